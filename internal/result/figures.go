@@ -1,0 +1,104 @@
+package result
+
+import "time"
+
+// Figures are the counts and distributions of a set of calls.
+type Figures struct {
+	RPS      float64          `json:"rps"`
+	Requests Requests         `json:"requests"`
+	Statuses map[string]int64 `json:"statuses"`
+	// Latency runs from the due time. It holds successes, and calls that timed out or were never
+	// sent, at the time that they waited.
+	Latency *Latency `json:"latency_ms,omitempty"`
+	// Service runs from the real send, for those of the same calls that were sent.
+	Service *Latency `json:"service_ms,omitempty"`
+	// Failure holds the calls that failed before their deadline, which would flatter Latency.
+	Failure *Latency `json:"failure_ms,omitempty"`
+	// FewSamples names the percentiles of Latency that have too few calls behind them.
+	FewSamples []string   `json:"few_samples,omitempty"`
+	Histograms Histograms `json:"histograms"`
+}
+
+// Requests accounts for every call: due = sent + unsent, and sent = ok + failed.
+type Requests struct {
+	Sent   int64 `json:"sent"`
+	OK     int64 `json:"ok"`
+	Failed int64 `json:"failed"`
+	Unsent int64 `json:"unsent"`
+	// Resent counts repeats of calls that the server provably had not processed.
+	Resent int64 `json:"resent,omitempty"`
+}
+
+// Due returns the number of calls that fell due.
+func (r Requests) Due() int64 { return r.Sent + r.Unsent }
+
+// Add adds other to r.
+func (r *Requests) Add(other Requests) {
+	r.Sent += other.Sent
+	r.OK += other.OK
+	r.Failed += other.Failed
+	r.Unsent += other.Unsent
+	r.Resent += other.Resent
+}
+
+// Histograms are the distributions that the summaries in Figures come from.
+type Histograms struct {
+	Latency Histogram `json:"latency,omitzero"`
+	Service Histogram `json:"service,omitzero"`
+	Failure Histogram `json:"failure,omitzero"`
+}
+
+// Merge adds other to h.
+func (h *Histograms) Merge(other *Histograms) {
+	h.Latency.Merge(&other.Latency)
+	h.Service.Merge(&other.Service)
+	h.Failure.Merge(&other.Failure)
+}
+
+// Summarize derives the percentiles from the histograms.
+func (f *Figures) Summarize() {
+	f.Latency = f.Histograms.Latency.Summary()
+	f.Service = f.Histograms.Service.Summary()
+	f.Failure = f.Histograms.Failure.Summary()
+	f.FewSamples = nil
+	for _, p := range Percentiles {
+		if f.Latency != nil && !f.Histograms.Latency.Supports(p.Quantile) {
+			f.FewSamples = append(f.FewSamples, p.Key)
+		}
+	}
+}
+
+// Percentile is one of the percentiles that a Latency holds.
+type Percentile struct {
+	Key      string
+	Quantile float64
+}
+
+// Percentiles lists them in rising order.
+var Percentiles = []Percentile{{"p50", 0.5}, {"p90", 0.9}, {"p95", 0.95}, {"p99", 0.99}, {"p999", 0.999}}
+
+// Latency summarizes a distribution, in milliseconds.
+type Latency struct {
+	Min  float64 `json:"min"`
+	Mean float64 `json:"mean"`
+	P50  float64 `json:"p50"`
+	P90  float64 `json:"p90"`
+	P95  float64 `json:"p95"`
+	P99  float64 `json:"p99"`
+	P999 float64 `json:"p999"`
+	Max  float64 `json:"max"`
+}
+
+// Summary returns h's summary, or nil if it is empty.
+func (h *Histogram) Summary() *Latency {
+	if h.Count() == 0 {
+		return nil
+	}
+	at := func(q float64) float64 { return milliseconds(h.Quantile(q)) }
+	return &Latency{
+		Min: milliseconds(h.Min()), Mean: milliseconds(h.Mean()), Max: milliseconds(h.Max()),
+		P50: at(0.5), P90: at(0.9), P95: at(0.95), P99: at(0.99), P999: at(0.999),
+	}
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,0 +1,166 @@
+package result
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+	"time"
+)
+
+// Every histogram has one layout, so that any two merge exactly. Below 128 ns a bucket is 1 ns
+// wide. From there each doubling is cut into 64 buckets, so a bucket's middle is within 0.8% of
+// all that it holds.
+const (
+	subBucketBits = 6
+	subBuckets    = 1 << subBucketBits
+	bucketCount   = (64 - subBucketBits) * subBuckets
+)
+
+// minBeyond is how many samples must lie beyond a percentile for it to be trusted.
+const minBeyond = 10
+
+// Histogram is a distribution of durations in bounded memory. The zero value is empty.
+// It holds only the span of buckets that it has needed. A copy shares that span: use Merge to clone.
+type Histogram struct {
+	first    int // the bucket that counts[0] stands for
+	counts   []int64
+	count    int64
+	sum      float64 // ns; an integer would overflow in a long, overloaded trial
+	min, max time.Duration
+}
+
+func bucketOf(d time.Duration) int {
+	shift := max(bits.Len64(uint64(d))-subBucketBits-1, 0)
+	return shift*subBuckets + int(d>>shift)
+}
+
+// bounds returns the least and the greatest duration in a bucket.
+func bounds(bucket int) (low, high time.Duration) {
+	shift := max(bucket/subBuckets-1, 0)
+	low = time.Duration(bucket-shift*subBuckets) << shift
+	return low, low + (1<<shift - 1)
+}
+
+// Record adds one sample. A negative one counts as 0.
+func (h *Histogram) Record(d time.Duration) {
+	d = max(d, 0)
+	bucket := bucketOf(d)
+	if uint(bucket-h.first) >= uint(len(h.counts)) {
+		h.cover(max(bucket-subBuckets, 0), min(bucket+subBuckets, bucketCount-1))
+	}
+	h.counts[bucket-h.first]++
+	if h.count == 0 || d < h.min {
+		h.min = d
+	}
+	h.max = max(h.max, d)
+	h.count++
+	h.sum += float64(d)
+}
+
+// cover widens the span to hold the buckets from low to high.
+func (h *Histogram) cover(low, high int) {
+	if len(h.counts) == 0 {
+		h.first, h.counts = low, make([]int64, high-low+1)
+		return
+	}
+	low, high = min(low, h.first), max(high, h.first+len(h.counts)-1)
+	if high-low+1 > len(h.counts) {
+		wider := make([]int64, high-low+1)
+		copy(wider[h.first-low:], h.counts)
+		h.first, h.counts = low, wider
+	}
+}
+
+// used returns the counts from the least sample's bucket to the greatest's, and the first's number.
+func (h *Histogram) used() (first int, counts []int64) {
+	if h.count == 0 {
+		return 0, nil
+	}
+	first = bucketOf(h.min)
+	return first, h.counts[first-h.first : bucketOf(h.max)-h.first+1]
+}
+
+// Merge adds other's samples to h.
+func (h *Histogram) Merge(other *Histogram) {
+	if other.count == 0 {
+		return
+	}
+	first, counts := other.used()
+	h.cover(first, first+len(counts)-1)
+	for i, n := range counts {
+		h.counts[first-h.first+i] += n
+	}
+	if h.count == 0 || other.min < h.min {
+		h.min = other.min
+	}
+	h.max = max(h.max, other.max)
+	h.count += other.count
+	h.sum += other.sum
+}
+
+// Reset empties h and keeps its memory.
+func (h *Histogram) Reset() {
+	_, counts := h.used()
+	clear(counts)
+	*h = Histogram{first: h.first, counts: h.counts}
+}
+
+// IsZero reports whether h is empty.
+func (h *Histogram) IsZero() bool { return h.count == 0 }
+
+// Count returns the number of samples.
+func (h *Histogram) Count() int64 { return h.count }
+
+// Min returns the least sample, exactly.
+func (h *Histogram) Min() time.Duration { return h.min }
+
+// Max returns the greatest sample, exactly.
+func (h *Histogram) Max() time.Duration { return h.max }
+
+// Mean returns the mean of the samples, or 0 if there are none.
+func (h *Histogram) Mean() time.Duration {
+	if h.count == 0 {
+		return 0
+	}
+	return min(max(time.Duration(h.sum/float64(h.count)), h.min), h.max)
+}
+
+// Buckets yields, in rising order, the value that stands for each occupied bucket, and its count.
+func (h *Histogram) Buckets() iter.Seq2[time.Duration, int64] {
+	return func(yield func(time.Duration, int64) bool) {
+		first, counts := h.used()
+		for i, n := range counts {
+			if n == 0 {
+				continue
+			}
+			low, high := bounds(first + i)
+			if !yield(min(max(low+(high-low)/2, h.min), h.max), n) {
+				return
+			}
+		}
+	}
+}
+
+// Rank returns which of n samples, counted from 1 in rising order, is their quantile q.
+func Rank(q float64, n int64) int64 {
+	// The nudge keeps a product such as 0.07 × 100 from rounding up past its true value.
+	return max(int64(math.Ceil(q*float64(n)*(1-1e-14))), 1)
+}
+
+// Quantile returns the least value that the share q of the samples does not exceed.
+func (h *Histogram) Quantile(q float64) time.Duration { return h.AtRank(Rank(q, h.count)) }
+
+// AtRank returns the sample of that rank, counted from 1 in rising order.
+func (h *Histogram) AtRank(rank int64) time.Duration {
+	if rank < h.count {
+		for value, n := range h.Buckets() {
+			if rank -= n; rank <= 0 {
+				return value
+			}
+		}
+	}
+	return h.max
+}
+
+// Supports reports whether enough samples lie beyond the quantile q to trust it.
+func (h *Histogram) Supports(q float64) bool { return h.count-Rank(q, h.count) >= minBeyond }

@@ -1,0 +1,60 @@
+package result
+
+import "time"
+
+// FirstInterval is the width that every series begins with.
+const FirstInterval = 100 * time.Millisecond
+
+// maxIntervals bounds a series. Past it neighbours merge, and the width doubles.
+const maxIntervals = 256
+
+// Series is a trial over time. Interval i begins i × IntervalMS after the trial's start, and holds
+// the calls that ended in it.
+type Series struct {
+	IntervalMS int64      `json:"interval_ms"`
+	Intervals  []Interval `json:"intervals"`
+}
+
+// Interval is one step of a Series.
+type Interval struct {
+	OK      int64     `json:"ok"`
+	Failed  int64     `json:"failed,omitempty"`
+	Unsent  int64     `json:"unsent,omitempty"`
+	Latency Histogram `json:"latency,omitzero"`
+}
+
+// Add adds counts, and the latencies that go with them, to the interval that holds offset.
+func (s *Series) Add(offset time.Duration, counts Requests, latency *Histogram) {
+	if s.IntervalMS == 0 {
+		s.IntervalMS = FirstInterval.Milliseconds()
+	}
+	for offset.Milliseconds()/s.IntervalMS >= maxIntervals {
+		s.halve()
+	}
+	i := int(offset.Milliseconds() / s.IntervalMS)
+	for len(s.Intervals) <= i {
+		s.Intervals = append(s.Intervals, Interval{})
+	}
+	s.Intervals[i].add(&Interval{counts.OK, counts.Failed, counts.Unsent, *latency})
+}
+
+func (v *Interval) add(other *Interval) {
+	v.OK += other.OK
+	v.Failed += other.Failed
+	v.Unsent += other.Unsent
+	v.Latency.Merge(&other.Latency)
+}
+
+func (s *Series) halve() {
+	for i := range s.Intervals {
+		if i%2 == 0 {
+			s.Intervals[i/2] = s.Intervals[i]
+		} else {
+			s.Intervals[i/2].add(&s.Intervals[i])
+		}
+	}
+	kept := (len(s.Intervals) + 1) / 2
+	clear(s.Intervals[kept:])
+	s.Intervals = s.Intervals[:kept]
+	s.IntervalMS *= 2
+}

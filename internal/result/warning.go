@@ -1,0 +1,27 @@
+package result
+
+import "slices"
+
+// Warning gives a symptom, its likely cause and what to try.
+type Warning struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+// Code names a kind of warning. The set is closed, and docs/method.md lists it.
+type Code string
+
+// The warning codes.
+const (
+	GeneratorSaturated Code = "generator-saturated"
+	StreamLimit        Code = "stream-limit"
+	ConnectFailed      Code = "connect-failed"
+	SharedCores        Code = "shared-cores"
+	ProbeUnavailable   Code = "probe-unavailable"
+	ServerExited       Code = "server-exited"
+)
+
+// Warned reports whether the trial carries a warning with that code.
+func (t *Trial) Warned(code Code) bool {
+	return slices.ContainsFunc(t.Warnings, func(w Warning) bool { return w.Code == code })
+}
