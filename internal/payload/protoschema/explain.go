@@ -1,0 +1,234 @@
+package protoschema
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"rpclab/internal/spell"
+)
+
+// explain says why protojson refused data. Its own errors quote values and give no
+// path, so this walks the data beside the schema to the first value that does not fit.
+func explain(data []byte, desc protoreflect.MessageDescriptor, types resolver) error {
+	root, err := parseJSON(data)
+	if err != nil {
+		return err
+	}
+	if err := (place{types: types}).message(root, desc); err != nil {
+		return err
+	}
+	return fmt.Errorf("the data is not the JSON form of a %s", desc.FullName())
+}
+
+// A place is a position in the data. Its methods return the first fault in the value there.
+type place struct {
+	types resolver
+	path  string
+	inAny bool // where protojson lets required fields be missing
+}
+
+func (p place) String() string {
+	if p.path == "" {
+		return "the data"
+	}
+	return "field " + p.path
+}
+
+func (p place) member(name string) place {
+	p.path = strings.TrimPrefix(p.path+"."+name, ".")
+	return p
+}
+
+func (p place) element(label string, number int) place {
+	p.path += "[" + label + strconv.Itoa(number) + "]"
+	return p
+}
+
+func (p place) mismatch(n node, want string) error {
+	return fmt.Errorf("%s cannot take what it was given (%s); it needs %s", p, n.kind(), want)
+}
+
+func (p place) message(n node, desc protoreflect.MessageDescriptor) error {
+	if form, ok := messageForms[desc.FullName()]; ok {
+		return p.form(n, form)
+	}
+	if n.kind() != jsonObject {
+		return p.mismatch(n, fmt.Sprintf("an object with the fields of %s", desc.FullName()))
+	}
+	if desc.FullName() == anyName {
+		return p.any(n.children)
+	}
+	return p.fields(n.children, desc)
+}
+
+func (p place) form(n node, f form) error {
+	if f.accepts(n.raw) {
+		return nil
+	}
+	return p.mismatch(n, f.words)
+}
+
+func (p place) fields(members []node, desc protoreflect.MessageDescriptor) error {
+	present := map[protoreflect.FieldNumber]bool{} // false for a field given as null
+	chosen := map[protoreflect.OneofDescriptor]place{}
+	for _, n := range members {
+		field, err := p.lookUp(n.name, desc)
+		if err != nil {
+			return err
+		}
+		at := p.member(n.name)
+		if _, seen := present[field.Number()]; seen {
+			return fmt.Errorf("%s is given twice", at)
+		}
+		present[field.Number()] = n.kind() != jsonNull || takesNull(field)
+		if !present[field.Number()] {
+			continue
+		}
+		if oneof := field.ContainingOneof(); oneof != nil {
+			if other, taken := chosen[oneof]; taken {
+				return fmt.Errorf("%s and %s are both in the oneof %s; give only one", other, at, oneof.Name())
+			}
+			chosen[oneof] = at
+		}
+		if err := at.field(n, field); err != nil {
+			return err
+		}
+	}
+	for i := range desc.RequiredNumbers().Len() {
+		if number := desc.RequiredNumbers().Get(i); !present[number] && !p.inAny {
+			return fmt.Errorf("%s is required", p.member(desc.Fields().ByNumber(number).JSONName()))
+		}
+	}
+	return nil
+}
+
+// takesNull reports whether null is a value of the field, and not its absence.
+func takesNull(field protoreflect.FieldDescriptor) bool {
+	return field.Message() != nil && field.Message().FullName() == "google.protobuf.Value" ||
+		field.Enum() != nil && field.Enum().FullName() == "google.protobuf.NullValue"
+}
+
+func (p place) lookUp(name string, desc protoreflect.MessageDescriptor) (protoreflect.FieldDescriptor, error) {
+	fields := desc.Fields()
+	if strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]") {
+		extension, err := p.types.FindExtensionByName(protoreflect.FullName(name[1 : len(name)-1]))
+		if isUnreachable(err) {
+			return nil, err
+		}
+		if err == nil && extension.TypeDescriptor().ContainingMessage().FullName() == desc.FullName() {
+			return extension.TypeDescriptor(), nil
+		}
+	} else if field := fields.ByJSONName(name); field != nil {
+		return field, nil
+	} else if field := fields.ByTextName(name); field != nil {
+		return field, nil
+	}
+	var known []string
+	for i := range fields.Len() {
+		known = append(known, fields.Get(i).JSONName(), fields.Get(i).TextName())
+	}
+	where := ""
+	if p.path != "" {
+		where = " in " + p.path
+	}
+	return nil, fmt.Errorf("unknown field %s%s: %s has no such field%s", quote(name), where, desc.FullName(), spell.Hint(name, known))
+}
+
+func (p place) field(n node, field protoreflect.FieldDescriptor) error {
+	switch {
+	case field.IsMap() && n.kind() != jsonObject:
+		return p.mismatch(n, "an object, as it is a map")
+	case field.IsMap():
+		return p.entries(n.children, field)
+	case field.IsList() && n.kind() != jsonArray:
+		return p.mismatch(n, "an array, as it is repeated")
+	case field.IsList():
+		for i, item := range n.children {
+			if err := p.element("", i).value(item, field); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return p.value(n, field)
+}
+
+// entries counts a map's entries from 1 and does not name them: a key is data.
+func (p place) entries(members []node, field protoreflect.FieldDescriptor) error {
+	keyKind := field.MapKey().Kind()
+	seen := map[string]bool{}
+	for i, n := range members {
+		at := p.element("entry ", i+1)
+		if key := scalarForms[keyKind]; keyKind != protoreflect.StringKind && !key.accepts([]byte(n.name)) {
+			return fmt.Errorf("%s needs a key that is %s", at, key.words)
+		}
+		if seen[n.name] {
+			return fmt.Errorf("%s repeats an earlier key", at)
+		}
+		seen[n.name] = true
+		if err := at.value(n, field.MapValue()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p place) value(n node, field protoreflect.FieldDescriptor) error {
+	if field.Message() != nil {
+		return p.message(n, field.Message())
+	}
+	if field.Enum() == nil {
+		return p.form(n, scalarForms[field.Kind()])
+	}
+	values := field.Enum().Values()
+	var name protoreflect.Name
+	switch {
+	case n.kind() == jsonNull && takesNull(field),
+		n.kind() != jsonString && int32Form.accepts(n.raw),
+		json.Unmarshal(n.raw, &name) == nil && values.ByName(name) != nil:
+		return nil
+	}
+	names := make([]string, values.Len())
+	for i := range names {
+		names[i] = string(values.Get(i).Name())
+	}
+	return p.mismatch(n, "one of "+list(names))
+}
+
+func (p place) any(members []node) error {
+	if len(members) == 0 {
+		return nil
+	}
+	rest := slices.DeleteFunc(slices.Clone(members), func(n node) bool { return n.name == "@type" })
+	var url string
+	for _, n := range members {
+		if n.name == "@type" {
+			_ = json.Unmarshal(n.raw, &url) // anything but a string leaves it empty
+		}
+	}
+	if url == "" || len(rest) != len(members)-1 {
+		return fmt.Errorf(`%s is an Any and needs one "@type", such as "type.googleapis.com/pkg.Message"`, p)
+	}
+	held, err := p.types.FindMessageByURL(url)
+	if isUnreachable(err) {
+		return err
+	}
+	if err != nil {
+		known := slices.Sorted(slices.Values(p.types.messageNames()))
+		return fmt.Errorf(`%s has a "@type" that is not in the schema%s`, p, spell.Hint(string(typeName(url)), known))
+	}
+	p.inAny = true
+	desc := held.Descriptor()
+	if _, special := messageForms[desc.FullName()]; !special && desc.FullName() != anyName {
+		return p.fields(rest, desc)
+	}
+	if len(rest) != 1 || rest[0].name != "value" {
+		return fmt.Errorf(`%s holds a %s, which goes under "value" with nothing else beside "@type"`, p, desc.FullName())
+	}
+	return p.member("value").message(rest[0], desc)
+}

@@ -1,0 +1,118 @@
+package protoschema
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+)
+
+// nestsTooDeep counts brackets outside strings. It is cheap enough to run before every parse.
+func nestsTooDeep(data []byte) bool {
+	depth, inString := 0, false
+	for i := 0; i < len(data) && depth <= maxJSONDepth; i++ {
+		switch c := data[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++
+		case inString:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return depth > maxJSONDepth
+}
+
+// A node is a JSON value, with its members in order and any repeated name kept.
+type node struct {
+	name     string // within an object
+	raw      []byte
+	children []node // of an object or an array
+}
+
+const (
+	jsonObject = "an object"
+	jsonArray  = "an array"
+	jsonString = "a string"
+	jsonNull   = "null"
+)
+
+// kind describes a value without giving it away.
+func (n node) kind() string {
+	switch n.raw[0] {
+	case '{':
+		return jsonObject
+	case '[':
+		return jsonArray
+	case '"':
+		return jsonString
+	case 'n':
+		return jsonNull
+	case 't', 'f':
+		return "a boolean"
+	}
+	return "a number"
+}
+
+func parseJSON(data []byte) (node, error) {
+	// The added space makes an early end the only error that lies past the data.
+	err := json.Unmarshal(append(bytes.Clone(data), ' '), new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return node{}, syntaxError(data, int(syntax.Offset)-1)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return parseNode(decoder, data)
+}
+
+func parseNode(decoder *json.Decoder, data []byte) (n node, err error) {
+	start := decoder.InputOffset()
+	token, err := decoder.Token()
+	if err != nil {
+		return n, err
+	}
+	if open, ok := token.(json.Delim); ok {
+		for decoder.More() {
+			var name json.Token
+			if open == '{' {
+				if name, err = decoder.Token(); err != nil {
+					return n, err
+				}
+			}
+			child, err := parseNode(decoder, data)
+			if err != nil {
+				return n, err
+			}
+			child.name, _ = name.(string)
+			n.children = append(n.children, child)
+		}
+		_, err = decoder.Token()
+	}
+	n.raw = bytes.TrimLeft(data[start:decoder.InputOffset()], ",: \t\r\n")
+	return n, err
+}
+
+// syntaxError places a fault and guesses its cause, without the parser's words, which quote the data.
+func syntaxError(data []byte, offset int) error {
+	offset = min(max(offset, 0), len(data))
+	before, after := data[:offset], data[offset:]
+	line := bytes.Count(before, []byte("\n")) + 1
+	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+
+	var cause string
+	switch next, _ := utf8.DecodeRune(after); {
+	case len(after) == 0:
+		cause = ": it ends too soon"
+	case json.Valid(before):
+		cause = ": more follows the end of the message"
+	case (next == '}' || next == ']') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
+		cause = ": a comma comes before the closing bracket"
+	case next == '\'' || next == '“' || !bytes.ContainsRune(data, '"'):
+		cause = `: names and strings need plain double quotes ("), which a shell may have removed`
+	}
+	return fmt.Errorf("the data is not valid JSON at line %d, column %d%s", line, column, cause)
+}

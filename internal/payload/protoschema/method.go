@@ -1,0 +1,68 @@
+package protoschema
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+)
+
+// A Method converts the messages of one RPC. It is safe for concurrent use.
+type Method struct {
+	Desc  protoreflect.MethodDescriptor
+	types resolver
+}
+
+// Path returns "/pkg.Service/Method".
+func (m *Method) Path() string {
+	return fmt.Sprintf("/%s/%s", m.Desc.Parent().FullName(), m.Desc.Name())
+}
+
+// Encode turns a request's JSON into its wire form, the same bytes every time.
+// Blank data is the empty message. The error is an *UnreachableError if the
+// server could not be asked for the type of an Any.
+func (m *Method) Encode(data []byte) ([]byte, error) {
+	if len(data) > maxJSONBytes {
+		return nil, fmt.Errorf("the data is larger than the limit of %d MiB", maxJSONBytes>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("the data is not text: %w", err)
+	}
+	if nestsTooDeep(data) {
+		return nil, fmt.Errorf("the data nests deeper than the limit of %d levels", maxJSONDepth)
+	}
+	request := dynamicpb.NewMessage(m.Desc.Input())
+	if len(bytes.TrimSpace(data)) == 0 {
+		data = []byte("{}") // what to explain if the message has required fields
+		err = proto.CheckInitialized(request)
+	} else {
+		err = protojson.UnmarshalOptions{Resolver: m.types}.Unmarshal(data, request)
+	}
+	if err != nil {
+		return nil, explain(data, m.Desc.Input(), m.types)
+	}
+	return proto.MarshalOptions{Deterministic: true, AllowPartial: true}.Marshal(request) // checked above
+}
+
+// DecodeReply turns a reply's wire form into compact JSON, the same text every time.
+func (m *Method) DecodeReply(wire []byte) ([]byte, error) {
+	reply := dynamicpb.NewMessage(m.Desc.Output())
+	if err := (proto.UnmarshalOptions{Resolver: m.types, AllowPartial: true}).Unmarshal(wire, reply); err != nil {
+		return nil, fmt.Errorf("the reply is not a %s: %w", m.Desc.Output().FullName(), libraryError(err))
+	}
+	text, err := protojson.MarshalOptions{Resolver: m.types, AllowPartial: true}.Marshal(reply)
+	if err != nil {
+		return nil, fmt.Errorf("the reply cannot be written as JSON: %w", libraryError(err))
+	}
+	// protojson varies its spaces from build to build, on purpose.
+	var compact bytes.Buffer
+	err = json.Compact(&compact, text)
+	return compact.Bytes(), err
+}
