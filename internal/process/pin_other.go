@@ -1,0 +1,38 @@
+//go:build !linux
+
+package process
+
+import (
+	"errors"
+	"runtime"
+	"strconv"
+)
+
+const canPin = false
+
+var errCannotPin = errors.New("pinning to CPUs works only on Linux")
+
+// PinSelf fails unless cpus is nil: only Linux can pin.
+func PinSelf(cpus []int) (restore func(), err error) {
+	if len(cpus) > 0 {
+		return nil, errCannotPin
+	}
+	return func() {}, nil
+}
+
+func withThreadOn(cpus []int, fork func() error) error {
+	if len(cpus) > 0 {
+		return errCannotPin
+	}
+	return fork()
+}
+
+func allowedCores() []int {
+	cpus := make([]int, runtime.NumCPU())
+	for i := range cpus {
+		cpus[i] = i
+	}
+	return cpus
+}
+
+func physicalCore(cpu int) string { return strconv.Itoa(cpu) }
