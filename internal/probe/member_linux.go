@@ -1,0 +1,96 @@
+package probe
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// member is one process of a tree.
+type member struct {
+	proc procfs.Proc
+	// statm stays open, which makes a sample cheap and binds it to this very process: once that is
+	// reaped, reads fail even if another has taken its id.
+	statm *os.File
+
+	first  reading // when the window opened; zero for a process born in it
+	last   reading
+	zombie bool  // it has ended, and its parent has yet to wait for it
+	gone   bool  // it has been reaped
+	err    error // why a read failed while it lived
+}
+
+// reading is what a process has used since it started.
+type reading struct {
+	usage
+	highestRSS uint64 // bytes
+}
+
+func newMember(proc procfs.Proc) (*member, error) {
+	statm, err := os.Open(fmt.Sprintf("/proc/%d/statm", proc.PID))
+	if err != nil {
+		return nil, err
+	}
+	return &member{proc: proc, statm: statm}, nil
+}
+
+// sample notes the CPU clock and returns the resident bytes, without allocating.
+func (m *member) sample() uint64 {
+	clock, clockErr := cpuClock(m.proc.PID)
+	// This comes second, to vouch that the id was still this process's.
+	pages, err := readNumber(m.statm, 1)
+	if m.gone = clockErr != nil || err != nil; m.gone {
+		return 0
+	}
+	m.last.clock = clock
+	return uint64(pages) * uint64(os.Getpagesize())
+}
+
+// read takes a full reading, as each end of a window needs.
+func (m *member) read() {
+	stat, statErr := m.proc.Stat()
+	status, statusErr := m.proc.NewStatus()
+	if m.sample(); m.gone {
+		return
+	}
+	if err := errors.Join(statErr, statusErr); err != nil {
+		m.err = err
+		return
+	}
+	m.zombie = stat.State == "Z"
+	m.last.own = ticks{int64(stat.UTime), int64(stat.STime)}
+	m.last.reaped = ticks{int64(stat.CUTime), int64(stat.CSTime)}
+	m.last.highestRSS = status.VmHWM
+}
+
+// cpuClock returns the CPU that a process's threads have used, ended ones included. It needs no
+// privilege, and fails for an id that is not a process's, such as a thread's.
+func cpuClock(pid int) (time.Duration, error) {
+	const schedulerClock = 2 // CPUCLOCK_SCHED; the id is formed as in clock_getcpuclockid(3)
+	var now unix.Timespec
+	err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &now)
+	return time.Duration(now.Nano()), err
+}
+
+// readNumber returns one field, counted from 0, of a short file in /proc. Unlike procfs it leaves no
+// garbage, which would grow the generator's heap through a long trial.
+func readNumber(file *os.File, field int) (int, error) {
+	var buffer [160]byte
+	n, err := file.ReadAt(buffer[:], 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, err
+	}
+	text := buffer[:n]
+	for range field {
+		_, text, _ = bytes.Cut(text, []byte(" "))
+	}
+	text, _, _ = bytes.Cut(text, []byte(" "))
+	return strconv.Atoi(string(bytes.TrimSpace(text)))
+}

@@ -1,0 +1,10 @@
+// Package probe watches a server from outside, by its process id.
+//
+// A probe only reads, and costs next to nothing, since it runs in the generator. What it could not
+// measure is an error, never a zero.
+package probe
+
+import "errors"
+
+// ErrUnsupported means that this operating system lacks a probe.
+var ErrUnsupported = errors.New("a server's CPU and memory can be measured only on Linux")

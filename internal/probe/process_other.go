@@ -1,0 +1,23 @@
+//go:build !linux
+
+package probe
+
+import (
+	"fmt"
+
+	"rpclab/internal/result"
+)
+
+// Process watches a server and its children, on Linux.
+type Process struct{}
+
+// Attach returns an error that wraps [ErrUnsupported].
+func Attach(pid int) (*Process, error) {
+	return nil, fmt.Errorf("cannot watch process %d: %w", pid, ErrUnsupported)
+}
+
+// Begin does nothing.
+func (*Process) Begin() {}
+
+// End returns [ErrUnsupported].
+func (*Process) End() (*result.Process, error) { return nil, ErrUnsupported }

@@ -1,0 +1,114 @@
+package probe
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/prometheus/procfs"
+)
+
+// maxNewIDs is how many new process ids are tried one by one, before listing /proc is the cheaper.
+const maxNewIDs = 4096
+
+// tree is a process and its descendants. One that is orphaned stays in it. The few files that it
+// holds open close when it is collected.
+type tree struct {
+	root    *member
+	members []*member // parents before their children
+
+	// loadavg ends with the newest process id. Ids are handed out in rising order, so only those since
+	// the last look can be new children, and a look costs one read when nothing has forked.
+	loadavg *os.File
+	// The newest id at each of the last two looks. Every id is tried twice, as it is taken a moment
+	// before its process shows in /proc.
+	older, newer int
+}
+
+func newTree(pid int) (*tree, error) {
+	proc, err := procfs.NewProc(pid)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("there is no such process")
+	} else if err != nil {
+		return nil, err
+	}
+	root, err := newMember(proc)
+	if err != nil {
+		return nil, err
+	}
+	switch root.read(); {
+	case root.gone:
+		return nil, errors.New("it has ended, or that is the id of a thread")
+	case root.zombie:
+		return nil, errors.New("it has ended")
+	case root.err != nil:
+		return nil, root.err
+	}
+
+	t := &tree{root: root, members: []*member{root}}
+	if t.loadavg, err = os.Open("/proc/loadavg"); err != nil {
+		return nil, err
+	}
+	if t.newer, err = t.newestID(); err != nil {
+		return nil, err
+	}
+	t.older = t.newer
+	all, err := procfs.AllProcs()
+	t.adopt(all)
+	return t, err
+}
+
+func (t *tree) newestID() (int, error) { return readNumber(t.loadavg, 4) }
+
+// discover adds the descendants that were born since it last looked.
+func (t *tree) discover() {
+	newest, err := t.newestID()
+	if err != nil {
+		return
+	}
+	var candidates procfs.Procs
+	if newest < t.newer || newest-t.older > maxNewIDs {
+		candidates, _ = procfs.AllProcs()
+		t.older, t.newer = newest, newest
+	} else {
+		for pid := t.older + 1; pid <= newest; pid++ {
+			// Most are threads or have ended, which the clock tells without garbage.
+			if _, err := cpuClock(pid); err != nil {
+				continue
+			}
+			if proc, err := procfs.NewProc(pid); err == nil {
+				candidates = append(candidates, proc)
+			}
+		}
+		t.older, t.newer = t.newer, newest
+	}
+	if len(candidates) > 0 {
+		t.adopt(candidates)
+	}
+}
+
+// adopt adds those of the candidates that descend from a member. It passes over rpclab itself, which
+// the server may have started.
+func (t *tree) adopt(candidates procfs.Procs) {
+	children := map[int][]procfs.Proc{}
+	for _, proc := range candidates {
+		if proc.PID == os.Getpid() || t.has(proc.PID) {
+			continue
+		}
+		if stat, err := proc.Stat(); err == nil {
+			children[stat.PPID] = append(children[stat.PPID], proc)
+		}
+	}
+	for i := 0; i < len(t.members); i++ { // the list grows as it is walked
+		for _, proc := range children[t.members[i].proc.PID] {
+			if child, err := newMember(proc); err == nil {
+				t.members = append(t.members, child)
+			}
+		}
+	}
+}
+
+func (t *tree) has(pid int) bool {
+	return slices.ContainsFunc(t.members, func(m *member) bool { return m.proc.PID == pid })
+}
