@@ -50,7 +50,7 @@ func (p place) element(label string, number int) place {
 }
 
 func (p place) mismatch(n node, want string) error {
-	return fmt.Errorf("%s cannot take what it was given (%s); it needs %s", p, n.kind(), want)
+	return fmt.Errorf("%s needs %s, not the %s given", p, want, n.kind())
 }
 
 func (p place) message(n node, desc protoreflect.MessageDescriptor) error {
@@ -142,11 +142,11 @@ func (p place) lookUp(name string, desc protoreflect.MessageDescriptor) (protore
 func (p place) field(n node, field protoreflect.FieldDescriptor) error {
 	switch {
 	case field.IsMap() && n.kind() != jsonObject:
-		return p.mismatch(n, "an object, as it is a map")
+		return p.mismatch(n, "an object (it is a map)")
 	case field.IsMap():
 		return p.entries(n.children, field)
 	case field.IsList() && n.kind() != jsonArray:
-		return p.mismatch(n, "an array, as it is repeated")
+		return p.mismatch(n, "an array (it is repeated)")
 	case field.IsList():
 		for i, item := range n.children {
 			if err := p.element("", i).value(item, field); err != nil {

@@ -35,9 +35,9 @@ type node struct {
 }
 
 const (
-	jsonObject = "an object"
-	jsonArray  = "an array"
-	jsonString = "a string"
+	jsonObject = "object"
+	jsonArray  = "array"
+	jsonString = "string"
 	jsonNull   = "null"
 )
 
@@ -53,9 +53,9 @@ func (n node) kind() string {
 	case 'n':
 		return jsonNull
 	case 't', 'f':
-		return "a boolean"
+		return "boolean"
 	}
-	return "a number"
+	return "number"
 }
 
 func parseJSON(data []byte) (node, error) {
