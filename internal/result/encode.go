@@ -1,0 +1,90 @@
+package result
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+)
+
+// Encode writes r as indented JSON. It holds one interval's text at a time, since the series are
+// most of a file, and a long run should need no more memory than a short one.
+func (r *Result) Encode(w io.Writer) error {
+	e := newEncoder(w)
+	outline := *r
+	outline.Trials, outline.Scenario = []Trial{}, orEmpty(r.Scenario)
+	e.withList(&outline, 0, "trials", 1, len(r.Trials), func(i int) {
+		intervals := r.Trials[i].Series.Intervals
+		e.withList(r.Trials[i].outline(), 2, "intervals", 4, len(intervals), func(j int) {
+			e.out.Write(e.marshal(&intervals[j], 5))
+		})
+	})
+	e.out.WriteByte('\n')
+	return errors.Join(e.err, e.out.Flush())
+}
+
+// outline returns t without its intervals, and with no list or map that would be written as null.
+func (t Trial) outline() *Trial {
+	t.Series.Intervals = []Interval{}
+	t.Warnings = append([]Warning{}, t.Warnings...)
+	t.Settings, t.Statuses = orEmpty(t.Settings), orEmpty(t.Statuses)
+	t.Errors, t.Addresses = orEmpty(t.Errors), orEmpty(t.Addresses)
+	return &t
+}
+
+func orEmpty[V any](m map[string]V) map[string]V {
+	if m == nil {
+		return map[string]V{}
+	}
+	return m
+}
+
+// encoder writes indented JSON a piece at a time. Depths count levels of indentation.
+type encoder struct {
+	out  *bufio.Writer // keeps its first error for Flush
+	json *json.Encoder // into text
+	text bytes.Buffer
+	err  error
+}
+
+func newEncoder(w io.Writer) *encoder {
+	e := &encoder{out: bufio.NewWriter(w)}
+	e.json = json.NewEncoder(&e.text)
+	e.json.SetEscapeHTML(false)
+	return e
+}
+
+func indent(depth int) string { return strings.Repeat("  ", depth) }
+
+// marshal returns value's text, which is valid until the next call.
+func (e *encoder) marshal(value any, depth int) []byte {
+	e.text.Reset()
+	e.json.SetIndent(indent(depth), indent(1))
+	if e.err == nil {
+		e.err = e.json.Encode(value)
+	}
+	return bytes.TrimSpace(e.text.Bytes())
+}
+
+// withList writes outline, and fills its empty list under key with the n items that item writes.
+func (e *encoder) withList(outline any, depth int, key string, keyDepth, n int, item func(int)) {
+	// No JSON string holds a raw line break, so only a key at that depth can match.
+	opening := "\n" + indent(keyDepth) + `"` + key + `": [`
+	before, after, _ := strings.Cut(string(e.marshal(outline, depth)), opening)
+	if e.err != nil {
+		return
+	}
+	e.out.WriteString(before + opening)
+	for i := range n {
+		e.out.WriteString("\n" + indent(keyDepth+1))
+		item(i)
+		if i < n-1 {
+			e.out.WriteByte(',')
+		} else {
+			e.out.WriteString("\n" + indent(keyDepth))
+		}
+	}
+	e.out.WriteString(after)
+}
