@@ -1,0 +1,147 @@
+package terminal
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"rpclab/internal/result"
+)
+
+const fewSamplesNote = fewMark + " Too few samples lie beyond this percentile to trust it."
+
+// percentile writes a quantile of h, marked if too few samples are behind it.
+func percentile(h *result.Histogram, q float64) string {
+	switch {
+	case h.IsZero():
+		return absent
+	case !h.Supports(q):
+		return duration(h.Quantile(q)) + fewMark
+	}
+	return duration(h.Quantile(q))
+}
+
+func percentileName(q float64) string { return fmt.Sprintf("p%.4g", 100*q) }
+
+func marked(cell string) bool { return strings.HasSuffix(cell, fewMark) }
+
+func latency(t *result.Trial) []string {
+	h := &t.Histograms
+	header := []string{pad("", labelWidth-len(gap)), "min", "mean"}
+	for _, p := range result.Percentiles {
+		header = append(header, percentileName(p.Quantile))
+	}
+	rows := [][]string{append(header, "max")}
+	add := func(label string, h *result.Histogram) {
+		if h.IsZero() {
+			return
+		}
+		row := []string{label, duration(h.Min()), duration(h.Mean())}
+		for _, p := range result.Percentiles {
+			row = append(row, percentile(h, p.Quantile))
+		}
+		rows = append(rows, append(row, duration(h.Max())))
+	}
+
+	var notes []string
+	add("Latency", &h.Latency)
+	if !h.Service.IsZero() && (t.Load.Model == result.OpenLoop || t.Generator.Waited > 0) {
+		add("Service time", &h.Service)
+		notes = append(notes, "Latency runs from a call's due time, service time from its real send.", parting(h))
+	}
+	if n := h.Latency.Count() - t.Requests.OK; n > 0 {
+		notes = append(notes, "Latency includes the wait of "+counted(n, "call")+" that timed out or went unsent.")
+	}
+	add("Quick failures", &h.Failure)
+	if len(rows) == 1 {
+		return nil
+	}
+	if slices.ContainsFunc(slices.Concat(rows...), marked) {
+		notes = append(notes, fewSamplesNote)
+	}
+	lines := columns("l"+strings.Repeat("r", len(header)), rows)
+	for _, note := range notes {
+		lines = append(lines, sentence("", note)...)
+	}
+	return lines
+}
+
+// parting names the lowest percentile at which latency is well above service time, if there is one.
+// A gap under a millisecond is a timer's ordinary lateness.
+func parting(h *result.Histograms) string {
+	for _, p := range result.Percentiles {
+		latency, service := h.Latency.Quantile(p.Quantile), h.Service.Quantile(p.Quantile)
+		if latency-service > max(service/2, time.Millisecond) {
+			return fmt.Sprintf("The two part at %s, %s against %s: calls waited to be sent, and the latency is what a user would have felt.",
+				percentileName(p.Quantile), duration(latency), duration(service))
+		}
+	}
+	return ""
+}
+
+const (
+	maxBars  = 12
+	barWidth = 36
+)
+
+// ladders cut a power of ten into round steps of about equal ratio, in tenths. The finest is first.
+var ladders = [][]float64{
+	{10, 12, 15, 20, 25, 30, 40, 50, 60, 80},
+	{10, 15, 20, 30, 50, 70},
+	{10, 20, 50},
+	{10, 30},
+	{10},
+}
+
+// binEdges returns round times in ns, from one at or below least to one above greatest.
+func binEdges(least, greatest float64) (edges []float64) {
+	for _, ladder := range ladders {
+		edges = []float64{0}
+		for i, tenth := 0, 100.0; edges[len(edges)-1] <= greatest; i++ {
+			if i == len(ladder) {
+				i, tenth = 0, tenth*10
+			}
+			edge := ladder[i] * tenth
+			if edge <= least {
+				edges = edges[:0]
+			}
+			edges = append(edges, edge)
+		}
+		if len(edges)-1 <= maxBars {
+			break
+		}
+	}
+	return edges
+}
+
+// distribution draws latency on a log scale.
+func distribution(t *result.Trial) []string {
+	h := &t.Histograms.Latency
+	if h.IsZero() {
+		return nil
+	}
+	edges := binEdges(float64(h.Min()), float64(h.Max()))
+	bins := make([]int64, len(edges)-1)
+	bin := 0
+	for value, n := range h.Buckets() {
+		for float64(value) >= edges[bin+1] {
+			bin++
+		}
+		bins[bin] += n
+	}
+	rows := make([][]string, len(bins))
+	for i, n := range bins {
+		bar := strings.Repeat("█", int(barWidth*float64(n)/float64(slices.Max(bins))+0.5))
+		if bar == "" && n > 0 {
+			bar = "▏"
+		}
+		rows[i] = []string{setting(edges[i]/1e9) + " –", setting(edges[i+1] / 1e9), count(n), share(n, h.Count()), bar}
+	}
+	// The two ends of a range are aligned apart, and then joined more closely than columns are.
+	lines := columns("rrrr", rows)
+	for i, line := range lines {
+		lines[i] = strings.Replace(line, "–"+gap, "– ", 1)
+	}
+	return labelled("Distribution", lines...)
+}

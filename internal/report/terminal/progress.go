@@ -1,0 +1,106 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/term"
+)
+
+// Status is a trial as it runs. Rates and percentiles that are 0 are not shown.
+type Status struct {
+	Label      string
+	Elapsed    time.Duration
+	Done       float64 // from 0 to 1
+	OK, Failed int64
+	RPS        float64
+	P50, P99   time.Duration
+}
+
+// Progress is one line that overwrites itself. It is safe for concurrent use.
+type Progress struct {
+	w     io.Writer
+	width func() int // of the terminal; nil if w is none
+
+	mu    sync.Mutex
+	shown int // columns that the line now covers
+}
+
+// NewProgress returns a Progress that writes to w if that is a terminal, and else does nothing.
+func NewProgress(w io.Writer) *Progress {
+	p := &Progress{w: w}
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		p.width = func() int {
+			if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+				return width
+			}
+			return 80
+		}
+	}
+	return p
+}
+
+// Show replaces the line.
+func (p *Progress) Show(s Status) {
+	if p.width == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// Some terminals wrap as soon as the last column is written.
+	room := p.width() - 1
+	line := s.line(room)
+	// Spaces wipe the earlier line, since not every Windows console knows escape sequences.
+	fmt.Fprint(p.w, "\r"+pad(line, min(p.shown, room)))
+	p.shown = uniseg.StringWidth(line)
+}
+
+// Clear wipes the line. Call it before printing anything else.
+func (p *Progress) Clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.shown > 0 {
+		// The terminal may have echoed ^C after the line.
+		fmt.Fprint(p.w, "\r"+pad("", min(p.shown+len("^C"), p.width()-1))+"\r")
+		p.shown = 0
+	}
+}
+
+// minLabel is how much of a long label is kept at the figures' expense.
+const minLabel = 24
+
+// line fits the status in width, by shortening its label and then dropping its last figures.
+func (s Status) line(width int) string {
+	fields := []string{fmt.Sprintf("%3.0f%%", 100*min(max(s.Done, 0), 1)), fmt.Sprintf("%.1f s", s.Elapsed.Seconds()), count(s.OK) + " ok"}
+	if s.Failed > 0 {
+		fields = append(fields, count(s.Failed)+" failed")
+	}
+	if s.RPS > 0 {
+		fields = append(fields, figure(s.RPS)+"/s")
+	}
+	if s.P50 > 0 {
+		fields = append(fields, "p50 "+duration(s.P50), "p99 "+duration(s.P99))
+	}
+	line := Clean(s.Label)
+	room := max(width-uniseg.StringWidth(gap+strings.Join(fields, gap)), minLabel)
+	if uniseg.StringWidth(line) > room {
+		line, _ = cut(line, room-1)
+		line += "…"
+	}
+	for _, field := range fields {
+		if line != "" {
+			field = gap + field
+		}
+		if uniseg.StringWidth(line+field) > width {
+			break
+		}
+		line += field
+	}
+	line, _ = cut(line, width)
+	return line
+}

@@ -1,0 +1,123 @@
+package terminal
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rivo/uniseg"
+	"pgregory.net/rapid"
+)
+
+func TestUnits(t *testing.T) {
+	for _, c := range [][2]string{
+		{figure(0.012345), "0.0123"}, {figure(1.2), "1.20"}, {figure(99.96), "100"}, {figure(61_249), "61,200"},
+		{duration(850), "850 ns"}, {duration(999_600), "1.00 ms"}, {duration(12_340_000), "12.3 ms"}, {duration(time.Hour), "3,600 s"},
+		{setting(0.5), "500 ms"}, {setting(3), "3 s"}, {setting(1234), "1,234 s"}, {setting(0.9996), "999.6 ms"},
+		{size(42), "42 B"}, {size(999.7), "1.00 KB"}, {size(23_940_000), "23.9 MB"},
+		{share(0, 0), "-"}, {share(0, 7), "0%"}, {share(7, 7), "100%"}, {share(1, 4), "25.0%"},
+		{share(1, 1e9), "<0.01%"}, {share(1e9-1, 1e9), ">99.99%"}, {share(9996, 10_000), "99.96%"},
+		{cores([]int{1}), "core 1"}, {cores([]int{0, 1, 2, 6, 8, 9}), "cores 0-2,6,8-9"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}
+
+func TestClean(t *testing.T) {
+	for text, want := range map[string]string{
+		`naïve "混雑" C:\dir �`:  `naïve "混雑" C:\dir �`,
+		"a\r\nb\tc":            `a\r\nb\tc`,
+		"\x1b[2J\u009b\x7f":    `\x1b[2J\u009b\x7f`,
+		"\u202eab\u2066\u2028": `\u202eab\u2066\u2028`,
+		"\xff\x9b":             `\xff\x9b`,
+	} {
+		if got := Clean(text); got != want {
+			t.Errorf("Clean(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestWrapFitsAndLosesNothing(t *testing.T) {
+	unspaced := strings.NewReplacer(" ", "").Replace
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOf(rapid.SampledFrom([]rune("ab  µ混\n"))).Draw(t, "text")
+		width := rapid.IntRange(2, 20).Draw(t, "width")
+		lines := wrap(text, width)
+		if slices.ContainsFunc(lines, func(line string) bool { return uniseg.StringWidth(line) > width }) ||
+			unspaced(strings.Join(lines, "")) != unspaced(Clean(text)) {
+			t.Fatalf("got %q", lines)
+		}
+	})
+}
+
+func TestBinsCoverAnyRange(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		least := rapid.Int64Min(0).Draw(t, "least")
+		greatest := rapid.Int64Range(least, math.MaxInt64).Draw(t, "greatest")
+		edges := binEdges(float64(least), float64(greatest))
+		if !slices.IsSorted(edges) || len(edges) > 18 || edges[0] > float64(least) || edges[len(edges)-1] <= float64(greatest) {
+			t.Fatalf("got %v", edges)
+		}
+	})
+}
+
+func TestRows(t *testing.T) {
+	var got strings.Builder
+	if err := Rows(&got, [][]string{{"name", "about"}, {"混雑混", "a\nb", "more"}, {"x", ""}}); err != nil {
+		t.Fatal(err)
+	}
+	if want := "name    about\n混雑混  a\\nb   more\nx\n"; got.String() != want {
+		t.Errorf("got\n%swant\n%s", &got, want)
+	}
+}
+
+var running = Status{
+	Label: "grpc://127.0.0.1:50051/shop.Orders/Get", Elapsed: 1500 * time.Millisecond, Done: 0.5,
+	OK: 91_800, Failed: 2, RPS: 61_234, P50: time.Millisecond, P99: 2500 * time.Microsecond,
+}
+
+func TestStatusFitsTheTerminal(t *testing.T) {
+	for width, want := range map[int]string{
+		120: "grpc://127.0.0.1:50051/shop.Orders/Get   50%  1.5 s  91,800 ok  2 failed  61,200/s  p50 1.00 ms  p99 2.50 ms",
+		99:  "grpc://127.0.0.1:50051/shop.…   50%  1.5 s  91,800 ok  2 failed  61,200/s  p50 1.00 ms  p99 2.50 ms",
+		50:  "grpc://127.0.0.1:50051/…   50%  1.5 s  91,800 ok",
+		4:   "grpc",
+	} {
+		if got := running.line(width); got != want {
+			t.Errorf("in %d columns: got %q, want %q", width, got, want)
+		}
+	}
+}
+
+func TestProgressOverwritesItself(t *testing.T) {
+	var screen strings.Builder
+	p := &Progress{w: &screen, width: func() int { return 80 }}
+	p.Show(Status{Label: "longer"})
+	p.Show(Status{Label: "a", Done: 1})
+	p.Clear()
+	p.Clear()
+	want := "\rlonger    0%  0.0 s  0 ok" + "\ra  100%  0.0 s  0 ok     " + "\r" + strings.Repeat(" ", 22) + "\r"
+	if screen.String() != want {
+		t.Errorf("got %q, want %q", screen.String(), want)
+	}
+}
+
+func TestProgressIsSilentOffATerminal(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	p := NewProgress(file)
+	p.Show(running)
+	p.Clear()
+	if got, err := os.ReadFile(file.Name()); err != nil || len(got) > 0 {
+		t.Errorf("got %q (%v)", got, err)
+	}
+}
