@@ -3,8 +3,8 @@ package result
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
 	"io"
 	"strings"
 )
@@ -18,11 +18,11 @@ func (r *Result) Encode(w io.Writer) error {
 	e.withList(&outline, 0, "trials", 1, len(r.Trials), func(i int) {
 		intervals := r.Trials[i].Series.Intervals
 		e.withList(r.Trials[i].outline(), 2, "intervals", 4, len(intervals), func(j int) {
-			e.out.Write(e.marshal(&intervals[j], 5))
+			e.write(e.marshal(&intervals[j], 5))
 		})
 	})
-	e.out.WriteByte('\n')
-	return errors.Join(e.err, e.out.Flush())
+	e.write([]byte("\n"))
+	return cmp.Or(e.err, e.out.Flush())
 }
 
 // outline returns t without its intervals, and with no list or map that would be written as null.
@@ -43,10 +43,10 @@ func orEmpty[V any](m map[string]V) map[string]V {
 
 // encoder writes indented JSON a piece at a time. Depths count levels of indentation.
 type encoder struct {
-	out  *bufio.Writer // keeps its first error for Flush
+	out  *bufio.Writer
 	json *json.Encoder // into text
 	text bytes.Buffer
-	err  error
+	err  error // the first; nothing is written after it
 }
 
 func newEncoder(w io.Writer) *encoder {
@@ -54,6 +54,12 @@ func newEncoder(w io.Writer) *encoder {
 	e.json = json.NewEncoder(&e.text)
 	e.json.SetEscapeHTML(false)
 	return e
+}
+
+func (e *encoder) write(text []byte) {
+	if e.err == nil {
+		_, e.err = e.out.Write(text)
+	}
 }
 
 func indent(depth int) string { return strings.Repeat("  ", depth) }
@@ -73,18 +79,15 @@ func (e *encoder) withList(outline any, depth int, key string, keyDepth, n int, 
 	// No JSON string holds a raw line break, so only a key at that depth can match.
 	opening := "\n" + indent(keyDepth) + `"` + key + `": [`
 	before, after, _ := strings.Cut(string(e.marshal(outline, depth)), opening)
-	if e.err != nil {
-		return
-	}
-	e.out.WriteString(before + opening)
+	e.write([]byte(before + opening))
 	for i := range n {
-		e.out.WriteString("\n" + indent(keyDepth+1))
+		e.write([]byte("\n" + indent(keyDepth+1)))
 		item(i)
 		if i < n-1 {
-			e.out.WriteByte(',')
+			e.write([]byte(","))
 		} else {
-			e.out.WriteString("\n" + indent(keyDepth))
+			e.write([]byte("\n" + indent(keyDepth)))
 		}
 	}
-	e.out.WriteString(after)
+	e.write([]byte(after))
 }
