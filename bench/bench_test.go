@@ -1,0 +1,161 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"rpclab/internal/process"
+	"rpclab/internal/result"
+)
+
+// costing returns samples of 1,000 requests in a second, at these µs of CPU per request.
+func costing(micros ...time.Duration) (samples []sample) {
+	for _, cost := range micros {
+		samples = append(samples, sample{
+			job:       job{load: load{rate: 1000, size: 5}, duration: time.Second},
+			generator: usage{cpu: cost * time.Millisecond, peakBytes: 12e6},
+			server:    tally{Requests: 1000, TextBytes: 5000, MedianGap: 200 * time.Microsecond, CPU: time.Second / 2},
+			counts:    &result.Requests{Sent: 1000, OK: 1000},
+		})
+	}
+	return samples
+}
+
+// paired has the ratios 0.5, 2 and 0.9, though the ratio of its medians is 1.8.
+func paired() outcome {
+	return outcome{
+		benchCase{name: "c", title: "Title", entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest},
+		map[string][]sample{rpclab.name: costing(5, 18, 27), h2load.name: costing(10, 9, 30)},
+	}
+}
+
+func TestGoalsAreJudged(t *testing.T) {
+	o := paired()
+	o.samples[rpclab.name][0].counts.Unsent = 1
+	for _, c := range []struct {
+		goal
+		want string
+	}{
+		{goal{of: cpuPerRequest, relative: true, most: 1}, "CPU per request: at most 1.00× h2load's | 0.90× (0.50× to 2.00×) | met"},
+		{goal{of: cpuPerRequest, relative: true, most: 0.8}, "missed"},
+		{goal{of: cpuPerRequest, relative: true, most: 1, everyRound: true}, "missed"},
+		{goal{of: cpuPerRequest, entrant: ghz.name, relative: true, most: 1}, "- | not measured"},
+		{goal{of: medianGap, least: 150, most: 250}, "150.0 µs to 250.0 µs | 200.0 µs | met"},
+		{goal{of: medianGap, least: 201, most: 250}, "missed"},
+		{goal{of: dueSurplus, everyRound: true}, "exactly 0, in every round | 0 (0 to 1) | **missed**"},
+	} {
+		asked, measured, verdict := o.judge(c.goal)
+		if got := asked + " | " + measured + " | " + verdict; !strings.Contains(got, c.want) {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestCaseTable(t *testing.T) {
+	const want = "\n### Title (`c`)\n" + `
+| Generator | Rounds | CPU per request | Requests a second | Server's core busy | Peak memory | CPU per request against h2load |
+|---|---:|---:|---:|---:|---:|---:|
+| rpclab | 3 | 18.0 µs | 1,000 | 50% | 12.0 MB | 0.90× (0.50× to 2.00×) |
+| h2load | 3 | 10.0 µs | 1,000 | 50% | 12.0 MB | 1.00× |
+`
+	var got strings.Builder
+	if writeCase(&got, paired()); got.String() != want {
+		t.Errorf("got%swant%s", &got, want)
+	}
+}
+
+func TestAWrongLoadIsRefused(t *testing.T) {
+	if err := costing(1)[0].check(); err != nil {
+		t.Fatal(err)
+	}
+	for want, spoil := range map[string]func(*sample){
+		"no request": func(s *sample) { s.server = tally{} },
+		"4999 bytes": func(s *sample) { s.server.TextBytes-- },
+		"1001 sent":  func(s *sample) { s.counts.Sent++ },
+		"999 ok":     func(s *sample) { s.counts.OK-- },
+	} {
+		s := costing(1)[0]
+		spoil(&s)
+		if err := s.check(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestCasesAreConsistent(t *testing.T) {
+	for _, c := range cases {
+		named := []string{c.reference}
+		for _, g := range c.goals {
+			if g.entrant != "" {
+				named = append(named, g.entrant)
+			}
+		}
+		for _, label := range named {
+			if !slices.ContainsFunc(c.entrants, func(e entrant) bool { return e.label() == label }) {
+				t.Errorf("%s: %s is not an entrant", c.name, label)
+			}
+		}
+		// Some peers take their share per connection or per worker, in whole numbers.
+		l := c.load
+		if connections := max(l.connections, 1); l.inFlight%connections != 0 || l.rate%connections != 0 || l.rate%pacedWorkers != 0 {
+			t.Errorf("%s: %+v does not divide evenly", c.name, l)
+		}
+	}
+}
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	for args, want := range map[string]string{
+		"-case nothing":   "there are grpc, http",
+		"-case (":         "missing closing )",
+		"-peers wrk,ab":   `unknown peer "ab"`,
+		"-rounds 0":       "-rounds",
+		"-duration 1.5s":  "whole number",
+		"-rounds 1 stray": `"stray"`,
+	} {
+		if _, err := parse(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", args, err, want)
+		}
+	}
+}
+
+func TestPeakMemoryIsTheCommandsOwn(t *testing.T) {
+	const ballastBytes, commandBytes = 64 << 20, 16 << 20
+	ballast := bytes.Repeat([]byte{1}, ballastBytes)
+	defer runtime.KeepAlive(ballast)
+	command := words("dd if=/dev/zero of=/dev/null count=1 bs=%d", commandBytes)
+	used, err := runPinned(t.Context(), process.Cores()[0], t.TempDir(), command)
+	if err != nil || used.peakBytes < commandBytes || used.peakBytes > 2*commandBytes {
+		t.Errorf("got a peak of %d bytes (%v), want a little over %d", used.peakBytes, err, commandBytes)
+	}
+}
+
+func TestCommandsArePinnedAndTheirFailuresShown(t *testing.T) {
+	cpu, dir := slices.Max(process.Cores()), t.TempDir()
+	if _, err := runPinned(t.Context(), cpu, dir, words("cp /proc/self/status status")); err != nil {
+		t.Fatal(err)
+	}
+	status, _ := os.ReadFile(filepath.Join(dir, "status"))
+	if want := fmt.Sprintf("Cpus_allowed_list:\t%d\n", cpu); !strings.Contains(string(status), want) {
+		t.Errorf("no %q in\n%s", want, status)
+	}
+
+	if _, err := runPinned(t.Context(), cpu, dir, words("cat nowhere")); err == nil || !strings.Contains(err.Error(), "nowhere") {
+		t.Errorf("got %v, want cat's complaint", err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	if _, err := runPinned(ctx, cpu, dir, words("sleep 60")); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want a timeout", err)
+	}
+}

@@ -1,0 +1,100 @@
+//go:build linux
+
+package main
+
+// benchCase is one load, the generators that offer it, and what rpclab should achieve.
+type benchCase struct {
+	name, title string
+	load        load
+	entrants    []entrant
+	reference   string // the label of the entrant that ratios are taken to
+	compared    metric // what the ratios are of
+	goals       []goal
+	maxRounds   int // for a slow case whose figure hardly varies; 0 for no limit
+}
+
+// load is what every generator in a case is told to offer.
+type load struct {
+	protocol    protocol
+	size        int // bytes of text in a request, and in its echo
+	inFlight    int // in a closed loop
+	rate        int // requests a second, in an open loop
+	connections int // for gRPC; HTTP/1.1 has one per call in flight
+}
+
+type protocol int
+
+const (
+	grpcPlain protocol = iota
+	grpcTLS
+	httpPlain
+	protocolCount
+)
+
+var (
+	grpcBusy = load{protocol: grpcPlain, size: 5, inFlight: 64, connections: 4}
+	httpBusy = load{protocol: httpPlain, size: 5, inFlight: 64}
+
+	longRun     = entrant{name: rpclab.name, args: rpclab.args, stretch: 10}
+	pacingGoals = []goal{
+		{of: medianGap, least: 150, most: 250},
+		{of: dueSurplus, everyRound: true},
+	}
+	memoryGoals = []goal{
+		{of: peakMemory, entrant: longRun.label(), most: 50, everyRound: true},
+		{of: peakMemory, entrant: longRun.label(), relative: true, most: 1.15},
+	}
+)
+
+var cases = []benchCase{
+	{
+		name: "grpc", title: "gRPC, 64 in flight on 4 connections", load: grpcBusy,
+		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
+		goals: []goal{{of: cpuPerRequest, relative: true, most: 1.0}, {of: peakMemory, most: 50, everyRound: true}},
+	},
+	{
+		name: "http", title: "HTTP/1.1, 64 connections", load: httpBusy,
+		entrants: []entrant{rpclab, wrk, vegeta, hey}, reference: wrk.name, compared: cpuPerRequest,
+		goals: []goal{{of: cpuPerRequest, relative: true, most: 1.2}, {of: peakMemory, most: 50, everyRound: true}},
+	},
+	{
+		name: "grpc-rate", title: "gRPC at an even 5,000 a second",
+		load:     load{protocol: grpcPlain, size: 5, rate: 5000, connections: 4},
+		entrants: []entrant{rpclab, h2load, ghz}, reference: ghz.name, compared: cpuPerRequest, goals: pacingGoals,
+	},
+	{
+		name: "http-rate", title: "HTTP/1.1 at an even 5,000 a second",
+		load:     load{protocol: httpPlain, size: 5, rate: 5000},
+		entrants: []entrant{rpclab, vegeta, hey}, reference: vegeta.name, compared: cpuPerRequest, goals: pacingGoals,
+	},
+	{
+		name: "grpc-tls", title: "gRPC over TLS, 64 in flight on 4 connections",
+		load:     load{protocol: grpcTLS, size: 5, inFlight: 64, connections: 4},
+		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
+	},
+	{
+		name: "grpc-large", title: "gRPC with 100 KB messages, 64 in flight on 4 connections",
+		load:     load{protocol: grpcPlain, size: 100_000, inFlight: 64, connections: 4},
+		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
+	},
+	{
+		name: "grpc-single", title: "gRPC, one in flight",
+		load:     load{protocol: grpcPlain, size: 5, inFlight: 1, connections: 1},
+		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
+	},
+	{
+		name: "grpc-memory", title: "Memory of a long gRPC run", load: grpcBusy, maxRounds: 3,
+		entrants: []entrant{rpclab, longRun}, reference: rpclab.name, compared: peakMemory, goals: memoryGoals,
+	},
+	{
+		name: "http-memory", title: "Memory of a long HTTP/1.1 run", load: httpBusy, maxRounds: 3,
+		entrants: []entrant{rpclab, longRun}, reference: rpclab.name, compared: peakMemory, goals: memoryGoals,
+	},
+}
+
+func caseNames() (names []string) {
+	for _, c := range cases {
+		names = append(names, c.name)
+	}
+	return names
+}

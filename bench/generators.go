@@ -1,0 +1,154 @@
+//go:build linux
+
+package main
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// entrant is a generator, with its cheapest documented way to offer a load.
+type entrant struct {
+	name    string // of its program
+	install string
+	args    func(job) []string
+	stretch int // how many times as long as the others it runs; 0 for as long
+}
+
+func (e entrant) label() string {
+	if e.stretch > 0 {
+		return fmt.Sprintf("%s, %d times as long", e.name, e.stretch)
+	}
+	return e.name
+}
+
+var (
+	rpclab = entrant{name: "rpclab", args: rpclabArgs}
+	h2load = entrant{name: "h2load", install: "apt install nghttp2-client", args: h2loadArgs}
+	wrk    = entrant{name: "wrk", install: "apt install wrk", args: wrkArgs}
+	ghz    = entrant{name: "ghz", install: "go install github.com/bojand/ghz/cmd/ghz@v0.93.0", args: ghzArgs}
+	vegeta = entrant{name: "vegeta", install: "go install github.com/tsenart/vegeta/v12@latest", args: vegetaArgs}
+	hey    = entrant{name: "hey", install: "apt install hey", args: heyArgs}
+
+	peers = []entrant{h2load, wrk, ghz, vegeta, hey}
+)
+
+func peerNames() (names []string) {
+	for _, peer := range peers {
+		names = append(names, peer.name)
+	}
+	return names
+}
+
+// job is one run of one generator, in a folder that holds the job's files.
+type job struct {
+	load
+	address  string
+	duration time.Duration
+}
+
+const (
+	resultFile  = "result.json"
+	contentType = "text/plain"
+	// pacedWorkers bounds the calls in flight for peers that need a bound at a rate.
+	pacedWorkers = 100
+)
+
+// files returns the same request in each generator's form, by file name.
+func (j job) files() map[string]string {
+	text := strings.Repeat("hello", j.size)[:j.size]
+	message := protowire.AppendString(protowire.AppendTag(nil, 1, protowire.BytesType), text)
+	return map[string]string{
+		"echo.proto":  echoSchema,
+		"body.txt":    text,
+		"body.json":   fmt.Sprintf(`{"text": %q}`, text),
+		"h2load.grpc": string(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message)))) + string(message),
+		"ghz.bin":     string(protowire.AppendBytes(nil, message)),
+		// With no request function, wrk builds the request once and never enters Lua again.
+		"wrk.lua":    fmt.Sprintf("wrk.method = 'POST'\nwrk.body = %q\nwrk.headers['Content-Type'] = %q\n", text, contentType),
+		"vegeta.txt": fmt.Sprintf("POST %s\nContent-Type: %s\n@body.txt\n", j.url("http"), contentType),
+	}
+}
+
+// url takes the scheme for clear text.
+func (j job) url(scheme string) string {
+	if j.protocol == grpcTLS {
+		scheme += "s"
+	}
+	return scheme + "://" + j.address + "/" + echoMethod
+}
+
+func (j job) seconds() int { return int(j.duration.Seconds()) }
+
+// words formats arguments, none of which may hold a space.
+func words(format string, values ...any) []string {
+	return strings.Fields(fmt.Sprintf(format, values...))
+}
+
+// No generator verifies the server's certificate, since h2load cannot.
+
+func rpclabArgs(j job) []string {
+	args := words("run %s --proto echo.proto -D body.json --connections %d", j.url("grpc"), j.connections)
+	switch j.protocol {
+	case grpcTLS:
+		args = append(args, "--skip-verify")
+	case httpPlain:
+		args = append(words("run %s --http 1.1 -X POST -D body.txt", j.url("http")), "-H", "Content-Type: "+contentType)
+	}
+	args = append(args, words("-z %ds -o %s", j.seconds(), resultFile)...)
+	if j.rate > 0 {
+		return append(args, words("-r %d", j.rate)...)
+	}
+	return append(args, words("-c %d", j.inFlight)...)
+}
+
+// h2loadArgs sends gRPC's frames. Its -m and --rps are per connection.
+func h2loadArgs(j job) []string {
+	args := append(words("%s -t 1 -D %d -c %d -d h2load.grpc", j.url("http"), j.seconds(), j.connections),
+		"-H", "content-type: application/grpc", "-H", "te: trailers")
+	if j.rate > 0 {
+		return append(args, words("--rps %d -m %d", j.rate/j.connections, pacedWorkers/j.connections)...)
+	}
+	return append(args, words("-m %d", j.inFlight/j.connections)...)
+}
+
+func wrkArgs(j job) []string {
+	return words("-t 1 -d %ds -c %d -s wrk.lua %s", j.seconds(), j.inFlight, j.url("http"))
+}
+
+// ghzArgs gives the message in binary, which spares ghz a template and JSON on every call.
+// They suit version 0.93; later ones need further flags to turn templates off.
+func ghzArgs(j job) []string {
+	security := "--insecure"
+	if j.protocol == grpcTLS {
+		security = "--skipTLS"
+	}
+	args := words("%s %s --proto echo.proto --call %s -B ghz.bin --cpus 1 -z %ds --duration-stop wait --connections %d",
+		j.address, security, echoMethod, j.seconds(), j.connections)
+	if j.rate > 0 {
+		return append(args, words("--rps %d -c %d", j.rate, pacedWorkers)...)
+	}
+	return append(args, words("-c %d", j.inFlight)...)
+}
+
+// vegetaArgs keeps no reply and makes no report, which is a second command.
+func vegetaArgs(j job) []string {
+	args := words("attack -targets vegeta.txt -duration %ds -max-body 0 -output /dev/null -rate %d", j.seconds(), j.rate)
+	if j.rate > 0 {
+		return args
+	}
+	return append(args, words("-workers %d -max-workers %[1]d", j.inFlight)...)
+}
+
+// heyArgs divides a rate, since -q is per worker.
+func heyArgs(j job) []string {
+	workers := words("-c %d", j.inFlight)
+	if j.rate > 0 {
+		workers = words("-c %d -q %d", pacedWorkers, j.rate/pacedWorkers)
+	}
+	return append(workers, words("-cpus 1 -z %ds -m POST -D body.txt -T %s -disable-compression %s", j.seconds(), contentType, j.url("http"))...)
+}

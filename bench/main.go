@@ -1,0 +1,166 @@
+//go:build linux
+
+// Bench measures what rpclab costs beside the other load generators that are installed.
+//
+// It trusts no generator's word. One stock server, on a core of its own, counts the requests and
+// checks their size, and the kernel reports each generator's CPU and memory. Generators run on
+// another core in shuffled rounds, and are compared within a round. Only the ratios carry to
+// another machine.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"os/signal"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const none = "none"
+
+type options struct {
+	cases    *regexp.Regexp
+	rounds   int
+	duration time.Duration
+	peers    []string
+	rpclab   string // a binary's path, none, or empty to build one
+}
+
+func main() {
+	var err error
+	if len(os.Args) > 1 && os.Args[1] == serveCommand {
+		err = serve(os.Args[2:])
+	} else {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		err = run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+		stop()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func parse(args []string) (options, error) {
+	var o options
+	known := peerNames()
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	pattern := flags.String("case", "", "run the cases that match this `regexp`: "+strings.Join(caseNames(), ", "))
+	chosen := flags.String("peers", strings.Join(known, ","), "the `list` of peers to run, or none")
+	flags.IntVar(&o.rounds, "rounds", 5, "runs of each generator in each case")
+	flags.DurationVar(&o.duration, "duration", 3*time.Second, "the length of a run, in whole seconds")
+	flags.StringVar(&o.rpclab, "rpclab", "", "the `path` of a binary to measure in place of a fresh build, or none")
+	err := flags.Parse(args)
+	if err == nil {
+		o.cases, err = regexp.Compile(*pattern)
+	}
+	if *chosen != none {
+		o.peers = strings.Split(*chosen, ",")
+	}
+	unknown := slices.IndexFunc(o.peers, func(name string) bool { return !slices.Contains(known, name) })
+	switch {
+	case err != nil:
+	case flags.NArg() > 0:
+		err = fmt.Errorf("unexpected argument %q; choose cases with -case", flags.Arg(0))
+	case !slices.ContainsFunc(caseNames(), o.cases.MatchString):
+		err = fmt.Errorf("no case matches %q; there are %s", *pattern, strings.Join(caseNames(), ", "))
+	case unknown >= 0:
+		err = fmt.Errorf("unknown peer %q; there are %s", o.peers[unknown], strings.Join(known, ", "))
+	case o.rounds < 1:
+		err = errors.New("-rounds must be 1 or more")
+	case o.duration < time.Second || o.duration%time.Second != 0:
+		err = errors.New("-duration must be a whole number of seconds, since wrk takes no other")
+	}
+	return o, err
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	o, err := parse(args)
+	if err != nil {
+		return err
+	}
+	r, err := newRig(ctx)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+
+	programs := map[string]string{} // by generator
+	if o.rpclab == "" {
+		if o.rpclab, err = r.build(ctx); err != nil {
+			return err
+		}
+	}
+	if o.rpclab != none {
+		if programs[rpclab.name], err = exec.LookPath(o.rpclab); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(stdout, "The server is on core %d and each generator on core %d, over loopback. Figures are medians over\n"+
+		"shuffled rounds of %v, with ranges in brackets. A generator's CPU and memory cover its whole process,\n"+
+		"start-up and report included. Requests are counted by the server.\n", r.serverCPU, r.generatorCPU, o.duration)
+	for _, peer := range peers {
+		if !slices.Contains(o.peers, peer.name) {
+			continue
+		}
+		if path, err := exec.LookPath(peer.name); err == nil {
+			programs[peer.name] = path
+		} else {
+			fmt.Fprintf(stdout, "\n%s is not on the PATH. Install it with `%s`.\n", peer.name, peer.install)
+		}
+	}
+
+	var outcomes []outcome
+	for _, c := range cases {
+		if !o.cases.MatchString(c.name) {
+			continue
+		}
+		samples, err := runCase(ctx, r, c, o, programs, stderr)
+		if err != nil {
+			return err
+		}
+		if len(samples) > 0 {
+			outcomes = append(outcomes, outcome{c, samples})
+			writeCase(stdout, outcome{c, samples})
+		}
+	}
+	if len(outcomes) == 0 {
+		return errors.New("none of the chosen generators runs any of the chosen cases")
+	}
+	writeGoals(stdout, outcomes)
+	return nil
+}
+
+// runCase returns a sample per round for each of the case's entrants that has a program.
+func runCase(ctx context.Context, r *rig, c benchCase, o options, programs map[string]string, progress io.Writer) (map[string][]sample, error) {
+	entrants := slices.DeleteFunc(slices.Clone(c.entrants), func(e entrant) bool { return programs[e.name] == "" })
+	rounds := o.rounds
+	if c.maxRounds > 0 {
+		rounds = min(rounds, c.maxRounds)
+	}
+	samples := map[string][]sample{}
+	for round := range rounds {
+		for _, i := range rand.Perm(len(entrants)) {
+			e := entrants[i]
+			fmt.Fprintf(progress, "%s, round %d of %d: %s\n", c.name, round+1, rounds, e.label())
+			s, err := r.measure(ctx, programs[e.name], e, c.load, o.duration)
+			if ctx.Err() != nil {
+				return nil, errors.New("interrupted")
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s, %s: %w", c.name, e.label(), err)
+			}
+			samples[e.label()] = append(samples[e.label()], s)
+		}
+	}
+	return samples, nil
+}

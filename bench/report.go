@@ -1,0 +1,178 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// metric is a figure of one sample.
+type metric struct {
+	name, unit string
+	decimals   int
+	of         func(sample) float64
+}
+
+var (
+	cpuPerRequest = metric{"CPU per request", " µs", 1, func(s sample) float64 {
+		return 1e6 * s.generator.cpu.Seconds() / float64(s.server.Requests)
+	}}
+	throughput = metric{"Requests a second", "", 0, func(s sample) float64 {
+		return float64(s.server.Requests) / s.job.duration.Seconds()
+	}}
+	serverBusy = metric{"Server's core busy", "%", 0, func(s sample) float64 {
+		return 100 * s.server.CPU.Seconds() / s.job.duration.Seconds()
+	}}
+	peakMemory = metric{"Peak memory", " MB", 1, func(s sample) float64 { return float64(s.generator.peakBytes) / 1e6 }}
+	medianGap  = metric{"Median gap at the server", " µs", 1, func(s sample) float64 { return 1e6 * s.server.MedianGap.Seconds() }}
+	dueSurplus = metric{"Calls due less rate × duration", "", 0, func(s sample) float64 {
+		return float64(s.counts.Due() - int64(s.job.rate*s.job.seconds()))
+	}}
+)
+
+func (m metric) format(x float64) string {
+	scale := math.Pow10(m.decimals)
+	if x = math.Round(x*scale) / scale; x >= 1000 {
+		return humanize.Commaf(x) + m.unit
+	}
+	return fmt.Sprintf("%.*f%s", m.decimals, x, m.unit)
+}
+
+func formatRatio(x float64) string { return fmt.Sprintf("%.2f×", x) }
+
+// goal bounds one of an entrant's figures.
+type goal struct {
+	of          metric
+	entrant     string // its label; empty for rpclab
+	relative    bool   // the bounds are on its ratio to the case's reference
+	least, most float64
+	everyRound  bool // else only the median must keep within the bounds
+}
+
+// outcome is a case with its samples: by entrant's label, one a round.
+type outcome struct {
+	benchCase
+	samples map[string][]sample
+}
+
+func (o outcome) values(label string, m metric) (values []float64) {
+	for _, s := range o.samples[label] {
+		values = append(values, m.of(s))
+	}
+	return values
+}
+
+// ratios divides by the reference within each round, which cancels the machine's drift.
+func (o outcome) ratios(label string, m metric) (ratios []float64) {
+	values, reference := o.values(label, m), o.values(o.reference, m)
+	for round := range min(len(values), len(reference)) {
+		ratios = append(ratios, values[round]/reference[round])
+	}
+	return ratios
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// withRange writes the median and, if the values differ, their range.
+func withRange(values []float64, format func(float64) string) string {
+	if len(values) == 0 {
+		return "-"
+	}
+	least, most := format(slices.Min(values)), format(slices.Max(values))
+	if least == most {
+		return least
+	}
+	return fmt.Sprintf("%s (%s to %s)", format(median(values)), least, most)
+}
+
+// judge returns what g asks, what was measured, and the verdict.
+func (o outcome) judge(g goal) (asked, measured, verdict string) {
+	label := cmp.Or(g.entrant, rpclab.name)
+	values, format, subject := o.values(label, g.of), g.of.format, g.of.name
+	if g.entrant != "" {
+		subject += " (" + g.entrant + ")"
+	}
+	if g.relative {
+		values, format = o.ratios(label, g.of), formatRatio
+	}
+	switch g.least {
+	case g.most:
+		asked = subject + ": exactly " + format(g.most)
+	case 0:
+		asked = subject + ": at most " + format(g.most)
+	default:
+		asked = subject + ": " + format(g.least) + " to " + format(g.most)
+	}
+	if g.relative {
+		asked += " " + o.reference + "'s"
+	}
+	if g.everyRound {
+		asked += ", in every round"
+	}
+
+	measured = withRange(values, format)
+	if len(values) == 0 {
+		return asked, measured, "not measured"
+	}
+	if !g.everyRound {
+		values = []float64{median(values)}
+	}
+	if slices.Min(values) < g.least || slices.Max(values) > g.most {
+		return asked, measured, "**missed**"
+	}
+	return asked, measured, "met"
+}
+
+func writeRow(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
+
+func writeCase(w io.Writer, o outcome) {
+	metrics := []metric{cpuPerRequest, throughput, serverBusy, peakMemory}
+	if o.load.rate > 0 {
+		metrics = append(metrics, medianGap)
+	}
+	header := []string{"Generator", "Rounds"}
+	for _, m := range metrics {
+		header = append(header, m.name)
+	}
+	fmt.Fprintf(w, "\n### %s (`%s`)\n\n", o.title, o.name)
+	writeRow(w, append(header, o.compared.name+" against "+o.reference)...)
+	fmt.Fprintln(w, "|---|"+strings.Repeat("---:|", len(header)))
+	for _, e := range o.entrants {
+		label := e.label()
+		if len(o.samples[label]) == 0 {
+			continue
+		}
+		row := []string{label, fmt.Sprint(len(o.samples[label]))}
+		for _, m := range metrics {
+			row = append(row, m.format(median(o.values(label, m))))
+		}
+		writeRow(w, append(row, withRange(o.ratios(label, o.compared), formatRatio))...)
+	}
+}
+
+func writeGoals(w io.Writer, outcomes []outcome) {
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return len(o.goals) > 0 }) {
+		fmt.Fprint(w, "\n### Goals\n\n| Case | Goal | Measured | Verdict |\n|---|---|---:|---|\n")
+	}
+	checked := 0
+	for _, o := range outcomes {
+		for _, g := range o.goals {
+			asked, measured, verdict := o.judge(g)
+			writeRow(w, o.name, asked, measured, verdict)
+		}
+		checked += len(o.samples[rpclab.name])
+	}
+	if checked > 0 {
+		fmt.Fprintln(w, "\nIn every run, rpclab's counts of calls sent and ok equalled the server's own.")
+	}
+}

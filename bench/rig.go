@@ -1,0 +1,163 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"rpclab/internal/process"
+	"rpclab/internal/result"
+)
+
+// patience bounds a start-up, and how long a generator may run past its duration.
+const patience = 30 * time.Second
+
+// rig is the running server, two cores and a folder to work in.
+type rig struct {
+	serverCPU, generatorCPU int
+	server                  *process.Process
+	addresses               [protocolCount]string
+	dir                     string
+}
+
+func newRig(ctx context.Context) (*rig, error) {
+	server, generator, separate := process.SplitCores()
+	if !separate {
+		return nil, errors.New("the server and the generator need a core each, and there is only one")
+	}
+	r := &rig{serverCPU: server[0], generatorCPU: generator[0]}
+	for i := range r.addresses {
+		port, err := process.FreePort()
+		if err != nil {
+			return nil, err
+		}
+		r.addresses[i] = fmt.Sprint("127.0.0.1:", port)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	r.server, err = process.Start(process.Spec{
+		Name: "the server", Command: append([]string{self, serveCommand}, r.addresses[:]...), CPUs: []int{r.serverCPU},
+	})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err = r.server.Await(ctx, func(ctx context.Context) error {
+		_, err := r.takeTally(ctx)
+		return err
+	})
+	if err == nil {
+		r.dir, err = os.MkdirTemp("", "rpclab-bench-")
+	}
+	if err != nil {
+		r.server.Stop()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *rig) close() {
+	r.server.Stop()
+	os.RemoveAll(r.dir)
+}
+
+// build builds rpclab as it is shipped, and returns the binary's path.
+func (r *rig) build(ctx context.Context) (string, error) {
+	path := filepath.Join(r.dir, rpclab.name)
+	return path, process.Run(ctx, process.Spec{
+		Name: "go build", Command: []string{"go", "build", "-o", path, "rpclab/cmd/rpclab"}, Env: []string{"CGO_ENABLED=0"},
+	})
+}
+
+func (r *rig) takeTally(ctx context.Context) (t tally, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+r.addresses[httpPlain]+tallyPath, nil)
+	if err != nil {
+		return t, err
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return t, errors.Join(err, r.server.ExitError())
+	}
+	defer reply.Body.Close()
+	err = json.NewDecoder(reply.Body).Decode(&t)
+	return t, err
+}
+
+// sample is one run of one generator.
+type sample struct {
+	job       job
+	generator usage
+	server    tally
+	counts    *result.Requests // rpclab's own; nil for a peer
+}
+
+// measure runs program once, and fails unless the server got the load that was meant.
+func (r *rig) measure(ctx context.Context, program string, e entrant, l load, duration time.Duration) (sample, error) {
+	s := sample{job: job{l, r.addresses[l.protocol], duration * time.Duration(max(e.stretch, 1))}}
+	program, err := filepath.Abs(program)
+	if err != nil {
+		return s, err
+	}
+	dir, err := os.MkdirTemp(r.dir, e.name+"-")
+	if err != nil {
+		return s, err
+	}
+	defer os.RemoveAll(dir)
+	for name, content := range s.job.files() {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666); err != nil {
+			return s, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.job.duration+patience)
+	defer cancel()
+	if s.generator, err = runPinned(ctx, r.generatorCPU, dir, append([]string{program}, e.args(s.job)...)); err != nil {
+		return s, err
+	}
+	if s.server, err = r.takeTally(ctx); err != nil {
+		return s, err
+	}
+	if e.name == rpclab.name {
+		if s.counts, err = readCounts(filepath.Join(dir, resultFile)); err != nil {
+			return s, err
+		}
+	}
+	return s, s.check()
+}
+
+func readCounts(path string) (*result.Requests, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var stored result.Result
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return nil, err
+	}
+	if len(stored.Trials) != 1 {
+		return nil, fmt.Errorf("its result holds %d trials", len(stored.Trials))
+	}
+	return &stored.Trials[0].Requests, nil
+}
+
+func (s sample) check() error {
+	seen := s.server.Requests
+	switch {
+	case seen == 0:
+		return errors.New("no request reached the server")
+	case s.server.TextBytes != seen*int64(s.job.size):
+		return fmt.Errorf("the server got %d bytes of text in %d requests, and expected %d in each", s.server.TextBytes, seen, s.job.size)
+	case s.counts != nil && (s.counts.Sent != seen || s.counts.OK != seen):
+		return fmt.Errorf("it counts %d sent and %d ok, but the server answered %d", s.counts.Sent, s.counts.OK, seen)
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"syscall"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"rpclab/internal/result"
+)
+
+const (
+	// serveCommand, followed by an address per protocol, makes this program the server.
+	serveCommand = "serve"
+	tallyPath    = "/tally"
+
+	echoMethod = "bench.Echo/Say"
+	// Text has the wire form of wrapperspb.StringValue, which spares the server generated code.
+	echoSchema = `syntax = "proto3";
+package bench;
+message Text { string text = 1; }
+service Echo { rpc Say(Text) returns (Text); }
+`
+)
+
+// tally is what the server saw since it was last asked.
+type tally struct {
+	Requests  int64
+	TextBytes int64
+	MedianGap time.Duration // between requests reaching the handler
+	CPU       time.Duration
+}
+
+type counter struct {
+	mu          sync.Mutex
+	tally       tally
+	gaps        result.Histogram
+	lastArrival time.Time
+	cpuBefore   time.Duration
+}
+
+func (c *counter) arrive(size int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	if c.tally.Requests > 0 {
+		c.gaps.Record(now.Sub(c.lastArrival))
+	}
+	c.lastArrival = now
+	c.tally.Requests++
+	c.tally.TextBytes += int64(size)
+}
+
+// take waits until requests stop, since a peer may end with some in flight, and starts a new tally.
+func (c *counter) take() (tally, error) {
+	const quiet = 100 * time.Millisecond
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for seen := int64(-1); seen != c.tally.Requests; {
+		seen = c.tally.Requests
+		c.mu.Unlock()
+		time.Sleep(quiet)
+		c.mu.Lock()
+	}
+	var usage syscall.Rusage
+	err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	taken := c.tally
+	taken.MedianGap, taken.CPU = c.gaps.Quantile(0.5), cpuOf(&usage)-c.cpuBefore
+	c.tally, c.cpuBefore = tally{}, cpuOf(&usage)
+	c.gaps.Reset()
+	return taken, err
+}
+
+// serve runs stock grpc-go and net/http servers until one fails. The tally is served last of all.
+func serve(addresses []string) error {
+	if len(addresses) != int(protocolCount) {
+		return errors.New("serve is for the benchmark's own use")
+	}
+	certificate, err := selfSigned()
+	if err != nil {
+		return err
+	}
+	var c counter
+	servers := [protocolCount]interface{ Serve(net.Listener) error }{
+		grpcPlain: grpcServer(&c),
+		grpcTLS:   grpcServer(&c, grpc.Creds(credentials.NewServerTLSFromCert(&certificate))),
+		httpPlain: httpServer(&c),
+	}
+	failed := make(chan error, len(servers))
+	for i, server := range servers {
+		listener, err := net.Listen("tcp", addresses[i])
+		if err != nil {
+			return err
+		}
+		go func() { failed <- server.Serve(listener) }()
+	}
+	return <-failed
+}
+
+func grpcServer(c *counter, options ...grpc.ServerOption) *grpc.Server {
+	say := func(_ any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		var text wrapperspb.StringValue
+		if err := decode(&text); err != nil {
+			return nil, err
+		}
+		c.arrive(len(text.Value))
+		return &text, nil
+	}
+	server := grpc.NewServer(options...)
+	server.RegisterService(&grpc.ServiceDesc{ServiceName: "bench.Echo", Methods: []grpc.MethodDesc{{MethodName: "Say", Handler: say}}}, nil)
+	return server
+}
+
+func httpServer(c *counter) *http.Server {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /"+echoMethod, func(w http.ResponseWriter, r *http.Request) {
+		text, err := io.ReadAll(r.Body)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		c.arrive(len(text))
+		w.Header().Set("Content-Type", contentType)
+		_, _ = w.Write(text) // a peer may have left
+	})
+	mux.HandleFunc("POST "+tallyPath, func(w http.ResponseWriter, _ *http.Request) {
+		taken, err := c.take()
+		if err == nil {
+			err = json.NewEncoder(w).Encode(taken)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	})
+	return &http.Server{Handler: mux}
+}
+
+func selfSigned() (tls.Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	template := &x509.Certificate{NotBefore: time.Now(), NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+}
