@@ -8,7 +8,6 @@ package process
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -219,9 +218,8 @@ func (p *Process) Signal(signal os.Signal) error {
 func (p *Process) Stop() {
 	p.stop.Do(func() {
 		if p.Signal(syscall.SIGTERM) != nil || !p.emptiesWithin(stopGrace) {
-			if !errors.Is(p.Signal(os.Kill), os.ErrProcessDone) {
-				p.emptiesWithin(stopGrace)
-			}
+			_ = p.Signal(os.Kill) // fails if the group is empty already
+			p.emptiesWithin(stopGrace)
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
