@@ -1,12 +1,9 @@
 package probe
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -18,7 +15,7 @@ type member struct {
 	proc procfs.Proc
 	// statm stays open, which makes a sample cheap and binds it to this very process: once that is
 	// reaped, reads fail even if another has taken its id.
-	statm *os.File
+	statm *shortFile
 
 	first  reading // when the window opened; zero for a process born in it
 	last   reading
@@ -34,7 +31,7 @@ type reading struct {
 }
 
 func newMember(proc procfs.Proc) (*member, error) {
-	statm, err := os.Open(fmt.Sprintf("/proc/%d/statm", proc.PID))
+	statm, err := openShort(fmt.Sprintf("/proc/%d/statm", proc.PID))
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +42,7 @@ func newMember(proc procfs.Proc) (*member, error) {
 func (m *member) sample() uint64 {
 	clock, clockErr := cpuClock(m.proc.PID)
 	// This comes second, to vouch that the id was still this process's.
-	pages, err := readNumber(m.statm, 1)
+	pages, err := m.statm.number(1)
 	if m.gone = clockErr != nil || err != nil; m.gone {
 		return 0
 	}
@@ -77,20 +74,4 @@ func cpuClock(pid int) (time.Duration, error) {
 	var now unix.Timespec
 	err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &now)
 	return time.Duration(now.Nano()), err
-}
-
-// readNumber returns one field, counted from 0, of a short file in /proc. Unlike procfs it leaves no
-// garbage, which would grow the generator's heap through a long trial.
-func readNumber(file *os.File, field int) (int, error) {
-	var buffer [160]byte
-	n, err := file.ReadAt(buffer[:], 0)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	text := buffer[:n]
-	for range field {
-		_, text, _ = bytes.Cut(text, []byte(" "))
-	}
-	text, _, _ = bytes.Cut(text, []byte(" "))
-	return strconv.Atoi(string(bytes.TrimSpace(text)))
 }

@@ -92,7 +92,7 @@ func (p *Process) End() (*result.Process, error) {
 		if m.err != nil {
 			return nil, fmt.Errorf("cannot watch process %d: %w", m.proc.PID, m.err)
 		}
-		used = used.plus(m.last.usage.minus(m.first.usage))
+		used = used.plus(m.last.minus(m.first.usage))
 		// The kernel's mark misses no spike, but it speaks of this window only if it rose in it.
 		if m.last.highestRSS > m.first.highestRSS {
 			p.peakRSS = max(p.peakRSS, m.last.highestRSS)

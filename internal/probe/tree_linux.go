@@ -20,7 +20,7 @@ type tree struct {
 
 	// loadavg ends with the newest process id. Ids are handed out in rising order, so only those since
 	// the last look can be new children, and a look costs one read when nothing has forked.
-	loadavg *os.File
+	loadavg *shortFile
 	// The newest id at each of the last two looks. Every id is tried twice, as it is taken a moment
 	// before its process shows in /proc.
 	older, newer int
@@ -47,7 +47,7 @@ func newTree(pid int) (*tree, error) {
 	}
 
 	t := &tree{root: root, members: []*member{root}}
-	if t.loadavg, err = os.Open("/proc/loadavg"); err != nil {
+	if t.loadavg, err = openShort("/proc/loadavg"); err != nil {
 		return nil, err
 	}
 	if t.newer, err = t.newestID(); err != nil {
@@ -59,7 +59,7 @@ func newTree(pid int) (*tree, error) {
 	return t, err
 }
 
-func (t *tree) newestID() (int, error) { return readNumber(t.loadavg, 4) }
+func (t *tree) newestID() (int, error) { return t.loadavg.number(4) }
 
 // discover adds the descendants that were born since it last looked.
 func (t *tree) discover() {
