@@ -1,0 +1,182 @@
+// Package dial opens connections to a target, evenly over its addresses, and says plainly why one
+// could not be opened. A name is resolved ahead of time, so that no look-up is in a call's latency.
+package dial
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Config describes where a target is.
+type Config struct {
+	// Hosts are each "host:port" or "unix:PATH".
+	Hosts []string
+	// Scheme is the target URL's, for suggesting its twin with or without TLS.
+	Scheme string
+	// TLS is nil for clear text. If it offers "h2", the server must accept that.
+	TLS *tls.Config
+	// Timeout bounds connecting to one address, with its handshake.
+	Timeout time.Duration
+	// Lookup resolves a name. By default the system's resolver does.
+	Lookup func(ctx context.Context, host string) ([]netip.Addr, error)
+}
+
+// Endpoint is a target's addresses. It is safe for concurrent use.
+type Endpoint struct {
+	Config
+
+	mu        sync.Mutex
+	addresses []*address
+	turn      int
+	security  string
+}
+
+type address struct {
+	network, name string
+	// spare marks localhost's second family, which is the same server if it is one at all.
+	spare bool
+
+	open     int
+	lastTurn int
+	gone     bool      // from the name's addresses
+	failure  error     // of the latest attempt
+	retryAt  time.Time // until then others are preferred
+}
+
+// Resolve looks up the hosts.
+func Resolve(ctx context.Context, config Config) (*Endpoint, error) {
+	if config.Lookup == nil {
+		config.Lookup = func(ctx context.Context, host string) ([]netip.Addr, error) {
+			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+		}
+	}
+	e := &Endpoint{Config: config}
+	return e, e.Refresh(ctx)
+}
+
+// Refresh looks up the hosts again. After an error the earlier addresses stay.
+func (e *Endpoint) Refresh(ctx context.Context) error {
+	var found []*address
+	for _, host := range e.Hosts {
+		addresses, err := e.resolve(ctx, host)
+		if err != nil {
+			return err
+		}
+		found = append(found, addresses...)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	known := map[string]*address{}
+	for _, a := range e.addresses {
+		known[a.name], a.gone = a, true
+	}
+	e.addresses = nil
+	for _, a := range found {
+		if earlier := known[a.name]; earlier != nil {
+			a = earlier
+		}
+		if known[a.name], a.gone = a, false; !slices.Contains(e.addresses, a) {
+			e.addresses = append(e.addresses, a)
+		}
+	}
+	return nil
+}
+
+func (e *Endpoint) resolve(ctx context.Context, hostPort string) ([]*address, error) {
+	if path, ok := strings.CutPrefix(hostPort, "unix:"); ok {
+		return []*address{{network: "unix", name: path}}, nil
+	}
+	host, port, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		return nil, err
+	}
+	at := func(ip string) *address { return &address{network: "tcp", name: net.JoinHostPort(ip, port)} }
+	if _, err := netip.ParseAddr(host); err == nil {
+		return []*address{at(host)}, nil
+	}
+	if strings.EqualFold(host, "localhost") { // always loopback (RFC 6761), whichever family the hosts file lists
+		second := at("::1")
+		second.spare = true
+		return []*address{at("127.0.0.1"), second}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
+	defer cancel()
+	ips, err := e.Lookup(ctx, host)
+	if err != nil || len(ips) == 0 {
+		return nil, fmt.Errorf("cannot resolve %s: %w", host, lookupFailure(err))
+	}
+	var addresses []*address
+	for _, ip := range ips {
+		addresses = append(addresses, at(ip.Unmap().String()))
+	}
+	return addresses, nil
+}
+
+// Count returns the number of addresses that share the load.
+func (e *Endpoint) Count() (n int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, a := range e.addresses {
+		if !a.spare {
+			n++
+		}
+	}
+	return n
+}
+
+// Security names the TLS version of the latest connection, or is empty in clear text.
+func (e *Endpoint) Security() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.security
+}
+
+// Unreachable returns why each address that should share the load failed its latest attempt,
+// if others took its share.
+func (e *Endpoint) Unreachable() (failures []error) {
+	if e.Count() < 2 {
+		return nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, a := range e.addresses {
+		if a.failure != nil && !a.spare {
+			failures = append(failures, a.failure)
+		}
+	}
+	return failures
+}
+
+// claim takes a place on the best address that has not been tried, or returns nil.
+func (e *Endpoint) claim(tried []*address) *address {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	rank := func(a *address) []int {
+		class := 0
+		if now.Before(a.retryAt) {
+			class = 2
+		} else if a.spare {
+			class = 1
+		}
+		return []int{class, a.open, a.lastTurn}
+	}
+	var best *address
+	for _, a := range e.addresses {
+		if !slices.Contains(tried, a) && (best == nil || slices.Compare(rank(a), rank(best)) < 0) {
+			best = a
+		}
+	}
+	if best != nil {
+		e.turn++
+		best.open, best.lastTurn = best.open+1, e.turn
+	}
+	return best
+}

@@ -1,0 +1,101 @@
+package dial
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+
+	"rpclab/internal/protocol"
+)
+
+// windowsRefused is WSAECONNREFUSED, which syscall.ECONNREFUSED does not match.
+const windowsRefused = syscall.Errno(10061)
+
+var errNoHTTP2 = errors.New("no application protocol")
+
+// Error is why a connection could not be opened. Its text holds no local port, so it can be counted.
+type Error struct {
+	Status string
+	// Local is true when this machine ran out of files or ports, and the server is not to blame.
+	Local    bool
+	text     string
+	answered bool
+}
+
+func (e *Error) Error() string { return e.text }
+
+func newError(status, format string, args ...any) *Error {
+	return &Error{Status: status, text: fmt.Sprintf(format, args...), answered: status == protocol.StatusTLS}
+}
+
+// ConnectError explains an error from connecting to an address.
+func (e *Endpoint) ConnectError(address string, err error) *Error {
+	local := func(text string) *Error { return &Error{Status: protocol.StatusConnect, Local: true, text: text} }
+	switch {
+	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+		return local("rpclab ran out of open files: raise the limit (ulimit -n), or use fewer --connections")
+	case errors.Is(err, syscall.EADDRNOTAVAIL) && !strings.HasPrefix(address, "[::1]"): // that one means no IPv6
+		return local("rpclab ran out of local ports: reuse connections, or widen net.ipv4.ip_local_port_range")
+	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, windowsRefused):
+		return newError(protocol.StatusRefused, "connection refused: nothing is listening on %s", address)
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
+		return newError(protocol.StatusConnect, "cannot connect to %s: no answer in %v", address, e.Timeout)
+	}
+	return newError(protocol.StatusConnect, "cannot connect to %s: %v", address, withoutAddresses(err))
+}
+
+func (e *Endpoint) handshakeError(address string, err error) *Error {
+	plain := strings.TrimSuffix(e.Scheme, "s") + "://"
+	var record tls.RecordHeaderError
+	var name x509.HostnameError
+	var unverified *tls.CertificateVerificationError
+	switch {
+	case errors.As(err, &record):
+		return newError(protocol.StatusTLS, "%s does not speak TLS: use %s", address, plain)
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
+		return newError(protocol.StatusTLS, "%s closed the connection during the TLS handshake: if it does not speak TLS, use %s", address, plain)
+	case errors.Is(err, context.DeadlineExceeded):
+		return newError(protocol.StatusTLS, "%s did not finish the TLS handshake in %v: if it does not speak TLS, use %s", address, e.Timeout, plain)
+	case errors.As(err, &name):
+		return newError(protocol.StatusTLS, "%s has the wrong certificate (%v): give --server-name, or --skip-verify", address, name)
+	case errors.As(err, &unverified):
+		return newError(protocol.StatusTLS, "%s has a certificate that cannot be verified (%v): give --cacert, or --skip-verify", address, unverified.Err)
+	case strings.HasSuffix(err.Error(), errNoHTTP2.Error()) && len(e.TLS.NextProtos) > 0: // ours, or the server's alert
+		version := map[string]string{"h2": "HTTP/2", "http/1.1": "HTTP/1.1"}[e.TLS.NextProtos[0]]
+		return newError(protocol.StatusTLS, "%s does not offer %s in its TLS handshake", address, version)
+	case isAlert(err):
+		return newError(protocol.StatusTLS, "%s refused the TLS handshake (%v): it may want --cert and --key", address, withoutAddresses(err))
+	}
+	return newError(protocol.StatusTLS, "the TLS handshake with %s failed: %v", address, withoutAddresses(err))
+}
+
+// isAlert reports whether the peer sent a TLS alert, for which crypto/tls exports no type.
+func isAlert(err error) bool {
+	var op *net.OpError
+	return errors.As(err, &op) && op.Op == "remote error"
+}
+
+func withoutAddresses(err error) error {
+	var op *net.OpError
+	if errors.As(err, &op) {
+		return op.Err
+	}
+	return err
+}
+
+func lookupFailure(err error) error {
+	var dns *net.DNSError
+	if errors.As(err, &dns) {
+		return errors.New(dns.Err)
+	} else if err == nil {
+		return errors.New("it has no address")
+	}
+	return err
+}

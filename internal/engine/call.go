@@ -1,0 +1,228 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/result"
+)
+
+// maxResends bounds how often one call is sent again, so that a server that refuses all is not hammered.
+const maxResends = 10
+
+// call is one call from its due time to its end.
+type call struct {
+	protocol.Call
+	due, deadline, sent time.Duration
+
+	conn    *conn // nil until it is sent
+	reused  bool  // conn had carried a call before
+	held    bool  // it had to wait for another call to end
+	queued  bool
+	resends int
+	then    []int // the kinds that are still to follow
+	stream  *stream
+
+	inLive, inWaiting link
+}
+
+// newCall makes a call due, in a seat that has been taken for it.
+func (r *run) newCall(kind int, due time.Duration) *call {
+	w := r.w
+	var c *call
+	if last := len(w.spare) - 1; last >= 0 {
+		c, w.spare = w.spare[last], w.spare[:last]
+	} else {
+		c = &call{Call: protocol.Call{Slot: int32(len(w.calls))}}
+		w.calls = append(w.calls, c)
+	}
+	plan := &r.Kinds[kind]
+	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot}, due: due, deadline: due + plan.Timeout + plan.Stream.length(), then: plan.Then}
+	c.inLive.call, c.inWaiting.call = c, c
+	r.live[kind].pushBack(&c.inLive)
+	return c
+}
+
+// offer sends a new call, or queues it.
+func (r *run) offer(c *call) {
+	if r.waiting.length == 0 && len(r.w.usable) > 0 {
+		r.send(c)
+		return
+	}
+	c.queued, c.held = true, c.held || r.w.full()
+	r.waiting.pushBack(&c.inWaiting)
+}
+
+func (r *run) dequeue(c *call) {
+	c.queued = false
+	r.waiting.remove(&c.inWaiting)
+}
+
+// dispatch sends the waiting calls for which there is room.
+func (r *run) dispatch() {
+	for n := 0; r.waiting.length > 0 && len(r.w.usable) > 0 && n < batch; n++ {
+		c := r.waiting.first.call
+		if r.dequeue(c); r.w.loop.Now >= c.deadline {
+			r.neverSent(c)
+		} else {
+			r.send(c)
+		}
+	}
+}
+
+func (r *run) send(c *call) {
+	c.sent = r.w.loop.Now
+	c.Remaining = c.deadline - c.sent
+	if flow := r.w.pool.traits.Flows[c.Kind]; flow.ClientStreams || flow.ServerStreams {
+		r.streams.open(r, c, flow)
+	}
+	r.w.usable[0].item.start(c)
+}
+
+// resend puts a call that the server did not process at the head of the queue. Its due time stands.
+func (r *run) resend(c *call, outcome *protocol.Outcome) {
+	if c.resends == maxResends {
+		r.finish(c, outcome)
+		return
+	}
+	r.streams.discard(r, c)
+	c.resends++
+	c.conn, c.queued = nil, true
+	r.waiting.pushFront(&c.inWaiting)
+}
+
+// expire ends the calls whose time is up.
+func (r *run) expire() {
+	now := r.w.loop.Now
+	for kind := range r.live {
+		for live := &r.live[kind]; live.first != nil && min(live.first.call.deadline, r.cutOff) <= now; {
+			c := live.first.call
+			switch {
+			case c.queued:
+				r.dequeue(c)
+				r.neverSent(c)
+			case c.deadline <= now:
+				r.abandon(c, r.timeout(c))
+			default:
+				r.abandon(c, &protocol.Outcome{Status: protocol.StatusInterrupted, Error: "still in flight when rpclab was interrupted"})
+			}
+		}
+	}
+	if now >= r.interval.end {
+		r.interval.flush(r)
+	}
+}
+
+func (r *run) timeout(c *call) *protocol.Outcome {
+	text := fmt.Sprintf("no complete reply within the timeout of %v", r.Kinds[c.Kind].Timeout)
+	return &protocol.Outcome{Status: r.w.pool.traits.TimeoutStatus, Error: text}
+}
+
+// abandon ends a call in flight from our side.
+func (r *run) abandon(c *call, outcome *protocol.Outcome) {
+	c.conn.session.Cancel(&c.Call)
+	c.conn.release()
+	r.finish(c, outcome)
+}
+
+// neverSent ends a call that was still waiting at its deadline.
+func (r *run) neverSent(c *call) {
+	c.sent = r.w.loop.Now
+	r.record(c, ending{counts: result.Requests{Unsent: 1}, slow: true})
+	r.retire(c, false)
+}
+
+// finish ends a call that was sent, or whose connection could not be opened.
+func (r *run) finish(c *call, outcome *protocol.Outcome) {
+	ok := outcome.Error == ""
+	if outcome.Sign == protocol.OutOfData {
+		r.over, r.tally.OutOfData = true, outcome.Error
+		r.streams.discard(r, c)
+		r.retire(c, false)
+		return
+	}
+	if !r.heardKind[c.Kind] {
+		r.heardKind[c.Kind] = true
+		if pool := r.w.pool; !pool.heard[c.Kind].Swap(true) && !ok && pool.FirstFailure != nil {
+			pool.FirstFailure(*outcome)
+		}
+	}
+	switch {
+	case ok:
+		r.record(c, ending{counts: result.Requests{Sent: 1, OK: 1}, status: outcome.Status, slow: true})
+	case outcome.Sign == protocol.BadData:
+		r.streams.discard(r, c)
+		r.tally.addError(outcome.Error, 1)
+		r.record(c, ending{counts: result.Requests{Unsent: 1}})
+	default:
+		late := r.w.loop.Now >= c.deadline
+		if late { // the server may have noticed the deadline a moment before we did
+			outcome = r.timeout(c)
+		}
+		r.tally.addFailure(c.Kind, outcome)
+		slow := late || outcome.Status == protocol.StatusInterrupted
+		r.record(c, ending{counts: result.Requests{Sent: 1, Failed: 1}, status: outcome.Status, slow: slow})
+	}
+	r.retire(c, ok)
+}
+
+// retire frees a call, and passes its seat to the one that follows it, if any.
+func (r *run) retire(c *call, ok bool) {
+	r.live[c.Kind].remove(&c.inLive)
+	r.streams.discard(r, c)
+	then, values := c.then, c.Values
+	c.conn, c.Values = nil, nil
+	r.w.spare = append(r.w.spare, c)
+	if !ok || len(then) == 0 || r.tally.Interrupted {
+		r.vacate()
+		return
+	}
+	// It is queued, not sent, as a session may be calling us.
+	next := r.newCall(then[0], r.w.loop.Now)
+	next.then, next.Values, next.queued = then[1:], values, true
+	r.waiting.pushBack(&next.inWaiting)
+}
+
+// ending is how a call is counted.
+type ending struct {
+	counts result.Requests
+	status string
+	// slow is false for a failure that came before the deadline, which stays out of the latency.
+	slow bool
+}
+
+func (r *run) record(c *call, e ending) {
+	now, t := r.w.loop.Now, r.tally
+	r.lastEnd, e.counts.Resent = now, int64(c.resends)
+	latency, service := now-c.due, now-c.sent
+	kind := &t.Kinds[c.Kind]
+	kind.add(e, latency, service)
+	if now <= r.end {
+		kind.InWindow += e.counts.OK
+	}
+	if c.stream != nil {
+		c.stream.record(kind.Stream, e.counts.OK == 1)
+	}
+	if len(t.Stages) > 0 {
+		// A call belongs to the stage in which it fell due, and a success to that in which it came.
+		dueIn, _ := r.Shape.Locate(c.due - r.start)
+		t.Stages[dueIn].add(e, latency, service)
+		if endedIn, _ := r.Shape.Locate(now - r.start); now <= r.end {
+			t.Stages[endedIn].InWindow += e.counts.OK
+		}
+	}
+	r.interval.add(r, e, latency)
+
+	t.Blocked += c.Blocked
+	if c.held {
+		t.Waited++
+		t.Wait += (c.sent - c.due).Seconds()
+	}
+	if c.conn != nil && e.counts.Sent == 1 {
+		t.Carried[c.conn.link.Address()]++
+		if c.reused {
+			t.Reused++
+		}
+	}
+}

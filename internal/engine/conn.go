@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"rpclab/internal/dial"
+	"rpclab/internal/netloop"
+	"rpclab/internal/protocol"
+)
+
+var errClosed = errors.New("rpclab closed the connection")
+
+// conn joins a socket to a session. It is the socket's netloop.Handler and the session's protocol.Conn.
+type conn struct {
+	*netloop.Socket
+	w       *worker
+	link    *dial.Link
+	session protocol.Session
+	rank    rank[*conn] // among those with room
+	timers  []*timer
+
+	ready    bool
+	serving  bool // it holds a place in the pool
+	retired  bool
+	closed   bool
+	orderly  bool // the server closed it with a FIN
+	limit    int
+	inFlight int
+	carried  int   // calls so far
+	mark     int64 // Socket.Sent when the latest call started
+}
+
+// reconsider keeps the connection's place among those with room. The least loaded is used first.
+// Among equals, a load that sticks takes the one that was used last: that sends a batch of calls
+// where a batch of replies came from, and lets a pool that has grown leave its extras idle.
+// Any other load takes turns.
+func (c *conn) reconsider() {
+	w := c.w
+	if c.retired || c.inFlight >= c.limit {
+		w.usable.remove(&c.rank)
+		return
+	}
+	w.turn++
+	turn := w.turn
+	if w.run != nil && w.run.sticks {
+		turn = -turn
+	}
+	w.usable.set(&c.rank, int64(c.inFlight), turn)
+}
+
+func (c *conn) start(call *call) {
+	call.conn, call.reused, c.mark = c, c.carried > 0, c.Sent
+	c.inFlight++
+	if c.carried++; c.carried == c.w.pool.MaxCalls {
+		c.Retire()
+	}
+	c.reconsider()
+	c.session.Start(&call.Call)
+}
+
+// release notes that a call has left the connection.
+func (c *conn) release() {
+	if c.inFlight--; c.retired && c.inFlight == 0 {
+		c.w.spent = append(c.w.spent, c)
+	}
+	c.reconsider()
+}
+
+func (c *conn) Allow(calls int) {
+	c.limit = calls
+	if c.w.pool.traits.Shared && calls < math.MaxInt32 {
+		c.w.streamLimit = lowest(c.w.streamLimit, calls)
+	}
+	if !c.ready {
+		c.ready = true
+		c.w.opened(c)
+	}
+	c.reconsider()
+}
+
+func (c *conn) Retire() {
+	if c.retired {
+		return
+	}
+	c.retired = true
+	c.w.usable.remove(&c.rank)
+	c.link.Release()
+	// A shared connection is replaced while it drains. Any other keeps its place until it closes,
+	// so that the time to connect is not hidden behind its last call.
+	if c.w.pool.traits.Shared {
+		c.w.vacate(c)
+	}
+	if c.inFlight == 0 {
+		c.w.spent = append(c.w.spent, c)
+	}
+}
+
+func (c *conn) Unread() bool { return c.Sent == c.mark || c.orderly && c.Acknowledged() <= c.mark }
+
+func (c *conn) Finish(call *protocol.Call, outcome *protocol.Outcome) {
+	c.release()
+	c.w.run.finish(c.w.calls[call.Slot], outcome)
+}
+
+func (c *conn) Resend(call *protocol.Call, outcome *protocol.Outcome) {
+	c.release()
+	c.w.run.resend(c.w.calls[call.Slot], outcome)
+}
+
+func (c *conn) Message(call *protocol.Call)  { c.w.calls[call.Slot].stream.received() }
+func (c *conn) Writable(call *protocol.Call) { c.w.calls[call.Slot].stream.writable() }
+func (c *conn) Now() time.Duration           { return c.w.loop.Now }
+
+func (c *conn) Every(period time.Duration, tick func() error) {
+	c.timers = append(c.timers, c.w.every(period, func() {
+		if err := tick(); err != nil {
+			c.close(err)
+		}
+	}))
+}
+
+func (c *conn) Received(data []byte) {
+	if err := c.session.Receive(data); err != nil {
+		c.close(err)
+	}
+	c.w.advance()
+}
+
+func (c *conn) Drained() {
+	c.session.Resume()
+	c.w.advance()
+}
+
+func (c *conn) Closed(cause error) {
+	c.orderly = errors.Is(cause, io.EOF)
+	c.close(cause)
+	c.w.advance()
+}
+
+func (c *conn) close(cause error) {
+	if c.closed {
+		return
+	}
+	c.closed = true
+	c.Retire()
+	c.session.End(cause)
+	c.Close()
+	for _, t := range c.timers {
+		c.w.timers.remove(t)
+	}
+	c.w.dropped(c, cause)
+}

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"rpclab/internal/dial"
+	"rpclab/internal/protocol"
+)
+
+const (
+	// maxOpening bounds a worker's connections under way, so that a burst does not flood an accept queue.
+	maxOpening = 64
+	// After a failure the next attempt waits, twice as long each time.
+	leastBackoff = 5 * time.Millisecond
+	mostBackoff  = 100 * time.Millisecond
+)
+
+// connections is a worker's part of the pool.
+type connections struct {
+	dials  context.Context
+	setUp  chan<- error // hears how the first connections went; then nil
+	all    map[*conn]struct{}
+	usable ranking[*conn] // with room for a call
+	spent  []*conn        // retired and empty, to be closed
+	turn   int64
+
+	kept    int // how many the worker keeps open; 0 if it opens them as needed
+	serving int // ready, and holding a place in the pool
+	opening int
+	backoff time.Duration
+	resting bool // until the backoff is over
+
+	links       Links // since the last load ended
+	streamLimit int
+}
+
+// full reports whether a call without a connection has to wait for another call to end.
+func (w *worker) full() bool { return w.kept > 0 && w.serving >= w.kept }
+
+// tend closes spent connections, and opens those that are missing.
+func (w *worker) tend() {
+	for len(w.spent) > 0 {
+		last := len(w.spent) - 1
+		c := w.spent[last]
+		w.spent = w.spent[:last]
+		c.close(errClosed)
+	}
+	want := 0
+	switch r := w.run; {
+	case w.setUp != nil:
+		want = max(w.kept, 1) - w.serving
+	case r == nil, r.over && r.waiting.length == 0:
+	case w.kept == 0:
+		want = r.waiting.length
+	default:
+		want = w.kept - w.serving
+	}
+	for !w.resting && w.opening < min(want, maxOpening) {
+		w.opening++
+		go w.dial()
+	}
+}
+
+// dial runs on a goroutine of its own, as connecting and handshaking block.
+func (w *worker) dial() {
+	link, err := w.pool.Endpoint.Dial(w.dials)
+	if !w.loop.Post(func() { w.adopt(link, err) }) && err == nil {
+		link.Conn.Close()
+		link.Release()
+	}
+}
+
+func (w *worker) adopt(link *dial.Link, err error) {
+	if err != nil {
+		w.failed(err)
+		return
+	}
+	if w.closing {
+		link.Conn.Close()
+		link.Release()
+		return
+	}
+	c := &conn{w: w, link: link}
+	c.rank.item = c
+	endpoint := w.pool.Endpoint
+	if c.Socket, err = w.loop.Adopt(link.Conn, c); err != nil {
+		link.Release()
+		w.failed(endpoint.ConnectError(link.Address(), err))
+		return
+	}
+	w.all[c] = struct{}{}
+	if c.session = w.sessions.Open(c); !c.ready {
+		c.timers = append(c.timers, w.at(w.loop.Now+endpoint.Timeout, func() {
+			if !c.ready {
+				c.close(fmt.Errorf("the server accepted the connection, but said nothing in %v", endpoint.Timeout))
+			}
+		}))
+	}
+}
+
+// opened notes that a connection is ready for calls.
+func (w *worker) opened(c *conn) {
+	w.opening--
+	w.serving++
+	c.serving = true
+	w.links.opened(c)
+	if age := w.pool.MaxAge; age > 0 {
+		c.timers = append(c.timers, w.at(w.loop.Now+age, c.Retire))
+	}
+	if w.serving >= w.kept {
+		w.endSetUp(nil)
+	}
+}
+
+func (w *worker) endSetUp(err error) {
+	if w.setUp != nil {
+		w.setUp <- err
+		w.setUp = nil
+	}
+}
+
+// vacate frees a connection's place in the pool.
+func (w *worker) vacate(c *conn) {
+	if c.serving {
+		c.serving = false
+		w.serving--
+	}
+}
+
+// dropped notes that a connection has closed.
+func (w *worker) dropped(c *conn, cause error) {
+	delete(w.all, c)
+	w.vacate(c)
+	switch {
+	case w.closing:
+	case !c.ready:
+		w.failed(&SetUpError{c.link.Address(), *protocol.Broken(cause, false)})
+	case c.carried > 0:
+		w.backoff = 0
+	case w.setUp != nil && !errors.Is(cause, errClosed):
+		w.endSetUp(&SetUpError{c.link.Address(), *protocol.Broken(cause, false)})
+	default:
+		w.rest() // or a server that drops each connection at once would have us spin
+	}
+}
+
+// SetUpError is why a connection that had opened never became ready for calls.
+type SetUpError struct {
+	Address string
+	Outcome protocol.Outcome
+}
+
+func (e *SetUpError) Error() string { return e.Address + ": " + e.Outcome.Error }
+
+// failed notes an attempt that gave no connection. If none is left, it fails the calls that
+// were waiting, as it would a real client's. A limit of this machine fails no call.
+func (w *worker) failed(err error) {
+	w.opening--
+	w.endSetUp(err)
+	w.rest()
+	outcome := &protocol.Outcome{Status: protocol.StatusConnect, Error: err.Error()}
+	var refusal *dial.Error
+	if errors.As(err, &refusal) {
+		if outcome.Status = refusal.Status; refusal.Local {
+			w.links.LocalLimit = outcome.Error
+			return
+		}
+	}
+	w.links.Failed++
+	w.links.Failure = outcome.Error
+	if r := w.run; r != nil && w.serving == 0 {
+		for range r.waiting.length {
+			c := r.waiting.first.call
+			r.dequeue(c)
+			c.sent = w.loop.Now
+			r.finish(c, outcome)
+		}
+	}
+}
+
+func (w *worker) rest() {
+	if !w.resting {
+		w.resting, w.backoff = true, min(max(2*w.backoff, leastBackoff), mostBackoff)
+		w.at(w.loop.Now+w.backoff, func() { w.resting = false })
+	}
+}
+
+// rebalance replaces the connections whose address has gone, or has more than its share.
+func (w *worker) rebalance() {
+	// Their replacements are not yet counted, so a worker moves only a part at a time.
+	moves := max(w.serving/w.pool.Endpoint.Count(), 1)
+	for c := range w.all {
+		if moves > 0 && c.ready && !c.retired && c.link.Misplaced() {
+			moves--
+			c.Retire()
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"maps"
+	"time"
+
+	"rpclab/internal/result"
+)
+
+// Counts describe a set of calls.
+type Counts struct {
+	Requests   result.Requests
+	InWindow   int64 // successes
+	Statuses   map[string]int64
+	Histograms result.Histograms
+	Stream     *StreamCounts // nil unless they are streams
+}
+
+// StreamCounts describe the messages of a set of streams.
+type StreamCounts struct {
+	Sent, Received   int64
+	ReceivedInWindow int64
+	Blocked          time.Duration
+	// NotAnEcho is true if any stream's replies did not match its messages one for one.
+	NotAnEcho                    bool
+	FirstMessage, Gap, RoundTrip result.Histogram
+}
+
+func (c *Counts) add(e ending, latency, service time.Duration) {
+	c.Requests.Add(e.counts)
+	if e.slow {
+		c.Histograms.Latency.Record(latency)
+	}
+	if e.counts.Sent == 0 {
+		return
+	}
+	if add(&c.Statuses, e.status, 1); e.slow {
+		c.Histograms.Service.Record(service)
+	} else {
+		c.Histograms.Failure.Record(latency)
+	}
+}
+
+func (c *Counts) merge(other *Counts) {
+	c.Requests.Add(other.Requests)
+	c.InWindow += other.InWindow
+	addAll(&c.Statuses, other.Statuses)
+	c.Histograms.Merge(&other.Histograms)
+	if more := other.Stream; more != nil {
+		if c.Stream == nil {
+			c.Stream = &StreamCounts{}
+		}
+		s := c.Stream
+		s.Sent += more.Sent
+		s.Received += more.Received
+		s.ReceivedInWindow += more.ReceivedInWindow
+		s.Blocked += more.Blocked
+		s.NotAnEcho = s.NotAnEcho || more.NotAnEcho
+		s.FirstMessage.Merge(&more.FirstMessage)
+		s.Gap.Merge(&more.Gap)
+		s.RoundTrip.Merge(&more.RoundTrip)
+	}
+}
+
+func mergeAll(into, more []Counts) []Counts {
+	if into == nil {
+		into = make([]Counts, len(more))
+	}
+	for i := range more {
+		into[i].merge(&more[i])
+	}
+	return into
+}
+
+// Figures returns the counts in stored form, with rates over a window of that length.
+func (c *Counts) Figures(window time.Duration) result.Figures {
+	f := result.Figures{Requests: c.Requests, Statuses: map[string]int64{}, Histograms: c.Histograms}
+	maps.Copy(f.Statuses, c.Statuses)
+	if window > 0 {
+		f.RPS = float64(c.InWindow) / window.Seconds()
+	}
+	f.Summarize()
+	return f
+}

@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"rpclab/internal/netloop"
+	"rpclab/internal/pace"
+)
+
+// interruptGrace is how long calls in flight may go on after an interruption.
+const interruptGrace = time.Second
+
+// Load is what to offer.
+type Load struct {
+	// Shape is in calls a second for an open loop, and in calls in flight for a closed one.
+	Shape pace.Shape
+	Open  bool
+	// Requests ends the load after that many calls, not counting those that follow another. Zero means no limit.
+	Requests int64
+	Kinds    []Kind
+
+	// For an open loop.
+	Poisson     bool
+	Seed        uint64
+	MaxInFlight int
+
+	// Think is a closed loop's pause between one call's end and the next one's due time.
+	Think time.Duration
+}
+
+// Kind is one of a target's calls.
+type Kind struct {
+	// Weight is its share of the load. With 0 it only follows another kind.
+	Weight  float64
+	Timeout time.Duration
+	// Then lists the kinds that fall due, one after another, once this one has succeeded.
+	Then   []int
+	Stream StreamPlan
+}
+
+// shared is the little that a load's workers have in common.
+type shared struct {
+	Load
+	timeline *Timeline
+	drawn    atomic.Int64 // toward Requests, in a closed loop
+}
+
+// Run offers the load from the timeline's start, and returns when every call has ended.
+// When ctx ends no more calls fall due, and those in flight get a short grace.
+func (p *Pool) Run(ctx context.Context, load Load, timeline *Timeline) *Tally {
+	common := &shared{Load: load, timeline: timeline}
+	tallies := make(chan *Tally, len(p.workers))
+	for _, w := range p.workers {
+		w.loop.Post(func() { w.begin(common, tallies) })
+	}
+	total, interrupted := &Tally{}, ctx.Done()
+	for left := len(p.workers); left > 0; {
+		select {
+		case tally := <-tallies:
+			total.Merge(tally)
+			left--
+		case <-interrupted:
+			interrupted = nil
+			at := netloop.Now()
+			for _, w := range p.workers {
+				w.loop.Post(func() { w.interrupt(at) })
+			}
+		}
+	}
+	return total
+}
+
+// mix deals out kinds in proportion to their weights, evenly interleaved, so that any stretch of
+// calls keeps the weights to within one call.
+type mix struct {
+	kinds  []Kind
+	credit []float64
+}
+
+func (m *mix) next() int {
+	if len(m.kinds) == 1 {
+		return 0
+	}
+	best, total := -1, 0.0
+	for i, kind := range m.kinds {
+		m.credit[i] += kind.Weight
+		if total += kind.Weight; kind.Weight > 0 && (best < 0 || m.credit[i] > m.credit[best]) {
+			best = i
+		}
+	}
+	m.credit[best] -= total
+	return best
+}

@@ -1,0 +1,113 @@
+// Package engine offers load over a pool of connections: due times in, tallies out.
+//
+// A pool has a few workers. Each is one goroutine that owns its connections, its share of the
+// schedule and its tallies, so a call takes no lock, channel, timer or allocation. One loop serves
+// both load models, which differ only in when a call falls due: in an open loop when the schedule
+// says, and in a closed loop when an earlier one ends. From then on its deadline and its latency run,
+// whether or not it can be sent.
+package engine
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"rpclab/internal/dial"
+	"rpclab/internal/protocol"
+)
+
+// Config describes a pool.
+type Config struct {
+	Client   protocol.Client
+	Endpoint *dial.Endpoint
+	Workers  int
+	// Connections is how many to keep open, at least one for each worker. With 0 they are opened as
+	// calls need them.
+	Connections int
+	// A connection is replaced after MaxAge, or after MaxCalls. Zero means never.
+	MaxAge   time.Duration
+	MaxCalls int
+	// Rebalance is how often connections move to even out the addresses. Zero means never.
+	Rebalance time.Duration
+	// FirstFailure hears, on a worker, each kind of call whose very first outcome is a failure.
+	FirstFailure func(protocol.Outcome)
+}
+
+// Pool is a set of connections that outlives the loads run over it.
+type Pool struct {
+	Config
+	traits  protocol.Traits
+	heard   []atomic.Bool // by kind: an outcome has come
+	workers []*worker
+	cancel  context.CancelFunc // ends the dials
+	stopped sync.WaitGroup
+}
+
+// Open starts the workers, and returns once their first connections are ready for calls.
+func Open(ctx context.Context, config Config) (*Pool, error) {
+	p := &Pool{Config: config, traits: config.Client.Traits()}
+	p.heard = make([]atomic.Bool, len(p.traits.Flows))
+	reserveProcs(config.Workers)
+	dials, cancel := context.WithCancel(context.Background())
+	p.cancel = cancel
+	ready := make(chan error, config.Workers)
+	for i := range config.Workers {
+		w, err := newWorker(dials, p, i, ready)
+		if err != nil {
+			p.Close()
+			return nil, err
+		}
+		p.workers = append(p.workers, w)
+		p.stopped.Go(w.work)
+	}
+	for range p.workers {
+		var err error
+		select {
+		case err = <-ready:
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+		if err != nil {
+			p.Close()
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// Close closes the connections. No load may be running.
+func (p *Pool) Close() {
+	p.cancel()
+	for _, w := range p.workers {
+		w.loop.Post(func() { w.closing = true })
+	}
+	p.stopped.Wait()
+	reserveProcs(-p.Workers)
+}
+
+var procs struct {
+	sync.Mutex
+	workers int
+}
+
+// reserveProcs keeps a scheduler slot spare beyond the workers'. Without one the runtime takes a
+// worker's slot each time it sleeps in the kernel, and its monitor thread wakes every 20 µs to do so.
+func reserveProcs(workers int) {
+	procs.Lock()
+	defer procs.Unlock()
+	if procs.workers += workers; runtime.GOMAXPROCS(0) <= procs.workers {
+		runtime.GOMAXPROCS(procs.workers + 1)
+	}
+}
+
+// lanes is how many equal parts the load is cut into: one for each connection, or else each worker.
+// Lane i belongs to worker i modulo the number of workers.
+func (p *Pool) lanes() int { return max(p.Connections, p.Workers) }
+
+// share returns how much of total falls to one worker, when it is dealt out over the lanes.
+func (p *Pool) share(total, worker int) int {
+	among := func(lanes int) int { return (lanes - worker + p.Workers - 1) / p.Workers }
+	return total/p.lanes()*among(p.lanes()) + among(total%p.lanes())
+}

@@ -1,0 +1,233 @@
+package engine
+
+import (
+	"time"
+
+	"rpclab/internal/netloop"
+	"rpclab/internal/pace"
+	"rpclab/internal/result"
+)
+
+// run is a worker's part in one load. Its times are on the loop's clock.
+type run struct {
+	*shared
+	w       *worker
+	tally   *Tally
+	results chan<- *Tally
+	start   time.Duration
+	// end closes the window. It moves up when the load is interrupted.
+	end time.Duration
+	// cutOff is when the calls still in flight after an interruption are given up.
+	cutOff time.Duration
+	over   bool // no more calls will fall due, other than those that follow another
+	sticks bool // see conn.reconsider
+	mix    mix
+
+	// The schedule of an open loop. Calls past the limit in flight wait in it, and take no memory.
+	arrivals *pace.Arrivals
+	arrival  int64 // the number of the next one, in the whole pool
+	nextDue  time.Duration
+	heldTill time.Duration // the latest time at which the limit held calls back
+
+	// A closed loop has a number of seats, each with a call in flight or thinking.
+	levelTill time.Duration
+	thinking  map[*timer]struct{}
+
+	seats, taken int     // in an open loop, the limit in flight
+	live         []queue // by kind, in order of due time and so of deadline
+	waiting      queue   // for a connection
+	streams      streams
+
+	interval  interval
+	lastEnd   time.Duration
+	idleAt    time.Duration // the loop's counters at the start
+	bytesAt   result.Bytes
+	heardKind []bool
+}
+
+func (w *worker) begin(common *shared, results chan<- *Tally) {
+	start := common.timeline.start
+	r := &run{
+		shared: common, w: w, results: results, start: start, end: start + common.Shape.Length(), cutOff: netloop.Never,
+		tally: newTally(&common.Load, w.pool.traits.Flows), mix: mix{common.Kinds, make([]float64, len(common.Kinds))},
+		live: make([]queue, len(common.Kinds)), heardKind: make([]bool, len(common.Kinds)), thinking: map[*timer]struct{}{},
+		lastEnd: start, idleAt: w.loop.Idle, bytesAt: result.Bytes{Sent: w.loop.Sent, Received: w.loop.Received},
+	}
+	if w.run = r; r.Open {
+		r.seats, r.sticks = w.pool.share(r.MaxInFlight, w.index), w.kept == 0 && w.pool.Endpoint.Count() == 1
+		if r.arrivals = pace.Even(r.Shape); r.Poisson {
+			r.arrivals = pace.Poisson(r.Shape, r.Seed)
+		}
+		r.seek()
+	}
+}
+
+// seek moves the schedule on to this worker's next arrival.
+func (r *run) seek() {
+	pool := r.w.pool
+	for int(r.arrival%int64(pool.lanes()))%pool.Workers != r.w.index && r.arrival != r.limit() {
+		r.arrivals.Advance()
+		r.arrival++
+	}
+	offset, ok := r.arrivals.Due()
+	if r.nextDue = r.start + offset; !ok || r.nextDue >= r.end {
+		r.nextDue = netloop.Never
+	} else if r.arrival == r.limit() {
+		// The last call's turn lasts until the next would be due, or a short run would overstate its rate.
+		r.over, r.tally.Window = true, offset
+	}
+}
+
+func (r *run) limit() int64 {
+	if r.Requests == 0 {
+		return -1
+	}
+	return r.Requests
+}
+
+// advance makes calls due, sends what can be sent, and ends the load when all is done.
+func (r *run) advance() {
+	now := r.w.loop.Now
+	r.dispatch()
+	if r.Open {
+		r.arrive(now)
+	} else {
+		r.refill(now)
+	}
+	r.streams.advance(r)
+	if r.over && r.taken == len(r.thinking) {
+		r.conclude()
+	}
+}
+
+// arrive takes from the schedule the calls that are due.
+func (r *run) arrive(now time.Duration) {
+	for n := 0; !r.over && r.nextDue <= now && n < batch; n++ {
+		if r.taken >= r.seats {
+			if r.heldTill = now; now < r.nextDue+r.shortestTimeout() {
+				break
+			}
+		}
+		r.taken++
+		c := r.newCall(r.mix.next(), r.nextDue)
+		if c.held = c.due <= r.heldTill; !c.held {
+			r.tally.Lateness.Record(now - c.due)
+		}
+		r.arrivals.Advance()
+		r.arrival++
+		r.seek()
+		if r.taken > r.seats || now >= c.deadline {
+			r.neverSent(c)
+		} else {
+			r.offer(c)
+		}
+	}
+	r.over = r.over || r.nextDue == netloop.Never && now >= r.end
+}
+
+// shortestTimeout is how long a call may wait in the schedule.
+func (r *run) shortestTimeout() time.Duration {
+	shortest := netloop.Never
+	for _, kind := range r.Kinds {
+		shortest = min(shortest, kind.Timeout)
+	}
+	return shortest
+}
+
+// refill makes a call due for each free seat.
+func (r *run) refill(now time.Duration) {
+	if r.over = r.over || now >= r.end; now >= r.levelTill && !r.over {
+		level, until := r.Shape.Level(now - r.start)
+		r.seats, r.levelTill = r.w.pool.share(level, r.w.index), r.start+until
+		r.sticks = r.Think == 0 && r.seats >= r.w.kept
+	}
+	for n := 0; !r.over && r.taken < r.seats && n < batch; n++ {
+		if r.Requests > 0 && r.drawn.Add(1) > r.Requests {
+			r.over = true
+			return
+		}
+		r.taken++
+		r.offer(r.newCall(r.mix.next(), now))
+	}
+}
+
+// vacate frees the seat of a call that has ended.
+func (r *run) vacate() {
+	now := r.w.loop.Now
+	if r.Open && r.taken >= r.seats {
+		r.heldTill = now
+	}
+	if r.Think == 0 {
+		r.taken--
+		return
+	}
+	// No one thinks after the last call.
+	r.over = r.over || r.Requests > 0 && r.drawn.Load() >= r.Requests
+	var pause *timer
+	pause = r.w.at(now+r.Think, func() {
+		delete(r.thinking, pause)
+		r.taken--
+	})
+	r.thinking[pause] = struct{}{}
+}
+
+// nextWake returns when the run next has something to do, if no socket stirs.
+func (r *run) nextWake() time.Duration {
+	wake := r.cutOff
+	for i := range r.live {
+		if oldest := r.live[i].first; oldest != nil {
+			wake = min(wake, oldest.call.deadline)
+		}
+	}
+	if r.interval.pending() {
+		wake = min(wake, r.interval.end)
+	}
+	if r.streams.active > 0 && !r.streams.ended {
+		wake = min(wake, r.end)
+	}
+	switch {
+	case r.streams.runnable.length > 0, r.waiting.length > 0 && len(r.w.usable) > 0, r.over && r.taken == len(r.thinking):
+		return 0
+	case r.over:
+		return wake
+	case r.Open && r.nextDue == netloop.Never:
+		return min(wake, r.end)
+	case r.Open && r.taken >= r.seats:
+		return min(wake, r.nextDue+r.shortestTimeout())
+	case r.Open:
+		return min(wake, r.nextDue)
+	case r.taken < r.seats:
+		return 0
+	}
+	return min(wake, r.levelTill, r.end)
+}
+
+func (w *worker) interrupt(at time.Duration) {
+	if r := w.run; r != nil {
+		r.tally.Interrupted, r.cutOff = true, at+interruptGrace
+		if r.end = min(r.end, w.loop.Now); r.nextDue >= r.end {
+			r.nextDue = netloop.Never
+		}
+	}
+}
+
+// conclude hands in the tally.
+func (r *run) conclude() {
+	w, t := r.w, r.tally
+	for pause := range r.thinking {
+		w.timers.remove(pause)
+	}
+	r.interval.flush(r)
+	// The window is as planned, unless the calls ran out before its end.
+	t.Elapsed = r.lastEnd - r.start
+	if w.loop.Now >= r.end {
+		t.Elapsed = max(t.Elapsed, r.end-r.start)
+	}
+	t.Window = min(max(t.Window, t.Elapsed), r.end-r.start)
+	if lasted := w.loop.Now - r.start; lasted > 0 {
+		t.Busy = max(1-float64(w.loop.Idle-r.idleAt)/float64(lasted), 0)
+	}
+	t.Bytes = result.Bytes{Sent: w.loop.Sent - r.bytesAt.Sent, Received: w.loop.Received - r.bytesAt.Received}
+	t.Links, t.StreamLimit, w.links, w.run = w.links, w.streamLimit, Links{}, nil
+	r.results <- t
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/result"
+)
+
+const (
+	// maxErrors bounds the distinct texts of a tally. The rest are counted under OtherErrors.
+	maxErrors   = 32
+	OtherErrors = "(other errors)"
+	// maxSamples bounds the failing replies that a tally keeps.
+	maxSamples = 5
+)
+
+// Tally is what one worker counted, or the sum of several.
+type Tally struct {
+	// Window is the time in which calls fell due, and Elapsed runs on until the last one ended.
+	Window, Elapsed time.Duration
+	Interrupted     bool
+	// OutOfData says which feed ran out and ended the load, if one did.
+	OutOfData string
+
+	Kinds   []Counts
+	Stages  []Counts // for a shape of several
+	Errors  map[string]int64
+	Samples []Sample
+
+	Links       Links
+	Carried     map[string]int64 // calls by address
+	Reused      int64
+	StreamLimit int
+	Bytes       result.Bytes
+	Blocked     time.Duration // by flow control, summed over the calls
+
+	// The generator's audit.
+	Busy     float64 // the highest of any worker
+	Lateness result.Histogram
+	Waited   int64
+	Wait     float64 // seconds
+}
+
+// Sample is a failing reply.
+type Sample struct {
+	Kind                 int
+	Status, Error, Reply string
+}
+
+func newTally(load *Load, flows []protocol.Flow) *Tally {
+	t := &Tally{Kinds: make([]Counts, len(load.Kinds)), Errors: map[string]int64{}, Carried: map[string]int64{}}
+	for i, flow := range flows {
+		if flow.ClientStreams || flow.ServerStreams {
+			t.Kinds[i].Stream = &StreamCounts{}
+		}
+	}
+	if len(load.Shape) > 1 {
+		t.Stages = make([]Counts, len(load.Shape))
+	}
+	return t
+}
+
+func (t *Tally) addError(text string, n int64) {
+	if _, known := t.Errors[text]; !known && len(t.Errors) >= maxErrors {
+		text = OtherErrors
+	}
+	add(&t.Errors, text, n)
+}
+
+func (t *Tally) addFailure(kind int, outcome *protocol.Outcome) {
+	if len(outcome.Reply) > 0 && t.Errors[outcome.Error] == 0 && len(t.Samples) < maxSamples {
+		t.Samples = append(t.Samples, Sample{kind, outcome.Status, outcome.Error, string(outcome.Reply)})
+	}
+	t.addError(outcome.Error, 1)
+}
+
+// Merge adds the tally of another worker under the same load.
+func (t *Tally) Merge(other *Tally) {
+	t.Kinds, t.Stages = mergeAll(t.Kinds, other.Kinds), mergeAll(t.Stages, other.Stages)
+	t.mergeTotals(other, 0)
+}
+
+// Append adds the tally of another load that ran at the same time. Its kinds follow t's own.
+// Its stages are left out.
+func (t *Tally) Append(other *Tally) {
+	t.mergeTotals(other, len(t.Kinds))
+	t.Kinds = append(t.Kinds, other.Kinds...)
+}
+
+func (t *Tally) mergeTotals(other *Tally, firstKind int) {
+	t.Window, t.Elapsed = max(t.Window, other.Window), max(t.Elapsed, other.Elapsed)
+	t.Interrupted, t.OutOfData = t.Interrupted || other.Interrupted, cmp.Or(t.OutOfData, other.OutOfData)
+	for text, n := range other.Errors {
+		t.addError(text, n)
+	}
+	for _, sample := range other.Samples {
+		sample.Kind += firstKind
+		if len(t.Samples) < maxSamples && !slices.ContainsFunc(t.Samples, func(s Sample) bool { return s.Error == sample.Error }) {
+			t.Samples = append(t.Samples, sample)
+		}
+	}
+	t.Links.Merge(&other.Links)
+	addAll(&t.Carried, other.Carried)
+	t.Reused += other.Reused
+	t.StreamLimit = lowest(t.StreamLimit, other.StreamLimit)
+	t.Bytes.Sent += other.Bytes.Sent
+	t.Bytes.Received += other.Bytes.Received
+	t.Blocked += other.Blocked
+	t.Busy = max(t.Busy, other.Busy)
+	t.Lateness.Merge(&other.Lateness)
+	t.Waited += other.Waited
+	t.Wait += other.Wait
+}
+
+// Total returns the sum of all kinds.
+func (t *Tally) Total() *Counts {
+	total := &Counts{}
+	for i := range t.Kinds {
+		total.merge(&t.Kinds[i])
+	}
+	return total
+}
+
+// Links counts a pool's connections.
+type Links struct {
+	Opened  map[string]int64 // by address
+	Resumed int64
+	Failed  int64
+	// Failure is why the latest attempt failed, and LocalLimit what this machine ran out of.
+	Failure, LocalLimit string
+}
+
+func (l *Links) opened(c *conn) {
+	if add(&l.Opened, c.link.Address(), 1); c.link.Resumed {
+		l.Resumed++
+	}
+}
+
+// Merge adds other to l.
+func (l *Links) Merge(other *Links) {
+	addAll(&l.Opened, other.Opened)
+	l.Resumed += other.Resumed
+	l.Failed += other.Failed
+	l.Failure, l.LocalLimit = cmp.Or(l.Failure, other.Failure), cmp.Or(l.LocalLimit, other.LocalLimit)
+}
+
+func add(counts *map[string]int64, key string, n int64) {
+	if *counts == nil {
+		*counts = map[string]int64{}
+	}
+	(*counts)[key] += n
+}
+
+func addAll(counts *map[string]int64, more map[string]int64) {
+	for key, n := range more {
+		add(counts, key, n)
+	}
+}
+
+// lowest returns the lower of two limits, where 0 is none.
+func lowest(a, b int) int {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
+}

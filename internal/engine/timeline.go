@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"sync"
+	"time"
+
+	"rpclab/internal/netloop"
+	"rpclab/internal/result"
+)
+
+// Timeline is the clock and the time series of one trial, whatever the number of pools.
+// Workers add to it once in each interval.
+type Timeline struct {
+	// StartedAt is the wall-clock time of the start.
+	StartedAt time.Time
+	start     time.Duration
+
+	mu     sync.Mutex
+	series result.Series
+	counts result.Requests
+	recent result.Histogram
+}
+
+// NewTimeline starts a timeline now.
+func NewTimeline() *Timeline { return &Timeline{StartedAt: time.Now(), start: netloop.Now()} }
+
+// Elapsed returns the time since the start.
+func (t *Timeline) Elapsed() time.Duration { return netloop.Now() - t.start }
+
+// Series returns the time series. Every load on the timeline must have ended.
+func (t *Timeline) Series() result.Series { return t.series }
+
+// Glance returns the counts so far, and two percentiles of the latency since the last glance.
+func (t *Timeline) Glance() (counts result.Requests, p50, p99 time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	defer t.recent.Reset()
+	return t.counts, t.recent.Quantile(0.5), t.recent.Quantile(0.99)
+}
+
+// interval is what a worker has counted since its last mark.
+type interval struct {
+	end     time.Duration // on the loop's clock
+	counts  result.Requests
+	latency result.Histogram
+}
+
+func (v *interval) pending() bool { return v.counts.Due() > 0 }
+
+func (v *interval) add(r *run, e ending, latency time.Duration) {
+	if now := r.w.loop.Now; now >= v.end {
+		v.flush(r)
+		v.end = now + result.FirstInterval - (now-r.start)%result.FirstInterval
+	}
+	if v.counts.Add(e.counts); e.slow {
+		v.latency.Record(latency)
+	}
+}
+
+func (v *interval) flush(r *run) {
+	if !v.pending() {
+		return
+	}
+	t := r.timeline
+	t.mu.Lock()
+	t.series.Add(v.end-result.FirstInterval-r.start, v.counts, &v.latency)
+	t.counts.Add(v.counts)
+	t.recent.Merge(&v.latency)
+	t.mu.Unlock()
+	v.counts = result.Requests{}
+	v.latency.Reset()
+}

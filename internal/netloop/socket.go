@@ -1,0 +1,179 @@
+package netloop
+
+import (
+	"errors"
+	"io"
+	"net"
+)
+
+const (
+	// congestion is the backlog at which bulk data should wait.
+	congestion = 128 << 10
+	// maxBacklog bounds what a server that never reads can make us hold in headers and control frames.
+	maxBacklog = 64 << 20
+)
+
+var errNotReading = errors.New("the server has stopped reading from the connection")
+
+// Handler hears a socket's events.
+type Handler interface {
+	// Received passes bytes that are valid until it returns.
+	Received([]byte)
+	// Drained follows a Congested that returned true, once the backlog has gone.
+	Drained()
+	// Closed reports why the socket ended. It does not follow the handler's own Close.
+	Closed(cause error)
+}
+
+// Socket is a connection that belongs to a loop.
+type Socket struct {
+	// Sent counts the bytes that the kernel has taken.
+	Sent int64
+
+	endpoint
+	loop       *Loop
+	handler    Handler
+	secure     *Secure // nil in clear text
+	out        []byte  // written since the last flush
+	backlog    []byte  // flushed, and not yet taken by the kernel
+	writeError error
+	dirty      bool
+	wantsDrain bool
+	closed     bool
+}
+
+// Adopt takes over conn, which may be a *Secure. The caller must not use it again, even after an error.
+func (l *Loop) Adopt(conn net.Conn, handler Handler) (*Socket, error) {
+	s := &Socket{loop: l, handler: handler}
+	if secure, ok := conn.(*Secure); ok {
+		s.secure, conn = secure, secure.detach(l)
+		// The handshake may have read past its own end.
+		l.Post(func() { s.decrypt(nil) })
+	}
+	if err := s.attach(conn); err != nil {
+		s.closed = true
+		return nil, err
+	}
+	return s, nil
+}
+
+// Write buffers p until the loop's next Flush.
+func (s *Socket) Write(p []byte) (int, error) {
+	s.out = append(s.out, p...)
+	if !s.dirty {
+		s.dirty = true
+		s.loop.dirty = append(s.loop.dirty, s)
+	}
+	return len(p), nil
+}
+
+// Congested reports whether bulk data should wait for Handler.Drained.
+func (s *Socket) Congested() bool {
+	congested := len(s.out)+len(s.backlog) >= congestion
+	s.wantsDrain = s.wantsDrain || congested
+	return congested
+}
+
+func (s *Socket) flush() {
+	wire := s.out
+	s.out, s.dirty = s.out[:0], false
+	if s.closed || s.writeError != nil {
+		return
+	}
+	if s.secure != nil {
+		wire = s.secure.seal(wire)
+	}
+	if len(s.backlog) > 0 {
+		if s.backlog = append(s.backlog, wire...); len(s.backlog) > maxBacklog {
+			s.writeError = errNotReading
+			s.loop.Post(func() { s.fail(errNotReading) })
+		}
+		return
+	}
+	if rest := s.send(wire); len(rest) > 0 {
+		s.backlog = append(s.backlog, rest...)
+		s.awaitWritable(true)
+	}
+}
+
+// writable sends more of the backlog.
+func (s *Socket) writable() {
+	if len(s.backlog) == 0 {
+		return
+	}
+	rest := s.send(s.backlog)
+	if s.backlog = s.backlog[:copy(s.backlog, rest)]; len(rest) == 0 {
+		s.awaitWritable(false)
+	}
+}
+
+// send returns what the kernel did not take. A failed write does not end the socket: the server
+// may have replied before it closed, and the read that follows the reply reports the failure.
+func (s *Socket) send(wire []byte) (rest []byte) {
+	n, err := s.write(wire)
+	if err != nil {
+		s.writeError = err
+		return nil
+	}
+	s.Sent += int64(n)
+	s.loop.Sent += int64(n)
+	if n == len(wire) && s.wantsDrain {
+		s.wantsDrain = false
+		s.loop.drained = append(s.loop.drained, s)
+	}
+	return wire[n:]
+}
+
+// received takes the result of one read.
+func (s *Socket) received(wire []byte, err error) {
+	s.loop.Now = Now()
+	s.loop.Received += int64(len(wire))
+	switch {
+	case s.closed:
+	case errors.Is(err, io.EOF) && s.writeError != nil:
+		s.fail(s.writeError)
+	case err != nil:
+		s.fail(err)
+	case s.secure != nil:
+		s.decrypt(wire)
+	default:
+		s.handler.Received(wire)
+	}
+}
+
+func (s *Socket) decrypt(wire []byte) {
+	s.secure.pipe.in = wire
+	for !s.closed {
+		plain, err := s.secure.open()
+		if len(plain) > 0 {
+			s.handler.Received(plain)
+		}
+		if err == errNoInput { //nolint:errorlint // crypto/tls hands back the very value, and this is the hot path
+			return
+		}
+		if err != nil {
+			s.fail(err)
+		}
+	}
+}
+
+func (s *Socket) fail(cause error) {
+	if !s.closed {
+		s.handler.Closed(cause) // before the close, so that it can still ask Acknowledged
+		s.Close()
+	}
+}
+
+// Close sends what the kernel will take at once, and closes the socket.
+func (s *Socket) Close() {
+	if s.closed {
+		return
+	}
+	if s.secure != nil {
+		s.secure.closing = true
+	}
+	s.flush()
+	s.closed = true
+	s.out, s.backlog = nil, nil
+	s.detach()
+}

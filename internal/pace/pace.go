@@ -1,0 +1,114 @@
+// Package pace says when calls fall due. It reads no clock: a schedule is a pure function of a
+// shape and a seed, so it is the same on any number of cores, however late the generator runs.
+package pace
+
+import (
+	"math"
+	"math/rand/v2"
+	"time"
+)
+
+// Forever is the length of a stage that only a count of calls ends.
+const Forever = 100 * 365 * 24 * time.Hour
+
+// Stage is a stretch of time in which a level, a rate or a concurrency, moves evenly from From to To.
+type Stage struct {
+	Length   time.Duration
+	From, To float64
+}
+
+// Shape is a level over time.
+type Shape []Stage
+
+// Steady returns a shape that holds one level.
+func Steady(level float64, length time.Duration) Shape { return Shape{{length, level, level}} }
+
+// Length returns how long the shape lasts.
+func (s Shape) Length() (length time.Duration) {
+	for _, stage := range s {
+		length += stage.Length
+	}
+	return length
+}
+
+// Peak returns the highest level.
+func (s Shape) Peak() (peak float64) {
+	for _, stage := range s {
+		peak = max(peak, stage.From, stage.To)
+	}
+	return peak
+}
+
+// Locate returns the stage that holds offset, and how far into it that is. The last holds all past the end.
+func (s Shape) Locate(offset time.Duration) (stage int, into time.Duration) {
+	for stage < len(s)-1 && offset >= s[stage].Length {
+		offset -= s[stage].Length
+		stage++
+	}
+	return stage, offset
+}
+
+// Level returns the level at offset, to the nearest whole number, and the offset at which that may change.
+func (s Shape) Level(offset time.Duration) (level int, until time.Duration) {
+	i, into := s.Locate(offset)
+	stage, begin := s[i], offset-into
+	slope := (stage.To - stage.From) / float64(stage.Length)
+	rounded := math.Round(stage.From + slope*float64(min(into, stage.Length)))
+	change := float64(stage.Length)
+	if slope != 0 {
+		change = min(change, math.Ceil((rounded+math.Copysign(0.5, slope)-stage.From)/slope))
+	}
+	return int(rounded), max(begin+time.Duration(change), offset+1)
+}
+
+// Arrivals walks the due times of an open loop whose shape is in calls a second.
+//
+// Arrivals are first laid out at a rate of one, evenly or with exponential gaps. Each is then due
+// when the area under the shape reaches its position.
+type Arrivals struct {
+	shape    Shape         // what is left of it
+	begin    time.Duration // of shape[0]
+	before   float64       // the area before shape[0]
+	random   *rand.Rand    // nil for even arrivals
+	position float64
+}
+
+// Even returns evenly spaced arrivals. The first is due at once.
+func Even(shape Shape) *Arrivals { return &Arrivals{shape: shape} }
+
+// Poisson returns independent arrivals.
+func Poisson(shape Shape, seed uint64) *Arrivals {
+	a := &Arrivals{shape: shape, random: rand.New(rand.NewPCG(seed, 0))}
+	a.Advance()
+	return a
+}
+
+// Advance moves to the next arrival.
+func (a *Arrivals) Advance() {
+	if a.random == nil {
+		a.position++
+	} else {
+		a.position += a.random.ExpFloat64()
+	}
+}
+
+// Due returns the current arrival's offset from the start, or false if it lies past the shape's end.
+func (a *Arrivals) Due() (time.Duration, bool) {
+	for len(a.shape) > 0 {
+		stage := a.shape[0]
+		seconds := stage.Length.Seconds()
+		area, need := (stage.From+stage.To)/2*seconds, max(a.position-a.before, 0)
+		// The margin keeps rounding from adding a call to a stage whose area is a whole number.
+		if need < area*(1-1e-13) {
+			into := 0.0
+			if need > 0 {
+				// The root of From·t + slope·t²/2 = need, in the form that also holds without a slope.
+				slope := (stage.To - stage.From) / seconds
+				into = 2 * need / (stage.From + math.Sqrt(max(stage.From*stage.From+2*slope*need, 0)))
+			}
+			return a.begin + min(time.Duration(math.Round(into*1e9)), stage.Length-1), true
+		}
+		a.shape, a.begin, a.before = a.shape[1:], a.begin+stage.Length, a.before+area
+	}
+	return 0, false
+}

@@ -1,0 +1,83 @@
+package protocol
+
+import (
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"syscall"
+)
+
+// Outcome is how a call ended. The engine copies what it keeps.
+type Outcome struct {
+	// Status is the protocol's name for the ending, or one of the statuses below.
+	Status string
+	// Error says what went wrong. It is empty for a success, and only then.
+	Error string
+	// Reply is the start of a failing reply, in readable form.
+	Reply []byte
+	// Sign is what the failure says of the set-up, if no call has gone before it.
+	Sign Sign
+}
+
+// Sign is evidence that a run is set up wrongly.
+type Sign int
+
+// The signs.
+const (
+	NoSign        Sign = iota
+	MaybeTLS           // as a TLS port answers clear text, though other faults look the same
+	WrongProtocol      // the server does not speak this protocol to us
+	WrongCall          // it does, but has no such call
+	BadData            // the request could not be built, so the call was not sent
+	OutOfData          // a feed has run out: the call does not count, and the load ends
+)
+
+// Statuses for faults that a protocol has no name for.
+const (
+	StatusTimeout     = "timeout"
+	StatusInterrupted = "interrupted"
+	StatusRefused     = "refused"        // nothing listens
+	StatusConnect     = "connect-failed" // for any other reason
+	StatusClosed      = "closed"         // before any reply
+	StatusReset       = "reset"          // the connection
+	StatusStreamReset = "stream-reset"
+	StatusTruncated   = "truncated"
+	StatusMalformed   = "malformed"
+	StatusTooLarge    = "too-large"
+	StatusTLS         = "tls"
+	StatusCheck       = "check-failed"
+)
+
+// Fault is a breach of the protocol by the server.
+type Fault struct {
+	Status string
+	Text   string
+	Sign   Sign
+}
+
+func (f *Fault) Error() string { return f.Text }
+
+// Broken returns the outcome of a call whose connection ended. begun says whether any of its reply had come.
+func Broken(cause error, begun bool) *Outcome {
+	var fault *Fault
+	var network *net.OpError
+	var record tls.RecordHeaderError
+	closed := errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF)
+	switch {
+	case errors.As(cause, &fault):
+		return &Outcome{Status: fault.Status, Error: fault.Text, Sign: fault.Sign}
+	case closed && begun:
+		return &Outcome{Status: StatusTruncated, Error: "the server closed the connection in the middle of a reply"}
+	case closed:
+		return &Outcome{Status: StatusClosed, Error: "the server closed the connection without a reply", Sign: MaybeTLS}
+	case errors.Is(cause, syscall.ECONNRESET), errors.Is(cause, syscall.EPIPE):
+		return &Outcome{Status: StatusReset, Error: "the server reset the connection", Sign: MaybeTLS}
+	case errors.As(cause, &network) && network.Op == "remote error", errors.As(cause, &record):
+		// In TLS 1.3 a server rejects the client's certificate only after the handshake.
+		return &Outcome{Status: StatusTLS, Error: cause.Error(), Sign: WrongProtocol}
+	case network != nil:
+		cause = network.Err // without the ports, which would make every text distinct
+	}
+	return &Outcome{Status: StatusReset, Error: cause.Error()}
+}

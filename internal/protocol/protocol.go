@@ -1,0 +1,108 @@
+// Package protocol is the contract between the engine and a protocol.
+//
+// The engine owns sockets, buffers and clocks. A protocol only turns a call into bytes and bytes
+// into an outcome, and never blocks. Everything that comes from one Worker runs on one goroutine,
+// so it needs no locks, and the engine never calls a Session from inside one of its own callbacks.
+package protocol
+
+import (
+	"io"
+	"time"
+)
+
+// Client is a target's calls, prepared for sending.
+type Client interface {
+	Traits() Traits
+	NewWorker() Worker
+}
+
+// Traits are what the engine must know of a protocol.
+type Traits struct {
+	Name string
+	// Shared is true where one connection carries many calls at once.
+	Shared bool
+	// OKStatus names a stream that we ended as planned, and TimeoutStatus a call that passed its deadline.
+	OKStatus, TimeoutStatus string
+	// Flows says, for each kind of call, who may send more than one message.
+	Flows []Flow
+}
+
+// Flow is the shape of a call. The zero value is one request and one reply.
+type Flow struct {
+	ClientStreams, ServerStreams bool
+	// Messages is how many messages the data holds for a client stream, at least 1.
+	Messages int
+}
+
+// Worker opens the sessions of one of the engine's workers. They may share scratch memory.
+type Worker interface {
+	Open(Conn) Session
+}
+
+// Session is the protocol's side of one connection.
+type Session interface {
+	// Start sends a call. The session settles it, once, with Conn.Finish or Conn.Resend.
+	Start(*Call)
+	// Cancel abandons a call. The engine hears no more of it.
+	Cancel(*Call)
+	// Receive takes the next bytes from the server, which are valid until it returns.
+	// An error ends the connection.
+	Receive([]byte) error
+	// Resume follows a Conn.Congested that returned true, once there is room again.
+	Resume()
+	// End reports that the connection is gone. The session settles every call that it holds.
+	End(cause error)
+}
+
+// StreamSession is a Session whose calls can send many messages.
+type StreamSession interface {
+	// Send sends the call's next message. After false, the next waits for Conn.Writable.
+	Send(*Call) (writable bool)
+	// CloseSend tells the server that no message follows those given so far.
+	CloseSend(*Call)
+}
+
+// Conn is the engine's side of one connection. A Write is buffered, and never fails.
+type Conn interface {
+	io.Writer
+	// Congested reports whether enough is buffered that bulk data should wait for Session.Resume.
+	Congested() bool
+	// Allow sets how many calls the connection may carry at once. The first ends its set-up.
+	Allow(calls int)
+	// Retire starts no more calls on the connection, and closes it after its last.
+	Retire()
+	// Unread reports, during Session.End, whether the server provably closed before the latest
+	// call reached it.
+	Unread() bool
+
+	// Finish settles a call.
+	Finish(*Call, *Outcome)
+	// Resend settles a call that the server did not process. The engine sends it again or, if
+	// that has happened too often, finishes it with the outcome.
+	Resend(*Call, *Outcome)
+	// Message reports one whole message on a call whose server streams.
+	Message(*Call)
+	// Writable lets a call send again after StreamSession.Send returned false.
+	Writable(*Call)
+
+	// Now reads the engine's monotonic clock.
+	Now() time.Duration
+	// Every runs tick at that period while the connection lasts. An error ends the connection.
+	Every(period time.Duration, tick func() error)
+}
+
+// Call is one call in flight. The engine owns it, and reuses it once it is settled.
+type Call struct {
+	// Kind says which of the target's calls this is.
+	Kind int
+	// Remaining is the time left until the deadline, at Session.Start.
+	Remaining time.Duration
+	// Values belongs to the protocol. It starts as nil, survives a resend, and passes to the call
+	// that follows this one.
+	Values any
+	// Blocked is the time for which flow control held the call back. The session adds to it.
+	Blocked time.Duration
+	// Handle is the session's own name for the call, and Slot the engine's.
+	Handle uint32
+	Slot   int32
+}

@@ -1,0 +1,164 @@
+package h1
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/wire"
+)
+
+type state int
+
+const (
+	inHead state = iota
+	inSizedBody
+	inChunkedBody
+	inBodyUntilClose
+	complete
+)
+
+// reply is the progress of the reply being read.
+type reply struct {
+	state   state
+	begun   bool
+	partial []byte // a head whose end has not come
+	left    int    // bytes of a sized body
+	chunks  *chunkReader
+}
+
+var errUnasked = errors.New("the server sent bytes that answer no request")
+
+func (s *session) Receive(data []byte) (err error) {
+	for len(data) > 0 {
+		if s.call == nil {
+			return errUnasked
+		}
+		s.begun = true
+		var outcome *protocol.Outcome
+		switch s.state {
+		case inHead:
+			data, err = s.head(data)
+		case inSizedBody:
+			n := min(len(data), s.left)
+			outcome, data = s.exchange.Data(data[:n]), data[n:]
+			if s.left -= n; s.left == 0 {
+				s.state = complete
+			}
+		case inChunkedBody:
+			data, outcome, err = s.chunked(data)
+		default:
+			outcome, data = s.exchange.Data(data), nil
+		}
+		switch {
+		case err != nil:
+			return err
+		case outcome != nil:
+			s.conn.Retire()
+			s.finish(outcome)
+			return nil
+		case s.state == complete:
+			s.finish(s.exchange.End())
+		}
+	}
+	return nil
+}
+
+// head gathers a reply's head, and returns what follows it.
+func (s *session) head(data []byte) (rest []byte, err error) {
+	// A busy server repeats its head to the byte until the date changes.
+	if len(s.partial) == 0 && len(s.parsed) > 0 && bytes.HasPrefix(data, s.parsed) {
+		return data[len(s.parsed):], s.begin()
+	}
+	searched := len(s.partial)
+	if searched > 0 {
+		s.partial = append(s.partial, data...)
+		data = s.partial
+	} else if data = bytes.TrimLeft(data, "\r\n"); len(data) == 0 {
+		return nil, nil
+	}
+	if n := min(len(data), len("HTTP/")); string(data[:n]) != "HTTP/"[:n] {
+		return nil, notHTTP(data)
+	}
+	end := headEnd(data, max(searched-2, 0))
+	if end > wire.MaxHead || end < 0 && len(data) > wire.MaxHead {
+		return nil, wire.ErrHeadTooLarge
+	}
+	if end < 0 {
+		if searched == 0 {
+			s.partial = bytes.Clone(data)
+		}
+		return nil, nil
+	}
+	s.partial, s.parsed = nil, s.parsed[:0]
+	s.source.Reset(data[:end])
+	s.reader.Reset(&s.source)
+	if err := s.header.Read(s.reader); err != nil {
+		// The parser's text goes on to quote the head, cookies and all.
+		reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "error when reading response headers: "), ". Buffer size")
+		reason, _, _ = strings.Cut(reason, `"`)
+		return nil, &protocol.Fault{Status: protocol.StatusMalformed, Text: "the reply's head is malformed: " + strings.TrimRight(reason, ": ")}
+	}
+	s.parsed = append(s.parsed, data[:end]...)
+	return data[end:], s.begin()
+}
+
+// headEnd returns the offset past the first empty line at or after from, or -1.
+func headEnd(data []byte, from int) int {
+	for {
+		i := bytes.IndexByte(data[from:], '\n')
+		if i < 0 {
+			return -1
+		}
+		from += i + 1
+		if bytes.HasPrefix(data[from:], []byte("\r\n")) {
+			return from + 2
+		} else if bytes.HasPrefix(data[from:], []byte("\n")) {
+			return from + 1
+		}
+	}
+}
+
+func notHTTP(data []byte) error {
+	fault := &protocol.Fault{Status: protocol.StatusMalformed, Sign: protocol.WrongProtocol,
+		Text: fmt.Sprintf("the server does not speak HTTP/1.1: it began with %q", data[:min(len(data), 16)])}
+	if len(data) > 3 && data[0] == 0 && data[3] == 4 { // a SETTINGS frame
+		fault.Text = "the server answered HTTP/1.1 in HTTP/2: use --http 2, or grpc:// for gRPC"
+	}
+	return fault
+}
+
+// begin acts on the parsed head. RFC 9112, section 6.3, says where the body ends.
+func (s *session) begin() error {
+	code, length := s.header.StatusCode(), s.header.ContentLength()
+	switch {
+	case code == http.StatusSwitchingProtocols, code < 100:
+		return &protocol.Fault{Status: protocol.StatusMalformed, Text: fmt.Sprintf("the server answered with status %d, which ends no call", code)}
+	case code < 200:
+		return nil
+	}
+	s.exchange.Status(code)
+	if s.request.WantsFields {
+		for name, value := range s.header.All() {
+			s.exchange.Field(strings.ToLower(string(name)), string(value))
+		}
+	}
+	if s.header.ConnectionClose() {
+		s.conn.Retire()
+	}
+	const chunked = -1 // in fasthttp's terms
+	switch {
+	case length == 0, code == http.StatusNoContent, code == http.StatusNotModified, s.request.Head.Method == http.MethodHead:
+		s.state = complete
+	case length > 0:
+		s.state, s.left = inSizedBody, length
+	case length == chunked:
+		s.state = inChunkedBody
+	default:
+		s.state = inBodyUntilClose
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+// Package wire is what the protocols that ride on HTTP have in common with the transports in h1 and h2.
+//
+// A transport frames requests and replies, and keeps its connection's rules. It judges nothing:
+// what a reply means is up to the protocol's Exchange.
+package wire
+
+import (
+	"errors"
+
+	"rpclab/internal/protocol"
+)
+
+// MaxHead bounds a reply's header fields, and again its trailers, in bytes.
+const MaxHead = 256 << 10
+
+// ErrHeadTooLarge reports a reply past MaxHead.
+var ErrHeadTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply's headers pass the limit of 256 KiB"}
+
+// ErrOutOfData is what Exchange.Begin wraps when a feed has run out.
+var ErrOutOfData = errors.New("out of data")
+
+// Field is a header field. The name is in lower case.
+type Field struct{ Name, Value string }
+
+// Head is the part of a request that many calls share. A transport encodes it once and knows it
+// by its address, so it never changes.
+type Head struct {
+	Method, Scheme, Authority string
+	// Path is empty where each Request has its own.
+	Path   string
+	Fields []Field
+}
+
+// Request is one call as HTTP. It stays valid until the call is settled.
+type Request struct {
+	Head   *Head
+	Path   string  // used if Head has none
+	Fields []Field // after Head's
+	Body   []byte
+	// Open leaves the request open for the messages of a StreamExchange.
+	Open bool
+	// WantsFields is false if the exchange needs none of the reply's fields, which cost HTTP/1.1 a copy.
+	WantsFields bool
+}
+
+// Exchange is a protocol's view of one call. A transport reuses it for call after call.
+type Exchange interface {
+	Begin(protocol.Conn, *protocol.Call) (*Request, error)
+	// Status starts the final reply. Interim ones are skipped.
+	Status(code int)
+	// Field passes a header or trailer field.
+	Field(name, value string)
+	// Data passes a piece of the body, which is valid until it returns. An outcome abandons the call.
+	Data([]byte) *protocol.Outcome
+	// End judges the complete reply.
+	End() *protocol.Outcome
+}
+
+// StreamExchange is an Exchange whose request can be Open.
+type StreamExchange interface {
+	// Next returns the next piece of the request's body, which is valid until the one after.
+	Next() ([]byte, error)
+}
+
+// Unbuilt returns the outcome of a call whose exchange could not build its request.
+func Unbuilt(err error) *protocol.Outcome {
+	sign := protocol.BadData
+	if errors.Is(err, ErrOutOfData) {
+		sign = protocol.OutOfData
+	}
+	return &protocol.Outcome{Status: "bad-data", Error: err.Error(), Sign: sign}
+}
