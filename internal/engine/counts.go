@@ -18,12 +18,11 @@ type Counts struct {
 
 // StreamCounts describe the messages of a set of streams.
 type StreamCounts struct {
-	Sent, Received   int64
-	ReceivedInWindow int64
-	Blocked          time.Duration
+	Sent, Received                 int64
+	SentInWindow, ReceivedInWindow int64
+	Blocked                        time.Duration
 	// NotAnEcho is true if any stream's replies did not match its messages one for one.
-	NotAnEcho                    bool
-	FirstMessage, Gap, RoundTrip result.Histogram
+	NotAnEcho bool
 }
 
 func (c *Counts) add(e ending, latency, service time.Duration) {
@@ -53,12 +52,10 @@ func (c *Counts) merge(other *Counts) {
 		s := c.Stream
 		s.Sent += more.Sent
 		s.Received += more.Received
+		s.SentInWindow += more.SentInWindow
 		s.ReceivedInWindow += more.ReceivedInWindow
 		s.Blocked += more.Blocked
 		s.NotAnEcho = s.NotAnEcho || more.NotAnEcho
-		s.FirstMessage.Merge(&more.FirstMessage)
-		s.Gap.Merge(&more.Gap)
-		s.RoundTrip.Merge(&more.RoundTrip)
 	}
 }
 
@@ -76,8 +73,16 @@ func mergeAll(into, more []Counts) []Counts {
 func (c *Counts) Figures(window time.Duration) result.Figures {
 	f := result.Figures{Requests: c.Requests, Statuses: map[string]int64{}, Histograms: c.Histograms}
 	maps.Copy(f.Statuses, c.Statuses)
-	if window > 0 {
-		f.RPS = float64(c.InWindow) / window.Seconds()
+	perSecond := func(n int64) float64 { return float64(n) / max(window, 1).Seconds() }
+	f.RPS = perSecond(c.InWindow)
+	if s := c.Stream; s != nil {
+		f.Stream = &result.Stream{
+			Sent: s.Sent, Received: s.Received, BlockedS: s.Blocked.Seconds(),
+			SentPerS: perSecond(s.SentInWindow), ReceivedPerS: perSecond(s.ReceivedInWindow),
+		}
+		if s.NotAnEcho {
+			f.Histograms.RoundTrip = result.Histogram{}
+		}
 	}
 	f.Summarize()
 	return f

@@ -68,7 +68,7 @@ func (ss *streams) open(r *run, c *call, flow protocol.Flow) {
 		s.limit = flow.Messages
 	}
 	if !flow.ClientStreams {
-		s.sent = 1
+		s.count()
 	}
 	c.stream = s
 	ss.active++
@@ -159,8 +159,14 @@ func (s *stream) step() {
 	}
 }
 
+func (s *stream) count() {
+	if s.sent++; s.r.w.loop.Now <= s.r.end {
+		s.sentInWindow++
+	}
+}
+
 func (s *stream) send(due time.Duration) {
-	if s.sent++; s.flow.ServerStreams && !s.notAnEcho {
+	if s.count(); s.flow.ServerStreams && !s.notAnEcho {
 		s.unanswered = append(s.unanswered, due)
 		s.notAnEcho = len(s.unanswered) > maxUnanswered
 	}
@@ -173,16 +179,17 @@ func (s *stream) received() {
 	if !s.flow.ClientStreams && s.limit > 0 && s.got >= s.limit {
 		return // past those that were asked for
 	}
-	now, counts := s.r.w.loop.Now, s.r.tally.Kinds[s.call.Kind].Stream
+	now, counts := s.r.w.loop.Now, &s.r.tally.Kinds[s.call.Kind].Histograms
 	if s.got++; s.got == 1 {
 		counts.FirstMessage.Record(now - s.call.due)
 	} else {
 		counts.Gap.Record(now - s.lastGot)
 	}
 	if s.lastGot = now; now <= s.r.end {
-		counts.ReceivedInWindow++
+		s.gotInWindow++
 	}
 	switch {
+	case !s.flow.ServerStreams:
 	case !s.flow.ClientStreams:
 		if s.got == s.limit {
 			s.stir()
@@ -197,11 +204,10 @@ func (s *stream) received() {
 
 func (s *stream) record(counts *StreamCounts, ok bool) {
 	counts.Sent += int64(s.sent)
+	counts.SentInWindow += int64(s.sentInWindow)
 	counts.Received += int64(s.got)
+	counts.ReceivedInWindow += int64(s.gotInWindow)
 	counts.Blocked += s.call.Blocked
-	if !s.flow.ServerStreams && ok {
-		counts.Received++
-	}
 	// Pairing the nth reply with the nth message is right only if each message has one reply.
 	counts.NotAnEcho = counts.NotAnEcho || s.notAnEcho || ok && len(s.unanswered) > 0
 }

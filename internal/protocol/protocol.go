@@ -80,7 +80,7 @@ type Conn interface {
 	// Resend settles a call that the server did not process. The engine sends it again or, if
 	// that has happened too often, finishes it with the outcome.
 	Resend(*Call, *Outcome)
-	// Message reports one whole message on a call whose server streams.
+	// Message reports one whole message on a call that is a stream.
 	Message(*Call)
 	// Writable lets a call send again after StreamSession.Send returned false.
 	Writable(*Call)

@@ -16,7 +16,24 @@ type Figures struct {
 	Failure *Latency `json:"failure_ms,omitempty"`
 	// FewSamples names the percentiles of Latency that have too few calls behind them.
 	FewSamples []string   `json:"few_samples,omitempty"`
+	Stream     *Stream    `json:"stream,omitempty"`
 	Histograms Histograms `json:"histograms"`
+}
+
+// Stream holds the figures of calls that are streams. The latency of such a call is its whole length.
+type Stream struct {
+	Sent     int64 `json:"messages_sent"`
+	Received int64 `json:"messages_received"`
+	// The rates count the messages inside the window.
+	SentPerS     float64 `json:"sent_per_s"`
+	ReceivedPerS float64 `json:"received_per_s"`
+	// BlockedS sums, over the streams, the time for which flow control held a message back.
+	BlockedS float64 `json:"blocked_s"`
+	// FirstMessage runs from the call's due time.
+	FirstMessage *Latency `json:"first_message_ms,omitempty"`
+	Gap          *Latency `json:"gap_ms,omitempty"` // between messages received
+	// RoundTrip runs from a message's due time. It is there only if each message had one reply.
+	RoundTrip *Latency `json:"round_trip_ms,omitempty"`
 }
 
 // Requests accounts for every call: due = sent + unsent, and sent = ok + failed.
@@ -46,6 +63,10 @@ type Histograms struct {
 	Latency Histogram `json:"latency,omitzero"`
 	Service Histogram `json:"service,omitzero"`
 	Failure Histogram `json:"failure,omitzero"`
+
+	FirstMessage Histogram `json:"first_message,omitzero"`
+	Gap          Histogram `json:"gap,omitzero"`
+	RoundTrip    Histogram `json:"round_trip,omitzero"`
 }
 
 // Merge adds other to h.
@@ -53,6 +74,9 @@ func (h *Histograms) Merge(other *Histograms) {
 	h.Latency.Merge(&other.Latency)
 	h.Service.Merge(&other.Service)
 	h.Failure.Merge(&other.Failure)
+	h.FirstMessage.Merge(&other.FirstMessage)
+	h.Gap.Merge(&other.Gap)
+	h.RoundTrip.Merge(&other.RoundTrip)
 }
 
 // Summarize derives the percentiles from the histograms.
@@ -60,6 +84,9 @@ func (f *Figures) Summarize() {
 	f.Latency = f.Histograms.Latency.Summary()
 	f.Service = f.Histograms.Service.Summary()
 	f.Failure = f.Histograms.Failure.Summary()
+	if s, h := f.Stream, &f.Histograms; s != nil {
+		s.FirstMessage, s.Gap, s.RoundTrip = h.FirstMessage.Summary(), h.Gap.Summary(), h.RoundTrip.Summary()
+	}
 	f.FewSamples = nil
 	for _, p := range Percentiles {
 		if f.Latency != nil && !f.Histograms.Latency.Supports(p.Quantile) {

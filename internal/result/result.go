@@ -18,8 +18,23 @@ type Result struct {
 	// Scenario holds the keys that were given, with credentials removed.
 	Scenario map[string]any `json:"scenario"`
 	// Complete is false when a planned trial was cut short or never ran.
-	Complete bool    `json:"complete"`
-	Trials   []Trial `json:"trials"`
+	Complete bool `json:"complete"`
+	// Targets names the targets in the order given. The first is the baseline.
+	Targets []string `json:"targets"`
+	Trials  []Trial  `json:"trials"`
+	// Thresholds are judged over all of a target's trials together.
+	Thresholds []Threshold `json:"thresholds,omitempty"`
+}
+
+// Threshold is a limit on a figure, and how a target fared against it.
+type Threshold struct {
+	Target    string `json:"target"`
+	Threshold string `json:"threshold"` // as given
+	Passed    bool   `json:"passed"`
+	// Value is in Unit. It is absent, and Note says why, if the figure has none.
+	Value *float64 `json:"value,omitempty"`
+	Unit  string   `json:"unit,omitempty"` // "ms", "/s", "%", "bytes", or none for a count
+	Note  string   `json:"note,omitempty"`
 }
 
 // Tool names the build that measured.
@@ -54,10 +69,12 @@ type Trial struct {
 	URL      string            `json:"url"`
 	Protocol string            `json:"protocol"` // as spoken, such as "gRPC over TLS 1.3"
 	Settings map[string]string `json:"settings"`
-	Load     Load              `json:"load"`
-	Role     Role              `json:"role"`
-	Round    int               `json:"round"` // from 1
-	Shard    int               `json:"shard"` // from 0
+	// Load is the first group's, where there are several.
+	Load   Load    `json:"load"`
+	Groups []Group `json:"groups,omitempty"` // only where there are several
+	Role   Role    `json:"role"`
+	Round  int     `json:"round"` // from 1
+	Shard  int     `json:"shard"` // from 0
 
 	StartedAt time.Time `json:"started_at"`
 	// DurationS is the window in which calls fell due. RPS counts the successes inside it.
@@ -69,12 +86,20 @@ type Trial struct {
 	WarmupRequests int64 `json:"warmup_requests,omitempty"`
 
 	Figures
+	// Calls has the figures of each named call.
+	Calls map[string]Figures `json:"calls,omitempty"`
+	// Stages has the figures of each stage, for each group that has stages.
+	Stages []Stage `json:"stages,omitempty"`
+	Events []Event `json:"events,omitempty"`
+	// Samples are a few failing replies.
+	Samples []Sample `json:"samples,omitempty"`
 	// Errors counts failures by text, for a bounded number of texts.
 	Errors      map[string]int64   `json:"errors"`
 	Connections Connections        `json:"connections"`
 	Addresses   map[string]Address `json:"addresses"`
 	Bytes       Bytes              `json:"bytes"`
 	Server      *Process           `json:"server,omitempty"`
+	Services    map[string]Process `json:"services,omitempty"`
 	Generator   Generator          `json:"generator"`
 	Warnings    []Warning          `json:"warnings"`
 	Series      Series             `json:"series"`
@@ -93,6 +118,46 @@ type Load struct {
 	DurationS   float64 `json:"duration_s,omitempty"`
 	WarmupS     float64 `json:"warmup_s,omitempty"`
 	TimeoutS    float64 `json:"timeout_s"`
+	ThinkS      float64 `json:"think_s,omitempty"`
+	// Stages is their number. With stages, Concurrency or Rate is the highest reached.
+	Stages int `json:"stages,omitempty"`
+}
+
+// Group is calls with a load and connections of their own.
+type Group struct {
+	Name     string   `json:"name"` // empty for the calls that are in no named group
+	Calls    []string `json:"calls"`
+	Protocol string   `json:"protocol"`
+	Load     Load     `json:"load"`
+}
+
+// Stage is a stretch of a load. It holds the calls that fell due in it, and its RPS counts the
+// successes that came in it.
+type Stage struct {
+	Group     string  `json:"group,omitempty"`
+	Name      string  `json:"name,omitempty"`
+	StartS    float64 `json:"start_s"`
+	DurationS float64 `json:"duration_s"`
+	Model     string  `json:"model"`
+	// From and To are the rate or the concurrency at its two ends.
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+	Figures
+}
+
+// Event is a command that was run, or a signal that was sent, during a trial.
+type Event struct {
+	AtS    float64 `json:"at_s"`
+	Action string  `json:"action"` // such as "KILL redis" or "run flush.sh"
+	Error  string  `json:"error,omitempty"`
+}
+
+// Sample is the start of a failing reply.
+type Sample struct {
+	Call   string `json:"call,omitempty"`
+	Status string `json:"status"`
+	Error  string `json:"error"`
+	Reply  string `json:"reply"`
 }
 
 // The load models.
@@ -103,8 +168,11 @@ const (
 
 // Connections describes the pool during a trial, its set-up and warm-up included.
 type Connections struct {
-	Opened int64 `json:"opened"`
-	Failed int64 `json:"failed"` // attempts that did not open
+	Opened  int64 `json:"opened"`
+	Failed  int64 `json:"failed"`            // attempts that did not open
+	Resumed int64 `json:"resumed,omitempty"` // TLS sessions
+	// BlockedS sums, over the calls, the time for which flow control held a request back.
+	BlockedS float64 `json:"blocked_s,omitempty"`
 	// Reuse is the share, from 0 to 1, of calls sent on a connection that had already carried one.
 	Reuse *float64 `json:"reuse,omitempty"`
 	// StreamLimit is the lowest limit that the server set on calls in flight on one connection.

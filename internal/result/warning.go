@@ -19,6 +19,8 @@ const (
 	SharedCores        Code = "shared-cores"
 	ProbeUnavailable   Code = "probe-unavailable"
 	ServerExited       Code = "server-exited"
+	EventFailed        Code = "event-failed"
+	FeedExhausted      Code = "feed-exhausted"
 )
 
 // Warned reports whether the trial carries a warning with that code.
