@@ -1,0 +1,146 @@
+package feed
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// parseCSV reads a header and the rows below it.
+func parseCSV(text []byte, extension string) (*Table, error) {
+	layout := findLayout(text, extension)
+	rows := newRowReader(text, layout.separator)
+	header, err := rows.next()
+	for err == nil && header.line < layout.headerLine {
+		header, err = rows.next()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("the file has no header and no rows")
+	} else if err != nil {
+		return nil, err
+	}
+	header.cells = slices.Clone(header.cells[:header.width()])
+
+	b := newBuilder()
+	for _, name := range header.cells {
+		if name == "" {
+			continue // such as the row numbers that pandas and R write
+		}
+		if slices.Contains(b.table.columns, name) {
+			return nil, fmt.Errorf("line %d, the header, has the column %.60q twice", header.line, name)
+		}
+		if err := b.addColumn(name); err != nil {
+			return nil, fmt.Errorf("line %d: %w", header.line, err)
+		}
+	}
+	separators := bytes.Count(text, []byte(string(layout.separator)))
+	b.reserve(separators+bytes.Count(text, []byte("\n"))+1, len(text)-separators)
+	if err := addRows(b, rows, header); err != nil {
+		return nil, err
+	}
+	if b.table.Len() == 0 {
+		return nil, fmt.Errorf("there are no rows below the header on line %d", header.line)
+	}
+	return b.finish(fmt.Sprintf("the header on line %d", header.line)), nil
+}
+
+func addRows(b *builder, rows *rowReader, header row) error {
+	for {
+		r, err := rows.next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case r.width() > len(header.cells):
+			return fmt.Errorf("line %d has %d cells, but the header on line %d has %d; put quotes around a cell that contains %q",
+				r.line, r.width(), header.line, len(header.cells), rows.csv.Comma)
+		case len(r.cells) < len(header.cells):
+			return fmt.Errorf("line %d has only %d of the %d cells of the header on line %d; complete it with %q, or remove it",
+				r.line, len(r.cells), len(header.cells), header.line, rows.csv.Comma)
+		case slices.Equal(r.cells[:len(header.cells)], header.cells):
+			return fmt.Errorf("line %d repeats the header; remove it", r.line)
+		}
+		column := 0
+		for i, name := range header.cells {
+			if name != "" {
+				b.addCell(column, Value{Text: r.cells[i]})
+				column++
+			}
+		}
+		b.endRow()
+	}
+}
+
+type row struct {
+	line  int // where it starts, from 1
+	cells []string
+}
+
+// width counts the cells up to the last that is not empty.
+func (r row) width() int {
+	n := len(r.cells)
+	for n > 0 && r.cells[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+// A rowReader skips empty rows, and trims the cells that are not in quotes.
+type rowReader struct {
+	csv  *csv.Reader
+	rest []byte // the text from the start of line
+	line int
+}
+
+func newRowReader(text []byte, separator rune) *rowReader {
+	reader := csv.NewReader(bytes.NewReader(text))
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	reader.ReuseRecord = true
+	reader.TrimLeadingSpace = separator != '\t' // it would swallow the tabs of empty cells
+	return &rowReader{csv: reader, rest: text, line: 1}
+}
+
+// next returns a row whose slice of cells is valid until the next call, or io.EOF.
+func (r *rowReader) next() (row, error) {
+	for {
+		cells, err := r.csv.Read()
+		if err != nil {
+			return row{}, explainCSV(err)
+		}
+		for i, cell := range cells {
+			if trimmed := strings.TrimSpace(cell); len(trimmed) < len(cell) && !r.quoted(i) {
+				cells[i] = trimmed
+			}
+		}
+		line, _ := r.csv.FieldPos(0)
+		if next := (row{line, cells}); next.width() > 0 {
+			return next, nil
+		}
+	}
+}
+
+// quoted reports whether a cell of the last row read was in quotes. Ask in the file's order.
+func (r *rowReader) quoted(cell int) bool {
+	line, column := r.csv.FieldPos(cell)
+	for ; r.line < line; r.line++ {
+		_, r.rest, _ = bytes.Cut(r.rest, []byte("\n"))
+	}
+	return r.rest[column-1] == '"'
+}
+
+func explainCSV(err error) error {
+	parse, ok := errors.AsType[*csv.ParseError](err)
+	switch {
+	case ok && errors.Is(err, csv.ErrBareQuote):
+		return fmt.Errorf(`line %d has a quote inside a cell; put the cell in quotes and double its own, as in "5"" disk"`, parse.Line)
+	case ok && errors.Is(err, csv.ErrQuote):
+		return fmt.Errorf("line %d has a quoted cell that is not closed, or has text after its closing quote; double a quote that is part of the cell", parse.StartLine)
+	}
+	return err
+}

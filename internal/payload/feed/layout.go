@@ -1,0 +1,108 @@
+package feed
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+)
+
+// sampleRows is how many rows, from the top, decide the layout.
+const sampleRows = 200
+
+// A layout is where a CSV file's table starts and what parts its cells. It is inferred, but a
+// wrong inference cannot pass unseen: every row must fit the header, and a template must find its
+// columns there.
+type layout struct {
+	separator  rune
+	headerLine int // the header is the first row at or below it
+	fit        int // how many rows of the sample have as many cells as the header; 0 for one column
+}
+
+var (
+	separatorLine = regexp.MustCompile(`(?i)^"?sep=([,;\t|:^~])"?[,;\t ]*\r?\n`)
+	oneWord       = regexp.MustCompile(`^[\pL\pN_-]+$`)
+)
+
+func findLayout(text []byte, extension string) layout {
+	if declared := separatorLine.FindSubmatch(text); declared != nil {
+		separator := rune(declared[1][0])
+		found := layoutOf(sample(text, separator, 2), separator)
+		found.headerLine = max(found.headerLine, 2)
+		return found
+	}
+	best := layout{separator: ','}
+	if extension == ".tsv" {
+		best.separator = '\t'
+	}
+	// On a tie the earlier wins, as cells hold commas more often than semicolons or tabs.
+	for _, separator := range "\t;," {
+		rows := sample(text, separator, 1)
+		if separator != '\t' && isOneColumn(rows, separator == best.separator) {
+			continue
+		}
+		if found := layoutOf(rows, separator); found.fit > best.fit {
+			best = found
+		}
+	}
+	return best
+}
+
+// isOneColumn recognises a one-word header directly above cells that merely contain a separator,
+// as user agents contain semicolons. With the file's usual separator, that word is a title.
+func isOneColumn(rows []shape, usual bool) bool {
+	return !usual && len(rows) > 1 && rows[0].oneWord && rows[1].line == rows[0].line+1
+}
+
+// layoutOf takes for the header the first row that is as wide as most. Narrower rows above it are titles.
+func layoutOf(rows []shape, separator rune) layout {
+	found := layout{separator: separator}
+	if len(rows) == 0 || median(rows, func(s shape) int { return s.cells }) < 2 {
+		return found
+	}
+	width := max(2, median(rows, func(s shape) int { return s.width }))
+	// If no row is that wide, there is one column, with separators trailing.
+	header := rows[max(0, slices.IndexFunc(rows, func(s shape) bool { return s.width >= width }))]
+	found.headerLine = header.line
+	for _, row := range rows {
+		if row.cells >= header.width && row.width <= header.width {
+			found.fit++
+		}
+	}
+	return found
+}
+
+// A shape is what the layout needs to know of a row.
+type shape struct {
+	line, cells, width int
+	oneWord            bool
+}
+
+// sample returns the shapes of the first rows from a line on. A row that does not parse with this
+// separator counts as one cell.
+func sample(text []byte, separator rune, fromLine int) []shape {
+	var shapes []shape
+	for rows := newRowReader(text, separator); len(shapes) < sampleRows; {
+		row, err := rows.next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return shapes
+		case err != nil:
+			shapes = append(shapes, shape{cells: 1, width: 1})
+		case row.line >= fromLine:
+			word := len(row.cells) == 1 && oneWord.MatchString(row.cells[0])
+			shapes = append(shapes, shape{row.line, len(row.cells), row.width(), word})
+		}
+	}
+	return shapes
+}
+
+// median returns the lower median of a measure of the rows.
+func median(rows []shape, measure func(shape) int) int {
+	values := make([]int, len(rows))
+	for i, row := range rows {
+		values[i] = measure(row)
+	}
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}

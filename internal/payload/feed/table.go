@@ -1,0 +1,225 @@
+// Package feed loads the rows that templates draw from: CSV, TSV or JSON Lines.
+//
+// A file is read as people and spreadsheets save it, or refused with its line and the cause. No
+// value is converted: a cell is the text that the file holds, so 007 and 64-bit ids survive.
+package feed
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	largestFile = 1 << 30 // bytes; keeps every offset within 32 bits
+	mostColumns = 10_000
+)
+
+// Kind says how much is known about a value's JSON type.
+type Kind uint8
+
+const (
+	Untyped Kind = iota // text, as in a CSV cell: it may be meant as a number, true, false or null
+	String              // a string, whatever it looks like
+	JSON                // the JSON text of a number, true, false, an array or an object
+	Null                // JSON's null; its text is empty
+	Absent              // a key that a line of JSON Lines lacks; its text is empty
+)
+
+// A Value is one cell.
+type Value struct {
+	Text string
+	Kind Kind
+}
+
+// FromJSON returns a JSON value as a cell would hold it.
+func FromJSON(value gjson.Result) Value {
+	switch value.Type {
+	case gjson.Null:
+		return Value{Kind: Null}
+	case gjson.String:
+		return Value{value.Str, String}
+	}
+	return Value{value.Raw, JSON}
+}
+
+// A Table is a loaded feed. It has at least one row and never changes, so trials can share it.
+type Table struct {
+	columns []string
+	text    string   // every cell's text, end to end
+	cells   []cell   // row after row; an absent key takes no room
+	rows    []uint32 // row i is cells[rows[i]:rows[i+1]]
+	filled  []int    // for each column, how many rows from the first have it
+	origin  string
+}
+
+type cell struct {
+	end    uint32 // in Table.text; the cell starts where the one before it ends
+	column uint16
+	kind   Kind
+}
+
+// Load reads a feed. It is JSON Lines if its extension or its first character says so.
+func Load(path string) (*Table, error) {
+	text, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	table, err := parse(text, strings.ToLower(filepath.Ext(path)))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return table, nil
+}
+
+// Len returns the number of rows.
+func (t *Table) Len() int { return len(t.rows) - 1 }
+
+// Columns returns the columns' names, in the file's order.
+func (t *Table) Columns() []string { return slices.Clone(t.columns) }
+
+// Origin says where in the file the columns' names come from, for an error about one.
+func (t *Table) Origin() string { return t.origin }
+
+// FirstAbsent returns the first row that lacks a column, if any does.
+func (t *Table) FirstAbsent(column int) (row int, ok bool) {
+	return t.filled[column], t.filled[column] < t.Len()
+}
+
+// Cell returns a value without allocating. Rows and columns count from 0.
+func (t *Table) Cell(row, column int) Value {
+	first, end := int(t.rows[row]), int(t.rows[row+1])
+	i := first + column // right whenever the row has every column, in order
+	if i >= end || int(t.cells[i].column) != column {
+		at := slices.IndexFunc(t.cells[first:end], func(c cell) bool { return int(c.column) == column })
+		if at < 0 {
+			return Value{Kind: Absent}
+		}
+		i = first + at
+	}
+	start := uint32(0)
+	if i > 0 {
+		start = t.cells[i-1].end
+	}
+	return Value{t.text[start:t.cells[i].end], t.cells[i].kind}
+}
+
+// readFile returns the content of a file or a pipe as UTF-8, without a byte-order mark.
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	var content bytes.Buffer
+	if info.Size() <= largestFile {
+		content.Grow(int(info.Size()) + bytes.MinRead)
+		decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+		if _, err := content.ReadFrom(io.LimitReader(decoded, largestFile+1)); err != nil {
+			return nil, err
+		}
+	}
+	if info.Size() > largestFile || content.Len() > largestFile {
+		return nil, fmt.Errorf("%s is larger than the limit of %d GiB for a feed", path, largestFile>>30)
+	}
+	return content.Bytes(), nil
+}
+
+// parse reads a feed's text, which it may overwrite.
+func parse(text []byte, extension string) (*Table, error) {
+	if bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("this is not UTF-8 text; save a workbook as CSV UTF-8, and unpack an archive")
+	}
+	replaceLoneReturns(text)
+	if !utf8.Valid(text) {
+		return nil, fmt.Errorf("line %d is not UTF-8; save the file as UTF-8 (in a spreadsheet, CSV UTF-8)", firstInvalidLine(text))
+	}
+	content := bytes.TrimSpace(text)
+	switch {
+	case len(content) == 0:
+		return nil, errors.New("the file is empty")
+	case content[0] == '{', extension == ".jsonl", extension == ".ndjson", extension == ".json":
+		return parseJSONLines(text)
+	}
+	return parseCSV(text, extension)
+}
+
+// replaceLoneReturns turns the line ends that spreadsheets on a Mac write into line feeds.
+func replaceLoneReturns(text []byte) {
+	for {
+		i := bytes.IndexByte(text, '\r')
+		if i < 0 {
+			return
+		}
+		if i+1 == len(text) || text[i+1] != '\n' {
+			text[i] = '\n'
+		}
+		text = text[i+1:]
+	}
+}
+
+func firstInvalidLine(text []byte) int {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; !utf8.Valid(line) {
+			break
+		}
+	}
+	return number
+}
+
+// A builder fills a table, a cell at a time.
+type builder struct {
+	table Table
+	text  strings.Builder
+}
+
+func newBuilder() *builder {
+	return &builder{table: Table{rows: []uint32{0}}}
+}
+
+// reserve makes room for so many cells and bytes of text, which spares the copies of growing.
+func (b *builder) reserve(cells, size int) {
+	b.table.cells = slices.Grow(b.table.cells, cells)
+	b.text.Grow(size)
+}
+
+func (b *builder) addColumn(name string) error {
+	if len(b.table.columns) == mostColumns {
+		return fmt.Errorf("more than the limit of %d columns", mostColumns)
+	}
+	b.table.columns = append(b.table.columns, strings.Clone(name))
+	b.table.filled = append(b.table.filled, 0)
+	return nil
+}
+
+func (b *builder) addCell(column int, value Value) {
+	b.text.WriteString(value.Text)
+	b.table.cells = append(b.table.cells, cell{uint32(b.text.Len()), uint16(column), value.Kind})
+	if b.table.filled[column] == b.table.Len() {
+		b.table.filled[column]++
+	}
+}
+
+func (b *builder) endRow() {
+	b.table.rows = append(b.table.rows, uint32(len(b.table.cells)))
+}
+
+func (b *builder) finish(origin string) *Table {
+	b.table.text, b.table.origin = b.text.String(), origin
+	return &b.table
+}

@@ -1,0 +1,164 @@
+package payload
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template/parse"
+
+	"rpclab/internal/payload/feed"
+)
+
+// A program is a compiled template. Text and plain actions become steps; any other template is left
+// to text/template, which is several times slower.
+type program struct {
+	name      string
+	index     int    // among its request's programs
+	key       uint64 // of its randomness
+	place     place
+	limit     int // on the rendered size, in bytes
+	usesSaved bool
+
+	steps []step // nil unless the template is simple
+
+	tree     *parse.Tree
+	bindings map[field]binding // what tree reads
+	files    map[string]*watchedFile
+}
+
+// A step is constant text and then, unless produce is nil, a value.
+type step struct {
+	text    []byte
+	produce producer
+	place   place
+}
+
+// A producer appends the unescaped text of a value for the call being rendered.
+type producer func(r *Renderer, dst []byte) ([]byte, feed.Kind, error)
+
+// A compiler compiles one part.
+type compiler struct {
+	*program
+	request *Request
+	spec    *Spec
+	plain   map[parse.Node]producer // of the commands that need no interpreter
+	escaped []*parse.PipeNode       // of the actions that print
+}
+
+func (r *Request) compile(spec *Spec, name string, text []byte, place place, limit int) (Part, error) {
+	if spec.Literal || !bytes.Contains(text, []byte("{{")) {
+		return Part{text: text}, nil
+	}
+	if len(text) > limit {
+		return Part{}, tooLarge(name, limit)
+	}
+	if place == inJSON && json.Valid(text) {
+		text = unescapeActions(text)
+	}
+	tree, err := parseTemplate(name, string(text))
+	if err != nil {
+		return Part{}, err
+	}
+	if r.ghz && place != inHeader {
+		place = inText
+	}
+	p := &program{
+		name: name, index: r.templates, key: r.source.key(name), place: place, limit: limit,
+		tree: tree, bindings: map[field]binding{}, files: map[string]*watchedFile{},
+	}
+	c := compiler{program: p, request: r, spec: spec, plain: map[parse.Node]producer{}}
+	if err := c.list(tree.Root, scope{".": {}, "$": {}}); err != nil {
+		return Part{}, err
+	}
+	if p.steps, err = c.simpleSteps(); err != nil {
+		return Part{}, err
+	}
+	if len(p.steps) == 1 {
+		return Part{text: p.steps[0].text}, nil // it had only comments
+	}
+	for _, pipe := range c.escaped {
+		pipeThroughEscaper(pipe)
+	}
+	r.templates++
+	return Part{program: p}, nil
+}
+
+var action = regexp.MustCompile(`\{\{.*?\}\}`)
+
+// unescapeActions turns {{file \"f\"}} into {{file "f"}}. In a template that is valid JSON as it
+// stands, such as one converted from YAML, every action lies in a string and is escaped as one.
+func unescapeActions(text []byte) []byte {
+	return action.ReplaceAllFunc(text, func(escaped []byte) []byte {
+		var plain string
+		if json.Unmarshal(slices.Concat([]byte(`"`), escaped, []byte(`"`)), &plain) != nil {
+			return escaped
+		}
+		return []byte(plain)
+	})
+}
+
+func parseTemplate(name, text string) (*parse.Tree, error) {
+	tree, defined := parse.New(name), map[string]*parse.Tree{}
+	tree.Mode = parse.SkipFuncCheck // the compiler checks, and can suggest a name
+	if _, err := tree.Parse(text, "", "", defined); err != nil {
+		return nil, templateError(err)
+	}
+	if len(defined) > 1 || defined[name] != tree {
+		return nil, fmt.Errorf("%s: %w", name, errNested)
+	}
+	return tree, nil
+}
+
+var errNested = errors.New("define, block and template are not supported")
+
+// templateError drops the prefix of text/template's errors, which go on to name the part.
+func templateError(err error) error {
+	return fmt.Errorf("%.500s", strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "template: ")), " "))
+}
+
+func tooLarge(name string, limit int) error {
+	return fmt.Errorf("%s: larger than the limit of %d MiB for a template and what it renders", name, limit>>20)
+}
+
+// simpleSteps returns the template as steps, or nil if it needs the interpreter.
+func (c *compiler) simpleSteps() ([]step, error) {
+	var (
+		steps []step
+		text  []byte
+		json  jsonScanner
+	)
+	for _, node := range c.tree.Root.Nodes {
+		if constant, ok := node.(*parse.TextNode); ok {
+			text = append(text, constant.Text...)
+			continue
+		}
+		produce := c.plain[soleCommand(node)]
+		if produce == nil {
+			return nil, nil
+		}
+		json.scan(text)
+		place, err := json.refine(c.place)
+		if err != nil {
+			return nil, c.errorAt(node, err)
+		}
+		steps, text = append(steps, step{text, produce, place}), nil
+	}
+	return append(steps, step{text: text}), nil
+}
+
+// soleCommand returns the command of an action that prints just that command's value, or nil.
+func soleCommand(node parse.Node) *parse.CommandNode {
+	if action, ok := node.(*parse.ActionNode); ok && len(action.Pipe.Decl) == 0 && len(action.Pipe.Cmds) == 1 {
+		return action.Pipe.Cmds[0]
+	}
+	return nil
+}
+
+func (c *compiler) errorAt(node parse.Node, err error) error {
+	location, _ := c.tree.ErrorContext(node)
+	return fmt.Errorf("%s: %w", location, err)
+}

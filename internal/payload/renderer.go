@@ -1,0 +1,136 @@
+package payload
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// A Renderer renders one request for one worker. It is not safe for concurrent use.
+type Renderer struct {
+	request      *Request
+	number       int32
+	generator    rand.PCG
+	random       *rand.Rand     // over generator
+	scratch      []byte         // a value before it is escaped
+	interpreters []*interpreter // by program; each is made when first needed
+
+	// What is being rendered.
+	values  *Values
+	message int
+	now     int64 // Unix nanoseconds
+}
+
+// NewRenderer returns a renderer for one worker.
+func (r *Request) NewRenderer() *Renderer {
+	renderer := &Renderer{
+		request:      r,
+		number:       int32(r.renderers.Add(1) - 1),
+		interpreters: make([]*interpreter, r.templates),
+	}
+	renderer.random = rand.New(&renderer.generator)
+	return renderer
+}
+
+// Draw returns the values of a new call: the next number, and a row of each feed that the request
+// uses. If earlier is the call before it in a chain, its number, rows and saved values carry over.
+// The error wraps ErrExhausted, and no number is used up, when a feed has no row left.
+func (r *Renderer) Draw(earlier *Values) (*Values, error) {
+	v := r.newValues(noRow)
+	if earlier != nil {
+		v.number, v.link, v.saved = earlier.number, earlier.link+1, slices.Clip(earlier.saved)
+		copy(v.rows, earlier.rows)
+	}
+	for _, f := range r.request.feeds {
+		if v.rows[f.index] != noRow || f.Order == "random" {
+			continue
+		}
+		position, size := f.taken.next(), int64(f.Table.Len())
+		if f.Order == "once" && position >= size {
+			return nil, fmt.Errorf("feed %q: %w (it has %d)", f.name, ErrExhausted, size)
+		}
+		v.rows[f.index] = int32(position % size)
+	}
+	if earlier == nil {
+		v.number = r.request.source.calls.next()
+	}
+	for _, f := range r.request.feeds {
+		if v.rows[f.index] == noRow {
+			seed(&r.generator, f.key, v, 0)
+			v.rows[f.index] = r.random.Int32N(int32(f.Table.Len()))
+		}
+	}
+	return v, nil
+}
+
+// Preview returns values with which to check the templates before the load: the number 0, the
+// first row of each feed and a stand-in for each saved value. It uses up nothing.
+func (r *Renderer) Preview() *Values {
+	v := r.newValues(0)
+	v.preview = true
+	return v
+}
+
+func (r *Renderer) newValues(row int32) *Values {
+	v := &Values{worker: r.number}
+	v.rows = v.fewRows[:0]
+	for range r.request.source.feeds {
+		v.rows = append(v.rows, row)
+	}
+	if r.request.usesTime {
+		v.drawnAt = time.Now().UnixNano()
+	}
+	return v
+}
+
+// Append appends a part of the renderer's request. message is the index within a stream, from 0.
+// The same values give the same bytes again, except that a file may have changed, and that the time
+// in a stream's later messages is that of rendering. After an error dst is as it was.
+func (r *Renderer) Append(dst []byte, p Part, v *Values, message int) ([]byte, error) {
+	if p.program == nil {
+		return append(dst, p.text...), nil
+	}
+	r.values, r.message, r.now = v, message, v.drawnAt
+	if message > 0 && r.request.usesTime {
+		r.now = time.Now().UnixNano()
+	}
+	seed(&r.generator, p.program.key, v, message)
+
+	var (
+		out []byte
+		err error
+	)
+	if p.program.steps != nil {
+		out, err = r.runSteps(dst, p.program)
+	} else {
+		out, err = r.interpret(dst, p.program)
+	}
+	if err != nil {
+		return dst, err
+	}
+	if p.program.place == inHeader {
+		out = out[:len(dst)+cleanHeader(out[len(dst):])]
+	}
+	return out, nil
+}
+
+func (r *Renderer) runSteps(dst []byte, p *program) ([]byte, error) {
+	start := len(dst)
+	for i := range p.steps {
+		step := &p.steps[i]
+		dst = append(dst, step.text...)
+		if step.produce != nil {
+			text, kind, err := step.produce(r, r.scratch[:0])
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", p.name, err)
+			}
+			r.scratch = text
+			dst = appendEscaped(dst, text, kind, step.place)
+		}
+		if len(dst)-start > p.limit {
+			return nil, tooLarge(p.name, p.limit)
+		}
+	}
+	return dst, nil
+}
