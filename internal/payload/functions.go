@@ -135,7 +135,7 @@ var randomBytes = function{
 
 func checkLength(args arguments) error {
 	if args[0] < 0 || args[0] > largestBody {
-		return fmt.Errorf("N must be from 0 to %d", largestBody)
+		return fmt.Errorf("the length must be from 0 to %d", largestBody)
 	}
 	return nil
 }

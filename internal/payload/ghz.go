@@ -25,7 +25,7 @@ type GhzCall struct {
 // ghzFunctions are ghz's own functions, and seeded versions of sprig's random ones.
 var ghzFunctions = map[string]function{
 	"newUUID":      randomUUID,
-	"randomInt":    randomInt,
+	"randomInt":    ghzRandomInt,
 	"randomString": ghzRandomString,
 
 	"uuidv4":       randomUUID,
@@ -35,6 +35,16 @@ var ghzFunctions = map[string]function{
 	"randAlpha":    randomText(letters),
 	"randNumeric":  randomText(digits),
 	"randAscii":    randomText(alphanumeric + " !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"),
+}
+
+// ghzRandomInt is never negative.
+var ghzRandomInt = function{
+	parameters: randomInt.parameters,
+	kind:       feed.JSON,
+	validate:   func(args arguments) error { return randomInt.validate(arguments{max(args[0], 0), args[1]}) },
+	append: func(r *Renderer, dst []byte, args arguments) []byte {
+		return randomInt.append(r, dst, arguments{max(args[0], 0), args[1]})
+	},
 }
 
 // ghzRandomString takes a length of 0 or less to mean any from 2 to 16.

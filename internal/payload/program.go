@@ -14,7 +14,7 @@ import (
 )
 
 // A program is a compiled template. Text and plain actions become steps; any other template is left
-// to text/template, which is several times slower.
+// to text/template, which is far slower.
 type program struct {
 	name      string
 	index     int    // among its request's programs

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ func parseCSV(text []byte, extension string) (*Table, error) {
 	layout := findLayout(text, extension)
 	rows := newRowReader(text, layout.separator)
 	header, err := rows.next()
+	topLine := header.line
 	for err == nil && header.line < layout.headerLine {
 		header, err = rows.next()
 	}
@@ -39,32 +41,40 @@ func parseCSV(text []byte, extension string) (*Table, error) {
 	}
 	separators := bytes.Count(text, []byte(string(layout.separator)))
 	b.reserve(separators+bytes.Count(text, []byte("\n"))+1, len(text)-separators)
-	if err := addRows(b, rows, header); err != nil {
+	firstLine, lastLine, err := addRows(b, rows, header)
+	if err != nil {
 		return nil, err
 	}
-	if b.table.Len() == 0 {
-		return nil, fmt.Errorf("there are no rows below the header on line %d", header.line)
+	origin := fmt.Sprintf("the header on line %d", header.line)
+	if header.line > topLine {
+		origin += " (the lines above it were not taken for part of the table)"
 	}
-	return b.finish(fmt.Sprintf("the header on line %d", header.line)), nil
+	switch table := b.finish(origin); {
+	case table.Len() == 0:
+		return nil, fmt.Errorf("there are no rows below %s", origin)
+	case startsWithUnits(table):
+		return nil, fmt.Errorf("line %d looks like a row of units; remove it or, if it is data, move it down", firstLine)
+	case endsWithTotal(table):
+		return nil, fmt.Errorf("line %d looks like a row of totals; remove it or, if it is data, move it up", lastLine)
+	default:
+		return table, nil
+	}
 }
 
-func addRows(b *builder, rows *rowReader, header row) error {
+// addRows adds all the rows that are left, and returns the lines of the first and the last.
+func addRows(b *builder, rows *rowReader, header row) (firstLine, lastLine int, err error) {
 	for {
 		r, err := rows.next()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case r.width() > len(header.cells):
-			return fmt.Errorf("line %d has %d cells, but the header on line %d has %d; put quotes around a cell that contains %q",
-				r.line, r.width(), header.line, len(header.cells), rows.csv.Comma)
-		case len(r.cells) < len(header.cells):
-			return fmt.Errorf("line %d has only %d of the %d cells of the header on line %d; complete it with %q, or remove it",
-				r.line, len(r.cells), len(header.cells), header.line, rows.csv.Comma)
-		case slices.Equal(r.cells[:len(header.cells)], header.cells):
-			return fmt.Errorf("line %d repeats the header; remove it", r.line)
+		if errors.Is(err, io.EOF) {
+			return firstLine, lastLine, nil
 		}
+		if err == nil {
+			err = r.checkAgainst(header, rows.csv.Comma)
+		}
+		if err != nil {
+			return 0, 0, err
+		}
+		firstLine, lastLine = cmp.Or(firstLine, r.line), r.line
 		column := 0
 		for i, name := range header.cells {
 			if name != "" {
@@ -88,6 +98,20 @@ func (r row) width() int {
 		n--
 	}
 	return n
+}
+
+func (r row) checkAgainst(header row, separator rune) error {
+	switch columns := len(header.cells); {
+	case r.width() > columns:
+		return fmt.Errorf("line %d has %d cells, but the header on line %d has %d; name every column, and put quotes around a cell that contains %q",
+			r.line, r.width(), header.line, columns, separator)
+	case len(r.cells) < columns:
+		return fmt.Errorf("line %d has only %d of the %d cells of the header on line %d; complete it with %q, or remove it",
+			r.line, len(r.cells), columns, header.line, separator)
+	case slices.Equal(r.cells[:columns], header.cells):
+		return fmt.Errorf("line %d repeats the header; remove it", r.line)
+	}
+	return nil
 }
 
 // A rowReader skips empty rows, and trims the cells that are not in quotes.

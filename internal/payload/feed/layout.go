@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // sampleRows is how many rows, from the top, decide the layout.
@@ -21,7 +22,9 @@ type layout struct {
 
 var (
 	separatorLine = regexp.MustCompile(`(?i)^"?sep=([,;\t|:^~])"?[,;\t ]*\r?\n`)
-	oneWord       = regexp.MustCompile(`^[\pL\pN_-]+$`)
+	oneWord       = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
+	numeric       = regexp.MustCompile(`^-?\d[\d.,]*$`)
+	total         = regexp.MustCompile(`(?i)^(sum|(grand )?totals?):?$`)
 )
 
 func findLayout(text []byte, extension string) layout {
@@ -31,14 +34,16 @@ func findLayout(text []byte, extension string) layout {
 		found.headerLine = max(found.headerLine, 2)
 		return found
 	}
-	best := layout{separator: ','}
+	usual := ','
 	if extension == ".tsv" {
-		best.separator = '\t'
+		usual = '\t'
 	}
+	best := layout{separator: usual, headerLine: soleHeaderLine(sample(text, usual, 1))}
 	// On a tie the earlier wins, as cells hold commas more often than semicolons or tabs.
 	for _, separator := range "\t;," {
 		rows := sample(text, separator, 1)
-		if separator != '\t' && isOneColumn(rows, separator == best.separator) {
+		// A word directly above cells with semicolons, such as user agents, heads one column.
+		if separator != '\t' && separator != usual && startsWithName(rows) {
 			continue
 		}
 		if found := layoutOf(rows, separator); found.fit > best.fit {
@@ -48,10 +53,23 @@ func findLayout(text []byte, extension string) layout {
 	return best
 }
 
-// isOneColumn recognises a one-word header directly above cells that merely contain a separator,
-// as user agents contain semicolons. With the file's usual separator, that word is a title.
-func isOneColumn(rows []shape, usual bool) bool {
-	return !usual && len(rows) > 1 && rows[0].oneWord && rows[1].line == rows[0].line+1
+// startsWithName reports whether the first row is one word, with a row directly below it.
+func startsWithName(rows []shape) bool {
+	return len(rows) > 1 && rows[0].oneWord && rows[1].line == rows[0].line+1
+}
+
+// soleHeaderLine finds the header of a single column, where width cannot tell it from a title. It is
+// the first row, unless that is a phrase and a name follows a comment or an empty row.
+func soleHeaderLine(rows []shape) int {
+	for i := 1; i < len(rows) && !rows[i-1].oneWord; i++ {
+		if (rows[i-1].comment || rows[i].line > rows[i-1].line+1) && startsWithName(rows[i:]) {
+			return rows[i].line
+		}
+		if !rows[i].comment {
+			break
+		}
+	}
+	return 0
 }
 
 // layoutOf takes for the header the first row that is as wide as most. Narrower rows above it are titles.
@@ -75,7 +93,7 @@ func layoutOf(rows []shape, separator rune) layout {
 // A shape is what the layout needs to know of a row.
 type shape struct {
 	line, cells, width int
-	oneWord            bool
+	oneWord, comment   bool
 }
 
 // sample returns the shapes of the first rows from a line on. A row that does not parse with this
@@ -91,7 +109,7 @@ func sample(text []byte, separator rune, fromLine int) []shape {
 			shapes = append(shapes, shape{cells: 1, width: 1})
 		case row.line >= fromLine:
 			word := len(row.cells) == 1 && oneWord.MatchString(row.cells[0])
-			shapes = append(shapes, shape{row.line, len(row.cells), row.width(), word})
+			shapes = append(shapes, shape{row.line, len(row.cells), row.width(), word, strings.HasPrefix(row.cells[0], "#")})
 		}
 	}
 	return shapes
@@ -105,4 +123,25 @@ func median(rows []shape, measure func(shape) int) int {
 	}
 	slices.Sort(values)
 	return values[(len(values)-1)/2]
+}
+
+// startsWithUnits reports whether the first row has gaps, and otherwise only words above numbers.
+func startsWithUnits(t *Table) bool {
+	if t.Len() < 2 {
+		return false
+	}
+	gaps := 0
+	for column := range t.columns {
+		if unit := t.Cell(0, column).Text; unit == "" {
+			gaps++
+		} else if strings.ContainsAny(unit, "0123456789") || !numeric.MatchString(t.Cell(1, column).Text) {
+			return false
+		}
+	}
+	return 0 < gaps && gaps < len(t.columns)
+}
+
+// endsWithTotal reports whether the last row is labelled as a total.
+func endsWithTotal(t *Table) bool {
+	return t.Len() > 1 && len(t.columns) > 1 && total.MatchString(t.Cell(t.Len()-1, 0).Text)
 }

@@ -141,10 +141,11 @@ func readFile(path string) ([]byte, error) {
 
 // parse reads a feed's text, which it may overwrite.
 func parse(text []byte, extension string) (*Table, error) {
-	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, errors.New("this is not UTF-8 text; save a workbook as CSV UTF-8, and unpack an archive")
-	}
 	replaceLoneReturns(text)
+	if before, _, found := bytes.Cut(text, []byte{0}); found {
+		return nil, fmt.Errorf("line %d has a NUL byte, as a workbook, an archive or UTF-16 without its mark would; save the file as CSV UTF-8",
+			bytes.Count(before, []byte("\n"))+1)
+	}
 	if !utf8.Valid(text) {
 		return nil, fmt.Errorf("line %d is not UTF-8; save the file as UTF-8 (in a spreadsheet, CSV UTF-8)", firstInvalidLine(text))
 	}
