@@ -1,0 +1,159 @@
+package result
+
+import (
+	"maps"
+	"slices"
+)
+
+// Merge returns one trial that stands for several run one after another. Counts, times and
+// histograms add up, rates are weighted by window, and peaks are the highest. It holds the figures
+// of the whole and of each call, errors, reuse, warnings, and the CPU and peak memory of each
+// process that was watched in every trial. It shares no memory with the trials.
+func Merge(trials []*Trial) *Trial {
+	all := &Trial{Calls: map[string]Figures{}, Errors: map[string]int64{}}
+	var reused, sent float64
+	for _, t := range trials {
+		all.DurationS += t.DurationS
+		all.ElapsedS += t.ElapsedS
+		all.Interrupted = all.Interrupted || t.Interrupted
+		all.Warnings = append(all.Warnings, t.Warnings...)
+		addCounts(all.Errors, t.Errors)
+		all.add(&t.Figures, t.DurationS)
+		for name, figures := range t.Calls {
+			call := all.Calls[name]
+			call.add(&figures, t.DurationS)
+			all.Calls[name] = call
+		}
+		if t.Connections.Reuse != nil {
+			reused += *t.Connections.Reuse * float64(t.Requests.Sent)
+			sent += float64(t.Requests.Sent)
+		}
+	}
+	all.finish(all.DurationS)
+	for name, call := range all.Calls {
+		call.finish(all.DurationS)
+		all.Calls[name] = call
+	}
+	if sent > 0 {
+		all.Connections.Reuse = new(reused / sent)
+	}
+	if len(trials) > 0 {
+		all.Server, all.Services = mergeProcess(trials, ""), map[string]Process{}
+		for name := range trials[0].Services {
+			if service := mergeProcess(trials, name); service != nil {
+				all.Services[name] = *service
+			}
+		}
+	}
+	return all
+}
+
+func mergeProcess(trials []*Trial, service string) *Process {
+	var all Process
+	for _, t := range trials {
+		p := t.Process(service)
+		if p == nil {
+			return nil
+		}
+		all.CPUUserS += p.CPUUserS
+		all.CPUSystemS += p.CPUSystemS
+		all.RSSPeakBytes = max(all.RSSPeakBytes, p.RSSPeakBytes)
+	}
+	return &all
+}
+
+// add adds other to f, with its rates multiplied by weight. finish must follow.
+func (f *Figures) add(other *Figures, weight float64) {
+	if f.Statuses == nil {
+		f.Statuses = map[string]int64{}
+	}
+	f.RPS += other.RPS * weight
+	f.Requests.Add(other.Requests)
+	addCounts(f.Statuses, other.Statuses)
+	f.Histograms.Merge(&other.Histograms)
+	if more := other.Stream; more != nil {
+		if f.Stream == nil {
+			f.Stream = &Stream{}
+		}
+		s := f.Stream
+		s.Sent += more.Sent
+		s.Received += more.Received
+		s.SentPerS += more.SentPerS * weight
+		s.ReceivedPerS += more.ReceivedPerS * weight
+		s.BlockedS += more.BlockedS
+	}
+}
+
+// finish divides the rates by the sum of their weights, and derives the percentiles.
+func (f *Figures) finish(weights float64) {
+	if weights > 0 {
+		f.RPS /= weights
+		if s := f.Stream; s != nil {
+			s.SentPerS /= weights
+			s.ReceivedPerS /= weights
+		}
+	}
+	f.Summarize()
+}
+
+func addCounts(into, more map[string]int64) {
+	for key, n := range more {
+		into[key] += n
+	}
+}
+
+// Process returns a service, or the server for "". It is nil if that was not watched.
+func (t *Trial) Process(service string) *Process {
+	if service == "" {
+		return t.Server
+	}
+	if p, ok := t.Services[service]; ok {
+		return &p
+	}
+	return nil
+}
+
+// CPUS returns the seconds of CPU, user and system together.
+func (p *Process) CPUS() float64 { return p.CPUUserS + p.CPUSystemS }
+
+// Part is the figures of one named call or, with no name, of a whole trial.
+type Part struct {
+	Name string
+	Figures
+}
+
+// Parts divides the trial as finely as its figures allow, so that every call is in just one part.
+// The parts are in order of name, and share the trial's memory.
+func (t *Trial) Parts() []Part {
+	var parts []Part
+	var due int64
+	for _, name := range slices.Sorted(maps.Keys(t.Calls)) {
+		parts = append(parts, Part{name, t.Calls[name]})
+		due += t.Calls[name].Requests.Due()
+	}
+	if len(parts) == 0 || due != t.Requests.Due() {
+		return []Part{{Figures: t.Figures}}
+	}
+	return parts
+}
+
+// Unary returns the figures of the calls that are not streams, whose lengths are not latencies.
+func (t *Trial) Unary() *Figures {
+	var unary Figures
+	for _, part := range t.Parts() {
+		if part.Stream == nil {
+			unary.add(&part.Figures, 1)
+		}
+	}
+	unary.finish(1)
+	return &unary
+}
+
+// MessagesPerS returns the one rate that stands for a call's streams: that of the messages
+// received or, where only the client streamed, of those sent. f.Stream must not be nil.
+func (f *Figures) MessagesPerS() (rate float64, sent bool) {
+	if f.Stream.Sent > f.Requests.Sent && f.Histograms.Gap.IsZero() && f.Histograms.RoundTrip.IsZero() {
+		return f.Stream.SentPerS, true
+	}
+	return f.Stream.ReceivedPerS, false
+}
