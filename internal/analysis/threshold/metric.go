@@ -1,0 +1,163 @@
+package threshold
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rpclab/internal/result"
+	"rpclab/internal/spell"
+)
+
+// metric is a figure that can be limited.
+type metric struct {
+	scope scope
+	unit  string
+	wants string // describes a valid limit
+	// measure is given the merged trials, narrowed to the named call or with the named service as
+	// the server. At least one call fell due in them.
+	measure func(*result.Trial) reading
+	asCount func(*result.Trial) reading // for a limit with no unit, if that has a meaning
+}
+
+// scope says what a name before a metric stands for.
+type scope int
+
+const (
+	perCall scope = iota
+	perProcess
+	perTarget // nothing: it takes no name
+)
+
+// reading is a figure's value. If there is none, the notes say why.
+type reading struct {
+	value *float64
+	notes []string
+}
+
+func measured(value float64) reading { return reading{value: &value} }
+
+func missing(format string, args ...any) reading { return reading{}.noting(format, args...) }
+
+func (r reading) noting(format string, args ...any) reading {
+	r.notes = append(r.notes, fmt.Sprintf(format, args...))
+	return r
+}
+
+const (
+	aTime = "a time with its unit, such as 20ms"
+	aRate = "a number a second, such as 5000"
+)
+
+var metrics = map[string]metric{
+	"min":            {unit: milliseconds, wants: aTime, measure: latency(0)},
+	"mean":           {unit: milliseconds, wants: aTime, measure: meanLatency},
+	"max":            {unit: milliseconds, wants: aTime, measure: latency(1)},
+	"rps":            {unit: perSecond, wants: aRate, measure: func(t *result.Trial) reading { return measured(t.RPS) }},
+	"messages_per_s": {unit: perSecond, wants: aRate, measure: messageRate},
+	"errors": {
+		unit: percent, wants: "a share of the calls, such as 0.1%, or a number of them",
+		measure: func(t *result.Trial) reading {
+			return measured(100 * float64(lost(t.Requests)) / float64(t.Requests.Due()))
+		},
+		asCount: func(t *result.Trial) reading { return measured(float64(lost(t.Requests))) },
+	},
+	"reuse":           {scope: perTarget, unit: percent, wants: "a share of the calls, such as 99%", measure: reuse},
+	"cpu":             {scope: perProcess, unit: percent, wants: "a share of one core, such as 80%", measure: cpuShare},
+	"cpu_per_request": {scope: perProcess, unit: milliseconds, wants: "a time with its unit, such as 50us", measure: cpuPerRequest},
+	"rss":             {scope: perProcess, unit: bytes, wants: "a size with its unit, such as 100MB", measure: peakMemory},
+}
+
+// distributions are the metrics that end in a percentile, by what comes before it.
+var distributions = map[string]func(quantile float64) func(*result.Trial) reading{
+	"":               latency,
+	"first_message_": ofStreams(firstMessages),
+	"gap_":           ofStreams(gaps),
+	"round_trip_":    ofStreams(roundTrips),
+}
+
+var endsInPercentile = regexp.MustCompile(`^(.*)p(\d+(?:\.\d+)?)$`)
+
+func metricNamed(key string) (metric, error) {
+	if m, ok := metrics[key]; ok {
+		return m, nil
+	}
+	digits := "99"
+	if match := endsInPercentile.FindStringSubmatch(key); match != nil {
+		digits = match[2]
+		if at, ok := distributions[match[1]]; ok {
+			q, err := quantile(digits)
+			return metric{unit: milliseconds, wants: aTime, measure: at(q)}, err
+		}
+	}
+	known := slices.Collect(maps.Keys(metrics))
+	for prefix := range distributions {
+		known = append(known, prefix+"p"+digits)
+	}
+	slices.Sort(known)
+	return metric{}, fmt.Errorf("there is no metric %q%s", key, spell.Hint(key, known))
+}
+
+// quantile reads a percentile's digits. Only a run of nines may leave out its decimal point.
+func quantile(digits string) (float64, error) {
+	if len(digits) > 2 && strings.Trim(digits, "9") == "" {
+		digits = "99." + digits[2:]
+	}
+	p, err := strconv.ParseFloat(digits, 64)
+	if err != nil || p == 0 || p > 100 {
+		return 0, fmt.Errorf("p%s is not a percentile; write one above p0 and up to p100, such as p99.5", digits)
+	}
+	return p / 100, nil
+}
+
+func lost(r result.Requests) int64 { return r.Failed + r.Unsent }
+
+func messageRate(t *result.Trial) reading {
+	if t.Stream == nil {
+		return missing("no call is a stream")
+	}
+	r := measured(0)
+	for _, part := range t.Parts() {
+		if part.Stream == nil {
+			continue
+		}
+		rate, sent := part.MessagesPerS()
+		if *r.value += rate; sent && r.notes == nil {
+			r = r.noting("counts the messages sent, where the server did not stream")
+		}
+	}
+	return r
+}
+
+func reuse(t *result.Trial) reading {
+	if t.Connections.Reuse == nil {
+		return missing("no call went on a connection")
+	}
+	return measured(100 * *t.Connections.Reuse)
+}
+
+func cpuShare(t *result.Trial) reading { return cpuOver(t, t.ElapsedS/100) }
+
+func cpuPerRequest(t *result.Trial) reading { return cpuOver(t, float64(t.Requests.Sent)/1000) }
+
+func cpuOver(t *result.Trial, divisor float64) reading {
+	switch p := t.Server; {
+	case p == nil || p.CPUS() == 0 && p.RSSPeakBytes == 0:
+		return missing("CPU was not measured in every trial")
+	case divisor == 0:
+		return missing("no call was sent")
+	case p.CPUS() == 0:
+		return measured(0).noting("less CPU than the system's clock can tell")
+	}
+	return measured(t.Server.CPUS() / divisor)
+}
+
+func peakMemory(t *result.Trial) reading {
+	if t.Server == nil || t.Server.RSSPeakBytes == 0 {
+		return missing("memory was not measured in every trial")
+	}
+	return measured(float64(t.Server.RSSPeakBytes))
+}
