@@ -10,26 +10,27 @@ import (
 	"rpclab/internal/result"
 )
 
-// Comparison writes one table with a row per target, and what a reader must know to judge it.
+// Comparison writes a table with a row per target, tables of the targets' calls, streams and
+// services if they have any, and what a reader must know to judge them.
 func Comparison(w io.Writer, r *result.Result) error {
 	list := standings(r)
 	if len(r.Trials) == 0 {
-		return write(w, conditions(r, nil))
+		return write(w, question(r), conditions(r, nil))
 	}
-	rows := tableRows(list)
-	return write(w,
-		conditions(r, list),
-		columns("l"+strings.Repeat("r", len(tableColumns)), rows),
-		tableNotes(list, rows),
-		comparisonErrors(list),
-		comparisonWarnings(list),
-	)
+	tables := comparisonTables(list)
+	paragraphs := [][]string{question(r), conditions(r, list)}
+	for _, table := range tables {
+		paragraphs = append(paragraphs, table.lines())
+	}
+	return write(w, append(paragraphs, tableNotes(list, tables), comparisonErrors(list), comparisonWarnings(list))...)
 }
 
 func conditions(r *result.Result, list []*standing) []string {
 	lines := slices.Concat(
-		perTarget("Load", list, func(s *standing) string { return loadModel(s.trials[0].Load) }),
-		perTarget("Connections", list, func(s *standing) string { return pool(s.trials[0].Load) }),
+		perTarget("Settings", list, func(s *standing) string { return settings(s.trials[0]) }),
+		perTarget("Load", list, perGroup(loadModel)),
+		perTarget("Connections", list, perGroup(pool)),
+		perTarget("Events", list, actions),
 		perTarget("Rounds", list, rounds),
 		perTarget("Cores", list, func(s *standing) string { return placement(r.Host, s.trials[0]) }),
 	)
@@ -43,15 +44,41 @@ func conditions(r *result.Result, list []*standing) []string {
 func perTarget(label string, list []*standing, describe func(*standing) string) []string {
 	var texts, named []string
 	for _, s := range list {
-		if len(s.trials) > 0 {
-			texts = append(texts, describe(s))
-			named = append(named, wrap(s.target+": "+describe(s), bodyWidth)...)
+		if len(s.trials) == 0 {
+			continue
+		}
+		text := describe(s)
+		if texts = append(texts, text); text != "" {
+			named = append(named, wrap(s.target+": "+text, bodyWidth)...)
 		}
 	}
 	if len(slices.Compact(texts)) == 1 {
 		return sentence(label, texts[0])
 	}
 	return labelled(label, named...)
+}
+
+func perGroup(describe func(result.Load) string) func(*standing) string {
+	return func(s *standing) string {
+		groups := groupsOf(s.trials[0])
+		if len(groups) == 1 {
+			return describe(groups[0].Load)
+		}
+		var texts []string
+		for _, g := range groups {
+			texts = append(texts, groupName(g.Name)+": "+describe(g.Load))
+		}
+		return strings.Join(texts, "; ")
+	}
+}
+
+// actions leaves out the events' times, which differ a little from trial to trial.
+func actions(s *standing) string {
+	var texts []string
+	for _, e := range s.trials[0].Events {
+		texts = append(texts, e.Action)
+	}
+	return strings.Join(texts, ", then ")
 }
 
 func rounds(s *standing) string {
@@ -75,92 +102,23 @@ func placement(host result.Host, t *result.Trial) string {
 	return strings.Join(pinned, ", ")
 }
 
-// tableColumns follow the target's name. One in which every cell is absent or usual is left out.
-var tableColumns = []struct {
-	upper, lower string // the heading's two lines
-	usual        string
-	cell         func(*standing) string
-}{
-	{upper: "requests", lower: "a second", cell: throughput},
-	{upper: "range over", lower: "rounds", cell: throughputRange},
-	{lower: "p50", cell: func(s *standing) string { return percentile(&s.latency, 0.5) }},
-	{lower: "p99", cell: func(s *standing) string { return percentile(&s.latency, 0.99) }},
-	{upper: "server", lower: "CPU/req", cell: func(s *standing) string { return pick(s.ofServer(serverCPU), median, seconds) }},
-	{upper: "memory", lower: "idle", cell: func(s *standing) string { return pick(s.ofServer(idleBytes), median, size) }},
-	{upper: "memory", lower: "peak", cell: func(s *standing) string { return pick(s.ofServer(peakBytes), slices.Max, size) }},
-	{upper: "conn.", lower: "reuse", cell: reuse},
-	{lower: "failed", usual: "0%", cell: func(s *standing) string { return share(s.requests.Failed, s.requests.Due()) }},
-	{lower: "unsent", usual: "0%", cell: func(s *standing) string { return share(s.requests.Unsent, s.requests.Due()) }},
-}
-
-const atLeastMark = "≥"
-
-func throughput(s *standing) string {
-	switch rps := s.rps(); {
-	case len(rps) == 0:
-		return absent
-	case s.saturated():
-		return atLeastMark + figure(median(rps))
-	default:
-		return figure(median(rps))
-	}
-}
-
-func throughputRange(s *standing) string {
-	if rps := s.rps(); len(rps) > 1 {
-		return figure(rps[0]) + "–" + figure(slices.Max(rps))
-	}
-	return absent
-}
-
-func reuse(s *standing) string {
-	if share, ok := s.reuse(); ok {
-		return percent(share)
-	}
-	return absent
-}
-
-// pick writes the one figure that stands for the rounds' values.
-func pick(values []float64, choose func([]float64) float64, format func(float64) string) string {
-	if len(values) == 0 {
-		return absent
-	}
-	return format(choose(values))
-}
-
-func tableRows(list []*standing) [][]string {
-	rows := [][]string{{""}, {"target"}}
-	for _, s := range list {
-		rows = append(rows, []string{s.target})
-	}
-	for _, column := range tableColumns {
-		cells, telling := []string{column.upper, column.lower}, false
-		for _, s := range list {
-			cell := column.cell(s)
-			cells = append(cells, cell)
-			telling = telling || cell != absent && cell != column.usual
-		}
-		for i := 0; telling && i < len(rows); i++ {
-			rows[i] = append(rows[i], cells[i])
-		}
-	}
-	return rows
-}
-
-func tableNotes(list []*standing, rows [][]string) []string {
+func tableNotes(list []*standing, tables []table) []string {
 	var notes []string
 	if slices.ContainsFunc(list, func(s *standing) bool { return len(s.trials) > 1 }) {
 		notes = append(notes, "Figures are medians over rounds, but percentiles, shares and peaks cover all rounds together.")
 	}
-	if slices.ContainsFunc(list, func(s *standing) bool {
-		return len(s.trials) > 0 && s.trials[0].Load.Model == result.ClosedLoop
+	if len(list) > 1 && slices.ContainsFunc(list, func(s *standing) bool {
+		return len(s.trials) > 0 && usesModel(s.trials[0], result.ClosedLoop) && !onlyStreams(s.total)
 	}) {
 		notes = append(notes, "In a closed loop each target's latency is taken at its own throughput. To compare latency, offer every target the same rate with --rate.")
 	}
-	if slices.ContainsFunc(list, func(s *standing) bool { return strings.HasPrefix(throughput(s), atLeastMark) }) {
+	if slices.ContainsFunc(list, func(s *standing) bool { return s.total.Stream != nil && !onlyStreams(s.total) }) {
+		notes = append(notes, "A target's p50 and p99 leave out its streams.")
+	}
+	if slices.ContainsFunc(tables, func(t table) bool { return t.has(lowerBound) }) {
 		notes = append(notes, atLeastMark+" At least this many: the generator was the limit in one round or more.")
 	}
-	if slices.ContainsFunc(rows, func(row []string) bool { return slices.ContainsFunc(row[1:], marked) }) {
+	if slices.ContainsFunc(tables, func(t table) bool { return t.has(marked) }) {
 		notes = append(notes, fewSamplesNote)
 	}
 	var lines []string
@@ -173,8 +131,8 @@ func tableNotes(list []*standing, rows [][]string) []string {
 func comparisonErrors(list []*standing) []string {
 	var lines []string
 	for _, s := range list {
-		if len(s.errors) > 0 {
-			lines = slices.Concat(lines, wrap(s.target+":", bodyWidth), errorTexts(s.errors))
+		if len(s.total.Errors) > 0 {
+			lines = slices.Concat(lines, wrap(s.target+":", bodyWidth), errorTexts(s.total.Errors))
 		}
 	}
 	return labelled("Errors", lines...)
@@ -205,7 +163,7 @@ func comparisonWarnings(list []*standing) []string {
 	}
 	var lines []string
 	for _, w := range distinct {
-		lines = append(lines, sentence("Warning", fmt.Sprintf("%s (%s): %s", w.Code, strings.Join(concerns[w], ", "), w.Message))...)
+		lines = append(lines, passage("Warning", fmt.Sprintf("%s (%s): %s", w.Code, strings.Join(concerns[w], ", "), w.Message))...)
 	}
 	return lines
 }

@@ -26,45 +26,58 @@ func percentileName(q float64) string { return fmt.Sprintf("p%.4g", 100*q) }
 
 func marked(cell string) bool { return strings.HasSuffix(cell, fewMark) }
 
-func latency(t *result.Trial) []string {
-	h := &t.Histograms
+// times is a table with a row for each distribution.
+type times [][]string
+
+// add adds a row, unless h is empty.
+func (rows *times) add(label string, h *result.Histogram) {
+	if h.IsZero() {
+		return
+	}
+	row := []string{label, duration(h.Min()), duration(h.Mean())}
+	for _, p := range result.Percentiles {
+		row = append(row, percentile(h, p.Quantile))
+	}
+	*rows = append(*rows, append(row, duration(h.Max())))
+}
+
+func (rows times) lines(notes ...string) []string {
+	if len(rows) == 0 {
+		return nil
+	}
 	header := []string{pad("", labelWidth-len(gap)), "min", "mean"}
 	for _, p := range result.Percentiles {
 		header = append(header, percentileName(p.Quantile))
 	}
-	rows := [][]string{append(header, "max")}
-	add := func(label string, h *result.Histogram) {
-		if h.IsZero() {
-			return
-		}
-		row := []string{label, duration(h.Min()), duration(h.Mean())}
-		for _, p := range result.Percentiles {
-			row = append(row, percentile(h, p.Quantile))
-		}
-		rows = append(rows, append(row, duration(h.Max())))
-	}
-
-	var notes []string
-	add("Latency", &h.Latency)
-	if !h.Service.IsZero() && (t.Load.Model == result.OpenLoop || t.Generator.Waited > 0) {
-		add("Service time", &h.Service)
-		notes = append(notes, "Latency runs from a call's due time, service time from its real send.", parting(h))
-	}
-	if n := h.Latency.Count() - t.Requests.OK; n > 0 {
-		notes = append(notes, "Latency includes the wait of "+counted(n, "call")+" that timed out or went unsent.")
-	}
-	add("Quick failures", &h.Failure)
-	if len(rows) == 1 {
-		return nil
-	}
+	header = append(header, "max")
 	if slices.ContainsFunc(slices.Concat(rows...), marked) {
 		notes = append(notes, fewSamplesNote)
 	}
-	lines := columns("l"+strings.Repeat("r", len(header)), rows)
+	lines := columns("l"+strings.Repeat("r", len(header)), append([][]string{header}, rows...))
 	for _, note := range notes {
 		lines = append(lines, sentence("", note)...)
 	}
 	return lines
+}
+
+func latency(t *result.Trial) []string {
+	unary := t.Unary()
+	h := &unary.Histograms
+	var rows times
+	var notes []string
+	rows.add("Latency", &h.Latency)
+	if !h.Service.IsZero() && (usesModel(t, result.OpenLoop) || t.Generator.Waited > 0) {
+		rows.add("Service time", &h.Service)
+		notes = append(notes, "Latency runs from a call's due time, service time from its real send.", parting(h))
+	}
+	if n := h.Latency.Count() - unary.Requests.OK; n > 0 {
+		notes = append(notes, "Latency includes the wait of "+counted(n, "call")+" that timed out or went unsent.")
+	}
+	if t.Stream != nil {
+		notes = append(notes, "Streams are left out of these times.")
+	}
+	rows.add("Quick failures", &h.Failure)
+	return rows.lines(notes...)
 }
 
 // parting names the lowest percentile at which latency is well above service time, if there is one.
@@ -117,7 +130,7 @@ func binEdges(least, greatest float64) (edges []float64) {
 
 // distribution draws latency on a log scale.
 func distribution(t *result.Trial) []string {
-	h := &t.Histograms.Latency
+	h := &t.Unary().Histograms.Latency
 	if h.IsZero() {
 		return nil
 	}

@@ -74,6 +74,19 @@ func labelled(label string, lines ...string) []string {
 // sentence is labelled for running text, which it cleans and wraps.
 func sentence(label, text string) []string { return labelled(label, wrap(text, bodyWidth)...) }
 
+// passage is sentence for text whose line breaks matter, such as the end of a log.
+func passage(label, text string) []string {
+	var lines []string
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		wrapped := wrap(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", gap), bodyWidth)
+		if len(wrapped) == 0 {
+			wrapped = []string{""}
+		}
+		lines = append(lines, wrapped...)
+	}
+	return labelled(label, lines...)
+}
+
 // columns cleans and aligns cells. Column i keeps to the right if align[i] is 'r', and there
 // a closing fewMark hangs in the gap, so that the figures stay in line.
 func columns(align string, rows [][]string) []string {

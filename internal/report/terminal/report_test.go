@@ -135,12 +135,12 @@ func TestComparison(t *testing.T) {
 			r.Trials[4].Server = nil
 		},
 		"interrupted": func(r *result.Result) {
-			r.Scenario["targets"] = []string{"grpc-protobuf", "http-json", "never-ran"}
+			r.Targets = []string{"grpc-protobuf", "http-json", "never-ran"}
 			r.Complete, r.Trials = false, []result.Trial{r.Trials[1], healthy("grpc-protobuf", 30, time.Second), healthy("http-json", 500, time.Millisecond)}
 			r.Trials[1].Interrupted, r.Trials[2].Interrupted = true, true
 		},
 		"urls": func(r *result.Result) {
-			r.Scenario, r.Trials = nil, r.Trials[:2]
+			r.Targets, r.Trials = nil, r.Trials[:2]
 			for i, url := range []string{"http://127.0.0.1:8080/orders", "grpc://127.0.0.1:50051/shop.Orders/Get"} {
 				t := &r.Trials[i]
 				t.Target, t.Server, t.Generator.CPUs = url, nil, nil
@@ -150,7 +150,7 @@ func TestComparison(t *testing.T) {
 		},
 		"empty": func(r *result.Result) { r.Complete, r.Trials = false, nil },
 	} {
-		r := &result.Result{Complete: true, Host: result.Host{Cores: 4}, Scenario: map[string]any{"targets": []string{"grpc-protobuf", "http-json"}}}
+		r := &result.Result{Complete: true, Host: result.Host{Cores: 4}, Targets: []string{"grpc-protobuf", "http-json"}}
 		// The last round is slow and small, so that neither a mean nor a mean of percentiles fits.
 		for _, round := range []struct {
 			ok     int64

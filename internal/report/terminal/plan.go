@@ -1,0 +1,99 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"rpclab/internal/result"
+)
+
+// PlannedRun is what a scenario would do. Its texts must already be free of credentials.
+type PlannedRun struct {
+	Question string
+	Seed     uint64
+	Rounds   int
+	Targets  []PlannedTarget
+	Order    [][]string // target names by round
+	// Length sums the trials' warm-ups and windows. It is not known if one ends only by a count.
+	Length      time.Duration
+	LengthKnown bool
+}
+
+// PlannedTarget is what each trial of a target would do.
+type PlannedTarget struct {
+	Name       string
+	Steps      [][2]string // a label and its text, such as "start" and a command
+	Groups     []result.Group
+	Calls      [][3]string // name, share, URL
+	Thresholds []string
+}
+
+// maxRounds is how many rounds of the order are shown.
+const maxRounds = 6
+
+// Plan writes what a run would do, and how long it would take.
+func Plan(w io.Writer, p PlannedRun) error {
+	paragraphs := [][]string{passage("Question", p.Question)}
+	for _, t := range p.Targets {
+		paragraphs = append(paragraphs, t.lines())
+	}
+	return write(w, append(paragraphs, slices.Concat(
+		labelled("Order", p.order()...),
+		sentence("Seed", fmt.Sprint(p.Seed)),
+		sentence("Trials", p.total()),
+	))...)
+}
+
+func (t PlannedTarget) lines() []string {
+	var steps, calls [][]string
+	for _, step := range t.Steps {
+		steps = append(steps, step[:])
+	}
+	for _, call := range t.Calls {
+		if len(t.Calls) > 1 {
+			calls = append(calls, call[:])
+		} else if call[2] != t.Name {
+			calls = append(calls, call[2:])
+		}
+	}
+	// Commands and URLs are not wrapped, so that they can be copied.
+	return slices.Concat(
+		sentence("Target", t.Name),
+		labelled("Steps", columns("", steps)...),
+		labelled("Calls", columns("lr", calls)...),
+		loads(t.Groups),
+		sentence("Thresholds", strings.Join(t.Thresholds, ", ")),
+	)
+}
+
+func (p PlannedRun) order() []string {
+	if len(p.Targets) < 2 {
+		return nil
+	}
+	var lines []string
+	for i, names := range p.Order {
+		if i == maxRounds {
+			return append(lines, "… and "+counted(len(p.Order)-i, "more round"))
+		}
+		lines = append(lines, wrap(fmt.Sprintf("round %d: %s", i+1, strings.Join(names, ", ")), bodyWidth)...)
+	}
+	return lines
+}
+
+func (p PlannedRun) total() string {
+	text := count(int64(p.Rounds * len(p.Targets)))
+	if p.Rounds > 1 {
+		text += " in " + counted(p.Rounds, "round")
+	}
+	if !p.LengthKnown {
+		return text + "; the length depends on how fast the calls are answered"
+	}
+	length := setting(p.Length.Seconds())
+	if p.Length > 2*time.Minute {
+		length = p.Length.Round(time.Second).String()
+	}
+	return text + ", taking " + length + "; start-up is extra"
+}

@@ -1,0 +1,60 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rpclab/internal/result"
+)
+
+const (
+	maxSamples  = 2
+	sampleWidth = 2 * bodyWidth
+)
+
+func events(t *result.Trial) []string {
+	var lines []string
+	for _, e := range t.Events {
+		text := "at " + seconds(e.AtS) + ": " + e.Action
+		if e.Error != "" {
+			text += " (failed: " + e.Error + ")"
+		}
+		lines = append(lines, wrap(text, bodyWidth)...)
+	}
+	return labelled("Events", lines...)
+}
+
+func failures(t *result.Trial) []string {
+	lines := labelled("Errors", errorTexts(t.Errors)...)
+	for _, s := range t.Samples[:min(len(t.Samples), maxSamples)] {
+		text := Clean(strings.TrimSpace(s.Call+" "+s.Status) + ": " + strings.TrimSpace(s.Reply))
+		if head, rest := cut(text, sampleWidth); rest != "" {
+			text = head + "…"
+		}
+		lines = slices.Concat(lines, sentence("Failing reply", text))
+	}
+	return lines
+}
+
+func errorTexts(counts map[string]int64) []string {
+	var lines []string
+	texts := commonestFirst(counts)
+	for _, text := range texts {
+		lead := fmt.Sprintf("%*s × ", len(count(counts[texts[0]])), count(counts[text]))
+		indent := len([]rune(lead))
+		for _, line := range wrap(cmp.Or(text, "(no text)"), bodyWidth-indent) {
+			lines, lead = append(lines, pad(lead, indent)+line), ""
+		}
+	}
+	return lines
+}
+
+func warnings(t *result.Trial) []string {
+	var lines []string
+	for _, w := range t.Warnings {
+		lines = append(lines, passage("Warning", string(w.Code)+": "+w.Message)...)
+	}
+	return lines
+}
