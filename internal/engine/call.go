@@ -162,7 +162,7 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 		}
 		r.tally.addFailure(c.Kind, outcome)
 		slow := late || outcome.Status == protocol.StatusInterrupted
-		r.record(c, ending{counts: result.Requests{Sent: 1, Failed: 1}, status: outcome.Status, slow: slow})
+		r.record(c, ending{counts: result.Requests{Sent: 1, Failed: 1}, status: outcome.Status, text: outcome.Error, slow: slow})
 	}
 	r.retire(c, ok)
 }
@@ -186,8 +186,8 @@ func (r *run) retire(c *call, ok bool) {
 
 // ending is how a call is counted.
 type ending struct {
-	counts result.Requests
-	status string
+	counts       result.Requests
+	status, text string
 	// slow is false for a failure that came before the deadline, which stays out of the latency.
 	slow bool
 }
@@ -213,6 +213,9 @@ func (r *run) record(c *call, e ending) {
 		}
 	}
 	r.interval.add(r, e, latency)
+	if r.Details > 0 && r.detailed.Add(1) <= int64(r.Details) {
+		t.Details = append(t.Details, result.Detail{End: now - r.start, Latency: latency, Status: e.status, Error: e.text})
+	}
 
 	t.Blocked += c.Blocked
 	if c.held {

@@ -28,6 +28,9 @@ type Load struct {
 
 	// Think is a closed loop's pause between one call's end and the next one's due time.
 	Think time.Duration
+
+	// Details is how many calls to record one by one, from the first to end.
+	Details int
 }
 
 // Kind is one of a target's calls.
@@ -45,6 +48,7 @@ type shared struct {
 	Load
 	timeline *Timeline
 	drawn    atomic.Int64 // toward Requests, in a closed loop
+	detailed atomic.Int64 // toward Details
 }
 
 // Run offers the load from the timeline's start, and returns when every call has ended.

@@ -53,10 +53,11 @@ type stream struct {
 	blocked    bool
 	closed     bool // our side
 
-	sent, got  int
-	lastGot    time.Duration
-	unanswered []time.Duration // due times of messages that have no reply yet
-	notAnEcho  bool
+	sent, got                 int
+	sentInWindow, gotInWindow int
+	lastGot                   time.Duration
+	unanswered                []time.Duration // due times of messages that have no reply yet
+	notAnEcho                 bool
 }
 
 func (ss *streams) open(r *run, c *call, flow protocol.Flow) {

@@ -29,6 +29,7 @@ type Tally struct {
 	Stages  []Counts // for a shape of several
 	Errors  map[string]int64
 	Samples []Sample
+	Details []result.Detail // in order for each worker
 
 	Links       Links
 	Carried     map[string]int64 // calls by address
@@ -102,6 +103,7 @@ func (t *Tally) mergeTotals(other *Tally, firstKind int) {
 			t.Samples = append(t.Samples, sample)
 		}
 	}
+	t.Details = append(t.Details, other.Details...)
 	t.Links.Merge(&other.Links)
 	addAll(&t.Carried, other.Carried)
 	t.Reused += other.Reused

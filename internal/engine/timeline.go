@@ -30,12 +30,27 @@ func (t *Timeline) Elapsed() time.Duration { return netloop.Now() - t.start }
 // Series returns the time series. Every load on the timeline must have ended.
 func (t *Timeline) Series() result.Series { return t.series }
 
-// Glance returns the counts so far, and two percentiles of the latency since the last glance.
-func (t *Timeline) Glance() (counts result.Requests, p50, p99 time.Duration) {
+// Glance is a look at a trial under way.
+type Glance struct {
+	Requests result.Requests // so far
+	// RPS is that of the latest whole interval, and the percentiles are of the calls since the last glance.
+	RPS      float64
+	P50, P99 time.Duration
+}
+
+// Glance may be called while loads run.
+func (t *Timeline) Glance() Glance {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	defer t.recent.Reset()
-	return t.counts, t.recent.Quantile(0.5), t.recent.Quantile(0.99)
+	g := Glance{Requests: t.counts, P50: t.recent.Quantile(0.5), P99: t.recent.Quantile(0.99)}
+	t.recent.Reset()
+	if width := time.Duration(t.series.IntervalMS) * time.Millisecond; width > 0 {
+		// The workers have had half an interval to hand that one in.
+		if i := int((t.Elapsed()-result.FirstInterval/2)/width) - 1; i >= 0 && i < len(t.series.Intervals) {
+			g.RPS = float64(t.series.Intervals[i].OK) / width.Seconds()
+		}
+	}
+	return g
 }
 
 // interval is what a worker has counted since its last mark.

@@ -61,6 +61,7 @@ type Role string
 const (
 	RoleRun        Role = "run"        // the load that the user asked for
 	RoleSaturation Role = "saturation" // a comparison's closed loop
+	RoleLatency    Role = "latency"    // a comparison's open loop
 )
 
 // Trial is one measured window of load on one target.
@@ -103,6 +104,14 @@ type Trial struct {
 	Generator   Generator          `json:"generator"`
 	Warnings    []Warning          `json:"warnings"`
 	Series      Series             `json:"series"`
+	// Details are kept only for output that has a row for each call, and are not stored.
+	Details []Detail `json:"-"`
+}
+
+// Detail is one call. One that was never sent has no status.
+type Detail struct {
+	End, Latency  time.Duration // End counts from the trial's start
+	Status, Error string
 }
 
 // Load is what the generator was asked to offer.

@@ -52,12 +52,17 @@ func (m *Method) Encode(data []byte) ([]byte, error) {
 }
 
 // DecodeReply turns a reply's wire form into compact JSON, the same text every time.
-func (m *Method) DecodeReply(wire []byte) ([]byte, error) {
+func (m *Method) DecodeReply(wire []byte) ([]byte, error) { return m.decode(wire, false) }
+
+// DecodeReplyInFull also writes the fields that are at their defaults, so that a check can find a 0 or a false.
+func (m *Method) DecodeReplyInFull(wire []byte) ([]byte, error) { return m.decode(wire, true) }
+
+func (m *Method) decode(wire []byte, defaults bool) ([]byte, error) {
 	reply := dynamicpb.NewMessage(m.Desc.Output())
 	if err := (proto.UnmarshalOptions{Resolver: m.types, AllowPartial: true}).Unmarshal(wire, reply); err != nil {
 		return nil, fmt.Errorf("the reply is not a %s: %w", m.Desc.Output().FullName(), libraryError(err))
 	}
-	text, err := protojson.MarshalOptions{Resolver: m.types, AllowPartial: true}.Marshal(reply)
+	text, err := protojson.MarshalOptions{Resolver: m.types, AllowPartial: true, EmitDefaultValues: defaults}.Marshal(reply)
 	if err != nil {
 		return nil, fmt.Errorf("the reply cannot be written as JSON: %w", libraryError(err))
 	}
