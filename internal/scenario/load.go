@@ -1,0 +1,165 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"rpclab/internal/pace"
+)
+
+// defaultDuration is how long a load lasts that has neither a duration nor a number of requests.
+const defaultDuration = 10 * time.Second
+
+func setConcurrency(o *options, v Value) error {
+	n, err := integer(1, maxInFlight)(o.reader, v)
+	o.Shape, o.StageNames, o.Open = pace.Steady(float64(n), 0), nil, false
+	return err
+}
+
+func setRate(o *options, v Value) error {
+	n, err := rate(o.reader, v)
+	o.Shape, o.StageNames, o.Open = pace.Steady(n, 0), nil, true
+	return err
+}
+
+// setStages drops a duration from further out, as the stages give their own.
+func setStages(o *options, v Value) error {
+	stages, err := readStages(o.reader, v)
+	if err != nil {
+		return err
+	}
+	o.Shape, o.StageNames, o.duration = nil, nil, 0
+	for _, s := range stages {
+		if o.Open = stages[0].open; s.open != o.Open {
+			return errors.New("some set a rate and some a concurrency; give each kind a group of its own")
+		}
+		o.Shape, o.StageNames = append(o.Shape, s.Stage), append(o.StageNames, s.name)
+		if o.Shape.Length() > longest {
+			return errors.New("they last more than the limit of a year")
+		}
+	}
+	if o.Shape.Peak() == 0 {
+		return errors.New("none has any load")
+	}
+	return nil
+}
+
+type stage struct {
+	pace.Stage
+	name string
+	open bool
+}
+
+func readStages(r *reader, v Value) (stages []stage, _ error) {
+	for _, item := range v.items() {
+		var more []stage
+		var err error
+		if item.Kind == Map {
+			more, err = readStageMap(r, item)
+		} else {
+			more, err = commaList(scalar(parseStage))(r, item)
+		}
+		if stages = append(stages, more...); err == nil && len(stages) > maxStages {
+			err = fmt.Errorf("there are more than the limit of %d", maxStages)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return stages, nil
+}
+
+// parseStage reads "10s:rate=100" or "30s:concurrency=10..50".
+func parseStage(text string) (s stage, err error) {
+	length, rest, _ := strings.Cut(text, ":")
+	kind, level, _ := strings.Cut(rest, "=")
+	if kind = canonical(kind); kind != "rate" && kind != "concurrency" {
+		return s, fmt.Errorf("%q is not a stage such as 10s:rate=100 or 30s:concurrency=10..50", text)
+	}
+	if s.Length, err = parseDuration(length, false); err != nil {
+		return s, err
+	}
+	return s, s.setLevel(kind == "rate", level)
+}
+
+func (s *stage) setLevel(open bool, text string) (err error) {
+	most := float64(maxInFlight)
+	if s.open = open; open {
+		most = maxRate
+	}
+	from, to, ramps := strings.Cut(text, "..")
+	if !ramps {
+		to = from
+	}
+	if s.From, err = parseNumber(strings.TrimSpace(from), true, most); err != nil {
+		return err
+	}
+	if s.To, err = parseNumber(strings.TrimSpace(to), true, most); err == nil && !open && (s.From != math.Trunc(s.From) || s.To != math.Trunc(s.To)) {
+		err = fmt.Errorf("%s is not a whole number of calls", text)
+	}
+	return err
+}
+
+func readStageMap(r *reader, v Value) ([]stage, error) {
+	var s stage
+	var inner []stage
+	repeat, levels := 1, 0
+	level := func(open bool) func(Value) error {
+		return func(v Value) error {
+			text, err := r.text(v)
+			if levels++; err != nil {
+				return err
+			}
+			return s.setLevel(open, text)
+		}
+	}
+	err := fields{
+		"name": into(r, &s.name, word), "duration": into(r, &s.Length, duration), "rate": level(true), "concurrency": level(false),
+		"repeat": into(r, &repeat, integer(1, maxStages)), "stages": into(r, &inner, readStages),
+	}.read(v)
+	if err != nil {
+		return nil, err
+	}
+	if inner == nil && levels == 1 && s.Length > 0 {
+		inner = []stage{s}
+	} else if inner == nil || levels > 0 || s.Length > 0 {
+		return nil, placed{fmt.Errorf("%s: a stage takes a duration and either a rate or a concurrency, or else repeat and stages", v.Where)}
+	}
+	return slices.Repeat(inner, repeat), nil
+}
+
+// finishLoad gives the shape its length.
+func (o *options) finishLoad() error {
+	switch {
+	case o.Open && o.Think > 0:
+		return errors.New("think is a closed loop's pause, and a rate makes an open loop: give one of them")
+	case o.StageNames == nil:
+		length := o.duration
+		if length == 0 && o.Requests == 0 {
+			length = defaultDuration
+		} else if length == 0 {
+			length = pace.Forever
+		}
+		o.Shape = pace.Steady(o.Shape[0].From, length)
+	case o.duration > 0 && o.duration < o.Shape.Length():
+		last, into := o.Shape.Locate(o.duration - 1)
+		o.Shape, o.StageNames = slices.Clone(o.Shape[:last+1]), o.StageNames[:last+1]
+		cut := &o.Shape[last]
+		cut.To, cut.Length = cut.From+(cut.To-cut.From)*float64(into+1)/float64(cut.Length), into+1
+	}
+	return nil
+}
+
+// Length returns how long the load will take, or false if that depends on the server.
+func (l *Load) Length() (time.Duration, bool) {
+	length := l.Shape.Length()
+	if l.Requests > 0 && l.Open && len(l.Shape) == 1 && l.Shape[0].From == l.Shape[0].To {
+		seconds := min(float64(l.Requests)/l.Shape[0].From, length.Seconds())
+		return time.Duration(seconds * float64(time.Second)), true
+	}
+	return length, length != pace.Forever
+}

@@ -1,0 +1,176 @@
+// Package scenario parses, validates and expands what to measure.
+//
+// Flags and files are two spellings of one thing: keys with values, in layers. One table, in
+// keys.go, says what each key means and where it may stand. A target is what results from applying
+// the layers from the outermost in, so the innermost wins. Every error here is the user's to mend,
+// and says where.
+package scenario
+
+import (
+	"time"
+
+	"rpclab/internal/pace"
+	"rpclab/internal/secret"
+)
+
+// Plan holds the keys that apply to a whole scenario.
+type Plan struct {
+	Question string
+	Rounds   int
+	Seed     uint64
+	Feeds    map[string]Feed
+	Output   []string
+	DryRun   bool
+}
+
+// Feed is a file of rows for templates.
+type Feed struct{ File, Order string }
+
+// Target is one server and the load to put on it, with its ports filled in.
+type Target struct {
+	Name string
+	Server
+	Warmup     time.Duration
+	Thresholds []string
+	Groups     []Group
+	Secrets    secret.Set
+}
+
+// Server says how a target's server is started, or which running one to watch.
+type Server struct {
+	Stack    string
+	Size     int
+	Settings map[string]string // a stack's
+	PID      int
+
+	Process     // its Start is empty unless rpclab starts the server
+	BeforeTrial Command
+	Services    []Service // in order of starting
+	Events      []Event
+}
+
+// Process is a server that rpclab starts.
+type Process struct {
+	Build, Start Command
+	Env          []string // each "KEY=VALUE"
+	Ready        Ready
+	ReadyTimeout time.Duration
+}
+
+// Service is a process that a target's server needs.
+type Service struct {
+	Name string
+	Process
+}
+
+// Command is a program and its arguments, which no shell reads.
+type Command struct {
+	Args []string
+	Dir  string
+}
+
+// Ready is how to tell that a process is ready. At most one field is set.
+type Ready struct {
+	Address string // accepts a connection; "host:port" or "unix:PATH"
+	URL     string // answers a GET with a status below 400
+	Log     string // has appeared in its output
+	Command Command
+}
+
+// Event is something done at a time in a trial: a command, or a signal to a server.
+type Event struct {
+	At  time.Duration
+	Run Command
+	// Kill is a service's name, or TheServer.
+	Kill, Signal string
+}
+
+// TheServer names a target's own process among its services.
+const TheServer = "server"
+
+// Group is calls that share a load and a pool of connections. Most targets have one, without a name.
+type Group struct {
+	Name string
+	Load
+	Connection
+	Schema
+	Calls []Call
+}
+
+// Load says when calls fall due.
+type Load struct {
+	// Shape is in calls a second if Open is set, and else in calls in flight.
+	Shape      pace.Shape
+	StageNames []string // nil unless stages were given
+	Open       bool
+	Requests   int64
+
+	Arrival     string
+	MaxInFlight int
+	Think       time.Duration
+}
+
+// Connection says where and how to connect.
+type Connection struct {
+	Scheme string
+	// Authority is the URL's host, as it is sent.
+	Authority string
+	// Addresses are each "host:port" or "unix:PATH".
+	Addresses []string
+	HTTP      string // "1.1" or "2"
+
+	Connections    int // 0 for the protocol's default
+	ConnectTimeout time.Duration
+	MaxAge         time.Duration
+	MaxCalls       int
+	ResolveEvery   time.Duration
+
+	CACert, Cert, Key, ServerName string
+	SkipVerify, ResumeTLS         bool
+
+	Keepalive                      time.Duration
+	StreamWindow, ConnectionWindow int
+}
+
+// Schema says where a gRPC schema comes from. If it is empty, from reflection.
+type Schema struct {
+	Proto, ImportPaths, Protoset []string
+	ReflectHeader                []Header
+}
+
+// Header is a header field, with its name in lower case.
+type Header struct{ Name, Value string }
+
+// Call is one kind of request. A target without a list of calls has one, without a name.
+type Call struct {
+	Name string
+	// URL is for showing, and has no credentials.
+	URL string
+	// Path includes the query. It, Header and Data may be templates.
+	Path   string
+	Method string
+	Header []Header
+	Data   []byte
+	// Binary data is sent as it is. If Delimited, it is several gRPC messages, each after its length.
+	Binary, Delimited bool
+	// Templates is the dialect: "rpclab", "ghz" or "off". Dir is the base of their paths.
+	Templates, Dir string
+	Gzip           bool
+	Timeout        time.Duration
+
+	Weight float64
+	// Then lists, by their place in the group, the calls that follow a success of this one.
+	Then []int
+	Save map[string]string
+	// Saved names what the calls before this one have saved.
+	Saved []string
+
+	ExpectStatus, ExpectText, ExpectField []string
+
+	Messages    int
+	MessageRate float64
+	Hold        time.Duration
+}
+
+// Secure reports whether the scheme is one with TLS.
+func (c *Connection) Secure() bool { return schemes[c.Scheme].secure }

@@ -1,0 +1,191 @@
+package scenario
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"rpclab/internal/secret"
+)
+
+var schemes = map[string]struct {
+	secure bool
+	port   string
+	// methods is true where a path names a method, so a call's path is whole by itself.
+	methods bool
+}{
+	"grpc":  {port: "80", methods: true},
+	"grpcs": {port: "443", methods: true, secure: true},
+	"http":  {port: "80"},
+	"https": {port: "443", secure: true},
+}
+
+// location is a URL in parts. Its path is kept as written, since it may be a template.
+type location struct {
+	scheme, authority, path string
+	address                 string
+	user                    *url.Userinfo
+}
+
+func parseURL(text string) (l location, _ error) {
+	scheme, rest, ok := strings.Cut(text, "://")
+	known, supported := schemes[strings.ToLower(scheme)]
+	if !ok || !supported {
+		return l, fmt.Errorf("%q does not begin with %s://", secret.URL(text), strings.Join(slices.Sorted(maps.Keys(schemes)), "://, "))
+	}
+	end := strings.IndexAny(rest+"/", "/?#")
+	parsed, err := url.Parse("//" + rest[:end])
+	if err != nil || parsed.Hostname() == "" || !httpguts.ValidHostHeader(parsed.Host) {
+		if strings.Contains(rest, "@") { // the cause may quote part of a password
+			return l, errors.New("the URL has no valid host and port; percent-encode any / ? # or @ in its password")
+		}
+		return l, fmt.Errorf("%q has no valid host and port; put an IPv6 address in brackets", secret.URL(text))
+	}
+	l = location{scheme: strings.ToLower(scheme), authority: parsed.Host, user: parsed.User}
+	l.path, _, _ = strings.Cut(rest[end:], "#")
+	l.address, err = checkAddress(net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), known.port)))
+	return l, err
+}
+
+func checkAddress(text string) (string, error) {
+	host, port, err := net.SplitHostPort(text)
+	if n, _ := strconv.Atoi(port); err != nil || host == "" || n < 1 || n > 65535 {
+		return "", fmt.Errorf("%q is not a host and a port from 1 to 65535", text)
+	}
+	return text, nil
+}
+
+func address(r *reader, v Value) (string, error) {
+	text, err := word(r, v)
+	if err != nil {
+		return "", err
+	}
+	if socket, ok := strings.CutPrefix(strings.TrimSpace(v.Text), "unix:"); ok {
+		v.Text = strings.TrimPrefix(socket, "//")
+		socket, err = path(r, v)
+		return "unix:" + socket, err
+	}
+	return checkAddress(text)
+}
+
+var authority = scalar(func(text string) (string, error) {
+	if text == "" || !httpguts.ValidHostHeader(text) {
+		return "", fmt.Errorf("%q is not a host's name", text)
+	}
+	return text, nil
+})
+
+var httpVersion = scalar(func(text string) (string, error) {
+	switch text {
+	case "1", "1.1":
+		return "1.1", nil
+	case "2", "2.0":
+		return "2", nil
+	}
+	return "", fmt.Errorf("%q is neither 1.1 nor 2", text)
+})
+
+func setURL(o *options, v Value) (err error) {
+	if o.url, err = word(o.reader, v); err == nil {
+		_, err = parseURL(o.url)
+	}
+	o.Stack = ""
+	return err
+}
+
+// finishConnection applies the URL to the group and to the call.
+func (o *options) finishConnection() error {
+	if o.url == "" {
+		return errors.New("it has neither a url nor a stack")
+	}
+	l, err := parseURL(o.url)
+	if err != nil {
+		return err
+	}
+	if o.Key != "" && o.Cert == "" {
+		return errors.New("a key needs its cert")
+	}
+	o.Key = cmp.Or(o.Key, o.Cert) // one file may hold both
+	if o.Scheme = l.scheme; len(o.Addresses) == 0 {
+		o.Addresses = []string{l.address}
+	}
+	o.Authority = cmp.Or(o.authority, l.authority)
+	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, min(max(o.Timeout, 2*time.Second), 10*time.Second))
+
+	o.Path = outsideActions(joinPath(l, o.path), escapeUnsafe)
+	o.URL = secret.URL(l.scheme + "://" + l.authority + o.Path)
+	o.secrets.AddNamed(o.Path)
+	if !o.Binary {
+		o.secrets.AddNamed(string(o.Data[:min(len(o.Data), 64<<10)]))
+	}
+	if l.user != nil {
+		password, given := l.user.Password()
+		basic := base64.StdEncoding.EncodeToString([]byte(l.user.Username() + ":" + password))
+		o.secrets.Add(basic)
+		if o.secrets.Add(password); !given {
+			o.secrets.Add(l.user.Username()) // a token in the user's place
+		}
+		if !slices.ContainsFunc(o.Header, func(h Header) bool { return h.Name == "authorization" }) {
+			o.Header = append(slices.Clone(o.Header), Header{"authorization", "Basic " + basic})
+		}
+	}
+	return nil
+}
+
+// joinPath puts a call's path after the URL's, and keeps both queries.
+func joinPath(l location, path string) string {
+	base, query, hasQuery := strings.Cut(l.path, "?")
+	switch {
+	case path == "":
+		return "/" + strings.TrimPrefix(l.path, "/")
+	case schemes[l.scheme].methods && strings.ContainsAny(path, "/."):
+		base = ""
+	}
+	if !strings.HasPrefix(path, "?") {
+		base, path = strings.TrimSuffix(base, "/"), "/"+strings.TrimPrefix(path, "/")
+	}
+	path = "/" + strings.TrimPrefix(base+path, "/")
+	if hasQuery && strings.Contains(path, "?") {
+		return path + "&" + query
+	} else if hasQuery {
+		return path + "?" + query
+	}
+	return path
+}
+
+var action = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+
+// outsideActions converts the parts of text that are not template actions.
+func outsideActions(text string, convert func(string) string) string {
+	var out strings.Builder
+	from := 0
+	for _, span := range action.FindAllStringIndex(text, -1) {
+		out.WriteString(convert(text[from:span[0]]) + text[span[0]:span[1]])
+		from = span[1]
+	}
+	return out.String() + convert(text[from:])
+}
+
+// escapeUnsafe encodes the bytes that no request line may hold, and leaves what is already encoded.
+func escapeUnsafe(text string) string {
+	var out strings.Builder
+	for _, b := range []byte(text) {
+		if b <= ' ' || b >= 0x7f || strings.IndexByte(`"<>#`, b) >= 0 {
+			fmt.Fprintf(&out, "%%%02X", b)
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	return out.String()
+}
