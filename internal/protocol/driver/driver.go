@@ -1,0 +1,61 @@
+// Package driver is how a protocol plugs into the lab, and the parts that protocols share:
+// building a request from a call's templates, and checking and describing a reply.
+package driver
+
+import (
+	"context"
+
+	"rpclab/internal/dial"
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/scenario"
+	"rpclab/internal/secret"
+	"rpclab/internal/wire/h2"
+)
+
+// UserAgent is sent unless the user gives another.
+const UserAgent = "rpclab"
+
+// Driver is one protocol.
+type Driver struct {
+	Name, Description string
+	Schemes           []string
+	// ALPN returns the application protocol to ask for under TLS.
+	ALPN func(*scenario.Group) string
+	// Prepare readies a group's calls. It sends none. A fault in the user's input is a *scenario.Error.
+	Prepare func(context.Context, *Setup) (protocol.Client, error)
+	// Check finds what faults it can without a server.
+	Check func(context.Context, *Setup) error
+	// Describe, where a server can say what it offers, returns that as text.
+	Describe func(context.Context, *Setup) (string, error)
+}
+
+// Setup is what a protocol needs to prepare a group's calls.
+type Setup struct {
+	*scenario.Group
+	Endpoint *dial.Endpoint
+	Source   *payload.Source
+	Secrets  secret.Set
+	// Transcript is nil under load.
+	Transcript Transcript
+}
+
+// Transcript hears a reply in full, on a worker.
+type Transcript interface {
+	Field(name, value string)
+	// Message passes a body, or one message as JSON. It is valid until Message returns.
+	Message([]byte)
+}
+
+// HTTP2 returns the group's settings for that transport.
+func (s *Setup) HTTP2() h2.Options {
+	return h2.Options{StreamWindow: s.StreamWindow, ConnectionWindow: s.ConnectionWindow, Keepalive: s.Keepalive}
+}
+
+// Fault blames one of the user's calls for err.
+func Fault(call *scenario.Call, err error) error {
+	if call.Name == "" {
+		return &scenario.Error{Err: err}
+	}
+	return scenario.Errorf("call %s: %w", call.Name, err)
+}

@@ -1,0 +1,106 @@
+package driver
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/secret"
+	"rpclab/internal/wire"
+)
+
+const (
+	// MaxKept bounds a reply that has to be held whole, to be checked or shown, before and after
+	// decompression. Any other is counted as it passes, and may be of any size.
+	MaxKept = 64 << 20
+	// SampleSize is how much of a failing reply is kept.
+	SampleSize = 2 << 10
+	// maxText is how much of a server's own words goes into an error's text.
+	maxText = 200
+)
+
+// TooLarge is the outcome of a reply past MaxKept.
+var TooLarge = &protocol.Outcome{Status: protocol.StatusTooLarge, Error: "the reply passes the limit of 64 MiB for one that is checked or shown"}
+
+// Check applies the call's checks to a reply, and saves its values. It returns nil if all hold.
+func (t *Template) Check(reply []byte, values *payload.Values, request *wire.Request) *protocol.Outcome {
+	if t.Checks == nil {
+		return nil
+	}
+	failure := t.Checks.Apply(reply, values.Save)
+	if failure == "" {
+		return nil
+	}
+	return &protocol.Outcome{Status: protocol.StatusCheck, Error: failure, Reply: t.Sample(reply, request)}
+}
+
+// Sample returns the start of a reply, as text without credentials.
+func (t *Template) Sample(reply []byte, request *wire.Request) []byte {
+	return []byte(t.excerpt(reply, SampleSize, request))
+}
+
+// Quote returns the start of a server's text on one line, without credentials.
+func (t *Template) Quote(text []byte, request *wire.Request) string {
+	return strings.Join(strings.Fields(t.excerpt(text, maxText, request)), " ")
+}
+
+func (t *Template) excerpt(data []byte, most int, request *wire.Request) string {
+	text := string(data[:min(len(data), most)])
+	if len(data) > most {
+		text = strings.ToValidUTF8(text, "") + secret.Cut
+	}
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return "(not text)"
+	}
+	// A value from a feed or a token file is known only to the request that carried it.
+	secrets := slices.Clip(t.secrets)
+	for _, f := range request.Fields {
+		if secret.Named(f.Name) {
+			secrets.AddHeader(f.Name, f.Value)
+		}
+	}
+	if request.Path != "" {
+		secrets.AddNamed(request.Path)
+	}
+	return secrets.Scrub(text)
+}
+
+// Gzip compresses and decompresses on one worker. Its zero value is ready, and costs nothing.
+type Gzip struct {
+	writer *gzip.Writer
+	reader gzip.Reader
+	out    bytes.Buffer
+}
+
+// Append appends data, compressed.
+func (g *Gzip) Append(out, data []byte) []byte {
+	buffer := bytes.NewBuffer(out)
+	if g.writer == nil {
+		g.writer = gzip.NewWriter(buffer)
+	}
+	g.writer.Reset(buffer)
+	_, _ = g.writer.Write(data) // a bytes.Buffer does not fail
+	_ = g.writer.Close()
+	return buffer.Bytes()
+}
+
+// Expand decompresses data. The result is valid until the next call.
+func (g *Gzip) Expand(data []byte) ([]byte, *protocol.Outcome) {
+	g.out.Reset()
+	err := g.reader.Reset(bytes.NewReader(data))
+	if err == nil {
+		_, err = g.out.ReadFrom(io.LimitReader(&g.reader, MaxKept+1))
+	}
+	if err != nil {
+		return nil, &protocol.Outcome{Status: protocol.StatusMalformed, Error: fmt.Sprintf("the reply cannot be decompressed: %v", err)}
+	} else if g.out.Len() > MaxKept {
+		return nil, TooLarge
+	}
+	return g.out.Bytes(), nil
+}

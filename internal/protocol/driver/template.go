@@ -1,0 +1,188 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"rpclab/internal/check"
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/scenario"
+	"rpclab/internal/secret"
+	"rpclab/internal/wire"
+)
+
+// Shape is what a protocol adds to a call to make it a request.
+type Shape struct {
+	Method, Path string
+	Body         payload.BodyKind
+	// Defaults are sent unless the user gives a header of the same name.
+	Defaults []wire.Field
+	// Value, if set, checks and converts the value of each of the user's headers.
+	Value func(name, value string) (string, error)
+	// HTTP1 keeps the headers that only HTTP/1.1 has.
+	HTTP1 bool
+	Ghz   payload.GhzCall
+}
+
+// Template is a call, compiled. All workers share it.
+type Template struct {
+	*scenario.Call
+	// Head holds all that is the same in every request. A protocol may add to it while it prepares.
+	Head wire.Head
+	Body payload.Part
+	// Checks is nil if there are none.
+	Checks *check.Checks
+
+	request *payload.Request
+	varying []payload.HeaderPart
+	value   func(name, value string) (string, error)
+	secrets secret.Set
+}
+
+// RFC 9113, section 8.2.2, forbids these in HTTP/2.
+var connectionFields = []string{"connection", "keep-alive", "proxy-connection", "upgrade"}
+
+// Compile compiles one of the group's calls.
+func (s *Setup) Compile(call *scenario.Call, shape Shape) (*Template, error) {
+	t := &Template{Call: call, value: shape.Value, secrets: s.Secrets}
+	t.Head = wire.Head{Method: shape.Method, Scheme: "http", Authority: s.Authority}
+	if s.Secure() {
+		t.Head.Scheme = "https"
+	}
+	spec := payload.Spec{Path: shape.Path, Body: call.Data, BodyKind: shape.Body, Dir: call.Dir, Saved: call.Saved, Literal: call.Templates == "off"}
+	if call.Templates == "ghz" {
+		spec.Ghz = &shape.Ghz
+	}
+	for _, h := range call.Header {
+		switch {
+		case h.Name == "host":
+			t.Head.Authority = h.Value
+		case h.Name == "content-length", h.Name == "transfer-encoding": // the body's own framing is the true one
+		case shape.HTTP1 || !slices.Contains(connectionFields, h.Name):
+			spec.Header = append(spec.Header, payload.Field(h))
+		}
+	}
+	for _, f := range shape.Defaults {
+		if !slices.ContainsFunc(call.Header, func(h scenario.Header) bool { return h.Name == f.Name }) {
+			t.Head.Fields = append(t.Head.Fields, f)
+		}
+	}
+	var err error
+	if t.request, err = s.Source.Compile(spec); err != nil {
+		return nil, err
+	}
+	if path, ok := t.request.Path.Constant(); ok {
+		t.Head.Path = string(path)
+	}
+	for _, h := range t.request.Header {
+		text, ok := h.Constant()
+		if !ok {
+			t.varying = append(t.varying, h)
+			continue
+		}
+		field, err := t.field(h.Name, text)
+		if err != nil {
+			return nil, err
+		}
+		t.Head.Fields = append(t.Head.Fields, field)
+	}
+	t.Body = t.request.Body
+	t.Checks, err = check.Compile(call.ExpectText, call.ExpectField, call.Save)
+	return t, err
+}
+
+func (t *Template) field(name string, text []byte) (f wire.Field, err error) {
+	if f = (wire.Field{Name: name, Value: string(text)}); t.value != nil {
+		f.Value, err = t.value(name, f.Value)
+	}
+	return f, err
+}
+
+// Builder builds the requests of one template on one worker.
+type Builder struct {
+	*Template
+	renderer *payload.Renderer // nil if every request is the same
+	scratch  []byte
+}
+
+// NewBuilder returns a builder for one worker.
+func (t *Template) NewBuilder() *Builder {
+	b := &Builder{Template: t}
+	if t.request.Varies() || len(t.Save) > 0 {
+		b.renderer = t.request.NewRenderer()
+	}
+	return b
+}
+
+// Begin draws the call's values, which are nil if it needs none, and sets request's head, path and
+// fields. It reuses the memory of request's fields.
+func (b *Builder) Begin(call *protocol.Call, request *wire.Request) (*payload.Values, error) {
+	*request = wire.Request{Head: &b.Head, Fields: request.Fields[:0]}
+	if b.renderer == nil {
+		return nil, nil
+	}
+	earlier, _ := call.Values.(*payload.Values)
+	values, err := b.renderer.Draw(earlier)
+	if err != nil && errors.Is(err, payload.ErrExhausted) {
+		return nil, outOfData{err}
+	} else if err != nil {
+		return nil, err
+	}
+	call.Values = values
+	return values, b.fill(request, values)
+}
+
+func (b *Builder) fill(request *wire.Request, values *payload.Values) (err error) {
+	if b.Head.Path == "" {
+		if b.scratch, err = b.renderer.Append(b.scratch[:0], b.request.Path, values, 0); err != nil {
+			return err
+		}
+		request.Path = string(b.scratch)
+	}
+	for _, h := range b.varying {
+		if b.scratch, err = b.renderer.Append(b.scratch[:0], h.Part, values, 0); err != nil {
+			return err
+		}
+		field, err := b.field(h.Name, b.scratch)
+		if err != nil {
+			return err
+		}
+		request.Fields = append(request.Fields, field)
+	}
+	return nil
+}
+
+// AppendBody renders the body for that message of a call.
+func (b *Builder) AppendBody(out []byte, values *payload.Values, message int) ([]byte, error) {
+	if text, ok := b.Body.Constant(); ok {
+		return append(out, text...), nil
+	}
+	return b.renderer.Append(out, b.Body, values, message)
+}
+
+// Preview renders a request like the first, without using up a number or a row, so that a fault
+// shows before any load. It returns all its fields and its body.
+func (t *Template) Preview() (fields []wire.Field, body []byte, err error) {
+	b := &Builder{Template: t, renderer: t.request.NewRenderer()}
+	values := b.renderer.Preview()
+	var request wire.Request
+	if err := b.fill(&request, values); err != nil {
+		return nil, nil, err
+	}
+	body, err = b.AppendBody(nil, values, 0)
+	return slices.Concat(t.Head.Fields, request.Fields), body, err
+}
+
+type outOfData struct{ error }
+
+func (outOfData) Is(target error) bool { return target == wire.ErrOutOfData }
+
+// NoStream refuses the keys of a stream on a call that is not one.
+func NoStream(call *scenario.Call, why string) error {
+	if call.Messages > 0 || call.MessageRate > 0 || call.Hold > 0 {
+		return fmt.Errorf("messages, message-rate and hold are for streams, and %s", why)
+	}
+	return nil
+}

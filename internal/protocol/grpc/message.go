@@ -1,0 +1,111 @@
+package grpc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"rpclab/internal/protocol/driver"
+)
+
+// A message goes on the wire after a byte that says whether it is compressed, and its length.
+const prefixSize = 5
+
+// appendFrame frames a message, compressed if gzip is not nil.
+func appendFrame(out, message []byte, gzip *driver.Gzip) []byte {
+	start := len(out)
+	out = append(out, make([]byte, prefixSize)...)
+	if gzip == nil {
+		out = append(out, message...)
+	} else {
+		out = gzip.Append(out, message)
+		out[start] = 1
+	}
+	binary.BigEndian.PutUint32(out[start+1:], uint32(len(out)-start-prefixSize))
+	return out
+}
+
+// compressor returns gzip if the kind's messages are compressed.
+func (k *kind) compressor(gzip *driver.Gzip) *driver.Gzip {
+	if k.Gzip {
+		return gzip
+	}
+	return nil
+}
+
+// encodeData encodes the data once, to keep if it is constant, and otherwise to find its faults early.
+func (k *kind) encodeData() error {
+	_, data, err := k.Preview()
+	if err != nil {
+		return err
+	}
+	messages, err := k.split(data)
+	if err != nil {
+		return fmt.Errorf("data: %w", err)
+	}
+	_, constant := k.Body.Constant()
+	gzip := k.compressor(new(driver.Gzip))
+	for i, message := range messages {
+		encoded, err := k.encode(message)
+		if err != nil && k.Body.UsesSaved() { // the preview's stand-in may not fit the field
+			continue
+		} else if err != nil && len(messages) > 1 {
+			return fmt.Errorf("data, message %d: %w", i+1, err)
+		} else if err != nil {
+			return fmt.Errorf("data: %w", err)
+		}
+		if constant {
+			k.frames = append(k.frames, appendFrame(nil, encoded, gzip))
+		}
+	}
+	k.flow.Messages = len(messages)
+	return nil
+}
+
+func (k *kind) encode(message []byte) ([]byte, error) {
+	if !k.Binary {
+		return k.method.Encode(message)
+	}
+	if proto.Unmarshal(message, dynamicpb.NewMessage(k.method.Desc.Input())) != nil {
+		return nil, fmt.Errorf("it is neither JSON nor an encoded %s", k.method.Desc.Input().FullName())
+	}
+	return message, nil
+}
+
+// split cuts data into messages. A JSON array is a list of them, unless the message is itself one.
+func (k *kind) split(data []byte) (messages [][]byte, _ error) {
+	switch {
+	case k.Binary && k.Delimited:
+		for len(data) > 0 {
+			message, n := protowire.ConsumeBytes(data)
+			if n < 0 {
+				return nil, fmt.Errorf("message %d is shorter than the length before it", len(messages)+1)
+			}
+			messages, data = append(messages, message), data[n:]
+		}
+	case k.Binary || !bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")):
+		return [][]byte{data}, nil
+	case slices.Contains([]string{"google.protobuf.ListValue", "google.protobuf.Value"}, string(k.method.Desc.Input().FullName())):
+		return [][]byte{data}, nil
+	default:
+		var list []json.RawMessage
+		var syntax *json.SyntaxError
+		if err := json.Unmarshal(data, &list); errors.As(err, &syntax) {
+			return nil, fmt.Errorf("the list of messages is not valid JSON at byte %d", syntax.Offset)
+		}
+		for _, item := range list {
+			messages = append(messages, item)
+		}
+	}
+	if len(messages) == 0 {
+		return nil, errors.New("it holds no message")
+	}
+	return messages, nil
+}

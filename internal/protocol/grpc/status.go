@@ -1,0 +1,103 @@
+package grpc
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http2"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/spell"
+	"rpclab/internal/wire"
+)
+
+var codeNames = []string{
+	"OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND", "ALREADY_EXISTS",
+	"PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION", "ABORTED", "OUT_OF_RANGE",
+	"UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS", "UNAUTHENTICATED",
+}
+
+const (
+	noCode                = -1
+	codeOK                = 0
+	codeCancelled         = 1
+	codeUnknown           = 2
+	codeDeadlineExceeded  = 4
+	codePermissionDenied  = 7
+	codeResourceExhausted = 8
+	codeUnimplemented     = 12
+	codeInternal          = 13
+	codeUnavailable       = 14
+	codeUnauthenticated   = 16
+)
+
+var success = &protocol.Outcome{Status: codeNames[codeOK]}
+
+func parseCode(text string) int {
+	if code, err := strconv.Atoi(text); err == nil && code >= 0 && code < len(codeNames) {
+		return code
+	}
+	return codeUnknown
+}
+
+// parseCodes reads numbers, and names as either NOT_FOUND or NotFound.
+func parseCodes(texts []string) (codes []int, _ error) {
+	for _, text := range texts {
+		bare := strings.NewReplacer("_", "", "-", "", "CANCELED", "CANCELLED").Replace(strings.ToUpper(text))
+		code := slices.IndexFunc(codeNames, func(name string) bool { return strings.ReplaceAll(name, "_", "") == bare })
+		if n, err := strconv.Atoi(text); err == nil && n < len(codeNames) {
+			code = n
+		}
+		if code < 0 {
+			return nil, fmt.Errorf("expect-status: %q is not a gRPC status%s", text, spell.Hint(text, codeNames))
+		}
+		codes = append(codes, code)
+	}
+	return codes, nil
+}
+
+// codeForHTTP is gRPC's mapping for a reply that has no grpc-status, such as a proxy's.
+func codeForHTTP(status int) int {
+	switch status {
+	case http.StatusBadRequest:
+		return codeInternal
+	case http.StatusUnauthorized:
+		return codeUnauthenticated
+	case http.StatusForbidden:
+		return codePermissionDenied
+	case http.StatusNotFound:
+		return codeUnimplemented
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return codeUnavailable
+	}
+	return codeUnknown
+}
+
+// resetStatus is gRPC's mapping for RST_STREAM.
+func resetStatus(code http2.ErrCode) string {
+	switch code {
+	case http2.ErrCodeRefusedStream:
+		return codeNames[codeUnavailable]
+	case http2.ErrCodeCancel:
+		return codeNames[codeCancelled]
+	case http2.ErrCodeEnhanceYourCalm:
+		return codeNames[codeResourceExhausted]
+	case http2.ErrCodeInadequateSecurity:
+		return codeNames[codePermissionDenied]
+	}
+	return codeNames[codeInternal]
+}
+
+// timeoutField rounds up, so that the server's deadline never comes before ours. The value may
+// have at most eight digits.
+func timeoutField(left time.Duration) wire.Field {
+	unit, suffix := time.Millisecond, "m"
+	if left >= 24*time.Hour {
+		unit, suffix = time.Minute, "M"
+	}
+	return wire.Field{Name: "grpc-timeout", Value: strconv.FormatInt(int64((left+unit-1)/unit), 10) + suffix}
+}
