@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rpclab/internal/lab"
+	"rpclab/internal/report/terminal"
+	"rpclab/internal/scenario"
+	"rpclab/internal/secret"
+)
+
+func (a *app) callCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "call TARGET",
+		Short: "Send one request and print the reply",
+		Long: "Send one request. The reply goes to standard output, and its status and headers to standard error.\n" +
+			"Given a gRPC server without a method, list its methods, each with a sample request.",
+		Example: `  rpclab call grpc://localhost:50051
+  rpclab call grpc://localhost:50051/shop.Orders/Get -d '{"id": 7}'
+  rpclab call https://localhost:8443/orders -D order.json --cacert ca.pem`,
+		Args: oneTarget,
+	}
+	flags := addKeyFlags(command, func(key *scenario.Key) bool {
+		return key.Name == "seed" || key.Topic != scenario.TopicLoad && key.Topic != scenario.TopicResult &&
+			!slices.Contains([]string{"threshold", "pid", "connections", "resolve-every", "max-connection-age", "max-connection-calls"}, key.Name)
+	})
+	command.RunE = func(command *cobra.Command, targets []string) error {
+		s, err := a.scenario(targets, nil, flags.entries())
+		if err != nil {
+			return err
+		}
+		l := &lab.Lab{Scenario: s, Drivers: drivers}
+		err = l.Call(command.Context(), &transcript{out: a.stdout, notes: a.stderr, onTerminal: isTerminal(a.stdout)})
+		if errors.As(err, new(lab.CallFailure)) {
+			return failed{err}
+		}
+		return err
+	}
+	return command
+}
+
+// transcript prints replies. Into a file or a pipe, a body that is not JSON goes as it came.
+type transcript struct {
+	out, notes io.Writer
+	onTerminal bool
+	secrets    secret.Set
+}
+
+func (t *transcript) Hide(secrets secret.Set) { t.secrets = secrets }
+
+func (t *transcript) Describe(text string) { fmt.Fprint(t.out, cleanLines(text)) }
+
+func (t *transcript) Field(name, value string) {
+	if secret.Named(name) {
+		value = secret.Mask
+	}
+	fmt.Fprintln(t.notes, terminal.Clean(strings.TrimPrefix(name, ":")+": "+t.secrets.Scrub(value)))
+}
+
+func (t *transcript) Message(body []byte) {
+	var indented bytes.Buffer
+	if json.Indent(&indented, bytes.TrimSpace(body), "", "  ") == nil {
+		body = append(indented.Bytes(), '\n')
+	}
+	text := t.secrets.Scrub(string(body))
+	if t.onTerminal && text != "" {
+		text = cleanLines(strings.TrimSuffix(text, "\n")) + "\n"
+	}
+	fmt.Fprint(t.out, text)
+}

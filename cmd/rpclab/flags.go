@@ -1,0 +1,109 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"rpclab/internal/scenario"
+)
+
+// keyFlag collects a flag's texts as they were typed. The scenario reads them, as it does a file's.
+type keyFlag struct {
+	key   *scenario.Key
+	texts []string
+}
+
+func (f *keyFlag) String() string { return "" }
+
+// Type is what help shows after the flag's name.
+func (f *keyFlag) Type() string {
+	if f.key.Arg == "" {
+		return "bool"
+	}
+	return f.key.Arg
+}
+
+func (f *keyFlag) Set(text string) error {
+	if !f.key.Repeats {
+		f.texts = nil // the last one counts
+	}
+	f.texts = append(f.texts, text)
+	return nil
+}
+
+func (f *keyFlag) IsBoolFlag() bool { return f.key.Arg == "" }
+
+// keyFlags are a command's flags that stand for scenario keys.
+type keyFlags []*keyFlag
+
+// addKeyFlags gives a command a flag for each key that it uses, and help that lists them by topic.
+func addKeyFlags(command *cobra.Command, uses func(*scenario.Key) bool) (flags keyFlags) {
+	var topics []string
+	sets := map[string]*pflag.FlagSet{}
+	for i := range scenario.Keys {
+		key := &scenario.Keys[i]
+		if key.FileOnly || !uses(key) {
+			continue
+		}
+		if sets[key.Topic] == nil {
+			topics, sets[key.Topic] = append(topics, key.Topic), &pflag.FlagSet{}
+		}
+		flags = append(flags, &keyFlag{key: key})
+		flag := command.Flags().VarPF(flags[len(flags)-1], scenario.FlagName(key.Name), key.Short, key.Help)
+		if key.Arg == "" {
+			flag.NoOptDefVal = "true"
+		}
+		sets[key.Topic].AddFlag(flag)
+	}
+	command.SetUsageFunc(func(command *cobra.Command) error {
+		var help strings.Builder
+		fmt.Fprintf(&help, "Usage:\n  %s\n\nExamples:\n%s\n", command.UseLine(), command.Example)
+		for _, topic := range topics {
+			fmt.Fprintf(&help, "\n%s:\n%s", topic, sets[topic].FlagUsagesWrapped(110))
+		}
+		_, err := fmt.Fprint(command.OutOrStderr(), help.String())
+		return err
+	})
+	return flags
+}
+
+func everyKey(*scenario.Key) bool { return true }
+
+func (flags keyFlags) entries() (entries []scenario.Entry) {
+	for _, f := range flags {
+		if f.texts != nil {
+			entries = append(entries, scenario.Flag(f.key.Name, f.texts...))
+		}
+	}
+	return entries
+}
+
+// oneTarget checks a command's arguments. It quotes none, as a stray one may be half of a header.
+func oneTarget(_ *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return fmt.Errorf("give a target: a URL, a stack or a scenario file")
+	case len(args) > 1 && slices.ContainsFunc(args, func(arg string) bool { return !strings.Contains(arg, "://") }):
+		return fmt.Errorf("%d arguments were given for one target; does a value with spaces lack its quotes?", len(args))
+	case len(args) > 1:
+		return fmt.Errorf("%d targets were given, and only compare takes several", len(args))
+	}
+	return nil
+}
+
+func (a *app) scenario(targets []string, defaults, flags []scenario.Entry) (*scenario.Scenario, error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	s, err := scenario.New(scenario.Input{Targets: targets, Defaults: defaults, Flags: flags, Stdin: a.stdin, Executable: executable})
+	if err == nil {
+		a.secrets = s.Secrets()
+	}
+	return s, err
+}

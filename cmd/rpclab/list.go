@@ -1,0 +1,64 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rpclab/internal/report/terminal"
+	"rpclab/internal/stack"
+)
+
+// item is one thing that rpclab ships.
+type item struct {
+	Name        string `json:"name"`
+	Kind        string `json:"kind"`
+	Available   bool   `json:"available"`
+	Description string `json:"description"`
+}
+
+func (a *app) listCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:       "list [stacks|studies|protocols]",
+		Short:     "List the stacks, studies and protocols",
+		Example:   "  rpclab list\n  rpclab list stacks --json",
+		ValidArgs: []string{"stacks", "studies", "protocols"},
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+	}
+	asJSON := command.Flags().Bool("json", false, "print a JSON array")
+	command.RunE = func(command *cobra.Command, kinds []string) error {
+		if len(kinds) == 0 {
+			kinds = command.ValidArgs
+		}
+		all := []item{}
+		for _, kind := range kinds {
+			all = append(all, items(kind)...)
+		}
+		if *asJSON {
+			encoder := json.NewEncoder(a.stdout)
+			encoder.SetIndent("", "  ")
+			return encoder.Encode(all)
+		}
+		var rows [][]string
+		for _, it := range all {
+			rows = append(rows, []string{it.Name, it.Kind, it.Description})
+		}
+		return terminal.Rows(a.stdout, rows)
+	}
+	return command
+}
+
+func items(kind string) (items []item) {
+	switch kind {
+	case "stacks":
+		for _, s := range stack.All() {
+			items = append(items, item{s.Name, "stack", true, s.Description})
+		}
+	case "protocols":
+		for _, d := range drivers {
+			items = append(items, item{d.Name, "protocol", true, d.Description + " (" + strings.Join(d.Schemes, "://, ") + "://)"})
+		}
+	}
+	return items
+}

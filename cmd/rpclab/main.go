@@ -1,0 +1,123 @@
+// Rpclab load-tests an RPC service, and compares it with others.
+//
+// This package turns flags into a scenario, and what came of it into output and an exit status.
+// A command is a function of its arguments and three streams.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/grpc"
+	"rpclab/internal/protocol/http"
+	"rpclab/internal/report/terminal"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+	"rpclab/internal/secret"
+)
+
+// The exit statuses.
+const (
+	exitDone        = 0
+	exitFailed      = 1 // a threshold failed, or no call succeeded
+	exitBadInput    = 2
+	exitNotMeasured = 3
+	exitInterrupted = 130
+)
+
+var drivers = []driver.Driver{grpc.Driver, http.Driver}
+
+var errInterrupted = errors.New("interrupted")
+
+// failed is a measurement that was made, and fell short.
+type failed struct{ error }
+
+// app is one invocation.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// secrets are the scenario's, once it has been read. No error may repeat one.
+	secrets secret.Set
+	// started is false until a command begins, and so while an error can only be one of usage.
+	started bool
+}
+
+func main() {
+	ctx, interrupt := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		signal.Stop(signals) // a second one ends rpclab at once
+		interrupt(errInterrupted)
+	}()
+	os.Exit((&app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}).run(ctx, os.Args[1:]))
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
+	root := &cobra.Command{
+		Use:              "rpclab",
+		Short:            "Load-test an RPC service, and compare it with others",
+		Version:          tool().Version,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	cobra.EnableCommandSorting = false
+	root.AddCommand(a.callCommand(), a.runCommand(), a.compareCommand(), a.serveCommand(), a.listCommand())
+	root.SetArgs(args)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	if !a.started {
+		err = scenario.Errorf("%s; see %s --help", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())
+	}
+	fmt.Fprintln(a.stderr, "rpclab:", cleanLines(a.secrets.Scrub(err.Error())))
+	switch {
+	case errors.Is(err, errInterrupted):
+		return exitInterrupted
+	case errors.As(err, new(failed)):
+		return exitFailed
+	case errors.As(err, new(*scenario.Error)):
+		return exitBadInput
+	}
+	return exitNotMeasured
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// cleanLines makes text of several lines safe for a terminal.
+func cleanLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = terminal.Clean(strings.TrimSuffix(line, "\r"))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func tool() result.Tool {
+	version := ""
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = info.Main.Version
+	}
+	return result.Tool{Name: "rpclab", Version: cmp.Or(version, "(devel)"), Go: runtime.Version()}
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"rpclab/internal/lab"
+	"rpclab/internal/report/terminal"
+	"rpclab/internal/scenario"
+	"rpclab/internal/secret"
+)
+
+// plan describes what a scenario would do, for --dry-run.
+func plan(s *scenario.Scenario) terminal.PlannedRun {
+	p := terminal.PlannedRun{Question: s.Question, Seed: s.Seed, Rounds: s.Rounds, Order: make([][]string, s.Rounds), LengthKnown: true}
+	for _, trial := range s.Trials() {
+		target := s.Targets[trial.Target]
+		length, known := target.Length()
+		p.Order[trial.Round-1] = append(p.Order[trial.Round-1], target.Name)
+		p.Length, p.LengthKnown = p.Length+length+target.Warmup, p.LengthKnown && known
+	}
+	for _, target := range s.Targets {
+		planned := terminal.PlannedTarget{Name: target.Name, Steps: steps(target), Thresholds: target.Thresholds}
+		for i := range target.Groups {
+			group := &target.Groups[i]
+			planned.Groups = append(planned.Groups, lab.Describe(target, group))
+			planned.Calls = append(planned.Calls, calls(group)...)
+		}
+		p.Targets = append(p.Targets, planned)
+	}
+	return p
+}
+
+func steps(target *scenario.Target) (steps [][2]string) {
+	add := func(label string, command scenario.Command) {
+		var words []string
+		for _, arg := range command.Args {
+			words = append(words, target.Secrets.Scrub(secret.Argument(arg)))
+		}
+		if words != nil {
+			steps = append(steps, [2]string{label, strings.Join(words, " ")})
+		}
+	}
+	add("build", target.Build)
+	for _, service := range target.Services {
+		add("build "+service.Name, service.Build)
+		add("start "+service.Name, service.Start)
+	}
+	if target.Stack != "" {
+		steps = append(steps, [2]string{"start", "stack " + target.Stack})
+	} else {
+		add("start", target.Start)
+	}
+	add("before-trial", target.BeforeTrial)
+	for _, event := range target.Events {
+		steps = append(steps, [2]string{"at " + event.At.String(), lab.Action(event)})
+	}
+	return steps
+}
+
+func calls(group *scenario.Group) (rows [][3]string) {
+	total := 0.0
+	for _, call := range group.Calls {
+		total += call.Weight
+	}
+	for _, call := range group.Calls {
+		share := "follows"
+		if call.Weight > 0 {
+			share = fmt.Sprintf("%.3g%%", 100*call.Weight/total)
+		}
+		rows = append(rows, [3]string{call.Name, share, call.URL})
+	}
+	return rows
+}

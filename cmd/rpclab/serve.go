@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rpclab/internal/scenario"
+	"rpclab/internal/spell"
+	"rpclab/internal/stack"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var names []string
+	for _, s := range stack.All() {
+		names = append(names, s.Name)
+	}
+	command := &cobra.Command{
+		Use:       "serve STACK",
+		Short:     "Start a reference server",
+		Long:      "Start a reference server, print its URLs, and serve until interrupted.",
+		Example:   "  rpclab serve grpc-protobuf\n  rpclab serve http-json --listen 8080",
+		ValidArgs: names,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("give one stack: %s", strings.Join(names, ", "))
+			}
+			return nil
+		},
+	}
+	address := command.Flags().String("listen", "", "a port or `HOST:PORT`; the host is loopback unless given (a free port)")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		chosen, ok := stack.Find(args[0])
+		if !ok {
+			return scenario.Errorf("there is no stack %q%s", args[0], spell.Hint(args[0], names))
+		}
+		listener, err := listen(*address)
+		if err != nil {
+			return err
+		}
+		for _, call := range []string{"echo", "record"} {
+			request, err := chosen.Request(listener.Addr().String(), call, scenario.DefaultSize, 0)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintln(a.stdout, request.URL)
+		}
+		return chosen.Serve(command.Context(), listener)
+	}
+	return command
+}
+
+func listen(address string) (net.Listener, error) {
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	if strings.HasPrefix(address, ":") && !strings.HasPrefix(address, "::") {
+		address = "127.0.0.1" + address
+	}
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, scenario.Errorf("--listen: %w", err)
+	}
+	return net.ListenTCP("tcp", resolved)
+}

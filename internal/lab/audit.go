@@ -1,0 +1,93 @@
+package lab
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"rpclab/internal/engine"
+	"rpclab/internal/result"
+)
+
+// When the generator counts as having limited a trial. docs/method.md gives the reasons.
+const (
+	// mostBusy is the share of its time for which a worker may have work.
+	mostBusy = 0.9
+	// leastJudged is the shortest trial in which that share means anything.
+	leastJudged = 200 * time.Millisecond
+	// mostLate is for p99 of lateness, where that is also more than lateShare of the latency's p99.
+	mostLate  = 20 * time.Millisecond
+	lateShare = 0.25
+	// mostWaiting is the share of all latency that may be waits for a free stream or connection.
+	mostWaiting = 0.05
+)
+
+func warn(t *result.Trial, code result.Code, format string, args ...any) {
+	t.Warnings = append(t.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// audit adds the warnings that a trial's figures call for.
+func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.Tally) {
+	var limits []string
+	if total.Busy > mostBusy && total.Elapsed >= leastJudged {
+		limits = append(limits, fmt.Sprintf("A worker of the generator was busy %.0f%% of the time, so the server may be able to do more. "+
+			"Give rpclab more cores and --connections, or run it on a machine of its own.", 100*total.Busy))
+	}
+	if late := total.Lateness.Quantile(0.99); late > mostLate && float64(late) > lateShare*float64(out.Histograms.Latency.Quantile(0.99)) {
+		limits = append(limits, fmt.Sprintf("The generator was %v late at p99, which is in the latency. "+
+			"It was short of CPU, or was paused: free the machine, or lower the rate.", late.Round(time.Millisecond)))
+	}
+	if limit := total.Links.LocalLimit; limit != "" {
+		limits = append(limits, "Calls had to wait, because "+limit+".")
+	}
+	for i, g := range t.groups {
+		if limit := waits(out, g, tallies[i]); limit != "" {
+			limits = append(limits, limit)
+		}
+		for _, failure := range g.endpoint.Unreachable() {
+			warn(out, result.ConnectFailed, "An address got less than its share of the load: %v. Check that server, or name the others with --address.", failure)
+		}
+	}
+	if limits != nil {
+		warn(out, result.GeneratorSaturated, "%s", strings.Join(limits, " "))
+	}
+
+	if links := total.Links; links.Failed > 0 {
+		warn(out, result.ConnectFailed, "%d attempts to connect failed, the last with: %s. The server may have restarted, or limit its connections: see its log.", links.Failed, links.Failure)
+	}
+	if total.OutOfData != "" {
+		warn(out, result.FeedExhausted, "The load ended early: %s. Add rows, or use the feed in sequential order, which starts over.", total.OutOfData)
+	}
+	for _, event := range out.Events {
+		if event.Error != "" {
+			warn(out, result.EventFailed, "The trial did not go as planned, because the event %q failed: %s", event.Action, event.Error)
+		}
+	}
+	if t.cores.shared && t.target.Start.Args != nil {
+		warn(out, result.SharedCores, "The server and the generator could not be given cores of their own, so each slowed the other. "+
+			"Use a Linux machine with two cores or more, or go by the server's CPU per request.")
+	}
+}
+
+// waits says how a group's own limits held its calls back, if they did so enough to matter.
+func waits(out *result.Trial, g *group, tally *engine.Tally) string {
+	h := &tally.Total().Histograms
+	spent := h.Latency.Mean().Seconds()*float64(h.Latency.Count()) + h.Failure.Mean().Seconds()*float64(h.Failure.Count())
+	if tally.Waited == 0 || tally.Wait < mostWaiting*spent {
+		return ""
+	}
+	symptom := fmt.Sprintf("%d calls waited to be sent, which is %.0f%% of all latency", tally.Waited, 100*min(tally.Wait/spent, 1))
+	room := g.pool.Connections
+	if g.client.Traits().Shared {
+		room *= tally.StreamLimit
+	}
+	switch {
+	case room == 0 || g.Open && g.MaxInFlight <= room:
+		return fmt.Sprintf("%s, behind the limit of %d in flight. Raise --max-in-flight, unless the server is simply overloaded.", symptom, g.MaxInFlight)
+	case g.client.Traits().Shared:
+		warn(out, result.StreamLimit, "The server allows %d calls at once on a connection, so %d in all, and more were due. "+
+			"Raise --connections, or the server's limit.", tally.StreamLimit, room)
+		return symptom + ", for a free stream. Raise --connections."
+	}
+	return fmt.Sprintf("%s, for one of %d connections. Raise --connections.", symptom, room)
+}

@@ -1,0 +1,92 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"rpclab/internal/engine"
+	"rpclab/internal/pace"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/secret"
+)
+
+// Transcript hears the replies of Call.
+type Transcript interface {
+	driver.Transcript
+	// Hide comes first, with the credentials that the replies may repeat.
+	Hide(secret.Set)
+	// Describe stands in for a reply where the target names a server but no call.
+	Describe(text string)
+}
+
+// CallFailure is a call that was made, and did not succeed.
+type CallFailure struct{ error }
+
+// Call sends the first call of the first target, and those that follow it, once. It goes the same
+// way as a load's calls do, so what works here works there.
+func (l *Lab) Call(ctx context.Context, transcript Transcript) error {
+	if err := l.loadFeeds(); err != nil {
+		return err
+	}
+	if err := l.build(ctx); err != nil {
+		return err
+	}
+	t := &trial{Lab: l}
+	t.Seed = l.Scenario.Seed
+	ctx, cancel := context.WithCancel(ctx)
+	defer t.tearDown()
+	defer cancel()
+	err := t.call(ctx, transcript)
+	if err != nil && !errors.As(err, new(CallFailure)) {
+		err = cmp.Or(t.servers.died(), err)
+	}
+	return ended(ctx, err)
+}
+
+func (t *trial) call(ctx context.Context, transcript Transcript) error {
+	if err := t.start(ctx); err != nil {
+		return err
+	}
+	given := &t.target.Groups[0]
+	if describe := t.driver(given).Describe; describe != nil {
+		setup, err := t.setup(ctx, t.target, given, t.source)
+		if err != nil {
+			return err
+		}
+		if text, err := describe(ctx, setup); text != "" || err != nil {
+			transcript.Describe(text)
+			return err
+		}
+	}
+	g, err := t.prepare(ctx, t.target, given, t.source, transcript)
+	if err != nil {
+		return err
+	}
+	transcript.Hide(t.secrets())
+	var failure protocol.Outcome
+	if err := g.open(ctx, 1, 1, func(first protocol.Outcome) { failure = first }); err != nil {
+		return err
+	}
+	t.groups = append(t.groups, g)
+
+	load := g.load(t.Seed)
+	load.Shape, load.Open, load.Requests, load.Think = pace.Steady(1, pace.Forever), false, 1, 0
+	first := slices.IndexFunc(load.Kinds, func(kind engine.Kind) bool { return kind.Weight > 0 })
+	for i := first + 1; i < len(load.Kinds); i++ {
+		load.Kinds[i].Weight = 0
+	}
+	tally := g.pool.Run(ctx, load, engine.NewTimeline())
+	if err := g.wrongSetUp(ctx, failure); err != nil {
+		return err
+	}
+	for text := range tally.Errors { // there is at most one, as a failure ends the chain
+		return CallFailure{errors.New(t.secrets().Scrub(text))}
+	}
+	if tally.Total().Requests.OK == 0 {
+		return errors.New(cmp.Or(tally.OutOfData, "the call could not be sent before its timeout"))
+	}
+	return nil
+}

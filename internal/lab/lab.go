@@ -1,0 +1,220 @@
+// Package lab runs a scenario's trials in order: start, warm up, measure, stop, save.
+//
+// It knows no protocol and no report. Whatever ends a run early, the trials that were measured are
+// returned, and the result says that it is incomplete.
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/host"
+	"rpclab/internal/payload"
+	"rpclab/internal/payload/feed"
+	"rpclab/internal/process"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+// Lab runs one scenario.
+type Lab struct {
+	Scenario *scenario.Scenario
+	Drivers  []driver.Driver
+	Tool     result.Tool
+	// Compares is true if the trials are those of a comparison.
+	Compares bool
+	// Details is how many of a trial's calls to record one by one.
+	Details int
+	// Progress, if set, hears a few times a second how things stand.
+	Progress func(Progress)
+	// Measured, if set, hears the result so far after each trial but the last.
+	Measured func(*result.Result)
+
+	feeds map[string]payload.Feed
+	cores cores
+}
+
+// Progress is the state of a run.
+type Progress struct {
+	Target        string
+	Trial, Trials int // from 1
+	// Step is what is being done, such as "building", or is empty while measuring.
+	Step     string
+	Elapsed  time.Duration
+	Done     float64 // of this step, from 0 to 1
+	Requests result.Requests
+	RPS      float64
+	P50, P99 time.Duration
+}
+
+// cores says who runs where. The lists are nil unless rpclab pins.
+type cores struct {
+	server, generator []int
+	workers           int
+	shared            bool // a server that rpclab starts has no core to itself
+}
+
+func (l *Lab) loadFeeds() error {
+	l.feeds = map[string]payload.Feed{}
+	for name, given := range l.Scenario.Feeds {
+		table, err := feed.Load(given.File)
+		if err != nil {
+			return scenario.Errorf("feed %s: %w", name, err)
+		}
+		l.feeds[name] = payload.Feed{Table: table, Order: given.Order}
+	}
+	return nil
+}
+
+// Check finds the faults that need no server to show. It comes before Run.
+func (l *Lab) Check(ctx context.Context) error {
+	if err := l.loadFeeds(); err != nil {
+		return err
+	}
+	source := payload.NewSource(l.Scenario.Seed, l.feeds)
+	defer source.Close()
+	for _, target := range l.Scenario.Targets {
+		// A target's own commands may be what writes its schema, certificates or token.
+		if target.Build.Args != nil || target.BeforeTrial.Args != nil {
+			continue
+		}
+		for i := range target.Groups {
+			group := &target.Groups[i]
+			d := l.driver(group)
+			_, err := tlsConfig(group, d)
+			if err == nil {
+				err = d.Check(ctx, &driver.Setup{Group: group, Source: source, Secrets: target.Secrets})
+			}
+			if err != nil {
+				return l.about(target, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Lab) driver(group *scenario.Group) *driver.Driver {
+	return &l.Drivers[slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return slices.Contains(d.Schemes, group.Scheme) })]
+}
+
+// about names the target in an error, where there are several.
+func (l *Lab) about(target *scenario.Target, err error) error {
+	if err == nil || len(l.Scenario.Targets) == 1 {
+		return err
+	}
+	return fmt.Errorf("%s: %w", target.Name, err)
+}
+
+// Run runs every trial. When ctx ends, so does the load, and what was measured is kept.
+func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
+	s := l.Scenario
+	r := &result.Result{Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored()}
+	for _, target := range s.Targets {
+		r.Targets = append(r.Targets, target.Name)
+	}
+	err := l.runTrials(ctx, r)
+	r.Complete = err == nil
+	l.judge(r)
+	return r, err
+}
+
+func (l *Lab) runTrials(ctx context.Context, r *result.Result) error {
+	if err := l.build(ctx); err != nil {
+		return err
+	}
+	unpin, err := l.pin()
+	if err != nil {
+		return err
+	}
+	defer unpin()
+	if err := l.reach(ctx); err != nil {
+		return err
+	}
+	plan := l.Scenario.Trials()
+	for i, planned := range plan {
+		t := &trial{Lab: l, Trial: planned, number: i + 1, total: len(plan)}
+		measured, err := t.run(ctx)
+		if measured != nil {
+			r.Trials = append(r.Trials, *measured)
+		}
+		if err != nil {
+			return l.about(l.Scenario.Targets[planned.Target], err)
+		}
+		if l.Measured != nil && i < len(plan)-1 {
+			l.Measured(r)
+		}
+	}
+	return nil
+}
+
+// pin keeps the generator off the cores of the servers that rpclab starts. It does so for every
+// trial, so that all targets face the same generator.
+func (l *Lab) pin() (unpin func(), err error) {
+	l.cores = cores{workers: runtime.GOMAXPROCS(0)}
+	if !slices.ContainsFunc(l.Scenario.Targets, func(t *scenario.Target) bool { return t.Start.Args != nil || t.Services != nil }) {
+		return func() {}, nil
+	}
+	server, generator, separate := process.SplitCores()
+	if l.cores.shared = !separate; !separate {
+		return func() {}, nil
+	}
+	l.cores = cores{server: server, generator: generator, workers: min(len(generator), l.cores.workers)}
+	return process.PinSelf(generator)
+}
+
+// reach tries each running server of a comparison, so that a fault in the last shows before the first is measured.
+func (l *Lab) reach(ctx context.Context) error {
+	for _, target := range l.Scenario.Targets {
+		if len(l.Scenario.Targets) == 1 || target.Start.Args != nil || target.Services != nil || target.BeforeTrial.Args != nil {
+			continue
+		}
+		source := payload.NewSource(l.Scenario.Seed, l.feeds)
+		g, err := l.prepare(ctx, target, &target.Groups[0], source, nil)
+		if err == nil {
+			err = g.open(ctx, 1, 1, nil)
+		}
+		if source.Close(); err != nil {
+			return l.about(target, err)
+		}
+		g.close()
+	}
+	return nil
+}
+
+func (l *Lab) judge(r *result.Result) {
+	for _, target := range l.Scenario.Targets {
+		var trials []*result.Trial
+		for i := range r.Trials {
+			if r.Trials[i].Target == target.Name {
+				trials = append(trials, &r.Trials[i])
+			}
+		}
+		for _, text := range target.Thresholds {
+			if limit, err := threshold.Parse(text); err == nil && trials != nil { // the scenario has refused any other
+				verdict := limit.Judge(trials)
+				verdict.Target = target.Name
+				r.Thresholds = append(r.Thresholds, verdict)
+			}
+		}
+	}
+}
+
+func (l *Lab) report(p Progress) {
+	if l.Progress != nil {
+		l.Progress(p)
+	}
+}
+
+// ended returns why ctx ended, if it did, and else err. A step that was cut short fails in many ways.
+func ended(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
+		return cause
+	}
+	return err
+}

@@ -1,0 +1,141 @@
+package lab
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"rpclab/internal/engine"
+	"rpclab/internal/result"
+	"rpclab/internal/secret"
+)
+
+// record fills in a trial from the tallies of its groups. cause is what ended it early, if anything did.
+func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*engine.Tally, warm *engine.Tally, cause error) {
+	total := &engine.Tally{}
+	for i, g := range t.groups {
+		total.Append(tallies[i])
+		out.Groups = append(out.Groups, g.describe(t.target))
+		out.Stages = append(out.Stages, stages(g, tallies[i])...)
+		out.Generator.Workers += g.pool.Workers
+	}
+	total.Links.Merge(&warm.Links)
+
+	out.Target, out.URL, out.Settings = t.target.Name, t.url(), t.target.Settings
+	out.Load, out.Protocol = out.Groups[0].Load, out.Groups[0].Protocol
+	if len(out.Groups) == 1 {
+		out.Groups = nil
+	}
+	if out.Role = result.RoleRun; t.Compares && out.Load.Model == result.ClosedLoop {
+		out.Role = result.RoleSaturation
+	} else if t.Compares {
+		out.Role = result.RoleLatency
+	}
+	out.Round, out.StartedAt, out.Interrupted = t.Round, timeline.StartedAt, total.Interrupted
+	out.DurationS, out.ElapsedS = total.Window.Seconds(), total.Elapsed.Seconds()
+	out.Figures, out.Series = total.Total().Figures(total.Window), timeline.Series()
+	out.WarmupRequests, out.Errors, out.Bytes = warm.Total().Requests.Sent, total.Errors, total.Bytes
+
+	names := t.target.CallNames()
+	if slices.ContainsFunc(names, func(name string) bool { return name != "" }) {
+		out.Calls = map[string]result.Figures{}
+		for i, name := range names {
+			out.Calls[name] = total.Kinds[i].Figures(total.Window)
+		}
+	}
+	for _, s := range total.Samples {
+		out.Samples = append(out.Samples, result.Sample{Call: names[s.Kind], Status: s.Status, Error: s.Error, Reply: s.Reply})
+	}
+	out.Details = total.Details
+	slices.SortFunc(out.Details, func(a, b result.Detail) int { return cmp.Compare(a.End, b.End) })
+	recordConnections(out, total)
+	g := &out.Generator
+	g.CPUs, g.Busy, g.Lateness, g.Waited, g.WaitS = t.cores.generator, total.Busy, total.Lateness.Summary(), total.Waited, total.Wait
+
+	if errors.As(cause, new(serverExit)) {
+		warn(out, result.ServerExited, "The load was stopped, because %v", cause)
+	}
+	t.audit(out, tallies, total)
+	scrub(out, t.secrets())
+}
+
+// secrets returns the target's credentials, with the tokens that have been read from files.
+func (t *trial) secrets() secret.Set {
+	secrets := slices.Clip(t.target.Secrets)
+	for _, token := range t.source.Secrets() {
+		secrets.Add(token)
+	}
+	return secrets
+}
+
+// url is the one call's, or where there are several, the server's.
+func (t *trial) url() string {
+	first := t.groups[0]
+	if len(t.groups) == 1 && len(first.Calls) == 1 {
+		return first.Calls[0].URL
+	}
+	return first.Scheme + "://" + first.Authority
+}
+
+func stages(g *group, tally *engine.Tally) (all []result.Stage) {
+	model := result.ClosedLoop
+	if g.Open {
+		model = result.OpenLoop
+	}
+	var start time.Duration
+	for i, name := range g.StageNames {
+		counts, planned := tally.Total(), g.Shape[i]
+		if len(tally.Stages) > 0 {
+			counts = &tally.Stages[i]
+		}
+		length := min(planned.Length, tally.Window-start)
+		if length <= 0 {
+			break
+		}
+		all = append(all, result.Stage{
+			Group: g.Name, Name: name, StartS: start.Seconds(), DurationS: length.Seconds(), Model: model, From: planned.From,
+			To: planned.From + (planned.To-planned.From)*(float64(length)/float64(planned.Length)), Figures: counts.Figures(length),
+		})
+		start += planned.Length
+	}
+	return all
+}
+
+func recordConnections(out *result.Trial, total *engine.Tally) {
+	c := result.Connections{Failed: total.Links.Failed, Resumed: total.Links.Resumed, StreamLimit: total.StreamLimit, BlockedS: total.Blocked.Seconds()}
+	var carried int64
+	out.Addresses = map[string]result.Address{}
+	for address, opened := range total.Links.Opened {
+		out.Addresses[address] = result.Address{Connections: opened, Requests: total.Carried[address]}
+		c.Opened += opened
+		carried += total.Carried[address]
+	}
+	if carried > 0 {
+		c.Reuse = new(float64(total.Reused) / float64(carried))
+	}
+	out.Connections = c
+}
+
+// scrub removes credentials from all that a server or a command said.
+func scrub(t *result.Trial, secrets secret.Set) {
+	texts := map[string]int64{}
+	for text, n := range t.Errors {
+		texts[secrets.Scrub(text)] += n
+	}
+	t.Errors = texts
+	for i := range t.Samples {
+		t.Samples[i].Error, t.Samples[i].Reply = secrets.Scrub(t.Samples[i].Error), secrets.Scrub(t.Samples[i].Reply)
+	}
+	for i, d := range t.Details {
+		if d.Error != "" {
+			t.Details[i].Error = secrets.Scrub(d.Error)
+		}
+	}
+	for i := range t.Warnings {
+		t.Warnings[i].Message = secrets.Scrub(t.Warnings[i].Message)
+	}
+	for i := range t.Events {
+		t.Events[i].Error = secrets.Scrub(t.Events[i].Error)
+	}
+}

@@ -1,0 +1,229 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"rpclab/internal/probe"
+	"rpclab/internal/process"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+	"rpclab/internal/secret"
+)
+
+// server is a process that a trial watches: the target's own, or a service.
+type server struct {
+	name    string           // a service's, or scenario.TheServer
+	process *process.Process // nil if it was already running
+	probe   *probe.Process   // nil if it cannot be watched, for the reason in blind
+	blind   error
+	// killed is set once an event has signalled it, after which its end is no surprise.
+	killed atomic.Bool
+}
+
+// servers are a trial's, in order of starting.
+type servers []*server
+
+func spec(name string, command scenario.Command, env []string, cpus []int) process.Spec {
+	return process.Spec{Name: name, Command: command.Args, Dir: command.Dir, Env: env, CPUs: cpus}
+}
+
+// build runs each distinct build command once, on all cores.
+func (l *Lab) build(ctx context.Context) error {
+	done := map[string]bool{}
+	for _, target := range l.Scenario.Targets {
+		for _, p := range processes(target) {
+			key := fmt.Sprintf("%q %q", p.Build, p.Env)
+			if p.Build.Args == nil || done[key] {
+				continue
+			}
+			done[key] = true
+			l.report(Progress{Target: target.Name, Step: "building"})
+			if err := process.Run(ctx, spec("the build of "+title(p.Name), p.Build, p.Env, nil)); err != nil {
+				return l.about(target, ended(ctx, err))
+			}
+		}
+	}
+	return nil
+}
+
+// processes lists a target's services, and then its own process. All get the target's environment.
+func processes(target *scenario.Target) (all []scenario.Service) {
+	for _, service := range target.Services {
+		service.Env = slices.Concat(target.Env, service.Env)
+		all = append(all, service)
+	}
+	return append(all, scenario.Service{Name: scenario.TheServer, Process: target.Process})
+}
+
+func title(name string) string {
+	if name == scenario.TheServer {
+		return "the server"
+	}
+	return "service " + name
+}
+
+// start starts a target's servers and readies them for load. The caller stops them, even after an error.
+func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []int) error {
+	for _, p := range processes(target) {
+		if p.Start.Args == nil {
+			continue
+		}
+		if p.Ready.Address != "" && accepts(ctx, p.Ready.Address) == nil { // or we would measure a stranger
+			return fmt.Errorf("cannot start %s: something already listens on %s", title(p.Name), p.Ready.Address)
+		}
+		started, err := process.Start(spec(title(p.Name), p.Start, p.Env, cpus))
+		if err != nil {
+			return err
+		}
+		*all = append(*all, &server{name: p.Name, process: started})
+		if err := await(ctx, started, p); err != nil {
+			return err
+		}
+	}
+	if target.BeforeTrial.Args != nil {
+		if err := process.Run(ctx, spec("before-trial", target.BeforeTrial, target.Env, cpus)); err != nil {
+			return err
+		}
+	}
+	if target.PID != 0 {
+		*all = append(*all, &server{name: scenario.TheServer})
+	}
+	for _, s := range *all {
+		pid := target.PID
+		if s.process != nil {
+			pid = s.process.PID()
+		}
+		if s.probe, s.blind = probe.Attach(pid); s.blind != nil && s.process == nil && !errors.Is(s.blind, probe.ErrUnsupported) {
+			return scenario.Errorf("--pid: %w", s.blind)
+		}
+	}
+	return nil
+}
+
+func (all *servers) stop() {
+	for _, s := range slices.Backward(*all) {
+		if s.process != nil {
+			s.process.Stop()
+		}
+	}
+}
+
+func await(ctx context.Context, started *process.Process, p scenario.Service) error {
+	ctx, cancel := context.WithTimeout(ctx, p.ReadyTimeout)
+	defer cancel()
+	return started.Await(ctx, func(ctx context.Context) error {
+		switch ready := p.Ready; {
+		case ready.Address != "":
+			return accepts(ctx, ready.Address)
+		case ready.URL != "":
+			return answers(ctx, ready.URL)
+		case ready.Command.Args != nil:
+			return process.Run(ctx, spec("the ready command", ready.Command, p.Env, nil))
+		case !strings.Contains(started.LogTail(), ready.Log):
+			return fmt.Errorf("its log does not say %q", ready.Log)
+		}
+		return nil
+	})
+}
+
+func accepts(ctx context.Context, address string) error {
+	network := "tcp"
+	if path, ok := strings.CutPrefix(address, "unix:"); ok {
+		network, address = "unix", path
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err == nil {
+		conn.Close()
+	}
+	return err
+}
+
+func answers(ctx context.Context, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return fmt.Errorf("%s is not a valid URL", secret.URL(url))
+	}
+	// The server is our own child, and only its being up is in question.
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	reply, err := transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	if reply.Body.Close(); reply.StatusCode >= 400 {
+		return fmt.Errorf("%s answers %d", secret.URL(url), reply.StatusCode)
+	}
+	return nil
+}
+
+// serverExit is the end of a server that no event had signalled.
+type serverExit struct{ error }
+
+// guard calls fail if a server ends by itself before ctx does.
+func (all servers) guard(ctx context.Context, fail func(error)) {
+	for _, s := range all {
+		if s.process == nil {
+			continue
+		}
+		go func() {
+			select {
+			case <-ctx.Done():
+			case <-s.process.Exited():
+				if !s.killed.Load() {
+					fail(serverExit{s.process.ExitError()})
+				}
+			}
+		}()
+	}
+}
+
+// died returns how a server ended by itself, if one has.
+func (all servers) died() error {
+	for _, s := range all {
+		if s.process != nil && !s.killed.Load() && s.process.ExitError() != nil {
+			return serverExit{s.process.ExitError()}
+		}
+	}
+	return nil
+}
+
+func (all servers) begin() {
+	for _, s := range all {
+		if s.probe != nil {
+			s.probe.Begin()
+		}
+	}
+}
+
+// end puts the figures of the window into the trial, or says why there are none.
+func (all servers) end(t *result.Trial, cpus []int) {
+	for _, s := range all {
+		var used *result.Process
+		var err error
+		if s.probe != nil {
+			used, err = s.probe.End()
+		}
+		if err = cmp.Or(s.blind, err); err != nil {
+			warn(t, result.ProbeUnavailable, "There are no CPU and memory figures for %s: %v.", title(s.name), err)
+			continue
+		}
+		if s.process != nil {
+			used.CPUs = cpus
+		}
+		if s.name == scenario.TheServer {
+			t.Server = used
+		} else if t.Services == nil {
+			t.Services = map[string]result.Process{s.name: *used}
+		} else {
+			t.Services[s.name] = *used
+		}
+	}
+}
