@@ -20,7 +20,7 @@ type Result struct {
 	// Complete is false when a planned trial was cut short or never ran.
 	Complete bool `json:"complete"`
 	// Targets names the targets in the order given. The first is the baseline.
-	Targets []string `json:"targets"`
+	Targets []string `json:"targets,omitempty"`
 	Trials  []Trial  `json:"trials"`
 	// Thresholds are judged over all of a target's trials together.
 	Thresholds []Threshold `json:"thresholds,omitempty"`
