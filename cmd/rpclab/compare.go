@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/scenario"
-	"rpclab/internal/stack"
 )
 
 func (a *app) compareCommand() *cobra.Command {
@@ -24,9 +23,7 @@ func (a *app) compareCommand() *cobra.Command {
 		given := flags.entries()
 		defaults := []scenario.Entry{scenario.Flag("rounds", "6"), scenario.Flag("warmup", "1s")}
 		if len(targets) == 0 {
-			for _, s := range stack.All() {
-				targets = append(targets, s.Name)
-			}
+			targets = []string{"grpc-protobuf", "http-json"}
 			if !slices.ContainsFunc(given, func(e scenario.Entry) bool { return e.Key == "requests" }) {
 				defaults = append(defaults, scenario.Flag("duration", "3s"))
 			}

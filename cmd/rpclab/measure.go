@@ -34,7 +34,7 @@ func (a *app) measure(ctx context.Context, s *scenario.Scenario, compares bool) 
 	saveError := save(r, s.Output)
 	var printError error
 	if len(s.Targets)*s.Rounds == 1 && !compares {
-		printError = terminal.Trial(a.stdout, &r.Trials[0])
+		printError = cmp.Or(terminal.Question(a.stdout, r), terminal.Trial(a.stdout, &r.Trials[0]))
 	} else {
 		printError = terminal.Comparison(a.stdout, r)
 	}
