@@ -47,7 +47,7 @@ func TestGoalsAreJudged(t *testing.T) {
 		goal
 		want string
 	}{
-		{goal{of: cpuPerRequest, relative: true, most: 1}, "CPU per request: at most 1.00× h2load's | 0.90× (0.50× to 2.00×) | met"},
+		{goal{of: cpuPerRequest, relative: true, most: 1}, "CPU per request: at most 1.00× that of h2load | 0.90× (0.50× to 2.00×) | met"},
 		{goal{of: cpuPerRequest, relative: true, most: 0.8}, "missed"},
 		{goal{of: cpuPerRequest, relative: true, most: 1, everyRound: true}, "missed"},
 		{goal{of: cpuPerRequest, entrant: ghz.name, relative: true, most: 1}, "- | not measured"},

@@ -7,8 +7,9 @@ type benchCase struct {
 	name, title string
 	load        load
 	entrants    []entrant
-	reference   string // the label of the entrant that ratios are taken to
-	compared    metric // what the ratios are of
+	reference   string   // the label of the entrant that ratios are taken to
+	compared    metric   // what the ratios are of
+	columns     []metric // nil for the usual ones
 	goals       []goal
 	maxRounds   int // for a slow case whose figure hardly varies; 0 for no limit
 }
@@ -20,6 +21,11 @@ type load struct {
 	inFlight    int // in a closed loop
 	rate        int // requests a second, in an open loop
 	connections int // for gRPC; HTTP/1.1 has one per call in flight
+
+	// For gRPC.
+	templated bool // two fields differ in each call
+	streamed  bool // a request is a message on a bidirectional stream
+	feedRows  int
 }
 
 type protocol int
@@ -35,7 +41,11 @@ var (
 	grpcBusy = load{protocol: grpcPlain, size: 5, inFlight: 64, connections: 4}
 	httpBusy = load{protocol: httpPlain, size: 5, inFlight: 64}
 
-	longRun     = entrant{name: rpclab.name, args: rpclab.args, stretch: 10}
+	longRun   = rpclab.with("10 times as long", func(j *job) { j.duration *= 10 })
+	streaming = rpclab.with("messages on streams", func(j *job) { j.streamed = true })
+	smallFeed = rpclab.with("250,000 rows", func(j *job) { j.feedRows = 250_000 })
+	largeFeed = rpclab.with("1,000,000 rows", func(j *job) { j.feedRows = 1_000_000 })
+
 	pacingGoals = []goal{
 		{of: medianGap, least: 150, most: 250},
 		{of: dueSurplus, everyRound: true},
@@ -81,6 +91,25 @@ var cases = []benchCase{
 		name: "grpc-single", title: "gRPC, one in flight",
 		load:     load{protocol: grpcPlain, size: 5, inFlight: 1, connections: 1},
 		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
+	},
+	{
+		name: "grpc-templated", title: "gRPC with two templated fields, 64 in flight on 4 connections",
+		load:     load{protocol: grpcPlain, size: 5, inFlight: 64, connections: 4, templated: true},
+		entrants: []entrant{rpclab, ghz}, reference: ghz.name, compared: cpuPerRequest,
+		goals: []goal{{of: cpuPerRequest, relative: true, most: 1.0 / 3}},
+	},
+	{
+		name: "grpc-stream", title: "A streamed gRPC message against a unary call", load: grpcBusy,
+		entrants: []entrant{streaming, rpclab}, reference: rpclab.name, compared: cpuPerRequest,
+		goals: []goal{{of: cpuPerRequest, entrant: streaming.label(), relative: true, most: 1.0}},
+	},
+	{
+		name: "feed", title: "Loading a CSV feed, and one four times as large", load: grpcBusy,
+		entrants: []entrant{smallFeed, largeFeed}, reference: smallFeed.label(), compared: cpuInAll, columns: []metric{cpuInAll, peakMemory},
+		goals: []goal{
+			{of: cpuInAll, entrant: largeFeed.label(), relative: true, most: 4},
+			{of: peakMemory, entrant: largeFeed.label(), relative: true, most: 4},
+		},
 	},
 	{
 		name: "grpc-memory", title: "Memory of a long gRPC run", load: grpcBusy, maxRounds: 3,

@@ -16,12 +16,19 @@ type entrant struct {
 	name    string // of its program
 	install string
 	args    func(job) []string
-	stretch int // how many times as long as the others it runs; 0 for as long
+	// variant says how adjust changes the case's job, for an entrant that is compared with itself.
+	variant string
+	adjust  func(*job)
+}
+
+func (e entrant) with(variant string, adjust func(*job)) entrant {
+	e.variant, e.adjust = variant, adjust
+	return e
 }
 
 func (e entrant) label() string {
-	if e.stretch > 0 {
-		return fmt.Sprintf("%s, %d times as long", e.name, e.stretch)
+	if e.variant != "" {
+		return e.name + ", " + e.variant
 	}
 	return e.name
 }
@@ -56,16 +63,32 @@ const (
 	contentType = "text/plain"
 	// pacedWorkers bounds the calls in flight for peers that need a bound at a rate.
 	pacedWorkers = 100
+	// streamLength is in messages. Opening a stream is then a small part of their cost.
+	streamLength = 1000
 )
 
 // files returns the same request in each generator's form, by file name.
 func (j job) files() map[string]string {
 	text := strings.Repeat("hello", j.size)[:j.size]
 	message := protowire.AppendString(protowire.AppendTag(nil, 1, protowire.BytesType), text)
+	body := fmt.Sprintf(`{"text": %q}`, text)
+	var feed strings.Builder
+	switch {
+	case j.templated:
+		body = fmt.Sprintf(`{"text": "{{randomString %d}}", "number": "{{counter}}"}`, j.size)
+	case j.feedRows > 0:
+		body = `{"text": "{{.rows.text}}"}`
+		feed.WriteString("id,text,email\n")
+		for row := range j.feedRows {
+			fmt.Fprintf(&feed, "%07d,%s,user%07[1]d@example.com\n", row, text)
+		}
+	}
 	return map[string]string{
 		"echo.proto":  echoSchema,
 		"body.txt":    text,
-		"body.json":   fmt.Sprintf(`{"text": %q}`, text),
+		"body.json":   body,
+		"rows.csv":    feed.String(),
+		"ghz.json":    strings.Replace(body, "counter", ".RequestNumber", 1),
 		"h2load.grpc": string(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message)))) + string(message),
 		"ghz.bin":     string(protowire.AppendBytes(nil, message)),
 		// With no request function, wrk builds the request once and never enters Lua again.
@@ -78,6 +101,9 @@ func (j job) files() map[string]string {
 func (j job) url(scheme string) string {
 	if j.protocol == grpcTLS {
 		scheme += "s"
+	}
+	if j.streamed {
+		return scheme + "://" + j.address + "/" + streamMethod
 	}
 	return scheme + "://" + j.address + "/" + echoMethod
 }
@@ -100,6 +126,12 @@ func rpclabArgs(j job) []string {
 		args = append(words("run %s --http 1.1 -X POST -D body.txt", j.url("http")), "-H", "Content-Type: "+contentType)
 	}
 	args = append(args, words("-z %ds -o %s", j.seconds(), resultFile)...)
+	if j.streamed {
+		args = append(args, words("--messages %d", streamLength)...)
+	}
+	if j.feedRows > 0 { // one call, so that loading is all there is to measure
+		args = append(args, words("--feed rows=rows.csv -n 1")...)
+	}
 	if j.rate > 0 {
 		return append(args, words("-r %d", j.rate)...)
 	}
@@ -120,15 +152,19 @@ func wrkArgs(j job) []string {
 	return words("-t 1 -d %ds -c %d -s wrk.lua %s", j.seconds(), j.inFlight, j.url("http"))
 }
 
-// ghzArgs gives the message in binary, which spares ghz a template and JSON on every call.
+// ghzArgs gives a constant message in binary, which spares ghz a template and JSON on every call.
 // They suit version 0.93; later ones need further flags to turn templates off.
 func ghzArgs(j job) []string {
 	security := "--insecure"
 	if j.protocol == grpcTLS {
 		security = "--skipTLS"
 	}
-	args := words("%s %s --proto echo.proto --call %s -B ghz.bin --cpus 1 -z %ds --duration-stop wait --connections %d",
-		j.address, security, echoMethod, j.seconds(), j.connections)
+	data := "-B ghz.bin"
+	if j.templated {
+		data = "-D ghz.json"
+	}
+	args := words("%s %s --proto echo.proto --call %s %s --cpus 1 -z %ds --duration-stop wait --connections %d",
+		j.address, security, echoMethod, data, j.seconds(), j.connections)
 	if j.rate > 0 {
 		return append(args, words("--rps %d -c %d", j.rate, pacedWorkers)...)
 	}

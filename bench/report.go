@@ -30,6 +30,7 @@ var (
 	serverBusy = metric{"Server's core busy", "%", 0, func(s sample) float64 {
 		return 100 * s.server.CPU.Seconds() / s.job.duration.Seconds()
 	}}
+	cpuInAll   = metric{"CPU", " ms", 0, func(s sample) float64 { return 1e3 * s.generator.cpu.Seconds() }}
 	peakMemory = metric{"Peak memory", " MB", 1, func(s sample) float64 { return float64(s.generator.peakBytes) / 1e6 }}
 	medianGap  = metric{"Median gap at the server", " µs", 1, func(s sample) float64 { return 1e6 * s.server.MedianGap.Seconds() }}
 	dueSurplus = metric{"Calls due less rate × duration", "", 0, func(s sample) float64 {
@@ -114,7 +115,7 @@ func (o outcome) judge(g goal) (asked, measured, verdict string) {
 		asked = subject + ": " + format(g.least) + " to " + format(g.most)
 	}
 	if g.relative {
-		asked += " " + o.reference + "'s"
+		asked += " that of " + o.reference
 	}
 	if g.everyRound {
 		asked += ", in every round"
@@ -137,7 +138,9 @@ func writeRow(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings
 
 func writeCase(w io.Writer, o outcome) {
 	metrics := []metric{cpuPerRequest, throughput, serverBusy, peakMemory}
-	if o.load.rate > 0 {
+	if o.columns != nil {
+		metrics = o.columns
+	} else if o.load.rate > 0 {
 		metrics = append(metrics, medianGap)
 	}
 	header := []string{"Generator", "Rounds"}

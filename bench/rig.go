@@ -103,7 +103,10 @@ type sample struct {
 
 // measure runs program once, and fails unless the server got the load that was meant.
 func (r *rig) measure(ctx context.Context, program string, e entrant, l load, duration time.Duration) (sample, error) {
-	s := sample{job: job{l, r.addresses[l.protocol], duration * time.Duration(max(e.stretch, 1))}}
+	s := sample{job: job{l, r.addresses[l.protocol], duration}}
+	if e.adjust != nil {
+		e.adjust(&s.job)
+	}
 	program, err := filepath.Abs(program)
 	if err != nil {
 		return s, err
@@ -146,7 +149,11 @@ func readCounts(path string) (*result.Requests, error) {
 	if len(stored.Trials) != 1 {
 		return nil, fmt.Errorf("its result holds %d trials", len(stored.Trials))
 	}
-	return &stored.Trials[0].Requests, nil
+	trial := &stored.Trials[0]
+	if stream := trial.Stream; stream != nil { // the server counts messages
+		return &result.Requests{Sent: stream.Sent, OK: stream.Received}, nil
+	}
+	return &trial.Requests, nil
 }
 
 func (s sample) check() error {

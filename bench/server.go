@@ -30,12 +30,14 @@ const (
 	serveCommand = "serve"
 	tallyPath    = "/tally"
 
-	echoMethod = "bench.Echo/Say"
+	echoMethod   = "bench.Echo/Say"
+	streamMethod = "bench.Echo/Chat"
 	// Text has the wire form of wrapperspb.StringValue, which spares the server generated code.
+	// That type keeps and echoes the number as an unknown field.
 	echoSchema = `syntax = "proto3";
 package bench;
-message Text { string text = 1; }
-service Echo { rpc Say(Text) returns (Text); }
+message Text { string text = 1; int64 number = 2; }
+service Echo { rpc Say(Text) returns (Text); rpc Chat(stream Text) returns (stream Text); }
 `
 )
 
@@ -122,8 +124,24 @@ func grpcServer(c *counter, options ...grpc.ServerOption) *grpc.Server {
 		c.arrive(len(text.Value))
 		return &text, nil
 	}
+	chat := func(_ any, stream grpc.ServerStream) error {
+		for {
+			text, err := say(nil, stream.Context(), stream.RecvMsg, nil)
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err == nil {
+				err = stream.SendMsg(text)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
 	server := grpc.NewServer(options...)
-	server.RegisterService(&grpc.ServiceDesc{ServiceName: "bench.Echo", Methods: []grpc.MethodDesc{{MethodName: "Say", Handler: say}}}, nil)
+	server.RegisterService(&grpc.ServiceDesc{
+		ServiceName: "bench.Echo", Methods: []grpc.MethodDesc{{MethodName: "Say", Handler: say}},
+		Streams: []grpc.StreamDesc{{StreamName: "Chat", Handler: chat, ClientStreams: true, ServerStreams: true}},
+	}, nil)
 	return server
 }
 
