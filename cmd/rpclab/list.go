@@ -53,7 +53,11 @@ func items(kind string) (items []item) {
 	switch kind {
 	case "stacks":
 		for _, s := range stack.All() {
-			items = append(items, item{s.Name, "stack", true, s.Description})
+			missing := s.Available()
+			if missing != nil {
+				s.Description += "; " + missing.Error()
+			}
+			items = append(items, item{s.Name, "stack", missing == nil, s.Description})
 		}
 	case "protocols":
 		for _, d := range drivers {

@@ -36,23 +36,21 @@ func (a *app) serveCommand() *cobra.Command {
 		if !ok {
 			return scenario.Errorf("there is no stack %q%s", args[0], spell.Hint(args[0], names))
 		}
-		listener, err := listen(*address)
+		resolved, err := listenAddress(*address)
 		if err != nil {
 			return err
 		}
-		for _, call := range []string{"echo", "record"} {
-			request, err := chosen.Request(listener.Addr().String(), call, scenario.DefaultSize, 0)
-			if err != nil {
-				return err
+		return chosen.Serve(command.Context(), resolved, func(bound string) {
+			for _, call := range chosen.Calls() {
+				request, _ := chosen.Request(bound, call, scenario.DefaultSize, 0) // both are valid
+				fmt.Fprintln(a.stdout, request.URL)
 			}
-			fmt.Fprintln(a.stdout, request.URL)
-		}
-		return chosen.Serve(command.Context(), listener)
+		})
 	}
 	return command
 }
 
-func listen(address string) (net.Listener, error) {
+func listenAddress(address string) (string, error) {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
 	}
@@ -61,7 +59,7 @@ func listen(address string) (net.Listener, error) {
 	}
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
-		return nil, scenario.Errorf("--listen: %w", err)
+		return "", scenario.Errorf("--listen: %w", err)
 	}
-	return net.ListenTCP("tcp", resolved)
+	return resolved.String(), nil
 }

@@ -53,10 +53,13 @@ func (o *options) useStack(executable string, seed uint64) error {
 	if err != nil {
 		return err
 	}
-	if o.Settings = map[string]string{"call": call}; call == "record" {
+	if o.Settings = map[string]string{"call": call}; call != "echo" {
 		o.Settings["size"] = strconv.Itoa(o.Size) + "B"
 	}
 	o.Start = Command{Args: []string{executable, "serve", o.Stack, "--listen", address}}
+	if !o.Ready.given() {
+		o.Ready.Log = "://" // serve prints its URLs once it can be called
+	}
 	o.url, o.Method = request.URL, cmp.Or(o.Method, request.Method)
 	if o.Data == nil {
 		o.Data = request.Data

@@ -13,11 +13,11 @@ func grpcProtobuf() Stack {
 	return Stack{
 		Name:        "grpc-protobuf",
 		Description: "gRPC with Protocol Buffers (grpc-go)",
-		serve: func(ctx context.Context, l net.Listener) error {
+		serve: overTCP(func(ctx context.Context, l net.Listener) error {
 			return serveGRPC(ctx, l, &pb.Stack_ServiceDesc, protobufService{})
-		},
-		route: func(address, call string) Request {
-			return Request{URL: "grpc://" + address + methods[call]}
+		}),
+		request: func(address, call string, message any) Request {
+			return Request{URL: "grpc://" + address + methods[call], Data: jsonText(message)}
 		},
 	}
 }

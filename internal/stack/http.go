@@ -17,12 +17,13 @@ type codec struct {
 	encode      func(io.Writer, any) error
 }
 
-// route posts each call to the path of its name.
-func (c codec) route(address, call string) Request {
+// request posts each call to the path of its name.
+func (c codec) request(address, call string, message any) Request {
 	return Request{
 		URL:    "http://" + address + "/" + call,
 		Method: http.MethodPost,
 		Header: []string{"Content-Type: " + c.contentType},
+		Data:   jsonText(message),
 	}
 }
 

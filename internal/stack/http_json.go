@@ -14,7 +14,7 @@ func httpJSON() Stack {
 	return Stack{
 		Name:        "http-json",
 		Description: "HTTP/1.1 with JSON (net/http, encoding/json)",
-		serve:       c.serveHTTP,
-		route:       c.route,
+		serve:       overTCP(c.serveHTTP),
+		request:     c.request,
 	}
 }

@@ -12,14 +12,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 
 	"rpclab/internal/stack/handler"
 )
 
-// The calls that every stack answers.
+// The calls. Every stack answers the first two.
 const (
-	callRecord = "record"
-	callEcho   = "echo"
+	callRecord       = "record"
+	callEcho         = "echo"
+	callServerStream = "server-stream"
+	callClientStream = "client-stream"
+	callBidiStream   = "bidi-stream"
 )
 
 // maxRequestBytes leaves room for the largest record in any codec.
@@ -30,18 +35,25 @@ type Stack struct {
 	Name        string
 	Description string
 
-	// serve blocks until ctx ends or l fails.
-	serve func(ctx context.Context, l net.Listener) error
-	// route returns the request for a call, without its data.
-	route func(address, call string) Request
+	streams bool     // whether it has the three kinds of stream
+	needs   *program // nil if rpclab alone serves it
+	serve   server
+	// request puts a message, a *handler.Record or a *handler.EchoMessage, in the stack's terms.
+	request func(address, call string, message any) Request
 }
+
+// server binds address, calls ready with the address that it got, and blocks until ctx ends or it fails.
+type server func(ctx context.Context, address string, ready func(address string)) error
 
 // Request is one call to a stack, as a user would give it on the command line.
 type Request struct {
 	URL    string
-	Method string   // HTTP's; empty where the protocol has no choice
-	Header []string // each "K: V"
-	Data   []byte   // JSON text, the same for every stack
+	Method string            // HTTP's; empty where the protocol has no choice
+	Header []string          // each "K: V"
+	Data   []byte            // JSON text, unless Binary
+	Binary bool              // Data is sent unchanged
+	Keys   map[string]string // further keys of a scenario
+	Thrift []byte            // the schema, as the Thrift compiler's JSON dump
 }
 
 // All returns the stacks, in the order in which they are listed and compared.
@@ -59,32 +71,68 @@ func Find(name string) (Stack, bool) {
 	return Stack{}, false
 }
 
-// Serve answers calls on l until ctx ends, then closes l and its connections and returns nil.
-func (s Stack) Serve(ctx context.Context, l net.Listener) error {
-	err := s.serve(ctx, l)
+// Available returns nil if the stack can be served here. Otherwise it names the missing program and
+// the command that installs it.
+func (s Stack) Available() error {
+	if s.needs == nil {
+		return nil
+	}
+	_, err := s.needs.path()
+	return err
+}
+
+// Calls returns the names of the calls that the stack answers.
+func (s Stack) Calls() []string {
+	if s.streams {
+		return []string{callRecord, callEcho, callServerStream, callClientStream, callBidiStream}
+	}
+	return []string{callRecord, callEcho}
+}
+
+// Serve binds address (host:port, where port 0 is any free one), and calls ready with the address
+// that it got once calls can be made. When ctx ends it stops all that it started, and returns nil.
+func (s Stack) Serve(ctx context.Context, address string, ready func(address string)) error {
+	err := s.serve(ctx, address, ready)
 	if ctx.Err() != nil {
 		return nil
 	}
 	return fmt.Errorf("serving %s: %w", s.Name, err)
 }
 
-// Request returns the request for a call, "record" or "echo", to the stack at address (host:port).
-// A record is drawn from seed, and size is its length as compact JSON. An echo ignores both.
+// Request returns the request for one of [Stack.Calls] to the stack at address (host:port). Every
+// call but an echo carries a record, which is drawn from seed and is size bytes long as compact JSON.
 func (s Stack) Request(address, call string, size int, seed uint64) (Request, error) {
-	var message any
-	var err error
-	switch call {
-	case callEcho:
-		message = handler.EchoMessage{Message: "hello"}
-	case callRecord:
-		message, err = handler.Generate(size, seed)
-	default:
-		err = fmt.Errorf("%s has no call %q; it has %s and %s", s.Name, call, callRecord, callEcho)
+	if !slices.Contains(s.Calls(), call) {
+		return Request{}, fmt.Errorf("%s has no call %q; it has %s", s.Name, call, strings.Join(s.Calls(), ", "))
 	}
+	if call == callEcho {
+		return s.request(address, call, &handler.EchoMessage{Message: "hello"}), nil
+	}
+	record, err := handler.Generate(size, seed)
 	if err != nil {
 		return Request{}, err
 	}
-	request := s.route(address, call)
-	request.Data, err = json.Marshal(message)
-	return request, err
+	return s.request(address, call, record), nil
+}
+
+func jsonText(message any) []byte {
+	text, _ := json.Marshal(message) // a message holds nothing that JSON cannot
+	return text
+}
+
+// overTCP makes a server of a function that serves a listener. The listener and the context that
+// serve is given end together, whichever of them ends first.
+func overTCP(serve func(context.Context, net.Listener) error) server {
+	return func(ctx context.Context, address string, ready func(string)) error {
+		l, err := net.Listen("tcp", address)
+		if err != nil {
+			return err
+		}
+		defer l.Close()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		context.AfterFunc(ctx, func() { l.Close() })
+		ready(l.Addr().String())
+		return serve(ctx, l)
+	}
 }

@@ -2,10 +2,8 @@ package stack
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -38,15 +36,14 @@ func start(t *testing.T, name string) (s Stack, address string) {
 	if !ok {
 		t.Fatalf("no stack %s", name)
 	}
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
-	done := make(chan error)
-	go func() { done <- s.Serve(t.Context(), l) }()
+	done, ready := make(chan error), make(chan string)
+	go func() { done <- s.Serve(t.Context(), "127.0.0.1:0", func(a string) { ready <- a }) }()
 	t.Cleanup(func() {
 		if err := <-done; err != nil {
 			t.Error(err)
 		}
 	})
-	return s, l.Addr().String()
+	return s, <-ready
 }
 
 func dial(t *testing.T, address string) *grpc.ClientConn {
@@ -221,29 +218,12 @@ func TestRequestRefusesBadInput(t *testing.T) {
 		size int
 		want string
 	}{
-		{"ping", 1000, "it has record and echo"},
+		{"ping", 1000, "it has record, echo"},
 		{"record", 127, "from 128 bytes to 16 MiB"},
 		{"record", 1 << 30, "from 128 bytes to 16 MiB"},
 	} {
 		if _, err := All()[0].Request("127.0.0.1:1", c.call, c.size, 1); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s of %d bytes: got %v, want %q", c.call, c.size, err, c.want)
-		}
-	}
-}
-
-func TestServeReportsOnlyAFailedListener(t *testing.T) {
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
-	for _, s := range All() {
-		l := must(net.Listen("tcp", "127.0.0.1:0"))
-		if err := s.Serve(ended, l); err != nil {
-			t.Errorf("%s, asked to stop: %v", s.Name, err)
-		}
-		if l.Close() == nil {
-			t.Errorf("%s left its listener open", s.Name)
-		}
-		if s.Serve(t.Context(), l) == nil {
-			t.Errorf("%s served a closed listener", s.Name)
 		}
 	}
 }
