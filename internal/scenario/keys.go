@@ -198,9 +198,11 @@ var Keys = slices.Concat(
 			set: to(headers, func(o *options) *[]Header { return &o.ReflectHeader })},
 	}),
 
+	protocolCallKeys, protocolGroupKeys,
+
 	topic(TopicConnection, GroupScope, []Key{
 		{Name: "url", FileOnly: true, family: "place", set: setURL, Help: "where the server is; its scheme picks the protocol"},
-		{Name: "http", Arg: "VERSION", Help: "1.1 or 2; 2 on http:// is h2c (1.1)",
+		{Name: "http", Arg: "VERSION", Help: "1.1, 2 or 3; 2 on http:// is h2c (1.1)",
 			set: to(httpVersion, func(o *options) *string { return &o.HTTP })},
 		{Name: "connections", Arg: "N", Help: "in total (4 where calls share a connection, else one per call in flight)",
 			set: to(integer(1, maxInFlight), func(o *options) *int { return &o.Connections })},

@@ -117,7 +117,7 @@ type Connection struct {
 	Authority string
 	// Addresses are each "host:port" or "unix:PATH".
 	Addresses []string
-	HTTP      string // "1.1" or "2"
+	HTTP      string // "1.1", "2" or "3"; empty if not given
 
 	Connections    int // 0 for the protocol's default
 	ConnectTimeout time.Duration
@@ -132,10 +132,11 @@ type Connection struct {
 	StreamWindow, ConnectionWindow int
 }
 
-// Schema says where a gRPC schema comes from. If it is empty, from reflection.
+// Schema says where a schema comes from. With no files, gRPC's comes from reflection.
 type Schema struct {
 	Proto, ImportPaths, Protoset []string
 	ReflectHeader                []Header
+	Thrift                       Thrift
 }
 
 // Header is a header field, with its name in lower case.
@@ -166,6 +167,7 @@ type Call struct {
 	Saved []string
 
 	ExpectStatus, ExpectText, ExpectField []string
+	Dialect
 
 	Messages    int
 	MessageRate float64

@@ -19,18 +19,6 @@ import (
 	"rpclab/internal/secret"
 )
 
-var schemes = map[string]struct {
-	secure bool
-	port   string
-	// methods is true where a path names a method, so a call's path is whole by itself.
-	methods bool
-}{
-	"grpc":  {port: "80", methods: true},
-	"grpcs": {port: "443", methods: true, secure: true},
-	"http":  {port: "80"},
-	"https": {port: "443", secure: true},
-}
-
 // location is a URL in parts. Its path is kept as written, since it may be a template.
 type location struct {
 	scheme, authority, path string
@@ -90,10 +78,10 @@ var httpVersion = scalar(func(text string) (string, error) {
 	switch text {
 	case "1", "1.1":
 		return "1.1", nil
-	case "2", "2.0":
-		return "2", nil
+	case "2", "2.0", "3", "3.0":
+		return text[:1], nil
 	}
-	return "", fmt.Errorf("%q is neither 1.1 nor 2", text)
+	return "", fmt.Errorf("%q is not 1.1, 2 or 3", text)
 })
 
 func setURL(o *options, v Value) (err error) {
