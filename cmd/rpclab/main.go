@@ -77,7 +77,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.callCommand(), a.runCommand(), a.compareCommand(), a.serveCommand(), a.listCommand())
+	root.AddCommand(a.callCommand(), a.runCommand(), a.compareCommand(), a.serveCommand(), a.listCommand(), a.ghzCommand())
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

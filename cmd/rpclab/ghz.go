@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rpclab/internal/ghz"
+	"rpclab/internal/lab"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/grpc"
+	"rpclab/internal/report/terminal"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+func (a *app) ghzCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "ghz [flags] HOST",
+		Short: "Run a ghz command line or configuration file",
+		Long:  "Run a gRPC load test with ghz's flags, configuration files and reports. As in ghz, failed calls give exit status 0.",
+		Example: `  rpclab ghz --insecure --call shop.Orders.Get -d '{"id": 7}' -c 64 -z 30s localhost:50051
+  rpclab ghz --config orders.toml -O json -o report.json`,
+		Version: tool().Version,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 { // none is quoted, as it may be half of a token
+				return fmt.Errorf("%d arguments were given for one host; does a value with spaces lack its quotes?", len(args))
+			}
+			return nil
+		},
+	}
+	config := ghz.NewConfig(command.Flags())
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := a.runGhz(command.Context(), config, strings.Join(args, "")); err != nil {
+			return reworded{err}
+		}
+		return nil
+	}
+	return command
+}
+
+// reworded is an error whose advice names ghz's flags.
+type reworded struct{ error }
+
+func (e reworded) Error() string { return ghz.Reword(e.error.Error()) }
+func (e reworded) Unwrap() error { return e.error }
+
+func (a *app) runGhz(ctx context.Context, config *ghz.Config, host string) error {
+	config.Note = func(text string) { fmt.Fprintln(a.stderr, "warning:", terminal.Clean(text)) }
+	target, entries, err := config.Load(host)
+	if err != nil {
+		return err
+	}
+	s, err := a.scenario([]string{target}, nil, entries)
+	if err != nil {
+		return err
+	}
+	if config.Output != "" {
+		if err := result.CheckWritable(config.Output); err != nil {
+			return &scenario.Error{Err: err}
+		}
+	}
+	if config.CPUs > 0 && config.CPUs < runtime.GOMAXPROCS(0) { // the lab starts a worker for each
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(config.CPUs))
+	}
+	l := &lab.Lab{Scenario: s, Drivers: []driver.Driver{config.Driver(grpc.Driver)}, Tool: tool(), Details: config.Details()}
+	if err := l.Check(ctx); err != nil {
+		return err
+	}
+	r, err := l.Run(ctx)
+	if len(r.Trials) == 0 {
+		return err
+	}
+	report := config.Report(&r.Trials[0])
+	if config.Output == "" {
+		return cmp.Or(report.Write(a.stdout), err)
+	}
+	return cmp.Or(result.WriteFile(config.Output, report.Write), err)
+}

@@ -1,0 +1,168 @@
+package ghz
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A scenario's limits.
+const (
+	maxSteps    = 999 // and a last stage, which holds the level
+	maxInFlight = 1_000_000
+)
+
+// schedule is a level that changes in steps: the rate, or the concurrency.
+type schedule struct {
+	flag, kind                string // flag begins its flags' names
+	start, step, end          int
+	stepDuration, maxDuration time.Duration
+}
+
+// limits returns how many calls the load has, or 0, and the longest that it may last.
+func (c *Config) limits() (total int, length time.Duration) {
+	if length = cmp.Or(c.maxDuration, longest); c.duration > 0 {
+		return 0, min(c.duration, length)
+	}
+	return c.total, length
+}
+
+func (t *translation) addLoad() error {
+	if err := cmp.Or(t.checkEnd(), t.checkSchedule(&t.load), t.checkSchedule(&t.workers)); err != nil {
+		return err
+	}
+	total, length := t.limits()
+	if total > 0 {
+		t.add("total", "requests", total)
+	}
+	if length < longest {
+		t.add("duration", "duration", length)
+	}
+	open := t.rps > 0 || t.load.kind != "const"
+	inFlight := t.concurrency
+	switch {
+	case t.workers.kind != "const" && (open || t.async):
+		return errors.New("--concurrency-schedule is not supported with a rate or --async: change either the rate or the concurrency")
+	case t.workers.kind != "const":
+		t.unused("with --concurrency-schedule", "concurrency")
+		return t.addStages(&t.workers, "concurrency")
+	case t.async && !open && total == 0:
+		return errors.New("--async for a duration is not supported without a rate, as nothing would bound it: give --rps")
+	case t.async:
+		t.unused("with --async", "concurrency")
+		if inFlight = maxInFlight; !open { // every call at once
+			inFlight = min(total, maxInFlight)
+		}
+	case t.connections > t.concurrency:
+		return fmt.Errorf("--connections %d is more than --concurrency %d", t.connections, t.concurrency)
+	}
+	if !open {
+		t.add("concurrency", "concurrency", inFlight)
+		return nil
+	}
+	t.add("concurrency", "max-in-flight", inFlight)
+	if t.load.kind == "const" {
+		t.add("rps", "rate", t.rps)
+		return nil
+	}
+	t.unused("with --load-schedule", "rps")
+	return t.addStages(&t.load, "rate")
+}
+
+func (c *Config) checkEnd() error {
+	if c.duration > 0 {
+		c.unused("with --duration", "total")
+	}
+	switch total, length := c.limits(); {
+	case total == 0 && c.duration+c.maxDuration == 0:
+		return errors.New("--total is 0, and nothing else ends the load: give a total or --duration")
+	case total > 0 && c.skipFirst >= total:
+		return fmt.Errorf("--skipFirst %d leaves none of the %d calls", c.skipFirst, total)
+	case !slices.Contains([]string{"close", "wait", "ignore"}, strings.ToLower(c.durationStop)):
+		return fmt.Errorf("--duration-stop: %.60q is not one of close, wait, ignore", c.durationStop)
+	case length < longest && c.option("duration-stop").from != fromDefault && !strings.EqualFold(c.durationStop, "wait"):
+		c.notef("--duration-stop %s acts as wait: calls in flight at the end finish, and count", c.durationStop)
+	}
+	return nil
+}
+
+func (c *Config) checkSchedule(s *schedule) error {
+	switch s.kind = strings.ToLower(s.kind); s.kind {
+	case "const":
+		for _, part := range []string{"-start", "-step", "-end", "-step-duration", "-max-duration"} {
+			if name := s.flag + part; c.option(name).String() != "0" {
+				c.unused("without --"+s.flag+"-schedule", name)
+			}
+		}
+		return nil
+	case "line":
+		if s.stepDuration != time.Second {
+			c.unused("on a line, which steps each second", s.flag+"-step-duration")
+		}
+		s.stepDuration = time.Second
+	case "step":
+	default:
+		return fmt.Errorf("--%s-schedule: %.60q is not one of const, step, line", s.flag, s.kind)
+	}
+	switch {
+	case s.step == 0:
+		return fmt.Errorf("--%s-schedule %s needs --%[1]s-step", s.flag, s.kind)
+	case s.stepDuration == 0:
+		return fmt.Errorf("--%s-schedule step needs --%[1]s-step-duration", s.flag)
+	case s.end > 0 && s.step > 0 && s.end < s.start, s.step < 0 && s.end > s.start:
+		return fmt.Errorf("--%s-step %d leads from %d away from --%[1]s-end %[4]d", s.flag, s.step, s.start, s.end)
+	}
+	return nil
+}
+
+// level returns the level after that many steps. It never passes the end. A rise without an end has none.
+func (s *schedule) level(steps int64) float64 {
+	level := float64(s.start) + float64(s.step)*float64(steps)
+	if s.step < 0 {
+		return max(level, float64(s.end))
+	} else if s.end > 0 {
+		return min(level, float64(s.end))
+	}
+	return level
+}
+
+// addStages writes a schedule as a stage for each step, and one that holds the last level.
+func (t *translation) addStages(s *schedule, unit string) error {
+	total, length := t.limits()
+	span := min(length, cmp.Or(s.maxDuration, length)) // for which the level changes
+	steps := math.Inf(1)
+	if s.end > 0 || s.step < 0 {
+		steps = math.Ceil(float64(s.end-s.start) / float64(s.step))
+	} else if unit == "rate" && total > 0 { // by then the total has fallen due, even from a start of 0
+		steps = math.Ceil(math.Sqrt(2*float64(total)/(float64(s.step)*s.stepDuration.Seconds()))) + 1
+	} else if span == longest {
+		return fmt.Errorf("--%s-schedule rises without end: give --%[1]s-end or --%[1]s-max-duration", s.flag)
+	}
+	if steps*float64(s.stepDuration) < float64(span) {
+		span = time.Duration(steps) * s.stepDuration
+	}
+
+	var stages []string
+	last := s.level(int64(span / s.stepDuration))
+	if span/maxSteps < s.stepDuration {
+		for at := time.Duration(0); at < span; at += s.stepDuration {
+			stages = append(stages, fmt.Sprintf("%v:%s=%.0f", min(s.stepDuration, span-at), unit, s.level(int64(at/s.stepDuration))))
+		}
+	} else {
+		t.notef("--%s-schedule has too many steps for a stage each, so it runs as an even ramp", s.flag)
+		stages = append(stages, fmt.Sprintf("%v:%s=%d..%.0f", span, unit, s.start, last))
+	}
+	// At the maximum duration ghz jumps to the end, if there is one. At a level of 0 the load is over.
+	if last = cmp.Or(float64(s.end), last); span < length && last > 0 {
+		stages = append(stages, fmt.Sprintf("%v:%s=%.0f", length-span, unit, last))
+	}
+	if stages == nil {
+		return fmt.Errorf("--%s-schedule has no load: give --%[1]s-start", s.flag)
+	}
+	t.add(s.flag+"-schedule", "stages", strings.Join(stages, ","))
+	return nil
+}
