@@ -5,13 +5,13 @@
 package secret
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Mask stands where a credential was.
@@ -27,13 +27,6 @@ const (
 	opaque = 12
 )
 
-var telling = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)auth($|[^o]|oriz)|token|secret|pass(w|$|ph)|pwd|cookie|credential|session|jwt|sig($|nature)|(^|api|access|private|[-_])key$`)
-})
-
-// Named reports whether a field of that name is likely to hold a credential.
-func Named(name string) bool { return telling().MatchString(name) }
-
 // PlainHeader reports whether a header of that name, in lower case, is known to hold no credential.
 func PlainHeader(name string) bool {
 	return slices.Contains([]string{
@@ -42,29 +35,42 @@ func PlainHeader(name string) bool {
 	}, name)
 }
 
-// Set is a list of credentials.
+// Set is a list of credentials. It may hold one twice.
 type Set []string
 
 // Add adds a credential, and the forms in which it is likely to come back.
 func (s *Set) Add(value string) {
-	if len(value) < shortest || slices.Contains(*s, value) {
+	if value = strings.TrimSpace(value); len(value) < shortest {
 		return
 	}
-	quoted, _ := json.Marshal(value)
-	for _, form := range []string{value, url.QueryEscape(value), string(quoted[1 : len(quoted)-1])} {
-		if !slices.Contains(*s, form) {
-			*s = append(*s, form)
-		}
+	inJSON := escapeJSON(value, false)
+	forms := []string{
+		value, url.QueryEscape(value), url.PathEscape(value),
+		inJSON, escapeJSON(value, true), strings.ReplaceAll(inJSON, "/", `\/`),
 	}
+	slices.Sort(forms)
+	*s = append(*s, slices.Compact(forms)...)
+}
+
+func escapeJSON(text string, html bool) string {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(html)
+	_ = encoder.Encode(text)
+	return out.String()[1 : out.Len()-len("\"\n")]
 }
 
 // AddHeader adds whatever may be a credential in a header, whose name is in lower case.
 func (s *Set) AddHeader(name, value string) {
+	value, _, _ = strings.Cut(value, "{{") // a template's own text is never sent
 	if PlainHeader(name) || !Named(name) && len(value) < opaque {
 		return
 	}
-	if strings.HasSuffix(name, "authorization") { // the scheme is no secret
-		value = value[strings.IndexByte(value, ' ')+1:]
+	if scheme, rest, ok := strings.Cut(value, " "); ok && strings.HasSuffix(name, "authorization") {
+		value = strings.TrimSpace(rest) // the scheme is no secret
+		if login, err := base64.StdEncoding.DecodeString(value); err == nil && strings.EqualFold(scheme, "basic") {
+			s.Add(password(string(login)))
+		}
 	}
 	if s.Add(value); name == "cookie" {
 		for pair := range strings.SplitSeq(value, ";") {
@@ -75,66 +81,74 @@ func (s *Set) AddHeader(name, value string) {
 	}
 }
 
-var namedValue = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([\w.-]+)(?:=([^&\s"]+)|"\s*:\s*"((?:[^"\\]|\\.)+)")`)
-})
+// password returns the secret part of "USER:PASSWORD". Without a password, the user is a token.
+func password(login string) string {
+	user, password, _ := strings.Cut(login, ":")
+	return cmp.Or(password, user)
+}
 
-// AddNamed adds the values that have telling names in a query, a form, a command's argument or JSON.
+// AddNamed adds the passwords of the URLs in a text, and the values that have telling names in a
+// query, a form, a command line or JSON. A large text is searched only at its start.
 func (s *Set) AddNamed(text string) {
-	const most = 64 << 10 // a large body is searched only at its start
-	for _, match := range namedValue().FindAllStringSubmatch(text[:min(len(text), most)], -1) {
-		if value := match[2] + match[3]; Named(match[1]) && !strings.Contains(value, "{{") && len(*s) < 256 {
-			s.Add(value)
-			if plain, err := url.QueryUnescape(value); err == nil {
-				s.Add(plain)
-			}
+	const mostBytes, mostValues = 64 << 10, 100
+	text = text[:min(len(text), mostBytes)]
+	var values []string
+	for _, at := range logins(text) {
+		values = append(values, password(strings.TrimSuffix(text[at.from:at.to], "@")))
+	}
+	for _, at := range namedValues(text) {
+		values = append(values, text[at.from:at.to])
+	}
+	for _, value := range values[:min(len(values), mostValues)] {
+		s.Add(value)
+		var unquoted string
+		if json.Unmarshal([]byte(`"`+value+`"`), &unquoted) == nil && unquoted != value {
+			s.Add(unquoted)
+		}
+		if plain, err := url.QueryUnescape(value); err == nil && plain != value {
+			s.Add(plain)
 		}
 	}
 }
 
 // Scrub returns text without the credentials.
 func (s Set) Scrub(text string) string {
-	longestFirst := slices.SortedFunc(slices.Values(s), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, value := range longestFirst {
-		text = strings.ReplaceAll(text, value, Mask)
-	}
-	if start, ok := strings.CutSuffix(text, Cut); ok {
-		for _, value := range longestFirst {
-			for n := min(len(value), len(start)); n >= shortest; n-- {
-				if strings.HasSuffix(start, value[:n]) {
-					return start[:len(start)-n] + Mask + Cut
-				}
+	var found []span
+	start, wasCut := strings.CutSuffix(text, Cut)
+	for _, value := range s {
+		for from := 0; value != ""; {
+			i := strings.Index(text[from:], value)
+			if i < 0 {
+				break
+			}
+			found, from = append(found, span{from + i, from + i + len(value)}), from+i+len(value)
+		}
+		for n := min(len(value), len(start)); wasCut && n >= shortest; n-- {
+			if strings.HasSuffix(start, value[:n]) {
+				found = append(found, span{len(start) - n, len(start)})
+				break
 			}
 		}
 	}
-	return text
+	return replace(text, found, Mask)
 }
 
-var userInfo = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^/]*//)?[^/]*@`) })
+// span is a stretch of a text, in bytes.
+type span struct{ from, to int }
 
-// URL returns a URL, or a path with its query, without its user, password and telling parameters.
-// It need not be valid.
-func URL(text string) string {
-	if !strings.HasPrefix(text, "/") || strings.HasPrefix(text, "//") {
-		text = userInfo().ReplaceAllString(text, "$1")
-	}
-	base, query, ok := strings.Cut(text, "?")
-	if !ok {
+// replace puts one mask in place of each run of spans that overlap.
+func replace(text string, spans []span, mask string) string {
+	if spans == nil {
 		return text
 	}
-	pairs := strings.Split(query, "&")
-	for i, pair := range pairs {
-		if name, _, ok := strings.Cut(pair, "="); ok && Named(name) {
-			pairs[i] = name + "=" + Mask
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	var out strings.Builder
+	done := 0
+	for _, at := range spans {
+		if at.from >= done {
+			out.WriteString(text[done:at.from] + mask)
 		}
+		done = max(done, at.to)
 	}
-	return base + "?" + strings.Join(pairs, "&")
-}
-
-// Argument returns a command's argument or a key's value, without the credentials of a URL in it.
-func Argument(text string) string {
-	if strings.Contains(text, "://") {
-		return URL(text)
-	}
-	return text
+	return out.String() + text[done:]
 }
