@@ -2,25 +2,70 @@ package stack
 
 import (
 	"context"
-	"net"
+	"errors"
+	"io"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health"
-	"google.golang.org/grpc/health/grpc_health_v1"
-	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"rpclab/internal/stack/handler"
 )
 
-// serveGRPC serves one service with grpc-go, beside reflection and health.
-func serveGRPC(ctx context.Context, l net.Listener, service *grpc.ServiceDesc, implementation any) error {
-	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxRequestBytes))
-	server.RegisterService(service, implementation)
-	reflection.Register(server)
+// serverStreamLength is how many replies a server stream carries.
+const serverStreamLength = 10
 
-	status := health.NewServer()
-	status.SetServingStatus(service.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
-	grpc_health_v1.RegisterHealthServer(server, status)
+// overGRPC serves with grpc-go whatever register adds.
+func overGRPC(register func(*grpc.Server), options ...grpc.ServerOption) server {
+	return func(ctx context.Context, address string, ready func(string)) error {
+		s := grpc.NewServer(append(options, grpc.MaxRecvMsgSize(maxRequestBytes))...)
+		register(s)
+		defer s.Stop()
+		return overTCP(s.Serve)(ctx, address, ready)
+	}
+}
 
-	defer server.Stop()
-	defer context.AfterFunc(ctx, server.Stop)()
-	return server.Serve(l)
+// The three kinds of stream follow, for any codec. reply puts a record and a checksum in its terms.
+
+// serverStream answers one record several times, doing all the work each time.
+func serverStream[R handler.Readable, Reply any](record R, send func(Reply) error, reply func(R, uint32) Reply) error {
+	for range serverStreamLength {
+		if err := send(reply(record, handler.Read(record))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// clientStream reads every record, and returns the last with the sum of all their checksums.
+func clientStream[R handler.Readable, Reply any](receive func() (R, error), send func(Reply) error, reply func(R, uint32) Reply) error {
+	var last R
+	var total uint32
+	for count := 0; ; count++ {
+		switch record, err := receive(); {
+		case err == nil:
+			last, total = record, total+handler.Read(record)
+		case !errors.Is(err, io.EOF):
+			return err
+		case count == 0:
+			return status.Error(codes.InvalidArgument, "the stream carried no record")
+		default:
+			return send(reply(last, total))
+		}
+	}
+}
+
+// bidiStream answers each record.
+func bidiStream[R handler.Readable, Reply any](receive func() (R, error), send func(Reply) error, reply func(R, uint32) Reply) error {
+	for {
+		record, err := receive()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := send(reply(record, handler.Read(record))); err != nil {
+			return err
+		}
+	}
 }

@@ -11,7 +11,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
@@ -27,6 +26,18 @@ const (
 	callBidiStream   = "bidi-stream"
 )
 
+// plainCalls makes an empty request for each call that every stack answers.
+var plainCalls = map[string]func() handler.Plain{
+	callRecord: func() handler.Plain { return new(handler.Record) },
+	callEcho:   func() handler.Plain { return new(handler.EchoMessage) },
+}
+
+// methods names the calls where a protocol has methods.
+var methods = map[string]string{
+	callRecord: "Record", callEcho: "Echo",
+	callServerStream: "ServerStream", callClientStream: "ClientStream", callBidiStream: "BidiStream",
+}
+
 // maxRequestBytes leaves room for the largest record in any codec.
 const maxRequestBytes = 2 * handler.MaxSize
 
@@ -38,12 +49,12 @@ type Stack struct {
 	streams bool     // whether it has the three kinds of stream
 	needs   *program // nil if rpclab alone serves it
 	serve   server
-	// request puts a message, a *handler.Record or a *handler.EchoMessage, in the stack's terms.
-	request func(address, call string, message any) Request
+	request requester
+	keys    map[string]string // for every request, unless request gives its own
 }
 
-// server binds address, calls ready with the address that it got, and blocks until ctx ends or it fails.
-type server func(ctx context.Context, address string, ready func(address string)) error
+// requester puts a call and its message in a stack's terms.
+type requester func(address, call string, message handler.Plain) Request
 
 // Request is one call to a stack, as a user would give it on the command line.
 type Request struct {
@@ -58,7 +69,12 @@ type Request struct {
 
 // All returns the stacks, in the order in which they are listed and compared.
 func All() []Stack {
-	return []Stack{grpcProtobuf(), httpJSON()}
+	return []Stack{
+		grpcProtobuf(), grpcFlatBuffers(), grpcWeb(), connectProtobuf(),
+		httpJSON(), http2JSON(), http3JSON(), httpMessagePack(), http2MessagePack(),
+		fasthttpJSON(), ginJSON(), echoJSON(), graphQL(), thriftBinary(), thriftHTTPJSON(),
+		netRPC(), netRPCHTTP(), webSocketJSON(), webTransportJSON(), mqtt(), httpRedis(),
+	}
 }
 
 // Find returns the stack of that name.
@@ -90,7 +106,8 @@ func (s Stack) Calls() []string {
 }
 
 // Serve binds address (host:port, where port 0 is any free one), and calls ready with the address
-// that it got once calls can be made. When ctx ends it stops all that it started, and returns nil.
+// that it got once calls can be made. When ctx ends it frees the address, stops any program that
+// it started, and returns nil. Some libraries leave their open connections to end with the process.
 func (s Stack) Serve(ctx context.Context, address string, ready func(address string)) error {
 	err := s.serve(ctx, address, ready)
 	if ctx.Err() != nil {
@@ -105,34 +122,32 @@ func (s Stack) Request(address, call string, size int, seed uint64) (Request, er
 	if !slices.Contains(s.Calls(), call) {
 		return Request{}, fmt.Errorf("%s has no call %q; it has %s", s.Name, call, strings.Join(s.Calls(), ", "))
 	}
-	if call == callEcho {
-		return s.request(address, call, &handler.EchoMessage{Message: "hello"}), nil
+	var message handler.Plain = &handler.EchoMessage{Message: "hello"}
+	if call != callEcho {
+		var err error
+		if message, err = handler.Generate(size, seed); err != nil {
+			return Request{}, err
+		}
 	}
-	record, err := handler.Generate(size, seed)
-	if err != nil {
-		return Request{}, err
+	return s.requestFor(address, call, message), nil
+}
+
+func (s Stack) requestFor(address, call string, message handler.Plain) Request {
+	request := s.request(address, call, message)
+	if request.Keys == nil {
+		request.Keys = s.keys
 	}
-	return s.request(address, call, record), nil
+	return request
+}
+
+// jsonRequest sends a message as JSON to the path of its call.
+func jsonRequest(scheme string) requester {
+	return func(address, call string, message handler.Plain) Request {
+		return Request{URL: scheme + "://" + address + "/" + call, Data: jsonText(message)}
+	}
 }
 
 func jsonText(message any) []byte {
 	text, _ := json.Marshal(message) // a message holds nothing that JSON cannot
 	return text
-}
-
-// overTCP makes a server of a function that serves a listener. The listener and the context that
-// serve is given end together, whichever of them ends first.
-func overTCP(serve func(context.Context, net.Listener) error) server {
-	return func(ctx context.Context, address string, ready func(string)) error {
-		l, err := net.Listen("tcp", address)
-		if err != nil {
-			return err
-		}
-		defer l.Close()
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		context.AfterFunc(ctx, func() { l.Close() })
-		ready(l.Addr().String())
-		return serve(ctx, l)
-	}
 }

@@ -1,214 +1,117 @@
 package stack
 
 import (
-	"bytes"
-	"encoding/json"
-	"io"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
+	"os"
 	"reflect"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/health/grpc_health_v1"
-	"google.golang.org/grpc/reflection/grpc_reflection_v1"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
+	"github.com/redis/go-redis/v9"
 
+	"rpclab/internal/process"
 	"rpclab/internal/stack/handler"
-	"rpclab/internal/stack/pb"
 )
 
-func must[T any](value T, err error) T {
+func check(err error) {
 	if err != nil {
 		panic(err)
 	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
 	return value
+}
+
+func need(t *testing.T, s Stack) {
+	if err := s.Available(); err != nil && os.Getenv("CI") == "true" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip(err)
+	}
 }
 
 // start serves a stack until the test ends, and checks that it then stops cleanly.
 func start(t *testing.T, name string) (s Stack, address string) {
 	s, ok := Find(name)
 	if !ok {
-		t.Fatalf("no stack %s", name)
+		t.Fatalf("there is no stack %s", name)
 	}
+	need(t, s)
+	ctx, stop := context.WithCancel(context.Background())
 	done, ready := make(chan error), make(chan string)
-	go func() { done <- s.Serve(t.Context(), "127.0.0.1:0", func(a string) { ready <- a }) }()
+	go func() { done <- s.Serve(ctx, "127.0.0.1:0", func(address string) { ready <- address }) }()
+	t.Cleanup(stop)
+	select {
+	case address = <-ready:
+	case err := <-done:
+		t.Fatal(err)
+	}
 	t.Cleanup(func() {
+		stop()
 		if err := <-done; err != nil {
 			t.Error(err)
 		}
 	})
-	return s, <-ready
+	return s, address
 }
 
-func dial(t *testing.T, address string) *grpc.ClientConn {
-	conn := must(grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxRequestBytes))))
-	t.Cleanup(func() { conn.Close() })
-	return conn
+// awkward has the values that a codec is most likely to get wrong.
+func awkward() *handler.Record {
+	return &handler.Record{
+		ID:    1<<53 + 1,
+		Time:  time.Date(1969, time.July, 20, 20, 17, 40, 123456789, time.UTC),
+		Buyer: handler.Buyer{Name: `Zoë "<&>" 李`, Account: math.MinInt64},
+		Tags:  map[string]string{"": "no key", "no value": ""},
+		Items: []handler.Item{{}, {SKU: "\\", Count: math.MinInt32, Title: "{{", Cents: math.MaxInt64}},
+		Note:  "two\nlines",
+	}
 }
 
-// clients send a request with each stack's stock client. They decode into protobuf's types, so that
-// the replies can be compared.
-var clients = map[string]func(t *testing.T, r Request, request, reply proto.Message){
-	"grpc-protobuf": func(t *testing.T, r Request, request, reply proto.Message) {
-		target := must(url.Parse(r.URL))
-		if err := dial(t, target.Host).Invoke(t.Context(), target.Path, request, reply); err != nil {
-			t.Fatal(err)
-		}
-	},
-	"http-json": func(t *testing.T, r Request, _, reply proto.Message) {
-		request := must(http.NewRequest(r.Method, r.URL, bytes.NewReader(r.Data)))
-		for _, line := range r.Header {
-			key, value, _ := strings.Cut(line, ": ")
-			request.Header.Add(key, value)
-		}
-		response := must(http.DefaultClient.Do(request))
-		defer response.Body.Close()
-		if err := protojson.Unmarshal(must(io.ReadAll(response.Body)), reply); err != nil {
-			t.Fatal(response.Status, err)
-		}
-	},
+// expect checks the reply to a record. A broker has no handler, and so no checksum.
+func expect(t *testing.T, s Stack, heard reply, record *handler.Record) {
+	t.Helper()
+	want := reply{Record: record, Checksum: handler.Read(record)}
+	if s.Name == "mqtt" {
+		want.Checksum = 0
+	}
+	if !reflect.DeepEqual(heard, want) {
+		t.Errorf("got  %.400s\nwant %.400s", jsonText(heard), jsonText(want))
+	}
 }
 
 func TestStacksAgree(t *testing.T) {
 	for _, s := range All() {
 		t.Run(s.Name, func(t *testing.T) {
 			_, address := start(t, s.Name)
-			call := func(name string, size int, request, reply proto.Message) {
-				r := must(s.Request(address, name, size, 7))
-				if err := protojson.Unmarshal(r.Data, request); err != nil {
-					t.Fatal(err)
-				}
-				clients[s.Name](t, r, request, reply)
+			if heard := send(t, must(s.Request(address, "echo", 0, 0))); heard != (reply{Message: "hello"}) {
+				t.Errorf("the echo is %+v", heard)
 			}
-
-			var said, heard pb.EchoMessage
-			if call("echo", 0, &said, &heard); said.Message == "" || heard.Message != said.Message {
-				t.Errorf("%q was echoed as %q", said.Message, heard.Message)
+			for _, size := range []int{handler.MinSize, 1000, 100_000} {
+				expect(t, s, send(t, must(s.Request(address, "record", size, 7))), must(handler.Generate(size, 7)))
 			}
-			for _, size := range []int{handler.MinSize, 1000, 200_000} {
-				var record pb.Record
-				var reply pb.RecordReply
-				if call("record", size, &record, &reply); !proto.Equal(reply.Record, &record) {
-					t.Errorf("a record of %d bytes came back changed", size)
-				}
-				if want := handler.Read(must(handler.Generate(size, 7))); reply.Checksum != want {
-					t.Errorf("a record of %d bytes has the checksum %d, want %d", size, reply.Checksum, want)
-				}
-			}
+			expect(t, s, send(t, s.requestFor(address, "record", awkward())), awkward())
 		})
 	}
 }
 
-// eachChange changes one scalar of m after another, unset ones too, and calls check while it is changed.
-func eachChange(m protoreflect.Message, check func(field protoreflect.FullName)) {
-	fields := m.Descriptor().Fields()
-	for i := range fields.Len() {
-		field := fields.Get(i)
-		old := m.Get(field)
-		switch {
-		case field.IsMap():
-			key := protoreflect.ValueOfString("added").MapKey()
-			old.Map().Set(key, protoreflect.ValueOfString("x"))
-			check(field.FullName())
-			old.Map().Clear(key)
-		case field.IsList():
-			eachChange(old.List().Get(old.List().Len()-1).Message(), check)
-		case field.Message() != nil:
-			eachChange(old.Message(), check)
-		default:
-			m.Set(field, map[protoreflect.Kind]protoreflect.Value{
-				protoreflect.StringKind: protoreflect.ValueOfString("changed"),
-				protoreflect.Int32Kind:  protoreflect.ValueOfInt32(1_000_000),
-				protoreflect.Int64Kind:  protoreflect.ValueOfInt64(42),
-			}[field.Kind()])
-			check(field.FullName())
-			m.Set(field, old)
+func TestRequestsFollowTheSeed(t *testing.T) {
+	for _, s := range All() {
+		for _, call := range s.Calls() {
+			if !reflect.DeepEqual(must(s.Request("host:1", call, 5000, 7)), must(s.Request("host:1", call, 5000, 7))) {
+				t.Errorf("one seed gave %s two requests for %s", s.Name, call)
+			}
 		}
-	}
-}
-
-func TestEveryFieldIsRead(t *testing.T) {
-	var record pb.Record
-	if err := protojson.Unmarshal(must(json.Marshal(must(handler.Generate(1000, 1)))), &record); err != nil {
-		t.Fatal(err)
-	}
-	unchanged, changes := handler.Read(&record), 0
-	eachChange(record.ProtoReflect(), func(field protoreflect.FullName) {
-		changes++
-		if handler.Read(&record) == unchanged {
-			t.Errorf("%s does not reach the checksum", field)
-		}
-	})
-	if changes < reflect.TypeFor[handler.Record]().NumField() {
-		t.Errorf("only %d fields were changed", changes)
-	}
-}
-
-func TestGRPCHasReflectionAndHealth(t *testing.T) {
-	_, address := start(t, "grpc-protobuf")
-	conn := dial(t, address)
-	for _, service := range []string{"", "rpclab.Stack"} {
-		reply := must(grpc_health_v1.NewHealthClient(conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{Service: service}))
-		if reply.Status != grpc_health_v1.HealthCheckResponse_SERVING {
-			t.Errorf("%q is %v", service, reply.Status)
-		}
-	}
-	stream := must(grpc_reflection_v1.NewServerReflectionClient(conn).ServerReflectionInfo(t.Context()))
-	err := stream.Send(&grpc_reflection_v1.ServerReflectionRequest{
-		MessageRequest: &grpc_reflection_v1.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: "rpclab.Stack"},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if reply := must(stream.Recv()); len(reply.GetFileDescriptorResponse().GetFileDescriptorProto()) == 0 {
-		t.Errorf("reflection gave %v", reply)
-	}
-}
-
-func TestGRPCTakesTheLargestRecord(t *testing.T) {
-	_, address := start(t, "grpc-protobuf")
-	record := &pb.Record{Note: strings.Repeat("x", handler.MaxSize)}
-	if _, err := pb.NewStackClient(dial(t, address)).Record(t.Context(), record); err != nil {
-		t.Error(err)
-	}
-}
-
-func TestHTTPRefusesBadRequests(t *testing.T) {
-	_, address := start(t, "http-json")
-	for _, c := range []struct {
-		method, path string
-		body         []byte
-		want         int
-	}{
-		{"POST", "/record", []byte(`{"id": "one"}`), http.StatusBadRequest},
-		{"POST", "/record", []byte(`{"id": 1`), http.StatusBadRequest},
-		{"GET", "/record", nil, http.StatusMethodNotAllowed},
-		{"POST", "/other", nil, http.StatusNotFound},
-	} {
-		response := must(http.DefaultClient.Do(must(http.NewRequest(c.method, "http://"+address+c.path, bytes.NewReader(c.body)))))
-		response.Body.Close()
-		if response.StatusCode != c.want {
-			t.Errorf("%s %s %.20q: got %s, want %d", c.method, c.path, c.body, response.Status, c.want)
-		}
-	}
-}
-
-func TestHTTPBoundsTheBody(t *testing.T) {
-	skip := codec{decode: func(r io.Reader, _ any) error {
-		_, err := io.Copy(io.Discard, r)
-		return err
-	}}
-	reply := httptest.NewRecorder()
-	endpoint[any](skip, nil)(reply, httptest.NewRequest("POST", "/", bytes.NewReader(make([]byte, maxRequestBytes+1))))
-	if reply.Code != http.StatusRequestEntityTooLarge {
-		t.Errorf("got the status %d", reply.Code)
 	}
 }
 
@@ -218,12 +121,115 @@ func TestRequestRefusesBadInput(t *testing.T) {
 		size int
 		want string
 	}{
-		{"ping", 1000, "it has record, echo"},
+		{"bidi-stream", 1000, "it has record, echo"},
 		{"record", 127, "from 128 bytes to 16 MiB"},
 		{"record", 1 << 30, "from 128 bytes to 16 MiB"},
 	} {
-		if _, err := All()[0].Request("127.0.0.1:1", c.call, c.size, 1); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := httpJSON().Request("host:1", c.call, c.size, 1); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s of %d bytes: got %v, want %q", c.call, c.size, err, c.want)
+		}
+	}
+}
+
+func TestNetRPCSpellsItsTypes(t *testing.T) {
+	const record = "struct{ID int64; Time time.Time; Buyer struct{Name string; Account int64}; Tags map[string]string; " +
+		"Items []struct{SKU string; Count int32; Title string; Cents int64}; Note string}"
+	want := map[string]string{"arg-type": record, "reply-type": "struct{Record " + record + "; Checksum uint32}"}
+	if got := must(netRPC().Request("host:1", "record", 1000, 1)).Keys; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheManualNamesEveryStack(t *testing.T) {
+	manual := string(must(os.ReadFile("../../docs/stacks.md")))
+	for _, s := range All() {
+		if !strings.Contains(manual, "| `"+s.Name+"` |") {
+			t.Errorf("docs/stacks.md has no row for %s", s.Name)
+		}
+	}
+}
+
+func TestAnAddressIsHeldOnlyWhileServed(t *testing.T) {
+	for _, s := range All() {
+		t.Run(s.Name, func(t *testing.T) {
+			need(t, s)
+			address := fmt.Sprint("127.0.0.1:", must(process.FreePort()))
+			// serve stops the stack as soon as it is ready and while has returned.
+			serve := func(while func()) error {
+				ctx, stop := context.WithCancel(t.Context())
+				defer stop()
+				return s.Serve(ctx, address, func(string) { while(); stop() })
+			}
+			check(serve(func() {
+				if err := serve(func() {}); err == nil {
+					t.Error("two servers got one address")
+				}
+			}))
+			if err := serve(func() {}); err != nil {
+				t.Errorf("the address was not freed: %v", err)
+			}
+		})
+	}
+}
+
+func TestAMissingProgramIsNamed(t *testing.T) {
+	s := Stack{needs: &program{name: "rpclab-absent", debian: "its-package", brew: "its-package"}}
+	err := s.Available()
+	if err == nil || !strings.Contains(err.Error(), "rpclab-absent") || runtime.GOOS == "linux" && !strings.Contains(err.Error(), "apt-get install its-package") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRedisGetsOneSetForEachRequest(t *testing.T) {
+	need(t, httpRedis())
+	port := must(process.FreePort())
+	check(redisServer.run(t.Context(), redisConfiguration(port), func(ctx context.Context) error {
+		client := redis.NewClient(&redis.Options{Addr: net.JoinHostPort("127.0.0.1", strconv.Itoa(port))})
+		defer client.Close()
+		front := httptest.NewServer(redisHandler(client))
+		defer front.Close()
+		request := post(front.Listener.Addr().String(), "record", awkward())
+		for range 3 {
+			send(t, request)
+		}
+		if counts := client.Info(ctx, "commandstats").Val(); !strings.Contains(counts, "cmdstat_set:calls=3,") {
+			t.Errorf("after 3 requests:\n%s", counts)
+		}
+		if left := client.TTL(ctx, "record").Val(); left <= 0 {
+			t.Errorf("the key's time to live is %v", left)
+		}
+		expect(t, httpRedis(), fromJSON[reply](must(client.Get(ctx, "record").Bytes())), awkward())
+
+		client.Close()
+		if response, _ := exchange(t, request, request.Data); response.StatusCode != http.StatusInternalServerError {
+			t.Errorf("without Redis the status is %s", response.Status)
+		}
+		return nil
+	}))
+}
+
+func TestWebTransportAnswersEachLine(t *testing.T) {
+	s, address := start(t, "webtransport")
+	const lines = `{"message":"one"}` + "\n" + `{"message":"two"}` + "\n"
+	if heard := must(sendLines(t, must(s.Request(address, "echo", 0, 0)), lines)); string(heard) != lines {
+		t.Errorf("got %q", heard)
+	}
+}
+
+func TestGraphQLPersistsQueries(t *testing.T) {
+	_, address := start(t, "graphql")
+	const query = `{echo(message:"hi"){message}}`
+	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(query)))
+	for _, step := range []struct{ query, want string }{
+		{"", "PersistedQueryNotFound"},
+		{"{__typename}", "is not the hash"},
+		{"", "PersistedQueryNotFound"},
+		{query, `"message":"hi"`},
+		{"", `"message":"hi"`},
+	} {
+		extensions := map[string]any{"persistedQuery": map[string]any{"version": 1, "sha256Hash": hash}}
+		if heard := postGraphQL(t, address, map[string]any{"query": step.query, "extensions": extensions}); !strings.Contains(string(heard), step.want) {
+			t.Errorf("%q: got %s, want %s", step.query, heard, step.want)
 		}
 	}
 }

@@ -21,7 +21,12 @@ func (c Checksum) Int(n int64) Checksum { return c.add(uint32(n)).add(uint32(n >
 func (c Checksum) Time(t time.Time) Checksum { return c.Int(t.Unix()).add(uint32(t.Nanosecond())) }
 
 // Text adds every byte of a string, and its length.
-func (c Checksum) Text(text string) Checksum {
+func (c Checksum) Text(text string) Checksum { return addText(c, text) }
+
+// Bytes is [Checksum.Text] for a codec that reads strings in place.
+func (c Checksum) Bytes(text []byte) Checksum { return addText(c, text) }
+
+func addText[T string | []byte](c Checksum, text T) Checksum {
 	for i := range len(text) {
 		c = c.add(uint32(text[i]))
 	}
@@ -32,7 +37,13 @@ func (c Checksum) Text(text string) Checksum {
 func (c Checksum) Map(entries map[string]string) Checksum {
 	var total Checksum
 	for key, value := range entries {
-		total += fnvOffset.Text(key).Text(value)
+		total += Entry(key, value)
 	}
-	return c.add(uint32(total))
+	return c.Entries(total)
 }
+
+// Entries is [Checksum.Map] for a codec that has no maps. total is the sum of each [Entry].
+func (c Checksum) Entries(total Checksum) Checksum { return c.add(uint32(total)) }
+
+// Entry returns the checksum of one entry of a map.
+func Entry[T string | []byte](key, value T) Checksum { return addText(addText(fnvOffset, key), value) }

@@ -15,6 +15,10 @@ const (
 	MaxSize = 16 << 20
 )
 
+// MaxElements is more items, or tags, than the largest record has. A codec that allocates by a count
+// on the wire refuses any count above it.
+const MaxElements = 1 << 20
+
 // itemsPerTag keeps the map's share of a record the same at every size.
 const itemsPerTag = 3
 

@@ -11,6 +11,12 @@ type Readable interface {
 	Sum(sum Checksum) Checksum
 }
 
+// Plain is a request in plain Go types: an [*EchoMessage] or a [*Record].
+type Plain interface {
+	// Answer returns the reply to encode.
+	Answer() any
+}
+
 // Echo answers the echo call.
 func Echo(message string) string { return message }
 

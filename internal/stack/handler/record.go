@@ -2,40 +2,47 @@ package handler
 
 import "time"
 
+//go:generate go run github.com/tinylib/msgp@v1.6.5 -io=false -tests=false -o record_msgp.go
+
+// MessagePack takes the standard timestamp, and no count above [MaxElements].
+//msgp:newtime
+//msgp:timezone utc
+//msgp:limit arrays:1048576 maps:1048576
+
 // EchoMessage is the echo call's request, and its reply.
 type EchoMessage struct {
-	Message string `json:"message"`
+	Message string `json:"message" msg:"message"`
 }
 
 // Record is an order in a shop, for the codecs that work on plain Go types. Its JSON is also valid
 // protojson for the same record in Protocol Buffers, and like that it omits empty fields.
 type Record struct {
-	ID    int64             `json:"id,omitempty"`
-	Time  time.Time         `json:"time,omitzero"`
-	Buyer Buyer             `json:"buyer,omitzero"`
-	Tags  map[string]string `json:"tags,omitempty"`
-	Items []Item            `json:"items,omitempty"`
-	Note  string            `json:"note,omitempty"`
+	ID    int64             `json:"id,omitempty" msg:"id,omitempty"`
+	Time  time.Time         `json:"time,omitzero" msg:"time,omitempty"`
+	Buyer Buyer             `json:"buyer,omitzero" msg:"buyer,omitempty"`
+	Tags  map[string]string `json:"tags,omitempty" msg:"tags,omitempty"`
+	Items []Item            `json:"items,omitempty" msg:"items,omitempty"`
+	Note  string            `json:"note,omitempty" msg:"note,omitempty"`
 }
 
 // Buyer is who placed an order.
 type Buyer struct {
-	Name    string `json:"name,omitempty"`
-	Account int64  `json:"account,omitempty"`
+	Name    string `json:"name,omitempty" msg:"name,omitempty"`
+	Account int64  `json:"account,omitempty" msg:"account,omitempty"`
 }
 
 // Item is one line of an order.
 type Item struct {
-	SKU   string `json:"sku,omitempty"`
-	Count int32  `json:"count,omitempty"`
-	Title string `json:"title,omitempty"`
-	Cents int64  `json:"cents,omitempty"`
+	SKU   string `json:"sku,omitempty" msg:"sku,omitempty"`
+	Count int32  `json:"count,omitempty" msg:"count,omitempty"`
+	Title string `json:"title,omitempty" msg:"title,omitempty"`
+	Cents int64  `json:"cents,omitempty" msg:"cents,omitempty"`
 }
 
 // RecordReply is the record call's reply.
 type RecordReply struct {
-	Record   *Record `json:"record"`
-	Checksum uint32  `json:"checksum"`
+	Record   *Record `json:"record" msg:"record"`
+	Checksum uint32  `json:"checksum" msg:"checksum"`
 }
 
 // Sum implements [Readable].
@@ -49,3 +56,9 @@ func (r *Record) Sum(sum Checksum) Checksum {
 	}
 	return sum.Text(r.Note)
 }
+
+// Answer implements [Plain].
+func (m *EchoMessage) Answer() any { return &EchoMessage{Message: Echo(m.Message)} }
+
+// Answer implements [Plain].
+func (r *Record) Answer() any { return &RecordReply{Record: r, Checksum: Read(r)} }

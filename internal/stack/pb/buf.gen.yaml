@@ -6,3 +6,6 @@ plugins:
   - local: [go, run, google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2]
     out: .
     opt: paths=source_relative
+  - local: [go, run, connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1]
+    out: .
+    opt: [paths=source_relative, simple]

@@ -350,10 +350,14 @@ const file_stack_proto_rawDesc = "" +
 	"\x05cents\x18\x04 \x01(\x03R\x05cents\"Q\n" +
 	"\vRecordReply\x12&\n" +
 	"\x06record\x18\x01 \x01(\v2\x0e.rpclab.RecordR\x06record\x12\x1a\n" +
-	"\bchecksum\x18\x02 \x01(\rR\bchecksum2h\n" +
+	"\bchecksum\x18\x02 \x01(\rR\bchecksum2\x8d\x02\n" +
 	"\x05Stack\x120\n" +
 	"\x04Echo\x12\x13.rpclab.EchoMessage\x1a\x13.rpclab.EchoMessage\x12-\n" +
-	"\x06Record\x12\x0e.rpclab.Record\x1a\x13.rpclab.RecordReplyB\x1aZ\x18rpclab/internal/stack/pbb\x06proto3"
+	"\x06Record\x12\x0e.rpclab.Record\x1a\x13.rpclab.RecordReply\x125\n" +
+	"\fServerStream\x12\x0e.rpclab.Record\x1a\x13.rpclab.RecordReply0\x01\x125\n" +
+	"\fClientStream\x12\x0e.rpclab.Record\x1a\x13.rpclab.RecordReply(\x01\x125\n" +
+	"\n" +
+	"BidiStream\x12\x0e.rpclab.Record\x1a\x13.rpclab.RecordReply(\x010\x01B\x1aZ\x18rpclab/internal/stack/pbb\x06proto3"
 
 var (
 	file_stack_proto_rawDescOnce sync.Once
@@ -378,20 +382,26 @@ var file_stack_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
 }
 var file_stack_proto_depIdxs = []int32{
-	6, // 0: rpclab.Record.time:type_name -> google.protobuf.Timestamp
-	2, // 1: rpclab.Record.buyer:type_name -> rpclab.Buyer
-	5, // 2: rpclab.Record.tags:type_name -> rpclab.Record.TagsEntry
-	3, // 3: rpclab.Record.items:type_name -> rpclab.Item
-	1, // 4: rpclab.RecordReply.record:type_name -> rpclab.Record
-	0, // 5: rpclab.Stack.Echo:input_type -> rpclab.EchoMessage
-	1, // 6: rpclab.Stack.Record:input_type -> rpclab.Record
-	0, // 7: rpclab.Stack.Echo:output_type -> rpclab.EchoMessage
-	4, // 8: rpclab.Stack.Record:output_type -> rpclab.RecordReply
-	7, // [7:9] is the sub-list for method output_type
-	5, // [5:7] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	6,  // 0: rpclab.Record.time:type_name -> google.protobuf.Timestamp
+	2,  // 1: rpclab.Record.buyer:type_name -> rpclab.Buyer
+	5,  // 2: rpclab.Record.tags:type_name -> rpclab.Record.TagsEntry
+	3,  // 3: rpclab.Record.items:type_name -> rpclab.Item
+	1,  // 4: rpclab.RecordReply.record:type_name -> rpclab.Record
+	0,  // 5: rpclab.Stack.Echo:input_type -> rpclab.EchoMessage
+	1,  // 6: rpclab.Stack.Record:input_type -> rpclab.Record
+	1,  // 7: rpclab.Stack.ServerStream:input_type -> rpclab.Record
+	1,  // 8: rpclab.Stack.ClientStream:input_type -> rpclab.Record
+	1,  // 9: rpclab.Stack.BidiStream:input_type -> rpclab.Record
+	0,  // 10: rpclab.Stack.Echo:output_type -> rpclab.EchoMessage
+	4,  // 11: rpclab.Stack.Record:output_type -> rpclab.RecordReply
+	4,  // 12: rpclab.Stack.ServerStream:output_type -> rpclab.RecordReply
+	4,  // 13: rpclab.Stack.ClientStream:output_type -> rpclab.RecordReply
+	4,  // 14: rpclab.Stack.BidiStream:output_type -> rpclab.RecordReply
+	10, // [10:15] is the sub-list for method output_type
+	5,  // [5:10] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_stack_proto_init() }

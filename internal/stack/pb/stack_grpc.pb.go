@@ -19,8 +19,11 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Stack_Echo_FullMethodName   = "/rpclab.Stack/Echo"
-	Stack_Record_FullMethodName = "/rpclab.Stack/Record"
+	Stack_Echo_FullMethodName         = "/rpclab.Stack/Echo"
+	Stack_Record_FullMethodName       = "/rpclab.Stack/Record"
+	Stack_ServerStream_FullMethodName = "/rpclab.Stack/ServerStream"
+	Stack_ClientStream_FullMethodName = "/rpclab.Stack/ClientStream"
+	Stack_BidiStream_FullMethodName   = "/rpclab.Stack/BidiStream"
 )
 
 // StackClient is the client API for Stack service.
@@ -33,6 +36,12 @@ type StackClient interface {
 	Echo(ctx context.Context, in *EchoMessage, opts ...grpc.CallOption) (*EchoMessage, error)
 	// Record reads every field of a record, and returns it with a checksum of what was read.
 	Record(ctx context.Context, in *Record, opts ...grpc.CallOption) (*RecordReply, error)
+	// ServerStream answers one record ten times.
+	ServerStream(ctx context.Context, in *Record, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RecordReply], error)
+	// ClientStream reads every record, and returns the last with the sum of all their checksums.
+	ClientStream(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Record, RecordReply], error)
+	// BidiStream answers each record.
+	BidiStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Record, RecordReply], error)
 }
 
 type stackClient struct {
@@ -63,6 +72,51 @@ func (c *stackClient) Record(ctx context.Context, in *Record, opts ...grpc.CallO
 	return out, nil
 }
 
+func (c *stackClient) ServerStream(ctx context.Context, in *Record, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RecordReply], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Stack_ServiceDesc.Streams[0], Stack_ServerStream_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Record, RecordReply]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Stack_ServerStreamClient = grpc.ServerStreamingClient[RecordReply]
+
+func (c *stackClient) ClientStream(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Record, RecordReply], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Stack_ServiceDesc.Streams[1], Stack_ClientStream_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Record, RecordReply]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Stack_ClientStreamClient = grpc.ClientStreamingClient[Record, RecordReply]
+
+func (c *stackClient) BidiStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Record, RecordReply], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Stack_ServiceDesc.Streams[2], Stack_BidiStream_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Record, RecordReply]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Stack_BidiStreamClient = grpc.BidiStreamingClient[Record, RecordReply]
+
 // StackServer is the server API for Stack service.
 // All implementations must embed UnimplementedStackServer
 // for forward compatibility.
@@ -73,6 +127,12 @@ type StackServer interface {
 	Echo(context.Context, *EchoMessage) (*EchoMessage, error)
 	// Record reads every field of a record, and returns it with a checksum of what was read.
 	Record(context.Context, *Record) (*RecordReply, error)
+	// ServerStream answers one record ten times.
+	ServerStream(*Record, grpc.ServerStreamingServer[RecordReply]) error
+	// ClientStream reads every record, and returns the last with the sum of all their checksums.
+	ClientStream(grpc.ClientStreamingServer[Record, RecordReply]) error
+	// BidiStream answers each record.
+	BidiStream(grpc.BidiStreamingServer[Record, RecordReply]) error
 	mustEmbedUnimplementedStackServer()
 }
 
@@ -88,6 +148,15 @@ func (UnimplementedStackServer) Echo(context.Context, *EchoMessage) (*EchoMessag
 }
 func (UnimplementedStackServer) Record(context.Context, *Record) (*RecordReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Record not implemented")
+}
+func (UnimplementedStackServer) ServerStream(*Record, grpc.ServerStreamingServer[RecordReply]) error {
+	return status.Error(codes.Unimplemented, "method ServerStream not implemented")
+}
+func (UnimplementedStackServer) ClientStream(grpc.ClientStreamingServer[Record, RecordReply]) error {
+	return status.Error(codes.Unimplemented, "method ClientStream not implemented")
+}
+func (UnimplementedStackServer) BidiStream(grpc.BidiStreamingServer[Record, RecordReply]) error {
+	return status.Error(codes.Unimplemented, "method BidiStream not implemented")
 }
 func (UnimplementedStackServer) mustEmbedUnimplementedStackServer() {}
 func (UnimplementedStackServer) testEmbeddedByValue()               {}
@@ -146,6 +215,31 @@ func _Stack_Record_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Stack_ServerStream_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(Record)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(StackServer).ServerStream(m, &grpc.GenericServerStream[Record, RecordReply]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Stack_ServerStreamServer = grpc.ServerStreamingServer[RecordReply]
+
+func _Stack_ClientStream_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(StackServer).ClientStream(&grpc.GenericServerStream[Record, RecordReply]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Stack_ClientStreamServer = grpc.ClientStreamingServer[Record, RecordReply]
+
+func _Stack_BidiStream_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(StackServer).BidiStream(&grpc.GenericServerStream[Record, RecordReply]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Stack_BidiStreamServer = grpc.BidiStreamingServer[Record, RecordReply]
+
 // Stack_ServiceDesc is the grpc.ServiceDesc for Stack service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -162,6 +256,23 @@ var Stack_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Stack_Record_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "ServerStream",
+			Handler:       _Stack_ServerStream_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "ClientStream",
+			Handler:       _Stack_ClientStream_Handler,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "BidiStream",
+			Handler:       _Stack_BidiStream_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+	},
 	Metadata: "stack.proto",
 }

@@ -1,0 +1,33 @@
+package stack
+
+import (
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+)
+
+func ginJSON() Stack {
+	return Stack{
+		Name:        "gin-json",
+		Description: "HTTP/1.1 with JSON (Gin)",
+		serve:       overHTTP(ginRouter),
+		request:     post,
+	}
+}
+
+func ginRouter() http.Handler {
+	gin.SetMode(gin.ReleaseMode)
+	router := gin.New()
+	router.Use(gin.Recovery())
+	for call, newRequest := range plainCalls {
+		router.POST("/"+call, func(c *gin.Context) {
+			request := newRequest()
+			if err := c.ShouldBindJSON(request); err != nil {
+				c.String(refusalStatus(err), "%s", refusal(err))
+				return
+			}
+			c.JSON(http.StatusOK, request.Answer())
+		})
+	}
+	return router
+}

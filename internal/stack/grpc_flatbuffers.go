@@ -1,0 +1,70 @@
+package stack
+
+import (
+	"context"
+
+	flatbuffers "github.com/google/flatbuffers/go"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"rpclab/internal/stack/fb"
+	"rpclab/internal/stack/handler"
+)
+
+func grpcFlatBuffers() Stack {
+	return Stack{
+		Name:        "grpc-flatbuffers",
+		Description: "gRPC with FlatBuffers (grpc-go, google/flatbuffers)",
+		streams:     true,
+		// The codec is the server's only one, which rules out reflection and health.
+		serve: overGRPC(func(s *grpc.Server) { fb.RegisterStackServer(s, flatBuffersService{}) },
+			grpc.ForceServerCodec(flatbuffers.FlatbuffersCodec{})),
+		request: func(address, call string, message handler.Plain) Request {
+			var b *flatbuffers.Builder
+			switch message := message.(type) {
+			case *handler.EchoMessage:
+				b = fb.BuildEcho(message.Message)
+			case *handler.Record:
+				b = flatbuffers.NewBuilder(0)
+				b.Finish(fb.FromPlain(message).Pack(b))
+			}
+			return Request{URL: "grpc://" + address + "/fb.Stack/" + methods[call], Data: b.FinishedBytes(), Binary: true}
+		},
+		keys: map[string]string{"codec": "flatbuffers"},
+	}
+}
+
+// refuseMalformed turns the panic of reading a malformed buffer into a status.
+func refuseMalformed(err *error) {
+	if cause := recover(); cause != nil {
+		*err = status.Errorf(codes.InvalidArgument, "the request is not a valid FlatBuffer: %v", cause)
+	}
+}
+
+type flatBuffersService struct{ fb.UnimplementedStackServer }
+
+func (flatBuffersService) Echo(_ context.Context, request *fb.EchoMessage) (_ *flatbuffers.Builder, err error) {
+	defer refuseMalformed(&err)
+	return fb.BuildEcho(handler.Echo(string(request.Message()))), nil
+}
+
+func (flatBuffersService) Record(_ context.Context, record *fb.Record) (_ *flatbuffers.Builder, err error) {
+	defer refuseMalformed(&err)
+	return fb.BuildReply(record, handler.Read(record)), nil
+}
+
+func (flatBuffersService) ServerStream(record *fb.Record, s fb.Stack_ServerStreamServer) (err error) {
+	defer refuseMalformed(&err)
+	return serverStream(record, s.Send, fb.BuildReply)
+}
+
+func (flatBuffersService) ClientStream(s fb.Stack_ClientStreamServer) (err error) {
+	defer refuseMalformed(&err)
+	return clientStream(s.Recv, s.SendAndClose, fb.BuildReply)
+}
+
+func (flatBuffersService) BidiStream(s fb.Stack_BidiStreamServer) (err error) {
+	defer refuseMalformed(&err)
+	return bidiStream(s.Recv, s.Send, fb.BuildReply)
+}

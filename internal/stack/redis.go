@@ -1,0 +1,68 @@
+package stack
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"rpclab/internal/process"
+)
+
+const redisExpiry = time.Minute
+
+var redisServer = &program{name: "redis-server", debian: "redis-server", brew: "redis", readySign: "Ready to accept connections"}
+
+func httpRedis() Stack {
+	return Stack{
+		Name:        "http-redis",
+		Description: "HTTP/1.1 with JSON, and one Redis SET for each request (net/http, go-redis, redis-server)",
+		needs:       redisServer,
+		serve:       serveWithRedis,
+		request:     post,
+	}
+}
+
+func serveWithRedis(ctx context.Context, address string, ready func(string)) error {
+	port, err := process.FreePort()
+	if err != nil {
+		return err
+	}
+	return redisServer.run(ctx, redisConfiguration(port), func(ctx context.Context) error {
+		client := redis.NewClient(&redis.Options{Addr: fmt.Sprint("127.0.0.1:", port)})
+		defer client.Close()
+		return overHTTP(func() http.Handler { return redisHandler(client) })(ctx, address, ready)
+	})
+}
+
+func redisConfiguration(port int) []string {
+	return []string{"bind 127.0.0.1", fmt.Sprint("port ", port), `save ""`, "appendonly no"}
+}
+
+// redisHandler stores each reply before sending it. A call has one key, so that Redis does not grow.
+func redisHandler(client *redis.Client) http.Handler {
+	mux := http.NewServeMux()
+	for call, newRequest := range plainCalls {
+		mux.HandleFunc("POST /"+call, func(w http.ResponseWriter, r *http.Request) {
+			request := newRequest()
+			if err := jsonCodec.decode(r.Body, request); err != nil {
+				http.Error(w, refusal(err), refusalStatus(err))
+				return
+			}
+			reply, err := json.Marshal(request.Answer())
+			if err == nil {
+				err = client.Set(r.Context(), call, reply, redisExpiry).Err()
+			}
+			if err != nil {
+				http.Error(w, "storing the reply: "+err.Error(), http.StatusInternalServerError)
+				return
+			}
+			w.Header().Set("Content-Type", jsonCodec.contentType)
+			_, _ = w.Write(reply) // fails only if the client has gone
+		})
+	}
+	return mux
+}

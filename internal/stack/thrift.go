@@ -1,0 +1,96 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/apache/thrift/lib/go/thrift"
+
+	"rpclab/internal/stack/handler"
+	"rpclab/internal/stack/idl"
+)
+
+// thriftBufferBytes is the buffer of the Thrift tutorial's server.
+const thriftBufferBytes = 8192
+
+func thriftBinary() Stack {
+	return Stack{
+		Name:        "thrift-binary",
+		Description: "Thrift's binary protocol over framed TCP (Apache Thrift)",
+		serve:       serveThrift,
+		request:     thriftRequest("thrift"),
+		keys:        map[string]string{"codec": "binary", "framing": "framed"},
+	}
+}
+
+func thriftHTTPJSON() Stack {
+	return Stack{
+		Name:        "thrift-http-json",
+		Description: "Thrift's JSON protocol over HTTP/1.1 (net/http, Apache Thrift)",
+		serve: overHTTP(func() http.Handler {
+			protocol := thrift.TProtocolFactoryConf(thrift.NewTJSONProtocolFactory(), thriftLimits())
+			mux := http.NewServeMux()
+			mux.HandleFunc("POST /{$}", thrift.NewThriftHandlerFunc(idl.NewStackProcessor(thriftService{}), protocol, protocol))
+			return mux
+		}),
+		request: thriftRequest("thrift+http"),
+		keys:    map[string]string{"codec": "json"},
+	}
+}
+
+func thriftRequest(scheme string) requester {
+	return func(address, call string, message handler.Plain) Request {
+		argument := any(message)
+		if record, ok := message.(*handler.Record); ok {
+			argument = idl.FromPlain(record)
+		}
+		return Request{
+			URL:    scheme + "://" + address + "/Stack/" + call,
+			Data:   jsonText(map[string]any{"request": argument}),
+			Thrift: idl.Schema,
+		}
+	}
+}
+
+func thriftLimits() *thrift.TConfiguration {
+	return &thrift.TConfiguration{MaxMessageSize: maxRequestBytes, MaxFrameSize: maxRequestBytes, MaxContainerSize: handler.MaxElements}
+}
+
+func serveThrift(ctx context.Context, address string, ready func(string)) error {
+	socket, err := thrift.NewTServerSocket(address)
+	if err != nil {
+		return err
+	}
+	limits := thriftLimits()
+	s := thrift.NewTSimpleServer4(idl.NewStackProcessor(thriftService{}), socket,
+		thrift.NewTFramedTransportFactoryConf(thrift.NewTBufferedTransportFactory(thriftBufferBytes), limits),
+		thrift.NewTBinaryProtocolFactoryConf(limits))
+	// These are the steps of s.Serve, which tells neither its port nor why it stopped.
+	s.SetLogContext(ctx)
+	if err := s.Listen(); err != nil {
+		return err
+	}
+	defer socket.Close()
+	ready(socket.Addr().String())
+	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	return s.AcceptLoop()
+}
+
+var errNoArgument = errors.New("the argument request is missing")
+
+type thriftService struct{}
+
+func (thriftService) Echo(_ context.Context, request *idl.EchoMessage) (*idl.EchoMessage, error) {
+	if request == nil {
+		return nil, errNoArgument
+	}
+	return &idl.EchoMessage{Message: handler.Echo(request.Message)}, nil
+}
+
+func (thriftService) Record(_ context.Context, record *idl.Record) (*idl.RecordReply, error) {
+	if record == nil {
+		return nil, errNoArgument
+	}
+	return &idl.RecordReply{Record: record, Checksum: int64(handler.Read(record))}, nil
+}

@@ -1,0 +1,65 @@
+package stack
+
+import (
+	"bufio"
+	"encoding/json"
+	"net/http"
+
+	"github.com/quic-go/quic-go/http3"
+	"github.com/quic-go/webtransport-go"
+
+	"rpclab/internal/stack/handler"
+)
+
+// badMessage is the code with which a stream is reset when a line of it cannot be answered.
+const badMessage webtransport.StreamErrorCode = http.StatusBadRequest
+
+func webTransportJSON() Stack {
+	return Stack{
+		Name:        "webtransport",
+		Description: "WebTransport with a line of JSON for each message (webtransport-go, encoding/json)",
+		serve:       overQUIC(webTransportServer),
+		request:     jsonRequest("webtransport"),
+		keys:        map[string]string{"skip-verify": "true"},
+	}
+}
+
+func webTransportServer(h3 *http3.Server) quicServer {
+	s, mux := &webtransport.Server{H3: h3}, http.NewServeMux()
+	h3.Handler = mux
+	for call, newRequest := range plainCalls {
+		mux.HandleFunc("/"+call, func(w http.ResponseWriter, r *http.Request) {
+			session, err := s.Upgrade(w, r)
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusBadRequest)
+				return
+			}
+			for {
+				stream, err := session.AcceptStream(session.Context())
+				if err != nil {
+					return
+				}
+				go answerLines(stream, newRequest)
+			}
+		})
+	}
+	return s
+}
+
+func answerLines(stream *webtransport.Stream, newRequest func() handler.Plain) {
+	lines, replies := bufio.NewScanner(stream), json.NewEncoder(stream)
+	lines.Buffer(nil, maxRequestBytes)
+	var err error
+	for err == nil && lines.Scan() {
+		request := newRequest()
+		if err = json.Unmarshal(lines.Bytes(), request); err == nil {
+			err = replies.Encode(request.Answer())
+		}
+	}
+	if err != nil || lines.Err() != nil {
+		stream.CancelRead(badMessage)
+		stream.CancelWrite(badMessage)
+		return
+	}
+	stream.Close()
+}
