@@ -1,0 +1,141 @@
+package thriftschema
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFileSize = 64 << 20
+	// maxComplaint is how many characters of the compiler's output an error repeats.
+	maxComplaint = 600
+)
+
+// loaded holds each schema by its file and import paths.
+var loaded = struct {
+	sync.Mutex
+	schemas map[string]*Schema
+}{schemas: map[string]*Schema{}}
+
+// Load reads an IDL file, through the thrift compiler on PATH, or that compiler's JSON dump, which
+// has the dumps of its includes beside it. A process loads a file once, so all trials send the same.
+func Load(ctx context.Context, file string, importPaths []string) (schema *Schema, _ error) {
+	loaded.Lock()
+	defer loaded.Unlock()
+	key := fmt.Sprintf("%q %q", file, importPaths)
+	if schema = loaded.schemas[key]; schema != nil {
+		return schema, nil
+	}
+	text, recoded, err := readText(file)
+	if err != nil {
+		return nil, err
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		schema, err = link(text, dumpsIn(filepath.Dir(file)))
+	} else {
+		schema, err = compile(ctx, file, importPaths, text, recoded)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	loaded.schemas[key] = schema
+	return schema, nil
+}
+
+// FromDump reads the compiler's JSON dump of a file without includes, or a merged one.
+func FromDump(dump []byte) (*Schema, error) {
+	return link(dump, func(string) ([]byte, error) { return nil, os.ErrNotExist })
+}
+
+// readText returns a file as UTF-8 without a byte order mark, and whether that changed it.
+func readText(name string) (text []byte, recoded bool, _ error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, false, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, false, err
+	} else if len(data) > maxFileSize {
+		return nil, false, fmt.Errorf("%s is past the limit of %d MiB", name, maxFileSize>>20)
+	}
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, !bytes.Equal(text, data), err
+}
+
+// dumpsIn finds the dumps in a folder by the names that the compiler gives them.
+func dumpsIn(dir string) func(program string) ([]byte, error) {
+	return func(program string) ([]byte, error) {
+		text, _, err := readText(filepath.Join(dir, filepath.Base(program)+".json"))
+		return text, err
+	}
+}
+
+func compile(ctx context.Context, file string, importPaths []string, text []byte, recoded bool) (*Schema, error) {
+	compiler, err := exec.LookPath("thrift")
+	if err != nil {
+		install := map[string]string{"linux": "sudo apt-get install thrift-compiler", "darwin": "brew install thrift"}[runtime.GOOS]
+		return nil, fmt.Errorf("an IDL file needs the thrift compiler, which is not on PATH; install it (%s), or give --thrift the dump that `thrift -r --gen json` writes",
+			cmp.Or(install, "conda install -c conda-forge thrift-compiler"))
+	}
+	dir, err := os.MkdirTemp("", "rpclab-thrift-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	source, err := filepath.Abs(file) // never taken for an option
+	if recoded {                      // the compiler reads no UTF-16
+		source, importPaths = filepath.Join(dir, filepath.Base(file)), slices.Concat([]string{filepath.Dir(file)}, importPaths)
+		err = os.WriteFile(source, text, 0o600)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The generator's own merge option would confuse types of one name in two files.
+	args := []string{"-r", "--gen", "json", "-out", dir}
+	for _, path := range importPaths {
+		args = append(args, "-I", path)
+	}
+	if output, err := exec.CommandContext(ctx, compiler, append(args, source)...).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%s failed: %w", compiler, complaint(strings.ReplaceAll(string(output), source, file), err))
+	}
+	find := dumpsIn(dir)
+	dump, err := find(strings.TrimSuffix(source, filepath.Ext(source)))
+	if err != nil {
+		return nil, err
+	}
+	return link(dump, find)
+}
+
+// complaint puts a failed compiler's output on one line. Of its warnings, only a missing include is a cause.
+func complaint(output string, exit error) error {
+	var words []string
+	advice := ""
+	for line := range strings.Lines(output) {
+		if strings.Contains(line, "Could not find include file") {
+			advice = "; give an included file's folder with -I"
+		} else if strings.HasPrefix(line, "[WARNING") {
+			continue
+		}
+		words = append(words, strings.Fields(line)...)
+	}
+	if words == nil {
+		return exit
+	}
+	return errors.New(fmt.Sprintf("%.*s", maxComplaint, strings.Join(words, " ")) + advice)
+}
