@@ -98,8 +98,8 @@ func (a *Arrivals) Due() (time.Duration, bool) {
 		stage := a.shape[0]
 		seconds := stage.Length.Seconds()
 		area, need := (stage.From+stage.To)/2*seconds, max(a.position-a.before, 0)
-		// The margin keeps rounding from adding a call to a stage whose area is a whole number.
-		if need < area*(1-1e-13) {
+		// The margin keeps rounding from adding a call where the area so far is a whole number.
+		if a.position < (a.before+area)*(1-1e-12) {
 			into := 0.0
 			if need > 0 {
 				// The root of From·t + slope·t²/2 = need, in the form that also holds without a slope.
