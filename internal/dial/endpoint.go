@@ -45,6 +45,7 @@ type address struct {
 
 	open     int
 	lastTurn int
+	reached  bool      // by any attempt so far
 	gone     bool      // from the name's addresses
 	failure  error     // of the latest attempt
 	retryAt  time.Time // until then others are preferred
@@ -152,6 +153,13 @@ func (e *Endpoint) Unreachable() (failures []error) {
 		}
 	}
 	return failures
+}
+
+// outOfPorts reports whether EADDRNOTAVAIL from that address means so. A machine without IPv6 gives it too.
+func (e *Endpoint) outOfPorts(name string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return !strings.HasPrefix(name, "[") || slices.ContainsFunc(e.addresses, func(a *address) bool { return a.name == name && a.reached })
 }
 
 // claim takes a place on the best address that has not been tried, or returns nil.

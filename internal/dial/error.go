@@ -41,7 +41,7 @@ func (e *Endpoint) ConnectError(address string, err error) *Error {
 	switch {
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return local("rpclab ran out of open files: raise the limit (ulimit -n), or use fewer --connections")
-	case errors.Is(err, syscall.EADDRNOTAVAIL) && !strings.HasPrefix(address, "[::1]"): // that one means no IPv6
+	case errors.Is(err, syscall.EADDRNOTAVAIL) && e.outOfPorts(address):
 		return local("rpclab ran out of local ports: reuse connections, or widen net.ipv4.ip_local_port_range")
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, windowsRefused):
 		return newError(protocol.StatusRefused, "connection refused: nothing is listening on %s", address)

@@ -75,7 +75,7 @@ func (l *Link) connect(ctx context.Context) *Error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.security, a.failure, a.retryAt = security, nil, time.Time{}
+	e.security, a.reached, a.failure, a.retryAt = security, true, nil, time.Time{}
 	return nil
 }
 

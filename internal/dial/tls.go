@@ -1,6 +1,8 @@
 package dial
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -16,14 +18,17 @@ type TLS struct {
 	Resume bool
 }
 
-// Config loads the files, and offers the one application protocol.
+// Config loads the files, and offers the one application protocol, unless that is empty.
 func (t TLS) Config(alpn string) (*tls.Config, error) {
-	config := &tls.Config{ServerName: t.ServerName, InsecureSkipVerify: t.SkipVerify, NextProtos: []string{alpn}}
+	config := &tls.Config{ServerName: t.ServerName, InsecureSkipVerify: t.SkipVerify}
+	if alpn != "" {
+		config.NextProtos = []string{alpn}
+	}
 	if t.Resume {
 		config.ClientSessionCache = tls.NewLRUClientSessionCache(0)
 	}
 	if t.CACert != "" {
-		pem, err := os.ReadFile(t.CACert)
+		pem, err := readPEM(t.CACert)
 		if err != nil {
 			return nil, fmt.Errorf("cacert: %w", err)
 		}
@@ -32,11 +37,19 @@ func (t TLS) Config(alpn string) (*tls.Config, error) {
 		}
 	}
 	if t.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(t.Cert, t.Key)
-		if err != nil {
+		cert, certError := readPEM(t.Cert)
+		key, keyError := readPEM(t.Key)
+		pair, err := tls.X509KeyPair(cert, key)
+		if err = cmp.Or(certError, keyError, err); err != nil {
 			return nil, fmt.Errorf("cert %s with key %s: %w", t.Cert, t.Key, err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
+}
+
+// readPEM drops the byte order mark that Windows editors add, which would hide the first block.
+func readPEM(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }
