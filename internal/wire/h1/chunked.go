@@ -44,7 +44,7 @@ func (s *session) chunked(data []byte) (rest []byte, _ *protocol.Outcome, _ erro
 	case r.err != nil && errors.Is(r.err, wire.ErrHeadTooLarge):
 		return nil, nil, r.err
 	case r.err != nil:
-		return nil, nil, &protocol.Fault{Status: protocol.StatusMalformed, Text: "the reply's chunks are malformed: " + r.err.Error()}
+		return nil, nil, malformed("the reply's chunks are malformed", r.err)
 	case r.buffered.Buffered() > 0: // bytes that answer no request
 		s.conn.Retire()
 	}

@@ -2,9 +2,11 @@ package h1
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"rpclab/internal/protocol"
@@ -93,17 +95,44 @@ func (s *session) head(data []byte) (rest []byte, err error) {
 		}
 		return nil, nil
 	}
-	s.partial, s.parsed = nil, s.parsed[:0]
-	s.source.Reset(data[:end])
-	s.reader.Reset(&s.source)
-	if err := s.header.Read(s.reader); err != nil {
-		// The parser's text goes on to quote the head, cookies and all.
-		reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "error when reading response headers: "), ". Buffer size")
-		reason, _, _ = strings.Cut(reason, `"`)
-		return nil, &protocol.Fault{Status: protocol.StatusMalformed, Text: "the reply's head is malformed: " + strings.TrimRight(reason, ": ")}
+	s.partial = nil
+	if err := s.parse(data[:end]); err != nil {
+		return nil, err
 	}
-	s.parsed = append(s.parsed, data[:end]...)
 	return data[end:], s.begin()
+}
+
+// headStop goes after each head: the parser takes lines that end in a bare LF only if it sees this too.
+const headStop = "\r\n\r\n"
+
+// The parser's content lengths for a head that gives none.
+const (
+	chunked    = -1
+	undeclared = -2
+)
+
+var saysClose = regexp.MustCompile(`(?im)^connection:.*\bclose\b`)
+
+func (w *worker) parse(head []byte) error {
+	w.parsed = append(append(w.parsed[:0], head...), headStop...)
+	w.source.Reset(w.parsed)
+	w.reader.Reset(&w.source)
+	if err := w.header.Read(w.reader); err != nil {
+		w.parsed = w.parsed[:0]
+		return malformed("the reply's head is malformed", cmp.Or(errors.Unwrap(err), err))
+	}
+	w.parsed, w.closes = w.parsed[:len(head)], w.header.ConnectionClose()
+	// The parser takes a missing length for a close, but a reply to HEAD needs none.
+	if w.closes && w.header.ContentLength() == undeclared && w.header.IsHTTP11() {
+		w.closes = saysClose.Match(head)
+	}
+	return nil
+}
+
+// malformed gives a parser's reason without the input that it quotes, which may hold cookies.
+func malformed(what string, err error) error {
+	reason, _, _ := strings.Cut(err.Error(), `"`)
+	return &protocol.Fault{Status: protocol.StatusMalformed, Text: what + ": " + strings.TrimRight(reason, ": ")}
 }
 
 // headEnd returns the offset past the first empty line at or after from, or -1.
@@ -146,10 +175,9 @@ func (s *session) begin() error {
 			s.exchange.Field(strings.ToLower(string(name)), string(value))
 		}
 	}
-	if s.header.ConnectionClose() {
+	if s.closes {
 		s.conn.Retire()
 	}
-	const chunked = -1 // in fasthttp's terms
 	switch {
 	case length == 0, code == http.StatusNoContent, code == http.StatusNotModified, s.request.Head.Method == http.MethodHead:
 		s.state = complete

@@ -31,6 +31,7 @@ type worker struct {
 	reader *bufio.Reader
 	header fasthttp.ResponseHeader
 	parsed []byte // the head that header holds
+	closes bool   // it says that the connection ends with its reply
 }
 
 // encodedHead is a request's head without its path, its own fields and the empty line.
@@ -41,9 +42,8 @@ type encodedHead struct {
 
 // NewWorker returns a source of sessions whose calls newExchange's exchanges describe.
 func NewWorker(newExchange func() wire.Exchange) protocol.Worker {
-	w := &worker{newExchange: newExchange, heads: map[*wire.Head]encodedHead{}, reader: bufio.NewReaderSize(nil, wire.MaxHead)}
+	w := &worker{newExchange: newExchange, heads: map[*wire.Head]encodedHead{}, reader: bufio.NewReaderSize(nil, wire.MaxHead+len(headStop))}
 	w.header.SetNoDefaultContentType(true)
-	w.header.DisableNormalizing()
 	return w
 }
 
