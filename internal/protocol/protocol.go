@@ -23,6 +23,8 @@ type Traits struct {
 	Shared bool
 	// OKStatus names a stream that we ended as planned, and TimeoutStatus a call that passed its deadline.
 	OKStatus, TimeoutStatus string
+	// TimeoutAdvice, if set, returns the end of a timeout's text. Any worker may call it.
+	TimeoutAdvice func() string
 	// Flows says, for each kind of call, who may send more than one message.
 	Flows []Flow
 }
@@ -56,7 +58,8 @@ type Session interface {
 
 // StreamSession is a Session whose calls can send many messages.
 type StreamSession interface {
-	// Send sends the call's next message. After false, the next waits for Conn.Writable.
+	// Send sends the call's next message. After false, it counts as sent only at Conn.Writable,
+	// and neither Send nor CloseSend comes before that.
 	Send(*Call) (writable bool)
 	// CloseSend tells the server that no message follows those given so far.
 	CloseSend(*Call)

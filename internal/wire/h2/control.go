@@ -88,7 +88,9 @@ func (s *session) settings(frame *http2.SettingsFrame) error {
 		case http2.SettingInitialWindowSize:
 			// Open streams move by the difference, and may go below zero.
 			for _, st := range s.streams {
-				st.sendWindow += int64(setting.Val) - s.streamCredit
+				if st.sendWindow += int64(setting.Val) - s.streamCredit; st.sendWindow > maxWindow {
+					return s.violation(http2.ErrCodeFlowControl, "a window past 2^31")
+				}
 			}
 			s.streamCredit = int64(setting.Val)
 		}

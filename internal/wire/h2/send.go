@@ -33,9 +33,9 @@ func (s *session) writeHeaders(st *stream, request *wire.Request) {
 }
 
 // push sends as much of the stream's body as the windows and the socket allow. It reports whether
-// the stream could send more. If not, it has joined the held ones.
+// that was all of it. If not, the stream has joined the held ones.
 func (s *session) push(st *stream) bool {
-	for !st.sentEnd {
+	for !st.sentEnd && (len(st.body) > 0 || !st.open) {
 		size := int(min(int64(min(len(st.body), s.frameSize)), max(min(st.sendWindow, s.sendWindow), 0)))
 		if size == 0 && len(st.body) > 0 {
 			if st.blockedSince == 0 {
@@ -46,9 +46,6 @@ func (s *session) push(st *stream) bool {
 		s.unblock(st)
 		if s.conn.Congested() {
 			return s.hold(st)
-		}
-		if len(st.body) == 0 && st.open {
-			break
 		}
 		var flags http2.Flags
 		if size == len(st.body) && !st.open {

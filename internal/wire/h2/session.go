@@ -60,8 +60,8 @@ type worker struct {
 
 // NewWorker returns a source of sessions whose calls newExchange's exchanges describe.
 func NewWorker(options Options, newExchange func() wire.Exchange) protocol.Worker {
-	options.StreamWindow = cmp.Or(options.StreamWindow, defaultWindow)
-	options.ConnectionWindow = max(cmp.Or(options.ConnectionWindow, defaultWindow), initialWindow)
+	options.StreamWindow = min(cmp.Or(options.StreamWindow, defaultWindow), maxWindow)
+	options.ConnectionWindow = min(max(cmp.Or(options.ConnectionWindow, defaultWindow), initialWindow), maxWindow)
 	w := &worker{Options: options, newExchange: newExchange}
 	w.control.init()
 	return w

@@ -1,0 +1,40 @@
+package protocol
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestBroken(t *testing.T) {
+	reading := func(err error) error {
+		return &net.OpError{Op: "read", Net: "tcp", Source: &net.TCPAddr{Port: 54321}, Err: os.NewSyscallError("read", err)}
+	}
+	for _, test := range []struct {
+		cause        error
+		begun        bool
+		status, text string
+		sign         Sign
+	}{
+		{io.EOF, false, StatusClosed, "without a reply", MaybeTLS},
+		{io.EOF, true, StatusTruncated, "in the middle of a reply", NoSign},
+		{io.ErrUnexpectedEOF, true, StatusTruncated, "in the middle of a reply", NoSign},
+		{syscall.EPIPE, false, StatusReset, "reset the connection", MaybeTLS},
+		{reading(syscall.ECONNRESET), false, StatusReset, "reset the connection", MaybeTLS},
+		{reading(syscall.ETIMEDOUT), false, StatusReset, "timed out", NoSign},
+		{&net.OpError{Op: "remote error", Err: errors.New("tls: certificate required")}, false, StatusTLS, "certificate required", WrongProtocol},
+		{tls.RecordHeaderError{Msg: "oversized record"}, true, StatusTLS, "oversized record", WrongProtocol},
+		{fmt.Errorf("wrapped: %w", &Fault{StatusMalformed, "not ours", WrongCall}), true, StatusMalformed, "not ours", WrongCall},
+	} {
+		got := Broken(test.cause, test.begun)
+		if got.Status != test.status || got.Sign != test.sign || !strings.Contains(got.Error, test.text) || strings.Contains(got.Error, "54321") {
+			t.Errorf("%v: got %+v", test.cause, got)
+		}
+	}
+}
