@@ -8,21 +8,22 @@ import (
 	"rpclab/internal/result"
 )
 
-// maxResends bounds how often one call is sent again, so that a server that refuses all is not hammered.
-const maxResends = 10
+// maxRefusals bounds how often a refused call is sent again, so that a server that refuses all is not hammered.
+const maxRefusals = 10
 
 // call is one call from its due time to its end.
 type call struct {
 	protocol.Call
 	due, deadline, sent time.Duration
 
-	conn    *conn // nil until it is sent
-	reused  bool  // conn had carried a call before
-	held    bool  // it had to wait for another call to end
-	queued  bool
-	resends int
-	then    []int // the kinds that are still to follow
-	stream  *stream
+	conn     *conn // nil until it is sent
+	reused   bool  // conn had carried a call before
+	held     bool  // it had to wait for another call to end
+	queued   bool
+	resends  int
+	refusals int
+	then     []int // the kinds that are still to follow
+	stream   *stream
 
 	inLive, inWaiting link
 }
@@ -38,10 +39,16 @@ func (r *run) newCall(kind int, due time.Duration) *call {
 		w.calls = append(w.calls, c)
 	}
 	plan := &r.Kinds[kind]
-	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot}, due: due, deadline: due + plan.Timeout + plan.Stream.length(), then: plan.Then}
+	deadline := due + plan.Stream.length(r.end-due, w.pool.traits.Flows[kind]) + plan.Timeout
+	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot}, due: due, deadline: deadline, then: plan.Then}
 	c.inLive.call, c.inWaiting.call = c, c
-	r.live[kind].pushBack(&c.inLive)
+	r.live[kind].pushByDeadline(&c.inLive)
 	return c
+}
+
+// sendBy returns when a call that has yet to be sent is given up.
+func (r *run) sendBy(kind int, due time.Duration) time.Duration {
+	return min(due+r.Kinds[kind].Timeout, r.cutOff)
 }
 
 // offer sends a new call, or queues it.
@@ -63,7 +70,7 @@ func (r *run) dequeue(c *call) {
 func (r *run) dispatch() {
 	for n := 0; r.waiting.length > 0 && len(r.w.usable) > 0 && n < batch; n++ {
 		c := r.waiting.first.call
-		if r.dequeue(c); r.w.loop.Now >= c.deadline {
+		if r.dequeue(c); r.w.loop.Now >= r.sendBy(c.Kind, c.due) {
 			r.neverSent(c)
 		} else {
 			r.send(c)
@@ -81,8 +88,11 @@ func (r *run) send(c *call) {
 }
 
 // resend puts a call that the server did not process at the head of the queue. Its due time stands.
-func (r *run) resend(c *call, outcome *protocol.Outcome) {
-	if c.resends == maxResends {
+func (r *run) resend(c *call, outcome *protocol.Outcome, refused bool) {
+	if refused {
+		c.refusals++
+	}
+	if c.refusals > maxRefusals {
 		r.finish(c, outcome)
 		return
 	}
@@ -116,11 +126,15 @@ func (r *run) expire() {
 
 func (r *run) timeout(c *call) *protocol.Outcome {
 	text := fmt.Sprintf("no complete reply within the timeout of %v", r.Kinds[c.Kind].Timeout)
+	if advice := r.w.pool.traits.TimeoutAdvice; advice != nil {
+		text += advice()
+	}
 	return &protocol.Outcome{Status: r.w.pool.traits.TimeoutStatus, Error: text}
 }
 
 // abandon ends a call in flight from our side.
 func (r *run) abandon(c *call, outcome *protocol.Outcome) {
+	c.conn.sound = true
 	c.conn.session.Cancel(&c.Call)
 	c.conn.release()
 	r.finish(c, outcome)
@@ -206,10 +220,9 @@ func (r *run) record(c *call, e ending) {
 	}
 	if len(t.Stages) > 0 {
 		// A call belongs to the stage in which it fell due, and a success to that in which it came.
-		dueIn, _ := r.Shape.Locate(c.due - r.start)
-		t.Stages[dueIn].add(e, latency, service)
-		if endedIn, _ := r.Shape.Locate(now - r.start); now <= r.end {
-			t.Stages[endedIn].InWindow += e.counts.OK
+		t.Stages[r.stageAt(c.due)].add(e, latency, service)
+		if now <= r.end {
+			t.Stages[r.stageAt(now)].InWindow += e.counts.OK
 		}
 	}
 	r.interval.add(r, e, latency)

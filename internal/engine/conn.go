@@ -27,6 +27,8 @@ type conn struct {
 	retired  bool
 	closed   bool
 	orderly  bool // the server closed it with a FIN
+	sound    bool // the server answered a call on it, or it was we who gave it up
+	readyAt  time.Duration
 	limit    int
 	inFlight int
 	carried  int   // calls so far
@@ -64,9 +66,21 @@ func (c *conn) start(call *call) {
 // release notes that a call has left the connection.
 func (c *conn) release() {
 	if c.inFlight--; c.retired && c.inFlight == 0 {
-		c.w.spent = append(c.w.spent, c)
+		c.spend()
 	}
 	c.reconsider()
+}
+
+// spend has the connection closed, once no session is calling us.
+func (c *conn) spend() {
+	c.w.vacate(c)
+	c.w.spent = append(c.w.spent, c)
+}
+
+// replace retires a connection that has done nothing wrong.
+func (c *conn) replace() {
+	c.sound = true
+	c.Retire()
 }
 
 func (c *conn) Allow(calls int) {
@@ -75,7 +89,7 @@ func (c *conn) Allow(calls int) {
 		c.w.streamLimit = lowest(c.w.streamLimit, calls)
 	}
 	if !c.ready {
-		c.ready = true
+		c.ready, c.readyAt = true, c.Now()
 		c.w.opened(c)
 	}
 	c.reconsider()
@@ -88,26 +102,30 @@ func (c *conn) Retire() {
 	c.retired = true
 	c.w.usable.remove(&c.rank)
 	c.link.Release()
-	// A shared connection is replaced while it drains. Any other keeps its place until it closes,
-	// so that the time to connect is not hidden behind its last call.
+	// A shared connection is replaced while it drains. Any other keeps its place until its last
+	// call has ended, so that the time to connect is not hidden behind that call.
 	if c.w.pool.traits.Shared {
 		c.w.vacate(c)
 	}
 	if c.inFlight == 0 {
-		c.w.spent = append(c.w.spent, c)
+		c.spend()
 	}
 }
 
 func (c *conn) Unread() bool { return c.Sent == c.mark || c.orderly && c.Acknowledged() <= c.mark }
 
 func (c *conn) Finish(call *protocol.Call, outcome *protocol.Outcome) {
+	if !c.sound && outcome.Status != protocol.StatusClosed && outcome.Status != protocol.StatusReset {
+		c.sound, c.w.backoff = true, 0
+	}
 	c.release()
 	c.w.run.finish(c.w.calls[call.Slot], outcome)
 }
 
 func (c *conn) Resend(call *protocol.Call, outcome *protocol.Outcome) {
 	c.release()
-	c.w.run.resend(c.w.calls[call.Slot], outcome)
+	// A server that ends its connections in turn, and answers on each, is not refusing this call.
+	c.w.run.resend(c.w.calls[call.Slot], outcome, !c.retired || c.w.backoff > 0)
 }
 
 func (c *conn) Message(call *protocol.Call)  { c.w.calls[call.Slot].stream.received() }

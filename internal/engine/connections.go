@@ -13,7 +13,7 @@ import (
 const (
 	// maxOpening bounds a worker's connections under way, so that a burst does not flood an accept queue.
 	maxOpening = 64
-	// After a failure the next attempt waits, twice as long each time.
+	// After a second failure in a row the next attempt waits, twice as long each time.
 	leastBackoff = 5 * time.Millisecond
 	mostBackoff  = 100 * time.Millisecond
 )
@@ -30,8 +30,9 @@ type connections struct {
 	kept    int // how many the worker keeps open; 0 if it opens them as needed
 	serving int // ready, and holding a place in the pool
 	opening int
-	backoff time.Duration
-	resting bool // until the backoff is over
+	missing int           // from the first connections
+	backoff time.Duration // after the next failure
+	resting bool          // until the backoff is over
 
 	links       Links // since the last load ended
 	streamLimit int
@@ -51,7 +52,7 @@ func (w *worker) tend() {
 	want := 0
 	switch r := w.run; {
 	case w.setUp != nil:
-		want = max(w.kept, 1) - w.serving
+		want = w.missing
 	case r == nil, r.over && r.waiting.length == 0:
 	case w.kept == 0:
 		want = r.waiting.length
@@ -60,7 +61,7 @@ func (w *worker) tend() {
 	}
 	for !w.resting && w.opening < min(want, maxOpening) {
 		w.opening++
-		go w.dial()
+		w.pool.stopped.Go(w.dial)
 	}
 }
 
@@ -108,9 +109,9 @@ func (w *worker) opened(c *conn) {
 	c.serving = true
 	w.links.opened(c)
 	if age := w.pool.MaxAge; age > 0 {
-		c.timers = append(c.timers, w.at(w.loop.Now+age, c.Retire))
+		c.timers = append(c.timers, w.at(w.loop.Now+age, c.replace))
 	}
-	if w.serving >= w.kept {
+	if w.missing--; w.missing == 0 {
 		w.endSetUp(nil)
 	}
 }
@@ -138,8 +139,7 @@ func (w *worker) dropped(c *conn, cause error) {
 	case w.closing:
 	case !c.ready:
 		w.failed(&SetUpError{c.link.Address(), *protocol.Broken(cause, false)})
-	case c.carried > 0:
-		w.backoff = 0
+	case c.sound, w.loop.Now-c.readyAt >= mostBackoff:
 	case w.setUp != nil && !errors.Is(cause, errClosed):
 		w.endSetUp(&SetUpError{c.link.Address(), *protocol.Broken(cause, false)})
 	default:
@@ -183,8 +183,8 @@ func (w *worker) failed(err error) {
 
 func (w *worker) rest() {
 	if !w.resting {
-		w.resting, w.backoff = true, min(max(2*w.backoff, leastBackoff), mostBackoff)
 		w.at(w.loop.Now+w.backoff, func() { w.resting = false })
+		w.resting, w.backoff = true, min(max(2*w.backoff, leastBackoff), mostBackoff)
 	}
 }
 
@@ -195,7 +195,7 @@ func (w *worker) rebalance() {
 	for c := range w.all {
 		if moves > 0 && c.ready && !c.retired && c.link.Misplaced() {
 			moves--
-			c.Retire()
+			c.replace()
 		}
 	}
 }

@@ -16,6 +16,16 @@ type link struct {
 func (q *queue) pushBack(l *link)  { q.insert(l, q.last, nil) }
 func (q *queue) pushFront(l *link) { q.insert(l, nil, q.first) }
 
+// pushByDeadline keeps the order of deadlines. Only a call that was taken late from the schedule has to pass any.
+func (q *queue) pushByDeadline(l *link) {
+	var next *link
+	prev := q.last
+	for prev != nil && prev.call.deadline > l.call.deadline {
+		prev, next = prev.prev, prev
+	}
+	q.insert(l, prev, next)
+}
+
 func (q *queue) insert(l, prev, next *link) {
 	q.join(prev, l)
 	q.join(l, next)

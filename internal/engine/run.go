@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"rpclab/internal/netloop"
@@ -22,11 +23,14 @@ type run struct {
 	over   bool // no more calls will fall due, other than those that follow another
 	sticks bool // see conn.reconsider
 	mix    mix
+	// stageStarts has the start of each stage but the first.
+	stageStarts []time.Duration
 
 	// The schedule of an open loop. Calls past the limit in flight wait in it, and take no memory.
 	arrivals *pace.Arrivals
 	arrival  int64 // the number of the next one, in the whole pool
 	nextDue  time.Duration
+	nextKind int
 	heldTill time.Duration // the latest time at which the limit held calls back
 
 	// A closed loop has a number of seats, each with a call in flight or thinking.
@@ -34,13 +38,14 @@ type run struct {
 	thinking  map[*timer]struct{}
 
 	seats, taken int     // in an open loop, the limit in flight
-	live         []queue // by kind, in order of due time and so of deadline
+	live         []queue // by kind, in order of deadline
 	waiting      queue   // for a connection
 	streams      streams
 
 	interval  interval
 	lastEnd   time.Duration
-	idleAt    time.Duration // the loop's counters at the start
+	began     time.Duration // when this worker did
+	idleAt    time.Duration // the loop's counters then
 	bytesAt   result.Bytes
 	heardKind []bool
 }
@@ -51,7 +56,11 @@ func (w *worker) begin(common *shared, results chan<- *Tally) {
 		shared: common, w: w, results: results, start: start, end: start + common.Shape.Length(), cutOff: netloop.Never,
 		tally: newTally(&common.Load, w.pool.traits.Flows), mix: mix{common.Kinds, make([]float64, len(common.Kinds))},
 		live: make([]queue, len(common.Kinds)), heardKind: make([]bool, len(common.Kinds)), thinking: map[*timer]struct{}{},
-		lastEnd: start, idleAt: w.loop.Idle, bytesAt: result.Bytes{Sent: w.loop.Sent, Received: w.loop.Received},
+		lastEnd: start, began: w.loop.Now, idleAt: w.loop.Idle, bytesAt: result.Bytes{Sent: w.loop.Sent, Received: w.loop.Received},
+	}
+	for _, stage := range r.Shape[:len(r.Shape)-1] {
+		start += stage.Length
+		r.stageStarts = append(r.stageStarts, start)
 	}
 	if w.run = r; r.Open {
 		r.seats, r.sticks = w.pool.share(r.MaxInFlight, w.index), w.kept == 0 && w.pool.Endpoint.Count() == 1
@@ -62,6 +71,11 @@ func (w *worker) begin(common *shared, results chan<- *Tally) {
 	}
 }
 
+func (r *run) stageAt(at time.Duration) int {
+	stage, _ := slices.BinarySearch(r.stageStarts, at+1)
+	return stage
+}
+
 // seek moves the schedule on to this worker's next arrival.
 func (r *run) seek() {
 	pool := r.w.pool
@@ -69,6 +83,7 @@ func (r *run) seek() {
 		r.arrivals.Advance()
 		r.arrival++
 	}
+	r.nextKind = r.mix.next()
 	offset, ok := r.arrivals.Due()
 	if r.nextDue = r.start + offset; !ok || r.nextDue >= r.end {
 		r.nextDue = netloop.Never
@@ -103,20 +118,21 @@ func (r *run) advance() {
 // arrive takes from the schedule the calls that are due.
 func (r *run) arrive(now time.Duration) {
 	for n := 0; !r.over && r.nextDue <= now && n < batch; n++ {
+		expired := now >= r.sendBy(r.nextKind, r.nextDue)
 		if r.taken >= r.seats {
-			if r.heldTill = now; now < r.nextDue+r.shortestTimeout() {
+			if r.heldTill = now; !expired {
 				break
 			}
 		}
 		r.taken++
-		c := r.newCall(r.mix.next(), r.nextDue)
+		c := r.newCall(r.nextKind, r.nextDue)
 		if c.held = c.due <= r.heldTill; !c.held {
 			r.tally.Lateness.Record(now - c.due)
 		}
 		r.arrivals.Advance()
 		r.arrival++
 		r.seek()
-		if r.taken > r.seats || now >= c.deadline {
+		if expired {
 			r.neverSent(c)
 		} else {
 			r.offer(c)
@@ -125,30 +141,33 @@ func (r *run) arrive(now time.Duration) {
 	r.over = r.over || r.nextDue == netloop.Never && now >= r.end
 }
 
-// shortestTimeout is how long a call may wait in the schedule.
-func (r *run) shortestTimeout() time.Duration {
-	shortest := netloop.Never
-	for _, kind := range r.Kinds {
-		shortest = min(shortest, kind.Timeout)
-	}
-	return shortest
-}
-
 // refill makes a call due for each free seat.
 func (r *run) refill(now time.Duration) {
-	if r.over = r.over || now >= r.end; now >= r.levelTill && !r.over {
+	r.over = r.over || now >= r.end || r.Requests > 0 && r.drawn.Load() >= r.Requests
+	if now >= r.levelTill && !r.over {
 		level, until := r.Shape.Level(now - r.start)
 		r.seats, r.levelTill = r.w.pool.share(level, r.w.index), r.start+until
 		r.sticks = r.Think == 0 && r.seats >= r.w.kept
 	}
 	for n := 0; !r.over && r.taken < r.seats && n < batch; n++ {
-		if r.Requests > 0 && r.drawn.Add(1) > r.Requests {
-			r.over = true
+		if r.Requests > 0 && !r.draw() {
 			return
 		}
 		r.taken++
 		r.offer(r.newCall(r.mix.next(), now))
 	}
+}
+
+// draw takes one of a closed loop's counted calls, if any is left.
+func (r *run) draw() bool {
+	n := r.drawn.Add(1)
+	if r.over = n >= r.Requests; n == r.Requests {
+		// A worker that is thinking, or has no seat, would not find out by itself.
+		for _, w := range r.w.pool.workers {
+			w.loop.Post(func() {})
+		}
+	}
+	return n <= r.Requests
 }
 
 // vacate frees the seat of a call that has ended.
@@ -161,8 +180,6 @@ func (r *run) vacate() {
 		r.taken--
 		return
 	}
-	// No one thinks after the last call.
-	r.over = r.over || r.Requests > 0 && r.drawn.Load() >= r.Requests
 	var pause *timer
 	pause = r.w.at(now+r.Think, func() {
 		delete(r.thinking, pause)
@@ -193,7 +210,7 @@ func (r *run) nextWake() time.Duration {
 	case r.Open && r.nextDue == netloop.Never:
 		return min(wake, r.end)
 	case r.Open && r.taken >= r.seats:
-		return min(wake, r.nextDue+r.shortestTimeout())
+		return min(wake, r.sendBy(r.nextKind, r.nextDue))
 	case r.Open:
 		return min(wake, r.nextDue)
 	case r.taken < r.seats:
@@ -224,7 +241,7 @@ func (r *run) conclude() {
 		t.Elapsed = max(t.Elapsed, r.end-r.start)
 	}
 	t.Window = min(max(t.Window, t.Elapsed), r.end-r.start)
-	if lasted := w.loop.Now - r.start; lasted > 0 {
+	if lasted := w.loop.Now - r.began; lasted > 0 {
 		t.Busy = max(1-float64(w.loop.Idle-r.idleAt)/float64(lasted), 0)
 	}
 	t.Bytes = result.Bytes{Sent: w.loop.Sent - r.bytesAt.Sent, Received: w.loop.Received - r.bytesAt.Received}

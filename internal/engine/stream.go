@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
+	"rpclab/internal/pace"
 	"rpclab/internal/protocol"
 )
 
@@ -13,7 +15,8 @@ const (
 	maxUnanswered = 1 << 20
 )
 
-// StreamPlan says how a stream is driven. It ends at the first limit reached.
+// StreamPlan says how a stream is driven. Where only the server streams, it ends at the first limit
+// reached. A held stream of ours stays open after its last message.
 type StreamPlan struct {
 	// Messages is how many to send or, where only the server streams, to receive. With 0 a held
 	// stream has no such limit, and any other sends its data once or reads to the end.
@@ -25,11 +28,17 @@ type StreamPlan struct {
 }
 
 // length is the time that a stream is meant to take, which its timeout does not count.
-func (p *StreamPlan) length() time.Duration {
+// left is what remains of the window.
+func (p *StreamPlan) length(left time.Duration, flow protocol.Flow) time.Duration {
 	if p.Hold == 0 && p.Rate > 0 {
-		return time.Duration(float64(p.Messages) / p.Rate * float64(time.Second))
+		return p.offset(cmp.Or(p.Messages, flow.Messages))
 	}
-	return p.Hold
+	return max(min(p.Hold, left), 0)
+}
+
+// offset returns when that message is due, from the stream's start.
+func (p *StreamPlan) offset(message int) time.Duration {
+	return time.Duration(min(float64(message)/p.Rate*float64(time.Second), float64(pace.Forever)))
 }
 
 // streams is a run's streams. They are driven only from advance, never from a session's callback.
@@ -50,8 +59,8 @@ type stream struct {
 	runnable   bool
 	wake       timer
 	endAt      time.Duration // when the hold is over; 0 for never
-	blocked    bool
-	closed     bool // our side
+	blocked    bool          // with a message that has not wholly left
+	closed     bool          // our side
 
 	sent, got                 int
 	sentInWindow, gotInWindow int
@@ -117,23 +126,26 @@ func (s *stream) stir() {
 }
 
 func (s *stream) writable() {
-	s.blocked = false
-	s.stir()
+	if s.blocked {
+		s.blocked = false
+		s.count()
+		s.stir()
+	}
 }
 
 func (s *stream) step() {
 	r, c, now := s.r, s.call, s.r.w.loop.Now
 	held := s.endAt > 0
-	if !s.closed {
+	if !s.closed && !s.blocked {
 		due := now
 		if s.plan.Rate > 0 {
-			due = c.sent + time.Duration(float64(s.sent)/s.plan.Rate*float64(time.Second))
+			due = c.sent + s.plan.offset(s.sent)
 		}
 		switch {
 		case held && now >= s.endAt, s.limit > 0 && s.sent == s.limit && !held:
 			s.closed = true
 			c.conn.session.(protocol.StreamSession).CloseSend(&c.Call)
-		case s.blocked, s.limit > 0 && s.sent == s.limit:
+		case s.limit > 0 && s.sent == s.limit:
 		case due > now:
 			if held {
 				due = min(due, s.endAt)
@@ -149,11 +161,11 @@ func (s *stream) step() {
 
 	// Where the server streams it may never finish, so we do.
 	stopAt := s.endAt
-	if s.closed && s.flow.ClientStreams {
+	if s.flow.ClientStreams && now >= s.endAt {
 		stopAt = min(s.endAt+closeGrace, (s.endAt+c.deadline)/2)
 	}
 	switch {
-	case !s.flow.ClientStreams && s.limit > 0 && s.got >= s.limit, held && s.flow.ServerStreams && s.closed && now >= stopAt:
+	case !s.flow.ClientStreams && s.limit > 0 && s.got >= s.limit, held && s.flow.ServerStreams && now >= stopAt:
 		r.abandon(c, &protocol.Outcome{Status: r.w.pool.traits.OKStatus})
 	case held && now < stopAt && !s.runnable:
 		r.w.schedule(&s.wake, stopAt)
@@ -167,11 +179,12 @@ func (s *stream) count() {
 }
 
 func (s *stream) send(due time.Duration) {
-	if s.count(); s.flow.ServerStreams && !s.notAnEcho {
+	if s.flow.ServerStreams && !s.notAnEcho {
 		s.unanswered = append(s.unanswered, due)
 		s.notAnEcho = len(s.unanswered) > maxUnanswered
 	}
 	if s.blocked = !s.call.conn.session.(protocol.StreamSession).Send(&s.call.Call); !s.blocked {
+		s.count()
 		s.stir()
 	}
 }

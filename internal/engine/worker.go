@@ -35,7 +35,8 @@ func newWorker(dials context.Context, pool *Pool, index int, ready chan<- error)
 		return nil, err
 	}
 	w := &worker{pool: pool, index: index, loop: loop, sessions: pool.Client.NewWorker()}
-	w.connections = connections{dials: dials, setUp: ready, all: map[*conn]struct{}{}, kept: pool.share(pool.Connections, index)}
+	kept := pool.share(pool.Connections, index)
+	w.connections = connections{dials: dials, setUp: ready, all: map[*conn]struct{}{}, kept: kept, missing: max(kept, 1)}
 	if pool.Rebalance > 0 {
 		w.every(pool.Rebalance, w.rebalance)
 	}

@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"os"
+	"runtime"
+	"testing"
+	"time"
+
+	"rpclab/internal/pace"
+	"rpclab/internal/protocol"
+)
+
+func TestAWorkerWithNothingToDoSleeps(t *testing.T) {
+	t.Parallel()
+	const length = 400 * ms
+	limited := atRate(100, length).within(length)
+	limited.MaxInFlight = 1
+	for name, load := range map[string]Load{
+		"awaiting replies":   Load{Shape: pace.Steady(4, length)}.within(length),
+		"between arrivals":   atRate(10, length).within(length),
+		"at the limit":       limited,
+		"at a rate of zero":  atRate(0, length),
+		"without a seat":     {Shape: pace.Steady(0, length)},
+		"thinking":           Load{Shape: pace.Steady(1, length), Think: length}.within(ms),
+		"holding a stream":   counted(1, 1).driven(StreamPlan{Hold: length, Rate: 10}, length),
+		"blocked in a write": counted(1, 1).driven(StreamPlan{Hold: length}, length),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			flow := protocol.Flow{}
+			if load.Kinds != nil && load.Kinds[0].Stream.Hold > 0 {
+				flow = chat
+			}
+			// A worker that spins never sleeps, so it is busy all the time on any machine.
+			if r := offer(t, streaming(t, flow, silent), load); r.Busy > 0.5 {
+				t.Errorf("busy %.2f of %v", r.Busy, r.Elapsed)
+			}
+		})
+	}
+}
+
+func TestCloseLeavesNothingBehind(t *testing.T) {
+	bothTransports(t, func(t *testing.T, c client) {
+		s := serve(t, ticker(1, 0)) // in chunks, for which HTTP/1.1 keeps a coroutine
+		descriptors := func() int {
+			entries, _ := os.ReadDir("/dev/fd") // none where the system has no such list
+			return len(entries)
+		}
+		goroutines, files := runtime.NumGoroutine(), descriptors()
+		c.options.Keepalive = 10 * time.Millisecond
+		p, err := tryOpen(t, Config{Client: c, Workers: 3, Connections: 9, MaxCalls: 3}, s.address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		offer(t, p, counted(100, 9)).want(t, 100, 0, 0)
+		p.Close()
+		eventually(t, "all goroutines end", func() bool { return runtime.NumGoroutine() <= goroutines })
+		eventually(t, "all descriptors are closed", func() bool { return descriptors() <= files })
+	})
+}

@@ -1,0 +1,190 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"rpclab/internal/pace"
+	"rpclab/internal/protocol"
+	"rpclab/internal/wire"
+)
+
+func TestSharesAddUp(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := &Pool{Config: Config{Workers: rapid.IntRange(1, 8).Draw(t, "workers"), Connections: rapid.IntRange(0, 20).Draw(t, "connections")}}
+		total := rapid.IntRange(0, 100).Draw(t, "total")
+		dealt := make([]int, p.Workers)
+		for i := range total {
+			dealt[i%p.lanes()%p.Workers]++
+		}
+		for worker, want := range dealt {
+			if got := p.share(total, worker); got != want {
+				t.Fatalf("worker %d gets %d, want %d", worker, got, want)
+			}
+		}
+	})
+}
+
+func TestAMixNeverStraysFarFromItsWeights(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		weights := append(rapid.SliceOfN(rapid.IntRange(0, 50), 1, 5).Draw(t, "weights"), 1)
+		m, total := mix{credit: make([]float64, len(weights))}, 0
+		for _, weight := range weights {
+			m.kinds, total = append(m.kinds, Kind{Weight: float64(weight)}), total+weight
+		}
+		dealt := make([]int, len(weights))
+		for n := 1; n <= total; n++ {
+			dealt[m.next()]++
+			for i, weight := range weights {
+				if math.Abs(float64(dealt[i])-float64(n*weight)/float64(total)) >= 2 {
+					t.Fatalf("%v after %d calls", dealt, n)
+				}
+			}
+		}
+		if !slices.Equal(dealt, weights) {
+			t.Fatalf("%v after a whole round", dealt)
+		}
+	})
+}
+
+func TestAMixKeepsItsWeightsThoughOneKindIsSlow(t *testing.T) {
+	var slowOnes atomic.Int64
+	s := serve(t, func(_ http.ResponseWriter, r *http.Request, _ int64) {
+		if r.URL.Path == "/1" {
+			slowOnes.Add(1)
+			time.Sleep(10 * ms)
+		}
+	})
+	p := open(t, Config{Client: client{shared: true, flows: make([]protocol.Flow, 2)}, Workers: 2, Connections: 2}, s.address)
+	for _, load := range []Load{counted(400, 8), atRate(4000, 100*ms)} {
+		load.Kinds = []Kind{{Weight: 80}, {Weight: 20}}
+		r := offer(t, p, load)
+		r.want(t, 400, 0, 0)
+		if got := r.Kinds[1]; got.Requests.OK != slowOnes.Swap(0) || got.Requests.OK < 79 || got.Requests.OK > 81 || got.Histograms.Latency.Min() < 10*ms {
+			t.Errorf("the slow kind has %+v, from %v", got.Requests, got.Histograms.Latency.Min())
+		}
+	}
+}
+
+func TestAChainPassesItsValuesOnAndStopsAtAFailure(t *testing.T) {
+	bothTransports(t, func(t *testing.T, c client) {
+		s := serve(t, func(w http.ResponseWriter, _ *http.Request, n int64) {
+			if n == 5 {
+				w.WriteHeader(http.StatusNotFound)
+			}
+		})
+		var trail []string
+		chains := 0
+		c.flows, c.begin = make([]protocol.Flow, 3), func(call *protocol.Call) error {
+			if call.Values == nil {
+				call.Values, chains = string(rune('a'+chains)), chains+1
+			}
+			trail = append(trail, fmt.Sprint(call.Values, call.Kind))
+			return nil
+		}
+		load := counted(3, 1)
+		load.Kinds = []Kind{{Weight: 1, Then: []int{2, 1}}, {}, {}}
+		offer(t, open(t, Config{Client: c, Connections: 1}, s.address), load).want(t, 7, 1, 0)
+		if got := strings.Join(trail, " "); got != "a0 a2 a1 b0 b2 c0 c2 c1" {
+			t.Errorf("sent %s", got)
+		}
+	})
+}
+
+func TestCallsExpireInOrderOfDeadline(t *testing.T) {
+	var q queue
+	for _, deadline := range []time.Duration{2, 5, 3, 1, 5, 6} {
+		q.pushByDeadline(&link{call: &call{deadline: deadline}})
+	}
+	var got []int
+	for ; q.length > 0; q.remove(q.first) {
+		got = append(got, int(q.first.call.deadline))
+	}
+	if !slices.Equal(got, []int{1, 2, 3, 5, 5, 6}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestThinkTimeIsAPauseAndNoLatency(t *testing.T) {
+	t.Parallel()
+	p, load := open(t, Config{Client: client{}, Connections: 2}, serve(t, quick).address), counted(6, 2)
+	load.Think = 300 * ms
+	r := offer(t, p, load)
+	if r.want(t, 6, 0, 0); r.Elapsed < 2*load.Think || r.Histograms.Latency.Quantile(0.5) >= load.Think {
+		t.Errorf("took %v, with a median of %v", r.Elapsed, r.Histograms.Latency.Quantile(0.5))
+	}
+}
+
+func TestNoOneThinksOrIdlesOnAfterTheEnd(t *testing.T) {
+	t.Parallel()
+	p := open(t, Config{Client: client{}, Workers: 2, Connections: 2}, serve(t, quick).address)
+	offer(t, p, Load{Shape: pace.Steady(2, 300*ms), Think: time.Hour}).want(t, 2, 0, 0)
+	// The last call is one worker's, while the other thinks, or has no seat.
+	offer(t, p, Load{Shape: pace.Shape{{Length: 100 * ms, From: 2, To: 2}, {Length: time.Hour, From: 3, To: 3}}, Think: time.Hour, Requests: 3}).want(t, 3, 0, 0)
+	offer(t, p, counted(20, 1)).want(t, 20, 0, 0)
+}
+
+func TestStagesOfRate(t *testing.T) {
+	t.Parallel()
+	s := serve(t, quick)
+	shape := pace.Shape{{Length: 100 * ms, From: 500, To: 500}, {Length: 100 * ms}, {Length: 100 * ms, To: 2000}, {Length: 100 * ms}}
+	r := offer(t, open(t, Config{Client: client{shared: true}, Workers: 2, Connections: 2}, s.address), Load{Shape: shape, Open: true})
+	r.want(t, 150, 0, 0)
+	var inWindow int64
+	for i, want := range []int64{50, 0, 100, 0} {
+		if inWindow += r.Stages[i].InWindow; r.Stages[i].Requests.OK != want {
+			t.Errorf("stage %d has %+v, want %d", i, r.Stages[i].Requests, want)
+		}
+	}
+	if inWindow != r.InWindow || r.Window != 400*ms || s.accepted.Load() != 2 {
+		t.Errorf("%d and %d in a window of %v, over %d connections", inWindow, r.InWindow, r.Window, s.accepted.Load())
+	}
+}
+
+func TestStagesOfConcurrency(t *testing.T) {
+	t.Parallel()
+	bothTransports(t, func(t *testing.T, c client) {
+		t.Parallel()
+		s := serve(t, slow(40*ms))
+		shape := pace.Shape{{Length: 50 * ms}, {Length: 400 * ms, From: 1, To: 1}, {Length: 100 * ms}, {Length: 500 * ms, From: 7, To: 7}}
+		r := offer(t, open(t, Config{Client: c, Workers: 2}, s.address), Load{Shape: shape})
+		r.want(t, s.calls.Load(), 0, 0)
+		var got []int64
+		for _, stage := range r.Stages {
+			got = append(got, stage.Requests.OK)
+		}
+		if got[0] != 0 || got[1] < 1 || got[1] > 10 || got[2] != 0 || got[3] < 7 || s.peak() != 7 {
+			t.Errorf("calls by stage %v, and at most %d in flight", got, s.peak())
+		}
+	})
+}
+
+func TestDataThatRunsOutEndsTheLoadAndBadDataIsUnsent(t *testing.T) {
+	bothTransports(t, func(t *testing.T, c client) {
+		for _, load := range []Load{{Shape: pace.Steady(4, time.Hour)}, atRate(1000, time.Hour)} {
+			var rows atomic.Int64
+			c.begin = func(*protocol.Call) error {
+				if row := rows.Add(1); row > 20 {
+					return wire.ErrOutOfData
+				} else if row%10 == 0 {
+					return errors.New("a bad row")
+				}
+				return nil
+			}
+			s := serve(t, quick)
+			r := offer(t, open(t, Config{Client: c, Workers: 2, Connections: 4}, s.address), load)
+			if r.want(t, 18, 0, 2); r.OutOfData == "" || r.Errors["a bad row"] != 2 || s.calls.Load() != 18 || r.Window != r.Elapsed {
+				t.Errorf("out of data: %q, errors %v, %d served, window %v", r.OutOfData, r.Errors, s.calls.Load(), r.Window)
+			}
+		}
+	})
+}
