@@ -1,0 +1,113 @@
+// Package mqtt load-tests an MQTT 5 broker, with paho.golang's packets as the codec.
+//
+// A call is a publish, and ends when its message has come back through a subscription and both
+// flows of acknowledgements are done. Each connection publishes one level below the given topic,
+// under its own client id, and subscribes to that alone. Correlation data says which call a message
+// belongs to, so the payload is the user's own. Nothing is ever published a second time.
+package mqtt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/piped"
+	"rpclab/internal/scenario"
+	"rpclab/internal/spell"
+	"rpclab/internal/wire"
+)
+
+// Driver is the protocol.
+var Driver = piped.Driver(driver.Driver{
+	Name: "mqtt", Description: "MQTT 5, from publishing to receiving", Schemes: []string{"mqtt", "mqtts"}, Prepare: prepare,
+})
+
+// statusLost is that of a call that passed its deadline.
+const statusLost = "lost"
+
+type client struct {
+	setup *driver.Setup
+	kinds []*kind
+	login piped.Login
+	qos   byte // the highest of any call
+}
+
+// kind is one of the group's calls, prepared.
+type kind struct {
+	*driver.Template
+	filter filter
+}
+
+func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
+	c := &client{setup: setup}
+	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
+		return nil, err
+	}
+	c.login, err = piped.GroupLogin(setup)
+	return c, err
+}
+
+func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+	if _, call.Header, err = piped.SplitLogin(&call); err != nil {
+		return nil, err
+	}
+	err = cmp.Or(piped.Refuse(c.setup, &call, "MQTT", "header", "binary-file", "qos"), piped.Expect(&call, func(status string) string {
+		if names := slices.Sorted(maps.Values(reasonNames)); !slices.Contains(names, status) {
+			return spell.Hint(status, names)
+		}
+		return ""
+	}))
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range call.Header {
+		if slices.Contains([]string{"host", "content-length", "transfer-encoding"}, h.Name) {
+			return nil, fmt.Errorf("the header %s does not apply to MQTT", h.Name)
+		}
+	}
+	k, c.qos = &kind{}, max(c.qos, byte(call.QoS))
+	if k.filter, err = newFilter(call.Path, call.Templates != "off"); err != nil {
+		return nil, err
+	}
+	shape := driver.Shape{Path: call.Path, Body: piped.BodyKind(&call), HTTP1: true, Value: propertyValue}
+	if k.Template, err = c.setup.Compile(&call, shape); err != nil {
+		return nil, err
+	}
+	_, _, err = k.Preview()
+	return k, err
+}
+
+// propertyValue refuses what the codec would silently cut short.
+func propertyValue(name, value string) (string, error) {
+	if len(name) > math.MaxUint16 || len(value) > math.MaxUint16 {
+		return "", errors.New("a header passes MQTT's limit of 65,535 bytes for a user property")
+	}
+	return value, nil
+}
+
+func (c *client) Traits() protocol.Traits {
+	return protocol.Traits{Name: "MQTT 5", Shared: true, TimeoutStatus: statusLost, Flows: make([]protocol.Flow, len(c.kinds))}
+}
+
+func (c *client) NewWorker() protocol.Worker {
+	w := &worker{client: c, shared: piped.Worker{Transcript: c.setup.Transcript}}
+	for _, k := range c.kinds {
+		w.shared.Add(k.Template)
+	}
+	return w
+}
+
+// refusal returns the fault of a reason code that ends a connection.
+func (c *client) refusal(what string, code byte, reason string) error {
+	text := what + ": " + reasonName(code)
+	if reason != "" {
+		text += ": " + c.kinds[0].Quote([]byte(reason), &wire.Request{})
+	}
+	return &protocol.Fault{Status: reasonName(code), Text: text}
+}

@@ -1,0 +1,174 @@
+// Package netrpc load-tests servers of Go's net/rpc, with gob over TCP or after an HTTP CONNECT.
+//
+// Calls share a connection. gob has no schema to ask for, so the argument's type is declared, or
+// inferred where the JSON leaves no doubt. A reply is a success unless it carries an error, and its
+// value is decoded only to be checked or shown.
+package netrpc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"net/rpc"
+	"net/url"
+	"path"
+	"reflect"
+	"strings"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/piped"
+	"rpclab/internal/scenario"
+)
+
+// Driver is the protocol.
+var Driver = piped.Driver(driver.Driver{
+	Name: "netrpc", Description: "Go's net/rpc, with gob over TCP or HTTP",
+	Schemes: []string{"netrpc", "netrpcs", "netrpc+http", "netrpc+https"}, Prepare: prepare,
+})
+
+// statusError is that of a reply with an error.
+const statusError = "ERROR"
+
+type client struct {
+	setup   *driver.Setup
+	kinds   []*kind
+	connect *driver.Template // nil over plain TCP
+	decodes bool             // some call's reply is checked or shown
+}
+
+// kind is one of the group's calls, prepared.
+type kind struct {
+	*driver.Template
+	method         string
+	argType, reply reflect.Type // reply is nil unless it is decoded
+	// For constant data: the argument, and its message on a connection that knows its type.
+	argument reflect.Value
+	encoded  []byte
+}
+
+func overHTTP(setup *driver.Setup) bool { return strings.Contains(setup.Scheme, "+http") }
+
+func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
+	c := &client{setup: setup}
+	if c.kinds, err = piped.Each(setup, c.newKind); err == nil && overHTTP(setup) {
+		c.connect, err = piped.CompileHandshake(setup, func(call *scenario.Call) string {
+			before, _ := path.Split(call.Path)
+			return cmp.Or(strings.TrimSuffix(before, "/"), rpc.DefaultRPCPath)
+		})
+	}
+	return c, err
+}
+
+func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+	has := []string{"arg-type", "reply-type"}
+	if overHTTP(c.setup) {
+		has = append(has, "header", "http 1.1")
+	}
+	err = cmp.Or(piped.Refuse(c.setup, &call, c.setup.Scheme+"://", has...), piped.Expect(&call, func(status string) string {
+		if status == statusError {
+			return ""
+		}
+		return "; give OK or ERROR"
+	}))
+	if err != nil {
+		return nil, err
+	}
+	k, call.Header = &kind{}, nil
+	if k.method, err = c.methodOf(call.Path); err != nil {
+		return nil, err
+	}
+	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: payload.JSON}); err != nil {
+		return nil, err
+	}
+	return k, cmp.Or(k.prepareArgument(), c.prepareReply(k))
+}
+
+func (c *client) methodOf(urlPath string) (string, error) {
+	before, last := path.Split(urlPath)
+	method, err := url.PathUnescape(last)
+	switch {
+	case err != nil, strings.ContainsAny(method, "{}?"), !strings.Contains(strings.Trim(method, "."), "."):
+		return "", errors.New("the URL must end with a method, as in /Arith.Multiply")
+	case !overHTTP(c.setup): // a registered name may hold slashes
+		return url.PathUnescape(before[1:] + last)
+	}
+	return method, nil
+}
+
+func (k *kind) prepareArgument() error {
+	_, data, err := k.Preview()
+	if err != nil {
+		return err
+	}
+	if err := validJSON(data); err != nil && !k.Body.UsesSaved() {
+		return err
+	}
+	switch {
+	case k.ArgType != "":
+		if k.argType, err = parseType(k.ArgType); err != nil {
+			return fmt.Errorf("arg-type: %w", err)
+		}
+	case k.Body.UsesSaved():
+		return errors.New("a saved value has no type until it comes: declare arg-type")
+	default:
+		if k.argType, err = inferType(data); err != nil {
+			return fmt.Errorf("%w: declare arg-type, such as 'struct{ID int64; Tags []string}'", err)
+		}
+	}
+	if k.Body.UsesSaved() {
+		return nil
+	}
+	argument, err := decodeJSON(data, k.argType)
+	if _, constant := k.Body.Constant(); err != nil || !constant {
+		return err
+	}
+	// Type ids hold for the whole process, so what follows the definitions suits any connection.
+	var out bytes.Buffer
+	encoder := gob.NewEncoder(&out)
+	err = encoder.EncodeValue(argument)
+	out.Reset()
+	err = cmp.Or(err, encoder.EncodeValue(argument))
+	k.argument, k.encoded = argument, out.Bytes()
+	return err
+}
+
+func (c *client) prepareReply(k *kind) error {
+	if k.ReplyType == "" {
+		if k.Checks != nil {
+			return errors.New("to check a reply or save from it, declare reply-type, such as 'struct{Total int64}'")
+		}
+		return nil
+	}
+	reply, err := parseType(k.ReplyType)
+	if err != nil {
+		return fmt.Errorf("reply-type: %w", err)
+	}
+	if k.Checks != nil || c.setup.Transcript != nil {
+		k.reply, c.decodes = reply, true
+	}
+	return nil
+}
+
+func (c *client) Traits() protocol.Traits {
+	traits := protocol.Traits{Name: "net/rpc", Shared: true, TimeoutStatus: protocol.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds))}
+	if c.connect != nil {
+		traits.Name += " on HTTP"
+	}
+	return traits
+}
+
+func (c *client) NewWorker() protocol.Worker {
+	w := &worker{client: c, shared: piped.Worker{Transcript: c.setup.Transcript}}
+	for _, k := range c.kinds {
+		w.shared.Add(k.Template)
+	}
+	if c.connect != nil {
+		w.opener = c.connect.NewBuilder()
+	}
+	return w
+}

@@ -1,0 +1,175 @@
+package netrpc
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"net/rpc"
+	"reflect"
+	"slices"
+	"strings"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/piped"
+	"rpclab/internal/wire"
+)
+
+// worker holds what the sessions of one engine worker share.
+type worker struct {
+	*client
+	shared piped.Worker
+	opener *driver.Builder
+	out    bytes.Buffer
+	header rpc.Request
+}
+
+type session struct {
+	*piped.Link
+	*worker
+	opening *piped.Handshake // nil over plain TCP
+	encoder *gob.Encoder
+	defined []bool // by kind: the server has the argument's type
+	replies replies
+}
+
+func (w *worker) Open(conn protocol.Conn) protocol.Session {
+	s := &session{Link: w.shared.Link(conn), worker: w, encoder: gob.NewEncoder(&w.out), defined: make([]bool, len(w.kinds))}
+	s.replies.start(s.Link, w.decodes)
+	s.Run(s.converse)
+	return s
+}
+
+func (s *session) Start(call *protocol.Call) {
+	f := s.Begin(call)
+	if f == nil {
+		return
+	}
+	if s.opening != nil {
+		s.opening.Lend(f)
+	}
+	if err := s.send(f); err != nil {
+		s.Finish(f, wire.Unbuilt(err))
+	}
+}
+
+func (s *session) send(f *piped.Flight) error {
+	k := s.kinds[f.Kind]
+	argument := k.argument
+	if k.encoded == nil {
+		data, _, err := f.Body(0)
+		if err == nil {
+			argument, err = decodeJSON(data, k.argType)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.out.Reset()
+	s.header = rpc.Request{ServiceMethod: k.method, Seq: uint64(f.Handle)}
+	err := s.encoder.Encode(&s.header)
+	ready := k.encoded != nil && s.defined[f.Kind]
+	if err == nil && !ready {
+		err = s.encoder.EncodeValue(argument)
+	}
+	if err != nil { // the encoder now counts on definitions that the server will never get
+		s.Conn.Retire()
+		return err
+	}
+	s.defined[f.Kind] = true
+	if s.Put(s.out.Bytes(), false); ready {
+		s.Put(k.encoded, true)
+	}
+	return nil
+}
+
+func (s *session) converse() error {
+	if s.opener != nil {
+		if err := s.tunnel(); err != nil {
+			return err
+		}
+	}
+	s.Conn.Allow(math.MaxInt32)
+	for {
+		s.Between()
+		header, err := s.replies.next()
+		if err != nil {
+			return err
+		}
+		if header.Seq == 0 || header.Seq > uint64(s.Latest()) {
+			return piped.Malformed("the server answered a call that was never made")
+		}
+		f := s.Find(uint32(header.Seq))
+		var value reflect.Value
+		if f != nil && header.Error == "" && s.kinds[f.Kind].reply != nil {
+			value = reflect.New(s.kinds[f.Kind].reply)
+		}
+		if err = s.replies.decode(value); f != nil {
+			s.Finish(f, s.judge(f, header.Error, value, err))
+		}
+	}
+}
+
+func (s *session) tunnel() (err error) {
+	if s.opening, err = s.Handshake(s.opener); err != nil {
+		return err
+	}
+	var request bytes.Buffer
+	fmt.Fprintf(&request, "CONNECT %s HTTP/1.0\r\nHost: %s\r\n", s.opening.Path, s.opener.Head.Authority)
+	_ = s.opening.Header.Write(&request) // a bytes.Buffer does not fail
+	s.Put(append(request.Bytes(), "\r\n"...), true)
+	reply, err := http.ReadResponse(bufio.NewReader(s.opening), nil)
+	switch {
+	case err != nil:
+		return s.opening.Failure(err)
+	case reply.StatusCode != http.StatusOK:
+		return s.opening.Refusal(reply.StatusCode, "CONNECT to its RPC path")
+	case reply.Status != "200 Connected to Go RPC": // as net/rpc's own client demands
+		return piped.Malformed("the server accepted the CONNECT, but not as net/rpc does: check the path before the method")
+	}
+	return nil
+}
+
+// How the errors of net/rpc's server begin for a method that it lacks, and for an argument of another type.
+var (
+	noMethod = []string{"rpc: can't find service", "rpc: can't find method"}
+	misfit   = []string{"gob: type mismatch", "gob: wrong type", "gob: decoding into local type"}
+)
+
+func describe(f *piped.Flight, failure string) *protocol.Outcome {
+	outcome := f.Judge(statusError, []byte(failure))
+	begins := func(start string) bool { return outcome.Error != "" && strings.HasPrefix(failure, start) }
+	if slices.ContainsFunc(misfit, begins) {
+		outcome.Error, outcome.Sign = outcome.Error+"; check arg-type", protocol.WrongCall
+	} else if slices.ContainsFunc(noMethod, begins) {
+		outcome.Sign = protocol.WrongCall
+	}
+	return outcome
+}
+
+func (s *session) judge(f *piped.Flight, failure string, value reflect.Value, unfit error) *protocol.Outcome {
+	if failure != "" {
+		return f.Repeated([]byte(failure), func() *protocol.Outcome { return describe(f, failure) })
+	}
+	if !value.IsValid() {
+		outcome := f.Judge(piped.OK, nil)
+		if s.Transcript != nil {
+			s.Transcript.Field("reply", "not shown without reply-type")
+		}
+		return outcome
+	}
+	var reply bytes.Buffer
+	if unfit == nil {
+		encoder := json.NewEncoder(&reply)
+		encoder.SetEscapeHTML(false)
+		unfit = encoder.Encode(value.Interface())
+	}
+	if unfit != nil {
+		return &protocol.Outcome{Status: protocol.StatusCheck, Error: "the reply cannot be read as reply-type: " + f.Quote([]byte(unfit.Error()))}
+	}
+	return f.Accept(reply.Bytes())
+}

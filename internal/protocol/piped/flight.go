@@ -1,0 +1,92 @@
+package piped
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/wire"
+)
+
+var success = &protocol.Outcome{Status: OK}
+
+// Flight is a call that has begun. It is reused once the call has ended.
+type Flight struct {
+	*protocol.Call
+	// Request holds the path, the headers and the body, where they are templated.
+	Request wire.Request
+
+	worker  *Worker
+	builder *driver.Builder
+	values  *payload.Values
+	built   []byte // a templated body
+}
+
+// Body returns the data of one of the call's messages. Unless it is constant, the next overwrites it.
+func (f *Flight) Body(message int) (body []byte, constant bool, err error) {
+	if body, constant = f.builder.Body.Constant(); constant {
+		return body, true, nil
+	}
+	f.built, err = f.builder.AppendBody(f.built[:0], f.values, message)
+	f.Request.Body = f.built
+	return f.built, false, err
+}
+
+// Keeps reports whether the reply is needed whole, to be checked or shown.
+func (f *Flight) Keeps() bool { return f.builder.Checks != nil || f.worker.Transcript != nil }
+
+// Quote returns the start of a server's text on one line, without credentials.
+func (f *Flight) Quote(text []byte) string { return f.builder.Quote(text, &f.Request) }
+
+// Inspect shows and checks a reply. It returns nil if the checks hold.
+func (f *Flight) Inspect(reply []byte) *protocol.Outcome {
+	if f.worker.Transcript != nil {
+		f.worker.Transcript.Message(reply)
+	}
+	return f.builder.Check(reply, f.values, &f.Request)
+}
+
+// Judge returns the outcome for a status, and for the server's words if it gave any. Only that of
+// a failure is the caller's to change.
+func (f *Flight) Judge(status string, text []byte) *protocol.Outcome {
+	if f.worker.Transcript != nil {
+		f.worker.Transcript.Field(":status", status)
+	}
+	expected := f.builder.ExpectStatus
+	if status == OK && expected == nil {
+		return success
+	}
+	outcome := &protocol.Outcome{Status: status}
+	if slices.ContainsFunc(expected, func(e string) bool { return strings.EqualFold(e, status) }) {
+		return outcome
+	}
+	if outcome.Error = status; expected != nil {
+		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(expected, " or "))
+	}
+	if len(text) > 0 {
+		outcome.Error += ": " + f.Quote(text)
+		outcome.Reply = f.builder.Sample(text, &f.Request)
+	}
+	return outcome
+}
+
+// Repeated returns the outcome of the latest failure of this kind of call if the server's text is
+// the same, and else describe's.
+func (f *Flight) Repeated(text []byte, describe func() *protocol.Outcome) *protocol.Outcome {
+	return f.builder.LastFailure.Outcome(0, text, describe)
+}
+
+// Accept returns the outcome of a reply that reports no failure. Unless Keeps, reply is not read.
+func (f *Flight) Accept(reply []byte) *protocol.Outcome {
+	outcome := f.Judge(OK, nil)
+	if !f.Keeps() {
+		return outcome
+	}
+	if failure := f.Inspect(reply); failure != nil && outcome.Error == "" {
+		return failure
+	}
+	return outcome
+}

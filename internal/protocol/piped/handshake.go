@@ -1,0 +1,103 @@
+package piped
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/scenario"
+	"rpclab/internal/wire"
+)
+
+// CompileHandshake compiles the HTTP request that opens each of the group's connections, from the
+// headers of its calls and from the path that pathOf finds in them.
+func CompileHandshake(setup *driver.Setup, pathOf func(*scenario.Call) string) (*driver.Template, error) {
+	if err := Same(setup, "path and headers", func(call *scenario.Call) any { return []any{pathOf(call), call.Header} }); err != nil {
+		return nil, err
+	}
+	first := &setup.Calls[0]
+	t, err := setup.Compile(
+		&scenario.Call{Header: first.Header, Templates: first.Templates, Dir: first.Dir},
+		driver.Shape{Path: pathOf(first), Defaults: []wire.Field{{Name: "user-agent", Value: driver.UserAgent}}},
+	)
+	if err == nil {
+		_, _, err = t.Preview()
+	}
+	if err != nil {
+		return nil, driver.Fault(first, err)
+	}
+	return t, nil
+}
+
+// Handshake is the HTTP exchange that opens one connection. It reads no further than the reply's head.
+type Handshake struct {
+	Path   string
+	Header http.Header
+
+	link    *Link
+	builder *driver.Builder
+	request wire.Request
+	read    int
+	err     error // why reading stopped
+}
+
+// Handshake draws the values of a connection's opening request.
+func (l *Link) Handshake(builder *driver.Builder) (*Handshake, error) {
+	h := &Handshake{link: l, builder: builder, Header: http.Header{}}
+	if _, err := builder.Begin(&protocol.Call{}, &h.request); err != nil {
+		outcome := wire.Unbuilt(err)
+		return nil, &protocol.Fault{Status: outcome.Status, Text: outcome.Error, Sign: outcome.Sign}
+	}
+	h.Path = cmp.Or(builder.Head.Path, h.request.Path)
+	for _, f := range slices.Concat(builder.Head.Fields, h.request.Fields) {
+		h.Header.Add(f.Name, f.Value)
+	}
+	return h, nil
+}
+
+// Lend lets a call keep the handshake's credentials out of what it quotes.
+func (h *Handshake) Lend(f *Flight) {
+	f.Request.Path, f.Request.Fields = h.request.Path, append(f.Request.Fields, h.request.Fields...)
+}
+
+// Write sends part of the request.
+func (h *Handshake) Write(p []byte) (int, error) { return h.link.Write(p) }
+
+// Read gives one byte at a time, so that a library's buffer takes nothing that follows the head.
+func (h *Handshake) Read(p []byte) (n int, _ error) {
+	const version = "HTTP/1."
+	if h.read == wire.MaxHead {
+		h.err = wire.ErrHeadTooLarge
+	}
+	if h.err == nil {
+		n, h.err = h.link.Read(p[:min(len(p), 1)])
+	}
+	if n > 0 && h.read < len(version) && p[0] != version[h.read] {
+		h.err = Malformed("the reply to the handshake is not HTTP/1.1")
+	}
+	h.read += n
+	return n, h.err
+}
+
+// Refusal returns the fault of a handshake that got another status than it needs.
+func (h *Handshake) Refusal(code int, what string) error {
+	status := strconv.Itoa(code)
+	fault := &protocol.Fault{Status: status, Text: fmt.Sprintf("the server refused the %s: %s", what, strings.TrimSpace(status+" "+http.StatusText(code)))}
+	if code != http.StatusTooManyRequests && code < http.StatusInternalServerError { // those may pass
+		fault.Sign = protocol.WrongProtocol
+	}
+	return fault
+}
+
+// Failure returns the fault for a library's error in reading the reply.
+func (h *Handshake) Failure(err error) error {
+	if h.err != nil {
+		return h.err
+	}
+	return Malformed("the reply to the handshake is not valid: %s", h.builder.Quote([]byte(err.Error()), &h.request))
+}

@@ -1,0 +1,108 @@
+package piped
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/wire"
+	"rpclab/internal/wire/pull"
+)
+
+// Link is a connection and its calls in flight. With a Start it is a protocol.Session.
+type Link struct {
+	*Worker
+	Conn protocol.Conn
+
+	pipe    *pull.Pipe
+	begun   bool // part of a reply has been read
+	unsent  [][]byte
+	flights map[uint32]*Flight
+	latest  uint32 // handles count from 1
+}
+
+// Run starts the session's parser, which reads from the link. Its error ends the connection.
+// Any read may outlast a call, so across one it keeps a call's handle and never its Flight.
+func (l *Link) Run(parse func() error) {
+	var early error
+	pull.Start(l, func(p *pull.Pipe) error {
+		l.pipe = p
+		early = parse()
+		return early
+	})
+	if early != nil { // it failed before its first read, so no Receive is due to report it
+		l.Conn.Every(time.Millisecond, func() error { return early })
+	}
+}
+
+// Receive resumes the parser.
+func (l *Link) Receive(data []byte) error {
+	if l.pipe == nil {
+		return Malformed("the server spoke before it was asked")
+	}
+	return l.pipe.Receive(data)
+}
+
+// Begin draws a call's values and puts it in flight. If that fails it settles the call, and returns nil.
+func (l *Link) Begin(call *protocol.Call) (f *Flight) {
+	if last := len(l.spare) - 1; last >= 0 {
+		f, l.spare = l.spare[last], l.spare[:last]
+	} else {
+		f = &Flight{worker: l.Worker}
+	}
+	if l.latest++; l.latest == math.MaxUint32 {
+		l.Conn.Retire()
+	}
+	f.Call, f.builder, call.Handle, l.flights[l.latest] = call, l.builders[call.Kind], l.latest, f
+	var err error
+	if f.values, err = f.builder.Begin(call, &f.Request); err != nil {
+		l.Finish(f, wire.Unbuilt(err))
+		return nil
+	}
+	return f
+}
+
+// Latest returns the handle of the last call that began, or 0.
+func (l *Link) Latest() uint32 { return l.latest }
+
+// Find returns the call with that handle, or nil if it has ended.
+func (l *Link) Find(handle uint32) *Flight { return l.flights[handle] }
+
+// Finish settles a call.
+func (l *Link) Finish(f *Flight, outcome *protocol.Outcome) {
+	l.forget(f)
+	l.Conn.Finish(f.Call, outcome)
+}
+
+func (l *Link) forget(f *Flight) {
+	delete(l.flights, f.Handle)
+	l.spare = append(l.spare, f)
+}
+
+// Cancel forgets a call. A session that cannot tell whose a late reply is must also retire.
+func (l *Link) Cancel(call *protocol.Call) {
+	l.forget(l.flights[call.Handle])
+	if len(l.unsent) > 0 { // or abandoned requests would pile up behind a server that does not read
+		l.Conn.Retire()
+	}
+}
+
+// End stops the parser, and fails the calls in flight.
+func (l *Link) End(cause error) {
+	if l.pipe != nil {
+		l.pipe.Stop(cause)
+	}
+	outcome := protocol.Broken(cause, l.begun)
+	for _, handle := range slices.Sorted(maps.Keys(l.flights)) {
+		f := l.flights[handle]
+		if handle > 1 && handle == l.latest && !l.begun && l.Conn.Unread() {
+			// The server closed a kept connection as we took it up again.
+			l.forget(f)
+			l.Conn.Resend(f.Call, outcome)
+		} else {
+			l.Finish(f, outcome)
+		}
+	}
+}

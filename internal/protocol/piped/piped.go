@@ -1,0 +1,155 @@
+// Package piped is what the protocols that speak straight over a socket have in common: a call
+// whose message is constant or templated, and a session whose parser runs on a pull.Pipe.
+//
+// A protocol brings only its framing and its judgement. No length from a server is believed: memory
+// grows with the bytes that have come, and only for a reply that is checked or shown.
+package piped
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/scenario"
+)
+
+// OK is the status of a reply that reports no failure.
+const OK = "OK"
+
+// Driver completes d for a protocol that needs no server to prepare its calls.
+func Driver(d driver.Driver) driver.Driver {
+	d.ALPN = func(g *scenario.Group) string {
+		if g.Scheme == "wss" || strings.HasSuffix(g.Scheme, "+https") {
+			return "http/1.1"
+		}
+		return ""
+	}
+	d.Check = func(ctx context.Context, setup *driver.Setup) error {
+		_, err := d.Prepare(ctx, setup)
+		return err
+	}
+	return d
+}
+
+// Each prepares the group's calls, and blames the call for a fault.
+func Each[K any](setup *driver.Setup, prepare func(scenario.Call) (K, error)) (kinds []K, _ error) {
+	for i, call := range setup.Calls {
+		k, err := prepare(call)
+		if err != nil {
+			return nil, driver.Fault(&setup.Calls[i], err)
+		}
+		kinds = append(kinds, k)
+	}
+	return kinds, nil
+}
+
+// Refuse names the first key that was given, of those that only some protocols have, unless it is
+// among those that this one has.
+func Refuse(setup *driver.Setup, call *scenario.Call, name string, has ...string) error {
+	for _, key := range []struct {
+		name  string
+		given bool
+	}{
+		{"header", len(call.Header) > 0}, {"method", call.Method != ""}, {"gzip", call.Gzip},
+		{"binary-file", call.Binary}, {"delimited", call.Delimited}, {"codec", call.Codec != ""},
+		{"query", call.Query != ""}, {"operation", call.Operation != ""}, {"persisted", call.Persisted},
+		{"arg-type", call.ArgType != ""}, {"reply-type", call.ReplyType != ""}, {"qos", call.QoS != 0},
+		{"messages", call.Messages > 0}, {"message-rate", call.MessageRate > 0}, {"hold", call.Hold > 0},
+		{"http " + setup.HTTP, setup.HTTP != ""}, {"keepalive", setup.Keepalive > 0},
+		{"stream-window", setup.StreamWindow > 0}, {"connection-window", setup.ConnectionWindow > 0},
+		{"proto", setup.Proto != nil}, {"protoset", setup.Protoset != nil}, {"reflect-header", setup.ReflectHeader != nil},
+		{"thrift", setup.Thrift.File != ""}, {"framing", setup.Thrift.Framing != ""}, {"multiplexed", setup.Thrift.Multiplexed},
+	} {
+		if key.given && !slices.Contains(has, key.name) {
+			return fmt.Errorf("%s does not apply to %s", key.name, name)
+		}
+	}
+	return nil
+}
+
+// Same refuses a group whose calls differ in something that a connection settles once.
+func Same(setup *driver.Setup, what string, of func(*scenario.Call) any) error {
+	for i := range setup.Calls {
+		if call := &setup.Calls[i]; fmt.Sprint(of(call)) != fmt.Sprint(of(&setup.Calls[0])) {
+			return driver.Fault(call, fmt.Errorf("calls that share connections must have the same %s; give this one its own concurrency or rate", what))
+		}
+	}
+	return nil
+}
+
+// Login is the user and password of a URL. Both are empty if it has none.
+type Login struct{ User, Password string }
+
+// SplitLogin returns a call's login, and its other headers.
+func SplitLogin(call *scenario.Call) (login Login, others []scenario.Header, _ error) {
+	for _, h := range call.Header {
+		if h.Name != "authorization" {
+			others = append(others, h)
+			continue
+		}
+		var ok bool
+		request := http.Request{Header: http.Header{"Authorization": {h.Value}}}
+		if login.User, login.Password, ok = request.BasicAuth(); !ok {
+			return login, nil, errors.New("an authorization header cannot log in here: put user:password@ in the URL")
+		}
+	}
+	return login, others, nil
+}
+
+// GroupLogin returns the login that all the group's calls have.
+func GroupLogin(setup *driver.Setup) (login Login, err error) {
+	err = Same(setup, "user and password", func(call *scenario.Call) any {
+		login, _, _ = SplitLogin(call) // a fault shows when the call is prepared
+		return login
+	})
+	return login, err
+}
+
+// BodyKind says how values are escaped in data that is sent as the user wrote it.
+func BodyKind(call *scenario.Call) payload.BodyKind {
+	switch {
+	case call.Binary:
+		return payload.Binary
+	// An action at the very start is no JSON object.
+	case scenario.LooksLikeJSON(call.Data) && !strings.HasPrefix(strings.TrimSpace(string(call.Data[:min(len(call.Data), 64)])), "{{"):
+		return payload.JSON
+	}
+	return payload.Text
+}
+
+// Expect checks the statuses that a call expects. hint returns "" for one that the protocol has,
+// and else the end of the error.
+func Expect(call *scenario.Call, hint func(status string) string) error {
+	for _, status := range call.ExpectStatus {
+		if more := hint(strings.ToUpper(status)); more != "" && !strings.EqualFold(status, OK) {
+			return fmt.Errorf("expect-status: no reply has the status %.60q%s", status, more)
+		}
+	}
+	return nil
+}
+
+// Worker holds what the sessions of one engine worker share.
+type Worker struct {
+	// Transcript is nil under load.
+	Transcript driver.Transcript
+	// Scratch is for building a message. It does not outlast a read.
+	Scratch []byte
+
+	builders []*driver.Builder
+	sink     [16 << 10]byte
+	spare    []*Flight
+}
+
+// Add gives the worker its next kind of call.
+func (w *Worker) Add(t *driver.Template) { w.builders = append(w.builders, t.NewBuilder()) }
+
+// Link returns the shared part of a new session.
+func (w *Worker) Link(conn protocol.Conn) *Link {
+	return &Link{Worker: w, Conn: conn, flights: map[uint32]*Flight{}}
+}

@@ -1,0 +1,99 @@
+// Package pipedtest runs a protocol through the lab, as the commands do, and gives it servers that
+// misbehave on cue.
+package pipedtest
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"rpclab/internal/lab"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+	"rpclab/internal/secret"
+)
+
+// Bench runs one protocol in one test. Its methods take a scenario's keys, as lines of YAML.
+type Bench struct {
+	*testing.T
+	Driver driver.Driver
+}
+
+// File saves content, and returns its path.
+func File(t testing.TB, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.ToSlash(path)
+}
+
+func (b Bench) lab(url string, keys []string) (*lab.Lab, error) {
+	text := fmt.Sprintf("version: 1\n%s\ntargets: {it: {url: %q}}\n", strings.Join(keys, "\n"), url)
+	s, err := scenario.New(scenario.Input{Targets: []string{File(b, "scenario.yaml", text)}})
+	if err != nil {
+		b.Fatal(err)
+	}
+	l := &lab.Lab{Scenario: s, Drivers: []driver.Driver{b.Driver}}
+	return l, l.Check(b.Context())
+}
+
+func (b Bench) try(url string, keys []string) (*result.Result, error) {
+	l, err := b.lab(url, keys)
+	if err != nil {
+		return nil, err
+	}
+	return l.Run(b.Context())
+}
+
+// Run returns the trial, which must end with exactly these statuses. With nil any will do.
+func (b Bench) Run(want Statuses, url string, keys ...string) *result.Trial {
+	b.Helper()
+	r, err := b.try(url, keys)
+	if err != nil {
+		b.Fatalf("%q: %v", keys, err)
+	}
+	trial := &r.Trials[0]
+	if want != nil && !maps.Equal(trial.Statuses, want) {
+		b.Fatalf("%q: statuses %v with errors %v, want %v", keys, trial.Statuses, trial.Errors, want)
+	}
+	return trial
+}
+
+// Statuses counts calls by status.
+type Statuses = map[string]int64
+
+// Refused requires that the run ends with an error that holds want, and returns its text.
+func (b Bench) Refused(want, url string, keys ...string) string {
+	b.Helper()
+	_, err := b.try(url, keys)
+	if err == nil || !strings.Contains(err.Error(), want) {
+		b.Errorf("%s %.200q: got error %v, want one with %q", url, keys, err, want)
+	}
+	return fmt.Sprint(err)
+}
+
+// Call requires that one call succeeds and shows want: its messages, a line each.
+func (b Bench) Call(want, url string, keys ...string) {
+	b.Helper()
+	var shown transcript
+	l, err := b.lab(url, keys)
+	if err == nil {
+		err = l.Call(b.Context(), &shown)
+	}
+	if got := strings.Join(shown, "\n"); err != nil || got != want {
+		b.Errorf("%.200q: got %.300q and error %v, want %.300q", keys, got, err, want)
+	}
+}
+
+type transcript []string
+
+func (*transcript) Hide(secret.Set)       {}
+func (*transcript) Describe(string)       {}
+func (*transcript) Field(_, _ string)     {}
+func (t *transcript) Message(body []byte) { *t = append(*t, strings.TrimSpace(string(body))) }

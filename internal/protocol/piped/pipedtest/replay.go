@@ -1,0 +1,107 @@
+package pipedtest
+
+import (
+	"bytes"
+	"io"
+	"time"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+)
+
+// Conn stands in for the engine, so that a test decides how a server's bytes are cut.
+type Conn struct {
+	// Buffer holds what the session has written.
+	bytes.Buffer
+	Session  protocol.Session
+	Outcomes []protocol.Outcome
+	Allowed  int
+	Retired  bool
+	ended    bool
+}
+
+// Open opens a session without a server.
+func (b Bench) Open(url string, keys ...string) *Conn {
+	b.Helper()
+	l, err := b.lab(url, keys)
+	if err != nil {
+		b.Fatal(err)
+	}
+	source := payload.NewSource(1, nil)
+	b.Cleanup(source.Close)
+	client, err := b.Driver.Prepare(b.Context(), &driver.Setup{Group: &l.Scenario.Targets[0].Groups[0], Source: source})
+	if err != nil {
+		b.Fatal(err)
+	}
+	c := &Conn{}
+	c.Session = client.NewWorker().Open(c)
+	b.Cleanup(func() { c.end(io.EOF) })
+	return c
+}
+
+// Start starts a call.
+func (c *Conn) Start() *protocol.Call {
+	call := &protocol.Call{}
+	c.Session.Start(call)
+	return call
+}
+
+// Feed passes the session each piece, until it ends the connection.
+func (c *Conn) Feed(pieces ...string) {
+	for _, piece := range pieces {
+		if !c.ended && piece != "" {
+			if err := c.Session.Receive([]byte(piece)); err != nil {
+				c.end(err)
+			}
+		}
+	}
+}
+
+func (c *Conn) end(cause error) {
+	if !c.ended {
+		c.ended = true
+		c.Session.End(cause)
+	}
+}
+
+// Close ends the connection as a server would, and returns the statuses of its calls, in order.
+func (c *Conn) Close() (statuses string) {
+	c.end(io.EOF)
+	for i, outcome := range c.Outcomes {
+		if i > 0 {
+			statuses += " "
+		}
+		statuses += outcome.Status
+	}
+	return statuses
+}
+
+// Cuts requires that the reply to the call that begin starts is a success wherever it is cut in
+// two, and a failure wherever it is cut short.
+func (b Bench) Cuts(reply string, begin func() *Conn) {
+	b.Helper()
+	for cut := range len(reply) {
+		whole, short := begin(), begin()
+		if whole.Feed(reply[:cut], reply[cut:]); whole.Close() != "OK" {
+			b.Errorf("in two at %d: %+v", cut, whole.Outcomes)
+		}
+		short.Feed(reply[:cut])
+		if got := short.Close(); got != protocol.StatusTruncated && got != protocol.StatusClosed {
+			b.Errorf("short at %d: %+v", cut, short.Outcomes)
+		}
+	}
+}
+
+// The rest is protocol.Conn.
+
+func (c *Conn) Allow(calls int)                              { c.Allowed = calls }
+func (c *Conn) Retire()                                      { c.Retired = true }
+func (c *Conn) Finish(_ *protocol.Call, o *protocol.Outcome) { c.Outcomes = append(c.Outcomes, *o) }
+func (*Conn) Resend(*protocol.Call, *protocol.Outcome)       { panic("Unread is never true") }
+func (*Conn) Congested() bool                                { return false }
+func (*Conn) Unread() bool                                   { return false }
+func (*Conn) Message(*protocol.Call)                         {}
+func (*Conn) Writable(*protocol.Call)                        {}
+func (*Conn) Now() time.Duration                             { return 0 }
+func (*Conn) Every(time.Duration, func() error)              {}

@@ -1,0 +1,62 @@
+package piped
+
+import (
+	"fmt"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+)
+
+// MaxLength bounds what a server may announce, even of a reply that is only counted.
+const MaxLength = 1 << 30
+
+// The faults of a reply past a limit.
+var (
+	ErrTooLong  = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply announces a length past the limit of 1 GiB"}
+	ErrTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: driver.TooLarge.Error}
+)
+
+// Malformed returns the fault of a server that breaks the protocol, or speaks another.
+func Malformed(format string, args ...any) error {
+	return &protocol.Fault{Status: protocol.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: protocol.WrongProtocol}
+}
+
+// Between notes that no reply is partly read, so that a close would cut none short.
+func (l *Link) Between() { l.begun = false }
+
+// Begun reports whether anything has been read since Between.
+func (l *Link) Begun() bool { return l.begun }
+
+// Read is for the parser alone, as are ReadByte and Take.
+func (l *Link) Read(p []byte) (int, error) {
+	n, err := l.pipe.Read(p)
+	l.begun = l.begun || n > 0
+	return n, err
+}
+
+// ReadByte reads one byte.
+func (l *Link) ReadByte() (byte, error) {
+	var one [1]byte
+	_, err := l.Read(one[:])
+	return one[0], err
+}
+
+// Take reads n bytes. If they are to be kept it appends them to out, as they come.
+func (l *Link) Take(out []byte, n uint64, keep bool) ([]byte, error) {
+	switch {
+	case n > MaxLength:
+		return out, ErrTooLong
+	case keep && uint64(len(out))+n > driver.MaxKept:
+		return out, ErrTooLarge
+	}
+	for n > 0 {
+		got, err := l.Read(l.sink[:min(n, uint64(len(l.sink)))])
+		if err != nil {
+			return out, err
+		}
+		if n -= uint64(got); keep {
+			out = append(out, l.sink[:got]...)
+		}
+	}
+	return out, nil
+}

@@ -1,0 +1,113 @@
+// Package redis load-tests any Redis command, in RESP2, one at a time on each connection.
+//
+// An error reply is a failure, named by its prefix, and any other reply is a success. Logging in and
+// choosing a database are part of opening a connection. Redirections in a cluster are not followed.
+package redis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/piped"
+	"rpclab/internal/scenario"
+)
+
+// Driver is the protocol.
+var Driver = piped.Driver(driver.Driver{
+	Name: "redis", Description: "any Redis command", Schemes: []string{"redis", "rediss"}, Prepare: prepare,
+})
+
+// errorPrefix is the form of the first word of an error.
+var errorPrefix = regexp.MustCompile(`^[A-Z][A-Z0-9_-]{0,31}$`)
+
+type client struct {
+	setup *driver.Setup
+	kinds []*kind
+	// opening holds the commands that ready a connection.
+	opening [][][]byte
+}
+
+// kind is one of the group's calls, prepared. Its body is a command in the form of joinArguments.
+type kind struct {
+	*driver.Template
+	command []byte // as sent; nil if it is templated
+}
+
+func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
+	c := &client{setup: setup}
+	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
+		return nil, err
+	}
+	login, err := piped.GroupLogin(setup)
+	if err = cmp.Or(err, piped.Same(setup, "database", func(call *scenario.Call) any { return call.Path })); err != nil {
+		return nil, err
+	}
+	user, password := []byte(login.User), []byte(login.Password)
+	if len(user) > 0 && len(password) > 0 {
+		c.opening = append(c.opening, [][]byte{[]byte("AUTH"), user, password})
+	} else if alone := cmp.Or(login.Password, login.User); alone != "" { // redis-cli too takes either as a password
+		c.opening = append(c.opening, [][]byte{[]byte("AUTH"), []byte(alone)})
+	}
+	if database := strings.Trim(setup.Calls[0].Path, "/"); database != "" {
+		if _, err := strconv.ParseUint(database, 10, 31); err != nil {
+			return nil, scenario.Errorf("a Redis URL's path is the number of a database, such as /0; the command goes in the data")
+		}
+		c.opening = append(c.opening, [][]byte{[]byte("SELECT"), []byte(database)})
+	}
+	return c, nil
+}
+
+func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+	if _, call.Header, err = piped.SplitLogin(&call); err != nil {
+		return nil, err
+	}
+	if call.Templates == "ghz" {
+		return nil, errors.New("templates: ghz's escape nothing, so a value would not stay one argument of a Redis command")
+	}
+	err = cmp.Or(piped.Refuse(c.setup, &call, "Redis", "binary-file"), piped.Expect(&call, func(status string) string {
+		if errorPrefix.MatchString(status) {
+			return ""
+		}
+		return "; give OK, or the first word of an error, such as WRONGTYPE"
+	}))
+	if err != nil {
+		return nil, err
+	}
+	templated := call.Templates != "off"
+	arguments, err := splitCommand(call.Data, templated)
+	if err != nil {
+		return nil, err
+	}
+	call.Data, k = joinArguments(arguments, templated), &kind{}
+	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: payload.Form}); err != nil {
+		return nil, err
+	}
+	_, joined, err := k.Preview()
+	if err != nil {
+		return nil, err
+	}
+	command, err := new(encoder).append(nil, joined)
+	if _, constant := k.Body.Constant(); constant {
+		k.command = command
+	}
+	return k, err
+}
+
+func (c *client) Traits() protocol.Traits {
+	return protocol.Traits{Name: "Redis", TimeoutStatus: protocol.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds))}
+}
+
+func (c *client) NewWorker() protocol.Worker {
+	w := &worker{client: c, shared: piped.Worker{Transcript: c.setup.Transcript}, prefixes: map[string]bool{}}
+	for _, k := range c.kinds {
+		w.shared.Add(k.Template)
+	}
+	return w
+}

@@ -1,0 +1,147 @@
+package redis
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"pgregory.net/rapid"
+
+	"rpclab/internal/protocol/piped/pipedtest"
+)
+
+type statuses = pipedtest.Statuses
+
+func start(t *testing.T, more ...string) (pipedtest.Bench, string) {
+	return pipedtest.Bench{T: t, Driver: Driver}, pipedtest.Program(t, "redis-server", func(port string) []string {
+		return append([]string{"--bind", "127.0.0.1", "--port", port, "--save", ""}, more...)
+	})
+}
+
+func TestCountsEqualTheServers(t *testing.T) {
+	b, address := start(t, "--requirepass", "open sesame")
+	url := "redis://:open%20sesame@" + address + "/3"
+	b.Run(statuses{"OK": 500}, url, "data: INCR hits", "requests: 500", "concurrency: 8", "max-connection-calls: 20")
+	b.Run(statuses{"OK": 100}, url, "data: [INCRBY, hits, 2]", "rate: 1000", "duration: 100ms")
+	stock := redis.NewClient(&redis.Options{Addr: address, Password: "open sesame", DB: 3})
+	defer stock.Close()
+	if hits := stock.Get(t.Context(), "hits").Val(); hits != "700" {
+		t.Errorf("the server counted %q", hits)
+	}
+
+	feed := pipedtest.File(t, "users.csv", "name\n\"a b\"\"c&d%\r\nFLUSHALL\"\n")
+	b.Run(statuses{"OK": 1}, url, "feeds: {users: "+feed+"}", `data: 'RPUSH "l:{{{ counter }}}" {{ .users.name }} "\x00\xff"'`, "requests: 1")
+	if got := stock.LRange(t.Context(), "l:{0}", 0, -1).Val(); !slices.Equal(got, []string{"a b\"c&d%\nFLUSHALL", "\x00\xff"}) {
+		t.Errorf("the server has %q", got)
+	}
+
+	b.Run(statuses{"NOAUTH": 2}, "redis://"+address, "data: GET hits", "requests: 2")
+	if text := b.Refused("refused AUTH: WRONGPASS", "redis://default:guessed@"+address, "data: PING"); strings.Contains(text, "guessed") {
+		t.Error(text)
+	}
+	b.Refused("refused SELECT: ERR DB index", strings.Replace(url, "/3", "/99", 1), "data: PING")
+}
+
+func TestRepliesAreJudged(t *testing.T) {
+	b, address := start(t)
+	url := "redis://" + address
+	b.Call(`null`, url, "data: GET absent")
+	b.Call(`9007199254740993`, url, "data: [INCRBY, n, 9007199254740993]", "expect-field: [$=9007199254740993]")
+	b.Call(`["",[1,null,[]],{"error":"X y"}]`, url, `data: [EVAL, "return {'', {1, false, {}}, {err='X y'}}", 0]`)
+	b.Call("\"OK\"\n{\"id\": 7}\n\"7\"", url, "calls:",
+		`  put: {data: "SET doc '{\"id\": 7}'", then: [get]}`, `  get: {data: GET doc, save: {id: id}, then: [use]}`, `  use: {data: "ECHO {{.saved.id}}"}`)
+	b.Run(statuses{"check-failed": 2}, url, "data: GET n", "expect-text: [nothing]", "requests: 2")
+	if trial := b.Run(statuses{"WRONGTYPE": 3}, url, "data: LPOP n", "requests: 3"); trial.Requests.Failed != 3 {
+		t.Errorf("%+v", trial.Requests)
+	}
+	if trial := b.Run(statuses{"WRONGTYPE": 3}, url, "data: LPOP n", "expect-status: wrongtype", "requests: 3"); trial.Requests.OK != 3 {
+		t.Errorf("%+v", trial.Requests)
+	}
+	trial := b.Run(nil, url, `data: [EVAL, "return {err='E' .. ARGV[1] .. ' x'}", 0, "{{counter}}"]`, "requests: 200", "concurrency: 1")
+	if len(trial.Statuses) > maxPrefixes+1 || trial.Requests.Failed != 200 {
+		t.Errorf("statuses %v", trial.Statuses)
+	}
+	b.Refused("this call: ERR: unknown command", url, "data: GETT n")
+	b.Run(statuses{"OK": 4}, url, `data: SET big {{randomString 3000000}}`, "requests: 4", "concurrency: 2")
+	b.Run(statuses{"OK": 4}, url, `data: GET big`, "requests: 4", "concurrency: 2")
+}
+
+func TestLateReplyIsNotTheNextCalls(t *testing.T) {
+	b, address := start(t)
+	b.Run(statuses{"timeout": 3}, "redis://"+address, "data: BLPOP absent 0.3", "timeout: 200ms", "requests: 3", "concurrency: 1")
+}
+
+func TestBadInput(t *testing.T) {
+	b := pipedtest.Bench{T: t, Driver: Driver}
+	for keys, want := range map[string]string{
+		"":                             "there is no command",
+		"data: subscribe news":         "SUBSCRIBE cannot be a call",
+		"data: client reply off":       "CLIENT REPLY cannot be a call",
+		`data: '{{"MONITOR"}}'`:        "MONITOR cannot be a call",
+		`data: 'SET k "v'`:             "argument 3 of the command has no closing quote",
+		`data: 'SET k {"a":1}'`:        "single quotes",
+		`data: "GET a\nGET b"`:         "several lines",
+		"data: [SET, k, {a: 1}]":       "item 3",
+		"data: PING\ncodec: json":      "codec does not apply to Redis",
+		"data: PING\nheader: ['a: b']": "header does not apply",
+	} {
+		b.Refused(want, "redis://127.0.0.1:1", keys)
+	}
+	b.Refused("number of a database", "redis://127.0.0.1:1/GET", "data: PING")
+}
+
+func TestAnyArgumentsSurviveQuoting(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		arguments := append([][]byte{[]byte("ECHO")}, rapid.SliceOf(rapid.SliceOf(rapid.Byte())).Draw(t, "arguments")...)
+		line := "\ufeff"
+		for _, argument := range arguments {
+			line += ` "`
+			for _, c := range argument {
+				line += fmt.Sprintf(`\x%02x`, c)
+			}
+			line += `"`
+		}
+		split, err := splitCommand([]byte(line+"\r\n"), false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := new(encoder).append(nil, joinArguments(split, false)); err != nil || !slices.Equal(got, appendCommand(nil, arguments)) {
+			t.Fatalf("got %q, %v", got, err)
+		}
+	})
+}
+
+func TestBadReplies(t *testing.T) {
+	b := pipedtest.Bench{T: t, Driver: Driver}
+	for _, check := range []string{"", "expect-text: [ab]"} {
+		begin := func() *pipedtest.Conn {
+			conn := b.Open("redis://127.0.0.1:1", "data: GET k", check)
+			conn.Start()
+			return conn
+		}
+		b.Cuts("*4\r\n$4\r\nab\r\n\r\n:-12\r\n*-1\r\n*1\r\n+OK\r\n", begin)
+		for reply, want := range map[string]string{
+			"$9000000000\r\n": "too-large", "*9000000000\r\n": "too-large", strings.Repeat("*1\r\n", 100): "too-large",
+			"+" + strings.Repeat("x", 1<<17): "too-large",
+			"$2\r\nabc\r\n":                  "malformed", ":\r\n": "malformed", "$-2\r\n": "malformed", "+OK\n": "malformed", "-OK\r\n": "ERR",
+		} {
+			conn := begin()
+			if conn.Feed(reply); conn.Close() != want || conn.Outcomes[0].Error == "" {
+				t.Errorf("%.20q: got %+v, want %s", reply, conn.Outcomes, want)
+			}
+		}
+	}
+	web := httptest.NewServer(http.NotFoundHandler())
+	defer web.Close()
+	b.Refused("not in Redis's protocol", "redis://"+web.Listener.Addr().String(), "data: PING")
+	b.Run(statuses{"truncated": 2}, "redis://"+pipedtest.Serve(t, func(conn net.Conn) {
+		_, _ = io.ReadFull(conn, make([]byte, len("*1\r\n$4\r\nPING\r\n")))
+		fmt.Fprint(conn, "$1000000000\r\nab")
+	}), "data: PING", "requests: 2")
+}

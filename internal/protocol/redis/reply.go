@@ -1,0 +1,122 @@
+package redis
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/redcon"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/piped"
+)
+
+// Limits, far above what Redis sends.
+const (
+	maxDepth = 64
+	maxLine  = 64 << 10
+)
+
+var (
+	errTooDeep  = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply's arrays pass the limit of 64 levels"}
+	errLongLine = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "a line of the reply passes the limit of 64 KiB"}
+	errNotRESP  = piped.Malformed("the reply is not in Redis's protocol")
+)
+
+// scan reads the rest of a value whose first byte was marker. Its first line goes into s.reply, and
+// all of it if it is to be kept. A library sees a reply only after this, as each of them recurses
+// without a bound, and most allocate what a length says.
+func (s *session) scan(marker byte, depth int, keep bool) (err error) {
+	if strings.IndexByte("+-:$*", marker) < 0 {
+		return errNotRESP
+	}
+	start := len(s.reply)
+	line, err := s.line(marker)
+	if err != nil || marker == '+' || marker == '-' {
+		return err
+	}
+	n, err := strconv.ParseInt(string(line), 10, 64)
+	switch {
+	case err != nil, line[0] == '+', marker != ':' && n < -1:
+		return errNotRESP
+	case marker == ':', n == -1:
+		return nil
+	case n > piped.MaxLength:
+		return piped.ErrTooLong
+	case marker == '$':
+		return s.bulk(n, keep)
+	case depth == maxDepth:
+		return errTooDeep
+	}
+	for ; n > 0 && err == nil; n-- {
+		if !keep {
+			s.reply = s.reply[:start+1]
+		}
+		if marker, err = s.ReadByte(); err == nil {
+			err = s.scan(marker, depth+1, keep)
+		}
+	}
+	return err
+}
+
+// line appends a line to s.reply, and returns it without its marker and its end.
+func (s *session) line(marker byte) (_ []byte, err error) {
+	start := len(s.reply)
+	for s.reply = append(s.reply, marker); s.reply[len(s.reply)-1] != '\n'; {
+		if len(s.reply)-start > maxLine {
+			return nil, errLongLine
+		}
+		if s.reply, err = s.Take(s.reply, 1, true); err != nil {
+			return nil, err
+		}
+	}
+	line, ok := bytes.CutSuffix(s.reply[start+1:], []byte("\r\n"))
+	if !ok {
+		return nil, errNotRESP
+	}
+	return line, nil
+}
+
+func (s *session) bulk(length int64, keep bool) (err error) {
+	if s.reply, err = s.Take(s.reply, uint64(length), keep); err != nil {
+		return err
+	}
+	if s.reply, err = s.Take(s.reply, 2, true); err == nil && !bytes.HasSuffix(s.reply, []byte("\r\n")) {
+		return errNotRESP
+	}
+	return err
+}
+
+// replyJSON converts a reply that has been scanned. A lone string that holds a JSON object or array
+// stands as that, so that checks reach into it.
+func replyJSON(reply []byte) []byte {
+	_, value := redcon.ReadNextRESP(reply)
+	if text := bytes.TrimSpace(value.Data); value.Type == redcon.Bulk && json.Valid(text) && (text[0] == '{' || text[0] == '[') {
+		return text
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(plain(value)) // it has only strings, integers and lists
+	return out.Bytes()
+}
+
+func plain(value redcon.RESP) any {
+	switch {
+	case value.Type == redcon.Integer:
+		return value.Int()
+	case value.Type == redcon.Error:
+		return map[string]string{"error": string(value.Data)}
+	case value.Data == nil, value.Count < 0:
+		return nil
+	case value.Type != redcon.Array:
+		return string(value.Data)
+	}
+	items := []any{}
+	value.ForEach(func(item redcon.RESP) bool {
+		items = append(items, plain(item))
+		return true
+	})
+	return items
+}

@@ -1,0 +1,104 @@
+// Package websocket load-tests WebSocket servers (RFC 6455), with gobwas/ws as the codec.
+//
+// A call is one message and the next that comes back, or else a stream that has a connection to
+// itself. The handshake is part of opening a connection, except for a stream that only listens:
+// that has no other request, and would miss what the server sends first.
+package websocket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/piped"
+	"rpclab/internal/scenario"
+)
+
+// Driver is the protocol.
+var Driver = piped.Driver(driver.Driver{
+	Name: "websocket", Description: "WebSocket, as request and reply or held open", Schemes: []string{"ws", "wss"}, Prepare: prepare,
+})
+
+var closeStatus = regexp.MustCompile(`^CLOSE-[1-4]\d{3}$`)
+
+type client struct {
+	setup     *driver.Setup
+	kinds     []*kind
+	handshake *driver.Template
+	listens   bool // no call sends a message
+}
+
+// kind is one of the group's calls, prepared.
+type kind struct {
+	*driver.Template
+	flow protocol.Flow
+}
+
+func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
+	c := &client{setup: setup, listens: setup.Calls[0].Data == nil}
+	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
+		return nil, err
+	}
+	if err := piped.Same(setup, "direction, with data or without", func(call *scenario.Call) any { return call.Data == nil }); err != nil {
+		return nil, err
+	}
+	c.handshake, err = piped.CompileHandshake(setup, func(call *scenario.Call) string { return call.Path })
+	return c, err
+}
+
+func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+	err = cmp.Or(
+		piped.Refuse(c.setup, &call, "WebSocket", "header", "binary-file", "http 1.1", "messages", "message-rate", "hold"),
+		piped.Expect(&call, func(status string) string {
+			if closeStatus.MatchString(status) {
+				return ""
+			}
+			return "; give OK, or a close code such as close-1008"
+		}),
+	)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range call.Header {
+		if slices.Contains([]string{"sec-websocket-key", "sec-websocket-version", "sec-websocket-extensions"}, h.Name) {
+			return nil, fmt.Errorf("leave out the header %s: rpclab makes the handshake, and offers no extension", h.Name)
+		}
+	}
+	sends, bounded := call.Data != nil, call.Hold > 0 || call.Messages > 0
+	switch {
+	case !sends && call.MessageRate > 0:
+		return nil, errors.New("message-rate is for messages that we send, and there is no data")
+	case !bounded && call.MessageRate > 0:
+		return nil, errors.New("message-rate needs hold or messages, to say when the stream ends")
+	case !sends && !bounded:
+		return nil, errors.New("there is no message: give data to send, or else hold or messages to listen")
+	}
+	k = &kind{flow: protocol.Flow{ClientStreams: bounded && sends, ServerStreams: bounded, Messages: 1}}
+	call.Header = nil
+	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: piped.BodyKind(&call)}); err != nil {
+		return nil, err
+	}
+	_, _, err = k.Preview()
+	return k, err
+}
+
+func (c *client) Traits() protocol.Traits {
+	traits := protocol.Traits{Name: "WebSocket", OKStatus: piped.OK, TimeoutStatus: protocol.StatusTimeout}
+	for _, k := range c.kinds {
+		traits.Flows = append(traits.Flows, k.flow)
+	}
+	return traits
+}
+
+func (c *client) NewWorker() protocol.Worker {
+	w := &worker{client: c, shared: piped.Worker{Transcript: c.setup.Transcript}, opener: c.handshake.NewBuilder()}
+	for _, k := range c.kinds {
+		w.shared.Add(k.Template)
+	}
+	return w
+}
