@@ -54,7 +54,7 @@ type transcript struct {
 	secrets    secret.Set
 }
 
-func (t *transcript) Hide(secrets secret.Set) { t.secrets = secrets }
+func (t *transcript) Hide(secrets secret.Set) { t.secrets = append(t.secrets, secrets...) }
 
 func (t *transcript) Describe(text string) { fmt.Fprint(t.out, cleanLines(text)) }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"rpclab/internal/scenario"
+	"rpclab/internal/spell"
 )
 
 // keyFlag collects a flag's texts as they were typed. The scenario reads them, as it does a file's.
@@ -81,6 +83,20 @@ func (flags keyFlags) entries() (entries []scenario.Entry) {
 		}
 	}
 	return entries
+}
+
+// withNearestFlag adds a hint to the error for a flag that the command does not have.
+func withNearestFlag(command *cobra.Command, err error) error {
+	var unknown *pflag.NotExistError
+	if !errors.As(err, &unknown) {
+		return err
+	}
+	if unknown.GetSpecifiedShortnames() != "" { // pflag's own text quotes the rest, which may be a value
+		return fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedName())
+	}
+	var names []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	return fmt.Errorf("%w%s", err, spell.Hint("--"+unknown.GetSpecifiedName(), names))
 }
 
 // oneTarget checks a command's arguments. It quotes none, as a stray one may be half of a header.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,7 +25,12 @@ func (a *app) listCommand() *cobra.Command {
 		Short:     "List the stacks, studies and protocols",
 		Example:   "  rpclab list\n  rpclab list stacks --json",
 		ValidArgs: []string{"stacks", "studies", "protocols"},
-		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		Args: func(command *cobra.Command, kinds []string) error {
+			if len(kinds) > 1 || cobra.OnlyValidArgs(command, kinds) != nil {
+				return fmt.Errorf("give one of %s, or none for all", strings.Join(command.ValidArgs, ", "))
+			}
+			return nil
+		},
 	}
 	asJSON := command.Flags().Bool("json", false, "print a JSON array")
 	command.RunE = func(command *cobra.Command, kinds []string) error {

@@ -23,6 +23,7 @@ import (
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/grpc"
 	"rpclab/internal/protocol/http"
+	"rpclab/internal/protocol/thrift"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
@@ -38,7 +39,7 @@ const (
 	exitInterrupted = 130
 )
 
-var drivers = []driver.Driver{grpc.Driver, http.Driver}
+var drivers = []driver.Driver{grpc.Driver, http.Driver, thrift.Driver}
 
 var errInterrupted = errors.New("interrupted")
 
@@ -78,6 +79,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.callCommand(), a.runCommand(), a.compareCommand(), a.serveCommand(), a.listCommand(), a.ghzCommand())
+	root.SetFlagErrorFunc(withNearestFlag)
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -103,6 +105,17 @@ func (a *app) run(ctx context.Context, args []string) int {
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// sameFile reports whether two streams lead to one place, such as a terminal.
+func sameFile(a, b io.Writer) bool {
+	stat := func(w io.Writer) (info os.FileInfo) {
+		if file, ok := w.(*os.File); ok {
+			info, _ = file.Stat()
+		}
+		return info
+	}
+	return os.SameFile(stat(a), stat(b))
 }
 
 // cleanLines makes text of several lines safe for a terminal.

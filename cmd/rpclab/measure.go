@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"rpclab/internal/lab"
@@ -27,18 +28,43 @@ func (a *app) measure(ctx context.Context, s *scenario.Scenario, compares bool) 
 		return terminal.Plan(a.stdout, plan(s))
 	}
 	r, err := a.runLab(ctx, l)
-	if len(r.Trials) == 0 {
+	switch {
+	case len(r.Trials) == 0 && errors.Is(err, errInterrupted): // saved, so that an older result cannot pass for this one
+		return cmp.Or(save(r, s.Output), fmt.Errorf("%w before anything was measured", errInterrupted))
+	case len(r.Trials) == 0:
 		return err
 	}
 	// Saving comes first, as printing to a pipe that has closed ends the program.
 	saveError := save(r, s.Output)
+	out := a.stdout
+	if slices.Contains(s.Output, "/dev/stdout") {
+		out = a.stderr
+	}
 	var printError error
 	if len(s.Targets)*s.Rounds == 1 && !compares {
-		printError = cmp.Or(terminal.Question(a.stdout, r), terminal.Trial(a.stdout, &r.Trials[0]))
+		printError = cmp.Or(terminal.Question(out, r), terminal.Trial(out, &r.Trials[0]))
 	} else {
-		printError = terminal.Comparison(a.stdout, r)
+		printError = terminal.Comparison(out, r)
 	}
-	return cmp.Or(saveError, printError, terminal.Thresholds(a.stdout, r), err, verdict(r))
+	printError = cmp.Or(printError, terminal.Thresholds(out, r))
+	if !sameFile(out, a.stderr) {
+		a.repeatWarnings(r)
+	}
+	return cmp.Or(saveError, printError, err, verdict(r))
+}
+
+// repeatWarnings gives the first line of each target's warnings, for a user who sent the report elsewhere.
+func (a *app) repeatWarnings(r *result.Result) {
+	given := map[string]bool{}
+	for i := range r.Trials {
+		for _, warning := range r.Trials[i].Warnings {
+			if label := r.Trials[i].Target + ": " + string(warning.Code); !given[label] {
+				given[label] = true
+				line, _, _ := strings.Cut(warning.Message, "\n")
+				fmt.Fprintln(a.stderr, terminal.Clean("warning: "+label+": "+line))
+			}
+		}
+	}
 }
 
 // runLab shows progress while the lab runs: a live line on a terminal, and elsewhere a line for each trial.
@@ -46,7 +72,7 @@ func (a *app) runLab(ctx context.Context, l *lab.Lab) (*result.Result, error) {
 	line := terminal.NewProgress(a.stderr)
 	defer line.Clear()
 	if isTerminal(a.stderr) {
-		l.Progress = func(p lab.Progress) { line.Show(status(p)) }
+		l.Progress = func(p lab.Progress) { line.Show(statusLine(p)) }
 	} else {
 		total := len(l.Scenario.Targets) * l.Scenario.Rounds
 		l.Measured = func(r *result.Result) {
@@ -56,7 +82,7 @@ func (a *app) runLab(ctx context.Context, l *lab.Lab) (*result.Result, error) {
 	return l.Run(ctx)
 }
 
-func status(p lab.Progress) terminal.Status {
+func statusLine(p lab.Progress) terminal.Status {
 	var label []string
 	if p.Trials > 1 {
 		label = append(label, fmt.Sprintf("%d/%d %s", p.Trial, p.Trials, p.Target))

@@ -24,7 +24,7 @@ func plan(s *scenario.Scenario) terminal.PlannedRun {
 		for i := range target.Groups {
 			group := &target.Groups[i]
 			planned.Groups = append(planned.Groups, lab.Describe(target, group))
-			planned.Calls = append(planned.Calls, calls(group)...)
+			planned.Calls = append(planned.Calls, calls(target, group)...)
 		}
 		p.Targets = append(p.Targets, planned)
 	}
@@ -58,7 +58,7 @@ func steps(target *scenario.Target) (steps [][2]string) {
 	return steps
 }
 
-func calls(group *scenario.Group) (rows [][3]string) {
+func calls(target *scenario.Target, group *scenario.Group) (rows [][3]string) {
 	total := 0.0
 	for _, call := range group.Calls {
 		total += call.Weight
@@ -68,7 +68,7 @@ func calls(group *scenario.Group) (rows [][3]string) {
 		if call.Weight > 0 {
 			share = fmt.Sprintf("%.3g%%", 100*call.Weight/total)
 		}
-		rows = append(rows, [3]string{call.Name, share, call.URL})
+		rows = append(rows, [3]string{call.Name, share, target.Secrets.Scrub(call.URL)})
 	}
 	return rows
 }

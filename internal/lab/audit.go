@@ -44,7 +44,7 @@ func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.
 		if limit := waits(out, g, tallies[i]); limit != "" {
 			limits = append(limits, limit)
 		}
-		for _, failure := range g.endpoint.Unreachable() {
+		for _, failure := range g.Endpoint.Unreachable() {
 			warn(out, result.ConnectFailed, "An address got less than its share of the load: %v. Check that server, or name the others with --address.", failure)
 		}
 	}
@@ -63,6 +63,9 @@ func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.
 			warn(out, result.EventFailed, "The trial did not go as planned, because the event %q failed: %s", event.Action, event.Error)
 		}
 	}
+	if missed := len(t.target.Events) - len(out.Events); missed > 0 && !out.Interrupted {
+		warn(out, result.EventFailed, "The trial did not go as planned, because it ended before %d of its events. Make it longer, or bring them forward.", missed)
+	}
 	if t.cores.shared && t.target.Start.Args != nil {
 		warn(out, result.SharedCores, "The server and the generator could not be given cores of their own, so each slowed the other. "+
 			"Use a Linux machine with two cores or more, or go by the server's CPU per request.")
@@ -76,7 +79,7 @@ func waits(out *result.Trial, g *group, tally *engine.Tally) string {
 	if tally.Waited == 0 || tally.Wait < mostWaiting*spent {
 		return ""
 	}
-	symptom := fmt.Sprintf("%d calls waited to be sent, which is %.0f%% of all latency", tally.Waited, 100*min(tally.Wait/spent, 1))
+	symptom := fmt.Sprintf("Calls spent %.0f%% of all latency waiting to be sent", 100*min(tally.Wait/spent, 1))
 	room := g.pool.Connections
 	if g.client.Traits().Shared {
 		room *= tally.StreamLimit

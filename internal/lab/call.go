@@ -16,7 +16,7 @@ import (
 // Transcript hears the replies of Call.
 type Transcript interface {
 	driver.Transcript
-	// Hide comes first, with the credentials that the replies may repeat.
+	// Hide adds credentials that the replies to come may repeat.
 	Hide(secret.Set)
 	// Describe stands in for a reply where the target names a server but no call.
 	Describe(text string)
@@ -40,29 +40,28 @@ func (l *Lab) Call(ctx context.Context, transcript Transcript) error {
 	defer t.tearDown()
 	defer cancel()
 	err := t.call(ctx, transcript)
-	if err != nil && !errors.As(err, new(CallFailure)) {
-		err = cmp.Or(t.servers.died(), err)
+	if err != nil {
+		err = cmp.Or(t.servers.died(ctx), err)
 	}
-	return ended(ctx, err)
+	return t.scrubbed(ended(ctx, err))
 }
 
 func (t *trial) call(ctx context.Context, transcript Transcript) error {
 	if err := t.start(ctx); err != nil {
 		return err
 	}
-	given := &t.target.Groups[0]
-	if describe := t.driver(given).Describe; describe != nil {
-		setup, err := t.setup(ctx, t.target, given, t.source)
-		if err != nil {
-			return err
-		}
-		if text, err := describe(ctx, setup); text != "" || err != nil {
+	g, err := t.newGroup(ctx, t.target, &t.target.Groups[0], t.source)
+	if err != nil {
+		return err
+	}
+	if g.driver.Describe != nil {
+		if text, err := g.driver.Describe(ctx, g.Setup); text != "" || err != nil {
 			transcript.Describe(text)
-			return err
+			return g.withCertHint(err)
 		}
 	}
-	g, err := t.prepare(ctx, t.target, given, t.source, transcript)
-	if err != nil {
+	g.Transcript, g.Hide = transcript, transcript.Hide
+	if err := g.prepare(ctx); err != nil {
 		return err
 	}
 	transcript.Hide(t.secrets())
@@ -83,7 +82,7 @@ func (t *trial) call(ctx context.Context, transcript Transcript) error {
 		return err
 	}
 	for text := range tally.Errors { // there is at most one, as a failure ends the chain
-		return CallFailure{errors.New(t.secrets().Scrub(text))}
+		return CallFailure{errors.New(text)}
 	}
 	if tally.Total().Requests.OK == 0 {
 		return errors.New(cmp.Or(tally.OutOfData, "the call could not be sent before its timeout"))

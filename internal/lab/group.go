@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"math"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"rpclab/internal/dial"
@@ -28,11 +30,13 @@ const (
 
 // group is one of a target's groups, ready for load.
 type group struct {
-	*scenario.Group
-	endpoint *dial.Endpoint
-	client   protocol.Client
-	pool     *engine.Pool
-	stop     context.CancelFunc // ends re-resolving
+	*driver.Setup
+	driver *driver.Driver
+	client protocol.Client
+	pool   *engine.Pool
+	stop   context.CancelFunc // ends re-resolving
+	// lacksCert is set once the server has asked for a client certificate, and none was given.
+	lacksCert atomic.Bool
 }
 
 func tlsConfig(g *scenario.Group, d *driver.Driver) (*tls.Config, error) {
@@ -48,23 +52,47 @@ func tlsConfig(g *scenario.Group, d *driver.Driver) (*tls.Config, error) {
 	return config, nil
 }
 
-func (l *Lab) setup(ctx context.Context, target *scenario.Target, g *scenario.Group, source *payload.Source) (*driver.Setup, error) {
-	config, err := tlsConfig(g, l.driver(g))
+// newGroup finds where a group's server is. It does not connect.
+func (l *Lab) newGroup(ctx context.Context, target *scenario.Target, given *scenario.Group, source *payload.Source) (g *group, err error) {
+	g = &group{Setup: &driver.Setup{Group: given, Source: source, Secrets: target.Secrets}}
+	if g.driver, err = l.driver(given); err != nil {
+		return nil, err
+	}
+	config, err := tlsConfig(given, g.driver)
 	if err != nil {
 		return nil, err
 	}
-	endpoint, err := dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Scheme: g.Scheme, TLS: config, Timeout: g.ConnectTimeout})
-	return &driver.Setup{Group: g, Endpoint: endpoint, Source: source, Secrets: target.Secrets}, err
+	if config != nil && given.Cert == "" {
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			g.lacksCert.Store(true)
+			return &tls.Certificate{}, nil
+		}
+	}
+	g.Endpoint, err = dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Scheme: g.Scheme, TLS: config, Timeout: g.ConnectTimeout})
+	return g, err
 }
 
-func (l *Lab) prepare(ctx context.Context, target *scenario.Target, g *scenario.Group, source *payload.Source, transcript driver.Transcript) (*group, error) {
-	setup, err := l.setup(ctx, target, g, source)
-	if err != nil {
-		return nil, err
+func (g *group) prepare(ctx context.Context) (err error) {
+	g.client, err = g.driver.Prepare(ctx, g.Setup)
+	return g.withCertHint(err)
+}
+
+// withCertHint adds the likely cause to a connection's failure. In TLS 1.3 a server refuses a client
+// only after the handshake, and its alert is often lost to the reset that follows.
+func (g *group) withCertHint(err error) error {
+	if err == nil || !g.lacksCert.Load() || errors.As(err, new(*scenario.Error)) || errors.As(err, new(*dial.Error)) {
+		return err
 	}
-	setup.Transcript = transcript
-	client, err := l.driver(g).Prepare(ctx, setup)
-	return &group{Group: g, endpoint: setup.Endpoint, client: client}, err
+	return fmt.Errorf("%w; the server asked for a client certificate: give --cert and --key", err)
+}
+
+// shape is the group's, but a closed loop never has more calls in flight than it is to send. Seats
+// are dealt out with connections, so a worker with a spare seat could draw a call that it cannot send.
+func (g *group) shape() pace.Shape {
+	if g.Open || g.StageNames != nil || g.Requests == 0 {
+		return g.Shape
+	}
+	return pace.Steady(min(g.Shape.Peak(), float64(g.Requests)), g.Shape.Length())
 }
 
 // size returns how many workers and connections the group's load gets. 0 connections means as needed.
@@ -80,7 +108,7 @@ func (g *group) size(cores int) (workers, connections int) {
 	case connections > 0:
 	case g.client.Traits().Shared:
 		// The same number to each address, and none that would stay idle.
-		addresses := g.endpoint.Count()
+		addresses := g.Endpoint.Count()
 		connections = (min(sharedConnections, inFlight) + addresses - 1) / addresses * addresses
 	case !g.Open && g.StageNames == nil:
 		connections = inFlight
@@ -90,7 +118,7 @@ func (g *group) size(cores int) (workers, connections int) {
 
 func (g *group) open(ctx context.Context, workers, connections int, firstFailure func(protocol.Outcome)) (err error) {
 	g.pool, err = engine.Open(ctx, engine.Config{
-		Client: g.client, Endpoint: g.endpoint, Workers: workers, Connections: connections,
+		Client: g.client, Endpoint: g.Endpoint, Workers: workers, Connections: connections,
 		MaxAge: g.MaxAge, MaxCalls: g.MaxCalls, Rebalance: g.ResolveEvery, FirstFailure: firstFailure,
 	})
 	var unready *engine.SetUpError
@@ -99,7 +127,7 @@ func (g *group) open(ctx context.Context, workers, connections int, firstFailure
 	}
 	if err == nil && g.ResolveEvery > 0 {
 		ctx, g.stop = context.WithCancel(ctx)
-		go repeat(ctx, g.ResolveEvery, func() { _ = g.endpoint.Refresh(ctx) }) // the earlier addresses stay
+		go repeat(ctx, g.ResolveEvery, func() { _ = g.Endpoint.Refresh(ctx) }) // the earlier addresses stay
 	}
 	return err
 }
@@ -129,14 +157,14 @@ func repeat(ctx context.Context, period time.Duration, task func()) {
 func (g *group) wrongSetUp(ctx context.Context, first protocol.Outcome) error {
 	switch first.Sign {
 	case protocol.MaybeTLS:
-		return g.endpoint.SpeaksTLS(ctx)
-	case protocol.WrongProtocol:
-		if first.Status == protocol.StatusTLS && g.Cert == "" {
-			first.Error += ": the server may want --cert and --key"
+		if g.lacksCert.Load() {
+			return g.withCertHint(errors.New(first.Error))
 		}
-		return cmp.Or(g.endpoint.SpeaksTLS(ctx), errors.New(first.Error))
+		return g.Endpoint.SpeaksTLS(ctx)
+	case protocol.WrongProtocol:
+		return cmp.Or(g.Endpoint.SpeaksTLS(ctx), g.withCertHint(errors.New(first.Error)))
 	case protocol.WrongCall:
-		return scenario.Errorf("the server does not have this call: %s", first.Error)
+		return scenario.Errorf("the server cannot take this call: %s", first.Error)
 	case protocol.BadData:
 		return scenario.Errorf("the first request cannot be built: %s", first.Error)
 	}
@@ -145,7 +173,7 @@ func (g *group) wrongSetUp(ctx context.Context, first protocol.Outcome) error {
 
 func (g *group) load(seed uint64) engine.Load {
 	load := engine.Load{
-		Shape: g.Shape, Open: g.Open, Requests: g.Requests, Think: g.Think,
+		Shape: g.shape(), Open: g.Open, Requests: g.Requests, Think: g.Think,
 		Poisson: g.Arrival == "poisson", Seed: seed, MaxInFlight: g.MaxInFlight,
 	}
 	for _, c := range g.Calls {
@@ -160,7 +188,7 @@ func (g *group) load(seed uint64) engine.Load {
 // warmup returns the load at its first level above nothing, for that long.
 func (g *group) warmup(seed uint64, length time.Duration) engine.Load {
 	load, level := g.load(^seed), 0.0
-	for _, stage := range g.Shape {
+	for _, stage := range load.Shape {
 		level = cmp.Or(level, stage.From, stage.To)
 	}
 	load.Shape, load.Requests = pace.Steady(level, length), 0
@@ -192,7 +220,7 @@ func Describe(target *scenario.Target, g *scenario.Group) result.Group {
 func (g *group) describe(target *scenario.Target) result.Group {
 	described := Describe(target, g.Group)
 	described.Load.Connections, described.Protocol = g.pool.Connections, g.client.Traits().Name
-	if security := g.endpoint.Security(); security != "" {
+	if security := g.Endpoint.Security(); security != "" {
 		described.Protocol += " over " + security
 	}
 	return described

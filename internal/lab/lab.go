@@ -16,6 +16,7 @@ import (
 	"rpclab/internal/host"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/feed"
+	"rpclab/internal/probe"
 	"rpclab/internal/process"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/result"
@@ -80,14 +81,21 @@ func (l *Lab) Check(ctx context.Context) error {
 	source := payload.NewSource(l.Scenario.Seed, l.feeds)
 	defer source.Close()
 	for _, target := range l.Scenario.Targets {
+		if target.PID != 0 {
+			if _, err := probe.Attach(target.PID); err != nil && !errors.Is(err, probe.ErrUnsupported) {
+				return l.about(target, scenario.Errorf("--pid: %w", err))
+			}
+		}
 		// A target's own commands may be what writes its schema, certificates or token.
 		if target.Build.Args != nil || target.BeforeTrial.Args != nil {
 			continue
 		}
 		for i := range target.Groups {
 			group := &target.Groups[i]
-			d := l.driver(group)
-			_, err := tlsConfig(group, d)
+			d, err := l.driver(group)
+			if err == nil {
+				_, err = tlsConfig(group, d)
+			}
 			if err == nil {
 				err = d.Check(ctx, &driver.Setup{Group: group, Source: source, Secrets: target.Secrets})
 			}
@@ -99,8 +107,12 @@ func (l *Lab) Check(ctx context.Context) error {
 	return nil
 }
 
-func (l *Lab) driver(group *scenario.Group) *driver.Driver {
-	return &l.Drivers[slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return slices.Contains(d.Schemes, group.Scheme) })]
+func (l *Lab) driver(group *scenario.Group) (*driver.Driver, error) {
+	i := slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return slices.Contains(d.Schemes, group.Scheme) })
+	if i < 0 {
+		return nil, scenario.Errorf("this command has no protocol for %s://; see rpclab list protocols", group.Scheme)
+	}
+	return &l.Drivers[i], nil
 }
 
 // about names the target in an error, where there are several.
@@ -114,7 +126,7 @@ func (l *Lab) about(target *scenario.Target, err error) error {
 // Run runs every trial. When ctx ends, so does the load, and what was measured is kept.
 func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
 	s := l.Scenario
-	r := &result.Result{Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored()}
+	r := &result.Result{Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored(), Trials: []result.Trial{}}
 	for _, target := range s.Targets {
 		r.Targets = append(r.Targets, target.Name)
 	}
@@ -175,12 +187,15 @@ func (l *Lab) reach(ctx context.Context) error {
 			continue
 		}
 		source := payload.NewSource(l.Scenario.Seed, l.feeds)
-		g, err := l.prepare(ctx, target, &target.Groups[0], source, nil)
+		g, err := l.newGroup(ctx, target, &target.Groups[0], source)
+		if err == nil {
+			err = g.prepare(ctx)
+		}
 		if err == nil {
 			err = g.open(ctx, 1, 1, nil)
 		}
 		if source.Close(); err != nil {
-			return l.about(target, err)
+			return l.about(target, ended(ctx, err))
 		}
 		g.close()
 	}

@@ -8,7 +8,6 @@ import (
 
 	"rpclab/internal/engine"
 	"rpclab/internal/result"
-	"rpclab/internal/secret"
 )
 
 // record fills in a trial from the tallies of its groups. cause is what ended it early, if anything did.
@@ -54,19 +53,10 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	g.CPUs, g.Busy, g.Lateness, g.Waited, g.WaitS = t.cores.generator, total.Busy, total.Lateness.Summary(), total.Waited, total.Wait
 
 	if errors.As(cause, new(serverExit)) {
-		warn(out, result.ServerExited, "The load was stopped, because %v", cause)
+		warn(out, result.ServerExited, "The load was stopped, because %v", t.scrubbed(cause))
 	}
 	t.audit(out, tallies, total)
 	scrub(out, t.secrets())
-}
-
-// secrets returns the target's credentials, with the tokens that have been read from files.
-func (t *trial) secrets() secret.Set {
-	secrets := slices.Clip(t.target.Secrets)
-	for _, token := range t.source.Secrets() {
-		secrets.Add(token)
-	}
-	return secrets
 }
 
 // url is the one call's, or where there are several, the server's.
@@ -115,27 +105,4 @@ func recordConnections(out *result.Trial, total *engine.Tally) {
 		c.Reuse = new(float64(total.Reused) / float64(carried))
 	}
 	out.Connections = c
-}
-
-// scrub removes credentials from all that a server or a command said.
-func scrub(t *result.Trial, secrets secret.Set) {
-	texts := map[string]int64{}
-	for text, n := range t.Errors {
-		texts[secrets.Scrub(text)] += n
-	}
-	t.Errors = texts
-	for i := range t.Samples {
-		t.Samples[i].Error, t.Samples[i].Reply = secrets.Scrub(t.Samples[i].Error), secrets.Scrub(t.Samples[i].Reply)
-	}
-	for i, d := range t.Details {
-		if d.Error != "" {
-			t.Details[i].Error = secrets.Scrub(d.Error)
-		}
-	}
-	for i := range t.Warnings {
-		t.Warnings[i].Message = secrets.Scrub(t.Warnings[i].Message)
-	}
-	for i := range t.Events {
-		t.Events[i].Error = secrets.Scrub(t.Events[i].Error)
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"rpclab/internal/probe"
 	"rpclab/internal/process"
@@ -18,6 +19,9 @@ import (
 	"rpclab/internal/scenario"
 	"rpclab/internal/secret"
 )
+
+// deathGrace is how long after its connections close a server may be seen to have ended.
+const deathGrace = 250 * time.Millisecond
 
 // server is a process that a trial watches: the target's own, or a service.
 type server struct {
@@ -102,9 +106,7 @@ func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []i
 		if s.process != nil {
 			pid = s.process.PID()
 		}
-		if s.probe, s.blind = probe.Attach(pid); s.blind != nil && s.process == nil && !errors.Is(s.blind, probe.ErrUnsupported) {
-			return scenario.Errorf("--pid: %w", s.blind)
-		}
+		s.probe, s.blind = probe.Attach(pid)
 	}
 	return nil
 }
@@ -118,7 +120,7 @@ func (all *servers) stop() {
 }
 
 func await(ctx context.Context, started *process.Process, p scenario.Service) error {
-	ctx, cancel := context.WithTimeout(ctx, p.ReadyTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, p.ReadyTimeout, fmt.Errorf("its ready-timeout of %v has passed", p.ReadyTimeout))
 	defer cancel()
 	return started.Await(ctx, func(ctx context.Context) error {
 		switch ready := p.Ready; {
@@ -185,12 +187,17 @@ func (all servers) guard(ctx context.Context, fail func(error)) {
 	}
 }
 
-// died returns how a server ended by itself, if one has.
-func (all servers) died() error {
-	for _, s := range all {
-		if s.process != nil && !s.killed.Load() && s.process.ExitError() != nil {
-			return serverExit{s.process.ExitError()}
-		}
+// died follows a failure, and returns the end of a server if that was its cause.
+func (all servers) died(ctx context.Context) error {
+	if !slices.ContainsFunc(all, func(s *server) bool { return s.process != nil && !s.killed.Load() }) {
+		return nil
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer time.AfterFunc(deathGrace, func() { fail(nil) }).Stop()
+	all.guard(ctx, fail)
+	<-ctx.Done()
+	if cause := context.Cause(ctx); errors.As(cause, new(serverExit)) {
+		return cause
 	}
 	return nil
 }

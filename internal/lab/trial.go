@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,12 +34,13 @@ type trial struct {
 }
 
 // run returns what was measured, if anything was, and why the run cannot go on, if it cannot.
-func (t *trial) run(ctx context.Context) (*result.Trial, error) {
+func (t *trial) run(ctx context.Context) (_ *result.Trial, err error) {
+	defer func() { err = t.scrubbed(err) }()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer t.tearDown()
 	defer fail(nil)
 	if err := t.setUp(ctx, fail); err != nil {
-		return nil, cmp.Or(t.servers.died(), ended(ctx, err))
+		return nil, ended(ctx, cmp.Or(t.servers.died(ctx), err))
 	}
 
 	var warm engine.Tally
@@ -48,6 +50,9 @@ func (t *trial) run(ctx context.Context) (*result.Trial, error) {
 		}
 		if t.diagnoses.Wait(); ctx.Err() != nil {
 			return nil, context.Cause(ctx)
+		}
+		if warm.OutOfData != "" {
+			return nil, scenario.Errorf("the warm-up left nothing to measure: %s; add rows, or shorten it", warm.OutOfData)
 		}
 	}
 
@@ -66,8 +71,10 @@ func (t *trial) run(ctx context.Context) (*result.Trial, error) {
 	measured.Events = stopEvents()
 
 	t.diagnoses.Wait()
-	err := cmp.Or(context.Cause(ctx), t.servers.died())
-	if errors.As(err, new(wrongSetUp)) {
+	if slices.ContainsFunc(tallies, func(tally *engine.Tally) bool { return len(tally.Errors) > 0 }) {
+		err = t.servers.died(ctx)
+	}
+	if err = ended(ctx, err); errors.As(err, new(wrongSetUp)) {
 		return nil, err
 	}
 	t.record(measured, timeline, tallies, &warm, err)
@@ -96,7 +103,10 @@ func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {
 	t.servers.guard(ctx, fail)
 	t.report(t.progress("connecting"))
 	for i := range t.target.Groups {
-		g, err := t.prepare(ctx, t.target, &t.target.Groups[i], t.source, nil)
+		g, err := t.newGroup(ctx, t.target, &t.target.Groups[i], t.source)
+		if err == nil {
+			err = g.prepare(ctx)
+		}
 		if err != nil {
 			return err
 		}

@@ -38,6 +38,8 @@ type Setup struct {
 	Secrets  secret.Set
 	// Transcript is nil under load.
 	Transcript Transcript
+	// Hide, if set, hears the credentials of each request that a template builds. It is nil under load.
+	Hide func(secret.Set)
 }
 
 // Transcript hears a reply in full, on a worker.

@@ -58,17 +58,39 @@ func (t *Template) excerpt(data []byte, most int, request *wire.Request) string 
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return "(not text)"
 	}
-	// A value from a feed or a token file is known only to the request that carried it.
+	return t.secretsOf(request).Scrub(text)
+}
+
+// secretsOf returns the credentials that a reply may repeat. One from a feed, a token file or an
+// earlier reply is known only to the request that carried it, whose body is read as text.
+func (t *Template) secretsOf(request *wire.Request) secret.Set {
 	secrets := slices.Clip(t.secrets)
 	for _, f := range request.Fields {
-		if secret.Named(f.Name) {
-			secrets.AddHeader(f.Name, f.Value)
-		}
+		secrets.AddHeader(f.Name, f.Value)
 	}
 	if request.Path != "" {
 		secrets.AddNamed(request.Path)
 	}
-	return secrets.Scrub(text)
+	if _, constant := t.Body.Constant(); !constant {
+		secrets.AddNamed(string(request.Body))
+	}
+	return secrets
+}
+
+// LastFailure keeps the outcome of one kind of call's latest failing reply, on one worker. A server
+// that sheds load repeats itself, and describing a failure costs many times what a call does.
+type LastFailure struct {
+	code    int
+	text    []byte
+	outcome *protocol.Outcome
+}
+
+// Outcome returns the kept outcome if the reply's status and text are the same, and else a new one.
+func (l *LastFailure) Outcome(code int, text []byte, describe func() *protocol.Outcome) *protocol.Outcome {
+	if l.outcome == nil || code != l.code || !bytes.Equal(text, l.text) {
+		l.code, l.text, l.outcome = code, append(l.text[:0], text...), describe()
+	}
+	return l.outcome
 }
 
 // Gzip compresses and decompresses on one worker. Its zero value is ready, and costs nothing.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/net/http/httpguts"
+
 	"rpclab/internal/check"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
@@ -39,6 +41,7 @@ type Template struct {
 	varying []payload.HeaderPart
 	value   func(name, value string) (string, error)
 	secrets secret.Set
+	hide    func(secret.Set)
 }
 
 // RFC 9113, section 8.2.2, forbids these in HTTP/2.
@@ -46,7 +49,7 @@ var connectionFields = []string{"connection", "keep-alive", "proxy-connection", 
 
 // Compile compiles one of the group's calls.
 func (s *Setup) Compile(call *scenario.Call, shape Shape) (*Template, error) {
-	t := &Template{Call: call, value: shape.Value, secrets: s.Secrets}
+	t := &Template{Call: call, value: shape.Value, secrets: s.Secrets, hide: s.Hide}
 	t.Head = wire.Head{Method: shape.Method, Scheme: "http", Authority: s.Authority}
 	if s.Secure() {
 		t.Head.Scheme = "https"
@@ -57,6 +60,8 @@ func (s *Setup) Compile(call *scenario.Call, shape Shape) (*Template, error) {
 	}
 	for _, h := range call.Header {
 		switch {
+		case h.Name == "host" && (h.Value == "" || !httpguts.ValidHostHeader(h.Value)):
+			return nil, errors.New("the Host header must be a host's name, and cannot be a template")
 		case h.Name == "host":
 			t.Head.Authority = h.Value
 		case h.Name == "content-length", h.Name == "transfer-encoding": // the body's own framing is the true one
@@ -103,6 +108,8 @@ func (t *Template) field(name string, text []byte) (f wire.Field, err error) {
 // Builder builds the requests of one template on one worker.
 type Builder struct {
 	*Template
+	LastFailure LastFailure
+
 	renderer *payload.Renderer // nil if every request is the same
 	scratch  []byte
 }
@@ -131,7 +138,10 @@ func (b *Builder) Begin(call *protocol.Call, request *wire.Request) (*payload.Va
 		return nil, err
 	}
 	call.Values = values
-	return values, b.fill(request, values)
+	if err = b.fill(request, values); b.hide != nil {
+		b.hide(b.secretsOf(request))
+	}
+	return values, err
 }
 
 func (b *Builder) fill(request *wire.Request, values *payload.Values) (err error) {
@@ -159,7 +169,12 @@ func (b *Builder) AppendBody(out []byte, values *payload.Values, message int) ([
 	if text, ok := b.Body.Constant(); ok {
 		return append(out, text...), nil
 	}
-	return b.renderer.Append(out, b.Body, values, message)
+	start := len(out)
+	out, err := b.renderer.Append(out, b.Body, values, message)
+	if b.hide != nil {
+		b.hide(b.secretsOf(&wire.Request{Body: out[start:]}))
+	}
+	return out, err
 }
 
 // Preview renders a request like the first, without using up a number or a row, so that a fault

@@ -97,6 +97,11 @@ func (e *exchange) Next() (frame []byte, err error) {
 	return e.built, err
 }
 
+// asWritten returns the request with its data as text, to be searched for credentials.
+func (e *exchange) asWritten() *wire.Request {
+	return &wire.Request{Fields: e.request.Fields, Body: e.rendered}
+}
+
 func (e *exchange) Status(code int) { e.httpStatus = code }
 
 func (e *exchange) Field(name, value string) {
@@ -110,7 +115,7 @@ func (e *exchange) Field(name, value string) {
 	case "grpc-encoding":
 		e.encoding = value
 	}
-	if e.setup.Transcript != nil {
+	if e.setup.Transcript != nil && (name != "grpc-message" || value != "") {
 		e.setup.Transcript.Field(name, value)
 	}
 }
@@ -126,8 +131,8 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 	if !e.isGRPC() {
 		return e.foreign()
 	}
+	e.code, e.text = noCode, "" // a status counts only in the fields that end the reply
 	for len(piece) > 0 {
-		e.code = noCode // a status counts only if no message follows it
 		if e.prefixRead < prefixSize {
 			n := copy(e.prefix[e.prefixRead:], piece)
 			if e.prefixRead, piece = e.prefixRead+n, piece[n:]; e.prefixRead < prefixSize {
@@ -174,8 +179,10 @@ func (e *exchange) endMessage() *protocol.Outcome {
 	if e.received++; e.kind.flow.ServerStreams || e.kind.flow.ClientStreams {
 		e.conn.Message(e.call)
 	}
-	// A lone message is judged with its status, which may say more.
-	if e.keeps() && e.kind.flow.ServerStreams {
+	// A lone message is judged with its status, which may say more. Messages past those that were
+	// asked for can come before the engine has ended the stream.
+	surplus := !e.kind.flow.ClientStreams && e.kind.Messages > 0 && e.received > e.kind.Messages
+	if e.keeps() && e.kind.flow.ServerStreams && !surplus {
 		return e.inspect()
 	}
 	return nil
@@ -200,7 +207,7 @@ func (e *exchange) inspect() (failure *protocol.Outcome) {
 	if e.setup.Transcript != nil {
 		e.setup.Transcript.Message(reply)
 	}
-	return e.kind.Check(reply, e.values, &e.request)
+	return e.kind.Check(reply, e.values, e.asWritten())
 }
 
 func (e *exchange) End() *protocol.Outcome {
@@ -228,23 +235,33 @@ func (e *exchange) End() *protocol.Outcome {
 // judged returns the outcome for the status that the server gave.
 func (e *exchange) judged() *protocol.Outcome {
 	expected := e.kind.expected
-	if e.code == codeOK && expected == nil {
-		return success
+	if expected == nil && e.code != codeOK || expected != nil && !slices.Contains(expected, e.code) {
+		e.message = append(e.message[:0], e.text...)
+		return e.builders[e.call.Kind].LastFailure.Outcome(e.code, e.message, e.failure)
 	}
-	outcome := &protocol.Outcome{Status: codeNames[e.code]}
-	if slices.Contains(expected, e.code) {
-		return outcome
+	if e.code != codeOK && e.kind.Checks != nil { // its text is all the reply that there is
+		if failure := e.kind.Check(e.statusText(), e.values, e.asWritten()); failure != nil {
+			return failure
+		}
 	}
-	if outcome.Error = outcome.Status; expected != nil {
+	return &successes[e.code]
+}
+
+func (e *exchange) statusText() []byte {
+	if decoded, err := url.PathUnescape(e.text); err == nil {
+		return []byte(decoded)
+	}
+	return []byte(e.text) // as the protocol asks, for a text that is badly encoded
+}
+
+func (e *exchange) failure() *protocol.Outcome {
+	outcome := &protocol.Outcome{Status: codeNames[e.code], Error: codeNames[e.code]}
+	if e.kind.expected != nil {
 		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(e.kind.ExpectStatus, " or "))
 	}
-	text := e.text
-	if decoded, err := url.PathUnescape(text); err == nil { // a badly encoded text is kept as it is
-		text = decoded
-	}
-	if text != "" {
-		outcome.Error += ": " + e.kind.Quote([]byte(text), &e.request)
-		outcome.Reply = e.kind.Sample([]byte(text), &e.request)
+	if text := e.statusText(); len(text) > 0 {
+		outcome.Error += ": " + e.kind.Quote(text, e.asWritten())
+		outcome.Reply = e.kind.Sample(text, e.asWritten())
 	}
 	if e.code == codeUnimplemented {
 		outcome.Sign = protocol.WrongCall
@@ -259,7 +276,7 @@ func (e *exchange) foreign() *protocol.Outcome {
 	}
 	outcome := &protocol.Outcome{
 		Status: codeNames[codeForHTTP(e.httpStatus)],
-		Error:  fmt.Sprintf("the reply is not gRPC: HTTP status %d, content type %q", e.httpStatus, e.kind.Quote([]byte(e.contentType), &e.request)),
+		Error:  fmt.Sprintf("the reply is not gRPC: HTTP status %d, content type %q", e.httpStatus, e.kind.Quote([]byte(e.contentType), e.asWritten())),
 	}
 	// Other statuses may be those of a proxy in front of a gRPC server.
 	if e.httpStatus < 400 || slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusUnsupportedMediaType}, e.httpStatus) {

@@ -35,7 +35,13 @@ const (
 	codeUnauthenticated   = 16
 )
 
-var success = &protocol.Outcome{Status: codeNames[codeOK]}
+// successes has the outcome of each status, for a call that expects it.
+var successes = func() (all []protocol.Outcome) {
+	for _, name := range codeNames {
+		all = append(all, protocol.Outcome{Status: name})
+	}
+	return all
+}()
 
 func parseCode(text string) int {
 	if code, err := strconv.Atoi(text); err == nil && code >= 0 && code < len(codeNames) {

@@ -19,15 +19,16 @@ type worker struct {
 	builders  []*driver.Builder
 	successes map[int]*protocol.Outcome // by status
 	gzip      driver.Gzip
-	plain     []byte // scratch for a body before compression
 }
 
 type exchange struct {
 	*worker
 	kind    *kind
+	builder *driver.Builder
 	values  *payload.Values
 	request wire.Request
-	built   []byte // a templated body
+	// A templated body, before and after compression.
+	rendered, compressed []byte
 
 	code     int
 	accepted bool
@@ -37,9 +38,8 @@ type exchange struct {
 }
 
 func (e *exchange) Begin(_ protocol.Conn, call *protocol.Call) (_ *wire.Request, err error) {
-	builder := e.builders[call.Kind]
-	e.kind, e.reply, e.gzipped = e.kinds[call.Kind], e.reply[:0], false
-	if e.values, err = builder.Begin(call, &e.request); err != nil {
+	e.kind, e.builder, e.reply, e.gzipped = e.kinds[call.Kind], e.builders[call.Kind], e.reply[:0], false
+	if e.values, err = e.builder.Begin(call, &e.request); err != nil {
 		return nil, err
 	}
 	e.whole = e.kind.Checks != nil || e.setup.Transcript != nil
@@ -47,14 +47,18 @@ func (e *exchange) Begin(_ protocol.Conn, call *protocol.Call) (_ *wire.Request,
 	if e.kind.constant {
 		return &e.request, nil
 	}
-	if e.kind.Gzip {
-		e.plain, err = builder.AppendBody(e.plain[:0], e.values, 0)
-		e.built = e.gzip.Append(e.built[:0], e.plain)
-	} else {
-		e.built, err = builder.AppendBody(e.built[:0], e.values, 0)
+	e.rendered, err = e.builder.AppendBody(e.rendered[:0], e.values, 0)
+	if e.request.Body = e.rendered; e.kind.Gzip {
+		e.compressed = e.gzip.Append(e.compressed[:0], e.rendered)
+		e.request.Body = e.compressed
 	}
-	e.request.Body, e.request.Fields = e.built, append(e.request.Fields, contentLength(e.built))
+	e.request.Fields = append(e.request.Fields, contentLength(e.request.Body))
 	return &e.request, err
+}
+
+// asWritten returns the request with its body as text, to be searched for credentials.
+func (e *exchange) asWritten() *wire.Request {
+	return &wire.Request{Path: e.request.Path, Fields: e.request.Fields, Body: e.rendered}
 }
 
 func (e *exchange) Status(code int) {
@@ -100,9 +104,9 @@ func (e *exchange) End() *protocol.Outcome {
 		e.setup.Transcript.Message(reply)
 	}
 	if !e.accepted {
-		return e.failure(reply)
+		return e.builder.LastFailure.Outcome(e.code, reply, func() *protocol.Outcome { return e.failure(reply) })
 	}
-	if failure := e.kind.Check(reply, e.values, &e.request); failure != nil {
+	if failure := e.kind.Check(reply, e.values, e.asWritten()); failure != nil {
 		return failure
 	}
 	success := e.successes[e.code]
@@ -114,13 +118,13 @@ func (e *exchange) End() *protocol.Outcome {
 }
 
 func (e *exchange) failure(reply []byte) *protocol.Outcome {
-	outcome := &protocol.Outcome{Status: strconv.Itoa(e.code), Error: e.statusLine(), Reply: e.kind.Sample(reply, &e.request)}
+	outcome := &protocol.Outcome{Status: strconv.Itoa(e.code), Error: e.statusLine(), Reply: e.kind.Sample(reply, e.asWritten())}
 	if e.kind.expected != nil {
 		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(e.kind.ExpectStatus, " or "))
 	}
 	// An error page says no more than its status, at great length.
 	if text := bytes.TrimSpace(reply); len(text) > 0 && text[0] != '<' && e.code >= 400 {
-		outcome.Error += ": " + e.kind.Quote(text, &e.request)
+		outcome.Error += ": " + e.kind.Quote(text, e.asWritten())
 	}
 	// Go, nginx and Apache all answer clear text on a TLS port with a 400 that names TLS.
 	if e.code == nethttp.StatusBadRequest && (bytes.Contains(reply, []byte("HTTPS")) || bytes.Contains(reply, []byte("SSL"))) {

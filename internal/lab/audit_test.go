@@ -1,0 +1,37 @@
+package lab
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"rpclab/internal/engine"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+// The command's tests provoke the other warnings. These turn on speed, which no test can count on.
+func TestWhenTheGeneratorCountsAsTheLimit(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		tally         engine.Tally
+		late, latency time.Duration
+		want          string // in the warning; empty for none
+	}{
+		"with time to spare":         {tally: engine.Tally{Busy: 0.8, Elapsed: time.Second}},
+		"busy":                       {tally: engine.Tally{Busy: 0.97, Elapsed: time.Second}, want: "busy 97%"},
+		"busy for too short to tell": {tally: engine.Tally{Busy: 1, Elapsed: 5 * ms}},
+		"late":                       {late: 50 * ms, latency: 60 * ms, want: "50ms late"},
+		"late beside a slow server":  {late: 50 * ms, latency: time.Second},
+		"late by a scheduler's tick": {late: 4 * ms, latency: 5 * ms},
+		"out of files":               {tally: engine.Tally{Links: engine.Links{LocalLimit: "no files are left"}}, want: "no files are left"},
+	} {
+		var out result.Trial
+		c.tally.Lateness.Record(c.late)
+		out.Histograms.Latency.Record(c.latency)
+		(&trial{Lab: &Lab{}, target: &scenario.Target{}}).audit(&out, nil, &c.tally)
+		if warned := out.Warned(result.GeneratorSaturated); warned != (c.want != "") || warned && !strings.Contains(out.Warnings[0].Message, c.want) {
+			t.Errorf("%s: got %v, want %q", name, out.Warnings, c.want)
+		}
+	}
+}
