@@ -1,0 +1,148 @@
+package thrift
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/apache/thrift/lib/go/thrift"
+
+	"rpclab/internal/payload/thriftschema"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+)
+
+const statusOK = "OK"
+
+// applicationStatuses names the types of TApplicationException, by their numbers. The libraries
+// agree on these.
+var applicationStatuses = []string{
+	"UNKNOWN", "UNKNOWN_METHOD", "INVALID_MESSAGE_TYPE", "WRONG_METHOD_NAME", "BAD_SEQUENCE_ID", "MISSING_RESULT",
+	"INTERNAL_ERROR", "PROTOCOL_ERROR", "INVALID_TRANSFORM", "INVALID_PROTOCOL", "UNSUPPORTED_CLIENT_TYPE",
+}
+
+// reader reads replies from one place.
+type reader struct {
+	input
+	decoder *thriftschema.Decoder
+}
+
+// newReader returns a reader that reads through window, which the readers of one worker may share.
+func newReader(c *codec, from io.Reader, window []byte) *reader {
+	s := &source{from: from, window: window}
+	var transport thrift.TTransport = s
+	if c.name == "json" {
+		transport = tokens{s}
+	}
+	r := &reader{input: input{TProtocol: c.open(transport), source: s, codec: c}}
+	r.decoder = thriftschema.NewDecoder(&r.input, driver.MaxKept)
+	return r
+}
+
+// reply is a whole message that answers the call in flight.
+type reply struct {
+	status string
+	// content is the text of a TApplicationException, and otherwise JSON: a declared exception, or
+	// the returned value if the kind converts it.
+	content     []byte
+	application bool
+}
+
+// read reads the message that the source has begun. After an error the reader is of no more use.
+func (r *reader) read(call *flight) (reply, error) {
+	switch found := codecOf(r.source.start); {
+	case found == nil:
+		return reply{}, notThrift(r.source.start)
+	case found != r.codec:
+		return reply{}, wrongProtocol("the server answers in Thrift's %s codec: give --codec %[1]s", found.name)
+	}
+	got, err := r.message(call)
+	if err == nil && r.source.sized && r.source.left > 0 {
+		err = errors.New("more bytes follow its message")
+	}
+	if _, ours := errors.AsType[*protocol.Fault](err); err == nil || ours || r.source.err != nil {
+		return got, cmp.Or(r.source.err, err)
+	}
+	if e, ok := errors.AsType[thrift.TProtocolException](err); ok && e.TypeId() == thrift.SIZE_LIMIT || errors.Is(err, thriftschema.ErrTooLarge) {
+		return got, errTooLarge
+	}
+	return got, &protocol.Fault{Status: protocol.StatusMalformed, Text: "the reply is malformed: " + call.Quote([]byte(err.Error()), &call.written)}
+}
+
+func (r *reader) message(call *flight) (got reply, _ error) {
+	name, messageType, sequence, err := r.ReadMessageBegin(background)
+	switch {
+	case err != nil:
+		return got, err
+	case messageType != thrift.REPLY && messageType != thrift.EXCEPTION:
+		return got, fmt.Errorf("its message is of type %d, which is no reply", messageType)
+	case name != call.method.Name && name != call.name: // only a server that knows the service drops its name
+		return got, fmt.Errorf("it answers %s, not %s", name, call.method.Name)
+	case sequence != call.sequence:
+		return got, errors.New("its sequence id is not the call's")
+	case messageType == thrift.EXCEPTION:
+		var number int32
+		var text string
+		if number, text, err = r.decoder.ApplicationException(); number < 0 || int(number) >= len(applicationStatuses) {
+			number = thrift.UNKNOWN_APPLICATION_EXCEPTION
+		}
+		got = reply{status: applicationStatuses[number], content: []byte(text), application: true}
+	default:
+		var result thriftschema.Result
+		result, err = r.decoder.Result(call.method, call.converts)
+		if got.status, got.content = cmp.Or(result.Exception, statusOK), result.JSON; result.Missing {
+			got = reply{
+				status: applicationStatuses[thrift.MISSING_RESULT], application: true,
+				content: []byte("the reply has neither the value nor an exception that the schema declares"),
+			}
+		}
+	}
+	if err != nil {
+		return got, err
+	}
+	return got, r.ReadMessageEnd(background)
+}
+
+func wrongProtocol(format string, args ...any) error {
+	return &protocol.Fault{Status: protocol.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: protocol.WrongProtocol}
+}
+
+func notThrift(start [4]byte) error {
+	if string(start[:]) == "HTTP" {
+		return wrongProtocol("the server speaks HTTP: use thrift+http://")
+	}
+	return wrongProtocol("the reply is not Thrift: it begins with %q", start[:])
+}
+
+// judge gives the outcome of a call, and shows its reply if there is a transcript.
+func (f *flight) judge(got reply, transcript driver.Transcript) *protocol.Outcome {
+	if transcript != nil {
+		if transcript.Field(":status", got.status); !got.application {
+			transcript.Message(got.content)
+		}
+	}
+	if success := f.accepted[got.status]; success != nil {
+		return cmp.Or(f.Check(got.content, f.values, &f.written), success)
+	}
+	return f.builder.LastFailure.Outcome(slices.Index(f.statuses, got.status), got.content, func() *protocol.Outcome { return f.failure(got) })
+}
+
+func (f *flight) failure(got reply) *protocol.Outcome {
+	outcome := &protocol.Outcome{Status: got.status, Error: got.status}
+	if len(f.ExpectStatus) > 0 {
+		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(f.ExpectStatus, " or "))
+	}
+	if got.status != statusOK && len(got.content) > 0 {
+		outcome.Error += ": " + f.Quote(got.content, &f.written)
+		outcome.Reply = f.Sample(got.content, &f.written)
+	}
+	if got.application && got.status == applicationStatuses[thrift.UNKNOWN_METHOD] {
+		if outcome.Sign = protocol.WrongCall; f.name != f.method.Name {
+			outcome.Error += "; if the server has only one service, leave out --multiplexed"
+		}
+	}
+	return outcome
+}

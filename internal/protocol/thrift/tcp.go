@@ -1,0 +1,205 @@
+package thrift
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/wire"
+	"rpclab/internal/wire/pull"
+)
+
+// requestPiece is how much of a large request is buffered at a time.
+const requestPiece = 64 << 10
+
+var errUnasked = &protocol.Fault{Status: protocol.StatusMalformed, Text: "the server sent bytes that no call asked for"}
+
+// tcpClient sends messages on the socket itself, each after its size if framed.
+type tcpClient struct {
+	*client
+	framed   bool
+	answered atomic.Bool // the server has sent a reply that we could read
+}
+
+// framings returns the framing in use, and the other.
+func (c *tcpClient) framings() (used, other string) {
+	if c.framed {
+		return "framed", "buffered"
+	}
+	return "buffered", "framed"
+}
+
+// advice ends the text of a failure without a reply. A server that cannot read a request closes the
+// connection, or waits for more of it.
+func (c *tcpClient) advice() string {
+	if c.answered.Load() {
+		return ""
+	}
+	_, other := c.framings()
+	return "; no call has been answered, so the server may want --framing " + other + ", or " + c.otherWays()
+}
+
+func (c *tcpClient) Traits() protocol.Traits {
+	framing, _ := c.framings()
+	return protocol.Traits{
+		Name:          "Thrift (" + c.codec.name + ", " + framing + ")",
+		TimeoutStatus: protocol.StatusTimeout, TimeoutAdvice: c.advice, Flows: make([]protocol.Flow, len(c.kinds)),
+	}
+}
+
+func (c *tcpClient) NewWorker() protocol.Worker { return tcpWorker{c, c.newWorker()} }
+
+type tcpWorker struct {
+	*tcpClient
+	worker *worker
+}
+
+// session is one TCP connection. Its replies are read by a coroutine, as a buffered one has no
+// length: only parsing it shows where it ends.
+type session struct {
+	tcpWorker
+	conn   protocol.Conn
+	pipe   *pull.Pipe
+	reused bool
+	prefix [4]byte // scratch for a frame's size
+
+	call    *protocol.Call // nil between calls
+	flight  flight
+	unsent  []byte // of the request's tail
+	begun   bool   // some of the reply has come
+	reply   reply
+	replied bool
+}
+
+func (w tcpWorker) Open(conn protocol.Conn) protocol.Session {
+	s := &session{tcpWorker: w, conn: conn}
+	s.pipe = pull.Start(conn, s.readReplies)
+	conn.Allow(1)
+	return s
+}
+
+func (s *session) Start(call *protocol.Call) {
+	_, tail, err := s.flight.begin(s.worker, call)
+	if err != nil {
+		s.conn.Finish(call, wire.Unbuilt(err))
+		return
+	}
+	s.call, s.unsent, s.begun = call, tail, false
+	s.flight.sequence = s.flight.sequence%math.MaxInt32 + 1
+	head := s.worker.writer.head(s.flight.kind, s.flight.sequence)
+	if s.framed {
+		_, _ = s.conn.Write(binary.BigEndian.AppendUint32(s.prefix[:0], uint32(len(head)+len(tail))))
+	}
+	_, _ = s.conn.Write(head)
+	s.Resume()
+}
+
+func (s *session) Resume() {
+	for len(s.unsent) > 0 && !s.conn.Congested() {
+		n := min(len(s.unsent), requestPiece)
+		_, _ = s.conn.Write(s.unsent[:n])
+		s.unsent = s.unsent[n:]
+	}
+}
+
+// Cancel gives up the connection, as Thrift has no other way to end a call.
+func (s *session) Cancel(*protocol.Call) {
+	s.conn.Retire()
+	s.call, s.unsent = nil, nil
+}
+
+func (s *session) Receive(data []byte) error {
+	if s.call == nil {
+		return errUnasked
+	}
+	s.begun = true
+	err := s.pipe.Receive(data)
+	if !s.replied {
+		return err
+	}
+	if !s.answered.Load() {
+		s.answered.Store(true)
+	}
+	// After an early answer, the server would take the next request for the rest of this one.
+	if err != nil || len(s.unsent) > 0 {
+		s.conn.Retire()
+	}
+	s.finish(s.flight.judge(s.reply, s.setup.Transcript))
+	return nil
+}
+
+func (s *session) finish(outcome *protocol.Outcome) {
+	call := s.call
+	s.call, s.unsent, s.replied, s.reused = nil, nil, false, true
+	s.conn.Finish(call, outcome)
+}
+
+func (s *session) readReplies(pipe *pull.Pipe) error {
+	r := newReader(s.codec, pipe, s.worker.window)
+	for {
+		err := s.unframe(r.source)
+		if err == nil {
+			s.reply, err = r.read(&s.flight)
+		}
+		if err != nil {
+			return err
+		}
+		if s.replied = true; pipe.Buffered()+len(r.source.ahead) > 0 {
+			return errUnasked
+		}
+	}
+}
+
+// unframe waits for a reply, and begins its message. No codec's first four bytes make a size within
+// the limit, so they tell the two framings apart.
+func (s *session) unframe(message *source) error {
+	start, err := message.peek()
+	if err != nil {
+		return err
+	}
+	size, framed := int64(binary.BigEndian.Uint32(start[:])), codecOf(start) == nil
+	switch {
+	case !framed:
+		message.begin(maxReply, false)
+	case size > maxReply && foreign(start):
+		return notThrift(start)
+	case size > maxReply:
+		return errTooLarge
+	case size < int64(len(start)):
+		return errCutShort
+	default:
+		if start, err = message.peek(); err != nil {
+			return err
+		}
+		message.begin(int(size), true)
+	}
+	if framed != s.framed && codecOf(start) != nil {
+		_, other := s.framings()
+		return wrongProtocol("the server's reply is %s: give --framing %[1]s", other)
+	}
+	return nil
+}
+
+// foreign reports whether a reply begins as text or as a TLS alert, and so not with a frame's size.
+func foreign(start [4]byte) bool {
+	unprintable := func(b byte) bool { return (b < ' ' || b > '~') && b != '\r' && b != '\n' }
+	return string(start[:2]) == "\x15\x03" || !slices.ContainsFunc(start[:], unprintable)
+}
+
+func (s *session) End(cause error) {
+	s.pipe.Stop(cause)
+	if s.call == nil {
+		return
+	}
+	outcome := protocol.Broken(cause, s.begun)
+	if s.reused && !s.begun && s.conn.Unread() { // the server closed a kept connection as we took it up again
+		s.conn.Resend(s.call, outcome)
+		return
+	}
+	if !s.begun && outcome.Sign == protocol.MaybeTLS {
+		outcome.Error += s.advice()
+	}
+	s.finish(outcome)
+}

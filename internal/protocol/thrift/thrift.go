@@ -1,0 +1,194 @@
+// Package thrift load-tests Apache Thrift, over TCP or HTTP, with that project's protocols as the codec.
+//
+// A call succeeds if a whole reply bears its name and sequence id, and holds no exception. Every
+// reply is walked to its end, but becomes JSON only if a check needs it. Constant arguments are
+// encoded once. As with Thrift's own clients, a TCP connection carries one call at a time.
+package thrift
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/payload/thriftschema"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/scenario"
+	"rpclab/internal/spell"
+)
+
+// Driver is the protocol.
+var Driver = driver.Driver{
+	Name: "thrift", Description: "Thrift, in binary, compact or JSON, over TCP or HTTP",
+	Schemes: []string{"thrift", "thrifts", "thrift+http", "thrift+https"},
+	ALPN:    alpn, Prepare: prepare, Describe: describe,
+	Check: func(ctx context.Context, setup *driver.Setup) error {
+		_, err := prepare(ctx, setup)
+		return err
+	},
+}
+
+// client is a group's calls, prepared for either transport.
+type client struct {
+	setup *driver.Setup
+	codec *codec
+	kinds []*kind
+}
+
+// kind is one of the group's calls, prepared.
+type kind struct {
+	*driver.Template
+	method *thriftschema.Method
+	// name is the method as a request gives it.
+	name string
+	// message is the request with the first sequence id, and tail what follows its head. Both are
+	// nil if the data is templated.
+	message, tail []byte
+	// converts is true if a returned value is wanted as JSON.
+	converts bool
+	// statuses are all that a reply can have, and accepted holds the outcome of each that is a success.
+	statuses []string
+	accepted map[string]*protocol.Outcome
+}
+
+func overHTTP(group *scenario.Group) bool { return strings.Contains(group.Scheme, "+http") }
+
+func prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) {
+	schema, err := loadSchema(ctx, setup)
+	if err != nil {
+		return nil, err
+	}
+	c := &client{setup: setup}
+	for i := range setup.Calls {
+		if err := c.add(schema, &setup.Calls[i]); err != nil {
+			return nil, driver.Fault(&setup.Calls[i], err)
+		}
+	}
+	if overHTTP(setup.Group) {
+		return httpClient{c}, nil
+	}
+	return &tcpClient{client: c, framed: setup.Thrift.Framing != "buffered"}, nil
+}
+
+func loadSchema(ctx context.Context, setup *driver.Setup) (schema *thriftschema.Schema, err error) {
+	switch given := setup.Thrift; {
+	case given.File != "":
+		schema, err = thriftschema.Load(ctx, given.File, setup.ImportPaths)
+	case given.Dump != nil:
+		schema, err = thriftschema.FromDump(given.Dump)
+	default:
+		err = errors.New("a Thrift server cannot be asked for its schema: give --thrift FILE")
+	}
+	if err != nil {
+		return nil, &scenario.Error{Err: err}
+	}
+	return schema, nil
+}
+
+// refuse names a key that the transport cannot honour.
+func refuse(group *scenario.Group, call *scenario.Call) error {
+	switch tcp := !overHTTP(group); {
+	case call.Binary:
+		return errors.New("data: Thrift takes a JSON object of arguments, not binary data")
+	case call.Gzip:
+		return errors.New("gzip: Thrift does not compress requests")
+	case tcp && len(call.Header) > 0:
+		return errors.New("header: Thrift over TCP has no headers, nor a user and password")
+	case tcp && group.HTTP != "":
+		return errors.New("http: it is for thrift+http:// URLs")
+	case tcp:
+	case group.HTTP == "3":
+		return errors.New("http: Thrift runs on 1.1 or 2")
+	case group.Thrift.Framing != "":
+		return errors.New("framing: HTTP frames a Thrift message itself")
+	case cmp.Or(call.Method, "POST") != "POST":
+		return errors.New("method: Thrift over HTTP is always a POST")
+	}
+	return driver.NoStream(call, "Thrift has none")
+}
+
+func (c *client) add(schema *thriftschema.Schema, call *scenario.Call) error {
+	at, err := findRoute(schema, c.setup, call.Path)
+	switch {
+	case err != nil:
+		return err
+	case at.method == nil:
+		return errors.New("the URL must end in /Service/method; `rpclab call` lists the methods if it names none")
+	case at.method.Oneway:
+		return fmt.Errorf("%s is oneway: with no reply, a call can be neither timed nor known to have succeeded", at.method.Name)
+	}
+	codec, err := findCodec(call.Codec)
+	if err = cmp.Or(err, refuse(c.setup.Group, call)); err != nil {
+		return err
+	}
+	if c.codec = cmp.Or(c.codec, codec); codec != c.codec {
+		return errors.New("codec: calls that share connections must share a codec")
+	}
+	k := &kind{method: at.method, name: at.method.Name}
+	if c.setup.Thrift.Multiplexed {
+		k.name = at.service.Name + ":" + k.name
+	}
+	if k.Template, err = c.setup.Compile(call, driver.Shape{
+		Method: "POST", Path: cmp.Or(at.path, "/") + at.query, Defaults: httpFields, HTTP1: c.setup.HTTP != "2", Body: payload.JSON,
+		Ghz: payload.GhzCall{FullyQualifiedName: at.service.Name + "." + at.method.Name, MethodName: at.method.Name, ServiceName: at.service.Name},
+	}); err != nil {
+		return err
+	}
+	k.converts = k.Checks != nil || c.setup.Transcript != nil
+	c.kinds = append(c.kinds, k)
+	return cmp.Or(k.expect(call.ExpectStatus), k.encodeData(codec))
+}
+
+func (k *kind) expect(statuses []string) error {
+	if len(statuses) == 0 {
+		statuses = []string{statusOK}
+	}
+	k.statuses = slices.Concat([]string{statusOK}, k.method.Exceptions(), applicationStatuses)
+	k.accepted = map[string]*protocol.Outcome{}
+	for _, status := range statuses {
+		if !slices.Contains(k.statuses, status) {
+			return fmt.Errorf("expect-status: %s cannot end as %.100q%s", k.method.Name, status, spell.Hint(status, k.statuses))
+		}
+		k.accepted[status] = &protocol.Outcome{Status: status}
+	}
+	return nil
+}
+
+// encodeData encodes the data once, to keep if it is constant, and otherwise to find its faults early.
+func (k *kind) encodeData(c *codec) error {
+	_, data, err := k.Preview()
+	if err != nil {
+		return err
+	}
+	message, head, err := newWriter(c).message(k, data)
+	if err != nil && !k.Body.UsesSaved() { // the preview's stand-in may not fit the field
+		return err
+	}
+	if _, constant := k.Body.Constant(); constant {
+		k.message = bytes.Clone(message)
+		k.tail = k.message[head:]
+		k.Head.Fields = append(k.Head.Fields, contentLength(k.message))
+	}
+	return nil
+}
+
+// worker holds what the calls of one engine worker share, on either transport.
+type worker struct {
+	*client
+	builders []*driver.Builder
+	writer   *writer
+	window   []byte // for its readers
+}
+
+func (c *client) newWorker() *worker {
+	w := &worker{client: c, writer: newWriter(c.codec), window: make([]byte, 16<<10)}
+	for _, k := range c.kinds {
+		w.builders = append(w.builders, k.NewBuilder())
+	}
+	return w
+}
