@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -94,6 +95,15 @@ func TestUnixSocket(t *testing.T) {
 		server := tr.serve(sh, behaviour{address: "unix:" + filepath.Join(dir, "s")})
 		wantSuccesses(sh.T, sh.run(server.with("--address", server.Address, "-n", "20", "-c", "4")...).Requests, 20)
 		wantEqual(sh.T, "calls at the server", server.Calls(), 20)
+	})
+}
+
+func TestPlanForetellsTheConnections(t *testing.T) {
+	overEach(t, clearText, func(sh *shell, tr transport) {
+		load := tr.serve(sh, behaviour{}).command("run", "-c", "9", "-n", "20")
+		line := fmt.Sprintf("Connections %d ", sh.start(load...).exits(exitDone).trial().Connections.Opened)
+		printed := sh.start(append(load, "--dry-run")...).exits(exitDone).stdout.String()
+		wantText(sh.T, strings.Join(strings.Fields(printed), " "), line)
 	})
 }
 

@@ -25,7 +25,7 @@ func (a *app) measure(ctx context.Context, s *scenario.Scenario, compares bool) 
 		return err
 	}
 	if s.DryRun {
-		return terminal.Plan(a.stdout, plan(s))
+		return terminal.Plan(a.stdout, plan(l))
 	}
 	r, err := a.runLab(ctx, l)
 	switch {

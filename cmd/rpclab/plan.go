@@ -11,7 +11,8 @@ import (
 )
 
 // plan describes what a scenario would do, for --dry-run.
-func plan(s *scenario.Scenario) terminal.PlannedRun {
+func plan(l *lab.Lab) terminal.PlannedRun {
+	s := l.Scenario
 	p := terminal.PlannedRun{Question: s.Question, Seed: s.Seed, Rounds: s.Rounds, Order: make([][]string, s.Rounds), LengthKnown: true}
 	for _, trial := range s.Trials() {
 		target := s.Targets[trial.Target]
@@ -23,7 +24,7 @@ func plan(s *scenario.Scenario) terminal.PlannedRun {
 		planned := terminal.PlannedTarget{Name: target.Name, Steps: steps(target), Thresholds: target.Thresholds}
 		for i := range target.Groups {
 			group := &target.Groups[i]
-			planned.Groups = append(planned.Groups, lab.Describe(target, group))
+			planned.Groups = append(planned.Groups, l.Plan(target, group))
 			planned.Calls = append(planned.Calls, calls(target, group)...)
 		}
 		p.Targets = append(p.Targets, planned)

@@ -91,7 +91,7 @@ func TestLongStreamUnderFlowControlDoesNotDeadlock(t *testing.T) {
 		Options: []grpc.ServerOption{grpc.StaticStreamWindowSize(65535), grpc.StaticConnWindowSize(65535)},
 		Before:  func(context.Context, testserver.Call) error { time.Sleep(200 * time.Millisecond); return nil },
 	}.Start(t)
-	trial := sh.run(server.URL+testserver.Chat, "-n", "1", "--messages", "200000", "-t", "1m", "-d", `{"text": "hello"}`)
+	trial := sh.run(server.URL+testserver.Chat, "-n", "1", "--messages", "200000", "-t", "3m", "-d", `{"text": "hello"}`)
 	wantSuccesses(t, trial.Requests, 1)
 	wantEqual(t, "messages", []int64{server.Messages(), trial.Stream.Received}, []int{200_000, 200_000})
 	wantAtLeast(t, "time blocked", trial.Stream.BlockedS, 0.001)

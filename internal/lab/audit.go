@@ -29,9 +29,11 @@ func warn(t *result.Trial, code result.Code, format string, args ...any) {
 // audit adds the warnings that a trial's figures call for.
 func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.Tally) {
 	var limits []string
-	if total.Busy > mostBusy && total.Elapsed >= leastJudged {
-		limits = append(limits, fmt.Sprintf("A worker of the generator was busy %.0f%% of the time, so the server may be able to do more. "+
-			"Give rpclab more cores and --connections, or run it on a machine of its own.", 100*total.Busy))
+	// Handshakes and QUIC run beside the workers, and show only in the whole process's CPU.
+	busy := max(total.Busy, min(out.Generator.CPUS/total.Elapsed.Seconds()/float64(t.cores.workers), 1))
+	if total.Elapsed >= leastJudged && busy > mostBusy {
+		limits = append(limits, fmt.Sprintf("The generator was busy %.0f%% of the time, so the server may be able to do more. "+
+			"Give rpclab more cores and --connections, or run it on a machine of its own.", 100*busy))
 	}
 	if late := total.Lateness.Quantile(0.99); late > mostLate && float64(late) > lateShare*float64(out.Histograms.Latency.Quantile(0.99)) {
 		limits = append(limits, fmt.Sprintf("The generator was %v late at p99, which is in the latency. "+

@@ -96,7 +96,7 @@ func (g *group) shape() pace.Shape {
 }
 
 // size returns how many workers and connections the group's load gets. 0 connections means as needed.
-func (g *group) size(cores int) (workers, connections int) {
+func size(g *scenario.Group, shared bool, addresses, cores int) (workers, connections int) {
 	inFlight := int(g.Shape.Peak())
 	if workers = cores; g.Open {
 		inFlight, workers = g.MaxInFlight, min(cores, int(math.Ceil(g.Shape.Peak()/leastWorkerRate)))
@@ -106,9 +106,8 @@ func (g *group) size(cores int) (workers, connections int) {
 	}
 	switch connections = g.Connections; {
 	case connections > 0:
-	case g.client.Traits().Shared:
+	case shared:
 		// The same number to each address, and none that would stay idle.
-		addresses := g.Endpoint.Count()
 		connections = (min(sharedConnections, inFlight) + addresses - 1) / addresses * addresses
 	case !g.Open && g.StageNames == nil:
 		connections = inFlight
@@ -195,10 +194,17 @@ func (g *group) warmup(seed uint64, length time.Duration) engine.Load {
 	return load
 }
 
-// Describe returns what a group is asked to offer, in stored form.
-func Describe(target *scenario.Target, g *scenario.Group) result.Group {
+// Plan returns what a group will offer, taking each name to have one address.
+func (l *Lab) Plan(target *scenario.Target, g *scenario.Group) result.Group {
+	d, err := l.driver(g)
+	_, connections := size(g, err == nil && d.Shared != nil && d.Shared(g), len(g.Addresses), 1)
+	return describe(target, g, connections)
+}
+
+// describe returns what a group is asked to offer, in stored form.
+func describe(target *scenario.Target, g *scenario.Group, connections int) result.Group {
 	described := result.Group{Name: g.Name, Load: result.Load{
-		Model: result.ClosedLoop, Connections: g.Connections, Requests: g.Requests, Stages: len(g.StageNames),
+		Model: result.ClosedLoop, Connections: connections, Requests: g.Requests, Stages: len(g.StageNames),
 		WarmupS: target.Warmup.Seconds(), ThinkS: g.Think.Seconds(),
 	}}
 	load := &described.Load
@@ -218,8 +224,8 @@ func Describe(target *scenario.Target, g *scenario.Group) result.Group {
 
 // describe adds what only an open pool knows.
 func (g *group) describe(target *scenario.Target) result.Group {
-	described := Describe(target, g.Group)
-	described.Load.Connections, described.Protocol = g.pool.Connections, g.client.Traits().Name
+	described := describe(target, g.Group, g.pool.Connections)
+	described.Protocol = g.client.Traits().Name
 	if security := g.Endpoint.Security(); security != "" {
 		described.Protocol += " over " + security
 	}

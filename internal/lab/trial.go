@@ -110,7 +110,7 @@ func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {
 		if err != nil {
 			return err
 		}
-		workers, connections := g.size(t.cores.workers)
+		workers, connections := size(g.Group, g.client.Traits().Shared, g.Endpoint.Count(), t.cores.workers)
 		err = g.open(ctx, workers, connections, func(first protocol.Outcome) {
 			t.diagnoses.Go(func() {
 				if err := g.wrongSetUp(ctx, first); err != nil {

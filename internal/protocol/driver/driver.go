@@ -22,6 +22,8 @@ type Driver struct {
 	Schemes           []string
 	// ALPN returns the application protocol to ask for under TLS.
 	ALPN func(*scenario.Group) string
+	// Shared, if set, foretells the client's trait of that name, for a plan made without a server.
+	Shared func(*scenario.Group) bool
 	// Prepare readies a group's calls. It sends none. A fault in the user's input is a *scenario.Error.
 	Prepare func(context.Context, *Setup) (protocol.Client, error)
 	// Check finds what faults it can without a server.

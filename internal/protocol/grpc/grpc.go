@@ -26,7 +26,8 @@ import (
 // Driver is the protocol.
 var Driver = driver.Driver{
 	Name: "grpc", Description: "gRPC, unary and streaming", Schemes: []string{"grpc", "grpcs"},
-	ALPN: func(*scenario.Group) string { return "h2" }, Prepare: prepare, Check: check, Describe: describe,
+	ALPN: func(*scenario.Group) string { return "h2" }, Shared: func(*scenario.Group) bool { return true },
+	Prepare: prepare, Check: check, Describe: describe,
 }
 
 type client struct {

@@ -30,12 +30,15 @@ var Driver = driver.Driver{
 		}
 		return "http/1.1"
 	},
+	Shared:  shared,
 	Prepare: prepare,
 	Check: func(ctx context.Context, setup *driver.Setup) error {
 		_, err := prepare(ctx, setup)
 		return err
 	},
 }
+
+func shared(group *scenario.Group) bool { return group.HTTP == "2" }
 
 type client struct {
 	setup *driver.Setup
@@ -53,6 +56,9 @@ type kind struct {
 type statusRange struct{ low, high int }
 
 func prepare(_ context.Context, setup *driver.Setup) (protocol.Client, error) {
+	if setup.HTTP == "3" {
+		return nil, scenario.Errorf("this build cannot speak HTTP/3")
+	}
 	c := &client{setup: setup}
 	for i := range setup.Calls {
 		k, err := newKind(setup, &setup.Calls[i])
@@ -152,7 +158,7 @@ func (k *kind) accepts(code int) bool {
 
 func (c *client) Traits() protocol.Traits {
 	return protocol.Traits{
-		Name: "HTTP/" + cmp.Or(c.setup.HTTP, "1.1"), Shared: c.setup.HTTP == "2",
+		Name: "HTTP/" + cmp.Or(c.setup.HTTP, "1.1"), Shared: shared(c.setup.Group),
 		TimeoutStatus: protocol.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds)),
 	}
 }
