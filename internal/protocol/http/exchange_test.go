@@ -11,12 +11,12 @@ import (
 
 func newExchange(t *testing.T) *exchange {
 	group := &scenario.Group{Calls: []scenario.Call{{Path: "/", Data: []byte(`{"id": 7}`)}}}
-	prepared, err := prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
+	prepared, err := plain.Prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	c := prepared.(*client)
-	return &exchange{worker: &worker{client: c, builders: []*driver.Builder{c.kinds[0].NewBuilder()}, successes: map[int]*protocol.Outcome{}}}
+	return &exchange{worker: &worker{client: c, builders: []*driver.Builder{c.kinds[0].NewBuilder()}, codecs: []Codec{nil}, successes: map[int]*protocol.Outcome{}}}
 }
 
 var call = &protocol.Call{}

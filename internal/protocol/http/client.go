@@ -1,0 +1,137 @@
+package http
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/scenario"
+	"rpclab/internal/wire"
+)
+
+type client struct {
+	name      string
+	setup     *driver.Setup
+	transport Transport
+	kinds     []*kind
+}
+
+// kind is one of the group's calls, prepared.
+type kind struct {
+	*driver.Template
+	form Form
+	// If constant, the data is encoded once: whole is the head to go with it, and content the body.
+	constant bool
+	whole    wire.Head
+	content  []byte
+	// pathless is the head of a request whose query is encoded anew.
+	pathless wire.Head
+	// compresses is true if the request's body is gzipped, and mayExpand if the reply's may be.
+	compresses, mayExpand bool
+	expected              []statusRange // nil for any below 400
+}
+
+type statusRange struct{ low, high int }
+
+// Check is the rider's Driver.Check.
+func (r Rider) Check(ctx context.Context, setup *driver.Setup) error {
+	_, err := r.Prepare(ctx, setup)
+	return err
+}
+
+// Prepare is the rider's Driver.Prepare.
+func (r Rider) Prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
+	c := &client{name: r.Name, setup: setup}
+	if c.transport, err = FindTransport(setup.HTTP); err != nil {
+		return nil, err
+	}
+	for i := range setup.Calls {
+		k, err := c.newKind(r, &setup.Calls[i])
+		if err != nil {
+			return nil, driver.Fault(&setup.Calls[i], err)
+		}
+		c.kinds = append(c.kinds, k)
+	}
+	return c, nil
+}
+
+func (c *client) newKind(r Rider, call *scenario.Call) (k *kind, err error) {
+	if err := driver.NoStream(call, cmp.Or(r.Name, "HTTP")+" has none"); err != nil {
+		return nil, err
+	}
+	k = &kind{}
+	if k.form, err = r.Form(call); err != nil {
+		return nil, err
+	}
+	shape := k.form.Shape
+	hasContent := slices.ContainsFunc(shape.Defaults, func(f wire.Field) bool { return f.Name == "content-type" })
+	k.compresses = call.Gzip && hasContent
+	k.mayExpand = call.Gzip || slices.ContainsFunc(call.Header, func(h scenario.Header) bool { return h.Name == "accept-encoding" })
+	shape.HTTP1 = !c.transport.Shared
+	shape.Defaults = append([]wire.Field{{Name: "user-agent", Value: driver.UserAgent}}, shape.Defaults...)
+	if call.Gzip {
+		shape.Defaults = append(shape.Defaults, wire.Field{Name: "accept-encoding", Value: "gzip"})
+	}
+	if k.compresses {
+		shape.Defaults = append(shape.Defaults, wire.Field{Name: "content-encoding", Value: "gzip"})
+	}
+	if k.Template, err = c.setup.Compile(call, shape); err != nil {
+		return nil, err
+	}
+	return k, errors.Join(k.encodeData(), k.expect(call.ExpectStatus))
+}
+
+func (k *kind) expect(statuses []string) error {
+	for _, text := range statuses {
+		if slices.Contains(k.form.Statuses, text) {
+			continue
+		}
+		class, isClass := strings.CutSuffix(strings.ToLower(text), "xx")
+		code, err := strconv.Atoi(class)
+		span := statusRange{code, code}
+		if isClass {
+			span = statusRange{code * 100, code*100 + 99}
+		}
+		if err != nil || span.low < 200 || span.high > 999 {
+			return fmt.Errorf("expect-status: %q is not %s", text,
+				strings.Join(append([]string{"an HTTP status such as 404 or 2xx"}, k.form.Statuses...), ", or "))
+		}
+		k.expected = append(k.expected, span)
+	}
+	return nil
+}
+
+func (k *kind) accepts(code int) bool {
+	if k.expected == nil {
+		return code < 400
+	}
+	return slices.ContainsFunc(k.expected, func(r statusRange) bool { return r.low <= code && code <= r.high })
+}
+
+func (c *client) Traits() protocol.Traits {
+	traits := protocol.Traits{
+		Name: c.transport.Name, Shared: c.transport.Shared, TimeoutStatus: protocol.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds)),
+	}
+	if c.name != "" {
+		traits.Name = c.name + " on " + traits.Name
+	}
+	return traits
+}
+
+func (c *client) NewWorker() protocol.Worker {
+	w := &worker{client: c, successes: map[int]*protocol.Outcome{}}
+	for _, k := range c.kinds {
+		w.builders, w.codecs = append(w.builders, k.NewBuilder()), append(w.codecs, k.newCodec())
+	}
+	sessions := c.transport.NewWorker(c.setup.HTTP2(), func() wire.Exchange { return &exchange{worker: w} })
+	if slices.ContainsFunc(c.kinds, func(k *kind) bool { return k.form.Resends }) {
+		return resending{sessions}
+	}
+	return sessions
+}

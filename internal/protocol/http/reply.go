@@ -1,0 +1,86 @@
+package http
+
+import (
+	"bytes"
+	"fmt"
+	nethttp "net/http"
+	"strconv"
+	"strings"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/wire"
+)
+
+// Reply is a complete reply, and the call that it answers. It is valid until Codec.Judge returns.
+type Reply struct {
+	// Template checks and quotes a reply, given Values and Request.
+	*driver.Template
+	Values *payload.Values
+	// Request has the call's data as it was written, to be searched for credentials.
+	Request *wire.Request
+	// Resent is true if the call went in its second form.
+	Resent bool
+	// Wanted is true if a check or a transcript needs the reply as JSON.
+	Wanted bool
+
+	Status int
+	// Accepted is true if Status is one that the call expects or, by default, below 400.
+	Accepted bool
+	// ContentType is known if the reply is Wanted.
+	ContentType string
+	// Body is whole, and decompressed, if the reply is Wanted or the form Reads.
+	// Otherwise it is the start of a reply that is not Accepted.
+	Body []byte
+
+	exchange *exchange
+}
+
+// AsHTTP shows content, which is the body or its JSON form, and judges the call by its status and its checks.
+func (r *Reply) AsHTTP(content []byte) *protocol.Outcome {
+	if r.Show(content); !r.Accepted {
+		return r.Failure(content, func() *protocol.Outcome { return r.refusal(content) })
+	}
+	if failure := r.Check(content, r.Values, r.Request); failure != nil {
+		return failure
+	}
+	success := r.exchange.successes[r.Status]
+	if success == nil {
+		success = &protocol.Outcome{Status: strconv.Itoa(r.Status)}
+		r.exchange.successes[r.Status] = success
+	}
+	return success
+}
+
+// Show passes content to the transcript, if there is one.
+func (r *Reply) Show(content []byte) {
+	if transcript := r.exchange.setup.Transcript; transcript != nil {
+		transcript.Message(content)
+	}
+}
+
+// Failure returns what describe does, or what it did if the failure before had the same status and content.
+func (r *Reply) Failure(content []byte, describe func() *protocol.Outcome) *protocol.Outcome {
+	return r.exchange.builder.LastFailure.Outcome(r.Status, content, describe)
+}
+
+func (r *Reply) statusLine() string {
+	return strings.TrimSpace(strconv.Itoa(r.Status) + " " + nethttp.StatusText(r.Status))
+}
+
+func (r *Reply) refusal(content []byte) *protocol.Outcome {
+	outcome := &protocol.Outcome{Status: strconv.Itoa(r.Status), Error: r.statusLine(), Reply: r.Sample(content, r.Request)}
+	if len(r.ExpectStatus) > 0 {
+		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(r.ExpectStatus, " or "))
+	}
+	// An error page says no more than its status, at great length.
+	if text := bytes.TrimSpace(content); len(text) > 0 && text[0] != '<' && r.Status >= 400 {
+		outcome.Error += ": " + r.Quote(text, r.Request)
+	}
+	// Go, nginx and Apache all answer clear text on a TLS port with a 400 that names TLS.
+	if r.Status == nethttp.StatusBadRequest && (bytes.Contains(content, []byte("HTTPS")) || bytes.Contains(content, []byte("SSL"))) {
+		outcome.Sign = protocol.MaybeTLS
+	}
+	return outcome
+}

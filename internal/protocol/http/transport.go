@@ -1,0 +1,47 @@
+package http
+
+import (
+	"cmp"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/scenario"
+	"rpclab/internal/wire"
+	"rpclab/internal/wire/h1"
+	"rpclab/internal/wire/h2"
+)
+
+// Transport is a version of HTTP. Every protocol that HTTP carries finds its own here.
+type Transport struct {
+	Name, ALPN string
+	// Shared is true where a connection carries many calls at once, each open in both directions.
+	Shared    bool
+	NewWorker func(h2.Options, func() wire.Exchange) protocol.Worker
+}
+
+var transports = map[string]Transport{
+	"1.1": {Name: "HTTP/1.1", ALPN: "http/1.1", NewWorker: func(_ h2.Options, newExchange func() wire.Exchange) protocol.Worker {
+		return h1.NewWorker(newExchange)
+	}},
+	"2": {Name: "HTTP/2", ALPN: "h2", Shared: true, NewWorker: h2.NewWorker},
+}
+
+// FindTransport returns the transport for a value of the key http. With none it is HTTP/1.1.
+func FindTransport(version string) (Transport, error) {
+	transport, ok := transports[cmp.Or(version, "1.1")]
+	if !ok {
+		return transport, scenario.Errorf("this build cannot speak HTTP/%s", version)
+	}
+	return transport, nil
+}
+
+// ALPN is Driver.ALPN for a protocol that takes any version of HTTP.
+func ALPN(group *scenario.Group) string {
+	transport, _ := FindTransport(group.HTTP) // preparing the calls reports the fault
+	return transport.ALPN
+}
+
+// Shared is Driver.Shared for such a protocol.
+func Shared(group *scenario.Group) bool {
+	transport, _ := FindTransport(group.HTTP)
+	return transport.Shared
+}
