@@ -1,17 +1,15 @@
 package grpc
 
 import (
-	"encoding/binary"
-	"fmt"
-	"net/http"
-	"net/url"
-	"slices"
+	"cmp"
+	nethttp "net/http"
 	"strings"
 	"time"
 
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/http"
 	"rpclab/internal/wire"
 )
 
@@ -20,6 +18,8 @@ type worker struct {
 	*client
 	builders []*driver.Builder
 	gzip     driver.Gzip
+	// A piece of a gRPC-Web reply in base64, before and after decoding.
+	text64, decoded []byte
 }
 
 type exchange struct {
@@ -36,7 +36,8 @@ type exchange struct {
 	built    []byte   // the latest, framed
 
 	progress
-	message []byte // the one being read, if it is kept
+	// message is the latest, if it is kept, or the start of a foreign reply. end is the frame with the status.
+	message, end content
 }
 
 // progress is the part of an exchange that starts afresh with each call.
@@ -53,21 +54,30 @@ type progress struct {
 	prefixRead int
 	left       int64 // of the message being read
 	received   int
+	begun      bool // the body has
+	ended      bool // the frame with the status has come
+
+	quantum     [3]byte // base64 that awaits the rest of its four characters
+	quantumRead int
 }
 
 func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Request, err error) {
 	k := e.kinds[call.Kind]
 	e.conn, e.call, e.kind, e.progress = conn, call, k, progress{code: noCode}
+	e.message = content{data: e.message.data[:0]}
 	if e.values, err = e.builders[call.Kind].Begin(call, &e.request); err != nil {
 		return nil, err
 	}
 	if late := k.Timeout - call.Remaining; late >= 0 && late < time.Millisecond {
 		e.request.Head = &k.punctual
 	} else {
-		e.request.Fields = append(e.request.Fields, timeoutField(call.Remaining))
+		e.request.Fields = append(e.request.Fields, k.dialect.deadline(call.Remaining))
 	}
 	if e.request.Open = k.flow.ClientStreams; !e.request.Open {
 		e.request.Body, err = e.Next()
+	}
+	if e.request.WantsFields = true; k.sized {
+		e.request.Fields = append(e.request.Fields, http.ContentLength(e.request.Body))
 	}
 	return &e.request, err
 }
@@ -93,7 +103,7 @@ func (e *exchange) Next() (frame []byte, err error) {
 		}
 	}
 	message, err := k.encode(e.listed[place%uint64(len(e.listed))])
-	e.built = appendFrame(e.built[:0], message, k.compressor(&e.gzip))
+	e.built = k.appendMessage(e.built[:0], message, &e.gzip)
 	return e.built, err
 }
 
@@ -105,182 +115,58 @@ func (e *exchange) asWritten() *wire.Request {
 func (e *exchange) Status(code int) { e.httpStatus = code }
 
 func (e *exchange) Field(name, value string) {
-	switch name {
-	case "content-type":
+	switch d := e.kind.dialect; {
+	case name == "content-type":
 		e.contentType = value
-	case "grpc-status":
-		e.code = parseCode(value)
-	case "grpc-message":
-		e.text = value
-	case "grpc-encoding":
+	case name == d.encoding:
 		e.encoding = value
+	case d.isConnect(), d == web && e.begun: // HTTP's trailers, which a browser cannot read
+	case name == "grpc-status":
+		e.code = parseCode(value)
+	case name == "grpc-message":
+		e.text = value
 	}
+	e.show(name, value)
+}
+
+func (e *exchange) show(name, value string) {
 	if e.setup.Transcript != nil && (name != "grpc-message" || value != "") {
 		e.setup.Transcript.Field(name, value)
 	}
 }
 
-func (e *exchange) isGRPC() bool {
-	rest, ok := strings.CutPrefix(e.contentType, "application/grpc")
-	return ok && e.httpStatus == http.StatusOK && (rest == "" || rest[0] == '+' || rest[0] == ';')
+// inDialect reports whether the reply's head is that of the protocol which the call is in.
+func (e *exchange) inDialect() bool {
+	d := e.kind.dialect
+	media, _, _ := strings.Cut(e.contentType, ";")
+	media = strings.TrimSpace(media)
+	base, _, _ := strings.Cut(media, "+")
+	switch {
+	case e.httpStatus != nethttp.StatusOK:
+		return d == connectUnary && media == "application/json"
+	case d.isConnect():
+		codec, ok := strings.CutPrefix(media, d.media)
+		return ok && codec == cmp.Or(e.kind.Codec, "proto")
+	}
+	return base == strings.TrimSuffix(d.media, "+") || d == web && base == webText
 }
 
 func (e *exchange) keeps() bool { return e.kind.Checks != nil || e.setup.Transcript != nil }
 
 func (e *exchange) Data(piece []byte) *protocol.Outcome {
-	if !e.isGRPC() {
+	switch d := e.kind.dialect; {
+	case !e.inDialect() && d == native:
 		return e.foreign()
+	case !e.inDialect(): // read to its end, as giving up would cost HTTP/1.1 its connection
+		e.message.data = append(e.message.data, piece[:min(len(piece), driver.SampleSize+1-len(e.message.data))]...)
+		return nil
+	case d == connectUnary:
+		return e.unaryBody(piece)
+	case !e.begun && (d == native || len(piece) > 0):
+		e.begun, e.code, e.text = true, noCode, "" // a status counts only in what ends the reply
 	}
-	e.code, e.text = noCode, "" // a status counts only in the fields that end the reply
-	for len(piece) > 0 {
-		if e.prefixRead < prefixSize {
-			n := copy(e.prefix[e.prefixRead:], piece)
-			if e.prefixRead, piece = e.prefixRead+n, piece[n:]; e.prefixRead < prefixSize {
-				break
-			}
-			if failure := e.beginMessage(); failure != nil {
-				return failure
-			}
-		}
-		n := min(int64(len(piece)), e.left)
-		if e.keeps() {
-			e.message = append(e.message, piece[:n]...)
-		}
-		if e.left, piece = e.left-n, piece[n:]; e.left == 0 {
-			if failure := e.endMessage(); failure != nil {
-				return failure
-			}
-		}
+	if strings.HasPrefix(e.contentType, webText) {
+		return e.textFrames(piece)
 	}
-	return nil
-}
-
-func malformed(text string) *protocol.Outcome {
-	return &protocol.Outcome{Status: protocol.StatusMalformed, Error: text}
-}
-
-func (e *exchange) beginMessage() *protocol.Outcome {
-	e.left, e.message = int64(binary.BigEndian.Uint32(e.prefix[1:])), e.message[:0]
-	switch {
-	case e.prefix[0] > 1:
-		return malformed("the reply is not a gRPC message")
-	case e.prefix[0] == 1 && (e.encoding == "" || e.encoding == "identity"):
-		return malformed("the reply is compressed, but names no grpc-encoding")
-	case e.received > 0 && !e.kind.flow.ServerStreams:
-		return malformed("the server sent a second message, on a method that has one")
-	case e.left > driver.MaxKept && e.keeps():
-		return driver.TooLarge
-	}
-	return nil
-}
-
-func (e *exchange) endMessage() *protocol.Outcome {
-	e.prefixRead = 0
-	if e.received++; e.kind.flow.ServerStreams || e.kind.flow.ClientStreams {
-		e.conn.Message(e.call)
-	}
-	// A lone message is judged with its status, which may say more. Messages past those that were
-	// asked for can come before the engine has ended the stream.
-	surplus := !e.kind.flow.ClientStreams && e.kind.Messages > 0 && e.received > e.kind.Messages
-	if e.keeps() && e.kind.flow.ServerStreams && !surplus {
-		return e.inspect()
-	}
-	return nil
-}
-
-// inspect decodes the latest message, to show and check it.
-func (e *exchange) inspect() (failure *protocol.Outcome) {
-	message := e.message
-	if e.prefix[0] == 1 {
-		if message, failure = e.gzip.Expand(message); failure != nil {
-			return failure
-		}
-	}
-	decode := e.kind.method.DecodeReply
-	if len(e.kind.ExpectField)+len(e.kind.Save) > 0 {
-		decode = e.kind.method.DecodeReplyInFull
-	}
-	reply, err := decode(message)
-	if err != nil {
-		return malformed(err.Error())
-	}
-	if e.setup.Transcript != nil {
-		e.setup.Transcript.Message(reply)
-	}
-	return e.kind.Check(reply, e.values, e.asWritten())
-}
-
-func (e *exchange) End() *protocol.Outcome {
-	switch {
-	case e.code > codeOK:
-		return e.judged()
-	case !e.isGRPC():
-		return e.foreign()
-	case e.prefixRead > 0:
-		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the reply ended in the middle of a message"}
-	case e.code == noCode:
-		return malformed("the reply ended without a grpc-status")
-	case e.received == 0 && !e.kind.flow.ServerStreams:
-		return malformed("the server sent OK without a message")
-	case e.received == 0 && e.kind.Checks != nil:
-		return &protocol.Outcome{Status: protocol.StatusCheck, Error: "the stream had no message to check"}
-	case e.keeps() && !e.kind.flow.ServerStreams:
-		if failure := e.inspect(); failure != nil {
-			return failure
-		}
-	}
-	return e.judged()
-}
-
-// judged returns the outcome for the status that the server gave.
-func (e *exchange) judged() *protocol.Outcome {
-	expected := e.kind.expected
-	if expected == nil && e.code != codeOK || expected != nil && !slices.Contains(expected, e.code) {
-		e.message = append(e.message[:0], e.text...)
-		return e.builders[e.call.Kind].LastFailure.Outcome(e.code, e.message, e.failure)
-	}
-	if e.code != codeOK && e.kind.Checks != nil { // its text is all the reply that there is
-		if failure := e.kind.Check(e.statusText(), e.values, e.asWritten()); failure != nil {
-			return failure
-		}
-	}
-	return &successes[e.code]
-}
-
-func (e *exchange) statusText() []byte {
-	if decoded, err := url.PathUnescape(e.text); err == nil {
-		return []byte(decoded)
-	}
-	return []byte(e.text) // as the protocol asks, for a text that is badly encoded
-}
-
-func (e *exchange) failure() *protocol.Outcome {
-	outcome := &protocol.Outcome{Status: codeNames[e.code], Error: codeNames[e.code]}
-	if e.kind.expected != nil {
-		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(e.kind.ExpectStatus, " or "))
-	}
-	if text := e.statusText(); len(text) > 0 {
-		outcome.Error += ": " + e.kind.Quote(text, e.asWritten())
-		outcome.Reply = e.kind.Sample(text, e.asWritten())
-	}
-	if e.code == codeUnimplemented {
-		outcome.Sign = protocol.WrongCall
-	}
-	return outcome
-}
-
-// foreign returns the outcome of a reply that is HTTP, but not gRPC.
-func (e *exchange) foreign() *protocol.Outcome {
-	if e.code > codeOK {
-		return e.judged()
-	}
-	outcome := &protocol.Outcome{
-		Status: codeNames[codeForHTTP(e.httpStatus)],
-		Error:  fmt.Sprintf("the reply is not gRPC: HTTP status %d, content type %q", e.httpStatus, e.kind.Quote([]byte(e.contentType), e.asWritten())),
-	}
-	// Other statuses may be those of a proxy in front of a gRPC server.
-	if e.httpStatus < 400 || slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusUnsupportedMediaType}, e.httpStatus) {
-		outcome.Sign = protocol.WrongProtocol
-	}
-	return outcome
+	return e.frames(piece)
 }

@@ -20,7 +20,7 @@ type quietConn struct{ protocol.Conn }
 
 func (quietConn) Message(*protocol.Call) {}
 
-func newExchange(t *testing.T, call scenario.Call) *exchange {
+func newExchange(t *testing.T, d *dialect, call scenario.Call) *exchange {
 	t.Helper()
 	proto := filepath.Join(t.TempDir(), "echo.proto")
 	if err := os.WriteFile(proto, []byte(testserver.Proto), 0o600); err != nil {
@@ -28,7 +28,7 @@ func newExchange(t *testing.T, call scenario.Call) *exchange {
 	}
 	call.Path, call.Timeout = cmp.Or(call.Path, testserver.Unary), time.Second
 	group := &scenario.Group{Schema: scenario.Schema{Proto: []string{proto}}, Calls: []scenario.Call{call}}
-	prepared, err := prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
+	prepared, err := d.prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,7 +125,7 @@ func TestJudgement(t *testing.T) {
 		{name: "nothing to check", call: checkedStream, reply: reply{0, grpcHead, nil, ok}, status: "check-failed", text: "no message"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			e := newExchange(t, c.call) // reused, as a transport does
+			e := newExchange(t, native, c.call) // reused, as a transport does
 			for _, piece := range []int{1, 3, 1 << 10} {
 				got := e.judge(&c.reply, piece)
 				if got.Status != c.status || (got.Error == "") != (c.text == "") || !strings.Contains(got.Error, c.text) {
@@ -137,7 +137,7 @@ func TestJudgement(t *testing.T) {
 }
 
 func TestConstantCallsDoNotAllocate(t *testing.T) {
-	e := newExchange(t, scenario.Call{Data: []byte(`{"id": 7}`)})
+	e := newExchange(t, native, scenario.Call{Data: []byte(`{"id": 7}`)})
 	for _, r := range []reply{{0, grpcHead, seven, ok}, {0, grpcHead, nil, []string{"grpc-status", "8", "grpc-message", "slow down"}}} {
 		if n := testing.AllocsPerRun(100, func() { e.judge(&r, 100) }); n > 0 {
 			t.Errorf("%v allocations for a reply with %q", n, r.trailers)

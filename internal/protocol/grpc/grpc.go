@@ -1,6 +1,7 @@
-// Package grpc load-tests gRPC, by its HTTP/2 protocol document, on the transport in wire/h2.
+// Package grpc load-tests gRPC, gRPC-Web and Connect, by their protocol documents. They are dialects
+// of one protocol, which differ in their headers and in where a reply's status stands.
 //
-// A call succeeds only with grpc-status 0 in its trailers, after whole messages and, unless the
+// A call succeeds only if its reply ends with the status OK, after whole messages and, unless the
 // server streams, exactly one. A reply is decoded only if a check needs it. grpc-go's client is
 // used for reflection alone.
 package grpc
@@ -18,38 +19,64 @@ import (
 	"rpclab/internal/payload/protoschema"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/http"
 	"rpclab/internal/scenario"
 	"rpclab/internal/wire"
-	"rpclab/internal/wire/h2"
 )
 
-// Driver is the protocol.
-var Driver = driver.Driver{
-	Name: "grpc", Description: "gRPC, unary and streaming", Schemes: []string{"grpc", "grpcs"},
-	ALPN: func(*scenario.Group) string { return "h2" }, Shared: func(*scenario.Group) bool { return true },
-	Prepare: prepare, Check: check, Describe: describe,
-}
+// The protocols.
+var (
+	Driver        = native.driver("gRPC, unary and streaming", "grpc", "grpcs")
+	WebDriver     = web.driver("gRPC-Web in binary, text or JSON, unary and with server streams", "grpc-web+http", "grpc-web+https")
+	ConnectDriver = connectStream.driver("Connect in protobuf or JSON, unary and streaming", "connect+http", "connect+https")
+)
 
 type client struct {
-	setup *driver.Setup
-	kinds []*kind
+	name      string
+	setup     *driver.Setup
+	transport http.Transport
+	kinds     []*kind
 }
 
 // kind is one of the group's calls, prepared.
 type kind struct {
 	*driver.Template
-	method *protoschema.Method
-	flow   protocol.Flow
+	dialect *dialect
+	format  format
+	method  *protoschema.Method // nil without a schema
+	flow    protocol.Flow
 	// punctual is the head with the whole timeout in it, which serves every call sent on time.
 	punctual wire.Head
+	// sized is true if each request must add its own content-length.
+	sized bool
 	// frames are the messages as sent, or nil if they are templated. Calls or messages take turns at them.
 	frames   [][]byte
 	turn     atomic.Uint64
 	expected []int
 }
 
-func prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) {
-	schema, release, err := loadSchema(ctx, setup)
+func (d *dialect) newClient(setup *driver.Setup) (c *client, err error) {
+	c = &client{name: d.name, setup: setup}
+	if c.transport, err = d.transport(setup.Group); err != nil {
+		return nil, err
+	}
+	if d != native {
+		c.name += " on " + c.transport.Name
+	}
+	for i := range setup.Calls {
+		if err := d.admit(&setup.Calls[i]); err != nil {
+			return nil, driver.Fault(&setup.Calls[i], err)
+		}
+	}
+	return c, nil
+}
+
+func (d *dialect) prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) {
+	c, err := d.newClient(setup)
+	if err != nil {
+		return nil, err
+	}
+	schema, release, err := d.loadSchema(ctx, setup)
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +85,8 @@ func prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) 
 	} else { // a reply may hold an Any whose type has yet to be fetched
 		context.AfterFunc(ctx, release)
 	}
-	c := &client{setup: setup}
 	for i := range setup.Calls {
-		k, err := newKind(setup, schema, &setup.Calls[i])
+		k, err := c.newKind(d, schema, setup.Calls[i])
 		if err != nil {
 			return nil, blame(&setup.Calls[i], err)
 		}
@@ -69,16 +95,16 @@ func prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) 
 	return c, nil
 }
 
-func check(ctx context.Context, setup *driver.Setup) error {
-	if setup.HTTP == "1.1" {
-		return scenario.Errorf("gRPC runs on HTTP/2, not on HTTP/1.1")
+func (d *dialect) check(ctx context.Context, setup *driver.Setup) error {
+	if !d.reflects(setup) {
+		_, err := d.prepare(ctx, setup)
+		return err
 	}
-	if setup.Proto != nil || setup.Protoset != nil {
-		_, err := prepare(ctx, setup)
+	if _, err := d.newClient(setup); err != nil {
 		return err
 	}
 	for i := range setup.Calls {
-		if _, err := setup.Compile(&setup.Calls[i], shapeOf(&setup.Calls[i])); err != nil {
+		if _, err := setup.Compile(&setup.Calls[i], d.shape(&setup.Calls[i])); err != nil {
 			return driver.Fault(&setup.Calls[i], err)
 		}
 	}
@@ -93,23 +119,18 @@ func blame(call *scenario.Call, err error) error {
 	return driver.Fault(call, err)
 }
 
-func shapeOf(call *scenario.Call) driver.Shape {
-	shape := driver.Shape{Method: "POST", Path: call.Path, Body: payload.JSON, Value: metadataValue, Defaults: []wire.Field{
-		{Name: "content-type", Value: "application/grpc"}, {Name: "user-agent", Value: driver.UserAgent}, {Name: "te", Value: "trailers"},
-	}}
+func (d *dialect) shape(call *scenario.Call) driver.Shape {
+	shape := driver.Shape{Method: "POST", Path: call.Path, Body: payload.JSON, Value: metadataValue, Defaults: d.headers(call)}
 	if call.Binary {
 		shape.Body = payload.Binary
-	}
-	if call.Gzip {
-		shape.Defaults = append(shape.Defaults, wire.Field{Name: "grpc-encoding", Value: "gzip"}, wire.Field{Name: "grpc-accept-encoding", Value: "gzip"})
 	}
 	return shape
 }
 
 // metadataValue takes base64 with or without padding for a -bin key, and sends it without, as the protocol advises.
 func metadataValue(name, value string) (string, error) {
-	if name == "grpc-timeout" {
-		return "", errors.New("grpc-timeout is sent for you: give --timeout")
+	if name == native.timeout || name == connectUnary.timeout {
+		return "", fmt.Errorf("%s is sent for you: give --timeout", name)
 	}
 	if !strings.HasSuffix(name, "-bin") {
 		return value, nil
@@ -121,43 +142,72 @@ func metadataValue(name, value string) (string, error) {
 	return value, nil
 }
 
-func newKind(setup *driver.Setup, schema *protoschema.Schema, given *scenario.Call) (k *kind, err error) {
-	k = &kind{}
-	if k.method, err = findMethod(schema, given.Path); err != nil {
+func (c *client) newKind(d *dialect, schema *protoschema.Schema, call scenario.Call) (k *kind, err error) {
+	// What a server says by reflection is true only of its protobuf methods.
+	hasSchema := hasFiles(c.setup) || d.needsSchema(call)
+	k = &kind{dialect: d, format: d.format(call.Codec, hasSchema)}
+	prefix, name, query := d.route(call.Path)
+	var described payload.GhzCall
+	if hasSchema {
+		if k.method, err = findMethod(schema, name); err != nil {
+			return nil, err
+		}
+		name, described = k.method.Path(), ghzCall(k.method)
+	} else if strings.Count(name, "/") != 2 || strings.HasSuffix(name, "/") {
+		return nil, errors.New("the URL must end in /pkg.Service/Method")
+	}
+	k.flow = protocol.Flow{ClientStreams: described.IsClientStreaming, ServerStreams: described.IsServerStreaming}
+	if err := c.admitFlow(k, &call, name); err != nil {
 		return nil, err
 	}
-	desc := k.method.Desc
-	k.flow = protocol.Flow{ClientStreams: desc.IsStreamingClient(), ServerStreams: desc.IsStreamingServer()}
-	switch {
-	case !k.flow.ClientStreams && !k.flow.ServerStreams:
-		err = driver.NoStream(given, k.method.Path()+" is unary")
-	case !k.flow.ClientStreams && given.MessageRate > 0:
-		err = fmt.Errorf("message-rate is for messages that we send, and on %s only the server streams", k.method.Path())
+	if d == connectStream && k.flow == (protocol.Flow{}) {
+		k.dialect = connectUnary
 	}
-	if err != nil {
-		return nil, err
-	}
-	call := *given
 	// A header meant for the HTTP targets of the same scenario would make this no gRPC call at all.
 	call.Header = slices.DeleteFunc(slices.Clone(call.Header), func(h scenario.Header) bool {
-		return h.Name == "content-type" && !strings.HasPrefix(h.Value, "application/grpc")
+		return h.Name == "content-type" && (d != native || !strings.HasPrefix(h.Value, "application/grpc"))
 	})
-	shape := shapeOf(&call)
-	shape.Path = k.method.Path()
-	shape.Ghz = payload.GhzCall{
+	shape := k.dialect.shape(&call)
+	shape.Path, shape.Ghz, shape.HTTP1 = prefix+name+query, described, !c.transport.Shared
+	if k.Template, err = c.setup.Compile(&call, shape); err != nil {
+		return nil, err
+	}
+	if k.expected, err = parseCodes(call.ExpectStatus); err != nil {
+		return nil, err
+	}
+	err = k.encodeData()
+	if k.sized = d != native && !k.flow.ClientStreams; k.sized && len(k.frames) == 1 {
+		k.sized, k.Head.Fields = false, append(k.Head.Fields, http.ContentLength(k.frames[0]))
+	}
+	k.punctual = k.Head
+	k.punctual.Fields = append(slices.Clip(k.Head.Fields), d.deadline(call.Timeout))
+	return k, err
+}
+
+// admitFlow refuses a stream that the protocol or the transport lacks, and keys for one that the method lacks.
+func (c *client) admitFlow(k *kind, call *scenario.Call, name string) error {
+	switch {
+	case k.method == nil:
+		return driver.NoStream(call, "without --proto or --protoset a call in another codec is unary")
+	case k.flow.ClientStreams && k.dialect == web:
+		return fmt.Errorf("%s takes a client stream, which gRPC-Web does not have", name)
+	case k.flow.ClientStreams && !c.transport.Shared:
+		return fmt.Errorf("%s takes a client stream, which rpclab does not send on %s: give --http 2", name, c.transport.Name)
+	case !k.flow.ClientStreams && !k.flow.ServerStreams:
+		return driver.NoStream(call, name+" is unary")
+	case !k.flow.ClientStreams && call.MessageRate > 0:
+		return fmt.Errorf("message-rate is for messages that we send, and on %s only the server streams", name)
+	}
+	return nil
+}
+
+func ghzCall(method *protoschema.Method) payload.GhzCall {
+	desc := method.Desc
+	return payload.GhzCall{
 		FullyQualifiedName: string(desc.FullName()), MethodName: string(desc.Name()), ServiceName: string(desc.Parent().Name()),
 		InputName: string(desc.Input().Name()), OutputName: string(desc.Output().Name()),
 		IsClientStreaming: desc.IsStreamingClient(), IsServerStreaming: desc.IsStreamingServer(),
 	}
-	if k.Template, err = setup.Compile(&call, shape); err != nil {
-		return nil, err
-	}
-	k.punctual = k.Head
-	k.punctual.Fields = append(slices.Clip(k.Head.Fields), timeoutField(call.Timeout))
-	if k.expected, err = parseCodes(call.ExpectStatus); err != nil {
-		return nil, err
-	}
-	return k, k.encodeData()
 }
 
 func findMethod(schema *protoschema.Schema, path string) (*protoschema.Method, error) {
@@ -179,7 +229,7 @@ func findMethod(schema *protoschema.Schema, path string) (*protoschema.Method, e
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: "gRPC", Shared: true, OKStatus: codeNames[codeOK], TimeoutStatus: codeNames[codeDeadlineExceeded]}
+	traits := protocol.Traits{Name: c.name, Shared: c.transport.Shared, OKStatus: codeNames[codeOK], TimeoutStatus: codeNames[codeDeadlineExceeded]}
 	for _, k := range c.kinds {
 		traits.Flows = append(traits.Flows, k.flow)
 	}
@@ -193,5 +243,5 @@ func (c *client) NewWorker() protocol.Worker {
 	}
 	options := c.setup.HTTP2()
 	options.ResetStatus = resetStatus
-	return h2.NewWorker(options, func() wire.Exchange { return &exchange{worker: w} })
+	return c.transport.NewWorker(options, func() wire.Exchange { return &exchange{worker: w} })
 }

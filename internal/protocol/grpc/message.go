@@ -2,6 +2,7 @@ package grpc
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -9,8 +10,6 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/dynamicpb"
 
 	"rpclab/internal/protocol/driver"
 )
@@ -32,12 +31,20 @@ func appendFrame(out, message []byte, gzip *driver.Gzip) []byte {
 	return out
 }
 
-// compressor returns gzip if the kind's messages are compressed.
-func (k *kind) compressor(gzip *driver.Gzip) *driver.Gzip {
-	if k.Gzip {
-		return gzip
+// appendMessage appends a message as it goes in a request's body.
+func (k *kind) appendMessage(out, message []byte, gzip *driver.Gzip) []byte {
+	if !k.Gzip {
+		gzip = nil
 	}
-	return nil
+	switch {
+	case k.dialect == connectUnary && k.Gzip:
+		return gzip.Append(out, message)
+	case k.dialect == connectUnary:
+		return append(out, message...)
+	case k.dialect == web && k.Codec == "text":
+		return base64.StdEncoding.AppendEncode(out, appendFrame(nil, message, gzip))
+	}
+	return appendFrame(out, message, gzip)
 }
 
 // encodeData encodes the data once, to keep if it is constant, and otherwise to find its faults early.
@@ -51,7 +58,7 @@ func (k *kind) encodeData() error {
 		return fmt.Errorf("data: %w", err)
 	}
 	_, constant := k.Body.Constant()
-	gzip := k.compressor(new(driver.Gzip))
+	gzip := new(driver.Gzip)
 	for i, message := range messages {
 		encoded, err := k.encode(message)
 		if err != nil && k.Body.UsesSaved() { // the preview's stand-in may not fit the field
@@ -62,21 +69,11 @@ func (k *kind) encodeData() error {
 			return fmt.Errorf("data: %w", err)
 		}
 		if constant {
-			k.frames = append(k.frames, appendFrame(nil, encoded, gzip))
+			k.frames = append(k.frames, k.appendMessage(nil, encoded, gzip))
 		}
 	}
 	k.flow.Messages = len(messages)
 	return nil
-}
-
-func (k *kind) encode(message []byte) ([]byte, error) {
-	if !k.Binary {
-		return k.method.Encode(message)
-	}
-	if proto.Unmarshal(message, dynamicpb.NewMessage(k.method.Desc.Input())) != nil {
-		return nil, fmt.Errorf("it is neither JSON nor an encoded %s", k.method.Desc.Input().FullName())
-	}
-	return message, nil
 }
 
 // split cuts data into messages. A JSON array is a list of them, unless the message is itself one.
@@ -90,7 +87,7 @@ func (k *kind) split(data []byte) (messages [][]byte, _ error) {
 			}
 			messages, data = append(messages, message), data[n:]
 		}
-	case k.Binary || !bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")):
+	case k.Binary || k.format == raw || !bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")):
 		return [][]byte{data}, nil
 	case slices.Contains([]string{"google.protobuf.ListValue", "google.protobuf.Value"}, string(k.method.Desc.Input().FullName())):
 		return [][]byte{data}, nil

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
+	"rpclab/internal/dial"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/protoschema"
 	"rpclab/internal/protocol/driver"
@@ -24,15 +25,24 @@ import (
 	"rpclab/internal/wire"
 )
 
-// loadSchema returns the group's schema. Until release, it may go on asking the server.
-func loadSchema(ctx context.Context, setup *driver.Setup) (schema *protoschema.Schema, release func(), err error) {
+func hasFiles(setup *driver.Setup) bool { return setup.Proto != nil || setup.Protoset != nil }
+
+// reflects reports whether the group's schema has to come from its server.
+func (d *dialect) reflects(setup *driver.Setup) bool {
+	return !hasFiles(setup) && slices.ContainsFunc(setup.Calls, d.needsSchema)
+}
+
+// loadSchema returns the group's schema, or nil if it needs none. Until release, it may go on asking the server.
+func (d *dialect) loadSchema(ctx context.Context, setup *driver.Setup) (schema *protoschema.Schema, release func(), err error) {
 	switch {
 	case setup.Proto != nil:
 		schema, err = protoschema.FromSource(ctx, setup.Proto, setup.ImportPaths)
 	case setup.Protoset != nil:
 		schema, err = protoschema.FromProtoset(setup.Protoset)
-	default:
-		return reflectSchema(ctx, setup)
+	case d != native:
+		return reflectBeside(ctx, setup)
+	case d.reflects(setup):
+		return reflectSchema(ctx, setup, setup.Endpoint)
 	}
 	if err != nil {
 		return nil, nil, &scenario.Error{Err: err}
@@ -40,14 +50,33 @@ func loadSchema(ctx context.Context, setup *driver.Setup) (schema *protoschema.S
 	return schema, func() {}, nil
 }
 
+// reflectBeside asks a gRPC-Web or Connect server in gRPC, over HTTP/2 whatever the load uses.
+func reflectBeside(ctx context.Context, setup *driver.Setup) (*protoschema.Schema, func(), error) {
+	given := setup.Endpoint
+	config := dial.Config{Hosts: given.Hosts, Scheme: given.Scheme, TLS: given.TLS.Clone(), Timeout: given.Timeout, Lookup: given.Lookup}
+	if config.TLS != nil {
+		config.TLS.NextProtos = []string{"h2"}
+	}
+	endpoint, err := dial.Resolve(ctx, config)
+	if err != nil {
+		return nil, nil, err
+	}
+	schema, release, err := reflectSchema(ctx, setup, endpoint)
+	// These already name their remedy, or would stop the load as well.
+	if err == nil || errors.As(err, new(*scenario.Error)) || errors.As(err, new(*dial.Error)) && !strings.Contains(err.Error(), "HTTP/2") && setup.HTTP != "3" {
+		return schema, release, err
+	}
+	return nil, nil, fmt.Errorf("%w; reflection needs gRPC over HTTP/2, so give the schema with --proto or --protoset", err)
+}
+
 // reflectSchema asks the server, on a connection of its own that is no part of the load.
-func reflectSchema(ctx context.Context, setup *driver.Setup) (*protoschema.Schema, func(), error) {
+func reflectSchema(ctx context.Context, setup *driver.Setup, endpoint *dial.Endpoint) (*protoschema.Schema, func(), error) {
 	outgoing, authority, err := reflectionMetadata(setup)
 	if err != nil {
 		return nil, nil, driver.Fault(&setup.Calls[0], err)
 	}
 	// Dialling here, and not in grpc-go, gives the same plain errors as the load's own connections.
-	link, err := setup.Endpoint.Dial(ctx)
+	link, err := endpoint.Dial(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -92,7 +121,7 @@ func reflectSchema(ctx context.Context, setup *driver.Setup) (*protoschema.Schem
 	case strings.Contains(err.Error(), "HTTP/1"): // grpc-go's text says what the bytes looked like
 		err = fmt.Errorf("%s speaks HTTP/1.1, not gRPC", link.Address())
 	}
-	return nil, nil, cmp.Or(setup.Endpoint.SpeaksTLS(ctx), err)
+	return nil, nil, cmp.Or(endpoint.SpeaksTLS(ctx), err)
 }
 
 // dialled is the credentials of a connection that is already as secure as it will be.
@@ -132,12 +161,13 @@ func reflectionMetadata(setup *driver.Setup) (_ metadata.MD, authority string, _
 }
 
 // describe lists a server's methods, each with a sample request, if the URL names none.
-func describe(ctx context.Context, setup *driver.Setup) (string, error) {
-	service := strings.Trim(setup.Calls[0].Path, "/")
-	if strings.Contains(service, "/") {
+func (d *dialect) describe(ctx context.Context, setup *driver.Setup) (string, error) {
+	prefix, name, _ := d.route(setup.Calls[0].Path)
+	service := strings.Trim(name, "/")
+	if strings.Contains(service, "/") || !hasFiles(setup) && !d.reflects(setup) {
 		return "", nil
 	}
-	schema, release, err := loadSchema(ctx, setup)
+	schema, release, err := d.loadSchema(ctx, setup)
 	if err != nil {
 		return "", err
 	}
@@ -153,7 +183,7 @@ func describe(ctx context.Context, setup *driver.Setup) (string, error) {
 			continue
 		}
 		stream := map[bool]string{true: "stream "}
-		fmt.Fprintf(&text, "%s://%s%s\n  takes %s%s, returns %s%s\n  %s\n\n", setup.Scheme, setup.Authority, method.Path(),
+		fmt.Fprintf(&text, "%s://%s%s\n  takes %s%s, returns %s%s\n  %s\n\n", setup.Scheme, setup.Authority, prefix+method.Path(),
 			stream[desc.IsStreamingClient()], desc.Input().FullName(), stream[desc.IsStreamingServer()], desc.Output().FullName(),
 			strings.ReplaceAll(strings.TrimSpace(string(method.Sample())), "\n", "\n  "))
 	}

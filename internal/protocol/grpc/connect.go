@@ -1,0 +1,77 @@
+package grpc
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+)
+
+// connectError is a failure, as the body of a unary reply or in the message that ends a stream.
+type connectError struct{ Code, Message string }
+
+// connectCodes has gRPC's number for each of Connect's names. Success has none.
+var connectCodes = func() map[string]int {
+	codes := map[string]int{}
+	for i, name := range codeNames[1:] {
+		codes[strings.Replace(strings.ToLower(name), "cancelled", "canceled", 1)] = i + 1
+	}
+	return codes
+}()
+
+// connectEnd reads the message that ends a Connect stream.
+func (e *exchange) connectEnd(message []byte) *protocol.Outcome {
+	if string(message) == "{}" {
+		e.code = codeOK
+		return nil
+	}
+	var end *struct {
+		Error    *connectError
+		Metadata map[string][]string
+	}
+	if json.Unmarshal(message, &end) != nil || end == nil {
+		return malformed("the message that ends the stream is not Connect's JSON")
+	}
+	if e.code = codeOK; end.Error != nil {
+		e.code, e.text = cmp.Or(connectCodes[end.Error.Code], codeUnknown), end.Error.Message
+	}
+	if e.setup.Transcript != nil {
+		for _, name := range slices.Sorted(maps.Keys(end.Metadata)) {
+			e.show(strings.ToLower(name), strings.Join(end.Metadata[name], ", "))
+		}
+	}
+	return nil
+}
+
+// unaryBody takes a piece of a unary Connect reply.
+func (e *exchange) unaryBody(piece []byte) *protocol.Outcome {
+	if !e.keeps() && e.httpStatus == http.StatusOK {
+		return nil
+	} else if len(e.message.data)+len(piece) > driver.MaxKept {
+		return driver.TooLarge
+	}
+	e.message.data = append(e.message.data, piece...)
+	return nil
+}
+
+// unaryEnd gives a unary Connect reply the message or the status that frames would have.
+// An error without one of Connect's codes is a proxy's, and leaves the reply foreign.
+func (e *exchange) unaryEnd() *protocol.Outcome {
+	e.message.compressed = e.namesEncoding() && len(e.message.data) > 0
+	if e.httpStatus == http.StatusOK {
+		e.code, e.received = codeOK, 1
+		return nil
+	}
+	body, failure := e.message.expanded(&e.gzip)
+	var reported connectError
+	if json.Unmarshal(body, &reported) != nil || connectCodes[reported.Code] == codeOK {
+		return cmp.Or(failure, e.foreign())
+	}
+	e.code, e.text = connectCodes[reported.Code], reported.Message
+	return nil
+}

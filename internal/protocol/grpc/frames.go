@@ -1,0 +1,131 @@
+package grpc
+
+import (
+	"encoding/binary"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/wire"
+)
+
+// content is what a frame holds.
+type content struct {
+	data       []byte
+	compressed bool
+}
+
+// expanded returns the data, decompressed. It is valid until gzip is next used.
+func (c *content) expanded(gzip *driver.Gzip) ([]byte, *protocol.Outcome) {
+	if c.compressed {
+		return gzip.Expand(c.data)
+	}
+	return c.data, nil
+}
+
+// frames reads a piece of a body that is made of frames.
+func (e *exchange) frames(piece []byte) *protocol.Outcome {
+	for len(piece) > 0 {
+		if e.ended {
+			return malformed("the reply goes on after its status")
+		}
+		if e.prefixRead < prefixSize {
+			n := copy(e.prefix[e.prefixRead:], piece)
+			if e.prefixRead, piece = e.prefixRead+n, piece[n:]; e.prefixRead < prefixSize {
+				break
+			}
+			if failure := e.beginMessage(); failure != nil {
+				return failure
+			}
+		}
+		n := min(int64(len(piece)), e.left)
+		if e.keeps() || e.inEndFrame() {
+			f := e.current()
+			f.data = append(f.data, piece[:n]...)
+		}
+		if e.left, piece = e.left-n, piece[n:]; e.left == 0 {
+			if failure := e.endMessage(); failure != nil {
+				return failure
+			}
+		}
+	}
+	return nil
+}
+
+func malformed(text string) *protocol.Outcome {
+	return &protocol.Outcome{Status: protocol.StatusMalformed, Error: text}
+}
+
+// inEndFrame reports whether the frame being read holds the status, and not a message.
+func (e *exchange) inEndFrame() bool { return e.prefix[0]&e.kind.dialect.endFlag != 0 }
+
+func (e *exchange) current() *content {
+	if e.inEndFrame() {
+		return &e.end
+	}
+	return &e.message
+}
+
+func (e *exchange) namesEncoding() bool { return e.encoding != "" && e.encoding != "identity" }
+
+func (e *exchange) beginMessage() *protocol.Outcome {
+	d, f := e.kind.dialect, e.current()
+	e.left, f.data, f.compressed = int64(binary.BigEndian.Uint32(e.prefix[1:])), f.data[:0], e.prefix[0]&1 != 0
+	switch {
+	case e.prefix[0]&^d.endFlag > 1:
+		return malformed("the reply is not a " + d.name + " message")
+	case f.compressed && !e.namesEncoding():
+		return malformed("the reply is compressed, but names no " + d.encoding)
+	case e.inEndFrame() && e.left > wire.MaxHead:
+		return protocol.Broken(wire.ErrHeadTooLarge, true)
+	case e.inEndFrame():
+	case e.received > 0 && !e.kind.flow.ServerStreams:
+		return malformed("the server sent a second message, on a method that has one")
+	case e.left > driver.MaxKept && e.keeps():
+		return driver.TooLarge
+	}
+	return nil
+}
+
+func (e *exchange) endMessage() *protocol.Outcome {
+	if e.prefixRead = 0; e.inEndFrame() {
+		return e.endFrame()
+	}
+	if e.received++; e.kind.flow.ServerStreams || e.kind.flow.ClientStreams {
+		e.conn.Message(e.call)
+	}
+	// A lone message is judged with its status, which may say more. Messages past those that were
+	// asked for can come before the engine has ended the stream.
+	surplus := !e.kind.flow.ClientStreams && e.kind.Messages > 0 && e.received > e.kind.Messages
+	if e.keeps() && e.kind.flow.ServerStreams && !surplus {
+		return e.inspect()
+	}
+	return nil
+}
+
+func (e *exchange) endFrame() *protocol.Outcome {
+	data, failure := e.end.expanded(&e.gzip)
+	switch e.ended = true; {
+	case failure != nil:
+		return failure
+	case e.kind.dialect == connectStream:
+		return e.connectEnd(data)
+	}
+	e.webTrailers(data)
+	return nil
+}
+
+// inspect decodes the latest message, to show and check it.
+func (e *exchange) inspect() *protocol.Outcome {
+	message, failure := e.message.expanded(&e.gzip)
+	if failure != nil {
+		return failure
+	}
+	reply, err := e.kind.decode(message)
+	if err != nil {
+		return malformed(err.Error())
+	}
+	if e.setup.Transcript != nil {
+		e.setup.Transcript.Message(reply)
+	}
+	return e.kind.Check(reply, e.values, e.asWritten())
+}

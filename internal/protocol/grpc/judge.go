@@ -1,0 +1,105 @@
+package grpc
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"rpclab/internal/protocol"
+)
+
+func (e *exchange) End() *protocol.Outcome {
+	if e.kind.dialect == connectUnary && e.inDialect() {
+		if failure := e.unaryEnd(); failure != nil {
+			return failure
+		}
+	}
+	switch {
+	case e.code > codeOK:
+		return e.judged()
+	case !e.inDialect():
+		return e.foreign()
+	case e.prefixRead > 0, e.quantumRead > 0:
+		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the reply ended in the middle of a message"}
+	case e.code == noCode && e.kind.dialect == connectStream:
+		return malformed("the reply ended without an end-of-stream message")
+	case e.code == noCode:
+		return malformed("the reply ended without a grpc-status")
+	case e.received == 0 && !e.kind.flow.ServerStreams:
+		return malformed("the server sent OK without a message")
+	case e.received == 0 && e.kind.Checks != nil:
+		return &protocol.Outcome{Status: protocol.StatusCheck, Error: "the stream had no message to check"}
+	case e.keeps() && !e.kind.flow.ServerStreams:
+		if failure := e.inspect(); failure != nil {
+			return failure
+		}
+	}
+	return e.judged()
+}
+
+// judged returns the outcome for the status that the server gave.
+func (e *exchange) judged() *protocol.Outcome {
+	expected := e.kind.expected
+	if expected == nil && e.code != codeOK || expected != nil && !slices.Contains(expected, e.code) {
+		e.end.data = append(e.end.data[:0], e.text...)
+		return e.builders[e.call.Kind].LastFailure.Outcome(e.code, e.end.data, e.failure)
+	}
+	if e.code != codeOK && e.kind.Checks != nil { // its text is all the reply that there is
+		if failure := e.kind.Check(e.statusText(), e.values, e.asWritten()); failure != nil {
+			return failure
+		}
+	}
+	return &successes[e.code]
+}
+
+func (e *exchange) statusText() []byte {
+	if decoded, err := url.PathUnescape(e.text); err == nil && !e.kind.dialect.isConnect() {
+		return []byte(decoded)
+	}
+	return []byte(e.text) // Connect's is not encoded, and gRPC asks this for a text that is badly so
+}
+
+func (e *exchange) failure() *protocol.Outcome {
+	outcome := &protocol.Outcome{Status: codeNames[e.code], Error: codeNames[e.code]}
+	if e.kind.expected != nil {
+		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(e.kind.ExpectStatus, " or "))
+	}
+	if text := e.statusText(); len(text) > 0 {
+		outcome.Error += ": " + e.kind.Quote(text, e.asWritten())
+		outcome.Reply = e.kind.Sample(text, e.asWritten())
+	}
+	if e.code == codeUnimplemented {
+		outcome.Sign = protocol.WrongCall
+	}
+	return outcome
+}
+
+// foreign returns the outcome of a reply that is HTTP, but not in the call's protocol.
+func (e *exchange) foreign() *protocol.Outcome {
+	if e.code > codeOK {
+		return e.judged()
+	}
+	// A proxy that sheds load repeats itself too. The sign keeps its statuses apart from gRPC's.
+	e.end.data = append(append(e.end.data[:0], e.contentType...), e.message.data...)
+	return e.builders[e.call.Kind].LastFailure.Outcome(-e.httpStatus, e.end.data, e.describeForeign)
+}
+
+func (e *exchange) describeForeign() *protocol.Outcome {
+	d, request := e.kind.dialect, e.asWritten()
+	outcome := &protocol.Outcome{
+		Status: codeNames[codeForHTTP(e.httpStatus)], Reply: e.kind.Sample(e.message.data, request),
+		Error: fmt.Sprintf("the reply is not %s: HTTP status %d, content type %q", d.name, e.httpStatus, e.kind.Quote([]byte(e.contentType), request)),
+	}
+	// Other statuses may be those of a proxy in front of the right server.
+	switch {
+	case e.httpStatus == http.StatusNotFound && d != native:
+		outcome.Sign = protocol.WrongCall
+	case e.httpStatus == http.StatusBadRequest && d != native:
+		outcome.Sign = protocol.MaybeTLS
+	case e.httpStatus < 400, slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusUnsupportedMediaType}, e.httpStatus):
+		outcome.Sign = protocol.WrongProtocol
+	}
+	return outcome
+}
