@@ -1,0 +1,54 @@
+// Package graphql load-tests GraphQL over HTTP.
+//
+// A call succeeds if its reply is whole JSON with data and no errors, whatever HTTP's status says.
+// Only the reply's top level is read. The document is the server's to parse, and is sent as written.
+package graphql
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/http"
+	"rpclab/internal/scenario"
+	"rpclab/internal/wire"
+)
+
+// Driver is the protocol.
+var Driver = driver.Driver{
+	Name: "graphql", Description: "GraphQL over HTTP, with persisted queries", Schemes: []string{"graphql+http", "graphql+https"},
+	ALPN: http.ALPN, Shared: http.Shared, Prepare: rider.Prepare, Check: rider.Check,
+}
+
+var rider = http.Rider{Name: "GraphQL", Form: form}
+
+func form(call *scenario.Call) (http.Form, error) {
+	method := cmp.Or(call.Method, "POST")
+	inURL := call.Query == "" && call.Data == nil
+	switch {
+	case method != "POST" && method != "GET":
+		return http.Form{}, fmt.Errorf("method: GraphQL goes by POST or GET, not %s", method)
+	case cmp.Or(call.Codec, "json") != "json":
+		return http.Form{}, fmt.Errorf("codec: GraphQL has only json, not %.100q", call.Codec)
+	case call.Binary:
+		return http.Form{}, errors.New("data: GraphQL takes JSON, not binary data")
+	case call.Query == "" && (call.Persisted || call.Operation != ""):
+		return http.Form{}, errors.New("operation and persisted need the document: give --query or --query-file")
+	case inURL && (method != "GET" || !strings.Contains(call.Path, "?")):
+		return http.Form{}, errors.New("there is no GraphQL document: give --query or --query-file")
+	}
+	accept := wire.Field{Name: "accept", Value: "application/graphql-response+json, application/json"}
+	second := wire.Field{Name: "content-type", Value: "application/json"}
+	if method == "GET" { // without this, Apollo Server takes a GET for a forged request
+		second = wire.Field{Name: "apollo-require-preflight", Value: "true"}
+	}
+	c := newCodec(call, method == "GET" && !inURL)
+	return http.Form{
+		Shape:    driver.Shape{Method: method, Path: call.Path, Body: payload.JSON, Defaults: []wire.Field{accept, second}},
+		NewCodec: func() http.Codec { return c },
+		InQuery:  c.inQuery, Reads: true, Resends: call.Persisted, Statuses: []string{statusErrors},
+	}, nil
+}
