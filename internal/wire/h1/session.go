@@ -99,12 +99,12 @@ func (s *session) Start(call *protocol.Call) {
 	if head.closes {
 		s.conn.Retire()
 	}
-	out := append(s.scratch[:0], head.beforePath...)
+	s.scratch = append(s.scratch[:0], head.beforePath...)
 	if request.Head.Path == "" {
-		out = append(out, request.Path...)
+		s.scratch = append(s.scratch, request.Path...)
 	}
-	out = appendFields(append(out, head.afterPath...), request.Fields)
-	s.scratch = append(out, "\r\n"...)
+	s.scratch = appendFields(append(s.scratch, head.afterPath...), request.Fields)
+	s.scratch = append(s.scratch, "\r\n"...)
 	_, _ = s.conn.Write(s.scratch)
 	s.Resume()
 }

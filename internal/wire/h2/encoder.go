@@ -50,7 +50,8 @@ func (e *encoder) varying(name, value string) {
 func (e *encoder) encode(buffer []byte, request *wire.Request) []byte {
 	head := request.Head
 	known, ok := e.heads[head]
-	e.out, e.changed = append(buffer, known.pseudo...), false
+	e.out, e.changed = buffer, false
+	e.out = append(e.out, known.pseudo...)
 	if !ok {
 		e.shared(":method", head.Method)
 		e.shared(":scheme", head.Scheme)
