@@ -21,9 +21,14 @@ import (
 	"golang.org/x/term"
 
 	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/graphql"
 	"rpclab/internal/protocol/grpc"
 	"rpclab/internal/protocol/http"
+	"rpclab/internal/protocol/mqtt"
+	"rpclab/internal/protocol/netrpc"
+	"rpclab/internal/protocol/redis"
 	"rpclab/internal/protocol/thrift"
+	"rpclab/internal/protocol/websocket"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
@@ -39,7 +44,7 @@ const (
 	exitInterrupted = 130
 )
 
-var drivers = []driver.Driver{grpc.Driver, http.Driver, thrift.Driver}
+var drivers = []driver.Driver{grpc.Driver, grpc.WebDriver, grpc.ConnectDriver, http.Driver, graphql.Driver, thrift.Driver, netrpc.Driver, websocket.Driver, mqtt.Driver, redis.Driver}
 
 var errInterrupted = errors.New("interrupted")
 
