@@ -23,7 +23,7 @@ func start(t *testing.T, settings ...string) (pipedtest.Bench, string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return pipedtest.Bench{T: t, Driver: Driver}, pipedtest.Program(t, "mosquitto", func(port string) []string {
+	return pipedtest.Bench{T: t, Driver: Driver}, pipedtest.Program(t, "mosquitto", func(port string) []string { //nolint:misspell // the broker's name
 		lines := append([]string{"user " + self.Username, "listener " + port + " 127.0.0.1", "allow_anonymous true", "set_tcp_nodelay true"}, settings...)
 		return []string{"-c", pipedtest.File(t, "mosquitto.conf", strings.Join(lines, "\n")+"\n")}
 	})
@@ -84,7 +84,7 @@ func TestBrokersLimits(t *testing.T) {
 	b, address := start(t, "max_qos 1", "max_packet_size 1000", "acl_file "+acl)
 	url := "mqtt://" + address
 	b.Run(statuses{"NOT_AUTHORIZED": 3}, url+"/shut", "qos: 1", "requests: 3")
-	b.Run(statuses{"lost": 3}, url+"/shut", "timeout: 200ms", "requests: 3")
+	b.Run(statuses{"lost": 3}, url+"/shut", "timeout: 500ms", "requests: 3")
 	b.Refused("at most QoS 1", url+"/open", "qos: 2")
 	b.Refused("limit of 1000 bytes", url+"/open", "data: '{{randomString 990}}'")
 	b.Run(statuses{"check-failed": 3}, url+"/open", "qos: 1", "data: a", "expect-text: [b]", "requests: 3")

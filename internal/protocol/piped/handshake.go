@@ -48,7 +48,16 @@ type Handshake struct {
 
 // Handshake draws the values of a connection's opening request.
 func (l *Link) Handshake(builder *driver.Builder) (*Handshake, error) {
-	h := &Handshake{link: l, builder: builder, Header: http.Header{}}
+	h, err := NewOpening(builder)
+	if err == nil {
+		h.link = l
+	}
+	return h, err
+}
+
+// NewOpening is Handshake for a library that sends the request itself. It cannot be read or written.
+func NewOpening(builder *driver.Builder) (*Handshake, error) {
+	h := &Handshake{builder: builder, Header: http.Header{}}
 	if _, err := builder.Begin(&protocol.Call{}, &h.request); err != nil {
 		outcome := wire.Unbuilt(err)
 		return nil, &protocol.Fault{Status: outcome.Status, Text: outcome.Error, Sign: outcome.Sign}

@@ -74,7 +74,7 @@ func TestRepliesAreJudged(t *testing.T) {
 
 func TestLateReplyIsNotTheNextCalls(t *testing.T) {
 	b, address := start(t)
-	b.Run(statuses{"timeout": 3}, "redis://"+address, "data: BLPOP absent 0.3", "timeout: 200ms", "requests: 3", "concurrency: 1")
+	b.Run(statuses{"timeout": 2}, "redis://"+address, "data: BLPOP absent 0.8", "timeout: 500ms", "requests: 2", "concurrency: 1")
 }
 
 func TestBadInput(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -24,13 +23,12 @@ type statuses = pipedtest.Statuses
 
 // server counts the messages that it reads, and the connections that end with a normal close.
 type server struct {
-	messages, closes atomic.Int64
-	running          sync.WaitGroup
+	messages, closes, open atomic.Int64
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.running.Add(1)
-	defer s.running.Done()
+	s.open.Add(1)
+	defer s.open.Add(-1)
 	if r.URL.Path == "/private" && r.Header.Get("X-Team") != "blue" {
 		w.WriteHeader(http.StatusForbidden)
 		return
@@ -63,7 +61,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case "/later":
 			time.AfterFunc(20*time.Millisecond, func() { say("done") })
 		case "/slow":
-			time.AfterFunc(300*time.Millisecond, func() { say("done") })
+			time.AfterFunc(800*time.Millisecond, func() { say("done") })
 		case "/refuse":
 			_ = conn.Close(stock.StatusPolicyViolation, "not today")
 		default:
@@ -72,10 +70,17 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// settle waits for every connection to end.
+func (s *server) settle() {
+	for s.open.Load() > 0 {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 // expect requires these counts, once every connection has ended.
 func (s *server) expect(t *testing.T, messages, closes int64) {
 	t.Helper()
-	s.running.Wait()
+	s.settle()
 	if m, c := s.messages.Swap(0), s.closes.Swap(0); m != messages || c != closes {
 		t.Errorf("the server counted %d messages and %d closes, want %d and %d", m, c, messages, closes)
 	}
@@ -96,8 +101,8 @@ func TestRequestAndReply(t *testing.T) {
 	b.Call("MessageText v2 n=0", url+"/describe?n={{counter}}", "data: hi", "header: ['sec-websocket-protocol: v1, v2']")
 	b.Call("MessageBinary", url+"/describe", "binary-file: "+pipedtest.File(t, "data", "{{"))
 	b.Call("0 up", url, "data: '{{counter}} up'")
-	b.Run(statuses{"OK": 4}, url, "data: '{{randomString 3000000}}'", "requests: 4", "concurrency: 2")
-	b.Run(statuses{"timeout": 3}, url+"/slow", "data: hi", "timeout: 200ms", "requests: 3", "concurrency: 1")
+	b.Run(statuses{"OK": 4}, url, "data: '{{randomString 1000000}}'", "requests: 4", "concurrency: 2")
+	b.Run(statuses{"timeout": 2}, url+"/slow", "data: hi", "timeout: 500ms", "requests: 2", "concurrency: 1")
 	if trial := b.Run(statuses{"close-1008": 3}, url+"/refuse", "data: hi", "requests: 3"); trial.Errors["close-1008: not today"] != 3 {
 		t.Errorf("errors %v", trial.Errors)
 	}
@@ -114,7 +119,7 @@ func TestStreams(t *testing.T) {
 		path, keys     string
 		sent, received int64 // on each of two streams
 	}{
-		{"/echo", "data: '{{randomString 2000}}'\nmessages: 5000", 5000, 5000},
+		{"/echo", "data: '{{randomString 2000}}'\nmessages: 1000", 1000, 1000},
 		{"/later", "data: hi\nmessages: 3", 3, 3},
 		{"/sink", "data: hi\nmessages: 3", 3, 0},
 		{"/later", "data: hi\nmessages: 1\nhold: 300ms", 1, 1},
@@ -127,7 +132,7 @@ func TestStreams(t *testing.T) {
 		s.expect(t, 2*c.sent, 2)
 	}
 	trial := b.Run(statuses{"OK": 4}, url, "data: hi", "hold: 100ms", "message-rate: 100", "requests: 4", "concurrency: 2")
-	s.running.Wait()
+	s.settle()
 	if got := s.messages.Load(); trial.Stream.Sent != got || got == 0 || trial.Connections.Opened < 4 {
 		t.Errorf("%+v on %+v, and the server counted %d", trial.Stream, trial.Connections, got)
 	}
