@@ -8,20 +8,31 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"sort"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
 const (
-	maxFileSize = 8 << 20
-	// maxValues and maxDepth bound what aliases can expand to.
-	maxValues = 1_000_000
-	maxDepth  = 100
+	maxFileSize = 2 << 20
+	// These bound a file after its aliases are expanded.
+	maxValues   = 100_000
+	maxTextSize = 4 * maxFileSize
+	maxDepth    = 100
+	// maxSearched is the largest file that is parsed again to find the line of a fault.
+	maxSearched = 128 << 10
 )
 
-// readFile reads a scenario in YAML, or in JSON, which is YAML too.
+const (
+	curlyQuotes = "“”„‘’«"
+	fenced      = "it is within Markdown's ``` lines; remove them"
+)
+
 func readFile(name string) (Value, error) {
 	v, err := ReadYAML(name)
 	if err == nil && v.Kind != Map {
@@ -30,95 +41,205 @@ func readFile(name string) (Value, error) {
 	return v, err
 }
 
-// ReadYAML reads a file of one YAML document.
+// ReadYAML reads a file of one YAML or JSON document.
 func ReadYAML(name string) (Value, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return Value{}, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	data, err := readLimited(name, maxFileSize)
 	if err != nil {
 		return Value{}, err
 	}
 	if len(data) > maxFileSize {
-		return Value{}, fmt.Errorf("%s is past the limit of 8 MiB; put large bodies in a data-file", name)
+		return Value{}, fmt.Errorf("%s is past the limit of 2 MiB; put large bodies in a data-file", name)
+	}
+	if data, err = decodeText(name, data); err != nil {
+		return Value{}, err
 	}
 	dir, err := filepath.Abs(filepath.Dir(name))
 	if err != nil {
 		return Value{}, err
 	}
-	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return Value{Kind: Null}, nil
-	} else if err != nil {
-		return Value{}, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+	parse := parseYAML
+	if namesJSON(name) || json.Valid(data) {
+		parse = parseJSON
 	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
-		return Value{}, fmt.Errorf("%s holds more than one YAML document", name)
+	root, err := parse(name, data)
+	if root == nil || err != nil {
+		return Value{Kind: Null}, err
 	}
-	return (&converter{name: name, dir: dir}).convert(document.Content[0], 0)
+	return (&converter{name: name, dir: dir}).convert(root, 0)
 }
 
+// readLimited reads at most one byte more than the limit.
+func readLimited(name string, limit int) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, int64(limit)+1))
+}
+
+var (
+	yamlError = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	// yamlSlips are what people most often do wrong, which the parser describes only in its own terms.
+	yamlSlips = []struct {
+		sign   *regexp.Regexp
+		remedy string
+	}{
+		{regexp.MustCompile(`^ *\t\s*\S`), "it is indented with a tab, and YAML takes only spaces"},
+		{regexp.MustCompile(`(^ *|[:-])\x{a0}`), "it has a no-break space, and YAML takes only plain ones"},
+		{regexp.MustCompile("^```"), fenced},
+		{regexp.MustCompile(`[:\[,-] *[` + curlyQuotes + `]`), "it has curly quotes, and YAML takes only straight ones"},
+		{regexp.MustCompile(`^[^"'#]*(\{\{|[\[{].*\$\{)`), "put quotes around a value that has {{...}} or ${...}"},
+		{regexp.MustCompile(`"[A-Za-z]:\\[^\\]`), "put a Windows path in single quotes"},
+	}
+)
+
+// parseYAML returns nil for an empty document.
+func parseYAML(name string, data []byte) (*yaml.Node, error) {
+	root, second, err := decodeYAML(data)
+	if err != nil {
+		return nil, syntaxError(name, data, err)
+	} else if second != nil {
+		return nil, fmt.Errorf("%s:%d: a second YAML document begins here, and a file holds only one", name, second.Line)
+	}
+	return root, nil
+}
+
+// decodeYAML returns the root of the first document, and the next document that is not empty.
+func decodeYAML(data []byte) (root, second *yaml.Node, _ error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		document := new(yaml.Node)
+		switch err := decoder.Decode(document); {
+		case errors.Is(err, io.EOF):
+			return root, nil, nil
+		case err != nil:
+			return nil, nil, err
+		case root == nil:
+			root = document.Content[0]
+		case document.Content[0].Tag != "!!null":
+			return root, document, nil
+		}
+	}
+}
+
+func syntaxError(name string, data []byte, err error) error {
+	match := yamlError.FindStringSubmatch(err.Error())
+	lines, cause := bytes.SplitAfter(data, []byte("\n")), match[2]
+	number, _ := strconv.Atoi(match[1])
+	// The parser gives the line where the enclosing block begins. The one at fault is the first
+	// with which the file fails in the same way.
+	if len(data) <= maxSearched {
+		number = sort.Search(len(lines), func(n int) bool {
+			_, _, early := decodeYAML(bytes.Join(lines[:n], nil))
+			return early != nil && early.Error() == err.Error()
+		})
+	}
+	number = min(max(number, 1), len(lines))
+	for n := number; n >= max(number-1, 1); n-- { // some slips show only on the next line
+		for _, slip := range yamlSlips {
+			if slip.sign.Match(lines[n-1]) {
+				return fmt.Errorf("%s:%d: %s", name, n, slip.remedy)
+			}
+		}
+	}
+	if strings.HasPrefix(cause, "unknown anchor") { // its name may be a password
+		cause = "an alias has no anchor before it; put quotes around a value that begins with *"
+	}
+	return fmt.Errorf("%s:%d: it is not valid YAML: %s", name, number, cause)
+}
+
+// converter expands aliases and merges, and refuses what YAML would silently read as something else.
 type converter struct {
-	name, dir string
-	values    int
+	name, dir        string
+	values, textSize int
 }
 
-func (c *converter) where(node *yaml.Node) string { return fmt.Sprintf("%s:%d", c.name, node.Line) }
+func (c *converter) where(node *yaml.Node) string { return c.name + ":" + strconv.Itoa(node.Line) }
+
+var (
+	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+	paddedID   = regexp.MustCompile(`^0\d+$`)
+	knownTags  = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"}
+)
 
 func (c *converter) convert(node *yaml.Node, depth int) (v Value, err error) {
 	v = Value{Where: c.where(node), Dir: c.dir}
-	if c.values++; c.values > maxValues || depth > maxDepth {
-		return v, fmt.Errorf("%s: the file is nested too deeply, or its aliases expand too far", v.Where)
+	c.values, c.textSize = c.values+1, c.textSize+len(node.Value)
+	switch {
+	case depth > maxDepth:
+		return v, fmt.Errorf("%s: it is nested past the limit of %d levels, or an alias holds itself", v.Where, maxDepth)
+	case c.values > maxValues || c.textSize > maxTextSize:
+		return v, fmt.Errorf("%s: with its aliases expanded, the file is past the limit of 100,000 values or 8 MiB", v.Where)
+	case node.Style&yaml.TaggedStyle != 0 && !slices.Contains(knownTags, node.Tag):
+		return v, fmt.Errorf("%s: rpclab does not read this tag; put quotes around a value that begins with an exclamation mark", v.Where)
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
 		return c.convert(node.Alias, depth+1)
 	case yaml.SequenceNode:
-		v.Kind, v.List = List, make([]Value, len(node.Content))
-		for i := 0; i < len(v.List) && err == nil; i++ {
-			v.List[i], err = c.convert(node.Content[i], depth+1)
+		v.Kind = List
+		for i := 0; i < len(node.Content) && err == nil; i++ {
+			var item Value
+			item, err = c.convert(node.Content[i], depth+1)
+			v.List = append(v.List, item)
 		}
 	case yaml.MappingNode:
 		v.Kind = Map
 		v.Map, err = c.entries(node, depth)
 	default:
-		switch v.Text = node.Value; node.ShortTag() {
-		case "!!null":
-			v.Kind = Null
-		case "!!bool":
-			v.Literal = strings.ToLower(v.Text)
-		case "!!int", "!!float": // any other spelling, such as 007 or 0x10, stays text
-			if json.Valid([]byte(v.Text)) {
-				v.Literal = v.Text
-			}
-		}
+		err = v.setScalar(node)
 	}
 	return v, err
+}
+
+func (v *Value) setScalar(node *yaml.Node) error {
+	v.Text = node.Value
+	first, _ := utf8.DecodeRuneInString(v.Text)
+	plain, number := node.Style == 0, node.Tag == "!!int" || node.Tag == "!!float"
+	switch {
+	case node.Tag == "!!null":
+		v.Kind = Null
+	case node.Tag == "!!bool":
+		v.Literal = strconv.FormatBool(strings.EqualFold(v.Text, "true"))
+	case (plain || number) && jsonNumber.MatchString(v.Text): // YAML takes one too large for a float as text
+		v.Literal = v.Text
+	case number:
+		v.ambiguous = !paddedID.MatchString(v.Text)
+	case plain && strings.ContainsRune(curlyQuotes, first):
+		return fmt.Errorf("%s: it has curly quotes, and YAML takes only straight ones", v.Where)
+	case plain && first == '\u00a0':
+		return fmt.Errorf("%s: it has a no-break space, and YAML takes only plain ones", v.Where)
+	}
+	return nil
 }
 
 func (c *converter) entries(node *yaml.Node, depth int) (entries []Entry, _ error) {
 	var merged []Entry
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
-		key, where := pair[0].Value, c.where(pair[0])
-		if pair[0].Kind != yaml.ScalarNode {
-			return nil, fmt.Errorf(`%s: a value that begins with {{ needs quotes around it`, where)
+		key, err := c.convert(pair[0], depth+1)
+		if err != nil {
+			return nil, err
 		}
-		value, err := c.convert(pair[1], depth+1)
+		entry := Entry{Key: key.Text, Where: c.where(pair[0])}
+		entry.Value, err = c.convert(pair[1], depth+1)
 		switch {
 		case err != nil:
 			return nil, err
-		case pair[0].ShortTag() == "!!merge":
-			for _, item := range value.items() {
-				merged = append(merged, item.Map...)
+		case key.Kind == Map || key.Kind == List:
+			return nil, fmt.Errorf("%s: a value that begins with {{ needs quotes around it", entry.Where)
+		case node.Style&yaml.FlowStyle != 0 && entry.Value.Kind == Null && entry.Value.Text == "":
+			return nil, fmt.Errorf("%s: a key in {...} has no value; put a space after each colon, and quotes around text that has a comma", entry.Where)
+		case pair[0].Tag == "!!merge":
+			for _, item := range entry.Value.items() {
+				if merged = append(merged, item.Map...); item.Kind != Map {
+					return nil, entry.faultf("it takes a map, such as *name, or a list of maps")
+				}
 			}
-		case seen[key]:
-			return nil, fmt.Errorf("%s: %s: it is given twice", where, key)
+		case seen[entry.Key]:
+			return nil, entry.faultf("it is given twice")
 		default:
-			seen[key], entries = true, append(entries, Entry{key, where, value})
+			seen[entry.Key], entries = true, append(entries, entry)
 		}
 	}
 	for _, entry := range merged {

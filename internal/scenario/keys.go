@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -14,19 +15,26 @@ const DefaultSize = 1000
 
 // Limits, set above real use.
 const (
-	maxRate     = 100e6
-	minRate     = 1e-6
-	maxInFlight = 1_000_000
-	maxRounds   = 10_000
-	maxStages   = 1000
-	maxCalls    = 1000
-	maxDataSize = 256 << 20
+	maxRate      = 100e6
+	minRate      = 1e-6
+	maxInFlight  = 1_000_000
+	maxRounds    = 10_000
+	maxStages    = 1000
+	maxCalls     = 1000
+	maxTargets   = 100
+	maxServices  = 100
+	maxItems     = 1000 // of any list
+	maxSecrets   = 10_000
+	maxValueBulk = 256 << 10 // of any key but data
+	// maxBulk bounds all targets together, each with what it inherits. A call counts as callBulk more.
+	maxBulk  = 32 << 20
+	callBulk = 2 << 10
 )
 
 // Scope is the innermost place where a key has a meaning of its own. It may stand there or further out.
 type Scope int
 
-// The scopes. A call that has a key of GroupScope becomes a group of its own.
+// The scopes. A call that has a key of TopicLoad becomes a group of its own.
 const (
 	TopScope Scope = iota
 	TargetScope
@@ -47,8 +55,10 @@ type Key struct {
 	// FileOnly is true if it has no flag.
 	FileOnly bool
 
-	family string // keys that rule each other out
-	set    setter
+	family   string // keys that rule each other out
+	merges   bool   // an inner value adds to the outer one, by name
+	callOnly bool   // it cannot stand further out
+	set      setter
 }
 
 // FlagName returns the name of a key's flag. Only one differs, as its flag gives a single item.
@@ -63,18 +73,20 @@ func FlagName(key string) string {
 type options struct {
 	*reader
 	files *fileCache
+	given map[string]*Entry // the innermost entry of each key, but for a command's defaults
 	Plan
 	Target
 	Group
 	Call
 
-	url       string
-	authority string
-	path      string
-	duration  time.Duration
-	pids      []int
-	then      []string
-	weighted  bool
+	url         string
+	authority   string
+	path        string
+	duration    time.Duration
+	pids        []int
+	then        []string
+	template    []byte   // what Data is if templates are on, where it was written as YAML
+	limitPlaces []string // of each of Thresholds
 }
 
 func defaults() options {
@@ -98,10 +110,18 @@ func to[T any](parse parser[T], field func(*options) *T) setter {
 var seed = scalar(func(text string) (uint64, error) {
 	n, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
-		err = Errorf("%q is not a whole number from 0 to 2^64-1", text)
+		err = fmt.Errorf("%q is not a whole number from 0 to 2^64-1", text)
 	}
 	return n, err
 })
+
+// The values of the keys that take one of a few.
+var (
+	arrivals   = []string{"even", "poisson"}
+	dialects   = []string{"rpclab", "ghz", "off"}
+	feedOrders = []string{"sequential", "random", "once"}
+	signals    = []string{"KILL", "TERM", "INT", "HUP", "STOP", "CONT"}
+)
 
 // The topics under which help lists the keys.
 const (
@@ -123,7 +143,7 @@ var Keys = slices.Concat(
 		{Name: "rate", Short: "r", Arg: "N", family: "load", set: setRate, Help: "open loop: calls a second, in total"},
 		{Name: "stages", Arg: "LIST", Repeats: true, family: "load", set: setStages, Help: "a changing load, such as 10s:rate=100,30s:rate=100..500"},
 		{Name: "arrival", Arg: "KIND", Help: "an open loop's arrivals: even or poisson (even)",
-			set: to(oneOf("even", "poisson"), func(o *options) *string { return &o.Arrival })},
+			set: to(oneOf(arrivals...), func(o *options) *string { return &o.Arrival })},
 		{Name: "max-in-flight", Arg: "N", Help: "in an open loop, due calls wait past this many (10000)",
 			set: to(integer(1, maxInFlight), func(o *options) *int { return &o.MaxInFlight })},
 		{Name: "think", Arg: "D", Help: "a closed loop's pause after each call",
@@ -150,7 +170,7 @@ var Keys = slices.Concat(
 		{Name: "binary-file", Arg: "FILE", family: "data", set: setBinaryFile, Help: "a body, or an encoded gRPC message, to send unchanged"},
 		{Name: "delimited", Help: "the binary file holds several gRPC messages, each after its varint length",
 			set: to(boolean, func(o *options) *bool { return &o.Delimited })},
-		{Name: "header", Short: "H", Arg: "'K: V'", Repeats: true, set: setHeader, Help: "a header or gRPC metadata; it reaches reflection too"},
+		{Name: "header", Short: "H", Arg: "'K: V'", Repeats: true, merges: true, set: setHeader, Help: "a header or gRPC metadata; it reaches reflection too"},
 		{Name: "method", Short: "X", Arg: "M", Help: "the HTTP method (GET, or POST with a body)",
 			set: to(method, func(o *options) *string { return &o.Method })},
 		{Name: "timeout", Short: "t", Arg: "D", Help: "a call's deadline, from its due time (10s)",
@@ -158,16 +178,17 @@ var Keys = slices.Concat(
 		{Name: "gzip", Help: "compress requests, and accept compressed replies",
 			set: to(boolean, func(o *options) *bool { return &o.Gzip })},
 		{Name: "templates", Arg: "KIND", Help: "how {{...}} is read: rpclab, ghz or off (rpclab)",
-			set: to(oneOf("rpclab", "ghz", "off"), func(o *options) *string { return &o.Templates })},
+			set: to(oneOf(dialects...), func(o *options) *string { return &o.Templates })},
 		{Name: "path", FileOnly: true, Help: "an HTTP path, after the URL's own, or /pkg.Service/Method",
-			set: to(word, func(o *options) *string { return &o.path })},
-		{Name: "weight", FileOnly: true, set: setWeight, Help: "the call's share of its group's load (1, or 0 if it follows another)"},
-		{Name: "then", FileOnly: true, Repeats: true, Help: "calls that follow a success of this one, in order",
+			set: to(callPath, func(o *options) *string { return &o.path })},
+		{Name: "weight", FileOnly: true, callOnly: true, Help: "the call's share of its group's load (1, or 0 if it follows another)",
+			set: to(weight, func(o *options) *float64 { return &o.Weight })},
+		{Name: "then", FileOnly: true, callOnly: true, Repeats: true, Help: "calls that follow a success of this one, in order",
 			set: to(commaList(word), func(o *options) *[]string { return &o.then })},
-		{Name: "save", FileOnly: true, set: setSave, Help: "names for values in the reply, which the calls that follow can use"},
+		{Name: "save", FileOnly: true, callOnly: true, set: setSave, Help: "names for values in the reply, which the calls that follow can use"},
 	}),
 	topic(TopicRequest, TopScope, []Key{
-		{Name: "feeds", Arg: "NAME=FILE[,ORDER]", Repeats: true, set: setFeeds, Help: "rows for templates, in sequential, random or once order"},
+		{Name: "feeds", Arg: "NAME=FILE[,ORDER]", Repeats: true, merges: true, set: setFeeds, Help: "rows for templates, in sequential, random or once order"},
 	}),
 
 	topic(TopicStream, CallScope, []Key{
@@ -185,8 +206,7 @@ var Keys = slices.Concat(
 		{Name: "expect-text", Arg: "TEXT", Repeats: true, Help: "text that a reply must hold",
 			set: to(listOf(anyText), func(o *options) *[]string { return &o.ExpectText })},
 		{Name: "expect-field", Arg: "PATH[=VALUE]", Repeats: true, set: setExpectField, Help: "a field that a reply must have"},
-		{Name: "threshold", Arg: "LIMIT", Repeats: true, Help: "a limit on a figure, such as 'p99<20ms'; a miss gives exit status 1",
-			set: to(listOf(limit), func(o *options) *[]string { return &o.Thresholds })},
+		{Name: "threshold", Arg: "LIMIT", Repeats: true, set: setThresholds, Help: "a limit on a figure, such as 'p99<20ms'; a miss gives exit status 1"},
 	}),
 
 	topic(TopicSchema, GroupScope, []Key{
@@ -221,9 +241,9 @@ var Keys = slices.Concat(
 		{Name: "keepalive", Arg: "D", Help: "the time between HTTP/2 pings",
 			set: to(durationOrZero, func(o *options) *time.Duration { return &o.Keepalive })},
 		{Name: "stream-window", Arg: "SIZE", Help: "HTTP/2's receive window for a stream (1GiB)",
-			set: to(size, func(o *options) *int { return &o.StreamWindow })},
+			set: to(size(1), func(o *options) *int { return &o.StreamWindow })},
 		{Name: "connection-window", Arg: "SIZE", Help: "the same for a connection (1GiB; at least 65535 bytes)",
-			set: to(size, func(o *options) *int { return &o.ConnectionWindow })},
+			set: to(size(65535), func(o *options) *int { return &o.ConnectionWindow })},
 	}),
 
 	topic(TopicTLS, GroupScope, []Key{
@@ -245,21 +265,21 @@ var Keys = slices.Concat(
 		{Name: "pid", Arg: "N", Repeats: true, Help: "measure this running process's CPU and memory; give one for each URL, or one for all",
 			set: to(commaList(integer(1, math.MaxInt32)), func(o *options) *[]int { return &o.pids })},
 		{Name: "size", Arg: "SIZE", Help: "the size of a stack's record (1KB)",
-			set: to(size, func(o *options) *int { return &o.Size })},
-		{Name: "set", Arg: "KEY=VALUE", Repeats: true, set: setSettings, Help: "a stack's setting, such as call=echo"},
+			set: to(size(1), func(o *options) *int { return &o.Size })},
+		{Name: "set", Arg: "KEY=VALUE", Repeats: true, merges: true, set: setSettings, Help: "a stack's setting, such as call=echo"},
 		{Name: "stack", FileOnly: true, family: "place", set: setStack, Help: "a reference server to start, in place of a URL"},
 		{Name: "build", FileOnly: true, Help: "a command to run once, before the first trial",
 			set: to(command, func(o *options) *Command { return &o.Build })},
 		{Name: "start", FileOnly: true, Help: "the command that runs the server, in the foreground, for each trial",
 			set: to(command, func(o *options) *Command { return &o.Start })},
-		{Name: "env", FileOnly: true, Repeats: true, set: setEnv, Help: "environment variables for the target's commands"},
+		{Name: "env", FileOnly: true, Repeats: true, merges: true, set: setEnv, Help: "environment variables for the target's commands"},
 		{Name: "ready", FileOnly: true, Help: "how to tell that the server is ready (its URL's port accepts a connection)",
 			set: to(ready, func(o *options) *Ready { return &o.Ready })},
 		{Name: "ready-timeout", FileOnly: true, Help: "how long that may take (30s)",
 			set: to(duration, func(o *options) *time.Duration { return &o.ReadyTimeout })},
 		{Name: "before-trial", FileOnly: true, Help: "a command to run once the servers are ready, before the load",
 			set: to(command, func(o *options) *Command { return &o.BeforeTrial })},
-		{Name: "services", FileOnly: true, set: setServices, Help: "other servers, started with each target and watched"},
+		{Name: "services", FileOnly: true, merges: true, set: setServices, Help: "other servers, started with each target and watched"},
 		{Name: "events", FileOnly: true, Repeats: true, Help: "commands to run, or servers to kill, at set times in a trial",
 			set: to(listOf(event), func(o *options) *[]Event { return &o.Events })},
 	}),
@@ -282,7 +302,14 @@ func topic(name string, scope Scope, keys []Key) []Key {
 	return keys
 }
 
+func keyOf(name string) *Key { return &Keys[keyIndex(name)] }
+
 // keyIndex returns a key's place in Keys, or -1.
 func keyIndex(name string) int {
-	return slices.IndexFunc(Keys, func(key Key) bool { return key.Name == name })
+	for i := range Keys {
+		if Keys[i].Name == name {
+			return i
+		}
+	}
+	return -1
 }

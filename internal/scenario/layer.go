@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
+	"rpclab/internal/secret"
 	"rpclab/internal/spell"
 )
 
@@ -23,9 +26,25 @@ type layer struct {
 	entries []Entry // in the order of Keys
 	// inner holds the layers under keyTargets, keyGroups and keyCalls.
 	inner map[string][]layer
+	// defaults is true of a command's own keys, which the user did not give.
+	defaults bool
 }
 
-var scopeNames = map[Scope]string{TopScope: "at the top", TargetScope: "at the top or on a target"}
+func (k *Key) standsIn(scope Scope) bool {
+	return k.Scope >= min(scope, GroupScope) && (!k.callOnly || scope == CallScope)
+}
+
+func (k *Key) places() string {
+	switch {
+	case k.callOnly:
+		return "on a call"
+	case k.Scope == TopScope:
+		return "at the top"
+	case k.Scope == TargetScope:
+		return "at the top or on a target"
+	}
+	return "anywhere"
+}
 
 var innerScopes = map[string]Scope{keyTargets: TargetScope, keyGroups: GroupScope, keyCalls: CallScope}
 
@@ -37,11 +56,13 @@ func newLayer(name string, v Value, scope Scope) (layer, error) {
 	}
 	families := map[string]*Entry{}
 	for _, entry := range v.Map {
-		entry.Key = canonical(entry.Key)
+		if entry.Key = canonical(entry.Key); entry.Key == "$schema" && scope == TopScope { // for editors
+			continue
+		}
 		family := entry.Key
 		if innerScope, nests := innerScopes[entry.Key]; nests {
 			if innerScope <= scope {
-				return l, entry.faultf("it cannot stand here")
+				return l, entry.faultf("it cannot stand here: targets hold groups, and both hold calls")
 			}
 			var err error
 			if l.inner[entry.Key], err = innerLayers(entry.Value, innerScope); err != nil {
@@ -52,8 +73,11 @@ func newLayer(name string, v Value, scope Scope) (layer, error) {
 			if i < 0 {
 				return l, entry.faultf("there is no such key%s", spell.Hint(entry.Key, keyNames()))
 			}
-			if key := &Keys[i]; key.Scope < min(scope, GroupScope) {
-				return l, entry.faultf("it can stand only %s", scopeNames[key.Scope])
+			if key := &Keys[i]; !key.standsIn(scope) {
+				return l, entry.faultf("it can stand only %s", key.places())
+			}
+			if entry.Key != "data" && entry.Value.bulk() > maxValueBulk {
+				return l, entry.faultf("it is past the limit of 256 KiB")
 			}
 			family, l.entries = cmp.Or(Keys[i].family, family), append(l.entries, entry)
 		}
@@ -88,10 +112,13 @@ func innerLayers(v Value, scope Scope) (layers []layer, _ error) {
 		return nil, fmt.Errorf("it has more than the limit of %d", maxCalls)
 	}
 	for _, entry := range v.Map {
+		if strings.TrimSpace(entry.Key) == "" {
+			return nil, entry.Value.blame(errors.New("a name is empty"))
+		}
 		if entry.Value.Kind == Scalar && scope == TargetScope { // a URL or a stack, by itself
 			entry.Value = Value{Kind: Map, Where: entry.Where, Map: []Entry{{placeKey(entry.Value.Text), entry.Where, entry.Value}}}
 		}
-		l, err := newLayer(entry.Key, entry.Value, scope)
+		l, err := newLayer(secret.Argument(entry.Key), entry.Value, scope)
 		if err != nil {
 			return nil, entry.fault(err)
 		}
@@ -111,29 +138,48 @@ func keyNames() []string {
 
 // has reports whether the layer has a key for which match is true.
 func (l *layer) has(match func(*Key) bool) bool {
-	return slices.ContainsFunc(l.entries, func(e Entry) bool { return match(&Keys[keyIndex(e.Key)]) })
+	return slices.ContainsFunc(l.entries, func(e Entry) bool { return match(keyOf(e.Key)) })
 }
 
 // without returns the layer without the keys for which match is true.
 func (l layer) without(match func(*Key) bool) layer {
-	l.entries = slices.DeleteFunc(slices.Clone(l.entries), func(e Entry) bool { return match(&Keys[keyIndex(e.Key)]) })
+	l.entries = slices.DeleteFunc(slices.Clone(l.entries), func(e Entry) bool { return match(keyOf(e.Key)) })
 	return l
 }
 
 // with returns the options after the layers. A setter never changes memory that o shares.
 func (o options) with(layers ...layer) (options, error) {
+	given := map[string]*Entry{}
+	maps.Copy(given, o.given)
+	o.given = given
 	for _, l := range layers {
-		for _, entry := range l.entries {
-			if err := Keys[keyIndex(entry.Key)].set(&o, entry.Value); err != nil {
-				return o, entry.fault(err)
+		for i := range l.entries {
+			entry := &l.entries[i]
+			if err := keyOf(entry.Key).set(&o, entry.Value); err != nil {
+				return o, placed{errors.New(o.secrets.Scrub(entry.fault(err).Error()))}
+			}
+			if !l.defaults {
+				given[entry.Key] = entry
 			}
 		}
 	}
 	return o, nil
 }
 
-func checkVersion(o *options, v Value) error {
-	version, err := integer(1, 1<<30)(o.reader, v)
+// bulk estimates the work of reading the layer's keys, and that which each call inherits from them.
+func (l *layer) bulk() (own, inherited int) {
+	for _, entry := range l.entries {
+		n := entry.Value.bulk()
+		if own += n; keyOf(entry.Key).Scope >= GroupScope && entry.Key != "data" {
+			inherited += n
+		}
+	}
+	return own, inherited
+}
+
+func checkVersion(_ *options, v Value) error {
+	v.filled = true
+	version, err := integer(1, 1<<30)(nil, v)
 	if err == nil && version != 1 {
 		err = fmt.Errorf("the scenario is of version %d, and this rpclab reads version 1", version)
 	}

@@ -54,6 +54,8 @@ type stage struct {
 	open bool
 }
 
+var errTooManyStages = fmt.Errorf("there are more than the limit of %d", maxStages)
+
 func readStages(r *reader, v Value) (stages []stage, _ error) {
 	for _, item := range v.items() {
 		var more []stage
@@ -64,10 +66,10 @@ func readStages(r *reader, v Value) (stages []stage, _ error) {
 			more, err = commaList(scalar(parseStage))(r, item)
 		}
 		if stages = append(stages, more...); err == nil && len(stages) > maxStages {
-			err = fmt.Errorf("there are more than the limit of %d", maxStages)
+			err = errTooManyStages
 		}
 		if err != nil {
-			return nil, err
+			return nil, item.blame(err)
 		}
 	}
 	return stages, nil
@@ -91,9 +93,11 @@ func (s *stage) setLevel(open bool, text string) (err error) {
 	if s.open = open; open {
 		most = maxRate
 	}
-	from, to, ramps := strings.Cut(text, "..")
+	from, to, ramps := strings.Cut(strings.TrimSuffix(strings.TrimSpace(text), "/s"), "..")
 	if !ramps {
 		to = from
+	} else if strings.HasPrefix(to, ".") {
+		return fmt.Errorf("%q is not a ramp such as 10..50, with two dots", text)
 	}
 	if s.From, err = parseNumber(strings.TrimSpace(from), true, most); err != nil {
 		return err
@@ -110,7 +114,7 @@ func readStageMap(r *reader, v Value) ([]stage, error) {
 	repeat, levels := 1, 0
 	level := func(open bool) func(Value) error {
 		return func(v Value) error {
-			text, err := r.text(v)
+			text, err := r.setting(v)
 			if levels++; err != nil {
 				return err
 			}
@@ -126,17 +130,21 @@ func readStageMap(r *reader, v Value) ([]stage, error) {
 	}
 	if inner == nil && levels == 1 && s.Length > 0 {
 		inner = []stage{s}
-	} else if inner == nil || levels > 0 || s.Length > 0 {
-		return nil, placed{fmt.Errorf("%s: a stage takes a duration and either a rate or a concurrency, or else repeat and stages", v.Where)}
+	} else if inner == nil || levels > 0 || s.Length > 0 || s.name != "" {
+		return nil, errors.New("a stage takes a duration, a rate or a concurrency, and perhaps a name; or else repeat and stages")
+	}
+	if len(inner)*repeat > maxStages {
+		return nil, errTooManyStages
 	}
 	return slices.Repeat(inner, repeat), nil
 }
 
 // finishLoad gives the shape its length.
 func (o *options) finishLoad() error {
+	if o.Open {
+		o.Think = 0
+	}
 	switch {
-	case o.Open && o.Think > 0:
-		return errors.New("think is a closed loop's pause, and a rate makes an open loop: give one of them")
 	case o.StageNames == nil:
 		length := o.duration
 		if length == 0 && o.Requests == 0 {
@@ -150,6 +158,12 @@ func (o *options) finishLoad() error {
 		o.Shape, o.StageNames = slices.Clone(o.Shape[:last+1]), o.StageNames[:last+1]
 		cut := &o.Shape[last]
 		cut.To, cut.Length = cut.From+(cut.To-cut.From)*float64(into+1)/float64(cut.Length), into+1
+		if !o.Open {
+			cut.To = math.Round(cut.To)
+		}
+		if o.Shape.Peak() == 0 {
+			return o.given["duration"].faultf("it ends before the stages have any load")
+		}
 	}
 	return nil
 }
@@ -158,8 +172,9 @@ func (o *options) finishLoad() error {
 func (l *Load) Length() (time.Duration, bool) {
 	length := l.Shape.Length()
 	if l.Requests > 0 && l.Open && len(l.Shape) == 1 && l.Shape[0].From == l.Shape[0].To {
-		seconds := min(float64(l.Requests)/l.Shape[0].From, length.Seconds())
-		return time.Duration(seconds * float64(time.Second)), true
+		if seconds := float64(l.Requests) / l.Shape[0].From; seconds < length.Seconds() {
+			return time.Duration(seconds * float64(time.Second)), true
+		}
 	}
 	return length, length != pace.Forever
 }

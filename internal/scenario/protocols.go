@@ -73,11 +73,13 @@ var protocolCallKeys = topic(TopicProtocol, CallScope, []Key{
 		set: to(integer(0, 2), func(o *options) *int { return &o.QoS })},
 })
 
+var framings = []string{"framed", "buffered"}
+
 var protocolGroupKeys = topic(TopicProtocol, GroupScope, []Key{
 	{Name: "thrift", Arg: "FILE", Help: "a Thrift IDL file, which needs the thrift compiler, or that compiler's JSON dump",
 		set: to(path, func(o *options) *string { return &o.Thrift.File })},
 	{Name: "framing", Arg: "KIND", Help: "Thrift's transport over TCP: framed or buffered (framed)",
-		set: to(oneOf("framed", "buffered"), func(o *options) *string { return &o.Thrift.Framing })},
+		set: to(oneOf(framings...), func(o *options) *string { return &o.Thrift.Framing })},
 	{Name: "multiplexed", Help: "the Thrift server has several services on one port",
 		set: to(boolean, func(o *options) *bool { return &o.Thrift.Multiplexed })},
 })
@@ -96,7 +98,7 @@ func setQueryFile(o *options, v Value) error {
 	if err != nil {
 		return err
 	}
-	text, err := decodeText(data)
+	text, err := decodeText(name, data)
 	if o.Query = strings.TrimSpace(string(text)); err == nil && o.Query == "" {
 		err = errors.New("the file is empty")
 	}

@@ -4,65 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/kballard/go-shellquote"
 
-	"rpclab/internal/secret"
 	"rpclab/internal/spell"
 )
 
 // longest bounds every duration, far above real use, so that sums of them cannot overflow.
 const longest = 365 * 24 * time.Hour
-
-// reader converts values, and fills in their variables.
-type reader struct {
-	// port returns the port of that name, where "" is the target's own.
-	port    func(name string) (int, error)
-	secrets secret.Set
-}
-
-// Any other ${...} is left alone, for a shell to read.
-var variable = regexp.MustCompile(`\$\{\s*(?:env\.([\w.-]+)|port(?:\.([\w-]+))?)\s*\}`)
-
-func (r *reader) text(v Value) (string, error) {
-	switch v.Kind {
-	case Null:
-		return "", errors.New("it has no value")
-	case List:
-		return "", errors.New("it takes one value, not a list")
-	case Map:
-		return "", errors.New(`it takes one value, not a map; put text that has ": " or begins with "{" in quotes`)
-	}
-	if v.Dir == "" {
-		return v.Text, nil
-	}
-	var err error
-	text := variable.ReplaceAllStringFunc(v.Text, func(found string) string {
-		match := variable.FindStringSubmatch(found)
-		if match[1] == "" {
-			port, portError := r.port(match[2])
-			err = errors.Join(err, portError)
-			return strconv.Itoa(port)
-		}
-		value, ok := os.LookupEnv(match[1])
-		if !ok && err == nil {
-			err = fmt.Errorf("the environment variable %s is not set", match[1])
-		}
-		if secret.Named(match[1]) {
-			r.secrets.Add(value)
-		}
-		return value
-	})
-	return text, err
-}
 
 // parser converts a value to a T.
 type parser[T any] func(*reader, Value) (T, error)
@@ -70,7 +24,7 @@ type parser[T any] func(*reader, Value) (T, error)
 // scalar makes a parser from a function of the value's text.
 func scalar[T any](parse func(string) (T, error)) parser[T] {
 	return func(r *reader, v Value) (T, error) {
-		text, err := r.text(v)
+		text, err := r.setting(v)
 		if err != nil {
 			var none T
 			return none, err
@@ -79,13 +33,18 @@ func scalar[T any](parse func(string) (T, error)) parser[T] {
 	}
 }
 
+var errTooMany = fmt.Errorf("it has more than the limit of %d items", maxItems)
+
 func listOf[T any](parse parser[T]) parser[[]T] {
 	return func(r *reader, v Value) ([]T, error) {
+		if len(v.List) > maxItems {
+			return nil, errTooMany
+		}
 		var list []T
 		for _, item := range v.items() {
 			parsed, err := parse(r, item)
 			if err != nil {
-				return nil, err
+				return nil, item.blame(err)
 			}
 			list = append(list, parsed)
 		}
@@ -98,8 +57,12 @@ func commaList[T any](parse parser[T]) parser[[]T] {
 	return func(r *reader, v Value) ([]T, error) {
 		split := Value{Kind: List}
 		for _, item := range v.items() {
-			for part := range strings.SplitSeq(item.Text, ",") {
-				item.Text = part
+			text, err := r.setting(item)
+			if err != nil {
+				return nil, item.blame(err)
+			}
+			for _, part := range strings.SplitN(text, ",", maxItems+1) {
+				item.Text, item.filled = part, true
 				split.List = append(split.List, item)
 			}
 		}
@@ -107,7 +70,7 @@ func commaList[T any](parse parser[T]) parser[[]T] {
 	}
 }
 
-var anyText parser[string] = (*reader).text
+var anyText, anySetting parser[string] = (*reader).text, (*reader).setting
 
 var word = scalar(func(text string) (string, error) {
 	if text == "" {
@@ -145,7 +108,7 @@ var boolean = scalar(func(text string) (bool, error) {
 
 func integer[T int | int64](least, most T) parser[T] {
 	return scalar(func(text string) (T, error) {
-		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
+		n, err := strconv.ParseInt(strings.TrimSuffix(strings.ReplaceAll(text, "_", ""), ".0"), 10, 64)
 		if err != nil && !errors.Is(err, strconv.ErrRange) {
 			return 0, fmt.Errorf("%q is not a whole number in plain digits", text)
 		}
@@ -177,7 +140,9 @@ var rate = scalar(func(text string) (float64, error) {
 	return n, err
 })
 
-var weight = scalar(func(text string) (float64, error) { return parseNumber(strings.TrimSuffix(text, "%"), true, 1e9) })
+var weight = scalar(func(text string) (float64, error) {
+	return parseNumber(strings.TrimSpace(strings.TrimSuffix(text, "%")), true, 1e9)
+})
 
 func parseDuration(text string, zero bool) (time.Duration, error) {
 	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
@@ -197,71 +162,48 @@ var (
 	durationOrZero = scalar(func(text string) (time.Duration, error) { return parseDuration(text, true) })
 )
 
-var size = scalar(func(text string) (int, error) {
-	n, err := humanize.ParseBytes(text)
-	if err != nil || strings.Contains(text, ",") { // the library would read 1,5KB as 15KB
-		return 0, fmt.Errorf("%q is not a size such as 128B, 1.5KB or 2MiB", text)
-	}
-	if n == 0 || n > math.MaxInt32 {
-		return 0, fmt.Errorf("%s is not between 1 byte and 2 GiB", text)
-	}
-	return int(n), nil
-})
-
-// command takes a list of arguments, or a line. A line is split before its variables are filled
-// in, so a variable's value is always one argument.
-func command(r *reader, v Value) (Command, error) {
-	if v.Kind == Scalar {
-		words, err := shellquote.Split(v.Text)
-		if err != nil {
-			return Command{}, err
+func size(least uint64) parser[int] {
+	return scalar(func(text string) (int, error) {
+		n, err := humanize.ParseBytes(text)
+		if err != nil || strings.Contains(text, ",") { // the library would read 1,5KB as 15KB
+			return 0, fmt.Errorf("%q is not a size such as 128B, 1.5KB or 2MiB", text)
 		}
-		line := v
-		v = Value{Kind: List, Dir: v.Dir}
-		for _, line.Text = range words {
-			if slices.Contains([]string{"&&", "||", "|", ">", ">>", "<", "&", ";", "2>&1"}, line.Text) {
-				return Command{}, fmt.Errorf(`no shell reads a command, so %s would be an argument; write [sh, -c, "..."]`, line.Text)
-			}
-			v.List = append(v.List, line)
+		if n < least || n > math.MaxInt32 {
+			return 0, fmt.Errorf("%s is not from %dB to just under 2GiB", text, least)
 		}
-	}
-	args, err := listOf(anyText)(r, v)
-	if err == nil && len(args) == 0 {
-		err = errors.New("it names no program")
-	}
-	for i, arg := range args {
-		if r.secrets.AddNamed(arg); i > 0 && strings.HasPrefix(args[i-1], "-") && secret.Named(args[i-1]) && !strings.HasPrefix(arg, "-") {
-			r.secrets.Add(arg)
-		}
-	}
-	return Command{args, v.Dir}, err
+		return int(n), nil
+	})
 }
 
 // pair is a name and a value, from a map or from text with a separator.
-type pair struct{ name, value string }
+type pair struct{ name, value, where string }
 
-func pairs(separator string) parser[[]pair] {
+func pairs(separator string, read parser[string]) parser[[]pair] {
 	return func(r *reader, v Value) (list []pair, _ error) {
-		for _, item := range v.items() {
+		for i, item := range v.items() {
+			if len(list)+len(item.Map) > maxItems {
+				return nil, errTooMany
+			}
 			for _, entry := range item.Map {
-				value, err := r.text(entry.Value)
+				// Nothing is quoted here, as a slip can put a credential in a name's place.
+				value, err := read(r, entry.Value)
 				if err != nil {
-					return nil, entry.fault(err)
+					return nil, entry.Value.blame(err)
 				}
-				list = append(list, pair{entry.Key, value})
+				list = append(list, pair{entry.Key, value, entry.Where})
 			}
 			if item.Kind == Map {
 				continue
 			}
-			text, err := r.text(item)
+			text, err := read(r, item)
 			if err != nil {
-				return nil, err
+				return nil, item.blame(err)
 			}
 			name, value, ok := strings.Cut(text, separator)
-			if name = strings.TrimSpace(name); !ok || name == "" { // the text is not quoted, as it may be a credential
-				return nil, fmt.Errorf("item %d is not in the form NAME%sVALUE", len(list)+1, separator)
+			if name = strings.TrimSpace(name); !ok || name == "" {
+				return nil, item.blame(fmt.Errorf("item %d is not in the form NAME%sVALUE", i+1, separator))
 			}
-			list = append(list, pair{name, strings.TrimSpace(value)})
+			list = append(list, pair{name, strings.TrimSpace(value), item.Where})
 		}
 		return list, nil
 	}
@@ -291,11 +233,16 @@ func (f fields) read(v Value) error {
 	if slices.Sort(names); v.Kind != Map {
 		return fmt.Errorf("it takes a map with the keys %s", strings.Join(names, ", "))
 	}
+	seen := map[string]bool{}
 	for _, entry := range v.Map {
 		set := f[canonical(entry.Key)]
 		if set == nil {
 			return entry.faultf("there is no such key here%s", spell.Hint(entry.Key, names))
 		}
+		if seen[canonical(entry.Key)] {
+			return entry.faultf("it is given twice")
+		}
+		seen[canonical(entry.Key)] = true
 		if err := set(entry.Value); err != nil {
 			return entry.fault(err)
 		}

@@ -1,111 +1,80 @@
 package scenario
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"rpclab/internal/analysis/threshold"
 )
 
-// fileCache reads each data file once, as a pipe cannot be read twice and all trials must send the same.
-type fileCache struct {
-	stdin io.Reader
-	data  map[string][]byte
-}
-
-func (f *fileCache) read(name string) ([]byte, error) {
-	if data, ok := f.data[name]; ok {
-		return data, nil
-	}
-	source := f.stdin
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
-	}
-	data, err := io.ReadAll(io.LimitReader(source, maxDataSize+1))
-	if len(data) > maxDataSize {
-		return nil, fmt.Errorf("%s is past the limit of 256 MiB", name)
-	}
-	f.data[name] = data
-	return data, err
-}
-
-// decodeText returns UTF-8 without a byte order mark.
-func decodeText(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
-}
-
+// setData takes null for no body, so that a call can do without the one from further out.
 func setData(o *options, v Value) (err error) {
-	o.Binary = false
-	if v.Kind != Scalar || v.Literal != "" {
+	o.Data, o.Binary, o.template = nil, false, nil
+	switch {
+	case v.Kind == Null:
+	case v.Kind != Scalar || v.Literal != "":
 		o.Data, err = o.appendJSON(nil, v)
-		return err
-	}
-	text, err := o.text(v)
-	if name, ok := strings.CutPrefix(text, "@"); ok && v.Dir == "" {
-		if _, missing := os.Stat(name); missing == nil || name == "" || name == "-" {
-			return errors.New("it does not read @FILE: use -D FILE, or -D - for standard input")
+		o.template = asTemplate(o.Data)
+	default:
+		var text string
+		text, err = o.text(v)
+		if name, ok := strings.CutPrefix(text, "@"); ok && v.Dir == "" {
+			if _, missing := os.Stat(name); missing == nil || name == "" || name == "-" {
+				return errors.New("it does not read @FILE: use -D FILE, or -D - for standard input")
+			}
 		}
+		o.Data = []byte(text)
 	}
-	o.Data = []byte(text)
+	o.secrets = append(o.secrets, secretsIn(o.Data)...)
 	return err
+}
+
+// dataPath is path, or "-" for standard input.
+func dataPath(r *reader, v Value) (string, error) {
+	if v.Text == "-" {
+		return v.Text, nil
+	}
+	return path(r, v)
 }
 
 func setBinaryFile(o *options, v Value) error {
-	name, err := path(o.reader, v)
+	name, err := dataPath(o.reader, v)
 	if err == nil {
 		o.Data, err = o.files.read(name)
 	}
-	o.Binary = true
+	o.Binary, o.template = true, nil
 	return err
 }
 
-// setDataFile takes JSON in whatever encoding an editor saved it. Any other file keeps its bytes.
 func setDataFile(o *options, v Value) error {
-	if err := setBinaryFile(o, v); err != nil {
+	name, err := dataPath(o.reader, v)
+	if err != nil {
 		return err
 	}
-	if text, err := decodeText(o.Data); err == nil && LooksLikeJSON(text) {
-		o.Data = text
-	}
-	o.Binary = !utf8.Valid(o.Data) || bytes.IndexByte(o.Data, 0) >= 0
-	return nil
-}
-
-// LooksLikeJSON reports whether data begins as a JSON object, array or string does. It may be a template.
-func LooksLikeJSON(data []byte) bool {
-	data = bytes.TrimLeft(data, " \t\r\n")
-	return len(data) > 0 && strings.IndexByte(`{["`, data[0]) >= 0
+	body, err := o.files.body(name)
+	o.Data, o.Binary, o.template = body.data, body.binary, nil
+	o.secrets = append(o.secrets, body.secrets...)
+	return err
 }
 
 func headers(r *reader, v Value) (list []Header, _ error) {
-	given, err := pairs(":")(r, v)
+	given, err := pairs(":", anySetting)(r, v)
 	for i, p := range given {
 		name := strings.ToLower(p.name)
 		if !httpguts.ValidHeaderFieldName(name) {
-			return nil, fmt.Errorf("item %d does not begin with a header's name and a colon", i+1)
+			return nil, blamed{fmt.Errorf("item %d does not begin with a header's name and a colon", i+1), p.where}
 		}
 		if value := strings.TrimSpace(p.value); httpguts.ValidHeaderFieldValue(value) {
 			r.secrets.AddHeader(name, value)
 			list = append(list, Header{name, value})
 		} else {
-			return nil, fmt.Errorf("the value of %s holds a line break or another control character", name)
+			return nil, blamed{fmt.Errorf("the value of %s holds a line break or another control character", name), p.where}
 		}
 	}
 	return list, err
@@ -119,27 +88,23 @@ func setHeader(o *options, v Value) error {
 
 // Overlay returns the inner headers, after the outer ones that have other names.
 func Overlay(outer, inner []Header) []Header {
-	return append(slices.DeleteFunc(slices.Clone(outer), func(h Header) bool {
-		return slices.ContainsFunc(inner, func(i Header) bool { return i.Name == h.Name })
-	}), inner...)
+	replaced := map[string]bool{}
+	for _, h := range inner {
+		replaced[h.Name] = true
+	}
+	return append(slices.DeleteFunc(slices.Clone(outer), func(h Header) bool { return replaced[h.Name] }), inner...)
 }
 
 var method = scalar(func(text string) (string, error) {
 	if text = strings.ToUpper(text); !httpguts.ValidHeaderFieldName(text) || text == "CONNECT" {
-		return "", fmt.Errorf("%q is not a method that can be load-tested", text)
+		return "", errors.New("it is not a method that can be load-tested, such as GET or PUT")
 	}
 	return text, nil
 })
 
-func setWeight(o *options, v Value) (err error) {
-	o.Weight, err = weight(o.reader, v)
-	o.weighted = true
-	return err
-}
-
 // merged returns outer with the pairs of v laid over it.
 func merged(r *reader, outer map[string]string, v Value) (map[string]string, error) {
-	given, err := pairs("=")(r, v)
+	given, err := pairs("=", anySetting)(r, v)
 	all := map[string]string{}
 	maps.Copy(all, outer)
 	for _, p := range given {
@@ -157,14 +122,14 @@ func setExpectField(o *options, v Value) error {
 	o.ExpectField = nil
 	for _, item := range v.items() {
 		if item.Kind != Map {
-			text, err := word(o.reader, item)
+			text, err := o.text(item)
 			if err != nil {
-				return err
+				return item.blame(err)
 			}
-			o.ExpectField = append(o.ExpectField, text)
+			o.ExpectField = append(o.ExpectField, strings.TrimSpace(text))
 			continue
 		}
-		given, err := pairs("=")(o.reader, item)
+		given, err := pairs("=", anyText)(o.reader, item)
 		if err != nil {
 			return err
 		}
@@ -179,6 +144,15 @@ var limit = scalar(func(text string) (string, error) {
 	_, err := threshold.Parse(text)
 	return text, err
 })
+
+func setThresholds(o *options, v Value) (err error) {
+	o.limitPlaces = nil
+	for _, item := range v.items() {
+		o.limitPlaces = append(o.limitPlaces, item.Where)
+	}
+	o.Thresholds, err = listOf(limit)(o.reader, v)
+	return err
+}
 
 // setProto leaves a file that is not beside the scenario to be found under an import path.
 func setProto(o *options, v Value) (err error) {
@@ -199,7 +173,7 @@ func setProtoset(o *options, v Value) (err error) {
 	return err
 }
 
-var feedOrder = oneOf("sequential", "random", "once")
+var feedOrder = oneOf(feedOrders...)
 
 func setFeeds(o *options, v Value) error {
 	feeds := map[string]Feed{}
@@ -209,10 +183,10 @@ func setFeeds(o *options, v Value) error {
 		entries := item.Map
 		if item.Kind != Map {
 			name, rest, ok := strings.Cut(item.Text, "=")
-			if item.Text = rest; !ok {
-				return errors.New("it takes NAME=FILE, or NAME=FILE,ORDER")
+			if item.Text = rest; !ok || strings.TrimSpace(name) == "" {
+				return item.blame(errors.New("it takes NAME=FILE, or NAME=FILE,ORDER"))
 			}
-			entries = []Entry{{Key: name, Value: item}}
+			entries = []Entry{{Key: strings.TrimSpace(name), Where: item.Where, Value: item}}
 		}
 		for _, entry := range entries {
 			feed, err := readFeed(o.reader, entry.Value)

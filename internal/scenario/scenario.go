@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/pace"
 	"rpclab/internal/secret"
 	"rpclab/internal/spell"
 	"rpclab/internal/stack"
@@ -34,6 +35,7 @@ type Scenario struct {
 	Targets []*Target
 
 	executable string
+	arguments  int
 	files      *fileCache
 	top        []layer // for the plan
 	sources    []source
@@ -50,9 +52,12 @@ type source struct {
 
 // New reads and checks the input. Its error is an *Error.
 func New(in Input) (*Scenario, error) {
-	s := &Scenario{executable: in.Executable, files: &fileCache{in.Stdin, map[string][]byte{}}}
+	s := &Scenario{
+		executable: in.Executable, arguments: len(in.Targets),
+		files: &fileCache{stdin: in.Stdin, data: map[string][]byte{}, bodies: map[string]body{}},
+	}
 	if err := s.read(in); err != nil {
-		return nil, &Error{err}
+		return nil, &Error{errors.New(oneLine(err.Error()))}
 	}
 	return s, nil
 }
@@ -66,6 +71,7 @@ func (s *Scenario) read(in Input) error {
 	if err != nil {
 		return err
 	}
+	base.defaults = true
 	s.top = []layer{base}
 	for _, target := range in.Targets {
 		if err := s.add(target, base, flags); err != nil {
@@ -73,28 +79,80 @@ func (s *Scenario) read(in Input) error {
 		}
 	}
 	s.top = append(s.top, flags)
-
-	o := s.options(madeUpPorts())
-	o.Rounds, o.Seed = 1, rand.Uint64N(1<<32) // short enough to type, and to survive any JSON reader
-	if o, err = o.with(s.top...); err != nil {
-		return err
+	for _, step := range []func() error{s.checkBulk, s.readPlan, s.assign} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	s.Plan = o.Plan
-	if err := s.assign(o.pids); err != nil {
-		return err
-	}
+	effects := &effects{used: map[string]bool{}}
+	var seconds float64
 	for i := range s.sources {
-		target, err := s.resolve(i, madeUpPorts())
+		target, err := s.resolve(i, madeUpPorts(), effects)
 		if err != nil {
 			return err
 		}
-		s.Targets = append(s.Targets, target)
+		length, _ := target.Length()
+		s.Targets, seconds = append(s.Targets, target), seconds+(length+target.Warmup).Seconds()*float64(s.Rounds)
 	}
-	if !slices.ContainsFunc(s.Targets, func(t *Target) bool { return t.Stack != "" }) &&
-		flags.has(func(k *Key) bool { return k.Name == "size" || k.Name == "set" }) {
-		return errors.New("--size and --set are for stacks, and no target is one")
+	if seconds > pace.Forever.Seconds() {
+		return errors.New("the trials would take more than the limit of 100 years")
 	}
-	return s.checkThresholds()
+	if len(s.Secrets()) > maxSecrets {
+		return fmt.Errorf("there are more than the limit of %d credentials; put them in a feed", maxSecrets)
+	}
+	return effects.check(flags)
+}
+
+// checkBulk refuses a small file that expands into a huge scenario, before it does.
+func (s *Scenario) checkBulk() error {
+	total := 0
+	for _, src := range s.sources {
+		inherited, calls := callBulk, 0
+		for _, l := range src.layers() {
+			own, more := l.bulk()
+			total, inherited = total+own, inherited+more
+		}
+		for _, group := range src.groups() {
+			own, more := group.bulk()
+			n := max(len(group.inner[keyCalls]), 1)
+			total, calls = total+own+n*(inherited+more), calls+n
+			for _, call := range group.inner[keyCalls] {
+				own, _ := call.bulk()
+				total += own
+			}
+		}
+		if calls > maxCalls {
+			return src.own.fault(fmt.Errorf("it has more than the limit of %d calls", maxCalls))
+		} else if total > maxBulk {
+			return src.own.fault(errors.New("with all that they inherit, the targets and calls are past the limit of 32 MiB, or about 10,000 calls"))
+		}
+	}
+	return nil
+}
+
+// readPlan applies the tops of all files, which must agree on what the flags do not settle.
+func (s *Scenario) readPlan() (err error) {
+	o := s.options(madeUpPorts())
+	o.Rounds, o.Seed = 1, rand.Uint64N(1<<32) // short enough to type, and to survive any JSON reader
+	flags := s.top[len(s.top)-1]
+	for _, l := range s.top {
+		earlier := o
+		if o, err = o.with(l.without(func(k *Key) bool { return k.Scope != TopScope })); err != nil {
+			return err
+		}
+		differs := map[string]bool{"rounds": o.Rounds != earlier.Rounds, "seed": o.Seed != earlier.Seed}
+		for name, feed := range earlier.Feeds {
+			differs["feeds"] = differs["feeds"] || o.Feeds[name] != feed
+		}
+		for _, entry := range l.entries {
+			settled := entry.Key != "feeds" && flags.has(func(k *Key) bool { return k.Name == entry.Key })
+			if other := earlier.given[entry.Key]; other != nil && differs[entry.Key] && l.where != "" && !settled {
+				return entry.faultf("it differs from %s, and all targets share it", other.Where)
+			}
+		}
+	}
+	s.Plan = o.Plan
+	return nil
 }
 
 // add adds the targets that one argument stands for.
@@ -105,11 +163,10 @@ func (s *Scenario) add(argument string, base, flags layer) error {
 			return err
 		}
 		own := layer{entries: []Entry{Flag(placeKey(argument), argument)}}
-		s.addSource(source{name: secret.URL(argument), outer: []layer{base, flags}, own: own})
-		return nil
+		return s.addSource(source{name: secret.URL(argument), outer: []layer{base, flags}, own: own})
 	}
 	if _, err := os.Stat(argument); err != nil && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(argument))) {
-		if strings.ContainsAny(argument, ":.") {
+		if strings.ContainsAny(argument, ":.@") {
 			return fmt.Errorf("%q has no scheme: begin it with grpc://, grpcs://, http:// or https://", secret.URL(argument))
 		}
 		return fmt.Errorf("%q is not a URL, a stack or a scenario file%s", argument, spell.Hint(argument, stackNames()))
@@ -118,6 +175,14 @@ func (s *Scenario) add(argument string, base, flags layer) error {
 	if err != nil {
 		return err
 	}
+	for _, entry := range document.Map { // first, as a later version may have other keys
+		if canonical(entry.Key) != "version" {
+			continue
+		}
+		if err := checkVersion(nil, entry.Value); err != nil {
+			return entry.fault(err)
+		}
+	}
 	top, err := newLayer("", document, TopScope)
 	if err != nil {
 		return err
@@ -125,61 +190,75 @@ func (s *Scenario) add(argument string, base, flags layer) error {
 	s.top = append(s.top, top)
 	targets := top.inner[keyTargets]
 	if targets == nil {
-		targets = []layer{{name: strings.TrimSuffix(filepath.Base(argument), filepath.Ext(argument)), where: argument}}
+		targets = []layer{{name: strings.TrimSuffix(filepath.Base(argument), filepath.Ext(argument)), where: document.Where}}
 	}
 	for _, own := range targets {
-		s.addSource(source{name: own.name, outer: []layer{base, top, flags}, own: own, dir: document.Dir})
+		if err := s.addSource(source{name: own.name, outer: []layer{base, top, flags}, own: own, dir: document.Dir}); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (s *Scenario) addSource(added source) {
+func (s *Scenario) addSource(added source) error {
+	if len(s.sources) == maxTargets {
+		return added.own.fault(fmt.Errorf("there are more than the limit of %d targets", maxTargets))
+	}
 	name := added.name
 	for n := 2; slices.ContainsFunc(s.sources, func(other source) bool { return other.name == added.name }); n++ {
 		added.name = fmt.Sprintf("%s (%d)", name, n)
 	}
 	s.sources = append(s.sources, added)
+	return nil
 }
 
 // placeKey returns the key that a bare URL or stack name is the value of.
 func placeKey(text string) string {
-	if strings.Contains(text, "://") {
+	if strings.ContainsAny(text, ":$") {
 		return "url"
 	}
 	return "stack"
 }
 
 // assign deals out what was given once for targets that cannot all use it.
-func (s *Scenario) assign(pids []int) error {
-	var running []*source
-	stacks := 0
+func (s *Scenario) assign() error {
+	type deal struct {
+		given   *Entry
+		pids    []int
+		running []*source
+	}
+	var deals []*deal
+	var stacks []*source
 	for i := range s.sources {
 		src := &s.sources[i]
-		o, err := s.options(madeUpPorts()).with(slices.Concat(src.outer, []layer{src.own})...)
+		o, err := s.options(madeUpPorts()).with(src.layers()...)
 		if err != nil {
 			return err
 		}
 		if o.Stack != "" {
-			stacks++
-		} else if o.Start.Args == nil {
-			running = append(running, src)
+			stacks = append(stacks, src)
+		} else if o.Start.Args == nil && o.pids != nil {
+			n := slices.IndexFunc(deals, func(d *deal) bool { return d.given == o.given["pid"] })
+			if n < 0 {
+				n, deals = len(deals), append(deals, &deal{given: o.given["pid"], pids: o.pids})
+			}
+			deals[n].running = append(deals[n].running, src)
 		}
 	}
-	if len(pids) > 0 && len(running) == 0 {
-		return errors.New("a pid is for a server that is already running; rpclab watches those that it starts by itself")
-	}
-	if len(pids) > 1 && len(pids) != len(running) {
-		return fmt.Errorf("%d pids were given for %d running servers: give one for each, or one for all", len(pids), len(running))
-	}
-	for i := 0; i < len(pids) && len(pids) > 1; i++ {
-		running[i].pid = pids[i]
+	for _, d := range deals {
+		if len(d.pids) > 1 && len(d.pids) != len(d.running) {
+			return d.given.faultf("%d pids were given for %d running servers: give one for each, or one for all", len(d.pids), len(d.running))
+		}
+		for i, src := range d.running {
+			src.pid = d.pids[i%len(d.pids)]
+		}
 	}
 	// Among other targets a stack keeps its own request.
 	request := func(k *Key) bool {
 		return k.family == "data" || k.family == "schema" || k.Name == "method" || k.Name == "http"
 	}
-	for i := range s.sources {
-		if src := &s.sources[i]; stacks < len(s.sources) && src.own.has(func(k *Key) bool { return k.Name == "stack" }) {
+	for _, src := range stacks {
+		if len(stacks) < len(s.sources) && src.own.has(func(k *Key) bool { return k.Name == "stack" }) {
 			for j, l := range src.outer {
 				src.outer[j] = l.without(request)
 			}
@@ -188,32 +267,15 @@ func (s *Scenario) assign(pids []int) error {
 	return nil
 }
 
-func (s *Scenario) options(port func(string) (int, error)) options {
+func (s *Scenario) options(free func() (int, error)) options {
 	o := defaults()
-	o.reader, o.files = &reader{port: port}, s.files
+	o.reader, o.files = &reader{free: free, ports: map[string]*port{}}, s.files
 	return o
-}
-
-// memoize makes a source of named ports from a source of free ones.
-func memoize(free func() (int, error)) func(string) (int, error) {
-	ports := map[string]int{}
-	return func(name string) (port int, err error) {
-		if port = ports[name]; port == 0 {
-			port, err = free()
-			ports[name] = port
-		}
-		return port, err
-	}
-}
-
-func madeUpPorts() func(string) (int, error) {
-	next := 10000
-	return memoize(func() (int, error) { next++; return next, nil })
 }
 
 // Resolve returns target i, with a port from free for each that it names.
 func (s *Scenario) Resolve(i int, free func() (int, error)) (*Target, error) {
-	return s.resolve(i, memoize(free))
+	return s.resolve(i, free, &effects{used: map[string]bool{}})
 }
 
 // Trial is one step of the plan.

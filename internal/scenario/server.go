@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +43,7 @@ func setSettings(o *options, v Value) (err error) {
 
 // useStack makes the stack's command and request the defaults of a target's calls.
 func (o *options) useStack(executable string, seed uint64) error {
-	port, err := o.port("")
+	port, err := o.port("", "")
 	if err != nil {
 		return err
 	}
@@ -50,8 +51,10 @@ func (o *options) useStack(executable string, seed uint64) error {
 	chosen, _ := stack.Find(o.Stack)
 	call := cmp.Or(o.Settings["call"], "record")
 	request, err := chosen.Request(address, call, o.Size, seed)
-	if err != nil {
-		return err
+	if err != nil && !slices.Contains(chosen.Calls(), call) {
+		return o.given["set"].fault(err)
+	} else if err != nil {
+		return o.given["size"].fault(err)
 	}
 	if o.Settings = map[string]string{"call": call}; call != "echo" {
 		o.Settings["size"] = strconv.Itoa(o.Size) + "B"
@@ -71,9 +74,13 @@ func (o *options) useStack(executable string, seed uint64) error {
 }
 
 func environment(r *reader, v Value) (env []string, _ error) {
-	given, err := pairs("=")(r, v)
+	given, err := pairs("=", anySetting)(r, v)
 	for _, p := range given {
-		if env = append(env, p.name+"="+p.value); secret.Named(p.name) {
+		if p.name == "" || strings.ContainsAny(p.name, "= \x00") {
+			return nil, blamed{errors.New("a name is empty, or holds a space or ="), p.where}
+		}
+		env = append(env, p.name+"="+p.value)
+		if r.secrets.AddNamed(p.value); secret.Named(p.name) {
 			r.secrets.Add(p.value)
 		}
 	}
@@ -96,16 +103,20 @@ func ready(r *reader, v Value) (sign Ready, err error) {
 			return sign, errors.New("it takes one of address, url, log and command")
 		}
 		return sign, fields{
-			"address": into(r, &sign.Address, address), "url": into(r, &sign.URL, word),
+			"address": into(r, &sign.Address, address), "url": into(r, &sign.URL, readyURL),
 			"log": into(r, &sign.Log, word), "command": into(r, &sign.Command, command),
 		}.read(v)
 	}
-	text, err := word(r, v)
-	if _, notPort := strconv.Atoi(text); err == nil && notPort == nil {
-		sign.Address, err = checkAddress("localhost:" + text)
-	} else if strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://") {
-		sign.URL = text
-	} else if v.Text = strings.TrimPrefix(v.Text, "tcp://"); err == nil {
+	if v.Text, err = word(r, v); err != nil {
+		return sign, err
+	}
+	v.filled = true
+	if _, notPort := strconv.Atoi(v.Text); notPort == nil {
+		sign.Address, err = checkAddress("localhost:" + v.Text)
+	} else if webURL.MatchString(v.Text) {
+		sign.URL, err = readyURL(r, v)
+	} else {
+		v.Text = strings.TrimPrefix(v.Text, "tcp://")
 		if sign.Address, err = address(r, v); err != nil {
 			err = errors.New("it takes a port, HOST:PORT, an http:// URL, a command as a list, or {log: TEXT}")
 		}
@@ -113,10 +124,27 @@ func ready(r *reader, v Value) (sign Ready, err error) {
 	return sign, err
 }
 
+var webURL = regexp.MustCompile(`^(?i)https?://`)
+
+func readyURL(r *reader, v Value) (string, error) {
+	text, err := word(r, v)
+	if err != nil {
+		return "", err
+	}
+	if r.secrets.AddNamed(text); !webURL.MatchString(text) {
+		return "", errors.New("it does not begin with http:// or https://")
+	}
+	_, err = parseURL(text)
+	return text, err
+}
+
 // setServices keeps the outer services that have other names.
 func setServices(o *options, v Value) error {
 	if v.Kind != Map {
 		return errors.New("it takes a map from each service's name to its keys")
+	}
+	if len(v.Map) > maxServices {
+		return fmt.Errorf("it has more than the limit of %d", maxServices)
 	}
 	o.Services = slices.Clone(o.Services)
 	for _, entry := range v.Map {
@@ -138,6 +166,8 @@ func readService(r *reader, entry Entry) (Service, error) {
 	switch {
 	case err != nil:
 		return s, err
+	case s.Name == "":
+		return s, errors.New("a name is empty")
 	case s.Name == TheServer:
 		return s, errors.New("that name stands for the target's own process")
 	case s.Start.Args == nil:
@@ -146,16 +176,20 @@ func readService(r *reader, entry Entry) (Service, error) {
 		return s, nil
 	}
 	// A service that is told the port of its own name is ready when that accepts a connection.
-	port, err := r.port(s.Name)
-	if strings.Contains(strings.Join(slices.Concat(s.Start.Args, s.Env), " "), strconv.Itoa(port)) {
-		s.Ready.Address = "localhost:" + strconv.Itoa(port)
+	if own := r.ports[s.Name]; own != nil && own.in(slices.Concat(s.Start.Args, s.Env)) {
+		s.Ready.Address = "localhost:" + strconv.Itoa(own.number)
 	}
-	return s, err
+	return s, nil
 }
 
 func (r *Ready) given() bool { return r.Address+r.URL+r.Log != "" || r.Command.Args != nil }
 
-var signal = oneOf("KILL", "TERM", "INT", "HUP", "STOP", "CONT")
+func signal(r *reader, v Value) (string, error) {
+	if strings.HasPrefix(strings.ToUpper(v.Text), "SIG") {
+		v.Text = v.Text[len("SIG"):]
+	}
+	return oneOf(signals...)(r, v)
+}
 
 func event(r *reader, v Value) (Event, error) {
 	e := Event{At: -1}
@@ -164,7 +198,7 @@ func event(r *reader, v Value) (Event, error) {
 		"kill": into(r, &e.Kill, word), "signal": into(r, &e.Signal, signal),
 	}.read(v)
 	if err == nil && (e.At < 0 || (e.Kill == "") == (e.Run.Args == nil) || e.Signal != "" && e.Kill == "") {
-		err = placed{fmt.Errorf("%s: an event takes at, and either run or kill; signal goes with kill", v.Where)}
+		err = errors.New("an event takes at, and either run or kill; signal goes with kill")
 	}
 	if e.Kill != "" {
 		e.Signal = cmp.Or(e.Signal, "KILL")
@@ -173,7 +207,7 @@ func event(r *reader, v Value) (Event, error) {
 }
 
 // finishServer checks what the keys of a target's server say together.
-func (t *Target) finishServer() error {
+func (t *Target) finishServer(events *Entry) error {
 	var started []string
 	for _, s := range t.Services {
 		started = append(started, s.Name)
@@ -183,15 +217,17 @@ func (t *Target) finishServer() error {
 			t.Ready.Address = t.Groups[0].Addresses[0]
 		}
 	}
+	length, known := t.Length()
 	for i, e := range t.Events {
+		given := events.Value.items()[i]
 		if e.Kill == t.Name && !slices.Contains(started, e.Kill) {
 			t.Events[i].Kill, e.Kill = TheServer, TheServer
 		}
 		if e.Kill != "" && !slices.Contains(started, e.Kill) {
-			return fmt.Errorf("an event kills %q, but only what rpclab starts can be killed%s", e.Kill, spell.Hint(e.Kill, started))
+			return events.fault(given.blame(fmt.Errorf("%q cannot be killed, as rpclab does not start it%s", e.Kill, spell.Hint(e.Kill, started))))
 		}
-		if length, known := t.Length(); known && e.At >= length {
-			return fmt.Errorf("an event is at %v, but the trial lasts %v", e.At, length)
+		if known && e.At >= length {
+			return events.fault(given.blame(fmt.Errorf("one is at %v, but the trial lasts %v", e.At, length)))
 		}
 	}
 	slices.SortStableFunc(t.Events, func(a, b Event) int { return cmp.Compare(a.At, b.At) })

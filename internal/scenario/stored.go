@@ -2,8 +2,8 @@ package scenario
 
 import (
 	"encoding/json"
-	"fmt"
-	"hash/crc32"
+	"maps"
+	"slices"
 	"strings"
 
 	"rpclab/internal/secret"
@@ -12,13 +12,24 @@ import (
 // Stored returns the keys as they were given, for the result file, without anything that may be a credential.
 func (s *Scenario) Stored() map[string]any {
 	secrets := s.Secrets()
-	stored := map[string]any{}
-	for _, l := range s.top {
+	stored, targets := map[string]any{}, map[string]any{}
+	for i := range s.top {
+		l := s.top[i]
+		if l.where != "" && s.arguments > 1 { // a file's top is then that of only some targets
+			l = l.without(func(k *Key) bool { return k.Scope != TopScope })
+			l.inner = nil
+		}
 		l.store(stored, secrets)
 	}
-	targets := map[string]any{}
 	for _, src := range s.sources {
-		targets[src.name] = src.own.store(map[string]any{}, secrets)
+		target := map[string]any{}
+		if src.dir != "" && s.arguments > 1 {
+			for _, l := range src.outer[1:] {
+				l = l.without(func(k *Key) bool { return k.Scope == TopScope })
+				l.store(target, secrets)
+			}
+		}
+		targets[src.name] = src.own.store(target, secrets)
 	}
 	stored[keyTargets], stored["rounds"], stored["seed"] = targets, s.Rounds, s.Seed
 	return stored
@@ -26,16 +37,27 @@ func (s *Scenario) Stored() map[string]any {
 
 func (l *layer) store(into map[string]any, secrets secret.Set) map[string]any {
 	for _, entry := range l.entries {
-		if family := Keys[keyIndex(entry.Key)].family; family != "" {
-			for _, rival := range Keys {
-				if rival.family == family {
-					delete(into, rival.Name)
-				}
-			}
+		key := keyOf(entry.Key)
+		value := storedValue(key.Name, entry.Value, secrets)
+		if text, ok := value.(string); ok && key.Arg == "N" && jsonNumber.MatchString(text) {
+			value = json.RawMessage(text) // a flag's number
 		}
-		into[entry.Key] = storedValue(entry.Key, entry.Value, secrets)
+		if outer, ok := into[key.Name]; ok && key.merges {
+			value = slices.Concat(asList(outer), asList(value))
+		}
+		if key.family != "" {
+			maps.DeleteFunc(into, func(name string, _ any) bool { return keyIndex(name) >= 0 && keyOf(name).family == key.family })
+		}
+		into[key.Name] = value
+	}
+	if l.inner[keyGroups] != nil || l.inner[keyCalls] != nil {
+		delete(into, keyGroups)
+		delete(into, keyCalls)
 	}
 	for key, layers := range l.inner {
+		if key == keyTargets {
+			continue
+		}
 		named := map[string]any{}
 		for _, inner := range layers {
 			named[inner.name] = inner.store(map[string]any{}, secrets)
@@ -45,59 +67,88 @@ func (l *layer) store(into map[string]any, secrets secret.Set) map[string]any {
 	return into
 }
 
-func storedValue(key string, v Value, secrets secret.Set) any {
-	switch key {
-	case "data": // a body can hold a credential under any name, so only enough is kept to tell two apart
-		text := fmt.Append(nil, plain(v, func(_, text string) string { return text }))
-		return fmt.Sprintf("%s checksum %08x", secret.Mask, crc32.ChecksumIEEE(text))
-	case "header", "reflect-header":
-		return plain(v, func(name, text string) string {
-			prefix := ""
-			if name == "" {
-				name, text, _ = strings.Cut(text, ":")
-				prefix = name + ":"
-			}
-			if secret.PlainHeader(strings.ToLower(strings.TrimSpace(name))) {
-				return prefix + text
-			}
-			return strings.TrimSpace(prefix + " " + secret.Mask)
-		})
+func asList(value any) []any {
+	if list, ok := value.([]any); ok {
+		return list
 	}
-	if v.Kind == Scalar && v.Dir == "" && Keys[keyIndex(key)].Arg == "N" && json.Valid([]byte(v.Text)) {
-		v.Literal = v.Text // a flag's number
-	}
-	return plain(v, func(_, text string) string {
-		if key == "path" {
-			text = secret.URL(text)
-		}
-		return secrets.Scrub(secret.Argument(text))
-	})
+	return []any{value}
 }
 
-// plain converts v for encoding/json. clean sees each text, with its key if it is a map's value.
-func plain(v Value, clean func(key, text string) string) any {
-	var convert func(key string, v Value) any
-	convert = func(key string, v Value) any {
-		switch v.Kind {
-		case Null:
-			return nil
-		case List:
-			list := []any{}
-			for _, item := range v.List {
-				list = append(list, convert("", item))
-			}
-			return list
-		case Map:
-			entries := map[string]any{}
-			for _, entry := range v.Map {
-				entries[entry.Key] = convert(entry.Key, entry.Value)
-			}
-			return entries
+// storedValue keeps only names from the keys whose free text can hold a credential in any guise.
+func storedValue(key string, v Value, secrets secret.Set) any {
+	if v.Kind == Null {
+		return nil
+	}
+	switch key {
+	case "data", "query", "expect-text", "log":
+		return secret.Mask
+	case "header", "reflect-header":
+		return storedPairs(v, ":", func(name string) bool { return secret.PlainHeader(strings.ToLower(strings.TrimSpace(name))) })
+	case "env", "expect-field":
+		return storedPairs(v, "=", func(string) bool { return false })
+	case "build", "start", "before-trial", "run", "command":
+		return storedCommand(v)
+	case "ready":
+		if v.Kind == List {
+			return storedCommand(v)
 		}
-		if text := clean(key, v.Text); v.Literal == "" || text != v.Text {
-			return text
+	}
+	switch v.Kind {
+	case List:
+		list := []any{}
+		for _, item := range v.List {
+			list = append(list, storedValue(key, item, secrets))
 		}
+		return list
+	case Map:
+		entries := map[string]any{}
+		for _, entry := range v.Map {
+			inner := canonical(entry.Key)
+			if key == "services" || key == "feeds" || key == "save" { // the user chose these names
+				inner = ""
+			}
+			entries[entry.Key] = storedValue(inner, entry.Value, secrets)
+		}
+		return entries
+	}
+	if v.Literal != "" {
 		return json.RawMessage(v.Literal)
 	}
-	return convert("", v)
+	if key == "url" || key == "path" || key == "ready" {
+		return secrets.Scrub(secret.URL(strings.TrimSpace(v.Text)))
+	}
+	return secrets.Scrub(secret.Argument(v.Text))
+}
+
+// storedPairs returns a list of "NAME SEPARATOR VALUE", with only the harmless values.
+func storedPairs(v Value, separator string, harmless func(name string) bool) []any {
+	list := []any{}
+	add := func(name, value string) {
+		if !harmless(name) {
+			value = secret.Mask
+		}
+		list = append(list, name+strings.Replace(separator, ":", ": ", 1)+strings.TrimSpace(value))
+	}
+	for _, item := range v.items() {
+		for _, entry := range item.Map {
+			add(entry.Key, entry.Value.Text)
+		}
+		if name, value, ok := strings.Cut(item.Text, separator); ok {
+			add(name, value)
+		} else if item.Kind != Map {
+			list = append(list, name)
+		}
+	}
+	return list
+}
+
+// storedCommand keeps the program alone.
+func storedCommand(v Value) (words []string) {
+	for _, item := range v.items() {
+		words = append(words, strings.Fields(item.Text)...)
+	}
+	if len(words) > 1 {
+		return []string{words[0], secret.Mask}
+	}
+	return words
 }

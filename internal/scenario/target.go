@@ -2,171 +2,135 @@ package scenario
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
+	"reflect"
 	"slices"
 	"time"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/spell"
 )
 
-func (s *Scenario) resolve(i int, port func(string) (int, error)) (*Target, error) {
+// builder makes one target from its layers.
+type builder struct {
+	Target
+	effects *effects
+	limits  []Entry // where each of Thresholds was given
+}
+
+func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*Target, error) {
 	src := &s.sources[i]
-	layers := slices.Concat(src.outer, []layer{src.own})
-	o, err := s.options(port).with(layers...)
+	o, err := s.options(free).with(src.layers()...)
 	if err != nil {
 		return nil, err
 	}
-	if o.Dir = src.dir; o.Stack != "" {
-		err = o.useStack(s.executable, s.Seed)
-	} else if o.Settings = nil; len(o.pids) > 0 {
-		o.PID = cmp.Or(src.pid, o.pids[0])
-	}
-	if err != nil {
+	if o.Dir, o.PID = src.dir, src.pid; o.Stack == "" {
+		o.Settings = nil
+	} else if err := o.useStack(s.executable, s.Seed); err != nil {
 		return nil, src.own.fault(err)
 	}
-	t := o.Target
-	t.Name, t.Thresholds, o.Thresholds = src.name, slices.Clone(t.Thresholds), nil
-
-	// The innermost layer that lists calls or groups decides them.
-	holder := layer{where: src.own.where, name: src.own.name}
-	for _, l := range layers {
-		if l.inner[keyCalls] != nil || l.inner[keyGroups] != nil {
-			holder.inner = l.inner
-		}
-	}
-	if holder.inner[keyCalls] != nil || holder.inner[keyGroups] == nil {
-		err = t.addGroup("", o, holder)
-	}
-	for _, group := range holder.inner[keyGroups] {
-		var inner options
+	b := &builder{Target: o.Target, effects: effects}
+	b.Name, b.Thresholds = src.name, nil
+	b.addThresholds("", &o)
+	o.Thresholds = nil
+	for _, group := range src.groups() {
+		inner, err := o.with(group)
 		if err == nil {
-			inner, err = o.with(group)
+			err = b.addGroup(inner, group, cmp.Or(group.name, src.own.name))
 		}
-		if err == nil {
-			err = t.addGroup(group.name, inner, group)
+		if err != nil {
+			return nil, err
 		}
 	}
-	if err == nil {
-		err = src.own.fault(cmp.Or(t.checkNames(), t.finishServer()))
-	}
-	t.Secrets = o.secrets
-	return &t, err
+	err = cmp.Or(b.checkNames(), b.finishServer(o.given["events"]), o.checkPorts(&b.Target), b.checkThresholds())
+	b.Secrets = slices.Compact(slices.Sorted(slices.Values(o.secrets)))
+	return &b.Target, src.own.fault(err)
 }
 
-// addGroup adds the group that holder describes, and one for each of its calls that has a load or
-// a connection of its own.
-func (t *Target) addGroup(name string, o options, holder layer) error {
+func (src *source) layers() []layer { return append(slices.Clip(src.outer), src.own) }
+
+// groups returns the target's groups. The innermost layer that lists calls or groups decides them,
+// and its calls are a group without a name.
+func (src *source) groups() []layer {
+	var inner map[string][]layer
+	for _, l := range src.layers() {
+		if l.inner[keyCalls] != nil || l.inner[keyGroups] != nil {
+			inner = l.inner
+		}
+	}
+	if inner[keyCalls] == nil && inner[keyGroups] != nil {
+		return inner[keyGroups]
+	}
+	return append([]layer{{where: src.own.where, inner: inner}}, inner[keyGroups]...)
+}
+
+// member is a call with all its layers applied.
+type member struct {
+	*options
+	layer
+}
+
+// addGroup adds the group that holder describes, and one for each of its calls that has a load of
+// its own. A group without calls is one call, of its name. Errors about that one name its owner.
+func (b *builder) addGroup(outer options, holder layer, owner string) error {
 	calls := holder.inner[keyCalls]
 	if calls == nil {
-		calls = []layer{{name: name, where: holder.where}}
+		calls = []layer{{name: owner, where: holder.where}}
 	}
-	var together []layer
-	var apart [][]layer
+	groups := [][]member{nil}
 	for _, call := range calls {
-		if call.has(func(k *Key) bool { return k.Scope == GroupScope }) {
-			apart = append(apart, []layer{call})
-		} else {
-			together = append(together, call)
+		o, err := outer.with(call)
+		if err == nil {
+			err = call.fault(cmp.Or(o.finishLoad(), o.finishConnection()))
 		}
-	}
-	for i, members := range slices.Concat([][]layer{together}, apart) {
-		if len(members) == 0 {
-			continue
-		}
-		if i > 0 {
-			name = members[0].name
-		}
-		group, err := t.newGroup(name, o, members)
 		if err != nil {
 			return err
 		}
-		t.Groups = append(t.Groups, group)
-	}
-	return nil
-}
-
-func (t *Target) newGroup(name string, outer options, members []layer) (group Group, _ error) {
-	calls := make([]options, len(members))
-	for i, member := range members {
-		o, err := outer.with(member)
-		if err == nil {
-			err = member.fault(cmp.Or(o.finishLoad(), o.finishConnection()))
+		if o.Call.Name = call.name; holder.inner[keyCalls] == nil {
+			o.Call.Name = holder.name
 		}
-		if err != nil {
-			return group, err
-		}
-		for _, limit := range o.Thresholds {
-			t.Thresholds = append(t.Thresholds, member.name+"."+limit)
-		}
-		o.Call.Name, calls[i] = member.name, o
-	}
-	group = calls[0].Group
-	group.Name = name
-	for _, o := range calls {
-		group.Calls = append(group.Calls, o.Call)
-	}
-	for i := range calls {
-		if err := group.chain(i, calls); err != nil {
-			return group, members[i].fault(err)
+		b.effects.note(&o)
+		b.addThresholds(o.Call.Name+".", &o)
+		if !call.has(func(k *Key) bool { return k.Topic == TopicLoad }) {
+			groups[0] = append(groups[0], member{&o, call})
+		} else if weight := o.given["weight"]; weight != nil {
+			return weight.faultf("a call with a load of its own shares none; give it a weight or a load")
+		} else {
+			groups = append(groups, []member{{&o, call}})
 		}
 	}
-	return group, members[0].fault(group.weigh(calls))
-}
-
-// chain lists all that follows call i: each call in its then, followed by what follows that one.
-func (g *Group) chain(i int, calls []options) error {
-	var names []string
-	for _, call := range g.Calls {
-		names = append(names, call.Name)
-	}
-	var follow func(from int) error
-	follow = func(from int) error {
-		for _, name := range calls[from].then {
-			next := slices.Index(names, name)
-			if next < 0 {
-				return fmt.Errorf("then names %q, which is not a call with the same load and connections%s", name, spell.Hint(name, names))
-			}
-			if g.Calls[i].Then = append(g.Calls[i].Then, next); len(g.Calls[i].Then) > maxCalls {
-				return errors.New("then leads round in a circle")
-			}
-			if err := follow(next); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return follow(i)
-}
-
-// weigh gives the default weights, and finds what each call can count on having been saved.
-func (g *Group) weigh(calls []options) error {
-	total := 0.0
-	reached := make([]bool, len(calls))
-	for i := range g.Calls {
-		follows := slices.ContainsFunc(g.Calls, func(c Call) bool { return slices.Contains(c.Then, i) })
-		if !calls[i].weighted && !follows {
-			g.Calls[i].Weight = 1
-		}
-		if total += g.Calls[i].Weight; g.Calls[i].Weight == 0 {
+	for i, members := range groups {
+		if members == nil {
 			continue
 		}
-		var saved []string
-		for _, step := range slices.Concat([]int{i}, g.Calls[i].Then) {
-			call := &g.Calls[step]
-			if !reached[step] {
-				call.Saved, reached[step] = slices.Clone(saved), true
-			}
-			call.Saved = slices.DeleteFunc(call.Saved, func(name string) bool { return !slices.Contains(saved, name) })
-			saved = slices.AppendSeq(saved, maps.Keys(call.Save))
+		group, err := newGroup(members)
+		if group.Name = holder.name; i > 0 {
+			group.Name = members[0].name
+		}
+		if b.Groups = append(b.Groups, group); err != nil {
+			return err
 		}
 	}
-	if total == 0 {
-		return errors.New("no call has a weight above 0")
-	}
 	return nil
+}
+
+func newGroup(members []member) (Group, error) {
+	group := members[0].Group
+	var timeout time.Duration
+	for _, m := range members {
+		if !reflect.DeepEqual(m.Connection, group.Connection) || !reflect.DeepEqual(m.Schema, group.Schema) {
+			return group, m.fault(fmt.Errorf("its server, connections or schema differ from those of %q, so they cannot share a load; "+
+				"give one of them its own rate, concurrency or stages", members[0].name))
+		}
+		group.Calls, timeout = append(group.Calls, m.Call), max(timeout, m.Timeout)
+	}
+	group.ConnectTimeout = cmp.Or(group.ConnectTimeout, min(max(timeout, 2*time.Second), 10*time.Second))
+	if err := group.chain(members); err != nil {
+		return group, err
+	}
+	if err := group.weigh(members); err != nil {
+		return group, err
+	}
+	return group, group.findSaved(members)
 }
 
 // CallNames lists the target's calls, in the order of its groups.
@@ -180,10 +144,18 @@ func (t *Target) CallNames() (names []string) {
 }
 
 func (t *Target) checkNames() error {
-	names := t.CallNames()
-	for i, name := range names {
-		if slices.Contains(names[:i], name) {
-			return fmt.Errorf("two calls are named %q", name)
+	var groups []string
+	for _, g := range t.Groups {
+		groups = append(groups, g.Name)
+	}
+	return cmp.Or(distinct("calls", t.CallNames()), distinct("groups", groups))
+}
+
+func distinct(kind string, names []string) error {
+	slices.Sort(names)
+	for i := 1; i < len(names); i++ {
+		if names[i] == names[i-1] {
+			return fmt.Errorf("two %s are named %q", kind, names[i])
 		}
 	}
 	return nil
@@ -201,21 +173,26 @@ func (t *Target) Length() (length time.Duration, known bool) {
 	return length, true
 }
 
+func (b *builder) addThresholds(prefix string, o *options) {
+	for i, text := range o.Thresholds {
+		b.Thresholds = append(b.Thresholds, prefix+text)
+		b.limits = append(b.limits, Entry{Key: "threshold", Where: o.limitPlaces[i]})
+	}
+}
+
 // checkThresholds refuses a threshold that could never be judged, before any load is sent.
-func (s *Scenario) checkThresholds() error {
-	for _, t := range s.Targets {
-		subject := threshold.Subject{Calls: t.CallNames(), Watched: t.Start.Args != nil || t.PID != 0}
-		for _, service := range t.Services {
-			subject.Services = append(subject.Services, service.Name)
+func (b *builder) checkThresholds() error {
+	subject := threshold.Subject{Calls: b.CallNames(), Watched: b.Start.Args != nil || b.PID != 0}
+	for _, service := range b.Services {
+		subject.Services = append(subject.Services, service.Name)
+	}
+	for i, text := range b.Thresholds {
+		limit, err := threshold.Parse(text)
+		if err == nil {
+			err = limit.Check(subject)
 		}
-		for _, text := range t.Thresholds {
-			limit, err := threshold.Parse(text)
-			if err == nil {
-				err = limit.Check(subject)
-			}
-			if err != nil {
-				return fmt.Errorf("threshold for %s: %w", t.Name, err)
-			}
+		if err != nil {
+			return b.limits[i].faultf("for %s: %w", b.Name, err)
 		}
 	}
 	return nil

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/net/http/httpguts"
 
 	"rpclab/internal/secret"
+	"rpclab/internal/spell"
 )
 
 // location is a URL in parts. Its path is kept as written, since it may be a template.
@@ -29,14 +29,16 @@ type location struct {
 func parseURL(text string) (l location, _ error) {
 	scheme, rest, ok := strings.Cut(text, "://")
 	known, supported := schemes[strings.ToLower(scheme)]
-	if !ok || !supported {
-		return l, fmt.Errorf("%q does not begin with %s://", secret.URL(text), strings.Join(slices.Sorted(maps.Keys(schemes)), "://, "))
+	if !ok {
+		return l, fmt.Errorf("%q has no scheme, such as grpc:// or http://", secret.URL(text))
+	} else if !supported {
+		return l, fmt.Errorf("%q has an unknown scheme%s", secret.URL(text), spell.Hint(scheme, slices.Sorted(maps.Keys(schemes))))
 	}
 	end := strings.IndexAny(rest+"/", "/?#")
 	parsed, err := url.Parse("//" + rest[:end])
-	if err != nil || parsed.Hostname() == "" || !httpguts.ValidHostHeader(parsed.Host) {
+	if err != nil || !validHost(parsed) || secret.LoginLength(rest) > end {
 		if strings.Contains(rest, "@") { // the cause may quote part of a password
-			return l, errors.New("the URL has no valid host and port; percent-encode any / ? # or @ in its password")
+			return l, errors.New("the URL has no valid host and port; percent-encode each sign in its password, and any other @")
 		}
 		return l, fmt.Errorf("%q has no valid host and port; put an IPv6 address in brackets", secret.URL(text))
 	}
@@ -46,10 +48,15 @@ func parseURL(text string) (l location, _ error) {
 	return l, err
 }
 
+func validHost(u *url.URL) bool {
+	bareIPv6 := strings.Contains(u.Hostname(), ":") && u.Host[0] != '['
+	return u.Hostname() != "" && !bareIPv6 && httpguts.ValidHostHeader(u.Host)
+}
+
 func checkAddress(text string) (string, error) {
 	host, port, err := net.SplitHostPort(text)
-	if n, _ := strconv.Atoi(port); err != nil || host == "" || n < 1 || n > 65535 {
-		return "", fmt.Errorf("%q is not a host and a port from 1 to 65535", text)
+	if n, _ := strconv.Atoi(port); err != nil || host == "" || strings.ContainsAny(host, "@/ ") || n < 1 || n > 65535 {
+		return "", fmt.Errorf("%q is not a host and a port from 1 to 65535", secret.URL(text))
 	}
 	return text, nil
 }
@@ -59,8 +66,8 @@ func address(r *reader, v Value) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if socket, ok := strings.CutPrefix(strings.TrimSpace(v.Text), "unix:"); ok {
-		v.Text = strings.TrimPrefix(socket, "//")
+	if socket, ok := strings.CutPrefix(text, "unix:"); ok {
+		v.Text, v.filled = strings.TrimPrefix(socket, "//"), true
 		socket, err = path(r, v)
 		return "unix:" + socket, err
 	}
@@ -69,7 +76,7 @@ func address(r *reader, v Value) (string, error) {
 
 var authority = scalar(func(text string) (string, error) {
 	if text == "" || !httpguts.ValidHostHeader(text) {
-		return "", fmt.Errorf("%q is not a host's name", text)
+		return "", fmt.Errorf("%q is not a host's name", secret.URL(text))
 	}
 	return text, nil
 })
@@ -82,6 +89,15 @@ var httpVersion = scalar(func(text string) (string, error) {
 		return text[:1], nil
 	}
 	return "", fmt.Errorf("%q is not 1.1, 2 or 3", text)
+})
+
+var wholeURL = regexp.MustCompile(`^[\w+]+://`)
+
+var callPath = scalar(func(text string) (string, error) {
+	if wholeURL.MatchString(text) {
+		return "", errors.New("it takes what follows the host; a whole URL goes in url")
+	}
+	return text, nil
 })
 
 func setURL(o *options, v Value) (err error) {
@@ -102,26 +118,26 @@ func (o *options) finishConnection() error {
 		return err
 	}
 	if o.Key != "" && o.Cert == "" {
-		return errors.New("a key needs its cert")
+		return o.given["key"].faultf("it needs its cert")
 	}
 	o.Key = cmp.Or(o.Key, o.Cert) // one file may hold both
 	if o.Scheme = l.scheme; len(o.Addresses) == 0 {
 		o.Addresses = []string{l.address}
 	}
 	o.Authority = cmp.Or(o.authority, l.authority)
-	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, min(max(o.Timeout, 2*time.Second), 10*time.Second))
 
-	o.Path = outsideActions(joinPath(l, o.path), escapeUnsafe)
+	if o.Path = joinPath(l, o.path); o.Templates == "off" {
+		o.Path = escapeUnsafe(o.Path)
+	} else if o.Path = outsideActions(o.Path, escapeUnsafe); o.template != nil {
+		o.Data = o.template
+	}
 	o.URL = secret.URL(l.scheme + "://" + l.authority + o.Path)
 	o.secrets.AddNamed(o.Path)
-	if !o.Binary {
-		o.secrets.AddNamed(string(o.Data[:min(len(o.Data), 64<<10)]))
-	}
 	if l.user != nil {
-		password, given := l.user.Password()
+		password, _ := l.user.Password()
 		basic := base64.StdEncoding.EncodeToString([]byte(l.user.Username() + ":" + password))
 		o.secrets.Add(basic)
-		if o.secrets.Add(password); !given {
+		if o.secrets.Add(password); password == "" {
 			o.secrets.Add(l.user.Username()) // a token in the user's place
 		}
 		if !slices.ContainsFunc(o.Header, func(h Header) bool { return h.Name == "authorization" }) {
@@ -137,7 +153,7 @@ func joinPath(l location, path string) string {
 	switch {
 	case path == "":
 		return "/" + strings.TrimPrefix(l.path, "/")
-	case schemes[l.scheme].methods && strings.ContainsAny(path, "/."):
+	case schemes[l.scheme].methods && strings.ContainsAny(strings.TrimPrefix(path, "/"), "/."):
 		base = ""
 	}
 	if !strings.HasPrefix(path, "?") {

@@ -1,9 +1,13 @@
 package scenario
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"rpclab/internal/secret"
 )
 
 // Value is a key's value as it was written, in a file or after a flag. No number has been converted.
@@ -19,6 +23,9 @@ type Value struct {
 	Literal string
 	List    []Value
 	Map     []Entry
+
+	ambiguous bool // a number to YAML that is none to JSON, such as 0x10 or +1
+	filled    bool // Text has had its variables filled in
 }
 
 // Kind is the form of a Value.
@@ -63,19 +70,40 @@ func Errorf(format string, args ...any) error { return &Error{fmt.Errorf(format,
 // placed is an error that already says where it is.
 type placed struct{ error }
 
-// fault puts the entry's place and key before a cause that has none.
-func (e *Entry) fault(cause error) error {
-	if _, ok := cause.(placed); ok || cause == nil { //nolint:errorlint // never wrapped
+// blamed is an error about one item of a key's value, which may be lines below the key.
+type blamed struct {
+	error
+	where string
+}
+
+func (v *Value) blame(cause error) error {
+	switch cause.(type) { //nolint:errorlint // never wrapped
+	case nil, placed, blamed:
 		return cause
 	}
-	return placed{fmt.Errorf("%s: %w", e.label(), cause)}
+	return blamed{cause, v.Where}
+}
+
+// fault puts the entry's place and key before a cause that has none. Without an entry, it adds nothing.
+func (e *Entry) fault(cause error) error {
+	if e == nil {
+		return cause
+	}
+	at := *e
+	switch cause := cause.(type) { //nolint:errorlint // never wrapped
+	case nil, placed:
+		return cause
+	case blamed:
+		at.Where = cmp.Or(cause.where, at.Where)
+	}
+	return placed{fmt.Errorf("%s: %w", at.label(), cause)}
 }
 
 func (e *Entry) faultf(format string, args ...any) error { return e.fault(fmt.Errorf(format, args...)) }
 
 func (e *Entry) label() string {
 	if e.Where != "" {
-		return e.Where + ": " + e.Key
+		return e.Where + ": " + secret.Argument(e.Key)
 	}
 	return "--" + FlagName(e.Key)
 }
@@ -91,41 +119,31 @@ func (v *Value) items() []Value {
 	return []Value{*v}
 }
 
-// appendJSON writes v as JSON, or as a template of JSON. Numbers keep their digits.
-func (r *reader) appendJSON(out []byte, v Value) ([]byte, error) {
-	var err error
-	switch {
-	case v.Kind == Null:
-		return append(out, "null"...), nil
-	case v.Kind == List:
-		out = append(out, '[')
-		for i := 0; i < len(v.List) && err == nil; i++ {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			out, err = r.appendJSON(out, v.List[i])
+// oneLine makes a message fit to print, whatever names and values it quotes.
+func oneLine(message string) string {
+	const head, tail = 300, 200
+	var out []rune
+	for _, r := range message {
+		if quoted := strconv.QuoteRune(r); unicode.IsGraphic(r) {
+			out = append(out, r)
+		} else {
+			out = append(out, []rune(strings.Trim(quoted, "'"))...)
 		}
-		return append(out, ']'), err
-	case v.Kind == Map:
-		out = append(out, '{')
-		for i := 0; i < len(v.Map) && err == nil; i++ {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			out, err = r.appendJSON(append(appendString(out, v.Map[i].Key), ':'), v.Map[i].Value)
-		}
-		return append(out, '}'), err
-	case v.Literal != "":
-		return append(out, v.Literal...), nil
 	}
-	text, err := r.text(v)
-	return appendString(out, text), err
+	if len(out) > head+tail {
+		return string(out[:head]) + "…" + string(out[len(out)-tail:])
+	}
+	return string(out)
 }
 
-func appendString(out []byte, text string) []byte {
-	buffer := bytes.NewBuffer(out)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text)
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+// bulk estimates the work of reading v, in bytes.
+func (v *Value) bulk() int {
+	n := 64 + len(v.Text)
+	for i := range v.List {
+		n += v.List[i].bulk()
+	}
+	for i := range v.Map {
+		n += len(v.Map[i].Key) + v.Map[i].Value.bulk()
+	}
+	return n
 }

@@ -1,0 +1,101 @@
+package scenario
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"rpclab/internal/secret"
+)
+
+// maxDataSize bounds a scenario's data files together.
+const maxDataSize = 256 << 20
+
+// fileCache reads each data file once, as a pipe cannot be read twice and all trials must send the same.
+type fileCache struct {
+	stdin  io.Reader
+	data   map[string][]byte
+	bodies map[string]body
+	size   int
+}
+
+// body is a data file as it is sent.
+type body struct {
+	data    []byte
+	binary  bool
+	secrets secret.Set
+}
+
+func (f *fileCache) read(name string) (data []byte, err error) {
+	if data, ok := f.data[name]; ok {
+		return data, nil
+	}
+	switch room := maxDataSize - f.size; {
+	case name != "-":
+		data, err = readLimited(name, room)
+	case f.stdin == nil:
+		err = errors.New("there is no standard input")
+	default:
+		data, err = io.ReadAll(io.LimitReader(f.stdin, int64(room)+1))
+	}
+	if f.size += len(data); f.size > maxDataSize {
+		return nil, fmt.Errorf("with %s, the data files are past the limit of 256 MiB", name)
+	}
+	if err == nil {
+		f.data[name] = data
+	}
+	return data, err
+}
+
+// body takes JSON in whatever encoding an editor saved it. Any other file keeps its bytes.
+func (f *fileCache) body(name string) (b body, err error) {
+	if b, ok := f.bodies[name]; ok {
+		return b, nil
+	}
+	if b.data, err = f.read(name); err != nil {
+		return b, err
+	}
+	text, err := decodeText(name, b.data)
+	if err == nil && namesJSON(name) && !bytes.Contains(text, []byte("{{")) {
+		_, err = checkJSON(name, text)
+	}
+	if err != nil && namesJSON(name) {
+		return b, fmt.Errorf("%w (binary-file sends a file unchecked)", err)
+	}
+	if err == nil && (namesJSON(name) || LooksLikeJSON(text)) {
+		b.data = text
+	}
+	if b.binary = !isText(b.data); !b.binary {
+		b.secrets = secretsIn(b.data)
+	}
+	f.bodies[name] = b
+	return b, nil
+}
+
+func secretsIn(data []byte) (found secret.Set) {
+	found.AddNamed(string(data[:min(len(data), 64<<10)]))
+	return found
+}
+
+func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
+
+// decodeText returns UTF-8 without a byte order mark.
+func decodeText(name string, data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !isText(text) {
+		line := lineAt(text, max(bytes.IndexFunc(text, func(r rune) bool { return r == 0 || r == utf8.RuneError }), 0))
+		return nil, fmt.Errorf("%s:%d: the text is not UTF-8; save the file in that encoding", name, line)
+	}
+	return text, nil
+}
+
+// LooksLikeJSON reports whether data begins as a JSON object, array or string does. It may be a template.
+func LooksLikeJSON(data []byte) bool {
+	data = bytes.TrimLeft(data, " \t\r\n")
+	return len(data) > 0 && bytes.IndexByte([]byte(`{["`), data[0]) >= 0
+}

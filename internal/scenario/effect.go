@@ -1,0 +1,93 @@
+package scenario
+
+import (
+	"slices"
+	"strings"
+)
+
+// condition is what some keys need in order to mean anything.
+type condition struct {
+	keys  []string
+	needs string
+	met   func(*options) bool
+}
+
+func schemeIs(prefixes ...string) func(*options) bool {
+	return func(o *options) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(o.Scheme, prefix) })
+	}
+}
+
+func (o *options) overHTTP() bool { return strings.Contains(o.Scheme, "http") }
+
+var conditions = []condition{
+	{[]string{"arrival", "max-in-flight"}, "an open loop, which a rate makes", func(o *options) bool { return o.Open }},
+	{[]string{"think"}, "a closed loop, and a rate makes an open one", func(o *options) bool { return !o.Open }},
+	{[]string{"method"}, "HTTP", (*options).overHTTP},
+	{[]string{"delimited"}, "a binary-file", func(o *options) bool { return o.Binary }},
+	{[]string{"proto", "protoset", "reflect-header", "delimited"}, "gRPC", schemeIs("grpc", "connect")},
+	{[]string{"import-path"}, "a proto or a thrift file", func(o *options) bool { return o.Proto != nil || o.Thrift.File != "" }},
+	{[]string{"reflect-header"}, "reflection, which a proto or protoset replaces", func(o *options) bool { return o.Proto == nil && o.Protoset == nil }},
+	{[]string{"query", "query-file", "operation", "persisted"}, "GraphQL", schemeIs("graphql")},
+	{[]string{"arg-type", "reply-type"}, "net/rpc", schemeIs("netrpc")},
+	{[]string{"qos"}, "MQTT", schemeIs("mqtt")},
+	{[]string{"thrift", "framing", "multiplexed"}, "Thrift", schemeIs("thrift")},
+	{[]string{"keepalive", "stream-window", "connection-window"}, "HTTP/2", func(o *options) bool {
+		return !o.overHTTP() || o.HTTP != "" && o.HTTP != "1.1"
+	}},
+	{[]string{"cacert", "cert", "key", "server-name", "skip-verify", "resume-tls"}, "a URL with TLS, such as https:// or grpcs://", (*options).Secure},
+	{[]string{"size", "set"}, "a stack", func(o *options) bool { return o.Settings != nil }},
+	{[]string{"start"}, "a url, as a stack has its own command", func(o *options) bool { return o.Settings == nil }},
+	{[]string{"ready", "ready-timeout"}, "a start; a service takes its own", func(o *options) bool { return o.Start.Args != nil }},
+	{[]string{"pid"}, "a server that is already running; rpclab watches those that it starts", func(o *options) bool { return o.Start.Args == nil }},
+	{[]string{"env"}, "a command", func(o *options) bool {
+		return o.Start.Args != nil || o.Build.Args != nil || o.BeforeTrial.Args != nil || o.Services != nil || o.Events != nil
+	}},
+}
+
+// effects finds the keys that mean nothing to any call that they reach. One that suits only some,
+// such as a proto over a REST target and a gRPC one, is in order.
+type effects struct {
+	used map[string]bool // by the entry's label
+	idle []idleKey
+}
+
+type idleKey struct {
+	*Entry
+	needs string
+}
+
+// note records which keys matter to one call.
+func (e *effects) note(o *options) {
+	unmet := map[string]string{}
+	for _, c := range conditions {
+		for _, key := range c.keys {
+			if o.given[key] != nil && !c.met(o) {
+				unmet[key] = c.needs
+			}
+		}
+	}
+	for _, c := range conditions {
+		for _, key := range c.keys {
+			if entry := o.given[key]; entry != nil {
+				used, seen := e.used[entry.label()]
+				if e.used[entry.label()] = used || unmet[key] == ""; !seen {
+					e.idle = append(e.idle, idleKey{entry, unmet[key]})
+				}
+			}
+		}
+	}
+}
+
+// check forgives the file a key that the flags made idle, as no flag can take it away.
+func (e *effects) check(flags layer) error {
+	for _, key := range e.idle {
+		topic := keyOf(key.Key).Topic
+		overridden := key.Where != "" && flags.has(func(k *Key) bool { return k.Topic == topic && (k.family != "" || k.Name == "http") })
+		switchedOff := keyOf(key.Key).Arg == "" && strings.EqualFold(key.Value.Text, "false")
+		if !e.used[key.label()] && !overridden && !switchedOff {
+			return key.faultf("it has no effect here: it needs %s", key.needs)
+		}
+	}
+	return nil
+}

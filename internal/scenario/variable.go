@@ -1,0 +1,163 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"rpclab/internal/secret"
+	"rpclab/internal/spell"
+)
+
+const maxPorts = 100
+
+// reader converts one target's values, and fills in their variables.
+type reader struct {
+	free func() (int, error)
+	// ports are by name, where "" is the target's own.
+	ports   map[string]*port
+	secrets secret.Set
+}
+
+type port struct {
+	number, uses int
+	where        string // of the first use
+}
+
+func (r *reader) port(name, where string) (int, error) {
+	p := r.ports[name]
+	if p == nil {
+		if len(r.ports) == maxPorts {
+			return 0, fmt.Errorf("a target has more than the limit of %d ports", maxPorts)
+		}
+		number, err := r.free()
+		if err != nil {
+			return 0, err
+		}
+		p = &port{number: number, where: where}
+		r.ports[name] = p
+	}
+	p.uses++
+	return p.number, nil
+}
+
+// madeUpPorts returns a source of ports for planning.
+func madeUpPorts() func() (int, error) {
+	next := 10000
+	return func() (int, error) { next++; return next, nil }
+}
+
+var (
+	// variable matches ours, their misspellings and a shell's, up to the first word of any other.
+	variable = regexp.MustCompile(`\$?\$\{\s*([A-Za-z_]\w*)(?:\.([\w.-]{0,100}))?\s*\}?`)
+	// The typing slips that leave "env" or "port" plain to see.
+	nearOurs = regexp.MustCompile(`^(?i:[env]{2,4}|environ(ment)?|[port]{3,5}s?)$`)
+)
+
+// text returns a value's text, in which any ${...} that is not like ours stays: it is a body's, or a script's.
+func (r *reader) text(v Value) (string, error) { return r.fill(v, false) }
+
+// setting is text for a value in which nothing else would read a ${...}.
+func (r *reader) setting(v Value) (string, error) { return r.fill(v, true) }
+
+func (r *reader) fill(v Value, strict bool) (_ string, err error) {
+	switch {
+	case v.Kind == Null:
+		return "", errors.New("it has no value")
+	case v.Kind == List:
+		return "", errors.New("it takes one value, not a list")
+	case v.Kind == Map:
+		return "", errors.New(`it takes one value, not a map; put text that has ": " or begins with "{" in quotes`)
+	case v.Dir == "" || v.filled:
+		return v.Text, nil
+	}
+	size := 0
+	text := variable.ReplaceAllStringFunc(v.Text, func(found string) (value string) {
+		if err == nil {
+			value, err = r.variable(found, v.Where, strict)
+		}
+		if size += len(value); size > maxFileSize {
+			err = errors.New("its variables expand past the limit of 2 MiB")
+		}
+		return value
+	})
+	return text, err
+}
+
+func (r *reader) variable(found, where string, strict bool) (string, error) {
+	match := variable.FindStringSubmatch(found)
+	kind, name, closed, dotted := match[1], match[2], strings.HasSuffix(found, "}"), strings.Contains(found, ".")
+	switch {
+	case strings.HasPrefix(found, "$$"):
+		return found[1:], nil
+	case closed && kind == "port" && dotted == (name != ""):
+		number, err := r.port(name, where)
+		return strconv.Itoa(number), err
+	case closed && kind == "env" && name != "":
+		value, ok := os.LookupEnv(name)
+		if !ok {
+			return "", fmt.Errorf("the environment variable %s is not set", name)
+		}
+		if r.secrets.AddNamed(value); secret.Named(name) && name != "PWD" {
+			r.secrets.Add(value)
+		}
+		return value, nil
+	case !strict && (!nearOurs.MatchString(kind) || !dotted && kind == strings.ToUpper(kind)): // ${PORT} is a shell's
+		return found, nil
+	case !closed:
+		found += "..."
+	}
+	return "", fmt.Errorf("%s is not one of ${env.NAME}, ${port} and ${port.NAME}; write $${ to keep it as text", strings.Join(strings.Fields(found), " "))
+}
+
+// checkPorts finds the ports that can only be slips, as each new name silently gets a port of its own.
+func (r *reader) checkPorts(t *Target) error {
+	told := slices.Concat(t.Start.Args, t.Env, t.BeforeTrial.Args)
+	var services []string
+	for _, s := range t.Services {
+		told, services = append(append(told, s.Start.Args...), s.Env...), append(services, s.Name)
+	}
+	for _, e := range t.Events {
+		told = append(told, e.Run.Args...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.ports)) {
+		p := r.ports[name]
+		written := Entry{Key: strings.TrimSuffix("${port."+name, ".") + "}", Where: p.where}
+		if !p.in(told) && t.Stack == "" && t.dials(p.number) {
+			return written.faultf("no command is told this port, so nothing would listen on it; put it in start or env")
+		}
+		if p.uses > 1 || slices.Contains(services, name) {
+			continue
+		}
+		meant := spell.Nearest(name, services)
+		if own := r.ports[meant]; meant != "" && own != nil && own.uses == 1 && isSlip(name, meant) {
+			return written.faultf("nothing else has this port; the nearest is ${port.%s}", meant)
+		}
+	}
+	return nil
+}
+
+// isSlip reports whether typed is a letter or a swap away from a name that is long enough to tell.
+func isSlip(typed, name string) bool {
+	return len(name) > 3 && levenshtein.ComputeDistance(typed, name) <= 2
+}
+
+// in reports whether any of the texts has the port's number.
+func (p *port) in(texts []string) bool {
+	digits := strconv.Itoa(p.number)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, digits) })
+}
+
+func (t *Target) dials(port int) bool {
+	suffix := ":" + strconv.Itoa(port)
+	return slices.ContainsFunc(t.Groups, func(g Group) bool {
+		return slices.ContainsFunc(g.Addresses, func(address string) bool { return strings.HasSuffix(address, suffix) })
+	})
+}
