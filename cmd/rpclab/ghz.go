@@ -33,6 +33,7 @@ func (a *app) ghzCommand() *cobra.Command {
 			return nil
 		},
 	}
+	command.SetVersionTemplate("rpclab version {{.Version}}\n")
 	config := ghz.NewConfig(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := a.runGhz(command.Context(), config, strings.Join(args, "")); err != nil {

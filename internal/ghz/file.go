@@ -22,7 +22,10 @@ import (
 	"rpclab/internal/spell"
 )
 
-const maxFileSize = 8 << 20
+const (
+	maxFileSize = 8 << 20
+	maxTOMLSize = 256 << 10 // the parser's time grows with the square of a table's keys
+)
 
 // readFile sets the options that no flag has set. As in ghz, its paths are relative to the current folder.
 func (c *Config) readFile() error {
@@ -100,6 +103,8 @@ func decodeFile(name string) (document any, _ error) {
 	}
 	if extension == ".json" {
 		document, err = decodeJSON(text)
+	} else if len(text) > maxTOMLSize {
+		err = errors.New("it is past the limit of 256 KiB for TOML; put large messages in a data-file")
 	} else if err = toml.Unmarshal(text, &document); err != nil {
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := at.Position()

@@ -2,6 +2,7 @@ package ghz
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ type bucket struct {
 	Frequency float64 `json:"frequency"`
 }
 
-// distribution is a histogram from which calls can be taken out again.
+// distribution is the latencies that a report describes.
 type distribution struct {
 	bins  []bin // rising, and none empty
 	count int64
@@ -37,38 +38,49 @@ type bin struct {
 
 // latencies returns the distribution of the whole trial, however long, without the skipped calls.
 func (c *Config) latencies(t *result.Trial, skipped []result.Detail) *distribution {
-	var h result.Histogram
-	if h.Merge(&t.Histograms.Latency); c.countErrors {
-		h.Merge(&t.Histograms.Failure)
+	var all result.Histogram
+	if all.Merge(&t.Histograms.Latency); c.countErrors {
+		all.Merge(&t.Histograms.Failure)
 	}
-	d := &distribution{count: h.Count(), sum: float64(h.Mean()) * float64(h.Count())}
-	for value, n := range h.Buckets() {
-		d.bins = append(d.bins, bin{value, n})
-	}
-	if d.count > 1 { // the two ends are known exactly
-		d.bins[0].count--
-		d.bins[len(d.bins)-1].count--
-		d.bins = slices.Concat([]bin{{h.Min(), 1}}, slices.DeleteFunc(d.bins, func(b bin) bool { return b.count == 0 }), []bin{{h.Max(), 1}})
+	d := &distribution{sum: float64(all.Mean()) * float64(all.Count())}
+
+	// The two ends are known exactly, so they leave their buckets too, and stand by themselves.
+	var leaving result.Histogram
+	ends := []time.Duration{all.Min(), all.Max()}[:min(all.Count(), 2)]
+	for _, end := range ends {
+		leaving.Record(end)
 	}
 	for _, call := range skipped {
-		timedOut := call.Latency >= cmp.Or(c.timeout, longest) && (call.Status == "" || call.Status == "DEADLINE_EXCEEDED")
-		if d.count > 0 && (call.Status == "OK" || timedOut || c.countErrors && call.Status != "") {
-			d.remove(call.Latency)
+		if !c.hasLatency(call) {
+			continue
+		}
+		d.sum -= float64(call.Latency)
+		if i := slices.Index(ends, call.Latency); i >= 0 {
+			ends = slices.Delete(ends, i, i+1)
+		} else {
+			leaving.Record(call.Latency)
+		}
+	}
+
+	counts := maps.Collect(all.Buckets())
+	for value, n := range leaving.Buckets() {
+		counts[value] -= n
+	}
+	for _, end := range ends {
+		counts[end]++
+	}
+	for _, value := range slices.Sorted(maps.Keys(counts)) {
+		if n := counts[value]; n > 0 {
+			d.bins, d.count = append(d.bins, bin{value, n}), d.count+n
 		}
 	}
 	return d
 }
 
-// remove takes a call out of the bin that is nearest to it.
-func (d *distribution) remove(latency time.Duration) {
-	i, _ := slices.BinarySearchFunc(d.bins, latency, func(b bin, latency time.Duration) int { return cmp.Compare(b.value, latency) })
-	if i == len(d.bins) || i > 0 && latency-d.bins[i-1].value < d.bins[i].value-latency {
-		i--
-	}
-	if d.bins[i].count--; d.bins[i].count == 0 {
-		d.bins = slices.Delete(d.bins, i, i+1)
-	}
-	d.count, d.sum = d.count-1, d.sum-float64(latency)
+// hasLatency reports whether a call is in the latency figures.
+func (c *Config) hasLatency(call result.Detail) bool {
+	timedOut := call.Latency >= cmp.Or(c.timeout, longest) && (call.Status == "" || call.Status == "DEADLINE_EXCEEDED")
+	return call.Status == "OK" || timedOut || c.countErrors && call.Status != ""
 }
 
 // atRank returns the latency of that rank, counted from 1.
