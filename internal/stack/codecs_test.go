@@ -206,11 +206,6 @@ func (c *cursor) item(item *handler.Item) {
 func bareFlatBuffers(record *handler.Record, reuse bool) bare {
 	own, target := fb.FromPlain(record), source(reuse, zero[fb.Record])
 	builder := source(reuse, func() *flatbuffers.Builder { return flatbuffers.NewBuilder(1024) })
-	decode := func(wire []byte) *fb.Record {
-		r := target()
-		r.Init(wire, flatbuffers.GetUOffsetT(wire))
-		return r
-	}
 	return bare{
 		encode: func() []byte {
 			b := builder()
@@ -218,8 +213,12 @@ func bareFlatBuffers(record *handler.Record, reuse bool) bare {
 			b.Finish(own.Pack(b))
 			return b.FinishedBytes()
 		},
-		decode: func(wire []byte) handler.Readable { return decode(wire) },
-		id:     func(wire []byte) int64 { return decode(wire).Id() },
+		decode: func(wire []byte) handler.Readable {
+			r := target()
+			r.Init(wire, flatbuffers.GetUOffsetT(wire))
+			return r
+		},
+		id: func(wire []byte) int64 { return fb.GetRootAsRecord(wire, 0).Id() },
 	}
 }
 

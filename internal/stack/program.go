@@ -71,6 +71,8 @@ func (p *program) run(ctx context.Context, configuration []string, while func(co
 	if err != nil {
 		return err
 	}
+	_ = os.RemoveAll(dir) // already, in case rpclab is killed; Windows refuses until the program ends
+
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
