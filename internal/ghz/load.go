@@ -135,11 +135,12 @@ func (t *translation) addStages(s *schedule, unit string) error {
 	total, length := t.limits()
 	span := min(length, cmp.Or(s.maxDuration, length)) // for which the level changes
 	steps := math.Inf(1)
-	if s.end > 0 || s.step < 0 {
+	switch {
+	case s.end > 0 || s.step < 0:
 		steps = math.Ceil(float64(s.end-s.start) / float64(s.step))
-	} else if unit == "rate" && total > 0 { // by then the total has fallen due, even from a start of 0
+	case unit == "rate" && total > 0: // by then the total has fallen due, even from a start of 0
 		steps = math.Ceil(math.Sqrt(2*float64(total)/(float64(s.step)*s.stepDuration.Seconds()))) + 1
-	} else if span == longest {
+	case span == longest:
 		return fmt.Errorf("--%s-schedule rises without end: give --%[1]s-end or --%[1]s-max-duration", s.flag)
 	}
 	if steps*float64(s.stepDuration) < float64(span) {
