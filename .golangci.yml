@@ -4,6 +4,9 @@ run:
 linters:
   default: standard
   enable: [errorlint, gocritic, misspell, nolintlint, unconvert]
+  settings:
+    misspell:
+      ignore-rules: [mosquitto]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -125,5 +125,5 @@ func caseNames() (names []string) {
 	for _, c := range cases {
 		names = append(names, c.name)
 	}
-	return names
+	return append(names, stacksCase)
 }

@@ -133,7 +133,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 			writeCase(stdout, outcome{c, samples})
 		}
 	}
-	if len(outcomes) == 0 {
+	if program := programs[rpclab.name]; program != "" && o.cases.MatchString(stacksCase) {
+		fmt.Fprintln(stderr, stacksCase)
+		if err := writeStacks(ctx, stdout, r, o, program); err != nil {
+			return err
+		}
+	} else if len(outcomes) == 0 {
 		return errors.New("none of the chosen generators runs any of the chosen cases")
 	}
 	writeGoals(stdout, outcomes)

@@ -137,13 +137,17 @@ func (r *rig) measure(ctx context.Context, program string, e entrant, l load, du
 	return s, s.check()
 }
 
-func readCounts(path string) (*result.Requests, error) {
+func readResult(path string) (stored result.Result, _ error) {
 	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = json.Unmarshal(text, &stored)
 	}
-	var stored result.Result
-	if err := json.Unmarshal(text, &stored); err != nil {
+	return stored, err
+}
+
+func readCounts(path string) (*result.Requests, error) {
+	stored, err := readResult(path)
+	if err != nil {
 		return nil, err
 	}
 	if len(stored.Trials) != 1 {

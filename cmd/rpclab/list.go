@@ -3,12 +3,16 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/report/terminal"
+	"rpclab/internal/scenario"
 	"rpclab/internal/stack"
+	"rpclab/studies"
 )
 
 // item is one thing that rpclab ships.
@@ -39,7 +43,11 @@ func (a *app) listCommand() *cobra.Command {
 		}
 		all := []item{}
 		for _, kind := range kinds {
-			all = append(all, items(kind)...)
+			more, err := items(kind)
+			if err != nil {
+				return err
+			}
+			all = append(all, more...)
 		}
 		if *asJSON {
 			encoder := json.NewEncoder(a.stdout)
@@ -55,7 +63,7 @@ func (a *app) listCommand() *cobra.Command {
 	return command
 }
 
-func items(kind string) (items []item) {
+func items(kind string) (items []item, _ error) {
 	switch kind {
 	case "stacks":
 		for _, s := range stack.All() {
@@ -65,10 +73,21 @@ func items(kind string) (items []item) {
 			}
 			items = append(items, item{s.Name, "stack", missing == nil, s.Description})
 		}
+	case "studies":
+		for _, name := range studies.Names() {
+			study, err := scenario.New(scenario.Input{Targets: []string{name}})
+			if err != nil {
+				return nil, err
+			}
+			for _, omitted := range slices.Sorted(maps.Keys(study.Omitted)) {
+				study.Question += " (without " + omitted + ")"
+			}
+			items = append(items, item{name, "study", true, study.Question})
+		}
 	case "protocols":
 		for _, d := range drivers {
 			items = append(items, item{d.Name, "protocol", true, d.Description + " (" + strings.Join(d.Schemes, "://, ") + "://)"})
 		}
 	}
-	return items
+	return items, nil
 }

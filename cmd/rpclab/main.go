@@ -29,6 +29,7 @@ import (
 	"rpclab/internal/protocol/redis"
 	"rpclab/internal/protocol/thrift"
 	"rpclab/internal/protocol/websocket"
+	"rpclab/internal/protocol/webtransport"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
@@ -44,7 +45,7 @@ const (
 	exitInterrupted = 130
 )
 
-var drivers = []driver.Driver{grpc.Driver, grpc.WebDriver, grpc.ConnectDriver, http.Driver, graphql.Driver, thrift.Driver, netrpc.Driver, websocket.Driver, mqtt.Driver, redis.Driver}
+var drivers = []driver.Driver{grpc.Driver, grpc.WebDriver, grpc.ConnectDriver, http.Driver, graphql.Driver, thrift.Driver, netrpc.Driver, websocket.Driver, webtransport.Driver, mqtt.Driver, redis.Driver}
 
 var errInterrupted = errors.New("interrupted")
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,6 +24,9 @@ func (a *app) measure(ctx context.Context, s *scenario.Scenario, compares bool) 
 	l := &lab.Lab{Scenario: s, Drivers: drivers, Tool: tool(), Compares: compares}
 	if err := l.Check(ctx); err != nil {
 		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Omitted)) {
+		fmt.Fprintln(a.stderr, terminal.Clean("warning: going on without "+name+": "+s.Omitted[name]))
 	}
 	if s.DryRun {
 		return terminal.Plan(a.stdout, plan(l))

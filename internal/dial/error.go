@@ -68,7 +68,7 @@ func (e *Endpoint) handshakeError(address string, err error) *Error {
 	case errors.As(err, &unverified):
 		return newError(protocol.StatusTLS, "%s has a certificate that cannot be verified (%v): give --cacert, or --skip-verify", address, unverified.Err)
 	case strings.HasSuffix(err.Error(), errNoHTTP2.Error()) && len(e.TLS.NextProtos) > 0: // ours, or the server's alert
-		version := map[string]string{"h2": "HTTP/2", "http/1.1": "HTTP/1.1"}[e.TLS.NextProtos[0]]
+		version := map[string]string{"h2": "HTTP/2", "http/1.1": "HTTP/1.1", "h3": "HTTP/3"}[e.TLS.NextProtos[0]]
 		return newError(protocol.StatusTLS, "%s does not offer %s in its TLS handshake", address, version)
 	case isAlert(err):
 		return newError(protocol.StatusTLS, "%s refused the TLS handshake (%v): it may want --cert and --key", address, withoutAddresses(err))

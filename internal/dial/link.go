@@ -13,8 +13,9 @@ import (
 
 // Link is an open connection, and its place among the addresses.
 type Link struct {
-	// Conn is a *netloop.Secure under TLS.
+	// Conn is a *netloop.Secure under TLS. It is nil, and QUIC is set, where TLS offers "h3".
 	Conn net.Conn
+	QUIC *QUIC
 	// Resumed is true if the TLS handshake resumed a session.
 	Resumed bool
 
@@ -51,32 +52,55 @@ func (e *Endpoint) Dial(ctx context.Context) (*Link, error) {
 	return nil, report
 }
 
-func (l *Link) connect(ctx context.Context) *Error {
+func (l *Link) connect(ctx context.Context) (failure *Error) {
 	e, a := l.endpoint, l.address
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
-	dialer := net.Dialer{KeepAlive: -1}
-	raw, err := dialer.DialContext(ctx, a.network, a.name)
-	if err != nil {
-		return e.ConnectError(a.name, err)
+	var state tls.ConnectionState
+	if !e.usesQUIC() {
+		l.Conn, state, failure = e.dialStream(ctx, a)
+	} else if l.QUIC, failure = e.dialQUIC(ctx, a); failure == nil {
+		state = l.QUIC.ConnectionState().TLS
 	}
-	security := ""
-	if l.Conn = raw; e.TLS != nil {
-		secure, err := netloop.Handshake(ctx, raw, e.TLS)
-		state := secure.ConnectionState()
-		if err == nil && slices.Contains(e.TLS.NextProtos, "h2") && state.NegotiatedProtocol != "h2" {
-			err = errNoHTTP2
-		}
-		if err != nil {
-			raw.Close()
-			return e.handshakeError(a.name, err)
-		}
-		l.Conn, l.Resumed, security = secure, state.DidResume, tls.VersionName(state.Version)
+	if failure != nil {
+		return failure
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.security, a.reached, a.failure, a.retryAt = security, true, nil, time.Time{}
+	if l.Resumed = state.DidResume; e.TLS != nil {
+		e.security = tls.VersionName(state.Version)
+	}
+	a.reached, a.failure, a.retryAt = true, nil, time.Time{}
 	return nil
+}
+
+func (e *Endpoint) dialStream(ctx context.Context, a *address) (_ net.Conn, state tls.ConnectionState, _ *Error) {
+	dialer := net.Dialer{KeepAlive: -1}
+	raw, err := dialer.DialContext(ctx, a.network, a.name)
+	if err != nil {
+		return nil, state, e.ConnectError(a.name, err)
+	}
+	if e.TLS == nil {
+		return raw, state, nil
+	}
+	secure, err := netloop.Handshake(ctx, raw, e.TLS)
+	if state = secure.ConnectionState(); err == nil && slices.Contains(e.TLS.NextProtos, "h2") && state.NegotiatedProtocol != "h2" {
+		err = errNoHTTP2
+	}
+	if err != nil {
+		raw.Close()
+		return nil, state, e.handshakeError(a.name, err)
+	}
+	return secure, state, nil
+}
+
+// Close closes a connection that no loop has adopted, and gives up its place.
+func (l *Link) Close() {
+	if l.Release(); l.QUIC != nil {
+		l.QUIC.Close()
+	} else {
+		l.Conn.Close()
+	}
 }
 
 // Address returns where the link leads.
@@ -119,8 +143,7 @@ func (e *Endpoint) SpeaksTLS(ctx context.Context) error {
 	if err != nil {
 		return nil
 	}
-	defer link.Release()
-	defer link.Conn.Close()
+	defer link.Close()
 	// Only the kind of answer matters, and nothing is sent under this handshake.
 	err = tls.Client(link.Conn, &tls.Config{InsecureSkipVerify: true}).HandshakeContext(ctx)
 	if err != nil && !isAlert(err) {

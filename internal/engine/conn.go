@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"io"
-	"math"
 	"time"
 
 	"rpclab/internal/dial"
@@ -85,7 +84,7 @@ func (c *conn) replace() {
 
 func (c *conn) Allow(calls int) {
 	c.limit = calls
-	if c.w.pool.traits.Shared && calls < math.MaxInt32 {
+	if c.w.pool.traits.Shared && calls < protocol.NoLimit {
 		c.w.streamLimit = lowest(c.w.streamLimit, calls)
 	}
 	if !c.ready {
@@ -165,7 +164,11 @@ func (c *conn) close(cause error) {
 	c.closed = true
 	c.Retire()
 	c.session.End(cause)
-	c.Close()
+	if c.link.QUIC != nil {
+		c.w.pool.stopped.Go(c.link.Close)
+	} else {
+		c.Close()
+	}
 	for _, t := range c.timers {
 		c.w.timers.remove(t)
 	}

@@ -69,8 +69,7 @@ func (w *worker) tend() {
 func (w *worker) dial() {
 	link, err := w.pool.Endpoint.Dial(w.dials)
 	if !w.loop.Post(func() { w.adopt(link, err) }) && err == nil {
-		link.Conn.Close()
-		link.Release()
+		link.Close()
 	}
 }
 
@@ -80,20 +79,22 @@ func (w *worker) adopt(link *dial.Link, err error) {
 		return
 	}
 	if w.closing {
-		link.Conn.Close()
-		link.Release()
+		link.Close()
 		return
 	}
 	c := &conn{w: w, link: link}
 	c.rank.item = c
 	endpoint := w.pool.Endpoint
-	if c.Socket, err = w.loop.Adopt(link.Conn, c); err != nil {
+	var seen protocol.Conn = c
+	if link.QUIC != nil {
+		seen = newLibraryConn(c)
+	} else if c.Socket, err = w.loop.Adopt(link.Conn, c); err != nil {
 		link.Release()
 		w.failed(endpoint.ConnectError(link.Address(), err))
 		return
 	}
 	w.all[c] = struct{}{}
-	if c.session = w.sessions.Open(c); !c.ready {
+	if c.session = w.sessions.Open(seen); !c.ready {
 		c.timers = append(c.timers, w.at(w.loop.Now+endpoint.Timeout, func() {
 			if !c.ready {
 				c.close(fmt.Errorf("the server accepted the connection, but said nothing in %v", endpoint.Timeout))

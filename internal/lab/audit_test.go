@@ -29,7 +29,7 @@ func TestWhenTheGeneratorCountsAsTheLimit(t *testing.T) {
 		var out result.Trial
 		c.tally.Lateness.Record(c.late)
 		out.Histograms.Latency.Record(c.latency)
-		(&trial{Lab: &Lab{}, target: &scenario.Target{}}).audit(&out, nil, &c.tally)
+		(&trial{Lab: &Lab{cores: cores{workers: 1}}, target: &scenario.Target{}}).audit(&out, nil, &c.tally)
 		if warned := out.Warned(result.GeneratorSaturated); warned != (c.want != "") || warned && !strings.Contains(out.Warnings[0].Message, c.want) {
 			t.Errorf("%s: got %v, want %q", name, out.Warnings, c.want)
 		}

@@ -81,6 +81,9 @@ func (l *Lab) Check(ctx context.Context) error {
 	source := payload.NewSource(l.Scenario.Seed, l.feeds)
 	defer source.Close()
 	for _, target := range l.Scenario.Targets {
+		if err := target.Available(); err != nil {
+			return l.about(target, err)
+		}
 		if target.PID != 0 {
 			if _, err := probe.Attach(target.PID); err != nil && !errors.Is(err, probe.ErrUnsupported) {
 				return l.about(target, scenario.Errorf("--pid: %w", err))
@@ -126,7 +129,7 @@ func (l *Lab) about(target *scenario.Target, err error) error {
 // Run runs every trial. When ctx ends, so does the load, and what was measured is kept.
 func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
 	s := l.Scenario
-	r := &result.Result{Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored(), Trials: []result.Trial{}}
+	r := &result.Result{Format: result.Format, Tool: l.Tool, Host: host.Describe(), Omitted: s.Omitted, Scenario: s.Stored(), Trials: []result.Trial{}}
 	for _, target := range s.Targets {
 		r.Targets = append(r.Targets, target.Name)
 	}

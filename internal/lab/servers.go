@@ -225,11 +225,12 @@ func (all servers) end(t *result.Trial, cpus []int) {
 		if s.process != nil {
 			used.CPUs = cpus
 		}
-		if s.name == scenario.TheServer {
+		switch {
+		case s.name == scenario.TheServer:
 			t.Server = used
-		} else if t.Services == nil {
+		case t.Services == nil:
 			t.Services = map[string]result.Process{s.name: *used}
-		} else {
+		default:
 			t.Services[s.name] = *used
 		}
 	}

@@ -7,6 +7,7 @@ package protocol
 
 import (
 	"io"
+	"math"
 	"time"
 )
 
@@ -65,6 +66,9 @@ type StreamSession interface {
 	CloseSend(*Call)
 }
 
+// NoLimit is what a session allows when its server has set no limit.
+const NoLimit = math.MaxInt32
+
 // Conn is the engine's side of one connection. A Write is buffered, and never fails.
 type Conn interface {
 	io.Writer
@@ -92,6 +96,17 @@ type Conn interface {
 	Now() time.Duration
 	// Every runs tick at that period while the connection lasts. An error ends the connection.
 	Every(period time.Duration, tick func() error)
+}
+
+// LibraryConn is the Conn of a connection whose socket a library owns, as QUIC's does. Its session
+// gets no Receive, and uses neither Write, Congested nor Unread.
+type LibraryConn interface {
+	Conn
+	// Library returns the library's own connection.
+	Library() any
+	// Post has the worker run task, unless the connection has ended. An error ends it.
+	// Post alone may be called from any goroutine.
+	Post(task func() error)
 }
 
 // Call is one call in flight. The engine owns it, and reuses it once it is settled.

@@ -21,7 +21,9 @@ type Result struct {
 	Complete bool `json:"complete"`
 	// Targets names the targets in the order given. The first is the baseline.
 	Targets []string `json:"targets,omitempty"`
-	Trials  []Trial  `json:"trials"`
+	// Omitted says why each target that is not among them could not run on this machine.
+	Omitted map[string]string `json:"omitted,omitempty"`
+	Trials  []Trial           `json:"trials"`
 	// Thresholds are judged over all of a target's trials together.
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 }

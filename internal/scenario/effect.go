@@ -33,7 +33,7 @@ var conditions = []condition{
 	{[]string{"qos"}, "MQTT", schemeIs("mqtt")},
 	{[]string{"thrift", "framing", "multiplexed"}, "Thrift", schemeIs("thrift")},
 	{[]string{"keepalive", "stream-window", "connection-window"}, "HTTP/2", func(o *options) bool {
-		return !o.overHTTP() || o.HTTP != "" && o.HTTP != "1.1"
+		return !o.overHTTP() || o.HTTP == "2"
 	}},
 	{[]string{"cacert", "cert", "key", "server-name", "skip-verify", "resume-tls"}, "a URL with TLS, such as https:// or grpcs://", (*options).Secure},
 	{[]string{"size", "set"}, "a stack", func(o *options) bool { return o.Settings != nil }},

@@ -16,6 +16,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"rpclab/studies"
 )
 
 const (
@@ -33,7 +35,11 @@ const (
 	fenced      = "it is within Markdown's ``` lines; remove them"
 )
 
-func readFile(name string) (Value, error) {
+// readScenario reads a study, or else a file.
+func readScenario(name string) (Value, error) {
+	if study, ok := studies.Read(name); ok {
+		return parseDocument(name, study)
+	}
 	v, err := ReadYAML(name)
 	if err == nil && v.Kind != Map {
 		err = fmt.Errorf("%s is not a scenario: it has no keys, such as url or targets", name)
@@ -53,6 +59,10 @@ func ReadYAML(name string) (Value, error) {
 	if data, err = decodeText(name, data); err != nil {
 		return Value{}, err
 	}
+	return parseDocument(name, data)
+}
+
+func parseDocument(name string, data []byte) (Value, error) {
 	dir, err := filepath.Abs(filepath.Dir(name))
 	if err != nil {
 		return Value{}, err

@@ -15,7 +15,7 @@ const DefaultSize = 1000
 
 // Limits, set above real use.
 const (
-	maxRate      = 100e6
+	maxRate      = 10e6
 	minRate      = 1e-6
 	maxInFlight  = 1_000_000
 	maxRounds    = 10_000

@@ -15,11 +15,12 @@ import (
 	"rpclab/internal/secret"
 	"rpclab/internal/spell"
 	"rpclab/internal/stack"
+	"rpclab/studies"
 )
 
 // Input is what a command was given.
 type Input struct {
-	// Targets are each a URL, a stack's name or a scenario file.
+	// Targets are each a URL, a stack's or a study's name, or a scenario file.
 	Targets []string
 	// Defaults are the command's own, and the outermost layer. Flags override a file's top.
 	Defaults, Flags []Entry
@@ -33,6 +34,8 @@ type Scenario struct {
 	Plan
 	// Targets have made-up ports, and are for planning. Resolve gives the real ones.
 	Targets []*Target
+	// Omitted says, for each target that was left out, what this machine lacks.
+	Omitted map[string]string
 
 	executable string
 	arguments  int
@@ -48,6 +51,8 @@ type source struct {
 	own   layer
 	dir   string
 	pid   int
+	// optional is true for one of several in a file, which can be compared without it.
+	optional bool
 }
 
 // New reads and checks the input. Its error is an *Error.
@@ -100,7 +105,23 @@ func (s *Scenario) read(in Input) error {
 	if len(s.Secrets()) > maxSecrets {
 		return fmt.Errorf("there are more than the limit of %d credentials; put them in a feed", maxSecrets)
 	}
+	s.omitUnavailable()
 	return effects.check(flags)
+}
+
+// omitUnavailable leaves out the stacks that need a missing program, unless a threshold would then
+// pass unjudged, or nothing would be left.
+func (s *Scenario) omitUnavailable() {
+	for i := len(s.Targets) - 1; i >= 0; i-- {
+		t := s.Targets[i]
+		if missing := t.Available(); missing != nil && s.sources[i].optional && t.Thresholds == nil && len(s.Targets) > 1 {
+			if s.Omitted == nil {
+				s.Omitted = map[string]string{}
+			}
+			s.Omitted[t.Name] = missing.Error()
+			s.Targets, s.sources = slices.Delete(s.Targets, i, i+1), slices.Delete(s.sources, i, i+1)
+		}
+	}
 }
 
 // checkBulk refuses a small file that expands into a huge scenario, before it does.
@@ -165,13 +186,14 @@ func (s *Scenario) add(argument string, base, flags layer) error {
 		own := layer{entries: []Entry{Flag(placeKey(argument), argument)}}
 		return s.addSource(source{name: secret.URL(argument), outer: []layer{base, flags}, own: own})
 	}
-	if _, err := os.Stat(argument); err != nil && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(argument))) {
+	_, isStudy := studies.Read(argument)
+	if _, err := os.Stat(argument); err != nil && !isStudy && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(argument))) {
 		if strings.ContainsAny(argument, ":.@") {
-			return fmt.Errorf("%q has no scheme: begin it with grpc://, grpcs://, http:// or https://", secret.URL(argument))
+			return fmt.Errorf("%q has no scheme: begin it with grpc://, http:// or another that `rpclab list protocols` shows", secret.URL(argument))
 		}
-		return fmt.Errorf("%q is not a URL, a stack or a scenario file%s", argument, spell.Hint(argument, stackNames()))
+		return fmt.Errorf("%q is not a URL, a stack, a study or a scenario file%s", argument, spell.Hint(argument, append(stackNames(), studies.Names()...)))
 	}
-	document, err := readFile(argument)
+	document, err := readScenario(argument)
 	if err != nil {
 		return err
 	}
@@ -193,7 +215,7 @@ func (s *Scenario) add(argument string, base, flags layer) error {
 		targets = []layer{{name: strings.TrimSuffix(filepath.Base(argument), filepath.Ext(argument)), where: document.Where}}
 	}
 	for _, own := range targets {
-		if err := s.addSource(source{name: own.name, outer: []layer{base, top, flags}, own: own, dir: document.Dir}); err != nil {
+		if err := s.addSource(source{name: own.name, outer: []layer{base, top, flags}, own: own, dir: document.Dir, optional: len(targets) > 1}); err != nil {
 			return err
 		}
 	}
@@ -255,7 +277,7 @@ func (s *Scenario) assign() error {
 	}
 	// Among other targets a stack keeps its own request.
 	request := func(k *Key) bool {
-		return k.family == "data" || k.family == "schema" || k.Name == "method" || k.Name == "http"
+		return k.family == "data" || k.family == "schema" || k.Topic == TopicProtocol || k.Name == "method" || k.Name == "http"
 	}
 	for _, src := range stacks {
 		if len(stacks) < len(s.sources) && src.own.has(func(k *Key) bool { return k.Name == "stack" }) {

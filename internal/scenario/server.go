@@ -24,6 +24,12 @@ func setStack(o *options, v Value) (err error) {
 	return nil
 }
 
+// Available returns nil unless the server is a stack that needs a missing program.
+func (s *Server) Available() error {
+	chosen, _ := stack.Find(s.Stack)
+	return chosen.Available()
+}
+
 func stackNames() (names []string) {
 	for _, s := range stack.All() {
 		names = append(names, s.Name)
@@ -65,7 +71,15 @@ func (o *options) useStack(executable string, seed uint64) error {
 	}
 	o.url, o.Method = request.URL, cmp.Or(o.Method, request.Method)
 	if o.Data == nil {
-		o.Data = request.Data
+		o.Data, o.Binary = request.Data, request.Binary
+	}
+	o.Thrift.Dump = request.Thrift
+	for key, value := range request.Keys {
+		if o.given[key] == nil {
+			if err := keyOf(key).set(o, Value{Text: value}); err != nil {
+				return err
+			}
+		}
 	}
 	given := o.Header
 	o.Header, err = headers(o.reader, Flag("header", request.Header...).Value)

@@ -124,6 +124,9 @@ func (o *options) finishConnection() error {
 	if o.Scheme = l.scheme; len(o.Addresses) == 0 {
 		o.Addresses = []string{l.address}
 	}
+	if o.HTTP == "3" && o.overHTTP() && !o.Secure() {
+		return errors.New("HTTP/3 always has TLS: use " + o.Scheme + "s://")
+	}
 	o.Authority = cmp.Or(o.authority, l.authority)
 
 	if o.Path = joinPath(l, o.path); o.Templates == "off" {

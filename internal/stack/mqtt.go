@@ -1,4 +1,3 @@
-//nolint:misspell // mosquitto is the broker's name
 package stack
 
 import (

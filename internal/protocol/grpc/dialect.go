@@ -66,11 +66,11 @@ func (d *dialect) driver(description string, schemes ...string) driver.Driver {
 func (d *dialect) transport(group *scenario.Group) (http.Transport, error) {
 	switch {
 	case d != native:
-		return http.FindTransport(group.HTTP)
+		return http.FindTransport(group.HTTP), nil
 	case cmp.Or(group.HTTP, "2") != "2":
 		return http.Transport{}, scenario.Errorf("gRPC runs on HTTP/2, not on HTTP/%s", group.HTTP)
 	}
-	return http.FindTransport("2")
+	return http.FindTransport("2"), nil
 }
 
 var subtype = regexp.MustCompile(`^[a-z0-9][a-z0-9._+-]{0,99}$`)

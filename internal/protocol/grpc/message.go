@@ -61,14 +61,13 @@ func (k *kind) encodeData() error {
 	gzip := new(driver.Gzip)
 	for i, message := range messages {
 		encoded, err := k.encode(message)
-		if err != nil && k.Body.UsesSaved() { // the preview's stand-in may not fit the field
-			continue
-		} else if err != nil && len(messages) > 1 {
+		switch {
+		case err != nil && k.Body.UsesSaved(): // the preview's stand-in may not fit the field
+		case err != nil && len(messages) > 1:
 			return fmt.Errorf("data, message %d: %w", i+1, err)
-		} else if err != nil {
+		case err != nil:
 			return fmt.Errorf("data: %w", err)
-		}
-		if constant {
+		case constant:
 			k.frames = append(k.frames, k.appendMessage(nil, encoded, gzip))
 		}
 	}

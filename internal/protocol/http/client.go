@@ -46,11 +46,8 @@ func (r Rider) Check(ctx context.Context, setup *driver.Setup) error {
 }
 
 // Prepare is the rider's Driver.Prepare.
-func (r Rider) Prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
-	c := &client{name: r.Name, setup: setup}
-	if c.transport, err = FindTransport(setup.HTTP); err != nil {
-		return nil, err
-	}
+func (r Rider) Prepare(_ context.Context, setup *driver.Setup) (protocol.Client, error) {
+	c := &client{name: r.Name, setup: setup, transport: FindTransport(setup.HTTP)}
 	for i := range setup.Calls {
 		k, err := c.newKind(r, &setup.Calls[i])
 		if err != nil {

@@ -48,7 +48,16 @@ var Again = &protocol.Outcome{Status: "refused", Error: "the server kept asking 
 type resending struct{ protocol.Worker }
 
 func (w resending) Open(conn protocol.Conn) protocol.Session {
+	if library, ok := conn.(protocol.LibraryConn); ok {
+		return w.Worker.Open(resendingLibraryConn{library})
+	}
 	return w.Worker.Open(resendingConn{conn})
+}
+
+type resendingLibraryConn struct{ protocol.LibraryConn }
+
+func (c resendingLibraryConn) Finish(call *protocol.Call, outcome *protocol.Outcome) {
+	resendingConn{c.LibraryConn}.Finish(call, outcome)
 }
 
 type resendingConn struct{ protocol.Conn }

@@ -8,6 +8,7 @@ import (
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/h1"
 	"rpclab/internal/wire/h2"
+	"rpclab/internal/wire/h3"
 )
 
 // Transport is a version of HTTP. Every protocol that HTTP carries finds its own here.
@@ -23,25 +24,16 @@ var transports = map[string]Transport{
 		return h1.NewWorker(newExchange)
 	}},
 	"2": {Name: "HTTP/2", ALPN: "h2", Shared: true, NewWorker: h2.NewWorker},
+	"3": {Name: "HTTP/3", ALPN: h3.ALPN, Shared: true, NewWorker: func(_ h2.Options, newExchange func() wire.Exchange) protocol.Worker {
+		return h3.NewWorker(newExchange)
+	}},
 }
 
 // FindTransport returns the transport for a value of the key http. With none it is HTTP/1.1.
-func FindTransport(version string) (Transport, error) {
-	transport, ok := transports[cmp.Or(version, "1.1")]
-	if !ok {
-		return transport, scenario.Errorf("this build cannot speak HTTP/%s", version)
-	}
-	return transport, nil
-}
+func FindTransport(version string) Transport { return transports[cmp.Or(version, "1.1")] }
 
 // ALPN is Driver.ALPN for a protocol that takes any version of HTTP.
-func ALPN(group *scenario.Group) string {
-	transport, _ := FindTransport(group.HTTP) // preparing the calls reports the fault
-	return transport.ALPN
-}
+func ALPN(group *scenario.Group) string { return FindTransport(group.HTTP).ALPN }
 
 // Shared is Driver.Shared for such a protocol.
-func Shared(group *scenario.Group) bool {
-	transport, _ := FindTransport(group.HTTP)
-	return transport.Shared
-}
+func Shared(group *scenario.Group) bool { return FindTransport(group.HTTP).Shared }

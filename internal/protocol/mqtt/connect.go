@@ -72,7 +72,7 @@ func (s *session) obey(limits *packets.Properties) (calls int, _ error) {
 	}
 	switch most := limits.ReceiveMaximum; {
 	case s.qos == 0:
-		return math.MaxInt32, nil
+		return protocol.NoLimit, nil
 	case most == nil:
 		return math.MaxUint16, nil
 	case *most == 0:

@@ -23,7 +23,7 @@ func start(t *testing.T, settings ...string) (pipedtest.Bench, string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return pipedtest.Bench{T: t, Driver: Driver}, pipedtest.Program(t, "mosquitto", func(port string) []string { //nolint:misspell // the broker's name
+	return pipedtest.Bench{T: t, Driver: Driver}, pipedtest.Program(t, "mosquitto", func(port string) []string {
 		lines := append([]string{"user " + self.Username, "listener " + port + " 127.0.0.1", "allow_anonymous true", "set_tcp_nodelay true"}, settings...)
 		return []string{"-c", pipedtest.File(t, "mosquitto.conf", strings.Join(lines, "\n")+"\n")}
 	})

@@ -6,7 +6,6 @@ import (
 	"encoding/gob"
 	"encoding/json"
 	"fmt"
-	"math"
 	"net/http"
 	"net/rpc"
 	"reflect"
@@ -93,7 +92,7 @@ func (s *session) converse() error {
 			return err
 		}
 	}
-	s.Conn.Allow(math.MaxInt32)
+	s.Conn.Allow(protocol.NoLimit)
 	for {
 		s.Between()
 		header, err := s.replies.next()

@@ -2,17 +2,15 @@ package thrift
 
 import (
 	"bytes"
-	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
+	carrier "rpclab/internal/protocol/http"
 	"rpclab/internal/scenario"
 	"rpclab/internal/wire"
-	"rpclab/internal/wire/h1"
-	"rpclab/internal/wire/h2"
 )
 
 // mediaType is what Thrift's own clients send, whatever the codec.
@@ -25,13 +23,10 @@ func contentLength(body []byte) wire.Field {
 }
 
 func alpn(group *scenario.Group) string {
-	switch {
-	case !overHTTP(group):
+	if !overHTTP(group) {
 		return ""
-	case group.HTTP == "2":
-		return "h2"
 	}
-	return "http/1.1"
+	return carrier.ALPN(group)
 }
 
 // httpClient posts each message as a body. HTTP pairs a reply with its request, so the sequence id
@@ -39,8 +34,9 @@ func alpn(group *scenario.Group) string {
 type httpClient struct{ *client }
 
 func (c httpClient) Traits() protocol.Traits {
+	transport := carrier.FindTransport(c.setup.HTTP)
 	return protocol.Traits{
-		Name: "Thrift (" + c.codec.name + ") on HTTP/" + cmp.Or(c.setup.HTTP, "1.1"), Shared: c.setup.HTTP == "2",
+		Name: "Thrift (" + c.codec.name + ") on " + transport.Name, Shared: transport.Shared,
 		TimeoutStatus: protocol.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds)),
 	}
 }
@@ -49,10 +45,7 @@ func (c httpClient) NewWorker() protocol.Worker {
 	w := &httpWorker{worker: c.newWorker()}
 	w.reader = newReader(c.codec, &w.body, w.window)
 	newExchange := func() wire.Exchange { return &exchange{httpWorker: w, flight: flight{sequence: firstSequence}} }
-	if c.setup.HTTP == "2" {
-		return h2.NewWorker(c.setup.HTTP2(), newExchange)
-	}
-	return h1.NewWorker(newExchange)
+	return carrier.FindTransport(c.setup.HTTP).NewWorker(c.setup.HTTP2(), newExchange)
 }
 
 // httpWorker reads each reply once it is whole, so its exchanges share a reader.

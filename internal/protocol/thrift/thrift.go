@@ -18,6 +18,7 @@ import (
 	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
+	carrier "rpclab/internal/protocol/http"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spell"
 )
@@ -26,7 +27,7 @@ import (
 var Driver = driver.Driver{
 	Name: "thrift", Description: "Thrift, in binary, compact or JSON, over TCP or HTTP",
 	Schemes: []string{"thrift", "thrifts", "thrift+http", "thrift+https"},
-	ALPN:    alpn, Prepare: prepare, Describe: describe,
+	ALPN:    alpn, Shared: carrier.Shared, Prepare: prepare, Describe: describe,
 	Check: func(ctx context.Context, setup *driver.Setup) error {
 		_, err := prepare(ctx, setup)
 		return err
@@ -102,8 +103,6 @@ func refuse(group *scenario.Group, call *scenario.Call) error {
 	case tcp && group.HTTP != "":
 		return errors.New("http: it is for thrift+http:// URLs")
 	case tcp:
-	case group.HTTP == "3":
-		return errors.New("http: Thrift runs on 1.1 or 2")
 	case group.Thrift.Framing != "":
 		return errors.New("framing: HTTP frames a Thrift message itself")
 	case cmp.Or(call.Method, "POST") != "POST":
@@ -134,7 +133,7 @@ func (c *client) add(schema *thriftschema.Schema, call *scenario.Call) error {
 		k.name = at.service.Name + ":" + k.name
 	}
 	if k.Template, err = c.setup.Compile(call, driver.Shape{
-		Method: "POST", Path: cmp.Or(at.path, "/") + at.query, Defaults: httpFields, HTTP1: c.setup.HTTP != "2", Body: payload.JSON,
+		Method: "POST", Path: cmp.Or(at.path, "/") + at.query, Defaults: httpFields, HTTP1: !carrier.Shared(c.setup.Group), Body: payload.JSON,
 		Ghz: payload.GhzCall{FullyQualifiedName: at.service.Name + "." + at.method.Name, MethodName: at.method.Name, ServiceName: at.service.Name},
 	}); err != nil {
 		return err

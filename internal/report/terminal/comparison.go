@@ -3,6 +3,7 @@ package terminal
 import (
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,26 +35,36 @@ func conditions(r *result.Result, list []*standing) []string {
 		perTarget("Rounds", list, rounds),
 		perTarget("Cores", list, func(s *standing) string { return placement(r.Host, s.trials[0]) }),
 	)
-	if !r.Complete {
+	var omitted []string
+	for _, name := range slices.Sorted(maps.Keys(r.Omitted)) {
+		omitted = append(omitted, wrap(name+": "+r.Omitted[name], bodyWidth)...)
+	}
+	if lines = append(lines, labelled("Left out", omitted...)...); !r.Complete {
 		lines = append(lines, sentence("Interrupted", "incomplete: not every planned trial ran to its end")...)
 	}
 	return lines
 }
 
-// perTarget describes the targets that have trials: in one line if they agree, else in one each.
+// perTarget describes the targets that have trials, naming together those that agree, and none if all do.
 func perTarget(label string, list []*standing, describe func(*standing) string) []string {
 	var texts, named []string
+	targets := map[string][]string{} // by text
 	for _, s := range list {
 		if len(s.trials) == 0 {
 			continue
 		}
 		text := describe(s)
-		if texts = append(texts, text); text != "" {
-			named = append(named, wrap(s.target+": "+text, bodyWidth)...)
+		if targets[text] = append(targets[text], s.target); len(targets[text]) == 1 {
+			texts = append(texts, text)
 		}
 	}
-	if len(slices.Compact(texts)) == 1 {
+	if len(texts) == 1 {
 		return sentence(label, texts[0])
+	}
+	for _, text := range texts {
+		if text != "" {
+			named = append(named, wrap(strings.Join(targets[text], ", ")+": "+text, bodyWidth)...)
+		}
 	}
 	return labelled(label, named...)
 }

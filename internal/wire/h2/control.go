@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"golang.org/x/net/http2"
 
@@ -72,7 +71,7 @@ func (s *session) settings(frame *http2.SettingsFrame) error {
 	}
 	limit := -1
 	if !s.greeted {
-		limit = math.MaxInt32
+		limit = protocol.NoLimit
 	}
 	err := frame.ForeachSetting(func(setting http2.Setting) error {
 		if setting.Valid() != nil {
@@ -80,7 +79,7 @@ func (s *session) settings(frame *http2.SettingsFrame) error {
 		}
 		switch setting.ID {
 		case http2.SettingMaxConcurrentStreams:
-			limit = int(min(setting.Val, math.MaxInt32))
+			limit = int(min(setting.Val, protocol.NoLimit))
 		case http2.SettingMaxFrameSize:
 			s.frameSize = int(setting.Val)
 		case http2.SettingHeaderTableSize:

@@ -1,0 +1,53 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strconv"
+
+	"rpclab/internal/process"
+	"rpclab/studies"
+)
+
+// stacksCase runs the default study, to show that it measures its servers and not the generator.
+const stacksCase = "stacks"
+
+// writeStacks takes both CPU figures from the result, as only rpclab knows when each window opens.
+func writeStacks(ctx context.Context, w io.Writer, r *rig, o options, program string) error {
+	path := filepath.Join(r.dir, "stacks.json")
+	err := process.Run(ctx, process.Spec{Name: "the study", Command: []string{
+		program, "compare", studies.Default, "--rounds", strconv.Itoa(o.rounds), "-z", o.duration.String(), "-o", path,
+	}})
+	if err != nil {
+		return err
+	}
+	stored, err := readResult(path)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(w, "\n### The generator against each server of the study %q (`%s`)\n\n", studies.Default, stacksCase)
+	writeRow(w, "Stack", "Generator's CPU per request", "Server's", "Generator against server", "Below 1 in every round")
+	fmt.Fprintln(w, "|---|---:|---:|---:|---|")
+	for _, target := range stored.Targets {
+		var generator, server, ratios []float64
+		verdict := "met"
+		for i := range stored.Trials {
+			t := &stored.Trials[i]
+			if theirs, watched := t.ServerCPUPerRequest(); t.Target == target && watched {
+				ours := t.Generator.CPUS / float64(t.Requests.Sent)
+				if generator, server, ratios = append(generator, 1e6*ours), append(server, 1e6*theirs), append(ratios, ours/theirs); ours >= theirs {
+					verdict = "**missed**"
+				}
+			}
+		}
+		if ratios == nil {
+			return fmt.Errorf("the server of %s was not watched", target)
+		}
+		writeRow(w, target, cpuPerRequest.format(median(generator)), cpuPerRequest.format(median(server)), withRange(ratios, formatRatio), verdict)
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"rpclab/internal/stack"
+	"rpclab/studies"
+)
+
+func TestEveryStackAnswersEachOfItsCalls(t *testing.T) {
+	for _, s := range stack.All() {
+		t.Run(s.Name, func(t *testing.T) {
+			if err := s.Available(); err != nil && os.Getenv("CI") != "true" {
+				t.Skip(err)
+			}
+			sh := newShell(t)
+			for _, call := range s.Calls() {
+				wantSuccesses(t, sh.run(s.Name, "--set", "call="+call, "-n", "20", "-c", "3", "-t", "1m").Requests, 20)
+			}
+			wantSuccesses(t, sh.run(s.Name, "--size", "100KB", "-r", "50", "-n", "4", "-t", "1m").Requests, 4)
+			wantText(t, sh.start("call", s.Name, "--set", "call=echo", "-t", "1m").exits(exitDone).stdout.String(), "hello")
+		})
+	}
+}
+
+func TestEveryStudyRuns(t *testing.T) {
+	for _, name := range studies.Names() {
+		t.Run(name, func(t *testing.T) {
+			r := newShell(t).start("compare", name, "--rounds", "1", "-z", "400ms", "-n", "5", "--warmup", "0", "-t", "1m").exits(exitDone).result()
+			wantEqual(t, "trials", len(r.Trials), len(r.Targets))
+			for _, trial := range r.Trials {
+				wantSuccesses(t, trial.Requests, trial.Requests.Due())
+			}
+			if os.Getenv("CI") == "true" {
+				wantEqual(t, "left out", r.Omitted, map[string]string{})
+			}
+		})
+	}
+}
+
+func TestAMissingProgramIsNamedAndLeftOut(t *testing.T) {
+	sh := newShell(t)
+	sh.env = append(sh.env, "PATH="+sh.dir)
+	redis := gjson.Get(sh.start("list", "stacks", "--json").exits(exitDone).stdout.String(), `#(name=="http-redis")`)
+	wantEqual(t, "available", redis.Get("available").Raw, false)
+	wantText(t, redis.Get("description").Str, "install", "redis-server")
+	sh.refused(exitNotMeasured, []string{"compare", "http-json", "http-redis"}, "install", "redis-server")
+
+	const two = "requests: 5\nrounds: 1\nwarmup: 0\ntargets: {plain: http-json, cached: http-redis}\n"
+	sh.refused(exitNotMeasured, []string{"compare", sh.write("two.yaml", two), "--threshold", "p99<1s"}, "redis-server")
+	in := sh.start("compare", "two.yaml").exits(exitDone)
+	wantEqual(t, "targets", in.result().Targets, []string{"plain"})
+	wantText(t, in.result().Omitted["cached"], "redis-server")
+	wantText(t, in.stdout.String(), "Left out", "cached")
+	wantText(t, in.stderr.String(), "going on without cached")
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package dial
+
+import "net"
+
+func listenFor(*net.UDPAddr) (*net.UDPConn, error) { return net.ListenUDP("udp", nil) }

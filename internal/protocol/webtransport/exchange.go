@@ -1,0 +1,114 @@
+package webtransport
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/piped"
+	"rpclab/internal/wire"
+)
+
+var success = &protocol.Outcome{Status: piped.OK}
+
+// frame makes data one line. Binary data is sent as it is.
+func (k *kind) frame(data []byte) ([]byte, error) {
+	if k.Binary {
+		return data, nil
+	}
+	if data = bytes.TrimRight(data, "\r\n"); bytes.IndexByte(data, '\n') >= 0 {
+		var compact bytes.Buffer
+		if json.Compact(&compact, data) != nil {
+			return nil, errors.New("a message is one line, and the data has several and is not JSON")
+		}
+		data = compact.Bytes()
+	}
+	return append(data, '\n'), nil
+}
+
+type exchange struct {
+	*client
+	builders []*driver.Builder
+
+	conn    protocol.Conn
+	call    *protocol.Call
+	kind    *kind
+	values  *payload.Values
+	request wire.Request
+	built   []byte
+	sent    int
+
+	heard   bool   // anything
+	midLine bool   // the latest byte did not end a line
+	reply   []byte // so far, or a held stream's latest line, if it is kept
+}
+
+func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Request, err error) {
+	e.conn, e.call, e.kind = conn, call, e.kinds[call.Kind]
+	e.sent, e.heard, e.midLine, e.reply = 0, false, false, e.reply[:0]
+	if e.values, err = e.builders[call.Kind].Begin(call, &e.request); err != nil {
+		return nil, err
+	}
+	if e.request.Open = e.kind.held; !e.kind.held {
+		e.request.Body, err = e.Next()
+	}
+	return &e.request, err
+}
+
+func (e *exchange) Next() (_ []byte, err error) {
+	if e.sent++; e.kind.body != nil {
+		return e.kind.body, nil
+	}
+	if e.built, err = e.builders[e.call.Kind].AppendBody(e.built[:0], e.values, e.sent-1); err != nil {
+		return nil, err
+	}
+	return e.kind.frame(e.built)
+}
+
+func (e *exchange) Status(int)           {}
+func (e *exchange) Field(string, string) {}
+
+func (e *exchange) keeps() bool { return e.kind.Checks != nil || e.setup.Transcript != nil }
+
+func (e *exchange) Data(piece []byte) *protocol.Outcome {
+	for part := range bytes.Lines(piece) {
+		if e.keeps() && len(e.reply)+len(part) > driver.MaxKept {
+			return driver.TooLarge
+		} else if e.keeps() {
+			e.reply = append(e.reply, part...)
+		}
+		if e.heard, e.midLine = true, part[len(part)-1] != '\n'; e.kind.held && !e.midLine {
+			e.conn.Message(e.call)
+			if failure := e.inspect(); failure != nil {
+				return failure
+			}
+		}
+	}
+	return nil
+}
+
+// inspect shows and checks what has been kept.
+func (e *exchange) inspect() *protocol.Outcome {
+	reply := e.reply
+	if e.reply = e.reply[:0]; e.setup.Transcript != nil {
+		e.setup.Transcript.Message(reply)
+	}
+	return e.kind.Check(reply, e.values, &e.request)
+}
+
+func (e *exchange) End() *protocol.Outcome {
+	switch {
+	case !e.heard:
+		return &protocol.Outcome{Status: protocol.StatusClosed, Error: "the server ended the stream without a reply"}
+	case e.kind.held && e.midLine:
+		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the stream ended in the middle of a line"}
+	case !e.kind.held:
+		if failure := e.inspect(); failure != nil {
+			return failure
+		}
+	}
+	return success
+}

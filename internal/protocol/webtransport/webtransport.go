@@ -1,0 +1,98 @@
+// Package webtransport load-tests WebTransport servers, by webtransport-go.
+//
+// Opening a session is part of opening a connection, and calls share it. A call is one
+// bidirectional stream. WebTransport has no messages of its own, so a line is taken for one.
+package webtransport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/piped"
+	"rpclab/internal/scenario"
+	"rpclab/internal/wire"
+	"rpclab/internal/wire/blocking"
+	"rpclab/internal/wire/h3"
+)
+
+// Driver is the protocol.
+var Driver = driver.Driver{
+	Name: "webtransport", Description: "WebTransport, as request and reply or held open", Schemes: []string{"webtransport"},
+	ALPN: func(*scenario.Group) string { return h3.ALPN }, Shared: func(*scenario.Group) bool { return true },
+	Prepare: prepare,
+	Check: func(ctx context.Context, setup *driver.Setup) error {
+		_, err := prepare(ctx, setup)
+		return err
+	},
+}
+
+type client struct {
+	setup     *driver.Setup
+	kinds     []*kind
+	handshake *driver.Template
+}
+
+// kind is one of the group's calls, prepared.
+type kind struct {
+	*driver.Template
+	held bool
+	body []byte // as sent, if constant
+}
+
+func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
+	c := &client{setup: setup}
+	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
+		return nil, err
+	}
+	c.handshake, err = piped.CompileHandshake(setup, func(call *scenario.Call) string { return call.Path })
+	return c, err
+}
+
+func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+	k = &kind{held: call.Hold > 0 || call.Messages > 0}
+	err = cmp.Or(
+		piped.Refuse(c.setup, &call, "WebTransport", "header", "binary-file", "http 3", "messages", "message-rate", "hold"),
+		piped.Expect(&call, func(string) string { return "; WebTransport has only OK" }),
+	)
+	switch {
+	case err != nil:
+		return nil, err
+	case call.Data == nil:
+		return nil, errors.New("there is no message: give data to send")
+	case !k.held && call.MessageRate > 0:
+		return nil, errors.New("message-rate needs hold or messages, to say when the stream ends")
+	case k.held && call.Binary:
+		return nil, errors.New("a held stream's messages are lines, so its data must be text")
+	}
+	call.Header = nil
+	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: piped.BodyKind(&call)}); err != nil {
+		return nil, err
+	}
+	_, body, err := k.Preview()
+	if err == nil {
+		body, err = k.frame(body)
+	}
+	if _, constant := k.Body.Constant(); constant {
+		k.body = body
+	}
+	return k, err
+}
+
+func (c *client) Traits() protocol.Traits {
+	traits := protocol.Traits{Name: "WebTransport", Shared: true, OKStatus: piped.OK, TimeoutStatus: protocol.StatusTimeout}
+	for _, k := range c.kinds {
+		traits.Flows = append(traits.Flows, protocol.Flow{ClientStreams: k.held, ServerStreams: k.held, Messages: 1})
+	}
+	return traits
+}
+
+func (c *client) NewWorker() protocol.Worker {
+	var builders []*driver.Builder
+	for _, k := range c.kinds {
+		builders = append(builders, k.NewBuilder())
+	}
+	return blocking.NewWorker(connector(c.handshake.NewBuilder()), func() wire.Exchange { return &exchange{client: c, builders: builders} })
+}

@@ -1,0 +1,177 @@
+package blocking
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/wire"
+)
+
+const (
+	pieceSize = 32 << 10
+	// mostPosted bounds the pieces of one reply that wait for the worker.
+	mostPosted = 4
+	// leastBlocked is the shortest wait in the library that is taken for flow control, and not for its own work.
+	leastBlocked = time.Millisecond
+)
+
+var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+
+// flight is one call in flight.
+type flight struct {
+	*session
+	handle   uint32
+	call     *protocol.Call
+	exchange wire.Exchange
+	begun    bool
+
+	// Shared with its goroutines.
+	cancel   context.CancelFunc
+	outgoing chan []byte // an open request's messages
+	opened   atomic.Bool
+	blocked  atomic.Int64
+}
+
+// post runs task on the worker, unless the call has ended by then.
+func (f *flight) post(task func()) {
+	f.conn.Post(func() error {
+		if f.flights[f.handle] == f {
+			f.call.Blocked += time.Duration(f.blocked.Swap(0))
+			task()
+		}
+		return nil
+	})
+}
+
+func (f *flight) noteWait(since time.Time) {
+	if wait := time.Since(since); wait >= leastBlocked {
+		f.blocked.Add(int64(wait))
+	}
+}
+
+func (f *flight) fail(err error) {
+	outcome, refused := f.line.Explain(err, f.begun)
+	if f.begun || !refused && f.opened.Load() {
+		f.finish(f, outcome)
+		return
+	}
+	f.forget(f)
+	f.conn.Resend(f.call, outcome)
+}
+
+func (f *flight) fly(request *wire.Request) {
+	ctx, cancel := context.WithCancel(f.ctx)
+	if f.cancel = cancel; request.Open {
+		f.outgoing = make(chan []byte, 1)
+	}
+	line := f.line
+	go func() {
+		began := time.Now()
+		stream, err := line.Open(ctx, request)
+		if f.noteWait(began); err != nil {
+			f.post(func() {
+				f.conn.Retire()
+				f.fail(err)
+			})
+			return
+		}
+		f.opened.Store(true)
+		abort := context.AfterFunc(ctx, stream.Abort)
+		// A small request is written first, to spare a goroutine. With any other the reply may have to be read meanwhile.
+		inline := !request.Open && len(request.Body) <= pieceSize
+		if inline {
+			f.write(ctx, stream, request.Body)
+		} else {
+			go f.write(ctx, stream, request.Body)
+		}
+		reply, err := f.read(ctx, stream, request.WantsFields)
+		if err != nil {
+			f.post(func() { f.fail(err) })
+			return
+		}
+		if inline {
+			abort()
+		}
+		f.post(func() {
+			f.fields(reply.Trailer)
+			if f.finish(f, f.exchange.End()); inline {
+				f.spare = append(f.spare, f.exchange)
+			}
+		})
+	}()
+}
+
+// write sends the request. It leaves a failure for the reader to report, as a reply may have come first.
+func (f *flight) write(ctx context.Context, stream Stream, body []byte) {
+	send := func(piece []byte) bool {
+		defer f.noteWait(time.Now())
+		_, err := stream.Write(piece)
+		return err == nil
+	}
+	for more := len(body) == 0 || send(body); more && f.outgoing != nil; {
+		select {
+		case <-ctx.Done():
+			return
+		case piece, open := <-f.outgoing:
+			if more = open && send(piece); more {
+				f.post(func() { f.conn.Writable(f.call) })
+			}
+		}
+	}
+	stream.Close()
+}
+
+// read passes on a reply's head and body.
+func (f *flight) read(ctx context.Context, stream Stream, wantsFields bool) (*http.Response, error) {
+	reply, err := stream.Reply()
+	if err != nil {
+		return nil, err
+	}
+	f.post(func() {
+		f.begun = true
+		if f.exchange.Status(reply.StatusCode); wantsFields {
+			f.fields(reply.Header)
+		}
+	})
+	buffer := pieces.Get().(*[pieceSize]byte)
+	defer pieces.Put(buffer)
+	posted := make(chan struct{}, mostPosted)
+	for err == nil {
+		var n int
+		if n, err = reply.Body.Read(buffer[:]); n == 0 {
+			continue
+		}
+		select {
+		case posted <- struct{}{}:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		piece := bytes.Clone(buffer[:n])
+		f.post(func() {
+			<-posted
+			if outcome := f.exchange.Data(piece); outcome != nil {
+				f.finish(f, outcome)
+			}
+		})
+	}
+	if errors.Is(err, io.EOF) {
+		return reply, nil
+	}
+	return nil, err
+}
+
+func (f *flight) fields(header http.Header) {
+	for name, values := range header {
+		for _, value := range values {
+			f.exchange.Field(strings.ToLower(name), value)
+		}
+	}
+}

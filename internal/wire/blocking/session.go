@@ -1,0 +1,139 @@
+// Package blocking is the adapter for a transport whose library blocks and owns its socket.
+//
+// Each call gets a goroutine that waits on the library and posts what happened to the worker.
+// Only the worker touches a call or its exchange, so protocols stay as they are on the other transports.
+package blocking
+
+import (
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/wire"
+)
+
+// Line is a library's connection, ready for calls. It is used from many goroutines.
+type Line interface {
+	// Open starts a call, and may wait for the server to allow one. After an error the server has
+	// not seen the call, and the line takes no more.
+	Open(context.Context, *wire.Request) (Stream, error)
+	// Wait blocks until the line has ended, and returns why.
+	Wait() error
+	// Explain returns the outcome for an error from the library. begun says whether any of the
+	// reply had come. refused is true if the server has said that it did not process the call.
+	Explain(err error, begun bool) (outcome *protocol.Outcome, refused bool)
+}
+
+// Stream is one call. Close ends the request.
+type Stream interface {
+	io.WriteCloser
+	// Reply waits for the reply's head.
+	Reply() (*http.Response, error)
+	// Abort ends both directions, and unblocks the other methods.
+	Abort()
+}
+
+// Connect readies a library's connection. It is called on the worker, and what it returns is run
+// on a goroutine, where it may block until ctx ends.
+type Connect func(library any) func(ctx context.Context) (Line, error)
+
+// NewWorker returns a source of sessions whose calls newExchange's exchanges describe.
+// It needs connections that are each a protocol.LibraryConn.
+func NewWorker(connect Connect, newExchange func() wire.Exchange) protocol.Worker {
+	return &worker{connect: connect, newExchange: newExchange}
+}
+
+type worker struct {
+	connect     Connect
+	newExchange func() wire.Exchange
+	spare       []wire.Exchange
+}
+
+type session struct {
+	*worker
+	conn    protocol.LibraryConn
+	ctx     context.Context
+	cancel  context.CancelFunc
+	line    Line // nil until it is ready
+	flights map[uint32]*flight
+	latest  uint32
+}
+
+func (w *worker) Open(conn protocol.Conn) protocol.Session {
+	s := &session{worker: w, conn: conn.(protocol.LibraryConn), flights: map[uint32]*flight{}}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	connect := w.connect(s.conn.Library())
+	go func() {
+		line, err := connect(s.ctx)
+		if err == nil {
+			s.conn.Post(func() error {
+				s.line = line
+				s.conn.Allow(protocol.NoLimit)
+				return nil
+			})
+			err = line.Wait()
+		}
+		s.conn.Post(func() error { return err })
+	}()
+	return s
+}
+
+func (s *session) Start(call *protocol.Call) {
+	f := &flight{session: s, call: call}
+	if last := len(s.spare) - 1; last >= 0 {
+		f.exchange, s.spare = s.spare[last], s.spare[:last]
+	} else {
+		f.exchange = s.newExchange()
+	}
+	request, err := f.exchange.Begin(s.conn, call)
+	if err != nil {
+		s.spare = append(s.spare, f.exchange)
+		s.conn.Finish(call, wire.Unbuilt(err))
+		return
+	}
+	s.latest++
+	f.handle, call.Handle, s.flights[s.latest] = s.latest, s.latest, f
+	f.fly(request)
+}
+
+// forget ends a call's goroutines. They may still be reading its exchange's memory, so only a
+// call that ran to its end gives that back.
+func (s *session) forget(f *flight) {
+	delete(s.flights, f.handle)
+	f.cancel()
+}
+
+func (s *session) finish(f *flight, outcome *protocol.Outcome) {
+	s.forget(f)
+	s.conn.Finish(f.call, outcome)
+}
+
+func (s *session) Cancel(call *protocol.Call) { s.forget(s.flights[call.Handle]) }
+
+func (s *session) Send(call *protocol.Call) bool {
+	f := s.flights[call.Handle]
+	piece, err := f.exchange.(wire.StreamExchange).Next()
+	if err != nil {
+		outcome := wire.Unbuilt(err)
+		outcome.Sign = protocol.NoSign // the call itself was sent
+		s.finish(f, outcome)
+	} else {
+		f.outgoing <- piece // never blocks, as no other comes before Writable
+	}
+	return false
+}
+
+func (s *session) CloseSend(call *protocol.Call) { close(s.flights[call.Handle].outgoing) }
+
+func (s *session) End(cause error) {
+	for _, handle := range slices.Backward(slices.Sorted(maps.Keys(s.flights))) {
+		s.flights[handle].fail(cause)
+	}
+	s.cancel()
+}
+
+func (s *session) Receive([]byte) error { return nil }
+func (s *session) Resume()              {}

@@ -1,0 +1,137 @@
+// Package h3 is the client side of HTTP/3 (RFC 9114), by quic-go. It uses the library's single
+// connection, below its retries, redirects and decompression.
+package h3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/quic-go/quic-go"
+	"github.com/quic-go/quic-go/http3"
+
+	"rpclab/internal/protocol"
+	"rpclab/internal/wire"
+	"rpclab/internal/wire/blocking"
+)
+
+// ALPN is HTTP/3's name in TLS. Asking for it is what makes a connection QUIC.
+const ALPN = http3.NextProtoH3
+
+// NewWorker returns a source of sessions whose calls newExchange's exchanges describe.
+func NewWorker(newExchange func() wire.Exchange) protocol.Worker {
+	transport := &http3.Transport{DisableCompression: true, MaxResponseHeaderBytes: wire.MaxHead}
+	return blocking.NewWorker(func(library any) func(context.Context) (blocking.Line, error) {
+		l := line{transport.NewClientConn(library.(*quic.Conn))}
+		return func(ctx context.Context) (blocking.Line, error) {
+			select {
+			case <-l.ReceivedSettings():
+				return l, nil
+			case <-l.Context().Done():
+				return nil, l.Wait()
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+	}, newExchange)
+}
+
+type line struct{ *http3.ClientConn }
+
+func (l line) Wait() error {
+	<-l.Context().Done()
+	return Fault(context.Cause(l.Context()))
+}
+
+func (l line) Open(ctx context.Context, r *wire.Request) (blocking.Stream, error) {
+	path, query, _ := strings.Cut(cmp.Or(r.Head.Path, r.Path), "?")
+	plain, _ := url.PathUnescape(path)
+	request := &http.Request{
+		Method: r.Head.Method, Host: r.Head.Authority, Header: http.Header{},
+		URL: &url.URL{Scheme: r.Head.Scheme, Host: r.Head.Authority, Path: cmp.Or(plain, path), RawPath: path, RawQuery: query},
+	}
+	for _, f := range slices.Concat(r.Head.Fields, r.Fields) {
+		request.Header.Add(f.Name, f.Value)
+	}
+	body, writer := io.Pipe()
+	if r.Open {
+		request.Body, request.ContentLength = body, -1
+	} else if len(r.Body) > 0 {
+		request.Body, request.ContentLength = body, int64(len(r.Body))
+	}
+	s, sent := &stream{PipeWriter: writer, replied: make(chan struct{})}, make(chan struct{})
+	request = request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteHeaders: func() { close(sent) }, WroteRequest: func(httptrace.WroteRequestInfo) { body.Close() },
+	}))
+	go func() {
+		s.reply, s.err = l.RoundTrip(request)
+		close(s.replied)
+	}()
+	select {
+	case <-sent:
+	case <-s.replied:
+		select {
+		case <-sent:
+		default:
+			return s, s.err
+		}
+	}
+	return s, nil
+}
+
+type stream struct {
+	*io.PipeWriter
+	replied chan struct{}
+	reply   *http.Response
+	err     error
+}
+
+func (s *stream) Reply() (*http.Response, error) {
+	<-s.replied
+	return s.reply, s.err
+}
+
+// Abort ends the request. The end of the call's context does the rest.
+func (s *stream) Abort() { s.CloseWithError(context.Canceled) }
+
+func (line) Explain(err error, begun bool) (*protocol.Outcome, bool) {
+	var reset *quic.StreamError
+	refused := errors.As(err, &reset) && reset.Remote && http3.ErrCode(reset.ErrorCode) == http3.ErrCodeRequestRejected
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the stream ended before the whole reply"}, false
+	}
+	return protocol.Broken(Fault(err), begun), refused
+}
+
+// Fault names an error from QUIC or HTTP/3.
+func Fault(err error) *protocol.Fault {
+	var fault *protocol.Fault
+	var reset *quic.StreamError
+	var closed *quic.ApplicationError
+	var transport *quic.TransportError
+	switch {
+	case errors.As(err, &fault):
+		return fault
+	case errors.As(err, &reset) && reset.Remote:
+		return &protocol.Fault{Status: protocol.StatusStreamReset, Text: "the server reset the stream: " + http3.ErrCode(reset.ErrorCode).String()}
+	case errors.As(err, &closed) && closed.Remote:
+		return &protocol.Fault{Status: protocol.StatusClosed, Text: "the server closed the connection: " + http3.ErrCode(closed.ErrorCode).String()}
+	case errors.As(err, &transport) && transport.ErrorCode.IsCryptoError():
+		return &protocol.Fault{Status: protocol.StatusTLS, Text: transport.Error(), Sign: protocol.WrongProtocol}
+	case errors.As(err, new(*quic.IdleTimeoutError)):
+		return &protocol.Fault{Status: protocol.StatusClosed, Text: "the server fell silent, and the connection timed out"}
+	case transport != nil, errors.As(err, new(*quic.StatelessResetError)), errors.Is(err, quic.ErrTransportClosed), errors.Is(err, syscall.ECONNREFUSED):
+		return &protocol.Fault{Status: protocol.StatusReset, Text: "the server dropped the connection"}
+	case strings.Contains(err.Error(), "too large"): // the library has no type for this
+		return wire.ErrHeadTooLarge
+	}
+	text, _, _ := strings.Cut(err.Error(), `"`) // the rest would quote the reply
+	return &protocol.Fault{Status: protocol.StatusMalformed, Text: "HTTP/3: " + strings.TrimRight(text, ": ")}
+}
