@@ -117,6 +117,8 @@ func (a *app) scenario(targets []string, defaults, flags []scenario.Entry) (*sce
 	if err != nil {
 		return nil, err
 	}
+	a.reading.Store(true)
+	defer a.reading.Store(false)
 	s, err := scenario.New(scenario.Input{Targets: targets, Defaults: defaults, Flags: flags, Stdin: a.stdin, Executable: executable})
 	if err == nil {
 		a.secrets = s.Secrets()

@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -60,18 +61,23 @@ type app struct {
 	secrets secret.Set
 	// started is false until a command begins, and so while an error can only be one of usage.
 	started bool
+	// reading is true while input is read, which may wait on a terminal and leaves nothing to save.
+	reading atomic.Bool
 }
 
 func main() {
 	ctx, interrupt := context.WithCancelCause(context.Background())
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		<-signals
+		if <-signals; a.reading.Load() {
+			os.Exit(exitInterrupted)
+		}
 		signal.Stop(signals) // a second one ends rpclab at once
 		interrupt(errInterrupted)
 	}()
-	os.Exit((&app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}).run(ctx, os.Args[1:]))
+	os.Exit(a.run(ctx, os.Args[1:]))
 }
 
 func (a *app) run(ctx context.Context, args []string) int {

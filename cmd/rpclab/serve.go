@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"net"
+	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/scenario"
@@ -45,9 +48,22 @@ func (a *app) serveCommand() *cobra.Command {
 				request, _ := chosen.Request(bound, call, scenario.DefaultSize, 0) // both are valid
 				fmt.Fprintln(a.stdout, request.URL)
 			}
+			// The others need a file: a schema, or an encoded message.
+			if echo, _ := chosen.Request(bound, "echo", 0, 0); !echo.Binary && echo.Thrift == nil {
+				fmt.Fprintln(a.stderr, "Try:", callLine(echo))
+			}
 		})
 	}
 	return command
+}
+
+// callLine returns the command that sends a request.
+func callLine(request stack.Request) string {
+	words := []string{"rpclab", "call", request.URL, "-d", string(request.Data)}
+	for _, key := range slices.Sorted(maps.Keys(request.Keys)) {
+		words = append(words, "--"+key+"="+request.Keys[key])
+	}
+	return shellquote.Join(words...)
 }
 
 func listenAddress(address string) (string, error) {

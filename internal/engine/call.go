@@ -98,6 +98,7 @@ func (r *run) resend(c *call, outcome *protocol.Outcome, refused bool) {
 	}
 	r.streams.discard(r, c)
 	c.resends++
+	c.Resent = true
 	c.conn, c.queued = nil, true
 	r.waiting.pushFront(&c.inWaiting)
 }

@@ -84,7 +84,9 @@ func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []i
 		if p.Ready.Address != "" && accepts(ctx, p.Ready.Address) == nil { // or we would measure a stranger
 			return fmt.Errorf("cannot start %s: something already listens on %s", title(p.Name), p.Ready.Address)
 		}
-		started, err := process.Start(spec(title(p.Name), p.Start, p.Env, cpus))
+		command := spec(title(p.Name), p.Start, p.Env, cpus)
+		command.Sought = p.Ready.Log
+		started, err := process.Start(command)
 		if err != nil {
 			return err
 		}
@@ -130,7 +132,7 @@ func await(ctx context.Context, started *process.Process, p scenario.Service) er
 			return answers(ctx, ready.URL)
 		case ready.Command.Args != nil:
 			return process.Run(ctx, spec("the ready command", ready.Command, p.Env, nil))
-		case !strings.Contains(started.LogTail(), ready.Log):
+		case !started.Logged():
 			return fmt.Errorf("its log does not say %q", ready.Log)
 		}
 		return nil

@@ -78,8 +78,9 @@ func (g *GhzCall) variables(uuidKey uint64) map[string]function {
 	constant := func(text string, kind feed.Kind) function {
 		return function{kind: kind, append: func(_ *Renderer, dst []byte, _ arguments) []byte { return append(dst, text...) }}
 	}
-	workerID := integer(func(r *Renderer) int64 { return int64(r.values.worker) })
-	workerID.kind = feed.String
+	workerID := function{kind: feed.String, append: func(r *Renderer, dst []byte, _ arguments) []byte {
+		return fmt.Appendf(dst, "g%dc%d", r.values.Seat, r.values.worker)
+	}}
 	return map[string]function{
 		"WorkerID":           workerID,
 		"RequestNumber":      functions["counter"],

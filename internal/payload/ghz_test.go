@@ -10,7 +10,7 @@ var ghzCall = &GhzCall{"shop.Orders.Get", "Get", "Orders", "Query", "Order", fal
 
 func TestGhzDialect(t *testing.T) {
 	for template, want := range map[string]string{
-		`{{.WorkerID}} {{.RequestNumber}} {{.FullyQualifiedName}} {{.MethodName}} {{.ServiceName}}`: `0 0 shop\.Orders\.Get Get Orders`,
+		`{{.WorkerID}} {{.RequestNumber}} {{.FullyQualifiedName}} {{.MethodName}} {{.ServiceName}}`: `g0c0 0 shop\.Orders\.Get Get Orders`,
 		`{{.InputName}} {{.OutputName}} {{.IsClientStreaming}} {{.IsServerStreaming}}`:              `Query Order false true`,
 		`{{if .IsClientStreaming}}a{{else}}b{{end}}`:                                                `b`,
 		`{{.TimestampUnix}} {{.TimestampUnixMilli}} {{.TimestampUnixNano}}`:                         `\d{10} \d{13} \d{19}`,

@@ -17,6 +17,9 @@ var standIn = feed.Value{Text: "1000", Kind: feed.String}
 
 // Values are all that one call's bytes depend on. Keep them to send the call again.
 type Values struct {
+	// Seat tells apart the calls that one worker has in flight. The caller sets it.
+	Seat int32
+
 	number  int64
 	drawnAt int64   // Unix nanoseconds; 0 unless the request uses the time
 	rows    []int32 // for each of the source's feeds

@@ -34,6 +34,7 @@ type Spec struct {
 	Dir     string   // empty for rpclab's own
 	Env     []string // each "KEY=VALUE", added to rpclab's own
 	CPUs    []int    // nil for all of [Cores], even while rpclab itself is pinned
+	Sought  string   // text for [Process.Logged] to look for
 }
 
 // Process is a started command and its children. When the command ends, they are stopped.
@@ -60,6 +61,7 @@ func Start(spec Spec) (*Process, error) {
 	cmd.Dir = spec.Dir
 	cmd.Env = append(cmd.Environ(), spec.Env...)
 	p := &Process{name: spec.Name, cmd: cmd, exited: make(chan struct{})}
+	p.log.sought = []byte(spec.Sought)
 
 	started := make(chan error)
 	go p.supervise(spec.CPUs, started)
@@ -157,6 +159,9 @@ func (p *Process) ExitError() error {
 	}
 	return p.withLog(fmt.Errorf("%s ended (%w)", p.name, p.waitErr))
 }
+
+// Logged reports whether the command has printed its spec's Sought.
+func (p *Process) Logged() bool { return p.log.hasSought() }
 
 // LogTail returns the last lines of standard output and error, fit to print on a terminal.
 func (p *Process) LogTail() string { return p.log.String() }

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"bytes"
 	"strings"
 	"sync"
 	"unicode"
@@ -16,16 +17,26 @@ const (
 type tail struct {
 	mu   sync.Mutex
 	text []byte
+	// sought is looked for in all that passes, as the end may soon have moved on.
+	sought []byte
+	found  bool
 }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.text = append(t.text, p[max(len(p)-tailBytes, 0):]...)
+	t.text = append(t.text, p...)
+	t.found = t.found || bytes.Contains(t.text, t.sought)
 	if extra := len(t.text) - tailBytes; extra > 0 {
 		t.text = append(t.text[:0], t.text[extra:]...)
 	}
 	return len(p), nil
+}
+
+func (t *tail) hasSought() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.found || len(t.sought) == 0
 }
 
 // String returns the last lines, without the control characters that would steer a terminal.

@@ -118,6 +118,8 @@ type Call struct {
 	// Values belongs to the protocol. It starts as nil, survives a resend, and passes to the call
 	// that follows this one.
 	Values any
+	// Resent is true if the call has been started before.
+	Resent bool
 	// Blocked is the time for which flow control held the call back. The session adds to it.
 	Blocked time.Duration
 	// Handle is the session's own name for the call, and Slot the engine's.

@@ -26,6 +26,9 @@ var conditions = []condition{
 	{[]string{"method"}, "HTTP", (*options).overHTTP},
 	{[]string{"delimited"}, "a binary-file", func(o *options) bool { return o.Binary }},
 	{[]string{"proto", "protoset", "reflect-header", "delimited"}, "gRPC", schemeIs("grpc", "connect")},
+	{[]string{"streams"}, "gRPC in another codec, without a schema", func(o *options) bool {
+		return schemeIs("grpc")(o) && o.Codec != "" && o.Codec != "proto" && o.Proto == nil && o.Protoset == nil
+	}},
 	{[]string{"import-path"}, "a proto or a thrift file", func(o *options) bool { return o.Proto != nil || o.Thrift.File != "" }},
 	{[]string{"reflect-header"}, "reflection, which a proto or protoset replaces", func(o *options) bool { return o.Proto == nil && o.Protoset == nil }},
 	{[]string{"query", "query-file", "operation", "persisted"}, "GraphQL", schemeIs("graphql")},

@@ -33,6 +33,8 @@ var schemes = map[string]scheme{
 type Dialect struct {
 	// Codec is in lower case. Each protocol says which it has.
 	Codec string
+	// Streams says who streams, where no schema does: "server", "client" or "both".
+	Streams string
 
 	Query, Operation string
 	Persisted        bool
@@ -58,6 +60,8 @@ const TopicProtocol = "Other protocols"
 var protocolCallKeys = topic(TopicProtocol, CallScope, []Key{
 	{Name: "codec", Arg: "NAME", Help: "how messages are encoded: msgpack for HTTP; proto, json or text for gRPC-Web and Connect; binary, compact or json for Thrift; a content subtype for gRPC",
 		set: to(lowerWord, func(o *options) *string { return &o.Codec })},
+	{Name: "streams", Arg: "WHO", Help: "who streams on a gRPC method that has no schema: server, client or both (neither)",
+		set: to(oneOf("server", "client", "both"), func(o *options) *string { return &o.Streams })},
 	{Name: "query", Arg: "TEXT", family: "query", Help: "a GraphQL document; the data is its variables",
 		set: to(word, func(o *options) *string { return &o.Query })},
 	{Name: "query-file", Arg: "FILE", family: "query", set: setQueryFile, Help: "the same from a file"},

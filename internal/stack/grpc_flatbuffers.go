@@ -29,9 +29,12 @@ func grpcFlatBuffers() Stack {
 				b = flatbuffers.NewBuilder(0)
 				b.Finish(fb.FromPlain(message).Pack(b))
 			}
-			return Request{URL: "grpc://" + address + "/fb.Stack/" + methods[call], Data: b.FinishedBytes(), Binary: true}
+			keys := map[string]string{"codec": "flatbuffers"}
+			if who := map[string]string{callServerStream: "server", callClientStream: "client", callBidiStream: "both"}[call]; who != "" {
+				keys["streams"] = who
+			}
+			return Request{URL: "grpc://" + address + "/fb.Stack/" + methods[call], Data: b.FinishedBytes(), Binary: true, Keys: keys}
 		},
-		keys: map[string]string{"codec": "flatbuffers"},
 	}
 }
 

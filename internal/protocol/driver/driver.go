@@ -63,3 +63,6 @@ func Fault(call *scenario.Call, err error) error {
 	}
 	return scenario.Errorf("call %s: %w", call.Name, err)
 }
+
+// AlwaysShared is Driver.Shared for a protocol whose calls always share connections.
+func AlwaysShared(*scenario.Group) bool { return true }

@@ -130,14 +130,17 @@ func (b *Builder) Begin(call *protocol.Call, request *wire.Request) (*payload.Va
 	if b.renderer == nil {
 		return nil, nil
 	}
-	earlier, _ := call.Values.(*payload.Values)
-	values, err := b.renderer.Draw(earlier)
+	values, _ := call.Values.(*payload.Values)
+	var err error
+	if !call.Resent || values == nil {
+		values, err = b.renderer.Draw(values)
+	}
 	if err != nil && errors.Is(err, payload.ErrExhausted) {
 		return nil, outOfData{err}
 	} else if err != nil {
 		return nil, err
 	}
-	call.Values = values
+	call.Values, values.Seat = values, call.Slot
 	if err = b.fill(request, values); b.hide != nil {
 		b.hide(b.secretsOf(request))
 	}

@@ -58,7 +58,7 @@ func (d *dialect) driver(description string, schemes ...string) driver.Driver {
 		ALPN: http.ALPN, Shared: http.Shared, Prepare: d.prepare, Check: d.check, Describe: d.describe,
 	}
 	if d == native {
-		made.ALPN, made.Shared = func(*scenario.Group) string { return "h2" }, func(*scenario.Group) bool { return true }
+		made.ALPN, made.Shared = func(*scenario.Group) string { return "h2" }, driver.AlwaysShared
 	}
 	return made
 }

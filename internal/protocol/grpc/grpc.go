@@ -155,6 +155,8 @@ func (c *client) newKind(d *dialect, schema *protoschema.Schema, call scenario.C
 		name, described = k.method.Path(), ghzCall(k.method)
 	} else if strings.Count(name, "/") != 2 || strings.HasSuffix(name, "/") {
 		return nil, errors.New("the URL must end in /pkg.Service/Method")
+	} else if call.Streams != "" {
+		described.IsClientStreaming, described.IsServerStreaming = call.Streams != "server", call.Streams != "client"
 	}
 	k.flow = protocol.Flow{ClientStreams: described.IsClientStreaming, ServerStreams: described.IsServerStreaming}
 	if err := c.admitFlow(k, &call, name); err != nil {
@@ -187,8 +189,8 @@ func (c *client) newKind(d *dialect, schema *protoschema.Schema, call scenario.C
 // admitFlow refuses a stream that the protocol or the transport lacks, and keys for one that the method lacks.
 func (c *client) admitFlow(k *kind, call *scenario.Call, name string) error {
 	switch {
-	case k.method == nil:
-		return driver.NoStream(call, "without --proto or --protoset a call in another codec is unary")
+	case k.method == nil && call.Streams == "":
+		return driver.NoStream(call, "without a schema or --streams a call in another codec is unary")
 	case k.flow.ClientStreams && k.dialect == web:
 		return fmt.Errorf("%s takes a client stream, which gRPC-Web does not have", name)
 	case k.flow.ClientStreams && !c.transport.Shared:

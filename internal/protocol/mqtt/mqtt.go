@@ -26,6 +26,7 @@ import (
 // Driver is the protocol.
 var Driver = piped.Driver(driver.Driver{
 	Name: "mqtt", Description: "MQTT 5, from publishing to receiving", Schemes: []string{"mqtt", "mqtts"}, Prepare: prepare,
+	Shared: driver.AlwaysShared,
 })
 
 // statusLost is that of a call that passed its deadline.

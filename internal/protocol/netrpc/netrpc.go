@@ -28,7 +28,7 @@ import (
 // Driver is the protocol.
 var Driver = piped.Driver(driver.Driver{
 	Name: "netrpc", Description: "Go's net/rpc, with gob over TCP or HTTP",
-	Schemes: []string{"netrpc", "netrpcs", "netrpc+http", "netrpc+https"}, Prepare: prepare,
+	Schemes: []string{"netrpc", "netrpcs", "netrpc+http", "netrpc+https"}, Prepare: prepare, Shared: driver.AlwaysShared,
 })
 
 // statusError is that of a reply with an error.

@@ -71,7 +71,7 @@ func start(t *testing.T) (b pipedtest.Bench, shop *Shop, server *rpc.Server, url
 
 func TestCountsEqualTheServers(t *testing.T) {
 	b, shop, server, url := start(t)
-	b.Run(statuses{"OK": 600}, url, "requests: 600", "calls:",
+	b.Run(statuses{"OK": 600}, url, "requests: 600", "connections: 1", "calls:",
 		"  constant: {path: Shop.Echo, data: {ID: 1, Lines: [{Price: 1.5}]}}",
 		"  templated: {path: Shop.Echo, data: {id: '{{randomInt 2 3}}'}, arg-type: "+orderType+"}",
 		"  loose: {path: Shop.Loose}")

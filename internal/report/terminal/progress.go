@@ -57,7 +57,7 @@ func (p *Progress) Show(s Status) {
 	line := s.line(room)
 	// Spaces wipe the earlier line, since not every Windows console knows escape sequences.
 	fmt.Fprint(p.w, "\r"+pad(line, min(p.shown, room)))
-	p.shown = uniseg.StringWidth(line)
+	p.shown = max(p.shown, uniseg.StringWidth(line))
 }
 
 // Clear wipes the line. Call it before printing anything else.

@@ -102,7 +102,7 @@ func TestProgressOverwritesItself(t *testing.T) {
 	p.Show(Status{Label: "a", Done: 1})
 	p.Clear()
 	p.Clear()
-	want := "\rlonger    0%  0.0 s  0 ok" + "\ra  100%  0.0 s  0 ok     " + "\r" + strings.Repeat(" ", 22) + "\r"
+	want := "\rlonger    0%  0.0 s  0 ok" + "\ra  100%  0.0 s  0 ok     " + "\r" + strings.Repeat(" ", 27) + "\r"
 	if screen.String() != want {
 		t.Errorf("got %q, want %q", screen.String(), want)
 	}

@@ -36,7 +36,9 @@ var errUnasked = errors.New("the server sent bytes that answer no request")
 
 func (s *session) Receive(data []byte) (err error) {
 	for len(data) > 0 {
-		if s.call == nil {
+		if s.call == nil && !s.reused && !bytes.HasPrefix(data, []byte("HTTP/")) { // a server that speaks first
+			return notHTTP(data)
+		} else if s.call == nil {
 			return errUnasked
 		}
 		s.begun = true
