@@ -124,6 +124,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		if !o.cases.MatchString(c.name) {
 			continue
 		}
+		stolenSince := watchSteal()
 		samples, err := runCase(ctx, r, c, o, programs, stderr)
 		if err != nil {
 			return err
@@ -131,6 +132,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		if len(samples) > 0 {
 			outcomes = append(outcomes, outcome{c, samples})
 			writeCase(stdout, outcome{c, samples})
+			if stolen := stolenSince(); stolen > mostStolen {
+				fmt.Fprintf(stdout, "\n**Run this case again:** the hypervisor took %.0f%% of the cores' time.\n", 100*stolen)
+			}
 		}
 	}
 	if program := programs[rpclab.name]; program != "" && o.cases.MatchString(stacksCase) {

@@ -40,7 +40,8 @@ func parseCSV(text []byte, extension string) (*Table, error) {
 		}
 	}
 	separators := bytes.Count(text, []byte(string(layout.separator)))
-	b.reserve(separators+bytes.Count(text, []byte("\n"))+1, len(text)-separators)
+	lines := bytes.Count(text, []byte("\n")) + 1
+	b.reserve(lines, separators+lines, len(text)-separators)
 	firstLine, lastLine, err := addRows(b, rows, header)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 // parseJSONLines reads one object from each line. The columns are all the keys that any line has.
 func parseJSONLines(text []byte) (*Table, error) {
 	b := newBuilder()
-	b.reserve(bytes.Count(text, []byte(`":`)), len(text)/2)
+	b.reserve(bytes.Count(text, []byte("\n"))+1, bytes.Count(text, []byte(`":`)), len(text)/2)
 	columns := map[string]int{}
 	var lastLine []int // for each column, the last line that had it
 	number := 0

@@ -193,8 +193,9 @@ func newBuilder() *builder {
 	return &builder{table: Table{rows: []uint32{0}}}
 }
 
-// reserve makes room for so many cells and bytes of text, which spares the copies of growing.
-func (b *builder) reserve(cells, size int) {
+// reserve makes room for so many rows, cells and bytes of text, which spares the copies of growing.
+func (b *builder) reserve(rows, cells, size int) {
+	b.table.rows = slices.Grow(b.table.rows, rows)
 	b.table.cells = slices.Grow(b.table.cells, cells)
 	b.text.Grow(size)
 }
