@@ -40,7 +40,7 @@ type Reply struct {
 // AsHTTP shows content, which is the body or its JSON form, and judges the call by its status and its checks.
 func (r *Reply) AsHTTP(content []byte) *protocol.Outcome {
 	if r.Show(content); !r.Accepted {
-		return r.Failure(content, func() *protocol.Outcome { return r.refusal(content) })
+		return r.Failure(content, func() *protocol.Outcome { return r.Refusal(content) })
 	}
 	if failure := r.Check(content, r.Values, r.Request); failure != nil {
 		return failure
@@ -69,7 +69,8 @@ func (r *Reply) statusLine() string {
 	return strings.TrimSpace(strconv.Itoa(r.Status) + " " + nethttp.StatusText(r.Status))
 }
 
-func (r *Reply) refusal(content []byte) *protocol.Outcome {
+// Refusal describes the reply as a failure by its HTTP status.
+func (r *Reply) Refusal(content []byte) *protocol.Outcome {
 	outcome := &protocol.Outcome{Status: strconv.Itoa(r.Status), Error: r.statusLine(), Reply: r.Sample(content, r.Request)}
 	if len(r.ExpectStatus) > 0 {
 		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(r.ExpectStatus, " or "))

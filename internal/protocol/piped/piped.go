@@ -24,17 +24,22 @@ const OK = "OK"
 
 // Driver completes d for a protocol that needs no server to prepare its calls.
 func Driver(d driver.Driver) driver.Driver {
-	d.ALPN = func(g *scenario.Group) string {
-		if g.Scheme == "wss" || strings.HasSuffix(g.Scheme, "+https") {
-			return "http/1.1"
-		}
-		return ""
+	if d.ALPN == nil {
+		d.ALPN = handshakeALPN
 	}
 	d.Check = func(ctx context.Context, setup *driver.Setup) error {
 		_, err := d.Prepare(ctx, setup)
 		return err
 	}
 	return d
+}
+
+// handshakeALPN asks for HTTP/1.1 where a connection opens with a request in it.
+func handshakeALPN(g *scenario.Group) string {
+	if g.Scheme == "wss" || strings.HasSuffix(g.Scheme, "+https") {
+		return "http/1.1"
+	}
+	return ""
 }
 
 // Each prepares the group's calls, and blames the call for a fault.

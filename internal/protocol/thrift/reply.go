@@ -24,6 +24,9 @@ var applicationStatuses = []string{
 	"INTERNAL_ERROR", "PROTOCOL_ERROR", "INVALID_TRANSFORM", "INVALID_PROTOCOL", "UNSUPPORTED_CLIENT_TYPE",
 }
 
+// windowSize is how much a reader takes in at a time.
+const windowSize = 16 << 10
+
 // reader reads replies from one place.
 type reader struct {
 	input
@@ -46,7 +49,7 @@ func newReader(c *codec, from io.Reader, window []byte) *reader {
 type reply struct {
 	status string
 	// content is the text of a TApplicationException, and otherwise JSON: a declared exception, or
-	// the returned value if the kind converts it.
+	// the returned value if it is checked or shown.
 	content     []byte
 	application bool
 }
@@ -92,7 +95,7 @@ func (r *reader) message(call *flight) (got reply, _ error) {
 		got = reply{status: applicationStatuses[number], content: []byte(text), application: true}
 	default:
 		var result thriftschema.Result
-		result, err = r.decoder.Result(call.method, call.converts)
+		result, err = r.decoder.Result(call.method, call.Checks != nil || call.transcript != nil)
 		if got.status, got.content = cmp.Or(result.Exception, statusOK), result.JSON; result.Missing {
 			got = reply{
 				status: applicationStatuses[thrift.MISSING_RESULT], application: true,
@@ -118,16 +121,16 @@ func notThrift(start [4]byte) error {
 }
 
 // judge gives the outcome of a call, and shows its reply if there is a transcript.
-func (f *flight) judge(got reply, transcript driver.Transcript) *protocol.Outcome {
-	if transcript != nil {
-		if transcript.Field(":status", got.status); !got.application {
-			transcript.Message(got.content)
+func (f *flight) judge(got reply) *protocol.Outcome {
+	if f.transcript != nil {
+		if f.transcript.Field(f.statusField, got.status); !got.application {
+			f.transcript.Message(got.content)
 		}
 	}
 	if success := f.accepted[got.status]; success != nil {
 		return cmp.Or(f.Check(got.content, f.values, &f.written), success)
 	}
-	return f.builder.LastFailure.Outcome(slices.Index(f.statuses, got.status), got.content, func() *protocol.Outcome { return f.failure(got) })
+	return f.lastFailure.Outcome(slices.Index(f.statuses, got.status), got.content, func() *protocol.Outcome { return f.failure(got) })
 }
 
 func (f *flight) failure(got reply) *protocol.Outcome {

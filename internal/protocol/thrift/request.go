@@ -1,6 +1,7 @@
 package thrift
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -13,31 +14,60 @@ import (
 
 const firstSequence = 1
 
-// flight is a call from its start to its end. Its memory serves call after call.
+// flight is what judging a call's reply takes.
 type flight struct {
 	*kind
-	builder  *driver.Builder
-	values   *payload.Values
-	sequence int32
+	*driver.Template
+	lastFailure *driver.LastFailure
+	values      *payload.Values
+	sequence    int32
+	// statusField is what a transcript calls the status. HTTP shows one of its own.
+	statusField string
 	// written is the request with templated data as JSON, in which a reply's credentials can be found.
 	written wire.Request
-	built   []byte // a templated message
 }
 
-// begin returns the call's message, with the first sequence id, and the tail of that.
-func (f *flight) begin(w *worker, call *protocol.Call) (message, tail []byte, err error) {
-	f.kind, f.builder = w.kinds[call.Kind], w.builders[call.Kind]
+// compiled is a kind of call, ready for TCP.
+type compiled struct {
+	template *driver.Template
+	// tail is what follows a request's head. It is nil if the data is templated.
+	tail []byte
+}
+
+// compile encodes the data once, to keep if it is constant, and otherwise to find its faults early.
+func (c *client) compile(k *kind) (made compiled, err error) {
+	if made.template, err = c.setup.Compile(k.call, k.shape); err != nil {
+		return made, err
+	}
+	_, data, err := made.template.Preview()
+	if err != nil {
+		return made, err
+	}
+	message, head, err := newWriter(c.codec).message(k, data)
+	if err != nil && !made.template.Body.UsesSaved() { // the preview's stand-in may not fit the field
+		return made, err
+	}
+	if _, constant := made.template.Body.Constant(); constant {
+		made.tail = bytes.Clone(message[head:])
+	}
+	return made, nil
+}
+
+// begin makes the call the session's flight, and returns the tail of its request.
+func (s *session) begin(call *protocol.Call) (tail []byte, err error) {
+	f, builder := &s.flight, s.builders[call.Kind]
+	f.kind, f.Template, f.lastFailure = s.kinds[call.Kind], builder.Template, &builder.LastFailure
 	data := f.written.Body[:0]
-	f.values, err = f.builder.Begin(call, &f.written)
-	if f.written.Body = data; err != nil || f.message != nil {
-		return f.message, f.tail, err
+	f.values, err = builder.Begin(call, &f.written)
+	if f.written.Body, tail = data, s.compiled[call.Kind].tail; err != nil || tail != nil {
+		return tail, err
 	}
-	if f.written.Body, err = f.builder.AppendBody(data, f.values, 0); err != nil {
-		return nil, nil, err
+	if f.written.Body, err = builder.AppendBody(data, f.values, 0); err != nil {
+		return nil, err
 	}
-	message, head, err := w.writer.message(f.kind, f.written.Body)
-	f.built = append(f.built[:0], message...)
-	return f.built, f.built[head:], err
+	message, head, err := s.writer.message(f.kind, f.written.Body)
+	s.built = append(s.built[:0], message[head:]...)
+	return s.built, err
 }
 
 // writer encodes requests, in two parts: a head with the sequence id, and a tail that calls can share.

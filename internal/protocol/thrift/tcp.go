@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"rpclab/internal/protocol"
+	"rpclab/internal/protocol/driver"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/pull"
 )
@@ -19,8 +20,21 @@ var errUnasked = &protocol.Fault{Status: protocol.StatusMalformed, Text: "the se
 // tcpClient sends messages on the socket itself, each after its size if framed.
 type tcpClient struct {
 	*client
+	compiled []compiled // by kind
 	framed   bool
 	answered atomic.Bool // the server has sent a reply that we could read
+}
+
+func (c *client) prepareTCP() (protocol.Client, error) {
+	t := &tcpClient{client: c, framed: c.setup.Thrift.Framing != "buffered"}
+	for _, k := range c.kinds {
+		made, err := c.compile(k)
+		if err != nil {
+			return nil, driver.Fault(k.call, err)
+		}
+		t.compiled = append(t.compiled, made)
+	}
+	return t, nil
 }
 
 // framings returns the framing in use, and the other.
@@ -49,17 +63,26 @@ func (c *tcpClient) Traits() protocol.Traits {
 	}
 }
 
-func (c *tcpClient) NewWorker() protocol.Worker { return tcpWorker{c, c.newWorker()} }
+func (c *tcpClient) NewWorker() protocol.Worker {
+	w := &tcpWorker{tcpClient: c, writer: newWriter(c.codec), window: make([]byte, windowSize)}
+	for _, made := range c.compiled {
+		w.builders = append(w.builders, made.template.NewBuilder())
+	}
+	return w
+}
 
+// tcpWorker holds what the sessions of one engine worker share.
 type tcpWorker struct {
 	*tcpClient
-	worker *worker
+	builders []*driver.Builder
+	writer   *writer
+	window   []byte // for its readers
 }
 
 // session is one TCP connection. Its replies are read by a coroutine, as a buffered one has no
 // length: only parsing it shows where it ends.
 type session struct {
-	tcpWorker
+	*tcpWorker
 	conn   protocol.Conn
 	pipe   *pull.Pipe
 	reused bool
@@ -67,28 +90,29 @@ type session struct {
 
 	call    *protocol.Call // nil between calls
 	flight  flight
+	built   []byte // a templated tail
 	unsent  []byte // of the request's tail
 	begun   bool   // some of the reply has come
 	reply   reply
 	replied bool
 }
 
-func (w tcpWorker) Open(conn protocol.Conn) protocol.Session {
-	s := &session{tcpWorker: w, conn: conn}
+func (w *tcpWorker) Open(conn protocol.Conn) protocol.Session {
+	s := &session{tcpWorker: w, conn: conn, flight: flight{statusField: ":status"}}
 	s.pipe = pull.Start(conn, s.readReplies)
 	conn.Allow(1)
 	return s
 }
 
 func (s *session) Start(call *protocol.Call) {
-	_, tail, err := s.flight.begin(s.worker, call)
+	tail, err := s.begin(call)
 	if err != nil {
 		s.conn.Finish(call, wire.Unbuilt(err))
 		return
 	}
 	s.call, s.unsent, s.begun = call, tail, false
 	s.flight.sequence = s.flight.sequence%math.MaxInt32 + 1
-	head := s.worker.writer.head(s.flight.kind, s.flight.sequence)
+	head := s.writer.head(s.flight.kind, s.flight.sequence)
 	if s.framed {
 		_, _ = s.conn.Write(binary.BigEndian.AppendUint32(s.prefix[:0], uint32(len(head)+len(tail))))
 	}
@@ -126,7 +150,7 @@ func (s *session) Receive(data []byte) error {
 	if err != nil || len(s.unsent) > 0 {
 		s.conn.Retire()
 	}
-	s.finish(s.flight.judge(s.reply, s.setup.Transcript))
+	s.finish(s.flight.judge(s.reply))
 	return nil
 }
 
@@ -137,7 +161,7 @@ func (s *session) finish(outcome *protocol.Outcome) {
 }
 
 func (s *session) readReplies(pipe *pull.Pipe) error {
-	r := newReader(s.codec, pipe, s.worker.window)
+	r := newReader(s.codec, pipe, s.window)
 	for {
 		err := s.unframe(r.source)
 		if err == nil {

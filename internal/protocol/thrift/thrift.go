@@ -6,7 +6,6 @@
 package thrift
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -18,21 +17,18 @@ import (
 	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	carrier "rpclab/internal/protocol/http"
+	"rpclab/internal/protocol/http"
+	"rpclab/internal/protocol/piped"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spell"
 )
 
 // Driver is the protocol.
-var Driver = driver.Driver{
+var Driver = piped.Driver(driver.Driver{
 	Name: "thrift", Description: "Thrift, in binary, compact or JSON, over TCP or HTTP",
 	Schemes: []string{"thrift", "thrifts", "thrift+http", "thrift+https"},
-	ALPN:    alpn, Shared: carrier.Shared, Prepare: prepare, Describe: describe,
-	Check: func(ctx context.Context, setup *driver.Setup) error {
-		_, err := prepare(ctx, setup)
-		return err
-	},
-}
+	ALPN:    alpn, Shared: http.Shared, Prepare: prepare, Describe: describe,
+})
 
 // client is a group's calls, prepared for either transport.
 type client struct {
@@ -43,15 +39,13 @@ type client struct {
 
 // kind is one of the group's calls, prepared.
 type kind struct {
-	*driver.Template
+	call   *scenario.Call
+	shape  driver.Shape
 	method *thriftschema.Method
 	// name is the method as a request gives it.
 	name string
-	// message is the request with the first sequence id, and tail what follows its head. Both are
-	// nil if the data is templated.
-	message, tail []byte
-	// converts is true if a returned value is wanted as JSON.
-	converts bool
+	// transcript is nil under load.
+	transcript driver.Transcript
 	// statuses are all that a reply can have, and accepted holds the outcome of each that is a success.
 	statuses []string
 	accepted map[string]*protocol.Outcome
@@ -71,9 +65,9 @@ func prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) 
 		}
 	}
 	if overHTTP(setup.Group) {
-		return httpClient{c}, nil
+		return c.prepareHTTP(ctx)
 	}
-	return &tcpClient{client: c, framed: setup.Thrift.Framing != "buffered"}, nil
+	return c.prepareTCP()
 }
 
 func loadSchema(ctx context.Context, setup *driver.Setup) (schema *thriftschema.Schema, err error) {
@@ -128,19 +122,16 @@ func (c *client) add(schema *thriftschema.Schema, call *scenario.Call) error {
 	if c.codec = cmp.Or(c.codec, codec); codec != c.codec {
 		return errors.New("codec: calls that share connections must share a codec")
 	}
-	k := &kind{method: at.method, name: at.method.Name}
+	k := &kind{call: call, method: at.method, name: at.method.Name, transcript: c.setup.Transcript}
 	if c.setup.Thrift.Multiplexed {
 		k.name = at.service.Name + ":" + k.name
 	}
-	if k.Template, err = c.setup.Compile(call, driver.Shape{
-		Method: "POST", Path: cmp.Or(at.path, "/") + at.query, Defaults: httpFields, HTTP1: !carrier.Shared(c.setup.Group), Body: payload.JSON,
+	k.shape = driver.Shape{
+		Path: cmp.Or(at.path, "/") + at.query, Body: payload.JSON,
 		Ghz: payload.GhzCall{FullyQualifiedName: at.service.Name + "." + at.method.Name, MethodName: at.method.Name, ServiceName: at.service.Name},
-	}); err != nil {
-		return err
 	}
-	k.converts = k.Checks != nil || c.setup.Transcript != nil
 	c.kinds = append(c.kinds, k)
-	return cmp.Or(k.expect(call.ExpectStatus), k.encodeData(codec))
+	return k.expect(call.ExpectStatus)
 }
 
 func (k *kind) expect(statuses []string) error {
@@ -156,38 +147,4 @@ func (k *kind) expect(statuses []string) error {
 		k.accepted[status] = &protocol.Outcome{Status: status}
 	}
 	return nil
-}
-
-// encodeData encodes the data once, to keep if it is constant, and otherwise to find its faults early.
-func (k *kind) encodeData(c *codec) error {
-	_, data, err := k.Preview()
-	if err != nil {
-		return err
-	}
-	message, head, err := newWriter(c).message(k, data)
-	if err != nil && !k.Body.UsesSaved() { // the preview's stand-in may not fit the field
-		return err
-	}
-	if _, constant := k.Body.Constant(); constant {
-		k.message = bytes.Clone(message)
-		k.tail = k.message[head:]
-		k.Head.Fields = append(k.Head.Fields, contentLength(k.message))
-	}
-	return nil
-}
-
-// worker holds what the calls of one engine worker share, on either transport.
-type worker struct {
-	*client
-	builders []*driver.Builder
-	writer   *writer
-	window   []byte // for its readers
-}
-
-func (c *client) newWorker() *worker {
-	w := &worker{client: c, writer: newWriter(c.codec), window: make([]byte, 16<<10)}
-	for _, k := range c.kinds {
-		w.builders = append(w.builders, k.NewBuilder())
-	}
-	return w
 }

@@ -19,15 +19,11 @@ import (
 )
 
 // Driver is the protocol.
-var Driver = driver.Driver{
+var Driver = piped.Driver(driver.Driver{
 	Name: "webtransport", Description: "WebTransport, as request and reply or held open", Schemes: []string{"webtransport"},
 	ALPN: func(*scenario.Group) string { return h3.ALPN }, Shared: driver.AlwaysShared,
 	Prepare: prepare,
-	Check: func(ctx context.Context, setup *driver.Setup) error {
-		_, err := prepare(ctx, setup)
-		return err
-	},
-}
+})
 
 type client struct {
 	setup     *driver.Setup
