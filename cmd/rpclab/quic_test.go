@@ -102,6 +102,74 @@ func TestHTTP3FaultsAreCounted(t *testing.T) {
 	}
 }
 
+// startHTTP3InTurns gives each connection a server of its own, which a call can have stop.
+func startHTTP3InTurns(t *testing.T, handle func(nthOfConnection int64, server *http3.Server, conn *quic.Conn)) *quicServer {
+	certificates, socket := testserver.NewCertificates(t), listenUDP(t)
+	s := &quicServer{address: socket.LocalAddr().String(), caCert: certificates.CACert}
+	listener, err := quic.Listen(socket, http3.ConfigureTLSConfig(certificates.Server), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	go func() {
+		for {
+			conn, err := listener.Accept(t.Context())
+			if err != nil {
+				return
+			}
+			var calls atomic.Int64
+			server := new(http3.Server)
+			server.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				s.calls.Add(1)
+				handle(calls.Add(1), server, conn)
+				_, _ = io.WriteString(w, "done")
+			})
+			go func() { _ = server.ServeQUICConn(conn) }()
+		}
+	}()
+	return s
+}
+
+// The stock server also rejects the calls that cross its GOAWAY.
+func TestHTTP3GoAwayLosesNoCall(t *testing.T) {
+	sh := newShell(t)
+	server := startHTTP3InTurns(t, func(n int64, server *http3.Server, _ *quic.Conn) {
+		if n == 20 {
+			go func() { _ = server.Shutdown(t.Context()) }()
+		}
+	})
+	trial := sh.run(server.http3("/", "-d", "hello", "-n", "1500", "-c", "16", "-t", "1m")...)
+	wantEqual(t, "errors", trial.Errors, map[string]int{})
+	wantSuccesses(t, trial.Requests, 1500)
+	wantEqual(t, "the server's count", server.calls.Load(), 1500)
+	wantAtLeast(t, "connections", trial.Connections.Opened, 5)
+}
+
+func TestHTTP3ServerLeavesMidLoad(t *testing.T) {
+	sh := newShell(t)
+	server := startHTTP3InTurns(t, func(n int64, _ *http3.Server, conn *quic.Conn) {
+		if n == 10 {
+			_ = conn.CloseWithError(quic.ApplicationErrorCode(http3.ErrCodeExcessiveLoad), "")
+		}
+	})
+	trial := sh.run(server.http3("/", "-n", "50", "-c", "1", "-t", "1m")...)
+	wantEqual(t, "statuses", trial.Statuses, map[string]int{"200": 45, "closed": 5})
+	wantEqual(t, "the server's count", server.calls.Load(), 50)
+}
+
+func TestHTTP3RejectedCallsGoAgain(t *testing.T) {
+	sh := newShell(t)
+	server := startHTTP3(t, nil, func(n int64, w http.ResponseWriter, r *http.Request) {
+		if n%2 == 1 || r.URL.Path == "/never" {
+			w.(http3.HTTPStreamer).HTTPStream().CancelWrite(quic.StreamErrorCode(http3.ErrCodeRequestRejected))
+		}
+	})
+	wantSuccesses(t, sh.run(server.http3("/", "-n", "10", "-c", "1")...).Requests, 10)
+	wantEqual(t, "the server's count", server.calls.Load(), 20)
+	never := sh.start(append([]string{"run"}, server.http3("/never", "-n", "2")...)...).exits(exitFailed).trial()
+	wantEqual(t, "statuses", never.Statuses, map[string]int{"stream-reset": 2})
+}
+
 func TestHTTP3WrongSetUps(t *testing.T) {
 	sh := newShell(t)
 	server := startHTTP3(t, nil, func(int64, http.ResponseWriter, *http.Request) {})
@@ -113,18 +181,21 @@ func TestHTTP3WrongSetUps(t *testing.T) {
 	sh.refused(exitNotMeasured, []string{"run", "https://" + closed.LocalAddr().String(), "--http", "3", "--connect-timeout", "1s"}, "QUIC", "UDP")
 }
 
-// startWebTransport serves /lines, which answers each line with its number, and /reset and /empty.
+// startWebTransport serves /lines, which answers each line with its number, and /reset, /empty and /leave.
 func startWebTransport(t *testing.T) *quicServer {
 	certificates, socket := testserver.NewCertificates(t), listenUDP(t)
 	s := &quicServer{address: socket.LocalAddr().String(), caCert: certificates.CACert}
 	server := &webtransport.Server{H3: &http3.Server{TLSConfig: http3.ConfigureTLSConfig(certificates.Server)}}
-	answer := func(path string, stream *webtransport.Stream) {
+	answer := func(path string, session *webtransport.Session, stream *webtransport.Stream) {
 		s.calls.Add(1)
 		for n, lines := 1, bufio.NewScanner(stream); lines.Scan() && path == "/lines"; n++ {
 			_, _ = io.WriteString(stream, `{"n": `+strconv.Itoa(n)+`, "got": `+lines.Text()+"}\n")
 		}
-		if path == "/reset" {
+		switch path {
+		case "/reset":
 			stream.CancelWrite(7)
+		case "/leave":
+			_ = session.CloseWithError(1, "")
 		}
 		stream.Close()
 	}
@@ -136,7 +207,7 @@ func startWebTransport(t *testing.T) *quicServer {
 		for session, err := server.Upgrade(w, r); err == nil; {
 			var stream *webtransport.Stream
 			if stream, err = session.AcceptStream(session.Context()); err == nil {
-				go answer(r.URL.Path, stream)
+				go answer(r.URL.Path, session, stream)
 			}
 		}
 	})
@@ -156,6 +227,12 @@ func TestWebTransport(t *testing.T) {
 	held := sh.start(at("run", "/lines", "-n", "3", "--messages", "40")...).exits(exitDone).trial()
 	wantSuccesses(t, held.Requests, 3)
 	wantEqual(t, "messages", []int64{held.Stream.Sent, held.Stream.Received, held.Histograms.RoundTrip.Count()}, []int{120, 120, 120})
+
+	held = sh.start(at("run", "/lines", "-n", "3", "--hold", "500ms", "--message-rate", "10", "--expect-field", "got.id")...).exits(exitDone).trial()
+	wantSuccesses(t, held.Requests, 3)
+	wantAtLeast(t, "messages", held.Stream.Sent, 3)
+	wantEqual(t, "replies", held.Stream.Received, held.Stream.Sent)
+	wantEqual(t, "statuses", sh.start(at("run", "/leave", "-n", "3", "-c", "1", "--connections", "1", "--hold", "1m")...).exits(exitFailed).trial().Statuses, map[string]int{"closed": 3})
 
 	wantText(t, sh.start(at("call", "/lines")...).exits(exitDone).stdout.String(), `"id": 0`)
 	wantEqual(t, "statuses", sh.start(at("run", "/reset", "-n", "5")...).exits(exitFailed).trial().Statuses, map[string]int{"stream-reset": 5})

@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	"github.com/quic-go/quic-go"
+	"github.com/quic-go/quic-go/http3"
 	"github.com/quic-go/webtransport-go"
 
 	"rpclab/internal/protocol"
@@ -61,7 +62,8 @@ func (line) Explain(err error, begun bool) (*protocol.Outcome, bool) {
 	switch {
 	case errors.As(err, &reset):
 		err = &protocol.Fault{Status: protocol.StatusStreamReset, Text: fmt.Sprintf("the server reset the stream with code %d", reset.ErrorCode)}
-	case errors.As(err, new(*webtransport.SessionError)):
+	// The library gives an error of HTTP/3 where the request that holds the session has ended in any other way.
+	case errors.As(err, new(*webtransport.SessionError)), errors.As(err, new(*http3.Error)):
 		err = errSessionClosed
 	}
 	return protocol.Broken(h3.Fault(err), begun), false

@@ -47,7 +47,7 @@ func (f *flight) post(task func()) {
 			f.call.Blocked += time.Duration(f.blocked.Swap(0))
 			task()
 		}
-		return nil
+		return f.over()
 	})
 }
 

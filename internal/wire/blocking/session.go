@@ -20,7 +20,7 @@ type Line interface {
 	// Open starts a call, and may wait for the server to allow one. After an error the server has
 	// not seen the call, and the line takes no more.
 	Open(context.Context, *wire.Request) (Stream, error)
-	// Wait blocks until the line has ended, and returns why.
+	// Wait blocks until the line has ended, and returns why. No method of the line or its streams blocks after that.
 	Wait() error
 	// Explain returns the outcome for an error from the library. begun says whether any of the
 	// reply had come. refused is true if the server has said that it did not process the call.
@@ -57,7 +57,8 @@ type session struct {
 	conn    protocol.LibraryConn
 	ctx     context.Context
 	cancel  context.CancelFunc
-	line    Line // nil until it is ready
+	line    Line  // nil until it is ready
+	ended   error // nil until the line has
 	flights map[uint32]*flight
 	latest  uint32
 }
@@ -76,9 +77,23 @@ func (w *worker) Open(conn protocol.Conn) protocol.Session {
 			})
 			err = line.Wait()
 		}
-		s.conn.Post(func() error { return err })
+		s.conn.Post(func() error {
+			if s.ended = err; len(s.flights) > 0 {
+				s.conn.Retire()
+			}
+			return s.over()
+		})
 	}()
 	return s
+}
+
+// over returns why the line ended, once every call has told its own end. The news of the line can
+// overtake that of a call which was answered in full, or refused, just before.
+func (s *session) over() error {
+	if len(s.flights) > 0 {
+		return nil
+	}
+	return s.ended
 }
 
 func (s *session) Start(call *protocol.Call) {

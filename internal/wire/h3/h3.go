@@ -123,6 +123,9 @@ func Fault(err error) *protocol.Fault {
 		return &protocol.Fault{Status: protocol.StatusStreamReset, Text: "the server reset the stream: " + http3.ErrCode(reset.ErrorCode).String()}
 	case errors.As(err, &closed) && closed.Remote:
 		return &protocol.Fault{Status: protocol.StatusClosed, Text: "the server closed the connection: " + http3.ErrCode(closed.ErrorCode).String()}
+	// After a GOAWAY the library refuses calls, by an error without a type, and closes once it has none.
+	case closed != nil && http3.ErrCode(closed.ErrorCode) == http3.ErrCodeNoError, strings.HasSuffix(err.Error(), "graceful shutdown"):
+		return &protocol.Fault{Status: protocol.StatusClosed, Text: "the server is shutting down: it sent GOAWAY"}
 	case errors.As(err, &transport) && transport.ErrorCode.IsCryptoError():
 		return &protocol.Fault{Status: protocol.StatusTLS, Text: transport.Error(), Sign: protocol.WrongProtocol}
 	case errors.As(err, new(*quic.IdleTimeoutError)):
