@@ -184,3 +184,10 @@ func TestBadInput(t *testing.T) {
 	b.Refused("hold does not apply", "mqtt://127.0.0.1:1/a", "hold: 1s")
 	b.Refused(`the nearest is "NOT_AUTHORIZED"`, "mqtt://127.0.0.1:1/a", "expect-status: unauthorized")
 }
+
+func TestTLS(t *testing.T) {
+	b, address := start(t)
+	secure, trusted := pipedtest.BehindTLS(t, address)
+	b.Run(statuses{"OK": 200}, "mqtts://"+secure+"/a", trusted, "data: hello", "qos: 2", "requests: 200", "concurrency: 4")
+	b.Refused("--cacert", "mqtts://"+secure+"/a", "data: hello", "qos: 2")
+}

@@ -99,7 +99,13 @@ func TestCountsEqualTheServers(t *testing.T) {
 	b.Refused("not as net/rpc does", "netrpc+"+web.URL+"/own/path/Shop.Echo")
 	b.Refused("404 Not Found", "netrpc+"+web.URL+"/other/Shop.Echo")
 	b.Refused("needs netrpc+http://", "netrpc://"+web.Listener.Addr().String()+"/Shop.Fail", `data: '"a\nb"'`)
-	if calls := shop.calls.Load(); calls != 90 {
+	secureWeb := httptest.NewUnstartedServer(mux)
+	secureWeb.TLS, secureWeb.EnableHTTP2 = certificates.Server.Clone(), true
+	secureWeb.TLS.NextProtos = []string{"h2", "http/1.1"}
+	secureWeb.StartTLS()
+	defer secureWeb.Close()
+	b.Run(statuses{"OK": 20}, "netrpc+"+secureWeb.URL+"/Shop.Echo", "cacert: "+certificates.CACert, "requests: 20")
+	if calls := shop.calls.Load(); calls != 110 {
 		t.Errorf("the server counted %d calls", calls)
 	}
 }

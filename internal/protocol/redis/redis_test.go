@@ -145,3 +145,10 @@ func TestBadReplies(t *testing.T) {
 		fmt.Fprint(conn, "$1000000000\r\nab")
 	}), "data: PING", "requests: 2")
 }
+
+func TestTLS(t *testing.T) {
+	b, address := start(t)
+	secure, trusted := pipedtest.BehindTLS(t, address)
+	b.Run(statuses{"OK": 200}, "rediss://"+secure, trusted, "data: PING", "requests: 200", "concurrency: 4")
+	b.Refused("--cacert", "rediss://"+secure, "data: PING")
+}

@@ -1,6 +1,8 @@
 package pipedtest
 
 import (
+	"crypto/tls"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"rpclab/internal/process"
+	"rpclab/internal/testserver"
 )
 
 // Listen returns a listener on loopback that lasts as long as the test.
@@ -42,6 +45,23 @@ func Serve(t testing.TB, handle func(net.Conn)) string {
 		}
 	})
 	return listener.Addr().String()
+}
+
+// BehindTLS puts TLS in front of a server. It returns the new address, and the key that trusts it.
+func BehindTLS(t testing.TB, address string) (secure, caCertKey string) {
+	t.Helper()
+	certificates := testserver.NewCertificates(t)
+	return Serve(t, func(conn net.Conn) {
+		server, err := net.Dial("tcp", address)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		defer server.Close()
+		client := tls.Server(conn, certificates.Server)
+		go func() { _, _ = io.Copy(client, server) }()
+		_, _ = io.Copy(server, client)
+	}), "cacert: " + certificates.CACert
 }
 
 // Program starts a stock server with the arguments for a free port, and returns its address.
