@@ -57,3 +57,9 @@ func TestAMissingProgramIsNamedAndLeftOut(t *testing.T) {
 	wantText(t, in.stdout.String(), "Left out", "cached")
 	wantText(t, in.stderr.String(), "going on without cached")
 }
+
+func TestAnUnknownGinModeDoesNoHarm(t *testing.T) {
+	sh := newShell(t)
+	sh.env = append(sh.env, "GIN_MODE=production")
+	wantSuccesses(t, sh.run("gin-json", "-n", "2", "-t", "1m").Requests, 2)
+}

@@ -4,6 +4,8 @@ import (
 	"net/http"
 
 	"github.com/gin-gonic/gin"
+
+	_ "rpclab/internal/stack/ginmode" // or Gin could panic before main
 )
 
 func ginJSON() Stack {
