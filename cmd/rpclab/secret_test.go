@@ -91,6 +91,20 @@ func TestCredentialsThatAServerRepeatsReachNoOutput(t *testing.T) {
 	}
 }
 
+func TestCredentialThatAServerIssuesIsInNoSample(t *testing.T) {
+	sh := newShell(t)
+	server := testserver.HTTP{Handle: func(w http.ResponseWriter, r *http.Request, _ testserver.Call) {
+		token := credential
+		if r.URL.Path == "/long" { // so that the sample ends inside it
+			token = strings.Repeat(credential, 500)
+		}
+		fmt.Fprintf(w, `{"user": "ada", "access_token": %q}`, token)
+	}}.Start(t)
+	for _, path := range []string{"/", "/long"} {
+		sh.start("run", server.URL+path, "-n", "1", "--expect-field", "id").exits(exitFailed).discreet("ada", "[redacted]")
+	}
+}
+
 func TestCredentialsInFlagsReachNoOutput(t *testing.T) {
 	sh := newShell(t)
 	server := testserver.HTTP{}.Start(t)

@@ -64,7 +64,8 @@ func scrub(t *result.Trial, secrets secret.Set) {
 	}
 	t.URL, t.Errors = secrets.Scrub(t.URL), texts
 	for i := range t.Samples {
-		t.Samples[i].Error, t.Samples[i].Reply = secrets.Scrub(t.Samples[i].Error), secrets.Scrub(t.Samples[i].Reply)
+		// A reply that fails a check may hold a credential that the server has just issued.
+		t.Samples[i].Error, t.Samples[i].Reply = secrets.Scrub(t.Samples[i].Error), secret.Argument(secrets.Scrub(t.Samples[i].Reply))
 	}
 	for i, d := range t.Details {
 		if d.Error != "" {

@@ -20,7 +20,7 @@ func Named(name string) bool { return telling().MatchString(name) }
 var (
 	// A name is followed by a value as in a query, as in JSON or a header, or as an option is.
 	nameBeforeValue = lazy(`\B(-[\w.-]+)\s+|([\w.-]+)(?:=|"\s*:\s*|: +)`)
-	valueAfterName  = lazy(`^(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(?i:bearer +|basic +)?([^&\s"'{\[][^&\s"]*))`)
+	valueAfterName  = lazy(`^(?:"((?:[^"\\]|\\.)*)(?:"|$)|'([^']*)'|(?i:bearer +|basic +)?([^&\s"'{\[][^&\s"]*))`)
 )
 
 // namedValues finds the values that have telling names.
@@ -111,8 +111,8 @@ func URL(text string) string {
 	return replace(text, values, Mask)
 }
 
-// Argument returns a command's argument, which may be a whole script, without the credentials that
-// [Set.AddNamed] would find in it.
+// Argument returns a command's argument, which may be a whole script, or the start of a reply, without
+// the credentials that [Set.AddNamed] would find in it.
 func Argument(text string) string {
 	text = replace(text, logins(text), "")
 	return replace(text, namedValues(text), Mask)

@@ -31,7 +31,7 @@ const (
 func PlainHeader(name string) bool {
 	return slices.Contains([]string{
 		"accept", "accept-encoding", "accept-language", "cache-control", "connection", "content-encoding",
-		"content-length", "content-type", "grpc-timeout", "host", "te", "user-agent",
+		"content-length", "content-type", "grpc-timeout", "host", "origin", "te", "user-agent",
 	}, name)
 }
 

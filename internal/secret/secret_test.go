@@ -92,6 +92,7 @@ func TestAddHeader(t *testing.T) {
 		{"authorization", `Bearer {{file "t"}}`, `Bearer {{file "t"}}`, `Bearer {{file "t"}}`},
 		{"cookie", "lang=en; id=0123456789", "en 0123456789", "en [redacted]"},
 		{"x-shop", "0123456789abcdef", "0123456789abcdef", "[redacted]"},
+		{"origin", "https://shop.test", "https://shop.test/orders", "https://shop.test/orders"},
 		{"x-shop", "north", "north", "north"},
 		{"content-type", "application/json", "application/json", "application/json"},
 	} {
