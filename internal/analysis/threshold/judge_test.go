@@ -100,6 +100,12 @@ func TestTrialsAreJudgedTogether(t *testing.T) {
 	)
 }
 
+func TestACallThatHangsDoesNotFlatterTheCPU(t *testing.T) {
+	trial := calls(100, ms)
+	trial.ElapsedS, trial.Server = 10, &result.Process{CPUUserS: 0.95}
+	expect(t, []*result.Trial{trial}, verdict{"cpu<80%", false, 95, "after the window"})
+}
+
 func TestFailedCallsAreMisses(t *testing.T) {
 	trial := calls(9800, ms)
 	failing(trial, &trial.Histograms.Failure, 100, ms/10)

@@ -139,7 +139,14 @@ func reuse(t *result.Trial) reading {
 	return measured(100 * *t.Connections.Reuse)
 }
 
-func cpuShare(t *result.Trial) reading { return cpuOver(t, t.ElapsedS/100) }
+// cpuShare divides by the window, or the idle wait for one call that hangs would flatter a busy server.
+func cpuShare(t *result.Trial) reading {
+	r := cpuOver(t, t.DurationS/100)
+	if r.value != nil && t.ElapsedS > 1.1*t.DurationS {
+		return r.noting("counts the CPU of calls that ended after the window")
+	}
+	return r
+}
 
 func cpuPerRequest(t *result.Trial) reading { return cpuOver(t, float64(t.Requests.Sent)/1000) }
 

@@ -92,6 +92,9 @@ func cpuUse(t *result.Trial, cpuS float64, pinned []int) []string {
 	if t.ElapsedS > 0 {
 		text += ", " + figure(100*cpuS/t.ElapsedS) + "% of one core"
 	}
+	if t.ElapsedS > 1.1*t.DurationS {
+		text += " over the " + seconds(t.ElapsedS) + " until the last call ended"
+	}
 	if len(pinned) > 0 {
 		text += ", pinned to " + cores(pinned)
 	}
