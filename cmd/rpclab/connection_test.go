@@ -62,6 +62,18 @@ func TestLoadIsSpreadOverAddresses(t *testing.T) {
 	})
 }
 
+func TestLightLoadReachesEveryAddress(t *testing.T) {
+	overEach(t, clearText, func(sh *shell, tr transport) {
+		one, other := tr.serve(sh, behaviour{}), tr.serve(sh, behaviour{})
+		for _, load := range [][]string{{"-r", "50"}, {"-c", "1"}, {"--stages", "1h:concurrency=1"}} {
+			trial := sh.run(one.with(append(load, "--address", one.Address+","+other.Address, "-n", "10")...)...)
+			for _, server := range []served{one, other} {
+				wantAtLeast(sh.T, fmt.Sprint("calls to each address with ", load), trial.Addresses[server.Address].Requests, 2)
+			}
+		}
+	})
+}
+
 func TestAddressThatIsDownIsWarnedOf(t *testing.T) {
 	sh := newShell(t)
 	server, down := overGRPC.serve(sh, behaviour{}), unusedAddress(t)

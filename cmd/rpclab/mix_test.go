@@ -60,6 +60,18 @@ groups:
 	wantEqual(t, "window", trial.DurationS, 0.5)
 }
 
+func TestShortGroupHasItsOwnRate(t *testing.T) {
+	sh := newShell(t)
+	trial := sh.run(sh.write("groups.yaml", `
+url: %s
+groups:
+  long: {rate: 1, duration: 2s}
+  short: {rate: 1, duration: 1s}
+`, testserver.HTTP{}.Start(t).URL))
+	wantEqual(t, "window", trial.DurationS, 2)
+	wantEqual(t, "the short group's rate", trial.Calls["short"].RPS, 1)
+}
+
 func TestSavedValueReachesTheNextHTTPCall(t *testing.T) {
 	sh := newShell(t)
 	server := testserver.HTTP{Handle: func(w http.ResponseWriter, _ *http.Request, call testserver.Call) {

@@ -51,6 +51,12 @@ func (r *run) sendBy(kind int, due time.Duration) time.Duration {
 	return min(due+r.Kinds[kind].Timeout, r.cutOff)
 }
 
+// pastHold reports whether a stream waited for its turn until the window closed. It would be
+// ended as soon as it was sent, and pass for a success.
+func (r *run) pastHold(c *call) bool {
+	return c.held && r.w.loop.Now >= r.end && r.Kinds[c.Kind].Stream.Hold > 0
+}
+
 // offer sends a new call, or queues it.
 func (r *run) offer(c *call) {
 	if r.waiting.length == 0 && len(r.w.usable) > 0 {
@@ -70,7 +76,7 @@ func (r *run) dequeue(c *call) {
 func (r *run) dispatch() {
 	for n := 0; r.waiting.length > 0 && len(r.w.usable) > 0 && n < batch; n++ {
 		c := r.waiting.first.call
-		if r.dequeue(c); r.w.loop.Now >= r.sendBy(c.Kind, c.due) {
+		if r.dequeue(c); r.w.loop.Now >= r.sendBy(c.Kind, c.due) || r.pastHold(c) {
 			r.neverSent(c)
 		} else {
 			r.send(c)

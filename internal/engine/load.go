@@ -83,6 +83,23 @@ type mix struct {
 	credit []float64
 }
 
+// dealtBefore returns where a worker joins the mix's sequence: after the first calls of the workers
+// before it. If all began at its start, a load of a few calls for each would never reach a later kind.
+func (l *Load) dealtBefore(w *worker) (n int) {
+	const most = 1000 // among more calls, the one that a worker may be out by does not matter
+	first := l.Shape.Peak()
+	if l.Open {
+		first *= l.Shape.Length().Seconds()
+	}
+	if l.Requests > 0 {
+		first = min(first, float64(l.Requests))
+	}
+	for earlier := range w.index {
+		n += w.pool.share(int(min(first, most)), earlier)
+	}
+	return n
+}
+
 func (m *mix) next() int {
 	if len(m.kinds) == 1 {
 		return 0

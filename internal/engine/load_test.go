@@ -75,6 +75,19 @@ func TestAMixKeepsItsWeightsThoughOneKindIsSlow(t *testing.T) {
 	}
 }
 
+func TestASmallMixKeepsItsWeightsOverSeveralWorkers(t *testing.T) {
+	t.Parallel()
+	p := open(t, Config{Client: client{shared: true, flows: make([]protocol.Flow, 4)}, Workers: 4, Connections: 4}, serve(t, silent).address)
+	for _, load := range []Load{{Shape: pace.Steady(8, 500*ms)}, atRate(80, 100*ms)} {
+		load.Kinds = slices.Repeat([]Kind{{Weight: 1, Timeout: 500 * ms}}, 4)
+		for i, kind := range offer(t, p, load).Kinds {
+			if due := kind.Requests.Due(); due != 2 {
+				t.Errorf("open loop %v: kind %d had %d of 8 calls", load.Open, i, due)
+			}
+		}
+	}
+}
+
 func TestAChainPassesItsValuesOnAndStopsAtAFailure(t *testing.T) {
 	bothTransports(t, func(t *testing.T, c client) {
 		s := serve(t, func(w http.ResponseWriter, _ *http.Request, n int64) {

@@ -172,6 +172,18 @@ func TestAGeneratorThatStallsSaysSo(t *testing.T) {
 	}
 }
 
+func TestACallThatHangsDoesNotHideABusyGenerator(t *testing.T) {
+	t.Parallel()
+	c := client{shared: true, begin: func(*protocol.Call) error {
+		time.Sleep(200 * ms)
+		return nil
+	}}
+	r := offer(t, open(t, Config{Client: c, Connections: 1}, serve(t, silent).address), Load{Shape: pace.Steady(1, 200*ms)}.within(2*time.Second))
+	if r.want(t, 0, 1, 0); r.Busy < 0.5 {
+		t.Errorf("busy %.2f of a window that it spent on one call", r.Busy)
+	}
+}
+
 func TestAnInterruptionLetsCallsInFlightFinish(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())

@@ -47,6 +47,7 @@ type run struct {
 	began     time.Duration // when this worker did
 	idleAt    time.Duration // the loop's counters then
 	bytesAt   result.Bytes
+	audited   bool // the tally has its Busy
 	heardKind []bool
 }
 
@@ -61,6 +62,9 @@ func (w *worker) begin(common *shared, results chan<- *Tally) {
 	for _, stage := range r.Shape[:len(r.Shape)-1] {
 		start += stage.Length
 		r.stageStarts = append(r.stageStarts, start)
+	}
+	for range common.dealtBefore(w) {
+		r.mix.next()
 	}
 	if w.run = r; r.Open {
 		r.seats, r.sticks = w.pool.share(r.MaxInFlight, w.index), w.kept == 0 && w.pool.Endpoint.Count() == 1
@@ -110,7 +114,15 @@ func (r *run) advance() {
 		r.refill(now)
 	}
 	r.streams.advance(r)
-	if r.over && r.taken == len(r.thinking) {
+	if !r.over {
+		return
+	}
+	done := r.taken == len(r.thinking)
+	// The wait for the last replies is left out, or one call that hangs would hide a saturated worker.
+	if lasted := now - r.began; !r.audited && (done || now >= r.end) && lasted > 0 {
+		r.audited, r.tally.Busy = true, max(1-float64(r.w.loop.Idle-r.idleAt)/float64(lasted), 0)
+	}
+	if done {
 		r.conclude()
 	}
 }
@@ -132,7 +144,7 @@ func (r *run) arrive(now time.Duration) {
 		r.arrivals.Advance()
 		r.arrival++
 		r.seek()
-		if expired {
+		if expired || r.pastHold(c) {
 			r.neverSent(c)
 		} else {
 			r.offer(c)
@@ -147,7 +159,7 @@ func (r *run) refill(now time.Duration) {
 	if now >= r.levelTill && !r.over {
 		level, until := r.Shape.Level(now - r.start)
 		r.seats, r.levelTill = r.w.pool.share(level, r.w.index), r.start+until
-		r.sticks = r.Think == 0 && r.seats >= r.w.kept
+		r.sticks = r.Think == 0 && r.seats >= r.w.kept && (r.w.kept > 0 || r.w.pool.Endpoint.Count() == 1)
 	}
 	for n := 0; !r.over && r.taken < r.seats && n < batch; n++ {
 		if r.Requests > 0 && !r.draw() {
@@ -241,9 +253,6 @@ func (r *run) conclude() {
 		t.Elapsed = max(t.Elapsed, r.end-r.start)
 	}
 	t.Window = min(max(t.Window, t.Elapsed), r.end-r.start)
-	if lasted := w.loop.Now - r.began; lasted > 0 {
-		t.Busy = max(1-float64(w.loop.Idle-r.idleAt)/float64(lasted), 0)
-	}
 	t.Bytes = result.Bytes{Sent: w.loop.Sent - r.bytesAt.Sent, Received: w.loop.Received - r.bytesAt.Received}
 	t.Links, t.StreamLimit, w.links, w.run = w.links, w.streamLimit, Links{}, nil
 	r.results <- t

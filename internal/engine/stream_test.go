@@ -119,6 +119,14 @@ func TestAHoldEndsWithTheWindow(t *testing.T) {
 	offerUntil(ctx, t, p, Load{Shape: pace.Steady(1, time.Hour)}.driven(hold, 0)).want(t, 1, 0, 0)
 }
 
+func TestAHeldStreamThatWaitedOutTheWindowIsUnsent(t *testing.T) {
+	t.Parallel()
+	hold, limited := StreamPlan{Hold: time.Hour}, atRate(10, 500*ms)
+	offer(t, streaming(t, download, silent), Load{Shape: pace.Steady(5, 500*ms)}.driven(hold, 0)).want(t, 2, 0, 3)
+	limited.MaxInFlight = 1
+	offer(t, streaming(t, download, silent), limited.driven(hold, 0)).want(t, 1, 0, 4)
+}
+
 func TestAStreamThatWaitedPastItsTimeoutIsUnsent(t *testing.T) {
 	t.Parallel()
 	offer(t, streaming(t, download, silent), counted(3, 3).driven(StreamPlan{Hold: 600 * ms}, 400*ms)).want(t, 2, 0, 1)

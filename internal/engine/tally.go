@@ -39,7 +39,7 @@ type Tally struct {
 	Blocked     time.Duration // by flow control, summed over the calls
 
 	// The generator's audit.
-	Busy     float64 // the highest of any worker
+	Busy     float64 // in the window; the highest of any worker
 	Lateness result.Histogram
 	Waited   int64
 	Wait     float64 // seconds

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -36,7 +37,9 @@ func newWorker(dials context.Context, pool *Pool, index int, ready chan<- error)
 	}
 	w := &worker{pool: pool, index: index, loop: loop, sessions: pool.Client.NewWorker()}
 	kept := pool.share(pool.Connections, index)
-	w.connections = connections{dials: dials, setUp: ready, all: map[*conn]struct{}{}, kept: kept, missing: max(kept, 1)}
+	// A pool that grows as needed begins with a connection to each address, as a light load would never open a second.
+	first := cmp.Or(kept, pool.Endpoint.Count())
+	w.connections = connections{dials: dials, setUp: ready, all: map[*conn]struct{}{}, kept: kept, missing: first}
 	if pool.Rebalance > 0 {
 		w.every(pool.Rebalance, w.rebalance)
 	}

@@ -13,7 +13,7 @@ import (
 const (
 	// mostBusy is the share of its time for which a worker may have work.
 	mostBusy = 0.9
-	// leastJudged is the shortest trial in which that share means anything.
+	// leastJudged is the shortest window in which that share means anything.
 	leastJudged = 200 * time.Millisecond
 	// mostLate is for p99 of lateness, where that is also more than lateShare of the latency's p99.
 	mostLate  = 20 * time.Millisecond
@@ -31,7 +31,7 @@ func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.
 	var limits []string
 	// Handshakes and QUIC run beside the workers, and show only in the whole process's CPU.
 	busy := max(total.Busy, min(out.Generator.CPUS/total.Elapsed.Seconds()/float64(t.cores.workers), 1))
-	if total.Elapsed >= leastJudged && busy > mostBusy {
+	if total.Window >= leastJudged && busy > mostBusy {
 		limits = append(limits, fmt.Sprintf("The generator was busy %.0f%% of the time, so the server may be able to do more. "+
 			"Give rpclab more cores and --connections, or run it on a machine of its own.", 100*busy))
 	}

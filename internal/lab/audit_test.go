@@ -18,9 +18,9 @@ func TestWhenTheGeneratorCountsAsTheLimit(t *testing.T) {
 		late, latency time.Duration
 		want          string // in the warning; empty for none
 	}{
-		"with time to spare":         {tally: engine.Tally{Busy: 0.8, Elapsed: time.Second}},
-		"busy":                       {tally: engine.Tally{Busy: 0.97, Elapsed: time.Second}, want: "busy 97%"},
-		"busy for too short to tell": {tally: engine.Tally{Busy: 1, Elapsed: 5 * ms}},
+		"with time to spare":         {tally: engine.Tally{Busy: 0.8, Window: time.Second, Elapsed: time.Second}},
+		"busy":                       {tally: engine.Tally{Busy: 0.97, Window: time.Second, Elapsed: time.Second}, want: "busy 97%"},
+		"busy for too short to tell": {tally: engine.Tally{Busy: 1, Window: 5 * ms, Elapsed: time.Second}},
 		"late":                       {late: 50 * ms, latency: 60 * ms, want: "50ms late"},
 		"late beside a slow server":  {late: 50 * ms, latency: time.Second},
 		"late by a scheduler's tick": {late: 4 * ms, latency: 5 * ms},

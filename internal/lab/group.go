@@ -110,7 +110,7 @@ func size(g *scenario.Group, shared bool, addresses, cores int) (workers, connec
 		// The same number to each address, and none that would stay idle.
 		connections = (min(sharedConnections, inFlight) + addresses - 1) / addresses * addresses
 	case !g.Open && g.StageNames == nil:
-		connections = inFlight
+		connections = max(inFlight, addresses)
 	}
 	return min(workers, inFlight, cmp.Or(connections, inFlight)), connections
 }

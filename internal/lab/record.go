@@ -13,8 +13,10 @@ import (
 // record fills in a trial from the tallies of its groups. cause is what ended it early, if anything did.
 func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*engine.Tally, warm *engine.Tally, cause error) {
 	total := &engine.Tally{}
+	var windows []time.Duration // by call: that of its group, which may end before the trial
 	for i, g := range t.groups {
 		total.Append(tallies[i])
+		windows = append(windows, slices.Repeat([]time.Duration{tallies[i].Window}, len(g.Calls))...)
 		out.Groups = append(out.Groups, g.describe(t.target))
 		out.Stages = append(out.Stages, stages(g, tallies[i])...)
 		out.Generator.Workers += g.pool.Workers
@@ -40,7 +42,7 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	if slices.ContainsFunc(names, func(name string) bool { return name != "" }) {
 		out.Calls = map[string]result.Figures{}
 		for i, name := range names {
-			out.Calls[name] = total.Kinds[i].Figures(total.Window)
+			out.Calls[name] = total.Kinds[i].Figures(windows[i])
 		}
 	}
 	for _, s := range total.Samples {
