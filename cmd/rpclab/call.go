@@ -59,7 +59,7 @@ func (t *transcript) Hide(secrets secret.Set) { t.secrets = append(t.secrets, se
 func (t *transcript) Describe(text string) { fmt.Fprint(t.out, cleanLines(text)) }
 
 func (t *transcript) Field(name, value string) {
-	if secret.Named(name) {
+	if secret.Named(name) && !strings.HasSuffix(name, "-authenticate") { // a challenge says why a call was refused
 		value = secret.Mask
 	}
 	fmt.Fprintln(t.notes, terminal.Clean(strings.TrimPrefix(name, ":")+": "+t.secrets.Scrub(value)))

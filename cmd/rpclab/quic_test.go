@@ -170,6 +170,19 @@ func TestHTTP3RejectedCallsGoAgain(t *testing.T) {
 	wantEqual(t, "statuses", never.Statuses, map[string]int{"stream-reset": 2})
 }
 
+func TestAHeldStreamMustOpenAndPassItsChecks(t *testing.T) {
+	sh := newShell(t)
+	server := startHTTP3(t, &quic.Config{MaxIncomingStreams: 3}, func(_ int64, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	args := server.http3(testserver.Download, "--proto", sh.write("echo.proto", testserver.Proto), "--expect-text", "x",
+		"-c", "10", "-n", "10", "--connections", "1", "--hold", "2s")
+	args[0] = "grpc-web+" + args[0]
+	trial := sh.start(append([]string{"run"}, args...)...).exits(exitFailed).trial()
+	wantEqual(t, "statuses", trial.Statuses, map[string]int64{"check-failed": trial.Requests.Sent})
+	wantAtLeast(t, "sent", trial.Requests.Sent, 3)
+	wantAtLeast(t, "unsent", trial.Requests.Unsent, 1)
+	wantEqual(t, "due", trial.Requests.Due(), 10)
+}
+
 func TestHTTP3WrongSetUps(t *testing.T) {
 	sh := newShell(t)
 	server := startHTTP3(t, nil, func(int64, http.ResponseWriter, *http.Request) {})

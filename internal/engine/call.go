@@ -143,8 +143,13 @@ func (r *run) timeout(c *call) *protocol.Outcome {
 func (r *run) abandon(c *call, outcome *protocol.Outcome) {
 	c.conn.sound = true
 	c.conn.session.Cancel(&c.Call)
-	c.conn.release()
-	r.finish(c, outcome)
+	if c.conn.release(); c.Unopened {
+		r.streams.discard(r, c)
+		c.held = true
+		r.neverSent(c)
+	} else {
+		r.finish(c, outcome)
+	}
 }
 
 // neverSent ends a call that was still waiting at its deadline.

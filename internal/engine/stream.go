@@ -166,7 +166,11 @@ func (s *stream) step() {
 	}
 	switch {
 	case !s.flow.ClientStreams && s.limit > 0 && s.got >= s.limit, held && s.flow.ServerStreams && now >= stopAt:
-		r.abandon(c, &protocol.Outcome{Status: r.w.pool.traits.OKStatus})
+		outcome := &protocol.Outcome{Status: r.w.pool.traits.OKStatus}
+		if c.Checked && s.got == 0 {
+			outcome = protocol.NothingToCheck
+		}
+		r.abandon(c, outcome)
 	case held && now < stopAt && !s.runnable:
 		r.w.schedule(&s.wake, stopAt)
 	}

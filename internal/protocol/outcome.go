@@ -81,3 +81,6 @@ func Broken(cause error, begun bool) *Outcome {
 	}
 	return &Outcome{Status: StatusReset, Error: cause.Error()}
 }
+
+// NothingToCheck is the outcome of a stream that has checks, and ended without a message.
+var NothingToCheck = &Outcome{Status: StatusCheck, Error: "the stream had no message to check"}

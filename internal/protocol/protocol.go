@@ -118,6 +118,10 @@ type Call struct {
 	// Values belongs to the protocol. It starts as nil, survives a resend, and passes to the call
 	// that follows this one.
 	Values any
+	// Checked is true if the reply has checks, which a stream without a message cannot have passed.
+	Checked bool
+	// Unopened is set by Session.Cancel if the call was still waiting inside a library, and so is unsent.
+	Unopened bool
 	// Resent is true if the call has been started before.
 	Resent bool
 	// Blocked is the time for which flow control held the call back. The session adds to it.

@@ -127,7 +127,7 @@ func (t *Template) NewBuilder() *Builder {
 // fields. It reuses the memory of request's fields.
 func (b *Builder) Begin(call *protocol.Call, request *wire.Request) (*payload.Values, error) {
 	*request = wire.Request{Head: &b.Head, Fields: request.Fields[:0]}
-	if b.renderer == nil {
+	if call.Checked = b.Checks != nil; b.renderer == nil {
 		return nil, nil
 	}
 	values, _ := call.Values.(*payload.Values)

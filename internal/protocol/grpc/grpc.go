@@ -148,14 +148,15 @@ func (c *client) newKind(d *dialect, schema *protoschema.Schema, call scenario.C
 	k = &kind{dialect: d, format: d.format(call.Codec, hasSchema)}
 	prefix, name, query := d.route(call.Path)
 	var described payload.GhzCall
-	if hasSchema {
+	switch {
+	case hasSchema:
 		if k.method, err = findMethod(schema, name); err != nil {
 			return nil, err
 		}
 		name, described = k.method.Path(), ghzCall(k.method)
-	} else if strings.Count(name, "/") != 2 || strings.HasSuffix(name, "/") {
+	case strings.Count(name, "/") != 2 || strings.HasSuffix(name, "/"):
 		return nil, errors.New("the URL must end in /pkg.Service/Method")
-	} else if call.Streams != "" {
+	case call.Streams != "":
 		described.IsClientStreaming, described.IsServerStreaming = call.Streams != "server", call.Streams != "client"
 	}
 	k.flow = protocol.Flow{ClientStreams: described.IsClientStreaming, ServerStreams: described.IsServerStreaming}

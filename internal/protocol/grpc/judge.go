@@ -30,7 +30,7 @@ func (e *exchange) End() *protocol.Outcome {
 	case e.received == 0 && !e.kind.flow.ServerStreams:
 		return malformed("the server sent OK without a message")
 	case e.received == 0 && e.kind.Checks != nil:
-		return &protocol.Outcome{Status: protocol.StatusCheck, Error: "the stream had no message to check"}
+		return protocol.NothingToCheck
 	case e.keeps() && !e.kind.flow.ServerStreams:
 		if failure := e.inspect(); failure != nil {
 			return failure

@@ -167,7 +167,7 @@ func (s *session) End(cause error) {
 // ended returns the outcome of a stream that was closed in good order.
 func (s *session) ended(f *piped.Flight) *protocol.Outcome {
 	if s.got == 0 && s.kind.Checks != nil {
-		return &protocol.Outcome{Status: protocol.StatusCheck, Error: "the stream had no message to check"}
+		return protocol.NothingToCheck
 	}
 	return f.Judge(piped.OK, nil)
 }

@@ -126,7 +126,11 @@ func (s *session) finish(f *flight, outcome *protocol.Outcome) {
 	s.conn.Finish(f.call, outcome)
 }
 
-func (s *session) Cancel(call *protocol.Call) { s.forget(s.flights[call.Handle]) }
+func (s *session) Cancel(call *protocol.Call) {
+	f := s.flights[call.Handle]
+	s.forget(f)
+	call.Unopened = !f.opened.Load()
+}
 
 func (s *session) Send(call *protocol.Call) bool {
 	f := s.flights[call.Handle]
