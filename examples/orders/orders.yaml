@@ -10,7 +10,7 @@ threshold: [read.p99<20ms, errors<0.1%]
 feeds:
   ids: {file: ids.csv, order: random}
 build: [go, build, .]
-services:                                   # started with each target, watched and priced
+services:                                   # started with each target, and watched
   redis: {start: [redis-server, --bind, 127.0.0.1, --port, "${port.redis}", --save, ""]}
 targets:
   rest:
