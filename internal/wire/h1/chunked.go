@@ -4,28 +4,25 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"iter"
 	"net/http/httputil"
 	"net/textproto"
 	"strings"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
+	"rpclab/internal/wire/pull"
 )
 
-// chunkReader runs net/http's chunked decoder, which pulls its input, as a coroutine that can be
-// fed. A connection gets one with its first chunked reply.
+// chunkReader runs net/http's chunked decoder on a pull.Pipe. A connection gets one with its first
+// chunked reply.
 type chunkReader struct {
-	resume func() (struct{}, bool)
-	cancel func()
-	yield  func(struct{}) bool
-
-	input    []byte
+	pipe     *pull.Pipe
 	buffered *bufio.Reader
 	budget   int // bytes that the trailers may still take, or -1 in the body
 
 	// What ended the latest body.
 	done    bool
+	unread  int // bytes of the input that follow it
 	outcome *protocol.Outcome
 	err     error
 }
@@ -36,8 +33,8 @@ func (s *session) chunked(data []byte) (rest []byte, _ *protocol.Outcome, _ erro
 		s.chunks = newChunkReader(s.exchange)
 	}
 	r := s.chunks
-	r.input, r.done = data, false
-	r.resume()
+	r.done = false
+	_ = r.pipe.Receive(data) // the decoder returns only when it is stopped
 	switch {
 	case !r.done:
 		return nil, nil, nil
@@ -49,19 +46,18 @@ func (s *session) chunked(data []byte) (rest []byte, _ *protocol.Outcome, _ erro
 		s.conn.Retire()
 	}
 	s.state = complete
-	return r.input, r.outcome, nil
+	return data[len(data)-r.unread:], r.outcome, nil
 }
 
 func newChunkReader(exchange wire.Exchange) *chunkReader {
 	r := &chunkReader{}
 	r.buffered = bufio.NewReader(r)
-	r.resume, r.cancel = iter.Pull(func(yield func(struct{}) bool) {
-		r.yield = yield
-		piece := make([]byte, 8<<10)
-		for more := true; more; more = yield(struct{}{}) {
+	r.pipe = pull.Start(nil, func(pipe *pull.Pipe) error {
+		for piece := make([]byte, 8<<10); pipe.Pause(); {
 			r.outcome, r.err = r.body(exchange, piece)
-			r.done = true
+			r.done, r.unread = true, pipe.Buffered()
 		}
+		return nil
 	})
 	return r
 }
@@ -97,25 +93,20 @@ func (r *chunkReader) body(exchange wire.Exchange, piece []byte) (*protocol.Outc
 	return nil, err
 }
 
-// Read gives the decoder its input, and suspends it when there is none.
+// Read gives the decoder its input, within the trailers' budget.
 func (r *chunkReader) Read(p []byte) (int, error) {
-	for len(r.input) == 0 {
-		if !r.yield(struct{}{}) {
-			return 0, io.ErrUnexpectedEOF
-		}
-	}
 	if r.budget == 0 {
 		return 0, wire.ErrHeadTooLarge
 	}
-	n := copy(p, r.input)
-	if r.input = r.input[n:]; r.budget > 0 {
+	n, err := r.pipe.Read(p)
+	if r.budget > 0 {
 		r.budget = max(r.budget-n, 0)
 	}
-	return n, nil
+	return n, err
 }
 
 func (r *chunkReader) stop() {
 	if r != nil {
-		r.cancel()
+		r.pipe.Stop(io.ErrUnexpectedEOF)
 	}
 }

@@ -54,10 +54,14 @@ func (p *Pipe) Stop(cause error) {
 // Buffered returns how many bytes Read can give without suspending the parser.
 func (p *Pipe) Buffered() int { return len(p.input) }
 
+// Pause suspends the parser until the next Receive, and drops what it has not read. It reports
+// false once the pipe has stopped.
+func (p *Pipe) Pause() bool { return p.yield(struct{}{}) }
+
 // Read is for the parser alone.
 func (p *Pipe) Read(b []byte) (int, error) {
 	for len(p.input) == 0 && len(b) > 0 {
-		if !p.yield(struct{}{}) {
+		if !p.Pause() {
 			return 0, p.cause
 		}
 	}
