@@ -23,14 +23,30 @@ type Result struct {
 	Targets []string `json:"targets,omitempty"`
 	// Omitted says why each target that is not among them could not run on this machine.
 	Omitted map[string]string `json:"omitted,omitempty"`
-	Trials  []Trial           `json:"trials"`
+	// Sweep lists the keys that were varied. A trial's values of them are among its settings.
+	Sweep []Axis `json:"sweep,omitempty"`
+	// Warnings are those that concern no one trial.
+	Warnings []Warning `json:"warnings,omitempty"`
+
+	// Conclusion answers the scenario's question in a sentence.
+	Conclusion  string       `json:"conclusion,omitempty"`
+	Comparisons []Comparison `json:"comparisons,omitempty"`
+	// Margin is the share, such as 0.03, within which the comparisons call a ratio equivalent.
+	Margin    float64    `json:"margin,omitempty"`
+	Gates     []Gate     `json:"gates,omitempty"`
+	Capacity  []Capacity `json:"capacity,omitempty"`
+	Curves    []Curve    `json:"curves,omitempty"`
+	Overloads []Overload `json:"overloads,omitempty"`
 	// Thresholds are judged over all of a target's trials together.
 	Thresholds []Threshold `json:"thresholds,omitempty"`
+
+	Trials []Trial `json:"trials"`
 }
 
 // Threshold is a limit on a figure, and how a target fared against it.
 type Threshold struct {
 	Target    string `json:"target"`
+	Settings  Point  `json:"settings,omitempty"`
 	Threshold string `json:"threshold"` // as given
 	Passed    bool   `json:"passed"`
 	// Value is in Unit. It is absent, and Note says why, if the figure has none.
@@ -46,16 +62,6 @@ type Tool struct {
 	Go      string `json:"go"`
 }
 
-// Host describes the machine that generated the load.
-type Host struct {
-	OS          string `json:"os"`
-	Arch        string `json:"arch"`
-	Kernel      string `json:"kernel,omitempty"`
-	CPU         string `json:"cpu,omitempty"`
-	Cores       int    `json:"cores"` // that rpclab may use
-	MemoryBytes uint64 `json:"memory_bytes,omitempty"`
-}
-
 // Role says why a trial ran.
 type Role string
 
@@ -64,13 +70,17 @@ const (
 	RoleRun        Role = "run"        // the load that the user asked for
 	RoleSaturation Role = "saturation" // a comparison's closed loop
 	RoleLatency    Role = "latency"    // a comparison's open loop
+	RoleSearch     Role = "search"     // a step in the search for a capacity
+	RoleProfile    Role = "profile"    // slowed by profiling, and so in no statistic
 )
 
 // Trial is one measured window of load on one target.
 type Trial struct {
-	Target   string            `json:"target"`
-	URL      string            `json:"url"`
-	Protocol string            `json:"protocol"` // as spoken, such as "gRPC over TLS 1.3"
+	Target   string `json:"target"`
+	URL      string `json:"url"`
+	Protocol string `json:"protocol"` // as spoken, such as "gRPC over TLS 1.3"
+	Stack    string `json:"stack,omitempty"`
+	// Settings are a stack's, and the trial's point in a sweep.
 	Settings map[string]string `json:"settings"`
 	// Load is the first group's, where there are several.
 	Load   Load    `json:"load"`
@@ -78,6 +88,7 @@ type Trial struct {
 	Role   Role    `json:"role"`
 	Round  int     `json:"round"` // from 1
 	Shard  int     `json:"shard"` // from 0
+	Search *Search `json:"search,omitempty"`
 
 	StartedAt time.Time `json:"started_at"`
 	// DurationS is the window in which calls fell due. RPS counts the successes inside it.
@@ -89,6 +100,8 @@ type Trial struct {
 	WarmupRequests int64 `json:"warmup_requests,omitempty"`
 
 	Figures
+	// RPSVariation is the standard deviation of throughput within the trial, as a share of its mean.
+	RPSVariation *float64 `json:"rps_variation,omitempty"`
 	// Calls has the figures of each named call.
 	Calls map[string]Figures `json:"calls,omitempty"`
 	// Stages has the figures of each stage, for each group that has stages.
@@ -130,6 +143,12 @@ type Load struct {
 	WarmupS     float64 `json:"warmup_s,omitempty"`
 	TimeoutS    float64 `json:"timeout_s"`
 	ThinkS      float64 `json:"think_s,omitempty"`
+	// MessageRate is that of each stream, where every call is a paced stream.
+	MessageRate float64 `json:"message_rate,omitempty"`
+	// CancelAfterS is when the generator gives each call up on purpose.
+	CancelAfterS float64 `json:"cancel_after_s,omitempty"`
+	// CapacityRPS is the measured capacity, where the rates were given as multiples of it.
+	CapacityRPS float64 `json:"capacity_rps,omitempty"`
 	// Stages is their number. With stages, Concurrency or Rate is the highest reached.
 	Stages int `json:"stages,omitempty"`
 }

@@ -1,0 +1,112 @@
+package result
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Axis is a key that a sweep varies, and its values in the order given.
+type Axis struct {
+	Key    string   `json:"key"`
+	Values []string `json:"values"`
+}
+
+// Point gives each key of a sweep one value. Without a sweep it is empty.
+type Point map[string]string
+
+// String returns the point as "KEY=VALUE KEY=VALUE".
+func (p Point) String() string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(p)) {
+		pairs = append(pairs, key+"="+p[key])
+	}
+	return strings.Join(pairs, " ")
+}
+
+// Points returns every combination of the axes' values. The last axis changes fastest.
+func Points(sweep []Axis) []Point {
+	points := []Point{{}}
+	for _, axis := range sweep {
+		var longer []Point
+		for _, point := range points {
+			for _, value := range axis.Values {
+				next := maps.Clone(point)
+				next[axis.Key] = value
+				longer = append(longer, next)
+			}
+		}
+		points = longer
+	}
+	return points
+}
+
+// Variant is a target at one point of a sweep. A round has a trial of each.
+type Variant struct {
+	Target string
+	Point  Point
+}
+
+// String names the variant, and differs between any two of a result.
+func (v Variant) String() string { return strings.TrimSpace(v.Target + " " + v.Point.String()) }
+
+// Has reports whether the trial is one of the variant's.
+func (v Variant) Has(t *Trial) bool {
+	for key, value := range v.Point {
+		if t.Settings[key] != value {
+			return false
+		}
+	}
+	return t.Target == v.Target
+}
+
+// Variants lists every target at every point, a point at a time.
+func (r *Result) Variants() (variants []Variant) {
+	targets := slices.Clone(r.Targets)
+	for i := range r.Trials {
+		if !slices.Contains(targets, r.Trials[i].Target) {
+			targets = append(targets, r.Trials[i].Target)
+		}
+	}
+	for _, point := range Points(r.Sweep) {
+		for _, target := range targets {
+			variants = append(variants, Variant{target, point})
+		}
+	}
+	return variants
+}
+
+// VariantOf returns the variant that a trial of r belongs to.
+func (r *Result) VariantOf(t *Trial) Variant {
+	v := Variant{t.Target, Point{}}
+	for _, axis := range r.Sweep {
+		v.Point[axis.Key] = t.Settings[axis.Key]
+	}
+	return v
+}
+
+// Whole returns a variant's trials in any of those roles that ran to their end, in the order run.
+func (r *Result) Whole(v Variant, roles ...Role) (trials []*Trial) {
+	for i := range r.Trials {
+		if t := &r.Trials[i]; v.Has(t) && !t.Interrupted && slices.Contains(roles, t.Role) {
+			trials = append(trials, t)
+		}
+	}
+	return trials
+}
+
+// Pairs lists what a comparison compares: at each point, every target with the first or, where
+// there is one target, every point with the first.
+func Pairs(targets []string, sweep []Axis) (pairs [][2]Variant) {
+	points := Points(sweep)
+	for i, point := range points {
+		for j, target := range targets {
+			if j > 0 {
+				pairs = append(pairs, [2]Variant{{targets[0], point}, {target, point}})
+			} else if i > 0 && len(targets) == 1 {
+				pairs = append(pairs, [2]Variant{{target, points[0]}, {target, point}})
+			}
+		}
+	}
+	return pairs
+}
