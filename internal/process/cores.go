@@ -1,12 +1,47 @@
 package process
 
-import "slices"
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"rpclab/internal/units"
+)
+
+var (
+	errCannotPin  = errors.New("pinning to CPUs works only on Linux")
+	errCannotBind = errors.New("pinning to a NUMA node works only on Linux")
+)
 
 // startCores is read before anything can pin this process.
 var startCores = allowedCores()
 
 // Cores returns the CPUs that this process was allowed when it started, in rising order.
 func Cores() []int { return slices.Clone(startCores) }
+
+// CheckCPUs says why a command could not be pinned to cpus, if it could not.
+func CheckCPUs(cpus []int) error {
+	if len(cpus) > 0 && !canPin {
+		return errCannotPin
+	}
+	for _, cpu := range cpus {
+		if !slices.Contains(startCores, cpu) {
+			return fmt.Errorf("CPU %d is not among those that rpclab may use, %s", cpu, units.Cores(startCores))
+		}
+	}
+	return nil
+}
+
+// OtherCores returns those of [Cores] that share no physical core with the CPUs taken. There may be none.
+func OtherCores(taken []int) []int { return others(startCores, taken, physicalCore) }
+
+func others(cpus, taken []int, coreOf func(cpu int) string) []int {
+	busy := map[string]bool{}
+	for _, cpu := range taken {
+		busy[coreOf(cpu)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(cpus), func(cpu int) bool { return busy[coreOf(cpu)] })
+}
 
 // SplitCores divides [Cores] between a server and the generator. Hyperthreads of one core stay on
 // one side, where they cannot slow the other. With one core, or where pinning is unsupported,

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strconv"
 	"sync"
 
@@ -87,11 +86,11 @@ func masks(cpus []int) (current, wanted unix.CPUSet, err error) {
 	if len(cpus) == 0 {
 		cpus = startCores
 	}
+	// The kernel would drop a forbidden CPU in silence, as long as one other remained.
+	if err := CheckCPUs(cpus); err != nil {
+		return current, wanted, err
+	}
 	for _, cpu := range cpus {
-		// The kernel would drop such a CPU in silence, as long as one other remained.
-		if !slices.Contains(startCores, cpu) {
-			return current, wanted, fmt.Errorf("CPU %d is not among those that rpclab may use, %v", cpu, startCores)
-		}
 		wanted.Set(cpu)
 	}
 	return current, wanted, os.NewSyscallError("sched_getaffinity", unix.SchedGetaffinity(0, &current))

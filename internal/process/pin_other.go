@@ -3,14 +3,11 @@
 package process
 
 import (
-	"errors"
 	"runtime"
 	"strconv"
 )
 
 const canPin = false
-
-var errCannotPin = errors.New("pinning to CPUs works only on Linux")
 
 // PinSelf fails unless cpus is nil: only Linux can pin.
 func PinSelf(cpus []int) (restore func(), err error) {
@@ -23,6 +20,13 @@ func PinSelf(cpus []int) (restore func(), err error) {
 func withThreadOn(cpus []int, fork func() error) error {
 	if len(cpus) > 0 {
 		return errCannotPin
+	}
+	return fork()
+}
+
+func withMemoryOn(node *int, fork func() error) error {
+	if node != nil {
+		return errCannotBind
 	}
 	return fork()
 }

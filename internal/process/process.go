@@ -35,6 +35,8 @@ type Spec struct {
 	Env     []string // each "KEY=VALUE", added to rpclab's own
 	CPUs    []int    // nil for all of [Cores], even while rpclab itself is pinned
 	Sought  string   // text for [Process.Logged] to look for
+
+	MemoryNode *int // the NUMA node that all its memory must come from; nil for any
 }
 
 // Process is a started command and its children. When the command ends, they are stopped.
@@ -64,7 +66,7 @@ func Start(spec Spec) (*Process, error) {
 	p.log.sought = []byte(spec.Sought)
 
 	started := make(chan error)
-	go p.supervise(spec.CPUs, started)
+	go p.supervise(spec, started)
 	if err := <-started; err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Name, err)
 	}
@@ -72,12 +74,12 @@ func Start(spec Spec) (*Process, error) {
 }
 
 // supervise starts the command, reports how that went, and sees it to its end.
-func (p *Process) supervise(cpus []int, started chan<- error) {
-	// A child takes its affinity from the thread that forks it, and on Linux dies with that thread.
+func (p *Process) supervise(spec Spec, started chan<- error) {
+	// A child takes its affinity and memory policy from the thread that forks it, and on Linux dies with that thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	logged, err := p.launch(cpus)
+	logged, err := p.launch(spec)
 	started <- err
 	if err != nil {
 		return
@@ -92,7 +94,7 @@ func (p *Process) supervise(cpus []int, started chan<- error) {
 }
 
 // launch starts the command. The channel is closed at the end of its log.
-func (p *Process) launch(cpus []int) (<-chan struct{}, error) {
+func (p *Process) launch(spec Spec) (<-chan struct{}, error) {
 	// os/exec would blame a missing directory on the program.
 	if p.cmd.Dir != "" {
 		if _, err := os.Stat(p.cmd.Dir); err != nil {
@@ -112,9 +114,11 @@ func (p *Process) launch(cpus []int) (<-chan struct{}, error) {
 		defer reader.Close()
 		_, _ = io.Copy(&p.log, reader) // a broken pipe only ends the log early
 	}()
-	return logged, withThreadOn(cpus, func() (err error) {
-		p.group, err = startGroup(p.cmd)
-		return err
+	return logged, withThreadOn(spec.CPUs, func() error {
+		return withMemoryOn(spec.MemoryNode, func() (err error) {
+			p.group, err = startGroup(p.cmd)
+			return err
+		})
 	})
 }
 

@@ -1,0 +1,55 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// withMemoryOn calls fork with the current thread's memory bound to a NUMA node, which a child then
+// inherits and keeps through exec. The caller has locked its goroutine to the thread.
+func withMemoryOn(node *int, fork func() error) error {
+	if node == nil {
+		return fork()
+	}
+	// rpclab may itself run under numactl, so the policy to restore need not be the default.
+	mode, before, err := memoryPolicy()
+	if err != nil {
+		return bindError(*node, err)
+	}
+	var wanted unix.CPUSet
+	if *node >= 0 {
+		wanted.Set(*node) // past the mask's end it stays empty, which the kernel refuses
+	}
+	if err := unix.SetMemPolicy(unix.MPOL_BIND, &wanted); err != nil {
+		return bindError(*node, err)
+	}
+	defer func() { _ = unix.SetMemPolicy(mode, &before) }() // fails only if those nodes have been taken away
+	return fork()
+}
+
+// memoryPolicy returns the current thread's.
+func memoryPolicy() (int, unix.CPUSet, error) {
+	var mode int32
+	var nodes unix.CPUSet
+	_, _, errno := unix.Syscall6(unix.SYS_GET_MEMPOLICY, uintptr(unsafe.Pointer(&mode)), uintptr(unsafe.Pointer(&nodes)), 8*unsafe.Sizeof(nodes), 0, 0, 0)
+	if errno != 0 {
+		return 0, nodes, errno
+	}
+	return int(mode), nodes, nil
+}
+
+func bindError(node int, err error) error {
+	advice := ""
+	switch {
+	case errors.Is(err, unix.EPERM):
+		advice = "; a container's seccomp profile may forbid it: add --cap-add SYS_NICE, or pin with cpus instead"
+	case errors.Is(err, unix.ENOSYS):
+		advice = "; this kernel or sandbox has no NUMA support: pin with cpus instead"
+	case errors.Is(err, unix.EINVAL):
+		advice = "; that node has no memory that rpclab may use: see Mems_allowed_list in /proc/self/status"
+	}
+	return fmt.Errorf("binding its memory to NUMA node %d: %w%s", node, err, advice)
+}
