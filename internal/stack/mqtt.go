@@ -15,6 +15,7 @@ func mqtt() Stack {
 	return Stack{
 		Name:        "mqtt",
 		Description: "MQTT 5 at QoS 1, through a broker that does not decode (mosquitto)",
+		bare:        true,
 		needs:       mosquitto,
 		serve:       serveMosquitto,
 		request:     jsonRequest("mqtt"),

@@ -47,6 +47,7 @@ type Stack struct {
 	Description string
 
 	streams bool     // whether it has the three kinds of stream
+	bare    bool     // whether it lacks the shared handler
 	needs   *program // nil if rpclab alone serves it
 	serve   server
 	request requester
@@ -105,6 +106,13 @@ func (s Stack) Calls() []string {
 	return []string{callRecord, callEcho}
 }
 
+func (s Stack) checkCall(call string) error {
+	if !slices.Contains(s.Calls(), call) {
+		return fmt.Errorf("%s has no call %q; it has %s", s.Name, call, strings.Join(s.Calls(), ", "))
+	}
+	return nil
+}
+
 // Serve binds address (host:port, where port 0 is any free one), and calls ready with the address
 // that it got once calls can be made. When ctx ends it frees the address, stops any program that
 // it started, and returns nil. Some libraries leave their open connections to end with the process.
@@ -119,8 +127,8 @@ func (s Stack) Serve(ctx context.Context, address string, ready func(address str
 // Request returns the request for one of [Stack.Calls] to the stack at address (host:port). Every
 // call but an echo carries a record, which is drawn from seed and is size bytes long as compact JSON.
 func (s Stack) Request(address, call string, size int, seed uint64) (Request, error) {
-	if !slices.Contains(s.Calls(), call) {
-		return Request{}, fmt.Errorf("%s has no call %q; it has %s", s.Name, call, strings.Join(s.Calls(), ", "))
+	if err := s.checkCall(call); err != nil {
+		return Request{}, err
 	}
 	var message handler.Plain = &handler.EchoMessage{Message: "hello"}
 	if call != callEcho {

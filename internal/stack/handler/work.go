@@ -1,0 +1,94 @@
+package handler
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// ErrOverloaded rejects a call. Each stack answers it with its protocol's own status.
+var ErrOverloaded = errors.New("overloaded: every slot is taken, and the queue is full")
+
+// Model says what a call costs besides its codec. The zero Model costs nothing.
+type Model struct {
+	CPU     time.Duration
+	Slots   int  // 0 for no bound
+	Queue   *int // how many calls may wait for a slot; nil for no bound
+	Service ServiceTime
+}
+
+// Work carries out a [Model] for all the calls of one server. A nil Work does nothing.
+type Work struct {
+	cpu time.Duration
+	// Each holds a token for a call, and is nil if unbounded. A channel serves the senders that it
+	// has blocked in their order of arrival.
+	admitted, slots chan struct{}
+	draws           *draws
+	alarms          alarms
+}
+
+// NewWork returns nil for the zero Model. Service times are drawn from seed.
+func NewWork(m Model, seed uint64) (*Work, error) {
+	if m == (Model{}) {
+		return nil, nil
+	}
+	if m.CPU > 0 && !hasThreadClock() {
+		return nil, errors.New("the setting cpu needs an exact clock of a thread's CPU time, which this system lacks")
+	}
+	w := &Work{cpu: m.CPU, draws: newDraws(m.Service, seed)}
+	if m.Slots > 0 {
+		w.slots = make(chan struct{}, m.Slots)
+	}
+	if m.Queue != nil {
+		w.admitted = make(chan struct{}, m.Slots+*m.Queue)
+	}
+	return w, nil
+}
+
+// Do is the work of one call, or of one streamed message: it waits for a slot, and there burns the
+// CPU time and then lets the service time pass. It fails with [ErrOverloaded], or with ctx's error
+// as soon as ctx ends.
+func (w *Work) Do(ctx context.Context) error {
+	if w == nil {
+		return nil
+	}
+	return w.do(ctx)
+}
+
+func (w *Work) do(ctx context.Context) error {
+	if w.admitted != nil {
+		select {
+		case w.admitted <- struct{}{}:
+			defer func() { <-w.admitted }()
+		default:
+			return ErrOverloaded
+		}
+	}
+	if w.slots != nil {
+		select {
+		case w.slots <- struct{}{}:
+			defer func() { <-w.slots }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if err := burn(ctx, w.cpu, threadTime); err != nil {
+		return err
+	}
+	return w.hold(ctx, w.draws.next())
+}
+
+func (w *Work) hold(ctx context.Context, d time.Duration) error {
+	if d == 0 {
+		return nil
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	defer w.alarms.release(w.alarms.set(d)) // set after the timer, so that it rings once that is due
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
