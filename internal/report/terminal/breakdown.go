@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 // maxStages keeps a repeated burst from filling the screen.
@@ -23,9 +24,9 @@ func calls(t *result.Trial) []string {
 	return noted(tabulate(slices.Sorted(maps.Keys(t.Calls)),
 		[]column[string]{{lower: "call", cell: func(name string) string { return cmp.Or(name, absent) }}},
 		append([]column[string]{
-			{lower: "due", cell: func(name string) string { return count(of(name).Requests.Due()) }},
-			{lower: "share", cell: func(name string) string { return share(of(name).Requests.Due(), t.Requests.Due()) }},
-			{lower: "ok a second", cell: func(name string) string { return figure(of(name).RPS) }},
+			{lower: "due", cell: func(name string) string { return units.Count(of(name).Requests.Due()) }},
+			{lower: "share", cell: func(name string) string { return units.Share(of(name).Requests.Due(), t.Requests.Due()) }},
+			{lower: "ok a second", cell: func(name string) string { return units.Figure(of(name).RPS) }},
 		}, outcomes(of)...)...))
 }
 
@@ -49,9 +50,9 @@ func stages(t *result.Trial) []string {
 			{lower: "stage", cell: func(s numbered) string { return cmp.Or(s.Name, strconv.Itoa(s.number)) }},
 		},
 		append([]column[numbered]{
-			{lower: "for", cell: func(s numbered) string { return seconds(s.DurationS) }},
+			{lower: "for", cell: func(s numbered) string { return units.Seconds(s.DurationS) }},
 			{lower: "offered", cell: func(s numbered) string { return offered(s.Stage) }},
-			{lower: "achieved", cell: func(s numbered) string { return figure(s.RPS) + "/s" }},
+			{lower: "achieved", cell: func(s numbered) string { return units.Figure(s.RPS) + "/s" }},
 		}, outcomes(func(s numbered) *result.Figures {
 			f := s.Figures
 			if hasStreams(t, s.Group) {
@@ -60,7 +61,7 @@ func stages(t *result.Trial) []string {
 			return &f
 		})...)...))
 	if more := len(t.Stages) - len(shown); more > 0 {
-		lines = append(lines, "… and "+counted(more, "more stage")+", in the result file")
+		lines = append(lines, "… and "+units.Counted(more, "more stage")+", in the result file")
 	}
 	return lines
 }
@@ -74,7 +75,7 @@ func offered(s *result.Stage) string {
 	case s.Model != result.OpenLoop:
 		return level + " in flight"
 	case s.To != s.From && s.DurationS > 0:
-		return level + ", mean " + figure(float64(s.Requests.Due())/s.DurationS) + "/s"
+		return level + ", mean " + units.Figure(float64(s.Requests.Due())/s.DurationS) + "/s"
 	}
 	return level + "/s"
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 // Comparison writes a table with a row per target, tables of the targets' calls, streams and
@@ -96,19 +97,19 @@ func rounds(s *standing) string {
 	if s.trials[0].Interrupted {
 		return "part of one"
 	}
-	return count(int64(len(s.trials)))
+	return units.Count(int64(len(s.trials)))
 }
 
 func placement(host result.Host, t *result.Trial) string {
 	var pinned []string
 	if len(t.Generator.CPUs) > 0 {
-		pinned = append(pinned, "generator on "+cores(t.Generator.CPUs))
+		pinned = append(pinned, "generator on "+units.Cores(t.Generator.CPUs))
 	}
 	if t.Server != nil && len(t.Server.CPUs) > 0 {
-		pinned = append(pinned, "server on "+cores(t.Server.CPUs))
+		pinned = append(pinned, "server on "+units.Cores(t.Server.CPUs))
 	}
 	if len(pinned) == 0 {
-		return counted(host.Cores, "core") + ", nothing pinned"
+		return units.Counted(host.Cores, "core") + ", nothing pinned"
 	}
 	return strings.Join(pinned, ", ")
 }

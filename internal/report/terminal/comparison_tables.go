@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 // comparisonTables returns the tables in order. Where every call is a stream, theirs is the first.
@@ -98,7 +99,7 @@ func rateColumns(noun string, of func(*result.Figures) float64) []column[row] {
 		}},
 		{upper: "range over", lower: "rounds", usual: "0–0", cell: func(r row) string {
 			if rates := r.rates(of); len(rates) > 1 {
-				return figure(rates[0]) + "–" + figure(slices.Max(rates))
+				return units.Figure(rates[0]) + "–" + units.Figure(slices.Max(rates))
 			}
 			return absent
 		}},
@@ -113,7 +114,7 @@ func usageColumns(whose string) []column[row] {
 					return p.CPUS() / float64(n)
 				}
 				return 0
-			}), median, seconds)
+			}), median, units.Seconds)
 		}}
 	}
 	return []column[row]{
@@ -124,8 +125,8 @@ func usageColumns(whose string) []column[row] {
 			return t.Requests.Sent
 		}),
 		cpuPer("msg", messages),
-		{upper: "memory", lower: "idle", cell: func(r row) string { return pick(r.usage(idleBytes), median, size) }},
-		{upper: "memory", lower: "peak", cell: func(r row) string { return pick(r.usage(peakBytes), slices.Max, size) }},
+		{upper: "memory", lower: "idle", cell: func(r row) string { return pick(r.usage(idleBytes), median, units.Size) }},
+		{upper: "memory", lower: "peak", cell: func(r row) string { return pick(r.usage(peakBytes), slices.Max, units.Size) }},
 	}
 }
 
@@ -134,7 +135,7 @@ func peakBytes(_ *result.Trial, p *result.Process) float64 { return float64(p.RS
 
 func reuse(r row) string {
 	if share := r.total.Connections.Reuse; share != nil {
-		return percent(*share)
+		return units.Percent(*share)
 	}
 	return absent
 }

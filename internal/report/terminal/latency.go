@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 const fewSamplesNote = fewMark + " Too few samples lie beyond this percentile to trust it."
@@ -17,9 +18,9 @@ func percentile(h *result.Histogram, q float64) string {
 	case h.IsZero():
 		return absent
 	case !h.Supports(q):
-		return duration(h.Quantile(q)) + fewMark
+		return units.Duration(h.Quantile(q)) + fewMark
 	}
-	return duration(h.Quantile(q))
+	return units.Duration(h.Quantile(q))
 }
 
 func percentileName(q float64) string { return fmt.Sprintf("p%.4g", 100*q) }
@@ -34,11 +35,11 @@ func (rows *times) add(label string, h *result.Histogram) {
 	if h.IsZero() {
 		return
 	}
-	row := []string{label, duration(h.Min()), duration(h.Mean())}
+	row := []string{label, units.Duration(h.Min()), units.Duration(h.Mean())}
 	for _, p := range result.Percentiles {
 		row = append(row, percentile(h, p.Quantile))
 	}
-	*rows = append(*rows, append(row, duration(h.Max())))
+	*rows = append(*rows, append(row, units.Duration(h.Max())))
 }
 
 func (rows times) lines(notes ...string) []string {
@@ -71,7 +72,7 @@ func latency(t *result.Trial) []string {
 		notes = append(notes, "Latency runs from a call's due time, service time from its real send.", parting(h))
 	}
 	if n := h.Latency.Count() - unary.Requests.OK; n > 0 {
-		notes = append(notes, "Latency includes the wait of "+counted(n, "call")+" that timed out or went unsent.")
+		notes = append(notes, "Latency includes the wait of "+units.Counted(n, "call")+" that timed out or went unsent.")
 	}
 	if t.Stream != nil {
 		notes = append(notes, "Streams are left out of these times.")
@@ -87,7 +88,7 @@ func parting(h *result.Histograms) string {
 		latency, service := h.Latency.Quantile(p.Quantile), h.Service.Quantile(p.Quantile)
 		if latency-service > max(service/2, time.Millisecond) {
 			return fmt.Sprintf("The two part at %s, %s against %s: calls waited to be sent, and the latency is what a user would have felt.",
-				percentileName(p.Quantile), duration(latency), duration(service))
+				percentileName(p.Quantile), units.Duration(latency), units.Duration(service))
 		}
 	}
 	return ""
@@ -149,7 +150,7 @@ func distribution(t *result.Trial) []string {
 		if bar == "" && n > 0 {
 			bar = "▏"
 		}
-		rows[i] = []string{setting(edges[i]/1e9) + " –", setting(edges[i+1] / 1e9), count(n), share(n, h.Count()), bar}
+		rows[i] = []string{units.Setting(edges[i]/1e9) + " –", units.Setting(edges[i+1] / 1e9), units.Count(n), units.Share(n, h.Count()), bar}
 	}
 	// The two ends of a range are aligned apart, and then joined more closely than columns are.
 	lines := columns("rrrr", rows)

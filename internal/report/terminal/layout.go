@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
+
+	"rpclab/internal/units"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 	labelWidth = 16
 	bodyWidth  = pageWidth - labelWidth
 	gap        = "  " // between columns
-	absent     = "-"
+	absent     = units.Absent
 	fewMark    = "*" // follows a percentile that has too few samples behind it
 )
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 // PlannedRun is what a scenario would do. Its texts must already be free of credentials.
@@ -76,7 +77,7 @@ func (p PlannedRun) order() []string {
 	var lines []string
 	for i, names := range p.Order {
 		if i == maxRounds {
-			return append(lines, "… and "+counted(len(p.Order)-i, "more round"))
+			return append(lines, "… and "+units.Counted(len(p.Order)-i, "more round"))
 		}
 		lines = append(lines, wrap(fmt.Sprintf("round %d: %s", i+1, strings.Join(names, ", ")), bodyWidth)...)
 	}
@@ -84,14 +85,14 @@ func (p PlannedRun) order() []string {
 }
 
 func (p PlannedRun) total() string {
-	text := count(int64(p.Rounds * len(p.Targets)))
+	text := units.Count(int64(p.Rounds * len(p.Targets)))
 	if p.Rounds > 1 {
-		text += " in " + counted(p.Rounds, "round")
+		text += " in " + units.Counted(p.Rounds, "round")
 	}
 	if !p.LengthKnown {
 		return text + "; the length depends on how fast the calls are answered"
 	}
-	length := setting(p.Length.Seconds())
+	length := units.Setting(p.Length.Seconds())
 	if p.Length > 2*time.Minute {
 		length = p.Length.Round(time.Second).String()
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
+
+	"rpclab/internal/units"
 )
 
 // Status is a trial as it runs. Rates and percentiles that are 0 are not shown.
@@ -76,15 +78,15 @@ const minLabel = 24
 
 // line fits the status in width, by shortening its label and then dropping its last figures.
 func (s Status) line(width int) string {
-	fields := []string{fmt.Sprintf("%3.0f%%", 100*min(max(s.Done, 0), 1)), fmt.Sprintf("%.1f s", s.Elapsed.Seconds()), count(s.OK) + " ok"}
+	fields := []string{fmt.Sprintf("%3.0f%%", 100*min(max(s.Done, 0), 1)), fmt.Sprintf("%.1f s", s.Elapsed.Seconds()), units.Count(s.OK) + " ok"}
 	if s.Failed > 0 {
-		fields = append(fields, count(s.Failed)+" failed")
+		fields = append(fields, units.Count(s.Failed)+" failed")
 	}
 	if s.RPS > 0 {
-		fields = append(fields, figure(s.RPS)+"/s")
+		fields = append(fields, units.Figure(s.RPS)+"/s")
 	}
 	if s.P50 > 0 {
-		fields = append(fields, "p50 "+duration(s.P50), "p99 "+duration(s.P99))
+		fields = append(fields, "p50 "+units.Duration(s.P50), "p99 "+units.Duration(s.P99))
 	}
 	line := Clean(s.Label)
 	room := max(width-uniseg.StringWidth(gap+strings.Join(fields, gap)), minLabel)

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 func setup(t *result.Trial) []string {
@@ -38,7 +39,7 @@ func addresses(t *result.Trial) []string {
 	for _, name := range slices.Sorted(maps.Keys(t.Addresses)) {
 		row := []string{name}
 		if a := t.Addresses[name]; len(t.Addresses) > 1 {
-			row = append(row, counted(a.Connections, "connection"), counted(a.Requests, "request"))
+			row = append(row, units.Counted(a.Connections, "connection"), units.Counted(a.Requests, "request"))
 		}
 		rows = append(rows, row)
 	}
@@ -77,27 +78,27 @@ func loads(groups []result.Group) []string {
 func loadModel(load result.Load) string {
 	upTo := ""
 	if load.Stages > 1 {
-		upTo = counted(load.Stages, "stage") + " of up to "
+		upTo = units.Counted(load.Stages, "stage") + " of up to "
 	}
-	text := "closed loop, " + upTo + counted(load.Concurrency, "call") + " in flight"
+	text := "closed loop, " + upTo + units.Counted(load.Concurrency, "call") + " in flight"
 	if load.Model == result.OpenLoop {
 		text = fmt.Sprintf("open loop, %s%s a second, %s arrivals", upTo, humanize.Commaf(load.Rate), load.Arrival)
 	}
 	if load.ThinkS > 0 {
-		text += ", " + setting(load.ThinkS) + " of think time"
+		text += ", " + units.Setting(load.ThinkS) + " of think time"
 	}
 	var limits []string
 	if load.DurationS > 0 {
-		limits = append(limits, setting(load.DurationS))
+		limits = append(limits, units.Setting(load.DurationS))
 	}
 	if load.Requests > 0 {
-		limits = append(limits, counted(load.Requests, "request"))
+		limits = append(limits, units.Counted(load.Requests, "request"))
 	}
 	if len(limits) > 0 {
 		text += ", for " + strings.Join(limits, " or ")
 	}
 	if load.WarmupS > 0 {
-		text += " after " + setting(load.WarmupS) + " of warm-up"
+		text += " after " + units.Setting(load.WarmupS) + " of warm-up"
 	}
 	return text
 }
@@ -106,5 +107,5 @@ func pool(load result.Load) string {
 	if load.Connections == 0 {
 		return "one per call in flight"
 	}
-	return count(int64(load.Connections))
+	return units.Count(int64(load.Connections))
 }

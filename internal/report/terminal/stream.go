@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 func onlyStreams(t *result.Trial) bool {
@@ -29,10 +30,10 @@ func messageRates(t *result.Trial) []string {
 	}
 	var lines []string
 	if receives || !sends {
-		lines = append(lines, figure(t.Stream.ReceivedPerS)+" messages received a second")
+		lines = append(lines, units.Figure(t.Stream.ReceivedPerS)+" messages received a second")
 	}
 	if sends {
-		lines = append(lines, figure(t.Stream.SentPerS)+" messages sent a second")
+		lines = append(lines, units.Figure(t.Stream.SentPerS)+" messages sent a second")
 	}
 	return lines
 }
@@ -49,13 +50,13 @@ func streams(t *result.Trial) []string {
 		if len(lines) > 0 {
 			lines = append(lines, "")
 		}
-		text := count(s.Sent) + " sent, " + count(s.Received) + " received"
+		text := units.Count(s.Sent) + " sent, " + units.Count(s.Received) + " received"
 		if len(parts) > 1 {
-			text = part.Name + ": " + text + " (" + figure(s.SentPerS) + " and " + figure(s.ReceivedPerS) + " a second)"
+			text = part.Name + ": " + text + " (" + units.Figure(s.SentPerS) + " and " + units.Figure(s.ReceivedPerS) + " a second)"
 		}
 		lines = append(lines, sentence("Messages", text)...)
 		if s.BlockedS > 0 {
-			lines = append(lines, sentence("", "flow control held them back for "+seconds(s.BlockedS)+", summed over the streams")...)
+			lines = append(lines, sentence("", "flow control held them back for "+units.Seconds(s.BlockedS)+", summed over the streams")...)
 		}
 		var rows times
 		rows.add("First message", &h.FirstMessage)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 // column is a figure of each T. One in which every cell is absent or usual is left out.
@@ -76,8 +77,8 @@ func outcomes[T any](of func(T) *result.Figures) []column[T] {
 
 func losses[T any](of func(T) *result.Figures) []column[T] {
 	return []column[T]{
-		{lower: "failed", usual: "0%", cell: func(item T) string { r := of(item).Requests; return share(r.Failed, r.Due()) }},
-		{lower: "unsent", usual: "0%", cell: func(item T) string { r := of(item).Requests; return share(r.Unsent, r.Due()) }},
+		{lower: "failed", usual: "0%", cell: func(item T) string { r := of(item).Requests; return units.Share(r.Failed, r.Due()) }},
+		{lower: "unsent", usual: "0%", cell: func(item T) string { r := of(item).Requests; return units.Share(r.Unsent, r.Due()) }},
 	}
 }
 
@@ -88,7 +89,7 @@ func lowerBound(cell string) bool { return strings.HasPrefix(cell, atLeastMark) 
 // rate writes a figure a second, which is only a lower bound if the generator was t's limit.
 func rate(t *result.Trial, perS float64) string {
 	if t.Warned(result.GeneratorSaturated) {
-		return atLeastMark + figure(perS)
+		return atLeastMark + units.Figure(perS)
 	}
-	return figure(perS)
+	return units.Figure(perS)
 }

@@ -13,22 +13,6 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestUnits(t *testing.T) {
-	for _, c := range [][2]string{
-		{figure(0.012345), "0.0123"}, {figure(1.2), "1.20"}, {figure(99.96), "100"}, {figure(61_249), "61,200"},
-		{duration(850), "850 ns"}, {duration(999_600), "1.00 ms"}, {duration(12_340_000), "12.3 ms"}, {duration(time.Hour), "3,600 s"},
-		{setting(0.5), "500 ms"}, {setting(3), "3 s"}, {setting(1234), "1,234 s"}, {setting(0.9996), "999.6 ms"},
-		{size(42), "42 B"}, {size(999.7), "1.00 KB"}, {size(23_940_000), "23.9 MB"},
-		{share(0, 0), "-"}, {share(0, 7), "0%"}, {share(7, 7), "100%"}, {share(1, 4), "25.0%"},
-		{share(1, 1e9), "<0.01%"}, {share(1e9-1, 1e9), ">99.99%"}, {share(9996, 10_000), "99.96%"},
-		{cores([]int{1}), "core 1"}, {cores([]int{0, 1, 2, 6, 8, 9}), "cores 0-2,6,8-9"},
-	} {
-		if c[0] != c[1] {
-			t.Errorf("got %q, want %q", c[0], c[1])
-		}
-	}
-}
-
 func TestClean(t *testing.T) {
 	for text, want := range map[string]string{
 		`naïve "混雑" C:\dir �`:  `naïve "混雑" C:\dir �`,

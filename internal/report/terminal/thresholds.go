@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 // Thresholds writes an empty line and then each threshold's verdict, to follow a Trial or a
@@ -42,14 +43,14 @@ func measured(t result.Threshold) string {
 	}
 	switch value := *t.Value; {
 	case t.Unit == "":
-		return count(int64(value))
+		return units.Count(int64(value))
 	case t.Unit == "ms":
-		return milliseconds(value)
+		return units.Milliseconds(value)
 	case t.Unit == "bytes":
-		return size(value)
+		return units.Size(value)
 	case t.Unit == "%" && value > 99 && value < 100: // three digits would round it to all
-		return percent(value / 100)
+		return units.Percent(value / 100)
 	default:
-		return figure(value) + t.Unit
+		return units.Figure(value) + t.Unit
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 // sections are the paragraphs of a trial's summary, in order. One with nothing to say has no lines.
@@ -41,7 +42,7 @@ func question(r *result.Result) []string {
 func headline(t *result.Trial) []string {
 	var lines []string
 	if t.Interrupted {
-		lines = sentence("Interrupted", "incomplete: the figures cover the first "+seconds(t.DurationS))
+		lines = sentence("Interrupted", "incomplete: the figures cover the first "+units.Seconds(t.DurationS))
 	}
 	var rates []string
 	switch {
@@ -50,12 +51,12 @@ func headline(t *result.Trial) []string {
 	case t.Stream == nil && t.RPS == 0:
 		return append(lines, sentence("Outcome", "no call succeeded before the load ended")...)
 	case !onlyStreams(t):
-		rates = append(rates, figure(t.RPS)+" successful requests a second")
+		rates = append(rates, units.Figure(t.RPS)+" successful requests a second")
 	}
 	if t.Stream != nil {
 		rates = append(rates, messageRates(t)...)
 	}
-	rates[len(rates)-1] += ", over " + seconds(t.DurationS)
+	rates[len(rates)-1] += ", over " + units.Seconds(t.DurationS)
 	for i := 0; i < len(rates) && t.Warned(result.GeneratorSaturated); i++ {
 		rates[i] = "at least " + rates[i]
 	}
@@ -64,12 +65,12 @@ func headline(t *result.Trial) []string {
 
 func requests(t *result.Trial) []string {
 	r := t.Requests
-	row := func(name string, n int64) []string { return []string{name, count(n), share(n, r.Due())} }
+	row := func(name string, n int64) []string { return []string{name, units.Count(n), units.Share(n, r.Due())} }
 	lines := columns("lrr", [][]string{
-		{"due", count(r.Due())}, row("sent", r.Sent), row("ok", r.OK), row("failed", r.Failed), row("unsent", r.Unsent),
+		{"due", units.Count(r.Due())}, row("sent", r.Sent), row("ok", r.OK), row("failed", r.Failed), row("unsent", r.Unsent),
 	})
 	if r.Resent > 0 {
-		lines = append(lines, "Sent again, because the server had not processed them: "+count(r.Resent)+".")
+		lines = append(lines, "Sent again, because the server had not processed them: "+units.Count(r.Resent)+".")
 	}
 	if onlyStreams(t) {
 		return labelled("Streams", lines...)
@@ -91,7 +92,7 @@ func statuses(t *result.Trial) []string {
 	}
 	var rows [][]string
 	for _, name := range commonestFirst(t.Statuses) {
-		rows = append(rows, []string{name, count(t.Statuses[name]), share(t.Statuses[name], total)})
+		rows = append(rows, []string{name, units.Count(t.Statuses[name]), units.Share(t.Statuses[name], total)})
 	}
 	return labelled("Statuses", columns("lrr", rows)...)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 func events(t *result.Trial) []string {
 	var lines []string
 	for _, e := range t.Events {
-		text := "at " + seconds(e.AtS) + ": " + e.Action
+		text := "at " + units.Seconds(e.AtS) + ": " + e.Action
 		if e.Error != "" {
 			text += " (failed: " + e.Error + ")"
 		}
@@ -42,7 +43,7 @@ func errorTexts(counts map[string]int64) []string {
 	var lines []string
 	texts := commonestFirst(counts)
 	for _, text := range texts {
-		lead := fmt.Sprintf("%*s × ", len(count(counts[texts[0]])), count(counts[text]))
+		lead := fmt.Sprintf("%*s × ", len(units.Count(counts[texts[0]])), units.Count(counts[text]))
 		indent := len([]rune(lead))
 		for _, line := range wrap(cmp.Or(text, "(no text)"), bodyWidth-indent) {
 			lines, lead = append(lines, pad(lead, indent)+line), ""

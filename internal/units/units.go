@@ -1,0 +1,115 @@
+// Package units writes figures for people to read, the same in every report and sentence. A figure has
+// three significant digits, and a count is exact.
+package units
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Absent stands for a figure that was not measured.
+const Absent = "-"
+
+// rounded rounds to three significant digits.
+func rounded(x float64) float64 {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
+	return x
+}
+
+// Figure writes three significant digits: 0.0123, 1.20, 61,200.
+func Figure(x float64) string {
+	if x = rounded(x); x >= 100 || x <= 0 {
+		return humanize.Commaf(x)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%#.3g", x), ".")
+}
+
+// scaled writes x with the first of the units, each 1,000 times the last, that keeps it under 1,000.
+func scaled(x float64, number func(float64) string, units ...string) string {
+	for len(units) > 1 && x >= 1000 {
+		x, units = x/1000, units[1:]
+	}
+	return number(x) + " " + units[0]
+}
+
+// Duration writes a measured time.
+func Duration(d time.Duration) string { return Seconds(d.Seconds()) }
+
+// Milliseconds writes a measured time.
+func Milliseconds(ms float64) string { return Seconds(ms / 1000) }
+
+// Seconds writes a measured time.
+func Seconds(s float64) string { return scaled(rounded(s*1e9), Figure, "ns", "µs", "ms", "s") }
+
+// Setting writes a time that was chosen and not measured, so in full and without trailing zeros.
+func Setting(s float64) string {
+	return scaled(math.Round(s*1e9), humanize.Commaf, "ns", "µs", "ms", "s")
+}
+
+// Size writes bytes in decimal units: a KB is 1,000.
+func Size(bytes float64) string {
+	if bytes < 999.5 {
+		return fmt.Sprintf("%.0f B", bytes)
+	}
+	return scaled(rounded(bytes), Figure, "B", "KB", "MB", "GB", "TB")
+}
+
+// Count writes every digit.
+func Count(n int64) string { return humanize.Comma(n) }
+
+// Counted writes a count with its noun: "1 call", "2,000 calls".
+func Counted[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(int64(n)) + " " + noun
+}
+
+// Percent writes a share from 0 to 1. Only none is 0% and only all is 100%.
+func Percent(share float64) string {
+	switch p := 100 * share; {
+	case share == 0 || share == 1:
+		return fmt.Sprintf("%.0f%%", p)
+	case p < 0.01:
+		return "<0.01%"
+	case p > 99.99 && p < 100:
+		return ">99.99%"
+	case p < 10 || p > 99:
+		return fmt.Sprintf("%.2f%%", p)
+	default:
+		return fmt.Sprintf("%.1f%%", p)
+	}
+}
+
+// Share writes a part of a whole as a percentage.
+func Share(part, whole int64) string {
+	if whole == 0 {
+		return Absent
+	}
+	return Percent(float64(part) / float64(whole))
+}
+
+// Cores writes rising core numbers as Linux does: "cores 0-3,6".
+func Cores(cpus []int) string {
+	var runs []string
+	for first := 0; first < len(cpus); {
+		last := first
+		for last+1 < len(cpus) && cpus[last+1] == cpus[last]+1 {
+			last++
+		}
+		run := strconv.Itoa(cpus[first])
+		if last > first {
+			run += "-" + strconv.Itoa(cpus[last])
+		}
+		runs, first = append(runs, run), last+1
+	}
+	if len(cpus) == 1 {
+		return "core " + runs[0]
+	}
+	return "cores " + strings.Join(runs, ",")
+}
