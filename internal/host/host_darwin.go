@@ -7,9 +7,14 @@ func kernel() string {
 	return release
 }
 
-func cpuModel() string {
-	model, _ := unix.Sysctl("machdep.cpu.brand_string")
-	return model
+func processor(*machine) (model, kind string) {
+	model, _ = unix.Sysctl("machdep.cpu.brand_string")
+	if guest, err := unix.SysctlUint32("kern.hv_vmm_present"); err == nil && guest != 0 {
+		kind = virtual
+	} else if err == nil {
+		kind = physical
+	}
+	return model, kind
 }
 
 func memoryBytes() uint64 {

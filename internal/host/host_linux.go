@@ -1,7 +1,8 @@
 package host
 
 import (
-	"github.com/prometheus/procfs"
+	"slices"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -13,16 +14,27 @@ func kernel() string {
 	return unix.ByteSliceToString(name.Release[:])
 }
 
-func cpuModel() string {
-	fs, err := procfs.NewDefaultFS()
+// processor returns the CPU's model, and whether the machine is virtual or physical. Either may be "".
+func processor(m *machine) (model, kind string) {
+	fs, err := m.proc()
 	if err != nil {
-		return ""
+		return "", ""
 	}
 	cpus, err := fs.CPUInfo()
 	if err != nil || len(cpus) == 0 {
-		return ""
+		return "", ""
 	}
-	return cpus[0].ModelName
+	switch flags := cpus[0].Flags; {
+	case slices.Contains(flags, "hypervisor"):
+		kind = virtual
+	case slices.Contains(flags, "sse2"): // only x86 has a flag for a hypervisor
+		kind = physical
+	default:
+		if t, _ := m.coreTime(); t.stolen > 0 {
+			kind = virtual
+		}
+	}
+	return cpus[0].ModelName, kind
 }
 
 func memoryBytes() uint64 {

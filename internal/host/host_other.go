@@ -2,6 +2,6 @@
 
 package host
 
-func kernel() string      { return "" }
-func cpuModel() string    { return "" }
-func memoryBytes() uint64 { return 0 }
+func kernel() string                          { return "" }
+func processor(*machine) (model, kind string) { return "", "" }
+func memoryBytes() uint64                     { return 0 }

@@ -14,14 +14,14 @@ func kernel() string {
 	return fmt.Sprintf("%d.%d.%d", version.MajorVersion, version.MinorVersion, version.BuildNumber)
 }
 
-func cpuModel() string {
+func processor(*machine) (model, kind string) {
 	key, err := registry.OpenKey(registry.LOCAL_MACHINE, `HARDWARE\DESCRIPTION\System\CentralProcessor\0`, registry.QUERY_VALUE)
 	if err != nil {
-		return ""
+		return "", ""
 	}
 	defer key.Close()
-	model, _, _ := key.GetStringValue("ProcessorNameString")
-	return strings.TrimSpace(model)
+	model, _, _ = key.GetStringValue("ProcessorNameString")
+	return strings.TrimSpace(model), ""
 }
 
 func memoryBytes() uint64 {
