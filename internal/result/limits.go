@@ -1,5 +1,7 @@
 package result
 
+import "slices"
+
 // Capacity is the highest offered rate at which a target met the thresholds.
 type Capacity struct {
 	Target   string `json:"target"`
@@ -53,7 +55,7 @@ type Curve struct {
 	// Points are in rising order of level.
 	Points []CurvePoint `json:"points"`
 
-	// Knee is the point with the most throughput per unit of mean latency. Saturation is the first
+	// Knee is the point with the most throughput per unit of median latency. Saturation is the first
 	// past which throughput no longer grows. Where the sweep does not show one, it is absent, and
 	// its note says why in a clause, such as "it lies at or past the last point".
 	Knee           *CurvePoint `json:"knee,omitempty"`
@@ -67,7 +69,7 @@ type Curve struct {
 	// CoresPerRPS is the server's CPU for one more request a second, up to saturation. It is also
 	// the seconds of CPU that one more request takes.
 	CoresPerRPS *float64 `json:"cores_per_rps,omitempty"`
-	// BytesPerInFlight is the server's peak memory for one more request in flight.
+	// BytesPerInFlight is its peak memory for one more request in flight, in a sweep of concurrency.
 	BytesPerInFlight *float64 `json:"bytes_per_in_flight,omitempty"`
 }
 
@@ -157,4 +159,55 @@ type Recovery struct {
 	// ResolutionS is the step in which it was measured, and WatchedS how long the load ran on.
 	ResolutionS float64 `json:"resolution_s"`
 	WatchedS    float64 `json:"watched_s"`
+}
+
+// GeneratorBusy reports whether the generator limited the trial for want of CPU. The warning alone
+// does not tell, since calls that wait for an overloaded server bring it too.
+func (t *Trial) GeneratorBusy() bool {
+	g := &t.Generator
+	cores := float64(max(g.Workers, len(g.CPUs), 1))
+	return t.Warned(GeneratorSaturated) && (g.Busy > 0.9 || g.CPUS > 0.9*cores*t.ElapsedS)
+}
+
+// GeneratorLate reports whether the generator limited the trial by getting to its calls late.
+func (t *Trial) GeneratorLate() bool {
+	late := t.Generator.Lateness
+	return t.Warned(GeneratorSaturated) && late != nil && late.P99 > 20 && (t.Latency == nil || late.P99 > t.Latency.P99/4)
+}
+
+// HeldBack reports whether calls waited long enough to matter for a free stream or connection.
+func (t *Trial) HeldBack() bool {
+	h := &t.Histograms.Latency
+	return t.Warned(GeneratorSaturated) && t.Generator.WaitS > 0.05*h.Mean().Seconds()*float64(h.Count())
+}
+
+// HeldBackFromIdle reports whether calls were held back although the server answered about as
+// quickly as in a lighter trial. Then it had no queue, and the limit was the generator's.
+func (t *Trial) HeldBackFromIdle(lighter *Trial) bool {
+	return t.HeldBack() && t.Service != nil && lighter.Service != nil && t.Service.P50 < 1.5*lighter.Service.P50
+}
+
+// CoresInWindow returns the cores that the server kept busy in the window, if it was watched.
+// It leaves out the share of the CPU that went on a backlog afterwards.
+func (t *Trial) CoresInWindow() (float64, bool) {
+	perRequest, ok := t.ServerCPUPerRequest()
+	if !ok || t.DurationS == 0 || t.Server.CPUS() == 0 && t.Server.RSSPeakBytes == 0 {
+		return 0, false
+	}
+	return perRequest * (t.RPS + float64(t.Requests.Failed)/t.DurationS), true
+}
+
+// MedianOf returns the median of a figure over the items that have it, or nil if none does.
+func MedianOf[T any](items []T, figure func(T) (float64, bool)) *float64 {
+	var values []float64
+	for _, item := range items {
+		if value, ok := figure(item); ok {
+			values = append(values, value)
+		}
+	}
+	if values == nil {
+		return nil
+	}
+	slices.Sort(values)
+	return new((values[len(values)/2] + values[(len(values)-1)/2]) / 2)
 }

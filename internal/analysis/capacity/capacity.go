@@ -45,6 +45,7 @@ type Step struct {
 // The phases, in their order.
 const (
 	PhaseUnloaded = "unloaded"
+	PhaseLowest   = "lowest" // only if the unloaded trial missed a threshold
 	PhaseCeiling  = "ceiling"
 	PhaseBisect   = "bisect"
 	PhaseConfirm  = "confirm"

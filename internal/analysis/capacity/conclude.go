@@ -1,0 +1,64 @@
+package capacity
+
+import (
+	"fmt"
+	"slices"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// Conclude reports what a search found, or had found when it was cut short. Only a rate that a
+// majority decided is a bound. The caller fills Target, Settings and Derived.
+func Conclude(c Config, past []*result.Trial) result.Capacity {
+	s := replay(c, past)
+	out := result.Capacity{
+		Complete: s.next == nil, Confirmed: s.confirmed, CeilingRPS: s.ceiling,
+		Thresholds: append([]string{}, c.Thresholds...),
+	}
+	var best float64
+	if low := s.low(); low != nil {
+		best = low.rate
+		out.RPSLow, out.ServerCores = &best, result.MedianOf(low.agreeing(), (*result.Trial).CoresInWindow)
+	}
+	// A valid miss at any rate shows that the generator can offer that much, whatever stalls spoilt below it.
+	missed, invalid := s.least(Missed, 0), s.least(Invalid, best)
+	switch {
+	case missed != nil && missed.witness().HeldBackFromIdle(s.unloaded):
+		out.GaveWay = result.LimitGenerator
+		out.Evidence = fmt.Sprintf("At %s, calls waited in the generator while the server answered as quickly as unloaded. "+
+			"Raise --max-in-flight or --connections.", perSecond(missed.rate))
+	case missed != nil:
+		out.RPSHigh, out.GaveWay, out.Evidence = &missed.rate, missed.witness().Search.GaveWay, s.evidence(missed, "missed")
+	case invalid != nil:
+		out.GaveWay, out.Evidence = result.LimitGenerator, s.evidence(invalid, "were invalid")+" The server may be able to do more."
+	case best > 0 && best == c.MaxRate:
+		out.Evidence = fmt.Sprintf("The thresholds held at %s, the highest rate allowed.", perSecond(best))
+	case best > 0:
+		out.Evidence = fmt.Sprintf("The search ended before any rate above %s was decided.", perSecond(best))
+	default:
+		out.Evidence = "The search ended before any rate was decided."
+	}
+	return out
+}
+
+func (s *search) evidence(r *rung, verb string) string {
+	at, kind, t := perSecond(r.rate), "trials", r.witness()
+	if r.rate <= s.lowest() {
+		at += ", the lowest rate tried"
+	}
+	if t.Search.Phase == PhaseConfirm {
+		kind = "longer trials"
+	}
+	return fmt.Sprintf("At %s, %d of %d %s %s: %s.", at, len(r.agreeing()), len(r.trials), kind, verb, t.Search.Note)
+}
+
+func perSecond(rate float64) string { return units.Figure(rate) + " calls a second" }
+
+// agreeing returns the trials whose outcome is the rung's.
+func (r *rung) agreeing() []*result.Trial {
+	return slices.DeleteFunc(slices.Clone(r.trials), func(t *result.Trial) bool { return t.Search.Outcome != r.outcome })
+}
+
+// witness returns the trial that decided the rung.
+func (r *rung) witness() *result.Trial { return r.trials[len(r.trials)-1] }

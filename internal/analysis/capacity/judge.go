@@ -1,0 +1,140 @@
+package capacity
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// mostGrowth is how fast latency may rise, as a share of the time that passes. A server that is
+// offered 1% more than it can serve falls behind at this pace.
+const mostGrowth = 0.01
+
+// Judge says how a trial of that step fared. A rate that was met was met, however hard the
+// generator worked. A miss is invalid if the generator may have caused it.
+func Judge(c Config, step Step, t *result.Trial) *result.Search {
+	s := &result.Search{Phase: step.Phase}
+	if !step.Open || t.Interrupted {
+		return s
+	}
+	if s.GaveWay, s.Note = firstMiss(c, t); s.GaveWay == "" {
+		s.GaveWay, s.Note = fallsBehind(t)
+	}
+	if s.GaveWay == "" {
+		s.Outcome = Met
+	} else if fault := generatorFault(c, t); fault != "" && s.GaveWay != result.LimitResources {
+		s.Outcome, s.GaveWay, s.Note = Invalid, result.LimitGenerator, fault
+	} else {
+		s.Outcome = Missed
+	}
+	return s
+}
+
+// firstMiss describes the first threshold that the trial missed, if any.
+func firstMiss(c Config, t *result.Trial) (result.Limit, string) {
+	for _, text := range inForce(c.Thresholds) {
+		limit := limitOf(text)
+		parsed, err := threshold.Parse(text)
+		if err != nil {
+			return limit, err.Error()
+		}
+		verdict := parsed.Judge([]*result.Trial{t})
+		lost := t.Requests.Failed + t.Requests.Unsent
+		switch {
+		case verdict.Passed:
+		case verdict.Value != nil:
+			return limit, fmt.Sprintf("%s measured %s", text, withUnit(*verdict.Value, verdict.Unit))
+		case limit == result.LimitLatency && lost > 0:
+			return result.LimitErrors, fmt.Sprintf("%s of the calls failed or went unsent, more than %s allows", units.Share(lost, t.Requests.Due()), text)
+		default:
+			return limit, fmt.Sprintf("%s had no value (%s)", text, verdict.Note)
+		}
+	}
+	return "", ""
+}
+
+func withUnit(value float64, unit string) string {
+	switch unit {
+	case "ms":
+		return units.Milliseconds(value)
+	case "bytes":
+		return units.Size(value)
+	case "":
+		return units.Count(int64(value))
+	}
+	return units.Figure(value) + unit
+}
+
+// fallsBehind describes a queue that grew through the trial, which a lax threshold would let pass
+// in a short one. It compares the window's last quarter with its second, as the first goes on
+// filling the server. It goes by their lower quartiles: a standing queue delays every call, and a
+// stall only some.
+func fallsBehind(t *result.Trial) (result.Limit, string) {
+	width := time.Duration(t.Series.IntervalMS) * time.Millisecond
+	if width == 0 {
+		return "", ""
+	}
+	n := int(math.Round(t.DurationS / width.Seconds()))
+	early, late := ended(t, n/4, n/2), ended(t, 3*n/4, n)
+	if late.Count() < early.Count()/2 {
+		late = ended(t, 3*n/4, len(t.Series.Intervals)) // the server all but stopped
+	}
+	if early.IsZero() || late.IsZero() {
+		return "", ""
+	}
+	// Each rank is moved by about two standard errors, and the 2% covers a histogram's bucket.
+	from, to := lowerQuartile(early, +1), lowerQuartile(late, -1)
+	apart := time.Duration(3*n/4-n/4) * width
+	if float64(to-from) <= mostGrowth*float64(apart)+0.02*float64(from) {
+		return "", ""
+	}
+	return result.LimitLatency, fmt.Sprintf("the server fell behind, and latency rose from %s to %s",
+		units.Duration(early.Quantile(0.5)), units.Duration(late.Quantile(0.5)))
+}
+
+// ended returns the latencies of the calls that ended in the intervals [from, to).
+func ended(t *result.Trial, from, to int) *result.Histogram {
+	var h result.Histogram
+	for i := from; i < min(to, len(t.Series.Intervals)); i++ {
+		h.Merge(&t.Series.Intervals[i].Latency)
+	}
+	return &h
+}
+
+func lowerQuartile(h *result.Histogram, lean float64) time.Duration {
+	n := float64(h.Count())
+	return h.AtRank(max(int64(math.Ceil(n/4+lean*math.Sqrt(n))), 1))
+}
+
+// generatorFault says how the generator may have caused a miss, if it may have. Waits for a free
+// stream or connection are no fault here, since an overloaded server causes them.
+func generatorFault(c Config, t *result.Trial) string {
+	switch {
+	case t.GeneratorBusy():
+		return "the generator had no CPU to spare"
+	case t.GeneratorLate(), lateEnoughToMiss(c, t):
+		return fmt.Sprintf("the generator was %s late at p99", units.Milliseconds(t.Generator.Lateness.P99))
+	}
+	return ""
+}
+
+// lateEnoughToMiss finds lateness that is too small for a warning, but decided a tight threshold.
+func lateEnoughToMiss(c Config, t *result.Trial) bool {
+	late := t.Generator.Lateness
+	if late == nil || t.Latency == nil || late.P99 < t.Latency.P99/2 {
+		return false
+	}
+	fromSend := *t
+	fromSend.Histograms.Latency = t.Histograms.Service
+	fromSend.Calls = map[string]result.Figures{}
+	for name, call := range t.Calls {
+		call.Histograms.Latency = call.Histograms.Service
+		fromSend.Calls[name] = call
+	}
+	limit, _ := firstMiss(c, &fromSend)
+	return limit == ""
+}

@@ -1,0 +1,101 @@
+// Package curve reads a sweep of concurrency or rate as a load curve, and finds its knee and its
+// saturation point. It reports either only if the sweep shows both sides of it.
+package curve
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"rpclab/internal/result"
+)
+
+// Of returns a curve for each target at each point of the sweep's other keys. There is none unless
+// the sweep varies rate or concurrency.
+func Of(r *result.Result) (curves []result.Curve) {
+	key, model := "rate", result.OpenLoop
+	swept := func(axis result.Axis) bool { return axis.Key == key }
+	if !slices.ContainsFunc(r.Sweep, swept) {
+		key, model = "concurrency", result.ClosedLoop
+	}
+	at := slices.IndexFunc(r.Sweep, swept)
+	if at < 0 {
+		return nil
+	}
+	others := *r
+	others.Sweep = slices.Delete(slices.Clone(r.Sweep), at, at+1)
+	for _, v := range others.Variants() {
+		byValue := map[string][]*result.Trial{}
+		for _, t := range r.Whole(v, result.RoleRun, result.RoleSaturation, result.RoleLatency) {
+			if t.Load.Model == model && t.Load.Stages <= 1 {
+				byValue[t.Settings[key]] = append(byValue[t.Settings[key]], t)
+			}
+		}
+		if len(byValue) == 0 {
+			continue
+		}
+		var levels [][]*result.Trial
+		for _, value := range slices.Sorted(maps.Keys(byValue)) {
+			levels = append(levels, byValue[value])
+		}
+		slices.SortStableFunc(levels, func(a, b []*result.Trial) int { return cmp.Compare(levelOf(a), levelOf(b)) })
+		c := result.Curve{Target: v.Target, Settings: v.Point, Key: key}
+		for _, rounds := range levels {
+			c.Points = append(c.Points, join(rounds, levels[0][0]))
+		}
+		describe(&c)
+		curves = append(curves, c)
+	}
+	return curves
+}
+
+func median(rounds []*result.Trial, figure func(*result.Trial) float64) float64 {
+	return *result.MedianOf(rounds, func(t *result.Trial) (float64, bool) { return figure(t), true })
+}
+
+// levelOf reads the load, since the sweep's value may be a multiple such as 0.5x.
+func levelOf(rounds []*result.Trial) float64 {
+	return median(rounds, func(t *result.Trial) float64 {
+		if t.Load.Model == result.OpenLoop {
+			return t.Load.Rate
+		}
+		return float64(t.Load.Concurrency)
+	})
+}
+
+// join makes one point of the rounds at a level. lightest is a trial at the curve's lowest level.
+func join(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
+	all := result.Merge(rounds)
+	p := result.CurvePoint{
+		Level: levelOf(rounds), Rounds: len(rounds),
+		RPS:         median(rounds, func(t *result.Trial) float64 { return t.RPS }),
+		InFlight:    median(rounds, inFlight),
+		ServerCores: result.MedianOf(rounds, (*result.Trial).CoresInWindow),
+	}
+	if l := all.Latency; l != nil {
+		p.MeanMS, p.P50MS, p.P99MS = l.Mean, l.P50, l.P99
+	}
+	if due := all.Requests.Due(); due > 0 {
+		p.Loss = float64(due-all.Requests.OK) / float64(due)
+	}
+	if all.Server != nil {
+		p.RSSPeakBytes = uint64(median(rounds, func(t *result.Trial) float64 { return float64(t.Server.RSSPeakBytes) }))
+	}
+	limited := 0
+	for _, t := range rounds {
+		if t.GeneratorBusy() || t.GeneratorLate() || t.HeldBackFromIdle(lightest) {
+			limited++
+		}
+	}
+	p.GeneratorLimited = 2*limited >= len(rounds)
+	return p
+}
+
+// inFlight follows Little's law.
+func inFlight(t *result.Trial) float64 {
+	if t.ElapsedS == 0 {
+		return 0
+	}
+	seconds := func(h *result.Histogram) float64 { return h.Mean().Seconds() * float64(h.Count()) }
+	return (seconds(&t.Histograms.Service) + seconds(&t.Histograms.Failure)) / t.ElapsedS
+}

@@ -1,0 +1,100 @@
+package curve
+
+import (
+	"cmp"
+	"slices"
+
+	"rpclab/internal/result"
+)
+
+const (
+	// saturated is the share of the highest throughput from which it counts as no longer growing.
+	saturated = 0.95
+	// leastBeyond is how far, as a factor, the sweep must go past a point to show a plateau there.
+	leastBeyond = 1.1
+	// A slope needs this factor between its least and greatest load, and one of memory needs this
+	// many calls between them too, or it would be noise.
+	leastSpan  = 1.5
+	leastCalls = 10
+)
+
+// describe fills in what follows from a curve's points.
+func describe(c *result.Curve) {
+	points := c.Points
+	most := slices.MaxFunc(points, func(a, b result.CurvePoint) int { return cmp.Compare(a.RPS, b.RPS) }).RPS
+	if most == 0 {
+		c.KneeNote, c.SaturationNote = "no call succeeded", "no call succeeded"
+		return
+	}
+	knee := 0
+	for i, p := range points {
+		if power(p) > power(points[knee]) {
+			knee = i
+		}
+	}
+	full := max(knee, slices.IndexFunc(points, func(p result.CurvePoint) bool { return p.RPS >= saturated*most }))
+	c.Knee, c.KneeNote = shown(points, knee)
+	c.Saturation, c.SaturationNote = shown(points, full)
+	if c.Knee != nil && c.Saturation != nil && full > knee {
+		c.P50Jump, c.P99Jump = new(c.Saturation.P50MS/c.Knee.P50MS), new(c.Saturation.P99MS/c.Knee.P99MS)
+	}
+
+	var cpu, memory []sample
+	for i, p := range points {
+		if p.ServerCores != nil && i <= full {
+			cpu = append(cpu, sample{p.RPS, *p.ServerCores})
+		}
+		// Peak memory follows the peak in flight, which only a closed loop holds steady.
+		if p.RSSPeakBytes > 0 && c.Key == "concurrency" {
+			memory = append(memory, sample{p.InFlight, float64(p.RSSPeakBytes)})
+		}
+	}
+	c.CoresPerRPS, c.BytesPerInFlight = slope(cpu, 0), slope(memory, leastCalls)
+}
+
+// power is Kleinrock's: throughput over latency. It takes the median, which a stall does not move,
+// and is cut by the loss, since a server that rejects its excess keeps its latency low.
+func power(p result.CurvePoint) float64 {
+	if p.P50MS == 0 {
+		return 0
+	}
+	return p.RPS * (1 - p.Loss) / p.P50MS
+}
+
+// shown returns point i if the sweep shows the server on both sides of it, and otherwise why not.
+func shown(points []result.CurvePoint, i int) (*result.CurvePoint, string) {
+	last := len(points) - 1
+	switch {
+	case len(points) < 3:
+		return nil, "it takes at least three points to find"
+	case points[i].GeneratorLimited || points[min(i+1, last)].GeneratorLimited:
+		return nil, "the generator was the limit there"
+	case points[last].Level < leastBeyond*points[i].Level:
+		return nil, "it lies at or past the last point"
+	case i == 0:
+		return nil, "it lies at or before the first point"
+	}
+	return new(points[i]), ""
+}
+
+type sample struct{ load, used float64 }
+
+// slope fits a line by least squares. It is nil if the loads lie too close together, or if use did not rise.
+func slope(samples []sample, leastApart float64) *float64 {
+	if len(samples) < 2 {
+		return nil
+	}
+	least, most, mean := samples[0].load, samples[0].load, 0.0
+	for _, s := range samples {
+		least, most, mean = min(least, s.load), max(most, s.load), mean+s.load/float64(len(samples))
+	}
+	var covariance, variance float64
+	for _, s := range samples {
+		covariance += (s.load - mean) * (s.used - samples[0].used)
+		variance += (s.load - mean) * (s.load - mean)
+	}
+	if most < leastSpan*least || most-least < leastApart || covariance <= 0 {
+		return nil
+	}
+	return new(covariance / variance)
+}
