@@ -49,6 +49,9 @@ type Requests struct {
 // Due returns the number of calls that fell due.
 func (r Requests) Due() int64 { return r.Sent + r.Unsent }
 
+// Loss returns the share of the due calls that failed or went unsent.
+func (r Requests) Loss() float64 { return float64(r.Failed+r.Unsent) / float64(max(r.Due(), 1)) }
+
 // Add adds other to r.
 func (r *Requests) Add(other Requests) {
 	r.Sent += other.Sent

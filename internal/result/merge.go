@@ -157,3 +157,8 @@ func (f *Figures) MessagesPerS() (rate float64, sent bool) {
 	}
 	return f.Stream.ReceivedPerS, false
 }
+
+// OnlyStreams reports whether every call of the trial is a stream.
+func (t *Trial) OnlyStreams() bool {
+	return !slices.ContainsFunc(t.Parts(), func(p Part) bool { return p.Stream == nil })
+}

@@ -74,6 +74,9 @@ const (
 	RoleProfile    Role = "profile"    // slowed by profiling, and so in no statistic
 )
 
+// Compared are the roles whose trials a comparison counts.
+var Compared = []Role{RoleRun, RoleSaturation, RoleLatency}
+
 // Trial is one measured window of load on one target.
 type Trial struct {
 	Target   string `json:"target"`
@@ -117,8 +120,10 @@ type Trial struct {
 	Server      *Process           `json:"server,omitempty"`
 	Services    map[string]Process `json:"services,omitempty"`
 	Generator   Generator          `json:"generator"`
-	Warnings    []Warning          `json:"warnings"`
-	Series      Series             `json:"series"`
+	// Steal is the share of the cores' time, from 0 to 1, that the hypervisor took.
+	Steal    *float64  `json:"steal,omitempty"`
+	Warnings []Warning `json:"warnings"`
+	Series   Series    `json:"series"`
 	// Details are kept only for output that has a row for each call, and are not stored.
 	Details []Detail `json:"-"`
 }
@@ -151,6 +156,18 @@ type Load struct {
 	CapacityRPS float64 `json:"capacity_rps,omitempty"`
 	// Stages is their number. With stages, Concurrency or Rate is the highest reached.
 	Stages int `json:"stages,omitempty"`
+}
+
+// Paced reports whether a schedule, and not the server, sets the rate.
+func (l *Load) Paced() bool { return l.Model == OpenLoop || l.MessageRate > 0 }
+
+// Loads returns the load of each of the trial's groups.
+func (t *Trial) Loads() []Load {
+	loads := []Load{t.Load}
+	for _, g := range t.Groups[min(len(t.Groups), 1):] {
+		loads = append(loads, g.Load)
+	}
+	return loads
 }
 
 // Group is calls with a load and connections of their own.

@@ -21,6 +21,13 @@ const (
 	ServerExited       Code = "server-exited"
 	EventFailed        Code = "event-failed"
 	FeedExhausted      Code = "feed-exhausted"
+
+	// These concern a whole result.
+	Unpaired        Code = "unpaired"
+	HostsDiffer     Code = "hosts-differ"
+	ScenariosDiffer Code = "scenarios-differ"
+	Unmatched       Code = "unmatched"
+	Incomplete      Code = "incomplete"
 )
 
 // Warned reports whether the trial carries a warning with that code.

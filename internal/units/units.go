@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Absent stands for a figure that was not measured.
@@ -112,4 +113,33 @@ func Cores(cpus []int) string {
 		return "core " + runs[0]
 	}
 	return "cores " + strings.Join(runs, ",")
+}
+
+// Ratio writes how many times one figure is another: 0.73×, 1.05×, 12.4×.
+func Ratio(x float64) string { return Bare(x) + "×" }
+
+// Bare is Ratio without its sign, for the ends of an interval.
+func Bare(x float64) string {
+	if x >= 0.1 && x < 1 {
+		return fmt.Sprintf("%.2f", x)
+	}
+	return Figure(x)
+}
+
+// List joins words as a sentence does: "a, b and c".
+func List(words []string) string { return english.WordSeries(words, "and") }
+
+// Value writes a figure whose unit is one of those of a stored threshold.
+func Value(value float64, unit string) string {
+	switch {
+	case unit == "":
+		return Count(int64(value))
+	case unit == "ms":
+		return Milliseconds(value)
+	case unit == "bytes":
+		return Size(value)
+	case unit == "%" && value > 99 && value < 100: // three digits would round it to all
+		return Percent(value / 100)
+	}
+	return Figure(value) + unit
 }

@@ -17,6 +17,8 @@ type metric struct {
 	scope scope
 	unit  string
 	wants string // describes a valid limit
+	// needsServer is true of a figure of the whole target that includes its server's.
+	needsServer bool
 	// measure is given the merged trials, narrowed to the named call or with the named service as
 	// the server. At least one call fell due in them.
 	measure func(*result.Trial) reading
@@ -65,10 +67,12 @@ var metrics = map[string]metric{
 		},
 		asCount: func(t *result.Trial) reading { return measured(float64(lost(t.Requests))) },
 	},
-	"reuse":           {scope: perTarget, unit: percent, wants: "a share of the calls, such as 99%", measure: reuse},
-	"cpu":             {scope: perProcess, unit: percent, wants: "a share of one core, such as 80%", measure: cpuShare},
-	"cpu_per_request": {scope: perProcess, unit: milliseconds, wants: "a time with its unit, such as 50us", measure: cpuPerRequest},
-	"rss":             {scope: perProcess, unit: bytes, wants: "a size with its unit, such as 100MB", measure: peakMemory},
+	"reuse":                 {scope: perTarget, unit: percent, wants: "a share of the calls, such as 99%", measure: reuse},
+	"cpu":                   {scope: perProcess, unit: percent, wants: "a share of one core, such as 80%", measure: cpuShare},
+	"cpu_per_request":       {scope: perProcess, unit: milliseconds, wants: "a time with its unit, such as 50us", measure: cpuPerRequest},
+	"cpu_per_message":       {scope: perProcess, unit: milliseconds, wants: "a time with its unit, such as 5us", measure: cpuPerMessage},
+	"total_cpu_per_request": {scope: perTarget, needsServer: true, unit: milliseconds, wants: "a time with its unit, such as 50us", measure: totalCPUPerRequest},
+	"rss":                   {scope: perProcess, unit: bytes, wants: "a size with its unit, such as 100MB", measure: peakMemory},
 }
 
 // distributions are the metrics that end in a percentile, by what comes before it.
@@ -149,6 +153,24 @@ func cpuShare(t *result.Trial) reading {
 }
 
 func cpuPerRequest(t *result.Trial) reading { return cpuOver(t, float64(t.Requests.Sent)/1000) }
+
+func cpuPerMessage(t *result.Trial) reading {
+	if t.Stream == nil {
+		return missing("no call is a stream")
+	}
+	return cpuOver(t, float64(t.Stream.Sent+t.Stream.Received)/1000)
+}
+
+// totalCPUPerRequest counts the services with the server.
+func totalCPUPerRequest(t *result.Trial) reading {
+	r := cpuPerRequest(t)
+	for _, service := range t.Services {
+		if r.value != nil {
+			*r.value += 1000 * service.CPUS() / float64(t.Requests.Sent)
+		}
+	}
+	return r
+}
 
 func cpuOver(t *result.Trial, divisor float64) reading {
 	switch p := t.Server; {

@@ -1,0 +1,41 @@
+package stats
+
+import (
+	"math"
+	"slices"
+)
+
+// Median returns the middle of one or more values.
+func Median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func mean(values []float64) (sum float64) {
+	for _, v := range values {
+		sum += v
+	}
+	return sum / float64(len(values))
+}
+
+// deviation is the sample's standard deviation, or 0 for one value.
+func deviation(values []float64) float64 {
+	centre, squares := mean(values), 0.0
+	for _, v := range values {
+		squares += (v - centre) * (v - centre)
+	}
+	return math.Sqrt(squares / float64(max(len(values)-1, 1)))
+}
+
+// Variation returns the standard deviation as a share of the mean, which must not be 0.
+func Variation(values []float64) float64 { return deviation(values) / mean(values) }
+
+func normalQuantile(p float64) float64 { return math.Sqrt2 * math.Erfinv(2*p-1) }
+
+// RoundsNeeded estimates the rounds at which, four times in five, an interval at alpha would stay
+// within distance of the true log ratio.
+func RoundsNeeded(r Ratio, distance, alpha float64) float64 {
+	const rankEfficiency = 3 / math.Pi // against the t-test, on normal noise
+	z := normalQuantile(1-alpha/2) + normalQuantile(0.8)
+	return math.Ceil(math.Pow(z*r.Spread()/distance, 2) / rankEfficiency)
+}

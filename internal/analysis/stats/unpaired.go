@@ -1,0 +1,73 @@
+package stats
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"golang.org/x/perf/benchmath"
+)
+
+// unpaired holds each side's logarithms, in rising order.
+type unpaired struct{ baseline, candidate []float64 }
+
+// Unpaired is for figures above 0 from two separate runs. Its estimate is the median ratio of any
+// trial of one to any of the other. Its interval holds the ratios that the Mann-Whitney test, as
+// benchstat applies it, cannot rule out.
+func Unpaired(baseline, candidate []float64) Ratio { return unpaired{logs(baseline), logs(candidate)} }
+
+func logs(values []float64) []float64 {
+	out := make([]float64, len(values))
+	for i, v := range values {
+		out[i] = math.Log(v)
+	}
+	slices.Sort(out)
+	return out
+}
+
+// extremes returns the least and the greatest log ratio.
+func (u unpaired) extremes() (least, most float64) {
+	return u.candidate[0] - slices.Max(u.baseline), slices.Max(u.candidate) - u.baseline[0]
+}
+
+func (u unpaired) Estimate() float64 {
+	least, most := u.extremes()
+	atMost := func(x float64) (n int) {
+		for _, b := range u.baseline {
+			n += sort.Search(len(u.candidate), func(i int) bool { return u.candidate[i]-b > x })
+		}
+		return n
+	}
+	n := len(u.baseline) * len(u.candidate)
+	return math.Exp((nth((n-1)/2, least, most, atMost) + nth(n/2, least, most, atMost)) / 2)
+}
+
+func (u unpaired) Interval(alpha float64) (low, high float64, ok bool) {
+	const precision = 1e-6
+	baseline := benchmath.NewSample(u.baseline, &benchmath.DefaultThresholds)
+	rulesOut := func(shift float64) bool {
+		shifted := slices.Clone(u.candidate)
+		for i := range shifted {
+			shifted[i] -= shift
+		}
+		return benchmath.AssumeNothing.Compare(baseline, benchmath.NewSample(shifted, &benchmath.DefaultThresholds)).P <= alpha
+	}
+	least, most := u.extremes()
+	if least, most = least-precision, most+precision; !rulesOut(least) || !rulesOut(most) {
+		return 0, 0, false
+	}
+	estimate := math.Log(u.Estimate())
+	edge := func(outside float64) float64 {
+		for inside := estimate; math.Abs(outside-inside) > precision; {
+			if middle := (inside + outside) / 2; rulesOut(middle) {
+				outside = middle
+			} else {
+				inside = middle
+			}
+		}
+		return math.Exp(outside)
+	}
+	return edge(least), edge(most), true
+}
+
+func (u unpaired) Spread() float64 { return math.Hypot(deviation(u.baseline), deviation(u.candidate)) }

@@ -1,0 +1,113 @@
+package threshold
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rpclab/internal/result"
+	"rpclab/internal/spell"
+)
+
+// Figure is a metric of a target, or of one of its calls or services.
+type Figure struct {
+	name, key string // the name is empty for the whole target
+	metric    metric
+}
+
+// ParseFigure reads [NAME.]METRIC.
+func ParseFigure(text string) (f Figure, err error) {
+	f.name, f.key = cutName(text)
+	f.metric, err = metricNamed(f.key)
+	return f, err
+}
+
+// cutName parts NAME.METRIC at the last dot that is not a percentile's decimal point.
+func cutName(text string) (name, key string) {
+	dot := strings.LastIndexByte(text, '.')
+	if dot >= 0 && strings.Trim(text[dot+1:], "0123456789 \t") == "" {
+		dot = strings.LastIndexByte(text[:dot], '.')
+	}
+	return strings.TrimSpace(text[:max(dot, 0)]), strings.ToLower(strings.Join(strings.Fields(text[dot+1:]), ""))
+}
+
+func (f Figure) String() string {
+	if f.name == "" {
+		return f.key
+	}
+	return f.name + "." + f.key
+}
+
+// Owner returns the name of the call or service, and Metric what follows it.
+func (f Figure) Owner() string  { return f.name }
+func (f Figure) Metric() string { return f.key }
+
+// Unit is one of those of result.Threshold.
+func (f Figure) Unit() string { return f.metric.unit }
+
+// IsLatency reports whether it is a time that a caller waits.
+func (f Figure) IsLatency() bool { return f.metric.unit == milliseconds && f.metric.scope == perCall }
+
+// IsRate reports whether it is a number a second.
+func (f Figure) IsRate() bool { return f.metric.unit == perSecond }
+
+// MoreIsBetter reports which way is an improvement.
+func (f Figure) MoreIsBetter() bool { return f.IsRate() || f.key == "reuse" }
+
+// Of returns the figure in one trial, or false if it has none.
+func (f Figure) Of(t *result.Trial) (float64, bool) {
+	if r := f.read(new(*t)); r.value != nil {
+		return *r.value, true
+	}
+	return 0, false
+}
+
+// Subject is what a target will have figures for.
+type Subject struct {
+	Calls    []string // "" stands for a call with no name
+	Services []string
+	Watched  bool // its server's CPU and memory
+}
+
+// Check refuses a figure that the subject could never have.
+func (f Figure) Check(s Subject) error {
+	switch scope := f.metric.scope; {
+	case f.name == "" && (scope == perProcess || f.metric.needsServer) && !s.Watched:
+		return errors.New("the server is not watched; give its process id with --pid, or let rpclab start it")
+	case f.name == "", scope == perCall && slices.Contains(s.Calls, f.name), scope == perProcess && slices.Contains(s.Services, f.name):
+		return nil
+	case scope == perTarget, scope == perProcess && slices.Contains(s.Calls, f.name):
+		return fmt.Errorf("this figure is not kept for each call; put it on the target, without %q", f.name+".")
+	case scope == perProcess:
+		return unknown("service", f.name, s.Services)
+	case slices.Contains(s.Services, f.name):
+		return fmt.Errorf("%q is a service, which has only cpu, cpu_per_request and rss", f.name)
+	}
+	return unknown("call", f.name, s.Calls)
+}
+
+func unknown(kind, name string, known []string) error {
+	known = slices.DeleteFunc(slices.Clone(known), func(name string) bool { return name == "" })
+	if len(known) == 0 {
+		return fmt.Errorf("there is no %s named %q, nor any other named %[1]s; leave out %[3]q", kind, name, name+".")
+	}
+	return fmt.Errorf("there is no %s named %q%s", kind, name, spell.Hint(name, known))
+}
+
+// read narrows all to the figure's call or service, and measures it.
+func (f Figure) read(all *result.Trial) reading {
+	if f.name != "" && f.metric.scope == perCall {
+		all.Figures, all.Calls = all.Calls[f.name], nil
+	}
+	if all.Requests.Due() == 0 {
+		return missing("no call fell due")
+	}
+	if f.metric.scope == perProcess {
+		all.Server = all.Process(f.name)
+	}
+	if f.metric.unit == count {
+		return f.metric.asCount(all)
+	}
+	return f.metric.measure(all)
+}

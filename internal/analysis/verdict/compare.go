@@ -1,0 +1,101 @@
+package verdict
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"strings"
+
+	"rpclab/internal/analysis/stats"
+	"rpclab/internal/result"
+)
+
+// DefaultMargin is the difference that is too small to matter, unless the user says otherwise.
+const DefaultMargin = 0.03
+
+// mostRoundsNeeded caps an estimate that only says "far more".
+const mostRoundsNeeded = 1000
+
+// Rules say how to judge.
+type Rules struct {
+	Margin           float64
+	Gates            []Gate
+	FailInconclusive bool
+}
+
+// Compare fills in the comparisons, gates and conclusion of a result whose rounds were interleaved.
+func Compare(r *result.Result, rules Rules) { judge(r, result.Pairs(r.Targets, r.Sweep), true, rules) }
+
+func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules) {
+	r.Comparisons, r.Gates, r.Conclusion = nil, nil, ""
+	if len(pairs) == 0 {
+		return
+	}
+	var tests []*test
+	for _, pair := range pairs {
+		all := contests(r, pair, paired)
+		for i := range all {
+			for _, f := range all[i].figures(i == len(all)-1) {
+				if e := all[i].weigh(f); e != nil {
+					r.Comparisons = append(r.Comparisons, e.comparison(rules.Margin))
+				}
+			}
+		}
+		for _, gate := range rules.Gates {
+			tests = append(tests, gate.test(pair, all))
+		}
+	}
+	// Stopping when a gate looks good would void its error rate.
+	if r.Complete || !paired {
+		r.Gates = decide(tests, rules.FailInconclusive)
+	}
+	r.Margin, r.Conclusion = rules.Margin, conclude(r, pairs, paired)
+}
+
+func (e *evidence) comparison(margin float64) result.Comparison {
+	c := result.Comparison{
+		Baseline: e.baseline.Target, Candidate: e.candidate.Target, Settings: e.candidate.Point, BaselineSettings: ifOther(e.baseline.Point, e.candidate.Point),
+		Role: e.baseline.trials[0].Role, Metric: e.Figure.String(), Ratio: e.Estimate(), Rounds: e.rounds(), Verdict: e.verdict(margin),
+		BaselineValue: stats.Median(e.values[0]), CandidateValue: stats.Median(e.values[1]), Unit: e.Unit(),
+	}
+	low, high, ok := e.Interval(alpha)
+	if ok {
+		c.Low, c.High = &low, &high
+	} else {
+		e.note("%s", e.tooFew(alpha))
+	}
+	if c.Verdict == result.Inconclusive && !e.mayBeLower && !e.mayBeHigher {
+		// The nearer of the two ways out: to leave 1 behind, or to fit within the margin.
+		size := math.Abs(math.Log(c.Ratio))
+		needed := stats.RoundsNeeded(e, max(size, math.Log1p(margin)-size, 1e-9), alpha)
+		c.RoundsNeeded = max(int(min(needed, mostRoundsNeeded)), c.Rounds+1, stats.LeastRounds(alpha))
+	}
+	c.Note = strings.Join(e.notes, "; ")
+	return c
+}
+
+func ifOther(point, usual result.Point) result.Point {
+	if maps.Equal(point, usual) {
+		return nil
+	}
+	return point
+}
+
+func (e *evidence) tooFew(alpha float64) string {
+	if e.paired {
+		return fmt.Sprintf("under %d rounds no %.3g%% interval exists", stats.LeastRounds(alpha), 100*(1-alpha))
+	}
+	return fmt.Sprintf("with so few trials no %.3g%% interval exists", 100*(1-alpha))
+}
+
+func (e *evidence) verdict(margin float64) result.Verdict {
+	switch low, high := e.bounds(alpha); {
+	case low >= 1-margin && high <= 1+margin:
+		return result.Equivalent
+	case low <= 1 && high >= 1:
+		return result.Inconclusive
+	case low > 1 == e.MoreIsBetter():
+		return result.Better
+	}
+	return result.Worse
+}

@@ -1,0 +1,148 @@
+// Package verdict says whether two variants differ, and whether a change passes a gate.
+//
+// The sample is a trial, never a call. A verdict needs its whole interval, and where something other
+// than noise may have bent a figure, such as a generator at its limit, the interval is taken to be
+// open on that side.
+package verdict
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/result"
+)
+
+// alpha is the chance that an interval misses.
+const alpha = 0.05
+
+// side is the trials of one variant under one kind of load.
+type side struct {
+	result.Variant
+	trials []*result.Trial
+}
+
+// contest is a baseline and a candidate under one kind of load: paced, or as fast as they answer.
+type contest struct {
+	baseline, candidate side
+	paced               bool
+	paired              bool // the nth trials of the two are from one round
+}
+
+// contests returns those of two variants, the unpaced first.
+func contests(r *result.Result, pair [2]result.Variant, paired bool) (all []contest) {
+	for _, paced := range []bool{false, true} {
+		of := func(v result.Variant) side {
+			trials := r.Whole(v, result.Compared...)
+			return side{v, slices.DeleteFunc(trials, func(t *result.Trial) bool { return t.Load.Paced() != paced })}
+		}
+		c := contest{of(pair[0]), of(pair[1]), paced, paired}
+		if paired {
+			c.baseline.keepRoundsOf(c.candidate)
+			c.candidate.keepRoundsOf(c.baseline)
+		}
+		if len(c.baseline.trials) > 0 && len(c.candidate.trials) > 0 {
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+func (s *side) keepRoundsOf(other side) {
+	rounds := map[int]bool{}
+	for _, t := range other.trials {
+		rounds[t.Round] = true
+	}
+	s.trials = slices.DeleteFunc(s.trials, func(t *result.Trial) bool { return !rounds[t.Round] })
+	slices.SortStableFunc(s.trials, func(a, b *result.Trial) int { return a.Round - b.Round })
+}
+
+func (c *contest) firsts() (baseline, candidate *result.Trial) {
+	return c.baseline.trials[0], c.candidate.trials[0]
+}
+
+// sameLoad reports whether the two were offered the same, without which their latencies say nothing of them.
+func (c *contest) sameLoad() bool {
+	a, b := c.firsts()
+	return SameLoad(a.Loads(), b.Loads())
+}
+
+// SameLoad reports whether two targets' groups are offered the same.
+func SameLoad(a, b []result.Load) bool {
+	level := func(l result.Load) float64 {
+		if l.Model == result.OpenLoop {
+			return l.Rate
+		} else if l.Paced() {
+			return float64(l.Concurrency) * l.MessageRate
+		}
+		return float64(l.Concurrency)
+	}
+	return slices.EqualFunc(a, b, func(a, b result.Load) bool {
+		return a.Paced() == b.Paced() && math.Abs(level(a)-level(b)) <= 0.01*level(a) &&
+			a.ThinkS == b.ThinkS && a.Stages == b.Stages && (a.Arrival == "poisson") == (b.Arrival == "poisson")
+	})
+}
+
+// figures lists what is worth comparing. A figure that a side lacks is dropped later.
+func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
+	a, b := c.firsts()
+	add := func(owner string, metrics ...string) {
+		for _, metric := range metrics {
+			f, _ := threshold.ParseFigure(owner + "." + metric) // the names below are all valid
+			if f.IsLatency() && withLatency && c.sameLoad() || f.IsRate() && !c.paced || !f.IsLatency() && !f.IsRate() {
+				figures = append(figures, f)
+			}
+		}
+	}
+	ofCalls := func(owner string, streams bool) {
+		if streams {
+			add(owner, "messages_per_s", "first_message_p99", "round_trip_p50", "round_trip_p99")
+		} else {
+			add(owner, "rps", "p50", "p99")
+		}
+	}
+	streams := a.OnlyStreams() && b.OnlyStreams()
+	if ofCalls("", streams); streams {
+		add("", "cpu_per_message", "rss")
+	} else {
+		add("", "cpu_per_request", "rss")
+	}
+	if len(a.Services)+len(b.Services) > 0 && !streams {
+		add("", "total_cpu_per_request")
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Calls)) {
+		if other, both := b.Calls[name]; both && len(a.Calls) > 1 && name != "" && (other.Stream == nil) == (a.Calls[name].Stream == nil) {
+			ofCalls(name, other.Stream != nil)
+		}
+	}
+	return figures
+}
+
+// most reports whether half or more of the side's trials are such.
+func (s *side) most(such func(*result.Trial) bool) bool {
+	n := 0
+	for _, t := range s.trials {
+		if such(t) {
+			n++
+		}
+	}
+	return 2*n >= len(s.trials)
+}
+
+func (s *side) loss() float64 {
+	var all result.Requests
+	for _, t := range s.trials {
+		all.Add(t.Requests)
+	}
+	return all.Loss()
+}
+
+// named calls a side by its target, or by its point where the other has the same target.
+func (c *contest) named(s *side) string {
+	if c.baseline.Target == c.candidate.Target {
+		return fmt.Sprint(s.Point)
+	}
+	return s.Target
+}

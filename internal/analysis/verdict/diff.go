@@ -1,0 +1,122 @@
+package verdict
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// Stored is a result, and the name that its targets go by in a diff.
+type Stored struct {
+	Name string
+	*result.Result
+}
+
+// Diff compares each variant of a later result with its namesake in an earlier one. If each has
+// just one target, their names do not matter. It returns a result that holds the trials of both.
+func Diff(before, after Stored, rules Rules) (*result.Result, error) {
+	r := &result.Result{
+		Format: result.Format, Tool: after.Tool, Host: after.Host, Scenario: after.Scenario,
+		Complete: before.Complete && after.Complete, Sweep: before.Sweep,
+	}
+	pairs, unmatched := match(before, after, r)
+	if pairs == nil {
+		return nil, fmt.Errorf("%s and %s have no target in common: one has %s, and the other %s", before.Name, after.Name, before.describe(), after.describe())
+	}
+	warn := func(code result.Code, format string, args ...any) {
+		r.Warnings = append(r.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	}
+	warn(result.Unpaired, "These runs were not interleaved, so drift between them can hide a change or fake one. To be sure, run both builds in one rpclab compare.")
+	if differences := before.Host.Differences(after.Host); differences != nil {
+		warn(result.HostsDiffer, "The hosts differ: %s. A change may be the machine's, so measure both on one.", strings.Join(differences, "; "))
+	}
+	if keys := result.ScenarioDifferences(before.Scenario, after.Scenario, "seed", "rounds"); keys != nil {
+		warn(result.ScenariosDiffer, "The scenarios differ in %s. A change may come from that, so run both with one scenario.", units.List(keys))
+	}
+	if unmatched != nil {
+		warn(result.Unmatched, "These are in only one of the results, and are left out: %s.", strings.Join(unmatched, ", "))
+	}
+	for _, s := range []Stored{before, after} {
+		if !s.Complete {
+			warn(result.Incomplete, "%s is incomplete, and only its whole trials count. Finish it with --resume.", s.Name)
+		}
+	}
+	for _, pair := range pairs {
+		if all := contests(r, pair, false); len(all) > 0 && !all[len(all)-1].sameLoad() {
+			warn(result.ScenariosDiffer, "Latency is not compared for %s, as the two runs had different loads. Give both the same --rate.", pair[1])
+		}
+	}
+	judge(r, pairs, false, rules)
+	return r, refuseIdleGates(r.Gates)
+}
+
+// refuseIdleGates keeps a gate that could never have failed from passing.
+func refuseIdleGates(gates []result.Gate) error {
+	for _, g := range gates {
+		if g.Ratio == nil {
+			return fmt.Errorf("the gate %q cannot be judged for %s: %s", g.Gate, g.Candidate, g.Note)
+		} else if g.Low == nil {
+			return fmt.Errorf("the gate %q could never fail: %s; record both results with --rounds 10", g.Gate, g.Note)
+		}
+	}
+	return nil
+}
+
+func (s Stored) measured() []result.Variant {
+	return slices.DeleteFunc(s.Variants(), func(v result.Variant) bool { return s.Whole(v, result.Compared...) == nil })
+}
+
+func (s Stored) describe() string {
+	const most = 5
+	var names []string
+	for _, v := range s.measured() {
+		names = append(names, v.String())
+	}
+	if names == nil {
+		return "no whole trial to compare"
+	} else if len(names) > most {
+		names = append(names[:most], "more")
+	}
+	return units.List(names)
+}
+
+// match copies into r the trials of the variants that both results have, under names that say whose they are.
+func match(before, after Stored, r *result.Result) (pairs [][2]result.Variant, unmatched []string) {
+	olds, news := before.measured(), after.measured()
+	lone := func(all []result.Variant) bool {
+		return !slices.ContainsFunc(all, func(v result.Variant) bool { return v.Target != all[0].Target })
+	}
+	anonymous := lone(olds) && lone(news)
+	adopt := func(s Stored, v result.Variant) result.Variant {
+		name := s.Name
+		if !anonymous {
+			name += ": " + v.Target
+		}
+		for _, t := range s.Whole(v, result.Compared...) {
+			r.Trials = append(r.Trials, *t)
+			r.Trials[len(r.Trials)-1].Target = name
+		}
+		if !slices.Contains(r.Targets, name) {
+			r.Targets = append(r.Targets, name)
+		}
+		return result.Variant{Target: name, Point: v.Point}
+	}
+	for _, old := range olds {
+		i := slices.IndexFunc(news, func(v result.Variant) bool {
+			return (anonymous || v.Target == old.Target) && maps.Equal(v.Point, old.Point)
+		})
+		if i < 0 {
+			unmatched = append(unmatched, old.String())
+			continue
+		}
+		pairs, news = append(pairs, [2]result.Variant{adopt(before, old), adopt(after, news[i])}), slices.Delete(news, i, i+1)
+	}
+	for _, v := range news {
+		unmatched = append(unmatched, v.String())
+	}
+	return pairs, unmatched
+}

@@ -1,0 +1,146 @@
+package verdict
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rpclab/internal/analysis/stats"
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/result"
+)
+
+// Gate is a limit on a change from the baseline.
+type Gate struct {
+	threshold.Figure
+	Text  string
+	above bool // the ratio must lie above the limit, or else below it
+	limit float64
+}
+
+var change = regexp.MustCompile(`^=?([+-]?)(\d+\.?\d*|\.\d+)%$`)
+
+// ParseGate reads [NAME.]METRIC OP CHANGE, such as cpu_per_request<+5% or rps>-5%.
+func ParseGate(text string) (Gate, error) {
+	g := Gate{Text: text}
+	if err := g.parse(); err != nil {
+		return g, fmt.Errorf("%q: %w", text, err)
+	}
+	return g, nil
+}
+
+func (g *Gate) parse() (err error) {
+	op := strings.LastIndexAny(g.Text, "<>")
+	if op < 0 {
+		return errors.New("write a metric, < or >, and a change, such as cpu_per_request<+5%; in a shell, put it in quotes")
+	}
+	if g.Figure, err = threshold.ParseFigure(g.Text[:op]); err != nil {
+		return err
+	}
+	if g.Metric() == "errors" {
+		return errors.New("errors are mostly 0, which has no ratio; limit them with a threshold such as errors<0.1%")
+	}
+	example := g.String() + "<+5%"
+	if g.MoreIsBetter() {
+		example = g.String() + ">-5%"
+	}
+	match := change.FindStringSubmatch(strings.Join(strings.Fields(strings.ReplaceAll(g.Text[op+1:], "−", "-")), ""))
+	if match == nil {
+		return fmt.Errorf("a gate takes a change from the baseline, such as %s; a limit on the figure itself is a threshold", example)
+	}
+	percent, _ := strconv.ParseFloat(match[1]+match[2], 64)
+	switch g.above, g.limit = g.Text[op] == '>', 1+percent/100; {
+	case g.above != g.MoreIsBetter():
+		return fmt.Errorf("it would fail an improvement; say what must hold, such as %s", example)
+	case g.above && match[1] == "" && percent != 0:
+		return fmt.Errorf("write >-%s%% to allow such a fall, or >+%[1]s%% to demand such a rise", match[2])
+	case g.limit <= 0 || g.limit > 1e6:
+		return errors.New("the change must be above -100%, and of a size that could be measured")
+	}
+	return nil
+}
+
+// LeastRounds returns the fewest rounds at which one of that many tests could fail.
+func LeastRounds(tests int) int { return stats.LeastRounds(alpha / float64(tests)) }
+
+// test is a gate on one candidate.
+type test struct {
+	Gate
+	pair     [2]result.Variant
+	evidence *evidence // nil if there is none, for the reason in lack
+	lack     string
+}
+
+// test takes latency from the paced trials, and all else from those at saturation, where there are both.
+func (g Gate) test(pair [2]result.Variant, contests []contest) *test {
+	t := &test{Gate: g, pair: pair, lack: "it was not measured for both"}
+	if len(contests) == 0 {
+		return t
+	}
+	c := &contests[0]
+	if g.IsLatency() {
+		c = &contests[len(contests)-1]
+	}
+	if g.IsLatency() && !c.sameLoad() {
+		t.lack = "the two had different loads, so their latencies cannot be compared"
+	} else {
+		t.evidence = c.weigh(g.Figure)
+	}
+	return t
+}
+
+func (t *test) outcome(alpha float64) result.Outcome {
+	if t.evidence == nil {
+		return result.GateInconclusive
+	}
+	switch low, high := t.evidence.bounds(alpha); {
+	case low <= t.limit && high >= t.limit:
+		return result.GateInconclusive
+	case low > t.limit == t.above:
+		return result.GatePassed
+	}
+	return result.GateFailed
+}
+
+// decide is Holm's method: the risk is shared among the tests that have not failed yet, until no more fail.
+func decide(tests []*test, failInconclusive bool) (gates []result.Gate) {
+	risks := map[*test]float64{}
+	for open := slices.Clone(tests); len(open) > 0; {
+		before := len(open)
+		open = slices.DeleteFunc(open, func(t *test) bool {
+			risks[t] = alpha / float64(before)
+			return t.outcome(risks[t]) == result.GateFailed
+		})
+		if len(open) == before {
+			break
+		}
+	}
+	for _, t := range tests {
+		gates = append(gates, t.stored(risks[t], failInconclusive))
+	}
+	return gates
+}
+
+func (t *test) stored(alpha float64, failInconclusive bool) result.Gate {
+	baseline, candidate := t.pair[0], t.pair[1]
+	g := result.Gate{
+		Gate: t.Text, Baseline: baseline.Target, Candidate: candidate.Target, Settings: candidate.Point, BaselineSettings: ifOther(baseline.Point, candidate.Point),
+		Metric: t.String(), Limit: t.limit, Outcome: t.outcome(alpha), Note: t.lack,
+	}
+	e := t.evidence
+	if e == nil { // as with a threshold, what was not measured never passes
+		return g
+	}
+	g.Role, g.Ratio = e.baseline.trials[0].Role, new(e.Estimate())
+	if low, high, ok := e.Interval(alpha); ok {
+		g.Low, g.High, g.Confidence = &low, &high, 1-alpha
+	} else {
+		e.note("%s", e.tooFew(alpha))
+	}
+	g.Passed = g.Outcome == result.GatePassed || g.Outcome == result.GateInconclusive && !failInconclusive
+	g.Note = strings.Join(e.notes, "; ")
+	return g
+}
