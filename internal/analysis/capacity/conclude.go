@@ -12,17 +12,17 @@ import (
 // majority decided is a bound. The caller fills Target, Settings and Derived.
 func Conclude(c Config, past []*result.Trial) result.Capacity {
 	s := replay(c, past)
-	out := result.Capacity{
-		Complete: s.next == nil, Confirmed: s.confirmed, CeilingRPS: s.ceiling,
-		Thresholds: append([]string{}, c.Thresholds...),
-	}
+	out := result.Capacity{Complete: s.next == nil, CeilingRPS: s.ceiling, Thresholds: slices.Clone(inForce(c.Thresholds))}
 	var best float64
 	if low := s.low(); low != nil {
-		best = low.rate
+		best, out.Confirmed = low.rate, low.witness().Search.Phase == PhaseConfirm
 		out.RPSLow, out.ServerCores = &best, result.MedianOf(low.agreeing(), (*result.Trial).CoresInWindow)
 	}
 	// A valid miss at any rate shows that the generator can offer that much, whatever stalls spoilt below it.
 	missed, invalid := s.least(Missed, 0), s.least(Invalid, best)
+	if best == 0 && missed != nil && invalid != nil && invalid.rate < missed.rate {
+		missed = nil // but it does not show that the server meets no rate
+	}
 	switch {
 	case missed != nil && missed.witness().HeldBackFromIdle(s.unloaded):
 		out.GaveWay = result.LimitGenerator
@@ -60,5 +60,8 @@ func (r *rung) agreeing() []*result.Trial {
 	return slices.DeleteFunc(slices.Clone(r.trials), func(t *result.Trial) bool { return t.Search.Outcome != r.outcome })
 }
 
-// witness returns the trial that decided the rung.
-func (r *rung) witness() *result.Trial { return r.trials[len(r.trials)-1] }
+// witness returns the last trial that speaks for the rung's outcome.
+func (r *rung) witness() *result.Trial {
+	trials := r.agreeing()
+	return trials[len(trials)-1]
+}

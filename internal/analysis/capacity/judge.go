@@ -117,15 +117,15 @@ func generatorFault(c Config, t *result.Trial) string {
 	case t.GeneratorBusy():
 		return "the generator had no CPU to spare"
 	case t.GeneratorLate(), lateEnoughToMiss(c, t):
-		return fmt.Sprintf("the generator was %s late at p99", units.Milliseconds(t.Generator.Lateness.P99))
+		return fmt.Sprintf("the generator was up to %s late", units.Milliseconds(t.Generator.Lateness.Max))
 	}
 	return ""
 }
 
 // lateEnoughToMiss finds lateness that is too small for a warning, but decided a tight threshold.
 func lateEnoughToMiss(c Config, t *result.Trial) bool {
-	late := t.Generator.Lateness
-	if late == nil || t.Latency == nil || late.P99 < t.Latency.P99/2 {
+	late, all := t.Generator.Lateness, t.Latency
+	if late == nil || all == nil || late.P99 < all.P99/2 && late.P999 < all.P999/2 && late.Max < all.Max/2 {
 		return false
 	}
 	fromSend := *t

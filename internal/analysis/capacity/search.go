@@ -12,9 +12,7 @@ import (
 const (
 	// leastGain is the factor by which doubling the concurrency must raise throughput.
 	leastGain = 1.1
-	// confirmTimes is the length of a confirming trial, in ordinary ones.
-	confirmTimes = 3
-	// These bound the search, in ordinary trials: no rate is begun once they are spent.
+	// These bound the search, in ordinary trials: once they are spent, and some rate has been met, no other is begun.
 	bisectBudget, wholeBudget = 36, 48
 	// enoughCalls is what a trial at a low rate is lengthened to hold.
 	enoughCalls = 100
@@ -38,10 +36,9 @@ type search struct {
 	spent float64 // in ordinary trials
 	next  *Step
 
-	unloaded  *result.Trial
-	ceiling   float64
-	rungs     []rung
-	confirmed bool
+	unloaded *result.Trial
+	ceiling  float64
+	rungs    []rung
 }
 
 // rung is a rate that was decided, and the trials that decided it.
@@ -103,10 +100,9 @@ func (s *search) findCeiling() {
 // bisect starts just under the ceiling, where most answers lie. It moves away in growing strides
 // until it has a rate on each side, and then halves the ratio between them.
 func (s *search) bisect() {
-	budget := bisectBudget + s.forPrecision()
 	var low, high float64
 	rate, stride := s.within(s.ceiling/s.notch()), s.notch()
-	for rate > low && (high == 0 || rate < high) && s.spent < budget {
+	for rate > low && (high == 0 || rate < high) && (low == 0 || s.affords(bisectBudget)) {
 		switch s.vote(PhaseBisect, rate) {
 		case "":
 			return
@@ -161,47 +157,6 @@ func (s *search) vote(phase string, rate float64) string {
 	return r.outcome
 }
 
-// confirm tries the best rate for longer, and steps down while that is missed.
-func (s *search) confirm() {
-	best := s.low()
-	if best == nil {
-		return
-	}
-	rate := best.rate
-	for _, notches := range []float64{1, 1, 4, 16, 64, 0} {
-		if s.spent >= wholeBudget+s.forPrecision() || s.hold(rate) != Missed || rate <= s.lowest() {
-			return
-		}
-		rate = s.within(rate / math.Pow(s.notch(), notches))
-		if known := s.low(); known != nil {
-			rate = max(rate, known.rate)
-		}
-	}
-}
-
-// hold runs up to three long trials. One that meets the rate confirms the majority of short ones at
-// or above it, and it takes two to overturn that. It returns "" if nothing was decided.
-func (s *search) hold(rate float64) string {
-	r := rung{rate: rate}
-	missed := 0
-	for range 3 {
-		length := max(confirmTimes*s.outlasting(s.Trial), 2*s.lengthAt(rate))
-		t := s.take(Step{Phase: PhaseConfirm, Open: true, Level: rate, Length: length}, confirmTimes)
-		if t == nil {
-			break
-		}
-		if r.trials = append(r.trials, t); t.Search.Outcome == Missed {
-			missed++
-		}
-		if s.confirmed = t.Search.Outcome == Met; s.confirmed || missed == 2 {
-			r.outcome = t.Search.Outcome
-			s.rungs = append(s.rungs, r)
-			break
-		}
-	}
-	return r.outcome
-}
-
 // least returns the lowest rung with that outcome above a rate, or nil.
 func (s *search) least(outcome string, above float64) (found *rung) {
 	for i, r := range s.rungs {
@@ -226,8 +181,10 @@ func (s *search) low() (found *rung) {
 // notch is a ratio of rates that is within the precision, even after rounding.
 func (s *search) notch() float64 { return 1 + 0.9*s.Precision }
 
-// forPrecision is the budget for the halvings that a precision finer than the default needs.
-func (s *search) forPrecision() float64 { return 4 * min(max(math.Log2(0.03/s.Precision), 0), 8) }
+// affords adds to a budget the halvings that a precision finer than the default needs.
+func (s *search) affords(budget float64) bool {
+	return s.spent < budget+4*min(max(math.Log2(0.03/s.Precision), 0), 8)
+}
 
 // lowest is the lowest rate worth trying: ten a second, or less if calls would then overlap.
 func (s *search) lowest() float64 {

@@ -3,6 +3,7 @@ package capacity
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -41,8 +42,8 @@ func Check(thresholds []string) error {
 		if _, err := threshold.Parse(text); err != nil {
 			return err
 		}
-		above := text[strings.LastIndexAny(text, "<>")] == '>'
-		if above || slices.Contains([]string{"rps", "messages_per_s", "reuse", "cpu_per_request"}, metricOf(text)) {
+		above, metric := text[strings.LastIndexAny(text, "<>")] == '>', metricOf(text)
+		if above || strings.Contains(metric, "_per_") || slices.Contains([]string{"rps", "reuse", "min"}, metric) {
 			return fmt.Errorf("%q: a search for capacity needs a threshold that holds at low rates and is missed at high ones; "+
 				"put an upper limit on latency, errors, cpu or rss, such as p99<50ms", text)
 		}
@@ -50,10 +51,10 @@ func Check(thresholds []string) error {
 	return nil
 }
 
-// metricOf returns the metric of a threshold that parses, less anything before a dot.
+// metricOf returns the metric of a threshold that parses.
 func metricOf(text string) string {
-	left := text[:max(strings.LastIndexAny(text, "<>"), 0)]
-	return strings.ToLower(strings.Join(strings.Fields(left[strings.LastIndexByte(left, '.')+1:]), ""))
+	figure, _ := threshold.ParseFigure(text[:max(strings.LastIndexAny(text, "<>"), 0)])
+	return figure.Metric()
 }
 
 // limitOf says what gives way when a threshold is missed.
@@ -67,10 +68,13 @@ func limitOf(text string) result.Limit {
 	return result.LimitLatency
 }
 
-// inForce adds a limit on errors where no threshold counts them, or a server that rejects
-// everything would have no capacity to exceed.
+// boundsLoss matches the metrics that miss before many calls are lost.
+var boundsLoss = regexp.MustCompile(`^(errors|mean|max)$|p(9\d|100)`)
+
+// inForce adds a limit on errors where no threshold bounds them. Under p50<20ms alone, a server
+// that rejects its excess would seem to have twice its capacity.
 func inForce(thresholds []string) []string {
-	if slices.ContainsFunc(thresholds, func(text string) bool { return limitOf(text) != result.LimitResources }) {
+	if slices.ContainsFunc(thresholds, func(text string) bool { return boundsLoss.MatchString(metricOf(text)) }) {
 		return thresholds
 	}
 	return append(slices.Clone(thresholds), "errors<=1%")

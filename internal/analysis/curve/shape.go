@@ -12,6 +12,8 @@ const (
 	saturated = 0.95
 	// leastBeyond is how far, as a factor, the sweep must go past a point to show a plateau there.
 	leastBeyond = 1.1
+	// leastFall is the factor by which power must fall from its peak, which could otherwise be noise.
+	leastFall = 1.1
 	// A slope needs this factor between its least and greatest load, and one of memory needs this
 	// many calls between them too, or it would be noise.
 	leastSpan  = 1.5
@@ -34,6 +36,9 @@ func describe(c *result.Curve) {
 	}
 	full := max(knee, slices.IndexFunc(points, func(p result.CurvePoint) bool { return p.RPS >= saturated*most }))
 	c.Knee, c.KneeNote = shown(points, knee)
+	if c.Knee != nil && power(points[knee]) < leastFall*power(points[len(points)-1]) {
+		c.Knee, c.KneeNote = nil, "throughput per unit of latency has not clearly fallen by the last point"
+	}
 	c.Saturation, c.SaturationNote = shown(points, full)
 	if c.Knee != nil && c.Saturation != nil && full > knee {
 		c.P50Jump, c.P99Jump = new(c.Saturation.P50MS/c.Knee.P50MS), new(c.Saturation.P99MS/c.Knee.P99MS)

@@ -1,0 +1,31 @@
+package capacity
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// Summary says in one sentence what the finished searches found.
+func Summary(all []result.Capacity) string {
+	all = slices.DeleteFunc(slices.Clone(all), func(c result.Capacity) bool { return !c.Complete })
+	if len(all) == 0 {
+		return ""
+	}
+	var clauses []string
+	for _, c := range all {
+		name := result.Variant{Target: c.Target, Point: c.Settings}
+		switch {
+		case c.RPSLow == nil:
+			clauses = append(clauses, fmt.Sprintf("%s holds at no rate that was tried", name))
+		case c.RPSHigh == nil:
+			clauses = append(clauses, fmt.Sprintf("%s holds at %s a second, and its limit was not reached", name, units.Figure(*c.RPSLow)))
+		default:
+			clauses = append(clauses, fmt.Sprintf("%s holds at %s a second but not at %s", name, units.Figure(*c.RPSLow), units.Figure(*c.RPSHigh)))
+		}
+	}
+	return "Under " + units.List(all[0].Thresholds) + ", " + strings.Join(clauses, "; ") + "."
+}

@@ -1,0 +1,69 @@
+package capacity
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"rpclab/internal/result"
+)
+
+func unloaded(n int, usual time.Duration, slow ...time.Duration) *result.Trial {
+	t := &result.Trial{}
+	for _, latency := range append(slices.Repeat([]time.Duration{usual}, n), slow...) {
+		t.Histograms.Latency.Record(latency)
+	}
+	return t
+}
+
+func TestDerive(t *testing.T) {
+	for name, c := range map[string]struct {
+		trials []*result.Trial
+		want   string
+	}{
+		"a quick server":    {[]*result.Trial{unloaded(1000, 50*time.Microsecond)}, "p99<10ms"},
+		"four medians":      {[]*result.Trial{unloaded(200, 10*ms)}, "p99<50ms"},
+		"a round figure":    {[]*result.Trial{unloaded(200, 25*ms)}, "p99<100ms"},
+		"a long tail":       {[]*result.Trial{unloaded(180, 10*ms, slices.Repeat([]time.Duration{90 * ms}, 20)...)}, "p99<200ms"},
+		"three stalls":      {[]*result.Trial{unloaded(50, 10*ms, 300*ms, 400*ms, 500*ms)}, "p99<50ms"},
+		"a whole second":    {[]*result.Trial{unloaded(8, 250*ms)}, "p99<1s"},
+		"one slow call":     {[]*result.Trial{unloaded(1, 3*time.Second)}, "p99<20s"},
+		"the slowest of 3":  {[]*result.Trial{unloaded(99, ms), unloaded(99, 40*ms), unloaded(99, 4*ms)}, "p99<200ms"},
+		"nothing succeeded": {[]*result.Trial{unloaded(0, 0)}, "p99<10ms"},
+	} {
+		if got := Derive(c.trials); got != c.want || Check([]string{got}) != nil {
+			t.Errorf("%s: %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestCheck(t *testing.T) {
+	if err := Check([]string{"p99<50ms", "read.p99.9 <= 1s", "errors<0.1%", "cpu<80%", "redis.rss<1GB", "gap_p99<1s", "mean<5ms"}); err != nil {
+		t.Error(err)
+	}
+	for _, text := range []string{
+		"rps>100", "rps<100", "p99>1ms", "p99>=1ms", "reuse<99%", "min<1ms", "read.RPS<5",
+		"messages_per_s<5", "cpu_per_request<1ms", "cpu_per_message<1ms", "total_cpu_per_request<1ms",
+	} {
+		if err := Check([]string{"p99<1s", text}); err == nil || !strings.Contains(err.Error(), text+`": a search`) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+	for _, text := range []string{"", "p99", "p99<", "speed<1ms"} {
+		if Check([]string{text}) == nil {
+			t.Errorf("%q passed", text)
+		}
+	}
+}
+
+func TestErrorsAreAlwaysBounded(t *testing.T) {
+	for text, added := range map[string]bool{
+		"p99<1s": false, "read.p99.9<1s": false, "p90<1s": false, "max<1s": false, "errors<5%": false,
+		"p50<1s": true, "p9.5<1s": true, "cpu<50%": true, "redis.rss<1GB": true,
+	} {
+		if got := inForce([]string{text}); slices.Contains(got, "errors<=1%") != added {
+			t.Errorf("%s: %v", text, got)
+		}
+	}
+}
