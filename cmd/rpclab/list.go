@@ -25,10 +25,10 @@ type item struct {
 
 func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:       "list [stacks|studies|protocols]",
-		Short:     "List the stacks, studies and protocols",
+		Use:       "list [stacks|studies|protocols|settings]",
+		Short:     "List the stacks, studies, protocols and settings",
 		Example:   "  rpclab list\n  rpclab list stacks --json",
-		ValidArgs: []string{"stacks", "studies", "protocols"},
+		ValidArgs: []string{"stacks", "studies", "protocols", "settings"},
 		Args: func(command *cobra.Command, kinds []string) error {
 			if len(kinds) > 1 || cobra.OnlyValidArgs(command, kinds) != nil {
 				return fmt.Errorf("give one of %s, or none for all", strings.Join(command.ValidArgs, ", "))
@@ -87,6 +87,10 @@ func items(kind string) (items []item, _ error) {
 	case "protocols":
 		for _, d := range drivers {
 			items = append(items, item{d.Name, "protocol", true, d.Description + " (" + strings.Join(d.Schemes, "://, ") + "://)"})
+		}
+	case "settings":
+		for _, s := range stack.Settings() {
+			items = append(items, item{s.Name, "setting", true, s.Arg + ": " + s.Help})
 		}
 	}
 	return items, nil

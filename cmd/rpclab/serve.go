@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -24,7 +25,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:       "serve STACK",
 		Short:     "Start a reference server",
 		Long:      "Start a reference server, print its URLs, and serve until interrupted.",
-		Example:   "  rpclab serve grpc-protobuf\n  rpclab serve http-json --listen 8080",
+		Example:   "  rpclab serve grpc-protobuf\n  rpclab serve http-json --listen 8080 --set slots=4 --set delay=10ms",
 		ValidArgs: names,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -34,16 +35,22 @@ func (a *app) serveCommand() *cobra.Command {
 		},
 	}
 	address := command.Flags().String("listen", "", "a port or `HOST:PORT`; the host is loopback unless given (a free port)")
+	given := command.Flags().StringArray("set", nil, "a setting as `KEY=VALUE`; repeatable; see rpclab list settings")
+	seed := command.Flags().Uint64("seed", 1, "the seed `N` from which service times are drawn")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		chosen, ok := stack.Find(args[0])
 		if !ok {
 			return scenario.Errorf("there is no stack %q%s", args[0], spell.Hint(args[0], names))
 		}
+		settings, err := serverSettings(chosen, *given)
+		if err != nil {
+			return scenario.Errorf("--set: %w", err)
+		}
 		resolved, err := listenAddress(*address)
 		if err != nil {
 			return err
 		}
-		return chosen.Serve(command.Context(), resolved, func(bound string) {
+		return chosen.Serve(command.Context(), resolved, settings, *seed, func(bound string) {
 			for _, call := range chosen.Calls() {
 				request, _ := chosen.Request(bound, call, scenario.DefaultSize, 0) // both are valid
 				fmt.Fprintln(a.stdout, request.URL)
@@ -55,6 +62,22 @@ func (a *app) serveCommand() *cobra.Command {
 		})
 	}
 	return command
+}
+
+// serverSettings reads each KEY=VALUE. The last of a key counts.
+func serverSettings(chosen stack.Stack, given []string) (map[string]string, error) {
+	settings := map[string]string{}
+	for _, pair := range given {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("%.60q is not KEY=VALUE", pair)
+		}
+		if name == stack.SettingCall {
+			return nil, errors.New("a server answers all its calls; choose one with the URL, or with run --set call=NAME")
+		}
+		settings[name] = value
+	}
+	return settings, chosen.CheckSettings(settings)
 }
 
 // callLine returns the command that sends a request.

@@ -58,6 +58,14 @@ func TestAMissingProgramIsNamedAndLeftOut(t *testing.T) {
 	wantText(t, in.stderr.String(), "going on without cached")
 }
 
+func TestSettingsAreListedAndChecked(t *testing.T) {
+	sh := newShell(t)
+	wantText(t, sh.start("list", "settings").exits(exitDone).stdout.String(), "call", "slots", "tail-delay")
+	for setting, want := range map[string]string{"slot=4": "it has call, cpu, slots", "slots": "KEY=VALUE", "call=echo": "all its calls"} {
+		sh.refused(exitBadInput, []string{"serve", "http-json", "--set", setting}, want)
+	}
+}
+
 func TestAnUnknownGinModeDoesNoHarm(t *testing.T) {
 	sh := newShell(t)
 	sh.env = append(sh.env, "GIN_MODE=production")

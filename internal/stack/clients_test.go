@@ -291,21 +291,32 @@ func sendLines(t *testing.T, r Request, lines string) ([]byte, error) {
 }
 
 func sendMQTT(t *testing.T, r Request, target *url.URL, echo bool) reply {
-	received := make(chan []byte, 1)
+	payload := publish(t, r, target).Payload
+	if echo || r.Keys["responder"] == "true" {
+		return fromJSON[reply](payload)
+	}
+	return reply{Record: fromJSON[*handler.Record](payload)}
+}
+
+// publish returns a responder's reply, or else the message itself.
+func publish(t *testing.T, r Request, target *url.URL) *paho.Publish {
+	received := make(chan *paho.Publish, 1)
 	client := paho.NewClient(paho.ClientConfig{
 		Conn: packets.NewThreadSafeConn(must(net.Dial("tcp", target.Host))),
 		OnPublishReceived: []func(paho.PublishReceived) (bool, error){func(p paho.PublishReceived) (bool, error) {
-			received <- p.Packet.Payload
+			received <- p.Packet
 			return true, nil
 		}},
 	})
 	must(client.Connect(t.Context(), &paho.Connect{CleanStart: true, KeepAlive: 60}))
 	defer client.Disconnect(&paho.Disconnect{}) //nolint:errcheck // the test is over
-	topic, qos := target.Path[1:], fromJSON[byte]([]byte(r.Keys["qos"]))
-	must(client.Subscribe(t.Context(), &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: topic, QoS: qos}}}))
-	must(client.Publish(t.Context(), &paho.Publish{Topic: topic, QoS: qos, Payload: r.Data}))
-	if echo {
-		return fromJSON[reply](<-received)
+	message := &paho.Publish{Topic: target.Path[1:], QoS: fromJSON[byte]([]byte(r.Keys["qos"])), Payload: r.Data}
+	back := message.Topic
+	if r.Keys["responder"] == "true" {
+		back = "replies/" + client.ClientID()
+		message.Properties = &paho.PublishProperties{ResponseTopic: back}
 	}
-	return reply{Record: fromJSON[*handler.Record](<-received)}
+	must(client.Subscribe(t.Context(), &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: back, QoS: message.QoS}}}))
+	must(client.Publish(t.Context(), message))
+	return <-received
 }

@@ -2,11 +2,13 @@ package stack
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	"connectrpc.com/connect"
 	"connectrpc.com/grpcreflect"
 
+	"rpclab/internal/stack/handler"
 	"rpclab/internal/stack/pb"
 	"rpclab/internal/stack/pb/pbconnect"
 )
@@ -30,9 +32,9 @@ func connectProtobuf() Stack {
 }
 
 // connectHandler speaks Connect, gRPC-Web and gRPC, whichever a request is in.
-func connectHandler() http.Handler {
+func connectHandler(work *handler.Work) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle(pbconnect.NewStackHandler(connectService{}, connect.WithReadMaxBytes(maxRequestBytes)))
+	mux.Handle(pbconnect.NewStackHandler(connectService{work: work}, connect.WithReadMaxBytes(maxRequestBytes)))
 	reflector := grpcreflect.NewStaticReflector(pbconnect.StackName)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector))
@@ -41,12 +43,28 @@ func connectHandler() http.Handler {
 
 type connectService struct {
 	pbconnect.UnimplementedStackHandler
+	work *handler.Work
 }
 
-func (connectService) Echo(ctx context.Context, request *pb.EchoMessage) (*pb.EchoMessage, error) {
-	return protobufService{}.Echo(ctx, request)
+// do does the work of a call. The library itself knows the code of a context's error.
+func (v connectService) do(ctx context.Context) error {
+	err := v.work.Do(ctx)
+	if errors.Is(err, handler.ErrOverloaded) {
+		return connect.NewError(connect.CodeResourceExhausted, err)
+	}
+	return err
 }
 
-func (connectService) Record(ctx context.Context, record *pb.Record) (*pb.RecordReply, error) {
-	return protobufService{}.Record(ctx, record)
+func (v connectService) Echo(ctx context.Context, request *pb.EchoMessage) (*pb.EchoMessage, error) {
+	if err := v.do(ctx); err != nil {
+		return nil, err
+	}
+	return &pb.EchoMessage{Message: handler.Echo(request.GetMessage())}, nil
+}
+
+func (v connectService) Record(ctx context.Context, record *pb.Record) (*pb.RecordReply, error) {
+	if err := v.do(ctx); err != nil {
+		return nil, err
+	}
+	return protobufReply(record, handler.Read(record)), nil
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/labstack/echo/v5"
 	"github.com/labstack/echo/v5/middleware"
+
+	"rpclab/internal/stack/handler"
 )
 
 func echoJSON() Stack {
@@ -16,7 +18,7 @@ func echoJSON() Stack {
 	}
 }
 
-func echoRouter() http.Handler {
+func echoRouter(work *handler.Work) http.Handler {
 	router := echo.New()
 	router.Use(middleware.Recover())
 	for call, newRequest := range plainCalls {
@@ -24,6 +26,9 @@ func echoRouter() http.Handler {
 			request := newRequest()
 			if err := c.Bind(request); err != nil {
 				return c.String(refusalStatus(err), refusal(err))
+			}
+			if err := work.Do(c.Request().Context()); err != nil {
+				return c.String(http.StatusServiceUnavailable, err.Error())
 			}
 			return c.JSON(http.StatusOK, request.Answer())
 		})

@@ -6,20 +6,23 @@ import (
 	"strings"
 
 	"github.com/valyala/fasthttp"
+
+	"rpclab/internal/stack/handler"
 )
 
 func fasthttpJSON() Stack {
 	return Stack{
 		Name:        "fasthttp-json",
 		Description: "HTTP/1.1 with JSON (fasthttp, encoding/json)",
-		serve: overTCP(func(l net.Listener) error {
-			return (&fasthttp.Server{Handler: answerFasthttp, MaxRequestBodySize: maxRequestBytes}).Serve(l)
+		serve: overTCP(func(l net.Listener, work *handler.Work) error {
+			answer := func(c *fasthttp.RequestCtx) { answerFasthttp(c, work) }
+			return (&fasthttp.Server{Handler: answer, MaxRequestBodySize: maxRequestBytes}).Serve(l)
 		}),
 		request: post,
 	}
 }
 
-func answerFasthttp(c *fasthttp.RequestCtx) {
+func answerFasthttp(c *fasthttp.RequestCtx, work *handler.Work) {
 	newRequest, ok := plainCalls[strings.TrimPrefix(string(c.Path()), "/")]
 	if !ok {
 		c.NotFound()
@@ -32,6 +35,10 @@ func answerFasthttp(c *fasthttp.RequestCtx) {
 	request := newRequest()
 	if err := json.Unmarshal(c.PostBody(), request); err != nil {
 		c.Error(refusal(err), fasthttp.StatusBadRequest)
+		return
+	}
+	if err := work.Do(c); err != nil { // as a context, c ends with the server and not when its client leaves
+		c.Error(err.Error(), fasthttp.StatusServiceUnavailable)
 		return
 	}
 	c.SetContentType("application/json")

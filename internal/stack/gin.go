@@ -6,6 +6,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	_ "rpclab/internal/stack/ginmode" // or Gin could panic before main
+	"rpclab/internal/stack/handler"
 )
 
 func ginJSON() Stack {
@@ -17,7 +18,7 @@ func ginJSON() Stack {
 	}
 }
 
-func ginRouter() http.Handler {
+func ginRouter(work *handler.Work) http.Handler {
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	router.Use(gin.Recovery())
@@ -26,6 +27,10 @@ func ginRouter() http.Handler {
 			request := newRequest()
 			if err := c.ShouldBindJSON(request); err != nil {
 				c.String(refusalStatus(err), "%s", refusal(err))
+				return
+			}
+			if err := work.Do(c.Request.Context()); err != nil {
+				c.String(http.StatusServiceUnavailable, "%s", err)
 				return
 			}
 			c.JSON(http.StatusOK, request.Answer())

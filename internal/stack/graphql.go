@@ -11,9 +11,9 @@ func graphQL() Stack {
 	return Stack{
 		Name:        "graphql",
 		Description: "GraphQL over HTTP/1.1 (net/http, graph-gophers/graphql-go)",
-		serve: overHTTP(func() http.Handler {
+		serve: overHTTP(func(work *handler.Work) http.Handler {
 			mux := http.NewServeMux()
-			mux.Handle("POST /graphql", gql.NewHandler())
+			mux.Handle("POST /graphql", gql.NewHandler(work))
 			return mux
 		}),
 		request: func(address, _ string, message handler.Plain) Request {

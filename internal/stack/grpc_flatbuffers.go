@@ -18,8 +18,9 @@ func grpcFlatBuffers() Stack {
 		Description: "gRPC with FlatBuffers (grpc-go, google/flatbuffers)",
 		streams:     true,
 		// The codec is the server's only one, which rules out reflection and health.
-		serve: overGRPC(func(s *grpc.Server) { fb.RegisterStackServer(s, flatBuffersService{}) },
-			grpc.ForceServerCodec(flatbuffers.FlatbuffersCodec{})),
+		serve: overGRPC(func(s *grpc.Server, work *handler.Work) {
+			fb.RegisterStackServer(s, flatBuffersService{work: work})
+		}, grpc.ForceServerCodec(flatbuffers.FlatbuffersCodec{})),
 		request: func(address, call string, message handler.Plain) Request {
 			var b *flatbuffers.Builder
 			switch message := message.(type) {
@@ -45,29 +46,38 @@ func refuseMalformed(err *error) {
 	}
 }
 
-type flatBuffersService struct{ fb.UnimplementedStackServer }
+type flatBuffersService struct {
+	fb.UnimplementedStackServer
+	work *handler.Work
+}
 
-func (flatBuffersService) Echo(_ context.Context, request *fb.EchoMessage) (_ *flatbuffers.Builder, err error) {
+func (v flatBuffersService) Echo(ctx context.Context, request *fb.EchoMessage) (_ *flatbuffers.Builder, err error) {
 	defer refuseMalformed(&err)
+	if err := grpcWork(ctx, v.work); err != nil {
+		return nil, err
+	}
 	return fb.BuildEcho(handler.Echo(string(request.Message()))), nil
 }
 
-func (flatBuffersService) Record(_ context.Context, record *fb.Record) (_ *flatbuffers.Builder, err error) {
+func (v flatBuffersService) Record(ctx context.Context, record *fb.Record) (_ *flatbuffers.Builder, err error) {
 	defer refuseMalformed(&err)
+	if err := grpcWork(ctx, v.work); err != nil {
+		return nil, err
+	}
 	return fb.BuildReply(record, handler.Read(record)), nil
 }
 
-func (flatBuffersService) ServerStream(record *fb.Record, s fb.Stack_ServerStreamServer) (err error) {
+func (v flatBuffersService) ServerStream(record *fb.Record, s fb.Stack_ServerStreamServer) (err error) {
 	defer refuseMalformed(&err)
-	return serverStream(record, s.Send, fb.BuildReply)
+	return serverStream(s.Context(), v.work, record, s.Send, fb.BuildReply)
 }
 
-func (flatBuffersService) ClientStream(s fb.Stack_ClientStreamServer) (err error) {
+func (v flatBuffersService) ClientStream(s fb.Stack_ClientStreamServer) (err error) {
 	defer refuseMalformed(&err)
-	return clientStream(s.Recv, s.SendAndClose, fb.BuildReply)
+	return clientStream(s.Context(), v.work, s.Recv, s.SendAndClose, fb.BuildReply)
 }
 
-func (flatBuffersService) BidiStream(s fb.Stack_BidiStreamServer) (err error) {
+func (v flatBuffersService) BidiStream(s fb.Stack_BidiStreamServer) (err error) {
 	defer refuseMalformed(&err)
-	return bidiStream(s.Recv, s.Send, fb.BuildReply)
+	return bidiStream(s.Context(), v.work, s.Recv, s.Send, fb.BuildReply)
 }

@@ -17,8 +17,8 @@ func grpcProtobuf() Stack {
 		Name:        "grpc-protobuf",
 		Description: "gRPC with Protocol Buffers (grpc-go)",
 		streams:     true,
-		serve: overGRPC(func(s *grpc.Server) {
-			pb.RegisterStackServer(s, protobufService{})
+		serve: overGRPC(func(s *grpc.Server, work *handler.Work) {
+			pb.RegisterStackServer(s, protobufService{work: work})
 			reflection.Register(s)
 			status := health.NewServer()
 			status.SetServingStatus(pb.Stack_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
@@ -41,24 +41,33 @@ func protobufReply(record *pb.Record, checksum uint32) *pb.RecordReply {
 	return &pb.RecordReply{Record: record, Checksum: checksum}
 }
 
-type protobufService struct{ pb.UnimplementedStackServer }
+type protobufService struct {
+	pb.UnimplementedStackServer
+	work *handler.Work
+}
 
-func (protobufService) Echo(_ context.Context, request *pb.EchoMessage) (*pb.EchoMessage, error) {
+func (v protobufService) Echo(ctx context.Context, request *pb.EchoMessage) (*pb.EchoMessage, error) {
+	if err := grpcWork(ctx, v.work); err != nil {
+		return nil, err
+	}
 	return &pb.EchoMessage{Message: handler.Echo(request.GetMessage())}, nil
 }
 
-func (protobufService) Record(_ context.Context, record *pb.Record) (*pb.RecordReply, error) {
+func (v protobufService) Record(ctx context.Context, record *pb.Record) (*pb.RecordReply, error) {
+	if err := grpcWork(ctx, v.work); err != nil {
+		return nil, err
+	}
 	return protobufReply(record, handler.Read(record)), nil
 }
 
-func (protobufService) ServerStream(record *pb.Record, s pb.Stack_ServerStreamServer) error {
-	return serverStream(record, s.Send, protobufReply)
+func (v protobufService) ServerStream(record *pb.Record, s pb.Stack_ServerStreamServer) error {
+	return serverStream(s.Context(), v.work, record, s.Send, protobufReply)
 }
 
-func (protobufService) ClientStream(s pb.Stack_ClientStreamServer) error {
-	return clientStream(s.Recv, s.SendAndClose, protobufReply)
+func (v protobufService) ClientStream(s pb.Stack_ClientStreamServer) error {
+	return clientStream(s.Context(), v.work, s.Recv, s.SendAndClose, protobufReply)
 }
 
-func (protobufService) BidiStream(s pb.Stack_BidiStreamServer) error {
-	return bidiStream(s.Recv, s.Send, protobufReply)
+func (v protobufService) BidiStream(s pb.Stack_BidiStreamServer) error {
+	return bidiStream(s.Context(), v.work, s.Recv, s.Send, protobufReply)
 }

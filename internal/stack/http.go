@@ -26,13 +26,17 @@ func post(address, call string, message handler.Plain) Request {
 }
 
 // handler answers each call at the path of its name.
-func (c codec) handler() http.Handler {
+func (c codec) handler(work *handler.Work) http.Handler {
 	mux := http.NewServeMux()
 	for call, newRequest := range plainCalls {
 		mux.HandleFunc("POST /"+call, func(w http.ResponseWriter, r *http.Request) {
 			request := newRequest()
 			if err := c.decode(r.Body, request); err != nil {
 				http.Error(w, refusal(err), refusalStatus(err))
+				return
+			}
+			if err := work.Do(r.Context()); err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
 				return
 			}
 			w.Header().Set("Content-Type", c.contentType)

@@ -40,8 +40,8 @@ func http3JSON() Stack {
 	return Stack{
 		Name:        "http3-json",
 		Description: "HTTP/3 with JSON (quic-go, encoding/json)",
-		serve: overQUIC(func(s *http3.Server) quicServer {
-			s.Handler = http.MaxBytesHandler(jsonCodec.handler(), maxRequestBytes)
+		serve: overQUIC(func(s *http3.Server, work *handler.Work) quicServer {
+			s.Handler = http.MaxBytesHandler(jsonCodec.handler(work), maxRequestBytes)
 			return s
 		}),
 		request: func(address, call string, message handler.Plain) Request {

@@ -17,31 +17,36 @@ func mqtt() Stack {
 		Description: "MQTT 5 at QoS 1, through a broker that does not decode (mosquitto)",
 		bare:        true,
 		needs:       mosquitto,
-		serve:       serveMosquitto,
-		request:     jsonRequest("mqtt"),
-		keys:        map[string]string{"qos": "1"},
+		serve: overMosquitto(func(ctx context.Context, o options) error {
+			o.ready(o.address)
+			<-ctx.Done()
+			return ctx.Err()
+		}),
+		request: jsonRequest("mqtt"),
+		keys:    map[string]string{"qos": "1"},
 	}
 }
 
-func serveMosquitto(ctx context.Context, address string, ready func(string)) error {
-	bound, err := net.ResolveTCPAddr("tcp", address)
-	if err == nil && bound.Port == 0 { // which to mosquitto means a Unix socket
-		bound.Port, err = process.FreePort()
+// overMosquitto runs a broker with some more lines of configuration, and beside it a server that is
+// given the broker's address.
+func overMosquitto(beside server, more ...string) server {
+	return func(ctx context.Context, o options) error {
+		bound, err := net.ResolveTCPAddr("tcp", o.address)
+		if err == nil && bound.Port == 0 { // which to mosquitto means a Unix socket
+			bound.Port, err = process.FreePort()
+		}
+		if err != nil {
+			return err
+		}
+		o.address = bound.String()
+		return mosquitto.run(ctx, append([]string{
+			fmt.Sprint("listener ", bound.Port, " ", bound.IP),
+			fmt.Sprint("max_packet_size ", maxRequestBytes),
+			"allow_anonymous true",
+			"persistence false",
+			// As the Go servers do: no line in the log for each connection, and no Nagle delay.
+			"connection_messages false",
+			"set_tcp_nodelay true",
+		}, more...), func(ctx context.Context) error { return beside(ctx, o) })
 	}
-	if err != nil {
-		return err
-	}
-	return mosquitto.run(ctx, []string{
-		fmt.Sprint("listener ", bound.Port, " ", bound.IP),
-		fmt.Sprint("max_packet_size ", maxRequestBytes),
-		"allow_anonymous true",
-		"persistence false",
-		// As the Go servers do: no line in the log for each connection, and no Nagle delay.
-		"connection_messages false",
-		"set_tcp_nodelay true",
-	}, func(ctx context.Context) error {
-		ready(bound.String())
-		<-ctx.Done()
-		return ctx.Err()
-	})
 }

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"net/rpc"
@@ -15,8 +16,8 @@ func netRPC() Stack {
 	return Stack{
 		Name:        "netrpc",
 		Description: "gob over TCP (net/rpc)",
-		serve: overTCP(func(l net.Listener) error {
-			s := rpcServer()
+		serve: overTCP(func(l net.Listener, work *handler.Work) error {
+			s := rpcServer(work)
 			for { // s.Accept would log its error, and not return it
 				conn, err := l.Accept()
 				if err != nil {
@@ -33,31 +34,38 @@ func netRPCHTTP() Stack {
 	return Stack{
 		Name:        "netrpc-http",
 		Description: "gob over a connection that HTTP opens (net/rpc)",
-		serve: overHTTP(func() http.Handler {
+		serve: overHTTP(func(work *handler.Work) http.Handler {
 			mux := http.NewServeMux()
-			mux.Handle(rpc.DefaultRPCPath, rpcServer())
+			mux.Handle(rpc.DefaultRPCPath, rpcServer(work))
 			return mux
 		}),
 		request: rpcRequest("netrpc+http"),
 	}
 }
 
-func rpcServer() *rpc.Server {
+func rpcServer(work *handler.Work) *rpc.Server {
 	s := rpc.NewServer()
-	if err := s.RegisterName("Stack", rpcService{}); err != nil {
+	if err := s.RegisterName("Stack", rpcService{work}); err != nil {
 		panic(err) // rpcService has lost its methods
 	}
 	return s
 }
 
-type rpcService struct{}
+// rpcService never learns that a client has left: net/rpc gives a call no context.
+type rpcService struct{ work *handler.Work }
 
-func (rpcService) Echo(request, reply *handler.EchoMessage) error {
+func (v rpcService) Echo(request, reply *handler.EchoMessage) error {
+	if err := v.work.Do(context.Background()); err != nil {
+		return err
+	}
 	reply.Message = handler.Echo(request.Message)
 	return nil
 }
 
-func (rpcService) Record(record *handler.Record, reply *handler.RecordReply) error {
+func (v rpcService) Record(record *handler.Record, reply *handler.RecordReply) error {
+	if err := v.work.Do(context.Background()); err != nil {
+		return err
+	}
 	reply.Record, reply.Checksum = record, handler.Read(record)
 	return nil
 }

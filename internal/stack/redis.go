@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"rpclab/internal/process"
+	"rpclab/internal/stack/handler"
 )
 
 const redisExpiry = time.Minute
@@ -26,7 +27,7 @@ func httpRedis() Stack {
 	}
 }
 
-func serveWithRedis(ctx context.Context, address string, ready func(string)) error {
+func serveWithRedis(ctx context.Context, o options) error {
 	port, err := process.FreePort()
 	if err != nil {
 		return err
@@ -34,7 +35,7 @@ func serveWithRedis(ctx context.Context, address string, ready func(string)) err
 	return redisServer.run(ctx, redisConfiguration(port), func(ctx context.Context) error {
 		client := redis.NewClient(&redis.Options{Addr: fmt.Sprint("127.0.0.1:", port)})
 		defer client.Close()
-		return overHTTP(func() http.Handler { return redisHandler(client) })(ctx, address, ready)
+		return overHTTP(func(work *handler.Work) http.Handler { return redisHandler(client, work) })(ctx, o)
 	})
 }
 
@@ -43,13 +44,17 @@ func redisConfiguration(port int) []string {
 }
 
 // redisHandler stores each reply before sending it. A call has one key, so that Redis does not grow.
-func redisHandler(client *redis.Client) http.Handler {
+func redisHandler(client *redis.Client, work *handler.Work) http.Handler {
 	mux := http.NewServeMux()
 	for call, newRequest := range plainCalls {
 		mux.HandleFunc("POST /"+call, func(w http.ResponseWriter, r *http.Request) {
 			request := newRequest()
 			if err := jsonCodec.decode(r.Body, request); err != nil {
 				http.Error(w, refusal(err), refusalStatus(err))
+				return
+			}
+			if err := work.Do(r.Context()); err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
 				return
 			}
 			reply, err := json.Marshal(request.Answer())

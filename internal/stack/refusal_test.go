@@ -58,6 +58,13 @@ func TestBadRequestsAreRefused(t *testing.T) {
 				if _, _, err := conn.Read(t.Context()); websocket.CloseStatus(err) != websocket.StatusInvalidFramePayloadData {
 					t.Errorf("got %v", err)
 				}
+			case "mqtt":
+				if bad := r; !s.bare {
+					bad.Data = []byte("{")
+					if text := publish(t, bad, target).Properties.User.Get("error"); !strings.Contains(text, "decoding the request") {
+						t.Errorf("got %q", text)
+					}
+				}
 			case "webtransport":
 				_, err := sendLines(t, r, "{\n")
 				if reset, ok := errors.AsType[*webtransport.StreamError](err); !ok || reset.ErrorCode != badMessage {

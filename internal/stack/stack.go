@@ -74,7 +74,7 @@ func All() []Stack {
 		grpcProtobuf(), grpcFlatBuffers(), grpcWeb(), connectProtobuf(),
 		httpJSON(), http2JSON(), http3JSON(), httpMessagePack(), http2MessagePack(),
 		fasthttpJSON(), ginJSON(), echoJSON(), graphQL(), thriftBinary(), thriftHTTPJSON(),
-		netRPC(), netRPCHTTP(), webSocketJSON(), webTransportJSON(), mqtt(), httpRedis(),
+		netRPC(), netRPCHTTP(), webSocketJSON(), webTransportJSON(), mqtt(), mqttJSON(), httpRedis(),
 	}
 }
 
@@ -116,8 +116,17 @@ func (s Stack) checkCall(call string) error {
 // Serve binds address (host:port, where port 0 is any free one), and calls ready with the address
 // that it got once calls can be made. When ctx ends it frees the address, stops any program that
 // it started, and returns nil. Some libraries leave their open connections to end with the process.
-func (s Stack) Serve(ctx context.Context, address string, ready func(address string)) error {
-	err := s.serve(ctx, address, ready)
+//
+// The settings are as for [Stack.CheckSettings], and what they leave to chance is drawn from seed.
+func (s Stack) Serve(ctx context.Context, address string, settings map[string]string, seed uint64, ready func(address string)) error {
+	chosen, err := s.choose(settings)
+	if err != nil {
+		return err
+	}
+	work, err := handler.NewWork(chosen.model, seed)
+	if err == nil {
+		err = s.serve(ctx, options{address, ready, work})
+	}
 	if ctx.Err() != nil {
 		return nil
 	}

@@ -41,16 +41,32 @@ func need(t *testing.T, s Stack) {
 	}
 }
 
-// start serves a stack until the test ends, and checks that it then stops cleanly.
+// pairs reads settings that are written KEY=VALUE.
+func pairs(settings ...string) map[string]string {
+	all := map[string]string{}
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		all[name] = value
+	}
+	return all
+}
+
 func start(t *testing.T, name string) (s Stack, address string) {
 	s, ok := Find(name)
 	if !ok {
 		t.Fatalf("there is no stack %s", name)
 	}
+	return s, startStack(t, s)
+}
+
+// startStack serves a stack until the test ends, and checks that it then stops cleanly.
+func startStack(t *testing.T, s Stack, settings ...string) (address string) {
 	need(t, s)
 	ctx, stop := context.WithCancel(context.Background())
 	done, ready := make(chan error), make(chan string)
-	go func() { done <- s.Serve(ctx, "127.0.0.1:0", func(address string) { ready <- address }) }()
+	go func() {
+		done <- s.Serve(ctx, "127.0.0.1:0", pairs(settings...), 1, func(address string) { ready <- address })
+	}()
 	t.Cleanup(stop)
 	select {
 	case address = <-ready:
@@ -63,7 +79,7 @@ func start(t *testing.T, name string) (s Stack, address string) {
 			t.Error(err)
 		}
 	})
-	return s, address
+	return address
 }
 
 // awkward has the values that a codec is most likely to get wrong.
@@ -82,7 +98,7 @@ func awkward() *handler.Record {
 func expect(t *testing.T, s Stack, heard reply, record *handler.Record) {
 	t.Helper()
 	want := reply{Record: record, Checksum: handler.Read(record)}
-	if s.Name == "mqtt" {
+	if s.bare {
 		want.Checksum = 0
 	}
 	if !reflect.DeepEqual(heard, want) {
@@ -158,7 +174,7 @@ func TestAnAddressIsHeldOnlyWhileServed(t *testing.T) {
 			serve := func(while func()) error {
 				ctx, stop := context.WithCancel(t.Context())
 				defer stop()
-				return s.Serve(ctx, address, func(string) { while(); stop() })
+				return s.Serve(ctx, address, nil, 0, func(string) { while(); stop() })
 			}
 			check(serve(func() {
 				if err := serve(func() {}); err == nil {
@@ -186,7 +202,7 @@ func TestRedisGetsOneSetForEachRequest(t *testing.T) {
 	check(redisServer.run(t.Context(), redisConfiguration(port), func(ctx context.Context) error {
 		client := redis.NewClient(&redis.Options{Addr: net.JoinHostPort("127.0.0.1", strconv.Itoa(port))})
 		defer client.Close()
-		front := httptest.NewServer(redisHandler(client))
+		front := httptest.NewServer(redisHandler(client, nil))
 		defer front.Close()
 		request := post(front.Listener.Addr().String(), "record", awkward())
 		for range 3 {

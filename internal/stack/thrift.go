@@ -28,10 +28,10 @@ func thriftHTTPJSON() Stack {
 	return Stack{
 		Name:        "thrift-http-json",
 		Description: "Thrift's JSON protocol over HTTP/1.1 (net/http, Apache Thrift)",
-		serve: overHTTP(func() http.Handler {
+		serve: overHTTP(func(work *handler.Work) http.Handler {
 			protocol := thrift.TProtocolFactoryConf(thrift.NewTJSONProtocolFactory(), thriftLimits())
 			mux := http.NewServeMux()
-			mux.HandleFunc("POST /{$}", thrift.NewThriftHandlerFunc(idl.NewStackProcessor(thriftService{}), protocol, protocol))
+			mux.HandleFunc("POST /{$}", thrift.NewThriftHandlerFunc(idl.NewStackProcessor(thriftService{work}), protocol, protocol))
 			return mux
 		}),
 		request: thriftRequest("thrift+http"),
@@ -57,13 +57,13 @@ func thriftLimits() *thrift.TConfiguration {
 	return &thrift.TConfiguration{MaxMessageSize: maxRequestBytes, MaxFrameSize: maxRequestBytes, MaxContainerSize: handler.MaxElements}
 }
 
-func serveThrift(ctx context.Context, address string, ready func(string)) error {
-	socket, err := thrift.NewTServerSocket(address)
+func serveThrift(ctx context.Context, o options) error {
+	socket, err := thrift.NewTServerSocket(o.address)
 	if err != nil {
 		return err
 	}
 	limits := thriftLimits()
-	s := thrift.NewTSimpleServer4(idl.NewStackProcessor(thriftService{}), socket,
+	s := thrift.NewTSimpleServer4(idl.NewStackProcessor(thriftService{o.work}), socket,
 		thrift.NewTFramedTransportFactoryConf(thrift.NewTBufferedTransportFactory(thriftBufferBytes), limits),
 		thrift.NewTBinaryProtocolFactoryConf(limits))
 	// These are the steps of s.Serve, which tells neither its port nor why it stopped.
@@ -72,25 +72,31 @@ func serveThrift(ctx context.Context, address string, ready func(string)) error 
 		return err
 	}
 	defer socket.Close()
-	ready(socket.Addr().String())
+	o.ready(socket.Addr().String())
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
 	return s.AcceptLoop()
 }
 
 var errNoArgument = errors.New("the argument request is missing")
 
-type thriftService struct{}
+type thriftService struct{ work *handler.Work }
 
-func (thriftService) Echo(_ context.Context, request *idl.EchoMessage) (*idl.EchoMessage, error) {
+func (v thriftService) Echo(ctx context.Context, request *idl.EchoMessage) (*idl.EchoMessage, error) {
 	if request == nil {
 		return nil, errNoArgument
+	}
+	if err := v.work.Do(ctx); err != nil {
+		return nil, err
 	}
 	return &idl.EchoMessage{Message: handler.Echo(request.Message)}, nil
 }
 
-func (thriftService) Record(_ context.Context, record *idl.Record) (*idl.RecordReply, error) {
+func (v thriftService) Record(ctx context.Context, record *idl.Record) (*idl.RecordReply, error) {
 	if record == nil {
 		return nil, errNoArgument
+	}
+	if err := v.work.Do(ctx); err != nil {
+		return nil, err
 	}
 	return &idl.RecordReply{Record: record, Checksum: int64(handler.Read(record))}, nil
 }

@@ -13,34 +13,43 @@ import (
 	"time"
 
 	"github.com/quic-go/quic-go/http3"
+
+	"rpclab/internal/stack/handler"
 )
 
-// server binds address, calls ready with the address that it got, and blocks until ctx ends or it fails.
-type server func(ctx context.Context, address string, ready func(address string)) error
+// server binds o.address, calls o.ready, and blocks until ctx ends or it fails.
+type server func(ctx context.Context, o options) error
+
+// options is what a server is started with.
+type options struct {
+	address string
+	ready   func(address string) // takes the address that was bound
+	work    *handler.Work        // nil unless a setting asks for work
+}
 
 // overTCP makes a server of a function that serves a listener. The listener is closed when ctx ends.
-func overTCP(serve func(net.Listener) error) server {
-	return func(ctx context.Context, address string, ready func(string)) error {
-		l, err := net.Listen("tcp", address)
+func overTCP(serve func(net.Listener, *handler.Work) error) server {
+	return func(ctx context.Context, o options) error {
+		l, err := net.Listen("tcp", o.address)
 		if err != nil {
 			return err
 		}
 		release := sync.OnceFunc(func() { l.Close() }) // a second caller waits until the port is free
 		defer release()
 		defer context.AfterFunc(ctx, release)()
-		ready(l.Addr().String())
-		return serve(l)
+		o.ready(l.Addr().String())
+		return serve(l, o.work)
 	}
 }
 
 // overHTTP serves a handler with net/http, over HTTP/1.1 and over HTTP/2 without TLS.
-func overHTTP(build func() http.Handler) server {
-	return func(ctx context.Context, address string, ready func(string)) error {
-		s := &http.Server{Handler: http.MaxBytesHandler(build(), maxRequestBytes), Protocols: new(http.Protocols)}
+func overHTTP(build func(*handler.Work) http.Handler) server {
+	return func(ctx context.Context, o options) error {
+		s := &http.Server{Handler: http.MaxBytesHandler(build(o.work), maxRequestBytes), Protocols: new(http.Protocols)}
 		s.Protocols.SetHTTP1(true)
 		s.Protocols.SetUnencryptedHTTP2(true)
 		defer s.Close()
-		return overTCP(s.Serve)(ctx, address, ready)
+		return overTCP(func(l net.Listener, _ *handler.Work) error { return s.Serve(l) })(ctx, o)
 	}
 }
 
@@ -51,22 +60,22 @@ type quicServer interface {
 }
 
 // overQUIC binds UDP, and serves what build makes of an HTTP/3 server with a self-signed certificate.
-func overQUIC(build func(*http3.Server) quicServer) server {
-	return func(ctx context.Context, address string, ready func(string)) error {
+func overQUIC(build func(*http3.Server, *handler.Work) quicServer) server {
+	return func(ctx context.Context, o options) error {
 		certificate, err := selfSigned()
 		if err != nil {
 			return err
 		}
-		conn, err := net.ListenPacket("udp", address)
+		conn, err := net.ListenPacket("udp", o.address)
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
-		s := build(&http3.Server{TLSConfig: http3.ConfigureTLSConfig(&tls.Config{Certificates: []tls.Certificate{certificate}})})
+		s := build(&http3.Server{TLSConfig: http3.ConfigureTLSConfig(&tls.Config{Certificates: []tls.Certificate{certificate}})}, o.work)
 		defer s.Close() // first, since it says goodbye through conn
 		failed := make(chan error, 1)
 		go func() { failed <- s.Serve(conn) }()
-		ready(conn.LocalAddr().String())
+		o.ready(conn.LocalAddr().String())
 		select {
 		case err := <-failed:
 			return err

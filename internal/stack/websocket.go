@@ -6,6 +6,8 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
+
+	"rpclab/internal/stack/handler"
 )
 
 func webSocketJSON() Stack {
@@ -17,7 +19,7 @@ func webSocketJSON() Stack {
 	}
 }
 
-func webSocketHandler() http.Handler {
+func webSocketHandler(work *handler.Work) http.Handler {
 	mux := http.NewServeMux()
 	for call, newRequest := range plainCalls {
 		mux.HandleFunc("GET /"+call, func(w http.ResponseWriter, r *http.Request) {
@@ -30,7 +32,14 @@ func webSocketHandler() http.Handler {
 			conn.SetReadLimit(maxRequestBytes)
 			for ctx := context.Background(); ; {
 				request := newRequest()
-				if wsjson.Read(ctx, conn, request) != nil || wsjson.Write(ctx, conn, request.Answer()) != nil {
+				if wsjson.Read(ctx, conn, request) != nil {
+					return
+				}
+				if err := work.Do(ctx); err != nil {
+					_ = conn.Close(websocket.StatusTryAgainLater, err.Error()) // a message has no status of its own
+					return
+				}
+				if wsjson.Write(ctx, conn, request.Answer()) != nil {
 					return
 				}
 			}

@@ -11,8 +11,11 @@ import (
 	"rpclab/internal/stack/handler"
 )
 
-// badMessage is the code with which a stream is reset when a line of it cannot be answered.
-const badMessage webtransport.StreamErrorCode = http.StatusBadRequest
+// The codes with which a stream is reset when a line of it cannot be answered.
+const (
+	badMessage  webtransport.StreamErrorCode = http.StatusBadRequest
+	unavailable webtransport.StreamErrorCode = http.StatusServiceUnavailable
+)
 
 func webTransportJSON() Stack {
 	return Stack{
@@ -24,7 +27,7 @@ func webTransportJSON() Stack {
 	}
 }
 
-func webTransportServer(h3 *http3.Server) quicServer {
+func webTransportServer(h3 *http3.Server, work *handler.Work) quicServer {
 	s, mux := &webtransport.Server{H3: h3}, http.NewServeMux()
 	h3.Handler = mux
 	for call, newRequest := range plainCalls {
@@ -39,27 +42,39 @@ func webTransportServer(h3 *http3.Server) quicServer {
 				if err != nil {
 					return
 				}
-				go answerLines(stream, newRequest)
+				go answerLines(stream, newRequest, work)
 			}
 		})
 	}
 	return s
 }
 
-func answerLines(stream *webtransport.Stream, newRequest func() handler.Plain) {
+func answerLines(stream *webtransport.Stream, newRequest func() handler.Plain, work *handler.Work) {
 	lines, replies := bufio.NewScanner(stream), json.NewEncoder(stream)
 	lines.Buffer(nil, maxRequestBytes)
-	var err error
-	for err == nil && lines.Scan() {
+	for lines.Scan() {
 		request := newRequest()
-		if err = json.Unmarshal(lines.Bytes(), request); err == nil {
-			err = replies.Encode(request.Answer())
+		if json.Unmarshal(lines.Bytes(), request) != nil {
+			resetStream(stream, badMessage)
+			return
+		}
+		if work.Do(stream.Context()) != nil {
+			resetStream(stream, unavailable)
+			return
+		}
+		if replies.Encode(request.Answer()) != nil {
+			resetStream(stream, badMessage)
+			return
 		}
 	}
-	if err != nil || lines.Err() != nil {
-		stream.CancelRead(badMessage)
-		stream.CancelWrite(badMessage)
+	if lines.Err() != nil {
+		resetStream(stream, badMessage)
 		return
 	}
 	stream.Close()
+}
+
+func resetStream(stream *webtransport.Stream, code webtransport.StreamErrorCode) {
+	stream.CancelRead(code)
+	stream.CancelWrite(code)
 }

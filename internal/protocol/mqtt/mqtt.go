@@ -4,6 +4,9 @@
 // flows of acknowledgements are done. Each connection publishes one level below the given topic,
 // under its own client id, and subscribes to that alone. Correlation data says which call a message
 // belongs to, so the payload is the user's own. Nothing is ever published a second time.
+//
+// With a responder, a call publishes to the given topic itself and names the connection's own as its
+// Response Topic, so the message that ends it is the responder's reply.
 package mqtt
 
 import (
@@ -29,14 +32,20 @@ var Driver = piped.Driver(driver.Driver{
 	Shared: driver.AlwaysShared,
 })
 
-// statusLost is that of a call that passed its deadline.
-const statusLost = "lost"
+const (
+	statusLost  = "lost"  // the call passed its deadline
+	statusError = "ERROR" // the responder's reply has the user property errorProperty
+)
+
+// errorProperty is rpclab's own convention, as MQTT has no status for a response.
+const errorProperty = "error"
 
 type client struct {
-	setup *driver.Setup
-	kinds []*kind
-	login piped.Login
-	qos   byte // the highest of any call
+	setup     *driver.Setup
+	kinds     []*kind
+	login     piped.Login
+	qos       byte // the highest of any call
+	responder bool // whether any call has one
 }
 
 // kind is one of the group's calls, prepared.
@@ -59,7 +68,11 @@ func (c *client) newKind(call scenario.Call) (k *kind, err error) {
 		return nil, err
 	}
 	err = cmp.Or(piped.Refuse(c.setup, &call, "MQTT", "header", "binary-file", "qos"), piped.Expect(&call, func(status string) string {
-		if names := slices.Sorted(maps.Values(reasonNames)); !slices.Contains(names, status) {
+		names := slices.Sorted(maps.Values(reasonNames))
+		if call.Responder {
+			names = append(names, statusError)
+		}
+		if !slices.Contains(names, status) {
 			return spell.Hint(status, names)
 		}
 		return ""
@@ -72,7 +85,7 @@ func (c *client) newKind(call scenario.Call) (k *kind, err error) {
 			return nil, fmt.Errorf("the header %s does not apply to MQTT", h.Name)
 		}
 	}
-	k, c.qos = &kind{}, max(c.qos, byte(call.QoS))
+	k, c.qos, c.responder = &kind{}, max(c.qos, byte(call.QoS)), c.responder || call.Responder
 	if k.filter, err = newFilter(call.Path, call.Templates != "off"); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"net"
 	"os/user"
@@ -77,6 +78,55 @@ func TestEachMessageIsPublishedOnce(t *testing.T) {
 	b.Run(statuses{"OK": 60}, "mqtt://"+address, "rate: 600", "duration: 100ms", "calls: {a: {path: t, qos: 2}, b: {path: '{{counter}}', data: hi}}")
 	b.Run(statuses{"OK": 4}, "mqtt://"+address+"/t", "data: '{{randomString 2000000}}'", "qos: 1", "requests: 4")
 	b.Call("hi", "mqtt://"+address+"/t", "data: hi", "qos: 2")
+}
+
+// respond answers requests below ask/ with a stock client, at length, and fails those that say "fail".
+func respond(t *testing.T, address string) {
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	answer := func(r paho.PublishReceived) (bool, error) {
+		asked := r.Packet
+		reply := &paho.Publish{
+			Topic: asked.Properties.ResponseTopic, QoS: asked.QoS, Payload: []byte("answered " + asked.Topic),
+			Properties: &paho.PublishProperties{CorrelationData: asked.Properties.CorrelationData},
+		}
+		switch string(asked.Payload) {
+		case "fail":
+			reply.Properties.User.Add("error", "out of stock")
+		case "long":
+			reply.Payload = make([]byte, 1<<20)
+		}
+		go r.Client.Publish(t.Context(), reply) //nolint:errcheck // the call would be lost
+		return true, nil
+	}
+	client := paho.NewClient(paho.ClientConfig{Conn: packets.NewThreadSafeConn(conn), OnPublishReceived: []func(paho.PublishReceived) (bool, error){answer}})
+	if _, err = client.Connect(t.Context(), &paho.Connect{CleanStart: true, KeepAlive: 60}); err == nil {
+		_, err = client.Subscribe(t.Context(), &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: "ask/+", QoS: 2}}})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = client.Disconnect(&paho.Disconnect{}) })
+}
+
+func TestAResponderEndsTheCall(t *testing.T) {
+	b, address := start(t)
+	respond(t, address)
+	url, responder := "mqtt://"+address, "responder: true"
+	for qos := range 3 {
+		b.Run(statuses{"OK": 50}, url+"/ask/{{counter}}", responder, fmt.Sprint("qos: ", qos), "requests: 50", "expect-text: [answered]")
+	}
+	b.Call("answered ask/me", url+"/ask/me", responder)
+	b.Run(statuses{"OK": 2}, url+"/ask/me", responder, "data: long", "requests: 2")
+	failed := b.Run(statuses{"ERROR": 3}, url+"/ask/me", responder, "data: fail", "requests: 3")
+	if text, _ := json.Marshal(failed); !bytes.Contains(text, []byte("ERROR: out of stock")) {
+		t.Errorf("the responder's text is not in %s", text)
+	}
+	b.Run(statuses{"NO_MATCHING_SUBSCRIBERS": 3}, url+"/nobody", responder, "qos: 1", "requests: 3")
+	b.Run(statuses{"lost": 3}, url+"/nobody", responder, "timeout: 300ms", "requests: 3")
+	b.Run(statuses{"OK": 3}, url+"/own", "header: ['error: only a header']", "requests: 3")
 }
 
 func TestBrokersLimits(t *testing.T) {

@@ -1,13 +1,17 @@
 package mqtt
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/eclipse/paho.golang/packets"
+)
 
 // firstRefusal is the lowest reason code that reports a failure.
 const firstRefusal = 0x80
 
 // reasonNames are from section 2.4 of the MQTT 5.0 standard. The codec has only descriptions.
 var reasonNames = map[byte]string{
-	0x00: "NORMAL_DISCONNECTION",
+	0x00: "NORMAL_DISCONNECTION", packets.PubackNoMatchingSubscribers: "NO_MATCHING_SUBSCRIBERS",
 	0x80: "UNSPECIFIED_ERROR", 0x81: "MALFORMED_PACKET", 0x82: "PROTOCOL_ERROR", 0x83: "IMPLEMENTATION_SPECIFIC_ERROR",
 	0x84: "UNSUPPORTED_PROTOCOL_VERSION", 0x85: "CLIENT_IDENTIFIER_NOT_VALID", 0x86: "BAD_USER_NAME_OR_PASSWORD",
 	0x87: "NOT_AUTHORIZED", 0x88: "SERVER_UNAVAILABLE", 0x89: "SERVER_BUSY", 0x8A: "BANNED", 0x8B: "SERVER_SHUTTING_DOWN",

@@ -51,7 +51,7 @@ func (s *session) readBody() error {
 	switch {
 	case err != nil:
 		return errNotMQTT
-	case length > uint64(s.longest+wire.MaxHead):
+	case length > uint64(s.longest+wire.MaxHead) && !(s.responder && s.connected): // a reply has a length of its own
 		return errTooLarge
 	}
 	s.body, err = s.Take(s.body[:0], length, true)
@@ -104,17 +104,20 @@ func (s *session) answer(first byte, id uint16) { s.send(first, 2, byte(id>>8), 
 
 // acknowledged takes a step in the flow of one of our publishes.
 func (s *session) acknowledged(first byte, id uint16, code byte) {
-	if first == packets.PUBREC<<4 && code < firstRefusal {
+	goesOn := first == packets.PUBREC<<4 && code < firstRefusal
+	if goesOn {
 		s.answer(release, id)
-		return
 	}
 	handle, ok := s.outgoing[id]
 	if !ok {
 		return // its call has ended
 	}
-	delete(s.outgoing, id)
 	p := s.progress[handle]
-	if p.packetID = 0; code >= firstRefusal {
+	if !goesOn {
+		delete(s.outgoing, id)
+		p.packetID = 0
+	}
+	if code >= firstRefusal || code == packets.PubackNoMatchingSubscribers && s.kinds[s.Find(handle).Kind].Responder {
 		p.released, p.verdict = true, s.Find(handle).Judge(reasonName(code), []byte(s.properties.ReasonString))
 	}
 	s.advance(handle, p)
@@ -144,10 +147,23 @@ func (s *session) delivered(qos byte) error {
 	}
 	// Any other is late, a duplicate or a stranger's.
 	if p, ok := s.progress[handle]; ok && p.verdict == nil {
-		p.verdict, p.released = s.Find(handle).Accept(rest.Bytes()), qos < 2
+		p.verdict, p.released = s.judge(s.Find(handle), rest.Bytes()), qos < 2
 		s.advance(handle, p)
 	}
 	return nil
+}
+
+// judge returns the outcome of the message that was just delivered.
+func (s *session) judge(f *piped.Flight, payload []byte) *protocol.Outcome {
+	if s.kinds[f.Kind].Responder {
+		for _, property := range s.properties.User {
+			if property.Key == errorProperty {
+				text := []byte(property.Value)
+				return f.Repeated(text, func() *protocol.Outcome { return f.Judge(statusError, text) })
+			}
+		}
+	}
+	return f.Accept(payload)
 }
 
 // released ends the flow of a message that came at QoS 2.

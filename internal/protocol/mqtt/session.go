@@ -121,6 +121,9 @@ func (s *session) head(f *piped.Flight) (*head, error) {
 	}
 	mark := []byte{0xff, 0xff, 0xff, 0xff} // where the handle goes; it is in no text
 	p := packets.Publish{Topic: topic + s.ownLevel(f.Kind), QoS: byte(k.QoS), Properties: &packets.Properties{CorrelationData: mark}}
+	if k.Responder {
+		p.Topic, p.Properties.ResponseTopic = topic, p.Topic
+	}
 	for _, field := range slices.Concat(k.Head.Fields, f.Request.Fields) {
 		p.Properties.User = append(p.Properties.User, packets.User{Key: field.Name, Value: field.Value})
 	}

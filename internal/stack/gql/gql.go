@@ -3,6 +3,7 @@
 package gql
 
 import (
+	"context"
 	_ "embed" // for schema
 	"errors"
 	"maps"
@@ -88,14 +89,20 @@ func (r *Record) Sum(sum handler.Checksum) handler.Checksum {
 	return sum.Text(r.Note)
 }
 
-type resolver struct{}
+type resolver struct{ work *handler.Work }
 
-func (*resolver) Echo(args handler.EchoMessage) *handler.EchoMessage {
-	return &handler.EchoMessage{Message: handler.Echo(args.Message)}
+func (r *resolver) Echo(ctx context.Context, args handler.EchoMessage) (*handler.EchoMessage, error) {
+	if err := r.work.Do(ctx); err != nil {
+		return nil, err
+	}
+	return &handler.EchoMessage{Message: handler.Echo(args.Message)}, nil
 }
 
-func (*resolver) Record(args struct{ Record Record }) *recordReply {
-	return &recordReply{Record: &args.Record, Checksum: integer(handler.Read(&args.Record))}
+func (r *resolver) Record(ctx context.Context, args struct{ Record Record }) (*recordReply, error) {
+	if err := r.work.Do(ctx); err != nil {
+		return nil, err
+	}
+	return &recordReply{Record: &args.Record, Checksum: integer(handler.Read(&args.Record))}, nil
 }
 
 // integer is the scalar Int64.

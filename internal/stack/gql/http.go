@@ -9,6 +9,8 @@ import (
 
 	"github.com/graph-gophers/graphql-go"
 	"github.com/graph-gophers/graphql-go/errors"
+
+	"rpclab/internal/stack/handler"
 )
 
 // The limits leave room for the introspection queries of common tools.
@@ -28,9 +30,9 @@ type server struct {
 }
 
 // NewHandler returns a handler for GraphQL requests that are posted as JSON.
-func NewHandler() http.Handler {
+func NewHandler(work *handler.Work) http.Handler {
 	return &server{
-		schema: graphql.MustParseSchema(schema, new(resolver), graphql.UseStringDescriptions(),
+		schema: graphql.MustParseSchema(schema, &resolver{work}, graphql.UseStringDescriptions(),
 			graphql.UseFieldResolvers(), graphql.MaxQueryLength(maxQueryBytes), graphql.MaxDepth(maxDepth)),
 		persisted: map[string]string{},
 	}
