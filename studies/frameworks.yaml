@@ -2,8 +2,8 @@ version: 1
 question: What does each Go framework cost when the handler does next to nothing?
 set: {call: echo}
 concurrency: 50
-duration: 3s
-warmup: 1s
+duration: 1200ms
+warmup: 500ms
 rounds: 6
 targets:
   http-json: {stack: http-json}

@@ -1,8 +1,8 @@
 version: 1
 question: How do the common protocols compare on the same 1KB record?
 concurrency: 50
-duration: 3s
-warmup: 1s
+duration: 1500ms
+warmup: 500ms
 rounds: 6
 targets:
   grpc-protobuf: {stack: grpc-protobuf}

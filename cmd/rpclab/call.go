@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/lab"
-	"rpclab/internal/report/terminal"
+	"rpclab/internal/report/digest"
 	"rpclab/internal/scenario"
 	"rpclab/internal/secret"
 )
@@ -29,11 +29,11 @@ func (a *app) callCommand() *cobra.Command {
 		Args: oneTarget,
 	}
 	flags := addKeyFlags(command, func(key *scenario.Key) bool {
-		return key.Name == "seed" || key.Topic != scenario.TopicLoad && key.Topic != scenario.TopicResult &&
-			!slices.Contains([]string{"threshold", "pid", "connections", "resolve-every", "max-connection-age", "max-connection-calls"}, key.Name)
+		return key.Name == "seed" || key.Topic != scenario.TopicLoad && key.Topic != scenario.TopicResult && key.Topic != scenario.TopicVerdict &&
+			!slices.Contains([]string{"threshold", "pid", "require", "cpus", "numa-node", "connections", "resolve-every", "max-connection-age", "max-connection-calls"}, key.Name)
 	})
 	command.RunE = func(command *cobra.Command, targets []string) error {
-		s, err := a.scenario(targets, nil, flags.entries())
+		s, err := a.scenario(scenario.Input{Targets: targets, Flags: flags.entries()})
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (t *transcript) Field(name, value string) {
 	if secret.Named(name) && !strings.HasSuffix(name, "-authenticate") { // a challenge says why a call was refused
 		value = secret.Mask
 	}
-	fmt.Fprintln(t.notes, terminal.Clean(strings.TrimPrefix(name, ":")+": "+t.secrets.Scrub(value)))
+	fmt.Fprintln(t.notes, digest.Clean(strings.TrimPrefix(name, ":")+": "+t.secrets.Scrub(value)))
 }
 
 func (t *transcript) Message(body []byte) {

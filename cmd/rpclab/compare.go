@@ -10,25 +10,23 @@ import (
 func (a *app) compareCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "compare [TARGET...]",
-		Short: "Compare targets in interleaved rounds",
+		Short: "Compare targets in interleaved rounds, with verdicts and a gate",
 		Long: "Compare targets in interleaved rounds. A TARGET is a URL, a stack, a study or a scenario file.\n" +
-			"With none, it runs the study \"protocols\".",
+			"The first is the baseline. With none, it runs the study \"protocols\".",
 		Example: `  rpclab compare
   rpclab compare frameworks
   rpclab compare grpc-protobuf http-json --size 10KB -r 2000
+  rpclab compare grpc-protobuf --vary concurrency=1,8,64,512
+  rpclab compare builds.yaml --gate 'cpu_per_request<+5%' -o result.json -o summary.md -o junit.xml
   rpclab compare http://localhost:8080/orders/7 http://localhost:8081/orders/7 --pid 4121,4188`,
 	}
-	flags := addKeyFlags(command, everyKey)
+	flags := addKeyFlags(command, func(*scenario.Key) bool { return true })
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		defaults := []scenario.Entry{scenario.Flag("rounds", "6"), scenario.Flag("warmup", "1s")}
 		if len(targets) == 0 {
 			targets = []string{studies.Default}
 		}
-		s, err := a.scenario(targets, defaults, flags.entries())
-		if err != nil {
-			return err
-		}
-		return a.measure(command.Context(), s, true)
+		return a.measure(command.Context(), scenario.Input{Mode: scenario.Compare, Targets: targets, Defaults: defaults, Flags: flags.entries()})
 	}
 	return command
 }

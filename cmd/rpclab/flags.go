@@ -74,8 +74,6 @@ func addKeyFlags(command *cobra.Command, uses func(*scenario.Key) bool) (flags k
 	return flags
 }
 
-func everyKey(*scenario.Key) bool { return true }
-
 func (flags keyFlags) entries() (entries []scenario.Entry) {
 	for _, f := range flags {
 		if f.texts != nil {
@@ -107,19 +105,19 @@ func oneTarget(_ *cobra.Command, args []string) error {
 	case len(args) > 1 && slices.ContainsFunc(args, func(arg string) bool { return !strings.Contains(arg, "://") }):
 		return fmt.Errorf("%d arguments were given for one target; does a value with spaces lack its quotes?", len(args))
 	case len(args) > 1:
-		return fmt.Errorf("%d targets were given, and only compare takes several", len(args))
+		return fmt.Errorf("%d targets were given, and only compare and capacity take several", len(args))
 	}
 	return nil
 }
 
-func (a *app) scenario(targets []string, defaults, flags []scenario.Entry) (*scenario.Scenario, error) {
-	executable, err := os.Executable()
-	if err != nil {
+func (a *app) scenario(in scenario.Input) (_ *scenario.Scenario, err error) {
+	if in.Executable, err = os.Executable(); err != nil {
 		return nil, err
 	}
 	a.reading.Store(true)
 	defer a.reading.Store(false)
-	s, err := scenario.New(scenario.Input{Targets: targets, Defaults: defaults, Flags: flags, Stdin: a.stdin, Executable: executable})
+	in.Stdin = a.stdin
+	s, err := scenario.New(in)
 	if err == nil {
 		a.secrets = s.Secrets()
 	}

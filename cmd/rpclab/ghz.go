@@ -13,7 +13,6 @@ import (
 	"rpclab/internal/lab"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/grpc"
-	"rpclab/internal/report/terminal"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
 )
@@ -51,12 +50,12 @@ func (e reworded) Error() string { return ghz.Reword(e.error.Error()) }
 func (e reworded) Unwrap() error { return e.error }
 
 func (a *app) runGhz(ctx context.Context, config *ghz.Config, host string) error {
-	config.Note = func(text string) { fmt.Fprintln(a.stderr, "warning:", terminal.Clean(text)) }
+	config.Note = a.warn
 	target, entries, err := config.Load(host)
 	if err != nil {
 		return err
 	}
-	s, err := a.scenario([]string{target}, nil, entries)
+	s, err := a.scenario(scenario.Input{Targets: []string{target}, Flags: entries})
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ import (
 	"rpclab/internal/protocol/thrift"
 	"rpclab/internal/protocol/websocket"
 	"rpclab/internal/protocol/webtransport"
-	"rpclab/internal/report/terminal"
+	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
 	"rpclab/internal/secret"
@@ -40,7 +40,7 @@ import (
 // The exit statuses.
 const (
 	exitDone        = 0
-	exitFailed      = 1 // a threshold failed, or no call succeeded
+	exitFailed      = 1 // a threshold or a gate failed, or no call succeeded
 	exitBadInput    = 2
 	exitNotMeasured = 3
 	exitInterrupted = 130
@@ -90,7 +90,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.callCommand(), a.runCommand(), a.compareCommand(), a.serveCommand(), a.listCommand(), a.ghzCommand())
+	root.AddCommand(a.callCommand(), a.runCommand(), a.capacityCommand(), a.compareCommand(), a.diffCommand(),
+		a.serveCommand(), a.listCommand(), a.doctorCommand(), a.ghzCommand())
 	root.SetFlagErrorFunc(withNearestFlag)
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
@@ -134,7 +135,7 @@ func sameFile(a, b io.Writer) bool {
 func cleanLines(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		lines[i] = terminal.Clean(strings.TrimSuffix(line, "\r"))
+		lines[i] = digest.Clean(strings.TrimSuffix(line, "\r"))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -6,69 +6,54 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"rpclab/internal/lab"
+	"rpclab/internal/report/digest"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/internal/units"
 )
 
 // measure runs a scenario, then prints and saves whatever was measured.
-func (a *app) measure(ctx context.Context, s *scenario.Scenario, compares bool) error {
-	if err := checkOutputs(s.Output); err != nil {
+func (a *app) measure(ctx context.Context, in scenario.Input) error {
+	s, err := a.scenario(in)
+	if err == nil {
+		err = checkOutputs(s.Output)
+	}
+	if err != nil {
 		return err
 	}
-	l := &lab.Lab{Scenario: s, Drivers: drivers, Tool: tool(), Compares: compares}
+	l := &lab.Lab{Scenario: s, Drivers: drivers, Tool: tool()}
+	if s.Resume {
+		if l.Earlier, err = a.earlierTrials(s); err != nil {
+			return err
+		}
+	}
 	if err := l.Check(ctx); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Omitted)) {
-		fmt.Fprintln(a.stderr, terminal.Clean("warning: going on without "+name+": "+s.Omitted[name]))
+		a.warn("going on without " + name + ": " + s.Omitted[name])
 	}
 	if s.DryRun {
 		return terminal.Plan(a.stdout, plan(l))
 	}
 	r, err := a.runLab(ctx, l)
+	if errors.As(err, new(lab.Shortfall)) {
+		err = failed{err}
+	}
 	switch {
 	case len(r.Trials) == 0 && errors.Is(err, errInterrupted): // saved, so that an older result cannot pass for this one
 		return cmp.Or(save(r, s.Output), fmt.Errorf("%w before anything was measured", errInterrupted))
 	case len(r.Trials) == 0:
 		return err
+	case err != nil && !errors.As(err, new(failed)) && len(r.Trials) > 1 && len(resumable(s.Output)) > 0:
+		err = fmt.Errorf("%w\nThe finished trials are in %s. To run the rest, repeat the command with --resume", err, resumable(s.Output)[0])
 	}
-	// Saving comes first, as printing to a pipe that has closed ends the program.
-	saveError := save(r, s.Output)
-	out := a.stdout
-	if slices.Contains(s.Output, "/dev/stdout") {
-		out = a.stderr
-	}
-	var printError error
-	if len(s.Targets)*s.Rounds == 1 && !compares {
-		printError = cmp.Or(terminal.Question(out, r), terminal.Trial(out, &r.Trials[0]))
-	} else {
-		printError = terminal.Comparison(out, r)
-	}
-	printError = cmp.Or(printError, terminal.Thresholds(out, r))
-	if !sameFile(out, a.stderr) {
-		a.repeatWarnings(r)
-	}
-	return cmp.Or(saveError, printError, err, verdict(r))
-}
-
-// repeatWarnings gives the first line of each target's warnings, for a user who sent the report elsewhere.
-func (a *app) repeatWarnings(r *result.Result) {
-	given := map[string]bool{}
-	for i := range r.Trials {
-		for _, warning := range r.Trials[i].Warnings {
-			if label := r.Trials[i].Target + ": " + string(warning.Code); !given[label] {
-				given[label] = true
-				line, _, _ := strings.Cut(warning.Message, "\n")
-				fmt.Fprintln(a.stderr, terminal.Clean("warning: "+label+": "+line))
-			}
-		}
-	}
+	return cmp.Or(a.publish(r, s.Output), err, shortfall(r))
 }
 
 // runLab shows progress while the lab runs: a live line on a terminal, and elsewhere a line for each trial.
@@ -77,10 +62,18 @@ func (a *app) runLab(ctx context.Context, l *lab.Lab) (*result.Result, error) {
 	defer line.Clear()
 	if isTerminal(a.stderr) {
 		l.Progress = func(p lab.Progress) { line.Show(statusLine(p)) }
-	} else {
-		total := len(l.Scenario.Targets) * l.Scenario.Rounds
-		l.Measured = func(r *result.Result) {
-			fmt.Fprintf(a.stderr, "trial %d of %d done: %s\n", len(r.Trials), total, terminal.Clean(r.Trials[len(r.Trials)-1].Target))
+	}
+	keep := a.keeper(l.Scenario.Output)
+	l.Measured = func(r *result.Result, p lab.Progress) {
+		if line.Clear(); p.Trial != p.Trials { // the last is saved with its verdicts
+			keep(r)
+		}
+		switch {
+		case l.Progress != nil:
+		case p.Trials == 0:
+			fmt.Fprintf(a.stderr, "search trial %d done: %s\n", p.Trial, digest.Clean(p.Target))
+		default:
+			fmt.Fprintf(a.stderr, "trial %d of %d done: %s\n", p.Trial, p.Trials, digest.Clean(p.Target))
 		}
 	}
 	return l.Run(ctx)
@@ -90,6 +83,8 @@ func statusLine(p lab.Progress) terminal.Status {
 	var label []string
 	if p.Trials > 1 {
 		label = append(label, fmt.Sprintf("%d/%d %s", p.Trial, p.Trials, p.Target))
+	} else if p.Trials == 0 && p.Trial > 0 {
+		label = append(label, fmt.Sprintf("search %d %s", p.Trial, p.Target))
 	}
 	if p.Step != "" {
 		label = append(label, p.Step)
@@ -100,27 +95,8 @@ func statusLine(p lab.Progress) terminal.Status {
 	}
 }
 
-func checkOutputs(paths []string) error {
-	for _, path := range paths {
-		if err := result.CheckWritable(path); err != nil {
-			return &scenario.Error{Err: err}
-		}
-		if extension := strings.ToLower(filepath.Ext(path)); extension != ".json" && !strings.HasPrefix(path, "/dev/") {
-			return scenario.Errorf("cannot write %s: its extension picks the format, and must be .json", path)
-		}
-	}
-	return nil
-}
-
-func save(r *result.Result, paths []string) (err error) {
-	for _, path := range paths {
-		err = errors.Join(err, result.WriteFile(path, r.Encode))
-	}
-	return err
-}
-
-// verdict returns why a complete result is a failure, if it is one.
-func verdict(r *result.Result) error {
+// shortfall returns why a complete result is a failure, if it is one.
+func shortfall(r *result.Result) error {
 	succeeded := map[string]bool{}
 	for i := range r.Trials {
 		succeeded[r.Trials[i].Target] = succeeded[r.Trials[i].Target] || r.Trials[i].Requests.OK > 0
@@ -130,14 +106,29 @@ func verdict(r *result.Result) error {
 			return failed{fmt.Errorf("no call to %s succeeded", target)}
 		}
 	}
-	missed := 0
-	for _, t := range r.Thresholds {
-		if !t.Passed {
-			missed++
+	for _, c := range r.Capacity {
+		if c.RPSLow == nil {
+			return failed{fmt.Errorf("%s meets %s at no rate. %s", result.Variant{Target: c.Target, Point: c.Settings}, units.List(c.Thresholds), c.Evidence)}
 		}
 	}
-	if missed > 0 {
-		return failed{fmt.Errorf("%d of %d thresholds failed", missed, len(r.Thresholds))}
+	var misses []string
+	if n := count(r.Thresholds, func(t result.Threshold) bool { return !t.Passed }); n > 0 {
+		misses = append(misses, fmt.Sprintf("%d of %d thresholds", n, len(r.Thresholds)))
+	}
+	if n := count(r.Gates, func(g result.Gate) bool { return !g.Passed }); n > 0 {
+		misses = append(misses, fmt.Sprintf("%d of %d gates", n, len(r.Gates)))
+	}
+	if misses != nil {
+		return failed{fmt.Errorf("%s failed", units.List(misses))}
 	}
 	return nil
+}
+
+func count[T any](items []T, such func(T) bool) (n int) {
+	for _, item := range items {
+		if such(item) {
+			n++
+		}
+	}
+	return n
 }

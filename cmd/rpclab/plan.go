@@ -13,18 +13,28 @@ import (
 // plan describes what a scenario would do, for --dry-run.
 func plan(l *lab.Lab) terminal.PlannedRun {
 	s := l.Scenario
-	p := terminal.PlannedRun{Question: s.Question, Seed: s.Seed, Rounds: s.Rounds, Order: make([][]string, s.Rounds), LengthKnown: true}
+	p := terminal.PlannedRun{Question: s.Question, Seed: s.Seed, Rounds: s.Rounds, Sweep: s.Sweep, Order: make([][]string, s.Rounds), LengthKnown: true}
+	for _, gate := range s.Rules.Gates {
+		p.Gates = append(p.Gates, gate.Text)
+	}
 	for _, trial := range s.Trials() {
 		target := s.Targets[trial.Target]
 		length, known := target.Length()
-		p.Order[trial.Round-1] = append(p.Order[trial.Round-1], target.Name)
+		if p.Trials++; trial.Peers != nil {
+			p.AtCommonRate++
+		} else {
+			p.Order[trial.Round-1] = append(p.Order[trial.Round-1], target.Variant().String())
+		}
 		p.Length, p.LengthKnown = p.Length+length+target.Warmup, p.LengthKnown && known
 	}
-	for _, target := range s.Targets {
-		planned := terminal.PlannedTarget{Name: target.Name, Steps: steps(target), Thresholds: target.Thresholds}
+	p.Searches = l.Searches()
+	for _, target := range s.Targets[:len(s.Names())] { // those at the sweep's first point
+		planned := terminal.PlannedTarget{Name: target.Variant().String(), Steps: steps(target), Thresholds: target.Thresholds}
 		for i := range target.Groups {
 			group := &target.Groups[i]
-			planned.Groups = append(planned.Groups, l.Plan(target, group))
+			if s.Mode != scenario.Capacity {
+				planned.Groups = append(planned.Groups, l.Plan(target, group))
+			}
 			planned.Calls = append(planned.Calls, calls(target, group)...)
 		}
 		p.Targets = append(p.Targets, planned)

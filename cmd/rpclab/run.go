@@ -1,6 +1,10 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"rpclab/internal/scenario"
+)
 
 func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -12,13 +16,9 @@ func (a *app) runCommand() *cobra.Command {
   rpclab run orders.yaml`,
 		Args: oneTarget,
 	}
-	flags := addKeyFlags(command, everyKey)
+	flags := addKeyFlags(command, func(key *scenario.Key) bool { return key.Name != "latency-at" })
 	command.RunE = func(command *cobra.Command, targets []string) error {
-		s, err := a.scenario(targets, nil, flags.entries())
-		if err != nil {
-			return err
-		}
-		return a.measure(command.Context(), s, false)
+		return a.measure(command.Context(), scenario.Input{Mode: scenario.Run, Targets: targets, Flags: flags.entries()})
 	}
 	return command
 }

@@ -39,7 +39,7 @@ func (r *run) newCall(kind int, due time.Duration) *call {
 		w.calls = append(w.calls, c)
 	}
 	plan := &r.Kinds[kind]
-	deadline := due + plan.Stream.length(r.end-due, w.pool.traits.Flows[kind]) + plan.Timeout
+	deadline := due + plan.Stream.length(r.end-due, w.pool.traits.Flows[kind]) + plan.patience()
 	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot}, due: due, deadline: deadline, then: plan.Then}
 	c.inLive.call, c.inWaiting.call = c, c
 	r.live[kind].pushByDeadline(&c.inLive)
@@ -48,7 +48,7 @@ func (r *run) newCall(kind int, due time.Duration) *call {
 
 // sendBy returns when a call that has yet to be sent is given up.
 func (r *run) sendBy(kind int, due time.Duration) time.Duration {
-	return min(due+r.Kinds[kind].Timeout, r.cutOff)
+	return min(due+r.Kinds[kind].patience(), r.cutOff)
 }
 
 // pastHold reports whether a stream waited for its turn until the window closed. It would be
@@ -86,7 +86,8 @@ func (r *run) dispatch() {
 
 func (r *run) send(c *call) {
 	c.sent = r.w.loop.Now
-	c.Remaining = c.deadline - c.sent
+	kind := &r.Kinds[c.Kind]
+	c.Remaining = c.deadline - c.sent + kind.Timeout - kind.patience()
 	if flow := r.w.pool.traits.Flows[c.Kind]; flow.ClientStreams || flow.ServerStreams {
 		r.streams.open(r, c, flow)
 	}
@@ -119,6 +120,8 @@ func (r *run) expire() {
 			case c.queued:
 				r.dequeue(c)
 				r.neverSent(c)
+			case c.deadline <= now && r.Kinds[kind].CancelAfter > 0:
+				r.abandon(c, &protocol.Outcome{Status: protocol.StatusCancelled})
 			case c.deadline <= now:
 				r.abandon(c, r.timeout(c))
 			default:
@@ -182,7 +185,7 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 		r.tally.addError(outcome.Error, 1)
 		r.record(c, ending{counts: result.Requests{Unsent: 1}})
 	default:
-		late := r.w.loop.Now >= c.deadline
+		late := r.w.loop.Now >= c.deadline && r.Kinds[c.Kind].CancelAfter == 0
 		if late { // the server may have noticed the deadline a moment before we did
 			outcome = r.timeout(c)
 		}
@@ -190,7 +193,7 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 		slow := late || outcome.Status == protocol.StatusInterrupted
 		r.record(c, ending{counts: result.Requests{Sent: 1, Failed: 1}, status: outcome.Status, text: outcome.Error, slow: slow})
 	}
-	r.retire(c, ok)
+	r.retire(c, ok && outcome.Status != protocol.StatusCancelled)
 }
 
 // retire frees a call, and passes its seat to the one that follows it, if any.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -38,10 +39,15 @@ type Kind struct {
 	// Weight is its share of the load. With 0 it only follows another kind.
 	Weight  float64
 	Timeout time.Duration
+	// CancelAfter, unless 0, is when a call is given up on purpose. The server is told only of Timeout.
+	CancelAfter time.Duration
 	// Then lists the kinds that fall due, one after another, once this one has succeeded.
 	Then   []int
 	Stream StreamPlan
 }
+
+// patience is how long after its due time a call is ended from our side.
+func (k *Kind) patience() time.Duration { return cmp.Or(k.CancelAfter, k.Timeout) }
 
 // shared is the little that a load's workers have in common.
 type shared struct {

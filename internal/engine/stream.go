@@ -25,6 +25,8 @@ type StreamPlan struct {
 	Rate float64
 	// Hold is how long the stream stays open. It also ends with the window.
 	Hold time.Duration
+	// MaxUnanswered, unless 0, holds a message back while that many await their replies.
+	MaxUnanswered int
 }
 
 // length is the time that a stream is meant to take, which its timeout does not count.
@@ -60,6 +62,7 @@ type stream struct {
 	wake       timer
 	endAt      time.Duration // when the hold is over; 0 for never
 	blocked    bool          // with a message that has not wholly left
+	heldSince  time.Duration // when MaxUnanswered began to hold the next message back; 0 if it does not
 	closed     bool          // our side
 
 	sent, got                 int
@@ -152,6 +155,8 @@ func (s *stream) step() {
 			}
 			r.w.schedule(&s.wake, due)
 			return
+		case s.plan.MaxUnanswered > 0 && len(s.unanswered) >= s.plan.MaxUnanswered:
+			s.heldSince = cmp.Or(s.heldSince, now)
 		default:
 			if s.send(due); c.stream != s { // its data could not be built
 				return
@@ -216,7 +221,10 @@ func (s *stream) received() {
 		s.notAnEcho = true
 	default:
 		counts.RoundTrip.Record(now - s.unanswered[0])
-		s.unanswered = s.unanswered[1:]
+		if s.unanswered = s.unanswered[1:]; s.heldSince > 0 {
+			s.call.Blocked, s.heldSince = s.call.Blocked+now-s.heldSince, 0
+			s.stir()
+		}
 	}
 }
 

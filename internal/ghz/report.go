@@ -10,7 +10,7 @@ import (
 
 	"rpclab/internal/engine"
 	"rpclab/internal/protocol"
-	"rpclab/internal/report/terminal"
+	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
 )
 
@@ -158,5 +158,5 @@ func errorText(text string) string {
 	if _, ok := code.Code_value[status]; ok {
 		text = "rpc error: code = " + statusName(status) + " desc = " + message
 	}
-	return terminal.Clean(text)
+	return digest.Clean(text)
 }

@@ -13,7 +13,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"rpclab/internal/report/terminal"
+	"rpclab/internal/report/digest"
 )
 
 const longestBar = 40
@@ -50,7 +50,7 @@ func (r *Report) summary() string {
 	var page strings.Builder
 	page.WriteString("\nSummary:\n")
 	if r.Name != "" {
-		fmt.Fprintf(&page, "  Name:\t\t%s\n", terminal.Clean(r.Name))
+		fmt.Fprintf(&page, "  Name:\t\t%s\n", digest.Clean(r.Name))
 	}
 	fmt.Fprintf(&page, "  Count:\t%d\n  Total:\t%s\n  Slowest:\t%s\n  Fastest:\t%s\n  Average:\t%s\n  Requests/sec:\t%.2f\n",
 		r.Count, withUnit(r.Total), withUnit(r.Slowest), withUnit(r.Fastest), withUnit(r.Average), r.RPS)

@@ -2,11 +2,13 @@ package lab
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"rpclab/internal/engine"
 	"rpclab/internal/result"
+	"rpclab/internal/scenario"
 )
 
 // When the generator counts as having limited a trial. docs/method.md gives the reasons.
@@ -65,12 +67,12 @@ func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.
 			warn(out, result.EventFailed, "The trial did not go as planned, because the event %q failed: %s", event.Action, event.Error)
 		}
 	}
-	if missed := len(t.target.Events) - len(out.Events); missed > 0 && !out.Interrupted {
+	if missed := len(t.target.Events) - len(out.Events); missed > 0 && !out.Interrupted && t.role != result.RoleSearch {
 		warn(out, result.EventFailed, "The trial did not go as planned, because it ended before %d of its events. Make it longer, or bring them forward.", missed)
 	}
-	if t.cores.shared && t.target.Start.Args != nil {
+	if slices.ContainsFunc(t.servers, func(s *server) bool { return s.name == scenario.TheServer && t.cores.shares(s) }) {
 		warn(out, result.SharedCores, "The server and the generator could not be given cores of their own, so each slowed the other. "+
-			"Use a Linux machine with two cores or more, or go by the server's CPU per request.")
+			"Use a Linux machine with two cores or more, leave one out of --cpus, or go by the server's CPU per request.")
 	}
 }
 

@@ -31,6 +31,9 @@ func (l *Lab) Call(ctx context.Context, transcript Transcript) error {
 	if err := l.loadFeeds(); err != nil {
 		return err
 	}
+	if err := checkPinning(l.Scenario.Targets[0]); err != nil {
+		return err
+	}
 	if err := l.build(ctx); err != nil {
 		return err
 	}

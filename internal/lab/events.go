@@ -17,6 +17,9 @@ import (
 // playEvents does each event at its time, until stop is called. stop ends the commands that are
 // still running, and returns the events that happened.
 func (t *trial) playEvents(ctx context.Context, timeline *engine.Timeline) (stop func() []result.Event) {
+	if t.role == result.RoleSearch {
+		return func() []result.Event { return nil }
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	played := make([]result.Event, len(t.target.Events))
 	var playing sync.WaitGroup

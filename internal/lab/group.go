@@ -177,8 +177,8 @@ func (g *group) load(seed uint64) engine.Load {
 	}
 	for _, c := range g.Calls {
 		load.Kinds = append(load.Kinds, engine.Kind{
-			Weight: c.Weight, Timeout: c.Timeout, Then: c.Then,
-			Stream: engine.StreamPlan{Messages: c.Messages, Rate: c.MessageRate, Hold: c.Hold},
+			Weight: c.Weight, Timeout: c.Timeout, CancelAfter: c.CancelAfter, Then: c.Then,
+			Stream: engine.StreamPlan{Messages: c.Messages, Rate: c.MessageRate, Hold: c.Hold, MaxUnanswered: c.MaxUnanswered},
 		})
 	}
 	return load
@@ -203,21 +203,14 @@ func (l *Lab) Plan(target *scenario.Target, g *scenario.Group) result.Group {
 
 // describe returns what a group is asked to offer, in stored form.
 func describe(target *scenario.Target, g *scenario.Group, connections int) result.Group {
-	described := result.Group{Name: g.Name, Load: result.Load{
-		Model: result.ClosedLoop, Connections: connections, Requests: g.Requests, Stages: len(g.StageNames),
-		WarmupS: target.Warmup.Seconds(), ThinkS: g.Think.Seconds(),
-	}}
+	described := result.Group{Name: g.Name, Load: g.Offer()}
 	load := &described.Load
+	load.Connections, load.Requests, load.WarmupS = connections, g.Requests, target.Warmup.Seconds()
 	for _, call := range g.Calls {
 		described.Calls, load.TimeoutS = append(described.Calls, call.Name), max(load.TimeoutS, call.Timeout.Seconds())
 	}
 	if length := g.Shape.Length(); length != pace.Forever {
 		load.DurationS = length.Seconds()
-	}
-	if g.Open {
-		load.Model, load.Rate, load.Arrival, load.MaxInFlight = result.OpenLoop, g.Shape.Peak(), g.Arrival, g.MaxInFlight
-	} else {
-		load.Concurrency = int(g.Shape.Peak())
 	}
 	return described
 }

@@ -5,19 +5,17 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
-	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/host"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/feed"
 	"rpclab/internal/probe"
-	"rpclab/internal/process"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
@@ -28,14 +26,14 @@ type Lab struct {
 	Scenario *scenario.Scenario
 	Drivers  []driver.Driver
 	Tool     result.Tool
-	// Compares is true if the trials are those of a comparison.
-	Compares bool
+	// Earlier are whole trials of the same scenario, which are kept and not run again.
+	Earlier []result.Trial
 	// Details is how many of a trial's calls to record one by one.
 	Details int
 	// Progress, if set, hears a few times a second how things stand.
 	Progress func(Progress)
-	// Measured, if set, hears the result so far after each trial but the last.
-	Measured func(*result.Result)
+	// Measured, if set, hears the result so far after each trial, while no load runs.
+	Measured func(*result.Result, Progress)
 
 	feeds map[string]payload.Feed
 	cores cores
@@ -44,7 +42,7 @@ type Lab struct {
 // Progress is the state of a run.
 type Progress struct {
 	Target        string
-	Trial, Trials int // from 1
+	Trial, Trials int // from 1; a search does not know how many it will take
 	// Step is what is being done, such as "building", or is empty while measuring.
 	Step     string
 	Elapsed  time.Duration
@@ -52,13 +50,6 @@ type Progress struct {
 	Requests result.Requests
 	RPS      float64
 	P50, P99 time.Duration
-}
-
-// cores says who runs where. The lists are nil unless rpclab pins.
-type cores struct {
-	server, generator []int
-	workers           int
-	shared            bool // a server that rpclab starts has no core to itself
 }
 
 func (l *Lab) loadFeeds() error {
@@ -81,7 +72,7 @@ func (l *Lab) Check(ctx context.Context) error {
 	source := payload.NewSource(l.Scenario.Seed, l.feeds)
 	defer source.Close()
 	for _, target := range l.Scenario.Targets {
-		if err := target.Available(); err != nil {
+		if err := cmp.Or(target.Available(), checkPinning(target)); err != nil {
 			return l.about(target, err)
 		}
 		if target.PID != 0 {
@@ -123,15 +114,15 @@ func (l *Lab) about(target *scenario.Target, err error) error {
 	if err == nil || len(l.Scenario.Targets) == 1 {
 		return err
 	}
-	return fmt.Errorf("%s: %w", target.Name, err)
+	return fmt.Errorf("%s: %w", target.Variant(), err)
 }
 
 // Run runs every trial. When ctx ends, so does the load, and what was measured is kept.
 func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
 	s := l.Scenario
-	r := &result.Result{Format: result.Format, Tool: l.Tool, Host: host.Describe(), Omitted: s.Omitted, Scenario: s.Stored(), Trials: []result.Trial{}}
-	for _, target := range s.Targets {
-		r.Targets = append(r.Targets, target.Name)
+	r := &result.Result{
+		Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored(),
+		Targets: s.Names(), Omitted: s.Omitted, Sweep: s.Sweep, Trials: append([]result.Trial{}, l.Earlier...),
 	}
 	err := l.runTrials(ctx, r)
 	r.Complete = err == nil
@@ -140,6 +131,9 @@ func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
 }
 
 func (l *Lab) runTrials(ctx context.Context, r *result.Result) error {
+	if err := host.Require(ctx, l.Scenario.Require); err != nil {
+		return ended(ctx, err)
+	}
 	if err := l.build(ctx); err != nil {
 		return err
 	}
@@ -151,41 +145,15 @@ func (l *Lab) runTrials(ctx context.Context, r *result.Result) error {
 	if err := l.reach(ctx); err != nil {
 		return err
 	}
-	plan := l.Scenario.Trials()
-	for i, planned := range plan {
-		t := &trial{Lab: l, Trial: planned, number: i + 1, total: len(plan)}
-		measured, err := t.run(ctx)
-		if measured != nil {
-			r.Trials = append(r.Trials, *measured)
-		}
-		if err != nil {
-			return l.about(l.Scenario.Targets[planned.Target], err)
-		}
-		if l.Measured != nil && i < len(plan)-1 {
-			l.Measured(r)
-		}
+	if err := l.findCapacities(ctx, r); err != nil {
+		return err
 	}
-	return nil
-}
-
-// pin keeps the generator off the cores of the servers that rpclab starts. It does so for every
-// trial, so that all targets face the same generator.
-func (l *Lab) pin() (unpin func(), err error) {
-	l.cores = cores{workers: runtime.GOMAXPROCS(0)}
-	if !slices.ContainsFunc(l.Scenario.Targets, func(t *scenario.Target) bool { return t.Start.Args != nil || t.Services != nil }) {
-		return func() {}, nil
-	}
-	server, generator, separate := process.SplitCores()
-	if l.cores.shared = !separate; !separate {
-		return func() {}, nil
-	}
-	l.cores = cores{server: server, generator: generator, workers: min(len(generator), l.cores.workers)}
-	return process.PinSelf(generator)
+	return l.runRounds(ctx, r)
 }
 
 // reach tries each running server of a comparison, so that a fault in the last shows before the first is measured.
 func (l *Lab) reach(ctx context.Context) error {
-	for _, target := range l.Scenario.Targets {
+	for _, target := range l.Scenario.Targets[:len(l.Scenario.Names())] {
 		if len(l.Scenario.Targets) == 1 || target.Start.Args != nil || target.Services != nil || target.BeforeTrial.Args != nil {
 			continue
 		}
@@ -203,24 +171,6 @@ func (l *Lab) reach(ctx context.Context) error {
 		g.close()
 	}
 	return nil
-}
-
-func (l *Lab) judge(r *result.Result) {
-	for _, target := range l.Scenario.Targets {
-		var trials []*result.Trial
-		for i := range r.Trials {
-			if r.Trials[i].Target == target.Name {
-				trials = append(trials, &r.Trials[i])
-			}
-		}
-		for _, text := range target.Thresholds {
-			if limit, err := threshold.Parse(text); err == nil && trials != nil { // the scenario has refused any other
-				verdict := limit.Judge(trials)
-				verdict.Target = target.Name
-				r.Thresholds = append(r.Thresholds, verdict)
-			}
-		}
-	}
 }
 
 func (l *Lab) report(p Progress) {

@@ -3,15 +3,17 @@ package lab
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"rpclab/internal/engine"
+	"rpclab/internal/protocol"
 	"rpclab/internal/result"
 )
 
 // record fills in a trial from the tallies of its groups. cause is what ended it early, if anything did.
-func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*engine.Tally, warm *engine.Tally, cause error) {
+func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*engine.Tally, cause error) {
 	total := &engine.Tally{}
 	var windows []time.Duration // by call: that of its group, which may end before the trial
 	for i, g := range t.groups {
@@ -21,22 +23,33 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 		out.Stages = append(out.Stages, stages(g, tallies[i])...)
 		out.Generator.Workers += g.pool.Workers
 	}
-	total.Links.Merge(&warm.Links)
+	total.Links.Merge(&t.unmeasured.Links)
 
-	out.Target, out.URL, out.Settings = t.target.Name, t.url(), t.target.Settings
+	out.Target, out.URL, out.Stack, out.Settings = t.target.Name, t.url(), t.target.Stack, map[string]string{}
+	maps.Copy(out.Settings, t.target.Settings)
+	maps.Copy(out.Settings, t.variant().Point)
 	out.Load, out.Protocol = out.Groups[0].Load, out.Groups[0].Protocol
 	if len(out.Groups) == 1 {
 		out.Groups = nil
 	}
-	if out.Role = result.RoleRun; t.Compares && out.Load.Model == result.ClosedLoop {
-		out.Role = result.RoleSaturation
-	} else if t.Compares {
-		out.Role = result.RoleLatency
+	if out.Role = t.role; t.capacity > 0 {
+		out.Load.CapacityRPS, out.Load.Multiple = t.capacity, t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
 	}
-	out.Round, out.StartedAt, out.Interrupted = t.Round, timeline.StartedAt, total.Interrupted
+	if t.kept { // the warm-up came before a search's first trial alone
+		out.Load.WarmupS = 0
+	}
+	out.Round, out.StartedAt, out.Interrupted = t.Round, timeline.StartedAt, total.Interrupted || errors.As(cause, new(serverExit))
 	out.DurationS, out.ElapsedS = total.Window.Seconds(), total.Elapsed.Seconds()
 	out.Figures, out.Series = total.Total().Figures(total.Window), timeline.Series()
-	out.WarmupRequests, out.Errors, out.Bytes = warm.Total().Requests.Sent, total.Errors, total.Bytes
+	out.WarmupRequests, out.Errors, out.Bytes = t.unmeasured.Total().Requests.Sent, total.Errors, total.Bytes
+
+	if !slices.ContainsFunc(out.Loads(), func(l result.Load) bool { return l.Stages > 0 }) && !out.OnlyStreams() {
+		out.RPSVariation = out.Series.Variation(out.DurationS)
+	}
+	// Until it was cancelled, a call on one thread can have used no more CPU than the time that had passed.
+	if each, ok := out.ServerCPUPerRequest(); ok && out.Load.CancelAfterS > 0 && out.Statuses[protocol.StatusCancelled] == out.Requests.Sent {
+		out.OverrunMS = new(1000 * max(each-out.Load.CancelAfterS, 0))
+	}
 
 	names := t.target.CallNames()
 	if slices.ContainsFunc(names, func(name string) bool { return name != "" }) {

@@ -29,6 +29,7 @@ type server struct {
 	process *process.Process // nil if it was already running
 	probe   *probe.Process   // nil if it cannot be watched, for the reason in blind
 	blind   error
+	cpus    []int // where rpclab pinned it
 	// killed is set once an event has signalled it, after which its end is no surprise.
 	killed atomic.Bool
 }
@@ -85,12 +86,15 @@ func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []i
 			return fmt.Errorf("cannot start %s: something already listens on %s", title(p.Name), p.Ready.Address)
 		}
 		command := spec(title(p.Name), p.Start, p.Env, cpus)
-		command.Sought = p.Ready.Log
+		if chosen, _ := chosenCPUs(&p.Process); chosen != nil { // Check has seen to them
+			command.CPUs = chosen
+		}
+		command.Sought, command.MemoryNode = p.Ready.Log, p.NUMANode
 		started, err := process.Start(command)
 		if err != nil {
 			return err
 		}
-		*all = append(*all, &server{name: p.Name, process: started})
+		*all = append(*all, &server{name: p.Name, process: started, cpus: command.CPUs})
 		if err := await(ctx, started, p); err != nil {
 			return err
 		}
@@ -213,7 +217,7 @@ func (all servers) begin() {
 }
 
 // end puts the figures of the window into the trial, or says why there are none.
-func (all servers) end(t *result.Trial, cpus []int) {
+func (all servers) end(t *result.Trial) {
 	for _, s := range all {
 		var used *result.Process
 		var err error
@@ -224,10 +228,7 @@ func (all servers) end(t *result.Trial, cpus []int) {
 			warn(t, result.ProbeUnavailable, "There are no CPU and memory figures for %s: %v.", title(s.name), err)
 			continue
 		}
-		if s.process != nil {
-			used.CPUs = cpus
-		}
-		switch {
+		switch used.CPUs = s.cpus; {
 		case s.name == scenario.TheServer:
 			t.Server = used
 		case t.Services == nil:

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
 
 	"rpclab/internal/engine"
+	"rpclab/internal/host"
+	"rpclab/internal/pace"
 	"rpclab/internal/payload"
 	"rpclab/internal/probe"
 	"rpclab/internal/process"
@@ -19,44 +22,63 @@ import (
 
 const progressPeriod = 250 * time.Millisecond
 
-// trial is one trial while it runs.
+// trial is one trial while it runs or, in a search, several on the same servers.
 type trial struct {
 	*Lab
 	scenario.Trial
 	number, total int
+	role          result.Role
+	// adjust, if set, changes the load of the target's one group.
+	adjust   func(*scenario.Group)
+	capacity float64      // that its rates are multiples of, if they are
+	point    result.Point // in place of the target's, in a search
 
 	target  *scenario.Target
 	servers servers
 	source  *payload.Source
 	groups  []*group
+	// unmeasured is the load since the last window.
+	unmeasured engine.Tally
+	kept       bool // a window of it is in the result
 	// diagnoses are the first failures that are being looked into. One may yet end the run.
 	diagnoses sync.WaitGroup
 }
 
-// run returns what was measured, if anything was, and why the run cannot go on, if it cannot.
-func (t *trial) run(ctx context.Context) (_ *result.Trial, err error) {
+// serve starts the servers, connects and warms up. It then calls use, whose context ends if a server does, and stops them.
+func (t *trial) serve(ctx context.Context, use func(context.Context) error) (err error) {
 	defer func() { err = t.scrubbed(err) }()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer t.tearDown()
 	defer fail(nil)
 	if err := t.setUp(ctx, fail); err != nil {
-		return nil, ended(ctx, cmp.Or(t.servers.died(ctx), err))
+		return ended(ctx, cmp.Or(t.servers.died(ctx), err))
 	}
-
-	var warm engine.Tally
 	if length := t.target.Warmup; length > 0 {
-		for _, tally := range t.offer(ctx, "warming up", engine.NewTimeline(), func(g *group) engine.Load { return g.warmup(t.Seed, length) }) {
-			warm.Append(tally)
-		}
+		warm := t.prepare(ctx, "warming up", func(g *group) engine.Load { return g.warmup(t.Seed, length) })
 		if t.diagnoses.Wait(); ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 		if warm.OutOfData != "" {
-			return nil, scenario.Errorf("the warm-up left nothing to measure: %s; add rows, or shorten it", warm.OutOfData)
+			return scenario.Errorf("the warm-up left nothing to measure: %s; add rows, or shorten it", warm.OutOfData)
 		}
 	}
+	return use(ctx)
+}
 
+// prepare offers a load that is in no figure but the next window's warm-up count.
+func (t *trial) prepare(ctx context.Context, step string, loadOf func(*group) engine.Load) *engine.Tally {
+	all := &engine.Tally{}
+	for _, tally := range t.offer(ctx, step, engine.NewTimeline(), loadOf) {
+		all.Append(tally)
+	}
+	t.unmeasured.Append(all)
+	return all
+}
+
+// measure returns what one window measured, if anything, and why the run cannot go on, if it cannot.
+func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
 	measured := &result.Trial{}
+	stolen := host.WatchSteal()
 	t.servers.begin()
 	ownCPU := probe.OwnCPU()
 	timeline := engine.NewTimeline()
@@ -67,8 +89,11 @@ func (t *trial) run(ctx context.Context) (_ *result.Trial, err error) {
 		return load
 	})
 	measured.Generator.CPUS = (probe.OwnCPU() - ownCPU).Seconds()
-	t.servers.end(measured, t.cores.server)
+	t.servers.end(measured)
 	measured.Events = stopEvents()
+	if share, ok := stolen(); ok {
+		measured.Steal = &share
+	}
 
 	t.diagnoses.Wait()
 	if slices.ContainsFunc(tallies, func(tally *engine.Tally) bool { return len(tally.Errors) > 0 }) {
@@ -77,7 +102,8 @@ func (t *trial) run(ctx context.Context) (_ *result.Trial, err error) {
 	if err = ended(ctx, err); errors.As(err, new(wrongSetUp)) {
 		return nil, err
 	}
-	t.record(measured, timeline, tallies, &warm, err)
+	t.record(measured, timeline, tallies, err)
+	t.unmeasured = engine.Tally{}
 	return measured, err
 }
 
@@ -90,6 +116,9 @@ func (e wrongSetUp) Unwrap() error { return e.error }
 func (t *trial) start(ctx context.Context) (err error) {
 	if t.target, err = t.Scenario.Resolve(t.Target, process.FreePort); err != nil {
 		return err
+	}
+	if t.adjust != nil {
+		t.adjust(&t.target.Groups[0])
 	}
 	t.source = payload.NewSource(t.Seed, t.feeds)
 	t.report(t.progress("starting"))
@@ -110,7 +139,11 @@ func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {
 		if err != nil {
 			return err
 		}
-		workers, connections := size(g.Group, g.client.Traits().Shared, g.Endpoint.Count(), t.cores.workers)
+		sized := *g.Group
+		if t.role == result.RoleSearch { // its pool must do for any load
+			sized.Open, sized.Shape = true, pace.Steady(math.MaxInt32, pace.Forever)
+		}
+		workers, connections := size(&sized, g.client.Traits().Shared, g.Endpoint.Count(), t.cores.workers)
 		err = g.open(ctx, workers, connections, func(first protocol.Outcome) {
 			t.diagnoses.Go(func() {
 				if err := g.wrongSetUp(ctx, first); err != nil {
@@ -157,7 +190,15 @@ func (t *trial) offer(ctx context.Context, step string, timeline *engine.Timelin
 }
 
 func (t *trial) progress(step string) Progress {
-	return Progress{Target: t.Scenario.Targets[t.Target].Name, Trial: t.number, Trials: t.total, Step: step}
+	return Progress{Target: t.variant().String(), Trial: t.number, Trials: t.total, Step: step}
+}
+
+func (t *trial) variant() result.Variant {
+	v := t.Scenario.Targets[t.Target].Variant()
+	if t.role == result.RoleSearch {
+		v.Point = t.point
+	}
+	return v
 }
 
 func (t *trial) watch(ctx context.Context, p Progress, timeline *engine.Timeline, loads []engine.Load) {

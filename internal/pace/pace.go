@@ -23,6 +23,14 @@ type Shape []Stage
 // Steady returns a shape that holds one level.
 func Steady(level float64, length time.Duration) Shape { return Shape{{length, level, level}} }
 
+// Times returns the shape with every level multiplied.
+func (s Shape) Times(factor float64) (scaled Shape) {
+	for _, stage := range s {
+		scaled = append(scaled, Stage{stage.Length, stage.From * factor, stage.To * factor})
+	}
+	return scaled
+}
+
 // Length returns how long the shape lasts.
 func (s Shape) Length() (length time.Duration) {
 	for _, stage := range s {

@@ -37,6 +37,7 @@ const (
 const (
 	StatusTimeout     = "timeout"
 	StatusInterrupted = "interrupted"
+	StatusCancelled   = "cancelled"      // by us, as planned
 	StatusRefused     = "refused"        // nothing listens
 	StatusConnect     = "connect-failed" // for any other reason
 	StatusClosed      = "closed"         // before any reply

@@ -42,6 +42,12 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	return cannotWrite(path, err)
 }
 
+// Replaceable reports whether a second WriteFile would replace the first, and not add to it.
+func Replaceable(path string) bool {
+	to, err := locate(path)
+	return err == nil && !to.direct()
+}
+
 // destination is where a path leads.
 type destination struct {
 	path    string

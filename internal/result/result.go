@@ -43,6 +43,14 @@ type Result struct {
 	Trials []Trial `json:"trials"`
 }
 
+// Seed returns the source of the result's randomness, or 0 if it was too large to be read exactly. A drawn one never is.
+func (r *Result) Seed() uint64 {
+	if seed, _ := r.Scenario["seed"].(float64); seed < 1<<53 {
+		return uint64(seed)
+	}
+	return 0
+}
+
 // Threshold is a limit on a figure, and how a target fared against it.
 type Threshold struct {
 	Target    string `json:"target"`
@@ -105,6 +113,8 @@ type Trial struct {
 	Figures
 	// RPSVariation is the standard deviation of throughput within the trial, as a share of its mean.
 	RPSVariation *float64 `json:"rps_variation,omitempty"`
+	// OverrunMS is the least CPU time that the server spent on a call after it was cancelled.
+	OverrunMS *float64 `json:"overrun_ms,omitempty"`
 	// Calls has the figures of each named call.
 	Calls map[string]Figures `json:"calls,omitempty"`
 	// Stages has the figures of each stage, for each group that has stages.
@@ -154,12 +164,14 @@ type Load struct {
 	CancelAfterS float64 `json:"cancel_after_s,omitempty"`
 	// CapacityRPS is the measured capacity, where the rates were given as multiples of it.
 	CapacityRPS float64 `json:"capacity_rps,omitempty"`
+	// Multiple is the highest of those.
+	Multiple float64 `json:"multiple,omitempty"`
 	// Stages is their number. With stages, Concurrency or Rate is the highest reached.
 	Stages int `json:"stages,omitempty"`
 }
 
 // Paced reports whether a schedule, and not the server, sets the rate.
-func (l *Load) Paced() bool { return l.Model == OpenLoop || l.MessageRate > 0 }
+func (l Load) Paced() bool { return l.Model == OpenLoop || l.MessageRate > 0 }
 
 // Loads returns the load of each of the trial's groups.
 func (t *Trial) Loads() []Load {

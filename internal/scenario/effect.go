@@ -21,9 +21,10 @@ func schemeIs(prefixes ...string) func(*options) bool {
 func (o *options) overHTTP() bool { return strings.Contains(o.Scheme, "http") }
 
 var conditions = []condition{
-	{[]string{"arrival", "max-in-flight"}, "an open loop, which a rate makes", func(o *options) bool { return o.Open }},
+	{[]string{"arrival", "max-in-flight"}, "an open loop, which a rate makes", func(o *options) bool { return o.Open || o.mode != Run }},
 	{[]string{"think"}, "a closed loop, and a rate makes an open one", func(o *options) bool { return !o.Open }},
 	{[]string{"method"}, "HTTP", (*options).overHTTP},
+	{[]string{"max-unanswered"}, "a stream", schemeIs("grpc", "ws", "webtransport")},
 	{[]string{"delimited"}, "a binary-file", func(o *options) bool { return o.Binary }},
 	{[]string{"proto", "protoset", "reflect-header", "delimited"}, "gRPC", schemeIs("grpc", "connect")},
 	{[]string{"streams"}, "gRPC in another codec, without a schema", func(o *options) bool {
@@ -33,7 +34,7 @@ var conditions = []condition{
 	{[]string{"reflect-header"}, "reflection, which a proto or protoset replaces", func(o *options) bool { return o.Proto == nil && o.Protoset == nil }},
 	{[]string{"query", "query-file", "operation", "persisted"}, "GraphQL", schemeIs("graphql")},
 	{[]string{"arg-type", "reply-type"}, "net/rpc", schemeIs("netrpc")},
-	{[]string{"qos"}, "MQTT", schemeIs("mqtt")},
+	{[]string{"qos", "responder"}, "MQTT", schemeIs("mqtt")},
 	{[]string{"thrift", "framing", "multiplexed"}, "Thrift", schemeIs("thrift")},
 	{[]string{"keepalive", "stream-window", "connection-window"}, "HTTP/2", func(o *options) bool {
 		return !o.overHTTP() || o.HTTP == "2"
@@ -41,7 +42,7 @@ var conditions = []condition{
 	{[]string{"cacert", "cert", "key", "server-name", "skip-verify", "resume-tls"}, "a URL with TLS, such as https:// or grpcs://", (*options).Secure},
 	{[]string{"size", "set"}, "a stack", func(o *options) bool { return o.Settings != nil }},
 	{[]string{"start"}, "a url, as a stack has its own command", func(o *options) bool { return o.Settings == nil }},
-	{[]string{"ready", "ready-timeout"}, "a start; a service takes its own", func(o *options) bool { return o.Start.Args != nil }},
+	{[]string{"ready", "ready-timeout", "cpus", "numa-node"}, "a start; a service takes its own", func(o *options) bool { return o.Start.Args != nil }},
 	{[]string{"pid"}, "a server that is already running; rpclab watches those that it starts", func(o *options) bool { return o.Start.Args == nil }},
 	{[]string{"env"}, "a command", func(o *options) bool {
 		return o.Start.Args != nil || o.Build.Args != nil || o.BeforeTrial.Args != nil || o.Services != nil || o.Events != nil

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/pace"
 )
 
@@ -17,6 +18,7 @@ const DefaultSize = 1000
 const (
 	maxRate      = 10e6
 	minRate      = 1e-6
+	maxMultiple  = 100 // of a capacity
 	maxInFlight  = 1_000_000
 	maxRounds    = 10_000
 	maxStages    = 1000
@@ -79,6 +81,8 @@ type options struct {
 	Group
 	Call
 
+	mode        Mode
+	axes        []axis
 	url         string
 	authority   string
 	path        string
@@ -94,6 +98,7 @@ func defaults() options {
 	o.Size, o.ReadyTimeout = DefaultSize, 30*time.Second
 	o.Shape, o.Arrival, o.MaxInFlight = pace.Steady(50, 0), "even", 10_000
 	o.Timeout, o.Templates = 10*time.Second, "rpclab"
+	o.Rules.Margin, o.LatencyAt = verdict.DefaultMargin, 0.5
 	return o
 }
 
@@ -133,167 +138,191 @@ const (
 	TopicConnection = "Connections"
 	TopicTLS        = "TLS"
 	TopicServer     = "Server"
+	TopicVerdict    = "Comparisons"
 	TopicResult     = "Result"
 )
 
 // Keys lists every key. Within a layer they are applied in this order.
-var Keys = slices.Concat(
-	topic(TopicLoad, GroupScope, []Key{
-		{Name: "concurrency", Short: "c", Arg: "N", family: "load", set: setConcurrency, Help: "closed loop: calls in flight (50 when no load is given)"},
-		{Name: "rate", Short: "r", Arg: "N", family: "load", set: setRate, Help: "open loop: calls a second, in total"},
-		{Name: "stages", Arg: "LIST", Repeats: true, family: "load", set: setStages, Help: "a changing load, such as 10s:rate=100,30s:rate=100..500"},
-		{Name: "arrival", Arg: "KIND", Help: "an open loop's arrivals: even or poisson (even)",
-			set: to(oneOf(arrivals...), func(o *options) *string { return &o.Arrival })},
-		{Name: "max-in-flight", Arg: "N", Help: "in an open loop, due calls wait past this many (10000)",
-			set: to(integer(1, maxInFlight), func(o *options) *int { return &o.MaxInFlight })},
-		{Name: "think", Arg: "D", Help: "a closed loop's pause after each call",
-			set: to(durationOrZero, func(o *options) *time.Duration { return &o.Think })},
-		{Name: "duration", Short: "z", Arg: "D", Help: "when to stop (10s, unless a number of requests is given)",
-			set: to(duration, func(o *options) *time.Duration { return &o.duration })},
-		{Name: "requests", Short: "n", Arg: "N", Help: "stop after this many calls",
-			set: to(integer[int64](1, 1e15), func(o *options) *int64 { return &o.Requests })},
-	}),
-	topic(TopicLoad, TargetScope, []Key{
-		{Name: "warmup", Arg: "D", Help: "unmeasured load first (none for run, 1s for compare)",
-			set: to(durationOrZero, func(o *options) *time.Duration { return &o.Warmup })},
-	}),
-	topic(TopicLoad, TopScope, []Key{
-		{Name: "rounds", Arg: "N", Help: "trials of each target (1 for run, 6 for compare)",
-			set: to(integer(1, maxRounds), func(o *options) *int { return &o.Rounds })},
-		{Name: "seed", Arg: "N", Help: "the source of all randomness (drawn and recorded)",
-			set: to(seed, func(o *options) *uint64 { return &o.Seed })},
-	}),
+var Keys []Key
 
-	topic(TopicRequest, CallScope, []Key{
-		{Name: "data", Short: "d", Arg: "TEXT", family: "data", set: setData, Help: "the request's body; JSON for gRPC"},
-		{Name: "data-file", Short: "D", Arg: "FILE", family: "data", set: setDataFile, Help: "the same from a file, or from standard input with -"},
-		{Name: "binary-file", Arg: "FILE", family: "data", set: setBinaryFile, Help: "a body, or an encoded gRPC message, to send unchanged"},
-		{Name: "delimited", Help: "the binary file holds several gRPC messages, each after its varint length",
-			set: to(boolean, func(o *options) *bool { return &o.Delimited })},
-		{Name: "header", Short: "H", Arg: "'K: V'", Repeats: true, merges: true, set: setHeader, Help: "a header or gRPC metadata; it reaches reflection too"},
-		{Name: "method", Short: "X", Arg: "M", Help: "the HTTP method (GET, or POST with a body)",
-			set: to(method, func(o *options) *string { return &o.Method })},
-		{Name: "timeout", Short: "t", Arg: "D", Help: "a call's deadline, from its due time (10s)",
-			set: to(duration, func(o *options) *time.Duration { return &o.Timeout })},
-		{Name: "gzip", Help: "compress requests, and accept compressed replies",
-			set: to(boolean, func(o *options) *bool { return &o.Gzip })},
-		{Name: "templates", Arg: "KIND", Help: "how {{...}} is read: rpclab, ghz or off (rpclab)",
-			set: to(oneOf(dialects...), func(o *options) *string { return &o.Templates })},
-		{Name: "path", FileOnly: true, Help: "an HTTP path, after the URL's own, or /pkg.Service/Method",
-			set: to(callPath, func(o *options) *string { return &o.path })},
-		{Name: "weight", FileOnly: true, callOnly: true, Help: "the call's share of its group's load (1, or 0 if it follows another)",
-			set: to(weight, func(o *options) *float64 { return &o.Weight })},
-		{Name: "then", FileOnly: true, callOnly: true, Repeats: true, Help: "calls that follow a success of this one, in order",
-			set: to(commaList(word), func(o *options) *[]string { return &o.then })},
-		{Name: "save", FileOnly: true, callOnly: true, set: setSave, Help: "names for values in the reply, which the calls that follow can use"},
-	}),
-	topic(TopicRequest, TopScope, []Key{
-		{Name: "feeds", Arg: "NAME=FILE[,ORDER]", Repeats: true, merges: true, set: setFeeds, Help: "rows for templates, in sequential, random or once order"},
-	}),
+// The table cannot be a plain initializer, as a sweep's key looks others up in it.
+func init() { Keys = allKeys() }
 
-	topic(TopicStream, CallScope, []Key{
-		{Name: "messages", Arg: "N", Help: "messages to send on a stream, or to receive where only the server streams",
-			set: to(integer(1, math.MaxInt32), func(o *options) *int { return &o.Messages })},
-		{Name: "message-rate", Arg: "N", Help: "messages sent a second on each stream (as fast as flow control allows)",
-			set: to(rate, func(o *options) *float64 { return &o.MessageRate })},
-		{Name: "hold", Arg: "D", Help: "keep each stream open this long, then end it as a success",
-			set: to(duration, func(o *options) *time.Duration { return &o.Hold })},
-	}),
+func allKeys() []Key {
+	return slices.Concat(
+		topic(TopicLoad, GroupScope, []Key{
+			{Name: "concurrency", Short: "c", Arg: "N", family: "load", set: setConcurrency, Help: "closed loop: calls in flight (50 when no load is given)"},
+			{Name: "rate", Short: "r", Arg: "N", family: "load", set: setRate, Help: "open loop: calls a second, in total, or a multiple of the measured capacity such as 2x"},
+			{Name: "stages", Arg: "LIST", Repeats: true, family: "load", set: setStages, Help: "a changing load, such as 10s:rate=100,30s:rate=100..500"},
+			{Name: "arrival", Arg: "KIND", Help: "an open loop's arrivals: even or poisson (even)",
+				set: to(oneOf(arrivals...), func(o *options) *string { return &o.Arrival })},
+			{Name: "max-in-flight", Arg: "N", Help: "in an open loop, due calls wait past this many (10000)",
+				set: to(integer(1, maxInFlight), func(o *options) *int { return &o.MaxInFlight })},
+			{Name: "think", Arg: "D", Help: "a closed loop's pause after each call",
+				set: to(durationOrZero, func(o *options) *time.Duration { return &o.Think })},
+			{Name: "duration", Short: "z", Arg: "D", Help: "when to stop (10s, unless a number of requests is given)",
+				set: to(duration, func(o *options) *time.Duration { return &o.duration })},
+			{Name: "requests", Short: "n", Arg: "N", Help: "stop after this many calls",
+				set: to(integer[int64](1, 1e15), func(o *options) *int64 { return &o.Requests })},
+		}),
+		topic(TopicLoad, TargetScope, []Key{
+			{Name: "warmup", Arg: "D", Help: "unmeasured load first (none for run, else 1s)",
+				set: to(durationOrZero, func(o *options) *time.Duration { return &o.Warmup })},
+		}),
+		topic(TopicLoad, TopScope, []Key{
+			{Name: "rounds", Arg: "N", Help: "trials of each target (1 for run, 6 for compare, 10 with a gate)",
+				set: to(integer(1, maxRounds), func(o *options) *int { return &o.Rounds })},
+			{Name: "seed", Arg: "N", Help: "the source of all randomness (drawn and recorded)",
+				set: to(seed, func(o *options) *uint64 { return &o.Seed })},
+		}),
 
-	topic(TopicCheck, CallScope, []Key{
-		{Name: "expect-status", Arg: "STATUS", Repeats: true, Help: "the statuses that are a success, such as 404, 2xx or NOT_FOUND",
-			set: to(commaList(word), func(o *options) *[]string { return &o.ExpectStatus })},
-		{Name: "expect-text", Arg: "TEXT", Repeats: true, Help: "text that a reply must hold",
-			set: to(listOf(anyText), func(o *options) *[]string { return &o.ExpectText })},
-		{Name: "expect-field", Arg: "PATH[=VALUE]", Repeats: true, set: setExpectField, Help: "a field that a reply must have"},
-		{Name: "threshold", Arg: "LIMIT", Repeats: true, set: setThresholds, Help: "a limit on a figure, such as 'p99<20ms'; a miss gives exit status 1"},
-	}),
+		topic(TopicRequest, CallScope, []Key{
+			{Name: "data", Short: "d", Arg: "TEXT", family: "data", set: setData, Help: "the request's body; JSON for gRPC"},
+			{Name: "data-file", Short: "D", Arg: "FILE", family: "data", set: setDataFile, Help: "the same from a file, or from standard input with -"},
+			{Name: "binary-file", Arg: "FILE", family: "data", set: setBinaryFile, Help: "a body, or an encoded gRPC message, to send unchanged"},
+			{Name: "delimited", Help: "the binary file holds several gRPC messages, each after its varint length",
+				set: to(boolean, func(o *options) *bool { return &o.Delimited })},
+			{Name: "header", Short: "H", Arg: "'K: V'", Repeats: true, merges: true, set: setHeader, Help: "a header or gRPC metadata; it reaches reflection too"},
+			{Name: "method", Short: "X", Arg: "M", Help: "the HTTP method (GET, or POST with a body)",
+				set: to(method, func(o *options) *string { return &o.Method })},
+			{Name: "timeout", Short: "t", Arg: "D", Help: "a call's deadline, from its due time (10s)",
+				set: to(duration, func(o *options) *time.Duration { return &o.Timeout })},
+			{Name: "cancel-after", Arg: "D", Help: "give each call up on purpose after this long, to see how soon the server stops",
+				set: to(duration, func(o *options) *time.Duration { return &o.CancelAfter })},
+			{Name: "gzip", Help: "compress requests, and accept compressed replies",
+				set: to(boolean, func(o *options) *bool { return &o.Gzip })},
+			{Name: "templates", Arg: "KIND", Help: "how {{...}} is read: rpclab, ghz or off (rpclab)",
+				set: to(oneOf(dialects...), func(o *options) *string { return &o.Templates })},
+			{Name: "path", FileOnly: true, Help: "an HTTP path, after the URL's own, or /pkg.Service/Method",
+				set: to(callPath, func(o *options) *string { return &o.path })},
+			{Name: "weight", FileOnly: true, callOnly: true, Help: "the call's share of its group's load (1, or 0 if it follows another)",
+				set: to(weight, func(o *options) *float64 { return &o.Weight })},
+			{Name: "then", FileOnly: true, callOnly: true, Repeats: true, Help: "calls that follow a success of this one, in order",
+				set: to(commaList(word), func(o *options) *[]string { return &o.then })},
+			{Name: "save", FileOnly: true, callOnly: true, set: setSave, Help: "names for values in the reply, which the calls that follow can use"},
+		}),
+		topic(TopicRequest, TopScope, []Key{
+			{Name: "feeds", Arg: "NAME=FILE[,ORDER]", Repeats: true, merges: true, set: setFeeds, Help: "rows for templates, in sequential, random or once order"},
+		}),
 
-	topic(TopicSchema, GroupScope, []Key{
-		{Name: "proto", Arg: "FILE", Repeats: true, family: "schema", set: setProto, Help: "a .proto file, in place of reflection"},
-		{Name: "import-path", Short: "I", Arg: "DIR", Repeats: true, Help: "a root for its imports",
-			set: to(commaList(path), func(o *options) *[]string { return &o.ImportPaths })},
-		{Name: "protoset", Arg: "FILE", Repeats: true, family: "schema", set: setProtoset, Help: "a descriptor set, in place of reflection"},
-		{Name: "reflect-header", Arg: "'K: V'", Repeats: true, Help: "a header for reflection alone",
-			set: to(headers, func(o *options) *[]Header { return &o.ReflectHeader })},
-	}),
+		topic(TopicStream, CallScope, []Key{
+			{Name: "messages", Arg: "N", Help: "messages to send on a stream, or to receive where only the server streams",
+				set: to(integer(1, math.MaxInt32), func(o *options) *int { return &o.Messages })},
+			{Name: "message-rate", Arg: "N", Help: "messages sent a second on each stream (as fast as flow control allows)",
+				set: to(rate, func(o *options) *float64 { return &o.MessageRate })},
+			{Name: "hold", Arg: "D", Help: "keep each stream open this long, then end it as a success",
+				set: to(duration, func(o *options) *time.Duration { return &o.Hold })},
+			{Name: "max-unanswered", Arg: "N", Help: "on a stream that echoes, send no more while this many messages await their replies",
+				set: to(integer(0, maxInFlight), func(o *options) *int { return &o.MaxUnanswered })},
+		}),
 
-	protocolCallKeys, protocolGroupKeys,
+		topic(TopicCheck, CallScope, []Key{
+			{Name: "expect-status", Arg: "STATUS", Repeats: true, Help: "the statuses that are a success, such as 404, 2xx or NOT_FOUND",
+				set: to(commaList(word), func(o *options) *[]string { return &o.ExpectStatus })},
+			{Name: "expect-text", Arg: "TEXT", Repeats: true, Help: "text that a reply must hold",
+				set: to(listOf(anyText), func(o *options) *[]string { return &o.ExpectText })},
+			{Name: "expect-field", Arg: "PATH[=VALUE]", Repeats: true, set: setExpectField, Help: "a field that a reply must have"},
+			{Name: "threshold", Arg: "LIMIT", Repeats: true, set: setThresholds, Help: "a limit on a figure, such as 'p99<20ms'; a miss gives exit status 1"},
+		}),
 
-	topic(TopicConnection, GroupScope, []Key{
-		{Name: "url", FileOnly: true, family: "place", set: setURL, Help: "where the server is; its scheme picks the protocol"},
-		{Name: "http", Arg: "VERSION", Help: "1.1, 2 or 3; 2 on http:// is h2c (1.1)",
-			set: to(httpVersion, func(o *options) *string { return &o.HTTP })},
-		{Name: "connections", Arg: "N", Help: "in total (4 where calls share a connection, else one per call in flight)",
-			set: to(integer(1, maxInFlight), func(o *options) *int { return &o.Connections })},
-		{Name: "address", Arg: "ADDRESS", Repeats: true, Help: "connect to HOST:PORT or unix:PATH in place of the URL's host; several share the load",
-			set: to(commaList(address), func(o *options) *[]string { return &o.Addresses })},
-		{Name: "authority", Arg: "HOST", Help: "the Host or :authority to send (the URL's)",
-			set: to(authority, func(o *options) *string { return &o.authority })},
-		{Name: "resolve-every", Arg: "D", Help: "look the name up again this often, and move connections to new addresses",
-			set: to(durationOrZero, func(o *options) *time.Duration { return &o.ResolveEvery })},
-		{Name: "connect-timeout", Arg: "D", Help: "how long opening a connection may take (the timeout, from 2s to 10s)",
-			set: to(duration, func(o *options) *time.Duration { return &o.ConnectTimeout })},
-		{Name: "max-connection-age", Arg: "D", Help: "replace a connection after this long",
-			set: to(durationOrZero, func(o *options) *time.Duration { return &o.MaxAge })},
-		{Name: "max-connection-calls", Arg: "N", Help: "replace a connection after this many calls; 1 means no reuse",
-			set: to(integer(0, math.MaxInt32), func(o *options) *int { return &o.MaxCalls })},
-		{Name: "keepalive", Arg: "D", Help: "the time between HTTP/2 pings",
-			set: to(durationOrZero, func(o *options) *time.Duration { return &o.Keepalive })},
-		{Name: "stream-window", Arg: "SIZE", Help: "HTTP/2's receive window for a stream (1GiB)",
-			set: to(size(1), func(o *options) *int { return &o.StreamWindow })},
-		{Name: "connection-window", Arg: "SIZE", Help: "the same for a connection (1GiB; at least 65535 bytes)",
-			set: to(size(65535), func(o *options) *int { return &o.ConnectionWindow })},
-	}),
+		topic(TopicSchema, GroupScope, []Key{
+			{Name: "proto", Arg: "FILE", Repeats: true, family: "schema", set: setProto, Help: "a .proto file, in place of reflection"},
+			{Name: "import-path", Short: "I", Arg: "DIR", Repeats: true, Help: "a root for its imports",
+				set: to(commaList(path), func(o *options) *[]string { return &o.ImportPaths })},
+			{Name: "protoset", Arg: "FILE", Repeats: true, family: "schema", set: setProtoset, Help: "a descriptor set, in place of reflection"},
+			{Name: "reflect-header", Arg: "'K: V'", Repeats: true, Help: "a header for reflection alone",
+				set: to(headers, func(o *options) *[]Header { return &o.ReflectHeader })},
+		}),
 
-	topic(TopicTLS, GroupScope, []Key{
-		{Name: "cacert", Arg: "FILE", Help: "the certificates to trust (the system's)",
-			set: to(path, func(o *options) *string { return &o.CACert })},
-		{Name: "cert", Arg: "FILE", Help: "a client certificate, for mutual TLS",
-			set: to(path, func(o *options) *string { return &o.Cert })},
-		{Name: "key", Arg: "FILE", Help: "its private key",
-			set: to(path, func(o *options) *string { return &o.Key })},
-		{Name: "server-name", Arg: "NAME", Help: "the name to ask for and verify (the authority's)",
-			set: to(word, func(o *options) *string { return &o.ServerName })},
-		{Name: "skip-verify", Help: "accept any certificate",
-			set: to(boolean, func(o *options) *bool { return &o.SkipVerify })},
-		{Name: "resume-tls", Help: "let new connections resume a TLS session",
-			set: to(boolean, func(o *options) *bool { return &o.ResumeTLS })},
-	}),
+		protocolCallKeys, protocolGroupKeys,
 
-	topic(TopicServer, TargetScope, []Key{
-		{Name: "pid", Arg: "N", Repeats: true, Help: "measure this running process's CPU and memory; give one for each URL, or one for all",
-			set: to(commaList(integer(1, math.MaxInt32)), func(o *options) *[]int { return &o.pids })},
-		{Name: "size", Arg: "SIZE", Help: "the size of a stack's record (1KB)",
-			set: to(size(1), func(o *options) *int { return &o.Size })},
-		{Name: "set", Arg: "KEY=VALUE", Repeats: true, merges: true, set: setSettings, Help: "a stack's setting, such as call=echo"},
-		{Name: "stack", FileOnly: true, family: "place", set: setStack, Help: "a reference server to start, in place of a URL"},
-		{Name: "build", FileOnly: true, Help: "a command to run once, before the first trial",
-			set: to(command, func(o *options) *Command { return &o.Build })},
-		{Name: "start", FileOnly: true, Help: "the command that runs the server, in the foreground, for each trial",
-			set: to(command, func(o *options) *Command { return &o.Start })},
-		{Name: "env", FileOnly: true, Repeats: true, merges: true, set: setEnv, Help: "environment variables for the target's commands"},
-		{Name: "ready", FileOnly: true, Help: "how to tell that the server is ready (its URL's port accepts a connection)",
-			set: to(ready, func(o *options) *Ready { return &o.Ready })},
-		{Name: "ready-timeout", FileOnly: true, Help: "how long that may take (30s)",
-			set: to(duration, func(o *options) *time.Duration { return &o.ReadyTimeout })},
-		{Name: "before-trial", FileOnly: true, Help: "a command to run once the servers are ready, before the load",
-			set: to(command, func(o *options) *Command { return &o.BeforeTrial })},
-		{Name: "services", FileOnly: true, merges: true, set: setServices, Help: "other servers, started with each target and watched"},
-		{Name: "events", FileOnly: true, Repeats: true, Help: "commands to run, or servers to kill, at set times in a trial",
-			set: to(listOf(event), func(o *options) *[]Event { return &o.Events })},
-	}),
+		topic(TopicConnection, GroupScope, []Key{
+			{Name: "url", FileOnly: true, family: "place", set: setURL, Help: "where the server is; its scheme picks the protocol"},
+			{Name: "http", Arg: "VERSION", Help: "1.1, 2 or 3; 2 on http:// is h2c (1.1)",
+				set: to(httpVersion, func(o *options) *string { return &o.HTTP })},
+			{Name: "connections", Arg: "N", Help: "in total (4 where calls share a connection, else one per call in flight)",
+				set: to(integer(1, maxInFlight), func(o *options) *int { return &o.Connections })},
+			{Name: "address", Arg: "ADDRESS", Repeats: true, Help: "connect to HOST:PORT or unix:PATH in place of the URL's host; several share the load",
+				set: to(commaList(address), func(o *options) *[]string { return &o.Addresses })},
+			{Name: "authority", Arg: "HOST", Help: "the Host or :authority to send (the URL's)",
+				set: to(authority, func(o *options) *string { return &o.authority })},
+			{Name: "resolve-every", Arg: "D", Help: "look the name up again this often, and move connections to new addresses",
+				set: to(durationOrZero, func(o *options) *time.Duration { return &o.ResolveEvery })},
+			{Name: "connect-timeout", Arg: "D", Help: "how long opening a connection may take (the timeout, from 2s to 10s)",
+				set: to(duration, func(o *options) *time.Duration { return &o.ConnectTimeout })},
+			{Name: "max-connection-age", Arg: "D", Help: "replace a connection after this long",
+				set: to(durationOrZero, func(o *options) *time.Duration { return &o.MaxAge })},
+			{Name: "max-connection-calls", Arg: "N", Help: "replace a connection after this many calls; 1 means no reuse",
+				set: to(integer(0, math.MaxInt32), func(o *options) *int { return &o.MaxCalls })},
+			{Name: "keepalive", Arg: "D", Help: "the time between HTTP/2 pings",
+				set: to(durationOrZero, func(o *options) *time.Duration { return &o.Keepalive })},
+			{Name: "stream-window", Arg: "SIZE", Help: "HTTP/2's receive window for a stream (1GiB)",
+				set: to(size(1), func(o *options) *int { return &o.StreamWindow })},
+			{Name: "connection-window", Arg: "SIZE", Help: "the same for a connection (1GiB; at least 65535 bytes)",
+				set: to(size(65535), func(o *options) *int { return &o.ConnectionWindow })},
+		}),
 
-	topic(TopicResult, TopScope, []Key{
-		{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format (.json)",
-			set: to(listOf(path), func(o *options) *[]string { return &o.Output })},
-		{Name: "dry-run", Help: "print the trials and how long they will take",
-			set: to(boolean, func(o *options) *bool { return &o.DryRun })},
-		{Name: "question", FileOnly: true, Help: "what the scenario is meant to answer",
-			set: to(anyText, func(o *options) *string { return &o.Question })},
-		{Name: "version", FileOnly: true, set: checkVersion, Help: "the version of the scenario format: 1"},
-	}),
-)
+		topic(TopicTLS, GroupScope, []Key{
+			{Name: "cacert", Arg: "FILE", Help: "the certificates to trust (the system's)",
+				set: to(path, func(o *options) *string { return &o.CACert })},
+			{Name: "cert", Arg: "FILE", Help: "a client certificate, for mutual TLS",
+				set: to(path, func(o *options) *string { return &o.Cert })},
+			{Name: "key", Arg: "FILE", Help: "its private key",
+				set: to(path, func(o *options) *string { return &o.Key })},
+			{Name: "server-name", Arg: "NAME", Help: "the name to ask for and verify (the authority's)",
+				set: to(word, func(o *options) *string { return &o.ServerName })},
+			{Name: "skip-verify", Help: "accept any certificate",
+				set: to(boolean, func(o *options) *bool { return &o.SkipVerify })},
+			{Name: "resume-tls", Help: "let new connections resume a TLS session",
+				set: to(boolean, func(o *options) *bool { return &o.ResumeTLS })},
+		}),
+
+		topic(TopicServer, TargetScope, []Key{
+			{Name: "pid", Arg: "N", Repeats: true, Help: "measure this running process's CPU and memory; give one for each URL, or one for all",
+				set: to(commaList(integer(1, math.MaxInt32)), func(o *options) *[]int { return &o.pids })},
+			{Name: "size", Arg: "SIZE", Help: "the size of a stack's record (1KB)",
+				set: to(size(1), func(o *options) *int { return &o.Size })},
+			{Name: "set", Arg: "KEY=VALUE", Repeats: true, merges: true, set: setSettings, Help: "a stack's setting, such as call=echo or cpu=200us; see rpclab list settings"},
+			{Name: "cpus", Arg: "LIST", Help: "pin a server that rpclab starts to these CPUs, such as 0-3,6 (half the cores)",
+				set: to(cpuList, func(o *options) *[]int { return &o.CPUs })},
+			{Name: "numa-node", Arg: "N", Help: "pin it, and its memory, to this NUMA node",
+				set: to(numaNode, func(o *options) **int { return &o.NUMANode })},
+			{Name: "stack", FileOnly: true, family: "place", set: setStack, Help: "a reference server to start, in place of a URL"},
+			{Name: "build", FileOnly: true, Help: "a command to run once, before the first trial",
+				set: to(command, func(o *options) *Command { return &o.Build })},
+			{Name: "start", FileOnly: true, Help: "the command that runs the server, in the foreground, for each trial",
+				set: to(command, func(o *options) *Command { return &o.Start })},
+			{Name: "env", FileOnly: true, Repeats: true, merges: true, set: setEnv, Help: "environment variables for the target's commands"},
+			{Name: "ready", FileOnly: true, Help: "how to tell that the server is ready (its URL's port accepts a connection)",
+				set: to(ready, func(o *options) *Ready { return &o.Ready })},
+			{Name: "ready-timeout", FileOnly: true, Help: "how long that may take (30s)",
+				set: to(duration, func(o *options) *time.Duration { return &o.ReadyTimeout })},
+			{Name: "before-trial", FileOnly: true, Help: "a command to run once the servers are ready, before the load",
+				set: to(command, func(o *options) *Command { return &o.BeforeTrial })},
+			{Name: "services", FileOnly: true, merges: true, set: setServices, Help: "other servers, started with each target and watched"},
+			{Name: "events", FileOnly: true, Repeats: true, Help: "commands to run, or servers to kill, at set times in a trial",
+				set: to(listOf(event), func(o *options) *[]Event { return &o.Events })},
+		}),
+
+		topic(TopicServer, TopScope, []Key{
+			{Name: "require", Arg: "NAME=VALUE", Repeats: true, merges: true, set: setRequire, Help: "refuse a machine that does not meet this, such as cores=4; see rpclab doctor"},
+		}),
+
+		verdictKeys(),
+
+		topic(TopicResult, TopScope, []Key{
+			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .md, or .xml for JUnit",
+				set: to(listOf(path), func(o *options) *[]string { return &o.Output })},
+			{Name: "resume", Help: "keep the trials that the .json output already holds, and run the rest",
+				set: to(boolean, func(o *options) *bool { return &o.Resume })},
+			{Name: "dry-run", Help: "print the trials and how long they will take",
+				set: to(boolean, func(o *options) *bool { return &o.DryRun })},
+			{Name: "question", FileOnly: true, Help: "what the scenario is meant to answer",
+				set: to(anyText, func(o *options) *string { return &o.Question })},
+			{Name: "version", FileOnly: true, set: checkVersion, Help: "the version of the scenario format: 1"},
+		}),
+	)
+}
 
 func topic(name string, scope Scope, keys []Key) []Key {
 	for i := range keys {

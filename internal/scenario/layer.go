@@ -86,9 +86,11 @@ func newLayer(name string, v Value, scope Scope) (layer, error) {
 		}
 		families[family] = &entry
 	}
-	slices.SortFunc(l.entries, func(a, b Entry) int { return cmp.Compare(keyIndex(a.Key), keyIndex(b.Key)) })
+	slices.SortFunc(l.entries, inKeyOrder)
 	return l, nil
 }
+
+func inKeyOrder(a, b Entry) int { return cmp.Compare(keyIndex(a.Key), keyIndex(b.Key)) }
 
 func conflict(earlier, later *Entry) error {
 	other := earlier.Key

@@ -16,14 +16,30 @@ const defaultDuration = 10 * time.Second
 
 func setConcurrency(o *options, v Value) error {
 	n, err := integer(1, maxInFlight)(o.reader, v)
-	o.Shape, o.StageNames, o.Open = pace.Steady(float64(n), 0), nil, false
+	o.Shape, o.StageNames, o.Open, o.Relative = pace.Steady(float64(n), 0), nil, false, false
 	return err
 }
 
 func setRate(o *options, v Value) error {
-	n, err := rate(o.reader, v)
+	text, err := word(o.reader, v)
+	if err != nil {
+		return err
+	}
+	var n float64
+	if text, o.Relative = cutTimes(text); o.Relative {
+		n, err = parseNumber(text, false, maxMultiple)
+	} else {
+		n, err = rate(o.reader, v)
+	}
 	o.Shape, o.StageNames, o.Open = pace.Steady(n, 0), nil, true
 	return err
+}
+
+// cutTimes removes the sign that makes a rate a multiple of the capacity.
+func cutTimes(text string) (number string, relative bool) {
+	text = strings.TrimSpace(text)
+	number = strings.TrimRight(text, "xX×")
+	return strings.TrimSpace(number), number != text
 }
 
 // setStages drops a duration from further out, as the stages give their own.
@@ -33,7 +49,11 @@ func setStages(o *options, v Value) error {
 		return err
 	}
 	o.Shape, o.StageNames, o.duration = nil, nil, 0
+	o.Relative = slices.ContainsFunc(stages, func(s stage) bool { return s.relative })
 	for _, s := range stages {
+		if s.relative != o.Relative && s.From+s.To > 0 {
+			return errors.New("some rates are multiples of the capacity and some are not; write all in one way")
+		}
 		if o.Open = stages[0].open; s.open != o.Open {
 			return errors.New("some set a rate and some a concurrency; give each kind a group of its own")
 		}
@@ -50,8 +70,9 @@ func setStages(o *options, v Value) error {
 
 type stage struct {
 	pace.Stage
-	name string
-	open bool
+	name     string
+	open     bool
+	relative bool
 }
 
 var errTooManyStages = fmt.Errorf("there are more than the limit of %d", maxStages)
@@ -98,6 +119,15 @@ func (s *stage) setLevel(open bool, text string) (err error) {
 		to = from
 	} else if strings.HasPrefix(to, ".") {
 		return fmt.Errorf("%q is not a ramp such as 10..50, with two dots", text)
+	}
+	if open {
+		// In a ramp, the sign after the last number stands for both.
+		bare, both := cutTimes(from)
+		if to, s.relative = cutTimes(to); s.relative {
+			from, most = bare, maxMultiple
+		} else if both {
+			return fmt.Errorf("%q is not a ramp such as 0.5x..2x", text)
+		}
 	}
 	if s.From, err = parseNumber(strings.TrimSpace(from), true, most); err != nil {
 		return err
@@ -171,10 +201,21 @@ func (o *options) finishLoad() error {
 // Length returns how long the load will take, or false if that depends on the server.
 func (l *Load) Length() (time.Duration, bool) {
 	length := l.Shape.Length()
-	if l.Requests > 0 && l.Open && len(l.Shape) == 1 && l.Shape[0].From == l.Shape[0].To {
+	if l.Requests > 0 && l.Open && !l.Relative && len(l.Shape) == 1 && l.Shape[0].From == l.Shape[0].To {
 		if seconds := float64(l.Requests) / l.Shape[0].From; seconds < length.Seconds() {
 			return time.Duration(seconds * float64(time.Second)), true
 		}
 	}
 	return length, length != pace.Forever
+}
+
+// checkCancel refuses to give up a call that something else would have ended.
+func (o *options) checkCancel() error {
+	switch {
+	case o.CancelAfter >= o.Timeout:
+		return o.given["cancel-after"].faultf("it must be below the timeout of %v", o.Timeout)
+	case o.CancelAfter > 0 && (o.Hold > 0 || o.MessageRate > 0):
+		return o.given["cancel-after"].faultf("a held or paced stream has a length of its own; shorten that")
+	}
+	return nil
 }

@@ -9,7 +9,10 @@ package scenario
 import (
 	"time"
 
+	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/host"
 	"rpclab/internal/pace"
+	"rpclab/internal/result"
 	"rpclab/internal/secret"
 )
 
@@ -21,6 +24,13 @@ type Plan struct {
 	Feeds    map[string]Feed
 	Output   []string
 	DryRun   bool
+	Resume   bool
+	Require  []host.Requirement
+
+	Sweep []result.Axis
+	Rules verdict.Rules
+	// LatencyAt is the share of the slowest's throughput at which a comparison takes latency.
+	LatencyAt float64
 }
 
 // Feed is a file of rows for templates.
@@ -29,11 +39,15 @@ type Feed struct{ File, Order string }
 // Target is one server and the load to put on it, with its ports filled in.
 type Target struct {
 	Name string
+	// Point is where it stands in a sweep, which has a Target of the same name at each.
+	Point result.Point
 	Server
-	Warmup     time.Duration
-	Thresholds []string
-	Groups     []Group
-	Secrets    secret.Set
+	Warmup time.Duration
+	// SearchTrial is the length of a trial in the command that searches, or 0 if none was given.
+	SearchTrial time.Duration
+	Thresholds  []string
+	Groups      []Group
+	Secrets     secret.Set
 }
 
 // Server says how a target's server is started, or which running one to watch.
@@ -55,6 +69,9 @@ type Process struct {
 	Env          []string // each "KEY=VALUE"
 	Ready        Ready
 	ReadyTimeout time.Duration
+	// CPUs and NUMANode are nil unless the user pins it.
+	CPUs     []int
+	NUMANode *int
 }
 
 // Service is a process that a target's server needs.
@@ -103,7 +120,9 @@ type Load struct {
 	Shape      pace.Shape
 	StageNames []string // nil unless stages were given
 	Open       bool
-	Requests   int64
+	// Relative is true if the rates are multiples of a capacity that is yet to be measured.
+	Relative bool
+	Requests int64
 
 	Arrival     string
 	MaxInFlight int
@@ -158,6 +177,7 @@ type Call struct {
 	Templates, Dir string
 	Gzip           bool
 	Timeout        time.Duration
+	CancelAfter    time.Duration
 
 	Weight float64
 	// Then lists, by their place in the group, the calls that follow a success of this one.
@@ -169,9 +189,10 @@ type Call struct {
 	ExpectStatus, ExpectText, ExpectField []string
 	Dialect
 
-	Messages    int
-	MessageRate float64
-	Hold        time.Duration
+	Messages      int
+	MessageRate   float64
+	Hold          time.Duration
+	MaxUnanswered int
 }
 
 // Secure reports whether the scheme is one with TLS.

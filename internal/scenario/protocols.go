@@ -42,6 +42,8 @@ type Dialect struct {
 	ArgType, ReplyType string
 
 	QoS int
+	// Responder says that an MQTT call is a request, which another client answers.
+	Responder bool
 }
 
 // Thrift says how to speak to a Thrift server.
@@ -75,6 +77,8 @@ var protocolCallKeys = topic(TopicProtocol, CallScope, []Key{
 		set: to(word, func(o *options) *string { return &o.ReplyType })},
 	{Name: "qos", Arg: "N", Help: "MQTT's quality of service: 0, 1 or 2 (0)",
 		set: to(integer(0, 2), func(o *options) *int { return &o.QoS })},
+	{Name: "responder", Help: "an MQTT call is a request, and ends with the reply on its response topic",
+		set: to(boolean, func(o *options) *bool { return &o.Responder })},
 })
 
 var framings = []string{"framed", "buffered"}

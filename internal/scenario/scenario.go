@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"rpclab/internal/pace"
+	"rpclab/internal/result"
 	"rpclab/internal/secret"
 	"rpclab/internal/spell"
 	"rpclab/internal/stack"
@@ -20,6 +21,7 @@ import (
 
 // Input is what a command was given.
 type Input struct {
+	Mode Mode
 	// Targets are each a URL, a stack's or a study's name, or a scenario file.
 	Targets []string
 	// Defaults are the command's own, and the outermost layer. Flags override a file's top.
@@ -31,6 +33,7 @@ type Input struct {
 
 // Scenario is what to measure.
 type Scenario struct {
+	Mode Mode
 	Plan
 	// Targets have made-up ports, and are for planning. Resolve gives the real ones.
 	Targets []*Target
@@ -40,7 +43,9 @@ type Scenario struct {
 	executable string
 	arguments  int
 	files      *fileCache
-	top        []layer // for the plan
+	top        []layer           // for the plan
+	given      map[string]*Entry // the plan's keys
+	axes       []axis
 	sources    []source
 }
 
@@ -49,8 +54,11 @@ type source struct {
 	name  string
 	outer []layer
 	own   layer
-	dir   string
-	pid   int
+	// varied sets the keys of a sweep to the values at point.
+	varied layer
+	point  result.Point
+	dir    string
+	pid    int
 	// optional is true for one of several in a file, which can be compared without it.
 	optional bool
 }
@@ -58,7 +66,7 @@ type source struct {
 // New reads and checks the input. Its error is an *Error.
 func New(in Input) (*Scenario, error) {
 	s := &Scenario{
-		executable: in.Executable, arguments: len(in.Targets),
+		Mode: in.Mode, executable: in.Executable, arguments: len(in.Targets),
 		files: &fileCache{stdin: in.Stdin, data: map[string][]byte{}, bodies: map[string]body{}},
 	}
 	if err := s.read(in); err != nil {
@@ -84,7 +92,7 @@ func (s *Scenario) read(in Input) error {
 		}
 	}
 	s.top = append(s.top, flags)
-	for _, step := range []func() error{s.checkBulk, s.readPlan, s.assign} {
+	for _, step := range []func() error{s.checkBulk, s.readPlan, s.assign, s.expand} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -105,16 +113,23 @@ func (s *Scenario) read(in Input) error {
 	if len(s.Secrets()) > maxSecrets {
 		return fmt.Errorf("there are more than the limit of %d credentials; put them in a feed", maxSecrets)
 	}
+	if err := cmp.Or(effects.check(flags), s.checkAxes()); err != nil {
+		return err
+	}
 	s.omitUnavailable()
-	return effects.check(flags)
+	if s.axes != nil {
+		err = s.checkSweepSize(float64(len(s.Trials())))
+	}
+	return cmp.Or(err, s.checkSearches(), s.checkGates())
 }
 
-// omitUnavailable leaves out the stacks that need a missing program, unless a threshold would then
-// pass unjudged, or nothing would be left.
+// omitUnavailable leaves out the stacks that need a missing program, unless a threshold or a gate would
+// then pass unjudged, or nothing would be left.
 func (s *Scenario) omitUnavailable() {
 	for i := len(s.Targets) - 1; i >= 0; i-- {
 		t := s.Targets[i]
-		if missing := t.Available(); missing != nil && s.sources[i].optional && t.Thresholds == nil && len(s.Targets) > 1 {
+		if missing := t.Available(); missing != nil && s.sources[i].optional && t.Thresholds == nil && s.Rules.Gates == nil &&
+			slices.ContainsFunc(s.Targets, func(other *Target) bool { return other.Name != t.Name }) {
 			if s.Omitted == nil {
 				s.Omitted = map[string]string{}
 			}
@@ -172,8 +187,16 @@ func (s *Scenario) readPlan() (err error) {
 			}
 		}
 	}
-	s.Plan = o.Plan
-	return nil
+	if s.Plan, s.given = o.Plan, o.given; o.Rules.Gates != nil && o.given["rounds"] == nil {
+		s.Rounds = gateRounds
+	}
+	if s.Mode == Capacity {
+		s.Rounds = 1
+	}
+	if given := o.given["inconclusive"]; given != nil && o.Rules.Gates == nil {
+		return given.faultf("it has no effect here: it needs a gate")
+	}
+	return s.settleSweep(o.axes, flags)
 }
 
 // add adds the targets that one argument stands for.
@@ -291,7 +314,7 @@ func (s *Scenario) assign() error {
 
 func (s *Scenario) options(free func() (int, error)) options {
 	o := defaults()
-	o.reader, o.files = &reader{free: free, ports: map[string]*port{}}, s.files
+	o.reader, o.files, o.mode = &reader{free: free, ports: map[string]*port{}, executable: s.executable, seed: s.Seed}, s.files, s.Mode
 	return o
 }
 
@@ -300,25 +323,11 @@ func (s *Scenario) Resolve(i int, free func() (int, error)) (*Target, error) {
 	return s.resolve(i, free, &effects{used: map[string]bool{}})
 }
 
-// Trial is one step of the plan.
-type Trial struct {
-	Target int // its place in Targets
-	Round  int // from 1
-	// Seed is the same for all trials of a round, so they send the same data at the same times.
-	Seed uint64
-}
-
-// Trials lists the trials in order. Each round has every target once, in an order drawn from the seed.
-func (s *Scenario) Trials() (trials []Trial) {
-	random := rand.New(rand.NewPCG(s.Seed, 0))
-	seed := s.Seed
-	for round := 1; round <= s.Rounds; round++ {
-		for _, target := range random.Perm(len(s.Targets)) {
-			trials = append(trials, Trial{target, round, seed})
-		}
-		seed = random.Uint64()
+// AdoptSeed replaces a seed that was drawn, but not one that was given.
+func (s *Scenario) AdoptSeed(seed uint64) {
+	if s.given["seed"] == nil {
+		s.Seed = seed
 	}
-	return trials
 }
 
 // Secrets returns the credentials of all targets.

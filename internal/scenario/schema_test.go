@@ -47,27 +47,31 @@ var (
 )
 
 // records are the maps with keys of their own.
-var records = map[string]object{
-	"stage": record(object{
-		"name": described("its name in reports", aScalar), "duration": described("how long it lasts", ref("duration")),
-		"rate":        described("calls a second, or a ramp such as 100..500", typed("number", "string")),
-		"concurrency": described("calls in flight, or a ramp such as 10..50", typed("integer", "string")),
-		"repeat":      described("how many times to go through it", ref("number")), "stages": described("the stages to repeat", ref("stages")),
-	}),
-	"feed": record(object{"file": described("a CSV, TSV or JSON Lines file", aText), "order": described("how rows are taken (sequential)", enum(feedOrders))}, "file"),
-	"sign": record(object{
-		"address": described("HOST:PORT or unix:PATH, which accepts a connection", aText), "url": described("it answers a GET with a status below 400", aText),
-		"log": described("text that has appeared in the output", aScalar), "command": described("it exits with status 0", ref("command")),
-	}),
-	"service": record(object{
-		"start": described("the command that runs it, in the foreground", ref("command")), "build": described(keyOf("build").Help, ref("command")),
-		"env":   described("environment variables, added to the target's", ref("pairs")),
-		"ready": described("how to tell that it is ready (the port of its name accepts a connection)", ref("ready")), "ready-timeout": described(keyOf("ready-timeout").Help, ref("duration")),
-	}, "start"),
-	"event": record(object{
-		"at": described("the time from the start of the measured load", ref("duration")), "run": described("a command", ref("command")),
-		"kill": described("a service's name, or server", aText), "signal": described("what kill sends (KILL)", enum(signals)),
-	}, "at"),
+func records() map[string]object {
+	return map[string]object{
+		"stage": record(object{
+			"name": described("its name in reports", aScalar), "duration": described("how long it lasts", ref("duration")),
+			"rate":        described("calls a second, or a ramp such as 100..500", typed("number", "string")),
+			"concurrency": described("calls in flight, or a ramp such as 10..50", typed("integer", "string")),
+			"repeat":      described("how many times to go through it", ref("number")), "stages": described("the stages to repeat", ref("stages")),
+		}),
+		"feed": record(object{"file": described("a CSV, TSV or JSON Lines file", aText), "order": described("how rows are taken (sequential)", enum(feedOrders))}, "file"),
+		"sign": record(object{
+			"address": described("HOST:PORT or unix:PATH, which accepts a connection", aText), "url": described("it answers a GET with a status below 400", aText),
+			"log": described("text that has appeared in the output", aScalar), "command": described("it exits with status 0", ref("command")),
+		}),
+		"service": record(object{
+			"start": described("the command that runs it, in the foreground", ref("command")), "build": described(keyOf("build").Help, ref("command")),
+			"env":   described("environment variables, added to the target's", ref("pairs")),
+			"ready": described("how to tell that it is ready (the port of its name accepts a connection)", ref("ready")), "ready-timeout": described(keyOf("ready-timeout").Help, ref("duration")),
+			"stack": described("a reference server to start, on the port of the service's name", aText), "set": described("that stack's settings", ref("pairs")),
+			"cpus": described(keyOf("cpus").Help, oneOrList(aScalar)), "numa-node": described(keyOf("numa-node").Help, ref("number")),
+		}),
+		"event": record(object{
+			"at": described("the time from the start of the measured load", ref("duration")), "run": described("a command", ref("command")),
+			"kill": described("a service's name, or server", aText), "signal": described("what kill sends (KILL)", enum(signals)),
+		}, "at"),
+	}
 }
 
 // formOf knows the keys with a form of their own by name, and the rest by what their flags take.
@@ -77,7 +81,8 @@ func formOf(key *Key) object {
 		"arrival": enum(arrivals), "framing": enum(framings), "templates": anyOf(enum(dialects), object{"const": false}),
 		"http":   anyOf(object{"enum": []any{1.1, 2, 3, "1.1", "2", "3"}}, ref("variable")),
 		"weight": ref("number"), "ready-timeout": ref("duration"), "build start before-trial": ref("command"),
-		"header reflect-header env set save expect-field": ref("pairs"),
+		"header reflect-header env set save expect-field require": ref("pairs"),
+		"inconclusive": enum(inconclusives), "cpus": oneOrList(aScalar), "vary": oneOrList(anyOf(aText, mapOf(oneOrList(aScalar)))),
 		"feeds":    oneOrList(anyOf(aText, mapOf(anyOf(aText, ref("feed"))))),
 		"services": mapOf(ref("service")), "events": oneOrList(ref("event")),
 	} {
@@ -123,14 +128,14 @@ func schema() []byte {
 	const unit = `([0-9.]+ ?(ns|us|µs|ms|s|m|h) ?)+`
 	defs := object{
 		"variable": object{"type": "string", "pattern": `\$\{`},
-		"number":   anyOf(object{"type": "number", "minimum": 0}, object{"type": "string", "pattern": `^[0-9][0-9_., ]*(/s|%)?$`}, ref("variable")),
+		"number":   anyOf(object{"type": "number", "minimum": 0}, object{"type": "string", "pattern": `^[0-9][0-9_., ]*(/s|%|x)?$`}, ref("variable")),
 		"duration": anyOf(object{"type": "string", "pattern": "^" + unit + "$", "examples": []string{"500ms", "10s", "1m30s"}}, object{"const": 0}, ref("variable")),
 		"command":  anyOf(aText, object{"type": "array", "items": aScalar, "minItems": 1}),
 		"pairs":    oneOrList(anyOf(aText, mapOf(aScalar))),
 		"stages":   oneOrList(anyOf(aText, ref("stage"))),
 		"ready":    anyOf(typed("integer"), ref("command"), ref("sign")),
 	}
-	for name, form := range records {
+	for name, form := range records() {
 		defs[name] = form
 	}
 	for i := range Keys {
@@ -163,7 +168,7 @@ func TestSchemaHasTheReadersNestedKeys(t *testing.T) {
 	_, service := readService(nil, Entry{Value: list})
 	_, anEvent := event(nil, list)
 	for name, err := range map[string]error{"stage": stage, "service": service, "event": anEvent} {
-		keys := slices.Sorted(maps.Keys(records[name]["properties"].(object)))
+		keys := slices.Sorted(maps.Keys(records()[name]["properties"].(object)))
 		equal(t, name, err.Error(), "it takes a map with the keys "+strings.Join(keys, ", "))
 	}
 }

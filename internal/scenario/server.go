@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,14 +15,19 @@ import (
 	"rpclab/internal/stack"
 )
 
-func setStack(o *options, v Value) (err error) {
-	if o.Stack, err = word(o.reader, v); err != nil {
-		return err
+func stackNamed(r *reader, v Value) (stack.Stack, error) {
+	name, err := word(r, v)
+	chosen, ok := stack.Find(name)
+	if err == nil && !ok {
+		err = fmt.Errorf("there is no stack %q%s", name, spell.Hint(name, stackNames()))
 	}
-	if _, ok := stack.Find(o.Stack); !ok {
-		return fmt.Errorf("there is no stack %q%s", o.Stack, spell.Hint(o.Stack, stackNames()))
-	}
-	return nil
+	return chosen, err
+}
+
+func setStack(o *options, v Value) error {
+	chosen, err := stackNamed(o.reader, v)
+	o.Stack = chosen.Name
+	return err
 }
 
 // Available returns nil unless the server is a stack that needs a missing program.
@@ -37,38 +43,64 @@ func stackNames() (names []string) {
 	return names
 }
 
-func setSettings(o *options, v Value) (err error) {
-	o.Settings, err = merged(o.reader, o.Settings, v)
-	for name := range o.Settings {
-		if name != "call" {
-			return fmt.Errorf("the stacks have no setting %q; they have call", name)
-		}
+func settings(r *reader, outer map[string]string, v Value) (map[string]string, error) {
+	given, err := merged(r, nil, v)
+	all := map[string]string{}
+	maps.Copy(all, outer)
+	for name, value := range given {
+		all[canonical(name)] = value
 	}
+	return all, err
+}
+
+func setSettings(o *options, v Value) (err error) {
+	o.Settings, err = settings(o.reader, o.Settings, v)
 	return err
 }
 
+// serve makes p the process of a stack, on the port of that name, and returns its address.
+func (r *reader) serve(p *Process, chosen stack.Stack, settings map[string]string, portName string) (string, error) {
+	port, err := r.port(portName, "")
+	if err != nil {
+		return "", err
+	}
+	address := "127.0.0.1:" + strconv.Itoa(port)
+	var options []string
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if name != stack.SettingCall {
+			options = append(options, "--set", name+"="+settings[name])
+		}
+	}
+	if options != nil {
+		options = append(options, "--seed", strconv.FormatUint(r.seed, 10))
+	}
+	if p.Start.Args = append([]string{r.executable, "serve", chosen.Name, "--listen", address}, options...); !p.Ready.given() {
+		p.Ready.Log = "://" // serve prints its URLs once it can be called
+	}
+	return address, nil
+}
+
 // useStack makes the stack's command and request the defaults of a target's calls.
-func (o *options) useStack(executable string, seed uint64) error {
-	port, err := o.port("", "")
+func (o *options) useStack() error {
+	chosen, _ := stack.Find(o.Stack)
+	if err := chosen.CheckSettings(o.Settings); err != nil {
+		return o.given["set"].fault(err)
+	}
+	o.Start = Command{}
+	address, err := o.serve(&o.Process, chosen, o.Settings, "")
 	if err != nil {
 		return err
 	}
-	address := "127.0.0.1:" + strconv.Itoa(port)
-	chosen, _ := stack.Find(o.Stack)
-	call := cmp.Or(o.Settings["call"], "record")
-	request, err := chosen.Request(address, call, o.Size, seed)
-	if err != nil && !slices.Contains(chosen.Calls(), call) {
-		return o.given["set"].fault(err)
-	} else if err != nil {
+	call := cmp.Or(o.Settings[stack.SettingCall], "record")
+	request, err := chosen.Request(address, call, o.Size, o.seed)
+	if err != nil {
 		return o.given["size"].fault(err)
 	}
-	if o.Settings = map[string]string{"call": call}; call != "echo" {
+	given := o.Settings
+	if o.Settings = map[string]string{stack.SettingCall: call}; call != "echo" {
 		o.Settings["size"] = strconv.Itoa(o.Size) + "B"
 	}
-	o.Start = Command{Args: []string{executable, "serve", o.Stack, "--listen", address}}
-	if !o.Ready.given() {
-		o.Ready.Log = "://" // serve prints its URLs once it can be called
-	}
+	maps.Copy(o.Settings, given)
 	o.url, o.Method = request.URL, cmp.Or(o.Method, request.Method)
 	if o.Data == nil {
 		o.Data, o.Binary = request.Data, request.Binary
@@ -81,9 +113,9 @@ func (o *options) useStack(executable string, seed uint64) error {
 			}
 		}
 	}
-	given := o.Header
+	own := o.Header
 	o.Header, err = headers(o.reader, Flag("header", request.Header...).Value)
-	o.Header = Overlay(o.Header, given)
+	o.Header = Overlay(o.Header, own)
 	return err
 }
 
@@ -173,7 +205,11 @@ func setServices(o *options, v Value) error {
 
 func readService(r *reader, entry Entry) (Service, error) {
 	s := Service{Name: entry.Key, Process: Process{ReadyTimeout: defaults().ReadyTimeout}}
+	var chosen stack.Stack
+	var set map[string]string
 	err := fields{
+		"stack": into(r, &chosen, stackNamed), "set": func(v Value) (err error) { set, err = settings(r, nil, v); return err },
+		"cpus": into(r, &s.CPUs, cpuList), "numa-node": into(r, &s.NUMANode, numaNode),
 		"start": into(r, &s.Start, command), "build": into(r, &s.Build, command), "env": into(r, &s.Env, environment),
 		"ready": into(r, &s.Ready, ready), "ready-timeout": into(r, &s.ReadyTimeout, duration),
 	}.read(entry.Value)
@@ -184,6 +220,11 @@ func readService(r *reader, entry Entry) (Service, error) {
 		return s, errors.New("a name is empty")
 	case s.Name == TheServer:
 		return s, errors.New("that name stands for the target's own process")
+	case chosen.Name != "" && s.Start.Args != nil, chosen.Name == "" && set != nil:
+		return s, errors.New("it takes a start, or else a stack and its set")
+	case chosen.Name != "":
+		_, err = r.serve(&s.Process, chosen, set, s.Name)
+		return s, cmp.Or(err, chosen.CheckSettings(set))
 	case s.Start.Args == nil:
 		return s, errors.New("it has no start")
 	case s.Ready.given():

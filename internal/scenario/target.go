@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/result"
 )
 
 // builder makes one target from its layers.
@@ -25,11 +26,14 @@ func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*
 	}
 	if o.Dir, o.PID = src.dir, src.pid; o.Stack == "" {
 		o.Settings = nil
-	} else if err := o.useStack(s.executable, s.Seed); err != nil {
+	} else if err := o.useStack(); err != nil {
 		return nil, src.own.fault(err)
 	}
 	b := &builder{Target: o.Target, effects: effects}
-	b.Name, b.Thresholds = src.name, nil
+	b.Name, b.Point, b.Thresholds = src.name, src.point, nil
+	if o.given["duration"] != nil && o.StageNames == nil {
+		b.SearchTrial = o.duration
+	}
 	b.addThresholds("", &o)
 	o.Thresholds = nil
 	for _, group := range src.groups() {
@@ -46,7 +50,7 @@ func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*
 	return &b.Target, src.own.fault(err)
 }
 
-func (src *source) layers() []layer { return append(slices.Clip(src.outer), src.own) }
+func (src *source) layers() []layer { return append(slices.Clip(src.outer), src.own, src.varied) }
 
 // groups returns the target's groups. The innermost layer that lists calls or groups decides them,
 // and its calls are a group without a name.
@@ -80,7 +84,7 @@ func (b *builder) addGroup(outer options, holder layer, owner string) error {
 	for _, call := range calls {
 		o, err := outer.with(call)
 		if err == nil {
-			err = call.fault(cmp.Or(o.finishLoad(), o.finishConnection()))
+			err = call.fault(cmp.Or(o.finishLoad(), o.finishConnection(), o.checkCancel()))
 		}
 		if err != nil {
 			return err
@@ -180,12 +184,19 @@ func (b *builder) addThresholds(prefix string, o *options) {
 	}
 }
 
-// checkThresholds refuses a threshold that could never be judged, before any load is sent.
-func (b *builder) checkThresholds() error {
-	subject := threshold.Subject{Calls: b.CallNames(), Watched: b.Start.Args != nil || b.PID != 0}
-	for _, service := range b.Services {
+// subject says what figures the target will have.
+func (t *Target) subject() threshold.Subject {
+	subject := threshold.Subject{Calls: t.CallNames(), Watched: t.Start.Args != nil || t.PID != 0}
+	for _, service := range t.Services {
 		subject.Services = append(subject.Services, service.Name)
 	}
+	subject.Cancels = slices.ContainsFunc(t.offers(), func(l result.Load) bool { return l.CancelAfterS > 0 })
+	return subject
+}
+
+// checkThresholds refuses a threshold that could never be judged, before any load is sent.
+func (b *builder) checkThresholds() error {
+	subject := b.subject()
 	for i, text := range b.Thresholds {
 		limit, err := threshold.Parse(text)
 		if err == nil {

@@ -24,6 +24,9 @@ type reader struct {
 	// ports are by name, where "" is the target's own.
 	ports   map[string]*port
 	secrets secret.Set
+	// executable and seed are for the command of a stack.
+	executable string
+	seed       uint64
 }
 
 type port struct {

@@ -1,7 +1,8 @@
-package terminal
+package digest
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -9,13 +10,54 @@ import (
 	"rpclab/internal/units"
 )
 
+// figures has a section for the targets' own loads, and one for their common rate if they had one.
+func figures(own, common []*standing) []Section {
+	if !slices.ContainsFunc(own, func(s *standing) bool { return len(s.trials) > 0 }) {
+		return nil
+	}
+	sections := []Section{{Title: "Figures", Tables: comparisonTables(own)}}
+	all := sections[0].Tables
+	if common != nil {
+		sections[0].Title, sections[0].Lead = "At saturation", "At saturation:"
+		lead := "At one common rate of " + Level(common[0].trials[0].Load.Rate) + " a second, in an open loop:"
+		if slices.ContainsFunc(common, func(s *standing) bool { return s.trials[0].Load.Rate != common[0].trials[0].Load.Rate }) {
+			lead = "At one common rate for each point of the sweep, in an open loop:"
+		}
+		sections = append(sections, Section{Title: "At a common rate", Lead: lead, Tables: comparisonTables(common)})
+		all = slices.Concat(all, sections[1].Tables)
+	}
+	sections[len(sections)-1].Notes = append(tableNotes(own, common != nil), markNotes(all)...)
+	return sections
+}
+
+func tableNotes(list []*standing, hasCommonRate bool) (notes []string) {
+	some := func(such func(*standing) bool) bool {
+		return slices.ContainsFunc(list, func(s *standing) bool { return len(s.trials) > 0 && such(s) })
+	}
+	if some(func(s *standing) bool { return len(s.trials) > 1 }) {
+		notes = append(notes, "Figures are medians over rounds, but percentiles, shares and peaks cover all rounds together.")
+	}
+	if some(func(s *standing) bool { return s.trials[0].RPSVariation != nil }) {
+		notes = append(notes, "Swing is the standard deviation of throughput within a trial.")
+	}
+	if !hasCommonRate && some(func(s *standing) bool {
+		return s.Target != list[0].Target && UsesModel(s.trials[0], result.ClosedLoop) && !s.total.OnlyStreams()
+	}) {
+		notes = append(notes, "In a closed loop each target's latency is taken at its own throughput. To compare latency, offer every target the same rate with --rate.")
+	}
+	if some(func(s *standing) bool { return s.total.Stream != nil && !s.total.OnlyStreams() }) {
+		notes = append(notes, "A target's p50 and p99 leave out its streams.")
+	}
+	return notes
+}
+
 // comparisonTables returns the tables in order. Where every call is a stream, theirs is the first.
-func comparisonTables(list []*standing) []table {
+func comparisonTables(list []*standing) []Table {
 	var targets, calls, streams, services []row
 	streamsLead := true
 	for _, s := range list {
 		targets = append(targets, row{standing: s})
-		streamsLead = streamsLead && (len(s.trials) == 0 || onlyStreams(s.total))
+		streamsLead = streamsLead && (len(s.trials) == 0 || s.total.OnlyStreams())
 		parts := s.total.Parts()
 		for _, part := range parts {
 			if part.Stream != nil {
@@ -29,48 +71,48 @@ func comparisonTables(list []*standing) []table {
 			maps.Copy(watched, t.Services)
 		}
 		for name := range watched {
-			services = append(services, row{standing: s, name: name})
+			services = append(services, row{standing: s, part: name})
 		}
 	}
 	if streamsLead {
-		return []table{streamTable(streams), targetTable(targets), serviceTable(services)}
+		return tables(streamTable(streams), targetTable(targets), serviceTable(services))
 	}
-	return []table{targetTable(targets), callTable(calls), streamTable(streams), serviceTable(services)}
+	return tables(targetTable(targets), callTable(calls), streamTable(streams), serviceTable(services))
 }
 
-var targetName = column[row]{lower: "target", cell: func(r row) string { return r.target }}
+var targetName = Column[row]{Lower: "target", Cell: func(r row) string { return r.name }}
 
 // byName tabulates rows with those of one name together, so that the targets can be compared.
-func byName(heading string, rows []row, figures ...column[row]) table {
-	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.name, b.name) })
-	name := column[row]{lower: heading, cell: func(r row) string { return cmp.Or(r.name, absent) }}
-	return tabulate(rows, []column[row]{name, targetName}, figures...)
+func byName(heading string, rows []row, figures ...Column[row]) Table {
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.part, b.part) })
+	name := Column[row]{Lower: heading, Cell: func(r row) string { return cmp.Or(r.part, absent) }}
+	return Tabulate(rows, []Column[row]{name, targetName}, figures...)
 }
 
-func targetTable(rows []row) table {
-	latency := func(q float64) column[row] {
-		return column[row]{lower: percentileName(q), cell: func(r row) string { return percentile(&r.total.Unary().Histograms.Latency, q) }}
+func targetTable(rows []row) Table {
+	latency := func(q float64) Column[row] {
+		return Column[row]{Lower: PercentileName(q), Cell: func(r row) string { return Percentile(&r.total.Unary().Histograms.Latency, q) }}
 	}
-	return tabulate(rows, []column[row]{targetName}, slices.Concat(
+	return Tabulate(rows, []Column[row]{targetName}, slices.Concat(
 		rateColumns("requests", rps),
-		[]column[row]{latency(0.5), latency(0.99)},
+		[]Column[row]{{Lower: "swing", Cell: swing}, latency(0.5), latency(0.99)},
 		usageColumns("server"),
-		[]column[row]{{upper: "conn.", lower: "reuse", cell: reuse}},
+		[]Column[row]{{Upper: "conn.", Lower: "reuse", Cell: reuse}},
 		losses(row.figures),
 	)...)
 }
 
-func callTable(rows []row) table {
-	return byName("call", rows, append(rateColumns("requests", rps), outcomes(row.figures)...)...)
+func callTable(rows []row) Table {
+	return byName("call", rows, append(rateColumns("requests", rps), Outcomes(row.figures)...)...)
 }
 
-func streamTable(rows []row) table {
-	p99 := func(upper string, of func(*result.Histograms) *result.Histogram) column[row] {
-		return column[row]{upper: upper, lower: "p99", cell: func(r row) string { return percentile(of(&r.figures().Histograms), 0.99) }}
+func streamTable(rows []row) Table {
+	p99 := func(upper string, of func(*result.Histograms) *result.Histogram) Column[row] {
+		return Column[row]{Upper: upper, Lower: "p99", Cell: func(r row) string { return Percentile(of(&r.figures().Histograms), 0.99) }}
 	}
 	return byName("stream", rows, slices.Concat(
 		rateColumns("messages", messagesPerS),
-		[]column[row]{
+		[]Column[row]{
 			p99("first msg", func(h *result.Histograms) *result.Histogram { return &h.FirstMessage }),
 			p99("gap", func(h *result.Histograms) *result.Histogram { return &h.Gap }),
 			p99("round trip", func(h *result.Histograms) *result.Histogram { return &h.RoundTrip }),
@@ -79,7 +121,7 @@ func streamTable(rows []row) table {
 	)...)
 }
 
-func serviceTable(rows []row) table { return byName("service", rows, usageColumns("")...) }
+func serviceTable(rows []row) Table { return byName("service", rows, usageColumns("")...) }
 
 func rps(f *result.Figures) float64 { return f.RPS }
 
@@ -92,12 +134,12 @@ func messagesPerS(f *result.Figures) float64 {
 }
 
 // rateColumns leaves out a rate that is always 0, such as that of streams held to the window's end.
-func rateColumns(noun string, of func(*result.Figures) float64) []column[row] {
-	return []column[row]{
-		{upper: noun, lower: "a second", usual: "0", cell: func(r row) string {
-			return pick(r.rates(of), median, func(perS float64) string { return rate(r.total, perS) })
+func rateColumns(noun string, of func(*result.Figures) float64) []Column[row] {
+	return []Column[row]{
+		{Upper: noun, Lower: "a second", Usual: "0", Cell: func(r row) string {
+			return pick(r.rates(of), median, func(perS float64) string { return rate(r.total.Warned(result.GeneratorSaturated), perS) })
 		}},
-		{upper: "range over", lower: "rounds", usual: "0–0", cell: func(r row) string {
+		{Upper: "range over", Lower: "rounds", Usual: "0–0", Cell: func(r row) string {
 			if rates := r.rates(of); len(rates) > 1 {
 				return units.Figure(rates[0]) + "–" + units.Figure(slices.Max(rates))
 			}
@@ -106,9 +148,9 @@ func rateColumns(noun string, of func(*result.Figures) float64) []column[row] {
 	}
 }
 
-func usageColumns(whose string) []column[row] {
-	cpuPer := func(unit string, of func(*result.Trial) int64) column[row] {
-		return column[row]{upper: whose, lower: "CPU/" + unit, cell: func(r row) string {
+func usageColumns(whose string) []Column[row] {
+	cpuPer := func(unit string, of func(*result.Trial) int64) Column[row] {
+		return Column[row]{Upper: whose, Lower: "CPU/" + unit, Cell: func(r row) string {
 			return pick(r.usage(func(t *result.Trial, p *result.Process) float64 {
 				if n := of(t); n > 0 {
 					return p.CPUS() / float64(n)
@@ -117,21 +159,26 @@ func usageColumns(whose string) []column[row] {
 			}), median, units.Seconds)
 		}}
 	}
-	return []column[row]{
+	return []Column[row]{
 		cpuPer("req", func(t *result.Trial) int64 {
-			if messages(t) > 0 {
+			if Messages(t) > 0 {
 				return 0
 			}
 			return t.Requests.Sent
 		}),
-		cpuPer("msg", messages),
-		{upper: "memory", lower: "idle", cell: func(r row) string { return pick(r.usage(idleBytes), median, units.Size) }},
-		{upper: "memory", lower: "peak", cell: func(r row) string { return pick(r.usage(peakBytes), slices.Max, units.Size) }},
+		cpuPer("msg", Messages),
+		{Upper: "memory", Lower: "idle", Cell: func(r row) string { return pick(r.usage(idleBytes), median, units.Size) }},
+		{Upper: "memory", Lower: "peak", Cell: func(r row) string { return pick(r.usage(peakBytes), slices.Max, units.Size) }},
 	}
 }
 
 func idleBytes(_ *result.Trial, p *result.Process) float64 { return float64(p.RSSIdleBytes) }
 func peakBytes(_ *result.Trial, p *result.Process) float64 { return float64(p.RSSPeakBytes) }
+
+func swing(r row) string {
+	return optional(result.MedianOf(r.trials, func(t *result.Trial) (float64, bool) { return *cmp.Or(t.RPSVariation, new(0.0)), t.RPSVariation != nil }),
+		func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) })
+}
 
 func reuse(r row) string {
 	if share := r.total.Connections.Reuse; share != nil {

@@ -1,4 +1,4 @@
-package terminal
+package digest
 
 import (
 	"slices"
@@ -6,47 +6,56 @@ import (
 	"rpclab/internal/result"
 )
 
-// standing is one target's rounds in a comparison.
+// standing is one variant's rounds under one load.
 type standing struct {
-	target string
-	all    []*result.Trial
+	result.Variant
+	name string
 	// trials are those that count: the whole ones or, if there are none, the interrupted.
 	trials []*result.Trial
 	total  *result.Trial // of those
 }
 
-// standings groups trials by target, in the scenario's order and then that of appearance.
-func standings(r *result.Result) []*standing {
-	var list []*standing
-	of := func(target string) *standing {
-		i := slices.IndexFunc(list, func(s *standing) bool { return s.target == target })
-		if i < 0 {
-			i, list = len(list), append(list, &standing{target: target})
-		}
-		return list[i]
+func stand(v result.Variant, all []*result.Trial) *standing {
+	s := &standing{Variant: v, name: v.String(), trials: slices.DeleteFunc(slices.Clone(all), func(t *result.Trial) bool { return t.Interrupted })}
+	if len(s.trials) == 0 {
+		s.trials = all
 	}
-	for _, target := range r.Targets {
-		of(target)
-	}
+	s.total = result.Merge(s.trials)
+	return s
+}
+
+// standings groups the trials by variant: those under its own load, and those at a rate that its saturation set.
+func standings(r *result.Result) (own, common []*standing) {
+	trials := map[string]map[result.Role][]*result.Trial{}
 	for i := range r.Trials {
-		s := of(r.Trials[i].Target)
-		s.all = append(s.all, &r.Trials[i])
-	}
-	for _, s := range list {
-		s.trials = slices.DeleteFunc(slices.Clone(s.all), func(t *result.Trial) bool { return t.Interrupted })
-		if len(s.trials) == 0 {
-			s.trials = s.all
+		t := &r.Trials[i]
+		name := r.VariantOf(t).String()
+		if trials[name] == nil {
+			trials[name] = map[result.Role][]*result.Trial{}
 		}
-		s.total = result.Merge(s.trials)
+		trials[name][t.Role] = append(trials[name][t.Role], t)
 	}
-	// A target keeps an empty row only when the comparison ended before its turn.
-	return slices.DeleteFunc(list, func(s *standing) bool { return len(s.all) == 0 && r.Complete })
+	for _, v := range r.Variants() {
+		by := trials[v.String()]
+		first, second := slices.Concat(by[result.RoleRun], by[result.RoleSaturation]), by[result.RoleLatency]
+		if len(first) == 0 {
+			first, second = second, nil
+		}
+		// A variant keeps an empty row only when the comparison ended before its turn.
+		if len(first) > 0 || !r.Complete {
+			own = append(own, stand(v, first))
+		}
+		if second != nil {
+			common = append(common, stand(v, second))
+		}
+	}
+	return own, common
 }
 
 // row is a target in a comparison's table, or one of its calls or services.
 type row struct {
 	*standing
-	name  string
+	part  string
 	inMix bool // it is one call of several, which need not have a name
 }
 
@@ -54,7 +63,7 @@ func (r row) of(t *result.Trial) *result.Figures {
 	if !r.inMix {
 		return &t.Figures
 	}
-	return new(t.Calls[r.name])
+	return new(t.Calls[r.part])
 }
 
 func (r row) figures() *result.Figures { return r.of(r.total) }
@@ -77,7 +86,7 @@ func (r row) rates(rate func(*result.Figures) float64) []float64 {
 func (r row) usage(figure func(*result.Trial, *result.Process) float64) []float64 {
 	var values []float64
 	for _, t := range r.trials {
-		if p := t.Process(r.name); p != nil && figure(t, p) > 0 {
+		if p := t.Process(r.part); p != nil && figure(t, p) > 0 {
 			values = append(values, figure(t, p))
 		}
 	}

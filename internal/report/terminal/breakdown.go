@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dustin/go-humanize"
-
+	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
@@ -21,13 +20,13 @@ func calls(t *result.Trial) []string {
 		return nil
 	}
 	of := func(name string) *result.Figures { return new(t.Calls[name]) }
-	return noted(tabulate(slices.Sorted(maps.Keys(t.Calls)),
-		[]column[string]{{lower: "call", cell: func(name string) string { return cmp.Or(name, absent) }}},
-		append([]column[string]{
-			{lower: "due", cell: func(name string) string { return units.Count(of(name).Requests.Due()) }},
-			{lower: "share", cell: func(name string) string { return units.Share(of(name).Requests.Due(), t.Requests.Due()) }},
-			{lower: "ok a second", cell: func(name string) string { return units.Figure(of(name).RPS) }},
-		}, outcomes(of)...)...))
+	return noted(digest.Tabulate(slices.Sorted(maps.Keys(t.Calls)),
+		[]digest.Column[string]{{Lower: "call", Cell: func(name string) string { return cmp.Or(name, absent) }}},
+		append([]digest.Column[string]{
+			{Lower: "due", Cell: func(name string) string { return units.Count(of(name).Requests.Due()) }},
+			{Lower: "share", Cell: func(name string) string { return units.Share(of(name).Requests.Due(), t.Requests.Due()) }},
+			{Lower: "ok a second", Cell: func(name string) string { return units.Figure(of(name).RPS) }},
+		}, digest.Outcomes(of)...)...))
 }
 
 // stages sets what each stage offered against what it achieved.
@@ -44,16 +43,16 @@ func stages(t *result.Trial) []string {
 			shown = append(shown, numbered{s, counts[s.Group]})
 		}
 	}
-	lines := noted(tabulate(shown,
-		[]column[numbered]{
-			{lower: "group", usual: groupName(""), cell: func(s numbered) string { return groupName(s.Group) }},
-			{lower: "stage", cell: func(s numbered) string { return cmp.Or(s.Name, strconv.Itoa(s.number)) }},
+	lines := noted(digest.Tabulate(shown,
+		[]digest.Column[numbered]{
+			{Lower: "group", Usual: digest.GroupName(""), Cell: func(s numbered) string { return digest.GroupName(s.Group) }},
+			{Lower: "stage", Cell: func(s numbered) string { return cmp.Or(s.Name, strconv.Itoa(s.number)) }},
 		},
-		append([]column[numbered]{
-			{lower: "for", cell: func(s numbered) string { return units.Seconds(s.DurationS) }},
-			{lower: "offered", cell: func(s numbered) string { return offered(s.Stage) }},
-			{lower: "achieved", cell: func(s numbered) string { return units.Figure(s.RPS) + "/s" }},
-		}, outcomes(func(s numbered) *result.Figures {
+		append([]digest.Column[numbered]{
+			{Lower: "for", Cell: func(s numbered) string { return units.Seconds(s.DurationS) }},
+			{Lower: "offered", Cell: func(s numbered) string { return offered(s.Stage) }},
+			{Lower: "achieved", Cell: func(s numbered) string { return units.Figure(s.RPS) + "/s" }},
+		}, digest.Outcomes(func(s numbered) *result.Figures {
 			f := s.Figures
 			if hasStreams(t, s.Group) {
 				f.Stream = t.Stream
@@ -67,9 +66,9 @@ func stages(t *result.Trial) []string {
 }
 
 func offered(s *result.Stage) string {
-	level := humanize.Commaf(s.From)
+	level := digest.Level(s.From)
 	if s.To != s.From {
-		level += " → " + humanize.Commaf(s.To)
+		level += " → " + digest.Level(s.To)
 	}
 	switch {
 	case s.Model != result.OpenLoop:
@@ -88,9 +87,9 @@ func hasStreams(t *result.Trial, group string) bool {
 	return slices.ContainsFunc(t.Groups[i].Calls, func(name string) bool { return t.Calls[name].Stream != nil })
 }
 
-func noted(t table) []string {
-	if t.has(marked) {
-		return append(t.lines(), fewSamplesNote)
+func noted(t digest.Table) []string {
+	if t.Has(digest.Marked) {
+		return append(table(t), digest.FewNote)
 	}
-	return t.lines()
+	return table(t)
 }

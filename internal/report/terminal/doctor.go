@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rpclab/internal/host"
+	"rpclab/internal/report/digest"
 )
 
 // Doctor writes a line for each finding, then each concern with its remedy, then the summary.
@@ -24,7 +25,7 @@ func Doctor(w io.Writer, checkup host.Checkup) error {
 		overview = append(overview, labelled(f.Name, lines...)...)
 		if f.State == host.Concern {
 			// A command is never wrapped, so that it can be pasted.
-			command := strings.Repeat(" ", labelWidth) + "$ " + Clean(f.Remedy)
+			command := strings.Repeat(" ", labelWidth) + "$ " + digest.Clean(f.Remedy)
 			concerns = append(concerns, append(sentence(f.Name, f.Reason), command))
 		}
 	}

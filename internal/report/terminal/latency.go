@@ -6,26 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
-
-const fewSamplesNote = fewMark + " Too few samples lie beyond this percentile to trust it."
-
-// percentile writes a quantile of h, marked if too few samples are behind it.
-func percentile(h *result.Histogram, q float64) string {
-	switch {
-	case h.IsZero():
-		return absent
-	case !h.Supports(q):
-		return units.Duration(h.Quantile(q)) + fewMark
-	}
-	return units.Duration(h.Quantile(q))
-}
-
-func percentileName(q float64) string { return fmt.Sprintf("p%.4g", 100*q) }
-
-func marked(cell string) bool { return strings.HasSuffix(cell, fewMark) }
 
 // times is a table with a row for each distribution.
 type times [][]string
@@ -37,7 +21,7 @@ func (rows *times) add(label string, h *result.Histogram) {
 	}
 	row := []string{label, units.Duration(h.Min()), units.Duration(h.Mean())}
 	for _, p := range result.Percentiles {
-		row = append(row, percentile(h, p.Quantile))
+		row = append(row, digest.Percentile(h, p.Quantile))
 	}
 	*rows = append(*rows, append(row, units.Duration(h.Max())))
 }
@@ -48,11 +32,11 @@ func (rows times) lines(notes ...string) []string {
 	}
 	header := []string{pad("", labelWidth-len(gap)), "min", "mean"}
 	for _, p := range result.Percentiles {
-		header = append(header, percentileName(p.Quantile))
+		header = append(header, digest.PercentileName(p.Quantile))
 	}
 	header = append(header, "max")
-	if slices.ContainsFunc(slices.Concat(rows...), marked) {
-		notes = append(notes, fewSamplesNote)
+	if slices.ContainsFunc(slices.Concat(rows...), digest.Marked) {
+		notes = append(notes, digest.FewNote)
 	}
 	lines := columns("l"+strings.Repeat("r", len(header)), append([][]string{header}, rows...))
 	for _, note := range notes {
@@ -67,7 +51,7 @@ func latency(t *result.Trial) []string {
 	var rows times
 	var notes []string
 	rows.add("Latency", &h.Latency)
-	if !h.Service.IsZero() && (usesModel(t, result.OpenLoop) || t.Generator.Waited > 0) {
+	if !h.Service.IsZero() && (digest.UsesModel(t, result.OpenLoop) || t.Generator.Waited > 0) {
 		rows.add("Service time", &h.Service)
 		notes = append(notes, "Latency runs from a call's due time, service time from its real send.", parting(h))
 	}
@@ -88,7 +72,7 @@ func parting(h *result.Histograms) string {
 		latency, service := h.Latency.Quantile(p.Quantile), h.Service.Quantile(p.Quantile)
 		if latency-service > max(service/2, time.Millisecond) {
 			return fmt.Sprintf("The two part at %s, %s against %s: calls waited to be sent, and the latency is what a user would have felt.",
-				percentileName(p.Quantile), units.Duration(latency), units.Duration(service))
+				digest.PercentileName(p.Quantile), units.Duration(latency), units.Duration(service))
 		}
 	}
 	return ""

@@ -8,13 +8,11 @@ package terminal
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 
+	"rpclab/internal/report/digest"
 	"rpclab/internal/units"
 )
 
@@ -24,24 +22,7 @@ const (
 	bodyWidth  = pageWidth - labelWidth
 	gap        = "  " // between columns
 	absent     = units.Absent
-	fewMark    = "*" // follows a percentile that has too few samples behind it
 )
-
-// Clean makes text from a server or a user safe to print. Whatever would not show as itself, such
-// as a line break, an escape, a change of direction or a stray byte, becomes a Go escape sequence.
-func Clean(text string) string {
-	var clean strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
-			clean.WriteRune(r)
-		} else {
-			clean.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return clean.String()
-}
 
 // Rows writes rows of cells as columns, aligned to the left. It cleans every cell.
 func Rows(w io.Writer, rows [][]string) error {
@@ -90,14 +71,14 @@ func passage(label, text string) []string {
 }
 
 // columns cleans and aligns cells. Column i keeps to the right if align[i] is 'r', and there
-// a closing fewMark hangs in the gap, so that the figures stay in line.
+// a closing digest.FewMark hangs in the gap, so that the figures stay in line.
 func columns(align string, rows [][]string) []string {
 	right := func(column int) bool { return column < len(align) && align[column] == 'r' }
 	measure := func(column int, cell string) int {
 		if right(column) {
-			cell = strings.TrimSuffix(cell, fewMark)
+			cell = strings.TrimSuffix(cell, digest.FewMark)
 		}
-		return uniseg.StringWidth(Clean(cell))
+		return uniseg.StringWidth(digest.Clean(cell))
 	}
 	var widths []int
 	for _, row := range rows {
@@ -116,7 +97,7 @@ func columns(align string, rows [][]string) []string {
 			if right(i) {
 				start += widths[i] - measure(i, cell)
 			}
-			lines[n] = pad(lines[n], start) + Clean(cell)
+			lines[n] = pad(lines[n], start) + digest.Clean(cell)
 			edge += widths[i] + len(gap)
 		}
 	}
@@ -142,7 +123,7 @@ func cut(text string, width int) (head, rest string) {
 // wrap cleans text and breaks it into lines, inside a word only if that is wider than a line.
 func wrap(text string, width int) []string {
 	var lines []string
-	for text = Clean(text); text != ""; {
+	for text = digest.Clean(text); text != ""; {
 		line, rest := cut(text, width)
 		if space := strings.LastIndexByte(line, ' '); space > 0 && rest != "" && rest[0] != ' ' {
 			line, rest = text[:space], text[space:]

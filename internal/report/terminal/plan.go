@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
@@ -16,8 +17,12 @@ type PlannedRun struct {
 	Question string
 	Seed     uint64
 	Rounds   int
+	Sweep    []result.Axis
+	Gates    []string
 	Targets  []PlannedTarget
-	Order    [][]string // target names by round
+	// Trials counts those of the rounds, of which AtCommonRate come last. A search's are not known beforehand.
+	Trials, AtCommonRate, Searches int
+	Order                          [][]string // target names by round
 	// Length sums the trials' warm-ups and windows. It is not known if one ends only by a count.
 	Length      time.Duration
 	LengthKnown bool
@@ -42,8 +47,11 @@ func Plan(w io.Writer, p PlannedRun) error {
 		paragraphs = append(paragraphs, t.lines())
 	}
 	return write(w, append(paragraphs, slices.Concat(
+		facts(digest.Sweep(p.Sweep)),
+		sentence("Gates", strings.Join(p.Gates, ", ")),
 		labelled("Order", p.order()...),
 		sentence("Seed", fmt.Sprint(p.Seed)),
+		sentence("Searches", p.searches()),
 		sentence("Trials", p.total()),
 	))...)
 }
@@ -71,7 +79,7 @@ func (t PlannedTarget) lines() []string {
 }
 
 func (p PlannedRun) order() []string {
-	if len(p.Targets) < 2 {
+	if len(p.Order) == 0 || len(p.Order[0]) < 2 {
 		return nil
 	}
 	var lines []string
@@ -84,10 +92,23 @@ func (p PlannedRun) order() []string {
 	return lines
 }
 
+func (p PlannedRun) searches() string {
+	if p.Searches == 0 {
+		return ""
+	}
+	return units.Count(int64(p.Searches)) + ", for a capacity; each picks a trial from those before it, so its length is not known"
+}
+
 func (p PlannedRun) total() string {
-	text := units.Count(int64(p.Rounds * len(p.Targets)))
+	if p.Trials == 0 {
+		return ""
+	}
+	text := units.Count(int64(p.Trials - p.AtCommonRate))
 	if p.Rounds > 1 {
 		text += " in " + units.Counted(p.Rounds, "round")
+	}
+	if p.AtCommonRate > 0 {
+		text += ", then " + units.Count(int64(p.AtCommonRate)) + " at a common rate"
 	}
 	if !p.LengthKnown {
 		return text + "; the length depends on how fast the calls are answered"

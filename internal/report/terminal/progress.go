@@ -11,6 +11,7 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
+	"rpclab/internal/report/digest"
 	"rpclab/internal/units"
 )
 
@@ -88,7 +89,7 @@ func (s Status) line(width int) string {
 	if s.P50 > 0 {
 		fields = append(fields, "p50 "+units.Duration(s.P50), "p99 "+units.Duration(s.P99))
 	}
-	line := Clean(s.Label)
+	line := digest.Clean(s.Label)
 	room := max(width-uniseg.StringWidth(gap+strings.Join(fields, gap)), minLabel)
 	if uniseg.StringWidth(line) > room {
 		line, _ = cut(line, room-1)

@@ -1,181 +1,105 @@
 package terminal
 
 import (
-	"fmt"
 	"io"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
-	"rpclab/internal/units"
 )
 
-// Comparison writes a table with a row per target, tables of the targets' calls, streams and
-// services if they have any, and what a reader must know to judge them.
-func Comparison(w io.Writer, r *result.Result) error {
-	list := standings(r)
-	if len(r.Trials) == 0 {
-		return write(w, question(r), conditions(r, nil))
+// Report writes a whole result. A lone trial is shown in full. What a reader most wants comes last,
+// where the terminal leaves it in view.
+func Report(w io.Writer, r *result.Result) error {
+	d := digest.Of(r)
+	paragraphs := [][]string{passage("Question", d.Question)}
+	trouble := facts(d.Trouble)
+	if t := lone(r); t != nil {
+		paragraphs, trouble = append(paragraphs, trial(t)...), warnings(t)
+	} else {
+		paragraphs = slices.Concat(paragraphs, [][]string{facts(d.Conditions)}, drawn(d.Figures))
 	}
-	tables := comparisonTables(list)
-	paragraphs := [][]string{question(r), conditions(r, list)}
-	for _, table := range tables {
-		paragraphs = append(paragraphs, table.lines())
-	}
-	return write(w, append(paragraphs, tableNotes(list, tables), comparisonErrors(list), comparisonWarnings(list))...)
+	return write(w, slices.Concat(paragraphs, drawn(d.Findings), [][]string{
+		trouble, facts(d.Caveats), passage("Conclusion", d.Conclusion),
+		checks(r, d.Checks, digest.Threshold), checks(r, d.Checks, digest.Gate),
+	})...)
 }
 
-func conditions(r *result.Result, list []*standing) []string {
-	lines := slices.Concat(
-		perTarget("Settings", list, func(s *standing) string { return settings(s.trials[0]) }),
-		perTarget("Load", list, perGroup(loadModel)),
-		perTarget("Connections", list, perGroup(pool)),
-		perTarget("Events", list, actions),
-		perTarget("Rounds", list, rounds),
-		perTarget("Cores", list, func(s *standing) string { return placement(r.Host, s.trials[0]) }),
-	)
-	var omitted []string
-	for _, name := range slices.Sorted(maps.Keys(r.Omitted)) {
-		omitted = append(omitted, wrap(name+": "+r.Omitted[name], bodyWidth)...)
+// lone returns the trial of a result that was to have only one, beside those that prepare or explain it.
+func lone(r *result.Result) *result.Trial {
+	variants := r.Variants()
+	var found []*result.Trial
+	for i := range r.Trials {
+		if slices.Contains(result.Compared, r.Trials[i].Role) {
+			found = append(found, &r.Trials[i])
+		}
 	}
-	if lines = append(lines, labelled("Left out", omitted...)...); !r.Complete {
-		lines = append(lines, sentence("Interrupted", "incomplete: not every planned trial ran to its end")...)
+	if len(variants) != 1 || len(found) != 1 || found[0].Role != result.RoleRun || !r.Complete && !found[0].Interrupted {
+		return nil
+	}
+	return found[0]
+}
+
+func facts(all []digest.Fact) (lines []string) {
+	for _, f := range all {
+		lines = append(lines, passage(f.Label, strings.Join(f.Lines, "\n"))...)
 	}
 	return lines
 }
 
-// perTarget describes the targets that have trials, naming together those that agree, and none if all do.
-func perTarget(label string, list []*standing, describe func(*standing) string) []string {
-	var texts, named []string
-	targets := map[string][]string{} // by text
-	for _, s := range list {
-		if len(s.trials) == 0 {
-			continue
+func drawn(sections []digest.Section) (paragraphs [][]string) {
+	for _, s := range sections {
+		first := len(paragraphs)
+		if s.Facts != nil || s.Tables == nil {
+			paragraphs = append(paragraphs, facts(s.Facts))
 		}
-		text := describe(s)
-		if targets[text] = append(targets[text], s.target); len(targets[text]) == 1 {
-			texts = append(texts, text)
+		for _, t := range s.Tables {
+			paragraphs = append(paragraphs, table(t))
 		}
-	}
-	if len(texts) == 1 {
-		return sentence(label, texts[0])
-	}
-	for _, text := range texts {
-		if text != "" {
-			named = append(named, wrap(strings.Join(targets[text], ", ")+": "+text, bodyWidth)...)
+		paragraphs[first] = append(wrap(s.Lead, pageWidth), paragraphs[first]...)
+		var notes []string
+		for _, note := range s.Notes {
+			notes = append(notes, wrap(note, pageWidth)...)
 		}
+		paragraphs = append(paragraphs, notes)
 	}
-	return labelled(label, named...)
+	return paragraphs
 }
 
-func perGroup(describe func(result.Load) string) func(*standing) string {
-	return func(s *standing) string {
-		groups := groupsOf(s.trials[0])
-		if len(groups) == 1 {
-			return describe(groups[0].Load)
-		}
-		var texts []string
-		for _, g := range groups {
-			texts = append(texts, groupName(g.Name)+": "+describe(g.Load))
-		}
-		return strings.Join(texts, "; ")
+func table(t digest.Table) []string {
+	if t.Headings == nil {
+		return nil
 	}
-}
-
-// actions leaves out the events' times, which differ a little from trial to trial.
-func actions(s *standing) string {
-	var texts []string
-	for _, e := range s.trials[0].Events {
-		texts = append(texts, e.Action)
+	var align string
+	var upper, lower []string
+	for _, h := range t.Headings {
+		upper, lower = append(upper, h.Upper), append(lower, h.Lower)
+		align += map[bool]string{true: "l", false: "r"}[h.Words]
 	}
-	return strings.Join(texts, ", then ")
-}
-
-func rounds(s *standing) string {
-	if s.trials[0].Interrupted {
-		return "part of one"
-	}
-	return units.Count(int64(len(s.trials)))
-}
-
-func placement(host result.Host, t *result.Trial) string {
-	var pinned []string
-	if len(t.Generator.CPUs) > 0 {
-		pinned = append(pinned, "generator on "+units.Cores(t.Generator.CPUs))
-	}
-	if t.Server != nil && len(t.Server.CPUs) > 0 {
-		pinned = append(pinned, "server on "+units.Cores(t.Server.CPUs))
-	}
-	if len(pinned) == 0 {
-		return units.Counted(host.Cores, "core") + ", nothing pinned"
-	}
-	return strings.Join(pinned, ", ")
-}
-
-func tableNotes(list []*standing, tables []table) []string {
-	var notes []string
-	if slices.ContainsFunc(list, func(s *standing) bool { return len(s.trials) > 1 }) {
-		notes = append(notes, "Figures are medians over rounds, but percentiles, shares and peaks cover all rounds together.")
-	}
-	if len(list) > 1 && slices.ContainsFunc(list, func(s *standing) bool {
-		return len(s.trials) > 0 && usesModel(s.trials[0], result.ClosedLoop) && !onlyStreams(s.total)
-	}) {
-		notes = append(notes, "In a closed loop each target's latency is taken at its own throughput. To compare latency, offer every target the same rate with --rate.")
-	}
-	if slices.ContainsFunc(list, func(s *standing) bool { return s.total.Stream != nil && !onlyStreams(s.total) }) {
-		notes = append(notes, "A target's p50 and p99 leave out its streams.")
-	}
-	if slices.ContainsFunc(tables, func(t table) bool { return t.has(lowerBound) }) {
-		notes = append(notes, atLeastMark+" At least this many: the generator was the limit in one round or more.")
-	}
-	if slices.ContainsFunc(tables, func(t table) bool { return t.has(marked) }) {
-		notes = append(notes, fewSamplesNote)
-	}
-	var lines []string
-	for _, note := range notes {
-		lines = append(lines, wrap(note, pageWidth)...)
+	lines := columns(align, append([][]string{upper, lower}, t.Rows...))
+	if strings.TrimSpace(lines[0]) == "" {
+		return lines[1:]
 	}
 	return lines
 }
 
-func comparisonErrors(list []*standing) []string {
-	var lines []string
-	for _, s := range list {
-		if len(s.total.Errors) > 0 {
-			lines = slices.Concat(lines, wrap(s.target+":", bodyWidth), errorTexts(s.total.Errors))
+func checks(r *result.Result, all []digest.Check, kind string) []string {
+	all = slices.DeleteFunc(slices.Clone(all), func(c digest.Check) bool { return c.Kind != kind })
+	several := len(r.Targets) > 1 || slices.ContainsFunc(all, func(c digest.Check) bool { return c.Subject != all[0].Subject })
+	rows := make([][]string, len(all))
+	for i, c := range all {
+		if rows[i] = []string{c.Status(), c.Limit, c.Measured}; several {
+			rows[i] = append(rows[i], c.Subject)
 		}
 	}
-	return labelled("Errors", lines...)
-}
-
-var numbers = regexp.MustCompile(`\d[\d.,]*( ?[nµm]?s\b)?`)
-
-// comparisonWarnings gives each warning once, with the targets that it concerns. Of a target's
-// warnings that differ only in their figures, the first stands for all.
-func comparisonWarnings(list []*standing) []string {
-	var distinct []result.Warning
-	concerns := map[result.Warning][]string{}
-	for _, s := range list {
-		seen := map[result.Warning]bool{}
-		for _, t := range s.all {
-			for _, w := range t.Warnings {
-				kind := result.Warning{Code: w.Code, Message: numbers.ReplaceAllString(w.Message, "")}
-				if seen[kind] {
-					continue
-				}
-				seen[kind] = true
-				if concerns[w] == nil {
-					distinct = append(distinct, w)
-				}
-				concerns[w] = append(concerns[w], s.target)
-			}
+	indent := pad("", len("FAIL"+gap))
+	var lines []string
+	for i, line := range columns("llr", rows) {
+		lines = append(lines, line)
+		for _, note := range wrap(all[i].Note, bodyWidth-len(indent)) {
+			lines = append(lines, indent+note)
 		}
 	}
-	var lines []string
-	for _, w := range distinct {
-		lines = append(lines, passage("Warning", fmt.Sprintf("%s (%s): %s", w.Code, strings.Join(concerns[w], ", "), w.Message))...)
-	}
-	return lines
+	return labelled(kind+"s", lines...)
 }

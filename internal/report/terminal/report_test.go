@@ -56,7 +56,7 @@ func spread(h *result.Histogram, n int64, median time.Duration) {
 // healthy returns a closed loop of 3 s in which every call succeeded.
 func healthy(target string, ok int64, median time.Duration) result.Trial {
 	t := result.Trial{
-		Target: target, URL: "grpc://localhost:50051/shop.Orders/Get", Protocol: "gRPC over TLS 1.3",
+		Target: target, Role: result.RoleRun, URL: "grpc://localhost:50051/shop.Orders/Get", Protocol: "gRPC over TLS 1.3",
 		Load:      result.Load{Model: result.ClosedLoop, Concurrency: 64, Connections: 4, DurationS: 3, WarmupS: 0.5},
 		DurationS: 3, ElapsedS: 3.002,
 		Figures: result.Figures{
@@ -71,6 +71,10 @@ func healthy(target string, ok int64, median time.Duration) result.Trial {
 	spread(&t.Histograms.Latency, ok, median)
 	spread(&t.Histograms.Service, ok, median)
 	return t
+}
+
+func alone(t result.Trial) *result.Result {
+	return &result.Result{Complete: true, Trials: []result.Trial{t}}
 }
 
 func saturated(busy string) result.Warning {
@@ -110,12 +114,12 @@ func TestTrial(t *testing.T) {
 			spread(&t.Histograms.Failure, 20_000, 150*time.Microsecond)
 		},
 		"nothing": func(t *result.Trial) {
-			*t = result.Trial{Target: t.Target, Protocol: t.Protocol, Load: t.Load, Interrupted: true, DurationS: 0.0001, Server: &result.Process{}}
+			*t = result.Trial{Target: t.Target, Role: t.Role, Protocol: t.Protocol, Load: t.Load, Interrupted: true, DurationS: 0.0001, Server: &result.Process{}}
 		},
 	} {
 		trial := healthy("grpc-protobuf", 183_612, time.Millisecond)
 		change(&trial)
-		golden(t, "trial-"+name, func(w io.Writer) error { return Trial(w, &trial) })
+		golden(t, "trial-"+name, func(w io.Writer) error { return Report(w, alone(trial)) })
 	}
 }
 
@@ -161,7 +165,7 @@ func TestComparison(t *testing.T) {
 			r.Trials = append(r.Trials, rest, healthy("grpc-protobuf", 2*round.ok, round.median))
 		}
 		change(r)
-		golden(t, "comparison-"+name, func(w io.Writer) error { return Comparison(w, r) })
+		golden(t, "comparison-"+name, func(w io.Writer) error { return Report(w, r) })
 
 		var file bytes.Buffer
 		var stored result.Result
@@ -171,6 +175,6 @@ func TestComparison(t *testing.T) {
 		if err := json.Unmarshal(file.Bytes(), &stored); err != nil {
 			t.Fatal(err)
 		}
-		golden(t, "comparison-"+name, func(w io.Writer) error { return Comparison(w, &stored) })
+		golden(t, "comparison-"+name, func(w io.Writer) error { return Report(w, &stored) })
 	}
 }

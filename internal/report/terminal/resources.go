@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
@@ -35,7 +36,7 @@ func network(t *result.Trial) []string {
 	lines := []string{opened}
 	if sent, received := float64(t.Bytes.Sent), float64(t.Bytes.Received); sent+received > 0 && t.Requests.Sent > 0 {
 		n, each := float64(t.Requests.Sent), "request"
-		if onlyStreams(t) {
+		if t.OnlyStreams() {
 			each = "stream"
 		}
 		lines = append(lines, fmt.Sprintf("%s sent, %s received (%s and %s per %s)",
@@ -87,7 +88,7 @@ func cpuUse(t *result.Trial, cpuS float64, pinned []int) []string {
 		return nil
 	}
 	text := units.Seconds(cpuS/float64(t.Requests.Sent)) + " of CPU per request"
-	if n := messages(t); n > 0 {
+	if n := digest.Messages(t); n > 0 {
 		text = units.Seconds(cpuS/float64(n)) + " of CPU per message sent or received"
 	}
 	if t.ElapsedS > 0 {

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -60,7 +59,7 @@ func TestScenarioTrials(t *testing.T) {
 	upload := echoing("upload", 60_000)
 	upload.Stream.Received, upload.Histograms.Gap, upload.Histograms.RoundTrip = 20, result.Histogram{}, result.Histogram{}
 	for name, trial := range map[string]result.Trial{"shop": shop("grpc", time.Millisecond), "echo": echoing("chat", 60_000), "upload": upload} {
-		golden(t, "trial-"+name, func(w io.Writer) error { return Trial(w, &trial) })
+		golden(t, "trial-"+name, func(w io.Writer) error { return Report(w, alone(trial)) })
 	}
 }
 
@@ -78,12 +77,12 @@ func TestScenarioComparisons(t *testing.T) {
 		"single":  {healthy("grpc", 3000, time.Millisecond), healthy("grpc", 6000, time.Millisecond)},
 	} {
 		r := &result.Result{Complete: true, Trials: trials, Scenario: map[string]any{"question": "Which is cheaper?\n"}}
-		golden(t, "comparison-"+name, func(w io.Writer) error { return Comparison(w, r) })
+		golden(t, "comparison-"+name, func(w io.Writer) error { return Report(w, r) })
 	}
 }
 
 func TestThresholds(t *testing.T) {
-	r := &result.Result{Targets: []string{"rest"}, Scenario: map[string]any{"question": "Is it fast enough?"}, Thresholds: []result.Threshold{
+	r := &result.Result{Complete: true, Targets: []string{"rest"}, Scenario: map[string]any{"question": "Is it fast enough?"}, Thresholds: []result.Threshold{
 		{Target: "rest", Threshold: "read.p99<20ms", Passed: true, Value: new(3.217), Unit: "ms", Note: "too few samples"},
 		{Target: "rest", Threshold: "max<1s", Unit: "ms", Note: strings.Repeat("falls among failures ", 5)},
 		{Target: "rest", Threshold: "rps>5000", Value: new(4321.0), Unit: "/s"},
@@ -92,12 +91,12 @@ func TestThresholds(t *testing.T) {
 		{Target: "rest", Threshold: "reuse>=100%", Value: new(99.97), Unit: "%"},
 		{Target: "rest", Threshold: "rss<100MB", Passed: true, Value: new(23.9e6), Unit: "bytes"},
 	}}
-	golden(t, "thresholds", func(w io.Writer) error { return errors.Join(Question(w, r), Thresholds(w, r)) })
+	golden(t, "thresholds", func(w io.Writer) error { return Report(w, r) })
 	r.Targets, r.Thresholds = []string{"rest", "grpc"}, r.Thresholds[2:4]
-	golden(t, "thresholds-targets", func(w io.Writer) error { return Thresholds(w, r) })
+	golden(t, "thresholds-targets", func(w io.Writer) error { return Report(w, r) })
 
 	var got strings.Builder
-	if err := errors.Join(Question(&got, &result.Result{}), Thresholds(&got, &result.Result{})); err != nil || got.Len() > 0 {
+	if err := Report(&got, &result.Result{Complete: true}); err != nil || got.Len() > 0 {
 		t.Errorf("with nothing to say: got %q (%v)", &got, err)
 	}
 }
@@ -107,7 +106,7 @@ func TestPlan(t *testing.T) {
 	const url = "http://127.0.0.1:10001/orders"
 	for name, plan := range map[string]PlannedRun{
 		"plan": {
-			Question: "Which is cheaper?", Seed: 42, Rounds: 20, Length: 200 * time.Second, LengthKnown: true,
+			Question: "Which is cheaper?", Seed: 42, Rounds: 20, Trials: 80, AtCommonRate: 40, Searches: 2, Gates: []string{"rps>-5%"}, Length: 200 * time.Second, LengthKnown: true,
 			Order: slices.Repeat([][]string{{"rest", "grpc"}, {"grpc", "rest"}}, 10),
 			Targets: []PlannedTarget{{
 				Name: "rest", Steps: [][2]string{{"service redis", "redis-server --port 10002"}, {"start", "./orders --http 10001"}},
@@ -115,7 +114,7 @@ func TestPlan(t *testing.T) {
 				Groups: groups, Thresholds: []string{"read.p99<20ms", "errors<0.1%"},
 			}, {Name: "grpc", Groups: groups[:1], Calls: [][3]string{{"", "100%", "grpc://127.0.0.1:10001/shop.Orders/Get"}}}},
 		},
-		"plan-single": {Seed: 7, Rounds: 1, Order: [][]string{{url}}, Targets: []PlannedTarget{{
+		"plan-single": {Trials: 1, Seed: 7, Rounds: 1, Order: [][]string{{url}}, Targets: []PlannedTarget{{
 			Name: url, Calls: [][3]string{{"", "100%", url}},
 			Groups: []result.Group{{Load: result.Load{Model: result.ClosedLoop, Concurrency: 50, Requests: 1000}}},
 		}}},

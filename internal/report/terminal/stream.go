@@ -1,23 +1,9 @@
 package terminal
 
 import (
-	"slices"
-
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
-
-func onlyStreams(t *result.Trial) bool {
-	return !slices.ContainsFunc(t.Parts(), func(p result.Part) bool { return p.Stream == nil })
-}
-
-// messages counts the messages both ways in a trial that has only streams, and is 0 in any other.
-func messages(t *result.Trial) int64 {
-	if t.Stream == nil || !onlyStreams(t) {
-		return 0
-	}
-	return t.Stream.Sent + t.Stream.Received
-}
 
 // messageRates has a line for each direction in which messages streamed, and at least one.
 func messageRates(t *result.Trial) []string {

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/rivo/uniseg"
+
 	"pgregory.net/rapid"
+	"rpclab/internal/report/digest"
 )
 
 func TestClean(t *testing.T) {
@@ -21,8 +23,8 @@ func TestClean(t *testing.T) {
 		"\u202eab\u2066\u2028": `\u202eab\u2066\u2028`,
 		"\xff\x9b":             `\xff\x9b`,
 	} {
-		if got := Clean(text); got != want {
-			t.Errorf("Clean(%q) = %q, want %q", text, got, want)
+		if got := digest.Clean(text); got != want {
+			t.Errorf("digest.Clean(%q) = %q, want %q", text, got, want)
 		}
 	}
 }
@@ -34,7 +36,7 @@ func TestWrapFitsAndLosesNothing(t *testing.T) {
 		width := rapid.IntRange(2, 20).Draw(t, "width")
 		lines := wrap(text, width)
 		if slices.ContainsFunc(lines, func(line string) bool { return uniseg.StringWidth(line) > width }) ||
-			unspaced(strings.Join(lines, "")) != unspaced(Clean(text)) {
+			unspaced(strings.Join(lines, "")) != unspaced(digest.Clean(text)) {
 			t.Fatalf("got %q", lines)
 		}
 	})

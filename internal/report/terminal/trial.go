@@ -1,11 +1,7 @@
 package terminal
 
 import (
-	"cmp"
-	"io"
-	"maps"
-	"slices"
-
+	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
@@ -13,30 +9,14 @@ import (
 // sections are the paragraphs of a trial's summary, in order. One with nothing to say has no lines.
 var sections = []func(*result.Trial) []string{
 	setup, headline, requests, latency, distribution, streams, calls, stages, events,
-	statuses, failures, resources, warnings,
+	statuses, failures, resources,
 }
 
-// Trial writes the summary of one trial.
-func Trial(w io.Writer, t *result.Trial) error {
-	paragraphs := make([][]string, len(sections))
-	for i, section := range sections {
-		paragraphs[i] = section(t)
+func trial(t *result.Trial) (paragraphs [][]string) {
+	for _, section := range sections {
+		paragraphs = append(paragraphs, section(t))
 	}
-	return write(w, paragraphs...)
-}
-
-// Question writes the scenario's question and an empty line, to go before a Trial. Without a
-// question it writes nothing.
-func Question(w io.Writer, r *result.Result) error {
-	if lines := question(r); len(lines) > 0 {
-		return write(w, append(lines, ""))
-	}
-	return nil
-}
-
-func question(r *result.Result) []string {
-	text, _ := r.Scenario["question"].(string)
-	return passage("Question", text)
+	return paragraphs
 }
 
 func headline(t *result.Trial) []string {
@@ -50,7 +30,7 @@ func headline(t *result.Trial) []string {
 		return append(lines, sentence("Outcome", "no call succeeded")...)
 	case t.Stream == nil && t.RPS == 0:
 		return append(lines, sentence("Outcome", "no call succeeded before the load ended")...)
-	case !onlyStreams(t):
+	case !t.OnlyStreams():
 		rates = append(rates, units.Figure(t.RPS)+" successful requests a second")
 	}
 	if t.Stream != nil {
@@ -59,6 +39,9 @@ func headline(t *result.Trial) []string {
 	rates[len(rates)-1] += ", over " + units.Seconds(t.DurationS)
 	for i := 0; i < len(rates) && t.Warned(result.GeneratorSaturated); i++ {
 		rates[i] = "at least " + rates[i]
+	}
+	if t.RPSVariation != nil {
+		rates = append(rates, "with a standard deviation of "+units.Percent(*t.RPSVariation)+" within the trial")
 	}
 	return append(lines, labelled("Throughput", rates...)...)
 }
@@ -72,17 +55,10 @@ func requests(t *result.Trial) []string {
 	if r.Resent > 0 {
 		lines = append(lines, "Sent again, because the server had not processed them: "+units.Count(r.Resent)+".")
 	}
-	if onlyStreams(t) {
+	if t.OnlyStreams() {
 		return labelled("Streams", lines...)
 	}
 	return labelled("Requests", lines...)
-}
-
-// commonestFirst returns the keys of counts.
-func commonestFirst(counts map[string]int64) []string {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
-	})
 }
 
 func statuses(t *result.Trial) []string {
@@ -91,7 +67,7 @@ func statuses(t *result.Trial) []string {
 		total += n
 	}
 	var rows [][]string
-	for _, name := range commonestFirst(t.Statuses) {
+	for _, name := range digest.CommonestFirst(t.Statuses) {
 		rows = append(rows, []string{name, units.Count(t.Statuses[name]), units.Share(t.Statuses[name], total)})
 	}
 	return labelled("Statuses", columns("lrr", rows)...)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
@@ -30,7 +31,7 @@ func events(t *result.Trial) []string {
 func failures(t *result.Trial) []string {
 	lines := labelled("Errors", errorTexts(t.Errors)...)
 	for _, s := range t.Samples[:min(len(t.Samples), maxSamples)] {
-		text := Clean(strings.TrimSpace(s.Call+" "+s.Status) + ": " + strings.TrimSpace(s.Reply))
+		text := digest.Clean(strings.TrimSpace(s.Call+" "+s.Status) + ": " + strings.TrimSpace(s.Reply))
 		if head, rest := cut(text, sampleWidth); rest != "" {
 			text = head + "…"
 		}
@@ -41,7 +42,7 @@ func failures(t *result.Trial) []string {
 
 func errorTexts(counts map[string]int64) []string {
 	var lines []string
-	texts := commonestFirst(counts)
+	texts := digest.CommonestFirst(counts)
 	for _, text := range texts {
 		lead := fmt.Sprintf("%*s × ", len(units.Count(counts[texts[0]])), units.Count(counts[text]))
 		indent := len([]rune(lead))

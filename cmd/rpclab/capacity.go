@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"rpclab/internal/scenario"
+)
+
+func (a *app) capacityCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "capacity TARGET...",
+		Short: "Find the highest rate that meets the thresholds",
+		Long: "Find the highest offered rate at which each target meets the thresholds. With none given, one is derived\n" +
+			"from unloaded latency. The search sets the load, and --duration is the length of one of its trials (2s).",
+		Example: `  rpclab capacity grpc://localhost:50051/shop.Orders/Get -d '{"id": 7}' --threshold 'p99<20ms'
+  rpclab capacity grpc-protobuf http-json
+  rpclab capacity orders.yaml -z 10s -o capacity.json --resume`,
+		Args: func(_ *cobra.Command, targets []string) error {
+			if len(targets) == 0 {
+				return errors.New("give a target: a URL, a stack or a scenario file")
+			}
+			return nil
+		},
+	}
+	flags := addKeyFlags(command, func(key *scenario.Key) bool {
+		return key.Name == "vary" || key.Topic != scenario.TopicVerdict &&
+			!slices.Contains([]string{"concurrency", "rate", "stages", "think", "requests", "rounds", "hold", "cancel-after"}, key.Name)
+	})
+	command.RunE = func(command *cobra.Command, targets []string) error {
+		defaults := []scenario.Entry{scenario.Flag("warmup", "1s")}
+		return a.measure(command.Context(), scenario.Input{Mode: scenario.Capacity, Targets: targets, Defaults: defaults, Flags: flags.entries()})
+	}
+	return command
+}

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"rpclab/internal/report/digest"
+	"rpclab/internal/report/junit"
+	"rpclab/internal/report/markdown"
+	"rpclab/internal/report/terminal"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+// formats are by extension.
+var formats = map[string]func(io.Writer, *result.Result) error{
+	".json": func(w io.Writer, r *result.Result) error { return r.Encode(w) },
+	".md":   markdown.Write,
+	".xml":  junit.Write,
+}
+
+// extension takes a device, such as /dev/stdout, for JSON.
+func extension(path string) string {
+	if strings.HasPrefix(path, "/dev/") && formats[strings.ToLower(filepath.Ext(path))] == nil {
+		return ".json"
+	}
+	return strings.ToLower(filepath.Ext(path))
+}
+
+func checkOutputs(paths []string) error {
+	for _, path := range paths {
+		if err := result.CheckWritable(path); err != nil {
+			return &scenario.Error{Err: err}
+		}
+		if formats[extension(path)] == nil {
+			return scenario.Errorf("cannot write %s: its extension picks the format, and must be one of %s", path, strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
+		}
+	}
+	return nil
+}
+
+func save(r *result.Result, paths []string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, result.WriteFile(path, func(w io.Writer) error { return formats[extension(path)](w, r) }))
+	}
+	return err
+}
+
+// resumable returns the outputs that hold a whole result, and can be written again and again.
+func resumable(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return extension(path) != ".json" || !result.Replaceable(path) })
+}
+
+// slowSave is how long a save may take before it is made less often, so that a long study spends its time on trials.
+const slowSave = 250 * time.Millisecond
+
+// keeper returns what saves the result so far, so that a crash loses no finished trial.
+func (a *app) keeper(paths []string) func(*result.Result) {
+	var next time.Time
+	var warned bool
+	paths = resumable(paths)
+	return func(r *result.Result) {
+		began := time.Now()
+		if began.Before(next) {
+			return
+		}
+		if err := save(r, paths); err != nil && !warned {
+			warned = true
+			a.warn(err.Error() + "; going on, to try again")
+		}
+		if took := time.Since(began); took > slowSave {
+			next = time.Now().Add(10 * took)
+		}
+	}
+}
+
+// publish saves a result and prints it.
+func (a *app) publish(r *result.Result, paths []string) error {
+	// Saving comes first, as printing to a pipe that has closed ends the program.
+	saveError := save(r, paths)
+	out := a.stdout
+	if slices.Contains(paths, "/dev/stdout") {
+		out = a.stderr
+	}
+	printError := terminal.Report(out, r)
+	if !sameFile(out, a.stderr) {
+		a.repeatWarnings(r)
+	}
+	return cmp.Or(saveError, printError)
+}
+
+func (a *app) warn(text string) { fmt.Fprintln(a.stderr, digest.Clean("warning: "+text)) }
+
+// repeatWarnings gives the first line of each warning, for a user who sent the report elsewhere.
+func (a *app) repeatWarnings(r *result.Result) {
+	given := map[string]bool{}
+	for i := range r.Trials {
+		for _, warning := range digest.Warnings(&r.Trials[i]) {
+			if label := r.Trials[i].Target + ": " + string(warning.Code); !given[label] {
+				given[label] = true
+				line, _, _ := strings.Cut(warning.Message, "\n")
+				a.warn(label + ": " + line)
+			}
+		}
+	}
+	for _, warning := range r.Warnings {
+		a.warn(string(warning.Code) + ": " + warning.Message)
+	}
+	for _, g := range r.Gates {
+		if g.Passed && g.Outcome == result.GateInconclusive {
+			a.warn(fmt.Sprintf("the gate %s is inconclusive for %s, and passes; --inconclusive fail would fail it", g.Gate, result.Variant{Target: g.Candidate, Point: g.Settings}))
+		}
+	}
+}

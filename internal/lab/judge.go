@@ -1,0 +1,46 @@
+package lab
+
+import (
+	"slices"
+
+	"rpclab/internal/analysis/capacity"
+	"rpclab/internal/analysis/curve"
+	"rpclab/internal/analysis/overload"
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+// judge adds all that follows from the trials.
+func (l *Lab) judge(r *result.Result) {
+	if l.Scenario.Mode == scenario.Capacity {
+		r.Conclusion = capacity.Summary(r.Capacity)
+		return
+	}
+	for _, target := range l.Scenario.Targets {
+		r.Thresholds = append(r.Thresholds, l.thresholds(r, target)...)
+	}
+	verdict.Compare(r, l.Scenario.Rules)
+	r.Curves, r.Overloads = curve.Of(r), overload.Of(r)
+}
+
+// thresholds are judged under the load that the user gave. Past the capacity that they define, they are meant to be missed.
+func (l *Lab) thresholds(r *result.Result, target *scenario.Target) (verdicts []result.Threshold) {
+	var trials []*result.Trial
+	for i := range r.Trials {
+		if t := &r.Trials[i]; target.Variant().Has(t) && t.Role == l.role(target) {
+			trials = append(trials, t)
+		}
+	}
+	if trials == nil || slices.ContainsFunc(trials, func(t *result.Trial) bool { return t.Load.Multiple > 1 }) {
+		return nil
+	}
+	for _, text := range target.Thresholds {
+		limit, _ := threshold.Parse(text) // the scenario has refused any other
+		verdict := limit.Judge(trials)
+		verdict.Target, verdict.Settings = target.Name, target.Point
+		verdicts = append(verdicts, verdict)
+	}
+	return verdicts
+}

@@ -1,0 +1,79 @@
+// Package digest says what a result shows, as sentences and tables that belong to no format.
+//
+// Every report draws one, so all formats agree. Its texts are as users and servers wrote them: a
+// format must pass each through Clean, and then escape it.
+package digest
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"rpclab/internal/result"
+)
+
+// Digest is a whole result.
+type Digest struct {
+	Question, Conclusion string
+	Conditions           []Fact
+	// Figures are what was measured, and Findings what follows from it.
+	Figures, Findings []Section
+	// Trouble is the trials' errors and warnings, and Caveats are the warnings about the whole.
+	Trouble, Caveats []Fact
+	Checks           []Check
+}
+
+// Fact is a few lines under a label. Each is running text, in which a line break matters.
+type Fact struct {
+	Label string
+	Lines []string
+}
+
+// Section is some of: a leading sentence, facts, tables and notes, in that order.
+type Section struct {
+	Title  string // for a format with headings
+	Lead   string
+	Facts  []Fact
+	Tables []Table
+	Notes  []string
+}
+
+// Of digests a result.
+func Of(r *result.Result) *Digest {
+	d := &Digest{Conclusion: r.Conclusion, Checks: slices.Concat(thresholds(r), gates(r))}
+	d.Question, _ = r.Scenario["question"].(string)
+	own, common := standings(r)
+	d.Conditions, d.Figures = conditions(r, own), figures(own, common)
+	d.Findings = slices.Concat(verdicts(r), capacities(r), curves(r), overloads(r), cancellations(own))
+	d.Trouble = slices.Concat(errorsOf(slices.Concat(own, common)), warningsOf(r))
+	for _, w := range r.Warnings {
+		d.Caveats = append(d.Caveats, Fact{"Warning", []string{string(w.Code) + ": " + w.Message}})
+	}
+	return d
+}
+
+// fact is nothing if no line has text.
+func fact(label string, lines ...string) []Fact {
+	if lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" }); len(lines) == 0 {
+		return nil
+	}
+	return []Fact{{label, lines}}
+}
+
+// Clean makes text from a server or a user safe to show. Whatever would not show as itself, such
+// as a line break, an escape, a change of direction or a stray byte, becomes a Go escape sequence.
+func Clean(text string) string {
+	var clean strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+			clean.WriteRune(r)
+		} else {
+			clean.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return clean.String()
+}

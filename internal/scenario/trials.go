@@ -1,0 +1,141 @@
+package scenario
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"rpclab/internal/result"
+)
+
+// Mode is what a command does with a scenario.
+type Mode int
+
+// The modes.
+const (
+	Run      Mode = iota // the load as it is given
+	Compare              // that, and after closed loops latency at one common rate
+	Capacity             // a search, in place of the load that is given
+)
+
+// Trial is one step of the plan.
+type Trial struct {
+	Target int // its place in Targets
+	Round  int // from 1
+	// Seed is the same for all trials of a round, so they send the same data at the same times.
+	Seed uint64
+	// Peers is nil for the target's own load. Otherwise the trial is an open loop at a rate below
+	// what the slowest of these targets reached.
+	Peers []int
+}
+
+// Trials lists the trials in order, other than those of a search. Each round has every target once,
+// in an order drawn from the seed. The rounds at a common rate come last, as the others set it.
+func (s *Scenario) Trials() (trials []Trial) {
+	if s.Mode == Capacity {
+		return nil
+	}
+	random := rand.New(rand.NewPCG(s.Seed, 0))
+	seed, peers := s.Seed, s.peers()
+	for _, common := range []bool{false, true} {
+		for round := 1; round <= s.Rounds; round++ {
+			for _, target := range random.Perm(len(s.Targets)) {
+				if !common {
+					trials = append(trials, Trial{target, round, seed, nil})
+				} else if peers[target] != nil {
+					trials = append(trials, Trial{target, round, seed, peers[target]})
+				}
+			}
+			seed = random.Uint64()
+		}
+	}
+	return trials
+}
+
+// peers returns, for each target, those that share a common rate with it, if any do.
+func (s *Scenario) peers() map[int][]int {
+	peers := map[int][]int{}
+	sweepsLoad := slices.ContainsFunc(s.Sweep, func(a result.Axis) bool { return a.Key == "concurrency" })
+	if s.Mode != Compare || s.LatencyAt == 0 || sweepsLoad {
+		return peers
+	}
+	sets := map[int][]int{} // by baseline
+	for _, pair := range s.pairs() {
+		if s.Targets[pair[0]].saturates() && s.Targets[pair[1]].saturates() {
+			sets[pair[0]] = append(sets[pair[0]], pair[1])
+		}
+	}
+	for baseline, candidates := range sets {
+		set := append(candidates, baseline) //nolint:gocritic // each list is used once
+		for _, target := range set {
+			peers[target] = set
+		}
+	}
+	return peers
+}
+
+// pairs is result.Pairs, by place in Targets.
+func (s *Scenario) pairs() (pairs [][2]int) {
+	places := map[string]int{}
+	for i, t := range s.Targets {
+		places[t.Variant().String()] = i
+	}
+	for _, pair := range result.Pairs(s.Names(), s.Sweep) {
+		baseline, hasBaseline := places[pair[0].String()]
+		if candidate, ok := places[pair[1].String()]; ok && hasBaseline {
+			pairs = append(pairs, [2]int{baseline, candidate})
+		}
+	}
+	return pairs
+}
+
+// Names lists the targets once each, whatever the sweep.
+func (s *Scenario) Names() (names []string) {
+	for _, t := range s.Targets {
+		if !slices.Contains(names, t.Name) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// Variant names the target at its point.
+func (t *Target) Variant() result.Variant { return result.Variant{Target: t.Name, Point: t.Point} }
+
+// saturates reports whether the load is one plain closed loop, which finds the most that the server can do.
+func (t *Target) saturates() bool {
+	g := &t.Groups[0]
+	return len(t.Groups) == 1 && !g.Open && g.StageNames == nil && g.Think == 0 && t.Events == nil &&
+		!slices.ContainsFunc(g.Calls, func(c Call) bool { return c.Hold > 0 || c.MessageRate > 0 || c.CancelAfter > 0 })
+}
+
+// Searched reports whether the target's capacity is to be found.
+func (s *Scenario) Searched(t *Target) bool { return s.Mode == Capacity || t.Groups[0].Relative }
+
+// Offer returns the part of a group's stored load that says how calls fall due.
+func (g *Group) Offer() result.Load {
+	load := result.Load{Model: result.ClosedLoop, Stages: len(g.StageNames), ThinkS: g.Think.Seconds()}
+	if g.Open {
+		load.Model, load.Rate, load.Arrival, load.MaxInFlight = result.OpenLoop, g.Shape.Peak(), g.Arrival, g.MaxInFlight
+	} else {
+		load.Concurrency = int(g.Shape.Peak())
+	}
+	if g.Relative {
+		load.Rate, load.Multiple = 0, load.Rate
+	}
+	if first := g.Calls[0].MessageRate; !slices.ContainsFunc(g.Calls, func(c Call) bool { return c.MessageRate != first }) {
+		load.MessageRate = first
+	}
+	for _, call := range g.Calls {
+		load.CancelAfterS = max(load.CancelAfterS, call.CancelAfter.Seconds())
+	}
+	return load
+}
+
+// CallsPerArrival is above 1 where calls follow others. A rate counts arrivals, and throughput all calls.
+func (g *Group) CallsPerArrival() float64 {
+	var arrivals, calls float64
+	for _, c := range g.Calls {
+		arrivals, calls = arrivals+c.Weight, calls+c.Weight*float64(1+len(c.Then))
+	}
+	return calls / arrivals
+}
