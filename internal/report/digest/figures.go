@@ -41,7 +41,7 @@ func tableNotes(list []*standing, hasCommonRate bool) (notes []string) {
 		notes = append(notes, "Swing is the standard deviation of throughput within a trial.")
 	}
 	if !hasCommonRate && some(func(s *standing) bool {
-		return s.Target != list[0].Target && UsesModel(s.trials[0], result.ClosedLoop) && !s.total.OnlyStreams()
+		return s.Target != list[0].Target && !s.total.OnlyStreams() && slices.ContainsFunc(s.trials[0].Loads(), func(l result.Load) bool { return !l.Paced() })
 	}) {
 		notes = append(notes, "In a closed loop each target's latency is taken at its own throughput. To compare latency, offer every target the same rate with --rate.")
 	}

@@ -24,7 +24,9 @@ func Write(w io.Writer, r *result.Result) error {
 	p.facts(d.Caveats)
 	for _, s := range slices.Concat(d.Findings, d.Figures, []digest.Section{{Title: "Conditions", Facts: slices.Concat(d.Conditions, d.Trouble)}}) {
 		p.block("### ", s.Title)
-		p.block("", s.Lead)
+		if s.Lead != s.Title+":" {
+			p.block("", s.Lead)
+		}
 		p.facts(s.Facts)
 		for _, t := range s.Tables {
 			p.table(t)
