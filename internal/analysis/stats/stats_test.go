@@ -136,3 +136,24 @@ func TestRoundsNeededAreEnoughFourTimesInFive(t *testing.T) {
 		t.Errorf("%d rounds found the difference %d times in 300", n, found)
 	}
 }
+
+// Percentiles come from a histogram's buckets, so trials often share a value.
+func TestUnpairedIntervalsCoverDespiteTies(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	draw := func(n int) (values []float64) {
+		for range n {
+			values = append(values, 100+float64(random.IntN(4)/3))
+		}
+		return values
+	}
+	for _, n := range [][2]int{{3, 12}, {12, 3}, {8, 8}} {
+		for range 20 {
+			baseline, candidate := draw(n[0]), draw(n[1])
+			low, high, _ := Unpaired(baseline, candidate).Interval(0.05)
+			mirrorLow, mirrorHigh, _ := Unpaired(candidate, baseline).Interval(0.05)
+			if low > 1 || high < 1 || !near(low, 1/mirrorHigh) || !near(high, 1/mirrorLow) {
+				t.Errorf("got [%v, %v], and the other way round [%v, %v], from %v and %v", low, high, mirrorLow, mirrorHigh, baseline, candidate)
+			}
+		}
+	}
+}

@@ -27,9 +27,6 @@ func deviation(values []float64) float64 {
 	return math.Sqrt(squares / float64(max(len(values)-1, 1)))
 }
 
-// Variation returns the standard deviation as a share of the mean, which must not be 0.
-func Variation(values []float64) float64 { return deviation(values) / mean(values) }
-
 func normalQuantile(p float64) float64 { return math.Sqrt2 * math.Erfinv(2*p-1) }
 
 // RoundsNeeded estimates the rounds at which, four times in five, an interval at alpha would stay

@@ -44,13 +44,9 @@ func (u unpaired) Estimate() float64 {
 
 func (u unpaired) Interval(alpha float64) (low, high float64, ok bool) {
 	const precision = 1e-6
-	baseline := benchmath.NewSample(u.baseline, &benchmath.DefaultThresholds)
+	baseline := untied(u.baseline, 0)
 	rulesOut := func(shift float64) bool {
-		shifted := slices.Clone(u.candidate)
-		for i := range shifted {
-			shifted[i] -= shift
-		}
-		return benchmath.AssumeNothing.Compare(baseline, benchmath.NewSample(shifted, &benchmath.DefaultThresholds)).P <= alpha
+		return benchmath.AssumeNothing.Compare(baseline, untied(u.candidate, -shift)).P <= alpha
 	}
 	least, most := u.extremes()
 	if least, most = least-precision, most+precision; !rulesOut(least) || !rulesOut(most) {
@@ -68,6 +64,16 @@ func (u unpaired) Interval(alpha float64) (low, high float64, ok bool) {
 		return math.Exp(outside)
 	}
 	return edge(least), edge(most), true
+}
+
+// untied shifts rising values, and parts equal ones by a hair. With ties, benchmath's p-value depends
+// on which side comes first and can be too small. Without them the interval errs on the wide side.
+func untied(values []float64, shift float64) *benchmath.Sample {
+	shifted := make([]float64, len(values))
+	for i, v := range values {
+		shifted[i] = v + shift + 1e-12*float64(i)
+	}
+	return benchmath.NewSample(shifted, &benchmath.DefaultThresholds)
 }
 
 func (u unpaired) Spread() float64 { return math.Hypot(deviation(u.baseline), deviation(u.candidate)) }

@@ -68,11 +68,14 @@ type Subject struct {
 	Calls    []string // "" stands for a call with no name
 	Services []string
 	Watched  bool // its server's CPU and memory
+	Cancels  bool // its calls are given up on purpose
 }
 
 // Check refuses a figure that the subject could never have.
 func (f Figure) Check(s Subject) error {
 	switch scope := f.metric.scope; {
+	case s.Cancels && (f.IsLatency() || f.IsRate()):
+		return errors.New("with cancel-after, calls end when rpclab says, so their rate and latency are not the server's")
 	case f.name == "" && (scope == perProcess || f.metric.needsServer) && !s.Watched:
 		return errors.New("the server is not watched; give its process id with --pid, or let rpclab start it")
 	case f.name == "", scope == perCall && slices.Contains(s.Calls, f.name), scope == perProcess && slices.Contains(s.Services, f.name):

@@ -46,10 +46,11 @@ func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules
 		}
 	}
 	// Stopping when a gate looks good would void its error rate.
-	if r.Complete || !paired {
+	if r.Complete {
 		r.Gates = decide(tests, rules.FailInconclusive)
 	}
-	r.Margin, r.Conclusion = rules.Margin, conclude(r, pairs, paired)
+	r.Margin = rules.Margin
+	r.Conclusion = conclude(r, pairs, paired)
 }
 
 func (e *evidence) comparison(margin float64) result.Comparison {
@@ -64,7 +65,7 @@ func (e *evidence) comparison(margin float64) result.Comparison {
 	} else {
 		e.note("%s", e.tooFew(alpha))
 	}
-	if c.Verdict == result.Inconclusive && !e.mayBeLower && !e.mayBeHigher {
+	if c.Verdict == result.Inconclusive && e.reason == "" {
 		// The nearer of the two ways out: to leave 1 behind, or to fit within the margin.
 		size := math.Abs(math.Log(c.Ratio))
 		needed := stats.RoundsNeeded(e, max(size, math.Log1p(margin)-size, 1e-9), alpha)

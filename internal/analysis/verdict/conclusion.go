@@ -34,7 +34,7 @@ func conclude(r *result.Result, pairs [][2]result.Variant, paired bool) string {
 	case !slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Low != nil }):
 		return "There is no verdict: with so few trials no 95% interval exists, so any difference below may be noise."
 	case len(pairs) == 1:
-		return duel(r, pairs[0])
+		return duel(r, pairs[0], paired)
 	case shared:
 		return ranking(r, pairs, h, paired)
 	}
@@ -62,7 +62,7 @@ func deciding(r *result.Result, pairs [][2]result.Variant, paired bool) (chosen 
 		}
 		doubted := slices.ContainsFunc(pairs, func(pair [2]result.Variant) bool {
 			e := weighFirst(r, pair, f, paired)
-			return e != nil && f.IsRate() && (e.mayBeLower || e.mayBeHigher)
+			return e != nil && e.reason == generatorLimit
 		})
 		if chosen, found, limited = h, true, doubted; !doubted {
 			break
@@ -75,12 +75,22 @@ func weighFirst(r *result.Result, pair [2]result.Variant, f threshold.Figure, pa
 	return Gate{Figure: f}.test(pair, contests(r, pair, paired)).evidence
 }
 
-func duel(r *result.Result, pair [2]result.Variant) string {
+// excuse gives the reason, if there is one, for which more rounds would not settle the figure.
+func (e *evidence) excuse() string {
+	if e == nil || e.reason == "" {
+		return ""
+	}
+	return " (" + e.reason + ")"
+}
+
+func duel(r *result.Result, pair [2]result.Variant, paired bool) string {
 	by := map[result.Verdict][]string{}
 	for _, h := range headlines {
 		for _, c := range first(r, h.metric) {
 			if c.Verdict == result.Better || c.Verdict == result.Worse {
 				h.name += " (" + units.Ratio(c.Ratio) + ")"
+			} else if f, _ := threshold.ParseFigure(h.metric); c.Verdict == result.Inconclusive {
+				h.name += weighFirst(r, pair, f, paired).excuse()
 			}
 			by[c.Verdict] = append(by[c.Verdict], h.name)
 		}
@@ -98,7 +108,10 @@ func duel(r *result.Result, pair [2]result.Variant) string {
 	if open != "" {
 		open = "; these rounds do not settle " + open
 	}
-	return fmt.Sprintf("Against %s, %s is %s%s.", pair[0], pair[1], strings.Join(clauses, ", and "), open)
+	if last := len(clauses) - 1; last > 0 {
+		clauses[last] = "and " + clauses[last]
+	}
+	return fmt.Sprintf("Against %s, %s is %s%s.", pair[0], pair[1], strings.Join(clauses, ", "), open)
 }
 
 // ranking names the leader only as far as a test against the runner-up bears it out.
@@ -124,6 +137,9 @@ func ranking(r *result.Result, pairs [][2]result.Variant, h headline, paired boo
 	if len(places) > 2 {
 		rest = fmt.Sprintf("; %s comes last, at %s the leader's", last.Variant, units.Ratio(last.ratio/leader.ratio))
 	}
+	if absent := len(pairs) + 1 - len(places); absent > 0 {
+		rest += fmt.Sprintf("; %d more could not be compared in it", absent)
+	}
 	e := weighFirst(r, [2]result.Variant{second.Variant, leader.Variant}, f, paired)
 	switch {
 	case e != nil && e.verdict(r.Margin) == result.Better:
@@ -131,7 +147,7 @@ func ranking(r *result.Result, pairs [][2]result.Variant, h headline, paired boo
 	case e != nil && e.verdict(r.Margin) == result.Equivalent:
 		return fmt.Sprintf("%s and %s tie for the %s %s%s.", leader.Variant, second.Variant, best, h.name, rest)
 	}
-	return fmt.Sprintf("%s and %s had the %s %s, and these rounds cannot tell them apart%s.", leader.Variant, second.Variant, best, h.name, rest)
+	return fmt.Sprintf("%s and %s had the %s %s, and these rounds cannot tell them apart%s%s.", leader.Variant, second.Variant, best, h.name, e.excuse(), rest)
 }
 
 // tally counts the verdicts, where each pair has a baseline of its own.

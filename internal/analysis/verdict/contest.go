@@ -57,6 +57,7 @@ func (s *side) keepRoundsOf(other side) {
 	}
 	s.trials = slices.DeleteFunc(s.trials, func(t *result.Trial) bool { return !rounds[t.Round] })
 	slices.SortStableFunc(s.trials, func(a, b *result.Trial) int { return a.Round - b.Round })
+	s.trials = slices.CompactFunc(s.trials, func(a, b *result.Trial) bool { return a.Round == b.Round })
 }
 
 func (c *contest) firsts() (baseline, candidate *result.Trial) {
@@ -66,8 +67,12 @@ func (c *contest) firsts() (baseline, candidate *result.Trial) {
 // sameLoad reports whether the two were offered the same, without which their latencies say nothing of them.
 func (c *contest) sameLoad() bool {
 	a, b := c.firsts()
-	return SameLoad(a.Loads(), b.Loads())
+	return SameLoad(a.Loads(), b.Loads()) && slices.EqualFunc(a.Stages, b.Stages, func(a, b result.Stage) bool {
+		return alike(a.From, b.From) && alike(a.To, b.To) && alike(a.DurationS, b.DurationS)
+	})
 }
+
+func alike(a, b float64) bool { return math.Abs(a-b) <= 0.01*max(a, b) }
 
 // SameLoad reports whether two targets' groups are offered the same.
 func SameLoad(a, b []result.Load) bool {
@@ -80,8 +85,8 @@ func SameLoad(a, b []result.Load) bool {
 		return float64(l.Concurrency)
 	}
 	return slices.EqualFunc(a, b, func(a, b result.Load) bool {
-		return a.Paced() == b.Paced() && math.Abs(level(a)-level(b)) <= 0.01*level(a) &&
-			a.ThinkS == b.ThinkS && a.Stages == b.Stages && (a.Arrival == "poisson") == (b.Arrival == "poisson")
+		return a.Paced() == b.Paced() && alike(level(a), level(b)) && (a.Model != b.Model || a.Model != result.OpenLoop || a.MessageRate == b.MessageRate) &&
+			(a.Multiple == 0 || a.Rate > 0) && a.ThinkS == b.ThinkS && a.Stages == b.Stages && (a.Arrival == "poisson") == (b.Arrival == "poisson")
 	})
 }
 
@@ -91,6 +96,9 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 	add := func(owner string, metrics ...string) {
 		for _, metric := range metrics {
 			f, _ := threshold.ParseFigure(owner + "." + metric) // the names below are all valid
+			if (f.IsLatency() || f.IsRate()) && a.Load.CancelAfterS+b.Load.CancelAfterS > 0 {
+				continue // rpclab ended those calls, not the server
+			}
 			if f.IsLatency() && withLatency && c.sameLoad() || f.IsRate() && !c.paced || !f.IsLatency() && !f.IsRate() {
 				figures = append(figures, f)
 			}

@@ -19,6 +19,9 @@ type Stored struct {
 // Diff compares each variant of a later result with its namesake in an earlier one. If each has
 // just one target, their names do not matter. It returns a result that holds the trials of both.
 func Diff(before, after Stored, rules Rules) (*result.Result, error) {
+	if before.Name == after.Name { // or their trials would be taken for one target's
+		before.Name, after.Name = before.Name+" (before)", after.Name+" (after)"
+	}
 	r := &result.Result{
 		Format: result.Format, Tool: after.Tool, Host: after.Host, Scenario: after.Scenario,
 		Complete: before.Complete && after.Complete, Sweep: before.Sweep,
@@ -41,7 +44,9 @@ func Diff(before, after Stored, rules Rules) (*result.Result, error) {
 		warn(result.Unmatched, "These are in only one of the results, and are left out: %s.", strings.Join(unmatched, ", "))
 	}
 	for _, s := range []Stored{before, after} {
-		if !s.Complete {
+		if !s.Complete && rules.Gates != nil {
+			return nil, fmt.Errorf("%s is incomplete, and a gate needs all the rounds that were planned; finish it with --resume", s.Name)
+		} else if !s.Complete {
 			warn(result.Incomplete, "%s is incomplete, and only its whole trials count. Finish it with --resume.", s.Name)
 		}
 	}

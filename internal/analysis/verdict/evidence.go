@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/threshold"
@@ -21,20 +22,36 @@ type evidence struct {
 	threshold.Figure
 	stats.Ratio
 	values [2][]float64 // the baseline's, and the candidate's
-	// The true ratio may lie any distance below or above the interval, for a reason among the notes.
+	// For each side, the trials in which a value stood in for failed calls, and those that had none.
+	stoodIn, lacked [2]int
+	// The true ratio may lie any distance below or above the interval, for that reason.
 	mayBeLower, mayBeHigher bool
+	reason                  string
 	notes                   []string
 }
+
+// The reasons for doubt.
+const (
+	generatorLimit = "the generator was the limit"
+	failedCalls    = "calls failed"
+	leftOut        = "some rounds lack it"
+)
 
 // weigh returns nil if a side never has the figure.
 func (c *contest) weigh(f threshold.Figure) *evidence {
 	e := &evidence{contest: c, Figure: f}
 	for i, s := range []*side{&c.baseline, &c.candidate} {
 		for _, t := range s.trials {
-			e.values[i] = append(e.values[i], e.read(s, t))
+			value, standsIn := e.read(s, t)
+			if !(value > 0 && value <= math.MaxFloat64) {
+				value = 0
+				e.lacked[i]++
+			} else if standsIn {
+				e.stoodIn[i]++
+			}
+			e.values[i] = append(e.values[i], value)
 		}
 	}
-	measured := len(e.values[0]) + len(e.values[1])
 	if c.paired {
 		for i := range e.values[0] {
 			if e.values[0][i] == 0 || e.values[1][i] == 0 {
@@ -47,7 +64,7 @@ func (c *contest) weigh(f threshold.Figure) *evidence {
 			return nil
 		}
 	}
-	if len(e.values[0])+len(e.values[1]) < measured {
+	if e.lacked != [2]int{} {
 		e.note("the rounds in which it was 0 or not measured are left out")
 	}
 	if e.Ratio = stats.Unpaired(e.values[0], e.values[1]); c.paired {
@@ -63,31 +80,41 @@ func (e *evidence) note(format string, args ...any) {
 	}
 }
 
-// read returns the figure in one trial, or 0 if it has none.
-func (e *evidence) read(s *side, t *result.Trial) float64 {
+// read returns the figure in one trial, or 0 if it has none. Where failed calls leave it without one,
+// a value stands in: leaving those rounds out would hide the worst of all.
+func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool) {
 	a, b := e.firsts()
+	ofCalls := e.IsLatency() && !strings.Contains(e.Metric(), "_") // and not of a stream's messages
 	switch {
-	case e.Owner() != "" || a.OnlyStreams() && b.OnlyStreams():
+	case e.Owner() != "" || t.Stream == nil || a.OnlyStreams() && b.OnlyStreams():
 	case t.OnlyStreams():
 		t = messagesAsCalls(t)
 		e.note("each message of %s and its reply count as a call", e.named(s))
-	case t.Stream != nil && e.IsLatency() && !strings.Contains(e.Metric(), "_"): // a stream's length is no latency
+	case ofCalls: // a stream's length is no latency
 		t = &result.Trial{Figures: *t.Unary(), Load: t.Load}
 	}
+	own := t.Figures
+	if e.Owner() != "" {
+		own = t.Calls[e.Owner()]
+	}
 	value, ok := e.Of(t)
-	switch {
+	switch timeout := 1000 * t.Load.TimeoutS; {
 	case ok && e.Figure.String() == "rss" && a.Stack != "" && b.Stack != "":
 		e.note("memory is the growth above idle, as the stacks share a binary")
-		return max(value-float64(t.Server.RSSIdleBytes), 0)
-	case ok && e.IsRate() && value == 0 && t.Requests.Due() > 0:
-		// Leaving out the rounds in which nothing succeeded would hide the worst of all.
+		return value - float64(t.Server.RSSIdleBytes), false
+	case ok && e.IsRate() && value == 0:
 		e.note("a round in which no call of %s succeeded counts as one success", e.named(s))
-		return 1 / t.DurationS
-	case !ok && e.IsLatency() && t.Requests.Loss() > 0 && !strings.Contains(e.Metric(), "_"):
+		return 1 / t.DurationS, true
+	case ok || !ofCalls || own.Requests.Loss() == 0:
+		return value, false
+	case e.Metric() == "mean":
+		e.note("each failed call of %s counts as the timeout", e.named(s))
+		timed := float64(own.Histograms.Latency.Count()) / float64(own.Requests.Due())
+		return timed*float64(own.Histograms.Latency.Mean())/float64(time.Millisecond) + (1-timed)*timeout, own.Requests.Loss() > unevenLoss
+	default:
 		e.note("where it falls among the failed calls of %s, it counts as the timeout", e.named(s))
-		return 1000 * t.Load.TimeoutS
+		return timeout, true
 	}
-	return value
 }
 
 // messagesAsCalls returns an echoing stream's trial as if each message were a call.
@@ -103,14 +130,25 @@ func messagesAsCalls(t *result.Trial) *result.Trial {
 // doubt finds what, other than noise, may have bent the figure.
 func (e *evidence) doubt() {
 	sides := [2]*side{&e.baseline, &e.candidate}
+	// One side's figure being too low bends the ratio as the other's being too high does.
 	understated := [2]*bool{&e.mayBeLower, &e.mayBeHigher}
 	for i, s := range sides {
+		failsMore, mostlyStoodIn := s.loss() > sides[1-i].loss()+unevenLoss, 2*e.stoodIn[i] >= len(s.trials)
+		saturated := s.most(func(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) })
 		switch {
-		case e.IsRate() && !e.paced && s.most(func(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) }):
-			*understated[i] = true
-			e.note("the generator was the limit for %s", e.named(s))
-		case !e.IsRate() && !e.IsLatency() && s.loss() > sides[1-i].loss()+unevenLoss:
-			*understated[i] = true
+		case e.IsRate() && mostlyStoodIn:
+			*understated[1-i], e.reason = true, failedCalls
+		case e.IsRate() && !e.paced && saturated && !failsMore: // quick failures keep a generator busy, and are no excuse
+			*understated[i], e.reason = true, generatorLimit
+			e.note("%s for %s", generatorLimit, e.named(s))
+		case e.IsLatency() && mostlyStoodIn:
+			*understated[i], e.reason = true, failedCalls
+		case e.IsLatency() && e.lacked[i] > 0: // as when its streams failed or fell behind
+			*understated[i], e.reason = true, leftOut
+		case e.IsLatency() && e.paced && saturated: // a slow server fills --max-in-flight too, so this is no excuse either
+			e.note("calls to %s waited in the generator", e.named(s))
+		case !e.IsRate() && !e.IsLatency() && failsMore:
+			*understated[i], e.reason = true, failedCalls
 			e.note("%s failed %s of its calls, and so did less work", e.named(s), units.Percent(s.loss()))
 		}
 	}

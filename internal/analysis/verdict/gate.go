@@ -64,7 +64,7 @@ func (g *Gate) parse() (err error) {
 }
 
 // LeastRounds returns the fewest rounds at which one of that many tests could fail.
-func LeastRounds(tests int) int { return stats.LeastRounds(alpha / float64(tests)) }
+func LeastRounds(tests int) int { return stats.LeastRounds(alpha / float64(max(tests, 1))) }
 
 // test is a gate on one candidate.
 type test struct {
@@ -137,10 +137,10 @@ func (t *test) stored(alpha float64, failInconclusive bool) result.Gate {
 	g.Role, g.Ratio = e.baseline.trials[0].Role, new(e.Estimate())
 	if low, high, ok := e.Interval(alpha); ok {
 		g.Low, g.High, g.Confidence = &low, &high, 1-alpha
-	} else {
+		g.Passed = g.Outcome == result.GatePassed || g.Outcome == result.GateInconclusive && !failInconclusive
+	} else { // it could not have failed, so it does not pass
 		e.note("%s", e.tooFew(alpha))
 	}
-	g.Passed = g.Outcome == result.GatePassed || g.Outcome == result.GateInconclusive && !failInconclusive
 	g.Note = strings.Join(e.notes, "; ")
 	return g
 }
