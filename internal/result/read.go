@@ -1,6 +1,7 @@
 package result
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -37,7 +40,7 @@ func ReadText(path string) ([]byte, error) {
 	if err == nil && len(text) > maxFileSize {
 		err = tooLarge
 	}
-	return text, err
+	return bytes.TrimSuffix(text, []byte("\uFFFD")), err // half a character, where UTF-16 was cut short
 }
 
 // ReadFile reads a stored result.
@@ -55,29 +58,44 @@ func ReadFile(path string) (*Result, error) {
 
 // Decode reads a result, and refuses one that is cut short, damaged or of a later format.
 func Decode(text []byte) (*Result, error) {
-	var head struct{ Format *json.Number }
-	err := json.Unmarshal(text, &head)
-	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
-	switch {
-	case len(text) == 0:
-		return nil, errors.New("it is empty")
-	case isSyntax && syntax.Offset >= int64(len(text)) && text[0] == '{':
-		return nil, fmt.Errorf("it is truncated: its JSON breaks off after %d bytes; copy it again, or measure again", len(text))
-	case isSyntax && text[0] == '{':
-		return nil, fmt.Errorf("it is damaged at byte %d: %w", syntax.Offset, err)
-	case err != nil || head.Format == nil:
-		return nil, ErrNotAResult
-	case head.Format.String() != fmt.Sprint(Format):
-		return nil, fmt.Errorf("it is of format %.20s, and this rpclab reads format %d; use a newer rpclab", *head.Format, Format)
+	if err := checkHead(text); err != nil {
+		return nil, err
 	}
 	r := &Result{}
-	if err = json.Unmarshal(text, r); err == nil {
+	err := json.Unmarshal(text, r)
+	if err == nil {
 		err = r.check()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
 	return r, nil
+}
+
+// checkHead refuses a text that is not whole JSON of this format.
+func checkHead(text []byte) error {
+	var head struct{ Format int }
+	syntax, isSyntax := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &head))
+	switch trimmed := bytes.TrimSpace(text); {
+	case len(trimmed) == 0:
+		return errors.New("it is empty")
+	case trimmed[0] != '{':
+		return ErrNotAResult
+	case isSyntax:
+		// A decoder tells an early end from a wrong byte, and stops after the first of several values.
+		err := json.NewDecoder(bytes.NewReader(text)).Decode(&head)
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return fmt.Errorf("it is truncated: its JSON breaks off after %d bytes; copy it again, or measure again", len(text))
+		} else if errors.As(err, new(*json.SyntaxError)) || head.Format > 0 {
+			return fmt.Errorf("it is damaged at byte %d: %w", syntax.Offset, syntax)
+		}
+	}
+	if head.Format > Format {
+		return fmt.Errorf("it is of format %d, and this rpclab reads format %d; use a newer rpclab", head.Format, Format)
+	} else if head.Format != Format {
+		return ErrNotAResult
+	}
+	return nil
 }
 
 // check refuses what no measurement could have produced, and what would keep a report from being drawn.
@@ -115,22 +133,39 @@ func ScenarioDifferences(a, b map[string]any, ignore ...string) []string {
 		_ = json.Unmarshal(text, &out)
 		return out
 	}
-	return differences("", plain(a), plain(b), slices.Concat(incidental, ignore))
+	return differences(nil, plain(a), plain(b), slices.Concat(incidental, ignore))
 }
 
-func differences(prefix string, a, b map[string]any, ignore []string) (keys []string) {
+func differences(path []string, a, b map[string]any, ignore []string) (keys []string) {
 	all := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 	slices.Sort(all)
+	// Anywhere else such a word may be a name that the user chose, as for a call named version.
+	ignoring := len(path) == 0 || len(path) == 2 && path[0] == "targets"
 	for _, key := range slices.Compact(all) {
 		innerA, nestsA := a[key].(map[string]any)
 		innerB, nestsB := b[key].(map[string]any)
-		switch {
-		case slices.Contains(ignore, key) && prefix != "targets.":
+		switch inner := append(slices.Clip(path), key); {
+		case ignoring && slices.Contains(ignore, key):
 		case nestsA && nestsB:
-			keys = append(keys, differences(prefix+key+".", innerA, innerB, ignore)...)
-		case fmt.Sprint(a[key]) != fmt.Sprint(b[key]): // a number is text where a flag gave it
-			keys = append(keys, prefix+key)
+			keys = append(keys, differences(inner, innerA, innerB, ignore)...)
+		case spelling(a[key]) != spelling(b[key]):
+			keys = append(keys, strings.Join(inner, "."))
 		}
 	}
 	return keys
+}
+
+// spelling is the same for a value from a flag and from a file: a number may be text, and one item a list.
+func spelling(value any) string {
+	switch value := value.(type) {
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	case []any:
+		items := make([]string, len(value))
+		for i, item := range value {
+			items[i] = spelling(item)
+		}
+		return strings.Join(items, "\x00")
+	}
+	return fmt.Sprint(value)
 }

@@ -1,0 +1,94 @@
+package result
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func storedText(t *testing.T) string {
+	t.Helper()
+	trial := Trial{Target: "café", DurationS: 1.5, Figures: Figures{Requests: Requests{Sent: 3, OK: 3}, Histograms: Histograms{Latency: *histogramOf(1, 20, 300)}}}
+	return encoded(t, &Result{Format: Format, Complete: true, Trials: []Trial{trial}})
+}
+
+func TestATruncatedResultIsCalledSo(t *testing.T) {
+	text := "\n" + strings.TrimSpace(storedText(t))
+	for n := 2; n < len(text); n++ {
+		if _, err := Decode([]byte(text[:n])); err == nil || !strings.Contains(err.Error(), "truncated") {
+			t.Fatalf("at %d bytes: %v", n, err)
+		}
+	}
+	_, err := Decode([]byte(text))
+	must(t, err)
+}
+
+func TestDecodeNamesWhatIsWrong(t *testing.T) {
+	text := storedText(t)
+	with := func(from, to string) string { return strings.Replace(text, from, to, 1) }
+	for _, c := range []struct{ text, words string }{
+		{"", "empty"}, {" \n", "empty"},
+		{with(`"complete": true`, `"complete": tru`), "damaged at byte"},
+		{text + "x", "damaged at byte"},
+		{text + text, "damaged at byte"},
+		{with(`"complete": true`, `"complete": 7`), "damaged"},
+		{with(`"ok": 3`, `"ok": 2`), "counts of trial 1"},
+		{with(`"duration_s": 1.5`, `"duration_s": -1`), "below 0"},
+		{`{"format": 1}`, "no list of trials"},
+		{`{"format": 1, "trials": [], "sweep": [{"key": "a"}]}`, "sweep is empty"},
+		{`{"format": 1, "trials": [], "sweep": [` + strings.Repeat(`{"values": ["a", "b"]},`, 99) + `{}]}`, "10,000 variants"},
+		{`{"format": 2, "trials": "of another shape"}`, "format 2, and this rpclab reads format 1"},
+	} {
+		if _, err := Decode([]byte(c.text)); err == nil || !strings.Contains(err.Error(), c.words) {
+			t.Errorf("%.60q: got %v, want %s", c.text, err, c.words)
+		}
+	}
+	for _, other := range []string{"rate: 5", "[1]", "null", "{}", `{"format": "csv"}`, `{"format": 0}`, "{\"a\": 1}\n{\"a\": 2}\n", "\x1f\x8b"} {
+		if _, err := Decode([]byte(other)); !errors.Is(err, ErrNotAResult) {
+			t.Errorf("%q: got %v", other, err)
+		}
+	}
+}
+
+// PowerShell's > writes UTF-16, and some editors add a mark to UTF-8.
+func TestReadFileHeedsAByteOrderMark(t *testing.T) {
+	path, text := filepath.Join(t.TempDir(), "r.json"), storedText(t)
+	for _, e := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
+		bytes, _ := e.NewEncoder().Bytes([]byte(text))
+		must(t, os.WriteFile(path, bytes, 0o600))
+		r, err := ReadFile(path)
+		if must(t, err); encoded(t, r) != text {
+			t.Errorf("%v: got %+v", e, r)
+		}
+	}
+	must(t, os.Truncate(path, 101))
+	if _, err := ReadFile(path); err == nil || !strings.HasPrefix(err.Error(), path+": it is truncated") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestScenarioDifferences(t *testing.T) {
+	type keys = map[string]any
+	target := func(name string, own keys) keys { return keys{"targets": keys{name: own}} }
+	for _, c := range []struct {
+		a, b keys
+		want []string
+	}{
+		{keys{"rate": 2e6, "seed": 1, "output": "a", "threshold": "p99<1s"}, keys{"rate": "2000000", "seed": 2, "threshold": []string{"p99<1s"}}, nil},
+		{keys{"rate": 5, "gzip": true}, keys{"rate": 6, "think": "1s"}, []string{"gzip", "rate", "think"}},
+		{keys{"header": []string{"a b"}}, keys{"header": []string{"a", "b"}}, []string{"header"}},
+		{target("a", keys{"pid": 1, "rate": 1}), target("a", keys{"pid": 2, "rate": 2}), []string{"targets.a.rate"}},
+		{target("version", keys{"rate": 1}), target("version", keys{}), []string{"targets.version.rate"}},
+		{keys{"calls": keys{"version": keys{"path": "/a"}}}, keys{"calls": keys{"version": keys{"path": "/b"}}}, []string{"calls.version.path"}},
+	} {
+		if got := ScenarioDifferences(c.a, c.b, "seed"); !slices.Equal(got, c.want) {
+			t.Errorf("%v and %v: got %v, want %v", c.a, c.b, got, c.want)
+		}
+	}
+}
