@@ -167,3 +167,10 @@ func TestLevelHoldsUntilItSaysAndChangesSeldom(t *testing.T) {
 		}
 	})
 }
+
+func TestTimesScalesTheLevelsOfACopy(t *testing.T) {
+	shape := Shape{{time.Second, 0, 0.5}, {2 * time.Second, 2, 2}}
+	if got := shape.Times(100); !slices.Equal(got, Shape{{time.Second, 0, 50}, {2 * time.Second, 200, 200}}) || shape.Peak() != 2 {
+		t.Errorf("got %v from %v", got, shape)
+	}
+}

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"io"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"rpclab/internal/protocol"
+)
+
+func TestACallIsGivenUpOnPurpose(t *testing.T) {
+	t.Parallel()
+	bothTransports(t, func(t *testing.T, c client) {
+		var told atomic.Int64
+		c.flows, c.begin = make([]protocol.Flow, 2), func(call *protocol.Call) error {
+			told.Store(int64(call.Remaining))
+			return nil
+		}
+		s, load := serve(t, silent), counted(2, 2)
+		load.Kinds = []Kind{{Weight: 1, Timeout: time.Hour, CancelAfter: 300 * ms, Then: []int{1}}, {}}
+		r := offer(t, open(t, Config{Client: c, Connections: 2}, s.address), load)
+		r.want(t, 2, 0, 0) // and none follows them
+		if r.Statuses[protocol.StatusCancelled] != 2 || r.Histograms.Latency.Min() < 300*ms {
+			t.Errorf("%v after %v", r.Statuses, r.Histograms.Latency.Min())
+		}
+		if deadline := time.Duration(told.Load()); deadline < time.Hour-300*ms || deadline > time.Hour {
+			t.Errorf("the server was told a deadline of %v", deadline)
+		}
+		eventually(t, "the server sees both cancelled", func() bool { return s.calls.Load() == 2 && s.inFlight.Load() == 0 })
+	})
+}
+
+func TestAReplyBeforeTheCancellationCountsAsAnyOther(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request, n int64) {
+		if n == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	load := counted(2, 1)
+	load.Kinds = []Kind{{Weight: 1, Timeout: time.Hour, CancelAfter: patience, Then: []int{1}}, {}}
+	r := offer(t, open(t, Config{Client: client{flows: make([]protocol.Flow, 2)}}, s.address), load)
+	if r.want(t, 2, 1, 0); r.Statuses["200"] != 2 || r.Statuses["503"] != 1 {
+		t.Errorf("got %v", r.Statuses)
+	}
+}
+
+func TestUnansweredMessagesAreBounded(t *testing.T) {
+	t.Parallel()
+	r := offer(t, streaming(t, chat, silent), counted(1, 1).driven(StreamPlan{Messages: 100, MaxUnanswered: 4}, 300*ms))
+	r.want(t, 0, 1, 0)
+	r.wantMessages(t, 4, 0)
+
+	// Each reply lets one more go, and the wait for it counts as blocked.
+	late := func(w http.ResponseWriter, r *http.Request, n int64) {
+		_, _ = io.CopyN(io.Discard, r.Body, int64(4*len(message)))
+		time.Sleep(200 * ms)
+		_, _ = flushing{w}.Write(make([]byte, 4*len(message)))
+		echo(w, r, n)
+	}
+	r = offer(t, streaming(t, chat, late), counted(1, 1).driven(StreamPlan{Messages: 100, MaxUnanswered: 4}, 0))
+	r.want(t, 1, 0, 0)
+	if r.wantMessages(t, 100, 100); r.roundTrips() != 100 || r.Stream.Blocked == 0 {
+		t.Errorf("%d round trips, and blocked for %v", r.roundTrips(), r.Stream.Blocked)
+	}
+}
