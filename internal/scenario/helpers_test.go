@@ -26,8 +26,10 @@ func inFolder(t *testing.T, files ...string) string {
 }
 
 // read takes targets, and flags in the form --KEY=VALUE.
-func read(args ...string) (*Scenario, error) {
-	in := Input{Executable: "rpclab", Stdin: strings.NewReader("piped")}
+func read(args ...string) (*Scenario, error) { return readFor(Run, args...) }
+
+func readFor(mode Mode, args ...string) (*Scenario, error) {
+	in := Input{Mode: mode, Executable: "rpclab", Stdin: strings.NewReader("piped")}
 	for _, arg := range args {
 		if flag, ok := strings.CutPrefix(arg, "--"); ok {
 			key, value, _ := strings.Cut(flag, "=")

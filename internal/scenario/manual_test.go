@@ -52,7 +52,8 @@ func TestGeneratedTablesOfKeys(t *testing.T) {
 		}
 		var flag, list string
 		if !key.FileOnly {
-			flag = "`" + strings.TrimPrefix("-"+key.Short+", ", "-, ") + strings.TrimSpace("--"+FlagName(key.Name)+" "+key.Arg) + "`"
+			arg := strings.ReplaceAll(key.Arg, "|", `\|`) // even in code, it would end the cell
+			flag = "`" + strings.TrimPrefix("-"+key.Short+", ", "-, ") + strings.TrimSpace("--"+FlagName(key.Name)+" "+arg) + "`"
 		}
 		if key.Repeats && !key.merges {
 			list = " (list)"
