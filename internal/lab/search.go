@@ -19,7 +19,7 @@ import (
 const (
 	// A capacity that only sets the scale of a load is found roughly, and so sooner.
 	roughTrial     = time.Second
-	roughPrecision = 0.1
+	roughPrecision = 0.05
 	// warmupConcurrency is enough to open every path, and too little to swamp a small server.
 	warmupConcurrency = 4
 
