@@ -37,6 +37,7 @@ type Result struct {
 	Capacity  []Capacity `json:"capacity,omitempty"`
 	Curves    []Curve    `json:"curves,omitempty"`
 	Overloads []Overload `json:"overloads,omitempty"`
+	Growths   []Growth   `json:"growths,omitempty"`
 	// Thresholds are judged over all of a target's trials together.
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 
@@ -127,9 +128,16 @@ type Trial struct {
 	Connections Connections        `json:"connections"`
 	Addresses   map[string]Address `json:"addresses"`
 	Bytes       Bytes              `json:"bytes"`
+	Network     *Network           `json:"network,omitempty"`
+	Timing      *Timing            `json:"server_timing,omitempty"`
 	Server      *Process           `json:"server,omitempty"`
 	Services    map[string]Process `json:"services,omitempty"`
-	Generator   Generator          `json:"generator"`
+	// Insights are by service, and under "server" for the server itself.
+	Insights  map[string]*Insight `json:"insights,omitempty"`
+	Generator Generator           `json:"generator"`
+	// Profiled names the probes that ran in this trial and slow a server.
+	Profiled    []string     `json:"profiled,omitempty"`
+	Explanation *Explanation `json:"explanation,omitempty"`
 	// Steal is the share of the cores' time, from 0 to 1, that the hypervisor took.
 	Steal    *float64  `json:"steal,omitempty"`
 	Warnings []Warning `json:"warnings"`
@@ -250,15 +258,6 @@ type Bytes struct {
 	Received int64 `json:"received"`
 }
 
-// Process is what a server and its children used.
-type Process struct {
-	CPUUserS     float64 `json:"cpu_user_s"`
-	CPUSystemS   float64 `json:"cpu_system_s"`
-	RSSIdleBytes uint64  `json:"rss_idle_bytes,omitempty"` // before any connection
-	RSSPeakBytes uint64  `json:"rss_peak_bytes,omitempty"`
-	CPUs         []int   `json:"cpus,omitempty"` // where rpclab pinned it
-}
-
 // Generator is rpclab's audit of itself.
 type Generator struct {
 	CPUS    float64 `json:"cpu_s"`
@@ -271,6 +270,8 @@ type Generator struct {
 	// Waited counts calls that found no free stream or connection, and WaitS sums their waits.
 	Waited int64   `json:"waited"`
 	WaitS  float64 `json:"wait_s"`
+	// Stalls are the longest times for which a worker was kept from its sockets and its schedule.
+	Stalls []Span `json:"stalls,omitempty"`
 }
 
 // ServerCPUPerRequest returns seconds of server CPU per call sent, if the server was watched.

@@ -21,6 +21,7 @@ const (
 	ServerExited       Code = "server-exited"
 	EventFailed        Code = "event-failed"
 	FeedExhausted      Code = "feed-exhausted"
+	MemoryGrows        Code = "memory-grows"
 
 	// These concern a whole result.
 	Unpaired        Code = "unpaired"

@@ -1,0 +1,113 @@
+package result
+
+import (
+	"math"
+	"slices"
+	"sort"
+)
+
+// maxReadings bounds a track. Past it neighbours merge.
+const maxReadings = 256
+
+// Tracks are figures over time, by name.
+type Tracks map[string]*Track
+
+// The names of tracks. Those of the series that a user names are as the server gives them.
+const (
+	TrackCPU        = "cpu_s"            // counter
+	TrackRSS        = "rss_bytes"        // gauge
+	TrackThrottled  = "throttled_s"      // counter
+	TrackRunQueue   = "run_queue_wait_s" // counter
+	TrackGCCycles   = "gc_cycles"        // counter
+	TrackGCPause    = "gc_pause_s"       // counter
+	TrackAllocated  = "allocated_bytes"  // counter
+	TrackHeap       = "heap_bytes"       // gauge: objects, live or not yet swept
+	TrackHeapLive   = "heap_live_bytes"  // gauge: what the last collection marked
+	TrackHeapGoal   = "heap_goal_bytes"  // gauge: where the next collection ends
+	TrackGoroutines = "goroutines"       // gauge
+	TrackRetransmit = "retransmits"      // counter
+	TrackConnects   = "connects"         // counter
+)
+
+// Track is one figure over a trial, in bounded space.
+type Track struct {
+	// Counter is true if the values count up from the first. Otherwise each is the highest since the one before.
+	Counter bool `json:"counter,omitempty"`
+	// AtS counts from the trial's start, so the first may be a little below 0.
+	AtS    []float64 `json:"at_s"`
+	Values []float64 `json:"values"`
+
+	stride, folded int // how many readings make a value, and how many the last has
+}
+
+// Count adds a reading to the counter of that name.
+func (all *Tracks) Count(name string, atS, value float64) { all.add(name, true, atS, value) }
+
+// Gauge adds a reading to the gauge of that name.
+func (all *Tracks) Gauge(name string, atS, value float64) { all.add(name, false, atS, value) }
+
+func (all *Tracks) add(name string, counter bool, atS, value float64) {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return
+	}
+	if *all == nil {
+		*all = Tracks{}
+	}
+	t := (*all)[name]
+	if t == nil {
+		t = &Track{Counter: counter}
+		(*all)[name] = t
+	}
+	atS, t.stride = math.Round(atS*1e3)/1e3, max(t.stride, 1)
+	if last := len(t.AtS) - 1; last > 0 && t.folded < t.stride {
+		t.folded++
+		t.AtS[last], t.Values[last] = atS, t.join(t.Values[last], value)
+		return
+	}
+	if len(t.AtS) > maxReadings {
+		for i := 1; 2*i < len(t.AtS); i++ { // the first stays, as the origin
+			t.AtS[i], t.Values[i] = t.AtS[2*i], t.join(t.Values[2*i-1], t.Values[2*i])
+		}
+		t.AtS, t.Values, t.stride = t.AtS[:maxReadings/2+1], t.Values[:maxReadings/2+1], 2*t.stride
+	}
+	t.AtS, t.Values, t.folded = append(t.AtS, atS), append(t.Values, value), 1
+}
+
+func (t *Track) join(earlier, later float64) float64 {
+	if t.Counter {
+		return later
+	}
+	return max(earlier, later)
+}
+
+// Shift moves every reading later.
+func (all Tracks) Shift(byS float64) {
+	for _, t := range all {
+		for i := range t.AtS {
+			t.AtS[i] = math.Round((t.AtS[i]+byS)*1e3) / 1e3
+		}
+	}
+}
+
+// Rise returns how much a counter rose between the readings on either side of a stretch, and the time between those.
+// Both are 0 if t is nil.
+func (t *Track) Rise(fromS, toS float64) (rise, overS float64) {
+	if t == nil || len(t.AtS) < 2 {
+		return 0, 0
+	}
+	first := max(sort.Search(len(t.AtS), func(i int) bool { return t.AtS[i] > fromS })-1, 0)
+	last, _ := slices.BinarySearch(t.AtS, toS)
+	last = min(last, len(t.AtS)-1)
+	return t.Values[last] - t.Values[first], t.AtS[last] - t.AtS[first]
+}
+
+// Span is a stretch of a trial.
+type Span struct {
+	AtS       float64 `json:"at_s"`
+	DurationS float64 `json:"duration_s"`
+}
+
+// Overlap returns how long the two share.
+func (s Span) Overlap(other Span) float64 {
+	return max(min(s.AtS+s.DurationS, other.AtS+other.DurationS)-max(s.AtS, other.AtS), 0)
+}
