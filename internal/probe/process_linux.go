@@ -17,6 +17,8 @@ const sampleInterval = 200 * time.Millisecond
 type Process struct {
 	tree    *tree
 	idleRSS uint64
+	began   time.Time
+	lacks   []error
 
 	// While a window is open, the sampler owns the tree and these.
 	peakRSS  uint64
@@ -48,7 +50,7 @@ func (p *Process) Begin() {
 		m.first = m.last
 	}
 	p.dropDeparted()
-	p.peakRSS, p.departed = 0, departed{}
+	p.began, p.peakRSS, p.departed = time.Now(), 0, departed{}
 	p.sample()
 
 	stop := make(chan struct{})
@@ -138,3 +140,17 @@ func (p *Process) dropDeparted() {
 		return m.gone
 	})
 }
+
+// Began returns when the last window opened.
+func (p *Process) Began() time.Time { return p.began }
+
+// PIDs returns the process and its children.
+func (p *Process) PIDs() (pids []int) {
+	for _, m := range p.tree.members {
+		pids = append(pids, m.proc.PID)
+	}
+	return pids
+}
+
+// Lacks says which figures the last window lacked.
+func (p *Process) Lacks() []error { return p.lacks }

@@ -4,6 +4,7 @@ package probe
 
 import (
 	"fmt"
+	"time"
 
 	"rpclab/internal/result"
 )
@@ -21,3 +22,12 @@ func (*Process) Begin() {}
 
 // End returns [ErrUnsupported].
 func (*Process) End() (*result.Process, error) { return nil, ErrUnsupported }
+
+// Began returns the zero time.
+func (*Process) Began() time.Time { return time.Time{} }
+
+// PIDs returns none.
+func (*Process) PIDs() []int { return nil }
+
+// Lacks returns nothing.
+func (*Process) Lacks() []error { return nil }
