@@ -125,5 +125,8 @@ func caseNames() (names []string) {
 	for _, c := range cases {
 		names = append(names, c.name)
 	}
-	return append(names, stacksCase)
+	for _, c := range ownCases {
+		names = append(names, c.name)
+	}
+	return names
 }

@@ -23,6 +23,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"rpclab/internal/host"
 )
 
 const none = "none"
@@ -124,7 +126,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		if !o.cases.MatchString(c.name) {
 			continue
 		}
-		stolenSince := watchSteal()
+		stolenSince := host.WatchSteal()
 		samples, err := runCase(ctx, r, c, o, programs, stderr)
 		if err != nil {
 			return err
@@ -132,17 +134,22 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		if len(samples) > 0 {
 			outcomes = append(outcomes, outcome{c, samples})
 			writeCase(stdout, outcome{c, samples})
-			if stolen := stolenSince(); stolen > mostStolen {
-				fmt.Fprintf(stdout, "\n**Run this case again:** the hypervisor took %.0f%% of the cores' time.\n", 100*stolen)
-			}
+			writeSteal(stdout, stolenSince)
 		}
 	}
-	if program := programs[rpclab.name]; program != "" && o.cases.MatchString(stacksCase) {
-		fmt.Fprintln(stderr, stacksCase)
-		if err := writeStacks(ctx, stdout, r, o, program); err != nil {
-			return err
+	ran := len(outcomes) > 0
+	for _, c := range ownCases {
+		if program := programs[rpclab.name]; program != "" && o.cases.MatchString(c.name) {
+			fmt.Fprintln(stderr, c.name)
+			stolenSince := host.WatchSteal()
+			if err := c.write(ctx, stdout, lab{r, program}, o); err != nil {
+				return fmt.Errorf("%s: %w", c.name, err)
+			}
+			writeSteal(stdout, stolenSince)
+			ran = true
 		}
-	} else if len(outcomes) == 0 {
+	}
+	if !ran {
 		return errors.New("none of the chosen generators runs any of the chosen cases")
 	}
 	writeGoals(stdout, outcomes)

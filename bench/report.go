@@ -134,6 +134,22 @@ func (o outcome) judge(g goal) (asked, measured, verdict string) {
 	return asked, measured, "met"
 }
 
+// mostStolen is the share of the cores' time past which a virtual machine's neighbours spoil a case.
+const mostStolen = 0.02
+
+func writeSteal(w io.Writer, since func() (float64, bool)) {
+	if stolen, _ := since(); stolen > mostStolen {
+		fmt.Fprintf(w, "\n**Run this case again:** the hypervisor took %.0f%% of the cores' time.\n", 100*stolen)
+	}
+}
+
+func met(goal bool) string {
+	if goal {
+		return "met"
+	}
+	return "**missed**"
+}
+
 func writeRow(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
 
 func writeCase(w io.Writer, o outcome) {

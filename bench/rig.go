@@ -137,16 +137,8 @@ func (r *rig) measure(ctx context.Context, program string, e entrant, l load, du
 	return s, s.check()
 }
 
-func readResult(path string) (stored result.Result, _ error) {
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, &stored)
-	}
-	return stored, err
-}
-
 func readCounts(path string) (*result.Requests, error) {
-	stored, err := readResult(path)
+	stored, err := result.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -6,30 +6,19 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strconv"
 
-	"rpclab/internal/process"
 	"rpclab/studies"
 )
 
-// stacksCase runs the default study, to show that it measures its servers and not the generator.
-const stacksCase = "stacks"
-
-// writeStacks takes both CPU figures from the result, as only rpclab knows when each window opens.
-func writeStacks(ctx context.Context, w io.Writer, r *rig, o options, program string) error {
-	path := filepath.Join(r.dir, "stacks.json")
-	err := process.Run(ctx, process.Spec{Name: "the study", Command: []string{
-		program, "compare", studies.Default, "--rounds", strconv.Itoa(o.rounds), "-z", o.duration.String(), "-o", path,
-	}})
+// writeStacks runs the default study, to show that it measures its servers and not the generator.
+// It takes both CPU figures from the result, as only rpclab knows when each window opens.
+func writeStacks(ctx context.Context, w io.Writer, l lab, o options) error {
+	stored, err := l.run(ctx, "compare", studies.Default, "--rounds", strconv.Itoa(o.rounds), "-z", o.duration.String(), "--latency-at", "0")
 	if err != nil {
 		return err
 	}
-	stored, err := readResult(path)
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(w, "\n### The generator against each server of the study %q (`%s`)\n\n", studies.Default, stacksCase)
+	fmt.Fprintf(w, "\n### The generator against each server of the study %q (`stacks`)\n\n", studies.Default)
 	writeRow(w, "Stack", "Generator's CPU per request", "Server's", "Generator against server", "Below 1 in every round")
 	fmt.Fprintln(w, "|---|---:|---:|---:|---|")
 	for _, target := range stored.Targets {

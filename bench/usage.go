@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -25,26 +24,6 @@ type usage struct {
 }
 
 func cpuOf(u *syscall.Rusage) time.Duration { return time.Duration(u.Utime.Nano() + u.Stime.Nano()) }
-
-// mostStolen is the share of the cores' time past which a virtual machine's neighbours spoil a case.
-const mostStolen = 0.02
-
-// watchSteal returns a function that gives that share since now, or 0 where it cannot be read.
-func watchSteal() func() float64 {
-	read := func() (seconds float64, cores int) {
-		var stat procfs.Stat
-		if fs, err := procfs.NewDefaultFS(); err == nil {
-			stat, _ = fs.Stat()
-		}
-		return stat.CPUTotal.Steal, max(len(stat.CPU), 1)
-	}
-	began := time.Now()
-	before, cores := read()
-	return func() float64 {
-		after, _ := read()
-		return (after - before) / time.Since(began).Seconds() / float64(cores)
-	}
-}
 
 // launcher forks a shell that waits for the end of descriptor 3 and then becomes the command,
 // prints its id, and leaves it an orphan.

@@ -1,0 +1,44 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"rpclab/internal/result"
+)
+
+// ownCases measure rpclab's own answers, for which there is no peer.
+var ownCases = []struct {
+	name  string
+	write func(context.Context, io.Writer, lab, options) error
+}{{"stacks", writeStacks}, {"gate", writeGate}, {"capacity", writeCapacity}, {"probes", writeProbes}}
+
+// lab runs rpclab as a user does, with the servers that it starts itself.
+type lab struct {
+	*rig
+	program string
+}
+
+// finished is a command's result, and what the kernel saw of its process and the children that it waited for.
+type finished struct {
+	*result.Result
+	*os.ProcessState
+}
+
+// run takes a failed threshold or gate for an answer, and not an error.
+func (l lab) run(ctx context.Context, args ...string) (finished, error) {
+	path := filepath.Join(l.dir, resultFile)
+	command := exec.CommandContext(ctx, l.program, append(args, "-o", path)...)
+	if output, err := command.CombinedOutput(); err != nil && command.ProcessState.ExitCode() != 1 {
+		return finished{}, fmt.Errorf("%w\n%s", err, output)
+	}
+	stored, err := result.ReadFile(path)
+	os.Remove(path)
+	return finished{stored, command.ProcessState}, err
+}
