@@ -29,8 +29,8 @@ func (a *app) callCommand() *cobra.Command {
 		Args: oneTarget,
 	}
 	flags := addKeyFlags(command, func(key *scenario.Key) bool {
-		return key.Name == "seed" || key.Topic != scenario.TopicLoad && key.Topic != scenario.TopicResult && key.Topic != scenario.TopicVerdict &&
-			!slices.Contains([]string{"threshold", "pid", "require", "cpus", "numa-node", "connections", "resolve-every", "max-connection-age", "max-connection-calls"}, key.Name)
+		return key.Name == "seed" || key.Topic != scenario.TopicLoad && key.Topic != scenario.TopicResult && key.Topic != scenario.TopicVerdict && key.Topic != scenario.TopicProbe &&
+			!slices.Contains([]string{"threshold", "require", "cpus", "numa-node", "connections", "resolve-every", "max-connection-age", "max-connection-calls"}, key.Name)
 	})
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		s, err := a.scenario(scenario.Input{Targets: targets, Flags: flags.entries()})

@@ -27,7 +27,7 @@ func (a *app) capacityCommand() *cobra.Command {
 	}
 	flags := addKeyFlags(command, func(key *scenario.Key) bool {
 		return key.Name == "vary" || key.Topic != scenario.TopicVerdict &&
-			!slices.Contains([]string{"concurrency", "rate", "stages", "think", "requests", "rounds", "hold", "cancel-after"}, key.Name)
+			!slices.Contains([]string{"concurrency", "rate", "stages", "think", "requests", "rounds", "hold", "cancel-after", "profile"}, key.Name)
 	})
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		defaults := []scenario.Entry{scenario.Flag("warmup", "1s")}

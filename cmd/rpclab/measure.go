@@ -26,7 +26,7 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 	if err != nil {
 		return err
 	}
-	l := &lab.Lab{Scenario: s, Drivers: drivers, Tool: tool()}
+	l := &lab.Lab{Scenario: s, Drivers: drivers, Tool: tool(), Store: profileStore(s.Output)}
 	if s.Resume {
 		if l.Earlier, err = a.earlierTrials(s); err != nil {
 			return err

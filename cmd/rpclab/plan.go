@@ -22,6 +22,8 @@ func plan(l *lab.Lab) terminal.PlannedRun {
 		length, known := target.Length()
 		if p.Trials++; trial.Peers != nil {
 			p.AtCommonRate++
+		} else if trial.Profile {
+			p.Profiles++
 		} else {
 			p.Order[trial.Round-1] = append(p.Order[trial.Round-1], target.Variant().String())
 		}

@@ -6,6 +6,7 @@ import (
 	"rpclab/internal/analysis/capacity"
 	"rpclab/internal/analysis/curve"
 	"rpclab/internal/analysis/overload"
+	"rpclab/internal/analysis/profile"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/result"
@@ -22,7 +23,7 @@ func (l *Lab) judge(r *result.Result) {
 		r.Thresholds = append(r.Thresholds, l.thresholds(r, target)...)
 	}
 	verdict.Compare(r, l.Scenario.Rules)
-	r.Curves, r.Overloads = curve.Of(r), overload.Of(r)
+	r.Curves, r.Overloads, r.Growths = curve.Of(r), overload.Of(r), profile.Growths(r)
 }
 
 // thresholds are judged under the load that the user gave. Past the capacity that they define, they are meant to be missed.

@@ -30,6 +30,8 @@ type Lab struct {
 	Earlier []result.Trial
 	// Details is how many of a trial's calls to record one by one.
 	Details int
+	// Store saves a profile under that name, beside the result, and returns the name that it got.
+	Store func(name string, data []byte) (string, error)
 	// Progress, if set, hears a few times a second how things stand.
 	Progress func(Progress)
 	// Measured, if set, hears the result so far after each trial, while no load runs.

@@ -17,6 +17,12 @@ func (l *Lab) runRounds(ctx context.Context, r *result.Result) error {
 	for i, planned := range plan {
 		target := l.Scenario.Targets[planned.Target]
 		t := &trial{Lab: l, Trial: planned, number: i + 1, total: len(plan), role: l.role(target)}
+		if t.probes.watches = !l.Scenario.Unwatched; planned.Profile {
+			t.role = result.RoleProfile
+		}
+		if planned.Profile || !l.Scenario.Profiles() {
+			t.probes.slow = l.Scenario.Profile
+		}
 		switch {
 		case planned.Peers != nil:
 			rate := l.commonRate(r, planned.Peers)

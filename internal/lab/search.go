@@ -127,6 +127,7 @@ func (s *search) run(ctx context.Context, most int) error {
 		return nil
 	}
 	t := &trial{Lab: s.Lab, Trial: scenario.Trial{Target: s.index, Seed: s.Scenario.Seed}, role: result.RoleSearch, point: s.variant.Point}
+	t.probes.watches = !s.Scenario.Unwatched
 	t.adjust = func(g *scenario.Group) {
 		g.Load = stepLoad(g, capacity.Step{Level: warmupConcurrency, Length: time.Second})
 	}

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -13,9 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"rpclab/internal/probe"
 	"rpclab/internal/process"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
 	"rpclab/internal/secret"
 )
@@ -27,9 +24,8 @@ const deathGrace = 250 * time.Millisecond
 type server struct {
 	name    string           // a service's, or scenario.TheServer
 	process *process.Process // nil if it was already running
-	probe   *probe.Process   // nil if it cannot be watched, for the reason in blind
-	blind   error
-	cpus    []int // where rpclab pinned it
+	watch
+	cpus []int // where rpclab pinned it
 	// killed is set once an event has signalled it, after which its end is no surprise.
 	killed atomic.Bool
 }
@@ -77,13 +73,16 @@ func title(name string) string {
 }
 
 // start starts a target's servers and readies them for load. The caller stops them, even after an error.
-func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []int) error {
+func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []int, asked probes) (err error) {
 	for _, p := range processes(target) {
 		if p.Start.Args == nil {
 			continue
 		}
 		if p.Ready.Address != "" && accepts(ctx, p.Ready.Address) == nil { // or we would measure a stranger
 			return fmt.Errorf("cannot start %s: something already listens on %s", title(p.Name), p.Ready.Address)
+		}
+		if p.Process, err = asked.equip(p.Process); err != nil {
+			return err
 		}
 		command := spec(title(p.Name), p.Start, p.Env, cpus)
 		if chosen, _ := chosenCPUs(&p.Process); chosen != nil { // Check has seen to them
@@ -94,7 +93,7 @@ func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []i
 		if err != nil {
 			return err
 		}
-		*all = append(*all, &server{name: p.Name, process: started, cpus: command.CPUs})
+		*all = append(*all, &server{name: p.Name, process: started, cpus: command.CPUs, watch: watch{pid: started.PID(), endpoints: p.Endpoints}})
 		if err := await(ctx, started, p); err != nil {
 			return err
 		}
@@ -104,22 +103,18 @@ func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []i
 			return err
 		}
 	}
-	if target.PID != 0 {
-		*all = append(*all, &server{name: scenario.TheServer})
+	if target.Start.Args == nil {
+		*all = append(*all, &server{name: scenario.TheServer, watch: watch{pid: target.PID, endpoints: target.Endpoints}})
 	}
 	for _, s := range *all {
-		pid := target.PID
-		if s.process != nil {
-			pid = s.process.PID()
-		}
-		s.probe, s.blind = probe.Attach(pid)
+		s.attach(asked, target)
 	}
 	return nil
 }
 
 func (all *servers) stop() {
 	for _, s := range slices.Backward(*all) {
-		if s.process != nil {
+		if s.detach(); s.process != nil {
 			s.process.Stop()
 		}
 	}
@@ -206,35 +201,4 @@ func (all servers) died(ctx context.Context) error {
 		return cause
 	}
 	return nil
-}
-
-func (all servers) begin() {
-	for _, s := range all {
-		if s.probe != nil {
-			s.probe.Begin()
-		}
-	}
-}
-
-// end puts the figures of the window into the trial, or says why there are none.
-func (all servers) end(t *result.Trial) {
-	for _, s := range all {
-		var used *result.Process
-		var err error
-		if s.probe != nil {
-			used, err = s.probe.End()
-		}
-		if err = cmp.Or(s.blind, err); err != nil {
-			warn(t, result.ProbeUnavailable, "There are no CPU and memory figures for %s: %v.", title(s.name), err)
-			continue
-		}
-		switch used.CPUs = s.cpus; {
-		case s.name == scenario.TheServer:
-			t.Server = used
-		case t.Services == nil:
-			t.Services = map[string]result.Process{s.name: *used}
-		default:
-			t.Services[s.name] = *used
-		}
-	}
 }

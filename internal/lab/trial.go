@@ -28,6 +28,7 @@ type trial struct {
 	scenario.Trial
 	number, total int
 	role          result.Role
+	probes        probes
 	// adjust, if set, changes the load of the target's one group.
 	adjust   func(*scenario.Group)
 	capacity float64      // that its rates are multiples of, if they are
@@ -78,8 +79,9 @@ func (t *trial) prepare(ctx context.Context, step string, loadOf func(*group) en
 // measure returns what one window measured, if anything, and why the run cannot go on, if it cannot.
 func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
 	measured := &result.Trial{}
+	length, _ := t.target.Length()
 	stolen := host.WatchSteal()
-	t.servers.begin()
+	t.servers.begin(ctx, length)
 	ownCPU := probe.OwnCPU()
 	timeline := engine.NewTimeline()
 	stopEvents := t.playEvents(ctx, timeline)
@@ -89,8 +91,9 @@ func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
 		return load
 	})
 	measured.Generator.CPUS = (probe.OwnCPU() - ownCPU).Seconds()
-	t.servers.end(measured)
+	t.servers.end(measured, timeline.StartedAt)
 	measured.Events = stopEvents()
+	t.gather(ctx, measured, timeline.StartedAt)
 	if share, ok := stolen(); ok {
 		measured.Steal = &share
 	}
@@ -103,6 +106,7 @@ func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
 		return nil, err
 	}
 	t.record(measured, timeline, tallies, err)
+	t.explain(measured)
 	t.unmeasured = engine.Tally{}
 	return measured, err
 }
@@ -122,7 +126,7 @@ func (t *trial) start(ctx context.Context) (err error) {
 	}
 	t.source = payload.NewSource(t.Seed, t.feeds)
 	t.report(t.progress("starting"))
-	return t.servers.start(ctx, t.target, t.cores.server)
+	return t.servers.start(ctx, t.target, t.cores.server, t.probes)
 }
 
 func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {

@@ -17,6 +17,8 @@ type Result struct {
 	Host   Host `json:"host"`
 	// Scenario holds the keys that were given, with credentials removed.
 	Scenario map[string]any `json:"scenario"`
+	// Command is the command line that made the result, with credentials removed.
+	Command []string `json:"command,omitempty"`
 	// Complete is false when a planned trial was cut short or never ran.
 	Complete bool `json:"complete"`
 	// Targets names the targets in the order given. The first is the baseline.
@@ -38,6 +40,8 @@ type Result struct {
 	Curves    []Curve    `json:"curves,omitempty"`
 	Overloads []Overload `json:"overloads,omitempty"`
 	Growths   []Growth   `json:"growths,omitempty"`
+	Pricing   *Pricing   `json:"pricing,omitempty"`
+	Costs     []Cost     `json:"costs,omitempty"`
 	// Thresholds are judged over all of a target's trials together.
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 

@@ -81,16 +81,17 @@ type options struct {
 	Group
 	Call
 
-	mode        Mode
-	axes        []axis
-	url         string
-	authority   string
-	path        string
-	duration    time.Duration
-	pids        []int
-	then        []string
-	template    []byte   // what Data is if templates are on, where it was written as YAML
-	limitPlaces []string // of each of Thresholds
+	mode          Mode
+	axes          []axis
+	url           string
+	authority     string
+	path          string
+	duration      time.Duration
+	pids          []int
+	pprofs, pages []string
+	then          []string
+	template      []byte   // what Data is if templates are on, where it was written as YAML
+	limitPlaces   []string // of each of Thresholds
 }
 
 func defaults() options {
@@ -138,6 +139,7 @@ const (
 	TopicConnection = "Connections"
 	TopicTLS        = "TLS"
 	TopicServer     = "Server"
+	TopicProbe      = "Probes"
 	TopicVerdict    = "Comparisons"
 	TopicResult     = "Result"
 )
@@ -278,8 +280,6 @@ func allKeys() []Key {
 		}),
 
 		topic(TopicServer, TargetScope, []Key{
-			{Name: "pid", Arg: "N", Repeats: true, Help: "measure this running process's CPU and memory; give one for each URL, or one for all",
-				set: to(commaList(integer(1, math.MaxInt32)), func(o *options) *[]int { return &o.pids })},
 			{Name: "size", Arg: "SIZE", Help: "the size of a stack's record (1KB)",
 				set: to(size(1), func(o *options) *int { return &o.Size })},
 			{Name: "set", Arg: "KEY=VALUE", Repeats: true, merges: true, set: setSettings, Help: "a stack's setting, such as call=echo or cpu=200us; see rpclab list settings"},
@@ -308,7 +308,7 @@ func allKeys() []Key {
 			{Name: "require", Arg: "NAME=VALUE", Repeats: true, merges: true, set: setRequire, Help: "refuse a machine that does not meet this, such as cores=4; see rpclab doctor"},
 		}),
 
-		verdictKeys(),
+		probeKeys(), verdictKeys(),
 
 		topic(TopicResult, TopScope, []Key{
 			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .md, or .xml for JUnit",

@@ -26,6 +26,9 @@ type Plan struct {
 	DryRun   bool
 	Resume   bool
 	Require  []host.Requirement
+	// Profile lists the probes that slow a server. Unwatched switches off even the cheap ones.
+	Profile   []string
+	Unwatched bool
 
 	Sweep []result.Axis
 	Rules verdict.Rules
@@ -48,6 +51,8 @@ type Target struct {
 	Thresholds  []string
 	Groups      []Group
 	Secrets     secret.Set
+
+	unwatched bool
 }
 
 // Server says how a target's server is started, or which running one to watch.
@@ -72,6 +77,9 @@ type Process struct {
 	// CPUs and NUMANode are nil unless the user pins it.
 	CPUs     []int
 	NUMANode *int
+	// IsStack is true if Start is rpclab serve, whose endpoints the lab chooses.
+	IsStack bool
+	Endpoints
 }
 
 // Service is a process that a target's server needs.
@@ -103,7 +111,7 @@ type Event struct {
 }
 
 // TheServer names a target's own process among its services.
-const TheServer = "server"
+const TheServer = result.TheServer
 
 // Group is calls that share a load and a pool of connections. Most targets have one, without a name.
 type Group struct {

@@ -42,6 +42,7 @@ type Scenario struct {
 
 	executable string
 	arguments  int
+	running    int // targets whose servers rpclab does not start
 	files      *fileCache
 	top        []layer           // for the plan
 	given      map[string]*Entry // the plan's keys
@@ -55,10 +56,11 @@ type source struct {
 	outer []layer
 	own   layer
 	// varied sets the keys of a sweep to the values at point.
-	varied layer
-	point  result.Point
-	dir    string
-	pid    int
+	varied     layer
+	point      result.Point
+	dir        string
+	pid        int
+	nthRunning int
 	// optional is true for one of several in a file, which can be compared without it.
 	optional bool
 }
@@ -120,7 +122,7 @@ func (s *Scenario) read(in Input) error {
 	if s.axes != nil {
 		err = s.checkSweepSize(float64(len(s.Trials())))
 	}
-	return cmp.Or(err, s.checkSearches(), s.checkGates())
+	return cmp.Or(err, s.checkProbes(), s.checkSearches(), s.checkGates())
 }
 
 // omitUnavailable leaves out the stacks that need a missing program, unless a threshold or a gate would
@@ -279,6 +281,9 @@ func (s *Scenario) assign() error {
 		o, err := s.options(madeUpPorts()).with(src.layers()...)
 		if err != nil {
 			return err
+		}
+		if o.Stack == "" && o.Start.Args == nil {
+			src.nthRunning, s.running = s.running, s.running+1
 		}
 		if o.Stack != "" {
 			stacks = append(stacks, src)

@@ -65,6 +65,7 @@ func records() map[string]object {
 			"env":   described("environment variables, added to the target's", ref("pairs")),
 			"ready": described("how to tell that it is ready (the port of its name accepts a connection)", ref("ready")), "ready-timeout": described(keyOf("ready-timeout").Help, ref("duration")),
 			"stack": described("a reference server to start, on the port of the service's name", aText), "set": described("that stack's settings", ref("pairs")),
+			"pprof": described("its /debug/pprof", aScalar), "metrics": described("its Prometheus or expvar page", aScalar), "series": described(keyOf("series").Help, oneOrList(aText)),
 			"cpus": described(keyOf("cpus").Help, oneOrList(aScalar)), "numa-node": described(keyOf("numa-node").Help, ref("number")),
 		}),
 		"event": record(object{

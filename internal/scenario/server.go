@@ -65,6 +65,7 @@ func (r *reader) serve(p *Process, chosen stack.Stack, settings map[string]strin
 		return "", err
 	}
 	address := "127.0.0.1:" + strconv.Itoa(port)
+	p.IsStack = true
 	var options []string
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if name != stack.SettingCall {
@@ -209,6 +210,7 @@ func readService(r *reader, entry Entry) (Service, error) {
 	var set map[string]string
 	err := fields{
 		"stack": into(r, &chosen, stackNamed), "set": func(v Value) (err error) { set, err = settings(r, nil, v); return err },
+		"pprof": into(r, &s.Pprof, endpoint), "metrics": into(r, &s.Metrics, endpoint), "series": into(r, &s.Series, listOf(word)),
 		"cpus": into(r, &s.CPUs, cpuList), "numa-node": into(r, &s.NUMANode, numaNode),
 		"start": into(r, &s.Start, command), "build": into(r, &s.Build, command), "env": into(r, &s.Env, environment),
 		"ready": into(r, &s.Ready, ready), "ready-timeout": into(r, &s.ReadyTimeout, duration),
@@ -222,6 +224,8 @@ func readService(r *reader, entry Entry) (Service, error) {
 		return s, errors.New("that name stands for the target's own process")
 	case chosen.Name != "" && s.Start.Args != nil, chosen.Name == "" && set != nil:
 		return s, errors.New("it takes a start, or else a stack and its set")
+	case chosen.Name == "" && s.Series != nil && s.Metrics == "":
+		return s, errors.New("its series need its metrics")
 	case chosen.Name != "":
 		_, err = r.serve(&s.Process, chosen, set, s.Name)
 		return s, cmp.Or(err, chosen.CheckSettings(set))

@@ -114,7 +114,7 @@ func storedValue(key string, v Value, secrets secret.Set) any {
 	if v.Literal != "" {
 		return json.RawMessage(v.Literal)
 	}
-	if key == "url" || key == "path" || key == "ready" {
+	if slices.Contains([]string{"url", "path", "ready", "pprof", "metrics"}, key) {
 		return secrets.Scrub(secret.URL(strings.TrimSpace(v.Text)))
 	}
 	return secrets.Scrub(secret.Argument(v.Text))

@@ -25,7 +25,7 @@ type axis struct {
 }
 
 // unvaried are the keys whose values are not one word, or may hold a credential. A point is shown and stored.
-var unvaried = strings.Fields(`data header reflect-header query expect-text expect-field url path threshold pid
+var unvaried = strings.Fields(`data header reflect-header query expect-text expect-field url path threshold pid pprof metrics series
 	set env build start before-trial ready services events`)
 
 // setVary keeps the outer axes that vary something else.

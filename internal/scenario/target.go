@@ -21,6 +21,9 @@ type builder struct {
 func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*Target, error) {
 	src := &s.sources[i]
 	o, err := s.options(free).with(src.layers()...)
+	if err == nil {
+		err = s.dealEndpoints(&o, src)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +33,7 @@ func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*
 		return nil, src.own.fault(err)
 	}
 	b := &builder{Target: o.Target, effects: effects}
-	b.Name, b.Point, b.Thresholds = src.name, src.point, nil
+	b.Name, b.Point, b.Thresholds, b.unwatched = src.name, src.point, nil, s.Unwatched
 	if o.given["duration"] != nil && o.StageNames == nil {
 		b.SearchTrial = o.duration
 	}
@@ -186,7 +189,7 @@ func (b *builder) addThresholds(prefix string, o *options) {
 
 // subject says what figures the target will have.
 func (t *Target) subject() threshold.Subject {
-	subject := threshold.Subject{Calls: t.CallNames(), Watched: t.Start.Args != nil || t.PID != 0}
+	subject := threshold.Subject{Calls: t.CallNames(), Watched: (t.Start.Args != nil || t.PID != 0) && !t.unwatched}
 	for _, service := range t.Services {
 		subject.Services = append(subject.Services, service.Name)
 	}

@@ -26,10 +26,12 @@ type Trial struct {
 	// Peers is nil for the target's own load. Otherwise the trial is an open loop at a rate below
 	// what the slowest of these targets reached.
 	Peers []int
+	// Profile is true for the extra trial that takes the probes that slow a server.
+	Profile bool
 }
 
 // Trials lists the trials in order, other than those of a search. Each round has every target once,
-// in an order drawn from the seed. The rounds at a common rate come last, as the others set it.
+// in an order drawn from the seed. The rounds at a common rate follow, as the others set it, and then any profiles.
 func (s *Scenario) Trials() (trials []Trial) {
 	if s.Mode == Capacity {
 		return nil
@@ -40,13 +42,16 @@ func (s *Scenario) Trials() (trials []Trial) {
 		for round := 1; round <= s.Rounds; round++ {
 			for _, target := range random.Perm(len(s.Targets)) {
 				if !common {
-					trials = append(trials, Trial{target, round, seed, nil})
+					trials = append(trials, Trial{Target: target, Round: round, Seed: seed})
 				} else if peers[target] != nil {
-					trials = append(trials, Trial{target, round, seed, peers[target]})
+					trials = append(trials, Trial{Target: target, Round: round, Seed: seed, Peers: peers[target]})
 				}
 			}
 			seed = random.Uint64()
 		}
+	}
+	for target := 0; s.Profiles() && target < len(s.Targets); target++ {
+		trials = append(trials, Trial{Target: target, Round: 1, Seed: s.Seed, Profile: true})
 	}
 	return trials
 }

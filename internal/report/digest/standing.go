@@ -97,3 +97,18 @@ func (r row) usage(figure func(*result.Trial, *result.Process) float64) []float6
 func median(sorted []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
+
+// Lone returns the trial of a result that was to have only one, beside those that prepare or explain it.
+func Lone(r *result.Result) *result.Trial {
+	variants := r.Variants()
+	var found []*result.Trial
+	for i := range r.Trials {
+		if slices.Contains(result.Compared, r.Trials[i].Role) {
+			found = append(found, &r.Trials[i])
+		}
+	}
+	if len(variants) != 1 || len(found) != 1 || found[0].Role != result.RoleRun || !r.Complete && !found[0].Interrupted {
+		return nil
+	}
+	return found[0]
+}

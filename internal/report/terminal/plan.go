@@ -20,9 +20,9 @@ type PlannedRun struct {
 	Sweep    []result.Axis
 	Gates    []string
 	Targets  []PlannedTarget
-	// Trials counts those of the rounds, of which AtCommonRate come last. A search's are not known beforehand.
-	Trials, AtCommonRate, Searches int
-	Order                          [][]string // target names by round
+	// Trials counts those of the rounds, of which AtCommonRate and Profiles come last. A search's are not known beforehand.
+	Trials, AtCommonRate, Profiles, Searches int
+	Order                                    [][]string // target names by round
 	// Length sums the trials' warm-ups and windows. It is not known if one ends only by a count.
 	Length      time.Duration
 	LengthKnown bool
@@ -103,12 +103,15 @@ func (p PlannedRun) total() string {
 	if p.Trials == 0 {
 		return ""
 	}
-	text := units.Count(int64(p.Trials - p.AtCommonRate))
+	text := units.Count(int64(p.Trials - p.AtCommonRate - p.Profiles))
 	if p.Rounds > 1 {
 		text += " in " + units.Counted(p.Rounds, "round")
 	}
 	if p.AtCommonRate > 0 {
 		text += ", then " + units.Count(int64(p.AtCommonRate)) + " at a common rate"
+	}
+	if p.Profiles > 0 {
+		text += ", then " + units.Count(int64(p.Profiles)) + " with profiles"
 	}
 	if !p.LengthKnown {
 		return text + "; the length depends on how fast the calls are answered"

@@ -15,7 +15,7 @@ func Report(w io.Writer, r *result.Result) error {
 	d := digest.Of(r)
 	paragraphs := [][]string{passage("Question", d.Question)}
 	trouble := facts(d.Trouble)
-	if t := lone(r); t != nil {
+	if t := digest.Lone(r); t != nil {
 		paragraphs, trouble = append(paragraphs, trial(t)...), warnings(t)
 	} else {
 		paragraphs = slices.Concat(paragraphs, [][]string{facts(d.Conditions)}, drawn(d.Figures))
@@ -24,21 +24,6 @@ func Report(w io.Writer, r *result.Result) error {
 		trouble, facts(d.Caveats), passage("Conclusion", d.Conclusion),
 		checks(r, d.Checks, digest.Threshold), checks(r, d.Checks, digest.Gate),
 	})...)
-}
-
-// lone returns the trial of a result that was to have only one, beside those that prepare or explain it.
-func lone(r *result.Result) *result.Trial {
-	variants := r.Variants()
-	var found []*result.Trial
-	for i := range r.Trials {
-		if slices.Contains(result.Compared, r.Trials[i].Role) {
-			found = append(found, &r.Trials[i])
-		}
-	}
-	if len(variants) != 1 || len(found) != 1 || found[0].Role != result.RoleRun || !r.Complete && !found[0].Interrupted {
-		return nil
-	}
-	return found[0]
 }
 
 func facts(all []digest.Fact) (lines []string) {

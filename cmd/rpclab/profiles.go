@@ -1,0 +1,35 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"rpclab/internal/result"
+)
+
+// profileStore returns what saves profiles beside the result, under its name. With no file to stand beside, they go in the working folder.
+func profileStore(outputs []string) func(name string, data []byte) (string, error) {
+	stem := "rpclab"
+	if files := slices.DeleteFunc(slices.Concat(resumable(outputs), outputs), func(path string) bool { return !result.Replaceable(path) }); len(files) > 0 {
+		stem = strings.TrimSuffix(files[0], filepath.Ext(files[0]))
+	}
+	var mu sync.Mutex
+	taken := map[string]bool{} // two targets' names may differ only in what a file's cannot hold
+	return func(name string, data []byte) (string, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		path := stem + "-" + name
+		for n := 2; taken[strings.ToLower(path)]; n++ {
+			path = fmt.Sprintf("%s-%d-%s", stem, n, name)
+		}
+		taken[strings.ToLower(path)] = true
+		return filepath.Base(path), result.WriteFile(path, func(w io.Writer) error {
+			_, err := w.Write(data)
+			return err
+		})
+	}
+}

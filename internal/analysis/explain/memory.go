@@ -1,0 +1,123 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+const (
+	// Growth is judged after the first fifth of a window of leastWindowS or more, by the lowest reading
+	// in each of stretches. It must rise into every one, and by leastGrowth and leastGrowthShare in all.
+	leastWindowS     = 5
+	stretches        = 4
+	leastGrowth      = 4e6
+	leastGrowthShare = 0.1
+
+	// leastConnections is how many it takes before they, and not a heap's minimum size, set the growth above idle.
+	leastConnections = 100
+	maxHolders       = 5
+)
+
+// growth is a steady rise of memory.
+type growth struct {
+	of             string
+	from, to, perS float64
+}
+
+// growth returns nil under a load that changes, as memory may then follow it.
+func (p *process) growth(t *result.Trial) *growth {
+	if t.DurationS < leastWindowS || slices.ContainsFunc(t.Loads(), func(l result.Load) bool { return l.Stages > 0 }) {
+		return nil
+	}
+	return cmp.Or(steady("live heap", p.runtime.Tracks[result.TrackHeapLive], t.DurationS), steady("resident memory", p.used.Tracks[result.TrackRSS], t.DurationS))
+}
+
+func steady(of string, track *result.Track, windowS float64) *growth {
+	if track == nil {
+		return nil
+	}
+	var floors, times [stretches]float64
+	for i, at := range track.AtS {
+		n := int(math.Floor((at/windowS - 0.2) / 0.8 * stretches))
+		if n >= 0 && n < stretches && (times[n] == 0 || track.Values[i] < floors[n]) {
+			floors[n], times[n] = track.Values[i], at
+		}
+	}
+	rise := floors[stretches-1] - floors[0]
+	if slices.Contains(times[:], 0) || rise < max(leastGrowth, leastGrowthShare*floors[0]) {
+		return nil
+	}
+	for n := 1; n < stretches; n++ {
+		if floors[n]-floors[n-1] < rise/(stretches-1)/3 { // a cache that fills levels off
+			return nil
+		}
+	}
+	return &growth{of, floors[0], floors[stretches-1], rise / (times[stretches-1] - times[0])}
+}
+
+func (p *process) leak(g *growth) *result.Finding {
+	if g == nil {
+		return nil
+	}
+	f := &result.Finding{Kind: result.Leak}
+	f.Subject, f.Evidence = topSite(p.profiles.HeapGrowth, fmt.Sprintf("The %s of %s grew steadily, by %s a second, from %s to %s",
+		g.of, p, units.Size(g.perS), units.Size(g.from), units.Size(g.to)), "heap")
+	return f
+}
+
+func (p *process) memory(t *result.Trial, g *growth) *result.Memory {
+	m := &result.Memory{Holders: p.holders()}
+	if g != nil {
+		m.GrowthBytesPerS = &g.perS
+	}
+	held := 0
+	for _, load := range t.Loads() {
+		held += load.Connections
+	}
+	// With several addresses, some of the connections may be another process's.
+	if above := float64(p.used.RSSPeakBytes) - float64(p.used.RSSIdleBytes); held >= leastConnections && above > 0 && p.used.RSSIdleBytes > 0 &&
+		t.Connections.Opened == int64(held) && len(t.Addresses) == 1 {
+		m.Connections, m.PerConnectionBytes = held, new(above/float64(held))
+	}
+	if m.Holders == nil && m.GrowthBytesPerS == nil && m.PerConnectionBytes == nil {
+		return nil
+	}
+	return m
+}
+
+// holders needs the runtime's word or a profile, as the process alone shows only a total.
+func (p *process) holders() (all []result.Holder) {
+	add := func(name string, bytes float64) {
+		if bytes > 0 {
+			all = append(all, result.Holder{Name: name, Bytes: bytes})
+		}
+	}
+	live, heap := float64(p.runtime.HeapLiveBytes), float64(p.runtime.HeapBytes)
+	if sites := p.profiles.Heap; sites != nil {
+		add("buffers", p.profiles.HeapKinds["buffers"])
+		add("connections", p.profiles.HeapKinds["connections"])
+		for _, site := range sites.Top {
+			if site.Kind != "buffers" && site.Kind != "connections" {
+				add("heap of "+placed(site.Function, site.Place), site.Value)
+			}
+		}
+	} else if live > 0 {
+		add("live heap", live)
+	} else {
+		add("heap, with its garbage", heap)
+	}
+	if live > 0 {
+		add("garbage awaiting collection", heap-live)
+	}
+	if add("stacks", float64(p.runtime.StackBytes)); all == nil {
+		return nil
+	}
+	add("the program and other mapped files", float64(p.used.RSSFileBytes))
+	slices.SortStableFunc(all, func(a, b result.Holder) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return all[:min(len(all), maxHolders)]
+}

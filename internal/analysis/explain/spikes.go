@@ -1,0 +1,147 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+const (
+	// An interval is a spike if its slowest call took spikeTimes the usual, and leastExcessS more.
+	spikeTimes   = 3
+	leastExcessS = 0.010
+	// leastIntervals is how many it takes to know what is usual.
+	leastIntervals = 8
+	// leastShare is how much of a spike's excess a cause must account for.
+	leastShare = 1.0 / 3
+	maxSpikes  = 20
+)
+
+// spikes returns the highest, and how many there were.
+func spikes(t *result.Trial, all []*process) (found []result.Spike, count int) {
+	if t.Stream != nil { // the series holds the lengths of streams too
+		return nil, 0
+	}
+	intervals, width := t.Series.Intervals, float64(t.Series.IntervalMS)/1000
+	var slowest []float64
+	for i := range intervals {
+		if h := &intervals[i].Latency; !h.IsZero() {
+			slowest = append(slowest, h.Max().Seconds())
+		}
+	}
+	if len(slowest) < leastIntervals {
+		return nil, 0
+	}
+	// The lower quartile, since in a long trial most of the wide intervals may hold a spike.
+	slices.Sort(slowest)
+	usual := slowest[len(slowest)/4]
+	previous := -2
+	for i := range intervals {
+		peak := intervals[i].Latency.Max().Seconds()
+		if peak < max(spikeTimes*usual, usual+leastExcessS) {
+			continue
+		}
+		if i > previous+1 {
+			found = append(found, result.Spike{Span: result.Span{AtS: float64(i) * width}, UsualMS: 1000 * usual})
+		}
+		last := &found[len(found)-1]
+		previous, last.DurationS, last.PeakMS = i, last.DurationS+width, max(last.PeakMS, 1000*peak)
+	}
+	count = len(found)
+	slices.SortStableFunc(found, func(a, b result.Spike) int { return cmp.Compare(b.PeakMS, a.PeakMS) })
+	found = found[:min(count, maxSpikes)]
+	slices.SortFunc(found, func(a, b result.Spike) int { return cmp.Compare(a.AtS, b.AtS) })
+	for i := range found {
+		s := &suspects{Trial: t, least: leastShare * (found[i].PeakMS - found[i].UsualMS) / 1000}
+		// An interval holds the calls that ended in it, which began earlier.
+		s.when = result.Span{AtS: found[i].AtS - found[i].PeakMS/1000, DurationS: found[i].DurationS + found[i].PeakMS/1000}
+		for _, p := range all {
+			s.inProcess(p)
+		}
+		s.outside()
+		found[i].Causes = s.causes
+	}
+	return found, count
+}
+
+// suspects gathers what coincided with one spike.
+type suspects struct {
+	*result.Trial
+	when   result.Span
+	least  float64 // seconds that a cause must account for
+	causes []result.Cause
+}
+
+func (s *suspects) blame(kind, format string, args ...any) {
+	s.causes = append(s.causes, result.Cause{Kind: kind, Evidence: fmt.Sprintf(format, args...)})
+}
+
+// longest returns the place of the span that best accounts for the spike, or -1.
+func (s *suspects) longest(spans []result.Span) int {
+	best := -1
+	for i, span := range spans {
+		if span.Overlap(s.when) >= s.least && (best < 0 || span.DurationS > spans[best].DurationS) {
+			best = i
+		}
+	}
+	return best
+}
+
+// rise returns how much a counter rose about the spike, and by how much that is more than its average would give.
+func (s *suspects) rise(track *result.Track) (rise, beyondUsual float64) {
+	rise, over := track.Rise(s.when.AtS, s.when.AtS+s.when.DurationS)
+	whole, length := track.Rise(-1, s.ElapsedS+1)
+	if length <= over {
+		return rise, 0
+	}
+	return rise, rise - over*(whole-rise)/(length-over)
+}
+
+func (s *suspects) inProcess(p *process) {
+	trace := orZero(p.profiles.Trace)
+	pauses := slices.Concat(trace.Pauses, p.runtime.GCPauses)
+	if i := s.longest(pauses); i >= 0 {
+		s.blame("gc", "a GC pause of %s in %s", units.Seconds(pauses[i].DurationS), p)
+	} else if paused, beyond := s.rise(p.runtime.Tracks[result.TrackGCPause]); pauses == nil && beyond >= s.least {
+		s.blame("gc", "%s of GC pauses in %s, between the two nearest readings", units.Seconds(paused), p)
+	}
+	var waits []result.Span
+	for _, lock := range trace.Locks {
+		waits = append(waits, lock.Span)
+	}
+	if i := s.longest(waits); i >= 0 {
+		lock := trace.Locks[i]
+		s.blame("lock", "%s held a lock in %s, for which %s waited up to %s", placed(lock.Holder, lock.Place), p, units.Counted(lock.Waiters, "goroutine"), units.Seconds(lock.DurationS))
+	}
+	if throttled, _ := s.rise(p.used.Tracks[result.TrackThrottled]); throttled >= s.least {
+		s.blame("throttling", "its CPU quota held %s back for %s", p, units.Seconds(throttled))
+	} else if _, beyond := s.rise(p.used.Tracks[result.TrackRunQueue]); beyond >= s.least {
+		s.blame("run-queue", "the threads of %s waited %s more than usual for a core", p, units.Seconds(beyond))
+	}
+}
+
+func (s *suspects) outside() {
+	network := orZero(s.Network)
+	if n, _ := s.rise(network.Tracks[result.TrackRetransmit]); n > 0 {
+		s.blame("retransmission", "TCP sent %s again", units.Counted(int64(n), "segment"))
+	}
+	// A pool that grows as needed opens connections because of a spike, so there they count only if they were slow.
+	slow := (orZero(network.Connect).Max+orZero(network.TLS).Max)/1000 >= s.least
+	if n, beyond := s.rise(network.Tracks[result.TrackConnects]); beyond >= max(n/2, 0.5) && (slow || s.Load.Connections > 0) {
+		s.blame("reconnect", "the generator opened %s", units.Counted(int64(n), "new connection"))
+	}
+	if i := s.longest(s.Generator.Stalls); i >= 0 {
+		s.blame("generator", "the generator itself was held up for %s", units.Seconds(s.Generator.Stalls[i].DurationS))
+	}
+	for _, e := range s.Events {
+		if e.AtS >= s.when.AtS-0.1 && e.AtS <= s.when.AtS+s.when.DurationS {
+			s.blame("event", "the event %q", e.Action)
+		}
+	}
+	if s.causes == nil && s.when.AtS <= 0 && s.Load.WarmupS == 0 {
+		s.blame("start", "the first calls, with no warm-up")
+	}
+}

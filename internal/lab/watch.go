@@ -1,0 +1,167 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"rpclab/internal/probe"
+	"rpclab/internal/probe/kernel"
+	"rpclab/internal/probe/scrape"
+	"rpclab/internal/process"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+// probes are those that a trial asks for.
+type probes struct {
+	watches bool     // with the cheap ones
+	slow    []string // kinds of profile
+}
+
+func (p probes) of(kinds ...string) []string {
+	return slices.DeleteFunc(slices.Clone(p.slow), func(kind string) bool { return !slices.Contains(kinds, kind) })
+}
+
+func (p probes) has(kind string) bool { return slices.Contains(p.slow, kind) }
+
+// equip has a stack serve its endpoints, and switch on what is asked for.
+func (p probes) equip(stack scenario.Process) (scenario.Process, error) {
+	if !stack.IsStack || !p.watches {
+		return stack, nil
+	}
+	port, err := process.FreePort()
+	address := "127.0.0.1:" + strconv.Itoa(port)
+	stack.Pprof, stack.Metrics = "http://"+address+"/debug/pprof", "http://"+address+"/metrics"
+	stack.Start.Args = append(slices.Clip(stack.Start.Args), "--debug", address)
+	if kinds := p.of("mutex", "block", scenario.ProfileTiming); len(kinds) > 0 {
+		stack.Start.Args = append(stack.Start.Args, "--profile", strings.Join(kinds, ","))
+	}
+	return stack, err
+}
+
+// watch is the probes on one server. Each is nil if it was not asked for, or cannot work.
+type watch struct {
+	pid       int // 0 if it is not known
+	endpoints scenario.Endpoints
+
+	probe   *probe.Process
+	blind   error // why there is no probe
+	scraper *scrape.Watcher
+	kinds   []string // that pprof is to give
+	capture *scrape.Capture
+	tracer  *kernel.Tracer
+	// lacks are why the others cannot work, each with its remedy.
+	lacks []error
+}
+
+// attach comes before any connection, so that memory is idle and the kernel sees each one open.
+func (s *server) attach(asked probes, target *scenario.Target) {
+	if !asked.watches {
+		return
+	}
+	if s.pid != 0 {
+		s.probe, s.blind = probe.Attach(s.pid)
+	}
+	if e := s.endpoints; e.Pprof+e.Metrics != "" {
+		s.scraper = scrape.New(scrape.Config{Pprof: e.Pprof, Metrics: e.Metrics, Series: e.Series})
+	}
+	own := s.name == scenario.TheServer // a service need not be written in Go
+	if kinds := asked.of(scenario.PprofKinds...); s.endpoints.Pprof != "" {
+		s.kinds = kinds
+	} else if len(kinds) > 0 && own {
+		s.lacks = append(s.lacks, errors.New("profiles come from Go's pprof endpoint, so give its address with --pprof"))
+	}
+	options := kernel.Options{Syscalls: asked.has(scenario.ProfileSyscalls), TCP: asked.has(scenario.ProfileTCP)}
+	switch {
+	case !options.Syscalls && !options.TCP:
+	case s.pid == 0:
+		s.lacks = append(s.lacks, errors.New("the kernel traces a process on this machine, so give its id with --pid"))
+	case s.probe == nil:
+		s.lacks = append(s.lacks, errors.New("the kernel cannot trace a process that cannot be watched"))
+	default:
+		if own && s.process != nil {
+			options.Ports = ports(&target.Groups[0])
+		}
+		var err error
+		if s.tracer, err = kernel.Start(s.probe.PIDs(), options); err != nil {
+			s.lacks = append(s.lacks, err)
+		}
+	}
+}
+
+func ports(g *scenario.Group) (all []int) {
+	for _, address := range g.Addresses {
+		_, text, _ := net.SplitHostPort(address)
+		if port, err := strconv.Atoi(text); err == nil {
+			all = append(all, port)
+		}
+	}
+	return all
+}
+
+func (w *watch) detach() {
+	if w.tracer != nil {
+		w.tracer.Close()
+	}
+}
+
+// each does a task that may wait on a server for all of them at once.
+func (all servers) each(task func(*server)) {
+	var running sync.WaitGroup
+	for _, s := range all {
+		running.Go(func() { task(s) })
+	}
+	running.Wait()
+}
+
+// begin opens the window. What costs a server work comes first, so that it is in none of its figures.
+func (all servers) begin(ctx context.Context, planned time.Duration) {
+	all.each(func(s *server) {
+		if len(s.kinds) > 0 {
+			s.capture = s.scraper.Profile(ctx, s.kinds, planned)
+		}
+		if s.scraper != nil {
+			s.scraper.Begin(ctx)
+		}
+	})
+	for _, s := range all {
+		if s.tracer != nil {
+			s.tracer.Begin()
+		}
+		if s.probe != nil {
+			s.probe.Begin()
+		}
+	}
+}
+
+// end puts the processes' figures of the window into the trial, or says why there are none.
+func (all servers) end(t *result.Trial, origin time.Time) {
+	for _, s := range all {
+		err := s.blind
+		var used *result.Process
+		if s.probe != nil {
+			used, err = s.probe.End()
+		}
+		if err != nil {
+			warn(t, result.ProbeUnavailable, "There are no CPU and memory figures for %s: %v.", title(s.name), err)
+		}
+		if used == nil {
+			continue
+		}
+		used.Tracks.Shift(s.probe.Began().Sub(origin).Seconds())
+		switch used.CPUs = s.cpus; {
+		case s.name == scenario.TheServer:
+			t.Server = used
+		case t.Services == nil:
+			t.Services = map[string]result.Process{s.name: *used}
+		default:
+			t.Services[s.name] = *used
+		}
+	}
+}

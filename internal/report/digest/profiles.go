@@ -1,0 +1,114 @@
+package digest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// switchOn says how, for each kind of profile that a Go program starts with off.
+var switchOn = map[string]string{"mutex": "runtime.SetMutexProfileFraction(1)", "block": "runtime.SetBlockProfileRate(10000)"}
+
+func profileFacts(t *result.Trial, p *result.Profiles) (facts []Fact) {
+	if p == nil {
+		return nil
+	}
+	n, unit := work(t)
+	if cpu := p.CPU; cpu != nil && cpu.Total > 0 {
+		facts = slices.Concat(
+			fact("CPU by kind", shares(cpu.Kinds)+", by "+units.Counted(cpu.Samples, "sample")),
+			ranked("Hottest", &cpu.Ranking, maxListed, func(s float64) string { return units.Percent(s / cpu.Total) }),
+		)
+	} else if cpu != nil {
+		facts = fact("CPU by kind", "the server used too little CPU for a single sample")
+	}
+	facts = slices.Concat(facts,
+		ranked("Allocated", p.Allocs, 3, func(bytes float64) string { return units.Size(bytes/n) + " per " + unit }),
+		ranked("Goroutines", p.Goroutines, 3, func(n float64) string { return units.Count(int64(n)) }),
+		ranked("Lock holders", p.Mutex, 3, func(s float64) string { return units.Seconds(s) + " of others' waits" }),
+		ranked("Blocked", p.Block, 3, units.Seconds),
+	)
+	for _, kind := range p.Off {
+		facts = append(facts, fact("Switched off", "the server's "+kind+" profile, so it says nothing of contention; call "+cmp.Or(switchOn[kind], "for it")+" in the server")...)
+	}
+	if p.Trace != nil {
+		facts = append(facts, fact("Goroutine time", states(p.Trace))...)
+	}
+	var files []string
+	for _, kind := range slices.Sorted(maps.Keys(p.Files)) {
+		files = append(files, p.Files[kind])
+	}
+	return append(facts, fact("Saved", strings.Join(files, " "))...)
+}
+
+func ranked(label string, r *result.Ranking, most int, format func(float64) string) []Fact {
+	if r == nil {
+		return nil
+	}
+	if len(r.Top) == 0 {
+		return fact(label, "none in this window")
+	}
+	var lines []string
+	for _, site := range r.Top[:min(len(r.Top), most)] {
+		lines = append(lines, format(site.Value)+"  "+Clean(shortName(site.Function)))
+	}
+	return fact(label, lines...)
+}
+
+// shortName leaves out all of a package's path but its last two elements.
+func shortName(function string) string {
+	path, _, _ := strings.Cut(function, "[") // a type's arguments have paths of their own
+	if elements := strings.Split(path, "/"); len(elements) > 2 {
+		return function[len(strings.Join(elements[:len(elements)-2], "/"))+1:]
+	}
+	return function
+}
+
+// shares lists the parts of a whole, the largest first.
+func shares(parts map[string]float64) string {
+	var total float64
+	for _, value := range parts {
+		total += value
+	}
+	var list clauses
+	for _, name := range slices.SortedFunc(maps.Keys(parts), func(a, b string) int { return cmp.Or(cmp.Compare(parts[b], parts[a]), cmp.Compare(a, b)) }) {
+		list.add(parts[name] > 0, "%s %s", name, units.Percent(parts[name]/total))
+	}
+	return list.String()
+}
+
+func states(trace *result.Trace) string {
+	var total, blocked float64
+	for state, seconds := range trace.StatesS {
+		if total += seconds; state != "running" && state != "runnable" && state != "system call" {
+			blocked += seconds
+		}
+	}
+	if total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s blocked, in a trace of %s: %s", units.Percent(blocked/total), units.Seconds(trace.DurationS), shares(trace.StatesS))
+}
+
+func growths(r *result.Result) (sections []Section) {
+	type column = Column[result.Change]
+	changes := func(heading string, all []result.Change) Table {
+		return Tabulate(all, []column{{Lower: heading, Cell: func(c result.Change) string { return shortName(c.Name) }}},
+			column{Lower: "before", Cell: func(c result.Change) string { return optional(c.Before, units.Seconds) }},
+			column{Lower: "after", Cell: func(c result.Change) string { return units.Seconds(c.After) }})
+	}
+	for _, g := range r.Growths {
+		baseline, candidate := (&result.Comparison{Baseline: g.Baseline, Candidate: g.Candidate, Settings: g.Settings, BaselineSettings: g.BaselineSettings}).Sides()
+		s := Section{Title: "What grew", Tables: tables(changes("kind", g.Kinds), changes("function", g.Functions))}
+		if s.Lead = fmt.Sprintf("What changed in CPU per request from %s to %s, by one profile of each:", baseline, candidate); len(s.Tables) == 0 {
+			s.Lead = fmt.Sprintf("The CPU profiles of %s and %s differ by no more than sampling and drift would explain.", baseline, candidate)
+		}
+		sections = append(sections, s)
+	}
+	return sections
+}
