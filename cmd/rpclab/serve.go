@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"rpclab/internal/scenario"
 	"rpclab/internal/spell"
 	"rpclab/internal/stack"
+	"rpclab/internal/stack/debug"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -37,6 +39,8 @@ func (a *app) serveCommand() *cobra.Command {
 	address := command.Flags().String("listen", "", "a port or `HOST:PORT`; the host is loopback unless given (a free port)")
 	given := command.Flags().StringArray("set", nil, "a setting as `KEY=VALUE`; repeatable; see rpclab list settings")
 	seed := command.Flags().Uint64("seed", 1, "the seed `N` from which service times are drawn")
+	debugAt := command.Flags().String("debug", "", "serve /debug/pprof/, /debug/vars and /metrics at this port or `HOST:PORT` (off)")
+	profiles := command.Flags().StringSlice("profile", nil, "switch on `KINDS` that slow the server: mutex, block, timing (Server-Timing on replies)")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		chosen, ok := stack.Find(args[0])
 		if !ok {
@@ -46,9 +50,19 @@ func (a *app) serveCommand() *cobra.Command {
 		if err != nil {
 			return scenario.Errorf("--set: %w", err)
 		}
-		resolved, err := listenAddress(*address)
+		resolved, err := listenAddress("--listen", *address)
 		if err != nil {
 			return err
+		}
+		if chosen, err = a.switchOn(chosen, *profiles); err != nil {
+			return err
+		}
+		if *debugAt != "" {
+			pages, err := a.serveDebug(*debugAt)
+			if err != nil {
+				return err
+			}
+			defer pages.Close()
 		}
 		return chosen.Serve(command.Context(), resolved, settings, *seed, func(bound string) {
 			for _, call := range chosen.Calls() {
@@ -62,6 +76,40 @@ func (a *app) serveCommand() *cobra.Command {
 		})
 	}
 	return command
+}
+
+// switchOn starts what serve --profile names.
+func (a *app) switchOn(chosen stack.Stack, kinds []string) (stack.Stack, error) {
+	for _, kind := range kinds {
+		switch kind {
+		case "mutex":
+			debug.SampleMutexes()
+		case "block":
+			debug.SampleBlocking()
+		case "timing":
+			var ok bool
+			if chosen, ok = chosen.Timed(); !ok {
+				fmt.Fprintf(a.stderr, "%s sends no Server-Timing.\n", chosen.Name)
+			}
+		default:
+			return chosen, scenario.Errorf("--profile: %.60q is not mutex, block or timing; other profiles need only --debug", kind)
+		}
+	}
+	return chosen, nil
+}
+
+// serveDebug starts the pages of serve --debug. It keeps standard output for the stack's own URLs.
+func (a *app) serveDebug(address string) (io.Closer, error) {
+	resolved, err := listenAddress("--debug", address)
+	if err != nil {
+		return nil, err
+	}
+	l, err := net.Listen("tcp", resolved)
+	if err != nil {
+		return nil, fmt.Errorf("--debug: %w", err)
+	}
+	fmt.Fprintf(a.stderr, "Watch with: --pprof http://%s --metrics http://%[1]s/metrics\n", l.Addr())
+	return debug.Serve(l), nil
 }
 
 // serverSettings reads each KEY=VALUE. The last of a key counts.
@@ -89,7 +137,7 @@ func callLine(request stack.Request) string {
 	return shellquote.Join(words...)
 }
 
-func listenAddress(address string) (string, error) {
+func listenAddress(flag, address string) (string, error) {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
 	}
@@ -98,7 +146,7 @@ func listenAddress(address string) (string, error) {
 	}
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
-		return "", scenario.Errorf("--listen: %w", err)
+		return "", scenario.Errorf("%s: %w", flag, err)
 	}
 	return resolved.String(), nil
 }

@@ -17,6 +17,7 @@ func grpcWeb() Stack {
 	return Stack{
 		Name:        "grpc-web",
 		Description: "gRPC-Web over HTTP/1.1, with Protocol Buffers (connect-go)",
+		timeable:    true,
 		serve:       overHTTP(connectHandler),
 		request:     protobufRequest("grpc-web+http"),
 	}
@@ -26,6 +27,7 @@ func connectProtobuf() Stack {
 	return Stack{
 		Name:        "connect",
 		Description: "Connect over HTTP/1.1, with Protocol Buffers (connect-go)",
+		timeable:    true,
 		serve:       overHTTP(connectHandler),
 		request:     protobufRequest("connect+http"),
 	}
@@ -35,6 +37,12 @@ func connectProtobuf() Stack {
 func connectHandler(work *handler.Work) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(pbconnect.NewStackHandler(connectService{work: work}, connect.WithReadMaxBytes(maxRequestBytes)))
+	if work.Timed() { // the unary calls alone, as a stream cannot be held back
+		_, lapped := pbconnect.NewStackHandler(connectService{work: work},
+			connect.WithReadMaxBytes(maxRequestBytes), connect.WithInterceptors(connectLaps(work)))
+		mux.Handle(pbconnect.StackEchoProcedure, timed(work, lapped))
+		mux.Handle(pbconnect.StackRecordProcedure, timed(work, lapped))
+	}
 	reflector := grpcreflect.NewStaticReflector(pbconnect.StackName)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector))

@@ -13,6 +13,7 @@ func echoJSON() Stack {
 	return Stack{
 		Name:        "echo-json",
 		Description: "HTTP/1.1 with JSON (Echo)",
+		timeable:    true,
 		serve:       overHTTP(echoRouter),
 		request:     post,
 	}
@@ -27,11 +28,12 @@ func echoRouter(work *handler.Work) http.Handler {
 			if err := c.Bind(request); err != nil {
 				return c.String(refusalStatus(err), refusal(err))
 			}
-			if err := work.Do(c.Request().Context()); err != nil {
+			reply, err := work.Answer(c.Request().Context(), request)
+			if err != nil {
 				return c.String(http.StatusServiceUnavailable, err.Error())
 			}
-			return c.JSON(http.StatusOK, request.Answer())
+			return c.JSON(http.StatusOK, reply)
 		})
 	}
-	return router
+	return timed(work, router)
 }

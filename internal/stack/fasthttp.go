@@ -14,8 +14,9 @@ func fasthttpJSON() Stack {
 	return Stack{
 		Name:        "fasthttp-json",
 		Description: "HTTP/1.1 with JSON (fasthttp, encoding/json)",
+		timeable:    true,
 		serve: overTCP(func(l net.Listener, work *handler.Work) error {
-			answer := func(c *fasthttp.RequestCtx) { answerFasthttp(c, work) }
+			answer := timedFasthttp(work, func(c *fasthttp.RequestCtx) { answerFasthttp(c, work) })
 			return (&fasthttp.Server{Handler: answer, MaxRequestBodySize: maxRequestBytes}).Serve(l)
 		}),
 		request: post,
@@ -37,12 +38,13 @@ func answerFasthttp(c *fasthttp.RequestCtx, work *handler.Work) {
 		c.Error(refusal(err), fasthttp.StatusBadRequest)
 		return
 	}
-	if err := work.Do(c); err != nil { // as a context, c ends with the server and not when its client leaves
+	reply, err := work.Answer(c, request) // as a context, c ends with the server and not when its client leaves
+	if err != nil {
 		c.Error(err.Error(), fasthttp.StatusServiceUnavailable)
 		return
 	}
 	c.SetContentType("application/json")
-	if err := json.NewEncoder(c).Encode(request.Answer()); err != nil {
+	if err := json.NewEncoder(c).Encode(reply); err != nil {
 		c.Error(err.Error(), fasthttp.StatusInternalServerError)
 	}
 }

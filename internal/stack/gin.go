@@ -13,6 +13,7 @@ func ginJSON() Stack {
 	return Stack{
 		Name:        "gin-json",
 		Description: "HTTP/1.1 with JSON (Gin)",
+		timeable:    true,
 		serve:       overHTTP(ginRouter),
 		request:     post,
 	}
@@ -29,12 +30,13 @@ func ginRouter(work *handler.Work) http.Handler {
 				c.String(refusalStatus(err), "%s", refusal(err))
 				return
 			}
-			if err := work.Do(c.Request.Context()); err != nil {
+			reply, err := work.Answer(c.Request.Context(), request)
+			if err != nil {
 				c.String(http.StatusServiceUnavailable, "%s", err)
 				return
 			}
-			c.JSON(http.StatusOK, request.Answer())
+			c.JSON(http.StatusOK, reply)
 		})
 	}
-	return router
+	return timed(work, router)
 }

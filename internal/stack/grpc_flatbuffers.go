@@ -16,6 +16,7 @@ func grpcFlatBuffers() Stack {
 	return Stack{
 		Name:        "grpc-flatbuffers",
 		Description: "gRPC with FlatBuffers (grpc-go, google/flatbuffers)",
+		timeable:    true,
 		streams:     true,
 		// The codec is the server's only one, which rules out reflection and health.
 		serve: overGRPC(func(s *grpc.Server, work *handler.Work) {

@@ -16,6 +16,7 @@ func grpcProtobuf() Stack {
 	return Stack{
 		Name:        "grpc-protobuf",
 		Description: "gRPC with Protocol Buffers (grpc-go)",
+		timeable:    true,
 		streams:     true,
 		serve: overGRPC(func(s *grpc.Server, work *handler.Work) {
 			pb.RegisterStackServer(s, protobufService{work: work})

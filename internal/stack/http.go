@@ -35,17 +35,18 @@ func (c codec) handler(work *handler.Work) http.Handler {
 				http.Error(w, refusal(err), refusalStatus(err))
 				return
 			}
-			if err := work.Do(r.Context()); err != nil {
+			reply, err := work.Answer(r.Context(), request)
+			if err != nil {
 				http.Error(w, err.Error(), http.StatusServiceUnavailable)
 				return
 			}
 			w.Header().Set("Content-Type", c.contentType)
-			if err := c.encode(w, request.Answer()); err != nil {
+			if err := c.encode(w, reply); err != nil {
 				panic(http.ErrAbortHandler) // or half a reply would pass for a success
 			}
 		})
 	}
-	return mux
+	return timed(work, mux)
 }
 
 // refusal is the reply to a request that could not be decoded.

@@ -21,6 +21,7 @@ func httpJSON() Stack {
 	return Stack{
 		Name:        "http-json",
 		Description: "HTTP/1.1 with JSON (net/http, encoding/json)",
+		timeable:    true,
 		serve:       overHTTP(jsonCodec.handler),
 		request:     post,
 	}
@@ -30,6 +31,7 @@ func http2JSON() Stack {
 	return Stack{
 		Name:        "http2-json",
 		Description: "HTTP/2 without TLS, with JSON (net/http, encoding/json)",
+		timeable:    true,
 		serve:       overHTTP(jsonCodec.handler),
 		request:     post,
 		keys:        map[string]string{"http": "2"},
@@ -40,6 +42,7 @@ func http3JSON() Stack {
 	return Stack{
 		Name:        "http3-json",
 		Description: "HTTP/3 with JSON (quic-go, encoding/json)",
+		timeable:    true,
 		serve: overQUIC(func(s *http3.Server, work *handler.Work) quicServer {
 			s.Handler = http.MaxBytesHandler(jsonCodec.handler(work), maxRequestBytes)
 			return s

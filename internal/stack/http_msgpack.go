@@ -31,6 +31,7 @@ func httpMessagePack() Stack {
 	return Stack{
 		Name:        "http-msgpack",
 		Description: "HTTP/1.1 with MessagePack (net/http, tinylib/msgp)",
+		timeable:    true,
 		serve:       overHTTP(messagePackCodec.handler),
 		request:     postMessagePack,
 		keys:        map[string]string{"codec": "msgpack"},
@@ -41,6 +42,7 @@ func http2MessagePack() Stack {
 	return Stack{
 		Name:        "http2-msgpack",
 		Description: "HTTP/2 without TLS, with MessagePack (net/http, tinylib/msgp)",
+		timeable:    true,
 		serve:       overHTTP(messagePackCodec.handler),
 		request:     postMessagePack,
 		keys:        map[string]string{"codec": "msgpack", "http": "2"},

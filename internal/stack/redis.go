@@ -21,6 +21,7 @@ func httpRedis() Stack {
 	return Stack{
 		Name:        "http-redis",
 		Description: "HTTP/1.1 with JSON, and one Redis SET for each request (net/http, go-redis, redis-server)",
+		timeable:    true,
 		needs:       redisServer,
 		serve:       serveWithRedis,
 		request:     post,
@@ -53,21 +54,24 @@ func redisHandler(client *redis.Client, work *handler.Work) http.Handler {
 				http.Error(w, refusal(err), refusalStatus(err))
 				return
 			}
-			if err := work.Do(r.Context()); err != nil {
+			reply, err := work.Answer(r.Context(), request)
+			if err != nil {
 				http.Error(w, err.Error(), http.StatusServiceUnavailable)
 				return
 			}
-			reply, err := json.Marshal(request.Answer())
+			text, err := json.Marshal(reply)
+			work.Lap(r.Context(), handler.Encoding)
 			if err == nil {
-				err = client.Set(r.Context(), call, reply, redisExpiry).Err()
+				err = client.Set(r.Context(), call, text, redisExpiry).Err()
 			}
+			work.Lap(r.Context(), handler.Handling)
 			if err != nil {
 				http.Error(w, "storing the reply: "+err.Error(), http.StatusInternalServerError)
 				return
 			}
 			w.Header().Set("Content-Type", jsonCodec.contentType)
-			_, _ = w.Write(reply) // fails only if the client has gone
+			_, _ = w.Write(text) // fails only if the client has gone
 		})
 	}
-	return mux
+	return timed(work, mux)
 }

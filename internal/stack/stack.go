@@ -46,12 +46,14 @@ type Stack struct {
 	Name        string
 	Description string
 
-	streams bool     // whether it has the three kinds of stream
-	bare    bool     // whether it lacks the shared handler
-	needs   *program // nil if rpclab alone serves it
-	serve   server
-	request requester
-	keys    map[string]string // for every request, unless request gives its own
+	streams  bool     // whether it has the three kinds of stream
+	bare     bool     // whether it lacks the shared handler
+	timeable bool     // whether it can send Server-Timing
+	timed    bool     // whether it does
+	needs    *program // nil if rpclab alone serves it
+	serve    server
+	request  requester
+	keys     map[string]string // for every request, unless request gives its own
 }
 
 // requester puts a call and its message in a stack's terms.
@@ -98,6 +100,12 @@ func (s Stack) Available() error {
 	return err
 }
 
+// Timed returns the stack with Server-Timing on its unary replies. If it cannot send that, it comes back as it is.
+func (s Stack) Timed() (_ Stack, ok bool) {
+	s.timed = s.timeable
+	return s, s.timed
+}
+
 // Calls returns the names of the calls that the stack answers.
 func (s Stack) Calls() []string {
 	if s.streams {
@@ -123,6 +131,7 @@ func (s Stack) Serve(ctx context.Context, address string, settings map[string]st
 	if err != nil {
 		return err
 	}
+	chosen.model.Timed = s.timed
 	work, err := handler.NewWork(chosen.model, seed)
 	if err == nil {
 		err = s.serve(ctx, options{address, ready, work})

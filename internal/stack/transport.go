@@ -24,7 +24,7 @@ type server func(ctx context.Context, o options) error
 type options struct {
 	address string
 	ready   func(address string) // takes the address that was bound
-	work    *handler.Work        // nil unless a setting asks for work
+	work    *handler.Work        // nil unless a setting asks for work, or calls are timed
 }
 
 // overTCP makes a server of a function that serves a listener. The listener is closed when ctx ends.

@@ -15,15 +15,17 @@ type Model struct {
 	Slots   int  // 0 for no bound
 	Queue   *int // how many calls may wait for a slot; nil for no bound
 	Service ServiceTime
+	Timed   bool // whether replies carry Server-Timing
 }
 
 // Work carries out a [Model] for all the calls of one server. A nil Work does nothing.
 type Work struct {
-	cpu time.Duration
+	timed bool
+	cpu   time.Duration
 	// Each holds a token for a call, and is nil if unbounded. A channel serves the senders that it
 	// has blocked in their order of arrival.
 	admitted, slots chan struct{}
-	draws           *draws
+	draws           *draws // nil if calls cost nothing
 	alarms          alarms
 }
 
@@ -32,10 +34,13 @@ func NewWork(m Model, seed uint64) (*Work, error) {
 	if m == (Model{}) {
 		return nil, nil
 	}
+	if m == (Model{Timed: true}) {
+		return &Work{timed: true}, nil
+	}
 	if m.CPU > 0 && !hasThreadClock() {
 		return nil, errors.New("the setting cpu needs an exact clock of a thread's CPU time, which this system lacks")
 	}
-	w := &Work{cpu: m.CPU, draws: newDraws(m.Service, seed)}
+	w := &Work{timed: m.Timed, cpu: m.CPU, draws: newDraws(m.Service, seed)}
 	if m.Slots > 0 {
 		w.slots = make(chan struct{}, m.Slots)
 	}
@@ -49,10 +54,20 @@ func NewWork(m Model, seed uint64) (*Work, error) {
 // CPU time and then lets the service time pass. It fails with [ErrOverloaded], or with ctx's error
 // as soon as ctx ends.
 func (w *Work) Do(ctx context.Context) error {
-	if w == nil {
+	if w == nil || w.draws == nil {
 		return nil
 	}
 	return w.do(ctx)
+}
+
+// Answer is all that lies between decoding a plain request and encoding its reply: [Work.Do], and the answer.
+func (w *Work) Answer(ctx context.Context, request Plain) (reply any, err error) {
+	w.Lap(ctx, Decoding)
+	if err = w.Do(ctx); err == nil {
+		reply = request.Answer()
+	}
+	w.Lap(ctx, Handling)
+	return reply, err
 }
 
 func (w *Work) do(ctx context.Context) error {
