@@ -18,6 +18,10 @@ type Link struct {
 	QUIC *QUIC
 	// Resumed is true if the TLS handshake resumed a session.
 	Resumed bool
+	// Connect and Handshake are how long the two took, or 0 for one that there was not. QUIC has only the second.
+	Connect, Handshake time.Duration
+	// Negotiated is the protocol that ALPN chose, if any.
+	Negotiated string
 
 	endpoint *Endpoint
 	address  *address
@@ -58,32 +62,34 @@ func (l *Link) connect(ctx context.Context) (failure *Error) {
 	defer cancel()
 	var state tls.ConnectionState
 	if !e.usesQUIC() {
-		l.Conn, state, failure = e.dialStream(ctx, a)
+		l.Conn, state, failure = l.dialStream(ctx)
 	} else if l.QUIC, failure = e.dialQUIC(ctx, a); failure == nil {
-		state = l.QUIC.ConnectionState().TLS
+		state, l.Handshake = l.QUIC.ConnectionState().TLS, l.QUIC.handshake
 	}
 	if failure != nil {
 		return failure
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if l.Resumed = state.DidResume; e.TLS != nil {
+	if l.Resumed, l.Negotiated = state.DidResume, state.NegotiatedProtocol; e.TLS != nil {
 		e.security = tls.VersionName(state.Version)
 	}
 	a.reached, a.failure, a.retryAt = true, nil, time.Time{}
 	return nil
 }
 
-func (e *Endpoint) dialStream(ctx context.Context, a *address) (_ net.Conn, state tls.ConnectionState, _ *Error) {
-	dialer := net.Dialer{KeepAlive: -1}
+func (l *Link) dialStream(ctx context.Context) (_ net.Conn, state tls.ConnectionState, _ *Error) {
+	e, a := l.endpoint, l.address
+	dialer, began := net.Dialer{KeepAlive: -1}, netloop.Now()
 	raw, err := dialer.DialContext(ctx, a.network, a.name)
 	if err != nil {
 		return nil, state, e.ConnectError(a.name, err)
 	}
-	if e.TLS == nil {
+	if l.Connect = since(began); e.TLS == nil {
 		return raw, state, nil
 	}
 	secure, err := netloop.Handshake(ctx, raw, e.TLS)
+	l.Handshake = since(began + l.Connect)
 	if state = secure.ConnectionState(); err == nil && slices.Contains(e.TLS.NextProtos, "h2") && state.NegotiatedProtocol != "h2" {
 		err = errNoHTTP2
 	}
@@ -93,6 +99,9 @@ func (e *Endpoint) dialStream(ctx context.Context, a *address) (_ net.Conn, stat
 	}
 	return secure, state, nil
 }
+
+// since is never 0, even on a coarse clock.
+func since(began time.Duration) time.Duration { return max(netloop.Now()-began, 1) }
 
 // Close closes a connection that no loop has adopted, and gives up its place.
 func (l *Link) Close() {

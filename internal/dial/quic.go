@@ -12,6 +12,7 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
 
+	"rpclab/internal/netloop"
 	"rpclab/internal/protocol"
 )
 
@@ -20,6 +21,7 @@ type QUIC struct {
 	*quic.Conn
 	transport *quic.Transport
 	socket    *net.UDPConn
+	handshake time.Duration
 }
 
 // The library would log, once, that the kernel's UDP buffers are smaller than it likes.
@@ -41,12 +43,12 @@ func (e *Endpoint) dialQUIC(ctx context.Context, a *address) (*QUIC, *Error) {
 		return nil, e.ConnectError(a.name, err)
 	}
 	q.transport = &quic.Transport{Conn: q.socket}
-	webTransport := e.Scheme == "webtransport"
+	webTransport, began := e.Scheme == "webtransport", netloop.Now()
 	q.Conn, err = q.transport.Dial(ctx, remote, e.TLS, &quic.Config{
 		HandshakeIdleTimeout: e.Timeout, KeepAlivePeriod: 10 * time.Second, // or a slow call would outlast the idle timeout
 		EnableDatagrams: webTransport, EnableStreamResetPartialDelivery: webTransport, RequireStreamCreditRelease: webTransport,
 	})
-	if err == nil {
+	if q.handshake = since(began); err == nil {
 		return q, nil
 	}
 	q.Close()

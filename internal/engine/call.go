@@ -40,7 +40,7 @@ func (r *run) newCall(kind int, due time.Duration) *call {
 	}
 	plan := &r.Kinds[kind]
 	deadline := due + plan.Stream.length(r.end-due, w.pool.traits.Flows[kind]) + plan.patience()
-	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot}, due: due, deadline: deadline, then: plan.Then}
+	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot, Timing: c.Timing}, due: due, deadline: deadline, then: plan.Then}
 	c.inLive.call, c.inWaiting.call = c, c
 	r.live[kind].pushByDeadline(&c.inLive)
 	return c
@@ -85,7 +85,7 @@ func (r *run) dispatch() {
 }
 
 func (r *run) send(c *call) {
-	c.sent = r.w.loop.Now
+	c.sent, c.Timing = r.w.loop.Now, c.Timing[:0]
 	kind := &r.Kinds[c.Kind]
 	c.Remaining = c.deadline - c.sent + kind.Timeout - kind.patience()
 	if flow := r.w.pool.traits.Flows[c.Kind]; flow.ClientStreams || flow.ServerStreams {
@@ -131,6 +131,9 @@ func (r *run) expire() {
 	}
 	if now >= r.interval.end {
 		r.interval.flush(r)
+	}
+	if now >= r.nextSample {
+		r.sample()
 	}
 }
 
@@ -179,6 +182,9 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 	}
 	switch {
 	case ok:
+		if now := r.w.loop.Now; len(c.Timing) > 0 && c.stream == nil && outcome.Status != protocol.StatusCancelled {
+			r.tally.Timing.add(c.Timing, now-c.due, now-c.sent)
+		}
 		r.record(c, ending{counts: result.Requests{Sent: 1, OK: 1}, status: outcome.Status, slow: true})
 	case outcome.Sign == protocol.BadData:
 		r.streams.discard(r, c)
@@ -254,6 +260,9 @@ func (r *run) record(c *call, e ending) {
 		t.Carried[c.conn.link.Address()]++
 		if c.reused {
 			t.Reused++
+		}
+		if c.conn.readyAt > c.due {
+			t.ConnectWait += (c.conn.readyAt - max(c.conn.dialedAt, c.due)).Seconds()
 		}
 	}
 }

@@ -27,7 +27,11 @@ type conn struct {
 	closed   bool
 	orderly  bool // the server closed it with a FIN
 	sound    bool // the server answered a call on it, or it was we who gave it up
+	answered bool // a reply has begun on it
+	dialedAt time.Duration
 	readyAt  time.Duration
+	askedAt  time.Duration // when its first call was sent, or 0
+	tcp      tcpState
 	limit    int
 	inFlight int
 	carried  int   // calls so far
@@ -59,7 +63,10 @@ func (c *conn) start(call *call) {
 		c.Retire()
 	}
 	c.reconsider()
-	c.session.Start(&call.Call)
+	// A call that was settled at once gets no reply.
+	if c.session.Start(&call.Call); c.askedAt == 0 && call.conn == c {
+		c.askedAt = call.sent
+	}
 }
 
 // release notes that a call has left the connection.
@@ -139,7 +146,20 @@ func (c *conn) Every(period time.Duration, tick func() error) {
 	}))
 }
 
+func (c *conn) Note(event protocol.Event) {
+	if event != protocol.ReplyBegan {
+		c.w.http2 = true
+		c.w.links.Frames[event]++
+	} else if !c.answered && c.askedAt != 0 {
+		c.answered = true
+		c.w.links.FirstByte.Record(c.Now() - c.askedAt)
+	}
+}
+
 func (c *conn) Received(data []byte) {
+	if !c.answered && !c.w.http2 {
+		c.Note(protocol.ReplyBegan)
+	}
 	if err := c.session.Receive(data); err != nil {
 		c.close(err)
 	}
@@ -167,6 +187,7 @@ func (c *conn) close(cause error) {
 	if c.link.QUIC != nil {
 		c.w.pool.stopped.Go(c.link.Close)
 	} else {
+		c.w.unwatch(c)
 		c.Close()
 	}
 	for _, t := range c.timers {

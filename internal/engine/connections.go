@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rpclab/internal/dial"
+	"rpclab/internal/netloop"
 	"rpclab/internal/protocol"
 )
 
@@ -36,6 +37,10 @@ type connections struct {
 
 	links       Links // since the last load ended
 	streamLimit int
+	negotiated  string // by ALPN
+	http2       bool
+	watched     []*conn // those that have TCP_INFO
+	nextWatched int     // the one whose turn it is
 }
 
 // full reports whether a call without a connection has to wait for another call to end.
@@ -67,13 +72,14 @@ func (w *worker) tend() {
 
 // dial runs on a goroutine of its own, as connecting and handshaking block.
 func (w *worker) dial() {
+	began := netloop.Now()
 	link, err := w.pool.Endpoint.Dial(w.dials)
-	if !w.loop.Post(func() { w.adopt(link, err) }) && err == nil {
+	if !w.loop.Post(func() { w.adopt(link, began, err) }) && err == nil {
 		link.Close()
 	}
 }
 
-func (w *worker) adopt(link *dial.Link, err error) {
+func (w *worker) adopt(link *dial.Link, dialedAt time.Duration, err error) {
 	if err != nil {
 		w.failed(err)
 		return
@@ -82,7 +88,7 @@ func (w *worker) adopt(link *dial.Link, err error) {
 		link.Close()
 		return
 	}
-	c := &conn{w: w, link: link}
+	c := &conn{w: w, link: link, dialedAt: dialedAt}
 	c.rank.item = c
 	endpoint := w.pool.Endpoint
 	var seen protocol.Conn = c
@@ -93,7 +99,8 @@ func (w *worker) adopt(link *dial.Link, err error) {
 		w.failed(endpoint.ConnectError(link.Address(), err))
 		return
 	}
-	w.all[c] = struct{}{}
+	w.all[c], w.negotiated = struct{}{}, link.Negotiated
+	w.watch(c)
 	if c.session = w.sessions.Open(seen); !c.ready {
 		c.timers = append(c.timers, w.at(w.loop.Now+endpoint.Timeout, func() {
 			if !c.ready {
@@ -108,7 +115,11 @@ func (w *worker) opened(c *conn) {
 	w.opening--
 	w.serving++
 	c.serving = true
-	w.links.opened(c)
+	if w.links.opened(c); w.run != nil {
+		w.run.timeline.connects.Add(1)
+	} else {
+		c.readTCP() // what its set-up sent again is in no window
+	}
 	if age := w.pool.MaxAge; age > 0 {
 		c.timers = append(c.timers, w.at(w.loop.Now+age, c.replace))
 	}

@@ -42,13 +42,14 @@ type run struct {
 	waiting      queue   // for a connection
 	streams      streams
 
-	interval  interval
-	lastEnd   time.Duration
-	began     time.Duration // when this worker did
-	idleAt    time.Duration // the loop's counters then
-	bytesAt   result.Bytes
-	audited   bool // the tally has its Busy
-	heardKind []bool
+	interval   interval
+	nextSample time.Duration
+	lastEnd    time.Duration
+	began      time.Duration // when this worker did
+	idleAt     time.Duration // the loop's counters then
+	bytesAt    result.Bytes
+	audited    bool // the tally has its Busy
+	heardKind  []bool
 }
 
 func (w *worker) begin(common *shared, results chan<- *Tally) {
@@ -66,6 +67,7 @@ func (w *worker) begin(common *shared, results chan<- *Tally) {
 	for range common.dealtBefore(w) {
 		r.mix.next()
 	}
+	w.beginTCP()
 	if w.run = r; r.Open {
 		r.seats, r.sticks = w.pool.share(r.MaxInFlight, w.index), w.kept == 0 && w.pool.Endpoint.Count() == 1
 		if r.arrivals = pace.Even(r.Shape); r.Poisson {
@@ -254,6 +256,8 @@ func (r *run) conclude() {
 	}
 	t.Window = min(max(t.Window, t.Elapsed), r.end-r.start)
 	t.Bytes = result.Bytes{Sent: w.loop.Sent - r.bytesAt.Sent, Received: w.loop.Received - r.bytesAt.Received}
+	r.endTCP()
+	w.links.Negotiated, w.links.HTTP2 = w.negotiated, w.http2
 	t.Links, t.StreamLimit, w.links, w.run = w.links, w.streamLimit, Links{}, nil
 	r.results <- t
 }

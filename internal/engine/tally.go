@@ -37,12 +37,18 @@ type Tally struct {
 	StreamLimit int
 	Bytes       result.Bytes
 	Blocked     time.Duration // by flow control, summed over the calls
+	// ConnectWait sums, in seconds, how long calls that were due waited while the connection that
+	// carried them was being opened. Wait holds it only for a call that also waited for another to end.
+	ConnectWait float64
+	TCP         TCP
+	Timing      Timing
 
 	// The generator's audit.
 	Busy     float64 // in the window; the highest of any worker
 	Lateness result.Histogram
 	Waited   int64
 	Wait     float64 // seconds
+	Stalls   Stalls
 }
 
 // Sample is a failing reply.
@@ -115,6 +121,12 @@ func (t *Tally) mergeTotals(other *Tally, firstKind int) {
 	t.Lateness.Merge(&other.Lateness)
 	t.Waited += other.Waited
 	t.Wait += other.Wait
+	t.ConnectWait += other.ConnectWait
+	t.TCP.merge(&other.TCP)
+	t.Timing.merge(&other.Timing)
+	for _, stall := range other.Stalls {
+		t.Stalls.add(stall)
+	}
 }
 
 // Total returns the sum of all kinds.
@@ -124,29 +136,6 @@ func (t *Tally) Total() *Counts {
 		total.merge(&t.Kinds[i])
 	}
 	return total
-}
-
-// Links counts a pool's connections.
-type Links struct {
-	Opened  map[string]int64 // by address
-	Resumed int64
-	Failed  int64
-	// Failure is why the latest attempt failed, and LocalLimit what this machine ran out of.
-	Failure, LocalLimit string
-}
-
-func (l *Links) opened(c *conn) {
-	if add(&l.Opened, c.link.Address(), 1); c.link.Resumed {
-		l.Resumed++
-	}
-}
-
-// Merge adds other to l.
-func (l *Links) Merge(other *Links) {
-	addAll(&l.Opened, other.Opened)
-	l.Resumed += other.Resumed
-	l.Failed += other.Failed
-	l.Failure, l.LocalLimit = cmp.Or(l.Failure, other.Failure), cmp.Or(l.LocalLimit, other.LocalLimit)
 }
 
 func add(counts *map[string]int64, key string, n int64) {

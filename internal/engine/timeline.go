@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"rpclab/internal/netloop"
@@ -15,20 +16,62 @@ type Timeline struct {
 	StartedAt time.Time
 	start     time.Duration
 
+	connects, retransmits atomic.Int64
+
 	mu     sync.Mutex
+	tracks result.Tracks
+	marked time.Duration // the end of the latest interval in which the tracks got a reading
 	series result.Series
 	counts result.Requests
 	recent result.Histogram
 }
 
 // NewTimeline starts a timeline now.
-func NewTimeline() *Timeline { return &Timeline{StartedAt: time.Now(), start: netloop.Now()} }
+func NewTimeline() *Timeline {
+	t := &Timeline{StartedAt: time.Now(), start: netloop.Now()}
+	t.count(0)
+	return t
+}
 
 // Elapsed returns the time since the start.
 func (t *Timeline) Elapsed() time.Duration { return netloop.Now() - t.start }
 
 // Series returns the time series. Every load on the timeline must have ended.
 func (t *Timeline) Series() result.Series { return t.series }
+
+// Tracks returns the connections opened and the segments sent again, over time, where there were any.
+// Every load on the timeline must have ended.
+func (t *Timeline) Tracks() (tracks result.Tracks) {
+	for name, track := range t.tracks {
+		if track.Values[len(track.Values)-1] > 0 {
+			if tracks == nil {
+				tracks = result.Tracks{}
+			}
+			tracks[name] = track
+		}
+	}
+	return tracks
+}
+
+// mark adds a reading to the tracks, unless this interval has one and there is no news.
+func (t *Timeline) mark(news bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if at := t.Elapsed(); news || at >= t.marked {
+		t.count(at)
+	}
+}
+
+func (t *Timeline) count(at time.Duration) {
+	t.marked = intervalEnd(at)
+	t.tracks.Count(result.TrackConnects, at.Seconds(), float64(t.connects.Load()))
+	t.tracks.Count(result.TrackRetransmit, at.Seconds(), float64(t.retransmits.Load()))
+}
+
+// intervalEnd returns the end of the interval that holds a time. Both count from the timeline's start.
+func intervalEnd(at time.Duration) time.Duration {
+	return at + result.FirstInterval - at%result.FirstInterval
+}
 
 // Glance is a look at a trial under way.
 type Glance struct {
@@ -65,7 +108,7 @@ func (v *interval) pending() bool { return v.counts.Due() > 0 }
 func (v *interval) add(r *run, e ending, latency time.Duration) {
 	if now := r.w.loop.Now; now >= v.end {
 		v.flush(r)
-		v.end = now + result.FirstInterval - (now-r.start)%result.FirstInterval
+		v.end = r.start + intervalEnd(now-r.start)
 	}
 	if v.counts.Add(e.counts); e.slow {
 		v.latency.Record(latency)

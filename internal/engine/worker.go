@@ -36,6 +36,7 @@ func newWorker(dials context.Context, pool *Pool, index int, ready chan<- error)
 		return nil, err
 	}
 	w := &worker{pool: pool, index: index, loop: loop, sessions: pool.Client.NewWorker()}
+	loop.Stalled = w.stalled
 	kept := pool.share(pool.Connections, index)
 	// A pool that grows as needed begins with a connection to each address, as a light load would never open a second.
 	first := cmp.Or(kept, pool.Endpoint.Count())

@@ -30,6 +30,9 @@ type Loop struct {
 	Idle time.Duration
 	// Sent and Received count the bytes of all sockets.
 	Sent, Received int64
+	// Stalled, if set, hears of each time that the loop was kept from its work for LeastStall or more.
+	// Two may overlap.
+	Stalled func(from, to time.Duration)
 
 	poller
 	dirty   []*Socket // written to since the last flush
@@ -67,7 +70,7 @@ func (l *Loop) runInbox() {
 	l.inbox = nil
 	l.mu.Unlock()
 	for _, task := range tasks {
-		l.Now = Now()
+		l.tick()
 		task()
 	}
 }
@@ -86,7 +89,7 @@ func (l *Loop) Wait(until time.Duration) {
 			s.handler.Drained()
 		}
 	}
-	l.Now = Now()
+	l.tick()
 }
 
 // Flush hands all that was written to the kernel.

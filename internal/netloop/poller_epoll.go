@@ -22,6 +22,7 @@ type poller struct {
 	sockets             []*Socket     // by descriptor
 	events              [256]unix.EpollEvent
 	buffer              []byte
+	sleep               sleep
 }
 
 func (l *Loop) open() error {
@@ -59,7 +60,8 @@ func (l *Loop) wake() {
 }
 
 func (l *Loop) poll(until time.Duration) {
-	before, timeout := Now(), -1
+	l.tick()
+	before, timeout := l.Now, -1
 	if until <= before {
 		timeout = 0
 	} else if until < l.armed {
@@ -68,13 +70,15 @@ func (l *Loop) poll(until time.Duration) {
 		must(unix.TimerfdSettime(l.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(until - before))}, nil))
 	}
 	n, err := unix.EpollWait(l.epoll, l.events[:], timeout)
-	if l.Now = Now(); timeout != 0 {
-		l.Idle += l.Now - before
-	}
-	if err != nil && errors.Is(err, unix.EINTR) {
-		return
+	// A process that was stopped comes back by this way, and what came meanwhile shows for how long.
+	for err != nil && errors.Is(err, unix.EINTR) {
+		n, err = unix.EpollWait(l.epoll, l.events[:], 0)
 	}
 	must(err)
+	if l.woke(min(until, l.armed)); timeout != 0 {
+		l.Idle += l.Now - before
+	}
+	l.sleep.from, l.sleep.to, l.sleep.judged = before, l.Now, timeout == 0
 	woken := false
 	for _, event := range l.events[:n] {
 		switch fd := int(event.Fd); fd {
@@ -101,7 +105,10 @@ func must(err error) {
 	}
 }
 
-type endpoint struct{ fd int }
+type endpoint struct {
+	fd  int
+	tcp bool
+}
 
 // attach keeps a duplicate of conn's descriptor and closes conn, so that Go's poller is not woken too.
 func (s *Socket) attach(conn net.Conn) error {
@@ -115,6 +122,7 @@ func (s *Socket) attach(conn net.Conn) error {
 	if err = cmp.Or(err, dupError); err != nil {
 		return err
 	}
+	_, s.tcp = conn.(*net.TCPConn)
 	l := s.loop
 	if err := l.watch(unix.EPOLL_CTL_ADD, s.fd, unix.EPOLLIN); err != nil {
 		_ = unix.Close(s.fd)
@@ -157,6 +165,9 @@ func (s *Socket) ready(events uint32) {
 	case n == 0:
 		s.received(nil, io.EOF)
 	default:
+		if !s.loop.sleep.judged {
+			s.judgeSleep()
+		}
 		s.received(s.loop.buffer[:n], nil)
 	}
 }

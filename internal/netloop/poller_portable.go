@@ -27,13 +27,15 @@ func (l *Loop) wake() {
 }
 
 func (l *Loop) poll(until time.Duration) {
-	if before := Now(); until > before {
+	if l.tick(); until > l.Now {
+		before := l.Now
 		l.timer.Reset(until - before)
 		select {
 		case <-l.woken:
 		case <-l.timer.C:
 		}
-		l.Idle += Now() - before
+		l.woke(until)
+		l.Idle += l.Now - before
 	}
 	l.runInbox()
 }
@@ -100,6 +102,12 @@ func (s *Socket) write(p []byte) (int, error) {
 	s.outgoing <- s.spare
 	return len(p), nil
 }
+
+// IsTCP reports whether the socket is of a kind that has TCPInfo, as only those of Linux's loop are.
+func (s *Socket) IsTCP() bool { return false }
+
+// TCPInfo reports false.
+func (s *Socket) TCPInfo() (TCPInfo, bool) { return TCPInfo{}, false }
 
 // Acknowledged returns how many of the bytes sent the server's kernel may have received.
 func (s *Socket) Acknowledged() int64 { return s.Sent }

@@ -126,7 +126,7 @@ func (s *Socket) send(wire []byte) (rest []byte) {
 
 // received takes the result of one read.
 func (s *Socket) received(wire []byte, err error) {
-	s.loop.Now = Now()
+	s.loop.tick()
 	s.loop.Received += int64(len(wire))
 	switch {
 	case s.closed:

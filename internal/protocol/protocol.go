@@ -91,12 +91,27 @@ type Conn interface {
 	Message(*Call)
 	// Writable lets a call send again after StreamSession.Send returned false.
 	Writable(*Call)
+	// Note reports something that the server sent.
+	Note(Event)
 
 	// Now reads the engine's monotonic clock.
 	Now() time.Duration
 	// Every runs tick at that period while the connection lasts. An error ends the connection.
 	Every(period time.Duration, tick func() error)
 }
+
+// Event is something from the server that only a session can tell from other bytes.
+type Event int
+
+// The events. The first three are HTTP/2's frames.
+const (
+	Settings Event = iota // not an acknowledgement
+	GoAway
+	StreamReset
+	// ReplyBegan is needed only for a connection's first reply, and only on HTTP/2 or a LibraryConn.
+	// Elsewhere any byte after a request is taken for its reply.
+	ReplyBegan
+)
 
 // LibraryConn is the Conn of a connection whose socket a library owns, as QUIC's does. Its session
 // gets no Receive, and uses neither Write, Congested nor Unread.
@@ -126,7 +141,22 @@ type Call struct {
 	Resent bool
 	// Blocked is the time for which flow control held the call back. The session adds to it.
 	Blocked time.Duration
+	// Timing holds the reply's Server-Timing fields, each ended by a line feed. AddTiming adds one.
+	Timing []byte
 	// Handle is the session's own name for the call, and Slot the engine's.
 	Handle uint32
 	Slot   int32
+}
+
+// TimingField is the name of the header or trailer in which a server says where its time went.
+const TimingField = "server-timing"
+
+// maxTiming bounds Call.Timing, in bytes.
+const maxTiming = 4 << 10
+
+// AddTiming keeps the value of a Server-Timing field, unless the reply's would pass 4 KiB.
+func AddTiming[Text string | []byte](call *Call, value Text) {
+	if len(call.Timing)+len(value) < maxTiming {
+		call.Timing = append(append(call.Timing, value...), '\n')
+	}
 }

@@ -120,6 +120,8 @@ func (e *exchange) Field(name, value string) {
 		e.contentType = value
 	case name == d.encoding:
 		e.encoding = value
+	case d == connectUnary && name == "trailer-"+protocol.TimingField: // such a reply has its trailers among its headers
+		protocol.AddTiming(e.call, value)
 	case d.isConnect(), d == web && e.begun: // HTTP's trailers, which a browser cannot read
 	case name == "grpc-status":
 		e.code = parseCode(value)

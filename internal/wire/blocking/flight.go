@@ -101,6 +101,7 @@ func (f *flight) fly(request *wire.Request) {
 			abort()
 		}
 		f.post(func() {
+			f.timing(reply.Trailer)
 			f.fields(reply.Trailer)
 			if f.finish(f, f.exchange.End()); inline {
 				f.spare = append(f.spare, f.exchange)
@@ -137,6 +138,8 @@ func (f *flight) read(ctx context.Context, stream Stream, wantsFields bool) (*ht
 	}
 	f.post(func() {
 		f.begun = true
+		f.conn.Note(protocol.ReplyBegan)
+		f.timing(reply.Header)
 		if f.exchange.Status(reply.StatusCode); wantsFields {
 			f.fields(reply.Header)
 		}
@@ -166,6 +169,12 @@ func (f *flight) read(ctx context.Context, stream Stream, wantsFields bool) (*ht
 		return reply, nil
 	}
 	return nil, err
+}
+
+func (f *flight) timing(header http.Header) {
+	for _, value := range header["Server-Timing"] {
+		protocol.AddTiming(f.call, value)
+	}
 }
 
 func (f *flight) fields(header http.Header) {

@@ -30,7 +30,7 @@ type chunkReader struct {
 // chunked feeds data to the decoder, and returns what follows the body.
 func (s *session) chunked(data []byte) (rest []byte, _ *protocol.Outcome, _ error) {
 	if s.chunks == nil {
-		s.chunks = newChunkReader(s.exchange)
+		s.chunks = newChunkReader(s)
 	}
 	r := s.chunks
 	r.done = false
@@ -49,12 +49,12 @@ func (s *session) chunked(data []byte) (rest []byte, _ *protocol.Outcome, _ erro
 	return data[len(data)-r.unread:], r.outcome, nil
 }
 
-func newChunkReader(exchange wire.Exchange) *chunkReader {
+func newChunkReader(s *session) *chunkReader {
 	r := &chunkReader{}
 	r.buffered = bufio.NewReader(r)
 	r.pipe = pull.Start(nil, func(pipe *pull.Pipe) error {
 		for piece := make([]byte, 8<<10); pipe.Pause(); {
-			r.outcome, r.err = r.body(exchange, piece)
+			r.outcome, r.err = r.body(s, piece)
 			r.done, r.unread = true, pipe.Buffered()
 		}
 		return nil
@@ -62,14 +62,14 @@ func newChunkReader(exchange wire.Exchange) *chunkReader {
 	return r
 }
 
-func (r *chunkReader) body(exchange wire.Exchange, piece []byte) (*protocol.Outcome, error) {
+func (r *chunkReader) body(s *session, piece []byte) (*protocol.Outcome, error) {
 	r.budget = -1
 	for chunks := httputil.NewChunkedReader(r.buffered); ; {
 		n, err := chunks.Read(piece)
 		if err != nil && err != io.EOF {
 			return nil, err
 		}
-		if outcome := exchange.Data(piece[:n]); outcome != nil {
+		if outcome := s.exchange.Data(piece[:n]); outcome != nil {
 			return outcome, nil
 		}
 		if err == io.EOF {
@@ -86,8 +86,12 @@ func (r *chunkReader) body(exchange wire.Exchange, piece []byte) (*protocol.Outc
 		return nil, wire.ErrHeadTooLarge
 	}
 	for name, values := range trailers {
+		name = strings.ToLower(name)
 		for _, value := range values {
-			exchange.Field(strings.ToLower(name), value)
+			if name == protocol.TimingField {
+				protocol.AddTiming(s.call, value)
+			}
+			s.exchange.Field(name, value)
 		}
 	}
 	return nil, err

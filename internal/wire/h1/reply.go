@@ -124,6 +124,7 @@ func (w *worker) parse(head []byte) error {
 		return malformed("the reply's head is malformed", cmp.Or(errors.Unwrap(err), err))
 	}
 	w.parsed, w.closes = w.parsed[:len(head)], w.header.ConnectionClose()
+	w.timing = append(w.timing[:0], w.header.PeekAll(protocol.TimingField)...)
 	// The parser takes a missing length for a close, but a reply to HEAD needs none.
 	if w.closes && w.header.ContentLength() == undeclared && w.header.IsHTTP11() {
 		w.closes = saysClose.Match(head)
@@ -172,6 +173,9 @@ func (s *session) begin() error {
 		return nil
 	}
 	s.exchange.Status(code)
+	for _, value := range s.timing {
+		protocol.AddTiming(s.call, value)
+	}
 	if s.request.WantsFields {
 		for name, value := range s.header.All() {
 			s.exchange.Field(strings.ToLower(string(name)), string(value))

@@ -30,8 +30,9 @@ type worker struct {
 	source bytes.Reader
 	reader *bufio.Reader
 	header fasthttp.ResponseHeader
-	parsed []byte // the head that header holds
-	closes bool   // it says that the connection ends with its reply
+	parsed []byte   // the head that header holds
+	closes bool     // it says that the connection ends with its reply
+	timing [][]byte // its Server-Timing fields, in header's memory
 }
 
 // encodedHead is a request's head without its path, its own fields and the empty line.

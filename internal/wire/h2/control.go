@@ -43,8 +43,10 @@ func (s *session) controlFrame(raw []byte) error {
 		}
 		s.pingSince = 0
 	case *http2.RSTStreamFrame:
+		s.conn.Note(protocol.StreamReset)
 		s.reset(frame)
 	case *http2.GoAwayFrame:
+		s.conn.Note(protocol.GoAway)
 		s.leave(frame)
 	case *http2.PushPromiseFrame:
 		return s.violation(http2.ErrCodeProtocol, "a push, which we had turned off")
@@ -69,6 +71,7 @@ func (s *session) settings(frame *http2.SettingsFrame) error {
 	if frame.IsAck() {
 		return nil
 	}
+	s.conn.Note(protocol.Settings)
 	limit := -1
 	if !s.greeted {
 		limit = protocol.NoLimit

@@ -111,6 +111,7 @@ func (p *peer) Congested() bool                          { return p.fromClient.L
 func (p *peer) Allow(calls int)                          { p.allowed = append(p.allowed, calls) }
 func (p *peer) Retire()                                  { p.retired = true }
 func (p *peer) Writable(*protocol.Call)                  { p.writable++ }
+func (p *peer) Note(protocol.Event)                      {}
 func (p *peer) Now() time.Duration                       { return p.now }
 func (p *peer) Every(_ time.Duration, tick func() error) { p.tick = tick }
 

@@ -99,6 +99,10 @@ func (s *session) frame(frame []byte) error {
 		s.data(st, content, len(payload), ends)
 		return nil
 	}
+	if !s.replied {
+		s.replied = true
+		s.conn.Note(protocol.ReplyBegan)
+	}
 	s.fields = fieldBlock{id: id, stream: st, ends: ends}
 	return s.fragment(flags, content)
 }
@@ -189,7 +193,7 @@ func (s *session) field(f hpack.HeaderField) {
 			st.exchange.Status(code)
 		}
 	case st.begun:
-		st.exchange.Field(f.Name, f.Value)
+		st.field(f)
 	case block.status == 0:
 		block.fault = "the reply does not begin with :status"
 	case block.status >= 200:
@@ -199,8 +203,15 @@ func (s *session) field(f hpack.HeaderField) {
 				block.fault = fmt.Sprintf("the reply has the bad content-length %.40q", f.Value)
 			}
 		}
-		st.exchange.Field(f.Name, f.Value)
+		st.field(f)
 	}
+}
+
+func (st *stream) field(f hpack.HeaderField) {
+	if f.Name == protocol.TimingField {
+		protocol.AddTiming(st.call, f.Value)
+	}
+	st.exchange.Field(f.Name, f.Value)
 }
 
 // data takes a DATA frame. size includes the padding, which flow control counts.

@@ -73,6 +73,7 @@ type session struct {
 	streams map[uint32]*stream
 	nextID  uint32
 	greeted bool  // the server's first SETTINGS have come
+	replied bool  // and its first HEADERS
 	goAway  error // why the server is leaving, if for an error
 
 	// Sending.

@@ -103,5 +103,6 @@ func (*Conn) Congested() bool                                { return false }
 func (*Conn) Unread() bool                                   { return false }
 func (*Conn) Message(*protocol.Call)                         {}
 func (*Conn) Writable(*protocol.Call)                        {}
+func (*Conn) Note(protocol.Event)                            {}
 func (*Conn) Now() time.Duration                             { return 0 }
 func (*Conn) Every(time.Duration, func() error)              {}

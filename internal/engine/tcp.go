@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"time"
+
+	"rpclab/internal/netloop"
+)
+
+const (
+	// In each interval a worker reads TCP_INFO from at most mostSampled connections, and looks
+	// through at most mostPassed for those that have sent something.
+	mostSampled = 16
+	mostPassed  = 256
+)
+
+// TCP sums the readings of TCP_INFO in a load.
+type TCP struct {
+	// Known is false if no connection had any.
+	Known       bool
+	Retransmits int64
+	// RTT and Jitter are sums over that many Readings, each of a connection in use.
+	Readings    int64
+	RTT, Jitter time.Duration
+	MinRTT      time.Duration
+}
+
+func (t *TCP) merge(other *TCP) {
+	t.Known = t.Known || other.Known
+	t.Retransmits += other.Retransmits
+	if other.Readings > 0 && (t.Readings == 0 || other.MinRTT < t.MinRTT) {
+		t.MinRTT = other.MinRTT
+	}
+	t.Readings += other.Readings
+	t.RTT += other.RTT
+	t.Jitter += other.Jitter
+}
+
+// tcpState is a connection as of its latest reading.
+type tcpState struct {
+	sent        int64 // Socket.Sent
+	retransmits uint32
+	place       int32 // in worker.watched, from 1; 0 when outside
+	settled     bool
+}
+
+func (w *worker) watch(c *conn) {
+	if c.IsTCP() {
+		w.watched = append(w.watched, c)
+		c.tcp.place = int32(len(w.watched))
+	}
+}
+
+// unwatch takes the last reading of a connection that is about to close.
+func (w *worker) unwatch(c *conn) {
+	if c.tcp.place == 0 {
+		return
+	}
+	if w.run != nil {
+		w.run.countTCP(c)
+	}
+	last := len(w.watched) - 1
+	moved := w.watched[last]
+	w.watched[c.tcp.place-1], moved.tcp.place = moved, c.tcp.place
+	w.watched[last], w.watched, c.tcp.place = nil, w.watched[:last], 0
+}
+
+// readTCP returns a reading, whose retransmissions are those since the one before. It takes none
+// of a connection that has had nothing to send since then.
+func (c *conn) readTCP() (info netloop.TCPInfo, ok bool) {
+	last := &c.tcp
+	if last.settled && last.sent == c.Sent {
+		return info, false
+	}
+	if info, ok = c.TCPInfo(); ok {
+		last.sent, last.settled = c.Sent, info.Settled
+		last.retransmits, info.Retransmits = info.Retransmits, info.Retransmits-last.retransmits
+	}
+	return info, ok
+}
+
+// countTCP adds a reading to the tally, and reports whether it took one.
+func (r *run) countTCP(c *conn) bool {
+	info, ok := c.readTCP()
+	if !ok {
+		return false
+	}
+	reading := TCP{Known: true, Retransmits: int64(info.Retransmits), RTT: info.RTT, Jitter: info.Jitter, MinRTT: info.MinRTT}
+	if info.RTT > 0 {
+		reading.Readings = 1
+	}
+	if r.tally.TCP.merge(&reading); reading.Retransmits > 0 {
+		r.timeline.retransmits.Add(reading.Retransmits)
+	}
+	return true
+}
+
+// beginTCP leaves out of a load what was sent again since the last one, or since set-up, read each
+// connection. The load's clock is running, so in a large pool that earlier reading stands for most.
+func (w *worker) beginTCP() {
+	for _, c := range w.watched[:min(len(w.watched), mostPassed)] {
+		c.readTCP()
+	}
+}
+
+// sample reads the next few connections, and marks the tracks. It rides on the first turn of each
+// interval, and wakes no worker.
+func (r *run) sample() {
+	w, before := r.w, r.tally.TCP.Retransmits
+	r.nextSample = r.start + intervalEnd(w.loop.Now-r.start)
+	for passed, read := 0, 0; passed < min(len(w.watched), mostPassed) && read < mostSampled; passed++ {
+		if w.nextWatched = (w.nextWatched + 1) % len(w.watched); r.countTCP(w.watched[w.nextWatched]) {
+			read++
+		}
+	}
+	r.timeline.mark(r.tally.TCP.Retransmits > before)
+}
+
+// endTCP reads every connection, once the last call has ended.
+func (r *run) endTCP() {
+	for _, c := range r.w.watched {
+		r.countTCP(c)
+	}
+	r.timeline.mark(true)
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"bytes"
+	"strconv"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+const (
+	maxParts    = 16
+	maxPartName = 64
+	// maxPartMS is an hour. A longer duration is likely a time stamp, or in another unit.
+	maxPartMS = 3_600_000
+)
+
+// Timing sums the Server-Timing fields of the successful unary calls that had any. Times are in seconds.
+type Timing struct {
+	Calls            int64
+	Latency, Service float64
+	Parts            []Part // the first names to come with a duration
+}
+
+// Part is the time that a server gave one name.
+type Part struct {
+	Name    string
+	Seconds float64
+}
+
+// add takes a call's fields, each ended by a line feed.
+func (t *Timing) add(fields []byte, latency, service time.Duration) {
+	t.Calls++
+	t.Latency += latency.Seconds()
+	t.Service += service.Seconds()
+	for len(fields) > 0 {
+		var name, dur []byte
+		name, dur, fields = cutMetric(fields)
+		if ms, ok := parseDur(dur); ok && len(name) > 0 && len(name) <= maxPartName {
+			t.addPart(name, ms/1000)
+		}
+	}
+}
+
+func (t *Timing) addPart(name []byte, seconds float64) {
+	for i := range t.Parts {
+		if t.Parts[i].Name == string(name) {
+			t.Parts[i].Seconds += seconds
+			return
+		}
+	}
+	if len(t.Parts) < maxParts {
+		t.Parts = append(t.Parts, Part{string(name), seconds})
+	}
+}
+
+func (t *Timing) merge(other *Timing) {
+	t.Calls += other.Calls
+	t.Latency += other.Latency
+	t.Service += other.Service
+	for _, part := range other.Parts {
+		t.addPart([]byte(part.Name), part.Seconds)
+	}
+}
+
+// cutMetric reads one metric of the W3C's Server Timing, and returns what follows it:
+//
+//	metric = token *( OWS ";" OWS token OWS "=" OWS ( token / quoted-string ) )
+//
+// Only the first dur counts, even if it is invalid. Stray text after a name or a value is passed over.
+func cutMetric(text []byte) (name, dur, rest []byte) {
+	name, rest = cutToken(text)
+	for found := false; len(rest) > 0; {
+		next := rest[0]
+		if next == '"' {
+			_, rest = cutQuoted(rest)
+			continue
+		}
+		if rest = rest[1:]; next == ',' || next == '\n' {
+			break
+		} else if next != ';' {
+			continue
+		}
+		var key, value []byte
+		if key, rest = cutToken(rest); len(rest) > 0 && rest[0] == '=' {
+			if value, rest = cutToken(rest[1:]); len(value) == 0 && len(rest) > 0 && rest[0] == '"' {
+				value, rest = cutQuoted(rest)
+			}
+		}
+		if !found && bytes.EqualFold(key, []byte("dur")) {
+			dur, found = value, true
+		}
+	}
+	return name, dur, rest
+}
+
+// cutToken also drops the white space on both sides.
+func cutToken(text []byte) (token, rest []byte) {
+	text = skipSpace(text)
+	end := 0
+	for end < len(text) && httpguts.IsTokenRune(rune(text[end])) {
+		end++
+	}
+	return text[:end], skipSpace(text[end:])
+}
+
+func skipSpace(text []byte) []byte {
+	for len(text) > 0 && (text[0] == ' ' || text[0] == '\t') {
+		text = text[1:]
+	}
+	return text
+}
+
+// cutQuoted returns what is between the quotes, with its escapes. An unclosed one has nothing, and ends with its field.
+func cutQuoted(text []byte) (content, rest []byte) {
+	for i, escaped := 1, false; i < len(text); i++ {
+		switch {
+		case text[i] == '\n':
+			return nil, text[i:]
+		case text[i] == '"' && !escaped:
+			return text[1:i], text[i+1:]
+		}
+		escaped = !escaped && text[i] == '\\'
+	}
+	return nil, nil
+}
+
+// parseDur reads a decimal number of milliseconds.
+func parseDur(text []byte) (ms float64, ok bool) {
+	// ParseFloat takes more than decimals, and allocates to refuse a word.
+	for _, c := range text {
+		if (c < '0' || c > '9') && c != '.' && c != 'e' && c != 'E' && c != '+' && c != '-' {
+			return 0, false
+		}
+	}
+	if len(text) == 0 {
+		return 0, false
+	}
+	ms, err := strconv.ParseFloat(string(text), 64)
+	return ms, err == nil && ms >= 0 && ms <= maxPartMS
+}

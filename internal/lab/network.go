@@ -1,0 +1,52 @@
+package lab
+
+import (
+	"time"
+
+	"rpclab/internal/engine"
+	"rpclab/internal/protocol"
+	"rpclab/internal/result"
+	"rpclab/internal/secret"
+)
+
+func network(total *engine.Tally, timeline *engine.Timeline) *result.Network {
+	links, tcp := &total.Links, &total.TCP
+	n := &result.Network{
+		Connect: links.Connect.Summary(), TLS: links.TLS.Summary(), FirstByte: links.FirstByte.Summary(),
+		Negotiated: links.Negotiated, ConnectWaitS: total.ConnectWait, Tracks: timeline.Tracks(),
+	}
+	if links.HTTP2 {
+		n.Frames = map[string]int64{
+			"SETTINGS": links.Frames[protocol.Settings], "GOAWAY": links.Frames[protocol.GoAway], "RST_STREAM": links.Frames[protocol.StreamReset],
+		}
+	}
+	if tcp.Known {
+		n.Retransmits = new(tcp.Retransmits)
+	}
+	if tcp.Readings > 0 {
+		meanMS := func(sum time.Duration, n int64) *float64 {
+			return new(float64(sum/time.Duration(n)) / float64(time.Millisecond))
+		}
+		n.RTTMS, n.JitterMS, n.MinRTTMS = meanMS(tcp.RTT, tcp.Readings), meanMS(tcp.Jitter, tcp.Readings), meanMS(tcp.MinRTT, 1)
+	}
+	return n
+}
+
+// timing is nil unless the server gave some name a duration.
+func timing(t *engine.Timing, secrets secret.Set) *result.Timing {
+	if len(t.Parts) == 0 {
+		return nil
+	}
+	out := &result.Timing{Calls: t.Calls, LatencyS: t.Latency, ServiceS: t.Service, PartsS: map[string]float64{}}
+	for _, part := range t.Parts {
+		out.PartsS[secrets.Scrub(part.Name)] += part.Seconds
+	}
+	return out
+}
+
+func stalls(all engine.Stalls) (spans []result.Span) {
+	for _, s := range all {
+		spans = append(spans, result.Span{AtS: s.From.Seconds(), DurationS: (s.To - s.From).Seconds()})
+	}
+	return spans
+}

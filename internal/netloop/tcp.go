@@ -1,0 +1,13 @@
+package netloop
+
+import "time"
+
+// TCPInfo is the kernel's account of a connection.
+type TCPInfo struct {
+	// RTT is smoothed, and Jitter is its mean deviation. All three are 0 until there is a sample.
+	RTT, MinRTT, Jitter time.Duration
+	// Retransmits counts the segments sent again since the connection's first SYN, and wraps around.
+	Retransmits uint32
+	// Settled is true if all that was sent has been acknowledged, so nothing can be sent again.
+	Settled bool
+}
