@@ -72,7 +72,8 @@ func (l *locks) release(holder *contender, at *frame, waiter *contender, now tim
 		if s.to < waiter.waitedAt {
 			break
 		}
-		if slices.Contains(s.users, at.name) || slices.Contains(s.users, waiter.waitedIn) {
+		// A hold that spans the stretch was of another lock.
+		if from >= s.from && (slices.Contains(s.users, at.name) || slices.Contains(s.users, waiter.waitedIn)) {
 			s.join(waiter)
 			// A link of the chain may lose its core for a while. That is still the long hold's doing.
 			folded = folded || now-from < (s.to-s.from)/2

@@ -39,6 +39,10 @@ func newFunction(name, file string) *function {
 	if from, to := strings.IndexByte(name, '['), strings.LastIndexByte(name, ']'); from >= 0 && to > from {
 		name = name[:from] + "[...]" + name[to+1:]
 	}
+	// The compiler's wrapper of a deferred call is a part of the function that defers it.
+	if outer, ok := strings.CutSuffix(strings.TrimRight(name, "0123456789"), ".deferwrap"); ok {
+		name = outer
+	}
 	if name == "" {
 		name = unknown
 	}

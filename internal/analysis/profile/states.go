@@ -145,7 +145,9 @@ func (t *timeline) move(e *trace.Event, change *trace.StateTransition) {
 		next = g.state // each generation repeats the state
 	}
 	if at != nil {
-		g.known, g.foreign = true, g.foreign || at.system && !g.known || at.observer
+		// The user's own code may be preempted in trace.Log, but does not wait there.
+		preempted := from == trace.GoRunning && to == trace.GoRunnable
+		g.known, g.foreign = true, g.foreign || at.system && !g.known || at.observer && !preempted
 	}
 	switch {
 	case from == trace.GoWaiting && to == trace.GoRunnable && (g.state == onLock || g.unexplained):
