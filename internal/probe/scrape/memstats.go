@@ -1,0 +1,108 @@
+package scrape
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+const (
+	errNoMemStats fault = "is JSON without expvar's memstats; give a Prometheus page or Go's /debug/vars"
+	errNotPprof   fault = "is not as Go's net/http/pprof gives it; give the address at which the server serves /debug/pprof/"
+)
+
+// memStats is the part of runtime.MemStats that is read. What a page leaves out stays nil.
+type memStats struct {
+	TotalAlloc, Mallocs, HeapAlloc, NextGC, StackInuse, NumGC, PauseTotalNs *uint64
+	PauseNs, PauseEnd                                                       *[ringSize]uint64
+}
+
+func (m memStats) reading(from string) *reading {
+	r := &reading{from: from, figures: map[figure]float64{}}
+	for f, value := range map[figure]*uint64{
+		gcCycles: m.NumGC, allocatedBytes: m.TotalAlloc, allocatedObjects: m.Mallocs,
+		heapBytes: m.HeapAlloc, heapGoalBytes: m.NextGC, stackBytes: m.StackInuse,
+	} {
+		if value != nil {
+			r.figures[f] = float64(*value)
+		}
+	}
+	if m.PauseTotalNs != nil {
+		r.figures[gcPauseS] = float64(*m.PauseTotalNs) / 1e9
+	}
+	if m.NumGC != nil && m.PauseNs != nil && m.PauseEnd != nil {
+		r.pauses = &pauseRing{cycles: *m.NumGC, lengths: m.PauseNs[:], at: m.PauseEnd[:]}
+	}
+	return r
+}
+
+// maxMemStatsBytes is several times what expvar writes for them.
+const maxMemStatsBytes = 128 << 10
+
+// parseExpvar decodes memstats alone, as the page's other variables may be large, or not even JSON.
+func parseExpvar(page []byte, _ moment) (*reading, error) {
+	// expvar begins a line with each variable, which tells this one from a key inside another.
+	_, rest, found := bytes.Cut(page, []byte("\n\"memstats\":"))
+	if !found {
+		_, rest, _ = bytes.Cut(page, []byte(`"memstats":`))
+	}
+	var m memStats
+	if json.NewDecoder(bytes.NewReader(rest[:min(len(rest), maxMemStatsBytes)])).Decode(&m) != nil || m.TotalAlloc == nil {
+		return nil, errNoMemStats
+	}
+	return m.reading(fromExpvar), nil
+}
+
+// parseHeapText reads the comments that end heap?debug=1. They lack the sum of all pauses.
+func parseHeapText(page []byte, _ moment) (*reading, error) {
+	_, comments, _ := bytes.Cut(page, []byte("\n# runtime.MemStats\n"))
+	var m memStats
+	numbers := map[string]**uint64{
+		"TotalAlloc": &m.TotalAlloc, "Mallocs": &m.Mallocs, "HeapAlloc": &m.HeapAlloc,
+		"NextGC": &m.NextGC, "Stack": &m.StackInuse, "NumGC": &m.NumGC,
+	}
+	rings := map[string]**[ringSize]uint64{"PauseNs": &m.PauseNs, "PauseEnd": &m.PauseEnd}
+	for line := range strings.Lines(string(comments[:min(len(comments), maxMemStatsBytes)])) {
+		name, text, _ := strings.Cut(strings.TrimPrefix(line, "# "), " = ")
+		switch values := leadingNumbers(text); {
+		case numbers[name] != nil && len(values) > 0:
+			*numbers[name] = &values[0]
+		case rings[name] != nil && len(values) == ringSize:
+			*rings[name] = (*[ringSize]uint64)(values)
+		}
+	}
+	if m.TotalAlloc == nil {
+		return nil, errNotPprof
+	}
+	return m.reading(fromPprof), nil
+}
+
+// leadingNumbers reads "1", "1 / 2" as far as the slash, and "[1 2 3]".
+func leadingNumbers(text string) (numbers []uint64) {
+	for field := range strings.FieldsSeq(text) {
+		n, err := strconv.ParseUint(strings.Trim(field, "[]"), 10, 64)
+		if err != nil {
+			break
+		}
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+// parseIndex takes the count of goroutines from pprof's index, which unlike their profile walks no stack.
+func parseIndex(page []byte, _ moment) (*reading, error) {
+	link := bytes.Index(page, []byte("goroutine?debug=1"))
+	row := countBeforeLink().FindSubmatch(page[max(link-64, 0):max(link, 0)])
+	if row == nil {
+		return nil, errNotPprof
+	}
+	count, _ := strconv.ParseFloat(string(row[1]), 64) // it is a few digits
+	return &reading{from: fromPprof, figures: map[figure]float64{goroutines: count}}, nil
+}
+
+var countBeforeLink = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`>(\d+)(?:</td>)?<td><a href=['"]?$`)
+})

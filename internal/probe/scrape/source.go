@@ -1,0 +1,110 @@
+package scrape
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	// patience is how long a page may take. One that hung when its last window began gets briefPatience.
+	patience      = 1500 * time.Millisecond
+	briefPatience = 100 * time.Millisecond
+	// A page is read less often than every interval if it has more bytes or more wanted lines than these.
+	bytesPerInterval = 32 << 10
+	linesPerInterval = 100
+)
+
+// The names of sources in a result.
+const (
+	fromPrometheus = "prometheus"
+	fromExpvar     = "expvar"
+	fromPprof      = "pprof"
+)
+
+// A reading is what one page said at one time.
+type reading struct {
+	from            string
+	asked, answered time.Time
+	figures         map[figure]float64
+	pauses          *pauseRing
+	scheduler       []bucket
+	series          []sample
+	names           []string // on the page; only in a window's last reading
+	lines           int      // how many were parsed
+}
+
+// A moment is where in its window a reading is taken.
+type moment int
+
+const (
+	first moment = iota
+	during
+	last
+)
+
+// A source is a page that gives readings.
+type source struct {
+	title string // the subject of its errors; empty if it is only tried in hope
+	url   *url.URL
+	parse func(page []byte, when moment) (*reading, error)
+
+	unusable error // if set, the page is never asked for again
+	hung     bool
+
+	// These are of the present window.
+	live    bool          // whether it has a first reading
+	failure error         // of the first or the last reading
+	rest    time.Duration // between readings
+	due     time.Time
+}
+
+// read returns nil if the page fails. It also decides when the page is next worth its cost.
+func (s *source) read(ctx context.Context, client *http.Client, when moment, interval time.Duration) *reading {
+	asked := time.Now()
+	r, size, err := s.ask(ctx, client, when)
+	if when == first {
+		s.live, s.hung = err == nil, errors.Is(err, errHangs)
+	}
+	if when != during {
+		s.failure = err
+	}
+	if err != nil {
+		s.rest = min(2*s.rest, 64*interval)
+	} else {
+		r.asked = asked
+		s.rest = max(interval*time.Duration(max(1, size/bytesPerInterval, r.lines/linesPerInterval)), 10*time.Since(asked))
+	}
+	s.due = asked.Add(s.rest - interval/2) // so that a tick that comes a little early counts
+	return r
+}
+
+func (s *source) ask(ctx context.Context, client *http.Client, when moment) (r *reading, size int, err error) {
+	if s.unusable != nil {
+		return nil, 0, s.unusable
+	}
+	wait := patience
+	if s.hung {
+		wait = briefPatience
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	page, _, err := fetch(ctx, client, s.url)
+	if err != nil {
+		if errors.Is(err, errHuge) {
+			s.unusable = err
+		}
+		return nil, 0, err
+	}
+	answered := time.Now()
+	if r, err = s.parse(page, when); err != nil {
+		if when == first || len(page) > bytesPerInterval {
+			s.unusable = err
+		}
+		return nil, 0, err
+	}
+	r.answered = answered
+	return r, len(page), nil
+}
