@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,11 +33,15 @@ type Throttling struct {
 // none if there is no limit. A container hides those above its own. Call it once, and then
 // [Quota.Throttling] for each sample.
 func CPUQuotas(pid int) ([]Quota, error) {
-	m := thisMachine()
-	if m.os != linux {
+	if runtime.GOOS != linux {
 		return nil, errors.New("only Linux has cgroups")
 	}
-	return m.cpuQuotas(pid)
+	return CPUQuotasUnder("/", pid)
+}
+
+// CPUQuotasUnder is [CPUQuotas] for the proc and sys directories under root.
+func CPUQuotasUnder(root string, pid int) ([]Quota, error) {
+	return (&machine{root: root}).cpuQuotas(pid)
 }
 
 // Throttling reads the counters, at the cost of one small file.

@@ -17,6 +17,8 @@ type member struct {
 	// reaped, reads fail even if another has taken its id.
 	statm *shortFile
 
+	threads map[int]*thread // by id, while a window is open
+
 	first  reading // when the window opened; zero for a process born in it
 	last   reading
 	zombie bool  // it has ended, and its parent has yet to wait for it
@@ -27,7 +29,7 @@ type member struct {
 // reading is what a process has used since it started.
 type reading struct {
 	usage
-	highestRSS uint64 // bytes
+	highestRSS, fileRSS uint64 // bytes
 }
 
 func newMember(proc procfs.Proc) (*member, error) {
@@ -50,6 +52,12 @@ func (m *member) sample() uint64 {
 	return uint64(pages) * uint64(os.Getpagesize())
 }
 
+// lives reports whether the id is still this process's, and so vouches for what was just read by it.
+func (m *member) lives() bool {
+	_, err := m.statm.number(0)
+	return err == nil
+}
+
 // read takes a full reading, as each end of a window needs.
 func (m *member) read() {
 	stat, statErr := m.proc.Stat()
@@ -64,7 +72,7 @@ func (m *member) read() {
 	m.zombie = stat.State == "Z"
 	m.last.own = ticks{int64(stat.UTime), int64(stat.STime)}
 	m.last.reaped = ticks{int64(stat.CUTime), int64(stat.CSTime)}
-	m.last.highestRSS = status.VmHWM
+	m.last.highestRSS, m.last.fileRSS = status.VmHWM, status.RssFile
 }
 
 // cpuClock returns the CPU that a process's threads have used, ended ones included. It needs no

@@ -1,7 +1,7 @@
 // Package probe watches a server from outside, by its process id.
 //
 // A probe only reads, and costs next to nothing, since it runs in the generator. What it could not
-// measure is an error, never a zero.
+// measure is absent, with an error that says why, and never a zero.
 package probe
 
 import "errors"

@@ -4,27 +4,26 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"rpclab/internal/result"
 )
 
-const sampleInterval = 200 * time.Millisecond
-
-// Process watches the CPU and memory of a server and its children, over one window after another.
-// Memory is the sum of their resident sets, so a page that they share counts once for each.
+// Process watches a server and its children, over one window after another. Memory is the sum of
+// their resident sets, so a page that they share counts once for each.
 // It is not safe for concurrent use.
 type Process struct {
-	tree    *tree
+	root    string // holds the proc and sys directories in which its cgroups are found
 	idleRSS uint64
 	began   time.Time
 	lacks   []error
+	stop    chan struct{} // unbuffered, so after a send no sample is under way; nil outside a window
 
-	// While a window is open, the sampler owns the tree and these.
-	peakRSS  uint64
-	departed departed
-
-	stop chan struct{} // unbuffered, so a send also takes ownership back; nil outside a window
+	// While a window is open, the sampler owns these. It locks the tree only for the sake of PIDs.
+	treeLock sync.Mutex
+	tree     *tree
+	window
 }
 
 // Attach finds a running process and its children, and takes their memory now as idle.
@@ -33,25 +32,56 @@ func Attach(pid int) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch process %d: %w", pid, err)
 	}
-	p := &Process{tree: t}
-	p.sample()
-	p.idleRSS = p.peakRSS
+	p := &Process{root: "/", tree: t}
+	p.idleRSS = p.sample()
 	return p, nil
 }
+
+// PIDs returns the ids of the process and of its children as they are now, parents first.
+func (p *Process) PIDs() (pids []int) {
+	p.treeLock.Lock()
+	defer p.treeLock.Unlock()
+	p.tree.discover()
+	for _, m := range p.tree.members {
+		if m.lives() {
+			pids = append(pids, m.proc.PID)
+		}
+	}
+	return pids
+}
+
+// Began returns when the last window opened. The times of its tracks count from then.
+func (p *Process) Began() time.Time { return p.began }
+
+// Lacks says which figures are absent from the last window that ended well, and why. Each error
+// calls the process "it".
+func (p *Process) Lacks() []error { return p.lacks }
 
 // Begin opens a window, in place of any that is open. Sampling goes on until End.
 func (p *Process) Begin() {
 	p.stopSampling()
+	p.forgetThreads()
+	p.window, p.lacks = window{}, nil
 	p.tree.discover()
+	// The slow reads come before the window's CPU at this end, and after it at the other.
+	p.scheduling.open(p.tree.members)
+	p.census.countThreads(p.tree.members)
+	p.nextFiles = wait(p.census.countFiles(p.tree.members), filesPerSample)
+	p.nextSurvey = wait(p.census.threads, threadsPerSample)
+	p.throttle.open(p.root, p.tree.root.proc.PID)
+
 	// Children go first: one reaped between the two readings would otherwise bring its whole life
 	// into the window.
 	for _, m := range slices.Backward(p.tree.members) {
 		m.read()
 		m.first = m.last
 	}
+	p.began = time.Now()
 	p.dropDeparted()
-	p.began, p.peakRSS, p.departed = time.Now(), 0, departed{}
-	p.sample()
+	p.departed = departed{}
+	p.tracks.Count(result.TrackCPU, 0, 0)
+	p.tracks.Count(result.TrackRunQueue, 0, 0)
+	p.tracks.Gauge(result.TrackRSS, 0, float64(p.sample()))
 
 	stop := make(chan struct{})
 	p.stop = stop
@@ -63,10 +93,9 @@ func (p *Process) Begin() {
 			case <-stop:
 				return
 			case <-ticker.C:
-				// In this order a new child is first sampled one interval on. Between its fork and
-				// its exec it would count all of its parent's memory again.
-				p.sample()
-				p.tree.discover()
+				p.treeLock.Lock()
+				p.step()
+				p.treeLock.Unlock()
 			}
 		}
 	}()
@@ -77,7 +106,9 @@ func (p *Process) End() (*result.Process, error) {
 	if !p.stopSampling() {
 		return nil, errors.New("the probe's window is not open")
 	}
-	p.sample()
+	defer p.forgetThreads()
+	atS := time.Since(p.began).Seconds()
+	p.tracks.Gauge(result.TrackRSS, atS, float64(p.sample()))
 	p.tree.discover()
 	// Parents go first, so that a child reaped between the two readings is not counted twice.
 	for _, m := range p.tree.members {
@@ -89,24 +120,49 @@ func (p *Process) End() (*result.Process, error) {
 	}
 	p.dropDeparted()
 
-	var used usage
+	used := &result.Process{RSSIdleBytes: p.idleRSS, RSSPeakBytes: p.peakRSS, Tracks: p.tracks}
+	var survivors usage
 	for _, m := range p.tree.members {
 		if m.err != nil {
 			return nil, fmt.Errorf("cannot watch process %d: %w", m.proc.PID, m.err)
 		}
-		used = used.plus(m.last.minus(m.first.usage))
+		survivors = survivors.plus(m.last.minus(m.first.usage))
+		used.RSSFileBytes += m.last.fileRSS
 		// The kernel's mark misses no spike, but it speaks of this window only if it rose in it.
 		if m.last.highestRSS > m.first.highestRSS {
-			p.peakRSS = max(p.peakRSS, m.last.highestRSS)
+			used.RSSPeakBytes = max(used.RSSPeakBytes, m.last.highestRSS)
 		}
 	}
-	user, system := windowCPU(used, p.departed, root.last.own)
-	return &result.Process{
-		CPUUserS:     user.Seconds(),
-		CPUSystemS:   system.Seconds(),
-		RSSIdleBytes: p.idleRSS,
-		RSSPeakBytes: p.peakRSS,
-	}, nil
+	user, system := windowCPU(survivors, p.departed, root.last.own)
+	used.CPUUserS, used.CPUSystemS = user.Seconds(), system.Seconds()
+	p.complete(used, user+system, atS)
+	return used, nil
+}
+
+// complete adds the figures that may be absent, and ends the tracks.
+func (p *Process) complete(used *result.Process, cpu time.Duration, atS float64) {
+	p.throttle.sample(atS)
+	p.census.countThreads(p.tree.members)
+	p.census.countFiles(p.tree.members)
+	p.scheduling.survey(p.tree.members)
+	for _, err := range []error{p.throttle.report(used), p.census.report(used), p.scheduling.report(used, cpu)} {
+		if err != nil {
+			p.lacks = append(p.lacks, err)
+		}
+	}
+
+	if used.RunQueueWaitS != nil {
+		used.Tracks.Count(result.TrackRunQueue, atS, *used.RunQueueWaitS)
+	} else {
+		delete(used.Tracks, result.TrackRunQueue)
+	}
+	// Otherwise all that brief children used would look like a spike at the end.
+	if covers(p.sampledCPU(), cpu) {
+		used.Tracks.Count(result.TrackCPU, atS, cpu.Seconds())
+	} else {
+		delete(used.Tracks, result.TrackCPU)
+		p.lacks = append(p.lacks, errors.New("its CPU is known only as a total, as children used it and ended between samples"))
+	}
 }
 
 // stopSampling reports whether a window was open.
@@ -118,39 +174,3 @@ func (p *Process) stopSampling() bool {
 	p.stop = nil
 	return true
 }
-
-// sample notes every member's memory and CPU clock. It allocates nothing.
-func (p *Process) sample() {
-	var total uint64
-	for _, m := range p.tree.members {
-		total += m.sample()
-	}
-	p.peakRSS = max(p.peakRSS, total)
-	p.dropDeparted()
-}
-
-// dropDeparted moves the members that are gone from the tree to the sums.
-func (p *Process) dropDeparted() {
-	p.tree.members = slices.DeleteFunc(p.tree.members, func(m *member) bool {
-		if m.gone {
-			p.departed.before = p.departed.before.plus(m.first.usage)
-			p.departed.seen += m.last.clock - m.first.clock
-			m.statm.Close()
-		}
-		return m.gone
-	})
-}
-
-// Began returns when the last window opened.
-func (p *Process) Began() time.Time { return p.began }
-
-// PIDs returns the process and its children.
-func (p *Process) PIDs() (pids []int) {
-	for _, m := range p.tree.members {
-		pids = append(pids, m.proc.PID)
-	}
-	return pids
-}
-
-// Lacks says which figures the last window lacked.
-func (p *Process) Lacks() []error { return p.lacks }

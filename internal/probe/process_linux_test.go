@@ -1,114 +1,12 @@
 package probe
 
 import (
-	"bufio"
-	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"os/signal"
-	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"rpclab/internal/result"
 )
-
-const (
-	burst = 300 * time.Millisecond // of CPU
-	block = 64 << 20               // of memory
-)
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-// TestMain lets the test binary play the server.
-func TestMain(m *testing.M) {
-	if os.Getenv("PROBE_TEST_SERVER") == "" {
-		os.Exit(m.Run())
-	}
-	playServer()
-	syscall.Exit(0) // the race detector would linger for a second
-}
-
-// playServer obeys one order a line, and answers each with its own getrusage.
-func playServer() {
-	var child *server
-	for orders := bufio.NewScanner(os.Stdin); orders.Scan(); {
-		switch order, rest, _ := strings.Cut(orders.Text(), " "); order {
-		case "compute":
-			for end := OwnCPU() + must(time.ParseDuration(rest)); OwnCPU() < end; {
-				for range 100_000 {
-					runtime.KeepAlive(end)
-				}
-			}
-		case "read":
-			zero, buffer := must(os.Open("/dev/zero")), must(syscall.Mmap(-1, 0, 1<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
-			for end := OwnCPU() + burst; OwnCPU() < end; {
-				must(syscall.Read(int(zero.Fd()), buffer))
-			}
-		case "hold", "spike":
-			memory := must(syscall.Mmap(-1, 0, block, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|syscall.MAP_POPULATE))
-			if order == "spike" {
-				must(0, syscall.Munmap(memory))
-			}
-		case "fork":
-			child = startServer()
-		case "child":
-			child.do(rest)
-		case "reap":
-			child.stop()
-		case "ignore-children":
-			signal.Ignore(syscall.SIGCHLD)
-		}
-		var self, children syscall.Rusage
-		must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &self))
-		must(0, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &children))
-		fmt.Println(self.Utime.Nano()+children.Utime.Nano(), self.Stime.Nano()+children.Stime.Nano())
-	}
-}
-
-type server struct {
-	cmd     *exec.Cmd
-	orders  io.WriteCloser
-	answers io.Reader
-}
-
-func startServer() *server {
-	cmd := exec.Command(os.Args[0])
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PROBE_TEST_SERVER=1"), os.Stderr
-	s := &server{cmd, must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))}
-	must(0, cmd.Start())
-	s.do("nothing")
-	return s
-}
-
-// do returns the CPU that the server and the children it has reaped have used after the orders.
-func (s *server) do(orders ...string) (user, system time.Duration) {
-	for _, order := range orders {
-		must(fmt.Fprintln(s.orders, order))
-		must(fmt.Fscanln(s.answers, &user, &system))
-	}
-	return user, system
-}
-
-func (s *server) stop() {
-	s.orders.Close()
-	_ = s.cmd.Wait()
-}
-
-func watch(t *testing.T, before ...string) (*server, *Process) {
-	s := startServer()
-	t.Cleanup(s.stop)
-	s.do(before...)
-	return s, must(Attach(s.cmd.Process.Pid))
-}
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
@@ -232,8 +130,13 @@ func TestAttachNamesAMissingProcess(t *testing.T) {
 
 func TestSamplingLeavesNoGarbage(t *testing.T) {
 	_, p := watch(t, "fork")
+	p.Begin()
+	p.stopSampling()
 	allocations := testing.AllocsPerRun(100, func() {
 		p.sample()
+		if !p.scheduling.sample(p.tree.members) {
+			t.Fatal("the threads are not held")
+		}
 		must(p.tree.newestID())
 	})
 	if allocations > 0 {

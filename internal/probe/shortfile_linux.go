@@ -2,10 +2,11 @@ package probe
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"os"
+	"runtime"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 )
 
 // shortFile is a one-line file in /proc that is read at every sample. Unlike procfs it leaves no
@@ -25,14 +26,25 @@ func openShort(path string) (*shortFile, error) {
 
 // number reads the file afresh and returns one field, counted from 0.
 func (f *shortFile) number(field int) (int, error) {
-	n, err := f.ReadAt(f.buffer[:], 0)
-	if err != nil && !errors.Is(err, io.EOF) {
+	text, err := f.text()
+	if err != nil {
 		return 0, err
 	}
-	text := f.buffer[:n]
+	n, err := numberIn(text, field)
+	return int(n), err
+}
+
+// text reads the file afresh. It takes one system call, where ReadAt would make a second to see the end.
+func (f *shortFile) text() ([]byte, error) {
+	n, err := unix.Pread(int(f.Fd()), f.buffer[:], 0)
+	runtime.KeepAlive(f)
+	return f.buffer[:max(n, 0)], err
+}
+
+func numberIn(text []byte, field int) (int64, error) {
 	for range field {
 		_, text, _ = bytes.Cut(text, []byte(" "))
 	}
 	text, _, _ = bytes.Cut(text, []byte(" "))
-	return strconv.Atoi(string(bytes.TrimSpace(text)))
+	return strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64)
 }

@@ -101,7 +101,11 @@ func (t *tree) adopt(candidates procfs.Procs) {
 		}
 	}
 	for i := 0; i < len(t.members); i++ { // the list grows as it is walked
-		for _, proc := range children[t.members[i].proc.PID] {
+		theirs := children[t.members[i].proc.PID]
+		if len(theirs) == 0 || !t.members[i].lives() { // a stranger may have taken its id
+			continue
+		}
+		for _, proc := range theirs {
 			if child, err := newMember(proc); err == nil {
 				t.members = append(t.members, child)
 			}

@@ -1,0 +1,153 @@
+package probe
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const (
+	burst = 300 * time.Millisecond // of CPU
+	block = 64 << 20               // of memory
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func init() { runtime.LockOSThread() } // so that no other goroutine gets the thread that cannot end
+
+// TestMain lets the test binary play the server.
+func TestMain(m *testing.M) {
+	if os.Getenv("PROBE_TEST_SERVER") == "" {
+		os.Exit(m.Run())
+	}
+	playServer()
+	syscall.Exit(0) // the race detector would linger for a second
+}
+
+// playServer obeys one order a line, and answers each with its own getrusage.
+func playServer() {
+	var child *server
+	var files []int
+	for orders := bufio.NewScanner(os.Stdin); orders.Scan(); {
+		switch order, rest, _ := strings.Cut(orders.Text(), " "); order {
+		case "compute":
+			compute(must(time.ParseDuration(rest)))
+		case "read":
+			zero, buffer := must(os.Open("/dev/zero")), must(syscall.Mmap(-1, 0, 1<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
+			for end := OwnCPU() + burst; OwnCPU() < end; {
+				must(syscall.Read(int(zero.Fd()), buffer))
+			}
+		case "hold", "spike":
+			memory := must(syscall.Mmap(-1, 0, block, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|syscall.MAP_POPULATE))
+			if order == "spike" {
+				must(0, syscall.Munmap(memory))
+			}
+		case "fork":
+			child = startServer()
+		case "child":
+			child.do(rest)
+		case "reap":
+			child.stop()
+		case "threads": // that stay
+			var started sync.WaitGroup
+			for range must(strconv.Atoi(rest)) {
+				started.Add(1)
+				go func() { runtime.LockOSThread(); started.Done(); select {} }()
+			}
+			started.Wait()
+		case "brief-thread": // that computes, lingers for so long, and ends
+			ended := make(chan int)
+			go func() {
+				runtime.LockOSThread()
+				compute(burst)
+				time.Sleep(must(time.ParseDuration(rest)))
+				ended <- syscall.Gettid()
+			}()
+			for id := <-ended; syscall.Tgkill(os.Getpid(), id, 0) == nil; {
+				time.Sleep(time.Millisecond)
+			}
+		case "files":
+			for range must(strconv.Atoi(rest)) {
+				files = append(files, must(syscall.Dup(0)))
+			}
+		case "close-files":
+			for _, file := range files {
+				must(0, syscall.Close(file))
+			}
+		case "nap":
+			for range must(strconv.Atoi(rest)) {
+				_ = syscall.Nanosleep(&syscall.Timespec{Nsec: 100_000}, nil)
+			}
+		case "switches": // answers with these instead
+			var self syscall.Rusage
+			must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &self))
+			fmt.Println(self.Nvcsw, self.Nivcsw)
+			continue
+		case "ignore-children":
+			signal.Ignore(syscall.SIGCHLD)
+		}
+		var self, children syscall.Rusage
+		must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &self))
+		must(0, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &children))
+		fmt.Println(self.Utime.Nano()+children.Utime.Nano(), self.Stime.Nano()+children.Stime.Nano())
+	}
+}
+
+func compute(cpu time.Duration) {
+	for end := OwnCPU() + cpu; OwnCPU() < end; {
+		for range 100_000 {
+			runtime.KeepAlive(end)
+		}
+	}
+}
+
+type server struct {
+	cmd     *exec.Cmd
+	orders  io.WriteCloser
+	answers io.Reader
+}
+
+func startServer() *server {
+	cmd := exec.Command(os.Args[0])
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PROBE_TEST_SERVER=1"), os.Stderr
+	s := &server{cmd, must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))}
+	must(0, cmd.Start())
+	s.do("nothing")
+	return s
+}
+
+// do returns the CPU that the server and the children it has reaped have used after the orders.
+func (s *server) do(orders ...string) (user, system time.Duration) {
+	for _, order := range orders {
+		must(fmt.Fprintln(s.orders, order))
+		must(fmt.Fscanln(s.answers, &user, &system))
+	}
+	return user, system
+}
+
+func (s *server) stop() {
+	s.orders.Close()
+	_ = s.cmd.Wait()
+}
+
+func watch(t *testing.T, before ...string) (*server, *Process) {
+	s := startServer()
+	t.Cleanup(s.stop)
+	s.do(before...)
+	return s, must(Attach(s.cmd.Process.Pid))
+}
