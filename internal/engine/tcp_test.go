@@ -1,0 +1,105 @@
+//go:build linux && !portable
+
+package engine
+
+import (
+	"io"
+	"net"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"rpclab/internal/result"
+)
+
+// loseNextRequest has a server's socket drop what comes, calls then, and lets packets pass again
+// once two are lost. It returns how many were.
+func loseNextRequest(conn net.Conn, then func()) (lost int64, err error) {
+	raw, _ := conn.(*net.TCPConn).SyscallConn()
+	_ = raw.Control(func(fd uintptr) {
+		drops := func() int64 {
+			var info [unix.SK_MEMINFO_VARS]uint32
+			size := uint32(unsafe.Sizeof(info))
+			_, _, _ = unix.Syscall6(unix.SYS_GETSOCKOPT, fd, unix.SOL_SOCKET, unix.SO_MEMINFO, uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
+			return int64(info[unix.SK_MEMINFO_DROPS])
+		}
+		// Bare acknowledgements pass, as a TCP header has 60 bytes at most.
+		filter := []unix.SockFilter{
+			{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_LEN},
+			{Code: unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K, K: 60, Jf: 1},
+			{Code: unix.BPF_RET | unix.BPF_K},
+			{Code: unix.BPF_RET | unix.BPF_K, K: 1 << 16},
+		}
+		before := drops()
+		err = unix.SetsockoptSockFprog(int(fd), unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})
+		then()
+		for deadline := time.Now().Add(patience); err == nil && drops() < before+2 && time.Now().Before(deadline); {
+			time.Sleep(2 * ms)
+		}
+		_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_DETACH_FILTER, 0)
+		lost = drops() - before
+	})
+	return lost, err
+}
+
+func TestRetransmissionsBelongToTheirWindow(t *testing.T) {
+	t.Parallel()
+	for name, maxCalls := range map[string]int{"kept": 0, "closed": 2} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var calls, lost atomic.Int64
+			var refused atomic.Pointer[error]
+			address := serveRaw(t, func(conn net.Conn) {
+				reply := func() { _, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n") }
+				for in := make([]byte, 4096); ; {
+					if _, err := conn.Read(in); err != nil {
+						return
+					}
+					if calls.Add(1) != 1 {
+						reply()
+					} else if n, err := loseNextRequest(conn, reply); err != nil {
+						refused.Store(&err)
+					} else {
+						lost.Store(n)
+					}
+				}
+			})
+			p := open(t, Config{Client: client{body: make([]byte, 100)}, Connections: 1, MaxCalls: maxCalls}, address)
+			tally, tracks := tracked(t, p, 4)
+			if err := refused.Load(); err != nil {
+				t.Skip("this kernel allows no filter on a socket:", *err)
+			}
+			// Each loss takes one more segment. A busy machine may add a needless probe.
+			got, track := tally.TCP.Retransmits, tracks[result.TrackRetransmit]
+			if want := lost.Load(); want < 2 || got < want || got > want+1 {
+				t.Errorf("%d retransmissions for %d losses", got, want)
+			}
+			if track == nil || track.Values[0] != 0 || slices.Max(track.Values) != float64(got) {
+				t.Errorf("%d retransmissions, and the track %+v", got, track)
+			}
+			if next, tracks := tracked(t, p, 4); !next.TCP.Known || next.TCP.Retransmits > 1 || (tracks[result.TrackRetransmit] == nil) != (next.TCP.Retransmits == 0) {
+				t.Errorf("the next window has %+v and %v", next.TCP, tracks)
+			}
+		})
+	}
+}
+
+func TestRoundTripsComeFromABoundedNumberOfReadings(t *testing.T) {
+	t.Parallel()
+	// Once the exchange is under way the kernel holds each acknowledgement for the reply.
+	const delay, connections = 15 * ms, 50
+	s := serve(t, slow(delay))
+	r := offer(t, open(t, Config{Client: client{}, Connections: connections}, s.address), counted(30*connections, connections))
+	tcp := r.TCP
+	if most := connections + mostSampled*int64(2+r.Elapsed/result.FirstInterval); tcp.Readings <= connections || tcp.Readings > most {
+		t.Fatalf("%d readings in %v", tcp.Readings, r.Elapsed)
+	}
+	rtt, jitter, longest := tcp.RTT/time.Duration(tcp.Readings), tcp.Jitter/time.Duration(tcp.Readings), r.Histograms.Service.Max()
+	if rtt < delay/4 || rtt > longest || tcp.MinRTT <= 0 || tcp.MinRTT > delay/4 || jitter <= 0 || jitter == rtt || jitter > longest {
+		t.Errorf("RTT %v, at least %v, with jitter %v, for service times of up to %v", rtt, tcp.MinRTT, jitter, longest)
+	}
+}
