@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"slices"
@@ -57,17 +56,22 @@ func (a *app) serveCommand() *cobra.Command {
 		if chosen, err = a.switchOn(chosen, *profiles); err != nil {
 			return err
 		}
+		var watchAt net.Addr
 		if *debugAt != "" {
-			pages, err := a.serveDebug(*debugAt)
+			l, err := listenDebug(*debugAt)
 			if err != nil {
 				return err
 			}
-			defer pages.Close()
+			defer debug.Serve(l).Close()
+			watchAt = l.Addr()
 		}
 		return chosen.Serve(command.Context(), resolved, settings, *seed, func(bound string) {
 			for _, call := range chosen.Calls() {
 				request, _ := chosen.Request(bound, call, scenario.DefaultSize, 0) // both are valid
 				fmt.Fprintln(a.stdout, request.URL)
+			}
+			if watchAt != nil { // not sooner: the first URL that is printed says that the stack is ready
+				fmt.Fprintf(a.stderr, "Watch with: --pprof http://%s --metrics http://%[1]s/metrics\n", watchAt)
 			}
 			// The others need a file: a schema, or an encoded message.
 			if echo, _ := chosen.Request(bound, "echo", 0, 0); !echo.Binary && echo.Thrift == nil {
@@ -98,8 +102,8 @@ func (a *app) switchOn(chosen stack.Stack, kinds []string) (stack.Stack, error) 
 	return chosen, nil
 }
 
-// serveDebug starts the pages of serve --debug. It keeps standard output for the stack's own URLs.
-func (a *app) serveDebug(address string) (io.Closer, error) {
+// listenDebug opens the address of serve --debug.
+func listenDebug(address string) (net.Listener, error) {
 	resolved, err := listenAddress("--debug", address)
 	if err != nil {
 		return nil, err
@@ -108,8 +112,7 @@ func (a *app) serveDebug(address string) (io.Closer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--debug: %w", err)
 	}
-	fmt.Fprintf(a.stderr, "Watch with: --pprof http://%s --metrics http://%[1]s/metrics\n", l.Addr())
-	return debug.Serve(l), nil
+	return l, nil
 }
 
 // serverSettings reads each KEY=VALUE. The last of a key counts.
