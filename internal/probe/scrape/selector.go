@@ -37,7 +37,7 @@ func parseSelector(text string) (selector, error) {
 	if len(text) <= maxLineBytes && !strings.Contains(text, "\n") {
 		parsed, err := parseSamples([]byte(text + " 0\n"))
 		for name, family := range parsed {
-			if err != nil || !model.LegacyValidation.IsValidMetricName(name) || family.GetMetric()[0].TimestampMs != nil {
+			if err != nil || !strings.HasPrefix(text, name) || !model.LegacyValidation.IsValidMetricName(name) || family.GetMetric()[0].TimestampMs != nil {
 				break
 			}
 			s := selector{text: text, name: name, labels: family.GetMetric()[0].GetLabel()}
