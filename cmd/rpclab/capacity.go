@@ -14,7 +14,7 @@ func (a *app) capacityCommand() *cobra.Command {
 		Use:   "capacity TARGET...",
 		Short: "Find the highest rate that meets the thresholds",
 		Long: "Find the highest offered rate at which each target meets the thresholds. With none given, one is derived\n" +
-			"from unloaded latency. The search sets the load, and --duration is the length of one of its trials (2s).",
+			"from unloaded latency. The search sets the load, so there is no --rate or --concurrency.",
 		Example: `  rpclab capacity grpc://localhost:50051/shop.Orders/Get -d '{"id": 7}' --threshold 'p99<20ms'
   rpclab capacity grpc-protobuf http-json
   rpclab capacity orders.yaml -z 10s -o capacity.json --resume`,
@@ -29,6 +29,7 @@ func (a *app) capacityCommand() *cobra.Command {
 		return key.Name == "vary" || key.Topic != scenario.TopicVerdict &&
 			!slices.Contains([]string{"concurrency", "rate", "stages", "think", "requests", "rounds", "hold", "cancel-after", "profile"}, key.Name)
 	})
+	command.Flags().Lookup("duration").Usage = "the length of one trial of the search (2s)"
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		defaults := []scenario.Entry{scenario.Flag("warmup", "1s")}
 		return a.measure(command.Context(), scenario.Input{Mode: scenario.Capacity, Targets: targets, Defaults: defaults, Flags: flags.entries()})

@@ -32,6 +32,9 @@ func plan(l *lab.Lab) terminal.PlannedRun {
 	p.Searches = l.Searches()
 	for _, target := range s.Targets[:len(s.Names())] { // those at the sweep's first point
 		planned := terminal.PlannedTarget{Name: target.Variant().String(), Steps: steps(target), Thresholds: target.Thresholds}
+		if target.Thresholds == nil && s.Searched(target) {
+			planned.Thresholds = []string{"one will be derived from unloaded latency"}
+		}
 		for i := range target.Groups {
 			group := &target.Groups[i]
 			if s.Mode != scenario.Capacity {

@@ -47,6 +47,8 @@ func searchState(c result.Capacity) string {
 	switch {
 	case !c.Complete:
 		return "cut short"
+	case c.RPSLow == nil: // there is no rate to confirm
+		return absent
 	case !c.Confirmed:
 		return "not confirmed"
 	}
@@ -80,5 +82,9 @@ func searchTrials(v result.Variant, trials []*result.Trial) Section {
 				}},
 			},
 		)...))
-	return Section{Title: "The search for " + v.String(), Lead: "The search for " + v.String() + ":", Tables: all, Notes: markNotes(all)}
+	notes := markNotes(all)
+	if slices.ContainsFunc(trials, func(t *result.Trial) bool { return search(t).GaveWay == result.LimitLatency }) {
+		notes = append(notes, "A trial within the thresholds still misses if the server was falling behind.")
+	}
+	return Section{Title: "The search for " + v.String(), Lead: "The search for " + v.String() + ":", Tables: all, Notes: notes}
 }

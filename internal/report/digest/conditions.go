@@ -29,7 +29,7 @@ func conditions(r *result.Result, list []*standing) []Fact {
 		fact("Left out", omitted...),
 	)
 	if !r.Complete {
-		facts = append(facts, fact("Interrupted", "incomplete: not every planned trial ran to its end")...)
+		facts = append(facts, fact("Incomplete", "not every planned trial ran to its end")...)
 	}
 	return facts
 }

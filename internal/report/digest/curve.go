@@ -44,6 +44,10 @@ func curves(r *result.Result) []Section {
 	if s.Facts == nil {
 		return nil
 	}
+	limited := func(p *result.CurvePoint) bool { return p != nil && p.GeneratorLimited }
+	if slices.ContainsFunc(r.Curves, func(c result.Curve) bool { return limited(c.Knee) || limited(c.Saturation) }) {
+		s.Notes = append(s.Notes, "At a point marked "+atLeastMark+" the generator was the limit, so the server's own may lie further on.")
+	}
 	return []Section{s}
 }
 
@@ -69,7 +73,7 @@ func overloads(r *result.Result) []Section {
 			column{Upper: "memory", Lower: "idle", Cell: func(o result.Overload) string { return positive(o.RSSIdleBytes, units.Size) }},
 			column{Upper: "memory", Lower: "peak", Cell: func(o result.Overload) string { return positive(o.RSSPeakBytes, units.Size) }},
 			column{Lower: "recovery", Cell: recovery},
-			column{Lower: "it", Words: true, Cell: func(o result.Overload) string { return cmp.Or(string(o.Fails), "keeps up") }},
+			column{Upper: "how it", Lower: "fails", Words: true, Cell: func(o result.Overload) string { return cmp.Or(string(o.Fails), "keeps up") }},
 		),
 		Tabulate(r.Overloads, name,
 			p99("base", func(o result.Overload) *result.Latency { return o.Base }),
@@ -87,8 +91,11 @@ func overloads(r *result.Result) []Section {
 			note("calls waited in the generator for a free stream or connection, so the server did not see the whole excess.")
 		}
 		if back := o.Recovery; back != nil && back.Never > 0 {
-			note(fmt.Sprintf("in %d of %s latency was not back at its base when the load ended, %s after the overload.",
-				back.Never, units.Counted(o.Rounds, "round"), units.Seconds(back.WatchedS)))
+			rounds := fmt.Sprintf("in %d of %d rounds ", back.Never, o.Rounds)
+			if o.Rounds == 1 {
+				rounds = ""
+			}
+			note(rounds + "latency was not back at its base when the load ended, " + units.Seconds(back.WatchedS) + " after the overload.")
 		}
 	}
 	return []Section{s}

@@ -3,6 +3,8 @@ package digest
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"rpclab/internal/result"
 	"rpclab/internal/units"
@@ -22,10 +24,10 @@ func verdicts(r *result.Result) (sections []Section) {
 		}
 		if rows != nil {
 			slices.SortStableFunc(rows, func(a, b result.Comparison) int { return places[a.Metric] - places[b.Metric] })
-			sections = append(sections, verdictsUnder(role, rows))
+			sections = append(sections, verdictsUnder(r, role, rows))
 		}
 	}
-	if sections != nil {
+	if slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Low != nil }) {
 		last := &sections[len(sections)-1]
 		last.Notes = append(last.Notes, fmt.Sprintf("A ratio is estimated from all rounds, so it need not be that of the two medians beside it. "+
 			"Equivalent means that its whole interval lies within %.3g%% of 1.", 100*r.Margin))
@@ -33,7 +35,7 @@ func verdicts(r *result.Result) (sections []Section) {
 	return sections
 }
 
-func verdictsUnder(role result.Role, rows []result.Comparison) Section {
+func verdictsUnder(r *result.Result, role result.Role, rows []result.Comparison) Section {
 	type column = Column[result.Comparison]
 	baseline := func(c result.Comparison) string {
 		v, _ := c.Sides()
@@ -43,37 +45,64 @@ func verdictsUnder(role result.Role, rows []result.Comparison) Section {
 		return v.String()
 	}
 	under := map[result.Role]string{result.RoleSaturation: " at saturation", result.RoleLatency: " at a set rate"}[role]
-	s := Section{Title: "Verdicts" + under, Lead: "Against " + baseline(rows[0]) + under + ":"}
-	shared := baseline(rows[0])
-	if slices.ContainsFunc(rows, func(c result.Comparison) bool { return baseline(c) != shared }) {
-		s.Lead, shared = "Against each baseline"+under+":", ""
+	if role == result.RoleSaturation && slices.ContainsFunc(r.Sweep, func(a result.Axis) bool { return a.Key == "concurrency" }) {
+		under = " in a closed loop" // its lower points are not meant to saturate
 	}
-	var notes []string
-	for _, c := range rows {
-		if c.Note != "" && !slices.Contains(notes, c.Note) {
-			notes = append(notes, c.Note)
-			s.Notes = append(s.Notes, fmt.Sprintf("[%d] %s", len(notes), c.Note))
+	s := Section{Title: "Verdicts" + under, Lead: "Against " + baseline(rows[0]) + under + ":"}
+	against := column{Lower: "against", Usual: baseline(rows[0]), Cell: baseline}
+	if slices.ContainsFunc(rows, func(c result.Comparison) bool { return baseline(c) != against.Usual }) {
+		s.Lead, against.Usual = "Against each baseline"+under+":", ""
+		if slices.ContainsFunc(r.Warnings, func(w result.Warning) bool { return w.Code == result.Unpaired }) {
+			s.Lead, against.Cell = "Against its namesake in the earlier result"+under+":", func(result.Comparison) string { return absent }
 		}
 	}
+	var marks map[string]string
+	s.Notes, marks = footnotes(rows)
 	s.Tables = tables(Tabulate(rows,
 		[]column{
 			{Lower: "metric", Cell: func(c result.Comparison) string { return c.Metric }},
-			{Lower: "against", Usual: shared, Cell: baseline},
+			against,
 			{Lower: "target", Cell: func(c result.Comparison) string { _, v := c.Sides(); return v.String() }},
 		},
 		column{Lower: "baseline", Cell: func(c result.Comparison) string { return units.Value(c.BaselineValue, c.Unit) }},
 		column{Lower: "this", Cell: func(c result.Comparison) string { return units.Value(c.CandidateValue, c.Unit) }},
 		column{Lower: "ratio", Cell: func(c result.Comparison) string { return units.Ratio(c.Ratio) }},
 		column{Upper: "95%", Lower: "interval", Cell: interval},
-		column{Lower: "verdict", Words: true, Cell: func(c result.Comparison) string {
-			if c.Note == "" {
-				return string(c.Verdict)
-			}
-			return fmt.Sprintf("%s [%d]", c.Verdict, slices.Index(notes, c.Note)+1)
-		}},
+		column{Lower: "verdict", Words: true, Cell: func(c result.Comparison) string { return string(c.Verdict) + marks[c.Note] }},
 		column{Upper: "rounds", Lower: "needed", Cell: func(c result.Comparison) string { return roundsNeeded(c.RoundsNeeded) }},
 	))
 	return s
+}
+
+// footnotes gives each clause of the rows' notes once, and the marks that stand for each note.
+// A clause that holds for all rows needs no mark.
+func footnotes(rows []result.Comparison) (notes []string, marks map[string]string) {
+	clauses := func(c result.Comparison) []string { return strings.Split(c.Note, "; ") }
+	marks = map[string]string{}
+	var general, numbered []string
+	for _, c := range rows {
+		if _, done := marks[c.Note]; done || c.Note == "" {
+			continue
+		}
+		var numbers []string
+		for _, clause := range clauses(c) {
+			if !slices.ContainsFunc(rows, func(other result.Comparison) bool { return !slices.Contains(clauses(other), clause) }) {
+				if text := "In every row: " + clause + "."; !slices.Contains(general, text) {
+					general = append(general, text)
+				}
+				continue
+			}
+			if !slices.Contains(numbered, clause) {
+				numbered = append(numbered, clause)
+				notes = append(notes, fmt.Sprintf("[%d] %s", len(numbered), clause))
+			}
+			numbers = append(numbers, strconv.Itoa(slices.Index(numbered, clause)+1))
+		}
+		if marks[c.Note] = ""; numbers != nil {
+			marks[c.Note] = " [" + strings.Join(numbers, ",") + "]"
+		}
+	}
+	return append(notes, general...), marks
 }
 
 func interval(c result.Comparison) string {

@@ -120,5 +120,8 @@ func (p PlannedRun) total() string {
 	if p.Length > 2*time.Minute {
 		length = p.Length.Round(time.Second).String()
 	}
+	if p.Searches > 0 {
+		return text + ", taking " + length + "; the searches and start-up are extra"
+	}
 	return text + ", taking " + length + "; start-up is extra"
 }
