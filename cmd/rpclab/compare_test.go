@@ -15,7 +15,7 @@ import (
 
 func TestBareCompareRunsTheStacks(t *testing.T) {
 	sh := newShell(t)
-	in := sh.start("compare", "--rounds", "2", "-n", "100", "--warmup", "50ms").exits(exitDone)
+	in := sh.start("compare", "--rounds", "2", "-n", "100", "--warmup", "50ms", "--latency-at", "0").exits(exitDone)
 	r := in.result()
 	wantEqual(t, "trials", len(r.Trials), 2*len(r.Targets))
 	for i, trial := range r.Trials {

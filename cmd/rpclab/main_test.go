@@ -96,13 +96,13 @@ func (b *lockedBuffer) String() string {
 	return b.buffer.String()
 }
 
-// resultFile is where run and compare are told to save.
+// resultFile is where the commands that measure are told to save.
 const resultFile = "result.json"
 
 // start starts rpclab, which is killed if it outlasts the test.
 func (sh *shell) start(args ...string) *invocation {
 	sh.Helper()
-	if len(args) > 0 && (args[0] == "run" || args[0] == "compare") && !slices.Contains(args, "-o") {
+	if len(args) > 0 && slices.Contains([]string{"run", "compare", "capacity", "diff"}, args[0]) && !slices.Contains(args, "-o") {
 		args = append(slices.Clip(args), "-o", resultFile)
 		_ = os.Remove(filepath.Join(sh.dir, resultFile))
 	}

@@ -29,8 +29,14 @@ func TestEveryStackAnswersEachOfItsCalls(t *testing.T) {
 func TestEveryStudyRuns(t *testing.T) {
 	for _, name := range studies.Names() {
 		t.Run(name, func(t *testing.T) {
-			r := newShell(t).start("compare", name, "--rounds", "1", "-z", "400ms", "-n", "5", "--warmup", "0", "-t", "1m").exits(exitDone).result()
-			wantEqual(t, "trials", len(r.Trials), len(r.Targets))
+			sh := newShell(t)
+			wantText(t, sh.start("compare", name, "--dry-run").exits(exitDone).stdout.String(), "Question", "in 6 rounds")
+			args := []string{"compare", name, "--rounds", "1", "-z", "400ms", "-n", "5", "--warmup", "0", "-t", "1m", "--latency-at", "0"}
+			if name == "overload" { // its four searches would take minutes
+				args = append(args, "-r", "20", "--threshold", "errors<1%")
+			}
+			r := sh.start(args...).exits(exitDone).result()
+			wantEqual(t, "trials", len(r.Trials), len(r.Variants()))
 			for _, trial := range r.Trials {
 				wantSuccesses(t, trial.Requests, trial.Requests.Due())
 			}

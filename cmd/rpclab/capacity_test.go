@@ -1,0 +1,86 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"rpclab/internal/result"
+)
+
+// limited is a server that can answer at most 800 calls a second.
+var limited = []string{"--set", "slots=8", "--set", "delay=10ms", "--warmup", "0"}
+
+func TestCapacitiesShareADerivedThreshold(t *testing.T) {
+	sh := newShell(t)
+	args := append([]string{"capacity", "http-json", "grpc-protobuf", "-z", "100ms"}, limited...)
+	wantText(t, sh.start(append(args, "--dry-run")...).exits(exitDone).stdout.String(), "will be derived", "Searches        2")
+	in := sh.start(args...)
+	_ = in.cmd.Wait()
+	r := in.result()
+	if len(r.Capacity) != 2 {
+		t.Fatalf("%d capacities, want 2", len(r.Capacity))
+	}
+	status := exitDone
+	for _, c := range r.Capacity {
+		wantEqual(t, "complete, derived and thresholds", []any{c.Complete, c.Derived, c.Thresholds}, []any{true, true, r.Capacity[0].Thresholds})
+		if c.RPSLow == nil { // a machine that grew busy after the unloaded trial may miss every rate
+			status = exitFailed
+		} else if *c.RPSLow > 1600 || c.RPSHigh != nil && *c.RPSHigh <= *c.RPSLow {
+			t.Errorf("%s holds at %v a second: %s", c.Target, *c.RPSLow, c.Evidence)
+		}
+	}
+	wantText(t, in.exits(status).stdout.String(), "The search for grpc-protobuf", r.Capacity[0].Thresholds[0])
+}
+
+func TestThresholdThatNoRateMeets(t *testing.T) {
+	in := newShell(t).start(append([]string{"capacity", "http-json", "-z", "100ms", "--threshold", "p50<1ms"}, limited...)...).exits(exitFailed)
+	wantText(t, in.stderr.String(), "meets p50<1ms", "at no rate")
+	wantEqual(t, "a rate that held", in.result().Capacity[0].RPSLow, "<nil>")
+	wantAtLeast(t, "trials", len(in.result().Trials), 2)
+}
+
+func TestServerThatDiesMidSearch(t *testing.T) {
+	t.Parallel()
+	for owner, want := range map[string]string{"rpclab": "the server ended", "user": "the server died"} {
+		t.Run(owner, func(t *testing.T) {
+			sh := newShell(t)
+			target := sh.write("owned.yaml", "url: http://127.0.0.1:${port}\nstart: ['${env.SELF}', fixture, -port, '${port}']\n")
+			pid := 0
+			if owner == "user" {
+				server := sh.start("serve", "http-json", "--set", "delay=1ms")
+				eventually(t, "the server is up", func() bool { return strings.Count(server.stdout.String(), "\n") >= 2 })
+				target, pid = strings.Fields(server.stdout.String())[1], server.cmd.Process.Pid
+			}
+			in := sh.start("capacity", target, "-d", `{"message": "hi"}`, "-z", "500ms", "--warmup", "0", "--threshold", "p50<5s")
+			eventually(t, "the search has begun", func() bool { return strings.Contains(in.stderr.String(), "search trial 2 done") })
+			if paths, _ := filepath.Glob(filepath.Join(sh.dir, "ready-*")); paths != nil {
+				pid, _ = strconv.Atoi(sh.read(filepath.Base(paths[0])))
+			}
+			server, err := os.FindProcess(pid)
+			if pid <= 0 || err != nil || server.Kill() != nil {
+				t.Fatal("cannot end the server", pid, err)
+			}
+			r := in.exits(exitNotMeasured).result()
+			wantText(t, in.stderr.String(), want, "--resume")
+			wantEqual(t, "the result and the search are complete", []bool{r.Complete, r.Capacity[0].Complete}, []bool{false, false})
+			wantAtLeast(t, "trials", len(r.Trials), 2)
+		})
+	}
+}
+
+func TestOverloadIsAMultipleOfTheCapacity(t *testing.T) {
+	sh := newShell(t)
+	file := sh.write("overload.yaml", "stack: http-json\nthreshold: p50<2s\nstages: [300ms:rate=0.5x, 500ms:rate=2x, 300ms:rate=0.5x]\n")
+	in := sh.start(append([]string{"run", file}, limited...)...).exits(exitDone)
+	r := in.result()
+	last, capacity := r.Trials[len(r.Trials)-1], *r.Capacity[0].RPSLow
+	wantEqual(t, "role, multiple and capacity", []any{last.Role, last.Load.Multiple, last.Load.CapacityRPS}, []any{result.RoleRun, 2, capacity})
+	if due, want := float64(last.Requests.Due()), 1.3*capacity; due < want-2 || due > want+2 {
+		t.Errorf("%v calls fell due, want %v", due, want)
+	}
+	wantEqual(t, "overloads", len(r.Overloads), 1)
+	wantText(t, in.stdout.String(), "goodput")
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"rpclab/internal/result"
+)
+
+// store writes a made-up result with a round at each of those rates.
+func (sh *shell) store(name string, cores int, rates ...int64) string {
+	r := &result.Result{Format: result.Format, Complete: true, Host: result.Host{Cores: cores}, Targets: []string{"orders"}, Scenario: map[string]any{}}
+	for i, n := range rates {
+		r.Trials = append(r.Trials, result.Trial{
+			Target: "orders", Role: result.RoleRun, Round: i + 1, DurationS: 1, Load: result.Load{Model: result.ClosedLoop, Concurrency: 8},
+			Figures: result.Figures{RPS: float64(n), Requests: result.Requests{Sent: n, OK: n}, Statuses: map[string]int64{"200": n}},
+		})
+	}
+	var text strings.Builder
+	if err := r.Encode(&text); err != nil {
+		sh.Fatal(err)
+	}
+	return sh.write(name, text.String())
+}
+
+func TestDiffJudgesStoredResults(t *testing.T) {
+	sh := newShell(t)
+	old := sh.store("old.json", 4, 1000, 1002, 1004, 1006, 1008, 1010)
+	slow, noisy := sh.store("slow.json", 8, 500, 501, 502, 503, 504, 505), sh.store("noisy.json", 4, 700, 800, 900, 1000, 1100, 1200)
+
+	in := sh.start("diff", old, slow, "--gate", "rps>-5%").exits(exitFailed)
+	wantEqual(t, "verdict", in.result().Comparisons[0].Verdict, result.Worse)
+	wantText(t, in.stdout.String(), "0.50×", "unpaired", "hosts-differ", "cores: 4 against 8")
+	wantEqual(t, "verdict", sh.start("diff", slow, old, "--gate", "rps>-5%").exits(exitDone).result().Comparisons[0].Verdict, result.Better)
+	wantEqual(t, "verdict", sh.start("diff", old, old).exits(exitDone).result().Comparisons[0].Verdict, result.Equivalent)
+
+	wantText(t, sh.start("diff", old, noisy, "--gate", "rps>-5%").exits(exitDone).stderr.String(), "is inconclusive")
+	sh.start("diff", old, noisy, "--gate", "rps>-5%", "--inconclusive", "fail").exits(exitFailed)
+}
+
+func TestDiffRefusesWhatItCannotJudge(t *testing.T) {
+	sh := newShell(t)
+	old := sh.store("old.json", 4, 1000, 1002, 1004, 1006, 1008, 1010)
+	whole := sh.read(old)
+	for want, args := range map[string][]string{
+		"cut.json: it is truncated": {old, sh.write("cut.json", whole[:len(whole)/2])},
+		"missing.json":              {old, "missing.json"},
+		"give two results":          {old},
+		"could never fail":          {old, sh.store("one.json", 4, 500), "--gate", "rps>-5%"},
+		"not measured":              {old, old, "--gate", "cpu_per_request<+5%"},
+		"one of the results":        {old, old, "-o", old},
+	} {
+		sh.refused(exitBadInput, append([]string{"diff"}, args...), want)
+	}
+	wantEqual(t, "the input", sh.read(old), whole)
+}
