@@ -182,7 +182,7 @@ func schedulerLatency(before, after []bucket) *result.SchedulerLatency {
 		for rise(i) < share*total {
 			i++
 		}
-		return after[i].upper * 1e3
+		return math.Round(after[i].upper*1e9) / 1e6
 	}
 	latency := &result.SchedulerLatency{P50: upperMS(0.5), P99: upperMS(0.99)}
 	if total == 0 || math.IsInf(latency.P99, 0) || math.IsInf(latency.P50, 0) {
