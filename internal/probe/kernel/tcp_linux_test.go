@@ -3,11 +3,13 @@
 package kernel
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/netip"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -89,6 +91,18 @@ func TestPortWithoutAProcess(t *testing.T) {
 	}
 }
 
+func TestSamePortInAnotherNetworkNamespace(t *testing.T) {
+	// No route leads into the server's namespace, so every connection is the stranger's.
+	s, stranger := serve(t, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}), serve(t, nil)
+	address := stranger.do("listen 127.0.0.1:0")
+	tracer := trace(t, Options{TCP: true, Ports: []int{int(netip.MustParseAddrPort(address).Port())}}, s.pid())
+	tracer.Begin()
+	hangUp(stranger, connect(stranger, address))
+	if _, tcp, err := tracer.End(); tcp != nil || err == nil {
+		t.Errorf("got %+v, %v", tcp, err)
+	}
+}
+
 func TestLifetime(t *testing.T) {
 	s := serve(t, nil)
 	address := s.do("listen 127.0.0.1:0")
@@ -121,7 +135,12 @@ func TestRetransmitsAgreeWithTCPInfo(t *testing.T) {
 	// The client drops all that comes, until the server has sent something again.
 	lose := func(conn net.Conn) {
 		dropAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K}}
-		control(conn, func(fd int) { must(0, unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll)) })
+		var err error
+		control(conn, func(fd int) { err = unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll) })
+		if errors.Is(err, unix.EPERM) {
+			t.Skip("this kernel lets only CAP_NET_ADMIN filter a TCP socket")
+		}
+		must(0, err)
 		before := retransmits()
 		for s.do("write 100"); retransmits() == before; {
 			time.Sleep(5 * time.Millisecond)
