@@ -18,6 +18,7 @@ import (
 	"rpclab/internal/result"
 	"rpclab/internal/testserver"
 	"rpclab/internal/wire"
+	"rpclab/internal/wire/h2"
 	"rpclab/internal/wire/h3"
 )
 
@@ -42,7 +43,7 @@ func serveSecured(t *testing.T, alpn string, handle handler) Config {
 	}
 	var calls atomic.Int64
 	numbered := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, calls.Add(1)) })
-	config, address := Config{Client: client{shared: alpn == "h2"}}, ""
+	config, address := Config{Client: client{shared: alpn == "h2", options: h2.Options{Keepalive: 5 * ms}}}, ""
 	if alpn == h3.ALPN {
 		socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 		if err != nil {
@@ -91,7 +92,7 @@ func TestSetUpIsTimedInItsParts(t *testing.T) {
 		if l.Connect.Count() != connects || l.TLS.Count() != 2 || l.TLS.Min() < handshakeDelay || l.Connect.Min() >= l.TLS.Min() {
 			t.Errorf("connect %+v, TLS %+v", l.Connect.Summary(), l.TLS.Summary())
 		}
-		// Neither an acknowledgement of SETTINGS nor a session ticket is the first byte.
+		// Neither the answer to a ping nor a session ticket is the first byte.
 		if l.FirstByte.Count() != 2 || l.FirstByte.Min() < delay || l.FirstByte.Max() > r.Histograms.Service.Max() {
 			t.Errorf("first byte %+v, with service times of up to %v", l.FirstByte.Summary(), r.Histograms.Service.Max())
 		}
