@@ -48,6 +48,10 @@ func decode(data []byte, column string) ([]sample, error) {
 		functions[f] = newFunction(f.Name, f.Filename)
 	}
 	nameless := stack{{function: newFunction("", "")}}
+	empty := nameless
+	if column == "goroutine" {
+		empty = stack{{function: newFunction("(not yet started)", "")}}
+	}
 	for _, l := range p.Location {
 		for _, line := range l.Line { // the innermost of inlined calls comes first
 			locations[l] = append(locations[l], &frame{functions[line.Function], line.Line})
@@ -63,7 +67,7 @@ func decode(data []byte, column string) ([]sample, error) {
 			frames = append(frames, locations[l]...)
 		}
 		if len(frames) == 0 {
-			frames = nameless
+			frames = empty
 		}
 		if s.Value[index] > 0 && !frames.has(observer) {
 			samples = append(samples, sample{frames, float64(s.Value[index]) / perUnit, min(max(s.Value[0], 0), 1<<40)})

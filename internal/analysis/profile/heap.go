@@ -24,6 +24,8 @@ func byAllocator(samples []sample) tally {
 // transport or TLS allocates belongs to connections, unless its site is named for a part of a call.
 func heapKind(s stack, site int) string {
 	switch kind := s[site:].kind(); {
+	case slices.ContainsFunc(s, func(f *frame) bool { return hasPrefix(f.name, "runtime.doInit") }):
+		return otherHeap // a package's tables, made before there was any connection
 	case slices.ContainsFunc(s[:site+1], makesBuffers):
 		return buffers
 	case kind == tls, kind == transport && !s[site].mentions("request", "response", "header", "body", "stream"):

@@ -143,13 +143,14 @@ func TestHeap(t *testing.T) {
 		row{"crypto/aes.NewCipher < crypto/tls.aeadAESGCMTLS13", 200},
 		row{"reflect.New < google.golang.org/protobuf/internal/impl.consumeMessage" + inGRPC, 20},
 		row{"net/http.readRequest < net/http.(*conn).serve", 10},
+		row{"net/http.init < runtime.doInit1 < runtime.main", 5},
 		row{"runtime/pprof.StartCPUProfile", 9000},
 	)}, heapFile(row{cache, 100}, row{"net/http.newBufioReader", 800}, row{"main.get", 400}), 0)
-	if want := map[string]float64{"buffers": 900, "connections": 500, "other": 930}; len(errs) > 0 || !reflect.DeepEqual(p.HeapKinds, want) {
+	if want := map[string]float64{"buffers": 900, "connections": 500, "other": 935}; len(errs) > 0 || !reflect.DeepEqual(p.HeapKinds, want) {
 		t.Errorf("got %v, %v", p.HeapKinds, errs)
 	}
 	want := result.Site{Function: "main.cache", Place: "cache.go:12", Value: 800, Kind: "other"}
-	if p.Heap.Total != 2330 || p.HeapGrowth.Total != 1330 || p.HeapGrowth.Top[0] != want {
+	if p.Heap.Total != 2335 || p.HeapGrowth.Total != 1335 || p.HeapGrowth.Top[0] != want {
 		t.Errorf("got %+v, grown by %+v", p.Heap, p.HeapGrowth)
 	}
 }
@@ -169,6 +170,7 @@ func TestWaits(t *testing.T) {
 		{"block", "runtime.selectgo < net/http.(*http2serverConn).serve < net/http.(*conn).serve", ""},
 		{"block", "runtime.selectgo < github.com/quic-go/quic-go.(*baseServer).accept < main.main", ""},
 		{"block", "runtime.chanrecv2 < main.(*pool).worker < main.start.func1", ""},
+		{"block", "runtime.chansend1 < net/http.(*http2serverConn).readFrames.func1", ""},
 		{"block", "runtime.selectgo < main.flushEverySecond", ""},
 		{"block", "runtime.selectgo < net/http/pprof.sleep" + inHTTP, ""},
 	} {

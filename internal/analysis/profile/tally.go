@@ -52,13 +52,12 @@ func (t tally) ranking(most int) *result.Ranking {
 
 func (t tally) byKind(kinds []string) map[string]float64 {
 	sums := map[string]float64{}
-	for _, name := range slices.Sorted(maps.Keys(t)) { // in one order, for the same rounding every time
-		for _, kind := range kinds {
+	names := slices.Sorted(maps.Keys(t)) // in one order, for the same rounding every time
+	for _, kind := range kinds {
+		sums[kind] = 0
+		for _, name := range names {
 			sums[kind] += t[name].kinds[kind]
 		}
-	}
-	for _, kind := range kinds {
-		sums[kind] += 0 // an empty profile has every kind too
 	}
 	return sums
 }

@@ -43,11 +43,9 @@ func byWaiter(samples []sample) tally {
 // isIdle tells a wait for work from a wait in the middle of it, as far as a stack can.
 func isIdle(s stack, site int) bool {
 	waiter := s[site]
-	if s.atLock() || strings.HasPrefix(s[0].name, "runtime.chansend") {
-		return false
-	}
 	user := slices.IndexFunc(s, func(f *frame) bool { return f.role == handler })
-	if waiter.role == transport && waiter.mentions("quota", "flowcontrol") {
+	if s.atLock() || user >= 0 && strings.HasPrefix(s[0].name, "runtime.chansend") ||
+		waiter.role == transport && waiter.mentions("quota", "flowcontrol") {
 		return false
 	}
 	if user < 0 || waiter.role == transport && waiter.mentions("accept", "keepalive", "read", "recv") {
