@@ -141,6 +141,7 @@ const (
 	TopicServer     = "Server"
 	TopicProbe      = "Probes"
 	TopicVerdict    = "Comparisons"
+	TopicCost       = "Cost"
 	TopicResult     = "Result"
 )
 

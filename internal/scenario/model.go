@@ -34,6 +34,8 @@ type Plan struct {
 	Rules verdict.Rules
 	// LatencyAt is the share of the slowest's throughput at which a comparison takes latency.
 	LatencyAt float64
+	// Pricing is nil unless a key of TopicCost is given, or a threshold or a gate names a cost.
+	Pricing *result.Pricing
 }
 
 // Feed is a file of rows for templates.
