@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -74,8 +75,10 @@ func main() {
 		if <-signals; a.reading.Load() {
 			os.Exit(exitInterrupted)
 		}
-		signal.Stop(signals) // a second one ends rpclab at once
 		interrupt(errInterrupted)
+		// A second one ends rpclab at once, unless it is the same: timeout(1) signals the process, and then its group.
+		time.Sleep(100 * time.Millisecond)
+		signal.Stop(signals)
 	}()
 	os.Exit(a.run(ctx, os.Args[1:]))
 }
