@@ -35,8 +35,8 @@ targets:
 func writeGate(ctx context.Context, w io.Writer, l lab, _ options) error {
 	path := filepath.Join(l.dir, "gate.yaml")
 	type tally struct {
-		fired, open int
-		ratios      []float64
+		fired, open, worse, better int
+		ratios                     []float64
 	}
 	var twins, regressed tally
 	compare := func(into *tally, candidate string) (baseline time.Duration, _ error) {
@@ -56,6 +56,12 @@ func writeGate(ctx context.Context, w io.Writer, l lab, _ options) error {
 		} else if r.Gates[0].Outcome == result.GateInconclusive {
 			into.open++
 		}
+		switch r.Comparisons[i].Verdict {
+		case result.Worse:
+			into.worse++
+		case result.Better:
+			into.better++
+		}
 		return time.Duration(r.Comparisons[i].BaselineValue * float64(time.Millisecond)), nil
 	}
 	for range gateComparisons {
@@ -69,10 +75,10 @@ func writeGate(ctx context.Context, w io.Writer, l lab, _ options) error {
 		}
 	}
 	fmt.Fprint(w, "\n### The gate `cpu_per_request<+5%`, at ten rounds of 250 ms (`gate`)\n\n")
-	writeRow(w, "Candidate", "Comparisons", "Fired", "Inconclusive", "Ratio measured", "Goal", "Verdict")
-	fmt.Fprintln(w, "|---|---:|---:|---:|---:|---|---|")
+	writeRow(w, "Candidate", "Comparisons", "Fired", "Inconclusive", "Called worse, better", "Ratio measured", "Goal", "Verdict")
+	fmt.Fprintln(w, "|---|---:|---:|---:|---:|---:|---|---|")
 	row := func(name string, t tally, goal string, ok bool) {
-		writeRow(w, name, fmt.Sprint(len(t.ratios)), fmt.Sprint(t.fired), fmt.Sprint(t.open), withRange(t.ratios, formatRatio), goal, met(ok))
+		writeRow(w, name, fmt.Sprint(len(t.ratios)), fmt.Sprint(t.fired), fmt.Sprint(t.open), fmt.Sprint(t.worse, ", ", t.better), withRange(t.ratios, formatRatio), goal, met(ok))
 	}
 	row("a twin", twins, "at most 2", twins.fired <= 2)
 	row("15% more CPU per request", regressed, "at least 16", regressed.fired >= 16)

@@ -32,6 +32,8 @@ func TestMain(m *testing.M) {
 		m.Run()
 	case len(os.Args) > 1 && os.Args[1] == "fixture":
 		fixture(os.Args[2:])
+	case len(os.Args) > 1 && os.Args[1] == "patient":
+		patient(os.Args[2], os.Args[3])
 	default:
 		useTestResolver()
 		main()

@@ -103,8 +103,13 @@ func (a *app) repeatWarnings(r *result.Result) {
 	given := map[string]bool{}
 	for i := range r.Trials {
 		for _, warning := range digest.Warnings(&r.Trials[i]) {
-			if label := r.Trials[i].Target + ": " + string(warning.Code); !given[label] {
-				given[label] = true
+			label := r.Trials[i].Target + ": " + string(warning.Code)
+			kind := label
+			if warning.Code == result.ProbeUnavailable { // each has a remedy of its own
+				kind += warning.Message
+			}
+			if !given[kind] {
+				given[kind] = true
 				line, _, _ := strings.Cut(warning.Message, "\n")
 				a.warn(label + ": " + line)
 			}

@@ -89,6 +89,8 @@ func waits(out *result.Trial, g *group, tally *engine.Tally) string {
 		room *= tally.StreamLimit
 	}
 	switch {
+	case room == 0 && g.client.Traits().Shared && (!g.Open || g.Shape.Peak()*out.Load.TimeoutS < float64(g.MaxInFlight)):
+		return symptom + ", for a free stream. Raise --connections." // QUIC does not tell its limit
 	case room == 0 || g.Open && g.MaxInFlight <= room:
 		return fmt.Sprintf("%s, behind the limit of %d in flight. Raise --max-in-flight, unless the server is simply overloaded.", symptom, g.MaxInFlight)
 	case g.client.Traits().Shared:

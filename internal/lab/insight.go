@@ -125,7 +125,7 @@ func (t *trial) explain(out *result.Trial) {
 	}
 	for _, f := range out.Explanation.Findings {
 		if f.Kind == result.Leak {
-			warn(out, result.MemoryGrows, "%s That is a leak, or a cache or a queue that has yet to fill: run for longer to tell.", f.Evidence)
+			warn(out, result.MemoryGrows, "%s That is a leak, or else a cache, a queue or a heap that has yet to fill: run for longer to tell.", f.Evidence)
 		}
 	}
 }

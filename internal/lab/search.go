@@ -147,6 +147,10 @@ func (s *search) take(ctx context.Context, t *trial, step capacity.Step) error {
 	past, g := s.past(), t.groups[0]
 	if t.kept && (step.DrainFirst || past[len(past)-1].Connections.Failed > 0) {
 		if err := t.drain(ctx, past[0]); err != nil {
+			// The trial in which a server died says nothing of its rate, and --resume runs it again.
+			if last := past[len(past)-1]; last.Connections.Failed > 0 && ctx.Err() == nil {
+				last.Interrupted, last.Search = true, nil
+			}
 			return err
 		}
 	}

@@ -117,8 +117,10 @@ func (p *process) allocation(t *result.Trial) *result.Finding {
 
 // topSite ends a sentence with the largest site, or with how to find it.
 func topSite(sites *result.Ranking, sentence, profile string) (function, text string) {
-	if sites == nil || len(sites.Top) == 0 || sites.Total <= 0 {
-		return "", sentence + "; --profile " + profile + " shows where."
+	if sites == nil {
+		return "", sentence + "; for a Go server, --profile " + profile + " shows where."
+	} else if len(sites.Top) == 0 || sites.Top[0].Value < leastSite {
+		return "", sentence + "; no place in Go's heap accounts for it."
 	}
 	top := sites.Top[0]
 	return top.Function, sentence + "; " + placed(top.Function, top.Place) + " accounts for " + units.Percent(min(top.Value/sites.Total, 1)) + "."

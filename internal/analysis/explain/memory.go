@@ -12,15 +12,18 @@ import (
 
 const (
 	// Growth is judged after the first fifth of a window of leastWindowS or more, by the lowest reading
-	// in each of stretches. It must rise into every one, and by leastGrowth and leastGrowthShare in all.
-	leastWindowS     = 5
-	stretches        = 4
-	leastGrowth      = 4e6
-	leastGrowthShare = 0.1
+	// in each of stretches. It must rise into every one, and in all by the least bytes and share.
+	leastWindowS        = 5
+	stretches           = 4
+	leastLiveGrowth     = 4e6
+	leastResidentGrowth = 10e6
+	leastGrowthShare    = 0.1
 
 	// leastConnections is how many it takes before they, and not a heap's minimum size, set the growth above idle.
 	leastConnections = 100
-	maxHolders       = 5
+	// leastSite is more than two of the samples that Go takes of its heap, one each 512 KiB.
+	leastSite  = 1.1e6
+	maxHolders = 5
 )
 
 // growth is a steady rise of memory.
@@ -34,10 +37,22 @@ func (p *process) growth(t *result.Trial) *growth {
 	if t.DurationS < leastWindowS || slices.ContainsFunc(t.Loads(), func(l result.Load) bool { return l.Stages > 0 }) {
 		return nil
 	}
-	return cmp.Or(steady("live heap", p.runtime.Tracks[result.TrackHeapLive], t.DurationS), steady("resident memory", p.used.Tracks[result.TrackRSS], t.DurationS))
+	if g := steady("live heap", p.runtime.Tracks[result.TrackHeapLive], t.DurationS, leastLiveGrowth); g != nil {
+		return g
+	}
+	g := steady("resident memory", p.used.Tracks[result.TrackRSS], t.DurationS, leastResidentGrowth)
+	if g == nil || p.runtime.GCCycles == nil || *p.runtime.GCCycles >= 2 {
+		return g
+	}
+	// Between collections garbage piles up just as steadily. A heap profile is taken after one.
+	rise := g.to - g.from
+	if garbage := float64(orZero(p.runtime.AllocatedBytes)); garbage > rise/2 && orZero(p.profiles.HeapGrowth).Total < rise/3 {
+		return nil
+	}
+	return g
 }
 
-func steady(of string, track *result.Track, windowS float64) *growth {
+func steady(of string, track *result.Track, windowS, least float64) *growth {
 	if track == nil {
 		return nil
 	}
@@ -49,7 +64,7 @@ func steady(of string, track *result.Track, windowS float64) *growth {
 		}
 	}
 	rise := floors[stretches-1] - floors[0]
-	if slices.Contains(times[:], 0) || rise < max(leastGrowth, leastGrowthShare*floors[0]) {
+	if slices.Contains(times[:], 0) || rise < max(least, leastGrowthShare*floors[0]) {
 		return nil
 	}
 	for n := 1; n < stretches; n++ {
@@ -101,11 +116,14 @@ func (p *process) holders() (all []result.Holder) {
 	if sites := p.profiles.Heap; sites != nil {
 		add("buffers", p.profiles.HeapKinds["buffers"])
 		add("connections", p.profiles.HeapKinds["connections"])
+		rest := p.profiles.HeapKinds["other"]
 		for _, site := range sites.Top {
-			if site.Kind != "buffers" && site.Kind != "connections" {
+			if site.Kind == "other" && site.Value >= leastSite {
 				add("heap of "+placed(site.Function, site.Place), site.Value)
+				rest -= site.Value
 			}
 		}
+		add("other live heap", rest)
 	} else if live > 0 {
 		add("live heap", live)
 	} else {

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"rpclab/internal/result"
@@ -25,7 +26,7 @@ func parts(t *result.Trial) (all []result.LatencyPart) {
 	left := 1000 * h.Latency.Mean().Seconds()
 	service := 1000 * h.Service.Mean().Seconds() * float64(h.Service.Count()) / calls
 	take := func(name string, ms float64, source string) {
-		ms = max(min(ms, left), 0)
+		ms = math.Round(1e6*max(min(ms, left), 0)) / 1e6 // to the nanosecond
 		all, left = append(all, result.LatencyPart{Name: name, MS: ms, Source: source}), left-ms
 	}
 	network, before := orZero(t.Network), max(left-service, 0)

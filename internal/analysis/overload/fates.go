@@ -14,7 +14,7 @@ func (e *episode) addFates(f *result.Fates) {
 	var unanswered, broken int64
 	for status, n := range e.during.Statuses {
 		switch strings.ReplaceAll(strings.ToLower(status), "_", "") {
-		case protocol.StatusTimeout, "deadlineexceeded":
+		case protocol.StatusTimeout, "deadlineexceeded", "lost": // gRPC's and MQTT's names for it
 			unanswered += n
 		case protocol.StatusClosed, protocol.StatusReset, protocol.StatusTruncated:
 			broken += n

@@ -14,6 +14,9 @@ import (
 // maxListed is how many items of a ranking a summary shows. The result holds more.
 const maxListed = 5
 
+// leastDivided is the seconds of CPU that it takes to tell user from system time, which the kernel samples in ticks.
+const leastDivided = 0.5
+
 // clauses gathers the parts of a line that have a figure.
 type clauses []string
 
@@ -66,7 +69,7 @@ func processFacts(t *result.Trial, p *result.Process) []Fact {
 	}
 	n, unit := work(t)
 	var held, scheduled, throttled clauses
-	held.add(p.CPUS() > 0, "%s of its CPU in the kernel", units.Percent(p.CPUSystemS/p.CPUS()))
+	held.add(p.CPUS() >= leastDivided, "%s of its CPU in the kernel", units.Percent(p.CPUSystemS/p.CPUS()))
 	held.add(p.Threads > 0, "%s", units.Counted(p.Threads, "thread"))
 	held.add(p.OpenFiles > 0, "%s", units.Counted(p.OpenFiles, "open file"))
 	s := orZero(p.Switches)
@@ -203,7 +206,7 @@ func probeTable(list []*standing) Table {
 		}),
 		figure("CPU in", "kernel", units.Percent, func(t *result.Trial, _ result.Runtime) (float64, bool) {
 			p := orZero(t.Server)
-			return p.CPUSystemS / p.CPUS(), p.Switches != nil && p.CPUS() > 0
+			return p.CPUSystemS / p.CPUS(), p.Switches != nil && p.CPUS() >= leastDivided
 		}),
 		figure("switches", per, units.Figure, func(t *result.Trial, _ result.Runtime) (float64, bool) {
 			if s := orZero(t.Server).Switches; s != nil {

@@ -86,14 +86,17 @@ func partFacts(parts []result.LatencyPart) []Fact {
 	for _, part := range parts {
 		total += part.MS
 	}
-	var list clauses
+	lines := clauses{units.Milliseconds(total) + ", of which:"}
 	for _, part := range parts {
-		list.add(part.MS > 0, "%s %s (%s)", Clean(part.Name), units.Milliseconds(part.MS), units.Percent(part.MS/total))
+		lines.add(part.MS >= total/1000, "%s  %s (%s)", units.Milliseconds(part.MS), Clean(part.Name), units.Percent(part.MS/total))
 	}
-	if list == nil {
+	if total == 0 {
 		return nil
 	}
-	return fact("Mean latency", units.Milliseconds(total)+" = "+strings.Join(list, " + "))
+	if !slices.ContainsFunc(parts, func(p result.LatencyPart) bool { return strings.HasPrefix(p.Source, "Server-Timing") }) {
+		lines[len(lines)-1] += "; the server's parts need Server-Timing"
+	}
+	return fact("Mean latency", lines...)
 }
 
 func spikeFacts(e *result.Explanation) []Fact {

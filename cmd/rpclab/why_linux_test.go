@@ -1,0 +1,141 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/pprof/profile"
+
+	"rpclab/internal/result"
+	"rpclab/internal/testserver"
+)
+
+// examine runs a patient with a fault, and returns what rpclab made of it.
+func (sh *shell) examine(fault string, flags ...string) (*invocation, *result.Trial) {
+	sh.write("patient.yaml", `{start: ["${env.SELF}", patient, "${port}", %s], url: "http://127.0.0.1:${port}/", pprof: "127.0.0.1:${port}"}`, fault)
+	in := sh.start(append([]string{"run", "patient.yaml", "--warmup", "500ms"}, flags...)...).exits(exitDone)
+	return in, in.trial()
+}
+
+func wantFinding(t *testing.T, trial *result.Trial, kind, subject string) {
+	t.Helper()
+	if !slices.ContainsFunc(trial.Explanation.Findings, func(f result.Finding) bool { return f.Kind == kind && strings.HasSuffix(f.Subject, "."+subject) }) {
+		t.Errorf("no finding of %s in %s among %+v", kind, subject, trial.Explanation.Findings)
+	}
+}
+
+func TestAHotFunctionIsNamed(t *testing.T) {
+	sh := newShell(t)
+	in, trial := sh.examine("hot", "-c", "2", "-n", "300", "--profile", "cpu")
+	wantFinding(t, trial, result.HotFunction, "hashAgainAndAgain")
+	wantText(t, in.stdout.String(), "hashAgainAndAgain", "CPU by kind     handler")
+	saved, err := profile.ParseData([]byte(sh.read(trial.Insights["server"].Profiles.Files["cpu"])))
+	if err != nil || len(saved.Sample) == 0 {
+		t.Errorf("the saved profile is empty, or does not parse: %v", err)
+	}
+}
+
+func TestALockAndItsHolderAreNamed(t *testing.T) {
+	_, trial := newShell(t).examine("lock", "-r", "200", "-z", "7s", "--profile", "trace,mutex")
+	wantFinding(t, trial, result.LockContention, "holdTheLock")
+	wantEqual(t, "the profiles that are off", trial.Insights["server"].Profiles.Off, []string{"mutex"})
+	// On a machine so busy that 60 ms is usual, there is no spike to explain.
+	for _, lock := range trial.Insights["server"].Profiles.Trace.Locks {
+		for _, spike := range trial.Explanation.Spikes {
+			ended := result.Span{AtS: lock.AtS + lock.DurationS, DurationS: 0.001}
+			if strings.HasSuffix(lock.Holder, "holdTheLock") && spike.Overlap(ended) > 0 && spike.PeakMS < 2000*lock.DurationS {
+				wantText(t, fmt.Sprint(spike.Causes), "holdTheLock")
+			}
+		}
+	}
+}
+
+func TestHeavyAllocationIsNamed(t *testing.T) {
+	_, trial := newShell(t).examine("allocate", "-c", "2", "-z", "2s", "--profile", "allocs")
+	wantFinding(t, trial, result.HeavyAllocation, "allocateHeavily")
+	if each := *trial.Insights["server"].Runtime.AllocatedBytes / trial.Requests.Sent; each < plantedBytes || each > plantedBytes*11/10 {
+		t.Errorf("%d bytes for each request, want just over %d", each, plantedBytes)
+	}
+}
+
+func TestALeakIsNamed(t *testing.T) {
+	_, trial := newShell(t).examine("leak", "-r", "200", "-z", "6s", "--profile", "heap")
+	wantFinding(t, trial, result.Leak, "keepForever")
+	wantWarning(t, trial, result.MemoryGrows, "keepForever")
+	wantText(t, fmt.Sprint(trial.Explanation.Memory.Holders), "keepForever")
+}
+
+func TestAHealthyServerIsAccusedOfNothing(t *testing.T) {
+	in, trial := newShell(t).examine("none", "-r", "100", "-z", "6s", "--profile", "cpu,heap,allocs,goroutine,mutex,block,trace,timing")
+	wantEqual(t, "findings", trial.Explanation.Findings, "[]")
+	wantEqual(t, "warned of growth", trial.Warned(result.MemoryGrows), false)
+	wantText(t, in.stdout.String(), "Switched off", "SetMutexProfileFraction")
+	if strings.Contains(in.stdout.String(), "Lock holders") {
+		t.Error("a mutex profile that is off was shown as empty")
+	}
+	var sum float64
+	for _, part := range trial.Explanation.Parts {
+		if sum += part.MS; part.Name == "handler" {
+			wantEqual(t, "the handler's part, as the server gave it", part.MS, 0.002)
+		}
+	}
+	wantEqual(t, "the sum of the parts", fmt.Sprintf("%.3f", sum/trial.Latency.Mean), "1.000")
+	wantText(t, fmt.Sprint(trial.Explanation.Parts), "handler", "unexplained")
+}
+
+func TestCompareProfilesOutsideItsStatistics(t *testing.T) {
+	sh := newShell(t)
+	sh.write("two.yaml", "{stack: http-json, targets: {a: {set: {cpu: 1ms}}, b: {set: {cpu: 6ms}}}}")
+	r := sh.start("compare", "two.yaml", "-n", "200", "-c", "2", "--warmup", "0", "--rounds", "2", "--latency-at", "0", "--profile", "cpu,timing").exits(exitDone).result()
+	var roles []result.Role
+	for _, trial := range r.Trials {
+		roles = append(roles, trial.Role)
+		profiled := trial.Role == result.RoleProfile
+		wantEqual(t, "has profiles", trial.Insights["server"].Profiles != nil, profiled)
+		wantEqual(t, "has Server-Timing", trial.Timing != nil, profiled)
+		wantAtLeast(t, "bytes allocated", *trial.Insights["server"].Runtime.AllocatedBytes, 200*1000)
+	}
+	wantEqual(t, "roles", roles, "[saturation saturation saturation saturation profile profile]")
+	wantEqual(t, "rounds compared", r.Comparisons[0].Rounds, 2)
+	wantText(t, fmt.Sprint(r.Growths), "handler")
+	for _, name := range []string{"result-a-cpu.pprof", "result-b-cpu.pprof"} {
+		if _, err := os.Stat(filepath.Join(sh.dir, name)); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAProbeThatCannotWorkSaysSoOnce(t *testing.T) {
+	sh := newShell(t)
+	hangs := testserver.HTTP{Handle: func(_ http.ResponseWriter, r *http.Request, _ testserver.Call) { <-r.Context().Done() }}.Start(sh)
+	page := strings.Replace(hangs.URL, "://", "://admin:hunter2secret@", 1) + "/metrics"
+	in := sh.start(overHTTP1.serve(sh, behaviour{}).command("run", "-n", "20", "--rounds", "2", "--metrics", page, "--profile", "cpu,syscalls")...).exits(exitDone)
+	for _, trial := range in.result().Trials {
+		wantSuccesses(t, trial.Requests, 20)
+		wantEqual(t, "insights", len(trial.Insights), 0)
+	}
+	report := strings.Join(strings.Fields(in.stdout.String()), " ")
+	for _, remedy := range []string{"with --pprof", "with --pid", "metrics page"} {
+		wantEqual(t, "mentions of "+remedy, strings.Count(report, remedy), 1)
+	}
+	if strings.Contains(report+in.stderr.String()+sh.read(resultFile), "hunter2") {
+		t.Error("the endpoint's password reached an output")
+	}
+}
+
+func TestProbeKeysAreChecked(t *testing.T) {
+	sh := newShell(t)
+	const url = "http://127.0.0.1:1/"
+	sh.refused(exitBadInput, []string{"run", url, "--profile", "cpuu"}, "cpuu", "cpu")
+	sh.refused(exitBadInput, []string{"run", url, "--series", "up"}, "a metrics page")
+	sh.refused(exitBadInput, []string{"run", url, "--pprof", "ftp://127.0.0.1"}, "http://")
+	sh.refused(exitBadInput, []string{"run", "http-json", "--pprof", "6060"}, "a stack is watched without it")
+	sh.refused(exitBadInput, []string{"compare", url, url + "2", url + "3", "--pprof", "1,2"}, "2 were given for 3")
+	sh.refused(exitBadInput, []string{"run", "http-json", "--probes=false", "--profile", "cpu"}, "switches off")
+	wantEqual(t, "an unwatched server", sh.run("http-json", "-n", "1", "--probes=false").Server, nil)
+}
