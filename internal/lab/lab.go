@@ -123,7 +123,7 @@ func (l *Lab) about(target *scenario.Target, err error) error {
 func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
 	s := l.Scenario
 	r := &result.Result{
-		Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored(),
+		Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored(), Command: s.CommandLine(),
 		Targets: s.Names(), Omitted: s.Omitted, Sweep: s.Sweep, Trials: append([]result.Trial{}, l.Earlier...),
 	}
 	err := l.runTrials(ctx, r)

@@ -41,7 +41,7 @@ type Scenario struct {
 	Omitted map[string]string
 
 	executable string
-	arguments  int
+	arguments  []string
 	running    int // targets whose servers rpclab does not start
 	files      *fileCache
 	top        []layer           // for the plan
@@ -68,7 +68,7 @@ type source struct {
 // New reads and checks the input. Its error is an *Error.
 func New(in Input) (*Scenario, error) {
 	s := &Scenario{
-		Mode: in.Mode, executable: in.Executable, arguments: len(in.Targets),
+		Mode: in.Mode, executable: in.Executable, arguments: in.Targets,
 		files: &fileCache{stdin: in.Stdin, data: map[string][]byte{}, bodies: map[string]body{}},
 	}
 	if err := s.read(in); err != nil {

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ func (s *Scenario) Stored() map[string]any {
 	stored, targets := map[string]any{}, map[string]any{}
 	for i := range s.top {
 		l := s.top[i]
-		if l.where != "" && s.arguments > 1 { // a file's top is then that of only some targets
+		if l.where != "" && len(s.arguments) > 1 { // a file's top is then that of only some targets
 			l = l.without(func(k *Key) bool { return k.Scope != TopScope })
 			l.inner = nil
 		}
@@ -23,7 +24,7 @@ func (s *Scenario) Stored() map[string]any {
 	}
 	for _, src := range s.sources {
 		target := map[string]any{}
-		if src.dir != "" && s.arguments > 1 {
+		if src.dir != "" && len(s.arguments) > 1 {
 			for _, l := range src.outer[1:] {
 				l = l.without(func(k *Key) bool { return k.Scope == TopScope })
 				l.store(target, secrets)
@@ -33,6 +34,27 @@ func (s *Scenario) Stored() map[string]any {
 	}
 	stored[keyTargets], stored["rounds"], stored["seed"] = targets, s.Rounds, s.Seed
 	return stored
+}
+
+// CommandLine returns the command that repeats the scenario, with the same values masked as in Stored.
+func (s *Scenario) CommandLine() []string {
+	secrets := s.Secrets()
+	words := []string{"rpclab", map[Mode]string{Run: "run", Compare: "compare", Capacity: "capacity"}[s.Mode]}
+	for _, argument := range s.arguments {
+		if strings.Contains(argument, "://") {
+			argument = secrets.Scrub(secret.URL(argument))
+		}
+		words = append(words, argument)
+	}
+	for _, entry := range s.top[len(s.top)-1].entries {
+		if slices.Contains([]string{"output", "resume", "seed"}, entry.Key) {
+			continue
+		}
+		for _, value := range asList(storedValue(entry.Key, entry.Value, secrets)) {
+			words = append(words, fmt.Sprintf("--%s=%s", FlagName(entry.Key), value))
+		}
+	}
+	return append(words, fmt.Sprint("--seed=", s.Seed))
 }
 
 func (l *layer) store(into map[string]any, secrets secret.Set) map[string]any {

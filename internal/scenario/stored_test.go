@@ -68,3 +68,17 @@ calls: {a: {data-file: d.json}, b: {data: {session: zq-b}}}
 	got := mustRead(t, "s.yaml").Secrets().Scrub("zq-1 zq-2 zq-3 zq-4 zq-5 zq-6 zq-7 zq-8 zq-9 zq-a zq-b visible")
 	equal(t, "a log", got, strings.Repeat("[redacted] ", 11)+"visible")
 }
+
+func TestTheCommandLineHoldsNoCredential(t *testing.T) {
+	s, err := New(Input{Mode: Compare, Targets: []string{"http://me:hunter2@127.0.0.1:1/a?token=hunter3", "http-json"}, Flags: []Entry{
+		Flag("header", "X-Key: hunter4", "Accept: text/plain"), Flag("data", `{"note": "hunter5"}`), Flag("rate", "10"), Flag("seed", "7"), Flag("output", "r.json"),
+		Flag("pprof", "http://me:hunter6@127.0.0.1:2"),
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := strings.Join(s.CommandLine(), " ")
+	if strings.Contains(got, "hunter") || !strings.HasPrefix(got, "rpclab compare http://127.0.0.1:1/a") || !strings.Contains(got, "--rate=10") || !strings.HasSuffix(got, "--seed=7") {
+		t.Errorf("got %s", got)
+	}
+}
