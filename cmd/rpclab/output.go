@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rpclab/internal/report/digest"
+	"rpclab/internal/report/html"
 	"rpclab/internal/report/junit"
 	"rpclab/internal/report/markdown"
 	"rpclab/internal/report/terminal"
@@ -21,6 +22,8 @@ import (
 
 // formats are by extension.
 var formats = map[string]func(io.Writer, *result.Result) error{
+	".htm":  html.Write,
+	".html": html.Write,
 	".json": func(w io.Writer, r *result.Result) error { return r.Encode(w) },
 	".md":   markdown.Write,
 	".xml":  junit.Write,

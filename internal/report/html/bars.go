@@ -1,0 +1,137 @@
+package html
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// Bounds on the bars of a section.
+const (
+	mostBars   = 24
+	mostFacets = 12
+)
+
+// bars is a labelled row for each figure, on one scale. The template draws it.
+type bars struct {
+	Title, Hint, Note string
+	Rows              []bar
+	// Ticks, Unity and Margin are for ratios.
+	Ticks  []string // at the two ends and in the middle
+	Unity  position
+	Margin stretch
+}
+
+type bar struct {
+	Label, Value, Detail string
+	Verdict              result.Verdict
+	// Fill is a bar, Range an interval and Dot an estimate. Each may be absent.
+	Fill, Range *stretch
+	Dot         *position
+}
+
+// position is a share of the width, from 0 to 1.
+type position float64
+
+func (p position) String() string {
+	if !finite(float64(p)) {
+		p = 0
+	}
+	return fmt.Sprintf("%.2f%%", 100*min(max(float64(p), 0), 1))
+}
+
+type stretch struct{ From, To position }
+
+// Width is that of the stretch.
+func (s stretch) Width() position { return s.To - s.From }
+
+type amount struct {
+	name  string
+	value float64
+}
+
+// waterfall draws amounts end to end, on a scale that ends at most.
+func waterfall(title string, amounts []amount, most float64, format func(float64) string) bars {
+	b, total, at := bars{Title: title}, sum(amounts), 0.0
+	for _, a := range amounts {
+		if a.value > 0 {
+			b.Rows = append(b.Rows, bar{
+				Label: a.name, Value: format(a.value), Detail: units.Percent(a.value / total),
+				Fill: &stretch{position(at / most), position((at + a.value) / most)},
+			})
+			at += a.value
+		}
+	}
+	b.Rows, b.Note = firstOf(b.Rows, mostBars, "parts")
+	return b
+}
+
+func sum(amounts []amount) (total float64) {
+	for _, a := range amounts {
+		total += a.value
+	}
+	return total
+}
+
+// latencyParts averages each part over the calls of a variant's rounds.
+func latencyParts(all []group) section {
+	s := section{Title: "Parts of latency"}
+	if slices.ContainsFunc(all, func(g group) bool { return g.role == result.RoleLatency }) {
+		all = slices.DeleteFunc(slices.Clone(all), func(g group) bool { return g.role == result.RoleSaturation })
+	}
+	for _, g := range all {
+		var parts []amount
+		var calls float64
+		for _, t := range g.trials {
+			found, n := orZero(t.Explanation).Parts, float64(t.Unary().Histograms.Latency.Count())
+			if len(found) > 0 {
+				calls += n
+			}
+			for _, p := range found {
+				parts = append(parts, amount{p.Name, p.MS * n})
+			}
+		}
+		means := each(gather(parts, func(a amount) string { return a.name }), func(same []amount) amount { return amount{same[0].name, sum(same) / calls} })
+		if mean := sum(means); mean > 0 {
+			b := waterfall(sentences(g.String(), under(g.role)), means, mean, units.Milliseconds)
+			b.Hint = "mean " + units.Milliseconds(mean)
+			s.Bars = append(s.Bars, b)
+		}
+	}
+	s.Bars, s.Note = firstOf(s.Bars, mostFacets, "variants")
+	s.Note = sentences("The parts add up to the mean, which is the full width.", s.Note)
+	return s
+}
+
+// costs draws the parts of each bill on one scale.
+func costs(r *result.Result) section {
+	s := section{Title: "Cost"}
+	var shown []result.Cost
+	shown, s.Note = firstOf(r.Costs, mostFacets, "variants")
+	most := 0.0
+	for _, c := range shown {
+		most = math.Max(most, c.PerMillion.Total)
+	}
+	for _, c := range shown {
+		bill := c.PerMillion
+		parts := []amount{{"compute", orZero(bill.Compute)}, {"memory", orZero(bill.Memory)}, {"network", orZero(bill.Network)}}
+		for _, name := range slices.Sorted(maps.Keys(bill.Items)) {
+			parts = append(parts, amount{name, bill.Items[name]})
+		}
+		if b := waterfall(named(c.Target, c.Settings), parts, most, money); b.Rows != nil {
+			b.Hint = money(bill.Total) + " per million requests"
+			if len(orZero(r.Pricing).Examples) > 0 {
+				b.Hint += ", with example prices"
+			}
+			s.Bars = append(s.Bars, b)
+		}
+	}
+	return s
+}
+
+// money has no sign, since prices are in the user's own currency.
+func money(amount float64) string { return units.Figure(amount) }

@@ -1,0 +1,204 @@
+package html
+
+import (
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"math"
+	"slices"
+	"strconv"
+
+	"rpclab/internal/report/digest"
+)
+
+// These types are the scripts' input, and web/types.d.ts repeats them.
+
+// view is charts that are shown together.
+type view struct {
+	label string
+	// Linked charts share their x axis, its cursor and the marks.
+	Linked []chart `json:"linked,omitempty"`
+	Marks  []mark  `json:"marks,omitempty"`
+	Charts []chart `json:"charts,omitempty"`
+	Flame  *frame  `json:"flame,omitempty"`
+	Note   label   `json:"note,omitempty"`
+	// End is where the linked charts' axis ends, and Step the width of an interval. Both are in seconds.
+	End  float64 `json:"end,omitempty"`
+	Step float64 `json:"step,omitempty"`
+}
+
+type chart struct {
+	Title label  `json:"title"`
+	X     axis   `json:"x,omitzero"`
+	Y     axis   `json:"y"`
+	Lines []line `json:"lines,omitempty"`
+	Heat  *heat  `json:"heat,omitempty"`
+	Marks []mark `json:"marks,omitempty"`
+	Wide  bool   `json:"wide,omitempty"`
+}
+
+type axis struct {
+	Label label `json:"label,omitempty"`
+	Unit  unit  `json:"unit,omitempty"`
+	Log   bool  `json:"log,omitempty"`
+	// Names stand for the values 0, 1, 2 and so on.
+	Names []label `json:"names,omitempty"`
+}
+
+type unit string
+
+const (
+	milliseconds unit = "ms"
+	seconds      unit = "s"
+	size         unit = "B"
+	perSecond    unit = "/s"
+	share        unit = "%" // from 0 to 1
+	cores        unit = "cores"
+	nines        unit = "nines" // 2 is p99
+)
+
+var latencyAxis = axis{Unit: milliseconds, Log: true}
+
+type line struct {
+	Name label `json:"name"`
+	Pen  int   `json:"pen,omitempty"`
+	// Without X, each value is that of one of the view's intervals.
+	X places `json:"x,omitempty"`
+	Y values `json:"y"`
+	// Shape is "dots", "both" or, for a bare line, nothing.
+	Shape string `json:"shape,omitempty"`
+	Rings []ring `json:"rings,omitempty"`
+}
+
+// ring picks out a point of a line.
+type ring struct {
+	Index int   `json:"index"`
+	Label label `json:"label"`
+}
+
+// mark is a place or a stretch on the x axis.
+type mark struct {
+	Kind  string  `json:"kind"` // "spike", "event", "stage" or "band"
+	From  float64 `json:"from"`
+	To    float64 `json:"to,omitempty"`
+	Label label   `json:"label"`
+}
+
+// label is text from anywhere.
+type label string
+
+func (l label) MarshalText() ([]byte, error) {
+	return []byte(digest.Clean(clip(string(l), longestLabel))), nil
+}
+
+// absent stands in values for a figure that was not measured, and is drawn as a gap.
+var absent = math.NaN()
+
+// positive is for a figure that is 0 where it was not measured.
+func positive(x float64) float64 {
+	if x > 0 {
+		return x
+	}
+	return absent
+}
+
+func optional(x *float64) float64 {
+	if x == nil {
+		return absent
+	}
+	return *x
+}
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+
+// values keep four digits, and places, which must stay apart, keep six.
+type (
+	values []float64
+	places []float64
+)
+
+func (v values) MarshalJSON() ([]byte, error) { return numbers(v, 4), nil }
+func (p places) MarshalJSON() ([]byte, error) { return numbers(p, 6), nil }
+
+func numbers(all []float64, digits int) []byte {
+	text := []byte{'['}
+	for i, x := range all {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		switch {
+		case !finite(x):
+			text = append(text, "null"...)
+		case math.Abs(x) >= 1000 && math.Abs(x) < 1e9 && digits == 4: // shorter than an exponent
+			text = strconv.AppendFloat(text, x, 'f', 0, 64)
+		default:
+			text = strconv.AppendFloat(text, x, 'g', digits, 64)
+		}
+	}
+	return append(text, ']')
+}
+
+// drawn leaves out the lines that have no value that their axis can show, and the charts that then have none.
+func drawn(charts ...chart) (kept []chart) {
+	for _, c := range charts {
+		c.Lines = slices.DeleteFunc(c.Lines, func(l line) bool {
+			return !slices.ContainsFunc(l.Y, func(y float64) bool { return finite(y) && (y > 0 || !c.Y.Log) })
+		})
+		if len(c.Lines) > 0 || c.Heat != nil {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+func (v view) empty() bool { return len(v.Linked)+len(v.Charts) == 0 && v.Flame == nil }
+
+// mostLines is as many as one chart can keep apart.
+const mostLines = 16
+
+// deck is views, of which a picker shows one. The page parses a view only when it is picked.
+type deck struct {
+	Picker string
+	Views  []packed
+	Chosen int
+	Note   string
+}
+
+type packed struct {
+	Label string
+	JSON  template.JS
+}
+
+// pack gives JSON with no "<" in it, which so cannot end its element. A view that holds a figure past JSON's range has none.
+func (v view) pack() packed {
+	encoded, _ := json.Marshal(v)
+	return packed{clip(v.label, longestLabel), template.JS(encoded)}
+}
+
+// deckOf keeps the views that fit in deckBytes, and at least one. It is nil if none has a chart.
+func deckOf(picker string, views []view) *deck {
+	views = slices.DeleteFunc(views, view.empty)
+	d, left := &deck{Picker: picker}, deckBytes
+	for _, v := range views {
+		p := v.pack()
+		if left -= len(p.JSON); left < 0 && d.Views != nil {
+			d.Note = fmt.Sprintf("To keep the page small, the picker has the first %d of %d.", len(d.Views), len(views))
+			break
+		}
+		if p.JSON != "" {
+			d.Views = append(d.Views, p)
+		}
+	}
+	if d.Views == nil {
+		return nil
+	}
+	return d
+}
+
+// part tells apart the views of lines that are too many for one.
+func part(name string, i, lines int) string {
+	if lines <= mostLines {
+		return name
+	}
+	return sentences(name, fmt.Sprintf("(%d to %d of %d)", i*mostLines+1, min((i+1)*mostLines, lines), lines))
+}

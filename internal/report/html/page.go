@@ -1,0 +1,105 @@
+package html
+
+import (
+	"slices"
+	"strings"
+
+	"rpclab/internal/report/digest"
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// page is all that the template draws.
+type page struct {
+	Summary  summary
+	Sections []section
+	Command  string
+	Tool     string
+}
+
+// section is some of: bars, charts, a note on those, and the digest's words, in that order.
+type section struct {
+	Title string
+	Bars  []bars
+	Deck  *deck
+	Prose []prose
+	Note  string
+}
+
+func (s section) empty() bool { return len(s.Bars)+len(s.Prose) == 0 && s.Deck == nil }
+
+// Bounds on the data of a page's charts.
+const (
+	deckBytes  = 100_000   // of any deck but the trials'
+	trialBytes = 3_000_000 // of theirs
+)
+
+func compose(r *result.Result) *page {
+	d, all := digest.Of(r), groupsOf(r)
+	caveats := caveatsOf(r, d)
+	words := &room{bytes: textBytes}
+	// with adds the digest's words to a section. What is asked for first is the last to be left out.
+	with := func(s section, parts ...digest.Section) section {
+		for _, part := range parts {
+			if p := words.prose(part); !p.empty() {
+				s.Prose = append(s.Prose, p)
+			}
+		}
+		return s
+	}
+	// about takes the findings that belong beside a chart. The others get sections of their own.
+	findings := slices.Clone(d.Findings)
+	about := func(titles ...string) (taken []digest.Section) {
+		for _, title := range titles {
+			findings = slices.DeleteFunc(findings, func(s digest.Section) bool {
+				if !strings.HasPrefix(s.Title, title) {
+					return false
+				}
+				taken = append(taken, s)
+				return true
+			})
+		}
+		return taken
+	}
+	end := []section{
+		with(section{Title: "Caveats"}, digest.Section{Facts: caveats}),
+		with(section{Title: "Conditions"}, digest.Section{Facts: slices.Concat(d.Conditions, hostFacts(r.Host))}),
+	}
+	sections := []section{
+		with(section{Title: "Advice"}, about("Advice")...),
+		with(section{Title: "Checks"}, checks(d.Checks)),
+		with(ranking(r), about("Verdicts")...),
+		with(section{Title: "Figures"}, d.Figures...),
+		with(costs(r), about("Cost")...),
+		with(capacities(r), about("Capacity", "The search for")...),
+		with(overloads(r, all), about("Overload")...),
+		with(curves(r), about("Load curves")...),
+		sweeps(r, all), percentiles(r, all), latencyParts(all), timelines(r), collection(r),
+		with(section{Title: "Findings"}, findings...),
+	}
+	if words.leftOut > 0 {
+		cut := digest.Fact{Label: "Shortened", Lines: []string{
+			"To stay small, this page leaves out " + units.Counted(words.leftOut, "line") + " of its text and tables. The Markdown report has them all.",
+		}}
+		caveats = append(caveats, cut)
+		end[0].Prose = append(end[0].Prose, prose{Facts: []fact{{Label: cut.Label, Lines: cut.Lines}}})
+	}
+	return &page{
+		Summary: summarize(r, d, all, caveats), Sections: slices.DeleteFunc(append(sections, end...), section.empty),
+		Command: command(r), Tool: sentences(r.Tool.Name, r.Tool.Version),
+	}
+}
+
+// Anchor names the section in a link.
+func (s section) Anchor() string { return strings.ReplaceAll(strings.ToLower(s.Title), " ", "-") }
+
+func checks(all []digest.Check) digest.Section {
+	type column = digest.Column[digest.Check]
+	return digest.Section{Tables: []digest.Table{digest.Tabulate(all, []column{
+		{Lower: "check", Cell: digest.Check.Status},
+		{Lower: "limit", Cell: func(c digest.Check) string { return c.Limit }},
+		{Lower: "target", Cell: func(c digest.Check) string { return c.Subject }},
+		{Lower: "measured", Cell: func(c digest.Check) string { return c.Measured }},
+		{Lower: "note", Cell: func(c digest.Check) string { return c.Note }},
+	})}}
+}

@@ -1,0 +1,164 @@
+package html
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// headlines are the metrics that a conclusion may speak of, in order of weight, with its names for them.
+var headlines = [][2]string{
+	{"rps", "throughput"}, {"messages_per_s", "message rate"}, {"p99", "p99 latency"}, {"round_trip_p99", "p99 round trip"},
+	{"total_cpu_per_request", "CPU per request with services"}, {"cpu_per_request", "CPU per request"}, {"cpu_per_message", "CPU per message"},
+	{"mean", "time per operation"},
+}
+
+// weight is lowest for the weightiest metric.
+func weight(metric string) int {
+	if i := slices.IndexFunc(headlines, func(h [2]string) bool { return h[0] == metric }); i >= 0 {
+		return i
+	}
+	return len(headlines)
+}
+
+func metricName(c result.Comparison) string {
+	if i := weight(c.Metric); i < len(headlines) {
+		return headlines[i][1]
+	}
+	return c.Metric
+}
+
+func moreIsBetter(metric string) bool {
+	f, err := threshold.ParseFigure(metric)
+	return err == nil && f.MoreIsBetter()
+}
+
+func baselineOf(c result.Comparison) string  { v, _ := c.Sides(); return v.String() }
+func candidateOf(c result.Comparison) string { _, v := c.Sides(); return v.String() }
+
+// byMetric gathers the comparisons of each metric and load, the weightiest first. Those with one baseline are ranked.
+func byMetric(r *result.Result) [][]result.Comparison {
+	sets := gather(r.Comparisons, func(c result.Comparison) string { return c.Metric + " " + string(c.Role) })
+	slices.SortStableFunc(sets, func(a, b []result.Comparison) int { return weight(a[0].Metric) - weight(b[0].Metric) })
+	for _, set := range sets {
+		if len(gather(set, baselineOf)) == 1 {
+			rank(set)
+		}
+	}
+	return sets
+}
+
+func rank(set []result.Comparison) {
+	sign := 1
+	if moreIsBetter(set[0].Metric) {
+		sign = -1
+	}
+	slices.SortStableFunc(set, func(a, b result.Comparison) int { return sign * cmp.Compare(a.Ratio, b.Ratio) })
+}
+
+func duel(r *result.Result) bool { return len(gather(r.Comparisons, candidateOf)) == 1 }
+
+// ranking has a row for each metric where two are compared, and else a chart for each.
+func ranking(r *result.Result) section {
+	s := section{Title: "Ranking"}
+	sets := byMetric(r)
+	if duel(r) {
+		for _, set := range gather(slices.Concat(sets...), func(c result.Comparison) string { return string(c.Role) }) {
+			b := intervals(set, r.Margin, metricName)
+			b.Title, b.Hint = candidateOf(set[0])+" against "+baselineOf(set[0]), under(set[0].Role)
+			s.Bars = append(s.Bars, b)
+		}
+		sets = nil
+	}
+	for _, set := range sets[:min(len(sets), 4)] {
+		first, against := set[0], "each against its own baseline"
+		if len(gather(set, baselineOf)) == 1 {
+			against = "against " + baselineOf(first)
+			baseline, _ := first.Sides()
+			set = append(slices.Clone(set), result.Comparison{Candidate: baseline.Target, Settings: baseline.Point, Metric: first.Metric, Ratio: 1})
+			rank(set)
+		}
+		b := intervals(set, r.Margin, candidateOf)
+		b.Title = sentences(metricName(first), under(first.Role))
+		b.Hint = against + map[bool]string{true: "; higher is better", false: "; lower is better"}[moreIsBetter(first.Metric)]
+		s.Bars = append(s.Bars, b)
+	}
+	if s.Bars != nil {
+		s.Note = fmt.Sprintf("In the charts a dot is a ratio to the baseline, on a log scale, and its line is the 95%% interval. The band is the margin of %.3g%%.", 100*r.Margin)
+	}
+	return s
+}
+
+// deciding returns the intervals of the metrics that the conclusion names, or of the weightiest.
+func deciding(r *result.Result) *bars {
+	all := byMetric(r)
+	if all == nil {
+		return nil
+	}
+	sets := slices.DeleteFunc(slices.Clone(all), func(set []result.Comparison) bool {
+		return weight(set[0].Metric) == len(headlines) || !strings.Contains(r.Conclusion, metricName(set[0]))
+	})
+	if len(sets) == 0 {
+		sets = all[:1]
+	}
+	sets = slices.CompactFunc(sets, func(a, b []result.Comparison) bool { return a[0].Metric == b[0].Metric })
+	const most = 3
+	rows, name, title := sets[0], candidateOf, metricName(sets[0][0])
+	if duel(r) {
+		rows, name, title = slices.Concat(sets...), metricName, candidateOf(rows[0])
+	}
+	b := intervals(rows[:min(len(rows), most)], r.Margin, name)
+	b.Hint = title + " against " + baselineOf(rows[0])
+	if len(gather(rows, baselineOf)) > 1 {
+		b.Hint = title + " against each baseline"
+	}
+	if slices.ContainsFunc(rows, func(c result.Comparison) bool { return c.Low != nil }) {
+		b.Hint += ", with 95% intervals"
+	}
+	if len(rows) > most {
+		b.Hint += fmt.Sprintf(" (%d of %d)", most, len(rows))
+	}
+	return &b
+}
+
+// intervals draws ratios on a log scale with 1 in the middle. A row without a verdict is the baseline.
+func intervals(set []result.Comparison, margin float64, name func(result.Comparison) string) (b bars) {
+	set, b.Note = firstOf(set, mostBars, "rows")
+	reach := 1.1
+	for _, c := range set {
+		for _, ratio := range []float64{c.Ratio, orZero(c.Low), orZero(c.High)} {
+			if ratio > 0 {
+				reach = max(reach, ratio, 1/ratio)
+			}
+		}
+	}
+	reach = roundReach(reach)
+	at := func(ratio float64) position { return position(0.5 + 0.5*math.Log(ratio)/math.Log(reach)) }
+	b.Unity, b.Margin = at(1), stretch{at(1 - margin), at(1 + margin)}
+	b.Ticks = []string{fmt.Sprintf("%.2g×", 1/reach), "1×", fmt.Sprintf("%g×", reach)}
+	for _, c := range set {
+		row := bar{Label: name(c), Value: units.Ratio(c.Ratio), Verdict: c.Verdict, Dot: new(at(c.Ratio))}
+		if c.Low != nil && c.High != nil {
+			row.Range, row.Detail = &stretch{at(*c.Low), at(*c.High)}, units.Bare(*c.Low)+"–"+units.Bare(*c.High)
+		} else if c.Verdict == "" {
+			row.Detail = "baseline"
+		}
+		b.Rows = append(b.Rows, row)
+	}
+	return b
+}
+
+func roundReach(reach float64) float64 {
+	for _, round := range []float64{1.1, 1.25, 1.5, 2, 4, 10, 20, 50} {
+		if reach <= round {
+			return round
+		}
+	}
+	return math.Pow(10, math.Ceil(math.Log10(reach)))
+}

@@ -1,0 +1,148 @@
+package html
+
+import (
+	"math"
+
+	"rpclab/internal/result"
+)
+
+// Bounds on how finely a trial is drawn.
+const (
+	mostSteps   = 256
+	fewestSteps = 16
+)
+
+// steps is a trial's series, with neighbours joined until it has few enough.
+type steps struct {
+	intervals    []result.Interval
+	widthS, endS float64
+}
+
+func stepsOf(t *result.Trial, most int) steps {
+	all := t.Series.Intervals
+	s := steps{endS: max(t.ElapsedS, t.DurationS)}
+	if len(all) == 0 || t.Series.IntervalMS <= 0 {
+		return s
+	}
+	joined := (len(all) + most - 1) / most
+	s.widthS = float64(joined) * float64(t.Series.IntervalMS) / 1000
+	s.intervals = make([]result.Interval, (len(all)+joined-1)/joined)
+	for i := range all {
+		into := &s.intervals[i/joined]
+		into.OK, into.Failed, into.Unsent = into.OK+all[i].OK, into.Failed+all[i].Failed, into.Unsent+all[i].Unsent
+		into.Latency.Merge(&all[i].Latency)
+	}
+	if s.endS == 0 {
+		s.endS = float64(len(all)) * float64(t.Series.IntervalMS) / 1000
+	}
+	return s
+}
+
+func (s steps) middles() (at places) {
+	for i := range s.intervals {
+		at = append(at, (float64(i)+0.5)*s.widthS)
+	}
+	return at
+}
+
+func successes(v *result.Interval) int64 { return v.OK }
+
+// rate gives none for a last interval of which the trial took up too little to tell.
+func (s steps) rate(count func(*result.Interval) int64) (rates values) {
+	for i := range s.intervals {
+		if width := min(s.widthS, s.endS-float64(i)*s.widthS); width >= s.widthS/2 || i == 0 && width > 0 {
+			rates = append(rates, float64(count(&s.intervals[i]))/width)
+		} else {
+			rates = append(rates, absent)
+		}
+	}
+	return rates
+}
+
+// quantile gives a tail percentile only where it differs from the slowest call.
+func (s steps) quantile(q float64) (all values) {
+	for i := range s.intervals {
+		h := &s.intervals[i].Latency
+		if h.IsZero() || q > 0.5 && q < 1 && result.Rank(q, h.Count()) == h.Count() {
+			all = append(all, absent)
+		} else {
+			all = append(all, ms(h.Quantile(q)))
+		}
+	}
+	return all
+}
+
+// heat counts calls by interval, and by latency on a log scale from Low to High, which are in ms.
+type heat struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+	Rows int     `json:"rows"`
+	Most int64   `json:"most"`
+	// Columns has a letter for each cell, from the lowest up to the highest that has a call. A dot
+	// is none, and "a" to "z" run from one call to Most on a log scale.
+	Columns []string `json:"columns"`
+}
+
+func (s steps) heat(rows int) *heat {
+	h := &heat{Low: math.Inf(1), Rows: rows}
+	for i := range s.intervals {
+		if l := &s.intervals[i].Latency; !l.IsZero() {
+			h.Low, h.High = min(h.Low, ms(max(l.Min(), 1))), max(h.High, ms(l.Max()))
+		}
+	}
+	if h.High == 0 {
+		return nil
+	}
+	h.High = max(h.High, 2*h.Low) // so that a row is no thinner than the histogram's buckets
+	counts := make([][]int64, len(s.intervals))
+	for i := range s.intervals {
+		for d, n := range s.intervals[i].Latency.Buckets() {
+			row := min(int(float64(rows)*math.Log(ms(max(d, 1))/h.Low)/math.Log(h.High/h.Low)), rows-1)
+			counts[i] = append(counts[i], make([]int64, max(row+1-len(counts[i]), 0))...)
+			counts[i][row] += n
+			h.Most = max(h.Most, counts[i][row])
+		}
+	}
+	for _, column := range counts {
+		h.Columns = append(h.Columns, string(each(column, func(n int64) byte {
+			if n <= 0 {
+				return '.'
+			}
+			return 'a' + byte(math.Round(25*math.Log(float64(n))/math.Log(float64(max(h.Most, 2)))))
+		})))
+	}
+	return h
+}
+
+// shortestStepS keeps two readings that all but coincide from making a rate out of noise.
+const shortestStepS = 0.05
+
+// trackLine draws a counter as a rate, and a gauge as its highest, in at most that many steps.
+func trackLine(name string, t *result.Track, most int) line {
+	l := line{Name: label(name)}
+	if t == nil {
+		return l
+	}
+	n := min(len(t.AtS), len(t.Values))
+	if n > 0 && !t.Counter {
+		l.X, l.Y = places{max(t.AtS[0], 0)}, values{t.Values[0]}
+	}
+	joined := max((n-2+most)/most, 1)
+	highest := math.Inf(-1)
+	for from, i := 0, 1; i < n; i++ {
+		highest = max(highest, t.Values[i])
+		over := t.AtS[i] - t.AtS[from]
+		if i-from < joined && i < n-1 || t.Counter && over < shortestStepS {
+			continue
+		}
+		x, y := t.AtS[i], highest
+		if t.Counter {
+			if x, y = x-over/2, (t.Values[i]-t.Values[from])/over; y < 0 {
+				y = absent // the server restarted
+			}
+		}
+		l.X, l.Y = append(l.X, math.Round(1000*max(x, 0))/1000), append(l.Y, y)
+		from, highest = i, math.Inf(-1)
+	}
+	return l
+}

@@ -1,0 +1,169 @@
+package html
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"rpclab/internal/result"
+)
+
+func ms(d time.Duration) float64 { return 1000 * d.Seconds() }
+
+func curves(r *result.Result) section {
+	var views []view
+	for _, set := range gather(r.Curves, func(c result.Curve) string { return c.Key + " " + c.Settings.String() }) {
+		for i, some := range slices.Collect(slices.Chunk(set, mostLines)) {
+			x := axis{Label: "calls in flight", Log: true}
+			if some[0].Key == "rate" {
+				x = axis{Label: "offered", Unit: perSecond, Log: true}
+			}
+			of := func(title string, y axis, figure func(result.CurvePoint) float64) chart {
+				c := chart{Title: label(title), X: x, Y: y}
+				for i, pen := range pens(r, each(some, func(c result.Curve) string { return c.Target })) {
+					c.Lines = append(c.Lines, curveLine(some[i], pen, figure))
+				}
+				return c
+			}
+			v := view{label: part(sentences(some[0].Key, some[0].Settings.String()), i, len(set)), Charts: drawn(
+				of("Throughput", axis{Unit: perSecond}, func(p result.CurvePoint) float64 { return p.RPS }),
+				of("Median latency", latencyAxis, func(p result.CurvePoint) float64 { return positive(p.P50MS) }),
+				of("p99 latency", latencyAxis, func(p result.CurvePoint) float64 { return positive(p.P99MS) }),
+				of("Server CPU", axis{Unit: cores}, func(p result.CurvePoint) float64 { return optional(p.ServerCores) }),
+			)}
+			var limited []string
+			for _, c := range some {
+				if slices.ContainsFunc(c.Points, func(p result.CurvePoint) bool { return p.GeneratorLimited }) {
+					limited = append(limited, c.Target)
+				}
+			}
+			if limited != nil {
+				v.Note = label("The generator was the limit at some points of " + few(limited) + ".")
+			}
+			views = append(views, v)
+		}
+	}
+	return section{Title: "Load curves", Deck: deckOf("Sweep", views)}
+}
+
+func curveLine(c result.Curve, pen int, figure func(result.CurvePoint) float64) line {
+	l := line{Name: label(c.Target), Pen: pen, Shape: "both"}
+	for i, p := range c.Points {
+		l.X, l.Y = append(l.X, p.Level), append(l.Y, figure(p))
+		if c.Knee != nil && c.Knee.Level == p.Level {
+			l.Rings = []ring{{i, "knee"}}
+		}
+	}
+	return l
+}
+
+// sweeps has charts for each key that no load curve shows, with a line for each target and value of the other keys.
+func sweeps(r *result.Result, all []group) section {
+	var views []view
+	for _, swept := range r.Sweep {
+		if slices.ContainsFunc(r.Curves, func(c result.Curve) bool { return c.Key == swept.Key }) {
+			continue
+		}
+		name := func(g group) string {
+			others := maps.Clone(g.Point)
+			delete(others, swept.Key)
+			return named(g.Target, others)
+		}
+		for _, set := range gather(all, func(g group) string { return string(g.role) }) {
+			lines := gather(set, name)
+			for i, some := range slices.Collect(slices.Chunk(lines, mostLines)) {
+				of := func(title string, y axis, figure func(group) float64) chart {
+					c := chart{Title: label(sentences(title, under(set[0].role))), Y: y}
+					c.X = axis{Label: label(swept.Key), Names: each(swept.Values, func(value string) label { return label(value) })}
+					for i, pen := range pens(r, each(some, func(points []group) string { return points[0].Target })) {
+						l := line{Name: label(name(some[i][0])), Pen: pen, Shape: "both"}
+						for _, g := range some[i] {
+							l.X, l.Y = append(l.X, float64(slices.Index(swept.Values, g.Point[swept.Key]))), append(l.Y, figure(g))
+						}
+						c.Lines = append(c.Lines, l)
+					}
+					return c
+				}
+				views = append(views, view{label: part(sentences(swept.Key, under(set[0].role)), i, len(lines)), Charts: drawn(
+					of("Throughput", axis{Unit: perSecond}, group.throughput), of("Messages", axis{Unit: perSecond}, group.messages),
+					of("p99 latency", latencyAxis, group.p99), of("Server CPU per request", latencyAxis, group.cpuPerRequest),
+					of("Peak memory", axis{Unit: size}, func(g group) float64 { return positive(float64(orZero(g.total.Server).RSSPeakBytes)) }),
+				)})
+			}
+		}
+	}
+	return section{Title: "Sweeps", Deck: deckOf("Key", views), Note: "Rates and CPU are medians over rounds. A p99 with too few calls behind it is left out."}
+}
+
+func (g group) throughput() float64 {
+	if g.total.OnlyStreams() {
+		return absent
+	}
+	// An import may count its calls and give no rate.
+	return optional(result.MedianOf(g.trials, func(t *result.Trial) (float64, bool) { return t.RPS, t.RPS > 0 || t.Requests.Loss() > 0 }))
+}
+
+func (g group) messages() float64 {
+	return optional(result.MedianOf(g.trials, func(t *result.Trial) (float64, bool) {
+		if t.Stream == nil {
+			return 0, false
+		}
+		rate, _ := t.MessagesPerS()
+		return rate, true
+	}))
+}
+
+func (g group) p99() float64 {
+	if h := &g.total.Unary().Histograms.Latency; h.Supports(0.99) {
+		return ms(h.Quantile(0.99))
+	}
+	return absent
+}
+
+func (g group) cpuPerRequest() float64 {
+	return 1000 * optional(result.MedianOf(g.trials, (*result.Trial).ServerCPUPerRequest))
+}
+
+// collection has a dot for each trial, or for each stretch of a lone one.
+func collection(r *result.Result) section {
+	s := section{Title: "GC against CPU", Note: "Each dot is a trial."}
+	var trials []*result.Trial
+	for i := range r.Trials {
+		if t := &r.Trials[i]; t.Role != result.RoleProfile && t.Server != nil && t.ElapsedS > 0 && runtimeOf(t, result.TheServer).GCCycles != nil {
+			trials = append(trials, t)
+		}
+	}
+	sets := gather(trials, func(t *result.Trial) string { return t.Target })
+	sets, more := firstOf(sets, mostLines, "targets")
+	c := chart{Title: "Server CPU by the rate of garbage collections", X: axis{Label: "collections", Unit: perSecond}, Y: axis{Unit: cores}, Wide: true}
+	for i, pen := range pens(r, each(sets, func(same []*result.Trial) string { return same[0].Target })) {
+		l := line{Name: label(sets[i][0].Target), Pen: pen, Shape: "dots"}
+		for _, t := range sets[i] {
+			l.X = append(l.X, float64(*runtimeOf(t, result.TheServer).GCCycles)/cmp.Or(t.DurationS, t.ElapsedS))
+			l.Y = append(l.Y, t.Server.CPUS()/t.ElapsedS)
+		}
+		c.Lines = append(c.Lines, l)
+	}
+	if len(trials) == 1 {
+		s.Note = "Each dot is the stretch between two readings of the server's runtime."
+		c.Lines[0].X, c.Lines[0].Y = collectionWithin(trials[0])
+	}
+	s.Deck, s.Note = deckOf("", []view{{Charts: drawn(c)}}), sentences(s.Note, more)
+	return s
+}
+
+func collectionWithin(t *result.Trial) (rates places, cpu values) {
+	cycles := orZero(runtimeOf(t, result.TheServer).Tracks[result.TrackGCCycles])
+	for i := 1; i < min(len(cycles.AtS), len(cycles.Values)); i++ {
+		from, to := cycles.AtS[i-1], cycles.AtS[i]
+		if used, over := t.Server.Tracks[result.TrackCPU].Rise(from, to); over > 0 && to-from >= shortestStepS {
+			rates, cpu = append(rates, (cycles.Values[i]-cycles.Values[i-1])/(to-from)), append(cpu, used/over)
+		}
+	}
+	return rates, cpu
+}
+
+func runtimeOf(t *result.Trial, process string) result.Runtime {
+	return orZero(orZero(t.Insights[process]).Runtime)
+}

@@ -1,0 +1,206 @@
+package html
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"rpclab/internal/report/digest"
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// timelines draws each trial as finely as its share of trialBytes allows. Those with a flame graph are served first, and get more.
+func timelines(r *result.Result) section {
+	s := section{Title: "Timeline"}
+	order, shares := make([]int, len(r.Trials)), 0
+	claim := func(i int) int {
+		if flameOf(&r.Trials[i]) != nil {
+			return 8
+		}
+		return 1
+	}
+	for i := range order {
+		order[i], shares = i, shares+claim(i)
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return claim(b) - claim(a) })
+	views, left, leftOut, start := make([]packed, len(order)), trialBytes, 0, mostSteps
+	for _, i := range order {
+		t, allowed := &r.Trials[i], left*claim(i)/shares
+		shares -= claim(i)
+		// Trials are much alike, so each begins near where the last one ended.
+		for most := start; most >= fewestSteps; most /= 2 {
+			v := timeline(t, most)
+			if v.empty() {
+				break
+			}
+			v.label = trialName(r, t)
+			if views[i], start = v.pack(), min(2*most, mostSteps); len(views[i].JSON) <= allowed {
+				break
+			}
+		}
+		if cost := len(views[i].JSON) + len(views[i].Label); cost <= left {
+			left -= cost
+		} else {
+			views[i] = packed{}
+			leftOut++
+		}
+	}
+	d := &deck{Picker: "Trial"}
+	for i, v := range views {
+		if v.JSON != "" {
+			if i == opening(r, order) {
+				d.Chosen = len(d.Views)
+			}
+			d.Views = append(d.Views, v)
+		}
+	}
+	if leftOut > 0 {
+		d.Note = "To keep the page small, the picker leaves out " + units.Counted(leftOut, "trial") + "."
+	}
+	if d.Views != nil {
+		s.Deck = d
+	}
+	return s
+}
+
+// opening is the trial to show first: one with a flame graph, or else the first that is no step of a search, or else a search's last.
+func opening(r *result.Result, order []int) int {
+	for _, i := range order {
+		if r.Trials[i].Role != result.RoleSearch {
+			return i
+		}
+	}
+	return len(order) - 1
+}
+
+func trialName(r *result.Result, t *result.Trial) string {
+	name := r.VariantOf(t).String()
+	switch {
+	case t.Role == result.RoleProfile:
+		name += ", profiled"
+	case t.Role == result.RoleSearch && t.Load.Model == result.OpenLoop:
+		name += fmt.Sprintf(", search trial %d at %s/s", t.Round, units.Figure(t.Load.Rate))
+	case t.Role == result.RoleSearch:
+		name += fmt.Sprintf(", search trial %d with %d in flight", t.Round, t.Load.Concurrency)
+	default:
+		name = sentences(fmt.Sprintf("%s, round %d", name, t.Round), under(t.Role))
+	}
+	if t.Shard > 0 {
+		name += fmt.Sprintf(", shard %d", t.Shard)
+	}
+	if t.Interrupted {
+		name += ", interrupted"
+	}
+	return name
+}
+
+// timeline has at most that many steps in a line, and bounds all else in proportion.
+func timeline(t *result.Trial, most int) view {
+	s := stepsOf(t, most)
+	v := view{End: s.endS, Step: s.widthS, Flame: prune(flameOf(t), 4*most)}
+	of := func(title string, y axis, lines ...line) chart {
+		for i := range lines {
+			lines[i].Pen = i
+		}
+		return chart{Title: label(title), Y: y, Lines: lines}
+	}
+	latency, notes := "Latency", []string{}
+	if t.Stream != nil {
+		latency = "Length of calls and streams"
+	}
+	charts := []chart{
+		of("Throughput", axis{Unit: perSecond}, line{Name: "successes", Y: s.rate(successes)}),
+		of(latency, latencyAxis, line{Name: "p50", Y: s.quantile(0.5)}, line{Name: "p99", Y: s.quantile(0.99)}, line{Name: "slowest", Y: s.quantile(1)}),
+		{Title: "Heat map", Y: latencyAxis, Heat: s.heat(min(max(most/2, 16), 40))},
+	}
+	if t.Requests.Loss() > 0 {
+		// Over the whole width, so that the failures at a trial's very end still show.
+		whole := steps{s.intervals, s.widthS, float64(len(s.intervals)) * s.widthS}
+		charts = append(charts, of("Errors", axis{Unit: perSecond},
+			line{Name: "failed", Y: whole.rate(func(v *result.Interval) int64 { return v.Failed })},
+			line{Name: "unsent", Y: whole.rate(func(v *result.Interval) int64 { return v.Unsent })}))
+	} else if s.intervals != nil {
+		notes = append(notes, "No call failed.")
+	}
+	cpu, memory, gc, pauses, series := probed(t, most)
+	series, more := firstOf(series, max(most/8, 4), "series")
+	v.Linked = drawn(append(charts, append([]chart{
+		of("CPU", axis{Unit: cores}, cpu...), of("Memory", axis{Unit: size}, memory...),
+		of("Garbage collections", axis{Unit: perSecond}, gc...), of("Time paused for them", axis{Unit: share}, pauses...),
+	}, series...)...)...)
+	if s.intervals != nil {
+		notes = append(notes, "Calls count in the step of "+units.Setting(s.widthS)+" in which they ended.")
+	}
+	marks, fewer := firstOf(slices.Concat(eventMarks(t), spikeMarks(t), stageMarks(t)), most/4, "marks")
+	v.Marks, v.Note = marks, label(sentences(append(notes, more, fewer)...))
+	slices.SortStableFunc(v.Marks, func(a, b mark) int { return cmp.Compare(a.From, b.From) })
+	return v
+}
+
+// probed returns the lines of the server and its services, and a chart for each series that the user named.
+func probed(t *result.Trial, most int) (cpu, memory, gc, pauses []line, series []chart) {
+	add := func(to *[]line, name string, track *result.Track) {
+		if track != nil && len(*to) < mostLines {
+			*to = append(*to, trackLine(name, track, most))
+		}
+	}
+	for _, service := range append([]string{""}, slices.Sorted(maps.Keys(t.Services))...) {
+		name := cmp.Or(service, result.TheServer)
+		process, runtime := orZero(t.Process(service)).Tracks, runtimeOf(t, name).Tracks
+		add(&cpu, name, process[result.TrackCPU])
+		add(&cpu, sentences(service, "throttled"), process[result.TrackThrottled])
+		add(&memory, sentences(service, "resident"), process[result.TrackRSS])
+		add(&memory, sentences(service, "heap"), runtime[result.TrackHeap])
+		add(&memory, sentences(service, "live heap"), runtime[result.TrackHeapLive])
+		add(&gc, name, runtime[result.TrackGCCycles])
+		add(&pauses, name, runtime[result.TrackGCPause])
+		tracks := orZero(t.Insights[name]).Series
+		for _, key := range slices.Sorted(maps.Keys(tracks)) {
+			c := chart{Title: label(key), Lines: []line{trackLine(name, tracks[key], most)}}
+			if metric, _, _ := strings.Cut(key, "{"); orZero(tracks[key]).Counter {
+				c.Y.Unit = perSecond
+			} else if strings.HasSuffix(metric, "_bytes") {
+				c.Y.Unit = size
+			} else if strings.HasSuffix(metric, "_seconds") {
+				c.Y.Unit = seconds
+			}
+			series = append(series, c)
+		}
+	}
+	return cpu, memory, gc, pauses, series
+}
+
+func eventMarks(t *result.Trial) []mark {
+	return each(t.Events, func(e result.Event) mark {
+		if e.Error != "" {
+			e.Action += " (failed: " + e.Error + ")"
+		}
+		return mark{Kind: "event", From: e.AtS, Label: label(e.Action)}
+	})
+}
+
+// spikeMarks puts the highest first.
+func spikeMarks(t *result.Trial) []mark {
+	spikes := slices.SortedStableFunc(slices.Values(orZero(t.Explanation).Spikes), func(a, b result.Spike) int { return cmp.Compare(b.PeakMS, a.PeakMS) })
+	return each(spikes, func(s result.Spike) mark {
+		causes := strings.Join(each(s.Causes, func(c result.Cause) string { return c.Evidence }), "; ")
+		return mark{"spike", s.AtS, s.AtS + s.DurationS, label(units.Milliseconds(s.PeakMS) + ": " + cmp.Or(causes, "nothing that was watched coincided"))}
+	})
+}
+
+func stageMarks(t *result.Trial) []mark {
+	if len(t.Stages) < 2 {
+		return nil
+	}
+	return each(t.Stages, func(s result.Stage) mark {
+		level := digest.Level(s.From)
+		if s.To != s.From {
+			level += " to " + digest.Level(s.To)
+		}
+		level += map[bool]string{true: "/s", false: " in flight"}[s.Model == result.OpenLoop]
+		return mark{Kind: "stage", From: s.StartS, Label: label(sentences(s.Group, cmp.Or(s.Name, level)))}
+	})
+}
