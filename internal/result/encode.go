@@ -16,6 +16,10 @@ func (r *Result) Encode(w io.Writer) error {
 	outline := *r
 	outline.Trials, outline.Scenario = []Trial{}, orEmpty(r.Scenario)
 	e.withList(&outline, 0, "trials", 1, len(r.Trials), func(i int) {
+		if r.Trials[i].Imported() {
+			e.write(e.marshal(r.Trials[i].sparse(), 2))
+			return
+		}
 		intervals := r.Trials[i].Series.Intervals
 		e.withList(r.Trials[i].outline(), 2, "intervals", 4, len(intervals), func(j int) {
 			e.write(e.marshal(&intervals[j], 5))

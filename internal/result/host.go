@@ -9,11 +9,11 @@ import (
 
 // Host describes the machine that generated the load. A fact that could not be read is absent.
 type Host struct {
-	OS          string `json:"os"`
-	Arch        string `json:"arch"`
+	OS          string `json:"os,omitempty"`
+	Arch        string `json:"arch,omitempty"`
 	Kernel      string `json:"kernel,omitempty"`
 	CPU         string `json:"cpu,omitempty"`
-	Cores       int    `json:"cores"` // that rpclab may use
+	Cores       int    `json:"cores,omitempty"` // that rpclab may use
 	MemoryBytes uint64 `json:"memory_bytes,omitempty"`
 
 	PhysicalCores int    `json:"physical_cores,omitempty"` // that Cores are hyperthreads of

@@ -32,16 +32,22 @@ func ReadText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	tooLarge := fmt.Errorf("%s is past the limit of 1 GiB", path)
 	if info, err := file.Stat(); err == nil && info.Size() > maxFileSize {
-		return nil, tooLarge
+		return nil, tooLarge(path)
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	return ReadStream(path, file)
+}
+
+// ReadStream is ReadText for what is already open.
+func ReadStream(name string, from io.Reader) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
 	if err == nil && len(text) > maxFileSize {
-		err = tooLarge
+		err = tooLarge(name)
 	}
 	return bytes.TrimSuffix(text, []byte("\uFFFD")), err // half a character, where UTF-16 was cut short
 }
+
+func tooLarge(name string) error { return fmt.Errorf("%s is past the limit of 1 GiB", name) }
 
 // ReadFile reads a stored result.
 func ReadFile(path string) (*Result, error) {
@@ -68,6 +74,12 @@ func Decode(text []byte) (*Result, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	if seed, _ := r.Scenario["seed"].(float64); seed >= 1<<53 { // a float has rounded it
+		var exact struct{ Scenario struct{ Seed json.Number } }
+		if json.Unmarshal(text, &exact) == nil {
+			r.Scenario["seed"] = exact.Scenario.Seed
+		}
 	}
 	return r, nil
 }

@@ -71,8 +71,8 @@ type Threshold struct {
 // Tool names the build that measured.
 type Tool struct {
 	Name    string `json:"name"`
-	Version string `json:"version"`
-	Go      string `json:"go"`
+	Version string `json:"version,omitempty"`
+	Go      string `json:"go,omitempty"`
 }
 
 // Role says why a trial ran.
@@ -105,6 +105,9 @@ type Trial struct {
 	Round  int     `json:"round"` // from 1
 	Shard  int     `json:"shard"` // from 0
 	Search *Search `json:"search,omitempty"`
+
+	Source    *Source    `json:"source,omitempty"`
+	Benchmark *Benchmark `json:"benchmark,omitempty"`
 
 	StartedAt time.Time `json:"started_at"`
 	// DurationS is the window in which calls fell due. RPS counts the successes inside it.
@@ -168,7 +171,7 @@ type Load struct {
 	Requests    int64   `json:"requests,omitempty"`
 	DurationS   float64 `json:"duration_s,omitempty"`
 	WarmupS     float64 `json:"warmup_s,omitempty"`
-	TimeoutS    float64 `json:"timeout_s"`
+	TimeoutS    float64 `json:"timeout_s,omitempty"`
 	ThinkS      float64 `json:"think_s,omitempty"`
 	// MessageRate is that of each stream, where every call is a paced stream.
 	MessageRate float64 `json:"message_rate,omitempty"`
@@ -277,6 +280,9 @@ type Generator struct {
 	// Stalls are the longest times for which a worker was kept from its sockets and its schedule.
 	Stalls []Span `json:"stalls,omitempty"`
 }
+
+// Sum returns the sum of the samples, in seconds.
+func (h *Histogram) Sum() float64 { return h.sum / float64(time.Second) }
 
 // ServerCPUPerRequest returns seconds of server CPU per call sent, if the server was watched.
 func (t *Trial) ServerCPUPerRequest() (float64, bool) {

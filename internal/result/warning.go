@@ -22,6 +22,7 @@ const (
 	EventFailed        Code = "event-failed"
 	FeedExhausted      Code = "feed-exhausted"
 	MemoryGrows        Code = "memory-grows"
+	Imported           Code = "imported"
 
 	// These concern a whole result.
 	Unpaired        Code = "unpaired"
@@ -29,6 +30,8 @@ const (
 	ScenariosDiffer Code = "scenarios-differ"
 	Unmatched       Code = "unmatched"
 	Incomplete      Code = "incomplete"
+	ToolsDiffer     Code = "tools-differ"
+	SideBySide      Code = "side-by-side"
 )
 
 // Warned reports whether the trial carries a warning with that code.
