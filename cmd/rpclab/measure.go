@@ -41,7 +41,12 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 	if s.DryRun {
 		return terminal.Plan(a.stdout, plan(l))
 	}
-	r, err := a.runLab(ctx, l)
+	live, err := a.serveMetrics(l)
+	if err != nil {
+		return err
+	}
+	r, err := a.runLab(ctx, l, live)
+	defer a.endMetrics(ctx, live, len(r.Trials) > 0)
 	if errors.As(err, new(lab.Shortfall)) {
 		err = failed{err}
 	}
@@ -57,7 +62,7 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 }
 
 // runLab shows progress while the lab runs: a live line on a terminal, and elsewhere a line for each trial.
-func (a *app) runLab(ctx context.Context, l *lab.Lab) (*result.Result, error) {
+func (a *app) runLab(ctx context.Context, l *lab.Lab, live *liveMetrics) (*result.Result, error) {
 	line := terminal.NewProgress(a.stderr)
 	defer line.Clear()
 	if isTerminal(a.stderr) {
@@ -76,7 +81,7 @@ func (a *app) runLab(ctx context.Context, l *lab.Lab) (*result.Result, error) {
 			fmt.Fprintf(a.stderr, "trial %d of %d done: %s\n", p.Trial, p.Trials, digest.Clean(p.Target))
 		}
 	}
-	return l.Run(ctx)
+	return live.run(ctx, l)
 }
 
 func statusLine(p lab.Progress) terminal.Status {

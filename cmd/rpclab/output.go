@@ -15,6 +15,7 @@ import (
 	"rpclab/internal/report/html"
 	"rpclab/internal/report/junit"
 	"rpclab/internal/report/markdown"
+	"rpclab/internal/report/prometheus"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
@@ -26,6 +27,7 @@ var formats = map[string]func(io.Writer, *result.Result) error{
 	".html": html.Write,
 	".json": func(w io.Writer, r *result.Result) error { return r.Encode(w) },
 	".md":   markdown.Write,
+	".prom": prometheus.Write,
 	".xml":  junit.Write,
 }
 

@@ -24,6 +24,7 @@ type Timeline struct {
 	series result.Series
 	counts result.Requests
 	recent result.Histogram
+	all    result.Histogram
 }
 
 // NewTimeline starts a timeline now.
@@ -96,6 +97,15 @@ func (t *Timeline) Glance() Glance {
 	return g
 }
 
+// Totals returns the counts and latencies that the workers have handed in so far. It may be called while loads run.
+func (t *Timeline) Totals() (result.Requests, *result.Histogram) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	latency := &result.Histogram{}
+	latency.Merge(&t.all)
+	return t.counts, latency
+}
+
 // interval is what a worker has counted since its last mark.
 type interval struct {
 	end     time.Duration // on the loop's clock
@@ -124,6 +134,7 @@ func (v *interval) flush(r *run) {
 	t.series.Add(v.end-result.FirstInterval-r.start, v.counts, &v.latency)
 	t.counts.Add(v.counts)
 	t.recent.Merge(&v.latency)
+	t.all.Merge(&v.latency)
 	t.mu.Unlock()
 	v.counts = result.Requests{}
 	v.latency.Reset()

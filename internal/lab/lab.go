@@ -34,6 +34,8 @@ type Lab struct {
 	Store func(name string, data []byte) (string, error)
 	// Progress, if set, hears a few times a second how things stand.
 	Progress func(Progress)
+	// Began, if set, hears of each measured window before its load. totals may be called at any time after.
+	Began func(p Progress, totals func() (result.Requests, *result.Histogram))
 	// Measured, if set, hears the result so far after each trial, while no load runs.
 	Measured func(*result.Result, Progress)
 
@@ -44,6 +46,8 @@ type Lab struct {
 // Progress is the state of a run.
 type Progress struct {
 	Target        string
+	Variant       result.Variant
+	Role          result.Role
 	Trial, Trials int // from 1; a search does not know how many it will take
 	// Step is what is being done, such as "building", or is empty while measuring.
 	Step     string
@@ -52,6 +56,24 @@ type Progress struct {
 	Requests result.Requests
 	RPS      float64
 	P50, P99 time.Duration
+}
+
+// Planned returns the variant and the role of each search and each planned trial, in order.
+func (l *Lab) Planned() (all []Progress) {
+	for _, s := range l.searches(nil) {
+		all = append(all, Progress{Variant: s.variant, Role: result.RoleSearch})
+	}
+	for _, planned := range l.Scenario.Trials() {
+		target := l.Scenario.Targets[planned.Target]
+		p := Progress{Variant: target.Variant(), Role: l.role(target)}
+		if planned.Profile {
+			p.Role = result.RoleProfile
+		} else if planned.Peers != nil {
+			p.Role = result.RoleLatency
+		}
+		all = append(all, p)
+	}
+	return all
 }
 
 func (l *Lab) loadFeeds() error {

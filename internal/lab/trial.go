@@ -84,6 +84,9 @@ func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
 	t.servers.begin(ctx, length)
 	ownCPU := probe.OwnCPU()
 	timeline := engine.NewTimeline()
+	if t.Began != nil {
+		t.Began(t.progress(""), timeline.Totals)
+	}
 	stopEvents := t.playEvents(ctx, timeline)
 	tallies := t.offer(ctx, "", timeline, func(g *group) engine.Load {
 		load := g.load(t.Seed)
@@ -194,7 +197,7 @@ func (t *trial) offer(ctx context.Context, step string, timeline *engine.Timelin
 }
 
 func (t *trial) progress(step string) Progress {
-	return Progress{Target: t.variant().String(), Trial: t.number, Trials: t.total, Step: step}
+	return Progress{Target: t.variant().String(), Variant: t.variant(), Role: t.role, Trial: t.number, Trials: t.total, Step: step}
 }
 
 func (t *trial) variant() result.Variant {

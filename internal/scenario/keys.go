@@ -1,8 +1,11 @@
 package scenario
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"net"
 	"slices"
 	"strconv"
 	"time"
@@ -119,6 +122,18 @@ var seed = scalar(func(text string) (uint64, error) {
 		err = fmt.Errorf("%q is not a whole number from 0 to 2^64-1", text)
 	}
 	return n, err
+})
+
+// listenAddress reads [HOST:]PORT. Without a host it is on loopback.
+var listenAddress = scalar(func(text string) (string, error) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		host, port = "", text
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", errors.New("it takes a port up to 65535, or HOST:PORT, such as 9464 or 0.0.0.0:9464")
+	}
+	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
 })
 
 // The values of the keys that take one of a few.
@@ -312,10 +327,14 @@ func allKeys() []Key {
 		probeKeys(), verdictKeys(),
 
 		topic(TopicResult, TopScope, []Key{
-			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .md, or .xml for JUnit",
+			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .md, .prom, or .xml for JUnit",
 				set: to(listOf(path), func(o *options) *[]string { return &o.Output })},
 			{Name: "resume", Help: "keep the trials that the .json output already holds, and run the rest",
 				set: to(boolean, func(o *options) *bool { return &o.Resume })},
+			{Name: "serve-metrics", Arg: "ADDRESS", Help: "serve /metrics for Prometheus during the run; a port alone means loopback",
+				set: to(listenAddress, func(o *options) *string { return &o.ServeMetrics })},
+			{Name: "metrics-linger", Arg: "D", Help: "go on serving them this long after the end (until the next scrape, at most 30s)",
+				set: to(durationOrZero, func(o *options) *time.Duration { o.MetricsLinger = new(time.Duration); return o.MetricsLinger })},
 			{Name: "dry-run", Help: "print the trials and how long they will take",
 				set: to(boolean, func(o *options) *bool { return &o.DryRun })},
 			{Name: "question", FileOnly: true, Help: "what the scenario is meant to answer",

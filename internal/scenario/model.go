@@ -29,6 +29,9 @@ type Plan struct {
 	// Profile lists the probes that slow a server. Unwatched switches off even the cheap ones.
 	Profile   []string
 	Unwatched bool
+	// ServeMetrics is the HOST:PORT of the live page, if there is one. MetricsLinger is nil unless it was given.
+	ServeMetrics  string
+	MetricsLinger *time.Duration
 
 	Sweep []result.Axis
 	Rules verdict.Rules

@@ -1,0 +1,94 @@
+package prometheus
+
+import "rpclab/internal/result"
+
+var (
+	ratio           = family{"comparison_ratio", "A metric of the target over that of the baseline."}
+	ratioBound      = family{"comparison_bound_ratio", "The low and high ends of that ratio's 95% interval."}
+	verdict         = family{"comparison_verdict", "1 for the verdict on that ratio: better, worse, equivalent or inconclusive."}
+	gatePassed      = family{"gate_passed", "1 if the gate lets the target through, else 0."}
+	gateUndecided   = family{"gate_inconclusive", "1 if the rounds could not decide the gate, else 0."}
+	gateRatio       = family{"gate_ratio", "The ratio that the gate judged."}
+	gateLimit       = family{"gate_limit_ratio", "The gate's limit on that ratio."}
+	thresholdPassed = family{"threshold_passed", "1 if the target met the threshold, else 0."}
+	capacity        = family{"capacity_requests_per_second", "The highest rate that met the thresholds (low), and the lowest that missed (high)."}
+
+	costRate      = family{"cost_rate_requests_per_second", "The rate that is priced."}
+	costCores     = family{"cost_cores", "The cores that this rate needs, at the planned utilization."}
+	costInstances = family{"cost_instances", "The instances that this rate needs, each like the one measured."}
+	extrapolated  = family{"cost_extrapolated", "1 if no trial ran near the planned load, else 0."}
+	examplePrices = family{"cost_example_prices", "How many of the prices are examples, and not the user's."}
+	perMillion    = billFamilies("cost_per_million_requests", "a million requests")
+	perMonth      = billFamilies("cost_per_month", "a month at the priced rate")
+)
+
+type bill struct{ total, bound, part family }
+
+func billFamilies(name, of string) bill {
+	return bill{
+		family{name, "The cost of " + of + ", in the currency of the prices."},
+		family{name + "_bound", "The low and high ends of the cost of " + of + ", over the trials."},
+		family{name + "_part", "The cost of " + of + " by part: compute, memory, network, or an item."},
+	}
+}
+
+func about(target string, settings result.Point) labels {
+	return labels{"target", target, "settings", settings.String()}
+}
+
+func (p *page) bounds(f family, l labels, low, high *float64) {
+	p.optional(f, l.with("bound", "low"), low)
+	p.optional(f, l.with("bound", "high"), high)
+}
+
+func (p *page) verdicts(r *result.Result) {
+	against := func(target string, settings result.Point, baseline string, baselineSettings result.Point, role result.Role) labels {
+		return about(target, settings).with("role", string(role), "baseline", result.Variant{Target: baseline, Point: baselineSettings}.String())
+	}
+	for _, c := range r.Comparisons {
+		l := against(c.Candidate, c.Settings, c.Baseline, c.BaselineSettings, c.Role).with("metric", c.Metric)
+		p.add(ratio, l, c.Ratio)
+		p.bounds(ratioBound, l, c.Low, c.High)
+		p.add(verdict, l.with("verdict", string(c.Verdict)), 1)
+	}
+	for _, g := range r.Gates {
+		l := against(g.Candidate, g.Settings, g.Baseline, g.BaselineSettings, g.Role).with("gate", g.Gate)
+		p.flag(gatePassed, l, g.Passed)
+		p.flag(gateUndecided, l, g.Outcome == result.GateInconclusive)
+		p.optional(gateRatio, l, g.Ratio)
+		p.add(gateLimit, l, g.Limit)
+	}
+	for _, t := range r.Thresholds {
+		p.flag(thresholdPassed, about(t.Target, t.Settings).with("threshold", t.Threshold), t.Passed)
+	}
+}
+
+func (p *page) capacities(r *result.Result) {
+	for _, c := range r.Capacity {
+		p.bounds(capacity, about(c.Target, c.Settings), c.RPSLow, c.RPSHigh)
+	}
+}
+
+func (p *page) costs(r *result.Result) {
+	if r.Pricing != nil && r.Costs != nil {
+		p.add(examplePrices, nil, float64(len(r.Pricing.Examples)))
+	}
+	for _, c := range r.Costs {
+		l := about(c.Target, c.Settings)
+		p.bill(perMillion, l, c.PerMillion)
+		p.bill(perMonth, l, c.PerMonth)
+		p.positive(costRate, l, c.Rate)
+		p.positive(costCores, l, c.Cores)
+		p.positive(costInstances, l, float64(c.Instances))
+		p.flag(extrapolated, l, c.Extrapolated)
+	}
+}
+
+func (p *page) bill(f bill, l labels, b result.Bill) {
+	p.add(f.total, l, b.Total)
+	p.bounds(f.bound, l, b.Low, b.High)
+	p.optional(f.part, l.with("part", "compute"), b.Compute)
+	p.optional(f.part, l.with("part", "memory"), b.Memory)
+	p.optional(f.part, l.with("part", "network"), b.Network)
+	p.each(f.part, l.with("part", "item"), "item", b.Items)
+}
