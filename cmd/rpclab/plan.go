@@ -28,6 +28,7 @@ func plan(l *lab.Lab) terminal.PlannedRun {
 			p.Order[trial.Round-1] = append(p.Order[trial.Round-1], target.Variant().String())
 		}
 		p.Length, p.LengthKnown = p.Length+length+target.Warmup, p.LengthKnown && known
+		p.UntilSteady = p.UntilSteady || target.UntilSteady
 	}
 	p.Searches = l.Searches()
 	for _, target := range s.Targets[:len(s.Names())] { // those at the sweep's first point

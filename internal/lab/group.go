@@ -206,6 +206,7 @@ func describe(target *scenario.Target, g *scenario.Group, connections int) resul
 	described := result.Group{Name: g.Name, Load: g.Offer()}
 	load := &described.Load
 	load.Connections, load.Requests, load.WarmupS = connections, g.Requests, target.Warmup.Seconds()
+	load.UntilSteady = target.UntilSteady
 	for _, call := range g.Calls {
 		described.Calls, load.TimeoutS = append(described.Calls, call.Name), max(load.TimeoutS, call.Timeout.Seconds())
 	}

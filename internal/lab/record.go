@@ -35,9 +35,7 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	if out.Role = t.role; t.capacity > 0 {
 		out.Load.CapacityRPS, out.Load.Multiple = t.capacity, t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
 	}
-	if t.kept { // the warm-up came before a search's first trial alone
-		out.Load.WarmupS = 0
-	}
+	t.recordWarmup(out)
 	out.Round, out.StartedAt, out.Interrupted = t.Round, timeline.StartedAt, total.Interrupted || errors.As(cause, new(serverExit))
 	out.DurationS, out.ElapsedS = total.Window.Seconds(), total.Elapsed.Seconds()
 	out.Figures, out.Series = total.Total().Figures(total.Window), timeline.Series()

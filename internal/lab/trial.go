@@ -40,7 +40,8 @@ type trial struct {
 	groups  []*group
 	// unmeasured is the load since the last window.
 	unmeasured engine.Tally
-	kept       bool // a window of it is in the result
+	warmed     *result.Warmup // if it ran until steady
+	kept       bool           // a window of it is in the result
 	// diagnoses are the first failures that are being looked into. One may yet end the run.
 	diagnoses sync.WaitGroup
 }
@@ -54,14 +55,8 @@ func (t *trial) serve(ctx context.Context, use func(context.Context) error) (err
 	if err := t.setUp(ctx, fail); err != nil {
 		return ended(ctx, cmp.Or(t.servers.died(ctx), err))
 	}
-	if length := t.target.Warmup; length > 0 {
-		warm := t.prepare(ctx, "warming up", func(g *group) engine.Load { return g.warmup(t.Seed, length) })
-		if t.diagnoses.Wait(); ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if warm.OutOfData != "" {
-			return scenario.Errorf("the warm-up left nothing to measure: %s; add rows, or shorten it", warm.OutOfData)
-		}
+	if err := t.warmUp(ctx); err != nil {
+		return err
 	}
 	return use(ctx)
 }

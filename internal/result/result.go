@@ -116,7 +116,8 @@ type Trial struct {
 	ElapsedS    float64 `json:"elapsed_s"`
 	Interrupted bool    `json:"interrupted,omitempty"`
 	// WarmupRequests were sent before the window, and are in no other figure.
-	WarmupRequests int64 `json:"warmup_requests,omitempty"`
+	WarmupRequests int64   `json:"warmup_requests,omitempty"`
+	Warmup         *Warmup `json:"warmup,omitempty"`
 
 	Figures
 	// RPSVariation is the standard deviation of throughput within the trial, as a share of its mean.
@@ -145,6 +146,7 @@ type Trial struct {
 	// Profiled names the probes that ran in this trial and slow a server.
 	Profiled    []string     `json:"profiled,omitempty"`
 	Explanation *Explanation `json:"explanation,omitempty"`
+	Cost        *TrialCost   `json:"cost,omitempty"`
 	// Steal is the share of the cores' time, from 0 to 1, that the hypervisor took.
 	Steal    *float64  `json:"steal,omitempty"`
 	Warnings []Warning `json:"warnings"`
@@ -171,6 +173,7 @@ type Load struct {
 	Requests    int64   `json:"requests,omitempty"`
 	DurationS   float64 `json:"duration_s,omitempty"`
 	WarmupS     float64 `json:"warmup_s,omitempty"`
+	UntilSteady bool    `json:"until_steady,omitempty"` // of the warm-up
 	TimeoutS    float64 `json:"timeout_s,omitempty"`
 	ThinkS      float64 `json:"think_s,omitempty"`
 	// MessageRate is that of each stream, where every call is a paced stream.

@@ -34,3 +34,10 @@ func (s *Series) Variation(windowS float64) *float64 {
 	}
 	return new(math.Sqrt(squares/float64(len(counts)-1)) / mean)
 }
+
+// Warmup is one that ran until throughput was steady, or else to its limit.
+type Warmup struct {
+	DurationS float64   `json:"duration_s"`
+	Steady    bool      `json:"steady"`
+	RPS       []float64 `json:"rps"` // in each second
+}

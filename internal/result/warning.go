@@ -21,6 +21,7 @@ const (
 	ServerExited       Code = "server-exited"
 	EventFailed        Code = "event-failed"
 	FeedExhausted      Code = "feed-exhausted"
+	NotSteady          Code = "not-steady"
 	MemoryGrows        Code = "memory-grows"
 	Imported           Code = "imported"
 

@@ -184,8 +184,7 @@ func allKeys() []Key {
 				set: to(integer[int64](1, 1e15), func(o *options) *int64 { return &o.Requests })},
 		}),
 		topic(TopicLoad, TargetScope, []Key{
-			{Name: "warmup", Arg: "D", Help: "unmeasured load first (none for run, else 1s)",
-				set: to(durationOrZero, func(o *options) *time.Duration { return &o.Warmup })},
+			{Name: "warmup", Arg: "D", set: setWarmup, Help: "unmeasured load first, or steady: until throughput stops rising (none for run, else 1s; steady for a stack with a JIT)"},
 		}),
 		topic(TopicLoad, TopScope, []Key{
 			{Name: "rounds", Arg: "N", Help: "trials of each target (1 for run, 6 for compare, 10 with a gate)",

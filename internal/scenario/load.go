@@ -219,3 +219,11 @@ func (o *options) checkCancel() error {
 	}
 	return nil
 }
+
+func setWarmup(o *options, v Value) (err error) {
+	text, _ := word(o.reader, v)
+	if o.Warmup, o.UntilSteady = 0, strings.EqualFold(text, "steady"); !o.UntilSteady {
+		o.Warmup, err = durationOrZero(o.reader, v)
+	}
+	return err
+}

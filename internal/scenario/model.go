@@ -51,6 +51,8 @@ type Target struct {
 	Point result.Point
 	Server
 	Warmup time.Duration
+	// UntilSteady is true, and Warmup is 0, if the warm-up runs until throughput stops rising.
+	UntilSteady bool
 	// SearchTrial is the length of a trial in the command that searches, or 0 if none was given.
 	SearchTrial time.Duration
 	Thresholds  []string

@@ -21,6 +21,7 @@ func conditions(r *result.Result, list []*standing) []Fact {
 		perTarget("Settings", list, func(s *standing) string { return Settings(s.trials[0], s.Point) }),
 		Sweep(r.Sweep),
 		perTarget("Load", list, perGroup(r, LoadModel)),
+		perTarget("Warm-up", list, func(s *standing) string { return Warmups(s.trials) }),
 		perTarget("Connections", list, perGroup(r, Pool)),
 		perTarget("Events", list, actions),
 		perTarget("Rounds", list, rounds),

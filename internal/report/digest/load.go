@@ -80,10 +80,30 @@ func LoadModel(load result.Load) string {
 	if len(limits) > 0 {
 		text += ", for " + strings.Join(limits, " or ")
 	}
-	if load.WarmupS > 0 {
+	if load.UntilSteady {
+		text += " after a warm-up until steady"
+	} else if load.WarmupS > 0 {
 		text += " after " + units.Setting(load.WarmupS) + " of warm-up"
 	}
 	return text
+}
+
+// Warmups says how long those took that ran until throughput was steady, and what they gained.
+func Warmups(trials []*result.Trial) string {
+	figure := func(of func(*result.Warmup) float64) *float64 {
+		return result.MedianOf(trials, func(t *result.Trial) (float64, bool) {
+			if t.Warmup == nil || len(t.Warmup.RPS) == 0 {
+				return 0, false
+			}
+			return of(t.Warmup), true
+		})
+	}
+	length := figure(func(w *result.Warmup) float64 { return w.DurationS })
+	if length == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.0f s, from %s a second in the first to %s in the best", *length,
+		units.Figure(*figure(func(w *result.Warmup) float64 { return w.RPS[0] })), units.Figure(*figure(func(w *result.Warmup) float64 { return slices.Max(w.RPS) })))
 }
 
 // Pool says how many connections a load had.

@@ -26,6 +26,7 @@ type PlannedRun struct {
 	// Length sums the trials' warm-ups and windows. It is not known if one ends only by a count.
 	Length      time.Duration
 	LengthKnown bool
+	UntilSteady bool // some warm-ups are, and are not in Length
 }
 
 // PlannedTarget is what each trial of a target would do.
@@ -122,6 +123,9 @@ func (p PlannedRun) total() string {
 	}
 	if p.Searches > 0 {
 		return text + ", taking " + length + "; the searches and start-up are extra"
+	}
+	if p.UntilSteady {
+		return text + ", taking " + length + "; start-up is extra, as is each warm-up until steady, of 5 to 60 s"
 	}
 	return text + ", taking " + length + "; start-up is extra"
 }

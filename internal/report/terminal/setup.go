@@ -20,6 +20,7 @@ func setup(t *result.Trial) []string {
 		sentence("Protocol", t.Protocol),
 		labelled("Address", addresses(t)...),
 		loads(digest.Groups(t)),
+		sentence("Warm-up", digest.Warmups([]*result.Trial{t})),
 	)
 }
 
