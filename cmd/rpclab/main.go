@@ -93,7 +93,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.callCommand(), a.runCommand(), a.capacityCommand(), a.compareCommand(), a.diffCommand(),
+	root.AddCommand(a.callCommand(), a.runCommand(), a.capacityCommand(), a.compareCommand(), a.diffCommand(), a.reportCommand(),
 		a.serveCommand(), a.listCommand(), a.doctorCommand(), a.ghzCommand())
 	root.SetFlagErrorFunc(withNearestFlag)
 	root.SetArgs(args)

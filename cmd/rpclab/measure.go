@@ -104,7 +104,7 @@ func statusLine(p lab.Progress) terminal.Status {
 func shortfall(r *result.Result) error {
 	succeeded := map[string]bool{}
 	for i := range r.Trials {
-		succeeded[r.Trials[i].Target] = succeeded[r.Trials[i].Target] || r.Trials[i].Requests.OK > 0
+		succeeded[r.Trials[i].Target] = succeeded[r.Trials[i].Target] || r.Trials[i].Requests.OK > 0 || r.Trials[i].Benchmark != nil
 	}
 	for _, target := range r.Targets {
 		if !succeeded[target] {

@@ -11,7 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/report/csv"
 	"rpclab/internal/report/digest"
+	"rpclab/internal/report/gobench"
 	"rpclab/internal/report/html"
 	"rpclab/internal/report/junit"
 	"rpclab/internal/report/markdown"
@@ -23,12 +25,15 @@ import (
 
 // formats are by extension.
 var formats = map[string]func(io.Writer, *result.Result) error{
-	".htm":  html.Write,
-	".html": html.Write,
-	".json": func(w io.Writer, r *result.Result) error { return r.Encode(w) },
-	".md":   markdown.Write,
-	".prom": prometheus.Write,
-	".xml":  junit.Write,
+	".htm":   html.Write,
+	".html":  html.Write,
+	".json":  func(w io.Writer, r *result.Result) error { return r.Encode(w) },
+	".csv":   csv.Write,
+	".txt":   gobench.Write,
+	".bench": gobench.Write,
+	".md":    markdown.Write,
+	".prom":  prometheus.Write,
+	".xml":   junit.Write,
 }
 
 // extension takes a device, such as /dev/stdout, for JSON.

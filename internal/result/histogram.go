@@ -163,4 +163,7 @@ func (h *Histogram) AtRank(rank int64) time.Duration {
 }
 
 // Supports reports whether enough samples lie beyond the quantile q to trust it.
-func (h *Histogram) Supports(q float64) bool { return h.count-Rank(q, h.count) >= minBeyond }
+func (h *Histogram) Supports(q float64) bool { return Supports(q, h.count) }
+
+// Supports is the same for any n samples.
+func Supports(q float64, n int64) bool { return n-Rank(q, n) >= minBeyond }

@@ -1,6 +1,10 @@
 package result
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // The tools that a trial can come from.
 const (
@@ -39,6 +43,9 @@ func (t *Trial) Tool() string {
 // Imported reports whether another tool measured the trial. Then a figure of Latency that is 0 is
 // absent, the histograms may be empty, and nothing is known of connections, bytes or the generator.
 func (t *Trial) Imported() bool { return t.Tool() != FromRpclab }
+
+// Summarized reports whether the trial's source gave figures of latency, if any, with no distribution behind them.
+func (t *Trial) Summarized() bool { return t.Imported() && t.Histograms.Latency.IsZero() }
 
 // HostOf returns the machine on which a trial of r ran.
 func (r *Result) HostOf(t *Trial) Host {
@@ -102,4 +109,23 @@ func (t *Trial) sparse() *sparse {
 		s.RPS, s.Requests = &t.RPS, &t.Requests
 	}
 	return s
+}
+
+// ToolWarnings warns if the trials are of several tools.
+func ToolWarnings(trials []Trial) []Warning {
+	ways := map[string]string{
+		FromRpclab: "rpclab times a call from its due time",
+		FromGhz:    "ghz times a call from its send, through a costlier client",
+		FromGoTest: "go test gives the mean time of an operation in a loop",
+	}
+	var found []string
+	for i := range trials {
+		if way := ways[trials[i].Tool()]; way != "" && !slices.Contains(found, way) {
+			found = append(found, way)
+		}
+	}
+	if len(found) < 2 {
+		return nil
+	}
+	return []Warning{{ToolsDiffer, "These tools measure differently: " + strings.Join(found, "; ") + ". A difference may be the tool's, so judge a change with one tool."}}
 }

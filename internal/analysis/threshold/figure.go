@@ -74,6 +74,8 @@ type Subject struct {
 // Check refuses a figure that the subject could never have.
 func (f Figure) Check(s Subject) error {
 	switch scope := f.metric.scope; {
+	case f.IsPerOp():
+		return errors.New("only a Go benchmark has this figure; gate it in rpclab diff of two outputs of go test -bench")
 	case s.Cancels && (f.IsLatency() || f.IsRate()):
 		return errors.New("with cancel-after, calls end when rpclab says, so their rate and latency are not the server's")
 	case f.name == "" && (scope == perProcess || f.metric.needsServer) && !s.Watched:
@@ -100,6 +102,9 @@ func unknown(kind, name string, known []string) error {
 
 // read narrows all to the figure's call or service, and measures it.
 func (f Figure) read(all *result.Trial) reading {
+	if r, is := f.stated(all); is {
+		return r
+	}
 	if f.name != "" && f.metric.scope == perCall {
 		all.Figures, all.Calls = all.Calls[f.name], nil
 	}

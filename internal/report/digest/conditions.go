@@ -18,6 +18,7 @@ func conditions(r *result.Result, list []*standing) []Fact {
 		omitted = append(omitted, name+": "+r.Omitted[name])
 	}
 	facts := slices.Concat(
+		perTarget("Source", list, source),
 		perTarget("Settings", list, func(s *standing) string { return Settings(s.trials[0], s.Point) }),
 		Sweep(r.Sweep),
 		perTarget("Load", list, perGroup(r, LoadModel)),
@@ -25,7 +26,7 @@ func conditions(r *result.Result, list []*standing) []Fact {
 		perTarget("Connections", list, perGroup(r, Pool)),
 		perTarget("Events", list, actions),
 		perTarget("Rounds", list, rounds),
-		perTarget("Cores", list, func(s *standing) string { return placement(r.Host, s.trials[0]) }),
+		perTarget("Cores", list, func(s *standing) string { return placement(r.HostOf(s.trials[0]), s.trials[0]) }),
 		fact("Steal", steal(r)),
 		fact("Left out", omitted...),
 	)
@@ -93,7 +94,9 @@ func perGroup(r *result.Result, describe func(result.Load) string) func(*standin
 	swept := slices.ContainsFunc(r.Sweep, func(a result.Axis) bool { return a.Key == "rate" || a.Key == "concurrency" })
 	return func(s *standing) string {
 		groups := Groups(s.trials[0])
-		if load := groups[0].Load; len(groups) == 1 && swept {
+		if load := groups[0].Load; s.imported() && load.Model == "" {
+			return ""
+		} else if len(groups) == 1 && swept {
 			if load.Connections == load.Concurrency {
 				load.Connections = 0
 			}
@@ -127,6 +130,9 @@ func rounds(s *standing) string {
 }
 
 func placement(host result.Host, t *result.Trial) string {
+	if t.Imported() {
+		return ""
+	}
 	var pinned []string
 	if len(t.Generator.CPUs) > 0 {
 		pinned = append(pinned, "generator on "+units.Cores(t.Generator.CPUs))

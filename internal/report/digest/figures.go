@@ -19,9 +19,15 @@ func figures(own, common []*standing) []Section {
 	all := sections[0].Tables
 	if common != nil {
 		sections[0].Title, sections[0].Lead = "At saturation", "At saturation:"
+		if common[0].trials[0].Source != nil { // they are of several results
+			sections[0].Title, sections[0].Lead = "Figures", "Each under its own load:"
+		}
 		lead := "At one common rate of " + Level(common[0].trials[0].Load.Rate) + " a second, in an open loop:"
 		if slices.ContainsFunc(common, func(s *standing) bool { return s.trials[0].Load.Rate != common[0].trials[0].Load.Rate }) {
 			lead = "At one common rate for each point of the sweep, in an open loop:"
+			if common[0].trials[0].Source != nil {
+				lead = "At the common rate of each one's own comparison, in an open loop:"
+			}
 		}
 		sections = append(sections, Section{Title: "At a common rate", Lead: lead, Tables: comparisonTables(common)})
 		all = slices.Concat(all, sections[1].Tables)
@@ -34,14 +40,16 @@ func tableNotes(list []*standing, hasCommonRate bool) (notes []string) {
 	some := func(such func(*standing) bool) bool {
 		return slices.ContainsFunc(list, func(s *standing) bool { return len(s.trials) > 0 && such(s) })
 	}
-	if some(func(s *standing) bool { return len(s.trials) > 1 }) {
+	if !some(func(s *standing) bool { return s.trials[0].Benchmark == nil }) {
+		return []string{"A benchmark's time is a mean over its iterations. Figures are medians over rounds."}
+	} else if some(func(s *standing) bool { return len(s.trials) > 1 }) {
 		notes = append(notes, "Figures are medians over rounds, but percentiles, shares and peaks cover all rounds together.")
 	}
 	if some(func(s *standing) bool { return s.trials[0].RPSVariation != nil }) {
 		notes = append(notes, "Swing is the standard deviation of throughput within a trial.")
 	}
 	if !hasCommonRate && some(func(s *standing) bool {
-		return s.Target != list[0].Target && !s.total.OnlyStreams() && slices.ContainsFunc(s.trials[0].Loads(), func(l result.Load) bool { return !l.Paced() })
+		return s.Target != list[0].Target && s.trials[0].Benchmark == nil && !s.total.OnlyStreams() && slices.ContainsFunc(s.trials[0].Loads(), func(l result.Load) bool { return !l.Paced() })
 	}) {
 		notes = append(notes, "In a closed loop each target's latency is taken at its own throughput. To compare latency, offer every target the same rate with --rate.")
 	}
@@ -77,7 +85,7 @@ func comparisonTables(list []*standing) []Table {
 	if streamsLead {
 		return tables(streamTable(streams), targetTable(targets), serviceTable(services))
 	}
-	return tables(targetTable(targets), callTable(calls), streamTable(streams), serviceTable(services))
+	return tables(append(targetTables(targets), callTable(calls), streamTable(streams), serviceTable(services))...)
 }
 
 var targetName = Column[row]{Lower: "target", Cell: func(r row) string { return r.name }}
@@ -91,11 +99,11 @@ func byName(heading string, rows []row, figures ...Column[row]) Table {
 
 func targetTable(rows []row) Table {
 	latency := func(q float64) Column[row] {
-		return Column[row]{Lower: PercentileName(q), Cell: func(r row) string { return Percentile(&r.total.Unary().Histograms.Latency, q) }}
+		return Column[row]{Lower: PercentileName(q), Cell: func(r row) string { return r.quantile(q) }}
 	}
 	return Tabulate(rows, []Column[row]{targetName}, slices.Concat(
 		rateColumns("requests", rps),
-		[]Column[row]{{Lower: "swing", Cell: swing}, latency(0.5), latency(0.99)},
+		[]Column[row]{{Lower: "swing", Cell: swing}, meanColumn(rows), latency(0.5), latency(0.99)},
 		usageColumns("server"),
 		[]Column[row]{{Upper: "conn.", Lower: "reuse", Cell: reuse}},
 		losses(row.figures),

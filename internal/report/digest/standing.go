@@ -107,7 +107,7 @@ func Lone(r *result.Result) *result.Trial {
 			found = append(found, &r.Trials[i])
 		}
 	}
-	if len(variants) != 1 || len(found) != 1 || found[0].Role != result.RoleRun || !r.Complete && !found[0].Interrupted {
+	if len(variants) != 1 || len(found) != 1 || found[0].Role != result.RoleRun || found[0].Imported() || !r.Complete && !found[0].Interrupted {
 		return nil
 	}
 	return found[0]

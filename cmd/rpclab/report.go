@@ -1,0 +1,151 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"rpclab/internal/analysis/cost"
+	"rpclab/internal/imported"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+// standardInput stands in place of a file's name.
+const standardInput = "-"
+
+func (a *app) reportCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "report RESULT...",
+		Short: "Print, convert, price or import results",
+		Long: "Print stored results, and save them in other formats. Several stand side by side in one report.\n" +
+			"A RESULT is rpclab's JSON, ghz's JSON or the output of go test -bench; - is standard input.",
+		Example: `  rpclab report result.json -o report.html -o trials.csv
+  rpclab report result.json --price cpu=0.04/h --at-rate 20000
+  go test -bench . -count 10 | rpclab report - ghz.json result.json`,
+		Args: func(_ *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return errors.New("give a result's file, or - for standard input")
+			}
+			return nil
+		},
+	}
+	flags := addKeyFlags(command, func(key *scenario.Key) bool { return key.Name == "output" || key.Topic == scenario.TopicCost })
+	command.RunE = func(_ *cobra.Command, paths []string) error {
+		plan, files, err := a.readStored(flags, paths)
+		if err != nil {
+			return err
+		}
+		r := files[0].Result
+		if len(files) > 1 {
+			if r, err = imported.Beside(files); err != nil {
+				return &scenario.Error{Err: err}
+			}
+		}
+		if err := price(r, plan); err != nil {
+			return err
+		}
+		return a.publish(r, plan.Output)
+	}
+	return command
+}
+
+func price(r *result.Result, plan scenario.Plan) error {
+	if plan.Pricing == nil {
+		return nil
+	}
+	if err := cost.Price(r, *plan.Pricing); err != nil {
+		return &scenario.Error{Err: err}
+	}
+	return nil
+}
+
+// readStored checks the flags of a command that works on stored results, and then reads those.
+func (a *app) readStored(flags keyFlags, paths []string) (scenario.Plan, []imported.File, error) {
+	plan, err := scenario.ReadPlan(flags.entries())
+	if err == nil {
+		err = cmp.Or(a.checkInputs(paths, plan.Output), checkOutputs(plan.Output))
+	}
+	if err != nil {
+		return plan, nil, err
+	}
+	a.reading.Store(true)
+	defer a.reading.Store(false)
+	files := make([]imported.File, len(paths))
+	for i, name := range fileNames(paths) {
+		files[i].Name = name
+		if files[i].Result, err = a.readResult(paths[i], name); err != nil {
+			return plan, nil, &scenario.Error{Err: err}
+		}
+	}
+	return plan, files, nil
+}
+
+func (a *app) readResult(path, name string) (*result.Result, error) {
+	read := result.ReadText
+	if path == standardInput {
+		path, read = "standard input", func(name string) ([]byte, error) { return result.ReadStream(name, a.stdin) }
+	}
+	text, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	r, err := imported.Decode(name, text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return r, nil
+}
+
+// checkInputs refuses an output that would replace an input.
+func (a *app) checkInputs(inputs, outputs []string) error {
+	if count(inputs, func(path string) bool { return path == standardInput }) > 1 {
+		return scenario.Errorf("standard input can be read only once; give - once, and files for the rest")
+	}
+	for _, input := range inputs {
+		read, _ := os.Stat(input)
+		if input == standardInput {
+			read = regularFile(a.stdin)
+		}
+		for _, output := range outputs {
+			if written, err := os.Stat(output); err == nil && os.SameFile(read, written) {
+				return scenario.Errorf("cannot write %s: it is one of the results to read; name another file", output)
+			}
+		}
+	}
+	return nil
+}
+
+// regularFile returns the file that a stream was redirected from, if any.
+func regularFile(stream io.Reader) os.FileInfo {
+	if file, ok := stream.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return info
+		}
+	}
+	return nil
+}
+
+// fileNames gives each file a name of its own, with no more of its path than that takes.
+func fileNames(paths []string) []string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		name := filepath.Base(path)
+		if path == standardInput {
+			name = "stdin"
+		} else if slices.ContainsFunc(paths, func(other string) bool { return other != path && filepath.Base(other) == name }) {
+			name = filepath.ToSlash(filepath.Join(filepath.Base(filepath.Dir(path)), name))
+		}
+		names[i] = name
+		for n := 2; slices.Contains(names[:i], names[i]); n++ {
+			names[i] = fmt.Sprintf("%s (%d)", name, n)
+		}
+	}
+	return names
+}
