@@ -35,11 +35,15 @@ func (t *trial) gather(ctx context.Context, out *result.Trial, origin time.Time)
 		out.Insights = insights
 	}
 	for _, s := range t.servers {
-		if s.process != nil && s.ended() { // which is told already, and is why nothing answered
+		if s.gone || s.process != nil && s.ended() { // which is told already, and is why nothing answered
 			continue
 		}
+		told := map[string]bool{} // the runtime's probe and the profiles' may lack the same endpoint
 		for _, err := range lacks[s.name] {
-			warn(out, result.ProbeUnavailable, "A probe of %s has no figures: %s.", title(s.name), strings.TrimSuffix(err.Error(), "."))
+			if why := strings.TrimSuffix(err.Error(), "."); !told[why] {
+				told[why] = true
+				warn(out, result.ProbeUnavailable, "A probe of %s has no figures: %s.", title(s.name), why)
+			}
 		}
 	}
 }

@@ -52,6 +52,7 @@ type watch struct {
 
 	probe   *probe.Process
 	blind   error // why there is no probe
+	gone    bool  // it ended in the window
 	scraper *scrape.Watcher
 	kinds   []string // that pprof is to give
 	capture *scrape.Capture
@@ -69,7 +70,7 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 		s.probe, s.blind = probe.Attach(s.pid)
 	}
 	if e := s.endpoints; e.Pprof+e.Metrics != "" {
-		s.scraper = scrape.New(scrape.Config{Pprof: e.Pprof, Metrics: e.Metrics, Series: e.Series})
+		s.scraper = scrape.New(scrape.Config{Pprof: e.Pprof, Metrics: e.Metrics, Series: e.Series, Sought: e.Sought})
 	}
 	own := s.name == scenario.TheServer // a service need not be written in Go
 	if kinds := asked.of(scenario.PprofKinds...); s.endpoints.Pprof != "" {
@@ -147,6 +148,7 @@ func (all servers) end(t *result.Trial, origin time.Time) {
 		var used *result.Process
 		if s.probe != nil {
 			used, err = s.probe.End()
+			s.gone = errors.Is(err, probe.ErrEnded)
 		}
 		if err != nil {
 			warn(t, result.ProbeUnavailable, "There are no CPU and memory figures for %s: %v.", title(s.name), err)

@@ -116,7 +116,7 @@ func (p *Process) End() (*result.Process, error) {
 	}
 	root := p.tree.root
 	if root.gone || root.zombie {
-		return nil, fmt.Errorf("process %d ended before the trial did", root.proc.PID)
+		return nil, fmt.Errorf("process %d %w", root.proc.PID, ErrEnded)
 	}
 	p.dropDeparted()
 

@@ -164,3 +164,54 @@ func TestMemoryOfHeldConnections(t *testing.T) {
 		t.Error("connections that came and went were taken as held")
 	}
 }
+
+func TestCallsThatPileUpAreNoLeak(t *testing.T) {
+	for slowdown, leaks := range map[time.Duration]bool{0: true, 3 * time.Millisecond: false} {
+		trial := steadyTrial()
+		for i := range 3000 {
+			var h result.Histogram
+			latency := time.Duration(i) * slowdown / 2
+			h.Record(latency)
+			trial.Series.Add(time.Duration(i)*time.Second/300+latency, result.Requests{OK: 1}, &h)
+		}
+		trial.Server.Tracks = track(result.TrackRSS, false, func(at float64) float64 { return 10e6 + 3e6*at })
+		if found := Trial(trial).Findings; (found != nil) != leaks {
+			t.Errorf("slowing by %v: got %+v", slowdown, found)
+		}
+	}
+}
+
+func TestShortPausesAddUpWithinOneCall(t *testing.T) {
+	for apartS, blamed := range map[float64]bool{0.015: true, 0.07: false} {
+		trial := steadyTrial(5.05)
+		rt := trial.Insights[result.TheServer].Runtime
+		for i := range 3 {
+			rt.GCPauses = append(rt.GCPauses, result.Span{AtS: 4.945 + float64(i)*apartS, DurationS: 0.01})
+		}
+		if causes := Trial(trial).Spikes[0].Causes; (len(causes) == 1 && strings.HasPrefix(causes[0].Evidence, "3 GC pauses")) != blamed {
+			t.Errorf("%v s apart: got %+v", apartS, causes)
+		}
+	}
+}
+
+func TestAPoolThatGrowsInASpikeIsNotItsCause(t *testing.T) {
+	trial := steadyTrial(5.05)
+	trial.Load.Connections, trial.Generator.Stalls = 0, []result.Span{{AtS: 4.99, DurationS: 0.055}}
+	trial.Network.Connect = new(orZero(trial.Network.Connect))
+	trial.Network.Connect.Max = 50
+	trial.Network.Tracks = track(result.TrackConnects, true, func(at float64) float64 { return float64(5 * int(at/5.1)) })
+	if causes := Trial(trial).Spikes[0].Causes; len(causes) != 1 || causes[0].Kind != "generator" {
+		t.Errorf("got %+v", causes)
+	}
+}
+
+func TestAHolderThatTheCollectorStoppedIsNotAccused(t *testing.T) {
+	trial, spans := steadyTrial(), []result.Span{{AtS: 1, DurationS: 0.04}, {AtS: 3, DurationS: 0.04}}
+	trace := &result.Trace{Locks: []result.Lock{{Span: spans[0], Holder: "get"}, {Span: spans[1], Holder: "get"}}}
+	if trial.Insights[result.TheServer].Profiles.Trace = trace; len(Trial(trial).Findings) != 1 {
+		t.Error("two long holds were not found")
+	}
+	if trace.Pauses = spans; Trial(trial).Findings != nil {
+		t.Errorf("got %+v", Trial(trial).Findings)
+	}
+}

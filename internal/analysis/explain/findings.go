@@ -77,9 +77,13 @@ func (p *process) lock() *result.Finding {
 	trace := orZero(p.profiles.Trace)
 	sums, holds := map[string]float64{}, map[string][]result.Lock{}
 	for _, lock := range trace.Locks {
-		if lock.DurationS >= longHoldS {
+		held := lock.DurationS
+		for _, pause := range trace.Pauses { // which stops the holder too
+			held -= pause.Overlap(lock.Span)
+		}
+		if held >= longHoldS {
 			holds[lock.Holder] = append(holds[lock.Holder], lock)
-			if len(holds[lock.Holder]) > 1 || lock.DurationS >= grossHoldS {
+			if len(holds[lock.Holder]) > 1 || held >= grossHoldS {
 				sums[lock.Holder] += lock.DurationS
 			}
 		}

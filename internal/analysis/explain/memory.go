@@ -18,6 +18,8 @@ const (
 	leastLiveGrowth     = 4e6
 	leastResidentGrowth = 10e6
 	leastGrowthShare    = 0.1
+	// waitingCallBytes is what a call in flight may well hold: a connection's buffers, a stack and its request.
+	waitingCallBytes = 64e3
 
 	// leastConnections is how many it takes before they, and not a heap's minimum size, set the growth above idle.
 	leastConnections = 100
@@ -32,11 +34,34 @@ type growth struct {
 	from, to, perS float64
 }
 
-// growth returns nil under a load that changes, as memory may then follow it.
+// growth returns nil under a load that changes or piles up, as memory may then follow it.
 func (p *process) growth(t *result.Trial) *growth {
 	if t.DurationS < leastWindowS || slices.ContainsFunc(t.Loads(), func(l result.Load) bool { return l.Stages > 0 }) {
 		return nil
 	}
+	if g := p.rising(t); g != nil && waitingCallBytes*backlog(t) < (g.to-g.from)/2 {
+		return g
+	}
+	return nil
+}
+
+// backlog is how far the mean number of calls in flight rose above that of the first stretch, by Little's law.
+func backlog(t *result.Trial) float64 {
+	var inFlight [stretches]float64
+	width, length := float64(t.Series.IntervalMS)/1000, 0.8*t.DurationS/stretches
+	for i := range t.Series.Intervals {
+		h := &t.Series.Intervals[i].Latency
+		mean := h.Mean().Seconds()
+		calls := result.Span{AtS: (float64(i)+0.5)*width - mean, DurationS: mean}
+		for n := range inFlight {
+			stretch := result.Span{AtS: 0.2*t.DurationS + float64(n)*length, DurationS: length}
+			inFlight[n] += float64(h.Count()) * calls.Overlap(stretch) / length
+		}
+	}
+	return slices.Max(inFlight[:]) - inFlight[0]
+}
+
+func (p *process) rising(t *result.Trial) *growth {
 	if g := steady("live heap", p.runtime.Tracks[result.TrackHeapLive], t.DurationS, leastLiveGrowth); g != nil {
 		return g
 	}

@@ -55,7 +55,7 @@ func spikes(t *result.Trial, all []*process) (found []result.Spike, count int) {
 	found = found[:min(count, maxSpikes)]
 	slices.SortFunc(found, func(a, b result.Spike) int { return cmp.Compare(a.AtS, b.AtS) })
 	for i := range found {
-		s := &suspects{Trial: t, least: leastShare * (found[i].PeakMS - found[i].UsualMS) / 1000}
+		s := &suspects{Trial: t, peak: found[i].PeakMS / 1000, least: leastShare * (found[i].PeakMS - found[i].UsualMS) / 1000}
 		// An interval holds the calls that ended in it, which began earlier.
 		s.when = result.Span{AtS: found[i].AtS - found[i].PeakMS/1000, DurationS: found[i].DurationS + found[i].PeakMS/1000}
 		for _, p := range all {
@@ -71,6 +71,7 @@ func spikes(t *result.Trial, all []*process) (found []result.Spike, count int) {
 type suspects struct {
 	*result.Trial
 	when   result.Span
+	peak   float64 // seconds that its slowest call took
 	least  float64 // seconds that a cause must account for
 	causes []result.Cause
 }
@@ -90,6 +91,25 @@ func (s *suspects) longest(spans []result.Span) int {
 	return best
 }
 
+// densest returns the most of the spans that one call as slow as the spike's could have met.
+func (s *suspects) densest(spans []result.Span) (count int64, seconds float64) {
+	spans = slices.DeleteFunc(slices.Clone(spans), func(span result.Span) bool { return span.Overlap(s.when) == 0 })
+	for _, first := range spans {
+		call := result.Span{AtS: max(first.AtS, s.when.AtS)}
+		call.DurationS = min(s.peak, s.when.AtS+s.when.DurationS-call.AtS)
+		n, sum := int64(0), 0.0
+		for _, span := range spans {
+			if overlap := span.Overlap(call); overlap > 0 {
+				n, sum = n+1, sum+overlap
+			}
+		}
+		if sum > seconds {
+			count, seconds = n, sum
+		}
+	}
+	return count, seconds
+}
+
 // rise returns how much a counter rose about the spike, and by how much that is more than its average would give.
 func (s *suspects) rise(track *result.Track) (rise, beyondUsual float64) {
 	rise, over := track.Rise(s.when.AtS, s.when.AtS+s.when.DurationS)
@@ -100,11 +120,21 @@ func (s *suspects) rise(track *result.Track) (rise, beyondUsual float64) {
 	return rise, rise - over*(whole-rise)/(length-over)
 }
 
+// pauses has each pause once: as the runtime told it, or else as the trace did.
+func (p *process) pauses() []result.Span {
+	if p.runtime.GCPauses != nil {
+		return p.runtime.GCPauses
+	}
+	return orZero(p.profiles.Trace).Pauses
+}
+
 func (s *suspects) inProcess(p *process) {
 	trace := orZero(p.profiles.Trace)
 	pauses := slices.Concat(trace.Pauses, p.runtime.GCPauses)
 	if i := s.longest(pauses); i >= 0 {
 		s.blame("gc", "a GC pause of %s in %s", units.Seconds(pauses[i].DurationS), p)
+	} else if n, paused := s.densest(p.pauses()); paused >= s.least {
+		s.blame("gc", "%s in %s, of %s in all", units.Counted(n, "GC pause"), p, units.Seconds(paused))
 	} else if paused, beyond := s.rise(p.runtime.Tracks[result.TrackGCPause]); pauses == nil && beyond >= s.least {
 		s.blame("gc", "%s of GC pauses in %s, between the two nearest readings", units.Seconds(paused), p)
 	}
@@ -128,13 +158,14 @@ func (s *suspects) outside() {
 	if n, _ := s.rise(network.Tracks[result.TrackRetransmit]); n > 0 {
 		s.blame("retransmission", "TCP sent %s again", units.Counted(int64(n), "segment"))
 	}
-	// A pool that grows as needed opens connections because of a spike, so there they count only if they were slow.
-	slow := (orZero(network.Connect).Max+orZero(network.TLS).Max)/1000 >= s.least
-	if n, beyond := s.rise(network.Tracks[result.TrackConnects]); beyond >= max(n/2, 0.5) && (slow || s.Load.Connections > 0) {
-		s.blame("reconnect", "the generator opened %s", units.Counted(int64(n), "new connection"))
-	}
 	if i := s.longest(s.Generator.Stalls); i >= 0 {
 		s.blame("generator", "the generator itself was held up for %s", units.Seconds(s.Generator.Stalls[i].DurationS))
+	}
+	// A pool that grows as needed opens connections because of a spike, so there they count only if
+	// some connection was slow to open and nothing else accounts for the spike.
+	slow := s.causes == nil && (orZero(network.Connect).Max+orZero(network.TLS).Max)/1000 >= s.least
+	if n, beyond := s.rise(network.Tracks[result.TrackConnects]); beyond >= max(n/2, 0.5) && (slow || s.Load.Connections > 0) {
+		s.blame("reconnect", "the generator opened %s", units.Counted(int64(n), "new connection"))
 	}
 	for _, e := range s.Events {
 		if e.AtS >= s.when.AtS-0.1 && e.AtS <= s.when.AtS+s.when.DurationS {

@@ -17,7 +17,9 @@ const (
 func cpuProfile(samples []sample) *result.CPUProfile {
 	p, own := &result.CPUProfile{}, tally{}
 	for _, s := range samples {
-		own.add(s.stack[0], string(s.kind()), s.value)
+		// The scheduler's signal to yield often lands with the profiler's, on top of the function that ran.
+		leaf := s.stack.outside(func(f *function) bool { return f.name == "runtime.asyncPreempt" })
+		own.add(s.stack[leaf], string(s.kind()), s.value)
 		p.Samples += s.count
 	}
 	p.Ranking, p.Kinds = *own.ranking(topCPU), own.byKind(result.CPUKinds)

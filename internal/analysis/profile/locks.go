@@ -24,6 +24,8 @@ type contender struct {
 	// It did not hold the lock of the function freeIn before freeAt: it waited for it, or released it.
 	freeIn string
 	freeAt time.Duration
+	// It last stood ready to run, for shortestHold or more, from readyAt to ranAt.
+	readyAt, ranAt time.Duration
 }
 
 func (c *contender) waitIn(function string, now time.Duration) {
@@ -79,7 +81,8 @@ func (l *locks) release(holder *contender, at *frame, waiter *contender, now tim
 			folded = folded || now-from < (s.to-s.from)/2
 		}
 	}
-	if folded || now-from < shortestHold {
+	// A holder that only waited for a core is the victim of a busy server, and no cause.
+	if starved := max(holder.ranAt-max(holder.readyAt, from), 0); folded || now-from-starved < shortestHold {
 		return
 	}
 	s := &stretch{Lock: result.Lock{Span: span(from, now), Holder: at.name, Place: at.place()}, from: from, to: now, users: []string{at.name}}
@@ -93,7 +96,10 @@ func (l *locks) release(holder *contender, at *frame, waiter *contender, now tim
 }
 
 // resume notes that a goroutine runs again. The time for which a woken one had no core is no hold.
-func (l *locks) resume(c *contender, now time.Duration) {
+func (l *locks) resume(c *contender, readyAt, now time.Duration) {
+	if now-readyAt >= shortestHold {
+		c.readyAt, c.ranAt = readyAt, now
+	}
 	if c.woken {
 		c.woken, c.freeIn, c.freeAt = false, c.waitedIn, now
 		l.noteTurn(c, now)

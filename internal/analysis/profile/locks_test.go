@@ -19,7 +19,7 @@ func waiting(in string, since float64) *contender {
 // pass has holder wake waiter, who runs at once.
 func (s *script) pass(holder *contender, in string, waiter *contender, at float64) *contender {
 	s.release(holder, &frame{function: newFunction(in, "")}, waiter, ms(at))
-	s.resume(waiter, ms(at))
+	s.resume(waiter, ms(at), ms(at))
 	return waiter
 }
 
@@ -52,6 +52,16 @@ func TestALongQueueOfShortHoldsHasNoHolder(t *testing.T) {
 		}
 	}
 	s.want(t)
+}
+
+func TestAHolderThatOnlyLackedACoreIsNotNamed(t *testing.T) {
+	var s script
+	starved, slow := &contender{}, &contender{}
+	s.resume(starved, ms(9), ms(50))
+	s.pass(starved, "get", waiting("get", 10), 50.1)
+	s.resume(slow, ms(120), ms(160))
+	s.pass(slow, "refresh", waiting("get", 100), 160.1)
+	s.want(t, "refresh 100+60, 1 in get")
 }
 
 func TestEachLongHoldCounts(t *testing.T) {

@@ -153,7 +153,7 @@ func (t *timeline) move(e *trace.Event, change *trace.StateTransition) {
 	case from == trace.GoWaiting && to == trace.GoRunnable && (g.state == onLock || g.unexplained):
 		t.wake(g, e)
 	case from == trace.GoRunnable && to == trace.GoRunning:
-		t.locks.resume(&g.contender, t.now)
+		t.locks.resume(&g.contender, g.since, t.now)
 	case next == onLock && at != nil && from != to:
 		g.waitIn(at.frame.name, t.now)
 		if from == trace.GoUndetermined {

@@ -63,7 +63,7 @@ func explained(t *result.Trial, title, lead string) (sections []Section) {
 	if t.Profiled != nil && t.Role != result.RoleProfile {
 		findings = append(findings, fact("Profiled", "with "+units.List(t.Profiled)+", which slow a server; these figures include that")...)
 	}
-	add("Why", partFacts(e.Parts), spikeFacts(&e), findings)
+	add("Why", partFacts(e.Parts), spikeFacts(t, &e), findings)
 	return sections
 }
 
@@ -99,7 +99,7 @@ func partFacts(parts []result.LatencyPart) []Fact {
 	return fact("Mean latency", lines...)
 }
 
-func spikeFacts(e *result.Explanation) []Fact {
+func spikeFacts(t *result.Trial, e *result.Explanation) []Fact {
 	if len(e.Spikes) == 0 {
 		return nil
 	}
@@ -116,6 +116,11 @@ func spikeFacts(e *result.Explanation) []Fact {
 			causes = append(causes, Clean(cause.Evidence))
 		}
 		lines = append(lines, fmt.Sprintf("at %.1f s, %s: %s", spike.AtS, units.Milliseconds(spike.PeakMS), cmp.Or(strings.Join(causes, "; "), "nothing that was watched coincided")))
+	}
+	in := orZero(t.Insights[result.TheServer])
+	isGo := orZero(in.Runtime).Goroutines > 0
+	if isGo && !slices.Contains(t.Profiled, "trace") && slices.ContainsFunc(shown, func(s result.Spike) bool { return s.Causes == nil }) {
+		lines = append(lines, "locks were not watched: --profile trace shows them")
 	}
 	return fact("Spikes", lines...)
 }
