@@ -3,9 +3,9 @@ package html
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
+	"rpclab/internal/analysis/explain"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
@@ -29,6 +29,7 @@ type bars struct {
 type bar struct {
 	Label, Value, Detail string
 	Verdict              result.Verdict
+	Faint                bool
 	// Fill is a bar, Range an interval and Dot an estimate. Each may be absent.
 	Fill, Range *stretch
 	Dot         *position
@@ -58,9 +59,9 @@ type amount struct {
 func waterfall(title string, amounts []amount, most float64, format func(float64) string) bars {
 	b, total, at := bars{Title: title}, sum(amounts), 0.0
 	for _, a := range amounts {
-		if a.value > 0 {
+		if a.value > total*1e-9 { // any less is what a subtraction left
 			b.Rows = append(b.Rows, bar{
-				Label: a.name, Value: format(a.value), Detail: units.Percent(a.value / total),
+				Label: a.name, Value: format(a.value), Detail: units.Percent(a.value / total), Faint: a.name == explain.Unexplained,
 				Fill: &stretch{position(at / most), position((at + a.value) / most)},
 			})
 			at += a.value
@@ -114,7 +115,7 @@ func costs(r *result.Result) section {
 	shown, s.Note = firstOf(r.Costs, mostFacets, "variants")
 	most := 0.0
 	for _, c := range shown {
-		most = math.Max(most, c.PerMillion.Total)
+		most = max(most, c.PerMillion.Total)
 	}
 	for _, c := range shown {
 		bill := c.PerMillion

@@ -41,6 +41,8 @@ type axis struct {
 	Label label `json:"label,omitempty"`
 	Unit  unit  `json:"unit,omitempty"`
 	Log   bool  `json:"log,omitempty"`
+	// Tight lets a linear axis leave out 0.
+	Tight bool `json:"tight,omitempty"`
 	// Names stand for the values 0, 1, 2 and so on.
 	Names []label `json:"names,omitempty"`
 }
@@ -67,13 +69,8 @@ type line struct {
 	Y values `json:"y"`
 	// Shape is "dots", "both" or, for a bare line, nothing.
 	Shape string `json:"shape,omitempty"`
-	Rings []ring `json:"rings,omitempty"`
-}
-
-// ring picks out a point of a line.
-type ring struct {
-	Index int   `json:"index"`
-	Label label `json:"label"`
+	// Knee is the index of a point to ring.
+	Knee *int `json:"knee,omitempty"`
 }
 
 // mark is a place or a stretch on the x axis.

@@ -3,6 +3,7 @@ package html
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"rpclab/internal/result"
 	"rpclab/internal/units"
@@ -43,7 +44,7 @@ func search(c result.Capacity, trials []*result.Trial) view {
 		marks = []mark{{Kind: "band", From: *c.RPSLow, To: orZero(c.RPSHigh), Label: label("capacity " + units.Figure(*c.RPSLow) + "/s")}}
 	}
 	of := func(title string, y axis, figure func(*result.Trial) float64) chart {
-		drawing := chart{Title: label(title), X: axis{Label: "offered", Unit: perSecond}, Y: y, Marks: marks}
+		drawing := chart{Title: label(title), X: axis{Label: "offered", Unit: perSecond, Tight: true}, Y: y, Marks: marks}
 		for pen, outcome := range []string{"met", "missed", "invalid"} {
 			l := line{Name: label(outcome), Pen: pen, Shape: "dots"}
 			for _, t := range trials {
@@ -57,7 +58,7 @@ func search(c result.Capacity, trials []*result.Trial) view {
 	}
 	return view{label: named(c.Target, c.Settings), Charts: drawn(
 		of("p99 latency of each trial", latencyAxis, func(t *result.Trial) float64 { return positive(orZero(t.Latency).P99) }),
-		of("Throughput of each trial", axis{Unit: perSecond}, func(t *result.Trial) float64 { return t.RPS }),
+		of("Throughput of each trial", axis{Unit: perSecond, Tight: true}, func(t *result.Trial) float64 { return t.RPS }),
 	)}
 }
 
@@ -83,6 +84,9 @@ func overloads(r *result.Result, all []group) section {
 			goodput.Lines = append(goodput.Lines, line{Name: label(name), Pen: pen, X: steps.middles(), Y: steps.rate(successes)})
 			latency.Lines = append(latency.Lines, line{Name: label(name), Pen: pen, X: steps.middles(), Y: steps.quantile(0.5)})
 			v.End, v.Marks = max(v.End, steps.endS), stageMarks(t)
+			for i := range v.Marks { // not its rate, which differs between targets
+				v.Marks[i].Label = label(cmp.Or(t.Stages[i].Name, "stage "+strconv.Itoa(i+1)))
+			}
 		}
 	}
 	v.Linked = drawn(goodput, latency)

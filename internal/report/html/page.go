@@ -61,20 +61,21 @@ func compose(r *result.Result) *page {
 		}
 		return taken
 	}
+	figures, checked := with(section{Title: "Figures"}, d.Figures...), with(section{Title: "Checks"}, checks(d.Checks))
 	end := []section{
 		with(section{Title: "Caveats"}, digest.Section{Facts: caveats}),
 		with(section{Title: "Conditions"}, digest.Section{Facts: slices.Concat(d.Conditions, hostFacts(r.Host))}),
 	}
 	sections := []section{
 		with(section{Title: "Advice"}, about("Advice")...),
-		with(section{Title: "Checks"}, checks(d.Checks)),
-		with(ranking(r), about("Verdicts")...),
-		with(section{Title: "Figures"}, d.Figures...),
-		with(costs(r), about("Cost")...),
-		with(capacities(r), about("Capacity", "The search for")...),
-		with(overloads(r, all), about("Overload")...),
 		with(curves(r), about("Load curves")...),
-		sweeps(r, all), percentiles(r, all), latencyParts(all), timelines(r), collection(r),
+		sweeps(r, all),
+		with(overloads(r, all), about("Overload")...),
+		with(capacities(r), about("Capacity", "The search for")...),
+		with(ranking(r), about("Verdicts")...),
+		figures, checked,
+		with(costs(r), about("Cost")...),
+		percentiles(r, all), latencyParts(all), timelines(r), collection(r),
 		with(section{Title: "Findings"}, findings...),
 	}
 	if words.leftOut > 0 {

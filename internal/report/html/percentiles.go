@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
@@ -13,7 +14,7 @@ import (
 func percentiles(r *result.Result, all []group) section {
 	s := section{Title: "Latency by percentile", Note: "Each line covers all rounds, and ends where fewer than ten calls lie beyond it."}
 	var views []view
-	show := func(name, title string, lines []line) {
+	add := func(name, title string, lines []line) {
 		for i, some := range slices.Collect(slices.Chunk(lines, mostLines)) {
 			views = append(views, view{label: part(name, i, len(lines)), Charts: drawn(chart{
 				Title: label(title), X: axis{Label: "percentile", Unit: nines}, Y: latencyAxis, Lines: some, Wide: true,
@@ -21,7 +22,7 @@ func percentiles(r *result.Result, all []group) section {
 		}
 	}
 	if len(all) == 1 {
-		show("", "Latency", ownLines(all[0]))
+		add("", "Latency", ownLines(all[0]))
 		all = nil
 	}
 	several := len(gather(all, func(g group) string { return g.Target })) > 1
@@ -39,11 +40,15 @@ func percentiles(r *result.Result, all []group) section {
 		var lines []line
 		for i, pen := range pens(r, targetsOf(set)) {
 			g := set[i]
-			l := spectrum(g.String(), &g.total.Unary().Histograms.Latency)
+			name := g.String()
+			if several { // the title has the point
+				name = g.Target
+			}
+			l := spectrum(name, &g.total.Unary().Histograms.Latency)
 			if g.total.OnlyStreams() {
-				l = spectrum(g.String()+", round trip", &g.total.Histograms.RoundTrip)
+				l = spectrum(name+", round trip", &g.total.Histograms.RoundTrip)
 			} else if l.Y == nil && len(g.trials) == 1 {
-				l = stored(g.String(), g.trials[0])
+				l = stored(name, g.trials[0])
 			}
 			l.Pen = pen
 			lines = append(lines, l)
@@ -52,7 +57,7 @@ func percentiles(r *result.Result, all []group) section {
 		if several {
 			name = sentences(set[0].Point.String(), name)
 		}
-		show(cmp.Or(name, "all"), sentences("Latency", name), lines)
+		add(cmp.Or(name, "all"), strings.TrimSuffix("Latency, "+name, ", "), lines)
 	}
 	s.Deck = deckOf("Load", views)
 	return s

@@ -46,6 +46,9 @@ func summarize(r *result.Result, d *digest.Digest, all []group, caveats []digest
 	if s.Answer == "" && s.Tiles == nil {
 		s.Answer = "This result has no verdict. What was measured is below."
 	}
+	if slices.ContainsFunc(s.Tiles, func(t tile) bool { return digest.Marked(t.Value) }) {
+		s.Sure = append(s.Sure, digest.FewNote)
+	}
 	s.addChecks(d.Checks)
 	s.addCosts(r)
 	for _, f := range caveats {
@@ -114,12 +117,6 @@ func sureness(r *result.Result, all []group) (lines []string) {
 		default:
 			lines = append(lines, fmt.Sprintf("From %d to %d rounds of each.", fewest, most))
 		}
-		if len(all) == 1 && slices.ContainsFunc(tilesQuantiles, func(q float64) bool {
-			h := &all[0].total.Unary().Histograms.Latency
-			return !h.IsZero() && !h.Supports(q)
-		}) {
-			lines = append(lines, digest.FewNote)
-		}
 		return lines
 	}
 	for _, c := range r.Capacity[:min(len(r.Capacity), firstScreen)] {
@@ -140,9 +137,6 @@ func sureness(r *result.Result, all []group) (lines []string) {
 	}
 	return lines
 }
-
-// tilesQuantiles are those that the digest's figures give, and may mark.
-var tilesQuantiles = []float64{0.5, 0.99}
 
 func extent(t *result.Trial) (text string) {
 	if n := t.Requests.Due(); n > 0 {

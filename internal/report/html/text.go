@@ -2,6 +2,7 @@ package html
 
 import (
 	"fmt"
+	"html/template"
 	"slices"
 	"strings"
 
@@ -63,7 +64,7 @@ func (r *room) fits(texts ...string) bool {
 	const tagBytes = 24
 	size := 0
 	for _, text := range texts {
-		size += tagBytes + min(len(text), 4*longestText)
+		size += tagBytes + len(template.HTMLEscapeString(show(text)))
 	}
 	if size > r.bytes {
 		r.leftOut++
@@ -84,7 +85,7 @@ func fold[T any](r *room, items []T, texts func(T) []string) (shown, folded []T)
 }
 
 func (r *room) prose(s digest.Section) prose {
-	p := prose{Title: s.Title}
+	p := prose{Title: clip(s.Title, longestLabel)}
 	if s.Lead != s.Title+":" && r.fits(s.Lead) {
 		p.Lead = s.Lead
 	}

@@ -48,10 +48,10 @@ func timelines(r *result.Result) section {
 			leftOut++
 		}
 	}
-	d := &deck{Picker: "Trial"}
+	d, first := &deck{Picker: "Trial"}, opening(r, order)
 	for i, v := range views {
 		if v.JSON != "" {
-			if i == opening(r, order) {
+			if i == first {
 				d.Chosen = len(d.Views)
 			}
 			d.Views = append(d.Views, v)
@@ -107,12 +107,13 @@ func timeline(t *result.Trial, most int) view {
 		}
 		return chart{Title: label(title), Y: y, Lines: lines}
 	}
-	latency, notes := "Latency", []string{}
+	var notes []string
+	throughput, latency := "Throughput", "Latency"
 	if t.Stream != nil {
-		latency = "Length of calls and streams"
+		throughput, latency = "Calls and streams that ended", "Their length"
 	}
 	charts := []chart{
-		of("Throughput", axis{Unit: perSecond}, line{Name: "successes", Y: s.rate(successes)}),
+		of(throughput, axis{Unit: perSecond}, line{Name: "successes", Y: s.rate(successes)}),
 		of(latency, latencyAxis, line{Name: "p50", Y: s.quantile(0.5)}, line{Name: "p99", Y: s.quantile(0.99)}, line{Name: "slowest", Y: s.quantile(1)}),
 		{Title: "Heat map", Y: latencyAxis, Heat: s.heat(min(max(most/2, 16), 40))},
 	}
@@ -129,7 +130,7 @@ func timeline(t *result.Trial, most int) view {
 	series, more := firstOf(series, max(most/8, 4), "series")
 	v.Linked = drawn(append(charts, append([]chart{
 		of("CPU", axis{Unit: cores}, cpu...), of("Memory", axis{Unit: size}, memory...),
-		of("Garbage collections", axis{Unit: perSecond}, gc...), of("Time paused for them", axis{Unit: share}, pauses...),
+		of("Garbage collections", axis{Unit: perSecond}, gc...), of("Share of time in GC pauses", axis{Unit: share}, pauses...),
 	}, series...)...)...)
 	if s.intervals != nil {
 		notes = append(notes, "Calls count in the step of "+units.Setting(s.widthS)+" in which they ended.")

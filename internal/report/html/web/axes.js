@@ -2,7 +2,7 @@ import { colour, font } from "./dom.js";
 import { write } from "./units.js";
 
 /**
- * Returns the ends of an axis that holds the values. A linear one holds 0 too.
+ * Returns the ends of an axis that holds the values. A linear one holds 0 too, unless it is tight.
  * @param {number[]} values
  * @param {Axis} axis
  * @returns {Span}
@@ -14,6 +14,10 @@ export function extent(values, axis) {
   if (axis.log) {
     const room = Math.max((high / low) ** 0.06, Math.sqrt((3 * low) / high));
     return [low / room, high * room];
+  }
+  if (axis.tight) {
+    const room = Math.max(0.15 * (high - low), 0.02 * high) || 1;
+    return [Math.max(low - room, 0), high + room];
   }
   return [Math.min(1.1 * low, 0), high > 0 ? 1.12 * high : 1];
 }
@@ -27,7 +31,8 @@ export function extent(values, axis) {
 function logTicks(low, high, most) {
   /** @type {number[]} */
   let ticks = [];
-  for (const multiples of [[1, 2, 3, 5], [1, 2, 5], [1, 3], [1]]) {
+  const fine = high / low < 6 ? [[1, 1.5, 2, 3, 4, 5, 7]] : [];
+  for (const multiples of [...fine, [1, 2, 5], [1, 3], [1]]) {
     ticks = [];
     for (let power = Math.floor(Math.log10(low)); power <= Math.log10(high); power++) {
       ticks.push(...multiples.map((m) => m * 10 ** power).filter((tick) => tick >= low && tick <= high));

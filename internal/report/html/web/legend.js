@@ -24,6 +24,10 @@ export function legendKey(line, toggle) {
   return key;
 }
 
+export function kneeKey() {
+  return element("span", "key", element("span", "ring"), "knee");
+}
+
 /**
  * Shows the values that are nearest the cursor, on the side away from it.
  * @param {uPlot} u

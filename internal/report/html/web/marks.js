@@ -70,16 +70,15 @@ export function drawMarks(u, marks, labelled) {
 }
 
 /**
- * Draws a line's markers and rings. A bare line gets a dot where a value stands alone between gaps.
+ * Draws a line's markers, and a ring at its knee. A bare line gets a dot where a value stands alone between gaps.
  * @param {uPlot} u
  * @param {Placed} line
- * @param {boolean} labelled
  */
-export function drawPoints(u, line, labelled) {
+export function drawPoints(u, line) {
   const pen = penOf(line);
   const marker = new Path2D(pen.marker);
   overlay(u, (context, width) => {
-    Object.assign(context, { fillStyle: pen.stroke, strokeStyle: pen.stroke, textAlign: "center", lineWidth: 1.5 });
+    Object.assign(context, { fillStyle: pen.stroke, strokeStyle: pen.stroke, lineWidth: 1.5 });
     line.y.forEach((value, i) => {
       const alone = line.y[i - 1] == null && line.y[i + 1] == null;
       if (value === null || !(line.shape || alone)) return;
@@ -89,11 +88,7 @@ export function drawPoints(u, line, labelled) {
       context.translate(x, u.valToPos(value, "y"));
       if (!line.shape) context.scale(0.5, 0.5);
       context.fill(marker);
-      for (const ring of line.rings?.filter(({ index }) => index === i) ?? []) {
-        context.stroke(new Path2D("M-8 0a8 8 0 1 0 16 0a8 8 0 1 0-16 0"));
-        context.fillStyle = colour("ink");
-        if (labelled) context.fillText(ring.label, 0, -11);
-      }
+      if (i === line.knee) context.stroke(new Path2D("M-8 0a8 8 0 1 0 16 0a8 8 0 1 0-16 0"));
       context.restore();
     });
   });

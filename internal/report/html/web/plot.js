@@ -1,7 +1,7 @@
 import { axisOf, extent } from "./axes.js";
 import { element } from "./dom.js";
 import { drawHeat, heatKey } from "./heat.js";
-import { legendKey, readOut } from "./legend.js";
+import { kneeKey, legendKey, readOut } from "./legend.js";
 import { drawMarks, drawPoints } from "./marks.js";
 import { penOf } from "./pens.js";
 
@@ -79,11 +79,11 @@ export function plot(parent, chart, link) {
 
   const drawAxes = (/** @type {uPlot} */ u) => {
     if (heat) drawHeat(u, heat, link?.step ?? 0);
-    drawMarks(u, marks, !link || link.first || Boolean(y.log));
+    // A band would tint the cells, whose shade is their figure.
+    else drawMarks(u, marks, !link || link.first || Boolean(y.log));
   };
   const draw = (/** @type {uPlot} */ u) => {
-    const shown = lines.filter((_, i) => u.series[i + 1].show);
-    for (const line of shown) drawPoints(u, line, line === shown.find(({ rings }) => rings));
+    for (const line of lines.filter((_, i) => u.series[i + 1].show)) drawPoints(u, line);
   };
 
   return () => {
@@ -114,6 +114,7 @@ export function plot(parent, chart, link) {
     );
     u.over.append(readout);
     caption.append(...lines.map((line, i) => legendKey(line, (show) => u.setSeries(i + 1, { show }))));
+    if (lines.some(({ knee }) => knee !== undefined)) caption.append(kneeKey());
     return u;
   };
 }

@@ -24,6 +24,7 @@ interface Axis {
   label?: string;
   unit?: "ms" | "s" | "B" | "/s" | "%" | "cores" | "nines";
   log?: boolean;
+  tight?: boolean;
   names?: string[];
 }
 
@@ -33,7 +34,7 @@ interface Line {
   x?: number[];
   y: (number | null)[];
   shape?: "dots" | "both";
-  rings?: { index: number; label: string }[];
+  knee?: number;
 }
 
 interface Mark {

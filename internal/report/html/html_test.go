@@ -1,0 +1,211 @@
+package html
+
+import (
+	"encoding/json"
+	"math"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"rpclab/internal/report/html/pagetest"
+	"rpclab/internal/result"
+)
+
+func written(t *testing.T, r *result.Result) string {
+	t.Helper()
+	var page strings.Builder
+	if err := Write(&page, r); err != nil {
+		t.Fatal(err)
+	}
+	return page.String()
+}
+
+// words returns the text between two tags, without markup.
+func words(page, from, to string) string {
+	_, page, _ = strings.Cut(page, from)
+	page, _, _ = strings.Cut(page, to)
+	return strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(page, " ")), " ")
+}
+
+func holds(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in: %.3000s", want, text)
+		}
+	}
+}
+
+// everything has data for every section, and text in every place that a user or a server can write to.
+func everything(text string) *result.Result {
+	r := pagetest.Profile(pagetest.Study(2, 2, 6, 2*time.Second))
+	encoded, _ := json.Marshal(text)
+	inner := string(encoded[1 : len(encoded)-1])
+	for i := range r.Trials[1:] {
+		r.Trials[i+1].Insights[result.TheServer].Profiles = nil
+	}
+	var stored strings.Builder
+	_ = r.Encode(&stored)
+	r = &result.Result{}
+	_ = json.Unmarshal([]byte(strings.NewReplacer("target-2", "b"+inner, "2KB", "2"+inner).Replace(stored.String())), r)
+	other, point := "b"+text, result.Point{"size": "1KB"}
+	r.Scenario["question"], r.Command, r.Host.CPU, r.Tool.Version = "Which? "+text, append(r.Command, "-d", text), text, text
+	r.Complete, r.Warnings = false, []result.Warning{{Code: result.HostsDiffer, Message: text}}
+	r.Thresholds = []result.Threshold{{Target: other, Threshold: "p99<1ms", Value: new(4.0), Unit: "ms", Note: text}}
+	r.Pricing = &result.Pricing{CPUPerHour: 0.04, Examples: []string{"cpu"}, Utilization: 0.6}
+	t := &r.Trials[0]
+	t.Errors[text], t.Events[0].Action = 3, text
+	t.Explanation.Findings = []result.Finding{{Kind: result.Leak, Evidence: text}}
+	t.Explanation.Parts[0].Name, t.Explanation.Spikes[0].Causes = text, []result.Cause{{Evidence: text}}
+	in := t.Insights[result.TheServer]
+	in.Series[text], in.Profiles.CPU.Flame.Children[0].Name = in.Series["storage_reads_total"], "f("+text
+	for i, target := range r.Targets {
+		n := float64(i + 1)
+		bill := result.Bill{Total: 3 * n, Compute: new(2 * n), Items: map[string]float64{text: n}}
+		r.Costs = append(r.Costs, result.Cost{Target: target, Rate: 5000, PerMillion: bill, PerMonth: result.Bill{Total: 410 * n}, Extrapolated: i == 1, Notes: []string{text}})
+		r.Capacity = append(r.Capacity, result.Capacity{Target: target, Settings: point, RPSLow: new(100 * n), RPSHigh: new(110 * n), Thresholds: []string{"p99<9ms"}, Evidence: text})
+		r.Overloads = append(r.Overloads, result.Overload{Target: target, Settings: point, Calls: result.Fates{Due: 10, Prompt: 4, Rejected: 6}})
+		points := []result.CurvePoint{{Level: 1, RPS: 90, P50MS: n, P99MS: 2 * n}, {Level: 8, RPS: 500 / n, P50MS: 2 * n, P99MS: 9 * n}, {Level: 64}}
+		r.Curves = append(r.Curves, result.Curve{Target: target, Key: "concurrency", Points: points, Knee: &points[1]})
+	}
+	for _, outcome := range []string{"met", "missed"} {
+		search := r.Trials[4]
+		search.Role, search.Search, search.Load = result.RoleSearch, &result.Search{Outcome: outcome}, result.Load{Model: result.OpenLoop, Rate: 100}
+		r.Trials = append(r.Trials, search)
+	}
+	return r
+}
+
+// imported has only what a Go benchmark gives, and only the percentiles of a ghz report.
+func imported() *result.Result {
+	return &result.Result{Complete: true, Trials: []result.Trial{
+		{Target: "Encode", Role: result.RoleRun, Round: 1, Figures: result.Figures{Latency: &result.Latency{Mean: 0.002}}},
+		{Target: "ghz", Role: result.RoleRun, Round: 1, Figures: result.Figures{Latency: &result.Latency{Mean: 2, P50: 1, P99: 8}}},
+	}}
+}
+
+func TestTheFirstScreenHasTheDecision(t *testing.T) {
+	r := everything("")
+	holds(t, words(written(t, r), "<header>", "</header>"),
+		"Which?", r.Conclusion, "6 rounds of each", "with 95% intervals", "FAIL p99&lt;1ms",
+		"target-1 410 3.00", "b (extrapolated) 820", "At 5,000 requests a second", "Example prices: 0.04 a core-hour",
+		"Incomplete", "Extrapolated", "hosts-differ")
+	holds(t, words(written(t, r), `<section id="caveats">`, "</section>"), "leak", "connection reset")
+
+	lone := pagetest.Run(10 * time.Second)
+	lone.Trials[0].Generator.Busy, lone.Trials[0].Warnings = 1, []result.Warning{{Code: result.GeneratorSaturated, Message: "busy"}}
+	holds(t, words(written(t, lone), "<header>", "</header>"), "How does orders perform?", "requests a second ≥", "p99", "One trial of", "Not priced", "Generator-limited")
+}
+
+func TestTheDecidingIntervalIsTheOneThatTheConclusionNames(t *testing.T) {
+	r := pagetest.Study(3, 1, 6, time.Second)
+	r.Conclusion = "target-1 has the lowest CPU per request."
+	if b := deciding(r); !strings.HasPrefix(b.Hint, "CPU per request against target-1") || b.Rows[0].Label != "target-2" || b.Rows[0].Range == nil {
+		t.Errorf("got %+v", b)
+	}
+	for _, b := range ranking(r).Bars[:3] {
+		if got := each(b.Rows, func(row bar) string { return row.Label }); !slices.Equal(got, r.Targets) {
+			t.Errorf("%s ranks %v, but each target is slower than the last", b.Title, got)
+		}
+	}
+}
+
+func TestAbsentFiguresAreNotDrawn(t *testing.T) {
+	var decks []string
+	for _, s := range compose(imported()).Sections {
+		if s.Bars != nil {
+			t.Errorf("%s has bars", s.Title)
+		}
+		for _, v := range orZero(s.Deck).Views {
+			decks = append(decks, string(v.JSON))
+		}
+	}
+	if len(decks) != 1 || strings.Contains(decks[0], "Encode") || !strings.Contains(decks[0], `"x":[0.30103,2],"y":[1,8]`) {
+		t.Errorf("want only ghz's two percentiles, got %v", decks)
+	}
+	holds(t, string(curves(everything("")).Deck.Views[0].JSON), `"y":[1,2,null],"shape":"both","knee":1`)
+	holds(t, words(written(t, &result.Result{}), "<header>", "</header>"), "What was measured?")
+}
+
+func TestJoinedStepsKeepRatesAndPeaks(t *testing.T) {
+	trial := &result.Trial{DurationS: 10, ElapsedS: 10.001, Server: &result.Process{}}
+	for i := range 101 {
+		var h result.Histogram
+		if i < 50 || i >= 70 {
+			h.Record(time.Millisecond * time.Duration(map[bool]int{true: 900, false: 1}[i == 33]))
+		}
+		trial.Series.Add(time.Duration(i)*result.FirstInterval, result.Requests{OK: 7}, &h)
+		trial.Server.Tracks.Count("cpu", float64(i)/10, float64(i)/20)
+		trial.Server.Tracks.Gauge("rss", float64(i)/10, map[bool]float64{true: 9, false: 1}[i == 33])
+	}
+	for _, most := range []int{mostSteps, 32, fewestSteps} {
+		s := stepsOf(trial, most)
+		rates, slowest := s.rate(successes), s.quantile(1)
+		if len(rates) > most || slices.ContainsFunc(rates[:len(rates)-1], func(rate float64) bool { return !(math.Abs(rate-70) < 1e-6) }) || finite(rates[len(rates)-1]) {
+			t.Errorf("%d steps: want 70 a second, and none for the last sliver, got %v", most, rates)
+		}
+		if !slices.Contains(slowest, 900) || finite(slowest[int(6/s.widthS)]) || slices.ContainsFunc(s.quantile(0.99), finite) {
+			t.Errorf("%d steps: want the peak, a gap where nothing was timed, and no p99, got %v", most, slowest)
+		}
+		if h := s.heat(20); len(h.Columns[int(3.35/s.widthS)]) != 20 || len(h.Columns[0]) != 1 || h.Columns[int(6/s.widthS)] != "" {
+			t.Errorf("%d steps: heat map %q", most, h.Columns)
+		}
+		cpu, rss := trackLine("", trial.Server.Tracks["cpu"], most), trackLine("", trial.Server.Tracks["rss"], most)
+		if len(cpu.Y) > most || math.Abs(slices.Min(cpu.Y)-0.5)+math.Abs(slices.Max(cpu.Y)-0.5) > 1e-6 || slices.Max(rss.Y) != 9 {
+			t.Errorf("%d steps: CPU %v, memory %v", most, cpu.Y, rss.Y)
+		}
+	}
+}
+
+func TestAPrunedFlameGraphKeepsItsWidestFrames(t *testing.T) {
+	root := &result.Frame{Name: "all", Value: 1, Children: []result.Frame{
+		{Name: "thin", Value: 0.25}, {Name: "net/http.(*conn).serve", Value: 0.75, Children: []result.Frame{{Name: "a/b.F[x/y.T]", Value: 0.75}}},
+	}}
+	got, _ := json.Marshal(prune(root, 3))
+	if want := `{"n":"all","v":1000,"c":[{"n":"http.(*conn).serve","v":750,"c":[{"n":"b.F[x/y.T]","v":750}]}]}`; string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTheCommandReachesAShellUnchanged(t *testing.T) {
+	r := pagetest.Run(time.Second)
+	for given, want := range map[string]string{
+		"rpclab run a --threshold p99<2ms": "rpclab run a --threshold 'p99<2ms' --seed 7", "rpclab run --seed=3 a": "rpclab run --seed=3 a",
+		"rpclab run -- a": "rpclab run --seed 7 -- a", "rpclab diff a b": "rpclab diff a b",
+	} {
+		if r.Command = strings.Fields(given); command(r) != want {
+			t.Errorf("%s: got %s", given, command(r))
+		}
+	}
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip(err)
+	}
+	awkward := []string{"", "it's", "$HOME `id` *", "~", "a\nb\\n'\x1b[0m", `{"é": 1}`, "#", "a=b"}
+	r.Command = append([]string{"printf", "%s|"}, awkward...)
+	if got, err := exec.Command("bash", "-c", command(r)).Output(); err != nil || string(got) != strings.Join(awkward, "|")+"|" {
+		t.Errorf("%s printed %q, %v", command(r), got, err)
+	}
+}
+
+func TestAHugeResultMakesABoundedPageThatSaysSo(t *testing.T) {
+	r := pagetest.Run(30 * time.Second)
+	one := r.Trials[0]
+	one.Series.Intervals = one.Series.Intervals[:20]
+	one.Insights[result.TheServer].Profiles = nil
+	one.Errors = map[string]int64{}
+	for i := range 600 {
+		one.Errors[strings.Repeat("<", 500+i)] = 1
+	}
+	r.Trials = slices.Repeat([]result.Trial{one}, 1200)
+	for i := range r.Trials[1:] {
+		r.Trials[i+1].Errors = nil
+	}
+	page := written(t, r)
+	if len(page) > 5e6 {
+		t.Errorf("the page has %d bytes", len(page))
+	}
+	holds(t, words(page, "<header>", "<footer>"), "the picker leaves out", "this page leaves out")
+}
