@@ -29,7 +29,7 @@ func (a *app) callCommand() *cobra.Command {
 		Args: oneTarget,
 	}
 	flags := addKeyFlags(command, func(key *scenario.Key) bool {
-		return key.Name == "seed" || key.Topic != scenario.TopicLoad && key.Topic != scenario.TopicResult && key.Topic != scenario.TopicVerdict && key.Topic != scenario.TopicProbe &&
+		return key.Name == "seed" || key.Topic != scenario.TopicLoad && key.Topic != scenario.TopicResult && key.Topic != scenario.TopicVerdict && key.Topic != scenario.TopicProbe && key.Topic != scenario.TopicCost &&
 			!slices.Contains([]string{"threshold", "require", "cpus", "numa-node", "connections", "resolve-every", "max-connection-age", "max-connection-calls"}, key.Name)
 	})
 	command.RunE = func(command *cobra.Command, targets []string) error {

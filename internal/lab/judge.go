@@ -1,9 +1,11 @@
 package lab
 
 import (
+	"maps"
 	"slices"
 
 	"rpclab/internal/analysis/capacity"
+	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/curve"
 	"rpclab/internal/analysis/overload"
 	"rpclab/internal/analysis/profile"
@@ -15,6 +17,9 @@ import (
 
 // judge adds all that follows from the trials.
 func (l *Lab) judge(r *result.Result) {
+	if p := l.Scenario.Pricing; p != nil {
+		cost.Apply(r, *p)
+	}
 	if l.Scenario.Mode == scenario.Capacity {
 		r.Conclusion = capacity.Summary(r.Capacity)
 		return
@@ -39,6 +44,15 @@ func (l *Lab) thresholds(r *result.Result, target *scenario.Target) (verdicts []
 	}
 	for _, text := range target.Thresholds {
 		limit, _ := threshold.Parse(text) // the scenario has refused any other
+		if limit.IsCost() {
+			verdict := limit.JudgeCost(r, target.Variant())
+			if !slices.ContainsFunc(r.Thresholds, func(t result.Threshold) bool { // the levels of a sweep of the load share one cost
+				return t.Threshold == text && t.Target == target.Name && maps.Equal(t.Settings, verdict.Settings)
+			}) {
+				verdicts = append(verdicts, verdict)
+			}
+			continue
+		}
 		verdict := limit.Judge(trials)
 		verdict.Target, verdict.Settings = target.Name, target.Point
 		verdicts = append(verdicts, verdict)

@@ -1,5 +1,14 @@
 package result
 
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Money is the unit of a cost in a threshold or a comparison.
+const Money = "money"
+
 // Pricing is what a result was priced by. Money is in whatever currency the prices are.
 type Pricing struct {
 	CPUPerHour      float64 `json:"cpu_per_core_hour"`
@@ -12,31 +21,65 @@ type Pricing struct {
 	// AtRate is the planned requests a second, if one was given. Utilization is the planned share of each core, from 0 to 1.
 	AtRate      float64 `json:"at_rate,omitempty"`
 	Utilization float64 `json:"utilization"`
+	// Unpriced says, in a sentence for each, why a variant has no cost.
+	Unpriced []string `json:"unpriced,omitempty"`
 }
 
-// Cost is what one variant would cost to run.
+// ExampleNote is the clause that goes with every figure that rests on an example. It is empty if none does.
+func (p *Pricing) ExampleNote() string {
+	if p == nil || len(p.Examples) == 0 {
+		return ""
+	}
+	last := len(p.Examples) - 1
+	if last == 0 {
+		return "the price of " + p.Examples[0] + " is an example"
+	}
+	return "the prices of " + strings.Join(p.Examples[:last], ", ") + " and " + p.Examples[last] + " are examples"
+}
+
+// Cost is what one variant would cost to run. All the levels of a sweep of the load share one, whose Settings lack that key.
 type Cost struct {
 	Target   string `json:"target"`
 	Settings Point  `json:"settings,omitempty"`
 	// Rate is the requests a second that are priced.
-	Rate       float64 `json:"rate"`
-	PerMillion Bill    `json:"per_million"`
-	PerMonth   Bill    `json:"per_month"`
+	Rate float64 `json:"rate"`
+	// RateFrom says how the rate was chosen, such as "the rate that was offered". It is absent if one was given.
+	RateFrom   string `json:"rate_from,omitempty"`
+	PerMillion Bill   `json:"per_million"`
+	PerMonth   Bill   `json:"per_month"`
 	// Cores and Instances, each like the one that was measured, are what that rate needs at the planned utilization.
-	Cores     float64 `json:"cores"`
+	Cores     float64 `json:"cores,omitempty"`
 	Instances int     `json:"instances,omitempty"`
+	// Trials is how many the figures come from, and MeasuredRPS is their mean throughput.
+	Trials      int     `json:"trials,omitempty"`
+	MeasuredRPS float64 `json:"measured_rps,omitempty"`
+	// Missing names the parts that have a price and were not measured: "compute", "memory", "network" or an item.
+	Missing []string `json:"missing,omitempty"`
 	// RisesAtRPS is the load on one instance past which each extra request costs more. It needs a sweep that shows it.
 	RisesAtRPS *float64 `json:"rises_at_rps,omitempty"`
 	// PerMSSaved is what a month of one millisecond less p99 costs, against the baseline. It is below 0 if the faster is also the cheaper.
 	PerMSSaved *float64 `json:"per_ms_of_p99_saved,omitempty"`
+	P99        *P99Gap  `json:"p99,omitempty"`
 	// Extrapolated is true if no trial ran near the planned load for each core. Notes say so, and give any other caveat.
 	Extrapolated bool     `json:"extrapolated,omitempty"`
 	Notes        []string `json:"notes,omitempty"`
 }
 
+// P99Gap is the difference in latency that PerMSSaved divides by.
+type P99Gap struct {
+	Baseline string `json:"baseline"`
+	// SavedMS is below 0 if the baseline is the faster. Both were offered AtRPS.
+	SavedMS float64 `json:"saved_ms"`
+	AtRPS   float64 `json:"at_rps"`
+	// Settled is false if the difference may be noise.
+	Settled bool `json:"settled"`
+}
+
 // Bill is a cost and its parts. A part that was not measured is absent, and is not in the total.
 type Bill struct {
 	Total float64 `json:"total"`
+	// Partial is true if a part is missing, so that the total is only a lower bound.
+	Partial bool `json:"partial,omitempty"`
 	// Low and High are its range over the trials. They are absent with only one.
 	Low     *float64           `json:"low,omitempty"`
 	High    *float64           `json:"high,omitempty"`
@@ -44,4 +87,33 @@ type Bill struct {
 	Memory  *float64           `json:"memory,omitempty"`
 	Network *float64           `json:"network,omitempty"`
 	Items   map[string]float64 `json:"items,omitempty"`
+}
+
+// TrialCost is what the priced rate would cost by one trial's figures. A trial that lacks a part has none.
+type TrialCost struct {
+	PerMillion float64 `json:"per_million"`
+	PerMonth   float64 `json:"per_month"`
+	// Basis is true of the trials that the variant's Cost comes from.
+	Basis bool `json:"basis,omitempty"`
+}
+
+// AtAnyLoad returns the variant without its level in a sweep of the load.
+func (v Variant) AtAnyLoad() Variant {
+	v.Point = maps.Clone(v.Point)
+	delete(v.Point, "rate")
+	delete(v.Point, "concurrency")
+	return v
+}
+
+// Variant returns what was priced.
+func (c *Cost) Variant() Variant { return Variant{c.Target, c.Settings} }
+
+// CostOf returns a variant's cost, or nil.
+func (r *Result) CostOf(v Variant) *Cost {
+	v = v.AtAnyLoad()
+	i := slices.IndexFunc(r.Costs, func(c Cost) bool { return c.Target == v.Target && maps.Equal(c.Settings, v.Point) })
+	if i < 0 {
+		return nil
+	}
+	return &r.Costs[i]
 }

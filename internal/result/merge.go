@@ -7,7 +7,7 @@ import (
 
 // Merge returns one trial that stands for several run one after another. Counts, times and
 // histograms add up, rates are weighted by window, and peaks are the highest. It holds the figures
-// of the whole and of each call, errors, reuse, warnings, and the CPU and peak memory of each
+// of the whole and of each call, errors, reuse, warnings, cost, and the CPU and peak memory of each
 // process that was watched in every trial. It shares no memory with the trials.
 func Merge(trials []*Trial) *Trial {
 	all := &Trial{Calls: map[string]Figures{}, Errors: map[string]int64{}}
@@ -38,6 +38,7 @@ func Merge(trials []*Trial) *Trial {
 		all.Connections.Reuse = new(reused / sent)
 	}
 	if len(trials) > 0 {
+		all.Cost = mergeCost(trials)
 		all.Server, all.Services = mergeProcess(trials, ""), map[string]Process{}
 		for name := range trials[0].Services {
 			if service := mergeProcess(trials, name); service != nil {
@@ -46,6 +47,22 @@ func Merge(trials []*Trial) *Trial {
 		}
 	}
 	return all
+}
+
+// mergeCost is the mean over the trials that a cost comes from or, if none is among them, over all.
+func mergeCost(trials []*Trial) *TrialCost {
+	if basis := slices.DeleteFunc(slices.Clone(trials), func(t *Trial) bool { return t.Cost == nil || !t.Cost.Basis }); len(basis) > 0 {
+		trials = basis
+	}
+	var all TrialCost
+	for _, t := range trials {
+		if t.Cost == nil {
+			return nil
+		}
+		all.PerMillion += t.Cost.PerMillion / float64(len(trials))
+		all.PerMonth += t.Cost.PerMonth / float64(len(trials))
+	}
+	return &all
 }
 
 func mergeProcess(trials []*Trial, service string) *Process {

@@ -83,6 +83,7 @@ type options struct {
 	Target
 	Group
 	Call
+	costOptions
 
 	mode          Mode
 	axes          []axis
@@ -323,7 +324,7 @@ func allKeys() []Key {
 			{Name: "require", Arg: "NAME=VALUE", Repeats: true, merges: true, set: setRequire, Help: "refuse a machine that does not meet this, such as cores=4; see rpclab doctor"},
 		}),
 
-		probeKeys(), verdictKeys(),
+		probeKeys(), verdictKeys(), costKeys(),
 
 		topic(TopicResult, TopScope, []Key{
 			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .md, .prom, .csv, .txt or .bench for benchstat, or .xml for JUnit",

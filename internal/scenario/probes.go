@@ -12,6 +12,8 @@ import (
 type Endpoints struct {
 	Pprof, Metrics string
 	Series         []string
+	// Sought are series that another of the target's processes may have instead.
+	Sought []string
 }
 
 // The kinds of profile that do not come from pprof.
@@ -37,7 +39,7 @@ func probeKeys() []Key {
 			{Name: "metrics", Arg: "URL", Repeats: true, Help: "its Prometheus or expvar page, for the same figures and for series; as many as pids",
 				set: to(commaList(endpoint), func(o *options) *[]string { return &o.pages })},
 			{Name: "series", Arg: "NAME", Repeats: true, Help: `a Prometheus series to record, such as 'queue_length{queue="mail"}'`,
-				set: to(listOf(word), func(o *options) *[]string { return &o.Series })},
+				set: to(listOf(selector), func(o *options) *[]string { return &o.Series })},
 		}),
 		topic(TopicProbe, TopScope, []Key{
 			{Name: "profile", Arg: "KINDS", Repeats: true, set: setProfile, Help: "probes that slow a server: all, or some of " + strings.Join(profileKinds, ", ")},

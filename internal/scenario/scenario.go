@@ -106,6 +106,7 @@ func (s *Scenario) read(in Input) error {
 		if err != nil {
 			return err
 		}
+		s.priceFor(target.Thresholds...)
 		length, _ := target.Length()
 		s.Targets, seconds = append(s.Targets, target), seconds+(length+target.Warmup).Seconds()*float64(s.Rounds)
 	}
@@ -122,7 +123,7 @@ func (s *Scenario) read(in Input) error {
 	if s.axes != nil {
 		err = s.checkSweepSize(float64(len(s.Trials())))
 	}
-	return cmp.Or(err, s.checkProbes(), s.checkSearches(), s.checkGates())
+	return cmp.Or(err, s.checkProbes(), s.checkItems(), s.checkSearches(), s.checkGates())
 }
 
 // omitUnavailable leaves out the stacks that need a missing program, unless a threshold or a gate would
@@ -198,6 +199,7 @@ func (s *Scenario) readPlan() (err error) {
 	if given := o.given["inconclusive"]; given != nil && o.Rules.Gates == nil {
 		return given.faultf("it has no effect here: it needs a gate")
 	}
+	s.readPricing(&o)
 	return s.settleSweep(o.axes, flags)
 }
 

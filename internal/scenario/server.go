@@ -210,7 +210,7 @@ func readService(r *reader, entry Entry) (Service, error) {
 	var set map[string]string
 	err := fields{
 		"stack": into(r, &chosen, stackNamed), "set": func(v Value) (err error) { set, err = settings(r, nil, v); return err },
-		"pprof": into(r, &s.Pprof, endpoint), "metrics": into(r, &s.Metrics, endpoint), "series": into(r, &s.Series, listOf(word)),
+		"pprof": into(r, &s.Pprof, endpoint), "metrics": into(r, &s.Metrics, endpoint), "series": into(r, &s.Series, listOf(selector)),
 		"cpus": into(r, &s.CPUs, cpuList), "numa-node": into(r, &s.NUMANode, numaNode),
 		"start": into(r, &s.Start, command), "build": into(r, &s.Build, command), "env": into(r, &s.Env, environment),
 		"ready": into(r, &s.Ready, ready), "ready-timeout": into(r, &s.ReadyTimeout, duration),

@@ -134,6 +134,8 @@ func Value(value float64, unit string) string {
 	switch {
 	case unit == "":
 		return Count(int64(value))
+	case unit == "money": // in the currency of the user's prices, which has no sign here
+		return Figure(value)
 	case unit == "ms":
 		return Milliseconds(value)
 	case unit == "bytes":

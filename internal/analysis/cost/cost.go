@@ -1,10 +1,114 @@
 // Package cost prices a result: what each variant would cost to run at a rate.
+//
+// CPU per request changes with the load, so a rate is priced from the trials that ran nearest to the
+// planned load, and is called extrapolated if none ran near it. Only successes count as served. A part
+// that was not measured is never taken for free: it makes the total a partial one, which no limit passes.
 package cost
 
-import "rpclab/internal/result"
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 
-// Price prices a result, in place of any prices that it had.
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/result"
+)
+
+// DefaultUtilization leaves room for peaks, and for the loss of an instance.
+const DefaultUtilization = 0.6
+
+const (
+	hoursAMonth = 730
+	gigabyte    = 1e9
+)
+
+// The prices that are not items.
+const (
+	cpu    = "cpu"
+	memory = "memory"
+	egress = "egress"
+)
+
+// Examples returns the prices that stand in for those not given. They are of the order of a public cloud's, in dollars.
+func Examples() result.Pricing {
+	return result.Pricing{CPUPerHour: 0.04, MemoryPerGBHour: 0.005, EgressPerGB: 0.01, Examples: []string{cpu, memory, egress}}
+}
+
+func priceOf(p *result.Pricing, name string) *float64 {
+	return map[string]*float64{cpu: &p.CPUPerHour, memory: &p.MemoryPerGBHour, egress: &p.EgressPerGB}[name]
+}
+
+// Price prices any result, and judges again its comparisons, gates and thresholds on cost. What p
+// leaves open (an example, an item, a rate or a utilization of 0) stays as the result was priced before.
 func Price(r *result.Result, p result.Pricing) error {
-	r.Pricing, r.Costs = &p, nil
+	if err := check(r, p); err != nil {
+		return err
+	}
+	Apply(r, p)
+	verdict.Reprice(r)
+	for i, stored := range r.Thresholds {
+		if limit, err := threshold.Parse(stored.Threshold); err == nil && limit.IsCost() {
+			r.Thresholds[i] = limit.JudgeCost(r, result.Variant{Target: stored.Target, Point: stored.Settings})
+		}
+	}
 	return nil
+}
+
+// check refuses an item that no trial has, since it is too late to record it.
+func check(r *result.Result, p result.Pricing) error {
+	if !(p.Utilization >= 0 && p.Utilization <= 1 && p.AtRate >= 0) {
+		return fmt.Errorf("a utilization of %g or a rate of %g is out of range", p.Utilization, p.AtRate)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
+		item := ItemNamed(name)
+		if p.Items[name] > 0 && !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return item.tracks(&t) != nil }) {
+			return fmt.Errorf("--price: no trial recorded the counter %.80q; give this price, or --series, when you measure", name)
+		}
+	}
+	return nil
+}
+
+// Apply is Price for a result that has yet to be judged.
+func Apply(r *result.Result, p result.Pricing) {
+	p = settle(p, r.Pricing)
+	r.Pricing, r.Costs = &p, nil
+	var all []*subject
+	for _, s := range subjects(r) {
+		if s.measure(r, &p); s.unpriced != "" {
+			p.Unpriced = append(p.Unpriced, fmt.Sprintf("%s has no cost: %s.", s.Variant, s.unpriced))
+		} else {
+			all = append(all, s)
+		}
+	}
+	several := slices.ContainsFunc(all, func(s *subject) bool { return s.Target != all[0].Target })
+	for _, s := range all {
+		rate, from := p.AtRate, ""
+		if rate == 0 { // as in a comparison: the targets at one point or, with one target, its points
+			rate, from = usualRate(slices.DeleteFunc(slices.Clone(all), func(other *subject) bool { return several && !maps.Equal(other.Point, s.Point) }))
+		}
+		c := s.cost(&p, rate)
+		c.RateFrom = from
+		r.Costs = append(r.Costs, c)
+	}
+}
+
+// settle fills what p leaves open from the earlier prices, if there are any. It shares no memory with either.
+func settle(p result.Pricing, earlier *result.Pricing) result.Pricing {
+	old := *cmp.Or(earlier, new(Examples()))
+	p.Examples = slices.DeleteFunc(slices.Clone(p.Examples), func(name string) bool {
+		known := priceOf(&old, name) != nil && !slices.Contains(old.Examples, name)
+		if known {
+			*priceOf(&p, name) = *priceOf(&old, name)
+		}
+		return known
+	})
+	items := map[string]float64{}
+	maps.Copy(items, old.Items)
+	maps.Copy(items, p.Items)
+	maps.DeleteFunc(items, func(_ string, price float64) bool { return price == 0 })
+	p.Items, p.Unpriced = items, nil
+	p.AtRate, p.Utilization = cmp.Or(p.AtRate, old.AtRate), cmp.Or(p.Utilization, old.Utilization, DefaultUtilization)
+	return p
 }

@@ -7,8 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
+
+	"rpclab/internal/result"
 )
 
 // The units of result.Threshold.
@@ -28,6 +31,9 @@ func (m metric) read(text string) (limit float64, unit string, err error) {
 		return 0, "", errors.New("the limit holds a comma; write 1000 or 0.5, and give each threshold on its own")
 	}
 	refusal := errors.New("the limit must be " + m.wants)
+	if m.unit == result.Money {
+		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) && r != '¢' })
+	}
 	match := quantity.FindStringSubmatch(text)
 	if match == nil {
 		return 0, "", refusal
@@ -45,7 +51,7 @@ func (m metric) read(text string) (limit float64, unit string, err error) {
 		if n, err := humanize.ParseBytes(number + suffix); err == nil {
 			return float64(n), m.unit, nil
 		}
-	case m.unit == perSecond && (suffix == "" || suffix == perSecond):
+	case m.unit == result.Money && suffix == "", m.unit == perSecond && (suffix == "" || suffix == perSecond):
 		return limit, m.unit, nil
 	case m.unit == percent && suffix == percent && (limit <= 100 || m.scope == perProcess):
 		return limit, m.unit, nil

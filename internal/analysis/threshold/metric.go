@@ -73,6 +73,8 @@ var metrics = map[string]metric{
 	"cpu_per_message":       {scope: perProcess, unit: milliseconds, wants: "a time with its unit, such as 5us", measure: cpuPerMessage},
 	"total_cpu_per_request": {scope: perTarget, needsServer: true, unit: milliseconds, wants: "a time with its unit, such as 50us", measure: totalCPUPerRequest},
 	"rss":                   {scope: perProcess, unit: bytes, wants: "a size with its unit, such as 100MB", measure: peakMemory},
+	"cost_per_million":      {scope: perTarget, needsServer: true, unit: result.Money, wants: "an amount, such as 0.05", measure: costPerMillion},
+	"cost_per_month":        {scope: perTarget, needsServer: true, unit: result.Money, wants: "an amount, such as 1500", measure: costPerMonth},
 }
 
 // distributions are the metrics that end in a percentile, by what comes before it.
@@ -89,6 +91,9 @@ func metricNamed(key string) (metric, error) {
 	if m, ok := metrics[key]; ok {
 		return m, nil
 	}
+	if m, ok := ofBenchmarks[key]; ok {
+		return m, nil
+	}
 	digits := "99"
 	if match := endsInPercentile.FindStringSubmatch(key); match != nil {
 		digits = match[2]
@@ -97,7 +102,7 @@ func metricNamed(key string) (metric, error) {
 			return metric{unit: milliseconds, wants: aTime, measure: at(q)}, err
 		}
 	}
-	known := slices.Collect(maps.Keys(metrics))
+	known := slices.AppendSeq(slices.Collect(maps.Keys(metrics)), maps.Keys(ofBenchmarks))
 	for prefix := range distributions {
 		known = append(known, prefix+"p"+digits)
 	}

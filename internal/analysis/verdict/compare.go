@@ -21,6 +21,8 @@ type Rules struct {
 	Margin           float64
 	Gates            []Gate
 	FailInconclusive bool
+	// Price, if set, prices a diff before it is judged, so that both sides have the same prices and rate.
+	Price func(*result.Result) error
 }
 
 // Compare fills in the comparisons, gates and conclusion of a result whose rounds were interleaved.
@@ -41,6 +43,7 @@ func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules
 				}
 			}
 		}
+		r.Comparisons = append(r.Comparisons, compareCosts(r, all, rules.Margin)...)
 		for _, gate := range rules.Gates {
 			tests = append(tests, gate.test(pair, all))
 		}
@@ -50,6 +53,7 @@ func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules
 		r.Gates = decide(tests, rules.FailInconclusive)
 	}
 	r.Margin = rules.Margin
+	priceLatency(r, paired)
 	r.Conclusion = conclude(r, pairs, paired)
 }
 
@@ -57,7 +61,7 @@ func (e *evidence) comparison(margin float64) result.Comparison {
 	c := result.Comparison{
 		Baseline: e.baseline.Target, Candidate: e.candidate.Target, Settings: e.candidate.Point, BaselineSettings: ifOther(e.baseline.Point, e.candidate.Point),
 		Role: e.baseline.trials[0].Role, Metric: e.Figure.String(), Ratio: e.Estimate(), Rounds: e.rounds(), Verdict: e.verdict(margin),
-		BaselineValue: stats.Median(e.values[0]), CandidateValue: stats.Median(e.values[1]), Unit: e.Unit(),
+		BaselineValue: e.median(0), CandidateValue: e.median(1), Unit: e.Unit(),
 	}
 	low, high, ok := e.Interval(alpha)
 	if ok {

@@ -17,13 +17,22 @@ type headline struct{ metric, name string }
 
 // headlines are in order of weight.
 var headlines = []headline{
+	{"cost_per_million", "cost"}, // which is there only if it was asked for
 	{"rps", "throughput"}, {"messages_per_s", "message rate"}, {"p99", "p99 latency"}, {"round_trip_p99", "p99 round trip"},
 	{"total_cpu_per_request", "CPU per request with services"}, {"cpu_per_request", "CPU per request"}, {"cpu_per_message", "CPU per message"},
-	{"mean", "time per operation"},
+	{"mean", "time per operation"}, {"bytes_per_op", "bytes allocated"}, {"allocs_per_op", "allocations"},
 }
 
 // conclude says in one sentence what the comparisons show.
 func conclude(r *result.Result, pairs [][2]result.Variant, paired bool) string {
+	sentence := findings(r, pairs, paired)
+	if note := r.Pricing.ExampleNote(); note != "" && first(r, "cost_per_million") != nil {
+		return strings.TrimSuffix(sentence, ".") + "; " + note + "."
+	}
+	return sentence
+}
+
+func findings(r *result.Result, pairs [][2]result.Variant, paired bool) string {
 	shared := !slices.ContainsFunc(pairs, func(p [2]result.Variant) bool { return p[0].String() != pairs[0][0].String() })
 	h, found := deciding(r, pairs, paired)
 	switch {
@@ -87,7 +96,9 @@ func duel(r *result.Result, pair [2]result.Variant, paired bool) string {
 	by := map[result.Verdict][]string{}
 	for _, h := range headlines {
 		for _, c := range first(r, h.metric) {
-			if c.Verdict == result.Better || c.Verdict == result.Worse {
+			if c.OneIsZero() {
+				h.name += " (from " + units.Value(c.BaselineValue, c.Unit) + " to " + units.Value(c.CandidateValue, c.Unit) + ")"
+			} else if c.Verdict == result.Better || c.Verdict == result.Worse {
 				h.name += " (" + units.Ratio(c.Ratio) + ")"
 			} else if f, _ := threshold.ParseFigure(h.metric); c.Verdict == result.Inconclusive {
 				h.name += weighFirst(r, pair, f, paired).excuse()

@@ -29,6 +29,7 @@ type contest struct {
 	baseline, candidate side
 	paced               bool
 	paired              bool // the nth trials of the two are from one round
+	pricing             *result.Pricing
 }
 
 // contests returns those of two variants, the unpaced first.
@@ -38,7 +39,7 @@ func contests(r *result.Result, pair [2]result.Variant, paired bool) (all []cont
 			trials := r.Whole(v, result.Compared...)
 			return side{v, slices.DeleteFunc(trials, func(t *result.Trial) bool { return t.Load.Paced() != paced })}
 		}
-		c := contest{of(pair[0]), of(pair[1]), paced, paired}
+		c := contest{of(pair[0]), of(pair[1]), paced, paired, r.Pricing}
 		if paired {
 			c.baseline.keepRoundsOf(c.candidate)
 			c.candidate.keepRoundsOf(c.baseline)
@@ -110,6 +111,9 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 		} else {
 			add(owner, "rps", "p50", "p99")
 		}
+	}
+	if a.Benchmark != nil || b.Benchmark != nil {
+		add("", "mean", "bytes_per_op", "allocs_per_op")
 	}
 	streams := a.OnlyStreams() && b.OnlyStreams()
 	if ofCalls("", streams); streams {

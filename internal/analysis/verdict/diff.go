@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,39 +34,54 @@ func Diff(before, after Stored, rules Rules) (*result.Result, error) {
 	warn := func(code result.Code, format string, args ...any) {
 		r.Warnings = append(r.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
 	}
-	warn(result.Unpaired, "These runs were not interleaved, so drift between them can hide a change or fake one. To be sure, run both builds in one rpclab compare.")
+	benchmarks := slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Benchmark != nil })
+	warn(result.Unpaired, "These runs were not interleaved, so drift between them can hide a change or fake one. To be sure, run %s.",
+		map[bool]string{false: "both builds in one rpclab compare", true: "the two builds' benchmarks by turns"}[benchmarks])
 	if differences := before.Host.Differences(after.Host); differences != nil {
 		warn(result.HostsDiffer, "The hosts differ: %s. A change may be the machine's, so measure both on one.", strings.Join(differences, "; "))
 	}
-	if keys := result.ScenarioDifferences(before.Scenario, after.Scenario, "seed", "rounds"); keys != nil {
+	tools := result.ToolWarnings(r.Trials)
+	r.Warnings = append(r.Warnings, tools...)
+	if keys := result.ScenarioDifferences(before.Scenario, after.Scenario, "seed", "rounds"); keys != nil && tools == nil {
 		warn(result.ScenariosDiffer, "The scenarios differ in %s. A change may come from that, so run both with one scenario.", units.List(keys))
 	}
 	if unmatched != nil {
 		warn(result.Unmatched, "These are in only one of the results, and are left out: %s.", strings.Join(unmatched, ", "))
 	}
 	for _, s := range []Stored{before, after} {
-		if !s.Complete && rules.Gates != nil {
-			return nil, fmt.Errorf("%s is incomplete, and a gate needs all the rounds that were planned; finish it with --resume", s.Name)
-		} else if !s.Complete {
-			warn(result.Incomplete, "%s is incomplete, and only its whole trials count. Finish it with --resume.", s.Name)
+		remedy := "finish it with --resume"
+		if s.Trials[0].Imported() {
+			remedy = "find why " + s.Trials[0].Tool() + " failed or stopped, and run it again"
 		}
+		if !s.Complete && rules.Gates != nil {
+			return nil, fmt.Errorf("%s is incomplete, and a gate needs all the rounds that were planned; %s", s.Name, remedy)
+		} else if !s.Complete {
+			warn(result.Incomplete, "%s is incomplete, and only its whole trials count. %s.", s.Name, strings.ToUpper(remedy[:1])+remedy[1:])
+		}
+		r.Warnings = append(r.Warnings, slices.DeleteFunc(slices.Clone(s.Warnings), func(w result.Warning) bool { return w.Code != result.Imported })...)
 	}
 	for _, pair := range pairs {
-		if all := contests(r, pair, false); len(all) > 0 && !all[len(all)-1].sameLoad() {
+		if all := contests(r, pair, false); len(all) > 0 && !all[len(all)-1].sameLoad() && !benchmarks {
 			warn(result.ScenariosDiffer, "Latency is not compared for %s, as the two runs had different loads. Give both the same --rate.", pair[1])
 		}
 	}
+	if rules.Price != nil {
+		r.Pricing = cmp.Or(after.Pricing, before.Pricing)
+		if err := rules.Price(r); err != nil {
+			return nil, err
+		}
+	}
 	judge(r, pairs, false, rules)
-	return r, refuseIdleGates(r.Gates)
+	return r, refuseIdleGates(r.Gates, benchmarks)
 }
 
 // refuseIdleGates keeps a gate that could never have failed from passing.
-func refuseIdleGates(gates []result.Gate) error {
+func refuseIdleGates(gates []result.Gate, benchmarks bool) error {
 	for _, g := range gates {
 		if g.Ratio == nil {
 			return fmt.Errorf("the gate %q cannot be judged for %s: %s", g.Gate, g.Candidate, g.Note)
 		} else if g.Low == nil {
-			return fmt.Errorf("the gate %q could never fail: %s; record both results with --rounds 10", g.Gate, g.Note)
+			return fmt.Errorf("the gate %q could never fail: %s; record both results with %s 10", g.Gate, g.Note, map[bool]string{false: "--rounds", true: "-count"}[benchmarks])
 		}
 	}
 	return nil
@@ -103,7 +119,11 @@ func match(before, after Stored, r *result.Result) (pairs [][2]result.Variant, u
 		}
 		for _, t := range s.Whole(v, result.Compared...) {
 			r.Trials = append(r.Trials, *t)
-			r.Trials[len(r.Trials)-1].Target = name
+			adopted := &r.Trials[len(r.Trials)-1]
+			if before.Trials[0].Source != nil || after.Trials[0].Source != nil { // neither is empty, as they have a pair
+				adopted.Source = &result.Source{Tool: t.Tool(), File: s.Name, Host: new(s.HostOf(t))}
+			}
+			adopted.Target, adopted.Cost = name, nil // each result had prices and a rate of its own
 		}
 		if !slices.Contains(r.Targets, name) {
 			r.Targets = append(r.Targets, name)

@@ -16,6 +16,9 @@ import (
 // unevenLoss is by how much more of its calls one side may fail before that flatters its use of CPU and memory.
 const unevenLoss = 0.01
 
+// belowOne stands for a benchmark's 0 allocations, which have no ratio.
+const belowOne = 0.5
+
 // evidence is what a contest shows of one figure.
 type evidence struct {
 	*contest
@@ -86,7 +89,7 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 	a, b := e.firsts()
 	ofCalls := e.IsLatency() && !strings.Contains(e.Metric(), "_") // and not of a stream's messages
 	switch {
-	case e.Owner() != "" || t.Stream == nil || a.OnlyStreams() && b.OnlyStreams():
+	case e.IsCost(), e.Owner() != "" || t.Stream == nil || a.OnlyStreams() && b.OnlyStreams():
 	case t.OnlyStreams():
 		t = messagesAsCalls(t)
 		e.note("each message of %s and its reply count as a call", e.named(s))
@@ -102,6 +105,11 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 	case ok && e.Figure.String() == "rss" && a.Stack != "" && b.Stack != "":
 		e.note("memory is the growth above idle, as the stacks share a binary")
 		return value - float64(t.Server.RSSIdleBytes), false
+	case ok && e.IsPerOp() && value == 0:
+		e.note("0 has no ratio, so it counts as %v, which Go would round down to 0", belowOne)
+		return belowOne, false
+	case t.Summarized() && !e.IsRate():
+		return value, false
 	case ok && e.IsRate() && value == 0:
 		e.note("a round in which no call of %s succeeded counts as one success", e.named(s))
 		return 1 / t.DurationS, true
@@ -136,6 +144,12 @@ func (e *evidence) doubt() {
 		failsMore, mostlyStoodIn := s.loss() > sides[1-i].loss()+unevenLoss, 2*e.stoodIn[i] >= len(s.trials)
 		saturated := s.most(func(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) })
 		switch {
+		case e.IsCost(): // it counts only successes, so failures flatter it only where a round is left out for them
+			if e.lacked[i] > 0 {
+				*understated[i], e.reason = true, leftOut
+			}
+		case e.IsPerOp():
+			*understated[1-i] = e.median(i) == 0 && e.median(1-i) > 0
 		case e.IsRate() && mostlyStoodIn:
 			*understated[1-i], e.reason = true, failedCalls
 		case e.IsRate() && !e.paced && saturated && !failsMore: // quick failures keep a generator busy, and are no excuse
@@ -153,7 +167,9 @@ func (e *evidence) doubt() {
 		}
 	}
 	switch {
-	case e.IsLatency() && !e.paced:
+	case e.IsCost():
+		e.notePricing()
+	case e.IsLatency() && !e.paced && e.baseline.trials[0].Benchmark == nil:
 		e.note("latency is from a closed loop, so each side's is at its own throughput")
 	case !e.IsRate() && !e.sameLoad() && e.baseline.Target != e.candidate.Target:
 		e.note("the two had different loads")
@@ -170,6 +186,17 @@ func (e *evidence) bounds(alpha float64) (low, high float64) {
 		high = math.Inf(1)
 	}
 	return low, high
+}
+
+// median is that of the baseline's values or, for 1, the candidate's.
+func (e *evidence) median(side int) float64 {
+	values := slices.Clone(e.values[side])
+	for i := range values {
+		if e.IsPerOp() && values[i] == belowOne {
+			values[i] = 0
+		}
+	}
+	return stats.Median(values)
 }
 
 func (e *evidence) rounds() int { return min(len(e.values[0]), len(e.values[1])) }

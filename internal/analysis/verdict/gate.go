@@ -75,12 +75,16 @@ type test struct {
 }
 
 // test takes latency from the paced trials, and all else from those at saturation, where there are both.
+// A cost is from the trials that it was priced by.
 func (g Gate) test(pair [2]result.Variant, contests []contest) *test {
 	t := &test{Gate: g, pair: pair, lack: "it was not measured for both"}
 	if len(contests) == 0 {
 		return t
 	}
 	c := &contests[0]
+	if g.IsCost() {
+		c, t.lack = costContest(contests), "the whole cost was not measured for both"
+	}
 	if g.IsLatency() {
 		c = &contests[len(contests)-1]
 	}

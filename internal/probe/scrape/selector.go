@@ -13,6 +13,7 @@ import (
 // A selector chooses the series that have a name and at least some labels.
 type selector struct {
 	text, name string
+	optional   bool
 	labels     []*dto.LabelPair
 	quoted     [][]byte // the labels' values, as a page writes them
 }

@@ -97,7 +97,7 @@ func (set *seriesSet) end(shift time.Duration) (_ result.Tracks, errs []error) {
 		switch {
 		case set.crowded[i]:
 			errs = append(errs, fmt.Errorf(`%.80q matches more than %d series, and only the first are kept; narrow it with {label="value"}`, s.text, maxSeries))
-		case len(set.matched[i]) > 0:
+		case len(set.matched[i]) > 0, s.optional:
 		case len(s.labels) > 0 && (slices.Contains(set.names, s.name) || slices.Contains(set.names, s.name+"_count")):
 			errs = append(errs, fmt.Errorf("no series on the metrics page has the labels of %.80q; give the name alone to see those that it has", s.text))
 		case len(set.names) == 0:

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +27,7 @@ type Config struct {
 	Pprof   string   // a host, or a URL that may end in /debug/pprof/
 	Metrics string   // a Prometheus page or an expvar page; /metrics if it has no path
 	Series  []string // each name or name{label="value"}
+	Sought  []string // the same, but it is no fault if the page lacks them
 }
 
 // Watcher reads one server, in one window after another. Its methods are for one goroutine.
@@ -47,10 +49,11 @@ type Watcher struct {
 // New opens no connection. What is wrong with c is among the errors of every window.
 func New(c Config) *Watcher {
 	w := &Watcher{client: newClient(), interval: time.Second}
-	for _, text := range c.Series {
+	for i, text := range slices.Concat(c.Series, c.Sought) {
 		if s, err := parseSelector(text); err != nil {
 			w.mistakes = append(w.mistakes, err)
 		} else {
+			s.optional = i >= len(c.Series)
 			w.selectors = append(w.selectors, s)
 		}
 	}

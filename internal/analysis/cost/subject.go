@@ -1,0 +1,196 @@
+package cost
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"rpclab/internal/result"
+)
+
+// alike is the ratio within which a search's trials, which seldom repeat a rate, count as one level.
+const alike = 1.15
+
+// subject is a variant, at all the loads that it was measured under.
+type subject struct {
+	result.Variant
+	trials []*result.Trial
+	// levels are the trials that can be priced, in rising order of load within each model.
+	levels []level
+	// search is nil unless its capacity was sought.
+	search   *result.Capacity
+	unpriced string // why it has no level
+}
+
+// subjects also takes the earlier costs off the trials.
+func subjects(r *result.Result) (all []*subject) {
+	named := map[string]*subject{}
+	for _, v := range r.Variants() {
+		if v = v.AtAnyLoad(); named[v.String()] == nil {
+			named[v.String()] = &subject{Variant: v}
+			all = append(all, named[v.String()])
+		}
+	}
+	for i := range r.Trials {
+		t := &r.Trials[i]
+		t.Cost = nil
+		if s := named[r.VariantOf(t).AtAnyLoad().String()]; s != nil && t.Role != result.RoleProfile {
+			s.trials = append(s.trials, t)
+		}
+	}
+	for i, c := range r.Capacity {
+		if s := named[result.Variant{Target: c.Target, Point: c.Settings}.AtAnyLoad().String()]; s != nil {
+			s.search = &r.Capacity[i]
+		}
+	}
+	return slices.DeleteFunc(all, func(s *subject) bool { return s.trials == nil })
+}
+
+// measure sorts the trials into levels.
+func (s *subject) measure(r *result.Result, p *result.Pricing) {
+	var usable []*usage
+	for _, t := range s.trials {
+		if u := usageOf(t, r.HostOf(t), p); u != nil {
+			usable = append(usable, u)
+		}
+	}
+	if usable == nil {
+		s.unpriced = "most calls failed in every trial"
+		return
+	}
+	usable = unlessAll(usable, func(u *usage) bool { return u.Interrupted })
+	fullest := slices.MaxFunc(usable, func(a, b *usage) int { return len(a.amounts) - len(b.amounts) })
+	parts := slices.Sorted(maps.Keys(fullest.amounts))
+	usable = slices.DeleteFunc(usable, func(u *usage) bool { return u.rps == 0 || !slices.Equal(slices.Sorted(maps.Keys(u.amounts)), parts) })
+	if len(parts) == 0 || len(usable) == 0 {
+		s.unpriced = "its result holds no CPU, memory or bytes of a server under load"
+		return
+	}
+	slices.SortStableFunc(usable, func(a, b *usage) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Load.Model, b.Load.Model), cmp.Compare(load(a), load(b)))
+	})
+	for _, u := range usable {
+		if last := len(s.levels) - 1; last >= 0 && sameLevel(s.levels[last][0], u) {
+			s.levels[last] = append(s.levels[last], u)
+		} else {
+			s.levels = append(s.levels, level{u})
+		}
+	}
+}
+
+// unlessAll leaves out the items that are such, if any others remain.
+func unlessAll[T any](items []T, such func(T) bool) []T {
+	if others := slices.DeleteFunc(slices.Clone(items), such); len(others) > 0 {
+		return others
+	}
+	return items
+}
+
+func load(u *usage) float64 { return cmp.Or(u.Load.Rate, float64(u.Load.Concurrency)) }
+
+func missed(u *usage) bool { return u.Search != nil && u.Search.Outcome == "missed" }
+
+func sameLevel(first, u *usage) bool {
+	return first.Role == u.Role && first.Load.Model == u.Load.Model && missed(first) == missed(u) &&
+		(load(first) == load(u) || u.Role == result.RoleSearch && load(u) <= alike*load(first))
+}
+
+// offered returns the requests a second that fell due in a paced trial. A load's rate counts
+// arrivals, of one group, at their peak, so it serves only where it agrees with the count.
+func offered(t *result.Trial) float64 {
+	if t.DurationS == 0 {
+		return t.Load.Rate
+	}
+	due := float64(t.Requests.Due())
+	if expected := t.Load.Rate * t.DurationS; math.Abs(due-expected) <= 0.02*expected+4*math.Sqrt(expected) && t.Load.Stages == 0 && len(t.Groups) < 2 {
+		return t.Load.Rate
+	}
+	return rounded(due / t.DurationS)
+}
+
+// rounded has three digits, so that a rate that was chosen can be typed again.
+func rounded(x float64) float64 {
+	if x <= 0 {
+		return x
+	}
+	exponent := int(math.Floor(math.Log10(x))) - 2
+	if exponent < 0 {
+		return math.Round(x*math.Pow10(-exponent)) / math.Pow10(-exponent)
+	}
+	return math.Round(x/math.Pow10(exponent)) * math.Pow10(exponent)
+}
+
+// keptUp reports whether the server served about all that a paced level offered.
+func (l level) keptUp() bool {
+	return l[0].Load.Paced() && l.rps() >= 0.9*offered(l[0].Trial) && offered(l[0].Trial) > 0
+}
+
+func (s *subject) fastest() level {
+	return slices.MaxFunc(s.levels, func(a, b level) int { return cmp.Compare(a.rps(), b.rps()) })
+}
+
+// ownRate is the rate that the subject's trials were about, and its name in a sentence.
+func (s *subject) ownRate() (rate float64, name string) {
+	searched := !slices.ContainsFunc(s.trials, func(t *result.Trial) bool { return t.Role != result.RoleSearch })
+	if searched && s.search != nil && s.search.RPSLow != nil && *s.search.RPSLow > 0 {
+		return rounded(*s.search.RPSLow), "capacity"
+	}
+	for _, l := range s.levels {
+		if l.keptUp() && l[0].Role != result.RoleSearch {
+			rate = max(rate, offered(l[0].Trial))
+		}
+	}
+	if rate > 0 {
+		return rate, "rate offered and served"
+	}
+	return rounded(s.fastest().rps()), "throughput"
+}
+
+// usualRate returns the one rate at which to price rivals if none was given: the most that all were seen to serve.
+func usualRate(rivals []*subject) (rate float64, from string) {
+	rate, name := rivals[0].ownRate()
+	slowest, differ := rivals[0], false
+	for _, s := range rivals[1:] {
+		own, ownName := s.ownRate()
+		if differ = differ || own != rate; own < rate {
+			rate, name, slowest = own, ownName, s
+		}
+	}
+	if differ {
+		return rate, "the " + name + " of the slowest, " + slowest.String()
+	}
+	if name != "rate offered and served" {
+		name = "measured " + name
+	}
+	return rate, "the " + name
+}
+
+// limit is the most that one instance is known to serve.
+type limit struct {
+	rps float64 // 0 if nothing but CPU is known to limit it
+	// proven is false where a closed loop with more calls in flight might have got more.
+	proven bool
+}
+
+// cpuBound is the share of its cores past which an instance is limited by them.
+const cpuBound = 0.9
+
+func (s *subject) limit() limit {
+	if c := s.search; c != nil && c.RPSLow != nil && c.RPSHigh != nil && c.GaveWay != result.LimitGenerator {
+		return limit{*c.RPSLow, true}
+	}
+	top := s.fastest()
+	if top.busy() >= cpuBound {
+		return limit{}
+	}
+	if slices.ContainsFunc(s.trials, func(t *result.Trial) bool {
+		return t.Load.Model == result.OpenLoop && !t.Interrupted && !t.GeneratorBusy() && !t.GeneratorLate() && top.rps() < 0.8*offered(t)
+	}) {
+		return limit{top.rps(), true}
+	}
+	if t := top[0]; !t.Load.Paced() && t.Load.ThinkS == 0 && !slices.ContainsFunc(top, func(u *usage) bool { return u.Warned(result.GeneratorSaturated) }) {
+		return limit{rps: top.rps()}
+	}
+	return limit{}
+}

@@ -1,0 +1,128 @@
+package cost
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"rpclab/internal/result"
+)
+
+// The parts of a bill that are not items.
+const (
+	compute = "compute"
+	network = "network"
+)
+
+// mostLoss is the share of calls past which a trial shows the cost of failing, and not of serving.
+const mostLoss = 0.5
+
+// usage is what one trial took, for the server and its services together.
+type usage struct {
+	*result.Trial
+	rps   float64
+	cores float64 // that it could have used
+	// amounts are by part: seconds of CPU, bytes sent and counts for each success, and bytes of memory in all.
+	amounts map[string]float64
+	// missing says why a part that has a price has no amount.
+	missing map[string]string
+}
+
+// usageOf returns nil if the trial mostly failed.
+func usageOf(t *result.Trial, host result.Host, p *result.Pricing) *usage {
+	served := float64(t.Requests.OK)
+	if served == 0 || t.Requests.Loss() > mostLoss {
+		return nil
+	}
+	u := &usage{Trial: t, rps: t.RPS, cores: coresOf(t, host), amounts: map[string]float64{}, missing: map[string]string{}}
+	if elapsed := max(t.ElapsedS, t.DurationS); u.rps == 0 && elapsed > 0 { // every call ended after the window
+		u.rps = served / elapsed
+	}
+	note := func(part string, price, amount float64, measured bool, why string) {
+		if measured {
+			u.amounts[part] = amount
+		} else if price > 0 {
+			u.missing[part] = why
+		}
+	}
+	const unwatched = "the server was not watched (give its --pid, or let rpclab start it)"
+	server := cmp.Or(t.Server, &result.Process{})
+	seconds, bytes := server.CPUS(), float64(server.RSSPeakBytes)
+	for _, name := range slices.Sorted(maps.Keys(t.Services)) {
+		service := t.Services[name]
+		seconds, bytes = seconds+service.CPUS(), bytes+float64(service.RSSPeakBytes)
+	}
+	note(compute, p.CPUPerHour, seconds/served, server.CPUS() > 0 || server.RSSPeakBytes > 0, unwatched)
+	note(memory, p.MemoryPerGBHour, bytes, server.RSSPeakBytes > 0, unwatched)
+	note(network, p.EgressPerGB, float64(t.Bytes.Received)/served, t.Bytes.Received > 0, "the bytes were not counted")
+	for name, price := range p.Items {
+		item := ItemNamed(name)
+		if item.appliesTo(t) {
+			count, why := item.count(t)
+			note(name, price, count/served, why == "", why)
+		}
+	}
+	return u
+}
+
+// coresOf returns the size of an instance: the cores that it was pinned to or else the host's, within any quota.
+func coresOf(t *result.Trial, host result.Host) float64 {
+	server := cmp.Or(t.Server, &result.Process{})
+	cpus := slices.Clone(server.CPUs)
+	for _, service := range t.Services {
+		cpus = append(cpus, service.CPUs...)
+	}
+	cores := float64(max(host.Cores, 1))
+	if slices.Sort(cpus); len(server.CPUs) > 0 {
+		cores = float64(len(slices.Compact(cpus)))
+	}
+	if quota := server.Throttling; quota != nil && quota.QuotaCores > 0 {
+		return min(cores, quota.QuotaCores)
+	}
+	return cores
+}
+
+// hourly returns what an hour of that rate on that many instances costs, by part.
+func (u *usage) hourly(p *result.Pricing, rate, instances float64) map[string]float64 {
+	parts := map[string]float64{}
+	for part, amount := range u.amounts {
+		switch part {
+		case compute:
+			parts[part] = rate * amount / p.Utilization * p.CPUPerHour
+		case memory:
+			parts[part] = instances * amount / gigabyte * p.MemoryPerGBHour
+		case network:
+			parts[part] = 3600 * rate * amount / gigabyte * p.EgressPerGB
+		default:
+			parts[part] = 3600 * rate * amount * p.Items[part]
+		}
+	}
+	return parts
+}
+
+// total adds in a fixed order, so that pricing twice gives the same digits.
+func total(parts map[string]float64) (sum float64) {
+	for _, part := range slices.Sorted(maps.Keys(parts)) {
+		sum += parts[part]
+	}
+	return sum
+}
+
+// level is trials under about the same load. It is never empty.
+type level []*usage
+
+func (l level) mean(figure func(*usage) float64) (sum float64) {
+	for _, u := range l {
+		sum += figure(u)
+	}
+	return sum / float64(len(l))
+}
+
+func (l level) rps() float64 { return l.mean(func(u *usage) float64 { return u.rps }) }
+
+func (l level) cpuPerRequest() float64 {
+	return l.mean(func(u *usage) float64 { return u.amounts[compute] })
+}
+
+// busy is the share of its cores that an instance used, or 0 if it was not watched.
+func (l level) busy() float64 { return l.rps() * l.cpuPerRequest() / l[0].cores }

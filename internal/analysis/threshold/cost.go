@@ -1,0 +1,48 @@
+package threshold
+
+import (
+	"strings"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// IsCost reports whether it is money, which only a priced result has.
+func (f Figure) IsCost() bool { return f.metric.unit == result.Money }
+
+func costPerMillion(t *result.Trial) reading {
+	if t.Cost == nil {
+		return missing("the whole cost was not measured")
+	}
+	return measured(t.Cost.PerMillion)
+}
+
+func costPerMonth(t *result.Trial) reading {
+	if t.Cost == nil {
+		return costPerMillion(t)
+	}
+	return measured(t.Cost.PerMonth)
+}
+
+// JudgeCost judges a limit on a cost by the variant's entry in r.Costs, whichever trials that comes from.
+func (t Threshold) JudgeCost(r *result.Result, v result.Variant) result.Threshold {
+	var found reading
+	switch c := r.CostOf(v); {
+	case c == nil:
+		found = missing("no trial could be priced")
+	case c.PerMillion.Partial:
+		found = missing("the cost lacks %s", units.List(c.Missing))
+	default:
+		found = t.metric.measure(&result.Trial{Cost: &result.TrialCost{PerMillion: c.PerMillion.Total, PerMonth: c.PerMonth.Total}})
+		if found = found.noting("at %s requests a second", units.Figure(c.Rate)); c.Extrapolated {
+			found = found.noting("extrapolated")
+		}
+		if note := r.Pricing.ExampleNote(); note != "" {
+			found = found.noting("%s", note)
+		}
+	}
+	return result.Threshold{
+		Target: v.Target, Settings: v.AtAnyLoad().Point, Threshold: t.text, Unit: t.metric.unit,
+		Value: found.value, Passed: found.value != nil && t.allows(*found.value), Note: strings.Join(found.notes, "; "),
+	}
+}

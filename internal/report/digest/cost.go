@@ -1,0 +1,147 @@
+package digest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+type costColumn = Column[result.Cost]
+
+// costs has no sign of a currency: money is in that of the prices.
+func costs(r *result.Result) []Section {
+	p := r.Pricing
+	if p == nil {
+		return nil
+	}
+	if len(r.Costs) == 0 {
+		return []Section{{Title: "Cost", Lead: "Nothing can be priced.", Notes: p.Unpriced}}
+	}
+	first := r.Costs[0]
+	names := []costColumn{{Lower: "target", Cell: func(c result.Cost) string { return c.Variant().String() }}}
+	rate := costColumn{Lower: "req/s", Usual: exact(first.Rate), Cell: func(c result.Cost) string { return exact(c.Rate) }}
+	at := "at " + rate.Usual + " requests a second"
+	if first.RateFrom != "" {
+		at += " (" + first.RateFrom + ")"
+	}
+	if slices.ContainsFunc(r.Costs, func(c result.Cost) bool { return c.Rate != first.Rate }) {
+		at, rate.Usual = "at the rate that the slowest target served at each point", ""
+	}
+	totals := Section{Title: "Cost", Lead: fmt.Sprintf("Cost %s, with cores planned %.3g%% busy:", at, 100*p.Utilization)}
+	totals.Tables = tables(Tabulate(r.Costs, names, rate,
+		costColumn{Upper: "per", Lower: "million", Cell: func(c result.Cost) string { return billTotal(c.PerMillion) }},
+		costColumn{Upper: "per", Lower: "month", Cell: func(c result.Cost) string { return billTotal(c.PerMonth) }},
+		costColumn{Upper: "range", Lower: "of trials", Cell: func(c result.Cost) string { return billRange(c.PerMonth) }},
+		costColumn{Lower: "cores", Cell: func(c result.Cost) string { return positive(c.Cores, units.Figure) }},
+		costColumn{Lower: "instances", Cell: func(c result.Cost) string {
+			return positive(float64(c.Instances), func(n float64) string { return units.Count(int64(n)) })
+		}},
+		costColumn{Upper: "measured", Lower: "at req/s", Usual: units.Figure(first.Rate), Cell: func(c result.Cost) string { return positive(c.MeasuredRPS, units.Figure) }},
+	))
+	if slices.ContainsFunc(r.Costs, func(c result.Cost) bool { return c.PerMonth.Partial }) {
+		totals.Notes = []string{atLeastMark + " Only a part of the cost was measured."}
+	}
+	parts := Section{Title: "The parts of the cost", Lead: "The parts of a month's cost:", Tables: tables(Tabulate(r.Costs, names, partColumns(p)...))}
+	parts.Notes = slices.Concat([]string{priceList(p)}, marginal(r.Costs), costNotes(r.Costs), p.Unpriced)
+	return []Section{totals, parts}
+}
+
+// exact writes a figure that was chosen and not measured.
+func exact(x float64) string {
+	if x == float64(int64(x)) {
+		return units.Count(int64(x))
+	}
+	return strconv.FormatFloat(x, 'f', -1, 64)
+}
+
+func billTotal(b result.Bill) string { return rate(b.Partial, b.Total) }
+
+func billRange(b result.Bill) string {
+	if b.Low == nil || b.High == nil || b.Partial {
+		return absent
+	}
+	return units.Figure(*b.Low) + "–" + units.Figure(*b.High)
+}
+
+func partColumns(p *result.Pricing) []costColumn {
+	columns := []costColumn{
+		{Lower: "compute", Cell: func(c result.Cost) string { return optional(c.PerMonth.Compute, units.Figure) }},
+		{Lower: "memory", Cell: func(c result.Cost) string { return optional(c.PerMonth.Memory, units.Figure) }},
+		{Lower: "network", Cell: func(c result.Cost) string { return optional(c.PerMonth.Network, units.Figure) }},
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
+		columns = append(columns, costColumn{Lower: name, Cell: func(c result.Cost) string {
+			if amount, ok := c.PerMonth.Items[name]; ok {
+				return units.Figure(amount)
+			}
+			return absent
+		}})
+	}
+	return columns
+}
+
+func priceList(p *result.Pricing) string {
+	all := []string{
+		"cpu " + units.Figure(p.CPUPerHour) + " a core-hour", "memory " + units.Figure(p.MemoryPerGBHour) + " a GB-hour", "egress " + units.Figure(p.EgressPerGB) + " a GB",
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
+		all = append(all, name+" "+units.Figure(1e6*p.Items[name])+" a million")
+	}
+	text := "Prices: " + strings.Join(all, ", ") + ". A month is 730 hours."
+	if note := p.ExampleNote(); note != "" {
+		text += " T" + note[1:] + ": give yours with --price."
+	}
+	return text
+}
+
+// marginal says what more load and less latency cost.
+func marginal(all []result.Cost) (sentences []string) {
+	for _, c := range all {
+		name := c.Variant().String()
+		if c.RisesAtRPS != nil {
+			sentences = append(sentences, fmt.Sprintf("Past %s requests a second on one instance, each extra request to %s costs more.", units.Figure(*c.RisesAtRPS), name))
+		}
+		if c.PerMSSaved == nil || c.P99 == nil {
+			continue
+		}
+		faster, slower, saved := name, c.P99.Baseline, c.P99.SavedMS
+		if saved < 0 {
+			faster, slower, saved = slower, faster, -saved
+		}
+		text := fmt.Sprintf("At %s a second, the p99 of %s is %s below that of %s", units.Figure(c.P99.AtRPS), faster, units.Milliseconds(saved), slower)
+		if *c.PerMSSaved > 0 {
+			text += ": each millisecond saved costs " + units.Figure(*c.PerMSSaved) + " a month."
+		} else {
+			text += ", and it costs no more."
+		}
+		if !c.P99.Settled {
+			text += " That difference in p99 is not settled."
+		}
+		sentences = append(sentences, text)
+	}
+	return sentences
+}
+
+// costNotes gives each note once, after those that it holds for.
+func costNotes(all []result.Cost) (notes []string) {
+	holdsFor := map[string][]string{}
+	for _, c := range all {
+		for _, note := range c.Notes {
+			if holdsFor[note] == nil {
+				notes = append(notes, note)
+			}
+			holdsFor[note] = append(holdsFor[note], c.Variant().String())
+		}
+	}
+	for i, note := range notes {
+		if len(holdsFor[note]) < len(all) {
+			notes[i] = units.List(holdsFor[note]) + ": " + note
+		}
+	}
+	return notes
+}
