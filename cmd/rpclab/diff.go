@@ -44,9 +44,6 @@ func (a *app) diffCommand() *cobra.Command {
 		if err != nil {
 			return &scenario.Error{Err: err}
 		}
-		if err := price(r, plan); err != nil {
-			return err
-		}
 		return cmp.Or(a.publish(r, plan.Output), shortfall(r))
 	}
 	return command

@@ -31,7 +31,7 @@ const (
 // ghzReport is what is read of ghz's runner.Report.
 type ghzReport struct {
 	Name, EndReason string
-	Date            time.Time // of the end
+	Date            moment // of the end
 	Options         ghzOptions
 	Tags            map[string]string
 
@@ -229,13 +229,14 @@ func (g *ghzReport) caveats(t *result.Trial) {
 	o, n := &g.Options, t.Requests
 	summary := t.Histograms.Latency.IsZero() && n.OK > 0
 	warn(o.RPS > 0 || cmp.Or(o.LoadSchedule, "const") != "const",
-		"ghz times a call from its send, so at a set rate its latency leaves out any wait to be sent. rpclab run --rate counts that wait.")
+		"ghz times a call from its send, so at a set rate its latency leaves out any wait to be sent. rpclab counts that wait, in rpclab ghz too.")
 	warn(o.scheduled(), "The load followed a schedule, and these figures cover all of its levels together.")
-	warn(n.Failed > 0, "ghz's own rate and average count the calls that failed. These count as rpclab does, and so differ.")
+	warn(n.Failed > 0, "ghz's own rate and average count the calls that failed. Here the rate leaves them out, and the latency keeps only those that timed out.")
 	warn(n.Failed > 0 && g.EndReason == "timeout" && n.Failed <= int64(o.Concurrency),
 		"ghz fails the calls in flight when a timed run ends, so these failures may be its own. --duration-stop wait avoids that.")
 	warn(o.SkipFirst > 0, "ghz leaves skipped calls out of its count but not out of its time, so its throughput may be too low.")
 	warn(summary && n.Loss() > 0 && o.CountErrors, "Latency is absent: with --count-errors ghz's figures include failures, and the file lacks the details to part them.")
 	warn(summary && n.Loss() > 0 && !o.CountErrors, "The file lacks the details of some calls, so the mean is absent, and the percentiles leave out any call that timed out.")
-	warn(summary && len(g.Details) > 0, "The details are cut short. ghz keeps a million, and takes its percentiles from those alone.")
+	warn(summary && len(g.Details) > 0 && int64(len(g.Details)) < g.Count, "The details are cut short. ghz keeps a million, and takes its percentiles from those alone.")
+	warn(summary && int64(len(g.Details)) >= g.Count, "The details disagree with the counts, so only ghz's summary is used.")
 }

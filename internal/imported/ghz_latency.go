@@ -7,8 +7,16 @@ import (
 	"rpclab/internal/result"
 )
 
+// moment is a time that is absent if it cannot be read, since no figure depends on one.
+type moment struct{ time.Time }
+
+func (m *moment) UnmarshalJSON(text []byte) error {
+	_ = m.Time.UnmarshalJSON(text)
+	return nil
+}
+
 type ghzCall struct {
-	Timestamp time.Time // of its end
+	Timestamp moment // of its end
 	Latency   time.Duration
 	Status    string
 }
@@ -68,7 +76,7 @@ func (g *ghzReport) placeCalls(t *result.Trial) {
 			start = sent
 		}
 		if call.Timestamp.After(end) {
-			end = call.Timestamp
+			end = call.Timestamp.Time
 		}
 	}
 	if start.Year() < 1000 || end.Sub(start)-time.Second > g.Total {

@@ -27,6 +27,7 @@ const (
 var (
 	// As for go test, a word such as Benchmarking names no benchmark.
 	meaningful = regexp.MustCompile(`^(Benchmark(\P{Ll}|$)|(goos|goarch|pkg|cpu):)`)
+	lineEnds   = regexp.MustCompile(`\r+\n?`)
 	failure    = regexp.MustCompile(`^(?:FAIL\b|panic: )|^(?:Benchmark\S*\s+|\s*)--- FAIL: (\S+)`)
 )
 
@@ -112,7 +113,7 @@ func withoutEvents(text []byte) []byte {
 
 // sift blanks the lines that are logs, which could pass for configuration, and finds what failed.
 func sift(text []byte) (kept []byte, failed bool, names []string) {
-	for line := range bytes.Lines(text) {
+	for line := range bytes.Lines(lineEnds.ReplaceAll(text, []byte("\n"))) {
 		trimmed := bytes.TrimSpace(line)
 		if len(line) <= longestLine {
 			if match := failure.FindSubmatch(line); match != nil {
@@ -150,7 +151,8 @@ func measure(record benchfmt.Record) (m measurement, ok bool) {
 		case !(math.Abs(v.Value) < largest), known && v.Value < 0, v.Unit == "ns/op" && v.Value == 0:
 			continue
 		case v.Unit == "ns/op":
-			m.trial.Latency = &result.Latency{Mean: v.Value / 1e6}
+			ms, _ := strconv.ParseFloat(strconv.FormatFloat(v.Value, 'f', -1, 64)+"e-6", 64) // dividing would add stray digits
+			m.trial.Latency = &result.Latency{Mean: ms}
 		case v.Unit == "B/op":
 			b.BytesPerOp = &v.Value
 		case v.Unit == "allocs/op":

@@ -41,10 +41,15 @@ func Decode(file string, text []byte) (*result.Result, error) {
 		}
 	}
 	r, err := result.Decode(text)
-	if errors.Is(err, result.ErrNotAResult) {
-		err = errUnknown
+	switch {
+	case !errors.Is(err, result.ErrNotAResult):
+		return r, err
+	case has("format") && has("trials"):
+		return nil, fmt.Errorf("its format is %.20s, and this rpclab reads format %d", gjson.GetBytes(trimmed, "format").Raw, result.Format)
+	case trimmed[0] != '{' && (bytes.Contains(text, []byte(`"trials":`)) || bytes.Contains(text, []byte(`"statusCodeDistribution":`))):
+		return nil, errors.New("other text stands before the result's JSON; remove all but the object itself")
 	}
-	return r, err
+	return nil, errUnknown
 }
 
 // collection is an imported result, as its trials arrive.

@@ -45,6 +45,9 @@ func (c *Comparison) Sides() (baseline, candidate Variant) {
 	return Variant{c.Baseline, c.Settings}, Variant{c.Candidate, c.Settings}
 }
 
+// OneIsZero reports whether just one side is 0, as a benchmark's allocations may be. Then the ratio only says which is more.
+func (c *Comparison) OneIsZero() bool { return (c.BaselineValue == 0) != (c.CandidateValue == 0) }
+
 // Outcome is how a candidate fared at a gate.
 type Outcome string
 

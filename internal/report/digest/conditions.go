@@ -18,7 +18,7 @@ func conditions(r *result.Result, list []*standing) []Fact {
 		omitted = append(omitted, name+": "+r.Omitted[name])
 	}
 	facts := slices.Concat(
-		perTarget("Source", list, source),
+		fact("Source", sources(list)...),
 		perTarget("Settings", list, func(s *standing) string { return Settings(s.trials[0], s.Point) }),
 		Sweep(r.Sweep),
 		perTarget("Load", list, perGroup(r, LoadModel)),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"rpclab/internal/result"
 	"rpclab/internal/units"
@@ -14,11 +15,28 @@ const maxUnits = 6
 
 func (s *standing) imported() bool { return len(s.trials) > 0 && s.trials[0].Imported() }
 
-func source(s *standing) string {
-	if from := s.trials[0].Source; from != nil {
-		return from.File + " (" + from.Tool + ")"
+// sources gives each file once, with its targets where their names do not say whose they are.
+func sources(list []*standing) (lines []string) {
+	names := map[string][]string{}
+	for _, s := range list {
+		if len(s.trials) == 0 || s.trials[0].Source == nil {
+			continue
+		}
+		from := s.trials[0].Source
+		line := from.File + " (" + from.Tool + ")"
+		if _, seen := names[line]; !seen {
+			lines, names[line] = append(lines, line), nil
+		}
+		if !strings.HasPrefix(s.name, from.File) {
+			names[line] = append(names[line], s.name)
+		}
 	}
-	return ""
+	for i, line := range lines {
+		if len(lines) > 1 && names[line] != nil {
+			lines[i] += ": " + strings.Join(names[line], ", ")
+		}
+	}
+	return lines
 }
 
 // overRounds returns a figure of each round that has it, in rising order.
@@ -32,12 +50,10 @@ func (r row) overRounds(of func(*result.Trial) (float64, bool)) (values []float6
 	return values
 }
 
-// quantile comes from the histograms of all rounds or, where a source kept none, is the median of what it stated.
+// quantile comes from the histograms of all rounds. Of a lone import, or of imports with none, it is the median of what they state.
 func (r row) quantile(q float64) string {
-	if !slices.ContainsFunc(r.trials, (*result.Trial).Summarized) {
-		if h := &r.total.Unary().Histograms.Latency; q < 1 && !r.imported() || len(r.trials) > 1 && q < 1 {
-			return Percentile(h, q)
-		}
+	if !r.imported() || q < 1 && len(r.trials) > 1 && !slices.ContainsFunc(r.trials, (*result.Trial).Summarized) {
+		return Percentile(&r.total.Unary().Histograms.Latency, q)
 	}
 	values := r.overRounds(func(t *result.Trial) (float64, bool) { return t.Latency.At(q), t.Latency.At(q) > 0 })
 	if q == 1 || values == nil {

@@ -66,7 +66,7 @@ func verdictsUnder(r *result.Result, role result.Role, rows []result.Comparison)
 		},
 		column{Lower: "baseline", Cell: func(c result.Comparison) string { return units.Value(c.BaselineValue, c.Unit) }},
 		column{Lower: "this", Cell: func(c result.Comparison) string { return units.Value(c.CandidateValue, c.Unit) }},
-		column{Lower: "ratio", Cell: func(c result.Comparison) string { return units.Ratio(c.Ratio) }},
+		column{Lower: "ratio", Cell: ratio},
 		column{Upper: "95%", Lower: "interval", Cell: interval},
 		column{Lower: "verdict", Words: true, Cell: func(c result.Comparison) string { return string(c.Verdict) + marks[c.Note] }},
 		column{Upper: "rounds", Lower: "needed", Cell: func(c result.Comparison) string { return roundsNeeded(c.RoundsNeeded) }},
@@ -105,8 +105,15 @@ func footnotes(rows []result.Comparison) (notes []string, marks map[string]strin
 	return append(notes, general...), marks
 }
 
+func ratio(c result.Comparison) string {
+	if c.OneIsZero() {
+		return absent
+	}
+	return units.Ratio(c.Ratio)
+}
+
 func interval(c result.Comparison) string {
-	if c.Low == nil || c.High == nil {
+	if c.Low == nil || c.High == nil || c.OneIsZero() {
 		return absent
 	}
 	return units.Bare(*c.Low) + "–" + units.Bare(*c.High)
