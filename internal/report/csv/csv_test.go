@@ -1,0 +1,69 @@
+package csv
+
+import (
+	"encoding/csv"
+	"strings"
+	"testing"
+
+	"rpclab/internal/result"
+)
+
+// rows reads back what is written, by header.
+func rows(t *testing.T, trials ...result.Trial) (all []map[string]string) {
+	t.Helper()
+	var text strings.Builder
+	if err := Write(&text, &result.Result{Trials: trials}); err != nil {
+		t.Fatal(err)
+	}
+	records, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, record := range records[1:] {
+		cells := map[string]string{}
+		for i, cell := range record {
+			cells[records[0][i]] = cell
+		}
+		all = append(all, cells)
+	}
+	return all
+}
+
+func TestAbsentFiguresAreEmptyAndZeroesAreNot(t *testing.T) {
+	calls := result.Figures{RPS: 2.5, Requests: result.Requests{Sent: 4, OK: 4}, Latency: &result.Latency{P99: 7}}
+	got := rows(t,
+		result.Trial{Figures: calls, Calls: map[string]result.Figures{"read": calls, "write": {}}, Server: &result.Process{CPUUserS: 1}},
+		result.Trial{
+			Source: &result.Source{Tool: result.FromGoTest}, Figures: result.Figures{Latency: &result.Latency{Mean: 0.00002}},
+			Benchmark: &result.Benchmark{AllocsPerOp: new(0.0), Other: map[string]float64{"MB/s": 9}},
+		})
+	for header, want := range map[string]string{
+		"call": ",read,write,", "rps": "2.5,2.5,0,", "failed": "0,0,0,", "latency_p99_ms": "7,7,,", "latency_mean_ms": "0,0,,0.00002",
+		"server_cpu_per_request_ms": "250,,,", "server_rss_peak_bytes": ",,,", "allocs_per_op": ",,,0", "bytes_per_op": ",,,", "benchmark.MB/s": ",,,9",
+	} {
+		var cells []string
+		for _, row := range got {
+			cell, ok := row[header]
+			if cells = append(cells, cell); !ok {
+				t.Fatalf("no column %s", header)
+			}
+		}
+		if strings.Join(cells, ",") != want {
+			t.Errorf("%s: got %q, want %s", header, cells, want)
+		}
+	}
+}
+
+func TestTextIsNoFormula(t *testing.T) {
+	for given, want := range map[string]string{
+		"=1+1": "'=1+1", "+a": "'+a", "-a": "'-a", "@a": "'@a", "  =a": "'  =a", "＝a": "'＝a", "\t=a": `\t=a`, "a\r\n=b": `a\r\n=b`,
+		"a;=b": "a;'=b", `a,"b"=c`: `a,"b"=c`, "\x1b[2J": `\x1b[2J`,
+	} {
+		row := rows(t, result.Trial{Target: given, Settings: map[string]string{"k": given}, Errors: map[string]int64{given: 1}, Source: &result.Source{File: given}})[0]
+		for _, header := range []string{"target", "setting.k", "commonest_error", "file"} {
+			if row[header] != want {
+				t.Errorf("%s: got %q, want %q", header, row[header], want)
+			}
+		}
+	}
+}
