@@ -128,6 +128,20 @@ func TestAProbeThatCannotWorkSaysSoOnce(t *testing.T) {
 	}
 }
 
+func TestAnEndpointThatTwoProbesLackIsToldOnce(t *testing.T) {
+	sh := newShell(t)
+	in := sh.start(overHTTP1.serve(sh, behaviour{}).command("run", "-n", "5", "--pprof", unusedAddress(t), "--profile", "cpu")...).exits(exitDone)
+	wantEqual(t, "mentions", strings.Count(fmt.Sprint(in.trial().Warnings), "pprof could not be reached"), 1)
+}
+
+func TestTheProbesOwnConnectionsAreNotTheServers(t *testing.T) {
+	seen := newShell(t).run("http-json", "-c", "2", "-z", "500ms", "--profile", "tcp,goroutine").Insights["server"].TCP
+	if seen == nil {
+		t.Skip("the kernel cannot be traced here")
+	}
+	wantEqual(t, "connections opened in the window", seen.Opened, 0)
+}
+
 func TestProbeKeysAreChecked(t *testing.T) {
 	sh := newShell(t)
 	const url = "http://127.0.0.1:1/"

@@ -103,7 +103,7 @@ func (t *trial) readProfiles(s *server, captured scrape.Captured, origin time.Ti
 		words = append(words, s.name)
 	}
 	stem := unsafeInName.ReplaceAllString(strings.Join(words, "-"), "-")
-	stem = stem[max(len(stem)-100, 0):] // a URL's end tells more than its start
+	stem = strings.TrimRight(stem[max(len(stem)-100, 0):], "-") // a URL's end tells more than its start
 	for _, kind := range slices.Sorted(maps.Keys(captured.Files)) {
 		name := strings.TrimLeft(stem+"-"+kind, "-") + map[bool]string{true: ".out", false: ".pprof"}[kind == "trace"]
 		if stored, err := t.Store(name, captured.Files[kind]); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,7 +88,7 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 		s.lacks = append(s.lacks, errors.New("the kernel cannot trace a process that cannot be watched"))
 	default:
 		if own && s.process != nil {
-			options.Ports = ports(&target.Groups[0])
+			options.Ports, options.Except = ports(target.Groups[0].Addresses...), ports(hostOf(s.endpoints.Pprof), hostOf(s.endpoints.Metrics))
 		}
 		var err error
 		if s.tracer, err = kernel.Start(s.probe.PIDs(), options); err != nil {
@@ -96,8 +97,15 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 	}
 }
 
-func ports(g *scenario.Group) (all []int) {
-	for _, address := range g.Addresses {
+func hostOf(endpoint string) string {
+	if u, err := url.Parse(endpoint); err == nil {
+		return u.Host
+	}
+	return ""
+}
+
+func ports(addresses ...string) (all []int) {
+	for _, address := range addresses {
 		_, text, _ := net.SplitHostPort(address)
 		if port, err := strconv.Atoi(text); err == nil {
 			all = append(all, port)

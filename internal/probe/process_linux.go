@@ -161,7 +161,7 @@ func (p *Process) complete(used *result.Process, cpu time.Duration, atS float64)
 		used.Tracks.Count(result.TrackCPU, atS, cpu.Seconds())
 	} else {
 		delete(used.Tracks, result.TrackCPU)
-		p.lacks = append(p.lacks, errors.New("its CPU is known only as a total, as children used it and ended between samples"))
+		p.lacks = append(p.lacks, errors.New("its CPU has a total but no timeline, as children used it and ended between samples"))
 	}
 }
 

@@ -20,4 +20,6 @@ type Options struct {
 	TCP      bool
 	// Ports are the server's, besides those on which the processes are found to listen.
 	Ports []int
+	// Except are ports whose connections are left out, if there are Ports and they are not among them.
+	Except []int
 }

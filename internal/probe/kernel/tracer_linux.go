@@ -78,6 +78,11 @@ func (t *Tracer) start(pids []int) (err error) {
 	}
 	found, err := findListeners(pids, t.options.Ports)
 	if err == nil {
+		for _, port := range t.options.Except {
+			if len(t.options.Ports) > 0 && !slices.Contains(t.options.Ports, port) {
+				found = slices.DeleteFunc(found, func(l listener) bool { return l.Port == portBytes(port) })
+			}
+		}
 		return t.traceTCP(found, l)
 	}
 	if t.noTCP = fmt.Errorf("cannot trace the server's connections: %w", err); !t.options.Syscalls {

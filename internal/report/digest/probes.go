@@ -126,7 +126,7 @@ func kernelFacts(t *result.Trial, in *result.Insight) []Fact {
 		calls[0] = units.Figure(float64(syscalls(in))/n) + " per " + unit + ": " + calls[0]
 	}
 	if c := in.TCP; c != nil {
-		tcp.add(true, "%s opened, %s closed", units.Counted(c.Opened, "connection"), units.Count(c.Closed))
+		tcp.add(true, "in the window: %s opened, %s closed", units.Counted(c.Opened, "connection"), units.Count(c.Closed))
 		tcp.add(c.Lifetime != nil, "after a median of %s", units.Milliseconds(orZero(c.Lifetime).P50))
 		tcp.add(true, "%s", units.Counted(c.Retransmits, "retransmission"))
 	}

@@ -28,7 +28,7 @@ func profileFacts(t *result.Trial, p *result.Profiles) (facts []Fact) {
 		facts = fact("CPU by kind", "the server used too little CPU for a single sample")
 	}
 	facts = slices.Concat(facts,
-		ranked("Allocated", p.Allocs, 3, func(bytes float64) string { return units.Size(bytes/n) + " per " + unit }),
+		allocated(p.Allocs, func(bytes float64) string { return units.Size(bytes/n) + " per " + unit }),
 		ranked("Goroutines", p.Goroutines, 3, func(n float64) string { return units.Count(int64(n)) }),
 		ranked("Lock holders", p.Mutex, 3, func(s float64) string { return units.Seconds(s) + " of others' waits" }),
 		ranked("Blocked", p.Block, 3, units.Seconds),
@@ -46,6 +46,19 @@ func profileFacts(t *result.Trial, p *result.Profiles) (facts []Fact) {
 	return append(facts, fact("Saved", strings.Join(files, " "))...)
 }
 
+// allocated leaves out the sites that Go, which samples each 512 KiB, met too seldom to give a figure.
+func allocated(r *result.Ranking, format func(float64) string) []Fact {
+	const leastBytes = 2e6
+	if r == nil {
+		return nil
+	}
+	top := slices.DeleteFunc(slices.Clone(r.Top), func(site result.Site) bool { return site.Value < leastBytes })
+	if len(top) == 0 {
+		return fact("Allocated", "too little in this window to say where")
+	}
+	return ranked("Allocated", &result.Ranking{Top: top}, 3, format)
+}
+
 func ranked(label string, r *result.Ranking, most int, format func(float64) string) []Fact {
 	if r == nil {
 		return nil
@@ -60,11 +73,16 @@ func ranked(label string, r *result.Ranking, most int, format func(float64) stri
 	return fact(label, lines...)
 }
 
-// shortName leaves out all of a package's path but its last two elements.
+// shortName leaves out all of a package's path but its last two elements, or three if that says whose internals they are.
 func shortName(function string) string {
 	path, _, _ := strings.Cut(function, "[") // a type's arguments have paths of their own
-	if elements := strings.Split(path, "/"); len(elements) > 2 {
-		return function[len(strings.Join(elements[:len(elements)-2], "/"))+1:]
+	elements := strings.Split(path, "/")
+	cut := len(elements) - 2
+	if cut > 0 && elements[cut] == "internal" {
+		cut--
+	}
+	if cut > 0 {
+		return function[len(strings.Join(elements[:cut], "/"))+1:]
 	}
 	return function
 }

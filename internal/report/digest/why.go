@@ -87,13 +87,14 @@ func partFacts(parts []result.LatencyPart) []Fact {
 		total += part.MS
 	}
 	lines := clauses{units.Milliseconds(total) + ", of which:"}
+	isServers := func(p result.LatencyPart) bool { return strings.HasPrefix(p.Source, "Server-Timing") }
 	for _, part := range parts {
-		lines.add(part.MS >= total/1000, "%s  %s (%s)", units.Milliseconds(part.MS), Clean(part.Name), units.Percent(part.MS/total))
+		lines.add(part.MS >= total/1000 || isServers(part), "%s  %s (%s)", units.Milliseconds(part.MS), Clean(part.Name), units.Percent(part.MS/total))
 	}
 	if total == 0 {
 		return nil
 	}
-	if !slices.ContainsFunc(parts, func(p result.LatencyPart) bool { return strings.HasPrefix(p.Source, "Server-Timing") }) {
+	if !slices.ContainsFunc(parts, isServers) {
 		lines[len(lines)-1] += "; the server's parts need Server-Timing"
 	}
 	return fact("Mean latency", lines...)
