@@ -53,6 +53,8 @@ type Cost struct {
 	// Trials is how many the figures come from, and MeasuredRPS is their mean throughput.
 	Trials      int     `json:"trials,omitempty"`
 	MeasuredRPS float64 `json:"measured_rps,omitempty"`
+	// Counts are how much each item's counter rose for a request served.
+	Counts map[string]float64 `json:"counts_per_request,omitempty"`
 	// Missing names the parts that have a price and were not measured: "compute", "memory", "network" or an item.
 	Missing []string `json:"missing,omitempty"`
 	// RisesAtRPS is the load on one instance past which each extra request costs more. It needs a sweep that shows it.

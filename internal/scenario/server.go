@@ -33,7 +33,7 @@ func setStack(o *options, v Value) error {
 // Available returns nil unless the server is a stack that needs a missing program.
 func (s *Server) Available() error {
 	chosen, _ := stack.Find(s.Stack)
-	return chosen.Available()
+	return chosen.AvailableWith(s.Settings)
 }
 
 func stackNames() (names []string) {

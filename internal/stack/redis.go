@@ -29,14 +29,21 @@ func httpRedis() Stack {
 }
 
 func serveWithRedis(ctx context.Context, o options) error {
+	return withRedis(ctx, nil, func(ctx context.Context, client *redis.Client) error {
+		return overHTTP(func(work *handler.Work) http.Handler { return redisHandler(client, work) })(ctx, o)
+	})
+}
+
+// withRedis runs a Redis, with any further lines of configuration, for as long as use takes.
+func withRedis(ctx context.Context, configuration []string, use func(context.Context, *redis.Client) error) error {
 	port, err := process.FreePort()
 	if err != nil {
 		return err
 	}
-	return redisServer.run(ctx, redisConfiguration(port), func(ctx context.Context) error {
+	return redisServer.run(ctx, append(redisConfiguration(port), configuration...), func(ctx context.Context) error {
 		client := redis.NewClient(&redis.Options{Addr: fmt.Sprint("127.0.0.1:", port)})
 		defer client.Close()
-		return overHTTP(func(work *handler.Work) http.Handler { return redisHandler(client, work) })(ctx, o)
+		return use(ctx, client)
 	})
 }
 

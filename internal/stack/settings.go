@@ -31,9 +31,11 @@ type Setting struct {
 
 // choices is what a stack's settings say.
 type choices struct {
-	stack Stack
-	model handler.Model
-	delay time.Duration
+	stack   Stack
+	model   handler.Model
+	delay   time.Duration
+	cache   string // empty if calls look nothing up
+	hitRate float64
 }
 
 // Settings returns every setting of any stack.
@@ -59,6 +61,10 @@ func Settings() []Setting {
 			func(c *choices, v string) error { return parseShare(&c.model.Service.Tail, v) }},
 		{"tail-delay", "TIME", "the service time of the calls in the tail", hasHandler,
 			func(c *choices, v string) error { return parseTime(&c.model.Service.TailDelay, v, time.Microsecond) }},
+		{"cache", "KIND", "look each call up in a cache, so that only a miss takes cpu and the service time: none, local or redis", hasHandler,
+			(*choices).setCache},
+		{"hit-rate", "PERCENT", "the share of calls that ask for a key which the cache holds (90%)", hasHandler,
+			func(c *choices, v string) error { return parseShare(&c.hitRate, v) }},
 	}
 }
 
@@ -78,7 +84,7 @@ func (s Stack) choose(given map[string]string) (*choices, error) {
 	for _, setting := range own {
 		names = append(names, setting.Name)
 	}
-	c := &choices{stack: s}
+	c := &choices{stack: s, hitRate: defaultHitRate}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		i := slices.Index(names, name)
 		if i < 0 {
@@ -101,7 +107,7 @@ func (s Stack) choose(given map[string]string) (*choices, error) {
 
 // checkModel refuses settings of the work model that cannot all hold.
 func (c *choices) checkModel(given map[string]string) error {
-	for _, pair := range [][2]string{{"queue", "slots"}, {"p95", "p50"}, {"p99", "p50"}, {"tail", "tail-delay"}, {"tail-delay", "tail"}} {
+	for _, pair := range [][2]string{{"queue", "slots"}, {"p95", "p50"}, {"p99", "p50"}, {"tail", "tail-delay"}, {"tail-delay", "tail"}, {"hit-rate", "cache"}} {
 		if given[pair[0]] != "" && given[pair[1]] == "" {
 			return fmt.Errorf("%s needs the setting %s too", pair[0], pair[1])
 		}

@@ -100,6 +100,16 @@ func (s Stack) Available() error {
 	return err
 }
 
+// AvailableWith is Available for the stack with those settings.
+func (s Stack) AvailableWith(settings map[string]string) error {
+	if settings["cache"] == cacheRedis {
+		if _, err := redisServer.path(); err != nil {
+			return err
+		}
+	}
+	return s.Available()
+}
+
 // Timed returns the stack with Server-Timing on its unary replies. If it cannot send that, it comes back as it is.
 func (s Stack) Timed() (_ Stack, ok bool) {
 	s.timed = s.timeable
@@ -132,10 +142,13 @@ func (s Stack) Serve(ctx context.Context, address string, settings map[string]st
 		return err
 	}
 	chosen.model.Timed = s.timed
-	work, err := handler.NewWork(chosen.model, seed)
-	if err == nil {
-		err = s.serve(ctx, options{address, ready, work})
-	}
+	err = chosen.withCache(ctx, seed, func(ctx context.Context) error {
+		work, err := handler.NewWork(chosen.model, seed)
+		if err != nil {
+			return err
+		}
+		return s.serve(ctx, options{address, ready, work})
+	})
 	if ctx.Err() != nil {
 		return nil
 	}

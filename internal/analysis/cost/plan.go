@@ -59,8 +59,14 @@ func (s *subject) cost(prices *result.Pricing, rate float64) result.Cost {
 			}
 		}
 	}
+	counts := map[string]float64{}
+	for name := range prices.Items {
+		if _, counted := chosen.level[0].amounts[name]; counted {
+			counts[name] = chosen.mean(func(u *usage) float64 { return u.amounts[name] })
+		}
+	}
 	return result.Cost{
-		Target: s.Target, Settings: s.Point, Rate: rate,
+		Target: s.Target, Settings: s.Point, Rate: rate, Counts: counts,
 		PerMillion: chosen.bill(prices, rate, perMillion), PerMonth: chosen.bill(prices, rate, hoursAMonth),
 		Cores: rate * chosen.cpuPerRequest() / prices.Utilization, Instances: int(min(chosen.instances, math.MaxInt32)),
 		Trials: len(chosen.level), MeasuredRPS: chosen.rps(), Missing: slices.Sorted(maps.Keys(chosen.level[0].missing)),

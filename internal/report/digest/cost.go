@@ -3,6 +3,7 @@ package digest
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,8 +48,8 @@ func costs(r *result.Result) []Section {
 		totals.Notes = []string{atLeastMark + " Only a part of the cost was measured."}
 	}
 	parts := Section{Title: "The parts of the cost", Lead: "The parts of a month's cost:", Tables: tables(Tabulate(r.Costs, names, partColumns(p)...))}
-	parts.Notes = slices.Concat([]string{priceList(p)}, marginal(r.Costs), costNotes(r.Costs), p.Unpriced)
-	return []Section{totals, parts}
+	parts.Notes = slices.Concat([]string{priceList(p)}, rises(r.Costs), costNotes(r.Costs), p.Unpriced)
+	return append([]Section{totals, parts}, latencyCosts(r.Costs)...)
 }
 
 // exact writes a figure that was chosen and not measured.
@@ -75,12 +76,9 @@ func partColumns(p *result.Pricing) []costColumn {
 		{Lower: "network", Cell: func(c result.Cost) string { return optional(c.PerMonth.Network, units.Figure) }},
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
-		columns = append(columns, costColumn{Lower: name, Cell: func(c result.Cost) string {
-			if amount, ok := c.PerMonth.Items[name]; ok {
-				return units.Figure(amount)
-			}
-			return absent
-		}})
+		columns = append(columns,
+			costColumn{Lower: name, Cell: func(c result.Cost) string { return entry(c.PerMonth.Items, name) }},
+			costColumn{Upper: "counted", Lower: "a request", Cell: func(c result.Cost) string { return entry(c.Counts, name) }})
 	}
 	return columns
 }
@@ -99,32 +97,54 @@ func priceList(p *result.Pricing) string {
 	return text
 }
 
-// marginal says what more load and less latency cost.
-func marginal(all []result.Cost) (sentences []string) {
+func entry(figures map[string]float64, name string) string {
+	if figure, ok := figures[name]; ok {
+		return units.Figure(figure)
+	}
+	return absent
+}
+
+func rises(all []result.Cost) (sentences []string) {
 	for _, c := range all {
-		name := c.Variant().String()
 		if c.RisesAtRPS != nil {
-			sentences = append(sentences, fmt.Sprintf("Past %s requests a second on one instance, each extra request to %s costs more.", units.Figure(*c.RisesAtRPS), name))
+			sentences = append(sentences, fmt.Sprintf("Past %s requests a second on one instance, each extra request to %s costs more.", units.Figure(*c.RisesAtRPS), c.Variant()))
 		}
-		if c.PerMSSaved == nil || c.P99 == nil {
-			continue
-		}
-		faster, slower, saved := name, c.P99.Baseline, c.P99.SavedMS
-		if saved < 0 {
-			faster, slower, saved = slower, faster, -saved
-		}
-		text := fmt.Sprintf("At %s a second, the p99 of %s is %s below that of %s", units.Figure(c.P99.AtRPS), faster, units.Milliseconds(saved), slower)
-		if *c.PerMSSaved > 0 {
-			text += ": each millisecond saved costs " + units.Figure(*c.PerMSSaved) + " a month."
-		} else {
-			text += ", and it costs no more."
-		}
-		if !c.P99.Settled {
-			text += " That difference in p99 is not settled."
-		}
-		sentences = append(sentences, text)
 	}
 	return sentences
+}
+
+// latencyCosts has a row for each candidate and its baseline, the faster first.
+func latencyCosts(all []result.Cost) []Section {
+	all = slices.DeleteFunc(slices.Clone(all), func(c result.Cost) bool { return c.PerMSSaved == nil || c.P99 == nil })
+	if len(all) == 0 {
+		return nil
+	}
+	side := func(heading string, sign float64) costColumn {
+		return costColumn{Lower: heading, Cell: func(c result.Cost) string {
+			if c.P99.SavedMS*sign > 0 {
+				return c.Variant().String()
+			}
+			return c.P99.Baseline
+		}}
+	}
+	s := Section{Title: "The cost of latency", Lead: "What a millisecond of p99 saved costs, with both offered the same rate:"}
+	s.Tables = tables(Tabulate(all, []costColumn{side("faster", 1), side("slower", -1)},
+		costColumn{Upper: "at", Lower: "req/s", Cell: func(c result.Cost) string { return units.Figure(c.P99.AtRPS) }},
+		costColumn{Upper: "p99", Lower: "saved", Cell: func(c result.Cost) string { return units.Milliseconds(math.Abs(c.P99.SavedMS)) }},
+		costColumn{Upper: "a month", Lower: "for 1 ms", Cell: func(c result.Cost) string {
+			if *c.PerMSSaved <= 0 {
+				return "nothing"
+			}
+			return units.Figure(*c.PerMSSaved)
+		}},
+		costColumn{Upper: "the gap", Lower: "in p99", Words: true, Usual: "settled", Cell: func(c result.Cost) string {
+			return map[bool]string{true: "settled", false: "not settled"}[c.P99.Settled]
+		}},
+	))
+	if s.Tables[0].Has(func(cell string) bool { return cell == "nothing" }) {
+		s.Notes = []string{"Nothing means that the faster also costs no more."}
+	}
+	return []Section{s}
 }
 
 // costNotes gives each note once, after those that it holds for.

@@ -64,6 +64,7 @@ func (p *metricsPage) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	p.sample("go_gc_duration_seconds_sum", p.gc.PauseTotal.Seconds())
 	p.sample("go_gc_duration_seconds_count", float64(p.gc.NumGC))
 	p.histogram("go_sched_latencies_seconds", samples[0].Value.Float64Histogram())
+	p.counters()
 
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	w.Header().Set("Content-Length", strconv.Itoa(len(p.text)))

@@ -15,13 +15,15 @@ type Model struct {
 	Slots   int  // 0 for no bound
 	Queue   *int // how many calls may wait for a slot; nil for no bound
 	Service ServiceTime
-	Timed   bool // whether replies carry Server-Timing
+	Cache   *Cache // if set, only a miss takes the CPU and the service time
+	Timed   bool   // whether replies carry Server-Timing
 }
 
 // Work carries out a [Model] for all the calls of one server. A nil Work does nothing.
 type Work struct {
 	timed bool
 	cpu   time.Duration
+	cache *Cache
 	// Each holds a token for a call, and is nil if unbounded. A channel serves the senders that it
 	// has blocked in their order of arrival.
 	admitted, slots chan struct{}
@@ -40,7 +42,7 @@ func NewWork(m Model, seed uint64) (*Work, error) {
 	if m.CPU > 0 && !hasThreadClock() {
 		return nil, errors.New("the setting cpu needs an exact clock of a thread's CPU time, which this system lacks")
 	}
-	w := &Work{timed: m.Timed, cpu: m.CPU, draws: newDraws(m.Service, seed)}
+	w := &Work{timed: m.Timed, cpu: m.CPU, cache: m.Cache, draws: newDraws(m.Service, seed)}
 	if m.Slots > 0 {
 		w.slots = make(chan struct{}, m.Slots)
 	}
@@ -87,6 +89,13 @@ func (w *Work) do(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+	if w.cache != nil {
+		return w.cache.lookUp(ctx, w.spend)
+	}
+	return w.spend(ctx)
+}
+
+func (w *Work) spend(ctx context.Context) error {
 	if err := burn(ctx, w.cpu, threadTime); err != nil {
 		return err
 	}
