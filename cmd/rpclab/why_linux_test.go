@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/pprof/profile"
@@ -140,6 +142,22 @@ func TestTheProbesOwnConnectionsAreNotTheServers(t *testing.T) {
 		t.Skip("the kernel cannot be traced here")
 	}
 	wantEqual(t, "connections opened in the window", seen.Opened, 0)
+}
+
+func TestAServerThatEndsIsNotBlamedOnItsEndpoint(t *testing.T) {
+	sh := newShell(t)
+	server := sh.start("serve", "http-json")
+	var once sync.Once
+	front := testserver.HTTP{Handle: func(http.ResponseWriter, *http.Request, testserver.Call) {
+		once.Do(func() { _ = server.cmd.Process.Kill() })
+	}}.Start(sh)
+	trial := sh.run(front.URL, "--pid", strconv.Itoa(server.cmd.Process.Pid), "--pprof", unusedAddress(t), "-r", "20", "-z", "1s")
+	wantWarning(t, trial, result.ProbeUnavailable, "ended before")
+	wantEqual(t, "advice on its address", strings.Contains(fmt.Sprint(trial.Warnings), "check its address"), false)
+}
+
+func TestAStackIsNotAskedToSendServerTiming(t *testing.T) {
+	wantWarning(t, newShell(t).run("thrift-binary", "-n", "5", "--profile", "timing"), result.ProbeUnavailable, "Of the stacks")
 }
 
 func TestProbeKeysAreChecked(t *testing.T) {

@@ -121,8 +121,11 @@ func (t *trial) explain(out *result.Trial) {
 		return
 	}
 	if t.probes.has(scenario.ProfileTiming) && out.Timing == nil && out.Requests.OK > 0 {
-		warn(out, result.ProbeUnavailable, "No reply had a Server-Timing header or trailer, so the server's parts of the latency are not known. "+
-			"Have it send one, such as: Server-Timing: handler;dur=1.2")
+		remedy := "Have it send one, such as: Server-Timing: handler;dur=1.2"
+		if t.target.IsStack {
+			remedy = "Of the stacks, those of HTTP and gRPC send one, for unary calls."
+		}
+		warn(out, result.ProbeUnavailable, "No reply had a Server-Timing header or trailer, so the server's parts of the latency are not known. %s", remedy)
 	}
 	if out.Explanation = explain.Trial(out); out.Explanation == nil {
 		return

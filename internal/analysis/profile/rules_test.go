@@ -80,6 +80,13 @@ func TestCPUKinds(t *testing.T) {
 	}
 }
 
+func TestAPreemptedFunctionKeepsItsTime(t *testing.T) {
+	top := readOne(t, "cpu", cpuFile(row{"main.hash" + inHTTP, 3e9}, row{"runtime.asyncPreempt < main.hash" + inHTTP, 1e9})).CPU.Top
+	if len(top) != 1 || top[0].Function != "main.hash" || top[0].Value != 4 {
+		t.Errorf("got %+v", top)
+	}
+}
+
 func TestTopIsByOwnTimeWithoutTheProfilers(t *testing.T) {
 	cpu := readOne(t, "cpu", cpuFile(
 		row{"main.hash@/src/shop/hash.go + main.outer" + inHTTP, 4e9},
