@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"rpclab/internal/analysis/cost"
@@ -61,8 +62,9 @@ func (m *liveMetrics) run(ctx context.Context, l *lab.Lab) (*result.Result, erro
 	measured := l.Measured
 	l.Measured = func(r *result.Result, p lab.Progress) {
 		soFar := *r
-		if pricing := l.Scenario.Pricing; pricing != nil && cost.Price(&soFar, *pricing) != nil {
-			soFar.Costs = nil // a later trial may bring what it lacks
+		if pricing := l.Scenario.Pricing; pricing != nil {
+			soFar.Trials = slices.Clone(r.Trials) // pricing marks them
+			cost.Apply(&soFar, *pricing)
 		}
 		m.page.Update(&soFar, false)
 		measured(r, p)

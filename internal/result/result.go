@@ -42,6 +42,7 @@ type Result struct {
 	Growths   []Growth   `json:"growths,omitempty"`
 	Pricing   *Pricing   `json:"pricing,omitempty"`
 	Costs     []Cost     `json:"costs,omitempty"`
+	Advice    *Advice    `json:"advice,omitempty"`
 	// Thresholds are judged over all of a target's trials together.
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 

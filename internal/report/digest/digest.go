@@ -51,6 +51,7 @@ func Of(r *result.Result) *Digest {
 	for _, w := range r.Warnings {
 		d.Caveats = append(d.Caveats, Fact{"Warning", []string{string(w.Code) + ": " + w.Message}})
 	}
+	d.advise(r.Advice)
 	return d
 }
 

@@ -20,6 +20,7 @@ var (
 	throughput    = family{"throughput_requests_per_second", "Successes a second, over the finished trials."}
 	offered       = family{"offered_requests_per_second", "The rate of a steady open loop."}
 	percentiles   = family{"latency_percentile_seconds", "Latency over the finished trials, within 1%. Percentile 100 is the maximum."}
+	meanLatency   = family{"latency_mean_seconds", "Mean latency over the finished trials, or a Go benchmark's time for an operation."}
 	roundTrips    = family{"stream_round_trip_percentile_seconds", "The round trip of a message on a stream that echoes."}
 	cpuPerRequest = family{"server_cpu_per_request_seconds", "CPU time of the server, and of each service, for each call sent."}
 	peakMemory    = family{"server_memory_peak_bytes", "The highest resident memory of the server, and of each service."}
@@ -88,7 +89,12 @@ func (p *page) figures(l labels, trials []*result.Trial) {
 	if first := trials[0]; first.Groups == nil && first.Load.Stages == 0 {
 		p.positive(offered, l, first.Load.Rate)
 	}
-	p.percentiles(percentiles, l, &all.Histograms.Latency)
+	if p.percentiles(percentiles, l, &all.Histograms.Latency); len(trials) == 1 && trials[0].Summarized() {
+		for _, at := range result.Percentiles {
+			p.positive(percentiles, l.with("percentile", percentile(at.Quantile)), trials[0].Latency.At(at.Quantile)/1000)
+		}
+	}
+	p.optional(meanLatency, l, mean(trials, all))
 	if s := all.Stream; s != nil {
 		p.add(messages, l.with("direction", "sent"), float64(s.Sent))
 		p.add(messages, l.with("direction", "received"), float64(s.Received))
@@ -111,13 +117,26 @@ func (p *page) figures(l labels, trials []*result.Trial) {
 	}
 }
 
+// mean is in seconds. Where a source gave no distribution, it is the median of the trials' means.
+func mean(trials []*result.Trial, all *result.Trial) *float64 {
+	if all.Latency != nil {
+		return new(all.Latency.Mean / 1000)
+	}
+	return result.MedianOf(trials, func(t *result.Trial) (float64, bool) {
+		ms := cmp.Or(t.Latency, &result.Latency{}).Mean
+		return ms / 1000, ms > 0
+	})
+}
+
+func percentile(q float64) string { return strconv.FormatFloat(100*q, 'g', 4, 64) }
+
 // percentiles does not use the label "quantile", which belongs to a summary.
 func (p *page) percentiles(f family, l labels, h *result.Histogram) {
 	if h.IsZero() {
 		return
 	}
 	for _, at := range result.Percentiles {
-		p.add(f, l.with("percentile", strconv.FormatFloat(100*at.Quantile, 'g', 4, 64)), h.Quantile(at.Quantile).Seconds())
+		p.add(f, l.with("percentile", percentile(at.Quantile)), h.Quantile(at.Quantile).Seconds())
 	}
 	p.add(f, l.with("percentile", "100"), h.Max().Seconds())
 }

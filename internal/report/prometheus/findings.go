@@ -17,6 +17,7 @@ var (
 	costCores     = family{"cost_cores", "The cores that this rate needs, at the planned utilization."}
 	costInstances = family{"cost_instances", "The instances that this rate needs, each like the one measured."}
 	extrapolated  = family{"cost_extrapolated", "1 if no trial ran near the planned load, else 0."}
+	partial       = family{"cost_partial", "1 if a part was not measured, so that the cost is only a lower bound, else 0."}
 	examplePrices = family{"cost_example_prices", "How many of the prices are examples, and not the user's."}
 	perMillion    = billFamilies("cost_per_million_requests", "a million requests")
 	perMonth      = billFamilies("cost_per_month", "a month at the priced rate")
@@ -80,6 +81,7 @@ func (p *page) costs(r *result.Result) {
 		p.positive(costRate, l, c.Rate)
 		p.positive(costCores, l, c.Cores)
 		p.positive(costInstances, l, float64(c.Instances))
+		p.flag(partial, l, c.PerMonth.Partial)
 		p.flag(extrapolated, l, c.Extrapolated)
 	}
 }

@@ -1,0 +1,190 @@
+// Package advice says which stack fits a user's needs.
+//
+// It names no stack. Declared abilities rule some out, measurements rule out more, and the rest are
+// ranked by server CPU per request, which holds on a noisy machine and when the generator is the limit.
+// What was not measured is said to be missing, and a lead that the rounds do not show is a tie.
+package advice
+
+import (
+	"fmt"
+	"slices"
+
+	"rpclab/internal/analysis/cost"
+	"rpclab/internal/result"
+	"rpclab/internal/stack"
+	"rpclab/internal/units"
+)
+
+// candidate is a stack on its way through the decision.
+type candidate struct {
+	result.Evidence
+	abilities stack.Abilities
+	*measurements
+	// paced are its trials at the rate that the needs call for, if it has any.
+	paced []*result.Trial
+	// doubt says why the rounds do not settle whether it meets the limit on p99.
+	doubt string
+}
+
+// decision is advice in the making.
+type decision struct {
+	result.Advice
+	all, left []*candidate
+}
+
+// Screen returns the stacks that have the abilities, and so are worth measuring, and the path to them.
+func Screen(needs result.Needs, stacks []stack.Stack) (left []string, path []result.Step) {
+	d := screen(needs, stacks)
+	return names(d.left), d.Path
+}
+
+// Advise decides among the stacks, by the trials in the results. It changes none of them.
+func Advise(needs result.Needs, stacks []stack.Stack, results []*result.Result) *result.Advice {
+	d := screen(needs, stacks)
+	d.find(results)
+	d.checkLoad()
+	d.checkLatency()
+	d.rank()
+	for _, c := range slices.Concat(d.left, slices.DeleteFunc(slices.Clone(d.all), func(c *candidate) bool { return c.Meets })) {
+		if c.measurements != nil {
+			d.Evidence = append(d.Evidence, d.evidence(c))
+		}
+	}
+	if len(d.left) == 0 {
+		d.concludeWithNone()
+	} else {
+		d.conclude()
+	}
+	if d.Decision != result.NothingFits {
+		d.separate(results)
+	}
+	return &d.Advice
+}
+
+// step puts a need to the stacks that are left. judge returns nil for one that goes on.
+func (d *decision) step(need string, judge func(*candidate) *result.Exclusion) {
+	if len(d.left) == 0 {
+		return
+	}
+	s := result.Step{Need: need}
+	var left []*candidate
+	for _, c := range d.left {
+		if out := judge(c); out != nil {
+			out.Stack = c.Stack
+			s.Out = append(s.Out, *out)
+		} else {
+			left = append(left, c)
+		}
+	}
+	s.Left = names(left)
+	d.left, d.Path = left, append(d.Path, s)
+}
+
+// quietStep is a step that no user asked for, which is on the path only if it stops a stack.
+func (d *decision) quietStep(need string, judge func(*candidate) *result.Exclusion) {
+	before := len(d.Path)
+	if d.step(need, judge); len(d.Path) > before && d.Path[before].Out == nil {
+		d.Path = d.Path[:before]
+	}
+}
+
+func ruledOut(format string, args ...any) *result.Exclusion {
+	return &result.Exclusion{Reason: fmt.Sprintf(format, args...)}
+}
+
+func unjudged(format string, args ...any) *result.Exclusion {
+	return &result.Exclusion{Reason: fmt.Sprintf(format, args...), Unjudged: true}
+}
+
+func (d *decision) caveat(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(d.Caveats, text) {
+		d.Caveats = append(d.Caveats, text)
+	}
+}
+
+func names(candidates []*candidate) []string {
+	all := []string{}
+	for _, c := range candidates {
+		all = append(all, c.Stack)
+	}
+	return all
+}
+
+// ask is a need, and the ability that meets it.
+type ask struct {
+	need    string
+	ability func(stack.Abilities) stack.Ability
+}
+
+func asks(n result.Needs) (all []ask) {
+	add := func(wanted bool, need string, ability func(stack.Abilities) stack.Ability) {
+		if wanted {
+			all = append(all, ask{need, ability})
+		}
+	}
+	add(n.Browser, "browser clients", func(a stack.Abilities) stack.Ability { return a.Browser })
+	add(n.OtherLanguages, "other languages", func(a stack.Abilities) stack.Ability { return a.OtherLanguages })
+	add(n.Streaming == "server", "streaming from the server", func(a stack.Abilities) stack.Ability { return a.ServerStream })
+	add(n.Streaming == "client", "streaming from the client", func(a stack.Abilities) stack.Ability { return a.ClientStream })
+	add(n.Streaming == "bidi", "streaming both ways", func(a stack.Abilities) stack.Ability { return a.BidiStream })
+	add(n.Browser && (n.Streaming == "client" || n.Streaming == "bidi"), "streaming from a browser", func(a stack.Abilities) stack.Ability { return a.BrowserUpload })
+	add(n.Readable, "readable messages", func(a stack.Abilities) stack.Ability { return a.Readable })
+	add(n.SchemaEvolution, "schema evolution", func(a stack.Abilities) stack.Ability { return a.SchemaEvolution })
+	return all
+}
+
+func screen(needs result.Needs, stacks []stack.Stack) *decision {
+	d := &decision{Advice: result.Advice{Needs: needs, Path: []result.Step{}}}
+	if needs.PeakRate > 0 && needs.Utilization == 0 {
+		d.Needs.Utilization = cost.DefaultUtilization
+	}
+	for _, s := range stacks {
+		d.all = append(d.all, &candidate{Evidence: result.Evidence{Stack: s.Name}, abilities: s.Abilities()})
+	}
+	d.left = slices.Clone(d.all)
+	lacking := func(a stack.Ability) *result.Exclusion {
+		if a.Has {
+			return nil
+		}
+		return ruledOut("%s", a.Why())
+	}
+	d.quietStep("the same work as the others", func(c *candidate) *result.Exclusion { return lacking(c.abilities.SameWork) })
+	for _, a := range asks(needs) {
+		d.step(a.need, func(c *candidate) *result.Exclusion { return lacking(a.ability(c.abilities)) })
+	}
+	return d
+}
+
+// concludeWithNone names the need at which the last stacks fell.
+func (d *decision) concludeWithNone() {
+	d.Decision, d.Answer = result.Unknown, "There is no stack to choose among."
+	if len(d.Path) == 0 {
+		return
+	}
+	last := d.Path[len(d.Path)-1]
+	var fallen []string
+	for _, out := range last.Out {
+		if fallen = append(fallen, out.Stack); out.Unjudged {
+			d.Answer = fmt.Sprintf("The measurements cannot say which stack meets these needs. For %s: %s.", out.Stack, out.Reason)
+			return
+		}
+	}
+	subject := "No stack"
+	if d.unjudged() > 0 {
+		subject = "No stack that could be judged"
+	}
+	d.Decision = result.NothingFits
+	d.Answer = fmt.Sprintf("%s meets these needs: the need for %s ruled out the last, %s.", subject, last.Need, units.List(fallen))
+}
+
+// unjudged counts the stacks that were left out for want of evidence.
+func (d *decision) unjudged() (n int) {
+	for _, s := range d.Path {
+		for _, out := range s.Out {
+			if out.Unjudged {
+				n++
+			}
+		}
+	}
+	return n
+}

@@ -1,0 +1,245 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rpclab/internal/analysis/stats"
+	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// The metrics that rank stacks. Throughput stands in where a server's CPU was not watched.
+const (
+	byCPU        = "cpu_per_request"
+	byThroughput = "rps"
+)
+
+// ranked returns the candidate's trials of the kind that ranks the stacks.
+func (d *decision) ranked(c *candidate) []*result.Trial {
+	if d.RankedAt == result.RoleLatency {
+		return c.paced
+	}
+	return c.saturated
+}
+
+// rank orders the stacks that meet the needs, and compares each with the first.
+func (d *decision) rank() {
+	if len(d.left) == 0 {
+		return
+	}
+	having := func(trials func(*candidate) []*result.Trial, metric string) int {
+		return len(slices.DeleteFunc(slices.Clone(d.left), func(c *candidate) bool { return values(trials(c), metric) == nil }))
+	}
+	atRate := having(func(c *candidate) []*result.Trial { return c.paced }, byCPU)
+	saturated := having(func(c *candidate) []*result.Trial { return c.saturated }, byCPU)
+	// CPU per request changes with the load, so the user's own comes first.
+	switch d.RankedBy, d.RankedAt = byCPU, result.RoleSaturation; {
+	case atRate > saturated || atRate == len(d.left) && d.Needs.PeakRate > 0:
+		d.RankedAt = result.RoleLatency
+	case saturated == 0:
+		d.RankedBy = byThroughput
+		d.caveat("The servers' CPU was not measured, so the stacks are ranked by throughput.")
+	}
+	d.quietStep("a figure to rank by", func(c *candidate) *result.Exclusion {
+		if values(d.ranked(c), d.RankedBy) == nil {
+			return unjudged("it has no measure of %s", d.basis())
+		}
+		return nil
+	})
+	score := func(c *candidate) float64 {
+		if d.RankedBy == byThroughput {
+			return -throughput(c.saturated)
+		}
+		return stats.Median(values(d.ranked(c), byCPU))
+	}
+	slices.SortStableFunc(d.left, func(a, b *candidate) int { return cmp.Compare(score(a), score(b)) })
+	for i, c := range d.left {
+		if c.Meets = true; i > 0 {
+			c.Against = d.compare(d.left[0], c)
+		}
+	}
+}
+
+// compare returns nil if the two share no round with the figure.
+func (d *decision) compare(first, other *candidate) *result.Comparison {
+	alone := func(candidates ...*candidate) *result.Result {
+		r := &result.Result{}
+		for _, c := range candidates {
+			r.Targets = append(r.Targets, c.Stack)
+			for _, t := range d.ranked(c) {
+				r.Trials = append(r.Trials, *t)
+				r.Trials[len(r.Trials)-1].Target = c.Stack
+			}
+		}
+		return r
+	}
+	r, rules := alone(first, other), verdict.Rules{Margin: cmp.Or(first.source.Margin, verdict.DefaultMargin)}
+	if first.source == other.source {
+		verdict.Compare(r, rules)
+	} else if r, _ = verdict.Diff(verdict.Stored{Name: first.Stack, Result: alone(first)}, verdict.Stored{Name: other.Stack, Result: alone(other)}, rules); r == nil {
+		return nil
+	}
+	return comparisonOf(r.Comparisons, d.RankedBy)
+}
+
+func comparisonOf(all []result.Comparison, metric string) *result.Comparison {
+	if i := slices.IndexFunc(all, func(c result.Comparison) bool { return c.Metric == metric }); i >= 0 {
+		return &all[i]
+	}
+	return nil
+}
+
+func (d *decision) evidence(c *candidate) result.Evidence {
+	e := c.Evidence
+	e.RPS, e.GeneratorLimited = estimate(values(c.saturated, byThroughput)), generatorLimited(c.saturated)
+	e.P99MS, e.CPUPerRequestMS = estimate(p99s(c.paced)), estimate(values(d.ranked(c), byCPU))
+	if c.paced != nil {
+		e.Rate = c.paced[0].Load.Rate
+	}
+	for _, cost := range c.source.Costs {
+		priced := result.Variant{Target: cost.Target, Point: cost.Settings}
+		if !slices.ContainsFunc(slices.Concat(c.paced, c.saturated), priced.Has) || c.source.Pricing == nil || cost.PerMonth.Partial {
+			continue
+		}
+		if d.describePrices(c.source.Pricing); c.source.Pricing.AtRate > 0 {
+			e.CostPerMonth = &cost.PerMonth.Total
+		} else {
+			e.CostPerMillion = &cost.PerMillion.Total
+		}
+		if cost.Extrapolated {
+			d.caveat("Some costs are extrapolated from trials at another load.")
+		}
+	}
+	return e
+}
+
+func (d *decision) describePrices(p *result.Pricing) {
+	if p.AtRate > 0 && p.AtRate != d.Needs.PeakRate {
+		d.caveat("A month is priced at %s.", perSecond(p.AtRate))
+	}
+	if note := p.ExampleNote(); note != "" {
+		d.caveat("In the costs, %s. Give your own with --price.", note)
+	}
+}
+
+// basis names the figure that ranks the stacks.
+func (d *decision) basis() string {
+	switch {
+	case d.RankedBy == byThroughput:
+		return "throughput at saturation"
+	case d.RankedAt == result.RoleSaturation:
+		return "server CPU per request at saturation"
+	case d.Needs.PeakRate > 0:
+		return "server CPU per request at the peak"
+	}
+	return "server CPU per request at a common rate"
+}
+
+// conclude picks the first only if every other is shown to be worse.
+func (d *decision) conclude() {
+	best := []*candidate{d.left[0]}
+	var next *candidate
+	for _, c := range d.left[1:] {
+		if c.Against == nil || c.Against.Verdict != result.Worse {
+			best = append(best, c)
+		} else if next == nil {
+			next, d.RunnerUp = c, c.Stack
+		}
+	}
+	var sentences []string
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	first := best[0]
+	d.Decision, d.Pick = result.Picked, first.Stack
+	switch {
+	case len(best) > 1:
+		d.Decision, d.Pick, d.Tied = result.Tie, "", names(best)
+		say("It is a tie between %s: %s.", units.List(d.Tied), d.whyTied(best[1:]))
+		if next != nil {
+			say("The runner-up is %s, at %s that of %s.", next.Stack, times(next.Against), first.Stack)
+		}
+	case next != nil:
+		say("Choose %s. The runner-up is %s, with %s its %s.", first.Stack, next.Stack, times(next.Against), d.basis())
+	default:
+		say("Choose %s, the only stack left.", first.Stack)
+	}
+	if d.Needs.PeakRate > 0 {
+		say("A peak of %s takes %s.", perSecond(d.Needs.PeakRate), instances(best))
+	}
+	if first.doubt != "" {
+		say("No stack is shown to meet the limit on p99, nor %s to miss it: %s.", first.Stack, first.doubt)
+	}
+	if n := d.unjudged(); n > 0 {
+		say("%s could not be judged, and may do better.", units.Counted(n, "other stack"))
+	}
+	d.Answer = strings.Join(sentences, " ")
+	d.qualify(best)
+}
+
+func (d *decision) whyTied(others []*candidate) string {
+	rounds, needed, level := 0, 0, true
+	for _, c := range others {
+		if a := c.Against; a == nil {
+			level = false
+		} else if a.Verdict != result.Equivalent {
+			level, rounds, needed = false, a.Rounds, max(needed, a.RoundsNeeded)
+		}
+	}
+	if level {
+		return "they are equivalent in " + d.basis()
+	}
+	why := units.Counted(rounds, "round") + " cannot settle which is ahead in " + d.basis()
+	if rounds < stats.LeastRounds(alpha) {
+		return why + ", as an interval needs six"
+	} else if needed > 0 && needed <= 100 {
+		return fmt.Sprintf("%s, and about %d might", why, needed)
+	}
+	return why
+}
+
+func instances(candidates []*candidate) string {
+	var counts []string
+	for _, c := range candidates {
+		count := units.Counted(c.Instances, "instance") + " of " + c.Stack
+		if c.Instances > 1 && generatorLimited(c.saturated) {
+			count = "at most " + count
+		}
+		counts = append(counts, count)
+	}
+	if len(counts) > 1 && !slices.ContainsFunc(candidates, func(c *candidate) bool { return c.Instances != 1 }) {
+		return "1 instance of any of them"
+	}
+	return strings.Join(counts, ", or ")
+}
+
+// qualify adds what a reader must know before acting on the best.
+func (d *decision) qualify(best []*candidate) {
+	for _, c := range best {
+		for _, a := range asks(d.Needs) {
+			if note := a.ability(c.abilities).Note; note != "" {
+				d.caveat("%s: %s.", c.Stack, note)
+			}
+		}
+	}
+	if d.Needs.Streaming != "" {
+		d.caveat("Streaming is a declared ability. The figures are of single calls.")
+	}
+	priced := slices.DeleteFunc(slices.Clone(d.Evidence), func(e result.Evidence) bool { return !e.Meets || e.CostPerMonth == nil })
+	if len(priced) > 1 {
+		cheapest := slices.MinFunc(priced, func(a, b result.Evidence) int { return cmp.Compare(*a.CostPerMonth, *b.CostPerMonth) })
+		if !slices.Contains(names(best), cheapest.Stack) {
+			d.caveat("At these prices, which count more than CPU, %s has the lowest monthly cost.", cheapest.Stack)
+		}
+	}
+}
+
+// times writes a ratio with its interval.
+func times(c *result.Comparison) string {
+	if c.Low == nil || c.High == nil {
+		return units.Ratio(c.Ratio)
+	}
+	return fmt.Sprintf("%s (%s–%s)", units.Ratio(c.Ratio), units.Bare(*c.Low), units.Bare(*c.High))
+}

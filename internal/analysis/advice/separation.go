@@ -1,0 +1,102 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// The study that says whether to serve loads apart, and the names in it.
+const (
+	MixedStudy = "mixed-load"
+	HeldGroup  = "held"
+	BurstGroup = "burst"
+
+	shared, apart = "shared", "separate"
+	shortP99      = "short.p99"
+	totalCPU      = "total_cpu_per_request"
+)
+
+// separate says whether held connections and bursts should have servers of their own.
+func (d *decision) separate(results []*result.Result) {
+	needs := d.Needs
+	if needs.HeldConnections == 0 && !needs.Bursts {
+		return
+	}
+	var s *result.Separation
+	for _, r := range results {
+		if s = cmp.Or(s, separation(r)); s == nil && r.Advice != nil {
+			s = r.Advice.Separation
+		}
+	}
+	if s == nil {
+		d.caveat("No result holds the study %s, so whether to serve the loads apart is not known. Add one from: rpclab compare %[1]s -o mixed.json", MixedStudy)
+		return
+	}
+	d.Separation, d.Answer = s, d.Answer+" "+s.Answer
+	if s.HeldConnections != needs.HeldConnections || s.Bursts != needs.Bursts {
+		d.caveat("The study %s was measured with %s, and not with %s.", MixedStudy, loads(s.HeldConnections, s.Bursts), loads(needs.HeldConnections, needs.Bursts))
+	}
+	if needs.SizeBytes > 0 && s.SizeBytes != needs.SizeBytes {
+		d.caveat("The study %s was measured on %s, and not on %s.", MixedStudy, work{size: s.SizeBytes}, work{size: needs.SizeBytes})
+	}
+	if s.Stack != d.Pick {
+		d.caveat("The study %s was measured on %s. Another stack may bear a mix differently.", MixedStudy, s.Stack)
+	}
+}
+
+func loads(held int, bursts bool) string {
+	var parts []string
+	if held > 0 {
+		parts = append(parts, units.Counted(held, "held connection"))
+	}
+	if bursts {
+		parts = append(parts, "bursts")
+	}
+	return cmp.Or(strings.Join(parts, " and "), "no other load")
+}
+
+// separation goes by the short calls' p99. It is nil if the result is not of the study.
+func separation(r *result.Result) *result.Separation {
+	study := &result.Result{Targets: []string{shared, apart}, Trials: r.Trials}
+	trials := study.Whole(result.Variant{Target: shared}, result.Compared...)
+	if trials == nil || r.Sweep != nil {
+		return nil
+	}
+	verdict.Compare(study, verdict.Rules{Margin: cmp.Or(r.Margin, verdict.DefaultMargin)})
+	short := comparisonOf(study.Comparisons, shortP99)
+	if short == nil {
+		return nil
+	}
+	s := &result.Separation{Stack: trials[0].Stack, SizeBytes: workOf(trials[0]).size}
+	for _, g := range trials[0].Groups {
+		if s.Bursts = s.Bursts || g.Name == BurstGroup; g.Name == HeldGroup {
+			s.HeldConnections = g.Load.Concurrency
+		}
+	}
+	for _, c := range study.Comparisons {
+		if slices.Contains([]string{shortP99, BurstGroup + ".p99", HeldGroup + ".round_trip_p99", totalCPU}, c.Metric) {
+			s.Comparisons = append(s.Comparisons, c)
+		}
+	}
+	others := loads(s.HeldConnections, s.Bursts)
+	switch short.Verdict {
+	case result.Better:
+		s.Serve, s.Answer = result.ServeApart, "Serve the "+others+" apart from the short calls"
+	case result.Inconclusive:
+		s.Serve, s.Answer = result.ServeUnsettled, units.Counted(short.Rounds, "round")+" cannot settle whether to serve the "+others+" apart"
+	default:
+		s.Serve, s.Answer = result.ServeTogether, "Serve the "+others+" together with the short calls"
+	}
+	s.Answer += fmt.Sprintf(": on separate servers, the short calls' p99 is %s that on a shared one", times(short))
+	if cpu := comparisonOf(study.Comparisons, totalCPU); cpu != nil {
+		s.Answer += ", for " + times(cpu) + " the CPU"
+	}
+	s.Answer += "."
+	return s
+}

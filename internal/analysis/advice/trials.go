@@ -1,0 +1,195 @@
+package advice
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"rpclab/internal/analysis/stats"
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/result"
+	"rpclab/internal/stack"
+	"rpclab/internal/units"
+)
+
+// alpha is the chance that an interval misses.
+const alpha = 0.05
+
+// measurements are one stack's trials of one piece of work, from one result.
+type measurements struct {
+	source *result.Result
+	// saturated are those of the closed loop that reached the most. open has the rounds at each rate.
+	saturated []*result.Trial
+	open      [][]*result.Trial
+}
+
+// work is what a call asked of a stack. Only trials of the same can be ranked.
+type work struct {
+	size  int    // 0 for an echo
+	other string // any setting but the usual
+}
+
+func workOf(t *result.Trial) work {
+	size, _ := humanize.ParseBytes(t.Settings["size"]) // a trial without a record has none
+	other := result.Point(maps.Clone(t.Settings))
+	maps.DeleteFunc(other, func(key, value string) bool {
+		return key == "size" || key == "rate" || key == "concurrency" || key == stack.SettingCall && value == "record"
+	})
+	return work{int(size), other.String()}
+}
+
+func (w work) String() string {
+	if w.size == 0 {
+		return cmp.Or(w.other, "calls of no stated size")
+	}
+	return strings.TrimSuffix("records of "+units.Size(float64(w.size))+" with "+w.other, " with ")
+}
+
+// plain reports whether a trial is a whole one of a stack, under one steady load of calls that are answered.
+func plain(t *result.Trial) bool {
+	return t.Stack != "" && !t.Interrupted && slices.Contains(result.Compared, t.Role) && t.Groups == nil && t.Stream == nil &&
+		t.Events == nil && t.Profiled == nil && t.Load.Stages == 0 && t.Load.ThinkS == 0 && t.Load.CancelAfterS == 0 && t.Requests.Due() > 0
+}
+
+// index returns each stack's measurements of each piece of work, from the first result that has any, and the works in order.
+func index(results []*result.Result) (works []work, found map[work]map[string]*measurements) {
+	found = map[work]map[string]*measurements{}
+	for _, r := range results {
+		for _, rounds := range byLoad(r) {
+			first, w := rounds[0], workOf(rounds[0])
+			if found[w] == nil {
+				works, found[w] = append(works, w), map[string]*measurements{}
+			}
+			m := cmp.Or(found[w][first.Stack], &measurements{source: r})
+			switch found[w][first.Stack] = m; {
+			case m.source != r:
+			case first.Load.Paced():
+				m.open = append(m.open, rounds)
+			case m.saturated == nil || throughput(rounds) > throughput(m.saturated):
+				m.saturated = rounds
+			}
+		}
+	}
+	return works, found
+}
+
+// byLoad groups the plain trials that are rounds of one thing.
+func byLoad(r *result.Result) (groups [][]*result.Trial) {
+	type load struct {
+		variant string
+		rate    float64
+	}
+	places := map[load]int{}
+	for i := range r.Trials {
+		if t := &r.Trials[i]; plain(t) {
+			key := load{r.VariantOf(t).String(), t.Load.Rate}
+			if _, known := places[key]; !known {
+				places[key], groups = len(groups), append(groups, nil)
+			}
+			groups[places[key]] = append(groups[places[key]], t)
+		}
+	}
+	return groups
+}
+
+// find gives each stack its measurements, all of the one piece of work that suits the needs and the most stacks.
+func (d *decision) find(results []*result.Result) {
+	works, found := index(results)
+	var chosen work
+	var most int
+	for _, w := range works {
+		n := 0
+		for _, c := range d.left {
+			if found[w][c.Stack] != nil {
+				n++
+			}
+		}
+		if (d.Needs.SizeBytes == 0 || w.size == d.Needs.SizeBytes) && (n > most || n == most && n > 0 && chosen.other != "" && w.other == "") {
+			chosen, most = w, n
+		}
+	}
+	need := "measurements"
+	if most > 0 {
+		need += " of " + chosen.String()
+	} else if chosen = (work{size: d.Needs.SizeBytes}); chosen.size > 0 {
+		need += " of " + chosen.String()
+	}
+	d.step(need, func(c *candidate) *result.Exclusion {
+		if c.measurements = found[chosen][c.Stack]; c.measurements != nil {
+			return nil
+		}
+		var others []string
+		for _, w := range works {
+			if found[w][c.Stack] != nil {
+				others = append(others, w.String())
+			}
+		}
+		if others != nil {
+			return unjudged("it was measured only on %s, and not on %s", units.List(others), chosen)
+		}
+		for _, r := range results {
+			if why := r.Omitted[c.Stack]; why != "" {
+				return unjudged("it was not measured: %s", why)
+			}
+		}
+		return unjudged("it was not measured")
+	})
+	for _, c := range d.left {
+		if !c.source.Complete {
+			d.caveat("A result is incomplete, and only its whole trials count.")
+		}
+		if first := d.left[0].source; c.source != first {
+			d.caveat("The stacks come from several results, whose rounds were not interleaved, so drift can hide a difference or fake one.")
+			if differences := first.Host.Differences(c.source.Host); differences != nil {
+				d.caveat("They were measured on different machines: %s.", strings.Join(differences, "; "))
+			}
+		}
+	}
+}
+
+// values returns a metric in each trial that has it above 0.
+func values(trials []*result.Trial, metric string) (all []float64) {
+	figure, _ := threshold.ParseFigure(metric) // this package's own names are valid
+	for _, t := range trials {
+		if value, ok := figure.Of(t); ok && value > 0 && value <= math.MaxFloat64 {
+			all = append(all, value)
+		}
+	}
+	return all
+}
+
+// estimate is the median, with the signed-rank interval of the values' ratios to 1. It is nil without values.
+func estimate(values []float64) *result.Estimate {
+	if len(values) == 0 {
+		return nil
+	}
+	e := &result.Estimate{Value: stats.Median(values)}
+	if low, high, ok := stats.Paired(slices.Repeat([]float64{1}, len(values)), values).Interval(alpha); ok {
+		e.Low, e.High = &low, &high
+	}
+	return e
+}
+
+func throughput(trials []*result.Trial) float64 {
+	var rates []float64
+	for _, t := range trials {
+		rates = append(rates, t.RPS)
+	}
+	return stats.Median(rates)
+}
+
+func loss(trials []*result.Trial) float64 {
+	var all result.Requests
+	for _, t := range trials {
+		all.Add(t.Requests)
+	}
+	return all.Loss()
+}
+
+func generatorLimited(trials []*result.Trial) bool {
+	return slices.ContainsFunc(trials, func(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) })
+}
