@@ -96,7 +96,8 @@ type TrialCost struct {
 	PerMillion float64 `json:"per_million"`
 	PerMonth   float64 `json:"per_month"`
 	// Basis is true of the trials that the variant's Cost comes from.
-	Basis bool `json:"basis,omitempty"`
+	Basis        bool `json:"basis,omitempty"`
+	Extrapolated bool `json:"extrapolated,omitempty"`
 }
 
 // AtAnyLoad returns the variant without its level in a sweep of the load.

@@ -55,7 +55,7 @@ func (s *subject) cost(prices *result.Pricing, rate float64) result.Cost {
 	for _, p := range plans {
 		for _, u := range p.level {
 			if hourly := total(u.hourly(prices, rate, p.instances)); len(u.missing) == 0 {
-				u.Cost = &result.TrialCost{PerMillion: hourly * perMillion, PerMonth: hourly * hoursAMonth, Basis: p.level[0] == chosen.level[0]}
+				u.Cost = &result.TrialCost{PerMillion: hourly * perMillion, PerMonth: hourly * hoursAMonth, Basis: p.level[0] == chosen.level[0], Extrapolated: p.distance() > near}
 			}
 		}
 	}

@@ -12,7 +12,7 @@ const (
 	leastNoise   = 0.02
 	assumedNoise = 0.08 // where too few trials repeat a load to measure it
 	// A rise must be this many deviations, and this share of the cost.
-	deviations = 3
+	deviations = 3.5
 	leastRise  = 0.05
 	// leastStep is the ratio of two throughputs that are far enough apart to give a slope.
 	leastStep = 1.2

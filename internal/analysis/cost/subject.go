@@ -142,7 +142,7 @@ func (s *subject) ownRate() (rate float64, name string) {
 		}
 	}
 	if rate > 0 {
-		return rate, "rate offered and served"
+		return rate, "offered rate"
 	}
 	return rounded(s.fastest().rps()), "throughput"
 }
@@ -160,7 +160,7 @@ func usualRate(rivals []*subject) (rate float64, from string) {
 	if differ {
 		return rate, "the " + name + " of the slowest, " + slowest.String()
 	}
-	if name != "rate offered and served" {
+	if name != "offered rate" {
 		name = "measured " + name
 	}
 	return rate, "the " + name
@@ -181,7 +181,7 @@ func (s *subject) limit() limit {
 		return limit{*c.RPSLow, true}
 	}
 	top := s.fastest()
-	if top.busy() >= cpuBound {
+	if top.demand() >= cpuBound {
 		return limit{}
 	}
 	if slices.ContainsFunc(s.trials, func(t *result.Trial) bool {

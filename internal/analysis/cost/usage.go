@@ -124,5 +124,14 @@ func (l level) cpuPerRequest() float64 {
 	return l.mean(func(u *usage) float64 { return u.amounts[compute] })
 }
 
-// busy is the share of its cores that an instance used, or 0 if it was not watched.
-func (l level) busy() float64 { return l.rps() * l.cpuPerRequest() / l[0].cores }
+// demand is the share of its cores that an instance used or, on a busy machine, waited for. It is 0 if it was not watched.
+func (l level) demand() float64 {
+	waiting := l.mean(func(u *usage) float64 {
+		if u.Server == nil || u.Server.RunQueueWaitS == nil || u.ElapsedS == 0 {
+			return 0
+		}
+		return *u.Server.RunQueueWaitS / u.ElapsedS
+	})
+	busy := l.rps() * l.cpuPerRequest()
+	return (busy + min(waiting, 2*busy)) / l[0].cores // idle threads that wake together also wait
+}

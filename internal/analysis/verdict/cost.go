@@ -49,6 +49,9 @@ func (e *evidence) notePricing() {
 		}
 		e.note("%s is priced from its closed loop, and the other from a set rate", e.named(closed))
 	}
+	if slices.ContainsFunc(slices.Concat(e.baseline.trials, e.candidate.trials), func(t *result.Trial) bool { return t.Cost != nil && t.Cost.Extrapolated }) {
+		e.note("a cost is extrapolated")
+	}
 	if note := e.pricing.ExampleNote(); note != "" {
 		e.note("%s", note)
 	}
