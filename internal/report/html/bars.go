@@ -2,7 +2,6 @@ package html
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"rpclab/internal/analysis/explain"
@@ -79,12 +78,14 @@ func sum(amounts []amount) (total float64) {
 }
 
 // latencyParts averages each part over the calls of a variant's rounds.
-func latencyParts(all []group) section {
+func latencyParts(r *result.Result, all []group) section {
 	s := section{Title: "Parts of latency"}
 	if slices.ContainsFunc(all, func(g group) bool { return g.role == result.RoleLatency }) {
 		all = slices.DeleteFunc(slices.Clone(all), func(g group) bool { return g.role == result.RoleSaturation })
 	}
-	for _, g := range all {
+	// A comparison asks for the server's own timing only in its profiled trials.
+	timed := slices.DeleteFunc(groupsOf(r, result.RoleProfile), func(g group) bool { return g.trials[0].Timing == nil })
+	for _, g := range append(timed, all...) {
 		var parts []amount
 		var calls float64
 		for _, t := range g.trials {
@@ -97,6 +98,9 @@ func latencyParts(all []group) section {
 			}
 		}
 		means := each(gather(parts, func(a amount) string { return a.name }), func(same []amount) amount { return amount{same[0].name, sum(same) / calls} })
+		if i := slices.IndexFunc(means, func(a amount) bool { return a.name == explain.Unexplained }); i >= 0 {
+			means = slices.Concat(means[:i], means[i+1:], means[i:i+1]) // a later round may have added parts
+		}
 		if mean := sum(means); mean > 0 {
 			b := waterfall(sentences(g.String(), under(g.role)), means, mean, units.Milliseconds)
 			b.Hint = "mean " + units.Milliseconds(mean)
@@ -107,32 +111,3 @@ func latencyParts(all []group) section {
 	s.Note = sentences("The parts add up to the mean, which is the full width.", s.Note)
 	return s
 }
-
-// costs draws the parts of each bill on one scale.
-func costs(r *result.Result) section {
-	s := section{Title: "Cost"}
-	var shown []result.Cost
-	shown, s.Note = firstOf(r.Costs, mostFacets, "variants")
-	most := 0.0
-	for _, c := range shown {
-		most = max(most, c.PerMillion.Total)
-	}
-	for _, c := range shown {
-		bill := c.PerMillion
-		parts := []amount{{"compute", orZero(bill.Compute)}, {"memory", orZero(bill.Memory)}, {"network", orZero(bill.Network)}}
-		for _, name := range slices.Sorted(maps.Keys(bill.Items)) {
-			parts = append(parts, amount{name, bill.Items[name]})
-		}
-		if b := waterfall(named(c.Target, c.Settings), parts, most, money); b.Rows != nil {
-			b.Hint = money(bill.Total) + " per million requests"
-			if len(orZero(r.Pricing).Examples) > 0 {
-				b.Hint += ", with example prices"
-			}
-			s.Bars = append(s.Bars, b)
-		}
-	}
-	return s
-}
-
-// money has no sign, since prices are in the user's own currency.
-func money(amount float64) string { return units.Figure(amount) }

@@ -106,7 +106,8 @@ func optional(x *float64) float64 {
 	return *x
 }
 
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+// finite is false too of a figure from a damaged file that no axis could hold.
+func finite(x float64) bool { return x == 0 || math.Abs(x) > 1e-30 && math.Abs(x) < 1e30 }
 
 // values keep four digits, and places, which must stay apart, keep six.
 type (

@@ -36,6 +36,9 @@ func collection(r *result.Result) section {
 
 func collectionWithin(t *result.Trial) (rates places, cpu values) {
 	cycles := orZero(runtimeOf(t, result.TheServer).Tracks[result.TrackGCCycles])
+	if busy := orZero(t.Server.Tracks[result.TrackCPU]); len(busy.AtS) != len(busy.Values) {
+		return nil, nil
+	}
 	for i := 1; i < min(len(cycles.AtS), len(cycles.Values)); i++ {
 		from, to := cycles.AtS[i-1], cycles.AtS[i]
 		if used, over := t.Server.Tracks[result.TrackCPU].Rise(from, to); over > 0 && to-from >= shortestStepS {

@@ -15,8 +15,7 @@ type group struct {
 	total  *result.Trial
 }
 
-// groupsOf leaves out searches and profiles, which are in no statistic.
-func groupsOf(r *result.Result) (all []group) {
+func groupsOf(r *result.Result, roles ...result.Role) (all []group) {
 	type key struct {
 		variant string
 		role    result.Role
@@ -28,7 +27,7 @@ func groupsOf(r *result.Result) (all []group) {
 		by[k] = append(by[k], t)
 	}
 	variants := r.Variants()
-	for _, role := range result.Compared {
+	for _, role := range roles {
 		for _, v := range variants {
 			trials := by[key{v.String(), role}]
 			if whole := slices.DeleteFunc(slices.Clone(trials), func(t *result.Trial) bool { return t.Interrupted }); len(whole) > 0 {
@@ -44,7 +43,7 @@ func groupsOf(r *result.Result) (all []group) {
 
 // under names the load of a role, where a result may have two.
 func under(role result.Role) string {
-	return map[result.Role]string{result.RoleSaturation: "at saturation", result.RoleLatency: "at a set rate"}[role]
+	return map[result.Role]string{result.RoleSaturation: "at saturation", result.RoleLatency: "at a set rate", result.RoleProfile: "while profiled"}[role]
 }
 
 // pens keeps a target's colour and dashes the same in every chart, where the lines are targets.

@@ -64,8 +64,8 @@ func everything(text string) *result.Result {
 	in.Series[text], in.Profiles.CPU.Flame.Children[0].Name = in.Series["storage_reads_total"], "f("+text
 	for i, target := range r.Targets {
 		n := float64(i + 1)
-		bill := result.Bill{Total: 3 * n, Compute: new(2 * n), Items: map[string]float64{text: n}}
-		r.Costs = append(r.Costs, result.Cost{Target: target, Rate: 5000, PerMillion: bill, PerMonth: result.Bill{Total: 410 * n}, Extrapolated: i == 1, Notes: []string{text}})
+		bill := result.Bill{Total: 410 * n, Compute: new(400 * n), Items: map[string]float64{text: 10 * n}, Partial: i == 1}
+		r.Costs = append(r.Costs, result.Cost{Target: target, Rate: 5000, PerMillion: result.Bill{Total: 3 * n}, PerMonth: bill, Extrapolated: i == 1, Notes: []string{text}})
 		r.Capacity = append(r.Capacity, result.Capacity{Target: target, Settings: point, RPSLow: new(100 * n), RPSHigh: new(110 * n), Thresholds: []string{"p99<9ms"}, Evidence: text})
 		r.Overloads = append(r.Overloads, result.Overload{Target: target, Settings: point, Calls: result.Fates{Due: 10, Prompt: 4, Rejected: 6}})
 		points := []result.CurvePoint{{Level: 1, RPS: 90, P50MS: n, P99MS: 2 * n}, {Level: 8, RPS: 500 / n, P50MS: 2 * n, P99MS: 9 * n}, {Level: 64}}
@@ -82,8 +82,8 @@ func everything(text string) *result.Result {
 // imported has only what a Go benchmark gives, and only the percentiles of a ghz report.
 func imported() *result.Result {
 	return &result.Result{Complete: true, Trials: []result.Trial{
-		{Target: "Encode", Role: result.RoleRun, Round: 1, Figures: result.Figures{Latency: &result.Latency{Mean: 0.002}}},
-		{Target: "ghz", Role: result.RoleRun, Round: 1, Figures: result.Figures{Latency: &result.Latency{Mean: 2, P50: 1, P99: 8}}},
+		{Target: "Encode", Source: &result.Source{Tool: result.FromGoTest}, Benchmark: &result.Benchmark{}, Role: result.RoleRun, Round: 1, Figures: result.Figures{Latency: &result.Latency{Mean: 0.002}}},
+		{Target: "ghz", Source: &result.Source{Tool: result.FromGhz}, Role: result.RoleRun, Round: 1, Figures: result.Figures{Latency: &result.Latency{Mean: 2, P50: 1, P99: 8}}},
 	}}
 }
 
@@ -91,9 +91,14 @@ func TestTheFirstScreenHasTheDecision(t *testing.T) {
 	r := everything("")
 	holds(t, words(written(t, r), "<header>", "</header>"),
 		"Which?", r.Conclusion, "6 rounds of each", "with 95% intervals", "FAIL p99&lt;1ms",
-		"target-1 410 3.00", "b (extrapolated) 820", "At 5,000 requests a second", "Example prices: 0.04 a core-hour",
+		"target-1 410 3.00", "b † ≥820", "At 5,000 requests a second", "Example prices: 0.04 a core-hour",
 		"Incomplete", "Extrapolated", "hosts-differ")
 	holds(t, words(written(t, r), `<section id="caveats">`, "</section>"), "leak", "connection reset")
+
+	r.Advice = &result.Advice{Evidence: []result.Evidence{{Stack: "b"}}}
+	if first := costCardOf(r).Lines[0]; !strings.HasPrefix(first.Name, "b") {
+		t.Errorf("the cost begins with %v, and not with the pick", first)
+	}
 
 	lone := pagetest.Run(10 * time.Second)
 	lone.Trials[0].Generator.Busy, lone.Trials[0].Warnings = 1, []result.Warning{{Code: result.GeneratorSaturated, Message: "busy"}}
@@ -105,6 +110,11 @@ func TestTheDecidingIntervalIsTheOneThatTheConclusionNames(t *testing.T) {
 	r.Conclusion = "target-1 has the lowest CPU per request."
 	if b := deciding(r); !strings.HasPrefix(b.Hint, "CPU per request against target-1") || b.Rows[0].Label != "target-2" || b.Rows[0].Range == nil {
 		t.Errorf("got %+v", b)
+	}
+	against := result.Comparison{Baseline: "target-2", Candidate: "target-3", Metric: "rps", Ratio: 0.5, Verdict: result.Worse}
+	r.Advice = &result.Advice{Evidence: []result.Evidence{{Meets: true}, {Meets: true, Against: &against}, {Against: &r.Comparisons[0]}}}
+	if b := deciding(r); b.Hint != "target-3 against target-2" || len(b.Rows) != 1 || b.Rows[0].Range != nil {
+		t.Errorf("with advice got %+v", b)
 	}
 	for _, b := range ranking(r).Bars[:3] {
 		if got := each(b.Rows, func(row bar) string { return row.Label }); !slices.Equal(got, r.Targets) {
@@ -127,6 +137,10 @@ func TestAbsentFiguresAreNotDrawn(t *testing.T) {
 		t.Errorf("want only ghz's two percentiles, got %v", decks)
 	}
 	holds(t, string(curves(everything("")).Deck.Views[0].JSON), `"y":[1,2,null],"shape":"both","knee":1`)
+	fromNone := result.Comparison{Metric: "allocs_per_op", Ratio: 1e9, CandidateValue: 2, Verdict: result.Worse}
+	if row := intervals([]result.Comparison{fromNone}, 0.03, metricName).Rows[0]; row.Dot != nil || row.Detail != "0 to 2" {
+		t.Errorf("a change from 0 has no ratio, got %+v", row)
+	}
 	holds(t, words(written(t, &result.Result{}), "<header>", "</header>"), "What was measured?")
 }
 

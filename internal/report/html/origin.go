@@ -11,8 +11,19 @@ import (
 	"rpclab/internal/units"
 )
 
+// hosts describes the result's machine, and that of each source that has its own.
+func hosts(r *result.Result) []digest.Fact {
+	facts, seen := hostFacts(r.Host, ""), map[string]bool{}
+	for i := range r.Trials {
+		if from := r.Trials[i].Source; from != nil && from.Host != nil && !seen[from.File] {
+			facts, seen[from.File] = append(facts, hostFacts(*from.Host, from.File+":")...), true
+		}
+	}
+	return facts
+}
+
 // hostFacts leaves out what was not read.
-func hostFacts(h result.Host) (facts []digest.Fact) {
+func hostFacts(h result.Host, whose string) (facts []digest.Fact) {
 	type clause struct {
 		known bool
 		text  string
@@ -20,7 +31,8 @@ func hostFacts(h result.Host) (facts []digest.Fact) {
 	word := func(text string) clause { return clause{text != "", text} }
 	add := func(label string, clauses ...clause) {
 		if clauses = slices.DeleteFunc(clauses, func(c clause) bool { return !c.known }); len(clauses) > 0 {
-			facts = append(facts, digest.Fact{Label: label, Lines: []string{strings.Join(each(clauses, func(c clause) string { return c.text }), ", ")}})
+			text := strings.Join(each(clauses, func(c clause) string { return c.text }), ", ")
+			facts = append(facts, digest.Fact{Label: label, Lines: []string{sentences(whose, text)}})
 		}
 	}
 	add("Host", word(sentences(h.OS, h.Kernel)), word(h.Arch), clause{h.Machine != "", "a " + h.Machine + " machine"},

@@ -35,7 +35,7 @@ const (
 )
 
 func compose(r *result.Result) *page {
-	d, all := digest.Of(r), groupsOf(r)
+	d, all := digest.Of(r), groupsOf(r, result.Compared...)
 	caveats := caveatsOf(r, d)
 	words := &room{bytes: textBytes}
 	// with adds the digest's words to a section. What is asked for first is the last to be left out.
@@ -64,18 +64,18 @@ func compose(r *result.Result) *page {
 	figures, checked := with(section{Title: "Figures"}, d.Figures...), with(section{Title: "Checks"}, checks(d.Checks))
 	end := []section{
 		with(section{Title: "Caveats"}, digest.Section{Facts: caveats}),
-		with(section{Title: "Conditions"}, digest.Section{Facts: slices.Concat(d.Conditions, hostFacts(r.Host))}),
+		with(section{Title: "Conditions"}, digest.Section{Facts: slices.Concat(d.Conditions, hosts(r))}),
 	}
 	sections := []section{
-		with(section{Title: "Advice"}, about("Advice")...),
+		with(section{Title: "Advice"}, about("The path through", "The evidence", "Apart or together")...),
 		with(curves(r), about("Load curves")...),
 		sweeps(r, all),
 		with(overloads(r, all), about("Overload")...),
 		with(capacities(r), about("Capacity", "The search for")...),
 		with(ranking(r), about("Verdicts")...),
 		figures, checked,
-		with(costs(r), about("Cost")...),
-		percentiles(r, all), latencyParts(all), timelines(r), collection(r),
+		with(costs(r), about("Cost", "The parts of the cost")...),
+		percentiles(r, all), latencyParts(r, all), timelines(r), collection(r),
 		with(section{Title: "Findings"}, findings...),
 	}
 	if words.leftOut > 0 {

@@ -47,8 +47,8 @@ func percentiles(r *result.Result, all []group) section {
 			l := spectrum(name, &g.total.Unary().Histograms.Latency)
 			if g.total.OnlyStreams() {
 				l = spectrum(name+", round trip", &g.total.Histograms.RoundTrip)
-			} else if l.Y == nil && len(g.trials) == 1 {
-				l = stored(name, g.trials[0])
+			} else if g.summarized() {
+				l = stated(name, g.trials)
 			}
 			l.Pen = pen
 			lines = append(lines, l)
@@ -71,9 +71,9 @@ func ownLines(g group) (lines []line) {
 		case p.Stream != nil:
 			lines = append(lines, spectrum(sentences(p.Name, "first message"), &h.FirstMessage),
 				spectrum(sentences(p.Name, "gap"), &h.Gap), spectrum(sentences(p.Name, "round trip"), &h.RoundTrip))
-		case h.Latency.IsZero() && len(parts) == 1 && len(g.trials) == 1:
-			lines = append(lines, stored(g.String(), g.trials[0]))
-		case len(parts) == 1 && digest.UsesModel(g.trials[0], result.OpenLoop):
+		case g.summarized():
+			lines = append(lines, stated(g.String(), g.trials))
+		case len(parts) == 1 && !h.Service.IsZero() && digest.UsesModel(g.trials[0], result.OpenLoop):
 			lines = append(lines, spectrum("from the due time", &h.Latency), spectrum("from the send", &h.Service))
 		default:
 			lines = append(lines, spectrum(cmp.Or(p.Name, g.String()), &h.Latency))
@@ -103,14 +103,16 @@ func spectrum(name string, h *result.Histogram) line {
 	return l
 }
 
-// stored has the percentiles of an import that came without a histogram.
-func stored(name string, t *result.Trial) line {
+func (g group) summarized() bool { return slices.ContainsFunc(g.trials, (*result.Trial).Summarized) }
+
+// stated has the median of each percentile that imports without a histogram give.
+func stated(name string, trials []*result.Trial) line {
 	l := line{Name: label(name), Shape: "both"}
-	if p := t.Latency; p != nil && t.Histograms.Latency.IsZero() {
-		for i, value := range []float64{p.P50, p.P90, p.P95, p.P99, p.P999} {
-			if at := result.Percentiles[i]; value > 0 && !slices.Contains(t.FewSamples, at.Key) {
-				l.X, l.Y = append(l.X, -math.Log10(1-at.Quantile)), append(l.Y, value)
-			}
+	for _, p := range result.Percentiles {
+		if median := result.MedianOf(trials, func(t *result.Trial) (float64, bool) {
+			return t.Latency.At(p.Quantile), t.Latency.At(p.Quantile) > 0 && !slices.Contains(t.FewSamples, p.Key)
+		}); median != nil {
+			l.X, l.Y = append(l.X, -math.Log10(1-p.Quantile)), append(l.Y, *median)
 		}
 	}
 	return l

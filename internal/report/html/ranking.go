@@ -14,10 +14,13 @@ import (
 
 // headlines are the metrics that a conclusion may speak of, in order of weight, with its names for them.
 var headlines = [][2]string{
-	{"rps", "throughput"}, {"messages_per_s", "message rate"}, {"p99", "p99 latency"}, {"round_trip_p99", "p99 round trip"},
+	{"cost_per_million", "cost"}, {"rps", "throughput"}, {"messages_per_s", "message rate"}, {"p99", "p99 latency"}, {"round_trip_p99", "p99 round trip"},
 	{"total_cpu_per_request", "CPU per request with services"}, {"cpu_per_request", "CPU per request"}, {"cpu_per_message", "CPU per message"},
-	{"mean", "time per operation"},
+	{"mean", "time per operation"}, {"bytes_per_op", "bytes allocated"}, {"allocs_per_op", "allocations"},
 }
+
+// mostRanked is how many metrics get a chart. The tables have them all.
+const mostRanked = 6
 
 // weight is lowest for the weightiest metric.
 func weight(metric string) int {
@@ -76,7 +79,7 @@ func ranking(r *result.Result) section {
 		}
 		sets = nil
 	}
-	for _, set := range sets[:min(len(sets), 4)] {
+	for _, set := range sets[:min(len(sets), mostRanked)] {
 		first, against := set[0], "each against its own baseline"
 		if len(gather(set, baselineOf)) == 1 {
 			against = "against " + baselineOf(first)
@@ -86,6 +89,9 @@ func ranking(r *result.Result) section {
 		}
 		b := intervals(set, r.Margin, candidateOf)
 		b.Title = sentences(metricName(first), under(first.Role))
+		if first.Unit == result.Money { // each is priced from whichever load is nearest its plan
+			b.Title = metricName(first)
+		}
 		b.Hint = against + map[bool]string{true: "; higher is better", false: "; lower is better"}[moreIsBetter(first.Metric)]
 		s.Bars = append(s.Bars, b)
 	}
@@ -97,6 +103,9 @@ func ranking(r *result.Result) section {
 
 // deciding returns the intervals of the metrics that the conclusion names, or of the weightiest.
 func deciding(r *result.Result) *bars {
+	if r.Advice != nil { // which has a baseline of its own: the best that fits
+		r = &result.Result{Margin: r.Margin, Comparisons: againstTheBest(r.Advice)}
+	}
 	all := byMetric(r)
 	if all == nil {
 		return nil
@@ -127,13 +136,22 @@ func deciding(r *result.Result) *bars {
 	return &b
 }
 
+func againstTheBest(a *result.Advice) (all []result.Comparison) {
+	for _, e := range a.Evidence {
+		if e.Meets && e.Against != nil {
+			all = append(all, *e.Against)
+		}
+	}
+	return all
+}
+
 // intervals draws ratios on a log scale with 1 in the middle. A row without a verdict is the baseline.
 func intervals(set []result.Comparison, margin float64, name func(result.Comparison) string) (b bars) {
 	set, b.Note = firstOf(set, mostBars, "rows")
 	reach := 1.1
 	for _, c := range set {
 		for _, ratio := range []float64{c.Ratio, orZero(c.Low), orZero(c.High)} {
-			if ratio > 0 {
+			if ratio > 0 && !c.OneIsZero() {
 				reach = max(reach, ratio, 1/ratio)
 			}
 		}
@@ -144,7 +162,9 @@ func intervals(set []result.Comparison, margin float64, name func(result.Compari
 	b.Ticks = []string{fmt.Sprintf("%.2g×", 1/reach), "1×", fmt.Sprintf("%g×", reach)}
 	for _, c := range set {
 		row := bar{Label: name(c), Value: units.Ratio(c.Ratio), Verdict: c.Verdict, Dot: new(at(c.Ratio))}
-		if c.Low != nil && c.High != nil {
+		if c.OneIsZero() {
+			row.Dot, row.Value, row.Detail = nil, units.Absent, units.Value(c.BaselineValue, c.Unit)+" to "+units.Value(c.CandidateValue, c.Unit)
+		} else if c.Low != nil && c.High != nil {
 			row.Range, row.Detail = &stretch{at(*c.Low), at(*c.High)}, units.Bare(*c.Low)+"–"+units.Bare(*c.High)
 		} else if c.Verdict == "" {
 			row.Detail = "baseline"

@@ -21,17 +21,13 @@ type summary struct {
 	Checks    []digest.Check
 	AllChecks string // a count, where not all are shown
 
-	Costs     []costLine
-	CostNotes []string
-	Examples  string
+	Cost *costCard
 
 	Caveats     []caveat
 	CaveatCount int
 }
 
 type tile struct{ Name, Value string }
-
-type costLine struct{ Name, PerMonth, PerMillion string }
 
 type caveat struct{ Label, Text string }
 
@@ -41,7 +37,7 @@ const firstScreen = 3
 func summarize(r *result.Result, d *digest.Digest, all []group, caveats []digest.Fact) summary {
 	s := summary{
 		About: about(r), Question: cmp.Or(d.Question, question(r)), Answer: d.Conclusion,
-		Tiles: tiles(d), Sure: sureness(r, all), Intervals: deciding(r),
+		Tiles: tiles(d), Sure: sureness(r, all), Intervals: deciding(r), Cost: costCardOf(r),
 	}
 	if s.Answer == "" && s.Tiles == nil {
 		s.Answer = "This result has no verdict. What was measured is below."
@@ -50,11 +46,9 @@ func summarize(r *result.Result, d *digest.Digest, all []group, caveats []digest
 		s.Sure = append(s.Sure, digest.FewNote)
 	}
 	s.addChecks(d.Checks)
-	s.addCosts(r)
 	for _, f := range caveats {
 		if s.CaveatCount++; len(s.Caveats) < firstScreen {
-			first, _, _ := strings.Cut(f.Lines[0], "\n")
-			s.Caveats = append(s.Caveats, caveat{f.Label, clip(first, 170)})
+			s.Caveats = append(s.Caveats, caveat{f.Label, gist(f.Lines[0])})
 		}
 	}
 	return s
@@ -157,38 +151,5 @@ func (s *summary) addChecks(all []digest.Check) {
 	if s.Checks = all[:min(len(all), firstScreen)]; len(all) > firstScreen {
 		failed := len(slices.DeleteFunc(slices.Clone(all), func(c digest.Check) bool { return c.Passed }))
 		s.AllChecks = fmt.Sprintf("All %d checks, of which %d failed", len(all), failed)
-	}
-}
-
-// addCosts puts the cheapest first.
-func (s *summary) addCosts(r *result.Result) {
-	if len(r.Costs) == 0 {
-		return
-	}
-	all := slices.SortedStableFunc(slices.Values(r.Costs), func(a, b result.Cost) int { return cmp.Compare(a.PerMillion.Total, b.PerMillion.Total) })
-	shown := all[:min(len(all), firstScreen)]
-	oneRate := !slices.ContainsFunc(shown, func(c result.Cost) bool { return c.Rate != all[0].Rate })
-	for _, c := range shown {
-		line := costLine{named(c.Target, c.Settings), money(c.PerMonth.Total), money(c.PerMillion.Total)}
-		if !oneRate {
-			line.Name += " at " + units.Figure(c.Rate) + "/s"
-		}
-		if c.Extrapolated {
-			line.Name += " (extrapolated)"
-		}
-		s.Costs = append(s.Costs, line)
-	}
-	if len(all) > len(shown) {
-		s.CostNotes = append(s.CostNotes, fmt.Sprintf("The cheapest %d of %d.", len(shown), len(all)))
-	}
-	if oneRate {
-		s.CostNotes = append(s.CostNotes, "At "+units.Figure(all[0].Rate)+" requests a second.")
-	}
-	if p := r.Pricing; p != nil {
-		s.CostNotes = append(s.CostNotes, fmt.Sprintf("Cores are planned %.3g%% busy.", 100*p.Utilization))
-		prices := map[string]string{
-			"cpu": fmt.Sprintf("%g a core-hour", p.CPUPerHour), "memory": fmt.Sprintf("%g a GB-hour", p.MemoryPerGBHour), "egress": fmt.Sprintf("%g a GB sent", p.EgressPerGB),
-		}
-		s.Examples = units.List(each(p.Examples, func(name string) string { return cmp.Or(prices[name], name) }))
 	}
 }

@@ -48,7 +48,7 @@ func curves(r *result.Result) section {
 
 func curveLine(c result.Curve, pen int, figure func(result.CurvePoint) float64) line {
 	l := line{Name: label(c.Target), Pen: pen, Shape: "both"}
-	for i, p := range c.Points {
+	for i, p := range slices.DeleteFunc(slices.Clone(c.Points), func(p result.CurvePoint) bool { return p.Level <= 0 }) {
 		l.X, l.Y = append(l.X, p.Level), append(l.Y, figure(p))
 		if c.Knee != nil && c.Knee.Level == p.Level {
 			l.Knee = new(i)
@@ -99,8 +99,7 @@ func (g group) throughput() float64 {
 	if g.total.OnlyStreams() {
 		return absent
 	}
-	// An import may count its calls and give no rate.
-	return optional(result.MedianOf(g.trials, func(t *result.Trial) (float64, bool) { return t.RPS, t.RPS > 0 || t.Requests.Loss() > 0 }))
+	return optional(result.MedianOf(g.trials, func(t *result.Trial) (float64, bool) { return t.RPS, t.Benchmark == nil }))
 }
 
 func (g group) messages() float64 {

@@ -37,6 +37,16 @@ func clip(text string, characters int) string {
 	return text
 }
 
+// gist is the first line of a text, cut short after a word.
+func gist(text string) string {
+	text, _, _ = strings.Cut(text, "\n")
+	short := clip(text, 170)
+	if space := strings.LastIndexByte(short, ' '); short != text && space > len(short)/2 {
+		return short[:space] + " …"
+	}
+	return short
+}
+
 // prose is a section of the digest, cut to what a page has room for.
 type prose struct {
 	Title, Lead string

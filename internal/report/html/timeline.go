@@ -133,10 +133,10 @@ func timeline(t *result.Trial, most int) view {
 		of("Garbage collections", axis{Unit: perSecond}, gc...), of("Share of time in GC pauses", axis{Unit: share}, pauses...),
 	}, series...)...)...)
 	if s.intervals != nil {
-		notes = append(notes, "Calls count in the step of "+units.Setting(s.widthS)+" in which they ended.")
+		notes = append(notes, "Calls count in the step of "+units.Setting(s.widthS)+" in which they ended, and its p99 needs 100 of them.")
 	}
 	marks, fewer := firstOf(slices.Concat(eventMarks(t), spikeMarks(t), stageMarks(t)), most/4, "marks")
-	v.Marks, v.Note = marks, label(sentences(append(notes, more, fewer)...))
+	v.Marks, v.Note = marks, label(sentences(append([]string{more, fewer}, notes...)...))
 	slices.SortStableFunc(v.Marks, func(a, b mark) int { return cmp.Compare(a.From, b.From) })
 	return v
 }

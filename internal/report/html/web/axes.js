@@ -59,7 +59,7 @@ function thin(ticks, most) {
  */
 export function axisOf(axis, pixels, upright) {
   const space = upright ? 26 : 72;
-  const most = Math.max(Math.floor(pixels / space), 2);
+  const most = Math.max(Math.floor(pixels / (axis.log ? Math.min(space, 56) : space)), 2);
   /** @type {uPlot.Axis} */
   const described = {
     stroke: colour("soft"),

@@ -75,11 +75,7 @@ export function flameGraph(root) {
     frames.style.height = `${depth * frameHeight}px`;
   };
   widen([root]);
-  return element(
-    "figure",
-    "flame",
-    element("figcaption", "", element("b", "", "Flame graph"), ...keys),
-    frames,
-    status,
-  );
+  const caption = element("figcaption", "", element("b", "", "Flame graph"), `${write(root.v, { unit: "ms" })} of CPU`);
+  caption.append(...keys);
+  return element("figure", "flame", caption, frames, status);
 }

@@ -86,7 +86,7 @@ export function drawPoints(u, line) {
       if (x < 0 || x > width) return;
       context.save();
       context.translate(x, u.valToPos(value, "y"));
-      if (!line.shape) context.scale(0.5, 0.5);
+      if (!line.shape) context.scale(0.7, 0.7);
       context.fill(marker);
       if (i === line.knee) context.stroke(new Path2D("M-8 0a8 8 0 1 0 16 0a8 8 0 1 0-16 0"));
       context.restore();

@@ -1,7 +1,7 @@
 import { colour } from "./dom.js";
 
-// Seven colours, four dashes and five markers, so that no two of a chart's lines have the same of all.
-const dashes = [[], [7, 4], [2, 3], [9, 3, 2, 3]];
+// Seven colours, eight dashes and five markers, so that no two of a chart's lines share more than one.
+const dashes = [[], [7, 4], [2, 3], [9, 3, 2, 3], [16, 4], [4, 4], [8, 2, 2, 2, 2, 2], [2, 6]];
 const markers = [
   "M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",
   "M-3.2-3.2h6.4v6.4h-6.4z",
