@@ -40,7 +40,9 @@ func (a *app) diffCommand() *cobra.Command {
 		if filepath.Base(paths[0]) == filepath.Base(paths[1]) {
 			files[0].Name, files[1].Name = "old", "new"
 		}
+		a.reading.Store(true) // judging many targets takes a while, and an interruption leaves nothing to save
 		r, err := verdict.Diff(verdict.Stored(files[0]), verdict.Stored(files[1]), plan.Rules)
+		a.reading.Store(false)
 		if err != nil {
 			return &scenario.Error{Err: err}
 		}

@@ -16,11 +16,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Limits on a file that is read, set above any that rpclab writes.
-const (
-	maxFileSize = 1 << 30
-	maxVariants = 10_000
-)
+// maxFileSize is above that of any file that rpclab writes.
+const maxFileSize = 1 << 30
 
 // ErrNotAResult marks a file that is something else.
 var ErrNotAResult = errors.New("it is not a result of rpclab's; save one with -o result.json")
@@ -106,29 +103,6 @@ func checkHead(text []byte) error {
 		return fmt.Errorf("it is of format %d, and this rpclab reads format %d; use a newer rpclab", head.Format, Format)
 	} else if head.Format != Format {
 		return ErrNotAResult
-	}
-	return nil
-}
-
-// check refuses what no measurement could have produced, and what would keep a report from being drawn.
-func (r *Result) check() error {
-	variants := max(len(r.Targets), 1)
-	for _, axis := range r.Sweep {
-		if variants *= len(axis.Values); variants == 0 || variants > maxVariants {
-			return errors.New("its sweep is empty, or past the limit of 10,000 variants")
-		}
-	}
-	if r.Trials == nil {
-		return errors.New("it has no list of trials")
-	}
-	for i := range r.Trials {
-		t := &r.Trials[i]
-		switch n := t.Requests; {
-		case n.OK < 0 || n.Failed < 0 || n.Unsent < 0 || n.Sent != n.OK+n.Failed:
-			return fmt.Errorf("the counts of trial %d do not add up", i+1)
-		case t.DurationS < 0 || t.RPS < 0 || len(t.Series.Intervals) > 0 && t.Series.IntervalMS <= 0:
-			return fmt.Errorf("trial %d has a time or a rate below 0", i+1)
-		}
 	}
 	return nil
 }

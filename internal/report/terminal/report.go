@@ -36,7 +36,7 @@ func facts(all []digest.Fact) (lines []string) {
 func drawn(sections []digest.Section) (paragraphs [][]string) {
 	for _, s := range sections {
 		first := len(paragraphs)
-		if s.Facts != nil || s.Tables == nil {
+		if s.Facts != nil || len(s.Tables) == 0 {
 			paragraphs = append(paragraphs, facts(s.Facts))
 		}
 		for _, t := range s.Tables {
