@@ -34,7 +34,7 @@ func writePage(ctx context.Context, w io.Writer, l lab, o options) error {
 	}{
 		{"One hour, profiled", func() *result.Result { return pagetest.Run(time.Hour) }},
 		{"500 trials: 5 targets, 10 points, 10 rounds", func() *result.Result { return pagetest.Study(5, 10, 10, length) }},
-		{"500 trials: 10 targets, 50 points, each profiled", func() *result.Result { return pagetest.Profile(pagetest.Study(10, 50, 1, length)) }},
+		{"500 trials: 10 targets, 25 points, a round and a profile of each", func() *result.Result { return pagetest.Profile(pagetest.Study(10, 25, 1, length), length) }},
 	} {
 		r, path, began := c.make(), filepath.Join(l.dir, "report.html"), time.Now()
 		err := result.WriteFile(path, func(w io.Writer) error { return html.Write(w, r) })

@@ -41,12 +41,10 @@ func holds(t *testing.T, text string, wanted ...string) {
 
 // everything has data for every section, and text in every place that a user or a server can write to.
 func everything(text string) *result.Result {
-	r := pagetest.Profile(pagetest.Study(2, 2, 6, 2*time.Second))
+	r := pagetest.Study(2, 2, 6, 2*time.Second)
+	r.Trials[0].Insights[result.TheServer].Profiles = pagetest.Run(time.Second).Trials[0].Insights[result.TheServer].Profiles
 	encoded, _ := json.Marshal(text)
 	inner := string(encoded[1 : len(encoded)-1])
-	for i := range r.Trials[1:] {
-		r.Trials[i+1].Insights[result.TheServer].Profiles = nil
-	}
 	var stored strings.Builder
 	_ = r.Encode(&stored)
 	r = &result.Result{}
@@ -202,6 +200,12 @@ func TestTheCommandReachesAShellUnchanged(t *testing.T) {
 	if got, err := exec.Command("bash", "-c", command(r)).Output(); err != nil || string(got) != strings.Join(awkward, "|")+"|" {
 		t.Errorf("%s printed %q, %v", command(r), got, err)
 	}
+}
+
+func TestManyProfilesAreFolded(t *testing.T) {
+	page := written(t, pagetest.Profile(pagetest.Study(8, 1, 1, time.Second), time.Second))
+	holds(t, words(page, "more parts</summary>", "</section>"), "The profile of target-8")
+	holds(t, page, "<option selected>target-1, profiled<")
 }
 
 func TestAHugeResultMakesABoundedPageThatSaysSo(t *testing.T) {

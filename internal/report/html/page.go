@@ -22,8 +22,9 @@ type section struct {
 	Title string
 	Bars  []bars
 	Deck  *deck
-	Prose []prose
-	Note  string
+	// More is the words past shownProse parts, which are folded so that a browser need not lay them out.
+	Prose, More []prose
+	Note        string
 }
 
 func (s section) empty() bool { return len(s.Bars)+len(s.Prose) == 0 && s.Deck == nil }
@@ -41,8 +42,12 @@ func compose(r *result.Result) *page {
 	// with adds the digest's words to a section. What is asked for first is the last to be left out.
 	with := func(s section, parts ...digest.Section) section {
 		for _, part := range parts {
-			if p := words.prose(part); !p.empty() {
+			switch p := words.prose(part); {
+			case p.empty():
+			case len(s.Prose) < shownProse:
 				s.Prose = append(s.Prose, p)
+			default:
+				s.More = append(s.More, p)
 			}
 		}
 		return s

@@ -16,6 +16,7 @@ const (
 	longestText  = 4000      // characters
 	longestLabel = 200       // the same, in a chart
 	shownRows    = 24        // of a longer table or fact; the rest is folded
+	shownProse   = 12        // of the digest's sections, in one of the page's
 	mostRows     = 1000
 )
 

@@ -45,11 +45,13 @@ func Study(targets, points, rounds int, length time.Duration) *result.Result {
 	return r
 }
 
-// Profile gives every trial a flame graph.
-func Profile(r *result.Result) *result.Result {
+// Profile adds a profiled trial, with a flame graph, for each variant.
+func Profile(r *result.Result, length time.Duration) *result.Result {
 	random := rand.New(rand.NewPCG(5, 6))
-	for i := range r.Trials {
-		r.Trials[i].Insights[result.TheServer].Profiles = profiles(random)
+	for _, v := range r.Variants() {
+		t := trial(random, v.Target, length, 1)
+		t.Role, t.Settings, t.Insights[result.TheServer].Profiles = result.RoleProfile, v.Point, profiles(random)
+		r.Trials = append(r.Trials, t)
 	}
 	return r
 }
