@@ -39,7 +39,7 @@ type measurement struct {
 }
 
 func fromGoTest(file string, text []byte) (*result.Result, error) {
-	kept, failed, names := sift(withoutEvents(text))
+	kept, failed, names := sift(withoutEvents(lineEnds.ReplaceAll(text, []byte("\n"))))
 	var all []measurement
 	var unread []string
 	reader := benchfmt.NewReader(bytes.NewReader(kept), file)
@@ -113,7 +113,7 @@ func withoutEvents(text []byte) []byte {
 
 // sift blanks the lines that are logs, which could pass for configuration, and finds what failed.
 func sift(text []byte) (kept []byte, failed bool, names []string) {
-	for line := range bytes.Lines(lineEnds.ReplaceAll(text, []byte("\n"))) {
+	for line := range bytes.Lines(text) {
 		trimmed := bytes.TrimSpace(line)
 		if len(line) <= longestLine {
 			if match := failure.FindSubmatch(line); match != nil {

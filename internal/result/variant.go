@@ -52,12 +52,15 @@ func (v Variant) String() string { return strings.TrimSpace(v.Target + " " + v.P
 
 // Has reports whether the trial is one of the variant's.
 func (v Variant) Has(t *Trial) bool {
+	if t.Target != v.Target {
+		return false
+	}
 	for key, value := range v.Point {
 		if t.Settings[key] != value {
 			return false
 		}
 	}
-	return t.Target == v.Target
+	return true
 }
 
 // Variants lists every target at every point, a point at a time.

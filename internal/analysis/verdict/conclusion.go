@@ -69,7 +69,7 @@ func deciding(r *result.Result, pairs [][2]result.Variant, paired bool) (chosen 
 		if first(r, h.metric) == nil || limited && !strings.Contains(h.metric, "cpu") {
 			continue
 		}
-		doubted := slices.ContainsFunc(pairs, func(pair [2]result.Variant) bool {
+		doubted := f.IsRate() && slices.ContainsFunc(pairs, func(pair [2]result.Variant) bool {
 			e := weighFirst(r, pair, f, paired)
 			return e != nil && e.reason == generatorLimit
 		})

@@ -34,12 +34,12 @@ type contest struct {
 
 // contests returns those of two variants, the unpaced first.
 func contests(r *result.Result, pair [2]result.Variant, paired bool) (all []contest) {
+	whole := [2][]*result.Trial{r.Whole(pair[0], result.Compared...), r.Whole(pair[1], result.Compared...)}
 	for _, paced := range []bool{false, true} {
-		of := func(v result.Variant) side {
-			trials := r.Whole(v, result.Compared...)
-			return side{v, slices.DeleteFunc(trials, func(t *result.Trial) bool { return t.Load.Paced() != paced })}
+		of := func(i int) side {
+			return side{pair[i], slices.DeleteFunc(slices.Clone(whole[i]), func(t *result.Trial) bool { return t.Load.Paced() != paced })}
 		}
-		c := contest{of(pair[0]), of(pair[1]), paced, paired, r.Pricing}
+		c := contest{of(0), of(1), paced, paired, r.Pricing}
 		if paired {
 			c.baseline.keepRoundsOf(c.candidate)
 			c.candidate.keepRoundsOf(c.baseline)

@@ -61,7 +61,9 @@ func Diff(before, after Stored, rules Rules) (*result.Result, error) {
 		r.Warnings = append(r.Warnings, slices.DeleteFunc(slices.Clone(s.Warnings), func(w result.Warning) bool { return w.Code != result.Imported })...)
 	}
 	for _, pair := range pairs {
-		if all := contests(r, pair, false); len(all) > 0 && !all[len(all)-1].sameLoad() && !benchmarks {
+		if benchmarks { // they have no load
+			break
+		} else if all := contests(r, pair, false); len(all) > 0 && !all[len(all)-1].sameLoad() {
 			warn(result.ScenariosDiffer, "Latency is not compared for %s, as the two runs had different loads. Give both the same --rate.", pair[1])
 		}
 	}
