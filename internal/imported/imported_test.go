@@ -151,7 +151,7 @@ func TestResultsKeepTheirOwnFindingsSideBySide(t *testing.T) {
 		return &result.Result{
 			Complete: true, Targets: []string{"a", "b"}, Sweep: []result.Axis{{Key: key, Values: []string{"1"}}}, Conclusion: "b wins.",
 			Trials:      []result.Trial{{Target: "a", Settings: at}, {Target: "b", Settings: at}},
-			Comparisons: []result.Comparison{{Baseline: "a", Candidate: "b", Settings: at}},
+			Comparisons: []result.Comparison{{Baseline: "a", Candidate: "b", Settings: at, Role: result.RoleRun}},
 			Thresholds:  []result.Threshold{{Target: "b", Settings: at}},
 		}
 	}
