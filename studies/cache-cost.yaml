@@ -2,7 +2,7 @@ version: 1
 question: With an example price on each miss, what does no cache, a cache in the process or Redis cost, by hit rate?
 stack: http-json
 set: {call: echo, cpu: 100us, delay: 2ms} # a miss's work, as if it read a database
-rate: 2000
+rate: 1000
 duration: 3s
 warmup: 500ms
 rounds: 6

@@ -108,7 +108,9 @@ func Reprice(r *result.Result) {
 	}
 	redecide(r, paired)
 	priceLatency(r, paired)
-	r.Conclusion = conclude(r, pairs, paired)
+	if r.Conclusion != "" { // results that stand side by side have none
+		r.Conclusion = conclude(r, pairs, paired)
+	}
 }
 
 // redecide judges every gate again if one is on a cost, since they share the risk.
