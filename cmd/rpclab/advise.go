@@ -37,6 +37,8 @@ type inquiry struct {
 	stacks []stack.Stack
 	flags  keyFlags
 	plan   scenario.Plan
+	// command repeats it, but for the seed.
+	command []string
 }
 
 func (a *app) adviseCommand() *cobra.Command {
@@ -73,6 +75,7 @@ func (a *app) adviseCommand() *cobra.Command {
 		if paths != nil {
 			return a.adviseFromFiles(q, paths)
 		}
+		q.command = q.commandLine(command.Flags(), args)
 		return a.adviseByMeasuring(command.Context(), q)
 	}
 	return command
@@ -145,6 +148,23 @@ func (q *inquiry) readArguments(args []string) (paths []string, _ error) {
 	return paths, nil
 }
 
+// commandLine may repeat every value, as none of this command's flags takes a credential.
+func (q *inquiry) commandLine(flags *pflag.FlagSet, stacks []string) []string {
+	words := append([]string{"rpclab", "advise"}, stacks...)
+	flags.Visit(func(flag *pflag.Flag) {
+		texts := []string{flag.Value.String()}
+		if key, ok := flag.Value.(*keyFlag); ok {
+			texts = key.texts
+		}
+		for _, text := range texts {
+			if flag.Name != "output" && flag.Name != "seed" {
+				words = append(words, strings.TrimSuffix("--"+flag.Name+"="+text, "=true"))
+			}
+		}
+	})
+	return words
+}
+
 func (flags keyFlags) only(names ...string) keyFlags {
 	return slices.DeleteFunc(slices.Clone(flags), func(f *keyFlag) bool { return !slices.Contains(names, f.key.Name) })
 }
@@ -196,7 +216,8 @@ func (a *app) conclude(q *inquiry, results []*result.Result) error {
 		return err
 	case given.Decision == result.NothingFits:
 		return failed{errors.New("no stack meets the needs")}
-	case given.Decision == result.Unknown && given.Separation == nil:
+	// The study alone answers one who asks only how to serve a mix.
+	case given.Decision == result.Unknown && (given.Separation == nil || q.needs.PeakRate+q.needs.P99MS > 0):
 		return errors.New("the measurements lack what the needs call for")
 	}
 	return nil
@@ -226,6 +247,7 @@ func (a *app) adviseByMeasuring(ctx context.Context, q *inquiry) error {
 		return omitted[name] != ""
 	})
 	results := []*result.Result{unmeasured()}
+	var cause error
 	if len(left) > 0 {
 		s, err := a.newSurvey(ctx, q, left)
 		if err != nil {
@@ -235,18 +257,19 @@ func (a *app) adviseByMeasuring(ctx context.Context, q *inquiry) error {
 			return s.describe(a.stdout, path)
 		}
 		fmt.Fprintln(a.stderr, s.summary())
-		if results, err = s.run(ctx); err != nil {
-			return a.keepUnfinished(q, results[0], err)
-		}
+		results, cause = s.run(ctx)
 	} else if plan.DryRun {
 		q.plan.Output = nil
 	}
-	results[0].Omitted = omitted
+	results[0].Omitted, results[0].Command = omitted, append(q.command, fmt.Sprint("--seed=", plan.Seed))
+	if cause != nil {
+		return keepUnfinished(q, results[0], cause)
+	}
 	return a.conclude(q, results)
 }
 
 // keepUnfinished saves the trials, and gives no advice: stopping early would choose the evidence.
-func (a *app) keepUnfinished(q *inquiry, r *result.Result, cause error) error {
+func keepUnfinished(q *inquiry, r *result.Result, cause error) error {
 	r.Complete = false
 	if len(r.Trials) == 0 && !errors.Is(cause, errInterrupted) {
 		return cause
