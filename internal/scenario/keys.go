@@ -327,7 +327,7 @@ func allKeys() []Key {
 		probeKeys(), verdictKeys(), costKeys(),
 
 		topic(TopicResult, TopScope, []Key{
-			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .md, .prom, .csv, .txt or .bench for benchstat, or .xml for JUnit",
+			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .html, .md, .prom, .csv, .txt or .bench for benchstat, or .xml for JUnit",
 				set: to(listOf(path), func(o *options) *[]string { return &o.Output })},
 			{Name: "resume", Help: "keep the trials that the .json output already holds, and run the rest",
 				set: to(boolean, func(o *options) *bool { return &o.Resume })},

@@ -202,8 +202,8 @@ func TestConclusions(t *testing.T) {
 	for want, r := range map[string]*result.Result{
 		"": measured(6, a),
 		"Nothing can be compared: no figure was measured for both sides under the same kind of load.":                                                     versus(a, server{rate: 5}),
-		"There is no verdict: under 6 rounds no 95% interval exists, so any difference may be noise.":                                               measured(5, a, b),
-		"Against a, b is better in throughput (2.00×), worse in CPU per request (1.50×), and equivalent in p99 latency.":                              versus(a, server{rps: 2, cpu: 1.5}),
+		"There is no verdict: under 6 rounds no 95% interval exists, so any difference may be noise.":                                                     measured(5, a, b),
+		"Against a, b is better in throughput (2.00×), worse in CPU per request (1.50×), and equivalent in p99 latency.":                                  versus(a, server{rps: 2, cpu: 1.5}),
 		"Against a, b is better in throughput (2.00×); these rounds do not settle p99 latency and CPU per request.":                                       measured(6, a, server{name: "b", rps: 1.99, noise: noisy}),
 		"Against a, b is equivalent in p99 latency and CPU per request; these rounds do not settle throughput (the generator was the limit).":             versus(limited("a", 1), limited("b", 1)),
 		"These rounds cannot tell b from a in throughput, p99 latency and CPU per request.":                                                               versus(a, server{noise: noisy}),
