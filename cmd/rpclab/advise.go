@@ -261,7 +261,7 @@ func (a *app) adviseByMeasuring(ctx context.Context, q *inquiry) error {
 	} else if plan.DryRun {
 		q.plan.Output = nil
 	}
-	results[0].Omitted, results[0].Command = omitted, append(q.command, fmt.Sprint("--seed=", plan.Seed))
+	results[0].Omitted, results[0].Command = omitted, slices.Concat(q.command, []string{fmt.Sprint("--seed=", plan.Seed)})
 	if cause != nil {
 		return keepUnfinished(q, results[0], cause)
 	}

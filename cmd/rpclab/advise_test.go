@@ -62,5 +62,6 @@ func TestAdviseWithoutLoad(t *testing.T) {
 	none := sh.start(advise("--browser --streaming --schema-evolution -o result.json -o advice.html -o advice.prom -o advice.xml -o advice.csv")...).exits(exitFailed)
 	wantText(t, flat(none), "the need for schema evolution ruled out the last, websocket-json and webtransport")
 	wantText(t, sh.read("advice.html"), "no schema says which changes are safe")
+	wantText(t, sh.read("advice.xml"), "<failure", "schema evolution")
 	wantEqual(t, "decision", none.result().Advice.Decision, result.NothingFits)
 }

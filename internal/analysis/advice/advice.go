@@ -1,7 +1,7 @@
 // Package advice says which stack fits a user's needs.
 //
 // It names no stack. Declared abilities rule some out, measurements rule out more, and the rest are
-// ranked by server CPU per request, which holds on a noisy machine and when the generator is the limit.
+// ranked by cost at the user's prices or else by server CPU per request, which holds on a noisy machine.
 // What was not measured is said to be missing, and a lead that the rounds do not show is a tie.
 package advice
 

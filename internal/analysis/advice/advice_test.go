@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/analysis/cost"
 	"rpclab/internal/result"
 	"rpclab/internal/stack"
 )
@@ -163,6 +164,26 @@ func TestStacksFromSeveralResults(t *testing.T) {
 		t.Error(outcome(a))
 	}
 	wantText(t, a, "not interleaved", "different machines")
+}
+
+func TestOwnPricesRankByCost(t *testing.T) {
+	for want, pricing := range map[string]result.Pricing{
+		"pick http-json, then grpc-protobuf": {CPUPerHour: 0.04, EgressPerGB: 0.1},
+		"pick grpc-protobuf, then http-json": {CPUPerHour: 0.04, EgressPerGB: 0.1, Examples: []string{"egress"}},
+	} {
+		r := measure(6, server{name: grpc, rps: 4000, rate: 1000, cpu: each(40)}, server{name: rest, rps: 4000, rate: 1000, cpu: each(50)})
+		for i := range r.Trials {
+			trial := &r.Trials[i]
+			trial.Server.RSSPeakBytes, trial.Bytes.Received = 1e7, trial.Requests.OK*map[string]int64{grpc: 9000, rest: 1000}[trial.Target]
+		}
+		pricing.AtRate, pricing.Utilization = 1000, 0.6
+		cost.Apply(r, pricing)
+		a := Advise(result.Needs{PeakRate: 1000}, three(), []*result.Result{r})
+		if outcome(a) != want {
+			t.Errorf("got %s, want %s: %s", outcome(a), want, a.Answer)
+		}
+		wantText(t, a, map[bool]string{true: "its cost at 1,000/s", false: "http-json has the lowest monthly cost"}[pricing.Examples == nil])
+	}
 }
 
 func TestSharesOfThePeak(t *testing.T) {

@@ -12,10 +12,11 @@ import (
 	"rpclab/internal/units"
 )
 
-// The metrics that rank stacks. Throughput stands in where a server's CPU was not watched.
+// The metrics that rank stacks. Cost needs the user's own prices, and throughput stands in where CPU was not watched.
 const (
 	byCPU        = "cpu_per_request"
 	byThroughput = "rps"
+	byCost       = "cost_per_million"
 )
 
 // ranked returns the candidate's trials of the kind that ranks the stacks.
@@ -24,6 +25,30 @@ func (d *decision) ranked(c *candidate) []*result.Trial {
 		return c.paced
 	}
 	return c.saturated
+}
+
+// decisive returns the trials that the figure which ranks the stacks comes from.
+func (d *decision) decisive(c *candidate) []*result.Trial {
+	if d.RankedBy == byCost {
+		return c.priced()
+	}
+	return d.ranked(c)
+}
+
+// priced returns the trials that its cost at a planned rate comes from. It has none if any price is an example.
+func (c *candidate) priced() []*result.Trial {
+	if p := c.source.Pricing; p == nil || p.AtRate == 0 || len(p.Examples) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Concat(c.paced, c.saturated), func(t *result.Trial) bool { return t.Cost == nil || !t.Cost.Basis })
+}
+
+// pricedAlike reports whether all that are left have a cost from one result, and under one kind of load.
+func (d *decision) pricedAlike() bool {
+	first := d.left[0]
+	return !slices.ContainsFunc(d.left, func(c *candidate) bool {
+		return c.source != first.source || len(c.priced()) == 0 || c.priced()[0].Role != first.priced()[0].Role
+	})
 }
 
 // rank orders the stacks that meet the needs, and compares each with the first.
@@ -38,6 +63,11 @@ func (d *decision) rank() {
 	saturated := having(func(c *candidate) []*result.Trial { return c.saturated }, byCPU)
 	// CPU per request changes with the load, so the user's own comes first.
 	switch d.RankedBy, d.RankedAt = byCPU, result.RoleSaturation; {
+	case d.pricedAlike():
+		d.RankedBy = byCost
+		if d.left[0].priced()[0].Load.Paced() {
+			d.RankedAt = result.RoleLatency
+		}
 	case atRate > saturated || atRate == len(d.left) && d.Needs.PeakRate > 0:
 		d.RankedAt = result.RoleLatency
 	case saturated == 0:
@@ -45,7 +75,7 @@ func (d *decision) rank() {
 		d.caveat("The servers' CPU was not measured, so the stacks are ranked by throughput.")
 	}
 	d.quietStep("a figure to rank by", func(c *candidate) *result.Exclusion {
-		if values(d.ranked(c), d.RankedBy) == nil {
+		if values(d.decisive(c), d.RankedBy) == nil {
 			return unjudged("it has no measure of %s", d.basis())
 		}
 		return nil
@@ -54,7 +84,7 @@ func (d *decision) rank() {
 		if d.RankedBy == byThroughput {
 			return -throughput(c.saturated)
 		}
-		return stats.Median(values(d.ranked(c), byCPU))
+		return stats.Median(values(d.decisive(c), d.RankedBy))
 	}
 	slices.SortStableFunc(d.left, func(a, b *candidate) int { return cmp.Compare(score(a), score(b)) })
 	for i, c := range d.left {
@@ -67,10 +97,10 @@ func (d *decision) rank() {
 // compare returns nil if the two share no round with the figure.
 func (d *decision) compare(first, other *candidate) *result.Comparison {
 	alone := func(candidates ...*candidate) *result.Result {
-		r := &result.Result{}
+		r := &result.Result{Pricing: first.source.Pricing}
 		for _, c := range candidates {
 			r.Targets = append(r.Targets, c.Stack)
-			for _, t := range d.ranked(c) {
+			for _, t := range d.decisive(c) {
 				r.Trials = append(r.Trials, *t)
 				r.Trials[len(r.Trials)-1].Target = c.Stack
 			}
@@ -129,6 +159,8 @@ func (d *decision) describePrices(p *result.Pricing) {
 // basis names the figure that ranks the stacks.
 func (d *decision) basis() string {
 	switch {
+	case d.RankedBy == byCost:
+		return "cost at " + perSecond(d.left[0].source.Pricing.AtRate)
 	case d.RankedBy == byThroughput:
 		return "throughput at saturation"
 	case d.RankedAt == result.RoleSaturation:
@@ -228,10 +260,10 @@ func (d *decision) qualify(best []*candidate) {
 		d.caveat("Streaming is a declared ability. The figures are of single calls.")
 	}
 	priced := slices.DeleteFunc(slices.Clone(d.Evidence), func(e result.Evidence) bool { return !e.Meets || e.CostPerMonth == nil })
-	if len(priced) > 1 {
+	if len(priced) > 1 && d.RankedBy != byCost {
 		cheapest := slices.MinFunc(priced, func(a, b result.Evidence) int { return cmp.Compare(*a.CostPerMonth, *b.CostPerMonth) })
 		if !slices.Contains(names(best), cheapest.Stack) {
-			d.caveat("At these prices, which count more than CPU, %s has the lowest monthly cost.", cheapest.Stack)
+			d.caveat("At these prices, which count more than CPU, %s has the lowest monthly cost. To rank by cost, give the prices of cpu, memory and egress.", cheapest.Stack)
 		}
 	}
 }

@@ -18,7 +18,11 @@ func (d *Digest) advise(a *result.Advice) {
 	if a.Needs.PeakRate > 0 && len(d.Figures) > 1 && slices.ContainsFunc(a.Evidence, func(e result.Evidence) bool { return e.Instances > 1 && e.Rate > 0 }) {
 		d.Figures[1].Title, d.Figures[1].Lead = "At the peak", "At one instance's share of the peak, in an open loop:"
 	}
-	d.Findings = slices.Concat(d.Findings, decisionPath(a.Path), evidence(a), separation(a.Separation))
+	d.Conclusion = cmp.Or(a.Answer, d.Conclusion) // which pricing a result again would replace
+	d.Findings = slices.Concat(decisionPath(a.Path), evidence(a), separation(a.Separation), d.Findings)
+	if a.Decision == result.NothingFits {
+		d.Checks = append(d.Checks, Check{Kind: "Advice", Limit: "some stack meets the needs", Subject: "stacks", Measured: "none", Note: a.Answer})
+	}
 	for _, caveat := range a.Caveats {
 		d.Caveats = append(d.Caveats, Fact{"Caveat", []string{caveat}})
 	}

@@ -1,6 +1,10 @@
 package prometheus
 
-import "rpclab/internal/result"
+import (
+	"slices"
+
+	"rpclab/internal/result"
+)
 
 var (
 	ratio           = family{"comparison_ratio", "A metric of the target over that of the baseline."}
@@ -11,6 +15,7 @@ var (
 	gateRatio       = family{"gate_ratio", "The ratio that the gate judged."}
 	gateLimit       = family{"gate_limit_ratio", "The gate's limit on that ratio."}
 	thresholdPassed = family{"threshold_passed", "1 if the target met the threshold, else 0."}
+	advised         = family{"advice_chosen", "1 for the stack that advice picks, or for each in a tie, and 0 for the others that were measured."}
 	capacity        = family{"capacity_requests_per_second", "The highest rate that met the thresholds (low), and the lowest that missed (high)."}
 
 	costRate      = family{"cost_rate_requests_per_second", "The rate that is priced."}
@@ -61,6 +66,15 @@ func (p *page) verdicts(r *result.Result) {
 	}
 	for _, t := range r.Thresholds {
 		p.flag(thresholdPassed, about(t.Target, t.Settings).with("threshold", t.Threshold), t.Passed)
+	}
+}
+
+func (p *page) advice(a *result.Advice) {
+	if a == nil {
+		return
+	}
+	for _, e := range a.Evidence {
+		p.flag(advised, about(e.Stack, nil).with("decision", string(a.Decision)), e.Stack == a.Pick || slices.Contains(a.Tied, e.Stack))
 	}
 }
 

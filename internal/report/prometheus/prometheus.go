@@ -90,5 +90,6 @@ func (p *page) settled(r *result.Result, all []subjectTrials, left int, final bo
 	p.verdicts(r)
 	p.capacities(r)
 	p.costs(r)
+	p.advice(r.Advice)
 	p.add(omitted, nil, float64(p.omitted+left))
 }

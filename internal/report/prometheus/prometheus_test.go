@@ -41,6 +41,7 @@ func full(text string) *result.Result {
 	gate := result.Gate{Gate: text, Candidate: text, Baseline: "old", Limit: 1.05, Ratio: new(1.2), Outcome: result.GateFailed}
 	bill := result.Bill{Total: 7, Low: new(6.0), High: new(8.0), Compute: new(4.0), Items: map[string]float64{text: 3}}
 	return &result.Result{
+		Advice:   &result.Advice{Decision: result.Picked, Pick: text, Evidence: []result.Evidence{{Stack: text}}},
 		Complete: true, Trials: []result.Trial{t}, Gates: []result.Gate{gate, gate}, Thresholds: []result.Threshold{{Target: text, Threshold: text, Passed: true}},
 		Comparisons: []result.Comparison{{Baseline: "old", Candidate: text, Metric: "p99", Ratio: 1.2, Low: new(1.1), High: new(math.Inf(1)), Verdict: result.Worse}},
 		Capacity:    []result.Capacity{{Target: text, RPSLow: new(900.0)}},
@@ -83,6 +84,7 @@ func TestFiguresAreInBaseUnits(t *testing.T) {
 		"latency_seconds_sum" + run + "}": 4.003, "latency_seconds_bucket" + run + `,le="0.001048576"}`: 3,
 		"latency_percentile_seconds" + run + `,percentile="99.9"}`: 4, "server_cpu_per_request_seconds" + run + `,service="server"}`: 0.1,
 		"server_memory_peak_bytes" + run + `,service="server"}`: 9, "result_timestamp_seconds": 1002.5, "result_complete": 1,
+		`advice_chosen{target="a",decision="pick"}`:       1,
 		`gate_passed{target="a",baseline="old",gate="a"}`: 0, `comparison_bound_ratio{target="a",baseline="old",metric="p99",bound="low"}`: 1.1,
 		`capacity_requests_per_second{target="a",bound="low"}`: 900, `cost_per_month{target="a"}`: 7, `cost_per_month_part{target="a",part="item",item="a"}`: 3,
 	} {
