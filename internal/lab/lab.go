@@ -16,6 +16,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/feed"
 	"rpclab/internal/probe"
+	"rpclab/internal/process"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
@@ -34,6 +35,8 @@ type Lab struct {
 	Store func(name string, data []byte) (string, error)
 	// Progress, if set, hears a few times a second how things stand.
 	Progress func(Progress)
+	// Note, if set, hears a line for each step of a stack's build.
+	Note func(string)
 	// Began, if set, hears of each measured window before its load. totals may be called at any time after.
 	Began func(p Progress, totals func() (result.Requests, *result.Histogram))
 	// Measured, if set, hears the result so far after each trial, while no load runs.
@@ -146,7 +149,7 @@ func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
 	s := l.Scenario
 	r := &result.Result{
 		Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored(), Command: s.CommandLine(),
-		Targets: s.Names(), Omitted: s.Omitted, Sweep: s.Sweep, Trials: append([]result.Trial{}, l.Earlier...),
+		Targets: s.Names(), Baselines: s.Baselines, Omitted: s.Omitted, Sweep: s.Sweep, Trials: append([]result.Trial{}, l.Earlier...),
 	}
 	err := l.runTrials(ctx, r)
 	r.Complete = err == nil
@@ -161,6 +164,7 @@ func (l *Lab) runTrials(ctx context.Context, r *result.Result) error {
 	if err := l.build(ctx); err != nil {
 		return err
 	}
+	process.ReleaseProgramPages()
 	unpin, err := l.pin()
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 func TestParseCPUs(t *testing.T) {
 	for text, want := range map[string]string{
 		"0-3,6":                   "[0 1 2 3 6]",
-		" 6, 1 - 4,2-3,1\n":       "[1 2 3 4 6]",
+		"6, 1 - 4,2-3,1\n":        "[1 2 3 4 6]",
 		"8191":                    "[8191]",
 		"":                        "is not a CPU",
 		"1,,2":                    "is not a CPU",

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package process
+
+// ReleaseProgramPages does nothing here.
+func ReleaseProgramPages() {}
