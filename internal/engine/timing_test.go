@@ -77,9 +77,10 @@ func TestServerTimingIsSummedOverTheSuccessesThatHaveIt(t *testing.T) {
 		}
 		w.Header().Add("Server-Timing", `db;desc="a, b";dur=2`)
 		w.Header().Add("Server-Timing", "db;dur=1, miss")
-		if n%4 == 1 {
+		switch n % 4 {
+		case 1:
 			w.WriteHeader(http.StatusInternalServerError)
-		} else if n%4 == 2 {
+		case 2:
 			_ = http.NewResponseController(w).Flush()
 			w.Header().Set(http.TrailerPrefix+"Server-Timing", "encode;dur=0.5")
 		}

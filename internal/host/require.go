@@ -77,11 +77,12 @@ func ParseRequirement(name, value string) (Requirement, error) {
 	}
 	r := Requirement{Name: name, Value: strings.TrimSpace(value)}
 	var err error
-	if len(r.Value) > longestValue {
+	switch {
+	case len(r.Value) > longestValue:
 		err = fmt.Errorf("shorter than %d characters", longestValue+1)
-	} else if d.parse != nil {
+	case d.parse != nil:
 		r.want, err = d.parse(r.Value)
-	} else if !slices.Contains(d.choices, r.Value) {
+	case !slices.Contains(d.choices, r.Value):
 		err = errors.New("one of " + strings.Join(d.choices, ", "))
 	}
 	if err != nil {

@@ -37,7 +37,7 @@ func serverTiming(t *testing.T, s Stack, address string) string {
 	case target.Scheme == "grpc-web+http":
 		contentType, body = "application/grpc-web+proto", make([]byte, 5)
 	}
-	target.Scheme = target.Scheme[strings.Index(target.Scheme, "http"):]
+	target.Scheme = target.Scheme[strings.Index(target.Scheme, "+")+1:]
 	response := must(httpClient(t, r).Post(target.String(), contentType, bytes.NewReader(body)))
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
@@ -86,7 +86,7 @@ func TestServerTiming(t *testing.T) {
 func TestNoDebugPagesOnAStacksPort(t *testing.T) {
 	http.HandleFunc("/debug/planted", func(http.ResponseWriter, *http.Request) { t.Error("a stack serves the default mux") })
 	t.Cleanup(func() { http.DefaultServeMux = http.NewServeMux() })
-	for _, s := range All() {
+	for _, s := range InGo() {
 		if u := must(s.Request("localhost", callEcho, 0, 0)).URL; s.needs == nil && (strings.Contains(u, "http:") || strings.HasPrefix(u, "ws:")) {
 			must(http.Get("http://" + startStack(t, s) + "/debug/planted")).Body.Close()
 		}

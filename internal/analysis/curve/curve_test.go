@@ -167,7 +167,7 @@ func TestACurveForEachSettingOfTheOtherKeys(t *testing.T) {
 			search.Role, cut.Interrupted, open.Load.Model = result.RoleSearch, true, result.OpenLoop
 			r.Trials = append(r.Trials, trial, search, cut, open)
 		}
-		r.Sweep = append(part.Sweep, result.Axis{Key: "slots", Values: []string{"4", "8"}})
+		r.Sweep = []result.Axis{part.Sweep[0], {Key: "slots", Values: []string{"4", "8"}}}
 	}
 	curves := Of(r)
 	if len(curves) != 2 {

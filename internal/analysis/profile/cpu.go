@@ -18,7 +18,7 @@ func cpuProfile(samples []sample) *result.CPUProfile {
 	p, own := &result.CPUProfile{}, tally{}
 	for _, s := range samples {
 		// The scheduler's signal to yield often lands with the profiler's, on top of the function that ran.
-		leaf := s.stack.outside(func(f *function) bool { return f.name == "runtime.asyncPreempt" })
+		leaf := s.outside(func(f *function) bool { return f.name == "runtime.asyncPreempt" })
 		own.add(s.stack[leaf], string(s.kind()), s.value)
 		p.Samples += s.count
 	}

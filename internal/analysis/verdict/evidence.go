@@ -102,7 +102,7 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 	}
 	value, ok := e.Of(t)
 	switch timeout := 1000 * t.Load.TimeoutS; {
-	case ok && e.Figure.String() == "rss" && a.Stack != "" && b.Stack != "" && a.Settings["cache"]+b.Settings["cache"] == "": // a cache is full even when idle
+	case ok && e.String() == "rss" && a.InOwnBinary() && b.InOwnBinary() && a.Settings["cache"]+b.Settings["cache"] == "": // a cache is full even when idle
 		e.note("memory is the growth above idle, as the stacks share a binary")
 		return value - float64(t.Server.RSSIdleBytes), false
 	case ok && e.IsPerOp() && value == 0:

@@ -122,10 +122,10 @@ func TestBehindAProxyAProfileRunsOut(t *testing.T) {
 
 func TestARecordingEndsItselfAtItsSize(t *testing.T) {
 	index, _ := pprofAddress(serve(t, func(w http.ResponseWriter, r *http.Request) {
-		w.Write(make([]byte, 8192))
+		_, _ = w.Write(make([]byte, 8192))
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
-		io.WriteString(w, "end")
+		_, _ = io.WriteString(w, "end")
 	}))
 	if data, err := record(t.Context(), index, 8000, 9000, errHugeTrace).wait(t.Context()); err != nil || !bytes.HasSuffix(data, []byte("end")) {
 		t.Errorf("got %d bytes and %v", len(data), err)
@@ -138,13 +138,13 @@ func TestARecordingEndsItselfAtItsSize(t *testing.T) {
 func TestBadProfiles(t *testing.T) {
 	var bomb bytes.Buffer
 	packer, _ := gzip.NewWriterLevel(&bomb, gzip.BestSpeed)
-	packer.Write(make([]byte, maxPageBytes+1))
+	_, _ = packer.Write(make([]byte, maxPageBytes+1))
 	packer.Close()
 	w := New(Config{Pprof: serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "heap") {
-			w.Write(bomb.Bytes())
+			_, _ = w.Write(bomb.Bytes())
 		} else {
-			io.WriteString(w, "<html>")
+			_, _ = io.WriteString(w, "<html>")
 		}
 	})})
 	got, errs := w.Profile(t.Context(), []string{"cpu", "trace", "heap", "mutex", "block", "blok"}, 0).End(t.Context())

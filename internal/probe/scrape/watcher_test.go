@@ -38,7 +38,7 @@ func pprofMux() *http.ServeMux {
 func pages(t *testing.T, all ...string) string {
 	var asked atomic.Int64
 	return serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, all[min(int(asked.Add(1)), len(all))-1])
+		_, _ = io.WriteString(w, all[min(int(asked.Add(1)), len(all))-1])
 	})
 }
 

@@ -51,7 +51,7 @@ func (s *session) readBody() error {
 	switch {
 	case err != nil:
 		return errNotMQTT
-	case length > uint64(s.longest+wire.MaxHead) && !(s.responder && s.connected): // a reply has a length of its own
+	case length > uint64(s.longest+wire.MaxHead) && (!s.responder || !s.connected): // a reply has a length of its own
 		return errTooLarge
 	}
 	s.body, err = s.Take(s.body[:0], length, true)

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/rivo/uniseg"
-
 	"pgregory.net/rapid"
+
 	"rpclab/internal/report/digest"
 )
 
