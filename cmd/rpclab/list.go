@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"rpclab/internal/proxy"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
 	"rpclab/internal/stack"
@@ -25,10 +27,10 @@ type item struct {
 
 func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:       "list [stacks|studies|protocols|settings]",
-		Short:     "List the stacks, studies, protocols and settings",
+		Use:       "list [stacks|studies|protocols|proxies|settings]",
+		Short:     "List the stacks, studies, protocols, proxies and settings",
 		Example:   "  rpclab list\n  rpclab list stacks --json",
-		ValidArgs: []string{"stacks", "studies", "protocols", "settings"},
+		ValidArgs: []string{"stacks", "studies", "protocols", "proxies", "settings"},
 		Args: func(command *cobra.Command, kinds []string) error {
 			if len(kinds) > 1 || cobra.OnlyValidArgs(command, kinds) != nil {
 				return fmt.Errorf("give one of %s, or none for all", strings.Join(command.ValidArgs, ", "))
@@ -40,6 +42,9 @@ func (a *app) listCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, kinds []string) error {
 		if len(kinds) == 0 {
 			kinds = command.ValidArgs
+		}
+		if slices.Contains(kinds, "stacks") || slices.Contains(kinds, "studies") {
+			askToolchains()
 		}
 		all := []item{}
 		for _, kind := range kinds {
@@ -63,6 +68,15 @@ func (a *app) listCommand() *cobra.Command {
 	return command
 }
 
+// askToolchains has them all tell their versions at once. The answers are remembered.
+func askToolchains() {
+	var asking sync.WaitGroup
+	for _, s := range stack.All() {
+		asking.Go(func() { _ = s.Available() })
+	}
+	asking.Wait()
+}
+
 func items(kind string) (items []item, _ error) {
 	switch kind {
 	case "stacks":
@@ -82,11 +96,23 @@ func items(kind string) (items []item, _ error) {
 			for _, omitted := range slices.Sorted(maps.Keys(study.Omitted)) {
 				study.Question += " (without " + omitted + ")"
 			}
-			items = append(items, item{name, "study", true, study.Question})
+			missing := study.Targets[0].Available() // a study that can go on without it has done so
+			if missing != nil {
+				study.Question += " (" + missing.Error() + ")"
+			}
+			items = append(items, item{name, "study", missing == nil, study.Question})
 		}
 	case "protocols":
 		for _, d := range drivers {
 			items = append(items, item{d.Name, "protocol", true, d.Description + " (" + strings.Join(d.Schemes, "://, ") + "://)"})
+		}
+	case "proxies":
+		for _, p := range proxy.Programs {
+			missing := p.Available()
+			if missing != nil {
+				p.Description += "; " + missing.Error()
+			}
+			items = append(items, item{p.Name, "proxy", missing == nil, p.Description})
 		}
 	case "settings":
 		for _, s := range stack.Settings() {

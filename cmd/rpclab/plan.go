@@ -60,15 +60,29 @@ func steps(target *scenario.Target) (steps [][2]string) {
 	}
 	add("build", target.Build)
 	for _, service := range target.Services {
-		add("build "+service.Name, service.Build)
-		add("start "+service.Name, service.Start)
+		if add("build "+service.Name, service.Build); service.Name != target.Via {
+			add("start "+service.Name, service.Start)
+		}
 	}
-	if target.Stack != "" {
+	if target.Copies != nil {
+		for _, c := range target.Copies {
+			if target.Stack != "" {
+				c.Start.Args = []string{"stack", target.Stack}
+			}
+			add("start "+c.Name, c.Start)
+		}
+	} else if target.Stack != "" {
 		steps = append(steps, [2]string{"start", "stack " + target.Stack})
 	} else {
 		add("start", target.Start)
 	}
 	add("before-trial", target.BeforeTrial)
+	for _, service := range target.Services {
+		if service.Name == target.Via {
+			add("start "+service.Name, service.Start)
+			steps = append(steps, [2]string{"via", strings.TrimSuffix(target.Via+", "+target.Balance, ", ")})
+		}
+	}
 	for _, event := range target.Events {
 		steps = append(steps, [2]string{"at " + event.At.String(), lab.Action(event)})
 	}

@@ -180,6 +180,9 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 			pool.FirstFailure(*outcome)
 		}
 	}
+	if r.Copies != nil {
+		r.countCopy(c, ok)
+	}
 	switch {
 	case ok:
 		if now := r.w.loop.Now; len(c.Timing) > 0 && c.stream == nil && outcome.Status != protocol.StatusCancelled {

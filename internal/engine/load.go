@@ -32,6 +32,8 @@ type Load struct {
 
 	// Details is how many calls to record one by one, from the first to end.
 	Details int
+	// Copies, if set, gives the place of each copy of a server by the port that follows CopyTag.
+	Copies map[string]int
 }
 
 // Kind is one of a target's calls.

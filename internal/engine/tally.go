@@ -42,6 +42,7 @@ type Tally struct {
 	ConnectWait float64
 	TCP         TCP
 	Timing      Timing
+	Copies      []CopyCounts
 
 	// The generator's audit.
 	Busy     float64 // in the window; the highest of any worker
@@ -124,6 +125,7 @@ func (t *Tally) mergeTotals(other *Tally, firstKind int) {
 	t.ConnectWait += other.ConnectWait
 	t.TCP.merge(&other.TCP)
 	t.Timing.merge(&other.Timing)
+	t.mergeCopies(other)
 	for _, stall := range other.Stalls {
 		t.Stalls.add(stall)
 	}

@@ -31,7 +31,7 @@ func (l *Lab) Call(ctx context.Context, transcript Transcript) error {
 	if err := l.loadFeeds(); err != nil {
 		return err
 	}
-	if err := checkPinning(l.Scenario.Targets[0]); err != nil {
+	if err := cmp.Or(l.Scenario.Targets[0].Available(), checkPinning(l.Scenario.Targets[0])); err != nil {
 		return err
 	}
 	if err := l.build(ctx); err != nil {
@@ -57,7 +57,7 @@ func (t *trial) call(ctx context.Context, transcript Transcript) error {
 	if err != nil {
 		return err
 	}
-	if g.driver.Describe != nil {
+	if g.Direct = t.direct[g.Group]; g.driver.Describe != nil {
 		if text, err := g.driver.Describe(ctx, g.Setup); text != "" || err != nil {
 			transcript.Describe(text)
 			return g.withCertHint(err)

@@ -61,7 +61,8 @@ func (t *trial) play(ctx context.Context, event scenario.Event) error {
 		return fmt.Errorf("this system has no signal %s", event.Signal)
 	}
 	s := t.servers[slices.IndexFunc(t.servers, func(s *server) bool { return s.name == event.Kill })]
-	if event.Signal != "STOP" && event.Signal != "CONT" {
+	if mayEnd(event.Signal) {
+		s.replica.keepFigures()
 		s.killed.Store(true)
 	}
 	return s.process.Signal(signal)

@@ -26,6 +26,7 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	total.Links.Merge(&t.unmeasured.Links)
 
 	out.Target, out.URL, out.Stack, out.Settings = t.target.Name, t.url(), t.target.Stack, map[string]string{}
+	t.recordStack(out)
 	maps.Copy(out.Settings, t.target.Settings)
 	maps.Copy(out.Settings, t.variant().Point)
 	out.Load, out.Protocol = out.Groups[0].Load, out.Groups[0].Protocol
@@ -36,6 +37,7 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 		out.Load.CapacityRPS, out.Load.Multiple = t.capacity, t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
 	}
 	t.recordWarmup(out)
+	t.recordProxy(out, total)
 	out.Round, out.StartedAt, out.Interrupted = t.Round, timeline.StartedAt, total.Interrupted || errors.As(cause, new(serverExit))
 	out.DurationS, out.ElapsedS = total.Window.Seconds(), total.Elapsed.Seconds()
 	out.Figures, out.Series = total.Total().Figures(total.Window), timeline.Series()

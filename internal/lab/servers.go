@@ -26,8 +26,11 @@ type server struct {
 	process *process.Process // nil if it was already running
 	watch
 	cpus []int // where rpclab pinned it
+	// runtime names that of a stack in another language.
+	runtime string
 	// killed is set once an event has signalled it, after which its end is no surprise.
-	killed atomic.Bool
+	killed  atomic.Bool
+	replica *replica // nil unless it is a copy
 }
 
 // servers are a trial's, in order of starting.
@@ -42,6 +45,9 @@ func (l *Lab) build(ctx context.Context) error {
 	done := map[string]bool{}
 	for _, target := range l.Scenario.Targets {
 		for _, p := range processes(target) {
+			if err := l.buildStack(ctx, p.Served); err != nil {
+				return l.about(target, ended(ctx, err))
+			}
 			key := fmt.Sprintf("%q %q", p.Build, p.Env)
 			if p.Build.Args == nil || done[key] {
 				continue
@@ -56,11 +62,17 @@ func (l *Lab) build(ctx context.Context) error {
 	return nil
 }
 
-// processes lists a target's services, and then its own process. All get the target's environment.
+// processes lists a target's services, and then its own process or the copies of that. All get the target's environment.
 func processes(target *scenario.Target) (all []scenario.Service) {
 	for _, service := range target.Services {
 		service.Env = slices.Concat(target.Env, service.Env)
 		all = append(all, service)
+	}
+	for _, c := range target.Copies {
+		all = append(all, c.Service)
+	}
+	if target.Copies != nil {
+		return all
 	}
 	return append(all, scenario.Service{Name: scenario.TheServer, Process: target.Process})
 }
@@ -75,26 +87,10 @@ func title(name string) string {
 // start starts a target's servers and readies them for load. The caller stops them, even after an error.
 func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []int, asked probes) (err error) {
 	for _, p := range processes(target) {
-		if p.Start.Args == nil {
+		if p.Start.Args == nil || p.Name == target.Via { // a proxy starts last
 			continue
 		}
-		if p.Ready.Address != "" && accepts(ctx, p.Ready.Address) == nil { // or we would measure a stranger
-			return fmt.Errorf("cannot start %s: something already listens on %s", title(p.Name), p.Ready.Address)
-		}
-		if p.Process, err = asked.equip(p.Process); err != nil {
-			return err
-		}
-		command := spec(title(p.Name), p.Start, p.Env, cpus)
-		if chosen, _ := chosenCPUs(&p.Process); chosen != nil { // Check has seen to them
-			command.CPUs = chosen
-		}
-		command.Sought, command.MemoryNode = p.Ready.Log, p.NUMANode
-		started, err := process.Start(command)
-		if err != nil {
-			return err
-		}
-		*all = append(*all, &server{name: p.Name, process: started, cpus: command.CPUs, watch: watch{pid: started.PID(), endpoints: p.Endpoints}})
-		if err := await(ctx, started, p); err != nil {
+		if err := all.launch(ctx, p, cpus, asked); err != nil {
 			return err
 		}
 	}
@@ -110,6 +106,31 @@ func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []i
 		s.attach(asked, target)
 	}
 	return nil
+}
+
+// launch starts one server, and waits until it is ready.
+func (all *servers) launch(ctx context.Context, p scenario.Service, cpus []int, asked probes) (err error) {
+	if p.Ready.Address != "" && accepts(ctx, p.Ready.Address) == nil { // or we would measure a stranger
+		return fmt.Errorf("cannot start %s: something already listens on %s", title(p.Name), p.Ready.Address)
+	}
+	if p.Process, err = asked.equip(p.Process); err != nil {
+		return err
+	}
+	command := spec(title(p.Name), p.Start, p.Env, cpus)
+	if chosen, _ := chosenCPUs(&p.Process); chosen != nil { // Check has seen to them
+		command.CPUs = chosen
+	}
+	command.Sought, command.MemoryNode = p.Ready.Log, p.NUMANode
+	runtime, err := asForeign(ctx, &command, &p.Process)
+	if err != nil {
+		return err
+	}
+	started, err := process.Start(command)
+	if err != nil {
+		return err
+	}
+	*all = append(*all, &server{name: p.Name, process: started, cpus: command.CPUs, runtime: runtime, watch: watch{pid: started.PID(), endpoints: p.Endpoints}})
+	return await(ctx, started, p)
 }
 
 func (all *servers) stop() {

@@ -36,8 +36,9 @@ type trial struct {
 
 	target  *scenario.Target
 	servers servers
-	source  *payload.Source
-	groups  []*group
+	front
+	source *payload.Source
+	groups []*group
 	// unmeasured is the load since the last window.
 	unmeasured engine.Tally
 	warmed     *result.Warmup // if it ran until steady
@@ -124,7 +125,13 @@ func (t *trial) start(ctx context.Context) (err error) {
 	}
 	t.source = payload.NewSource(t.Seed, t.feeds)
 	t.report(t.progress("starting"))
-	return t.servers.start(ctx, t.target, t.cores.server, t.probes)
+	if err := t.writeConfigs(); err != nil {
+		return err
+	}
+	if err := t.servers.start(ctx, t.target, t.cores.server, t.probes); err != nil {
+		return err
+	}
+	return t.startProxy(ctx)
 }
 
 func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {
@@ -136,6 +143,7 @@ func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {
 	for i := range t.target.Groups {
 		g, err := t.newGroup(ctx, t.target, &t.target.Groups[i], t.source)
 		if err == nil {
+			g.Direct = t.direct[g.Group]
 			err = g.prepare(ctx)
 		}
 		if err != nil {
@@ -169,6 +177,7 @@ func (t *trial) tearDown() {
 		t.source.Close()
 	}
 	t.servers.stop()
+	t.removeFolders()
 }
 
 // offer runs a load on every group at once, and returns their tallies.
@@ -178,6 +187,7 @@ func (t *trial) offer(ctx context.Context, step string, timeline *engine.Timelin
 	var running, reporting sync.WaitGroup
 	for i, g := range t.groups {
 		loads[i] = loadOf(g)
+		loads[i].Copies = t.copyAt
 		loads[i].Seed += uint64(i) // or groups at one rate would arrive together
 		running.Go(func() { tallies[i] = g.pool.Run(ctx, loads[i], timeline) })
 	}

@@ -35,6 +35,8 @@ func (p probes) has(kind string) bool { return slices.Contains(p.slow, kind) }
 func (p probes) equip(stack scenario.Process) (scenario.Process, error) {
 	if !stack.IsStack || !p.watches {
 		return stack, nil
+	} else if isForeign(stack.Served) {
+		return withMetrics(stack)
 	}
 	port, err := process.FreePort()
 	address := "127.0.0.1:" + strconv.Itoa(port)
@@ -64,18 +66,20 @@ type watch struct {
 
 // attach comes before any connection, so that memory is idle and the kernel sees each one open.
 func (s *server) attach(asked probes, target *scenario.Target) {
-	if !asked.watches {
-		return
-	}
-	if s.pid != 0 {
+	if s.pid != 0 && asked.watches {
 		s.probe, s.blind = probe.Attach(s.pid)
+	}
+	if s.attachCopy(target); !asked.watches {
+		return
 	}
 	if e := s.endpoints; e.Pprof+e.Metrics != "" {
 		s.scraper = scrape.New(scrape.Config{Pprof: e.Pprof, Metrics: e.Metrics, Series: e.Series, Sought: e.Sought})
 	}
-	own := s.name == scenario.TheServer // a service need not be written in Go
+	own := s.isOwn() // a service need not be written in Go
 	if kinds := asked.of(scenario.PprofKinds...); s.endpoints.Pprof != "" {
 		s.kinds = kinds
+	} else if len(kinds) > 0 && own && s.runtime != "" {
+		s.lacks = append(s.lacks, errors.New("profiles come from Go's pprof, and this stack is not written in Go"))
 	} else if len(kinds) > 0 && own {
 		s.lacks = append(s.lacks, errors.New("profiles come from Go's pprof endpoint, so give its address with --pprof"))
 	}
@@ -87,7 +91,7 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 	case s.probe == nil:
 		s.lacks = append(s.lacks, errors.New("the kernel cannot trace a process that cannot be watched"))
 	default:
-		if own && s.process != nil {
+		if own && s.process != nil && s.replica == nil {
 			options.Ports, options.Except = ports(target.Groups[0].Addresses...), ports(hostOf(s.endpoints.Pprof), hostOf(s.endpoints.Metrics))
 		}
 		var err error
@@ -144,6 +148,7 @@ func (all servers) begin(ctx context.Context, planned time.Duration) {
 			s.tracer.Begin()
 		}
 		if s.probe != nil {
+			s.replica.begin()
 			s.probe.Begin()
 		}
 	}
@@ -157,6 +162,7 @@ func (all servers) end(t *result.Trial, origin time.Time) {
 		if s.probe != nil {
 			used, err = s.probe.End()
 			s.gone = errors.Is(err, probe.ErrEnded)
+			used, err = s.replica.settle(used, err)
 		}
 		if err != nil {
 			warn(t, result.ProbeUnavailable, "There are no CPU and memory figures for %s: %v.", title(s.name), err)
@@ -166,6 +172,7 @@ func (all servers) end(t *result.Trial, origin time.Time) {
 		}
 		used.Tracks.Shift(s.probe.Began().Sub(origin).Seconds())
 		switch used.CPUs = s.cpus; {
+		case s.replica != nil: // recordProxy adds them up
 		case s.name == scenario.TheServer:
 			t.Server = used
 		case t.Services == nil:

@@ -19,10 +19,13 @@ type Result struct {
 	Scenario map[string]any `json:"scenario"`
 	// Command is the command line that made the result, with credentials removed.
 	Command []string `json:"command,omitempty"`
+	// LaterCommands are those that priced the stored result or advised from it, in order.
+	LaterCommands [][]string `json:"later_commands,omitempty"`
 	// Complete is false when a planned trial was cut short or never ran.
 	Complete bool `json:"complete"`
-	// Targets names the targets in the order given. The first is the baseline.
-	Targets []string `json:"targets,omitempty"`
+	// Targets names the targets in the order given. The first is the baseline of those that name no other.
+	Targets   []string  `json:"targets,omitempty"`
+	Baselines Baselines `json:"baselines,omitempty"`
 	// Omitted says why each target that is not among them could not run on this machine.
 	Omitted map[string]string `json:"omitted,omitempty"`
 	// Sweep lists the keys that were varied. A trial's values of them are among its settings.
@@ -31,7 +34,9 @@ type Result struct {
 	Warnings []Warning `json:"warnings,omitempty"`
 
 	// Conclusion answers the scenario's question in a sentence.
-	Conclusion  string       `json:"conclusion,omitempty"`
+	Conclusion string `json:"conclusion,omitempty"`
+	// DecidedBy names the metrics that the conclusion rests on, the weightiest first.
+	DecidedBy   []string     `json:"decided_by,omitempty"`
 	Comparisons []Comparison `json:"comparisons,omitempty"`
 	// Margin is the share, such as 0.03, within which the comparisons call a ratio equivalent.
 	Margin    float64    `json:"margin,omitempty"`
@@ -97,6 +102,10 @@ type Trial struct {
 	URL      string `json:"url"`
 	Protocol string `json:"protocol"` // as spoken, such as "gRPC over TLS 1.3"
 	Stack    string `json:"stack,omitempty"`
+	// StackRuntime names the runtime, with its version, of a stack that is not written in Go.
+	StackRuntime string `json:"stack_runtime,omitempty"`
+	// StackCaveat is what a reader of the stack's figures must know.
+	StackCaveat string `json:"stack_caveat,omitempty"`
 	// Settings are a stack's, and the trial's point in a sweep.
 	Settings map[string]string `json:"settings"`
 	// Load is the first group's, where there are several.
@@ -141,6 +150,7 @@ type Trial struct {
 	Timing      *Timing            `json:"server_timing,omitempty"`
 	Server      *Process           `json:"server,omitempty"`
 	Services    map[string]Process `json:"services,omitempty"`
+	Proxy       *Proxy             `json:"proxy,omitempty"`
 	// Insights are by service, and under "server" for the server itself.
 	Insights  map[string]*Insight `json:"insights,omitempty"`
 	Generator Generator           `json:"generator"`
@@ -155,6 +165,9 @@ type Trial struct {
 	// Details are kept only for output that has a row for each call, and are not stored.
 	Details []Detail `json:"-"`
 }
+
+// InOwnBinary reports whether the server was rpclab itself, serving a stack.
+func (t *Trial) InOwnBinary() bool { return t.Stack != "" && t.StackRuntime == "" }
 
 // Detail is one call. One that was never sent has no status.
 type Detail struct {

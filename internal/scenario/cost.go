@@ -196,6 +196,9 @@ func (s *Scenario) recordItems(t *Target) {
 			}
 		}
 	}
+	for i := range t.Copies {
+		t.Copies[i].Series, t.Copies[i].Sought = t.Series, t.Sought
+	}
 }
 
 // checkItems refuses, before any load, a price on a counter that could never be read.

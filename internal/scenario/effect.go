@@ -20,7 +20,7 @@ func schemeIs(prefixes ...string) func(*options) bool {
 
 func (o *options) overHTTP() bool { return strings.Contains(o.Scheme, "http") }
 
-var conditions = []condition{
+var conditions = append([]condition{
 	{[]string{"arrival", "max-in-flight"}, "an open loop, which a rate makes", func(o *options) bool { return o.Open || o.mode != Run }},
 	{[]string{"think"}, "a closed loop, and a rate makes an open one", func(o *options) bool { return !o.Open }},
 	{[]string{"method"}, "HTTP", (*options).overHTTP},
@@ -49,7 +49,7 @@ var conditions = []condition{
 	{[]string{"env"}, "a command", func(o *options) bool {
 		return o.Start.Args != nil || o.Build.Args != nil || o.BeforeTrial.Args != nil || o.Services != nil || o.Events != nil
 	}},
-}
+}, proxyConditions...)
 
 // effects finds the keys that mean nothing to any call that they reach. One that suits only some,
 // such as a proto over a REST target and a gRPC one, is in order.

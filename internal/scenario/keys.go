@@ -84,11 +84,13 @@ type options struct {
 	Group
 	Call
 	costOptions
+	proxyOptions
 
 	mode          Mode
 	axes          []axis
 	url           string
 	authority     string
+	baseline      string
 	path          string
 	duration      time.Duration
 	pids          []int
@@ -324,7 +326,7 @@ func allKeys() []Key {
 			{Name: "require", Arg: "NAME=VALUE", Repeats: true, merges: true, set: setRequire, Help: "refuse a machine that does not meet this, such as cores=4; see rpclab doctor"},
 		}),
 
-		probeKeys(), verdictKeys(), costKeys(),
+		proxyKeys(), probeKeys(), verdictKeys(), costKeys(),
 
 		topic(TopicResult, TopScope, []Key{
 			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .html, .md, .prom, .csv, .txt or .bench for benchstat, or .xml for JUnit",

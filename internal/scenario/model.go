@@ -9,6 +9,8 @@ package scenario
 import (
 	"time"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/host"
 	"rpclab/internal/pace"
@@ -68,11 +70,15 @@ type Server struct {
 	Size     int
 	Settings map[string]string // a stack's
 	PID      int
+	// unlike says why the stack cannot make the call that it should, and defaultCall that none was asked for.
+	unlike      error
+	defaultCall bool
 
 	Process     // its Start is empty unless rpclab starts the server
 	BeforeTrial Command
 	Services    []Service // in order of starting
 	Events      []Event
+	Proxy
 }
 
 // Process is a server that rpclab starts.
@@ -86,7 +92,16 @@ type Process struct {
 	NUMANode *int
 	// IsStack is true if Start is rpclab serve, whose endpoints the lab chooses.
 	IsStack bool
+	Config  Config // only a service has one
+	// Served is that stack. The lab starts a foreign one's own program in place of Start.
+	Served Served
 	Endpoints
+}
+
+// Served is a stack as one process serves it.
+type Served struct {
+	Stack, Address string
+	Settings       map[string]string
 }
 
 // Service is a process that a target's server needs.
@@ -171,6 +186,8 @@ type Schema struct {
 	Proto, ImportPaths, Protoset []string
 	ReflectHeader                []Header
 	Thrift                       Thrift
+	// Known is a stack's schema, which stands in for reflection.
+	Known protoreflect.FileDescriptor
 }
 
 // Header is a header field, with its name in lower case.

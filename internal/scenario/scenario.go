@@ -38,7 +38,8 @@ type Scenario struct {
 	// Targets have made-up ports, and are for planning. Resolve gives the real ones.
 	Targets []*Target
 	// Omitted says, for each target that was left out, what this machine lacks.
-	Omitted map[string]string
+	Omitted   map[string]string
+	Baselines result.Baselines
 
 	executable string
 	arguments  []string
@@ -59,10 +60,11 @@ type source struct {
 	varied     layer
 	point      result.Point
 	dir        string
+	file       int // which of the files it is from, counted from 1
 	pid        int
 	nthRunning int
-	// optional is true for one of several in a file, which can be compared without it.
-	optional bool
+	// optional is true for one of several in a file, or of its sweep, which can be compared without it.
+	optional, inFile bool
 }
 
 // New reads and checks the input. Its error is an *Error.
@@ -94,7 +96,7 @@ func (s *Scenario) read(in Input) error {
 		}
 	}
 	s.top = append(s.top, flags)
-	for _, step := range []func() error{s.checkBulk, s.readPlan, s.assign, s.expand} {
+	for _, step := range []func() error{s.checkBulk, s.readPlan, s.assign, s.readBaselines, s.expand} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -119,27 +121,13 @@ func (s *Scenario) read(in Input) error {
 	if err := cmp.Or(effects.check(flags), s.checkAxes()); err != nil {
 		return err
 	}
-	s.omitUnavailable()
+	if err := s.omit(); err != nil {
+		return err
+	}
 	if s.axes != nil {
 		err = s.checkSweepSize(float64(len(s.Trials())))
 	}
 	return cmp.Or(err, s.checkProbes(), s.checkItems(), s.checkSearches(), s.checkGates())
-}
-
-// omitUnavailable leaves out the stacks that need a missing program, unless a threshold or a gate would
-// then pass unjudged, or nothing would be left.
-func (s *Scenario) omitUnavailable() {
-	for i := len(s.Targets) - 1; i >= 0; i-- {
-		t := s.Targets[i]
-		if missing := t.Available(); missing != nil && s.sources[i].optional && t.Thresholds == nil && s.Rules.Gates == nil &&
-			slices.ContainsFunc(s.Targets, func(other *Target) bool { return other.Name != t.Name }) {
-			if s.Omitted == nil {
-				s.Omitted = map[string]string{}
-			}
-			s.Omitted[t.Name] = missing.Error()
-			s.Targets, s.sources = slices.Delete(s.Targets, i, i+1), slices.Delete(s.sources, i, i+1)
-		}
-	}
 }
 
 // checkBulk refuses a small file that expands into a huge scenario, before it does.
@@ -242,7 +230,7 @@ func (s *Scenario) add(argument string, base, flags layer) error {
 		targets = []layer{{name: strings.TrimSuffix(filepath.Base(argument), filepath.Ext(argument)), where: document.Where}}
 	}
 	for _, own := range targets {
-		if err := s.addSource(source{name: own.name, outer: []layer{base, top, flags}, own: own, dir: document.Dir, optional: len(targets) > 1}); err != nil {
+		if err := s.addSource(source{name: own.name, outer: []layer{base, top, flags}, own: own, dir: document.Dir, file: len(s.top) - 1, optional: len(targets) > 1, inFile: true}); err != nil {
 			return err
 		}
 	}
@@ -321,7 +309,7 @@ func (s *Scenario) assign() error {
 
 func (s *Scenario) options(free func() (int, error)) options {
 	o := defaults()
-	o.reader, o.files, o.mode = &reader{free: free, ports: map[string]*port{}, executable: s.executable, seed: s.Seed}, s.files, s.Mode
+	o.reader, o.files, o.mode = &reader{free: free, ports: map[string]*port{}, executable: s.executable, seed: s.Seed, templates: s.files}, s.files, s.Mode
 	return o
 }
 

@@ -66,11 +66,12 @@ func records() map[string]object {
 			"ready": described("how to tell that it is ready (the port of its name accepts a connection)", ref("ready")), "ready-timeout": described(keyOf("ready-timeout").Help, ref("duration")),
 			"stack": described("a reference server to start, on the port of the service's name", aText), "set": described("that stack's settings", ref("pairs")),
 			"pprof": described("its /debug/pprof", aScalar), "metrics": described("its Prometheus or expvar page", aScalar), "series": described(keyOf("series").Help, oneOrList(aText)),
+			"config": described("a configuration, which is written to the file ${config} with its variables filled in", aText), "config-file": described("the same from a file", aText),
 			"cpus": described(keyOf("cpus").Help, oneOrList(aScalar)), "numa-node": described(keyOf("numa-node").Help, ref("number")),
 		}),
 		"event": record(object{
 			"at": described("the time from the start of the measured load", ref("duration")), "run": described("a command", ref("command")),
-			"kill": described("a service's name, or server", aText), "signal": described("what kill sends (KILL)", enum(signals)),
+			"kill": described("a service's name, server, or a copy such as server-1", aText), "signal": described("what kill sends (KILL)", enum(signals)),
 		}, "at"),
 	}
 }

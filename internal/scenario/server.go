@@ -13,6 +13,7 @@ import (
 	"rpclab/internal/secret"
 	"rpclab/internal/spell"
 	"rpclab/internal/stack"
+	"rpclab/internal/stack/foreign"
 )
 
 func stackNamed(r *reader, v Value) (stack.Stack, error) {
@@ -30,10 +31,16 @@ func setStack(o *options, v Value) error {
 	return err
 }
 
-// Available returns nil unless the server is a stack that needs a missing program.
+// Available returns nil unless the server or a service is a stack that needs a missing program, or its proxy is missing.
 func (s *Server) Available() error {
+	for _, service := range s.Services {
+		chosen, _ := stack.Find(service.Served.Stack)
+		if err := chosen.AvailableWith(service.Served.Settings); err != nil {
+			return err
+		}
+	}
 	chosen, _ := stack.Find(s.Stack)
-	return chosen.AvailableWith(s.Settings)
+	return cmp.Or(chosen.AvailableWith(s.Settings), s.missingProxy())
 }
 
 func stackNames() (names []string) {
@@ -65,7 +72,7 @@ func (r *reader) serve(p *Process, chosen stack.Stack, settings map[string]strin
 		return "", err
 	}
 	address := "127.0.0.1:" + strconv.Itoa(port)
-	p.IsStack = true
+	p.IsStack, p.Served = true, Served{chosen.Name, address, settings}
 	var options []string
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if name != stack.SettingCall {
@@ -77,6 +84,9 @@ func (r *reader) serve(p *Process, chosen stack.Stack, settings map[string]strin
 	}
 	if p.Start.Args = append([]string{r.executable, "serve", chosen.Name, "--listen", address}, options...); !p.Ready.given() {
 		p.Ready.Log = "://" // serve prints its URLs once it can be called
+		if chosen.Foreign() {
+			p.Ready.Log = foreign.ReadySign
+		}
 	}
 	return address, nil
 }
@@ -84,6 +94,15 @@ func (r *reader) serve(p *Process, chosen stack.Stack, settings map[string]strin
 // useStack makes the stack's command and request the defaults of a target's calls.
 func (o *options) useStack() error {
 	chosen, _ := stack.Find(o.Stack)
+	call := o.Settings[stack.SettingCall]
+	if o.defaultCall = call == ""; chosen.LeavesOut(call) { // it may yet be left out, and is refused if not
+		o.unlike = chosen.CheckSettings(map[string]string{stack.SettingCall: call})
+		o.Settings, call = maps.Clone(o.Settings), ""
+		delete(o.Settings, stack.SettingCall)
+	}
+	if chosen.JIT() && o.given["warmup"] == nil {
+		o.Warmup, o.UntilSteady = 0, true
+	}
 	if err := chosen.CheckSettings(o.Settings); err != nil {
 		return o.given["set"].fault(err)
 	}
@@ -92,7 +111,7 @@ func (o *options) useStack() error {
 	if err != nil {
 		return err
 	}
-	call := cmp.Or(o.Settings[stack.SettingCall], "record")
+	call = cmp.Or(call, chosen.Calls()[0])
 	request, err := chosen.Request(address, call, o.Size, o.seed)
 	if err != nil {
 		return o.given["size"].fault(err)
@@ -106,7 +125,7 @@ func (o *options) useStack() error {
 	if o.Data == nil {
 		o.Data, o.Binary = request.Data, request.Binary
 	}
-	o.Thrift.Dump = request.Thrift
+	o.Thrift.Dump, o.Known = request.Thrift, request.Proto
 	for key, value := range request.Keys {
 		if o.given[key] == nil {
 			if err := keyOf(key).set(o, Value{Text: value}); err != nil {
@@ -208,7 +227,12 @@ func readService(r *reader, entry Entry) (Service, error) {
 	s := Service{Name: entry.Key, Process: Process{ReadyTimeout: defaults().ReadyTimeout}}
 	var chosen stack.Stack
 	var set map[string]string
+	if r != nil && hasConfig(entry.Value) {
+		r.configured = true
+		defer func() { r.configured = false }()
+	}
 	err := fields{
+		"config": func(v Value) error { return s.Config.set(r, "config.yaml", v) }, "config-file": func(v Value) error { return s.Config.setFile(r, v) },
 		"stack": into(r, &chosen, stackNamed), "set": func(v Value) (err error) { set, err = settings(r, nil, v); return err },
 		"pprof": into(r, &s.Pprof, endpoint), "metrics": into(r, &s.Metrics, endpoint), "series": into(r, &s.Series, listOf(selector)),
 		"cpus": into(r, &s.CPUs, cpuList), "numa-node": into(r, &s.NUMANode, numaNode),
@@ -235,7 +259,7 @@ func readService(r *reader, entry Entry) (Service, error) {
 		return s, nil
 	}
 	// A service that is told the port of its own name is ready when that accepts a connection.
-	if own := r.ports[s.Name]; own != nil && own.in(slices.Concat(s.Start.Args, s.Env)) {
+	if own := r.ports[s.Name]; own != nil && own.in(s.told()) {
 		s.Ready.Address = "localhost:" + strconv.Itoa(own.number)
 	}
 	return s, nil
@@ -276,11 +300,20 @@ func (t *Target) finishServer(events *Entry) error {
 			t.Ready.Address = t.Groups[0].Addresses[0]
 		}
 	}
+	if t.Copies != nil {
+		started = started[:len(t.Services)]
+		for _, c := range t.Copies {
+			started = append(started, c.Name)
+		}
+	}
 	length, known := t.Length()
 	for i, e := range t.Events {
 		given := events.Value.items()[i]
 		if e.Kill == t.Name && !slices.Contains(started, e.Kill) {
 			t.Events[i].Kill, e.Kill = TheServer, TheServer
+		}
+		if e.Kill == TheServer && t.Copies != nil {
+			return events.fault(given.blame(errors.New("the server has copies: name one, such as server-1")))
 		}
 		if e.Kill != "" && !slices.Contains(started, e.Kill) {
 			return events.fault(given.blame(fmt.Errorf("%q cannot be killed, as rpclab does not start it%s", e.Kill, spell.Hint(e.Kill, started))))

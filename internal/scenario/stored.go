@@ -102,7 +102,7 @@ func storedValue(key string, v Value, secrets secret.Set) any {
 		return nil
 	}
 	switch key {
-	case "data", "query", "expect-text", "log":
+	case "data", "query", "expect-text", "log", "config":
 		return secret.Mask
 	case "header", "reflect-header":
 		return storedPairs(v, ":", func(name string) bool { return secret.PlainHeader(strings.ToLower(strings.TrimSpace(name))) })

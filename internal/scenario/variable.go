@@ -27,6 +27,9 @@ type reader struct {
 	// executable and seed are for the command of a stack.
 	executable string
 	seed       uint64
+	// templates reads configurations, and configured is true within a service that has one.
+	templates  *fileCache
+	configured bool
 }
 
 type port struct {
@@ -103,6 +106,10 @@ func (r *reader) variable(found, where string, strict bool) (string, error) {
 	case closed && kind == "port" && dotted == (name != ""):
 		number, err := r.port(name, where)
 		return strconv.Itoa(number), err
+	case r.configured && (found == ConfigFile || found == ConfigDir):
+		return found, nil
+	case found == ConfigFile && strict:
+		return "", errors.New(ConfigFile + " can stand only in a service that has a config or a config-file")
 	case closed && kind == "env" && name != "":
 		value, ok := os.LookupEnv(name)
 		if !ok {
@@ -125,7 +132,7 @@ func (r *reader) checkPorts(t *Target) error {
 	told := slices.Concat(t.Start.Args, t.Env, t.BeforeTrial.Args)
 	var services []string
 	for _, s := range t.Services {
-		told, services = append(append(told, s.Start.Args...), s.Env...), append(services, s.Name)
+		told, services = append(told, s.told()...), append(services, s.Name)
 	}
 	for _, e := range t.Events {
 		told = append(told, e.Run.Args...)

@@ -60,7 +60,7 @@ func metricOf(text string) string {
 // limitOf says what gives way when a threshold is missed.
 func limitOf(text string) result.Limit {
 	switch metricOf(text) {
-	case "cpu", "rss":
+	case "cpu", "rss", "total_rss":
 		return result.LimitResources
 	case "errors":
 		return result.LimitErrors

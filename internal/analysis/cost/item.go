@@ -46,7 +46,7 @@ func (i Item) tracks(t *result.Trial) (found []*result.Track) {
 	name, wanted := parseSeries(i.Selector)
 	for _, process := range slices.Sorted(maps.Keys(t.Insights)) {
 		in := t.Insights[process]
-		if in == nil || i.Process != "" && i.Process != process {
+		if in == nil || i.Process != "" && i.Process != process && (i.Process != result.TheServer || !t.HasCopy(process)) {
 			continue
 		}
 		for _, series := range slices.Sorted(maps.Keys(in.Series)) {

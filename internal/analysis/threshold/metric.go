@@ -73,6 +73,7 @@ var metrics = map[string]metric{
 	"cpu_per_message":       {scope: perProcess, unit: milliseconds, wants: "a time with its unit, such as 5us", measure: cpuPerMessage},
 	"total_cpu_per_request": {scope: perTarget, needsServer: true, unit: milliseconds, wants: "a time with its unit, such as 50us", measure: totalCPUPerRequest},
 	"rss":                   {scope: perProcess, unit: bytes, wants: "a size with its unit, such as 100MB", measure: peakMemory},
+	"total_rss":             {scope: perTarget, needsServer: true, unit: bytes, wants: "a size with its unit, such as 100MB", measure: totalMemory},
 	"cost_per_million":      {scope: perTarget, needsServer: true, unit: result.Money, wants: "an amount, such as 0.05", measure: costPerMillion},
 	"cost_per_month":        {scope: perTarget, needsServer: true, unit: result.Money, wants: "an amount, such as 1500", measure: costPerMonth},
 }
@@ -172,6 +173,17 @@ func totalCPUPerRequest(t *result.Trial) reading {
 	for _, service := range t.Services {
 		if r.value != nil {
 			*r.value += 1000 * service.CPUS() / float64(t.Requests.Sent)
+		}
+	}
+	return r
+}
+
+// totalMemory adds the services' peaks to the server's.
+func totalMemory(t *result.Trial) reading {
+	r := peakMemory(t)
+	for _, service := range t.Services {
+		if r.value != nil {
+			*r.value += float64(service.RSSPeakBytes)
 		}
 	}
 	return r

@@ -121,8 +121,10 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 	} else {
 		add("", "cpu_per_request", "rss")
 	}
-	if len(a.Services)+len(b.Services) > 0 && !streams {
-		add("", "total_cpu_per_request")
+	if served := len(a.Services)+len(b.Services) > 0; served && streams {
+		add("", "total_rss")
+	} else if served {
+		add("", "total_cpu_per_request", "total_rss")
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Calls)) {
 		if other, both := b.Calls[name]; both && len(a.Calls) > 1 && name != "" && (other.Stream == nil) == (a.Calls[name].Stream == nil) {

@@ -25,7 +25,9 @@ import (
 	"rpclab/internal/wire"
 )
 
-func hasFiles(setup *driver.Setup) bool { return setup.Proto != nil || setup.Protoset != nil }
+func hasFiles(setup *driver.Setup) bool {
+	return setup.Proto != nil || setup.Protoset != nil || setup.Known != nil
+}
 
 // reflects reports whether the group's schema has to come from its server.
 func (d *dialect) reflects(setup *driver.Setup) bool {
@@ -39,6 +41,8 @@ func (d *dialect) loadSchema(ctx context.Context, setup *driver.Setup) (schema *
 		schema, err = protoschema.FromSource(ctx, setup.Proto, setup.ImportPaths)
 	case setup.Protoset != nil:
 		schema, err = protoschema.FromProtoset(setup.Protoset)
+	case setup.Known != nil:
+		schema, err = protoschema.FromDescriptor(setup.Known)
 	case d != native:
 		return reflectBeside(ctx, setup)
 	case d.reflects(setup):
@@ -53,6 +57,9 @@ func (d *dialect) loadSchema(ctx context.Context, setup *driver.Setup) (schema *
 // reflectBeside asks a gRPC-Web or Connect server in gRPC, over HTTP/2 whatever the load uses.
 func reflectBeside(ctx context.Context, setup *driver.Setup) (*protoschema.Schema, func(), error) {
 	given := setup.Endpoint
+	if setup.Direct != nil && setup.HTTP != "2" {
+		given = setup.Direct
+	}
 	config := dial.Config{Hosts: given.Hosts, Scheme: given.Scheme, TLS: given.TLS.Clone(), Timeout: given.Timeout, Lookup: given.Lookup}
 	if config.TLS != nil {
 		config.TLS.NextProtos = []string{"h2"}

@@ -19,6 +19,7 @@ func conditions(r *result.Result, list []*standing) []Fact {
 	}
 	facts := slices.Concat(
 		fact("Source", sources(list)...),
+		Stacks(trialsOf(list)...),
 		perTarget("Settings", list, func(s *standing) string { return Settings(s.trials[0], s.Point) }),
 		Sweep(r.Sweep),
 		perTarget("Load", list, perGroup(r, LoadModel)),
@@ -27,6 +28,7 @@ func conditions(r *result.Result, list []*standing) []Fact {
 		perTarget("Events", list, actions),
 		perTarget("Rounds", list, rounds),
 		perTarget("Cores", list, func(s *standing) string { return placement(r.HostOf(s.trials[0]), s.trials[0]) }),
+		perTarget("Proxy", list, func(s *standing) string { return Proxy(s.trials[0]) }),
 		fact("Steal", steal(r)),
 		fact("Left out", omitted...),
 	)
@@ -34,6 +36,28 @@ func conditions(r *result.Result, list []*standing) []Fact {
 		facts = append(facts, fact("Incomplete", "not every planned trial ran to its end")...)
 	}
 	return facts
+}
+
+func trialsOf(list []*standing) (all []*result.Trial) {
+	for _, s := range list {
+		all = append(all, s.trials...)
+	}
+	return all
+}
+
+// Stacks gives the runtime and the caveat of each stack that has one.
+func Stacks(trials ...*result.Trial) []Fact {
+	var runtimes, caveats []string
+	add := func(lines *[]string, stack, text string) {
+		if line := Clean(stack + ": " + text); text != "" && !slices.Contains(*lines, line) {
+			*lines = append(*lines, line)
+		}
+	}
+	for _, t := range trials {
+		add(&runtimes, t.Stack, t.StackRuntime)
+		add(&caveats, t.Stack, t.StackCaveat)
+	}
+	return slices.Concat(fact("Runtime", runtimes...), fact("Caveat", caveats...))
 }
 
 // Sweep lists what is varied.

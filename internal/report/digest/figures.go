@@ -45,6 +45,11 @@ func tableNotes(list []*standing, hasCommonRate bool) (notes []string) {
 	} else if some(func(s *standing) bool { return len(s.trials) > 1 }) {
 		notes = append(notes, "Figures are medians over rounds, but percentiles, shares and peaks cover all rounds together.")
 	}
+	if some(func(s *standing) bool {
+		return len(s.trials) > 1 && s.trials[0].Benchmark == nil && slices.ContainsFunc(s.trials, (*result.Trial).Summarized)
+	}) {
+		notes = append(notes, "An import without each call's latency has the median of the percentiles that its rounds state.")
+	}
 	if some(func(s *standing) bool { return s.trials[0].RPSVariation != nil }) {
 		notes = append(notes, "Swing is the standard deviation of throughput within a trial.")
 	}
@@ -83,9 +88,9 @@ func comparisonTables(list []*standing) []Table {
 		}
 	}
 	if streamsLead {
-		return tables(streamTable(streams), targetTable(targets), serviceTable(services))
+		return tables(streamTable(streams), targetTable(targets), serviceTable(services), proxyTable(list), copyTable(list))
 	}
-	return tables(append(targetTables(targets), callTable(calls), streamTable(streams), serviceTable(services))...)
+	return tables(append(targetTables(targets), callTable(calls), streamTable(streams), serviceTable(services), proxyTable(list), copyTable(list))...)
 }
 
 var targetName = Column[row]{Lower: "target", Cell: func(r row) string { return r.name }}

@@ -15,9 +15,13 @@ func setup(t *result.Trial) []string {
 	if t.URL != t.Target {
 		lines = append(lines, sentence("URL", t.URL)...)
 	}
+	for _, f := range digest.Stacks(t) {
+		lines = append(lines, sentence(f.Label, f.Lines[0])...)
+	}
 	return slices.Concat(lines,
 		sentence("Settings", digest.Settings(t, nil)),
 		sentence("Protocol", t.Protocol),
+		sentence("Proxy", digest.Proxy(t)),
 		labelled("Address", addresses(t)...),
 		loads(digest.Groups(t)),
 		sentence("Warm-up", digest.Warmups([]*result.Trial{t})),

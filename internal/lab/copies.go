@@ -1,0 +1,113 @@
+package lab
+
+import (
+	"slices"
+	"sync"
+
+	"rpclab/internal/engine"
+	"rpclab/internal/probe"
+	"rpclab/internal/proxy"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+// replica is the part of a server that only a copy has.
+type replica struct {
+	*scenario.Copy
+
+	mu sync.Mutex
+	// spares are a probe for each event that may end it, as a process that has ended tells nothing.
+	spares []*probe.Process
+	taken  int
+	// used is its figures until the last such event, and after the window, the final ones.
+	used *result.Process
+}
+
+// isOwn reports whether it is the target's server, or a copy of that.
+func (s *server) isOwn() bool { return s.name == scenario.TheServer || s.replica != nil }
+
+func mayEnd(signal string) bool { return signal != "STOP" && signal != "CONT" }
+
+// attachCopy follows the server's own probe.
+func (s *server) attachCopy(target *scenario.Target) {
+	i := slices.IndexFunc(target.Copies, func(c scenario.Copy) bool { return c.Name == s.name })
+	if i < 0 {
+		return
+	}
+	s.replica = &replica{Copy: &target.Copies[i]}
+	for _, event := range target.Events {
+		if event.Kill != s.name || !mayEnd(event.Signal) || s.probe == nil {
+			continue
+		}
+		if spare, err := probe.Attach(s.pid); err == nil {
+			s.replica.spares = append(s.replica.spares, spare)
+		}
+	}
+}
+
+func (r *replica) begin() {
+	if r == nil {
+		return
+	}
+	r.taken, r.used = 0, nil
+	for _, spare := range r.spares {
+		spare.Begin()
+	}
+}
+
+// keepFigures comes just before a signal that may end the copy.
+func (r *replica) keepFigures() {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.taken < len(r.spares) {
+		if used, err := r.spares[r.taken].End(); err == nil {
+			r.used = used
+		}
+		r.taken++
+	}
+}
+
+// settle returns a copy's figures: those of the whole window or, if it has none, those that were kept.
+func (r *replica) settle(whole *result.Process, err error) (*result.Process, error) {
+	if r == nil {
+		return whole, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for ; r.taken < len(r.spares); r.taken++ {
+		_, _ = r.spares[r.taken].End() // its event never came
+	}
+	if whole != nil || r.used == nil {
+		r.used = whole
+		return whole, err
+	}
+	return r.used, nil
+}
+
+// recordProxy adds the proxy and the copies to a trial, whose server is then all of those together.
+func (t *trial) recordProxy(out *result.Trial, total *engine.Tally) {
+	if t.target.Via == "" {
+		return
+	}
+	out.Proxy = &result.Proxy{Name: t.target.Via, Balance: t.target.Balance}
+	var used []*result.Process
+	for _, s := range t.servers {
+		if s.replica == nil {
+			continue
+		}
+		c := result.Copy{Name: s.name, Backup: s.replica.Backup, Killed: s.killed.Load() && (s.gone || s.ended()), Process: s.replica.used}
+		if i := len(used); i < len(total.Copies) {
+			c.OK, c.Failed = total.Copies[i].OK, total.Copies[i].Failed
+		}
+		if t.target.Balance == proxy.Weighted && !c.Backup {
+			c.Weight = s.replica.Weight
+		}
+		out.Proxy.Copies, used = append(out.Proxy.Copies, c), append(used, c.Process)
+	}
+	if used != nil {
+		out.Server = result.Together(used)
+	}
+}

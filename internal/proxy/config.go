@@ -1,0 +1,148 @@
+package proxy
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+)
+
+//go:embed templates
+var templates embed.FS
+
+// Config is what a proxy is to do.
+type Config struct {
+	Routes  []Route
+	Balance string
+	Cores   int
+	// InFlight bounds the calls, and the connections, that the generator has at once.
+	InFlight int
+	// Tag, if set, is a constant that goes before the port of the server that a call went to, in
+	// a Server-Timing field of its reply.
+	Tag string
+	// SparePort is for a proxy that tells on a port of its own when it is ready.
+	SparePort int
+}
+
+// Route is a port on loopback, and the servers behind it.
+type Route struct {
+	Port int
+	// HTTP2 and TLS hold on both sides of the proxy.
+	HTTP2     bool
+	TLS       *TLS
+	WebSocket bool
+	Servers   []Server
+}
+
+// Server is one of a route's.
+type Server struct {
+	// Address is "IP:PORT" or "unix:PATH".
+	Address string
+	Weight  int
+	Backup  bool
+}
+
+// Written says how to start and await a proxy whose folder is filled.
+type Written struct {
+	Env []string
+	// ReadyURL, if set, answers once the routes are loaded. Otherwise they are when their ports accept.
+	ReadyURL string
+	// Certificate is the path of the one that it shows for FrontName, if a route has TLS.
+	Certificate string
+}
+
+// view is what the templates see.
+type view struct {
+	Config
+	Routes []routeView
+	// Files is how many may be open, and Connections how many clients that leaves room for.
+	Files, Connections int
+	RootGroup          string // empty unless the user is root
+}
+
+type routeView struct {
+	Route
+	Name    string
+	TLS     *tlsView
+	Servers []serverView
+}
+
+type serverView struct {
+	Weight       int
+	Backup       bool
+	Name, Socket string
+	Address      netip.AddrPort
+}
+
+const (
+	maxFiles   = 1 << 20
+	spareFiles = 1024
+)
+
+// Write fills dir with all that the proxy needs.
+func (p *Program) Write(dir string, c Config) (w Written, err error) {
+	// nginx and HAProxy size their tables at the start, so more room than the load needs would count as their memory.
+	sides := 2
+	for _, route := range c.Routes {
+		sides = max(sides, 1+len(route.Servers))
+	}
+	files := min(openFileLimit(), sides*c.InFlight+spareFiles)
+	v := view{Config: c, Files: files, Connections: max(files-256, 64) / 2}
+	if os.Geteuid() == 0 {
+		v.RootGroup = map[bool]string{true: "root", false: "wheel"}[runtime.GOOS == "linux"]
+	}
+	for i, route := range c.Routes {
+		r, err := p.viewOf(dir, "route"+strconv.Itoa(i+1), route)
+		if v.Routes = append(v.Routes, r); err != nil {
+			return w, err
+		}
+	}
+	if slices.ContainsFunc(c.Routes, func(r Route) bool { return r.TLS != nil }) {
+		if w.Certificate, err = writeFrontCertificate(dir); err != nil {
+			return w, err
+		}
+	}
+	if p.Name == "traefik" { // it listens before it has read its routes
+		w.Env, w.ReadyURL = []string{"GOMAXPROCS=" + strconv.Itoa(c.Cores)}, fmt.Sprintf("http://127.0.0.1:%d/ping", c.SparePort)
+	}
+	for _, name := range p.files {
+		var text strings.Builder
+		parsed, err := template.ParseFS(templates, "templates/"+name+".tmpl")
+		if err == nil {
+			err = parsed.Execute(&text, v)
+		}
+		if err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(text.String()), 0o600)); err != nil {
+			return w, err
+		}
+	}
+	return w, nil
+}
+
+func (p *Program) viewOf(dir, name string, route Route) (r routeView, err error) {
+	r = routeView{Route: route, Name: name}
+	for i, server := range route.Servers {
+		s := serverView{Name: fmt.Sprintf("%s-%d", name, i+1), Weight: max(server.Weight, 1), Backup: server.Backup}
+		if path, ok := strings.CutPrefix(server.Address, "unix:"); ok {
+			if path, err = filepath.Abs(path); err == nil {
+				s.Socket = s.Name + ".sock"
+				err = os.Symlink(path, filepath.Join(dir, s.Socket))
+			}
+		} else if s.Address, err = netip.ParseAddrPort(server.Address); s.Address.Addr().Zone() != "" { // which may be any text
+			err = fmt.Errorf("%s cannot reach an IPv6 address that has a zone", p.Name)
+		}
+		if r.Servers = append(r.Servers, s); err != nil {
+			return r, err
+		}
+	}
+	if route.TLS != nil {
+		r.TLS, err = p.writeTLS(dir, name, route.TLS)
+	}
+	return r, err
+}

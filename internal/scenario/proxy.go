@@ -1,0 +1,138 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rpclab/internal/proxy"
+	"rpclab/internal/spell"
+)
+
+// TopicProxy is the topic of the keys that put a proxy in front.
+const TopicProxy = "Proxies"
+
+const (
+	noProxy     = "none"
+	maxReplicas = 32
+)
+
+// Proxy says what stands between the generator and a target's server.
+type Proxy struct {
+	// Via names the service that the load goes to, or is empty. A proxy that rpclab knows is a service too.
+	Via string
+	// Program is nil if that service is the user's own, which listens on Address.
+	Program *proxy.Program
+	Address string
+
+	Balance string
+	// Copies, if there are any, run in place of the target's own process.
+	Copies []Copy
+}
+
+// proxyOptions are the keys that Copies come from.
+type proxyOptions struct {
+	replicas int
+	weights  []int
+	backup   bool
+}
+
+func proxyKeys() []Key {
+	return topic(TopicProxy, TargetScope, []Key{
+		{Name: "via", Arg: "PROXY", Help: "put nginx, haproxy, traefik or one of the services in front (none)",
+			set: to(word, func(o *options) *string { return &o.Via })},
+		{Name: "replicas", Arg: "N", Help: "start this many copies of the server behind the proxy, and count each one's calls",
+			set: to(integer(1, maxReplicas), func(o *options) *int { return &o.replicas })},
+		{Name: "balance", Arg: "KIND", Help: "how the proxy picks a copy: " + strings.Join(proxy.Balances, ", ") + " (round-robin, or weighted with weights)",
+			set: to(oneOf(proxy.Balances...), func(o *options) *string { return &o.Balance })},
+		{Name: "weights", Arg: "N", Repeats: true, Help: "each copy's share of a weighted balance, such as 3,1",
+			set: to(commaList(integer(1, proxy.MaxWeight)), func(o *options) *[]int { return &o.weights })},
+		{Name: "backup", Help: "start one more copy, which gets calls only while all the others are down",
+			set: to(boolean, func(o *options) *bool { return &o.backup })},
+	})
+}
+
+var proxyConditions = []condition{
+	{[]string{"balance", "weights", "backup"}, "replicas", func(o *options) bool { return o.replicas > 0 }},
+	{[]string{"weights"}, "a weighted balance", func(o *options) bool { return o.replicas > 0 && cmp.Or(o.Balance, proxy.Weighted) == proxy.Weighted }},
+}
+
+// finishProxy makes a service of the proxy, and reads the copies. It follows the target's groups.
+func (s *Scenario) finishProxy(t *Target, o *options, src *source) error {
+	t.Balance = ""
+	if err := t.findProxy(o); err != nil {
+		return o.given["via"].fault(err)
+	}
+	if o.replicas > 1 || o.replicas == 1 && (t.Program != nil || o.backup) {
+		if err := s.replicate(t, o, src); err != nil {
+			return o.given["replicas"].fault(err)
+		}
+	}
+	for i := 0; t.Program != nil && i < len(t.Groups); i++ {
+		if err := t.checkProxied(&t.Groups[i], o.backup); err != nil {
+			return o.given["via"].faultf("for %s: %w", t.Name, err)
+		}
+	}
+	return nil
+}
+
+func (t *Target) findProxy(o *options) error {
+	names := []string{noProxy}
+	for _, p := range proxy.Programs {
+		names = append(names, p.Name)
+	}
+	for _, service := range t.Services {
+		if names = append(names, service.Name); service.Name != t.Via {
+			continue
+		}
+		own := o.ports[t.Via]
+		if own == nil || !own.in(service.told()) {
+			return fmt.Errorf("the load would go to ${port.%s}, which that service is not told; put it in its start, env or config", t.Via)
+		}
+		t.Address = "127.0.0.1:" + strconv.Itoa(own.number)
+		return nil
+	}
+	var known bool
+	if t.Program, known = proxy.Find(strings.ToLower(t.Via)); known {
+		t.Via = t.Program.Name
+		t.Services = append(slices.Clip(t.Services), Service{t.Via, Process{Start: Command{Args: t.Program.Command}, ReadyTimeout: defaults().ReadyTimeout}})
+	} else if t.Via != "" && !strings.EqualFold(t.Via, noProxy) {
+		return fmt.Errorf("%q is not nginx, haproxy, traefik, none or a service%s", t.Via, spell.Hint(t.Via, names))
+	} else {
+		t.Via = ""
+	}
+	return nil
+}
+
+// checkProxied refuses a load that a proxy which rpclab knows cannot carry.
+func (t *Target) checkProxied(g *Group, backup bool) error {
+	switch {
+	case g.HTTP == "3" || g.Scheme == "webtransport":
+		return fmt.Errorf("rpclab cannot put %s before QUIC, which HTTP/3 and WebTransport use", t.Via)
+	case strings.HasPrefix(g.Scheme, "netrpc") || !strings.Contains(g.Scheme, "http") && !schemes[g.Scheme].methods && !g.WebSocket():
+		return fmt.Errorf("rpclab cannot put %s before %s://, whose calls are not HTTP requests", t.Via, g.Scheme)
+	case g.ResolveEvery > 0:
+		return errors.New("the proxy is given the server's addresses once, so it cannot go with resolve-every")
+	}
+	unix := slices.ContainsFunc(g.Addresses, func(address string) bool { return strings.HasPrefix(address, "unix:") })
+	return t.Program.Check(proxy.Needs{Balance: t.Balance, Backup: backup && t.Copies != nil, Unix: unix})
+}
+
+// WebSocket reports whether the scheme is that protocol's.
+func (c *Connection) WebSocket() bool { return c.Scheme == "ws" || c.Scheme == "wss" }
+
+// OverHTTP2 reports whether calls travel on that version of HTTP.
+func (c *Connection) OverHTTP2() bool {
+	return schemes[c.Scheme].methods || c.HTTP == "2" && !c.WebSocket()
+}
+
+// missingProxy returns nil unless the proxy is a program that this machine lacks.
+func (p *Proxy) missingProxy() error {
+	if p.Program == nil {
+		return nil
+	}
+	return p.Program.Available()
+}

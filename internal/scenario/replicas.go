@@ -1,0 +1,106 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	"rpclab/internal/proxy"
+)
+
+// Copy is one of several processes of a target's server.
+type Copy struct {
+	Service
+	Weight int
+	Backup bool
+	// ports maps each port of the target's own server to this copy's.
+	ports map[string]string
+}
+
+// Address returns the copy's counterpart of an address, or false if that is not the server's.
+func (c *Copy) Address(ofServer string) (string, bool) {
+	host, port, _ := net.SplitHostPort(ofServer)
+	own, ok := c.ports[port]
+	return net.JoinHostPort(host, own), ok
+}
+
+func (s *Scenario) replicate(t *Target, o *options, src *source) error {
+	if t.Balance = cmp.Or(o.Balance, proxy.RoundRobin); o.Balance == "" && o.weights != nil {
+		t.Balance = proxy.Weighted
+	}
+	switch {
+	case t.Via == "":
+		return errors.New("copies need a proxy in front: give via nginx, haproxy or traefik")
+	case t.Program == nil:
+		return fmt.Errorf("rpclab cannot tell service %s of the copies; give via nginx, haproxy or traefik, or make each copy a service", t.Via)
+	case t.Start.Args == nil:
+		return errors.New("rpclab can copy only a server that it starts; for running ones, give each with address")
+	case t.Balance == proxy.Weighted && len(o.weights) != o.replicas:
+		return fmt.Errorf("a weighted balance takes as many weights as copies, and has %d for %d", len(o.weights), o.replicas)
+	}
+	for i := 0; i < o.replicas || i == o.replicas && o.backup; i++ {
+		own := o
+		if i > 0 {
+			var err error
+			if own, err = s.readAgain(t, o, src); err != nil {
+				return err
+			}
+		}
+		c := Copy{Service: Service{TheServer + "-" + strconv.Itoa(i+1), own.Process}, Weight: 1, ports: map[string]string{}}
+		if c.Backup = i == o.replicas; c.Backup {
+			c.Name = "backup"
+		} else if t.Balance == proxy.Weighted {
+			c.Weight = o.weights[i]
+		}
+		for name, p := range o.ports {
+			if !t.shares(name, p) && own.ports[name] != nil {
+				c.ports[strconv.Itoa(p.number)] = strconv.Itoa(own.ports[name].number)
+			}
+		}
+		if err := t.addCopy(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shares reports whether all copies have the same port of that name, as it is a service's.
+func (t *Target) shares(name string, p *port) bool {
+	return name != "" && slices.ContainsFunc(t.Services, func(s Service) bool { return p.in(s.told()) })
+}
+
+// readAgain reads the target's keys with new ports for its server.
+func (s *Scenario) readAgain(t *Target, first *options, src *source) (_ *options, err error) {
+	o := s.options(first.free)
+	for name, p := range first.ports {
+		if t.shares(name, p) {
+			o.ports[name] = new(*p)
+		}
+	}
+	if o, err = o.with(src.layers()...); err == nil {
+		err = s.dealEndpoints(&o, src)
+	}
+	if err == nil && o.Stack != "" {
+		err = o.useStack()
+	}
+	return &o, err
+}
+
+func (t *Target) addCopy(c Copy) error {
+	if slices.ContainsFunc(t.Services, func(s Service) bool { return s.Name == c.Name }) {
+		return fmt.Errorf("a copy is named %s, and so is a service", c.Name)
+	}
+	for _, g := range t.Groups {
+		if address, ok := c.Address(g.Addresses[0]); ok {
+			if !c.Ready.given() {
+				c.Ready.Address = address
+			}
+			t.Copies = append(t.Copies, c)
+			return nil
+		}
+	}
+	return errors.New("each copy needs a port of its own: put ${port} in the url, and in start or env")
+}
