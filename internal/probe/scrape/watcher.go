@@ -166,7 +166,7 @@ func (w *Watcher) End(ctx context.Context, origin time.Time) (*result.Runtime, r
 		case len(w.selectors) > 0 && w.window.from[w.metrics] == fromExpvar:
 			errs = append(errs, errors.New("the metrics page is expvar's, which has no series; give a Prometheus page with --metrics"))
 		case len(w.selectors) == 0 && runtime == nil:
-			errs = append(errs, errors.New("the metrics page has no figures of a Go runtime; name the series to read with --series"))
+			errs = append(errs, errors.New("the metrics page has no figures of a runtime that rpclab knows; name the series to read with --series"))
 		default:
 			errs = append(errs, unmatched...)
 		}
