@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -98,14 +99,20 @@ func (r *Result) Whole(v Variant, roles ...Role) (trials []*Trial) {
 	return trials
 }
 
-// Pairs lists what a comparison compares: at each point, every target with the first or, where
-// there is one target, every point with the first.
-func Pairs(targets []string, sweep []Axis) (pairs [][2]Variant) {
+// Baselines gives the baseline of each target that names one. One that names itself is compared with none.
+type Baselines map[string]string
+
+// Of returns a target's baseline, where first is the first target.
+func (b Baselines) Of(target, first string) string { return cmp.Or(b[target], first) }
+
+// Pairs lists what a comparison compares: at each point, every target with its baseline, unless that
+// was left out, or, where there is one target, every point with the first.
+func Pairs(targets []string, baselines Baselines, sweep []Axis) (pairs [][2]Variant) {
 	points := Points(sweep)
 	for i, point := range points {
-		for j, target := range targets {
-			if j > 0 {
-				pairs = append(pairs, [2]Variant{{targets[0], point}, {target, point}})
+		for _, target := range targets {
+			if baseline := baselines.Of(target, targets[0]); baseline != target && slices.Contains(targets, baseline) {
+				pairs = append(pairs, [2]Variant{{baseline, point}, {target, point}})
 			} else if i > 0 && len(targets) == 1 {
 				pairs = append(pairs, [2]Variant{{target, points[0]}, {target, point}})
 			}

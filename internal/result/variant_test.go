@@ -8,10 +8,11 @@ import (
 func TestPairs(t *testing.T) {
 	x, y := Axis{"x", []string{"2", "1"}}, Axis{"y", []string{"p", "q"}}
 	for want, got := range map[string][][2]Variant{
-		"[]":                            Pairs([]string{"a"}, nil),
-		"[[b a] [b c]]":                 Pairs([]string{"b", "a", "c"}, nil),
-		"[[a x=2 b x=2] [a x=1 b x=1]]": Pairs([]string{"a", "b"}, []Axis{x}),
-		"[[a x=2 y=p a x=2 y=q] [a x=2 y=p a x=1 y=p] [a x=2 y=p a x=1 y=q]]": Pairs([]string{"a"}, []Axis{x, y}),
+		"[[a b] [c d]]":                 Pairs([]string{"a", "b", "c", "d", "e"}, Baselines{"c": "c", "d": "c", "e": "left out"}, nil),
+		"[]":                            Pairs([]string{"a"}, nil, nil),
+		"[[b a] [b c]]":                 Pairs([]string{"b", "a", "c"}, nil, nil),
+		"[[a x=2 b x=2] [a x=1 b x=1]]": Pairs([]string{"a", "b"}, nil, []Axis{x}),
+		"[[a x=2 y=p a x=2 y=q] [a x=2 y=p a x=1 y=p] [a x=2 y=p a x=1 y=q]]": Pairs([]string{"a"}, nil, []Axis{x, y}),
 	} {
 		if fmt.Sprint(got) != want {
 			t.Errorf("got %v, want %s", got, want)

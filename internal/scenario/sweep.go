@@ -24,8 +24,8 @@ type axis struct {
 	entries []Entry // one for each value
 }
 
-// unvaried are the keys whose values are not one word, or may hold a credential. A point is shown and stored.
-var unvaried = strings.Fields(`data header reflect-header query expect-text expect-field url path threshold pid pprof metrics series
+// unvaried are the keys whose values are not one word, name a target, or may hold a credential. A point is shown and stored.
+var unvaried = strings.Fields(`baseline data header reflect-header query expect-text expect-field url path threshold pid pprof metrics series
 	set env build start before-trial ready services events`)
 
 // setVary keeps the outer axes that vary something else.
@@ -171,7 +171,7 @@ func (s *Scenario) expand() error {
 		}
 		slices.SortStableFunc(varied.entries, inKeyOrder)
 		for _, src := range targets {
-			src.point, src.varied = point, varied
+			src.point, src.varied, src.optional = point, varied, src.inFile
 			s.sources = append(s.sources, src)
 		}
 	}

@@ -63,14 +63,14 @@ func (s *Scenario) peers() map[int][]int {
 	if s.Mode != Compare || s.LatencyAt == 0 || sweepsLoad {
 		return peers
 	}
-	sets := map[int][]int{} // by baseline
 	for _, pair := range s.pairs() {
-		if s.Targets[pair[0]].saturates() && s.Targets[pair[1]].saturates() {
-			sets[pair[0]] = append(sets[pair[0]], pair[1])
+		if !s.Targets[pair[0]].saturates() || !s.Targets[pair[1]].saturates() {
+			continue
 		}
-	}
-	for baseline, candidates := range sets {
-		set := append(candidates, baseline) //nolint:gocritic // each list is used once
+		// A target has one such trial a round, so all that are linked through baselines share the rate.
+		set := slices.Concat(peers[pair[0]], peers[pair[1]], pair[:])
+		slices.Sort(set)
+		set = slices.Compact(set)
 		for _, target := range set {
 			peers[target] = set
 		}
@@ -84,7 +84,7 @@ func (s *Scenario) pairs() (pairs [][2]int) {
 	for i, t := range s.Targets {
 		places[t.Variant().String()] = i
 	}
-	for _, pair := range result.Pairs(s.Names(), s.Sweep) {
+	for _, pair := range result.Pairs(s.Names(), s.Baselines, s.Sweep) {
 		baseline, hasBaseline := places[pair[0].String()]
 		if candidate, ok := places[pair[1].String()]; ok && hasBaseline {
 			pairs = append(pairs, [2]int{baseline, candidate})

@@ -19,7 +19,11 @@ const gateRounds = 10
 var inconclusives = []string{"pass", "fail"}
 
 func verdictKeys() []Key {
-	return topic(TopicVerdict, TopScope, []Key{
+	baseline := topic(TopicVerdict, TargetScope, []Key{
+		{Name: "baseline", FileOnly: true, Help: "the target of this file to compare with; one that names itself is compared with none (the first target)",
+			set: to(anyText, func(o *options) *string { return &o.baseline })},
+	})
+	return append(baseline, topic(TopicVerdict, TopScope, []Key{
 		{Name: "vary", Arg: "KEY=A,B", Repeats: true, merges: true, set: setVary, Help: "sweep a key, a stack's setting or env.NAME over these values"},
 		{Name: "gate", Arg: "LIMIT", Repeats: true, Help: "a limit on a change from the baseline, such as 'cpu_per_request<+5%'; a miss gives exit status 1",
 			set: to(listOf(scalar(verdict.ParseGate)), func(o *options) *[]verdict.Gate { return &o.Rules.Gates })},
@@ -28,7 +32,7 @@ func verdictKeys() []Key {
 			set: to(percentage, func(o *options) *float64 { return &o.Rules.Margin })},
 		{Name: "latency-at", Arg: "PERCENT", Help: "compare latency at this share of the slowest's throughput; 0 for no such trials (50%)",
 			set: to(percentage, func(o *options) *float64 { return &o.LatencyAt })},
-	})
+	})...)
 }
 
 func setInconclusive(o *options, v Value) error {

@@ -23,7 +23,7 @@ const (
 // only streams, per message either way. A pair is left out if sampling and a drift of the machine's
 // speed can account for all of its differences. Each profile must cover its trial's whole window.
 func Growths(r *result.Result) (growths []result.Growth) {
-	for _, pair := range result.Pairs(r.Targets, r.Sweep) {
+	for _, pair := range result.Pairs(r.Targets, r.Baselines, r.Sweep) {
 		before, after := costOf(r, pair[0]), costOf(r, pair[1])
 		if before == nil || after == nil || before.perMessage != after.perMessage {
 			continue

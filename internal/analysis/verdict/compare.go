@@ -26,10 +26,12 @@ type Rules struct {
 }
 
 // Compare fills in the comparisons, gates and conclusion of a result whose rounds were interleaved.
-func Compare(r *result.Result, rules Rules) { judge(r, result.Pairs(r.Targets, r.Sweep), true, rules) }
+func Compare(r *result.Result, rules Rules) {
+	judge(r, result.Pairs(r.Targets, r.Baselines, r.Sweep), true, rules)
+}
 
 func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules) {
-	r.Comparisons, r.Gates, r.Conclusion = nil, nil, ""
+	r.Comparisons, r.Gates, r.Conclusion, r.DecidedBy = nil, nil, "", nil
 	if len(pairs) == 0 {
 		return
 	}
@@ -54,13 +56,13 @@ func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules
 	}
 	r.Margin = rules.Margin
 	priceLatency(r, paired)
-	r.Conclusion = conclude(r, pairs, paired)
+	r.Conclusion, r.DecidedBy = conclude(r, pairs, paired), decidedBy(r, pairs, paired)
 }
 
 func (e *evidence) comparison(margin float64) result.Comparison {
 	c := result.Comparison{
 		Baseline: e.baseline.Target, Candidate: e.candidate.Target, Settings: e.candidate.Point, BaselineSettings: ifOther(e.baseline.Point, e.candidate.Point),
-		Role: e.baseline.trials[0].Role, Metric: e.Figure.String(), Ratio: e.Estimate(), Rounds: e.rounds(), Verdict: e.verdict(margin),
+		Role: e.baseline.trials[0].Role, Metric: e.String(), Ratio: e.Estimate(), Rounds: e.rounds(), Verdict: e.verdict(margin),
 		BaselineValue: e.median(0), CandidateValue: e.median(1), Unit: e.Unit(),
 	}
 	low, high, ok := e.Interval(alpha)

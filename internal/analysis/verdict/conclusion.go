@@ -23,13 +23,41 @@ var headlines = []headline{
 	{"mean", "time per operation"}, {"bytes_per_op", "bytes allocated"}, {"allocs_per_op", "allocations"},
 }
 
-// conclude says in one sentence what the comparisons show.
+// conclude says what the comparisons show, in one sentence for each baseline that the scenario has.
 func conclude(r *result.Result, pairs [][2]result.Variant, paired bool) string {
 	sentence := findings(r, pairs, paired)
+	if r.Baselines != nil && slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Low != nil }) {
+		sentence = findingsByBaseline(r, pairs, paired)
+	}
 	if note := r.Pricing.ExampleNote(); note != "" && first(r, "cost_per_million") != nil {
 		return strings.TrimSuffix(sentence, ".") + "; " + note + "."
 	}
 	return sentence
+}
+
+// findingsByBaseline ranks no target against one that answers another question.
+func findingsByBaseline(r *result.Result, pairs [][2]result.Variant, paired bool) string {
+	var sentences []string
+	for _, baseline := range r.Targets {
+		own := slices.DeleteFunc(slices.Clone(pairs), func(p [2]result.Variant) bool { return p[0].Target != baseline })
+		if len(own) == 0 {
+			continue
+		}
+		part := *r
+		part.Comparisons = slices.DeleteFunc(slices.Clone(r.Comparisons), func(c result.Comparison) bool { return c.Baseline != baseline })
+		sentence, names := findings(&part, own, paired), []string{baseline}
+		for _, pair := range own {
+			if !slices.Contains(names, pair[1].Target) {
+				names = append(names, pair[1].Target)
+			}
+		}
+		// A duel and a tally name their baseline. A ranking, or the lack of a verdict, would pass for that of all.
+		if len(names) < len(r.Targets) && !strings.HasPrefix(sentence, "Against ") && !strings.HasPrefix(sentence, "These rounds ") {
+			sentence = "Among " + units.List(names) + ": " + sentence
+		}
+		sentences = append(sentences, sentence)
+	}
+	return strings.Join(sentences, " ")
 }
 
 func findings(r *result.Result, pairs [][2]result.Variant, paired bool) string {

@@ -39,7 +39,7 @@ func verdictsUnder(r *result.Result, role result.Role, rows []result.Comparison)
 	type column = Column[result.Comparison]
 	baseline := func(c result.Comparison) string {
 		v, _ := c.Sides()
-		if c.BaselineSettings == nil && c.Baseline == rows[0].Baseline {
+		if c.BaselineSettings == nil && (c.Baseline == rows[0].Baseline || r.Baselines != nil) {
 			return v.Target // each is compared at its own point
 		}
 		return v.String()
