@@ -72,10 +72,9 @@ func (a *app) adviseCommand() *cobra.Command {
 			}
 			q.needs.SizeBytes = s.Targets[0].Size
 		}
-		if paths != nil {
+		if q.command = commandLine(command, args); paths != nil {
 			return a.adviseFromFiles(q, paths)
 		}
-		q.command = q.commandLine(command.Flags(), args)
 		return a.adviseByMeasuring(command.Context(), q)
 	}
 	return command
@@ -130,7 +129,7 @@ func (q *inquiry) readArguments(args []string) (paths []string, _ error) {
 		}
 	}
 	if q.stacks == nil {
-		q.stacks = stack.All()
+		q.stacks = stack.InGo() // the others would have to be built
 	}
 	for _, arg := range args {
 		switch _, err := os.Stat(arg); {
@@ -148,10 +147,10 @@ func (q *inquiry) readArguments(args []string) (paths []string, _ error) {
 	return paths, nil
 }
 
-// commandLine may repeat every value, as none of this command's flags takes a credential.
-func (q *inquiry) commandLine(flags *pflag.FlagSet, stacks []string) []string {
-	words := append([]string{"rpclab", "advise"}, stacks...)
-	flags.Visit(func(flag *pflag.Flag) {
+// commandLine repeats every value, so it is only for a command whose flags take no credential.
+func commandLine(command *cobra.Command, args []string) []string {
+	words := append([]string{"rpclab", command.Name()}, args...)
+	command.Flags().Visit(func(flag *pflag.Flag) {
 		texts := []string{flag.Value.String()}
 		if key, ok := flag.Value.(*keyFlag); ok {
 			texts = key.texts
@@ -194,6 +193,7 @@ func (a *app) adviseFromFiles(q *inquiry, paths []string) error {
 		}
 		results = append(results, file.Result)
 	}
+	results[0].LaterCommands = append(results[0].LaterCommands, q.command)
 	return a.conclude(q, results)
 }
 
@@ -205,6 +205,7 @@ func (a *app) conclude(q *inquiry, results []*result.Result) error {
 		r.Scenario = map[string]any{}
 	}
 	r.Advice, r.Conclusion, r.Scenario["question"] = given, given.Answer, "Which stack fits these needs?"
+	r.DecidedBy = strings.Fields(given.RankedBy) // none if nothing was ranked
 	saveError := save(r, q.plan.Output)
 	out := a.stdout
 	if slices.Contains(q.plan.Output, "/dev/stdout") {

@@ -37,7 +37,7 @@ func (a *app) callCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		l := &lab.Lab{Scenario: s, Drivers: drivers}
+		l := &lab.Lab{Scenario: s, Drivers: drivers, Note: a.note}
 		err = l.Call(command.Context(), &transcript{out: a.stdout, notes: a.stderr, onTerminal: isTerminal(a.stdout)})
 		if errors.As(err, new(lab.CallFailure)) {
 			return failed{err}

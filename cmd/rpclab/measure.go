@@ -68,6 +68,10 @@ func (a *app) runLab(ctx context.Context, l *lab.Lab, live *liveMetrics) (*resul
 	if isTerminal(a.stderr) {
 		l.Progress = func(p lab.Progress) { line.Show(statusLine(p)) }
 	}
+	l.Note = func(text string) {
+		line.Clear()
+		a.note(text)
+	}
 	keep := a.keeper(l.Scenario.Output)
 	l.Measured = func(r *result.Result, p lab.Progress) {
 		if line.Clear(); p.Trial != p.Trials { // the last is saved with its verdicts
@@ -83,6 +87,9 @@ func (a *app) runLab(ctx context.Context, l *lab.Lab, live *liveMetrics) (*resul
 	}
 	return live.run(ctx, l)
 }
+
+// note tells of a stack's build.
+func (a *app) note(text string) { fmt.Fprintln(a.stderr, digest.Clean(text)) }
 
 func statusLine(p lab.Progress) terminal.Status {
 	var label []string

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -56,35 +58,65 @@ func (a *app) serveCommand() *cobra.Command {
 		if chosen, err = a.switchOn(chosen, *profiles); err != nil {
 			return err
 		}
-		var watchAt net.Addr
-		if *debugAt != "" {
+		var watchWith string
+		if chosen.Foreign() {
+			if chosen, watchWith, err = a.readyForeign(command.Context(), chosen, settings, *debugAt); err != nil {
+				return err
+			}
+		} else if *debugAt != "" {
 			l, err := listenDebug(*debugAt)
 			if err != nil {
 				return err
 			}
 			defer debug.Serve(l).Close()
-			watchAt = l.Addr()
+			watchWith = fmt.Sprintf("--pprof http://%s --metrics http://%[1]s/metrics", l.Addr())
 		}
 		return chosen.Serve(command.Context(), resolved, settings, *seed, func(bound string) {
 			for _, call := range chosen.Calls() {
 				request, _ := chosen.Request(bound, call, scenario.DefaultSize, 0) // both are valid
 				fmt.Fprintln(a.stdout, request.URL)
 			}
-			if watchAt != nil { // not sooner: the first URL that is printed says that the stack is ready
-				fmt.Fprintf(a.stderr, "Watch with: --pprof http://%s --metrics http://%[1]s/metrics\n", watchAt)
+			if watchWith != "" { // not sooner: the first URL that is printed says that the stack is ready
+				fmt.Fprintln(a.stderr, "Watch with:", watchWith)
+			}
+			if chosen.Caveat != "" {
+				fmt.Fprintln(a.stderr, "Caveat:", chosen.Caveat)
 			}
 			// The others need a file: a schema, or an encoded message.
 			if echo, _ := chosen.Request(bound, "echo", 0, 0); !echo.Binary && echo.Thrift == nil {
 				fmt.Fprintln(a.stderr, "Try:", callLine(echo))
+				if echo.Proto != nil {
+					fmt.Fprintln(a.stderr, "Where a stack has no reflection, add --proto with internal/stack/pb/stack.proto from rpclab's source.")
+				}
 			}
 		})
 	}
 	return command
 }
 
+// readyForeign builds a stack in another language. It returns the flag that watches it, if there is one.
+func (a *app) readyForeign(ctx context.Context, chosen stack.Stack, settings map[string]string, debugAt string) (_ stack.Stack, watchWith string, err error) {
+	if debugAt != "" {
+		if !chosen.HasMetrics() {
+			return chosen, "", scenario.Errorf("--debug: %s has no runtime figures to serve", chosen.Name)
+		}
+		if debugAt, err = listenAddress("--debug", debugAt); err == nil {
+			debugAt, err = stack.WithPort(debugAt)
+		}
+		chosen, watchWith = chosen.WithMetricsAt(debugAt), "--metrics http://"+debugAt+"/metrics"
+	}
+	if err = cmp.Or(err, chosen.AvailableWith(settings)); err == nil {
+		_, err = chosen.Build(ctx, a.note)
+	}
+	return chosen, watchWith, err
+}
+
 // switchOn starts what serve --profile names.
 func (a *app) switchOn(chosen stack.Stack, kinds []string) (stack.Stack, error) {
 	for _, kind := range kinds {
+		if chosen.Foreign() && (kind == "mutex" || kind == "block") {
+			return chosen, scenario.Errorf("--profile: %s is Go's, and %s is not written in Go", kind, chosen.Name)
+		}
 		switch kind {
 		case "mutex":
 			debug.SampleMutexes()

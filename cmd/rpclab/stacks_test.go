@@ -6,21 +6,37 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"rpclab/internal/scenario"
 	"rpclab/internal/stack"
 	"rpclab/studies"
 )
 
+// needStack builds a stack in another language, since that can outlast a command's patience.
+// Outside CI the test is skipped if the stack lacks its toolchain or its registry.
+func needStack(t *testing.T, name string, settings map[string]string) {
+	s, _ := stack.Find(name)
+	err := s.AvailableWith(settings)
+	if err == nil && s.Foreign() {
+		_, err = s.Build(t.Context(), nil)
+	}
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip(err)
+	}
+}
+
 func TestEveryStackAnswersEachOfItsCalls(t *testing.T) {
 	for _, s := range stack.All() {
 		t.Run(s.Name, func(t *testing.T) {
-			if err := s.Available(); err != nil && os.Getenv("CI") != "true" {
-				t.Skip(err)
-			}
+			needStack(t, s.Name, nil)
 			sh := newShell(t)
 			for _, call := range s.Calls() {
-				wantSuccesses(t, sh.run(s.Name, "--set", "call="+call, "-n", "20", "-c", "3", "-t", "1m").Requests, 20)
+				wantSuccesses(t, sh.run(s.Name, "--set", "call="+call, "-n", "20", "-c", "3", "--warmup", "0", "-t", "1m").Requests, 20)
 			}
-			wantSuccesses(t, sh.run(s.Name, "--size", "100KB", "-r", "50", "-n", "4", "-t", "1m").Requests, 4)
+			if !s.LeavesOut("record") {
+				wantSuccesses(t, sh.run(s.Name, "--size", "100KB", "-r", "50", "-n", "4", "--warmup", "0", "-t", "1m").Requests, 4)
+			}
 			wantText(t, sh.start("call", s.Name, "--set", "call=echo", "-t", "1m").exits(exitDone).stdout.String(), "hello")
 		})
 	}
@@ -29,6 +45,13 @@ func TestEveryStackAnswersEachOfItsCalls(t *testing.T) {
 func TestEveryStudyRuns(t *testing.T) {
 	for _, name := range studies.Names() {
 		t.Run(name, func(t *testing.T) {
+			study, err := scenario.New(scenario.Input{Targets: []string{name}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, target := range study.Targets {
+				needStack(t, target.Stack, target.Settings)
+			}
 			sh := newShell(t)
 			wantText(t, sh.start("compare", name, "--dry-run").exits(exitDone).stdout.String(), "Question", "in 6 rounds")
 			args := []string{"compare", name, "--rounds", "1", "-z", "400ms", "-n", "5", "--warmup", "0", "-t", "1m", "--latency-at", "0"}
@@ -41,7 +64,11 @@ func TestEveryStudyRuns(t *testing.T) {
 				wantSuccesses(t, trial.Requests, trial.Requests.Due())
 			}
 			if os.Getenv("CI") == "true" {
-				wantEqual(t, "left out", r.Omitted, map[string]string{})
+				for name, why := range r.Omitted {
+					if !strings.Contains(why, "needs 2 cores") { // which no installing mends
+						t.Errorf("%s was left out: %s", name, why)
+					}
+				}
 			}
 		})
 	}

@@ -123,7 +123,7 @@ func (t *trial) explain(out *result.Trial) {
 	if t.probes.has(scenario.ProfileTiming) && out.Timing == nil && out.Requests.OK > 0 {
 		remedy := "Have it send one, such as: Server-Timing: handler;dur=1.2"
 		if t.target.IsStack {
-			remedy = "Of the stacks, those of HTTP and gRPC send one, for unary calls."
+			remedy = "Of the stacks, those of HTTP and gRPC in Go send one, for unary calls."
 		}
 		warn(out, result.ProbeUnavailable, "No reply had a Server-Timing header or trailer, so the server's parts of the latency are not known. %s", remedy)
 	}

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
+	"rpclab/internal/process"
 	"rpclab/internal/secret"
 	"rpclab/internal/spell"
 	"rpclab/internal/stack"

@@ -104,7 +104,7 @@ func setURL(o *options, v Value) (err error) {
 	if o.url, err = word(o.reader, v); err == nil {
 		_, err = parseURL(o.url)
 	}
-	o.Stack = ""
+	o.Stack, o.Known = "", nil
 	return err
 }
 

@@ -102,7 +102,15 @@ func (s Stack) Abilities() Abilities {
 		"mqtt-json":        declare(broker, json),
 		"http-redis":       declare(http, json).unlike("it is http-json with a write to Redis added"),
 	}
-	return declared[s.Name]
+	a := declared[cmp.Or(s.like, s.Name)]
+	if s.Foreign() && !s.streams && a.ServerStream.Has {
+		no := cannot("this stack has no streams")
+		a.ServerStream, a.ClientStream, a.BidiStream = no, no, no
+	}
+	if s.LeavesOut(callRecord) {
+		return a.unlike("it does not serve the record call")
+	}
+	return a
 }
 
 // Why returns the reason for an ability that a stack lacks.

@@ -21,7 +21,7 @@ func TestEveryStackDeclaresEveryAbility(t *testing.T) {
 func TestAbilitiesAgreeWithWhatAStackServes(t *testing.T) {
 	for _, s := range All() {
 		a := s.Abilities()
-		request, err := s.Request("127.0.0.1:1", callRecord, 1000, 1)
+		request, err := s.Request("127.0.0.1:1", s.Calls()[0], 1000, 1)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -61,9 +61,12 @@ func (s stream) receive() (reply, error) {
 
 func TestStreams(t *testing.T) {
 	first, second := must(handler.Generate(1000, 1)), awkward()
-	for _, name := range []string{"grpc-protobuf", "grpc-flatbuffers"} {
-		t.Run(name, func(t *testing.T) {
-			s, address := start(t, name)
+	for _, s := range All() {
+		if !s.streams {
+			continue
+		}
+		t.Run(s.Name, func(t *testing.T) {
+			address := startStack(t, s)
 			open := func(call string) stream { return openStream(t, must(s.Request(address, call, 1000, 1))) }
 			request := func(record *handler.Record) Request { return s.requestFor(address, "record", record) }
 			expectEnd := func(ended stream) {

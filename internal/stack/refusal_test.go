@@ -28,7 +28,7 @@ import (
 
 // Each stack is sent noise, then bad requests in its own protocol, and must still answer a good one.
 func TestBadRequestsAreRefused(t *testing.T) {
-	for _, s := range All() {
+	for _, s := range InGo() {
 		t.Run(s.Name, func(t *testing.T) {
 			_, address := start(t, s.Name)
 			r := s.requestFor(address, "record", awkward())

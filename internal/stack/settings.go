@@ -38,8 +38,34 @@ type choices struct {
 	hitRate float64
 }
 
-// Settings returns every setting of any stack.
+// Settings returns every setting of any stack. A name comes again where it means something else to another.
 func Settings() []Setting {
+	all := sharedSettings()
+	owners := map[[3]string][]string{}
+	for _, s := range notInGo() {
+		for _, own := range s.ownSettings() {
+			key := [3]string{own.Name, own.Arg, own.Help}
+			if owners[key] = append(owners[key], s.Name); len(owners[key]) == 1 {
+				all = append(all, own)
+			}
+		}
+	}
+	for i, setting := range all {
+		if names := owners[[3]string{setting.Name, setting.Arg, setting.Help}]; names != nil {
+			all[i].Help = "for " + strings.Join(names, " and ") + ", " + setting.Help
+		}
+	}
+	return all
+}
+
+func (s Stack) ownSettings() (all []Setting) {
+	for _, own := range s.own {
+		all = append(all, Setting{own.name, own.arg, own.help, anyStack, func(_ *choices, v string) error { return own.check(v) }})
+	}
+	return all
+}
+
+func sharedSettings() []Setting {
 	return []Setting{
 		{SettingCall, "NAME", "the call to make: record, echo or, on gRPC, server-stream, client-stream or bidi-stream (record)", anyStack,
 			func(c *choices, v string) error { return c.stack.checkCall(v) }},
@@ -69,7 +95,7 @@ func Settings() []Setting {
 }
 
 func anyStack(Stack) bool     { return true }
-func hasHandler(s Stack) bool { return !s.bare }
+func hasHandler(s Stack) bool { return !s.bare && !s.Foreign() }
 
 // CheckSettings refuses a setting that the stack does not have, a bad value, and values that
 // contradict each other.
@@ -79,7 +105,7 @@ func (s Stack) CheckSettings(given map[string]string) error {
 }
 
 func (s Stack) choose(given map[string]string) (*choices, error) {
-	own := slices.DeleteFunc(Settings(), func(setting Setting) bool { return !setting.has(s) })
+	own := append(slices.DeleteFunc(sharedSettings(), func(setting Setting) bool { return !setting.has(s) }), s.ownSettings()...)
 	var names []string
 	for _, setting := range own {
 		names = append(names, setting.Name)
@@ -94,6 +120,11 @@ func (s Stack) choose(given map[string]string) (*choices, error) {
 			return nil, err
 		} else if err != nil {
 			return nil, fmt.Errorf("%s is %.60q, but %w", name, given[name], err)
+		}
+	}
+	for _, own := range s.own {
+		if own.with != "" && given[own.name] != "" && given[own.with] == "" {
+			return nil, fmt.Errorf("%s needs the setting %s too", own.name, own.with)
 		}
 	}
 	if err := c.checkModel(given); err != nil {

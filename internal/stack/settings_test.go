@@ -66,10 +66,10 @@ func TestBadSettingsAreRefused(t *testing.T) {
 }
 
 func TestTheManualNamesEverySetting(t *testing.T) {
-	manual := string(must(os.ReadFile("../../docs/stacks.md")))
+	manual := string(must(os.ReadFile("../../docs/stacks.md"))) + string(must(os.ReadFile("../../docs/runtimes.md")))
 	for _, s := range Settings() {
 		if !strings.Contains(manual, s.Name+"="+s.Arg+"`") {
-			t.Errorf("docs/stacks.md lacks %s=%s", s.Name, s.Arg)
+			t.Errorf("the manual lacks %s=%s", s.Name, s.Arg)
 		}
 	}
 }
@@ -102,7 +102,7 @@ func TestEveryCallIsRejectedInItsProtocolsTerms(t *testing.T) {
 		"ws": "StatusTryAgainLater", "webtransport": "503",
 	}
 	for _, s := range All() {
-		if s.bare {
+		if !hasHandler(s) {
 			continue
 		}
 		t.Run(s.Name, func(t *testing.T) {

@@ -4,7 +4,7 @@
 // request, reads every field and encodes the reply, as its library's documentation recommends and
 // with no tuning, so a difference between two stacks is a difference between their libraries.
 //
-// The stacks share a binary with the generator, so nothing is built until one is served.
+// The Go stacks share a binary with the generator, so nothing is built until one is served.
 package stack
 
 import (
@@ -14,10 +14,12 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"rpclab/internal/stack/handler"
 )
 
-// The calls. Every stack answers the first two.
+// The calls. Every Go stack answers the first two.
 const (
 	callRecord       = "record"
 	callEcho         = "echo"
@@ -45,6 +47,8 @@ const maxRequestBytes = 2 * handler.MaxSize
 type Stack struct {
 	Name        string
 	Description string
+	// Caveat is what a reader of its figures must know, if anything.
+	Caveat string
 
 	streams  bool     // whether it has the three kinds of stream
 	bare     bool     // whether it lacks the shared handler
@@ -54,6 +58,7 @@ type Stack struct {
 	serve    server
 	request  requester
 	keys     map[string]string // for every request, unless request gives its own
+	abroad
 }
 
 // requester puts a call and its message in a stack's terms.
@@ -68,10 +73,15 @@ type Request struct {
 	Binary bool              // Data is sent unchanged
 	Keys   map[string]string // further keys of a scenario
 	Thrift []byte            // the schema, as the Thrift compiler's JSON dump
+	// Proto is the schema, where the server is not to be asked for it.
+	Proto protoreflect.FileDescriptor
 }
 
 // All returns the stacks, in the order in which they are listed and compared.
-func All() []Stack {
+func All() []Stack { return append(InGo(), notInGo()...) }
+
+// InGo returns the stacks that rpclab itself serves.
+func InGo() []Stack {
 	return []Stack{
 		grpcProtobuf(), grpcFlatBuffers(), grpcWeb(), connectProtobuf(),
 		httpJSON(), http2JSON(), http3JSON(), httpMessagePack(), http2MessagePack(),
@@ -93,7 +103,9 @@ func Find(name string) (Stack, bool) {
 // Available returns nil if the stack can be served here. Otherwise it names the missing program and
 // the command that installs it.
 func (s Stack) Available() error {
-	if s.needs == nil {
+	if s.Foreign() {
+		return s.recipe.Available()
+	} else if s.needs == nil {
 		return nil
 	}
 	_, err := s.needs.path()
@@ -107,7 +119,13 @@ func (s Stack) AvailableWith(settings map[string]string) error {
 			return err
 		}
 	}
-	return s.Available()
+	err := s.Available()
+	for _, own := range s.own {
+		if value, given := settings[own.name]; given && own.needs != nil && err == nil {
+			err = own.needs(value)
+		}
+	}
+	return err
 }
 
 // Timed returns the stack with Server-Timing on its unary replies. If it cannot send that, it comes back as it is.
@@ -116,9 +134,11 @@ func (s Stack) Timed() (_ Stack, ok bool) {
 	return s, s.timed
 }
 
-// Calls returns the names of the calls that the stack answers.
+// Calls returns the names of the calls that the stack answers. The first is its default.
 func (s Stack) Calls() []string {
-	if s.streams {
+	if s.only != nil {
+		return s.only
+	} else if s.streams {
 		return []string{callRecord, callEcho, callServerStream, callClientStream, callBidiStream}
 	}
 	return []string{callRecord, callEcho}
@@ -143,6 +163,9 @@ func (s Stack) Serve(ctx context.Context, address string, settings map[string]st
 	}
 	chosen.model.Timed = s.timed
 	err = chosen.withCache(ctx, seed, func(ctx context.Context) error {
+		if s.Foreign() {
+			return s.serveForeign(ctx, address, settings, ready)
+		}
 		work, err := handler.NewWork(chosen.model, seed)
 		if err != nil {
 			return err

@@ -34,7 +34,11 @@ func must[T any](value T, err error) T {
 }
 
 func need(t *testing.T, s Stack) {
-	if err := s.Available(); err != nil && os.Getenv("CI") == "true" {
+	err := s.Available()
+	if err == nil && s.Foreign() { // which needs a registry
+		_, err = s.Build(t.Context(), nil)
+	}
+	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
 	} else if err != nil {
 		t.Skip(err)
@@ -113,7 +117,14 @@ func TestStacksAgree(t *testing.T) {
 			if heard := send(t, must(s.Request(address, "echo", 0, 0))); heard != (reply{Message: "hello"}) {
 				t.Errorf("the echo is %+v", heard)
 			}
-			for _, size := range []int{handler.MinSize, 1000, 100_000} {
+			if s.LeavesOut(callRecord) {
+				return
+			}
+			sizes := []int{handler.MinSize, 1000, 100_000}
+			if s.Foreign() { // past the limit that most libraries have by default
+				sizes = append(sizes, 6<<20)
+			}
+			for _, size := range sizes {
 				expect(t, s, send(t, must(s.Request(address, "record", size, 7))), must(handler.Generate(size, 7)))
 			}
 			expect(t, s, send(t, s.requestFor(address, "record", awkward())), awkward())

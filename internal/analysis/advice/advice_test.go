@@ -85,14 +85,14 @@ func wantText(t *testing.T, a *result.Advice, parts ...string) {
 }
 
 func TestAnyStackCanWin(t *testing.T) {
-	all, _ := Screen(result.Needs{}, stack.All())
+	all, _ := Screen(result.Needs{}, stack.InGo())
 	for i, winner := range all {
 		second := all[(i+7)%len(all)]
 		var servers []server
 		for _, name := range all {
 			servers = append(servers, server{name: name, rps: 10, cpu: each(90 - map[string]float64{winner: 50, second: 20}[name])})
 		}
-		if got := outcome(Advise(result.Needs{}, stack.All(), []*result.Result{measure(6, servers...)})); got != "pick "+winner+", then "+second {
+		if got := outcome(Advise(result.Needs{}, stack.InGo(), []*result.Result{measure(6, servers...)})); got != "pick "+winner+", then "+second {
 			t.Errorf("%s and %s were the cheapest: %s", winner, second, got)
 		}
 	}
@@ -108,7 +108,7 @@ func TestAbilitiesRuleOut(t *testing.T) {
 		"graphql":                                      {Readable: true, SchemaEvolution: true},
 		"":                                             {Readable: true, SchemaEvolution: true, Streaming: "server"},
 	} {
-		if left, _ := Screen(needs, stack.All()); strings.Join(left, " ") != want {
+		if left, _ := Screen(needs, stack.InGo()); strings.Join(left, " ") != want {
 			t.Errorf("%+v: got %v, want %s", needs, left, want)
 		}
 	}

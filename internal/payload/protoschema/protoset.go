@@ -35,6 +35,12 @@ func FromProtoset(files []string) (*Schema, error) {
 	return s, nil
 }
 
+// FromDescriptor loads a file that is compiled into this program, and imports only well-known ones.
+func FromDescriptor(file protoreflect.FileDescriptor) (*Schema, error) {
+	s := newSchema()
+	return s, s.link([]string{file.Path()}, fileSet{file.Path(): protodesc.ToFileDescriptorProto(file)})
+}
+
 // A fileSet holds unlinked files by the name that imports them.
 type fileSet map[string]*descriptorpb.FileDescriptorProto
 

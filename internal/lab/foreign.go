@@ -1,0 +1,58 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"rpclab/internal/process"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+	"rpclab/internal/stack"
+)
+
+func stackOf(served scenario.Served) stack.Stack {
+	s, _ := stack.Find(served.Stack)
+	return s
+}
+
+func isForeign(served scenario.Served) bool { return stackOf(served).Foreign() }
+
+// buildStack builds a stack in another language, unless the cache holds it.
+func (l *Lab) buildStack(ctx context.Context, served scenario.Served) (err error) {
+	if s := stackOf(served); s.Foreign() {
+		_, err = s.Build(ctx, l.Note)
+	}
+	return err
+}
+
+// withMetrics chooses where a foreign stack serves its runtime's figures, if it has any.
+func withMetrics(p scenario.Process) (scenario.Process, error) {
+	if p.Pprof, p.Metrics = "", ""; !stackOf(p.Served).HasMetrics() {
+		return p, nil
+	}
+	port, err := process.FreePort()
+	p.Metrics = fmt.Sprintf("http://127.0.0.1:%d/metrics", port)
+	return p, err
+}
+
+// asForeign puts a foreign stack's own program in place of rpclab serve, so that its figures are its own.
+func asForeign(ctx context.Context, command *process.Spec, p *scenario.Process) (runtime string, _ error) {
+	s := stackOf(p.Served)
+	if !s.Foreign() {
+		return "", nil
+	}
+	program, err := s.WithMetricsAt(hostOf(p.Metrics)).Program(ctx, p.Served.Address, p.Served.Settings, command.CPUs)
+	command.Command, command.Dir, command.Env = program.Command, program.Dir, slices.Concat(program.Env, command.Env)
+	return program.Runtime, err
+}
+
+func (t *trial) recordStack(out *result.Trial) {
+	s, _ := stack.Find(t.target.Stack)
+	out.StackCaveat = s.Caveat
+	for _, started := range t.servers {
+		if started.name == scenario.TheServer {
+			out.StackRuntime = started.runtime
+		}
+	}
+}
