@@ -31,7 +31,9 @@ func TestAdviseMeasuresAndThenReadsItsResult(t *testing.T) {
 		wantEqual(t, "size", paced.Settings["size"], "2000B")
 	}
 
-	again := sh.start(advise("result.json http-json connect --readable")...).exits(exitDone)
+	sh.refused(exitBadInput, []string{"report", "result.json", "--at-rate", "9"}, "rests on its prices")
+	again := sh.start(advise("result.json http-json connect --readable -o again.html")...).exits(exitDone)
+	wantText(t, sh.read("again.html"), "\nrpclab advise result.json http-json connect --readable</pre>")
 	wantText(t, flat(again), "Choose http-json, the only stack left")
 	wantEqual(t, "standard error", again.stderr.String(), "")
 	wantText(t, flat(sh.start(advise("result.json http-json --size 10KB")...).exits(exitNotMeasured)), "only on records of 2.00 KB", "not on records of 10.0 KB")

@@ -24,6 +24,9 @@ func TestARunIsPricedAndRepriced(t *testing.T) {
 	stored := sh.write("stored.json", sh.read(resultFile))
 	r = sh.start("report", stored, "--at-rate", "2000", "-o", resultFile).exits(exitDone).result()
 	wantEqual(t, "misses at twice the rate", math.Round(10*r.Costs[0].PerMonth.Items["cache_misses_total"])/10, 2102.4)
+	wantEqual(t, "the later command", r.LaterCommands, "[[rpclab report "+stored+" --at-rate=2000]]")
+	r = sh.start("report", stored, stored, "-o", resultFile).exits(exitDone).result()
+	wantEqual(t, "misses side by side", math.Round(10*r.Costs[1].PerMonth.Items["cache_misses_total"])/10, 1051.2)
 }
 
 func TestBadPricesAreRefusedBeforeAnyLoad(t *testing.T) {

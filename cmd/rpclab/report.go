@@ -37,23 +37,43 @@ func (a *app) reportCommand() *cobra.Command {
 		},
 	}
 	flags := addKeyFlags(command, func(key *scenario.Key) bool { return key.Name == "output" || key.Topic == scenario.TopicCost })
-	command.RunE = func(_ *cobra.Command, paths []string) error {
+	command.RunE = func(command *cobra.Command, paths []string) error {
 		plan, files, err := a.readStored(flags, paths)
 		if err != nil {
 			return err
 		}
-		r := files[0].Result
-		if len(files) > 1 {
-			if r, err = imported.Beside(files); err != nil {
-				return &scenario.Error{Err: err}
-			}
-		}
-		if err := price(r, plan); err != nil {
+		r, err := together(files, plan)
+		if err != nil {
 			return err
+		}
+		if plan.Pricing != nil {
+			r.LaterCommands = append(r.LaterCommands, commandLine(command, paths))
 		}
 		return a.publish(r, plan.Output)
 	}
 	return command
+}
+
+// together returns one result, priced as the plan and the files say.
+func together(files []imported.File, plan scenario.Plan) (*result.Result, error) {
+	if only := files[0]; len(files) == 1 {
+		if plan.Pricing != nil && only.Advice != nil && only.Pricing != nil {
+			return nil, scenario.Errorf("the advice in %s rests on its prices; to change them, give the file, your needs and the prices to rpclab advise", only.Name)
+		}
+		return only.Result, price(only.Result, plan)
+	}
+	var stored []*result.Pricing
+	for _, file := range files {
+		stored = append(stored, file.Pricing)
+	}
+	r, err := imported.Beside(files)
+	if err == nil {
+		err = cost.PriceSeveral(r, stored, plan.Pricing)
+	}
+	if err != nil {
+		return nil, &scenario.Error{Err: err}
+	}
+	return r, nil
 }
 
 func price(r *result.Result, plan scenario.Plan) error {

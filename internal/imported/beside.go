@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"rpclab/internal/result"
-	"rpclab/internal/units"
 )
 
 // File is a result, and a name for it that no other in the report has.
@@ -156,7 +155,7 @@ func placeOn(r *result.Result, hosts []result.Host) {
 	}
 	if slices.Sort(differences); differences != nil {
 		differences = slices.Compact(differences)
-		r.Warnings = append(r.Warnings, warning(result.HostsDiffer, "The trials ran on %s: %s. A difference may be the machine's, so measure all on one.",
-			units.Counted(len(distinct), "host"), strings.Join(differences, "; ")))
+		r.Warnings = append(r.Warnings, warning(result.HostsDiffer, "The trials ran on unlike hosts: %s. A difference may be the machine's, so measure all on one.",
+			strings.Join(differences, "; ")))
 	}
 }

@@ -33,6 +33,7 @@ const (
 	Incomplete      Code = "incomplete"
 	ToolsDiffer     Code = "tools-differ"
 	SideBySide      Code = "side-by-side"
+	PricesDiffer    Code = "prices-differ"
 )
 
 // Warned reports whether the trial carries a warning with that code.

@@ -49,6 +49,10 @@ func subjects(r *result.Result) (all []*subject) {
 
 // measure sorts the trials into levels.
 func (s *subject) measure(r *result.Result, p *result.Pricing) {
+	if first := s.trials[0]; first.Imported() {
+		s.unpriced = first.Tool() + " does not measure what a server spends"
+		return
+	}
 	var usable []*usage
 	for _, t := range s.trials {
 		if u := usageOf(t, r.HostOf(t), p); u != nil {

@@ -81,3 +81,16 @@ func TestADiffPricesBothSidesAtOneRate(t *testing.T) {
 		t.Errorf("got %v: %+v", ratio, r.Costs)
 	}
 }
+
+func TestLatencyIsNotPricedIfTheRatioAndTheMediansDisagree(t *testing.T) {
+	r := resultOf(slices.Concat(rounds(paced("a", 1000, 300), 12), rounds(paced("b", 1000, 600), 8))...)
+	verdict.Compare(r, verdict.Rules{Margin: verdict.DefaultMargin})
+	p99 := &r.Comparisons[slices.IndexFunc(r.Comparisons, func(c result.Comparison) bool { return c.Metric == "p99" })]
+	p99.Ratio, p99.Verdict = 1.03, result.Inconclusive
+	if c := priced(t, r, cpuOnly(0)); c.PerMSSaved != nil {
+		t.Errorf("got %+v", c.P99)
+	}
+	if !slices.Equal(r.DecidedBy[:2], []string{"cost_per_million", "p99"}) {
+		t.Errorf("it was decided by %v", r.DecidedBy)
+	}
+}

@@ -60,7 +60,8 @@ func (e *evidence) notePricing() {
 // priceLatency adds to each candidate's cost what a millisecond of p99 costs against its baseline.
 func priceLatency(r *result.Result, paired bool) {
 	for _, c := range r.Comparisons {
-		if c.Metric != "p99" || c.Verdict == result.Equivalent || c.BaselineValue == c.CandidateValue {
+		// Where the ratio and the two medians disagree, neither side can be called the faster.
+		if c.Metric != "p99" || c.Verdict == result.Equivalent || (c.Ratio-1)*(c.CandidateValue-c.BaselineValue) <= 0 {
 			continue
 		}
 		a, b := c.Sides()
@@ -106,18 +107,39 @@ func Reprice(r *result.Result) {
 	for _, pair := range pairs {
 		r.Comparisons = append(r.Comparisons, compareCosts(r, contests(r, pair, paired), r.Margin)...)
 	}
-	redecide(r, paired)
+	for _, gates := range gatesByFile(r) {
+		redecide(r, gates, paired)
+	}
 	priceLatency(r, paired)
-	if r.Conclusion != "" { // results that stand side by side have none
-		r.Conclusion = conclude(r, pairs, paired)
+	if r.Conclusion != "" && r.Advice == nil { // results that stand side by side have none, and advice is its own
+		r.Conclusion, r.DecidedBy = conclude(r, pairs, paired), decidedBy(r, pairs, paired)
 	}
 }
 
-// redecide judges every gate again if one is on a cost, since they share the risk.
-func redecide(r *result.Result, paired bool) {
+// gatesByFile cuts r.Gates into those of each result that stands side by side in it.
+func gatesByFile(r *result.Result) (all [][]result.Gate) {
+	files := map[string]string{}
+	if slices.ContainsFunc(r.Warnings, func(w result.Warning) bool { return w.Code == result.SideBySide }) {
+		for i := range r.Trials {
+			if t := &r.Trials[i]; t.Source != nil {
+				files[t.Target] = t.Source.File
+			}
+		}
+	}
+	start := 0
+	for i, g := range r.Gates {
+		if i+1 == len(r.Gates) || files[r.Gates[i+1].Candidate] != files[g.Candidate] {
+			all, start = append(all, r.Gates[start:i+1]), i+1
+		}
+	}
+	return all
+}
+
+// redecide judges all the gates again, in place, if one is on a cost, since they share the risk.
+func redecide(r *result.Result, gates []result.Gate, paired bool) {
 	var tests []*test
 	onCost, failInconclusive := false, strings.EqualFold(fmt.Sprint(r.Scenario["inconclusive"]), "fail")
-	for _, stored := range r.Gates {
+	for _, stored := range gates {
 		gate, err := ParseGate(stored.Gate)
 		if err != nil { // from a later version, whose verdicts stand
 			return
@@ -131,6 +153,6 @@ func redecide(r *result.Result, paired bool) {
 		}
 	}
 	if onCost {
-		r.Gates = decide(tests, failInconclusive)
+		copy(gates, decide(tests, failInconclusive))
 	}
 }

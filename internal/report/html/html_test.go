@@ -103,9 +103,9 @@ func TestTheFirstScreenHasTheDecision(t *testing.T) {
 	holds(t, words(written(t, lone), "<header>", "</header>"), "How does orders perform?", "requests a second ≥", "p99", "One trial of", "Not priced", "Generator-limited")
 }
 
-func TestTheDecidingIntervalIsTheOneThatTheConclusionNames(t *testing.T) {
+func TestTheDecidingIntervalIsTheOneThatTheConclusionRestsOn(t *testing.T) {
 	r := pagetest.Study(3, 1, 6, time.Second)
-	r.Conclusion = "target-1 has the lowest CPU per request."
+	r.Conclusion, r.DecidedBy = "low-cost has the lowest CPU per request, and throughput is a name.", []string{"cpu_per_request"}
 	if b := deciding(r); !strings.HasPrefix(b.Hint, "CPU per request against target-1") || b.Rows[0].Label != "target-2" || b.Rows[0].Range == nil {
 		t.Errorf("got %+v", b)
 	}

@@ -45,7 +45,15 @@ func hostFacts(h result.Host, whose string) (facts []digest.Fact) {
 	return facts
 }
 
-// command is the line that repeats the result in a POSIX shell, with the seed if that was drawn.
+// commands are the lines that repeat the result in a POSIX shell.
+func commands(r *result.Result) string {
+	later := each(r.LaterCommands[max(len(r.LaterCommands)-mostLaterCommands, 0):], shellLine)
+	return strings.TrimSpace(command(r) + "\n" + strings.Join(later, "\n"))
+}
+
+const mostLaterCommands = 10
+
+// command is the line that measured, with the seed if that was drawn.
 func command(r *result.Result) string {
 	words := slices.Clone(r.Command)
 	flags := words
@@ -59,6 +67,10 @@ func command(r *result.Result) string {
 	if seed := r.Seed(); seed != 0 && measures && !seeded {
 		words = slices.Insert(words, len(flags), "--seed", strconv.FormatUint(seed, 10))
 	}
+	return shellLine(words)
+}
+
+func shellLine(words []string) string {
 	return clip(strings.Join(each(words, quote), " "), 10*longestText)
 }
 

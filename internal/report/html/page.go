@@ -92,7 +92,7 @@ func compose(r *result.Result) *page {
 	}
 	return &page{
 		Summary: summarize(r, d, all, caveats), Sections: slices.DeleteFunc(append(sections, end...), section.empty),
-		Command: command(r), Tool: sentences(r.Tool.Name, r.Tool.Version),
+		Command: commands(r), Tool: sentences(r.Tool.Name, r.Tool.Version),
 	}
 }
 

@@ -5,37 +5,20 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
-
-// headlines are the metrics that a conclusion may speak of, in order of weight, with its names for them.
-var headlines = [][2]string{
-	{"cost_per_million", "cost"}, {"rps", "throughput"}, {"messages_per_s", "message rate"}, {"p99", "p99 latency"}, {"round_trip_p99", "p99 round trip"},
-	{"total_cpu_per_request", "CPU per request with services"}, {"cpu_per_request", "CPU per request"}, {"cpu_per_message", "CPU per message"},
-	{"mean", "time per operation"}, {"bytes_per_op", "bytes allocated"}, {"allocs_per_op", "allocations"},
-}
 
 // mostRanked is how many metrics get a chart. The tables have them all.
 const mostRanked = 6
 
 // weight is lowest for the weightiest metric.
-func weight(metric string) int {
-	if i := slices.IndexFunc(headlines, func(h [2]string) bool { return h[0] == metric }); i >= 0 {
-		return i
-	}
-	return len(headlines)
-}
+func weight(metric string) int { _, place := verdict.Headline(metric); return place }
 
-func metricName(c result.Comparison) string {
-	if i := weight(c.Metric); i < len(headlines) {
-		return headlines[i][1]
-	}
-	return c.Metric
-}
+func metricName(c result.Comparison) string { name, _ := verdict.Headline(c.Metric); return name }
 
 func moreIsBetter(metric string) bool {
 	f, err := threshold.ParseFigure(metric)
@@ -101,7 +84,7 @@ func ranking(r *result.Result) section {
 	return s
 }
 
-// deciding returns the intervals of the metrics that the conclusion names, or of the weightiest.
+// deciding returns the intervals of the metrics that the conclusion rests on, or of the weightiest.
 func deciding(r *result.Result) *bars {
 	if r.Advice != nil { // which has a baseline of its own: the best that fits
 		r = &result.Result{Margin: r.Margin, Comparisons: againstTheBest(r.Advice)}
@@ -110,9 +93,7 @@ func deciding(r *result.Result) *bars {
 	if all == nil {
 		return nil
 	}
-	sets := slices.DeleteFunc(slices.Clone(all), func(set []result.Comparison) bool {
-		return weight(set[0].Metric) == len(headlines) || !strings.Contains(r.Conclusion, metricName(set[0]))
-	})
+	sets := slices.DeleteFunc(slices.Clone(all), func(set []result.Comparison) bool { return !slices.Contains(r.DecidedBy, set[0].Metric) })
 	if len(sets) == 0 {
 		sets = all[:1]
 	}

@@ -1,0 +1,68 @@
+package cost
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// PriceSeveral prices r, in which results stand side by side. stored has the pricing of each, or nil.
+// What those agree on is kept, and given, which may be nil, goes before it. If they differ and
+// nothing is given, r gets a warning in place of costs.
+func PriceSeveral(r *result.Result, stored []*result.Pricing, given *result.Pricing) error {
+	stored = slices.DeleteFunc(slices.Clone(stored), func(p *result.Pricing) bool { return p == nil })
+	if len(stored) == 0 && given == nil {
+		return nil
+	}
+	p := Examples()
+	if given != nil {
+		p = *given
+	}
+	if len(stored) > 0 {
+		common, open := agreed(stored, p)
+		if open != nil {
+			fate := map[bool]string{true: "no cost is shown, and each check on cost is by its own result's prices", false: "their stored values are not used"}[given == nil]
+			r.Warnings = append(r.Warnings, result.Warning{Code: result.PricesDiffer, Message: fmt.Sprintf(
+				"These results differ in how they were priced (%.500s), so %s. Give one for all, with --price, --at-rate or --utilization.", units.List(open), fate)})
+			if given == nil {
+				return nil
+			}
+		}
+		r.Pricing = &common
+	}
+	return Price(r, p)
+}
+
+// agreed returns what all the stored share, and names what they differ in and given does not settle.
+func agreed(stored []*result.Pricing, given result.Pricing) (common result.Pricing, open []string) {
+	shared := func(name string, settled bool, of func(*result.Pricing) float64) (float64, bool) {
+		if !slices.ContainsFunc(stored, func(p *result.Pricing) bool { return of(p) != of(stored[0]) }) {
+			return of(stored[0]), true
+		} else if !settled {
+			open = append(open, name)
+		}
+		return 0, false
+	}
+	common = Examples()
+	for _, name := range []string{cpu, memory, egress} {
+		price, same := shared(name, !slices.Contains(given.Examples, name), func(p *result.Pricing) float64 { return *priceOf(p, name) })
+		if same && slices.ContainsFunc(stored, func(p *result.Pricing) bool { return !slices.Contains(p.Examples, name) }) {
+			*priceOf(&common, name) = price
+			common.Examples = slices.DeleteFunc(common.Examples, func(example string) bool { return example == name })
+		}
+	}
+	common.Items = map[string]float64{}
+	for _, p := range stored {
+		maps.Copy(common.Items, p.Items)
+	}
+	for _, name := range slices.Sorted(maps.Keys(common.Items)) {
+		_, settled := given.Items[name]
+		common.Items[name], _ = shared(name, settled, func(p *result.Pricing) float64 { return p.Items[name] })
+	}
+	common.AtRate, _ = shared("at-rate", given.AtRate > 0, func(p *result.Pricing) float64 { return p.AtRate })
+	common.Utilization, _ = shared("utilization", given.Utilization > 0, func(p *result.Pricing) float64 { return p.Utilization })
+	return common, open
+}
