@@ -43,12 +43,10 @@ func (c *candidate) priced() []*result.Trial {
 	return slices.DeleteFunc(slices.Concat(c.paced, c.saturated), func(t *result.Trial) bool { return t.Cost == nil || !t.Cost.Basis })
 }
 
-// pricedAlike reports whether all that are left have a cost from one result, and under one kind of load.
+// pricedAlike reports whether all that are left have a cost from one result.
 func (d *decision) pricedAlike() bool {
 	first := d.left[0]
-	return !slices.ContainsFunc(d.left, func(c *candidate) bool {
-		return c.source != first.source || len(c.priced()) == 0 || c.priced()[0].Role != first.priced()[0].Role
-	})
+	return !slices.ContainsFunc(d.left, func(c *candidate) bool { return c.source != first.source || len(c.priced()) == 0 })
 }
 
 // rank orders the stacks that meet the needs, and compares each with the first.
@@ -65,7 +63,7 @@ func (d *decision) rank() {
 	switch d.RankedBy, d.RankedAt = byCPU, result.RoleSaturation; {
 	case d.pricedAlike():
 		d.RankedBy = byCost
-		if d.left[0].priced()[0].Load.Paced() {
+		if atRate == len(d.left) && slices.ContainsFunc(d.left, func(c *candidate) bool { return c.priced()[0].Load.Paced() }) {
 			d.RankedAt = result.RoleLatency
 		}
 	case atRate > saturated || atRate == len(d.left) && d.Needs.PeakRate > 0:
@@ -100,7 +98,11 @@ func (d *decision) compare(first, other *candidate) *result.Comparison {
 		r := &result.Result{Pricing: first.source.Pricing}
 		for _, c := range candidates {
 			r.Targets = append(r.Targets, c.Stack)
-			for _, t := range d.decisive(c) {
+			trials := d.ranked(c)
+			if d.RankedBy == byCost { // two may be priced under different loads, and the verdict finds which
+				trials = slices.Concat(c.paced, c.saturated)
+			}
+			for _, t := range trials {
 				r.Trials = append(r.Trials, *t)
 				r.Trials[len(r.Trials)-1].Target = c.Stack
 			}
@@ -139,6 +141,9 @@ func (d *decision) evidence(c *candidate) result.Evidence {
 			e.CostPerMonth = &cost.PerMonth.Total
 		} else {
 			e.CostPerMillion = &cost.PerMillion.Total
+		}
+		if e.Instances > 0 && cost.Instances != e.Instances && cost.Rate == d.Needs.PeakRate {
+			d.caveat("A cost counts instances by CPU, and the advice by throughput, so the numbers differ for some stacks. Only the cost of memory depends on it.")
 		}
 		if cost.Extrapolated {
 			d.caveat("Some costs are extrapolated from trials at another load.")
