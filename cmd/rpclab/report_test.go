@@ -62,7 +62,7 @@ func TestReportSetsThreeToolsSideBySide(t *testing.T) {
 		args = append(args, "-o", "all"+extension)
 	}
 	in := sh.start(args...).exits(exitDone)
-	wantText(t, in.stdout.String(), "250 ns", "8,210", "a/r.json: orders", "b/r.json: orders", "hosts-differ", "cores: 4 against 8", "tools-differ")
+	wantText(t, in.stdout.String(), "250 ns", "8,210", "a/r.json: orders", "b/r.json: orders", "hosts-differ", "unlike hosts", "cores: 4 against 8", "tools-differ")
 	for extension := range formats {
 		if text := sh.read("all"+extension) + in.stdout.String() + in.stderr.String(); strings.Contains(text, "s3cretTOKEN") {
 			t.Errorf("ghz's metadata is in %s", extension)
@@ -116,4 +116,12 @@ func TestReportRefusesBadInput(t *testing.T) {
 		sh.refused(exitBadInput, append([]string{"report"}, args...), want)
 	}
 	wantEqual(t, "the input", sh.read(bench), benchmarks(1, 100))
+}
+
+func TestRoundsOfGhzWithoutDetailsKeepTheirPercentiles(t *testing.T) {
+	sh := newShell(t)
+	sh.copied("../../internal/imported/testdata/ghz.json", "ghz.json")
+	sh.stdin = strings.Repeat(strings.Replace(sh.read("ghz.json"), `"details"`, `"unread"`, 1), 2)
+	wantText(t, flat(sh.start("report", "-", "-o", "ghz.prom").exits(exitDone)), "the median of the percentiles")
+	wantText(t, sh.read("ghz.prom"), `percentile="50"} 0.000343792`, `percentile="100"} 0.001216254`)
 }

@@ -88,7 +88,13 @@ func priceList(p *result.Pricing) string {
 		"cpu " + units.Figure(p.CPUPerHour) + " a core-hour", "memory " + units.Figure(p.MemoryPerGBHour) + " a GB-hour", "egress " + units.Figure(p.EgressPerGB) + " a GB",
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
-		all = append(all, name+" "+units.Figure(1e6*p.Items[name])+" a million")
+		count, unit := 1e6, " a million"
+		if counter, _, _ := strings.Cut(name, "{"); strings.Contains(counter, "bytes") {
+			count, unit = 1e9, " a GB"
+		} else if strings.Contains(counter, "_seconds") {
+			count, unit = 3600, " an hour"
+		}
+		all = append(all, name+" "+units.Figure(count*p.Items[name])+unit)
 	}
 	text := "Prices: " + strings.Join(all, ", ") + ". A month is 730 hours."
 	if note := p.ExampleNote(); note != "" {

@@ -89,10 +89,10 @@ func (p *page) figures(l labels, trials []*result.Trial) {
 	if first := trials[0]; first.Groups == nil && first.Load.Stages == 0 {
 		p.positive(offered, l, first.Load.Rate)
 	}
-	if p.percentiles(percentiles, l, &all.Histograms.Latency); len(trials) == 1 && trials[0].Summarized() {
-		for _, at := range result.Percentiles {
-			p.positive(percentiles, l.with("percentile", percentile(at.Quantile)), trials[0].Latency.At(at.Quantile)/1000)
-		}
+	if slices.ContainsFunc(trials, (*result.Trial).Summarized) {
+		p.stated(l, trials)
+	} else {
+		p.percentiles(percentiles, l, &all.Histograms.Latency)
 	}
 	p.optional(meanLatency, l, mean(trials, all))
 	if s := all.Stream; s != nil {
@@ -115,6 +115,21 @@ func (p *page) figures(l labels, trials []*result.Trial) {
 		p.outcomes(callRequests, l, call.Requests)
 		p.percentiles(callLatency, l, &call.Histograms.Latency)
 	}
+}
+
+// stated adds the percentiles of imports that have no histogram: the median of each over the trials, and the greatest maximum.
+func (p *page) stated(l labels, trials []*result.Trial) {
+	for _, at := range result.Percentiles {
+		p.optional(percentiles, l.with("percentile", percentile(at.Quantile)), result.MedianOf(trials, func(t *result.Trial) (float64, bool) {
+			ms := t.Latency.At(at.Quantile)
+			return ms / 1000, ms > 0
+		}))
+	}
+	var most float64
+	for _, t := range trials {
+		most = max(most, t.Latency.At(1))
+	}
+	p.positive(percentiles, l.with("percentile", "100"), most/1000)
 }
 
 // mean is in seconds. Where a source gave no distribution, it is the median of the trials' means.
