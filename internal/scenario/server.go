@@ -33,7 +33,7 @@ func setStack(o *options, v Value) error {
 	return err
 }
 
-// Available returns nil unless the server or a service is a stack that needs a missing program, or its proxy is missing.
+// Available returns nil unless the server or a service is a stack that needs a missing program or more cores, or its proxy is missing.
 func (s *Server) Available() error {
 	for _, service := range s.Services {
 		chosen, _ := stack.Find(service.Served.Stack)
@@ -42,7 +42,16 @@ func (s *Server) Available() error {
 		}
 	}
 	chosen, _ := stack.Find(s.Stack)
-	return cmp.Or(chosen.AvailableWith(s.Settings), s.missingProxy())
+	return cmp.Or(chosen.AvailableWith(s.Settings), chosen.FitsCores(s.Settings, s.cores()), s.missingProxy())
+}
+
+// cores returns how many a process is to get, or 0 if that is not known before it starts.
+func (p *Process) cores() int {
+	if p.CPUs != nil || p.NUMANode != nil {
+		return len(p.CPUs)
+	}
+	half, _, _ := process.SplitCores()
+	return cmp.Or(len(half), runtime.NumCPU())
 }
 
 func stackNames() (names []string) {

@@ -1,0 +1,81 @@
+using System.Net;
+using System.Net.Sockets;
+using System.Text;
+
+namespace Rpclab;
+
+/// <summary>
+/// The runtime's figures, under the names that OpenTelemetry's Prometheus exporter gives them.
+/// It has a thread of its own and no Kestrel, so that it answers while the thread pool is starved.
+/// </summary>
+internal static class MetricsPage
+{
+    public static void Serve(IPEndPoint address, string? jsonResolver)
+    {
+        var listener = new TcpListener(address);
+        listener.Start();
+        new Thread(() =>
+        {
+            using (listener)
+            {
+                while (true)
+                {
+                    Answer(listener, jsonResolver);
+                }
+            }
+        })
+        { IsBackground = true }.Start();
+    }
+
+    private static void Answer(TcpListener listener, string? jsonResolver)
+    {
+        try
+        {
+            using var client = listener.AcceptTcpClient();
+            client.ReceiveTimeout = client.SendTimeout = 1000;
+            var stream = client.GetStream();
+            Span<byte> head = stackalloc byte[8192];
+            for (var length = 0; head[..length].IndexOf("\r\n\r\n"u8) < 0;)
+            {
+                if (length == head.Length || stream.Read(head[length..]) is not (> 0 and var read))
+                {
+                    return;
+                }
+                length += read;
+            }
+            var (status, page) = head.StartsWith("GET /metrics "u8) ? ("200 OK", Page(jsonResolver)) : ("404 Not Found", "");
+            stream.Write(Encoding.ASCII.GetBytes(
+                $"HTTP/1.1 {status}\r\nContent-Type: text/plain; version=0.0.4\r\nContent-Length: {page.Length}\r\nConnection: close\r\n\r\n{page}"));
+        }
+        catch (Exception lost) when (lost is IOException or SocketException or InvalidOperationException)
+        {
+            // The reader has gone, and says so itself.
+        }
+    }
+
+    private static string Page(string? jsonResolver)
+    {
+        // A collection counts for its own generation and each younger one.
+        var (gen2, gen1, gen0) = (GC.CollectionCount(2), GC.CollectionCount(1), GC.CollectionCount(0));
+        ThreadPool.GetMinThreads(out var minThreads, out _);
+        return FormattableString.Invariant($$"""
+            # TYPE dotnet_gc_collections_total counter
+            dotnet_gc_collections_total{gc_heap_generation="gen0"} {{gen0 - gen1}}
+            dotnet_gc_collections_total{gc_heap_generation="gen1"} {{gen1 - gen2}}
+            dotnet_gc_collections_total{gc_heap_generation="gen2"} {{gen2}}
+            # TYPE dotnet_gc_pause_time_seconds_total counter
+            dotnet_gc_pause_time_seconds_total {{GC.GetTotalPauseDuration().TotalSeconds}}
+            # TYPE dotnet_gc_heap_total_allocated_bytes_total counter
+            dotnet_gc_heap_total_allocated_bytes_total {{GC.GetTotalAllocatedBytes()}}
+            # TYPE dotnet_total_memory_bytes gauge
+            dotnet_total_memory_bytes {{GC.GetTotalMemory(forceFullCollection: false)}}
+            # TYPE dotnet_thread_pool_thread_count gauge
+            dotnet_thread_pool_thread_count {{ThreadPool.ThreadCount}}
+            # TYPE dotnet_thread_pool_queue_length gauge
+            dotnet_thread_pool_queue_length {{ThreadPool.PendingWorkItemCount}}
+            # TYPE dotnet_info gauge
+            dotnet_info{version="{{Environment.Version}}",cores="{{Environment.ProcessorCount}}",gc="{{Settings.Collector}}",min_threads="{{minThreads}}",json_resolver="{{jsonResolver}}"} 1
+
+            """).ReplaceLineEndings("\n");
+    }
+}
