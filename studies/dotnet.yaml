@@ -16,9 +16,9 @@ targets:
   blocking: {baseline: async, warmup: 1s, set: {call: echo, delay: 20ms, handler: blocking}}
   blocking-min-threads-80: {baseline: async, warmup: 1s, set: {call: echo, delay: 20ms, handler: blocking, min-threads: 80}}
 
-  middleware-0: {baseline: middleware-0, stack: dotnet-kestrel-grpc}
-  middleware-1: {baseline: middleware-0, stack: dotnet-kestrel-grpc, set: {middleware: 1}}
-  middleware-5: {baseline: middleware-0, stack: dotnet-kestrel-grpc, set: {middleware: 5}}
+  middleware-0: {baseline: middleware-0, stack: dotnet-kestrel-grpc, set: {call: echo}}
+  middleware-1: {baseline: middleware-0, stack: dotnet-kestrel-grpc, set: {call: echo, middleware: 1}}
+  middleware-5: {baseline: middleware-0, stack: dotnet-kestrel-grpc, set: {call: echo, middleware: 5}}
 
   # A window matters only to requests that outgrow it.
   window-default: {baseline: window-default, size: 200KB, concurrency: 4, http: 2, set: {h2c: true}}
