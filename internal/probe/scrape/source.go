@@ -34,6 +34,8 @@ type reading struct {
 	series          []sample
 	names           []string // on the page; only in a window's last reading
 	lines           int      // how many were parsed
+
+	allocatesInSteps bool // whether its count of bytes allocated moves only at a collection
 }
 
 // A moment is where in its window a reading is taken.

@@ -47,6 +47,7 @@ type window struct {
 	opening, latest, utmost [figureCount]float64
 	closed                  [figureCount]bool // whether the last reading had it
 	restarted               bool
+	allocatesInSteps        bool
 	tracks                  result.Tracks
 
 	pauses          pauses
@@ -79,6 +80,7 @@ func (w *window) add(s *source, r *reading, when moment) {
 		return
 	}
 	w.from[s] = r.from
+	w.allocatesInSteps = w.allocatesInSteps || r.allocatesInSteps
 	atS := r.answered.Sub(w.began).Seconds()
 	for f, value := range r.figures {
 		if f.possible(value) {
@@ -134,6 +136,9 @@ func rise[T int64 | float64](w *window, f figure) *T {
 
 // runtime returns nil if no source had any figure.
 func (w *window) runtime(origin time.Time) *result.Runtime {
+	if w.allocatesInSteps && w.latest[gcCycles]-w.opening[gcCycles] < leastStepCycles {
+		w.closed[allocatedBytes] = false
+	}
 	r := &result.Runtime{
 		GCCycles:         rise[int64](w, gcCycles),
 		GCPauseS:         rise[float64](w, gcPauseS),

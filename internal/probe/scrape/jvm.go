@@ -1,0 +1,134 @@
+package scrape
+
+import (
+	"slices"
+	"strings"
+
+	dto "github.com/prometheus/client_model/go"
+)
+
+const (
+	// The Prometheus Java client's names. It has a summary for each of the JVM's collector beans.
+	jvmCollections   = "jvm_gc_collection_seconds"
+	jvmPoolAllocated = "jvm_memory_pool_allocated_bytes_total"
+	jvmUsedBefore1   = "jvm_memory_bytes_used" // before its version 1
+	// Micrometer's. Its summaries appear only with their first collection.
+	jvmPauses         = "jvm_gc_pause_seconds"
+	jvmConcurrent     = "jvm_gc_concurrent_phase_time_seconds"
+	jvmYoungAllocated = "jvm_gc_memory_allocated_bytes_total"
+	jvmUsed           = "jvm_memory_used_bytes" // in both
+	// jvmAllocated is the java-grpc stack's, and exact at any moment.
+	jvmAllocated = "jvm_allocated_bytes_total"
+)
+
+// leastStepCycles is how many collections a window needs for a counter that moves only at each to be right within a tenth.
+const leastStepCycles = 10
+
+var jvmNames = []string{
+	jvmCollections + "_count", jvmCollections + "_sum", jvmPauses + "_count", jvmPauses + "_sum",
+	jvmConcurrent + "_count", jvmConcurrent + "_sum", jvmPoolAllocated, jvmYoungAllocated, jvmAllocated, jvmUsed, jvmUsedBefore1,
+}
+
+func isJVMName(name []byte) bool {
+	return slices.ContainsFunc(jvmNames, func(known string) bool { return known == string(name) })
+}
+
+// A bean is what a series of collections counts and times.
+type bean int
+
+const (
+	pausedCycles     bean = iota // whole collections, during which the program stands still
+	concurrentCycles             // whole collections, timed with the part that runs beside the program
+	pausesOnly                   // the pauses within those
+	mixedCycles                  // whole collections, whose pauses cannot be told from the rest
+)
+
+// beanOf goes by the bean's name, or by the action where an older Micrometer gives no name.
+func beanOf(summary string, sample *dto.Metric) bean {
+	switch gc, action := labelOf(sample, "gc"), labelOf(sample, "action"); {
+	case strings.HasSuffix(gc, " Pauses"), gc == "G1 Concurrent GC", strings.HasSuffix(action, "GC pause"):
+		return pausesOnly // G1's, despite its name, has the remark and cleanup pauses
+	case strings.HasSuffix(gc, " Cycles"), strings.HasSuffix(action, "GC cycle"), summary == jvmConcurrent:
+		return concurrentCycles
+	case summary == jvmCollections && (gc == "ZGC" || gc == "ConcurrentMarkSweep"): // before JDK 17
+		return mixedCycles
+	}
+	return pausedCycles
+}
+
+// readJVM adds the figures of a JVM, unless the page has given another runtime's or is of several processes.
+func readJVM(parsed map[string]*dto.MetricFamily, r *reading) {
+	if len(r.figures) > 0 || slices.ContainsFunc(jvmNames, func(name string) bool { return repeats(parsed[name].GetMetric()) }) {
+		return
+	}
+	summaries := []string{jvmCollections}
+	if parsed[jvmCollections+"_count"] == nil {
+		summaries = []string{jvmPauses, jvmConcurrent}
+	}
+	if parsed[summaries[0]+"_count"] != nil || parsed[jvmYoungAllocated] != nil {
+		readCollections(parsed, summaries, r.figures)
+	}
+	for _, name := range []string{jvmUsedBefore1, jvmUsed} {
+		if used, ok := sumWhere(parsed[name], "area", "heap"); ok {
+			r.figures[heapBytes] = used
+		}
+	}
+	if exact, ok := sumWhere(parsed[jvmAllocated], "", ""); ok {
+		r.figures[allocatedBytes] = exact
+	} else if young, ok := youngAllocated(parsed); ok {
+		r.figures[allocatedBytes], r.allocatesInSteps = young, true
+	}
+}
+
+func readCollections(parsed map[string]*dto.MetricFamily, summaries []string, figures map[figure]float64) {
+	var counts, seconds [mixedCycles + 1]float64
+	var mixed bool
+	for _, summary := range summaries {
+		for _, sample := range parsed[summary+"_count"].GetMetric() {
+			counts[beanOf(summary, sample)] += sample.GetUntyped().GetValue()
+			mixed = mixed || beanOf(summary, sample) == mixedCycles
+		}
+		for _, sample := range parsed[summary+"_sum"].GetMetric() {
+			seconds[beanOf(summary, sample)] += sample.GetUntyped().GetValue()
+		}
+	}
+	figures[gcCycles] = counts[pausedCycles] + counts[concurrentCycles] + counts[mixedCycles]
+	if !mixed {
+		figures[gcPauseS] = seconds[pausedCycles] + seconds[pausesOnly]
+	}
+}
+
+// youngAllocated reads the exporters' estimate, which is how much Eden grew between collections. A
+// collector without an Eden is concurrent, and for those the estimate can be half too high.
+func youngAllocated(parsed map[string]*dto.MetricFamily) (float64, bool) {
+	if _, hasEden := sumWhere(parsed[jvmUsed], "id", "Eden Space"); hasEden {
+		return sumWhere(parsed[jvmYoungAllocated], "", "")
+	}
+	return sumWhere(parsed[jvmPoolAllocated], "pool", "Eden Space")
+}
+
+// sumWhere adds the samples whose label has those last words. With no label it adds all.
+func sumWhere(f *dto.MetricFamily, label, words string) (sum float64, found bool) {
+	for _, sample := range f.GetMetric() {
+		if strings.HasSuffix(" "+labelOf(sample, label), " "+words) {
+			sum, found = sum+sample.GetUntyped().GetValue(), true
+		}
+	}
+	return sum, found
+}
+
+// repeats reports whether two samples differ in none of the exporters' labels, and so are of two processes.
+func repeats(samples []*dto.Metric) bool {
+	seen := map[[6]string]bool{}
+	for _, sample := range samples {
+		var key [6]string
+		for i, label := range [...]string{"gc", "action", "cause", "area", "id", "pool"} {
+			key[i] = labelOf(sample, label)
+		}
+		if seen[key] {
+			return true
+		}
+		seen[key] = true
+	}
+	return false
+}
