@@ -31,7 +31,7 @@ func TestAdviseMeasuresAndThenReadsItsResult(t *testing.T) {
 		wantEqual(t, "size", paced.Settings["size"], "2000B")
 	}
 
-	sh.refused(exitBadInput, []string{"report", "result.json", "--at-rate", "9"}, "rests on its prices")
+	wantText(t, sh.start("report", "result.json", "--at-rate", "9").exits(exitBadInput).stderr.String(), "rests on its prices")
 	again := sh.start(advise("result.json http-json connect --readable -o again.html")...).exits(exitDone)
 	wantText(t, sh.read("again.html"), "\nrpclab advise result.json http-json connect --readable</pre>")
 	wantText(t, flat(again), "Choose http-json, the only stack left")

@@ -143,7 +143,7 @@ func (d *decision) evidence(c *candidate) result.Evidence {
 			e.CostPerMillion = &cost.PerMillion.Total
 		}
 		if e.Instances > 0 && cost.Instances != e.Instances && cost.Rate == d.Needs.PeakRate {
-			d.caveat("A cost counts instances by CPU, and the advice by throughput, so the numbers differ for some stacks. Only the cost of memory depends on it.")
+			d.caveat("A cost counts instances by its own rule, mostly by CPU, so the numbers differ for some stacks. Only the cost of memory depends on it.")
 		}
 		if cost.Extrapolated {
 			d.caveat("Some costs are extrapolated from trials at another load.")
