@@ -45,6 +45,15 @@ func (s *server) attachCopy(target *scenario.Target) {
 	}
 }
 
+// addresses returns the copy's own in place of the server's.
+func (r *replica) addresses(ofServer []string) []string {
+	if r == nil {
+		return ofServer
+	}
+	own, _ := r.Address(ofServer[0])
+	return []string{own}
+}
+
 func (r *replica) begin() {
 	if r == nil {
 		return

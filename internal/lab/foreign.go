@@ -51,7 +51,7 @@ func (t *trial) recordStack(out *result.Trial) {
 	s, _ := stack.Find(t.target.Stack)
 	out.StackCaveat = s.Caveat
 	for _, started := range t.servers {
-		if started.name == scenario.TheServer {
+		if started.isOwn() {
 			out.StackRuntime = started.runtime
 		}
 	}

@@ -116,7 +116,7 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 		}
 		ports, config.InFlight = append(ports, route.Port), config.InFlight+t.mostInFlight(g)
 	}
-	if config.SparePort, err = process.FreePort(); err != nil {
+	if config.ReadyPort, err = process.FreePort(); err != nil {
 		return err
 	}
 	if p.Start.Dir, err = t.newFolder(); err != nil {
@@ -132,9 +132,7 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 			g.CACert, g.ServerName, g.Cert, g.Key = written.Certificate, proxy.FrontName, "", ""
 		}
 	}
-	if p.Env, p.Ready.URL = written.Env, written.ReadyURL; p.Ready.URL == "" {
-		p.Ready.Address = "127.0.0.1:" + strconv.Itoa(config.Routes[len(config.Routes)-1].Port)
-	}
+	p.Env, p.Ready.URL = written.Env, written.ReadyURL
 	return nil
 }
 

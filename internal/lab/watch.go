@@ -91,8 +91,8 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 	case s.probe == nil:
 		s.lacks = append(s.lacks, errors.New("the kernel cannot trace a process that cannot be watched"))
 	default:
-		if own && s.process != nil && s.replica == nil {
-			options.Ports, options.Except = ports(target.Groups[0].Addresses...), ports(hostOf(s.endpoints.Pprof), hostOf(s.endpoints.Metrics))
+		if own && s.process != nil {
+			options.Ports, options.Except = ports(s.replica.addresses(target.Groups[0].Addresses)...), ports(hostOf(s.endpoints.Pprof), hostOf(s.endpoints.Metrics))
 		}
 		var err error
 		if s.tracer, err = kernel.Start(s.probe.PIDs(), options); err != nil {

@@ -27,8 +27,9 @@ type Config struct {
 	// Tag, if set, is a constant that goes before the port of the server that a call went to, in
 	// a Server-Timing field of its reply.
 	Tag string
-	// SparePort is for a proxy that tells on a port of its own when it is ready.
-	SparePort int
+	// ReadyPort is where it tells that it is ready. A route's port accepts before nginx has
+	// workers, or Traefik its routes, and a request to it would reach the server.
+	ReadyPort int
 }
 
 // Route is a port on loopback, and the servers behind it.
@@ -51,8 +52,7 @@ type Server struct {
 
 // Written says how to start and await a proxy whose folder is filled.
 type Written struct {
-	Env []string
-	// ReadyURL, if set, answers once the routes are loaded. Otherwise they are when their ports accept.
+	Env      []string
 	ReadyURL string
 	// Certificate is the path of the one that it shows for FrontName, if a route has TLS.
 	Certificate string
@@ -109,9 +109,8 @@ func (p *Program) Write(dir string, c Config) (w Written, err error) {
 			return w, err
 		}
 	}
-	if p.Name == "traefik" { // it listens before it has read its routes
-		w.Env, w.ReadyURL = []string{"GOMAXPROCS=" + strconv.Itoa(c.Cores)}, fmt.Sprintf("http://127.0.0.1:%d/ping", c.SparePort)
-	}
+	w.Env = []string{"GOMAXPROCS=" + strconv.Itoa(c.Cores)} // for Traefik, which has no setting
+	w.ReadyURL = fmt.Sprintf("http://127.0.0.1:%d/ping", c.ReadyPort)
 	for _, name := range p.files {
 		var text strings.Builder
 		parsed, err := template.ParseFS(templates, "templates/"+name+".tmpl")

@@ -114,6 +114,8 @@ func (t *Target) checkProxied(g *Group, backup bool) error {
 		return fmt.Errorf("rpclab cannot put %s before QUIC, which HTTP/3 and WebTransport use", t.Via)
 	case strings.HasPrefix(g.Scheme, "netrpc") || !strings.Contains(g.Scheme, "http") && !schemes[g.Scheme].methods && !g.WebSocket():
 		return fmt.Errorf("rpclab cannot put %s before %s://, whose calls are not HTTP requests", t.Via, g.Scheme)
+	case g.WebSocket() && t.Copies != nil:
+		return errors.New("a proxy cannot mark a WebSocket's messages, so the calls of each copy could not be counted; leave out replicas")
 	case g.ResolveEvery > 0:
 		return errors.New("the proxy is given the server's addresses once, so it cannot go with resolve-every")
 	}

@@ -1,0 +1,18 @@
+version: 1
+question: How much more do copies behind nginx serve, and what is lost when one is killed?
+stack: http-json
+# A copy serves 4 calls at once, for 10 ms each, as if it waited on a pool of connections. That is at
+# most 400 a second for little CPU, so more copies help even on one core.
+set: {slots: 4, delay: 10ms}
+via: nginx
+concurrency: 64
+duration: 3s
+warmup: 500ms
+rounds: 6
+targets:
+  one: {replicas: 1}
+  two: {replicas: 2}
+  four: {replicas: 4}
+  four-less-one:
+    replicas: 4
+    events: [{at: 1500ms, kill: server-4}]
