@@ -6,5 +6,8 @@ import "embed"
 // Source names its files, so that no check script and nothing that a tool left behind is in the binary.
 //
 //go:embed dotnet/*.cs dotnet/Stack.csproj dotnet/nuget.config
+//go:embed node/*.js node/package.json node/package-lock.json
+//go:embed java-grpc/pom.xml java-grpc/src
 //go:embed python/*.py python/requirements.txt
+//go:embed rust-tonic/Cargo.toml rust-tonic/Cargo.lock rust-tonic/build.rs rust-tonic/src
 var Source embed.FS

@@ -203,7 +203,7 @@ func typed(value any) any {
 }
 
 func postGraphQL(t *testing.T, address string, request map[string]any) []byte {
-	_, body := exchange(t, Request{URL: "http://" + address + "/graphql"}, jsonText(request))
+	_, body := exchange(t, Request{URL: "http://" + address + "/graphql", Header: []string{"Content-Type: application/json"}}, jsonText(request))
 	return body
 }
 

@@ -22,7 +22,8 @@ import (
 func notInGo() []Stack {
 	return []Stack{
 		dotnetKestrelGRPC(), dotnetKestrelJSON(),
-		pythonGRPC(),
+		javaGRPC(), rustTonic(),
+		nodeGRPC(), nodeApollo(), pythonGRPC(),
 	}
 }
 

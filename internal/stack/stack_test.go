@@ -244,18 +244,28 @@ func TestWebTransportAnswersEachLine(t *testing.T) {
 }
 
 func TestGraphQLPersistsQueries(t *testing.T) {
-	_, address := start(t, "graphql")
+	for name, mismatch := range map[string]string{"graphql": "is not the hash", "node-apollo": "does not match"} {
+		t.Run(name, func(t *testing.T) { persistsQueries(t, name, mismatch) })
+	}
+}
+
+func persistsQueries(t *testing.T, name, mismatch string) {
+	_, address := start(t, name)
 	const query = `{echo(message:"hi"){message}}`
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(query)))
 	for _, step := range []struct{ query, want string }{
 		{"", "PersistedQueryNotFound"},
-		{"{__typename}", "is not the hash"},
+		{"{__typename}", mismatch},
 		{"", "PersistedQueryNotFound"},
 		{query, `"message":"hi"`},
 		{"", `"message":"hi"`},
 	} {
 		extensions := map[string]any{"persistedQuery": map[string]any{"version": 1, "sha256Hash": hash}}
-		if heard := postGraphQL(t, address, map[string]any{"query": step.query, "extensions": extensions}); !strings.Contains(string(heard), step.want) {
+		body := map[string]any{"extensions": extensions}
+		if step.query != "" {
+			body["query"] = step.query
+		}
+		if heard := postGraphQL(t, address, body); !strings.Contains(string(heard), step.want) {
 			t.Errorf("%q: got %s, want %s", step.query, heard, step.want)
 		}
 	}

@@ -112,7 +112,7 @@ func sampleName(line []byte) []byte {
 
 func isRuntimeName(name []byte, when moment) bool {
 	if !bytes.HasPrefix(name, []byte("go_")) {
-		return isDotnetName(name) || isJVMName(name)
+		return isDotnetName(name) || isJVMName(name) || isNodeName(name)
 	}
 	for _, names := range goNames {
 		for _, known := range names {
@@ -146,6 +146,7 @@ func parsePrometheus(page []byte, selectors []selector, when moment) (*reading, 
 	}
 	readDotnet(parsed, r.figures)
 	readJVM(parsed, r)
+	readNode(parsed, r.figures)
 	r.scheduler = bucketsOf(parsed[schedulerBuckets].GetMetric())
 	for i, s := range selectors {
 		r.series = append(r.series, s.samples(i, parsed, e.families)...)

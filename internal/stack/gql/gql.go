@@ -4,7 +4,7 @@ package gql
 
 import (
 	"context"
-	_ "embed" // for schema
+	_ "embed" // for Schema
 	"errors"
 	"maps"
 	"math"
@@ -16,8 +16,10 @@ import (
 	"rpclab/internal/stack/handler"
 )
 
+// Schema is the service in GraphQL's schema language.
+//
 //go:embed schema.graphql
-var schema string
+var Schema string
 
 // The queries, which select every field.
 const (

@@ -32,7 +32,7 @@ type server struct {
 // NewHandler returns a handler for GraphQL requests that are posted as JSON.
 func NewHandler(work *handler.Work) http.Handler {
 	return &server{
-		schema: graphql.MustParseSchema(schema, &resolver{work}, graphql.UseStringDescriptions(),
+		schema: graphql.MustParseSchema(Schema, &resolver{work}, graphql.UseStringDescriptions(),
 			graphql.UseFieldResolvers(), graphql.MaxQueryLength(maxQueryBytes), graphql.MaxDepth(maxDepth)),
 		persisted: map[string]string{},
 	}
