@@ -16,13 +16,15 @@ func why(r *result.Result, own, common []*standing) (sections []Section) {
 	if t := Lone(r); t != nil {
 		return explained(t, "The server's side", "")
 	}
+	sections = sideBySide(r, own)
+	tabled := sections != nil
 	summary := Section{Title: "The server's side", Tables: tables(probeTable(own))}
 	if len(summary.Tables) > 0 {
 		summary.Lead = "The server's side:"
 		sections = append(sections, summary)
 	}
 	for i := range r.Trials {
-		if t := &r.Trials[i]; t.Role == result.RoleProfile {
+		if t := &r.Trials[i]; t.Role == result.RoleProfile && (!tabled || !onlyCountsSyscalls(t)) {
 			name := r.VariantOf(t).String()
 			sections = append(sections, explained(t, "The profile of "+name, "The profile of "+name+", from an extra trial that is in no other figure:")...)
 		}

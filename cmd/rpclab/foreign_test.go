@@ -1,0 +1,68 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"rpclab/internal/result"
+)
+
+func TestAStackInAnotherLanguageIsMeasuredLikeAnyOther(t *testing.T) {
+	needStack(t, "node-grpc", nil)
+	sh := newShell(t)
+	in := sh.start("run", "node-grpc", "-n", "50", "--warmup", "0", "-t", "1m").exits(exitDone)
+	trial := in.result().Trials[0]
+	wantSuccesses(t, trial.Requests, 50)
+	wantText(t, trial.StackRuntime, "Node.js ")
+	wantText(t, in.stdout.String(), trial.StackRuntime, "one process")
+	wantEqual(t, "built again", strings.Contains(in.stderr.String(), "building"), false)
+	wantEqual(t, "a probe is lacking", trial.Warned(result.ProbeUnavailable), false)
+	wantEqual(t, "its collector was read", trial.Insights[result.TheServer].Runtime.GCPauseS != nil, true)
+	for _, file := range []string{"report.md", "report.html"} {
+		sh.start("report", resultFile, "-o", file).exits(exitDone)
+		wantText(t, sh.read(file), trial.StackRuntime, "one process")
+	}
+
+	sh.write("behind.yaml", "services: {echo: {stack: node-grpc}}\nstack: http-json\nrequests: 2\ntimeout: 1m\n")
+	wantEqual(t, "services", len(sh.start("run", "behind.yaml").exits(exitDone).result().Trials[0].Services), 1)
+}
+
+func TestADryRunBuildsNothingAndAJITWarmsUpUntilSteady(t *testing.T) {
+	needStack(t, "node-grpc", nil)
+	sh := newShell(t)
+	cache := filepath.Join(sh.dir, "cache")
+	sh.env = append(sh.env, "RPCLAB_CACHE="+cache)
+	for warmup, steady := range map[string]bool{"": true, "--warmup=2s": false} {
+		plan := sh.start(strings.Fields("compare node-grpc grpc-protobuf --dry-run " + warmup)...).exits(exitDone).stdout.String()
+		wantEqual(t, "steady with "+warmup, strings.Contains(plan, "steady"), steady)
+	}
+	_, err := os.Stat(cache)
+	wantEqual(t, "no cache", os.IsNotExist(err), true)
+}
+
+func TestAMissingToolchainIsNamedAndLeftOut(t *testing.T) {
+	sh := newShell(t)
+	sh.env = append(sh.env, "PATH="+sh.dir)
+	wantEqual(t, "available", gjson.Get(sh.start("list", "stacks", "--json").exits(exitDone).stdout.String(), `#(name=="node-grpc").available`).Raw, false)
+	for _, command := range []string{"run", "call", "serve"} {
+		sh.refused(exitNotMeasured, []string{command, "node-grpc"}, "node was not found", "install")
+	}
+	const study = "requests: 5\nrounds: 1\nwarmup: 0\ntimeout: 1m\nlatency-at: 0\ntargets: {base: python-grpc, a: grpc-protobuf, b: connect}\n"
+	r := sh.start("compare", sh.write("study.yaml", study)).exits(exitDone).result()
+	wantEqual(t, "targets", r.Targets, []string{"a", "b"})
+	wantText(t, r.Omitted["base"], "python3", "install")
+}
+
+func TestUnlikeCallsAreNotCompared(t *testing.T) {
+	sh := newShell(t)
+	sh.refused(exitBadInput, []string{"run", "dotnet-kestrel-grpc", "--set", "call=record"}, `no call "record"`, "it has echo")
+	sh.refused(exitBadInput, []string{"compare", "grpc-protobuf", "dotnet-kestrel-grpc"}, `no call "record"`, "--set call=echo")
+	for _, call := range []string{"", "set: {call: record}\n"} {
+		sh.write("study.yaml", call+"targets: {a: grpc-protobuf, b: connect, partial: dotnet-kestrel-grpc}\n")
+		wantText(t, sh.start("compare", "study.yaml", "--dry-run").exits(exitDone).stderr.String(), "going on without partial", `no call "record"`)
+	}
+}
