@@ -44,7 +44,8 @@ func (t *trial) warmUp(ctx context.Context) error {
 		return nil
 	}
 	t.warmed = &result.Warmup{}
-	for w := t.warmed; !w.Steady && len(w.RPS) < mostWarmup; w.Steady = steady(w.RPS) {
+	jit := compilers{seconds: map[*server]float64{}}
+	for w := t.warmed; !w.Steady && len(w.RPS) < mostWarmup; w.Steady = jit.step(ctx, t.servers) && steady(w.RPS) {
 		warm, err := offer(func(g *group) engine.Load {
 			load := g.warmup(t.Seed+uint64(len(w.RPS)), warmupStep)
 			if load.Open || t.role == result.RoleSearch {
@@ -71,7 +72,7 @@ func (t *trial) recordWarmup(out *result.Trial) {
 		out.Load.WarmupS, out.Load.UntilSteady = 0, false
 	case t.warmed != nil:
 		if out.Warmup, out.Load.WarmupS = t.warmed, t.warmed.DurationS; !t.warmed.Steady {
-			warn(out, result.NotSteady, "Throughput was still rising after %d s of warm-up, so the server may be able to do more. Give a longer --warmup.", mostWarmup)
+			warn(out, result.NotSteady, "Throughput was still rising, or the JIT compiler still at work, after %d s of warm-up, so the server may be able to do more. Give a longer --warmup.", mostWarmup)
 		}
 	}
 }

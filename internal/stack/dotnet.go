@@ -115,7 +115,8 @@ func dotnetRecipe(kind string) *foreign.Recipe {
 
 // dotnetEnvironment takes settings that have been checked. It gives the program times and sizes as plain numbers.
 func dotnetEnvironment(l foreign.Launch) []string {
-	env := []string{"DOTNET_PROCESSOR_COUNT=" + strconv.Itoa(l.Cores)}
+	// On one core .NET waits ten times as long before it optimizes, and a warm-up would end on unoptimized code.
+	env := []string{"DOTNET_PROCESSOR_COUNT=" + strconv.Itoa(l.Cores), "DOTNET_TC_DelaySingleProcMultiplier=1"}
 	if gc := l.Settings["gc"]; gc != "" {
 		digit := map[bool]string{false: "0", true: "1"}
 		env = append(env, "DOTNET_gcServer="+digit[strings.HasPrefix(gc, "server")], "DOTNET_gcConcurrent="+digit[!strings.HasSuffix(gc, "-nonconcurrent")])

@@ -175,6 +175,9 @@ func TestDotnetsCollectionsReachTheProbe(t *testing.T) {
 	const collections = `^dotnet_gc_collections_total\{gc_heap_generation="gen2"\} `
 	before := d.says(t, collections)
 	watcher := scrape.New(scrape.Config{Metrics: d.metrics})
+	if seconds, _ := watcher.Compiled(t.Context()); seconds <= 0 {
+		t.Errorf("the compiler took %v s", seconds)
+	}
 	watcher.Begin(t.Context())
 	var sent int64
 	for ; sent < 1<<30 && (sent == 0 || d.says(t, collections) == before); sent += 4 << 20 {

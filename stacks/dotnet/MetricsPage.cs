@@ -1,5 +1,6 @@
 using System.Net;
 using System.Net.Sockets;
+using System.Runtime;
 using System.Text;
 
 namespace Rpclab;
@@ -67,6 +68,8 @@ internal static class MetricsPage
             dotnet_gc_pause_time_seconds_total {{GC.GetTotalPauseDuration().TotalSeconds}}
             # TYPE dotnet_gc_heap_total_allocated_bytes_total counter
             dotnet_gc_heap_total_allocated_bytes_total {{GC.GetTotalAllocatedBytes()}}
+            # TYPE dotnet_jit_compilation_time_seconds_total counter
+            dotnet_jit_compilation_time_seconds_total {{JitInfo.GetCompilationTime().TotalSeconds}}
             # TYPE dotnet_total_memory_bytes gauge
             dotnet_total_memory_bytes {{GC.GetTotalMemory(forceFullCollection: false)}}
             # TYPE dotnet_thread_pool_thread_count gauge

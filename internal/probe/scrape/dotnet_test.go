@@ -59,3 +59,15 @@ dotnet_gc_pause_time_seconds_total{pod="P"} 1
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestCompiledReadsTheJITsTime(t *testing.T) {
+	for page, want := range map[string]float64{
+		"up 1\ndotnet_jit_compilation_time_seconds_total{otel_scope_name=\"System.Runtime\"} 1.5\n": 1.5,
+		"up 1\nprocess_runtime_dotnet_jit_compilation_time_nanoseconds_total 2500000000\n":          2.5,
+		"up 1\n": 0, "<html>": 0,
+	} {
+		if got, ok := New(Config{Metrics: pages(t, page)}).Compiled(t.Context()); got != want || ok != (want > 0) {
+			t.Errorf("%q: got %v, %v", page, got, ok)
+		}
+	}
+}

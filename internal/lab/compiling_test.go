@@ -1,0 +1,29 @@
+package lab
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+
+	"rpclab/internal/probe/scrape"
+)
+
+func TestAWarmupWaitsForTheCompiler(t *testing.T) {
+	seconds, want := []float64{0.9, 1.5, 1.51, 2, 2.01, 2.02, 2.02}, "[false false false false false true true]"
+	var asked atomic.Int64
+	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, "dotnet_jit_compilation_time_seconds_total", seconds[asked.Add(1)-1])
+	}))
+	defer page.Close()
+	all := servers{{}, {watch: watch{scraper: scrape.New(scrape.Config{Metrics: page.URL})}}}
+	c := compilers{seconds: map[*server]float64{}}
+	var resting []bool
+	for range seconds {
+		resting = append(resting, c.step(t.Context(), all))
+	}
+	if fmt.Sprint(resting) != want {
+		t.Errorf("got %v, want %s", resting, want)
+	}
+}
