@@ -111,15 +111,17 @@ func TestStreams(t *testing.T) {
 }
 
 func TestReflection(t *testing.T) {
-	for _, name := range []string{"grpc-protobuf", "grpc-web", "connect"} {
-		_, address := start(t, name)
-		stream := must(grpc_reflection_v1.NewServerReflectionClient(dial(t, address)).ServerReflectionInfo(t.Context()))
-		check(stream.Send(&grpc_reflection_v1.ServerReflectionRequest{
-			MessageRequest: &grpc_reflection_v1.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: "rpclab.Stack"},
-		}))
-		if heard := must(stream.Recv()); len(heard.GetFileDescriptorResponse().GetFileDescriptorProto()) == 0 {
-			t.Errorf("%s gave %v", name, heard)
-		}
+	for _, name := range []string{"grpc-protobuf", "grpc-web", "connect", "java-grpc", "rust-tonic"} {
+		t.Run(name, func(t *testing.T) {
+			_, address := start(t, name)
+			stream := must(grpc_reflection_v1.NewServerReflectionClient(dial(t, address)).ServerReflectionInfo(t.Context()))
+			check(stream.Send(&grpc_reflection_v1.ServerReflectionRequest{
+				MessageRequest: &grpc_reflection_v1.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: "rpclab.Stack"},
+			}))
+			if heard := must(stream.Recv()); len(heard.GetFileDescriptorResponse().GetFileDescriptorProto()) == 0 {
+				t.Errorf("it gave %v", heard)
+			}
+		})
 	}
 }
 
