@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"rpclab/internal/result"
 	"rpclab/internal/scenario"
 	"rpclab/internal/stack"
 	"rpclab/studies"
@@ -60,7 +61,7 @@ func TestEveryStudyRuns(t *testing.T) {
 				args = append(args, "-r", "20", "--threshold", "errors<1%")
 			}
 			r := sh.start(args...).exits(exitDone).result()
-			wantEqual(t, "trials", len(r.Trials), len(r.Variants()))
+			wantEqual(t, "trials", count(r.Trials, func(t result.Trial) bool { return t.Role != result.RoleProfile }), len(r.Variants()))
 			for _, trial := range r.Trials {
 				wantSuccesses(t, trial.Requests, trial.Requests.Due())
 			}
