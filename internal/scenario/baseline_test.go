@@ -42,3 +42,16 @@ func TestBadBaselinesAreRefused(t *testing.T) {
 		refused(t, []string{"s.yaml"}, "s.yaml", words)
 	}
 }
+
+func TestATargetWhoseBaselineIsLeftOutIsComparedWithNone(t *testing.T) {
+	s := fromYAML(t, `
+stack: http-json
+targets:
+  first: {}
+  on-one-core: {stack: dotnet-kestrel-json, cpus: 0, set: {gc: server}}
+  orphan: {baseline: on-one-core}
+  last: {}
+`)
+	equal(t, "targets", s.Names(), []string{"first", "orphan", "last"})
+	equal(t, "pairs", s.pairs(), [][2]int{{0, 2}})
+}
