@@ -3,7 +3,7 @@ question: What do the JVM's Parallel, G1 and ZGC collectors each cost grpc-java,
 stack: java-grpc
 size: 10KB
 concurrency: 50
-duration: 3s
+duration: 5s # long enough for several collections
 rounds: 6
 latency-at: 0
 targets:

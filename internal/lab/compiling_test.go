@@ -11,10 +11,14 @@ import (
 )
 
 func TestAWarmupWaitsForTheCompiler(t *testing.T) {
-	seconds, want := []float64{0.9, 1.5, 1.51, 2, 2.01, 2.02, 2.02}, "[false false false false false true true]"
+	seconds, want := []float64{0.9, 1.5, 1.51, 2, 2.01, 2.02, 2.02, 2.02, -1, 2.02}, "[false false false false false false false true false true]"
 	var asked atomic.Int64
 	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintln(w, "dotnet_jit_compilation_time_seconds_total", seconds[asked.Add(1)-1])
+		if value := seconds[asked.Add(1)-1]; value < 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		} else {
+			fmt.Fprintln(w, "dotnet_jit_compilation_time_seconds_total", value)
+		}
 	}))
 	defer page.Close()
 	all := servers{{}, {watch: watch{scraper: scrape.New(scrape.Config{Metrics: page.URL})}}}
