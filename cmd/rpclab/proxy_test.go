@@ -121,6 +121,13 @@ func TestProxyCarriesLargeBodies(t *testing.T) {
 	})
 }
 
+func TestCallThroughAProxy(t *testing.T) {
+	viaEach(t, []transport{overGRPC}, func(sh *shell, via string, tr transport) {
+		in := sh.start(tr.serve(sh, behaviour{}).command("call", "--via", via, "-d", `{"id":4711}`)...).exits(exitDone)
+		wantText(sh.T, in.stdout.String(), "4711")
+	})
+}
+
 func TestProxyCarriesStreamsAndOtherProtocols(t *testing.T) {
 	viaEach(t, []string{"grpc-protobuf --set call=bidi-stream --messages 5 --max-unanswered 1 --size 100KB --replicas 2", "connect", "websocket-json"},
 		func(sh *shell, via, target string) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,7 +95,7 @@ func (t *trial) startProxy(ctx context.Context) (err error) {
 }
 
 func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err error) {
-	config := proxy.Config{Balance: t.target.Balance, Cores: cmp.Or(len(t.cores.server), t.cores.workers)}
+	config := proxy.Config{Balance: t.target.Balance, Cores: cmp.Or(len(t.cores.server), runtime.GOMAXPROCS(0))}
 	if t.target.Copies != nil {
 		config.Tag, t.copyAt = engine.CopyTag, map[string]int{}
 	}
