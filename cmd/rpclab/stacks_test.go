@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,10 +56,16 @@ func TestEveryStudyRuns(t *testing.T) {
 				needStack(t, target.Stack, target.Settings)
 			}
 			sh := newShell(t)
+			if via := study.Targets[0].Via; via != "" {
+				sh.needProxy(via)
+			}
 			wantText(t, sh.start("compare", name, "--dry-run").exits(exitDone).stdout.String(), "Question", "in 6 rounds")
 			args := []string{"compare", name, "--rounds", "1", "-z", "400ms", "-n", "5", "--warmup", "0", "-t", "1m", "--latency-at", "0"}
 			if name == "overload" { // its four searches would take minutes
 				args = append(args, "-r", "20", "--threshold", "errors<1%")
+			}
+			if name == "scale-out" { // its kill must lie within the duration
+				args[slices.Index(args, "400ms")] = "2s"
 			}
 			r := sh.start(args...).exits(exitDone).result()
 			wantEqual(t, "trials", count(r.Trials, func(t result.Trial) bool { return t.Role != result.RoleProfile }), len(r.Variants()))
