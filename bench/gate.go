@@ -11,58 +11,75 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/result"
 )
 
 const (
 	gateComparisons = 20
 	regression      = 0.15
+	gate            = "cpu_per_request<+5%"
+	// The goals are judged at all the rounds. Each comparison is judged at its first few too, which is the default.
+	gateRounds, defaultRounds = 30, 10
 	// The baseline's work is all real decoding and encoding, so it drifts with the machine as a user's would.
 	gateScenario = `stack: http-json
 size: 10KB
 concurrency: 8
-duration: 250ms
-warmup: 100ms
+duration: 100ms
+warmup: 50ms
 latency-at: 0
-gate: cpu_per_request<+5%%
 targets:
   baseline: {}
   candidate: {%s}
 `
 )
 
+// firings is what one kind of candidate got, over its comparisons.
+type firings struct {
+	outcomes map[result.Outcome]int
+	verdicts map[result.Verdict]int
+	ratios   []float64
+}
+
+// add returns the baseline's CPU per request.
+func (f *firings) add(r *result.Result) (time.Duration, error) {
+	i := slices.IndexFunc(r.Comparisons, func(c result.Comparison) bool { return c.Metric == "cpu_per_request" })
+	if i < 0 || len(r.Gates) != 1 {
+		return 0, fmt.Errorf("the gate was not judged: %s", r.Conclusion)
+	}
+	if f.ratios == nil {
+		f.outcomes, f.verdicts = map[result.Outcome]int{}, map[result.Verdict]int{}
+	}
+	c := r.Comparisons[i]
+	f.outcomes[r.Gates[0].Outcome]++
+	f.verdicts[c.Verdict]++
+	f.ratios = append(f.ratios, c.Ratio)
+	return time.Duration(c.BaselineValue * float64(time.Millisecond)), nil
+}
+
 // writeGate counts how often a gate fires on a server's twin, and on one that burns more CPU.
 func writeGate(ctx context.Context, w io.Writer, l lab, _ options) error {
 	path := filepath.Join(l.dir, "gate.yaml")
-	type tally struct {
-		fired, open, worse, better int
-		ratios                     []float64
+	limit, err := verdict.ParseGate(gate)
+	if err != nil {
+		return err
 	}
-	var twins, regressed tally
-	compare := func(into *tally, candidate string) (baseline time.Duration, _ error) {
+	var twins, regressed [2]firings // at all the rounds, and at the default
+	compare := func(into *[2]firings, candidate string) (baseline time.Duration, _ error) {
 		if err := os.WriteFile(path, fmt.Appendf(nil, gateScenario, candidate), 0o666); err != nil {
 			return 0, err
 		}
-		r, err := l.run(ctx, "compare", path)
+		r, err := l.run(ctx, "compare", path, "--gate", gate, "--rounds", fmt.Sprint(gateRounds))
+		if err == nil {
+			baseline, err = into[0].add(r.Result)
+		}
 		if err != nil {
 			return 0, err
 		}
-		i := slices.IndexFunc(r.Comparisons, func(c result.Comparison) bool { return c.Metric == "cpu_per_request" })
-		if i < 0 || len(r.Gates) != 1 {
-			return 0, fmt.Errorf("the gate was not judged: %s", r.Conclusion)
-		}
-		if into.ratios = append(into.ratios, r.Comparisons[i].Ratio); r.ExitCode() == 1 {
-			into.fired++
-		} else if r.Gates[0].Outcome == result.GateInconclusive {
-			into.open++
-		}
-		switch r.Comparisons[i].Verdict {
-		case result.Worse:
-			into.worse++
-		case result.Better:
-			into.better++
-		}
-		return time.Duration(r.Comparisons[i].BaselineValue * float64(time.Millisecond)), nil
+		r.Trials = slices.DeleteFunc(r.Trials, func(t result.Trial) bool { return t.Round > defaultRounds })
+		verdict.Compare(r.Result, verdict.Rules{Margin: r.Margin, Gates: []verdict.Gate{limit}})
+		_, err = into[1].add(r.Result)
+		return baseline, err
 	}
 	for range gateComparisons {
 		// Each regression is sized by the comparison just before it.
@@ -74,13 +91,16 @@ func writeGate(ctx context.Context, w io.Writer, l lab, _ options) error {
 			return err
 		}
 	}
-	fmt.Fprint(w, "\n### The gate `cpu_per_request<+5%`, at ten rounds of 250 ms (`gate`)\n\n")
-	writeRow(w, "Candidate", "Comparisons", "Fired", "Inconclusive", "Called worse, better", "Ratio measured", "Goal", "Verdict")
+	fmt.Fprintf(w, "\n### The gate `%s`, over %d comparisons of each candidate (`gate`)\n\n", gate, gateComparisons)
+	writeRow(w, "Candidate", "Rounds of 100 ms", "Fired", "Inconclusive", "Called worse, better", "Ratio measured", "Goal", "Verdict")
 	fmt.Fprintln(w, "|---|---:|---:|---:|---:|---:|---|---|")
-	row := func(name string, t tally, goal string, ok bool) {
-		writeRow(w, name, fmt.Sprint(len(t.ratios)), fmt.Sprint(t.fired), fmt.Sprint(t.open), fmt.Sprint(t.worse, ", ", t.better), withRange(t.ratios, formatRatio), goal, met(ok))
+	for i, rounds := range []int{gateRounds, defaultRounds} {
+		row := func(name string, f firings, goal string, ok bool) {
+			writeRow(w, name, fmt.Sprint(rounds), fmt.Sprint(f.outcomes[result.GateFailed]), fmt.Sprint(f.outcomes[result.GateInconclusive]),
+				fmt.Sprint(f.verdicts[result.Worse], ", ", f.verdicts[result.Better]), withRange(f.ratios, formatRatio), goal, met(ok))
+		}
+		row("a twin", twins[i], "at most 2", twins[i].outcomes[result.GateFailed] <= 2)
+		row("15% more CPU per request", regressed[i], "at least 16", regressed[i].outcomes[result.GateFailed] >= 16)
 	}
-	row("a twin", twins, "at most 2", twins.fired <= 2)
-	row("15% more CPU per request", regressed, "at least 16", regressed.fired >= 16)
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"rpclab/internal/analysis/stats"
 )
 
-// probeRounds is enough for an interval of about the size of the goal.
+// probeRounds is enough, on a quiet machine, for an interval of about the size of the goal.
 const probeRounds = 30
 
 // writeProbes measures rpclab and its stack together, by the kernel's account, with and without the default probes.
@@ -46,9 +46,13 @@ func writeProbes(ctx context.Context, w io.Writer, l lab, o options) error {
 	fmt.Fprint(w, "\n### What the default probes add to the CPU of server and generator (`probes`)\n\n")
 	writeRow(w, "Measure", "Added", "Under 2%")
 	fmt.Fprintln(w, "|---|---:|---|")
+	verdict := met(high < 1.02)
+	if low < 1.02 && high >= 1.02 {
+		verdict = "too noisy to tell"
+	}
 	percent := func(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1)) }
 	writeRow(w, fmt.Sprintf("CPU per request at saturation, over %d pairs, with its 95%% interval", probeRounds),
-		fmt.Sprintf("%s (%s to %s)", percent(ratio.Estimate()), percent(low), percent(high)), met(ratio.Estimate() < 1.02))
+		fmt.Sprintf("%s (%s to %s)", percent(ratio.Estimate()), percent(low), percent(high)), verdict)
 	writeRow(w, "CPU of a trial at 1 request a second, and its share of one at saturation",
 		fmt.Sprintf("%.1f ms, %s", 1000*added, percent(1+added/median(loaded[0]))), met(added < 0.02*median(loaded[0])))
 	return nil
