@@ -81,15 +81,19 @@ func writeGate(ctx context.Context, w io.Writer, l lab, _ options) error {
 		_, err = into[1].add(r.Result)
 		return baseline, err
 	}
-	for range gateComparisons {
-		// Each regression is sized by the comparison just before it.
+	// Each regression is sized by the comparison just before it. Burning has a cost of its own, so the
+	// share to burn is set by what the regressions so far really added.
+	share, yields := regression, []float64{}
+	for i := range gateComparisons {
 		baseline, err := compare(&twins, "")
 		if err == nil {
-			_, err = compare(&regressed, fmt.Sprintf("set: {cpu: %dns}", int(regression*float64(baseline))))
+			_, err = compare(&regressed, fmt.Sprintf("set: {cpu: %dns}", int(share*float64(baseline))))
 		}
 		if err != nil {
 			return err
 		}
+		yields = append(yields, (regressed[0].ratios[i]-1)/share)
+		share = regression / max(median(yields), 1)
 	}
 	fmt.Fprintf(w, "\n### The gate `%s`, over %d comparisons of each candidate (`gate`)\n\n", gate, gateComparisons)
 	writeRow(w, "Candidate", "Rounds of 100 ms", "Fired", "Inconclusive", "Called worse, better", "Ratio measured", "Goal", "Verdict")
