@@ -262,6 +262,8 @@ func TestProxyRefusals(t *testing.T) {
 	sh.write("fixed.yaml", "{start: [app], url: 'http://127.0.0.1:1', via: nginx, replicas: 2}")
 	sh.write("deaf.yaml", "{stack: http-json, via: own, services: {own: {start: [app, '${config}'], config: 'to ${port}'}}}")
 	sh.write("bare.yaml", "{stack: http-json, services: {own: {start: [app, '${config}']}}}")
+	sh.write("early.yaml", "{stack: http-json, services: {own: {start: [app], build: [app, '${config}'], config: text}}}")
+	sh.refused(exitBadInput, []string{"run", "early.yaml"}, "before its configuration is written")
 	for args, words := range map[string]string{
 		"http-json --via ngnix":                            "nginx",
 		"thrift-binary --via nginx":                        "nginx before thrift://",

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // The variables that stand for a service's configuration file and its folder. They stay in its
@@ -19,6 +20,10 @@ type Config struct{ Name, Text string }
 // hasConfig reports whether a service's keys give it a configuration.
 func hasConfig(v Value) bool {
 	return slices.ContainsFunc(v.Map, func(e Entry) bool { return canonical(e.Key) == "config" || canonical(e.Key) == "config-file" })
+}
+
+func namesConfig(text string) bool {
+	return strings.Contains(text, ConfigFile) || strings.Contains(text, ConfigDir)
 }
 
 func (c *Config) set(r *reader, name string, v Value) (err error) {

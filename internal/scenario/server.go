@@ -36,13 +36,16 @@ func setStack(o *options, v Value) error {
 // Available returns nil unless the server or a service is a stack that needs a missing program or more cores, or its proxy is missing.
 func (s *Server) Available() error {
 	for _, service := range s.Services {
-		chosen, _ := stack.Find(service.Served.Stack)
-		if err := chosen.AvailableWith(service.Served.Settings); err != nil {
-			return err
+		if err := service.lacks(); err != nil {
+			return fmt.Errorf("service %s: %w", service.Name, err)
 		}
 	}
-	chosen, _ := stack.Find(s.Stack)
-	return cmp.Or(chosen.AvailableWith(s.Settings), chosen.FitsCores(s.Settings, s.cores()), s.missingProxy())
+	return cmp.Or(s.lacks(), s.missingProxy())
+}
+
+func (p *Process) lacks() error {
+	chosen, _ := stack.Find(p.Served.Stack)
+	return cmp.Or(chosen.AvailableWith(p.Served.Settings), chosen.FitsCores(p.Served.Settings, p.cores()))
 }
 
 // cores returns how many a process is to get, or 0 if that is not known before it starts.
@@ -128,7 +131,8 @@ func (o *options) useStack() error {
 		return o.given["size"].fault(err)
 	}
 	given := o.Settings
-	if o.Settings = map[string]string{stack.SettingCall: call}; call != "echo" {
+	o.Settings = chosen.UsualSettings()
+	if o.Settings[stack.SettingCall] = call; call != "echo" {
 		o.Settings["size"] = strconv.Itoa(o.Size) + "B"
 	}
 	maps.Copy(o.Settings, given)
@@ -261,6 +265,8 @@ func readService(r *reader, entry Entry) (Service, error) {
 		return s, errors.New("it takes a start, or else a stack and its set")
 	case chosen.Name == "" && s.Series != nil && s.Metrics == "":
 		return s, errors.New("its series need its metrics")
+	case slices.ContainsFunc(s.Build.Args, namesConfig):
+		return s, errors.New("its build comes before its configuration is written, and so cannot name that")
 	case chosen.Name != "":
 		_, err = r.serve(&s.Process, chosen, set, s.Name)
 		return s, cmp.Or(err, chosen.CheckSettings(set))

@@ -117,6 +117,8 @@ func dotnetRecipe(kind string) *foreign.Recipe {
 func dotnetEnvironment(l foreign.Launch) []string {
 	// On one core .NET waits ten times as long before it optimizes, and a warm-up would end on unoptimized code.
 	env := []string{"DOTNET_PROCESSOR_COUNT=" + strconv.Itoa(l.Cores), "DOTNET_TC_DelaySingleProcMultiplier=1"}
+	// A copy that is killed would leave its debugger's pipes and its diagnostic socket among the temporary files.
+	env = append(env, "DOTNET_EnableDiagnostics=0")
 	if gc := l.Settings["gc"]; gc != "" {
 		digit := map[bool]string{false: "0", true: "1"}
 		env = append(env, "DOTNET_gcServer="+digit[strings.HasPrefix(gc, "server")], "DOTNET_gcConcurrent="+digit[!strings.HasSuffix(gc, "-nonconcurrent")])

@@ -48,6 +48,8 @@ type ownSetting struct {
 	needs func(value string) error
 	// onCores, if set, refuses a value that the runtime would ignore on that many cores.
 	onCores func(value string, cores int) error
+	// usual, if set, is the value that rpclab chooses where none is given.
+	usual string
 	// with names the setting, if any, without which this one has no effect.
 	with string
 }
@@ -89,6 +91,17 @@ func (s Stack) WithMetricsAt(address string) Stack {
 // LeavesOut reports whether call is one that other stacks of its kind answer, and this one does not.
 func (s Stack) LeavesOut(call string) bool {
 	return s.Foreign() && methods[call] != "" && !slices.Contains(s.Calls(), call)
+}
+
+// UsualSettings returns, in a new map, those that rpclab chooses for the runtime unless they are given.
+func (s Stack) UsualSettings() map[string]string {
+	all := map[string]string{}
+	for _, own := range s.own {
+		if own.usual != "" {
+			all[own.name] = own.usual
+		}
+	}
+	return all
 }
 
 // FitsCores refuses settings that the stack's runtime would ignore on that many cores.

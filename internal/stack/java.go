@@ -33,7 +33,7 @@ func javaGRPC() Stack {
 		request:     describedRequest,
 		abroad: abroad{
 			like: "grpc-protobuf", recipe: javaRecipe(), jit: true, metrics: true,
-			own: []ownSetting{{name: "gc", arg: "KIND", help: "the collector: parallel, g1 or zgc (g1)", check: oneOf("parallel", "g1", "zgc")}},
+			own: []ownSetting{{name: "gc", arg: "KIND", help: "the collector: parallel, g1 or zgc (g1)", check: oneOf("parallel", "g1", "zgc"), usual: defaultCollector}},
 		},
 	}
 }
