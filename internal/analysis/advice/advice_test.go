@@ -224,3 +224,25 @@ func TestServingApartGoesByTheStudy(t *testing.T) {
 		t.Error("it answered what was not asked")
 	}
 }
+
+func TestTrialsBehindAProxyAreOtherWork(t *testing.T) {
+	r := measure(6, server{name: rest, rps: 40, cpu: each(10)}, server{name: rest, rps: 10, cpu: each(90)}, server{name: grpc, rps: 10, cpu: each(50)})
+	for i := 0; i < len(r.Trials); i += 3 {
+		r.Trials[i].Target, r.Trials[i].Proxy = "four", &result.Proxy{Name: "nginx", Copies: make([]result.Copy, 4)}
+	}
+	if got := outcome(Advise(result.Needs{}, three(), []*result.Result{r})); got != "pick "+grpc+", then "+rest {
+		t.Error(got)
+	}
+}
+
+func TestAStackInAnotherLanguageIsRankedWithItsCaveat(t *testing.T) {
+	r := measure(6, server{name: "java-grpc", rps: 10, cpu: each(10)}, server{name: grpc, rps: 10, cpu: each(50)})
+	for i := 0; i < len(r.Trials); i += 2 {
+		r.Trials[i].Settings["gc"] = "g1"
+	}
+	a := Advise(result.Needs{}, stack.All(), []*result.Result{r})
+	if got := outcome(a); got != "pick java-grpc, then "+grpc {
+		t.Error(got)
+	}
+	wantText(t, a, "java-grpc: unless gc is set")
+}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -35,10 +36,19 @@ type work struct {
 
 func workOf(t *result.Trial) work {
 	size, _ := humanize.ParseBytes(t.Settings["size"]) // a trial without a record has none
-	other := result.Point(maps.Clone(t.Settings))
+	served, _ := stack.Find(t.Stack)
+	usual := served.UsualSettings()
+	usual[stack.SettingCall], usual["via"] = "record", "none"
+	other := result.Point{}
+	maps.Copy(other, t.Settings)
 	maps.DeleteFunc(other, func(key, value string) bool {
-		return key == "size" || key == "rate" || key == "concurrency" || key == stack.SettingCall && value == "record"
+		return key == "size" || key == "rate" || key == "concurrency" || value == usual[key]
 	})
+	if t.Proxy != nil { // its figures are not those of one instance of the stack
+		if other["via"] = t.Proxy.Name; t.Proxy.Copies != nil {
+			other["replicas"] = strconv.Itoa(len(t.Proxy.Copies))
+		}
+	}
 	return work{int(size), other.String()}
 }
 
@@ -139,6 +149,9 @@ func (d *decision) find(results []*result.Result) {
 		return unjudged("it was not measured")
 	})
 	for _, c := range d.left {
+		if served, _ := stack.Find(c.Stack); served.Caveat != "" {
+			d.caveat("%s: %s.", c.Stack, served.Caveat)
+		}
 		if !c.source.Complete {
 			d.caveat("A result is incomplete, and only its whole trials count.")
 		}

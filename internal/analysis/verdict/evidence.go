@@ -102,7 +102,7 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 	}
 	value, ok := e.Of(t)
 	switch timeout := 1000 * t.Load.TimeoutS; {
-	case ok && e.String() == "rss" && a.InOwnBinary() && b.InOwnBinary() && a.Settings["cache"]+b.Settings["cache"] == "": // a cache is full even when idle
+	case ok && e.String() == "rss" && idleAlike(a, b):
 		e.note("memory is the growth above idle, as the stacks share a binary")
 		return value - float64(t.Server.RSSIdleBytes), false
 	case ok && e.IsPerOp() && value == 0:
@@ -123,6 +123,18 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 		e.note("where it falls among the failed calls of %s, it counts as the timeout", e.named(s))
 		return timeout, true
 	}
+}
+
+// idleAlike reports whether two servers' idle memory is only that of rpclab's binary, as many times over.
+func idleAlike(a, b *result.Trial) bool {
+	processes := func(t *result.Trial) int {
+		if t.Proxy == nil {
+			return 1
+		}
+		return max(len(t.Proxy.Copies), 1)
+	}
+	return a.InOwnBinary() && b.InOwnBinary() && processes(a) == processes(b) &&
+		a.Settings["cache"]+b.Settings["cache"] == "" // a cache is full even when idle
 }
 
 // messagesAsCalls returns an echoing stream's trial as if each message were a call.
