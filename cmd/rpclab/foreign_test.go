@@ -51,6 +51,8 @@ func TestAMissingToolchainIsNamedAndLeftOut(t *testing.T) {
 	for _, command := range []string{"run", "call", "serve"} {
 		sh.refused(exitNotMeasured, []string{command, "node-grpc"}, "node was not found", "install")
 	}
+	sh.write("service.yaml", "{stack: http-json, services: {echo: {stack: node-grpc}}}")
+	sh.refused(exitNotMeasured, []string{"run", "service.yaml"}, "service echo: node was not found", "install")
 	const study = "requests: 5\nrounds: 1\nwarmup: 0\ntimeout: 1m\nlatency-at: 0\ntargets: {base: python-grpc, a: grpc-protobuf, b: connect}\n"
 	r := sh.start("compare", sh.write("study.yaml", study)).exits(exitDone).result()
 	wantEqual(t, "targets", r.Targets, []string{"a", "b"})
@@ -65,4 +67,39 @@ func TestUnlikeCallsAreNotCompared(t *testing.T) {
 		sh.write("study.yaml", call+"targets: {a: grpc-protobuf, b: connect, partial: dotnet-kestrel-grpc}\n")
 		wantText(t, sh.start("compare", "study.yaml", "--dry-run").exits(exitDone).stderr.String(), "going on without partial", `no call "record"`)
 	}
+}
+
+func TestEveryFormatSaysThatKestrelIsNotGRPCDotnet(t *testing.T) {
+	needStack(t, "dotnet-kestrel-grpc", nil)
+	sh := newShell(t)
+	sh.needProxy("haproxy")
+	files := []string{"r.md", "r.html", "r.xml", "r.csv", "r.txt", "r.prom"}
+	args := strings.Fields("run dotnet-kestrel-grpc --via haproxy --replicas 2 -n 20 --warmup 0 -t 1m -o " + strings.Join(files, " -o "))
+	wantText(t, strings.Join(strings.Fields(sh.start(args...).exits(exitDone).stdout.String()), " "), "not grpc-dotnet")
+	for _, file := range files {
+		wantText(t, sh.read(file), "not grpc-dotnet")
+	}
+	wantText(t, sh.read("r.csv"), ",haproxy,2,")
+	sh.start("report", "r.txt").exits(exitDone)
+}
+
+func TestAServiceIsRefusedACollectorThatItsCoresRuleOut(t *testing.T) {
+	needStack(t, "dotnet-kestrel-json", nil)
+	sh := newShell(t)
+	sh.write("service.yaml", "{stack: http-json, services: {api: {stack: dotnet-kestrel-json, set: {gc: server}, cpus: 0}}}")
+	sh.refused(exitNotMeasured, []string{"run", "service.yaml", "--dry-run"}, "service api: gc=server needs 2 cores")
+}
+
+func TestJavasDefaultCollectorIsStored(t *testing.T) {
+	needStack(t, "java-grpc", nil)
+	trial := newShell(t).start("run", "java-grpc", "-n", "2", "--warmup", "0", "-t", "1m").exits(exitDone).result().Trials[0]
+	wantEqual(t, "gc", trial.Settings["gc"], "g1")
+}
+
+func TestAKilledDotnetLeavesNoTemporaryFile(t *testing.T) {
+	needStack(t, "dotnet-kestrel-json", nil)
+	sh := newShell(t)
+	sh.needProxy("haproxy") // which looks for them
+	sh.write("kill.yaml", "{stack: dotnet-kestrel-json, via: haproxy, replicas: 2, rate: 20, duration: 500ms, warmup: 0, timeout: 1m, events: [{at: 1ms, kill: server-2}]}")
+	wantEqual(t, "killed", sh.start("run", "kill.yaml").exits(exitDone).trial().Proxy.Copies[1].Killed, true)
 }

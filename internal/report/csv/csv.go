@@ -30,7 +30,7 @@ type column struct {
 
 // Write writes the header and the rows. The columns of settings and of a benchmark's own units come last, so the rest keep their places.
 func Write(w io.Writer, r *result.Result) error {
-	columns := slices.Concat(identity, load, counts, latency, streams, resources, outcome, extras(r))
+	columns := slices.Concat(identity, load, counts, latency, streams, resources, outcome, server, extras(r))
 	out := csv.NewWriter(w)
 	write := func(cell func(column) string) {
 		cells := make([]string, len(columns))
@@ -192,6 +192,18 @@ var outcome = where(whole,
 		return text(strings.Join(slices.Compact(codes), " "))
 	}},
 	column{"commonest_error", func(r row) string { return text(append(digest.CommonestFirst(r.Errors), "")[0]) }},
+)
+
+var server = slices.Concat(
+	[]column{{"caveat", func(r row) string { return text(r.StackCaveat) }}},
+	where(func(r row) bool { return r.Proxy != nil },
+		column{"proxy", func(r row) string { return text(r.Proxy.Name) }},
+		column{"copies", func(r row) string { return positive(len(r.Proxy.Copies)) }},
+	),
+	where(func(r row) bool { return whole(r) && r.Proxy != nil && r.Process(r.Proxy.Name) != nil },
+		column{"proxy_cpu_s", func(r row) string { return positive(r.Process(r.Proxy.Name).CPUS()) }},
+		column{"proxy_rss_peak_bytes", func(r row) string { return positive(r.Process(r.Proxy.Name).RSSPeakBytes) }},
+	),
 )
 
 func extras(r *result.Result) (columns []column) {

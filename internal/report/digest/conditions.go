@@ -19,7 +19,7 @@ func conditions(r *result.Result, list []*standing) []Fact {
 	}
 	facts := slices.Concat(
 		fact("Source", sources(list)...),
-		Stacks(trialsOf(list)...),
+		Stacks(trialsOf(r)...),
 		perTarget("Settings", list, func(s *standing) string { return Settings(s.trials[0], s.Point) }),
 		Sweep(r.Sweep),
 		perTarget("Load", list, perGroup(r, LoadModel)),
@@ -28,7 +28,7 @@ func conditions(r *result.Result, list []*standing) []Fact {
 		perTarget("Events", list, actions),
 		perTarget("Rounds", list, rounds),
 		perTarget("Cores", list, func(s *standing) string { return placement(r.HostOf(s.trials[0]), s.trials[0]) }),
-		perTarget("Proxy", list, func(s *standing) string { return Proxy(s.trials[0]) }),
+		perTarget("Proxy", withSearches(r, list), func(s *standing) string { return Proxy(s.trials[0]) }),
 		fact("Steal", steal(r)),
 		fact("Left out", omitted...),
 	)
@@ -38,26 +38,48 @@ func conditions(r *result.Result, list []*standing) []Fact {
 	return facts
 }
 
-func trialsOf(list []*standing) (all []*result.Trial) {
-	for _, s := range list {
-		all = append(all, s.trials...)
+func trialsOf(r *result.Result) (all []*result.Trial) {
+	for i := range r.Trials {
+		all = append(all, &r.Trials[i])
 	}
 	return all
+}
+
+// withSearches returns the list or, in a result that has only searches, a standing for each of those.
+func withSearches(r *result.Result, list []*standing) []*standing {
+	if slices.ContainsFunc(list, func(s *standing) bool { return len(s.trials) > 0 }) {
+		return list
+	}
+	var searches []*standing
+	for _, c := range r.Capacity {
+		v := result.Variant{Target: c.Target, Point: c.Settings}
+		searches = append(searches, stand(v, r.Whole(v, result.RoleSearch)))
+	}
+	return searches
 }
 
 // Stacks gives the runtime and the caveat of each stack that has one.
 func Stacks(trials ...*result.Trial) []Fact {
 	var runtimes, caveats []string
-	add := func(lines *[]string, stack, text string) {
-		if line := Clean(stack + ": " + text); text != "" && !slices.Contains(*lines, line) {
-			*lines = append(*lines, line)
-		}
-	}
 	for _, t := range trials {
-		add(&runtimes, t.Stack, t.StackRuntime)
-		add(&caveats, t.Stack, t.StackCaveat)
+		runtimes, caveats = withLine(runtimes, t.Stack, t.StackRuntime), withLine(caveats, t.Stack, t.StackCaveat)
 	}
 	return slices.Concat(fact("Runtime", runtimes...), fact("Caveat", caveats...))
+}
+
+// StackCaveats returns the caveats of a result's stacks, a clean line for each, for a format that has no conditions.
+func StackCaveats(r *result.Result) (lines []string) {
+	for i := range r.Trials {
+		lines = withLine(lines, r.Trials[i].Stack, r.Trials[i].StackCaveat)
+	}
+	return lines
+}
+
+func withLine(lines []string, stack, text string) []string {
+	if line := Clean(stack + ": " + text); text != "" && !slices.Contains(lines, line) {
+		return append(lines, line)
+	}
+	return lines
 }
 
 // Sweep lists what is varied.

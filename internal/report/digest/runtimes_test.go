@@ -86,3 +86,13 @@ func TestMemoryOfAnotherRuntimeIsItsWholeRSS(t *testing.T) {
 		t.Errorf("got %+v", r.Comparisons)
 	}
 }
+
+func TestASearchAloneNamesItsStacksCaveatAndItsProxy(t *testing.T) {
+	r := &result.Result{Complete: true, Targets: []string{"a"}, Capacity: []result.Capacity{{Target: "a"}}, Trials: []result.Trial{{
+		Target: "a", Role: result.RoleSearch, Stack: "toy", StackCaveat: "it is not the real one", Proxy: &result.Proxy{Name: "nginx"},
+	}}}
+	own, _ := standings(r)
+	if got := fmt.Sprint(conditions(r, own)); !strings.Contains(got, "toy: it is not the real one") || !strings.Contains(got, "{Proxy [nginx]}") {
+		t.Error(got)
+	}
+}

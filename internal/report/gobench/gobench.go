@@ -51,6 +51,9 @@ func Write(w io.Writer, r *result.Result) error {
 	for _, unit := range slices.Sorted(maps.Keys(p.better)) {
 		fmt.Fprintf(&head, "Unit %s better=%s\n", unit, p.better[unit])
 	}
+	for _, caveat := range digest.StackCaveats(r) { // as a key it would part the stacks' tables
+		fmt.Fprintf(&head, "# %s\n", caveat)
+	}
 	_, err := io.WriteString(w, head.String()+p.body.String())
 	return err
 }

@@ -32,7 +32,7 @@ func caveatsOf(r *result.Result, d *digest.Digest) (all []digest.Fact) {
 	all = slices.Concat(all, d.Caveats, d.Trouble)
 	for _, s := range append(slices.Clone(d.Findings), digest.Section{Facts: d.Conditions}) {
 		for _, f := range s.Facts {
-			if slices.Contains([]string{"Finding", "Profiled", "Steal", "Left out"}, f.Label) {
+			if slices.Contains([]string{"Finding", "Caveat", "Profiled", "Steal", "Left out"}, f.Label) {
 				all = append(all, f)
 			}
 		}

@@ -40,7 +40,7 @@ type message struct {
 // Write writes the report. An inconclusive gate that passes is a skipped case.
 func Write(w io.Writer, r *result.Result) error {
 	d := digest.Of(r)
-	s := &suite{Name: "rpclab", Output: digest.Clean(d.Conclusion)}
+	s := &suite{Name: "rpclab", Output: strings.TrimSpace(digest.Clean(d.Conclusion) + "\n" + strings.Join(digest.StackCaveats(r), "\n"))}
 	for i := range r.Trials {
 		s.Time += r.Trials[i].ElapsedS
 	}

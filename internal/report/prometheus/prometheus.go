@@ -17,6 +17,7 @@ var (
 	complete = family{"result_complete", "1 if every planned trial ran to its end, else 0. Absent while rpclab runs."}
 	ended    = family{"result_timestamp_seconds", "When the latest trial ended, in Unix time."}
 	omitted  = family{"omitted_series", "Series, and whole targets, left out to keep this page within its bounds."}
+	foreign  = family{"stack_info", "The runtime of a stack that is not written in Go, and what a reader of its figures must know."}
 )
 
 // Write writes a finished result.
@@ -82,6 +83,10 @@ func (p *page) settled(r *result.Result, all []subjectTrials, left int, final bo
 	p.positive(ended, nil, end)
 	for _, s := range all {
 		p.totals(s.labels(), s.trials)
+		if s.trials != nil && s.trials[0].StackRuntime != "" {
+			t := s.trials[0]
+			p.add(foreign, s.labels().with("stack", t.Stack, "runtime", t.StackRuntime, "caveat", t.StackCaveat), 1)
+		}
 		// A search's trials each have another load, and a profile slows its server.
 		if s.trials != nil && slices.Contains(result.Compared, s.Role) {
 			p.figures(s.labels(), s.trials)
