@@ -64,16 +64,17 @@ func steps(target *scenario.Target) (steps [][2]string) {
 			add("start "+service.Name, service.Start)
 		}
 	}
-	if target.Copies != nil {
+	switch {
+	case target.Copies != nil:
 		for _, c := range target.Copies {
 			if target.Stack != "" {
 				c.Start.Args = []string{"stack", target.Stack}
 			}
 			add("start "+c.Name, c.Start)
 		}
-	} else if target.Stack != "" {
+	case target.Stack != "":
 		steps = append(steps, [2]string{"start", "stack " + target.Stack})
-	} else {
+	default:
 		add("start", target.Start)
 	}
 	add("before-trial", target.BeforeTrial)

@@ -195,8 +195,8 @@ func TestFaultsAreBoundedAndKeepCredentials(t *testing.T) {
 				_, err = w.Write(chunk)
 			}
 		}, errHuge, true},
-		"html":     {func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>hunter2") }, errNotMetrics, true},
-		"json":     {func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"memstats": 1}`) }, errNoMemStats, true},
+		"html":     {func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>hunter2") }, errNotMetrics, true},
+		"json":     {func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"memstats": 1}`) }, errNoMemStats, true},
 		"missing":  {http.NotFound, errNotFound, false},
 		"dropped":  {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, errUnreachable, false},
 		"redirect": {http.RedirectHandler(elsewhere, http.StatusFound).ServeHTTP, errElsewhere, false},

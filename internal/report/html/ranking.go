@@ -143,11 +143,12 @@ func intervals(set []result.Comparison, margin float64, name func(result.Compari
 	b.Ticks = []string{fmt.Sprintf("%.2g×", 1/reach), "1×", fmt.Sprintf("%g×", reach)}
 	for _, c := range set {
 		row := bar{Label: name(c), Value: units.Ratio(c.Ratio), Verdict: c.Verdict, Dot: new(at(c.Ratio))}
-		if c.OneIsZero() {
+		switch {
+		case c.OneIsZero():
 			row.Dot, row.Value, row.Detail = nil, units.Absent, units.Value(c.BaselineValue, c.Unit)+" to "+units.Value(c.CandidateValue, c.Unit)
-		} else if c.Low != nil && c.High != nil {
+		case c.Low != nil && c.High != nil:
 			row.Range, row.Detail = &stretch{at(*c.Low), at(*c.High)}, units.Bare(*c.Low)+"–"+units.Bare(*c.High)
-		} else if c.Verdict == "" {
+		case c.Verdict == "":
 			row.Detail = "baseline"
 		}
 		b.Rows = append(b.Rows, row)
