@@ -105,6 +105,8 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 	case ok && e.String() == "rss" && idleAlike(a, b):
 		e.note("memory is the growth above idle, as the stacks share a binary")
 		return value - float64(t.Server.RSSIdleBytes), false
+	case ok && e.String() == "rss" && t.InOwnBinary() && a.InOwnBinary() != b.InOwnBinary():
+		e.note("the memory of %s includes rpclab's own program, which holds every Go stack and is most of its idle size", e.named(s))
 	case ok && e.IsPerOp() && value == 0:
 		e.note("0 has no ratio, so it counts as %v, which Go would round down to 0", belowOne)
 		return belowOne, false
