@@ -107,6 +107,7 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 		return value - float64(t.Server.RSSIdleBytes), false
 	case ok && e.String() == "rss" && t.InOwnBinary() && a.InOwnBinary() != b.InOwnBinary():
 		e.note("the memory of %s includes rpclab's own program, which holds every Go stack and is most of its idle size", e.named(s))
+		return value, false
 	case ok && e.IsPerOp() && value == 0:
 		e.note("0 has no ratio, so it counts as %v, which Go would round down to 0", belowOne)
 		return belowOne, false
