@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/quic-go/quic-go/http3"
@@ -71,10 +72,24 @@ func overQUIC(build func(*http3.Server, *handler.Work) quicServer) server {
 			return err
 		}
 		defer conn.Close()
-		s := build(&http3.Server{TLSConfig: http3.ConfigureTLSConfig(&tls.Config{Certificates: []tls.Certificate{certificate}})}, o.work)
-		defer s.Close() // first, since it says goodbye through conn
+		var greeted atomic.Bool
+		s := build(&http3.Server{TLSConfig: http3.ConfigureTLSConfig(&tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			greeted.Store(true)
+			return &certificate, nil
+		}})}, o.work)
 		failed := make(chan error, 1)
-		go func() { failed <- s.Serve(conn) }()
+		go func() {
+			defer close(failed)
+			failed <- s.Serve(conn)
+		}()
+		defer func() {
+			// Close says goodbye through conn, but must not run while Serve starts. With no client to tell, end Serve first.
+			if !greeted.Load() {
+				conn.Close()
+				<-failed
+			}
+			s.Close()
+		}()
 		o.ready(conn.LocalAddr().String())
 		select {
 		case err := <-failed:
