@@ -86,7 +86,7 @@ func overQUIC(build func(*http3.Server, *handler.Work) quicServer) server {
 			// Close says goodbye through conn, but must not run while Serve starts. With no client to tell, end Serve first.
 			if !greeted.Load() {
 				conn.Close()
-				<-failed
+				<-failed //nolint:errcheck // it only says that conn was closed
 			}
 			s.Close()
 		}()
