@@ -71,6 +71,7 @@ func (a *app) serveCommand() *cobra.Command {
 			defer debug.Serve(l).Close()
 			watchWith = fmt.Sprintf("--pprof http://%s --metrics http://%[1]s/metrics", l.Addr())
 		}
+		chosen = chosen.ServedWith(settings)
 		return chosen.Serve(command.Context(), resolved, settings, *seed, func(bound string) {
 			for _, call := range chosen.Calls() {
 				request, _ := chosen.Request(bound, call, scenario.DefaultSize, 0) // both are valid

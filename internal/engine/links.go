@@ -17,7 +17,8 @@ type Links struct {
 
 	// FirstByte runs from a connection's first request to the start of a reply.
 	Connect, TLS, FirstByte result.Histogram
-	Negotiated              string // by ALPN
+	Opening                 result.Histogram // Connect and TLS together
+	Negotiated              string           // by ALPN
 	// Frames counts by protocol.Event, and means something only if HTTP2 is true.
 	Frames [protocol.StreamReset + 1]int64
 	HTTP2  bool
@@ -33,6 +34,9 @@ func (l *Links) opened(c *conn) {
 	if took := c.link.Handshake; took > 0 {
 		l.TLS.Record(took)
 	}
+	if took := c.link.Connect + c.link.Handshake; took > 0 {
+		l.Opening.Record(took)
+	}
 }
 
 // Merge adds other to l.
@@ -43,6 +47,7 @@ func (l *Links) Merge(other *Links) {
 	l.Failure, l.LocalLimit = cmp.Or(l.Failure, other.Failure), cmp.Or(l.LocalLimit, other.LocalLimit)
 	l.Connect.Merge(&other.Connect)
 	l.TLS.Merge(&other.TLS)
+	l.Opening.Merge(&other.Opening)
 	l.FirstByte.Merge(&other.FirstByte)
 	l.Negotiated, l.HTTP2 = cmp.Or(l.Negotiated, other.Negotiated), l.HTTP2 || other.HTTP2
 	for i, n := range other.Frames {

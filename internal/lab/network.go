@@ -15,6 +15,7 @@ func network(total *engine.Tally, timeline *engine.Timeline) *result.Network {
 		Connect: links.Connect.Summary(), TLS: links.TLS.Summary(), FirstByte: links.FirstByte.Summary(),
 		Negotiated: links.Negotiated, ConnectWaitS: total.ConnectWait, Tracks: timeline.Tracks(),
 	}
+	n.AddOpenings(&links.Opening)
 	if links.HTTP2 {
 		n.Frames = map[string]int64{
 			"SETTINGS": links.Frames[protocol.Settings], "GOAWAY": links.Frames[protocol.GoAway], "RST_STREAM": links.Frames[protocol.StreamReset],

@@ -7,8 +7,8 @@ import (
 
 // Merge returns one trial that stands for several run one after another. Counts, times and
 // histograms add up, rates are weighted by window, and peaks are the highest. It holds the figures
-// of the whole and of each call, errors, reuse, warnings, cost, and the CPU and peak memory of each
-// process that was watched in every trial. It shares no memory with the trials.
+// of the whole and of each call, errors, connections, warnings, cost, and the CPU and peak memory of
+// each process that was watched in every trial. It shares no memory with the trials.
 func Merge(trials []*Trial) *Trial {
 	all := &Trial{Calls: map[string]Figures{}, Errors: map[string]int64{}}
 	var reused, sent float64
@@ -24,6 +24,7 @@ func Merge(trials []*Trial) *Trial {
 			call.add(&figures, t.DurationS)
 			all.Calls[name] = call
 		}
+		all.addConnections(t)
 		if t.Connections.Reuse != nil {
 			reused += *t.Connections.Reuse * float64(t.Requests.Sent)
 			sent += float64(t.Requests.Sent)

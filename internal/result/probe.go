@@ -93,6 +93,9 @@ type Network struct {
 	Connect   *Latency `json:"connect_ms,omitempty"`
 	TLS       *Latency `json:"tls_ms,omitempty"`
 	FirstByte *Latency `json:"first_byte_ms,omitempty"`
+	// Opening is the time to connect: each connection's Connect and TLS together.
+	Opening  *Latency  `json:"opening_ms,omitempty"`
+	Openings Histogram `json:"opening_histogram,omitzero"`
 	// Negotiated is the protocol that ALPN chose.
 	Negotiated string `json:"negotiated,omitempty"`
 

@@ -126,7 +126,7 @@ func (o *options) useStack() error {
 		return err
 	}
 	call = cmp.Or(call, chosen.Calls()[0])
-	request, err := chosen.Request(address, call, o.Size, o.seed)
+	request, err := chosen.ServedWith(o.Settings).Request(address, call, o.Size, o.seed)
 	if err != nil {
 		return o.given["size"].fault(err)
 	}

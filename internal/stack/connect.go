@@ -18,6 +18,7 @@ func grpcWeb() Stack {
 		Name:        "grpc-web",
 		Description: "gRPC-Web over HTTP/1.1, with Protocol Buffers (connect-go)",
 		timeable:    true,
+		library:     libraryNetHTTP,
 		serve:       overHTTP(connectHandler),
 		request:     protobufRequest("grpc-web+http"),
 	}
@@ -28,6 +29,7 @@ func connectProtobuf() Stack {
 		Name:        "connect",
 		Description: "Connect over HTTP/1.1, with Protocol Buffers (connect-go)",
 		timeable:    true,
+		library:     libraryNetHTTP,
 		serve:       overHTTP(connectHandler),
 		request:     protobufRequest("connect+http"),
 	}

@@ -81,12 +81,7 @@ func between(least, most int) func(string) error {
 
 func http2Window(with string) ownSetting {
 	return ownSetting{name: "http2-window", arg: "SIZE", help: "the server's receive window, for a stream and for a connection (768KiB and 1MiB)", with: with,
-		check: func(v string) error {
-			if n, err := humanize.ParseBytes(v); err != nil || strings.Contains(v, ",") || n < 65535 || n > 1<<30 {
-				return errors.New("it takes a size from 65535 bytes to 1GiB, such as 64KiB")
-			}
-			return nil
-		}}
+		check: func(v string) error { return parseWindow(new(int32), v) }}
 }
 
 func checkDotnetCollector(gc string, cores int) error {

@@ -14,6 +14,7 @@ func echoJSON() Stack {
 		Name:        "echo-json",
 		Description: "HTTP/1.1 with JSON (Echo)",
 		timeable:    true,
+		library:     libraryNetHTTP,
 		serve:       overHTTP(echoRouter),
 		request:     post,
 	}

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"context"
 	"encoding/json"
 	"net"
 	"strings"
@@ -15,12 +16,17 @@ func fasthttpJSON() Stack {
 		Name:        "fasthttp-json",
 		Description: "HTTP/1.1 with JSON (fasthttp, encoding/json)",
 		timeable:    true,
-		serve: overTCP(func(l net.Listener, work *handler.Work) error {
-			answer := timedFasthttp(work, func(c *fasthttp.RequestCtx) { answerFasthttp(c, work) })
-			return (&fasthttp.Server{Handler: answer, MaxRequestBodySize: maxRequestBytes}).Serve(l)
-		}),
-		request: post,
+		library:     libraryFasthttp,
+		serve:       serveWithFasthttp,
+		request:     post,
 	}
+}
+
+func serveWithFasthttp(ctx context.Context, o options) error {
+	return overTCP(func(l net.Listener, work *handler.Work) error {
+		answer := timedFasthttp(work, func(c *fasthttp.RequestCtx) { answerFasthttp(c, work) })
+		return o.connections.serveFasthttp(&fasthttp.Server{Handler: answer, MaxRequestBodySize: maxRequestBytes}, l)
+	})(ctx, o)
 }
 
 func answerFasthttp(c *fasthttp.RequestCtx, work *handler.Work) {

@@ -14,6 +14,7 @@ func ginJSON() Stack {
 		Name:        "gin-json",
 		Description: "HTTP/1.1 with JSON (Gin)",
 		timeable:    true,
+		library:     libraryNetHTTP,
 		serve:       overHTTP(ginRouter),
 		request:     post,
 	}

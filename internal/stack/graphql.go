@@ -11,6 +11,7 @@ func graphQL() Stack {
 	return Stack{
 		Name:        "graphql",
 		Description: "GraphQL over HTTP/1.1 (net/http, graph-gophers/graphql-go)",
+		library:     libraryNetHTTP,
 		serve: overHTTP(func(work *handler.Work) http.Handler {
 			mux := http.NewServeMux()
 			mux.Handle("POST /graphql", gql.NewHandler(work))

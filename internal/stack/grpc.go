@@ -19,14 +19,14 @@ const serverStreamLength = 10
 // overGRPC serves with grpc-go whatever register adds.
 func overGRPC(register func(*grpc.Server, *handler.Work), more ...grpc.ServerOption) server {
 	return func(ctx context.Context, o options) error {
-		all := []grpc.ServerOption{grpc.MaxRecvMsgSize(maxRequestBytes)}
+		all := append(o.connections.grpcOptions(), grpc.MaxRecvMsgSize(maxRequestBytes))
 		if o.work.Timed() {
 			all = append(all, grpcTiming()...)
 		}
 		s := grpc.NewServer(append(all, more...)...)
 		register(s, o.work)
 		defer s.Stop()
-		return overTCP(func(l net.Listener, _ *handler.Work) error { return s.Serve(l) })(ctx, o)
+		return overTCP(func(l net.Listener, _ *handler.Work) error { return s.Serve(o.connections.cutSilent(l)) })(ctx, o)
 	}
 }
 

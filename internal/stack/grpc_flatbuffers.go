@@ -18,6 +18,7 @@ func grpcFlatBuffers() Stack {
 		Description: "gRPC with FlatBuffers (grpc-go, google/flatbuffers)",
 		timeable:    true,
 		streams:     true,
+		library:     libraryGRPC,
 		// The codec is the server's only one, which rules out reflection and health.
 		serve: overGRPC(func(s *grpc.Server, work *handler.Work) {
 			fb.RegisterStackServer(s, flatBuffersService{work: work})

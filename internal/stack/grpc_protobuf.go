@@ -18,6 +18,7 @@ func grpcProtobuf() Stack {
 		Description: "gRPC with Protocol Buffers (grpc-go)",
 		timeable:    true,
 		streams:     true,
+		library:     libraryGRPC,
 		serve: overGRPC(func(s *grpc.Server, work *handler.Work) {
 			pb.RegisterStackServer(s, protobufService{work: work})
 			reflection.Register(s)

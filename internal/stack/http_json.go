@@ -22,6 +22,7 @@ func httpJSON() Stack {
 		Name:        "http-json",
 		Description: "HTTP/1.1 with JSON (net/http, encoding/json)",
 		timeable:    true,
+		library:     libraryNetHTTP,
 		serve:       overHTTP(jsonCodec.handler),
 		request:     post,
 	}
@@ -32,6 +33,7 @@ func http2JSON() Stack {
 		Name:        "http2-json",
 		Description: "HTTP/2 without TLS, with JSON (net/http, encoding/json)",
 		timeable:    true,
+		library:     libraryNetHTTP,
 		serve:       overHTTP(jsonCodec.handler),
 		request:     post,
 		keys:        map[string]string{"http": "2"},

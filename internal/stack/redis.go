@@ -23,6 +23,7 @@ func httpRedis() Stack {
 		Description: "HTTP/1.1 with JSON, and one Redis SET for each request (net/http, go-redis, redis-server)",
 		timeable:    true,
 		needs:       redisServer,
+		library:     libraryNetHTTP,
 		serve:       serveWithRedis,
 		request:     post,
 	}

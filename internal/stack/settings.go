@@ -36,6 +36,8 @@ type choices struct {
 	delay   time.Duration
 	cache   string // empty if calls look nothing up
 	hitRate float64
+
+	connections connectionChoices
 }
 
 // Settings returns every setting of any stack. A name comes again where it means something else to another.
@@ -66,7 +68,7 @@ func (s Stack) ownSettings() (all []Setting) {
 }
 
 func sharedSettings() []Setting {
-	return []Setting{
+	return slices.Concat([]Setting{
 		{SettingCall, "NAME", "the call to make: record, echo or, on gRPC, server-stream, client-stream or bidi-stream (record)", anyStack,
 			func(c *choices, v string) error { return c.stack.checkCall(v) }},
 		{"cpu", "TIME", "CPU time that each call burns", hasHandler,
@@ -91,7 +93,9 @@ func sharedSettings() []Setting {
 			(*choices).setCache},
 		{"hit-rate", "PERCENT", "the share of calls that ask for a key which the cache holds (90%)", hasHandler,
 			func(c *choices, v string) error { return parseShare(&c.hitRate, v) }},
-	}
+	},
+		connectionSettings(),
+	)
 }
 
 func anyStack(Stack) bool     { return true }
@@ -128,6 +132,9 @@ func (s Stack) choose(given map[string]string) (*choices, error) {
 		}
 	}
 	if err := c.checkModel(given); err != nil {
+		return nil, err
+	}
+	if err := c.connections.checkTLS(given); err != nil {
 		return nil, err
 	}
 	if c.delay > 0 {

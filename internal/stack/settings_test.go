@@ -66,7 +66,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 }
 
 func TestTheManualNamesEverySetting(t *testing.T) {
-	manual := string(must(os.ReadFile("../../docs/stacks.md"))) + string(must(os.ReadFile("../../docs/runtimes.md")))
+	manual := string(must(os.ReadFile("../../docs/stacks.md"))) + string(must(os.ReadFile("../../docs/runtimes.md"))) + string(must(os.ReadFile("../../docs/tuning.md")))
 	for _, s := range Settings() {
 		if !strings.Contains(manual, s.Name+"="+s.Arg+"`") {
 			t.Errorf("the manual lacks %s=%s", s.Name, s.Arg)

@@ -55,6 +55,7 @@ type Stack struct {
 	timeable bool     // whether it can send Server-Timing
 	timed    bool     // whether it does
 	needs    *program // nil if rpclab alone serves it
+	library  library  // 0 if it lacks the connection settings
 	serve    server
 	request  requester
 	keys     map[string]string // for every request, unless request gives its own
@@ -170,7 +171,10 @@ func (s Stack) Serve(ctx context.Context, address string, settings map[string]st
 		if err != nil {
 			return err
 		}
-		return s.serve(ctx, options{address, ready, work})
+		if err := chosen.connections.certify(); err != nil {
+			return err
+		}
+		return s.serve(ctx, options{address: address, ready: ready, work: work, connections: chosen.connections})
 	})
 	if ctx.Err() != nil {
 		return nil

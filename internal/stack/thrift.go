@@ -28,6 +28,7 @@ func thriftHTTPJSON() Stack {
 	return Stack{
 		Name:        "thrift-http-json",
 		Description: "Thrift's JSON protocol over HTTP/1.1 (net/http, Apache Thrift)",
+		library:     libraryNetHTTP,
 		serve: overHTTP(func(work *handler.Work) http.Handler {
 			protocol := thrift.TProtocolFactoryConf(thrift.NewTJSONProtocolFactory(), thriftLimits())
 			mux := http.NewServeMux()

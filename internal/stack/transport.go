@@ -2,16 +2,11 @@ package stack
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
 	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/quic-go/quic-go/http3"
 
@@ -26,6 +21,8 @@ type options struct {
 	address string
 	ready   func(address string) // takes the address that was bound
 	work    *handler.Work        // nil unless a setting asks for work, or calls are timed
+
+	connections connectionChoices
 }
 
 // overTCP makes a server of a function that serves a listener. The listener is closed when ctx ends.
@@ -43,14 +40,14 @@ func overTCP(serve func(net.Listener, *handler.Work) error) server {
 	}
 }
 
-// overHTTP serves a handler with net/http, over HTTP/1.1 and over HTTP/2 without TLS.
+// overHTTP serves a handler with net/http, over HTTP/1.1 and over HTTP/2, which needs no TLS.
 func overHTTP(build func(*handler.Work) http.Handler) server {
 	return func(ctx context.Context, o options) error {
 		s := &http.Server{Handler: http.MaxBytesHandler(build(o.work), maxRequestBytes), Protocols: new(http.Protocols)}
 		s.Protocols.SetHTTP1(true)
 		s.Protocols.SetUnencryptedHTTP2(true)
 		defer s.Close()
-		return overTCP(func(l net.Listener, _ *handler.Work) error { return s.Serve(l) })(ctx, o)
+		return overTCP(func(l net.Listener, _ *handler.Work) error { return o.connections.serveHTTP(s, l) })(ctx, o)
 	}
 }
 
@@ -63,7 +60,7 @@ type quicServer interface {
 // overQUIC binds UDP, and serves what build makes of an HTTP/3 server with a self-signed certificate.
 func overQUIC(build func(*http3.Server, *handler.Work) quicServer) server {
 	return func(ctx context.Context, o options) error {
-		certificate, err := selfSigned()
+		certificate, err := selfSigned(ecdsaKey)
 		if err != nil {
 			return err
 		}
@@ -75,7 +72,7 @@ func overQUIC(build func(*http3.Server, *handler.Work) quicServer) server {
 		var greeted atomic.Bool
 		s := build(&http3.Server{TLSConfig: http3.ConfigureTLSConfig(&tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			greeted.Store(true)
-			return &certificate, nil
+			return certificate, nil
 		}})}, o.work)
 		failed := make(chan error, 1)
 		go func() {
@@ -98,20 +95,4 @@ func overQUIC(build func(*http3.Server, *handler.Work) quicServer) server {
 			return ctx.Err()
 		}
 	}
-}
-
-// selfSigned returns a certificate for loopback, whose key never leaves memory.
-func selfSigned() (tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	template := &x509.Certificate{
-		DNSNames:    []string{"localhost"},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
-		NotBefore:   time.Now(),
-		NotAfter:    time.Now().AddDate(1, 0, 0),
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

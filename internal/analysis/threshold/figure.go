@@ -53,7 +53,7 @@ func (f Figure) IsLatency() bool { return f.metric.unit == milliseconds && f.met
 func (f Figure) IsRate() bool { return f.metric.unit == perSecond }
 
 // MoreIsBetter reports which way is an improvement.
-func (f Figure) MoreIsBetter() bool { return f.IsRate() || f.key == "reuse" }
+func (f Figure) MoreIsBetter() bool { return f.IsRate() || f.key == "reuse" || f.key == "resumed" }
 
 // Of returns the figure in one trial, or false if it has none.
 func (f Figure) Of(t *result.Trial) (float64, bool) {

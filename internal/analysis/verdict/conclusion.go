@@ -20,6 +20,7 @@ var headlines = []headline{
 	{"cost_per_million", "cost"}, // which is there only if it was asked for
 	{"rps", "throughput"}, {"messages_per_s", "message rate"}, {"p99", "p99 latency"}, {"round_trip_p99", "p99 round trip"},
 	{"total_cpu_per_request", "CPU per request with services"}, {"cpu_per_request", "CPU per request"}, {"cpu_per_message", "CPU per message"},
+	{"reuse", "connection reuse"}, {"opening_p50", "time to connect"},
 	{"mean", "time per operation"}, {"bytes_per_op", "bytes allocated"}, {"allocs_per_op", "allocations"},
 }
 

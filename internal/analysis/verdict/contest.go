@@ -126,6 +126,9 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 	} else if served {
 		add("", "total_cpu_per_request", "total_rss")
 	}
+	if c.baseline.most((*result.Trial).Reconnects) || c.candidate.most((*result.Trial).Reconnects) {
+		add("", "reuse", "opening_p50")
+	}
 	for _, name := range slices.Sorted(maps.Keys(a.Calls)) {
 		if other, both := b.Calls[name]; both && len(a.Calls) > 1 && name != "" && (other.Stream == nil) == (a.Calls[name].Stream == nil) {
 			ofCalls(name, other.Stream != nil)

@@ -88,9 +88,9 @@ func comparisonTables(list []*standing) []Table {
 		}
 	}
 	if streamsLead {
-		return tables(streamTable(streams), targetTable(targets), serviceTable(services), proxyTable(list), copyTable(list))
+		return tables(streamTable(streams), targetTable(targets), connectionTable(targets), serviceTable(services), proxyTable(list), copyTable(list))
 	}
-	return tables(append(targetTables(targets), callTable(calls), streamTable(streams), serviceTable(services), proxyTable(list), copyTable(list))...)
+	return tables(append(targetTables(targets), callTable(calls), streamTable(streams), connectionTable(targets), serviceTable(services), proxyTable(list), copyTable(list))...)
 }
 
 var targetName = Column[row]{Lower: "target", Cell: func(r row) string { return r.name }}

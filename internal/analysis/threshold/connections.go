@@ -1,0 +1,29 @@
+package threshold
+
+import (
+	"time"
+
+	"rpclab/internal/result"
+)
+
+func resumed(t *result.Trial) reading {
+	if t.Connections.Opened == 0 {
+		return missing("no connection was opened")
+	}
+	return measured(100 * float64(t.Connections.Resumed) / float64(t.Connections.Opened))
+}
+
+// opening is a quantile of the time to connect, TLS included.
+func opening(q float64) func(*result.Trial) reading {
+	return func(t *result.Trial) reading {
+		if t.Network == nil || t.Network.Openings.Count() == 0 {
+			return missing("the time to connect was not measured")
+		}
+		h := &t.Network.Openings
+		r := measured(float64(h.Quantile(q)) / float64(time.Millisecond))
+		if !h.Supports(q) {
+			return r.noting("too few connections lie beyond this percentile to trust it")
+		}
+		return r
+	}
+}

@@ -1,0 +1,49 @@
+package digest
+
+import (
+	"cmp"
+	"slices"
+
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// leastBlocked is the share of all latency for which flow control must hold requests back to be worth a table.
+const leastBlocked = 0.01
+
+// connectionTable is empty unless some target kept opening connections, or was held back by flow control.
+func connectionTable(rows []row) Table {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return len(r.trials) == 0 })
+	if !slices.ContainsFunc(rows, func(r row) bool { return blocked(r) || slices.ContainsFunc(r.trials, (*result.Trial).Reconnects) }) {
+		return Table{}
+	}
+	opening := func(q float64) Column[row] {
+		return Column[row]{Upper: "to connect", Lower: PercentileName(q), Cell: func(r row) string {
+			if r.total.Network == nil {
+				return absent
+			}
+			return Percentile(&r.total.Network.Openings, q)
+		}}
+	}
+	return Tabulate(rows, []Column[row]{targetName},
+		Column[row]{Upper: "connections", Lower: "a trial", Cell: func(r row) string {
+			return units.Count(r.total.Connections.Opened / int64(len(r.trials)))
+		}},
+		opening(0.5), opening(0.99),
+		Column[row]{Upper: "TLS", Lower: "resumed", Usual: "0%", Cell: func(r row) string {
+			return units.Share(r.total.Connections.Resumed, r.total.Connections.Opened)
+		}},
+		Column[row]{Lower: "ALPN", Words: true, Cell: func(r row) string { return cmp.Or(orZero(r.trials[0].Network).Negotiated, absent) }},
+		Column[row]{Upper: "stream", Lower: "limit", Cell: func(r row) string {
+			return positive(float64(r.trials[0].Connections.StreamLimit), units.Figure)
+		}},
+		Column[row]{Upper: "flow control", Lower: "wait/req", Cell: func(r row) string {
+			return positive(r.total.Connections.BlockedS/float64(max(r.total.Requests.Sent, 1)), units.Seconds)
+		}},
+	)
+}
+
+// blocked leaves out streams, which flow control is meant to pace.
+func blocked(r row) bool {
+	return r.total.Stream == nil && r.total.Connections.BlockedS > leastBlocked*r.total.Histograms.Latency.Sum()
+}

@@ -1,0 +1,37 @@
+package result
+
+import "cmp"
+
+// A trial reconnects if its reuse is below mostlyReused although it opened more connections than it
+// keeps or, where they are opened as needed, more than fewConnections.
+const (
+	mostlyReused   = 0.99
+	fewConnections = 20
+)
+
+// Reconnects reports whether opening connections was a part of the load, and not only of its set-up.
+func (t *Trial) Reconnects() bool {
+	var kept int64
+	for _, load := range t.Loads() {
+		kept += int64(cmp.Or(load.Connections, max(load.Concurrency, fewConnections)))
+	}
+	return t.Connections.Opened > kept && t.Connections.Reuse != nil && *t.Connections.Reuse < mostlyReused
+}
+
+// AddOpenings adds times to connect.
+func (n *Network) AddOpenings(more *Histogram) {
+	n.Openings.Merge(more)
+	n.Opening = n.Openings.Summary()
+}
+
+// addConnections adds what can be summed of another trial's connections.
+func (t *Trial) addConnections(other *Trial) {
+	c := &t.Connections
+	c.Opened += other.Connections.Opened
+	c.Resumed += other.Connections.Resumed
+	c.BlockedS += other.Connections.BlockedS
+	if other.Network != nil && other.Network.Openings.Count() > 0 {
+		t.Network = cmp.Or(t.Network, &Network{})
+		t.Network.AddOpenings(&other.Network.Openings)
+	}
+}

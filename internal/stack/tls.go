@@ -1,0 +1,116 @@
+package stack
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"maps"
+	"net"
+	"strings"
+	"time"
+
+	"rpclab/internal/stack/handler"
+)
+
+const settingTLS = "tls"
+
+// keyMakers has the kinds of certificate.
+var keyMakers = map[string]func() (crypto.Signer, error){
+	"ecdsa": ecdsaKey,
+	"rsa":   func() (crypto.Signer, error) { return rsa.GenerateKey(rand.Reader, 2048) },
+}
+
+func ecdsaKey() (crypto.Signer, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
+
+// tlsChoices is what the settings say of TLS.
+type tlsChoices struct {
+	newKey      func() (crypto.Signer, error) // nil without TLS
+	maxVersion  uint16
+	noALPN      bool
+	certificate *tls.Certificate // from certify
+}
+
+func (c *tlsChoices) setKey(kind string) error {
+	c.newKey = keyMakers[kind]
+	return oneOf("none", "ecdsa", "rsa")(kind)
+}
+
+func (c *tlsChoices) setVersion(version string) error {
+	c.maxVersion = map[string]uint16{"1.2": tls.VersionTLS12, "1.3": tls.VersionTLS13}[version]
+	return oneOf("1.2", "1.3")(version)
+}
+
+func (c *tlsChoices) setALPN(on string) error {
+	c.noALPN = on == "false"
+	return oneOf("true", "false")(on)
+}
+
+// checkTLS refuses a setting that could have no effect.
+func (c *tlsChoices) checkTLS(given map[string]string) error {
+	for _, name := range []string{"tls-version", "alpn"} {
+		if given[name] != "" && c.newKey == nil {
+			return fmt.Errorf("%s needs the setting tls too, as ecdsa or rsa", name)
+		}
+	}
+	return nil
+}
+
+// certify makes the certificate, if one is needed. An RSA key takes long, so this comes before the server is ready.
+func (c *tlsChoices) certify() (err error) {
+	if c.newKey != nil {
+		c.certificate, err = selfSigned(c.newKey)
+	}
+	return err
+}
+
+func (c *tlsChoices) tlsConfig(protocols ...string) *tls.Config {
+	if c.noALPN {
+		protocols = nil
+	}
+	return &tls.Config{Certificates: []tls.Certificate{*c.certificate}, MaxVersion: c.maxVersion, NextProtos: protocols}
+}
+
+// secure puts TLS over l, if that was asked for, and offers those protocols by ALPN.
+func (c *tlsChoices) secure(l net.Listener, protocols ...string) net.Listener {
+	if c.certificate == nil {
+		return l
+	}
+	return tls.NewListener(l, c.tlsConfig(protocols...))
+}
+
+// ServedWith returns the stack whose requests reach a server with those settings, which have been checked.
+func (s Stack) ServedWith(settings map[string]string) Stack {
+	if keyMakers[settings[settingTLS]] == nil {
+		return s
+	}
+	plain := s
+	s.request = func(address, call string, message handler.Plain) Request {
+		request := plain.requestFor(address, call, message)
+		keys := map[string]string{"skip-verify": "true"}
+		maps.Copy(keys, request.Keys)
+		request.URL, request.Keys = strings.Replace(request.URL, "://", "s://", 1), keys
+		return request
+	}
+	return s
+}
+
+// selfSigned returns a certificate for loopback, whose key never leaves memory.
+func selfSigned(newKey func() (crypto.Signer, error)) (*tls.Certificate, error) {
+	key, err := newKey()
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{
+		DNSNames:    []string{"localhost"},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
+		NotBefore:   time.Now(),
+		NotAfter:    time.Now().AddDate(1, 0, 0),
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+}
