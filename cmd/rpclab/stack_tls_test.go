@@ -35,8 +35,8 @@ warmup: 0
 rounds: 1
 latency-at: 0
 targets:
-  full: {threshold: [resumed<1%%, opening_p50<1m]}
-  resumed: {resume-tls: true, threshold: resumed>80%%}
+  full: {threshold: [resumed<1%, opening_p50<1m]}
+  resumed: {resume-tls: true, threshold: resumed>80%}
 `)
 	in := sh.start("compare", file).exits(exitDone)
 	wantText(t, in.stdout.String(), "to connect", "ALPN", "http/1.1")
