@@ -126,8 +126,10 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 	} else if served {
 		add("", "total_cpu_per_request", "total_rss")
 	}
-	if c.baseline.most((*result.Trial).Reconnects) || c.candidate.most((*result.Trial).Reconnects) {
+	if one, other := c.baseline.most((*result.Trial).Reconnects), c.candidate.most((*result.Trial).Reconnects); one && other {
 		add("", "reuse", "opening_p50")
+	} else if one || other { // a kept pool opens all at once, so its time to connect is mostly a queue
+		add("", "reuse")
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Calls)) {
 		if other, both := b.Calls[name]; both && len(a.Calls) > 1 && name != "" && (other.Stream == nil) == (a.Calls[name].Stream == nil) {
