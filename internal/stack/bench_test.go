@@ -2,6 +2,7 @@ package stack
 
 import (
 	"bytes"
+	"encoding/gob"
 	"fmt"
 	"testing"
 
@@ -62,6 +63,18 @@ func BenchmarkCodec(b *testing.B) {
 			b.ReportMetric(float64(wireBytes), "wire-B/op")
 		})
 	})
+}
+
+// BenchmarkGobAlone encodes the only message of a stream, which must describe its types too.
+func BenchmarkGobAlone(b *testing.B) {
+	record := must(handler.Generate(1000, 1))
+	var wire bytes.Buffer
+	b.ReportAllocs()
+	for b.Loop() {
+		wire = bytes.Buffer{}
+		check(gob.NewEncoder(&wire).Encode(record))
+	}
+	b.ReportMetric(float64(wire.Len()), "wire-B/op")
 }
 
 func TestBenchmarkedPathsAreRight(t *testing.T) {
