@@ -14,6 +14,7 @@ import (
 type Figure struct {
 	name, key string // the name is empty for the whole target
 	metric    metric
+	derive    func(*result.Trial) (float64, bool) // in place of the metric's measure
 }
 
 // ParseFigure reads [NAME.]METRIC.
@@ -21,6 +22,11 @@ func ParseFigure(text string) (f Figure, err error) {
 	f.name, f.key = cutName(text)
 	f.metric, err = metricNamed(f.key)
 	return f, err
+}
+
+// Derived returns a figure that is no metric, for a comparison to weigh. Less of it is better, unless it is a rate.
+func Derived(key, unit string, of func(*result.Trial) (float64, bool)) Figure {
+	return Figure{key: key, metric: metric{scope: perTarget, unit: unit}, derive: of}
 }
 
 // cutName parts NAME.METRIC at the last dot that is not a percentile's decimal point.
@@ -57,6 +63,9 @@ func (f Figure) MoreIsBetter() bool { return f.IsRate() || f.key == "reuse" || f
 
 // Of returns the figure in one trial, or false if it has none.
 func (f Figure) Of(t *result.Trial) (float64, bool) {
+	if f.derive != nil {
+		return f.derive(t)
+	}
 	if r := f.read(new(*t)); r.value != nil {
 		return *r.value, true
 	}

@@ -18,7 +18,7 @@ func Write(w io.Writer, r *result.Result) error {
 	var p page
 	p.block("## ", d.Question)
 	if d.Conclusion != "" {
-		p.add("**" + escape(d.Conclusion) + "**")
+		p.add("**" + Escape(d.Conclusion) + "**")
 	}
 	p.table(checks(d.Checks))
 	p.facts(d.Caveats)
@@ -27,16 +27,17 @@ func Write(w io.Writer, r *result.Result) error {
 		if s.Lead != s.Title+":" {
 			p.block("", s.Lead)
 		}
-		p.facts(s.Facts)
-		for _, t := range s.Tables {
-			p.table(t)
-		}
-		for _, note := range s.Notes {
-			p.block("", note)
-		}
+		p.body(s)
 	}
 	_, err := io.WriteString(w, strings.Join(p, "\n\n")+"\n")
 	return err
+}
+
+// Body returns a section's facts, tables and notes, for a page that has headings of its own.
+func Body(s digest.Section) string {
+	var p page
+	p.body(s)
+	return strings.Join(p, "\n\n")
 }
 
 func checks(all []digest.Check) digest.Table {
@@ -60,8 +61,18 @@ func (p *page) add(lines ...string) {
 }
 
 func (p *page) block(prefix, text string) {
-	if text = escape(text); text != "" {
+	if text = Escape(text); text != "" {
 		p.add(prefix + opening.ReplaceAllString(text, `$1\$2`))
+	}
+}
+
+func (p *page) body(s digest.Section) {
+	p.facts(s.Facts)
+	for _, t := range s.Tables {
+		p.table(t)
+	}
+	for _, note := range s.Notes {
+		p.block("", note)
 	}
 }
 
@@ -70,10 +81,10 @@ func (p *page) facts(facts []digest.Fact) {
 	for _, f := range facts {
 		var lines []string
 		for _, line := range f.Lines {
-			lines = append(lines, escape(line))
+			lines = append(lines, Escape(line))
 		}
 		label := strings.TrimLeft(f.Label, " ")
-		items = append(items, f.Label[:len(f.Label)-len(label)]+"- **"+escape(label)+":** "+strings.Join(lines, "<br>"))
+		items = append(items, f.Label[:len(f.Label)-len(label)]+"- **"+Escape(label)+":** "+strings.Join(lines, "<br>"))
 	}
 	p.add(items...)
 }
@@ -85,7 +96,7 @@ func (p *page) table(t digest.Table) {
 	line := func(cells []string) string {
 		text := "|"
 		for _, cell := range cells {
-			text += " " + escape(cell) + " |"
+			text += " " + Escape(cell) + " |"
 		}
 		return text
 	}
@@ -109,8 +120,8 @@ var (
 	opening = regexp.MustCompile(`^(\d*)([-+=.)])`)
 )
 
-// escape makes text one line that shows as it is.
-func escape(text string) string {
+// Escape makes text one line that shows as it is.
+func Escape(text string) string {
 	text = markup.ReplaceAllStringFunc(digest.Clean(strings.Join(strings.Fields(text), " ")), func(found string) string {
 		if stem, isHost := strings.CutSuffix(found, "."); isHost {
 			return stem + `\.`

@@ -18,7 +18,7 @@ func TestTextStaysText(t *testing.T) {
 		"one\r\n\n    two\tthree":     "one two three",
 		"\x1b[2J\x00\u202e\xff":       `\\x1b\[2J\\x00\\u202e\\xff`,
 	} {
-		if got := escape(text); got != want {
+		if got := Escape(text); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}
