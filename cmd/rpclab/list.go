@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/proxy"
+	"rpclab/internal/relay"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
 	"rpclab/internal/stack"
@@ -114,9 +115,13 @@ func items(kind string) (items []item, _ error) {
 			}
 			items = append(items, item{p.Name, "proxy", missing == nil, p.Description})
 		}
+		items = append(items, item{relay.Name, "proxy", true, relay.Description})
 	case "settings":
 		for _, s := range stack.Settings() {
 			items = append(items, item{s.Name, "setting", true, s.Arg + ": " + s.Help})
+		}
+		for _, s := range relay.Settings {
+			items = append(items, item{s.Name, "setting", true, s.Arg + ": with --via relay, " + s.Help})
 		}
 	}
 	return items, nil

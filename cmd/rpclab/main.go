@@ -94,7 +94,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.callCommand(), a.runCommand(), a.capacityCommand(), a.compareCommand(), a.diffCommand(), a.reportCommand(),
-		a.adviseCommand(), a.serveCommand(), a.listCommand(), a.doctorCommand(), a.ghzCommand())
+		a.adviseCommand(), a.serveCommand(), a.relayCommand(), a.listCommand(), a.doctorCommand(), a.ghzCommand())
 	root.SetFlagErrorFunc(withNearestFlag)
 	root.SetArgs(args)
 	root.SetOut(a.stdout)

@@ -12,12 +12,16 @@ import (
 	"testing"
 
 	"rpclab/internal/proxy"
+	"rpclab/internal/relay"
 	"rpclab/internal/result"
 	"rpclab/internal/testserver"
 )
 
 // needProxy also gives rpclab a temporary folder of the test's own, which must be empty at its end.
 func (sh *shell) needProxy(name string) {
+	if name == relay.Name {
+		return
+	}
 	if _, err := exec.LookPath(name); err != nil && os.Getenv("CI") == "true" {
 		sh.Fatal(err)
 	} else if err != nil {

@@ -76,10 +76,13 @@ func (t *trial) startProxy(ctx context.Context) (err error) {
 	if t.target.Via == "" {
 		return nil
 	}
+	t.direct = map[*scenario.Group]*dial.Endpoint{}
 	all := processes(t.target)
 	service := all[slices.IndexFunc(all, func(s scenario.Service) bool { return s.Name == t.target.Via })]
 	if t.target.Program != nil {
 		err = t.configureProxy(ctx, &service.Process)
+	} else if t.target.Relay != nil {
+		err = t.configureRelay(ctx, &service.Process)
 	}
 	if err != nil {
 		return err
@@ -88,7 +91,7 @@ func (t *trial) startProxy(ctx context.Context) (err error) {
 		return err
 	}
 	t.servers[len(t.servers)-1].attach(t.probes, t.target)
-	for i := 0; t.target.Program == nil && i < len(t.target.Groups); i++ {
+	for i := 0; t.target.Address != "" && i < len(t.target.Groups); i++ {
 		t.target.Groups[i].Addresses = []string{t.target.Address}
 	}
 	return nil
@@ -99,7 +102,6 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 	if t.target.Copies != nil {
 		config.Tag, t.copyAt = engine.CopyTag, map[string]int{}
 	}
-	t.direct = map[*scenario.Group]*dial.Endpoint{}
 	var ports []int // by group
 	for i := range t.target.Groups {
 		g := &t.target.Groups[i]

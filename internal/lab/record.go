@@ -28,6 +28,9 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	out.Target, out.URL, out.Stack, out.Settings = t.target.Name, t.url(), t.target.Stack, map[string]string{}
 	t.recordStack(out)
 	maps.Copy(out.Settings, t.target.Settings)
+	if t.target.Relay != nil {
+		maps.Copy(out.Settings, t.target.Relay.Given)
+	}
 	maps.Copy(out.Settings, t.variant().Point)
 	out.Load, out.Protocol = out.Groups[0].Load, out.Groups[0].Protocol
 	if len(out.Groups) == 1 {

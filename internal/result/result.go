@@ -106,7 +106,7 @@ type Trial struct {
 	StackRuntime string `json:"stack_runtime,omitempty"`
 	// StackCaveat is what a reader of the stack's figures must know.
 	StackCaveat string `json:"stack_caveat,omitempty"`
-	// Settings are a stack's, and the trial's point in a sweep.
+	// Settings are a stack's and the relay's, and the trial's point in a sweep.
 	Settings map[string]string `json:"settings"`
 	// Load is the first group's, where there are several.
 	Load   Load    `json:"load"`

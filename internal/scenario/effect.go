@@ -3,6 +3,8 @@ package scenario
 import (
 	"slices"
 	"strings"
+
+	"rpclab/internal/relay"
 )
 
 // condition is what some keys need in order to mean anything.
@@ -40,7 +42,8 @@ var conditions = append([]condition{
 		return !o.overHTTP() || o.HTTP == "2"
 	}},
 	{[]string{"cacert", "cert", "key", "server-name", "skip-verify", "resume-tls"}, "a URL with TLS, such as https:// or grpcs://", (*options).Secure},
-	{[]string{"size", "set"}, "a stack", func(o *options) bool { return o.Settings != nil }},
+	{[]string{"size"}, "a stack", func(o *options) bool { return o.Settings != nil }},
+	{[]string{"set"}, "a stack, for all but " + relay.Names(), func(o *options) bool { return o.Settings != nil || o.relayGiven != nil && !o.setsStack }},
 	{[]string{"start"}, "a url, as a stack has its own command", func(o *options) bool { return o.Settings == nil }},
 	{[]string{"ready", "ready-timeout", "cpus", "numa-node"}, "a start; a service takes its own", func(o *options) bool { return o.Start.Args != nil }},
 	{[]string{"pid"}, "a server that is already running; rpclab watches those that it starts", func(o *options) bool { return o.Start.Args == nil }},
@@ -56,6 +59,7 @@ var conditions = append([]condition{
 type effects struct {
 	used map[string]bool // by the entry's label
 	idle []idleKey
+	relayUses
 }
 
 type idleKey struct {
@@ -95,5 +99,5 @@ func (e *effects) check(flags layer) error {
 			return key.faultf("it has no effect here: it needs %s", key.needs)
 		}
 	}
-	return nil
+	return e.checkRelayUses(flags)
 }

@@ -85,6 +85,7 @@ type options struct {
 	Call
 	costOptions
 	proxyOptions
+	relayOptions
 
 	mode          Mode
 	axes          []axis
@@ -300,7 +301,7 @@ func allKeys() []Key {
 		topic(TopicServer, TargetScope, []Key{
 			{Name: "size", Arg: "SIZE", Help: "the size of a stack's record (1KB)",
 				set: to(size(1), func(o *options) *int { return &o.Size })},
-			{Name: "set", Arg: "KEY=VALUE", Repeats: true, merges: true, set: setSettings, Help: "a stack's setting, such as call=echo or cpu=200us; see rpclab list settings"},
+			{Name: "set", Arg: "KEY=VALUE", Repeats: true, merges: true, set: setSettings, Help: "a setting of a stack or the relay, such as call=echo or cpu=200us; see rpclab list settings"},
 			{Name: "cpus", Arg: "LIST", Help: "pin a server that rpclab starts to these CPUs, such as 0-3,6 (half the cores)",
 				set: to(cpuList, func(o *options) *[]int { return &o.CPUs })},
 			{Name: "numa-node", Arg: "N", Help: "pin it, and its memory, to this NUMA node",

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rpclab/internal/proxy"
+	"rpclab/internal/relay"
 	"rpclab/internal/spell"
 )
 
@@ -24,8 +25,9 @@ const (
 type Proxy struct {
 	// Via names the service that the load goes to, or is empty. A proxy that rpclab knows is a service too.
 	Via string
-	// Program is nil if that service is the user's own, which listens on Address.
+	// That service is a Program, or the relay if Relay is set, or else the user's own, which listens on Address.
 	Program *proxy.Program
+	Relay   *Relay
 	Address string
 
 	Balance string
@@ -42,7 +44,7 @@ type proxyOptions struct {
 
 func proxyKeys() []Key {
 	return topic(TopicProxy, TargetScope, []Key{
-		{Name: "via", Arg: "PROXY", Help: "put nginx, haproxy, traefik or one of the services in front (none)",
+		{Name: "via", Arg: "PROXY", Help: "put nginx, haproxy, traefik, rpclab's own relay or one of the services in front (none)",
 			set: to(word, func(o *options) *string { return &o.Via })},
 		{Name: "replicas", Arg: "N", Help: "start this many copies of the server behind the proxy, and count each one's calls",
 			set: to(integer(1, maxReplicas), func(o *options) *int { return &o.replicas })},
@@ -66,6 +68,9 @@ func (s *Scenario) finishProxy(t *Target, o *options, src *source) error {
 	if err := t.findProxy(o); err != nil {
 		return o.given["via"].fault(err)
 	}
+	if t.Relay != nil {
+		return t.finishRelay(o)
+	}
 	if o.replicas > 1 || o.replicas == 1 && (t.Program != nil || o.backup) {
 		if err := s.replicate(t, o, src); err != nil {
 			return o.given["replicas"].fault(err)
@@ -80,7 +85,7 @@ func (s *Scenario) finishProxy(t *Target, o *options, src *source) error {
 }
 
 func (t *Target) findProxy(o *options) error {
-	names := []string{noProxy}
+	names := []string{noProxy, relay.Name}
 	for _, p := range proxy.Programs {
 		names = append(names, p.Name)
 	}
@@ -99,8 +104,10 @@ func (t *Target) findProxy(o *options) error {
 	if t.Program, known = proxy.Find(strings.ToLower(t.Via)); known {
 		t.Via = t.Program.Name
 		t.Services = append(slices.Clip(t.Services), Service{t.Via, Process{Start: Command{Args: t.Program.Command}, ReadyTimeout: defaults().ReadyTimeout}})
+	} else if strings.EqualFold(t.Via, relay.Name) {
+		t.Via, t.Relay = relay.Name, &Relay{}
 	} else if t.Via != "" && !strings.EqualFold(t.Via, noProxy) {
-		return fmt.Errorf("%q is not nginx, haproxy, traefik, none or a service%s", t.Via, spell.Hint(t.Via, names))
+		return fmt.Errorf("%q is not nginx, haproxy, traefik, relay, none or a service%s", t.Via, spell.Hint(t.Via, names))
 	} else {
 		t.Via = ""
 	}
@@ -112,12 +119,14 @@ func (t *Target) checkProxied(g *Group, backup bool) error {
 	switch {
 	case g.HTTP == "3" || g.Scheme == "webtransport":
 		return fmt.Errorf("rpclab cannot put %s before QUIC, which HTTP/3 and WebTransport use", t.Via)
+	case g.ResolveEvery > 0:
+		return errors.New("the proxy is given the server's addresses once, so it cannot go with resolve-every")
+	case t.Relay != nil: // which carries any bytes
+		return nil
 	case strings.HasPrefix(g.Scheme, "netrpc") || !strings.Contains(g.Scheme, "http") && !schemes[g.Scheme].methods && !g.WebSocket():
 		return fmt.Errorf("rpclab cannot put %s before %s://, whose calls are not HTTP requests", t.Via, g.Scheme)
 	case g.WebSocket() && t.Copies != nil:
 		return errors.New("a proxy cannot mark a WebSocket's messages, so the calls of each copy could not be counted; leave out replicas")
-	case g.ResolveEvery > 0:
-		return errors.New("the proxy is given the server's addresses once, so it cannot go with resolve-every")
 	}
 	unix := slices.ContainsFunc(g.Addresses, func(address string) bool { return strings.HasPrefix(address, "unix:") })
 	return t.Program.Check(proxy.Needs{Balance: t.Balance, Backup: backup && t.Copies != nil, Unix: unix})
@@ -131,9 +140,11 @@ func (c *Connection) OverHTTP2() bool {
 	return schemes[c.Scheme].methods || c.HTTP == "2" && !c.WebSocket()
 }
 
-// missingProxy returns nil unless the proxy is a program that this machine lacks.
+// missingProxy returns nil unless the proxy is a program that this machine lacks, or a relay that it cannot run.
 func (p *Proxy) missingProxy() error {
-	if p.Program == nil {
+	if p.Relay != nil {
+		return p.Relay.Available()
+	} else if p.Program == nil {
 		return nil
 	}
 	return p.Program.Available()

@@ -76,7 +76,7 @@ func settings(r *reader, outer map[string]string, v Value) (map[string]string, e
 
 func setSettings(o *options, v Value) (err error) {
 	o.Settings, err = settings(o.reader, o.Settings, v)
-	return err
+	return cmp.Or(err, o.takeRelaySettings(v.Where))
 }
 
 // serve makes p the process of a stack, on the port of that name, and returns its address.
@@ -118,7 +118,7 @@ func (o *options) useStack() error {
 		o.Warmup, o.UntilSteady = 0, true
 	}
 	if err := chosen.CheckSettings(o.Settings); err != nil {
-		return o.given["set"].fault(err)
+		return o.given["set"].fault(o.besideRelay(err))
 	}
 	o.Start = Command{}
 	address, err := o.serve(&o.Process, chosen, o.Settings, "")

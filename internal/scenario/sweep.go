@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/relay"
 	"rpclab/internal/result"
 	"rpclab/internal/secret"
 	"rpclab/internal/spell"
@@ -105,6 +106,9 @@ func (a *axis) name(given string) (key, prefix string, _ error) {
 	for _, s := range stack.Settings() {
 		settings = append(settings, s.Name)
 	}
+	for _, s := range relay.Settings {
+		settings = append(settings, s.Name)
+	}
 	a.Key = canonical(given)
 	if i := slices.IndexFunc(Keys, func(k Key) bool { return k.Short != "" && k.Short == given }); i >= 0 {
 		a.Key = Keys[i].Name
@@ -140,7 +144,8 @@ func (s *Scenario) settleSweep(axes []axis, flags layer) error {
 	}
 	for _, a := range axes {
 		_, isSet := set.Settings[a.Key]
-		switch overridden := flags.has(a.clashes) || isSet && a.entries[0].Key == "set"; {
+		_, isRelays := set.relayGiven[a.Key]
+		switch overridden := flags.has(a.clashes) || (isSet || isRelays) && a.entries[0].Key == "set"; {
 		case overridden && a.given.Where == "":
 			return a.given.faultf("it varies %s, which another flag sets; keep one", a.Key)
 		case !overridden:

@@ -121,6 +121,11 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 	} else {
 		add("", "cpu_per_request", "rss")
 	}
+	if sameProxy := a.Proxy != nil && b.Proxy != nil && a.Proxy.Name == b.Proxy.Name; sameProxy && streams {
+		add(a.Proxy.Name, "cpu_per_message")
+	} else if sameProxy {
+		add(a.Proxy.Name, "cpu_per_request")
+	}
 	if served := len(a.Services)+len(b.Services) > 0; served && streams {
 		add("", "total_rss")
 	} else if served {

@@ -53,7 +53,7 @@ func sharing(t *result.Trial, cpus []int) string {
 	}
 }
 
-// proxyTable shows how near each proxy is to its own limit.
+// proxyTable shows how near each proxy is to its own limit, and what it carries in both directions together.
 func proxyTable(list []*standing) Table {
 	var rows []row
 	for _, s := range list {
@@ -75,7 +75,20 @@ func proxyTable(list []*standing) Table {
 	if !slices.ContainsFunc(rows, func(r row) bool { return r.usage(ofCore) != nil }) {
 		return Table{}
 	}
-	return byName("proxy", rows, share("proxy's CPU,", "of one core", ofCore),
+	carried := func(upper, lower string, format func(float64) string, of func(bytes, elapsedS, cpuS float64) float64) Column[row] {
+		return Column[row]{Upper: upper, Lower: lower, Cell: func(r row) string {
+			return pick(r.usage(func(t *result.Trial, p *result.Process) float64 {
+				if bytes := float64(t.Bytes.Sent + t.Bytes.Received); bytes > 0 && t.ElapsedS > 0 {
+					return of(bytes, t.ElapsedS, p.CPUS())
+				}
+				return 0
+			}), median, format)
+		}}
+	}
+	return byName("proxy", rows,
+		carried("bytes", "a second", units.Size, func(bytes, elapsedS, _ float64) float64 { return bytes / elapsedS }),
+		carried("proxy's", "CPU/MB", units.Seconds, func(bytes, _, cpuS float64) float64 { return cpuS / (bytes / 1e6) }),
+		share("proxy's CPU,", "of one core", ofCore),
 		share("server's CPU,", "of one core", func(t *result.Trial, _ *result.Process) float64 { return ofCore(t, t.Server) }))
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"rpclab/internal/alarm"
 )
 
 // ErrOverloaded rejects a call. Each stack answers it with its protocol's own status.
@@ -28,7 +30,7 @@ type Work struct {
 	// has blocked in their order of arrival.
 	admitted, slots chan struct{}
 	draws           *draws // nil if calls cost nothing
-	alarms          alarms
+	alarms          alarm.Pool
 }
 
 // NewWork returns nil for the zero Model. Service times are drawn from seed.
@@ -108,7 +110,7 @@ func (w *Work) hold(ctx context.Context, d time.Duration) error {
 	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
-	defer w.alarms.release(w.alarms.set(d)) // set after the timer, so that it rings once that is due
+	defer w.alarms.Release(w.alarms.Set(d)) // set after the timer, so that it rings once that is due
 	select {
 	case <-timer.C:
 		return nil
