@@ -35,7 +35,7 @@ func connectionTable(rows []row) Table {
 		}},
 		Column[row]{Lower: "ALPN", Words: true, Cell: func(r row) string { return cmp.Or(orZero(r.trials[0].Network).Negotiated, absent) }},
 		Column[row]{Upper: "stream", Lower: "limit", Cell: func(r row) string {
-			return positive(float64(r.trials[0].Connections.StreamLimit), units.Figure)
+			return positive(float64(r.trials[0].Connections.StreamLimit), func(n float64) string { return units.Count(int64(n)) })
 		}},
 		Column[row]{Upper: "flow control", Lower: "wait/req", Cell: func(r row) string {
 			return positive(r.total.Connections.BlockedS/float64(max(r.total.Requests.Sent, 1)), units.Seconds)
