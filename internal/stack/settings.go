@@ -180,6 +180,9 @@ func (c *choices) checkModel(given map[string]string) error {
 
 func parseTime(into *time.Duration, text string, least time.Duration) (err error) {
 	if *into, err = time.ParseDuration(text); err != nil || *into < least || *into > maxTime {
+		if least >= time.Millisecond {
+			return fmt.Errorf("it takes a time from %v to 1h, such as 30s", least)
+		}
 		return fmt.Errorf("it takes a time from %v to 1h, such as 200us or 10ms", least)
 	}
 	return nil
