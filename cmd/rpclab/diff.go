@@ -30,7 +30,7 @@ func (a *app) diffCommand() *cobra.Command {
 		},
 	}
 	flags := addKeyFlags(command, func(key *scenario.Key) bool {
-		return slices.Contains([]string{"gate", "inconclusive", "margin", "output"}, key.Name) || key.Topic == scenario.TopicCost
+		return slices.Contains([]string{"gate", "figure", "inconclusive", "margin", "output"}, key.Name) || key.Topic == scenario.TopicCost
 	})
 	command.RunE = func(_ *cobra.Command, paths []string) error {
 		plan, files, err := a.readStored(flags, paths)

@@ -72,6 +72,10 @@ func (a *app) serveCommand() *cobra.Command {
 			watchWith = fmt.Sprintf("--pprof http://%s --metrics http://%[1]s/metrics", l.Addr())
 		}
 		chosen = chosen.ServedWith(settings)
+		token, err := stack.Request{}.Authorized(settings) // no secret, as every rpclab can sign one
+		if err != nil {
+			return err
+		}
 		return chosen.Serve(command.Context(), resolved, settings, *seed, func(bound string) {
 			for _, call := range chosen.Calls() {
 				request, _ := chosen.Request(bound, call, scenario.DefaultSize, 0) // both are valid
@@ -85,10 +89,12 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			// The others need a file: a schema, or an encoded message.
 			if echo, _ := chosen.Request(bound, "echo", 0, 0); !echo.Binary && echo.Thrift == nil {
-				fmt.Fprintln(a.stderr, "Try:", callLine(echo))
+				fmt.Fprintln(a.stderr, "Try:", callLine(echo, token.Header))
 				if echo.Proto != nil {
 					fmt.Fprintln(a.stderr, "Where a stack has no reflection, add --proto with internal/stack/pb/stack.proto from rpclab's source.")
 				}
+			} else if token.Header != nil {
+				fmt.Fprintln(a.stderr, "Call with:", shellquote.Join("-H", token.Header[0]))
 			}
 		})
 	}
@@ -164,9 +170,12 @@ func serverSettings(chosen stack.Stack, given []string) (map[string]string, erro
 	return settings, chosen.CheckSettings(settings)
 }
 
-// callLine returns the command that sends a request.
-func callLine(request stack.Request) string {
+// callLine returns the command that sends a request, with those headers.
+func callLine(request stack.Request, headers []string) string {
 	words := []string{"rpclab", "call", request.URL, "-d", string(request.Data)}
+	for _, header := range headers {
+		words = append(words, "-H", header)
+	}
 	for _, key := range slices.Sorted(maps.Keys(request.Keys)) {
 		words = append(words, "--"+key+"="+request.Keys[key])
 	}

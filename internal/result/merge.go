@@ -39,7 +39,7 @@ func Merge(trials []*Trial) *Trial {
 		all.Connections.Reuse = new(reused / sent)
 	}
 	if len(trials) > 0 {
-		all.Cost = mergeCost(trials)
+		all.Cost, all.Insights = mergeCost(trials), mergePauses(trials)
 		all.Server, all.Services = mergeProcess(trials, ""), map[string]Process{}
 		for name := range trials[0].Services {
 			if service := mergeProcess(trials, name); service != nil {
@@ -48,6 +48,20 @@ func Merge(trials []*Trial) *Trial {
 		}
 	}
 	return all
+}
+
+// mergePauses returns insights that hold only the server's GC pauses, or nil if no trial has any.
+func mergePauses(trials []*Trial) map[string]*Insight {
+	var all Runtime
+	for _, t := range trials {
+		if h := t.GCPauseTimes(); h != nil {
+			all.GCPauseTimes.Merge(h)
+		}
+	}
+	if all.GCPauseTimes.IsZero() {
+		return nil
+	}
+	return map[string]*Insight{TheServer: {Runtime: &all}}
 }
 
 // mergeCost is the mean over the trials that a cost comes from or, if none is among them, over all.

@@ -57,9 +57,11 @@ type Runtime struct {
 	GCPauseS *float64 `json:"gc_pause_s,omitempty"`
 	// GCPauses are the longest cycles' pauses, in order of time, where the source gives their times.
 	// Go pauses twice in a cycle, and gives their sum with the end of the second.
-	GCPauses         []Span `json:"gc_pauses,omitempty"`
-	AllocatedBytes   *int64 `json:"allocated_bytes,omitempty"`
-	AllocatedObjects *int64 `json:"allocated_objects,omitempty"`
+	GCPauses []Span `json:"gc_pauses,omitempty"`
+	// GCPauseTimes has the pause of every cycle that was seen, where the source gives each.
+	GCPauseTimes     Histogram `json:"gc_pause_histogram,omitzero"`
+	AllocatedBytes   *int64    `json:"allocated_bytes,omitempty"`
+	AllocatedObjects *int64    `json:"allocated_objects,omitempty"`
 
 	// These are the highest that were seen.
 	HeapBytes     uint64 `json:"heap_bytes,omitempty"`
@@ -69,6 +71,14 @@ type Runtime struct {
 	// Scheduler is how long a goroutine that could run waited to.
 	Scheduler *SchedulerLatency `json:"scheduler_latency_ms,omitempty"`
 	Tracks    Tracks            `json:"tracks,omitempty"`
+}
+
+// GCPauseTimes returns those of the trial's server, or nil if it has none.
+func (t *Trial) GCPauseTimes() *Histogram {
+	if in := t.Insights[TheServer]; in != nil && in.Runtime != nil && !in.Runtime.GCPauseTimes.IsZero() {
+		return &in.Runtime.GCPauseTimes
+	}
+	return nil
 }
 
 // SchedulerLatency gives the upper ends of the server's own buckets.

@@ -108,7 +108,7 @@ func checkHead(text []byte) error {
 }
 
 // incidental are the scenario's keys that change nothing that is measured.
-var incidental = []string{"output", "resume", "dry-run", "question", "version", "gate", "inconclusive", "margin", "require", "pid", "price", "at-rate", "utilization", "serve-metrics", "metrics-linger"}
+var incidental = []string{"output", "resume", "dry-run", "question", "version", "gate", "figure", "inconclusive", "margin", "require", "pid", "price", "at-rate", "utilization", "serve-metrics", "metrics-linger"}
 
 // ScenarioDifferences names the keys in which two stored scenarios differ, other than those to ignore.
 // The values that are not stored, such as bodies, cannot be seen to differ.

@@ -130,6 +130,9 @@ func (o *options) useStack() error {
 	if err != nil {
 		return o.given["size"].fault(err)
 	}
+	if request, err = request.Authorized(o.Settings); err != nil {
+		return err
+	}
 	given := o.Settings
 	o.Settings = chosen.UsualSettings()
 	if o.Settings[stack.SettingCall] = call; call != "echo" {

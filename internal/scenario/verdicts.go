@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/capacity"
+	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
@@ -27,6 +28,8 @@ func verdictKeys() []Key {
 		{Name: "vary", Arg: "KEY=A,B", Repeats: true, merges: true, set: setVary, Help: "sweep a key, a stack's setting or env.NAME over these values"},
 		{Name: "gate", Arg: "LIMIT", Repeats: true, Help: "a limit on a change from the baseline, such as 'cpu_per_request<+5%'; a miss gives exit status 1",
 			set: to(listOf(scalar(verdict.ParseGate)), func(o *options) *[]verdict.Gate { return &o.Rules.Gates })},
+		{Name: "figure", Arg: "METRIC", Repeats: true, Help: "compare this too, such as p95, success_p99 or gc_pause_p99",
+			set: to(listOf(scalar(threshold.ParseFigure)), func(o *options) *[]threshold.Figure { return &o.Rules.Figures })},
 		{Name: "inconclusive", Arg: "pass|fail", set: setInconclusive, Help: "what an inconclusive gate does (pass, with a warning)"},
 		{Name: "margin", Arg: "PERCENT", Help: "the difference that is too small to matter (3%)",
 			set: to(percentage, func(o *options) *float64 { return &o.Rules.Margin })},
@@ -95,6 +98,16 @@ func (s *Scenario) checkGates() error {
 	tests := len(pairs) * len(s.Rules.Gates)
 	if least := verdict.LeastRounds(tests); s.Rounds < least {
 		return given.faultf("with %s it could never fail; for %s, give --rounds %d or more", units.Counted(s.Rounds, "round"), units.Counted(tests, "test"), least)
+	}
+	return nil
+}
+
+// checkFigures refuses one that no target could have.
+func (s *Scenario) checkFigures() error {
+	for _, f := range s.Rules.Figures {
+		if !slices.ContainsFunc(s.Targets, func(t *Target) bool { return f.Check(t.subject()) == nil }) {
+			return s.given["figure"].faultf("%q: %w", f, f.Check(s.Targets[0].subject()))
+		}
 	}
 	return nil
 }

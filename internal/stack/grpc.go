@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -20,8 +21,9 @@ const serverStreamLength = 10
 func overGRPC(register func(*grpc.Server, *handler.Work), more ...grpc.ServerOption) server {
 	return func(ctx context.Context, o options) error {
 		all := append(o.connections.grpcOptions(), grpc.MaxRecvMsgSize(maxRequestBytes))
-		if o.work.Timed() {
-			all = append(all, grpcTiming()...)
+		codec, buffers := grpcBuffers(o.work.Buffers())
+		if all = slices.Concat(all, buffers, o.chain.grpcOptions()); o.work.Timed() {
+			all = append(all, grpcTiming(codec)...)
 		}
 		s := grpc.NewServer(append(all, more...)...)
 		register(s, o.work)
@@ -37,6 +39,8 @@ func grpcWork(ctx context.Context, work *handler.Work) error {
 		return nil
 	case errors.Is(err, handler.ErrOverloaded):
 		return status.Error(codes.ResourceExhausted, err.Error())
+	case errors.Is(err, handler.ErrUnavailable):
+		return status.Error(codes.Unavailable, err.Error())
 	default:
 		return status.FromContextError(err).Err()
 	}

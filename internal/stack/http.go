@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
@@ -13,6 +14,9 @@ type codec struct {
 	decode      func(io.Reader, any) error
 	encode      func(io.Writer, any) error
 	contentType string
+	// These work on a whole body, for the setting buffers. What unmarshal fills must not point into it.
+	unmarshal func([]byte, any) error
+	marshal   func(*bytes.Buffer, any) error
 }
 
 // post returns a request that posts a message as JSON to the path of its call.
@@ -27,6 +31,7 @@ func post(address, call string, message handler.Plain) Request {
 
 // handler answers each call at the path of its name.
 func (c codec) handler(work *handler.Work) http.Handler {
+	c = c.in(work.Buffers())
 	mux := http.NewServeMux()
 	for call, newRequest := range plainCalls {
 		mux.HandleFunc("POST /"+call, func(w http.ResponseWriter, r *http.Request) {

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -15,6 +16,8 @@ var jsonCodec = codec{
 	contentType: "application/json",
 	decode:      func(r io.Reader, v any) error { return json.NewDecoder(r).Decode(v) },
 	encode:      func(w io.Writer, v any) error { return json.NewEncoder(w).Encode(v) },
+	unmarshal:   json.Unmarshal,
+	marshal:     func(body *bytes.Buffer, v any) error { return json.NewEncoder(body).Encode(v) },
 }
 
 func httpJSON() Stack {

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"bytes"
 	"io"
 	"time"
 
@@ -23,6 +24,17 @@ var messagePackCodec = codec{
 		if err == nil {
 			_, err = w.Write(body)
 		}
+		return err
+	},
+	unmarshal: func(body []byte, v any) error {
+		_, err := v.(msgp.Unmarshaler).UnmarshalMsg(body)
+		return err
+	},
+	marshal: func(body *bytes.Buffer, v any) error {
+		message := v.(msgp.MarshalSizer)
+		body.Grow(message.Msgsize())
+		encoded, err := message.MarshalMsg(body.AvailableBuffer())
+		body.Write(encoded)
 		return err
 	},
 }

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,6 +39,7 @@ type choices struct {
 	hitRate float64
 
 	connections connectionChoices
+	inside      inside
 }
 
 // Settings returns every setting of any stack. A name comes again where it means something else to another.
@@ -95,6 +97,7 @@ func sharedSettings() []Setting {
 			func(c *choices, v string) error { return parseShare(&c.hitRate, v) }},
 	},
 		connectionSettings(),
+		insideSettings(),
 	)
 }
 
@@ -131,7 +134,7 @@ func (s Stack) choose(given map[string]string) (*choices, error) {
 			return nil, fmt.Errorf("%s needs the setting %s too", own.name, own.with)
 		}
 	}
-	if err := c.checkModel(given); err != nil {
+	if err := cmp.Or(c.checkModel(given), c.inside.check()); err != nil {
 		return nil, err
 	}
 	if err := c.connections.checkTLS(given); err != nil {
@@ -145,7 +148,8 @@ func (s Stack) choose(given map[string]string) (*choices, error) {
 
 // checkModel refuses settings of the work model that cannot all hold.
 func (c *choices) checkModel(given map[string]string) error {
-	for _, pair := range [][2]string{{"queue", "slots"}, {"p95", "p50"}, {"p99", "p50"}, {"tail", "tail-delay"}, {"tail-delay", "tail"}, {"hit-rate", "cache"}} {
+	for _, pair := range [][2]string{{"queue", "slots"}, {"p95", "p50"}, {"p99", "p50"}, {"tail", "tail-delay"}, {"tail-delay", "tail"}, {"hit-rate", "cache"},
+		{"bucket-size", "token-bucket"}, {"dependency-timeout", "dependency"}, {"breaker", "dependency"}} {
 		if given[pair[0]] != "" && given[pair[1]] == "" {
 			return fmt.Errorf("%s needs the setting %s too", pair[0], pair[1])
 		}

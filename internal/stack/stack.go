@@ -115,7 +115,7 @@ func (s Stack) Available() error {
 
 // AvailableWith is Available for the stack with those settings.
 func (s Stack) AvailableWith(settings map[string]string) error {
-	if settings["cache"] == cacheRedis {
+	if settings["cache"] == cacheRedis || settings[settingRateLimit] != "" {
 		if _, err := redisServer.path(); err != nil {
 			return err
 		}
@@ -163,6 +163,7 @@ func (s Stack) Serve(ctx context.Context, address string, settings map[string]st
 		return err
 	}
 	chosen.model.Timed = s.timed
+	defer chosen.inside.tuneRuntime()()
 	err = chosen.withCache(ctx, seed, func(ctx context.Context) error {
 		if s.Foreign() {
 			return s.serveForeign(ctx, address, settings, ready)
@@ -174,7 +175,9 @@ func (s Stack) Serve(ctx context.Context, address string, settings map[string]st
 		if err := chosen.connections.certify(); err != nil {
 			return err
 		}
-		return s.serve(ctx, options{address: address, ready: ready, work: work, connections: chosen.connections})
+		return chosen.inside.withChain(ctx, func(ctx context.Context, c chain) error {
+			return s.serve(ctx, options{address: address, ready: ready, work: work, connections: chosen.connections, chain: c})
+		})
 	})
 	if ctx.Err() != nil {
 		return nil

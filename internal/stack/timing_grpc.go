@@ -6,7 +6,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/encoding"
-	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/stats"
@@ -17,8 +16,8 @@ import (
 
 // grpcTiming returns the options that give unary replies a Server-Timing trailer. A codec that a
 // later option forces is not timed, which leaves the handler alone.
-func grpcTiming() []grpc.ServerOption {
-	t := &grpcTimer{CodecV2: encoding.GetCodecV2(protocodec.Name)}
+func grpcTiming(codec encoding.CodecV2) []grpc.ServerOption {
+	t := &grpcTimer{CodecV2: codec}
 	return []grpc.ServerOption{grpc.ForceServerCodecV2(t), grpc.StatsHandler(t), grpc.UnaryInterceptor(timeUnary)}
 }
 

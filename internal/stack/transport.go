@@ -23,6 +23,7 @@ type options struct {
 	work    *handler.Work        // nil unless a setting asks for work, or calls are timed
 
 	connections connectionChoices
+	chain       chain
 }
 
 // overTCP makes a server of a function that serves a listener. The listener is closed when ctx ends.
@@ -43,7 +44,7 @@ func overTCP(serve func(net.Listener, *handler.Work) error) server {
 // overHTTP serves a handler with net/http, over HTTP/1.1 and over HTTP/2, which needs no TLS.
 func overHTTP(build func(*handler.Work) http.Handler) server {
 	return func(ctx context.Context, o options) error {
-		s := &http.Server{Handler: http.MaxBytesHandler(build(o.work), maxRequestBytes), Protocols: new(http.Protocols)}
+		s := &http.Server{Handler: http.MaxBytesHandler(o.chain.around(build(o.work)), maxRequestBytes), Protocols: new(http.Protocols)}
 		s.Protocols.SetHTTP1(true)
 		s.Protocols.SetUnencryptedHTTP2(true)
 		defer s.Close()

@@ -8,6 +8,8 @@ import (
 	"rpclab/internal/result"
 )
 
+const tooFewBeyond = "too few samples lie beyond this percentile to trust it"
+
 // latency ranks the successes among all due calls, with every other call after them.
 func latency(q float64) func(*result.Trial) reading {
 	return func(t *result.Trial) reading {
@@ -24,6 +26,20 @@ func latency(q float64) func(*result.Trial) reading {
 			value = h.Min()
 		}
 		return notingStreams(t, timed(value, h, q))
+	}
+}
+
+// successes ranks them among themselves, so it says nothing of the calls that were lost.
+func successes(q float64) func(*result.Trial) reading {
+	return func(t *result.Trial) reading {
+		if t.Requests.OK == 0 {
+			return missing("no call succeeded")
+		}
+		r := measured(inMilliseconds(successAtRank(t, result.Rank(q, t.Requests.OK))))
+		if q < 1 && !result.Supports(q, t.Requests.OK) {
+			r = r.noting(tooFewBeyond)
+		}
+		return notingStreams(t, r)
 	}
 }
 
@@ -72,7 +88,7 @@ func notingStreams(t *result.Trial, r reading) reading {
 func timed(value time.Duration, h *result.Histogram, q float64) reading {
 	r := measured(inMilliseconds(value))
 	if q > 0 && q < 1 && !h.Supports(q) {
-		return r.noting("too few samples lie beyond this percentile to trust it")
+		return r.noting(tooFewBeyond)
 	}
 	return r
 }

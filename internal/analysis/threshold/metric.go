@@ -84,6 +84,8 @@ var metrics = map[string]metric{
 // distributions are the metrics that end in a percentile, by what comes before it.
 var distributions = map[string]func(quantile float64) func(*result.Trial) reading{
 	"":               latency,
+	"success_":       successes,
+	pausePrefix:      gcPauses,
 	"first_message_": ofStreams(firstMessages),
 	"gap_":           ofStreams(gaps),
 	"round_trip_":    ofStreams(roundTrips),
@@ -103,7 +105,11 @@ func metricNamed(key string) (metric, error) {
 		digits = match[2]
 		if at, ok := distributions[match[1]]; ok {
 			q, err := quantile(digits)
-			return metric{unit: milliseconds, wants: aTime, measure: at(q)}, err
+			m := metric{unit: milliseconds, wants: aTime, measure: at(q)}
+			if match[1] == pausePrefix {
+				m.scope = perTarget
+			}
+			return m, err
 		}
 	}
 	known := slices.AppendSeq(slices.Collect(maps.Keys(metrics)), maps.Keys(ofBenchmarks))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/stats"
+	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/result"
 )
 
@@ -21,6 +22,8 @@ type Rules struct {
 	Margin           float64
 	Gates            []Gate
 	FailInconclusive bool
+	// Figures are compared besides the usual ones.
+	Figures []threshold.Figure
 	// Price, if set, prices a diff before it is judged, so that both sides have the same prices and rate.
 	Price func(*result.Result) error
 }
@@ -39,7 +42,7 @@ func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules
 	for _, pair := range pairs {
 		all := contests(r, pair, paired)
 		for i := range all {
-			for _, f := range all[i].figures(i == len(all)-1) {
+			for _, f := range all[i].withAsked(rules.Figures, i == 0, i == len(all)-1) {
 				if e := all[i].weigh(f); e != nil {
 					r.Comparisons = append(r.Comparisons, e.comparison(rules.Margin))
 				}

@@ -31,6 +31,7 @@ type pauses struct {
 	cycles         uint64    // at the latest reading
 	asked          time.Time // for that reading
 	longest        []pause
+	all            result.Histogram
 	otherClock     bool
 	total          time.Duration
 	missed, closed bool // whether a cycle went unseen, and whether the last reading was taken
@@ -45,6 +46,7 @@ func (p *pauses) add(r *reading, when moment) {
 		// By one clock, a cycle that only this reading counts ended since the one before.
 		p.otherClock = p.otherClock || end.Before(p.asked.Add(-clockSlack)) || end.After(r.answered.Add(clockSlack))
 		p.longest = append(p.longest, pause{end, time.Duration(ring.lengths[i])})
+		p.all.Record(time.Duration(ring.lengths[i]))
 		p.total += time.Duration(ring.lengths[i])
 	}
 	slices.SortFunc(p.longest, func(a, b pause) int { return cmp.Compare(b.length, a.length) })

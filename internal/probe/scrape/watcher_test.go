@@ -117,6 +117,8 @@ func TestEverySourceAgreesWithTheRuntime(t *testing.T) {
 				}
 				if sources != "prometheus" {
 					within("pauses", float64(len(r.GCPauses)), 5, 64)
+					within("timed pauses", float64(r.GCPauseTimes.Count()), 5, float64(after.NumGC-before.NumGC))
+					within("their sum", r.GCPauseTimes.Sum(), 1e-9, float64(after.PauseTotalNs-before.PauseTotalNs+1)/1e9)
 					within("the last pause", r.GCPauses[len(r.GCPauses)-1].AtS, 0, length)
 				}
 			}

@@ -151,7 +151,7 @@ func (w *window) runtime(origin time.Time) *result.Runtime {
 		Tracks:           w.tracks,
 	}
 	if !w.restarted {
-		r.GCPauses, r.Scheduler = w.pauses.spans(origin), w.scheduler
+		r.GCPauses, r.GCPauseTimes, r.Scheduler = w.pauses.spans(origin), w.pauses.all, w.scheduler
 		if r.GCPauseS == nil && w.pauses.closed && !w.pauses.missed { // pprof gives no sum of its own
 			r.GCPauseS = new(w.pauses.total.Seconds())
 		}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"rpclab/internal/alarm"
 )
 
@@ -19,6 +21,10 @@ type Model struct {
 	Service ServiceTime
 	Cache   *Cache // if set, only a miss takes the CPU and the service time
 	Timed   bool   // whether replies carry Server-Timing
+
+	Bucket     Bucket
+	Dependency Dependency
+	Buffers    *Buffers // nil to leave them to the libraries
 }
 
 // Work carries out a [Model] for all the calls of one server. A nil Work does nothing.
@@ -31,6 +37,11 @@ type Work struct {
 	admitted, slots chan struct{}
 	draws           *draws // nil if calls cost nothing
 	alarms          alarm.Pool
+
+	// Each is nil unless the Model asks for it.
+	bucket     *rate.Limiter
+	dependency *dependency
+	buffers    *Buffers
 }
 
 // NewWork returns nil for the zero Model. Service times are drawn from seed.
@@ -38,13 +49,14 @@ func NewWork(m Model, seed uint64) (*Work, error) {
 	if m == (Model{}) {
 		return nil, nil
 	}
-	if m == (Model{Timed: true}) {
-		return &Work{timed: true}, nil
+	if m == (Model{Timed: m.Timed, Buffers: m.Buffers}) {
+		return &Work{timed: m.Timed, buffers: m.Buffers}, nil
 	}
 	if m.CPU > 0 && !hasThreadClock() {
 		return nil, errors.New("the setting cpu needs an exact clock of a thread's CPU time, which this system lacks")
 	}
 	w := &Work{timed: m.Timed, cpu: m.CPU, cache: m.Cache, draws: newDraws(m.Service, seed)}
+	w.bucket, w.dependency, w.buffers = m.Bucket.limiter(), m.Dependency.start(), m.Buffers
 	if m.Slots > 0 {
 		w.slots = make(chan struct{}, m.Slots)
 	}
@@ -55,8 +67,8 @@ func NewWork(m Model, seed uint64) (*Work, error) {
 }
 
 // Do is the work of one call, or of one streamed message: it waits for a slot, and there burns the
-// CPU time and then lets the service time pass. It fails with [ErrOverloaded], or with ctx's error
-// as soon as ctx ends.
+// CPU time and then lets the service time pass. It fails with [ErrOverloaded] or [ErrUnavailable], or
+// with ctx's error as soon as ctx ends.
 func (w *Work) Do(ctx context.Context) error {
 	if w == nil || w.draws == nil {
 		return nil
@@ -75,6 +87,9 @@ func (w *Work) Answer(ctx context.Context, request Plain) (reply any, err error)
 }
 
 func (w *Work) do(ctx context.Context) error {
+	if w.bucket != nil && !w.bucket.Allow() {
+		return errNoToken
+	}
 	if w.admitted != nil {
 		select {
 		case w.admitted <- struct{}{}:
@@ -98,6 +113,11 @@ func (w *Work) do(ctx context.Context) error {
 }
 
 func (w *Work) spend(ctx context.Context) error {
+	if w.dependency != nil {
+		if err := w.dependency.call(ctx, w.hold); err != nil {
+			return err
+		}
+	}
 	if err := burn(ctx, w.cpu, threadTime); err != nil {
 		return err
 	}

@@ -1,0 +1,50 @@
+package handler
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestTheBucketAdmitsItsSizeAndThenItsRate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, err := NewWork(Model{Bucket: Bucket{Rate: 100, Burst: 20}}, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		admitted := 0
+		for range 2000 { // a second of them
+			if err := w.Do(t.Context()); err == nil {
+				admitted++
+			} else if !errors.Is(err, ErrOverloaded) {
+				t.Fatal(err)
+			}
+			time.Sleep(500 * time.Microsecond)
+		}
+		if admitted != 119 { // the last token is due just after the last call
+			t.Errorf("%d calls were admitted", admitted)
+		}
+	})
+}
+
+func TestABreakerSparesTheWaitForTheDependency(t *testing.T) {
+	for open, want := range map[time.Duration][2]int{0: {25, 25}, time.Minute: {6, 1}} {
+		synctest.Test(t, func(t *testing.T) {
+			d := Dependency{Share: 0.25, Timeout: time.Second, Breaker: open}.start()
+			for _, wantWaits := range want { // the second lot comes once the breaker lets one call try
+				waits, failures := 0, 0
+				for range 100 {
+					if errors.Is(d.call(t.Context(), func(context.Context, time.Duration) error { waits++; return nil }), ErrUnavailable) {
+						failures++
+					}
+				}
+				if waits != wantWaits || failures != 25 {
+					t.Errorf("open for %v: %d calls waited, and %d failed", open, waits, failures)
+				}
+				time.Sleep(2 * time.Minute)
+			}
+		})
+	}
+}
