@@ -42,6 +42,8 @@ func (a *app) serveCommand() *cobra.Command {
 	seed := command.Flags().Uint64("seed", 1, "the seed `N` from which service times are drawn")
 	debugAt := command.Flags().String("debug", "", "serve /debug/pprof/, /debug/vars and /metrics at this port or `HOST:PORT` (off)")
 	profiles := command.Flags().StringSlice("profile", nil, "switch on `KINDS` that slow the server: mutex, block, timing (Server-Timing on replies)")
+	sibling := command.Flags().Bool("sibling", false, "be one more process of the serve that started this one")
+	_ = command.Flags().MarkHidden("sibling")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		chosen, ok := stack.Find(args[0])
 		if !ok {
@@ -63,6 +65,8 @@ func (a *app) serveCommand() *cobra.Command {
 			if chosen, watchWith, err = a.readyForeign(command.Context(), chosen, settings, *debugAt); err != nil {
 				return err
 			}
+		} else if *debugAt != "" && stack.Processes(settings) > 1 {
+			return scenario.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
 		} else if *debugAt != "" {
 			l, err := listenDebug(*debugAt)
 			if err != nil {
@@ -76,7 +80,7 @@ func (a *app) serveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return chosen.Serve(command.Context(), resolved, settings, *seed, func(bound string) {
+		return a.serveProcesses(command.Context(), serving{chosen, resolved, settings, *seed, *profiles, *sibling}, func(bound string) {
 			for _, call := range chosen.Calls() {
 				request, _ := chosen.Request(bound, call, scenario.DefaultSize, 0) // both are valid
 				fmt.Fprintln(a.stdout, request.URL)

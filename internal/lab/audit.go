@@ -8,6 +8,7 @@ import (
 
 	"rpclab/internal/engine"
 	"rpclab/internal/result"
+	"rpclab/internal/scenario"
 )
 
 // When the generator counts as having limited a trial. docs/method.md gives the reasons.
@@ -69,7 +70,10 @@ func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.
 	if missed := len(t.target.Events) - len(out.Events); missed > 0 && !out.Interrupted && t.role != result.RoleSearch {
 		warn(out, result.EventFailed, "The trial did not go as planned, because it ended before %d of its events. Make it longer, or bring them forward.", missed)
 	}
-	if slices.ContainsFunc(t.servers, func(s *server) bool { return s.isOwn() && t.cores.shares(s) }) {
+	if t.target.Pin == scenario.PinFree && t.target.Start.Args != nil {
+		warn(out, result.SharedCores, "The server was left free to use every core, the generator's too, so each may have slowed the other. "+
+			"Go by its CPU per request as well as its throughput.")
+	} else if slices.ContainsFunc(t.servers, func(s *server) bool { return s.isOwn() && t.cores.shares(s) }) {
 		warn(out, result.SharedCores, "The server and the generator could not be given cores of their own, so each slowed the other. "+
 			"Use a Linux machine with two cores or more, leave one out of --cpus, or go by the server's CPU per request.")
 	}

@@ -25,6 +25,24 @@ func chosenCPUs(p *scenario.Process) ([]int, error) {
 	return nil, nil
 }
 
+// place returns a process's CPUs, and the node of its memory if it has one. usual are the servers' cores.
+func place(p *scenario.Process, usual []int) (cpus []int, node *int, err error) {
+	switch {
+	case p.Pin == scenario.PinFree && usual != nil:
+		return process.Cores(), nil, nil
+	case p.Pin == scenario.PinNUMA:
+		if usual == nil {
+			usual = process.Cores()
+		}
+		local, cpus, err := process.LocalNode(usual)
+		return cpus, &local, err
+	}
+	if cpus, err = chosenCPUs(p); cpus == nil {
+		cpus = usual
+	}
+	return cpus, p.NUMANode, err
+}
+
 // checkPinning refuses a CPU or a node that this machine lacks.
 func checkPinning(target *scenario.Target) error {
 	for _, p := range processes(target) {

@@ -18,6 +18,8 @@ func stackOf(served scenario.Served) stack.Stack {
 
 func isForeign(served scenario.Served) bool { return stackOf(served).Foreign() }
 
+func severalProcesses(served scenario.Served) bool { return stack.Processes(served.Settings) > 1 }
+
 // buildStack builds a stack in another language, unless the cache holds it.
 func (l *Lab) buildStack(ctx context.Context, served scenario.Served) (err error) {
 	if s := stackOf(served); s.Foreign() {

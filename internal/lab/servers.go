@@ -116,11 +116,11 @@ func (all *servers) launch(ctx context.Context, p scenario.Service, cpus []int, 
 	if p.Process, err = asked.equip(p.Process); err != nil {
 		return err
 	}
-	command := spec(title(p.Name), p.Start, p.Env, cpus)
-	if chosen, _ := chosenCPUs(&p.Process); chosen != nil { // Check has seen to them
-		command.CPUs = chosen
+	command := spec(title(p.Name), p.Start, p.Env, nil)
+	if command.CPUs, command.MemoryNode, err = place(&p.Process, cpus); err != nil {
+		return fmt.Errorf("cannot pin %s: %w", title(p.Name), err)
 	}
-	command.Sought, command.MemoryNode = p.Ready.Log, p.NUMANode
+	command.Sought = p.Ready.Log
 	runtime, err := asForeign(ctx, &command, &p.Process)
 	if err != nil {
 		return err

@@ -38,13 +38,17 @@ func (p probes) equip(stack scenario.Process) (scenario.Process, error) {
 	} else if isForeign(stack.Served) {
 		return withMetrics(stack)
 	}
+	if kinds := p.of("mutex", "block", scenario.ProfileTiming); len(kinds) > 0 {
+		stack.Start.Args = append(slices.Clip(stack.Start.Args), "--profile", strings.Join(kinds, ","))
+	}
+	if severalProcesses(stack.Served) { // one runtime's figures would be divided by the calls of all
+		stack.Pprof, stack.Metrics = "", ""
+		return stack, nil
+	}
 	port, err := process.FreePort()
 	address := "127.0.0.1:" + strconv.Itoa(port)
 	stack.Pprof, stack.Metrics = "http://"+address+"/debug/pprof", "http://"+address+"/metrics"
 	stack.Start.Args = append(slices.Clip(stack.Start.Args), "--debug", address)
-	if kinds := p.of("mutex", "block", scenario.ProfileTiming); len(kinds) > 0 {
-		stack.Start.Args = append(stack.Start.Args, "--profile", strings.Join(kinds, ","))
-	}
 	return stack, err
 }
 
@@ -80,6 +84,8 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 		s.kinds = kinds
 	} else if len(kinds) > 0 && own && s.runtime != "" {
 		s.lacks = append(s.lacks, errors.New("profiles come from Go's pprof, and this stack is not written in Go"))
+	} else if len(kinds) > 0 && own && severalProcesses(target.Served) {
+		s.lacks = append(s.lacks, errors.New("a profile is of one process, and this stack has several"))
 	} else if len(kinds) > 0 && own {
 		s.lacks = append(s.lacks, errors.New("profiles come from Go's pprof endpoint, so give its address with --pprof"))
 	}

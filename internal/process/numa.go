@@ -11,12 +11,14 @@ import (
 	"rpclab/internal/units"
 )
 
+const nodesDir = "/sys/devices/system/node"
+
 // NodeCPUs returns those of [Cores] that belong to a NUMA node.
 func NodeCPUs(node int) ([]int, error) {
 	if !canPin {
 		return nil, errCannotBind
 	}
-	return nodeCPUs(os.DirFS("/sys/devices/system/node"), node, startCores)
+	return nodeCPUs(os.DirFS(nodesDir), node, startCores)
 }
 
 func nodeCPUs(nodes fs.FS, node int, allowed []int) ([]int, error) {
@@ -37,4 +39,33 @@ func nodeCPUs(nodes fs.FS, node int, allowed []int) ([]int, error) {
 		return nil, fmt.Errorf("NUMA node %d has %s, but rpclab may use only %s", node, units.Cores(all), units.Cores(allowed))
 	}
 	return cpus, nil
+}
+
+// LocalNode returns the NUMA node that has the most of cpus, and those of them that it has. It fails
+// unless [Cores] span several nodes, since keeping to one would then change nothing.
+func LocalNode(cpus []int) (node int, local []int, _ error) {
+	if !canPin {
+		return 0, nil, errCannotBind
+	}
+	return localNode(os.DirFS(nodesDir), cpus, startCores)
+}
+
+func localNode(nodes fs.FS, cpus, allowed []int) (best int, local []int, _ error) {
+	online, _ := fs.ReadFile(nodes, "online")
+	numbers, _ := ParseCPUs(string(online)) // a list of the same form, and empty on a kernel without NUMA
+	usable := 0
+	for _, node := range numbers {
+		own, err := nodeCPUs(nodes, node, allowed)
+		if err != nil { // it has no CPU that rpclab may use
+			continue
+		}
+		usable++
+		if own = slices.DeleteFunc(own, func(cpu int) bool { return !slices.Contains(cpus, cpu) }); len(own) > len(local) {
+			best, local = node, own
+		}
+	}
+	if usable < 2 || local == nil {
+		return 0, nil, errors.New("keeping to one NUMA node needs 2 nodes or more, and the cores that rpclab may use are all in one")
+	}
+	return best, local, nil
 }

@@ -45,7 +45,7 @@ var conditions = append([]condition{
 	{[]string{"size"}, "a stack", func(o *options) bool { return o.Settings != nil }},
 	{[]string{"set"}, "a stack, for all but " + relay.Names(), func(o *options) bool { return o.Settings != nil || o.relayGiven != nil && !o.setsStack }},
 	{[]string{"start"}, "a url, as a stack has its own command", func(o *options) bool { return o.Settings == nil }},
-	{[]string{"ready", "ready-timeout", "cpus", "numa-node"}, "a start; a service takes its own", func(o *options) bool { return o.Start.Args != nil }},
+	{[]string{"ready", "ready-timeout", "pin", "cpus", "numa-node"}, "a start; a service takes its own", func(o *options) bool { return o.Start.Args != nil }},
 	{[]string{"pid"}, "a server that is already running; rpclab watches those that it starts", func(o *options) bool { return o.Start.Args == nil }},
 	{[]string{"pprof", "metrics"}, "a server of your own; a stack is watched without it", func(o *options) bool { return o.Settings == nil }},
 	{[]string{"series"}, "a metrics page", func(o *options) bool { return o.Settings != nil || o.Metrics != "" }},

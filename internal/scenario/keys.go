@@ -302,6 +302,8 @@ func allKeys() []Key {
 			{Name: "size", Arg: "SIZE", Help: "the size of a stack's record (1KB)",
 				set: to(size(1), func(o *options) *int { return &o.Size })},
 			{Name: "set", Arg: "KEY=VALUE", Repeats: true, merges: true, set: setSettings, Help: "a setting of a stack or the relay, such as call=echo or cpu=200us; see rpclab list settings"},
+			{Name: "pin", Arg: "MODE", Help: "where a server that rpclab starts runs: free, on every core; cores, on its half; or numa, on one node of that half, with its memory (cores)",
+				set: to(oneOf(pinModes...), func(o *options) *string { return &o.Pin })},
 			{Name: "cpus", Arg: "LIST", Help: "pin a server that rpclab starts to these CPUs, such as 0-3,6 (half the cores)",
 				set: to(cpuList, func(o *options) *[]int { return &o.CPUs })},
 			{Name: "numa-node", Arg: "N", Help: "pin it, and its memory, to this NUMA node",

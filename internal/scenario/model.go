@@ -90,6 +90,7 @@ type Process struct {
 	// CPUs and NUMANode are nil unless the user pins it.
 	CPUs     []int
 	NUMANode *int
+	Pin      string // one of the Pin constants, or empty
 	// IsStack is true if Start is rpclab serve, whose endpoints the lab chooses.
 	IsStack bool
 	Config  Config // only a service has one

@@ -67,7 +67,7 @@ func records() map[string]object {
 			"stack": described("a reference server to start, on the port of the service's name", aText), "set": described("that stack's settings", ref("pairs")),
 			"pprof": described("its /debug/pprof", aScalar), "metrics": described("its Prometheus or expvar page", aScalar), "series": described(keyOf("series").Help, oneOrList(aText)),
 			"config": described("a configuration, which is written to the file ${config} with its variables filled in", aText), "config-file": described("the same from a file", aText),
-			"cpus": described(keyOf("cpus").Help, oneOrList(aScalar)), "numa-node": described(keyOf("numa-node").Help, ref("number")),
+			"pin": described(keyOf("pin").Help, enum(pinModes)), "cpus": described(keyOf("cpus").Help, oneOrList(aScalar)), "numa-node": described(keyOf("numa-node").Help, ref("number")),
 		}),
 		"event": record(object{
 			"at": described("the time from the start of the measured load", ref("duration")), "run": described("a command", ref("command")),
@@ -80,7 +80,7 @@ func records() map[string]object {
 func formOf(key *Key) object {
 	for names, form := range map[string]object{
 		"stages": ref("stages"), "ready": ref("ready"), "data": {}, "version": {"const": 1},
-		"arrival": enum(arrivals), "framing": enum(framings), "templates": anyOf(enum(dialects), object{"const": false}),
+		"pin": enum(pinModes), "arrival": enum(arrivals), "framing": enum(framings), "templates": anyOf(enum(dialects), object{"const": false}),
 		"http":   anyOf(object{"enum": []any{1.1, 2, 3, "1.1", "2", "3"}}, ref("variable")),
 		"warmup": anyOf(ref("duration"), object{"const": "steady"}), "weight": ref("number"), "ready-timeout": ref("duration"), "build start before-trial": ref("command"),
 		"header reflect-header env set save expect-field require price": ref("pairs"),

@@ -33,7 +33,7 @@ func setStack(o *options, v Value) error {
 	return err
 }
 
-// Available returns nil unless the server or a service is a stack that needs a missing program or more cores, or its proxy is missing.
+// Available returns nil unless the server or a service needs a missing program, more cores or nodes or a higher limit, or its proxy is missing.
 func (s *Server) Available() error {
 	for _, service := range s.Services {
 		if err := service.lacks(); err != nil {
@@ -45,13 +45,15 @@ func (s *Server) Available() error {
 
 func (p *Process) lacks() error {
 	chosen, _ := stack.Find(p.Served.Stack)
-	return cmp.Or(chosen.AvailableWith(p.Served.Settings), chosen.FitsCores(p.Served.Settings, p.cores()))
+	return cmp.Or(p.cannotPin(), chosen.AvailableWith(p.Served.Settings), chosen.FitsCores(p.Served.Settings, p.cores()))
 }
 
 // cores returns how many a process is to get, or 0 if that is not known before it starts.
 func (p *Process) cores() int {
-	if p.CPUs != nil || p.NUMANode != nil {
+	if p.CPUs != nil || p.NUMANode != nil || p.Pin == PinNUMA {
 		return len(p.CPUs)
+	} else if p.Pin == PinFree {
+		return len(process.Cores())
 	}
 	half, _, _ := process.SplitCores()
 	return cmp.Or(len(half), runtime.NumCPU())
@@ -253,11 +255,11 @@ func readService(r *reader, entry Entry) (Service, error) {
 		"config": func(v Value) error { return s.Config.set(r, "config.yaml", v) }, "config-file": func(v Value) error { return s.Config.setFile(r, v) },
 		"stack": into(r, &chosen, stackNamed), "set": func(v Value) (err error) { set, err = settings(r, nil, v); return err },
 		"pprof": into(r, &s.Pprof, endpoint), "metrics": into(r, &s.Metrics, endpoint), "series": into(r, &s.Series, listOf(selector)),
-		"cpus": into(r, &s.CPUs, cpuList), "numa-node": into(r, &s.NUMANode, numaNode),
+		"pin": into(r, &s.Pin, oneOf(pinModes...)), "cpus": into(r, &s.CPUs, cpuList), "numa-node": into(r, &s.NUMANode, numaNode),
 		"start": into(r, &s.Start, command), "build": into(r, &s.Build, command), "env": into(r, &s.Env, environment),
 		"ready": into(r, &s.Ready, ready), "ready-timeout": into(r, &s.ReadyTimeout, duration),
 	}.read(entry.Value)
-	switch {
+	switch err = cmp.Or(err, s.checkPin()); {
 	case err != nil:
 		return s, err
 	case s.Name == "":

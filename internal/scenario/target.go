@@ -48,7 +48,7 @@ func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*
 			return nil, err
 		}
 	}
-	err = cmp.Or(b.checkNames(), s.finishProxy(&b.Target, &o, src), b.finishServer(o.given["events"]), o.checkPorts(&b.Target), b.checkThresholds())
+	err = cmp.Or(b.checkNames(), b.checkPin(), s.finishProxy(&b.Target, &o, src), b.finishServer(o.given["events"]), o.checkPorts(&b.Target), b.checkThresholds())
 	effects.noteRelayUses(&o, b.Relay != nil)
 	s.recordItems(&b.Target)
 	b.Secrets = slices.Compact(slices.Sorted(slices.Values(o.secrets)))

@@ -48,6 +48,7 @@ func http3JSON() Stack {
 		Name:        "http3-json",
 		Description: "HTTP/3 with JSON (quic-go, encoding/json)",
 		timeable:    true,
+		quic:        true,
 		serve: overQUIC(func(s *http3.Server, work *handler.Work) quicServer {
 			s.Handler = http.MaxBytesHandler(jsonCodec.handler(work), maxRequestBytes)
 			return s

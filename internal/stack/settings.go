@@ -40,6 +40,7 @@ type choices struct {
 
 	connections connectionChoices
 	inside      inside
+	sockets     sockets
 }
 
 // Settings returns every setting of any stack. A name comes again where it means something else to another.
@@ -98,6 +99,7 @@ func sharedSettings() []Setting {
 	},
 		connectionSettings(),
 		insideSettings(),
+		socketSettings(),
 	)
 }
 

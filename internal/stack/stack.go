@@ -8,6 +8,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -52,6 +53,7 @@ type Stack struct {
 
 	streams  bool     // whether it has the three kinds of stream
 	bare     bool     // whether it lacks the shared handler
+	quic     bool     // whether it listens on UDP
 	timeable bool     // whether it can send Server-Timing
 	timed    bool     // whether it does
 	needs    *program // nil if rpclab alone serves it
@@ -120,7 +122,7 @@ func (s Stack) AvailableWith(settings map[string]string) error {
 			return err
 		}
 	}
-	err := s.Available()
+	err := cmp.Or(s.Available(), socketsAvailable(settings))
 	for _, own := range s.own {
 		if value, given := settings[own.name]; given && own.needs != nil && err == nil {
 			err = own.needs(value)
@@ -176,7 +178,7 @@ func (s Stack) Serve(ctx context.Context, address string, settings map[string]st
 			return err
 		}
 		return chosen.inside.withChain(ctx, func(ctx context.Context, c chain) error {
-			return s.serve(ctx, options{address: address, ready: ready, work: work, connections: chosen.connections, chain: c})
+			return s.serve(ctx, options{address: address, ready: ready, work: work, connections: chosen.connections, chain: c, sockets: chosen.sockets})
 		})
 	})
 	if ctx.Err() != nil {

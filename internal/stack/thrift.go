@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -59,10 +60,7 @@ func thriftLimits() *thrift.TConfiguration {
 }
 
 func serveThrift(ctx context.Context, o options) error {
-	socket, err := thrift.NewTServerSocket(o.address)
-	if err != nil {
-		return err
-	}
+	socket := thrift.NewTServerSocketFromFactoryTimeout(func(net.Addr) (net.Listener, error) { return o.sockets.listen(ctx, o.address) }, nil, 0)
 	limits := thriftLimits()
 	s := thrift.NewTSimpleServer4(idl.NewStackProcessor(thriftService{o.work}), socket,
 		thrift.NewTFramedTransportFactoryConf(thrift.NewTBufferedTransportFactory(thriftBufferBytes), limits),

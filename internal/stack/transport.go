@@ -24,12 +24,13 @@ type options struct {
 
 	connections connectionChoices
 	chain       chain
+	sockets     sockets
 }
 
 // overTCP makes a server of a function that serves a listener. The listener is closed when ctx ends.
 func overTCP(serve func(net.Listener, *handler.Work) error) server {
 	return func(ctx context.Context, o options) error {
-		l, err := net.Listen("tcp", o.address)
+		l, err := o.sockets.listen(ctx, o.address)
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,7 @@ func webTransportJSON() Stack {
 	return Stack{
 		Name:        "webtransport",
 		Description: "WebTransport with a line of JSON for each message (webtransport-go, encoding/json)",
+		quic:        true,
 		serve:       overQUIC(webTransportServer),
 		request:     jsonRequest("webtransport"),
 		keys:        map[string]string{"skip-verify": "true"},
