@@ -100,12 +100,14 @@ func (t *Target) findProxy(o *options) error {
 		t.Address = "127.0.0.1:" + strconv.Itoa(own.number)
 		return nil
 	}
+	if strings.EqualFold(t.Via, relay.Name) {
+		t.Via, t.Relay = relay.Name, &Relay{}
+		return nil
+	}
 	var known bool
 	if t.Program, known = proxy.Find(strings.ToLower(t.Via)); known {
 		t.Via = t.Program.Name
 		t.Services = append(slices.Clip(t.Services), Service{t.Via, Process{Start: Command{Args: t.Program.Command}, ReadyTimeout: defaults().ReadyTimeout}})
-	} else if strings.EqualFold(t.Via, relay.Name) {
-		t.Via, t.Relay = relay.Name, &Relay{}
 	} else if t.Via != "" && !strings.EqualFold(t.Via, noProxy) {
 		return fmt.Errorf("%q is not nginx, haproxy, traefik, relay, none or a service%s", t.Via, spell.Hint(t.Via, names))
 	} else {
