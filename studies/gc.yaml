@@ -10,6 +10,7 @@ latency-at: 0
 figure: [gc_pause_p50, gc_pause_p99]
 targets:
   default: {}
+  default-unpinned: {pin: free}
   gogc-30: {set: {gogc: 30}}
   gogc-30-gomemlimit: {set: {gogc: 30, gomemlimit: 128MiB}}
   gogc-400: {set: {gogc: 400}}

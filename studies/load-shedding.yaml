@@ -13,6 +13,7 @@ targets:
   bounded-queue: {rate: 2000, set: {queue: 10}}
 
   # The rate would fit, but a tenth of the calls hold a slot while they wait for a dependency that is down.
+  # The bucket is still sized for a healthy server.
   failing-no-shedding:
     baseline: failing-no-shedding
     rate: 800
