@@ -60,13 +60,14 @@ func (a *app) serveCommand() *cobra.Command {
 		if chosen, err = a.switchOn(chosen, *profiles); err != nil {
 			return err
 		}
+		if *debugAt != "" && stack.Processes(settings) > 1 {
+			return scenario.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
+		}
 		var watchWith string
 		if chosen.Foreign() {
 			if chosen, watchWith, err = a.readyForeign(command.Context(), chosen, settings, *debugAt); err != nil {
 				return err
 			}
-		} else if *debugAt != "" && stack.Processes(settings) > 1 {
-			return scenario.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
 		} else if *debugAt != "" {
 			l, err := listenDebug(*debugAt)
 			if err != nil {

@@ -80,13 +80,15 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 		s.scraper = scrape.New(scrape.Config{Pprof: e.Pprof, Metrics: e.Metrics, Series: e.Series, Sought: e.Sought})
 	}
 	own := s.isOwn() // a service need not be written in Go
-	if kinds := asked.of(scenario.PprofKinds...); s.endpoints.Pprof != "" {
+	switch kinds := asked.of(scenario.PprofKinds...); {
+	case s.endpoints.Pprof != "":
 		s.kinds = kinds
-	} else if len(kinds) > 0 && own && s.runtime != "" {
+	case len(kinds) == 0 || !own:
+	case s.runtime != "":
 		s.lacks = append(s.lacks, errors.New("profiles come from Go's pprof, and this stack is not written in Go"))
-	} else if len(kinds) > 0 && own && severalProcesses(target.Served) {
+	case severalProcesses(target.Served):
 		s.lacks = append(s.lacks, errors.New("a profile is of one process, and this stack has several"))
-	} else if len(kinds) > 0 && own {
+	default:
 		s.lacks = append(s.lacks, errors.New("profiles come from Go's pprof endpoint, so give its address with --pprof"))
 	}
 	options := kernel.Options{Syscalls: asked.has(scenario.ProfileSyscalls), TCP: asked.has(scenario.ProfileTCP)}
