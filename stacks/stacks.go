@@ -1,4 +1,5 @@
 // Package stacks holds the source of the stacks that are not written in Go, a folder for each build.
+// The folder ladder is a Go program, which the module's root embeds.
 package stacks
 
 import "embed"

@@ -34,6 +34,7 @@ func (l *Lab) Call(ctx context.Context, transcript Transcript) error {
 	if err := cmp.Or(l.Scenario.Targets[0].Available(), checkPinning(l.Scenario.Targets[0])); err != nil {
 		return err
 	}
+	defer l.builds.remove()
 	if err := l.build(ctx); err != nil {
 		return err
 	}

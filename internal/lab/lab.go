@@ -35,15 +35,16 @@ type Lab struct {
 	Store func(name string, data []byte) (string, error)
 	// Progress, if set, hears a few times a second how things stand.
 	Progress func(Progress)
-	// Note, if set, hears a line for each step of a stack's build.
+	// Note, if set, hears a line for each step of a long build.
 	Note func(string)
 	// Began, if set, hears of each measured window before its load. totals may be called at any time after.
 	Began func(p Progress, totals func() (result.Requests, *result.Histogram))
 	// Measured, if set, hears the result so far after each trial, while no load runs.
 	Measured func(*result.Result, Progress)
 
-	feeds map[string]payload.Feed
-	cores cores
+	feeds  map[string]payload.Feed
+	cores  cores
+	builds builds
 }
 
 // Progress is the state of a run.
@@ -161,6 +162,7 @@ func (l *Lab) runTrials(ctx context.Context, r *result.Result) error {
 	if err := host.Require(ctx, l.Scenario.Require); err != nil {
 		return ended(ctx, err)
 	}
+	defer l.builds.remove()
 	if err := l.build(ctx); err != nil {
 		return err
 	}
@@ -171,6 +173,9 @@ func (l *Lab) runTrials(ctx context.Context, r *result.Result) error {
 	}
 	defer unpin()
 	if err := l.reach(ctx); err != nil {
+		return err
+	}
+	if err := l.buildWithProfiles(ctx, r); err != nil {
 		return err
 	}
 	if err := l.findCapacities(ctx, r); err != nil {

@@ -40,28 +40,6 @@ func spec(name string, command scenario.Command, env []string, cpus []int) proce
 	return process.Spec{Name: name, Command: command.Args, Dir: command.Dir, Env: env, CPUs: cpus}
 }
 
-// build runs each distinct build command once, on all cores.
-func (l *Lab) build(ctx context.Context) error {
-	done := map[string]bool{}
-	for _, target := range l.Scenario.Targets {
-		for _, p := range processes(target) {
-			if err := l.buildStack(ctx, p.Served); err != nil {
-				return l.about(target, ended(ctx, err))
-			}
-			key := fmt.Sprintf("%q %q", p.Build, p.Env)
-			if p.Build.Args == nil || done[key] {
-				continue
-			}
-			done[key] = true
-			l.report(Progress{Target: target.Name, Step: "building"})
-			if err := process.Run(ctx, spec("the build of "+title(p.Name), p.Build, p.Env, nil)); err != nil {
-				return l.about(target, ended(ctx, err))
-			}
-		}
-	}
-	return nil
-}
-
 // processes lists a target's services, and then its own process or the copies of that. All get the target's environment.
 func processes(target *scenario.Target) (all []scenario.Service) {
 	for _, service := range target.Services {

@@ -31,6 +31,7 @@ type trial struct {
 	probes        probes
 	// adjust, if set, changes the load of the target's one group.
 	adjust   func(*scenario.Group)
+	stretch  int          // how many times as long its load lasts, if that is above 1
 	capacity float64      // that its rates are multiples of, if they are
 	point    result.Point // in place of the target's, in a search
 
@@ -122,6 +123,12 @@ func (t *trial) start(ctx context.Context) (err error) {
 	}
 	if t.adjust != nil {
 		t.adjust(&t.target.Groups[0])
+	}
+	if t.stretch > 1 {
+		stretchLoad(t.target, t.stretch)
+	}
+	if err := t.builds.enterSource(t.target); err != nil {
+		return err
 	}
 	t.source = payload.NewSource(t.Seed, t.feeds)
 	t.report(t.progress("starting"))

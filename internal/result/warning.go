@@ -34,6 +34,7 @@ const (
 	ToolsDiffer     Code = "tools-differ"
 	SideBySide      Code = "side-by-side"
 	PricesDiffer    Code = "prices-differ"
+	ThinProfile     Code = "thin-profile"
 )
 
 // Warned reports whether the trial carries a warning with that code.

@@ -49,6 +49,7 @@ var conditions = append([]condition{
 	{[]string{"pid"}, "a server that is already running; rpclab watches those that it starts", func(o *options) bool { return o.Start.Args == nil }},
 	{[]string{"pprof", "metrics"}, "a server of your own; a stack is watched without it", func(o *options) bool { return o.Settings == nil }},
 	{[]string{"series"}, "a metrics page", func(o *options) bool { return o.Settings != nil || o.Metrics != "" }},
+	{[]string{"source"}, "a build", func(o *options) bool { return o.Build.Args != nil }},
 	{[]string{"env"}, "a command", func(o *options) bool {
 		return o.Start.Args != nil || o.Build.Args != nil || o.BeforeTrial.Args != nil || o.Services != nil || o.Events != nil
 	}},

@@ -12,6 +12,7 @@ import (
 
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/pace"
+	"rpclab/internal/stack"
 )
 
 // DefaultSize is that of a stack's record, in bytes.
@@ -309,8 +310,9 @@ func allKeys() []Key {
 			{Name: "numa-node", Arg: "N", Help: "pin it, and its memory, to this NUMA node",
 				set: to(numaNode, func(o *options) **int { return &o.NUMANode })},
 			{Name: "stack", FileOnly: true, family: "place", set: setStack, Help: "a reference server to start, in place of a URL"},
-			{Name: "build", FileOnly: true, Help: "a command to run once, before the first trial",
-				set: to(command, func(o *options) *Command { return &o.Build })},
+			{Name: "build", FileOnly: true, set: setBuild, Help: "a command to run once, before the first trial; it can name an earlier target's CPU profile"},
+			{Name: "source", FileOnly: true, Help: "run build, start and before-trial in a copy of a server's source that rpclab ships: ladder",
+				set: to(oneOf(stack.Ladder), func(o *options) *string { return &o.Source })},
 			{Name: "start", FileOnly: true, Help: "the command that runs the server, in the foreground, for each trial",
 				set: to(command, func(o *options) *Command { return &o.Start })},
 			{Name: "env", FileOnly: true, Repeats: true, merges: true, set: setEnv, Help: "environment variables for the target's commands"},

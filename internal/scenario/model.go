@@ -74,7 +74,8 @@ type Server struct {
 	unlike      error
 	defaultCall bool
 
-	Process     // its Start is empty unless rpclab starts the server
+	Process // its Start is empty unless rpclab starts the server
+	Building
 	BeforeTrial Command
 	Services    []Service // in order of starting
 	Events      []Event

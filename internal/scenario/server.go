@@ -40,7 +40,7 @@ func (s *Server) Available() error {
 			return fmt.Errorf("service %s: %w", service.Name, err)
 		}
 	}
-	return cmp.Or(s.lacks(), s.missingProxy())
+	return cmp.Or(s.lacks(), s.missingProxy(), s.missingForSource())
 }
 
 func (p *Process) lacks() error {

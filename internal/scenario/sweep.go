@@ -27,7 +27,7 @@ type axis struct {
 
 // unvaried are the keys whose values are not one word, name a target, or may hold a credential. A point is shown and stored.
 var unvaried = strings.Fields(`baseline data header reflect-header query expect-text expect-field url path threshold pid pprof metrics series
-	set env build start before-trial ready services events`)
+	set env build source start before-trial ready services events`)
 
 // setVary keeps the outer axes that vary something else.
 func setVary(o *options, v Value) error {

@@ -30,6 +30,8 @@ type reader struct {
 	// templates reads configurations, and configured is true within a service that has one.
 	templates  *fileCache
 	configured bool
+	// profiles collects those that a target's build names, and is nil elsewhere.
+	profiles *[]ProfileUse
 }
 
 type port struct {
@@ -110,6 +112,8 @@ func (r *reader) variable(found, where string, strict bool) (string, error) {
 		return found, nil
 	case found == ConfigFile && strict:
 		return "", errors.New(ConfigFile + " can stand only in a service that has a config or a config-file")
+	case closed && kind == "profile" && name != "" && (strict || r.profiles != nil):
+		return r.profile(name, where)
 	case closed && kind == "env" && name != "":
 		value, ok := os.LookupEnv(name)
 		if !ok {
@@ -124,7 +128,11 @@ func (r *reader) variable(found, where string, strict bool) (string, error) {
 	case !closed:
 		found += "..."
 	}
-	return "", fmt.Errorf("%s is not one of ${env.NAME}, ${port} and ${port.NAME}; write $${ to keep it as text", strings.Join(strings.Fields(found), " "))
+	ours := "${env.NAME}, ${port} and ${port.NAME}"
+	if r.profiles != nil {
+		ours = "${profile.TARGET}, " + ours
+	}
+	return "", fmt.Errorf("%s is not one of %s; write $${ to keep it as text", strings.Join(strings.Fields(found), " "), ours)
 }
 
 // checkPorts finds the ports that can only be slips, as each new name silently gets a port of its own.

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/status"
+
+	"rpclab/internal/stack/handler"
+	"rpclab/internal/stack/pb"
+)
+
+// maxBatch is the most records of a stream that share a round trip to Redis.
+const maxBatch = 64
+
+func grpcServer(orders *store, reuse bool) *grpc.Server {
+	var options []grpc.ServerOption
+	v := service{orders: orders}
+	if reuse {
+		options, v.spares = append(options, grpc.ForceServerCodecV2(new(reusingCodec))), new(spares)
+	}
+	s := grpc.NewServer(options...)
+	pb.RegisterStackServer(s, v)
+	reflection.Register(s)
+	return s
+}
+
+type service struct {
+	pb.UnimplementedStackServer
+	orders *store
+	spares *spares
+}
+
+func (v service) save(receipts ...receipt) error {
+	if err := v.orders.save(receipts...); err != nil {
+		return status.Error(codes.Unavailable, "storing the record: "+err.Error())
+	}
+	return nil
+}
+
+func (v service) Record(_ context.Context, record *pb.Record) (*pb.RecordReply, error) {
+	reply := &pb.RecordReply{Record: record, Checksum: handler.Read(record)}
+	return reply, v.save(receipt{record.GetId(), reply.Checksum})
+}
+
+// BidiStream answers each record once it is stored. A batch is those that have arrived: none waits for one to fill.
+func (v service) BidiStream(stream pb.Stack_BidiStreamServer) error {
+	arrived := make(chan *pb.RecordReply, maxBatch)
+	var ended error // set before arrived is closed
+	go func() {
+		defer close(arrived)
+		ended = v.receive(stream, arrived)
+	}()
+	batch, receipts := make([]*pb.RecordReply, 0, maxBatch), make([]receipt, 0, maxBatch)
+	for first := range arrived {
+		batch, receipts = append(batch[:0], first), receipts[:0]
+		for len(batch) < maxBatch && len(arrived) > 0 {
+			batch = append(batch, <-arrived)
+		}
+		for _, reply := range batch {
+			reply.Checksum = handler.Read(reply.Record)
+			receipts = append(receipts, receipt{reply.Record.GetId(), reply.Checksum})
+		}
+		if err := v.save(receipts...); err != nil {
+			return err
+		}
+		for _, reply := range batch {
+			if err := stream.Send(reply); err != nil {
+				return err
+			}
+			v.spares.put(reply) // Send has encoded it, and this server has no tracing that would read it later
+		}
+	}
+	return ended
+}
+
+// receive decodes each record into the reply that will carry it back, until the stream ends.
+func (v service) receive(stream grpc.ServerStream, arrived chan<- *pb.RecordReply) error {
+	for {
+		reply := v.spares.get()
+		if err := stream.RecvMsg(reply.Record); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		select {
+		case arrived <- reply:
+		case <-stream.Context().Done():
+			return status.FromContextError(stream.Context().Err()).Err()
+		}
+	}
+}
