@@ -18,17 +18,17 @@ url: http://127.0.0.1:${port}/%s
 pprof: ${port.%s}
 data: {message: hello}
 concurrency: 4
-duration: 200ms
+requests: 10
 warmup: 0
 timeout: 1m
 rounds: 2
 latency-at: 0
 targets:
   plain:
-    start: ${env.SELF} serve http-json --listen ${port} --debug ${port.debug}
+    start: ${env.SELF} serve http-json --listen ${port} --debug ${port.debug} --set cpu=10ms # so that there are samples
   pgo:
     build: %s
-    start: ${env.SELF} serve http-json --debug ${port.debug} --listen ${port}
+    start: ${env.SELF} serve http-json --listen ${port} --debug ${port.debug}
 `
 
 // The program is the least that Go builds, as a profile has it compile every package again.

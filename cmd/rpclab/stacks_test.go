@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -54,12 +55,15 @@ func TestEveryStudyRuns(t *testing.T) {
 			}
 			for _, target := range study.Targets {
 				needStack(t, target.Stack, target.Settings)
+				if err := target.Available(); err != nil && target.Source != "" && os.Getenv("CI") != "true" {
+					t.Skip(err)
+				}
 			}
 			sh := newShell(t)
 			if via := study.Targets[0].Via; via != "" {
 				sh.needProxy(via)
 			}
-			wantText(t, sh.start("compare", name, "--dry-run").exits(exitDone).stdout.String(), "Question", "in 6 rounds")
+			wantText(t, sh.start("compare", name, "--dry-run").exits(exitDone).stdout.String(), "Question", "in "+strconv.Itoa(max(study.Rounds, 6))+" rounds")
 			args := []string{"compare", name, "--rounds", "1", "-z", "400ms", "-n", "5", "--warmup", "0", "-t", "1m", "--latency-at", "0"}
 			if name == "overload" { // its four searches would take minutes
 				args = append(args, "-r", "20", "--threshold", "errors<1%")

@@ -148,13 +148,20 @@ func messagesPerS(f *result.Figures) float64 {
 
 // rateColumns leaves out a rate that is always 0, such as that of streams held to the window's end.
 func rateColumns(noun string, of func(*result.Figures) float64) []Column[row] {
+	rates := func(r row) []float64 {
+		all := r.rates(of)
+		if noun == "requests" && all != nil && r.total.OnlyStreams() && slices.Max(all) == 0 {
+			return nil // beside other targets' calls, 0 would read as a failure
+		}
+		return all
+	}
 	return []Column[row]{
 		{Upper: noun, Lower: "a second", Usual: "0", Cell: func(r row) string {
-			return pick(r.rates(of), median, func(perS float64) string { return rate(r.total.Warned(result.GeneratorSaturated), perS) })
+			return pick(rates(r), median, func(perS float64) string { return rate(r.total.Warned(result.GeneratorSaturated), perS) })
 		}},
 		{Upper: "range over", Lower: "rounds", Usual: "0–0", Cell: func(r row) string {
-			if rates := r.rates(of); len(rates) > 1 {
-				return units.Figure(rates[0]) + "–" + units.Figure(slices.Max(rates))
+			if all := rates(r); len(all) > 1 {
+				return units.Figure(all[0]) + "–" + units.Figure(slices.Max(all))
 			}
 			return absent
 		}},
