@@ -46,6 +46,8 @@ type shell struct {
 	dir   string
 	env   []string
 	stdin string
+	// compiling is the time that a command is allowed for its builds.
+	compiling time.Duration
 }
 
 // newShell makes the test a parallel one.
@@ -125,7 +127,7 @@ func (sh *shell) start(args ...string) *invocation {
 // exits waits for the process, which must end with that status.
 func (in *invocation) exits(status int) *invocation {
 	in.Helper()
-	defer time.AfterFunc(4*patience, func() { _ = in.cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(4*patience+in.compiling, func() { _ = in.cmd.Process.Kill() }).Stop()
 	if _ = in.cmd.Wait(); in.cmd.ProcessState.ExitCode() != status {
 		in.Fatalf("it ended with %v, want exit status %d", in.cmd.ProcessState, status)
 	}

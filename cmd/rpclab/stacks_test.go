@@ -60,6 +60,9 @@ func TestEveryStudyRuns(t *testing.T) {
 				}
 			}
 			sh := newShell(t)
+			if study.Targets[0].Source != "" { // a build with a profile compiles every package again
+				sh.compiling = 4 * patience
+			}
 			if via := study.Targets[0].Via; via != "" {
 				sh.needProxy(via)
 			}
