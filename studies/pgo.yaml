@@ -18,7 +18,7 @@ targets:
 data:
   id: 48213977
   time: "2026-03-14T09:26:53.589Z"
-  buyer: {name: Amara Lindqvist, account: 7730214598}
+  buyer: {name: Example Tea Rooms, account: 7730214598}
   tags: {channel: web, region: north, campaign: spring-sale, delivery: next-day}
   items:
     - {sku: KT-20418, count: 1, title: Stainless steel kettle with a whistle, cents: 3499}
