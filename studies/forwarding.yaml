@@ -11,6 +11,7 @@ duration: 1s
 warmup: 300ms
 rounds: 6
 latency-at: 0
+figure: [relay.cpu_per_request]
 vary: {size: [1KB, 100KB, 1MB]}
 targets:
   copy: {set: {relay-forward: copy}} # through 32 KiB, as io.Copy does

@@ -7,6 +7,7 @@ duration: 1s
 warmup: 300ms
 rounds: 6
 latency-at: 0
+figure: [established.p99]
 targets:
   kept-no-tls: {}
   kept-tls-http1: {set: {tls: ecdsa}}

@@ -194,3 +194,10 @@ func (f *Figures) MessagesPerS() (rate float64, sent bool) {
 func (t *Trial) OnlyStreams() bool {
 	return !slices.ContainsFunc(t.Parts(), func(p Part) bool { return p.Stream == nil })
 }
+
+// OneBriefCall reports whether the trial was of a single call that took its server next to no CPU. Such
+// a trial has no rate, and being watched is much of what its server used.
+func (t *Trial) OneBriefCall() bool {
+	const briefS = 0.01
+	return t.Requests.Due() == 1 && t.Stream == nil && t.Server != nil && t.Server.CPUS() < briefS
+}

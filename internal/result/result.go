@@ -38,6 +38,8 @@ type Result struct {
 	// DecidedBy names the metrics that the conclusion rests on, the weightiest first.
 	DecidedBy   []string     `json:"decided_by,omitempty"`
 	Comparisons []Comparison `json:"comparisons,omitempty"`
+	// Asked names the metrics that were to be compared besides the usual ones.
+	Asked []string `json:"asked_figures,omitempty"`
 	// Margin is the share, such as 0.03, within which the comparisons call a ratio equivalent.
 	Margin    float64    `json:"margin,omitempty"`
 	Gates     []Gate     `json:"gates,omitempty"`
@@ -192,6 +194,8 @@ type Load struct {
 	ThinkS      float64 `json:"think_s,omitempty"`
 	// MessageRate is that of each stream, where every call is a paced stream.
 	MessageRate float64 `json:"message_rate,omitempty"`
+	// MaxUnanswered is how many messages of each stream may await their replies, where every call has that bound.
+	MaxUnanswered int `json:"max_unanswered,omitempty"`
 	// CancelAfterS is when the generator gives each call up on purpose.
 	CancelAfterS float64 `json:"cancel_after_s,omitempty"`
 	// CapacityRPS is the measured capacity, where the rates were given as multiples of it.

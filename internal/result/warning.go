@@ -35,6 +35,7 @@ const (
 	SideBySide      Code = "side-by-side"
 	PricesDiffer    Code = "prices-differ"
 	ThinProfile     Code = "thin-profile"
+	NotCompared     Code = "not-compared"
 )
 
 // Warned reports whether the trial carries a warning with that code.

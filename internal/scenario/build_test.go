@@ -1,6 +1,13 @@
 package scenario
 
-import "testing"
+import (
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"rpclab/internal/stack"
+)
 
 const profiled = "url: http://127.0.0.1:${port}\npprof: ${port}\nstart: ./plain ${port}\n"
 
@@ -51,4 +58,24 @@ func TestBadProfilesAreRefused(t *testing.T) {
 func TestAProfileOfATargetThatIsLeftOutIsRefused(t *testing.T) {
 	t.Setenv("PATH", inFolder(t, "s.yaml", profiled+`targets: {a: {source: ladder, build: make}, b: {build: "make ${profile.a}"}}`))
 	refused(t, []string{"s.yaml"}, "s.yaml", "a cannot run here: go was not found")
+}
+
+func TestOnlyASourceWithARedisNeedsOne(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("go is stood in for by a shell's script")
+	}
+	t.Setenv("PATH", inFolder(t, "go", "#!/bin/sh\necho go version go1.99.0\n", "s.yaml", profiled+`
+source: ladder
+build: make
+targets: {a: {}, b: {services: {redis: {start: "redis-server --port ${port.redis}"}}}, c: {}}
+`))
+	if err := os.Chmod("go", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if stack.LadderAvailable(true) == nil {
+		t.Skip("redis-server is in a folder of daemons")
+	}
+	if omitted := mustRead(t, "s.yaml").Omitted; len(omitted) != 1 || !strings.Contains(omitted["b"], "redis-server was not found; install") {
+		t.Errorf("left out: %v", omitted)
+	}
 }

@@ -130,6 +130,9 @@ func (g *Group) Offer() result.Load {
 	if first := g.Calls[0].MessageRate; !slices.ContainsFunc(g.Calls, func(c Call) bool { return c.MessageRate != first }) {
 		load.MessageRate = first
 	}
+	if first := g.Calls[0].MaxUnanswered; !slices.ContainsFunc(g.Calls, func(c Call) bool { return c.MaxUnanswered != first }) {
+		load.MaxUnanswered = first
+	}
 	for _, call := range g.Calls {
 		load.CancelAfterS = max(load.CancelAfterS, call.CancelAfter.Seconds())
 	}

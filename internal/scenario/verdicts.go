@@ -102,8 +102,11 @@ func (s *Scenario) checkGates() error {
 	return nil
 }
 
-// checkFigures refuses one that no target could have.
+// checkFigures refuses one that no target could have, and a flag where nothing is compared.
 func (s *Scenario) checkFigures() error {
+	if given := s.given["figure"]; s.Rules.Figures != nil && given.Where == "" && (s.Mode == Capacity || s.pairs() == nil) {
+		return given.faultf("it adds to a comparison's verdicts, and there is nothing to compare; give rpclab compare two targets, or --vary")
+	}
 	for _, f := range s.Rules.Figures {
 		if !slices.ContainsFunc(s.Targets, func(t *Target) bool { return f.Check(t.subject()) == nil }) {
 			return s.given["figure"].faultf("%q: %w", f, f.Check(s.Targets[0].subject()))

@@ -1,10 +1,6 @@
 package threshold
 
-import (
-	"time"
-
-	"rpclab/internal/result"
-)
+import "rpclab/internal/result"
 
 func resumed(t *result.Trial) reading {
 	if t.Connections.Opened == 0 {
@@ -20,10 +16,6 @@ func opening(q float64) func(*result.Trial) reading {
 			return missing("the time to connect was not measured")
 		}
 		h := &t.Network.Openings
-		r := measured(float64(h.Quantile(q)) / float64(time.Millisecond))
-		if !h.Supports(q) {
-			return r.noting("too few connections lie beyond this percentile to trust it")
-		}
-		return r
+		return timed(h.Quantile(q), h, q)
 	}
 }

@@ -55,6 +55,12 @@ func (f Figure) Unit() string { return f.metric.unit }
 // IsLatency reports whether it is a time that a caller waits.
 func (f Figure) IsLatency() bool { return f.metric.unit == milliseconds && f.metric.scope == perCall }
 
+// IsOfOneCall reports whether its name is a call's, and not a service's.
+func (f Figure) IsOfOneCall() bool { return f.name != "" && f.metric.scope == perCall }
+
+// IsOfSuccesses reports whether it is a latency that leaves out the calls that were lost.
+func (f Figure) IsOfSuccesses() bool { return strings.HasPrefix(f.key, successPrefix) }
+
 // IsRate reports whether it is a number a second.
 func (f Figure) IsRate() bool { return f.metric.unit == perSecond }
 
@@ -114,7 +120,7 @@ func (f Figure) read(all *result.Trial) reading {
 	if r, is := f.stated(all); is {
 		return r
 	}
-	if f.name != "" && f.metric.scope == perCall {
+	if f.IsOfOneCall() {
 		all.Figures, all.Calls = all.Calls[f.name], nil
 	}
 	if all.Requests.Due() == 0 {

@@ -8,7 +8,10 @@ import (
 	"rpclab/internal/result"
 )
 
-const tooFewBeyond = "too few samples lie beyond this percentile to trust it"
+const (
+	successPrefix = "success_"
+	tooFewBeyond  = "too few samples lie beyond this percentile to trust it"
+)
 
 // latency ranks the successes among all due calls, with every other call after them.
 func latency(q float64) func(*result.Trial) reading {

@@ -19,6 +19,7 @@ type metric struct {
 	wants string // describes a valid limit
 	// needsServer is true of a figure of the whole target that includes its server's.
 	needsServer bool
+	ofPauses    float64 // the quantile, if it is one of the server's GC pauses
 	// measure is given the merged trials, narrowed to the named call or with the named service as
 	// the server. At least one call fell due in them.
 	measure func(*result.Trial) reading
@@ -84,7 +85,7 @@ var metrics = map[string]metric{
 // distributions are the metrics that end in a percentile, by what comes before it.
 var distributions = map[string]func(quantile float64) func(*result.Trial) reading{
 	"":               latency,
-	"success_":       successes,
+	successPrefix:    successes,
 	pausePrefix:      gcPauses,
 	"first_message_": ofStreams(firstMessages),
 	"gap_":           ofStreams(gaps),
@@ -107,7 +108,7 @@ func metricNamed(key string) (metric, error) {
 			q, err := quantile(digits)
 			m := metric{unit: milliseconds, wants: aTime, measure: at(q)}
 			if match[1] == pausePrefix {
-				m.scope = perTarget
+				m.scope, m.ofPauses = perTarget, q
 			}
 			return m, err
 		}

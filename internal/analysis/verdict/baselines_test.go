@@ -30,3 +30,15 @@ func TestEachBaselineHasItsOwnConclusion(t *testing.T) {
 		t.Errorf("after one round: %s", got)
 	}
 }
+
+func TestALastPlaceThatMayBeNoiseIsSaidToBe(t *testing.T) {
+	for want, c := range map[string]server{
+		"the leader's.": {name: "c", rps: 0.5, noise: noisy},
+		"the leader's, though that is not settled.":    {name: "c", rps: 0.96, noise: noisy},
+		"the leader's, which is too little to matter.": {name: "c", rps: 0.99, noise: quiet},
+	} {
+		if got := compared(t, measured(6, server{name: "a"}, server{name: "b", noise: quiet}, c)).Conclusion; !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want it to end in %q", got, want)
+		}
+	}
+}

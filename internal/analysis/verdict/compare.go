@@ -58,6 +58,7 @@ func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules
 		r.Gates = decide(tests, rules.FailInconclusive)
 	}
 	r.Margin = rules.Margin
+	recordAsked(r, rules.Figures)
 	priceLatency(r, paired)
 	r.Conclusion, r.DecidedBy = conclude(r, pairs, paired), decidedBy(r, pairs, paired)
 }

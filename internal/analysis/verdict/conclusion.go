@@ -24,7 +24,7 @@ var headlines = []headline{
 	{"mean", "time per operation"}, {"bytes_per_op", "bytes allocated"}, {"allocs_per_op", "allocations"},
 }
 
-// conclude says what the comparisons show, in one sentence for each baseline that the scenario has.
+// conclude says what the comparisons show, for each baseline that the scenario has.
 func conclude(r *result.Result, pairs [][2]result.Variant, paired bool) string {
 	sentence := findings(r, pairs, paired)
 	if r.Baselines != nil && slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Low != nil }) {
@@ -73,10 +73,16 @@ func findings(r *result.Result, pairs [][2]result.Variant, paired bool) string {
 		return "There is no verdict: with so few trials no 95% interval exists, so any difference may be noise."
 	case len(pairs) == 1:
 		return duel(r, pairs[0], paired)
-	case shared:
-		return ranking(r, pairs, h, paired)
 	}
-	return tally(r, h)
+	var sentences []string
+	for _, h := range append([]headline{h}, besides(r, h)...) {
+		if shared {
+			sentences = append(sentences, ranking(r, pairs, h, paired))
+		} else {
+			sentences = append(sentences, tally(r, h))
+		}
+	}
+	return strings.Join(sentences, " ")
 }
 
 // first returns each pair's first comparison of a metric, which is at saturation if it has two.
@@ -123,7 +129,7 @@ func (e *evidence) excuse() string {
 
 func duel(r *result.Result, pair [2]result.Variant, paired bool) string {
 	by := map[result.Verdict][]string{}
-	for _, h := range headlines {
+	for _, h := range spoken(r) {
 		for _, c := range first(r, h.metric) {
 			if c.OneIsZero() {
 				h.name += " (from " + units.Value(c.BaselineValue, c.Unit) + " to " + units.Value(c.CandidateValue, c.Unit) + ")"
@@ -154,7 +160,7 @@ func duel(r *result.Result, pair [2]result.Variant, paired bool) string {
 	return fmt.Sprintf("Against %s, %s is %s%s.", pair[0], pair[1], strings.Join(clauses, ", "), open)
 }
 
-// ranking names the leader only as far as a test against the runner-up bears it out.
+// ranking names the leader only as far as a test against the runner-up bears it out, and the last likewise.
 func ranking(r *result.Result, pairs [][2]result.Variant, h headline, paired bool) string {
 	type place struct {
 		result.Variant
@@ -176,6 +182,11 @@ func ranking(r *result.Result, pairs [][2]result.Variant, h headline, paired boo
 	rest := ""
 	if len(places) > 2 {
 		rest = fmt.Sprintf("; %s comes last, at %s the leader's", last.Variant, units.Ratio(last.ratio/leader.ratio))
+		if e := weighFirst(r, [2]result.Variant{leader.Variant, last.Variant}, f, paired); e != nil && e.verdict(r.Margin) == result.Equivalent {
+			rest += ", which is too little to matter"
+		} else if e == nil || e.verdict(r.Margin) != result.Worse {
+			rest += ", though that is not settled"
+		}
 	}
 	if absent := len(pairs) + 1 - len(places); absent > 0 {
 		rest += fmt.Sprintf("; %d more could not be compared in it", absent)

@@ -144,18 +144,6 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 	return figures
 }
 
-// withAsked adds to the usual figures. As for a gate, a latency is from a pair's last contest, and any other figure from its first.
-func (c *contest) withAsked(asked []threshold.Figure, isFirst, isLast bool) []threshold.Figure {
-	figures := c.figures(isLast)
-	for _, f := range asked {
-		usual := slices.ContainsFunc(figures, func(other threshold.Figure) bool { return other.String() == f.String() })
-		if !usual && !f.IsCost() && (f.IsLatency() && isLast && c.sameLoad() || !f.IsLatency() && isFirst) {
-			figures = append(figures, f)
-		}
-	}
-	return figures
-}
-
 // most reports whether half or more of the side's trials are such.
 func (s *side) most(such func(*result.Trial) bool) bool {
 	n := 0

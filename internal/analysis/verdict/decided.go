@@ -6,7 +6,7 @@ import (
 	"rpclab/internal/result"
 )
 
-// Headline returns a metric's name in a sentence, and its place by weight. One that no conclusion speaks of keeps its name, and comes last.
+// Headline returns a metric's name in a sentence, and its place by weight. One that is no headline keeps its name, and comes last.
 func Headline(metric string) (name string, place int) {
 	if i := slices.IndexFunc(headlines, func(h headline) bool { return h.metric == metric }); i >= 0 {
 		return headlines[i].name, i
@@ -17,8 +17,9 @@ func Headline(metric string) (name string, place int) {
 // decidedBy returns the metrics that the conclusion rests on. That of a lone pair speaks of every headline.
 func decidedBy(r *result.Result, pairs [][2]result.Variant, paired bool) (metrics []string) {
 	chosen, _ := deciding(r, pairs, paired)
-	for _, h := range headlines {
-		if h == chosen || len(pairs) == 1 && first(r, h.metric) != nil {
+	others := besides(r, chosen)
+	for _, h := range spoken(r) {
+		if h == chosen || slices.Contains(others, h) || len(pairs) == 1 && first(r, h.metric) != nil {
 			metrics = append(metrics, h.metric)
 		}
 	}

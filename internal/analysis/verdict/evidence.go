@@ -38,6 +38,8 @@ const (
 	generatorLimit = "the generator was the limit"
 	failedCalls    = "calls failed"
 	leftOut        = "some rounds lack it"
+	fewPauses      = "too few collections"
+	oneCall        = "one call is too little to tell"
 )
 
 // weigh returns nil if a side never has the figure.
@@ -89,11 +91,11 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 	a, b := e.firsts()
 	ofCalls := e.IsLatency() && !strings.Contains(e.Metric(), "_") // and not of a stream's messages
 	switch {
-	case e.IsCost(), e.Owner() != "" || t.Stream == nil || a.OnlyStreams() && b.OnlyStreams():
+	case e.IsCost(), e.IsOfOneCall() || t.Stream == nil || a.OnlyStreams() && b.OnlyStreams():
 	case t.OnlyStreams():
 		t = messagesAsCalls(t)
 		e.note("each message of %s and its reply count as a call", e.named(s))
-	case ofCalls: // a stream's length is no latency
+	case ofCalls || e.IsOfSuccesses(): // a stream's length is no latency
 		t = &result.Trial{Figures: *t.Unary(), Load: t.Load}
 	}
 	own := t.Figures
@@ -179,6 +181,15 @@ func (e *evidence) doubt() {
 		case !e.IsRate() && !e.IsLatency() && failsMore:
 			*understated[i], e.reason = true, failedCalls
 			e.note("%s failed %s of its calls, and so did less work", e.named(s), units.Percent(s.loss()))
+		case strings.HasSuffix(e.Metric(), "cpu_per_request") && s.most((*result.Trial).OneBriefCall):
+			*understated[1-i], e.reason = true, oneCall
+			e.note("the CPU of a trial of one call includes that of being watched")
+		case e.pauseTail(s) > 2*e.pauseTail(sides[1-i]):
+			*understated[i], e.reason = true, fewPauses
+			e.note("%s had too few collections for this percentile, and the longest of fewer pauses tends to be shorter", e.named(s))
+		}
+		if e.IsOfSuccesses() && s.loss() > unevenLoss {
+			e.note("%s lost %s of its calls, which this figure leaves out", e.named(s), units.Percent(s.loss()))
 		}
 	}
 	switch {
@@ -189,6 +200,14 @@ func (e *evidence) doubt() {
 	case !e.IsRate() && !e.sameLoad() && e.baseline.Target != e.candidate.Target:
 		e.note("the two had different loads")
 	}
+}
+
+// pauseTail is the median over a side's trials of [threshold.Figure.PauseTail], or 0 for another figure.
+func (e *evidence) pauseTail(s *side) float64 {
+	if tail := result.MedianOf(s.trials, e.PauseTail); tail != nil {
+		return *tail
+	}
+	return 0
 }
 
 // bounds returns the interval, opened on each side that is in doubt. Without an interval both are.

@@ -30,7 +30,7 @@ type column struct {
 
 // Write writes the header and the rows. The columns of settings and of a benchmark's own units come last, so the rest keep their places.
 func Write(w io.Writer, r *result.Result) error {
-	columns := slices.Concat(identity, load, counts, latency, streams, resources, outcome, server, extras(r))
+	columns := slices.Concat(identity, load, counts, latency, streams, resources, outcome, server, openings, pauses, extras(r))
 	out := csv.NewWriter(w)
 	write := func(cell func(column) string) {
 		cells := make([]string, len(columns))
@@ -204,6 +204,18 @@ var server = slices.Concat(
 		column{"proxy_cpu_s", func(r row) string { return positive(r.Process(r.Proxy.Name).CPUS()) }},
 		column{"proxy_rss_peak_bytes", func(r row) string { return positive(r.Process(r.Proxy.Name).RSSPeakBytes) }},
 	),
+)
+
+var openings = where(func(r row) bool { return whole(r) && r.Network != nil && r.Network.Opening != nil },
+	column{"connections_resumed", func(r row) string { return number(r.Connections.Resumed) }},
+	column{"opening_p50_ms", func(r row) string { return number(r.Network.Opening.P50) }},
+	column{"opening_p99_ms", func(r row) string { return number(r.Network.Opening.P99) }},
+)
+
+var pauses = where(func(r row) bool { return whole(r) && r.GCPauseTimes() != nil },
+	column{"gc_pauses", func(r row) string { return number(r.GCPauseTimes().Count()) }},
+	column{"gc_pause_p50_ms", func(r row) string { return number(r.GCPauseTimes().Summary().P50) }},
+	column{"gc_pause_p99_ms", func(r row) string { return number(r.GCPauseTimes().Summary().P99) }},
 )
 
 func extras(r *result.Result) (columns []column) {

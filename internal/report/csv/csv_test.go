@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"strings"
 	"testing"
+	"time"
 
 	"rpclab/internal/result"
 )
@@ -64,6 +65,22 @@ func TestTextIsNoFormula(t *testing.T) {
 			if row[header] != want {
 				t.Errorf("%s: got %q, want %q", header, row[header], want)
 			}
+		}
+	}
+}
+
+func TestTimesToConnectAndPausesHaveColumns(t *testing.T) {
+	var rt result.Runtime
+	rt.GCPauseTimes.Record(2 * time.Millisecond)
+	got := rows(t, result.Trial{
+		Connections: result.Connections{Resumed: 3}, Network: &result.Network{Opening: &result.Latency{P50: 1, P99: 4}},
+		Insights: map[string]*result.Insight{result.TheServer: {Runtime: &rt}},
+	}, result.Trial{})
+	for header, want := range map[string]string{
+		"connections_resumed": "3", "opening_p50_ms": "1", "opening_p99_ms": "4", "gc_pauses": "1", "gc_pause_p50_ms": "2", "gc_pause_p99_ms": "2",
+	} {
+		if got[0][header] != want || got[1][header] != "" {
+			t.Errorf("%s: got %q and %q, want %s and nothing", header, got[0][header], got[1][header], want)
 		}
 	}
 }

@@ -14,7 +14,7 @@ const leastBlocked = 0.01
 // connectionTable is empty unless some target kept opening connections, or was held back by flow control.
 func connectionTable(rows []row) Table {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return len(r.trials) == 0 })
-	if !slices.ContainsFunc(rows, func(r row) bool { return blocked(r) || slices.ContainsFunc(r.trials, (*result.Trial).Reconnects) }) {
+	if !slices.ContainsFunc(rows, func(r row) bool { return r.connectionsMatter() }) {
 		return Table{}
 	}
 	opening := func(q float64) Column[row] {
@@ -43,7 +43,8 @@ func connectionTable(rows []row) Table {
 	)
 }
 
-// blocked leaves out streams, which flow control is meant to pace.
-func blocked(r row) bool {
-	return r.total.Stream == nil && r.total.Connections.BlockedS > leastBlocked*r.total.Histograms.Latency.Sum()
+// connectionsMatter does not count the waits of streams, which flow control is meant to pace.
+func (s *standing) connectionsMatter() bool {
+	blocked := s.total.Stream == nil && s.total.Connections.BlockedS > leastBlocked*s.total.Histograms.Latency.Sum()
+	return blocked || slices.ContainsFunc(s.trials, (*result.Trial).Reconnects)
 }

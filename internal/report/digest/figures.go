@@ -61,6 +61,15 @@ func tableNotes(list []*standing, hasCommonRate bool) (notes []string) {
 	if some(func(s *standing) bool { return s.total.Stream != nil && !s.total.OnlyStreams() }) {
 		notes = append(notes, "A target's p50 and p99 leave out its streams.")
 	}
+	if some(func(s *standing) bool { return s.total.Server != nil && Messages(s.total) > 0 }) && some(func(s *standing) bool { return Messages(s.total) == 0 }) {
+		notes = append(notes, "A figure per message counts a message and its reply as two, where one per request counts both as one.")
+	}
+	if some(func(s *standing) bool { return s.connectionsMatter() && s.total.Network != nil }) {
+		notes = append(notes, "Connections include those of set-up and warm-up. A kept pool opens all at once, so its time to connect is mostly a queue.")
+	}
+	if some(func(s *standing) bool { return s.trials[0].OneBriefCall() }) {
+		notes = append(notes, "A trial of one call has no rate, and its CPU and allocations include those of being watched.")
+	}
 	return notes
 }
 
@@ -152,6 +161,9 @@ func rateColumns(noun string, of func(*result.Figures) float64) []Column[row] {
 		all := r.rates(of)
 		if noun == "requests" && all != nil && r.total.OnlyStreams() && slices.Max(all) == 0 {
 			return nil // beside other targets' calls, 0 would read as a failure
+		}
+		if !slices.ContainsFunc(r.trials, func(t *result.Trial) bool { return !t.OneBriefCall() }) {
+			return nil
 		}
 		return all
 	}

@@ -64,6 +64,9 @@ func LoadModel(load result.Load) string {
 		}
 		text = fmt.Sprintf("open loop, %s%s, %s arrivals", upTo, level, load.Arrival)
 	}
+	if load.MaxUnanswered > 0 {
+		text += ", each a stream with up to " + units.Counted(load.MaxUnanswered, "message") + " unanswered"
+	}
 	if load.ThinkS > 0 {
 		text += ", " + units.Setting(load.ThinkS) + " of think time"
 	}
