@@ -59,15 +59,10 @@ func (a *app) relayCommand() *cobra.Command {
 	return command
 }
 
-// relayOptions reads each KEY=VALUE. The last of a key counts.
 func relayOptions(given []string) (relay.Options, error) {
-	settings := map[string]string{}
-	for _, pair := range given {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			return relay.Options{}, fmt.Errorf("%.60q is not KEY=VALUE", pair)
-		}
-		settings[name] = value
+	settings, err := readSettings(given)
+	if err != nil {
+		return relay.Options{}, err
 	}
 	return relay.Choose(settings)
 }

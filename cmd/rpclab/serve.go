@@ -159,18 +159,26 @@ func listenDebug(address string) (net.Listener, error) {
 	return l, nil
 }
 
-// serverSettings reads each KEY=VALUE. The last of a key counts.
-func serverSettings(chosen stack.Stack, given []string) (map[string]string, error) {
+// readSettings reads each KEY=VALUE. The last of a key counts.
+func readSettings(given []string) (map[string]string, error) {
 	settings := map[string]string{}
 	for _, pair := range given {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			return nil, fmt.Errorf("%.60q is not KEY=VALUE", pair)
 		}
-		if name == stack.SettingCall {
-			return nil, errors.New("a server answers all its calls; choose one with the URL, or with run --set call=NAME")
-		}
 		settings[name] = value
+	}
+	return settings, nil
+}
+
+func serverSettings(chosen stack.Stack, given []string) (map[string]string, error) {
+	settings, err := readSettings(given)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := settings[stack.SettingCall]; ok {
+		return nil, errors.New("a server answers all its calls; choose one with the URL, or with run --set call=NAME")
 	}
 	return settings, chosen.CheckSettings(settings)
 }

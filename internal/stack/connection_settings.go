@@ -1,11 +1,7 @@
 package stack
 
 import (
-	"errors"
-	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 )
 
 // library is what serves a stack's connections, where that is one which has the connection settings.
@@ -64,10 +60,5 @@ func connectionSettings() []Setting {
 
 // parseWindow takes nothing below HTTP/2's initial window, to which a connection's cannot be lowered.
 func parseWindow(into *int32, text string) error {
-	n, err := humanize.ParseBytes(text)
-	if err != nil || strings.Contains(text, ",") || n < 65535 || n > 1<<30 {
-		return errors.New("it takes a size from 65535 bytes to 1GiB, such as 64KiB")
-	}
-	*into = int32(n)
-	return nil
+	return parseSize(into, text, 65535, 1<<30, "from 65535 bytes to 1GiB, such as 64KiB")
 }

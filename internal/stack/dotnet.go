@@ -70,15 +70,6 @@ func dotnetSettings() []ownSetting {
 	}
 }
 
-func between(least, most int) func(string) error {
-	return func(value string) error {
-		if n, err := strconv.Atoi(value); err != nil || n < least || n > most {
-			return fmt.Errorf("it takes a whole number from %d to %d", least, most)
-		}
-		return nil
-	}
-}
-
 func http2Window(with string) ownSetting {
 	return ownSetting{name: "http2-window", arg: "SIZE", help: "the server's receive window, for a stream and for a connection (768KiB and 1MiB)", with: with,
 		check: func(v string) error { return parseWindow(new(int32), v) }}

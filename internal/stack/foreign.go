@@ -3,14 +3,12 @@ package stack
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 
 	"rpclab/internal/process"
 	"rpclab/internal/stack/foreign"
@@ -52,15 +50,6 @@ type ownSetting struct {
 	usual string
 	// with names the setting, if any, without which this one has no effect.
 	with string
-}
-
-func oneOf(values ...string) func(string) error {
-	return func(value string) error {
-		if !slices.Contains(values, value) {
-			return errors.New("it takes one of " + strings.Join(values, ", "))
-		}
-		return nil
-	}
 }
 
 // withProto is for the Beside of a recipe that serves gRPC.

@@ -6,11 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/stack/handler"
 )
@@ -46,9 +42,12 @@ func insideSettings() []Setting {
 	return []Setting{
 		{"middleware", "N", "empty layers that each call passes through, from 0 to 5 (0)", hasLayers,
 			func(c *choices, v string) error { return parseBetween(&c.inside.emptyLayers, v, 0, maxEmptyLayers) }},
-		{"log", "KIND", "write a line of JSON for each call: to a temporary file, or to stderr", hasLayers,
-			func(c *choices, v string) error { c.inside.log = v; return oneOf(logToFile, logToStderr)(v) }},
-		{settingJWT, "true", "verify an ES256 token with each call; rpclab sends one", hasLayers,
+		{"log", "KIND", "where to write a line of JSON for each call: none, file (a temporary one) or stderr (none)", hasLayers,
+			func(c *choices, v string) error {
+				c.inside.log = v
+				return oneOf(logNowhere, logToFile, logToStderr)(v)
+			}},
+		{settingJWT, "BOOL", "verify an ES256 token with each call; rpclab sends one (false)", hasLayers,
 			func(c *choices, v string) error { c.inside.jwt = v == "true"; return oneOf("true", "false")(v) }},
 		{settingRateLimit, "N", "count each call in Redis, and reject those past N in a second", hasLayers,
 			func(c *choices, v string) error { return parseCount(&c.inside.rateLimit, v, 1) }},
@@ -84,11 +83,6 @@ func among(names ...string) func(Stack) bool {
 	return func(s Stack) bool { return slices.Contains(names, s.Name) }
 }
 
-func parseBetween(into *int, text string, least, most int) error {
-	*into, _ = strconv.Atoi(text) // between says what is wrong with it
-	return between(least, most)(text)
-}
-
 func (c *choices) setGCPercent(text string) error {
 	if text == "off" {
 		c.inside.gcPercent = gcOff
@@ -99,12 +93,7 @@ func (c *choices) setGCPercent(text string) error {
 }
 
 func (c *choices) setMemoryLimit(text string) error {
-	n, err := humanize.ParseBytes(text)
-	if err != nil || strings.Contains(text, ",") || n < 1<<20 || n > 1<<40 {
-		return errors.New("it takes a size from 1MiB to 1TiB, such as 128MiB")
-	}
-	c.inside.memoryLimit = int64(n)
-	return nil
+	return parseSize(&c.inside.memoryLimit, text, 1<<20, 1<<40, "from 1MiB to 1TiB, such as 128MiB")
 }
 
 func (in inside) check() error {

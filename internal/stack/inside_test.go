@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"net/url"
 	"reflect"
 	"runtime"
@@ -16,7 +17,7 @@ import (
 func TestBadSettingsOfTheInsideAreRefused(t *testing.T) {
 	for given, want := range map[string]string{
 		"middleware=6":     "from 0 to 5",
-		"log=true":         "one of file, stderr",
+		"log=true":         "one of none, file, stderr",
 		"jwt=yes":          "one of true, false",
 		"rate-limit=0":     "from 1 to",
 		"workers=10001":    "from 0 to 10000",
@@ -125,4 +126,22 @@ func TestSheddingSettingsReachTheServer(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAFailedDependencyIsToldInEachProtocolsTerms(t *testing.T) {
+	statuses := map[string]string{
+		"http": "503", "https": "503", "grpc": "code = Unavailable", "ws": "StatusTryAgainLater", "webtransport": "503",
+		"grpc-web+http": "unavailable: the dependency", "connect+http": "unavailable: the dependency",
+	}
+	eachWith(t, "dependency=100%", func(t *testing.T, s Stack) {
+		address := startStack(t, s, "dependency=100%")
+		for _, call := range s.Calls() {
+			r := must(s.Request(address, call, 1000, 1))
+			target := must(url.Parse(r.URL))
+			want := cmp.Or(statuses[target.Scheme], handler.ErrUnavailable.Error())
+			if got := failure(t, r, target, call); !strings.Contains(got, want) {
+				t.Errorf("%s: got %q, want %q", call, got, want)
+			}
+		}
+	})
 }

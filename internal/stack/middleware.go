@@ -30,7 +30,7 @@ type chain struct {
 // withChain calls serve with the chosen middleware. What that needs ends when serve returns.
 func (in inside) withChain(ctx context.Context, serve func(context.Context, chain) error) error {
 	c := chain{layers: slices.Repeat([]layer{emptyLayer()}, in.emptyLayers), streamWorkers: in.streamWorkers}
-	if in.log != "" {
+	if in.log == logToFile || in.log == logToStderr {
 		log, release, err := openLog(in.log)
 		if err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 
 // The values of the setting log.
 const (
+	logNowhere  = "none"
 	logToFile   = "file"
 	logToStderr = "stderr"
 )

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,12 +14,6 @@ import (
 
 // SettingCall chooses the request. Every other setting is the server's.
 const SettingCall = "call"
-
-// The limits of a setting's value.
-const (
-	maxTime  = time.Hour
-	maxCount = 1_000_000
-)
 
 // Setting is something that `--set NAME=VALUE` changes in a stack.
 type Setting struct {
@@ -182,30 +175,4 @@ func (c *choices) checkModel(given map[string]string) error {
 		below, least = step.name, step.time
 	}
 	return nil
-}
-
-func parseTime(into *time.Duration, text string, least time.Duration) (err error) {
-	if *into, err = time.ParseDuration(text); err != nil || *into < least || *into > maxTime {
-		if least >= time.Millisecond {
-			return fmt.Errorf("it takes a time from %v to 1h, such as 30s", least)
-		}
-		return fmt.Errorf("it takes a time from %v to 1h, such as 200us or 10ms", least)
-	}
-	return nil
-}
-
-func parseCount(into *int, text string, least int) (err error) {
-	if *into, err = strconv.Atoi(text); err != nil || *into < least || *into > maxCount {
-		return fmt.Errorf("it takes a whole number from %d to %d", least, maxCount)
-	}
-	return nil
-}
-
-func parseShare(into *float64, text string) error {
-	number, marked := strings.CutSuffix(text, "%")
-	if percent, err := strconv.ParseFloat(number, 64); err == nil && marked && percent >= 0 && percent <= 100 {
-		*into = percent / 100
-		return nil
-	}
-	return errors.New("it takes a share from 0% to 100%, such as 1%")
 }

@@ -23,9 +23,12 @@ import (
 func TestSettingsMakeTheModel(t *testing.T) {
 	const ms = time.Millisecond
 	for given, want := range map[string]handler.Model{
-		"call=echo cpu=0 delay=0":   {},
-		"cpu=2ms slots=4 queue=0":   {CPU: 2 * ms, Slots: 4, Queue: new(0)},
-		"delay=3ms":                 {Service: handler.ServiceTime{P50: 3 * ms}},
+		"call=echo cpu=0 delay=0": {},
+		"cpu=2ms slots=4 queue=0": {CPU: 2 * ms, Slots: 4, Queue: new(0)},
+		"delay=3ms":               {Service: handler.ServiceTime{P50: 3 * ms}},
+		"token-bucket=9 bucket-size=2 dependency=10% dependency-timeout=3ms breaker=4ms": {
+			Bucket: handler.Bucket{Rate: 9, Burst: 2}, Dependency: handler.Dependency{Share: 0.1, Timeout: 3 * ms, Breaker: 4 * ms},
+		},
 		"tail=60% tail-delay=500ms": {Service: handler.ServiceTime{Tail: 0.6, TailDelay: 500 * ms}},
 		"p50=1ms p95=2ms p99=3ms tail=1% tail-delay=4ms": {
 			Service: handler.ServiceTime{P50: ms, P95: 2 * ms, P99: 3 * ms, Tail: 0.01, TailDelay: 4 * ms},

@@ -3,13 +3,9 @@ package stack
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 )
 
 const (
@@ -38,7 +34,7 @@ func socketSettings() []Setting {
 		{"nagle", "BOOL", "hold a small write back until the last is acknowledged: true or false (false)", listensOnTCP,
 			func(c *choices, v string) error { c.sockets.nagle = v == "true"; return oneOf("true", "false")(v) }},
 		{settingProcesses, "N", "how many processes share the port, by SO_REUSEPORT, on Linux (1)", listensOnTCP,
-			func(c *choices, v string) error { return parseProcesses(&c.sockets.processes, v) }},
+			func(c *choices, v string) error { return parseBetween(&c.sockets.processes, v, 1, maxProcesses) }},
 	}
 }
 
@@ -46,12 +42,7 @@ func socketSettings() []Setting {
 func listensOnTCP(s Stack) bool { return !s.Foreign() && s.needs != mosquitto && !s.quic }
 
 func parseSocketBuffer(into *int, text string) error {
-	size, err := humanize.ParseBytes(text)
-	if err != nil || strings.Contains(text, ",") || size < minSocketBuffer || size > maxSocketBuffer { // the library would read 1,5MB as 15MB
-		return errors.New("it takes a size from 4KiB to 512MiB, such as 64KiB")
-	}
-	*into = int(size)
-	return nil
+	return parseSize(into, text, minSocketBuffer, maxSocketBuffer, "from 4KiB to 512MiB, such as 64KiB")
 }
 
 func parseTCPKeepalive(into *time.Duration, text string) error {
@@ -59,13 +50,6 @@ func parseTCPKeepalive(into *time.Duration, text string) error {
 		*into = -1
 	} else if parseTime(into, text, time.Second) != nil || *into%time.Second != 0 {
 		return errors.New("it takes off, or whole seconds from 1s to 1h")
-	}
-	return nil
-}
-
-func parseProcesses(into *int, text string) error {
-	if parseCount(into, text, 1) != nil || *into > maxProcesses {
-		return fmt.Errorf("it takes a whole number from 1 to %d", maxProcesses)
 	}
 	return nil
 }

@@ -5,9 +5,6 @@ import (
 	"sync"
 )
 
-// largestKept keeps one huge message from pinning its memory in the pool.
-const largestKept = 2 << 20
-
 // Buffers gives out the buffers in which requests are read and replies are encoded.
 type Buffers struct {
 	Pooled bool // or else each is new
@@ -24,9 +21,10 @@ func (b *Buffers) Get() *bytes.Buffer {
 	return new(bytes.Buffer)
 }
 
-// Put takes back a buffer to whose bytes nothing points any more.
+// Put takes back a buffer to whose bytes nothing points any more. It keeps one of any size, since a
+// trial's messages are all alike, and a limit would switch pooling off for large ones.
 func (b *Buffers) Put(buffer *bytes.Buffer) {
-	if b.Pooled && buffer.Cap() <= largestKept {
+	if b.Pooled {
 		buffer.Reset()
 		b.pool.Put(buffer)
 	}

@@ -3,6 +3,7 @@ package handler
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -47,4 +48,37 @@ func TestABreakerSparesTheWaitForTheDependency(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABucketHoldsTenMillisecondsOfTokensByDefault(t *testing.T) {
+	for rate, want := range map[int]int{1: 1, 900: 9} {
+		synctest.Test(t, func(t *testing.T) {
+			w, admitted := newWork(t, Model{Bucket: Bucket{Rate: rate}}), 0
+			for range 100 {
+				if w.Do(t.Context()) == nil {
+					admitted++
+				}
+			}
+			if admitted != want {
+				t.Errorf("at %d a second, %d calls were admitted at once", rate, admitted)
+			}
+		})
+	}
+}
+
+func TestACallHoldsItsSlotUntilTheDependencyTimesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, began := newWork(t, Model{Slots: 1, Dependency: Dependency{Share: 1, Timeout: time.Second}}), time.Now()
+		var calls sync.WaitGroup
+		for range 3 {
+			calls.Go(func() {
+				if err := w.Do(t.Context()); !errors.Is(err, ErrUnavailable) {
+					t.Errorf("got %v", err)
+				}
+			})
+		}
+		if calls.Wait(); time.Since(began) != 3*time.Second {
+			t.Errorf("three calls in one slot took %v", time.Since(began))
+		}
+	})
 }
