@@ -2,9 +2,9 @@ package main
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -80,8 +80,9 @@ func TestEveryStudyRuns(t *testing.T) {
 				wantSuccesses(t, trial.Requests, trial.Requests.Due())
 			}
 			if os.Getenv("CI") == "true" {
+				lackOfMachine := regexp.MustCompile(`needs 2 (cores|nodes)|past the kernel's limit`) // which no installing mends
 				for name, why := range r.Omitted {
-					if !strings.Contains(why, "needs 2 cores") { // which no installing mends
+					if !lackOfMachine.MatchString(why) {
 						t.Errorf("%s was left out: %s", name, why)
 					}
 				}
