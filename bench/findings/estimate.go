@@ -1,0 +1,220 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"golang.org/x/perf/benchmath"
+
+	"rpclab/internal/analysis/stats"
+	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/report/digest"
+	"rpclab/internal/result"
+	"rpclab/internal/spell"
+	"rpclab/internal/units"
+)
+
+// estimate is a measured figure, and what is known of its true value.
+type estimate struct {
+	text string
+	// The true value lies between least and most, which are 0 or infinite where nothing bounds it.
+	least, most float64
+	doubt       string // what, other than noise, may have bent it
+}
+
+// quantity is something that a claim is about.
+type quantity struct {
+	unit     string   // times, or a figure's
+	variants []string // by name
+	target   string   // in their place, for what a whole sweep shows
+	of       func(*result.Result, []result.Variant) (estimate, error)
+}
+
+const times = "×"
+
+func (q quantity) in(r *result.Result) (estimate, error) {
+	variants, err := variantsNamed(r, q.variants)
+	if err != nil {
+		return estimate{}, err
+	}
+	return q.of(r, variants)
+}
+
+func variantsNamed(r *result.Result, names []string) (found []result.Variant, err error) {
+	variants := r.Variants()
+	var known []string
+	for _, v := range variants {
+		known = append(known, v.String())
+	}
+	for _, name := range names {
+		if why, omitted := r.Omitted[name]; omitted {
+			return nil, fmt.Errorf("%s was left out: %s", name, why)
+		} else if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no target %q%s", name, spell.Hint(name, known))
+		}
+		found = append(found, variants[slices.Index(known, name)])
+	}
+	return found, nil
+}
+
+func lacks(figure string, variants ...result.Variant) error {
+	return fmt.Errorf("the result has no %s for %v", figure, variants)
+}
+
+// ratio is a candidate's figure over a baseline's.
+func ratio(f figure, candidate, baseline string) quantity {
+	return quantity{unit: times, variants: []string{baseline, candidate}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
+		w, ok := verdict.Between(r, v[0], v[1], f.Figure)
+		if !ok {
+			return estimate{}, lacks(f.heading, v...)
+		}
+		text := fmt.Sprintf("%s: %s against %s", ratioText(w), units.Value(w.CandidateValue, w.Unit), units.Value(w.BaselineValue, w.Unit))
+		return estimate{text, w.Least, w.Most, w.Doubt}, nil
+	}}
+}
+
+// ratioText marks a ratio that may be any amount higher or lower than its interval says.
+func ratioText(w verdict.Weighed) string {
+	if w.Low == nil {
+		return units.Ratio(w.Ratio)
+	}
+	mark := ""
+	switch lower, higher := w.Least < *w.Low, w.Most > *w.High; {
+	case lower && higher:
+		mark = "?"
+	case lower:
+		mark = "≤"
+	case higher:
+		mark = "≥"
+	}
+	return fmt.Sprintf("%s%s (%s–%s)", mark, units.Ratio(w.Ratio), units.Bare(*w.Low), units.Bare(*w.High))
+}
+
+// level is one variant's own figure.
+func level(f figure, variant string) quantity {
+	return quantity{unit: f.Unit(), variants: []string{variant}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
+		values := f.byRound(r, v[0])
+		if len(values) == 0 {
+			return estimate{}, lacks(f.heading, v...)
+		}
+		return median(values, f.Unit()), nil
+	}}
+}
+
+// pause is a variant's mean GC pause. A collector that was watched and never ran has none, and that is no gap in the result.
+func pause(variant string) quantity {
+	q := level(meanPause, variant)
+	mean := q.of
+	q.of = func(r *result.Result, v []result.Variant) (estimate, error) {
+		if counts := slices.Collect(maps.Values(collections.byRound(r, v[0]))); counts != nil && slices.Max(counts) == 0 {
+			return estimate{text: "no collection ended in a trial", most: math.Inf(1)}, nil
+		}
+		return mean(r, v)
+	}
+	return q
+}
+
+// excess is a candidate's figure less a baseline's, round by round.
+func excess(f figure, candidate, baseline string) quantity {
+	return quantity{unit: f.Unit(), variants: []string{baseline, candidate}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
+		differences, base := map[int]float64{}, f.byRound(r, v[0])
+		for round, value := range f.byRound(r, v[1]) {
+			if other, both := base[round]; both {
+				differences[round] = value - other
+			}
+		}
+		if len(differences) == 0 {
+			return estimate{}, lacks(f.heading, v...)
+		}
+		return median(differences, f.Unit()), nil
+	}}
+}
+
+// byRound takes the same load as a comparison of the figure would.
+func (f figure) byRound(r *result.Result, v result.Variant) map[int]float64 {
+	trials := r.Whole(v, result.Compared...)
+	other := func(t *result.Trial) bool { return t.Load.Paced() != f.IsLatency() }
+	if preferred := slices.DeleteFunc(slices.Clone(trials), other); len(preferred) > 0 {
+		trials = preferred
+	}
+	values := map[int]float64{}
+	for _, t := range trials {
+		if value, ok := f.Of(t); ok {
+			values[t.Round] = value
+		}
+	}
+	return values
+}
+
+func summarize(byRound map[int]float64) benchmath.Summary {
+	sample := benchmath.NewSample(slices.Collect(maps.Values(byRound)), &benchmath.DefaultThresholds)
+	return benchmath.AssumeNothing.Summary(sample, 0.95)
+}
+
+func median(byRound map[int]float64, unit string) estimate {
+	s := summarize(byRound)
+	write := func(x float64) string {
+		if x < 0 { // as a difference may be, which units would not scale
+			return "-" + units.Value(-x, unit)
+		}
+		return units.Value(x, unit)
+	}
+	e := estimate{text: write(s.Center), least: s.Lo, most: s.Hi}
+	if s.Lo < s.Hi && !math.IsInf(s.Hi-s.Lo, 0) {
+		e.text += fmt.Sprintf(" (%s to %s)", write(s.Lo), write(s.Hi))
+	}
+	return e
+}
+
+// knee is the calls in flight at a target's knee, which lies between the sweep's points on either side.
+func knee(target string) quantity {
+	return quantity{target: target, of: func(r *result.Result, _ []result.Variant) (estimate, error) {
+		i := slices.IndexFunc(r.Curves, func(c result.Curve) bool { return c.Target == target })
+		if i < 0 {
+			return estimate{}, lacks("load curve", result.Variant{Target: target})
+		}
+		c := r.Curves[i]
+		if c.Knee == nil {
+			return estimate{"not shown", 0, math.Inf(1), c.KneeNote}, nil
+		}
+		at := slices.IndexFunc(c.Points, func(p result.CurvePoint) bool { return p.Level == c.Knee.Level })
+		below, above := c.Points[at-1].Level, c.Points[at+1].Level // a knee is never at an end
+		return estimate{text: fmt.Sprintf("%s (%s to %s)", digest.Level(c.Knee.Level), digest.Level(below), digest.Level(above)), least: below, most: above}, nil
+	}}
+}
+
+// recovery is the time from an overload's end until latency is back. Its interval is the range over the
+// rounds, which at six is the 95% one, and one step more: latency may have come back at any time in a step.
+func recovery(target string) quantity {
+	return quantity{unit: "ms", variants: []string{target}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
+		i := slices.IndexFunc(r.Overloads, func(o result.Overload) bool { return o.Target == target && o.Recovery != nil })
+		if i < 0 {
+			return estimate{}, lacks("recovery", v...)
+		}
+		o := r.Overloads[i]
+		back := o.Recovery
+		text := func(s *float64) string {
+			if s == nil {
+				return "over " + units.Seconds(back.WatchedS)
+			}
+			return units.Seconds(*s)
+		}
+		e := estimate{
+			text:  fmt.Sprintf("%s (%s to %s)", text(back.MedianS), text(back.MinS), text(back.MaxS)),
+			least: 1000 * max(*cmp.Or(back.MinS, &back.WatchedS)-back.ResolutionS, 0),
+			most:  1000 * (*cmp.Or(back.MaxS, new(math.Inf(1))) + back.ResolutionS),
+		}
+		if back.MinS == nil {
+			e.text = text(nil)
+		}
+		if o.GeneratorLimited { // a full overload would have taken longer to clear
+			e.most, e.doubt = math.Inf(1), "the generator could not offer the whole load"
+		} else if o.Rounds < stats.LeastRounds(0.05) {
+			e.least, e.most = 0, math.Inf(1)
+		}
+		return e, nil
+	}}
+}

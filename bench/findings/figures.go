@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/report/digest"
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// figure is something that a trial measured, as the page shows it.
+type figure struct {
+	threshold.Figure
+	heading string
+	note    string // what a reader of its column must know
+	// alone is true of one that is shown with an interval of its own, and not as a ratio.
+	alone bool
+}
+
+func (f figure) byItself() figure {
+	f.alone = true
+	return f
+}
+
+func (f figure) noting(note string) figure {
+	f.note = note
+	return f
+}
+
+// metric is a figure that a threshold could name.
+func metric(heading, name string) figure {
+	f, err := threshold.ParseFigure(name)
+	if err != nil {
+		panic(err)
+	}
+	return figure{Figure: f, heading: heading}
+}
+
+func derived(heading, unit string, of func(*result.Trial) (float64, bool)) figure {
+	return figure{Figure: threshold.Derived(heading, unit, of), heading: heading}
+}
+
+func orZero[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
+
+// ofRuntime is a figure from the account of the server's own runtime.
+func ofRuntime(heading, unit string, of func(*result.Trial, result.Runtime) (float64, bool)) figure {
+	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
+		return of(t, orZero(orZero(t.Insights[result.TheServer]).Runtime))
+	})
+}
+
+// reported is a benchmark's own figure, in the unit that it printed. scale turns that into unit.
+func reported(heading, printed, unit string, scale float64) figure {
+	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
+		value, ok := orZero(t.Benchmark).Other[printed]
+		return value * scale, ok
+	})
+}
+
+var (
+	throughput = metric("requests", "rps")
+	messages   = metric("messages", "messages_per_s")
+	p50        = metric("p50", "p50")
+	p95        = metric("p95", "p95")
+	p99        = metric("p99", "p99")
+	roundTrip  = metric("round trip p99", "round_trip_p99")
+	cpu        = metric("server CPU/req", "cpu_per_request")
+	totalCPU   = metric("all CPU/req", "total_cpu_per_request").noting("All CPU is that of the server and the services beside it.")
+	failures   = metric("failed", "errors").byItself()
+	reuse      = metric("connection reuse", "reuse")
+	relayCPU   = metric("relay CPU/req", "relay.cpu_per_request")
+	opening    = metric("time to connect", "opening_p50")
+	cost       = metric("cost per million", "cost_per_million")
+
+	answeredP99 = derived("p99 of those not refused", "ms", func(t *result.Trial) (float64, bool) {
+		return orZero(t.Latency).P99, t.Latency != nil
+	}).byItself().noting("A call that timed out is in that p99, at the time that it waited.")
+	// A record is a call or, on a stream, a message and its reply.
+	records = derived("records", "/s", func(t *result.Trial) (float64, bool) {
+		return cmp.Or(orZero(t.Stream).ReceivedPerS, t.RPS), true
+	})
+	cpuPerRecord = derived("server CPU/record", "ms", func(t *result.Trial) (float64, bool) {
+		n := cmp.Or(orZero(t.Stream).Sent, t.Requests.Sent)
+		return 1000 * new(orZero(t.Server)).CPUS() / float64(n), t.Server != nil && n > 0
+	})
+
+	peakMemory = derived("peak memory", "bytes", func(t *result.Trial) (float64, bool) {
+		peak := orZero(t.Server).RSSPeakBytes
+		return float64(peak), peak > 0
+	})
+	memoryGrowth = derived("memory above idle", "bytes", func(t *result.Trial) (float64, bool) {
+		p := orZero(t.Server)
+		return float64(p.RSSPeakBytes) - float64(p.RSSIdleBytes), p.RSSIdleBytes > 0
+	})
+	swing = derived("swing", "%", func(t *result.Trial) (float64, bool) {
+		return 100 * orZero(t.RPSVariation), t.RPSVariation != nil
+	}).noting("Swing is the standard deviation of throughput within a trial.")
+	overrun = derived("overrun", "ms", func(t *result.Trial) (float64, bool) {
+		return orZero(t.OverrunMS), t.OverrunMS != nil
+	}).byItself().noting("Overrun is the least CPU time that the server spent on a call after it was given up.")
+
+	allocated = ofRuntime("allocated/req", "bytes", func(t *result.Trial, rt result.Runtime) (float64, bool) {
+		return float64(orZero(rt.AllocatedBytes)) / float64(t.Requests.Sent), rt.AllocatedBytes != nil && t.Requests.Sent > 0
+	})
+	paused = ofRuntime("time in GC pauses", "%", func(t *result.Trial, rt result.Runtime) (float64, bool) {
+		return 100 * orZero(rt.GCPauseS) / t.ElapsedS, rt.GCPauseS != nil
+	})
+	collections = ofRuntime("collections", "", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
+		return float64(orZero(rt.GCCycles)), rt.GCCycles != nil
+	}).byItself()
+	meanPause = ofRuntime("mean GC pause", "ms", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
+		return 1000 * orZero(rt.GCPauseS) / float64(orZero(rt.GCCycles)), rt.GCPauseS != nil && orZero(rt.GCCycles) > 0
+	})
+	p99Pause = ofRuntime("p99 GC pause", "ms", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
+		// Only the longest pauses are stored, so count down from the top.
+		longer := int(orZero(rt.GCCycles) / 100)
+		if longer >= len(rt.GCPauses) {
+			return 0, false
+		}
+		return 1000 * slices.SortedFunc(slices.Values(rt.GCPauses), func(a, b result.Span) int { return cmp.Compare(b.DurationS, a.DurationS) })[longer].DurationS, true
+	}).noting("In a trial with under 100 collections, the p99 pause is the longest.")
+
+	timePerOp  = metric("time", "mean")
+	bytesPerOp = metric("allocated", "bytes_per_op").byItself()
+	heldBytes  = reported("resident memory", "held-B", "bytes", 1)
+	wireBytes  = reported("size", "wire-B/op", "bytes", 1)
+	waitP99    = reported("p99", "p99-ns", "ms", 1e-6)
+	waitP999   = reported("p99.9", "p99.9-ns", "ms", 1e-6)
+)
+
+// hottestFunction is the one with the most time in itself, in a variant's profiled trial.
+var hottestFunction = digest.Column[row]{Lower: "hottest function", Words: true, Cell: func(r row) string {
+	for _, t := range r.Whole(r.Variant, result.RoleProfile) {
+		if profile := orZero(orZero(t.Insights[result.TheServer]).Profiles).CPU; profile != nil && len(profile.Top) > 0 {
+			return fmt.Sprintf("%s (%s)", path.Base(profile.Top[0].Function), units.Percent(profile.Top[0].Value/profile.Total))
+		}
+	}
+	return units.Absent
+}}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+
+	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// claim is a figure that circulates.
+type claim struct {
+	says    string
+	claimed span
+	about   quantity
+	// obstacle says why what was measured on that machine is not what is claimed, or nothing if it is.
+	obstacle func(result.Host) string
+}
+
+// span is a claimed figure, in its quantity's unit.
+type span struct{ low, high float64 }
+
+func about(x float64) span   { return span{x, x} }
+func atLeast(x float64) span { return span{x, math.Inf(1)} }
+func atMost(x float64) span  { return span{0, x} }
+
+// These are for a claim that gives a direction and no figure.
+var more, less = atLeast(1), atMost(1)
+
+func (s span) text(unit string) string {
+	write := func(x float64) string {
+		switch unit {
+		case times:
+			return humanize.Commaf(roundTo(x, 3)) + times
+		case "ms":
+			return units.Setting(x / 1000)
+		}
+		return humanize.Commaf(x) + unit
+	}
+	switch {
+	case s.low == s.high:
+		return write(s.low)
+	case s.low == 0:
+		return "under " + write(s.high)
+	case math.IsInf(s.high, 1):
+		return "over " + write(s.low)
+	}
+	return write(s.low) + " to " + write(s.high)
+}
+
+// roundTo keeps that many significant digits.
+func roundTo(x float64, digits int) float64 {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
+	return x
+}
+
+// The outcomes of a claim.
+const (
+	held       = "held"
+	didNotHold = "did not hold"
+	unjudged   = "cannot be judged"
+)
+
+// Two of the reasons for an outcome.
+const (
+	tooWide = "the interval crosses the edge of the band"
+	larger  = "a larger difference"
+)
+
+// slack is the factor by which a measured figure may miss a claimed one.
+const slack = 1.2
+
+// rule says on the page what judge does.
+var rule = fmt.Sprintf("A claim stands for a band: its figure or range, widened by a factor of %v each way. "+
+	"Where it claims a difference, the band stops %.0f%% short of no difference. "+
+	"The claim **%s** if the whole measured interval lies inside the band, and **%s** if the whole of it lies outside, be that above or below. "+
+	"Otherwise it **%s**, and so too where what was measured is not quite what is claimed. "+
+	"Where a claim gives the times or rates of two things, it is judged by their ratio, which carries better between machines.",
+	slack, 100*verdict.DefaultMargin, held, didNotHold, unjudged)
+
+func (c claim) band() span {
+	b := span{c.claimed.low / slack, c.claimed.high * slack}
+	switch {
+	case c.about.unit != times:
+	case c.claimed.low >= 1 && c.claimed.high > 1:
+		b.low = max(b.low, 1+verdict.DefaultMargin)
+	case c.claimed.high <= 1 && c.claimed.low < 1:
+		b.high = min(b.high, 1-verdict.DefaultMargin)
+	}
+	return b
+}
+
+func (c claim) judge(e estimate, host result.Host) (outcome, why string) {
+	if c.obstacle != nil && c.obstacle(host) != "" {
+		return unjudged, c.obstacle(host)
+	}
+	switch b := c.band(); {
+	case e.least >= b.low && e.most <= b.high:
+		return held, ""
+	case e.least > b.high || e.most < b.low:
+		return didNotHold, c.miss(e)
+	case e.least <= 0 && math.IsInf(e.most, 1):
+		return unjudged, cmp.Or(e.doubt, "too few rounds have the figure for an interval")
+	case c.about.unit == times && (b.low > 1 && e.least > 1 || b.high < 1 && e.most < 1):
+		return unjudged, "the direction is right, but " + cmp.Or(e.doubt, tooWide)
+	}
+	return unjudged, cmp.Or(e.doubt, tooWide)
+}
+
+// miss says how an estimate that is outside the band differs from the claim.
+func (c claim) miss(e estimate) string {
+	b := c.band()
+	above := e.least > b.high
+	switch {
+	case c.about.unit != times || b.low < 1 && b.high > 1:
+		return map[bool]string{true: "higher", false: "lower"}[above]
+	case above == (b.low > 1):
+		return larger
+	case e.least >= 1-verdict.DefaultMargin && e.most <= 1+verdict.DefaultMargin:
+		return "no difference"
+	case e.least <= 1 && e.most >= 1 && e.doubt != "":
+		return "a smaller difference, if any"
+	case e.least <= 1 && e.most >= 1:
+		return "no difference was shown"
+	case e.least > 1 == (b.low > 1):
+		return "a smaller difference"
+	}
+	return "the other way round"
+}
+
+func always(why string) func(result.Host) string { return func(result.Host) string { return why } }

@@ -1,0 +1,83 @@
+// Findings runs every shipped study and the Go benchmarks, and writes docs/findings.md from their results.
+//
+// What the page shows is data: topics.go says what to run and which figures answer it, and
+// claims.go holds the figures that circulate. No measured figure is in either.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"rpclab/internal/result"
+	"rpclab/internal/spell"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "findings:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	flags := flag.NewFlagSet("findings", flag.ExitOnError)
+	dir := flags.String("dir", "findings", "the `folder` of results, NAME.json for each topic; one that is there is not measured again")
+	path := flags.String("page", "docs/findings.md", "the `file` to write")
+	pageOnly := flags.Bool("page-only", false, "measure nothing, and fail if a result is missing")
+	only := flags.String("only", "", "a `list` of topics, whose part of the page is printed and not written")
+	if _ = flags.Parse(args); flags.NArg() > 0 { // it exits on an error
+		return fmt.Errorf("unexpected argument %q; choose topics with -only", flags.Arg(0))
+	}
+	chosen, err := choose(*only)
+	if err == nil && *only == "" {
+		err = result.CheckWritable(*path)
+	}
+	if err == nil && !*pageOnly {
+		err = measureMissing(ctx, chosen, *dir, stderr)
+	}
+	if err != nil {
+		return err
+	}
+	all, err := load(chosen, *dir)
+	if err != nil {
+		return err
+	}
+	text, err := page(all)
+	if err != nil {
+		return err
+	}
+	write := func(w io.Writer) error { _, err := io.WriteString(w, text); return err }
+	if *only != "" {
+		return write(stdout)
+	}
+	return result.WriteFile(*path, write)
+}
+
+func choose(list string) (chosen []topic, err error) {
+	if list == "" {
+		return topics, nil
+	}
+	var known []string
+	names := strings.Split(list, ",")
+	for _, t := range topics {
+		if known = append(known, t.name); slices.Contains(names, t.name) {
+			chosen = append(chosen, t)
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no topic %q%s", name, spell.Hint(name, known))
+		}
+	}
+	return chosen, nil
+}

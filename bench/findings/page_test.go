@@ -1,0 +1,159 @@
+package main
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"rpclab/internal/result"
+)
+
+func wantText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in:\n%s", part, text)
+		}
+	}
+}
+
+// thriftJSON is a made-up result of that topic's: Thrift serves gain times as many calls, for the same CPU each.
+func thriftJSON(gain float64) *result.Result {
+	r := &result.Result{
+		Format: result.Format, Complete: true, Host: result.Host{CPU: "Abacus", Cores: 2}, Scenario: map[string]any{},
+		Targets: []string{"http-json", "thrift-http-json"}, Command: []string{"rpclab", "compare", "http-json", "thrift-http-json", "--seed=7"},
+	}
+	for round := range 6 {
+		drift := 1000 * float64(round+1)
+		for i, rps := range []float64{drift, drift * gain} {
+			r.Trials = append(r.Trials, result.Trial{
+				Target: r.Targets[i], Role: result.RoleSaturation, Round: round + 1, Load: result.Load{Model: result.ClosedLoop, Concurrency: 50},
+				StartedAt: time.Unix(int64(5*len(r.Trials)), 0), DurationS: 5, ElapsedS: 5,
+				Figures: result.Figures{RPS: rps, Requests: result.Requests{Sent: int64(5 * rps), OK: int64(5 * rps)}},
+				Server:  &result.Process{CPUUserS: 5 * rps * 20e-6},
+			})
+		}
+	}
+	return r
+}
+
+func pageOf(t *testing.T, r *result.Result) (string, error) {
+	dir := t.TempDir()
+	if err := result.WriteFile(filepath.Join(dir, "thrift-json.json"), r.Encode); err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	err := run(t.Context(), []string{"-dir", dir, "-only", "thrift-json"}, &out, t.Output())
+	return out.String(), err
+}
+
+func TestThePageFollowsTheResult(t *testing.T) {
+	limited := thriftJSON(1.25)
+	for i := 1; i < len(limited.Trials); i += 2 {
+		limited.Trials[i].Warnings = []result.Warning{{Code: result.GeneratorSaturated}}
+	}
+	for r, want := range map[*result.Result][]string{
+		thriftJSON(1.25): {
+			"Abacus, 2 cores", "**1 held, 0 did not hold", rule, "rpclab compare http-json thrift-http-json   # 6 rounds, about 60 s",
+			"| http-json | 3,500/s | baseline | 20.0 µs | baseline |", "| 1.25× (1.25–1.25) better | 20.0 µs | 1.00× (1.00–1.00) no difference |",
+			"| 1.26× | 1.25× (1.25–1.25): 4,380/s against 3,500/s | **held** |",
+		},
+		thriftJSON(2):   {"1 had the right direction", "**did not hold**: a larger difference"},
+		thriftJSON(0.5): {"0.50× (0.50–0.50) worse", "**did not hold**: the other way round"},
+		limited:         {"≥1.25×", "generator-saturated:** thrift-http-json", "**cannot be judged**: the direction is right, but the generator was the limit"},
+	} {
+		text, err := pageOf(t, r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantText(t, text, want...)
+	}
+}
+
+func TestWhatAResultLacksIsAnError(t *testing.T) {
+	for want, damage := range map[string]func(*result.Result){
+		"cut short":                             func(r *result.Result) { r.Complete = false },
+		`there is no target "thrift-http-json"`: func(r *result.Result) { r.Targets, r.Trials = r.Targets[:1], r.Trials[:1] },
+		"left out: no compiler":                 func(r *result.Result) { r.Omitted = map[string]string{"thrift-http-json": "no compiler"} },
+		"has no requests for":                   func(r *result.Result) { r.Trials = r.Trials[:1] },
+		`a figure for "server CPU/req"`:         func(r *result.Result) { r.Trials = r.Trials[:2]; r.Trials[0].Server, r.Trials[1].Server = nil, nil },
+	} {
+		r := thriftJSON(1.25)
+		damage(r)
+		if text, err := pageOf(t, r); err == nil || !strings.Contains(err.Error(), want) || text != "" {
+			t.Errorf("got %v, want %q and no page", err, want)
+		}
+	}
+}
+
+func TestNoPageIsWrittenFromMissingResultsOrTwoMachines(t *testing.T) {
+	dir := t.TempDir()
+	for name, cores := range map[string]int{"protocols": 2, "thrift-json": 8} {
+		r := thriftJSON(1)
+		r.Host.Cores = cores
+		if err := result.WriteFile(filepath.Join(dir, name+".json"), r.Encode); err != nil {
+			t.Fatal(err)
+		}
+	}
+	path := filepath.Join(dir, "page.md")
+	err := run(t.Context(), []string{"-dir", dir, "-page", path, "-page-only"}, t.Output(), t.Output())
+	if _, statError := os.Stat(path); err == nil || statError == nil {
+		t.Fatalf("a page was written, and the error is %v", err)
+	}
+	wantText(t, err.Error(), "knee.json", "different machines (cores: 2 against 8)")
+}
+
+func TestOnlyACompleteRunLeavesAResult(t *testing.T) {
+	const brief = " -n 5 --rounds 1 --warmup 0 --latency-at 0 -t 1m"
+	dir := t.TempDir()
+	chosen := []topic{
+		{name: "refused", compare: "no-such-stack http-json" + brief},
+		{name: "missed", compare: "http-json http-msgpack --threshold p50<1ns" + brief},
+	}
+	if err := measureMissing(t.Context(), chosen, dir, t.Output()); err == nil || !strings.HasPrefix(err.Error(), "refused:") || strings.Contains(err.Error(), "missed:") {
+		t.Errorf("got %v", err)
+	}
+	if all, err := load(chosen, dir); err == nil || len(all) != 1 || len(all[0].Trials) != 2 {
+		t.Errorf("got %d results, and %v", len(all), err)
+	}
+}
+
+func TestAnExcessIsTakenRoundByRound(t *testing.T) {
+	e, err := excess(throughput, "thrift-http-json", "http-json").in(thriftJSON(1.5))
+	if err != nil || e.least != 500 || e.most != 3000 || e.text != "1,750/s (500/s to 3,000/s)" {
+		t.Errorf("got %+v, %v", e, err)
+	}
+}
+
+func TestAKneeAndARecoveryAreNoSharperThanTheirSteps(t *testing.T) {
+	points := []result.CurvePoint{{Level: 50}, {Level: 150}, {Level: 400}}
+	r := &result.Result{
+		Targets: []string{"a", "b"},
+		Curves:  []result.Curve{{Target: "a", Points: points, Knee: &points[1]}, {Target: "b", Points: points}},
+		Overloads: []result.Overload{
+			{Target: "a", Rounds: 6, Recovery: &result.Recovery{MinS: new(0.5), MedianS: new(1.0), MaxS: new(1.5), ResolutionS: 0.25, WatchedS: 3}},
+			{Target: "b", Rounds: 6, Recovery: &result.Recovery{Never: 6, ResolutionS: 0.25, WatchedS: 3}},
+		},
+	}
+	for _, c := range []struct {
+		quantity
+		want span
+	}{{knee("a"), span{50, 400}}, {knee("b"), atLeast(0)}, {recovery("a"), span{250, 1750}}, {recovery("b"), atLeast(2750)}} {
+		if e, err := c.in(r); err != nil || (span{e.least, e.most}) != c.want {
+			t.Errorf("got %+v and %v, want %v", e, err, c.want)
+		}
+	}
+}
+
+func TestTheP99PauseCountsDownFromTheLongest(t *testing.T) {
+	pauses := []result.Span{{DurationS: 0.002}, {DurationS: 0.004}, {DurationS: 0.001}}
+	for cycles, want := range map[int64]float64{3: 4, 100: 2, 250: 1, 300: 0} {
+		trial := &result.Trial{Insights: map[string]*result.Insight{result.TheServer: {Runtime: &result.Runtime{GCCycles: &cycles, GCPauses: pauses}}}}
+		if got, ok := p99Pause.Of(trial); math.Abs(got-want) > 1e-9 || ok != (want > 0) {
+			t.Errorf("of %d cycles, got %v ms, want %v", cycles, got, want)
+		}
+	}
+}

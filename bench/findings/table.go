@@ -1,0 +1,214 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/report/digest"
+	"rpclab/internal/result"
+	"rpclab/internal/units"
+)
+
+// table says which figures answer a question, or a part of one.
+type table struct {
+	lead string
+	// rows name variants, of which the first is the baseline. Without them, each that matches is against its own.
+	rows    []string
+	match   string // a regular expression
+	figures []figure
+	// remark is a last column, of words.
+	remark digest.Column[row]
+}
+
+func showing(figures ...figure) []table { return []table{{figures: figures}} }
+
+// row is a variant of a result. A baseline that has none of its own has no against.
+type row struct {
+	*result.Result
+	result.Variant
+	against *result.Variant
+}
+
+// baselineName leaves out a point that is the row's own.
+func (r row) baselineName() string {
+	baseline := orZero(r.against)
+	if maps.Equal(baseline.Point, r.Point) {
+		return baseline.Target
+	}
+	return baseline.String()
+}
+
+func (t table) rowsOf(r *result.Result) (rows []row, err error) {
+	if t.rows != nil {
+		variants, err := variantsNamed(r, t.rows)
+		for i, v := range variants {
+			if rows = append(rows, row{r, v, nil}); i > 0 {
+				rows[i].against = &variants[0]
+			}
+		}
+		return rows, err
+	}
+	baselines := map[string]*result.Variant{}
+	for _, pair := range result.Pairs(r.Targets, r.Baselines, r.Sweep) {
+		baselines[pair[1].String()] = &pair[0]
+	}
+	for _, v := range r.Variants() {
+		if regexp.MustCompile(t.match).MatchString(v.String()) {
+			rows = append(rows, row{r, v, baselines[v.String()]})
+		}
+	}
+	if rows == nil {
+		return nil, fmt.Errorf("no target matches %q", t.match)
+	}
+	return rows, nil
+}
+
+var verdictWords = map[result.Verdict]string{result.Equivalent: "no difference"}
+
+// draw returns the table, and what qualifies its figures.
+func (t table) draw(r *result.Result) (drawn digest.Table, notes []string, err error) {
+	rows, err := t.rowsOf(r)
+	if err != nil {
+		return drawn, nil, err
+	}
+	var columns []digest.Column[row]
+	qualified := map[string][]string{} // the headings that each clause is said of
+	for _, f := range t.figures {
+		values, ratios, qualifiers := f.cells(rows)
+		if len(values) == 0 {
+			return drawn, nil, fmt.Errorf("no target has a figure for %q", f.heading)
+		}
+		notes = append(notes, f.note)
+		for _, clause := range distinct(qualifiers) {
+			qualified[clause] = append(qualified[clause], f.heading)
+		}
+		columns = append(columns,
+			digest.Column[row]{Lower: f.heading, Cell: func(r row) string { return cmp.Or(values[r.String()], units.Absent) }},
+			digest.Column[row]{Lower: "ratio", Words: true, Cell: func(r row) string { return cmp.Or(ratios[r.String()], units.Absent) }})
+	}
+	for _, clause := range slices.Sorted(maps.Keys(qualified)) {
+		notes = append(notes, "For "+units.List(qualified[clause])+", "+clause+".")
+	}
+	if t.remark.Cell != nil {
+		columns = append(columns, t.remark)
+	}
+	return digest.Tabulate(rows, names(rows), columns...), notes, nil
+}
+
+// names has a column of baselines only if some row's is not the nearest one above it.
+func names(rows []row) []digest.Column[row] {
+	name := row.String
+	if stem := commonStem(rows); stem != "" {
+		name = func(r row) string { return strings.ReplaceAll(strings.TrimPrefix(r.String(), stem), "/", " ") }
+	}
+	columns := []digest.Column[row]{{Lower: "target", Cell: name}}
+	var nearest string
+	for _, r := range rows {
+		if r.against == nil {
+			nearest = r.String()
+		} else if r.against.String() != nearest {
+			return append(columns, digest.Column[row]{Lower: "against", Cell: func(r row) string { return cmp.Or(r.baselineName(), units.Absent) }})
+		}
+	}
+	return columns
+}
+
+// commonStem is the leading parts that the names of sub-benchmarks share.
+func commonStem(rows []row) string {
+	stem := rows[0].Target
+	for _, r := range rows {
+		for !strings.HasPrefix(r.Target, stem) {
+			stem = stem[:len(stem)-1]
+		}
+	}
+	return stem[:strings.LastIndexByte(stem, '/')+1]
+}
+
+// cells returns the figure's values and ratios by variant, and clauses that qualify them.
+func (f figure) cells(rows []row) (values, ratios map[string]string, notes []string) {
+	values, ratios = map[string]string{}, map[string]string{}
+	for _, r := range rows {
+		byRound := f.byRound(r.Result, r.Variant)
+		if len(byRound) > 0 && f.alone {
+			values[r.String()] = median(byRound, f.Unit()).text
+		} else if len(byRound) > 0 {
+			values[r.String()] = units.Value(summarize(byRound).Center, f.Unit())
+		}
+		if f.alone || r.against == nil {
+			continue
+		}
+		w, ok := verdict.Between(r.Result, *r.against, r.Variant, f.Figure)
+		if !ok {
+			continue
+		}
+		// A comparison may read a figure otherwise, as when it takes a stream's messages for calls.
+		values[r.String()] = units.Value(w.CandidateValue, w.Unit)
+		if baseline := r.against.String(); cmp.Or(ratios[baseline], isBaseline) == isBaseline {
+			values[baseline], ratios[baseline] = units.Value(w.BaselineValue, w.Unit), isBaseline
+		}
+		ratios[r.String()] = ratioText(w) + " " + cmp.Or(verdictWords[w.Verdict], string(w.Verdict))
+		notes = append(notes, r.qualifiers(w)...)
+	}
+	return values, ratios, notes
+}
+
+const isBaseline = "baseline"
+
+func (r row) qualifiers(w verdict.Weighed) (notes []string) {
+	if w.Role == result.RoleLatency && len(r.Whole(r.Variant, result.RoleSaturation)) > 0 {
+		rate := "the same rate"
+		if r.Sweep == nil && r.Baselines == nil {
+			rate = digest.Level(r.Whole(r.Variant, result.RoleLatency)[0].Load.Rate) + " calls a second"
+		}
+		notes = append(notes, "a second pass offers a target and its baseline "+rate)
+	}
+	for clause := range strings.SplitSeq(w.Note, "; ") {
+		// The warnings name those targets together.
+		if clause != "" && !strings.Contains(clause, "the generator") {
+			notes = append(notes, clause)
+		}
+	}
+	return notes
+}
+
+// warnings says which variants had each warning, and which failed calls.
+func warnings(r *result.Result) (facts []digest.Fact) {
+	concerned := map[string][]string{} // by warning
+	variants := r.Variants()
+	for _, v := range variants {
+		trials := r.Whole(v, result.Compared...)
+		rounds := map[result.Code]map[int]bool{}
+		var all result.Requests
+		for _, t := range trials {
+			all.Add(t.Requests)
+			for _, w := range t.Warnings {
+				if rounds[w.Code] == nil {
+					rounds[w.Code] = map[int]bool{}
+				}
+				rounds[w.Code][t.Round] = true
+			}
+		}
+		for code, in := range rounds {
+			name := v.String()
+			if last := trials[len(trials)-1].Round; len(in) < last {
+				name += fmt.Sprintf(" (%d of %d rounds)", len(in), last)
+			}
+			concerned["Warning "+string(code)] = append(concerned["Warning "+string(code)], name)
+		}
+		if all.Loss() > 0 {
+			concerned["Failed or unsent calls"] = append(concerned["Failed or unsent calls"], fmt.Sprintf("%s (%s)", v, units.Percent(all.Loss())))
+		}
+	}
+	for _, label := range slices.Sorted(maps.Keys(concerned)) {
+		facts = append(facts, digest.Fact{Label: label, Lines: []string{strings.Join(concerned[label], ", ")}})
+	}
+	for _, w := range r.Warnings {
+		facts = append(facts, digest.Fact{Label: "Warning " + string(w.Code), Lines: []string{w.Message}})
+	}
+	return facts
+}

@@ -1,0 +1,106 @@
+package main
+
+// topic is a section of the page, and the one result that it is drawn from.
+type topic struct {
+	// name is that of the result's file and, unless compare or suites is given, of a shipped study.
+	name string
+	// compare is the arguments of a run that only a claim needs, and question is what it asks.
+	compare, question string
+	suites            []suite
+	tables            []table
+	section           string // the title of a part of the result's own report, to show as well
+}
+
+const goStackMemory = "A Go stack's memory includes rpclab's own program, which is most of its idle size."
+
+// topics are in the page's order. Each study needs one.
+var topics = []topic{
+	{name: "protocols", tables: showing(throughput, cpu, p99)},
+	{
+		name: "thrift-json", question: "Is Thrift quicker than REST when it too is JSON over HTTP?",
+		compare: "http-json thrift-http-json -z 1s --warmup 300ms --latency-at 0", tables: showing(throughput, cpu),
+	},
+	{name: "payload-size", tables: showing(throughput, cpu)},
+	{name: "frameworks", tables: showing(throughput, cpu, p99)},
+	{name: "tail-latency", tables: showing(p50, p99, paused)},
+	{name: "knee", tables: showing(throughput, p99), section: "Load curves"},
+	{name: "overload", section: "Overload and recovery"},
+	{name: "backpressure", tables: showing(messages, roundTrip, memoryGrowth)},
+	{name: "cancellation", tables: showing(cpu, overrun)},
+	{name: "mixed-load", tables: showing(metric("short calls' p50", "short.p50"), metric("short calls' p99", "short.p99"), totalCPU)},
+	{name: "cache-cost", tables: showing(cost, totalCPU, p50)},
+	{name: "proxies", tables: showing(throughput, totalCPU, p50)},
+	{name: "scale-out", tables: showing(throughput, failures)},
+
+	{name: "runtimes", tables: showing(throughput, cpu, peakMemory.noting(goStackMemory))},
+	{name: "runtimes-http", tables: showing(throughput, cpu, peakMemory.noting(goStackMemory))},
+	{
+		name: "crowd", question: "With 10,000 calls in flight, is Go's throughput steadier than .NET's?",
+		compare: "http-json dotnet-kestrel-json -c 10000 -z 3s --latency-at 0", tables: showing(throughput, swing),
+	},
+	{name: "dotnet", tables: showing(throughput, cpu, p99)},
+	{name: "jvm-gc", tables: showing(throughput, p99, peakMemory, collections, paused.byItself())},
+	{name: "allocators", tables: showing(throughput, cpu, peakMemory)},
+
+	{name: "connections", tables: []table{
+		{match: "-(kept|pool|connection)", figures: []figure{throughput, cpu}},
+		{lead: "A server's first call, against a later one:", match: "-(warm|cold)-", figures: []figure{metric("latency", "mean")}},
+	}},
+	{name: "keepalive", tables: showing(reuse, p99)},
+	{name: "tls", tables: []table{
+		{lead: "On kept connections:", match: "^kept-", figures: []figure{throughput, cpu}},
+		{lead: "With a connection for each call:", match: "^new-", figures: []figure{opening, cpu}},
+		{lead: "Calls on established connections, while others connect:", match: "storm", figures: []figure{metric("p50", "established.p50"), metric("p99", "established.p99")}},
+	}},
+	{name: "flow-control", tables: showing(throughput, cpu)},
+	{name: "tcp-buffers", tables: showing(throughput, cpu)},
+	{name: "reuseport", tables: showing(throughput, cpu)},
+	{name: "pinning", tables: showing(throughput, p50, p99)},
+	{name: "middleware", tables: showing(throughput, totalCPU, p95)},
+	{name: "gc", tables: showing(throughput, p99Pause, peakMemory, allocated.byItself())},
+	{name: "worker-pool", tables: showing(throughput, cpu, p99)},
+	{name: "load-shedding", tables: showing(throughput.byItself(), answeredP99, failures)},
+	{name: "jitter", tables: showing(throughput, swing)},
+	{name: "forwarding", tables: showing(throughput, relayCPU)},
+	{name: "pgo", tables: showing(throughput, cpu)},
+	{name: "ladder", tables: []table{{figures: []figure{records, cpuPerRecord}, remark: hottestFunction}}},
+
+	{
+		name: "go-benchmarks", question: "What do the things cost that are too small to see over a socket?",
+		suites: []suite{
+			{"bench/micro", "."},
+			{"internal/stack", "Codec/size=1000$/op=encode/codec=^(protobuf|gob)$|GobAlone|EmptyLayers"},
+		},
+		tables: []table{
+			{lead: "Starting one, until it has run:", rows: []string{"Start/kind=goroutine", "Start/kind=thread"}, figures: []figure{timePerOp}},
+			{
+				lead: "Switching between two. Kernel threads share a core and wake each other by a futex; locked threads go through Go's scheduler too:",
+				rows: []string{"Switch/kind=goroutine", "Switch/kind=kernel-thread", "Switch/kind=locked-thread"}, figures: []figure{timePerOp},
+			},
+			{lead: "Holding one that waits, without the kernel's own memory for a thread:", rows: []string{"Hold/kind=goroutine", "Hold/kind=thread"}, figures: []figure{heldBytes}},
+			{lead: "Returning a value, or a pointer that makes it escape:", rows: []string{"Value/on=stack", "Value/on=heap"}, figures: []figure{timePerOp, bytesPerOp}},
+			{lead: "Getting a 1KB buffer, new or from a sync.Pool:", rows: []string{smallFresh, smallPooled}, figures: []figure{timePerOp, bytesPerOp}},
+			{lead: "The same with 32KB:", rows: []string{largeFresh, largePooled}, figures: []figure{timePerOp, bytesPerOp}},
+			{
+				lead: "Sending and receiving through one queue, with four goroutines for each core:",
+				rows: []string{"Queue/kind=mutex", "Queue/kind=channel", "Queue/kind=ring"}, figures: []figure{timePerOp, waitP99, waitP999},
+			},
+			{lead: "Encoding a 1KB record:", rows: []string{protobufFresh, protobufReused, gobFresh}, figures: []figure{timePerOp, bytesPerOp, wireBytes.byItself()}},
+			{lead: "Passing through empty middleware in net/http:", rows: []string{httpBare, httpLayered}, figures: []figure{timePerOp, bytesPerOp}},
+			{lead: "The same in grpc-go:", rows: []string{grpcBare, grpcLayered}, figures: []figure{timePerOp, bytesPerOp}},
+		},
+	},
+}
+
+// The benchmarks that have long names.
+const (
+	smallFresh, smallPooled = "Buffer/size=1000/from=heap", "Buffer/size=1000/from=pool"
+	largeFresh, largePooled = "Buffer/size=32000/from=heap", "Buffer/size=32000/from=pool"
+
+	protobufFresh  = "Codec/size=1000/op=encode/codec=protobuf/reuse=false"
+	protobufReused = "Codec/size=1000/op=encode/codec=protobuf/reuse=true"
+	gobFresh       = "Codec/size=1000/op=encode/codec=gob/reuse=false"
+
+	httpBare, httpLayered = "EmptyLayers/server=http/layers=0", "EmptyLayers/server=http/layers=5"
+	grpcBare, grpcLayered = "EmptyLayers/server=grpc/layers=0", "EmptyLayers/server=grpc/layers=5"
+)
