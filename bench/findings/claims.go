@@ -127,7 +127,11 @@ var claims = map[string][]claim{
 		{says: "Logging, JWT checks and a rate limit together add 54% to p95", claimed: about(1.54), about: ratio(p95, "chained", "none")},
 	},
 	"gc": {
-		{says: "GOGC=30 with a memory limit, pinned, cuts the p99 pause from 12 ms to 3 ms (here both sides are pinned)", claimed: about(3.0 / 12), about: ratio(p99Pause, "gogc-30-gomemlimit", "default")},
+		{
+			says: "GOGC=30 with a memory limit and pinning cuts the p99 pause from 12 ms to 3 ms", claimed: about(3.0 / 12), about: ratio(p99Pause, "gogc-30-gomemlimit", "default-unpinned"),
+			obstacle: oneCore("unless it is free, and then it shares a second with the generator"),
+		},
+		{says: "The same from GOGC and the limit alone, with both sides pinned", claimed: about(3.0 / 12), about: ratio(p99Pause, "gogc-30-gomemlimit", "default")},
 	},
 	"jitter": {
 		{says: "200 µs of jitter costs 18% of throughput, with 4 calls in flight", claimed: about(0.82), about: ratio(throughput, "added-jitter-0-to-200us concurrency=4", "no-delay concurrency=4")},
