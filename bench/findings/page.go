@@ -20,7 +20,7 @@ import (
 
 const introduction = "# Findings\n\n" +
 	"What each of rpclab's studies measured on one machine, and how the figures that circulate in articles fared against it. " +
-	"`go run ./bench/findings` runs them all and writes this page from their results, so edit that and not this. " +
+	"`go run ./bench/findings` runs them all and writes this page from their results. " +
 	"Ratios carry to another machine better than rates and times do, and neither says much of a server that does other work: " +
 	"[copy a study](tuning.md) for yours."
 
@@ -35,7 +35,7 @@ A figure is the median of interleaved rounds. A ratio is against the baseline ab
 | inconclusive | no difference was shown, though there may be one as large as the interval allows |
 | ≥, ≤, ? | the generator was the limit or calls failed, so the true ratio may be higher, lower, or either; CPU per request still holds where the generator was the limit |
 
-No interval is corrected for their number, so expect about one in twenty to miss.`
+No interval is corrected for their number, so expect about one in twenty to miss. The time beside a command runs from its first trial to its last, and leaves out builds.`
 
 // page returns the whole text, or every reason why it cannot be written.
 func page(all []finding) (string, error) {
