@@ -12,7 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/result"
+	"rpclab/internal/scenario"
 )
 
 // finding is a topic with its result.
@@ -106,6 +108,9 @@ func load(chosen []topic, dir string) (all []finding, err error) {
 	var failures []error
 	for _, t := range chosen {
 		r, err := read(t.file(dir))
+		if err == nil {
+			err = t.judgeAgain(r)
+		}
 		if err != nil {
 			failures = append(failures, err)
 			continue
@@ -116,4 +121,16 @@ func load(chosen []topic, dir string) (all []finding, err error) {
 		}
 	}
 	return all, errors.Join(failures...)
+}
+
+// judgeAgain makes a study's conclusion follow the same rules as its tables, even if its result is older than they are.
+func (t topic) judgeAgain(r *result.Result) error {
+	if t.compare != "" || t.suites != nil {
+		return nil
+	}
+	study, err := scenario.New(scenario.Input{Targets: []string{t.name}})
+	if err == nil {
+		verdict.Compare(r, study.Rules)
+	}
+	return err
 }

@@ -162,7 +162,7 @@ func (f finding) answer() (string, error) {
 		return !slices.Contains([]string{"Caveat", "Steal", "Left out"}, fact.Label) && (fact.Label != "Load" || len(fact.Lines) > 1)
 	})
 	facts = append(facts, warnings(f.Result)...)
-	blocks = append(blocks, prose(strings.Join(distinct(notes), " ")), markdown.Body(digest.Section{Facts: facts}))
+	blocks = append(blocks, prose(strings.Join(distinct(append(notes, f.caveat)), " ")), markdown.Body(digest.Section{Facts: facts}))
 	return strings.Join(slices.DeleteFunc(blocks, func(b string) bool { return b == "" }), "\n\n"), nil
 }
 

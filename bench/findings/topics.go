@@ -8,6 +8,7 @@ type topic struct {
 	compare, question string
 	suites            []suite
 	tables            []table
+	caveat            string // what the study's design leaves open, on any machine
 	section           string // the title of a part of the result's own report, to show as well
 }
 
@@ -52,24 +53,36 @@ var topics = []topic{
 		{lead: "With a connection for each call:", match: "^new-", figures: []figure{opening, cpu}},
 		{lead: "Calls on established connections, while others connect:", match: "storm", figures: []figure{metric("p50", "established.p50"), metric("p99", "established.p99")}},
 	}},
-	{name: "flow-control", tables: showing(throughput, cpu)},
+	{
+		name: "flow-control", tables: showing(throughput, cpu, p50),
+		caveat: "Decoding takes most of a large message's time, and loopback has next to no round trip, so a window shows less here than on a real path. Calls past a limit on streams wait in the generator: go by p50 there.",
+	},
 	{name: "tcp-buffers", tables: showing(throughput, cpu)},
 	{name: "reuseport", tables: showing(throughput, cpu)},
 	{name: "pinning", tables: showing(throughput, p50, p99)},
 	{name: "middleware", tables: showing(throughput, totalCPU, p95)},
 	{name: "gc", tables: showing(throughput, p99Pause, peakMemory, allocated.byItself())},
 	{name: "worker-pool", tables: showing(throughput, cpu, p99)},
-	{name: "load-shedding", tables: showing(throughput.byItself(), answeredP99, failures)},
-	{name: "jitter", tables: showing(throughput, swing)},
+	{
+		name: "load-shedding", tables: showing(throughput.byItself(), answeredP99, failures),
+		caveat: "A trial is short. Without shedding, the calls that succeed are those that met its empty queue at the start. With a failing dependency, calls still queued at its end lower the rate, so go by the share that failed and by latency.",
+	},
+	{
+		name: "jitter", tables: showing(throughput, swing),
+		caveat: "Against no-delay, a ratio includes the higher mean delay, and the CPU that the relay takes from the server to hold bytes. Only those against steady-500us are of jitter alone.",
+	},
 	{name: "forwarding", tables: showing(throughput, relayCPU)},
 	{name: "pgo", tables: showing(throughput, cpu)},
-	{name: "ladder", tables: []table{{figures: []figure{records, cpuPerRecord}, remark: hottestFunction}}},
+	{
+		name: "ladder", tables: []table{{figures: []figure{records, cpuPerRecord}, remark: hottestFunction}},
+		caveat: "Syscall6 stands for all time in system calls. Redis is on loopback, where a new connection costs less than across a network.",
+	},
 
 	{
 		name: "go-benchmarks", question: "What do the things cost that are too small to see over a socket?",
 		suites: []suite{
 			{"bench/micro", "."},
-			{"internal/stack", "Codec/size=1000$/op=encode/codec=^(protobuf|gob)$|GobAlone|EmptyLayers"},
+			{"internal/stack", "Codec/size=1000$/op=encode/codec=(protobuf|gob)$|GobAlone|EmptyLayers"},
 		},
 		tables: []table{
 			{lead: "Starting one, until it has run:", rows: []string{"Start/kind=goroutine", "Start/kind=thread"}, figures: []figure{timePerOp}},
