@@ -23,6 +23,8 @@ type Result struct {
 	LaterCommands [][]string `json:"later_commands,omitempty"`
 	// Complete is false when a planned trial was cut short or never ran.
 	Complete bool `json:"complete"`
+	// Shard is absent unless the result is one share of a load, or was to begin at a given time.
+	Shard *Shard `json:"shard,omitempty"`
 	// Targets names the targets in the order given. The first is the baseline of those that name no other.
 	Targets   []string  `json:"targets,omitempty"`
 	Baselines Baselines `json:"baselines,omitempty"`
