@@ -23,11 +23,13 @@ const standardInput = "-"
 func (a *app) reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report RESULT...",
-		Short: "Print, convert, price or import results",
+		Short: "Print, convert, price, merge or import results",
 		Long: "Print stored results, and save them in other formats. Several stand side by side in one report.\n" +
-			"A RESULT is rpclab's JSON, ghz's JSON or the output of go test -bench; - is standard input.",
+			"A RESULT is rpclab's JSON, ghz's JSON or the output of go test -bench; - is standard input.\n" +
+			"With --merge, the RESULTs are the shards of one run: they are added up, and the thresholds are judged on the whole.",
 		Example: `  rpclab report result.json -o report.html -o trials.csv
   rpclab report result.json --price cpu=0.04/h --at-rate 20000
+  rpclab report --merge shard-*.json -o result.json
   go test -bench . -count 10 | rpclab report - ghz.json result.json`,
 		Args: func(_ *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
@@ -37,7 +39,11 @@ func (a *app) reportCommand() *cobra.Command {
 		},
 	}
 	flags := addKeyFlags(command, func(key *scenario.Key) bool { return key.Name == "output" || key.Topic == scenario.TopicCost })
+	merge := command.Flags().Bool("merge", false, "add up the shards of one run")
 	command.RunE = func(command *cobra.Command, paths []string) error {
+		if *merge {
+			return a.reportMerged(command, flags, paths)
+		}
 		plan, files, err := a.readStored(flags, paths)
 		if err != nil {
 			return err
@@ -86,12 +92,18 @@ func price(r *result.Result, plan scenario.Plan) error {
 	return nil
 }
 
-// readStored checks the flags of a command that works on stored results, and then reads those.
-func (a *app) readStored(flags keyFlags, paths []string) (scenario.Plan, []imported.File, error) {
+// storedPlan checks the flags of a command that works on stored results.
+func (a *app) storedPlan(flags keyFlags, paths []string) (scenario.Plan, error) {
 	plan, err := scenario.ReadPlan(flags.entries())
 	if err == nil {
 		err = cmp.Or(a.checkInputs(paths, plan.Output), checkOutputs(plan.Output))
 	}
+	return plan, err
+}
+
+// readStored checks such a command's flags, and then reads its results.
+func (a *app) readStored(flags keyFlags, paths []string) (scenario.Plan, []imported.File, error) {
+	plan, err := a.storedPlan(flags, paths)
 	if err != nil {
 		return plan, nil, err
 	}
@@ -107,12 +119,18 @@ func (a *app) readStored(flags keyFlags, paths []string) (scenario.Plan, []impor
 	return plan, files, nil
 }
 
-func (a *app) readResult(path, name string) (*result.Result, error) {
-	read := result.ReadText
+// textOf returns what to call a path in an error, and what reads it.
+func (a *app) textOf(path string) (string, func() ([]byte, error)) {
 	if path == standardInput {
-		path, read = "standard input", func(name string) ([]byte, error) { return result.ReadStream(name, a.stdin) }
+		const name = "standard input"
+		return name, func() ([]byte, error) { return result.ReadStream(name, a.stdin) }
 	}
-	text, err := read(path)
+	return path, func() ([]byte, error) { return result.ReadText(path) }
+}
+
+func (a *app) readResult(path, name string) (*result.Result, error) {
+	path, read := a.textOf(path)
+	text, err := read()
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 const (
 	// maxErrors bounds the distinct texts of a tally. The rest are counted under OtherErrors.
 	maxErrors   = 32
-	OtherErrors = "(other errors)"
+	OtherErrors = result.OtherErrors
 	// maxSamples bounds the failing replies that a tally keeps.
 	maxSamples = 5
 )

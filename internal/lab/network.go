@@ -12,10 +12,10 @@ import (
 func network(total *engine.Tally, timeline *engine.Timeline) *result.Network {
 	links, tcp := &total.Links, &total.TCP
 	n := &result.Network{
-		Connect: links.Connect.Summary(), TLS: links.TLS.Summary(), FirstByte: links.FirstByte.Summary(),
+		Connects: links.Connect, Handshakes: links.TLS, FirstBytes: links.FirstByte, Openings: links.Opening,
 		Negotiated: links.Negotiated, ConnectWaitS: total.ConnectWait, Tracks: timeline.Tracks(),
 	}
-	n.AddOpenings(&links.Opening)
+	n.Summarize()
 	if links.HTTP2 {
 		n.Frames = map[string]int64{
 			"SETTINGS": links.Frames[protocol.Settings], "GOAWAY": links.Frames[protocol.GoAway], "RST_STREAM": links.Frames[protocol.StreamReset],

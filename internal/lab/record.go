@@ -45,14 +45,7 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	out.DurationS, out.ElapsedS = total.Window.Seconds(), total.Elapsed.Seconds()
 	out.Figures, out.Series = total.Total().Figures(total.Window), timeline.Series()
 	out.WarmupRequests, out.Errors, out.Bytes = t.unmeasured.Total().Requests.Sent, total.Errors, total.Bytes
-
-	if !slices.ContainsFunc(out.Loads(), func(l result.Load) bool { return l.Stages > 0 }) && !out.OnlyStreams() {
-		out.RPSVariation = out.Series.Variation(out.DurationS)
-	}
-	// Until it was cancelled, a call on one thread can have used no more CPU than the time that had passed.
-	if each, ok := out.ServerCPUPerRequest(); ok && out.Load.CancelAfterS > 0 && out.Statuses[protocol.StatusCancelled] == out.Requests.Sent {
-		out.OverrunMS = new(1000 * max(each-out.Load.CancelAfterS, 0))
-	}
+	derive(out)
 
 	names := t.target.CallNames()
 	if slices.ContainsFunc(names, func(name string) bool { return name != "" }) {
@@ -70,12 +63,24 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	out.Network, out.Timing, out.Generator.Stalls = network(total, timeline), timing(&total.Timing, t.secrets()), stalls(total.Stalls)
 	g := &out.Generator
 	g.CPUs, g.Busy, g.Lateness, g.Waited, g.WaitS = t.cores.generator, total.Busy, total.Lateness.Summary(), total.Waited, total.Wait
+	g.LatenessTimes = total.Lateness
 
 	if errors.As(cause, new(serverExit)) {
 		warn(out, result.ServerExited, "The load was stopped, because %v", t.scrubbed(cause))
 	}
 	t.audit(out, tallies, total)
 	scrub(out, t.secrets())
+}
+
+// derive adds the figures that follow from a trial's others.
+func derive(out *result.Trial) {
+	if !slices.ContainsFunc(out.Loads(), func(l result.Load) bool { return l.Stages > 0 }) && !out.OnlyStreams() {
+		out.RPSVariation = out.Series.Variation(out.DurationS)
+	}
+	// Until it was cancelled, a call on one thread can have used no more CPU than the time that had passed.
+	if each, ok := out.ServerCPUPerRequest(); ok && out.Load.CancelAfterS > 0 && out.Statuses[protocol.StatusCancelled] == out.Requests.Sent {
+		out.OverrunMS = new(1000 * max(each-out.Load.CancelAfterS, 0))
+	}
 }
 
 // url is the one call's, or where there are several, the server's.

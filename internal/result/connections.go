@@ -18,6 +18,11 @@ func (t *Trial) Reconnects() bool {
 	return t.Connections.Opened > kept && t.Connections.Reuse != nil && *t.Connections.Reuse < mostlyReused
 }
 
+// Summarize derives the percentiles from the histograms.
+func (n *Network) Summarize() {
+	n.Connect, n.TLS, n.FirstByte, n.Opening = n.Connects.Summary(), n.Handshakes.Summary(), n.FirstBytes.Summary(), n.Openings.Summary()
+}
+
 // AddOpenings adds times to connect.
 func (n *Network) AddOpenings(more *Histogram) {
 	n.Openings.Merge(more)

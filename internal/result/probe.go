@@ -106,6 +106,10 @@ type Network struct {
 	// Opening is the time to connect: each connection's Connect and TLS together.
 	Opening  *Latency  `json:"opening_ms,omitempty"`
 	Openings Histogram `json:"opening_histogram,omitzero"`
+	// These are what Connect, TLS and FirstByte come from.
+	Connects   Histogram `json:"connect_histogram,omitzero"`
+	Handshakes Histogram `json:"tls_histogram,omitzero"`
+	FirstBytes Histogram `json:"first_byte_histogram,omitzero"`
 	// Negotiated is the protocol that ALPN chose.
 	Negotiated string `json:"negotiated,omitempty"`
 

@@ -61,11 +61,13 @@ func ReadFile(path string) (*Result, error) {
 
 // Decode reads a result, and refuses one that is cut short, damaged or of a later format.
 func Decode(text []byte) (*Result, error) {
-	if err := checkHead(text); err != nil {
-		return nil, err
-	}
 	r := &Result{}
 	err := json.Unmarshal(text, r)
+	if err != nil || r.Format != Format { // a sound file is spared the second reading
+		if err := checkHead(text); err != nil {
+			return nil, err
+		}
+	}
 	if err == nil {
 		err = r.check()
 	}

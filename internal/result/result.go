@@ -117,6 +117,7 @@ type Trial struct {
 	Round  int     `json:"round"` // from 1
 	Shard  int     `json:"shard"` // from 0
 	Search *Search `json:"search,omitempty"`
+	Merged *Merged `json:"merged,omitempty"`
 
 	Source    *Source    `json:"source,omitempty"`
 	Benchmark *Benchmark `json:"benchmark,omitempty"`
@@ -292,7 +293,8 @@ type Generator struct {
 	// Busy is the share of the time, from 0 to 1, in which the busiest worker had work to do.
 	Busy float64 `json:"busy"`
 	// Lateness is how long after its due time the generator got to an open-loop call.
-	Lateness *Latency `json:"lateness_ms,omitempty"`
+	Lateness      *Latency  `json:"lateness_ms,omitempty"`
+	LatenessTimes Histogram `json:"lateness_histogram,omitzero"`
 	// Waited counts calls that found no free stream or connection, and WaitS sums their waits.
 	Waited int64   `json:"waited"`
 	WaitS  float64 `json:"wait_s"`

@@ -21,7 +21,9 @@ func trial(t *result.Trial) (paragraphs [][]string) {
 
 func headline(t *result.Trial) []string {
 	var lines []string
-	if t.Interrupted {
+	if t.Interrupted && t.Merged != nil {
+		lines = sentence("Incomplete", "not every shard ran to its end")
+	} else if t.Interrupted {
 		lines = sentence("Interrupted", "incomplete: the figures cover the first "+units.Seconds(t.DurationS))
 	}
 	var rates []string

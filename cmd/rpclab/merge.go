@@ -1,0 +1,67 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"rpclab/internal/lab"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+// reportMerged is report --merge.
+func (a *app) reportMerged(command *cobra.Command, flags keyFlags, paths []string) error {
+	plan, err := a.storedPlan(flags, paths)
+	if err != nil {
+		return err
+	}
+	r, err := a.mergeShards(paths)
+	if err == nil {
+		err = price(r, plan)
+	}
+	if err != nil {
+		return err
+	}
+	if plan.Pricing != nil {
+		r.LaterCommands = append(r.LaterCommands, commandLine(command, paths))
+	}
+	return a.publishMerged(r, plan.Output)
+}
+
+// mergeShards adds up the shards' files, and judges the whole.
+func (a *app) mergeShards(paths []string) (*result.Result, error) {
+	a.reading.Store(true)
+	defer a.reading.Store(false)
+	files := make([]result.ShardFile, len(paths))
+	for i, path := range paths {
+		name, read := a.textOf(path)
+		if info, err := os.Stat(path); path == standardInput || err == nil && !info.Mode().IsRegular() { // a pipe gives its text only once
+			read = sync.OnceValues(read)
+		}
+		files[i] = result.ShardFile{Name: name, Read: read}
+	}
+	r, err := result.MergeShards(files)
+	if err == nil {
+		err = lab.JudgeMerged(r)
+	}
+	if err != nil {
+		return nil, &scenario.Error{Err: err}
+	}
+	return r, nil
+}
+
+// publishMerged saves and prints a merged result, and returns why it is a failure, as a run would.
+func (a *app) publishMerged(r *result.Result, outputs []string) error {
+	var incomplete error
+	if !r.Complete {
+		incomplete = errors.New("the result is incomplete. " + r.Warnings[0].Message)
+	}
+	if len(r.Trials) == 0 { // saved, so that an older result cannot pass for this one
+		return cmp.Or(save(r, outputs), incomplete)
+	}
+	return cmp.Or(a.publish(r, outputs), incomplete, shortfall(r))
+}
