@@ -60,6 +60,8 @@ func addKeyFlags(command *cobra.Command, uses func(*scenario.Key) bool) (flags k
 		if key.Arg == "" {
 			flag.NoOptDefVal = "true"
 		}
+		// Other commands take these only to say why they cannot use them.
+		flag.Hidden = (key.Name == "shard" || key.Name == "start-at") && command.Name() != "run"
 		sets[key.Topic].AddFlag(flag)
 	}
 	command.SetUsageFunc(func(command *cobra.Command) error {

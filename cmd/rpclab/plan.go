@@ -14,6 +14,9 @@ import (
 func plan(l *lab.Lab) terminal.PlannedRun {
 	s := l.Scenario
 	p := terminal.PlannedRun{Question: s.Question, Seed: s.Seed, Rounds: s.Rounds, Sweep: s.Sweep, Order: make([][]string, s.Rounds), LengthKnown: true}
+	if p.StartAt = s.StartAt; s.Sharded() {
+		p.Shard = fmt.Sprintf("%d/%d", s.Shard.Index, s.Shard.Count)
+	}
 	for _, gate := range s.Rules.Gates {
 		p.Gates = append(p.Gates, gate.Text)
 	}

@@ -132,6 +132,19 @@ func (e *Endpoint) Count() (n int) {
 	return n
 }
 
+// Skip carries on as if n connections had been opened, in the order of the addresses' names. Processes
+// that each skip those of the ones before them then spread their connections as evenly as one would.
+func (e *Endpoint) Skip(n int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	order := slices.DeleteFunc(slices.Clone(e.addresses), func(a *address) bool { return a.spare })
+	slices.SortFunc(order, func(a, b *address) int { return strings.Compare(a.name, b.name) })
+	for i := range order {
+		e.turn++
+		order[(n+i)%len(order)].lastTurn = e.turn
+	}
+}
+
 // Security names the TLS version of the latest connection, or is empty in clear text.
 func (e *Endpoint) Security() string {
 	e.mu.Lock()

@@ -21,6 +21,9 @@ type Load struct {
 	// Requests ends the load after that many calls, not counting those that follow another. Zero means no limit.
 	Requests int64
 	Kinds    []Kind
+	// Share is the part to offer of Shape, Requests and MaxInFlight, which are those of the whole.
+	// Each limit must be large enough to leave it something.
+	Share pace.Share
 
 	// For an open loop.
 	Poisson     bool
@@ -53,16 +56,18 @@ func (k *Kind) patience() time.Duration { return cmp.Or(k.CancelAfter, k.Timeout
 
 // shared is the little that a load's workers have in common.
 type shared struct {
-	Load
-	timeline *Timeline
-	drawn    atomic.Int64 // toward Requests, in a closed loop
-	detailed atomic.Int64 // toward Details
+	Load              // with the share's own Requests and MaxInFlight
+	allRequests int64 // of all shares
+	timeline    *Timeline
+	drawn       atomic.Int64 // toward Requests, in a closed loop
+	detailed    atomic.Int64 // toward Details
 }
 
 // Run offers the load from the timeline's start, and returns when every call has ended.
 // When ctx ends no more calls fall due, and those in flight get a short grace.
 func (p *Pool) Run(ctx context.Context, load Load, timeline *Timeline) *Tally {
-	common := &shared{Load: load, timeline: timeline}
+	common := &shared{Load: load, allRequests: load.Requests, timeline: timeline}
+	common.Requests, common.MaxInFlight = pace.Part(load.Requests, load.Share), pace.Part(load.MaxInFlight, load.Share)
 	tallies := make(chan *Tally, len(p.workers))
 	for _, w := range p.workers {
 		w.loop.Post(func() { w.begin(common, tallies) })
@@ -91,19 +96,21 @@ type mix struct {
 	credit []float64
 }
 
-// dealtBefore returns where a worker joins the mix's sequence: after the first calls of the workers
-// before it. If all began at its start, a load of a few calls for each would never reach a later kind.
-func (l *Load) dealtBefore(w *worker) (n int) {
+// dealtBefore returns where a worker joins the mix's sequence: after the first calls of the shares and
+// workers before it. If all began at its start, a load of a few calls for each would never reach a later kind.
+func (l *shared) dealtBefore(w *worker) int {
 	const most = 1000 // among more calls, the one that a worker may be out by does not matter
 	first := l.Shape.Peak()
 	if l.Open {
 		first *= l.Shape.Length().Seconds()
 	}
-	if l.Requests > 0 {
-		first = min(first, float64(l.Requests))
+	if l.allRequests > 0 {
+		first = min(first, float64(l.allRequests))
 	}
+	calls := int(min(first, float64(max(most, l.Share.Count))))
+	n := l.Share.Before(calls)
 	for earlier := range w.index {
-		n += w.pool.share(int(min(first, most)), earlier)
+		n += w.pool.share(pace.Part(calls, l.Share), earlier)
 	}
 	return n
 }

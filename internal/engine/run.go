@@ -71,8 +71,9 @@ func (w *worker) begin(common *shared, results chan<- *Tally) {
 	if w.run = r; r.Open {
 		r.seats, r.sticks = w.pool.share(r.MaxInFlight, w.index), w.kept == 0 && w.pool.Endpoint.Count() == 1
 		if r.arrivals = pace.Even(r.Shape); r.Poisson {
-			r.arrivals = pace.Poisson(r.Shape, r.Seed)
+			r.arrivals = pace.Poisson(r.Shape, r.Share.Seed(r.Seed))
 		}
+		r.arrivals.Divide(r.Share, r.allRequests)
 		r.seek()
 	}
 }
@@ -160,7 +161,7 @@ func (r *run) refill(now time.Duration) {
 	r.over = r.over || now >= r.end || r.Requests > 0 && r.drawn.Load() >= r.Requests
 	if now >= r.levelTill && !r.over {
 		level, until := r.Shape.Level(now - r.start)
-		r.seats, r.levelTill = r.w.pool.share(level, r.w.index), r.start+until
+		r.seats, r.levelTill = r.w.pool.share(pace.Part(level, r.Share), r.w.index), r.start+until
 		r.sticks = r.Think == 0 && r.seats >= r.w.kept && (r.w.kept > 0 || r.w.pool.Endpoint.Count() == 1)
 	}
 	for n := 0; !r.over && r.taken < r.seats && n < batch; n++ {

@@ -35,6 +35,10 @@ type group struct {
 	client protocol.Client
 	pool   *engine.Pool
 	stop   context.CancelFunc // ends re-resolving
+	// whole is the undivided group, of which Group is the share. allConnections are those of all shares.
+	whole          *scenario.Group
+	share          pace.Share
+	allConnections int
 	// lacksCert is set once the server has asked for a client certificate, and none was given.
 	lacksCert atomic.Bool
 }
@@ -54,7 +58,7 @@ func tlsConfig(g *scenario.Group, d *driver.Driver) (*tls.Config, error) {
 
 // newGroup finds where a group's server is. It does not connect.
 func (l *Lab) newGroup(ctx context.Context, target *scenario.Target, given *scenario.Group, source *payload.Source) (g *group, err error) {
-	g = &group{Setup: &driver.Setup{Group: given, Source: source, Secrets: target.Secrets}}
+	g = &group{Setup: &driver.Setup{Group: given, Source: source, Secrets: target.Secrets}, whole: given}
 	if g.driver, err = l.driver(given); err != nil {
 		return nil, err
 	}
@@ -86,9 +90,9 @@ func (g *group) withCertHint(err error) error {
 	return fmt.Errorf("%w; the server asked for a client certificate: give --cert and --key", err)
 }
 
-// shape is the group's, but a closed loop never has more calls in flight than it is to send. Seats
+// shapeOf is the group's, but a closed loop never has more calls in flight than it is to send. Seats
 // are dealt out with connections, so a worker with a spare seat could draw a call that it cannot send.
-func (g *group) shape() pace.Shape {
+func shapeOf(g *scenario.Group) pace.Shape {
 	if g.Open || g.StageNames != nil || g.Requests == 0 {
 		return g.Shape
 	}
@@ -172,8 +176,8 @@ func (g *group) wrongSetUp(ctx context.Context, first protocol.Outcome) error {
 
 func (g *group) load(seed uint64) engine.Load {
 	load := engine.Load{
-		Shape: g.shape(), Open: g.Open, Requests: g.Requests, Think: g.Think,
-		Poisson: g.Arrival == "poisson", Seed: seed, MaxInFlight: g.MaxInFlight,
+		Shape: shapeOf(g.whole), Open: g.Open, Requests: g.whole.Requests, Think: g.Think,
+		Poisson: g.Arrival == "poisson", Seed: seed, MaxInFlight: g.whole.MaxInFlight, Share: g.share,
 	}
 	for _, c := range g.Calls {
 		load.Kinds = append(load.Kinds, engine.Kind{
@@ -197,8 +201,8 @@ func (g *group) warmup(seed uint64, length time.Duration) engine.Load {
 // Plan returns what a group will offer, taking each name to have one address.
 func (l *Lab) Plan(target *scenario.Target, g *scenario.Group) result.Group {
 	d, err := l.driver(g)
-	_, connections := size(g, err == nil && d.Shared != nil && d.Shared(g), len(g.Addresses), 1)
-	return describe(target, g, connections)
+	_, connections, _ := sizeShare(g, l.Scenario.Shard, err == nil && d.Shared != nil && d.Shared(g), len(g.Addresses), 1)
+	return describe(target, g.Divided(l.Scenario.Shard), connections)
 }
 
 // describe returns what a group is asked to offer, in stored form.

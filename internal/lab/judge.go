@@ -32,6 +32,7 @@ func (l *Lab) judge(r *result.Result) {
 }
 
 // thresholds are judged under the load that the user gave. Past the capacity that they define, they are meant to be missed.
+// They are for the whole load, so one shard of several judges none.
 func (l *Lab) thresholds(r *result.Result, target *scenario.Target) (verdicts []result.Threshold) {
 	var trials []*result.Trial
 	for i := range r.Trials {
@@ -39,7 +40,7 @@ func (l *Lab) thresholds(r *result.Result, target *scenario.Target) (verdicts []
 			trials = append(trials, t)
 		}
 	}
-	if trials == nil || slices.ContainsFunc(trials, func(t *result.Trial) bool { return t.Load.Multiple > 1 }) {
+	if trials == nil || l.Scenario.Shard.Count > 1 || slices.ContainsFunc(trials, func(t *result.Trial) bool { return t.Load.Multiple > 1 }) {
 		return nil
 	}
 	for _, text := range target.Thresholds {

@@ -97,6 +97,9 @@ func (l *Lab) Check(ctx context.Context) error {
 	if err := l.loadFeeds(); err != nil {
 		return err
 	}
+	if err := cmp.Or(l.checkShardFeeds(), l.checkStart(time.Now())); err != nil {
+		return err
+	}
 	source := payload.NewSource(l.Scenario.Seed, l.feeds)
 	defer source.Close()
 	for _, target := range l.Scenario.Targets {
@@ -149,7 +152,7 @@ func (l *Lab) about(target *scenario.Target, err error) error {
 func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
 	s := l.Scenario
 	r := &result.Result{
-		Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored(), Command: s.CommandLine(),
+		Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored(), Command: s.CommandLine(), Shard: l.shard(),
 		Targets: s.Names(), Baselines: s.Baselines, Omitted: s.Omitted, Sweep: s.Sweep, Trials: append([]result.Trial{}, l.Earlier...),
 	}
 	err := l.runTrials(ctx, r)

@@ -16,7 +16,7 @@ func (l *Lab) runRounds(ctx context.Context, r *result.Result) error {
 	plan := l.Scenario.Trials()
 	for i, planned := range plan {
 		target := l.Scenario.Targets[planned.Target]
-		t := &trial{Lab: l, Trial: planned, number: i + 1, total: len(plan), role: l.role(target)}
+		t := &trial{Lab: l, Trial: planned, number: i + 1, total: len(plan), role: l.role(target), share: l.Scenario.Shard, startAt: l.Scenario.StartAt}
 		if t.probes.watches = !l.Scenario.Unwatched; planned.Profile {
 			t.role = result.RoleProfile
 		}
@@ -40,6 +40,7 @@ func (l *Lab) runRounds(ctx context.Context, r *result.Result) error {
 		}
 		err := t.serve(ctx, func(ctx context.Context) error {
 			measured, err := t.measure(ctx)
+			t.recordShard(r.Shard, measured)
 			l.keep(r, t, measured)
 			return err
 		})

@@ -34,6 +34,8 @@ type trial struct {
 	stretch  int          // how many times as long its load lasts, if that is above 1
 	capacity float64      // that its rates are multiples of, if they are
 	point    result.Point // in place of the target's, in a search
+	share    pace.Share
+	startAt  time.Time // of the window, or zero for as soon as it can
 
 	target  *scenario.Target
 	servers servers
@@ -75,6 +77,9 @@ func (t *trial) prepare(ctx context.Context, step string, loadOf func(*group) en
 
 // measure returns what one window measured, if anything, and why the run cannot go on, if it cannot.
 func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
+	if err := t.awaitStart(ctx); err != nil {
+		return nil, err
+	}
 	measured := &result.Trial{}
 	length, _ := t.target.Length()
 	stolen := host.WatchSteal()
@@ -131,6 +136,7 @@ func (t *trial) start(ctx context.Context) (err error) {
 		return err
 	}
 	t.source = payload.NewSource(t.Seed, t.feeds)
+	t.source.Divide(t.share)
 	t.report(t.progress("starting"))
 	if err := t.writeConfigs(); err != nil {
 		return err
@@ -160,7 +166,8 @@ func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {
 		if t.role == result.RoleSearch { // its pool must do for any load
 			sized.Open, sized.Shape = true, pace.Steady(math.MaxInt32, pace.Forever)
 		}
-		workers, connections := size(&sized, g.client.Traits().Shared, g.Endpoint.Count(), t.cores.workers)
+		workers, connections, all := sizeShare(&sized, t.share, g.client.Traits().Shared, g.Endpoint.Count(), t.cores.workers)
+		g.divide(t.share, all)
 		err = g.open(ctx, workers, connections, func(first protocol.Outcome) {
 			t.diagnoses.Go(func() {
 				if err := g.wrongSetUp(ctx, first); err != nil {
@@ -224,7 +231,7 @@ func (t *trial) watch(ctx context.Context, p Progress, timeline *engine.Timeline
 	var length time.Duration
 	var requests int64
 	for _, load := range loads {
-		length, requests = max(length, load.Shape.Length()), requests+load.Requests
+		length, requests = max(length, load.Shape.Length()), requests+pace.Part(load.Requests, load.Share)
 	}
 	repeat(ctx, progressPeriod, func() {
 		glance := timeline.Glance()

@@ -28,8 +28,8 @@ func steady(rates []float64) bool {
 }
 
 func (t *trial) warmUp(ctx context.Context) error {
-	offer := func(loadOf func(*group) engine.Load) (*engine.Tally, error) {
-		warm := t.prepare(ctx, "warming up", loadOf)
+	offer := func(loading context.Context, loadOf func(*group) engine.Load) (*engine.Tally, error) {
+		warm := t.prepare(loading, "warming up", loadOf)
 		if t.diagnoses.Wait(); ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		} else if warm.OutOfData != "" {
@@ -38,7 +38,12 @@ func (t *trial) warmUp(ctx context.Context) error {
 		return warm, nil
 	}
 	if length := t.target.Warmup; !t.target.UntilSteady && length > 0 {
-		_, err := offer(func(g *group) engine.Load { return g.warmup(t.Seed, length) })
+		loading, stop, err := t.awaitWarmup(ctx, length)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		_, err = offer(loading, func(g *group) engine.Load { return g.warmup(t.Seed, length) })
 		return err
 	} else if !t.target.UntilSteady {
 		return nil
@@ -46,7 +51,7 @@ func (t *trial) warmUp(ctx context.Context) error {
 	t.warmed = &result.Warmup{}
 	jit := compilers{seconds: map[*server]float64{}}
 	for w := t.warmed; !w.Steady && len(w.RPS) < mostWarmup; w.Steady = jit.step(ctx, t.servers) && steady(w.RPS) {
-		warm, err := offer(func(g *group) engine.Load {
+		warm, err := offer(ctx, func(g *group) engine.Load {
 			load := g.warmup(t.Seed+uint64(len(w.RPS)), warmupStep)
 			if load.Open || t.role == result.RoleSearch {
 				load.Open, load.Shape = false, pace.Steady(steadyConcurrency, warmupStep)

@@ -11,6 +11,9 @@ import (
 // Forever is the length of a stage that only a count of calls ends.
 const Forever = 100 * 365 * 24 * time.Hour
 
+// roundingMargin keeps rounding from adding a call where the area under a shape is a whole number.
+const roundingMargin = 1 - 1e-12
+
 // Stage is a stretch of time in which a level, a rate or a concurrency, moves evenly from From to To.
 type Stage struct {
 	Length   time.Duration
@@ -47,6 +50,15 @@ func (s Shape) Peak() (peak float64) {
 	return peak
 }
 
+// Calls returns how many even arrivals fall due under a shape in calls a second.
+func (s Shape) Calls() float64 {
+	area := 0.0
+	for _, stage := range s {
+		area += (stage.From + stage.To) / 2 * stage.Length.Seconds()
+	}
+	return math.Ceil(area * roundingMargin)
+}
+
 // Locate returns the stage that holds offset, and how far into it that is. The last holds all past the end.
 func (s Shape) Locate(offset time.Duration) (stage int, into time.Duration) {
 	for stage < len(s)-1 && offset >= s[stage].Length {
@@ -79,24 +91,26 @@ type Arrivals struct {
 	before   float64       // the area before shape[0]
 	random   *rand.Rand    // nil for even arrivals
 	position float64
+	step     float64 // the mean gap between positions
+	last     float64 // the position that even arrivals do not pass
 }
 
 // Even returns evenly spaced arrivals. The first is due at once.
-func Even(shape Shape) *Arrivals { return &Arrivals{shape: shape} }
+func Even(shape Shape) *Arrivals { return &Arrivals{shape: shape, step: 1, last: math.Inf(1)} }
 
 // Poisson returns independent arrivals.
 func Poisson(shape Shape, seed uint64) *Arrivals {
-	a := &Arrivals{shape: shape, random: rand.New(rand.NewPCG(seed, 0))}
+	a := &Arrivals{shape: shape, random: rand.New(rand.NewPCG(seed, 0)), step: 1}
 	a.Advance()
 	return a
 }
 
 // Advance moves to the next arrival.
 func (a *Arrivals) Advance() {
-	if a.random == nil {
-		a.position++
-	} else {
-		a.position += a.random.ExpFloat64()
+	if a.random != nil {
+		a.position += a.step * a.random.ExpFloat64()
+	} else if a.position += a.step; a.position > a.last {
+		a.position = a.last
 	}
 }
 
@@ -106,8 +120,7 @@ func (a *Arrivals) Due() (time.Duration, bool) {
 		stage := a.shape[0]
 		seconds := stage.Length.Seconds()
 		area, need := (stage.From+stage.To)/2*seconds, max(a.position-a.before, 0)
-		// The margin keeps rounding from adding a call where the area so far is a whole number.
-		if a.position < (a.before+area)*(1-1e-12) {
+		if a.position < (a.before+area)*roundingMargin {
 			into := 0.0
 			if need > 0 {
 				// The root of From·t + slope·t²/2 = need, in the form that also holds without a slope.

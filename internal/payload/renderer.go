@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"rpclab/internal/pace"
 )
 
 // A Renderer renders one request for one worker. It is not safe for concurrent use.
@@ -26,7 +28,7 @@ type Renderer struct {
 func (r *Request) NewRenderer() *Renderer {
 	renderer := &Renderer{
 		request:      r,
-		number:       int32(r.renderers.Add(1) - 1),
+		number:       int32(r.source.share.Nth(r.renderers.Add(1) - 1)),
 		interpreters: make([]*interpreter, r.templates),
 	}
 	renderer.random = rand.New(&renderer.generator)
@@ -37,7 +39,7 @@ func (r *Request) NewRenderer() *Renderer {
 // uses. If earlier is the call before it in a chain, its number, rows and saved values carry over.
 // The error wraps ErrExhausted, and no number is used up, when a feed has no row left.
 func (r *Renderer) Draw(earlier *Values) (*Values, error) {
-	v := r.newValues(noRow)
+	v, share := r.newValues(noRow), r.request.source.share
 	if earlier != nil {
 		v.number, v.link, v.saved = earlier.number, earlier.link+1, slices.Clip(earlier.saved)
 		copy(v.rows, earlier.rows)
@@ -46,14 +48,14 @@ func (r *Renderer) Draw(earlier *Values) (*Values, error) {
 		if v.rows[f.index] != noRow || f.Order == "random" {
 			continue
 		}
-		position, size := f.taken.next(), int64(f.Table.Len())
+		position, size := share.Nth(f.taken.next()), int64(f.Table.Len())
 		if f.Order == "once" && position >= size {
-			return nil, fmt.Errorf("feed %q: %w (it has %d)", f.name, ErrExhausted, size)
+			return nil, f.exhausted(share)
 		}
 		v.rows[f.index] = int32(position % size)
 	}
 	if earlier == nil {
-		v.number = r.request.source.calls.next()
+		v.number = share.Nth(r.request.source.calls.next())
 	}
 	for _, f := range r.request.feeds {
 		if v.rows[f.index] == noRow {
@@ -62,6 +64,13 @@ func (r *Renderer) Draw(earlier *Values) (*Values, error) {
 		}
 	}
 	return v, nil
+}
+
+func (c *cursor) exhausted(share pace.Share) error {
+	if share.Count > 1 {
+		return fmt.Errorf("feed %q: %w (this shard has %d of its %d)", c.name, ErrExhausted, pace.Part(c.Table.Len(), share), c.Table.Len())
+	}
+	return fmt.Errorf("feed %q: %w (it has %d)", c.name, ErrExhausted, c.Table.Len())
 }
 
 // Preview returns values with which to check the templates before the load: the number 0, the

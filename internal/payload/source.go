@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"rpclab/internal/pace"
 	"rpclab/internal/payload/feed"
 	"rpclab/internal/spell"
 )
@@ -31,6 +32,7 @@ var orders = []string{"sequential", "random", "once"}
 // feed and the files being re-read. It is safe for concurrent use.
 type Source struct {
 	seed  uint64
+	share pace.Share
 	feeds []*cursor // by name
 	files fileWatcher
 	calls counter
@@ -64,6 +66,10 @@ func NewSource(seed uint64, feeds map[string]Feed) *Source {
 	}
 	return s
 }
+
+// Divide narrows a source that is not in use yet to a share's call numbers and rows, which no other
+// share has. Random values follow from a call's number, so they differ between shares too.
+func (s *Source) Divide(share pace.Share) { s.share = share }
 
 // Close ends the re-reading of files. Templates keep the last values read.
 func (s *Source) Close() { s.files.close() }

@@ -24,6 +24,7 @@ const (
 	NotSteady          Code = "not-steady"
 	MemoryGrows        Code = "memory-grows"
 	Imported           Code = "imported"
+	LateStart          Code = "late-start"
 
 	// These concern a whole result.
 	Unpaired        Code = "unpaired"

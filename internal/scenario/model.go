@@ -28,6 +28,10 @@ type Plan struct {
 	DryRun   bool
 	Resume   bool
 	Require  []host.Requirement
+	// Shard is this process's share of the load, and StartAt when that begins. Each is zero unless it was given.
+	// Targets hold the undivided load.
+	Shard   pace.Share
+	StartAt time.Time
 	// Profile lists the probes that slow a server. Unwatched switches off even the cheap ones.
 	Profile   []string
 	Unwatched bool

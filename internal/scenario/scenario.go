@@ -127,7 +127,7 @@ func (s *Scenario) read(in Input) error {
 	if s.axes != nil {
 		err = s.checkSweepSize(float64(len(s.Trials())))
 	}
-	return cmp.Or(err, s.linkProfiles(), s.checkProbes(), s.checkItems(), s.checkSearches(), s.checkGates(), s.checkFigures())
+	return cmp.Or(err, s.linkProfiles(), s.checkProbes(), s.checkItems(), s.checkSearches(), s.checkGates(), s.checkFigures(), s.settleShard())
 }
 
 // checkBulk refuses a small file that expands into a huge scenario, before it does.

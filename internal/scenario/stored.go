@@ -33,6 +33,8 @@ func (s *Scenario) Stored() map[string]any {
 		targets[src.name] = src.own.store(target, secrets)
 	}
 	stored[keyTargets], stored["rounds"], stored["seed"] = targets, s.Rounds, s.Seed
+	delete(stored, "shard") // the result has a place for these two, and every shard stores the same scenario
+	delete(stored, "start-at")
 	return stored
 }
 
@@ -47,7 +49,7 @@ func (s *Scenario) CommandLine() []string {
 		words = append(words, argument)
 	}
 	for _, entry := range s.top[len(s.top)-1].entries {
-		if slices.Contains([]string{"output", "resume", "seed"}, entry.Key) {
+		if slices.Contains([]string{"output", "resume", "seed", "start-at"}, entry.Key) {
 			continue
 		}
 		for _, value := range asList(storedValue(entry.Key, entry.Value, secrets)) {

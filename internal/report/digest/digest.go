@@ -48,6 +48,7 @@ func Of(r *result.Result) *Digest {
 	d.Conditions, d.Figures = conditions(r, own), figures(own, common)
 	d.Findings = slices.Concat(verdicts(r), capacities(r), curves(r), overloads(r), cancellations(own), why(r, own, common), costs(r))
 	d.Trouble = slices.Concat(errorsOf(slices.Concat(own, common)), warningsOf(r))
+	d.Caveats = shardCaveat(r.Shard)
 	for _, w := range r.Warnings {
 		d.Caveats = append(d.Caveats, Fact{"Warning", []string{string(w.Code) + ": " + w.Message}})
 	}

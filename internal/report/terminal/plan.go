@@ -16,6 +16,8 @@ import (
 type PlannedRun struct {
 	Question string
 	Seed     uint64
+	Shard    string // as in 0/3, if the loads are one share's
+	StartAt  time.Time
 	Rounds   int
 	Sweep    []result.Axis
 	Gates    []string
@@ -52,6 +54,7 @@ func Plan(w io.Writer, p PlannedRun) error {
 		sentence("Gates", strings.Join(p.Gates, ", ")),
 		labelled("Order", p.order()...),
 		sentence("Seed", fmt.Sprint(p.Seed)),
+		p.share(),
 		sentence("Searches", p.searches()),
 		sentence("Trials", p.total()),
 	))...)
@@ -77,6 +80,16 @@ func (t PlannedTarget) lines() []string {
 		loads(t.Groups),
 		sentence("Thresholds", strings.Join(t.Thresholds, ", ")),
 	)
+}
+
+func (p PlannedRun) share() (lines []string) {
+	if p.Shard != "" {
+		lines = sentence("Shard", p.Shard+"; the load above is its share")
+	}
+	if !p.StartAt.IsZero() {
+		lines = append(lines, sentence("Start", p.StartAt.Format(time.RFC3339Nano))...)
+	}
+	return lines
 }
 
 func (p PlannedRun) order() []string {

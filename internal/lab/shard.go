@@ -1,0 +1,67 @@
+package lab
+
+import (
+	"rpclab/internal/pace"
+	"rpclab/internal/result"
+	"rpclab/internal/scenario"
+)
+
+// checkShardFeeds refuses a feed that would leave some shard without a row.
+func (l *Lab) checkShardFeeds() error {
+	for name, f := range l.feeds {
+		if shards := l.Scenario.Shard.Count; f.Order == "once" && f.Table.Len() < shards {
+			return scenario.Errorf("--shard: feed %s has too few rows to use once in %d shards; add rows, or use fewer shards", name, shards)
+		}
+	}
+	return nil
+}
+
+// shard returns what is known of the result's shard before its trial, or nil if it has none.
+func (l *Lab) shard() *result.Shard {
+	s := l.Scenario
+	if !s.Sharded() && s.StartAt.IsZero() {
+		return nil
+	}
+	rows := map[string]int{}
+	for name, f := range l.feeds {
+		rows[name] = f.Table.Len()
+	}
+	shard := &result.Shard{Index: s.Shard.Index, Count: max(s.Shard.Count, 1), Fingerprint: s.Fingerprint(rows), StartAt: s.StartAt}
+	if s.Shard.Count > 1 {
+		shard.Thresholds = s.Targets[0].Thresholds
+	}
+	return shard
+}
+
+// recordShard adds what the trial has shown. Either may be nil.
+func (t *trial) recordShard(shard *result.Shard, out *result.Trial) {
+	if shard == nil || out == nil {
+		return
+	}
+	if out.Shard, shard.Whole = shard.Index, out.Loads(); shard.Count > 1 {
+		for i, g := range t.groups {
+			shard.Whole[i] = describe(t.target, g.whole, g.allConnections).Load
+		}
+	}
+	t.recordSkew(shard, out)
+}
+
+// sizeShare is size for one share of a group. It also returns the connections of all shares
+// together, which are those of the undivided group, unless its default would leave a share with none.
+func sizeShare(whole *scenario.Group, share pace.Share, shared bool, addresses, cores int) (workers, connections, all int) {
+	own := *whole.Divided(share)
+	if _, all = size(whole, shared, addresses, cores); all > 0 {
+		all = max(all, share.Count)
+		own.Connections = pace.Part(all, share)
+	}
+	workers, connections = size(&own, shared, addresses, cores)
+	return workers, connections, all
+}
+
+// divide narrows a group that is not open yet to a share of its load and of that many connections.
+func (g *group) divide(share pace.Share, allConnections int) {
+	if share.Count > 1 {
+		g.Group, g.share, g.allConnections = g.whole.Divided(share), share, allConnections
+		g.Endpoint.Skip(share.Before(allConnections))
+	}
+}

@@ -1,0 +1,144 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"rpclab/internal/pace"
+)
+
+const maxShards = 10_000
+
+var shard = scalar(func(text string) (pace.Share, error) {
+	first, second, _ := strings.Cut(text, "/")
+	index, badIndex := strconv.Atoi(strings.TrimSpace(first))
+	count, badCount := strconv.Atoi(strings.TrimSpace(second))
+	switch {
+	case badIndex != nil || badCount != nil:
+		return pace.Share{}, fmt.Errorf("%q is not a shard such as 0/3, the first of three", text)
+	case count < 1 || count > maxShards:
+		return pace.Share{}, fmt.Errorf("the number of shards must be from 1 to %d", maxShards)
+	case index < 0 || index >= count:
+		return pace.Share{}, fmt.Errorf("shards count from 0, so they run from 0/%d to %d/%d", count, count-1, count)
+	}
+	return pace.Share{Index: index, Count: count}, nil
+})
+
+var instant = scalar(func(text string) (time.Time, error) {
+	// RFC 3339 allows a space for the T, which is what date --rfc-3339 prints.
+	at, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(text), " ", "T", 1))
+	if err != nil || at.IsZero() {
+		return at, fmt.Errorf("%q is not a time with its zone, such as 2030-01-31T14:05:00Z", text)
+	}
+	return at.UTC(), nil
+})
+
+// Sharded reports whether this process runs a share, even if that is the only one.
+func (p *Plan) Sharded() bool { return p.Shard.Count > 0 }
+
+// Divided returns the group with a share's part of its load and its connections.
+func (g *Group) Divided(s pace.Share) *Group {
+	if s.Count <= 1 {
+		return g
+	}
+	level := func(whole float64) float64 {
+		if g.Open {
+			return whole / float64(s.Count)
+		}
+		return float64(pace.Part(int(whole), s))
+	}
+	own := *g
+	own.Shape = nil
+	for _, stage := range g.Shape {
+		own.Shape = append(own.Shape, pace.Stage{Length: stage.Length, From: level(stage.From), To: level(stage.To)})
+	}
+	own.Requests, own.MaxInFlight, own.Connections = pace.Part(g.Requests, s), pace.Part(g.MaxInFlight, s), pace.Part(g.Connections, s)
+	return &own
+}
+
+// settleShard refuses what cannot be divided, or begin at one time. Every shard comes to the same
+// answer, so that none sends load while another is refused.
+func (s *Scenario) settleShard() error {
+	given := cmp.Or(s.given["shard"], s.given["start-at"])
+	if given == nil {
+		return nil
+	}
+	if err := s.checkLoneTrial(); err != nil || !s.Sharded() {
+		return given.fault(err)
+	}
+	t := s.Targets[0]
+	if err := s.checkShared(t); err != nil {
+		return given.fault(err)
+	}
+	for i := range t.Groups {
+		g := &t.Groups[i]
+		if err := g.checkDivisible(s.Shard.Count); err != nil && g.Name != "" {
+			return given.faultf("in %q, %w", g.Name, err)
+		} else if err != nil {
+			return given.fault(err)
+		}
+	}
+	if !s.StartAt.IsZero() {
+		s.AdoptSeed(s.commonSeed())
+	}
+	return nil
+}
+
+func (s *Scenario) checkLoneTrial() error {
+	switch {
+	case s.Mode == Compare:
+		return errors.New("it is for rpclab run, as a comparison sets its later trials by the earlier ones; run each target by itself, and diff the results")
+	case s.Mode == Capacity:
+		return errors.New("it is for rpclab run, as a search sets each rate by the trial before; run one rate at a time")
+	case len(s.Targets) > 1 || s.Sweep != nil:
+		return errors.New("it is for one trial, and there are several targets or a sweep; run each by itself")
+	case s.Rounds > 1:
+		return fmt.Errorf("it is for one trial, and there are %d rounds; give --rounds 1, and run each round by itself", s.Rounds)
+	case s.Searched(s.Targets[0]):
+		return errors.New("a multiple of the capacity needs a search first; give the rate as a number")
+	case s.Resume:
+		return errors.New("its one trial cannot be resumed; leave --resume out")
+	}
+	return nil
+}
+
+// checkShared refuses what each shard would do over again, or would judge by its own calls alone.
+func (s *Scenario) checkShared(t *Target) error {
+	switch {
+	case t.Stack != "" || t.Start.Args != nil || t.Services != nil || t.Via != "":
+		return errors.New("each shard would start a server, proxy or relay of its own; start it once, as rpclab serve does a stack, and give its URL")
+	case t.Build.Args != nil || t.BeforeTrial.Args != nil || t.Events != nil:
+		return errors.New("each shard would repeat the build, before-trial or events; run those commands once, beside the shards")
+	case t.PID != 0 || t.Pprof+t.Metrics != "" || len(s.Profile) > 0:
+		return errors.New("the server's work for all shards would be set against the calls of one; leave out pid, pprof, metrics and profile")
+	case s.Pricing != nil:
+		return errors.New("one share has no cost of its own; leave out the prices, and any threshold on a cost")
+	case t.UntilSteady:
+		return errors.New("a warm-up until steady would end at another time in each shard; give it a length")
+	}
+	return nil
+}
+
+// checkDivisible refuses a group that would leave some shard nothing to send, or nothing to send it on.
+func (g *Group) checkDivisible(shards int) error {
+	type amount struct {
+		name string
+		n    float64 // 0 if there is no such limit
+	}
+	amounts := []amount{{"requests", float64(g.Requests)}, {"connections", float64(g.Connections)}}
+	if g.Open {
+		amounts = append(amounts, amount{"max-in-flight", float64(g.MaxInFlight)}, amount{"the number of calls that fall due", g.Shape.Calls()})
+	} else {
+		amounts = append(amounts, amount{"concurrency", g.Shape.Peak()})
+	}
+	for _, a := range amounts {
+		if a.n > 0 && a.n < float64(shards) {
+			return fmt.Errorf("%s is %d in all, too few for %d shards; raise it, or use fewer shards", a.name, int(a.n), shards)
+		}
+	}
+	return nil
+}
