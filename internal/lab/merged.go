@@ -31,7 +31,7 @@ func JudgeMerged(r *result.Result) error {
 			r.Thresholds[i] = limit.JudgeCost(r, r.VariantOf(t))
 		default:
 			r.Thresholds[i] = limit.Judge([]*result.Trial{t})
-			r.Thresholds[i].Target, r.Thresholds[i].Settings = asked.Target, asked.Settings
+			r.Thresholds[i].Target = t.Target
 		}
 	}
 	r.Overloads = overload.Of(r)

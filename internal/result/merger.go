@@ -13,9 +13,6 @@ import (
 // mostApart is how far apart two shards of one run can have begun.
 const mostApart = 24 * time.Hour
 
-// shardKeys are the scenario's keys that the whole does not have.
-var shardKeys = []string{"shard", "start-at"}
-
 // Merger adds up the results of one run's shards, one at a time. Of each it keeps only a name and a ShardAudit.
 //
 // Counts and histograms are the same in any order. What has a bound, such as the texts of errors, goes to the
@@ -31,8 +28,6 @@ type Merger struct {
 	cutShort  []int
 	otherTool []int
 	sum       *trialSum // nil until a shard has a trial
-	// thresholds are those of the first shard that has any.
-	thresholds []Threshold
 }
 
 // Add adds a shard's result, and uses it up. If it is refused, the error has its name and nothing is added.
@@ -54,9 +49,6 @@ func (m *Merger) Add(name string, r *Result) error {
 		if !slices.ContainsFunc(m.first.Warnings, func(known Warning) bool { return known.Code == w.Code }) {
 			m.first.Warnings = append(m.first.Warnings, w)
 		}
-	}
-	if m.thresholds == nil {
-		m.thresholds = r.Thresholds
 	}
 	if !r.Complete || len(r.Trials) == 0 || r.Trials[0].Interrupted {
 		m.cutShort = append(m.cutShort, index)
@@ -85,7 +77,7 @@ func checkShard(r *Result) error {
 	case s.Index < 0 || s.Index >= s.Count:
 		return fmt.Errorf("it is damaged: it calls itself shard %d of %d", s.Index, s.Count)
 	case len(r.Trials) > 1:
-		return fmt.Errorf("it is damaged: a shard has one trial, and it has %d", len(r.Trials))
+		return fmt.Errorf("it has %d trials, and a shard has one", len(r.Trials))
 	case len(r.Trials) == 0:
 		return nil
 	case len(s.Whole) != len(r.Trials[0].Loads()):
@@ -109,8 +101,8 @@ func (m *Merger) checkBelongs(r *Result) error {
 	case !s.StartAt.Equal(first.StartAt):
 		return fmt.Errorf("it is of another run than %s: it was to start %s, and not %s", m.firstName, when(s.StartAt), when(first.StartAt))
 	case s.Fingerprint != first.Fingerprint:
-		what := "in something that a result does not store, such as a body or a feed"
-		if keys := ScenarioDifferences(m.first.Scenario, r.Scenario, shardKeys...); keys != nil {
+		what := "in something that a result does not store, such as a body or a feed, or in their seeds"
+		if keys := ScenarioDifferences(m.first.Scenario, r.Scenario, "seed"); keys != nil {
 			what = "in " + strings.Join(keys, ", ")
 		}
 		return fmt.Errorf("it is of another scenario than %s: they differ %s", m.firstName, what)
@@ -143,12 +135,12 @@ func (m *Merger) Result() *Result {
 		Format: Format, Tool: first.Tool, Host: first.Host, Scenario: first.Scenario, Targets: first.Targets, Baselines: first.Baselines,
 		Omitted: first.Omitted, Sweep: first.Sweep, Pricing: first.Pricing, Trials: []Trial{},
 	}
-	maps.DeleteFunc(r.Scenario, func(key string, _ any) bool { return slices.Contains(shardKeys, key) })
-	r.Command = slices.DeleteFunc(first.Command, func(word string) bool {
-		return slices.ContainsFunc(shardKeys, func(key string) bool { return strings.HasPrefix(word, "--"+key+"=") })
-	})
-	for _, t := range m.thresholds {
-		r.Thresholds = append(r.Thresholds, Threshold{Target: t.Target, Settings: t.Settings, Threshold: t.Threshold})
+	r.Command = slices.DeleteFunc(first.Command, func(word string) bool { return strings.HasPrefix(word, "--shard=") })
+	for _, text := range first.Shard.Thresholds {
+		r.Thresholds = append(r.Thresholds, Threshold{Threshold: text})
+	}
+	for _, judged := range first.Thresholds { // by a shard that is the only one
+		r.Thresholds = append(r.Thresholds, Threshold{Threshold: judged.Threshold})
 	}
 	if lacking := m.lacking(); lacking != "" {
 		r.Warnings = append(r.Warnings, Warning{Incomplete, fmt.Sprintf("Of %d shards, %s. The figures are of less than the whole load.", first.Shard.Count, lacking)})

@@ -45,15 +45,11 @@ type shardWarnings struct {
 }
 
 func newTrialSum(shard *Shard, t *Trial, origin time.Time) *trialSum {
-	s := &trialSum{loads: slices.Clone(shard.Whole), calls: map[string]*figuresSum{}, all: Trial{
+	return &trialSum{loads: shard.Whole, calls: map[string]*figuresSum{}, all: Trial{
 		Target: t.Target, URL: t.URL, Protocol: t.Protocol, Stack: t.Stack, StackRuntime: t.StackRuntime, StackCaveat: t.StackCaveat,
 		Settings: t.Settings, Groups: t.Groups, Role: t.Role, Round: t.Round, StartedAt: origin,
 		Merged: &Merged{Count: shard.Count}, Errors: map[string]int64{}, Addresses: map[string]Address{},
 	}}
-	for i := range s.loads { // a pool's size is known only to the shard that opened it
-		s.loads[i].Connections = 0
-	}
-	return s
 }
 
 // add adds the trial of a shard that began so long after the first.
@@ -62,9 +58,6 @@ func (s *trialSum) add(r *Result, start time.Duration) {
 	all.Merged.Shards = append(all.Merged.Shards, auditOf(r.Shard, t, startS))
 	all.DurationS, all.ElapsedS = max(all.DurationS, startS+t.DurationS), max(all.ElapsedS, startS+t.ElapsedS)
 	s.lastStartS = max(s.lastStartS, startS)
-	for i, load := range t.Loads() {
-		s.loads[i].Connections += load.Connections
-	}
 	s.figures.add(&t.Figures, t.DurationS)
 	for name, figures := range t.Calls {
 		if s.calls[name] == nil {

@@ -46,7 +46,7 @@ func (s *trialSum) addWatched(r *Result, startS float64) {
 	for _, more := range t.Proxy.Copies {
 		i := slices.IndexFunc(all.Proxy.Copies, func(known Copy) bool { return known.Name == more.Name })
 		if i < 0 {
-			i, all.Proxy.Copies = len(all.Proxy.Copies), append(all.Proxy.Copies, Copy{Name: more.Name, Weight: more.Weight, Backup: more.Backup})
+			i, all.Proxy.Copies = len(all.Proxy.Copies), append(all.Proxy.Copies, Copy{Name: more.Name, Weight: more.Weight, Backup: more.Backup, Process: more.Process})
 		}
 		c := &all.Proxy.Copies[i]
 		c.OK, c.Failed, c.Killed = c.OK+more.OK, c.Failed+more.Failed, c.Killed || more.Killed

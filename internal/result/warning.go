@@ -25,6 +25,7 @@ const (
 	MemoryGrows        Code = "memory-grows"
 	Imported           Code = "imported"
 	ShardsApart        Code = "shards-apart"
+	LateStart          Code = "late-start"
 
 	// These concern a whole result.
 	Unpaired        Code = "unpaired"

@@ -1,0 +1,23 @@
+package digest
+
+import (
+	"slices"
+	"testing"
+
+	"rpclab/internal/result"
+)
+
+func TestOfManyShardsThoseThatStandOutAreShown(t *testing.T) {
+	all := make([]result.ShardAudit, 1000)
+	for i := range all {
+		all[i].Index = i
+	}
+	all[400].Busy, all[500].StartS, all[600].Interrupted, all[700].Warnings = 0.9, 1, true, []result.Code{result.ConnectFailed}
+	var shown []string
+	for _, row := range shards(&result.Result{Trials: []result.Trial{{Merged: &result.Merged{Count: 1000, Shards: all}}}})[0].Tables[0].Rows {
+		shown = append(shown, row[0])
+	}
+	if want := []string{"0", "400", "500", "600", "700"}; !slices.Equal(shown, want) {
+		t.Errorf("got %v, want %v", shown, want)
+	}
+}
