@@ -48,7 +48,7 @@ func TestThreeShardsStartTogetherAndAddUpToTheServersCount(t *testing.T) {
 			}
 			return nil
 		}})
-		shards = sh.threeShards(fmt.Sprintf("url: %s\nhttp: 2\nrate: 200\nduration: 500ms\ndata: 'n{{counter}}'\nthreshold: rps>150", server.URL), "",
+		shards = sh.threeShards(fmt.Sprintf("url: %s\nhttp: 2\nrate: 200\nduration: 500ms\nwarmup: 150ms\ndata: 'n{{counter}}'\nthreshold: rps>150", server.URL), "",
 			"--start-at", at.Format(time.RFC3339Nano))
 	}
 
@@ -57,6 +57,7 @@ func TestThreeShardsStartTogetherAndAddUpToTheServersCount(t *testing.T) {
 	for i, in := range shards {
 		r, trial := in.exits(exitDone).result(), in.trial()
 		wantSuccesses(t, trial.Requests, []int64{34, 33, 33}[i])
+		wantEqual(t, "warm-up calls", trial.WarmupRequests, 10)
 		wantEqual(t, "the shard", []int{trial.Shard, r.Shard.Index, r.Shard.Count}, []int{i, i, 3})
 		wantEqual(t, "the fingerprint and the seed", []any{r.Shard.Fingerprint, r.Seed()}, []any{first.Shard.Fingerprint, first.Seed()})
 		wantEqual(t, "the planned start", r.Shard.StartAt, startAt.UTC())
@@ -66,10 +67,10 @@ func TestThreeShardsStartTogetherAndAddUpToTheServersCount(t *testing.T) {
 		wantText(t, in.stdout.String(), fmt.Sprintf("shard %d/3", i), "rps>150")
 		connections += trial.Load.Connections
 	}
-	wantEqual(t, "calls at the server", server.Calls(), 100)
-	wantEqual(t, "calls before the start", early.Load(), 0)
+	wantEqual(t, "calls at the server", server.Calls(), 130)
+	wantAtLeast(t, "calls from the start on", server.Calls()-early.Load(), 100)
 	wantEqual(t, "connections", []any{connections, first.Shard.Whole[0].Connections, server.Connections()}, []int{4, 4, 4})
-	wantEachOnce(t, bodies(server.Server), "n%d", 100)
+	wantEachOnce(t, bodies(server.Server), "n%d", 130)
 }
 
 func wantEachOnce(t *testing.T, got []string, format string, n int) {

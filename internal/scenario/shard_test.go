@@ -8,7 +8,7 @@ import (
 	"rpclab/internal/pace"
 )
 
-const later = "--start-at=2030-01-31T14:05:00Z"
+const inFuture = "--start-at=2030-01-31T14:05:00Z"
 
 func TestShardAndStartAreRead(t *testing.T) {
 	t.Setenv("INDEX", "2")
@@ -23,23 +23,23 @@ func TestShardAndStartAreRead(t *testing.T) {
 
 func TestWhatCannotBeShardedIsRefused(t *testing.T) {
 	for text, words := range map[string]string{
-		at + "concurrency: 2":                     "concurrency is 2 in all, too few for 3 shards",
-		at + "requests: 2":                        "requests is 2",
-		at + "connections: 2":                     "connections is 2",
-		at + "rate: 9\nmax-in-flight: 2":          "max-in-flight is 2",
-		at + "rate: 1\nduration: 2s":              "fall due is 2",
-		at + "calls: {a: , b: {concurrency: 1}}":  `in "b", concurrency is 1`,
-		at + "rate: 2x":                           "multiple of the capacity",
-		at + "rounds: 2":                          "2 rounds",
-		at + "vary: concurrency=5,10":             "a sweep",
-		at + "resume: true":                       "resumed",
-		at + "warmup: steady":                     "until steady",
-		at + "start: serve":                       "a server, proxy or relay of its own",
-		at + "before-trial: reset":                "before-trial",
-		at + "events: [{at: 1s, run: flush}]":     "events",
-		at + "pid: 1":                             "the calls of one",
-		"stack: grpc":                             "a server, proxy or relay of its own",
-		"targets: {a: 'http://a', b: 'http://b'}": "several targets",
+		at + "concurrency: 2":                      "concurrency is 2 in all, too few for 3 shards",
+		at + "requests: 2":                         "requests is 2",
+		at + "connections: 2":                      "connections is 2",
+		at + "rate: 9\nmax-in-flight: 2":           "max-in-flight is 2",
+		at + "rate: 1\nduration: 2s":               "fall due is 2",
+		at + "calls: {a: {}, b: {concurrency: 1}}": `in "b", concurrency is 1`,
+		at + "rate: 2x":                            "multiple of the capacity",
+		at + "rounds: 2":                           "2 rounds",
+		at + "vary: concurrency=5,10":              "a sweep",
+		at + "resume: true":                        "resumed",
+		at + "warmup: steady":                      "until steady",
+		at + "start: serve":                        "a server, proxy or relay of its own",
+		at + "before-trial: reset":                 "before-trial",
+		at + "events: [{at: 1s, run: flush}]":      "events",
+		at + "pid: 1":                              "the calls of one",
+		"stack: grpc-protobuf":                     "a server, proxy or relay of its own",
+		"targets: {a: 'http://a', b: 'http://b'}":  "several targets",
 	} {
 		inFolder(t, "s.yaml", text)
 		refused(t, []string{"s.yaml", "--shard=0/3"}, "--shard: ", words)
@@ -51,7 +51,7 @@ func TestWhatCannotBeShardedIsRefused(t *testing.T) {
 		refused(t, []string{"http://127.0.0.1:1", flag}, "--s", words)
 	}
 	for mode, words := range map[Mode]string{Compare: "a comparison", Capacity: "a search"} {
-		for _, flag := range []string{"--shard=0/3", later} {
+		for _, flag := range []string{"--shard=0/3", inFuture} {
 			if _, err := readFor(mode, "http://a", "http://b", flag); err == nil || !strings.Contains(err.Error(), words) {
 				t.Errorf("%s: got %v, want %s", flag, err, words)
 			}
@@ -70,7 +70,7 @@ rate: 300`
 	on := func(name, password string, flags ...string) *Scenario {
 		t.Setenv("PASS", password)
 		inFolder(t, name, text)
-		return mustRead(t, append(flags, name, later)...)
+		return mustRead(t, append(flags, name, inFuture)...)
 	}
 	first := on("a.yaml", "hunter2", "--shard=0/3")
 	second := on("other/b.yaml", "a-longer-one", "--shard=2/3", "--address=127.0.0.1:1", "--output=2.json")
@@ -80,7 +80,7 @@ rate: 300`
 	seen := map[string]string{first.Fingerprint(nil): "the first", first.Fingerprint(map[string]int{"users": 3}): "other rows"}
 	for _, flag := range []string{
 		"--rate=301", "--duration=9s", "--requests=9", "--connections=9", "--arrival=poisson", "--warmup=1s", "--seed=1", "--seed=2",
-		"--data=longer than the other body", "--method=PUT", "--timeout=1s", "--header=a: b", "--threshold=p99<1s", "--feeds=users=users.csv,once",
+		"--data=short", "--method=PUT", "--timeout=1s", "--header=a: b", "--threshold=p99<1s", "--feeds=users=users.csv,once",
 	} {
 		got := on("a.yaml", "hunter2", "--shard=0/3", flag).Fingerprint(nil)
 		if seen[got] != "" {
