@@ -23,7 +23,7 @@ func idleShard(index, count int, skew time.Duration) *Result {
 	}
 }
 
-func storedText(r *Result) []byte {
+func shardText(r *Result) []byte {
 	var text bytes.Buffer
 	if err := r.Encode(&text); err != nil {
 		panic(err)
@@ -33,7 +33,7 @@ func storedText(r *Result) []byte {
 
 func filesOf(shards ...*Result) (files []ShardFile) {
 	for i, r := range shards {
-		text := storedText(r)
+		text := shardText(r)
 		files = append(files, ShardFile{fmt.Sprint(i, ".json"), func() ([]byte, error) { return text, nil }})
 	}
 	return files
@@ -77,7 +77,7 @@ func TestShardsAddUpInAnyOrder(t *testing.T) {
 		}
 		files := filesOf(shards...)
 		r := mustMerge(t, files)
-		if !bytes.Equal(storedText(r), storedText(mustMerge(t, rapid.Permutation(files).Draw(t, "order")))) {
+		if !bytes.Equal(shardText(r), shardText(mustMerge(t, rapid.Permutation(files).Draw(t, "order")))) {
 			t.Fatal("the order of the files matters")
 		}
 		got := &r.Trials[0]

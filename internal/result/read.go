@@ -31,6 +31,12 @@ func ReadText(path string) ([]byte, error) {
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.Size() > maxFileSize {
 		return nil, tooLarge(path)
+	} else if err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		// Plain JSON of a known size needs one read and no decoding, which tells in a merge of many files.
+		text := make([]byte, info.Size())
+		if _, err := file.ReadAt(text, 0); err == nil && text[0] == '{' {
+			return text, nil
+		}
 	}
 	return ReadStream(path, file)
 }
