@@ -39,7 +39,7 @@ var mergeRules = map[string]string{
 // fill gives every field a value, and every list and map one item.
 func fill(v reflect.Value, depth int) {
 	if h, ok := reflect.TypeAssert[*Histogram](v.Addr()); ok {
-		h.Record(time.Millisecond)
+		h.Record(time.Second)
 		return
 	} else if at, ok := reflect.TypeAssert[*time.Time](v.Addr()); ok {
 		*at = time.Unix(1e9, 0)
