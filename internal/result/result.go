@@ -23,6 +23,8 @@ type Result struct {
 	LaterCommands [][]string `json:"later_commands,omitempty"`
 	// Complete is false when a planned trial was cut short or never ran.
 	Complete bool `json:"complete"`
+	// Shard is absent unless the result is one share of a load, or was to begin at a given time.
+	Shard *Shard `json:"shard,omitempty"`
 	// Targets names the targets in the order given. The first is the baseline of those that name no other.
 	Targets   []string  `json:"targets,omitempty"`
 	Baselines Baselines `json:"baselines,omitempty"`
@@ -117,6 +119,7 @@ type Trial struct {
 	Round  int     `json:"round"` // from 1
 	Shard  int     `json:"shard"` // from 0
 	Search *Search `json:"search,omitempty"`
+	Merged *Merged `json:"merged,omitempty"`
 
 	Source    *Source    `json:"source,omitempty"`
 	Benchmark *Benchmark `json:"benchmark,omitempty"`
@@ -294,7 +297,8 @@ type Generator struct {
 	// Busy is the share of the time, from 0 to 1, in which the busiest worker had work to do.
 	Busy float64 `json:"busy"`
 	// Lateness is how long after its due time the generator got to an open-loop call.
-	Lateness *Latency `json:"lateness_ms,omitempty"`
+	Lateness      *Latency  `json:"lateness_ms,omitempty"`
+	LatenessTimes Histogram `json:"lateness_histogram,omitzero"`
 	// Waited counts calls that found no free stream or connection, and WaitS sums their waits.
 	Waited int64   `json:"waited"`
 	WaitS  float64 `json:"wait_s"`

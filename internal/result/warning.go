@@ -24,6 +24,8 @@ const (
 	NotSteady          Code = "not-steady"
 	MemoryGrows        Code = "memory-grows"
 	Imported           Code = "imported"
+	ShardsApart        Code = "shards-apart"
+	LateStart          Code = "late-start"
 
 	// These concern a whole result.
 	Unpaired        Code = "unpaired"

@@ -1,0 +1,144 @@
+package result
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+// mergeRules says what becomes of each field when two like shards are merged. A struct that is
+// not listed must have all of its own fields listed. Those of Figures go by that name, wherever they stand.
+var mergeRules = map[string]string{
+	"added": `Figures.RPS Figures.Requests.Sent Figures.Requests.OK Figures.Requests.Failed Figures.Requests.Unsent Figures.Requests.Resent Figures.Statuses
+		Figures.Stream.Sent Figures.Stream.Received Figures.Stream.SentPerS Figures.Stream.ReceivedPerS Figures.Stream.BlockedS
+		Figures.Histograms.Latency Figures.Histograms.Service Figures.Histograms.Failure Figures.Histograms.FirstMessage Figures.Histograms.Gap Figures.Histograms.RoundTrip
+		Trials.WarmupRequests Trials.Warmup.RPS Trials.Stages.From Trials.Stages.To Trials.Errors Trials.Bytes.Sent Trials.Bytes.Received
+		Trials.Connections.Opened Trials.Connections.Failed Trials.Connections.Resumed Trials.Connections.BlockedS Trials.Addresses.Connections Trials.Addresses.Requests
+		Trials.Network.Openings Trials.Network.Connects Trials.Network.Handshakes Trials.Network.FirstBytes Trials.Network.Retransmits Trials.Network.ConnectWaitS Trials.Network.Frames
+		Trials.Timing.Calls Trials.Timing.LatencyS Trials.Timing.ServiceS Trials.Timing.PartsS Trials.Proxy.Copies.OK Trials.Proxy.Copies.Failed
+		Trials.Generator.CPUS Trials.Generator.Workers Trials.Generator.LatenessTimes Trials.Generator.Waited Trials.Generator.WaitS
+		Trials.Series.Intervals.OK Trials.Series.Intervals.Failed Trials.Series.Intervals.Unsent Trials.Series.Intervals.Latency`,
+	// One shard's, or the highest, the lowest or the mean.
+	"kept": `Format Tool Host Scenario Command Complete Targets Baselines Omitted Sweep Warnings Pricing
+		Trials.Target Trials.URL Trials.Protocol Trials.Stack Trials.StackRuntime Trials.StackCaveat Trials.Settings Trials.Load Trials.Groups Trials.Role Trials.Round
+		Trials.StartedAt Trials.DurationS Trials.ElapsedS Trials.Interrupted Trials.Warmup.DurationS Trials.Warmup.Steady Trials.Events Trials.Samples
+		Trials.Stages.Group Trials.Stages.Name Trials.Stages.StartS Trials.Stages.DurationS Trials.Stages.Model Trials.Connections.Reuse Trials.Connections.StreamLimit
+		Trials.Network.Negotiated Trials.Network.RTTMS Trials.Network.MinRTTMS Trials.Network.JitterMS Trials.Server Trials.Services Trials.Insights Trials.Profiled
+		Trials.Proxy.Name Trials.Proxy.Balance Trials.Proxy.Copies.Name Trials.Proxy.Copies.Weight Trials.Proxy.Copies.Backup Trials.Proxy.Copies.Killed Trials.Proxy.Copies.Process
+		Trials.Generator.Busy Trials.Steal Trials.Series.IntervalMS`,
+	"made anew": `Figures.Latency Figures.Service Figures.Failure Figures.FewSamples Figures.Stream.FirstMessage Figures.Stream.Gap Figures.Stream.RoundTrip Thresholds
+		Trials.Merged Trials.Network.Connect Trials.Network.TLS Trials.Network.FirstByte Trials.Network.Opening Trials.Network.Tracks
+		Trials.Generator.Lateness Trials.Generator.Stalls Trials.Warnings`,
+	// What is of one shard alone, what no lone trial of a run has, and what is left for lab.JudgeMerged.
+	"dropped": `Shard LaterCommands Conclusion DecidedBy Comparisons Margin Gates Capacity Curves Overloads Growths Costs Advice
+		Trials.Shard Trials.Search Trials.Source Trials.Benchmark Trials.RPSVariation Trials.OverrunMS Trials.Generator.CPUs Trials.Explanation Trials.Cost Trials.Details`,
+}
+
+// fill gives every field a value, and every list and map one item.
+func fill(v reflect.Value, depth int) {
+	if h, ok := reflect.TypeAssert[*Histogram](v.Addr()); ok {
+		h.Record(time.Second)
+		return
+	} else if at, ok := reflect.TypeAssert[*time.Time](v.Addr()); ok {
+		*at = time.Unix(1e9, 0)
+		return
+	} else if depth > 14 { // a flame graph has no end
+		return
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), depth+1)
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0), depth+1)
+	case reflect.Map:
+		key, item := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		fill(key, 0)
+		fill(item, depth+1)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, item)
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if v.Field(i).CanSet() {
+				fill(v.Field(i), depth+1)
+			}
+		}
+	case reflect.String:
+		v.SetString("x")
+	case reflect.Bool:
+		v.SetBool(true)
+	case reflect.Interface:
+	default:
+		v.Set(reflect.ValueOf(1).Convert(v.Type()))
+	}
+}
+
+// inner passes through pointers, lists and maps to the one item that fill put there.
+func inner(v reflect.Value) reflect.Value {
+	switch kind := v.Kind(); {
+	case kind == reflect.Pointer && !v.IsNil():
+		return inner(v.Elem())
+	case kind == reflect.Slice && v.Len() > 0:
+		return inner(v.Index(0))
+	case kind == reflect.Map && v.Len() > 0:
+		return inner(v.MapIndex(v.MapKeys()[0]))
+	}
+	return v
+}
+
+func TestEveryFieldHasARuleForMerging(t *testing.T) {
+	filled := func(index int) *Result {
+		r := &Result{}
+		fill(reflect.ValueOf(r).Elem(), 0)
+		r.Shard.Index, r.Shard.Count, r.Trials[0].Interrupted, r.Trials[0].Series.IntervalMS = index, 2, false, 100
+		return r
+	}
+	var m Merger
+	for index := range 2 {
+		if err := m.Add("file", filled(index)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rules := map[string]string{}
+	for rule, paths := range mergeRules {
+		for path := range strings.FieldsSeq(paths) {
+			rules[path] = rule
+		}
+	}
+	var check func(path string, one, whole reflect.Value)
+	check = func(path string, one, whole reflect.Value) {
+		var holds bool
+		switch rules[path] {
+		case "added":
+			sum := inner(whole).Interface()
+			if h, ok := sum.(Histogram); ok {
+				sum = h.Count()
+			}
+			holds = fmt.Sprint(sum) == "2"
+		case "kept":
+			holds = reflect.DeepEqual(one.Interface(), whole.Interface())
+		case "made anew":
+			holds = !whole.IsZero() && !reflect.DeepEqual(one.Interface(), whole.Interface())
+		case "dropped":
+			holds = whole.IsZero()
+		default:
+			if one, whole = inner(one), inner(whole); whole.Kind() != reflect.Struct || whole.Type() == reflect.TypeFor[Histogram]() || whole.Type() == reflect.TypeFor[time.Time]() {
+				t.Errorf("%s has no rule: have Merger deal with it, and list it in mergeRules", path)
+				return
+			} else if one.Type() == reflect.TypeFor[Figures]() {
+				path = "Figures"
+			}
+			for i := range one.NumField() {
+				check(strings.TrimPrefix(path+"."+one.Type().Field(i).Name, "."), one.Field(i), whole.Field(i))
+			}
+			return
+		}
+		if !holds {
+			t.Errorf("%s should be %s, and is %+v", path, rules[path], inner(whole))
+		}
+	}
+	check("", reflect.ValueOf(filled(0)), reflect.ValueOf(m.Result()))
+}

@@ -1,0 +1,164 @@
+package result
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+var shardsStart = time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
+
+// idleShard has a window of 10 s, and no calls yet.
+func idleShard(index, count int, skew time.Duration) *Result {
+	return &Result{
+		Format: Format, Complete: true, Targets: []string{"a"}, Scenario: map[string]any{"rate": 10},
+		Shard:  &Shard{Index: index, Count: count, Fingerprint: "f", StartAt: shardsStart, Whole: []Load{{Rate: 10}}},
+		Trials: []Trial{{Target: "a", Shard: index, StartedAt: shardsStart.Add(skew), DurationS: 10, ElapsedS: 10, Errors: map[string]int64{}}},
+	}
+}
+
+func shardText(r *Result) []byte {
+	var text bytes.Buffer
+	if err := r.Encode(&text); err != nil {
+		panic(err)
+	}
+	return text.Bytes()
+}
+
+func filesOf(shards ...*Result) (files []ShardFile) {
+	for i, r := range shards {
+		text := shardText(r)
+		files = append(files, ShardFile{fmt.Sprint(i, ".json"), func() ([]byte, error) { return text, nil }})
+	}
+	return files
+}
+
+func mustMerge(t rapid.TB, files []ShardFile) *Result {
+	r, err := MergeShards(files)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestShardsAddUpInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		shards := make([]*Result, rapid.IntRange(1, 6).Draw(t, "shards"))
+		var want Histogram
+		var ends []time.Duration // from shardsStart
+		var failed int64
+		first, last := time.Hour, time.Duration(0)
+		for i := range shards {
+			skew := time.Duration(rapid.Int64Range(0, 3e9).Draw(t, "skew"))
+			length := rapid.SampledFrom([]time.Duration{time.Second, 25 * time.Second, 200 * time.Second}).Draw(t, "length")
+			shards[i], first, last = idleShard(i, len(shards), skew), min(first, skew), max(last, skew+length)
+			trial := &shards[i].Trials[0]
+			trial.DurationS = length.Seconds()
+			for _, at := range rapid.SliceOfN(rapid.Int64Range(0, int64(length)), 0, 30).Draw(t, "ends") {
+				var h Histogram
+				h.Record(time.Duration(rapid.Int64Range(1, 1e9).Draw(t, "latency")))
+				trial.Series.Add(time.Duration(at), Requests{OK: 1}, &h)
+				trial.Histograms.Latency.Merge(&h)
+				trial.Requests.Add(Requests{Sent: 1, OK: 1})
+				want.Merge(&h)
+				ends = append(ends, skew+time.Duration(at))
+			}
+			for n := range rapid.IntRange(0, 60).Draw(t, "errors") {
+				trial.Errors[fmt.Sprint(i, "/", n)]++
+				failed++
+			}
+			trial.RPS = float64(trial.Requests.OK) / trial.DurationS
+		}
+		files := filesOf(shards...)
+		r := mustMerge(t, files)
+		if !bytes.Equal(shardText(r), shardText(mustMerge(t, rapid.Permutation(files).Draw(t, "order")))) {
+			t.Fatal("the order of the files matters")
+		}
+		got := &r.Trials[0]
+		if !r.Complete || got.Requests.OK != want.Count() || !reflect.DeepEqual(got.Latency, want.Summary()) || !got.StartedAt.Equal(shardsStart.Add(first)) ||
+			math.Abs(got.DurationS-(last-first).Seconds()) > 1e-6 || math.Abs(got.RPS*got.DurationS-float64(want.Count())) > 1e-6 {
+			t.Fatalf("got %+v in %v s at %v a second, want %d in %v", got.Requests, got.DurationS, got.RPS, want.Count(), last-first)
+		}
+		for _, n := range got.Errors {
+			failed -= n
+		}
+		if failed != 0 || len(got.Errors) > maxMergedTexts+1 || !got.Series.regular() {
+			t.Fatalf("%d errors are lost, of %d texts; the series has %d intervals", failed, len(got.Errors), len(got.Series.Intervals))
+		}
+		// By the end of each interval the series has the calls that had ended, give or take half an interval.
+		width, counted, timed := time.Duration(got.Series.IntervalMS)*time.Millisecond, int64(0), int64(0)
+		endedBy := func(at time.Duration) (n int64) {
+			for _, end := range ends {
+				if end-first < at {
+					n++
+				}
+			}
+			return n
+		}
+		for i, v := range got.Series.Intervals {
+			counted, timed = counted+v.OK, timed+v.Latency.Count()
+			if edge := time.Duration(i+1) * width; counted < endedBy(edge-width/2) || counted > endedBy(edge+width/2) {
+				t.Fatalf("%d calls by %v, want about %d", counted, edge, endedBy(edge))
+			}
+		}
+		if counted != want.Count() || timed != counted {
+			t.Fatalf("the series has %d calls and %d latencies, want %d", counted, timed, want.Count())
+		}
+	})
+}
+
+func TestMergeRefusesByName(t *testing.T) {
+	for want, spoil := range map[string]func(*Result){
+		"not the result of a shard": func(r *Result) { r.Shard = nil },
+		"merged already":            func(r *Result) { r.Shard, r.Trials[0].Merged = nil, &Merged{} },
+		"repeats shard 0":           func(r *Result) { r.Shard.Index = 0 },
+		"shard 2 of 2":              func(r *Result) { r.Shard.Index = 2 },
+		"one of 3 shards":           func(r *Result) { r.Shard.Count = 3 },
+		"to start at once":          func(r *Result) { r.Shard.StartAt = time.Time{} },
+		"differ in rate":            func(r *Result) { r.Shard.Fingerprint, r.Scenario["rate"] = "g", 20 },
+		"a day apart":               func(r *Result) { r.Trials[0].StartedAt = shardsStart.AddDate(900, 0, 0) },
+		"undivided load":            func(r *Result) { r.Shard.Whole = nil },
+		"its series":                func(r *Result) { r.Trials[0].Series = Series{300, []Interval{{}}} },
+	} {
+		second := idleShard(1, 2, 0)
+		spoil(second)
+		if _, err := MergeShards(filesOf(idleShard(0, 2, 0), second)); err == nil || !strings.HasPrefix(err.Error(), "1.json: ") || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestMergeNamesWhatIsLacking(t *testing.T) {
+	cut, unbegun := idleShard(1, 9, 0), idleShard(6, 9, 0)
+	cut.Complete, cut.Trials[0].Interrupted, unbegun.Complete, unbegun.Trials = false, true, false, nil
+	r := mustMerge(t, filesOf(idleShard(0, 9, 0), cut, unbegun, idleShard(7, 9, 0)))
+	const want = "no result of shards 2 to 5, 8; shard 1 (1.json) was cut short; shard 6 (2.json) was cut short."
+	if r.Complete || !r.Trials[0].Interrupted || len(r.Trials[0].Merged.Shards) != 3 || !strings.Contains(r.Warnings[0].Message, want) {
+		t.Errorf("got %v and %+v", r.Warnings, r.Trials[0].Merged)
+	}
+}
+
+func TestServerIsKeptOnlyIfAShardSawTheWholeLoad(t *testing.T) {
+	merge := func(count int, skew time.Duration) *Trial {
+		shards := []*Result{idleShard(0, count, 0), idleShard(1, count, skew)}
+		for _, r := range shards {
+			r.Trials[0].Server = &Process{CPUUserS: 3}
+		}
+		return &mustMerge(t, filesOf(shards...)).Trials[0]
+	}
+	if got := merge(2, time.Millisecond); got.Server.CPUS() != 3 || len(got.Warnings) > 0 {
+		t.Errorf("together: got %+v and %v", got.Server, got.Warnings)
+	}
+	if got := merge(2, 5*time.Second); got.Server != nil || !got.Warned(ProbeUnavailable) || !got.Warned(ShardsApart) {
+		t.Errorf("apart: got %+v and %v", got.Server, got.Warnings)
+	}
+	if got := merge(3, 0); got.Server != nil || !got.Warned(ProbeUnavailable) {
+		t.Errorf("one missing: got %+v and %v", got.Server, got.Warnings)
+	}
+}
