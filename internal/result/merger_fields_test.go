@@ -32,7 +32,7 @@ var mergeRules = map[string]string{
 		Trials.Merged Trials.Network.Connect Trials.Network.TLS Trials.Network.FirstByte Trials.Network.Opening Trials.Network.Tracks
 		Trials.Generator.Lateness Trials.Generator.Stalls Trials.Warnings`,
 	// What is of one shard alone, what no lone trial of a run has, and what is left for lab.JudgeMerged.
-	"dropped": `Shard LaterCommands Conclusion DecidedBy Comparisons Margin Gates Capacity Curves Overloads Growths Costs Advice
+	"dropped": `Shard LaterCommands Conclusion DecidedBy Comparisons Asked Margin Gates Capacity Curves Overloads Growths Costs Advice
 		Trials.Shard Trials.Search Trials.Source Trials.Benchmark Trials.RPSVariation Trials.OverrunMS Trials.Generator.CPUs Trials.Explanation Trials.Cost Trials.Details`,
 }
 
