@@ -20,7 +20,8 @@ const mostApart = 24 * time.Hour
 type Merger struct {
 	// Origin is when the first shard's window opened, and what the series count from. If it is not set,
 	// it is that of the first to be added, and a shard that began earlier is taken to have begun with it.
-	Origin time.Time
+	Origin     time.Time
+	originName string // of that shard, if it is known
 
 	first     *Result // without its trial
 	firstName string
@@ -32,7 +33,7 @@ type Merger struct {
 
 // Add adds a shard's result, and uses it up. If it is refused, the error has its name and nothing is added.
 func (m *Merger) Add(name string, r *Result) error {
-	if err := cmp.Or(checkShard(r), m.checkBelongs(r)); err != nil {
+	if err := cmp.Or(checkShard(r), m.checkBelongs(r), m.checkBegan(r)); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	if m.first == nil {
@@ -110,12 +111,18 @@ func (m *Merger) checkBelongs(r *Result) error {
 		return fmt.Errorf("it repeats shard %d, which is %s; give each shard once", s.Index, other)
 	case len(r.Trials) == 0 || m.sum == nil:
 		return nil
-	case r.Trials[0].StartedAt.Sub(m.Origin).Abs() > mostApart:
-		return errors.New("it is of another run: it began more than a day apart from the first shard")
 	case len(s.Whole) != len(m.sum.loads):
 		return fmt.Errorf("it is of another scenario than %s: they differ in their groups", m.firstName)
 	}
 	return nil
+}
+
+// checkBegan refuses a shard that began far from the origin. The first to be added may be such a one too.
+func (m *Merger) checkBegan(r *Result) error {
+	if len(r.Trials) == 0 || m.Origin.IsZero() && m.sum == nil || r.Trials[0].StartedAt.Sub(m.Origin).Abs() <= mostApart {
+		return nil
+	}
+	return fmt.Errorf("it is of another run than %s: they began more than a day apart", cmp.Or(m.originName, "the first shard"))
 }
 
 func when(at time.Time) string {

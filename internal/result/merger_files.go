@@ -37,7 +37,7 @@ func MergeShards(files []ShardFile) (*Result, error) {
 		index, began := glance(text)
 		order[i] = placed{file, index}
 		if !began.IsZero() && (m.Origin.IsZero() || began.Before(m.Origin)) {
-			m.Origin = began
+			m.Origin, m.originName = began, file.Name
 		}
 	}
 	slices.SortFunc(order, func(a, b placed) int { return cmp.Or(cmp.Compare(a.index, b.index), cmp.Compare(a.Name, b.Name)) })

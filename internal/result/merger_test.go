@@ -162,3 +162,15 @@ func TestServerIsKeptOnlyIfAShardSawTheWholeLoad(t *testing.T) {
 		t.Errorf("one missing: got %+v and %v", got.Server, got.Warnings)
 	}
 }
+
+func TestAShardFromLongBeforeTheFirstIsRefused(t *testing.T) {
+	for _, days := range []int{2, 200_000} { // the second is more than a Duration holds
+		first, old := idleShard(0, 2, 0), idleShard(1, 2, 0)
+		first.Trials[0].Series = Series{100, []Interval{{}}}
+		old.Trials[0].StartedAt = shardsStart.AddDate(0, 0, -days)
+		const want = "0.json: it is of another run than 1.json: they began more than a day apart"
+		if _, err := MergeShards(filesOf(first, old)); err == nil || err.Error() != want {
+			t.Errorf("%d days: got %v, want %q", days, err, want)
+		}
+	}
+}
