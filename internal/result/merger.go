@@ -13,6 +13,12 @@ import (
 // mostApart is how far apart two shards of one run can have begun.
 const mostApart = 24 * time.Hour
 
+// These are above what any shard measures, and low enough that sums over the shards cannot overflow.
+const (
+	mostCalls      = 100_000_000_000_000
+	longestWindowS = 1e10
+)
+
 // Merger adds up the results of one run's shards, one at a time. Of each it keeps only a name and a ShardAudit.
 //
 // Counts and histograms are the same in any order. What has a bound, such as the texts of errors, goes to the
@@ -85,8 +91,22 @@ func checkShard(r *Result) error {
 		return errors.New("it is damaged: it lacks the undivided load")
 	case !r.Trials[0].Series.regular():
 		return errors.New("it is damaged: its series has intervals of a width or a number that rpclab does not write")
+	case !r.Trials[0].withinBounds():
+		return errors.New("it is damaged: it has a count or a length that no run could have")
 	}
 	return nil
+}
+
+func (t *Trial) withinBounds() bool {
+	fits := func(n int64) bool { return n >= 0 && n <= mostCalls }
+	var ended int64
+	for i := range t.Series.Intervals {
+		v := &t.Series.Intervals[i]
+		if ended += v.OK + v.Failed + v.Unsent; !fits(v.OK) || !fits(v.Failed) || !fits(v.Unsent) || !fits(ended) {
+			return false
+		}
+	}
+	return fits(t.Requests.Sent) && fits(t.Requests.Unsent) && max(t.DurationS, t.ElapsedS) <= longestWindowS
 }
 
 // checkBelongs refuses a shard that is not one more of the same run.

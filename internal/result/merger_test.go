@@ -174,3 +174,18 @@ func TestAShardFromLongBeforeTheFirstIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAShardWithImpossibleFiguresIsRefused(t *testing.T) {
+	for name, spoil := range map[string]func(*Trial){
+		"an endless window":   func(trial *Trial) { trial.DurationS = 1e18 },
+		"a count below 0":     func(trial *Trial) { trial.Series = Series{100, []Interval{{OK: -1000}}} },
+		"a huge interval":     func(trial *Trial) { trial.Series = Series{100, []Interval{{OK: math.MaxInt64}}} },
+		"a huge sum of calls": func(trial *Trial) { trial.Requests = Requests{Sent: math.MaxInt64, OK: math.MaxInt64} },
+	} {
+		second := idleShard(1, 2, 0)
+		spoil(&second.Trials[0])
+		if _, err := MergeShards(filesOf(idleShard(0, 2, 0), second)); err == nil || !strings.HasPrefix(err.Error(), "1.json: it is damaged: it has a count") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
