@@ -33,6 +33,8 @@ func (a *app) earlierTrials(s *scenario.Scenario) ([]result.Trial, error) {
 	searched := len(r.Trials) > 0 && !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Role != result.RoleSearch })
 	ran := slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Role == result.RoleRun })
 	switch keys, facts := result.ScenarioDifferences(r.Scenario, s.Stored()), r.Host.Differences(host.Describe()); {
+	case r.Shard != nil && r.Shard.Count > 1: // it stores the scenario of the whole
+		return nil, refuse("it holds only shard %d/%d of the load", r.Shard.Index, r.Shard.Count)
 	case keys != nil:
 		return nil, refuse("its scenario differs in %s", units.List(keys))
 	case !slices.Equal(r.Targets, s.Names()):

@@ -113,3 +113,10 @@ func TestShardsThatCannotRunSendNothing(t *testing.T) {
 	planned := sh.start(server.command("run", "--shard", "1/4", "-r", "1000", "--dry-run")...).exits(exitDone)
 	wantText(t, planned.stdout.String(), "1/4", "250")
 }
+
+func TestAShardIsNotResumedAsTheWhole(t *testing.T) {
+	sh := newShell(t)
+	server := overHTTP1.serve(sh, behaviour{})
+	sh.start(server.command("run", "-n", "4", "--shard", "0/2", "-o", "0.json")...).exits(exitDone)
+	sh.refused(exitBadInput, server.command("run", "-n", "4", "--resume", "-o", "0.json"), "cannot resume", "shard 0/2")
+}
