@@ -120,3 +120,11 @@ func TestAShardIsNotResumedAsTheWhole(t *testing.T) {
 	sh.start(server.command("run", "-n", "4", "--shard", "0/2", "-o", "0.json")...).exits(exitDone)
 	sh.refused(exitBadInput, server.command("run", "-n", "4", "--resume", "-o", "0.json"), "cannot resume", "shard 0/2")
 }
+
+func TestAShardStoresTheWindowOfEachGroup(t *testing.T) {
+	sh := newShell(t)
+	server := overHTTP1.serve(sh, behaviour{})
+	file := sh.write("groups.yaml", "url: %s\ngroups:\n  long: {rate: 20, duration: 500ms}\n  short: {rate: 20, duration: 250ms}\n", server.URL)
+	r := sh.start("run", file, "--shard", "0/2").exits(exitDone).result()
+	wantEqual(t, "windows", r.Shard.WindowsS, []float64{0.5, 0.25})
+}

@@ -39,6 +39,8 @@ type group struct {
 	whole          *scenario.Group
 	share          pace.Share
 	allConnections int
+	// window is that of its latest measured load.
+	window time.Duration
 	// lacksCert is set once the server has asked for a client certificate, and none was given.
 	lacksCert atomic.Bool
 }

@@ -18,7 +18,8 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	var windows []time.Duration // by call: that of its group, which may end before the trial
 	for i, g := range t.groups {
 		total.Append(tallies[i])
-		windows = append(windows, slices.Repeat([]time.Duration{tallies[i].Window}, len(g.Calls))...)
+		g.window = tallies[i].Window
+		windows = append(windows, slices.Repeat([]time.Duration{g.window}, len(g.Calls))...)
 		out.Groups = append(out.Groups, g.describe(t.target))
 		out.Stages = append(out.Stages, stages(g, tallies[i])...)
 		out.Generator.Workers += g.pool.Workers

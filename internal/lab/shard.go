@@ -43,6 +43,11 @@ func (t *trial) recordShard(shard *result.Shard, out *result.Trial) {
 			shard.Whole[i] = describe(t.target, g.whole, g.allConnections).Load
 		}
 	}
+	if len(t.groups) > 1 {
+		for _, g := range t.groups {
+			shard.WindowsS = append(shard.WindowsS, g.window.Seconds())
+		}
+	}
 	t.recordSkew(shard, out)
 }
 

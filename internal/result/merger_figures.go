@@ -29,6 +29,32 @@ func (s *figuresSum) total(windowS float64) Figures {
 	return s.sum
 }
 
+// callSum adds up one named call. Its window is that of its group, which may end before the trial's.
+type callSum struct {
+	figures figuresSum
+	windowS float64
+}
+
+// addCalls takes the window of each of the trial's groups.
+func (s *trialSum) addCalls(t *Trial, windowsS []float64, startS float64) {
+	byCall := map[string]float64{}
+	for i := range min(len(t.Groups), len(windowsS)) {
+		for _, name := range t.Groups[i].Calls {
+			byCall[name] = min(max(windowsS[i], 0), t.DurationS)
+		}
+	}
+	for name, figures := range t.Calls {
+		windowS, grouped := byCall[name]
+		if !grouped {
+			windowS = t.DurationS
+		}
+		call := cmp.Or(s.calls[name], &callSum{})
+		call.figures.add(&figures, windowS)
+		call.windowS = max(call.windowS, startS+windowS)
+		s.calls[name] = call
+	}
+}
+
 // stageSum adds up one stage, which each shard times from its own start.
 type stageSum struct {
 	stage   Stage

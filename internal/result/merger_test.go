@@ -189,3 +189,18 @@ func TestAShardWithImpossibleFiguresIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAMergedCallsRateIsOverItsGroupsWindow(t *testing.T) {
+	var shards []*Result
+	for i, shortS := range []float64{1, 3} { // each sends 1,500 short calls, and 100 long ones
+		r := idleShard(i, 2, 0)
+		r.Shard.Whole, r.Shard.WindowsS = make([]Load, 2), []float64{10, shortS}
+		r.Trials[0].Groups = []Group{{Name: "long", Calls: []string{"long"}}, {Name: "short", Calls: []string{"short"}}}
+		r.Trials[0].Calls = map[string]Figures{"long": {RPS: 10}, "short": {RPS: 1500 / shortS}}
+		shards = append(shards, r)
+	}
+	calls := mustMerge(t, filesOf(shards...)).Trials[0].Calls
+	if long, short := calls["long"].RPS, calls["short"].RPS; long != 20 || short != 1000 {
+		t.Errorf("got %v and %v a second, want 20 and 1000", long, short)
+	}
+}

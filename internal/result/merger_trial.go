@@ -26,7 +26,7 @@ type trialSum struct {
 	all     Trial
 	loads   []Load // by group
 	figures figuresSum
-	calls   map[string]*figuresSum
+	calls   map[string]*callSum
 	stages  []*stageSum
 	network networkSum
 	reuse   weighted
@@ -45,7 +45,7 @@ type shardWarnings struct {
 }
 
 func newTrialSum(shard *Shard, t *Trial, origin time.Time) *trialSum {
-	return &trialSum{loads: shard.Whole, calls: map[string]*figuresSum{}, all: Trial{
+	return &trialSum{loads: shard.Whole, calls: map[string]*callSum{}, all: Trial{
 		Target: t.Target, URL: t.URL, Protocol: t.Protocol, Stack: t.Stack, StackRuntime: t.StackRuntime, StackCaveat: t.StackCaveat,
 		Settings: t.Settings, Groups: t.Groups, Role: t.Role, Round: t.Round, StartedAt: origin,
 		Merged: &Merged{Count: shard.Count}, Errors: map[string]int64{}, Addresses: map[string]Address{},
@@ -59,12 +59,7 @@ func (s *trialSum) add(r *Result, start time.Duration) {
 	all.DurationS, all.ElapsedS = max(all.DurationS, startS+t.DurationS), max(all.ElapsedS, startS+t.ElapsedS)
 	s.lastStartS = max(s.lastStartS, startS)
 	s.figures.add(&t.Figures, t.DurationS)
-	for name, figures := range t.Calls {
-		if s.calls[name] == nil {
-			s.calls[name] = &figuresSum{}
-		}
-		s.calls[name].add(&figures, t.DurationS)
-	}
+	s.addCalls(t, r.Shard.WindowsS, startS)
 	s.addStages(t.Stages)
 	all.Series.addShifted(&t.Series, start)
 	s.addWarmup(t)
@@ -169,7 +164,7 @@ func (s *trialSum) finish() *Trial {
 		all.Calls = map[string]Figures{}
 	}
 	for name, call := range s.calls {
-		all.Calls[name] = call.total(all.DurationS)
+		all.Calls[name] = call.figures.total(call.windowS)
 	}
 	for _, stage := range s.stages {
 		all.Stages = append(all.Stages, stage.total())

@@ -18,6 +18,8 @@ type Shard struct {
 	StartSkewMS *float64 `json:"start_skew_ms,omitempty"`
 	// Whole has the undivided load of each group, in the order of Trial.Loads. It is absent if the load never began.
 	Whole []Load `json:"whole,omitempty"`
+	// WindowsS has the window of each group, which the rates of its calls are over. It is there only where there are several.
+	WindowsS []float64 `json:"windows_s,omitempty"`
 	// Thresholds are the scenario's, as given. They are for the whole, so a shard leaves them to a merge to judge.
 	Thresholds []string `json:"thresholds,omitempty"`
 }
