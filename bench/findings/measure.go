@@ -73,10 +73,8 @@ func measureMissing(ctx context.Context, chosen []topic, dir string, progress io
 	return errors.Join(failures...)
 }
 
-// build runs go without cgo, as rpclab is released.
 func build(ctx context.Context, args ...string) error {
 	command := exec.CommandContext(ctx, "go", args...)
-	command.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", command, err, out)
 	}
