@@ -22,6 +22,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"rpclab/internal/fleet"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/graphql"
 	"rpclab/internal/protocol/grpc"
@@ -94,7 +95,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.callCommand(), a.runCommand(), a.capacityCommand(), a.compareCommand(), a.diffCommand(), a.reportCommand(),
-		a.adviseCommand(), a.serveCommand(), a.relayCommand(), a.listCommand(), a.doctorCommand(), a.ghzCommand())
+		a.adviseCommand(), a.serveCommand(), a.relayCommand(), a.listCommand(), a.doctorCommand(), a.ghzCommand(), a.shardCommand())
 	root.SetFlagErrorFunc(withNearestFlag)
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
@@ -148,5 +149,5 @@ func tool() result.Tool {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = info.Main.Version
 	}
-	return result.Tool{Name: "rpclab", Version: cmp.Or(version, "(devel)"), Go: runtime.Version()}
+	return result.Tool{Name: "rpclab", Version: cmp.Or(version, fleet.Unversioned), Go: runtime.Version()}
 }

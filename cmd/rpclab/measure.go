@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/fleet"
+	"rpclab/internal/host"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/terminal"
@@ -31,6 +33,9 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 		if l.Earlier, err = a.earlierTrials(s); err != nil {
 			return err
 		}
+	}
+	if err := a.chooseFleet(l); err != nil {
+		return err
 	}
 	if err := l.Check(ctx); err != nil {
 		return err
@@ -59,6 +64,25 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 		err = fmt.Errorf("%w\nThe finished trials are in %s. To run the rest, repeat the command with --resume", err, resumable(s.Output)[0])
 	}
 	return cmp.Or(a.publish(r, s.Output), err, shortfall(r))
+}
+
+// chooseFleet gives the lab shards to offer its load, if they are asked for or needed. It starts none.
+func (a *app) chooseFleet(l *lab.Lab) error {
+	s, limit := l.Scenario, host.Describe().FileLimit
+	files, needed := l.ProcessesNeeded(limit)
+	switch {
+	case s.Processes > 1:
+		l.Fleet, l.Shards = &fleet.Local{Job: s.Input()}, s.Processes
+	case s.Processes == 1 || s.Sharded() || needed == 1:
+	case needed > scenario.MaxProcesses:
+		return scenario.Errorf("%s connections are too many for %d processes of %s open files each; raise that limit (ulimit -n)",
+			units.Count(int64(files)), scenario.MaxProcesses, units.Count(int64(limit)))
+	default:
+		l.Fleet, l.Shards = &fleet.Local{Job: s.Input()}, needed
+		a.note(fmt.Sprintf("using %d processes, as the load has %s connections and one process may open %s files",
+			needed, units.Count(int64(files)), units.Count(int64(limit))))
+	}
+	return nil
 }
 
 // runLab shows progress while the lab runs: a live line on a terminal, and elsewhere a line for each trial.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/fleet"
 	"rpclab/internal/host"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/feed"
@@ -27,6 +28,11 @@ type Lab struct {
 	Scenario *scenario.Scenario
 	Drivers  []driver.Driver
 	Tool     result.Tool
+	// Fleet, if set, starts that many Shards to offer the load in this process's place. Run closes it.
+	Fleet  fleet.Launcher
+	Shards int
+	// Remote is true if they are on other machines, and so cannot reach what listens on this one's loopback.
+	Remote bool
 	// Earlier are whole trials of the same scenario, which are kept and not run again.
 	Earlier []result.Trial
 	// Details is how many of a trial's calls to record one by one.
@@ -45,6 +51,7 @@ type Lab struct {
 	feeds  map[string]payload.Feed
 	cores  cores
 	builds builds
+	shards *fleet.Fleet // nil unless they have been launched
 }
 
 // Progress is the state of a run.
@@ -97,7 +104,7 @@ func (l *Lab) Check(ctx context.Context) error {
 	if err := l.loadFeeds(); err != nil {
 		return err
 	}
-	if err := cmp.Or(l.checkShardFeeds(), l.checkStart(time.Now())); err != nil {
+	if err := cmp.Or(l.checkFleet(), l.checkShardFeeds(), l.checkStart(time.Now())); err != nil {
 		return err
 	}
 	source := payload.NewSource(l.Scenario.Seed, l.feeds)
@@ -178,6 +185,11 @@ func (l *Lab) runTrials(ctx context.Context, r *result.Result) error {
 	if err := l.reach(ctx); err != nil {
 		return err
 	}
+	dismiss, err := l.launch(ctx)
+	defer dismiss()
+	if err != nil {
+		return err
+	}
 	if err := l.buildWithProfiles(ctx, r); err != nil {
 		return err
 	}
@@ -190,7 +202,7 @@ func (l *Lab) runTrials(ctx context.Context, r *result.Result) error {
 // reach tries each running server of a comparison, so that a fault in the last shows before the first is measured.
 func (l *Lab) reach(ctx context.Context) error {
 	for _, target := range l.Scenario.Targets[:len(l.Scenario.Names())] {
-		if len(l.Scenario.Targets) == 1 || target.Start.Args != nil || target.Services != nil || target.BeforeTrial.Args != nil {
+		if len(l.Scenario.Targets) == 1 || l.Remote || target.Start.Args != nil || target.Services != nil || target.BeforeTrial.Args != nil {
 			continue
 		}
 		source := payload.NewSource(l.Scenario.Seed, l.feeds)

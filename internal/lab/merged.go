@@ -1,14 +1,95 @@
 package lab
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/explain"
 	"rpclab/internal/analysis/overload"
 	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/engine"
 	"rpclab/internal/result"
 )
+
+// merge adds up the shards' trials, on this machine's clock. It returns nil if there are none.
+func (t *trial) merge(answers []*answer, offsets []time.Duration) (*result.Trial, error) {
+	if len(answers) == 0 {
+		return nil, nil
+	}
+	var m result.Merger
+	for _, a := range answers {
+		if a.Trial.StartedAt = a.Trial.StartedAt.Add(-offsets[a.Shard.Index]).Local(); m.Origin.IsZero() || a.Trial.StartedAt.Before(m.Origin) {
+			m.Origin = a.Trial.StartedAt
+		}
+	}
+	for _, a := range answers {
+		own := &result.Result{Complete: true, Shard: a.Shard, Trials: []result.Trial{*a.Trial}}
+		if err := m.Add(fmt.Sprint("the result of shard ", a.Shard.Index), own); err != nil {
+			return nil, err
+		}
+	}
+	merged := &m.Result().Trials[0]
+	for i := range merged.Merged.Shards {
+		audit := &merged.Merged.Shards[i]
+		audit.ClockOffsetMS = milliseconds(offsets[audit.Index])
+	}
+	return merged, nil
+}
+
+// recordMerged is record, for what no shard knows. watched has what this process saw of the servers, and did to them.
+func (t *trial) recordMerged(out, watched *result.Trial, answers []*answer, cause error) {
+	t.recordStack(out)
+	t.recordWarmup(out)
+	if t.capacity > 0 {
+		out.Load.CapacityRPS, out.Load.Multiple = t.capacity, t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
+	}
+	out.Events, out.Profiled, out.Warnings = watched.Events, watched.Profiled, append(out.Warnings, watched.Warnings...)
+	total := &engine.Tally{}
+	for _, a := range answers {
+		total.Append(&engine.Tally{Copies: a.Copies})
+	}
+	if len(answers) == t.Shards {
+		out.Server, out.Services, out.Insights = watched.Server, watched.Services, watched.Insights
+		t.recordProxy(out, total)
+	} else if watched.Server != nil || watched.Services != nil || watched.Insights != nil {
+		warn(out, result.ProbeUnavailable, "The server's figures are left out, as they hold the work of calls that only a lost shard counted.")
+	}
+	if errors.As(cause, new(serverExit)) {
+		out.Interrupted = true
+		warn(out, result.ServerExited, "The load was stopped, because %v", t.scrubbed(cause))
+	}
+	derive(out)
+	t.auditMerged(out)
+	scrub(out, t.secrets())
+}
+
+// auditMerged adds to the shards' own audits what shows only in all together.
+func (t *trial) auditMerged(out *result.Trial) {
+	for i, w := range out.Warnings {
+		if w.Code == result.ShardsApart { // whose remedy is for shards that are started by hand
+			out.Warnings[i].Message = "The last shard began over a tenth of the window after the first, so for that time the server had less than the whole load. Run for longer."
+		}
+	}
+	latest := slices.MaxFunc(out.Merged.Shards, func(a, b result.ShardAudit) int { return cmp.Compare(*a.StartSkewMS, *b.StartSkewMS) })
+	if skew := time.Duration(*latest.StartSkewMS * float64(time.Millisecond)); skew > notableSkew {
+		warn(out, result.LateStart, "Shard %d began %v late, and so out of step with the others. Its machine, or the way to it, was busy.", latest.Index, skew.Round(time.Millisecond))
+	}
+	// Shards on this machine may fill the cores that they share while none seems busy.
+	shared := &engine.Tally{}
+	if g := &out.Generator; !t.Remote && out.ElapsedS > 0 {
+		busy := min(g.CPUS/out.ElapsedS/float64(t.cores.workers), 1)
+		if g.CPUs = t.cores.generator; busy > mostBusy && g.Busy <= mostBusy {
+			g.Busy, shared.Window, shared.Elapsed = busy, seconds(out.DurationS), seconds(out.ElapsedS)
+		}
+	}
+	t.audit(out, nil, shared)
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 // JudgeMerged adds all that follows from the trial that a result.Merger added up, as if one process had measured it.
 func JudgeMerged(r *result.Result) error {

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -59,6 +60,10 @@ func (l *Lab) Searches() int { return len(l.searches(nil)) }
 func (l *Lab) keep(r *result.Result, t *trial, measured *result.Trial) {
 	if measured != nil {
 		r.Trials, t.kept = append(r.Trials, *measured), true
+	}
+	if measured != nil && t.lost != nil {
+		r.Warnings = append(r.Warnings, result.Warning{Code: result.Incomplete, Message: fmt.Sprintf(
+			"The last trial was stopped, and its figures are of %d of its %d shards. The cause was in %v", len(measured.Merged.Shards), t.Shards, t.lost)})
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/capacity"
-	"rpclab/internal/engine"
 	"rpclab/internal/pace"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
@@ -144,7 +143,7 @@ func (s *search) run(ctx context.Context, most int) error {
 }
 
 func (s *search) take(ctx context.Context, t *trial, step capacity.Step) error {
-	past, g := s.past(), t.groups[0]
+	past := s.past()
 	if t.kept && (step.DrainFirst || past[len(past)-1].Connections.Failed > 0) {
 		if err := t.drain(ctx, past[0]); err != nil {
 			// The trial in which a server died says nothing of its rate, and --resume runs it again.
@@ -155,7 +154,7 @@ func (s *search) take(ctx context.Context, t *trial, step capacity.Step) error {
 		}
 	}
 	t.Round, t.number, t.Seed = len(past)+1, len(past)+1, s.Scenario.Seed+uint64(len(past))
-	g.Load = stepLoad(g.Group, step)
+	t.setLoad(0, stepLoad(&t.target.Groups[0], step))
 	measured, err := t.measure(ctx)
 	if measured == nil {
 		return err
@@ -197,21 +196,20 @@ func stepLoad(g *scenario.Group, step capacity.Step) scenario.Load {
 // working on calls that were given up.
 func (t *trial) drain(ctx context.Context, unloaded *result.Trial) error {
 	base := &unloaded.Histograms.Latency
-	t.groups[0].Load = stepLoad(t.groups[0].Group, capacity.Step{Level: 1, Length: drainStep})
+	t.setLoad(0, stepLoad(&t.target.Groups[0], capacity.Step{Level: 1, Length: drainStep}))
 	began, heard := time.Now(), time.Now()
 	for {
-		tally := t.prepare(ctx, "draining", func(g *group) engine.Load { return g.load(^t.Seed) })
-		counts := tally.Total()
-		if counts.Requests.OK > 0 || tally.Links.Failed == 0 {
+		tried := t.practise(ctx, practice{Step: "draining", Seed: t.Seed, Length: drainStep})
+		if tried.OK > 0 || tried.FailedLinks == 0 {
 			heard = time.Now()
 		}
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case counts.Requests.OK > 0 && counts.Histograms.Latency.Quantile(0.5) <= 2*base.Quantile(0.9)+time.Millisecond:
+		case tried.OK > 0 && tried.Latency.Quantile(0.5) <= 2*base.Quantile(0.9)+time.Millisecond:
 			return nil
 		case time.Since(heard) > mostSilence:
-			return fmt.Errorf("the server died during the search, or stopped listening: %s", tally.Links.Failure)
+			return fmt.Errorf("the server died during the search, or stopped listening: %s", tried.Failure)
 		case time.Since(began) > mostDraining:
 			return fmt.Errorf("the server was still slow or failing %v after an overloaded trial, so the search cannot go on; restart it, and continue with --resume", mostDraining)
 		}

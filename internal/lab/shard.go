@@ -2,15 +2,23 @@ package lab
 
 import (
 	"rpclab/internal/pace"
+	"rpclab/internal/probe"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
 )
 
+func (l *Lab) checkFleet() error {
+	if l.Fleet == nil {
+		return nil
+	}
+	return l.Scenario.CheckFleet(l.Shards, l.Remote)
+}
+
 // checkShardFeeds refuses a feed that would leave some shard without a row.
 func (l *Lab) checkShardFeeds() error {
 	for name, f := range l.feeds {
-		if shards := l.Scenario.Shard.Count; f.Order == "once" && f.Table.Len() < shards {
-			return scenario.Errorf("--shard: feed %s has too few rows to use once in %d shards; add rows, or use fewer shards", name, shards)
+		if shards := max(l.Scenario.Shard.Count, l.Shards); f.Order == "once" && f.Table.Len() < shards {
+			return scenario.Errorf("feed %s has too few rows to use once in %d shards; add rows, or use fewer shards", name, shards)
 		}
 	}
 	return nil
@@ -48,6 +56,9 @@ func (t *trial) recordShard(shard *result.Shard, out *result.Trial) {
 			shard.WindowsS = append(shard.WindowsS, g.window.Seconds())
 		}
 	}
+	if t.shards == nil {
+		shard.RSSPeakBytes = probe.OwnPeakRSS()
+	}
 	t.recordSkew(shard, out)
 }
 
@@ -61,6 +72,14 @@ func sizeShare(whole *scenario.Group, share pace.Share, shared bool, addresses, 
 	}
 	workers, connections = size(&own, shared, addresses, cores)
 	return workers, connections, all
+}
+
+// setLoad changes the undivided load of one of the target's groups, which may be open.
+func (t *trial) setLoad(i int, load scenario.Load) {
+	if t.target.Groups[i].Load = load; i < len(t.groups) {
+		g := t.groups[i]
+		g.Load = g.whole.Divided(g.share).Load
+	}
 }
 
 // divide narrows a group that is not open yet to a share of its load and of that many connections.

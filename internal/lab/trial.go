@@ -37,11 +37,20 @@ type trial struct {
 	share    pace.Share
 	startAt  time.Time // of the window, or zero for as soon as it can
 
+	// fail ends the trial's context, for that cause.
+	fail context.CancelCauseFunc
+	// lost is the failure of a shard that cut its latest window short.
+	lost error
+
 	target  *scenario.Target
+	ports   []int // that it drew
 	servers servers
 	front
 	source *payload.Source
-	groups []*group
+	groups []*group // none where shards offer the load
+	// timeline is that of the latest load, and copies are the calls that went to each in the latest window.
+	timeline *engine.Timeline
+	copies   []engine.CopyCounts
 	// unmeasured is the load since the last window.
 	unmeasured engine.Tally
 	warmed     *result.Warmup // if it ran until steady
@@ -53,10 +62,10 @@ type trial struct {
 // serve starts the servers, connects and warms up. It then calls use, whose context ends if a server does, and stops them.
 func (t *trial) serve(ctx context.Context, use func(context.Context) error) (err error) {
 	defer func() { err = t.scrubbed(err) }()
-	ctx, fail := context.WithCancelCause(ctx)
+	ctx, t.fail = context.WithCancelCause(ctx)
 	defer t.tearDown()
-	defer fail(nil)
-	if err := t.setUp(ctx, fail); err != nil {
+	defer t.fail(nil)
+	if err := t.setUp(ctx); err != nil {
 		return ended(ctx, cmp.Or(t.servers.died(ctx), err))
 	}
 	if err := t.warmUp(ctx); err != nil {
@@ -65,18 +74,11 @@ func (t *trial) serve(ctx context.Context, use func(context.Context) error) (err
 	return use(ctx)
 }
 
-// prepare offers a load that is in no figure but the next window's warm-up count.
-func (t *trial) prepare(ctx context.Context, step string, loadOf func(*group) engine.Load) *engine.Tally {
-	all := &engine.Tally{}
-	for _, tally := range t.offer(ctx, step, engine.NewTimeline(), loadOf) {
-		all.Append(tally)
-	}
-	t.unmeasured.Append(all)
-	return all
-}
-
 // measure returns what one window measured, if anything, and why the run cannot go on, if it cannot.
 func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
+	if t.shards != nil {
+		return t.measureInShards(ctx)
+	}
 	if err := t.awaitStart(ctx); err != nil {
 		return nil, err
 	}
@@ -112,7 +114,11 @@ func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
 	}
 	t.record(measured, timeline, tallies, err)
 	t.explain(measured)
-	t.unmeasured = engine.Tally{}
+	var total engine.Tally
+	for _, tally := range tallies {
+		total.Append(&engine.Tally{Copies: tally.Copies})
+	}
+	t.unmeasured, t.copies = engine.Tally{}, total.Copies
 	return measured, err
 }
 
@@ -123,7 +129,7 @@ func (e wrongSetUp) Unwrap() error { return e.error }
 
 // start starts the target's servers, and draws its data afresh.
 func (t *trial) start(ctx context.Context) (err error) {
-	if t.target, err = t.Scenario.Resolve(t.Target, process.FreePort); err != nil {
+	if t.target, err = t.Scenario.Resolve(t.Target, t.drawPort); err != nil {
 		return err
 	}
 	if t.adjust != nil {
@@ -135,8 +141,7 @@ func (t *trial) start(ctx context.Context) (err error) {
 	if err := t.builds.enterSource(t.target); err != nil {
 		return err
 	}
-	t.source = payload.NewSource(t.Seed, t.feeds)
-	t.source.Divide(t.share)
+	t.drawData()
 	t.report(t.progress("starting"))
 	if err := t.writeConfigs(); err != nil {
 		return err
@@ -147,12 +152,31 @@ func (t *trial) start(ctx context.Context) (err error) {
 	return t.startProxy(ctx)
 }
 
-func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {
+func (t *trial) drawPort() (int, error) {
+	port, err := process.FreePort()
+	t.ports = append(t.ports, port)
+	return port, err
+}
+
+func (t *trial) drawData() {
+	t.source = payload.NewSource(t.Seed, t.feeds)
+	t.source.Divide(t.share)
+}
+
+func (t *trial) setUp(ctx context.Context) error {
 	if err := t.start(ctx); err != nil {
 		return err
 	}
-	t.servers.guard(ctx, fail)
+	t.servers.guard(ctx, t.fail)
 	t.report(t.progress("connecting"))
+	if t.shards != nil {
+		return t.connectShards(ctx)
+	}
+	return t.connect(ctx)
+}
+
+// connect opens this process's share of each group's connections.
+func (t *trial) connect(ctx context.Context) error {
 	for i := range t.target.Groups {
 		g, err := t.newGroup(ctx, t.target, &t.target.Groups[i], t.source)
 		if err == nil {
@@ -171,7 +195,7 @@ func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {
 		err = g.open(ctx, workers, connections, func(first protocol.Outcome) {
 			t.diagnoses.Go(func() {
 				if err := g.wrongSetUp(ctx, first); err != nil {
-					fail(wrongSetUp{err})
+					t.fail(wrongSetUp{err})
 				}
 			})
 		})
@@ -184,6 +208,9 @@ func (t *trial) setUp(ctx context.Context, fail context.CancelCauseFunc) error {
 }
 
 func (t *trial) tearDown() {
+	if t.shards != nil {
+		t.tearDownShards()
+	}
 	for _, g := range t.groups {
 		g.close()
 	}
@@ -196,6 +223,7 @@ func (t *trial) tearDown() {
 
 // offer runs a load on every group at once, and returns their tallies.
 func (t *trial) offer(ctx context.Context, step string, timeline *engine.Timeline, loadOf func(*group) engine.Load) []*engine.Tally {
+	t.timeline = timeline
 	tallies := make([]*engine.Tally, len(t.groups))
 	loads := make([]engine.Load, len(t.groups))
 	var running, reporting sync.WaitGroup

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -27,10 +28,64 @@ func steady(rates []float64) bool {
 	return earlier > 0 && slices.Max(rates[earlier:]) <= steadyGain*slices.Max(rates[:earlier])
 }
 
+// practice is a load that is in no figure but the next window's warm-up count: each group's at its first level.
+type practice struct {
+	Step   string
+	Seed   uint64
+	Length time.Duration
+	// Saturate asks for a load whose throughput is up to the server.
+	Saturate bool
+}
+
+// practised is what a warm-up or a drain goes by.
+type practised struct {
+	OK      int64
+	RPS     float64 // with the messages received
+	Latency result.Histogram
+	Elapsed time.Duration
+	// FailedLinks counts attempts to connect, and Failure is why the latest failed.
+	FailedLinks        int64
+	Failure, OutOfData string
+}
+
+func (p *practised) add(more *practised) {
+	p.OK, p.RPS, p.FailedLinks, p.Elapsed = p.OK+more.OK, p.RPS+more.RPS, p.FailedLinks+more.FailedLinks, max(p.Elapsed, more.Elapsed)
+	p.Failure, p.OutOfData = cmp.Or(p.Failure, more.Failure), cmp.Or(p.OutOfData, more.OutOfData)
+	p.Latency.Merge(&more.Latency)
+}
+
+// practise offers that load. What keeps the trial from going on has ended its context by the time that it returns.
+func (t *trial) practise(ctx context.Context, p practice) *practised {
+	if t.shards != nil {
+		return t.practiseInShards(ctx, p)
+	}
+	all := &engine.Tally{}
+	for _, tally := range t.offer(ctx, p.Step, engine.NewTimeline(), func(g *group) engine.Load {
+		load := g.warmup(p.Seed, p.Length)
+		if p.Saturate && (load.Open || t.role == result.RoleSearch) {
+			load.Open, load.Shape = false, pace.Steady(steadyConcurrency, p.Length)
+		}
+		return load
+	}) {
+		all.Append(tally)
+	}
+	t.unmeasured.Append(all)
+	t.diagnoses.Wait()
+	figures := all.Total().Figures(all.Window)
+	if figures.Stream != nil {
+		figures.RPS += figures.Stream.ReceivedPerS
+	}
+	return &practised{
+		OK: figures.Requests.OK, RPS: figures.RPS, Latency: figures.Histograms.Latency, Elapsed: all.Elapsed,
+		FailedLinks: all.Links.Failed, Failure: all.Links.Failure, OutOfData: all.OutOfData,
+	}
+}
+
 func (t *trial) warmUp(ctx context.Context) error {
-	offer := func(loading context.Context, loadOf func(*group) engine.Load) (*engine.Tally, error) {
-		warm := t.prepare(loading, "warming up", loadOf)
-		if t.diagnoses.Wait(); ctx.Err() != nil {
+	offer := func(loading context.Context, p practice) (*practised, error) {
+		p.Step = "warming up"
+		warm := t.practise(loading, p)
+		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		} else if warm.OutOfData != "" {
 			return nil, scenario.Errorf("the warm-up left nothing to measure: %s; add rows, or shorten it", warm.OutOfData)
@@ -43,7 +98,7 @@ func (t *trial) warmUp(ctx context.Context) error {
 			return err
 		}
 		defer stop()
-		_, err = offer(loading, func(g *group) engine.Load { return g.warmup(t.Seed, length) })
+		_, err = offer(loading, practice{Seed: t.Seed, Length: length})
 		return err
 	} else if !t.target.UntilSteady {
 		return nil
@@ -51,21 +106,11 @@ func (t *trial) warmUp(ctx context.Context) error {
 	t.warmed = &result.Warmup{}
 	jit := compilers{seconds: map[*server]float64{}}
 	for w := t.warmed; !w.Steady && len(w.RPS) < mostWarmup; w.Steady = jit.step(ctx, t.servers) && steady(w.RPS) {
-		warm, err := offer(ctx, func(g *group) engine.Load {
-			load := g.warmup(t.Seed+uint64(len(w.RPS)), warmupStep)
-			if load.Open || t.role == result.RoleSearch {
-				load.Open, load.Shape = false, pace.Steady(steadyConcurrency, warmupStep)
-			}
-			return load
-		})
+		warm, err := offer(ctx, practice{Seed: t.Seed + uint64(len(w.RPS)), Length: warmupStep, Saturate: true})
 		if err != nil {
 			return err
 		}
-		figures := warm.Total().Figures(warm.Window)
-		if figures.Stream != nil {
-			figures.RPS += figures.Stream.ReceivedPerS
-		}
-		w.RPS, w.DurationS = append(w.RPS, figures.RPS), w.DurationS+warm.Elapsed.Seconds()
+		w.RPS, w.DurationS = append(w.RPS, warm.RPS), w.DurationS+warm.Elapsed.Seconds()
 	}
 	return nil
 }

@@ -37,6 +37,9 @@ type Spec struct {
 	Sought  string   // text for [Process.Logged] to look for
 
 	MemoryNode *int // the NUMA node that all its memory must come from; nil for any
+
+	// Stdin and Stdout, if set, stand in for an empty input and for the log. The caller closes them once it has started.
+	Stdin, Stdout *os.File
 }
 
 // Process is a started command and its children. When the command ends, they are stopped.
@@ -108,6 +111,12 @@ func (p *Process) launch(spec Spec) (<-chan struct{}, error) {
 	}
 	defer writer.Close()
 	p.cmd.Stdout, p.cmd.Stderr = writer, writer
+	if spec.Stdin != nil {
+		p.cmd.Stdin = spec.Stdin
+	}
+	if spec.Stdout != nil {
+		p.cmd.Stdout = spec.Stdout
+	}
 	logged := make(chan struct{})
 	go func() {
 		defer close(logged)

@@ -17,17 +17,20 @@ type Merged struct {
 // ShardAudit is one shard's account of itself.
 type ShardAudit struct {
 	Index int `json:"index"`
-	// StartS is how long after the first shard's its window opened, by their own clocks.
-	StartS      float64  `json:"start_s"`
-	StartSkewMS *float64 `json:"start_skew_ms,omitempty"` // as in Shard
-	DurationS   float64  `json:"duration_s"`
-	Interrupted bool     `json:"interrupted,omitempty"`
-	Requests    Requests `json:"requests"`
+	// StartS is how long after the first shard's its window opened, by their own clocks less any ClockOffsetMS.
+	StartS float64 `json:"start_s"`
+	// ClockOffsetMS is how far its clock was ahead of that of the rpclab that drove it, if one did.
+	ClockOffsetMS *float64 `json:"clock_offset_ms,omitempty"`
+	StartSkewMS   *float64 `json:"start_skew_ms,omitempty"` // as in Shard
+	DurationS     float64  `json:"duration_s"`
+	Interrupted   bool     `json:"interrupted,omitempty"`
+	Requests      Requests `json:"requests"`
 	// LatencyP99MS shows a shard whose path to the server is slower than the others'.
 	LatencyP99MS *float64 `json:"latency_p99_ms,omitempty"`
 	// These are the generator's.
 	CPUS          float64  `json:"cpu_s"`
 	Busy          float64  `json:"busy"`
+	RSSPeakBytes  uint64   `json:"rss_peak_bytes,omitempty"`
 	LatenessP99MS *float64 `json:"lateness_p99_ms,omitempty"`
 	LatenessMaxMS *float64 `json:"lateness_max_ms,omitempty"`
 	Warnings      []Code   `json:"warnings,omitempty"`
@@ -37,7 +40,7 @@ type ShardAudit struct {
 func auditOf(shard *Shard, t *Trial, startS float64) ShardAudit {
 	a := ShardAudit{
 		Index: shard.Index, StartS: startS, StartSkewMS: shard.StartSkewMS, DurationS: t.DurationS, Interrupted: t.Interrupted,
-		Requests: t.Requests, CPUS: t.Generator.CPUS, Busy: t.Generator.Busy,
+		Requests: t.Requests, CPUS: t.Generator.CPUS, Busy: t.Generator.Busy, RSSPeakBytes: shard.RSSPeakBytes,
 	}
 	if t.Latency != nil {
 		a.LatencyP99MS = new(t.Latency.P99)

@@ -183,9 +183,6 @@ func (m *Merger) Result() *Result {
 		t := m.sum.finish()
 		t.Interrupted = !r.Complete // so that a part of the load is never compared as the whole
 		r.Trials = append(r.Trials, *t)
-		if t.Server != nil { // cost takes the server's cores from the host
-			r.Host = m.sum.processes.host
-		}
 	}
 	return r
 }

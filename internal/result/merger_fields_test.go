@@ -17,22 +17,22 @@ var mergeRules = map[string]string{
 		Trials.WarmupRequests Trials.Warmup.RPS Trials.Stages.From Trials.Stages.To Trials.Errors Trials.Bytes.Sent Trials.Bytes.Received
 		Trials.Connections.Opened Trials.Connections.Failed Trials.Connections.Resumed Trials.Connections.BlockedS Trials.Addresses.Connections Trials.Addresses.Requests
 		Trials.Network.Openings Trials.Network.Connects Trials.Network.Handshakes Trials.Network.FirstBytes Trials.Network.Retransmits Trials.Network.ConnectWaitS Trials.Network.Frames
-		Trials.Timing.Calls Trials.Timing.LatencyS Trials.Timing.ServiceS Trials.Timing.PartsS Trials.Proxy.Copies.OK Trials.Proxy.Copies.Failed
+		Trials.Timing.Calls Trials.Timing.LatencyS Trials.Timing.ServiceS Trials.Timing.PartsS
 		Trials.Generator.CPUS Trials.Generator.Workers Trials.Generator.LatenessTimes Trials.Generator.Waited Trials.Generator.WaitS
 		Trials.Series.Intervals.OK Trials.Series.Intervals.Failed Trials.Series.Intervals.Unsent Trials.Series.Intervals.Latency`,
 	// One shard's, or the highest, the lowest or the mean.
 	"kept": `Format Tool Host Scenario Command Complete Targets Baselines Omitted Sweep Warnings Pricing
 		Trials.Target Trials.URL Trials.Protocol Trials.Stack Trials.StackRuntime Trials.StackCaveat Trials.Settings Trials.Load Trials.Groups Trials.Role Trials.Round
-		Trials.StartedAt Trials.DurationS Trials.ElapsedS Trials.Interrupted Trials.Warmup.DurationS Trials.Warmup.Steady Trials.Events Trials.Samples
+		Trials.StartedAt Trials.DurationS Trials.ElapsedS Trials.Interrupted Trials.Warmup.DurationS Trials.Warmup.Steady Trials.Samples
 		Trials.Stages.Group Trials.Stages.Name Trials.Stages.StartS Trials.Stages.DurationS Trials.Stages.Model Trials.Connections.Reuse Trials.Connections.StreamLimit
-		Trials.Network.Negotiated Trials.Network.RTTMS Trials.Network.MinRTTMS Trials.Network.JitterMS Trials.Server Trials.Services Trials.Insights Trials.Profiled
-		Trials.Proxy.Name Trials.Proxy.Balance Trials.Proxy.Copies.Name Trials.Proxy.Copies.Weight Trials.Proxy.Copies.Backup Trials.Proxy.Copies.Killed Trials.Proxy.Copies.Process
+		Trials.Network.Negotiated Trials.Network.RTTMS Trials.Network.MinRTTMS Trials.Network.JitterMS
 		Trials.Generator.Busy Trials.Steal Trials.Series.IntervalMS`,
 	"made anew": `Figures.Latency Figures.Service Figures.Failure Figures.FewSamples Figures.Stream.FirstMessage Figures.Stream.Gap Figures.Stream.RoundTrip Thresholds
 		Trials.Merged Trials.Network.Connect Trials.Network.TLS Trials.Network.FirstByte Trials.Network.Opening Trials.Network.Tracks
 		Trials.Generator.Lateness Trials.Generator.Stalls Trials.Warnings`,
-	// What is of one shard alone, what no lone trial of a run has, and what is left for lab.JudgeMerged.
+	// What is of one shard alone, what no shard of several has, and what is left for lab.JudgeMerged.
 	"dropped": `Shard LaterCommands Conclusion DecidedBy Comparisons Asked Margin Gates Capacity Curves Overloads Growths Costs Advice
+		Trials.Server Trials.Services Trials.Insights Trials.Profiled Trials.Events Trials.Proxy
 		Trials.Shard Trials.Search Trials.Source Trials.Benchmark Trials.RPSVariation Trials.OverrunMS Trials.Generator.CPUs Trials.Explanation Trials.Cost Trials.Details`,
 }
 

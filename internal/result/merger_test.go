@@ -144,22 +144,19 @@ func TestMergeNamesWhatIsLacking(t *testing.T) {
 	}
 }
 
-func TestServerIsKeptOnlyIfAShardSawTheWholeLoad(t *testing.T) {
-	merge := func(count int, skew time.Duration) *Trial {
-		shards := []*Result{idleShard(0, count, 0), idleShard(1, count, skew)}
-		for _, r := range shards {
-			r.Trials[0].Server = &Process{CPUUserS: 3}
+func TestShardsThatBeganApartAreWarnedOf(t *testing.T) {
+	for skew, want := range map[time.Duration]bool{time.Millisecond: false, 5 * time.Second: true} {
+		if got := mustMerge(t, filesOf(idleShard(0, 2, 0), idleShard(1, 2, skew))).Trials[0]; got.Warned(ShardsApart) != want {
+			t.Errorf("%v apart: got %v", skew, got.Warnings)
 		}
-		return &mustMerge(t, filesOf(shards...)).Trials[0]
 	}
-	if got := merge(2, time.Millisecond); got.Server.CPUS() != 3 || len(got.Warnings) > 0 {
-		t.Errorf("together: got %+v and %v", got.Server, got.Warnings)
-	}
-	if got := merge(2, 5*time.Second); got.Server != nil || !got.Warned(ProbeUnavailable) || !got.Warned(ShardsApart) {
-		t.Errorf("apart: got %+v and %v", got.Server, got.Warnings)
-	}
-	if got := merge(3, 0); got.Server != nil || !got.Warned(ProbeUnavailable) {
-		t.Errorf("one missing: got %+v and %v", got.Server, got.Warnings)
+}
+
+func TestTheOnlyShardKeepsItsServerInAMerge(t *testing.T) {
+	only := idleShard(0, 1, 0)
+	only.Trials[0].Server = &Process{CPUUserS: 3}
+	if got := mustMerge(t, filesOf(only)).Trials[0].Server; got == nil || got.CPUS() != 3 {
+		t.Errorf("got %+v", got)
 	}
 }
 

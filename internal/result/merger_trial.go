@@ -18,7 +18,7 @@ const (
 	maxMergedStalls  = 64
 )
 
-// leastShared is the share of the whole's window that a shard's must cover for the two to be taken as one.
+// leastShared is the share of the whole's window that should be left when the last shard begins.
 const leastShared = 0.9
 
 // trialSum adds up the trials of shards, which ran side by side.
@@ -32,8 +32,6 @@ type trialSum struct {
 	reuse   weighted
 	// lastStartS is when the last window opened.
 	lastStartS float64
-	// The shards watch one server, so one of them speaks for all.
-	processes, insights watcher
 	// warnings are by code, in the order met. Each has the messages of one shard.
 	warnings []shardWarnings
 }
@@ -68,7 +66,9 @@ func (s *trialSum) add(r *Result, start time.Duration) {
 	s.network.add(t, start)
 	s.addGenerator(t, startS)
 	s.addWarnings(r.Shard.Index, t.Warnings)
-	s.addWatched(r, startS)
+	if r.Shard.Count == 1 { // one of several may not watch a server, or do anything to it
+		all.Server, all.Services, all.Insights, all.Profiled, all.Events, all.Proxy = t.Server, t.Services, t.Insights, t.Profiled, t.Events, t.Proxy
+	}
 }
 
 func (s *trialSum) addWarmup(t *Trial) {
@@ -130,8 +130,10 @@ func (s *trialSum) addGenerator(t *Trial, startS float64) {
 	g.LatenessTimes.Merge(&more.LatenessTimes)
 	g.Waited += more.Waited
 	g.WaitS += more.WaitS
-	shiftSpans(more.Stalls, startS)
-	g.Stalls = append(g.Stalls, more.Stalls...)
+	for _, stall := range more.Stalls {
+		stall.AtS += startS
+		g.Stalls = append(g.Stalls, stall)
+	}
 	slices.SortFunc(g.Stalls, func(a, b Span) int { return cmp.Or(cmp.Compare(b.DurationS, a.DurationS), cmp.Compare(a.AtS, b.AtS)) })
 	g.Stalls = g.Stalls[:min(len(g.Stalls), maxMergedStalls)]
 	if t.Steal != nil && (s.all.Steal == nil || *t.Steal > *s.all.Steal) {
@@ -173,7 +175,6 @@ func (s *trialSum) finish() *Trial {
 	all.Generator.Lateness = all.Generator.LatenessTimes.Summary()
 	slices.SortStableFunc(all.Generator.Stalls, func(a, b Span) int { return cmp.Compare(a.AtS, b.AtS) })
 	s.finishWarnings()
-	s.finishWatched()
 	return all
 }
 

@@ -16,6 +16,8 @@ type Shard struct {
 	// StartSkewMS is how long after StartAt the load began, by this machine's own clock.
 	// It is absent without StartAt, and if the load never began.
 	StartSkewMS *float64 `json:"start_skew_ms,omitempty"`
+	// RSSPeakBytes is the generator's peak resident memory, where the system tells that.
+	RSSPeakBytes uint64 `json:"rss_peak_bytes,omitempty"`
 	// Whole has the undivided load of each group, in the order of Trial.Loads. It is absent if the load never began.
 	Whole []Load `json:"whole,omitempty"`
 	// WindowsS has the window of each group, which the rates of its calls are over. It is there only where there are several.

@@ -196,6 +196,8 @@ func allKeys() []Key {
 				set: to(integer(1, maxRounds), func(o *options) *int { return &o.Rounds })},
 			{Name: "seed", Arg: "N", Help: "the source of all randomness (drawn and recorded)",
 				set: to(seed, func(o *options) *uint64 { return &o.Seed })},
+			{Name: "processes", Arg: "N", Help: "divide the load among this many processes on this machine (1, or as many as the file limit calls for)",
+				set: to(integer(1, MaxProcesses), func(o *options) *int { return &o.Processes })},
 			{Name: "shard", Arg: "I/N", Help: "run share I, counted from 0, of a load that N processes divide",
 				set: to(shard, func(o *options) *pace.Share { return &o.Shard })},
 			{Name: "start-at", Arg: "TIME", Help: "begin the measured load at this time, such as 2030-01-31T14:05:00Z (at once)",

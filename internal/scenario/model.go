@@ -32,6 +32,8 @@ type Plan struct {
 	// Targets hold the undivided load.
 	Shard   pace.Share
 	StartAt time.Time
+	// Processes is how many on this machine divide the load. It is 0 unless it was given.
+	Processes int
 	// Profile lists the probes that slow a server. Unwatched switches off even the cheap ones.
 	Profile   []string
 	Unwatched bool

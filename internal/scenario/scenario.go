@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -26,9 +27,11 @@ type Input struct {
 	Targets []string
 	// Defaults are the command's own, and the outermost layer. Flags override a file's top.
 	Defaults, Flags []Entry
-	Stdin           io.Reader
+	// Files has the content of data files that have been read already, by name. "-" is standard input.
+	Files map[string][]byte `json:",omitempty"`
+	Stdin io.Reader         `json:"-"`
 	// Executable is rpclab itself, which serves the stacks.
-	Executable string
+	Executable string `json:"-"`
 }
 
 // Scenario is what to measure.
@@ -41,6 +44,7 @@ type Scenario struct {
 	Omitted   map[string]string
 	Baselines result.Baselines
 
+	input      Input
 	executable string
 	arguments  []string
 	running    int // targets whose servers rpclab does not start
@@ -70,9 +74,10 @@ type source struct {
 // New reads and checks the input. Its error is an *Error.
 func New(in Input) (*Scenario, error) {
 	s := &Scenario{
-		Mode: in.Mode, executable: in.Executable, arguments: in.Targets,
+		Mode: in.Mode, input: in, executable: in.Executable, arguments: in.Targets,
 		files: &fileCache{stdin: in.Stdin, data: map[string][]byte{}, bodies: map[string]body{}},
 	}
+	maps.Copy(s.files.data, in.Files)
 	if err := s.read(in); err != nil {
 		return nil, &Error{errors.New(oneLine(err.Error()))}
 	}

@@ -120,7 +120,7 @@ func (a *axis) name(given string) (key, prefix string, _ error) {
 			return "", "", fmt.Errorf("%s may be a credential, and a sweep's values are shown; give each a target of its own", a.Key)
 		}
 		return "env", name + "=", nil
-	case i < 0 && slices.Contains(settings, setting):
+	case (i < 0 || Keys[i].Scope == TopScope) && slices.Contains(settings, setting): // processes is both
 		a.Key = setting
 		return "set", setting + "=", nil
 	case i < 0:

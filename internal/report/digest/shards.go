@@ -14,23 +14,39 @@ import (
 // mostShardRows is how many shards a report lists. Of more it shows those that stand out.
 const mostShardRows = 12
 
-// shards gives each shard's own audit, for each merged trial.
+// shards gives each shard's own audit, for one merged trial of each target.
 func shards(r *result.Result) (sections []Section) {
+	var targets []string
+	merged := map[string][]*result.Trial{}
 	for i := range r.Trials {
-		t := &r.Trials[i]
-		if t.Merged == nil || len(t.Merged.Shards) == 0 {
-			continue
+		if t := &r.Trials[i]; t.Merged != nil && len(t.Merged.Shards) > 0 {
+			if merged[t.Target] = append(merged[t.Target], t); len(merged[t.Target]) == 1 {
+				targets = append(targets, t.Target)
+			}
+		}
+	}
+	for _, target := range targets {
+		trials := merged[target]
+		t, which := trials[len(trials)-1], "last"
+		if !t.Interrupted {
+			t, which = slices.MaxFunc(trials, func(a, b *result.Trial) int { return cmp.Compare(a.Generator.Busy, b.Generator.Busy) }), "busiest"
 		}
 		all := t.Merged.Shards
 		s := Section{Title: "Shards", Lead: "Merged from " + units.Counted(len(all), "shard")}
 		if len(all) < t.Merged.Count {
 			s.Lead += " of " + units.Count(int64(t.Merged.Count))
 		}
-		if len(r.Trials) > 1 {
+		if len(trials) > 1 {
+			s.Lead += fmt.Sprintf(" in the %s of %d trials", which, len(trials))
+		}
+		if len(r.Trials) > len(trials) {
 			s.Title, s.Lead = "Shards of "+t.Target, t.Target+": "+s.Lead
 		}
 		if len(all) > 1 {
-			s.Lead += ", which began within " + units.Seconds(slices.MaxFunc(all, byStart).StartS) + " by their own clocks"
+			s.Lead += ", which began within " + units.Seconds(slices.MaxFunc(all, byStart).StartS)
+			if all[0].ClockOffsetMS == nil {
+				s.Lead += " by their own clocks"
+			}
 		}
 		s.Lead += ":"
 		shown := all
@@ -89,6 +105,7 @@ func shardTable(shown []result.ShardAudit) Table {
 		column{Lower: "p99", Cell: func(a audit) string { return optional(a.LatencyP99MS, units.Milliseconds) }},
 		column{Upper: "generator", Lower: "CPU", Cell: func(a audit) string { return positive(a.CPUS, units.Seconds) }},
 		column{Lower: "busy", Cell: func(a audit) string { return units.Percent(a.Busy) }},
+		column{Upper: "peak", Lower: "memory", Cell: func(a audit) string { return positive(float64(a.RSSPeakBytes), units.Size) }},
 		column{Upper: "late", Lower: "p99", Cell: func(a audit) string { return optional(a.LatenessP99MS, units.Milliseconds) }},
 		column{Lower: "trouble", Words: true, Cell: func(a audit) string {
 			var words []string

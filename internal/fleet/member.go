@@ -1,0 +1,146 @@
+package fleet
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"rpclab/internal/scenario"
+)
+
+const (
+	// patience is for how many heartbeats a shard may be silent, or may go on after a stop.
+	patience = 15
+	// causeWait bounds the search for why a shard ended.
+	causeWait = 10 * time.Second
+)
+
+// errEnded stands for a shard's end until its link has been asked for the cause.
+var errEnded = errors.New("it ended")
+
+// member is a fleet's end of the link to one shard.
+type member struct {
+	Link
+	index   int
+	orders  chan message
+	replies chan message // closed when the link breaks
+	garbled error        // set before that, if the link is whole and what came over it was not
+	heard   atomic.Bool  // since the last look
+	// lost is why it takes no more orders.
+	lost error
+}
+
+// join serves a link until closed is. Neither a read nor a write that hangs can hold the fleet up.
+func join(link Link, index int, closed <-chan struct{}) *member {
+	m := &member{Link: link, index: index, orders: make(chan message, 2), replies: make(chan message)}
+	go func() {
+		for {
+			select {
+			case <-closed:
+				return
+			case order := <-m.orders:
+				_ = order.write(link) // a link that has broken shows that to its reader
+			}
+		}
+	}()
+	go func() {
+		defer close(m.replies)
+		for input := bufio.NewReader(m); ; {
+			reply, err := readMessage(input)
+			switch {
+			case errors.Is(err, io.EOF):
+				return
+			case err != nil:
+				m.garbled = err
+				return
+			case reply.Kind == kindAlive:
+				continue
+			}
+			select {
+			case <-closed:
+				return
+			case m.replies <- reply:
+			}
+		}
+	}()
+	return m
+}
+
+// Read takes any bytes for a sign of life, as a long answer holds the heartbeats back.
+func (m *member) Read(p []byte) (int, error) {
+	n, err := m.Link.Read(p)
+	m.heard.Store(true)
+	return n, err
+}
+
+// ask gives an order, and returns the body of its answer. When ctx ends it stops the order, and still awaits that.
+func (m *member) ask(ctx context.Context, kind string, body any, progress func(json.RawMessage)) (json.RawMessage, error) {
+	if m.lost != nil {
+		return nil, m.lost
+	}
+	order, err := newMessage(kind, body)
+	if err != nil {
+		return nil, err
+	}
+	m.orders <- order
+	// Ticks are counted, and not time, so that a pause of this process is not taken for the shard's.
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
+	for stop, waited := ctx.Done(), 0; m.lost == nil; {
+		select {
+		case <-stop:
+			stop = nil
+			m.orders <- message{Kind: kindStop}
+		case <-ticker.C:
+			if waited++; m.heard.Swap(false) && ctx.Err() == nil {
+				waited = 0
+			} else if waited >= patience {
+				m.lost = fmt.Errorf("it did not answer for %v, and was given up", patience*heartbeat)
+			}
+		case reply, open := <-m.replies:
+			switch {
+			case !open && m.garbled != nil:
+				m.lost = m.garbled
+			case !open, reply.Last:
+				m.lost = errEnded
+				return reply.Body, m.lost
+			case reply.Kind == kindAnswer:
+				return reply.Body, reply.failure()
+			case progress != nil:
+				progress(reply.Body)
+			}
+		}
+	}
+	return nil, m.lost
+}
+
+func (m message) failure() error {
+	if m.Error == "" {
+		return nil
+	} else if m.BadInput {
+		return &scenario.Error{Err: errors.New(m.Error)}
+	}
+	return errors.New(m.Error)
+}
+
+// blame names the shard in its error, and finds out why it ended, if it did.
+func (m *member) blame(err error) error {
+	if errors.Is(err, errEnded) {
+		ctx, cancel := context.WithTimeout(context.Background(), causeWait)
+		defer cancel()
+		select {
+		case <-m.replies: // after its last answer, the link has yet to break
+		case <-ctx.Done():
+		}
+		if m.lost = m.Cause(ctx); m.lost == nil {
+			m.lost = errors.New("it ended, for no known cause")
+		}
+		err = m.lost
+	}
+	return fmt.Errorf("shard %d (%s): %w", m.index, m.Name(), err)
+}
