@@ -97,6 +97,11 @@ var claims = map[string][]claim{
 		{says: "Kept connections have more throughput than one for each call", claimed: about(1.75), about: ratio(throughput, "http-4-kept", "http-connection-per-call")},
 		{says: "A pool has more still", claimed: about(3.2), about: ratio(throughput, "http-pool-of-50", "http-connection-per-call")},
 	},
+	"idle-connections": {
+		{says: "An idle connection takes next to no memory in Rust", claimed: about(1800), about: level(perConnection, "rust-tonic hold-connections=16000")},
+		{says: "It takes little more in Go", claimed: about(3200), about: level(perConnection, "grpc-protobuf hold-connections=16000")},
+		{says: "It takes a megabyte in Java", claimed: about(1e6), about: level(perConnection, "java-grpc hold-connections=16000")},
+	},
 	"keepalive": {
 		{says: "Pings every 30 s raise reuse, where silent connections are closed", claimed: more, about: ratio(reuse, "silence-timeout-with-pings", "silence-timeout")},
 		{says: "The same where those without calls are closed", claimed: more, about: ratio(reuse, "idle-timeout-with-pings", "idle-timeout")},

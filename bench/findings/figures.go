@@ -76,6 +76,9 @@ var (
 	opening    = metric("time to connect", "opening_p50")
 	cost       = metric("cost per million", "cost_per_million")
 
+	perConnection = metric("server memory/connection", "rss_per_connection")
+	setupP99      = metric("set-up p99", "setup_p99")
+
 	answeredP99 = derived("p99 of those not refused", "ms", func(t *result.Trial) (float64, bool) {
 		return orZero(t.Latency).P99, t.Latency != nil
 	}).byItself().noting("A call that timed out is in that p99, at the time that it waited.")

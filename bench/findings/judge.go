@@ -39,6 +39,8 @@ func (s span) text(unit string) string {
 			return humanize.Commaf(roundTo(x, 3)) + times
 		case "ms":
 			return units.Setting(x / 1000)
+		case "bytes":
+			return units.Size(x)
 		}
 		return humanize.Commaf(x) + unit
 	}

@@ -47,6 +47,10 @@ var topics = []topic{
 		{match: "-(kept|pool|connection)", figures: []figure{throughput, cpu}},
 		{lead: "A server's first call, against a later one:", match: "-(warm|cold)-", figures: []figure{metric("latency", "mean")}},
 	}},
+	{
+		name: "idle-connections", tables: showing(perConnection, setupP99.byItself()), section: "A million connections",
+		caveat: "Resident memory includes garbage that awaits collection, and at the smaller steps much of it is spent only once, as on loading classes. The kernel's memory for the sockets is not in it.",
+	},
 	{name: "keepalive", tables: showing(reuse, p99)},
 	{name: "tls", tables: []table{
 		{lead: "On kept connections:", match: "^kept-", figures: []figure{throughput, cpu}},

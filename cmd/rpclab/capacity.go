@@ -27,7 +27,7 @@ func (a *app) capacityCommand() *cobra.Command {
 	}
 	flags := addKeyFlags(command, func(key *scenario.Key) bool {
 		return key.Name == "vary" || key.Topic != scenario.TopicVerdict &&
-			!slices.Contains([]string{"concurrency", "rate", "stages", "think", "requests", "rounds", "hold", "cancel-after", "profile"}, key.Name)
+			!slices.Contains([]string{"concurrency", "rate", "stages", "think", "requests", "rounds", "hold", "hold-connections", "connect-rate", "cancel-after", "profile"}, key.Name)
 	})
 	command.Flags().Lookup("duration").Usage = "the length of one trial of the search (2s)"
 	command.RunE = func(command *cobra.Command, targets []string) error {

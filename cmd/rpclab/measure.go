@@ -133,12 +133,15 @@ func statusLine(p lab.Progress) terminal.Status {
 
 // shortfall returns why a complete result is a failure, if it is one.
 func shortfall(r *result.Result) error {
-	succeeded := map[string]bool{}
+	succeeded, idle := map[string]bool{}, map[string]bool{}
 	for i := range r.Trials {
-		succeeded[r.Trials[i].Target] = succeeded[r.Trials[i].Target] || r.Trials[i].Requests.OK > 0 || r.Trials[i].Benchmark != nil
+		t := &r.Trials[i]
+		succeeded[t.Target], idle[t.Target] = succeeded[t.Target] || t.Succeeded(), t.OnlyHeld()
 	}
 	for _, target := range r.Targets {
-		if !succeeded[target] {
+		if !succeeded[target] && idle[target] {
+			return failed{fmt.Errorf("no connection to %s was held until the end", target)}
+		} else if !succeeded[target] {
 			return failed{fmt.Errorf("no call to %s succeeded", target)}
 		}
 	}

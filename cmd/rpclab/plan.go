@@ -30,7 +30,7 @@ func plan(l *lab.Lab) terminal.PlannedRun {
 		} else {
 			p.Order[trial.Round-1] = append(p.Order[trial.Round-1], target.Variant().String())
 		}
-		p.Length, p.LengthKnown = p.Length+length+target.Warmup, p.LengthKnown && known
+		p.Length, p.LengthKnown = p.Length+length+target.Warmup+target.Ramp(), p.LengthKnown && known
 		p.UntilSteady = p.UntilSteady || target.UntilSteady
 	}
 	p.Searches = l.Searches()

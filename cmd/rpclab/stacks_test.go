@@ -71,6 +71,9 @@ func TestEveryStudyRuns(t *testing.T) {
 			if name == "overload" { // its four searches would take minutes
 				args = append(args, "-r", "20", "--threshold", "errors<1%")
 			}
+			if name == "idle-connections" { // one small step, with calls to show that the connections work
+				args = append(args, "--hold-connections", "100", "-r", "50")
+			}
 			if name == "scale-out" { // its kill must lie within the duration
 				args[slices.Index(args, "400ms")] = "2s"
 			}

@@ -24,6 +24,8 @@ type Config struct {
 	TLS *tls.Config
 	// Timeout bounds connecting to one address, with its handshake.
 	Timeout time.Duration
+	// Sources are the addresses of this machine that TCP connections come from, in turn. By default the system chooses.
+	Sources []netip.Addr
 	// Lookup resolves a name. By default the system's resolver does.
 	Lookup func(ctx context.Context, host string) ([]netip.Addr, error)
 }
@@ -36,13 +38,16 @@ type Endpoint struct {
 	addresses []*address
 	turn      int
 	security  string
+	loopback  loopbackSources
 }
 
 type address struct {
 	network, name string
 	// spare marks localhost's second family, which is the same server if it is one at all.
 	spare bool
+	ip    netip.Addr // not valid for a Unix socket
 
+	dials    int
 	open     int
 	lastTurn int
 	reached  bool      // by any attempt so far
@@ -67,6 +72,9 @@ func (e *Endpoint) Refresh(ctx context.Context) error {
 	var found []*address
 	for _, host := range e.Hosts {
 		addresses, err := e.resolve(ctx, host)
+		if err == nil && e.Sources != nil {
+			addresses, err = e.withSource(host, addresses)
+		}
 		if err != nil {
 			return err
 		}
@@ -98,7 +106,9 @@ func (e *Endpoint) resolve(ctx context.Context, hostPort string) ([]*address, er
 	if err != nil {
 		return nil, err
 	}
-	at := func(ip string) *address { return &address{network: "tcp", name: net.JoinHostPort(ip, port)} }
+	at := func(ip string) *address {
+		return &address{network: "tcp", name: net.JoinHostPort(ip, port), ip: netip.MustParseAddr(ip).Unmap()}
+	}
 	if _, err := netip.ParseAddr(host); err == nil {
 		return []*address{at(host)}, nil
 	}

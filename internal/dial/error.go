@@ -31,6 +31,9 @@ type Error struct {
 
 func (e *Error) Error() string { return e.text }
 
+// ErrOvertaken is for a connection whose time had passed before the generator got to it.
+var ErrOvertaken = &Error{Status: protocol.StatusConnect, Local: true, text: "rpclab was too busy to begin them within the connect-timeout: lower --connect-rate"}
+
 func newError(status, format string, args ...any) *Error {
 	return &Error{Status: status, text: fmt.Sprintf(format, args...), answered: status == protocol.StatusTLS}
 }
@@ -40,9 +43,11 @@ func (e *Endpoint) ConnectError(address string, err error) *Error {
 	local := func(text string) *Error { return &Error{Status: protocol.StatusConnect, Local: true, text: text} }
 	switch {
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
-		return local("rpclab ran out of open files: raise the limit (ulimit -n), or use fewer --connections")
-	case errors.Is(err, syscall.EADDRNOTAVAIL) && e.outOfPorts(address):
-		return local("rpclab ran out of local ports: reuse connections, or widen net.ipv4.ip_local_port_range")
+		return local("rpclab ran out of open files: raise the limit (ulimit -n), give more --processes, or use fewer connections")
+	case errors.Is(err, syscall.EADDRNOTAVAIL) && e.outOfPorts(address), errors.Is(err, syscall.EADDRINUSE):
+		return local("rpclab ran out of local ports: reuse connections, give more of --source-address, or widen net.ipv4.ip_local_port_range")
+	case errors.Is(err, syscall.ENOBUFS), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENOSPC): // the last is epoll's
+		return local("this machine's kernel had no room for another socket of rpclab's: use fewer connections, or more machines")
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, windowsRefused):
 		return newError(protocol.StatusRefused, "connection refused: nothing is listening on %s", address)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):

@@ -80,8 +80,8 @@ func (l *Link) connect(ctx context.Context) (failure *Error) {
 
 func (l *Link) dialStream(ctx context.Context) (_ net.Conn, state tls.ConnectionState, _ *Error) {
 	e, a := l.endpoint, l.address
-	dialer, began := net.Dialer{KeepAlive: -1}, netloop.Now()
-	raw, err := dialer.DialContext(ctx, a.network, a.name)
+	began := netloop.Now()
+	raw, err := e.dialFromSource(ctx, a)
 	if err != nil {
 		return nil, state, e.ConnectError(a.name, err)
 	}

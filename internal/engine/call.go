@@ -147,7 +147,9 @@ func (r *run) timeout(c *call) *protocol.Outcome {
 
 // abandon ends a call in flight from our side.
 func (r *run) abandon(c *call, outcome *protocol.Outcome) {
-	c.conn.sound = true
+	if c.conn.sound = true; c.conn.held != nil {
+		c.conn.held.giveUp()
+	}
 	c.conn.session.Cancel(&c.Call)
 	if c.conn.release(); c.Unopened {
 		r.streams.discard(r, c)

@@ -20,6 +20,7 @@ type conn struct {
 	session protocol.Session
 	rank    rank[*conn] // among those with room
 	timers  []*timer
+	held    *heldConn // nil unless the pool holds its connections
 
 	ready    bool
 	serving  bool // it holds a place in the pool

@@ -46,16 +46,22 @@ type connections struct {
 // full reports whether a call without a connection has to wait for another call to end.
 func (w *worker) full() bool { return w.kept > 0 && w.serving >= w.kept }
 
-// tend closes spent connections, and opens those that are missing.
-func (w *worker) tend() {
+func (w *worker) closeSpent() {
 	for len(w.spent) > 0 {
 		last := len(w.spent) - 1
 		c := w.spent[last]
 		w.spent = w.spent[:last]
 		c.close(errClosed)
 	}
+}
+
+// tend closes spent connections, and opens those that are missing.
+func (w *worker) tend() {
+	w.closeSpent()
 	want := 0
 	switch r := w.run; {
+	case w.hold != nil:
+		w.hold.tend()
 	case w.setUp != nil:
 		want = w.missing
 	case r == nil, r.over && r.waiting.length == 0:
@@ -149,6 +155,8 @@ func (w *worker) dropped(c *conn, cause error) {
 	w.vacate(c)
 	switch {
 	case w.closing:
+	case c.held != nil:
+		w.hold.ended(c.held, cause)
 	case !c.ready:
 		w.failed(&SetUpError{c.link.Address(), *protocol.Broken(cause, false)})
 	case c.sound, w.loop.Now-c.readyAt >= mostBackoff:
@@ -183,6 +191,11 @@ func (w *worker) failed(err error) {
 	}
 	w.links.Failed++
 	w.links.Failure = outcome.Error
+	w.failStranded(outcome)
+}
+
+// failStranded fails the calls that are waiting, if no connection is left.
+func (w *worker) failStranded(outcome *protocol.Outcome) {
 	if r := w.run; r != nil && w.serving == 0 {
 		for range r.waiting.length {
 			c := r.waiting.first.call

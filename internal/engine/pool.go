@@ -26,6 +26,8 @@ type Config struct {
 	// Connections is how many to keep open, at least one for each worker. With 0 they are opened as
 	// calls need them.
 	Connections int
+	// Held leaves the Connections for Pool.Hold to open, and replaces none.
+	Held bool
 	// A connection is replaced after MaxAge, or after MaxCalls. Zero means never.
 	MaxAge   time.Duration
 	MaxCalls int

@@ -257,7 +257,9 @@ func (r *run) conclude() {
 	}
 	t.Window = min(max(t.Window, t.Elapsed), r.end-r.start)
 	t.Bytes = result.Bytes{Sent: w.loop.Sent - r.bytesAt.Sent, Received: w.loop.Received - r.bytesAt.Received}
-	r.endTCP()
+	if r.endTCP(); w.hold != nil {
+		t.Holding = w.hold.account()
+	}
 	w.links.Negotiated, w.links.HTTP2 = w.negotiated, w.http2
 	t.Links, t.StreamLimit, w.links, w.run = w.links, w.streamLimit, Links{}, nil
 	r.results <- t

@@ -32,6 +32,7 @@ type Tally struct {
 	Details []result.Detail // in order for each worker
 
 	Links       Links
+	Holding     *Holding         // since Pool.Hold; nil without it
 	Carried     map[string]int64 // calls by address
 	Reused      int64
 	StreamLimit int
@@ -112,6 +113,10 @@ func (t *Tally) mergeTotals(other *Tally, firstKind int) {
 	}
 	t.Details = append(t.Details, other.Details...)
 	t.Links.Merge(&other.Links)
+	if other.Holding != nil {
+		t.Holding = cmp.Or(t.Holding, &Holding{})
+		t.Holding.merge(other.Holding)
+	}
 	addAll(&t.Carried, other.Carried)
 	t.Reused += other.Reused
 	t.StreamLimit = lowest(t.StreamLimit, other.StreamLimit)

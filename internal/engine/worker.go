@@ -24,7 +24,8 @@ type worker struct {
 	connections
 	calls []*call // by slot
 	spare []*call
-	run   *run // nil between loads
+	run   *run  // nil between loads
+	hold  *hold // nil unless the pool holds its connections
 }
 
 // timer runs its item at a time on the loop's clock. Calls on the constant path have none.
@@ -41,6 +42,9 @@ func newWorker(dials context.Context, pool *Pool, index int, ready chan<- error)
 	// A pool that grows as needed begins with a connection to each address, as a light load would never open a second.
 	first := cmp.Or(kept, pool.Endpoint.Count())
 	w.connections = connections{dials: dials, setUp: ready, all: map[*conn]struct{}{}, kept: kept, missing: first}
+	if pool.Held {
+		w.endSetUp(nil)
+	}
 	if pool.Rebalance > 0 {
 		w.every(pool.Rebalance, w.rebalance)
 	}

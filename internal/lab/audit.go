@@ -30,7 +30,7 @@ func warn(t *result.Trial, code result.Code, format string, args ...any) {
 
 // audit adds the warnings that a trial's figures call for.
 func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.Tally) {
-	var limits []string
+	limits := t.auditHeld(out, total.Holding)
 	// Handshakes and QUIC run beside the workers, and show only in the whole process's CPU.
 	busy := max(total.Busy, min(out.Generator.CPUS/total.Elapsed.Seconds()/float64(t.cores.workers), 1))
 	if total.Window >= leastJudged && busy > mostBusy {
@@ -56,7 +56,7 @@ func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.
 		warn(out, result.GeneratorSaturated, "%s", strings.Join(limits, " "))
 	}
 
-	if links := total.Links; links.Failed > 0 {
+	if links := total.Links; links.Failed > 0 && total.Holding == nil {
 		warn(out, result.ConnectFailed, "%d attempts to connect failed, the last with: %s. The server may have restarted, or limit its connections: see its log.", links.Failed, links.Failure)
 	}
 	if total.OutOfData != "" {

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,12 +60,12 @@ func (f *follower) handle(ctx context.Context, body json.RawMessage, progress fu
 	return a, err
 }
 
-func (f *follower) obey(ctx context.Context, o *order, a *answer) error {
+func (f *follower) obey(ctx context.Context, o *order, a *answer) (err error) {
 	t := f.trial
 	switch {
 	case o.SetUp != nil && t == nil:
 		return f.setUp(ctx, o.SetUp, o.Loads)
-	case o.SetUp == nil && o.Practice == nil && o.Measure == nil:
+	case o.SetUp == nil && o.Hold == nil && o.Practice == nil && o.Measure == nil:
 		f.tearDown()
 		return nil
 	case o.SetUp != nil || t == nil || len(o.Loads) != len(t.groups):
@@ -77,12 +78,15 @@ func (f *follower) obey(ctx context.Context, o *order, a *answer) error {
 	for i, load := range o.Loads {
 		t.setLoad(i, load)
 	}
-	if o.Practice != nil {
+	switch {
+	case o.Hold != nil:
+		err = t.obeyHold(loading, o.Hold, a)
+	case o.Practice != nil:
 		a.Practised = t.practise(loading, *o.Practice)
-	} else if err := f.measure(loading, o.Measure, a); err != nil {
-		return err
+	default:
+		err = f.measure(loading, o.Measure, a)
 	}
-	return context.Cause(f.life)
+	return cmp.Or(err, context.Cause(f.life))
 }
 
 func (f *follower) setUp(ctx context.Context, o *setUpOrder, loads []scenario.Load) (err error) {

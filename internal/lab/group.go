@@ -41,6 +41,8 @@ type group struct {
 	allConnections int
 	// window is that of its latest measured load.
 	window time.Duration
+	// held is true if its pool is to hold its connections. One for a single call does not.
+	held bool
 	// lacksCert is set once the server has asked for a client certificate, and none was given.
 	lacksCert atomic.Bool
 }
@@ -74,7 +76,10 @@ func (l *Lab) newGroup(ctx context.Context, target *scenario.Target, given *scen
 			return &tls.Certificate{}, nil
 		}
 	}
-	g.Endpoint, err = dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Scheme: g.Scheme, TLS: config, Timeout: g.ConnectTimeout})
+	if err := dial.CheckSources(g.Sources); err != nil {
+		return nil, scenario.Errorf("--source-address: %w", err)
+	}
+	g.Endpoint, err = dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Scheme: g.Scheme, TLS: config, Timeout: g.ConnectTimeout, Sources: g.Sources})
 	return g, err
 }
 
@@ -105,7 +110,7 @@ func shapeOf(g *scenario.Group) pace.Shape {
 func size(g *scenario.Group, shared bool, addresses, cores int) (workers, connections int) {
 	inFlight := int(g.Shape.Peak())
 	if workers = cores; g.Open {
-		inFlight, workers = g.MaxInFlight, min(cores, int(math.Ceil(g.Shape.Peak()/leastWorkerRate)))
+		inFlight, workers = g.MaxInFlight, min(cores, int(math.Ceil(max(g.Shape.Peak(), g.ConnectRate)/leastWorkerRate)))
 	}
 	if g.Requests > 0 {
 		inFlight = int(min(int64(inFlight), g.Requests))
@@ -122,8 +127,9 @@ func size(g *scenario.Group, shared bool, addresses, cores int) (workers, connec
 }
 
 func (g *group) open(ctx context.Context, workers, connections int, firstFailure func(protocol.Outcome)) (err error) {
+	g.Endpoint.Expect(max(connections, g.allConnections))
 	g.pool, err = engine.Open(ctx, engine.Config{
-		Client: g.client, Endpoint: g.Endpoint, Workers: workers, Connections: connections,
+		Client: g.client, Endpoint: g.Endpoint, Workers: workers, Connections: connections, Held: g.held,
 		MaxAge: g.MaxAge, MaxCalls: g.MaxCalls, Rebalance: g.ResolveEvery, FirstFailure: firstFailure,
 	})
 	var unready *engine.SetUpError

@@ -22,6 +22,9 @@ func (t *trial) merge(answers []*answer, offsets []time.Duration) (*result.Trial
 	}
 	var m result.Merger
 	for _, a := range answers {
+		if h := a.Trial.Held; h != nil {
+			h.BeganAt = h.BeganAt.Add(-offsets[a.Shard.Index]).Local()
+		}
 		if a.Trial.StartedAt = a.Trial.StartedAt.Add(-offsets[a.Shard.Index]).Local(); m.Origin.IsZero() || a.Trial.StartedAt.Before(m.Origin) {
 			m.Origin = a.Trial.StartedAt
 		}
@@ -58,6 +61,7 @@ func (t *trial) recordMerged(out, watched *result.Trial, answers []*answer, caus
 	} else if watched.Server != nil || watched.Services != nil || watched.Insights != nil {
 		warn(out, result.ProbeUnavailable, "The server's figures are left out, as they hold the work of calls that only a lost shard counted.")
 	}
+	t.recordHolder(out)
 	if errors.As(cause, new(serverExit)) {
 		out.Interrupted = true
 		warn(out, result.ServerExited, "The load was stopped, because %v", t.scrubbed(cause))

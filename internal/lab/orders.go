@@ -11,6 +11,7 @@ import (
 // order is what a lab asks of a shard. One of its pointers is set or, to tear the trial down, none.
 type order struct {
 	SetUp    *setUpOrder   `json:"set_up,omitempty"`
+	Hold     *holdOrder    `json:"hold,omitempty"`
 	Practice *practice     `json:"practice,omitempty"`
 	Measure  *measureOrder `json:"measure,omitempty"`
 	// Loads are those of the target's groups, undivided. A search or a comparison picks them as it goes.
@@ -59,6 +60,8 @@ type answer struct {
 	Trial     *result.Trial       `json:"trial,omitempty"`
 	Shard     *result.Shard       `json:"shard,omitempty"`
 	Copies    []engine.CopyCounts `json:"copies,omitempty"`
+	// Standing is how many connections it holds.
+	Standing int64 `json:"standing,omitempty"`
 	// WrongSetUp marks a failure of that kind.
 	WrongSetUp bool `json:"wrong_set_up,omitempty"`
 	// Tokens are those that it has read from files, which a server's log may repeat. A shard on another

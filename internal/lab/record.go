@@ -61,6 +61,7 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	out.Details = total.Details
 	slices.SortFunc(out.Details, func(a, b result.Detail) int { return cmp.Compare(a.End, b.End) })
 	recordConnections(out, total)
+	t.recordHeld(out, total.Holding)
 	out.Network, out.Timing, out.Generator.Stalls = network(total, timeline), timing(&total.Timing, t.secrets()), stalls(total.Stalls)
 	g := &out.Generator
 	g.CPUs, g.Busy, g.Lateness, g.Waited, g.WaitS = t.cores.generator, total.Busy, total.Lateness.Summary(), total.Waited, total.Wait

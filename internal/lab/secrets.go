@@ -72,6 +72,9 @@ func scrub(t *result.Trial, secrets secret.Set) {
 			t.Details[i].Error = secrets.Scrub(d.Error)
 		}
 	}
+	if t.Held != nil {
+		t.Held.Reword(secrets.Scrub)
+	}
 	for i := range t.Warnings {
 		t.Warnings[i].Message = secrets.Scrub(t.Warnings[i].Message)
 	}

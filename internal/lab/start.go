@@ -27,13 +27,15 @@ func (l *Lab) checkStart(now time.Time) error {
 	if at.IsZero() {
 		return nil
 	}
-	left, warmup := at.Sub(now), l.Scenario.Targets[0].Warmup
+	left, warmup, ramp := at.Sub(now), l.Scenario.Targets[0].Warmup, l.Scenario.Targets[0].Ramp()
 	clock := "this machine's clock says " + now.UTC().Format(time.RFC3339)
 	switch {
 	case left <= 0:
 		return scenario.Errorf("--start-at: %s has passed, as %s; give a later time", at.Format(time.RFC3339Nano), clock)
 	case left < warmup:
 		return scenario.Errorf("--start-at: it is %v away, too soon for a warm-up of %v; give a later time", left.Round(time.Millisecond), warmup)
+	case left < ramp+warmup:
+		return scenario.Errorf("--start-at: it is %v away, too soon for connections that take %v to open; give a later time", left.Round(time.Millisecond), ramp)
 	case left > furthestStart:
 		return scenario.Errorf("--start-at: it is past the limit of a day away, as %s", clock)
 	}

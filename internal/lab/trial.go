@@ -51,6 +51,7 @@ type trial struct {
 	// timeline is that of the latest load, and copies are the calls that went to each in the latest window.
 	timeline *engine.Timeline
 	copies   []engine.CopyCounts
+	holding  holding
 	// unmeasured is the load since the last window.
 	unmeasured engine.Tally
 	warmed     *result.Warmup // if it ran until steady
@@ -67,6 +68,9 @@ func (t *trial) serve(ctx context.Context, use func(context.Context) error) (err
 	defer t.fail(nil)
 	if err := t.setUp(ctx); err != nil {
 		return ended(ctx, cmp.Or(t.servers.died(ctx), err))
+	}
+	if err := t.hold(ctx); err != nil {
+		return err
 	}
 	if err := t.warmUp(ctx); err != nil {
 		return err
@@ -180,7 +184,7 @@ func (t *trial) connect(ctx context.Context) error {
 	for i := range t.target.Groups {
 		g, err := t.newGroup(ctx, t.target, &t.target.Groups[i], t.source)
 		if err == nil {
-			g.Direct = t.direct[g.Group]
+			g.Direct, g.held = t.direct[g.Group], g.Holds()
 			err = g.prepare(ctx)
 		}
 		if err != nil {

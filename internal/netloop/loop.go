@@ -37,6 +37,7 @@ type Loop struct {
 	poller
 	dirty   []*Socket // written to since the last flush
 	drained []*Socket // owed a call of Handler.Drained
+	spare   [][]byte  // for the sockets that borrow
 	plain   []byte    // scratch for decrypted bytes
 	sealed  []byte    // scratch for encrypted bytes
 

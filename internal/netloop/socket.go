@@ -39,6 +39,7 @@ type Socket struct {
 	writeError error
 	dirty      bool
 	wantsDrain bool
+	borrows    bool
 	closed     bool
 }
 
@@ -57,13 +58,18 @@ func (l *Loop) Adopt(conn net.Conn, handler Handler) (*Socket, error) {
 	return s, nil
 }
 
+// BorrowBuffers makes a socket that is mostly idle own no buffer between a flush and its next write.
+func (s *Socket) BorrowBuffers() { s.borrows = true }
+
 // Write buffers p until the loop's next Flush.
 func (s *Socket) Write(p []byte) (int, error) {
-	s.out = append(s.out, p...)
-	if !s.dirty {
-		s.dirty = true
-		s.loop.dirty = append(s.loop.dirty, s)
+	if l := s.loop; !s.dirty {
+		s.dirty, l.dirty = true, append(l.dirty, s)
+		if last := len(l.spare) - 1; s.borrows && last >= 0 {
+			s.out, l.spare = l.spare[last], l.spare[:last]
+		}
 	}
+	s.out = append(s.out, p...)
 	return len(p), nil
 }
 
@@ -76,7 +82,9 @@ func (s *Socket) Congested() bool {
 
 func (s *Socket) flush() {
 	wire := s.out
-	s.out, s.dirty = s.out[:0], false
+	if s.out, s.dirty = s.out[:0], false; s.borrows && s.out != nil {
+		s.out, s.loop.spare = nil, append(s.loop.spare, s.out) // no other socket writes before this flush ends
+	}
 	if s.closed || s.writeError != nil {
 		return
 	}
@@ -103,7 +111,9 @@ func (s *Socket) writable() {
 	}
 	rest := s.send(s.backlog)
 	if s.backlog = s.backlog[:copy(s.backlog, rest)]; len(rest) == 0 {
-		s.awaitWritable(false)
+		if s.awaitWritable(false); s.borrows {
+			s.backlog = nil
+		}
 	}
 }
 

@@ -22,6 +22,8 @@ type Traits struct {
 	Name string
 	// Shared is true where one connection carries many calls at once.
 	Shared bool
+	// OpensUnanswered is true where the server says nothing before a call, so only a reply shows that it has accepted a connection.
+	OpensUnanswered bool
 	// OKStatus names a stream that we ended as planned, and TimeoutStatus a call that passed its deadline.
 	OKStatus, TimeoutStatus string
 	// TimeoutAdvice, if set, returns the end of a timeout's text. Any worker may call it.
@@ -64,6 +66,12 @@ type StreamSession interface {
 	Send(*Call) (writable bool)
 	// CloseSend tells the server that no message follows those given so far.
 	CloseSend(*Call)
+}
+
+// Shedder is a Session that keeps buffers from one call for the next, which a held connection should not.
+type Shedder interface {
+	// Shed frees them. No call is in flight.
+	Shed()
 }
 
 // NoLimit is what a session allows when its server has set no limit.

@@ -39,7 +39,7 @@ func (r *Result) check() error {
 
 func (t *Trial) check(number int) error {
 	switch n := t.Requests; {
-	case n.OK < 0 || n.Failed < 0 || n.Unsent < 0 || n.Sent != n.OK+n.Failed:
+	case n.OK < 0 || n.Failed < 0 || n.Unsent < 0 || n.Sent != n.OK+n.Failed || !t.Held.addsUp():
 		return fmt.Errorf("the counts of trial %d do not add up", number)
 	case t.DurationS < 0 || t.RPS < 0 || len(t.Series.Intervals) > 0 && t.Series.IntervalMS <= 0:
 		return fmt.Errorf("trial %d has a time or a rate below 0", number)

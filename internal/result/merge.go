@@ -39,7 +39,7 @@ func Merge(trials []*Trial) *Trial {
 		all.Connections.Reuse = new(reused / sent)
 	}
 	if len(trials) > 0 {
-		all.Cost, all.Insights = mergeCost(trials), mergePauses(trials)
+		all.Cost, all.Insights, all.Held = mergeCost(trials), mergePauses(trials), mergeHeld(trials)
 		all.Server, all.Services = mergeProcess(trials, ""), map[string]Process{}
 		for name := range trials[0].Services {
 			if service := mergeProcess(trials, name); service != nil {

@@ -113,6 +113,10 @@ func (s *trialSum) addTraffic(t *Trial) {
 	s.reuse.add(more.Reuse, carried)
 	all.Bytes.Sent += t.Bytes.Sent
 	all.Bytes.Received += t.Bytes.Received
+	if t.Held != nil {
+		all.Held = cmp.Or(all.Held, &Held{})
+		all.Held.Add(t.Held)
+	}
 	if t.Timing != nil {
 		all.Timing = cmp.Or(all.Timing, &Timing{PartsS: map[string]float64{}})
 		all.Timing.Calls += t.Timing.Calls
@@ -174,6 +178,9 @@ func (s *trialSum) finish() *Trial {
 	all.Connections.Reuse, all.Network = s.reuse.mean(), s.network.total()
 	all.Generator.Lateness = all.Generator.LatenessTimes.Summary()
 	slices.SortStableFunc(all.Generator.Stalls, func(a, b Span) int { return cmp.Compare(a.AtS, b.AtS) })
+	if all.Held != nil {
+		all.Held.Summarize()
+	}
 	s.finishWarnings()
 	return all
 }

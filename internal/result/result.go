@@ -149,6 +149,7 @@ type Trial struct {
 	// Errors counts failures by text, for a bounded number of texts.
 	Errors      map[string]int64   `json:"errors"`
 	Connections Connections        `json:"connections"`
+	Held        *Held              `json:"held,omitempty"`
 	Addresses   map[string]Address `json:"addresses"`
 	Bytes       Bytes              `json:"bytes"`
 	Network     *Network           `json:"network,omitempty"`
@@ -195,6 +196,8 @@ type Load struct {
 	UntilSteady bool    `json:"until_steady,omitempty"` // of the warm-up
 	TimeoutS    float64 `json:"timeout_s,omitempty"`
 	ThinkS      float64 `json:"think_s,omitempty"`
+	// ConnectRate is there if the Connections were opened at that many a second, and held. With no Rate they were idle.
+	ConnectRate float64 `json:"connect_rate,omitempty"`
 	// MessageRate is that of each stream, where every call is a paced stream.
 	MessageRate float64 `json:"message_rate,omitempty"`
 	// MaxUnanswered is how many messages of each stream may await their replies, where every call has that bound.

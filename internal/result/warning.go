@@ -26,6 +26,8 @@ const (
 	Imported           Code = "imported"
 	ShardsApart        Code = "shards-apart"
 	LateStart          Code = "late-start"
+	ConnectionsDropped Code = "connections-dropped"
+	SlowSetup          Code = "slow-setup"
 
 	// These concern a whole result.
 	Unpaired        Code = "unpaired"

@@ -53,7 +53,7 @@ var conditions = append([]condition{
 	{[]string{"env"}, "a command", func(o *options) bool {
 		return o.Start.Args != nil || o.Build.Args != nil || o.BeforeTrial.Args != nil || o.Services != nil || o.Events != nil
 	}},
-}, proxyConditions...)
+}, slices.Concat(proxyConditions, heldConditions)...)
 
 // effects finds the keys that mean nothing to any call that they reach. One that suits only some,
 // such as a proto over a REST target and a gRPC one, is in order.

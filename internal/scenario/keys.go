@@ -95,6 +95,7 @@ type options struct {
 	baseline      string
 	path          string
 	duration      time.Duration
+	held          int
 	pids          []int
 	pprofs, pages []string
 	then          []string
@@ -188,6 +189,7 @@ func allKeys() []Key {
 			{Name: "requests", Short: "n", Arg: "N", Help: "stop after this many calls",
 				set: to(integer[int64](1, 1e15), func(o *options) *int64 { return &o.Requests })},
 		}),
+		heldKeys,
 		topic(TopicLoad, TargetScope, []Key{
 			{Name: "warmup", Arg: "D", set: setWarmup, Help: "unmeasured load first, or steady: until throughput stops rising (none for run, else 1s; steady for a stack with a JIT)"},
 		}),
@@ -289,6 +291,7 @@ func allKeys() []Key {
 			{Name: "connection-window", Arg: "SIZE", Help: "the same for a connection (1GiB; at least 65535 bytes)",
 				set: to(size(65535), func(o *options) *int { return &o.ConnectionWindow })},
 		}),
+		sourceKeys,
 
 		topic(TopicTLS, GroupScope, []Key{
 			{Name: "cacert", Arg: "FILE", Help: "the certificates to trust (the system's)",

@@ -7,6 +7,7 @@
 package scenario
 
 import (
+	"net/netip"
 	"time"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -165,6 +166,8 @@ type Load struct {
 	Arrival     string
 	MaxInFlight int
 	Think       time.Duration
+	// ConnectRate is how many connections to open in a second, if they are to be held.
+	ConnectRate float64
 }
 
 // Connection says where and how to connect.
@@ -174,7 +177,9 @@ type Connection struct {
 	Authority string
 	// Addresses are each "host:port" or "unix:PATH".
 	Addresses []string
-	HTTP      string // "1.1", "2" or "3"; empty if not given
+	// Sources are the addresses to connect from, or nil for the system's choice.
+	Sources []netip.Addr
+	HTTP    string // "1.1", "2" or "3"; empty if not given
 
 	Connections    int // 0 for the protocol's default
 	ConnectTimeout time.Duration

@@ -52,7 +52,7 @@ func (g *Group) Divided(s pace.Share) *Group {
 		return float64(pace.Part(int(whole), s))
 	}
 	own := *g
-	own.Shape = nil
+	own.Shape, own.ConnectRate = nil, g.ConnectRate/float64(s.Count)
 	for _, stage := range g.Shape {
 		own.Shape = append(own.Shape, pace.Stage{Length: stage.Length, From: level(stage.From), To: level(stage.To)})
 	}

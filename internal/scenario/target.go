@@ -48,7 +48,7 @@ func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*
 			return nil, err
 		}
 	}
-	err = cmp.Or(b.checkNames(), b.checkPin(), s.finishProxy(&b.Target, &o, src), b.finishServer(o.given["events"]), o.checkPorts(&b.Target), b.checkThresholds())
+	err = cmp.Or(b.checkNames(), b.settleHold(), b.checkPin(), s.finishProxy(&b.Target, &o, src), b.finishServer(o.given["events"]), o.checkPorts(&b.Target), b.checkThresholds())
 	effects.noteRelayUses(&o, b.Relay != nil)
 	s.recordItems(&b.Target)
 	b.Secrets = slices.Compact(slices.Sorted(slices.Values(o.secrets)))
@@ -89,7 +89,7 @@ func (b *builder) addGroup(outer options, holder layer, owner string) error {
 	for _, call := range calls {
 		o, err := outer.with(call)
 		if err == nil {
-			err = call.fault(cmp.Or(o.finishLoad(), o.finishConnection(), o.checkCancel()))
+			err = call.fault(cmp.Or(o.finishConnection(), o.finishHold(), o.finishLoad(), o.checkCancel()))
 		}
 		if err != nil {
 			return err
@@ -196,6 +196,7 @@ func (t *Target) subject() threshold.Subject {
 		subject.Services = append(subject.Services, service.Name)
 	}
 	subject.Cancels = slices.ContainsFunc(t.offers(), func(l result.Load) bool { return l.CancelAfterS > 0 })
+	subject.Holds, subject.Idle = t.Groups[0].Holds(), t.Groups[0].Idle()
 	return subject
 }
 

@@ -124,6 +124,9 @@ func (g *Group) Offer() result.Load {
 	} else {
 		load.Concurrency = int(g.Shape.Peak())
 	}
+	if load.ConnectRate = g.ConnectRate; g.Idle() {
+		load.Arrival, load.MaxInFlight = "", 0
+	}
 	if g.Relative {
 		load.Rate, load.Multiple = 0, load.Rate
 	}

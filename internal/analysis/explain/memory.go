@@ -121,7 +121,7 @@ func (p *process) memory(t *result.Trial, g *growth) *result.Memory {
 	}
 	// With several addresses, some of the connections may be another process's.
 	if above := float64(p.used.RSSPeakBytes) - float64(p.used.RSSIdleBytes); held >= leastConnections && above > 0 && p.used.RSSIdleBytes > 0 &&
-		t.Connections.Opened == int64(held) && len(t.Addresses) == 1 {
+		t.Connections.Opened == int64(held) && len(t.Addresses) == 1 && t.Held == nil { // which has a closer figure of its own
 		m.Connections, m.PerConnectionBytes = held, new(above/float64(held))
 	}
 	if m.Holders == nil && m.GrowthBytesPerS == nil && m.PerConnectionBytes == nil {

@@ -65,7 +65,9 @@ func (f Figure) IsOfSuccesses() bool { return strings.HasPrefix(f.key, successPr
 func (f Figure) IsRate() bool { return f.metric.unit == perSecond }
 
 // MoreIsBetter reports which way is an improvement.
-func (f Figure) MoreIsBetter() bool { return f.IsRate() || f.key == "reuse" || f.key == "resumed" }
+func (f Figure) MoreIsBetter() bool {
+	return f.IsRate() || f.key == "reuse" || f.key == "resumed" || f.key == "held"
+}
 
 // Of returns the figure in one trial, or false if it has none.
 func (f Figure) Of(t *result.Trial) (float64, bool) {
@@ -84,6 +86,8 @@ type Subject struct {
 	Services []string
 	Watched  bool // its server's CPU and memory
 	Cancels  bool // its calls are given up on purpose
+	// Holds is true if it holds its connections, and Idle if it makes no call on them.
+	Holds, Idle bool
 }
 
 // Check refuses a figure that the subject could never have.
@@ -91,7 +95,9 @@ func (f Figure) Check(s Subject) error {
 	switch scope := f.metric.scope; {
 	case f.IsPerOp():
 		return errors.New("only a Go benchmark has this figure; gate it in rpclab diff of two outputs of go test -bench")
-	case s.Cancels && (f.IsLatency() || f.IsRate()):
+	case f.checkHeld(s) != nil:
+		return f.checkHeld(s)
+	case s.Cancels && !f.metric.ofHeld && (f.IsLatency() || f.IsRate()):
 		return errors.New("with cancel-after, calls end when rpclab says, so their rate and latency are not the server's")
 	case f.name == "" && (scope == perProcess || f.metric.needsServer) && !s.Watched:
 		return errors.New("the server is not watched; give its process id with --pid, or let rpclab start it")
@@ -123,7 +129,7 @@ func (f Figure) read(all *result.Trial) reading {
 	if f.IsOfOneCall() {
 		all.Figures, all.Calls = all.Calls[f.name], nil
 	}
-	if all.Requests.Due() == 0 {
+	if all.Requests.Due() == 0 && (all.Held == nil || f.needsCalls()) {
 		return missing("no call fell due")
 	}
 	if f.metric.scope == perProcess {

@@ -20,8 +20,9 @@ type metric struct {
 	// needsServer is true of a figure of the whole target that includes its server's.
 	needsServer bool
 	ofPauses    float64 // the quantile, if it is one of the server's GC pauses
+	ofHeld      bool    // it is of held connections
 	// measure is given the merged trials, narrowed to the named call or with the named service as
-	// the server. At least one call fell due in them.
+	// the server. At least one call fell due in them, if the figure needs calls.
 	measure func(*result.Trial) reading
 	asCount func(*result.Trial) reading // for a limit with no unit, if that has a meaning
 }
@@ -87,6 +88,7 @@ var distributions = map[string]func(quantile float64) func(*result.Trial) readin
 	"":               latency,
 	successPrefix:    successes,
 	pausePrefix:      gcPauses,
+	setupPrefix:      setups,
 	"first_message_": ofStreams(firstMessages),
 	"gap_":           ofStreams(gaps),
 	"round_trip_":    ofStreams(roundTrips),
@@ -101,6 +103,10 @@ func metricNamed(key string) (metric, error) {
 	if m, ok := ofBenchmarks[key]; ok {
 		return m, nil
 	}
+	if m, ok := heldMetrics[key]; ok {
+		m.scope, m.ofHeld = perTarget, true
+		return m, nil
+	}
 	digits := "99"
 	if match := endsInPercentile.FindStringSubmatch(key); match != nil {
 		digits = match[2]
@@ -109,11 +115,14 @@ func metricNamed(key string) (metric, error) {
 			m := metric{unit: milliseconds, wants: aTime, measure: at(q)}
 			if match[1] == pausePrefix {
 				m.scope, m.ofPauses = perTarget, q
+			} else if match[1] == setupPrefix {
+				m.scope, m.ofHeld = perTarget, true
 			}
 			return m, err
 		}
 	}
 	known := slices.AppendSeq(slices.Collect(maps.Keys(metrics)), maps.Keys(ofBenchmarks))
+	known = slices.AppendSeq(known, maps.Keys(heldMetrics))
 	for prefix := range distributions {
 		known = append(known, prefix+"p"+digits)
 	}

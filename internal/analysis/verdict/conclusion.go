@@ -17,7 +17,8 @@ type headline struct{ metric, name string }
 
 // headlines are in order of weight.
 var headlines = []headline{
-	{"cost_per_million", "cost"}, // which is there only if it was asked for
+	{"cost_per_million", "cost"},                                                      // which is there only if it was asked for
+	{"rss_per_connection", "memory per connection"}, {"setup_p99", "p99 set-up time"}, // of held connections
 	{"rps", "throughput"}, {"messages_per_s", "message rate"}, {"p99", "p99 latency"}, {"round_trip_p99", "p99 round trip"},
 	{"total_cpu_per_request", "CPU per request with services"}, {"cpu_per_request", "CPU per request"}, {"cpu_per_message", "CPU per message"},
 	{"reuse", "connection reuse"}, {"opening_p50", "time to connect"},

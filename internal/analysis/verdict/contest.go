@@ -115,6 +115,9 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 	if a.Benchmark != nil || b.Benchmark != nil {
 		add("", "mean", "bytes_per_op", "allocs_per_op")
 	}
+	if a.Held != nil && b.Held != nil {
+		add("", "rss_per_connection", "setup_p99")
+	}
 	streams := a.OnlyStreams() && b.OnlyStreams()
 	if ofCalls("", streams); streams {
 		add("", "cpu_per_message", "rss")

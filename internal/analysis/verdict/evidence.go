@@ -167,6 +167,13 @@ func (e *evidence) doubt() {
 			}
 		case e.IsPerOp():
 			*understated[1-i] = e.median(i) == 0 && e.median(1-i) > 0
+		case e.IsOfHeld(): // which no call bends
+			if e.lacked[i] > 0 {
+				*understated[i], e.reason = true, leftOut
+			} else if saturated && e.IsOfSetup() {
+				e.mayBeLower, e.mayBeHigher, e.reason = true, true, generatorLimit
+				e.note("%s for %s", generatorLimit, e.named(s))
+			}
 		case e.IsRate() && mostlyStoodIn:
 			*understated[1-i], e.reason = true, failedCalls
 		case e.IsRate() && !e.paced && saturated && !failsMore: // quick failures keep a generator busy, and are no excuse

@@ -53,6 +53,9 @@ type Transcript interface {
 	Message([]byte)
 }
 
+// OnlyHolds reports whether the connections are to be held idle, so that no call will fall due.
+func (s *Setup) OnlyHolds() bool { return s.Idle() && s.Transcript == nil }
+
 // HTTP2 returns the group's settings for that transport.
 func (s *Setup) HTTP2() h2.Options {
 	return h2.Options{StreamWindow: s.StreamWindow, ConnectionWindow: s.ConnectionWindow, Keepalive: s.Keepalive}

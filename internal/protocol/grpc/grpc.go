@@ -76,6 +76,9 @@ func (d *dialect) prepare(ctx context.Context, setup *driver.Setup) (protocol.Cl
 	if err != nil {
 		return nil, err
 	}
+	if setup.OnlyHolds() { // which needs no method, and so no schema
+		return c, nil
+	}
 	schema, release, err := d.loadSchema(ctx, setup)
 	if err != nil {
 		return nil, err

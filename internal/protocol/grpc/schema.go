@@ -60,7 +60,7 @@ func reflectBeside(ctx context.Context, setup *driver.Setup) (*protoschema.Schem
 	if setup.Direct != nil && setup.HTTP != "2" {
 		given = setup.Direct
 	}
-	config := dial.Config{Hosts: given.Hosts, Scheme: given.Scheme, TLS: given.TLS.Clone(), Timeout: given.Timeout, Lookup: given.Lookup}
+	config := dial.Config{Hosts: given.Hosts, Scheme: given.Scheme, TLS: given.TLS.Clone(), Timeout: given.Timeout, Lookup: given.Lookup, Sources: given.Sources}
 	if config.TLS != nil {
 		config.TLS.NextProtos = []string{"h2"}
 	}

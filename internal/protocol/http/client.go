@@ -114,6 +114,7 @@ func (k *kind) accepts(code int) bool {
 func (c *client) Traits() protocol.Traits {
 	traits := protocol.Traits{
 		Name: c.transport.Name, Shared: c.transport.Shared, TimeoutStatus: protocol.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds)),
+		OpensUnanswered: !c.transport.Shared,
 	}
 	if c.name != "" {
 		traits.Name = c.name + " on " + traits.Name

@@ -153,6 +153,12 @@ func (s *session) Cancel(call *protocol.Call) {
 	s.Conn.Retire()
 }
 
+func (s *session) Shed() {
+	if !s.Begun() {
+		s.message = nil
+	}
+}
+
 func (s *session) End(cause error) {
 	code := ws.StatusNormalClosure
 	if errors.As(cause, new(*protocol.Fault)) {

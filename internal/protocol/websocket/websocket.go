@@ -40,7 +40,7 @@ type kind struct {
 }
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
-	c := &client{setup: setup, listens: setup.Calls[0].Data == nil}
+	c := &client{setup: setup, listens: setup.Calls[0].Data == nil && !setup.OnlyHolds()}
 	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
 		return nil, err
 	}
@@ -71,6 +71,9 @@ func (c *client) newKind(call scenario.Call) (k *kind, err error) {
 	}
 	sends, bounded := call.Data != nil, call.Hold > 0 || call.Messages > 0
 	switch {
+	case c.setup.OnlyHolds():
+	case c.setup.Holds() && bounded:
+		return nil, errors.New("a stream ends its connection, so it cannot go with hold-connections; leave out hold and messages")
 	case !sends && call.MessageRate > 0:
 		return nil, errors.New("message-rate is for messages that we send, and there is no data")
 	case !bounded && call.MessageRate > 0:

@@ -46,8 +46,8 @@ func Of(r *result.Result) *Digest {
 	d.Question, _ = r.Scenario["question"].(string)
 	own, common := standings(r)
 	d.Conditions, d.Figures = conditions(r, own), figures(own, common)
-	d.Findings = slices.Concat(verdicts(r), capacities(r), curves(r), overloads(r), cancellations(own), why(r, own, common), costs(r), shards(r))
-	d.Trouble = slices.Concat(errorsOf(slices.Concat(own, common)), warningsOf(r))
+	d.Findings = slices.Concat(verdicts(r), extrapolations(own), capacities(r), curves(r), overloads(r), cancellations(own), why(r, own, common), costs(r), shards(r))
+	d.Trouble = slices.Concat(errorsOf(slices.Concat(own, common)), heldTrouble(own), warningsOf(r))
 	d.Caveats = shardCaveat(r.Shard)
 	for _, w := range r.Warnings {
 		d.Caveats = append(d.Caveats, Fact{"Warning", []string{string(w.Code) + ": " + w.Message}})

@@ -70,10 +70,10 @@ func tableNotes(list []*standing, hasCommonRate bool) (notes []string) {
 	if some(func(s *standing) bool { return s.trials[0].OneBriefCall() }) {
 		notes = append(notes, "A trial of one call has no rate, and its CPU and allocations include those of being watched.")
 	}
-	return notes
+	return append(notes, heldNotes(list)...)
 }
 
-// comparisonTables returns the tables in order. Where every call is a stream, theirs is the first.
+// comparisonTables returns the tables in order. That of held connections is the first and, where every call is a stream, theirs the next.
 func comparisonTables(list []*standing) []Table {
 	var targets, calls, streams, services []row
 	streamsLead := true
@@ -97,9 +97,10 @@ func comparisonTables(list []*standing) []Table {
 		}
 	}
 	if streamsLead {
-		return tables(streamTable(streams), targetTable(targets), connectionTable(targets), serviceTable(services), proxyTable(list), copyTable(list))
+		return tables(heldTable(list), streamTable(streams), targetTable(targets), connectionTable(targets), serviceTable(services), proxyTable(list), copyTable(list))
 	}
-	return tables(append(targetTables(targets), callTable(calls), streamTable(streams), connectionTable(targets), serviceTable(services), proxyTable(list), copyTable(list))...)
+	return tables(slices.Concat([]Table{heldTable(list)}, targetTables(targets),
+		[]Table{callTable(calls), streamTable(streams), connectionTable(targets), serviceTable(services), proxyTable(list), copyTable(list)})...)
 }
 
 var targetName = Column[row]{Lower: "target", Cell: func(r row) string { return r.name }}

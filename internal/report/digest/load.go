@@ -55,7 +55,9 @@ func LoadModel(load result.Load) string {
 		upTo = units.Counted(load.Stages, "stage") + " of up to "
 	}
 	text := "closed loop, " + upTo + units.Counted(load.Concurrency, "call") + " in flight"
-	if load.Model == result.OpenLoop {
+	if load.Idle() {
+		text = "idle connections"
+	} else if load.Model == result.OpenLoop {
 		level := Level(load.Rate) + " a second"
 		if multiple := Level(load.Multiple) + "× its capacity"; load.Rate == 0 {
 			level = multiple
@@ -113,6 +115,8 @@ func Warmups(trials []*result.Trial) string {
 func Pool(load result.Load) string {
 	if load.Connections == 0 {
 		return "one per call in flight"
+	} else if load.Holds() {
+		return units.Count(int64(load.Connections)) + ", opened at " + Level(load.ConnectRate) + " a second and held"
 	}
 	return units.Count(int64(load.Connections))
 }

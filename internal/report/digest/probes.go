@@ -39,6 +39,8 @@ func orZero[T any](pointer *T) (value T) {
 func work(t *result.Trial) (n float64, unit string) {
 	if n := Messages(t); n > 0 {
 		return float64(n), "message"
+	} else if t.OnlyHeld() && t.ElapsedS > 0 {
+		return t.ElapsedS, "second"
 	}
 	return float64(max(t.Requests.Sent, 1)), "request"
 }
@@ -95,7 +97,8 @@ func runtimeFacts(t *result.Trial, rt *result.Runtime) []Fact {
 		gc.add(true, "%s at most", units.Seconds(slices.MaxFunc(rt.GCPauses, func(a, b result.Span) int { return cmp.Compare(a.DurationS, b.DurationS) }).DurationS))
 	}
 	bytes := float64(orZero(rt.AllocatedBytes))
-	allocated.add(rt.AllocatedBytes != nil && t.ElapsedS > 0, "allocates %s a second, %s per %s", units.Size(bytes/t.ElapsedS), units.Size(bytes/n), unit)
+	allocated.add(rt.AllocatedBytes != nil && t.ElapsedS > 0, "allocates %s a second", units.Size(bytes/t.ElapsedS))
+	allocated.add(allocated != nil && !t.OnlyHeld(), "%s per %s", units.Size(bytes/n), unit)
 	allocated.add(rt.AllocatedObjects != nil, "%s objects per %s", units.Figure(float64(orZero(rt.AllocatedObjects))/n), unit)
 	held.add(rt.HeapBytes > 0, "heap %s", positive(rt.HeapBytes, units.Size))
 	held.add(rt.HeapLiveBytes > 0, "live heap %s", positive(rt.HeapLiveBytes, units.Size))
@@ -186,7 +189,7 @@ func probeTable(list []*standing) Table {
 	}
 	each := func(t *result.Trial, count *int64) (float64, bool) {
 		n, _ := work(t)
-		return float64(orZero(count)) / n, count != nil
+		return float64(orZero(count)) / n, count != nil && !t.OnlyHeld()
 	}
 	per := "/req"
 	if slices.ContainsFunc(list, func(s *standing) bool { return Messages(s.total) > 0 }) {

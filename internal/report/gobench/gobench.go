@@ -33,6 +33,9 @@ func Write(w io.Writer, r *result.Result) error {
 			p.line(name, t.Benchmark.Iterations, ofBenchmark(t))
 			continue
 		}
+		if t.Held != nil {
+			p.line(name+"/held", t.Held.Asked, ofHeld(t.Held))
+		}
 		latency := t.Latency
 		if t.Stream != nil { // a stream's length is no latency
 			latency = t.Unary().Latency
@@ -91,6 +94,12 @@ func ofServer(t *result.Trial) []value {
 		return nil
 	}
 	return measured(value{1e9 * cpu, "cpu-ns/op", lower}, value{float64(t.Server.RSSPeakBytes), "peak-rss-B", lower})
+}
+
+func ofHeld(h *result.Held) []value {
+	each := cmp.Or(cmp.Or(h.Server, &result.HeldMemory{}).PerConnectionBytes, new(0.0))
+	return append(measured(value{*each, "rss-B/conn", lower}, value{h.SetupRate, "conn/s", higher}, value{1e6 * h.Setup.At(0.99), "setup-p99-ns", lower}),
+		value{1 - float64(h.AtEnd)/float64(h.Asked), "lost/conn", lower})
 }
 
 func ofBenchmark(t *result.Trial) []value {

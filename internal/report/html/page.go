@@ -74,7 +74,7 @@ func compose(r *result.Result) *page {
 	sections := []section{
 		with(section{Title: "Advice"}, about("The path through", "The evidence", "Apart or together")...),
 		with(curves(r), about("Load curves")...),
-		sweeps(r, all),
+		with(sweeps(r, all), about("A million connections")...),
 		with(overloads(r, all), about("Overload")...),
 		with(capacities(r), about("Capacity", "The search for")...),
 		with(ranking(r), about("Verdicts")...),

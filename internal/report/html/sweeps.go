@@ -88,6 +88,7 @@ func sweeps(r *result.Result, all []group) section {
 					of("Throughput", axis{Unit: perSecond}, group.throughput), of("Messages", axis{Unit: perSecond}, group.messages),
 					of("p99 latency", latencyAxis, group.p99), of("Server CPU per request", latencyAxis, group.cpuPerRequest),
 					of("Peak memory", axis{Unit: size}, func(g group) float64 { return positive(float64(orZero(g.total.Server).RSSPeakBytes)) }),
+					of("Server memory per connection", axis{Unit: size}, func(g group) float64 { return optional(orZero(orZero(g.total.Held).Server).PerConnectionBytes) }),
 				)})
 			}
 		}
@@ -96,7 +97,7 @@ func sweeps(r *result.Result, all []group) section {
 }
 
 func (g group) throughput() float64 {
-	if g.total.OnlyStreams() {
+	if g.total.OnlyStreams() || g.total.OnlyHeld() {
 		return absent
 	}
 	return optional(result.MedianOf(g.trials, func(t *result.Trial) (float64, bool) { return t.RPS, t.Benchmark == nil }))

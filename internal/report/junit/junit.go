@@ -47,6 +47,9 @@ func Write(w io.Writer, r *result.Result) error {
 	for _, v := range r.Variants() {
 		if trials := r.Whole(v, result.Compared...); trials != nil && trials[0].Benchmark != nil {
 			s.add(digest.Check{Subject: v.String(), Limit: "the benchmark ran", Passed: true, Measured: units.Counted(len(trials), "round")})
+		} else if trials != nil && trials[0].OnlyHeld() && result.Merge(trials).Held != nil {
+			h := result.Merge(trials).Held
+			s.add(digest.Check{Subject: v.String(), Limit: "some connection is held", Passed: h.AtEnd > 0, Measured: units.Count(h.AtEnd) + " of " + units.Count(h.Asked)})
 		} else if trials != nil {
 			all := result.Merge(trials).Requests
 			s.add(digest.Check{Subject: v.String(), Limit: "some call succeeds", Passed: all.OK > 0, Measured: units.Count(all.OK) + " of " + units.Count(all.Due())})

@@ -84,7 +84,9 @@ func generator(t *result.Trial) []string {
 
 // cpuUse has no lines for 0 s of CPU, which only means less than the system's clock can tell.
 func cpuUse(t *result.Trial, cpuS float64, pinned []int) []string {
-	if cpuS == 0 || t.Requests.Sent == 0 {
+	if cpuS > 0 && t.OnlyHeld() && t.ElapsedS > 0 {
+		return []string{units.Figure(100*cpuS/t.ElapsedS) + "% of one core, once the connections were held"}
+	} else if cpuS == 0 || t.Requests.Sent == 0 {
 		return nil
 	}
 	text := units.Seconds(cpuS/float64(t.Requests.Sent)) + " of CPU per request"

@@ -8,7 +8,7 @@ import (
 
 // sections are the paragraphs of a trial's summary, in order. One with nothing to say has no lines.
 var sections = []func(*result.Trial) []string{
-	setup, headline, requests, latency, distribution, streams, calls, copies, stages, events,
+	setup, heldCounts, heldSetup, heldMemory, headline, requests, latency, distribution, streams, calls, copies, stages, events,
 	statuses, failures, resources,
 }
 
@@ -28,6 +28,8 @@ func headline(t *result.Trial) []string {
 	}
 	var rates []string
 	switch {
+	case t.OnlyHeld():
+		return lines
 	case t.Requests.OK == 0:
 		return append(lines, sentence("Outcome", "no call succeeded")...)
 	case t.Stream == nil && t.RPS == 0:
@@ -50,6 +52,9 @@ func headline(t *result.Trial) []string {
 
 func requests(t *result.Trial) []string {
 	r := t.Requests
+	if t.OnlyHeld() {
+		return nil
+	}
 	row := func(name string, n int64) []string { return []string{name, units.Count(n), units.Share(n, r.Due())} }
 	lines := columns("lrr", [][]string{
 		{"due", units.Count(r.Due())}, row("sent", r.Sent), row("ok", r.OK), row("failed", r.Failed), row("unsent", r.Unsent),

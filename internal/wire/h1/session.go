@@ -133,6 +133,11 @@ func (s *session) finish(outcome *protocol.Outcome) {
 	s.conn.Finish(call, outcome)
 }
 
+func (s *session) Shed() {
+	s.chunks.stop()
+	s.exchange, s.request, s.partial, s.chunks = s.newExchange(), nil, nil, nil
+}
+
 func (s *session) End(cause error) {
 	s.chunks.stop()
 	switch {

@@ -210,6 +210,12 @@ func (s *session) End(cause error) {
 	}
 }
 
+func (s *session) Shed() {
+	if len(s.partial) == 0 {
+		s.partial = nil
+	}
+}
+
 // violation tells the server why we are closing the connection, and returns that as an error.
 func (s *session) violation(code http2.ErrCode, format string, args ...any) error {
 	_ = s.framer().WriteGoAway(0, code, nil)

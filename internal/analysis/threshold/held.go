@@ -1,0 +1,88 @@
+package threshold
+
+import (
+	"errors"
+	"strings"
+
+	"rpclab/internal/result"
+)
+
+// setupPrefix comes before the percentile of a metric of the time to set a held connection up.
+const setupPrefix = "setup_"
+
+const aSize = "a size with its unit, such as 20KB"
+
+var heldMetrics = map[string]metric{
+	"held":         {unit: percent, wants: "a share of the connections, such as 99.9%", measure: shareOfAsked(func(h *result.Held) int64 { return h.AtEnd })},
+	"dropped":      lostConnections(func(h *result.Held) int64 { return h.Dropped }),
+	"setup_errors": lostConnections(func(h *result.Held) int64 { return h.Failed + h.Untried }),
+	"setup_rate":   {unit: perSecond, wants: aRate, measure: ofHeld(func(h *result.Held) reading { return measured(h.SetupRate) })},
+
+	"rss_per_connection":           {unit: bytes, wants: aSize, needsServer: true, measure: ofHeld(func(h *result.Held) reading { return perConnection(h, h.Server) })},
+	"generator_rss_per_connection": {unit: bytes, wants: aSize, measure: ofHeld(func(h *result.Held) reading { return perConnection(h, h.Generator) })},
+}
+
+func shareOfAsked(of func(*result.Held) int64) func(*result.Trial) reading {
+	return ofHeld(func(h *result.Held) reading { return measured(100 * float64(of(h)) / float64(h.Asked)) })
+}
+
+func lostConnections(of func(*result.Held) int64) metric {
+	return metric{
+		unit: percent, wants: "a share of the connections, such as 0.1%, or a number of them",
+		measure: shareOfAsked(of), asCount: ofHeld(func(h *result.Held) reading { return measured(float64(of(h))) }),
+	}
+}
+
+func ofHeld(measure func(*result.Held) reading) func(*result.Trial) reading {
+	return func(t *result.Trial) reading {
+		if t.Held == nil {
+			return missing("no connection was to be held")
+		}
+		return measure(t.Held)
+	}
+}
+
+func perConnection(h *result.Held, m *result.HeldMemory) reading {
+	if m != nil && m.PerConnectionBytes != nil {
+		return measured(*m.PerConnectionBytes)
+	} else if why := h.WhyUndivided(m); why != "" {
+		return missing("%s", why)
+	}
+	return missing("not every trial has it")
+}
+
+// setups ranks the connections that opened among all that were due, with every other after them.
+func setups(q float64) func(*result.Trial) reading {
+	return ofHeld(func(h *result.Held) reading {
+		rank := result.Rank(q, h.Asked)
+		if rank > h.SetupTimes.Count() {
+			return missing("falls among the connections that did not open: %d of %d", h.Asked-h.Opened, h.Asked)
+		}
+		return timed(h.SetupTimes.AtRank(rank), &h.SetupTimes, q)
+	})
+}
+
+// IsOfHeld reports whether it is a figure of held connections.
+func (f Figure) IsOfHeld() bool { return f.metric.ofHeld }
+
+// IsOfSetup reports whether it is one of setting those up.
+func (f Figure) IsOfSetup() bool { return strings.HasPrefix(f.key, setupPrefix) }
+
+// needsCalls is false of a figure that idle connections have too.
+func (f Figure) needsCalls() bool {
+	switch f.key {
+	case "cpu", "rss", "total_rss", "resumed", "opening_p50", "opening_p99":
+		return false
+	}
+	return !f.metric.ofHeld && f.metric.ofPauses == 0
+}
+
+func (f Figure) checkHeld(s Subject) error {
+	switch {
+	case f.metric.ofHeld && !s.Holds:
+		return errors.New("this figure is of held connections; give --hold-connections")
+	case s.Idle && f.needsCalls():
+		return errors.New("held connections are idle without a rate, so there is no call; limit held, dropped, setup_p99 or rss_per_connection")
+	}
+	return nil
+}

@@ -1,0 +1,256 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"rpclab/internal/dial"
+	"rpclab/internal/netloop"
+	"rpclab/internal/pace"
+	"rpclab/internal/protocol"
+	"rpclab/internal/result"
+)
+
+// MaxSetups bounds a worker's held connections under way, as each takes a goroutine and a handshake's memory.
+const MaxSetups = 512
+
+// Ramp says how a pool opens the connections that it holds.
+type Ramp struct {
+	// Connections and Rate, in connections a second, are those of the whole, of which the pool has Share.
+	Connections int
+	Rate        float64
+	Share       pace.Share
+	// Greeting is the kind of call that ends a connection's set-up, where the protocol opens unanswered.
+	Greeting int
+
+	// Ready and Lost count the connections whose set-up has ended. They may be read meanwhile.
+	Ready, Lost atomic.Int64
+}
+
+// offset returns when the pool's connection n is due. The one after its last is due when the whole's ramp ends.
+func (r *Ramp) offset(n int) time.Duration {
+	return time.Duration(float64(min(r.Share.Nth(int64(n)), int64(r.Connections))) / r.Rate * float64(time.Second))
+}
+
+// Holding is the account of a pool's held connections.
+type Holding struct {
+	result.Held
+	// Lateness is how long after its due time the generator began a set-up. Waited counts the others, which MaxSetups held back.
+	Lateness result.Histogram
+	Waited   int64
+	// LocalLimit is what this machine ran out of.
+	LocalLimit string
+}
+
+func (h *Holding) merge(other *Holding) {
+	h.Add(&other.Held)
+	h.Lateness.Merge(&other.Lateness)
+	h.Waited += other.Waited
+	h.LocalLimit = cmp.Or(h.LocalLimit, other.LocalLimit)
+}
+
+// Hold opens the connections of a pool that is Held, and returns once each is open or has failed. A
+// connection's deadline and latency run from its due time, as a call's do. If the first fails
+// before any has opened, the target is taken to be wrong, and the error is that of Open.
+func (p *Pool) Hold(ctx context.Context, ramp *Ramp) error {
+	beganAt, start, done := time.Now(), netloop.Now(), make(chan error, len(p.workers))
+	for _, w := range p.workers {
+		h := &hold{Ramp: ramp, w: w, start: start, next: w.index, done: done}
+		h.Asked, h.BeganAt, h.wake.item = int64(p.share(p.Connections, w.index)), beganAt, func() {}
+		w.loop.Post(func() { w.hold = h })
+	}
+	for range p.workers {
+		select {
+		case err := <-done:
+			if err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Standing returns how many connections are held now. It follows Hold.
+func (p *Pool) Standing() (n int64) {
+	counts := make(chan int64, len(p.workers))
+	for _, w := range p.workers {
+		w.loop.Post(func() { counts <- w.hold.account().AtEnd })
+	}
+	for range p.workers {
+		n += <-counts
+	}
+	return n
+}
+
+// hold is a worker's part in holding connections. Its times are on the loop's clock.
+type hold struct {
+	*Ramp
+	Holding
+	w          *worker
+	start      time.Duration
+	next       int           // the pool's number of the next connection to fall due
+	waitedTill time.Duration // the latest time at which MaxSetups held one back
+	wake       timer
+	done       chan<- error // hears the end of the ramp; then nil
+}
+
+var noneLeft = &protocol.Outcome{Status: protocol.StatusClosed, Error: "no held connection is left to send the call on"}
+
+// tend begins the set-ups that are due.
+func (h *hold) tend() {
+	w := h.w
+	if h.done == nil {
+		w.failStranded(noneLeft)
+		return
+	}
+	for n := 0; h.next < w.pool.Connections; n++ {
+		due, now := h.start+h.offset(h.next), w.loop.Now
+		deadline, full := due+w.pool.Endpoint.Timeout, w.opening >= MaxSetups
+		switch {
+		case due > now, n == batch:
+			w.schedule(&h.wake, max(due, now))
+			return
+		case now >= deadline && due <= h.waitedTill:
+			h.Waited++
+			h.fail(h.next, errors.New("its connect-timeout passed while earlier connections awaited the server"))
+		case now >= deadline:
+			h.Lateness.Record(now - due)
+			h.fail(h.next, dial.ErrOvertaken)
+		case full:
+			h.waitedTill = now
+			w.schedule(&h.wake, deadline)
+			return
+		default:
+			h.dial(h.next, due, deadline)
+		}
+		h.next += w.pool.Workers
+	}
+}
+
+func (h *hold) dial(number int, due, deadline time.Duration) {
+	w, waited := h.w, due <= h.waitedTill
+	w.opening++
+	w.pool.stopped.Go(func() {
+		began := netloop.Now()
+		ctx, cancel := context.WithTimeout(w.dials, deadline-began)
+		defer cancel()
+		link, err := w.pool.Endpoint.Dial(ctx)
+		posted := w.loop.Post(func() {
+			if waited {
+				h.Waited++
+			} else {
+				h.Lateness.Record(began - due)
+			}
+			if err == nil {
+				err = h.adopt(&conn{w: w, link: link, dialedAt: began}, number, deadline)
+			}
+			if err != nil {
+				h.free()
+				h.fail(number, err)
+			}
+		})
+		if !posted && err == nil {
+			link.Close()
+		}
+	})
+}
+
+// free gives up the place of a set-up that has failed.
+func (h *hold) free() {
+	h.noteFull()
+	h.w.opening--
+}
+
+// noteFull comes before a set-up ends. Any that is due by now has had to wait for that.
+func (h *hold) noteFull() {
+	if h.w.opening >= MaxSetups {
+		h.waitedTill = h.w.loop.Now
+	}
+}
+
+func (h *hold) adopt(c *conn, number int, deadline time.Duration) (err error) {
+	w, endpoint := h.w, h.w.pool.Endpoint
+	if w.closing {
+		c.link.Close()
+		return nil
+	}
+	c.rank.item, c.held = c, &heldConn{conn: c, number: number}
+	if c.Socket, err = w.loop.Adopt(c.link.Conn, c.held); err != nil {
+		c.link.Release()
+		return endpoint.ConnectError(c.link.Address(), err)
+	}
+	c.BorrowBuffers()
+	w.all[c], w.negotiated, c.link.Conn = struct{}{}, c.link.Negotiated, nil
+	w.watch(c)
+	c.held.deadline = w.at(deadline, func() {
+		c.close(fmt.Errorf("the server did not answer on the connection in %v; it may not have accepted it", endpoint.Timeout))
+	})
+	c.held.open()
+	return nil
+}
+
+// opened notes that the server has answered on a connection.
+func (h *hold) opened(c *heldConn) {
+	took := h.w.loop.Now - h.start
+	h.Opened++
+	h.Ready.Add(1)
+	h.SetupTimes.Record(took - h.offset(c.number))
+	// Its turn lasts until the next is due, or a short ramp would overstate its rate.
+	h.SetupS = max(h.SetupS, took.Seconds(), h.offset(c.number+1).Seconds())
+	h.settle(nil)
+}
+
+// fail notes a connection that will never open.
+func (h *hold) fail(number int, err error) {
+	cause := err.Error()
+	if unready, ok := errors.AsType[*SetUpError](err); ok {
+		cause = unready.Outcome.Error
+	}
+	if refusal, ok := errors.AsType[*dial.Error](err); ok && refusal.Local {
+		h.Untried++
+		h.LocalLimit = cause
+	} else {
+		h.Fail(cause)
+		h.w.links.Failed++
+	}
+	if h.Lost.Add(1); number > 0 || h.Ready.Load() > 0 {
+		err = nil
+	}
+	h.settle(err)
+}
+
+func (h *hold) settle(err error) {
+	if h.done != nil && (err != nil || h.Opened+h.Failed+h.Untried == h.Asked) {
+		h.done <- err
+		h.done = nil
+	}
+}
+
+// ended notes that a connection has closed.
+func (h *hold) ended(c *heldConn, cause error) {
+	switch {
+	case !c.ready:
+		h.w.timers.remove(c.deadline)
+		h.free()
+		h.fail(c.number, &SetUpError{c.link.Address(), *cmp.Or(c.refusal, protocol.Broken(cause, false))})
+	case c.givenUp:
+		h.Abandoned++
+	default:
+		h.Drop(c.whyDropped(cause))
+	}
+}
+
+// account returns how things stand, in memory of its own.
+func (h *hold) account() *Holding {
+	h.w.closeSpent()
+	now := &Holding{}
+	now.merge(&h.Holding)
+	now.AtEnd = now.Opened - now.Dropped - now.Abandoned
+	return now
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package process
+
+// RaiseFileLimit does nothing here.
+func (*Process) RaiseFileLimit() {}

@@ -1,0 +1,201 @@
+package result
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// It takes leastMeasured connections before they, and not a heap's own steps, set the growth of memory.
+// And unless leastStanding of them are held, the garbage of the others would be laid on those.
+const (
+	leastMeasured = 100
+	leastStanding = 0.99
+)
+
+// Held accounts for connections that were opened at a set pace before the window, and kept through it:
+// asked = opened + failed + untried, and opened = dropped + abandoned + at the end.
+type Held struct {
+	Asked  int64 `json:"asked"`
+	Opened int64 `json:"opened"`
+	Failed int64 `json:"failed"`
+	// Untried are those for which the generator had no file, port or time.
+	Untried int64 `json:"untried"`
+	Dropped int64 `json:"dropped"` // by the server, or on the way
+	// Abandoned are those that rpclab closed, having no other way to give up a call.
+	Abandoned int64 `json:"abandoned"`
+	AtEnd     int64 `json:"at_end"`
+	// Failures and Drops count by cause, for a bounded number of causes.
+	Failures map[string]int64 `json:"failures,omitempty"`
+	Drops    map[string]int64 `json:"drops,omitempty"`
+	// Requests were sent as a part of setting up, and are in no other count.
+	Requests int64 `json:"setup_requests,omitempty"`
+
+	// SetupS runs from BeganAt until the last connection opened, and SetupRate is those opened in a second of it.
+	BeganAt   time.Time `json:"began_at"`
+	SetupS    float64   `json:"setup_s"`
+	SetupRate float64   `json:"setup_rate,omitempty"`
+	// Setup runs from a connection's due time until the server has answered on it.
+	Setup      *Latency  `json:"setup_ms,omitempty"`
+	SetupTimes Histogram `json:"setup_histogram,omitzero"`
+
+	// Standing were held once the set-up had ended, which is when memory was read.
+	Standing  int64       `json:"standing"`
+	Server    *HeldMemory `json:"server,omitempty"`
+	Generator *HeldMemory `json:"generator,omitempty"`
+}
+
+// HeldMemory is resident memory, over all of a side's processes. The kernel's for sockets is not in it.
+type HeldMemory struct {
+	BeforeBytes uint64 `json:"rss_before_bytes"` // the first connection
+	HeldBytes   uint64 `json:"rss_held_bytes"`
+	// PerConnectionBytes is the growth over those standing. Held.WhyUndivided says when it is absent.
+	PerConnectionBytes *float64 `json:"per_connection_bytes,omitempty"`
+}
+
+// Holds reports whether the load's connections are opened at a set pace, and never replaced.
+func (l Load) Holds() bool { return l.ConnectRate > 0 }
+
+// Idle reports whether the load is of held connections alone, without calls.
+func (l Load) Idle() bool { return l.Holds() && l.Rate == 0 }
+
+// Succeeded reports whether anything that the trial was to do went well: a call or, where none was due, holding a connection.
+func (t *Trial) Succeeded() bool {
+	return t.Requests.OK > 0 || t.Benchmark != nil || t.OnlyHeld() && t.Held.AtEnd > 0
+}
+
+// OnlyHeld reports whether the trial held connections, and no call fell due on them.
+func (t *Trial) OnlyHeld() bool { return t.Held != nil && t.Requests.Due() == 0 }
+
+// Fail counts a connection that did not open.
+func (h *Held) Fail(cause string) {
+	h.Failed++
+	addCauses(&h.Failures, map[string]int64{cause: 1})
+}
+
+// Drop counts a connection that the server ended.
+func (h *Held) Drop(cause string) {
+	h.Dropped++
+	addCauses(&h.Drops, map[string]int64{cause: 1})
+}
+
+func addCauses(into *map[string]int64, more map[string]int64) {
+	if len(more) > 0 {
+		*into = orEmpty(*into)
+		addBounded(*into, more, OtherErrors)
+	}
+}
+
+// Add adds connections that were held beside h's, or to the zero Held. Summarize must follow.
+func (h *Held) Add(other *Held) {
+	switch {
+	case h.Asked == 0:
+		h.BeganAt, h.SetupS = other.BeganAt, other.SetupS
+	case other.BeganAt.Before(h.BeganAt):
+		h.BeganAt, h.SetupS = other.BeganAt, max(other.SetupS, h.BeganAt.Sub(other.BeganAt).Seconds()+h.SetupS)
+	default:
+		h.SetupS = max(h.SetupS, other.BeganAt.Sub(h.BeganAt).Seconds()+other.SetupS)
+	}
+	h.addCounts(other)
+}
+
+func (h *Held) addCounts(other *Held) {
+	if h.Asked == 0 {
+		h.Server, h.Generator = &HeldMemory{}, &HeldMemory{}
+	}
+	h.Server, h.Generator = h.Server.plus(other.Server), h.Generator.plus(other.Generator)
+	h.Asked += other.Asked
+	h.Opened += other.Opened
+	h.Failed += other.Failed
+	h.Untried += other.Untried
+	h.Dropped += other.Dropped
+	h.Abandoned += other.Abandoned
+	h.AtEnd += other.AtEnd
+	h.Requests += other.Requests
+	h.Standing += other.Standing
+	addCauses(&h.Failures, other.Failures)
+	addCauses(&h.Drops, other.Drops)
+	h.SetupTimes.Merge(&other.SetupTimes)
+}
+
+// plus is unknown if either is.
+func (m *HeldMemory) plus(other *HeldMemory) *HeldMemory {
+	if m == nil || other == nil {
+		return nil
+	}
+	return &HeldMemory{BeforeBytes: m.BeforeBytes + other.BeforeBytes, HeldBytes: m.HeldBytes + other.HeldBytes}
+}
+
+// mergeHeld sums trials that ran one after another, so a figure per connection is their mean. It is nil unless all held some.
+func mergeHeld(trials []*Trial) *Held {
+	if slices.ContainsFunc(trials, func(t *Trial) bool { return t.Held == nil }) {
+		return nil
+	}
+	all := &Held{BeganAt: trials[0].Held.BeganAt}
+	for _, t := range trials {
+		all.SetupS += t.Held.SetupS
+		all.addCounts(t.Held)
+	}
+	all.Summarize()
+	for _, t := range trials { // a sum must not give a figure that one of its parts cannot
+		if all.Server != nil && t.Held.Server.PerConnectionBytes == nil {
+			all.Server.PerConnectionBytes = nil
+		}
+		if all.Generator != nil && t.Held.Generator.PerConnectionBytes == nil {
+			all.Generator.PerConnectionBytes = nil
+		}
+	}
+	return all
+}
+
+// Summarize derives the rate, the percentiles and the memory per connection.
+func (h *Held) Summarize() {
+	if h.Setup, h.SetupRate = h.SetupTimes.Summary(), 0; h.SetupS > 0 {
+		h.SetupRate = float64(h.Opened) / h.SetupS
+	}
+	for _, m := range []*HeldMemory{h.Server, h.Generator} {
+		if m == nil {
+			continue
+		}
+		if m.PerConnectionBytes = nil; h.WhyUndivided(m) == "" {
+			m.PerConnectionBytes = new(float64(m.HeldBytes-m.BeforeBytes) / float64(h.Standing))
+		}
+	}
+}
+
+// WhyUndivided says why a side's memory, which may be nil, gives no figure per connection. It is empty if it does.
+func (h *Held) WhyUndivided(m *HeldMemory) string {
+	switch {
+	case float64(h.Standing) < leastStanding*float64(h.Asked):
+		return fmt.Sprintf("under %v%% of the connections were held at once", 100*leastStanding)
+	case m == nil:
+		return "it was not measured"
+	case h.Standing < leastMeasured:
+		return fmt.Sprintf("it takes %d connections to tell", leastMeasured)
+	case m.HeldBytes <= m.BeforeBytes:
+		return "it did not grow, as when memory that was freed earlier is used again"
+	}
+	return ""
+}
+
+// Reword passes each cause through clean.
+func (h *Held) Reword(clean func(string) string) {
+	for _, causes := range []map[string]int64{h.Failures, h.Drops} {
+		earlier := maps.Clone(causes)
+		clear(causes)
+		for text, n := range earlier {
+			causes[clean(text)] += n
+		}
+	}
+}
+
+// addsUp reports whether a trial could have counted them so. Nil does.
+func (h *Held) addsUp() bool {
+	if h == nil {
+		return true
+	}
+	counts := []int64{h.Asked, h.Opened, h.Failed, h.Untried, h.Dropped, h.Abandoned, h.AtEnd, h.Standing, h.Requests}
+	return slices.Min(counts) >= 0 && slices.Max(counts) <= mostCalls && h.SetupS >= 0 && h.Standing <= h.Opened &&
+		h.Asked > 0 && h.Asked == h.Opened+h.Failed+h.Untried && h.Opened == h.Dropped+h.Abandoned+h.AtEnd
+}
