@@ -17,7 +17,10 @@ import (
 var ownCases = []struct {
 	name  string
 	write func(context.Context, io.Writer, lab, options) error
-}{{"stacks", writeStacks}, {"gate", writeGate}, {"capacity", writeCapacity}, {"probes", writeProbes}, {"page", writePage}, {"merge", writeMerge}, {"held", writeHeld}}
+}{
+	{"stacks", writeStacks}, {"gate", writeGate}, {"capacity", writeCapacity}, {"probes", writeProbes}, {"page", writePage},
+	{"merge", writeMerge}, {"held", writeHeld}, {"kubernetes", writeKubernetes},
+}
 
 // lab runs rpclab as a user does, with the servers that it starts itself.
 type lab struct {

@@ -28,8 +28,9 @@ func (a *app) callCommand() *cobra.Command {
   rpclab call https://localhost:8443/orders -D order.json --cacert ca.pem`,
 		Args: oneTarget,
 	}
+	ofLoads := []string{scenario.TopicLoad, scenario.TopicResult, scenario.TopicVerdict, scenario.TopicProbe, scenario.TopicCost, scenario.TopicKubernetes}
 	flags := addKeyFlags(command, func(key *scenario.Key) bool {
-		return key.Name == "seed" || key.Topic != scenario.TopicLoad && key.Topic != scenario.TopicResult && key.Topic != scenario.TopicVerdict && key.Topic != scenario.TopicProbe && key.Topic != scenario.TopicCost &&
+		return key.Name == "seed" || !slices.Contains(ofLoads, key.Topic) &&
 			!slices.Contains([]string{"threshold", "require", "cpus", "numa-node", "connections", "resolve-every", "max-connection-age", "max-connection-calls"}, key.Name)
 	})
 	command.RunE = func(command *cobra.Command, targets []string) error {

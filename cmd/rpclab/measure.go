@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/fleet"
-	"rpclab/internal/host"
+	"rpclab/internal/fleet/kube"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/terminal"
@@ -34,7 +33,7 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 			return err
 		}
 	}
-	if err := a.chooseFleet(l); err != nil {
+	if err := a.chooseFleet(ctx, l); err != nil {
 		return err
 	}
 	if err := l.Check(ctx); err != nil {
@@ -43,7 +42,9 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 	for _, name := range slices.Sorted(maps.Keys(s.Omitted)) {
 		a.warn("going on without " + name + ": " + s.Omitted[name])
 	}
-	if s.DryRun {
+	if job, ok := l.Fleet.(*kube.Launcher); ok && s.DryRun {
+		return job.WriteManifests(a.stdout)
+	} else if s.DryRun {
 		return terminal.Plan(a.stdout, plan(l))
 	}
 	live, err := a.serveMetrics(l)
@@ -64,25 +65,6 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 		err = fmt.Errorf("%w\nThe finished trials are in %s. To run the rest, repeat the command with --resume", err, resumable(s.Output)[0])
 	}
 	return cmp.Or(a.publish(r, s.Output), err, shortfall(r))
-}
-
-// chooseFleet gives the lab shards to offer its load, if they are asked for or needed. It starts none.
-func (a *app) chooseFleet(l *lab.Lab) error {
-	s, limit := l.Scenario, host.Describe().FileLimit
-	files, needed := l.ProcessesNeeded(limit)
-	switch {
-	case s.Processes > 1:
-		l.Fleet, l.Shards = &fleet.Local{Job: s.Input()}, s.Processes
-	case s.Processes == 1 || s.Sharded() || needed == 1:
-	case needed > scenario.MaxProcesses:
-		return scenario.Errorf("%s connections are too many for %d processes of %s open files each; raise that limit (ulimit -n)",
-			units.Count(int64(files)), scenario.MaxProcesses, units.Count(int64(limit)))
-	default:
-		l.Fleet, l.Shards = &fleet.Local{Job: s.Input()}, needed
-		a.note(fmt.Sprintf("using %d processes, as the load has %s connections and one process may open %s files",
-			needed, units.Count(int64(files)), units.Count(int64(limit))))
-	}
-	return nil
 }
 
 // runLab shows progress while the lab runs: a live line on a terminal, and elsewhere a line for each trial.

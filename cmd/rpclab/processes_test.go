@@ -38,7 +38,11 @@ func TestProcessesAddUpToTheServersCount(t *testing.T) {
 		wantSuccesses(sh.T, trial.Requests, 100)
 		wantEqual(sh.T, "calls of each shard", wantShards(sh.T, trial, 3), []int{34, 33, 33})
 		wantEqual(sh.T, "calls in the warm-up, and at the server", []int64{trial.WarmupRequests, server.Calls()}, []int{30, 130})
-		wantEqual(sh.T, "connections", trial.Connections.Opened, server.Connections())
+		reflecting := int64(0)
+		if strings.HasPrefix(server.URL, "grpc") { // each shard asks for the schema
+			reflecting = 3
+		}
+		wantEqual(sh.T, "connections", trial.Connections.Opened+reflecting, server.Connections())
 		wantEqual(sh.T, "the rate, completeness and the threshold", []any{trial.Load.Rate, r.Complete, r.Thresholds[0].Passed}, []any{200, true, true})
 		wantText(sh.T, in.stdout.String(), "Merged from 3 shards")
 	})

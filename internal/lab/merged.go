@@ -50,6 +50,9 @@ func (t *trial) recordMerged(out, watched *result.Trial, answers []*answer, caus
 	if t.capacity > 0 {
 		out.Load.CapacityRPS, out.Load.Multiple = t.capacity, t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
 	}
+	if len(answers) < t.Shards { // they are about figures that are left out
+		watched.Warnings = slices.DeleteFunc(watched.Warnings, func(w result.Warning) bool { return w.Code == result.ProbeUnavailable })
+	}
 	out.Events, out.Profiled, out.Warnings = watched.Events, watched.Profiled, append(out.Warnings, watched.Warnings...)
 	total := &engine.Tally{}
 	for _, a := range answers {

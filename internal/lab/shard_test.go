@@ -52,8 +52,11 @@ func TestSharesOfAGroupAddUp(t *testing.T) {
 
 func TestAStartThatCannotBeMetIsRefused(t *testing.T) {
 	now := time.Date(2030, 1, 31, 14, 0, 0, 0, time.UTC)
-	l := &Lab{Scenario: &scenario.Scenario{Targets: []*scenario.Target{{Warmup: 5 * time.Second}}}}
-	for left, want := range map[time.Duration]string{-time.Second: "has passed", time.Second: "too soon for a warm-up of 5s", 25 * time.Hour: "a day", time.Minute: ""} {
+	held := scenario.Group{Load: scenario.Load{ConnectRate: 10}, Connection: scenario.Connection{Connections: 100}}
+	l := &Lab{Scenario: &scenario.Scenario{Targets: []*scenario.Target{{Warmup: 5 * time.Second, Groups: []scenario.Group{held}}}}}
+	for left, want := range map[time.Duration]string{
+		-time.Second: "has passed", time.Second: "too soon for a warm-up of 5s", 12 * time.Second: "take 10s to open", 25 * time.Hour: "a day", time.Minute: "",
+	} {
 		l.Scenario.StartAt = now.Add(left)
 		if err := l.checkStart(now); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("with %v left: got %v, want %q", left, err, want)

@@ -17,6 +17,9 @@ var mergeRules = map[string]string{
 		Trials.WarmupRequests Trials.Warmup.RPS Trials.Stages.From Trials.Stages.To Trials.Errors Trials.Bytes.Sent Trials.Bytes.Received
 		Trials.Connections.Opened Trials.Connections.Failed Trials.Connections.Resumed Trials.Connections.BlockedS Trials.Addresses.Connections Trials.Addresses.Requests
 		Trials.Network.Openings Trials.Network.Connects Trials.Network.Handshakes Trials.Network.FirstBytes Trials.Network.Retransmits Trials.Network.ConnectWaitS Trials.Network.Frames
+		Trials.Held.Asked Trials.Held.Opened Trials.Held.Failed Trials.Held.Untried Trials.Held.Dropped Trials.Held.Abandoned Trials.Held.AtEnd Trials.Held.Standing
+		Trials.Held.Failures Trials.Held.Drops Trials.Held.Requests Trials.Held.SetupRate Trials.Held.SetupTimes
+		Trials.Held.Server.BeforeBytes Trials.Held.Server.HeldBytes Trials.Held.Generator.BeforeBytes Trials.Held.Generator.HeldBytes
 		Trials.Timing.Calls Trials.Timing.LatencyS Trials.Timing.ServiceS Trials.Timing.PartsS
 		Trials.Generator.CPUS Trials.Generator.Workers Trials.Generator.LatenessTimes Trials.Generator.Waited Trials.Generator.WaitS
 		Trials.Series.Intervals.OK Trials.Series.Intervals.Failed Trials.Series.Intervals.Unsent Trials.Series.Intervals.Latency`,
@@ -26,13 +29,13 @@ var mergeRules = map[string]string{
 		Trials.StartedAt Trials.DurationS Trials.ElapsedS Trials.Interrupted Trials.Warmup.DurationS Trials.Warmup.Steady Trials.Samples
 		Trials.Stages.Group Trials.Stages.Name Trials.Stages.StartS Trials.Stages.DurationS Trials.Stages.Model Trials.Connections.Reuse Trials.Connections.StreamLimit
 		Trials.Network.Negotiated Trials.Network.RTTMS Trials.Network.MinRTTMS Trials.Network.JitterMS
-		Trials.Generator.Busy Trials.Steal Trials.Series.IntervalMS`,
+		Trials.Held.BeganAt Trials.Held.SetupS Trials.Generator.Busy Trials.Steal Trials.Series.IntervalMS`,
 	"made anew": `Figures.Latency Figures.Service Figures.Failure Figures.FewSamples Figures.Stream.FirstMessage Figures.Stream.Gap Figures.Stream.RoundTrip Thresholds
 		Trials.Merged Trials.Network.Connect Trials.Network.TLS Trials.Network.FirstByte Trials.Network.Opening Trials.Network.Tracks
-		Trials.Generator.Lateness Trials.Generator.Stalls Trials.Warnings`,
-	// What is of one shard alone, what no shard of several has, and what is left for lab.JudgeMerged.
+		Trials.Held.Setup Trials.Generator.Lateness Trials.Generator.Stalls Trials.Warnings`,
+	// What is of one shard alone, what no shard of several has, what two connections are too few for, and what is left for lab.JudgeMerged.
 	"dropped": `Shard LaterCommands Conclusion DecidedBy Comparisons Asked Margin Gates Capacity Curves Overloads Growths Costs Advice
-		Trials.Server Trials.Services Trials.Insights Trials.Profiled Trials.Events Trials.Proxy
+		Trials.Server Trials.Services Trials.Insights Trials.Profiled Trials.Events Trials.Proxy Trials.Held.Server.PerConnectionBytes Trials.Held.Generator.PerConnectionBytes
 		Trials.Shard Trials.Search Trials.Source Trials.Benchmark Trials.RPSVariation Trials.OverrunMS Trials.Generator.CPUs Trials.Explanation Trials.Cost Trials.Details`,
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -22,6 +23,19 @@ type fileCache struct {
 	data   map[string][]byte
 	bodies map[string]body
 	size   int
+
+	// env has the variables that were named, and dirs the folder of each scenario file, for [Scenario.Carry].
+	env, dirs map[string]string
+	carried   *Carried
+}
+
+func newFileCache(in Input) *fileCache {
+	f := &fileCache{
+		stdin: in.Stdin, data: map[string][]byte{}, bodies: map[string]body{},
+		env: map[string]string{}, dirs: map[string]string{}, carried: in.Carried,
+	}
+	maps.Copy(f.data, in.Files)
+	return f
 }
 
 // body is a data file as it is sent.
@@ -35,9 +49,9 @@ func (f *fileCache) read(name string) (data []byte, err error) {
 	if data, ok := f.data[name]; ok {
 		return data, nil
 	}
-	switch room := maxDataSize - f.size; {
-	case name != "-":
-		data, err = readLimited(name, room)
+	switch room, path := maxDataSize-f.size, f.carried.data(name); {
+	case path != "-":
+		data, err = readLimited(path, room)
 	case f.stdin == nil:
 		err = errors.New("there is no standard input")
 	default:

@@ -78,7 +78,6 @@ func FlagName(key string) string {
 // options is what the keys set.
 type options struct {
 	*reader
-	files *fileCache
 	given map[string]*Entry // the innermost entry of each key, but for a command's defaults
 	Plan
 	Target
@@ -340,7 +339,7 @@ func allKeys() []Key {
 			{Name: "require", Arg: "NAME=VALUE", Repeats: true, merges: true, set: setRequire, Help: "refuse a machine that does not meet this, such as cores=4; see rpclab doctor"},
 		}),
 
-		proxyKeys(), probeKeys(), verdictKeys(), costKeys(),
+		proxyKeys(), probeKeys(), verdictKeys(), costKeys(), kubernetesKeys,
 
 		topic(TopicResult, TopScope, []Key{
 			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .html, .md, .prom, .csv, .txt or .bench for benchstat, or .xml for JUnit",

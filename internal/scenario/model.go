@@ -34,7 +34,8 @@ type Plan struct {
 	Shard   pace.Share
 	StartAt time.Time
 	// Processes is how many on this machine divide the load. It is 0 unless it was given.
-	Processes int
+	Processes  int
+	Kubernetes Kubernetes
 	// Profile lists the probes that slow a server. Unwatched switches off even the cheap ones.
 	Profile   []string
 	Unwatched bool

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -29,7 +28,9 @@ type Input struct {
 	Defaults, Flags []Entry
 	// Files has the content of data files that have been read already, by name. "-" is standard input.
 	Files map[string][]byte `json:",omitempty"`
-	Stdin io.Reader         `json:"-"`
+	// Carried is set where the input was given on another machine.
+	Carried *Carried  `json:",omitempty"`
+	Stdin   io.Reader `json:"-"`
 	// Executable is rpclab itself, which serves the stacks.
 	Executable string `json:"-"`
 }
@@ -73,11 +74,7 @@ type source struct {
 
 // New reads and checks the input. Its error is an *Error.
 func New(in Input) (*Scenario, error) {
-	s := &Scenario{
-		Mode: in.Mode, input: in, executable: in.Executable, arguments: in.Targets,
-		files: &fileCache{stdin: in.Stdin, data: map[string][]byte{}, bodies: map[string]body{}},
-	}
-	maps.Copy(s.files.data, in.Files)
+	s := &Scenario{Mode: in.Mode, input: in, executable: in.Executable, arguments: in.Targets, files: newFileCache(in)}
 	if err := s.read(in); err != nil {
 		return nil, &Error{errors.New(oneLine(err.Error()))}
 	}
@@ -132,7 +129,7 @@ func (s *Scenario) read(in Input) error {
 	if s.axes != nil {
 		err = s.checkSweepSize(float64(len(s.Trials())))
 	}
-	return cmp.Or(err, s.linkProfiles(), s.checkProbes(), s.checkItems(), s.checkSearches(), s.checkGates(), s.checkFigures(), s.settleShard())
+	return cmp.Or(err, s.linkProfiles(), s.checkProbes(), s.checkItems(), s.checkSearches(), s.checkGates(), s.checkFigures(), s.checkKubernetes(), s.settleShard())
 }
 
 // checkBulk refuses a small file that expands into a huge scenario, before it does.
@@ -216,6 +213,9 @@ func (s *Scenario) add(argument string, base, flags layer) error {
 	document, err := readScenario(argument)
 	if err != nil {
 		return err
+	}
+	if !isStudy {
+		s.files.noteDocument(argument, &document)
 	}
 	for _, entry := range document.Map { // first, as a later version may have other keys
 		if canonical(entry.Key) != "version" {
@@ -314,7 +314,7 @@ func (s *Scenario) assign() error {
 
 func (s *Scenario) options(free func() (int, error)) options {
 	o := defaults()
-	o.reader, o.files, o.mode = &reader{free: free, ports: map[string]*port{}, executable: s.executable, seed: s.Seed, templates: s.files}, s.files, s.Mode
+	o.reader, o.mode = &reader{free: free, ports: map[string]*port{}, executable: s.executable, seed: s.Seed, files: s.files}, s.Mode
 	return o
 }
 

@@ -83,7 +83,7 @@ func formOf(key *Key) object {
 		"pin": enum(pinModes), "arrival": enum(arrivals), "framing": enum(framings), "templates": anyOf(enum(dialects), object{"const": false}),
 		"http":   anyOf(object{"enum": []any{1.1, 2, 3, "1.1", "2", "3"}}, ref("variable")),
 		"warmup": anyOf(ref("duration"), object{"const": "steady"}), "weight": ref("number"), "ready-timeout": ref("duration"), "build start before-trial": ref("command"),
-		"header reflect-header env set save expect-field require price": ref("pairs"),
+		"header reflect-header env set save expect-field require price resources node-selector": ref("pairs"),
 		"inconclusive": enum(inconclusives), "cpus": oneOrList(aScalar), "vary": oneOrList(anyOf(aText, mapOf(oneOrList(aScalar)))),
 		"feeds":    oneOrList(anyOf(aText, mapOf(anyOf(aText, ref("feed"))))),
 		"services": mapOf(ref("service")), "events": oneOrList(ref("event")),

@@ -51,6 +51,7 @@ func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*
 	err = cmp.Or(b.checkNames(), b.settleHold(), b.checkPin(), s.finishProxy(&b.Target, &o, src), b.finishServer(o.given["events"]), o.checkPorts(&b.Target), b.checkThresholds())
 	effects.noteRelayUses(&o, b.Relay != nil)
 	s.recordItems(&b.Target)
+	s.files.carried.standIn(i, &b.Target, s.Feeds)
 	b.Secrets = slices.Compact(slices.Sorted(slices.Values(o.secrets)))
 	return &b.Target, src.own.fault(err)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,8 +26,8 @@ type reader struct {
 	// executable and seed are for the command of a stack.
 	executable string
 	seed       uint64
-	// templates reads configurations, and configured is true within a service that has one.
-	templates  *fileCache
+	// files reads configurations and the environment, and configured is true within a service that has one.
+	files      *fileCache
 	configured bool
 	// profiles collects those that a target's build names, and is nil elsewhere.
 	profiles *[]ProfileUse
@@ -115,7 +114,7 @@ func (r *reader) variable(found, where string, strict bool) (string, error) {
 	case closed && kind == "profile" && name != "" && (strict || r.profiles != nil):
 		return r.profile(name, where)
 	case closed && kind == "env" && name != "":
-		value, ok := os.LookupEnv(name)
+		value, ok := r.files.lookupEnv(name)
 		if !ok {
 			return "", fmt.Errorf("the environment variable %s is not set", name)
 		}

@@ -45,7 +45,7 @@ func Load(ctx context.Context, file string, importPaths []string) (schema *Schem
 		return nil, err
 	}
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		schema, err = link(text, dumpsIn(filepath.Dir(file)))
+		schema, err = linkAndKeep(text, dumpsIn(filepath.Dir(file)))
 	} else {
 		schema, err = compile(ctx, file, importPaths, text, recoded)
 	}
@@ -119,7 +119,23 @@ func compile(ctx context.Context, file string, importPaths []string, text []byte
 	if err != nil {
 		return nil, err
 	}
-	return link(dump, find)
+	return linkAndKeep(dump, find)
+}
+
+// linkAndKeep is link, for a schema that keeps the dumps which it was made from.
+func linkAndKeep(dump []byte, find func(program string) ([]byte, error)) (*Schema, error) {
+	included := map[string][]byte{}
+	schema, err := link(dump, func(program string) ([]byte, error) {
+		found, err := find(program)
+		if err == nil {
+			included[program] = found
+		}
+		return found, err
+	})
+	if err == nil {
+		schema.Dump, schema.Included = dump, included
+	}
+	return schema, err
 }
 
 // complaint puts a failed compiler's output on one line. Of its warnings, only a missing include is a cause.

@@ -21,6 +21,9 @@ const maxDepth = thrift.DEFAULT_RECURSION_DEPTH
 type Schema struct {
 	// Services begins with those of the file itself.
 	Services []*Service
+	// Dump is the compiler's of the file, and Included are those of its includes by name. Only Load sets them.
+	Dump     []byte
+	Included map[string][]byte
 }
 
 // Service is a service with its methods, inherited ones last.

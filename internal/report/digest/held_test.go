@@ -11,9 +11,9 @@ import (
 func TestAMillionIsExtrapolatedFromTheStepsThatWereHeld(t *testing.T) {
 	r := &result.Result{Complete: true, Targets: []string{"a", "lone"}, Sweep: []result.Axis{{Key: "hold-connections", Values: []string{"1000", "5000", "50000"}}}}
 	add := func(target string, asked, held int64) {
-		// The server has 20 MB at first, spends 30 MB once, and 10 KB on each.
+		// The server has 20 MB at first, spends 80 MB once, and 10 KB on each.
 		h := &result.Held{Asked: asked, Opened: held, Failed: asked - held, Standing: held, AtEnd: held,
-			Server: &result.HeldMemory{BeforeBytes: 20e6, HeldBytes: uint64(50e6 + 10e3*held)}}
+			Server: &result.HeldMemory{BeforeBytes: 20e6, HeldBytes: uint64(100e6 + 10e3*held)}}
 		h.Summarize()
 		r.Trials = append(r.Trials, result.Trial{Target: target, Role: result.RoleLatency, Round: 1, Held: h, Settings: map[string]string{"hold-connections": fmt.Sprint(asked)}})
 	}
@@ -26,7 +26,7 @@ func TestAMillionIsExtrapolatedFromTheStepsThatWereHeld(t *testing.T) {
 	if i < 0 {
 		t.Fatalf("no extrapolation in %+v", sections)
 	}
-	if got, want := fmt.Sprint(sections[i].Tables[0].Rows), "[[a 5,000 100 MB 10.0 KB 10.1 GB]]"; got != want {
+	if got, want := fmt.Sprint(sections[i].Tables[0].Rows), "[[a 5,000 150 MB 10.0 KB 10.1 GB]]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -1,0 +1,126 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// notRpclab follows the end of a pod that has had no order yet, as a shard does nothing but wait for one.
+const notRpclab = "--image must have this version of rpclab as its entry point"
+
+// standing is how far the pods have come.
+type standing struct {
+	pods        []*pod // by index; nil until made
+	made, ready int
+	// obstacle is what holds up the first pod that is held up.
+	obstacle string
+}
+
+// await returns the pods in order of index, once all are ready. It gives up when one has ended, or
+// something has stood in the way for the pod timeout while no other pod came further.
+func (l *Launcher) await(ctx context.Context, n int, step func(string)) ([]*pod, error) {
+	now, told := standing{pods: make([]*pod, n)}, ""
+	for since := time.Now(); ; {
+		before := now
+		listed, err := l.pods(ctx)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
+			now.obstacle = err.Error()
+		} else if now, err = before.next(listed); err != nil {
+			return nil, err
+		}
+		if now.ready == n {
+			return now.pods, nil
+		}
+		if now.made == n && now.obstacle == "" || now.made > before.made || now.ready > before.ready {
+			since = time.Now()
+		}
+		if overdue := time.Since(l.madeAt) > podTimeout(l.options)+startLimit; overdue || time.Since(since) > podTimeout(l.options) {
+			if err := l.giveUp(ctx, now, overdue); err != nil {
+				return nil, err
+			}
+			since = time.Now()
+		}
+		if text := now.String(); text != told {
+			told = text
+			step(text)
+		}
+		if err := pause(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(pollInterval):
+	}
+	return context.Cause(ctx)
+}
+
+// next returns how the listed pods stand, or why they can never all be ready.
+func (s standing) next(listed []*pod) (standing, error) {
+	next := standing{pods: make([]*pod, len(s.pods))}
+	for _, p := range listed {
+		if i := p.index(); i >= 0 && i < len(s.pods) {
+			next.pods[i] = p
+		}
+	}
+	for i, p := range next.pods {
+		switch {
+		case p == nil && s.pods[i] != nil:
+			return next, fmt.Errorf("%s is gone before the load: %s", s.pods[i], wasDeleted)
+		case p == nil:
+			continue
+		case p.exited():
+			return next, fmt.Errorf("%s is gone before the load: %s; %s", p, p.ending(""), notRpclab)
+		case p.ending("") != "":
+			return next, fmt.Errorf("%s is gone before the load: %s", p, p.ending(""))
+		case p.ready():
+			next.ready++
+		case next.obstacle == "" && p.obstacle() != "":
+			next.obstacle = p.String() + " " + p.obstacle()
+		}
+		next.made++
+	}
+	return next, nil
+}
+
+func (s standing) String() string {
+	text := fmt.Sprintf("waiting for pods: %d of %d ready", s.ready, len(s.pods))
+	if s.obstacle != "" {
+		return text + "; " + s.obstacle
+	} else if s.made < len(s.pods) {
+		return fmt.Sprintf("%s, %d made", text, s.made)
+	}
+	return text
+}
+
+// giveUp says why the pods are not ready. It returns nil if there is time left, and nothing is known to be wrong.
+func (l *Launcher) giveUp(ctx context.Context, s standing, overdue bool) error {
+	const longer = "; if that may pass, as when the cluster adds nodes, give a longer --pod-timeout"
+	if s.obstacle != "" {
+		return errors.New(s.obstacle + longer)
+	}
+	// Only events tell of a quota or an admission rule that refuses the pods, or of a volume or a network that fails.
+	name, text := l.name, fmt.Sprintf("the cluster made %d of %d pods", s.made, len(s.pods))
+	if s.made == len(s.pods) {
+		slow := s.pods[slices.IndexFunc(s.pods, func(p *pod) bool { return !p.ready() })]
+		name, text = slow.Metadata.Name, fmt.Sprintf("%s is not ready after %v", slow, time.Since(l.madeAt).Round(time.Second))
+	}
+	events, err := get[struct{ Message string }](ctx, l.kubectl, "events", "--field-selector=type=Warning,involvedObject.name="+name)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s, and the events that would say why cannot be read: %w", text, err)
+	case len(events) > 0:
+		return fmt.Errorf("%s: %s", text, gist(events[len(events)-1].Message))
+	case overdue:
+		return errors.New(text + longer)
+	}
+	return nil
+}
