@@ -140,7 +140,7 @@ func TestProcessesLeaveEventsAndAServersDeathToTheParent(t *testing.T) {
 func TestProcessesGoThroughAProxy(t *testing.T) {
 	t.Parallel()
 	t.Run("relay", func(t *testing.T) {
-		trial := newShell(t).run("grpc-protobuf", "--processes", "2", "-n", "40", "--via", "relay", "--set", "latency=20ms")
+		trial := newShell(t).run("grpc-protobuf", "--processes", "2", "-n", "40", "--via", "relay", "--set", "relay-delay=20ms")
 		wantSuccesses(t, trial.Requests, 40)
 		wantAtLeast(t, "the least latency", trial.Latency.Min, 20)
 	})
