@@ -88,7 +88,8 @@ func TestAShardStopsItsLoadWhenItsInputEnds(t *testing.T) {
 	}
 	sh.write("body.txt", "from a file")
 	in := &invocation{shell: sh, cmd: exec.CommandContext(t.Context(), os.Args[0], "shard", sh.write("job.json", string(job)))}
-	in.cmd.Dir, in.cmd.Env, in.cmd.Stdout = sh.dir, append(sh.env, "WHERE="+server.URL), &in.stdout
+	sh.env = append(sh.env, "WHERE="+server.URL)
+	in.cmd.Dir, in.cmd.Env, in.cmd.Stdout = sh.dir, sh.env, &in.stdout
 	orders, _ := in.cmd.StdinPipe()
 	if err := in.cmd.Start(); err != nil {
 		t.Fatal(err)

@@ -113,9 +113,10 @@ func metricNamed(key string) (metric, error) {
 		if at, ok := distributions[match[1]]; ok {
 			q, err := quantile(digits)
 			m := metric{unit: milliseconds, wants: aTime, measure: at(q)}
-			if match[1] == pausePrefix {
+			switch match[1] {
+			case pausePrefix:
 				m.scope, m.ofPauses = perTarget, q
-			} else if match[1] == setupPrefix {
+			case setupPrefix:
 				m.scope, m.ofHeld = perTarget, true
 			}
 			return m, err

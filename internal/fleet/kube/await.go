@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -105,7 +106,7 @@ func (s standing) String() string {
 func (l *Launcher) giveUp(ctx context.Context, s standing, overdue bool) error {
 	const longer = "; if that may pass, as when the cluster adds nodes, give a longer --pod-timeout"
 	if s.obstacle != "" {
-		return errors.New(s.obstacle + longer)
+		return errors.New(strings.TrimSuffix(s.obstacle, ".") + longer)
 	}
 	// Only events tell of a quota or an admission rule that refuses the pods, or of a volume or a network that fails.
 	name, text := l.name, fmt.Sprintf("the cluster made %d of %d pods", s.made, len(s.pods))

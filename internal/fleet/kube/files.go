@@ -63,8 +63,8 @@ func pack(ctx context.Context, s *scenario.Scenario) ([]*file, error) {
 		return nil, err
 	}
 	// Any flag or variable may be a credential.
-	files := append(p.files, &file{name: "the flags and variables", path: inputFile, size: int64(len(input)), content: input, secret: true})
-	return files, cmp.Or(checkSize(files, "ConfigMap", false), checkSize(files, "Secret", true))
+	p.files = append(p.files, &file{name: "the flags and variables", path: inputFile, size: int64(len(input)), content: input, secret: true})
+	return p.files, cmp.Or(checkSize(p.files, "ConfigMap", false), checkSize(p.files, "Secret", true))
 }
 
 // put adds a file, and returns its path.
