@@ -27,6 +27,9 @@ func sideBySide(r *result.Result, own []*standing) []Section {
 	if len(own) < 2 || !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.StackRuntime != "" || onlyCountsSyscalls(&t) }) {
 		return nil
 	}
+	if !slices.ContainsFunc(own, func(s *standing) bool { return !s.total.OnlyHeld() }) { // its columns are of calls
+		return nil
+	}
 	var rows []row
 	var calls []string
 	for _, s := range own {
