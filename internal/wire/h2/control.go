@@ -45,6 +45,7 @@ func (s *session) controlFrame(raw []byte) error {
 	case *http2.RSTStreamFrame:
 		s.conn.Note(protocol.StreamReset)
 		s.reset(frame)
+		return s.checkOpened(frame.Type, frame.StreamID)
 	case *http2.GoAwayFrame:
 		s.conn.Note(protocol.GoAway)
 		s.leave(frame)
@@ -77,7 +78,7 @@ func (s *session) settings(frame *http2.SettingsFrame) error {
 		limit = protocol.NoLimit
 	}
 	err := frame.ForeachSetting(func(setting http2.Setting) error {
-		if setting.Valid() != nil {
+		if setting.Valid() != nil || setting.ID == http2.SettingEnablePush && setting.Val == 1 { // only a client may
 			return s.violation(http2.ErrCodeProtocol, "the bad setting %v", setting)
 		}
 		switch setting.ID {
@@ -119,6 +120,8 @@ func (s *session) windowUpdate(frame *http2.WindowUpdateFrame) error {
 		if st.sendWindow += int64(frame.Increment); st.sendWindow > maxWindow {
 			s.malformed(st, "HTTP/2: the server sent a window past 2^31")
 		}
+	} else if err := s.checkOpened(frame.Type, frame.StreamID); err != nil {
+		return err
 	}
 	s.Resume()
 	return nil

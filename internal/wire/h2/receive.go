@@ -3,15 +3,11 @@ package h2
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"strconv"
 
 	"golang.org/x/net/http2"
-	"golang.org/x/net/http2/hpack"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/wire"
 )
 
 const frameHeaderSize = 9
@@ -86,8 +82,8 @@ func (s *session) frame(frame []byte) error {
 		return s.controlFrame(frame)
 	}
 
-	if id%2 == 0 || id >= s.nextID {
-		return s.violation(http2.ErrCodeProtocol, "a %v frame on stream %d, which was never opened", kind, id)
+	if err := s.checkOpened(kind, id); err != nil {
+		return err
 	}
 	content, ok := unwrap(kind, flags, payload)
 	if !ok {
@@ -107,6 +103,14 @@ func (s *session) frame(frame []byte) error {
 	return s.fragment(flags, content)
 }
 
+// checkOpened refuses a frame on a stream that is idle (RFC 9113, section 5.1). With push off, all even ones are.
+func (s *session) checkOpened(kind http2.FrameType, id uint32) error {
+	if id%2 == 0 || id >= s.nextID {
+		return s.violation(http2.ErrCodeProtocol, "a %v frame on stream %d, which was never opened", kind, id)
+	}
+	return nil
+}
+
 // unwrap strips padding and priority from a HEADERS or DATA frame.
 func unwrap(kind http2.FrameType, flags http2.Flags, payload []byte) (content []byte, ok bool) {
 	start, end := 0, len(payload)
@@ -123,95 +127,6 @@ func unwrap(kind http2.FrameType, flags http2.Flags, payload []byte) (content []
 		return nil, false
 	}
 	return payload[start:end], true
-}
-
-// fieldBlock is the header block being read.
-type fieldBlock struct {
-	id      uint32 // 0 between blocks
-	stream  *stream
-	ends    bool // the stream, with this block
-	status  int
-	encoded int // bytes so far
-	decoded int
-	fault   string
-}
-
-func (s *session) fragment(flags http2.Flags, fragment []byte) error {
-	block := &s.fields
-	if block.stream != nil && s.streams[block.id] == nil {
-		block.stream = nil // cancelled between two fragments
-	}
-	_, err := s.decoder.Write(fragment)
-	last := flags.Has(http2.FlagHeadersEndHeaders)
-	if err == nil && last {
-		err = s.decoder.Close()
-	}
-	block.encoded += frameHeaderSize + len(fragment)
-	switch {
-	case max(block.encoded, block.decoded) > wire.MaxHead, err != nil && errors.Is(err, hpack.ErrStringLength):
-		return wire.ErrHeadTooLarge
-	case err != nil:
-		return s.violation(http2.ErrCodeCompression, "headers that cannot be decoded: %v", err)
-	case !last:
-		return nil
-	}
-
-	block.id = 0
-	switch st := block.stream; {
-	case st == nil:
-	case block.fault != "":
-		s.malformed(st, block.fault)
-	case !st.begun && block.status == 0:
-		s.malformed(st, "the reply has no :status")
-	case !st.begun && block.status < 200 && block.ends:
-		s.malformed(st, "the reply ended after an interim status")
-	case !st.begun && block.status < 200:
-	case block.ends:
-		s.complete(st)
-	case st.begun:
-		s.malformed(st, "the reply goes on after its trailers")
-	default:
-		st.begun = true
-	}
-	return nil
-}
-
-// field hears each field of a block from the decoder.
-func (s *session) field(f hpack.HeaderField) {
-	block := &s.fields
-	st := block.stream
-	if block.decoded += int(f.Size()); st == nil || block.fault != "" || block.decoded > wire.MaxHead {
-		return
-	}
-	switch {
-	case f.IsPseudo():
-		code, _ := strconv.Atoi(f.Value)
-		if f.Name != ":status" || st.begun || block.status != 0 || len(f.Value) != 3 || code < 100 {
-			block.fault = fmt.Sprintf("the reply has the bad field %.40q", f.Name+": "+f.Value)
-		} else if block.status = code; code >= 200 {
-			st.bodiless = st.bodiless || code == 204 || code == 304
-			st.exchange.Status(code)
-		}
-	case st.begun:
-		st.field(f)
-	case block.status == 0:
-		block.fault = "the reply does not begin with :status"
-	case block.status >= 200:
-		if f.Name == "content-length" && !st.bodiless {
-			length, err := strconv.ParseUint(f.Value, 10, 63)
-			if st.expected = int64(length); err != nil {
-				block.fault = fmt.Sprintf("the reply has the bad content-length %.40q", f.Value)
-			}
-		}
-		st.field(f)
-	}
-}
-
-func (st *stream) field(f hpack.HeaderField) {
-	if f.Name == protocol.TimingField {
-		protocol.AddTiming(st.call, f.Value)
-	}
-	st.exchange.Field(f.Name, f.Value)
 }
 
 // data takes a DATA frame. size includes the padding, which flow control counts.

@@ -63,6 +63,11 @@ func TestAFaultyReplyFailsOnlyItsOwnCall(t *testing.T) {
 		"a body before its headers":      func(p *peer) { p.status(1, 100, false); p.data(1, true, "x") },
 		"goes on after its trailers":     func(p *peer) { p.status(1, 200, false); p.headers(1, false, "x", "y") },
 		"bad content-length":             func(p *peer) { sized(p, "-1", true) },
+		`bad content-length "0"`:         func(p *peer) { p.headers(1, true, ":status", "200", "content-length", "5", "content-length", "0") },
+		`bad field ":status: 101"`:       func(p *peer) { p.status(1, 101, false) },
+		`forbids, named "Server"`:        func(p *peer) { p.headers(1, true, ":status", "200", "Server", "x") },
+		`forbids, named "connection"`:    func(p *peer) { p.headers(1, true, ":status", "200", "connection", "close") },
+		`forbids, named "sum"`:           func(p *peer) { p.status(1, 200, false); p.headers(1, true, "sum", "1\r\n2") },
 		"longer than its content-length": func(p *peer) { sized(p, "1", false); p.data(1, true, "xy") },
 		"a bad WINDOW_UPDATE frame":      func(p *peer) { p.must(p.WriteWindowUpdate(1, 0)) },
 		"a window past 2^31":             func(p *peer) { p.must(p.WriteWindowUpdate(1, maxWindow)) },
@@ -77,6 +82,12 @@ func TestAFaultyReplyFailsOnlyItsOwnCall(t *testing.T) {
 			p.want("", "3: 200")
 		})
 	}
+}
+
+func TestOddFieldsThatAreSound(t *testing.T) {
+	p := connect(t, Options{}).calls(1)
+	p.headers(1, true, ":status", "200", "content-length", "0", "content-length", "0", "x_~!", "", "grpc-message", " é\t")
+	p.want("", "1: 200")
 }
 
 func TestAReplyCutShortIsNoSuccess(t *testing.T) {
