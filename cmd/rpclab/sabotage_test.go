@@ -1,0 +1,81 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kballard/go-shellquote"
+
+	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/testserver"
+)
+
+// echoing starts a stack, and returns the arguments of a call whose reply has "hello".
+func (sh *shell) echoing(name string) []string {
+	needStack(sh.T, name, nil)
+	in := sh.start("serve", name, "--listen", "127.0.0.1:0")
+	eventually(sh.T, "it serves", func() bool {
+		return strings.Contains(in.stderr.String(), "Try: ") || strings.Contains(in.stdout.String(), "/echo\n") && strings.HasPrefix(name, "thrift")
+	})
+	if strings.HasPrefix(name, "thrift") {
+		idl, _ := filepath.Abs("../../internal/stack/idl/stack.json")
+		args := []string{strings.Fields(in.stdout.String())[1], "--thrift", idl, "-d", `{"request": {"message": "hello"}}`}
+		if name == "thrift-http-json" {
+			args = append(args, "--codec", "json")
+		}
+		return args
+	}
+	_, line, _ := strings.Cut(in.stderr.String(), "Try: rpclab call ")
+	line, _, _ = strings.Cut(line, "\n")
+	args, err := shellquote.Split(line)
+	if err != nil {
+		sh.Fatal(err)
+	}
+	if strings.Contains(in.stderr.String(), "--proto") {
+		proto, _ := filepath.Abs("../../internal/stack/pb/stack.proto")
+		args = append(args, "--proto", proto)
+	}
+	return args
+}
+
+func TestEveryProtocolCountsASpoiledReplyAsOneFailure(t *testing.T) {
+	for _, name := range []string{
+		"grpc-protobuf", "grpc-web", "connect", "http-json", "http2-json", "graphql", "thrift-binary", "thrift-http-json",
+		"netrpc", "netrpc-http", "websocket-json", "mqtt-json", "redis",
+	} {
+		t.Run(name, func(t *testing.T) {
+			sh := newShell(t)
+			var call []string
+			if name == "redis" {
+				call = []string{"redis://" + pipedtest.Program(t, "redis-server", func(port string) []string {
+					return []string{"--bind", "127.0.0.1", "--port", port, "--save", ""}
+				}), "-d", "ECHO hello"}
+			} else {
+				call = sh.echoing(name)
+			}
+			server := strings.Split(call[0], "/")[2]
+			args := func(s *testserver.Saboteur, timeout string) []string {
+				s.Server, s.Marker = server, "hello"
+				return slices.Concat([]string{"run"}, call, []string{"--address", s.Start(t), "-c", "1", "-n", "5", "-t", timeout, "--connect-timeout", "1m"})
+			}
+			wantSuccesses(t, sh.start(args(&testserver.Saboteur{Dribble: true}, "1m")...).exits(exitDone).trial().Requests, 5)
+
+			for what, fault := range testserver.Faults {
+				s := &testserver.Saboteur{Fault: fault, Nth: 3}
+				if what != "silence" {
+					got := sh.start(args(s, "1m")...).exits(exitDone).trial().Requests
+					wantEqual(t, what+": successes, failures and whole replies", []int64{got.OK, got.Failed, s.Whole()}, []int{4, 1, 4})
+					continue
+				}
+				// On a busy machine a sound call may time out too, and a shared connection stays silent.
+				in := sh.start(args(s, "300ms")...)
+				_ = in.cmd.Wait()
+				if got := in.trial().Requests; got.OK > s.Whole() || got.OK == 5 || got.Due() != 5 {
+					t.Errorf("silence: %+v, of %d whole replies", got, s.Whole())
+				}
+			}
+		})
+	}
+}
