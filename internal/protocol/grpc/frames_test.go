@@ -108,3 +108,31 @@ func TestWholeRepliesAreFreeAndCutOnesFail(t *testing.T) {
 		}
 	}
 }
+
+// FuzzBody requires that a reply is judged alike however it is cut, in each dialect.
+func FuzzBody(f *testing.F) {
+	gzip := new(driver.Gzip)
+	forms := []struct {
+		d    *dialect
+		good reply
+	}{
+		{native, reply{0, typed("application/grpc", "grpc-encoding", "gzip"), slices.Concat(seven, flagged(0, "\x08\x07", gzip)), ok}},
+		{web, reply{0, webHead, slices.Concat(seven, webOK), nil}},
+		{web, reply{0, textHead, inText(seven, webOK), nil}},
+		{connectStream, reply{0, streamHead, slices.Concat(seven, flagged(2, `{"error":{"code":"data_loss"}}`, nil)), nil}},
+	}
+	for i, form := range forms {
+		f.Add(uint8(i), form.good.body, uint8(i), i%2 == 0)
+	}
+	f.Fuzz(func(t *testing.T, which uint8, body []byte, step uint8, checked bool) {
+		form, call := forms[int(which)%len(forms)], download
+		if form.good.body = body; checked {
+			call.ExpectField = []string{"id=7"}
+		}
+		e := newExchange(t, form.d, call)
+		whole, cut := *e.judge(&form.good, len(body)+1), *e.judge(&form.good, int(step)+1)
+		if whole.Status == "" || (whole.Error == "") != (cut.Error == "") {
+			t.Errorf("%+v when whole, and %+v when cut", whole, cut)
+		}
+	})
+}

@@ -241,3 +241,16 @@ func TestTLS(t *testing.T) {
 	b.Run(statuses{"OK": 200}, "mqtts://"+secure+"/a", trusted, "data: hello", "qos: 2", "requests: 200", "concurrency: 4")
 	b.Refused("--cacert", "mqtts://"+secure+"/a", "data: hello", "qos: 2")
 }
+
+func FuzzPackets(f *testing.F) {
+	message := func(qos byte) packets.Packet {
+		return &packets.Publish{Topic: "t", QoS: qos, PacketID: 9, Properties: &packets.Properties{CorrelationData: []byte{0, 0, 0, 1}}}
+	}
+	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
+		conn := b.Open("mqtt://127.0.0.1:1/t", fmt.Sprint("qos: ", variant%3))
+		conn.Feed(encode(&packets.Connack{}, &packets.Suback{PacketID: 1, Reasons: []byte{variant % 3}}))
+		conn.Start()
+		return conn
+	}, encode(message(0)), encode(message(1), &packets.Puback{PacketID: 1}), encode(&packets.Disconnect{ReasonCode: 0x8b}),
+		encode(&packets.Pubrec{PacketID: 1}, &packets.Pubcomp{PacketID: 1}, message(2), &packets.Pubrel{PacketID: 9}))
+}

@@ -127,7 +127,7 @@ func TestRepliesAreJudged(t *testing.T) {
 	b.Run(statuses{"OK": 30}, url+"/Shop.Echo", "data-file: "+large, "arg-type: "+orderType, "requests: 30", "connections: 1", "timeout: 1m")
 }
 
-func reply(t *testing.T, encoder *gob.Encoder, out *bytes.Buffer, seq uint64, value any) string {
+func reply(t testing.TB, encoder *gob.Encoder, out *bytes.Buffer, seq uint64, value any) string {
 	out.Reset()
 	if err := errors.Join(encoder.Encode(rpc.Response{Seq: seq}), encoder.Encode(value)); err != nil {
 		t.Fatal(err)
@@ -228,4 +228,13 @@ func TestEndlessNestingIsNotDecoded(t *testing.T) {
 			t.Errorf("%q: got %+v, want %s", check, conn.Outcomes, want)
 		}
 	}
+}
+
+func FuzzReply(f *testing.F) {
+	var out bytes.Buffer
+	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
+		conn := b.Open("netrpc://127.0.0.1:1/A.B", []string{"", "reply-type: map[string]int\nexpect-field: [key=1]"}[variant%2])
+		conn.Start()
+		return conn
+	}, reply(f, gob.NewEncoder(&out), &out, 1, map[string]int{"key": 1}), reply(f, gob.NewEncoder(&out), &out, 1, Order{ID: 1, Lines: []*Line{{}}}))
 }

@@ -152,3 +152,11 @@ func TestTLS(t *testing.T) {
 	b.Run(statuses{"OK": 200}, "rediss://"+secure, trusted, "data: PING", "requests: 200", "concurrency: 4")
 	b.Refused("--cacert", "rediss://"+secure, "data: PING")
 }
+
+func FuzzReply(f *testing.F) {
+	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
+		conn := b.Open("redis://127.0.0.1:1", "data: GET k", []string{"", "expect-field: [1=-12]"}[variant%2])
+		conn.Start()
+		return conn
+	}, "*4\r\n$4\r\nab\r\n\r\n:-12\r\n*-1\r\n*1\r\n+OK\r\n", "-ERR no\r\n", "$-1\r\n")
+}

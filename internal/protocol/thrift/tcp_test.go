@@ -189,3 +189,25 @@ func TestConstantPathAllocatesOnlyTheReplysName(t *testing.T) {
 		}
 	}
 }
+
+func FuzzReply(f *testing.F) {
+	for codec := range factories {
+		reply := message(codec, "put", thrift.REPLY, 1, goodResult)
+		f.Add(codec, false, true, reply, uint16(9))
+		f.Add(codec, true, false, frame(reply), uint16(2))
+	}
+	f.Fuzz(func(t *testing.T, codec string, framed, checked bool, reply string, cut uint16) {
+		if factories[codec] == nil || len(reply) < 2 {
+			return
+		}
+		flags := []string{"codec", codec, "framing", map[bool]string{true: "framed", false: "buffered"}[framed]}
+		if checked {
+			flags = append(flags, "expect-field", "other.id=7")
+		}
+		w, at := newWorker(t, flags...), 1+int(cut)%(len(reply)-1)
+		whole, split := answer(w, reply).outcomes, answer(w, reply[:at], reply[at:]).outcomes
+		if len(whole) != 1 || len(split) != 1 || whole[0].Status == "" || (whole[0].Error == "") != (split[0].Error == "") {
+			t.Errorf("%+v when whole, and %+v when cut", whole, split)
+		}
+	})
+}

@@ -202,3 +202,12 @@ func TestBadInput(t *testing.T) {
 		b.Refused(want, "ws://127.0.0.1:1", keys)
 	}
 }
+
+func FuzzFrames(f *testing.F) {
+	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
+		conn := b.Open("ws://127.0.0.1:1", []string{"data: hi", "data: hi\nexpect-text: [abcd]", "data: hi\nmessages: 2"}[variant%3])
+		conn.Feed(accept(b.T, conn))
+		conn.Start()
+		return conn
+	}, "\x01\x02ab\x89\x01p\x80\x02cd", "\x82\x7e\x00\x80"+strings.Repeat("x", 128), "\x88\x04\x03\xf3no")
+}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"rpclab/internal/lab"
+	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/result"
 	"rpclab/internal/scenario"
@@ -21,6 +22,8 @@ import (
 type Bench struct {
 	*testing.T
 	Driver driver.Driver
+	// prepared, if set, keeps the clients that Open makes, as that takes far longer than a reply.
+	prepared map[string]protocol.Client
 }
 
 // File saves content, and returns its path.

@@ -2,6 +2,7 @@ package pipedtest
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"time"
 
@@ -24,6 +25,18 @@ type Conn struct {
 // Open opens a session without a server.
 func (b Bench) Open(url string, keys ...string) *Conn {
 	b.Helper()
+	c := &Conn{}
+	c.Session = b.client(url, keys).NewWorker().Open(c)
+	b.Cleanup(func() { c.end(io.EOF) })
+	return c
+}
+
+func (b Bench) client(url string, keys []string) protocol.Client {
+	b.Helper()
+	name := fmt.Sprint(url, keys)
+	if client := b.prepared[name]; client != nil {
+		return client
+	}
 	l, err := b.lab(url, keys)
 	if err != nil {
 		b.Fatal(err)
@@ -34,10 +47,10 @@ func (b Bench) Open(url string, keys ...string) *Conn {
 	if err != nil {
 		b.Fatal(err)
 	}
-	c := &Conn{}
-	c.Session = client.NewWorker().Open(c)
-	b.Cleanup(func() { c.end(io.EOF) })
-	return c
+	if b.prepared != nil {
+		b.prepared[name] = client
+	}
+	return client
 }
 
 // Start starts a call.
