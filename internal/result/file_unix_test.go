@@ -3,8 +3,11 @@
 package result
 
 import (
+	"io"
 	"io/fs"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
 )
@@ -81,4 +84,25 @@ func TestRedirectedOutputKeepsWhatWasPrinted(t *testing.T) {
 	must(t, WriteFile("log", writing("result")))
 	must(t, writing(" after")(log))
 	assertHolds(t, "log", "before result after")
+}
+
+func TestAKillDuringASaveKeepsTheEarlierFile(t *testing.T) {
+	const variable = "RPCLAB_TEST_DIE_SAVING"
+	if path := os.Getenv(variable); path != "" {
+		t.Fatal(WriteFile(path, func(w io.Writer) error {
+			_, _ = w.Write(make([]byte, 1<<20)) // past any buffer
+			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+			select {}
+		}))
+	}
+	path := filepath.Join(t.TempDir(), "result.json")
+	if err := os.WriteFile(path, []byte("earlier"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	child := exec.Command(os.Args[0], "-test.run="+t.Name())
+	child.Env = append(os.Environ(), variable+"="+path)
+	err := child.Run()
+	if got, _ := os.ReadFile(path); string(got) != "earlier" || child.ProcessState.Exited() {
+		t.Errorf("after %v the file has %.20q", err, got)
+	}
 }

@@ -1,0 +1,28 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// A limit on a file's size fails a write in the middle, as a full disk does.
+func TestASaveThatFindsNoRoomKeepsTheEarlierResult(t *testing.T) {
+	sh := newShell(t)
+	server := overHTTP1.serve(sh, behaviour{})
+	sh.run(server.with("-n", "5")...)
+	earlier := sh.read(resultFile)
+	in := &invocation{shell: sh, cmd: exec.CommandContext(t.Context(), "/bin/sh", "-c", `ulimit -f 1 && exec "$0" "$@"`,
+		os.Args[0], "run", server.URL, "-n", "7", "-o", resultFile)}
+	in.cmd.Dir, in.cmd.Env, in.cmd.Stdout, in.cmd.Stderr = sh.dir, sh.env, &in.stdout, &in.stderr
+	if err := in.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	in.exits(exitNotMeasured)
+	wantText(t, in.stderr.String(), "cannot write", resultFile, "too large")
+	wantText(t, in.stdout.String(), "Latency")
+	left, _ := os.ReadDir(sh.dir)
+	wantEqual(t, "the earlier result is whole, and the files", []any{sh.read(resultFile) == earlier, len(left)}, []any{true, 1})
+}
