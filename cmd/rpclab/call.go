@@ -29,6 +29,7 @@ func (a *app) callCommand() *cobra.Command {
 		Args: oneTarget,
 	}
 	ofLoads := []string{scenario.TopicLoad, scenario.TopicResult, scenario.TopicVerdict, scenario.TopicProbe, scenario.TopicCost, scenario.TopicKubernetes}
+	command.ValidArgsFunction = completeTarget
 	flags := addKeyFlags(command, func(key *scenario.Key) bool {
 		return key.Name == "seed" || !slices.Contains(ofLoads, key.Topic) &&
 			!slices.Contains([]string{"threshold", "require", "cpus", "numa-node", "connections", "resolve-every", "max-connection-age", "max-connection-calls"}, key.Name)

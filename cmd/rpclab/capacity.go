@@ -25,6 +25,7 @@ func (a *app) capacityCommand() *cobra.Command {
 			return nil
 		},
 	}
+	command.ValidArgsFunction = completeTarget
 	flags := addKeyFlags(command, func(key *scenario.Key) bool {
 		return key.Name == "vary" || key.Topic != scenario.TopicVerdict &&
 			!slices.Contains([]string{"concurrency", "rate", "stages", "think", "requests", "rounds", "hold", "hold-connections", "connect-rate", "cancel-after", "profile"}, key.Name)

@@ -20,6 +20,7 @@ func (a *app) compareCommand() *cobra.Command {
   rpclab compare builds.yaml --gate 'cpu_per_request<+5%' -o result.json -o summary.md -o junit.xml
   rpclab compare http://localhost:8080/orders/7 http://localhost:8081/orders/7 --pid 4121,4188`,
 	}
+	command.ValidArgsFunction = completeTarget
 	flags := addKeyFlags(command, func(key *scenario.Key) bool { return key.Topic != scenario.TopicKubernetes })
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		defaults := []scenario.Entry{scenario.Flag("rounds", "6"), scenario.Flag("warmup", "1s")}

@@ -86,8 +86,12 @@ func main() {
 
 func (a *app) run(ctx context.Context, args []string) int {
 	root := &cobra.Command{
-		Use:              "rpclab",
-		Short:            "Load-test an RPC service, and compare it with others",
+		Use:   "rpclab",
+		Short: "Load-test an RPC service, and compare it with others",
+		Example: `  rpclab compare                                    # seven reference servers on the same work
+  rpclab call grpc://localhost:50051                # list a server's methods
+  rpclab run http://localhost:8080/orders/7 -r 5000 # one load test
+  source <(rpclab completion bash)                  # or zsh, fish, powershell`,
 		Version:          tool().Version,
 		SilenceErrors:    true,
 		SilenceUsage:     true,

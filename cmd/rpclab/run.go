@@ -16,6 +16,7 @@ func (a *app) runCommand() *cobra.Command {
   rpclab run orders.yaml`,
 		Args: oneTarget,
 	}
+	command.ValidArgsFunction = completeTarget
 	flags := addKeyFlags(command, func(key *scenario.Key) bool { return key.Name != "latency-at" })
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		return a.measure(command.Context(), scenario.Input{Mode: scenario.Run, Targets: targets, Flags: flags.entries()})
