@@ -40,7 +40,10 @@ var topics = []topic{
 		compare: "http-json dotnet-kestrel-json -c 10000 -z 3s --latency-at 0", tables: showing(throughput, swing),
 	},
 	{name: "dotnet", tables: showing(throughput, cpu, p99)},
-	{name: "jvm-gc", tables: showing(throughput, p99, peakMemory, collections, paused.byItself())},
+	{
+		name: "jvm-gc", tables: showing(throughput, p99, peakMemory, collections, paused.byItself()),
+		caveat: "Where no collection ended in a trial, the figures say little of that collector in a server that has run for long.",
+	},
 	{name: "allocators", tables: showing(throughput, cpu, peakMemory)},
 
 	{name: "connections", tables: []table{
