@@ -146,6 +146,8 @@ func mutate(t *testing.T, text []byte, copies int) (read int) {
 func filledResult(rounds int) []byte {
 	var r result.Result
 	fill(reflect.ValueOf(&r).Elem(), 0)
+	h := r.Trials[0].Held
+	h.Asked, h.Opened = 5, 3 // so that its counts add up
 	r.Complete, r.Trials = true, slices.Repeat(r.Trials, rounds)
 	text, _ := json.Marshal(r)
 	return text

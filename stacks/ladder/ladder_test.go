@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"testing"
 
@@ -234,13 +235,18 @@ func TestRecordsThatHaveArrivedShareARoundTrip(t *testing.T) {
 func TestReuseAllocatesLess(t *testing.T) {
 	usual := encoding.GetCodecV2("proto")
 	request := must(usual.Marshal(asProtobuf(must(handler.Generate(1000, 1)))))
+	// The count is the whole process's, and other tests leave goroutines behind, so the least of many is the true one.
 	allocations := func(codec encoding.CodecV2, kept *spares) float64 {
-		return testing.AllocsPerRun(1000, func() {
-			reply := kept.get()
-			check(codec.Unmarshal(request, reply.Record))
-			must(codec.Marshal(reply)).Free()
-			kept.put(reply)
-		})
+		counts := make([]float64, 200)
+		for i := range counts {
+			counts[i] = testing.AllocsPerRun(1, func() {
+				reply := kept.get()
+				check(codec.Unmarshal(request, reply.Record))
+				must(codec.Marshal(reply)).Free()
+				kept.put(reply)
+			})
+		}
+		return slices.Min(counts)
 	}
 	if with, without := allocations(new(reusingCodec), new(spares)), allocations(usual, nil); with >= without {
 		t.Errorf("a record takes %v allocations with reuse, and %v without", with, without)
