@@ -148,10 +148,13 @@ func cleanLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// released is the version that .ci/release links in.
+var released string
+
 func tool() result.Tool {
 	version := ""
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = info.Main.Version
 	}
-	return result.Tool{Name: "rpclab", Version: cmp.Or(version, fleet.Unversioned), Go: runtime.Version()}
+	return result.Tool{Name: "rpclab", Version: cmp.Or(released, version, fleet.Unversioned), Go: runtime.Version()}
 }
