@@ -92,11 +92,11 @@ type Subject struct {
 
 // Check refuses a figure that the subject could never have.
 func (f Figure) Check(s Subject) error {
-	switch scope := f.metric.scope; {
+	switch scope, unfit := f.metric.scope, f.checkHeld(s); {
 	case f.IsPerOp():
 		return errors.New("only a Go benchmark has this figure; gate it in rpclab diff of two outputs of go test -bench")
-	case f.checkHeld(s) != nil:
-		return f.checkHeld(s)
+	case unfit != nil:
+		return unfit
 	case s.Cancels && !f.metric.ofHeld && (f.IsLatency() || f.IsRate()):
 		return errors.New("with cancel-after, calls end when rpclab says, so their rate and latency are not the server's")
 	case f.name == "" && (scope == perProcess || f.metric.needsServer) && !s.Watched:

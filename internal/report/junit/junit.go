@@ -47,12 +47,13 @@ func Write(w io.Writer, r *result.Result) error {
 	for _, v := range r.Variants() {
 		if trials := r.Whole(v, result.Compared...); trials != nil && trials[0].Benchmark != nil {
 			s.add(digest.Check{Subject: v.String(), Limit: "the benchmark ran", Passed: true, Measured: units.Counted(len(trials), "round")})
-		} else if trials != nil && trials[0].OnlyHeld() && result.Merge(trials).Held != nil {
-			h := result.Merge(trials).Held
-			s.add(digest.Check{Subject: v.String(), Limit: "some connection is held", Passed: h.AtEnd > 0, Measured: units.Count(h.AtEnd) + " of " + units.Count(h.Asked)})
 		} else if trials != nil {
-			all := result.Merge(trials).Requests
-			s.add(digest.Check{Subject: v.String(), Limit: "some call succeeds", Passed: all.OK > 0, Measured: units.Count(all.OK) + " of " + units.Count(all.Due())})
+			all := result.Merge(trials)
+			limit, good, of := "some call succeeds", all.Requests.OK, all.Requests.Due()
+			if trials[0].OnlyHeld() && all.Held != nil {
+				limit, good, of = "some connection is held", all.Held.AtEnd, all.Held.Asked
+			}
+			s.add(digest.Check{Subject: v.String(), Limit: limit, Passed: good > 0, Measured: units.Count(good) + " of " + units.Count(of)})
 		}
 	}
 	for _, c := range slices.DeleteFunc(slices.Clone(r.Capacity), func(c result.Capacity) bool { return !c.Complete }) {
