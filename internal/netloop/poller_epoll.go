@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 	"unsafe"
@@ -19,6 +20,7 @@ import (
 type poller struct {
 	epoll, waker, timer int
 	armed               time.Duration // when the timer will fire
+	yielded             time.Duration // when the goroutine last did
 	sockets             []*Socket     // by descriptor
 	events              [256]unix.EpollEvent
 	buffer              []byte
@@ -59,7 +61,15 @@ func (l *Loop) wake() {
 	_, _ = unix.Write(l.waker, one[:]) // fails only after 2^64 wakes
 }
 
+// yieldEvery is under the 10 ms after which the runtime takes the scheduler slot of a goroutine that
+// has not yielded. Each time that it does, its monitor thread wakes some sixty times on our core.
+const yieldEvery = 7 * time.Millisecond
+
 func (l *Loop) poll(until time.Duration) {
+	if l.Now-l.yielded >= yieldEvery {
+		l.yielded = l.Now
+		runtime.Gosched()
+	}
 	l.tick()
 	before, timeout := l.Now, -1
 	if until <= before {
