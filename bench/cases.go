@@ -56,16 +56,19 @@ var (
 	}
 )
 
+// cheaperThan bounds rpclab's CPU for a request, as a multiple of the reference's.
+func cheaperThan(ratio float64) goal { return goal{of: cpuPerRequest, relative: true, most: ratio} }
+
 var cases = []benchCase{
 	{
 		name: "grpc", title: "gRPC, 64 in flight on 4 connections", load: grpcBusy,
 		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
-		goals: []goal{{of: cpuPerRequest, relative: true, most: 1.0}, {of: peakMemory, most: 50, everyRound: true}},
+		goals: []goal{cheaperThan(0.8), {of: peakMemory, most: 50, everyRound: true}},
 	},
 	{
 		name: "http", title: "HTTP/1.1, 64 connections", load: httpBusy,
 		entrants: []entrant{rpclab, wrk, vegeta, hey}, reference: wrk.name, compared: cpuPerRequest,
-		goals: []goal{{of: cpuPerRequest, relative: true, most: 1.2}, {of: peakMemory, most: 50, everyRound: true}},
+		goals: []goal{cheaperThan(1), {of: peakMemory, most: 50, everyRound: true}},
 	},
 	{
 		name: "grpc-rate", title: "gRPC at an even 5,000 a second",
@@ -75,28 +78,29 @@ var cases = []benchCase{
 	{
 		name: "http-rate", title: "HTTP/1.1 at an even 5,000 a second",
 		load:     load{protocol: httpPlain, size: 5, rate: 5000},
-		entrants: []entrant{rpclab, vegeta, hey}, reference: vegeta.name, compared: cpuPerRequest, goals: pacingGoals,
+		entrants: []entrant{rpclab, vegeta, hey}, reference: vegeta.name, compared: cpuPerRequest,
+		goals: append([]goal{cheaperThan(1)}, pacingGoals...),
 	},
 	{
 		name: "grpc-tls", title: "gRPC over TLS, 64 in flight on 4 connections",
 		load:     load{protocol: grpcTLS, size: 5, inFlight: 64, connections: 4},
-		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
+		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest, goals: []goal{cheaperThan(1)},
 	},
 	{
 		name: "grpc-large", title: "gRPC with 100 KB messages, 64 in flight on 4 connections",
 		load:     load{protocol: grpcPlain, size: 100_000, inFlight: 64, connections: 4},
-		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
+		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest, goals: []goal{cheaperThan(1)},
 	},
 	{
 		name: "grpc-single", title: "gRPC, one in flight",
 		load:     load{protocol: grpcPlain, size: 5, inFlight: 1, connections: 1},
-		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
+		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest, goals: []goal{cheaperThan(1.15)},
 	},
 	{
 		name: "grpc-templated", title: "gRPC with two templated fields, 64 in flight on 4 connections",
 		load:     load{protocol: grpcPlain, size: 5, inFlight: 64, connections: 4, templated: true},
 		entrants: []entrant{rpclab, ghz}, reference: ghz.name, compared: cpuPerRequest,
-		goals: []goal{{of: cpuPerRequest, relative: true, most: 1.0 / 3}},
+		goals: []goal{cheaperThan(1.0 / 3)},
 	},
 	{
 		name: "grpc-stream", title: "A streamed gRPC message against a unary call", load: grpcBusy,

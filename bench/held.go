@@ -86,25 +86,13 @@ func (c holdCase) run(ctx context.Context, l lab, duration time.Duration) (run h
 	}
 	address := fmt.Sprint("127.0.0.1:", port)
 	run.servers = 1 + c.connections/(max(host.MostFiles(), 1000)/10*9) // with room for an uneven deal
-	server, err := process.Start(process.Spec{
-		Name: "the stack", CPUs: []int{l.serverCPU}, Sought: "://",
-		Command: slices.Concat([]string{l.program, "serve", c.stack, "--listen", address, "--set", fmt.Sprint("processes=", run.servers)}, c.settings),
-	})
+	ctx, cancel := context.WithTimeout(ctx, 4*patience+duration)
+	defer cancel()
+	server, err := l.serve(ctx, c.stack, address, slices.Concat(c.settings, []string{"--set", fmt.Sprint("processes=", run.servers)}))
 	if err != nil {
 		return run, err
 	}
 	defer server.Stop()
-	ctx, cancel := context.WithTimeout(ctx, 4*patience+duration)
-	defer cancel()
-	err = server.Await(ctx, func(context.Context) error {
-		if !server.Logged() {
-			return errors.New("it has not printed its URL")
-		}
-		return nil
-	})
-	if err != nil {
-		return run, err
-	}
 	served, err := probe.Attach(server.PID())
 	if err != nil {
 		return run, err

@@ -4,12 +4,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 
+	"rpclab/internal/process"
 	"rpclab/internal/result"
 )
 
@@ -19,7 +21,7 @@ var ownCases = []struct {
 	write func(context.Context, io.Writer, lab, options) error
 }{
 	{"stacks", writeStacks}, {"gate", writeGate}, {"capacity", writeCapacity}, {"probes", writeProbes}, {"page", writePage},
-	{"merge", writeMerge}, {"held", writeHeld}, {"kubernetes", writeKubernetes},
+	{"merge", writeMerge}, {"held", writeHeld}, {"kubernetes", writeKubernetes}, {"soak", writeSoak},
 }
 
 // lab runs rpclab as a user does, with the servers that it starts itself.
@@ -44,4 +46,26 @@ func (l lab) run(ctx context.Context, args ...string) (finished, error) {
 	stored, err := result.ReadFile(path)
 	os.Remove(path)
 	return finished{stored, command.ProcessState}, err
+}
+
+// serve starts a stack on the server's core, and returns once it listens.
+func (l lab) serve(ctx context.Context, stack, address string, flags []string) (*process.Process, error) {
+	server, err := process.Start(process.Spec{
+		Name: "the stack", CPUs: []int{l.serverCPU}, Sought: "://",
+		Command: append([]string{l.program, "serve", stack, "--listen", address}, flags...),
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = server.Await(ctx, func(context.Context) error {
+		if !server.Logged() {
+			return errors.New("it has not printed its URL")
+		}
+		return nil
+	})
+	if err != nil {
+		server.Stop()
+		return nil, err
+	}
+	return server, nil
 }

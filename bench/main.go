@@ -33,6 +33,7 @@ type options struct {
 	cases    *regexp.Regexp
 	rounds   int
 	duration time.Duration
+	soak     time.Duration
 	peers    []string
 	rpclab   string // a binary's path, none, or empty to build one
 }
@@ -60,6 +61,7 @@ func parse(args []string) (options, error) {
 	chosen := flags.String("peers", strings.Join(known, ","), "the `list` of peers to run, or none")
 	flags.IntVar(&o.rounds, "rounds", 5, "runs of each generator in each case")
 	flags.DurationVar(&o.duration, "duration", 3*time.Second, "the length of a run, in whole seconds")
+	flags.DurationVar(&o.soak, "soak", 20*time.Minute, "the length of the case soak")
 	flags.StringVar(&o.rpclab, "rpclab", "", "the `path` of a binary to measure in place of a fresh build, or none")
 	err := flags.Parse(args)
 	if err == nil {
@@ -79,6 +81,8 @@ func parse(args []string) (options, error) {
 		err = fmt.Errorf("unknown peer %q; there are %s", o.peers[unknown], strings.Join(known, ", "))
 	case o.rounds < 1:
 		err = errors.New("-rounds must be 1 or more")
+	case o.soak < time.Minute:
+		err = errors.New("-soak must be a minute or more")
 	case o.duration < time.Second || o.duration%time.Second != 0:
 		err = errors.New("-duration must be a whole number of seconds, since wrk takes no other")
 	}

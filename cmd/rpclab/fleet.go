@@ -14,7 +14,7 @@ import (
 
 // chooseFleet gives the lab shards to offer its load, if they are asked for or needed. It starts none.
 func (a *app) chooseFleet(ctx context.Context, l *lab.Lab) error {
-	s, limit := l.Scenario, host.Describe().FileLimit
+	s, limit := l.Scenario, host.MostFiles()
 	files, needed := l.ProcessesNeeded(limit)
 	switch {
 	case s.Kubernetes.Pods > 0:

@@ -21,13 +21,13 @@ func (l *Lab) filesNeeded(target *scenario.Target) (files int) {
 
 // ProcessesNeeded returns the files that the largest load needs, and how many processes with that limit hold them.
 // A limit that is not known, or that leaves no room for a load, is taken for none.
-func (l *Lab) ProcessesNeeded(fileLimit uint64) (files, processes int) {
+func (l *Lab) ProcessesNeeded(fileLimit int) (files, processes int) {
 	for _, target := range l.Scenario.Targets {
 		files = max(files, l.filesNeeded(target))
 	}
-	if fileLimit <= 2*spareFiles || uint64(files)+spareFiles <= fileLimit {
+	if fileLimit <= 2*spareFiles || files+spareFiles <= fileLimit {
 		return files, 1
 	}
-	room := int(fileLimit) - spareFiles
+	room := fileLimit - spareFiles
 	return files, (files + room - 1) / room
 }

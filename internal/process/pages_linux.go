@@ -14,16 +14,20 @@ import (
 func ReleaseProgramPages() {
 	program, _ := os.Executable()
 	mappings, _ := os.ReadFile("/proc/self/smaps")
+	suffix := []byte(" " + program + "\n")
 	var start, end uintptr
 	var ours bool
 	for line := range bytes.Lines(mappings) {
-		var permissions string
-		var from, to, anonymous uintptr
-		if _, err := fmt.Sscanf(string(line), "%x-%x %s", &from, &to, &permissions); err == nil {
-			start, end, ours = from, to, (permissions == "r-xp" || permissions == "r--p") && bytes.HasSuffix(line, []byte(" "+program+"\n"))
-		} else if _, err := fmt.Sscanf(string(line), "Anonymous: %d", &anonymous); err == nil && ours && anonymous == 0 {
+		if bytes.HasSuffix(line, suffix) {
+			var permissions string
+			_, err := fmt.Sscanf(string(line), "%x-%x %s", &start, &end, &permissions)
+			ours = err == nil && (permissions == "r-xp" || permissions == "r--p")
+		} else if size, found := bytes.CutPrefix(line, []byte("Anonymous:")); found {
 			// A page that a loader or a debugger has written is anonymous, and would be lost.
-			_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
+			if ours && string(bytes.TrimSpace(size)) == "0 kB" {
+				_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
+			}
+			ours = false
 		}
 	}
 }
