@@ -11,6 +11,9 @@ import (
 // maxRefusals bounds how often a refused call is sent again, so that a server that refuses all is not hammered.
 const maxRefusals = 10
 
+// kept is one for the process, whose memory it guards.
+var kept protocol.Kept
+
 // call is one call from its due time to its end.
 type call struct {
 	protocol.Call
@@ -40,7 +43,7 @@ func (r *run) newCall(kind int, due time.Duration) *call {
 	}
 	plan := &r.Kinds[kind]
 	deadline := due + plan.Stream.length(r.end-due, w.pool.traits.Flows[kind]) + plan.patience()
-	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot, Timing: c.Timing}, due: due, deadline: deadline, then: plan.Then}
+	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot, Timing: c.Timing, Kept: &kept}, due: due, deadline: deadline, then: plan.Then}
 	c.inLive.call, c.inWaiting.call = c, c
 	r.live[kind].pushByDeadline(&c.inLive)
 	return c
@@ -211,6 +214,7 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 func (r *run) retire(c *call, ok bool) {
 	r.live[c.Kind].remove(&c.inLive)
 	r.streams.discard(r, c)
+	c.Release()
 	then, values := c.then, c.Values
 	c.conn, c.Values = nil, nil
 	r.w.spare = append(r.w.spare, c)

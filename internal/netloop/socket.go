@@ -2,6 +2,7 @@ package netloop
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 )
@@ -13,7 +14,11 @@ const (
 	maxBacklog = 64 << 20
 )
 
-var errNotReading = errors.New("the server has stopped reading from the connection")
+var (
+	errNotReading = errors.New("the server has stopped reading from the connection")
+	// errNoClosureAlert is an orderly end for TCP, and one that TLS did not announce.
+	errNoClosureAlert = fmt.Errorf("%w, and for TLS an %w", io.EOF, io.ErrUnexpectedEOF)
+)
 
 // Handler hears a socket's events.
 type Handler interface {
@@ -142,6 +147,8 @@ func (s *Socket) received(wire []byte, err error) {
 	case s.closed:
 	case errors.Is(err, io.EOF) && s.writeError != nil:
 		s.fail(s.writeError)
+	case errors.Is(err, io.EOF) && s.secure != nil:
+		s.fail(errNoClosureAlert)
 	case err != nil:
 		s.fail(err)
 	case s.secure != nil:

@@ -59,6 +59,9 @@ type Fault struct {
 
 func (f *Fault) Error() string { return f.Text }
 
+// Outcome returns that of a call which the fault ends.
+func (f *Fault) Outcome() *Outcome { return &Outcome{Status: f.Status, Error: f.Text, Sign: f.Sign} }
+
 // Broken returns the outcome of a call whose connection ended. begun says whether any of its reply had come.
 func Broken(cause error, begun bool) *Outcome {
 	var fault *Fault
@@ -67,7 +70,7 @@ func Broken(cause error, begun bool) *Outcome {
 	closed := errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF)
 	switch {
 	case errors.As(cause, &fault):
-		return &Outcome{Status: fault.Status, Error: fault.Text, Sign: fault.Sign}
+		return fault.Outcome()
 	case closed && begun:
 		return &Outcome{Status: StatusTruncated, Error: "the server closed the connection in the middle of a reply"}
 	case closed:

@@ -151,6 +151,9 @@ type Call struct {
 	Blocked time.Duration
 	// Timing holds the reply's Server-Timing fields, each ended by a line feed. AddTiming adds one.
 	Timing []byte
+	// Kept, if set, is what Keep counts toward.
+	Kept *Kept
+	kept int64
 	// Handle is the session's own name for the call, and Slot the engine's.
 	Handle uint32
 	Slot   int32

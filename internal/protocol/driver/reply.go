@@ -16,17 +16,20 @@ import (
 )
 
 const (
-	// MaxKept bounds a reply that has to be held whole, to be checked or shown, before and after
-	// decompression. Any other is counted as it passes, and may be of any size.
-	MaxKept = 64 << 20
 	// SampleSize is how much of a failing reply is kept.
 	SampleSize = 2 << 10
 	// maxText is how much of a server's own words goes into an error's text.
 	maxText = 200
 )
 
-// TooLarge is the outcome of a reply past MaxKept.
-var TooLarge = &protocol.Outcome{Status: protocol.StatusTooLarge, Error: "the reply passes the limit of 64 MiB for one that is checked or shown"}
+// Keep adds a piece to a reply that is held whole. It returns an outcome if that passes a limit.
+func Keep(call *protocol.Call, reply *[]byte, piece []byte) *protocol.Outcome {
+	if err := call.Keep(len(*reply) + len(piece)); err != nil {
+		return protocol.Broken(err, true)
+	}
+	*reply = append(*reply, piece...)
+	return nil
+}
 
 // Check applies the call's checks to a reply, and saves its values. It returns nil if all hold.
 func (t *Template) Check(reply []byte, values *payload.Values, request *wire.Request) *protocol.Outcome {
@@ -117,12 +120,12 @@ func (g *Gzip) Expand(data []byte) ([]byte, *protocol.Outcome) {
 	g.out.Reset()
 	err := g.reader.Reset(bytes.NewReader(data))
 	if err == nil {
-		_, err = g.out.ReadFrom(io.LimitReader(&g.reader, MaxKept+1))
+		_, err = g.out.ReadFrom(io.LimitReader(&g.reader, protocol.MaxKept+1))
 	}
 	if err != nil {
 		return nil, &protocol.Outcome{Status: protocol.StatusMalformed, Error: fmt.Sprintf("the reply cannot be decompressed: %v", err)}
-	} else if g.out.Len() > MaxKept {
-		return nil, TooLarge
+	} else if g.out.Len() > protocol.MaxKept {
+		return nil, protocol.ErrTooLarge.Outcome()
 	}
 	return g.out.Bytes(), nil
 }

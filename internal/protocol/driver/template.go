@@ -1,9 +1,11 @@
 package driver
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -65,6 +67,7 @@ func (s *Setup) Compile(call *scenario.Call, shape Shape) (*Template, error) {
 		case h.Name == "host":
 			t.Head.Authority = h.Value
 		case h.Name == "content-length", h.Name == "transfer-encoding": // the body's own framing is the true one
+		case h.Name == "te" && !shape.HTTP1 && !strings.EqualFold(h.Value, "trailers"): // likewise forbidden
 		case shape.HTTP1 || !slices.Contains(connectionFields, h.Name):
 			spec.Header = append(spec.Header, payload.Field(h))
 		}
@@ -158,7 +161,7 @@ func (b *Builder) fill(request *wire.Request, values *payload.Values) (err error
 		if b.scratch, err = b.renderer.Append(b.scratch[:0], h.Part, values, 0); err != nil {
 			return err
 		}
-		field, err := b.field(h.Name, b.scratch)
+		field, err := b.field(h.Name, bytes.Trim(b.scratch, " \t")) // HTTP/2 forbids a space at either end
 		if err != nil {
 			return err
 		}

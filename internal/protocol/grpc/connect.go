@@ -52,11 +52,8 @@ func (e *exchange) connectEnd(message []byte) *protocol.Outcome {
 func (e *exchange) unaryBody(piece []byte) *protocol.Outcome {
 	if !e.keeps() && e.httpStatus == http.StatusOK {
 		return nil
-	} else if len(e.message.data)+len(piece) > driver.MaxKept {
-		return driver.TooLarge
 	}
-	e.message.data = append(e.message.data, piece...)
-	return nil
+	return driver.Keep(e.call, &e.message.data, piece)
 }
 
 // unaryEnd gives a unary Connect reply the message or the status that frames would have.

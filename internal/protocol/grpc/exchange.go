@@ -55,6 +55,7 @@ type progress struct {
 	left       int64 // of the message being read
 	received   int
 	begun      bool // the body has
+	whole      bool // the reply came to its end
 	ended      bool // the frame with the status has come
 
 	quantum     [3]byte // base64 that awaits the rest of its four characters
@@ -63,6 +64,9 @@ type progress struct {
 
 func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Request, err error) {
 	k := e.kinds[call.Kind]
+	if !e.whole { // it may have grown without end
+		e.message.data = nil
+	}
 	e.conn, e.call, e.kind, e.progress = conn, call, k, progress{code: noCode}
 	e.message = content{data: e.message.data[:0]}
 	if e.values, err = e.builders[call.Kind].Begin(call, &e.request); err != nil {
@@ -117,7 +121,7 @@ func (e *exchange) Status(code int) { e.httpStatus = code }
 func (e *exchange) Field(name, value string) {
 	switch d := e.kind.dialect; {
 	case name == "content-type":
-		e.contentType = value
+		e.contentType = strings.ToLower(value)
 	case name == d.encoding:
 		e.encoding = value
 	case d == connectUnary && name == "trailer-"+protocol.TimingField: // such a reply has its trailers among its headers

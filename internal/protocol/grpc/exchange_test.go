@@ -108,6 +108,8 @@ func TestJudgement(t *testing.T) {
 		{name: "failure after a message", reply: reply{0, grpcHead, seven, failing("13", "100%")}, status: "INTERNAL", text: "INTERNAL: 100%"},
 		{name: "failure in the middle of a message", reply: reply{0, grpcHead, seven[:6], failing("14", "")}, status: "UNAVAILABLE", text: "UNAVAILABLE"},
 		{name: "status past the list", reply: reply{0, grpcHead, seven, failing("99", "")}, status: "UNKNOWN", text: "UNKNOWN"},
+		{name: "status with a sign", reply: reply{0, grpcHead, seven, failing("-0", "")}, status: "UNKNOWN", text: "UNKNOWN"},
+		{name: "content type in capitals", reply: reply{0, []string{"content-type", "Application/GRPC"}, seven, ok}, status: "OK"},
 		{name: "empty status", reply: reply{0, grpcHead, seven, failing("", "")}, status: "UNKNOWN", text: "UNKNOWN"},
 
 		{name: "web page", reply: reply{0, []string{"content-type", "text/html"}, []byte("<p>"), nil}, status: "UNKNOWN", text: `"text/html"`},

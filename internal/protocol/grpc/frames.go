@@ -39,8 +39,9 @@ func (e *exchange) frames(piece []byte) *protocol.Outcome {
 		}
 		n := min(int64(len(piece)), e.left)
 		if e.keeps() || e.inEndFrame() {
-			f := e.current()
-			f.data = append(f.data, piece[:n]...)
+			if failure := driver.Keep(e.call, &e.current().data, piece[:n]); failure != nil {
+				return failure
+			}
 		}
 		if e.left, piece = e.left-n, piece[n:]; e.left == 0 {
 			if failure := e.endMessage(); failure != nil {
@@ -76,12 +77,12 @@ func (e *exchange) beginMessage() *protocol.Outcome {
 	case f.compressed && !e.namesEncoding():
 		return malformed("the reply is compressed, but names no " + d.encoding)
 	case e.inEndFrame() && e.left > wire.MaxHead:
-		return protocol.Broken(wire.ErrHeadTooLarge, true)
+		return wire.ErrHeadTooLarge.Outcome()
 	case e.inEndFrame():
 	case e.received > 0 && !e.kind.flow.ServerStreams:
 		return malformed("the server sent a second message, on a method that has one")
-	case e.left > driver.MaxKept && e.keeps():
-		return driver.TooLarge
+	case e.left > protocol.MaxKept && e.keeps():
+		return protocol.ErrTooLarge.Outcome()
 	}
 	return nil
 }

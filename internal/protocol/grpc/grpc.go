@@ -186,7 +186,7 @@ func (c *client) newKind(d *dialect, schema *protoschema.Schema, call scenario.C
 		k.sized, k.Head.Fields = false, append(k.Head.Fields, http.ContentLength(k.frames[0]))
 	}
 	k.punctual = k.Head
-	k.punctual.Fields = append(slices.Clip(k.Head.Fields), d.deadline(call.Timeout))
+	k.punctual.Fields = append([]wire.Field{d.deadline(call.Timeout)}, k.Head.Fields...)
 	return k, err
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func (e *exchange) End() *protocol.Outcome {
-	if e.kind.dialect == connectUnary && e.inDialect() {
+	if e.whole = true; e.kind.dialect == connectUnary && e.inDialect() {
 		if failure := e.unaryEnd(); failure != nil {
 			return failure
 		}

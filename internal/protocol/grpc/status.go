@@ -44,8 +44,8 @@ var successes = func() (all []protocol.Outcome) {
 }()
 
 func parseCode(text string) int {
-	if code, err := strconv.Atoi(text); err == nil && code >= 0 && code < len(codeNames) {
-		return code
+	if code, err := strconv.ParseUint(text, 10, 8); err == nil && int(code) < len(codeNames) {
+		return int(code)
 	}
 	return codeUnknown
 }

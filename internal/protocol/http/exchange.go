@@ -38,6 +38,9 @@ type exchange struct {
 func (e *exchange) Begin(_ protocol.Conn, call *protocol.Call) (*wire.Request, error) {
 	k := e.kinds[call.Kind]
 	e.call, e.kind, e.builder, e.codec = call, k, e.builders[call.Kind], e.codecs[call.Kind]
+	if e.reply.Body == nil { // the last reply did not come to its end, and may have grown without one
+		e.body = nil
+	}
 	e.reply = Reply{Template: k.Template, Request: &e.written, Wanted: k.Checks != nil || e.setup.Transcript != nil, exchange: e}
 	e.body, e.whole, e.gzipped = e.body[:0], e.reply.Wanted || k.form.Reads, false
 	err := e.build(call)
@@ -54,7 +57,7 @@ func (e *exchange) Status(code int) {
 func (e *exchange) Field(name, value string) {
 	switch name {
 	case "content-encoding":
-		e.gzipped = strings.EqualFold(value, "gzip")
+		e.gzipped = strings.EqualFold(value, "gzip") || strings.EqualFold(value, "x-gzip")
 	case "content-type":
 		e.reply.ContentType = value
 	}
@@ -65,10 +68,8 @@ func (e *exchange) Field(name, value string) {
 
 func (e *exchange) Data(piece []byte) *protocol.Outcome {
 	switch {
-	case e.whole && len(e.body)+len(piece) > driver.MaxKept:
-		return driver.TooLarge
 	case e.whole:
-		e.body = append(e.body, piece...)
+		return driver.Keep(e.call, &e.body, piece)
 	case !e.reply.Accepted: // one byte more than a sample shows that it was cut
 		e.body = append(e.body, piece[:min(len(piece), driver.SampleSize+1-len(e.body))]...)
 	}

@@ -4,6 +4,7 @@ package http
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"mime"
 	"slices"
@@ -25,6 +26,9 @@ var plain = Rider{Form: plainForm}
 
 func plainForm(call *scenario.Call) (Form, error) {
 	form := Form{Shape: driver.Shape{Method: cmp.Or(call.Method, "GET"), Path: call.Path}}
+	if form.Method == "CONNECT" {
+		return form, errors.New("method: CONNECT opens a tunnel, which is no call")
+	}
 	var contentType string
 	switch call.Codec {
 	case "":

@@ -4,17 +4,13 @@ import (
 	"fmt"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/driver"
 )
 
 // MaxLength bounds what a server may announce, even of a reply that is only counted.
 const MaxLength = 1 << 30
 
-// The faults of a reply past a limit.
-var (
-	ErrTooLong  = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply announces a length past the limit of 1 GiB"}
-	ErrTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: driver.TooLarge.Error}
-)
+// ErrTooLong is the fault of a reply past MaxLength.
+var ErrTooLong = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply announces a length past the limit of 1 GiB"}
 
 // Malformed returns the fault of a server that breaks the protocol, or speaks another.
 func Malformed(format string, args ...any) error {
@@ -46,16 +42,22 @@ func (l *Link) Take(out []byte, n uint64, keep bool) ([]byte, error) {
 	switch {
 	case n > MaxLength:
 		return out, ErrTooLong
-	case keep && uint64(len(out))+n > driver.MaxKept:
-		return out, ErrTooLarge
+	case keep && uint64(len(out))+n > protocol.MaxKept:
+		return out, protocol.ErrTooLarge
 	}
 	for n > 0 {
 		got, err := l.Read(l.sink[:min(n, uint64(len(l.sink)))])
 		if err != nil {
 			return out, err
 		}
-		if n -= uint64(got); keep {
-			out = append(out, l.sink[:got]...)
+		if n -= uint64(got); !keep {
+			continue
+		}
+		// Calls that share a connection share one such buffer too, which needs no counting.
+		if out = append(out, l.sink[:got]...); len(l.flights) == 1 && len(out) > len(l.sink) && l.Find(l.latest) != nil {
+			if err := l.Find(l.latest).Keep(len(out)); err != nil {
+				return out, err
+			}
 		}
 	}
 	return out, nil

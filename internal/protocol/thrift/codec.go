@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/apache/thrift/lib/go/thrift"
+	"rpclab/internal/protocol"
 
-	"rpclab/internal/protocol/driver"
+	"github.com/apache/thrift/lib/go/thrift"
 )
 
 // maxReply bounds a reply, in bytes. Thrift has no way to skip one that lies about its size.
-const maxReply = driver.MaxKept
+const maxReply = protocol.MaxKept
 
 // background is for the library, whose protocols take a context and have no use for one here.
 var background = context.Background()

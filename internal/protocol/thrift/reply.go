@@ -12,7 +12,6 @@ import (
 
 	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/driver"
 )
 
 const statusOK = "OK"
@@ -41,7 +40,7 @@ func newReader(c *codec, from io.Reader, window []byte) *reader {
 		transport = tokens{s}
 	}
 	r := &reader{input: input{TProtocol: c.open(transport), source: s, codec: c}}
-	r.decoder = thriftschema.NewDecoder(&r.input, driver.MaxKept)
+	r.decoder = thriftschema.NewDecoder(&r.input, protocol.MaxKept)
 	return r
 }
 

@@ -88,13 +88,14 @@ type session struct {
 	reused bool
 	prefix [4]byte // scratch for a frame's size
 
-	call    *protocol.Call // nil between calls
-	flight  flight
-	built   []byte // a templated tail
-	unsent  []byte // of the request's tail
-	begun   bool   // some of the reply has come
-	reply   reply
-	replied bool
+	call     *protocol.Call // nil between calls
+	flight   flight
+	built    []byte // a templated tail
+	unsent   []byte // of the request's tail
+	begun    bool   // some of the reply has come
+	received int    // bytes of it
+	reply    reply
+	replied  bool
 }
 
 func (w *tcpWorker) Open(conn protocol.Conn) protocol.Session {
@@ -110,7 +111,7 @@ func (s *session) Start(call *protocol.Call) {
 		s.conn.Finish(call, wire.Unbuilt(err))
 		return
 	}
-	s.call, s.unsent, s.begun = call, tail, false
+	s.call, s.unsent, s.begun, s.received = call, tail, false, 0
 	s.flight.sequence = s.flight.sequence%math.MaxInt32 + 1
 	head := s.writer.head(s.flight.kind, s.flight.sequence)
 	if s.framed {
@@ -138,7 +139,11 @@ func (s *session) Receive(data []byte) error {
 	if s.call == nil {
 		return errUnasked
 	}
-	s.begun = true
+	if s.begun, s.received = true, s.received+len(data); s.call.Checked {
+		if err := s.call.Keep(min(s.received, maxReply)); err != nil { // the reader holds a reply to its own limit
+			return err
+		}
+	}
 	err := s.pipe.Receive(data)
 	if !s.replied {
 		return err

@@ -75,10 +75,10 @@ func (e *exchange) keeps() bool { return e.kind.Checks != nil || e.setup.Transcr
 
 func (e *exchange) Data(piece []byte) *protocol.Outcome {
 	for part := range bytes.Lines(piece) {
-		if e.keeps() && len(e.reply)+len(part) > driver.MaxKept {
-			return driver.TooLarge
-		} else if e.keeps() {
-			e.reply = append(e.reply, part...)
+		if e.keeps() {
+			if failure := driver.Keep(e.call, &e.reply, part); failure != nil {
+				return failure
+			}
 		}
 		if e.heard, e.midLine = true, part[len(part)-1] != '\n'; e.kind.held && !e.midLine {
 			e.conn.Message(e.call)

@@ -2,90 +2,70 @@ package h1
 
 import (
 	"bufio"
-	"errors"
-	"io"
-	"net/http/httputil"
+	"bytes"
 	"net/textproto"
+	"strconv"
 	"strings"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
-	"rpclab/internal/wire/pull"
 )
 
-// chunkReader runs net/http's chunked decoder on a pull.Pipe. A connection gets one with its first
-// chunked reply.
-type chunkReader struct {
-	pipe     *pull.Pipe
-	buffered *bufio.Reader
-	budget   int // bytes that the trailers may still take, or -1 in the body
-
-	// What ended the latest body.
-	done    bool
-	unread  int // bytes of the input that follow it
-	outcome *protocol.Outcome
-	err     error
-}
-
-// chunked feeds data to the decoder, and returns what follows the body.
-func (s *session) chunked(data []byte) (rest []byte, _ *protocol.Outcome, _ error) {
-	if s.chunks == nil {
-		s.chunks = newChunkReader(s)
+// chunked reads a step of a chunked body (RFC 9112, section 7.1), and returns what follows it.
+// net/http's decoder blocks, and refuses legal chunks: a space before an extension, or many extensions.
+func (s *session) chunked(data []byte) (rest []byte, _ error) {
+	end := bytes.IndexByte(data, '\n') + 1
+	if end == 0 {
+		end = len(data)
 	}
-	r := s.chunks
-	r.done = false
-	_ = r.pipe.Receive(data) // the decoder returns only when it is stopped
+	line, rest := data[:end], data[end:]
+	if len(s.partial) > 0 || line[end-1] != '\n' {
+		s.partial = append(s.partial, line...)
+		line = s.partial
+	}
 	switch {
-	case !r.done:
-		return nil, nil, nil
-	case r.err != nil && errors.Is(r.err, wire.ErrHeadTooLarge):
-		return nil, nil, r.err
-	case r.err != nil:
-		return nil, nil, malformed("the reply's chunks are malformed", r.err)
-	case r.buffered.Buffered() > 0: // bytes that answer no request
-		s.conn.Retire()
+	case len(line) > wire.MaxHead:
+		return nil, wire.ErrHeadTooLarge
+	case s.state == afterChunk && !strings.HasPrefix("\r\n", string(line)):
+		return nil, badChunks("one is longer than its size")
+	case line[len(line)-1] != '\n':
+		return rest, nil
+	case s.state == inTrailers:
+		return rest, s.trailers(line)
 	}
-	s.state = complete
-	return data[len(data)-r.unread:], r.outcome, nil
+	if s.partial = nil; s.state == afterChunk {
+		s.state = inChunkSize
+		return rest, nil
+	}
+	line, ended := bytes.CutSuffix(line, []byte("\r\n"))
+	digits, _, _ := bytes.Cut(line, []byte(";"))
+	size, err := strconv.ParseUint(string(bytes.TrimRight(digits, " \t")), 16, strconv.IntSize-1)
+	if err != nil || !ended {
+		return nil, badChunks("one does not begin with its size")
+	}
+	if s.state, s.left = inChunk, int(size); size == 0 {
+		s.state = inTrailers
+	}
+	return rest, nil
 }
 
-func newChunkReader(s *session) *chunkReader {
-	r := &chunkReader{}
-	r.buffered = bufio.NewReader(r)
-	r.pipe = pull.Start(nil, func(pipe *pull.Pipe) error {
-		for piece := make([]byte, 8<<10); pipe.Pause(); {
-			r.outcome, r.err = r.body(s, piece)
-			r.done, r.unread = true, pipe.Buffered()
+// trailers takes the whole lines that have followed the last chunk so far.
+func (s *session) trailers(lines []byte) error {
+	if string(lines) == "\r\n" || string(lines) == "\n" {
+		s.state, s.partial = complete, nil
+		return nil
+	}
+	if headEnd(lines, max(len(lines)-len("\n\r\n"), 0)) < 0 {
+		if s.partial == nil {
+			s.partial = bytes.Clone(lines)
 		}
 		return nil
-	})
-	return r
-}
-
-func (r *chunkReader) body(s *session, piece []byte) (*protocol.Outcome, error) {
-	r.budget = -1
-	for chunks := httputil.NewChunkedReader(r.buffered); ; {
-		n, err := chunks.Read(piece)
-		if err != nil && err != io.EOF {
-			return nil, err
-		}
-		if outcome := s.exchange.Data(piece[:n]); outcome != nil {
-			return outcome, nil
-		}
-		if err == io.EOF {
-			break
-		}
 	}
-	r.budget = wire.MaxHead
-	if end, _ := r.buffered.Peek(2); string(end) == "\r\n" {
-		_, err := r.buffered.Discard(2)
-		return nil, err
+	fields, err := textproto.NewReader(bufio.NewReaderSize(bytes.NewReader(lines), len(lines))).ReadMIMEHeader()
+	if err != nil {
+		return malformed("the reply's chunks are malformed", err)
 	}
-	trailers, err := textproto.NewReader(r.buffered).ReadMIMEHeader()
-	if r.budget == 0 {
-		return nil, wire.ErrHeadTooLarge
-	}
-	for name, values := range trailers {
+	for name, values := range fields {
 		name = strings.ToLower(name)
 		for _, value := range values {
 			if name == protocol.TimingField {
@@ -94,23 +74,10 @@ func (r *chunkReader) body(s *session, piece []byte) (*protocol.Outcome, error) 
 			s.exchange.Field(name, value)
 		}
 	}
-	return nil, err
+	s.state, s.partial = complete, nil
+	return nil
 }
 
-// Read gives the decoder its input, within the trailers' budget.
-func (r *chunkReader) Read(p []byte) (int, error) {
-	if r.budget == 0 {
-		return 0, wire.ErrHeadTooLarge
-	}
-	n, err := r.pipe.Read(p)
-	if r.budget > 0 {
-		r.budget = max(r.budget-n, 0)
-	}
-	return n, err
-}
-
-func (r *chunkReader) stop() {
-	if r != nil {
-		r.pipe.Stop(io.ErrUnexpectedEOF)
-	}
+func badChunks(why string) error {
+	return &protocol.Fault{Status: protocol.StatusMalformed, Text: "the reply's chunks are malformed: " + why}
 }

@@ -2,11 +2,9 @@ package h1
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"rpclab/internal/protocol"
@@ -18,7 +16,10 @@ type state int
 const (
 	inHead state = iota
 	inSizedBody
-	inChunkedBody
+	inChunkSize
+	inChunk
+	afterChunk
+	inTrailers
 	inBodyUntilClose
 	complete
 )
@@ -27,9 +28,8 @@ const (
 type reply struct {
 	state   state
 	begun   bool
-	partial []byte // a head whose end has not come
-	left    int    // bytes of a sized body
-	chunks  *chunkReader
+	partial []byte // a head, a chunk's line or trailers, whose end has not come
+	left    int    // bytes of a sized body, or of a chunk
 }
 
 var errUnasked = errors.New("the server sent bytes that answer no request")
@@ -46,14 +46,16 @@ func (s *session) Receive(data []byte) (err error) {
 		switch s.state {
 		case inHead:
 			data, err = s.head(data)
-		case inSizedBody:
+		case inSizedBody, inChunk:
 			n := min(len(data), s.left)
 			outcome, data = s.exchange.Data(data[:n]), data[n:]
-			if s.left -= n; s.left == 0 {
+			if s.left -= n; s.left == 0 && s.state == inChunk {
+				s.state = afterChunk
+			} else if s.left == 0 {
 				s.state = complete
 			}
-		case inChunkedBody:
-			data, outcome, err = s.chunked(data)
+		case inChunkSize, afterChunk, inTrailers:
+			data, err = s.chunked(data)
 		default:
 			outcome, data = s.exchange.Data(data), nil
 		}
@@ -102,40 +104,6 @@ func (s *session) head(data []byte) (rest []byte, err error) {
 		return nil, err
 	}
 	return data[end:], s.begin()
-}
-
-// headStop goes after each head: the parser takes lines that end in a bare LF only if it sees this too.
-const headStop = "\r\n\r\n"
-
-// The parser's content lengths for a head that gives none.
-const (
-	chunked    = -1
-	undeclared = -2
-)
-
-var saysClose = regexp.MustCompile(`(?im)^connection:.*\bclose\b`)
-
-func (w *worker) parse(head []byte) error {
-	w.parsed = append(append(w.parsed[:0], head...), headStop...)
-	w.source.Reset(w.parsed)
-	w.reader.Reset(&w.source)
-	if err := w.header.Read(w.reader); err != nil {
-		w.parsed = w.parsed[:0]
-		return malformed("the reply's head is malformed", cmp.Or(errors.Unwrap(err), err))
-	}
-	w.parsed, w.closes = w.parsed[:len(head)], w.header.ConnectionClose()
-	w.timing = append(w.timing[:0], w.header.PeekAll(protocol.TimingField)...)
-	// The parser takes a missing length for a close, but a reply to HEAD needs none.
-	if w.closes && w.header.ContentLength() == undeclared && w.header.IsHTTP11() {
-		w.closes = saysClose.Match(head)
-	}
-	return nil
-}
-
-// malformed gives a parser's reason without the input that it quotes, which may hold cookies.
-func malformed(what string, err error) error {
-	reason, _, _ := strings.Cut(err.Error(), `"`)
-	return &protocol.Fault{Status: protocol.StatusMalformed, Text: what + ": " + strings.TrimRight(reason, ": ")}
 }
 
 // headEnd returns the offset past the first empty line at or after from, or -1.
@@ -190,7 +158,7 @@ func (s *session) begin() error {
 	case length > 0:
 		s.state, s.left = inSizedBody, length
 	case length == chunked:
-		s.state = inChunkedBody
+		s.state = inChunkSize
 	default:
 		s.state = inBodyUntilClose
 	}

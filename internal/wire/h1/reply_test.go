@@ -27,6 +27,12 @@ var replies = []struct {
 	{name: "no chunks", text: chunksHead + "0\r\n\r\n", want: "200"},
 	{name: "extensions and trailers", text: chunksHead + "A;a=\"b\"\r\n0123456789\r\n0;c\r\nSum: 1\r\n\r\n", want: "200 0123456789"},
 	{name: "chunks beat a length", text: ok + "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n0\r\n\r\n", want: "200 he"},
+	{name: "a space before an extension", text: chunksHead + "2 \t; a = b\r\nhe\r\n0\r\n\r\n", want: "200 he"},
+	{name: "a size with many zeros", text: chunksHead + "00000000000000000002\r\nhe\r\n000\r\n\r\n", want: "200 he"},
+	{name: "short trailers, in bare LF", text: chunksHead + "0\r\na:\nb: 1\n\n", want: "200"},
+	{name: "any trailer may be announced", text: ok + "Trailer: Content-Type\r\nContent-Length: 2\r\n\r\nhe", want: "200 he"},
+	{name: "a repeated length", text: ok + "Content-Length: 2, 2\r\ncontent-length:2\r\n\r\nhe", want: "200 he"},
+	{name: "a later minor version", text: "HTTP/1.2 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n0\r\n\r\n", want: "200 he"},
 	{name: "until the close", text: ok + "\r\nhello", want: "200 hello", retired: true, closed: true},
 	{name: "interim replies", text: "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: x\r\n\r\n" + sized, want: "200 hello"},
 	{name: "HEAD", method: "HEAD", text: ok + "Content-Length: 5\r\n\r\n", want: "200"},
@@ -46,6 +52,12 @@ var replies = []struct {
 	{name: "an upgrade", text: "HTTP/1.1 101 Switching\r\n\r\n", want: "malformed", retired: true},
 	{name: "a bad length", text: ok + "Content-Length: -1\r\n\r\n", want: "malformed", retired: true},
 	{name: "two lengths", text: ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nhe", want: "malformed", retired: true},
+	{name: "a list of two lengths", text: ok + "Content-Length: 1, 2\r\n\r\nhe", want: "malformed", retired: true},
+	{name: "chunks in HTTP/1.0", text: "HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", want: "malformed", retired: true},
+	{name: "a coding that was not offered", text: ok + "Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n", want: "malformed", retired: true},
+	{name: "a size that overflows", text: chunksHead + "10000000000000000\r\n", want: "malformed", retired: true},
+	{name: "a size with a sign", text: chunksHead + "+2\r\nhe\r\n0\r\n\r\n", want: "malformed", retired: true},
+	{name: "a size in bare LF", text: chunksHead + "2\nhe\r\n0\r\n\r\n", want: "malformed", retired: true},
 	{name: "a bad chunk size", text: chunksHead + "xyz\r\n", want: "malformed", retired: true},
 	{name: "a chunk past its size", text: chunksHead + "1\r\nhello\r\n", want: "malformed", retired: true},
 	{name: "a bad trailer", text: chunksHead + "0\r\nno colon\r\n\r\n", want: "malformed", retired: true},
@@ -119,6 +131,9 @@ func TestLimits(t *testing.T) {
 		newRig(t).start().feed(head(wire.MaxHead), step).want(t, "200", false)
 		newRig(t).start().feed(head(wire.MaxHead+1), step).want(t, "too-large", true)
 		newRig(t).start().feed(ok+strings.Repeat("X: without an end\r\n", wire.MaxHead/16), step).want(t, "too-large", true)
+		newRig(t).start().feed(chunksHead+strings.Repeat("1;signature="+strings.Repeat("f", 64)+"\r\n \r\n", 1000)+"0\r\n\r\n", step).want(t, "200", false)
+		newRig(t).start().feed(chunksHead+"1;"+strings.Repeat("a", wire.MaxHead), step).want(t, "too-large", true)
+		newRig(t).start().feed(chunksHead+"0\r\n"+strings.Repeat("X: without an end\r\n", wire.MaxHead/16), step).want(t, "too-large", true)
 		newRig(t).start().feed(trailers(wire.MaxHead-100), step).want(t, "200", false)
 		newRig(t).start().feed(trailers(2*wire.MaxHead), step).want(t, "too-large", true)
 	}

@@ -1,7 +1,6 @@
 // Package h1 is the client side of HTTP/1.1 (RFC 9112), one call at a time on each connection.
 //
-// It parses nothing itself. Heads go to fasthttp's parser, which does not allocate, and chunked
-// bodies to net/http's.
+// Heads go to fasthttp's parser, which does not allocate. A body is passed on where it lies.
 package h1
 
 import (
@@ -10,9 +9,9 @@ import (
 	"errors"
 	"io"
 	"net/textproto"
-	"strings"
 
 	"github.com/valyala/fasthttp"
+	"golang.org/x/net/http/httpguts"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
@@ -72,7 +71,7 @@ func (w *worker) encode(head *wire.Head) encodedHead {
 		encoded.afterPath = []byte(" HTTP/1.1\r\nHost: " + head.Authority + "\r\n")
 		encoded.afterPath = appendFields(encoded.afterPath, head.Fields)
 		for _, f := range head.Fields {
-			encoded.closes = encoded.closes || f.Name == "connection" && strings.EqualFold(f.Value, "close")
+			encoded.closes = encoded.closes || f.Name == "connection" && httpguts.HeaderValuesContainsToken([]string{f.Value}, "close")
 		}
 		w.heads[head] = encoded
 	}
@@ -133,16 +132,12 @@ func (s *session) finish(outcome *protocol.Outcome) {
 	s.conn.Finish(call, outcome)
 }
 
-func (s *session) Shed() {
-	s.chunks.stop()
-	s.exchange, s.request, s.partial, s.chunks = s.newExchange(), nil, nil, nil
-}
+func (s *session) Shed() { s.exchange, s.request, s.partial = s.newExchange(), nil, nil }
 
 func (s *session) End(cause error) {
-	s.chunks.stop()
 	switch {
 	case s.call == nil:
-	case s.state == inBodyUntilClose && errors.Is(cause, io.EOF):
+	case s.state == inBodyUntilClose && errors.Is(cause, io.EOF) && !errors.Is(cause, io.ErrUnexpectedEOF): // section 9.8
 		s.finish(s.exchange.End())
 	case s.reused && !s.begun && s.conn.Unread():
 		// The server closed a kept connection as we took it up again.

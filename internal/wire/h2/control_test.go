@@ -103,7 +103,7 @@ func TestAGracefulGoAwayInTwoSteps(t *testing.T) {
 	p.status(1, 200, true)
 	p.want("", "1: 200")
 	p.end(io.EOF)
-	p.want("", "3: closed")
+	p.want("GOAWAY NO_ERROR", "3: closed")
 }
 
 func TestAGoAwayExplainsTheCloseThatFollows(t *testing.T) {
@@ -111,7 +111,7 @@ func TestAGoAwayExplainsTheCloseThatFollows(t *testing.T) {
 	p.must(p.WriteGoAway(1, http2.ErrCodeEnhanceYourCalm, []byte("too_many_pings")))
 	p.sync()
 	p.end(io.EOF)
-	if p.want("", "1: closed"); p.text != "the server sent GOAWAY: ENHANCE_YOUR_CALM (too_many_pings)" {
+	if p.want("GOAWAY NO_ERROR", "1: closed"); p.text != "the server sent GOAWAY: ENHANCE_YOUR_CALM (too_many_pings)" {
 		t.Errorf("got %q", p.text)
 	}
 }

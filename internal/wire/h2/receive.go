@@ -139,6 +139,10 @@ func (s *session) data(st *stream, content []byte, size int, ends bool) {
 		s.malformed(st, "the reply has a body before its headers")
 		return
 	}
+	if st.bodiless && len(content) > 0 {
+		s.malformed(st, "the reply has a body, which its status or the method HEAD forbids")
+		return
+	}
 	if st.expected >= 0 {
 		if st.expected -= int64(len(content)); st.expected < 0 {
 			s.malformed(st, "the reply is longer than its content-length")
@@ -172,6 +176,6 @@ func (s *session) complete(st *stream) {
 	if st.sentEnd {
 		s.finish(st, outcome)
 	} else {
-		s.abandon(st, http2.ErrCodeCancel, outcome) // the server answered early
+		s.abandon(st, http2.ErrCodeNo, outcome) // the server answered early; gRPC asks for this code
 	}
 }

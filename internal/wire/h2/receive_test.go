@@ -98,7 +98,7 @@ func TestAReplyCutShortIsNoSuccess(t *testing.T) {
 	p.status(5, 200, false)
 	p.want("", "1: truncated, 3: truncated")
 	p.end(io.EOF)
-	p.want("", "7: closed, 5: truncated")
+	p.want("GOAWAY NO_ERROR", "7: closed, 5: truncated")
 }
 
 func TestSomeRepliesDeclareALengthThatTheyDoNotHave(t *testing.T) {
@@ -184,7 +184,7 @@ func TestHeadLimits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := connect(t, Options{}).calls(1)
 			reply(p)
-			p.want("", "1: too-large")
+			p.want("GOAWAY NO_ERROR", "1: too-large")
 		})
 	}
 }

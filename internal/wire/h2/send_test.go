@@ -141,7 +141,7 @@ func TestAnEarlyReplyEndsTheUpload(t *testing.T) {
 	p.status(1, 413, true)
 	p.must(p.WriteRSTStream(1, http2.ErrCodeNo))
 	p.must(p.WriteWindowUpdate(1, 100))
-	p.want("HEADERS 1, DATA 1 +10, RST_STREAM 1 CANCEL", "1: 413")
+	p.want("HEADERS 1, DATA 1 +10, RST_STREAM 1 NO_ERROR", "1: 413")
 }
 
 func TestAWindowThatNeverOpensHoldsNoMemory(t *testing.T) {

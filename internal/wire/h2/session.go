@@ -74,6 +74,7 @@ type session struct {
 	nextID  uint32
 	greeted bool  // the server's first SETTINGS have come
 	replied bool  // and its first HEADERS
+	leaving bool  // we have sent GOAWAY
 	goAway  error // why the server is leaving, if for an error
 
 	// Sending.
@@ -205,6 +206,7 @@ func (s *session) newestFirst() []*stream {
 }
 
 func (s *session) End(cause error) {
+	s.sayGoAway(http2.ErrCodeNo)
 	for _, st := range s.newestFirst() {
 		s.finish(st, protocol.Broken(cmp.Or(s.goAway, cause), st.begun))
 	}
@@ -216,8 +218,16 @@ func (s *session) Shed() {
 	}
 }
 
+// sayGoAway comes before we close a connection, as RFC 9113, section 6.8, advises.
+func (s *session) sayGoAway(code http2.ErrCode) {
+	if !s.leaving {
+		s.leaving = true
+		_ = s.framer().WriteGoAway(0, code, nil)
+	}
+}
+
 // violation tells the server why we are closing the connection, and returns that as an error.
 func (s *session) violation(code http2.ErrCode, format string, args ...any) error {
-	_ = s.framer().WriteGoAway(0, code, nil)
+	s.sayGoAway(code)
 	return &protocol.Fault{Status: protocol.StatusMalformed, Text: "HTTP/2: the server sent " + fmt.Sprintf(format, args...)}
 }

@@ -1,0 +1,82 @@
+package h1
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rpclab/internal/protocol"
+)
+
+// headStop goes after each head: the parser takes lines that end in a bare LF only if it sees this too.
+const headStop = "\r\n\r\n"
+
+// The parser's content lengths for a head that gives none.
+const (
+	chunked    = -1
+	undeclared = -2
+)
+
+var saysClose = regexp.MustCompile(`(?im)^connection:.*\bclose\b`)
+
+// parse makes a whole head the worker's current one.
+func (w *worker) parse(head []byte) error {
+	err := w.read(head)
+	if err != nil || !w.header.IsHTTP11() {
+		var usual []byte
+		if usual, err = usualForm(head); err == nil {
+			err = w.read(usual)
+		}
+	}
+	if w.parsed = w.parsed[:0]; err != nil {
+		return malformed("the reply's head is malformed", cmp.Or(errors.Unwrap(err), err))
+	}
+	w.parsed, w.closes = append(w.parsed, head...), w.header.ConnectionClose()
+	w.timing = append(w.timing[:0], w.header.PeekAll(protocol.TimingField)...)
+	// The parser takes a missing length for a close, but a reply to HEAD needs none.
+	if w.closes && w.header.ContentLength() == undeclared && w.header.IsHTTP11() {
+		w.closes = saysClose.Match(head)
+	}
+	return nil
+}
+
+func (w *worker) read(head []byte) error {
+	w.parsed = append(append(w.parsed[:0], head...), headStop...)
+	w.source.Reset(w.parsed)
+	w.reader.Reset(&w.source)
+	return w.header.Read(w.reader)
+}
+
+// usualForm rewrites the rare heads on which the parser parts from RFC 9112.
+func usualForm(head []byte) (usual []byte, _ error) {
+	var lengths []string
+	for line := range bytes.Lines(head) {
+		name, value, _ := strings.Cut(strings.ToLower(string(line)), ":")
+		switch {
+		case name == "transfer-encoding" && bytes.HasPrefix(head, []byte("HTTP/1.0")): // section 6.1
+			return nil, errors.New("HTTP/1.0 has no Transfer-Encoding")
+		case name == "trailer": // only a hint, and the parser refuses some names in it
+		case name == "content-length": // section 6.3: one length may be repeated
+			for length := range strings.SplitSeq(value, ",") {
+				if length = strings.TrimSpace(length); len(lengths) < 2 && !slices.Contains(lengths, length) {
+					lengths, usual = append(lengths, length), append(usual, "Content-Length: "+length+"\r\n"...)
+				}
+			}
+		default:
+			usual = append(usual, line...)
+		}
+	}
+	if minor, ok := bytes.CutPrefix(usual, []byte("HTTP/1.")); ok && '1' < minor[0] && minor[0] <= '9' {
+		minor[0] = '1' // section 2.3: a later minor version is read as the latest that we know
+	}
+	return usual, nil
+}
+
+// malformed gives a parser's reason without the input that it quotes, which may hold cookies.
+func malformed(what string, err error) error {
+	reason, _, _ := strings.Cut(err.Error(), `"`)
+	return &protocol.Fault{Status: protocol.StatusMalformed, Text: what + ": " + strings.TrimRight(reason, ": ")}
+}
