@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,7 +41,8 @@ func (a *app) callCommand() *cobra.Command {
 			return err
 		}
 		l := &lab.Lab{Scenario: s, Drivers: drivers, Note: a.note}
-		err = l.Call(command.Context(), &transcript{out: a.stdout, notes: a.stderr, onTerminal: isTerminal(a.stdout)})
+		shown := &transcript{out: a.stdout, notes: a.stderr, onTerminal: isTerminal(a.stdout)}
+		err = cmp.Or(l.Call(command.Context(), shown), shown.err)
 		if errors.As(err, new(lab.CallFailure)) {
 			return failed{err}
 		}
@@ -54,11 +56,17 @@ type transcript struct {
 	out, notes io.Writer
 	onTerminal bool
 	secrets    secret.Set
+	err        error // the first in writing to out
+}
+
+func (t *transcript) print(text string) {
+	_, err := io.WriteString(t.out, text)
+	t.err = cmp.Or(t.err, err)
 }
 
 func (t *transcript) Hide(secrets secret.Set) { t.secrets = append(t.secrets, secrets...) }
 
-func (t *transcript) Describe(text string) { fmt.Fprint(t.out, cleanLines(text)) }
+func (t *transcript) Describe(text string) { t.print(cleanLines(text)) }
 
 func (t *transcript) Field(name, value string) {
 	if secret.Named(name) && !strings.HasSuffix(name, "-authenticate") { // a challenge says why a call was refused
@@ -76,5 +84,5 @@ func (t *transcript) Message(body []byte) {
 	if t.onTerminal && text != "" {
 		text = cleanLines(strings.TrimSuffix(text, "\n")) + "\n"
 	}
-	fmt.Fprint(t.out, text)
+	t.print(text)
 }

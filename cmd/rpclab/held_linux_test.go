@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -11,10 +9,10 @@ import (
 
 // withFiles runs rpclab under that hard limit on its files, and returns all that it printed.
 func (sh *shell) withFiles(limit string, args ...string) (*invocation, string) {
-	in := &invocation{shell: sh, cmd: exec.CommandContext(sh.Context(), "sh", append([]string{"-c", "ulimit -n " + limit + ` && exec "$SELF" "$@" -o ` + resultFile, "sh"}, args...)...)}
-	in.cmd.Dir, in.cmd.Env = sh.dir, append(os.Environ(), sh.env...)
-	output, _ := in.cmd.CombinedOutput()
-	return in, string(output)
+	sh.ulimit = "-n " + limit
+	in := sh.start(args...)
+	_ = in.cmd.Wait()
+	return in, in.stdout.String() + in.stderr.String()
 }
 
 func TestTheFileLimitWithHeldConnections(t *testing.T) {

@@ -46,6 +46,8 @@ type shell struct {
 	dir   string
 	env   []string
 	stdin string
+	// ulimit, if set, is the arguments of the shell's command of that name.
+	ulimit string
 	// compiling is the time that a command is allowed for its builds.
 	compiling time.Duration
 }
@@ -111,6 +113,9 @@ func (sh *shell) start(args ...string) *invocation {
 		_ = os.Remove(filepath.Join(sh.dir, resultFile))
 	}
 	in := &invocation{shell: sh, cmd: exec.CommandContext(sh.Context(), os.Args[0], args...)}
+	if sh.ulimit != "" {
+		in.cmd = exec.CommandContext(sh.Context(), "sh", append([]string{"-c", "ulimit " + sh.ulimit + ` && exec "$SELF" "$@"`, "sh"}, args...)...)
+	}
 	in.cmd.Dir, in.cmd.Env = sh.dir, append(os.Environ(), sh.env...)
 	in.cmd.Stdin, in.cmd.Stdout, in.cmd.Stderr = strings.NewReader(sh.stdin), &in.stdout, &in.stderr
 	if err := in.cmd.Start(); err != nil {

@@ -112,12 +112,8 @@ func TestAShardStopsItsLoadWhenItsInputEnds(t *testing.T) {
 func TestProcessesAreChosenWhenOneCannotOpenEnoughFiles(t *testing.T) {
 	sh := newShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
-	in := &invocation{shell: sh, cmd: exec.CommandContext(t.Context(), "/bin/sh", "-c", `ulimit -n 250 && exec "$0" "$@"`,
-		os.Args[0], "run", server.URL, "-c", "400", "-n", "800", "-o", resultFile)}
-	in.cmd.Dir, in.cmd.Env, in.cmd.Stderr = sh.dir, sh.env, &in.stderr
-	if err := in.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	sh.ulimit = "-n 250"
+	in := sh.start("run", server.URL, "-c", "400", "-n", "800")
 	trial := in.exits(exitDone).trial()
 	wantText(t, in.stderr.String(), "using 3 processes", "400 connections", "250 files")
 	wantShards(t, trial, 3)

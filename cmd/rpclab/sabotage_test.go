@@ -1,6 +1,9 @@
 package main
 
 import (
+	"bytes"
+	"io"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -75,6 +78,51 @@ func TestEveryProtocolCountsASpoiledReplyAsOneFailure(t *testing.T) {
 				if got := in.trial().Requests; got.OK > s.Whole() || got.OK == 5 || got.Due() != 5 {
 					t.Errorf("silence: %+v, of %d whole replies", got, s.Whole())
 				}
+			}
+		})
+	}
+}
+
+func TestQUICOutlastsSpoiledDatagramsAndCountsSilence(t *testing.T) {
+	for name, start := range map[string]func(*testing.T) (*quicServer, []string){
+		"HTTP/3": func(t *testing.T) (*quicServer, []string) {
+			s := startHTTP3(t, nil, func(_ int64, w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+			return s, s.http3("/")
+		},
+		"WebTransport": func(t *testing.T) (*quicServer, []string) {
+			s := startWebTransport(t)
+			return s, []string{"webtransport://" + s.address + "/lines", "--cacert", s.caCert}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sh := newShell(t)
+			server, call := start(t)
+			run := func(timeout string, spoil func([]byte) [][]byte) *invocation {
+				return sh.start(slices.Concat([]string{"run"}, call, []string{
+					"--address", testserver.SpoilDatagrams(t, server.address, spoil), "-d", "hello", "--expect-text", "hello",
+					"-c", "1", "--connections", "1", "-n", "12", "-t", timeout, "--connect-timeout", "1m",
+				})...)
+			}
+			count := 0
+			trial := run("1m", func(datagram []byte) [][]byte {
+				garbled := bytes.Clone(datagram)
+				garbled[len(garbled)-1]++
+				count++
+				return [][][]byte{{datagram, datagram}, {garbled, datagram}, {datagram[:len(datagram)/2], datagram}, {datagram}, nil}[count%5]
+			}).exits(exitDone).trial()
+			wantSuccesses(t, trial.Requests, 12)
+			wantEqual(t, "the server's count", server.calls.Swap(0), 12)
+
+			in := run("300ms", func(datagram []byte) [][]byte {
+				if server.calls.Load() > 9 {
+					return nil
+				}
+				return [][]byte{datagram}
+			})
+			_ = in.cmd.Wait()
+			// On a busy machine a sound call may time out too.
+			if got := in.trial(); got.Requests.OK > 9 || got.Requests.Due() != 12 || got.Statuses["timeout"] != got.Requests.Failed {
+				t.Errorf("silence: %+v, as %v", got.Requests, got.Statuses)
 			}
 		})
 	}

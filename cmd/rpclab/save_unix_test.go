@@ -4,7 +4,6 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"testing"
 )
 
@@ -14,13 +13,8 @@ func TestASaveThatFindsNoRoomKeepsTheEarlierResult(t *testing.T) {
 	server := overHTTP1.serve(sh, behaviour{})
 	sh.run(server.with("-n", "5")...)
 	earlier := sh.read(resultFile)
-	in := &invocation{shell: sh, cmd: exec.CommandContext(t.Context(), "/bin/sh", "-c", `ulimit -f 1 && exec "$0" "$@"`,
-		os.Args[0], "run", server.URL, "-n", "7", "-o", resultFile)}
-	in.cmd.Dir, in.cmd.Env, in.cmd.Stdout, in.cmd.Stderr = sh.dir, sh.env, &in.stdout, &in.stderr
-	if err := in.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	in.exits(exitNotMeasured)
+	sh.ulimit = "-f 1"
+	in := sh.start("run", server.URL, "-n", "7", "-o", resultFile).exits(exitNotMeasured)
 	wantText(t, in.stderr.String(), "cannot write", resultFile, "too large")
 	wantText(t, in.stdout.String(), "Latency")
 	left, _ := os.ReadDir(sh.dir)

@@ -1,12 +1,12 @@
 package dial
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"os"
+
+	"rpclab/internal/userfile"
 )
 
 // TLS is what the user said about TLS.
@@ -28,7 +28,7 @@ func (t TLS) Config(alpn string) (*tls.Config, error) {
 		config.ClientSessionCache = tls.NewLRUClientSessionCache(0)
 	}
 	if t.CACert != "" {
-		pem, err := readPEM(t.CACert)
+		pem, err := userfile.ReadText(t.CACert, maxPEM)
 		if err != nil {
 			return nil, fmt.Errorf("cacert: %w", err)
 		}
@@ -37,8 +37,8 @@ func (t TLS) Config(alpn string) (*tls.Config, error) {
 		}
 	}
 	if t.Cert != "" {
-		cert, certError := readPEM(t.Cert)
-		key, keyError := readPEM(t.Key)
+		cert, certError := userfile.ReadText(t.Cert, maxPEM)
+		key, keyError := userfile.ReadText(t.Key, maxPEM)
 		pair, err := tls.X509KeyPair(cert, key)
 		if err = cmp.Or(certError, keyError, err); err != nil {
 			return nil, fmt.Errorf("cert %s with key %s: %w", t.Cert, t.Key, err)
@@ -48,8 +48,5 @@ func (t TLS) Config(alpn string) (*tls.Config, error) {
 	return config, nil
 }
 
-// readPEM drops the byte order mark that Windows editors add, which would hide the first block.
-func readPEM(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	return bytes.TrimPrefix(data, []byte("\ufeff")), err
-}
+// maxPEM is far above a system's whole bundle of roots.
+const maxPEM = 16 << 20

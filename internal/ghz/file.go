@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,11 +13,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"rpclab/internal/scenario"
 	"rpclab/internal/spell"
+	"rpclab/internal/userfile"
 )
 
 const (
@@ -119,23 +116,14 @@ func decodeFile(name string) (document any, _ error) {
 
 // readText returns a file as UTF-8, without a byte order mark.
 func readText(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s is past the limit of 8 MiB; put large messages in a data-file", name)
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+	text, err := userfile.ReadText(name, maxFileSize)
+	switch {
+	case errors.Is(err, userfile.ErrTooLarge):
+		return nil, fmt.Errorf("%w; put large messages in a data-file", err)
+	case err == nil && (!utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0):
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", name)
 	}
-	return text, nil
+	return text, err
 }
 
 func decodeJSON(text []byte) (document any, _ error) {

@@ -11,8 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"rpclab/internal/userfile"
 )
 
 const rereadInterval = time.Second
@@ -93,24 +92,12 @@ func (w *fileWatcher) close() {
 
 // readValue returns a file's text, trimmed.
 func readValue(path string) (string, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return "", err
-	case !info.Mode().IsRegular():
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a regular file, so it cannot be re-read", path)
-	case info.Size() > largestLine:
-		return "", fmt.Errorf("%s is larger than the limit of %d MiB for {{file}}", path, largestLine>>20)
 	}
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	if content = bytes.TrimSpace(content); len(content) == 0 {
+	text, err := userfile.ReadText(path, largestLine)
+	if text = bytes.TrimSpace(text); err == nil && len(text) == 0 {
 		return "", fmt.Errorf("%s is empty", path)
 	}
-	return string(content), nil
+	return string(text), err
 }

@@ -102,6 +102,9 @@ func unescapeActions(text []byte) []byte {
 }
 
 func parseTemplate(name, text string) (*parse.Tree, error) {
+	if nestsTooDeep(text) {
+		return nil, fmt.Errorf("%s: its blocks nest deeper than the limit of %d levels", name, deepestBlock)
+	}
 	tree, defined := parse.New(name), map[string]*parse.Tree{}
 	tree.Mode = parse.SkipFuncCheck // the compiler checks, and can suggest a name
 	if _, err := tree.Parse(text, "", "", defined); err != nil {
@@ -111,6 +114,33 @@ func parseTemplate(name, text string) (*parse.Tree, error) {
 		return nil, fmt.Errorf("%s: %w", name, errNested)
 	}
 	return tree, nil
+}
+
+// deepestBlock bounds nesting, on which the parser recurses. To it, each "else if" is a level too.
+const deepestBlock = 10_000
+
+var blockWord = regexp.MustCompile(`^-?\s*(?:(if|range|with|block|define)|(else\s+(?:if|with))|end)\b`)
+
+func nestsTooDeep(text string) bool {
+	if strings.Count(text, "{{") <= deepestBlock {
+		return false
+	}
+	depth, outer := 0, []int{} // the depth around each block that is open
+	for action := range strings.SplitSeq(text, "{{") {
+		switch word := blockWord.FindStringSubmatch(action); {
+		case word == nil:
+		case word[1] != "":
+			outer, depth = append(outer, depth), depth+1
+		case word[2] != "":
+			depth++
+		case len(outer) > 0:
+			outer, depth = outer[:len(outer)-1], outer[len(outer)-1]
+		}
+		if depth > deepestBlock {
+			return true
+		}
+	}
+	return false
 }
 
 var errNested = errors.New("define, block and template are not supported")

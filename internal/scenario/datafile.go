@@ -8,10 +8,8 @@ import (
 	"maps"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"rpclab/internal/secret"
+	"rpclab/internal/userfile"
 )
 
 // maxDataSize bounds a scenario's data files together.
@@ -51,13 +49,13 @@ func (f *fileCache) read(name string) (data []byte, err error) {
 	}
 	switch room, path := maxDataSize-f.size, f.carried.data(name); {
 	case path != "-":
-		data, err = readLimited(path, room)
+		data, err = userfile.Read(path, room)
 	case f.stdin == nil:
 		err = errors.New("there is no standard input")
 	default:
-		data, err = io.ReadAll(io.LimitReader(f.stdin, int64(room)+1))
+		data, err = userfile.ReadStream(name, f.stdin, room)
 	}
-	if f.size += len(data); f.size > maxDataSize {
+	if f.size += len(data); errors.Is(err, userfile.ErrTooLarge) {
 		return nil, fmt.Errorf("with %s, the data files are past the limit of 256 MiB", name)
 	}
 	if err == nil {
@@ -100,8 +98,8 @@ func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data,
 
 // decodeText returns UTF-8 without a byte order mark.
 func decodeText(name string, data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !isText(text) {
+	text := userfile.Text(data)
+	if !isText(text) {
 		line := lineAt(text, max(bytes.IndexFunc(text, func(r rune) bool { return r == 0 || r == utf8.RuneError }), 0))
 		return nil, fmt.Errorf("%s:%d: the text is not UTF-8; save the file in that encoding", name, line)
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"rpclab/internal/userfile"
 	"rpclab/studies"
 )
 
@@ -49,12 +49,11 @@ func readScenario(name string) (Value, error) {
 
 // ReadYAML reads a file of one YAML or JSON document.
 func ReadYAML(name string) (Value, error) {
-	data, err := readLimited(name, maxFileSize)
-	if err != nil {
+	data, err := userfile.Read(name, maxFileSize)
+	if errors.Is(err, userfile.ErrTooLarge) {
+		return Value{}, fmt.Errorf("%w; put large bodies in a data-file", err)
+	} else if err != nil {
 		return Value{}, err
-	}
-	if len(data) > maxFileSize {
-		return Value{}, fmt.Errorf("%s is past the limit of 2 MiB; put large bodies in a data-file", name)
 	}
 	if data, err = decodeText(name, data); err != nil {
 		return Value{}, err
@@ -76,16 +75,6 @@ func parseDocument(name string, data []byte) (Value, error) {
 		return Value{Kind: Null}, err
 	}
 	return (&converter{name: name, dir: dir}).convert(root, 0)
-}
-
-// readLimited reads at most one byte more than the limit.
-func readLimited(name string, limit int) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, int64(limit)+1))
 }
 
 var (

@@ -13,6 +13,9 @@ import (
 
 // parseCSV reads a header and the rows below it.
 func parseCSV(text []byte, extension string) (*Table, error) {
+	if line, found := overwideLine(text); found {
+		return nil, fmt.Errorf("line %d has more than the limit of %d columns", line, mostColumns)
+	}
 	layout := findLayout(text, extension)
 	rows := newRowReader(text, layout.separator)
 	header, err := rows.next()
@@ -60,6 +63,27 @@ func parseCSV(text []byte, extension string) (*Table, error) {
 	default:
 		return table, nil
 	}
+}
+
+// overwideLine finds a row that would cost the reader a hundred times its size. It leaves room for the
+// empty cells that a spreadsheet adds, and for one cell of very many words.
+func overwideLine(text []byte) (number int, found bool) {
+	const mostSeparators = 100 * mostColumns
+	quoted := false
+	for line := range bytes.Lines(text) {
+		number++
+		separators := 0
+		for more := true; more; quoted = quoted != more {
+			var part []byte
+			if part, line, more = bytes.Cut(line, []byte(`"`)); !quoted && len(part)+len(line)+separators > mostSeparators {
+				separators += bytes.Count(part, []byte(",")) + bytes.Count(part, []byte(";")) + bytes.Count(part, []byte("\t"))
+			}
+		}
+		if separators > mostSeparators {
+			return number, true
+		}
+	}
+	return 0, false
 }
 
 // addRows adds all the rows that are left, and returns the lines of the first and the last.

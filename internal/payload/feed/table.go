@@ -8,16 +8,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"rpclab/internal/userfile"
+
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -71,7 +69,7 @@ type cell struct {
 
 // Load reads a feed. It is JSON Lines if its extension or its first character says so.
 func Load(path string) (*Table, error) {
-	text, err := readFile(path)
+	text, err := userfile.ReadText(path, largestFile)
 	if err != nil {
 		return nil, err
 	}
@@ -112,31 +110,6 @@ func (t *Table) Cell(row, column int) Value {
 		start = t.cells[i-1].end
 	}
 	return Value{t.text[start:t.cells[i].end], t.cells[i].kind}
-}
-
-// readFile returns the content of a file or a pipe as UTF-8, without a byte-order mark.
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	var content bytes.Buffer
-	if info.Size() <= largestFile {
-		content.Grow(int(info.Size()) + bytes.MinRead)
-		decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-		if _, err := content.ReadFrom(io.LimitReader(decoded, largestFile+1)); err != nil {
-			return nil, err
-		}
-	}
-	if info.Size() > largestFile || content.Len() > largestFile {
-		return nil, fmt.Errorf("%s is larger than the limit of %d GiB for a feed", path, largestFile>>30)
-	}
-	return content.Bytes(), nil
 }
 
 // parse reads a feed's text, which it may overwrite.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/userfile"
+
 	"github.com/bufbuild/protocompile/parser/fastscan"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
@@ -104,13 +104,12 @@ func (t *sourceTree) read(path string) (*source, error) {
 	if file := t.byPath[key]; file != nil {
 		return file, nil
 	}
-	content, err := readFile(path, maxSourceBytes)
+	text, err := userfile.ReadText(path, maxSourceBytes)
 	if err != nil {
 		return nil, err
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if text = bytes.ToValidUTF8(text, []byte("\uFFFD")); sourceNestsTooDeep(text) {
+		return nil, fmt.Errorf("%s nests deeper than the limit of %d levels", path, maxSourceDepth)
 	}
 	file := &source{path: path, text: text}
 	t.byPath[key] = file

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"rpclab/internal/userfile"
+
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -27,15 +27,11 @@ func (m *Method) Path() string {
 // Encode turns a request's JSON into its wire form, the same bytes every time.
 // Blank data is the empty message. The error is an *UnreachableError if the
 // server could not be asked for the type of an Any.
-func (m *Method) Encode(data []byte) ([]byte, error) {
+func (m *Method) Encode(data []byte) (_ []byte, err error) {
 	if len(data) > maxJSONBytes {
 		return nil, fmt.Errorf("the data is larger than the limit of %d MiB", maxJSONBytes>>20)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("the data is not text: %w", err)
-	}
-	if nestsTooDeep(data) {
+	if data = userfile.Text(data); nestsTooDeep(data) {
 		return nil, fmt.Errorf("the data nests deeper than the limit of %d levels", maxJSONDepth)
 	}
 	request := dynamicpb.NewMessage(m.Desc.Input())

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"rpclab/internal/userfile"
+
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -45,7 +47,7 @@ func FromDescriptor(file protoreflect.FileDescriptor) (*Schema, error) {
 type fileSet map[string]*descriptorpb.FileDescriptorProto
 
 func readProtoset(path string) (fileSet, error) {
-	content, err := readFile(path, maxDescriptorBytes)
+	content, err := userfile.Read(path, maxDescriptorBytes)
 	if err != nil {
 		return nil, err
 	}

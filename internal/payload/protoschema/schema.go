@@ -5,7 +5,7 @@
 // finds schemas as people keep them, and explains a refusal in one line that
 // never repeats a value from the data, which may be a credential.
 //
-// Limits: 8 MiB for a .proto file; 64 MiB for a descriptor set, a reflection
+// Limits: 8 MiB and 1,000 levels for a .proto file; 64 MiB for a descriptor set, a reflection
 // reply or a request's JSON; 100 levels of JSON nesting.
 package protoschema
 
@@ -24,6 +24,7 @@ import (
 
 const (
 	maxSourceBytes     = 8 << 20
+	maxSourceDepth     = 1000
 	maxDescriptorBytes = 64 << 20
 	maxJSONBytes       = 64 << 20
 	maxJSONDepth       = 100

@@ -19,7 +19,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func testdata(t *testing.T) *Schema {
+func testdata(t testing.TB) *Schema {
 	return must(FromSource(t.Context(), []string{"shop.proto", "gift.proto", "legacy.proto"}, []string{"testdata"}))
 }
 

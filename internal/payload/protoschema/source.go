@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"text/scanner"
 
 	"github.com/bufbuild/protocompile"
 	"github.com/bufbuild/protocompile/reporter"
@@ -42,6 +43,23 @@ func FromSource(ctx context.Context, files, importPaths []string) (*Schema, erro
 		return nil, err
 	}
 	return s, nil
+}
+
+// sourceNestsTooDeep guards the compiler, which recurses without a bound. Go's comments and strings are near enough to protobuf's.
+func sourceNestsTooDeep(text []byte) bool {
+	var tokens scanner.Scanner
+	tokens.Init(bytes.NewReader(text)).Error = func(*scanner.Scanner, string) {} // the compiler reports those
+	tokens.Mode &^= scanner.ScanRawStrings
+	depth := 0
+	for token := tokens.Scan(); token != scanner.EOF && depth <= maxSourceDepth; token = tokens.Scan() {
+		switch token {
+		case '{', '[', '<':
+			depth++
+		case '}', ']', '>':
+			depth = max(depth-1, 0)
+		}
+	}
+	return depth > maxSourceDepth
 }
 
 // FindFileByPath serves the compiler.

@@ -3,8 +3,6 @@ package protoschema
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"unicode"
 )
@@ -37,18 +35,4 @@ func oneLine(message string) string {
 // libraryError returns err as one line.
 func libraryError(err error) error {
 	return errors.New(oneLine(err.Error()))
-}
-
-// readFile reads a file or a pipe of at most limit bytes.
-func readFile(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(content)) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
-	}
-	return content, err
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,8 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"rpclab/internal/userfile"
 )
 
 const (
@@ -40,14 +38,15 @@ func Load(ctx context.Context, file string, importPaths []string) (schema *Schem
 	if schema = loaded.schemas[key]; schema != nil {
 		return schema, nil
 	}
-	text, recoded, err := readText(file)
+	data, err := userfile.Read(file, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
+	text := userfile.Text(data)
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		schema, err = linkAndKeep(text, dumpsIn(filepath.Dir(file)))
 	} else {
-		schema, err = compile(ctx, file, importPaths, text, recoded)
+		schema, err = compile(ctx, file, importPaths, text, !bytes.Equal(text, data))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
@@ -61,28 +60,10 @@ func FromDump(dump []byte) (*Schema, error) {
 	return link(dump, func(string) ([]byte, error) { return nil, os.ErrNotExist })
 }
 
-// readText returns a file as UTF-8 without a byte order mark, and whether that changed it.
-func readText(name string) (text []byte, recoded bool, _ error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, false, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return nil, false, err
-	} else if len(data) > maxFileSize {
-		return nil, false, fmt.Errorf("%s is past the limit of %d MiB", name, maxFileSize>>20)
-	}
-	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, !bytes.Equal(text, data), err
-}
-
 // dumpsIn finds the dumps in a folder by the names that the compiler gives them.
 func dumpsIn(dir string) func(program string) ([]byte, error) {
 	return func(program string) ([]byte, error) {
-		text, _, err := readText(filepath.Join(dir, filepath.Base(program)+".json"))
-		return text, err
+		return userfile.ReadText(filepath.Join(dir, filepath.Base(program)+".json"), maxFileSize)
 	}
 }
 

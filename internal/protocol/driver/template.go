@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -161,7 +160,7 @@ func (b *Builder) fill(request *wire.Request, values *payload.Values) (err error
 		if b.scratch, err = b.renderer.Append(b.scratch[:0], h.Part, values, 0); err != nil {
 			return err
 		}
-		field, err := b.field(h.Name, bytes.Trim(b.scratch, " \t")) // HTTP/2 forbids a space at either end
+		field, err := b.field(h.Name, b.scratch)
 		if err != nil {
 			return err
 		}

@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 
+	"rpclab/internal/userfile"
+
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const blanks = " \t\r\n"
@@ -23,10 +23,7 @@ var action = regexp.MustCompile(`(?s)\{\{[^{].*?\}\}`)
 
 // splitCommand returns the arguments in a line or a JSON array, with their templates as written.
 func splitCommand(data []byte, templated bool) (arguments []string, err error) {
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return nil, err
-	}
-	if text := strings.Trim(string(data), blanks); strings.HasPrefix(text, "[") {
+	if text := strings.Trim(string(userfile.Text(data)), blanks); strings.HasPrefix(text, "[") {
 		arguments, err = splitArray(text)
 	} else {
 		arguments, err = splitLine(text, templated)

@@ -62,6 +62,7 @@ func TestAFaultyReplyFailsOnlyItsOwnCall(t *testing.T) {
 		"ended after an interim status":  func(p *peer) { p.status(1, 100, true) },
 		"a body before its headers":      func(p *peer) { p.status(1, 100, false); p.data(1, true, "x") },
 		"goes on after its trailers":     func(p *peer) { p.status(1, 200, false); p.headers(1, false, "x", "y") },
+		"its status or the method HEAD":  func(p *peer) { p.status(1, 204, false); p.data(1, true, "x") },
 		"bad content-length":             func(p *peer) { sized(p, "-1", true) },
 		`bad content-length "0"`:         func(p *peer) { p.headers(1, true, ":status", "200", "content-length", "5", "content-length", "0") },
 		`bad field ":status: 101"`:       func(p *peer) { p.status(1, 101, false) },
