@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/result"
 )
@@ -93,7 +94,7 @@ func writeGate(ctx context.Context, w io.Writer, l lab, _ options) error {
 			return err
 		}
 		yields = append(yields, (regressed[0].ratios[i]-1)/share)
-		share = regression / max(median(yields), 1)
+		share = regression / max(stats.Median(yields), 1)
 	}
 	fmt.Fprintf(w, "\n### The gate `%s`, over %d comparisons of each candidate (`gate`)\n\n", gate, gateComparisons)
 	writeRow(w, "Candidate", "Rounds of 100 ms", "Fired", "Inconclusive", "Called worse, better", "Ratio measured", "Goal", "Verdict")

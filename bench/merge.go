@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/report/html/pagetest"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
@@ -58,9 +59,9 @@ func writeMerge(ctx context.Context, w io.Writer, l lab, o options) error {
 		}
 		goal, verdict := "", ""
 		if fewPeak == 0 {
-			fewPeak = median(peaks)
+			fewPeak = stats.Median(peaks)
 		} else {
-			goal, verdict = "under 10 s, in at most "+units.Ratio(mostGrowth)+" the memory", met(quick && median(peaks) <= mostGrowth*fewPeak)
+			goal, verdict = "under 10 s, in at most "+units.Ratio(mostGrowth)+" the memory", met(quick && stats.Median(peaks) <= mostGrowth*fewPeak)
 		}
 		writeRow(w, units.Count(int64(count)), units.Size(size), withRange(times, units.Seconds), withRange(peaks, units.Size), goal, verdict)
 	}

@@ -42,7 +42,7 @@ func writeProbes(ctx context.Context, w io.Writer, l lab, o options) error {
 	}
 	ratio := stats.Paired(each[0], each[1])
 	low, high, _ := ratio.Interval(0.05)
-	added := median(idle[1]) - median(idle[0])
+	added := stats.Median(idle[1]) - stats.Median(idle[0])
 	fmt.Fprint(w, "\n### What the default probes add to the CPU of server and generator (`probes`)\n\n")
 	writeRow(w, "Measure", "Added", "Under 2%")
 	fmt.Fprintln(w, "|---|---:|---|")
@@ -54,6 +54,6 @@ func writeProbes(ctx context.Context, w io.Writer, l lab, o options) error {
 	writeRow(w, fmt.Sprintf("CPU per request at saturation, over %d pairs, with its 95%% interval", probeRounds),
 		fmt.Sprintf("%s (%s to %s)", percent(ratio.Estimate()), percent(low), percent(high)), verdict)
 	writeRow(w, "CPU of a trial at 1 request a second, and its share of one at saturation",
-		fmt.Sprintf("%.1f ms, %s", 1000*added, percent(1+added/median(loaded[0]))), met(added < 0.02*median(loaded[0])))
+		fmt.Sprintf("%.1f ms, %s", 1000*added, percent(1+added/stats.Median(loaded[0]))), met(added < 0.02*stats.Median(loaded[0])))
 	return nil
 }

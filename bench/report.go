@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/stats"
+
 	"github.com/dustin/go-humanize"
 )
 
@@ -79,11 +81,6 @@ func (o outcome) ratios(label string, m metric) (ratios []float64) {
 	return ratios
 }
 
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
 // withRange writes the median and, if the values differ, their range.
 func withRange(values []float64, format func(float64) string) string {
 	if len(values) == 0 {
@@ -93,7 +90,7 @@ func withRange(values []float64, format func(float64) string) string {
 	if least == most {
 		return least
 	}
-	return fmt.Sprintf("%s (%s to %s)", format(median(values)), least, most)
+	return fmt.Sprintf("%s (%s to %s)", format(stats.Median(values)), least, most)
 }
 
 // judge returns what g asks, what was measured, and the verdict.
@@ -126,7 +123,7 @@ func (o outcome) judge(g goal) (asked, measured, verdict string) {
 		return asked, measured, "not measured"
 	}
 	if !g.everyRound {
-		values = []float64{median(values)}
+		values = []float64{stats.Median(values)}
 	}
 	if slices.Min(values) < g.least || slices.Max(values) > g.most {
 		return asked, measured, "**missed**"
@@ -173,7 +170,7 @@ func writeCase(w io.Writer, o outcome) {
 		}
 		row := []string{label, fmt.Sprint(len(o.samples[label]))}
 		for _, m := range metrics {
-			row = append(row, m.format(median(o.values(label, m))))
+			row = append(row, m.format(stats.Median(o.values(label, m))))
 		}
 		writeRow(w, append(row, withRange(o.ratios(label, o.compared), formatRatio))...)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/probe"
 	"rpclab/internal/process"
 	"rpclab/internal/result"
@@ -70,7 +71,7 @@ func writeSoak(ctx context.Context, w io.Writer, l lab, o options) error {
 		flat := true
 		change := func(readings []float64, format func(float64) string) string {
 			quarter := len(readings) / 4
-			early, late := median(readings[quarter:2*quarter]), median(readings[3*quarter:])
+			early, late := stats.Median(readings[quarter:2*quarter]), stats.Median(readings[3*quarter:])
 			flat = flat && late <= early*mostSoakGrowth+1
 			return format(early) + " → " + format(late)
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 
+	"rpclab/internal/analysis/stats"
 	"rpclab/studies"
 )
 
@@ -36,7 +37,7 @@ func writeStacks(ctx context.Context, w io.Writer, l lab, o options) error {
 		if ratios == nil {
 			return fmt.Errorf("the server of %s was not watched", target)
 		}
-		writeRow(w, target, cpuPerRequest.format(median(generator)), cpuPerRequest.format(median(server)), withRange(ratios, formatRatio), verdict)
+		writeRow(w, target, cpuPerRequest.format(stats.Median(generator)), cpuPerRequest.format(stats.Median(server)), withRange(ratios, formatRatio), verdict)
 	}
 	return nil
 }

@@ -44,19 +44,17 @@ func derived(heading, unit string, of func(*result.Trial) (float64, bool)) figur
 	return figure{Figure: threshold.Derived(heading, unit, of), heading: heading}
 }
 
-func orZero[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
-
 // ofRuntime is a figure from the account of the server's own runtime.
 func ofRuntime(heading, unit string, of func(*result.Trial, result.Runtime) (float64, bool)) figure {
 	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
-		return of(t, orZero(orZero(t.Insights[result.TheServer]).Runtime))
+		return of(t, result.OrZero(result.OrZero(t.Insights[result.TheServer]).Runtime))
 	})
 }
 
 // reported is a benchmark's own figure, in the unit that it printed. scale turns that into unit.
 func reported(heading, printed, unit string, scale float64) figure {
 	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
-		value, ok := orZero(t.Benchmark).Other[printed]
+		value, ok := result.OrZero(t.Benchmark).Other[printed]
 		return value * scale, ok
 	})
 }
@@ -80,47 +78,47 @@ var (
 	setupP99      = metric("set-up p99", "setup_p99")
 
 	answeredP99 = derived("p99 of those not refused", "ms", func(t *result.Trial) (float64, bool) {
-		return orZero(t.Latency).P99, t.Latency != nil
+		return result.OrZero(t.Latency).P99, t.Latency != nil
 	}).byItself().noting("A call that timed out is in that p99, at the time that it waited.")
 	// A record is a call or, on a stream, a message and its reply.
 	records = derived("records", "/s", func(t *result.Trial) (float64, bool) {
-		return cmp.Or(orZero(t.Stream).ReceivedPerS, t.RPS), true
+		return cmp.Or(result.OrZero(t.Stream).ReceivedPerS, t.RPS), true
 	})
 	cpuPerRecord = derived("server CPU/record", "ms", func(t *result.Trial) (float64, bool) {
-		n := cmp.Or(orZero(t.Stream).Sent, t.Requests.Sent)
-		return 1000 * new(orZero(t.Server)).CPUS() / float64(n), t.Server != nil && n > 0
+		n := cmp.Or(result.OrZero(t.Stream).Sent, t.Requests.Sent)
+		return 1000 * new(result.OrZero(t.Server)).CPUS() / float64(n), t.Server != nil && n > 0
 	})
 
 	peakMemory = derived("peak memory", "bytes", func(t *result.Trial) (float64, bool) {
-		peak := orZero(t.Server).RSSPeakBytes
+		peak := result.OrZero(t.Server).RSSPeakBytes
 		return float64(peak), peak > 0
 	})
 	memoryGrowth = derived("memory above idle", "bytes", func(t *result.Trial) (float64, bool) {
-		p := orZero(t.Server)
+		p := result.OrZero(t.Server)
 		return float64(p.RSSPeakBytes) - float64(p.RSSIdleBytes), p.RSSIdleBytes > 0
 	})
 	swing = derived("swing", "%", func(t *result.Trial) (float64, bool) {
-		return 100 * orZero(t.RPSVariation), t.RPSVariation != nil
+		return 100 * result.OrZero(t.RPSVariation), t.RPSVariation != nil
 	}).noting("Swing is the standard deviation of throughput within a trial.")
 	overrun = derived("overrun", "ms", func(t *result.Trial) (float64, bool) {
-		return orZero(t.OverrunMS), t.OverrunMS != nil
+		return result.OrZero(t.OverrunMS), t.OverrunMS != nil
 	}).byItself().noting("Overrun is the least CPU time that the server spent on a call after it was given up.")
 
 	allocated = ofRuntime("allocated/req", "bytes", func(t *result.Trial, rt result.Runtime) (float64, bool) {
-		return float64(orZero(rt.AllocatedBytes)) / float64(t.Requests.Sent), rt.AllocatedBytes != nil && t.Requests.Sent > 0
+		return float64(result.OrZero(rt.AllocatedBytes)) / float64(t.Requests.Sent), rt.AllocatedBytes != nil && t.Requests.Sent > 0
 	})
 	paused = ofRuntime("time in GC pauses", "%", func(t *result.Trial, rt result.Runtime) (float64, bool) {
-		return 100 * orZero(rt.GCPauseS) / t.ElapsedS, rt.GCPauseS != nil
+		return 100 * result.OrZero(rt.GCPauseS) / t.ElapsedS, rt.GCPauseS != nil
 	})
 	collections = ofRuntime("collections", "", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
-		return float64(orZero(rt.GCCycles)), rt.GCCycles != nil
+		return float64(result.OrZero(rt.GCCycles)), rt.GCCycles != nil
 	}).byItself()
 	meanPause = ofRuntime("mean GC pause", "ms", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
-		return 1000 * orZero(rt.GCPauseS) / float64(orZero(rt.GCCycles)), rt.GCPauseS != nil && orZero(rt.GCCycles) > 0
+		return 1000 * result.OrZero(rt.GCPauseS) / float64(result.OrZero(rt.GCCycles)), rt.GCPauseS != nil && result.OrZero(rt.GCCycles) > 0
 	})
 	p99Pause = ofRuntime("p99 GC pause", "ms", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
 		// Only the longest pauses are stored, so count down from the top.
-		longer := int(orZero(rt.GCCycles) / 100)
+		longer := int(result.OrZero(rt.GCCycles) / 100)
 		if longer >= len(rt.GCPauses) {
 			return 0, false
 		}
@@ -138,7 +136,7 @@ var (
 // hottestFunction is the one with the most time in itself, in a variant's profiled trial.
 var hottestFunction = digest.Column[row]{Lower: "hottest function", Words: true, Cell: func(r row) string {
 	for _, t := range r.Whole(r.Variant, result.RoleProfile) {
-		if profile := orZero(orZero(t.Insights[result.TheServer]).Profiles).CPU; profile != nil && len(profile.Top) > 0 {
+		if profile := result.OrZero(result.OrZero(t.Insights[result.TheServer]).Profiles).CPU; profile != nil && len(profile.Top) > 0 {
 			return fmt.Sprintf("%s (%s)", path.Base(profile.Top[0].Function), units.Percent(profile.Top[0].Value/profile.Total))
 		}
 	}

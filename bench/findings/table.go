@@ -36,7 +36,7 @@ type row struct {
 
 // baselineName leaves out a point that is the row's own.
 func (r row) baselineName() string {
-	baseline := orZero(r.against)
+	baseline := result.OrZero(r.against)
 	if maps.Equal(baseline.Point, r.Point) {
 		return baseline.Target
 	}

@@ -104,7 +104,7 @@ func (q *inquiry) addNeeds(command *cobra.Command) (p99 *time.Duration) {
 
 func (q *inquiry) checkNeeds(flags *pflag.FlagSet, p99 time.Duration) error {
 	n := &q.needs
-	n.P99MS = float64(p99) / float64(time.Millisecond)
+	n.P99MS = result.InMilliseconds(p99)
 	switch {
 	case flags.Changed("streaming") && !slices.Contains(streamKinds, n.Streaming):
 		return scenario.Errorf("--streaming: %.40q is not server, client or bidi", n.Streaming)
@@ -146,29 +146,6 @@ func (q *inquiry) readArguments(args []string) (paths []string, _ error) {
 	}
 	return paths, nil
 }
-
-// commandLine repeats every value, so it is only for a command whose flags take no credential.
-func commandLine(command *cobra.Command, args []string) []string {
-	words := append([]string{"rpclab", command.Name()}, args...)
-	command.Flags().Visit(func(flag *pflag.Flag) {
-		texts := []string{flag.Value.String()}
-		if key, ok := flag.Value.(*keyFlag); ok {
-			texts = key.texts
-		}
-		for _, text := range texts {
-			if flag.Name != "output" && flag.Name != "seed" {
-				words = append(words, strings.TrimSuffix("--"+flag.Name+"="+text, "=true"))
-			}
-		}
-	})
-	return words
-}
-
-func (flags keyFlags) only(names ...string) keyFlags {
-	return slices.DeleteFunc(slices.Clone(flags), func(f *keyFlag) bool { return !slices.Contains(names, f.key.Name) })
-}
-
-func (flags keyFlags) given(name string) bool { return flags.only(name).entries() != nil }
 
 // adopt takes the plan, whose prices are for the peak unless it names another rate.
 func (q *inquiry) adopt(plan scenario.Plan) {

@@ -125,3 +125,26 @@ func (a *app) scenario(in scenario.Input) (_ *scenario.Scenario, err error) {
 	}
 	return s, err
 }
+
+// commandLine repeats every value, so it is only for a command whose flags take no credential.
+func commandLine(command *cobra.Command, args []string) []string {
+	words := append([]string{"rpclab", command.Name()}, args...)
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		texts := []string{flag.Value.String()}
+		if key, ok := flag.Value.(*keyFlag); ok {
+			texts = key.texts
+		}
+		for _, text := range texts {
+			if flag.Name != "output" && flag.Name != "seed" {
+				words = append(words, strings.TrimSuffix("--"+flag.Name+"="+text, "=true"))
+			}
+		}
+	})
+	return words
+}
+
+func (flags keyFlags) only(names ...string) keyFlags {
+	return slices.DeleteFunc(slices.Clone(flags), func(f *keyFlag) bool { return !slices.Contains(names, f.key.Name) })
+}
+
+func (flags keyFlags) given(name string) bool { return flags.only(name).entries() != nil }

@@ -94,9 +94,6 @@ func (a *app) runLab(ctx context.Context, l *lab.Lab, live *liveMetrics) (*resul
 	return live.run(ctx, l)
 }
 
-// note tells of a stack's build.
-func (a *app) note(text string) { fmt.Fprintln(a.stderr, digest.Clean(text)) }
-
 func statusLine(p lab.Progress) terminal.Status {
 	var label []string
 	if p.Trials > 1 {

@@ -106,7 +106,7 @@ func (a *app) publish(r *result.Result, paths []string) error {
 	return cmp.Or(saveError, printError)
 }
 
-func (a *app) warn(text string) { fmt.Fprintln(a.stderr, digest.Clean("warning: "+text)) }
+func (a *app) warn(text string) { a.note("warning: " + text) }
 
 // repeatWarnings gives the first line of each warning, for a user who sent the report elsewhere.
 func (a *app) repeatWarnings(r *result.Result) {
@@ -134,3 +134,5 @@ func (a *app) repeatWarnings(r *result.Result) {
 		}
 	}
 }
+
+func (a *app) note(text string) { fmt.Fprintln(a.stderr, digest.Clean(text)) }

@@ -21,22 +21,26 @@ func (r *run) countCopy(c *call, ok bool) {
 	i, known := r.Copies[string(port)]
 	c.Timing = slices.Delete(c.Timing, start, start+len(CopyTag)+len(port)+1)
 	if known && ok {
-		r.tally.copy(i).OK++
+		r.tally.Copies.of(i).OK++
 	} else if known {
-		r.tally.copy(i).Failed++
+		r.tally.Copies.of(i).Failed++
 	}
 }
 
-func (t *Tally) copy(i int) *CopyCounts {
-	for len(t.Copies) <= i {
-		t.Copies = append(t.Copies, CopyCounts{})
+// Copies has the counts of each copy, as far as the last that got a call.
+type Copies []CopyCounts
+
+func (c *Copies) of(i int) *CopyCounts {
+	for len(*c) <= i {
+		*c = append(*c, CopyCounts{})
 	}
-	return &t.Copies[i]
+	return &(*c)[i]
 }
 
-func (t *Tally) mergeCopies(other *Tally) {
-	for i, counts := range other.Copies {
-		t.copy(i).OK += counts.OK
-		t.copy(i).Failed += counts.Failed
+// Add adds the counts of another worker or shard.
+func (c *Copies) Add(more Copies) {
+	for i, counts := range more {
+		c.of(i).OK += counts.OK
+		c.of(i).Failed += counts.Failed
 	}
 }

@@ -43,7 +43,7 @@ type Tally struct {
 	ConnectWait float64
 	TCP         TCP
 	Timing      Timing
-	Copies      []CopyCounts
+	Copies      Copies
 
 	// The generator's audit.
 	Busy     float64 // in the window; the highest of any worker
@@ -130,7 +130,7 @@ func (t *Tally) mergeTotals(other *Tally, firstKind int) {
 	t.ConnectWait += other.ConnectWait
 	t.TCP.merge(&other.TCP)
 	t.Timing.merge(&other.Timing)
-	t.mergeCopies(other)
+	t.Copies.Add(other.Copies)
 	for _, stall := range other.Stalls {
 		t.Stalls.add(stall)
 	}

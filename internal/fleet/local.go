@@ -21,7 +21,7 @@ type Local struct {
 // child is a shard's process, and this side's ends of its pipes.
 type child struct {
 	*process.Process
-	orders, answers *os.File
+	Pipes
 }
 
 // Launch starts n processes of the job's executable.
@@ -44,18 +44,13 @@ func (l *Local) Launch(ctx context.Context, n int, _ func(string)) (links []Link
 	return links, nil
 }
 
-func startChild(executable string) (_ *child, err error) {
-	c, spec := &child{}, process.Spec{Name: "the process", Command: []string{executable, "shard", StandardInput}}
-	if spec.Stdin, c.orders, err = os.Pipe(); err == nil {
-		defer spec.Stdin.Close()
-		c.answers, spec.Stdout, err = os.Pipe()
-	}
-	if err == nil {
-		defer spec.Stdout.Close()
-		c.Process, err = process.Start(spec)
-	}
+func startChild(executable string) (*child, error) {
+	c := &child{}
+	err := c.Open(func(stdin, stdout *os.File) (err error) {
+		c.Process, err = process.Start(process.Spec{Name: "the process", Command: []string{executable, "shard", StandardInput}, Stdin: stdin, Stdout: stdout})
+		return err
+	})
 	if err != nil {
-		c.closePipes()
 		return nil, fmt.Errorf("cannot start a shard: %w", err)
 	}
 	return c, nil
@@ -66,7 +61,7 @@ func (l *Local) Close() error {
 	var stopping sync.WaitGroup
 	for _, c := range l.children {
 		stopping.Go(func() {
-			c.closePipes()
+			c.Close()
 			c.Stop()
 		})
 	}
@@ -75,14 +70,7 @@ func (l *Local) Close() error {
 	return nil
 }
 
-func (c *child) closePipes() {
-	c.orders.Close()
-	c.answers.Close()
-}
-
-func (c *child) Read(p []byte) (int, error)  { return c.answers.Read(p) }
-func (c *child) Write(p []byte) (int, error) { return c.orders.Write(p) }
-func (c *child) Name() string                { return fmt.Sprint("process ", c.PID()) }
+func (c *child) Name() string { return fmt.Sprint("process ", c.PID()) }
 
 func (c *child) Cause(ctx context.Context) error {
 	select {

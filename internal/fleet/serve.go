@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rpclab/internal/pace"
+	"rpclab/internal/periodic"
 	"rpclab/internal/scenario"
 )
 
@@ -58,7 +59,7 @@ func (s *Server) Serve(ctx context.Context, jobFile string, in io.Reader, out io
 		select {
 		case <-serving.Done():
 		case o := <-orders:
-			beating.Do(func() { go s.beat(serving) })
+			beating.Do(func() { periodic.Start(serving, heartbeat, func() { s.send(message{Kind: kindAlive}) }) })
 			answer := s.answer(o)
 			answer.Last = ctx.Err() != nil
 			s.send(answer)
@@ -86,19 +87,6 @@ func listen(ctx context.Context, input *bufio.Reader, orders chan<- order) error
 		select {
 		case orders <- order{m, own}:
 		case <-ctx.Done():
-		}
-	}
-}
-
-func (s *Server) beat(ctx context.Context) {
-	ticker := time.NewTicker(heartbeat)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			s.send(message{Kind: kindAlive})
 		}
 	}
 }

@@ -1,19 +1,17 @@
 package ghz
 
 import (
-	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"rpclab/internal/report/digest"
+	"rpclab/internal/result"
 )
 
 const longestBar = 40
@@ -73,7 +71,7 @@ func (r *Report) summary() string {
 
 	page.WriteString("\nStatus code distribution:\n")
 	table = tabwriter.NewWriter(&page, 0, 0, 3, ' ', 0)
-	for _, status := range commonestFirst(r.Statuses) {
+	for _, status := range result.CommonestFirst(r.Statuses) {
 		fmt.Fprintf(table, "  [%s]\t%d responses\t\n", status, r.Statuses[status])
 	}
 	table.Flush()
@@ -81,15 +79,11 @@ func (r *Report) summary() string {
 	if page.WriteString("\n"); len(r.Errors) > 0 {
 		page.WriteString("Error distribution:\n")
 	}
-	for _, text := range commonestFirst(r.Errors) {
+	for _, text := range result.CommonestFirst(r.Errors) {
 		fmt.Fprintf(table, "  [%d]\t%s\t\n", r.Errors[text], text)
 	}
 	table.Flush()
 	return page.String() + "\n"
-}
-
-func commonestFirst(counts map[string]int64) []string {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
 }
 
 func withUnit(d time.Duration) string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/spell"
+	"rpclab/internal/units"
 )
 
 // Requirement is one thing that a scenario demands of the machine. [ParseRequirement] makes it.
@@ -109,8 +111,11 @@ func parseCores(text string) (float64, error) {
 }
 
 // parseSize wants a unit, since "memory: 8" would be met by any machine.
+// thousands is a comma that cannot be a decimal one.
+var thousands = regexp.MustCompile(`,(\d{3})`)
+
 func parseSize(text string) (float64, error) {
-	if n, err := humanize.ParseBytes(text); err == nil && strings.TrimLeft(text, "0123456789.,") != "" {
+	if n, ok := units.ParseSize(thousands.ReplaceAllString(text, "$1")); ok && strings.TrimLeft(text, "0123456789.,") != "" {
 		return float64(n), nil
 	}
 	return 0, errors.New("a size with its unit, such as 8GB or 4MiB")

@@ -26,7 +26,7 @@ func (c ghzCall) waited() bool {
 	return c.Status == statusOK || c.Status == statusTimeout || c.Status == statusUnsent
 }
 
-func milliseconds(d time.Duration) float64 { return float64(max(d, 0)) / float64(time.Millisecond) }
+func milliseconds(d time.Duration) float64 { return result.InMilliseconds(max(d, 0)) }
 
 // time gives the trial its latency: from the calls if all are there, and else from ghz's summary.
 func (g *ghzReport) time(t *result.Trial) {

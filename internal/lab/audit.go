@@ -34,8 +34,7 @@ func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.
 	// Handshakes and QUIC run beside the workers, and show only in the whole process's CPU.
 	busy := max(total.Busy, min(out.Generator.CPUS/total.Elapsed.Seconds()/float64(t.cores.workers), 1))
 	if total.Window >= leastJudged && busy > mostBusy {
-		limits = append(limits, fmt.Sprintf("The generator was busy %.0f%% of the time, so the server may be able to do more. "+
-			"Give rpclab more cores and --connections, or run it on a machine of its own.", 100*busy))
+		limits = append(limits, tooBusy(busy))
 	}
 	if late := total.Lateness.Quantile(0.99); late > mostLate && float64(late) > lateShare*float64(out.Histograms.Latency.Quantile(0.99)) {
 		limits = append(limits, fmt.Sprintf("The generator was %v late at p99, which is in the latency. "+
@@ -62,6 +61,16 @@ func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.
 	if total.OutOfData != "" {
 		warn(out, result.FeedExhausted, "The load ended early: %s. Add rows, or use the feed in sequential order, which starts over.", total.OutOfData)
 	}
+	t.auditServers(out)
+}
+
+func tooBusy(share float64) string {
+	return fmt.Sprintf("The generator was busy %.0f%% of the time, so the server may be able to do more. "+
+		"Give rpclab more cores and --connections, or run it on a machine of its own.", 100*share)
+}
+
+// auditServers warns of what was done to the servers, and of where they ran.
+func (t *trial) auditServers(out *result.Trial) {
 	for _, event := range out.Events {
 		if event.Error != "" {
 			warn(out, result.EventFailed, "The trial did not go as planned, because the event %q failed: %s", event.Action, event.Error)

@@ -136,12 +136,6 @@ func (l *Lab) buildTarget(ctx context.Context, target *scenario.Target) error {
 	return nil
 }
 
-func (l *Lab) note(format string, args ...any) {
-	if l.Note != nil {
-		l.Note(fmt.Sprintf(format, args...))
-	}
-}
-
 // takeProfile saves a target's CPU profile for the builds, unless it has done so. The trial is in no result.
 func (l *Lab) takeProfile(ctx context.Context, index int, r *result.Result) error {
 	if l.builds.profiles[index] != "" {

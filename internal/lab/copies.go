@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"rpclab/internal/engine"
 	"rpclab/internal/probe"
 	"rpclab/internal/proxy"
 	"rpclab/internal/result"
@@ -97,7 +96,7 @@ func (r *replica) settle(whole *result.Process, err error) (*result.Process, err
 }
 
 // recordProxy adds the proxy and the copies to a trial, whose server is then all of those together.
-func (t *trial) recordProxy(out *result.Trial, total *engine.Tally) {
+func (t *trial) recordProxy(out *result.Trial) {
 	if t.target.Via == "" {
 		return
 	}
@@ -108,8 +107,8 @@ func (t *trial) recordProxy(out *result.Trial, total *engine.Tally) {
 			continue
 		}
 		c := result.Copy{Name: s.name, Backup: s.replica.Backup, Killed: s.killed.Load() && (s.gone || s.ended()), Process: s.replica.used}
-		if i := len(used); i < len(total.Copies) {
-			c.OK, c.Failed = total.Copies[i].OK, total.Copies[i].Failed
+		if i := len(used); i < len(t.copies) {
+			c.OK, c.Failed = t.copies[i].OK, t.copies[i].Failed
 		}
 		if t.target.Balance == proxy.Weighted && !c.Backup {
 			c.Weight = s.replica.Weight

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"rpclab/internal/engine"
@@ -35,11 +34,7 @@ func (l *Lab) launch(ctx context.Context) (dismiss func(), err error) {
 // ask gives every shard an order, at the target's present loads, and reports their progress as one.
 // A shard's failure ends the trial.
 func (t *trial) ask(ctx context.Context, live *glances, step string, orderOf func(shard int) order) ([]*answer, error) {
-	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var reporting sync.WaitGroup
-	if t.Progress != nil {
-		reporting.Go(func() { repeat(watching, progressPeriod, func() { t.report(live.sum(t.progress(step))) }) })
-	}
+	stop := t.keepReporting(func() Progress { return live.sum(t.progress(step)) })
 	answers, err := fleet.Ask[answer](ctx, t.shards, func(shard int) any {
 		o := orderOf(shard)
 		for _, g := range t.target.Groups {
@@ -49,7 +44,6 @@ func (t *trial) ask(ctx context.Context, live *glances, step string, orderOf fun
 		return o
 	}, live.hear)
 	stop()
-	reporting.Wait()
 	answers = slices.DeleteFunc(answers, func(a *answer) bool { return a == nil })
 	for _, a := range answers {
 		for _, token := range a.Tokens {

@@ -175,7 +175,7 @@ func (f *follower) measure(ctx context.Context, o *measureOrder, a *answer) erro
 		return fmt.Errorf("its order came %v late, past the limit of %v, so it sent no load", late.Round(time.Millisecond), mostSkew)
 	}
 	if a.Trial, _ = t.measure(ctx); a.Trial != nil { // whatever failed has ended the trial's life too
-		a.Copies, a.Shard = t.copies, &result.Shard{Index: f.share.Index, Count: f.share.Count, StartSkewMS: milliseconds(a.Trial.StartedAt.Sub(o.At))}
+		a.Copies, a.Shard = t.copies, &result.Shard{Index: f.share.Index, Count: f.share.Count, StartSkewMS: new(result.InMilliseconds(a.Trial.StartedAt.Sub(o.At)))}
 		t.recordShard(a.Shard, a.Trial)
 	}
 	return nil

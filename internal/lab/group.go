@@ -15,6 +15,7 @@ import (
 	"rpclab/internal/engine"
 	"rpclab/internal/pace"
 	"rpclab/internal/payload"
+	"rpclab/internal/periodic"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/result"
@@ -138,7 +139,7 @@ func (g *group) open(ctx context.Context, workers, connections int, firstFailure
 	}
 	if err == nil && g.ResolveEvery > 0 {
 		ctx, g.stop = context.WithCancel(ctx)
-		go repeat(ctx, g.ResolveEvery, func() { _ = g.Endpoint.Refresh(ctx) }) // the earlier addresses stay
+		periodic.Start(ctx, g.ResolveEvery, func() { _ = g.Endpoint.Refresh(ctx) }) // the earlier addresses stay
 	}
 	return err
 }
@@ -148,20 +149,6 @@ func (g *group) close() {
 		g.stop()
 	}
 	g.pool.Close()
-}
-
-// repeat runs task at that period until ctx ends.
-func repeat(ctx context.Context, period time.Duration, task func()) {
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			task()
-		}
-	}
 }
 
 // wrongSetUp returns an error if a first outcome shows that no call of its kind can succeed.

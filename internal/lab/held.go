@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"time"
 
 	"rpclab/internal/engine"
@@ -109,19 +108,14 @@ func (t *trial) rampFrom(ctx context.Context, at time.Time) error {
 		Greeting: slices.IndexFunc(g.Calls, func(c scenario.Call) bool { return c.Weight > 0 }),
 	}
 	began, ownCPU := time.Now(), probe.OwnCPU()
-	watching, stop := context.WithCancel(ctx)
-	var reporting sync.WaitGroup
-	reporting.Go(func() {
-		repeat(watching, progressPeriod, func() {
-			p := t.progress(openingStep)
-			p.Elapsed, p.Requests.OK, p.Requests.Failed = time.Since(began), ramp.Ready.Load(), ramp.Lost.Load()
-			p.Done = float64(p.Requests.OK+p.Requests.Failed) / float64(g.pool.Connections)
-			t.report(p)
-		})
+	stop := t.keepReporting(func() Progress {
+		p := t.progress(openingStep)
+		p.Elapsed, p.Requests.OK, p.Requests.Failed = time.Since(began), ramp.Ready.Load(), ramp.Lost.Load()
+		p.Done = float64(p.Requests.OK+p.Requests.Failed) / float64(g.pool.Connections)
+		return p
 	})
 	err := g.pool.Hold(ctx, ramp)
 	stop()
-	reporting.Wait()
 	if took := time.Since(began); took >= leastJudged {
 		t.holding.busy = min((probe.OwnCPU()-ownCPU).Seconds()/took.Seconds()/float64(t.cores.workers), 1)
 	}

@@ -54,21 +54,6 @@ type Lab struct {
 	shards *fleet.Fleet // nil unless they have been launched
 }
 
-// Progress is the state of a run.
-type Progress struct {
-	Target        string
-	Variant       result.Variant
-	Role          result.Role
-	Trial, Trials int // from 1; a search does not know how many it will take
-	// Step is what is being done, such as "building", or is empty while measuring.
-	Step     string
-	Elapsed  time.Duration
-	Done     float64 // of this step, from 0 to 1
-	Requests result.Requests
-	RPS      float64
-	P50, P99 time.Duration
-}
-
 // Planned returns the variant and the role of each search and each planned trial, in order.
 func (l *Lab) Planned() (all []Progress) {
 	for _, s := range l.searches(nil) {
@@ -219,12 +204,6 @@ func (l *Lab) reach(ctx context.Context) error {
 		g.close()
 	}
 	return nil
-}
-
-func (l *Lab) report(p Progress) {
-	if l.Progress != nil {
-		l.Progress(p)
-	}
 }
 
 // ended returns why ctx ended, if it did, and else err. A step that was cut short fails in many ways.

@@ -11,7 +11,6 @@ import (
 	"rpclab/internal/analysis/explain"
 	"rpclab/internal/analysis/overload"
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/engine"
 	"rpclab/internal/result"
 )
 
@@ -20,7 +19,7 @@ func (t *trial) merge(answers []*answer, offsets []time.Duration) (*result.Trial
 	if len(answers) == 0 {
 		return nil, nil
 	}
-	var m result.Merger
+	m := result.Merger{Driven: true}
 	for _, a := range answers {
 		if h := a.Trial.Held; h != nil {
 			h.BeganAt = h.BeganAt.Add(-offsets[a.Shard.Index]).Local()
@@ -38,7 +37,7 @@ func (t *trial) merge(answers []*answer, offsets []time.Duration) (*result.Trial
 	merged := &m.Result().Trials[0]
 	for i := range merged.Merged.Shards {
 		audit := &merged.Merged.Shards[i]
-		audit.ClockOffsetMS = milliseconds(offsets[audit.Index])
+		audit.ClockOffsetMS = new(result.InMilliseconds(offsets[audit.Index]))
 	}
 	return merged, nil
 }
@@ -54,13 +53,13 @@ func (t *trial) recordMerged(out, watched *result.Trial, answers []*answer, caus
 		watched.Warnings = slices.DeleteFunc(watched.Warnings, func(w result.Warning) bool { return w.Code == result.ProbeUnavailable })
 	}
 	out.Events, out.Profiled, out.Warnings = watched.Events, watched.Profiled, append(out.Warnings, watched.Warnings...)
-	total := &engine.Tally{}
+	t.copies = nil
 	for _, a := range answers {
-		total.Append(&engine.Tally{Copies: a.Copies})
+		t.copies.Add(a.Copies)
 	}
 	if len(answers) == t.Shards {
 		out.Server, out.Services, out.Insights = watched.Server, watched.Services, watched.Insights
-		t.recordProxy(out, total)
+		t.recordProxy(out)
 	} else if watched.Server != nil || watched.Services != nil || watched.Insights != nil {
 		warn(out, result.ProbeUnavailable, "The server's figures are left out, as they hold the work of calls that only a lost shard counted.")
 	}
@@ -76,27 +75,21 @@ func (t *trial) recordMerged(out, watched *result.Trial, answers []*answer, caus
 
 // auditMerged adds to the shards' own audits what shows only in all together.
 func (t *trial) auditMerged(out *result.Trial) {
-	for i, w := range out.Warnings {
-		if w.Code == result.ShardsApart { // whose remedy is for shards that are started by hand
-			out.Warnings[i].Message = "The last shard began over a tenth of the window after the first, so for that time the server had less than the whole load. Run for longer."
-		}
-	}
 	latest := slices.MaxFunc(out.Merged.Shards, func(a, b result.ShardAudit) int { return cmp.Compare(*a.StartSkewMS, *b.StartSkewMS) })
 	if skew := time.Duration(*latest.StartSkewMS * float64(time.Millisecond)); skew > notableSkew {
 		warn(out, result.LateStart, "Shard %d began %v late, and so out of step with the others. Its machine, or the way to it, was busy.", latest.Index, skew.Round(time.Millisecond))
 	}
 	// Shards on this machine may fill the cores that they share while none seems busy.
-	shared := &engine.Tally{}
 	if g := &out.Generator; !t.Remote && out.ElapsedS > 0 {
 		busy := min(g.CPUS/out.ElapsedS/float64(t.cores.workers), 1)
 		if g.CPUs = t.cores.generator; busy > mostBusy && g.Busy <= mostBusy {
-			g.Busy, shared.Window, shared.Elapsed = busy, seconds(out.DurationS), seconds(out.ElapsedS)
+			if g.Busy = busy; out.DurationS >= leastJudged.Seconds() {
+				warn(out, result.GeneratorSaturated, "%s", tooBusy(busy))
+			}
 		}
 	}
-	t.audit(out, nil, shared)
+	t.auditServers(out)
 }
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 // JudgeMerged adds all that follows from the trial that a result.Merger added up, as if one process had measured it.
 func JudgeMerged(r *result.Result) error {

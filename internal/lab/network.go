@@ -25,9 +25,7 @@ func network(total *engine.Tally, timeline *engine.Timeline) *result.Network {
 		n.Retransmits = new(tcp.Retransmits)
 	}
 	if tcp.Readings > 0 {
-		meanMS := func(sum time.Duration, n int64) *float64 {
-			return new(float64(sum/time.Duration(n)) / float64(time.Millisecond))
-		}
+		meanMS := func(sum time.Duration, n int64) *float64 { return new(result.InMilliseconds(sum / time.Duration(n))) }
 		n.RTTMS, n.JitterMS, n.MinRTTMS = meanMS(tcp.RTT, tcp.Readings), meanMS(tcp.Jitter, tcp.Readings), meanMS(tcp.MinRTT, 1)
 	}
 	return n

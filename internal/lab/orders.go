@@ -56,10 +56,10 @@ type measureOrder struct {
 
 // answer is what came of an order, even of one that failed.
 type answer struct {
-	Practised *practised          `json:"practised,omitempty"`
-	Trial     *result.Trial       `json:"trial,omitempty"`
-	Shard     *result.Shard       `json:"shard,omitempty"`
-	Copies    []engine.CopyCounts `json:"copies,omitempty"`
+	Practised *practised    `json:"practised,omitempty"`
+	Trial     *result.Trial `json:"trial,omitempty"`
+	Shard     *result.Shard `json:"shard,omitempty"`
+	Copies    engine.Copies `json:"copies,omitempty"`
 	// Standing is how many connections it holds.
 	Standing int64 `json:"standing,omitempty"`
 	// WrongSetUp marks a failure of that kind.

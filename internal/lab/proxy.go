@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -126,7 +128,9 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 		return err
 	}
 	written, err := t.target.Program.Write(p.Start.Dir, config)
-	if err != nil {
+	if errors.As(err, new(*fs.PathError)) { // the machine's fault, such as a full disk
+		return err
+	} else if err != nil {
 		return &scenario.Error{Err: err}
 	}
 	for i, port := range ports {

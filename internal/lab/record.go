@@ -41,7 +41,8 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 		out.Load.CapacityRPS, out.Load.Multiple = t.capacity, t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
 	}
 	t.recordWarmup(out)
-	t.recordProxy(out, total)
+	t.copies = total.Copies
+	t.recordProxy(out)
 	out.Round, out.StartedAt, out.Interrupted = t.Round, timeline.StartedAt, total.Interrupted || errors.As(cause, new(serverExit))
 	out.DurationS, out.ElapsedS = total.Window.Seconds(), total.Elapsed.Seconds()
 	out.Figures, out.Series = total.Total().Figures(total.Window), timeline.Series()

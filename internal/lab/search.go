@@ -176,13 +176,8 @@ func (s *search) take(ctx context.Context, t *trial, step capacity.Step) error {
 	return err
 }
 
-func commonest(counts map[string]int64) (text string) {
-	for _, key := range slices.Sorted(maps.Keys(counts)) {
-		if counts[key] > counts[text] {
-			text = key
-		}
-	}
-	return cmp.Or(text, "none could be sent")
+func commonest(counts map[string]int64) string {
+	return append(result.CommonestFirst(counts), "none could be sent")[0]
 }
 
 func stepLoad(g *scenario.Group, step capacity.Step) scenario.Load {

@@ -91,14 +91,12 @@ func (t *trial) waitUntil(ctx context.Context, at time.Time, purpose string) err
 	return context.Cause(ctx)
 }
 
-func milliseconds(d time.Duration) *float64 { return new(float64(d) / float64(time.Millisecond)) }
-
 func (t *trial) recordSkew(shard *result.Shard, out *result.Trial) {
 	if t.startAt.IsZero() {
 		return
 	}
 	skew := out.StartedAt.Sub(t.startAt)
-	if shard.StartSkewMS = milliseconds(skew); skew > notableSkew {
+	if shard.StartSkewMS = new(result.InMilliseconds(skew)); skew > notableSkew {
 		warn(out, result.LateStart, "The load began %v after --start-at, so it began and ended out of step with any other shard. "+
 			"Its set-up overran, or the machine was busy: give a later time.", skew.Round(time.Millisecond))
 	}

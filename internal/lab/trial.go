@@ -20,8 +20,6 @@ import (
 	"rpclab/internal/scenario"
 )
 
-const progressPeriod = 250 * time.Millisecond
-
 // trial is one trial while it runs or, in a search, several on the same servers.
 type trial struct {
 	*Lab
@@ -50,7 +48,7 @@ type trial struct {
 	groups []*group // none where shards offer the load
 	// timeline is that of the latest load, and copies are the calls that went to each in the latest window.
 	timeline *engine.Timeline
-	copies   []engine.CopyCounts
+	copies   engine.Copies
 	holding  holding
 	// unmeasured is the load since the last window.
 	unmeasured engine.Tally
@@ -118,11 +116,7 @@ func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
 	}
 	t.record(measured, timeline, tallies, err)
 	t.explain(measured)
-	var total engine.Tally
-	for _, tally := range tallies {
-		total.Append(&engine.Tally{Copies: tally.Copies})
-	}
-	t.unmeasured, t.copies = engine.Tally{}, total.Copies
+	t.unmeasured = engine.Tally{}
 	return measured, err
 }
 
@@ -230,25 +224,16 @@ func (t *trial) offer(ctx context.Context, step string, timeline *engine.Timelin
 	t.timeline = timeline
 	tallies := make([]*engine.Tally, len(t.groups))
 	loads := make([]engine.Load, len(t.groups))
-	var running, reporting sync.WaitGroup
+	var running sync.WaitGroup
 	for i, g := range t.groups {
 		loads[i] = loadOf(g)
 		loads[i].Copies = t.copyAt
 		loads[i].Seed += uint64(i) // or groups at one rate would arrive together
 		running.Go(func() { tallies[i] = g.pool.Run(ctx, loads[i], timeline) })
 	}
-	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
-	if t.Progress != nil {
-		reporting.Go(func() { t.watch(watching, t.progress(step), timeline, loads) })
-	}
+	defer t.keepReporting(progressOf(t.progress(step), timeline, loads))()
 	running.Wait()
-	stop()
-	reporting.Wait()
 	return tallies
-}
-
-func (t *trial) progress(step string) Progress {
-	return Progress{Target: t.variant().String(), Variant: t.variant(), Role: t.role, Trial: t.number, Trials: t.total, Step: step}
 }
 
 func (t *trial) variant() result.Variant {
@@ -257,21 +242,4 @@ func (t *trial) variant() result.Variant {
 		v.Point = t.point
 	}
 	return v
-}
-
-func (t *trial) watch(ctx context.Context, p Progress, timeline *engine.Timeline, loads []engine.Load) {
-	var length time.Duration
-	var requests int64
-	for _, load := range loads {
-		length, requests = max(length, load.Shape.Length()), requests+pace.Part(load.Requests, load.Share)
-	}
-	repeat(ctx, progressPeriod, func() {
-		glance := timeline.Glance()
-		p.Elapsed, p.Requests, p.RPS, p.P50, p.P99 = timeline.Elapsed(), glance.Requests, glance.RPS, glance.P50, glance.P99
-		if p.Done = float64(p.Elapsed) / float64(length); requests > 0 {
-			p.Done = max(p.Done, float64(p.Requests.Due())/float64(requests))
-		}
-		p.Done = min(p.Done, 1)
-		t.report(p)
-	})
 }

@@ -2,6 +2,7 @@ package payload
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"rpclab/internal/periodic"
 	"rpclab/internal/userfile"
 )
 
@@ -21,7 +23,7 @@ type fileWatcher struct {
 	mu      sync.Mutex
 	files   map[string]*watchedFile // by path
 	secrets map[string]bool
-	stop    chan struct{} // nil until a file is watched
+	stops   []func() // of the re-reading
 	closed  bool
 }
 
@@ -44,35 +46,28 @@ func (w *fileWatcher) watch(dir, path string) (*watchedFile, error) {
 		return nil, err
 	}
 	if w.files == nil {
-		w.files, w.secrets, w.stop = map[string]*watchedFile{}, map[string]bool{}, make(chan struct{})
+		w.files, w.secrets = map[string]*watchedFile{}, map[string]bool{}
 	}
 	file := new(watchedFile)
 	file.latest.Store(&value)
 	w.files[path], w.secrets[value] = file, true
 	if !w.closed {
-		go w.reread(path, file)
+		ctx, stop := context.WithCancel(context.Background())
+		periodic.Start(ctx, rereadInterval, func() { w.reread(path, file) })
+		w.stops = append(w.stops, stop)
 	}
 	return file, nil
 }
 
 func (w *fileWatcher) reread(path string, file *watchedFile) {
-	ticker := time.NewTicker(rereadInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-w.stop:
-			return
-		case <-ticker.C:
-		}
-		value, err := readValue(path)
-		if err != nil {
-			continue // whatever renews the file may be halfway through
-		}
-		w.mu.Lock()
-		w.secrets[value] = true // before any call can carry it
-		w.mu.Unlock()
-		file.latest.Store(&value)
+	value, err := readValue(path)
+	if err != nil {
+		return // whatever renews the file may be halfway through
 	}
+	w.mu.Lock()
+	w.secrets[value] = true // before any call can carry it
+	w.mu.Unlock()
+	file.latest.Store(&value)
 }
 
 func (w *fileWatcher) values() []string {
@@ -84,8 +79,8 @@ func (w *fileWatcher) values() []string {
 func (w *fileWatcher) close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stop != nil && !w.closed {
-		close(w.stop)
+	for _, stop := range w.stops {
+		stop()
 	}
 	w.closed = true
 }

@@ -108,6 +108,17 @@ type Conn interface {
 	Every(period time.Duration, tick func() error)
 }
 
+// Pour writes bulk data a piece at a time, and returns what has to wait for Session.Resume.
+func Pour(conn Conn, data []byte) (rest []byte) {
+	const piece = 64 << 10
+	for len(data) > 0 && !conn.Congested() {
+		n := min(len(data), piece)
+		_, _ = conn.Write(data[:n])
+		data = data[n:]
+	}
+	return data
+}
+
 // Event is something from the server that only a session can tell from other bytes.
 type Event int
 

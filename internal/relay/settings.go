@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/units"
+
 	"github.com/dustin/go-humanize"
 )
 
@@ -118,8 +120,8 @@ func parseTime(into *time.Duration, text string) (err error) {
 }
 
 func parseSize(into *int, text string, most uint64) error {
-	n, err := humanize.ParseBytes(text)
-	if err != nil || n < 1000 || n > most || strings.Contains(text, ",") { // the library would read 1,5KB as 15KB
+	n, ok := units.ParseSize(text)
+	if !ok || n < 1000 || n > most {
 		return fmt.Errorf("it takes a size from 1KB to %s, such as 64KiB", humanize.IBytes(most))
 	}
 	*into = int(n)

@@ -1,7 +1,5 @@
 package result
 
-import "time"
-
 // Figures are the counts and distributions of a set of calls.
 type Figures struct {
 	RPS      float64          `json:"rps"`
@@ -124,11 +122,9 @@ func (h *Histogram) Summary() *Latency {
 	if h.Count() == 0 {
 		return nil
 	}
-	at := func(q float64) float64 { return milliseconds(h.Quantile(q)) }
+	at := func(q float64) float64 { return InMilliseconds(h.Quantile(q)) }
 	return &Latency{
-		Min: milliseconds(h.Min()), Mean: milliseconds(h.Mean()), Max: milliseconds(h.Max()),
+		Min: InMilliseconds(h.Min()), Mean: InMilliseconds(h.Mean()), Max: InMilliseconds(h.Max()),
 		P50: at(0.5), P90: at(0.9), P95: at(0.95), P99: at(0.99), P999: at(0.999),
 	}
 }
-
-func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

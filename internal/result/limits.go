@@ -1,7 +1,5 @@
 package result
 
-import "slices"
-
 // Capacity is the highest offered rate at which a target met the thresholds.
 type Capacity struct {
 	Target   string `json:"target"`
@@ -195,19 +193,4 @@ func (t *Trial) CoresInWindow() (float64, bool) {
 		return 0, false
 	}
 	return perRequest * (t.RPS + float64(t.Requests.Failed)/t.DurationS), true
-}
-
-// MedianOf returns the median of a figure over the items that have it, or nil if none does.
-func MedianOf[T any](items []T, figure func(T) (float64, bool)) *float64 {
-	var values []float64
-	for _, item := range items {
-		if value, ok := figure(item); ok {
-			values = append(values, value)
-		}
-	}
-	if values == nil {
-		return nil
-	}
-	slices.Sort(values)
-	return new((values[len(values)/2] + values[(len(values)-1)/2]) / 2)
 }

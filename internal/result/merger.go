@@ -26,7 +26,9 @@ const (
 type Merger struct {
 	// Origin is when the first shard's window opened, and what the series count from. If it is not set,
 	// it is that of the first to be added, and a shard that began earlier is taken to have begun with it.
-	Origin     time.Time
+	Origin time.Time
+	// Driven is true where one rpclab began all the shards, and so its user has no --start-at to mend.
+	Driven     bool
 	originName string // of that shard, if it is known
 
 	first     *Result // without its trial
@@ -180,7 +182,7 @@ func (m *Merger) Result() *Result {
 	}
 	r.Warnings = append(r.Warnings, first.Warnings...)
 	if m.sum != nil {
-		t := m.sum.finish()
+		t := m.sum.finish(m.Driven)
 		t.Interrupted = !r.Complete // so that a part of the load is never compared as the whole
 		r.Trials = append(r.Trials, *t)
 	}

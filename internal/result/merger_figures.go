@@ -164,7 +164,7 @@ func (s *networkSum) add(t *Trial, start time.Duration) {
 		rises := cmp.Or(s.rises[name], &Series{})
 		s.rises[name] = rises
 		for i := 1; i < len(track.AtS); i++ {
-			rises.Add(start+seconds(track.AtS[i]), Requests{OK: int64(track.Values[i] - track.Values[i-1])}, &Histogram{})
+			rises.Add(start+OfSeconds(track.AtS[i]), Requests{OK: int64(track.Values[i] - track.Values[i-1])}, &Histogram{})
 		}
 	}
 }

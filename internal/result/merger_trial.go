@@ -158,7 +158,7 @@ func (s *trialSum) addWarnings(index int, warnings []Warning) {
 
 // finish returns the whole. Its window runs from the first shard's opening to the last one's end, so that
 // its rates are what the server got, however little the shards overlapped.
-func (s *trialSum) finish() *Trial {
+func (s *trialSum) finish(driven bool) *Trial {
 	all := &s.all
 	slices.SortFunc(all.Merged.Shards, func(a, b ShardAudit) int { return cmp.Compare(a.Index, b.Index) })
 	all.Load = s.loads[0]
@@ -181,7 +181,7 @@ func (s *trialSum) finish() *Trial {
 	if all.Held != nil {
 		all.Held.Summarize()
 	}
-	s.finishWarnings()
+	s.finishWarnings(driven)
 	return all
 }
 
@@ -189,7 +189,7 @@ func (s *trialSum) warn(code Code, format string, args ...any) {
 	s.all.Warnings = append(s.all.Warnings, Warning{code, fmt.Sprintf(format, args...)})
 }
 
-func (s *trialSum) finishWarnings() {
+func (s *trialSum) finishWarnings(driven bool) {
 	for _, w := range s.warnings {
 		var warned []int
 		for _, shard := range s.all.Merged.Shards {
@@ -206,12 +206,11 @@ func (s *trialSum) finishWarnings() {
 		}
 	}
 	if s.lastStartS > (1-leastShared)*s.all.DurationS {
-		s.warn(ShardsApart, "The shards began up to %v apart, so for a part of the window the server had less than the whole load. "+
-			"Give all one --start-at that leaves them time to connect, and keep their clocks in step.", seconds(s.lastStartS).Round(10*time.Microsecond))
+		remedy := "Give all one --start-at that leaves them time to connect, and keep their clocks in step."
+		if driven {
+			remedy = "Run for longer."
+		}
+		s.warn(ShardsApart, "The shards began up to %v apart, so for a part of the window the server had less than the whole load. %s",
+			OfSeconds(s.lastStartS).Round(10*time.Microsecond), remedy)
 	}
-}
-
-// seconds converts a stored time, and keeps it where sums of a few cannot overflow.
-func seconds(s float64) time.Duration {
-	return time.Duration(min(max(s, 0), 1e9) * float64(time.Second))
 }

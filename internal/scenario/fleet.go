@@ -63,7 +63,7 @@ func (s *Scenario) checkDivisible(t *Target, shards int) error {
 
 // checkRereadable refuses the files that each shard opens for itself, if it would find something else there.
 func (s *Scenario) checkRereadable() error {
-	files := slices.Clone(s.arguments)
+	files := slices.Clone(s.input.Targets)
 	for _, name := range slices.Sorted(maps.Keys(s.Feeds)) {
 		files = append(files, s.Feeds[name].File)
 	}

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"encoding/json"
+	"io"
 	"unicode/utf8"
 )
 
@@ -38,4 +39,20 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	*v = Value(sent.plainValue)
 	v.Text += string(sent.Bytes)
 	return err
+}
+
+// Input is what a command was given.
+type Input struct {
+	Mode Mode
+	// Targets are each a URL, a stack's or a study's name, or a scenario file.
+	Targets []string
+	// Defaults are the command's own, and the outermost layer. Flags override a file's top.
+	Defaults, Flags []Entry
+	// Files has the content of data files that have been read already, by name. "-" is standard input.
+	Files map[string][]byte `json:",omitempty"`
+	// Carried is set where the input was given on another machine.
+	Carried *Carried  `json:",omitempty"`
+	Stdin   io.Reader `json:"-"`
+	// Executable is rpclab itself, which serves the stacks.
+	Executable string `json:"-"`
 }

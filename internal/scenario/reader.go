@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/spell"
+	"rpclab/internal/units"
 )
 
 // longest bounds every duration, far above real use, so that sums of them cannot overflow.
@@ -164,8 +165,8 @@ var (
 
 func size(least uint64) parser[int] {
 	return scalar(func(text string) (int, error) {
-		n, err := humanize.ParseBytes(text)
-		if err != nil || strings.Contains(text, ",") { // the library would read 1,5KB as 15KB
+		n, ok := units.ParseSize(text)
+		if !ok {
 			return 0, fmt.Errorf("%q is not a size such as 128B, 1.5KB or 2MiB", text)
 		}
 		if n < least || n > math.MaxInt32 {

@@ -16,7 +16,7 @@ func (s *Scenario) Stored() map[string]any {
 	stored, targets := map[string]any{}, map[string]any{}
 	for i := range s.top {
 		l := s.top[i]
-		if l.where != "" && len(s.arguments) > 1 { // a file's top is then that of only some targets
+		if l.where != "" && len(s.input.Targets) > 1 { // a file's top is then that of only some targets
 			l = l.without(func(k *Key) bool { return k.Scope != TopScope })
 			l.inner = nil
 		}
@@ -24,7 +24,7 @@ func (s *Scenario) Stored() map[string]any {
 	}
 	for _, src := range s.sources {
 		target := map[string]any{}
-		if src.dir != "" && len(s.arguments) > 1 {
+		if src.dir != "" && len(s.input.Targets) > 1 {
 			for _, l := range src.outer[1:] {
 				l = l.without(func(k *Key) bool { return k.Scope == TopScope })
 				l.store(target, secrets)
@@ -42,7 +42,7 @@ func (s *Scenario) Stored() map[string]any {
 func (s *Scenario) CommandLine() []string {
 	secrets := s.Secrets()
 	words := []string{"rpclab", map[Mode]string{Run: "run", Compare: "compare", Capacity: "capacity"}[s.Mode]}
-	for _, argument := range s.arguments {
+	for _, argument := range s.input.Targets {
 		if strings.Contains(argument, "://") {
 			argument = secrets.Scrub(secret.URL(argument))
 		}

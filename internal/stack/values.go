@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"rpclab/internal/units"
 )
 
 // What reads a setting's value follows. Each refuses a bad one with an error that begins "it takes".
@@ -64,8 +64,8 @@ func parseShare(into *float64, text string) error {
 
 // parseSize reads a number of bytes. takes says least and most in words.
 func parseSize[N int | int32 | int64](into *N, text string, least, most N, takes string) error {
-	n, err := humanize.ParseBytes(text)
-	if err != nil || strings.Contains(text, ",") || n < uint64(least) || n > uint64(most) { // the library would read 1,5MB as 15MB
+	n, ok := units.ParseSize(text)
+	if !ok || n < uint64(least) || n > uint64(most) {
 		return errors.New("it takes a size " + takes)
 	}
 	*into = N(n)

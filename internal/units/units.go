@@ -16,15 +16,15 @@ import (
 // Absent stands for a figure that was not measured.
 const Absent = "-"
 
-// rounded rounds to three significant digits.
-func rounded(x float64) float64 {
+// Rounded has three significant digits, so that a figure which was chosen can be typed again.
+func Rounded(x float64) float64 {
 	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
 	return x
 }
 
 // Figure writes three significant digits: 0.0123, 1.20, 61,200.
 func Figure(x float64) string {
-	if x = rounded(x); x >= 100 || x <= 0 {
+	if x = Rounded(x); x >= 100 || x <= 0 {
 		return humanize.Commaf(x)
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%#.3g", x), ".")
@@ -45,7 +45,7 @@ func Duration(d time.Duration) string { return Seconds(d.Seconds()) }
 func Milliseconds(ms float64) string { return Seconds(ms / 1000) }
 
 // Seconds writes a measured time.
-func Seconds(s float64) string { return scaled(rounded(s*1e9), Figure, "ns", "µs", "ms", "s") }
+func Seconds(s float64) string { return scaled(Rounded(s*1e9), Figure, "ns", "µs", "ms", "s") }
 
 // Setting writes a time that was chosen and not measured, so in full and without trailing zeros.
 func Setting(s float64) string {
@@ -57,7 +57,7 @@ func Size(bytes float64) string {
 	if bytes < 999.5 {
 		return fmt.Sprintf("%.0f B", bytes)
 	}
-	return scaled(rounded(bytes), Figure, "B", "KB", "MB", "GB", "TB")
+	return scaled(Rounded(bytes), Figure, "B", "KB", "MB", "GB", "TB")
 }
 
 // Count writes every digit.

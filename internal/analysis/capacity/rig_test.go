@@ -56,10 +56,3 @@ func simulate(t *testing.T, q queuetest.Queue, c Config, seed uint64) ([]*result
 func elapsed(past []*result.Trial) time.Duration {
 	return time.Duration(result.Merge(past).ElapsedS * float64(time.Second))
 }
-
-func orZero(p *float64) float64 {
-	if p == nil {
-		return 0
-	}
-	return *p
-}

@@ -114,7 +114,7 @@ func (p plan) notes(most limit) (notes []string) {
 	}
 	if p.distance() > near {
 		note("Extrapolated: an instance would take %s requests a second, and the nearest trials served %s. Measure with --rate %g.",
-			units.Figure(p.each), units.Figure(p.rps()), rounded(p.each))
+			units.Figure(p.each), units.Figure(p.rps()), units.Rounded(p.each))
 	}
 	switch {
 	case p.byLimit && most.proven:

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rpclab/internal/result"
+	"rpclab/internal/units"
 )
 
 // alike is the ratio within which a search's trials, which seldom repeat a rate, count as one level.
@@ -110,19 +111,7 @@ func offered(t *result.Trial) float64 {
 	if expected := t.Load.Rate * t.DurationS; math.Abs(due-expected) <= 0.02*expected+4*math.Sqrt(expected) && t.Load.Stages == 0 && len(t.Groups) < 2 {
 		return t.Load.Rate
 	}
-	return rounded(due / t.DurationS)
-}
-
-// rounded has three digits, so that a rate that was chosen can be typed again.
-func rounded(x float64) float64 {
-	if x <= 0 {
-		return x
-	}
-	exponent := int(math.Floor(math.Log10(x))) - 2
-	if exponent < 0 {
-		return math.Round(x*math.Pow10(-exponent)) / math.Pow10(-exponent)
-	}
-	return math.Round(x/math.Pow10(exponent)) * math.Pow10(exponent)
+	return units.Rounded(due / t.DurationS)
 }
 
 // keptUp reports whether the server served about all that a paced level offered.
@@ -138,7 +127,7 @@ func (s *subject) fastest() level {
 func (s *subject) ownRate() (rate float64, name string) {
 	searched := !slices.ContainsFunc(s.trials, func(t *result.Trial) bool { return t.Role != result.RoleSearch })
 	if searched && s.search != nil && s.search.RPSLow != nil && *s.search.RPSLow > 0 {
-		return rounded(*s.search.RPSLow), "capacity"
+		return units.Rounded(*s.search.RPSLow), "capacity"
 	}
 	for _, l := range s.levels {
 		if l.keptUp() && l[0].Role != result.RoleSearch {
@@ -148,7 +137,7 @@ func (s *subject) ownRate() (rate float64, name string) {
 	if rate > 0 {
 		return rate, "offered rate"
 	}
-	return rounded(s.fastest().rps()), "throughput"
+	return units.Rounded(s.fastest().rps()), "throughput"
 }
 
 // usualRate returns the one rate at which to price rivals if none was given: the most that all were seen to serve.

@@ -53,18 +53,11 @@ func watched(t *result.Trial) (all []*process) {
 			p.used = *t.Server
 		}
 		if in := t.Insights[name]; in != nil {
-			p.runtime, p.profiles = orZero(in.Runtime), orZero(in.Profiles)
+			p.runtime, p.profiles = result.OrZero(in.Runtime), result.OrZero(in.Profiles)
 		}
 		all = append(all, p)
 	}
 	return all
-}
-
-func orZero[T any](pointer *T) (value T) {
-	if pointer != nil {
-		return *pointer
-	}
-	return value
 }
 
 func (p *process) String() string {

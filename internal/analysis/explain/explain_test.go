@@ -197,7 +197,7 @@ func TestShortPausesAddUpWithinOneCall(t *testing.T) {
 func TestAPoolThatGrowsInASpikeIsNotItsCause(t *testing.T) {
 	trial := steadyTrial(5.05)
 	trial.Load.Connections, trial.Generator.Stalls = 0, []result.Span{{AtS: 4.99, DurationS: 0.055}}
-	trial.Network.Connect = new(orZero(trial.Network.Connect))
+	trial.Network.Connect = new(result.OrZero(trial.Network.Connect))
 	trial.Network.Connect.Max = 50
 	trial.Network.Tracks = track(result.TrackConnects, true, func(at float64) float64 { return float64(5 * int(at/5.1)) })
 	if causes := Trial(trial).Spikes[0].Causes; len(causes) != 1 || causes[0].Kind != "generator" {

@@ -74,7 +74,7 @@ func (p *process) hotFunction() *result.Finding {
 }
 
 func (p *process) lock() *result.Finding {
-	trace := orZero(p.profiles.Trace)
+	trace := result.OrZero(p.profiles.Trace)
 	sums, holds := map[string]float64{}, map[string][]result.Lock{}
 	for _, lock := range trace.Locks {
 		held := lock.DurationS
@@ -99,7 +99,7 @@ func (p *process) lock() *result.Finding {
 }
 
 func (p *process) allocation(t *result.Trial) *result.Finding {
-	bytes := cmp.Or(float64(orZero(p.runtime.AllocatedBytes)), orZero(p.profiles.Allocs).Total)
+	bytes := cmp.Or(float64(result.OrZero(p.runtime.AllocatedBytes)), result.OrZero(p.profiles.Allocs).Total)
 	if t.Requests.Sent == 0 || bytes < heavyBytesPerS*t.ElapsedS {
 		return nil
 	}

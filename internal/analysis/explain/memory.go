@@ -71,7 +71,7 @@ func (p *process) rising(t *result.Trial) *growth {
 	}
 	// Between collections garbage piles up just as steadily. A heap profile is taken after one.
 	rise := g.to - g.from
-	if garbage := float64(orZero(p.runtime.AllocatedBytes)); garbage > rise/2 && orZero(p.profiles.HeapGrowth).Total < rise/3 {
+	if garbage := float64(result.OrZero(p.runtime.AllocatedBytes)); garbage > rise/2 && result.OrZero(p.profiles.HeapGrowth).Total < rise/3 {
 		return nil
 	}
 	return g

@@ -29,7 +29,7 @@ func parts(t *result.Trial) (all []result.LatencyPart) {
 		ms = math.Round(1e6*max(min(ms, left), 0)) / 1e6 // to the nanosecond
 		all, left = append(all, result.LatencyPart{Name: name, MS: ms, Source: source}), left-ms
 	}
-	network, before := orZero(t.Network), max(left-service, 0)
+	network, before := result.OrZero(t.Network), max(left-service, 0)
 	connecting := min(1000*network.ConnectWaitS/float64(t.Requests.Due()), before)
 	take("waiting in the generator", before-connecting, "from the due time to the send")
 	if connecting > 0 {

@@ -125,11 +125,11 @@ func (p *process) pauses() []result.Span {
 	if p.runtime.GCPauses != nil {
 		return p.runtime.GCPauses
 	}
-	return orZero(p.profiles.Trace).Pauses
+	return result.OrZero(p.profiles.Trace).Pauses
 }
 
 func (s *suspects) inProcess(p *process) {
-	trace := orZero(p.profiles.Trace)
+	trace := result.OrZero(p.profiles.Trace)
 	pauses := slices.Concat(trace.Pauses, p.runtime.GCPauses)
 	if i := s.longest(pauses); i >= 0 {
 		s.blame("gc", "a GC pause of %s in %s", units.Seconds(pauses[i].DurationS), p)
@@ -154,7 +154,7 @@ func (s *suspects) inProcess(p *process) {
 }
 
 func (s *suspects) outside() {
-	network := orZero(s.Network)
+	network := result.OrZero(s.Network)
 	if n, _ := s.rise(network.Tracks[result.TrackRetransmit]); n > 0 {
 		s.blame("retransmission", "TCP sent %s again", units.Counted(int64(n), "segment"))
 	}
@@ -163,7 +163,7 @@ func (s *suspects) outside() {
 	}
 	// A pool that grows as needed opens connections because of a spike, so there they count only if
 	// some connection was slow to open and nothing else accounts for the spike.
-	slow := s.causes == nil && (orZero(network.Connect).Max+orZero(network.TLS).Max)/1000 >= s.least
+	slow := s.causes == nil && (result.OrZero(network.Connect).Max+result.OrZero(network.TLS).Max)/1000 >= s.least
 	if n, beyond := s.rise(network.Tracks[result.TrackConnects]); beyond >= max(n/2, 0.5) && (slow || s.Load.Connections > 0) {
 		s.blame("reconnect", "the generator opened %s", units.Counted(int64(n), "new connection"))
 	}

@@ -150,7 +150,7 @@ func TestAPercentileIsThatOfAllDueCalls(t *testing.T) {
 		p := rapid.IntRange(1, 100).Draw(t, "percentile")
 		want := all[(p*len(all)+99)/100-1]
 		got := parsed(t, fmt.Sprintf("p%d<1h", p)).Judge([]*result.Trial{mixOf(parts)})
-		if got.Passed != (want != never) || got.Passed && math.Abs(*got.Value-inMilliseconds(want)) > 0.01*inMilliseconds(want) {
+		if got.Passed != (want != never) || got.Passed && math.Abs(*got.Value-result.InMilliseconds(want)) > 0.01*result.InMilliseconds(want) {
 			t.Fatalf("got %+v, want %v", got, want)
 		}
 	})

@@ -38,7 +38,7 @@ func successes(q float64) func(*result.Trial) reading {
 		if t.Requests.OK == 0 {
 			return missing("no call succeeded")
 		}
-		r := measured(inMilliseconds(successAtRank(t, result.Rank(q, t.Requests.OK))))
+		r := measured(result.InMilliseconds(successAtRank(t, result.Rank(q, t.Requests.OK))))
 		if q < 1 && !result.Supports(q, t.Requests.OK) {
 			r = r.noting(tooFewBeyond)
 		}
@@ -77,7 +77,7 @@ func meanLatency(t *result.Trial) reading {
 	if n := lost(t.Requests); n > 0 {
 		return missing("%d of %d calls failed or went unsent, and a mean has no room for a miss; limit a percentile to allow some", n, t.Requests.Due())
 	}
-	return notingStreams(t, measured(inMilliseconds(t.Histograms.Latency.Mean())))
+	return notingStreams(t, measured(result.InMilliseconds(t.Histograms.Latency.Mean())))
 }
 
 func notingStreams(t *result.Trial, r reading) reading {
@@ -89,7 +89,7 @@ func notingStreams(t *result.Trial, r reading) reading {
 
 // timed returns the quantile q of h, whose value is known. The extremes are exact at any count.
 func timed(value time.Duration, h *result.Histogram, q float64) reading {
-	r := measured(inMilliseconds(value))
+	r := measured(result.InMilliseconds(value))
 	if q > 0 && q < 1 && !h.Supports(q) {
 		return r.noting(tooFewBeyond)
 	}

@@ -45,7 +45,7 @@ func (m metric) read(text string) (limit float64, unit string, err error) {
 	switch {
 	case m.unit == milliseconds:
 		if d, err := time.ParseDuration(number + suffix); err == nil {
-			return inMilliseconds(d), m.unit, nil
+			return result.InMilliseconds(d), m.unit, nil
 		}
 	case m.unit == bytes && strings.HasSuffix(suffix, "b"):
 		if n, err := humanize.ParseBytes(number + suffix); err == nil {
@@ -62,5 +62,3 @@ func (m metric) read(text string) (limit float64, unit string, err error) {
 	}
 	return 0, "", refusal
 }
-
-func inMilliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -151,7 +151,7 @@ func (l *Launcher) pods(ctx context.Context) ([]*pod, error) {
 // Close ends the shards, deletes all that was made, and waits a while for the pods to go.
 func (l *Launcher) Close() error {
 	for _, link := range l.links {
-		link.hangUp()
+		link.HangUp()
 	}
 	defer func() {
 		for _, link := range l.links {

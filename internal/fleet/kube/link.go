@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"rpclab/internal/fleet"
 )
 
 const (
@@ -18,11 +20,11 @@ const (
 
 // link is a [fleet.Link] through "kubectl attach". The container's input closes with it, and cannot be opened again.
 type link struct {
-	kubectl         kubectl
-	pod             *pod
-	orders, answers *os.File
-	kill            context.CancelFunc
-	ended           chan struct{}
+	fleet.Pipes
+	kubectl kubectl
+	pod     *pod
+	kill    context.CancelFunc
+	ended   chan struct{}
 	// heard is the standard error of both the pod and kubectl. It may be read once ended is closed.
 	heard head
 }
@@ -39,20 +41,12 @@ func (l *Launcher) attach(p *pod) (_ *link, err error) {
 	ctx, kill := context.WithCancel(context.Background())
 	k := &link{kubectl: l.kubectl, pod: p, kill: kill, ended: make(chan struct{})}
 	cmd := l.kubectl.command(ctx, "attach", p.Metadata.Name, "--container="+container, "--stdin", "--quiet")
-	// Wait would close exec's own pipes, perhaps before a last answer has been read.
-	var stdin, stdout *os.File
-	if stdin, k.orders, err = os.Pipe(); err == nil {
-		defer stdin.Close()
-		k.answers, stdout, err = os.Pipe()
-	}
-	if err == nil {
-		defer stdout.Close()
+	err = k.Open(func(stdin, stdout *os.File) error {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &k.heard
-		err = cmd.Start()
-	}
+		return cmd.Start()
+	})
 	if err != nil {
-		close(k.ended)
-		k.close()
+		kill()
 		return nil, fmt.Errorf("cannot attach to %s: %w", p, err)
 	}
 	go func() {
@@ -62,9 +56,7 @@ func (l *Launcher) attach(p *pod) (_ *link, err error) {
 	return k, nil
 }
 
-func (k *link) Read(p []byte) (int, error)  { return k.answers.Read(p) }
-func (k *link) Write(p []byte) (int, error) { return k.orders.Write(p) }
-func (k *link) Name() string                { return k.pod.String() }
+func (k *link) Name() string { return k.pod.String() }
 
 // Cause asks the cluster, as a link ends in the same way whether its pod did or the way to it.
 func (k *link) Cause(ctx context.Context) error {
@@ -89,12 +81,9 @@ func (k *link) Cause(ctx context.Context) error {
 	}
 }
 
-// hangUp ends the shard's input, which stops its load.
-func (k *link) hangUp() { k.orders.Close() }
-
 func (k *link) close() {
-	k.hangUp()
+	k.HangUp()
 	k.kill()
 	<-k.ended
-	k.answers.Close()
+	k.Close()
 }

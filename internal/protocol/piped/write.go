@@ -1,12 +1,9 @@
 package piped
 
-import "bytes"
+import (
+	"bytes"
 
-const (
-	// piece is how much of a large message is buffered at a time.
-	piece = 64 << 10
-	// small is the size up to which a write is no bulk data. The socket itself bounds a backlog of those.
-	small = 256
+	"rpclab/internal/protocol"
 )
 
 // Write sends p after all that was written before it. It copies what has to wait, and never fails.
@@ -31,12 +28,13 @@ func (l *Link) Put(p []byte, constant bool) {
 
 // pour returns what the connection has no room for.
 func (l *Link) pour(p []byte) []byte {
-	for len(p) > 0 && (len(p) <= small || !l.Conn.Congested()) {
-		n := min(len(p), piece)
-		_, _ = l.Conn.Write(p[:n])
-		p = p[n:]
+	// This much is no bulk data. The socket itself bounds a backlog of such writes.
+	const small = 256
+	if len(p) > small {
+		return protocol.Pour(l.Conn, p)
 	}
-	return p
+	_, _ = l.Conn.Write(p)
+	return nil
 }
 
 // Resume sends what had to wait.

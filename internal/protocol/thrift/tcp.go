@@ -12,9 +12,6 @@ import (
 	"rpclab/internal/wire/pull"
 )
 
-// requestPiece is how much of a large request is buffered at a time.
-const requestPiece = 64 << 10
-
 var errUnasked = &protocol.Fault{Status: protocol.StatusMalformed, Text: "the server sent bytes that no call asked for"}
 
 // tcpClient sends messages on the socket itself, each after its size if framed.
@@ -121,13 +118,7 @@ func (s *session) Start(call *protocol.Call) {
 	s.Resume()
 }
 
-func (s *session) Resume() {
-	for len(s.unsent) > 0 && !s.conn.Congested() {
-		n := min(len(s.unsent), requestPiece)
-		_, _ = s.conn.Write(s.unsent[:n])
-		s.unsent = s.unsent[n:]
-	}
-}
+func (s *session) Resume() { s.unsent = protocol.Pour(s.conn, s.unsent) }
 
 // Cancel gives up the connection, as Thrift has no other way to end a call.
 func (s *session) Cancel(*protocol.Call) {

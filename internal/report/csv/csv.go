@@ -191,7 +191,7 @@ var outcome = where(whole,
 		}
 		return text(strings.Join(slices.Compact(codes), " "))
 	}},
-	column{"commonest_error", func(r row) string { return text(append(digest.CommonestFirst(r.Errors), "")[0]) }},
+	column{"commonest_error", func(r row) string { return text(append(result.CommonestFirst(r.Errors), "")[0]) }},
 )
 
 var server = slices.Concat(

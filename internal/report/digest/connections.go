@@ -33,7 +33,7 @@ func connectionTable(rows []row) Table {
 		Column[row]{Upper: "TLS", Lower: "resumed", Usual: "0%", Cell: func(r row) string {
 			return units.Share(r.total.Connections.Resumed, r.total.Connections.Opened)
 		}},
-		Column[row]{Lower: "ALPN", Words: true, Cell: func(r row) string { return cmp.Or(orZero(r.trials[0].Network).Negotiated, absent) }},
+		Column[row]{Lower: "ALPN", Words: true, Cell: func(r row) string { return cmp.Or(result.OrZero(r.trials[0].Network).Negotiated, absent) }},
 		Column[row]{Upper: "stream", Lower: "limit", Cell: func(r row) string {
 			return positive(float64(r.trials[0].Connections.StreamLimit), func(n float64) string { return units.Count(int64(n)) })
 		}},

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
@@ -170,7 +171,7 @@ func rateColumns(noun string, of func(*result.Figures) float64) []Column[row] {
 	}
 	return []Column[row]{
 		{Upper: noun, Lower: "a second", Usual: "0", Cell: func(r row) string {
-			return pick(rates(r), median, func(perS float64) string { return rate(r.total.Warned(result.GeneratorSaturated), perS) })
+			return pick(rates(r), stats.Median, func(perS float64) string { return rate(r.total.Warned(result.GeneratorSaturated), perS) })
 		}},
 		{Upper: "range over", Lower: "rounds", Usual: "0–0", Cell: func(r row) string {
 			if all := rates(r); len(all) > 1 {
@@ -189,7 +190,7 @@ func usageColumns(whose string) []Column[row] {
 					return p.CPUS() / float64(n)
 				}
 				return 0
-			}), median, units.Seconds)
+			}), stats.Median, units.Seconds)
 		}}
 	}
 	return []Column[row]{
@@ -200,7 +201,7 @@ func usageColumns(whose string) []Column[row] {
 			return t.Requests.Sent
 		}),
 		cpuPer("msg", Messages),
-		{Upper: "memory", Lower: "idle", Cell: func(r row) string { return pick(r.usage(idleBytes), median, units.Size) }},
+		{Upper: "memory", Lower: "idle", Cell: func(r row) string { return pick(r.usage(idleBytes), stats.Median, units.Size) }},
 		{Upper: "memory", Lower: "peak", Cell: func(r row) string { return pick(r.usage(peakBytes), slices.Max, units.Size) }},
 	}
 }

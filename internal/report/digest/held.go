@@ -22,8 +22,8 @@ func generatorMemory(h *result.Held) *result.HeldMemory { return h.Generator }
 // perConnection is the median over the rounds that have the figure.
 func (s *standing) perConnection(side func(*result.Held) *result.HeldMemory) *float64 {
 	return result.MedianOf(s.trials, func(t *result.Trial) (float64, bool) {
-		each := orZero(side(t.Held)).PerConnectionBytes
-		return orZero(each), each != nil
+		each := result.OrZero(side(t.Held)).PerConnectionBytes
+		return result.OrZero(each), each != nil
 	})
 }
 
@@ -77,7 +77,7 @@ func heldTrouble(list []*standing) []Fact {
 	causes := func(of func(*result.Held) map[string]int64) (lines []string) {
 		for _, s := range holding(list) {
 			counts := of(s.total.Held)
-			for _, text := range CommonestFirst(counts) {
+			for _, text := range result.CommonestFirst(counts) {
 				lines = append(lines, Clean(s.name+": "+units.Count(counts[text])+" × "+text))
 			}
 		}
@@ -101,8 +101,8 @@ type heldLine struct {
 func heldLines(list []*standing) (lines []heldLine) {
 	for _, s := range holding(list) {
 		median := func(of func(*result.Held) float64) float64 {
-			return orZero(result.MedianOf(s.trials, func(t *result.Trial) (float64, bool) {
-				if orZero(t.Held.Server).PerConnectionBytes == nil {
+			return result.OrZero(result.MedianOf(s.trials, func(t *result.Trial) (float64, bool) {
+				if result.OrZero(t.Held.Server).PerConnectionBytes == nil {
 					return 0, false
 				}
 				return of(t.Held), true

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
@@ -59,9 +60,9 @@ func (r row) quantile(q float64) string {
 	if q == 1 || values == nil {
 		return pick(values, slices.Max, units.Milliseconds)
 	} else if !result.Supports(q, r.trials[0].Requests.OK) {
-		return units.Milliseconds(median(values)) + FewMark
+		return units.Milliseconds(stats.Median(values)) + FewMark
 	}
-	return units.Milliseconds(median(values))
+	return units.Milliseconds(stats.Median(values))
 }
 
 func (r row) means() []float64 {
@@ -82,7 +83,7 @@ func meanColumn(rows []row) Column[row] {
 		if !wanted {
 			return absent
 		}
-		return pick(r.means(), median, units.Milliseconds)
+		return pick(r.means(), stats.Median, units.Milliseconds)
 	}}
 }
 
@@ -108,11 +109,11 @@ func benchmarkTable(rows []row) Table {
 			return pick(r.overRounds(func(t *result.Trial) (float64, bool) {
 				value := of(cmp.Or(t.Benchmark, &result.Benchmark{}))
 				return *cmp.Or(value, new(0.0)), value != nil
-			}), median, format)
+			}), stats.Median, format)
 		}}
 	}
 	columns := []Column[row]{
-		{Upper: "mean time", Lower: "per op", Cell: func(r row) string { return pick(r.means(), median, units.Milliseconds) }},
+		{Upper: "mean time", Lower: "per op", Cell: func(r row) string { return pick(r.means(), stats.Median, units.Milliseconds) }},
 		{Upper: "range over", Lower: "rounds", Cell: func(r row) string {
 			if means := r.means(); len(means) > 1 {
 				return units.Milliseconds(means[0]) + "–" + units.Milliseconds(slices.Max(means))

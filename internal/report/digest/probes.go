@@ -28,13 +28,6 @@ func (c *clauses) add(measured bool, format string, args ...any) {
 
 func (c clauses) String() string { return strings.Join(c, ", ") }
 
-func orZero[T any](pointer *T) (value T) {
-	if pointer != nil {
-		return *pointer
-	}
-	return value
-}
-
 // work returns what a trial's costs are divided by, and its name.
 func work(t *result.Trial) (n float64, unit string) {
 	if n := Messages(t); n > 0 {
@@ -46,11 +39,11 @@ func work(t *result.Trial) (n float64, unit string) {
 }
 
 func networkFacts(t *result.Trial) []Fact {
-	n := orZero(t.Network)
+	n := result.OrZero(t.Network)
 	var opening, tcp, frames clauses
-	opening.add(n.Connect != nil, "connect %s", units.Milliseconds(orZero(n.Connect).P50))
-	opening.add(n.TLS != nil, "TLS %s", units.Milliseconds(orZero(n.TLS).P50))
-	opening.add(n.FirstByte != nil, "first byte %s", units.Milliseconds(orZero(n.FirstByte).P50))
+	opening.add(n.Connect != nil, "connect %s", units.Milliseconds(result.OrZero(n.Connect).P50))
+	opening.add(n.TLS != nil, "TLS %s", units.Milliseconds(result.OrZero(n.TLS).P50))
+	opening.add(n.FirstByte != nil, "first byte %s", units.Milliseconds(result.OrZero(n.FirstByte).P50))
 	if opening != nil {
 		opening[len(opening)-1] += " (medians)"
 	}
@@ -58,7 +51,7 @@ func networkFacts(t *result.Trial) []Fact {
 	tcp.add(n.MinRTTMS != nil, "round trip %s at least", optional(n.MinRTTMS, units.Milliseconds))
 	tcp.add(n.RTTMS != nil, "%s smoothed", optional(n.RTTMS, units.Milliseconds))
 	tcp.add(n.JitterMS != nil, "jitter %s", optional(n.JitterMS, units.Milliseconds))
-	tcp.add(n.Retransmits != nil, "%s", units.Counted(orZero(n.Retransmits), "retransmission"))
+	tcp.add(n.Retransmits != nil, "%s", units.Counted(result.OrZero(n.Retransmits), "retransmission"))
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(n.Frames))) {
 		frames.add(true, "%s %s", units.Count(n.Frames[name]), name)
 	}
@@ -74,13 +67,13 @@ func processFacts(t *result.Trial, p *result.Process) []Fact {
 	held.add(p.CPUS() >= leastDivided, "%s of its CPU in the kernel", units.Percent(p.CPUSystemS/p.CPUS()))
 	held.add(p.Threads > 0, "%s", units.Counted(p.Threads, "thread"))
 	held.add(p.OpenFiles > 0, "%s", units.Counted(p.OpenFiles, "open file"))
-	s := orZero(p.Switches)
+	s := result.OrZero(p.Switches)
 	scheduled.add(p.Switches != nil, "%s context switches", units.Figure(float64(s.Voluntary+s.Involuntary)/n))
-	scheduled.add(p.RunQueueWaitS != nil, "%s of waiting for a core", units.Seconds(orZero(p.RunQueueWaitS)/n))
+	scheduled.add(p.RunQueueWaitS != nil, "%s of waiting for a core", units.Seconds(result.OrZero(p.RunQueueWaitS)/n))
 	if scheduled != nil {
 		scheduled[0] = "per " + unit + ": " + scheduled[0]
 	}
-	q := orZero(p.Throttling)
+	q := result.OrZero(p.Throttling)
 	throttled.add(p.Throttling != nil, "throttled in %s of %s, for %s", units.Count(q.Throttled), units.Counted(q.Periods, "period"), units.Seconds(q.ThrottledS))
 	return fact("Process", held.String(), scheduled.String(), throttled.String())
 }
@@ -91,15 +84,15 @@ func runtimeFacts(t *result.Trial, rt *result.Runtime) []Fact {
 	}
 	n, unit := work(t)
 	var gc, allocated, held, scheduler clauses
-	gc.add(rt.GCCycles != nil, "%s", units.Counted(orZero(rt.GCCycles), "GC cycle"))
-	gc.add(orZero(rt.GCPauseS) > 0, "paused for %s in all", optional(rt.GCPauseS, units.Seconds))
+	gc.add(rt.GCCycles != nil, "%s", units.Counted(result.OrZero(rt.GCCycles), "GC cycle"))
+	gc.add(result.OrZero(rt.GCPauseS) > 0, "paused for %s in all", optional(rt.GCPauseS, units.Seconds))
 	if len(rt.GCPauses) > 0 {
 		gc.add(true, "%s at most", units.Seconds(slices.MaxFunc(rt.GCPauses, func(a, b result.Span) int { return cmp.Compare(a.DurationS, b.DurationS) }).DurationS))
 	}
-	bytes := float64(orZero(rt.AllocatedBytes))
+	bytes := float64(result.OrZero(rt.AllocatedBytes))
 	allocated.add(rt.AllocatedBytes != nil && t.ElapsedS > 0, "allocates %s a second", units.Size(bytes/t.ElapsedS))
 	allocated.add(allocated != nil && !t.OnlyHeld(), "%s per %s", units.Size(bytes/n), unit)
-	allocated.add(rt.AllocatedObjects != nil, "%s objects per %s", units.Figure(float64(orZero(rt.AllocatedObjects))/n), unit)
+	allocated.add(rt.AllocatedObjects != nil, "%s objects per %s", units.Figure(float64(result.OrZero(rt.AllocatedObjects))/n), unit)
 	held.add(rt.HeapBytes > 0, "heap %s", positive(rt.HeapBytes, units.Size))
 	held.add(rt.HeapLiveBytes > 0, "live heap %s", positive(rt.HeapLiveBytes, units.Size))
 	held.add(rt.StackBytes > 0, "stacks %s", positive(rt.StackBytes, units.Size))
@@ -107,7 +100,7 @@ func runtimeFacts(t *result.Trial, rt *result.Runtime) []Fact {
 	if held != nil {
 		held[0] = "at most: " + held[0]
 	}
-	s := orZero(rt.Scheduler)
+	s := result.OrZero(rt.Scheduler)
 	scheduler.add(rt.Scheduler != nil, "scheduler latency under %s at p50, %s at p99", units.Milliseconds(s.P50), units.Milliseconds(s.P99))
 	return fact("Runtime", gc.String(), allocated.String(), held.String(), scheduler.String())
 }
@@ -122,7 +115,7 @@ func syscalls(in *result.Insight) (total int64) {
 func kernelFacts(t *result.Trial, in *result.Insight) []Fact {
 	n, unit := work(t)
 	var calls, tcp clauses
-	for _, name := range CommonestFirst(in.Syscalls) {
+	for _, name := range result.CommonestFirst(in.Syscalls) {
 		calls.add(len(calls) < maxListed, "%s %s", name, units.Figure(float64(in.Syscalls[name])/n))
 	}
 	if calls != nil {
@@ -130,7 +123,7 @@ func kernelFacts(t *result.Trial, in *result.Insight) []Fact {
 	}
 	if c := in.TCP; c != nil {
 		tcp.add(true, "in the window: %s opened, %s closed", units.Counted(c.Opened, "connection"), units.Count(c.Closed))
-		tcp.add(c.Lifetime != nil, "after a median of %s", units.Milliseconds(orZero(c.Lifetime).P50))
+		tcp.add(c.Lifetime != nil, "after a median of %s", units.Milliseconds(result.OrZero(c.Lifetime).P50))
 		tcp.add(true, "%s", units.Counted(c.Retransmits, "retransmission"))
 	}
 	return slices.Concat(fact("System calls", calls.String()), fact("Server's TCP", tcp.String()))
@@ -183,13 +176,13 @@ func probeTable(list []*standing) Table {
 	figure := func(upper, lower string, format func(float64) string, of func(*result.Trial, result.Runtime) (float64, bool)) Column[*standing] {
 		return Column[*standing]{Upper: upper, Lower: lower, Cell: func(s *standing) string {
 			return optional(result.MedianOf(s.trials, func(t *result.Trial) (float64, bool) {
-				return of(t, orZero(orZero(t.Insights[result.TheServer]).Runtime))
+				return of(t, result.OrZero(result.OrZero(t.Insights[result.TheServer]).Runtime))
 			}), format)
 		}}
 	}
 	each := func(t *result.Trial, count *int64) (float64, bool) {
 		n, _ := work(t)
-		return float64(orZero(count)) / n, count != nil && !t.OnlyHeld()
+		return float64(result.OrZero(count)) / n, count != nil && !t.OnlyHeld()
 	}
 	per := "/req"
 	if slices.ContainsFunc(list, func(s *standing) bool { return Messages(s.total) > 0 }) {
@@ -199,20 +192,20 @@ func probeTable(list []*standing) Table {
 		figure("allocated", per, units.Size, func(t *result.Trial, rt result.Runtime) (float64, bool) { return each(t, rt.AllocatedBytes) }),
 		figure("objects", per, units.Figure, func(t *result.Trial, rt result.Runtime) (float64, bool) { return each(t, rt.AllocatedObjects) }),
 		figure("GCs a", "second", units.Figure, func(t *result.Trial, rt result.Runtime) (float64, bool) {
-			return float64(orZero(rt.GCCycles)) / t.ElapsedS, rt.GCCycles != nil && t.ElapsedS > 0
+			return float64(result.OrZero(rt.GCCycles)) / t.ElapsedS, rt.GCCycles != nil && t.ElapsedS > 0
 		}),
 		figure("time in", "GC pauses", units.Percent, func(t *result.Trial, rt result.Runtime) (float64, bool) {
-			return orZero(rt.GCPauseS) / t.ElapsedS, rt.GCPauseS != nil && t.ElapsedS > 0
+			return result.OrZero(rt.GCPauseS) / t.ElapsedS, rt.GCPauseS != nil && t.ElapsedS > 0
 		}),
 		figure("live", "heap", units.Size, func(_ *result.Trial, rt result.Runtime) (float64, bool) {
 			return float64(rt.HeapLiveBytes), rt.HeapLiveBytes > 0
 		}),
 		figure("CPU in", "kernel", units.Percent, func(t *result.Trial, _ result.Runtime) (float64, bool) {
-			p := orZero(t.Server)
+			p := result.OrZero(t.Server)
 			return p.CPUSystemS / p.CPUS(), p.Switches != nil && p.CPUS() >= leastDivided
 		}),
 		figure("switches", per, units.Figure, func(t *result.Trial, _ result.Runtime) (float64, bool) {
-			if s := orZero(t.Server).Switches; s != nil {
+			if s := result.OrZero(t.Server).Switches; s != nil {
 				return each(t, new(s.Voluntary+s.Involuntary))
 			}
 			return 0, false

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/proxy"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
@@ -63,7 +64,7 @@ func proxyTable(list []*standing) Table {
 	}
 	share := func(upper, lower string, of func(*result.Trial, *result.Process) float64) Column[row] {
 		return Column[row]{Upper: upper, Lower: lower, Cell: func(r row) string {
-			return pick(r.usage(of), median, func(share float64) string { return units.Figure(100*share) + "%" })
+			return pick(r.usage(of), stats.Median, func(share float64) string { return units.Figure(100*share) + "%" })
 		}}
 	}
 	ofCore := func(t *result.Trial, p *result.Process) float64 {
@@ -82,7 +83,7 @@ func proxyTable(list []*standing) Table {
 					return of(bytes, t.ElapsedS, p.CPUS())
 				}
 				return 0
-			}), median, format)
+			}), stats.Median, format)
 		}}
 	}
 	return byName("proxy", rows,
@@ -107,11 +108,11 @@ func copyRows(target string, trials []*result.Trial) (rows []copyRow) {
 	var allOK int64
 	for _, t := range trials {
 		allOK += t.Requests.OK
-		for i, c := range orZero(t.Proxy).Copies {
+		for i, c := range result.OrZero(t.Proxy).Copies {
 			if i == len(rows) {
 				rows = append(rows, copyRow{Copy: result.Copy{Name: c.Name, Weight: c.Weight}, target: target, watched: true})
 			}
-			r, used := &rows[i], orZero(c.Process)
+			r, used := &rows[i], result.OrZero(c.Process)
 			r.OK, r.Failed, r.Killed, r.watched = r.OK+c.OK, r.Failed+c.Failed, r.Killed || c.Killed, r.watched && c.Process != nil
 			r.cpuS, r.peak = r.cpuS+used.CPUS(), max(r.peak, used.RSSPeakBytes)
 		}

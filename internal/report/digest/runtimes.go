@@ -35,7 +35,7 @@ func sideBySide(r *result.Result, own []*standing) []Section {
 	for _, s := range own {
 		rows = append(rows, row{standing: s})
 		if t := traced[s.name]; t != nil && onlyCountsSyscalls(t) {
-			for _, f := range kernelFacts(t, new(orZero(t.Insights[result.TheServer]))) {
+			for _, f := range kernelFacts(t, new(result.OrZero(t.Insights[result.TheServer]))) {
 				calls = append(calls, s.name+": "+f.Lines[0])
 			}
 		}
@@ -56,7 +56,7 @@ func sideBySide(r *result.Result, own []*standing) []Section {
 
 func cpuPerUnit(t *result.Trial) (float64, bool) {
 	n, _ := work(t)
-	return orZero(t.Server).CPUUserS/n + orZero(t.Server).CPUSystemS/n, t.Server != nil && t.Requests.OK > 0
+	return result.OrZero(t.Server).CPUUserS/n + result.OrZero(t.Server).CPUSystemS/n, t.Server != nil && t.Requests.OK > 0
 }
 
 // rankingCPU puts last a target whose CPU was not measured.
@@ -80,17 +80,17 @@ func runtimeTable(rows []row, traced map[string]*result.Trial) Table {
 		figure("CPU", per, units.Seconds, cpuPerUnit),
 		figure("user", "CPU"+per, units.Seconds, func(t *result.Trial) (float64, bool) {
 			n, _ := work(t)
-			return orZero(t.Server).CPUUserS / n, t.Server != nil && t.Server.CPUS() >= leastDivided
+			return result.OrZero(t.Server).CPUUserS / n, t.Server != nil && t.Server.CPUS() >= leastDivided
 		}),
 		Column[row]{Upper: "peak", Lower: "RSS", Cell: func(r row) string { return pick(r.usage(peakBytes), slices.Max, units.Size) }},
 		Column[row]{Upper: "syscalls", Lower: per, Cell: func(r row) string {
 			t := cmp.Or(traced[r.name], &result.Trial{})
 			n, _ := work(t)
-			return positive(float64(syscalls(new(orZero(t.Insights[result.TheServer]))))/n, units.Figure)
+			return positive(float64(syscalls(new(result.OrZero(t.Insights[result.TheServer]))))/n, units.Figure)
 		}},
 		figure("GC", "pauses", units.Percent, func(t *result.Trial) (float64, bool) {
-			paused := orZero(orZero(t.Insights[result.TheServer]).Runtime).GCPauseS
-			return orZero(paused) / t.ElapsedS, paused != nil && t.ElapsedS > 0
+			paused := result.OrZero(result.OrZero(t.Insights[result.TheServer]).Runtime).GCPauseS
+			return result.OrZero(paused) / t.ElapsedS, paused != nil && t.ElapsedS > 0
 		}),
 		figure("warm", "up", func(s float64) string { return fmt.Sprintf("%g s", math.Round(10*s)/10) }, func(t *result.Trial) (float64, bool) {
 			return t.Load.WarmupS, t.Load.WarmupS > 0

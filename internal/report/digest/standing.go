@@ -94,10 +94,6 @@ func (r row) usage(figure func(*result.Trial, *result.Process) float64) []float6
 	return values
 }
 
-func median(sorted []float64) float64 {
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
 // Lone returns the trial of a result that was to have only one, beside those that prepare or explain it.
 func Lone(r *result.Result) *result.Trial {
 	variants := r.Variants()

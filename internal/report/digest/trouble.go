@@ -3,20 +3,12 @@ package digest
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
-
-// CommonestFirst returns the keys of counts.
-func CommonestFirst(counts map[string]int64) []string {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
-	})
-}
 
 func errorsOf(list []*standing) []Fact {
 	var names, lines []string
@@ -30,7 +22,7 @@ func errorsOf(list []*standing) []Fact {
 		}
 	}
 	for _, name := range names {
-		for _, text := range CommonestFirst(counts[name]) {
+		for _, text := range result.CommonestFirst(counts[name]) {
 			lines = append(lines, Clean(name+": "+units.Count(counts[name][text])+" × "+cmp.Or(text, "(no text)")))
 		}
 	}

@@ -44,14 +44,14 @@ func explained(t *result.Trial, title, lead string) (sections []Section) {
 		}
 	}
 	probed := func(service string) []Fact {
-		in := orZero(t.Insights[cmp.Or(service, result.TheServer)])
+		in := result.OrZero(t.Insights[cmp.Or(service, result.TheServer)])
 		facts := slices.Concat(runtimeFacts(t, in.Runtime), kernelFacts(t, &in), seriesFacts(in.Series), profileFacts(t, in.Profiles))
 		if p := t.Process(service); p != nil && p.Threads > 0 {
 			return append(processFacts(t, p), facts...)
 		}
 		return facts
 	}
-	e := orZero(t.Explanation)
+	e := result.OrZero(t.Explanation)
 	add(title, networkFacts(t), probed(""), memoryFacts(e.Memory))
 	for _, name := range slices.Sorted(maps.Keys(t.Services)) {
 		if facts := probed(name); facts != nil {
@@ -120,8 +120,8 @@ func spikeFacts(t *result.Trial, e *result.Explanation) []Fact {
 		}
 		lines = append(lines, fmt.Sprintf("at %.1f s, %s: %s", spike.AtS, units.Milliseconds(spike.PeakMS), cmp.Or(strings.Join(causes, "; "), "nothing that was watched coincided")))
 	}
-	in := orZero(t.Insights[result.TheServer])
-	isGo := orZero(in.Runtime).Goroutines > 0
+	in := result.OrZero(t.Insights[result.TheServer])
+	isGo := result.OrZero(in.Runtime).Goroutines > 0
 	if isGo && !slices.Contains(t.Profiled, "trace") && slices.ContainsFunc(shown, func(s result.Spike) bool { return s.Causes == nil }) {
 		lines = append(lines, "locks were not watched: --profile trace shows them")
 	}
@@ -137,7 +137,7 @@ func spikesOverRounds(list []*standing) []Fact {
 			names, causes[s.name] = append(names, s.name), map[string]int64{}
 		}
 		for _, t := range s.trials {
-			e := orZero(t.Explanation)
+			e := result.OrZero(t.Explanation)
 			totals[s.name] += int64(e.SpikeCount)
 			for _, spike := range e.Spikes {
 				for _, cause := range spike.Causes {
@@ -148,7 +148,7 @@ func spikesOverRounds(list []*standing) []Fact {
 	}
 	for _, name := range names {
 		var with clauses
-		for _, kind := range CommonestFirst(causes[name]) {
+		for _, kind := range result.CommonestFirst(causes[name]) {
 			with.add(true, "%s %d", kind, causes[name][kind])
 		}
 		if totals[name] > 0 {
@@ -164,7 +164,7 @@ func findingsOverRounds(list []*standing) (facts []Fact) {
 		var firsts []result.Finding
 		counts := map[[2]string]int{}
 		for _, t := range s.trials {
-			for _, f := range orZero(t.Explanation).Findings {
+			for _, f := range result.OrZero(t.Explanation).Findings {
 				key := [2]string{f.Kind, f.Process}
 				if counts[key]++; counts[key] == 1 {
 					firsts = append(firsts, f)

@@ -89,7 +89,7 @@ func latencyParts(r *result.Result, all []group) section {
 		var parts []amount
 		var calls float64
 		for _, t := range g.trials {
-			found, n := orZero(t.Explanation).Parts, float64(t.Unary().Histograms.Latency.Count())
+			found, n := result.OrZero(t.Explanation).Parts, float64(t.Unary().Histograms.Latency.Count())
 			if len(found) > 0 {
 				calls += n
 			}

@@ -35,8 +35,8 @@ func collection(r *result.Result) section {
 }
 
 func collectionWithin(t *result.Trial) (rates places, cpu values) {
-	cycles := orZero(runtimeOf(t, result.TheServer).Tracks[result.TrackGCCycles])
-	if busy := orZero(t.Server.Tracks[result.TrackCPU]); len(busy.AtS) != len(busy.Values) {
+	cycles := result.OrZero(runtimeOf(t, result.TheServer).Tracks[result.TrackGCCycles])
+	if busy := result.OrZero(t.Server.Tracks[result.TrackCPU]); len(busy.AtS) != len(busy.Values) {
 		return nil, nil
 	}
 	for i := 1; i < min(len(cycles.AtS), len(cycles.Values)); i++ {
@@ -49,5 +49,5 @@ func collectionWithin(t *result.Trial) (rates places, cpu values) {
 }
 
 func runtimeOf(t *result.Trial, process string) result.Runtime {
-	return orZero(orZero(t.Insights[process]).Runtime)
+	return result.OrZero(result.OrZero(t.Insights[process]).Runtime)
 }

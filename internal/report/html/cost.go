@@ -85,7 +85,7 @@ func costs(r *result.Result) section {
 	}
 	for _, c := range shown {
 		bill := c.PerMonth
-		parts := []amount{{"compute", orZero(bill.Compute)}, {"memory", orZero(bill.Memory)}, {"network", orZero(bill.Network)}}
+		parts := []amount{{"compute", result.OrZero(bill.Compute)}, {"memory", result.OrZero(bill.Memory)}, {"network", result.OrZero(bill.Network)}}
 		for _, name := range slices.Sorted(maps.Keys(bill.Items)) {
 			parts = append(parts, amount{name, bill.Items[name]})
 		}

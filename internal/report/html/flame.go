@@ -19,7 +19,7 @@ type frame struct {
 
 // flameOf returns the server's flame graph, if it was profiled.
 func flameOf(t *result.Trial) *result.Frame {
-	if root := orZero(orZero(orZero(t.Insights[result.TheServer]).Profiles).CPU).Flame; root != nil && root.Value > 0 {
+	if root := result.OrZero(result.OrZero(result.OrZero(t.Insights[result.TheServer]).Profiles).CPU).Flame; root != nil && root.Value > 0 {
 		return root
 	}
 	return nil

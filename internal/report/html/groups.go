@@ -1,7 +1,6 @@
 package html
 
 import (
-	"cmp"
 	"slices"
 
 	"rpclab/internal/result"
@@ -90,5 +89,3 @@ func gather[T any](items []T, key func(T) string) (sets [][]T) {
 func named(target string, point result.Point) string {
 	return result.Variant{Target: target, Point: point}.String()
 }
-
-func orZero[T any](p *T) T { return *cmp.Or(p, new(T)) }

@@ -127,7 +127,7 @@ func TestAbsentFiguresAreNotDrawn(t *testing.T) {
 		if s.Bars != nil {
 			t.Errorf("%s has bars", s.Title)
 		}
-		for _, v := range orZero(s.Deck).Views {
+		for _, v := range result.OrZero(s.Deck).Views {
 			decks = append(decks, string(v.JSON))
 		}
 	}

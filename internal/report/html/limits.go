@@ -20,10 +20,10 @@ func capacities(r *result.Result) section {
 	if len(r.Capacity) < 2 {
 		return s
 	}
-	all := slices.SortedStableFunc(slices.Values(r.Capacity), func(a, b result.Capacity) int { return cmp.Compare(orZero(b.RPSLow), orZero(a.RPSLow)) })
+	all := slices.SortedStableFunc(slices.Values(r.Capacity), func(a, b result.Capacity) int { return cmp.Compare(result.OrZero(b.RPSLow), result.OrZero(a.RPSLow)) })
 	b := bars{Title: "Highest rate that met the thresholds", Hint: "the line runs to the lowest that missed"}
 	all, b.Note = firstOf(all, mostBars, "searches")
-	most := slices.Max(each(all, func(c result.Capacity) float64 { return max(orZero(c.RPSLow), orZero(c.RPSHigh)) }))
+	most := slices.Max(each(all, func(c result.Capacity) float64 { return max(result.OrZero(c.RPSLow), result.OrZero(c.RPSHigh)) }))
 	for _, c := range all {
 		row := bar{Label: named(c.Target, c.Settings), Value: units.Absent, Detail: "none met"}
 		if c.RPSLow != nil {
@@ -41,14 +41,14 @@ func capacities(r *result.Result) section {
 func search(c result.Capacity, trials []*result.Trial) view {
 	var marks []mark
 	if c.RPSLow != nil {
-		marks = []mark{{Kind: "band", From: *c.RPSLow, To: orZero(c.RPSHigh), Label: label("capacity " + units.Figure(*c.RPSLow) + "/s")}}
+		marks = []mark{{Kind: "band", From: *c.RPSLow, To: result.OrZero(c.RPSHigh), Label: label("capacity " + units.Figure(*c.RPSLow) + "/s")}}
 	}
 	of := func(title string, y axis, figure func(*result.Trial) float64) chart {
 		drawing := chart{Title: label(title), X: axis{Label: "offered", Unit: perSecond, Tight: true}, Y: y, Marks: marks}
 		for pen, outcome := range []string{"met", "missed", "invalid"} {
 			l := line{Name: label(outcome), Pen: pen, Shape: "dots"}
 			for _, t := range trials {
-				if t.Load.Model == result.OpenLoop && orZero(t.Search).Outcome == outcome {
+				if t.Load.Model == result.OpenLoop && result.OrZero(t.Search).Outcome == outcome {
 					l.X, l.Y = append(l.X, t.Load.Rate), append(l.Y, figure(t))
 				}
 			}
@@ -57,7 +57,7 @@ func search(c result.Capacity, trials []*result.Trial) view {
 		return drawing
 	}
 	return view{label: named(c.Target, c.Settings), Charts: drawn(
-		of("p99 latency of each trial", latencyAxis, func(t *result.Trial) float64 { return positive(orZero(t.Latency).P99) }),
+		of("p99 latency of each trial", latencyAxis, func(t *result.Trial) float64 { return positive(result.OrZero(t.Latency).P99) }),
 		of("Throughput of each trial", axis{Unit: perSecond, Tight: true}, func(t *result.Trial) float64 { return t.RPS }),
 	)}
 }

@@ -131,7 +131,7 @@ func intervals(set []result.Comparison, margin float64, name func(result.Compari
 	set, b.Note = firstOf(set, mostBars, "rows")
 	reach := 1.1
 	for _, c := range set {
-		for _, ratio := range []float64{c.Ratio, orZero(c.Low), orZero(c.High)} {
+		for _, ratio := range []float64{c.Ratio, result.OrZero(c.Low), result.OrZero(c.High)} {
 			if ratio > 0 && !c.OneIsZero() {
 				reach = max(reach, ratio, 1/ratio)
 			}

@@ -87,8 +87,10 @@ func sweeps(r *result.Result, all []group) section {
 				views = append(views, view{label: part(sentences(swept.Key, under(set[0].role)), i, len(lines)), Charts: drawn(
 					of("Throughput", axis{Unit: perSecond}, group.throughput), of("Messages", axis{Unit: perSecond}, group.messages),
 					of("p99 latency", latencyAxis, group.p99), of("Server CPU per request", latencyAxis, group.cpuPerRequest),
-					of("Peak memory", axis{Unit: size}, func(g group) float64 { return positive(float64(orZero(g.total.Server).RSSPeakBytes)) }),
-					of("Server memory per connection", axis{Unit: size}, func(g group) float64 { return optional(orZero(orZero(g.total.Held).Server).PerConnectionBytes) }),
+					of("Peak memory", axis{Unit: size}, func(g group) float64 { return positive(float64(result.OrZero(g.total.Server).RSSPeakBytes)) }),
+					of("Server memory per connection", axis{Unit: size}, func(g group) float64 {
+						return optional(result.OrZero(result.OrZero(g.total.Held).Server).PerConnectionBytes)
+					}),
 				)})
 			}
 		}

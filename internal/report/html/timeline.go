@@ -150,7 +150,7 @@ func probed(t *result.Trial, most int) (cpu, memory, gc, pauses []line, series [
 	}
 	for _, service := range append([]string{""}, slices.Sorted(maps.Keys(t.Services))...) {
 		name := cmp.Or(service, result.TheServer)
-		process, runtime := orZero(t.Process(service)).Tracks, runtimeOf(t, name).Tracks
+		process, runtime := result.OrZero(t.Process(service)).Tracks, runtimeOf(t, name).Tracks
 		add(&cpu, name, process[result.TrackCPU])
 		add(&cpu, sentences(service, "throttled"), process[result.TrackThrottled])
 		add(&memory, sentences(service, "resident"), process[result.TrackRSS])
@@ -158,10 +158,10 @@ func probed(t *result.Trial, most int) (cpu, memory, gc, pauses []line, series [
 		add(&memory, sentences(service, "live heap"), runtime[result.TrackHeapLive])
 		add(&gc, name, runtime[result.TrackGCCycles])
 		add(&pauses, name, runtime[result.TrackGCPause])
-		tracks := orZero(t.Insights[name]).Series
+		tracks := result.OrZero(t.Insights[name]).Series
 		for _, key := range slices.Sorted(maps.Keys(tracks)) {
 			c := chart{Title: label(key), Lines: []line{trackLine(name, tracks[key], most)}}
-			if metric, _, _ := strings.Cut(key, "{"); orZero(tracks[key]).Counter {
+			if metric, _, _ := strings.Cut(key, "{"); result.OrZero(tracks[key]).Counter {
 				c.Y.Unit = perSecond
 			} else if strings.HasSuffix(metric, "_bytes") {
 				c.Y.Unit = size
@@ -185,7 +185,7 @@ func eventMarks(t *result.Trial) []mark {
 
 // spikeMarks puts the highest first.
 func spikeMarks(t *result.Trial) []mark {
-	spikes := slices.SortedStableFunc(slices.Values(orZero(t.Explanation).Spikes), func(a, b result.Spike) int { return cmp.Compare(b.PeakMS, a.PeakMS) })
+	spikes := slices.SortedStableFunc(slices.Values(result.OrZero(t.Explanation).Spikes), func(a, b result.Spike) int { return cmp.Compare(b.PeakMS, a.PeakMS) })
 	return each(spikes, func(s result.Spike) mark {
 		causes := strings.Join(each(s.Causes, func(c result.Cause) string { return c.Evidence }), "; ")
 		return mark{"spike", s.AtS, s.AtS + s.DurationS, label(units.Milliseconds(s.PeakMS) + ": " + cmp.Or(causes, "nothing that was watched coincided"))}

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
 	"rpclab/internal/units"
 )
@@ -74,7 +73,7 @@ func statuses(t *result.Trial) []string {
 		total += n
 	}
 	var rows [][]string
-	for _, name := range digest.CommonestFirst(t.Statuses) {
+	for _, name := range result.CommonestFirst(t.Statuses) {
 		rows = append(rows, []string{name, units.Count(t.Statuses[name]), units.Share(t.Statuses[name], total)})
 	}
 	return labelled("Statuses", columns("lrr", rows)...)

@@ -42,7 +42,7 @@ func failures(t *result.Trial) []string {
 
 func errorTexts(counts map[string]int64) []string {
 	var lines []string
-	texts := digest.CommonestFirst(counts)
+	texts := result.CommonestFirst(counts)
 	for _, text := range texts {
 		lead := fmt.Sprintf("%*s × ", len(units.Count(counts[texts[0]])), units.Count(counts[text]))
 		indent := len([]rune(lead))

@@ -17,9 +17,6 @@ import (
 	"rpclab/internal/wire"
 )
 
-// bodyPiece is how much of a large request is buffered at a time.
-const bodyPiece = 64 << 10
-
 // worker holds what the sessions of one engine worker share.
 type worker struct {
 	newExchange func() wire.Exchange
@@ -109,13 +106,7 @@ func (s *session) Start(call *protocol.Call) {
 	s.Resume()
 }
 
-func (s *session) Resume() {
-	for len(s.unsent) > 0 && !s.conn.Congested() {
-		n := min(len(s.unsent), bodyPiece)
-		_, _ = s.conn.Write(s.unsent[:n])
-		s.unsent = s.unsent[n:]
-	}
-}
+func (s *session) Resume() { s.unsent = protocol.Pour(s.conn, s.unsent) }
 
 // Cancel gives up the connection, as HTTP/1.1 has no other way to end a call.
 func (s *session) Cancel(*protocol.Call) {

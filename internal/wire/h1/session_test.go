@@ -150,7 +150,7 @@ func TestALargeUploadWaitsForRoom(t *testing.T) {
 	r.request.Body, r.room = bytes.Repeat([]byte("0123456789"), 100_000), 1000
 	var sent []byte
 	for r.start(); r.sent.Len() > 0; r.session.Resume() {
-		if r.sent.Len() > r.room+bodyPiece {
+		if r.sent.Len() > r.room+(64<<10) {
 			t.Fatalf("%d bytes were buffered", r.sent.Len())
 		}
 		sent = append(sent, r.sent.Next(whole)...)

@@ -1,0 +1,238 @@
+package result
+
+import "time"
+
+// Role says why a trial ran.
+type Role string
+
+// The roles.
+const (
+	RoleRun        Role = "run"        // the load that the user asked for
+	RoleSaturation Role = "saturation" // a comparison's closed loop
+	RoleLatency    Role = "latency"    // a comparison's open loop
+	RoleSearch     Role = "search"     // a step in the search for a capacity
+	RoleProfile    Role = "profile"    // slowed by profiling, and so in no statistic
+)
+
+// Compared are the roles whose trials a comparison counts.
+var Compared = []Role{RoleRun, RoleSaturation, RoleLatency}
+
+// Trial is one measured window of load on one target.
+type Trial struct {
+	Target   string `json:"target"`
+	URL      string `json:"url"`
+	Protocol string `json:"protocol"` // as spoken, such as "gRPC over TLS 1.3"
+	Stack    string `json:"stack,omitempty"`
+	// StackRuntime names the runtime, with its version, of a stack that is not written in Go.
+	StackRuntime string `json:"stack_runtime,omitempty"`
+	// StackCaveat is what a reader of the stack's figures must know.
+	StackCaveat string `json:"stack_caveat,omitempty"`
+	// Settings are a stack's and the relay's, and the trial's point in a sweep.
+	Settings map[string]string `json:"settings"`
+	// Load is the first group's, where there are several.
+	Load   Load    `json:"load"`
+	Groups []Group `json:"groups,omitempty"` // only where there are several
+	Role   Role    `json:"role"`
+	Round  int     `json:"round"` // from 1
+	Shard  int     `json:"shard"` // from 0
+	Search *Search `json:"search,omitempty"`
+	Merged *Merged `json:"merged,omitempty"`
+
+	Source    *Source    `json:"source,omitempty"`
+	Benchmark *Benchmark `json:"benchmark,omitempty"`
+
+	StartedAt time.Time `json:"started_at"`
+	// DurationS is the window in which calls fell due. RPS counts the successes inside it.
+	DurationS float64 `json:"duration_s"`
+	// ElapsedS runs on until the last call ended. Counts, bytes and CPU cover it.
+	ElapsedS    float64 `json:"elapsed_s"`
+	Interrupted bool    `json:"interrupted,omitempty"`
+	// WarmupRequests were sent before the window, and are in no other figure.
+	WarmupRequests int64   `json:"warmup_requests,omitempty"`
+	Warmup         *Warmup `json:"warmup,omitempty"`
+
+	Figures
+	// RPSVariation is the standard deviation of throughput within the trial, as a share of its mean.
+	RPSVariation *float64 `json:"rps_variation,omitempty"`
+	// OverrunMS is the least CPU time that the server spent on a call after it was cancelled.
+	OverrunMS *float64 `json:"overrun_ms,omitempty"`
+	// Calls has the figures of each named call.
+	Calls map[string]Figures `json:"calls,omitempty"`
+	// Stages has the figures of each stage, for each group that has stages.
+	Stages []Stage `json:"stages,omitempty"`
+	Events []Event `json:"events,omitempty"`
+	// Samples are a few failing replies.
+	Samples []Sample `json:"samples,omitempty"`
+	// Errors counts failures by text, for a bounded number of texts.
+	Errors      map[string]int64   `json:"errors"`
+	Connections Connections        `json:"connections"`
+	Held        *Held              `json:"held,omitempty"`
+	Addresses   map[string]Address `json:"addresses"`
+	Bytes       Bytes              `json:"bytes"`
+	Network     *Network           `json:"network,omitempty"`
+	Timing      *Timing            `json:"server_timing,omitempty"`
+	Server      *Process           `json:"server,omitempty"`
+	Services    map[string]Process `json:"services,omitempty"`
+	Proxy       *Proxy             `json:"proxy,omitempty"`
+	// Insights are by service, and under "server" for the server itself.
+	Insights  map[string]*Insight `json:"insights,omitempty"`
+	Generator Generator           `json:"generator"`
+	// Profiled names the probes that ran in this trial and slow a server.
+	Profiled    []string     `json:"profiled,omitempty"`
+	Explanation *Explanation `json:"explanation,omitempty"`
+	Cost        *TrialCost   `json:"cost,omitempty"`
+	// Steal is the share of the cores' time, from 0 to 1, that the hypervisor took.
+	Steal    *float64  `json:"steal,omitempty"`
+	Warnings []Warning `json:"warnings"`
+	Series   Series    `json:"series"`
+	// Details are kept only for output that has a row for each call, and are not stored.
+	Details []Detail `json:"-"`
+}
+
+// InOwnBinary reports whether the server was rpclab itself, serving a stack.
+func (t *Trial) InOwnBinary() bool { return t.Stack != "" && t.StackRuntime == "" }
+
+// Detail is one call. One that was never sent has no status.
+type Detail struct {
+	End, Latency  time.Duration // End counts from the trial's start
+	Status, Error string
+}
+
+// Load is what the generator was asked to offer.
+type Load struct {
+	Model       string  `json:"model"` // ClosedLoop or OpenLoop
+	Concurrency int     `json:"concurrency,omitempty"`
+	Rate        float64 `json:"rate,omitempty"`
+	Arrival     string  `json:"arrival,omitempty"`
+	MaxInFlight int     `json:"max_in_flight,omitempty"`
+	// Connections is absent when they were opened as needed, one per call in flight.
+	Connections int     `json:"connections,omitempty"`
+	Requests    int64   `json:"requests,omitempty"`
+	DurationS   float64 `json:"duration_s,omitempty"`
+	WarmupS     float64 `json:"warmup_s,omitempty"`
+	UntilSteady bool    `json:"until_steady,omitempty"` // of the warm-up
+	TimeoutS    float64 `json:"timeout_s,omitempty"`
+	ThinkS      float64 `json:"think_s,omitempty"`
+	// ConnectRate is there if the Connections were opened at that many a second, and held. With no Rate they were idle.
+	ConnectRate float64 `json:"connect_rate,omitempty"`
+	// MessageRate is that of each stream, where every call is a paced stream.
+	MessageRate float64 `json:"message_rate,omitempty"`
+	// MaxUnanswered is how many messages of each stream may await their replies, where every call has that bound.
+	MaxUnanswered int `json:"max_unanswered,omitempty"`
+	// CancelAfterS is when the generator gives each call up on purpose.
+	CancelAfterS float64 `json:"cancel_after_s,omitempty"`
+	// CapacityRPS is the measured capacity, where the rates were given as multiples of it.
+	CapacityRPS float64 `json:"capacity_rps,omitempty"`
+	// Multiple is the highest of those.
+	Multiple float64 `json:"multiple,omitempty"`
+	// Stages is their number. With stages, Concurrency or Rate is the highest reached.
+	Stages int `json:"stages,omitempty"`
+}
+
+// Paced reports whether a schedule, and not the server, sets the rate.
+func (l Load) Paced() bool { return l.Model == OpenLoop || l.MessageRate > 0 }
+
+// Loads returns the load of each of the trial's groups.
+func (t *Trial) Loads() []Load {
+	loads := []Load{t.Load}
+	for _, g := range t.Groups[min(len(t.Groups), 1):] {
+		loads = append(loads, g.Load)
+	}
+	return loads
+}
+
+// Group is calls with a load and connections of their own.
+type Group struct {
+	Name     string   `json:"name"` // empty for the calls that are in no named group
+	Calls    []string `json:"calls"`
+	Protocol string   `json:"protocol"`
+	Load     Load     `json:"load"`
+}
+
+// Stage is a stretch of a load. It holds the calls that fell due in it, and its RPS counts the
+// successes that came in it.
+type Stage struct {
+	Group     string  `json:"group,omitempty"`
+	Name      string  `json:"name,omitempty"`
+	StartS    float64 `json:"start_s"`
+	DurationS float64 `json:"duration_s"`
+	Model     string  `json:"model"`
+	// From and To are the rate or the concurrency at its two ends.
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+	Figures
+}
+
+// Event is a command that was run, or a signal that was sent, during a trial.
+type Event struct {
+	AtS    float64 `json:"at_s"`
+	Action string  `json:"action"` // such as "KILL redis" or "run flush.sh"
+	Error  string  `json:"error,omitempty"`
+}
+
+// Sample is the start of a failing reply.
+type Sample struct {
+	Call   string `json:"call,omitempty"`
+	Status string `json:"status"`
+	Error  string `json:"error"`
+	Reply  string `json:"reply"`
+}
+
+// The load models.
+const (
+	ClosedLoop = "closed"
+	OpenLoop   = "open"
+)
+
+// Connections describes the pool during a trial, its set-up and warm-up included.
+type Connections struct {
+	Opened  int64 `json:"opened"`
+	Failed  int64 `json:"failed"`            // attempts that did not open
+	Resumed int64 `json:"resumed,omitempty"` // TLS sessions
+	// BlockedS sums, over the calls, the time for which flow control held a request back.
+	BlockedS float64 `json:"blocked_s,omitempty"`
+	// Reuse is the share, from 0 to 1, of calls sent on a connection that had already carried one.
+	Reuse *float64 `json:"reuse,omitempty"`
+	// StreamLimit is the lowest limit that the server set on calls in flight on one connection.
+	StreamLimit int `json:"stream_limit,omitempty"`
+}
+
+// Address is the share of a trial that one of the server's addresses got.
+type Address struct {
+	Connections int64 `json:"connections"`
+	Requests    int64 `json:"requests"`
+}
+
+// Bytes counts what crossed the sockets, framing and TLS records included, handshakes not.
+type Bytes struct {
+	Sent     int64 `json:"sent"`
+	Received int64 `json:"received"`
+}
+
+// Generator is rpclab's audit of itself.
+type Generator struct {
+	CPUS    float64 `json:"cpu_s"`
+	Workers int     `json:"workers"`
+	CPUs    []int   `json:"cpus,omitempty"` // where rpclab pinned itself
+	// Busy is the share of the time, from 0 to 1, in which the busiest worker had work to do.
+	Busy float64 `json:"busy"`
+	// Lateness is how long after its due time the generator got to an open-loop call.
+	Lateness      *Latency  `json:"lateness_ms,omitempty"`
+	LatenessTimes Histogram `json:"lateness_histogram,omitzero"`
+	// Waited counts calls that found no free stream or connection, and WaitS sums their waits.
+	Waited int64   `json:"waited"`
+	WaitS  float64 `json:"wait_s"`
+	// Stalls are the longest times for which a worker was kept from its sockets and its schedule.
+	Stalls []Span `json:"stalls,omitempty"`
+}
+
+// Sum returns the sum of the samples, in seconds.
+func (h *Histogram) Sum() float64 { return h.sum / float64(time.Second) }
+
+// ServerCPUPerRequest returns seconds of server CPU per call sent, if the server was watched.
+func (t *Trial) ServerCPUPerRequest() (float64, bool) {
+	if t.Server == nil || t.Requests.Sent == 0 {
+		return 0, false
+	}
+	return (t.Server.CPUUserS + t.Server.CPUSystemS) / float64(t.Requests.Sent), true
+}
