@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"rpclab/internal/result"
 	"rpclab/internal/spell"
@@ -19,7 +20,9 @@ type Figure struct {
 
 // ParseFigure reads [NAME.]METRIC.
 func ParseFigure(text string) (f Figure, err error) {
-	f.name, f.key = cutName(text)
+	if f.name, f.key = cutName(text); strings.ContainsFunc(f.name, unicode.IsControl) {
+		return f, errors.New("the name has a line break or another control character")
+	}
 	f.metric, err = metricNamed(f.key)
 	return f, err
 }
