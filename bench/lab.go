@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -57,13 +56,7 @@ func (l lab) serve(ctx context.Context, stack, address string, flags []string) (
 	if err != nil {
 		return nil, err
 	}
-	err = server.Await(ctx, func(context.Context) error {
-		if !server.Logged() {
-			return errors.New("it has not printed its URL")
-		}
-		return nil
-	})
-	if err != nil {
+	if err := server.Await(ctx, server.CheckLogged); err != nil {
 		server.Stop()
 		return nil, err
 	}

@@ -4,11 +4,6 @@ package main
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"io"
@@ -23,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"rpclab/internal/result"
+	"rpclab/internal/selfsigned"
 )
 
 const (
@@ -94,14 +90,14 @@ func serve(addresses []string) error {
 	if len(addresses) != int(protocolCount) {
 		return errors.New("serve is for the benchmark's own use")
 	}
-	certificate, err := selfSigned()
+	certificate, err := selfsigned.ECDSA()
 	if err != nil {
 		return err
 	}
 	var c counter
 	servers := [protocolCount]interface{ Serve(net.Listener) error }{
 		grpcPlain: grpcServer(&c),
-		grpcTLS:   grpcServer(&c, grpc.Creds(credentials.NewServerTLSFromCert(&certificate))),
+		grpcTLS:   grpcServer(&c, grpc.Creds(credentials.NewServerTLSFromCert(certificate))),
 		httpPlain: httpServer(&c),
 	}
 	failed := make(chan error, len(servers))
@@ -167,14 +163,4 @@ func httpServer(c *counter) *http.Server {
 		}
 	})
 	return &http.Server{Handler: mux}
-}
-
-func selfSigned() (tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	template := &x509.Certificate{NotBefore: time.Now(), NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

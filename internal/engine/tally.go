@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	// maxErrors bounds the distinct texts of a tally. The rest are counted under OtherErrors.
-	maxErrors   = 32
-	OtherErrors = result.OtherErrors
+	// maxErrors bounds the distinct texts of a tally. The rest are counted under result.OtherErrors.
+	maxErrors = 32
 	// maxSamples bounds the failing replies that a tally keeps.
 	maxSamples = 5
 )
@@ -74,7 +73,7 @@ func newTally(load *Load, flows []protocol.Flow) *Tally {
 
 func (t *Tally) addError(text string, n int64) {
 	if _, known := t.Errors[text]; !known && len(t.Errors) >= maxErrors {
-		text = OtherErrors
+		text = result.OtherErrors
 	}
 	add(&t.Errors, text, n)
 }

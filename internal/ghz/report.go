@@ -8,7 +8,6 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/code"
 	"google.golang.org/grpc/codes"
 
-	"rpclab/internal/engine"
 	"rpclab/internal/protocol"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/result"
@@ -113,7 +112,7 @@ func (r *Report) countOutcomes(t *result.Trial, skipped []result.Detail) {
 		if statuses[d.Status]--; texts[d.Error] > 0 {
 			texts[d.Error]--
 		} else if d.Error != "" {
-			texts[engine.OtherErrors]--
+			texts[result.OtherErrors]--
 		}
 	}
 	// Every failure has a text, and of the unsent calls only those that could not be built.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,18 +28,10 @@ type Throttling struct {
 	Time      time.Duration // paused, summed over the cores
 }
 
-// CPUQuotas returns the quotas of a process's cgroup and of its ancestors, the tightest first, or
-// none if there is no limit. A container hides those above its own. Call it once, and then
-// [Quota.Throttling] for each sample.
-func CPUQuotas(pid int) ([]Quota, error) {
-	if runtime.GOOS != linux {
-		return nil, errors.New("only Linux has cgroups")
-	}
-	return CPUQuotasUnder("/", pid)
-}
-
-// CPUQuotasUnder is [CPUQuotas] for the proc and sys directories under root.
-func CPUQuotasUnder(root string, pid int) ([]Quota, error) {
+// CPUQuotas returns the quotas of a process's cgroup and of its ancestors, the tightest first, or none
+// if there is no limit. root holds the proc and sys directories. A container hides those above its own.
+// Call it once, and then [Quota.Throttling] for each sample.
+func CPUQuotas(root string, pid int) ([]Quota, error) {
 	return (&machine{root: root}).cpuQuotas(pid)
 }
 

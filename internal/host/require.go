@@ -110,10 +110,10 @@ func parseCores(text string) (float64, error) {
 	return 0, errors.New("a number of cores, such as 1.5")
 }
 
-// parseSize wants a unit, since "memory: 8" would be met by any machine.
 // thousands is a comma that cannot be a decimal one.
 var thousands = regexp.MustCompile(`,(\d{3})`)
 
+// parseSize wants a unit, since "memory: 8" would be met by any machine.
 func parseSize(text string) (float64, error) {
 	if n, ok := units.ParseSize(thousands.ReplaceAllString(text, "$1")); ok && strings.TrimLeft(text, "0123456789.,") != "" {
 		return float64(n), nil

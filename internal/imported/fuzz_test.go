@@ -11,6 +11,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"count":2,"total":9,"average":4,"fastest":3,"slowest":5,"rps":1,"options":{"call":"a.B/C"},"statusCodeDistribution":{"OK":2},` +
 		`"details":[{"timestamp":"2030-01-01T00:00:00Z","latency":3,"status":"OK"}],"histogram":[{"mark":0.1,"count":2}]}`))
 	f.Add([]byte(`{"format":1,"trials":[{"target":"a","role":"run","duration_s":1,"requests":{"sent":1,"ok":1},"statuses":{"OK":1}}]}`))
+	f.Add([]byte(`{"format":1,"trials":[{"histograms":{"latency":{"count":3,"sum_ns":36,"min_ns":10,"max_ns":15,"buckets":"10:1,1 15:1"}}}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		r, err := Decode("x", text)
 		if err != nil {

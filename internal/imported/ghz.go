@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -169,8 +167,8 @@ func statusName(name string) string {
 // commonErrors keeps the commonest texts, and counts the rest together.
 func commonErrors(counts map[string]int64, secrets secret.Set) map[string]int64 {
 	kept := map[string]int64{}
-	for _, text := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) }) {
-		shown := "(other errors)"
+	for _, text := range result.CommonestFirst(counts) {
+		shown := result.OtherErrors
 		if len(kept) < maxErrorTexts {
 			shown = secret.Argument(secrets.Scrub(text))
 		}

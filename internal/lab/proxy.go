@@ -18,6 +18,7 @@ import (
 
 	"rpclab/internal/dial"
 	"rpclab/internal/engine"
+	"rpclab/internal/host"
 	"rpclab/internal/process"
 	"rpclab/internal/proxy"
 	"rpclab/internal/result"
@@ -100,7 +101,7 @@ func (t *trial) startProxy(ctx context.Context) (err error) {
 }
 
 func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err error) {
-	config := proxy.Config{Balance: t.target.Balance, Cores: cmp.Or(len(t.cores.server), runtime.GOMAXPROCS(0))}
+	config := proxy.Config{Balance: t.target.Balance, Cores: cmp.Or(len(t.cores.server), runtime.GOMAXPROCS(0)), MostFiles: host.MostFiles()}
 	if t.target.Copies != nil {
 		config.Tag, t.copyAt = engine.CopyTag, map[string]int{}
 	}

@@ -130,10 +130,8 @@ func await(ctx context.Context, started *process.Process, p scenario.Service) er
 			return answers(ctx, ready.URL)
 		case ready.Command.Args != nil:
 			return process.Run(ctx, spec("the ready command", ready.Command, p.Env, nil))
-		case !started.Logged():
-			return fmt.Errorf("its log does not say %q", ready.Log)
 		}
-		return nil
+		return started.CheckLogged(ctx)
 	})
 }
 

@@ -80,7 +80,7 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 		s.scraper = scrape.New(scrape.Config{Pprof: e.Pprof, Metrics: e.Metrics, Series: e.Series, Sought: e.Sought})
 	}
 	own := s.isOwn() // a service need not be written in Go
-	switch kinds := asked.of(scenario.PprofKinds...); {
+	switch kinds := asked.of(scrape.Kinds...); {
 	case s.endpoints.Pprof != "":
 		s.kinds = kinds
 	case len(kinds) == 0 || !own:

@@ -22,7 +22,7 @@ type watchedQuota struct {
 
 // open finds the quotas, in the proc and sys directories under root.
 func (t *throttle) open(root string, pid int) {
-	quotas, err := host.CPUQuotasUnder(root, pid)
+	quotas, err := host.CPUQuotas(root, pid)
 	*t = throttle{err: err}
 	for _, q := range quotas {
 		first, err := q.Throttling()

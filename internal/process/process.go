@@ -34,7 +34,7 @@ type Spec struct {
 	Dir     string   // empty for rpclab's own
 	Env     []string // each "KEY=VALUE", added to rpclab's own
 	CPUs    []int    // nil for all of [Cores], even while rpclab itself is pinned
-	Sought  string   // text for [Process.Logged] to look for
+	Sought  string   // text for [Process.CheckLogged] to look for
 
 	MemoryNode *int // the NUMA node that all its memory must come from; nil for any
 
@@ -173,8 +173,13 @@ func (p *Process) ExitError() error {
 	return p.withLog(fmt.Errorf("%s ended (%w)", p.name, p.waitErr))
 }
 
-// Logged reports whether the command has printed its spec's Sought.
-func (p *Process) Logged() bool { return p.log.hasSought() }
+// CheckLogged fails until the command has printed its spec's Sought. It suits [Process.Await].
+func (p *Process) CheckLogged(context.Context) error {
+	if !p.log.hasSought() {
+		return fmt.Errorf("its log does not say %q", p.log.sought)
+	}
+	return nil
+}
 
 // LogTail returns the last lines of standard output and error, fit to print on a terminal.
 func (p *Process) LogTail() string { return p.log.String() }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ type Config struct {
 	Cores   int
 	// InFlight bounds the calls, and the connections, that the generator has at once.
 	InFlight int
+	// MostFiles is how far the proxy may raise its limit on open files, or 0 if that is not known.
+	MostFiles int
 	// Tag, if set, is a constant that goes before the port of the server that a call went to, in
 	// a Server-Timing field of its reply.
 	Tag string
@@ -93,7 +96,7 @@ func (p *Program) Write(dir string, c Config) (w Written, err error) {
 	for _, route := range c.Routes {
 		sides = max(sides, 1+len(route.Servers))
 	}
-	files := min(openFileLimit(), sides*c.InFlight+spareFiles)
+	files := min(cmp.Or(c.MostFiles, spareFiles), maxFiles, sides*c.InFlight+spareFiles)
 	v := view{Config: c, Files: files, Connections: max(files-256, 64) / 2}
 	if os.Geteuid() == 0 {
 		v.RootGroup = map[bool]string{true: "root", false: "wheel"}[runtime.GOOS == "linux"]

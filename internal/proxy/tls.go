@@ -1,9 +1,6 @@
 package proxy
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -15,11 +12,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
+
+	"rpclab/internal/selfsigned"
 )
 
 // FrontName is the name in the certificate that a proxy shows to the generator.
-const FrontName = "localhost"
+const FrontName = selfsigned.Name
 
 // TLS is how a proxy is to reach its servers.
 type TLS struct {
@@ -78,18 +76,12 @@ func (p *Program) nameForIP(t *TLS) (string, error) {
 }
 
 func writeFrontCertificate(dir string) (path string, _ error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return "", err
-	}
-	own := &x509.Certificate{DNSNames: []string{FrontName}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(2, 0, 0)}
-	own.Subject.CommonName = FrontName
-	der, err := x509.CreateCertificate(rand.Reader, own, own, key.Public(), key)
+	own, err := selfsigned.ECDSA()
 	if err != nil {
 		return "", err
 	}
 	path = filepath.Join(dir, "front.pem")
-	return path, writePEM(path, key, der)
+	return path, writePEM(path, own.PrivateKey, own.Certificate...)
 }
 
 // writePEM puts certificates and their key, if any, in one file.

@@ -50,6 +50,15 @@ func (r Requests) Due() int64 { return r.Sent + r.Unsent }
 // Loss returns the share of the due calls that failed or went unsent.
 func (r Requests) Loss() float64 { return float64(r.Failed+r.Unsent) / float64(max(r.Due(), 1)) }
 
+// LossOf returns that share over several trials.
+func LossOf(trials []*Trial) float64 {
+	var all Requests
+	for _, t := range trials {
+		all.Add(t.Requests)
+	}
+	return all.Loss()
+}
+
 // Add adds other to r.
 func (r *Requests) Add(other Requests) {
 	r.Sent += other.Sent

@@ -167,3 +167,6 @@ func (h *Histogram) Supports(q float64) bool { return Supports(q, h.count) }
 
 // Supports is the same for any n samples.
 func Supports(q float64, n int64) bool { return n-Rank(q, n) >= minBeyond }
+
+// Sum returns the sum of the samples, in seconds.
+func (h *Histogram) Sum() float64 { return h.sum / float64(time.Second) }

@@ -38,6 +38,9 @@ type Throttling struct {
 // TheServer names a target's own process among its services.
 const TheServer = "server"
 
+// MaxSeries is how many of one selector's series an Insight keeps. At that number some may have been dropped.
+const MaxSeries = 20
+
 // Insight is what a server told of itself, and what tracing saw it do, in a trial's window.
 type Insight struct {
 	Runtime *Runtime `json:"runtime,omitempty"`

@@ -226,9 +226,6 @@ type Generator struct {
 	Stalls []Span `json:"stalls,omitempty"`
 }
 
-// Sum returns the sum of the samples, in seconds.
-func (h *Histogram) Sum() float64 { return h.sum / float64(time.Second) }
-
 // ServerCPUPerRequest returns seconds of server CPU per call sent, if the server was watched.
 func (t *Trial) ServerCPUPerRequest() (float64, bool) {
 	if t.Server == nil || t.Requests.Sent == 0 {

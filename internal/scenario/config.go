@@ -41,10 +41,7 @@ func (c *Config) setFile(r *reader, v Value) error {
 	if err != nil {
 		return err
 	}
-	data, err := r.files.read(name)
-	if err == nil {
-		data, err = decodeText(name, data)
-	}
+	data, err := r.files.text(name)
 	if err != nil {
 		return err
 	}

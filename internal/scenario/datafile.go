@@ -64,6 +64,15 @@ func (f *fileCache) read(name string) (data []byte, err error) {
 	return data, err
 }
 
+// text returns a file as UTF-8.
+func (f *fileCache) text(name string) ([]byte, error) {
+	data, err := f.read(name)
+	if err != nil {
+		return nil, err
+	}
+	return decodeText(name, data)
+}
+
 // body takes JSON in whatever encoding an editor saved it. Any other file keeps its bytes.
 func (f *fileCache) body(name string) (b body, err error) {
 	if b, ok := f.bodies[name]; ok {

@@ -41,7 +41,7 @@ func (s *Scenario) CheckFleet(shards int, remote bool) error {
 // checkDivisible goes by the loads that the target will get, which may not be the one that it was given.
 func (s *Scenario) checkDivisible(t *Target, shards int) error {
 	for _, g := range t.Groups {
-		picked := Group{Connection: g.Connection, Load: Load{Open: true, MaxInFlight: g.MaxInFlight}}
+		picked := Group{Name: g.Name, Connection: g.Connection, Load: Load{Open: true, MaxInFlight: g.MaxInFlight}}
 		var err error
 		if s.Mode != Run || g.Relative {
 			err = picked.checkDivisible(shards)
@@ -52,9 +52,7 @@ func (s *Scenario) checkDivisible(t *Target, shards int) error {
 		if s.Mode != Capacity {
 			err = cmp.Or(err, g.checkDivisible(shards))
 		}
-		if err != nil && g.Name != "" {
-			return fmt.Errorf("in %q, %w", g.Name, err)
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 	}

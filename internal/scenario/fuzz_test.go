@@ -18,6 +18,7 @@ func FuzzScenario(f *testing.F) {
 		"url: ws://localhost:${port}\nstart: [s, '${port}']\nservices: {db: {start: 'd ${port.db}'}}\nevents: [{at: 1s, kill: db}]",
 		"url: grpc://a.example\nhold-connections: 9\nconnect-rate: 3\nkubernetes: 2\nimage: a\nresources: cpu=1",
 		at + "groups: {a: &g {rate: 5, duration: 1m}, b: *g}\nshard: 0/2",
+		"stack: http-json\nprice: ['cpu=$29/month', memory=0.005/GB-h, 'a_total{b=\"c,d\"}=0.4/M']\ncpus: 0-1,0\nrequire: {memory: 1GB}",
 	} {
 		f.Add(seed)
 	}

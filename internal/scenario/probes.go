@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"rpclab/internal/probe/scrape"
 )
 
 // Endpoints are where a server tells of itself.
@@ -23,11 +25,7 @@ const (
 	ProfileTiming   = "timing"
 )
 
-var (
-	// PprofKinds are those that do.
-	PprofKinds   = []string{"cpu", "heap", "allocs", "goroutine", "mutex", "block", "trace"}
-	profileKinds = slices.Concat(PprofKinds, []string{ProfileSyscalls, ProfileTCP, ProfileTiming})
-)
+var profileKinds = slices.Concat(scrape.Kinds, []string{ProfileSyscalls, ProfileTCP, ProfileTiming})
 
 func probeKeys() []Key {
 	return slices.Concat(

@@ -102,11 +102,7 @@ func setQueryFile(o *options, v Value) error {
 	if err != nil {
 		return err
 	}
-	data, err := o.files.read(name)
-	if err != nil {
-		return err
-	}
-	text, err := decodeText(name, data)
+	text, err := o.files.text(name)
 	if o.Query = strings.TrimSpace(string(text)); err == nil && o.Query == "" {
 		err = errors.New("the file is empty")
 	}

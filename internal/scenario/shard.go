@@ -75,10 +75,7 @@ func (s *Scenario) settleShard() error {
 		return given.fault(err)
 	}
 	for i := range t.Groups {
-		g := &t.Groups[i]
-		if err := g.checkDivisible(s.Shard.Count); err != nil && g.Name != "" {
-			return given.faultf("in %q, %w", g.Name, err)
-		} else if err != nil {
+		if err := t.Groups[i].checkDivisible(s.Shard.Count); err != nil {
 			return given.fault(err)
 		}
 	}
@@ -135,9 +132,13 @@ func (g *Group) checkDivisible(shards int) error {
 	} else {
 		amounts = append(amounts, amount{"concurrency", g.Shape.Peak()})
 	}
+	where := ""
+	if g.Name != "" {
+		where = fmt.Sprintf("in %q, ", g.Name)
+	}
 	for _, a := range amounts {
 		if a.n > 0 && a.n < float64(shards) {
-			return fmt.Errorf("%s is %d in all, too few for %d shards; raise it, or use fewer shards", a.name, int(a.n), shards)
+			return fmt.Errorf("%s%s is %d in all, too few for %d shards; raise it, or use fewer shards", where, a.name, int(a.n), shards)
 		}
 	}
 	return nil

@@ -35,8 +35,8 @@ func TestTheMeasuredHitRateIsTheOneSet(t *testing.T) {
 }
 
 func TestOnlyTheRedisCacheNeedsRedis(t *testing.T) {
-	defer func(name string) { redisServer.name = name }(redisServer.name)
-	redisServer.name = "no-such-redis-server"
+	defer func(name string) { redisServer.Name = name }(redisServer.Name)
+	redisServer.Name = "no-such-redis-server"
 	if httpJSON().AvailableWith(pairs("cache=local")) != nil || httpJSON().AvailableWith(pairs("cache=redis")) == nil {
 		t.Error("want only cache=redis to be unavailable")
 	}

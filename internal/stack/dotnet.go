@@ -7,9 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"rpclab/internal/stack/foreign"
+	"rpclab/internal/units"
 	"rpclab/stacks"
 )
 
@@ -112,7 +111,7 @@ func dotnetEnvironment(l foreign.Launch) []string {
 	if delay, err := time.ParseDuration(l.Settings["delay"]); err == nil {
 		env = append(env, fmt.Sprint("RPCLAB_SET_DELAY=", delay.Milliseconds()))
 	}
-	if window, err := humanize.ParseBytes(l.Settings["http2-window"]); err == nil {
+	if window, ok := units.ParseSize(l.Settings["http2-window"]); ok {
 		env = append(env, fmt.Sprint("RPCLAB_SET_HTTP2_WINDOW=", window))
 	}
 	return env

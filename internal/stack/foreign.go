@@ -3,7 +3,6 @@ package stack
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"net"
 	"runtime"
@@ -151,13 +150,7 @@ func (s Stack) serveForeign(ctx context.Context, address string, settings map[st
 		return err
 	}
 	defer started.Stop()
-	err = started.Await(ctx, func(context.Context) error {
-		if !started.Logged() {
-			return fmt.Errorf("its log does not say %q", foreign.ReadySign)
-		}
-		return nil
-	})
-	if err != nil {
+	if err := started.Await(ctx, started.CheckLogged); err != nil {
 		return err
 	}
 	ready(address)

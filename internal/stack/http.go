@@ -32,6 +32,16 @@ func post(address, call string, message handler.Plain) Request {
 // handler answers each call at the path of its name.
 func (c codec) handler(work *handler.Work) http.Handler {
 	c = c.in(work.Buffers())
+	return c.answering(work, func(w http.ResponseWriter, _ *http.Request, _ string, reply any) {
+		w.Header().Set("Content-Type", c.contentType)
+		if err := c.encode(w, reply); err != nil {
+			panic(http.ErrAbortHandler) // or half a reply would pass for a success
+		}
+	})
+}
+
+// answering decodes each call and does its work, and leaves the reply to send.
+func (c codec) answering(work *handler.Work, send func(w http.ResponseWriter, r *http.Request, call string, reply any)) http.Handler {
 	mux := http.NewServeMux()
 	for call, newRequest := range plainCalls {
 		mux.HandleFunc("POST /"+call, func(w http.ResponseWriter, r *http.Request) {
@@ -45,10 +55,7 @@ func (c codec) handler(work *handler.Work) http.Handler {
 				http.Error(w, err.Error(), http.StatusServiceUnavailable)
 				return
 			}
-			w.Header().Set("Content-Type", c.contentType)
-			if err := c.encode(w, reply); err != nil {
-				panic(http.ErrAbortHandler) // or half a reply would pass for a success
-			}
+			send(w, r, call, reply)
 		})
 	}
 	return timed(work, mux)

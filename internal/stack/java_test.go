@@ -1,8 +1,6 @@
 package stack
 
 import (
-	"context"
-	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -57,11 +55,6 @@ func startOnOneCore(t *testing.T, s Stack, settings ...string) *process.Process 
 	program.CPUs = nil // being told is enough
 	started := must(process.Start(program.Spec))
 	t.Cleanup(func() { started.Stop() })
-	check(started.Await(t.Context(), func(context.Context) error {
-		if !started.Logged() {
-			return errors.New("it does not listen")
-		}
-		return nil
-	}))
+	check(started.Await(t.Context(), started.CheckLogged))
 	return started
 }

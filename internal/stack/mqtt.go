@@ -8,7 +8,7 @@ import (
 	"rpclab/internal/process"
 )
 
-var mosquitto = &program{name: "mosquitto", debian: "mosquitto", brew: "mosquitto", flags: []string{"-c"}, readySign: " running"}
+var mosquitto = &program{Tool: daemon("mosquitto", "mosquitto", "mosquitto"), flags: []string{"-c"}, readySign: " running"}
 
 // mqtt is a bare broker: the client subscribes to its own messages, and no handler reads them.
 func mqtt() Stack {

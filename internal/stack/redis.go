@@ -15,7 +15,7 @@ import (
 
 const redisExpiry = time.Minute
 
-var redisServer = &program{name: "redis-server", debian: "redis-server", brew: "redis", readySign: "Ready to accept connections"}
+var redisServer = &program{Tool: daemon("redis-server", "redis-server", "redis"), readySign: "Ready to accept connections"}
 
 func httpRedis() Stack {
 	return Stack{
@@ -54,32 +54,18 @@ func redisConfiguration(port int) []string {
 
 // redisHandler stores each reply before sending it. A call has one key, so that Redis does not grow.
 func redisHandler(client *redis.Client, work *handler.Work) http.Handler {
-	mux := http.NewServeMux()
-	for call, newRequest := range plainCalls {
-		mux.HandleFunc("POST /"+call, func(w http.ResponseWriter, r *http.Request) {
-			request := newRequest()
-			if err := jsonCodec.decode(r.Body, request); err != nil {
-				http.Error(w, refusal(err), refusalStatus(err))
-				return
-			}
-			reply, err := work.Answer(r.Context(), request)
-			if err != nil {
-				http.Error(w, err.Error(), http.StatusServiceUnavailable)
-				return
-			}
-			text, err := json.Marshal(reply)
-			work.Lap(r.Context(), handler.Encoding)
-			if err == nil {
-				err = client.Set(r.Context(), call, text, redisExpiry).Err()
-			}
-			work.Lap(r.Context(), handler.Handling)
-			if err != nil {
-				http.Error(w, "storing the reply: "+err.Error(), http.StatusInternalServerError)
-				return
-			}
-			w.Header().Set("Content-Type", jsonCodec.contentType)
-			_, _ = w.Write(text) // fails only if the client has gone
-		})
-	}
-	return timed(work, mux)
+	return jsonCodec.answering(work, func(w http.ResponseWriter, r *http.Request, call string, reply any) {
+		text, err := json.Marshal(reply)
+		work.Lap(r.Context(), handler.Encoding)
+		if err == nil {
+			err = client.Set(r.Context(), call, text, redisExpiry).Err()
+		}
+		work.Lap(r.Context(), handler.Handling)
+		if err != nil {
+			http.Error(w, "storing the reply: "+err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", jsonCodec.contentType)
+		_, _ = w.Write(text) // fails only if the client has gone
+	})
 }

@@ -23,7 +23,7 @@ var goTool = foreign.Tool{
 func LadderAvailable(withRedis bool) error {
 	_, err := goTool.Find()
 	if err == nil && withRedis {
-		_, err = redisServer.path()
+		_, err = redisServer.Find()
 	}
 	return err
 }

@@ -111,14 +111,14 @@ func (s Stack) Available() error {
 	} else if s.needs == nil {
 		return nil
 	}
-	_, err := s.needs.path()
+	_, err := s.needs.Find()
 	return err
 }
 
 // AvailableWith is Available for the stack with those settings.
 func (s Stack) AvailableWith(settings map[string]string) error {
 	if settings["cache"] == cacheRedis || settings[settingRateLimit] != "" {
-		if _, err := redisServer.path(); err != nil {
+		if _, err := redisServer.Find(); err != nil {
 			return err
 		}
 	}

@@ -200,7 +200,7 @@ func TestAnAddressIsHeldOnlyWhileServed(t *testing.T) {
 }
 
 func TestAMissingProgramIsNamed(t *testing.T) {
-	s := Stack{needs: &program{name: "rpclab-absent", debian: "its-package", brew: "its-package"}}
+	s := Stack{needs: &program{Tool: daemon("rpclab-absent", "its-package", "its-package")}}
 	err := s.Available()
 	if err == nil || !strings.Contains(err.Error(), "rpclab-absent") || runtime.GOOS == "linux" && !strings.Contains(err.Error(), "apt-get install its-package") {
 		t.Errorf("got %v", err)

@@ -1,42 +1,31 @@
 package stack
 
 import (
-	"crypto"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/rsa"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"maps"
 	"net"
 	"strings"
-	"time"
 
+	"rpclab/internal/selfsigned"
 	"rpclab/internal/stack/handler"
 )
 
 const settingTLS = "tls"
 
-// keyMakers has the kinds of certificate.
-var keyMakers = map[string]func() (crypto.Signer, error){
-	"ecdsa": ecdsaKey,
-	"rsa":   func() (crypto.Signer, error) { return rsa.GenerateKey(rand.Reader, 2048) },
-}
-
-func ecdsaKey() (crypto.Signer, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
+// certifiers has the kinds of certificate.
+var certifiers = map[string]func() (*tls.Certificate, error){"ecdsa": selfsigned.ECDSA, "rsa": selfsigned.RSA}
 
 // tlsChoices is what the settings say of TLS.
 type tlsChoices struct {
-	newKey      func() (crypto.Signer, error) // nil without TLS
+	certifier   func() (*tls.Certificate, error) // nil without TLS
 	maxVersion  uint16
 	noALPN      bool
 	certificate *tls.Certificate // from certify
 }
 
 func (c *tlsChoices) setKey(kind string) error {
-	c.newKey = keyMakers[kind]
+	c.certifier = certifiers[kind]
 	return oneOf("none", "ecdsa", "rsa")(kind)
 }
 
@@ -53,7 +42,7 @@ func (c *tlsChoices) setALPN(on string) error {
 // checkTLS refuses a setting that could have no effect.
 func (c *tlsChoices) checkTLS(given map[string]string) error {
 	for _, name := range []string{"tls-version", "alpn"} {
-		if given[name] != "" && c.newKey == nil {
+		if given[name] != "" && c.certifier == nil {
 			return fmt.Errorf("%s needs the setting tls too, as ecdsa or rsa", name)
 		}
 	}
@@ -62,8 +51,8 @@ func (c *tlsChoices) checkTLS(given map[string]string) error {
 
 // certify makes the certificate, if one is needed. An RSA key takes long, so this comes before the server is ready.
 func (c *tlsChoices) certify() (err error) {
-	if c.newKey != nil {
-		c.certificate, err = selfSigned(c.newKey)
+	if c.certifier != nil {
+		c.certificate, err = c.certifier()
 	}
 	return err
 }
@@ -85,7 +74,7 @@ func (c *tlsChoices) secure(l net.Listener, protocols ...string) net.Listener {
 
 // ServedWith returns the stack whose requests reach a server with those settings, which have been checked.
 func (s Stack) ServedWith(settings map[string]string) Stack {
-	if keyMakers[settings[settingTLS]] == nil {
+	if certifiers[settings[settingTLS]] == nil {
 		return s
 	}
 	plain := s
@@ -97,20 +86,4 @@ func (s Stack) ServedWith(settings map[string]string) Stack {
 		return request
 	}
 	return s
-}
-
-// selfSigned returns a certificate for loopback, whose key never leaves memory.
-func selfSigned(newKey func() (crypto.Signer, error)) (*tls.Certificate, error) {
-	key, err := newKey()
-	if err != nil {
-		return nil, err
-	}
-	template := &x509.Certificate{
-		DNSNames:    []string{"localhost"},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
-		NotBefore:   time.Now(),
-		NotAfter:    time.Now().AddDate(1, 0, 0),
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/quic-go/quic-go/http3"
 
+	"rpclab/internal/selfsigned"
 	"rpclab/internal/stack/handler"
 )
 
@@ -62,7 +63,7 @@ type quicServer interface {
 // overQUIC binds UDP, and serves what build makes of an HTTP/3 server with a self-signed certificate.
 func overQUIC(build func(*http3.Server, *handler.Work) quicServer) server {
 	return func(ctx context.Context, o options) error {
-		certificate, err := selfSigned(ecdsaKey)
+		certificate, err := selfsigned.ECDSA()
 		if err != nil {
 			return err
 		}

@@ -37,8 +37,8 @@ func (d *decision) checkLoad() {
 	d.quietStep("calls that succeed", func(c *candidate) *result.Exclusion {
 		switch {
 		case c.saturated == nil:
-		case loss(c.saturated) > mostLoss:
-			return ruledOut("%s of its calls failed at saturation", units.Percent(loss(c.saturated)))
+		case result.LossOf(c.saturated) > mostLoss:
+			return ruledOut("%s of its calls failed at saturation", units.Percent(result.LossOf(c.saturated)))
 		case throughput(c.saturated) == 0:
 			return unjudged("its trials were too short for a call to end in them")
 		}
@@ -54,14 +54,14 @@ func (d *decision) checkLoad() {
 			c.Instances = int(min(math.Ceil(peak/(d.Needs.Utilization*throughput(c.saturated))), math.MaxInt32))
 			c.paced = c.at(peak / float64(c.Instances))
 		}
-		if whole := c.at(peak); c.paced == nil && whole != nil && loss(whole) <= mostLoss && throughput(whole) >= keptUp*peak {
+		if whole := c.at(peak); c.paced == nil && whole != nil && result.LossOf(whole) <= mostLoss && throughput(whole) >= keptUp*peak {
 			c.Instances, c.paced = 1, whole
 		}
 		switch {
 		case c.Instances == 0:
 			return unjudged("no trial shows one instance carrying %s, and none at saturation shows how many would", perSecond(peak))
-		case loss(c.paced) > mostLoss:
-			return ruledOut("it lost %s of its calls at %s, an instance's share", units.Percent(loss(c.paced)), perSecond(c.paced[0].Load.Rate))
+		case result.LossOf(c.paced) > mostLoss:
+			return ruledOut("it lost %s of its calls at %s, an instance's share", units.Percent(result.LossOf(c.paced)), perSecond(c.paced[0].Load.Rate))
 		case c.paced == nil:
 			d.caveat("Not every stack has trials at its share of %s, so its number of instances rests on saturation alone.", perSecond(peak))
 		}
@@ -89,8 +89,8 @@ func (d *decision) chooseCommonRate() {
 		d.caveat("No peak rate was given, so p99 is judged at %s.", perSecond(rate))
 	}
 	d.quietStep("calls that succeed at "+perSecond(rate), func(c *candidate) *result.Exclusion {
-		if loss(c.paced) > mostLoss {
-			return ruledOut("it lost %s of its calls", units.Percent(loss(c.paced)))
+		if result.LossOf(c.paced) > mostLoss {
+			return ruledOut("it lost %s of its calls", units.Percent(result.LossOf(c.paced)))
 		}
 		return nil
 	})

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/result"
@@ -35,7 +33,7 @@ type work struct {
 }
 
 func workOf(t *result.Trial) work {
-	size, _ := humanize.ParseBytes(t.Settings["size"]) // a trial without a record has none
+	size, _ := units.ParseSize(t.Settings["size"]) // a trial without a record has none
 	served, _ := stack.Find(t.Stack)
 	usual := served.UsualSettings()
 	usual[stack.SettingCall], usual["via"] = "record", "none"
@@ -193,14 +191,6 @@ func throughput(trials []*result.Trial) float64 {
 		rates = append(rates, t.RPS)
 	}
 	return stats.Median(rates)
-}
-
-func loss(trials []*result.Trial) float64 {
-	var all result.Requests
-	for _, t := range trials {
-		all.Add(t.Requests)
-	}
-	return all.Loss()
 }
 
 func generatorLimited(trials []*result.Trial) bool {

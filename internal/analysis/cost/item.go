@@ -9,9 +9,6 @@ import (
 	"rpclab/internal/result"
 )
 
-// mostSeries is how many of one selector's series a trial keeps. At that number some may have been dropped.
-const mostSeries = 20
-
 // Item is a priced counter, written [SERVICE.]NAME{LABEL="VALUE"}.
 type Item struct {
 	// Process is a service or result.TheServer. If it is empty, the counters of all are added up.
@@ -69,7 +66,7 @@ func (i Item) count(t *result.Trial) (rise float64, why string) {
 	switch {
 	case tracks == nil:
 		return 0, "no metrics page gave that counter"
-	case len(tracks) >= mostSeries:
+	case len(tracks) >= result.MaxSeries:
 		return 0, `it has too many series to keep them all (narrow it with {label="value"})`
 	}
 	for _, track := range tracks {

@@ -26,7 +26,7 @@ func Of(r *result.Result) (curves []result.Curve) {
 	others.Sweep = slices.Delete(slices.Clone(r.Sweep), at, at+1)
 	for _, v := range others.Variants() {
 		byValue := map[string][]*result.Trial{}
-		for _, t := range r.Whole(v, result.RoleRun, result.RoleSaturation, result.RoleLatency) {
+		for _, t := range r.Whole(v, result.Compared...) {
 			if t.Load.Model == model && t.Load.Stages <= 1 {
 				byValue[t.Settings[key]] = append(byValue[t.Settings[key]], t)
 			}
@@ -67,16 +67,13 @@ func levelOf(rounds []*result.Trial) float64 {
 func join(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 	all := result.Merge(rounds)
 	p := result.CurvePoint{
-		Level: levelOf(rounds), Rounds: len(rounds),
+		Level: levelOf(rounds), Rounds: len(rounds), Loss: all.Requests.Loss(),
 		RPS:         median(rounds, func(t *result.Trial) float64 { return t.RPS }),
 		InFlight:    median(rounds, inFlight),
 		ServerCores: result.MedianOf(rounds, (*result.Trial).CoresInWindow),
 	}
 	if l := all.Latency; l != nil {
 		p.MeanMS, p.P50MS, p.P99MS = l.Mean, l.P50, l.P99
-	}
-	if due := all.Requests.Due(); due > 0 {
-		p.Loss = float64(due-all.Requests.OK) / float64(due)
 	}
 	if all.Server != nil {
 		p.RSSPeakBytes = uint64(median(rounds, func(t *result.Trial) float64 { return float64(t.Server.RSSPeakBytes) }))
@@ -96,6 +93,5 @@ func inFlight(t *result.Trial) float64 {
 	if t.ElapsedS == 0 {
 		return 0
 	}
-	seconds := func(h *result.Histogram) float64 { return h.Mean().Seconds() * float64(h.Count()) }
-	return (seconds(&t.Histograms.Service) + seconds(&t.Histograms.Failure)) / t.ElapsedS
+	return (t.Histograms.Service.Sum() + t.Histograms.Failure.Sum()) / t.ElapsedS
 }

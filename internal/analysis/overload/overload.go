@@ -12,7 +12,7 @@ import (
 func Of(r *result.Result) (overloads []result.Overload) {
 	for _, v := range r.Variants() {
 		var rounds []*episode
-		for _, t := range r.Whole(v, result.RoleRun, result.RoleSaturation, result.RoleLatency) {
+		for _, t := range r.Whole(v, result.Compared...) {
 			if e := episodeOf(t); e != nil {
 				rounds = append(rounds, e)
 			}
@@ -102,16 +102,12 @@ func join(rounds []*episode) result.Overload {
 		return *result.MedianOf(rounds, func(e *episode) (float64, bool) { return figure(e), true })
 	}
 	memory := func(figure func(*result.Process) uint64) uint64 {
-		bytes := result.MedianOf(rounds, func(e *episode) (float64, bool) {
+		return uint64(result.OrZero(result.MedianOf(rounds, func(e *episode) (float64, bool) {
 			if p := e.trial.Server; p != nil && figure(p) > 0 {
 				return float64(figure(p)), true
 			}
 			return 0, false
-		})
-		if bytes == nil {
-			return 0
-		}
-		return uint64(*bytes)
+		})))
 	}
 	o := result.Overload{
 		Rounds:       len(rounds),

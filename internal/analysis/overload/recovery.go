@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/result"
 )
 
@@ -43,7 +44,7 @@ func joinRecoveries(rounds []*episode) *result.Recovery {
 		return &seconds
 	}
 	out.MinS, out.MaxS = finite(slices.Min(times)), finite(slices.Max(times))
-	out.MedianS = finite(*result.MedianOf(times, func(s float64) (float64, bool) { return s, true }))
+	out.MedianS = finite(stats.Median(times))
 	return &out
 }
 

@@ -158,13 +158,7 @@ func (s *side) most(such func(*result.Trial) bool) bool {
 	return 2*n >= len(s.trials)
 }
 
-func (s *side) loss() float64 {
-	var all result.Requests
-	for _, t := range s.trials {
-		all.Add(t.Requests)
-	}
-	return all.Loss()
-}
+func (s *side) loss() float64 { return result.LossOf(s.trials) }
 
 // named calls a side by its target, or by its point where the other has the same target.
 func (c *contest) named(s *side) string {

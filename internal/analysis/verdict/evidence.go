@@ -211,10 +211,7 @@ func (e *evidence) doubt() {
 
 // pauseTail is the median over a side's trials of [threshold.Figure.PauseTail], or 0 for another figure.
 func (e *evidence) pauseTail(s *side) float64 {
-	if tail := result.MedianOf(s.trials, e.PauseTail); tail != nil {
-		return *tail
-	}
-	return 0
+	return result.OrZero(result.MedianOf(s.trials, e.PauseTail))
 }
 
 // bounds returns the interval, opened on each side that is in doubt. Without an interval both are.

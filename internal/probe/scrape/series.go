@@ -10,9 +10,6 @@ import (
 	"rpclab/internal/spell"
 )
 
-// maxSeries bounds the series of one selector.
-const maxSeries = 20
-
 // A seriesSet gathers the series that selectors match in one window.
 type seriesSet struct {
 	selectors []selector
@@ -46,7 +43,7 @@ func (set *seriesSet) add(r *reading, atS float64, when moment) {
 		set.firstAtS = atS
 	}
 	for _, s := range r.series {
-		if matched := set.matched[s.selector]; !matched[s.series] && len(matched) == maxSeries {
+		if matched := set.matched[s.selector]; !matched[s.series] && len(matched) == result.MaxSeries {
 			set.crowded[s.selector] = true
 			continue
 		}
@@ -96,7 +93,7 @@ func (set *seriesSet) end(shift time.Duration) (_ result.Tracks, errs []error) {
 	for i, s := range set.selectors {
 		switch {
 		case set.crowded[i]:
-			errs = append(errs, fmt.Errorf(`%.80q matches more than %d series, and only the first are kept; narrow it with {label="value"}`, s.text, maxSeries))
+			errs = append(errs, fmt.Errorf(`%.80q matches more than %d series, and only the first are kept; narrow it with {label="value"}`, s.text, result.MaxSeries))
 		case len(set.matched[i]) > 0, s.optional:
 		case len(s.labels) > 0 && (slices.Contains(set.names, s.name) || slices.Contains(set.names, s.name+"_count")):
 			errs = append(errs, fmt.Errorf("no series on the metrics page has the labels of %.80q; give the name alone to see those that it has", s.text))

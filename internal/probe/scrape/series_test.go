@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"rpclab/internal/result"
 )
 
 func TestSeries(t *testing.T) {
@@ -57,7 +59,7 @@ func TestASelectorIsBounded(t *testing.T) {
 		fmt.Fprintf(&page, "calls_total{user=\"%d\"} 1\n", i)
 	}
 	_, tracks, errs := watch(t, New(Config{Metrics: pages(t, page.String()), Series: []string{"calls_total", `calls_total{user="4999"}`}}), 0)
-	if wantErrors(t, errs, "more than 20 series"); len(tracks) != maxSeries+1 {
+	if wantErrors(t, errs, "more than 20 series"); len(tracks) != result.MaxSeries+1 {
 		t.Errorf("there are %d series", len(tracks))
 	}
 }

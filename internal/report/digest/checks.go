@@ -32,6 +32,18 @@ func (c Check) Status() string {
 	return "pass"
 }
 
+// CheckTable has a row for each check.
+func CheckTable(all []Check) Table {
+	type column = Column[Check]
+	return Tabulate(all, []column{
+		{Lower: "check", Cell: Check.Status},
+		{Lower: "limit", Cell: func(c Check) string { return c.Limit }},
+		{Lower: "target", Cell: func(c Check) string { return c.Subject }},
+		{Lower: "measured", Cell: func(c Check) string { return c.Measured }},
+		{Lower: "note", Cell: func(c Check) string { return c.Note }},
+	})
+}
+
 func thresholds(r *result.Result) (checks []Check) {
 	for _, t := range r.Thresholds {
 		checks = append(checks, Check{

@@ -62,7 +62,7 @@ func overloads(r *result.Result) []Section {
 	}
 	p99 := func(upper string, of func(result.Overload) *result.Latency) column {
 		return column{Upper: upper, Lower: "p99", Cell: func(o result.Overload) string {
-			return positive(cmp.Or(of(o), &result.Latency{}).P99, units.Milliseconds)
+			return positive(result.OrZero(of(o)).P99, units.Milliseconds)
 		}}
 	}
 	s := Section{Title: "Overload and recovery", Lead: "While offered more than its capacity, and afterwards:", Tables: tables(
@@ -116,7 +116,7 @@ func recovery(o result.Overload) string {
 
 func cancellations(list []*standing) []Section {
 	overrun := func(s *standing) *float64 {
-		return result.MedianOf(s.trials, func(t *result.Trial) (float64, bool) { return *cmp.Or(t.OverrunMS, new(0.0)), t.OverrunMS != nil })
+		return result.MedianOf(s.trials, func(t *result.Trial) (float64, bool) { return result.OrZero(t.OverrunMS), t.OverrunMS != nil })
 	}
 	var lines []string
 	for _, s := range list {

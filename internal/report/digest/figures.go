@@ -210,7 +210,7 @@ func idleBytes(_ *result.Trial, p *result.Process) float64 { return float64(p.RS
 func peakBytes(_ *result.Trial, p *result.Process) float64 { return float64(p.RSSPeakBytes) }
 
 func swing(r row) string {
-	return optional(result.MedianOf(r.trials, func(t *result.Trial) (float64, bool) { return *cmp.Or(t.RPSVariation, new(0.0)), t.RPSVariation != nil }),
+	return optional(result.MedianOf(r.trials, func(t *result.Trial) (float64, bool) { return result.OrZero(t.RPSVariation), t.RPSVariation != nil }),
 		func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) })
 }
 

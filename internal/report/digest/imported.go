@@ -71,7 +71,7 @@ func (r row) means() []float64 {
 		if t.Stream != nil {
 			l = t.Unary().Latency
 		}
-		mean := cmp.Or(l, &result.Latency{}).Mean
+		mean := result.OrZero(l).Mean
 		return mean, mean > 0
 	})
 }
@@ -108,7 +108,7 @@ func benchmarkTable(rows []row) Table {
 		return Column[row]{Upper: upper, Lower: lower, Cell: func(r row) string {
 			return pick(r.overRounds(func(t *result.Trial) (float64, bool) {
 				value := of(cmp.Or(t.Benchmark, &result.Benchmark{}))
-				return *cmp.Or(value, new(0.0)), value != nil
+				return result.OrZero(value), value != nil
 			}), stats.Median, format)
 		}}
 	}

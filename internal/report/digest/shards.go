@@ -74,7 +74,7 @@ func outstanding(all []result.ShardAudit) []result.ShardAudit {
 		func(a result.ShardAudit) *float64 { return a.LatencyP99MS },
 		func(a result.ShardAudit) *float64 { return new(a.Requests.Loss()) },
 	} {
-		value := func(a result.ShardAudit) float64 { return *cmp.Or(figure(a), new(0.0)) }
+		value := func(a result.ShardAudit) float64 { return result.OrZero(figure(a)) }
 		chosen[slices.MaxFunc(all, func(a, b result.ShardAudit) int { return cmp.Compare(value(a), value(b)) }).Index] = true
 	}
 	for _, troubled := range []func(result.ShardAudit) bool{

@@ -75,7 +75,7 @@ func measured(values ...value) []value {
 }
 
 func ofCalls(f *result.Figures, l *result.Latency) []value {
-	values := measured(value{1e6 * cmp.Or(l, &result.Latency{}).Mean, "ns/op", lower})
+	values := measured(value{1e6 * result.OrZero(l).Mean, "ns/op", lower})
 	values = append(values, value{f.RPS, "req/s", higher})
 	for _, p := range result.Percentiles {
 		values = append(values, measured(value{1e6 * l.At(p.Quantile), p.Key + "-ns", lower})...)
@@ -104,7 +104,7 @@ func ofHeld(h *result.Held) []value {
 
 func ofBenchmark(t *result.Trial) []value {
 	b := t.Benchmark
-	values := measured(value{1e6 * cmp.Or(t.Latency, &result.Latency{}).Mean, "ns/op", lower})
+	values := measured(value{1e6 * result.OrZero(t.Latency).Mean, "ns/op", lower})
 	for _, unit := range slices.Sorted(maps.Keys(b.Other)) {
 		values = append(values, value{b.Other[unit], cmp.Or(word(unit), "_"), ""})
 	}

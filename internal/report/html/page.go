@@ -66,7 +66,7 @@ func compose(r *result.Result) *page {
 		}
 		return taken
 	}
-	figures, checked := with(section{Title: "Figures"}, d.Figures...), with(section{Title: "Checks"}, checks(d.Checks))
+	figures, checked := with(section{Title: "Figures"}, d.Figures...), with(section{Title: "Checks"}, digest.Section{Tables: []digest.Table{digest.CheckTable(d.Checks)}})
 	end := []section{
 		with(section{Title: "Caveats"}, digest.Section{Facts: caveats}),
 		with(section{Title: "Conditions"}, digest.Section{Facts: slices.Concat(d.Conditions, hosts(r))}),
@@ -98,14 +98,3 @@ func compose(r *result.Result) *page {
 
 // Anchor names the section in a link.
 func (s section) Anchor() string { return strings.ReplaceAll(strings.ToLower(s.Title), " ", "-") }
-
-func checks(all []digest.Check) digest.Section {
-	type column = digest.Column[digest.Check]
-	return digest.Section{Tables: []digest.Table{digest.Tabulate(all, []column{
-		{Lower: "check", Cell: digest.Check.Status},
-		{Lower: "limit", Cell: func(c digest.Check) string { return c.Limit }},
-		{Lower: "target", Cell: func(c digest.Check) string { return c.Subject }},
-		{Lower: "measured", Cell: func(c digest.Check) string { return c.Measured }},
-		{Lower: "note", Cell: func(c digest.Check) string { return c.Note }},
-	})}}
-}

@@ -98,7 +98,7 @@ func spectrum(name string, h *result.Histogram) line {
 		if !h.Supports(q) {
 			break
 		}
-		l.X, l.Y = append(l.X, x), append(l.Y, ms(h.Quantile(q)))
+		l.X, l.Y = append(l.X, x), append(l.Y, result.InMilliseconds(h.Quantile(q)))
 	}
 	return l
 }

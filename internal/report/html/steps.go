@@ -66,7 +66,7 @@ func (s steps) quantile(q float64) (all values) {
 		if h.IsZero() || q > 0.5 && q < 1 && result.Rank(q, h.Count()) == h.Count() {
 			all = append(all, absent)
 		} else {
-			all = append(all, ms(h.Quantile(q)))
+			all = append(all, result.InMilliseconds(h.Quantile(q)))
 		}
 	}
 	return all
@@ -87,7 +87,7 @@ func (s steps) heat(rows int) *heat {
 	h := &heat{Low: math.Inf(1), Rows: rows}
 	for i := range s.intervals {
 		if l := &s.intervals[i].Latency; !l.IsZero() {
-			h.Low, h.High = min(h.Low, ms(max(l.Min(), 1))), max(h.High, ms(l.Max()))
+			h.Low, h.High = min(h.Low, result.InMilliseconds(max(l.Min(), 1))), max(h.High, result.InMilliseconds(l.Max()))
 		}
 	}
 	if h.High == 0 {
@@ -97,7 +97,7 @@ func (s steps) heat(rows int) *heat {
 	counts := make([][]int64, len(s.intervals))
 	for i := range s.intervals {
 		for d, n := range s.intervals[i].Latency.Buckets() {
-			row := min(int(float64(rows)*math.Log(ms(max(d, 1))/h.Low)/math.Log(h.High/h.Low)), rows-1)
+			row := min(int(float64(rows)*math.Log(result.InMilliseconds(max(d, 1))/h.Low)/math.Log(h.High/h.Low)), rows-1)
 			counts[i] = append(counts[i], make([]int64, max(row+1-len(counts[i]), 0))...)
 			counts[i][row] += n
 			h.Most = max(h.Most, counts[i][row])

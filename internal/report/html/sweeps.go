@@ -3,12 +3,9 @@ package html
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"rpclab/internal/result"
 )
-
-func ms(d time.Duration) float64 { return 1000 * d.Seconds() }
 
 func curves(r *result.Result) section {
 	var views []view
@@ -117,7 +114,7 @@ func (g group) messages() float64 {
 
 func (g group) p99() float64 {
 	if h := &g.total.Unary().Histograms.Latency; h.Supports(0.99) {
-		return ms(h.Quantile(0.99))
+		return result.InMilliseconds(h.Quantile(0.99))
 	}
 	return absent
 }

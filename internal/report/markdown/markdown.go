@@ -20,7 +20,7 @@ func Write(w io.Writer, r *result.Result) error {
 	if d.Conclusion != "" {
 		p.add("**" + Escape(d.Conclusion) + "**")
 	}
-	p.table(checks(d.Checks))
+	p.table(digest.CheckTable(d.Checks))
 	p.facts(d.Caveats)
 	for _, s := range slices.Concat(d.Findings, d.Figures, []digest.Section{{Title: "Conditions", Facts: slices.Concat(d.Conditions, d.Trouble)}}) {
 		p.block("### ", s.Title)
@@ -38,17 +38,6 @@ func Body(s digest.Section) string {
 	var p page
 	p.body(s)
 	return strings.Join(p, "\n\n")
-}
-
-func checks(all []digest.Check) digest.Table {
-	type column = digest.Column[digest.Check]
-	return digest.Tabulate(all, []column{
-		{Lower: "check", Cell: digest.Check.Status},
-		{Lower: "limit", Cell: func(c digest.Check) string { return c.Limit }},
-		{Lower: "target", Cell: func(c digest.Check) string { return c.Subject }},
-		{Lower: "measured", Cell: func(c digest.Check) string { return c.Measured }},
-		{Lower: "note", Cell: func(c digest.Check) string { return c.Note }},
-	})
 }
 
 // page is blocks of Markdown.

@@ -138,7 +138,7 @@ func mean(trials []*result.Trial, all *result.Trial) *float64 {
 		return new(all.Latency.Mean / 1000)
 	}
 	return result.MedianOf(trials, func(t *result.Trial) (float64, bool) {
-		ms := cmp.Or(t.Latency, &result.Latency{}).Mean
+		ms := result.OrZero(t.Latency).Mean
 		return ms / 1000, ms > 0
 	})
 }

@@ -93,3 +93,10 @@ func noted(t digest.Table) []string {
 	}
 	return table(t)
 }
+
+func copies(t *result.Trial) []string {
+	if t.Proxy == nil || t.Proxy.Copies == nil {
+		return nil
+	}
+	return noted(digest.Copies(t))
+}

@@ -1,5 +1,0 @@
-//go:build !unix
-
-package proxy
-
-func openFileLimit() int { return 1024 }
