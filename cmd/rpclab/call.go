@@ -25,7 +25,7 @@ func (a *app) callCommand() *cobra.Command {
 		Long: "Send one request. The reply goes to standard output, and its status and headers to standard error.\n" +
 			"Given a gRPC server without a method, list its methods, each with a sample request.",
 		Example: `  rpclab call grpc://localhost:50051
-  rpclab call grpc://localhost:50051/shop.Orders/Get -d '{"id": 7}'
+  rpclab call grpc://localhost:50051/shop.Orders/Get -d '{"id": "7"}'
   rpclab call https://localhost:8443/orders -D order.json --cacert ca.pem`,
 		Args: oneTarget,
 	}

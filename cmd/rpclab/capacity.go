@@ -15,7 +15,7 @@ func (a *app) capacityCommand() *cobra.Command {
 		Short: "Find the highest rate that meets the thresholds",
 		Long: "Find the highest offered rate at which each target meets the thresholds. With none given, one is derived\n" +
 			"from unloaded latency. The search sets the load, so there is no --rate or --concurrency.",
-		Example: `  rpclab capacity grpc://localhost:50051/shop.Orders/Get -d '{"id": 7}' --threshold 'p99<20ms'
+		Example: `  rpclab capacity grpc://localhost:50051/shop.Orders/Get -d '{"id": "7"}' --threshold 'p99<20ms'
   rpclab capacity grpc-protobuf http-json
   rpclab capacity orders.yaml -z 10s -o capacity.json --resume`,
 		Args: func(_ *cobra.Command, targets []string) error {

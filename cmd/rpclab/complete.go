@@ -20,3 +20,11 @@ func completeTarget(command *cobra.Command, _ []string, typed string) (names []c
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveDefault
 }
+
+// addCompletion adds the library's command, with examples. It must follow SetOut, whose writer it keeps.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	command, _, _ := root.Find([]string{"completion"})
+	command.Example = `  source <(rpclab completion bash)
+  rpclab completion fish > ~/.config/fish/completions/rpclab.fish`
+}

@@ -22,7 +22,7 @@ func (a *app) ghzCommand() *cobra.Command {
 		Use:   "ghz [flags] HOST",
 		Short: "Run a ghz command line or configuration file",
 		Long:  "Run a gRPC load test with ghz's flags, configuration files and reports. As in ghz, failed calls give exit status 0.",
-		Example: `  rpclab ghz --insecure --call shop.Orders.Get -d '{"id": 7}' -c 64 -z 30s localhost:50051
+		Example: `  rpclab ghz --insecure --call shop.Orders.Get -d '{"id": "7"}' -c 64 -z 30s localhost:50051
   rpclab ghz --config orders.toml -O json -o report.json`,
 		Version: tool().Version,
 		Args: func(_ *cobra.Command, args []string) error {

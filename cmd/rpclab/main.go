@@ -104,6 +104,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
+	addCompletion(root)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return exitDone

@@ -30,7 +30,7 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	commands, _, _ = strings.Cut(commands, "\n\n")
 	wantText(t, commands, "capacity")
 	for line := range strings.Lines(commands) {
-		if name := strings.Fields(line)[0]; name != "help" && name != "completion" {
+		if name := strings.Fields(line)[0]; name != "help" {
 			wantText(t, out("help", name), "Examples:\n  ")
 		}
 	}

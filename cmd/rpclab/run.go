@@ -11,7 +11,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run TARGET",
 		Short: "Run one load test",
 		Long:  "Run one load test. A TARGET is a URL, a stack's name or a scenario file.",
-		Example: `  rpclab run grpc://localhost:50051/shop.Orders/Get -d '{"id": 7}' -c 64 -z 30s
+		Example: `  rpclab run grpc://localhost:50051/shop.Orders/Get -d '{"id": "7"}' -c 64 -z 30s
   rpclab run http://localhost:8080/orders/7 -r 5000 --threshold 'p99<20ms' -o result.json
   rpclab run orders.yaml`,
 		Args: oneTarget,
