@@ -26,7 +26,7 @@ func (s *session) chunked(data []byte) (rest []byte, _ error) {
 	switch {
 	case len(line) > wire.MaxHead:
 		return nil, wire.ErrHeadTooLarge
-	case s.state == afterChunk && !strings.HasPrefix("\r\n", string(line)):
+	case s.state == afterChunk && !strings.HasPrefix("\r\n", string(line)): //nolint:gocritic // the line may be unfinished
 		return nil, badChunks("one is longer than its size")
 	case line[len(line)-1] != '\n':
 		return rest, nil
