@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/analysis/stats"
-
 	"github.com/dustin/go-humanize"
+
+	"rpclab/internal/analysis/stats"
 )
 
 // metric is a figure of one sample.

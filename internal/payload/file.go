@@ -52,7 +52,7 @@ func (w *fileWatcher) watch(dir, path string) (*watchedFile, error) {
 	file.latest.Store(&value)
 	w.files[path], w.secrets[value] = file, true
 	if !w.closed {
-		ctx, stop := context.WithCancel(context.Background())
+		ctx, stop := context.WithCancel(context.Background()) // Start's own stop would wait for a reread, which needs the lock
 		periodic.Start(ctx, rereadInterval, func() { w.reread(path, file) })
 		w.stops = append(w.stops, stop)
 	}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/units"
-
 	"github.com/dustin/go-humanize"
+
+	"rpclab/internal/units"
 )
 
 const (

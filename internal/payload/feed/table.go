@@ -13,9 +13,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"rpclab/internal/userfile"
-
 	"github.com/tidwall/gjson"
+
+	"rpclab/internal/userfile"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/userfile"
-
 	"github.com/bufbuild/protocompile/parser/fastscan"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"rpclab/internal/userfile"
 )
 
 // A source is one file, however many names import it.

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"rpclab/internal/userfile"
-
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
+
+	"rpclab/internal/userfile"
 )
 
 // A Method converts the messages of one RPC. It is safe for concurrent use.

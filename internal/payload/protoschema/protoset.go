@@ -5,13 +5,13 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/userfile"
-
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
+
+	"rpclab/internal/userfile"
 )
 
 // FromProtoset loads descriptor sets, as protoc and buf write them. An import is

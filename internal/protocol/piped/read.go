@@ -54,8 +54,11 @@ func (l *Link) Take(out []byte, n uint64, keep bool) ([]byte, error) {
 			continue
 		}
 		// Calls that share a connection share one such buffer too, which needs no counting.
-		if out = append(out, l.sink[:got]...); len(l.flights) == 1 && len(out) > len(l.sink) && l.Find(l.latest) != nil {
-			if err := l.Find(l.latest).Keep(len(out)); err != nil {
+		if out = append(out, l.sink[:got]...); len(l.flights) != 1 || len(out) <= len(l.sink) {
+			continue
+		}
+		if call := l.Find(l.latest); call != nil {
+			if err := call.Keep(len(out)); err != nil {
 				return out, err
 			}
 		}

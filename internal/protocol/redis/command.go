@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 
-	"rpclab/internal/userfile"
-
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
+
+	"rpclab/internal/userfile"
 )
 
 const blanks = " \t\r\n"

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"rpclab/internal/protocol"
-
 	"github.com/apache/thrift/lib/go/thrift"
+
+	"rpclab/internal/protocol"
 )
 
 // maxReply bounds a reply, in bytes. Thrift has no way to skip one that lies about its size.
