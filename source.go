@@ -8,7 +8,7 @@ import "embed"
 //
 //go:embed go.mod go.sum
 //go:embed stacks/ladder/main.go stacks/ladder/http.go stacks/ladder/grpc.go stacks/ladder/reuse.go stacks/ladder/store.go
-//go:embed internal/stack/handler/handler.go internal/stack/handler/checksum.go internal/stack/handler/record.go
-//go:embed internal/stack/pb/pb.go internal/stack/pb/stack.pb.go internal/stack/pb/stack_grpc.pb.go
-//go:embed internal/stack/debug/debug.go internal/stack/debug/metrics.go internal/stack/debug/counter.go
+//go:embed internal/servers/handler/handler.go internal/servers/handler/checksum.go internal/servers/handler/record.go
+//go:embed internal/servers/pb/pb.go internal/servers/pb/stack.pb.go internal/servers/pb/stack_grpc.pb.go
+//go:embed internal/servers/debug/debug.go internal/servers/debug/metrics.go internal/servers/debug/counter.go
 var Ladder embed.FS

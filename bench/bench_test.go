@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/process"
+	"rpclab/result"
 )
 
 // costing returns samples of 1,000 requests in a second, at these µs of CPU per request.

@@ -13,7 +13,7 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

@@ -13,11 +13,11 @@ import (
 	"strconv"
 	"time"
 
-	"rpclab/internal/host"
-	"rpclab/internal/probe"
-	"rpclab/internal/process"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/observe/host"
+	"rpclab/internal/observe/probe"
+	"rpclab/result"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
 )
 
 const (

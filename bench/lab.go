@@ -10,8 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/process"
+	"rpclab/result"
 )
 
 // ownCases measure rpclab's own answers, for which there is no peer.

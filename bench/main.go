@@ -24,7 +24,7 @@ import (
 	"syscall"
 	"time"
 
-	"rpclab/internal/host"
+	"rpclab/internal/observe/host"
 )
 
 const none = "none"

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/stats"
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/html/pagetest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 const (

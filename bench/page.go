@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/html"
 	"rpclab/internal/report/html/pagetest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // writePage measures the HTML report of made-up results, whose series are all as long as a result lets them be.

@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/process"
+	"rpclab/result"
 )
 
 // patience bounds a start-up, and how long a generator may run past its duration.

@@ -17,8 +17,8 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"rpclab/internal/result"
-	"rpclab/internal/selfsigned"
+	"rpclab/internal/base/selfsigned"
+	"rpclab/result"
 )
 
 const (

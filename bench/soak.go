@@ -20,10 +20,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"rpclab/internal/analysis/stats"
-	"rpclab/internal/probe"
-	"rpclab/internal/process"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/observe/probe"
+	"rpclab/result"
 )
 
 const (

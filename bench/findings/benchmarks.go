@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/host"
-	"rpclab/internal/imported"
-	"rpclab/internal/result"
+	"rpclab/internal/compat/imported"
+	"rpclab/internal/observe/host"
+	"rpclab/result"
 )
 
 // effort is how long the benchmarks run.

@@ -1,6 +1,6 @@
 package main
 
-import "rpclab/internal/result"
+import "rpclab/result"
 
 var (
 	notShipped = always("Envoy and APISIX are not shipped, so this is of other proxies")

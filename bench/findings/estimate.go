@@ -11,10 +11,10 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/spell"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // estimate is a measured figure, and what is known of its true value.

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // figure is something that a trial measured, as the page shows it.

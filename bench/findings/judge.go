@@ -9,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // claim is a figure that circulates.

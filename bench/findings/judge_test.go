@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestTheRule(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"syscall"
 
-	"rpclab/internal/result"
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
+	"rpclab/result"
 )
 
 func main() {

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // finding is a topic with its result.

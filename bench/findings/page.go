@@ -12,10 +12,10 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/markdown"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 const introduction = "# Findings\n\n" +

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func wantText(t *testing.T, text string, parts ...string) {

@@ -89,7 +89,7 @@ var topics = []topic{
 		name: "go-benchmarks", question: "What do the things cost that are too small to see over a socket?",
 		suites: []suite{
 			{"bench/micro", "."},
-			{"internal/stack", "Codec/size=1000$/op=encode/codec=(protobuf|gob)$|GobAlone|EmptyLayers"},
+			{"internal/catalog", "Codec/size=1000$/op=encode/codec=(protobuf|gob)$|GobAlone|EmptyLayers"},
 		},
 		tables: []table{
 			{lead: "Starting one, until it has run:", rows: []string{"Start/kind=goroutine", "Start/kind=thread"}, figures: []figure{timePerOp}},

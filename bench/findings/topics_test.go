@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 	"rpclab/studies"
 )
 

@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"rpclab/internal/analysis/advice"
-	"rpclab/internal/host"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/catalog"
+	"rpclab/internal/observe/host"
 	"rpclab/internal/report/terminal"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
-	"rpclab/internal/spell"
-	"rpclab/internal/stack"
+	"rpclab/result"
 )
 
 // Limits on needs, set above real use.
@@ -34,7 +34,7 @@ var trialKeys = []string{"duration", "warmup", "rounds", "seed", "set", "margin"
 // inquiry is one question to advise.
 type inquiry struct {
 	needs  result.Needs
-	stacks []stack.Stack
+	stacks []catalog.Stack
 	flags  keyFlags
 	plan   scenario.Plan
 	// command repeats it, but for the seed.
@@ -123,13 +123,13 @@ var streamKinds = []string{"server", "client", "bidi"}
 // readArguments takes the stacks, and returns the rest, which are files.
 func (q *inquiry) readArguments(args []string) (paths []string, _ error) {
 	var names []string
-	for _, s := range stack.All() {
+	for _, s := range catalog.All() {
 		if names = append(names, s.Name); slices.Contains(args, s.Name) {
 			q.stacks = append(q.stacks, s)
 		}
 	}
 	if q.stacks == nil {
-		q.stacks = stack.InGo() // the others would have to be built
+		q.stacks = catalog.InGo() // the others would have to be built
 	}
 	for _, arg := range args {
 		switch _, err := os.Stat(arg); {
@@ -218,7 +218,7 @@ func (a *app) adviseByMeasuring(ctx context.Context, q *inquiry) error {
 	left, path := advice.Screen(q.needs, q.stacks)
 	omitted := map[string]string{}
 	left = slices.DeleteFunc(left, func(name string) bool {
-		s, _ := stack.Find(name)
+		s, _ := catalog.Find(name)
 		if err := s.Available(); err != nil {
 			omitted[name] = err.Error()
 		}

@@ -16,11 +16,11 @@ import (
 	"rpclab/internal/analysis/advice"
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/units"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/terminal"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
-	"rpclab/internal/units"
+	"rpclab/result"
 	"rpclab/studies"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func advise(args string) []string { return strings.Fields("advise " + args) }

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestATargetIsComparedWithItsOwnBaseline(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
 )
 
 func (a *app) callCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // limited is a server that can answer at most 800 calls a second.

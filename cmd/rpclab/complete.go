@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rpclab/internal/stack"
+	"rpclab/internal/catalog"
 	"rpclab/studies"
 )
 
 // completeTarget offers the stacks and, to compare, the studies. Where none fits, the shell offers files.
 func completeTarget(command *cobra.Command, _ []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, s := range stack.All() {
+	for _, s := range catalog.All() {
 		names = append(names, s.Name)
 	}
 	if command.Name() == "compare" {

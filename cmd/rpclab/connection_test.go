@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 // needsLoopback skips a test on a machine that lacks the address.

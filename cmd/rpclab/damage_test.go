@@ -16,9 +16,9 @@ import (
 
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/imported"
+	"rpclab/internal/compat/imported"
 	"rpclab/internal/report/terminal"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // fill gives every field a value, so that a damaged result reaches each part of each report.
@@ -155,7 +155,7 @@ func filledResult(rounds int) []byte {
 
 func TestADamagedResultIsDrawnOrRefused(t *testing.T) {
 	t.Parallel()
-	ghz, _ := os.ReadFile("../../internal/imported/testdata/ghz.json")
+	ghz, _ := os.ReadFile("../../internal/compat/imported/testdata/ghz.json")
 	bench, _ := imported.Decode("x", []byte(benchmarks(1, 100, 101)))
 	var stored strings.Builder
 	_ = bench.Encode(&stored)

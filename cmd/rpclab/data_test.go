@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 func TestTemplatesFollowTheSeed(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 func (a *app) diffCommand() *cobra.Command {

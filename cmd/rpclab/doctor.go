@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rpclab/internal/host"
+	"rpclab/internal/observe/host"
 	"rpclab/internal/report/terminal"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"rpclab/internal/base/spell"
 	"rpclab/internal/scenario"
-	"rpclab/internal/spell"
 )
 
 // keyFlag collects a flag's texts as they were typed. The scenario reads them, as it does a file's.

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"rpclab/internal/fleet"
-	"rpclab/internal/fleet/kube"
-	"rpclab/internal/host"
+	"rpclab/internal/base/units"
+	"rpclab/internal/generate/fleet"
+	"rpclab/internal/generate/fleet/kube"
 	"rpclab/internal/lab"
+	"rpclab/internal/observe/host"
 	"rpclab/internal/scenario"
-	"rpclab/internal/units"
 )
 
 // chooseFleet gives the lab shards to offer its load, if they are asked for or needed. It starts none.

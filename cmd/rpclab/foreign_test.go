@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestAStackInAnotherLanguageIsMeasuredLikeAnyOther(t *testing.T) {

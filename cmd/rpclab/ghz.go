@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rpclab/internal/ghz"
+	"rpclab/internal/compat/ghz"
 	"rpclab/internal/lab"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 func (a *app) ghzCommand() *cobra.Command {

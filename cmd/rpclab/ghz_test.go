@@ -18,7 +18,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"rpclab/internal/ghz"
+	"rpclab/internal/compat/ghz"
 	"rpclab/internal/testserver"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // withFiles runs rpclab under that hard limit on its files, and returns all that it printed.

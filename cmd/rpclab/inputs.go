@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // checkNotRead adds to the files that the command reads, and refuses an output that would replace any of them.

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 func TestAHangUpSavesAndCleansUp(t *testing.T) {

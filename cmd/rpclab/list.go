@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rpclab/internal/proxy"
-	"rpclab/internal/relay"
+	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/proxy"
+	"rpclab/internal/deploy/relay"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
-	"rpclab/internal/stack"
 	"rpclab/studies"
 )
 
@@ -72,7 +72,7 @@ func (a *app) listCommand() *cobra.Command {
 // askToolchains has them all tell their versions at once. The answers are remembered.
 func askToolchains() {
 	var asking sync.WaitGroup
-	for _, s := range stack.All() {
+	for _, s := range catalog.All() {
 		asking.Go(func() { _ = s.Available() })
 	}
 	asking.Wait()
@@ -81,7 +81,7 @@ func askToolchains() {
 func items(kind string) (items []item, _ error) {
 	switch kind {
 	case "stacks":
-		for _, s := range stack.All() {
+		for _, s := range catalog.All() {
 			missing := s.Available()
 			if missing != nil {
 				s.Description += "; " + missing.Error()
@@ -117,7 +117,7 @@ func items(kind string) (items []item, _ error) {
 		}
 		items = append(items, item{relay.Name, "proxy", true, relay.Description})
 	case "settings":
-		for _, s := range stack.Settings() {
+		for _, s := range catalog.Settings() {
 			items = append(items, item{s.Name, "setting", true, s.Arg + ": " + s.Help})
 		}
 		for _, s := range relay.Settings {

@@ -11,7 +11,7 @@ import (
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/prometheus"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

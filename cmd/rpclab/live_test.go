@@ -19,9 +19,9 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/process"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 const monitoring = "../../examples/monitoring/"

@@ -18,7 +18,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"rpclab/internal/fleet"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/generate/fleet"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/graphql"
 	"rpclab/internal/protocol/grpc"
@@ -30,9 +31,8 @@ import (
 	"rpclab/internal/protocol/websocket"
 	"rpclab/internal/protocol/webtransport"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
+	"rpclab/result"
 )
 
 // The exit statuses.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // The tests run rpclab as a user does, in a process of its own: it pins itself, takes signals and

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/fleet/kube"
+	"rpclab/internal/generate/fleet/kube"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/terminal"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // measure runs a scenario, then prints and saves whatever was measured.

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/lab"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // reportMerged is report --merge.

@@ -21,8 +21,8 @@ import (
 	"rpclab/internal/report/markdown"
 	"rpclab/internal/report/prometheus"
 	"rpclab/internal/report/terminal"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // formats are by extension.

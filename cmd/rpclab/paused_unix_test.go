@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // pauseUnderLoad stops rpclab for a second, once its first call has come.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"rpclab/internal/analysis/profile"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // selfProfiled has two targets, of which the second is built with the profile of the first.

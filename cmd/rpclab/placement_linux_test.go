@@ -14,8 +14,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/process"
+	"rpclab/result"
 )
 
 // servingUnder returns the processes of rpclab serve among one and its descendants, parents first.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
 )
 
 // plan describes what a scenario would do, for --dry-run.

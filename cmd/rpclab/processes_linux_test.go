@@ -13,10 +13,10 @@ import (
 	"github.com/prometheus/procfs"
 
 	"rpclab/internal"
-	"rpclab/internal/fleet"
-	"rpclab/internal/pace"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/pace"
+	"rpclab/internal/generate/fleet"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // shards returns the processes of rpclab shard that it has started.

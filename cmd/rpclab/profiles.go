@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // profileStore returns what saves profiles beside the result, under its name. With no file to stand beside, they go in the working folder.

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/proxy"
-	"rpclab/internal/relay"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/proxy"
+	"rpclab/internal/deploy/relay"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 // needProxy also gives rpclab a temporary folder of the test's own, which must be empty at its end.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rpclab/internal/relay"
+	"rpclab/internal/deploy/relay"
 	"rpclab/internal/scenario"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestRelayDelaysCallsToAServerOfYourOwn(t *testing.T) {

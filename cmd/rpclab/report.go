@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/analysis/cost"
-	"rpclab/internal/imported"
-	"rpclab/internal/result"
+	"rpclab/internal/compat/imported"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // standardInput stands in place of a file's name.

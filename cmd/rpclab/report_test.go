@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // copied puts a file of the project in the shell's folder.
@@ -57,7 +57,7 @@ func TestReportSetsThreeToolsSideBySide(t *testing.T) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
 	sh.stdin = string(wide)
-	args := []string{"report", "-", sh.copied("../../internal/imported/testdata/ghz.json", "ghz.log"), sh.store("a/r.json", 4, 1000), sh.store("b/r.json", 8, 500)}
+	args := []string{"report", "-", sh.copied("../../internal/compat/imported/testdata/ghz.json", "ghz.log"), sh.store("a/r.json", 4, 1000), sh.store("b/r.json", 8, 500)}
 	for extension := range formats {
 		args = append(args, "-o", "all"+extension)
 	}
@@ -120,7 +120,7 @@ func TestReportRefusesBadInput(t *testing.T) {
 
 func TestRoundsOfGhzWithoutDetailsKeepTheirPercentiles(t *testing.T) {
 	sh := newShell(t)
-	sh.copied("../../internal/imported/testdata/ghz.json", "ghz.json")
+	sh.copied("../../internal/compat/imported/testdata/ghz.json", "ghz.json")
 	sh.stdin = strings.Repeat(strings.Replace(sh.read("ghz.json"), `"details"`, `"unread"`, 1), 2)
 	wantText(t, flat(sh.start("report", "-", "-o", "ghz.prom").exits(exitDone)), "the median of the percentiles")
 	wantText(t, sh.read("ghz.prom"), `percentile="50"} 0.000343792`, `percentile="100"} 0.001216254`)

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/host"
+	"rpclab/internal/base/units"
 	"rpclab/internal/lab"
-	"rpclab/internal/result"
+	"rpclab/internal/observe/host"
 	"rpclab/internal/scenario"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // earlierResult returns the result that --resume is to continue, if there is one, and gives the scenario its seed.

@@ -23,7 +23,7 @@ func (sh *shell) echoing(name string) []string {
 		return strings.Contains(in.stderr.String(), "Try: ") || strings.Contains(in.stdout.String(), "/echo\n") && strings.HasPrefix(name, "thrift")
 	})
 	if strings.HasPrefix(name, "thrift") {
-		idl, _ := filepath.Abs("../../internal/stack/idl/stack.json")
+		idl, _ := filepath.Abs("../../internal/servers/idl/stack.json")
 		args := []string{strings.Fields(in.stdout.String())[1], "--thrift", idl, "-d", `{"request": {"message": "hello"}}`}
 		if name == "thrift-http-json" {
 			args = append(args, "--codec", "json")
@@ -37,7 +37,7 @@ func (sh *shell) echoing(name string) []string {
 		sh.Fatal(err)
 	}
 	if strings.Contains(in.stderr.String(), "--proto") {
-		proto, _ := filepath.Abs("../../internal/stack/pb/stack.proto")
+		proto, _ := filepath.Abs("../../internal/servers/pb/stack.proto")
 		args = append(args, "--proto", proto)
 	}
 	return args

@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/payload/protoschema"
-	"rpclab/internal/secret"
 	"rpclab/internal/testserver"
 )
 

@@ -13,15 +13,15 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"rpclab/internal/base/spell"
+	"rpclab/internal/catalog"
 	"rpclab/internal/scenario"
-	"rpclab/internal/spell"
-	"rpclab/internal/stack"
-	"rpclab/internal/stack/debug"
+	"rpclab/internal/servers/debug"
 )
 
 func (a *app) serveCommand() *cobra.Command {
 	var names []string
-	for _, s := range stack.All() {
+	for _, s := range catalog.All() {
 		names = append(names, s.Name)
 	}
 	command := &cobra.Command{
@@ -45,7 +45,7 @@ func (a *app) serveCommand() *cobra.Command {
 	sibling := command.Flags().Bool("sibling", false, "be one more process of the serve that started this one")
 	_ = command.Flags().MarkHidden("sibling")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		chosen, ok := stack.Find(args[0])
+		chosen, ok := catalog.Find(args[0])
 		if !ok {
 			return scenario.Errorf("there is no stack %q%s", args[0], spell.Hint(args[0], names))
 		}
@@ -60,7 +60,7 @@ func (a *app) serveCommand() *cobra.Command {
 		if chosen, err = a.switchOn(chosen, *profiles); err != nil {
 			return err
 		}
-		if *debugAt != "" && stack.Processes(settings) > 1 {
+		if *debugAt != "" && catalog.Processes(settings) > 1 {
 			return scenario.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
 		}
 		var watchWith string
@@ -77,7 +77,7 @@ func (a *app) serveCommand() *cobra.Command {
 			watchWith = fmt.Sprintf("--pprof http://%s --metrics http://%[1]s/metrics", l.Addr())
 		}
 		chosen = chosen.ServedWith(settings)
-		token, err := stack.Request{}.Authorized(settings) // no secret, as every rpclab can sign one
+		token, err := catalog.Request{}.Authorized(settings) // no secret, as every rpclab can sign one
 		if err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if echo, _ := chosen.Request(bound, "echo", 0, 0); !echo.Binary && echo.Thrift == nil {
 				fmt.Fprintln(a.stderr, "Try:", callLine(echo, token.Header))
 				if echo.Proto != nil {
-					fmt.Fprintln(a.stderr, "Where a stack has no reflection, add --proto with internal/stack/pb/stack.proto from rpclab's source.")
+					fmt.Fprintln(a.stderr, "Where a stack has no reflection, add --proto with internal/servers/pb/stack.proto from rpclab's source.")
 				}
 			} else if token.Header != nil {
 				fmt.Fprintln(a.stderr, "Call with:", shellquote.Join("-H", token.Header[0]))
@@ -107,13 +107,13 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 // readyForeign builds a stack in another language. It returns the flag that watches it, if there is one.
-func (a *app) readyForeign(ctx context.Context, chosen stack.Stack, settings map[string]string, debugAt string) (_ stack.Stack, watchWith string, err error) {
+func (a *app) readyForeign(ctx context.Context, chosen catalog.Stack, settings map[string]string, debugAt string) (_ catalog.Stack, watchWith string, err error) {
 	if debugAt != "" {
 		if !chosen.HasMetrics() {
 			return chosen, "", scenario.Errorf("--debug: %s has no runtime figures to serve", chosen.Name)
 		}
 		if debugAt, err = listenAddress("--debug", debugAt); err == nil {
-			debugAt, err = stack.WithPort(debugAt)
+			debugAt, err = catalog.WithPort(debugAt)
 		}
 		chosen, watchWith = chosen.WithMetricsAt(debugAt), "--metrics http://"+debugAt+"/metrics"
 	}
@@ -124,7 +124,7 @@ func (a *app) readyForeign(ctx context.Context, chosen stack.Stack, settings map
 }
 
 // switchOn starts what serve --profile names.
-func (a *app) switchOn(chosen stack.Stack, kinds []string) (stack.Stack, error) {
+func (a *app) switchOn(chosen catalog.Stack, kinds []string) (catalog.Stack, error) {
 	for _, kind := range kinds {
 		if chosen.Foreign() && (kind == "mutex" || kind == "block") {
 			return chosen, scenario.Errorf("--profile: %s is Go's, and %s is not written in Go", kind, chosen.Name)
@@ -172,19 +172,19 @@ func readSettings(given []string) (map[string]string, error) {
 	return settings, nil
 }
 
-func serverSettings(chosen stack.Stack, given []string) (map[string]string, error) {
+func serverSettings(chosen catalog.Stack, given []string) (map[string]string, error) {
 	settings, err := readSettings(given)
 	if err != nil {
 		return nil, err
 	}
-	if _, ok := settings[stack.SettingCall]; ok {
+	if _, ok := settings[catalog.SettingCall]; ok {
 		return nil, errors.New("a server answers all its calls; choose one with the URL, or with run --set call=NAME")
 	}
 	return settings, chosen.CheckSettings(settings)
 }
 
 // callLine returns the command that sends a request, with those headers.
-func callLine(request stack.Request, headers []string) string {
+func callLine(request catalog.Request, headers []string) string {
 	words := []string{"rpclab", "call", request.URL, "-d", string(request.Data)}
 	for _, header := range headers {
 		words = append(words, "-H", header)

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"rpclab/internal/stack"
+	"rpclab/internal/catalog"
 )
 
 // siblingGrace is how long a sibling has to end once it is told to.
@@ -24,7 +24,7 @@ const siblingGrace = time.Second
 
 // serving is one process's part in serve.
 type serving struct {
-	stack    stack.Stack
+	stack    catalog.Stack
 	address  string
 	settings map[string]string
 	seed     uint64
@@ -37,7 +37,7 @@ type serving struct {
 // the others are its children in its process group, so they are pinned, watched and signalled with it.
 // When any ends, all do.
 func (a *app) serveProcesses(ctx context.Context, s serving, ready func(bound string)) error {
-	count := stack.Processes(s.settings)
+	count := catalog.Processes(s.settings)
 	if count == 1 {
 		return s.stack.Serve(ctx, s.address, s.settings, s.seed, ready)
 	}

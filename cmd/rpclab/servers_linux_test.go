@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 // owned writes a scenario in which rpclab starts the fixture, with more keys.

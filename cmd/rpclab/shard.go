@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rpclab/internal/fleet"
+	"rpclab/internal/engine/pace"
+	"rpclab/internal/generate/fleet"
 	"rpclab/internal/lab"
-	"rpclab/internal/pace"
 	"rpclab/internal/scenario"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 // threeShards runs a scenario in three processes, each with a folder and a file name of its own.

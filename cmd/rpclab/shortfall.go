@@ -2,7 +2,7 @@ package main
 
 import (
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // shortfall returns why a result is a failure, if it is one.

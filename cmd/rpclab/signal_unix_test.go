@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 func (in *invocation) signal(signal os.Signal) *invocation {

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"testing"
 
-	"rpclab/internal/result"
-	"rpclab/internal/stack"
+	"rpclab/internal/catalog"
+	"rpclab/result"
 )
 
 func TestEveryStackWithTLSIsReachedOverIt(t *testing.T) {
-	for _, s := range stack.InGo() {
+	for _, s := range catalog.InGo() {
 		if s.CheckSettings(map[string]string{"tls": "ecdsa"}) != nil {
 			continue
 		}

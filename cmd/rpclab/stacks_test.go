@@ -9,16 +9,16 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"rpclab/internal/result"
+	"rpclab/internal/catalog"
 	"rpclab/internal/scenario"
-	"rpclab/internal/stack"
+	"rpclab/result"
 	"rpclab/studies"
 )
 
 // needStack builds a stack in another language, since that can outlast a command's patience.
 // Outside CI the test is skipped if the stack lacks its toolchain or its registry.
 func needStack(t *testing.T, name string, settings map[string]string) {
-	s, _ := stack.Find(name)
+	s, _ := catalog.Find(name)
 	err := s.AvailableWith(settings)
 	if err == nil && s.Foreign() {
 		_, err = s.Build(t.Context(), nil)
@@ -31,7 +31,7 @@ func needStack(t *testing.T, name string, settings map[string]string) {
 }
 
 func TestEveryStackAnswersEachOfItsCalls(t *testing.T) {
-	for _, s := range stack.All() {
+	for _, s := range catalog.All() {
 		t.Run(s.Name, func(t *testing.T) {
 			needStack(t, s.Name, nil)
 			sh := newShell(t)

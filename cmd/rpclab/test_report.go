@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // CI shows whatever JUnit file it finds as the job's own. So unlike any other output, an older one

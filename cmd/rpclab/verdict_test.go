@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 func TestGateFailsASlowerBuild(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 // examine runs a patient with a fault, and returns what rpclab made of it.

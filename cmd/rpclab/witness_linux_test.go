@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"testing"
 
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/process"
+	"rpclab/result"
 )
 
 func (in *invocation) pid() string { return strconv.Itoa(in.cmd.Process.Pid) }

@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestScenarios(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // maxRefusals bounds how often a refused call is sent again, so that a server that refuses all is not hammered.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
 )
 

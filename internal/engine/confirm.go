@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/protocol"
 )
 

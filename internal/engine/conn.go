@@ -5,8 +5,8 @@ import (
 	"io"
 	"time"
 
-	"rpclab/internal/dial"
-	"rpclab/internal/netloop"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/engine/netloop"
 	"rpclab/internal/protocol"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"rpclab/internal/dial"
-	"rpclab/internal/netloop"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/engine/netloop"
 	"rpclab/internal/protocol"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/net/http2"
 
-	"rpclab/internal/dial"
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/engine/pace"
 )
 
 func TestReuseAndMaxCalls(t *testing.T) {

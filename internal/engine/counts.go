@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Counts describe a set of calls.

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"rpclab/internal/dial"
-	"rpclab/internal/netloop"
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/engine/netloop"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // MaxSetups bounds a worker's held connections under way, as each takes a goroutine and a handshake's memory.

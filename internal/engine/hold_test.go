@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/dial"
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
 )
 

@@ -1,6 +1,6 @@
 package engine
 
-import "rpclab/internal/netloop"
+import "rpclab/internal/engine/netloop"
 
 // libraryConn is a connection whose socket is a library's. Its events come as posts.
 type libraryConn struct {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Links counts a pool's connections.

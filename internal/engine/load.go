@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"rpclab/internal/netloop"
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/netloop"
+	"rpclab/internal/engine/pace"
 )
 
 // interruptGrace is how long calls in flight may go on after an interruption.

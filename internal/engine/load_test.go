@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
 )
 

@@ -13,13 +13,13 @@ import (
 
 	"github.com/quic-go/quic-go/http3"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/h2"
 	"rpclab/internal/wire/h3"
+	"rpclab/result"
 )
 
 // handshakeDelay is how long a secured server takes over each handshake.

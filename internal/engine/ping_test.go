@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
 )
 

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/protocol"
 )
 

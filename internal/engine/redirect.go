@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/protocol"
 )
 

@@ -13,13 +13,13 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/dial"
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/h1"
 	"rpclab/internal/wire/h2"
+	"rpclab/result"
 )
 
 const (

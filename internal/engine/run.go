@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/netloop"
-	"rpclab/internal/pace"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/netloop"
+	"rpclab/internal/engine/pace"
+	"rpclab/result"
 )
 
 // run is a worker's part in one load. Its times are on the loop's clock.

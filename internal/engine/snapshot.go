@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Snapshot returns the tally of the load under way, as if it had been interrupted now with no call in flight.

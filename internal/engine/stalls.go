@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/netloop"
+	"rpclab/internal/engine/netloop"
 )
 
 const maxStalls = 64

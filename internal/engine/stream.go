@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
 )
 

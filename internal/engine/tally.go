@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"rpclab/internal/netloop"
+	"rpclab/internal/engine/netloop"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // loseNextRequest has a server's socket drop what comes, calls then, and lets packets pass again

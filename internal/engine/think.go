@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 // pauses are the users of a closed loop that are thinking. Each keeps its seat meanwhile.

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"rpclab/internal/netloop"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/netloop"
+	"rpclab/result"
 )
 
 // Timeline is the clock and the time series of one trial, whatever the number of pools.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/testserver"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/h2"

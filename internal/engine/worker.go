@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"rpclab/internal/netloop"
+	"rpclab/internal/engine/netloop"
 	"rpclab/internal/protocol"
 )
 

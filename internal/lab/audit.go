@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/engine"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // When the generator counts as having limited a trial. docs/method.md gives the reasons.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"rpclab/internal/engine"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // The command's tests provoke the other warnings. These turn on speed, which no test can count on.

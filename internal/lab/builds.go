@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/pace"
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/base/units"
+	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
-	"rpclab/internal/stack"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 const (
@@ -59,7 +59,7 @@ func (b *builds) enterSource(target *scenario.Target) (err error) {
 	}
 	if b.source == "" {
 		if b.source, err = b.path("source"); err == nil {
-			err = stack.WriteLadder(b.source)
+			err = catalog.WriteLadder(b.source)
 		}
 	}
 	target.Build.Dir, target.Start.Dir, target.BeforeTrial.Dir = b.source, b.source, b.source

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"slices"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/engine"
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/secret"
 )
 
 // Transcript hears the replies of Call.

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"rpclab/internal/probe/scrape"
+	"rpclab/internal/observe/scrape"
 )
 
 func TestAWarmupWaitsForTheCompiler(t *testing.T) {

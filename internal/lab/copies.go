@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"rpclab/internal/probe"
-	"rpclab/internal/proxy"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/proxy"
+	"rpclab/internal/observe/probe"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // replica is the part of a server that only a copy has.

@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"slices"
 
-	"rpclab/internal/process"
+	"rpclab/internal/deploy/process"
 	"rpclab/internal/scenario"
 )
 

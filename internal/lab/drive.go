@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"rpclab/internal/engine"
-	"rpclab/internal/fleet"
-	"rpclab/internal/result"
+	"rpclab/internal/generate/fleet"
+	"rpclab/result"
 )
 
 // launch starts the shards, if the load is to have any. The caller dismisses them, even after an error.

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"rpclab/internal/deploy/process"
 	"rpclab/internal/engine"
-	"rpclab/internal/process"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // playEvents does each event at its time, until stop is called. stop ends the commands that are

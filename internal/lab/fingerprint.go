@@ -10,10 +10,10 @@ import (
 	"os"
 	"strings"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/payload/feed"
 	"rpclab/internal/payload/protoschema"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
 )
 
 // Fingerprint gives the result a fingerprint, by which it can be resumed, and reports whether an earlier

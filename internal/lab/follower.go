@@ -10,13 +10,13 @@ import (
 	"runtime/debug"
 	"time"
 
-	"rpclab/internal/dial"
-	"rpclab/internal/fleet"
-	"rpclab/internal/pace"
-	"rpclab/internal/probe"
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/engine/pace"
+	"rpclab/internal/generate/fleet"
+	"rpclab/internal/observe/probe"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // follower is a lab in a shard's process. It offers its share of the loads that another lab picks, and has no servers.

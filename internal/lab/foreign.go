@@ -5,20 +5,20 @@ import (
 	"fmt"
 	"slices"
 
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/process"
 	"rpclab/internal/scenario"
-	"rpclab/internal/stack"
+	"rpclab/result"
 )
 
-func stackOf(served scenario.Served) stack.Stack {
-	s, _ := stack.Find(served.Stack)
+func stackOf(served scenario.Served) catalog.Stack {
+	s, _ := catalog.Find(served.Stack)
 	return s
 }
 
 func isForeign(served scenario.Served) bool { return stackOf(served).Foreign() }
 
-func severalProcesses(served scenario.Served) bool { return stack.Processes(served.Settings) > 1 }
+func severalProcesses(served scenario.Served) bool { return catalog.Processes(served.Settings) > 1 }
 
 // buildStack builds a stack in another language, unless the cache holds it.
 func (l *Lab) buildStack(ctx context.Context, served scenario.Served) (err error) {
@@ -50,7 +50,7 @@ func asForeign(ctx context.Context, command *process.Spec, p *scenario.Process) 
 }
 
 func (t *trial) recordStack(out *result.Trial) {
-	s, _ := stack.Find(t.target.Stack)
+	s, _ := catalog.Find(t.target.Stack)
 	out.StackCaveat = s.Caveat
 	for _, started := range t.servers {
 		if started.isOwn() {

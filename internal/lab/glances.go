@@ -3,7 +3,7 @@ package lab
 import (
 	"sync"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // glances adds up the shards' progress in one load. It is safe for concurrent use.

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestTheShardsProgressIsTheirSum(t *testing.T) {

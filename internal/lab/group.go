@@ -11,15 +11,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/base/periodic"
 	"rpclab/internal/engine"
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/payload"
-	"rpclab/internal/periodic"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/engine"
-	"rpclab/internal/probe"
-	"rpclab/internal/result"
+	"rpclab/internal/observe/probe"
 	"rpclab/internal/scenario"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // leastOwned is the share of the held connections for which a server must have files, to be taken for the one that holds them.

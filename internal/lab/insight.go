@@ -13,9 +13,9 @@ import (
 
 	"rpclab/internal/analysis/explain"
 	"rpclab/internal/analysis/profile"
-	"rpclab/internal/probe/scrape"
-	"rpclab/internal/result"
+	"rpclab/internal/observe/scrape"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // gather closes the window of the probes that a server answers, or that trace it. They bound their

@@ -8,8 +8,8 @@ import (
 	"rpclab/internal/analysis/profile"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // judge adds all that follows from the trials. No check passes in a result that is not complete.

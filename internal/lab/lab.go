@@ -12,16 +12,16 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/fleet"
-	"rpclab/internal/host"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/generate/fleet"
+	"rpclab/internal/observe/host"
+	"rpclab/internal/observe/probe"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/feed"
-	"rpclab/internal/probe"
-	"rpclab/internal/process"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
+	"rpclab/result"
 )
 
 // Lab runs one scenario.

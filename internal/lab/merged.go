@@ -12,7 +12,7 @@ import (
 	"rpclab/internal/analysis/overload"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // merge adds up the shards' trials, on this machine's clock. It returns nil if there are none.

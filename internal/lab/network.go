@@ -3,10 +3,10 @@ package lab
 import (
 	"time"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/engine"
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
-	"rpclab/internal/secret"
+	"rpclab/result"
 )
 
 func network(total *engine.Tally, timeline *engine.Timeline) *result.Network {

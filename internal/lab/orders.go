@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"rpclab/internal/engine"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // order is what a lab asks of a shard. One of its pointers is set or, to tear the trial down, none.

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"rpclab/internal/base/periodic"
 	"rpclab/internal/engine"
-	"rpclab/internal/periodic"
-	"rpclab/internal/probe"
-	"rpclab/internal/result"
+	"rpclab/internal/observe/probe"
+	"rpclab/result"
 )
 
 // A long trial is saved while it runs. What is saved is marked as interrupted, as that is what it is if it is ever read.

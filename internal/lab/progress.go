@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"rpclab/internal/base/periodic"
 	"rpclab/internal/engine"
-	"rpclab/internal/pace"
-	"rpclab/internal/periodic"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/pace"
+	"rpclab/result"
 )
 
 // Progress is the state of a run.

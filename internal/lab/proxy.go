@@ -16,13 +16,13 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/deploy/proxy"
 	"rpclab/internal/engine"
-	"rpclab/internal/host"
-	"rpclab/internal/process"
-	"rpclab/internal/proxy"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/observe/host"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // front is what a trial keeps of its proxy and its services' configurations.

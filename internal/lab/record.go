@@ -9,7 +9,7 @@ import (
 
 	"rpclab/internal/engine"
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // record fills in a trial from the tallies of its groups. cause is what ended it early, if anything did.

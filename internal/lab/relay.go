@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"rpclab/internal/process"
+	"rpclab/internal/deploy/process"
 	"rpclab/internal/scenario"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/stats"
-	"rpclab/internal/pace"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // runRounds runs the planned trials that the result does not hold yet.

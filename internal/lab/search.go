@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/capacity"
-	"rpclab/internal/pace"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 const (

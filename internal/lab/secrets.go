@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/payload"
-	"rpclab/internal/result"
-	"rpclab/internal/secret"
+	"rpclab/result"
 )
 
 // withTokens adds the tokens that have been read from files: by Check, and by that source if there is one.

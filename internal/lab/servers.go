@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"rpclab/internal/process"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/deploy/process"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
 )
 
 // deathGrace is how long after its connections close a server may be seen to have ended.

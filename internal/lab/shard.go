@@ -1,10 +1,10 @@
 package lab
 
 import (
-	"rpclab/internal/pace"
-	"rpclab/internal/probe"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/pace"
+	"rpclab/internal/observe/probe"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 func (l *Lab) checkFleet() error {

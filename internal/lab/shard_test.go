@@ -10,9 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"rpclab/internal/pace"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 func TestSharesOfAGroupAddUp(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // The limits on a load that is to begin at a given time. docs/scale.md explains them.

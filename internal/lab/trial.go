@@ -10,15 +10,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"rpclab/internal/deploy/process"
 	"rpclab/internal/engine"
-	"rpclab/internal/host"
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
+	"rpclab/internal/observe/host"
+	"rpclab/internal/observe/probe"
 	"rpclab/internal/payload"
-	"rpclab/internal/probe"
-	"rpclab/internal/process"
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // trial is one trial while it runs or, in a search, several on the same servers.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"rpclab/internal/engine"
-	"rpclab/internal/pace"
-	"rpclab/internal/result"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // Throughput is steady once the best of the last steadySteps is within steadyGain of the best before them.

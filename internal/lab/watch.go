@@ -12,12 +12,12 @@ import (
 	"sync"
 	"time"
 
-	"rpclab/internal/probe"
-	"rpclab/internal/probe/kernel"
-	"rpclab/internal/probe/scrape"
-	"rpclab/internal/process"
-	"rpclab/internal/result"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/observe/kernel"
+	"rpclab/internal/observe/probe"
+	"rpclab/internal/observe/scrape"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // probes are those that a trial asks for.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"rpclab/internal/engine"
-	"rpclab/internal/probe"
-	"rpclab/internal/result"
+	"rpclab/internal/observe/probe"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // traffic is where a window's load went, and how much of it succeeded.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"rpclab/internal/base/spell"
 	"rpclab/internal/payload/feed"
-	"rpclab/internal/spell"
 )
 
 // savedGroup is the field under which a template finds saved values.

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"rpclab/internal/periodic"
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/periodic"
+	"rpclab/internal/base/userfile"
 )
 
 const rereadInterval = time.Second

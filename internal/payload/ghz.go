@@ -12,8 +12,8 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
+	"rpclab/internal/base/spell"
 	"rpclab/internal/payload/feed"
-	"rpclab/internal/spell"
 )
 
 // A GhzCall describes the method, for the variables of ghz's templates.

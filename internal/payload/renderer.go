@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 // A Renderer renders one request for one worker. It is not safe for concurrent use.

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 func TestSharesTogetherSendWhatTheWholeWould(t *testing.T) {

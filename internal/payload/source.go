@@ -12,9 +12,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/payload/feed"
-	"rpclab/internal/spell"
 )
 
 // ErrExhausted says that a feed whose order is "once" has no row left.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"text/template/parse"
 
+	"rpclab/internal/base/spell"
 	"rpclab/internal/payload/feed"
-	"rpclab/internal/spell"
 )
 
 // The walk visits every node of a template once. It checks each name, notes what the template

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/secret"
-	"rpclab/internal/spell"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/base/spell"
+	"rpclab/result"
 )
 
 // readBaselines finds the target that each baseline key names. It looks in the key's own file, as a

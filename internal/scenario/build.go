@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"rpclab/internal/spell"
-	"rpclab/internal/stack"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/catalog"
 )
 
 // Building is what a target's build needs besides its command.
@@ -48,7 +48,7 @@ func (s *Server) missingForSource() error {
 	if s.Source == "" {
 		return nil
 	}
-	return stack.LadderAvailable(slices.ContainsFunc(s.Services, func(service Service) bool {
+	return catalog.LadderAvailable(slices.ContainsFunc(s.Services, func(service Service) bool {
 		return service.Start.Args != nil && service.Start.Args[0] == "redis-server"
 	}))
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/stack"
+	"rpclab/internal/catalog"
 )
 
 const profiled = "url: http://127.0.0.1:${port}\npprof: ${port}\nstart: ./plain ${port}\n"
@@ -72,7 +72,7 @@ targets: {a: {}, b: {services: {redis: {start: "redis-server --port ${port.redis
 	if err := os.Chmod("go", 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if stack.LadderAvailable(true) == nil {
+	if catalog.LadderAvailable(true) == nil {
 		t.Skip("redis-server is in a folder of daemons")
 	}
 	if omitted := mustRead(t, "s.yaml").Omitted; len(omitted) != 1 || !strings.Contains(omitted["b"], "redis-server was not found; install") {

@@ -10,9 +10,9 @@ import (
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/probe/scrape"
-	"rpclab/internal/result"
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/observe/scrape"
+	"rpclab/result"
 )
 
 // costOptions are what the keys of TopicCost set.

@@ -8,8 +8,8 @@ import (
 	"maps"
 	"unicode/utf8"
 
-	"rpclab/internal/secret"
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/base/userfile"
 )
 
 // maxDataSize bounds a scenario's data files together.

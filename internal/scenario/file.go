@@ -16,7 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 	"rpclab/studies"
 )
 

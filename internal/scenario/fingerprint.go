@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/crypto/argon2"
 
-	"rpclab/internal/secret"
+	"rpclab/internal/base/secret"
 )
 
 // A fingerprint is stored, and a body or a header that went into it may hold a short secret under any name. So

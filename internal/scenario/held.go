@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/host"
-	"rpclab/internal/pace"
-	"rpclab/internal/stack"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/internal/catalog"
+	"rpclab/internal/engine/pace"
+	"rpclab/internal/observe/host"
 )
 
 const (
@@ -106,11 +106,11 @@ func (t *Target) Available() error {
 		return err
 	}
 	held, limit := t.Groups[0].Connections, host.MostFiles()
-	if limit == 0 || filesOfEach(held, stack.Processes(t.Settings)) <= limit {
+	if limit == 0 || filesOfEach(held, catalog.Processes(t.Settings)) <= limit {
 		return nil
 	}
 	remedy := "raise it (see rpclab doctor), or hold fewer"
-	if chosen, _ := stack.Find(t.Stack); !chosen.Foreign() {
+	if chosen, _ := catalog.Find(t.Stack); !chosen.Foreign() {
 		remedy = "raise it (see rpclab doctor), or give the stack more with --set processes=N"
 	}
 	return fmt.Errorf("%s would take a process of %s past the kernel's limit of %s files; %s",

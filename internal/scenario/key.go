@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 // Scope is the innermost place where a key has a meaning of its own. It may stand there or further out.

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"time"
 
-	"rpclab/internal/pace"
-	"rpclab/internal/stack"
+	"rpclab/internal/catalog"
+	"rpclab/internal/engine/pace"
 )
 
 // DefaultSize is that of a stack's record, in bytes.
@@ -262,7 +262,7 @@ func allKeys() []Key {
 				Help: "a command to run once, before the first trial; it can name an earlier target's CPU profile"},
 			{Name: "source", FileOnly: true, needs: needs(aBuild),
 				Help: "run build, start and before-trial in a copy of a server's source that rpclab ships: ladder",
-				set:  to(oneOf(stack.Ladder), func(o *options) *string { return &o.Source })},
+				set:  to(oneOf(catalog.Ladder), func(o *options) *string { return &o.Source })},
 			{Name: "start", FileOnly: true, needs: needs(aURL), store: storeProgram, Help: "the command that runs the server, in the foreground, for each trial",
 				set: to(command, func(o *options) *Command { return &o.Start })},
 			{Name: "env", FileOnly: true, Repeats: true, merges: true, set: setEnv, needs: needs(aCommand), store: storeNames,

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/secret"
+	"rpclab/internal/base/secret"
 )
 
 // TopicKubernetes is the topic of the keys that send the load from a cluster.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/secret"
-	"rpclab/internal/spell"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/base/spell"
 )
 
 // The keys that hold further layers.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 // defaultDuration is how long a load lasts that has neither a duration nor a number of requests.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"rpclab/internal/host"
-	"rpclab/internal/process"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/observe/host"
 )
 
 // setRequire adds to the outer requirements, as the machine must meet those of every file.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
 )
 
 // maxChain bounds the calls that follow one, and the values that they save.

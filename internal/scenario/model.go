@@ -14,10 +14,10 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/host"
-	"rpclab/internal/pace"
-	"rpclab/internal/result"
-	"rpclab/internal/secret"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/engine/pace"
+	"rpclab/internal/observe/host"
+	"rpclab/result"
 )
 
 // Plan holds the keys that apply to a whole scenario.

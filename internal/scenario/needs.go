@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/proxy"
-	"rpclab/internal/relay"
-	"rpclab/internal/stack"
+	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/proxy"
+	"rpclab/internal/deploy/relay"
 )
 
 // need is something that a key needs in order to have an effect on a call.
@@ -100,7 +100,7 @@ func isHostName(address string) bool {
 var (
 	aStack  = need{what: "a stack", met: (*options).isStack}
 	aRecord = need{"a stack's record, which its echo and other data replace", func(o *options) bool {
-		return o.Settings[stack.SettingCall] != "echo" && !o.givesData()
+		return o.Settings[catalog.SettingCall] != "echo" && !o.givesData()
 	}, []string{"set", "data"}}
 	stackOrRelay = need{what: "a stack, for all but " + relay.Names(), met: func(o *options) bool { return o.isStack() || o.relayGiven != nil && !o.setsStack }}
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"rpclab/internal/stack"
+	"rpclab/internal/catalog"
 )
 
 // omit leaves out the targets, or the points of a sweep, that need a missing program or lack the call,
@@ -60,10 +60,10 @@ func (s *Scenario) markUnlikeCalls() {
 		if !t.defaultCall {
 			continue
 		}
-		own := t.Settings[stack.SettingCall]
-		chosen, _ := stack.Find(t.Stack)
+		own := t.Settings[catalog.SettingCall]
+		chosen, _ := catalog.Find(t.Stack)
 		for _, other := range s.Targets {
-			if call := other.Settings[stack.SettingCall]; chosen.LeavesOut("record") && call != "" && call != own {
+			if call := other.Settings[catalog.SettingCall]; chosen.LeavesOut("record") && call != "" && call != own {
 				t.unlike = fmt.Errorf("%s has no call %q, which %s makes; give all the same with --set call=%s", t.Stack, call, other.Name, own)
 				break
 			}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 func TestAFlagWinsAtEveryLayer(t *testing.T) {

@@ -3,7 +3,7 @@ package scenario
 import (
 	"errors"
 
-	"rpclab/internal/process"
+	"rpclab/internal/deploy/process"
 )
 
 // The values of pin, which places a server without naming this machine's CPUs.

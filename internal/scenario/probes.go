@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/probe/scrape"
+	"rpclab/internal/observe/scrape"
 )
 
 // Endpoints are where a server tells of itself.

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/proxy"
-	"rpclab/internal/relay"
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/deploy/proxy"
+	"rpclab/internal/deploy/relay"
 )
 
 // TopicProxy is the topic of the keys that put a proxy in front.

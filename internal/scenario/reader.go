@@ -12,8 +12,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"rpclab/internal/spell"
-	"rpclab/internal/units"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/base/units"
 )
 
 // longest bounds every duration, far above real use, so that sums of them cannot overflow.

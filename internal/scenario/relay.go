@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/relay"
-	"rpclab/internal/stack"
+	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/relay"
 )
 
 // Relay is rpclab's own, before a target's server. Its service's command lacks only the routes.
@@ -46,7 +46,7 @@ func (o *options) takeRelaySettings(where string) error {
 // besideRelay adds the relay's settings to a stack's refusal, where a name may have been meant for the relay.
 func (o *options) besideRelay(refusal error) error {
 	for name := range o.Settings {
-		stacks := slices.ContainsFunc(stack.Settings(), func(s stack.Setting) bool { return s.Name == name })
+		stacks := slices.ContainsFunc(catalog.Settings(), func(s catalog.Setting) bool { return s.Name == name })
 		if !stacks && strings.EqualFold(o.Via, relay.Name) {
 			return fmt.Errorf("%w; the relay has %s", refusal, relay.Names())
 		}
@@ -108,7 +108,7 @@ func (u *relayUses) checkRelayUses(flags layer) error {
 			continue
 		}
 		var without error
-		if chosen, ok := stack.Find(s.stack); ok {
+		if chosen, ok := catalog.Find(s.stack); ok {
 			without = chosen.CheckSettings(map[string]string{s.name: s.value})
 		}
 		given := Entry{Key: "set", Where: s.where}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"rpclab/internal/proxy"
+	"rpclab/internal/deploy/proxy"
 )
 
 // Copy is one of several processes of a target's server.

@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"rpclab/internal/pace"
-	"rpclab/internal/result"
-	"rpclab/internal/secret"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/engine/pace"
+	"rpclab/result"
 )
 
 // Scenario is what to measure.

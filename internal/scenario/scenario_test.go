@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 func TestInnermostWins(t *testing.T) {

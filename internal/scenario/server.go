@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/spell"
-	"rpclab/internal/stack"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/catalog"
 )
 
 func environment(r *reader, v Value) (env []string, _ error) {
@@ -98,7 +98,7 @@ func setServices(o *options, v Value) error {
 
 func readService(r *reader, entry Entry) (Service, error) {
 	s := Service{Name: entry.Key, Process: Process{ReadyTimeout: defaults().ReadyTimeout}}
-	var chosen stack.Stack
+	var chosen catalog.Stack
 	var set map[string]string
 	if r != nil && hasConfig(entry.Value) {
 		r.configured = true

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 const maxShards = 10_000

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 const inFuture = "--start-at=2030-01-31T14:05:00Z"

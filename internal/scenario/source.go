@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/secret"
-	"rpclab/internal/spell"
-	"rpclab/internal/stack"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/catalog"
+	"rpclab/result"
 	"rpclab/studies"
 )
 
@@ -32,7 +32,7 @@ type source struct {
 
 // add adds the targets that one argument stands for.
 func (s *Scenario) add(argument string, base, flags layer) error {
-	_, isStack := stack.Find(argument)
+	_, isStack := catalog.Find(argument)
 	if isStack || strings.Contains(argument, "://") {
 		if _, err := parseURL(argument); err != nil && !isStack {
 			return err

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strconv"
 
-	"rpclab/internal/process"
-	"rpclab/internal/spell"
-	"rpclab/internal/stack"
-	"rpclab/internal/stack/foreign"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/catalog"
+	"rpclab/internal/catalog/foreign"
+	"rpclab/internal/deploy/process"
 )
 
-func stackNamed(r *reader, v Value) (stack.Stack, error) {
+func stackNamed(r *reader, v Value) (catalog.Stack, error) {
 	name, err := word(r, v)
-	chosen, ok := stack.Find(name)
+	chosen, ok := catalog.Find(name)
 	if err == nil && !ok {
 		err = fmt.Errorf("there is no stack %q%s", name, spell.Hint(name, stackNames()))
 	}
@@ -40,7 +40,7 @@ func (s *Server) Available() error {
 }
 
 func (p *Process) lacks() error {
-	chosen, _ := stack.Find(p.Served.Stack)
+	chosen, _ := catalog.Find(p.Served.Stack)
 	return cmp.Or(p.cannotPin(), chosen.AvailableWith(p.Served.Settings), chosen.FitsCores(p.Served.Settings, p.cores()))
 }
 
@@ -56,7 +56,7 @@ func (p *Process) cores() int {
 }
 
 func stackNames() (names []string) {
-	for _, s := range stack.All() {
+	for _, s := range catalog.All() {
 		names = append(names, s.Name)
 	}
 	return names
@@ -78,7 +78,7 @@ func setSettings(o *options, v Value) (err error) {
 }
 
 // serve makes p the process of a stack, on the port of that name, and returns its address.
-func (r *reader) serve(p *Process, chosen stack.Stack, settings map[string]string, portName string) (string, error) {
+func (r *reader) serve(p *Process, chosen catalog.Stack, settings map[string]string, portName string) (string, error) {
 	port, err := r.port(portName, "")
 	if err != nil {
 		return "", err
@@ -87,7 +87,7 @@ func (r *reader) serve(p *Process, chosen stack.Stack, settings map[string]strin
 	p.IsStack, p.Served = true, Served{chosen.Name, address, settings}
 	var options []string
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if name != stack.SettingCall {
+		if name != catalog.SettingCall {
 			options = append(options, "--set", name+"="+settings[name])
 		}
 	}
@@ -105,12 +105,12 @@ func (r *reader) serve(p *Process, chosen stack.Stack, settings map[string]strin
 
 // useStack makes the stack's command and request the defaults of a target's calls.
 func (o *options) useStack() error {
-	chosen, _ := stack.Find(o.Stack)
-	call := o.Settings[stack.SettingCall]
+	chosen, _ := catalog.Find(o.Stack)
+	call := o.Settings[catalog.SettingCall]
 	if o.defaultCall = call == ""; chosen.LeavesOut(call) { // it may yet be left out, and is refused if not
-		o.unlike = chosen.CheckSettings(map[string]string{stack.SettingCall: call})
+		o.unlike = chosen.CheckSettings(map[string]string{catalog.SettingCall: call})
 		o.Settings, call = maps.Clone(o.Settings), ""
-		delete(o.Settings, stack.SettingCall)
+		delete(o.Settings, catalog.SettingCall)
 	}
 	if chosen.JIT() && o.given["warmup"] == nil {
 		o.Warmup, o.UntilSteady = 0, true
@@ -133,7 +133,7 @@ func (o *options) useStack() error {
 	}
 	given := o.Settings
 	o.Settings = chosen.UsualSettings()
-	if o.Settings[stack.SettingCall] = call; call != "echo" {
+	if o.Settings[catalog.SettingCall] = call; call != "echo" {
 		o.Settings["size"] = strconv.Itoa(o.Size) + "B"
 	}
 	maps.Copy(o.Settings, given)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/secret"
+	"rpclab/internal/base/secret"
 )
 
 // Stored returns the keys as they were given, for the result file, without anything that may be a credential.

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/relay"
-	"rpclab/internal/result"
-	"rpclab/internal/secret"
-	"rpclab/internal/spell"
-	"rpclab/internal/stack"
-	"rpclab/internal/units"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/base/spell"
+	"rpclab/internal/base/units"
+	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/relay"
+	"rpclab/result"
 )
 
 // maxSweepTrials is far more than a working day can hold of trials of the default length.
@@ -103,7 +103,7 @@ func readAxis(r *reader, entry Entry) (axis, error) {
 // name sets the axis's key, and returns the scenario's key that its values go to, each after the prefix.
 func (a *axis) name(given string) (key, prefix string, _ error) {
 	var settings []string
-	for _, s := range stack.Settings() {
+	for _, s := range catalog.Settings() {
 		settings = append(settings, s.Name)
 	}
 	for _, s := range relay.Settings {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // builder makes one target from its layers.

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Mode is what a command does with a scenario.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/pace"
+	"rpclab/internal/engine/pace"
 )
 
 func mustReadFor(t *testing.T, mode Mode, args ...string) *Scenario {

@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"rpclab/internal/secret"
-	"rpclab/internal/spell"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/base/spell"
 )
 
 // location is a URL in parts. Its path is kept as written, since it may be a template.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"rpclab/internal/secret"
+	"rpclab/internal/base/secret"
 )
 
 // Value is a key's value as it was written, in a file or after a flag. No number has been converted.

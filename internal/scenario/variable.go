@@ -11,8 +11,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"rpclab/internal/secret"
-	"rpclab/internal/spell"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/base/spell"
 )
 
 const maxPorts = 100

@@ -10,8 +10,8 @@ import (
 	"rpclab/internal/analysis/capacity"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // gateRounds is the default with a gate: one wild round in ten no longer keeps it from deciding.

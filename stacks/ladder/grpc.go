@@ -10,8 +10,8 @@ import (
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
 
-	"rpclab/internal/stack/handler"
-	"rpclab/internal/stack/pb"
+	"rpclab/internal/servers/handler"
+	"rpclab/internal/servers/pb"
 )
 
 // maxBatch is the most records of a stream that share a round trip to Redis.

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"rpclab/internal/stack/handler"
+	"rpclab/internal/servers/handler"
 )
 
 // maxRequestBytes is grpc-go's own limit.

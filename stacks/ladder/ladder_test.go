@@ -21,8 +21,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"rpclab/internal/stack/handler"
-	"rpclab/internal/stack/pb"
+	"rpclab/internal/servers/handler"
+	"rpclab/internal/servers/pb"
 )
 
 func check(err error) {

@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"rpclab/internal/stack/debug"
+	"rpclab/internal/servers/debug"
 )
 
 func main() {

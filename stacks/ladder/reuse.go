@@ -6,7 +6,7 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 
-	"rpclab/internal/stack/pb"
+	"rpclab/internal/servers/pb"
 )
 
 // spares are replies that have been sent, each with its record. A nil one keeps none.

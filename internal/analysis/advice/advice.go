@@ -10,15 +10,15 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/cost"
-	"rpclab/internal/result"
-	"rpclab/internal/stack"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/internal/catalog"
+	"rpclab/result"
 )
 
 // candidate is a stack on its way through the decision.
 type candidate struct {
 	result.Evidence
-	abilities stack.Abilities
+	abilities catalog.Abilities
 	*measurements
 	// paced are its trials at the rate that the needs call for, if it has any.
 	paced []*result.Trial
@@ -33,13 +33,13 @@ type decision struct {
 }
 
 // Screen returns the stacks that have the abilities, and so are worth measuring, and the path to them.
-func Screen(needs result.Needs, stacks []stack.Stack) (left []string, path []result.Step) {
+func Screen(needs result.Needs, stacks []catalog.Stack) (left []string, path []result.Step) {
 	d := screen(needs, stacks)
 	return names(d.left), d.Path
 }
 
 // Advise decides among the stacks, by the trials in the results. It changes none of them.
-func Advise(needs result.Needs, stacks []stack.Stack, results []*result.Result) *result.Advice {
+func Advise(needs result.Needs, stacks []catalog.Stack, results []*result.Result) *result.Advice {
 	d := screen(needs, stacks)
 	d.find(results)
 	d.checkLoad()
@@ -113,27 +113,27 @@ func names(candidates []*candidate) []string {
 // ask is a need, and the ability that meets it.
 type ask struct {
 	need    string
-	ability func(stack.Abilities) stack.Ability
+	ability func(catalog.Abilities) catalog.Ability
 }
 
 func asks(n result.Needs) (all []ask) {
-	add := func(wanted bool, need string, ability func(stack.Abilities) stack.Ability) {
+	add := func(wanted bool, need string, ability func(catalog.Abilities) catalog.Ability) {
 		if wanted {
 			all = append(all, ask{need, ability})
 		}
 	}
-	add(n.Browser, "browser clients", func(a stack.Abilities) stack.Ability { return a.Browser })
-	add(n.OtherLanguages, "other languages", func(a stack.Abilities) stack.Ability { return a.OtherLanguages })
-	add(n.Streaming == "server", "streaming from the server", func(a stack.Abilities) stack.Ability { return a.ServerStream })
-	add(n.Streaming == "client", "streaming from the client", func(a stack.Abilities) stack.Ability { return a.ClientStream })
-	add(n.Streaming == "bidi", "streaming both ways", func(a stack.Abilities) stack.Ability { return a.BidiStream })
-	add(n.Browser && (n.Streaming == "client" || n.Streaming == "bidi"), "streaming from a browser", func(a stack.Abilities) stack.Ability { return a.BrowserUpload })
-	add(n.Readable, "readable messages", func(a stack.Abilities) stack.Ability { return a.Readable })
-	add(n.SchemaEvolution, "schema evolution", func(a stack.Abilities) stack.Ability { return a.SchemaEvolution })
+	add(n.Browser, "browser clients", func(a catalog.Abilities) catalog.Ability { return a.Browser })
+	add(n.OtherLanguages, "other languages", func(a catalog.Abilities) catalog.Ability { return a.OtherLanguages })
+	add(n.Streaming == "server", "streaming from the server", func(a catalog.Abilities) catalog.Ability { return a.ServerStream })
+	add(n.Streaming == "client", "streaming from the client", func(a catalog.Abilities) catalog.Ability { return a.ClientStream })
+	add(n.Streaming == "bidi", "streaming both ways", func(a catalog.Abilities) catalog.Ability { return a.BidiStream })
+	add(n.Browser && (n.Streaming == "client" || n.Streaming == "bidi"), "streaming from a browser", func(a catalog.Abilities) catalog.Ability { return a.BrowserUpload })
+	add(n.Readable, "readable messages", func(a catalog.Abilities) catalog.Ability { return a.Readable })
+	add(n.SchemaEvolution, "schema evolution", func(a catalog.Abilities) catalog.Ability { return a.SchemaEvolution })
 	return all
 }
 
-func screen(needs result.Needs, stacks []stack.Stack) *decision {
+func screen(needs result.Needs, stacks []catalog.Stack) *decision {
 	d := &decision{Advice: result.Advice{Needs: needs, Path: []result.Step{}}}
 	if needs.PeakRate > 0 && needs.Utilization == 0 {
 		d.Needs.Utilization = cost.DefaultUtilization
@@ -142,7 +142,7 @@ func screen(needs result.Needs, stacks []stack.Stack) *decision {
 		d.all = append(d.all, &candidate{Evidence: result.Evidence{Stack: s.Name}, abilities: s.Abilities()})
 	}
 	d.left = slices.Clone(d.all)
-	lacking := func(a stack.Ability) *result.Exclusion {
+	lacking := func(a catalog.Ability) *result.Exclusion {
 		if a.Has {
 			return nil
 		}

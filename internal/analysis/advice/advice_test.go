@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/cost"
-	"rpclab/internal/result"
-	"rpclab/internal/stack"
+	"rpclab/internal/catalog"
+	"rpclab/result"
 )
 
 // server is how a made-up stack behaves. Its CPU is in µs a request, and its p99 in ms, with one value for each round or one for all.
@@ -67,8 +67,8 @@ func measure(rounds int, servers ...server) *result.Result {
 
 const grpc, rest, connect = "grpc-protobuf", "http-json", "connect"
 
-func three() []stack.Stack {
-	return slices.DeleteFunc(stack.All(), func(s stack.Stack) bool { return !slices.Contains([]string{grpc, rest, connect}, s.Name) })
+func three() []catalog.Stack {
+	return slices.DeleteFunc(catalog.All(), func(s catalog.Stack) bool { return !slices.Contains([]string{grpc, rest, connect}, s.Name) })
 }
 
 func outcome(a *result.Advice) string {
@@ -85,14 +85,14 @@ func wantText(t *testing.T, a *result.Advice, parts ...string) {
 }
 
 func TestAnyStackCanWin(t *testing.T) {
-	all, _ := Screen(result.Needs{}, stack.InGo())
+	all, _ := Screen(result.Needs{}, catalog.InGo())
 	for i, winner := range all {
 		second := all[(i+7)%len(all)]
 		var servers []server
 		for _, name := range all {
 			servers = append(servers, server{name: name, rps: 10, cpu: each(90 - map[string]float64{winner: 50, second: 20}[name])})
 		}
-		if got := outcome(Advise(result.Needs{}, stack.InGo(), []*result.Result{measure(6, servers...)})); got != "pick "+winner+", then "+second {
+		if got := outcome(Advise(result.Needs{}, catalog.InGo(), []*result.Result{measure(6, servers...)})); got != "pick "+winner+", then "+second {
 			t.Errorf("%s and %s were the cheapest: %s", winner, second, got)
 		}
 	}
@@ -108,7 +108,7 @@ func TestAbilitiesRuleOut(t *testing.T) {
 		"graphql":                                      {Readable: true, SchemaEvolution: true},
 		"":                                             {Readable: true, SchemaEvolution: true, Streaming: "server"},
 	} {
-		if left, _ := Screen(needs, stack.InGo()); strings.Join(left, " ") != want {
+		if left, _ := Screen(needs, catalog.InGo()); strings.Join(left, " ") != want {
 			t.Errorf("%+v: got %v, want %s", needs, left, want)
 		}
 	}
@@ -242,7 +242,7 @@ func TestAStackInAnotherLanguageIsRankedWithItsCaveat(t *testing.T) {
 	for i := 0; i < len(r.Trials); i += 2 {
 		r.Trials[i].Settings["gc"] = "g1"
 	}
-	a := Advise(result.Needs{}, stack.All(), []*result.Result{r})
+	a := Advise(result.Needs{}, catalog.All(), []*result.Result{r})
 	if got := outcome(a); got != "pick java-grpc, then "+grpc {
 		t.Error(got)
 	}

@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/stack"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/internal/catalog"
+	"rpclab/result"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // Shares returns, for each stack that is still in the running after its trials at saturation, the calls
 // a second that one of its instances takes at the peak.
-func Shares(needs result.Needs, stacks []stack.Stack, saturated *result.Result) map[string]float64 {
+func Shares(needs result.Needs, stacks []catalog.Stack, saturated *result.Result) map[string]float64 {
 	d := screen(needs, stacks)
 	d.find([]*result.Result{saturated})
 	d.checkLoad()

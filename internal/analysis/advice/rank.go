@@ -8,8 +8,8 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // The metrics that rank stacks. Cost needs the user's own prices, and throughput stands in where CPU was not watched.

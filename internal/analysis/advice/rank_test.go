@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"rpclab/internal/analysis/cost"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestCostRanksStacksThatArePricedUnderDifferentLoads(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // The study that says whether to serve loads apart, and the names in it.

@@ -10,9 +10,9 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
-	"rpclab/internal/stack"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/internal/catalog"
+	"rpclab/result"
 )
 
 // alpha is the chance that an interval misses.
@@ -34,9 +34,9 @@ type work struct {
 
 func workOf(t *result.Trial) work {
 	size, _ := units.ParseSize(t.Settings["size"]) // a trial without a record has none
-	served, _ := stack.Find(t.Stack)
+	served, _ := catalog.Find(t.Stack)
 	usual := served.UsualSettings()
-	usual[stack.SettingCall], usual["via"] = "record", "none"
+	usual[catalog.SettingCall], usual["via"] = "record", "none"
 	other := result.Point{}
 	maps.Copy(other, t.Settings)
 	maps.DeleteFunc(other, func(key, value string) bool {
@@ -147,7 +147,7 @@ func (d *decision) find(results []*result.Result) {
 		return unjudged("it was not measured")
 	})
 	for _, c := range d.left {
-		if served, _ := stack.Find(c.Stack); served.Caveat != "" {
+		if served, _ := catalog.Find(c.Stack); served.Caveat != "" {
 			d.caveat("%s: %s.", c.Stack, served.Caveat)
 		}
 		if !c.source.Complete {

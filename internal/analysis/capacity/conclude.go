@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // Conclude reports what a search found, or had found when it was cut short. Only a rate that a

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

@@ -3,7 +3,7 @@ package capacity
 import (
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestARateAtWhichACallFailsIsMissed(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // mostGrowth is how fast latency may rise, as a share of the time that passes. A server that is

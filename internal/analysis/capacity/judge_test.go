@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/capacity/queuetest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestJudge(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/capacity/queuetest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const ms = time.Millisecond

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"rpclab/internal/analysis/capacity/queuetest"
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestFindsTheLimitOfNoisyQueues(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // leastDerived allows for virtual machines, which wake milliseconds late.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func unloaded(n int, usual time.Duration, slow ...time.Duration) *result.Trial {

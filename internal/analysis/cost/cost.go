@@ -13,7 +13,7 @@ import (
 
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // DefaultUtilization leaves room for peaks, and for the loss of an instance.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestABillByHand(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // looped is a closed loop at 100 µs of CPU a call, whose calls take so many milliseconds each.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Item is a priced counter, written [SERVICE.]NAME{LABEL="VALUE"}.

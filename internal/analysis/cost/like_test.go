@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // failing fails that share of a trial's calls, at no cost in CPU.

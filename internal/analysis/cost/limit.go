@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/stats"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

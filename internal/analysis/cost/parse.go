@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // mostPrice is far above any real one, and keeps every product finite.

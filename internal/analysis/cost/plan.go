@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // near is the ratio to the planned load within which a trial speaks for it.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // paced is 10 s at a rate on one core, at that many µs of CPU for each request.

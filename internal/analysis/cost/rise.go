@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

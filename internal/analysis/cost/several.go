@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // PriceSeveral prices r, in which results stand side by side. stored has the pricing of each, or nil.

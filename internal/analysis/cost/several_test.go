@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestSeveralResultsKeepThePricesThatTheyAgreeOn(t *testing.T) {

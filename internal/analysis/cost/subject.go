@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // alike is the ratio within which a search's trials, which seldom repeat a rate, count as one level.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // The parts of a bill that are not items.

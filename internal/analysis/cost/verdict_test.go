@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // rounds are six of a trial, whose CPU is within 0.5% of its own, and whose every call takes ms.

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Of returns a curve for each target at each point of the sweep's other keys. There is none unless

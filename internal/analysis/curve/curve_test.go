@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/capacity/queuetest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const ms = time.Millisecond

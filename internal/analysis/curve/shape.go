@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Trial returns nil if there is nothing to say.

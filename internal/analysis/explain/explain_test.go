@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // steadyTrial is 10 s of calls that each take 1 ms, but for one that ends at each of those times and takes 60 ms.

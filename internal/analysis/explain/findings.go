@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // What it takes to accuse a server.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Unexplained names the last part of the latency.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // stalling is a trial of 1 ms calls, in which one call in every third interval takes 60 ms.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // addFates sorts the calls that fell due in the overload.

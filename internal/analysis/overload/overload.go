@@ -5,7 +5,7 @@ package overload
 import (
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Of returns an overload for each variant that has a whole trial above its capacity.

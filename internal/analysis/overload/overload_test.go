@@ -7,7 +7,7 @@ import (
 
 	"rpclab/internal/analysis/capacity/queuetest"
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

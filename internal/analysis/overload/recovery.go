@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/stats"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

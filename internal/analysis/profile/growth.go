@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

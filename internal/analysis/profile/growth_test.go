@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // profiled returns a trial whose profile has each stack that many times.

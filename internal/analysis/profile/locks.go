@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

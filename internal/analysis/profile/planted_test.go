@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const here = "rpclab/internal/analysis/profile."

@@ -9,7 +9,7 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Read analyses a server's files, which are by kind: cpu, heap, allocs, goroutine, mutex, block and

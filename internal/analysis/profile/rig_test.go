@@ -7,7 +7,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // row is a sample. Its stack is "leaf < caller < root". "a + b" is a inlined in b, and "a@f.go" is in that file.

@@ -132,7 +132,7 @@ func observes(f *function) bool {
 	case "github.com/prometheus/client_golang/prometheus":
 		return strings.HasPrefix(f.local, "(*Registry).Gather")
 	}
-	return f.pkg == "net/http/pprof" || f.pkg == "rpclab/internal/stack/debug"
+	return f.pkg == "net/http/pprof" || f.pkg == "rpclab/internal/servers/debug"
 }
 
 // runtimeRole counts the start, end and growth of goroutines as scheduling. Allocation, maps, channels

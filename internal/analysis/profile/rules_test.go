@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const (

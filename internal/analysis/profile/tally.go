@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // How many functions a ranking holds.

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/exp/trace"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // The limits on a trace, and on what is kept of it.

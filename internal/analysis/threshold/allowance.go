@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // defaultLoss is the percentage of each call, and of held connections, that a check allows to be lost.

@@ -1,6 +1,6 @@
 package threshold
 
-import "rpclab/internal/result"
+import "rpclab/result"
 
 func resumed(t *result.Trial) reading {
 	if t.Connections.Opened == 0 {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"rpclab/internal/result"
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
+	"rpclab/result"
 )
 
 // Figure is a metric of a target, or of one of its calls or services.

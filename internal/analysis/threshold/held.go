@@ -3,7 +3,7 @@ package threshold
 import (
 	"errors"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const aSize = "a size with its unit, such as 20KB"

@@ -3,7 +3,7 @@ package threshold
 import (
 	"cmp"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // ofBenchmarks are the metrics that only a Go benchmark has.

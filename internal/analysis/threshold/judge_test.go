@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const ms = time.Millisecond

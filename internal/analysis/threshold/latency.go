@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const tooFewBeyond = "too few samples lie beyond this percentile to trust it"

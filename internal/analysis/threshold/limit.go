@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // The units of result.Threshold.

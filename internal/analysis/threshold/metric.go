@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
+	"rpclab/result"
 )
 
 // metric is a figure that can be limited.

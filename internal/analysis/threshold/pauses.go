@@ -1,6 +1,6 @@
 package threshold
 
-import "rpclab/internal/result"
+import "rpclab/result"
 
 func gcPauses(q float64) func(*result.Trial) reading {
 	return func(t *result.Trial) reading {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestPausesAndSuccessesAreRankedAmongTheirOwnKind(t *testing.T) {

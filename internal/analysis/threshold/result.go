@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Own returns a variant's trials under the load that the user gave, and not at a rate that a comparison chose.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // losing returns a trial of 1,000 calls, of which that many failed at once.

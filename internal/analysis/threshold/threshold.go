@@ -11,7 +11,7 @@ import (
 	"math"
 	"strings"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Threshold is a limit on a figure.

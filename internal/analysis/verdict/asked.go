@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // withAsked adds to the usual figures. As for a gate, a latency is from a pair's last contest, and any other figure from its first.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestAskedFiguresAreComparedOnce(t *testing.T) {

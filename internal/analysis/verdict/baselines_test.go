@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestEachBaselineHasItsOwnConclusion(t *testing.T) {

@@ -2,7 +2,7 @@ package verdict
 
 import (
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Weighed is a comparison, and the bounds that its verdict rests on.

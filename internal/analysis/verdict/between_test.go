@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestAnyTwoVariantsCanBeComparedInAnyFigure(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // DefaultMargin is the difference that is too small to matter, unless the user says otherwise.

@@ -8,8 +8,8 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // headline is a metric that a conclusion may speak of, and its name in a sentence.

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // alpha is the chance that an interval misses.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func isBasis(t *result.Trial) bool { return t.Cost != nil && t.Cost.Basis }

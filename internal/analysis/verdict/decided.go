@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Headline returns a metric's name in a sentence, and its place by weight. One that is no headline keeps its name, and comes last.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // Stored is a result, and the name that its targets go by in a diff.

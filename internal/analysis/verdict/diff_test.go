@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func diff(t *testing.T, before, after *result.Result, gates ...string) (*result.Result, error) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // limited gives every variant those thresholds, as a run would.

@@ -8,8 +8,8 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // unevenLoss is by how much more of its calls one side may fail before that flatters its use of CPU and memory.

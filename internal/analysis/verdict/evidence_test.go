@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestTheCPUOfOneBriefCallHasNoVerdict(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Gate is a limit on a change from the baseline.

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestParseGate(t *testing.T) {

@@ -2,7 +2,7 @@ package verdict
 
 import (
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Review holds a stored result to today's conditions for a pass, which the rpclab that wrote it may not have had.

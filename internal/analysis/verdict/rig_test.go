@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // server describes the trials of a variant. Its figures are multiples of 1,000 calls a second, a

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // Outage is a variant that lost over half of its calls, or of its held connections.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // maxTroubled is how many variants a headline names for their failures.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 )
 
 const (

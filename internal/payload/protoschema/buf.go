@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 )
 
 const maxBufConfigBytes = 1 << 20

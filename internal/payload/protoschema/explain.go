@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
 )
 
 // explain says why protojson refused data. Its own errors quote values and give no

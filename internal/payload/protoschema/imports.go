@@ -12,7 +12,7 @@ import (
 
 	"github.com/bufbuild/protocompile/parser/fastscan"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 )
 
 // A source is one file, however many names import it.

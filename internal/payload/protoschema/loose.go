@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 )
 
 // EncodeLoosely is Encode for ghz's data. It also takes the forms of ghz's parser, the dynamic package of jhump/protoreflect:

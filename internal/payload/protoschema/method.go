@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 )
 
 // A Method converts the messages of one RPC. It is safe for concurrent use.

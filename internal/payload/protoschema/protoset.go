@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 )
 
 // FromProtoset loads descriptor sets, as protoc and buf write them. An import is

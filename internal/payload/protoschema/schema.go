@@ -22,7 +22,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 	"github.com/tidwall/gjson"
 
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
 )
 
 // background is for the library, whose protocols take a context and have no use for one here.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 )
 
 // token matches a comment, a literal, a name or a number, or one other character of an IDL file.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/apache/thrift/lib/go/thrift"
 
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
 )
 
 // maxDepth bounds nesting, in data and in replies. It is the limit of Thrift's own libraries.

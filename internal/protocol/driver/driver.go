@@ -5,11 +5,11 @@ package driver
 import (
 	"context"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
 	"rpclab/internal/wire/h2"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
-	"rpclab/internal/secret"
 	"rpclab/internal/wire"
 )
 

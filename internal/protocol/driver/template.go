@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"rpclab/internal/check"
+	"rpclab/internal/base/secret"
 	"rpclab/internal/payload"
+	"rpclab/internal/payload/check"
 	"rpclab/internal/protocol"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
 	"rpclab/internal/wire"
 )
 

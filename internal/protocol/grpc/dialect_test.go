@@ -21,7 +21,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"rpclab/internal/protocol/piped/pipedtest"
-	"rpclab/internal/stack/pb"
+	"rpclab/internal/servers/pb"
 	"rpclab/internal/testserver"
 )
 

@@ -22,7 +22,7 @@ import (
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/piped/pipedtest"
 	"rpclab/internal/scenario"
-	"rpclab/internal/stack/pb"
+	"rpclab/internal/servers/pb"
 	"rpclab/internal/testserver"
 )
 

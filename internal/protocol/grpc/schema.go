@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/protoschema"
 	"rpclab/internal/protocol/driver"

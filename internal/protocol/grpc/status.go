@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/net/http2"
 
+	"rpclab/internal/base/spell"
 	"rpclab/internal/protocol"
-	"rpclab/internal/spell"
 	"rpclab/internal/wire"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/piped/pipedtest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func timedServer(t *testing.T, header, trailer string) (host string) {

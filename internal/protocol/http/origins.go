@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"rpclab/internal/dial"
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
 	"rpclab/internal/wire"

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/secret"
 	"rpclab/internal/wire"
 )
 

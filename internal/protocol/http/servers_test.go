@@ -11,8 +11,8 @@ import (
 
 	plain "rpclab/internal/protocol/http"
 	"rpclab/internal/protocol/piped/pipedtest"
-	"rpclab/internal/result"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 type statuses = pipedtest.Statuses

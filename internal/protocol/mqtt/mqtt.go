@@ -18,11 +18,11 @@ import (
 	"math"
 	"slices"
 
+	"rpclab/internal/base/spell"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/piped"
 	"rpclab/internal/scenario"
-	"rpclab/internal/spell"
 	"rpclab/internal/wire"
 )
 

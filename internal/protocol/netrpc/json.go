@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
 )
 
 // validJSON takes no data at all as null.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"rpclab/internal/spell"
+	"rpclab/internal/base/spell"
 )
 
 // Limits on a type, far above real use.

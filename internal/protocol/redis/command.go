@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
 
-	"rpclab/internal/userfile"
+	"rpclab/internal/base/userfile"
 )
 
 const blanks = " \t\r\n"

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/spell"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/protocol"
@@ -20,7 +21,6 @@ import (
 	"rpclab/internal/protocol/http"
 	"rpclab/internal/protocol/piped"
 	"rpclab/internal/scenario"
-	"rpclab/internal/spell"
 )
 
 // Driver is the protocol.

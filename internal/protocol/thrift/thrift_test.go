@@ -11,12 +11,12 @@ import (
 
 	"github.com/apache/thrift/lib/go/thrift"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/lab"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 // newLab takes flags as keys each followed by its value.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // row is a whole trial, or one of its calls.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // rows reads back what is written, by header.

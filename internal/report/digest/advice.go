@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // advise adds a result's advice, if it has any.

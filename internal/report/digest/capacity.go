@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // capacities lists a search's trials too, unless it only set the scale for other loads.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // The kinds of check.

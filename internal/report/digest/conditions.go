@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // notableSteal is the share of the cores' time that a hypervisor may take before a reader should know.

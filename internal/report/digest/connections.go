@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // leastBlocked is the share of all latency for which flow control must hold requests back to be worth a table.

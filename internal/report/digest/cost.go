@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 type costColumn = Column[result.Cost]

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 func curves(r *result.Result) []Section {

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Digest is a whole result.

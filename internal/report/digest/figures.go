@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/stats"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // figures has a section for the targets' own loads, and one for their common rate if they had one.

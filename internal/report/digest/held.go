@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // HeldNote says what a figure of memory per connection is.

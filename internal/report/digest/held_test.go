@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestAMillionIsExtrapolatedFromTheStepsThatWereHeld(t *testing.T) {

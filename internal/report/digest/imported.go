@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/stats"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // maxUnits bounds the columns of a benchmark's own units.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // switchOn says how, for each kind of profile that a Go program starts with off.

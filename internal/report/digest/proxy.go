@@ -6,9 +6,9 @@ import (
 	"strconv"
 
 	"rpclab/internal/analysis/stats"
-	"rpclab/internal/proxy"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/internal/deploy/proxy"
+	"rpclab/result"
 )
 
 // Proxy says what stood before a trial's server, and whose cores it shared.

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // onlyCountsSyscalls reports whether a trial is an extra one with so little to tell that a row can hold it.

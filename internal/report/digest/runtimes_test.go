@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // runtimes has three servers. The one with the most throughput does not have the least CPU per request.

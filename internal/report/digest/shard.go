@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // shardCaveat warns that the figures are those of one shard, if they are.

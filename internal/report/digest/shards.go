@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // mostShardRows is how many shards a report lists. Of more it shows those that stand out.

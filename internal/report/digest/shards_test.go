@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestOfManyShardsThoseThatStandOutAreShown(t *testing.T) {

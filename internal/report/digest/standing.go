@@ -3,7 +3,7 @@ package digest
 import (
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // standing is one variant's rounds under one load.

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 func errorsOf(list []*standing) []Fact {

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // verdicts has a table for each kind of load, with the rows of one metric together.

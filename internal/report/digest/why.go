@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // why gives all that the probes show of a lone trial or a profiled one, and a summary of any others.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestASmallServerPartIsStillShown(t *testing.T) {

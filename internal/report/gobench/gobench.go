@@ -16,7 +16,7 @@ import (
 	"unicode/utf8"
 
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Write writes a line for each whole trial, and for each call of a mix.

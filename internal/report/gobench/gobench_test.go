@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // read passes what is written through benchstat's own reader.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/explain"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // Bounds on the bars of a section.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"rpclab/internal/report/html/pagetest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const hostile = `</script><!--<script>document.title="ran"</script><img src=x onerror=alert(1)></style></select>"'&amp;` + "\x1b[31m\u202e\u2028" +

@@ -3,9 +3,9 @@ package html
 import (
 	"slices"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // caveatsOf gathers what a reader must know before trusting the answer, the gravest first. Each has a line or more.

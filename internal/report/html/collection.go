@@ -3,7 +3,7 @@ package html
 import (
 	"cmp"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // collection has a dot for each trial, or for each stretch of a lone one.

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // costCard is the cost on the first screen. Money has no sign, as it is in the currency of the prices.

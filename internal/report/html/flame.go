@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // frame is a node of a flame graph. Its keys are short, as there are many.

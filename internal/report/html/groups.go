@@ -3,7 +3,7 @@ package html
 import (
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // group is one variant's whole trials in one role or, if it has none, the interrupted ones.

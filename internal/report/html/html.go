@@ -16,7 +16,7 @@ import (
 	"strings"
 	"sync"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 //go:embed web/page.html web/*.css web/*.js web/uplot

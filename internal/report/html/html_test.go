@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"rpclab/internal/report/html/pagetest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func written(t *testing.T, r *result.Result) string {

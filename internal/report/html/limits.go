@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // capacities sets the targets side by side, and draws each one's search.

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // hosts describes the result's machine, and that of each source that has its own.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // page is all that the template draws.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // percentiles has a line for each variant or, where there is one, for each of its calls.

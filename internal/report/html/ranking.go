@@ -8,8 +8,8 @@ import (
 
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // mostRanked is how many metrics get a chart. The tables have them all.

@@ -3,7 +3,7 @@ package html
 import (
 	"math"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Bounds on how finely a trial is drawn.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // summary is the first screen.

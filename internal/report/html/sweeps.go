@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func curves(r *result.Result) section {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/units"
 )
 
 // Bounds on the words of a page.

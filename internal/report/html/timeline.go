@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // timelines draws each trial as finely as its share of trialBytes allows. Those with a flame graph are served first, and get more.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 type suite struct {

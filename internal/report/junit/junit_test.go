@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func written(t *testing.T, r *result.Result) suite {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Write writes the whole result.

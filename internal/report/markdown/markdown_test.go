@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func TestTextStaysText(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	dto "github.com/prometheus/client_model/go"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 var (

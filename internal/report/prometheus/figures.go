@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 var (

@@ -3,7 +3,7 @@ package prometheus
 import (
 	"slices"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 var running = family{"running", "1 until the last trial has ended and the page is final, then 0."}

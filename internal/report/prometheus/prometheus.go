@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 var (

@@ -17,7 +17,7 @@ import (
 	"github.com/prometheus/common/model"
 	"pgregory.net/rapid"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 func trial(target string, latencies ...time.Duration) result.Trial {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // maxStages keeps a repeated burst from filling the screen.

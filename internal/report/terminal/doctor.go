@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"rpclab/internal/host"
+	"rpclab/internal/observe/host"
 	"rpclab/internal/report/digest"
 )
 

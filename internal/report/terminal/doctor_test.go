@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/host"
+	"rpclab/internal/observe/host"
 )
 
 func TestDoctor(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // builds returns rounds in which the second target does a fifth less, with a little noise.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 func heldCounts(t *result.Trial) []string {

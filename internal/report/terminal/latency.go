@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // times is a table with a row for each distribution.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/units"
 )
 
 const (

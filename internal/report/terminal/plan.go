@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 // PlannedRun is what a scenario would do. Its texts must already be free of credentials.

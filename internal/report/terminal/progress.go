@@ -10,8 +10,8 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/units"
 )
 
 // Status is a trial as it runs. Rates and percentiles that are 0 are not shown.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Report writes a whole result. A lone trial is shown in full. What a reader most wants comes last,

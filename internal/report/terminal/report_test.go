@@ -14,7 +14,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // echoing returns 20 streams, held for 3 s, that each had a reply to every message.

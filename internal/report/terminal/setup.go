@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/result"
 )
 
 func setup(t *result.Trial) []string {

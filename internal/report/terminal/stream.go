@@ -1,8 +1,8 @@
 package terminal
 
 import (
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // messageRates has a line for each direction in which messages streamed, and at least one.

@@ -2,8 +2,8 @@ package terminal
 
 import (
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
-	"rpclab/internal/units"
+	"rpclab/internal/base/units"
+	"rpclab/result"
 )
 
 // sections are the paragraphs of a trial's summary, in order. One with nothing to say has no lines.

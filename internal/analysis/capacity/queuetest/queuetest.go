@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Queue is a server whose slots serve calls in order, and the generator that loads it.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 const success, unsent = "OK", ""

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/base/secret"
 	"rpclab/internal/lab"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/result"
 	"rpclab/internal/scenario"
-	"rpclab/internal/secret"
+	"rpclab/result"
 )
 
 // Bench runs one protocol in one test. Its methods take a scenario's keys, as lines of YAML.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/process"
+	"rpclab/internal/deploy/process"
 	"rpclab/internal/testserver"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/result"
+	"rpclab/result"
 )
 
 // Run makes up a lone trial of that length, with every probe and a profile.

@@ -1,0 +1,42 @@
+package catalog
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestEveryStackDeclaresEveryAbility(t *testing.T) {
+	for _, s := range All() {
+		declared := reflect.ValueOf(s.Abilities())
+		for i := range declared.NumField() {
+			if declared.Field(i).IsZero() {
+				t.Errorf("%s does not declare %s: add it to abilities.go", s.Name, declared.Type().Field(i).Name)
+			}
+		}
+	}
+}
+
+func TestAbilitiesAgreeWithWhatAStackServes(t *testing.T) {
+	for _, s := range All() {
+		a := s.Abilities()
+		request, err := s.Request("127.0.0.1:1", s.Calls()[0], 1000, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		scheme, _, _ := strings.Cut(request.URL, "://")
+		overTCP := slices.Contains([]string{"grpc", "thrift", "netrpc", "netrpc+http", "mqtt"}, scheme)
+		for fault, found := range map[string]bool{
+			"serves a stream that it does not declare":    s.streams && (!a.ServerStream.Has || !a.ClientStream.Has || !a.BidiStream.Has),
+			"has no handler, and declares the same work":  s.bare && a.SameWork.Has,
+			"declares the wrong thing of browsers":        overTCP == a.Browser.Has,
+			"sends binary, and declares it readable":      (request.Binary || request.Keys["codec"] != "") && a.Readable.Has,
+			"declares an upload that no browser can make": a.BrowserUpload.Has && (!a.Browser.Has || !a.ClientStream.Has),
+		} {
+			if found {
+				t.Errorf("%s %s", s.Name, fault)
+			}
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package catalog
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"golang.org/x/net/http2"
+)
+
+// connectTo opens a connection on which nothing waits for ever.
+func connectTo(t *testing.T, address string) net.Conn {
+	conn := must(net.Dial("tcp", address))
+	t.Cleanup(func() { conn.Close() })
+	check(conn.SetDeadline(time.Now().Add(30 * time.Second)))
+	return conn
+}
+
+// awaitFrame opens an HTTP/2 connection, sends no call, and returns the first frame of that kind.
+func awaitFrame[F http2.Frame](t *testing.T, conn net.Conn) F {
+	framer := http2.NewFramer(conn, conn)
+	must(io.WriteString(conn, http2.ClientPreface))
+	check(framer.WriteSettings())
+	for {
+		frame, err := framer.ReadFrame()
+		if err != nil {
+			t.Fatalf("no %T came: %v", *new(F), err)
+		}
+		if wanted, ok := frame.(F); ok {
+			return wanted
+		}
+	}
+}
+
+func echoRequest(s Stack, address string) *http.Request {
+	r := must(s.Request(address, callEcho, 0, 1))
+	request := must(http.NewRequest(r.Method, r.URL, bytes.NewReader(r.Data)))
+	request.Header.Set("Content-Type", "application/json")
+	return request
+}
+
+// echoOn makes one HTTP/1.1 call on conn.
+func echoOn(t *testing.T, s Stack, conn net.Conn) {
+	request := echoRequest(s, conn.RemoteAddr().String())
+	check(request.Write(conn))
+	response := must(http.ReadResponse(bufio.NewReader(conn), request))
+	defer response.Body.Close()
+	if body := must(io.ReadAll(response.Body)); !bytes.Contains(body, []byte("hello")) {
+		t.Fatalf("%s: %q", response.Status, body)
+	}
+}
+
+func TestTLSSettingsShowInTheHandshake(t *testing.T) {
+	type handshake struct {
+		key      x509.PublicKeyAlgorithm
+		version  uint16
+		protocol string
+	}
+	for _, c := range []struct {
+		stack    Stack
+		settings string
+		want     handshake
+	}{
+		{httpJSON(), "tls=rsa", handshake{x509.RSA, tls.VersionTLS13, "http/1.1"}},
+		{httpJSON(), "tls=ecdsa tls-version=1.2 alpn=false", handshake{x509.ECDSA, tls.VersionTLS12, ""}},
+		{http2JSON(), "tls=ecdsa", handshake{x509.ECDSA, tls.VersionTLS13, "h2"}},
+		{fasthttpJSON(), "tls=ecdsa", handshake{x509.ECDSA, tls.VersionTLS13, "http/1.1"}},
+		{fasthttpJSON(), "tls=ecdsa alpn=false", handshake{x509.ECDSA, tls.VersionTLS13, ""}},
+		{grpcProtobuf(), "tls=ecdsa tls-version=1.2", handshake{x509.ECDSA, tls.VersionTLS12, "h2"}},
+	} {
+		t.Run(c.stack.Name+" "+c.settings, func(t *testing.T) {
+			address := startStack(t, c.stack, strings.Fields(c.settings)...)
+			config := &tls.Config{ServerName: "localhost", InsecureSkipVerify: true, ClientSessionCache: tls.NewLRUClientSessionCache(1), NextProtos: []string{"http/1.1"}}
+			if speaksHTTP2(c.stack) {
+				config.NextProtos = []string{"h2"}
+			}
+			for _, resumed := range []bool{false, true} {
+				conn := tls.Client(connectTo(t, address), config)
+				if speaksHTTP2(c.stack) { // reading takes the session's ticket too
+					awaitFrame[*http2.SettingsFrame](t, conn)
+				} else {
+					echoOn(t, c.stack, conn)
+				}
+				state := conn.ConnectionState()
+				if got := (handshake{state.PeerCertificates[0].PublicKeyAlgorithm, state.Version, state.NegotiatedProtocol}); got != c.want || state.DidResume != resumed {
+					t.Errorf("got %+v, resumed %v; want %+v, resumed %v", got, state.DidResume, c.want, resumed)
+				}
+			}
+		})
+	}
+}
+
+func TestHTTP2SettingsShowInTheFrames(t *testing.T) {
+	for _, s := range []Stack{http2JSON(), grpcProtobuf()} {
+		t.Run(s.Name, func(t *testing.T) {
+			with := func(settings ...string) net.Conn { return connectTo(t, startStack(t, s, settings...)) }
+			settings := awaitFrame[*http2.SettingsFrame](t, with("http2-window=8MiB", "max-streams=7"))
+			window, _ := settings.Value(http2.SettingInitialWindowSize)
+			streams, _ := settings.Value(http2.SettingMaxConcurrentStreams)
+			if window != 8<<20 || streams != 7 {
+				t.Errorf("a stream's window is %d, and the limit on streams %d", window, streams)
+			}
+			if more := awaitFrame[*http2.WindowUpdateFrame](t, with("http2-window=8MiB")).Increment; more != 8<<20-65535 {
+				t.Errorf("the connection's window grew by %d", more)
+			}
+			if awaitFrame[*http2.PingFrame](t, with("ping=1s")).IsAck() {
+				t.Error("the ping is only an answer")
+			}
+			ends := []string{"idle-timeout=200ms"}
+			if s.library == libraryGRPC {
+				ends = append(ends, "max-age=200ms")
+			}
+			for _, end := range ends {
+				if code := awaitFrame[*http2.GoAwayFrame](t, with(end)).ErrCode; code != http2.ErrCodeNo {
+					t.Errorf("%s: the connection ended with %v", end, code)
+				}
+			}
+		})
+	}
+}
+
+func wantClosed(t *testing.T, conn net.Conn) {
+	if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("the server kept the connection")
+	}
+}
+
+func TestAnIdleHTTP1ConnectionIsClosed(t *testing.T) {
+	for _, s := range []Stack{httpJSON(), fasthttpJSON()} {
+		conn := connectTo(t, startStack(t, s, "idle-timeout=20ms"))
+		echoOn(t, s, conn)
+		wantClosed(t, conn)
+	}
+}
+
+func TestASilentConnectionIsCut(t *testing.T) {
+	for _, s := range []Stack{httpJSON(), fasthttpJSON(), grpcProtobuf()} {
+		wantClosed(t, connectTo(t, startStack(t, s, "silence-timeout=20ms")))
+	}
+}
+
+// readyListener accepts its one connection at once.
+type readyListener struct {
+	net.Listener
+	conn net.Conn
+}
+
+func (l readyListener) Accept() (net.Conn, error) { return l.conn, nil }
+
+func TestAByteEitherWayPutsOffTheCut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, accepted := net.Pipe()
+		server := must(silenceListener{readyListener{conn: accepted}, time.Minute}.Accept())
+		for _, way := range [][2]net.Conn{{client, server}, {server, client}, {client, server}} {
+			time.Sleep(59 * time.Second)
+			go func() { _, _ = way[0].Write([]byte{0}) }() // the read fails if this does
+			must(way[1].Read(make([]byte, 1)))
+		}
+		last := time.Now()
+		if _, err := client.Read(make([]byte, 1)); !errors.Is(err, io.EOF) || time.Since(last) != time.Minute {
+			t.Errorf("after %v: %v", time.Since(last), err)
+		}
+	})
+}
+
+func TestAnOldHTTPConnectionEndsWithAReply(t *testing.T) {
+	for _, s := range []Stack{httpJSON(), http2JSON(), fasthttpJSON()} {
+		for age, wantKept := range map[string]bool{"1ms": false, "1h": true} {
+			address, client := startStack(t, s, "max-age="+age), httpClient(t, Request{Keys: s.keys})
+			used := map[string]bool{}
+			trace := &httptrace.ClientTrace{GotConn: func(c httptrace.GotConnInfo) { used[c.Conn.LocalAddr().String()] = true }}
+			for range 10 {
+				response := must(client.Do(echoRequest(s, address).WithContext(httptrace.WithClientTrace(t.Context(), trace))))
+				must(io.Copy(io.Discard, response.Body))
+				if response.Body.Close(); response.StatusCode != http.StatusOK {
+					t.Errorf("%s: %s", s.Name, response.Status)
+				}
+				time.Sleep(5 * time.Millisecond)
+			}
+			if (len(used) == 1) != wantKept {
+				t.Errorf("%s with max-age=%s: %d connections", s.Name, age, len(used))
+			}
+		}
+	}
+}
+
+func TestBadConnectionSettingsAreRefused(t *testing.T) {
+	for given, want := range map[string]string{
+		"http-json tls=dsa":                  "none, ecdsa, rsa",
+		"http-json tls=rsa tls-version=1.1":  "1.2, 1.3",
+		"http-json tls=none tls-version=1.2": "needs the setting tls",
+		"http-json alpn=false":               "needs the setting tls",
+		"http-json tls=rsa alpn=h2":          "true, false",
+		"http-json ping=1s":                  `no setting "ping"; it has call`,
+		"http-json max-age=0":                "from 1ms",
+		"fasthttp-json max-streams=1":        "idle-timeout, silence-timeout, max-age",
+		"http2-json tls=rsa alpn=false":      `no setting "alpn"`,
+		"http2-json http2-window=1KB":        "from 65535 bytes",
+		"grpc-protobuf max-streams=0":        "from 1 to",
+		"grpc-protobuf ping=100ms":           "from 1s",
+		"thrift-binary tls=rsa":              `no setting "tls"`,
+		"java-grpc tls=rsa":                  `no setting "tls"`,
+	} {
+		words := strings.Fields(given)
+		s, _ := Find(words[0])
+		if err := s.CheckSettings(pairs(words[1:]...)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", given, err, want)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package catalog
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+
+	"rpclab/internal/servers/handler"
+	"rpclab/internal/servers/pb"
+)
+
+func grpcProtobuf() Stack {
+	return Stack{
+		Name:        "grpc-protobuf",
+		Description: "gRPC with Protocol Buffers (grpc-go)",
+		timeable:    true,
+		streams:     true,
+		library:     libraryGRPC,
+		serve: overGRPC(func(s *grpc.Server, work *handler.Work) {
+			pb.RegisterStackServer(s, protobufService{work: work})
+			reflection.Register(s)
+			status := health.NewServer()
+			status.SetServingStatus(pb.Stack_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
+			grpc_health_v1.RegisterHealthServer(s, status)
+		}),
+		request: protobufRequest("grpc"),
+	}
+}
+
+func protobufRequest(scheme string) requester {
+	return func(address, call string, message handler.Plain) Request {
+		return Request{
+			URL:  scheme + "://" + address + "/" + pb.Stack_ServiceDesc.ServiceName + "/" + methods[call],
+			Data: jsonText(message),
+		}
+	}
+}
+
+func protobufReply(record *pb.Record, checksum uint32) *pb.RecordReply {
+	return &pb.RecordReply{Record: record, Checksum: checksum}
+}
+
+type protobufService struct {
+	pb.UnimplementedStackServer
+	work *handler.Work
+}
+
+func (v protobufService) Echo(ctx context.Context, request *pb.EchoMessage) (*pb.EchoMessage, error) {
+	if err := grpcWork(ctx, v.work); err != nil {
+		return nil, err
+	}
+	return &pb.EchoMessage{Message: handler.Echo(request.GetMessage())}, nil
+}
+
+func (v protobufService) Record(ctx context.Context, record *pb.Record) (*pb.RecordReply, error) {
+	if err := grpcWork(ctx, v.work); err != nil {
+		return nil, err
+	}
+	return protobufReply(record, handler.Read(record)), nil
+}
+
+func (v protobufService) ServerStream(record *pb.Record, s pb.Stack_ServerStreamServer) error {
+	return serverStream(s.Context(), v.work, record, s.Send, protobufReply)
+}
+
+func (v protobufService) ClientStream(s pb.Stack_ClientStreamServer) error {
+	return clientStream(s.Context(), v.work, s.Recv, s.SendAndClose, protobufReply)
+}
+
+func (v protobufService) BidiStream(s pb.Stack_BidiStreamServer) error {
+	return bidiStream(s.Context(), v.work, s.Recv, s.Send, protobufReply)
+}

@@ -1,0 +1,141 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"strings"
+	"sync/atomic"
+
+	"github.com/eclipse/paho.golang/packets"
+	"github.com/eclipse/paho.golang/paho"
+
+	"rpclab/internal/servers/handler"
+)
+
+// A requester can publish without end, as nothing ties a request to a connection or a stream. So
+// the broker drops what it cannot pass on within these bounds, and the responder rejects what it
+// cannot hold within them.
+const (
+	maxHeldRequests = 10_000
+	maxHeldBytes    = 256 << 20
+	// maxUnread is how many requests the broker may send ahead of the responder.
+	maxUnread = 100
+)
+
+// What mosquitto takes. A reply leaves room for the longest topic and correlation data.
+const (
+	maxTopicLevels = 200
+	maxReplyBytes  = maxRequestBytes - 3*math.MaxUint16
+)
+
+func mqttJSON() Stack {
+	return Stack{
+		Name:        "mqtt-json",
+		Description: "MQTT 5 request and response at QoS 1, with JSON (mosquitto, paho.golang, encoding/json)",
+		needs:       mosquitto,
+		serve: overMosquitto(respond,
+			fmt.Sprint("max_queued_messages ", maxHeldRequests),
+			fmt.Sprint("max_queued_bytes ", maxHeldBytes),
+			// The default of 20 would make calls wait in the client, and spare the server its overload.
+			fmt.Sprint("max_inflight_messages ", math.MaxUint16)),
+		request: jsonRequest("mqtt"),
+		keys:    map[string]string{"qos": "1", "responder": "true"},
+	}
+}
+
+// respond answers each call on the topic of its name, through the broker at o.address.
+func respond(ctx context.Context, o options) error {
+	conn, err := net.Dial("tcp", o.address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	r := &responder{work: o.work}
+	r.client = paho.NewClient(paho.ClientConfig{
+		Conn: packets.NewThreadSafeConn(conn),
+		OnPublishReceived: []func(paho.PublishReceived) (bool, error){func(received paho.PublishReceived) (bool, error) {
+			r.receive(ctx, received.Packet)
+			return true, nil
+		}},
+	})
+	// With no keep-alive, the broker does not drop a responder that is too busy to ping.
+	hello := &paho.Connect{CleanStart: true, Properties: &paho.ConnectProperties{ReceiveMaximum: new(uint16(maxUnread)), RequestProblemInfo: true}}
+	if _, err := r.client.Connect(ctx, hello); err != nil {
+		return err
+	}
+	var topics paho.Subscribe
+	for call := range plainCalls {
+		topics.Subscriptions = append(topics.Subscriptions, paho.SubscribeOptions{Topic: call, QoS: 1, NoLocal: true})
+	}
+	if _, err := r.client.Subscribe(ctx, &topics); err != nil {
+		return err
+	}
+	o.ready(o.address)
+	select {
+	case <-r.client.Done():
+		return errors.New("the broker ended the responder's connection")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+type responder struct {
+	client          *paho.Client
+	work            *handler.Work
+	requests, bytes atomic.Int64 // held; only receive adds to them
+}
+
+// receive gives a request a goroutine, since paho delivers one message at a time.
+func (r *responder) receive(ctx context.Context, p *paho.Publish) {
+	if p.Properties.ResponseTopic == "" {
+		return
+	}
+	size := int64(len(p.Payload))
+	if r.requests.Load() >= maxHeldRequests || r.bytes.Load()+size > maxHeldBytes {
+		r.reply(ctx, p, nil, handler.ErrOverloaded)
+		return
+	}
+	r.requests.Add(1)
+	r.bytes.Add(size)
+	go func() {
+		defer r.requests.Add(-1)
+		defer r.bytes.Add(-size)
+		payload, err := r.answer(ctx, p)
+		r.reply(ctx, p, payload, err)
+	}()
+}
+
+func (r *responder) answer(ctx context.Context, p *paho.Publish) ([]byte, error) {
+	request := plainCalls[p.Topic]()
+	if err := json.Unmarshal(p.Payload, request); err != nil {
+		return nil, errors.New(refusal(err))
+	}
+	if err := r.work.Do(ctx); err != nil {
+		return nil, err
+	}
+	return json.Marshal(request.Answer())
+}
+
+// reply puts a failure in the user property "error", as MQTT has no status for a response.
+func (r *responder) reply(ctx context.Context, to *paho.Publish, payload []byte, failure error) {
+	// The broker would hang up on a reply that breaks its rules, and so end every other call.
+	if strings.ContainsAny(to.Properties.ResponseTopic, "+#") || strings.Count(to.Properties.ResponseTopic, "/") >= maxTopicLevels {
+		return
+	}
+	if len(payload) > maxReplyBytes {
+		payload, failure = nil, errors.New("the reply passes the broker's limit on a packet")
+	}
+	p := &paho.Publish{
+		Topic: to.Properties.ResponseTopic, QoS: to.QoS, Payload: payload,
+		Properties: &paho.PublishProperties{CorrelationData: to.Properties.CorrelationData},
+	}
+	if failure != nil {
+		p.Properties.User.Add("error", fmt.Sprintf("%.200s", failure))
+	}
+	// If it fails, the requester counts the call as lost.
+	_, _ = r.client.PublishWithOptions(ctx, p, paho.PublishOptions{Method: paho.PublishMethod_AsyncSend})
+}

@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"rpclab/internal/catalog/foreign"
+	"rpclab/stacks"
+)
+
+// cargo must be as recent as the rust-version in Cargo.toml, which Debian's own may not be.
+var cargo = foreign.Tool{
+	Name: "cargo", Dirs: []string{"$CARGO_HOME/bin", "$HOME/.cargo/bin"}, Version: []string{"--version"}, Least: "1.88",
+	Linux: "sudo apt-get install rustup gcc && rustup default stable (or get rustup from rustup.rs)", Mac: "brew install rust",
+}
+
+func rustTonic() Stack {
+	return Stack{
+		Name:        "rust-tonic",
+		Description: "gRPC with Protocol Buffers, in Rust (tonic)",
+		streams:     true,
+		request:     describedRequest,
+		abroad: abroad{like: "grpc-protobuf", recipe: rustRecipe(), own: []ownSetting{{
+			name: "allocator", arg: "KIND", help: "on Linux, the malloc: glibc, tcmalloc or jemalloc (the system's)",
+			check: oneOf("glibc", "tcmalloc", "jemalloc"),
+			needs: func(name string) error { _, err := findAllocator(name, libraryDirs()); return err },
+		}}},
+	}
+}
+
+func rustRecipe() *foreign.Recipe {
+	return &foreign.Recipe{
+		Name: "rust-tonic", Source: stacks.Source, Beside: withProto("stack.proto"),
+		Runtime: "Rust", Tools: []foreign.Tool{cargo}, Discard: []string{"target"},
+		Steps: func(b foreign.Build) []foreign.Step {
+			// install builds for release, and copies the program out of the target folder.
+			return []foreign.Step{{Doing: "fetching tonic and compiling, which takes a minute or two", Command: foreign.Command{Args: []string{
+				b.Tool("cargo"), "install", "--quiet", "--locked", "--no-track", "--path", ".", "--root", ".", "--target-dir", "target",
+			}}}}
+		},
+		Start: func(b foreign.Build, l foreign.Launch) foreign.Command {
+			c := foreign.Command{Args: []string{b.Path("bin/rust-tonic")}}
+			if runtime.GOOS == "windows" {
+				c.Args[0] += ".exe"
+			}
+			if name := l.Settings["allocator"]; name != "" {
+				// The setting's needs has found it. For glibc it is empty, which overrides the user's own.
+				library, _ := findAllocator(name, libraryDirs())
+				c.Env = []string{"LD_PRELOAD=" + library}
+			}
+			return c
+		},
+	}
+}
+
+// preloads are the allocators that are not the C library's own, with their Debian packages.
+var preloads = map[string]struct{ file, pkg string }{
+	"tcmalloc": {"libtcmalloc_minimal.so.4", "libtcmalloc-minimal4"},
+	"jemalloc": {"libjemalloc.so.2", "libjemalloc2"},
+}
+
+// libraryDirs puts this architecture's first: the loader passes over another's library, and runs on with glibc's malloc.
+func libraryDirs() []string {
+	machine := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
+	return []string{"/usr/lib/" + machine + "-linux-gnu", "/usr/lib64", "/usr/local/lib", "/usr/lib"}
+}
+
+// findAllocator returns the library to preload, which for glibc is none.
+func findAllocator(name string, dirs []string) (string, error) {
+	if runtime.GOOS != "linux" {
+		return "", errors.New("the setting allocator needs Linux")
+	}
+	preload, ok := preloads[name]
+	if !ok {
+		return "", nil
+	}
+	for _, dir := range dirs {
+		path := filepath.Join(dir, preload.file)
+		if _, err := os.Stat(path); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s was not found; %s", preload.file, foreign.Remedy("sudo apt-get install "+preload.pkg, ""))
+}

@@ -1,0 +1,94 @@
+package catalog
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+
+	"rpclab/internal/servers/fb"
+	"rpclab/internal/servers/handler"
+	"rpclab/internal/servers/pb"
+)
+
+// serverTiming makes an echo call, and returns its Server-Timing.
+func serverTiming(t *testing.T, s Stack, address string) string {
+	r := must(s.Request(address, callEcho, 0, 0))
+	target := must(url.Parse(r.URL))
+	if target.Scheme == "grpc" {
+		var trailer metadata.MD
+		if r.Binary {
+			check(dial(t, address, grpc.ForceCodec(rawFlatBuffers{})).Invoke(t.Context(), target.Path, r.Data, new(fb.EchoMessage), grpc.Trailer(&trailer)))
+		} else {
+			check(dial(t, address).Invoke(t.Context(), target.Path, new(pb.EchoMessage), new(pb.EchoMessage), grpc.Trailer(&trailer)))
+		}
+		return strings.Join(trailer.Get(timingHeader), ", ")
+	}
+	contentType, body := "application/json", r.Data
+	switch {
+	case r.Keys["codec"] == "msgpack":
+		contentType, body = messagePackCodec.contentType, must(new(handler.EchoMessage).MarshalMsg(nil))
+	case target.Scheme == "grpc-web+http":
+		contentType, body = "application/grpc-web+proto", make([]byte, 5)
+	}
+	target.Scheme = target.Scheme[strings.Index(target.Scheme, "+")+1:]
+	response := must(httpClient(t, r).Post(target.String(), contentType, bytes.NewReader(body)))
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		t.Fatal(response.Status)
+	}
+	return response.Header.Get(timingHeader)
+}
+
+func TestServerTiming(t *testing.T) {
+	const delay = 20 * time.Millisecond
+	for _, plain := range All() {
+		s, ok := plain.Timed()
+		if !ok {
+			continue
+		}
+		t.Run(s.Name, func(t *testing.T) {
+			if header := serverTiming(t, plain, startStack(t, plain)); header != "" {
+				t.Errorf("unasked, it sends %s", header)
+			}
+			expect(t, s, send(t, s.requestFor(startStack(t, s), callRecord, awkward())), awkward())
+
+			address := startStack(t, s, "delay="+delay.String())
+			began := time.Now()
+			header := serverTiming(t, s, address)
+			left := time.Since(began)
+			var names []string
+			for part := range strings.SplitSeq(header, ", ") {
+				name, ms, _ := strings.Cut(part, ";dur=")
+				spent := time.Duration(must(strconv.ParseFloat(ms, 64)) * float64(time.Millisecond))
+				if names, left = append(names, name), left-spent; left < 0 || name == "handler" && spent < delay {
+					t.Errorf("%s does not fit a delay of %v and the call's own time", header, delay)
+				}
+			}
+			want := "decode handler encode"
+			if s.Name == "grpc-flatbuffers" {
+				want = "handler"
+			}
+			if got := strings.Join(names, " "); got != want {
+				t.Errorf("the parts are %s, want %s", got, want)
+			}
+		})
+	}
+}
+
+// Importing pprof and expvar adds their pages to net/http's default mux, which no stack may serve.
+func TestNoDebugPagesOnAStacksPort(t *testing.T) {
+	http.HandleFunc("/debug/planted", func(http.ResponseWriter, *http.Request) { t.Error("a stack serves the default mux") })
+	t.Cleanup(func() { http.DefaultServeMux = http.NewServeMux() })
+	for _, s := range InGo() {
+		if u := must(s.Request("localhost", callEcho, 0, 0)).URL; s.needs == nil && (strings.Contains(u, "http:") || strings.HasPrefix(u, "ws:")) {
+			must(http.Get("http://" + startStack(t, s) + "/debug/planted")).Body.Close()
+		}
+	}
+}

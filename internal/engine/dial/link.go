@@ -1,0 +1,163 @@
+package dial
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"slices"
+	"time"
+
+	"rpclab/internal/engine/netloop"
+	"rpclab/internal/protocol"
+)
+
+// Link is an open connection, and its place among the addresses.
+type Link struct {
+	// Conn is a *netloop.Secure under TLS. It is nil, and QUIC is set, where TLS offers "h3".
+	Conn net.Conn
+	QUIC *QUIC
+	// Resumed is true if the TLS handshake resumed a session.
+	Resumed bool
+	// Connect and Handshake are how long the two took, or 0 for one that there was not. QUIC has only the second.
+	Connect, Handshake time.Duration
+	// Negotiated is the protocol that ALPN chose, if any.
+	Negotiated string
+
+	endpoint *Endpoint
+	address  *address
+	released bool
+}
+
+// Dial connects to the address with the fewest connections, or else to any other. It fails with an *Error.
+func (e *Endpoint) Dial(ctx context.Context) (*Link, error) {
+	var tried []*address
+	var report *Error
+	for a := e.claim(nil); a != nil; a = e.claim(tried) {
+		tried = append(tried, a)
+		began := time.Now()
+		link := &Link{endpoint: e, address: a}
+		failure := link.connect(ctx)
+		if failure == nil {
+			return link, nil
+		}
+		link.Release()
+		if failure.Local || ctx.Err() != nil {
+			return nil, failure
+		}
+		e.mu.Lock()
+		// An address that is slow to fail is tried seldom.
+		a.failure, a.retryAt = failure, time.Now().Add(time.Second+10*time.Since(began))
+		e.mu.Unlock()
+		// An address that got as far as TLS says more than one where nothing listens.
+		if report == nil || failure.answered && !report.answered || !a.spare && failure.answered == report.answered {
+			report = failure
+		}
+	}
+	return nil, report
+}
+
+func (l *Link) connect(ctx context.Context) (failure *Error) {
+	e, a := l.endpoint, l.address
+	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
+	defer cancel()
+	var state tls.ConnectionState
+	if !e.usesQUIC() {
+		l.Conn, state, failure = l.dialStream(ctx)
+	} else if l.QUIC, failure = e.dialQUIC(ctx, a); failure == nil {
+		state, l.Handshake = l.QUIC.ConnectionState().TLS, l.QUIC.handshake
+	}
+	if failure != nil {
+		return failure
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if l.Resumed, l.Negotiated = state.DidResume, state.NegotiatedProtocol; e.TLS != nil {
+		e.security = tls.VersionName(state.Version)
+	}
+	a.reached, a.failure, a.retryAt = true, nil, time.Time{}
+	return nil
+}
+
+func (l *Link) dialStream(ctx context.Context) (_ net.Conn, state tls.ConnectionState, _ *Error) {
+	e, a := l.endpoint, l.address
+	began := netloop.Now()
+	raw, err := e.dialFromSource(ctx, a)
+	if err != nil {
+		return nil, state, e.ConnectError(a.name, err)
+	}
+	if l.Connect = since(began); e.TLS == nil {
+		return raw, state, nil
+	}
+	secure, err := netloop.Handshake(ctx, raw, e.TLS)
+	l.Handshake = since(began + l.Connect)
+	state = secure.ConnectionState()
+	if err == nil && !e.OptionalALPN && slices.Contains(e.TLS.NextProtos, "h2") && state.NegotiatedProtocol != "h2" {
+		err = errNoHTTP2
+	}
+	if err != nil {
+		raw.Close()
+		return nil, state, e.handshakeError(a.name, err)
+	}
+	return secure, state, nil
+}
+
+// since is never 0, even on a coarse clock.
+func since(began time.Duration) time.Duration { return max(netloop.Now()-began, 1) }
+
+// Close closes a connection that no loop has adopted, and gives up its place.
+func (l *Link) Close() {
+	if l.Release(); l.QUIC != nil {
+		l.QUIC.Close()
+	} else {
+		l.Conn.Close()
+	}
+}
+
+// Address returns where the link leads.
+func (l *Link) Address() string { return l.address.name }
+
+// Release gives up the link's place. It does not close the connection, and may be repeated.
+func (l *Link) Release() {
+	l.endpoint.mu.Lock()
+	defer l.endpoint.mu.Unlock()
+	if !l.released {
+		l.released = true
+		l.address.open--
+	}
+}
+
+// Misplaced reports whether the load would be spread better if this link were replaced.
+func (l *Link) Misplaced() bool {
+	e := l.endpoint
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	return l.address.gone || slices.ContainsFunc(e.addresses, func(a *address) bool {
+		// With fewer links than addresses, they take turns.
+		return !a.spare && !now.Before(a.retryAt) && (a.open == 0 || a.open+1 < l.address.open)
+	})
+}
+
+// probeTimeout bounds SpeaksTLS, which a clear-text server may leave waiting.
+const probeTimeout = 2 * time.Second
+
+// SpeaksTLS returns an error that says so if a clear-text target answers a TLS handshake, and
+// otherwise nil. It sends no call.
+func (e *Endpoint) SpeaksTLS(ctx context.Context) error {
+	if e.TLS != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	link, err := e.Dial(ctx)
+	if err != nil {
+		return nil
+	}
+	defer link.Close()
+	// Only the kind of answer matters, and nothing is sent under this handshake.
+	err = tls.Client(link.Conn, &tls.Config{InsecureSkipVerify: true}).HandshakeContext(ctx)
+	if err != nil && !isAlert(err) {
+		return nil
+	}
+	return newError(protocol.StatusTLS, "%s speaks TLS: use %ss://", link.Address(), e.Scheme)
+}

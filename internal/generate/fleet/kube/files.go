@@ -1,0 +1,173 @@
+package kube
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"rpclab/internal/base/units"
+	"rpclab/internal/generate/fleet"
+	"rpclab/internal/payload/protoschema"
+	"rpclab/internal/payload/thriftschema"
+	"rpclab/internal/scenario"
+)
+
+const (
+	// mountPath is where a pod finds the files of all the Secrets.
+	mountPath = "/job"
+	inputFile = "input.json"
+	// maxSecretBytes is Kubernetes' limit on the values of a Secret.
+	maxSecretBytes = 1 << 20
+	// maxJobBytes bounds what a run stores in the cluster's database, over all its Secrets.
+	maxJobBytes = 4 << 20
+	// mostListed is how many files a refusal names.
+	mostListed = 3
+)
+
+// file is one that travels with the Job. Any may hold a credential, so all go in Secrets.
+type file struct {
+	name    string // for messages
+	path    string // under mountPath
+	size    int64
+	content []byte // not read if size is past maxSecretBytes
+	secret  int    // which of the Job's Secrets holds it, from 0
+}
+
+// packer gathers what a scenario needs, and keeps the first error.
+type packer struct {
+	files []*file
+	err   error
+}
+
+// pack returns the files that a shard needs. It refuses more than the Job can carry.
+func pack(ctx context.Context, s *scenario.Scenario) ([]*file, error) {
+	p := &packer{}
+	carried, err := s.Carry(func(need scenario.Need) string {
+		at, err := p.put(ctx, need)
+		p.err = cmp.Or(p.err, err)
+		return path.Join(mountPath, at)
+	})
+	if err = cmp.Or(err, p.err); err != nil {
+		return nil, scenario.Errorf("--kubernetes: %w", err)
+	}
+	input, err := fleet.EncodeJob(carried)
+	if err != nil {
+		return nil, err
+	}
+	p.files = append(p.files, &file{name: "the flags and variables", path: inputFile, size: int64(len(input)), content: input})
+	if err := checkSize(p.files); err != nil {
+		return nil, err
+	}
+	assignSecrets(p.files)
+	return p.files, nil
+}
+
+// put adds a file, and returns its path.
+func (p *packer) put(ctx context.Context, need scenario.Need) (string, error) {
+	f := &file{name: need.Name, content: need.Content}
+	base := filepath.Base(need.Name)
+	if need.Name == "-" {
+		f.name, base = "standard input", "stdin"
+	}
+	info, err := os.Stat(need.Name)
+	switch {
+	case need.Kind == scenario.NeedData:
+	case err == nil && !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a regular file, so it cannot be read again for the pods", need.Name)
+	case need.Kind == scenario.NeedThrift:
+		return p.putThrift(ctx, need)
+	case need.Kind == scenario.NeedProto: // which may lie under an import path
+		base = strings.TrimSuffix(base, ".proto") + ".protoset"
+		f.content, err = compileProto(ctx, need.Schema)
+	case err == nil && info.Size() > maxSecretBytes:
+		f.size = info.Size()
+	case err == nil:
+		f.content, err = os.ReadFile(need.Name)
+	}
+	if err != nil && need.Kind != scenario.NeedData {
+		return "", err
+	}
+	return p.add(f, base).path, nil
+}
+
+// add gives a file a folder of its own, so that it keeps its name, unless the same one is there already.
+func (p *packer) add(f *file, base string) *file {
+	for _, other := range p.files {
+		if other.name == f.name && path.Base(other.path) == base && bytes.Equal(other.content, f.content) {
+			return other
+		}
+	}
+	f.path, f.size = fmt.Sprintf("%d/%s", len(p.files), base), max(f.size, int64(len(f.content)))
+	p.files = append(p.files, f)
+	return f
+}
+
+// compileProto spares a pod the search for imports, and the Secret the comments.
+func compileProto(ctx context.Context, given *scenario.Schema) ([]byte, error) {
+	schema, err := protoschema.FromSource(ctx, given.Proto, given.ImportPaths)
+	if err != nil {
+		return nil, err
+	}
+	return schema.Protoset()
+}
+
+// putThrift adds the compiler's dumps, side by side, as the image has no compiler.
+func (p *packer) putThrift(ctx context.Context, need scenario.Need) (string, error) {
+	schema, err := thriftschema.Load(ctx, need.Name, need.Schema.ImportPaths)
+	if err != nil {
+		return "", err
+	}
+	before := len(p.files)
+	own := p.add(&file{name: need.Name, content: schema.Dump}, filepath.Base(need.Name)+".dump")
+	if len(p.files) == before {
+		return own.path, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(schema.Included)) {
+		dump := schema.Included[name]
+		p.files = append(p.files, &file{name: name + ".thrift", path: path.Join(path.Dir(own.path), path.Base(name)+".json"), size: int64(len(dump)), content: dump})
+	}
+	return own.path, nil
+}
+
+func checkSize(files []*file) error {
+	const remedy = "send less, or give each machine its own files and use --shard"
+	files = slices.Clone(files)
+	slices.SortStableFunc(files, func(a, b *file) int { return cmp.Compare(b.size, a.size) })
+	if f := files[0]; f.size > maxSecretBytes {
+		return scenario.Errorf("--kubernetes: %s is too large for a Secret, which holds %s: it is %s bytes; %s",
+			f.name, humanize.IBytes(maxSecretBytes), units.Count(f.size), remedy)
+	}
+	var total int64
+	var largest []string
+	for i, f := range files {
+		total += f.size
+		if i < mostListed {
+			largest = append(largest, fmt.Sprintf("%s (%s)", f.name, humanize.IBytes(uint64(f.size))))
+		}
+	}
+	if total > maxJobBytes {
+		return scenario.Errorf("--kubernetes: the data is too large for the Job's Secrets, which hold %s in all: it is %s bytes, most of all %s; %s",
+			humanize.IBytes(maxJobBytes), units.Count(total), units.List(largest), remedy)
+	}
+	return nil
+}
+
+// assignSecrets puts each file in the first Secret that has room for it.
+func assignSecrets(files []*file) {
+	filled := map[int]int64{}
+	for _, f := range files {
+		for filled[f.secret]+f.size > maxSecretBytes {
+			f.secret++
+		}
+		filled[f.secret] += f.size
+	}
+}

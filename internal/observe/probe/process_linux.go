@@ -1,0 +1,207 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"rpclab/result"
+)
+
+// Process watches a server and its children, over one window after another. A page that they share
+// counts once. It is not safe for concurrent use, but for PIDs and SoFar.
+type Process struct {
+	root    string // holds the proc and sys directories in which its cgroups are found
+	idleRSS uint64
+	began   time.Time
+	lacks   []error
+	stop    chan struct{} // unbuffered, so after a send no sample is under way; nil outside a window
+
+	// While a window is open, the sampler owns these. It locks the tree only for the sake of PIDs and SoFar.
+	treeLock sync.Mutex
+	tree     *tree
+	shares   shares
+	window
+}
+
+// Attach finds a running process and its children, and takes their memory now as idle.
+// Any others are watched as one with it, for as long as one of them runs.
+func Attach(pid int, others ...int) (*Process, error) {
+	t, err := newTree(append([]int{pid}, others...))
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{root: "/", tree: t}
+	p.idleRSS, _ = p.Footprint()
+	return p, nil
+}
+
+// PIDs returns the ids of the process and of its children as they are now, parents first.
+func (p *Process) PIDs() (pids []int) {
+	p.treeLock.Lock()
+	defer p.treeLock.Unlock()
+	p.tree.discover()
+	for _, m := range p.tree.members {
+		if m.lives() {
+			pids = append(pids, m.proc.PID)
+		}
+	}
+	return pids
+}
+
+// Began returns when the last window opened. The times of its tracks count from then.
+func (p *Process) Began() time.Time { return p.began }
+
+// Lacks says which figures are absent from the last window that ended well, and why. Each error
+// calls the process "it".
+func (p *Process) Lacks() []error { return p.lacks }
+
+// Begin opens a window, in place of any that is open. Sampling goes on until End.
+func (p *Process) Begin() {
+	p.stopSampling()
+	p.forgetThreads()
+	p.window, p.lacks = window{}, nil
+	p.tree.discover()
+	// The slow reads come before the window's CPU at this end, and after it at the other.
+	p.scheduling.open(p.tree.members)
+	p.census.countThreads(p.tree.members)
+	p.nextFiles = wait(p.census.countFiles(p.tree.members), filesPerSample)
+	p.nextSurvey = wait(p.census.threads, threadsPerSample)
+	p.throttle.open(p.root, p.tree.roots[0].proc.PID)
+	p.shares.unknown = false
+	p.shares.atEdge(p.tree.members)
+
+	// Children go first: one reaped between the two readings would otherwise bring its whole life
+	// into the window.
+	for _, m := range slices.Backward(p.tree.members) {
+		m.read()
+		m.first = m.last
+	}
+	p.began = time.Now()
+	p.dropDeparted()
+	p.departed = departed{}
+	p.tracks.Count(result.TrackCPU, 0, 0)
+	p.tracks.Count(result.TrackRunQueue, 0, 0)
+	p.tracks.Gauge(result.TrackRSS, 0, float64(p.sample()))
+
+	stop := make(chan struct{})
+	p.stop = stop
+	go func() {
+		ticker := time.NewTicker(sampleInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-stop:
+				return
+			case <-ticker.C:
+				p.treeLock.Lock()
+				p.step()
+				p.treeLock.Unlock()
+			}
+		}
+	}()
+}
+
+// End closes the window and returns what was used in it. It fails if the process has ended.
+func (p *Process) End() (*result.Process, error) {
+	if !p.stopSampling() {
+		return nil, errors.New("the probe's window is not open")
+	}
+	defer p.forgetThreads()
+	atS := time.Since(p.began).Seconds()
+	sampled := slices.Clone(p.tree.members)
+	p.tree.discover()
+	// Parents go first, so that a child reaped between the two readings is not counted twice.
+	for _, m := range p.tree.members {
+		m.read()
+	}
+	if !slices.ContainsFunc(p.tree.roots, func(m *member) bool { return !m.gone && !m.zombie }) {
+		return nil, fmt.Errorf("process %d %w", p.tree.roots[0].proc.PID, ErrEnded)
+	}
+	p.dropDeparted()
+	// As at each step, a child that was just found is left out of the memory.
+	sampled = slices.DeleteFunc(sampled, func(m *member) bool { return m.gone })
+	p.shares.atEdge(sampled)
+	rss := p.shares.resident(sampled)
+	p.tracks.Gauge(result.TrackRSS, atS, float64(rss))
+
+	used := &result.Process{RSSIdleBytes: p.idleRSS, RSSPeakBytes: max(p.peakRSS, rss), RSSFileBytes: residentFiles(sampled), Tracks: p.tracks}
+	for _, m := range p.tree.members {
+		if m.err != nil {
+			return nil, fmt.Errorf("cannot watch process %d: %w", m.proc.PID, m.err)
+		}
+		// The kernel's mark misses no spike, but it speaks of this window only if it rose in it.
+		if m.last.highestRSS > m.first.highestRSS {
+			used.RSSPeakBytes = max(used.RSSPeakBytes, m.last.highestRSS)
+		}
+	}
+	user, system := p.usedCPU()
+	used.CPUUserS, used.CPUSystemS = user.Seconds(), system.Seconds()
+	p.complete(used, user+system, atS)
+	return used, nil
+}
+
+// SoFar returns the CPU and memory of the open window. It may be called from another goroutine.
+func (p *Process) SoFar() *result.Process {
+	p.treeLock.Lock()
+	defer p.treeLock.Unlock()
+	used := &result.Process{RSSIdleBytes: p.idleRSS, RSSPeakBytes: p.peakRSS, Tracks: result.Tracks{}}
+	for name, t := range p.tracks {
+		used.Tracks[name] = &result.Track{Counter: t.Counter, AtS: slices.Clone(t.AtS), Values: slices.Clone(t.Values)}
+	}
+	for _, m := range p.tree.members {
+		m.read()
+	}
+	p.dropDeparted()
+	user, system := p.usedCPU()
+	used.CPUUserS, used.CPUSystemS = user.Seconds(), system.Seconds()
+	_ = p.shares.report(used) // End says why
+	return used
+}
+
+// usedCPU follows a full reading of every member.
+func (p *Process) usedCPU() (user, system time.Duration) {
+	var survivors usage
+	for _, m := range p.tree.members {
+		survivors = survivors.plus(m.last.minus(m.first.usage))
+	}
+	return windowCPU(survivors, p.departed, p.tree.roots[0].last.own)
+}
+
+// complete adds the figures that may be absent, and ends the tracks.
+func (p *Process) complete(used *result.Process, cpu time.Duration, atS float64) {
+	p.throttle.sample(atS)
+	p.census.countThreads(p.tree.members)
+	p.census.countFiles(p.tree.members)
+	p.scheduling.survey(p.tree.members)
+	for _, err := range []error{p.shares.report(used), p.throttle.report(used), p.census.report(used), p.scheduling.report(used, cpu)} {
+		if err != nil {
+			p.lacks = append(p.lacks, err)
+		}
+	}
+
+	if used.RunQueueWaitS != nil {
+		used.Tracks.Count(result.TrackRunQueue, atS, *used.RunQueueWaitS)
+	} else {
+		delete(used.Tracks, result.TrackRunQueue)
+	}
+	// Otherwise all that brief children used would look like a spike at the end.
+	if covers(p.sampledCPU(), cpu) {
+		used.Tracks.Count(result.TrackCPU, atS, cpu.Seconds())
+	} else {
+		delete(used.Tracks, result.TrackCPU)
+		p.lacks = append(p.lacks, errors.New("its CPU has a total but no timeline, as children used it and ended between samples"))
+	}
+}
+
+// stopSampling reports whether a window was open.
+func (p *Process) stopSampling() bool {
+	if p.stop == nil {
+		return false
+	}
+	p.stop <- struct{}{}
+	p.stop = nil
+	return true
+}

@@ -1,0 +1,70 @@
+package probe
+
+import (
+	"fmt"
+
+	"rpclab/internal/observe/host"
+	"rpclab/result"
+)
+
+// throttle watches every CPU quota over a process. A looser one above the tightest may be the one
+// that holds it back, as others share that.
+type throttle struct {
+	quotas []watchedQuota // the tightest first
+	err    error          // why the last reading failed
+}
+
+type watchedQuota struct {
+	host.Quota
+	first, last host.Throttling
+	tracks      result.Tracks
+}
+
+// open finds the quotas, in the proc and sys directories under root.
+func (t *throttle) open(root string, pid int) {
+	quotas, err := host.CPUQuotas(root, pid)
+	*t = throttle{err: err}
+	for _, q := range quotas {
+		first, err := q.Throttling()
+		if err != nil {
+			*t = throttle{err: err}
+			return
+		}
+		watched := watchedQuota{Quota: q, first: first, last: first}
+		watched.tracks.Count(result.TrackThrottled, 0, 0)
+		t.quotas = append(t.quotas, watched)
+	}
+}
+
+func (t *throttle) sample(atS float64) {
+	for i := range t.quotas {
+		q := &t.quotas[i]
+		var now host.Throttling
+		if now, t.err = q.Throttling(); t.err != nil {
+			return
+		}
+		q.last = now
+		q.tracks.Count(result.TrackThrottled, atS, (now.Time - q.first.Time).Seconds())
+	}
+}
+
+// report fills in the quota that held back the most, or the tightest if none did.
+func (t *throttle) report(used *result.Process) error {
+	if t.err != nil {
+		return fmt.Errorf("cannot tell whether a CPU quota throttled it: %w; run rpclab where /sys/fs/cgroup shows the server's cgroup", t.err)
+	}
+	for _, q := range t.quotas {
+		throttledS := (q.last.Time - q.first.Time).Seconds()
+		if used.Throttling != nil && throttledS <= used.Throttling.ThrottledS {
+			continue
+		}
+		used.Throttling = &result.Throttling{
+			QuotaCores: q.Cores,
+			Periods:    q.last.Periods - q.first.Periods,
+			Throttled:  q.last.Throttled - q.first.Throttled,
+			ThrottledS: throttledS,
+		}
+		used.Tracks[result.TrackThrottled] = q.tracks[result.TrackThrottled]
+	}
+	return nil
+}

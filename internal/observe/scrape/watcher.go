@@ -1,0 +1,175 @@
+// Package scrape reads a server's own endpoints: Prometheus, expvar and pprof.
+//
+// The server is under test, and the generator shares this process, so every page is bounded in
+// time and size, and is read less often the more it costs. Each error is one sentence with its
+// remedy, the same whenever its cause is, and holds nothing of a URL.
+package scrape
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"rpclab/result"
+)
+
+// longestEdge bounds Begin and End.
+const longestEdge = 2 * time.Second
+
+// Config names a server's endpoints as a user types them. Any may be empty.
+type Config struct {
+	Pprof   string   // a host, or a URL that may end in /debug/pprof/
+	Metrics string   // a Prometheus page or an expvar page; /metrics if it has no path
+	Series  []string // each name or name{label="value"}
+	Sought  []string // the same, but it is no fault if the page lacks them
+}
+
+// Watcher reads one server, in one window after another. Its methods are for one goroutine.
+type Watcher struct {
+	client    *http.Client
+	interval  time.Duration
+	pprof     *url.URL // of the index
+	pprofErr  error
+	selectors []selector
+	mistakes  []error // in the Config
+
+	// Each may be nil. The first in this order that has a figure gives it for the whole window.
+	metrics, vars, index, heap *source
+
+	window *window
+	stop   func() // ends the readings in the background, and waits for that
+}
+
+// New opens no connection. What is wrong with c is among the errors of every window.
+func New(c Config) *Watcher {
+	w := &Watcher{client: newClient(), interval: time.Second}
+	for i, text := range slices.Concat(c.Series, c.Sought) {
+		if s, err := parseSelector(text); err != nil {
+			w.mistakes = append(w.mistakes, err)
+		} else {
+			s.optional = i >= len(c.Series)
+			w.selectors = append(w.selectors, s)
+		}
+	}
+	if c.Metrics != "" {
+		w.metrics = &source{title: "the metrics page", parse: w.parseMetrics}
+		w.metrics.url, w.metrics.unusable = metricsAddress(c.Metrics)
+	} else if len(c.Series) > 0 {
+		w.mistakes = append(w.mistakes, errors.New("series are read from a Prometheus page; give its address with --metrics"))
+	}
+	if c.Pprof != "" {
+		w.pprof, w.pprofErr = pprofAddress(c.Pprof)
+		w.index = &source{title: "pprof", url: w.pprof, unusable: w.pprofErr, parse: parseIndex}
+	}
+	if w.pprof != nil {
+		w.vars = &source{url: beside(w.pprof, "../vars", ""), parse: parseExpvar}
+		w.heap = &source{title: "pprof's heap page", url: beside(w.pprof, "heap", "debug=1"), parse: parseHeapText}
+	}
+	return w
+}
+
+func (w *Watcher) parseMetrics(page []byte, when moment) (*reading, error) {
+	if bytes.HasPrefix(bytes.TrimSpace(page), []byte("{")) {
+		return parseExpvar(page, when)
+	}
+	return parsePrometheus(page, w.selectors, when)
+}
+
+// Begin takes the first reading, and then reads in the background until End, or until ctx ends.
+func (w *Watcher) Begin(ctx context.Context) {
+	if w.stop != nil {
+		w.stop()
+	}
+	w.window = newWindow(w.selectors)
+	edge, cancel := context.WithTimeout(ctx, longestEdge)
+	defer cancel()
+	w.read(edge, first, w.metrics, w.vars, w.index)
+	if w.heap != nil {
+		w.heap.live, w.heap.failure = false, nil
+		if w.index.live && w.window.owners[allocatedBytes] == nil {
+			w.read(edge, first, w.heap)
+		}
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	background.Go(func() { w.watch(ctx) })
+	w.stop = func() { stop(); background.Wait() }
+}
+
+func (w *Watcher) watch(ctx context.Context) {
+	ticks := time.NewTicker(w.interval)
+	defer ticks.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-ticks.C:
+			for _, s := range []*source{w.metrics, w.vars, w.index} { // the heap page is too costly
+				if w.window.needs(s, during) && now.After(s.due) {
+					w.window.add(s, s.read(ctx, w.client, during, w.interval), during)
+				}
+			}
+		}
+	}
+}
+
+// read asks all at once, so that one that hangs takes no time from the others.
+func (w *Watcher) read(ctx context.Context, when moment, sources ...*source) {
+	readings := make([]*reading, len(sources))
+	var all sync.WaitGroup
+	for i, s := range sources {
+		if s != nil && (when == first || w.window.needs(s, when)) {
+			all.Go(func() { readings[i] = s.read(ctx, w.client, when, w.interval) })
+		}
+	}
+	all.Wait()
+	for i, s := range sources {
+		w.window.add(s, readings[i], when)
+	}
+}
+
+// End takes the last reading. It returns the runtime's account and the named series, either of
+// which may be nil, with times that count from origin. No connection is left open.
+func (w *Watcher) End(ctx context.Context, origin time.Time) (*result.Runtime, result.Tracks, []error) {
+	if w.stop == nil {
+		return nil, nil, nil
+	}
+	w.stop()
+	w.stop = nil
+	defer w.client.CloseIdleConnections()
+	sources := []*source{w.metrics, w.vars, w.index, w.heap}
+	w.read(ctx, last, sources...)
+
+	runtime := w.window.runtime(origin)
+	series, unmatched := w.window.series.end(w.window.began.Sub(origin))
+	errs := append([]error(nil), w.mistakes...)
+	if ctx.Err() != nil { // which is no fault of the server's
+		return runtime, series, errs
+	}
+	for _, s := range sources {
+		if s != nil && s.failure != nil && s.title != "" {
+			errs = append(errs, fmt.Errorf("%s %w", s.title, s.failure))
+		}
+	}
+	if w.window.restarted {
+		errs = append(errs, errors.New("the server's runtime counters fell, so they are left out; watch one process that does not restart, and not a balancer"))
+	}
+	if w.metrics != nil && w.metrics.failure == nil {
+		switch {
+		case len(w.selectors) > 0 && w.window.from[w.metrics] == fromExpvar:
+			errs = append(errs, errors.New("the metrics page is expvar's, which has no series; give a Prometheus page with --metrics"))
+		case len(w.selectors) == 0 && runtime == nil:
+			errs = append(errs, errors.New("the metrics page has no figures of a runtime that rpclab knows; name the series to read with --series"))
+		default:
+			errs = append(errs, unmatched...)
+		}
+	}
+	return runtime, series, errs
+}

@@ -1,0 +1,170 @@
+package scrape
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"rpclab/result"
+)
+
+// A figure is one number of a runtime's account.
+type figure int
+
+const (
+	gcCycles figure = iota
+	gcPauseS
+	allocatedBytes
+	allocatedObjects
+	heapBytes // the gauges begin here
+	heapLiveBytes
+	heapGoalBytes
+	stackBytes
+	goroutines
+	figureCount
+)
+
+func (f figure) counter() bool { return f < heapBytes }
+
+// possible refuses what no runtime counts. A gauge of 0 is not yet known, as the live heap is before a collection.
+func (f figure) possible(value float64) bool {
+	return value >= 0 && value < math.MaxInt64 && (f.counter() || value > 0)
+}
+
+// trackNames is empty for a figure without a track.
+var trackNames = [figureCount]string{
+	gcCycles: result.TrackGCCycles, gcPauseS: result.TrackGCPause, allocatedBytes: result.TrackAllocated,
+	heapBytes: result.TrackHeap, heapLiveBytes: result.TrackHeapLive, heapGoalBytes: result.TrackHeapGoal,
+	goroutines: result.TrackGoroutines,
+}
+
+// A window gathers the readings between one Begin and its End.
+type window struct {
+	began time.Time // what times count from until End
+	from  map[*source]string
+	// owners keeps a figure with one source, as two count a little differently and at different times.
+	owners                  [figureCount]*source
+	opening, latest, utmost [figureCount]float64
+	closed                  [figureCount]bool // whether the last reading had it
+	restarted               bool
+	allocatesInSteps        bool
+	tracks                  result.Tracks
+
+	pauses          pauses
+	pausesFrom      *source
+	schedulerBefore []bucket
+	scheduler       *result.SchedulerLatency
+	series          *seriesSet
+	seriesFrom      *source
+}
+
+func newWindow(selectors []selector) *window {
+	return &window{began: time.Now(), from: map[*source]string{}, series: newSeriesSet(selectors)}
+}
+
+// needs reports whether s can add anything now.
+func (w *window) needs(s *source, when moment) bool {
+	switch {
+	case s == nil || !s.live:
+		return false
+	case s == w.seriesFrom || slices.Contains(w.owners[:], s):
+		return true
+	}
+	// A page of memstats stops the server's world. For pauses alone it can wait until their ring is half full.
+	return s == w.pausesFrom && (when == last || w.latest[gcCycles]-float64(w.pauses.cycles) >= ringSize/2)
+}
+
+// add takes a reading of s, if r is one.
+func (w *window) add(s *source, r *reading, when moment) {
+	if r == nil {
+		return
+	}
+	w.from[s] = r.from
+	w.allocatesInSteps = w.allocatesInSteps || r.allocatesInSteps
+	atS := r.answered.Sub(w.began).Seconds()
+	for f, value := range r.figures {
+		if f.possible(value) {
+			w.addFigure(s, f, value, atS, when)
+		}
+	}
+	if when == first && r.pauses != nil && w.pausesFrom == nil {
+		w.pausesFrom, w.pauses = s, pauses{cycles: r.pauses.cycles, asked: r.asked}
+	} else if s == w.pausesFrom && r.pauses != nil {
+		w.pauses.add(r, when)
+	}
+	if r.from != fromPrometheus {
+		return
+	}
+	switch when {
+	case first:
+		w.schedulerBefore = r.scheduler
+		if len(w.series.selectors) > 0 {
+			w.seriesFrom = s
+		}
+	case last:
+		w.scheduler = schedulerLatency(w.schedulerBefore, r.scheduler)
+	}
+	w.series.add(r, atS, when)
+}
+
+func (w *window) addFigure(s *source, f figure, value, atS float64, when moment) {
+	if w.owners[f] == nil && (when == first || !f.counter()) {
+		w.owners[f], w.opening[f] = s, value
+	}
+	if w.owners[f] != s {
+		return
+	}
+	w.restarted = w.restarted || f.counter() && value < w.latest[f]
+	w.latest[f], w.utmost[f], w.closed[f] = value, max(w.utmost[f], value), when == last
+	switch name := trackNames[f]; {
+	case name == "":
+	case f.counter():
+		w.tracks.Count(name, atS, value-w.opening[f])
+	default:
+		w.tracks.Gauge(name, atS, value)
+	}
+}
+
+// rise returns nil, and drops the counter's track, unless it ran from the first reading to the last.
+func rise[T int64 | float64](w *window, f figure) *T {
+	if !w.closed[f] || w.restarted {
+		delete(w.tracks, trackNames[f])
+		return nil
+	}
+	return new(T(w.latest[f] - w.opening[f]))
+}
+
+// runtime returns nil if no source had any figure.
+func (w *window) runtime(origin time.Time) *result.Runtime {
+	if w.allocatesInSteps && w.latest[gcCycles]-w.opening[gcCycles] < leastStepCycles {
+		w.closed[allocatedBytes] = false
+	}
+	r := &result.Runtime{
+		GCCycles:         rise[int64](w, gcCycles),
+		GCPauseS:         rise[float64](w, gcPauseS),
+		AllocatedBytes:   rise[int64](w, allocatedBytes),
+		AllocatedObjects: rise[int64](w, allocatedObjects),
+		HeapBytes:        uint64(w.utmost[heapBytes]),
+		HeapLiveBytes:    uint64(w.utmost[heapLiveBytes]),
+		StackBytes:       uint64(w.utmost[stackBytes]),
+		Goroutines:       int64(w.utmost[goroutines]),
+		Tracks:           w.tracks,
+	}
+	if !w.restarted {
+		r.GCPauses, r.GCPauseTimes, r.Scheduler = w.pauses.spans(origin), w.pauses.all, w.scheduler
+		if r.GCPauseS == nil && w.pauses.closed && !w.pauses.missed { // pprof gives no sum of its own
+			r.GCPauseS = new(w.pauses.total.Seconds())
+		}
+	}
+	r.Tracks.Shift(w.began.Sub(origin).Seconds())
+	for _, name := range []string{fromPrometheus, fromExpvar, fromPprof} {
+		gave := func(s *source) bool { return w.from[s] == name }
+		if slices.ContainsFunc(w.owners[:], gave) || len(r.GCPauses) > 0 && gave(w.pausesFrom) {
+			r.Sources = append(r.Sources, name)
+		}
+	}
+	if r.Sources == nil {
+		return nil
+	}
+	return r
+}

@@ -1,0 +1,84 @@
+package gql
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"net/http"
+	"sync"
+
+	"github.com/graph-gophers/graphql-go"
+	"github.com/graph-gophers/graphql-go/errors"
+
+	"rpclab/internal/servers/handler"
+)
+
+// The limits leave room for the introspection queries of common tools.
+const (
+	maxQueryBytes = 16 << 10
+	maxDepth      = 20
+	maxPersisted  = 1000
+)
+
+// server does what the library's relay.Handler does, and adds Apollo's automatic persisted queries.
+// Only a query's text is kept: the library parses and validates it for each request.
+type server struct {
+	schema *graphql.Schema
+
+	mu        sync.Mutex
+	persisted map[string]string // by SHA-256, in hexadecimal
+}
+
+// NewHandler returns a handler for GraphQL requests that are posted as JSON.
+func NewHandler(work *handler.Work) http.Handler {
+	return &server{
+		schema: graphql.MustParseSchema(Schema, &resolver{work}, graphql.UseStringDescriptions(),
+			graphql.UseFieldResolvers(), graphql.MaxQueryLength(maxQueryBytes), graphql.MaxDepth(maxDepth)),
+		persisted: map[string]string{},
+	}
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var request struct {
+		Query, OperationName string
+		Variables            map[string]any
+		Extensions           struct{ PersistedQuery struct{ SHA256Hash string } }
+	}
+	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+		http.Error(w, "decoding the request: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	var reply *graphql.Response
+	if query, err := s.query(request.Query, request.Extensions.PersistedQuery.SHA256Hash); err != nil {
+		reply = &graphql.Response{Errors: []*errors.QueryError{err}}
+	} else {
+		reply = s.schema.Exec(r.Context(), query, request.OperationName, request.Variables)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if err := json.NewEncoder(w).Encode(reply); err != nil {
+		panic(http.ErrAbortHandler) // or half a reply would pass for a success
+	}
+}
+
+// query returns the query to run. A hash alone recalls a query, and a hash with its query stores it.
+func (s *server) query(text, hash string) (string, *errors.QueryError) {
+	if hash == "" || len(text) > maxQueryBytes {
+		return text, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if text == "" {
+		if text, ok := s.persisted[hash]; ok {
+			return text, nil
+		}
+		return "", &errors.QueryError{Message: "PersistedQueryNotFound", Extensions: map[string]any{"code": "PERSISTED_QUERY_NOT_FOUND"}}
+	}
+	if sum := sha256.Sum256([]byte(text)); hash != hex.EncodeToString(sum[:]) {
+		return "", errors.Errorf("sha256Hash is not the hash of the query")
+	}
+	if len(s.persisted) == maxPersisted {
+		clear(s.persisted) // a client sends again what is not found
+	}
+	s.persisted[hash] = text
+	return text, nil
+}

@@ -1,0 +1,96 @@
+package result
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"rpclab/internal/base/userfile"
+)
+
+// maxFileSize is above that of any file that rpclab writes.
+const maxFileSize = 1 << 30
+
+// ErrNotAResult marks a file that is something else.
+var ErrNotAResult = errors.New("it is not a result of rpclab's; save one with -o result.json")
+
+// ReadText returns a file's text, for Decode or for a reader of another tool's results.
+func ReadText(path string) ([]byte, error) {
+	return wholeCharacters(userfile.ReadText(path, maxFileSize))
+}
+
+// ReadStream is ReadText for what is already open.
+func ReadStream(name string, from io.Reader) ([]byte, error) {
+	data, err := userfile.ReadStream(name, from, maxFileSize)
+	return wholeCharacters(userfile.Text(data), err)
+}
+
+// wholeCharacters drops the half of one with which UTF-16 that was cut short ends.
+func wholeCharacters(text []byte, err error) ([]byte, error) {
+	return bytes.TrimSuffix(text, []byte("\uFFFD")), err
+}
+
+// ReadFile reads a stored result.
+func ReadFile(path string) (*Result, error) {
+	text, err := ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	r, err := Decode(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return r, nil
+}
+
+// Decode reads a result, and refuses one that is cut short, damaged or of a later format.
+func Decode(text []byte) (*Result, error) {
+	r := &Result{}
+	err := json.Unmarshal(text, r)
+	if err != nil || r.Format != Format { // a sound file is spared the second reading
+		if err := checkHead(text); err != nil {
+			return nil, err
+		}
+	}
+	if err == nil {
+		err = r.check()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	if seed, _ := r.Scenario["seed"].(float64); seed >= 1<<53 { // a float has rounded it
+		var exact struct{ Scenario struct{ Seed json.Number } }
+		if json.Unmarshal(text, &exact) == nil {
+			r.Scenario["seed"] = exact.Scenario.Seed
+		}
+	}
+	return r, nil
+}
+
+// checkHead refuses a text that is not whole JSON of this format.
+func checkHead(text []byte) error {
+	var head struct{ Format int }
+	syntax, isSyntax := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &head))
+	switch trimmed := bytes.TrimSpace(text); {
+	case len(trimmed) == 0:
+		return errors.New("it is empty")
+	case trimmed[0] != '{':
+		return ErrNotAResult
+	case isSyntax:
+		// A decoder tells an early end from a wrong byte, and stops after the first of several values.
+		err := json.NewDecoder(bytes.NewReader(text)).Decode(&head)
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return fmt.Errorf("it is truncated: its JSON breaks off after %d bytes; copy it again, or measure again", len(text))
+		} else if errors.As(err, new(*json.SyntaxError)) || head.Format > 0 {
+			return fmt.Errorf("it is damaged at byte %d: %w", syntax.Offset, syntax)
+		}
+	}
+	if head.Format > Format {
+		return fmt.Errorf("it is of format %d, and this rpclab reads format %d; use a newer rpclab", head.Format, Format)
+	} else if head.Format != Format {
+		return ErrNotAResult
+	}
+	return nil
+}
