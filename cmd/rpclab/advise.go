@@ -19,6 +19,7 @@ import (
 	"rpclab/internal/observe/host"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -107,13 +108,13 @@ func (q *inquiry) checkNeeds(flags *pflag.FlagSet, p99 time.Duration) error {
 	n.P99MS = result.InMilliseconds(p99)
 	switch {
 	case flags.Changed("streaming") && !slices.Contains(streamKinds, n.Streaming):
-		return scenario.Errorf("--streaming: %.40q is not server, client or bidi", n.Streaming)
+		return spec.Errorf("--streaming: %.40q is not server, client or bidi", n.Streaming)
 	case n.HeldConnections < 0 || n.HeldConnections > maxHeld:
-		return scenario.Errorf("--held-connections: it takes a whole number from 0 to 1,000,000,000")
+		return spec.Errorf("--held-connections: it takes a whole number from 0 to 1,000,000,000")
 	case flags.Changed("peak-rate") && (n.PeakRate < 1 || !(n.PeakRate <= maxPeakRate)):
-		return scenario.Errorf("--peak-rate: it takes a number of calls a second from 1 to 1,000,000,000")
+		return spec.Errorf("--peak-rate: it takes a number of calls a second from 1 to 1,000,000,000")
 	case flags.Changed("p99") && p99 <= 0:
-		return scenario.Errorf("--p99: it takes a time above 0, such as 20ms")
+		return spec.Errorf("--p99: it takes a time above 0, such as 20ms")
 	}
 	return nil
 }
@@ -135,11 +136,11 @@ func (q *inquiry) readArguments(args []string) (paths []string, _ error) {
 		switch _, err := os.Stat(arg); {
 		case slices.Contains(names, arg):
 		case strings.Contains(arg, "://"):
-			return nil, scenario.Errorf("advise chooses among stacks, and takes no URL; for servers of your own, use rpclab compare")
+			return nil, spec.Errorf("advise chooses among stacks, and takes no URL; for servers of your own, use rpclab compare")
 		case err != nil && slices.Contains(streamKinds, arg):
-			return nil, scenario.Errorf("%q is not a stack or a result; write --streaming=%[1]s, with the equals sign", arg)
+			return nil, spec.Errorf("%q is not a stack or a result; write --streaming=%[1]s, with the equals sign", arg)
 		case err != nil && arg != standardInput && !strings.ContainsAny(arg, `./\`):
-			return nil, scenario.Errorf("%.80q is not a stack or a result%s", arg, spell.Hint(arg, names))
+			return nil, spec.Errorf("%.80q is not a stack or a result%s", arg, spell.Hint(arg, names))
 		default:
 			paths = append(paths, arg)
 		}
@@ -156,7 +157,7 @@ func (q *inquiry) adopt(plan scenario.Plan) {
 
 func (a *app) adviseFromFiles(q *inquiry, paths []string) error {
 	if idle := q.flags.only(trialKeys...).entries(); idle != nil {
-		return scenario.Errorf("--%s has no effect here: a stored result is read in place of measuring", idle[0].Key)
+		return spec.Errorf("--%s has no effect here: a stored result is read in place of measuring", idle[0].Key)
 	}
 	plan, files, err := a.readStored(q.flags, paths)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -40,7 +41,7 @@ func (a *app) diffCommand() *cobra.Command {
 		for _, text := range flags.only("threshold")[0].texts {
 			limit, err := threshold.Parse(text)
 			if err != nil {
-				return scenario.Errorf("--threshold: %w", err)
+				return spec.Errorf("--threshold: %w", err)
 			}
 			limits = append(limits, limit)
 		}
@@ -56,7 +57,7 @@ func (a *app) diffCommand() *cobra.Command {
 		err = a.interruptible(func() (err error) { // judging many targets takes a while
 			r, err = verdict.Diff(verdict.Stored(files[0]), verdict.Stored(files[1]), plan.Rules)
 			if err != nil {
-				return &scenario.Error{Err: err}
+				return &spec.Error{Err: err}
 			}
 			return nil
 		})

@@ -10,6 +10,7 @@ import (
 	"rpclab/internal/lab"
 	"rpclab/internal/observe/host"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // chooseFleet gives the lab shards to offer its load, if they are asked for or needed. It starts none.
@@ -31,7 +32,7 @@ func (a *app) chooseFleet(ctx context.Context, l *lab.Lab) error {
 		l.Fleet, l.Shards = &fleet.Local{Job: s.Input()}, s.Processes
 	case s.Processes == 1 || s.Sharded() || needed == 1:
 	case needed > scenario.MaxProcesses:
-		return scenario.Errorf("%s connections are too many for %d processes of %s open files each; raise that limit (ulimit -n)",
+		return spec.Errorf("%s connections are too many for %d processes of %s open files each; raise that limit (ulimit -n)",
 			units.Count(int64(files)), scenario.MaxProcesses, units.Count(int64(limit)))
 	default:
 		l.Fleet, l.Shards = &fleet.Local{Job: s.Input()}, needed

@@ -13,6 +13,7 @@ import (
 	"rpclab/internal/lab"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -68,7 +69,7 @@ func (a *app) runGhz(ctx context.Context, config *ghz.Config, host string) error
 	}
 	if config.Output != "" {
 		if err := result.CheckWritable(config.Output); err != nil {
-			return &scenario.Error{Err: err}
+			return &spec.Error{Err: err}
 		}
 	}
 	if config.CPUs > 0 && config.CPUs < runtime.GOMAXPROCS(0) { // the lab starts a worker for each

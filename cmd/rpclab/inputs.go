@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -15,7 +15,7 @@ func (a *app) checkNotRead(outputs []string, inputs ...string) error {
 	a.inputs = append(a.inputs, inputs...)
 	for _, output := range outputs {
 		if a.reads(output) {
-			return scenario.Errorf("cannot write %s: this command reads that file; name another", output)
+			return spec.Errorf("cannot write %s: this command reads that file; name another", output)
 		}
 	}
 	return nil

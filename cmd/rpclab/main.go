@@ -31,7 +31,7 @@ import (
 	"rpclab/internal/protocol/websocket"
 	"rpclab/internal/protocol/webtransport"
 	"rpclab/internal/report/digest"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -100,7 +100,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return exitDone
 	}
 	if !a.started {
-		err = scenario.Errorf("%s; see %s --help", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())
+		err = spec.Errorf("%s; see %s --help", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())
 	}
 	cause := a.secrets.Scrub(err.Error())
 	a.withdrawTestReports(a.intendedOutputs(args), cause)
@@ -110,7 +110,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return exitInterrupted
 	case errors.As(err, new(failed)):
 		return exitFailed
-	case errors.As(err, new(*scenario.Error)):
+	case errors.As(err, new(*spec.Error)):
 		return exitBadInput
 	}
 	return exitNotMeasured

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/lab"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -50,7 +50,7 @@ func (a *app) mergeShards(paths []string) (*result.Result, error) {
 		err = lab.JudgeMerged(r)
 	}
 	if err != nil {
-		return nil, &scenario.Error{Err: err}
+		return nil, &spec.Error{Err: err}
 	}
 	return r, nil
 }

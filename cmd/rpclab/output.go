@@ -21,7 +21,7 @@ import (
 	"rpclab/internal/report/markdown"
 	"rpclab/internal/report/prometheus"
 	"rpclab/internal/report/terminal"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -49,10 +49,10 @@ func extension(path string) string {
 func checkOutputs(paths []string) error {
 	for _, path := range paths {
 		if err := result.CheckWritable(path); err != nil {
-			return &scenario.Error{Err: err}
+			return &spec.Error{Err: err}
 		}
 		if formats[extension(path)] == nil {
-			return scenario.Errorf("cannot write %s: its extension picks the format, and must be one of %s", path, strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
+			return spec.Errorf("cannot write %s: its extension picks the format, and must be one of %s", path, strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
 		}
 	}
 	return nil

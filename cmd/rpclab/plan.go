@@ -8,6 +8,7 @@ import (
 	"rpclab/internal/lab"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // plan describes what a scenario would do, for --dry-run.
@@ -93,7 +94,7 @@ func steps(target *scenario.Target) (steps [][2]string) {
 	return steps
 }
 
-func calls(target *scenario.Target, group *scenario.Group) (rows [][3]string) {
+func calls(target *scenario.Target, group *spec.Group) (rows [][3]string) {
 	total := 0.0
 	for _, call := range group.Calls {
 		total += call.Weight

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/deploy/relay"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 func (a *app) relayCommand() *cobra.Command {
@@ -33,7 +33,7 @@ func (a *app) relayCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error {
 		options, err := relayOptions(*given)
 		if err != nil {
-			return scenario.Errorf("--set: %w", err)
+			return spec.Errorf("--set: %w", err)
 		}
 		if err := options.Available(); err != nil {
 			return err
@@ -71,7 +71,7 @@ func relayOptions(given []string) (relay.Options, error) {
 func openRoute(text string) (route relay.Route, err error) {
 	listen, server, _ := strings.Cut(text, "=")
 	if listen == "" || strings.TrimPrefix(server, "unix:") == "" {
-		return route, scenario.Errorf("%.60q is not LISTEN=SERVER, such as 9000=localhost:8080", text)
+		return route, spec.Errorf("%.60q is not LISTEN=SERVER, such as 9000=localhost:8080", text)
 	}
 	if listen, err = listenAddress("LISTEN", listen); err != nil {
 		return route, err
@@ -82,7 +82,7 @@ func openRoute(text string) (route relay.Route, err error) {
 		}
 	}
 	if leadsBack(listen, route.Server) {
-		return route, scenario.Errorf("%s would be relayed to itself", listen)
+		return route, spec.Errorf("%s would be relayed to itself", listen)
 	}
 	l, err := net.Listen("tcp", listen)
 	route.Listener, _ = l.(*net.TCPListener)

@@ -11,6 +11,7 @@ import (
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/compat/imported"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -61,7 +62,7 @@ func (a *app) reportCommand() *cobra.Command {
 func together(files []imported.File, plan scenario.Plan) (*result.Result, error) {
 	if only := files[0]; len(files) == 1 {
 		if plan.Pricing != nil && only.Advice != nil && only.Pricing != nil {
-			return nil, scenario.Errorf("the advice in %s rests on its prices; to change them, give the file, your needs and the prices to rpclab advise", only.Name)
+			return nil, spec.Errorf("the advice in %s rests on its prices; to change them, give the file, your needs and the prices to rpclab advise", only.Name)
 		}
 		return only.Result, price(only.Result, plan)
 	}
@@ -74,7 +75,7 @@ func together(files []imported.File, plan scenario.Plan) (*result.Result, error)
 		err = cost.PriceSeveral(r, stored, plan.Pricing)
 	}
 	if err != nil {
-		return nil, &scenario.Error{Err: err}
+		return nil, &spec.Error{Err: err}
 	}
 	return r, nil
 }
@@ -84,7 +85,7 @@ func price(r *result.Result, plan scenario.Plan) error {
 		return nil
 	}
 	if err := cost.Price(r, *plan.Pricing); err != nil {
-		return &scenario.Error{Err: err}
+		return &spec.Error{Err: err}
 	}
 	return nil
 }
@@ -97,7 +98,7 @@ func (a *app) storedPlan(flags keyFlags, paths []string) (scenario.Plan, error) 
 		return plan, err
 	}
 	if count(paths, func(path string) bool { return path == standardInput }) > 1 {
-		return plan, scenario.Errorf("standard input can be read only once; give - once, and files for the rest")
+		return plan, spec.Errorf("standard input can be read only once; give - once, and files for the rest")
 	}
 	if err := a.checkNotRead(plan.Output); err != nil {
 		return plan, err
@@ -116,7 +117,7 @@ func (a *app) readStored(flags keyFlags, paths []string) (scenario.Plan, []impor
 		for i, name := range fileNames(paths) {
 			files[i].Name = name
 			if files[i].Result, err = a.readResult(paths[i], name); err != nil {
-				return &scenario.Error{Err: err}
+				return &spec.Error{Err: err}
 			}
 		}
 		return nil

@@ -11,6 +11,7 @@ import (
 	"rpclab/internal/lab"
 	"rpclab/internal/observe/host"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -21,14 +22,14 @@ func (a *app) earlierResult(s *scenario.Scenario) (*result.Result, error) {
 	}
 	paths := resumable(s.Output)
 	if len(paths) == 0 {
-		return nil, scenario.Errorf("--resume continues the result that -o names; repeat the first command, with its -o FILE.json")
+		return nil, spec.Errorf("--resume continues the result that -o names; repeat the first command, with its -o FILE.json")
 	}
 	r, err := result.ReadFile(paths[0])
 	if errors.Is(err, fs.ErrNotExist) {
 		a.warn(paths[0] + " does not exist yet, so there is nothing to resume; starting from the first trial")
 		return nil, nil
 	} else if err != nil {
-		return nil, scenario.Errorf("cannot resume: %w", err)
+		return nil, spec.Errorf("cannot resume: %w", err)
 	}
 	s.AdoptSeed(r.Seed())
 	searched := len(r.Trials) > 0 && !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Role != result.RoleSearch })
@@ -49,7 +50,7 @@ func (a *app) earlierResult(s *scenario.Scenario) (*result.Result, error) {
 }
 
 func cannotResume(s *scenario.Scenario, format string, args ...any) error {
-	return scenario.Errorf("cannot resume %s: %s; leave --resume out to start again, or name another file", resumable(s.Output)[0], fmt.Sprintf(format, args...))
+	return spec.Errorf("cannot resume %s: %s; leave --resume out to start again, or name another file", resumable(s.Output)[0], fmt.Sprintf(format, args...))
 }
 
 // resume gives the lab the earlier result's whole trials, if they measured the same in what is not stored too.

@@ -17,6 +17,7 @@ import (
 	"rpclab/internal/catalog"
 	"rpclab/internal/scenario"
 	"rpclab/internal/servers/debug"
+	"rpclab/internal/spec"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -47,11 +48,11 @@ func (a *app) serveCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error {
 		chosen, ok := catalog.Find(args[0])
 		if !ok {
-			return scenario.Errorf("there is no stack %q%s", args[0], spell.Hint(args[0], names))
+			return spec.Errorf("there is no stack %q%s", args[0], spell.Hint(args[0], names))
 		}
 		settings, err := serverSettings(chosen, *given)
 		if err != nil {
-			return scenario.Errorf("--set: %w", err)
+			return spec.Errorf("--set: %w", err)
 		}
 		resolved, err := listenAddress("--listen", *address)
 		if err != nil {
@@ -61,7 +62,7 @@ func (a *app) serveCommand() *cobra.Command {
 			return err
 		}
 		if *debugAt != "" && catalog.Processes(settings) > 1 {
-			return scenario.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
+			return spec.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
 		}
 		var watchWith string
 		if chosen.Foreign() {
@@ -110,7 +111,7 @@ func (a *app) serveCommand() *cobra.Command {
 func (a *app) readyForeign(ctx context.Context, chosen catalog.Stack, settings map[string]string, debugAt string) (_ catalog.Stack, watchWith string, err error) {
 	if debugAt != "" {
 		if !chosen.HasMetrics() {
-			return chosen, "", scenario.Errorf("--debug: %s has no runtime figures to serve", chosen.Name)
+			return chosen, "", spec.Errorf("--debug: %s has no runtime figures to serve", chosen.Name)
 		}
 		if debugAt, err = listenAddress("--debug", debugAt); err == nil {
 			debugAt, err = catalog.WithPort(debugAt)
@@ -127,7 +128,7 @@ func (a *app) readyForeign(ctx context.Context, chosen catalog.Stack, settings m
 func (a *app) switchOn(chosen catalog.Stack, kinds []string) (catalog.Stack, error) {
 	for _, kind := range kinds {
 		if chosen.Foreign() && (kind == "mutex" || kind == "block") {
-			return chosen, scenario.Errorf("--profile: %s is Go's, and %s is not written in Go", kind, chosen.Name)
+			return chosen, spec.Errorf("--profile: %s is Go's, and %s is not written in Go", kind, chosen.Name)
 		}
 		switch kind {
 		case "mutex":
@@ -140,7 +141,7 @@ func (a *app) switchOn(chosen catalog.Stack, kinds []string) (catalog.Stack, err
 				fmt.Fprintf(a.stderr, "%s sends no Server-Timing.\n", chosen.Name)
 			}
 		default:
-			return chosen, scenario.Errorf("--profile: %.60q is not mutex, block or timing; other profiles need only --debug", kind)
+			return chosen, spec.Errorf("--profile: %.60q is not mutex, block or timing; other profiles need only --debug", kind)
 		}
 	}
 	return chosen, nil
@@ -204,7 +205,7 @@ func listenAddress(flag, address string) (string, error) {
 	}
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
-		return "", scenario.Errorf("%s: %w", flag, err)
+		return "", spec.Errorf("%s: %w", flag, err)
 	}
 	return resolved.String(), nil
 }

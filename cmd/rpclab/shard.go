@@ -12,6 +12,7 @@ import (
 	"rpclab/internal/generate/fleet"
 	"rpclab/internal/lab"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 func (a *app) shardCommand() *cobra.Command {
@@ -53,8 +54,8 @@ func (a *app) scrubbed(err error) error {
 		return nil
 	}
 	clean := errors.New(a.secrets.Scrub(err.Error()))
-	if errors.As(err, new(*scenario.Error)) {
-		return &scenario.Error{Err: clean}
+	if errors.As(err, new(*spec.Error)) {
+		return &spec.Error{Err: clean}
 	}
 	return clean
 }

@@ -126,7 +126,7 @@ func (l *Lab) buildTarget(ctx context.Context, target *scenario.Target) error {
 		l.builds.done[key] = true
 		l.report(Progress{Target: target.Name, Step: "building"})
 		began := time.Now()
-		if err := process.Run(ctx, spec("the build of "+title(p.Name), p.Build, p.Env, nil)); err != nil {
+		if err := process.Run(ctx, processSpec("the build of "+title(p.Name), p.Build, p.Env, nil)); err != nil {
 			return err
 		}
 		if target.Source != "" || target.BuiltWith != nil { // which take long

@@ -6,6 +6,7 @@ import (
 
 	"rpclab/internal/deploy/process"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // cores says who runs where. The lists are nil unless rpclab pins.
@@ -51,7 +52,7 @@ func checkPinning(target *scenario.Target) error {
 			_, err = process.NodeCPUs(*p.NUMANode)
 		}
 		if err != nil {
-			return scenario.Errorf("cannot pin %s: %w", title(p.Name), err)
+			return spec.Errorf("cannot pin %s: %w", title(p.Name), err)
 		}
 	}
 	return nil

@@ -54,7 +54,7 @@ func Action(event scenario.Event) string {
 
 func (t *trial) play(ctx context.Context, event scenario.Event) error {
 	if event.Kill == "" {
-		return process.Run(ctx, spec("the command", event.Run, t.target.Env, t.cores.server))
+		return process.Run(ctx, processSpec("the command", event.Run, t.target.Env, t.cores.server))
 	}
 	signal, ok := signals[event.Signal]
 	if !ok {

@@ -16,6 +16,7 @@ import (
 	"rpclab/internal/generate/fleet"
 	"rpclab/internal/observe/probe"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -89,7 +90,7 @@ func (f *follower) obey(ctx context.Context, o *order, a *answer, progress func(
 	return cmp.Or(err, context.Cause(f.life))
 }
 
-func (f *follower) setUp(ctx context.Context, o *setUpOrder, loads []scenario.Load) (err error) {
+func (f *follower) setUp(ctx context.Context, o *setUpOrder, loads []spec.Load) (err error) {
 	if err := f.takeCores(o.Cores); err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (f *follower) setUp(ctx context.Context, o *setUpOrder, loads []scenario.Lo
 		return err
 	}
 	t.drawData()
-	t.direct, t.copyAt = map[*scenario.Group]*dial.Endpoint{}, o.CopyAt
+	t.direct, t.copyAt = map[*spec.Group]*dial.Endpoint{}, o.CopyAt
 	for i, front := range o.Fronts {
 		given := &t.target.Groups[i]
 		if front.Direct != nil {
@@ -124,7 +125,7 @@ func (f *follower) setUp(ctx context.Context, o *setUpOrder, loads []scenario.Lo
 }
 
 // resolve gives the trial its target as the other lab has it, less what is that lab's to do.
-func (f *follower) resolve(o *setUpOrder, loads []scenario.Load) error {
+func (f *follower) resolve(o *setUpOrder, loads []spec.Load) error {
 	differs := errors.New("it read the scenario otherwise than the rpclab that drives it; was a file changed meanwhile?")
 	if o.Target < 0 || o.Target >= len(f.Scenario.Targets) {
 		return differs

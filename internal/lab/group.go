@@ -19,6 +19,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -37,7 +38,7 @@ type group struct {
 	pool   *engine.Pool
 	stop   context.CancelFunc // ends re-resolving
 	// whole is the undivided group, of which Group is the share. allConnections are those of all shares.
-	whole          *scenario.Group
+	whole          *spec.Group
 	share          pace.Share
 	allConnections int
 	// window is that of its latest measured load.
@@ -48,7 +49,7 @@ type group struct {
 	lacksCert atomic.Bool
 }
 
-func tlsConfig(g *scenario.Group, d *driver.Driver) (*tls.Config, error) {
+func tlsConfig(g *spec.Group, d *driver.Driver) (*tls.Config, error) {
 	if !g.Secure() {
 		return nil, nil
 	}
@@ -56,13 +57,13 @@ func tlsConfig(g *scenario.Group, d *driver.Driver) (*tls.Config, error) {
 	options := dial.TLS{CACert: g.CACert, Cert: g.Cert, Key: g.Key, ServerName: name, SkipVerify: g.SkipVerify, Resume: g.ResumeTLS}
 	config, err := options.Config(d.ALPN(g))
 	if err != nil {
-		return nil, &scenario.Error{Err: err}
+		return nil, &spec.Error{Err: err}
 	}
 	return config, nil
 }
 
 // newGroup finds where a group's server is. It does not connect.
-func (l *Lab) newGroup(ctx context.Context, target *scenario.Target, given *scenario.Group, source *payload.Source) (g *group, err error) {
+func (l *Lab) newGroup(ctx context.Context, target *scenario.Target, given *spec.Group, source *payload.Source) (g *group, err error) {
 	g = &group{Setup: &driver.Setup{Group: given, Source: source}, whole: given}
 	if g.driver, err = l.driver(given); err != nil {
 		return nil, err
@@ -78,7 +79,7 @@ func (l *Lab) newGroup(ctx context.Context, target *scenario.Target, given *scen
 		}
 	}
 	if err := dial.CheckSources(g.Sources); err != nil {
-		return nil, scenario.Errorf("--source-address: %w", err)
+		return nil, spec.Errorf("--source-address: %w", err)
 	}
 	g.Endpoint, err = dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Scheme: g.Scheme, TLS: config, Timeout: g.ConnectTimeout, Sources: g.Sources})
 	return g, err
@@ -92,7 +93,7 @@ func (g *group) prepare(ctx context.Context) (err error) {
 // withCertHint adds the likely cause to a connection's failure. In TLS 1.3 a server refuses a client
 // only after the handshake, and its alert is often lost to the reset that follows.
 func (g *group) withCertHint(err error) error {
-	if err == nil || !g.lacksCert.Load() || errors.As(err, new(*scenario.Error)) || errors.As(err, new(*dial.Error)) {
+	if err == nil || !g.lacksCert.Load() || errors.As(err, new(*spec.Error)) || errors.As(err, new(*dial.Error)) {
 		return err
 	}
 	return fmt.Errorf("%w; the server asked for a client certificate: give --cert and --key", err)
@@ -100,7 +101,7 @@ func (g *group) withCertHint(err error) error {
 
 // shapeOf is the group's, but a closed loop never has more calls in flight than it is to send. Seats
 // are dealt out with connections, so a worker with a spare seat could draw a call that it cannot send.
-func shapeOf(g *scenario.Group) pace.Shape {
+func shapeOf(g *spec.Group) pace.Shape {
 	if g.Open || g.StageNames != nil || g.Requests == 0 {
 		return g.Shape
 	}
@@ -108,7 +109,7 @@ func shapeOf(g *scenario.Group) pace.Shape {
 }
 
 // size returns how many workers and connections the group's load gets. 0 connections means as needed.
-func size(g *scenario.Group, shared bool, addresses, cores int) (workers, connections int) {
+func size(g *spec.Group, shared bool, addresses, cores int) (workers, connections int) {
 	inFlight := int(g.Shape.Peak())
 	if workers = cores; g.Open {
 		inFlight, workers = g.MaxInFlight, min(cores, int(math.Ceil(max(g.Shape.Peak(), g.ConnectRate)/leastWorkerRate)))
@@ -162,9 +163,9 @@ func (g *group) wrongSetUp(ctx context.Context, first protocol.Outcome) error {
 	case protocol.WrongProtocol:
 		return cmp.Or(g.Endpoint.SpeaksTLS(ctx), g.withCertHint(errors.New(first.Error)))
 	case protocol.WrongCall:
-		return scenario.Errorf("the server cannot take this call: %s", first.Error)
+		return spec.Errorf("the server cannot take this call: %s", first.Error)
 	case protocol.BadData:
-		return scenario.Errorf("the first request cannot be built: %s", first.Error)
+		return spec.Errorf("the first request cannot be built: %s", first.Error)
 	}
 	return nil
 }
@@ -194,14 +195,14 @@ func (g *group) warmup(seed uint64, length time.Duration) engine.Load {
 }
 
 // Plan returns what a group will offer, taking each name to have one address.
-func (l *Lab) Plan(target *scenario.Target, g *scenario.Group) result.Group {
+func (l *Lab) Plan(target *scenario.Target, g *spec.Group) result.Group {
 	d, err := l.driver(g)
 	_, connections, _ := sizeShare(g, l.Scenario.Shard, err == nil && d.Shared != nil && d.Shared(g), len(g.Addresses), 1)
 	return describe(target, g.Divided(l.Scenario.Shard), connections)
 }
 
 // describe returns what a group is asked to offer, in stored form.
-func describe(target *scenario.Target, g *scenario.Group, connections int) result.Group {
+func describe(target *scenario.Target, g *spec.Group, connections int) result.Group {
 	described := result.Group{Name: g.Name, Load: g.Offer()}
 	load := &described.Load
 	load.Connections, load.Requests, load.WarmupS = connections, g.Requests, target.Warmup.Seconds()

@@ -12,7 +12,7 @@ import (
 	"rpclab/internal/base/units"
 	"rpclab/internal/engine"
 	"rpclab/internal/observe/probe"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -108,7 +108,7 @@ func (t *trial) rampFrom(ctx context.Context, at time.Time) error {
 	}
 	ramp := &engine.Ramp{
 		Connections: g.whole.Connections, Rate: g.whole.ConnectRate, Share: g.share,
-		Greeting: slices.IndexFunc(g.Calls, func(c scenario.Call) bool { return c.Weight > 0 }),
+		Greeting: slices.IndexFunc(g.Calls, func(c spec.Call) bool { return c.Weight > 0 }),
 	}
 	began, ownCPU := time.Now(), probe.OwnCPU()
 	stop := t.keepReporting(func() Progress {

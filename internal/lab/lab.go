@@ -21,6 +21,7 @@ import (
 	"rpclab/internal/payload/feed"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -85,7 +86,7 @@ func (l *Lab) loadFeeds() error {
 	for name, given := range l.Scenario.Feeds {
 		table, err := feed.Load(given.File)
 		if err != nil {
-			return scenario.Errorf("feed %s: %w", name, err)
+			return spec.Errorf("feed %s: %w", name, err)
 		}
 		l.feeds[name] = payload.Feed{Table: table, Order: given.Order}
 	}
@@ -108,7 +109,7 @@ func (l *Lab) Check(ctx context.Context) error {
 		}
 		if target.PID != 0 {
 			if _, err := probe.Attach(target.PID); err != nil && !errors.Is(err, probe.ErrUnsupported) {
-				return l.about(target, scenario.Errorf("--pid: %w", err))
+				return l.about(target, spec.Errorf("--pid: %w", err))
 			}
 		}
 		// A target's own commands may be what writes its schema, certificates or token.
@@ -136,10 +137,10 @@ func (l *Lab) Check(ctx context.Context) error {
 	return l.fingerprintShard()
 }
 
-func (l *Lab) driver(group *scenario.Group) (*driver.Driver, error) {
+func (l *Lab) driver(group *spec.Group) (*driver.Driver, error) {
 	i := slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return slices.Contains(d.Schemes, group.Scheme) })
 	if i < 0 {
-		return nil, scenario.Errorf("this command has no protocol for %s://; see rpclab list protocols", group.Scheme)
+		return nil, spec.Errorf("this command has no protocol for %s://; see rpclab list protocols", group.Scheme)
 	}
 	return &l.Drivers[i], nil
 }

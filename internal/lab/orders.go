@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"rpclab/internal/engine"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -15,7 +15,7 @@ type order struct {
 	Practice *practice     `json:"practice,omitempty"`
 	Measure  *measureOrder `json:"measure,omitempty"`
 	// Loads are those of the target's groups, undivided. A search or a comparison picks them as it goes.
-	Loads []scenario.Load `json:"loads,omitempty"`
+	Loads []spec.Load `json:"loads,omitempty"`
 	// Watched asks for glances while it is carried out.
 	Watched bool `json:"watched,omitempty"`
 }
@@ -38,7 +38,7 @@ type setUpOrder struct {
 
 // groupFront is how a group reaches a proxy, and the addresses that pass it by.
 type groupFront struct {
-	Connection scenario.Connection
+	Connection spec.Connection
 	Direct     []string
 }
 

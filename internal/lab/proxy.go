@@ -22,6 +22,7 @@ import (
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/observe/host"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -29,7 +30,7 @@ import (
 type front struct {
 	folders []string // temporary
 	// direct has, for each group, the way to its server that passes the proxy by.
-	direct map[*scenario.Group]*dial.Endpoint
+	direct map[*spec.Group]*dial.Endpoint
 	// copyAt gives a copy's place by its port.
 	copyAt map[string]int
 }
@@ -79,7 +80,7 @@ func (t *trial) startProxy(ctx context.Context) (err error) {
 	if t.target.Via == "" {
 		return nil
 	}
-	t.direct = map[*scenario.Group]*dial.Endpoint{}
+	t.direct = map[*spec.Group]*dial.Endpoint{}
 	all := processes(t.target)
 	service := all[slices.IndexFunc(all, func(s scenario.Service) bool { return s.Name == t.target.Via })]
 	if t.target.Program != nil {
@@ -132,7 +133,7 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 	if errors.As(err, new(*fs.PathError)) { // the machine's fault, such as a full disk
 		return err
 	} else if err != nil {
-		return &scenario.Error{Err: err}
+		return &spec.Error{Err: err}
 	}
 	for i, port := range ports {
 		g := &t.target.Groups[i]
@@ -145,7 +146,7 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 }
 
 // mostInFlight bounds a group's calls and connections. A search changes its load as it goes.
-func (t *trial) mostInFlight(g *scenario.Group) int {
+func (t *trial) mostInFlight(g *spec.Group) int {
 	if g.Open || t.role == result.RoleSearch {
 		return max(g.MaxInFlight, g.Connections)
 	}
@@ -154,7 +155,7 @@ func (t *trial) mostInFlight(g *scenario.Group) int {
 
 // route connects to a group's servers as the load would without a proxy. So a server that is down or
 // not trusted gets the usual error, and the proxy gets addresses and a root that are known to work.
-func (t *trial) route(ctx context.Context, given *scenario.Group) (route proxy.Route, _ error) {
+func (t *trial) route(ctx context.Context, given *spec.Group) (route proxy.Route, _ error) {
 	route = proxy.Route{HTTP2: given.OverHTTP2(), WebSocket: given.WebSocket()}
 	if given.Secure() {
 		route.TLS = &proxy.TLS{}

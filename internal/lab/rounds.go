@@ -9,6 +9,7 @@ import (
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -31,10 +32,10 @@ func (l *Lab) runRounds(ctx context.Context, r *result.Result) error {
 				continue // no call succeeded, which the result already shows
 			}
 			t.role = result.RoleLatency
-			t.adjust = func(g *scenario.Group) { g.Open, g.Shape = true, pace.Steady(rate, g.Shape.Length()) }
+			t.adjust = func(g *spec.Group) { g.Open, g.Shape = true, pace.Steady(rate, g.Shape.Length()) }
 		case target.Groups[0].Relative:
 			t.capacity = *capacityOf(r, searchedAs(target)).RPSLow
-			t.adjust = func(g *scenario.Group) { g.Relative, g.Shape = false, g.Shape.Times(t.capacity/g.CallsPerArrival()) }
+			t.adjust = func(g *spec.Group) { g.Relative, g.Shape = false, g.Shape.Times(t.capacity/g.CallsPerArrival()) }
 		}
 		if slices.ContainsFunc(r.Whole(target.Variant(), t.role), func(done *result.Trial) bool { return done.Round == planned.Round }) {
 			continue

@@ -12,6 +12,7 @@ import (
 	"rpclab/internal/analysis/capacity"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -138,7 +139,7 @@ func (s *search) run(ctx context.Context, most int) error {
 func (s *search) runOnOneServer(ctx context.Context, most int) error {
 	t := &trial{Lab: s.Lab, Trial: scenario.Trial{Target: s.index, Seed: s.Scenario.Seed}, role: result.RoleSearch, point: s.variant.Point}
 	t.probes.watches = !s.Scenario.Unwatched
-	t.adjust = func(g *scenario.Group) {
+	t.adjust = func(g *spec.Group) {
 		g.Load = stepLoad(g, capacity.Step{Level: warmupConcurrency, Length: time.Second})
 	}
 	err := t.serve(ctx, func(ctx context.Context) error {
@@ -180,7 +181,7 @@ func (s *search) take(ctx context.Context, t *trial, step capacity.Step) error {
 	case measured.Interrupted:
 		err = cmp.Or(err, errors.New("a trial of the search was cut short"))
 	case measured.Warned(result.FeedExhausted):
-		err = cmp.Or(err, scenario.Errorf("a feed ran out during the search; add rows, or use it in sequential order, which starts over"))
+		err = cmp.Or(err, spec.Errorf("a feed ran out during the search; add rows, or use it in sequential order, which starts over"))
 	case measured.Warned(result.GeneratorPaused): // it is kept but not judged, so the step runs again
 		s.pauses++
 		if s.pauses > maxPauses {
@@ -199,11 +200,11 @@ func commonest(counts map[string]int64) string {
 	return append(result.CommonestFirst(counts), "none could be sent")[0]
 }
 
-func stepLoad(g *scenario.Group, step capacity.Step) scenario.Load {
+func stepLoad(g *spec.Group, step capacity.Step) spec.Load {
 	if step.Open {
 		step.Level /= g.CallsPerArrival()
 	}
-	return scenario.Load{Shape: pace.Steady(step.Level, step.Length), Open: step.Open, Arrival: g.Arrival, MaxInFlight: g.MaxInFlight}
+	return spec.Load{Shape: pace.Steady(step.Level, step.Length), Open: step.Open, Arrival: g.Arrival, MaxInFlight: g.MaxInFlight}
 }
 
 // drain sends one call at a time until the server answers about as it did unloaded. It may still be

@@ -36,7 +36,7 @@ type server struct {
 // servers are a trial's, in order of starting.
 type servers []*server
 
-func spec(name string, command scenario.Command, env []string, cpus []int) process.Spec {
+func processSpec(name string, command scenario.Command, env []string, cpus []int) process.Spec {
 	return process.Spec{Name: name, Command: command.Args, Dir: command.Dir, Env: env, CPUs: cpus}
 }
 
@@ -73,7 +73,7 @@ func (all *servers) start(ctx context.Context, target *scenario.Target, cpus []i
 		}
 	}
 	if target.BeforeTrial.Args != nil {
-		if err := process.Run(ctx, spec("before-trial", target.BeforeTrial, target.Env, cpus)); err != nil {
+		if err := process.Run(ctx, processSpec("before-trial", target.BeforeTrial, target.Env, cpus)); err != nil {
 			return err
 		}
 	}
@@ -95,7 +95,7 @@ func (all *servers) launch(ctx context.Context, p scenario.Service, cpus []int, 
 	if p.Process, err = asked.equip(p.Process); err != nil {
 		return err
 	}
-	command := spec(title(p.Name), p.Start, p.Env, nil)
+	command := processSpec(title(p.Name), p.Start, p.Env, nil)
 	if command.CPUs, command.MemoryNode, err = place(&p.Process, cpus); err != nil {
 		return fmt.Errorf("cannot pin %s: %w", title(p.Name), err)
 	}
@@ -131,7 +131,7 @@ func await(ctx context.Context, started *process.Process, p scenario.Service) er
 		case ready.URL != "":
 			return answers(ctx, ready.URL)
 		case ready.Command.Args != nil:
-			return process.Run(ctx, spec("the ready command", ready.Command, p.Env, nil))
+			return process.Run(ctx, processSpec("the ready command", ready.Command, p.Env, nil))
 		}
 		return started.CheckLogged(ctx)
 	})

@@ -3,7 +3,7 @@ package lab
 import (
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/observe/probe"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -18,7 +18,7 @@ func (l *Lab) checkFleet() error {
 func (l *Lab) checkShardFeeds() error {
 	for name, f := range l.feeds {
 		if shards := max(l.Scenario.Shard.Count, l.Shards); f.Order == "once" && f.Table.Len() < shards {
-			return scenario.Errorf("feed %s has too few rows to use once in %d shards; add rows, or use fewer shards", name, shards)
+			return spec.Errorf("feed %s has too few rows to use once in %d shards; add rows, or use fewer shards", name, shards)
 		}
 	}
 	return nil
@@ -67,7 +67,7 @@ func (t *trial) recordShard(shard *result.Shard, out *result.Trial) {
 
 // sizeShare is size for one share of a group. It also returns the connections of all shares
 // together, which are those of the undivided group, unless its default would leave a share with none.
-func sizeShare(whole *scenario.Group, share pace.Share, shared bool, addresses, cores int) (workers, connections, all int) {
+func sizeShare(whole *spec.Group, share pace.Share, shared bool, addresses, cores int) (workers, connections, all int) {
 	own := *whole.Divided(share)
 	if _, all = size(whole, shared, addresses, cores); all > 0 {
 		all = max(all, share.Count)
@@ -78,7 +78,7 @@ func sizeShare(whole *scenario.Group, share pace.Share, shared bool, addresses, 
 }
 
 // setLoad changes the undivided load of one of the target's groups, which may be open.
-func (t *trial) setLoad(i int, load scenario.Load) {
+func (t *trial) setLoad(i int, load spec.Load) {
 	if t.target.Groups[i].Load = load; i < len(t.groups) {
 		g := t.groups[i]
 		g.Load = g.whole.Divided(g.share).Load

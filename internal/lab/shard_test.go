@@ -12,6 +12,7 @@ import (
 
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -20,7 +21,7 @@ func TestSharesOfAGroupAddUp(t *testing.T) {
 		count := rapid.IntRange(1, 20).Draw(t, "count")
 		enough := rapid.IntRange(count, 200)
 		optional := rapid.OneOf(rapid.Just(0), enough)
-		whole := &scenario.Group{}
+		whole := &spec.Group{}
 		whole.Open, whole.Shape = rapid.Bool().Draw(t, "open"), pace.Steady(float64(enough.Draw(t, "level")), time.Minute)
 		whole.Requests, whole.Connections, whole.MaxInFlight = int64(optional.Draw(t, "requests")), optional.Draw(t, "connections"), enough.Draw(t, "limit")
 		shared, addresses, cores := rapid.Bool().Draw(t, "shared"), rapid.IntRange(1, 5).Draw(t, "addresses"), rapid.IntRange(1, 8).Draw(t, "cores")
@@ -32,7 +33,7 @@ func TestSharesOfAGroupAddUp(t *testing.T) {
 		if wanted > 0 {
 			wanted = max(wanted, count)
 		}
-		var sum scenario.Group
+		var sum spec.Group
 		level := 0.0
 		for index := range count {
 			share := pace.Share{Index: index, Count: count}
@@ -52,8 +53,8 @@ func TestSharesOfAGroupAddUp(t *testing.T) {
 
 func TestAStartThatCannotBeMetIsRefused(t *testing.T) {
 	now := time.Date(2030, 1, 31, 14, 0, 0, 0, time.UTC)
-	held := scenario.Group{Load: scenario.Load{ConnectRate: 10}, Connection: scenario.Connection{Connections: 100}}
-	l := &Lab{Scenario: &scenario.Scenario{Targets: []*scenario.Target{{Warmup: 5 * time.Second, Groups: []scenario.Group{held}}}}}
+	held := spec.Group{Load: spec.Load{ConnectRate: 10}, Connection: spec.Connection{Connections: 100}}
+	l := &Lab{Scenario: &scenario.Scenario{Targets: []*scenario.Target{{Warmup: 5 * time.Second, Groups: []spec.Group{held}}}}}
 	for left, want := range map[time.Duration]string{
 		-time.Second: "has passed", time.Second: "too soon for a warm-up of 5s", 12 * time.Second: "take 10s to open", 25 * time.Hour: "a day", time.Minute: "",
 	} {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -31,13 +31,13 @@ func (l *Lab) checkStart(now time.Time) error {
 	clock := "this machine's clock says " + now.UTC().Format(time.RFC3339)
 	switch {
 	case left <= 0:
-		return scenario.Errorf("--start-at: %s has passed, as %s; give a later time", at.Format(time.RFC3339Nano), clock)
+		return spec.Errorf("--start-at: %s has passed, as %s; give a later time", at.Format(time.RFC3339Nano), clock)
 	case left < warmup:
-		return scenario.Errorf("--start-at: it is %v away, too soon for a warm-up of %v; give a later time", left.Round(time.Millisecond), warmup)
+		return spec.Errorf("--start-at: it is %v away, too soon for a warm-up of %v; give a later time", left.Round(time.Millisecond), warmup)
 	case left < ramp+warmup:
-		return scenario.Errorf("--start-at: it is %v away, too soon for connections that take %v to open; give a later time", left.Round(time.Millisecond), ramp)
+		return spec.Errorf("--start-at: it is %v away, too soon for connections that take %v to open; give a later time", left.Round(time.Millisecond), ramp)
 	case left > furthestStart:
-		return scenario.Errorf("--start-at: it is past the limit of a day away, as %s", clock)
+		return spec.Errorf("--start-at: it is past the limit of a day away, as %s", clock)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -29,7 +30,7 @@ type trial struct {
 	role          result.Role
 	probes        probes
 	// adjust, if set, changes the load of the target's one group.
-	adjust   func(*scenario.Group)
+	adjust   func(*spec.Group)
 	stretch  int          // how many times as long its load lasts, if that is above 1
 	capacity float64      // that its rates are multiples of, if they are
 	point    result.Point // in place of the target's, in a search

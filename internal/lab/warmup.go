@@ -8,7 +8,7 @@ import (
 
 	"rpclab/internal/engine"
 	"rpclab/internal/engine/pace"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -88,7 +88,7 @@ func (t *trial) warmUp(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		} else if warm.OutOfData != "" {
-			return nil, scenario.Errorf("the warm-up left nothing to measure: %s; add rows, or shorten it", warm.OutOfData)
+			return nil, spec.Errorf("the warm-up left nothing to measure: %s; add rows, or shorten it", warm.OutOfData)
 		}
 		return warm, nil
 	}

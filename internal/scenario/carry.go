@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"rpclab/internal/spec"
 )
 
 // Carried stands in for the files and the environment of the machine where an Input was given.
@@ -31,7 +33,7 @@ type Need struct {
 	// Content is set for a NeedData, which has been read already.
 	Content []byte
 	// Schema is set for a NeedProto and a NeedThrift.
-	Schema *Schema
+	Schema *spec.Schema
 	// Feed is the name of a NeedFeed.
 	Feed string
 }
@@ -158,7 +160,7 @@ func (t *Target) replaceFiles(i int, with func(place string, need Need) string) 
 		}
 		g.Thrift.File = replace(Need{Kind: NeedThrift, Name: given.Thrift.File, Schema: &given})
 		for k := range g.Calls {
-			g.replaceTokens(&g.Calls[k], replace, k == 0)
+			replaceTokens(g, &g.Calls[k], replace, k == 0)
 		}
 	}
 }
@@ -166,7 +168,7 @@ func (t *Target) replaceFiles(i int, with func(place string, need Need) string) 
 var tokenName = regexp.MustCompile(`\bfile\s+("(?:[^"\\]|\\.)*"|` + "`[^`]*`)")
 
 // replaceTokens replaces the names in a call's {{file}} actions. Reflection has the first call's dialect and folder.
-func (g *Group) replaceTokens(call *Call, replace func(Need) string, first bool) {
+func replaceTokens(g *spec.Group, call *spec.Call, replace func(Need) string, first bool) {
 	if call.Templates == "off" {
 		return
 	}
@@ -180,7 +182,7 @@ func (g *Group) replaceTokens(call *Call, replace func(Need) string, first bool)
 	inText := func(text string) string {
 		return action.ReplaceAllStringFunc(text, func(action string) string { return tokenName.ReplaceAllStringFunc(action, rename) })
 	}
-	inHeaders := func(headers []Header) []Header {
+	inHeaders := func(headers []spec.Header) []spec.Header {
 		headers = slices.Clone(headers) // other calls share them
 		for i := range headers {
 			headers[i].Value = inText(headers[i].Value)

@@ -10,6 +10,7 @@ import (
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/userfile"
+	"rpclab/internal/spec"
 )
 
 // maxDataSize bounds a scenario's data files together.
@@ -92,7 +93,7 @@ func (f *fileCache) body(name string) (b body, err error) {
 	if err != nil && namesJSON(name) {
 		return b, fmt.Errorf("%w (binary-file sends a file unchecked)", err)
 	}
-	if err == nil && (namesJSON(name) || LooksLikeJSON(text)) {
+	if err == nil && (namesJSON(name) || spec.LooksLikeJSON(text)) {
 		b.data = text
 	}
 	b.binary = !isText(b.data)
@@ -120,10 +121,4 @@ func decodeText(name string, data []byte) ([]byte, error) {
 		return nil, fmt.Errorf("%s:%d: the text is not UTF-8; save the file in that encoding", name, line)
 	}
 	return text, nil
-}
-
-// LooksLikeJSON reports whether data begins as a JSON object, array or string does. It may be a template.
-func LooksLikeJSON(data []byte) bool {
-	data = bytes.TrimLeft(data, " \t\r\n")
-	return len(data) > 0 && bytes.IndexByte([]byte(`{["`), data[0]) >= 0
 }

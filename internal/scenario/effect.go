@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rpclab/internal/payload"
+	"rpclab/internal/spec"
 )
 
 // effects finds the keys that mean nothing to any call that they reach. One that suits only some,
@@ -62,11 +63,11 @@ func (s *Scenario) checkContentType() error {
 	var dropped bool
 	for _, t := range s.Targets {
 		for _, g := range t.Groups {
-			if schemes[g.Scheme].protocol != gRPC {
+			if spec.Schemes[g.Scheme].Protocol != spec.GRPC {
 				return nil
 			}
 			for _, call := range g.Calls {
-				dropped = dropped || slices.ContainsFunc(call.Header, func(h Header) bool {
+				dropped = dropped || slices.ContainsFunc(call.Header, func(h spec.Header) bool {
 					return h.Name == "content-type" && !strings.HasPrefix(h.Value, "application/grpc")
 				})
 			}
@@ -86,7 +87,7 @@ func (s *Scenario) CheckFeeds() error {
 	for _, t := range s.Targets {
 		for _, g := range t.Groups {
 			for _, call := range g.Calls {
-				actions = append(actions, call.actions(g.ReflectHeader)...)
+				actions = append(actions, templateActions(&call, g.ReflectHeader)...)
 			}
 		}
 	}
@@ -103,7 +104,7 @@ func (s *Scenario) CheckFeeds() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Feeds)) {
 		if !named[payload.Fold(name)] {
-			return &Error{given.faultf("%.60q has no effect here: it needs a template that takes its rows, such as {{.%.60[1]s.id}} in a path, a header or the data", name)}
+			return &spec.Error{given.faultf("%.60q has no effect here: it needs a template that takes its rows, such as {{.%.60[1]s.id}} in a path, a header or the data", name)}
 		}
 	}
 	return nil
@@ -116,8 +117,8 @@ var (
 	feedName = regexp.MustCompile(`\.([\pL\pN_]+)|"([^"]*)"`)
 )
 
-// actions returns the template actions of a call, and of those other headers.
-func (c *Call) actions(others []Header) []string {
+// templateActions returns the template actions of a call, and of those other headers.
+func templateActions(c *spec.Call, others []spec.Header) []string {
 	if c.Templates == "off" {
 		return nil
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/spec"
+
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 )
@@ -68,9 +70,9 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 
 func TestOtherDataFilesKeepTheirBytes(t *testing.T) {
 	inFolder(t, "text", "\ufeffa\r\n", "bytes", "\xff\xfe{{\x00")
-	for file, want := range map[string]Call{"text": {Data: []byte("\ufeffa\r\n")}, "bytes": {Data: []byte("\xff\xfe{{\x00"), Binary: true}, "-": {Data: []byte("piped")}} {
+	for file, want := range map[string]spec.Call{"text": {Data: []byte("\ufeffa\r\n")}, "bytes": {Data: []byte("\xff\xfe{{\x00"), Binary: true}, "-": {Data: []byte("piped")}} {
 		call := firstCall(mustRead(t, "http://h", "--data-file="+file))
-		equal(t, file, Call{Data: call.Data, Binary: call.Binary}, want)
+		equal(t, file, spec.Call{Data: call.Data, Binary: call.Binary}, want)
 	}
 }
 

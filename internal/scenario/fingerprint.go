@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/argon2"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/spec"
 )
 
 // A fingerprint is stored, and a body or a header that went into it may hold a short secret under any name. So
@@ -144,7 +145,7 @@ func (c cleaner) process(p *Process) {
 	p.Ready, p.Pprof, p.Metrics = Ready{}, "", ""
 }
 
-func (c cleaner) call(call *Call) {
+func (c cleaner) call(call *spec.Call) {
 	call.URL, call.Dir = "", ""
 	call.Path, call.Query = c.text(call.Path), c.text(call.Query)
 	call.ExpectText, call.ExpectField = c.texts(call.ExpectText), c.texts(call.ExpectField)

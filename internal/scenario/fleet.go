@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"rpclab/internal/spec"
 )
 
 // MaxProcesses bounds the shards on one machine.
@@ -19,10 +21,10 @@ const MaxProcesses = 256
 // They are remote if they are on other machines.
 func (s *Scenario) CheckFleet(shards int, remote bool) error {
 	if s.Sharded() {
-		return Errorf("--shard: one share of a load cannot be divided again; use more shards")
+		return spec.Errorf("--shard: one share of a load cannot be divided again; use more shards")
 	}
 	if err := s.checkRereadable(); err != nil && !remote {
-		return &Error{err}
+		return &spec.Error{err}
 	}
 	for _, t := range s.Targets {
 		err := s.checkDivisible(t, shards)
@@ -30,9 +32,9 @@ func (s *Scenario) CheckFleet(shards int, remote bool) error {
 			err = cmp.Or(t.checkRemote(), err)
 		}
 		if err != nil && len(s.Targets) > 1 {
-			return Errorf("%s: %w", t.Variant(), err)
+			return spec.Errorf("%s: %w", t.Variant(), err)
 		} else if err != nil {
-			return &Error{err}
+			return &spec.Error{err}
 		}
 	}
 	return nil
@@ -41,16 +43,16 @@ func (s *Scenario) CheckFleet(shards int, remote bool) error {
 // checkDivisible goes by the loads that the target will get, which may not be the one that it was given.
 func (s *Scenario) checkDivisible(t *Target, shards int) error {
 	for _, g := range t.Groups {
-		picked := Group{Name: g.Name, Connection: g.Connection, Load: Load{Open: true, MaxInFlight: g.MaxInFlight}}
+		picked := spec.Group{Name: g.Name, Connection: g.Connection, Load: spec.Load{Open: true, MaxInFlight: g.MaxInFlight}}
 		var err error
 		if s.Mode != Run || g.Relative {
-			err = picked.checkDivisible(shards)
+			err = checkDivisible(&picked, shards)
 		}
 		if g.Relative {
 			g.Shape = nil
 		}
 		if s.Mode != Capacity {
-			err = cmp.Or(err, g.checkDivisible(shards))
+			err = cmp.Or(err, checkDivisible(&g, shards))
 		}
 		if err != nil {
 			return err

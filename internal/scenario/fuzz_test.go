@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"rpclab/internal/spec"
 )
 
 // FuzzScenario requires that a file is either refused in one line, or can be planned and stored.
@@ -32,7 +34,7 @@ func FuzzScenario(f *testing.F) {
 		}
 		s, err := New(Input{Targets: []string{file}})
 		if err != nil {
-			if !errors.As(err, new(*Error)) || strings.Contains(err.Error(), "\n") {
+			if !errors.As(err, new(*spec.Error)) || strings.Contains(err.Error(), "\n") {
 				t.Errorf("refused with %q", err)
 			}
 			return

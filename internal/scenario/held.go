@@ -14,6 +14,7 @@ import (
 	"rpclab/internal/catalog"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/observe/host"
+	"rpclab/internal/spec"
 )
 
 const (
@@ -44,12 +45,6 @@ var sourceAddress = scalar(func(text string) (netip.Addr, error) {
 	}
 	return ip, nil
 })
-
-// Holds reports whether the connections are opened at a set pace before the load, and never replaced.
-func (l *Load) Holds() bool { return l.ConnectRate > 0 }
-
-// Idle reports whether they are held without any call.
-func (l *Load) Idle() bool { return l.Holds() && l.Shape.Peak() == 0 }
 
 // finishHold makes the load of held connections an open loop, which has a rate of 0 if they are idle.
 // It follows finishConnection, and comes before finishLoad.
@@ -83,7 +78,7 @@ func (o *options) finishHold() error {
 
 // settleHold follows the target's groups.
 func (t *Target) settleHold() error {
-	if len(t.Groups) > 1 && slices.ContainsFunc(t.Groups, func(g Group) bool { return g.Holds() }) {
+	if len(t.Groups) > 1 && slices.ContainsFunc(t.Groups, func(g spec.Group) bool { return g.Holds() }) {
 		return errors.New("it holds connections and has several loads, whose memory could not be told apart; give its calls weights in one group")
 	}
 	if t.Groups[0].Idle() {

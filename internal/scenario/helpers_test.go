@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"rpclab/internal/spec"
 )
 
 // at gives a scenario somewhere to go. Nothing connects to it.
@@ -56,7 +58,7 @@ func fromYAML(t *testing.T, text string, flags ...string) *Scenario {
 	return mustRead(t, append(flags, "s.yaml")...)
 }
 
-func firstCall(s *Scenario) Call { return s.Targets[0].Groups[0].Calls[0] }
+func firstCall(s *Scenario) spec.Call { return s.Targets[0].Groups[0].Calls[0] }
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
@@ -69,7 +71,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 func refused(t *testing.T, args []string, start, words string) {
 	t.Helper()
 	_, err := read(args...)
-	if !errors.As(err, new(*Error)) {
+	if !errors.As(err, new(*spec.Error)) {
 		t.Errorf("got %v, want %s ... %s", err, start, words)
 		return
 	}

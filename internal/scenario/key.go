@@ -5,6 +5,7 @@ import (
 
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/spec"
 )
 
 // Scope is the innermost place where a key has a meaning of its own. It may stand there or further out.
@@ -59,8 +60,8 @@ type options struct {
 	given map[string]*Entry // the innermost entry of each key, but for a command's defaults
 	Plan
 	Target
-	Group
-	Call
+	spec.Group
+	spec.Call
 	costOptions
 	proxyOptions
 	relayOptions

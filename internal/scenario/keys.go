@@ -12,6 +12,7 @@ import (
 
 	"rpclab/internal/catalog"
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/spec"
 )
 
 // DefaultSize is that of a stack's record, in bytes.
@@ -193,7 +194,7 @@ func allKeys() []Key {
 			{Name: "protoset", Arg: "FILE", Repeats: true, family: "schema", set: setProtoset, needs: needs(protobuf),
 				Help: "a descriptor set, in place of reflection"},
 			{Name: "reflect-header", Arg: "'K: V'", Repeats: true, needs: needs(protobuf, reflection), store: storeHeaders, Help: "a header for reflection alone",
-				set: to(headers, func(o *options) *[]Header { return &o.ReflectHeader })},
+				set: to(headers, func(o *options) *[]spec.Header { return &o.ReflectHeader })},
 		}),
 
 		protocolCallKeys, protocolGroupKeys,

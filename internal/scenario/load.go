@@ -198,17 +198,6 @@ func (o *options) finishLoad() error {
 	return nil
 }
 
-// Length returns how long the load will take, or false if that depends on the server.
-func (l *Load) Length() (time.Duration, bool) {
-	length := l.Shape.Length()
-	if l.Requests > 0 && l.Open && !l.Relative && len(l.Shape) == 1 && l.Shape[0].From == l.Shape[0].To {
-		if seconds := float64(l.Requests) / l.Shape[0].From; seconds < length.Seconds() {
-			return time.Duration(seconds * float64(time.Second)), true
-		}
-	}
-	return length, length != pace.Forever
-}
-
 // checkCancel refuses to give up a call that something else would have ended.
 func (o *options) checkCancel() error {
 	switch {

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"rpclab/internal/base/spell"
+	"rpclab/internal/spec"
 )
 
 // maxChain bounds the calls that follow one, and the values that they save.
 const maxChain = 100
 
 // chain lists all that follows each call: each call in its then, followed by what follows that one.
-func (g *Group) chain(members []member) error {
+func chain(g *spec.Group, members []member) error {
 	places := map[string]int{}
 	for i, m := range members {
 		places[m.name] = i
@@ -48,8 +49,8 @@ func (g *Group) chain(members []member) error {
 }
 
 // weigh gives a call without a weight 1, or 0 if it follows another.
-func (g *Group) weigh(members []member) error {
-	follows := g.followers()
+func weigh(g *spec.Group, members []member) error {
+	follows := followers(g)
 	var total float64
 	var percentage *Entry
 	for i, m := range members {
@@ -69,7 +70,7 @@ func (g *Group) weigh(members []member) error {
 	return nil
 }
 
-func (g *Group) followers() []bool {
+func followers(g *spec.Group) []bool {
 	follows := make([]bool, len(g.Calls))
 	for _, call := range g.Calls {
 		for _, next := range call.Then {
@@ -80,8 +81,8 @@ func (g *Group) followers() []bool {
 }
 
 // findSaved finds what each call can count on having been saved, by every chain that reaches it.
-func (g *Group) findSaved(members []member) error {
-	follows := g.followers()
+func findSaved(g *spec.Group, members []member) error {
+	follows := followers(g)
 	var heads, switchedOff []int
 	for i, call := range g.Calls {
 		if call.Weight > 0 {

@@ -7,16 +7,13 @@
 package scenario
 
 import (
-	"net/netip"
-	"net/url"
 	"time"
-
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/observe/host"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -67,7 +64,7 @@ type Target struct {
 	// SearchTrial is the length of a trial in the command that searches, or 0 if none was given.
 	SearchTrial time.Duration
 	Thresholds  []string
-	Groups      []Group
+	Groups      []spec.Group
 	Secrets     secret.Set
 
 	unwatched bool
@@ -145,110 +142,3 @@ type Event struct {
 
 // TheServer names a target's own process among its services.
 const TheServer = result.TheServer
-
-// Group is calls that share a load and a pool of connections. Most targets have one, without a name.
-type Group struct {
-	Name string
-	Load
-	Connection
-	Schema
-	Calls []Call
-}
-
-// Load says when calls fall due.
-type Load struct {
-	// Shape is in calls a second if Open is set, and else in calls in flight.
-	Shape      pace.Shape
-	StageNames []string // nil unless stages were given
-	Open       bool
-	// Relative is true if the rates are multiples of a capacity that is yet to be measured.
-	Relative bool
-	Requests int64
-
-	Arrival     string
-	MaxInFlight int
-	Think       time.Duration
-	// ConnectRate is how many connections to open in a second, if they are to be held.
-	ConnectRate float64
-}
-
-// Connection says where and how to connect.
-type Connection struct {
-	Scheme string
-	// Authority is the URL's host, as it is sent.
-	Authority string
-	// Addresses are each "host:port" or "unix:PATH".
-	Addresses []string
-	// Sources are the addresses to connect from, or nil for the system's choice.
-	Sources []netip.Addr
-	HTTP    string // "1.1", "2" or "3"; empty if not given
-
-	Connections    int // 0 for the protocol's default
-	ConnectTimeout time.Duration
-	MaxAge         time.Duration
-	MaxCalls       int
-	ResolveEvery   time.Duration
-
-	CACert, Cert, Key, ServerName string
-	SkipVerify, ResumeTLS         bool
-
-	Keepalive                      time.Duration
-	StreamWindow, ConnectionWindow int
-}
-
-// Schema says where a schema comes from. With no files, gRPC's comes from reflection.
-type Schema struct {
-	Proto, ImportPaths, Protoset []string
-	ReflectHeader                []Header
-	Thrift                       Thrift
-	// Known is a stack's schema, which stands in for reflection.
-	Known protoreflect.FileDescriptor
-}
-
-// Header is a header field, with its name in lower case.
-type Header struct {
-	Name, Value string
-	// Spelling is the name as it was typed. It is empty for a header that rpclab adds.
-	Spelling string
-}
-
-// Call is one kind of request. A target without a list of calls has one, without a name.
-type Call struct {
-	Name string
-	// URL is for showing, and has no credentials.
-	URL string
-	// Path includes the query. It, Header and Data may be templates.
-	Path   string
-	Method string
-	Header []Header
-	// Login is the URL's, if the authorization header is made from it. The header cannot tell user@ from user:@.
-	Login *url.Userinfo
-	Data  []byte
-	// Binary data is sent as it is. If Delimited, it is several gRPC messages, each after its length.
-	Binary, Delimited bool
-	// Templates is the dialect: "rpclab", "ghz" or "off". Dir is the base of their paths.
-	Templates, Dir string
-	Gzip           bool
-	Timeout        time.Duration
-	CancelAfter    time.Duration
-
-	FollowRedirects bool
-
-	Weight float64
-	// Then lists, by their place in the group, the calls that follow a success of this one.
-	Then []int
-	Save map[string]string
-	// Saved names what the calls before this one have saved.
-	Saved []string
-
-	ExpectStatus, ExpectText, ExpectField []string
-	Dialect
-
-	Messages      int
-	MessageRate   float64
-	Hold          time.Duration
-	MaxUnanswered int
-}
-
-// Secure reports whether the scheme is one with TLS.
-func (c *Connection) Secure() bool { return schemes[c.Scheme].secure }

@@ -10,6 +10,7 @@ import (
 	"rpclab/internal/catalog"
 	"rpclab/internal/deploy/proxy"
 	"rpclab/internal/deploy/relay"
+	"rpclab/internal/spec"
 )
 
 // need is something that a key needs in order to have an effect on a call.
@@ -22,8 +23,8 @@ type need struct {
 
 func needs(all ...need) []need { return all }
 
-func speaks(what string, protocols ...protocol) need {
-	return need{what: what, met: func(o *options) bool { return schemes[o.Scheme].protocol.isOneOf(protocols...) }}
+func speaks(what string, protocols ...spec.Protocol) need {
+	return need{what: what, met: func(o *options) bool { return spec.Schemes[o.Scheme].Protocol.IsOneOf(protocols...) }}
 }
 
 // What the keys of a load need.
@@ -45,27 +46,27 @@ var (
 	someCalls     = need{"calls, and held connections are idle without a rate", func(o *options) bool { return !o.Idle() }, []string{"load", "hold-connections"}}
 	callsToWarmUp = need{someCalls.what, func(o *options) bool { return !o.Idle() || o.Warmup == 0 && !o.UntilSteady }, someCalls.by}
 	// On HTTP/1.1 a connection is held once a call on it has succeeded.
-	someReplies = need{someCalls.what, func(o *options) bool { return !o.Idle() || schemes[o.Scheme].protocol == plainHTTP }, someCalls.by}
+	someReplies = need{someCalls.what, func(o *options) bool { return !o.Idle() || spec.Schemes[o.Scheme].Protocol == spec.PlainHTTP }, someCalls.by}
 )
 
 func notHeld(o *options) bool { return !o.Holds() }
 
 // What the keys of a call or a connection need.
 var (
-	httpRequests = need{what: "HTTP", met: func(o *options) bool { return schemes[o.Scheme].exchanges }}
+	httpRequests = need{what: "HTTP", met: func(o *options) bool { return spec.Schemes[o.Scheme].Exchanges }}
 	http2        = need{"HTTP/2", (*options).OverHTTP2, []string{"http"}}
-	aStream      = speaks("a stream", gRPC, connect, webSocket, webTransport)
-	protobuf     = speaks("gRPC", gRPC, gRPCWeb, connect)
-	isGraphQL    = speaks("GraphQL", graphQL)
-	isNetRPC     = speaks("net/rpc", netRPC)
-	isMQTT       = speaks("MQTT", mqtt)
-	isThrift     = speaks("Thrift", thrift)
+	aStream      = speaks("a stream", spec.GRPC, spec.Connect, spec.WebSocket, spec.WebTransport)
+	protobuf     = speaks("gRPC", spec.GRPC, spec.GRPCWeb, spec.Connect)
+	isGraphQL    = speaks("GraphQL", spec.GraphQL)
+	isNetRPC     = speaks("net/rpc", spec.NetRPC)
+	isMQTT       = speaks("MQTT", spec.MQTT)
+	isThrift     = speaks("Thrift", spec.ThriftRPC)
 
 	binaryFile  = need{"a binary-file", func(o *options) bool { return o.Binary }, []string{"data"}}
 	aSchemaFile = need{"a proto or a thrift file", func(o *options) bool { return o.Proto != nil || o.Thrift.File != "" }, []string{"schema"}}
 	reflection  = need{"reflection, which a proto or protoset replaces", (*options).reflects, []string{"schema"}}
 	unsaidFlow  = need{"gRPC in another codec, without a schema; or, as client, a stream on which both sides can send", func(o *options) bool {
-		noSchema := schemes[o.Scheme].protocol.isOneOf(gRPC, gRPCWeb) && o.Codec != "" && o.Codec != "proto" && o.reflects()
+		noSchema := spec.Schemes[o.Scheme].Protocol.IsOneOf(spec.GRPC, spec.GRPCWeb) && o.Codec != "" && o.Codec != "proto" && o.reflects()
 		return noSchema || o.OneWay() && aStream.met(o)
 	}, []string{"schema", "codec"}}
 
@@ -75,13 +76,13 @@ var (
 	verifying = need{"a certificate that is verified, and skip-verify accepts any", func(o *options) bool { return !o.SkipVerify }, []string{"skip-verify"}}
 
 	namesHost = need{what: "a protocol that names its host, or TLS", met: func(o *options) bool {
-		return o.Secure() || o.overHTTP() || schemes[o.Scheme].protocol.isOneOf(gRPC, webSocket)
+		return o.Secure() || o.overHTTP() || spec.Schemes[o.Scheme].Protocol.IsOneOf(spec.GRPC, spec.WebSocket)
 	}}
 	hostName = need{"a host's name to look up, and not an address", func(o *options) bool {
 		return slices.ContainsFunc(o.Addresses, isHostName) || o.given["resolve-every"].Where != "" // a file's host may come from a variable
 	}, []string{"address"}}
 	overTCP = need{"a server that is reached over TCP", func(o *options) bool {
-		return o.HTTP != "3" && schemes[o.Scheme].protocol != webTransport && !slices.ContainsFunc(o.Addresses, isUnix)
+		return o.HTTP != "3" && spec.Schemes[o.Scheme].Protocol != spec.WebTransport && !slices.ContainsFunc(o.Addresses, isUnix)
 	}, []string{"http", "address"}}
 )
 

@@ -10,6 +10,7 @@ import (
 	"rpclab/internal/base/spell"
 	"rpclab/internal/deploy/proxy"
 	"rpclab/internal/deploy/relay"
+	"rpclab/internal/spec"
 )
 
 // TopicProxy is the topic of the keys that put a proxy in front.
@@ -112,7 +113,7 @@ func (t *Target) findProxy(o *options) error {
 }
 
 // checkProxied refuses a load that a proxy which rpclab knows cannot carry.
-func (t *Target) checkProxied(g *Group, backup bool) error {
+func (t *Target) checkProxied(g *spec.Group, backup bool) error {
 	switch {
 	case g.HTTP == "3" || g.Scheme == "webtransport":
 		return fmt.Errorf("rpclab cannot put %s before QUIC, which HTTP/3 and WebTransport use", t.Via)
@@ -120,21 +121,13 @@ func (t *Target) checkProxied(g *Group, backup bool) error {
 		return errors.New("the proxy is given the server's addresses once, so it cannot go with resolve-every")
 	case t.Relay != nil: // which carries any bytes
 		return nil
-	case !schemes[g.Scheme].exchanges && !schemes[g.Scheme].protocol.isOneOf(gRPC, webSocket):
+	case !spec.Schemes[g.Scheme].Exchanges && !spec.Schemes[g.Scheme].Protocol.IsOneOf(spec.GRPC, spec.WebSocket):
 		return fmt.Errorf("rpclab cannot put %s before %s://, whose calls are not HTTP requests", t.Via, g.Scheme)
 	case g.WebSocket() && t.Copies != nil:
 		return errors.New("a proxy cannot mark a WebSocket's messages, so the calls of each copy could not be counted; leave out replicas")
 	}
 	unix := slices.ContainsFunc(g.Addresses, isUnix)
 	return t.Program.Check(proxy.Needs{Balance: t.Balance, Backup: backup && t.Copies != nil, Unix: unix})
-}
-
-// WebSocket reports whether the scheme is that protocol's.
-func (c *Connection) WebSocket() bool { return schemes[c.Scheme].protocol == webSocket }
-
-// OverHTTP2 reports whether calls travel on that version of HTTP.
-func (c *Connection) OverHTTP2() bool {
-	return schemes[c.Scheme].protocol == gRPC || c.HTTP == "2" && !c.WebSocket()
 }
 
 // missingProxy returns nil unless the proxy is a program that this machine lacks, or a relay that it cannot run.

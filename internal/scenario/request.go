@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/spec"
 )
 
 // setData takes null for no body, so that a call can do without the one from further out.
@@ -84,7 +85,7 @@ func setDataFile(o *options, v Value) error {
 	return err
 }
 
-func headers(r *reader, v Value) (list []Header, _ error) {
+func headers(r *reader, v Value) (list []spec.Header, _ error) {
 	given, err := pairs(":", anySetting)(r, v)
 	for i, p := range given {
 		name := strings.ToLower(p.name)
@@ -93,7 +94,7 @@ func headers(r *reader, v Value) (list []Header, _ error) {
 		}
 		if value := strings.TrimSpace(p.value); httpguts.ValidHeaderFieldValue(value) {
 			r.secrets.AddHeader(name, value)
-			list = append(list, Header{Name: name, Value: value, Spelling: p.name})
+			list = append(list, spec.Header{Name: name, Value: value, Spelling: p.name})
 		} else {
 			return nil, blamed{fmt.Errorf("the value of %s holds a line break or another control character", name), p.where}
 		}
@@ -103,17 +104,8 @@ func headers(r *reader, v Value) (list []Header, _ error) {
 
 func setHeader(o *options, v Value) error {
 	inner, err := headers(o.reader, v)
-	o.Header = Overlay(o.Header, inner)
+	o.Header = spec.Overlay(o.Header, inner)
 	return err
-}
-
-// Overlay returns the inner headers, after the outer ones that have other names.
-func Overlay(outer, inner []Header) []Header {
-	replaced := map[string]bool{}
-	for _, h := range inner {
-		replaced[h.Name] = true
-	}
-	return append(slices.DeleteFunc(slices.Clone(outer), func(h Header) bool { return replaced[h.Name] }), inner...)
 }
 
 var method = scalar(func(text string) (string, error) {

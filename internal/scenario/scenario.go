@@ -9,6 +9,7 @@ import (
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -35,7 +36,7 @@ type Scenario struct {
 func New(in Input) (*Scenario, error) {
 	s := &Scenario{Mode: in.Mode, input: in, files: newFileCache(in)}
 	if err := s.read(in); err != nil {
-		return nil, &Error{errors.New(oneLine(err.Error()))}
+		return nil, &spec.Error{errors.New(oneLine(err.Error()))}
 	}
 	return s, nil
 }

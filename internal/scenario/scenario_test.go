@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/spec"
 )
 
 func TestInnermostWins(t *testing.T) {
@@ -229,7 +230,7 @@ func TestEachRoundHasEveryTargetInASeededOrder(t *testing.T) {
 	}
 }
 
-func headerLines(headers []Header) (lines []string) {
+func headerLines(headers []spec.Header) (lines []string) {
 	for _, h := range headers {
 		lines = append(lines, h.Name+": "+h.Value)
 	}

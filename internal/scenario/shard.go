@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/spec"
 )
 
 const maxShards = 10_000
@@ -40,26 +41,6 @@ var instant = scalar(func(text string) (time.Time, error) {
 // Sharded reports whether this process runs a share, even if that is the only one.
 func (p *Plan) Sharded() bool { return p.Shard.Count > 0 }
 
-// Divided returns the group with a share's part of its load and its connections.
-func (g *Group) Divided(s pace.Share) *Group {
-	if s.Count <= 1 {
-		return g
-	}
-	level := func(whole float64) float64 {
-		if g.Open {
-			return whole / float64(s.Count)
-		}
-		return float64(pace.Part(int(whole), s))
-	}
-	own := *g
-	own.Shape, own.ConnectRate = nil, g.ConnectRate/float64(s.Count)
-	for _, stage := range g.Shape {
-		own.Shape = append(own.Shape, pace.Stage{Length: stage.Length, From: level(stage.From), To: level(stage.To)})
-	}
-	own.Requests, own.MaxInFlight, own.Connections = pace.Part(g.Requests, s), pace.Part(g.MaxInFlight, s), pace.Part(g.Connections, s)
-	return &own
-}
-
 // settleShard refuses what cannot be divided, or begin at one time. Every shard comes to the same
 // answer, so that none sends load while another is refused.
 func (s *Scenario) settleShard() error {
@@ -75,7 +56,7 @@ func (s *Scenario) settleShard() error {
 		return given.fault(err)
 	}
 	for i := range t.Groups {
-		if err := t.Groups[i].checkDivisible(s.Shard.Count); err != nil {
+		if err := checkDivisible(&t.Groups[i], s.Shard.Count); err != nil {
 			return given.fault(err)
 		}
 	}
@@ -121,7 +102,7 @@ func (s *Scenario) checkShared(t *Target) error {
 }
 
 // checkDivisible refuses a group that would leave some shard nothing to send, or nothing to send it on.
-func (g *Group) checkDivisible(shards int) error {
+func checkDivisible(g *spec.Group, shards int) error {
 	type amount struct {
 		name string
 		n    float64 // 0 if there is no such limit

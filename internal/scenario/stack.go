@@ -12,6 +12,7 @@ import (
 	"rpclab/internal/catalog"
 	"rpclab/internal/catalog/foreign"
 	"rpclab/internal/deploy/process"
+	"rpclab/internal/spec"
 )
 
 func stackNamed(r *reader, v Value) (catalog.Stack, error) {
@@ -152,6 +153,6 @@ func (o *options) useStack() error {
 	}
 	own := o.Header
 	o.Header, err = headers(o.reader, Flag("header", request.Header...).Value)
-	o.Header = Overlay(o.Header, own)
+	o.Header = spec.Overlay(o.Header, own)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -123,7 +124,7 @@ func (b *builder) addGroup(outer options, holder layer, owner string) error {
 	return nil
 }
 
-func newGroup(members []member) (Group, error) {
+func newGroup(members []member) (spec.Group, error) {
 	group := members[0].Group
 	var timeout time.Duration
 	for _, m := range members {
@@ -134,13 +135,13 @@ func newGroup(members []member) (Group, error) {
 		group.Calls, timeout = append(group.Calls, m.Call), max(timeout, m.Timeout)
 	}
 	group.ConnectTimeout = cmp.Or(group.ConnectTimeout, min(max(timeout, 2*time.Second), 10*time.Second))
-	if err := group.chain(members); err != nil {
+	if err := chain(&group, members); err != nil {
 		return group, err
 	}
-	if err := group.weigh(members); err != nil {
+	if err := weigh(&group, members); err != nil {
 		return group, err
 	}
-	return group, group.findSaved(members)
+	return group, findSaved(&group, members)
 }
 
 // CallNames lists the target's calls, in the order of its groups.

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -110,43 +111,8 @@ func (t *Target) Variant() result.Variant { return result.Variant{Target: t.Name
 func (t *Target) saturates() bool {
 	g := &t.Groups[0]
 	return len(t.Groups) == 1 && !g.Open && g.StageNames == nil && g.Think == 0 && t.Events == nil &&
-		!slices.ContainsFunc(g.Calls, func(c Call) bool { return c.Hold > 0 || c.MessageRate > 0 || c.CancelAfter > 0 })
+		!slices.ContainsFunc(g.Calls, func(c spec.Call) bool { return c.Hold > 0 || c.MessageRate > 0 || c.CancelAfter > 0 })
 }
 
 // Searched reports whether the target's capacity is to be found.
 func (s *Scenario) Searched(t *Target) bool { return s.Mode == Capacity || t.Groups[0].Relative }
-
-// Offer returns the part of a group's stored load that says how calls fall due.
-func (g *Group) Offer() result.Load {
-	load := result.Load{Model: result.ClosedLoop, Stages: len(g.StageNames), ThinkS: g.Think.Seconds()}
-	if g.Open {
-		load.Model, load.Rate, load.Arrival, load.MaxInFlight = result.OpenLoop, g.Shape.Peak(), g.Arrival, g.MaxInFlight
-	} else {
-		load.Concurrency = int(g.Shape.Peak())
-	}
-	if load.ConnectRate = g.ConnectRate; g.Idle() {
-		load.Arrival, load.MaxInFlight = "", 0
-	}
-	if g.Relative {
-		load.Rate, load.Multiple = 0, load.Rate
-	}
-	if first := g.Calls[0].MessageRate; !slices.ContainsFunc(g.Calls, func(c Call) bool { return c.MessageRate != first }) {
-		load.MessageRate = first
-	}
-	if first := g.Calls[0].MaxUnanswered; !slices.ContainsFunc(g.Calls, func(c Call) bool { return c.MaxUnanswered != first }) {
-		load.MaxUnanswered = first
-	}
-	for _, call := range g.Calls {
-		load.CancelAfterS = max(load.CancelAfterS, call.CancelAfter.Seconds())
-	}
-	return load
-}
-
-// CallsPerArrival is above 1 where calls follow others. A rate counts arrivals, and throughput all calls.
-func (g *Group) CallsPerArrival() float64 {
-	var arrivals, calls float64
-	for _, c := range g.Calls {
-		arrivals, calls = arrivals+c.Weight, calls+c.Weight*float64(1+len(c.Then))
-	}
-	return calls / arrivals
-}

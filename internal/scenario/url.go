@@ -17,6 +17,7 @@ import (
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
+	"rpclab/internal/spec"
 )
 
 // location is a URL in parts. Its path is kept as written, since it may be a template.
@@ -28,11 +29,11 @@ type location struct {
 
 func parseURL(text string) (l location, _ error) {
 	scheme, rest, ok := strings.Cut(text, "://")
-	known, supported := schemes[strings.ToLower(scheme)]
+	known, supported := spec.Schemes[strings.ToLower(scheme)]
 	if !ok {
 		return l, fmt.Errorf("%q has no scheme, such as grpc:// or http://", secret.URL(text))
 	} else if !supported {
-		return l, fmt.Errorf("%q has an unknown scheme%s", secret.URL(text), spell.Hint(scheme, slices.Sorted(maps.Keys(schemes))))
+		return l, fmt.Errorf("%q has an unknown scheme%s", secret.URL(text), spell.Hint(scheme, slices.Sorted(maps.Keys(spec.Schemes))))
 	}
 	end := strings.IndexAny(rest+"/", "/?#")
 	parsed, err := url.Parse("//" + rest[:end])
@@ -44,7 +45,7 @@ func parseURL(text string) (l location, _ error) {
 	}
 	l = location{scheme: strings.ToLower(scheme), authority: parsed.Host, user: parsed.User}
 	l.path, _, _ = strings.Cut(rest[end:], "#")
-	l.address, err = checkAddress(net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), known.port)))
+	l.address, err = checkAddress(net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), known.Port)))
 	return l, err
 }
 
@@ -171,8 +172,8 @@ func (o *options) finishConnection() error {
 		if o.secrets.Add(password); password == "" {
 			o.secrets.Add(l.user.Username()) // a token in the user's place
 		}
-		if !slices.ContainsFunc(o.Header, func(h Header) bool { return h.Name == "authorization" }) {
-			o.Header = append(slices.Clone(o.Header), Header{Name: "authorization", Value: "Basic " + basic})
+		if !slices.ContainsFunc(o.Header, func(h spec.Header) bool { return h.Name == "authorization" }) {
+			o.Header = append(slices.Clone(o.Header), spec.Header{Name: "authorization", Value: "Basic " + basic})
 			o.Login = l.user
 		}
 	}
@@ -181,7 +182,7 @@ func (o *options) finishConnection() error {
 
 // settleHost lets the flag authority win over a file's Host header.
 func (o *options) settleHost() error {
-	isHost := func(h Header) bool { return h.Name == "host" }
+	isHost := func(h spec.Header) bool { return h.Name == "host" }
 	authority, header := o.given["authority"], o.given["header"]
 	if authority == nil || authority.Where != "" || !slices.ContainsFunc(o.Header, isHost) {
 		return nil
@@ -199,7 +200,7 @@ func joinPath(l location, path string) string {
 	switch {
 	case path == "":
 		return "/" + strings.TrimPrefix(l.path, "/")
-	case schemes[l.scheme].protocol == gRPC && strings.ContainsAny(strings.TrimPrefix(path, "/"), "/."):
+	case spec.Schemes[l.scheme].Protocol == spec.GRPC && strings.ContainsAny(strings.TrimPrefix(path, "/"), "/."):
 		base = ""
 	}
 	if !strings.HasPrefix(path, "?") {

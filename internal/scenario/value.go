@@ -58,15 +58,6 @@ func Flag(key string, texts ...string) Entry {
 	return Entry{Key: key, Value: list}
 }
 
-// Error is a fault in the user's flags or files.
-type Error struct{ Err error }
-
-func (e *Error) Error() string { return e.Err.Error() }
-func (e *Error) Unwrap() error { return e.Err }
-
-// Errorf returns an *Error.
-func Errorf(format string, args ...any) error { return &Error{fmt.Errorf(format, args...)} }
-
 // placed is an error that already says where it is.
 type placed struct{ error }
 

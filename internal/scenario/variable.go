@@ -13,6 +13,7 @@ import (
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
+	"rpclab/internal/spec"
 )
 
 const maxPorts = 100
@@ -187,7 +188,7 @@ func (p *port) in(texts []string) bool {
 
 func (t *Target) dials(port int) bool {
 	suffix := ":" + strconv.Itoa(port)
-	return slices.ContainsFunc(t.Groups, func(g Group) bool {
+	return slices.ContainsFunc(t.Groups, func(g spec.Group) bool {
 		return slices.ContainsFunc(g.Addresses, func(address string) bool { return strings.HasSuffix(address, suffix) })
 	})
 }

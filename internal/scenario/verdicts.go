@@ -11,6 +11,7 @@ import (
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -64,7 +65,7 @@ func ReadPlan(flags []Entry) (Plan, error) {
 		err = s.readPlan()
 	}
 	if err != nil {
-		return s.Plan, &Error{errors.New(oneLine(err.Error()))}
+		return s.Plan, &spec.Error{errors.New(oneLine(err.Error()))}
 	}
 	return s.Plan, nil
 }
@@ -130,7 +131,7 @@ func (s *Scenario) checkCompared() error {
 
 func (t *Target) sameLoad(other *Target) bool {
 	return verdict.SameLoad(t.offers(), other.offers()) &&
-		slices.EqualFunc(t.Groups, other.Groups, func(a, b Group) bool { return a.StageNames == nil || slices.Equal(a.Shape, b.Shape) })
+		slices.EqualFunc(t.Groups, other.Groups, func(a, b spec.Group) bool { return a.StageNames == nil || slices.Equal(a.Shape, b.Shape) })
 }
 
 func (t *Target) offers() (loads []result.Load) {
@@ -144,7 +145,7 @@ func (t *Target) offers() (loads []result.Load) {
 func (s *Scenario) checkSearches() error {
 	var first *Target
 	for _, t := range s.Targets {
-		if s.Mode != Capacity && !slices.ContainsFunc(t.Groups, func(g Group) bool { return g.Relative }) {
+		if s.Mode != Capacity && !slices.ContainsFunc(t.Groups, func(g spec.Group) bool { return g.Relative }) {
 			continue
 		}
 		first = cmp.Or(first, t)
@@ -152,7 +153,7 @@ func (s *Scenario) checkSearches() error {
 		switch {
 		case len(t.Groups) > 1:
 			err = errors.New("it has several loads, and a capacity is that of one; give its calls weights in one group")
-		case slices.ContainsFunc(t.Groups[0].Calls, func(c Call) bool { return c.Hold > 0 || c.CancelAfter > 0 }):
+		case slices.ContainsFunc(t.Groups[0].Calls, func(c spec.Call) bool { return c.Hold > 0 || c.CancelAfter > 0 }):
 			err = errors.New("calls that are held or cancelled end when rpclab says, so no rate of them is a capacity")
 		case !slices.Equal(t.Thresholds, first.Thresholds):
 			err = fmt.Errorf("its thresholds differ from those of %s, and capacities can be compared only under the same", first.Name)

@@ -12,7 +12,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/grpc"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // closeGrace is how long calls in flight may go on after a timed run, unless --duration-stop is wait.
@@ -55,7 +55,7 @@ type client struct {
 
 func (c client) Traits() protocol.Traits { return c.traits }
 
-func (c *Config) plan(call *scenario.Call, traits protocol.Traits) protocol.Traits {
+func (c *Config) plan(call *spec.Call, traits protocol.Traits) protocol.Traits {
 	c.planStream(call, traits.Flows[0])
 	traits.Flows[0].ClosesEarly = true
 	if _, length := c.limits(); length < longest {
@@ -80,7 +80,7 @@ func isDelimited(data []byte) bool {
 	return len(data) > 0
 }
 
-func (c *Config) planStream(call *scenario.Call, flow protocol.Flow) {
+func (c *Config) planStream(call *spec.Call, flow protocol.Flow) {
 	if !flow.ClientStreams {
 		c.unused("where the client does not stream", "stream-interval", "stream-dynamic-messages")
 		if flow.ServerStreams {

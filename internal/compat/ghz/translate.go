@@ -16,6 +16,7 @@ import (
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 const (
@@ -33,7 +34,7 @@ type translation struct {
 }
 
 // Load reads the configuration file, and returns the scenario's target and keys. host is the
-// command's argument, if it has one. The error is a *scenario.Error.
+// command's argument, if it has one. The error is a *spec.Error.
 func (c *Config) Load(host string) (target string, _ []scenario.Entry, err error) {
 	if host != "" {
 		_ = c.option("host").Set(host)
@@ -48,7 +49,7 @@ func (c *Config) Load(host string) (target string, _ []scenario.Entry, err error
 		}
 	}
 	if err != nil {
-		return "", nil, &scenario.Error{Err: err}
+		return "", nil, &spec.Error{Err: err}
 	}
 	return t.url, t.entries, nil
 }

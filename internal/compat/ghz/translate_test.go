@@ -13,12 +13,13 @@ import (
 	"pgregory.net/rapid"
 
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // loaded is a command line, taken as far as a scenario.
 type loaded struct {
 	*Config
-	scenario.Group
+	spec.Group
 	notes []string
 }
 
@@ -225,7 +226,7 @@ func TestBadConfigurationFiles(t *testing.T) {
 		{"a.yaml", "", "has no keys"},
 	} {
 		_, err := load("--config", write(t, c[0], c[1]))
-		if !errors.As(err, new(*scenario.Error)) || !strings.Contains(err.Error(), c[2]) || !strings.Contains(err.Error(), c[0]) {
+		if !errors.As(err, new(*spec.Error)) || !strings.Contains(err.Error(), c[2]) || !strings.Contains(err.Error(), c[0]) {
 			t.Errorf("%.60q: got %v, want %q", c[1], err, c[2])
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // StandardInput, in place of a job's file, means that the job is the first line of a shard's input.
@@ -31,7 +32,7 @@ func readJob(file string, input *bufio.Reader) (in scenario.Input, err error) {
 		err = json.Unmarshal(text, &in)
 	}
 	if err != nil {
-		return in, &scenario.Error{Err: fmt.Errorf("cannot read the shard's job: %w", err)}
+		return in, &spec.Error{Err: fmt.Errorf("cannot read the shard's job: %w", err)}
 	}
 	return in, nil
 }

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 const (
@@ -123,7 +123,7 @@ func (m message) failure() error {
 	if m.Error == "" {
 		return nil
 	} else if m.BadInput {
-		return &scenario.Error{Err: errors.New(m.Error)}
+		return &spec.Error{Err: errors.New(m.Error)}
 	}
 	return errors.New(m.Error)
 }

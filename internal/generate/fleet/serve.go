@@ -15,6 +15,7 @@ import (
 	"rpclab/internal/base/periodic"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // Unversioned is the version of a build that does not know its own, such as the Dockerfile's.
@@ -102,7 +103,7 @@ func (s *Server) answer(o order) message {
 	body, err := s.obey(o)
 	answer, unwritten := newMessage(kindAnswer, body)
 	if err = cmp.Or(err, unwritten); err != nil {
-		answer.Error, answer.BadInput = err.Error(), errors.As(err, new(*scenario.Error))
+		answer.Error, answer.BadInput = err.Error(), errors.As(err, new(*spec.Error))
 	}
 	return answer
 }

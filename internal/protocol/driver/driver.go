@@ -9,7 +9,7 @@ import (
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire/h2"
 )
 
@@ -21,10 +21,10 @@ type Driver struct {
 	Name, Description string
 	Schemes           []string
 	// ALPN returns the application protocol to ask for under TLS.
-	ALPN func(*scenario.Group) string
+	ALPN func(*spec.Group) string
 	// Shared, if set, foretells the client's trait of that name, for a plan made without a server.
-	Shared func(*scenario.Group) bool
-	// Prepare readies a group's calls. It sends none. A fault in the user's input is a *scenario.Error.
+	Shared func(*spec.Group) bool
+	// Prepare readies a group's calls. It sends none. A fault in the user's input is a *spec.Error.
 	Prepare func(context.Context, *Setup) (protocol.Client, error)
 	// Check finds what faults it can without a server.
 	Check func(context.Context, *Setup) error
@@ -34,7 +34,7 @@ type Driver struct {
 
 // Setup is what a protocol needs to prepare a group's calls.
 type Setup struct {
-	*scenario.Group
+	*spec.Group
 	Endpoint *dial.Endpoint
 	// Direct, if set, passes by a proxy that carries only the load's version of HTTP.
 	Direct *dial.Endpoint
@@ -61,12 +61,12 @@ func (s *Setup) HTTP2() h2.Options {
 }
 
 // Fault blames one of the user's calls for err.
-func Fault(call *scenario.Call, err error) error {
+func Fault(call *spec.Call, err error) error {
 	if call.Name == "" {
-		return &scenario.Error{Err: err}
+		return &spec.Error{Err: err}
 	}
-	return scenario.Errorf("call %s: %w", call.Name, err)
+	return spec.Errorf("call %s: %w", call.Name, err)
 }
 
 // AlwaysShared is Driver.Shared for a protocol whose calls always share connections.
-func AlwaysShared(*scenario.Group) bool { return true }
+func AlwaysShared(*spec.Group) bool { return true }

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -17,7 +17,7 @@ var connectionFields = []string{"connection", "keep-alive", "proxy-connection", 
 
 // headers sets the host of head, and returns the others of the user's headers that are to be sent.
 // Each has a Spelling. One that cannot go as it was typed is an error.
-func (s *Shape) headers(call *scenario.Call, head *wire.Head) (sent []wire.Field, _ error) {
+func (s *Shape) headers(call *spec.Call, head *wire.Head) (sent []wire.Field, _ error) {
 	for _, h := range call.Header {
 		f := wire.Field{Name: h.Name, Value: h.Value, Spelling: h.Spelling}
 		f.Spelling = f.Spelled()

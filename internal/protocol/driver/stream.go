@@ -5,11 +5,11 @@ import (
 	"fmt"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // AdmitStream refuses the keys of a stream that can have no effect on a call of that shape.
-func AdmitStream(call *scenario.Call, flow protocol.Flow) error {
+func AdmitStream(call *spec.Call, flow protocol.Flow) error {
 	repeats := call.Messages > 0 || call.MessageRate > 0 && call.Hold > 0
 	switch {
 	case call.OneWay() && !flow.ClientStreams:

@@ -9,7 +9,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/check"
 	"rpclab/internal/protocol"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -30,7 +30,7 @@ type Shape struct {
 
 // Template is a call, compiled. All workers share it.
 type Template struct {
-	*scenario.Call
+	*spec.Call
 	// Head holds all that is the same in every request. A protocol may add to it while it prepares.
 	Head wire.Head
 	Body payload.Part
@@ -50,29 +50,29 @@ type varyingField struct {
 }
 
 // Compile compiles one of the group's calls.
-func (s *Setup) Compile(call *scenario.Call, shape Shape) (*Template, error) {
+func (s *Setup) Compile(call *spec.Call, shape Shape) (*Template, error) {
 	t := &Template{Call: call, value: shape.Value, hide: s.Hide}
 	t.Head = wire.Head{Method: shape.Method, Scheme: "http", Authority: s.Authority}
 	if s.Secure() {
 		t.Head.Scheme = "https"
 	}
-	spec := payload.Spec{Path: shape.Path, Body: call.Data, BodyKind: shape.Body, Dir: call.Dir, Saved: call.Saved, Literal: call.Templates == "off"}
+	parts := payload.Spec{Path: shape.Path, Body: call.Data, BodyKind: shape.Body, Dir: call.Dir, Saved: call.Saved, Literal: call.Templates == "off"}
 	if call.Templates == "ghz" {
-		spec.Ghz = &shape.Ghz
+		parts.Ghz = &shape.Ghz
 	}
 	typed, err := shape.headers(call, &t.Head)
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range typed {
-		spec.Header = append(spec.Header, payload.Field{Name: f.Name, Value: f.Value})
+		parts.Header = append(parts.Header, payload.Field{Name: f.Name, Value: f.Value})
 	}
 	for _, f := range shape.Defaults {
-		if !slices.ContainsFunc(call.Header, func(h scenario.Header) bool { return h.Name == f.Name }) {
+		if !slices.ContainsFunc(call.Header, func(h spec.Header) bool { return h.Name == f.Name }) {
 			t.Head.Fields = append(t.Head.Fields, f)
 		}
 	}
-	if t.request, err = s.Source.Compile(spec); err != nil {
+	if t.request, err = s.Source.Compile(parts); err != nil {
 		return nil, err
 	}
 	if path, ok := t.request.Path.Constant(); ok {
@@ -197,7 +197,7 @@ type outOfData struct{ error }
 func (outOfData) Is(target error) bool { return target == wire.ErrOutOfData }
 
 // NoStream refuses the keys of a stream on a call that is not one.
-func NoStream(call *scenario.Call, why string) error {
+func NoStream(call *spec.Call, why string) error {
 	if call.Messages > 0 || call.MessageRate > 0 || call.Hold > 0 {
 		return fmt.Errorf("messages, message-rate and hold are for streams, and %s", why)
 	}

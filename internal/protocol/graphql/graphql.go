@@ -13,7 +13,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/http"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -25,7 +25,7 @@ var Driver = driver.Driver{
 
 var rider = http.Rider{Name: "GraphQL", Form: form}
 
-func form(call *scenario.Call) (http.Form, error) {
+func form(call *spec.Call) (http.Form, error) {
 	method := cmp.Or(call.Method, "POST")
 	inURL := call.Query == "" && call.Data == nil
 	switch {

@@ -10,14 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"rpclab/internal/spec"
 
-	"rpclab/internal/scenario"
+	"github.com/tidwall/gjson"
 )
 
 // codec is one kind of call. It never changes, so the workers share it.
 type codec struct {
-	call    *scenario.Call
+	call    *spec.Call
 	inQuery bool
 	// first and second are the request as a JSON object that is still open, without its variables.
 	// They differ only for a persisted query, and are empty where the data is the whole request.
@@ -26,7 +26,7 @@ type codec struct {
 	expectsErrors, onlyErrors bool
 }
 
-func newCodec(call *scenario.Call, inQuery bool) *codec {
+func newCodec(call *spec.Call, inQuery bool) *codec {
 	c := &codec{call: call, inQuery: inQuery, expectsErrors: slices.Contains(call.ExpectStatus, statusErrors)}
 	if c.onlyErrors = c.expectsErrors && len(call.ExpectStatus) == 1; call.Query == "" {
 		return c

@@ -11,7 +11,7 @@ import (
 
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/http"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -59,17 +59,17 @@ func (d *dialect) driver(description string, schemes ...string) driver.Driver {
 		ALPN: http.ALPN, Shared: http.Shared, Prepare: d.prepare, Check: d.check, Describe: d.describe,
 	}
 	if d == native {
-		made.ALPN, made.Shared = func(*scenario.Group) string { return "h2" }, driver.AlwaysShared
+		made.ALPN, made.Shared = func(*spec.Group) string { return "h2" }, driver.AlwaysShared
 	}
 	return made
 }
 
-func (d *dialect) transport(group *scenario.Group) (http.Transport, error) {
+func (d *dialect) transport(group *spec.Group) (http.Transport, error) {
 	switch {
 	case d != native:
 		return http.FindTransport(group.HTTP), nil
 	case cmp.Or(group.HTTP, "2") != "2":
-		return http.Transport{}, scenario.Errorf("gRPC runs on HTTP/2, not on HTTP/%s", group.HTTP)
+		return http.Transport{}, spec.Errorf("gRPC runs on HTTP/2, not on HTTP/%s", group.HTTP)
 	}
 	return http.FindTransport("2"), nil
 }
@@ -77,8 +77,8 @@ func (d *dialect) transport(group *scenario.Group) (http.Transport, error) {
 var subtype = regexp.MustCompile(`^[a-z0-9][a-z0-9._+-]{0,99}$`)
 
 // admit refuses a call with a key that the dialect cannot honour.
-func (d *dialect) admit(call *scenario.Call) error {
-	otherType := func(h scenario.Header) bool { return h.Name == "content-type" && !d.sends(h.Value, call.Codec) }
+func (d *dialect) admit(call *spec.Call) error {
+	otherType := func(h spec.Header) bool { return h.Name == "content-type" && !d.sends(h.Value, call.Codec) }
 	switch {
 	case d != native && slices.ContainsFunc(call.Header, otherType):
 		return fmt.Errorf("header: the Content-Type of %s follows from its codec: leave it out, and give --codec proto or json", d.name)
@@ -98,7 +98,7 @@ func (d *dialect) admit(call *scenario.Call) error {
 }
 
 // needsSchema is false for a call that goes without one, unless the user gives the files.
-func (d *dialect) needsSchema(call scenario.Call) bool {
+func (d *dialect) needsSchema(call spec.Call) bool {
 	return d != native || call.Codec == "" || call.Codec == "proto"
 }
 
@@ -119,7 +119,7 @@ func (d *dialect) sends(contentType, codec string) bool {
 }
 
 // headers returns the fields that a call has unless the user gives others.
-func (d *dialect) headers(call *scenario.Call) []wire.Field {
+func (d *dialect) headers(call *spec.Call) []wire.Field {
 	media := d.contentType(call.Codec)
 	fields := append([]wire.Field{{Name: "content-type", Value: media}, {Name: "user-agent", Value: driver.UserAgent}}, d.fields...)
 	if d == web { // Envoy goes by this to choose between text and binary

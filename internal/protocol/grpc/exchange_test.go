@@ -12,7 +12,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/testserver"
 )
 
@@ -20,14 +20,14 @@ type quietConn struct{ protocol.Conn }
 
 func (quietConn) Message(*protocol.Call) {}
 
-func newExchange(t *testing.T, d *dialect, call scenario.Call) *exchange {
+func newExchange(t *testing.T, d *dialect, call spec.Call) *exchange {
 	t.Helper()
 	proto := filepath.Join(t.TempDir(), "echo.proto")
 	if err := os.WriteFile(proto, []byte(testserver.Proto), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	call.Path, call.Timeout = cmp.Or(call.Path, testserver.Unary), time.Second
-	group := &scenario.Group{Schema: scenario.Schema{Proto: []string{proto}}, Calls: []scenario.Call{call}}
+	group := &spec.Group{Schema: spec.Schema{Proto: []string{proto}}, Calls: []spec.Call{call}}
 	prepared, err := d.prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
 	if err != nil {
 		t.Fatal(err)
@@ -80,14 +80,14 @@ func TestJudgement(t *testing.T) {
 	head := func(more ...string) []string { return slices.Concat(grpcHead, more) }
 	failing := func(code, text string) []string { return []string{"grpc-status", code, "grpc-message", text} }
 	packed := appendFrame(nil, []byte{0x08, 7}, new(driver.Gzip))
-	stream := scenario.Call{Path: testserver.Download}
-	checked := scenario.Call{ExpectField: []string{"id=7"}}
-	checkedStream := scenario.Call{Path: testserver.Download, ExpectField: checked.ExpectField}
-	firstOnly := scenario.Call{Path: testserver.Download, ExpectField: checked.ExpectField, Messages: 1}
+	stream := spec.Call{Path: testserver.Download}
+	checked := spec.Call{ExpectField: []string{"id=7"}}
+	checkedStream := spec.Call{Path: testserver.Download, ExpectField: checked.ExpectField}
+	firstOnly := spec.Call{Path: testserver.Download, ExpectField: checked.ExpectField, Messages: 1}
 
 	for _, c := range []struct {
 		name         string
-		call         scenario.Call
+		call         spec.Call
 		reply        reply
 		status, text string // the text is part of the error, and empty for a success
 	}{
@@ -139,7 +139,7 @@ func TestJudgement(t *testing.T) {
 }
 
 func TestConstantCallsDoNotAllocate(t *testing.T) {
-	e := newExchange(t, native, scenario.Call{Data: []byte(`{"id": 7}`)})
+	e := newExchange(t, native, spec.Call{Data: []byte(`{"id": 7}`)})
 	for _, r := range []reply{{0, grpcHead, seven, ok}, {0, grpcHead, nil, []string{"grpc-status", "8", "grpc-message", "slow down"}}} {
 		if n := testing.AllocsPerRun(100, func() { e.judge(&r, 100) }); n > 0 {
 			t.Errorf("%v allocations for a reply with %q", n, r.trailers)

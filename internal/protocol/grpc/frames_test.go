@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/testserver"
 )
 
@@ -32,17 +32,17 @@ var (
 	webHead, textHead     = typed("application/grpc-web+proto"), typed(webText)
 	unaryHead, streamHead = typed("application/proto"), typed("application/connect+proto")
 	webOK, streamOK       = flagged(0x80, "Grpc-Status: 0\r\n", nil), flagged(2, "{}", nil)
-	download              = scenario.Call{Path: testserver.Download}
+	download              = spec.Call{Path: testserver.Download}
 )
 
 func TestDialectsJudge(t *testing.T) {
 	join, gzip := slices.Concat[[]byte], new(driver.Gzip)
-	checked, jsonHead := scenario.Call{ExpectField: []string{"id=7", "count=0"}}, typed("application/json; charset=utf-8")
+	checked, jsonHead := spec.Call{ExpectField: []string{"id=7", "count=0"}}, typed("application/json; charset=utf-8")
 	checkedJSON := checked
 	checkedJSON.Codec = "json"
 	for _, c := range []struct {
 		d            *dialect
-		call         scenario.Call
+		call         spec.Call
 		reply        reply
 		status, text string
 	}{
@@ -63,7 +63,7 @@ func TestDialectsJudge(t *testing.T) {
 		{web, download, reply{503, typed("text/html"), []byte("<p>"), nil}, "UNAVAILABLE", "HTTP status 503"},
 
 		{connectStream, checked, reply{0, unaryHead, seven[prefixSize:], nil}, "OK", ""},
-		{connectStream, scenario.Call{}, reply{0, unaryHead, nil, nil}, "OK", ""},
+		{connectStream, spec.Call{}, reply{0, unaryHead, nil, nil}, "OK", ""},
 		{connectStream, checkedJSON, reply{0, jsonHead, []byte(`{"id": "7"}`), nil}, "OK", ""},
 		{connectStream, checkedJSON, reply{0, jsonHead, []byte(`{"id": "7", "count": 0, "newer": 1}`), nil}, "OK", ""},
 		{connectStream, checkedJSON, reply{0, jsonHead, []byte(`{"id": `), nil}, "malformed", "not JSON"},

@@ -19,7 +19,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/http"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -136,14 +136,14 @@ func (d *dialect) checkAs(ctx context.Context, setup *driver.Setup, ghz *Ghz) er
 }
 
 // blame makes err the user's, unless it was the server that failed.
-func blame(call *scenario.Call, err error) error {
+func blame(call *spec.Call, err error) error {
 	if errors.As(err, new(*protoschema.UnreachableError)) {
 		return err
 	}
 	return driver.Fault(call, err)
 }
 
-func (d *dialect) shape(call *scenario.Call) driver.Shape {
+func (d *dialect) shape(call *spec.Call) driver.Shape {
 	shape := driver.Shape{Method: "POST", Path: call.Path, Body: payload.JSON, Value: metadataValue, Defaults: d.headers(call)}
 	if call.Binary {
 		shape.Body = payload.Binary
@@ -165,7 +165,7 @@ func metadataValue(name, value string) (string, error) {
 	return strings.TrimRight(value, "="), nil
 }
 
-func (c *client) newKind(d *dialect, call scenario.Call) (k *kind, err error) {
+func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 	// What a server says by reflection is true only of its protobuf methods.
 	hasSchema := hasFiles(c.setup) || d.needsSchema(call)
 	k = &kind{dialect: d, format: d.format(call.Codec, hasSchema), loose: c.ghz != nil}
@@ -193,7 +193,7 @@ func (c *client) newKind(d *dialect, call scenario.Call) (k *kind, err error) {
 		k.dialect = connectUnary
 	}
 	// A header meant for the HTTP targets of the same scenario would make this no gRPC call at all.
-	call.Header = slices.DeleteFunc(slices.Clone(call.Header), func(h scenario.Header) bool {
+	call.Header = slices.DeleteFunc(slices.Clone(call.Header), func(h spec.Header) bool {
 		return h.Name == "content-type" && (d != native || !strings.HasPrefix(h.Value, "application/grpc"))
 	})
 	shape := k.dialect.shape(&call)
@@ -224,7 +224,7 @@ func (c *client) newKind(d *dialect, call scenario.Call) (k *kind, err error) {
 func (c *client) sendsDeadline() bool { return c.ghz == nil || !c.ghz.NoDeadline }
 
 // admitFlow refuses a stream that the protocol or the transport lacks, and keys for one that the method lacks.
-func (c *client) admitFlow(k *kind, call *scenario.Call, name string) error {
+func (c *client) admitFlow(k *kind, call *spec.Call, name string) error {
 	switch {
 	case k.method == nil && call.Streams == "":
 		return driver.NoStream(call, "without a schema or --streams a call in another codec is unary")

@@ -21,8 +21,8 @@ import (
 
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/piped/pipedtest"
-	"rpclab/internal/scenario"
 	"rpclab/internal/servers/pb"
+	"rpclab/internal/spec"
 	"rpclab/internal/testserver"
 )
 
@@ -88,7 +88,7 @@ func TestBodyThatAProxyCompressed(t *testing.T) {
 		pipedtest.Bench{T: t, Driver: WebDriver}.Run(statuses{"malformed": 1}, "grpc-web+"+url, proto, "messages: 1", "requests: 1")
 
 		page := &reply{status: 503, headers: []string{"content-encoding", coding}, body: testserver.Compress(coding, []byte("try later"))}
-		if got := newExchange(t, web, scenario.Call{}).judge(page, 3); string(got.Reply) != "try later" {
+		if got := newExchange(t, web, spec.Call{}).judge(page, 3); string(got.Reply) != "try later" {
 			t.Errorf("%s: the sample is %q", coding, got.Reply)
 		}
 	}

@@ -20,7 +20,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/protoschema"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -50,7 +50,7 @@ func (d *dialect) loadSchema(ctx context.Context, setup *driver.Setup) (schema *
 		schema = protoschema.Empty()
 	}
 	if err != nil {
-		return nil, nil, &scenario.Error{Err: err}
+		return nil, nil, &spec.Error{Err: err}
 	}
 	return schema, func() {}, nil
 }
@@ -71,7 +71,7 @@ func reflectBeside(ctx context.Context, setup *driver.Setup) (*protoschema.Schem
 	}
 	schema, release, err := reflectSchema(ctx, setup, endpoint)
 	// These already name their remedy, or would stop the load as well.
-	if err == nil || errors.As(err, new(*scenario.Error)) || errors.As(err, new(*dial.Error)) && !strings.Contains(err.Error(), "HTTP/2") && setup.HTTP != "3" {
+	if err == nil || errors.As(err, new(*spec.Error)) || errors.As(err, new(*dial.Error)) && !strings.Contains(err.Error(), "HTTP/2") && setup.HTTP != "3" {
 		return schema, release, err
 	}
 	return nil, nil, fmt.Errorf("%w; reflection needs gRPC over HTTP/2, so give the schema with --proto or --protoset", err)
@@ -128,7 +128,7 @@ func reflectSchema(ctx context.Context, setup *driver.Setup, endpoint *dial.Endp
 	release()
 	switch {
 	case !errors.As(err, new(*protoschema.UnreachableError)):
-		return nil, nil, &scenario.Error{Err: err}
+		return nil, nil, &spec.Error{Err: err}
 	case !answered:
 		return nil, nil, fmt.Errorf("%s did not answer reflection in %v", link.Address(), setup.ConnectTimeout)
 	case strings.Contains(err.Error(), "HTTP/1"): // grpc-go's text says what the bytes looked like
@@ -156,7 +156,7 @@ func (d dialled) Info() credentials.ProtocolInfo {
 func reflectionMetadata(setup *driver.Setup) (_ metadata.MD, authority string, _ error) {
 	call := setup.Calls[0]
 	call.Data, call.Save, call.ExpectText, call.ExpectField = nil, nil, nil, nil
-	call.Header = scenario.Overlay(call.Header, setup.ReflectHeader)
+	call.Header = spec.Overlay(call.Header, setup.ReflectHeader)
 	template, err := setup.Compile(&call, driver.Shape{Path: "/", Body: payload.Binary, Value: metadataValue})
 	if err != nil {
 		return nil, "", err

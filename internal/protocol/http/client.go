@@ -11,7 +11,7 @@ import (
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -61,7 +61,7 @@ func (r Rider) Prepare(_ context.Context, setup *driver.Setup) (protocol.Client,
 	return c, err
 }
 
-func (c *client) newKind(r Rider, call *scenario.Call) (k *kind, err error) {
+func (c *client) newKind(r Rider, call *spec.Call) (k *kind, err error) {
 	if err := driver.NoStream(call, cmp.Or(r.Name, "HTTP")+" has none"); err != nil {
 		return nil, err
 	}

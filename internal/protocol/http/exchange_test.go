@@ -6,11 +6,11 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 func newExchange(t *testing.T) *exchange {
-	group := &scenario.Group{Calls: []scenario.Call{{Path: "/", Data: []byte(`{"id": 7}`)}}}
+	group := &spec.Group{Calls: []spec.Call{{Path: "/", Data: []byte(`{"id": 7}`)}}}
 	prepared, err := plain.Prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
 	if err != nil {
 		t.Fatal(err)

@@ -12,7 +12,7 @@ import (
 
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -24,7 +24,7 @@ var Driver = driver.Driver{
 
 var plain = Rider{Form: plainForm}
 
-func plainForm(call *scenario.Call) (Form, error) {
+func plainForm(call *spec.Call) (Form, error) {
 	form := Form{Shape: driver.Shape{Method: cmp.Or(call.Method, "GET"), Path: call.Path}}
 	if form.Method == "CONNECT" {
 		return form, errors.New("method: CONNECT opens a tunnel, which is no call")
@@ -46,15 +46,15 @@ func plainForm(call *scenario.Call) (Form, error) {
 }
 
 // bodyType returns the content type to send by default, and how templates are escaped in the body.
-func bodyType(call *scenario.Call) (string, payload.BodyKind) {
+func bodyType(call *spec.Call) (string, payload.BodyKind) {
 	media := "text/plain"
 	if call.Binary {
 		media = "application/octet-stream"
-	} else if scenario.LooksLikeJSON(call.Data) {
+	} else if spec.LooksLikeJSON(call.Data) {
 		media = "application/json"
 	}
 	sent := media
-	if i := slices.IndexFunc(call.Header, func(h scenario.Header) bool { return h.Name == "content-type" }); i >= 0 {
+	if i := slices.IndexFunc(call.Header, func(h spec.Header) bool { return h.Name == "content-type" }); i >= 0 {
 		sent, _, _ = mime.ParseMediaType(call.Header[i].Value)
 	}
 	switch {

@@ -6,7 +6,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/msgpack"
 	"rpclab/internal/protocol"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -18,7 +18,7 @@ type msgpackCodec struct {
 	asIs bool
 }
 
-func useMsgpack(form *Form, call *scenario.Call) {
+func useMsgpack(form *Form, call *spec.Call) {
 	if form.Body = payload.JSON; call.Binary {
 		form.Body = payload.Binary
 	}

@@ -12,7 +12,7 @@ import (
 
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/h3"
 )
@@ -43,12 +43,12 @@ type Origins struct {
 
 // NewOrigins returns nil if none of the group's calls follows redirects.
 func NewOrigins(setup *driver.Setup, transport Transport) (*Origins, error) {
-	if !slices.ContainsFunc(setup.Calls, func(call scenario.Call) bool { return call.FollowRedirects }) {
+	if !slices.ContainsFunc(setup.Calls, func(call spec.Call) bool { return call.FollowRedirects }) {
 		return nil, nil
 	}
 	config, err := dial.TLS{CACert: setup.CACert, SkipVerify: setup.SkipVerify, Resume: setup.ResumeTLS}.Config(transport.ALPN)
 	if err != nil {
-		return nil, &scenario.Error{Err: err}
+		return nil, &spec.Error{Err: err}
 	}
 	return &Origins{setup: setup, tls: config, known: map[origin]*dial.Origin{}}, nil
 }

@@ -3,7 +3,7 @@ package http
 import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // Rider is a protocol in which a call is one HTTP request and its reply. This package does the
@@ -12,7 +12,7 @@ type Rider struct {
 	// Name is empty for plain HTTP.
 	Name string
 	// Form says how one of the group's calls is sent.
-	Form func(*scenario.Call) (Form, error)
+	Form func(*spec.Call) (Form, error)
 }
 
 // Form is how one kind of call goes as HTTP.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/h1"
 	"rpclab/internal/wire/h2"
@@ -33,7 +33,7 @@ var transports = map[string]Transport{
 func FindTransport(version string) Transport { return transports[cmp.Or(version, "1.1")] }
 
 // ALPN is Driver.ALPN for a protocol that takes any version of HTTP.
-func ALPN(group *scenario.Group) string { return FindTransport(group.HTTP).ALPN }
+func ALPN(group *spec.Group) string { return FindTransport(group.HTTP).ALPN }
 
 // Shared is Driver.Shared for such a protocol.
-func Shared(group *scenario.Group) bool { return FindTransport(group.HTTP).Shared }
+func Shared(group *spec.Group) bool { return FindTransport(group.HTTP).Shared }

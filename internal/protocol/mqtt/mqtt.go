@@ -22,7 +22,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/piped"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -63,7 +63,7 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 	return c, err
 }
 
-func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	if _, call.Header, err = piped.SplitLogin(&call); err != nil {
 		return nil, err
 	}

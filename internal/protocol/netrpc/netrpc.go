@@ -22,7 +22,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/piped"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // Driver is the protocol.
@@ -56,7 +56,7 @@ func overHTTP(setup *driver.Setup) bool { return strings.Contains(setup.Scheme, 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
 	if c.kinds, err = piped.Each(setup, c.newKind); err == nil && overHTTP(setup) {
-		c.connect, err = piped.CompileHandshake(setup, func(call *scenario.Call) string {
+		c.connect, err = piped.CompileHandshake(setup, func(call *spec.Call) string {
 			before, _ := path.Split(call.Path)
 			return cmp.Or(strings.TrimSuffix(before, "/"), rpc.DefaultRPCPath)
 		})
@@ -64,7 +64,7 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 	return c, err
 }
 
-func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	has := []string{"arg-type", "reply-type"}
 	if overHTTP(c.setup) {
 		has = append(has, "header", "http 1.1")

@@ -11,19 +11,19 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	rider "rpclab/internal/protocol/http"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
 // CompileHandshake compiles the HTTP request that opens each of the group's connections, from the
 // headers of its calls and from the path that pathOf finds in them.
-func CompileHandshake(setup *driver.Setup, pathOf func(*scenario.Call) string) (*driver.Template, error) {
-	if err := Same(setup, "path and headers", func(call *scenario.Call) any { return []any{pathOf(call), call.Header} }); err != nil {
+func CompileHandshake(setup *driver.Setup, pathOf func(*spec.Call) string) (*driver.Template, error) {
+	if err := Same(setup, "path and headers", func(call *spec.Call) any { return []any{pathOf(call), call.Header} }); err != nil {
 		return nil, err
 	}
 	first := &setup.Calls[0]
 	t, err := setup.Compile(
-		&scenario.Call{Header: first.Header, Templates: first.Templates, Dir: first.Dir},
+		&spec.Call{Header: first.Header, Templates: first.Templates, Dir: first.Dir},
 		driver.Shape{Path: pathOf(first), Defaults: []wire.Field{{Name: "user-agent", Value: driver.UserAgent}}},
 	)
 	if err == nil {

@@ -16,7 +16,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // OK is the status of a reply that reports no failure.
@@ -35,7 +35,7 @@ func Driver(d driver.Driver) driver.Driver {
 }
 
 // handshakeALPN asks for HTTP/1.1 where a connection opens with a request in it.
-func handshakeALPN(g *scenario.Group) string {
+func handshakeALPN(g *spec.Group) string {
 	if g.Scheme == "wss" || strings.HasSuffix(g.Scheme, "+https") {
 		return "http/1.1"
 	}
@@ -43,7 +43,7 @@ func handshakeALPN(g *scenario.Group) string {
 }
 
 // Each prepares the group's calls, and blames the call for a fault.
-func Each[K any](setup *driver.Setup, prepare func(scenario.Call) (K, error)) (kinds []K, _ error) {
+func Each[K any](setup *driver.Setup, prepare func(spec.Call) (K, error)) (kinds []K, _ error) {
 	for i, call := range setup.Calls {
 		k, err := prepare(call)
 		if err != nil {
@@ -56,7 +56,7 @@ func Each[K any](setup *driver.Setup, prepare func(scenario.Call) (K, error)) (k
 
 // Refuse names the first key that was given, of those that only some protocols have, unless it is
 // among those that this one has.
-func Refuse(setup *driver.Setup, call *scenario.Call, name string, has ...string) error {
+func Refuse(setup *driver.Setup, call *spec.Call, name string, has ...string) error {
 	for _, key := range []struct {
 		name  string
 		given bool
@@ -79,7 +79,7 @@ func Refuse(setup *driver.Setup, call *scenario.Call, name string, has ...string
 }
 
 // Same refuses a group whose calls differ in something that a connection settles once.
-func Same(setup *driver.Setup, what string, of func(*scenario.Call) any) error {
+func Same(setup *driver.Setup, what string, of func(*spec.Call) any) error {
 	for i := range setup.Calls {
 		if call := &setup.Calls[i]; fmt.Sprint(of(call)) != fmt.Sprint(of(&setup.Calls[0])) {
 			return driver.Fault(call, fmt.Errorf("calls that share connections must have the same %s; give this one its own concurrency or rate", what))
@@ -96,7 +96,7 @@ type Login struct {
 }
 
 // SplitLogin returns a call's login, and its other headers.
-func SplitLogin(call *scenario.Call) (login Login, others []scenario.Header, _ error) {
+func SplitLogin(call *spec.Call) (login Login, others []spec.Header, _ error) {
 	for _, h := range call.Header {
 		if h.Name != "authorization" {
 			others = append(others, h)
@@ -118,7 +118,7 @@ func SplitLogin(call *scenario.Call) (login Login, others []scenario.Header, _ e
 
 // GroupLogin returns the login that all the group's calls have.
 func GroupLogin(setup *driver.Setup) (login Login, err error) {
-	err = Same(setup, "user and password", func(call *scenario.Call) any {
+	err = Same(setup, "user and password", func(call *spec.Call) any {
 		login, _, _ = SplitLogin(call) // a fault shows when the call is prepared
 		return login
 	})
@@ -126,12 +126,12 @@ func GroupLogin(setup *driver.Setup) (login Login, err error) {
 }
 
 // BodyKind says how values are escaped in data that is sent as the user wrote it.
-func BodyKind(call *scenario.Call) payload.BodyKind {
+func BodyKind(call *spec.Call) payload.BodyKind {
 	switch {
 	case call.Binary:
 		return payload.Binary
 	// An action at the very start is no JSON object.
-	case scenario.LooksLikeJSON(call.Data) && !strings.HasPrefix(strings.TrimSpace(string(call.Data[:min(len(call.Data), 64)])), "{{"):
+	case spec.LooksLikeJSON(call.Data) && !strings.HasPrefix(strings.TrimSpace(string(call.Data[:min(len(call.Data), 64)])), "{{"):
 		return payload.JSON
 	}
 	return payload.Text
@@ -139,7 +139,7 @@ func BodyKind(call *scenario.Call) payload.BodyKind {
 
 // Expect checks the statuses that a call expects. hint returns "" for one that the protocol has,
 // and else the end of the error.
-func Expect(call *scenario.Call, hint func(status string) string) error {
+func Expect(call *spec.Call, hint func(status string) string) error {
 	for _, status := range call.ExpectStatus {
 		if more := hint(strings.ToUpper(status)); more != "" && !strings.EqualFold(status, OK) {
 			return fmt.Errorf("expect-status: no reply has the status %.60q%s", status, more)

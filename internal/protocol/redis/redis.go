@@ -16,7 +16,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/piped"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // Driver is the protocol.
@@ -46,7 +46,7 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 		return nil, err
 	}
 	login, err := piped.GroupLogin(setup)
-	if err = cmp.Or(err, piped.Same(setup, "database", func(call *scenario.Call) any { return call.Path })); err != nil {
+	if err = cmp.Or(err, piped.Same(setup, "database", func(call *spec.Call) any { return call.Path })); err != nil {
 		return nil, err
 	}
 	user, password := []byte(login.User), []byte(login.Password)
@@ -57,14 +57,14 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 	}
 	if database := strings.Trim(setup.Calls[0].Path, "/"); database != "" {
 		if _, err := strconv.ParseUint(database, 10, 31); err != nil {
-			return nil, scenario.Errorf("a Redis URL's path is the number of a database, such as /0; the command goes in the data")
+			return nil, spec.Errorf("a Redis URL's path is the number of a database, such as /0; the command goes in the data")
 		}
 		c.opening = append(c.opening, [][]byte{[]byte("SELECT"), []byte(database)})
 	}
 	return c, nil
 }
 
-func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	if _, call.Header, err = piped.SplitLogin(&call); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/http"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
 
@@ -18,7 +18,7 @@ const mediaType = "application/x-thrift"
 
 var httpFields = []wire.Field{{Name: "content-type", Value: mediaType}, {Name: "accept", Value: mediaType}}
 
-func alpn(group *scenario.Group) string {
+func alpn(group *spec.Group) string {
 	if !overHTTP(group) {
 		return ""
 	}
@@ -29,7 +29,7 @@ func (c *client) prepareHTTP(ctx context.Context) (protocol.Client, error) {
 	return http.Rider{Name: "Thrift (" + c.codec.name + ")", Form: c.form}.Prepare(ctx, c.setup)
 }
 
-func (c *client) form(call *scenario.Call) (http.Form, error) {
+func (c *client) form(call *spec.Call) (http.Form, error) {
 	k := c.kinds[slices.IndexFunc(c.kinds, func(k *kind) bool { return k.call == call })]
 	shape := k.shape
 	shape.Method, shape.Defaults = "POST", httpFields

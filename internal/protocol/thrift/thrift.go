@@ -20,7 +20,7 @@ import (
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/http"
 	"rpclab/internal/protocol/piped"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // Driver is the protocol.
@@ -39,7 +39,7 @@ type client struct {
 
 // kind is one of the group's calls, prepared.
 type kind struct {
-	call   *scenario.Call
+	call   *spec.Call
 	shape  driver.Shape
 	method *thriftschema.Method
 	// name is the method as a request gives it.
@@ -51,7 +51,7 @@ type kind struct {
 	accepted map[string]*protocol.Outcome
 }
 
-func overHTTP(group *scenario.Group) bool { return strings.Contains(group.Scheme, "+http") }
+func overHTTP(group *spec.Group) bool { return strings.Contains(group.Scheme, "+http") }
 
 func prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) {
 	schema, err := loadSchema(ctx, setup)
@@ -80,13 +80,13 @@ func loadSchema(ctx context.Context, setup *driver.Setup) (schema *thriftschema.
 		err = errors.New("a Thrift server cannot be asked for its schema: give --thrift FILE")
 	}
 	if err != nil {
-		return nil, &scenario.Error{Err: err}
+		return nil, &spec.Error{Err: err}
 	}
 	return schema, nil
 }
 
 // refuse names a key that the transport cannot honour.
-func refuse(group *scenario.Group, call *scenario.Call) error {
+func refuse(group *spec.Group, call *spec.Call) error {
 	switch tcp := !overHTTP(group); {
 	case call.Binary:
 		return errors.New("data: Thrift takes a JSON object of arguments, not binary data")
@@ -105,7 +105,7 @@ func refuse(group *scenario.Group, call *scenario.Call) error {
 	return driver.NoStream(call, "Thrift has none")
 }
 
-func (c *client) add(schema *thriftschema.Schema, call *scenario.Call) error {
+func (c *client) add(schema *thriftschema.Schema, call *spec.Call) error {
 	at, err := findRoute(schema, c.setup, call.Path)
 	switch {
 	case err != nil:

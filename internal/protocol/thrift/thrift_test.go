@@ -15,6 +15,7 @@ import (
 	"rpclab/internal/lab"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/testserver"
 	"rpclab/result"
 )
@@ -268,7 +269,7 @@ func TestFaultsThatNeedNoServer(t *testing.T) {
 		"framing":                     {overHTTP + "/Shop/put", "framing", "framed"},
 	} {
 		err := newLab(t, given[0], given[1:]...).Check(t.Context())
-		if wantError(t, err, want); !errors.As(err, new(*scenario.Error)) {
+		if wantError(t, err, want); !errors.As(err, new(*spec.Error)) {
 			t.Errorf("%v is not blamed on the input", err)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/piped"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // Driver is the protocol.
@@ -48,16 +48,16 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
 		return nil, err
 	}
-	if err := piped.Same(setup, "direction, with data or without", func(call *scenario.Call) any { return call.Data == nil }); err != nil {
+	if err := piped.Same(setup, "direction, with data or without", func(call *spec.Call) any { return call.Data == nil }); err != nil {
 		return nil, err
 	}
 	c.pairs = !c.listens && !setup.OnlyHolds()
 	c.keeps = setup.Transcript != nil || slices.ContainsFunc(c.kinds, func(k *kind) bool { return k.Checks != nil })
-	c.handshake, err = piped.CompileHandshake(setup, func(call *scenario.Call) string { return call.Path })
+	c.handshake, err = piped.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
 	return c, err
 }
 
-func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	err = cmp.Or(
 		piped.Refuse(c.setup, &call, "WebSocket", "header", "binary-file", "http 1.1", "messages", "message-rate", "hold"),
 		piped.Expect(&call, func(status string) string {

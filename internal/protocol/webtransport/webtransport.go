@@ -12,7 +12,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/piped"
-	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/blocking"
 	"rpclab/internal/wire/h3"
@@ -21,7 +21,7 @@ import (
 // Driver is the protocol.
 var Driver = piped.Driver(driver.Driver{
 	Name: "webtransport", Description: "WebTransport, as request and reply or held open", Schemes: []string{"webtransport"},
-	ALPN: func(*scenario.Group) string { return h3.ALPN }, Shared: driver.AlwaysShared,
+	ALPN: func(*spec.Group) string { return h3.ALPN }, Shared: driver.AlwaysShared,
 	Prepare: prepare,
 })
 
@@ -47,11 +47,11 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
 		return nil, err
 	}
-	c.handshake, err = piped.CompileHandshake(setup, func(call *scenario.Call) string { return call.Path })
+	c.handshake, err = piped.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
 	return c, err
 }
 
-func (c *client) newKind(call scenario.Call) (k *kind, err error) {
+func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	k = &kind{held: call.Hold > 0 || call.Messages > 0}
 	err = cmp.Or(
 		piped.Refuse(c.setup, &call, "WebTransport", "header", "binary-file", "http 3", "messages", "message-rate", "hold"),

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 const (
@@ -50,7 +51,7 @@ func deadline(s *scenario.Scenario, now time.Time) (time.Duration, error) {
 	}
 	given := s.Kubernetes.JobDeadline
 	if given > 0 && given.Seconds() <= least {
-		return 0, scenario.Errorf("--job-deadline: %v would end the pods before the load, which takes %.0fs once they have started", given, least)
+		return 0, spec.Errorf("--job-deadline: %v would end the pods before the load, which takes %.0fs once they have started", given, least)
 	}
 	return cmp.Or(given, time.Duration(min(most, mostDeadline.Seconds()))*time.Second), nil
 }

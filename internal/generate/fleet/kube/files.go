@@ -19,6 +19,7 @@ import (
 	"rpclab/internal/payload/protoschema"
 	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 const (
@@ -57,7 +58,7 @@ func pack(ctx context.Context, s *scenario.Scenario) ([]*file, error) {
 		return path.Join(mountPath, at)
 	})
 	if err = cmp.Or(err, p.err); err != nil {
-		return nil, scenario.Errorf("--kubernetes: %w", err)
+		return nil, spec.Errorf("--kubernetes: %w", err)
 	}
 	input, err := fleet.EncodeJob(carried)
 	if err != nil {
@@ -112,7 +113,7 @@ func (p *packer) add(f *file, base string) *file {
 }
 
 // compileProto spares a pod the search for imports, and the Secret the comments.
-func compileProto(ctx context.Context, given *scenario.Schema) ([]byte, error) {
+func compileProto(ctx context.Context, given *spec.Schema) ([]byte, error) {
 	schema, err := protoschema.FromSource(ctx, given.Proto, given.ImportPaths)
 	if err != nil {
 		return nil, err
@@ -143,7 +144,7 @@ func checkSize(files []*file) error {
 	files = slices.Clone(files)
 	slices.SortStableFunc(files, func(a, b *file) int { return cmp.Compare(b.size, a.size) })
 	if f := files[0]; f.size > maxSecretBytes {
-		return scenario.Errorf("--kubernetes: %s is too large for a Secret, which holds %s: it is %s bytes; %s",
+		return spec.Errorf("--kubernetes: %s is too large for a Secret, which holds %s: it is %s bytes; %s",
 			f.name, humanize.IBytes(maxSecretBytes), units.Count(f.size), remedy)
 	}
 	var total int64
@@ -155,7 +156,7 @@ func checkSize(files []*file) error {
 		}
 	}
 	if total > maxJobBytes {
-		return scenario.Errorf("--kubernetes: the data is too large for the Job's Secrets, which hold %s in all: it is %s bytes, most of all %s; %s",
+		return spec.Errorf("--kubernetes: the data is too large for the Job's Secrets, which hold %s in all: it is %s bytes, most of all %s; %s",
 			humanize.IBytes(maxJobBytes), units.Count(total), units.List(largest), remedy)
 	}
 	return nil

@@ -1,0 +1,88 @@
+package spec
+
+import (
+	"bytes"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// Call is one kind of request. A target without a list of calls has one, without a name.
+type Call struct {
+	Name string
+	// URL is for showing, and has no credentials.
+	URL string
+	// Path includes the query. It, Header and Data may be templates.
+	Path   string
+	Method string
+	Header []Header
+	// Login is the URL's, if the authorization header is made from it. The header cannot tell user@ from user:@.
+	Login *url.Userinfo
+	Data  []byte
+	// Binary data is sent as it is. If Delimited, it is several gRPC messages, each after its length.
+	Binary, Delimited bool
+	// Templates is the dialect: "rpclab", "ghz" or "off". Dir is the base of their paths.
+	Templates, Dir string
+	Gzip           bool
+	Timeout        time.Duration
+	CancelAfter    time.Duration
+
+	FollowRedirects bool
+
+	Weight float64
+	// Then lists, by their place in the group, the calls that follow a success of this one.
+	Then []int
+	Save map[string]string
+	// Saved names what the calls before this one have saved.
+	Saved []string
+
+	ExpectStatus, ExpectText, ExpectField []string
+	Dialect
+
+	Messages      int
+	MessageRate   float64
+	Hold          time.Duration
+	MaxUnanswered int
+}
+
+// Dialect holds the keys of a call that only some protocols have.
+type Dialect struct {
+	// Codec is in lower case. Each protocol says which it has.
+	Codec string
+	// Streams says who streams, where no schema does: "server", "client" or "both". See also Call.OneWay.
+	Streams string
+
+	Query, Operation string
+	Persisted        bool
+
+	ArgType, ReplyType string
+
+	QoS int
+	// Responder says that an MQTT call is a request, which another client answers.
+	Responder bool
+}
+
+// OneWay reports whether the user has said that the server need not answer a stream's messages.
+func (c *Call) OneWay() bool { return c.Streams == "client" }
+
+// Header is a header field, with its name in lower case.
+type Header struct {
+	Name, Value string
+	// Spelling is the name as it was typed. It is empty for a header that rpclab adds.
+	Spelling string
+}
+
+// Overlay returns the inner headers, after the outer ones that have other names.
+func Overlay(outer, inner []Header) []Header {
+	replaced := map[string]bool{}
+	for _, h := range inner {
+		replaced[h.Name] = true
+	}
+	return append(slices.DeleteFunc(slices.Clone(outer), func(h Header) bool { return replaced[h.Name] }), inner...)
+}
+
+// LooksLikeJSON reports whether data begins as a JSON object, array or string does. It may be a template.
+func LooksLikeJSON(data []byte) bool {
+	data = bytes.TrimLeft(data, " \t\r\n")
+	return len(data) > 0 && bytes.IndexByte([]byte(`{["`), data[0]) >= 0
+}

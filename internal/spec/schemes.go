@@ -1,0 +1,59 @@
+package spec
+
+import "slices"
+
+// protocol is one that a URL can pick, by the name that an error gives it.
+type Protocol string
+
+const (
+	GRPC         Protocol = "gRPC"
+	GRPCWeb      Protocol = "gRPC-Web"
+	Connect      Protocol = "Connect"
+	PlainHTTP    Protocol = "HTTP"
+	GraphQL      Protocol = "GraphQL"
+	ThriftRPC    Protocol = "Thrift"
+	NetRPC       Protocol = "net/rpc"
+	WebSocket    Protocol = "WebSocket"
+	WebTransport Protocol = "WebTransport"
+	MQTT         Protocol = "MQTT"
+	Redis        Protocol = "Redis"
+)
+
+func (p Protocol) IsOneOf(protocols ...Protocol) bool { return slices.Contains(protocols, p) }
+
+// scheme is what a URL's scheme implies.
+type Scheme struct {
+	Protocol Protocol
+	Secure   bool
+	Port     string // the default; empty where there is none
+	// exchanges is true where each call is an HTTP request, on the version that the user picks.
+	Exchanges bool
+}
+
+var Schemes = map[string]Scheme{
+	"grpc":           {Protocol: GRPC, Port: "80"},
+	"grpcs":          {Protocol: GRPC, Port: "443", Secure: true},
+	"http":           {Protocol: PlainHTTP, Port: "80", Exchanges: true},
+	"https":          {Protocol: PlainHTTP, Port: "443", Exchanges: true, Secure: true},
+	"grpc-web+http":  {Protocol: GRPCWeb, Port: "80", Exchanges: true},
+	"grpc-web+https": {Protocol: GRPCWeb, Port: "443", Exchanges: true, Secure: true},
+	"connect+http":   {Protocol: Connect, Port: "80", Exchanges: true},
+	"connect+https":  {Protocol: Connect, Port: "443", Exchanges: true, Secure: true},
+	"graphql+http":   {Protocol: GraphQL, Port: "80", Exchanges: true},
+	"graphql+https":  {Protocol: GraphQL, Port: "443", Exchanges: true, Secure: true},
+	"thrift":         {Protocol: ThriftRPC, Port: "9090"},
+	"thrifts":        {Protocol: ThriftRPC, Port: "9090", Secure: true},
+	"thrift+http":    {Protocol: ThriftRPC, Port: "80", Exchanges: true},
+	"thrift+https":   {Protocol: ThriftRPC, Port: "443", Exchanges: true, Secure: true},
+	"netrpc":         {Protocol: NetRPC},
+	"netrpcs":        {Protocol: NetRPC, Secure: true},
+	"netrpc+http":    {Protocol: NetRPC, Port: "80"},
+	"netrpc+https":   {Protocol: NetRPC, Port: "443", Secure: true},
+	"ws":             {Protocol: WebSocket, Port: "80"},
+	"wss":            {Protocol: WebSocket, Port: "443", Secure: true},
+	"webtransport":   {Protocol: WebTransport, Port: "443", Secure: true},
+	"mqtt":           {Protocol: MQTT, Port: "1883"},
+	"mqtts":          {Protocol: MQTT, Port: "8883", Secure: true},
+	"redis":          {Protocol: Redis, Port: "6379"},
+	"rediss":         {Protocol: Redis, Port: "6379", Secure: true},
+}
