@@ -47,12 +47,12 @@ func TestGoalsAreJudged(t *testing.T) {
 		goal
 		want string
 	}{
-		{goal{of: cpuPerRequest, relative: true, most: 1}, "CPU per request: at most 1.00× that of h2load | 0.90× (0.50× to 2.00×) | met"},
-		{goal{of: cpuPerRequest, relative: true, most: 0.8}, "missed"},
-		{goal{of: cpuPerRequest, relative: true, most: 1, everyRound: true}, "missed"},
-		{goal{of: cpuPerRequest, entrant: ghz.name, relative: true, most: 1}, "- | not measured"},
-		{goal{of: medianGap, least: 150, most: 250}, "150.0 µs to 250.0 µs | 200.0 µs | met"},
-		{goal{of: medianGap, least: 201, most: 250}, "missed"},
+		{goal{of: cpuPerRequest, relative: true, maximum: 1}, "CPU per request: at most 1.00× that of h2load | 0.90× (0.50× to 2.00×) | met"},
+		{goal{of: cpuPerRequest, relative: true, maximum: 0.8}, "missed"},
+		{goal{of: cpuPerRequest, relative: true, maximum: 1, everyRound: true}, "missed"},
+		{goal{of: cpuPerRequest, entrant: ghz.name, relative: true, maximum: 1}, "- | not measured"},
+		{goal{of: medianGap, minimum: 150, maximum: 250}, "150.0 µs to 250.0 µs | 200.0 µs | met"},
+		{goal{of: medianGap, minimum: 201, maximum: 250}, "missed"},
 		{goal{of: dueSurplus, everyRound: true}, "exactly 0, in every round | 0 (0 to 1) | **missed**"},
 	} {
 		asked, measured, verdict := o.judge(c.goal)

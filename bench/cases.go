@@ -47,28 +47,28 @@ var (
 	largeFeed = rpclab.with("1,000,000 rows", func(j *job) { j.feedRows = 1_000_000 })
 
 	pacingGoals = []goal{
-		{of: medianGap, least: 150, most: 250},
+		{of: medianGap, minimum: 150, maximum: 250},
 		{of: dueSurplus, everyRound: true},
 	}
 	memoryGoals = []goal{
-		{of: peakMemory, entrant: longRun.label(), most: 50, everyRound: true},
-		{of: peakMemory, entrant: longRun.label(), relative: true, most: 1.15},
+		{of: peakMemory, entrant: longRun.label(), maximum: 50, everyRound: true},
+		{of: peakMemory, entrant: longRun.label(), relative: true, maximum: 1.15},
 	}
 )
 
 // cheaperThan bounds rpclab's CPU for a request, as a multiple of the reference's.
-func cheaperThan(ratio float64) goal { return goal{of: cpuPerRequest, relative: true, most: ratio} }
+func cheaperThan(ratio float64) goal { return goal{of: cpuPerRequest, relative: true, maximum: ratio} }
 
 var cases = []benchCase{
 	{
 		name: "grpc", title: "gRPC, 64 in flight on 4 connections", load: grpcBusy,
 		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
-		goals: []goal{cheaperThan(0.8), {of: peakMemory, most: 50, everyRound: true}},
+		goals: []goal{cheaperThan(0.8), {of: peakMemory, maximum: 50, everyRound: true}},
 	},
 	{
 		name: "http", title: "HTTP/1.1, 64 connections", load: httpBusy,
 		entrants: []entrant{rpclab, wrk, vegeta, hey}, reference: wrk.name, compared: cpuPerRequest,
-		goals: []goal{cheaperThan(1), {of: peakMemory, most: 50, everyRound: true}},
+		goals: []goal{cheaperThan(1), {of: peakMemory, maximum: 50, everyRound: true}},
 	},
 	{
 		name: "grpc-rate", title: "gRPC at an even 5,000 a second",
@@ -105,14 +105,14 @@ var cases = []benchCase{
 	{
 		name: "grpc-stream", title: "A streamed gRPC message against a unary call", load: grpcBusy,
 		entrants: []entrant{streaming, rpclab}, reference: rpclab.name, compared: cpuPerRequest,
-		goals: []goal{{of: cpuPerRequest, entrant: streaming.label(), relative: true, most: 1.0}},
+		goals: []goal{{of: cpuPerRequest, entrant: streaming.label(), relative: true, maximum: 1.0}},
 	},
 	{
 		name: "feed", title: "Loading a CSV feed, and one four times as large", load: grpcBusy,
 		entrants: []entrant{smallFeed, largeFeed}, reference: smallFeed.label(), compared: cpuInAll, columns: []metric{cpuInAll, peakMemory},
 		goals: []goal{
-			{of: cpuInAll, entrant: largeFeed.label(), relative: true, most: 4},
-			{of: peakMemory, entrant: largeFeed.label(), relative: true, most: 4},
+			{of: cpuInAll, entrant: largeFeed.label(), relative: true, maximum: 4},
+			{of: peakMemory, entrant: largeFeed.label(), relative: true, maximum: 4},
 		},
 	},
 	{

@@ -171,7 +171,7 @@ func ghzArgs(j job) []string {
 	return append(args, words("-c %d", j.inFlight)...)
 }
 
-// vegetaArgs keeps no reply and makes no report, which is a second command.
+// vegetaArgs keeps no response and makes no report, which is a second command.
 func vegetaArgs(j job) []string {
 	args := words("attack -targets vegeta.txt -duration %ds -max-body 0 -output /dev/null -rate %d", j.seconds(), j.rate)
 	if j.rate > 0 {

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	mostBytesPerConnection = 20_000
-	heldSamplePeriod       = 100 * time.Millisecond
+	maxBytesPerConnection = 20_000
+	heldSamplePeriod      = 100 * time.Millisecond
 )
 
 // holdCase is a stack, and how to hold connections to it.
@@ -74,7 +74,7 @@ func writeHeld(ctx context.Context, w io.Writer, l lab, o options) error {
 		peak := float64(run.peakBytes) / float64(c.connections)
 		writeRow(w, c.title, units.Count(run.AtEnd), units.Count(int64(run.accepted)), fmt.Sprint(run.generators, ", ", run.servers),
 			units.Figure(run.SetupRate), units.Duration(run.SetupTimes.Quantile(0.99)), growth(run.Server), growth(run.Generator), units.Size(peak),
-			met(run.AtEnd == int64(c.connections) && run.accepted >= c.connections && peak < mostBytesPerConnection))
+			met(run.AtEnd == int64(c.connections) && run.accepted >= c.connections && peak < maxBytesPerConnection))
 	}
 	return nil
 }
@@ -85,7 +85,7 @@ func (c holdCase) run(ctx context.Context, l lab, duration time.Duration) (run h
 		return run, err
 	}
 	address := fmt.Sprint("127.0.0.1:", port)
-	run.servers = 1 + c.connections/(max(host.MostFiles(), 1000)/10*9) // with room for an uneven deal
+	run.servers = 1 + c.connections/(max(host.MaxFiles(), 1000)/10*9) // with room for an uneven deal
 	ctx, cancel := context.WithTimeout(ctx, 4*patience+duration)
 	defer cancel()
 	server, err := l.serve(ctx, c.stack, address, slices.Concat(c.settings, []string{"--set", fmt.Sprint("processes=", run.servers)}))

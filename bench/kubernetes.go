@@ -20,8 +20,8 @@ import (
 const (
 	pods = 3
 	// podsRate has the pods' first calls fall due a millisecond apart.
-	podsRate  = "1000"
-	mostApart = 100 * time.Millisecond
+	podsRate = "1000"
+	maxApart = 100 * time.Millisecond
 )
 
 // witness is a server that counts calls, and notes when the first came from each machine.
@@ -71,7 +71,7 @@ func writeKubernetes(ctx context.Context, w io.Writer, l lab, o options) error {
 	writeRow(w, "First calls apart, at the server", "Starts apart, by rpclab", "Merged count", "Server's count", "Within 100 ms and equal, in every round")
 	fmt.Fprintln(w, "|---:|---:|---:|---:|---|")
 	writeRow(w, withRange(seen, units.Seconds), withRange(told, units.Seconds), units.Count(merged), units.Count(counted),
-		met(equal && slices.Max(seen) < mostApart.Seconds()))
+		met(equal && slices.Max(seen) < maxApart.Seconds()))
 	return nil
 }
 

@@ -21,8 +21,8 @@ import (
 const (
 	// mergeRounds is few, since a round is long and hardly varies.
 	mergeRounds = 2
-	// mostGrowth is how much more memory ten times the shards may take. Each has a small record, and a name in the command.
-	mostGrowth = 1.15
+	// maxGrowth is how much more memory ten times the shards may take. Each has a small record, and a name in the command.
+	maxGrowth = 1.15
 )
 
 // writeMerge merges made-up shards on one core. Each has every probe, and a series as long as a result lets it be.
@@ -61,7 +61,7 @@ func writeMerge(ctx context.Context, w io.Writer, l lab, o options) error {
 		if fewPeak == 0 {
 			fewPeak = stats.Median(peaks)
 		} else {
-			goal, verdict = "under 10 s, in at most "+units.Ratio(mostGrowth)+" the memory", met(quick && stats.Median(peaks) <= mostGrowth*fewPeak)
+			goal, verdict = "under 10 s, in at most "+units.Ratio(maxGrowth)+" the memory", met(quick && stats.Median(peaks) <= maxGrowth*fewPeak)
 		}
 		writeRow(w, units.Count(int64(count)), units.Size(size), withRange(times, units.Seconds), withRange(peaks, units.Size), goal, verdict)
 	}

@@ -52,11 +52,11 @@ func formatRatio(x float64) string { return fmt.Sprintf("%.2f×", x) }
 
 // goal bounds one of an entrant's figures.
 type goal struct {
-	of          metric
-	entrant     string // its label; empty for rpclab
-	relative    bool   // the bounds are on its ratio to the case's reference
-	least, most float64
-	everyRound  bool // else only the median must keep within the bounds
+	of               metric
+	entrant          string // its label; empty for rpclab
+	relative         bool   // the bounds are on its ratio to the case's reference
+	minimum, maximum float64
+	everyRound       bool // else only the median must keep within the bounds
 }
 
 // outcome is a case with its samples: by entrant's label, one a round.
@@ -86,11 +86,11 @@ func withRange(values []float64, format func(float64) string) string {
 	if len(values) == 0 {
 		return "-"
 	}
-	least, most := format(slices.Min(values)), format(slices.Max(values))
-	if least == most {
-		return least
+	minimum, maximum := format(slices.Min(values)), format(slices.Max(values))
+	if minimum == maximum {
+		return minimum
 	}
-	return fmt.Sprintf("%s (%s to %s)", format(stats.Median(values)), least, most)
+	return fmt.Sprintf("%s (%s to %s)", format(stats.Median(values)), minimum, maximum)
 }
 
 // judge returns what g asks, what was measured, and the verdict.
@@ -103,13 +103,13 @@ func (o outcome) judge(g goal) (asked, measured, verdict string) {
 	if g.relative {
 		values, format = o.ratios(label, g.of), formatRatio
 	}
-	switch g.least {
-	case g.most:
-		asked = subject + ": exactly " + format(g.most)
+	switch g.minimum {
+	case g.maximum:
+		asked = subject + ": exactly " + format(g.maximum)
 	case 0:
-		asked = subject + ": at most " + format(g.most)
+		asked = subject + ": at most " + format(g.maximum)
 	default:
-		asked = subject + ": " + format(g.least) + " to " + format(g.most)
+		asked = subject + ": " + format(g.minimum) + " to " + format(g.maximum)
 	}
 	if g.relative {
 		asked += " that of " + o.reference
@@ -125,17 +125,17 @@ func (o outcome) judge(g goal) (asked, measured, verdict string) {
 	if !g.everyRound {
 		values = []float64{stats.Median(values)}
 	}
-	if slices.Min(values) < g.least || slices.Max(values) > g.most {
+	if slices.Min(values) < g.minimum || slices.Max(values) > g.maximum {
 		return asked, measured, "**missed**"
 	}
 	return asked, measured, "met"
 }
 
-// mostStolen is the share of the cores' time past which a virtual machine's neighbours spoil a case.
-const mostStolen = 0.02
+// maxStolen is the share of the cores' time past which a virtual machine's neighbours spoil a case.
+const maxStolen = 0.02
 
 func writeSteal(w io.Writer, since func() (float64, bool)) {
-	if stolen, _ := since(); stolen > mostStolen {
+	if stolen, _ := since(); stolen > maxStolen {
 		fmt.Fprintf(w, "\n**Run this case again:** the hypervisor took %.0f%% of the cores' time.\n", 100*stolen)
 	}
 }

@@ -84,12 +84,12 @@ func (r *rig) takeTally(ctx context.Context) (t tally, err error) {
 	if err != nil {
 		return t, err
 	}
-	reply, err := http.DefaultClient.Do(request)
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return t, errors.Join(err, r.server.ExitError())
 	}
-	defer reply.Body.Close()
-	err = json.NewDecoder(reply.Body).Decode(&t)
+	defer response.Body.Close()
+	err = json.NewDecoder(response.Body).Decode(&t)
 	return t, err
 }
 

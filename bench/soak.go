@@ -29,8 +29,8 @@ import (
 const (
 	soakReadings = 120
 	soakRestarts = 20
-	// mostSoakGrowth is from the second quarter of a soak, by when the heap has its size, to the last.
-	mostSoakGrowth = 1.15
+	// maxSoakGrowth is from the second quarter of a soak, by when the heap has its size, to the last.
+	maxSoakGrowth = 1.15
 )
 
 // soakCase is a stack, and a call to it. There is one for each way in which a connection is kept.
@@ -72,7 +72,7 @@ func writeSoak(ctx context.Context, w io.Writer, l lab, o options) error {
 		change := func(readings []float64, format func(float64) string) string {
 			quarter := len(readings) / 4
 			early, late := stats.Median(readings[quarter:2*quarter]), stats.Median(readings[3*quarter:])
-			flat = flat && late <= early*mostSoakGrowth+1
+			flat = flat && late <= early*maxSoakGrowth+1
 			return format(early) + " → " + format(late)
 		}
 		calls := run.trial.Requests

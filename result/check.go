@@ -64,7 +64,7 @@ func checkParts(v reflect.Value) (err error) {
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
-		if t, ok := reflect.TypeAssert[*Track](v); ok && t != nil && len(t.AtS) != len(t.Values) {
+		if t, ok := reflect.TypeAssert[*TimeSeries](v); ok && t != nil && len(t.AtS) != len(t.Values) {
 			return errors.New("a track has not as many values as times")
 		}
 		return checkParts(v.Elem())

@@ -12,12 +12,12 @@ func (s *Series) Clone() Series {
 }
 
 // Clone returns tracks that share no memory with these.
-func (all Tracks) Clone() Tracks {
-	clones := Tracks{}
-	for name, track := range all {
-		clone := *track
-		clone.AtS = slices.Clone(track.AtS)
-		clone.Values = slices.Clone(track.Values)
+func (all TimeSeriesSet) Clone() TimeSeriesSet {
+	clones := TimeSeriesSet{}
+	for name, series := range all {
+		clone := *series
+		clone.AtS = slices.Clone(series.AtS)
+		clone.Values = slices.Clone(series.Values)
 		clones[name] = &clone
 	}
 	return clones

@@ -20,13 +20,13 @@ func (t *Trial) Reconnects() bool {
 
 // Summarize derives the percentiles from the histograms.
 func (n *Network) Summarize() {
-	n.Connect, n.TLS, n.FirstByte, n.Opening = n.Connects.Summary(), n.Handshakes.Summary(), n.FirstBytes.Summary(), n.Openings.Summary()
+	n.Connect, n.TLS, n.FirstByte, n.ConnectTime = n.Connects.Summary(), n.Handshakes.Summary(), n.FirstBytes.Summary(), n.ConnectTimes.Summary()
 }
 
-// AddOpenings adds times to connect.
-func (n *Network) AddOpenings(more *Histogram) {
-	n.Openings.Merge(more)
-	n.Opening = n.Openings.Summary()
+// AddConnectTimes adds times to connect.
+func (n *Network) AddConnectTimes(more *Histogram) {
+	n.ConnectTimes.Merge(more)
+	n.ConnectTime = n.ConnectTimes.Summary()
 }
 
 // addConnections adds what can be summed of another trial's connections.
@@ -35,8 +35,8 @@ func (t *Trial) addConnections(other *Trial) {
 	c.Opened += other.Connections.Opened
 	c.Resumed += other.Connections.Resumed
 	c.BlockedS += other.Connections.BlockedS
-	if other.Network != nil && other.Network.Openings.Count() > 0 {
+	if other.Network != nil && other.Network.ConnectTimes.Count() > 0 {
 		t.Network = cmp.Or(t.Network, &Network{})
-		t.Network.AddOpenings(&other.Network.Openings)
+		t.Network.AddConnectTimes(&other.Network.ConnectTimes)
 	}
 }

@@ -17,7 +17,7 @@ func measuredTrial(intervals int) Trial {
 		Target: "orders", URL: "http://127.0.0.1:8080/?a=1&b=<2>", Role: RoleRun, Round: 1,
 		Settings:  map[string]string{"intervals": "[]"},
 		StartedAt: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), DurationS: 1,
-		Figures: Figures{
+		Metrics: Metrics{
 			RPS: 2, Requests: Requests{Sent: 3, OK: 2, Failed: 1}, Statuses: map[string]int64{"200": 2, "503": 1},
 			Histograms: Histograms{Latency: *histogramOf(1e6, 2e6), Service: *histogramOf(9e5, 1e6)},
 		},

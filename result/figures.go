@@ -1,7 +1,7 @@
 package result
 
-// Figures are the counts and distributions of a set of calls.
-type Figures struct {
+// Metrics are the counts and distributions of a set of calls.
+type Metrics struct {
 	RPS      float64          `json:"rps"`
 	Requests Requests         `json:"requests"`
 	Statuses map[string]int64 `json:"statuses"`
@@ -30,7 +30,7 @@ type Stream struct {
 	// FirstMessage runs from the call's due time.
 	FirstMessage *Latency `json:"first_message_ms,omitempty"`
 	Gap          *Latency `json:"gap_ms,omitempty"` // between messages received
-	// RoundTrip runs from a message's due time. It is there only if each message had one reply.
+	// RoundTrip runs from a message's due time. It is there only if each message had one response.
 	RoundTrip *Latency `json:"round_trip_ms,omitempty"`
 }
 
@@ -90,7 +90,7 @@ func (h *Histograms) Merge(other *Histograms) {
 }
 
 // Summarize derives the percentiles from the histograms.
-func (f *Figures) Summarize() {
+func (f *Metrics) Summarize() {
 	f.Latency = f.Histograms.Latency.Summary()
 	f.Service = f.Histograms.Service.Summary()
 	f.Failure = f.Histograms.Failure.Summary()

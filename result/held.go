@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// It takes leastMeasured connections before they, and not a heap's own steps, set the growth of memory.
-// And unless leastStanding of them are held, the garbage of the others would be laid on those.
+// It takes minMeasured connections before they, and not a heap's own steps, set the growth of memory.
+// And unless minStanding of them are held, the garbage of the others would be laid on those.
 const (
-	leastMeasured = 100
-	leastStanding = 0.99
+	minMeasured = 100
+	minStanding = 0.99
 )
 
 // Held accounts for connections that were opened at a set pace before the window, and kept through it:
@@ -167,12 +167,12 @@ func (h *Held) Summarize() {
 // WhyUndivided says why a side's memory, which may be nil, gives no figure per connection. It is empty if it does.
 func (h *Held) WhyUndivided(m *HeldMemory) string {
 	switch {
-	case float64(h.Standing) < leastStanding*float64(h.Asked):
-		return fmt.Sprintf("under %v%% of the connections were held at once", 100*leastStanding)
+	case float64(h.Standing) < minStanding*float64(h.Asked):
+		return fmt.Sprintf("under %v%% of the connections were held at once", 100*minStanding)
 	case m == nil:
 		return "it was not measured"
-	case h.Standing < leastMeasured:
-		return fmt.Sprintf("it takes %d connections to tell", leastMeasured)
+	case h.Standing < minMeasured:
+		return fmt.Sprintf("it takes %d connections to tell", minMeasured)
 	case m.HeldBytes <= m.BeforeBytes:
 		return "it did not grow, as when memory that was freed earlier is used again"
 	}
@@ -196,6 +196,6 @@ func (h *Held) addsUp() bool {
 		return true
 	}
 	counts := []int64{h.Asked, h.Opened, h.Failed, h.Untried, h.Dropped, h.Abandoned, h.AtEnd, h.Standing, h.Requests}
-	return slices.Min(counts) >= 0 && slices.Max(counts) <= mostCalls && h.SetupS >= 0 && h.Standing <= h.Opened &&
+	return slices.Min(counts) >= 0 && slices.Max(counts) <= maxCalls && h.SetupS >= 0 && h.Standing <= h.Opened &&
 		h.Asked > 0 && h.Asked == h.Opened+h.Failed+h.Untried && h.Opened == h.Dropped+h.Abandoned+h.AtEnd
 }

@@ -141,7 +141,7 @@ func TestPercentilesWithFewSamplesAreNamed(t *testing.T) {
 		1000:   {"p999"},
 		10_000: nil,
 	} {
-		var f Figures
+		var f Metrics
 		for i := range samples {
 			f.Histograms.Latency.Record(time.Duration(i))
 		}

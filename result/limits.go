@@ -15,9 +15,9 @@ type Capacity struct {
 	Thresholds []string `json:"thresholds"`
 	// Derived is true if no threshold was given, so that one was derived from unloaded latency.
 	Derived bool `json:"derived,omitempty"`
-	// GaveWay is what ended the search, and Evidence says in a sentence how that showed.
-	GaveWay  Limit  `json:"gave_way,omitempty"`
-	Evidence string `json:"evidence,omitempty"`
+	// Bottleneck is what ended the search, and Evidence says in a sentence how that showed.
+	Bottleneck Limit  `json:"gave_way,omitempty"`
+	Evidence   string `json:"evidence,omitempty"`
 	// CeilingRPS is the most that a closed loop reached, whatever its latency.
 	CeilingRPS float64 `json:"ceiling_rps,omitempty"`
 	// ServerCores is the server's CPU at RPSLow, in cores kept busy.
@@ -39,9 +39,9 @@ const (
 type Search struct {
 	Phase string `json:"phase"`
 	// Outcome is "met", "missed" or "invalid". It is absent in a closed loop, which is not judged.
-	Outcome string `json:"outcome,omitempty"`
-	GaveWay Limit  `json:"gave_way,omitempty"`
-	Note    string `json:"note,omitempty"`
+	Outcome    string `json:"outcome,omitempty"`
+	Bottleneck Limit  `json:"gave_way,omitempty"`
+	Note       string `json:"note,omitempty"`
 }
 
 // Curve is how a target answers a rising load, from a sweep of concurrency or rate.
@@ -106,8 +106,8 @@ type Overload struct {
 	GoodputShare float64 `json:"goodput_share"`
 
 	// Fails is the way in which most of the excess went. It is absent if the server kept up.
-	Fails Failing `json:"fails,omitempty"`
-	Calls Fates   `json:"calls"`
+	Fails Failing  `json:"fails,omitempty"`
+	Calls Outcomes `json:"calls"`
 	// Latency is that of the calls that fell due in the overload, and Base that of the calls before it.
 	Latency *Latency `json:"latency_ms,omitempty"`
 	Base    *Latency `json:"base_latency_ms,omitempty"`
@@ -135,14 +135,14 @@ const (
 	FailsByDropping  Failing = "drops silently"
 )
 
-// Fates says what became of the calls that fell due in an overload. They add up to Due.
-type Fates struct {
+// Outcomes says what became of the calls that fell due in an overload. They add up to Due.
+type Outcomes struct {
 	Due      int64 `json:"due"`
 	Prompt   int64 `json:"prompt"`    // succeeded in about the usual time
 	Queued   int64 `json:"queued"`    // succeeded, late
 	Rejected int64 `json:"rejected"`  // got an error, or a refused connection
 	TimedOut int64 `json:"timed_out"` // in a queue that reached the deadline
-	Dropped  int64 `json:"dropped"`   // a closed connection, or no reply while successes stayed quick
+	Dropped  int64 `json:"dropped"`   // a closed connection, or no response while successes stayed quick
 	Unsent   int64 `json:"unsent"`    // ran out of time in the generator's own queue
 }
 

@@ -10,7 +10,7 @@ import (
 // of the whole and of each call, errors, connections, warnings, cost, and the CPU and peak memory of
 // each process that was watched in every trial. It shares no memory with the trials.
 func Merge(trials []*Trial) *Trial {
-	all := &Trial{Calls: map[string]Figures{}, Errors: map[string]int64{}}
+	all := &Trial{Calls: map[string]Metrics{}, Errors: map[string]int64{}}
 	var reused, sent float64
 	for _, t := range trials {
 		all.DurationS += t.DurationS
@@ -21,7 +21,7 @@ func Merge(trials []*Trial) *Trial {
 		for name, why := range t.Unwatched {
 			all.NoteUnwatched(name, why)
 		}
-		all.add(&t.Figures, t.DurationS)
+		all.add(&t.Metrics, t.DurationS)
 		for name, figures := range t.Calls {
 			call := all.Calls[name]
 			call.add(&figures, t.DurationS)
@@ -102,7 +102,7 @@ func mergeProcess(trials []*Trial, service string) *Process {
 }
 
 // add adds other to f, with its rates multiplied by weight. finish must follow.
-func (f *Figures) add(other *Figures, weight float64) {
+func (f *Metrics) add(other *Metrics, weight float64) {
 	if f.Statuses == nil {
 		f.Statuses = map[string]int64{}
 	}
@@ -124,7 +124,7 @@ func (f *Figures) add(other *Figures, weight float64) {
 }
 
 // finish divides the rates by the sum of their weights, and derives the percentiles.
-func (f *Figures) finish(weights float64) {
+func (f *Metrics) finish(weights float64) {
 	if weights > 0 {
 		f.RPS /= weights
 		if s := f.Stream; s != nil {
@@ -158,7 +158,7 @@ func (p *Process) CPUS() float64 { return p.CPUUserS + p.CPUSystemS }
 // Part is the figures of one named call or, with no name, of a whole trial.
 type Part struct {
 	Name string
-	Figures
+	Metrics
 }
 
 // Parts divides the trial as finely as its figures allow, so that every call is in just one part.
@@ -171,17 +171,17 @@ func (t *Trial) Parts() []Part {
 		due += t.Calls[name].Requests.Due()
 	}
 	if len(parts) == 0 || due != t.Requests.Due() {
-		return []Part{{Figures: t.Figures}}
+		return []Part{{Metrics: t.Metrics}}
 	}
 	return parts
 }
 
 // Unary returns the figures of the calls that are not streams, whose lengths are not latencies.
-func (t *Trial) Unary() *Figures {
-	var unary Figures
+func (t *Trial) Unary() *Metrics {
+	var unary Metrics
 	for _, part := range t.Parts() {
 		if part.Stream == nil {
-			unary.add(&part.Figures, 1)
+			unary.add(&part.Metrics, 1)
 		}
 	}
 	unary.finish(1)
@@ -190,7 +190,7 @@ func (t *Trial) Unary() *Figures {
 
 // MessagesPerS returns the one rate that stands for a call's streams: that of the messages
 // received or, where only the client streamed, of those sent. f.Stream must not be nil.
-func (f *Figures) MessagesPerS() (rate float64, sent bool) {
+func (f *Metrics) MessagesPerS() (rate float64, sent bool) {
 	if f.Stream.Sent > f.Requests.Sent && f.Histograms.Gap.IsZero() && f.Histograms.RoundTrip.IsZero() {
 		return f.Stream.SentPerS, true
 	}

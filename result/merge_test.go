@@ -7,12 +7,12 @@ import (
 
 // mix is a trial of a unary call and a stream.
 func mix(windowS, rps float64, latency time.Duration, peak uint64) *Trial {
-	get := Figures{RPS: rps, Requests: Requests{Sent: 2, OK: 1, Failed: 1}, Statuses: map[string]int64{"OK": 1}}
+	get := Metrics{RPS: rps, Requests: Requests{Sent: 2, OK: 1, Failed: 1}, Statuses: map[string]int64{"OK": 1}}
 	get.Histograms.Latency.Record(latency)
-	watch := Figures{Requests: Requests{Sent: 1, OK: 1}, Stream: &Stream{Received: 7, ReceivedPerS: 2 * rps}}
+	watch := Metrics{Requests: Requests{Sent: 1, OK: 1}, Stream: &Stream{Received: 7, ReceivedPerS: 2 * rps}}
 	watch.Histograms.Latency.Record(time.Hour)
 	t := &Trial{
-		DurationS: windowS, Calls: map[string]Figures{"get": get, "watch": watch}, Errors: map[string]int64{"busy": 1},
+		DurationS: windowS, Calls: map[string]Metrics{"get": get, "watch": watch}, Errors: map[string]int64{"busy": 1},
 		Connections: Connections{Reuse: new(1 / windowS)},
 		Server:      &Process{CPUUserS: 1, CPUSystemS: 0.5, RSSPeakBytes: peak},
 	}

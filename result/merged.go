@@ -56,8 +56,8 @@ func auditOf(shard *Shard, t *Trial, startS float64) ShardAudit {
 	return a
 }
 
-// mostNamed is how many runs of shards a sentence lists.
-const mostNamed = 8
+// maxNamed is how many runs of shards a sentence lists.
+const maxNamed = 8
 
 // shardRun is the shards from one index to another.
 type shardRun struct{ first, last int }
@@ -83,7 +83,7 @@ func nameRuns(runs []shardRun) string {
 	unnamed := 0
 	for i, run := range runs {
 		switch {
-		case i >= mostNamed:
+		case i >= maxNamed:
 			unnamed += run.last - run.first + 1
 		case run.first == run.last:
 			words = append(words, fmt.Sprint(run.first))

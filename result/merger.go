@@ -10,12 +10,12 @@ import (
 	"time"
 )
 
-// mostApart is how far apart two shards of one run can have begun.
-const mostApart = 24 * time.Hour
+// maxApart is how far apart two shards of one run can have begun.
+const maxApart = 24 * time.Hour
 
 // These are above what any shard measures, and low enough that sums over the shards cannot overflow.
 const (
-	mostCalls      = 100_000_000_000_000
+	maxCalls       = 100_000_000_000_000
 	longestWindowS = 1e10
 )
 
@@ -100,7 +100,7 @@ func checkShard(r *Result) error {
 }
 
 func (t *Trial) withinBounds() bool {
-	fits := func(n int64) bool { return n >= 0 && n <= mostCalls }
+	fits := func(n int64) bool { return n >= 0 && n <= maxCalls }
 	var ended int64
 	for i := range t.Series.Intervals {
 		v := &t.Series.Intervals[i]
@@ -141,7 +141,7 @@ func (m *Merger) checkBelongs(r *Result) error {
 
 // checkBegan refuses a shard that began far from the origin. The first to be added may be such a one too.
 func (m *Merger) checkBegan(r *Result) error {
-	if len(r.Trials) == 0 || m.Origin.IsZero() && m.sum == nil || r.Trials[0].StartedAt.Sub(m.Origin).Abs() <= mostApart {
+	if len(r.Trials) == 0 || m.Origin.IsZero() && m.sum == nil || r.Trials[0].StartedAt.Sub(m.Origin).Abs() <= maxApart {
 		return nil
 	}
 	return fmt.Errorf("it is of another run than %s: they began more than a day apart", cmp.Or(m.originName, "the first shard"))
@@ -205,7 +205,7 @@ func (m *Merger) lacking() string {
 	}
 	slices.Sort(m.cutShort)
 	for i, index := range m.cutShort {
-		if i == mostNamed {
+		if i == maxNamed {
 			clauses = append(clauses, fmt.Sprintf("%d more did not run to their end", len(m.cutShort)-i))
 			break
 		}

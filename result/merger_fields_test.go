@@ -131,7 +131,7 @@ func TestEveryFieldHasARuleForMerging(t *testing.T) {
 			if one, whole = inner(one), inner(whole); whole.Kind() != reflect.Struct || whole.Type() == reflect.TypeFor[Histogram]() || whole.Type() == reflect.TypeFor[time.Time]() {
 				t.Errorf("%s has no rule: have Merger deal with it, and list it in mergeRules", path)
 				return
-			} else if one.Type() == reflect.TypeFor[Figures]() {
+			} else if one.Type() == reflect.TypeFor[Metrics]() {
 				path = "Figures"
 			}
 			for i := range one.NumField() {

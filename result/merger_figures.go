@@ -10,18 +10,18 @@ import (
 
 // figuresSum adds up the figures of calls that ran side by side.
 type figuresSum struct {
-	sum Figures
-	// notAnEcho is true once a shard's messages did not each have one reply. Then the whole has no round trip either.
+	sum Metrics
+	// notAnEcho is true once a shard's messages did not each have one response. Then the whole has no round trip either.
 	notAnEcho bool
 }
 
 // add takes the window that the rates are of.
-func (s *figuresSum) add(f *Figures, windowS float64) {
+func (s *figuresSum) add(f *Metrics, windowS float64) {
 	s.sum.add(f, windowS)
 	s.notAnEcho = s.notAnEcho || f.Stream != nil && f.Stream.Received > 0 && f.Histograms.RoundTrip.IsZero()
 }
 
-func (s *figuresSum) total(windowS float64) Figures {
+func (s *figuresSum) total(windowS float64) Metrics {
 	if s.notAnEcho {
 		s.sum.Histograms.RoundTrip = Histogram{}
 	}
@@ -83,14 +83,14 @@ func (s *trialSum) addStages(stages []Stage) {
 		if more.DurationS > 0 {
 			sum.slope += (more.To - more.From) / more.DurationS
 		}
-		sum.figures.add(&more.Figures, more.DurationS)
+		sum.figures.add(&more.Metrics, more.DurationS)
 	}
 }
 
 func (s *stageSum) total() Stage {
 	stage := s.stage
 	stage.From, stage.To = level(stage.From), level(stage.From+s.slope*stage.DurationS)
-	stage.Figures = s.figures.total(stage.DurationS)
+	stage.Metrics = s.figures.total(stage.DurationS)
 	return stage
 }
 
@@ -146,7 +146,7 @@ func (s *networkSum) add(t *Trial, start time.Duration) {
 	n.Connects.Merge(&more.Connects)
 	n.Handshakes.Merge(&more.Handshakes)
 	n.FirstBytes.Merge(&more.FirstBytes)
-	n.Openings.Merge(&more.Openings)
+	n.ConnectTimes.Merge(&more.ConnectTimes)
 	n.Negotiated = cmp.Or(n.Negotiated, more.Negotiated)
 	n.ConnectWaitS += more.ConnectWaitS
 	s.rtt.add(more.RTTMS, t.Connections.Opened)
@@ -161,11 +161,11 @@ func (s *networkSum) add(t *Trial, start time.Duration) {
 		n.Frames = orEmpty(n.Frames)
 		addCounts(n.Frames, more.Frames)
 	}
-	for name, track := range more.Tracks {
+	for name, series := range more.TimeSeries {
 		rises := cmp.Or(s.rises[name], &Series{})
 		s.rises[name] = rises
-		for i := 1; i < len(track.AtS); i++ {
-			rises.Add(start+OfSeconds(track.AtS[i]), Requests{OK: int64(track.Values[i] - track.Values[i-1])}, &Histogram{})
+		for i := 1; i < len(series.AtS); i++ {
+			rises.Add(start+OfSeconds(series.AtS[i]), Requests{OK: int64(series.Values[i] - series.Values[i-1])}, &Histogram{})
 		}
 	}
 }
@@ -179,10 +179,10 @@ func (s *networkSum) total() *Network {
 	n.RTTMS, n.JitterMS = s.rtt.mean(), s.jitter.mean()
 	for name, rises := range s.rises {
 		var count int64
-		n.Tracks.Count(name, 0, 0)
+		n.TimeSeries.Count(name, 0, 0)
 		for i := range rises.Intervals {
 			count += rises.Intervals[i].OK
-			n.Tracks.Count(name, float64(int64(i+1)*rises.IntervalMS)/1000, float64(count))
+			n.TimeSeries.Count(name, float64(int64(i+1)*rises.IntervalMS)/1000, float64(count))
 		}
 	}
 	return n

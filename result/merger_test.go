@@ -193,7 +193,7 @@ func TestAMergedCallsRateIsOverItsGroupsWindow(t *testing.T) {
 		r := idleShard(i, 2, 0)
 		r.Shard.Whole, r.Shard.WindowsS = make([]Load, 2), []float64{10, shortS}
 		r.Trials[0].Groups = []Group{{Name: "long", Calls: []string{"long"}}, {Name: "short", Calls: []string{"short"}}}
-		r.Trials[0].Calls = map[string]Figures{"long": {RPS: 10}, "short": {RPS: 1500 / shortS}}
+		r.Trials[0].Calls = map[string]Metrics{"long": {RPS: 10}, "short": {RPS: 1500 / shortS}}
 		shards = append(shards, r)
 	}
 	calls := mustMerge(t, filesOf(shards...)).Trials[0].Calls

@@ -18,8 +18,8 @@ const (
 	maxMergedStalls  = 64
 )
 
-// leastShared is the share of the whole's window that should be left when the last shard begins.
-const leastShared = 0.9
+// minShared is the share of the whole's window that should be left when the last shard begins.
+const minShared = 0.9
 
 // trialSum adds up the trials of shards, which ran side by side.
 type trialSum struct {
@@ -56,7 +56,7 @@ func (s *trialSum) add(r *Result, start time.Duration) {
 	all.Merged.Shards = append(all.Merged.Shards, auditOf(r.Shard, t, startS))
 	all.DurationS, all.ElapsedS = max(all.DurationS, startS+t.DurationS), max(all.ElapsedS, startS+t.ElapsedS)
 	s.lastStartS = max(s.lastStartS, startS)
-	s.figures.add(&t.Figures, t.DurationS)
+	s.figures.add(&t.Metrics, t.DurationS)
 	s.addCalls(t, r.Shard.WindowsS, startS)
 	s.addStages(t.Stages)
 	all.Series.addShifted(&t.Series, start)
@@ -167,9 +167,9 @@ func (s *trialSum) finish(driven bool) *Trial {
 	for i := range all.Groups {
 		all.Groups[i].Load = s.loads[i]
 	}
-	all.Figures = s.figures.total(all.DurationS)
+	all.Metrics = s.figures.total(all.DurationS)
 	if len(s.calls) > 0 {
-		all.Calls = map[string]Figures{}
+		all.Calls = map[string]Metrics{}
 	}
 	for name, call := range s.calls {
 		all.Calls[name] = call.figures.total(call.windowS)
@@ -207,7 +207,7 @@ func (s *trialSum) finishWarnings(driven bool) {
 			s.warn(w.code, "In %s: %s", who, message)
 		}
 	}
-	if s.lastStartS > (1-leastShared)*s.all.DurationS {
+	if s.lastStartS > (1-minShared)*s.all.DurationS {
 		remedy := "Give all one --start-at that leaves them time to connect, and keep their clocks in step."
 		if driven {
 			remedy = "Run for longer."

@@ -17,8 +17,8 @@ type Process struct {
 	// RunQueueWaitS sums, over its threads, the time spent ready to run without a core.
 	RunQueueWaitS *float64 `json:"run_queue_wait_s,omitempty"`
 	// Throttling is absent unless its cgroup has a CPU quota.
-	Throttling *Throttling `json:"throttling,omitempty"`
-	Tracks     Tracks      `json:"tracks,omitempty"`
+	Throttling *Throttling   `json:"throttling,omitempty"`
+	TimeSeries TimeSeriesSet `json:"tracks,omitempty"`
 }
 
 // DropMemory makes its memory absent.
@@ -29,9 +29,9 @@ func (p *Process) SetMemory(from *Process) {
 	p.RSSIdleBytes = from.RSSIdleBytes
 	p.RSSPeakBytes = from.RSSPeakBytes
 	p.RSSFileBytes = from.RSSFileBytes
-	delete(p.Tracks, TrackRSS)
-	if track := from.Tracks[TrackRSS]; track != nil && p.Tracks != nil {
-		p.Tracks[TrackRSS] = track
+	delete(p.TimeSeries, SeriesRSS)
+	if series := from.TimeSeries[SeriesRSS]; series != nil && p.TimeSeries != nil {
+		p.TimeSeries[SeriesRSS] = series
 	}
 }
 
@@ -59,7 +59,7 @@ const MaxSeries = 20
 type Insight struct {
 	Runtime *Runtime `json:"runtime,omitempty"`
 	// Series holds the Prometheus series that the user named, each by its name and labels.
-	Series Tracks `json:"series,omitempty"`
+	Series TimeSeriesSet `json:"series,omitempty"`
 	// Syscalls counts system calls by name.
 	Syscalls map[string]int64 `json:"syscalls,omitempty"`
 	TCP      *ServerTCP       `json:"tcp,omitempty"`
@@ -86,8 +86,8 @@ type Runtime struct {
 	StackBytes    uint64 `json:"stack_bytes,omitempty"`
 	Goroutines    int64  `json:"goroutines,omitempty"`
 	// Scheduler is how long a goroutine that could run waited to.
-	Scheduler *SchedulerLatency `json:"scheduler_latency_ms,omitempty"`
-	Tracks    Tracks            `json:"tracks,omitempty"`
+	Scheduler  *SchedulerLatency `json:"scheduler_latency_ms,omitempty"`
+	TimeSeries TimeSeriesSet     `json:"tracks,omitempty"`
 }
 
 // GCPauseTimes returns those of the trial's server, or nil if it has none.
@@ -120,9 +120,9 @@ type Network struct {
 	Connect   *Latency `json:"connect_ms,omitempty"`
 	TLS       *Latency `json:"tls_ms,omitempty"`
 	FirstByte *Latency `json:"first_byte_ms,omitempty"`
-	// Opening is the time to connect: each connection's Connect and TLS together.
-	Opening  *Latency  `json:"opening_ms,omitempty"`
-	Openings Histogram `json:"opening_histogram,omitzero"`
+	// ConnectTime is the time to connect: each connection's Connect and TLS together.
+	ConnectTime  *Latency  `json:"opening_ms,omitempty"`
+	ConnectTimes Histogram `json:"opening_histogram,omitzero"`
 	// These are what Connect, TLS and FirstByte come from.
 	Connects   Histogram `json:"connect_histogram,omitzero"`
 	Handshakes Histogram `json:"tls_histogram,omitzero"`
@@ -139,8 +139,8 @@ type Network struct {
 	// ConnectWaitS sums the time for which calls waited while a connection was opened for them.
 	ConnectWaitS float64 `json:"connect_wait_s,omitempty"`
 	// Frames counts the SETTINGS, GOAWAY and RST_STREAM frames that an HTTP/2 server sent.
-	Frames map[string]int64 `json:"http2_frames,omitempty"`
-	Tracks Tracks           `json:"tracks,omitempty"`
+	Frames     map[string]int64 `json:"http2_frames,omitempty"`
+	TimeSeries TimeSeriesSet    `json:"tracks,omitempty"`
 }
 
 // Timing sums the Server-Timing headers and trailers of the successful calls that had one.

@@ -4,13 +4,13 @@ import "slices"
 
 // Proxy is what stood between the generator and the server. What it used is under its name among the services.
 type Proxy struct {
-	Name    string `json:"name"`
-	Balance string `json:"balance,omitempty"`
-	Copies  []Copy `json:"copies,omitempty"`
+	Name     string    `json:"name"`
+	Balance  string    `json:"balance,omitempty"`
+	Replicas []Replica `json:"copies,omitempty"`
 }
 
-// Copy is one of several processes of a server, and the calls that the proxy's replies gave to it.
-type Copy struct {
+// Replica is one of several processes of a server, and the calls that the proxy's responses gave to it.
+type Replica struct {
 	Name   string `json:"name"`
 	Weight int    `json:"weight,omitempty"` // in a weighted balance
 	Backup bool   `json:"backup,omitempty"`
@@ -52,19 +52,19 @@ func Together(all []*Process) *Process {
 	}
 	slices.Sort(sum.CPUs)
 	sum.CPUs = slices.Compact(sum.CPUs)
-	for name := range all[0].Tracks {
-		if name != TrackThrottled {
-			sum.Tracks.addSum(name, all)
+	for name := range all[0].TimeSeries {
+		if name != SeriesThrottled {
+			sum.TimeSeries.addSum(name, all)
 		}
 	}
 	return sum
 }
 
 // addSum adds up the processes' tracks of that name, at the times of the longest, if all have one.
-func (all *Tracks) addSum(name string, processes []*Process) {
-	var longest *Track
+func (all *TimeSeriesSet) addSum(name string, processes []*Process) {
+	var longest *TimeSeries
 	for _, p := range processes {
-		t := p.Tracks[name]
+		t := p.TimeSeries[name]
 		if t == nil || len(t.AtS) == 0 {
 			return
 		} else if longest == nil || t.AtS[len(t.AtS)-1] > longest.AtS[len(longest.AtS)-1] {
@@ -74,14 +74,14 @@ func (all *Tracks) addSum(name string, processes []*Process) {
 	for _, atS := range longest.AtS {
 		value := 0.0
 		for _, p := range processes {
-			value += p.Tracks[name].at(atS)
+			value += p.TimeSeries[name].at(atS)
 		}
 		all.add(name, longest.Counter, atS, value)
 	}
 }
 
 // at reads between the track's readings. Past its end a counter stays, and a gauge is soon 0.
-func (t *Track) at(atS float64) float64 {
+func (t *TimeSeries) at(atS float64) float64 {
 	const apartS = 0.1 // the most by which windows that close together differ
 	switch i, _ := slices.BinarySearch(t.AtS, atS); {
 	case i == 0:
@@ -94,7 +94,7 @@ func (t *Track) at(atS float64) float64 {
 	return 0
 }
 
-// HasCopy reports whether the name is that of a copy of the trial's server.
-func (t *Trial) HasCopy(name string) bool {
-	return t.Proxy != nil && slices.ContainsFunc(t.Proxy.Copies, func(c Copy) bool { return c.Name == name })
+// HasReplica reports whether the name is that of a copy of the trial's server.
+func (t *Trial) HasReplica(name string) bool {
+	return t.Proxy != nil && slices.ContainsFunc(t.Proxy.Replicas, func(c Replica) bool { return c.Name == name })
 }

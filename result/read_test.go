@@ -14,7 +14,7 @@ import (
 
 func storedText(t *testing.T) string {
 	t.Helper()
-	trial := Trial{Target: "café", DurationS: 1.5, Figures: Figures{Requests: Requests{Sent: 3, OK: 3}, Histograms: Histograms{Latency: *histogramOf(1, 20, 300)}}}
+	trial := Trial{Target: "café", DurationS: 1.5, Metrics: Metrics{Requests: Requests{Sent: 3, OK: 3}, Histograms: Histograms{Latency: *histogramOf(1, 20, 300)}}}
 	return encoded(t, &Result{Format: Format, Complete: true, Trials: []Trial{trial}})
 }
 

@@ -2,8 +2,8 @@ package result
 
 import "math"
 
-// leastSteadyCalls is how many successes an interval needs, on average, before its count shows the server and not chance.
-const leastSteadyCalls = 100
+// minSteadyCalls is how many successes an interval needs, on average, before its count shows the server and not chance.
+const minSteadyCalls = 100
 
 // Variation returns the standard deviation of the successes in each interval of a window, as a share
 // of their mean. Neighbouring intervals are joined until each holds enough calls. It is nil if fewer than five are left.
@@ -16,7 +16,7 @@ func (s *Series) Variation(windowS float64) *float64 {
 	if total == 0 {
 		return nil
 	}
-	joined := int(math.Ceil(leastSteadyCalls * float64(len(whole)) / total))
+	joined := int(math.Ceil(minSteadyCalls * float64(len(whole)) / total))
 	counts := make([]float64, len(whole)/joined)
 	if len(counts) < 5 {
 		return nil

@@ -51,17 +51,17 @@ type Trial struct {
 	WarmupRequests int64   `json:"warmup_requests,omitempty"`
 	Warmup         *Warmup `json:"warmup,omitempty"`
 
-	Figures
+	Metrics
 	// RPSVariation is the standard deviation of throughput within the trial, as a share of its mean.
 	RPSVariation *float64 `json:"rps_variation,omitempty"`
 	// OverrunMS is the least CPU time that the server spent on a call after it was cancelled.
 	OverrunMS *float64 `json:"overrun_ms,omitempty"`
 	// Calls has the figures of each named call.
-	Calls map[string]Figures `json:"calls,omitempty"`
+	Calls map[string]Metrics `json:"calls,omitempty"`
 	// Stages has the figures of each stage, for each group that has stages.
 	Stages []Stage `json:"stages,omitempty"`
 	Events []Event `json:"events,omitempty"`
-	// Samples are a few failing replies.
+	// Samples are a few failing responses.
 	Samples []Sample `json:"samples,omitempty"`
 	// Errors counts failures by text, for a bounded number of texts.
 	Errors      map[string]int64   `json:"errors"`
@@ -119,7 +119,7 @@ type Load struct {
 	ConnectRate float64 `json:"connect_rate,omitempty"`
 	// MessageRate is that of each stream, where every call is a paced stream.
 	MessageRate float64 `json:"message_rate,omitempty"`
-	// MaxUnanswered is how many messages of each stream may await their replies, where every call has that bound.
+	// MaxUnanswered is how many messages of each stream may await their responses, where every call has that bound.
 	MaxUnanswered int `json:"max_unanswered,omitempty"`
 	// CancelAfterS is when the generator gives each call up on purpose.
 	CancelAfterS float64 `json:"cancel_after_s,omitempty"`
@@ -162,7 +162,7 @@ type Stage struct {
 	// From and To are the rate or the concurrency at its two ends.
 	From float64 `json:"from"`
 	To   float64 `json:"to"`
-	Figures
+	Metrics
 }
 
 // Event is a command that was run, or a signal that was sent, during a trial.
@@ -172,12 +172,12 @@ type Event struct {
 	Error  string  `json:"error,omitempty"`
 }
 
-// Sample is the start of a failing reply.
+// Sample is the start of a failing response.
 type Sample struct {
-	Call   string `json:"call,omitempty"`
-	Status string `json:"status"`
-	Error  string `json:"error"`
-	Reply  string `json:"reply"`
+	Call     string `json:"call,omitempty"`
+	Status   string `json:"status"`
+	Error    string `json:"error"`
+	Response string `json:"reply"`
 }
 
 // The load models.

@@ -8,7 +8,7 @@ rounds: 6
 latency-at: 0
 # A baseline has Go's defaults: buffers that the kernel sizes, no Nagle delay, and keepalive after 15 s.
 targets:
-  # A small message fits any buffer, and its reply is one write.
+  # A small message fits any buffer, and its response is one write.
   1KB-default: {}
   1KB-buffers-4MiB: {set: &large {send-buffer: 4MiB, receive-buffer: 4MiB}}
   1KB-nagle: {set: {nagle: true}}
@@ -18,11 +18,11 @@ targets:
   1MB-buffers-64KiB: {<<: *megabyte, set: {send-buffer: 64KiB, receive-buffer: 64KiB}}
   1MB-buffers-4MiB: {<<: *megabyte, set: *large}
 
-  # This reply takes several writes, and Nagle holds a later one until the first is acknowledged.
+  # This response takes several writes, and Nagle holds a later one until the first is acknowledged.
   10KB-default: {baseline: 10KB-default, size: 10KB}
   10KB-nagle: {baseline: 10KB-default, size: 10KB, set: {nagle: true}}
 
-  # Many small replies on one connection, which Nagle could join into fewer packets.
+  # Many small responses on one connection, which Nagle could join into fewer packets.
   grpc-echo-default: &shared {baseline: grpc-echo-default, stack: grpc-protobuf, connections: 1, set: {call: echo}}
   grpc-echo-nagle: {<<: *shared, set: {call: echo, nagle: true}}
 

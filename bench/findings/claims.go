@@ -82,7 +82,7 @@ var claims = map[string][]claim{
 		{says: "It takes twice the memory", claimed: about(2), about: ratio(peakMemory, "node-apollo", "http-json")},
 	},
 	"crowd": {
-		{says: "Go's throughput varies by 3% and .NET's by 13%", claimed: about(13.0 / 3), about: ratio(swing, "dotnet-kestrel-json", "http-json")},
+		{says: "Go's throughput varies by 3% and .NET's by 13%", claimed: about(13.0 / 3), about: ratio(variation, "dotnet-kestrel-json", "http-json")},
 	},
 	"dotnet": {
 		{says: "A low-latency collector halves p99 (here the concurrent one, against one that is not)", claimed: about(0.5), about: ratio(p99, "gc-workstation", "gc-workstation-nonconcurrent")},
@@ -113,9 +113,9 @@ var claims = map[string][]claim{
 	"tls": {
 		{says: "Over TLS, HTTP/2 has more throughput than HTTP/1.1", claimed: about(1.8), about: ratio(throughput, "kept-tls-http2", "kept-tls-http1")},
 		{says: "Over TLS, fasthttp has more than net/http", claimed: about(2.7), about: ratio(throughput, "kept-tls-fasthttp", "kept-tls-http1")},
-		{says: "Resumption takes 57% off the time to connect, with ECDSA", claimed: about(0.43), about: ratio(opening, "new-ecdsa-resumed", "new-ecdsa")},
-		{says: "The same with RSA", claimed: about(0.43), about: ratio(opening, "new-rsa-resumed", "new-rsa")},
-		{says: "ALPN adds next to nothing to that time", claimed: about(1), about: ratio(opening, "new-ecdsa", "new-ecdsa-no-alpn")},
+		{says: "Resumption takes 57% off the time to connect, with ECDSA", claimed: about(0.43), about: ratio(connectTime, "new-ecdsa-resumed", "new-ecdsa")},
+		{says: "The same with RSA", claimed: about(0.43), about: ratio(connectTime, "new-rsa-resumed", "new-rsa")},
+		{says: "ALPN adds next to nothing to that time", claimed: about(1), about: ratio(connectTime, "new-ecdsa", "new-ecdsa-no-alpn")},
 	},
 	"pinning": {
 		{

@@ -21,8 +21,8 @@ import (
 type estimate struct {
 	text string
 	// The true value lies between least and most, which are 0 or infinite where nothing bounds it.
-	least, most float64
-	doubt       string // what, other than noise, may have bent it
+	minimum, maximum float64
+	doubt            string // what, other than noise, may have bent it
 }
 
 // quantity is something that a claim is about.
@@ -72,7 +72,7 @@ func ratio(f figure, candidate, baseline string) quantity {
 			return estimate{}, lacks(f.heading, v...)
 		}
 		text := fmt.Sprintf("%s: %s against %s", ratioText(w), units.Value(w.CandidateValue, w.Unit), units.Value(w.BaselineValue, w.Unit))
-		return estimate{text, w.Least, w.Most, w.Doubt}, nil
+		return estimate{text, w.Min, w.Max, w.Doubt}, nil
 	}}
 }
 
@@ -82,7 +82,7 @@ func ratioText(w verdict.Weighed) string {
 		return units.Ratio(w.Ratio)
 	}
 	mark := ""
-	switch lower, higher := w.Least < *w.Low, w.Most > *w.High; {
+	switch lower, higher := w.Min < *w.Low, w.Max > *w.High; {
 	case lower && higher:
 		mark = "?"
 	case lower:
@@ -110,7 +110,7 @@ func pause(variant string) quantity {
 	mean := q.of
 	q.of = func(r *result.Result, v []result.Variant) (estimate, error) {
 		if counts := slices.Collect(maps.Values(collections.byRound(r, v[0]))); counts != nil && slices.Max(counts) == 0 {
-			return estimate{text: "no collection ended in a trial", most: math.Inf(1)}, nil
+			return estimate{text: "no collection ended in a trial", maximum: math.Inf(1)}, nil
 		}
 		return mean(r, v)
 	}
@@ -162,7 +162,7 @@ func median(byRound map[int]float64, unit string) estimate {
 		}
 		return units.Value(x, unit)
 	}
-	e := estimate{text: write(s.Center), least: s.Lo, most: s.Hi}
+	e := estimate{text: write(s.Center), minimum: s.Lo, maximum: s.Hi}
 	if s.Lo < s.Hi && !math.IsInf(s.Hi-s.Lo, 0) {
 		e.text += fmt.Sprintf(" (%s to %s)", write(s.Lo), write(s.Hi))
 	}
@@ -182,7 +182,7 @@ func knee(target string) quantity {
 		}
 		at := slices.IndexFunc(c.Points, func(p result.CurvePoint) bool { return p.Level == c.Knee.Level })
 		below, above := c.Points[at-1].Level, c.Points[at+1].Level // a knee is never at an end
-		return estimate{text: fmt.Sprintf("%s (%s to %s)", digest.Level(c.Knee.Level), digest.Level(below), digest.Level(above)), least: below, most: above}, nil
+		return estimate{text: fmt.Sprintf("%s (%s to %s)", digest.Level(c.Knee.Level), digest.Level(below), digest.Level(above)), minimum: below, maximum: above}, nil
 	}}
 }
 
@@ -203,17 +203,17 @@ func recovery(target string) quantity {
 			return units.Seconds(*s)
 		}
 		e := estimate{
-			text:  fmt.Sprintf("%s (%s to %s)", text(back.MedianS), text(back.MinS), text(back.MaxS)),
-			least: 1000 * max(*cmp.Or(back.MinS, &back.WatchedS)-back.ResolutionS, 0),
-			most:  1000 * (*cmp.Or(back.MaxS, new(math.Inf(1))) + back.ResolutionS),
+			text:    fmt.Sprintf("%s (%s to %s)", text(back.MedianS), text(back.MinS), text(back.MaxS)),
+			minimum: 1000 * max(*cmp.Or(back.MinS, &back.WatchedS)-back.ResolutionS, 0),
+			maximum: 1000 * (*cmp.Or(back.MaxS, new(math.Inf(1))) + back.ResolutionS),
 		}
 		if back.MinS == nil {
 			e.text = text(nil)
 		}
 		if o.GeneratorLimited { // a full overload would have taken longer to clear
-			e.most, e.doubt = math.Inf(1), "the generator could not offer the whole load"
-		} else if o.Rounds < stats.LeastRounds(0.05) {
-			e.least, e.most = 0, math.Inf(1)
+			e.maximum, e.doubt = math.Inf(1), "the generator could not offer the whole load"
+		} else if o.Rounds < stats.MinRounds(0.05) {
+			e.minimum, e.maximum = 0, math.Inf(1)
 		}
 		return e, nil
 	}}

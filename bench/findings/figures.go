@@ -60,19 +60,19 @@ func reported(heading, printed, unit string, scale float64) figure {
 }
 
 var (
-	throughput = metric("requests", "rps")
-	messages   = metric("messages", "messages_per_s")
-	p50        = metric("p50", "p50")
-	p95        = metric("p95", "p95")
-	p99        = metric("p99", "p99")
-	roundTrip  = metric("round trip p99", "round_trip_p99")
-	cpu        = metric("server CPU/req", "cpu_per_request")
-	totalCPU   = metric("all CPU/req", "total_cpu_per_request").noting("All CPU is that of the server and the services beside it.")
-	failures   = metric("failed", "errors").byItself()
-	reuse      = metric("connection reuse", "reuse")
-	relayCPU   = metric("relay CPU/req", "relay.cpu_per_request")
-	opening    = metric("time to connect", "opening_p50")
-	cost       = metric("cost per million", "cost_per_million")
+	throughput  = metric("requests", "rps")
+	messages    = metric("messages", "messages_per_s")
+	p50         = metric("p50", "p50")
+	p95         = metric("p95", "p95")
+	p99         = metric("p99", "p99")
+	roundTrip   = metric("round trip p99", "round_trip_p99")
+	cpu         = metric("server CPU/req", "cpu_per_request")
+	totalCPU    = metric("all CPU/req", "total_cpu_per_request").noting("All CPU is that of the server and the services beside it.")
+	failures    = metric("failed", "errors").byItself()
+	reuse       = metric("connection reuse", "reuse")
+	relayCPU    = metric("relay CPU/req", "relay.cpu_per_request")
+	connectTime = metric("time to connect", "opening_p50")
+	cost        = metric("cost per million", "cost_per_million")
 
 	perConnection = metric("server memory/connection", "rss_per_connection")
 	setupP99      = metric("set-up p99", "setup_p99")
@@ -80,7 +80,7 @@ var (
 	answeredP99 = derived("p99 of those not refused", "ms", func(t *result.Trial) (float64, bool) {
 		return result.OrZero(t.Latency).P99, t.Latency != nil
 	}).byItself().noting("A call that timed out is in that p99, at the time that it waited.")
-	// A record is a call or, on a stream, a message and its reply.
+	// A record is a call or, on a stream, a message and its response.
 	records = derived("records", "/s", func(t *result.Trial) (float64, bool) {
 		return cmp.Or(result.OrZero(t.Stream).ReceivedPerS, t.RPS), true
 	})
@@ -97,7 +97,7 @@ var (
 		p := result.OrZero(t.Server)
 		return float64(p.RSSPeakBytes) - float64(p.RSSIdleBytes), p.RSSIdleBytes > 0
 	})
-	swing = derived("swing", "%", func(t *result.Trial) (float64, bool) {
+	variation = derived("swing", "%", func(t *result.Trial) (float64, bool) {
 		return 100 * result.OrZero(t.RPSVariation), t.RPSVariation != nil
 	}).noting("Swing is the standard deviation of throughput within a trial.")
 	overrun = derived("overrun", "ms", func(t *result.Trial) (float64, bool) {

@@ -102,13 +102,13 @@ func (c claim) judge(e estimate, host result.Host) (outcome, why string) {
 		return unjudged, c.obstacle(host)
 	}
 	switch b := c.band(); {
-	case e.least >= b.low && e.most <= b.high:
+	case e.minimum >= b.low && e.maximum <= b.high:
 		return held, ""
-	case e.least > b.high || e.most < b.low:
+	case e.minimum > b.high || e.maximum < b.low:
 		return didNotHold, c.miss(e)
-	case e.least <= 0 && math.IsInf(e.most, 1):
+	case e.minimum <= 0 && math.IsInf(e.maximum, 1):
 		return unjudged, cmp.Or(e.doubt, "too few rounds have the figure for an interval")
-	case c.about.unit == times && (b.low > 1 && e.least > 1 || b.high < 1 && e.most < 1):
+	case c.about.unit == times && (b.low > 1 && e.minimum > 1 || b.high < 1 && e.maximum < 1):
 		return unjudged, "the direction is right, but " + cmp.Or(e.doubt, tooWide)
 	}
 	return unjudged, cmp.Or(e.doubt, tooWide)
@@ -117,19 +117,19 @@ func (c claim) judge(e estimate, host result.Host) (outcome, why string) {
 // miss says how an estimate that is outside the band differs from the claim.
 func (c claim) miss(e estimate) string {
 	b := c.band()
-	above := e.least > b.high
+	above := e.minimum > b.high
 	switch {
 	case c.about.unit != times || b.low < 1 && b.high > 1:
 		return map[bool]string{true: "higher", false: "lower"}[above]
 	case above == (b.low > 1):
 		return larger
-	case e.least >= 1-verdict.DefaultMargin && e.most <= 1+verdict.DefaultMargin:
+	case e.minimum >= 1-verdict.DefaultMargin && e.maximum <= 1+verdict.DefaultMargin:
 		return "no difference"
-	case e.least <= 1 && e.most >= 1 && e.doubt != "":
+	case e.minimum <= 1 && e.maximum >= 1 && e.doubt != "":
 		return "a smaller difference, if any"
-	case e.least <= 1 && e.most >= 1:
+	case e.minimum <= 1 && e.maximum >= 1:
 		return "no difference was shown"
-	case e.least > 1 == (b.low > 1):
+	case e.minimum > 1 == (b.low > 1):
 		return "a smaller difference"
 	}
 	return "the other way round"

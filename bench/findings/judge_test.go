@@ -15,32 +15,32 @@ func TestTheRule(t *testing.T) {
 		measured     estimate
 		outcome, why string
 	}{
-		{about(2), times, estimate{least: 1.7, most: 2.4}, held, ""},
-		{span{1.5, 2.3}, times, estimate{least: 1.3, most: 2.7}, held, ""},
-		{about(2), times, estimate{least: 1.6, most: 2}, unjudged, "the direction is right, but " + tooWide},
-		{about(2), times, estimate{least: 0.9, most: 2}, unjudged, tooWide},
-		{about(2), times, estimate{least: 2.5, most: 3}, didNotHold, "a larger difference"},
-		{about(2), times, estimate{least: 1.2, most: 1.6}, didNotHold, "a smaller difference"},
-		{about(2), times, estimate{least: 0.99, most: 1.02}, didNotHold, "no difference"},
-		{about(2), times, estimate{least: 0.8, most: 1.2}, didNotHold, "no difference was shown"},
-		{about(2), times, estimate{least: 0.5, most: 0.9}, didNotHold, "the other way round"},
-		{about(0.5), times, estimate{least: 0.2, most: 0.4}, didNotHold, "a larger difference"},
-		{about(0.5), times, estimate{least: 0.7, most: 0.9}, didNotHold, "a smaller difference"},
-		{about(0.5), times, estimate{least: 1.1, most: 1.2}, didNotHold, "the other way round"},
+		{about(2), times, estimate{minimum: 1.7, maximum: 2.4}, held, ""},
+		{span{1.5, 2.3}, times, estimate{minimum: 1.3, maximum: 2.7}, held, ""},
+		{about(2), times, estimate{minimum: 1.6, maximum: 2}, unjudged, "the direction is right, but " + tooWide},
+		{about(2), times, estimate{minimum: 0.9, maximum: 2}, unjudged, tooWide},
+		{about(2), times, estimate{minimum: 2.5, maximum: 3}, didNotHold, "a larger difference"},
+		{about(2), times, estimate{minimum: 1.2, maximum: 1.6}, didNotHold, "a smaller difference"},
+		{about(2), times, estimate{minimum: 0.99, maximum: 1.02}, didNotHold, "no difference"},
+		{about(2), times, estimate{minimum: 0.8, maximum: 1.2}, didNotHold, "no difference was shown"},
+		{about(2), times, estimate{minimum: 0.5, maximum: 0.9}, didNotHold, "the other way round"},
+		{about(0.5), times, estimate{minimum: 0.2, maximum: 0.4}, didNotHold, "a larger difference"},
+		{about(0.5), times, estimate{minimum: 0.7, maximum: 0.9}, didNotHold, "a smaller difference"},
+		{about(0.5), times, estimate{minimum: 1.1, maximum: 1.2}, didNotHold, "the other way round"},
 		// The slack alone would let no difference pass for a small one.
-		{about(1.07), times, estimate{least: 0.99, most: 1.01}, didNotHold, "no difference"},
-		{about(0.93), times, estimate{least: 0.9, most: 1.05}, unjudged, tooWide},
-		{about(1), times, estimate{least: 0.9, most: 1.1}, held, ""},
-		{about(1), times, estimate{least: 1.3, most: 1.4}, didNotHold, "higher"},
-		{more, times, estimate{least: 1.1, most: open}, held, ""},
-		{less, times, estimate{least: 1, most: 1}, didNotHold, "no difference"},
+		{about(1.07), times, estimate{minimum: 0.99, maximum: 1.01}, didNotHold, "no difference"},
+		{about(0.93), times, estimate{minimum: 0.9, maximum: 1.05}, unjudged, tooWide},
+		{about(1), times, estimate{minimum: 0.9, maximum: 1.1}, held, ""},
+		{about(1), times, estimate{minimum: 1.3, maximum: 1.4}, didNotHold, "higher"},
+		{more, times, estimate{minimum: 1.1, maximum: open}, held, ""},
+		{less, times, estimate{minimum: 1, maximum: 1}, didNotHold, "no difference"},
 		// An interval that is open on one side can still refute.
-		{about(2), times, estimate{least: 3, most: open, doubt: "busy"}, didNotHold, "a larger difference"},
-		{about(2), times, estimate{least: 0.5, most: open, doubt: "busy"}, unjudged, "busy"},
-		{about(2), times, estimate{least: 0, most: open}, unjudged, "too few rounds have the figure for an interval"},
-		{span{120, 180}, "ms", estimate{least: 100, most: 200}, held, ""},
-		{atLeast(800), "ms", estimate{least: 0, most: 600}, didNotHold, "lower"},
-		{atLeast(1), "ms", estimate{least: 0.9, most: 2}, held, ""},
+		{about(2), times, estimate{minimum: 3, maximum: open, doubt: "busy"}, didNotHold, "a larger difference"},
+		{about(2), times, estimate{minimum: 0.5, maximum: open, doubt: "busy"}, unjudged, "busy"},
+		{about(2), times, estimate{minimum: 0, maximum: open}, unjudged, "too few rounds have the figure for an interval"},
+		{span{120, 180}, "ms", estimate{minimum: 100, maximum: 200}, held, ""},
+		{atLeast(800), "ms", estimate{minimum: 0, maximum: 600}, didNotHold, "lower"},
+		{atLeast(1), "ms", estimate{minimum: 0.9, maximum: 2}, held, ""},
 	} {
 		if outcome, why := (claim{claimed: c.claimed, about: quantity{unit: c.unit}}).judge(c.measured, result.Host{}); outcome != c.outcome || why != c.why {
 			t.Errorf("%s, measured as %+v: got %q, %q; want %q, %q", c.claimed.text(c.unit), c.measured, outcome, why, c.outcome, c.why)
@@ -51,7 +51,7 @@ func TestTheRule(t *testing.T) {
 func TestAnObstacleCountsOnlyWhereItIs(t *testing.T) {
 	c := claim{claimed: about(400), obstacle: movesWithCores}
 	for cores, want := range map[int]string{2: unjudged, 8: held} {
-		if got, _ := c.judge(estimate{least: 400, most: 400}, result.Host{Cores: cores}); got != want {
+		if got, _ := c.judge(estimate{minimum: 400, maximum: 400}, result.Host{Cores: cores}); got != want {
 			t.Errorf("on %d cores it %s", cores, got)
 		}
 	}

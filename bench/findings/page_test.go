@@ -32,7 +32,7 @@ func thriftJSON(gain float64) *result.Result {
 			r.Trials = append(r.Trials, result.Trial{
 				Target: r.Targets[i], Role: result.RoleSaturation, Round: round + 1, Load: result.Load{Model: result.ClosedLoop, Concurrency: 50},
 				StartedAt: time.Unix(int64(5*len(r.Trials)), 0), DurationS: 5, ElapsedS: 5,
-				Figures: result.Figures{RPS: rps, Requests: result.Requests{Sent: int64(5 * rps), OK: int64(5 * rps)}},
+				Metrics: result.Metrics{RPS: rps, Requests: result.Requests{Sent: int64(5 * rps), OK: int64(5 * rps)}},
 				Server:  &result.Process{CPUUserS: 5 * rps * 20e-6},
 			})
 		}
@@ -123,7 +123,7 @@ func TestOnlyACompleteRunLeavesAResult(t *testing.T) {
 
 func TestAnExcessIsTakenRoundByRound(t *testing.T) {
 	e, err := excess(throughput, "thrift-http-json", "http-json").in(thriftJSON(1.5))
-	if err != nil || e.least != 500 || e.most != 3000 || e.text != "1,750/s (500/s to 3,000/s)" {
+	if err != nil || e.minimum != 500 || e.maximum != 3000 || e.text != "1,750/s (500/s to 3,000/s)" {
 		t.Errorf("got %+v, %v", e, err)
 	}
 }
@@ -142,7 +142,7 @@ func TestAKneeAndARecoveryAreNoSharperThanTheirSteps(t *testing.T) {
 		quantity
 		want span
 	}{{knee("a"), span{50, 400}}, {knee("b"), atLeast(0)}, {recovery("a"), span{250, 1750}}, {recovery("b"), atLeast(2750)}} {
-		if e, err := c.in(r); err != nil || (span{e.least, e.most}) != c.want {
+		if e, err := c.in(r); err != nil || (span{e.minimum, e.maximum}) != c.want {
 			t.Errorf("got %+v and %v, want %v", e, err, c.want)
 		}
 	}

@@ -37,7 +37,7 @@ var topics = []topic{
 	{name: "runtimes-http", tables: showing(throughput, cpu, peakMemory.noting(goStackMemory))},
 	{
 		name: "crowd", question: "With 10,000 calls in flight, is Go's throughput steadier than .NET's?",
-		compare: "http-json dotnet-kestrel-json -c 10000 -z 3s --latency-at 0", tables: showing(throughput, swing),
+		compare: "http-json dotnet-kestrel-json -c 10000 -z 3s --latency-at 0", tables: showing(throughput, variation),
 	},
 	{name: "dotnet", tables: showing(throughput, cpu, p99)},
 	{
@@ -57,7 +57,7 @@ var topics = []topic{
 	{name: "keepalive", tables: showing(reuse, p99)},
 	{name: "tls", tables: []table{
 		{lead: "On kept connections:", match: "^kept-", figures: []figure{throughput, cpu}},
-		{lead: "With a connection for each call:", match: "^new-", figures: []figure{opening, cpu}},
+		{lead: "With a connection for each call:", match: "^new-", figures: []figure{connectTime, cpu}},
 		{lead: "Calls on established connections, while others connect:", match: "storm", figures: []figure{metric("p50", "established.p50"), metric("p99", "established.p99")}},
 	}},
 	{
@@ -75,7 +75,7 @@ var topics = []topic{
 		caveat: "A trial is short. Without shedding, the calls that succeed are those that met its empty queue at the start. With a failing dependency, calls still queued at its end lower the rate, so go by the share that failed and by latency.",
 	},
 	{
-		name: "jitter", tables: showing(throughput, swing),
+		name: "jitter", tables: showing(throughput, variation),
 		caveat: "Against no-delay, a ratio includes the higher mean delay, and the CPU that the relay takes from the server to hold bytes. Only those against steady-500us are of jitter alone.",
 	},
 	{name: "forwarding", tables: showing(throughput, relayCPU)},

@@ -31,8 +31,8 @@ const (
 	// At a low peak a trial is lengthened, up to longestPeakTrial, until six of them have the calls for a p99.
 	peakTrialCalls   = 200
 	longestPeakTrial = 2 * time.Second
-	// mostHeld fits in the ports and files of an ordinary machine.
-	mostHeld = 10_000
+	// maxHeldConnections fits in the ports and files of an ordinary machine.
+	maxHeldConnections = 10_000
 )
 
 // survey is the measuring behind advice: each stack at saturation, then at the peak, then the mixed load.
@@ -132,7 +132,7 @@ func (s *survey) mixedLab(ctx context.Context) (*lab.Lab, error) {
 	for _, target := range within(study, "targets") {
 		groups := within(target, "groups")
 		if held := within(groups, advice.HeldGroup); held != nil {
-			held["concurrency"], held["connections"] = min(s.needs.HeldConnections, mostHeld), min(s.needs.HeldConnections, mostHeld)
+			held["concurrency"], held["connections"] = min(s.needs.HeldConnections, maxHeldConnections), min(s.needs.HeldConnections, maxHeldConnections)
 		}
 		for group, wanted := range map[string]bool{advice.HeldGroup: s.needs.HeldConnections > 0, advice.BurstGroup: s.needs.Bursts} {
 			if !wanted {
@@ -202,8 +202,8 @@ func (s *survey) runPeak(ctx context.Context, r *result.Result) error {
 	shares := map[string]float64{}
 	if s.needs.PeakRate > 0 {
 		shares = advice.Shares(s.needs, s.stacks, r)
-	} else if most := result.MedianOf(r.Trials, func(t result.Trial) (float64, bool) { return t.RPS, t.RPS > 0 }); most != nil {
-		shares[s.names[0]] = float64(int(*most/2) + 1)
+	} else if maximum := result.MedianOf(r.Trials, func(t result.Trial) (float64, bool) { return t.RPS, t.RPS > 0 }); maximum != nil {
+		shares[s.names[0]] = float64(int(*maximum/2) + 1)
 	}
 	if len(shares) == 0 {
 		return nil

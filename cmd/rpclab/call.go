@@ -22,8 +22,8 @@ import (
 func (a *app) callCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "call TARGET",
-		Short: "Send one request and print the reply",
-		Long: "Send one request. The reply goes to standard output, and its status and headers to standard error.\n" +
+		Short: "Send one request and print the response",
+		Long: "Send one request. The response goes to standard output, and its status and headers to standard error.\n" +
 			"Given a gRPC server without a method, list its methods, each with a sample request.",
 		Example: `  rpclab call grpc://localhost:50051
   rpclab call grpc://localhost:50051/shop.Orders/Get -d '{"id": "7"}'
@@ -55,7 +55,7 @@ func (a *app) callCommand() *cobra.Command {
 	return command
 }
 
-// transcript prints replies. Into a file or a pipe, a body goes byte for byte as it came.
+// transcript prints responses. Into a file or a pipe, a body goes byte for byte as it came.
 type transcript struct {
 	out, notes io.Writer
 	onTerminal bool

@@ -13,7 +13,7 @@ import (
 	"rpclab/internal/testserver"
 )
 
-func TestCallPrintsTheReply(t *testing.T) {
+func TestCallPrintsTheResponse(t *testing.T) {
 	overEach(t, allTransports, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{})
 		in := sh.start(server.command("call", "-d", `{"text":"hi"}`)...).exits(exitDone)
@@ -23,7 +23,7 @@ func TestCallPrintsTheReply(t *testing.T) {
 	})
 }
 
-func TestCallShowsTheReplyAsItCame(t *testing.T) {
+func TestCallShowsTheResponseAsItCame(t *testing.T) {
 	sh := newShell(t)
 	const body = ` {"tenant":"acme-corporation",   "access_token": "Zq8vXw3LmT5k"}`
 	server := testserver.HTTP{Handle: func(w http.ResponseWriter, _ *http.Request, _ testserver.Call) {
@@ -42,7 +42,7 @@ func TestCallThatFails(t *testing.T) {
 	})
 }
 
-func TestCallPipesABinaryReplyUnchanged(t *testing.T) {
+func TestCallPipesABinaryResponseUnchanged(t *testing.T) {
 	sh := newShell(t)
 	const body = "\xff\x00\x1b[2J\r\n"
 	in := sh.start(overHTTP1.serve(sh, behaviour{}).command("call", "--binary-file", sh.write("body", body))...).exits(exitDone)

@@ -13,7 +13,7 @@ import (
 	"rpclab/internal/testserver"
 )
 
-func TestChecksOnAReply(t *testing.T) {
+func TestChecksOnAResponse(t *testing.T) {
 	overEach(t, clearText, func(sh *shell, tr transport) {
 		load := tr.serve(sh, behaviour{}).command("run", "-n", "3", "-d", `{"text": "hello", "count": 0, "urgent": false}`)
 		passed := sh.start(append(load, "--expect-text", "hell", "--expect-field", "count=0", "--expect-field", "urgent=false", "--expect-field", "text")...)
@@ -47,8 +47,8 @@ func TestErrorsAndSamplesAreBoundedAndStayText(t *testing.T) {
 		in := sh.start(server.command("run", "-n", "200", "-c", "4")...).exits(exitFailed)
 		trial := in.trial()
 		wantEqual(sh.T, "failures with a text", sum(trial.Errors), 200)
-		if len(trial.Errors) > 40 || len(trial.Samples) > 5 || len(trial.Samples[0].Reply) > 2100 {
-			sh.Errorf("%d texts and %d samples, the first of %d bytes", len(trial.Errors), len(trial.Samples), len(trial.Samples[0].Reply))
+		if len(trial.Errors) > 40 || len(trial.Samples) > 5 || len(trial.Samples[0].Response) > 2100 {
+			sh.Errorf("%d texts and %d samples, the first of %d bytes", len(trial.Errors), len(trial.Samples), len(trial.Samples[0].Response))
 		}
 		wantEqual(sh.T, "an escape is printed", strings.Contains(in.stdout.String(), "\x1b"), false)
 	})

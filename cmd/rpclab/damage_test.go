@@ -126,9 +126,9 @@ func drawAll(t *testing.T, text []byte, what []string) bool {
 }
 
 // mutate draws that many damaged copies of a file, and returns how many could be read.
-func mutate(t *testing.T, text []byte, copies int) (read int) {
+func mutate(t *testing.T, text []byte, replicas int) (read int) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range copies {
+	for range replicas {
 		var document any
 		_ = json.Unmarshal(text, &document)
 		all := damages("", document, func(any) {})

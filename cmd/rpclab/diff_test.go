@@ -13,7 +13,7 @@ func (sh *shell) store(name string, cores int, rates ...int64) string {
 	for i, n := range rates {
 		r.Trials = append(r.Trials, result.Trial{
 			Target: "orders", Role: result.RoleRun, Round: i + 1, DurationS: 1, Load: result.Load{Model: result.ClosedLoop, Concurrency: 8},
-			Figures: result.Figures{RPS: float64(n), Requests: result.Requests{Sent: n, OK: n}, Statuses: map[string]int64{"200": n}},
+			Metrics: result.Metrics{RPS: float64(n), Requests: result.Requests{Sent: n, OK: n}, Statuses: map[string]int64{"200": n}},
 		})
 	}
 	var text strings.Builder

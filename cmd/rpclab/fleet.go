@@ -15,7 +15,7 @@ import (
 
 // chooseFleet gives the lab shards to offer its load, if they are asked for or needed. It starts none.
 func (a *app) chooseFleet(ctx context.Context, l *lab.Lab) error {
-	s, limit := l.Scenario, host.MostFiles()
+	s, limit := l.Scenario, host.MaxFiles()
 	files, needed := l.ProcessesNeeded(limit)
 	switch {
 	case s.Kubernetes.Pods > 0:

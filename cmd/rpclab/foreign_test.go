@@ -101,5 +101,5 @@ func TestAKilledDotnetLeavesNoTemporaryFile(t *testing.T) {
 	sh := newShell(t)
 	sh.needProxy("haproxy") // which looks for them
 	sh.write("kill.yaml", "{stack: dotnet-kestrel-json, via: haproxy, replicas: 2, rate: 20, duration: 500ms, warmup: 0, timeout: 1m, events: [{at: 1ms, kill: server-2}]}")
-	wantEqual(t, "killed", sh.start("run", "kill.yaml").exits(exitDone).trial().Proxy.Copies[1].Killed, true)
+	wantEqual(t, "killed", sh.start("run", "kill.yaml").exits(exitDone).trial().Proxy.Replicas[1].Killed, true)
 }

@@ -21,9 +21,9 @@ func TestServerSeesTheDeadline(t *testing.T) {
 	server := overGRPC.serve(sh, taking(200*time.Millisecond))
 	// The second call is due at once, but waits for the first.
 	sh.run(server.with("-n", "2", "-r", "1000", "--max-in-flight", "1", "-t", "5m")...)
-	for i, most := range []time.Duration{5 * time.Minute, 5*time.Minute - 190*time.Millisecond} {
-		if got := server.Seen()[i].Timeout; got > most || got < most-patience {
-			t.Errorf("call %d had %v left, want just under %v", i+1, got, most)
+	for i, maximum := range []time.Duration{5 * time.Minute, 5*time.Minute - 190*time.Millisecond} {
+		if got := server.Seen()[i].Timeout; got > maximum || got < maximum-patience {
+			t.Errorf("call %d had %v left, want just under %v", i+1, got, maximum)
 		}
 	}
 }
@@ -61,7 +61,7 @@ func TestKeepalivePingsReachTheServer(t *testing.T) {
 	wantText(t, in.stdout.String(), "too_many_pings")
 }
 
-func TestSmallWindowsStillCarryLargeReplies(t *testing.T) {
+func TestSmallWindowsStillCarryLargeResponses(t *testing.T) {
 	sh := newShell(t)
 	server := overGRPC.serve(sh, behaviour{})
 	load := server.with("-n", "2", "-t", "1m", "-d", `{"text": "{{randomString 200000}}"}`)

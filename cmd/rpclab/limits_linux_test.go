@@ -56,7 +56,7 @@ func writeWithoutEnd(w io.Writer) {
 	}
 }
 
-func TestRepliesPastALimitFailUnderAMemoryCap(t *testing.T) {
+func TestResponsesPastALimitFailUnderAMemoryCap(t *testing.T) {
 	sh := newShell(t)
 	sh.ulimit = memoryCap
 	var member bytes.Buffer

@@ -93,7 +93,7 @@ func (a *app) endMetrics(ctx context.Context, m *liveMetrics, measured bool) {
 	}
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	if m.server.Shutdown(closing) != nil { // which lets that scrape's reply finish
+	if m.server.Shutdown(closing) != nil { // which lets that scrape's response finish
 		m.server.Close()
 	}
 }

@@ -75,12 +75,12 @@ func freeAddress(t *testing.T) string {
 }
 
 func fetch(address string) string {
-	reply, err := (&http.Client{Timeout: patience}).Get(address)
+	response, err := (&http.Client{Timeout: patience}).Get(address)
 	if err != nil {
 		return ""
 	}
-	defer reply.Body.Close()
-	body, _ := io.ReadAll(reply.Body)
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
 	return string(body)
 }
 
@@ -127,14 +127,14 @@ func startPrometheus(sh *shell, scraped string) func(expr string) []sample {
 	}
 	sh.Cleanup(func() { _ = command.Wait() })
 	return func(expr string) []sample {
-		var reply struct {
+		var response struct {
 			Error string
 			Data  struct{ Result []sample }
 		}
-		if _ = json.Unmarshal([]byte(fetch("http://"+address+"/api/v1/query?query="+url.QueryEscape(expr))), &reply); reply.Error != "" {
-			sh.Fatalf("%s: %s", expr, reply.Error)
+		if _ = json.Unmarshal([]byte(fetch("http://"+address+"/api/v1/query?query="+url.QueryEscape(expr))), &response); response.Error != "" {
+			sh.Fatalf("%s: %s", expr, response.Error)
 		}
-		return reply.Data.Result
+		return response.Data.Result
 	}
 }
 

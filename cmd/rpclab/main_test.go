@@ -199,10 +199,10 @@ func wantEqual(t *testing.T, what string, got, want any) {
 	}
 }
 
-func wantAtLeast[T int | int64 | uint64 | float64 | time.Duration](t *testing.T, what string, got, least T) {
+func wantAtLeast[T int | int64 | uint64 | float64 | time.Duration](t *testing.T, what string, got, minimum T) {
 	t.Helper()
-	if got < least {
-		t.Errorf("%s: got %v, want at least %v", what, got, least)
+	if got < minimum {
+		t.Errorf("%s: got %v, want at least %v", what, got, minimum)
 	}
 }
 

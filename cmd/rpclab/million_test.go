@@ -14,7 +14,7 @@ import (
 )
 
 // A stock server would take most of a minute over a million calls. This one only frames its answers.
-func serveEmptyReplies(conn net.Conn, before func(call uint32)) {
+func serveEmptyResponses(conn net.Conn, before func(call uint32)) {
 	defer conn.Close()
 	if _, err := io.CopyN(io.Discard, conn, int64(len(http2.ClientPreface))); err != nil {
 		return
@@ -52,7 +52,7 @@ func TestSlowdownAfterTheMillionthCallShows(t *testing.T) {
 	defer listener.Close()
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
-			serveEmptyReplies(conn, func(call uint32) {
+			serveEmptyResponses(conn, func(call uint32) {
 				if call > 1e6 && call%1000 == 1 { // each pause holds up all the calls in flight
 					time.Sleep(50 * time.Millisecond)
 				}

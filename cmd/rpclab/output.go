@@ -112,13 +112,13 @@ func (a *app) keeper(paths []string) func(*result.Result) {
 	var next time.Time
 	var warned bool
 	// Every other format can be made from the JSON. Without one they are saved themselves, but only at the period.
-	var least time.Duration
+	var minimum time.Duration
 	if whole := resumable(paths); len(whole) > 0 {
 		paths = whole
 	} else {
 		paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !result.Replaceable(path) })
-		least = savePeriod / 2
-		next = time.Now().Add(least)
+		minimum = savePeriod / 2
+		next = time.Now().Add(minimum)
 	}
 	return func(r *result.Result) {
 		began := time.Now()
@@ -129,9 +129,9 @@ func (a *app) keeper(paths []string) func(*result.Result) {
 			warned = true
 			a.warn(err.Error() + "; going on, to try again")
 		}
-		next = began.Add(least)
+		next = began.Add(minimum)
 		if took := time.Since(began); took > slowSave {
-			next = time.Now().Add(min(max(10*took, least), savePeriod/2))
+			next = time.Now().Add(min(max(10*took, minimum), savePeriod/2))
 		}
 	}
 }

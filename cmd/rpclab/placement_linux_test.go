@@ -60,12 +60,12 @@ func TestEveryProcessOnAPortServesCalls(t *testing.T) {
 		}
 		t.Cleanup(func() { conn.Close() })
 		fmt.Fprint(conn, "POST /echo HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\n{}")
-		reply, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		reply.Body.Close()
-		wantEqual(t, "status", reply.StatusCode, http.StatusOK)
+		response.Body.Close()
+		wantEqual(t, "status", response.StatusCode, http.StatusOK)
 	}
 	for _, p := range all {
 		wantAtLeast(t, "a process's connections, beside its listener", sockets(p)-1, 1)

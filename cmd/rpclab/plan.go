@@ -69,8 +69,8 @@ func steps(target *scenario.Target) (steps [][2]string) {
 		}
 	}
 	switch {
-	case target.Copies != nil:
-		for _, c := range target.Copies {
+	case target.Replicas != nil:
+		for _, c := range target.Replicas {
 			if target.Stack != "" {
 				c.Start.Args = []string{"stack", target.Stack}
 			}

@@ -147,6 +147,6 @@ func TestProcessesGoThroughAProxy(t *testing.T) {
 		sh.needProxy("nginx")
 		trial := sh.run("http-json", "--processes", "2", "-n", "40", "-c", "4", "--via", "nginx", "--replicas", "2")
 		wantSuccesses(t, trial.Requests, 40)
-		wantEqual(t, "calls of the copies", trial.Proxy.Copies[0].OK+trial.Proxy.Copies[1].OK, 40)
+		wantEqual(t, "calls of the copies", trial.Proxy.Replicas[0].OK+trial.Proxy.Replicas[1].OK, 40)
 	})
 }

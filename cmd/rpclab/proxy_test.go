@@ -137,19 +137,19 @@ func TestProxyCarriesStreamsAndOtherProtocols(t *testing.T) {
 		func(sh *shell, via, target string) {
 			trial := sh.run(append(strings.Fields(target), "--via", via, "-c", "2", "-n", "4")...)
 			wantSuccesses(sh.T, trial.Requests, 4)
-			if trial.Proxy.Copies != nil {
+			if trial.Proxy.Replicas != nil {
 				wantEqual(sh.T, "messages", trial.Stream.Received, 20)
-				wantEqual(sh.T, "streams by copy", okByCopy(sh.T, trial), []int{2, 2})
+				wantEqual(sh.T, "streams by copy", okByReplica(sh.T, trial), []int{2, 2})
 			}
 		})
 }
 
-// okByCopy also checks that the copies add up to the whole.
-func okByCopy(t *testing.T, trial *result.Trial) (counts []int64) {
+// okByReplica also checks that the copies add up to the whole.
+func okByReplica(t *testing.T, trial *result.Trial) (counts []int64) {
 	t.Helper()
 	var ok int64
 	var cpuS float64
-	for _, c := range trial.Proxy.Copies {
+	for _, c := range trial.Proxy.Replicas {
 		if counts, ok = append(counts, c.OK), ok+c.OK; runtime.GOOS == "linux" {
 			cpuS += c.Process.CPUUserS
 		}
@@ -177,7 +177,7 @@ func TestBalances(t *testing.T) {
 		in := sh.start(args...).exits(exitDone)
 		wantSuccesses(sh.T, in.trial().Requests, 40)
 		wantEqual(sh.T, "timing", in.trial().Timing, nil)
-		switch counts := okByCopy(sh.T, in.trial()); balance {
+		switch counts := okByReplica(sh.T, in.trial()); balance {
 		case proxy.RoundRobin:
 			wantEqual(sh.T, "calls", counts, []int{20, 20})
 		case proxy.Weighted:
@@ -196,7 +196,7 @@ func TestLeastConnectionsShunsAStuckCopy(t *testing.T) {
 			return // TestBalances has its refusal
 		}
 		file := sh.write("s.yaml", startedFixture+"events: [{at: 0s, kill: server-1, signal: STOP}, {at: 900ms, kill: server-1, signal: CONT}]")
-		counts := okByCopy(sh.T, sh.run(file, "--via", via, "--replicas", "2", "--balance", balance, "-c", "4", "--think", "10ms", "-z", "1s"))
+		counts := okByReplica(sh.T, sh.run(file, "--via", via, "--replicas", "2", "--balance", balance, "-c", "4", "--think", "10ms", "-z", "1s"))
 		wantAtLeast(sh.T, "the other copy's calls", counts[1], counts[0]+3) // in turns, they would be within 1
 	})
 }
@@ -210,13 +210,13 @@ func TestKilledCopyKeepsItsFigures(t *testing.T) {
 		}
 		in := sh.start(args...).exits(exitDone)
 		trial := in.trial()
-		counts, copies := okByCopy(sh.T, trial), trial.Proxy.Copies
-		wantEqual(sh.T, "killed", []bool{copies[0].Killed, copies[1].Killed}, []bool{true, false})
-		wantEqual(sh.T, "the other's failures", copies[1].Failed, 0)
+		counts, replicas := okByReplica(sh.T, trial), trial.Proxy.Replicas
+		wantEqual(sh.T, "killed", []bool{replicas[0].Killed, replicas[1].Killed}, []bool{true, false})
+		wantEqual(sh.T, "the other's failures", replicas[1].Failed, 0)
 		wantAtLeast(sh.T, "the killed copy's calls", counts[0], 1)
 		wantAtLeast(sh.T, "the other's calls", counts[1], 30)
 		if wantText(sh.T, in.stdout.String(), "server-1 (killed)"); flag == "--backup" {
-			wantEqual(sh.T, "name", copies[1].Name, "backup")
+			wantEqual(sh.T, "name", replicas[1].Name, "backup")
 		}
 	})
 }
@@ -225,9 +225,9 @@ func TestFailuresAreCountedByCopy(t *testing.T) {
 	viaEach(t, []string{"grpc-protobuf"}, func(sh *shell, via, stack string) {
 		trial := sh.run(stack, "--via", via, "--replicas", "2", "--set", "slots=1", "--set", "queue=0", "--set", "delay=100ms", "-c", "8", "-n", "40",
 			"--threshold", "errors<100%")
-		okByCopy(sh.T, trial)
+		okByReplica(sh.T, trial)
 		wantAtLeast(sh.T, "rejections", trial.Statuses["RESOURCE_EXHAUSTED"], 1)
-		wantEqual(sh.T, "failures", trial.Proxy.Copies[0].Failed+trial.Proxy.Copies[1].Failed, trial.Requests.Failed)
+		wantEqual(sh.T, "failures", trial.Proxy.Replicas[0].Failed+trial.Proxy.Replicas[1].Failed, trial.Requests.Failed)
 	})
 }
 
@@ -237,7 +237,7 @@ func TestBackupIdlesWhileACopyIsUp(t *testing.T) {
 			sh := newShell(t)
 			sh.needProxy(via)
 			trial := sh.run(sh.write("s.yaml", startedFixture), "--via", via, "--replicas", "1", "--backup", "-n", "40")
-			wantEqual(t, "calls", okByCopy(t, trial), []int{40, 0})
+			wantEqual(t, "calls", okByReplica(t, trial), []int{40, 0})
 		})
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"rpclab/internal/testserver"
 )
 
-// echoing starts a stack, and returns the arguments of a call whose reply has "hello".
+// echoing starts a stack, and returns the arguments of a call whose response has "hello".
 func (sh *shell) echoing(name string) []string {
 	needStack(sh.T, name, nil)
 	in := sh.start("serve", name, "--listen", "127.0.0.1:0")
@@ -43,7 +43,7 @@ func (sh *shell) echoing(name string) []string {
 	return args
 }
 
-func TestEveryProtocolCountsASpoiledReplyAsOneFailure(t *testing.T) {
+func TestEveryProtocolCountsASpoiledResponseAsOneFailure(t *testing.T) {
 	for _, name := range []string{
 		"grpc-protobuf", "grpc-web", "connect", "http-json", "http2-json", "graphql", "thrift-binary", "thrift-http-json",
 		"netrpc", "netrpc-http", "websocket-json", "mqtt-json", "redis",
@@ -69,14 +69,14 @@ func TestEveryProtocolCountsASpoiledReplyAsOneFailure(t *testing.T) {
 				s := &testserver.Saboteur{Fault: fault, Nth: 3}
 				if what != "silence" {
 					got := sh.start(args(s, "1m")...).exits(exitDone).trial().Requests
-					wantEqual(t, what+": successes, failures and whole replies", []int64{got.OK, got.Failed, s.Whole()}, []int{4, 1, 4})
+					wantEqual(t, what+": successes, failures and whole responses", []int64{got.OK, got.Failed, s.Whole()}, []int{4, 1, 4})
 					continue
 				}
 				// On a busy machine a sound call may time out too, and a shared connection stays silent.
 				in := sh.start(args(s, "300ms")...)
 				_ = in.cmd.Wait()
 				if got := in.trial().Requests; got.OK > s.Whole() || got.OK == 5 || got.Due() != 5 {
-					t.Errorf("silence: %+v, of %d whole replies", got, s.Whole())
+					t.Errorf("silence: %+v, of %d whole responses", got, s.Whole())
 				}
 			}
 		})

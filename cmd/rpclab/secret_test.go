@@ -88,7 +88,7 @@ func TestCredentialsThatAServerRepeatsReachNoOutput(t *testing.T) {
 				file := sh.carry(keys, url)
 				sh.start("run", file, "--dry-run").exits(exitDone).discreet(server.Address)
 				sh.start("run", file, "-n", "2").exits(exitFailed).discreet("rejected")
-				// The reply itself is as it came. The error that quotes it is not.
+				// The response itself is as it came. The error that quotes it is not.
 				_, failure, _ := strings.Cut(sh.start("call", file).exits(exitFailed).stderr.String(), "rpclab: ")
 				wantEqual(t, "the credential is in "+failure, holdsCredential(failure), false)
 				wantText(t, failure, "rejected")

@@ -42,7 +42,7 @@ func (a *app) serveCommand() *cobra.Command {
 	given := command.Flags().StringArray("set", nil, "a setting as `KEY=VALUE`; repeatable; see rpclab list settings")
 	seed := command.Flags().Uint64("seed", 1, "the seed `N` from which service times are drawn")
 	debugAt := command.Flags().String("debug", "", "serve /debug/pprof/, /debug/vars and /metrics at this port or `HOST:PORT` (off)")
-	profiles := command.Flags().StringSlice("profile", nil, "switch on `KINDS` that slow the server: mutex, block, timing (Server-Timing on replies)")
+	profiles := command.Flags().StringSlice("profile", nil, "switch on `KINDS` that slow the server: mutex, block, timing (Server-Timing on responses)")
 	sibling := command.Flags().Bool("sibling", false, "be one more process of the serve that started this one")
 	_ = command.Flags().MarkHidden("sibling")
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -65,8 +65,8 @@ func (a *app) serveCommand() *cobra.Command {
 			return spec.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
 		}
 		var watchWith string
-		if chosen.Foreign() {
-			if chosen, watchWith, err = a.readyForeign(command.Context(), chosen, settings, *debugAt); err != nil {
+		if chosen.OtherRuntime() {
+			if chosen, watchWith, err = a.readyOtherRuntime(command.Context(), chosen, settings, *debugAt); err != nil {
 				return err
 			}
 		} else if *debugAt != "" {
@@ -107,8 +107,8 @@ func (a *app) serveCommand() *cobra.Command {
 	return command
 }
 
-// readyForeign builds a stack in another language. It returns the flag that watches it, if there is one.
-func (a *app) readyForeign(ctx context.Context, chosen catalog.Stack, settings map[string]string, debugAt string) (_ catalog.Stack, watchWith string, err error) {
+// readyOtherRuntime builds a stack in another language. It returns the flag that watches it, if there is one.
+func (a *app) readyOtherRuntime(ctx context.Context, chosen catalog.Stack, settings map[string]string, debugAt string) (_ catalog.Stack, watchWith string, err error) {
 	if debugAt != "" {
 		if !chosen.HasMetrics() {
 			return chosen, "", spec.Errorf("--debug: %s has no runtime figures to serve", chosen.Name)
@@ -127,7 +127,7 @@ func (a *app) readyForeign(ctx context.Context, chosen catalog.Stack, settings m
 // switchOn starts what serve --profile names.
 func (a *app) switchOn(chosen catalog.Stack, kinds []string) (catalog.Stack, error) {
 	for _, kind := range kinds {
-		if chosen.Foreign() && (kind == "mutex" || kind == "block") {
+		if chosen.OtherRuntime() && (kind == "mutex" || kind == "block") {
 			return chosen, spec.Errorf("--profile: %s is Go's, and %s is not written in Go", kind, chosen.Name)
 		}
 		switch kind {

@@ -84,8 +84,8 @@ func TestServeUntilInterrupted(t *testing.T) {
 			server := sh.start("serve", name)
 			record := server.servedURLs()[0]
 			wantText(t, record, "://127.0.0.1:")
-			reply := sh.start("call", record, "-d", `{"note": "hi"}`).exits(exitDone).stdout.String()
-			wantText(t, strings.ReplaceAll(reply, " ", ""), `"note":"hi"`)
+			response := sh.start("call", record, "-d", `{"note": "hi"}`).exits(exitDone).stdout.String()
+			wantText(t, strings.ReplaceAll(response, " ", ""), `"note":"hi"`)
 			sh.refused(exitNotMeasured, []string{"serve", name, "--listen", portOf(strings.Split(record, "/")[2])}, "in use")
 			server.signal(os.Interrupt).exits(exitDone)
 		})

@@ -44,8 +44,8 @@ targets:
 	wantEqual(t, "thresholds", len(r.Thresholds), 3)
 	for _, trial := range r.Trials {
 		n := trial.Network
-		wantEqual(t, "times to connect", n.Openings.Count(), trial.Connections.Opened)
-		wantAtLeast(t, "the time to connect", n.Opening.Mean, 0.999*(n.Connect.Mean+n.TLS.Mean))
+		wantEqual(t, "times to connect", n.ConnectTimes.Count(), trial.Connections.Opened)
+		wantAtLeast(t, "the time to connect", n.ConnectTime.Mean, 0.999*(n.Connect.Mean+n.TLS.Mean))
 	}
 	for _, metric := range []string{"reuse", "opening_p50"} {
 		wantEqual(t, metric+" is compared", slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Metric == metric }), true)

@@ -20,7 +20,7 @@ import (
 func needStack(t *testing.T, name string, settings map[string]string) {
 	s, _ := catalog.Find(name)
 	err := s.AvailableWith(settings)
-	if err == nil && s.Foreign() {
+	if err == nil && s.OtherRuntime() {
 		_, err = s.Build(t.Context(), nil)
 	}
 	if err != nil && os.Getenv("CI") == "true" {

@@ -89,7 +89,7 @@ func TestCopiesCountTheirProgramOnce(t *testing.T) {
 	sh.needProxy("nginx")
 	trial := sh.run("http-json", "--via", "nginx", "--replicas", "3", "-n", "30", "--warmup", "0")
 	var own, files uint64
-	for _, c := range trial.Proxy.Copies {
+	for _, c := range trial.Proxy.Replicas {
 		own += c.Process.RSSPeakBytes - c.Process.RSSFileBytes
 		files = max(files, c.Process.RSSFileBytes)
 	}

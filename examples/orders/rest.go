@@ -22,7 +22,7 @@ func restHandler(orders OrdersServer) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /orders/{id}", func(w http.ResponseWriter, r *http.Request) {
 		order, err := orders.Get(r.Context(), &GetRequest{Id: r.PathValue("id")})
-		reply(w, http.StatusOK, order, err)
+		respond(w, http.StatusOK, order, err)
 	})
 	mux.HandleFunc("POST /orders", func(w http.ResponseWriter, r *http.Request) {
 		order := new(Order)
@@ -31,12 +31,12 @@ func restHandler(orders OrdersServer) http.Handler {
 			return
 		}
 		order, err := orders.Create(r.Context(), order)
-		reply(w, http.StatusCreated, order, err)
+		respond(w, http.StatusCreated, order, err)
 	})
 	return mux
 }
 
-func reply(w http.ResponseWriter, success int, order *Order, err error) {
+func respond(w http.ResponseWriter, success int, order *Order, err error) {
 	if err != nil {
 		failure := status.Convert(err)
 		http.Error(w, failure.Message(), cmp.Or(httpStatus[failure.Code()], http.StatusInternalServerError))

@@ -20,7 +20,7 @@ groups:
       - {name: after, duration: 1s, rate: 100}
     calls:
       browse: {path: "/orders/{{.ids.id}}"}
-  buyers:                                   # each waits for a reply, then pauses
+  buyers:                                   # each waits for a response, then pauses
     url: grpc://127.0.0.1:${port.grpc}
     concurrency: 4
     think: 10ms

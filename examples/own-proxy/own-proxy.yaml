@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../docs/scenario.schema.json
 version: 1
-question: What does our gateway, which compresses replies, cost?
+question: What does our gateway, which compresses responses, cost?
 stack: http-json
 header: ["accept-encoding: gzip"]
 duration: 2s

@@ -58,16 +58,16 @@ func (a Abilities) unlike(reason string) Abilities {
 
 // Abilities returns what the stack declares. One that declares nothing has no ability.
 func (s Stack) Abilities() Abilities {
-	const oneReply = "a call is one request and one reply"
+	const oneResponse = "a call is one request and one response"
 	var (
 		noUpload = cannot("its browser client cannot stream a request")
 		noSocket = cannot("a browser cannot open a plain TCP connection")
 		webOnly  = cannot("gRPC-Web streams only from the server")
 		noSchema = cannot("no schema says which changes are safe")
 
-		http    = withoutStreams(can, oneReply)
-		http2   = withoutStreams(canIf("browsers speak HTTP/2 only over TLS, which was not measured"), oneReply)
-		tcp     = withoutStreams(noSocket, oneReply)
+		http    = withoutStreams(can, oneResponse)
+		http2   = withoutStreams(canIf("browsers speak HTTP/2 only over TLS, which was not measured"), oneResponse)
+		tcp     = withoutStreams(noSocket, oneResponse)
 		grpc    = withStreams(cannot("a browser cannot read gRPC's trailers, so it needs a gRPC-Web proxy"))
 		web     = carrier{can, can, webOnly, webOnly, noUpload}
 		connect = carrier{can, can, can, cannot("Connect streams both ways only over HTTP/2, and this is HTTP/1.1"), noUpload}
@@ -95,7 +95,7 @@ func (s Stack) Abilities() Abilities {
 		"thrift-binary":    declare(tcp, format{can, cannot("Thrift's binary protocol is not text"), can}),
 		"thrift-http-json": declare(http, format{can, cannot("Thrift's JSON has numbers in place of field names"), can}),
 		"netrpc":           declare(tcp, gob),
-		"netrpc-http":      declare(withoutStreams(cannot("a browser's script cannot send CONNECT"), oneReply), gob),
+		"netrpc-http":      declare(withoutStreams(cannot("a browser's script cannot send CONNECT"), oneResponse), gob),
 		"websocket-json":   declare(withStreams(can), json),
 		"webtransport":     declare(withStreams(canIf("older browsers lack WebTransport")), json),
 		"mqtt":             declare(broker, json).unlike("its broker passes a message on without decoding it"),
@@ -103,7 +103,7 @@ func (s Stack) Abilities() Abilities {
 		"http-redis":       declare(http, json).unlike("it is http-json with a write to Redis added"),
 	}
 	a := declared[cmp.Or(s.like, s.Name)]
-	if s.Foreign() && !s.streams && a.ServerStream.Has {
+	if s.OtherRuntime() && !s.streams && a.ServerStream.Has {
 		no := cannot("this stack has no streams")
 		a.ServerStream, a.ClientStream, a.BidiStream = no, no, no
 	}

@@ -34,15 +34,15 @@ import (
 	"rpclab/internal/servers/pb/pbconnect"
 )
 
-// reply is the reply to either call, in plain types.
-type reply struct {
+// answered is the response to either call, in plain types.
+type answered struct {
 	Message  string          `json:"message"`
 	Record   *handler.Record `json:"record"`
 	Checksum uint32          `json:"checksum"`
 }
 
 // send makes a call with the stock client of its protocol, knowing only what the request says.
-func send(t *testing.T, r Request) reply {
+func send(t *testing.T, r Request) answered {
 	target := must(url.Parse(r.URL))
 	echo := strings.HasSuffix(strings.ToLower(r.URL), "echo")
 	switch target.Scheme {
@@ -54,7 +54,7 @@ func send(t *testing.T, r Request) reply {
 		if echo {
 			var heard pb.EchoMessage
 			check(conn.Invoke(t.Context(), target.Path, protoFrom[pb.EchoMessage](r.Data), &heard))
-			return reply{Message: heard.Message}
+			return answered{Message: heard.Message}
 		}
 		var heard pb.RecordReply
 		check(conn.Invoke(t.Context(), target.Path, protoFrom[pb.Record](r.Data), &heard))
@@ -76,11 +76,11 @@ func send(t *testing.T, r Request) reply {
 		check(conn.Write(t.Context(), websocket.MessageText, r.Data))
 		kind, text, err := conn.Read(t.Context())
 		if check(err); kind != websocket.MessageText {
-			t.Errorf("the reply is of the kind %v", kind)
+			t.Errorf("the response is of the kind %v", kind)
 		}
-		return fromJSON[reply](text)
+		return fromJSON[answered](text)
 	case "webtransport":
-		return fromJSON[reply](must(sendLines(t, r, string(r.Data)+"\n")))
+		return fromJSON[answered](must(sendLines(t, r, string(r.Data)+"\n")))
 	case "mqtt":
 		return sendMQTT(t, r, target, echo)
 	}
@@ -104,23 +104,23 @@ type rawFlatBuffers struct{ flatbuffers.FlatbuffersCodec }
 
 func (rawFlatBuffers) Marshal(v any) ([]byte, error) { return v.([]byte), nil }
 
-func sendFlatBuffers(t *testing.T, r Request, target *url.URL, echo bool) reply {
+func sendFlatBuffers(t *testing.T, r Request, target *url.URL, echo bool) answered {
 	conn := dial(t, target.Host, grpc.ForceCodec(rawFlatBuffers{}))
 	if echo {
 		var heard fb.EchoMessage
 		check(conn.Invoke(t.Context(), target.Path, r.Data, &heard))
-		return reply{Message: string(heard.Message())}
+		return answered{Message: string(heard.Message())}
 	}
 	var heard fb.RecordReply
 	check(conn.Invoke(t.Context(), target.Path, r.Data, &heard))
 	return fromFlatBuffers(&heard)
 }
 
-func sendConnect(t *testing.T, r Request, target *url.URL, options ...connect.ClientOption) reply {
+func sendConnect(t *testing.T, r Request, target *url.URL, options ...connect.ClientOption) answered {
 	client := pbconnect.NewStackClient(httpClient(t, r), "http://"+target.Host, options...)
 	switch target.Path {
 	case pbconnect.StackEchoProcedure:
-		return reply{Message: must(client.Echo(t.Context(), protoFrom[pb.EchoMessage](r.Data))).Message}
+		return answered{Message: must(client.Echo(t.Context(), protoFrom[pb.EchoMessage](r.Data))).Message}
 	case pbconnect.StackRecordProcedure:
 		return fromProtobuf(must(client.Record(t.Context(), protoFrom[pb.Record](r.Data))))
 	}
@@ -158,7 +158,7 @@ func exchange(t *testing.T, r Request, body []byte) (*http.Response, []byte) {
 }
 
 // sendHTTP uses another MessagePack library than the server's.
-func sendHTTP(t *testing.T, r Request) (heard reply) {
+func sendHTTP(t *testing.T, r Request) (heard answered) {
 	body, packed := r.Data, r.Keys["codec"] == "msgpack"
 	if packed {
 		decoder := json.NewDecoder(bytes.NewReader(r.Data))
@@ -172,7 +172,7 @@ func sendHTTP(t *testing.T, r Request) (heard reply) {
 		t.Fatalf("%s, %s: %.200q", response.Status, kind, body)
 	}
 	if !packed {
-		return fromJSON[reply](body)
+		return fromJSON[answered](body)
 	}
 	decoder := msgpack.NewDecoder(bytes.NewReader(body))
 	decoder.SetCustomStructTag("json")
@@ -207,13 +207,13 @@ func postGraphQL(t *testing.T, address string, request map[string]any) []byte {
 	return body
 }
 
-func sendGraphQL(t *testing.T, r Request, target *url.URL) reply {
+func sendGraphQL(t *testing.T, r Request, target *url.URL) answered {
 	body := postGraphQL(t, target.Host, map[string]any{"query": r.Keys["query"], "variables": json.RawMessage(r.Data)})
 	heard := fromJSON[struct {
 		Errors []any
 		Data   struct {
-			Echo   reply
-			Record *graphQLReply
+			Echo   answered
+			Record *graphQLResponse
 		}
 	}](body)
 	if heard.Errors != nil {
@@ -241,13 +241,13 @@ func thriftClient(t *testing.T, r Request, target *url.URL) *thrift.TStandardCli
 	return thrift.NewTStandardClient(protocol, protocol)
 }
 
-func sendThrift(t *testing.T, r Request, target *url.URL) reply {
+func sendThrift(t *testing.T, r Request, target *url.URL) answered {
 	client := idl.NewStackClient(thriftClient(t, r, target))
 	if path.Base(target.Path) == "echo" {
-		return reply{Message: must(client.Echo(t.Context(), fromJSON[idl.StackEchoArgs](r.Data).Request)).Message}
+		return answered{Message: must(client.Echo(t.Context(), fromJSON[idl.StackEchoArgs](r.Data).Request)).Message}
 	}
 	heard := must(client.Record(t.Context(), fromJSON[idl.StackRecordArgs](r.Data).Request))
-	return reply{Record: fromThrift(heard.Record), Checksum: uint32(heard.Checksum)}
+	return answered{Record: fromThrift(heard.Record), Checksum: uint32(heard.Checksum)}
 }
 
 func dialRPC(target *url.URL) *rpc.Client {
@@ -257,7 +257,7 @@ func dialRPC(target *url.URL) *rpc.Client {
 	return must(rpc.Dial("tcp", target.Host))
 }
 
-func sendRPC(r Request, target *url.URL, echo bool) (heard reply) {
+func sendRPC(r Request, target *url.URL, echo bool) (heard answered) {
 	client := dialRPC(target)
 	defer client.Close()
 	var argument any = fromJSON[handler.Record](r.Data)
@@ -290,15 +290,15 @@ func sendLines(t *testing.T, r Request, lines string) ([]byte, error) {
 	return io.ReadAll(stream)
 }
 
-func sendMQTT(t *testing.T, r Request, target *url.URL, echo bool) reply {
+func sendMQTT(t *testing.T, r Request, target *url.URL, echo bool) answered {
 	payload := publish(t, r, target).Payload
 	if echo || r.Keys["responder"] == "true" {
-		return fromJSON[reply](payload)
+		return fromJSON[answered](payload)
 	}
-	return reply{Record: fromJSON[*handler.Record](payload)}
+	return answered{Record: fromJSON[*handler.Record](payload)}
 }
 
-// publish returns a responder's reply, or else the message itself.
+// publish returns a responder's response, or else the message itself.
 func publish(t *testing.T, r Request, target *url.URL) *paho.Publish {
 	received := make(chan *paho.Publish, 1)
 	client := paho.NewClient(paho.ClientConfig{

@@ -78,5 +78,5 @@ func (v connectService) Record(ctx context.Context, record *pb.Record) (*pb.Reco
 	if err := v.do(ctx); err != nil {
 		return nil, err
 	}
-	return protobufReply(record, handler.Read(record)), nil
+	return protobufResponse(record, handler.Read(record)), nil
 }

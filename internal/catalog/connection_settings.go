@@ -13,8 +13,8 @@ const (
 	libraryGRPC
 )
 
-// leastGRPCPing is what grpc-go would silently raise a shorter time to.
-const leastGRPCPing = time.Second
+// minGRPCPing is what grpc-go would silently raise a shorter time to.
+const minGRPCPing = time.Second
 
 // connectionChoices is what the settings say of a server's connections. Zero leaves the library's default.
 type connectionChoices struct {
@@ -41,7 +41,7 @@ func connectionSettings() []Setting {
 		{"ping", "TIME", "send an HTTP/2 ping on a connection that has been silent for this long", speaksHTTP2,
 			func(c *choices, v string) error {
 				if c.stack.library == libraryGRPC {
-					return parseTime(&c.connections.ping, v, leastGRPCPing)
+					return parseTime(&c.connections.ping, v, minGRPCPing)
 				}
 				return parseTime(&c.connections.ping, v, time.Millisecond)
 			}},

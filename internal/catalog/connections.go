@@ -27,7 +27,7 @@ func (c *connectionChoices) serveHTTP(s *http.Server, l net.Listener) error {
 	return s.Serve(c.secure(c.cutSilent(l), "h2", "http/1.1"))
 }
 
-// limitAge ends a connection with its first reply past the age, since net/http has no such limit.
+// limitAge ends a connection with its first response past the age, since net/http has no such limit.
 // On HTTP/2 the library sends a GOAWAY in place of the header.
 func limitAge(s *http.Server, age time.Duration) {
 	type openedAt struct{}
@@ -47,7 +47,7 @@ func (c *connectionChoices) serveFasthttp(s *fasthttp.Server, l net.Listener) er
 	s.IdleTimeout = c.idleTimeout
 	if next := s.Handler; c.maxAge > 0 {
 		s.Handler = func(call *fasthttp.RequestCtx) {
-			if next(call); time.Since(call.ConnTime()) >= c.maxAge { // not before: an error resets the reply
+			if next(call); time.Since(call.ConnTime()) >= c.maxAge { // not before: an error resets the response
 				call.SetConnectionClose()
 			}
 		}

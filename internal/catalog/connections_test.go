@@ -174,7 +174,7 @@ func TestAByteEitherWayPutsOffTheCut(t *testing.T) {
 	})
 }
 
-func TestAnOldHTTPConnectionEndsWithAReply(t *testing.T) {
+func TestAnOldHTTPConnectionEndsWithAResponse(t *testing.T) {
 	for _, s := range []Stack{httpJSON(), http2JSON(), fasthttpJSON()} {
 		for age, wantKept := range map[string]bool{"1ms": false, "1h": true} {
 			address, client := startStack(t, s, "max-age="+age), httpClient(t, Request{Keys: s.keys})

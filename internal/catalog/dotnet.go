@@ -19,7 +19,7 @@ var quietSDK = []string{
 }
 
 var dotnet = foreign.Tool{
-	Name: "dotnet", Dirs: []string{"$DOTNET_ROOT", "$HOME/.dotnet"}, Version: []string{"--version"}, Env: quietSDK, Least: "8",
+	Name: "dotnet", Dirs: []string{"$DOTNET_ROOT", "$HOME/.dotnet"}, Version: []string{"--version"}, Env: quietSDK, Min: "8",
 	Linux: "sudo apt-get install dotnet-sdk-10.0 (on Debian, from packages.microsoft.com)", Mac: "brew install dotnet",
 }
 
@@ -29,7 +29,7 @@ func dotnetKestrelGRPC() Stack {
 		Description: "gRPC's echo call, in C# (framing of its own on Kestrel, not grpc-dotnet)",
 		Caveat:      "this is gRPC framing on Kestrel, and not grpc-dotnet; " + dotnetCollector,
 		request:     describedRequest,
-		abroad: abroad{
+		otherRuntime: otherRuntime{
 			like: "grpc-protobuf", recipe: dotnetRecipe("grpc"), jit: true, metrics: true, only: []string{callEcho},
 			own: append(dotnetSettings(), http2Window("")),
 		},
@@ -42,7 +42,7 @@ func dotnetKestrelJSON() Stack {
 		Description: "HTTP/1.1 with JSON, in C# (a minimal API on Kestrel, System.Text.Json)",
 		Caveat:      dotnetCollector,
 		request:     post,
-		abroad: abroad{
+		otherRuntime: otherRuntime{
 			like: "http-json", recipe: dotnetRecipe("json"), jit: true, metrics: true,
 			own: append(dotnetSettings(), http2Window("h2c"),
 				ownSetting{name: "h2c", arg: "true", help: "speak HTTP/2 in place of HTTP/1.1; give --http 2 with it", check: oneOf("true")},

@@ -29,11 +29,11 @@ func echoRouter(work *handler.Work) http.Handler {
 			if err := c.Bind(request); err != nil {
 				return c.String(refusalStatus(err), refusal(err))
 			}
-			reply, err := work.Answer(c.Request().Context(), request)
+			response, err := work.Answer(c.Request().Context(), request)
 			if err != nil {
 				return c.String(http.StatusServiceUnavailable, err.Error())
 			}
-			return c.JSON(http.StatusOK, reply)
+			return c.JSON(http.StatusOK, response)
 		})
 	}
 	return timed(work, router)

@@ -44,13 +44,13 @@ func answerFasthttp(c *fasthttp.RequestCtx, work *handler.Work) {
 		c.Error(refusal(err), fasthttp.StatusBadRequest)
 		return
 	}
-	reply, err := work.Answer(c, request) // as a context, c ends with the server and not when its client leaves
+	response, err := work.Answer(c, request) // as a context, c ends with the server and not when its client leaves
 	if err != nil {
 		c.Error(err.Error(), fasthttp.StatusServiceUnavailable)
 		return
 	}
 	c.SetContentType("application/json")
-	if err := json.NewEncoder(c).Encode(reply); err != nil {
+	if err := json.NewEncoder(c).Encode(response); err != nil {
 		c.Error(err.Error(), fasthttp.StatusInternalServerError)
 	}
 }

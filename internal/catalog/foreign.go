@@ -24,8 +24,8 @@ func notInGo() []Stack {
 	}
 }
 
-// abroad is what only a stack in another language has.
-type abroad struct {
+// otherRuntime is what only a stack in another language has.
+type otherRuntime struct {
 	recipe *foreign.Recipe
 	// like names the Go stack that has the same protocol and codec, and so the same abilities.
 	like    string
@@ -61,14 +61,14 @@ func describedRequest(address, call string, message handler.Plain) Request {
 	return request
 }
 
-// Foreign reports whether the stack is a program in another language, which is built on first use.
-func (s Stack) Foreign() bool { return s.recipe != nil }
+// OtherRuntime reports whether the stack is a program in another language, which is built on first use.
+func (s Stack) OtherRuntime() bool { return s.recipe != nil }
 
 // JIT reports whether the stack gets faster as it runs, and so needs a warm-up of no fixed length.
 func (s Stack) JIT() bool { return s.jit }
 
 // HasMetrics reports whether the stack can serve its runtime's figures.
-func (s Stack) HasMetrics() bool { return s.metrics || !s.Foreign() }
+func (s Stack) HasMetrics() bool { return s.metrics || !s.OtherRuntime() }
 
 // WithMetricsAt returns a foreign stack that, when it is served, has its /metrics at that host:port.
 func (s Stack) WithMetricsAt(address string) Stack {
@@ -78,7 +78,7 @@ func (s Stack) WithMetricsAt(address string) Stack {
 
 // LeavesOut reports whether call is one that other stacks of its kind answer, and this one does not.
 func (s Stack) LeavesOut(call string) bool {
-	return s.Foreign() && methods[call] != "" && !slices.Contains(s.Calls(), call)
+	return s.OtherRuntime() && methods[call] != "" && !slices.Contains(s.Calls(), call)
 }
 
 // UsualSettings returns, in a new map, those that rpclab chooses for the runtime unless they are given.
@@ -132,8 +132,8 @@ func (s Stack) Program(ctx context.Context, address string, settings map[string]
 	return Program{process.Spec{Name: s.Name, Command: c.Args, Dir: built.Dir, Env: c.Env, CPUs: cpus, Sought: foreign.ReadySign}, built.Runtime}, nil
 }
 
-// serveForeign runs the program as a child until either it or ctx ends.
-func (s Stack) serveForeign(ctx context.Context, address string, settings map[string]string, ready func(string)) error {
+// serveOtherRuntime runs the program as a child until either it or ctx ends.
+func (s Stack) serveOtherRuntime(ctx context.Context, address string, settings map[string]string, ready func(string)) error {
 	if err := s.AvailableWith(settings); err != nil {
 		return err
 	}

@@ -31,12 +31,12 @@ func ginRouter(work *handler.Work) http.Handler {
 				c.String(refusalStatus(err), "%s", refusal(err))
 				return
 			}
-			reply, err := work.Answer(c.Request.Context(), request)
+			response, err := work.Answer(c.Request.Context(), request)
 			if err != nil {
 				c.String(http.StatusServiceUnavailable, "%s", err)
 				return
 			}
-			c.JSON(http.StatusOK, reply)
+			c.JSON(http.StatusOK, response)
 		})
 	}
 	return timed(work, router)

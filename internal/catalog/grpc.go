@@ -14,7 +14,7 @@ import (
 	"rpclab/internal/servers/handler"
 )
 
-// serverStreamLength is how many replies a server stream carries.
+// serverStreamLength is how many responses a server stream carries.
 const serverStreamLength = 10
 
 // overGRPC serves with grpc-go whatever register adds.
@@ -46,16 +46,16 @@ func grpcWork(ctx context.Context, work *handler.Work) error {
 	}
 }
 
-// The three kinds of stream follow, for any codec. reply puts a record and a checksum in its terms.
+// The three kinds of stream follow, for any codec. response puts a record and a checksum in its terms.
 
 // serverStream answers one record several times, doing all the work each time.
-func serverStream[R handler.Readable, Reply any](ctx context.Context, work *handler.Work,
-	record R, send func(Reply) error, reply func(R, uint32) Reply) error {
+func serverStream[R handler.Readable, Response any](ctx context.Context, work *handler.Work,
+	record R, send func(Response) error, response func(R, uint32) Response) error {
 	for range serverStreamLength {
 		if err := grpcWork(ctx, work); err != nil {
 			return err
 		}
-		if err := send(reply(record, handler.Read(record))); err != nil {
+		if err := send(response(record, handler.Read(record))); err != nil {
 			return err
 		}
 	}
@@ -63,8 +63,8 @@ func serverStream[R handler.Readable, Reply any](ctx context.Context, work *hand
 }
 
 // clientStream reads every record, and returns the last with the sum of all their checksums.
-func clientStream[R handler.Readable, Reply any](ctx context.Context, work *handler.Work,
-	receive func() (R, error), send func(Reply) error, reply func(R, uint32) Reply) error {
+func clientStream[R handler.Readable, Response any](ctx context.Context, work *handler.Work,
+	receive func() (R, error), send func(Response) error, response func(R, uint32) Response) error {
 	var last R
 	var total uint32
 	for count := 0; ; count++ {
@@ -79,14 +79,14 @@ func clientStream[R handler.Readable, Reply any](ctx context.Context, work *hand
 		case count == 0:
 			return status.Error(codes.InvalidArgument, "the stream carried no record")
 		default:
-			return send(reply(last, total))
+			return send(response(last, total))
 		}
 	}
 }
 
 // bidiStream answers each record.
-func bidiStream[R handler.Readable, Reply any](ctx context.Context, work *handler.Work,
-	receive func() (R, error), send func(Reply) error, reply func(R, uint32) Reply) error {
+func bidiStream[R handler.Readable, Response any](ctx context.Context, work *handler.Work,
+	receive func() (R, error), send func(Response) error, response func(R, uint32) Response) error {
 	for {
 		record, err := receive()
 		if errors.Is(err, io.EOF) {
@@ -97,7 +97,7 @@ func bidiStream[R handler.Readable, Reply any](ctx context.Context, work *handle
 		if err := grpcWork(ctx, work); err != nil {
 			return err
 		}
-		if err := send(reply(record, handler.Read(record))); err != nil {
+		if err := send(response(record, handler.Read(record))); err != nil {
 			return err
 		}
 	}

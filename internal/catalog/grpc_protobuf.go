@@ -39,7 +39,7 @@ func protobufRequest(scheme string) requester {
 	}
 }
 
-func protobufReply(record *pb.Record, checksum uint32) *pb.RecordReply {
+func protobufResponse(record *pb.Record, checksum uint32) *pb.RecordReply {
 	return &pb.RecordReply{Record: record, Checksum: checksum}
 }
 
@@ -59,17 +59,17 @@ func (v protobufService) Record(ctx context.Context, record *pb.Record) (*pb.Rec
 	if err := grpcWork(ctx, v.work); err != nil {
 		return nil, err
 	}
-	return protobufReply(record, handler.Read(record)), nil
+	return protobufResponse(record, handler.Read(record)), nil
 }
 
 func (v protobufService) ServerStream(record *pb.Record, s pb.Stack_ServerStreamServer) error {
-	return serverStream(s.Context(), v.work, record, s.Send, protobufReply)
+	return serverStream(s.Context(), v.work, record, s.Send, protobufResponse)
 }
 
 func (v protobufService) ClientStream(s pb.Stack_ClientStreamServer) error {
-	return clientStream(s.Context(), v.work, s.Recv, s.SendAndClose, protobufReply)
+	return clientStream(s.Context(), v.work, s.Recv, s.SendAndClose, protobufResponse)
 }
 
 func (v protobufService) BidiStream(s pb.Stack_BidiStreamServer) error {
-	return bidiStream(s.Context(), v.work, s.Recv, s.Send, protobufReply)
+	return bidiStream(s.Context(), v.work, s.Recv, s.Send, protobufResponse)
 }

@@ -44,17 +44,17 @@ func (s stream) send(r Request) {
 	}
 }
 
-func (s stream) receive() (reply, error) {
+func (s stream) receive() (answered, error) {
 	if s.flat {
 		var heard fb.RecordReply
 		if err := s.RecvMsg(&heard); err != nil {
-			return reply{}, err
+			return answered{}, err
 		}
 		return fromFlatBuffers(&heard), nil
 	}
 	var heard pb.RecordReply
 	if err := s.RecvMsg(&heard); err != nil {
-		return reply{}, err
+		return answered{}, err
 	}
 	return fromProtobuf(&heard), nil
 }

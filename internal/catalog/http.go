@@ -32,16 +32,16 @@ func post(address, call string, message handler.Plain) Request {
 // handler answers each call at the path of its name.
 func (c codec) handler(work *handler.Work) http.Handler {
 	c = c.in(work.Buffers())
-	return c.answering(work, func(w http.ResponseWriter, _ *http.Request, _ string, reply any) {
+	return c.answering(work, func(w http.ResponseWriter, _ *http.Request, _ string, response any) {
 		w.Header().Set("Content-Type", c.contentType)
-		if err := c.encode(w, reply); err != nil {
-			panic(http.ErrAbortHandler) // or half a reply would pass for a success
+		if err := c.encode(w, response); err != nil {
+			panic(http.ErrAbortHandler) // or half a response would pass for a success
 		}
 	})
 }
 
-// answering decodes each call and does its work, and leaves the reply to send.
-func (c codec) answering(work *handler.Work, send func(w http.ResponseWriter, r *http.Request, call string, reply any)) http.Handler {
+// answering decodes each call and does its work, and leaves the response to send.
+func (c codec) answering(work *handler.Work, send func(w http.ResponseWriter, r *http.Request, call string, response any)) http.Handler {
 	mux := http.NewServeMux()
 	for call, newRequest := range plainCalls {
 		mux.HandleFunc("POST /"+call, func(w http.ResponseWriter, r *http.Request) {
@@ -50,18 +50,18 @@ func (c codec) answering(work *handler.Work, send func(w http.ResponseWriter, r 
 				http.Error(w, refusal(err), refusalStatus(err))
 				return
 			}
-			reply, err := work.Answer(r.Context(), request)
+			response, err := work.Answer(r.Context(), request)
 			if err != nil {
 				http.Error(w, err.Error(), http.StatusServiceUnavailable)
 				return
 			}
-			send(w, r, call, reply)
+			send(w, r, call, response)
 		})
 	}
 	return timed(work, mux)
 }
 
-// refusal is the reply to a request that could not be decoded.
+// refusal is the response to a request that could not be decoded.
 func refusal(err error) string { return "decoding the request: " + err.Error() }
 
 func refusalStatus(err error) int {

@@ -61,7 +61,7 @@ func insideSettings() []Setting {
 			(*choices).setGCPercent},
 		{"gomemlimit", "SIZE", "the memory under which Go's collector tries to stay (no limit)", hasHandler,
 			(*choices).setMemoryLimit},
-		{"buffers", "KIND", "the buffers of requests and replies: pooled in a sync.Pool, or fresh for each (as the library does)", hasBuffers,
+		{"buffers", "KIND", "the buffers of requests and responses: pooled in a sync.Pool, or fresh for each (as the library does)", hasBuffers,
 			func(c *choices, v string) error {
 				c.model.Buffers = &handler.Buffers{Pooled: v == "pooled"}
 				return oneOf("pooled", "fresh")(v)

@@ -61,14 +61,14 @@ func TestTheRuntimeIsTunedWhileAStackIsServed(t *testing.T) {
 	}
 }
 
-func TestEveryKindOfBufferGivesTheSameReply(t *testing.T) {
+func TestEveryKindOfBufferGivesTheSameResponse(t *testing.T) {
 	eachWith(t, "buffers=fresh", func(t *testing.T, s Stack) {
 		usual, fresh, pooled := startStack(t, s), startStack(t, s, "buffers=fresh"), startStack(t, s, "buffers=pooled")
 		for _, size := range []int{50_000, 2000} { // the second meets what the first left
 			want := send(t, must(s.Request(usual, callRecord, size, 1)))
 			for _, address := range []string{fresh, pooled} {
 				if got := send(t, must(s.Request(address, callRecord, size, 1))); !reflect.DeepEqual(got, want) {
-					t.Errorf("at %d bytes the replies differ", size)
+					t.Errorf("at %d bytes the responses differ", size)
 				}
 			}
 		}

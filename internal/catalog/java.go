@@ -14,7 +14,7 @@ const (
 )
 
 var javaTools = []foreign.Tool{
-	{Name: "java", Dirs: []string{"$JAVA_HOME/bin"}, Version: []string{"--version"}, Least: "17", Linux: jdkOnLinux, Mac: jdkOnMac},
+	{Name: "java", Dirs: []string{"$JAVA_HOME/bin"}, Version: []string{"--version"}, Min: "17", Linux: jdkOnLinux, Mac: jdkOnMac},
 	{Name: "javac", Dirs: []string{"$JAVA_HOME/bin"}, Linux: jdkOnLinux, Mac: jdkOnMac}, // which a bare runtime lacks
 	{Name: "mvn", Linux: "sudo apt-get install maven", Mac: "brew install maven"},
 }
@@ -31,7 +31,7 @@ func javaGRPC() Stack {
 		Caveat:      "unless gc is set, the collector is G1, even on one core",
 		streams:     true,
 		request:     describedRequest,
-		abroad: abroad{
+		otherRuntime: otherRuntime{
 			like: "grpc-protobuf", recipe: javaRecipe(), jit: true, metrics: true,
 			own: []ownSetting{{name: "gc", arg: "KIND", help: "the collector: parallel, g1 or zgc (g1)", check: oneOf("parallel", "g1", "zgc"), usual: defaultCollector}},
 		},

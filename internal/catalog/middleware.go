@@ -101,9 +101,9 @@ func newLayer(forHTTP func(w http.ResponseWriter, r *http.Request, next http.Han
 		http: func(next http.Handler) http.Handler {
 			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { forHTTP(w, r, next) })
 		},
-		unary: func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (reply any, err error) {
-			err = intercept(ctx, info.FullMethod, func() (err error) { reply, err = next(ctx, request); return err })
-			return reply, err
+		unary: func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (response any, err error) {
+			err = intercept(ctx, info.FullMethod, func() (err error) { response, err = next(ctx, request); return err })
+			return response, err
 		},
 		stream: func(service any, s grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
 			return intercept(s.Context(), info.FullMethod, func() error { return next(service, s) })

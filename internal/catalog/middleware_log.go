@@ -59,9 +59,9 @@ func logLayer(to io.Writer) layer {
 		logger.LogAttrs(ctx, slog.LevelInfo, "call", slog.String("method", method), slog.String("status", status), slog.Duration("took_ns", time.Since(began)))
 	}
 	return newLayer(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		began, reply := time.Now(), notedStatus{w, http.StatusOK}
-		next.ServeHTTP(&reply, r)
-		log(r.Context(), r.URL.Path, strconv.Itoa(reply.status), began)
+		began, response := time.Now(), notedStatus{w, http.StatusOK}
+		next.ServeHTTP(&response, r)
+		log(r.Context(), r.URL.Path, strconv.Itoa(response.status), began)
 	}, func(ctx context.Context, method string, next func() error) error {
 		began := time.Now()
 		err := next()

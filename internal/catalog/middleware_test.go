@@ -235,9 +235,9 @@ func TestServersShareTheirCountInRedis(t *testing.T) {
 	check(withRedis(t.Context(), nil, func(_ context.Context, client *redis.Client) error {
 		var got []int
 		for range 4 {
-			reply := httptest.NewRecorder()
-			rateLimitLayer(client, 3, time.Hour).http(http.NotFoundHandler()).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/", nil))
-			got = append(got, reply.Code)
+			response := httptest.NewRecorder()
+			rateLimitLayer(client, 3, time.Hour).http(http.NotFoundHandler()).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
+			got = append(got, response.Code)
 		}
 		if !slices.Equal(got, []int{404, 404, 404, 429}) {
 			t.Errorf("got %v", got)

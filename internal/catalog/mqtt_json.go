@@ -26,10 +26,10 @@ const (
 	maxUnread = 100
 )
 
-// What mosquitto takes. A reply leaves room for the longest topic and correlation data.
+// What mosquitto takes. A response leaves room for the longest topic and correlation data.
 const (
-	maxTopicLevels = 200
-	maxReplyBytes  = maxRequestBytes - 3*math.MaxUint16
+	maxTopicLevels   = 200
+	maxResponseBytes = maxRequestBytes - 3*math.MaxUint16
 )
 
 func mqttJSON() Stack {
@@ -96,7 +96,7 @@ func (r *responder) receive(ctx context.Context, p *paho.Publish) {
 	}
 	size := int64(len(p.Payload))
 	if r.requests.Load() >= maxHeldRequests || r.bytes.Load()+size > maxHeldBytes {
-		r.reply(ctx, p, nil, handler.ErrOverloaded)
+		r.respond(ctx, p, nil, handler.ErrOverloaded)
 		return
 	}
 	r.requests.Add(1)
@@ -105,7 +105,7 @@ func (r *responder) receive(ctx context.Context, p *paho.Publish) {
 		defer r.requests.Add(-1)
 		defer r.bytes.Add(-size)
 		payload, err := r.answer(ctx, p)
-		r.reply(ctx, p, payload, err)
+		r.respond(ctx, p, payload, err)
 	}()
 }
 
@@ -120,14 +120,14 @@ func (r *responder) answer(ctx context.Context, p *paho.Publish) ([]byte, error)
 	return json.Marshal(request.Answer())
 }
 
-// reply puts a failure in the user property "error", as MQTT has no status for a response.
-func (r *responder) reply(ctx context.Context, to *paho.Publish, payload []byte, failure error) {
-	// The broker would hang up on a reply that breaks its rules, and so end every other call.
+// respond puts a failure in the user property "error", as MQTT has no status for a response.
+func (r *responder) respond(ctx context.Context, to *paho.Publish, payload []byte, failure error) {
+	// The broker would hang up on a response that breaks its rules, and so end every other call.
 	if strings.ContainsAny(to.Properties.ResponseTopic, "+#") || strings.Count(to.Properties.ResponseTopic, "/") >= maxTopicLevels {
 		return
 	}
-	if len(payload) > maxReplyBytes {
-		payload, failure = nil, errors.New("the reply passes the broker's limit on a packet")
+	if len(payload) > maxResponseBytes {
+		payload, failure = nil, errors.New("the response passes the broker's limit on a packet")
 	}
 	p := &paho.Publish{
 		Topic: to.Properties.ResponseTopic, QoS: to.QoS, Payload: payload,

@@ -54,19 +54,19 @@ func rpcServer(work *handler.Work) *rpc.Server {
 // rpcService never learns that a client has left: net/rpc gives a call no context.
 type rpcService struct{ work *handler.Work }
 
-func (v rpcService) Echo(request, reply *handler.EchoMessage) error {
+func (v rpcService) Echo(request, response *handler.EchoMessage) error {
 	if err := v.work.Do(context.Background()); err != nil {
 		return err
 	}
-	reply.Message = handler.Echo(request.Message)
+	response.Message = handler.Echo(request.Message)
 	return nil
 }
 
-func (v rpcService) Record(record *handler.Record, reply *handler.RecordReply) error {
+func (v rpcService) Record(record *handler.Record, response *handler.RecordReply) error {
 	if err := v.work.Do(context.Background()); err != nil {
 		return err
 	}
-	reply.Record, reply.Checksum = record, handler.Read(record)
+	response.Record, response.Checksum = record, handler.Read(record)
 	return nil
 }
 

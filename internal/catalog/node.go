@@ -14,13 +14,13 @@ const (
 )
 
 // onNode runs one script of the build that both stacks share.
-func onNode(script, like string) abroad {
+func onNode(script, like string) otherRuntime {
 	beside := withProto("stack.proto")
 	beside["schema.graphql"] = []byte(gql.Schema)
-	return abroad{like: like, jit: true, metrics: true, recipe: &foreign.Recipe{
+	return otherRuntime{like: like, jit: true, metrics: true, recipe: &foreign.Recipe{
 		Name: "node", Source: stacks.Source, Beside: beside, Runtime: "Node.js",
 		Tools: []foreign.Tool{
-			{Name: "node", Version: []string{"--version"}, Least: "20", Linux: nodeOnLinux, Mac: nodeOnMac},
+			{Name: "node", Version: []string{"--version"}, Min: "20", Linux: nodeOnLinux, Mac: nodeOnMac},
 			{Name: "npm", Linux: nodeOnLinux, Mac: nodeOnMac},
 		},
 		Steps: func(b foreign.Build) []foreign.Step {
@@ -36,12 +36,12 @@ func onNode(script, like string) abroad {
 
 func nodeGRPC() Stack {
 	return Stack{
-		Name:        "node-grpc",
-		Description: "gRPC with Protocol Buffers, on Node.js (grpc-js, proto-loader)",
-		Caveat:      nodeCaveat,
-		streams:     true,
-		request:     describedRequest,
-		abroad:      onNode("grpc.js", "grpc-protobuf"),
+		Name:         "node-grpc",
+		Description:  "gRPC with Protocol Buffers, on Node.js (grpc-js, proto-loader)",
+		Caveat:       nodeCaveat,
+		streams:      true,
+		request:      describedRequest,
+		otherRuntime: onNode("grpc.js", "grpc-protobuf"),
 	}
 }
 
@@ -55,6 +55,6 @@ func nodeApollo() Stack {
 			request.Keys["persisted"] = "true"
 			return request
 		},
-		abroad: onNode("apollo.js", "graphql"),
+		otherRuntime: onNode("apollo.js", "graphql"),
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"rpclab/internal/servers/pb"
 )
 
-// These turn each codec's types into plain ones, so that replies can be compared.
+// These turn each codec's types into plain ones, so that responses can be compared.
 
 func protoFrom[T any, Message interface {
 	*T
@@ -23,7 +23,7 @@ func protoFrom[T any, Message interface {
 	return message
 }
 
-func fromProtobuf(heard *pb.RecordReply) reply {
+func fromProtobuf(heard *pb.RecordReply) answered {
 	r := heard.Record
 	record := &handler.Record{
 		ID: r.Id, Time: r.Time.AsTime(), Buyer: handler.Buyer{Name: r.Buyer.Name, Account: r.Buyer.Account}, Tags: r.Tags, Note: r.Note,
@@ -31,10 +31,10 @@ func fromProtobuf(heard *pb.RecordReply) reply {
 	for _, item := range r.Items {
 		record.Items = append(record.Items, handler.Item{SKU: item.Sku, Count: item.Count, Title: item.Title, Cents: item.Cents})
 	}
-	return reply{Record: record, Checksum: heard.Checksum}
+	return answered{Record: record, Checksum: heard.Checksum}
 }
 
-func fromFlatBuffers(heard *fb.RecordReply) reply {
+func fromFlatBuffers(heard *fb.RecordReply) answered {
 	r := heard.UnPack().Record
 	record := &handler.Record{
 		ID: r.Id, Time: time.Unix(0, r.Time).UTC(), Buyer: handler.Buyer(*r.Buyer), Tags: map[string]string{}, Note: r.Note,
@@ -45,7 +45,7 @@ func fromFlatBuffers(heard *fb.RecordReply) reply {
 	for _, item := range r.Items {
 		record.Items = append(record.Items, handler.Item{SKU: item.Sku, Count: item.Count, Title: item.Title, Cents: item.Cents})
 	}
-	return reply{Record: record, Checksum: heard.Checksum()}
+	return answered{Record: record, Checksum: heard.Checksum()}
 }
 
 func fromThrift(r *idl.Record) *handler.Record {
@@ -56,7 +56,7 @@ func fromThrift(r *idl.Record) *handler.Record {
 	return record
 }
 
-type graphQLReply struct {
+type graphQLResponse struct {
 	Checksum uint32 `json:",string"`
 	Record   struct {
 		ID    int64 `json:",string"`
@@ -76,7 +76,7 @@ type graphQLReply struct {
 	}
 }
 
-func (heard *graphQLReply) plain() reply {
+func (heard *graphQLResponse) plain() answered {
 	r := heard.Record
 	record := &handler.Record{ID: r.ID, Time: r.Time, Buyer: handler.Buyer(r.Buyer), Tags: map[string]string{}, Note: r.Note}
 	for _, tag := range r.Tags {
@@ -85,5 +85,5 @@ func (heard *graphQLReply) plain() reply {
 	for _, item := range r.Items {
 		record.Items = append(record.Items, handler.Item(item))
 	}
-	return reply{Record: record, Checksum: heard.Checksum}
+	return answered{Record: record, Checksum: heard.Checksum}
 }

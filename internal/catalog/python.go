@@ -8,7 +8,7 @@ import (
 )
 
 var python = foreign.Tool{
-	Name: "python3", Least: "3.10",
+	Name: "python3", Min: "3.10",
 	// Debian's python3 comes without ensurepip, which venv needs.
 	Version: []string{"-I", "-c", "import ensurepip, platform; print(platform.python_version())"},
 	Linux:   "sudo apt-get install python3-venv", Mac: "brew install python",
@@ -30,7 +30,7 @@ func pythonGRPC() Stack {
 		Caveat:      "one process, whose Python code runs on one core at a time",
 		streams:     true,
 		request:     describedRequest,
-		abroad: abroad{like: "grpc-protobuf", recipe: &foreign.Recipe{
+		otherRuntime: otherRuntime{like: "grpc-protobuf", recipe: &foreign.Recipe{
 			Name: "python", Source: stacks.Source, Beside: withProto("stack.proto"),
 			Runtime: "Python", Tools: []foreign.Tool{python},
 			Steps: func(b foreign.Build) []foreign.Step {

@@ -52,17 +52,17 @@ func redisConfiguration(port int) []string {
 	return []string{"bind 127.0.0.1", fmt.Sprint("port ", port), `save ""`, "appendonly no"}
 }
 
-// redisHandler stores each reply before sending it. A call has one key, so that Redis does not grow.
+// redisHandler stores each response before sending it. A call has one key, so that Redis does not grow.
 func redisHandler(client *redis.Client, work *handler.Work) http.Handler {
-	return jsonCodec.answering(work, func(w http.ResponseWriter, r *http.Request, call string, reply any) {
-		text, err := json.Marshal(reply)
+	return jsonCodec.answering(work, func(w http.ResponseWriter, r *http.Request, call string, response any) {
+		text, err := json.Marshal(response)
 		work.Lap(r.Context(), handler.Encoding)
 		if err == nil {
 			err = client.Set(r.Context(), call, text, redisExpiry).Err()
 		}
 		work.Lap(r.Context(), handler.Handling)
 		if err != nil {
-			http.Error(w, "storing the reply: "+err.Error(), http.StatusInternalServerError)
+			http.Error(w, "storing the response: "+err.Error(), http.StatusInternalServerError)
 			return
 		}
 		w.Header().Set("Content-Type", jsonCodec.contentType)

@@ -49,7 +49,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 			case "netrpc", "netrpc+http":
 				client := dialRPC(target)
 				defer client.Close()
-				if err := client.Call("Stack.Record", "text", new(reply)); err == nil {
+				if err := client.Call("Stack.Record", "text", new(answered)); err == nil {
 					t.Error("a string passed for a record")
 				}
 			case "ws":

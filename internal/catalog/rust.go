@@ -13,7 +13,7 @@ import (
 
 // cargo must be as recent as the rust-version in Cargo.toml, which Debian's own may not be.
 var cargo = foreign.Tool{
-	Name: "cargo", Dirs: []string{"$CARGO_HOME/bin", "$HOME/.cargo/bin"}, Version: []string{"--version"}, Least: "1.88",
+	Name: "cargo", Dirs: []string{"$CARGO_HOME/bin", "$HOME/.cargo/bin"}, Version: []string{"--version"}, Min: "1.88",
 	Linux: "sudo apt-get install rustup gcc && rustup default stable (or get rustup from rustup.rs)", Mac: "brew install rust",
 }
 
@@ -23,7 +23,7 @@ func rustTonic() Stack {
 		Description: "gRPC with Protocol Buffers, in Rust (tonic)",
 		streams:     true,
 		request:     describedRequest,
-		abroad: abroad{like: "grpc-protobuf", recipe: rustRecipe(), own: []ownSetting{{
+		otherRuntime: otherRuntime{like: "grpc-protobuf", recipe: rustRecipe(), own: []ownSetting{{
 			name: "allocator", arg: "KIND", help: "on Linux, the malloc: glibc, tcmalloc or jemalloc (the system's)",
 			check: oneOf("glibc", "tcmalloc", "jemalloc"),
 			needs: func(name string) error { _, err := findAllocator(name, libraryDirs()); return err },

@@ -97,7 +97,7 @@ func sharedSettings() []Setting {
 }
 
 func anyStack(Stack) bool     { return true }
-func hasHandler(s Stack) bool { return !s.bare && !s.Foreign() }
+func hasHandler(s Stack) bool { return !s.bare && !s.OtherRuntime() }
 
 // CheckSettings refuses a setting that the stack does not have, a bad value, and values that
 // contradict each other.
@@ -154,7 +154,7 @@ func (c *choices) checkModel(given map[string]string) error {
 	}
 	service := c.model.Service
 	var below string
-	var least time.Duration
+	var minimum time.Duration
 	for _, step := range []struct {
 		name  string
 		time  time.Duration
@@ -166,13 +166,13 @@ func (c *choices) checkModel(given map[string]string) error {
 		switch {
 		case step.time == 0:
 			continue
-		case step.time < least:
+		case step.time < minimum:
 			return fmt.Errorf("%s=%s is below %s=%s", step.name, given[step.name], below, given[below])
 		case service.Tail > step.above && step.time < service.TailDelay:
 			return fmt.Errorf("with tail=%s, %s would be tail-delay and not %s: lower tail to %g%% or leave out %[2]s",
 				given["tail"], step.name, given[step.name], 100*step.above)
 		}
-		below, least = step.name, step.time
+		below, minimum = step.name, step.time
 	}
 	return nil
 }

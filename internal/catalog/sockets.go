@@ -39,7 +39,7 @@ func socketSettings() []Setting {
 }
 
 // listensOnTCP is false where the socket is another program's, or QUIC's.
-func listensOnTCP(s Stack) bool { return !s.Foreign() && s.needs != mosquitto && !s.quic }
+func listensOnTCP(s Stack) bool { return !s.OtherRuntime() && s.needs != mosquitto && !s.quic }
 
 func parseSocketBuffer(into *int, text string) error {
 	return parseSize(into, text, minSocketBuffer, maxSocketBuffer, "from 4KiB to 512MiB, such as 64KiB")

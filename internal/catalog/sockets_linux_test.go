@@ -73,14 +73,14 @@ func TestSocketSettingsReachTheAcceptedSocket(t *testing.T) {
 func TestABufferPastTheKernelsLimitIsRefused(t *testing.T) {
 	for setting, limit := range map[string]string{"send-buffer": "wmem_max", "receive-buffer": "rmem_max"} {
 		text, _ := os.ReadFile("/proc/sys/net/core/" + limit)
-		most, err := strconv.Atoi(strings.TrimSpace(string(text)))
-		if err != nil || most >= maxSocketBuffer {
+		maximum, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		if err != nil || maximum >= maxSocketBuffer {
 			t.Skipf("net.core.%s is hidden, or allows any size", limit)
 		}
-		if err := httpJSON().AvailableWith(pairs(setting + "=" + strconv.Itoa(most))); err != nil {
+		if err := httpJSON().AvailableWith(pairs(setting + "=" + strconv.Itoa(maximum))); err != nil {
 			t.Errorf("at the limit: %v", err)
 		}
-		over := pairs(setting + "=" + strconv.Itoa(most+1))
+		over := pairs(setting + "=" + strconv.Itoa(maximum+1))
 		for _, err := range []error{
 			httpJSON().AvailableWith(over),
 			httpJSON().Serve(t.Context(), "127.0.0.1:0", over, 1, func(string) { t.Fatal("it was served") }),

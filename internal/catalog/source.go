@@ -15,7 +15,7 @@ const Ladder = "ladder"
 
 // goTool must be as recent as go.mod asks, which Debian's own may not be.
 var goTool = foreign.Tool{
-	Name: "go", Version: []string{"version"}, Least: "1.26",
+	Name: "go", Version: []string{"version"}, Min: "1.26",
 	Linux: "sudo snap install go --classic (or get Go from go.dev/dl)", Mac: "brew install go",
 }
 

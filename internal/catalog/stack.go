@@ -1,7 +1,7 @@
 // Package catalog holds the reference servers that rpclab ships.
 //
 // A stack is a transport and a codec over the one shared handler. Every stack decodes the whole
-// request, reads every field and encodes the reply, as its library's documentation recommends and
+// request, reads every field and encodes the response, as its library's documentation recommends and
 // with no tuning, so a difference between two stacks is a difference between their libraries.
 //
 // The Go stacks share a binary with the generator, so nothing is built until one is served.
@@ -61,7 +61,7 @@ type Stack struct {
 	serve    server
 	request  requester
 	keys     map[string]string // for every request, unless request gives its own
-	abroad
+	otherRuntime
 }
 
 // requester puts a call and its message in a stack's terms.
@@ -106,7 +106,7 @@ func Find(name string) (Stack, bool) {
 // Available returns nil if the stack can be served here. Otherwise it names the missing program and
 // the command that installs it.
 func (s Stack) Available() error {
-	if s.Foreign() {
+	if s.OtherRuntime() {
 		return s.recipe.Available()
 	} else if s.needs == nil {
 		return nil
@@ -131,7 +131,7 @@ func (s Stack) AvailableWith(settings map[string]string) error {
 	return err
 }
 
-// Timed returns the stack with Server-Timing on its unary replies. If it cannot send that, it comes back as it is.
+// Timed returns the stack with Server-Timing on its unary responses. If it cannot send that, it comes back as it is.
 func (s Stack) Timed() (_ Stack, ok bool) {
 	s.timed = s.timeable
 	return s, s.timed
@@ -167,8 +167,8 @@ func (s Stack) Serve(ctx context.Context, address string, settings map[string]st
 	chosen.model.Timed = s.timed
 	defer chosen.inside.tuneRuntime()()
 	err = chosen.withCache(ctx, seed, func(ctx context.Context) error {
-		if s.Foreign() {
-			return s.serveForeign(ctx, address, settings, ready)
+		if s.OtherRuntime() {
+			return s.serveOtherRuntime(ctx, address, settings, ready)
 		}
 		work, err := handler.NewWork(chosen.model, seed)
 		if err != nil {

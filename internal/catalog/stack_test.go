@@ -35,7 +35,7 @@ func must[T any](value T, err error) T {
 
 func need(t *testing.T, s Stack) {
 	err := s.Available()
-	if err == nil && s.Foreign() { // which needs a registry
+	if err == nil && s.OtherRuntime() { // which needs a registry
 		_, err = s.Build(t.Context(), nil)
 	}
 	if err != nil && os.Getenv("CI") == "true" {
@@ -98,10 +98,10 @@ func awkward() *handler.Record {
 	}
 }
 
-// expect checks the reply to a record. A broker has no handler, and so no checksum.
-func expect(t *testing.T, s Stack, heard reply, record *handler.Record) {
+// expect checks the response to a record. A broker has no handler, and so no checksum.
+func expect(t *testing.T, s Stack, heard answered, record *handler.Record) {
 	t.Helper()
-	want := reply{Record: record, Checksum: handler.Read(record)}
+	want := answered{Record: record, Checksum: handler.Read(record)}
 	if s.bare {
 		want.Checksum = 0
 	}
@@ -114,14 +114,14 @@ func TestStacksAgree(t *testing.T) {
 	for _, s := range All() {
 		t.Run(s.Name, func(t *testing.T) {
 			_, address := start(t, s.Name)
-			if heard := send(t, must(s.Request(address, "echo", 0, 0))); heard != (reply{Message: "hello"}) {
+			if heard := send(t, must(s.Request(address, "echo", 0, 0))); heard != (answered{Message: "hello"}) {
 				t.Errorf("the echo is %+v", heard)
 			}
 			if s.LeavesOut(callRecord) {
 				return
 			}
 			sizes := []int{handler.MinSize, 1000, 100_000}
-			if s.Foreign() { // past the limit that most libraries have by default
+			if s.OtherRuntime() { // past the limit that most libraries have by default
 				sizes = append(sizes, 6<<20)
 			}
 			for _, size := range sizes {
@@ -225,7 +225,7 @@ func TestRedisGetsOneSetForEachRequest(t *testing.T) {
 		if left := client.TTL(ctx, "record").Val(); left <= 0 {
 			t.Errorf("the key's time to live is %v", left)
 		}
-		expect(t, httpRedis(), fromJSON[reply](must(client.Get(ctx, "record").Bytes())), awkward())
+		expect(t, httpRedis(), fromJSON[answered](must(client.Get(ctx, "record").Bytes())), awkward())
 
 		client.Close()
 		if response, _ := exchange(t, request, request.Data); response.StatusCode != http.StatusInternalServerError {

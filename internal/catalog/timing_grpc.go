@@ -14,7 +14,7 @@ import (
 	"rpclab/internal/servers/handler"
 )
 
-// grpcTiming returns the options that give unary replies a Server-Timing trailer. A codec that a
+// grpcTiming returns the options that give unary responses a Server-Timing trailer. A codec that a
 // later option forces is not timed, which leaves the handler alone.
 func grpcTiming(codec encoding.CodecV2) []grpc.ServerOption {
 	t := &grpcTimer{CodecV2: codec}
@@ -28,8 +28,8 @@ type grpcTimer struct {
 	decoded sync.Map
 }
 
-// timedReply takes a call's context to the codec.
-type timedReply struct {
+// timedResponse takes a call's context to the codec.
+type timedResponse struct {
 	proto.Message
 	ctx context.Context
 }
@@ -46,15 +46,15 @@ func (t *grpcTimer) Unmarshal(data mem.BufferSlice, message any) error {
 }
 
 func (t *grpcTimer) Marshal(message any) (mem.BufferSlice, error) {
-	reply, ok := message.(timedReply)
+	response, ok := message.(timedResponse)
 	if !ok {
 		return t.CodecV2.Marshal(message)
 	}
-	watch := stopwatch(reply.ctx)
+	watch := stopwatch(response.ctx)
 	watch.Start()
-	data, err := t.CodecV2.Marshal(reply.Message)
+	data, err := t.CodecV2.Marshal(response.Message)
 	watch.Lap(handler.Encoding)
-	setTimingTrailer(reply.ctx)
+	setTimingTrailer(response.ctx)
 	return data, err
 }
 
@@ -76,13 +76,13 @@ func (*grpcTimer) HandleConn(context.Context, stats.ConnStats)                  
 func timeUnary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
 	watch := stopwatch(ctx)
 	watch.Start()
-	reply, err := next(ctx, request)
+	response, err := next(ctx, request)
 	watch.Lap(handler.Handling)
-	if message, ok := reply.(proto.Message); ok && err == nil {
-		return timedReply{message, ctx}, nil
+	if message, ok := response.(proto.Message); ok && err == nil {
+		return timedResponse{message, ctx}, nil
 	}
 	setTimingTrailer(ctx)
-	return reply, err
+	return response, err
 }
 
 func stopwatch(ctx context.Context) *handler.Stopwatch {

@@ -15,9 +15,9 @@ import (
 
 const timingHeader = "Server-Timing"
 
-// timed adds Server-Timing to the replies of next, or returns next itself if calls are not timed.
+// timed adds Server-Timing to the responses of next, or returns next itself if calls are not timed.
 //
-// The request is read whole beforehand and the reply is held back, so that no part holds a wait
+// The request is read whole beforehand and the response is held back, so that no part holds a wait
 // for the network. What precedes the handler counts as decoding, and what follows it as encoding.
 func timed(work *handler.Work, next http.Handler) http.Handler {
 	if !work.Timed() {
@@ -32,29 +32,29 @@ func timed(work *handler.Work, next http.Handler) http.Handler {
 			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		reply := heldReply{ResponseWriter: w}
+		response := heldResponse{ResponseWriter: w}
 		watch.Start()
-		next.ServeHTTP(&reply, r)
+		next.ServeHTTP(&response, r)
 		watch.Lap(handler.Encoding)
 		if watch.Handled() {
 			w.Header().Set(timingHeader, watch.Header())
 		}
-		w.WriteHeader(cmp.Or(reply.status, http.StatusOK))
-		_, _ = w.Write(reply.body.Bytes()) // fails only if the client has gone
+		w.WriteHeader(cmp.Or(response.status, http.StatusOK))
+		_, _ = w.Write(response.body.Bytes()) // fails only if the client has gone
 	})
 }
 
-// heldReply keeps a reply back, so that a header can still be added once it is encoded.
-type heldReply struct {
+// heldResponse keeps a response back, so that a header can still be added once it is encoded.
+type heldResponse struct {
 	http.ResponseWriter
 	status int
 	body   bytes.Buffer
 }
 
-func (h *heldReply) WriteHeader(status int)      { h.status = cmp.Or(h.status, status) }
-func (h *heldReply) Write(p []byte) (int, error) { return h.body.Write(p) }
+func (h *heldResponse) WriteHeader(status int)      { h.status = cmp.Or(h.status, status) }
+func (h *heldResponse) Write(p []byte) (int, error) { return h.body.Write(p) }
 
-// timedFasthttp is timed for fasthttp, which itself reads a request whole and holds its reply back.
+// timedFasthttp is timed for fasthttp, which itself reads a request whole and holds its response back.
 func timedFasthttp(work *handler.Work, next fasthttp.RequestHandler) fasthttp.RequestHandler {
 	if !work.Timed() {
 		return next

@@ -28,27 +28,27 @@ func oneOf(values ...string) func(string) error {
 	}
 }
 
-func between(least, most int) func(string) error {
-	return func(value string) error { return parseBetween(new(int), value, least, most) }
+func between(minimum, maximum int) func(string) error {
+	return func(value string) error { return parseBetween(new(int), value, minimum, maximum) }
 }
 
-func parseBetween(into *int, text string, least, most int) (err error) {
-	if *into, err = strconv.Atoi(text); err != nil || *into < least || *into > most {
-		return fmt.Errorf("it takes a whole number from %d to %d", least, most)
+func parseBetween(into *int, text string, minimum, maximum int) (err error) {
+	if *into, err = strconv.Atoi(text); err != nil || *into < minimum || *into > maximum {
+		return fmt.Errorf("it takes a whole number from %d to %d", minimum, maximum)
 	}
 	return nil
 }
 
-func parseCount(into *int, text string, least int) error {
-	return parseBetween(into, text, least, maxCount)
+func parseCount(into *int, text string, minimum int) error {
+	return parseBetween(into, text, minimum, maxCount)
 }
 
-func parseTime(into *time.Duration, text string, least time.Duration) (err error) {
-	if *into, err = time.ParseDuration(text); err != nil || *into < least || *into > maxTime {
-		if least >= time.Millisecond {
-			return fmt.Errorf("it takes a time from %v to 1h, such as 30s", least)
+func parseTime(into *time.Duration, text string, minimum time.Duration) (err error) {
+	if *into, err = time.ParseDuration(text); err != nil || *into < minimum || *into > maxTime {
+		if minimum >= time.Millisecond {
+			return fmt.Errorf("it takes a time from %v to 1h, such as 30s", minimum)
 		}
-		return fmt.Errorf("it takes a time from %v to 1h, such as 200us or 10ms", least)
+		return fmt.Errorf("it takes a time from %v to 1h, such as 200us or 10ms", minimum)
 	}
 	return nil
 }
@@ -63,9 +63,9 @@ func parseShare(into *float64, text string) error {
 }
 
 // parseSize reads a number of bytes. takes says least and most in words.
-func parseSize[N int | int32 | int64](into *N, text string, least, most N, takes string) error {
+func parseSize[N int | int32 | int64](into *N, text string, minimum, maximum N, takes string) error {
 	n, ok := units.ParseSize(text)
-	if !ok || n < uint64(least) || n > uint64(most) {
+	if !ok || n < uint64(minimum) || n > uint64(maximum) {
 		return errors.New("it takes a size " + takes)
 	}
 	*into = N(n)

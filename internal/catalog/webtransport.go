@@ -51,7 +51,7 @@ func webTransportServer(h3 *http3.Server, work *handler.Work) quicServer {
 }
 
 func answerLines(stream *webtransport.Stream, newRequest func() handler.Plain, work *handler.Work) {
-	lines, replies := bufio.NewScanner(stream), json.NewEncoder(stream)
+	lines, responses := bufio.NewScanner(stream), json.NewEncoder(stream)
 	lines.Buffer(nil, maxRequestBytes)
 	for lines.Scan() {
 		request := newRequest()
@@ -63,7 +63,7 @@ func answerLines(stream *webtransport.Stream, newRequest func() handler.Plain, w
 			resetStream(stream, unavailable)
 			return
 		}
-		if replies.Encode(request.Answer()) != nil {
+		if responses.Encode(request.Answer()) != nil {
 			resetStream(stream, badMessage)
 			return
 		}

@@ -166,7 +166,7 @@ func (r *run) timeout(c *call) *protocol.Outcome {
 	if c.AtDeadline != nil {
 		return c.AtDeadline
 	}
-	text := fmt.Sprintf("no complete reply within the timeout of %v", r.Kinds[c.Kind].Timeout)
+	text := fmt.Sprintf("no complete response within the timeout of %v", r.Kinds[c.Kind].Timeout)
 	if advice := r.w.pool.traits.TimeoutAdvice; advice != nil {
 		text += advice()
 	}
@@ -217,8 +217,8 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 			pool.FirstFailure(*outcome)
 		}
 	}
-	if r.Copies != nil {
-		r.countCopy(c, ok)
+	if r.Replicas != nil {
+		r.countReplica(c, ok)
 	}
 	switch {
 	case ok:

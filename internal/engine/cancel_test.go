@@ -32,7 +32,7 @@ func TestACallIsGivenUpOnPurpose(t *testing.T) {
 	})
 }
 
-func TestAReplyBeforeTheCancellationCountsAsAnyOther(t *testing.T) {
+func TestAResponseBeforeTheCancellationCountsAsAnyOther(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, _ *http.Request, n int64) {
 		if n == 1 {
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -52,7 +52,7 @@ func TestUnansweredMessagesAreBounded(t *testing.T) {
 	r.want(t, 0, 1, 0)
 	r.wantMessages(t, 4, 0)
 
-	// Each reply lets one more go, and the wait for it counts as blocked.
+	// Each response lets one more go, and the wait for it counts as blocked.
 	late := func(w http.ResponseWriter, r *http.Request, n int64) {
 		_, _ = io.CopyN(io.Discard, r.Body, int64(4*len(message)))
 		time.Sleep(200 * ms)

@@ -29,7 +29,7 @@ type conn struct {
 	closed   bool
 	orderly  bool // the server closed it with a FIN
 	sound    bool // the server answered a call on it, or it was we who gave it up
-	answered bool // a reply has begun on it
+	answered bool // a response has begun on it
 	dialedAt time.Duration
 	readyAt  time.Duration
 	askedAt  time.Duration // when its first call was sent, or 0
@@ -44,7 +44,7 @@ type conn struct {
 
 // reconsider keeps the connection's place among those with room. The least loaded is used first.
 // Among equals, a load that sticks takes the one that was used last: that sends a batch of calls
-// where a batch of replies came from, and lets a pool that has grown leave its extras idle.
+// where a batch of responses came from, and lets a pool that has grown leave its extras idle.
 // Any other load takes turns.
 func (c *conn) reconsider() {
 	w := c.w
@@ -77,7 +77,7 @@ func (c *conn) start(call *call) {
 		c.Retire()
 	}
 	c.reconsider()
-	// A call that was settled at once gets no reply.
+	// A call that was settled at once gets no response.
 	if c.session.Start(&call.Call); c.askedAt == 0 && call.conn == c {
 		c.askedAt = c.Now()
 	}
@@ -163,7 +163,7 @@ func (c *conn) Pushed(call *protocol.Call) { c.w.calls[call.Slot].stream.receive
 
 func (c *conn) Answered(call *protocol.Call) {
 	s := c.w.calls[call.Slot].stream
-	s.notAnEcho = true // the replies since have been paired with the wrong messages
+	s.notAnEcho = true // the responses since have been paired with the wrong messages
 	s.pair()
 }
 
@@ -189,7 +189,7 @@ func (c *conn) After(delay time.Duration, task func()) {
 }
 
 func (c *conn) Note(event protocol.Event) {
-	if event != protocol.ReplyBegan {
+	if event != protocol.ResponseBegan {
 		c.w.http2 = true
 		c.w.links.Frames[event]++
 	} else if !c.answered && c.askedAt != 0 {
@@ -200,7 +200,7 @@ func (c *conn) Note(event protocol.Event) {
 
 func (c *conn) Received(data []byte) {
 	if !c.answered && !c.w.http2 {
-		c.Note(protocol.ReplyBegan)
+		c.Note(protocol.ResponseBegan)
 	}
 	c.hear()
 	if err := c.session.Receive(data); err != nil {

@@ -15,8 +15,8 @@ const (
 	// maxOpening bounds a worker's connections under way, so that a burst does not flood an accept queue.
 	maxOpening = 64
 	// After a second failure in a row the next attempt waits, twice as long each time.
-	leastBackoff = 5 * time.Millisecond
-	mostBackoff  = 100 * time.Millisecond
+	minBackoff = 5 * time.Millisecond
+	maxBackoff = 100 * time.Millisecond
 )
 
 // connections is a worker's part of the pool.
@@ -183,7 +183,7 @@ func (w *worker) dropped(c *conn, cause error) {
 		w.hold.ended(c.held, cause)
 	case !c.ready:
 		w.failed(&SetUpError{c.link.Address(), *protocol.Broken(cause, false)})
-	case c.sound, w.loop.Now-c.readyAt >= mostBackoff:
+	case c.sound, w.loop.Now-c.readyAt >= maxBackoff:
 	case w.setUp != nil && !errors.Is(cause, errClosed):
 		w.endSetUp(&SetUpError{c.link.Address(), *protocol.Broken(cause, false)})
 	default:
@@ -245,7 +245,7 @@ func (w *worker) failStranded(outcome *protocol.Outcome) {
 func (w *worker) rest() {
 	if !w.resting {
 		w.at(w.loop.Now+w.backoff, func() { w.resting = false })
-		w.resting, w.backoff = true, min(max(2*w.backoff, leastBackoff), mostBackoff)
+		w.resting, w.backoff = true, min(max(2*w.backoff, minBackoff), maxBackoff)
 	}
 }
 

@@ -142,7 +142,7 @@ func TestAServerThatDropsEachConnectionDoesNotMakeUsSpin(t *testing.T) {
 			_, _ = conn.Read(make([]byte, 1000))
 		})
 		r := offer(t, open(t, Config{Client: c, Connections: 1}, address), Load{Shape: pace.Steady(1, 500*ms)}.within(500*ms))
-		if most := 10 + int64(r.Elapsed/mostBackoff); r.Requests.OK != 0 || r.Requests.Due() == 0 || accepted.Load() > most {
+		if maximum := 10 + int64(r.Elapsed/maxBackoff); r.Requests.OK != 0 || r.Requests.Due() == 0 || accepted.Load() > maximum {
 			t.Errorf("%+v over %d connections in %v", r.Requests, accepted.Load(), r.Elapsed)
 		}
 	})
@@ -168,7 +168,7 @@ func TestAServerThatGoesDownAndComesBack(t *testing.T) {
 
 		r := offer(t, p, atRate(1000, 200*ms))
 		r.want(t, 0, 200, 0)
-		if most := 2 * (10 + int64(r.Elapsed/mostBackoff)); r.Histograms.Latency.Count() != 0 || r.Links.Failed == 0 || r.Links.Failed > most || !strings.Contains(r.Links.Failure, path) {
+		if maximum := 2 * (10 + int64(r.Elapsed/maxBackoff)); r.Histograms.Latency.Count() != 0 || r.Links.Failed == 0 || r.Links.Failed > maximum || !strings.Contains(r.Links.Failure, path) {
 			t.Errorf("%d latencies, links %+v", r.Histograms.Latency.Count(), r.Links)
 		}
 		eventually(t, "no attempt is under way", func() bool { return inspect(p, func(w *worker) int { return w.opening }) == 0 })

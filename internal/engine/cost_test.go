@@ -16,7 +16,7 @@ func TestAWorkerWithNothingToDoSleeps(t *testing.T) {
 	limited := atRate(100, length).within(length)
 	limited.MaxInFlight = 1
 	for name, load := range map[string]Load{
-		"awaiting replies":   Load{Shape: pace.Steady(4, length)}.within(length),
+		"awaiting responses": Load{Shape: pace.Steady(4, length)}.within(length),
 		"between arrivals":   atRate(10, length).within(length),
 		"at the limit":       limited,
 		"at a rate of zero":  atRate(0, length),

@@ -25,7 +25,7 @@ type StreamCounts struct {
 	// SentExcess and ReceivedExcess are to messages what Counts.Excess is to calls.
 	SentExcess, ReceivedExcess float64
 	Blocked                    time.Duration
-	// NotAnEcho is true if any stream's replies did not match its messages one for one.
+	// NotAnEcho is true if any stream's responses did not match its messages one for one.
 	NotAnEcho bool
 }
 
@@ -77,8 +77,8 @@ func mergeAll(into, more []Counts) []Counts {
 }
 
 // Figures returns the counts in stored form, with rates over a window of that length.
-func (c *Counts) Figures(window time.Duration) result.Figures {
-	f := result.Figures{Requests: c.Requests, Statuses: map[string]int64{}, Histograms: c.Histograms}
+func (c *Counts) Figures(window time.Duration) result.Metrics {
+	f := result.Metrics{Requests: c.Requests, Statuses: map[string]int64{}, Histograms: c.Histograms}
 	maps.Copy(f.Statuses, c.Statuses)
 	perSecond := func(n int64, excess float64) float64 { return (float64(n) - excess) / max(window, 1).Seconds() }
 	f.RPS = perSecond(c.InWindow, c.Excess)

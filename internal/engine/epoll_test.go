@@ -16,25 +16,25 @@ import (
 	"rpclab/internal/protocol"
 )
 
-const emptyReply = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+const emptyResponse = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
 
 // cannedH1 and cannedH2 answer calls without a body, and allocate nothing to do so.
 func cannedH1(conn net.Conn) {
-	for in, reply := make([]byte, 4096), []byte(emptyReply); ; {
+	for in, response := make([]byte, 4096), []byte(emptyResponse); ; {
 		if _, err := conn.Read(in); err != nil {
 			return
 		}
-		_, _ = conn.Write(reply)
+		_, _ = conn.Write(response)
 	}
 }
 
 func cannedH2(conn net.Conn) {
-	in, reply := make([]byte, 4096), []byte{0, 0, 1, byte(http2.FrameHeaders), 5, 0, 0, 0, 0, 0x88}
+	in, response := make([]byte, 4096), []byte{0, 0, 1, byte(http2.FrameHeaders), 5, 0, 0, 0, 0, 0x88}
 	_, err := io.ReadFull(conn, in[:len(http2.ClientPreface)])
 	for _ = http2.NewFramer(conn, nil).WriteSettings(); err == nil; {
 		if _, err = io.ReadFull(conn, in[:9]); err == nil && in[3] == byte(http2.FrameHeaders) {
-			copy(reply[5:9], in[5:9])
-			_, _ = conn.Write(reply)
+			copy(response[5:9], in[5:9])
+			_, _ = conn.Write(response)
 		}
 		if err == nil {
 			_, err = io.ReadFull(conn, in[:binary.BigEndian.Uint32(in)>>8])
@@ -71,7 +71,7 @@ func TestACallOnAKeptConnectionThatWasClosedUnreadIsSentAgain(t *testing.T) {
 		in := make([]byte, 4096)
 		if n, _ := conn.Read(in); bytes.HasPrefix(in[:n], []byte("POST")) {
 			first := served.Add(1) == 1
-			if _, _ = io.WriteString(conn, emptyReply); first {
+			if _, _ = io.WriteString(conn, emptyResponse); first {
 				<-hangUp
 				conn.Close()
 				close(hungUp)

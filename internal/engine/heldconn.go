@@ -26,7 +26,7 @@ type heldConn struct {
 	confirmed bool // it was held to the end, whatever becomes of it now
 }
 
-var notKept = &protocol.Outcome{Status: protocol.StatusClosed, Error: "the connection ended with its first reply, so it cannot be held"}
+var notKept = &protocol.Outcome{Status: protocol.StatusClosed, Error: "the connection ended with its first response, so it cannot be held"}
 
 // open starts the session, and sends a call if nothing else would make the server answer.
 func (c *heldConn) open() {
@@ -104,7 +104,7 @@ func (c *heldConn) whyDropped(cause error) string {
 	case c.sentAway:
 		return "the server sent GOAWAY"
 	case errors.Is(cause, errClosed):
-		return "the server ended the connection with a reply"
+		return "the server ended the connection with a response"
 	case errors.Is(cause, io.EOF):
 		return "the server closed the connection"
 	}

@@ -15,9 +15,9 @@ type Links struct {
 	// Failure is why the latest attempt failed, and LocalLimit what this machine ran out of.
 	Failure, LocalLimit string
 
-	// FirstByte runs from a connection's first request to the start of a reply.
+	// FirstByte runs from a connection's first request to the start of a response.
 	Connect, TLS, FirstByte result.Histogram
-	Opening                 result.Histogram // Connect and TLS together
+	ConnectTime             result.Histogram // Connect and TLS together
 	Negotiated              string           // by ALPN
 	// Frames counts by protocol.Event, and means something only if HTTP2 is true.
 	Frames [protocol.StreamReset + 1]int64
@@ -35,7 +35,7 @@ func (l *Links) opened(c *conn) {
 		l.TLS.Record(took)
 	}
 	if took := c.link.Connect + c.link.Handshake; took > 0 {
-		l.Opening.Record(took)
+		l.ConnectTime.Record(took)
 	}
 }
 
@@ -47,7 +47,7 @@ func (l *Links) Merge(other *Links) {
 	l.Failure, l.LocalLimit = cmp.Or(l.Failure, other.Failure), cmp.Or(l.LocalLimit, other.LocalLimit)
 	l.Connect.Merge(&other.Connect)
 	l.TLS.Merge(&other.TLS)
-	l.Opening.Merge(&other.Opening)
+	l.ConnectTime.Merge(&other.ConnectTime)
 	l.FirstByte.Merge(&other.FirstByte)
 	l.Negotiated, l.HTTP2 = cmp.Or(l.Negotiated, other.Negotiated), l.HTTP2 || other.HTTP2
 	for i, n := range other.Frames {

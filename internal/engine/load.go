@@ -35,8 +35,8 @@ type Load struct {
 
 	// Details is how many calls to record one by one, from the first to end.
 	Details int
-	// Copies, if set, gives the place of each copy of a server by the port that follows CopyTag.
-	Copies map[string]int
+	// Replicas, if set, gives the place of each copy of a server by the port that follows CopyTag.
+	Replicas map[string]int
 }
 
 // Kind is one of a target's calls.
@@ -100,7 +100,7 @@ type mix struct {
 // dealtBefore returns where a worker joins the mix's sequence: after the first calls of the shares and
 // workers before it. If all began at its start, a load of a few calls for each would never reach a later kind.
 func (l *shared) dealtBefore(w *worker) int {
-	const most = 1000 // among more calls, the one that a worker may be out by does not matter
+	const maximum = 1000 // among more calls, the one that a worker may be out by does not matter
 	first := l.Shape.Peak()
 	if l.Open {
 		first *= l.Shape.Length().Seconds()
@@ -108,7 +108,7 @@ func (l *shared) dealtBefore(w *worker) int {
 	if l.allRequests > 0 {
 		first = min(first, float64(l.allRequests))
 	}
-	calls := int(min(first, float64(max(most, l.Share.Count))))
+	calls := int(min(first, float64(max(maximum, l.Share.Count))))
 	n := l.Share.Before(calls)
 	for earlier := range w.index {
 		n += w.pool.share(pace.Part(calls, l.Share), earlier)

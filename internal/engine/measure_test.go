@@ -112,7 +112,7 @@ func TestTimeoutsStayInTheLatencyAndQuickFailuresOut(t *testing.T) {
 		if h := r.Histograms; h.Latency.Count() != 20 || h.Failure.Count() != 20 || r.Kinds[2].Histograms.Latency.Min() < 100*ms {
 			t.Errorf("%d latencies and %d quick failures", h.Latency.Count(), h.Failure.Count())
 		}
-		if r.Statuses["timeout"] != 10 || r.Errors["no complete reply within the timeout of 100ms"] != 10 || r.Errors["status 429"] != 20 {
+		if r.Statuses["timeout"] != 10 || r.Errors["no complete response within the timeout of 100ms"] != 10 || r.Errors["status 429"] != 20 {
 			t.Errorf("statuses %v, errors %v", r.Statuses, r.Errors)
 		}
 		if len(r.Samples) != 1 || r.Samples[0] != (Sample{1, "429", "status 429", "sorry"}) {

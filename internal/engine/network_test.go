@@ -121,14 +121,14 @@ func TestAUnixSocketHasNoTLSTimeAndNoTCPInfo(t *testing.T) {
 }
 
 // tracked runs a closed loop, and returns its tracks too.
-func tracked(t *testing.T, p *Pool, calls int64) (*Tally, result.Tracks) {
+func tracked(t *testing.T, p *Pool, calls int64) (*Tally, result.TimeSeriesSet) {
 	t.Helper()
 	timeline := NewTimeline()
 	tally := p.Run(t.Context(), counted(calls, 1).within(patience), timeline)
 	if got := tally.Total().Requests; got.OK != calls {
 		t.Fatalf("%+v, with %v", got, tally.Errors)
 	}
-	return tally, timeline.Tracks()
+	return tally, timeline.TimeSeries()
 }
 
 func TestConnectionsOpenedInTheWindowAreTrackedAndWaitedFor(t *testing.T) {
@@ -136,18 +136,18 @@ func TestConnectionsOpenedInTheWindowAreTrackedAndWaitedFor(t *testing.T) {
 	config := serveSecured(t, "http/1.1", slow(20*ms))
 	config.Connections, config.MaxCalls = 1, 3
 	p := open(t, config)
-	if tally, tracks := tracked(t, p, 2); tally.ConnectWait != 0 || tracks[result.TrackConnects] != nil {
-		t.Errorf("set-up came to %v s of waiting, and %v", tally.ConnectWait, tracks)
+	if tally, timeSeries := tracked(t, p, 2); tally.ConnectWait != 0 || timeSeries[result.SeriesConnects] != nil {
+		t.Errorf("set-up came to %v s of waiting, and %v", tally.ConnectWait, timeSeries)
 	}
-	tally, tracks := tracked(t, p, 9) // the first on the old connection, and the rest on three new ones
+	tally, timeSeries := tracked(t, p, 9) // the first on the old connection, and the rest on three new ones
 	h := &tally.Total().Histograms
 	if unsent := 9 * (h.Latency.Mean() - h.Service.Mean()).Seconds(); tally.ConnectWait < 3*handshakeDelay.Seconds() || tally.ConnectWait > unsent+1e-6 {
 		t.Errorf("%v s for three connections, of %v s before sending", tally.ConnectWait, unsent)
 	}
-	track := tracks[result.TrackConnects]
-	if track == nil || !slices.IsSorted(track.AtS) || !slices.Equal(slices.Compact(slices.Clone(track.Values)), []float64{0, 1, 2, 3}) ||
-		track.AtS[0] != 0 || track.AtS[slices.Index(track.Values, 1)] < handshakeDelay.Seconds() {
-		t.Errorf("got %+v", track)
+	series := timeSeries[result.SeriesConnects]
+	if series == nil || !slices.IsSorted(series.AtS) || !slices.Equal(slices.Compact(slices.Clone(series.Values)), []float64{0, 1, 2, 3}) ||
+		series.AtS[0] != 0 || series.AtS[slices.Index(series.Values, 1)] < handshakeDelay.Seconds() {
+		t.Errorf("got %+v", series)
 	}
 }
 

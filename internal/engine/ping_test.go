@@ -94,11 +94,11 @@ func TestAQuietSubscriptionPassesOnlyIfItsServerIsAlive(t *testing.T) {
 
 // The transport of these servers still answers pings.
 func TestAConversationThatStopsFails(t *testing.T) {
-	for name, replies := range map[string]int64{"mute": 0, "hung": 5} {
+	for name, responses := range map[string]int64{"mute": 0, "hung": 5} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := streaming(t, chat, func(w http.ResponseWriter, r *http.Request, n int64) {
-				_, _ = io.CopyN(flushing{w}, r.Body, replies*int64(len(message)))
+				_, _ = io.CopyN(flushing{w}, r.Body, responses*int64(len(message)))
 				silent(w, r, n)
 			})
 			r := offer(t, p, counted(1, 1).driven(StreamPlan{Rate: 10, Hold: 1500 * ms}, 500*ms))
@@ -140,12 +140,12 @@ func TestMaxUnansweredOutlastsAPush(t *testing.T) {
 	t.Parallel()
 	p := streaming(t, chat, func(w http.ResponseWriter, r *http.Request, n int64) {
 		_, _ = io.CopyN(io.Discard, r.Body, int64(len(message)))
-		_, _ = flushing{w}.Write(append(message, message...)) // the reply, and a push
+		_, _ = flushing{w}.Write(append(message, message...)) // the response, and a push
 		_, _ = io.Copy(io.Discard, r.Body)
 	})
 	r := offer(t, p, counted(1, 1).driven(StreamPlan{Rate: 5, Hold: 1500 * ms, MaxUnanswered: 1}, 0))
 	if r.Stream.Sent > 3 || r.roundTrips() != 0 {
-		t.Errorf("%d messages went for one reply, with %d round trips", r.Stream.Sent, r.roundTrips())
+		t.Errorf("%d messages went for one response, with %d round trips", r.Stream.Sent, r.roundTrips())
 	}
 }
 

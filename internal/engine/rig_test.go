@@ -43,8 +43,8 @@ type client struct {
 	body    []byte
 	fields  []wire.Field
 	begin   func(*protocol.Call) error
-	// replied hears the length of each whole reply.
-	replied func(int)
+	// responded hears the length of each whole response.
+	responded func(int)
 }
 
 func (c client) Traits() protocol.Traits {
@@ -104,13 +104,13 @@ func (e *exchange) Data(p []byte) *protocol.Outcome {
 var success = &protocol.Outcome{Status: "200"}
 
 func (e *exchange) End() *protocol.Outcome {
-	if e.replied != nil {
-		e.replied(e.got)
+	if e.responded != nil {
+		e.responded(e.got)
 	}
 	if e.code == http.StatusOK {
 		return success
 	}
-	return &protocol.Outcome{Status: strconv.Itoa(e.code), Error: "status " + strconv.Itoa(e.code), Reply: []byte("sorry")}
+	return &protocol.Outcome{Status: strconv.Itoa(e.code), Error: "status " + strconv.Itoa(e.code), Response: []byte("sorry")}
 }
 
 // bothTransports runs the test over HTTP/1.1 and HTTP/2.
@@ -125,8 +125,8 @@ type server struct {
 	address                   string
 	calls, accepted, inFlight atomic.Int64
 
-	mu           sync.Mutex
-	mostInFlight int64
+	mu          sync.Mutex
+	maxInFlight int64
 }
 
 // handler gets the call's number, from 1.
@@ -169,7 +169,7 @@ func serveOn(t *testing.T, listener net.Listener, config http.HTTP2Config, handl
 	}
 	s.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
-		s.mostInFlight = max(s.mostInFlight, s.inFlight.Add(1))
+		s.maxInFlight = max(s.maxInFlight, s.inFlight.Add(1))
 		s.mu.Unlock()
 		defer s.inFlight.Add(-1)
 		handle(w, r, s.calls.Add(1))
@@ -182,7 +182,7 @@ func serveOn(t *testing.T, listener net.Listener, config http.HTTP2Config, handl
 func (s *server) peak() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.mostInFlight
+	return s.maxInFlight
 }
 
 // serveRaw passes each connection to handle, and then closes it. It returns the address.
@@ -283,7 +283,7 @@ func offerUntil(ctx context.Context, t *testing.T, p *Pool, load Load) report {
 		latencies += v.Latency.Count()
 	}
 	h := &r.Histograms
-	if inSeries.Resent = r.Requests.Resent; inSeries != r.Requests || timeline.Glance().Requests != r.Requests || latencies != h.Latency.Count() {
+	if inSeries.Resent = r.Requests.Resent; inSeries != r.Requests || timeline.Progress().Requests != r.Requests || latencies != h.Latency.Count() {
 		t.Errorf("the series has %+v and %d latencies, but the tally %+v and %d", inSeries, latencies, r.Requests, h.Latency.Count())
 	}
 	if sent := r.Requests.Sent; sum(r.Statuses) != sent || h.Service.Count()+h.Failure.Count() != sent || sum(r.Errors) < r.Requests.Failed {

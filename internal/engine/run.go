@@ -37,7 +37,7 @@ type run struct {
 	levelTill time.Duration
 	pauses    pauses
 
-	seats, taken int     // in an open loop, the limit in flight
+	slots, taken int     // in an open loop, the limit in flight
 	live         []queue // by kind, in order of deadline
 	waiting      queue   // for a connection
 	retries      retries
@@ -74,7 +74,7 @@ func (w *worker) begin(common *shared, results chan<- *Tally) {
 	}
 	w.beginTCP()
 	if w.run = r; r.Open {
-		r.seats, r.sticks = w.pool.share(r.MaxInFlight, w.index), w.kept == 0 && w.pool.Endpoint.Count() == 1
+		r.slots, r.sticks = w.pool.share(r.MaxInFlight, w.index), w.kept == 0 && w.pool.Endpoint.Count() == 1
 		if r.arrivals = pace.Even(r.Shape); r.Poisson {
 			r.arrivals = pace.Poisson(r.Shape, r.Share.Seed(r.Seed))
 		}
@@ -126,7 +126,7 @@ func (r *run) advance() {
 		return
 	}
 	done := r.taken == len(r.pauses.idle)
-	// The wait for the last replies is left out, or one call that hangs would hide a saturated worker.
+	// The wait for the last responses is left out, or one call that hangs would hide a saturated worker.
 	if lasted := now - r.began; !r.audited && (done || now >= r.end) && lasted > 0 {
 		r.audited, r.tally.Busy = true, max(1-float64(r.w.loop.Idle-r.idleAt)/float64(lasted), 0)
 	}
@@ -142,7 +142,7 @@ func (r *run) arrive(now time.Duration) {
 	}
 	for n := 0; !r.over && r.nextDue <= now && n < batch; n++ {
 		expired := now >= r.sendBy(r.nextKind, r.nextDue)
-		if r.taken >= r.seats {
+		if r.taken >= r.slots {
 			if r.heldTill = now; !expired {
 				break
 			}
@@ -169,14 +169,14 @@ func (r *run) refill(now time.Duration) {
 	r.over = r.over || now >= r.end || r.Requests > 0 && r.drawn.Load() >= r.Requests
 	if now >= r.levelTill && !r.over {
 		level, until := r.Shape.Level(now - r.start)
-		seats := r.w.pool.share(pace.Part(level, r.Share), r.w.index)
+		slots := r.w.pool.share(pace.Part(level, r.Share), r.w.index)
 		if r.Think > 0 {
-			r.stagger(seats - max(r.seats, r.taken))
+			r.stagger(slots - max(r.slots, r.taken))
 		}
-		r.seats, r.levelTill = seats, r.start+until
-		r.sticks = r.Think == 0 && r.seats >= r.w.kept && (r.w.kept > 0 || r.w.pool.Endpoint.Count() == 1)
+		r.slots, r.levelTill = slots, r.start+until
+		r.sticks = r.Think == 0 && r.slots >= r.w.kept && (r.w.kept > 0 || r.w.pool.Endpoint.Count() == 1)
 	}
-	for n := 0; !r.over && r.taken < r.seats && n < batch; n++ {
+	for n := 0; !r.over && r.taken < r.slots && n < batch; n++ {
 		if r.Requests > 0 && !r.draw() {
 			return
 		}
@@ -200,7 +200,7 @@ func (r *run) draw() bool {
 // vacate frees the seat of a call that has ended.
 func (r *run) vacate() {
 	now := r.w.loop.Now
-	if r.Open && r.taken >= r.seats {
+	if r.Open && r.taken >= r.slots {
 		r.heldTill = now
 	}
 	if r.Think == 0 {
@@ -231,11 +231,11 @@ func (r *run) nextWake() time.Duration {
 		return wake
 	case r.Open && r.nextDue == netloop.Never:
 		return min(wake, r.end)
-	case r.Open && r.taken >= r.seats:
+	case r.Open && r.taken >= r.slots:
 		return min(wake, r.sendBy(r.nextKind, r.nextDue))
 	case r.Open:
 		return min(wake, r.nextDue)
-	case r.taken < r.seats:
+	case r.taken < r.slots:
 		return 0
 	}
 	return min(wake, r.levelTill, r.end)

@@ -56,5 +56,5 @@ func (r *run) bytes() result.Bytes {
 func (t *Timeline) Snapshot() *Timeline {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return &Timeline{StartedAt: t.StartedAt, start: t.start, series: t.series.Clone(), tracks: t.tracks.Clone()}
+	return &Timeline{StartedAt: t.StartedAt, start: t.start, series: t.series.Clone(), timeSeries: t.timeSeries.Clone()}
 }

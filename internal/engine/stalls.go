@@ -35,7 +35,7 @@ func (all *Stalls) add(s Stall) {
 
 // stalled hears from the loop, on its clock.
 func (w *worker) stalled(from, to time.Duration) {
-	if r := w.run; r != nil && to-max(from, r.start) >= netloop.LeastStall {
+	if r := w.run; r != nil && to-max(from, r.start) >= netloop.MinStall {
 		r.tally.Stalls.add(Stall{max(from-r.start, 0), to - r.start})
 	}
 }

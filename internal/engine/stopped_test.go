@@ -28,7 +28,7 @@ func TestGeneratorToBeStopped(t *testing.T) {
 
 func TestAWorkerThatIsStoppedInItsSleepHasStalled(t *testing.T) {
 	t.Parallel()
-	// The generator is stopped while it waits for its first reply. It has work again only when that
+	// The generator is stopped while it waits for its first response. It has work again only when that
 	// is sent, in the closed loop, or when the second call falls due, in the open one.
 	const asleep, workAt, resumed = 200 * ms, 500 * ms, 800 * ms
 	for _, loop := range []string{"closed", "open"} {

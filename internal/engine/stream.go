@@ -24,7 +24,7 @@ type StreamPlan struct {
 	Rate float64
 	// Hold is how long the stream stays open. It also ends with the window.
 	Hold time.Duration
-	// MaxUnanswered, unless 0, holds a message back while that many await their replies.
+	// MaxUnanswered, unless 0, holds a message back while that many await their responses.
 	MaxUnanswered int
 	// OneWay is true if the server owes no responses, though the protocol would let it send some.
 	OneWay bool
@@ -83,8 +83,8 @@ type stream struct {
 	sentInWindow, gotInWindow int
 	lastGot                   time.Duration
 	lastResponse              time.Duration   // lastGot, but for known pushes; 0 if there has been none
-	unanswered                []time.Duration // due times of messages that have no reply yet
-	catchUps                  int             // how often a reply has left none unanswered
+	unanswered                []time.Duration // due times of messages that have no response yet
+	catchUps                  int             // how often a response has left none unanswered
 	notAnEcho                 bool
 }
 
@@ -231,7 +231,7 @@ func (s *stream) received() (counted bool) {
 	return true
 }
 
-// pair takes a message for the reply to the oldest that has none.
+// pair takes a message for the response to the oldest that has none.
 func (s *stream) pair() {
 	if !s.flow.ClientStreams || !s.flow.ServerStreams {
 		return

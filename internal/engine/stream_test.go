@@ -106,7 +106,7 @@ func TestAHoldEndsWithTheWindow(t *testing.T) {
 	t.Parallel()
 	hold, load := StreamPlan{Messages: 1, Hold: time.Hour}, Load{Shape: pace.Steady(2, 300*ms)}
 	offer(t, streaming(t, download, silent), load.driven(hold, 0)).want(t, 2, 0, 0)
-	// From then on an upload waits for its reply as any call does.
+	// From then on an upload waits for its response as any call does.
 	if r := offer(t, streaming(t, upload, silent), load.driven(hold, 300*ms)); r.Statuses["timeout"] != 2 {
 		t.Errorf("statuses %v", r.Statuses)
 	}
@@ -143,7 +143,7 @@ func TestAnUploadSendsItsCountAtItsRate(t *testing.T) {
 	for _, test := range []struct {
 		plan     StreamPlan
 		messages int64
-		least    time.Duration
+		minimum  time.Duration
 	}{
 		{StreamPlan{}, 3, 0},
 		{StreamPlan{Messages: 5000}, 5000, 0},
@@ -153,7 +153,7 @@ func TestAnUploadSendsItsCountAtItsRate(t *testing.T) {
 	} {
 		r := offer(t, p, counted(1, 1).driven(test.plan, 0))
 		r.want(t, 1, 0, 0)
-		if r.wantMessages(t, test.messages, 1); heard.Swap(0) != test.messages || r.Elapsed < test.least || r.roundTrips() != 0 {
+		if r.wantMessages(t, test.messages, 1); heard.Swap(0) != test.messages || r.Elapsed < test.minimum || r.roundTrips() != 0 {
 			t.Errorf("%+v: took %v", test.plan, r.Elapsed)
 		}
 	}
@@ -182,7 +182,7 @@ func TestALongEchoUnderFlowControl(t *testing.T) {
 	}
 }
 
-func TestAHeldEchoWaitsForItsLastReplies(t *testing.T) {
+func TestAHeldEchoWaitsForItsLastResponses(t *testing.T) {
 	t.Parallel()
 	r := offer(t, streaming(t, chat, echo), counted(2, 2).driven(StreamPlan{Messages: 1e9, Hold: 100 * ms}, 0))
 	if r.wantMessages(t, r.Stream.Sent, r.Stream.Sent); r.Statuses["200"] != 2 || r.roundTrips() != r.Stream.Sent {
@@ -191,13 +191,13 @@ func TestAHeldEchoWaitsForItsLastReplies(t *testing.T) {
 }
 
 func TestOnlyAnEchoHasARoundTrip(t *testing.T) {
-	for _, replies := range []int{2, 4} {
+	for _, responses := range []int{2, 4} {
 		r := offer(t, streaming(t, chat, func(w http.ResponseWriter, r *http.Request, n int64) {
 			_, _ = io.Copy(io.Discard, r.Body)
-			ticker(replies, 0)(w, r, n)
+			ticker(responses, 0)(w, r, n)
 		}), counted(1, 1))
-		if r.wantMessages(t, 3, int64(replies)); r.roundTrips() != 0 {
-			t.Errorf("%d replies to 3 messages gave %d round trips", replies, r.roundTrips())
+		if r.wantMessages(t, 3, int64(responses)); r.roundTrips() != 0 {
+			t.Errorf("%d responses to 3 messages gave %d round trips", responses, r.roundTrips())
 		}
 	}
 }

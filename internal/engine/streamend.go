@@ -9,13 +9,13 @@ import (
 
 const (
 	// After our half-close, a held stream's server has closeGrace to answer the last messages and
-	// finish. One that owes no reply and stays quiet for quietGrace is taken to stay open.
+	// finish. One that owes no response and stays quiet for quietGrace is taken to stay open.
 	closeGrace = time.Second
 	quietGrace = 250 * time.Millisecond
 	// recent is how shortly before a hold's end the server's own bytes spare it a ping.
 	recent = 100 * time.Millisecond
-	// leastCatchUps is how often a server must have answered every message, to be expected to go on so.
-	leastCatchUps = 2
+	// minCatchUps is how often a server must have answered every message, to be expected to go on so.
+	minCatchUps = 2
 
 	oneWayRemedy = "; if it is not meant to answer each, give --streams client"
 )
@@ -62,11 +62,11 @@ func (s *stream) graceEnd() time.Duration {
 	return min(end, s.endAt+(min(s.call.deadline, s.r.cutOff)-s.endAt)/2)
 }
 
-// owed reports whether replies are missing that a healthy server would send. A subscription may
+// owed reports whether responses are missing that a healthy server would send. A subscription may
 // answer its request with anything or nothing. But a ping can be answered by a proxy, or by the
 // transport of a handler that hangs, so it does not excuse a conversation that has stopped.
 func (s *stream) owed() bool {
-	echoes := s.plan.MaxUnanswered > 0 || s.catchUps >= leastCatchUps && !s.notAnEcho
+	echoes := s.plan.MaxUnanswered > 0 || s.catchUps >= minCatchUps && !s.notAnEcho
 	mute := s.endAt > 0 && s.lastResponse == 0 && s.sent > s.flow.Messages
 	return len(s.unanswered) > 0 && (echoes || mute)
 }
@@ -140,7 +140,7 @@ func (s *stream) record(kind *Counts, e ending) {
 	counts.Received += int64(s.got)
 	counts.ReceivedInWindow += int64(s.gotInWindow)
 	counts.Blocked += s.call.Blocked
-	// Pairing the nth reply with the nth message is right only if each message has one reply.
+	// Pairing the nth response with the nth message is right only if each message has one response.
 	echo := !s.notAnEcho && len(s.unanswered) == 0
 	counts.NotAnEcho = counts.NotAnEcho || s.notAnEcho || ok && !echo
 	excess := s.excess()

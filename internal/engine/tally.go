@@ -12,7 +12,7 @@ import (
 const (
 	// maxErrors bounds the distinct texts of a tally. The rest are counted under result.OtherErrors.
 	maxErrors = 32
-	// maxSamples bounds the failing replies that a tally keeps.
+	// maxSamples bounds the failing responses that a tally keeps.
 	maxSamples = 5
 )
 
@@ -42,7 +42,7 @@ type Tally struct {
 	ConnectWait float64
 	TCP         TCP
 	Timing      Timing
-	Copies      Copies
+	Replicas    Replicas
 
 	// The generator's audit.
 	Busy     float64 // in the window; the highest of any worker
@@ -55,10 +55,10 @@ type Tally struct {
 	overhang float64
 }
 
-// Sample is a failing reply.
+// Sample is a failing response.
 type Sample struct {
-	Kind                 int
-	Status, Error, Reply string
+	Kind                    int
+	Status, Error, Response string
 }
 
 func newTally(load *Load, flows []protocol.Flow) *Tally {
@@ -82,8 +82,8 @@ func (t *Tally) addError(text string, n int64) {
 }
 
 func (t *Tally) addFailure(kind int, outcome *protocol.Outcome) {
-	if len(outcome.Reply) > 0 && t.Errors[outcome.Error] == 0 && len(t.Samples) < maxSamples {
-		t.Samples = append(t.Samples, Sample{kind, outcome.Status, outcome.Error, string(outcome.Reply)})
+	if len(outcome.Response) > 0 && t.Errors[outcome.Error] == 0 && len(t.Samples) < maxSamples {
+		t.Samples = append(t.Samples, Sample{kind, outcome.Status, outcome.Error, string(outcome.Response)})
 	}
 	t.addError(outcome.Error, 1)
 }
@@ -133,7 +133,7 @@ func (t *Tally) mergeTotals(other *Tally, firstKind int) {
 	t.ConnectWait += other.ConnectWait
 	t.TCP.merge(&other.TCP)
 	t.Timing.merge(&other.Timing)
-	t.Copies.Add(other.Copies)
+	t.Replicas.Add(other.Replicas)
 	for _, stall := range other.Stalls {
 		t.Stalls.add(stall)
 	}

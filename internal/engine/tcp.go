@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// In each interval a worker reads TCP_INFO from at most mostSampled connections, and looks
-	// through at most mostPassed for those that have sent something.
-	mostSampled = 16
-	mostPassed  = 256
+	// In each interval a worker reads TCP_INFO from at most maxSampled connections, and looks
+	// through at most maxPassed for those that have sent something.
+	maxSampled = 16
+	maxPassed  = 256
 )
 
 // TCP sums the readings of TCP_INFO in a load.
@@ -97,7 +97,7 @@ func (r *run) countTCP(c *conn) bool {
 // beginTCP leaves out of a load what was sent again since the last one, or since set-up, read each
 // connection. The load's clock is running, so in a large pool that earlier reading stands for most.
 func (w *worker) beginTCP() {
-	for _, c := range w.watched[:min(len(w.watched), mostPassed)] {
+	for _, c := range w.watched[:min(len(w.watched), maxPassed)] {
 		c.readTCP()
 	}
 }
@@ -107,7 +107,7 @@ func (w *worker) beginTCP() {
 func (r *run) sample() {
 	w, before := r.w, r.tally.TCP.Retransmits
 	r.nextSample = r.start + intervalEnd(w.loop.Now-r.start)
-	for passed, read := 0, 0; passed < min(len(w.watched), mostPassed) && read < mostSampled; passed++ {
+	for passed, read := 0, 0; passed < min(len(w.watched), maxPassed) && read < maxSampled; passed++ {
 		if w.nextWatched = (w.nextWatched + 1) % len(w.watched); r.countTCP(w.watched[w.nextWatched]) {
 			read++
 		}

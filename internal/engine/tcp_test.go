@@ -54,14 +54,14 @@ func TestRetransmissionsBelongToTheirWindow(t *testing.T) {
 			var calls, lost atomic.Int64
 			var refused atomic.Pointer[error]
 			address := serveRaw(t, func(conn net.Conn) {
-				reply := func() { _, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n") }
+				response := func() { _, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n") }
 				for in := make([]byte, 4096); ; {
 					if _, err := conn.Read(in); err != nil {
 						return
 					}
 					if calls.Add(1) != 1 {
-						reply()
-					} else if n, err := loseNextRequest(conn, reply); err != nil {
+						response()
+					} else if n, err := loseNextRequest(conn, response); err != nil {
 						refused.Store(&err)
 					} else {
 						lost.Store(n)
@@ -69,20 +69,20 @@ func TestRetransmissionsBelongToTheirWindow(t *testing.T) {
 				}
 			})
 			p := open(t, Config{Client: client{body: make([]byte, 100)}, Connections: 1, MaxCalls: maxCalls}, address)
-			tally, tracks := tracked(t, p, 4)
+			tally, timeSeries := tracked(t, p, 4)
 			if err := refused.Load(); err != nil {
 				t.Skip("this kernel allows no filter on a socket:", *err)
 			}
 			// Each loss takes one more segment. A busy machine may add a needless probe.
-			got, track := tally.TCP.Retransmits, tracks[result.TrackRetransmit]
+			got, series := tally.TCP.Retransmits, timeSeries[result.SeriesRetransmit]
 			if want := lost.Load(); want < 2 || got < want || got > want+1 {
 				t.Errorf("%d retransmissions for %d losses", got, want)
 			}
-			if track == nil || track.Values[0] != 0 || slices.Max(track.Values) != float64(got) {
-				t.Errorf("%d retransmissions, and the track %+v", got, track)
+			if series == nil || series.Values[0] != 0 || slices.Max(series.Values) != float64(got) {
+				t.Errorf("%d retransmissions, and the track %+v", got, series)
 			}
-			if next, tracks := tracked(t, p, 4); !next.TCP.Known || next.TCP.Retransmits > 1 || (tracks[result.TrackRetransmit] == nil) != (next.TCP.Retransmits == 0) {
-				t.Errorf("the next window has %+v and %v", next.TCP, tracks)
+			if next, timeSeries := tracked(t, p, 4); !next.TCP.Known || next.TCP.Retransmits > 1 || (timeSeries[result.SeriesRetransmit] == nil) != (next.TCP.Retransmits == 0) {
+				t.Errorf("the next window has %+v and %v", next.TCP, timeSeries)
 			}
 		})
 	}
@@ -90,12 +90,12 @@ func TestRetransmissionsBelongToTheirWindow(t *testing.T) {
 
 func TestRoundTripsComeFromABoundedNumberOfReadings(t *testing.T) {
 	t.Parallel()
-	// Once the exchange is under way the kernel holds each acknowledgement for the reply.
+	// Once the exchange is under way the kernel holds each acknowledgement for the response.
 	const delay, connections = 15 * ms, 50
 	s := serve(t, slow(delay))
 	r := offer(t, open(t, Config{Client: client{}, Connections: connections}, s.address), counted(30*connections, connections))
 	tcp := r.TCP
-	if most := connections + mostSampled*int64(2+r.Elapsed/result.FirstInterval); tcp.Readings <= connections || tcp.Readings > most {
+	if maximum := connections + maxSampled*int64(2+r.Elapsed/result.FirstInterval); tcp.Readings <= connections || tcp.Readings > maximum {
 		t.Fatalf("%d readings in %v", tcp.Readings, r.Elapsed)
 	}
 	rtt, jitter, longest := tcp.RTT/time.Duration(tcp.Readings), tcp.Jitter/time.Duration(tcp.Readings), r.Histograms.Service.Max()

@@ -29,8 +29,8 @@ func TestUsersWhoThinkBeginApart(t *testing.T) {
 	load.Think, load.Details = think, users
 	// A busy machine can only make a call later.
 	for i, due := range offer(t, p, load).dueTimes() {
-		if least := think * time.Duration(i-2) / users; due < least {
-			t.Errorf("call %d of %d fell due after %v, want %v or more", i+1, users, due, least)
+		if minimum := think * time.Duration(i-2) / users; due < minimum {
+			t.Errorf("call %d of %d fell due after %v, want %v or more", i+1, users, due, minimum)
 		}
 	}
 }

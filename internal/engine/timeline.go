@@ -18,13 +18,13 @@ type Timeline struct {
 
 	connects, retransmits atomic.Int64
 
-	mu     sync.Mutex
-	tracks result.Tracks
-	marked time.Duration // the end of the latest interval in which the tracks got a reading
-	series result.Series
-	counts result.Requests
-	recent result.Histogram
-	all    result.Histogram
+	mu         sync.Mutex
+	timeSeries result.TimeSeriesSet
+	marked     time.Duration // the end of the latest interval in which the tracks got a reading
+	series     result.Series
+	counts     result.Requests
+	recent     result.Histogram
+	all        result.Histogram
 }
 
 // NewTimeline starts a timeline now.
@@ -40,18 +40,18 @@ func (t *Timeline) Elapsed() time.Duration { return netloop.Now() - t.start }
 // Series returns the time series. Every load on the timeline must have ended.
 func (t *Timeline) Series() result.Series { return t.series }
 
-// Tracks returns the connections opened and the segments sent again, over time, where there were any.
+// TimeSeries returns the connections opened and the segments sent again, over time, where there were any.
 // Every load on the timeline must have ended.
-func (t *Timeline) Tracks() (tracks result.Tracks) {
-	for name, track := range t.tracks {
-		if track.Values[len(track.Values)-1] > 0 {
-			if tracks == nil {
-				tracks = result.Tracks{}
+func (t *Timeline) TimeSeries() (timeSeries result.TimeSeriesSet) {
+	for name, series := range t.timeSeries {
+		if series.Values[len(series.Values)-1] > 0 {
+			if timeSeries == nil {
+				timeSeries = result.TimeSeriesSet{}
 			}
-			tracks[name] = track
+			timeSeries[name] = series
 		}
 	}
-	return tracks
+	return timeSeries
 }
 
 // mark adds a reading to the tracks, unless this interval has one and there is no news.
@@ -65,8 +65,8 @@ func (t *Timeline) mark(news bool) {
 
 func (t *Timeline) count(at time.Duration) {
 	t.marked = intervalEnd(at)
-	t.tracks.Count(result.TrackConnects, at.Seconds(), float64(t.connects.Load()))
-	t.tracks.Count(result.TrackRetransmit, at.Seconds(), float64(t.retransmits.Load()))
+	t.timeSeries.Count(result.SeriesConnects, at.Seconds(), float64(t.connects.Load()))
+	t.timeSeries.Count(result.SeriesRetransmit, at.Seconds(), float64(t.retransmits.Load()))
 }
 
 // intervalEnd returns the end of the interval that holds a time. Both count from the timeline's start.
@@ -74,19 +74,19 @@ func intervalEnd(at time.Duration) time.Duration {
 	return at + result.FirstInterval - at%result.FirstInterval
 }
 
-// Glance is a look at a trial under way.
-type Glance struct {
+// Progress is a look at a trial under way.
+type Progress struct {
 	Requests result.Requests // so far
 	// RPS is that of the latest whole interval, and the percentiles are of the calls since the last glance.
 	RPS      float64
 	P50, P99 time.Duration
 }
 
-// Glance may be called while loads run.
-func (t *Timeline) Glance() Glance {
+// Progress may be called while loads run.
+func (t *Timeline) Progress() Progress {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	g := Glance{Requests: t.counts, P50: t.recent.Quantile(0.5), P99: t.recent.Quantile(0.99)}
+	g := Progress{Requests: t.counts, P50: t.recent.Quantile(0.5), P99: t.recent.Quantile(0.99)}
 	t.recent.Reset()
 	if width := time.Duration(t.series.IntervalMS) * time.Millisecond; width > 0 {
 		// The workers have had half an interval to hand that one in.

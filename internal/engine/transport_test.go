@@ -30,9 +30,9 @@ func TestLargeBodiesThroughSmallWindows(t *testing.T) {
 	small := http.HTTP2Config{MaxReceiveBufferPerStream: 20_000, MaxReceiveBufferPerConnection: 65535}
 	bothTransports(t, func(t *testing.T, c client) {
 		c.body, c.options = body, h2.Options{StreamWindow: 30_000, ConnectionWindow: 65535}
-		c.replied = func(size int) {
+		c.responded = func(size int) {
 			if size != len(body) {
-				t.Errorf("a reply of %d bytes", size)
+				t.Errorf("a response of %d bytes", size)
 			}
 		}
 		r := offer(t, open(t, Config{Client: c, Connections: 1}, serveOn(t, listen(t, ""), small, echo).address), counted(3, 3))
@@ -70,7 +70,7 @@ func TestACertificateThatIsRefusedAfterTheHandshake(t *testing.T) {
 	}
 }
 
-func TestLargeHeadsInterimRepliesAndTrailers(t *testing.T) {
+func TestLargeHeadsInterimResponsesAndTrailers(t *testing.T) {
 	bothTransports(t, func(t *testing.T, c client) {
 		large := strings.Repeat("~", 50_000)
 		s := serve(t, func(w http.ResponseWriter, r *http.Request, _ int64) {
@@ -90,7 +90,7 @@ func TestLargeHeadsInterimRepliesAndTrailers(t *testing.T) {
 	})
 }
 
-func TestAnEarlyReplyToALargeUpload(t *testing.T) {
+func TestAnEarlyResponseToALargeUpload(t *testing.T) {
 	bothTransports(t, func(t *testing.T, c client) {
 		s := serve(t, func(w http.ResponseWriter, _ *http.Request, _ int64) { w.WriteHeader(http.StatusRequestEntityTooLarge) })
 		c.body = make([]byte, 32<<20)

@@ -79,7 +79,7 @@ func (w *worker) work() {
 	w.loop.Close()
 }
 
-// advance does all that can be done now. It runs after every event, so that a reply's successor
+// advance does all that can be done now. It runs after every event, so that a response's successor
 // leaves at once and a due call never waits for other sockets to be read.
 func (w *worker) advance() {
 	if w.run != nil {

@@ -14,21 +14,21 @@ import (
 
 // When the generator counts as having limited a trial. docs/method.md gives the reasons.
 const (
-	// mostBusy is the share of its time for which a worker may have work.
-	mostBusy = 0.9
-	// leastJudged is the shortest window in which that share means anything.
-	leastJudged = 200 * time.Millisecond
-	// mostLate is for p99 of lateness, where that is also more than lateShare of the latency's p99.
-	mostLate  = 20 * time.Millisecond
+	// maxBusy is the share of its time for which a worker may have work.
+	maxBusy = 0.9
+	// minJudged is the shortest window in which that share means anything.
+	minJudged = 200 * time.Millisecond
+	// maxLate is for p99 of lateness, where that is also more than lateShare of the latency's p99.
+	maxLate   = 20 * time.Millisecond
 	lateShare = 0.25
-	// mostWaiting is the share of all latency that may be waits for a free stream or connection.
-	mostWaiting = 0.05
+	// maxWaiting is the share of all latency that may be waits for a free stream or connection.
+	maxWaiting = 0.05
 )
 
 // When the generator counts as having stood still, so that its trial is not whole.
 const (
-	// leastPause is well above the time for which a busy machine keeps a process waiting.
-	leastPause = 250 * time.Millisecond
+	// minPause is well above the time for which a busy machine keeps a process waiting.
+	minPause = 250 * time.Millisecond
 	// Such pauses may add up to maxPaused or, so that one does not void a soak, to that share of the window.
 	maxPaused      = 500 * time.Millisecond
 	maxPausedShare = 0.01
@@ -44,10 +44,10 @@ func (t *trial) audit(out *result.Trial, tallies []*engine.Tally, total *engine.
 	// Handshakes and QUIC run beside the workers, and show only in the whole process's CPU.
 	busy := max(total.Busy, min(out.Generator.CPUS/total.Elapsed.Seconds()/float64(t.cores.workers), 1))
 	// The window of -n in an open loop runs on until the next call would be due, long after the work has ended.
-	if min(total.Window, total.Elapsed) >= leastJudged && busy > mostBusy {
+	if min(total.Window, total.Elapsed) >= minJudged && busy > maxBusy {
 		limits = append(limits, tooBusy(busy))
 	}
-	if late := total.Lateness.Quantile(0.99); late > mostLate && float64(late) > lateShare*float64(out.Histograms.Latency.Quantile(0.99)) {
+	if late := total.Lateness.Quantile(0.99); late > maxLate && float64(late) > lateShare*float64(out.Histograms.Latency.Quantile(0.99)) {
 		limits = append(limits, fmt.Sprintf("The generator was %v late at p99, which is in the latency. "+
 			"It was short of CPU, or was paused: free the machine, or lower the rate.", late.Round(time.Millisecond)))
 	}
@@ -108,7 +108,7 @@ func (t *trial) auditServers(out *result.Trial) {
 func waits(out *result.Trial, g *group, tally *engine.Tally) string {
 	h := &tally.Total().Histograms
 	spent := h.Latency.Mean().Seconds()*float64(h.Latency.Count()) + h.Failure.Mean().Seconds()*float64(h.Failure.Count())
-	if tally.Waited == 0 || tally.Wait < mostWaiting*spent {
+	if tally.Waited == 0 || tally.Wait < maxWaiting*spent {
 		return ""
 	}
 	symptom := fmt.Sprintf("Calls spent %.0f%% of all latency waiting to be sent", 100*min(tally.Wait/spent, 1))

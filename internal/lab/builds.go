@@ -22,8 +22,8 @@ import (
 const (
 	// longestProfile bounds how far a load is stretched for the profile of a build.
 	longestProfile = 30 * time.Second
-	// leastSamples are 2 s of one core's time. With fewer, chance decides which calls the compiler takes for hot.
-	leastSamples = 200
+	// minSamples are 2 s of one core's time. With fewer, chance decides which calls the compiler takes for hot.
+	minSamples = 200
 )
 
 // builds is what a run has built so far.
@@ -63,8 +63,8 @@ func (b *builds) enterSource(target *scenario.Target) (err error) {
 		}
 	}
 	target.Build.Dir, target.Start.Dir, target.BeforeTrial.Dir = b.source, b.source, b.source
-	for i := range target.Copies {
-		target.Copies[i].Build.Dir, target.Copies[i].Start.Dir = b.source, b.source
+	for i := range target.Replicas {
+		target.Replicas[i].Build.Dir, target.Replicas[i].Start.Dir = b.source, b.source
 	}
 	return err
 }
@@ -168,7 +168,7 @@ func (l *Lab) takeProfile(ctx context.Context, index int, r *result.Result) erro
 		l.builds.profiles[index] = taken.Files["cpu"]
 		samples := units.Counted(taken.CPU.Samples, "sample")
 		l.note("%s: took its CPU profile for a build, with %s", target.Name, samples)
-		if taken.CPU.Samples < leastSamples {
+		if taken.CPU.Samples < minSamples {
 			r.Warnings = append(r.Warnings, result.Warning{Code: result.ThinProfile, Message: fmt.Sprintf(
 				"The CPU profile of %s that a build was given has only %s, so that build may gain less than it could. Give more rounds, or a longer or heavier load.", target.Name, samples)})
 		}

@@ -13,12 +13,12 @@ import (
 	"rpclab/internal/protocol/driver"
 )
 
-// Transcript hears the replies of Call.
+// Transcript hears the responses of Call.
 type Transcript interface {
 	driver.Transcript
 	// Hide adds credentials that the headers to come may repeat.
 	Hide(secret.Set)
-	// Describe stands in for a reply where the target names a server but no call.
+	// Describe stands in for a response where the target names a server but no call.
 	Describe(text string)
 }
 

@@ -65,7 +65,7 @@ func (t *trial) ask(ctx context.Context, live *glances, step string, orderOf fun
 
 // connectShards returns once every shard is ready.
 func (t *trial) connectShards(ctx context.Context) error {
-	o := &setUpOrder{Target: t.Target, Role: t.role, Point: t.point, Seed: t.Seed, ScenarioSeed: t.Scenario.Seed, Ports: t.ports, CopyAt: t.copyAt}
+	o := &setUpOrder{Target: t.Target, Role: t.role, Point: t.point, Seed: t.Seed, ScenarioSeed: t.Scenario.Seed, Ports: t.ports, ReplicaAt: t.replicaAt}
 	if !t.Remote {
 		o.Cores = &shardCores{t.cores.generator, t.cores.workers}
 	}

@@ -107,7 +107,7 @@ func (f *follower) setUp(ctx context.Context, o *setUpOrder, loads []spec.Load) 
 		return err
 	}
 	t.drawData()
-	t.direct, t.copyAt = map[*spec.Group]*dial.Endpoint{}, o.CopyAt
+	t.direct, t.replicaAt = map[*spec.Group]*dial.Endpoint{}, o.ReplicaAt
 	for i, front := range o.Fronts {
 		given := &t.target.Groups[i]
 		if front.Direct != nil {
@@ -172,8 +172,8 @@ func (f *follower) measure(ctx context.Context, o *measureOrder, a *answer, prog
 	t.Round, t.Seed = o.Round, o.Seed
 	if stopped := t.waitUntil(ctx, o.At, "start") != nil; stopped {
 		return nil
-	} else if late := time.Since(o.At); late > mostSkew {
-		return fmt.Errorf("its order came %v late, past the limit of %v, so it sent no load", late.Round(time.Millisecond), mostSkew)
+	} else if late := time.Since(o.At); late > maxSkew {
+		return fmt.Errorf("its order came %v late, past the limit of %v, so it sent no load", late.Round(time.Millisecond), maxSkew)
 	}
 	if o.PartialEvery > 0 {
 		f.PartialEvery = o.PartialEvery
@@ -188,7 +188,7 @@ func (f *follower) measure(ctx context.Context, o *measureOrder, a *answer, prog
 func (f *follower) answerWith(measured *result.Trial, o *measureOrder) *answer {
 	shard := &result.Shard{Index: f.share.Index, Count: f.share.Count, StartSkewMS: new(result.InMilliseconds(measured.StartedAt.Sub(o.At)))}
 	f.trial.recordShard(shard, measured)
-	return &answer{Trial: measured, Shard: shard, Copies: f.trial.copies}
+	return &answer{Trial: measured, Shard: shard, Replicas: f.trial.replicas}
 }
 
 func (f *follower) tearDown() {

@@ -16,13 +16,13 @@ func stackOf(served scenario.Served) catalog.Stack {
 	return s
 }
 
-func isForeign(served scenario.Served) bool { return stackOf(served).Foreign() }
+func isOtherRuntime(served scenario.Served) bool { return stackOf(served).OtherRuntime() }
 
 func severalProcesses(served scenario.Served) bool { return catalog.Processes(served.Settings) > 1 }
 
 // buildStack builds a stack in another language, unless the cache holds it.
 func (l *Lab) buildStack(ctx context.Context, served scenario.Served) (err error) {
-	if s := stackOf(served); s.Foreign() {
+	if s := stackOf(served); s.OtherRuntime() {
 		_, err = s.Build(ctx, l.Note)
 	}
 	return err
@@ -38,10 +38,10 @@ func withMetrics(p scenario.Process) (scenario.Process, error) {
 	return p, err
 }
 
-// asForeign puts a foreign stack's own program in place of rpclab serve, so that its figures are its own.
-func asForeign(ctx context.Context, command *process.Spec, p *scenario.Process) (runtime string, _ error) {
+// asOtherRuntime puts a foreign stack's own program in place of rpclab serve, so that its figures are its own.
+func asOtherRuntime(ctx context.Context, command *process.Spec, p *scenario.Process) (runtime string, _ error) {
 	s := stackOf(p.Served)
-	if !s.Foreign() {
+	if !s.OtherRuntime() {
 		return "", nil
 	}
 	program, err := s.WithMetricsAt(hostOf(p.Metrics)).Program(ctx, p.Served.Address, p.Served.Settings, command.CPUs)

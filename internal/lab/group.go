@@ -26,8 +26,8 @@ import (
 const (
 	// sharedConnections is the default where calls share a connection.
 	sharedConnections = 4
-	// leastWorkerRate keeps a slow open loop from being spread over idle workers, each with a connection.
-	leastWorkerRate = 100
+	// minWorkerRate keeps a slow open loop from being spread over idle workers, each with a connection.
+	minWorkerRate = 100
 )
 
 // group is one of a target's groups, ready for load.
@@ -112,7 +112,7 @@ func shapeOf(g *spec.Group) pace.Shape {
 func size(g *spec.Group, shared bool, addresses, cores int) (workers, connections int) {
 	inFlight := int(g.Shape.Peak())
 	if workers = cores; g.Open {
-		inFlight, workers = g.MaxInFlight, min(cores, int(math.Ceil(max(g.Shape.Peak(), g.ConnectRate)/leastWorkerRate)))
+		inFlight, workers = g.MaxInFlight, min(cores, int(math.Ceil(max(g.Shape.Peak(), g.ConnectRate)/minWorkerRate)))
 	}
 	if g.Requests > 0 {
 		inFlight = int(min(int64(inFlight), g.Requests))

@@ -16,8 +16,8 @@ import (
 	"rpclab/result"
 )
 
-// leastOwned is the share of the held connections for which a server must have files, to be taken for the one that holds them.
-const leastOwned = 0.9
+// minOwned is the share of the held connections for which a server must have files, to be taken for the one that holds them.
+const minOwned = 0.9
 
 // holding is what a trial knows of its held connections, besides the engine's account.
 type holding struct {
@@ -55,7 +55,7 @@ func (t *trial) hold(ctx context.Context) error {
 	h := &t.holding
 	if before == 0 || held == 0 {
 		return nil
-	} else if h.elsewhere = float64(files) < leastOwned*float64(h.standing); files == 0 {
+	} else if h.elsewhere = float64(files) < minOwned*float64(h.standing); files == 0 {
 		h.elsewhere = t.target.Via != "" || len(g.Addresses) > 1
 	}
 	if !h.elsewhere {
@@ -119,7 +119,7 @@ func (t *trial) rampFrom(ctx context.Context, at time.Time) error {
 	})
 	err := g.pool.Hold(ctx, ramp)
 	stop()
-	if took := time.Since(began); took >= leastJudged {
+	if took := time.Since(began); took >= minJudged {
 		t.holding.busy = min((probe.OwnCPU()-ownCPU).Seconds()/took.Seconds()/float64(t.cores.workers), 1)
 	}
 	if unready, ok := errors.AsType[*engine.SetUpError](err); ok {
@@ -209,13 +209,13 @@ func (t *trial) auditHeld(out *result.Trial, h *engine.Holding) (limits []string
 	}
 	late := h.Lateness.Quantile(0.99)
 	switch {
-	case t.holding.busy > mostBusy:
+	case t.holding.busy > maxBusy:
 		limits = append(limits, fmt.Sprintf("The generator was busy %.0f%% of the time while it opened connections, so the server may be able to take them faster. "+
 			"Give rpclab more cores, or lower --connect-rate.", 100*t.holding.busy))
-	case late > mostLate && float64(late) > lateShare*float64(h.SetupTimes.Quantile(0.99)):
+	case late > maxLate && float64(late) > lateShare*float64(h.SetupTimes.Quantile(0.99)):
 		limits = append(limits, fmt.Sprintf("The generator began connections %v late at p99, which is in their set-up time. "+
 			"It was short of CPU, or was paused: free the machine, or lower --connect-rate.", late.Round(time.Millisecond)))
-	case float64(h.Waited) > mostWaiting*float64(h.Asked):
+	case float64(h.Waited) > maxWaiting*float64(h.Asked):
 		warn(out, result.SlowSetup, "%s of the connections waited for their turn, as a worker's %d under way had no answer yet. That wait is in their set-up time. "+
 			"The server, or the way to it, cannot keep the pace: lower --connect-rate.", units.Share(h.Waited, h.Asked), engine.MaxSetups)
 	}

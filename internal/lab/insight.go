@@ -133,7 +133,7 @@ func (t *trial) explain(out *result.Trial) {
 		if t.target.IsStack {
 			remedy = "Of the stacks, those of HTTP and gRPC in Go send one, for unary calls."
 		}
-		warn(out, result.ProbeUnavailable, "No reply had a Server-Timing header or trailer, so the server's parts of the latency are not known. %s", remedy)
+		warn(out, result.ProbeUnavailable, "No response had a Server-Timing header or trailer, so the server's parts of the latency are not known. %s", remedy)
 	}
 	if out.Explanation = explain.Trial(out); out.Explanation == nil {
 		return

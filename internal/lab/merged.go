@@ -55,9 +55,9 @@ func (t *trial) recordMerged(out, watched *result.Trial, answers []*answer, caus
 	}
 	out.Unwatched = watched.Unwatched
 	out.Events, out.Profiled, out.Warnings = watched.Events, watched.Profiled, append(out.Warnings, watched.Warnings...)
-	t.copies = nil
+	t.replicas = nil
 	for _, a := range answers {
-		t.copies.Add(a.Copies)
+		t.replicas.Add(a.Replicas)
 	}
 	if len(answers) == t.Shards {
 		out.Server, out.Services, out.Insights = watched.Server, watched.Services, watched.Insights
@@ -84,8 +84,8 @@ func (t *trial) auditMerged(out *result.Trial) {
 	// Shards on this machine may fill the cores that they share while none seems busy.
 	if g := &out.Generator; !t.Remote && out.ElapsedS > 0 {
 		busy := min(g.CPUS/out.ElapsedS/float64(t.cores.workers), 1)
-		if g.CPUs = t.cores.generator; busy > mostBusy && g.Busy <= mostBusy {
-			if g.Busy = busy; min(out.DurationS, out.ElapsedS) >= leastJudged.Seconds() {
+		if g.CPUs = t.cores.generator; busy > maxBusy && g.Busy <= maxBusy {
+			if g.Busy = busy; min(out.DurationS, out.ElapsedS) >= minJudged.Seconds() {
 				warn(out, result.GeneratorSaturated, "%s", tooBusy(busy))
 			}
 		}

@@ -12,8 +12,8 @@ import (
 func network(total *engine.Tally, timeline *engine.Timeline) *result.Network {
 	links, tcp := &total.Links, &total.TCP
 	n := &result.Network{
-		Connects: links.Connect, Handshakes: links.TLS, FirstBytes: links.FirstByte, Openings: links.Opening,
-		Negotiated: links.Negotiated, ConnectWaitS: total.ConnectWait, Tracks: timeline.Tracks(),
+		Connects: links.Connect, Handshakes: links.TLS, FirstBytes: links.FirstByte, ConnectTimes: links.ConnectTime,
+		Negotiated: links.Negotiated, ConnectWaitS: total.ConnectWait, TimeSeries: timeline.TimeSeries(),
 	}
 	n.Summarize()
 	if links.HTTP2 {

@@ -30,8 +30,8 @@ type setUpOrder struct {
 	// Ports are those that the target's servers got, in the order of their drawing.
 	Ports []int
 	// Fronts are by group, where the load goes to a proxy.
-	Fronts []groupFront
-	CopyAt map[string]int
+	Fronts    []groupFront
+	ReplicaAt map[string]int
 	// Cores is nil for a shard on another machine, which has all of its own.
 	Cores *shardCores
 }
@@ -58,10 +58,10 @@ type measureOrder struct {
 
 // answer is what came of an order, even of one that failed.
 type answer struct {
-	Practised *practised    `json:"practised,omitempty"`
-	Trial     *result.Trial `json:"trial,omitempty"`
-	Shard     *result.Shard `json:"shard,omitempty"`
-	Copies    engine.Copies `json:"copies,omitempty"`
+	Practised *practised      `json:"practised,omitempty"`
+	Trial     *result.Trial   `json:"trial,omitempty"`
+	Shard     *result.Shard   `json:"shard,omitempty"`
+	Replicas  engine.Replicas `json:"copies,omitempty"`
 	// Standing is how many connections it holds.
 	Standing int64 `json:"standing,omitempty"`
 	// WrongSetUp marks a failure of that kind.

@@ -60,7 +60,7 @@ func progressOf(p Progress, timeline *engine.Timeline, loads []engine.Load) func
 		length, requests = max(length, load.Shape.Length()), requests+pace.Part(load.Requests, load.Share)
 	}
 	return func() Progress {
-		glance := timeline.Glance()
+		glance := timeline.Progress()
 		p.Elapsed, p.Requests, p.RPS, p.P50, p.P99 = timeline.Elapsed(), glance.Requests, glance.RPS, glance.P50, glance.P99
 		if p.Done = float64(p.Elapsed) / float64(length); requests > 0 {
 			p.Done = max(p.Done, float64(p.Requests.Due())/float64(requests))

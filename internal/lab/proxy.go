@@ -31,8 +31,8 @@ type front struct {
 	folders []string // temporary
 	// direct has, for each group, the way to its server that passes the proxy by.
 	direct map[*spec.Group]*dial.Endpoint
-	// copyAt gives a copy's place by its port.
-	copyAt map[string]int
+	// replicaAt gives a copy's place by its port.
+	replicaAt map[string]int
 }
 
 func (f *front) newFolder() (string, error) {
@@ -102,9 +102,9 @@ func (t *trial) startProxy(ctx context.Context) (err error) {
 }
 
 func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err error) {
-	config := proxy.Config{Balance: t.target.Balance, Cores: cmp.Or(len(t.cores.server), runtime.GOMAXPROCS(0)), MostFiles: host.MostFiles()}
-	if t.target.Copies != nil {
-		config.Tag, t.copyAt = engine.CopyTag, map[string]int{}
+	config := proxy.Config{Balance: t.target.Balance, Cores: cmp.Or(len(t.cores.server), runtime.GOMAXPROCS(0)), MaxFiles: host.MaxFiles()}
+	if t.target.Replicas != nil {
+		config.Tag, t.replicaAt = engine.ReplicaTag, map[string]int{}
 	}
 	var ports []int // by group
 	for i := range t.target.Groups {
@@ -121,7 +121,7 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 		} else {
 			config.Routes = append(config.Routes, route)
 		}
-		ports, config.InFlight = append(ports, route.Port), config.InFlight+t.mostInFlight(g)
+		ports, config.InFlight = append(ports, route.Port), config.InFlight+t.maxInFlight(g)
 	}
 	if config.ReadyPort, err = process.FreePort(); err != nil {
 		return err
@@ -145,8 +145,8 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 	return nil
 }
 
-// mostInFlight bounds a group's calls and connections. A search changes its load as it goes.
-func (t *trial) mostInFlight(g *spec.Group) int {
+// maxInFlight bounds a group's calls and connections. A search changes its load as it goes.
+func (t *trial) maxInFlight(g *spec.Group) int {
 	if g.Open || t.role == result.RoleSearch {
 		return max(g.MaxInFlight, g.Connections)
 	}
@@ -173,7 +173,7 @@ func (t *trial) route(ctx context.Context, given *spec.Group) (route proxy.Route
 		}
 		return found, err
 	}
-	for i, c := range t.target.Copies {
+	for i, c := range t.target.Replicas {
 		address, ok := c.Address(given.Addresses[0])
 		if !ok { // the group calls a service
 			break
@@ -183,7 +183,7 @@ func (t *trial) route(ctx context.Context, given *spec.Group) (route proxy.Route
 			return route, err
 		}
 		at, _ := netip.ParseAddrPort(found[0])
-		t.copyAt[strconv.Itoa(int(at.Port()))] = i
+		t.replicaAt[strconv.Itoa(int(at.Port()))] = i
 	}
 	var err error
 	if route.Servers == nil {

@@ -41,23 +41,23 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 		out.Load.CapacityRPS, out.Load.Multiple = t.capacity, t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
 	}
 	t.recordWarmup(out)
-	t.copies = total.Copies
+	t.replicas = total.Replicas
 	t.recordProxy(out)
 	out.Round, out.StartedAt, out.Interrupted = t.Round, timeline.StartedAt, total.Interrupted || errors.As(cause, new(serverExit))
 	out.DurationS, out.ElapsedS = total.Window.Seconds(), total.Elapsed.Seconds()
-	out.Figures, out.Series = total.Total().Figures(total.Window), timeline.Series()
+	out.Metrics, out.Series = total.Total().Figures(total.Window), timeline.Series()
 	out.WarmupRequests, out.Errors, out.Bytes = t.unmeasured.Total().Requests.Sent, total.Errors, total.Bytes
 	derive(out)
 
 	names := t.target.CallNames()
 	if slices.ContainsFunc(names, func(name string) bool { return name != "" }) {
-		out.Calls = map[string]result.Figures{}
+		out.Calls = map[string]result.Metrics{}
 		for i, name := range names {
 			out.Calls[name] = total.Kinds[i].Figures(windows[i])
 		}
 	}
 	for _, s := range total.Samples {
-		out.Samples = append(out.Samples, result.Sample{Call: names[s.Kind], Status: s.Status, Error: s.Error, Reply: s.Reply})
+		out.Samples = append(out.Samples, result.Sample{Call: names[s.Kind], Status: s.Status, Error: s.Error, Response: s.Response})
 	}
 	out.Details = total.Details
 	slices.SortFunc(out.Details, func(a, b result.Detail) int { return cmp.Compare(a.End, b.End) })
@@ -112,7 +112,7 @@ func stages(g *group, tally *engine.Tally) (all []result.Stage) {
 		}
 		all = append(all, result.Stage{
 			Group: g.Name, Name: name, StartS: start.Seconds(), DurationS: length.Seconds(), Model: model, From: planned.From,
-			To: planned.From + (planned.To-planned.From)*(float64(length)/float64(planned.Length)), Figures: counts.Figures(length),
+			To: planned.From + (planned.To-planned.From)*(float64(length)/float64(planned.Length)), Metrics: counts.Figures(length),
 		})
 		start += planned.Length
 	}

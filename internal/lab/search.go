@@ -25,8 +25,8 @@ const (
 
 	drainStep = 100 * time.Millisecond
 	// A server has this long to answer quickly again after an overload, and this long to answer at all.
-	mostDraining = time.Minute
-	mostSilence  = 5 * time.Second
+	maxDraining = time.Minute
+	maxSilence  = 5 * time.Second
 
 	// maxPauses is how many trials of a search may be run again because the generator stood still.
 	maxPauses = 5
@@ -114,11 +114,11 @@ func (s *search) past() []*result.Trial {
 }
 
 // next returns the step that follows, unless the search is over or has had its most trials.
-func (s *search) next(most int) (capacity.Step, bool) {
+func (s *search) next(maximum int) (capacity.Step, bool) {
 	switch past := s.past(); {
 	case len(past) == 0:
 		return capacity.Unloaded(s.config), true
-	case most >= 0 && len(past) >= most:
+	case maximum >= 0 && len(past) >= maximum:
 		return capacity.Step{}, false
 	default:
 		return capacity.Next(s.config, past)
@@ -126,9 +126,9 @@ func (s *search) next(most int) (capacity.Step, bool) {
 }
 
 // run runs steps until the search is over or has had its most trials.
-func (s *search) run(ctx context.Context, most int) error {
-	for _, more := s.next(most); more; _, more = s.next(most) {
-		if err := s.runOnOneServer(ctx, most); err != nil {
+func (s *search) run(ctx context.Context, maximum int) error {
+	for _, more := s.next(maximum); more; _, more = s.next(maximum) {
+		if err := s.runOnOneServer(ctx, maximum); err != nil {
 			return err
 		}
 	}
@@ -136,14 +136,14 @@ func (s *search) run(ctx context.Context, most int) error {
 }
 
 // runOnOneServer runs steps over one pool of connections. It returns early if the server is to be started afresh.
-func (s *search) runOnOneServer(ctx context.Context, most int) error {
+func (s *search) runOnOneServer(ctx context.Context, maximum int) error {
 	t := &trial{Lab: s.Lab, Trial: scenario.Trial{Target: s.index, Seed: s.Scenario.Seed}, role: result.RoleSearch, point: s.variant.Point}
 	t.probes.watches = !s.Scenario.Unwatched
 	t.adjust = func(g *spec.Group) {
 		g.Load = stepLoad(g, capacity.Step{Level: warmupConcurrency, Length: time.Second})
 	}
 	err := t.serve(ctx, func(ctx context.Context) error {
-		for step, more := s.next(most); more; step, more = s.next(most) {
+		for step, more := s.next(maximum); more; step, more = s.next(maximum) {
 			if err := s.take(ctx, t, step); err != nil {
 				return err
 			}
@@ -223,10 +223,10 @@ func (t *trial) drain(ctx context.Context, unloaded *result.Trial) error {
 			return context.Cause(ctx)
 		case tried.OK > 0 && tried.Latency.Quantile(0.5) <= 2*base.Quantile(0.9)+time.Millisecond:
 			return nil
-		case time.Since(heard) > mostSilence:
+		case time.Since(heard) > maxSilence:
 			return fmt.Errorf("the server died during the search, or stopped listening: %s", tried.Failure)
-		case time.Since(began) > mostDraining:
-			return fmt.Errorf("the server was still slow or failing %v after an overloaded trial, so the search cannot go on; restart it, and continue with --resume", mostDraining)
+		case time.Since(began) > maxDraining:
+			return fmt.Errorf("the server was still slow or failing %v after an overloaded trial, so the search cannot go on; restart it, and continue with --resume", maxDraining)
 		}
 	}
 }

@@ -97,7 +97,7 @@ func reword(t *result.Trial, with func(string) string) {
 	t.Errors = errors
 	for i := range t.Samples {
 		t.Samples[i].Error = with(t.Samples[i].Error)
-		t.Samples[i].Reply = with(t.Samples[i].Reply)
+		t.Samples[i].Response = with(t.Samples[i].Response)
 	}
 	for i := range t.Details {
 		t.Details[i].Error = with(t.Details[i].Error)
@@ -113,9 +113,9 @@ func reword(t *result.Trial, with func(string) string) {
 	}
 	for _, insight := range t.Insights {
 		for _, name := range slices.Sorted(maps.Keys(insight.Series)) { // a label's value may be a URL
-			track := insight.Series[name]
+			series := insight.Series[name]
 			delete(insight.Series, name)
-			insight.Series[with(name)] = track
+			insight.Series[with(name)] = series
 		}
 	}
 	for name, why := range t.Unwatched {

@@ -46,10 +46,10 @@ func processes(target *scenario.Target) (all []scenario.Service) {
 		service.Env = slices.Concat(target.Env, service.Env)
 		all = append(all, service)
 	}
-	for _, c := range target.Copies {
+	for _, c := range target.Replicas {
 		all = append(all, c.Service)
 	}
-	if target.Copies != nil {
+	if target.Replicas != nil {
 		return all
 	}
 	return append(all, scenario.Service{Name: scenario.TheServer, Process: target.Process})
@@ -100,7 +100,7 @@ func (all *servers) launch(ctx context.Context, p scenario.Service, cpus []int, 
 		return fmt.Errorf("cannot pin %s: %w", title(p.Name), err)
 	}
 	command.Sought = p.Ready.Log
-	runtime, err := asForeign(ctx, &command, &p.Process)
+	runtime, err := asOtherRuntime(ctx, &command, &p.Process)
 	if err != nil {
 		return err
 	}
@@ -156,12 +156,12 @@ func answers(ctx context.Context, url string) error {
 	}
 	// The server is our own child, and only its being up is in question.
 	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	reply, err := transport.RoundTrip(request)
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return err
 	}
-	if reply.Body.Close(); reply.StatusCode >= 400 {
-		return fmt.Errorf("%s answers %d", secret.URL(url), reply.StatusCode)
+	if response.Body.Close(); response.StatusCode >= 400 {
+		return fmt.Errorf("%s answers %d", secret.URL(url), response.StatusCode)
 	}
 	return nil
 }

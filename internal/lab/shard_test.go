@@ -66,7 +66,7 @@ func TestAStartThatCannotBeMetIsRefused(t *testing.T) {
 }
 
 func TestALateStartWarnsAndAVeryLateOneIsGivenUp(t *testing.T) {
-	run := &trial{Lab: &Lab{}, startAt: time.Now().Add(-mostSkew - time.Second)}
+	run := &trial{Lab: &Lab{}, startAt: time.Now().Add(-maxSkew - time.Second)}
 	if err := run.awaitStart(t.Context()); err == nil || !strings.Contains(err.Error(), "overran") {
 		t.Errorf("the start: got %v", err)
 	}

@@ -12,9 +12,9 @@ import (
 // The limits on a load that is to begin at a given time. docs/scale.md explains them.
 const (
 	furthestStart = 24 * time.Hour
-	// A start later than notableSkew earns a warning, and one later than mostSkew is given up.
+	// A start later than notableSkew earns a warning, and one later than maxSkew is given up.
 	notableSkew = 100 * time.Millisecond
-	mostSkew    = 5 * time.Second
+	maxSkew     = 5 * time.Second
 	// The warm-up is timed to end warmupGap before the start. It is interrupted warmupSlack after its
 	// end, which gives its calls a second more, so that one that hangs cannot hold up the start.
 	warmupGap   = 1500 * time.Millisecond
@@ -70,9 +70,9 @@ func (t *trial) awaitStart(ctx context.Context) error {
 
 // checkSkew gives up if, with that much still to do first, the load would begin too late to be part of the planned one.
 func (t *trial) checkSkew(ahead time.Duration) error {
-	if late := time.Since(t.startAt) + ahead; late > mostSkew {
+	if late := time.Since(t.startAt) + ahead; late > maxSkew {
 		return fmt.Errorf("the set-up overran --start-at: the load would begin %v late, past the limit of %v, so it was not sent; give a later time",
-			late.Round(time.Millisecond), mostSkew)
+			late.Round(time.Millisecond), maxSkew)
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ type trial struct {
 	groups []*group // none where shards offer the load
 	// timeline is that of the latest load, and copies are the calls that went to each in the latest window.
 	timeline *engine.Timeline
-	copies   engine.Copies
+	replicas engine.Replicas
 	holding  holding
 	// unmeasured is the load since the last window.
 	unmeasured engine.Tally
@@ -94,7 +94,7 @@ func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
 	stolen := host.WatchSteal()
 	t.servers.begin(ctx, length)
 	ownCPU := probe.OwnCPU()
-	paused := host.WatchPauses(leastPause)
+	paused := host.WatchPauses(minPause)
 	timeline := engine.NewTimeline()
 	if t.Began != nil {
 		t.Began(t.progress(""), timeline.Totals)
@@ -237,7 +237,7 @@ func (t *trial) offer(ctx context.Context, step string, timeline *engine.Timelin
 	var running sync.WaitGroup
 	for i, g := range t.groups {
 		loads[i] = loadOf(g)
-		loads[i].Copies = t.copyAt
+		loads[i].Replicas = t.replicaAt
 		loads[i].Seed += uint64(i) // or groups at one rate would arrive together
 		running.Go(func() {
 			tallies[i] = g.pool.Run(ctx, loads[i], timeline)

@@ -18,7 +18,7 @@ const (
 	warmupStep  = time.Second
 	steadySteps = 4
 	steadyGain  = 1.05
-	mostWarmup  = 60
+	maxWarmup   = 60
 	// steadyConcurrency stands in for an open loop, whose throughput is its rate however cold the server is.
 	steadyConcurrency = 50
 )
@@ -105,7 +105,7 @@ func (t *trial) warmUp(ctx context.Context) error {
 	}
 	t.warmed = &result.Warmup{}
 	jit := compilers{seconds: map[*server]float64{}}
-	for w := t.warmed; !w.Steady && len(w.RPS) < mostWarmup; w.Steady = jit.step(ctx, t.servers) && steady(w.RPS) {
+	for w := t.warmed; !w.Steady && len(w.RPS) < maxWarmup; w.Steady = jit.step(ctx, t.servers) && steady(w.RPS) {
 		warm, err := offer(ctx, practice{Seed: t.Seed + uint64(len(w.RPS)), Length: warmupStep, Saturate: true})
 		if err != nil {
 			return err
@@ -122,7 +122,7 @@ func (t *trial) recordWarmup(out *result.Trial) {
 		out.Load.WarmupS, out.Load.UntilSteady = 0, false
 	case t.warmed != nil:
 		if out.Warmup, out.Load.WarmupS = t.warmed, t.warmed.DurationS; !t.warmed.Steady {
-			warn(out, result.NotSteady, "Throughput was still rising, or the JIT compiler still at work, after %d s of warm-up, so the server may be able to do more. Give a longer --warmup.", mostWarmup)
+			warn(out, result.NotSteady, "Throughput was still rising, or the JIT compiler still at work, after %d s of warm-up, so the server may be able to do more. Give a longer --warmup.", maxWarmup)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (p probes) has(kind string) bool { return slices.Contains(p.slow, kind) }
 func (p probes) equip(stack scenario.Process) (scenario.Process, error) {
 	if !stack.IsStack || !p.watches {
 		return stack, nil
-	} else if isForeign(stack.Served) {
+	} else if isOtherRuntime(stack.Served) {
 		return withMetrics(stack)
 	}
 	if kinds := p.of("mutex", "block", scenario.ProfileTiming); len(kinds) > 0 {
@@ -83,7 +83,7 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 	if s.pid != 0 && asked.watches {
 		s.probe, s.blind = probe.Attach(s.pid)
 	}
-	s.attachCopy(target)
+	s.attachReplica(target)
 	s.attachWitness(target)
 	if !asked.watches {
 		return
@@ -221,7 +221,7 @@ func (all servers) soFar(t *result.Trial, origin time.Time) {
 	}
 	if joint := all.joint(); joint != nil {
 		t.Server = joint.SoFar()
-		t.Server.Tracks.Shift(joint.Began().Sub(origin).Seconds())
+		t.Server.TimeSeries.Shift(joint.Began().Sub(origin).Seconds())
 	}
 }
 
@@ -229,7 +229,7 @@ func (s *server) store(t *result.Trial, used *result.Process, origin time.Time) 
 	if used == nil {
 		return
 	}
-	used.Tracks.Shift(s.probe.Began().Sub(origin).Seconds())
+	used.TimeSeries.Shift(s.probe.Began().Sub(origin).Seconds())
 	used.CPUs = s.cpus
 	switch {
 	case s.replica != nil: // recordProxy adds them up

@@ -84,7 +84,7 @@ func (g *GhzCall) variables(uuidKey uint64) map[string]function {
 		if g.RunName != "" {
 			dst = append(append(dst, g.RunName...), ':')
 		}
-		return fmt.Appendf(dst, "g%dc%d", r.values.Seat, r.values.worker)
+		return fmt.Appendf(dst, "g%dc%d", r.values.Slot, r.values.worker)
 	}}
 	return map[string]function{
 		"WorkerID":           workerID,

@@ -14,7 +14,7 @@ import (
 
 const (
 	escaperName = "escape"
-	mostTurns   = 1_000_000 // of all the loops in one rendering, which could otherwise spin and print nothing
+	maxTurns    = 1_000_000 // of all the loops in one rendering, which could otherwise spin and print nothing
 )
 
 // An interpreter runs one program through text/template, for one renderer.
@@ -81,8 +81,8 @@ func (r *Renderer) newInterpreter(p *program) (*interpreter, error) {
 // Write takes the template's output.
 func (in *interpreter) Write(text []byte) (int, error) {
 	if text == nil { // the mark that the compiler puts in each loop
-		if in.turns++; in.turns > mostTurns {
-			return 0, fmt.Errorf("%s: its loops pass the limit of %d turns", in.program.name, mostTurns)
+		if in.turns++; in.turns > maxTurns {
+			return 0, fmt.Errorf("%s: its loops pass the limit of %d turns", in.program.name, maxTurns)
 		}
 	}
 	if len(in.out)-in.start+len(text) > in.program.limit {

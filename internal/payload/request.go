@@ -68,7 +68,7 @@ type Part struct {
 // Constant returns the text of a part that is the same in every call. Do not modify it.
 func (p Part) Constant() (text []byte, ok bool) { return p.text, p.program == nil }
 
-// UsesSaved reports whether the part needs a value from an earlier reply. A preview has only a
+// UsesSaved reports whether the part needs a value from an earlier response. A preview has only a
 // stand-in for that value, so a fault in the part's preview proves nothing.
 func (p Part) UsesSaved() bool { return p.program != nil && p.program.usesSaved }
 

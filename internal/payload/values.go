@@ -17,8 +17,8 @@ var standIn = feed.Value{Text: "1000", Kind: feed.String}
 
 // Values are all that one call's bytes depend on. Keep them to send the call again.
 type Values struct {
-	// Seat tells apart the calls that one worker has in flight. The caller sets it.
-	Seat int32
+	// Slot tells apart the calls that one worker has in flight. The caller sets it.
+	Slot int32
 
 	number  int64
 	drawnAt int64   // Unix nanoseconds; 0 unless the request uses the time
@@ -38,7 +38,7 @@ type savedValue struct {
 // Number returns the call's number. The calls of a chain share one.
 func (v *Values) Number() int64 { return v.number }
 
-// Save keeps a copy of a JSON value from a reply, for the later calls of the chain.
+// Save keeps a copy of a JSON value from a response, for the later calls of the chain.
 func (v *Values) Save(name string, json []byte) {
 	v.saved = append(v.saved, savedValue{name, feed.FromJSON(gjson.ParseBytes(json))})
 }
@@ -52,5 +52,5 @@ func (v *Values) lookUp(name string) (feed.Value, error) {
 	if v.preview {
 		return standIn, nil
 	}
-	return feed.Value{}, fmt.Errorf("no earlier reply gave a value to save as %q", name)
+	return feed.Value{}, fmt.Errorf("no earlier response gave a value to save as %q", name)
 }

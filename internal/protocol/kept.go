@@ -3,25 +3,25 @@ package protocol
 import "sync/atomic"
 
 const (
-	// MaxKept bounds a reply that has to be held whole, to be judged, checked or shown, before and
+	// MaxKept bounds a response that has to be held whole, to be judged, checked or shown, before and
 	// after decompression. Any other is counted as it passes, and may be of any size.
 	MaxKept = 64 << 20
 	// maxKeptInAll bounds those of all calls in flight, as a server may answer each without end.
 	maxKeptInAll = 1 << 30
-	// keptStep is how far a reply may grow before it is counted, so that small ones share nothing.
+	// keptStep is how far a response may grow before it is counted, so that small ones share nothing.
 	keptStep = 16 << 10
 )
 
-// The faults of a reply past those limits.
+// The faults of a response past those limits.
 var (
-	ErrTooLarge = &Fault{Status: StatusTooLarge, Text: "the reply passes the limit of 64 MiB for one that is checked or shown"}
-	errTooMuch  = &Fault{Status: StatusTooLarge, Text: "the replies in flight pass rpclab's limit of 1 GiB for all that are being checked"}
+	ErrTooLarge = &Fault{Status: StatusTooLarge, Text: "the response passes the limit of 64 MiB for one that is checked or shown"}
+	errTooMuch  = &Fault{Status: StatusTooLarge, Text: "the responses in flight pass rpclab's limit of 1 GiB for all that are being checked"}
 )
 
-// Kept counts the bytes of the replies that are being held. Workers share one.
+// Kept counts the bytes of the responses that are being held. Workers share one.
 type Kept struct{ bytes atomic.Int64 }
 
-// Keep asks to hold that many bytes of the call's reply, in all.
+// Keep asks to hold that many bytes of the call's response, in all.
 func (c *Call) Keep(size int) error {
 	more := int64(size) - c.kept
 	switch {

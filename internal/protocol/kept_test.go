@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestRepliesAreBoundedAloneAndTogether(t *testing.T) {
+func TestResponsesAreBoundedAloneAndTogether(t *testing.T) {
 	var kept Kept
 	if err := (&Call{Kept: &kept}).Keep(MaxKept + 1); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("one past the limit: %v", err)

@@ -15,8 +15,8 @@ type Outcome struct {
 	Status string
 	// Error says what went wrong. It is empty for a success, and only then.
 	Error string
-	// Reply is the start of a failing reply, in readable form.
-	Reply []byte
+	// Response is the start of a failing response, in readable form.
+	Response []byte
 	// Sign is what the failure says of the set-up, if no call has gone before it.
 	Sign Sign
 	// Declined marks a success in which the server turned the request down, as the user expected.
@@ -46,7 +46,7 @@ const (
 	StatusCancelled   = "cancelled"      // by us, as planned
 	StatusRefused     = "refused"        // nothing listens
 	StatusConnect     = "connect-failed" // for any other reason
-	StatusClosed      = "closed"         // before any reply
+	StatusClosed      = "closed"         // before any response
 	StatusReset       = "reset"          // the connection
 	StatusStreamReset = "stream-reset"
 	StatusTruncated   = "truncated"
@@ -72,7 +72,7 @@ func (f *Fault) Outcome() *Outcome {
 	return &Outcome{Status: f.Status, Error: f.Text, Sign: f.Sign, Coded: f.Coded}
 }
 
-// Broken returns the outcome of a call whose connection ended. begun says whether any of its reply had come.
+// Broken returns the outcome of a call whose connection ended. begun says whether any of its response had come.
 func Broken(cause error, begun bool) *Outcome {
 	var fault *Fault
 	var network *net.OpError
@@ -82,9 +82,9 @@ func Broken(cause error, begun bool) *Outcome {
 	case errors.As(cause, &fault):
 		return fault.Outcome()
 	case closed && begun:
-		return &Outcome{Status: StatusTruncated, Error: "the server closed the connection in the middle of a reply"}
+		return &Outcome{Status: StatusTruncated, Error: "the server closed the connection in the middle of a response"}
 	case closed:
-		return &Outcome{Status: StatusClosed, Error: "the server closed the connection without a reply", Sign: MaybeTLS}
+		return &Outcome{Status: StatusClosed, Error: "the server closed the connection without a response", Sign: MaybeTLS}
 	case errors.Is(cause, syscall.ECONNRESET), errors.Is(cause, syscall.EPIPE):
 		return &Outcome{Status: StatusReset, Error: "the server reset the connection", Sign: MaybeTLS}
 	case errors.As(cause, &network) && network.Op == "remote error", errors.As(cause, &record):

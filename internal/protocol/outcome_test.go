@@ -22,9 +22,9 @@ func TestBroken(t *testing.T) {
 		status, text string
 		sign         Sign
 	}{
-		{io.EOF, false, StatusClosed, "without a reply", MaybeTLS},
-		{io.EOF, true, StatusTruncated, "in the middle of a reply", NoSign},
-		{io.ErrUnexpectedEOF, true, StatusTruncated, "in the middle of a reply", NoSign},
+		{io.EOF, false, StatusClosed, "without a response", MaybeTLS},
+		{io.EOF, true, StatusTruncated, "in the middle of a response", NoSign},
+		{io.ErrUnexpectedEOF, true, StatusTruncated, "in the middle of a response", NoSign},
 		{syscall.EPIPE, false, StatusReset, "reset the connection", MaybeTLS},
 		{reading(syscall.ECONNRESET), false, StatusReset, "reset the connection", MaybeTLS},
 		{reading(syscall.ETIMEDOUT), false, StatusReset, "timed out", NoSign},

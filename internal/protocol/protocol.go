@@ -29,7 +29,7 @@ type Traits struct {
 	Name string
 	// Shared is true where one connection carries many calls at once.
 	Shared bool
-	// OpensUnanswered is true where the server says nothing before a call, so only a reply shows that it has accepted a connection.
+	// OpensUnanswered is true where the server says nothing before a call, so only a response shows that it has accepted a connection.
 	OpensUnanswered bool
 	// OKStatus names a stream that we ended as planned, and TimeoutStatus a call that passed its deadline.
 	OKStatus, TimeoutStatus string
@@ -49,7 +49,7 @@ type Traits struct {
 // CutOff is the outcome of a call that outlasts Traits.Grace.
 var CutOff = &Outcome{Status: StatusCancelled, Error: "still in flight after the end of the load"}
 
-// Flow is the shape of a call. The zero value is one request and one reply.
+// Flow is the shape of a call. The zero value is one request and one response.
 type Flow struct {
 	ClientStreams, ServerStreams bool
 	// Messages is how many messages the data holds for a client stream, which may be none.
@@ -139,12 +139,12 @@ type Conn interface {
 	After(delay time.Duration, task func())
 }
 
-// PairingConn is the Conn of a session that can tell a stream's replies from its other messages.
+// PairingConn is the Conn of a session that can tell a stream's responses from its other messages.
 type PairingConn interface {
 	Conn
 	// Pushed is Message for one that answers none of ours.
 	Pushed(*Call)
-	// Answered says that a message which was reported as Pushed was a reply after all.
+	// Answered says that a message which was reported as Pushed was a response after all.
 	Answered(*Call)
 	// Stalled reports, after CloseSend, whether the server owes responses and has stopped sending them.
 	// The session must then leave the stream open, for one to come or for the deadline.
@@ -170,9 +170,9 @@ const (
 	Settings Event = iota // not an acknowledgement
 	GoAway
 	StreamReset
-	// ReplyBegan is needed only for a connection's first reply, and only on HTTP/2 or a LibraryConn.
-	// Elsewhere any byte after a request is taken for its reply.
-	ReplyBegan
+	// ResponseBegan is needed only for a connection's first response, and only on HTTP/2 or a LibraryConn.
+	// Elsewhere any byte after a request is taken for its response.
+	ResponseBegan
 )
 
 // LibraryConn is the Conn of a connection whose socket a library owns, as QUIC's does. Its session
@@ -195,13 +195,13 @@ type Call struct {
 	// Values belongs to the protocol. It starts as nil, survives a resend, and passes to the call
 	// that follows this one.
 	Values any
-	// Checked is true if the reply has checks, which a stream without a message cannot have passed.
+	// Checked is true if the response has checks, which a stream without a message cannot have passed.
 	Checked bool
 	// Unopened is set by Session.Cancel if the call was still waiting inside a library, and so is unsent.
 	Unopened bool
 	// Unaccepted is true while a stream's handshake has no answer. Such a stream cannot end as a success.
 	Unaccepted bool
-	// AnsweredAt, if set, is when the reply ended, by Conn.Now, for a call that is settled later.
+	// AnsweredAt, if set, is when the response ended, by Conn.Now, for a call that is settled later.
 	AnsweredAt time.Duration
 	// Resent is true if the call has been started before.
 	Resent bool
@@ -214,7 +214,7 @@ type Call struct {
 	AtDeadline *Outcome
 	// Blocked is the time for which flow control held the call back. The session adds to it.
 	Blocked time.Duration
-	// Timing holds the reply's Server-Timing fields, each ended by a line feed. AddTiming adds one.
+	// Timing holds the response's Server-Timing fields, each ended by a line feed. AddTiming adds one.
 	Timing []byte
 	// Kept, if set, is what Keep counts toward.
 	Kept *Kept
@@ -230,7 +230,7 @@ const TimingField = "server-timing"
 // maxTiming bounds Call.Timing, in bytes.
 const maxTiming = 4 << 10
 
-// AddTiming keeps the value of a Server-Timing field, unless the reply's would pass 4 KiB.
+// AddTiming keeps the value of a Server-Timing field, unless the response's would pass 4 KiB.
 func AddTiming[Text string | []byte](call *Call, value Text) {
 	if len(call.Timing)+len(value) < maxTiming {
 		call.Timing = append(append(call.Timing, value...), '\n')

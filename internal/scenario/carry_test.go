@@ -25,13 +25,13 @@ func TestACarriedScenarioNeedsNothingFromItsFirstMachine(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	copies := 0
+	replicas := 0
 	sent, err := s.Carry(func(need Need) string {
 		if need.Kind != NeedData {
 			need.Content, _ = os.ReadFile(need.Name)
 		}
-		copies++
-		path := filepath.Join(there, fmt.Sprint(copies, "-", filepath.Base(need.Name)))
+		replicas++
+		path := filepath.Join(there, fmt.Sprint(replicas, "-", filepath.Base(need.Name)))
 		if err := os.WriteFile(path, need.Content, 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -196,8 +196,8 @@ func (s *Scenario) recordItems(t *Target) {
 			}
 		}
 	}
-	for i := range t.Copies {
-		t.Copies[i].Series, t.Copies[i].Sought = t.Series, t.Sought
+	for i := range t.Replicas {
+		t.Replicas[i].Series, t.Replicas[i].Sought = t.Series, t.Sought
 	}
 }
 

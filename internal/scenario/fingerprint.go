@@ -86,8 +86,8 @@ func (t *Target) shape(executable string, content Content) *Target {
 	for i := range t.Services {
 		c.process(&t.Services[i].Process)
 	}
-	for i := range t.Copies {
-		c.process(&t.Copies[i].Process)
+	for i := range t.Replicas {
+		c.process(&t.Replicas[i].Process)
 	}
 	for i := range t.Events {
 		c.command(&t.Events[i].Run)

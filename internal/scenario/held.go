@@ -100,12 +100,12 @@ func (t *Target) Available() error {
 	if err := t.Server.Available(); err != nil || t.Stack == "" || t.Via != "" || !t.Groups[0].Holds() {
 		return err
 	}
-	held, limit := t.Groups[0].Connections, host.MostFiles()
+	held, limit := t.Groups[0].Connections, host.MaxFiles()
 	if limit == 0 || filesOfEach(held, catalog.Processes(t.Settings)) <= limit {
 		return nil
 	}
 	remedy := "raise it (see rpclab doctor), or hold fewer"
-	if chosen, _ := catalog.Find(t.Stack); !chosen.Foreign() {
+	if chosen, _ := catalog.Find(t.Stack); !chosen.OtherRuntime() {
 		remedy = "raise it (see rpclab doctor), or give the stack more with --set processes=N"
 	}
 	return fmt.Errorf("%s would take a process of %s past the kernel's limit of %s files; %s",

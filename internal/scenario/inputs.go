@@ -64,7 +64,7 @@ func (c *Command) locate(path string) string {
 func (t *Target) clone() *Target {
 	c := *t
 	c.Services = slices.Clone(t.Services)
-	c.Copies = slices.Clone(t.Copies)
+	c.Replicas = slices.Clone(t.Replicas)
 	c.Events = slices.Clone(t.Events)
 	c.Groups = slices.Clone(t.Groups)
 	for i := range c.Groups {

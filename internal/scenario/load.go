@@ -110,9 +110,9 @@ func parseStage(text string) (s stage, err error) {
 }
 
 func (s *stage) setLevel(open bool, text string) (err error) {
-	most := float64(maxInFlight)
+	maximum := float64(maxInFlight)
 	if s.open = open; open {
-		most = maxRate
+		maximum = maxRate
 	}
 	from, to, ramps := strings.Cut(strings.TrimSuffix(strings.TrimSpace(text), "/s"), "..")
 	if !ramps {
@@ -124,15 +124,15 @@ func (s *stage) setLevel(open bool, text string) (err error) {
 		// In a ramp, the sign after the last number stands for both.
 		bare, both := cutTimes(from)
 		if to, s.relative = cutTimes(to); s.relative {
-			from, most = bare, maxMultiple
+			from, maximum = bare, maxMultiple
 		} else if both {
 			return fmt.Errorf("%q is not a ramp such as 0.5x..2x", text)
 		}
 	}
-	if s.From, err = parseNumber(strings.TrimSpace(from), true, most); err != nil {
+	if s.From, err = parseNumber(strings.TrimSpace(from), true, maximum); err != nil {
 		return err
 	}
-	if s.To, err = parseNumber(strings.TrimSpace(to), true, most); err == nil && !open && (s.From != math.Trunc(s.From) || s.To != math.Trunc(s.To)) {
+	if s.To, err = parseNumber(strings.TrimSpace(to), true, maximum); err == nil && !open && (s.From != math.Trunc(s.From) || s.To != math.Trunc(s.To)) {
 		err = fmt.Errorf("%s is not a whole number of calls", text)
 	}
 	return err

@@ -46,7 +46,7 @@ var (
 	someCalls     = need{"calls, and held connections are idle without a rate", func(o *options) bool { return !o.Idle() }, []string{"load", "hold-connections"}}
 	callsToWarmUp = need{someCalls.what, func(o *options) bool { return !o.Idle() || o.Warmup == 0 && !o.UntilSteady }, someCalls.by}
 	// On HTTP/1.1 a connection is held once a call on it has succeeded.
-	someReplies = need{someCalls.what, func(o *options) bool { return !o.Idle() || spec.Schemes[o.Scheme].Protocol == spec.PlainHTTP }, someCalls.by}
+	someResponses = need{someCalls.what, func(o *options) bool { return !o.Idle() || spec.Schemes[o.Scheme].Protocol == spec.PlainHTTP }, someCalls.by}
 )
 
 func notHeld(o *options) bool { return !o.Holds() }

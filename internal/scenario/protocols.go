@@ -23,11 +23,11 @@ var protocolCallKeys = topic(TopicProtocol, CallScope, []Key{
 		set: to(boolean, func(o *options) *bool { return &o.Persisted })},
 	{Name: "arg-type", Arg: "TYPE", needs: needs(isNetRPC), defines: true, Help: "net/rpc's argument as a Go type, such as 'struct{ID int64}'",
 		set: to(word, func(o *options) *string { return &o.ArgType })},
-	{Name: "reply-type", Arg: "TYPE", needs: needs(isNetRPC), defines: true, Help: "the same for its reply, to show or check it",
+	{Name: "reply-type", Arg: "TYPE", needs: needs(isNetRPC), defines: true, Help: "the same for its response, to show or check it",
 		set: to(word, func(o *options) *string { return &o.ReplyType })},
 	{Name: "qos", Arg: "N", needs: needs(isMQTT), Help: "MQTT's quality of service: 0, 1 or 2 (0)",
 		set: to(integer(0, 2), func(o *options) *int { return &o.QoS })},
-	{Name: "responder", needs: needs(isMQTT), Help: "an MQTT call is a request, and ends with the reply on its response topic",
+	{Name: "responder", needs: needs(isMQTT), Help: "an MQTT call is a request, and ends with the response on its response topic",
 		set: to(boolean, func(o *options) *bool { return &o.Responder })},
 })
 

@@ -31,8 +31,8 @@ type Proxy struct {
 	Address string
 
 	Balance string
-	// Copies, if there are any, run in place of the target's own process.
-	Copies []Copy
+	// Replicas, if there are any, run in place of the target's own process.
+	Replicas []Replica
 }
 
 // proxyOptions are the keys that Copies come from.
@@ -123,11 +123,11 @@ func (t *Target) checkProxied(g *spec.Group, backup bool) error {
 		return nil
 	case !spec.Schemes[g.Scheme].Exchanges && !spec.Schemes[g.Scheme].Protocol.IsOneOf(spec.GRPC, spec.WebSocket):
 		return fmt.Errorf("rpclab cannot put %s before %s://, whose calls are not HTTP requests", t.Via, g.Scheme)
-	case g.WebSocket() && t.Copies != nil:
+	case g.WebSocket() && t.Replicas != nil:
 		return errors.New("a proxy cannot mark a WebSocket's messages, so the calls of each copy could not be counted; leave out replicas")
 	}
 	unix := slices.ContainsFunc(g.Addresses, isUnix)
-	return t.Program.Check(proxy.Needs{Balance: t.Balance, Backup: backup && t.Copies != nil, Unix: unix})
+	return t.Program.Check(proxy.Needs{Balance: t.Balance, Backup: backup && t.Replicas != nil, Unix: unix})
 }
 
 // missingProxy returns nil unless the proxy is a program that this machine lacks, or a relay that it cannot run.

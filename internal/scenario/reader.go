@@ -116,14 +116,14 @@ var boolean = scalar(func(text string) (bool, error) {
 	return false, fmt.Errorf("%q is neither true nor false", text)
 })
 
-func integer[T int | int64](least, most T) parser[T] {
+func integer[T int | int64](minimum, maximum T) parser[T] {
 	return scalar(func(text string) (T, error) {
 		n, err := strconv.ParseInt(strings.TrimSuffix(strings.ReplaceAll(text, "_", ""), ".0"), 10, 64)
 		if err != nil && !errors.Is(err, strconv.ErrRange) {
 			return 0, fmt.Errorf("%q is not a whole number in plain digits", text)
 		}
-		if n < int64(least) || n > int64(most) {
-			return 0, fmt.Errorf("%s is not between %d and %s", text, least, humanize.Comma(int64(most)))
+		if n < int64(minimum) || n > int64(maximum) {
+			return 0, fmt.Errorf("%s is not between %d and %s", text, minimum, humanize.Comma(int64(maximum)))
 		}
 		return T(n), nil
 	})
@@ -137,15 +137,15 @@ func messageCount(r *reader, v Value) (int, error) {
 	return n, err
 }
 
-func parseNumber(text string, zero bool, most float64) (float64, error) {
+func parseNumber(text string, zero bool, maximum float64) (float64, error) {
 	n, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 	switch {
 	case err != nil || math.IsNaN(n):
 		return 0, fmt.Errorf("%q is not a number such as 5000 or 0.5", text)
 	case n < 0 || n == 0 && !zero:
 		return 0, fmt.Errorf("%s is not above 0", text)
-	case n > most:
-		return 0, fmt.Errorf("%s is past the limit of %s", text, humanize.Commaf(most))
+	case n > maximum:
+		return 0, fmt.Errorf("%s is past the limit of %s", text, humanize.Commaf(maximum))
 	}
 	return n, nil
 }
@@ -180,14 +180,14 @@ var (
 	durationOrZero = scalar(func(text string) (time.Duration, error) { return parseDuration(text, true) })
 )
 
-func size(least uint64) parser[int] {
+func size(minimum uint64) parser[int] {
 	return scalar(func(text string) (int, error) {
 		n, ok := units.ParseSize(text)
 		if !ok {
 			return 0, fmt.Errorf("%q is not a size such as 128B, 1.5KB or 2MiB", text)
 		}
-		if n < least || n > math.MaxInt32 {
-			return 0, fmt.Errorf("%s is not from %dB to just under 2GiB", text, least)
+		if n < minimum || n > math.MaxInt32 {
+			return 0, fmt.Errorf("%s is not from %dB to just under 2GiB", text, minimum)
 		}
 		return int(n), nil
 	})

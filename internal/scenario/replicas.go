@@ -11,8 +11,8 @@ import (
 	"rpclab/internal/deploy/proxy"
 )
 
-// Copy is one of several processes of a target's server.
-type Copy struct {
+// Replica is one of several processes of a target's server.
+type Replica struct {
 	Service
 	Weight int
 	Backup bool
@@ -21,7 +21,7 @@ type Copy struct {
 }
 
 // Address returns the copy's counterpart of an address, or false if that is not the server's.
-func (c *Copy) Address(ofServer string) (string, bool) {
+func (c *Replica) Address(ofServer string) (string, bool) {
 	host, port, _ := net.SplitHostPort(ofServer)
 	own, ok := c.ports[port]
 	return net.JoinHostPort(host, own), ok
@@ -49,7 +49,7 @@ func (s *Scenario) replicate(t *Target, o *options, src *source) error {
 				return err
 			}
 		}
-		c := Copy{Service: Service{TheServer + "-" + strconv.Itoa(i+1), own.Process}, Weight: 1, ports: map[string]string{}}
+		c := Replica{Service: Service{TheServer + "-" + strconv.Itoa(i+1), own.Process}, Weight: 1, ports: map[string]string{}}
 		if c.Backup = i == o.replicas; c.Backup {
 			c.Name = "backup"
 		} else if t.Balance == proxy.Weighted {
@@ -60,7 +60,7 @@ func (s *Scenario) replicate(t *Target, o *options, src *source) error {
 				c.ports[strconv.Itoa(p.number)] = strconv.Itoa(own.ports[name].number)
 			}
 		}
-		if err := t.addCopy(c); err != nil {
+		if err := t.addReplica(c); err != nil {
 			return err
 		}
 	}
@@ -89,7 +89,7 @@ func (s *Scenario) readAgain(t *Target, first *options, src *source) (_ *options
 	return &o, err
 }
 
-func (t *Target) addCopy(c Copy) error {
+func (t *Target) addReplica(c Replica) error {
 	if slices.ContainsFunc(t.Services, func(s Service) bool { return s.Name == c.Name }) {
 		return fmt.Errorf("a copy is named %s, and so is a service", c.Name)
 	}
@@ -98,7 +98,7 @@ func (t *Target) addCopy(c Copy) error {
 			if !c.Ready.given() {
 				c.Ready.Address = address
 			}
-			t.Copies = append(t.Copies, c)
+			t.Replicas = append(t.Replicas, c)
 			return nil
 		}
 	}

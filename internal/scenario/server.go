@@ -175,9 +175,9 @@ func (t *Target) finishServer(events *Entry) error {
 			t.Ready.Address = t.Groups[0].Addresses[0]
 		}
 	}
-	if t.Copies != nil {
+	if t.Replicas != nil {
 		started = started[:len(t.Services)]
-		for _, c := range t.Copies {
+		for _, c := range t.Replicas {
 			started = append(started, c.Name)
 		}
 	}
@@ -187,7 +187,7 @@ func (t *Target) finishServer(events *Entry) error {
 		if e.Kill == t.Name && !slices.Contains(started, e.Kill) {
 			t.Events[i].Kill, e.Kill = TheServer, TheServer
 		}
-		if e.Kill == TheServer && t.Copies != nil {
+		if e.Kill == TheServer && t.Replicas != nil {
 			return events.fault(given.blame(errors.New("the server has copies: name one, such as server-1")))
 		}
 		if e.Kill != "" && !slices.Contains(started, e.Kill) {

@@ -97,7 +97,7 @@ func (r *reader) serve(p *Process, chosen catalog.Stack, settings map[string]str
 	}
 	if p.Start.Args = append([]string{r.executable, "serve", chosen.Name, "--listen", address}, options...); !p.Ready.given() {
 		p.Ready.Log = "://" // serve prints its URLs once it can be called
-		if chosen.Foreign() {
+		if chosen.OtherRuntime() {
 			p.Ready.Log = foreign.ReadySign
 		}
 	}

@@ -99,8 +99,8 @@ func (s *Scenario) checkGates() error {
 		}
 	}
 	tests := len(pairs) * len(s.Rules.Gates)
-	if least := verdict.LeastRounds(tests); s.Rounds < least {
-		return given.faultf("with %s it could never fail; for %s, give --rounds %d or more", units.Counted(s.Rounds, "round"), units.Counted(tests, "test"), least)
+	if minimum := verdict.MinRounds(tests); s.Rounds < minimum {
+		return given.faultf("with %s it could never fail; for %s, give --rounds %d or more", units.Counted(s.Rounds, "round"), units.Counted(tests, "test"), minimum)
 	}
 	return nil
 }

@@ -74,7 +74,7 @@ func (g *Group) CallsPerArrival() float64 {
 	return calls / arrivals
 }
 
-// Decodes reports whether rpclab shows a call's replies as JSON of its own, and not as the bytes that came.
+// Decodes reports whether rpclab shows a call's responses as JSON of its own, and not as the bytes that came.
 func (g *Group) Decodes() bool {
 	return Schemes[g.Scheme].Protocol.IsOneOf(GRPC, GRPCWeb, Connect, ThriftRPC, NetRPC, Redis) || g.Calls[0].Codec == "msgpack"
 }

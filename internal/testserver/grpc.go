@@ -17,7 +17,7 @@ import (
 	"github.com/bufbuild/protocompile/linker"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
-	_ "google.golang.org/grpc/encoding/gzip" // a reply is compressed if its request was
+	_ "google.golang.org/grpc/encoding/gzip" // a response is compressed if its request was
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/reflection"
 	v1 "google.golang.org/grpc/reflection/grpc_reflection_v1"
@@ -141,13 +141,13 @@ func (m *method) echo(stream grpc.ServerStream, call *Call) error {
 			return err
 		}
 	}
-	replies := int64(1)
+	responses := int64(1)
 	if both {
-		replies = 0
+		responses = 0
 	} else if m.desc.IsStreamingServer() {
-		replies = last.Get(m.desc.Input().Fields().ByName("count")).Int()
+		responses = last.Get(m.desc.Input().Fields().ByName("count")).Int()
 	}
-	for range replies {
+	for range responses {
 		if err := stream.SendMsg(last); err != nil {
 			return err
 		}
@@ -157,7 +157,7 @@ func (m *method) echo(stream grpc.ServerStream, call *Call) error {
 
 // note counts a message, and remembers it if it is among the first.
 func (m *method) note(call *Call, message *dynamicpb.Message) error {
-	if m.server.messages.Add(1); call.Number > MostKept || len(call.Messages) == MostKept {
+	if m.server.messages.Add(1); call.Number > MaxKept || len(call.Messages) == MaxKept {
 		return nil
 	}
 	text, err := protojson.MarshalOptions{Resolver: m.types}.Marshal(message)

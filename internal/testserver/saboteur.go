@@ -10,14 +10,14 @@ import (
 	"testing"
 )
 
-// Fault is done to a client in place of a reply, of which at is the middle. Its connection is closed afterwards.
-type Fault func(client *net.TCPConn, reply []byte, at int)
+// Fault is done to a client in place of a response, of which at is the middle. Its connection is closed afterwards.
+type Fault func(client *net.TCPConn, response []byte, at int)
 
 // Faults are what overloaded and buggy servers do, by name.
 var Faults = map[string]Fault{
 	"close":     func(*net.TCPConn, []byte, int) {},
 	"reset":     func(client *net.TCPConn, _ []byte, _ int) { _ = client.SetLinger(0) },
-	"truncated": func(client *net.TCPConn, reply []byte, at int) { _, _ = client.Write(reply[:at]) },
+	"truncated": func(client *net.TCPConn, response []byte, at int) { _, _ = client.Write(response[:at]) },
 	"garbage":   func(client *net.TCPConn, _ []byte, _ int) { _, _ = io.CopyN(client, garbage(), 4<<10) },
 	"endless":   func(client *net.TCPConn, _ []byte, _ int) { _, _ = io.CopyN(client, garbage(), 2<<30) },
 	"silence":   func(client *net.TCPConn, _ []byte, _ int) { _, _ = io.Copy(io.Discard, client) },
@@ -25,11 +25,11 @@ var Faults = map[string]Fault{
 
 func garbage() io.Reader { return rand.NewChaCha8([32]byte{}) }
 
-// Saboteur stands before a real server of any protocol over TCP, and spoils one of its replies.
-// It knows a reply by a marker, which the server must write in one piece.
+// Saboteur stands before a real server of any protocol over TCP, and spoils one of its responses.
+// It knows a response by a marker, which the server must write in one piece.
 type Saboteur struct {
 	Server, Marker string
-	// Fault takes the place of reply number Nth, counted from 1.
+	// Fault takes the place of response number Nth, counted from 1.
 	Fault Fault
 	Nth   int64
 	// Dribble passes all else on a byte at a time, which is odd but legal.
@@ -38,7 +38,7 @@ type Saboteur struct {
 	seen, whole atomic.Int64
 }
 
-// Whole returns how many replies were passed on unharmed.
+// Whole returns how many responses were passed on unharmed.
 func (s *Saboteur) Whole() int64 { return s.whole.Load() }
 
 // Start returns its address.

@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// MostKept is how many calls a server remembers, and how many messages of each.
-const MostKept = 1000
+// MaxKept is how many calls a server remembers, and how many messages of each.
+const MaxKept = 1000
 
 // Call is a request as the server saw it.
 type Call struct {
@@ -69,7 +69,7 @@ func (s *Server) Seen() (calls []Call) {
 func (s *Server) arrive(call *Call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if call.Number = s.calls.Add(1); call.Number <= MostKept {
+	if call.Number = s.calls.Add(1); call.Number <= MaxKept {
 		s.kept = append(s.kept, call)
 	}
 }

@@ -12,8 +12,8 @@ import (
 // It leaves along with its head, and fits any server's first window, so no system call is spent on it.
 const SmallBody = 32 << 10
 
-// leastPoll is the shortest wait between two looks at an upload.
-const leastPoll = 200 * time.Microsecond
+// minPoll is the shortest wait between two looks at an upload.
+const minPoll = 200 * time.Microsecond
 
 // NeedsDelivery reports whether an outcome holds only if the request's body was delivered.
 // The messages of an Open request are the engine's to judge.
@@ -35,7 +35,7 @@ type Early struct {
 func AwaitDelivery(conn protocol.Conn, call *protocol.Call, answer *protocol.Outcome, delivered func() bool, settle func(*protocol.Outcome)) *Early {
 	e := &Early{conn: conn, answer: *answer, delivered: delivered, settle: settle, since: conn.Now()}
 	call.AtDeadline = protocol.Undelivered(answer)
-	conn.After(leastPoll, e.poll)
+	conn.After(minPoll, e.poll)
 	return e
 }
 
@@ -47,7 +47,7 @@ func (e *Early) poll() {
 	case e.delivered():
 		e.settle(&e.answer)
 	default:
-		e.conn.After(max((e.conn.Now()-e.since)/16, leastPoll), e.poll)
+		e.conn.After(max((e.conn.Now()-e.since)/16, minPoll), e.poll)
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// leastIdle is how long a connection that was opened ahead must wait for its first call to count as idle.
-	leastIdle = 5 * time.Millisecond
+	// minIdle is how long a connection that was opened ahead must wait for its first call to count as idle.
+	minIdle = 5 * time.Millisecond
 	// maxCrossing bounds the time from a request to a close that was on its way already. That takes
 	// one round trip, so a later close comes from a server that had the request, and dropped it.
 	maxCrossing = time.Second
@@ -31,7 +31,7 @@ func NewIdle(now time.Duration) Idle { return Idle{openedAt: now} }
 // Wake notes a request on a connection that has no other.
 func (i *Idle) Wake(now time.Duration) {
 	i.wokenAt = now
-	i.silent = i.used || now-i.openedAt >= leastIdle
+	i.silent = i.used || now-i.openedAt >= minIdle
 }
 
 // Heard notes something from the server that shows it to have read a request.

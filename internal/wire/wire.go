@@ -1,7 +1,7 @@
 // Package wire is what the protocols that ride on HTTP have in common with the transports in h1 and h2.
 //
-// A transport frames requests and replies, and keeps its connection's rules. It judges nothing:
-// what a reply means is up to the protocol's Exchange.
+// A transport frames requests and responses, and keeps its connection's rules. It judges nothing:
+// what a response means is up to the protocol's Exchange.
 package wire
 
 import (
@@ -11,11 +11,11 @@ import (
 	"rpclab/internal/protocol"
 )
 
-// MaxHead bounds a reply's header fields, and again its trailers, in bytes.
+// MaxHead bounds a response's header fields, and again its trailers, in bytes.
 const MaxHead = 256 << 10
 
-// ErrHeadTooLarge reports a reply past MaxHead.
-var ErrHeadTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply's headers pass the limit of 256 KiB"}
+// ErrHeadTooLarge reports a response past MaxHead.
+var ErrHeadTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response's headers pass the limit of 256 KiB"}
 
 // ErrOutOfData is what Exchange.Begin wraps when a feed has run out.
 var ErrOutOfData = errors.New("out of data")
@@ -57,7 +57,7 @@ type Request struct {
 	Body   []byte
 	// Open leaves the request open for the messages of a StreamExchange.
 	Open bool
-	// WantsFields is false if the exchange needs none of the reply's fields but Content-Encoding and
+	// WantsFields is false if the exchange needs none of the response's fields but Content-Encoding and
 	// Location, which it always gets. The others cost HTTP/1.1 a copy.
 	WantsFields bool
 }
@@ -65,13 +65,13 @@ type Request struct {
 // Exchange is a protocol's view of one call. A transport reuses it for call after call.
 type Exchange interface {
 	Begin(protocol.Conn, *protocol.Call) (*Request, error)
-	// Status starts the final reply. Interim ones are skipped.
+	// Status starts the final response. Interim ones are skipped.
 	Status(code int)
 	// Field passes a header or trailer field.
 	Field(name, value string)
 	// Data passes a piece of the body, which is valid until it returns. An outcome abandons the call.
 	Data([]byte) *protocol.Outcome
-	// End judges the complete reply.
+	// End judges the complete response.
 	End() *protocol.Outcome
 }
 

@@ -43,8 +43,8 @@ func (v service) save(receipts ...receipt) error {
 }
 
 func (v service) Record(_ context.Context, record *pb.Record) (*pb.RecordReply, error) {
-	reply := &pb.RecordReply{Record: record, Checksum: handler.Read(record)}
-	return reply, v.save(receipt{record.GetId(), reply.Checksum})
+	response := &pb.RecordReply{Record: record, Checksum: handler.Read(record)}
+	return response, v.save(receipt{record.GetId(), response.Checksum})
 }
 
 // BidiStream answers each record once it is stored. A batch is those that have arrived: none waits for one to fill.
@@ -61,34 +61,34 @@ func (v service) BidiStream(stream pb.Stack_BidiStreamServer) error {
 		for len(batch) < maxBatch && len(arrived) > 0 {
 			batch = append(batch, <-arrived)
 		}
-		for _, reply := range batch {
-			reply.Checksum = handler.Read(reply.Record)
-			receipts = append(receipts, receipt{reply.Record.GetId(), reply.Checksum})
+		for _, response := range batch {
+			response.Checksum = handler.Read(response.Record)
+			receipts = append(receipts, receipt{response.Record.GetId(), response.Checksum})
 		}
 		if err := v.save(receipts...); err != nil {
 			return err
 		}
-		for _, reply := range batch {
-			if err := stream.Send(reply); err != nil {
+		for _, response := range batch {
+			if err := stream.Send(response); err != nil {
 				return err
 			}
-			v.spares.put(reply) // Send has encoded it, and this server has no tracing that would read it later
+			v.spares.put(response) // Send has encoded it, and this server has no tracing that would read it later
 		}
 	}
 	return ended
 }
 
-// receive decodes each record into the reply that will carry it back, until the stream ends.
+// receive decodes each record into the response that will carry it back, until the stream ends.
 func (v service) receive(stream grpc.ServerStream, arrived chan<- *pb.RecordReply) error {
 	for {
-		reply := v.spares.get()
-		if err := stream.RecvMsg(reply.Record); errors.Is(err, io.EOF) {
+		response := v.spares.get()
+		if err := stream.RecvMsg(response.Record); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
 		select {
-		case arrived <- reply:
+		case arrived <- response:
 		case <-stream.Context().Done():
 			return status.FromContextError(stream.Context().Err()).Err()
 		}

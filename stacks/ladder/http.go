@@ -18,13 +18,13 @@ func jsonHandler(orders *store) http.Handler {
 			http.Error(w, "decoding the request: "+err.Error(), http.StatusBadRequest)
 			return
 		}
-		reply := handler.RecordReply{Record: record, Checksum: handler.Read(record)}
-		if err := orders.save(receipt{record.ID, reply.Checksum}); err != nil {
+		response := handler.RecordReply{Record: record, Checksum: handler.Read(record)}
+		if err := orders.save(receipt{record.ID, response.Checksum}); err != nil {
 			http.Error(w, "storing the record: "+err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(&reply) // fails only if the client has gone
+		_ = json.NewEncoder(w).Encode(&response) // fails only if the client has gone
 	})
 	return mux
 }

@@ -92,10 +92,10 @@ func asProtobuf(record *handler.Record) *pb.Record {
 	return message
 }
 
-// step sends the records to a server with that store, and returns its replies.
+// step sends the records to a server with that store, and returns its responses.
 type step func(t *testing.T, orders *store, records []*handler.Record) ([]*pb.RecordReply, error)
 
-func overJSON(t *testing.T, orders *store, records []*handler.Record) (replies []*pb.RecordReply, _ error) {
+func overJSON(t *testing.T, orders *store, records []*handler.Record) (responses []*pb.RecordReply, _ error) {
 	s := httptest.NewServer(jsonHandler(orders))
 	t.Cleanup(s.Close)
 	for _, record := range records {
@@ -104,10 +104,10 @@ func overJSON(t *testing.T, orders *store, records []*handler.Record) (replies [
 		if response.Body.Close(); response.StatusCode != http.StatusOK {
 			return nil, errors.New(string(body))
 		}
-		replies = append(replies, new(pb.RecordReply))
-		check(protojson.Unmarshal(body, replies[len(replies)-1]))
+		responses = append(responses, new(pb.RecordReply))
+		check(protojson.Unmarshal(body, responses[len(responses)-1]))
 	}
-	return replies, nil
+	return responses, nil
 }
 
 func client(t *testing.T, orders *store, reuse bool) pb.StackClient {
@@ -119,20 +119,20 @@ func client(t *testing.T, orders *store, reuse bool) pb.StackClient {
 	return pb.NewStackClient(conn)
 }
 
-func overCalls(t *testing.T, orders *store, records []*handler.Record) (replies []*pb.RecordReply, _ error) {
+func overCalls(t *testing.T, orders *store, records []*handler.Record) (responses []*pb.RecordReply, _ error) {
 	c := client(t, orders, false)
 	for _, record := range records {
-		reply, err := c.Record(t.Context(), asProtobuf(record))
+		response, err := c.Record(t.Context(), asProtobuf(record))
 		if err != nil {
 			return nil, err
 		}
-		replies = append(replies, reply)
+		responses = append(responses, response)
 	}
-	return replies, nil
+	return responses, nil
 }
 
 func overStream(reuse bool) step {
-	return func(t *testing.T, orders *store, records []*handler.Record) (replies []*pb.RecordReply, _ error) {
+	return func(t *testing.T, orders *store, records []*handler.Record) (responses []*pb.RecordReply, _ error) {
 		stream := must(client(t, orders, reuse).BidiStream(t.Context()))
 		go func() { // Recv reports any failure
 			for _, record := range records {
@@ -141,13 +141,13 @@ func overStream(reuse bool) step {
 			_ = stream.CloseSend()
 		}()
 		for {
-			reply, err := stream.Recv()
+			response, err := stream.Recv()
 			if errors.Is(err, io.EOF) {
-				return replies, nil
+				return responses, nil
 			} else if err != nil {
 				return nil, err
 			}
-			replies = append(replies, reply)
+			responses = append(responses, response)
 		}
 	}
 }
@@ -166,15 +166,15 @@ func TestEveryStepDoesTheSameWork(t *testing.T) {
 	for _, s := range steps {
 		t.Run(s.name, func(t *testing.T) {
 			redis := newWitness(t, agree)
-			replies := must(s.send(t, newStore(redis.address, s.pooled), sent))
+			responses := must(s.send(t, newStore(redis.address, s.pooled), sent))
 			commands, connections, _ := redis.seen()
-			if len(replies) != len(sent) || len(commands) != len(sent) {
-				t.Fatalf("%d records got %d replies and %d commands", len(sent), len(replies), len(commands))
+			if len(responses) != len(sent) || len(commands) != len(sent) {
+				t.Fatalf("%d records got %d responses and %d commands", len(sent), len(responses), len(commands))
 			}
 			for i, record := range sent {
 				want := &pb.RecordReply{Record: asProtobuf(record), Checksum: handler.Read(record)}
-				if !proto.Equal(replies[i], want) || commands[i] != fmt.Sprintf("SET order:%d %d", record.ID, want.Checksum) {
-					t.Fatalf("record %d got %q and %.300v, want %.300v", i, commands[i], replies[i], want)
+				if !proto.Equal(responses[i], want) || commands[i] != fmt.Sprintf("SET order:%d %d", record.ID, want.Checksum) {
+					t.Fatalf("record %d got %q and %.300v, want %.300v", i, commands[i], responses[i], want)
 				}
 			}
 			if want := map[bool]int{false: len(sent), true: 1}[s.pooled]; connections != want {
@@ -202,7 +202,7 @@ func TestAConnectionOfOneCallIsReset(t *testing.T) {
 	}
 }
 
-// burst is a stream whose first reply waits until all its other records have arrived.
+// burst is a stream whose first response waits until all its other records have arrived.
 type burst struct {
 	pb.Stack_BidiStreamServer
 	left    int
@@ -240,10 +240,10 @@ func TestReuseAllocatesLess(t *testing.T) {
 		counts := make([]float64, 200)
 		for i := range counts {
 			counts[i] = testing.AllocsPerRun(1, func() {
-				reply := kept.get()
-				check(codec.Unmarshal(request, reply.Record))
-				must(codec.Marshal(reply)).Free()
-				kept.put(reply)
+				response := kept.get()
+				check(codec.Unmarshal(request, response.Record))
+				must(codec.Marshal(response)).Free()
+				kept.put(response)
 			})
 		}
 		return slices.Min(counts)

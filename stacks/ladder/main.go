@@ -1,5 +1,5 @@
 // Ladder is the server of the studies pgo and ladder. Whatever its flags, it decodes each record, reads
-// every field into a checksum, stores that with one Redis SET, and replies with the record and the checksum.
+// every field into a checksum, stores that with one Redis SET, and responds with the record and the checksum.
 //
 // It is a program apart from rpclab, with few dependencies, as a build with a profile compiles them all again.
 package main
@@ -20,7 +20,7 @@ func main() {
 	debugPort := flag.Int("debug", 0, "serve /debug/pprof/ and /metrics on this `port`")
 	redisPort := flag.Int("redis", 0, "the `port` of a Redis server; without it nothing is stored")
 	pool := flag.Bool("pool", false, "keep the connections to Redis")
-	reuse := flag.Bool("reuse", false, "keep a stream's records, and the buffers that replies are encoded in")
+	reuse := flag.Bool("reuse", false, "keep a stream's records, and the buffers that responses are encoded in")
 	flag.Parse()
 	if (*httpPort == 0) == (*grpcPort == 0) {
 		log.Fatal("give either --http PORT or --grpc PORT")

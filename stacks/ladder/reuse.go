@@ -9,34 +9,34 @@ import (
 	"rpclab/internal/servers/pb"
 )
 
-// spares are replies that have been sent, each with its record. A nil one keeps none.
+// spares are responses that have been sent, each with its record. A nil one keeps none.
 type spares struct{ pool sync.Pool }
 
-// get returns a reply with an empty record.
+// get returns a response with an empty record.
 func (s *spares) get() *pb.RecordReply {
 	if s != nil {
-		if reply, ok := s.pool.Get().(*pb.RecordReply); ok {
-			return reply
+		if response, ok := s.pool.Get().(*pb.RecordReply); ok {
+			return response
 		}
 	}
 	return &pb.RecordReply{Record: new(pb.Record)}
 }
 
 // put empties the record, but for the room in its map and its list. Protobuf allocates each string and item anew.
-func (s *spares) put(reply *pb.RecordReply) {
+func (s *spares) put(response *pb.RecordReply) {
 	if s == nil {
 		return
 	}
-	record := reply.Record
+	record := response.Record
 	tags, items := record.Tags, record.Items[:0]
 	clear(tags)
 	record.Reset()
 	record.Tags, record.Items = tags, items
-	s.pool.Put(reply)
+	s.pool.Put(response)
 }
 
-// leastPooled is above the 1 KiB up to which grpc-go leaves a buffer to the collector.
-const leastPooled = 2 << 10
+// minPooled is above the 1 KiB up to which grpc-go leaves a buffer to the collector.
+const minPooled = 2 << 10
 
 // buffers is a [mem.BufferPool] that, unlike grpc-go's own, keeps small buffers and does not clear them.
 type buffers struct{ pool sync.Pool }
@@ -44,7 +44,7 @@ type buffers struct{ pool sync.Pool }
 func (b *buffers) Get(length int) *[]byte {
 	buffer, ok := b.pool.Get().(*[]byte)
 	if !ok || cap(*buffer) < length {
-		return new(make([]byte, length, max(length, leastPooled)))
+		return new(make([]byte, length, max(length, minPooled)))
 	}
 	*buffer = (*buffer)[:length]
 	return buffer

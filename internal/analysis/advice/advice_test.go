@@ -23,9 +23,9 @@ type server struct {
 
 func each(values ...float64) []float64 { return values }
 
-func figures(calls int64, loss, latencyMS float64) result.Figures {
+func figures(calls int64, loss, latencyMS float64) result.Metrics {
 	failed := int64(loss * float64(calls))
-	f := result.Figures{RPS: float64(calls - failed), Requests: result.Requests{Sent: calls, OK: calls - failed, Failed: failed}}
+	f := result.Metrics{RPS: float64(calls - failed), Requests: result.Requests{Sent: calls, OK: calls - failed, Failed: failed}}
 	for range f.Requests.OK {
 		f.Histograms.Latency.Record(time.Duration(latencyMS * 1e6))
 	}
@@ -48,7 +48,7 @@ func measure(rounds int, servers ...server) *result.Result {
 				load.TimeoutS = 10
 				t := result.Trial{
 					Target: s.name, Stack: s.name, Role: role, Round: round + 1, Load: load, DurationS: 1, Events: []result.Event{},
-					Settings: map[string]string{"call": "record", "size": "1000B"}, Figures: figures(int64(calls), s.loss, latency),
+					Settings: map[string]string{"call": "record", "size": "1000B"}, Metrics: figures(int64(calls), s.loss, latency),
 				}
 				if s.size != "" {
 					t.Settings["size"] = s.size
@@ -201,9 +201,9 @@ func mixed(apartP99 ...float64) *result.Result {
 	for round := range 6 {
 		for target, p99 := range map[string]float64{shared: 10, apart: apartP99[round%len(apartP99)]} {
 			r.Trials = append(r.Trials, result.Trial{
-				Target: target, Stack: grpc, Role: result.RoleLatency, Round: round + 1, Load: load, DurationS: 1, Figures: figures(200, 0, p99),
+				Target: target, Stack: grpc, Role: result.RoleLatency, Round: round + 1, Load: load, DurationS: 1, Metrics: figures(200, 0, p99),
 				Groups: []result.Group{{Name: "short", Load: load}, {Name: HeldGroup, Load: result.Load{Concurrency: 1000}}, {Name: BurstGroup, Load: load}},
-				Calls:  map[string]result.Figures{"short": figures(100, 0, p99), BurstGroup: figures(100, 0, p99)},
+				Calls:  map[string]result.Metrics{"short": figures(100, 0, p99), BurstGroup: figures(100, 0, p99)},
 			})
 		}
 	}
@@ -230,7 +230,7 @@ func TestServingApartGoesByTheStudy(t *testing.T) {
 func TestTrialsBehindAProxyAreOtherWork(t *testing.T) {
 	r := measure(6, server{name: rest, rps: 40, cpu: each(10)}, server{name: rest, rps: 10, cpu: each(90)}, server{name: grpc, rps: 10, cpu: each(50)})
 	for i := 0; i < len(r.Trials); i += 3 {
-		r.Trials[i].Target, r.Trials[i].Proxy = "four", &result.Proxy{Name: "nginx", Copies: make([]result.Copy, 4)}
+		r.Trials[i].Target, r.Trials[i].Proxy = "four", &result.Proxy{Name: "nginx", Replicas: make([]result.Replica, 4)}
 	}
 	if got := outcome(Advise(result.Needs{}, three(), []*result.Result{r})); got != "pick "+grpc+", then "+rest {
 		t.Error(got)

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// mostLoss is the share of calls that may fail or go unsent, as under a limit on p99.
-	mostLoss = 0.01
+	// maxLoss is the share of calls that may fail or go unsent, as under a limit on p99.
+	maxLoss = 0.01
 	// sameRate is how far a trial's rate may be from the one that is asked about.
 	sameRate = 0.01
 	// keptUp is the share of the offered rate that a server must complete within the window.
@@ -37,7 +37,7 @@ func (d *decision) checkLoad() {
 	d.quietStep("calls that succeed", func(c *candidate) *result.Exclusion {
 		switch {
 		case c.saturated == nil:
-		case result.LossOf(c.saturated) > mostLoss:
+		case result.LossOf(c.saturated) > maxLoss:
 			return ruledOut("%s of its calls failed at saturation", units.Percent(result.LossOf(c.saturated)))
 		case throughput(c.saturated) == 0:
 			return unjudged("its trials were too short for a call to end in them")
@@ -54,13 +54,13 @@ func (d *decision) checkLoad() {
 			c.Instances = int(min(math.Ceil(peak/(d.Needs.Utilization*throughput(c.saturated))), math.MaxInt32))
 			c.paced = c.at(peak / float64(c.Instances))
 		}
-		if whole := c.at(peak); c.paced == nil && whole != nil && result.LossOf(whole) <= mostLoss && throughput(whole) >= keptUp*peak {
+		if whole := c.at(peak); c.paced == nil && whole != nil && result.LossOf(whole) <= maxLoss && throughput(whole) >= keptUp*peak {
 			c.Instances, c.paced = 1, whole
 		}
 		switch {
 		case c.Instances == 0:
 			return unjudged("no trial shows one instance carrying %s, and none at saturation shows how many would", perSecond(peak))
-		case result.LossOf(c.paced) > mostLoss:
+		case result.LossOf(c.paced) > maxLoss:
 			return ruledOut("it lost %s of its calls at %s, an instance's share", units.Percent(result.LossOf(c.paced)), perSecond(c.paced[0].Load.Rate))
 		case c.paced == nil:
 			d.caveat("Not every stack has trials at its share of %s, so its number of instances rests on saturation alone.", perSecond(peak))
@@ -72,13 +72,13 @@ func (d *decision) checkLoad() {
 // chooseCommonRate takes the rate at which the most stacks were measured, and the highest of such.
 func (d *decision) chooseCommonRate() {
 	var rate float64
-	var most int
+	var maximum int
 	for _, c := range d.left {
 		for _, rounds := range c.open {
 			own := rounds[0].Load.Rate
 			n := len(slices.DeleteFunc(slices.Clone(d.left), func(other *candidate) bool { return other.at(own) == nil }))
-			if n > most || n == most && own > rate {
-				rate, most = own, n
+			if n > maximum || n == maximum && own > rate {
+				rate, maximum = own, n
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func (d *decision) chooseCommonRate() {
 		d.caveat("No peak rate was given, so p99 is judged at %s.", perSecond(rate))
 	}
 	d.quietStep("calls that succeed at "+perSecond(rate), func(c *candidate) *result.Exclusion {
-		if result.LossOf(c.paced) > mostLoss {
+		if result.LossOf(c.paced) > maxLoss {
 			return ruledOut("it lost %s of its calls", units.Percent(result.LossOf(c.paced)))
 		}
 		return nil

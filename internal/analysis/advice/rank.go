@@ -243,7 +243,7 @@ func (d *decision) whyTied(others []*candidate) string {
 		return "they are equivalent in " + d.basis()
 	}
 	why := units.Counted(rounds, "round") + " cannot settle which is ahead in " + d.basis()
-	if rounds < stats.LeastRounds(alpha) {
+	if rounds < stats.MinRounds(alpha) {
 		return why + ", as an interval needs six"
 	} else if needed > 0 && needed <= 100 {
 		return fmt.Sprintf("%s, and about %d might", why, needed)

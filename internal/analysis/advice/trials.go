@@ -43,8 +43,8 @@ func workOf(t *result.Trial) work {
 		return key == "size" || key == "rate" || key == "concurrency" || value == usual[key]
 	})
 	if t.Proxy != nil { // its figures are not those of one instance of the stack
-		if other["via"] = t.Proxy.Name; t.Proxy.Copies != nil {
-			other["replicas"] = strconv.Itoa(len(t.Proxy.Copies))
+		if other["via"] = t.Proxy.Name; t.Proxy.Replicas != nil {
+			other["replicas"] = strconv.Itoa(len(t.Proxy.Replicas))
 		}
 	}
 	return work{int(size), other.String()}
@@ -108,7 +108,7 @@ func byLoad(r *result.Result) (groups [][]*result.Trial) {
 func (d *decision) find(results []*result.Result) {
 	works, found := index(results)
 	var chosen work
-	var most int
+	var maximum int
 	for _, w := range works {
 		n := 0
 		for _, c := range d.left {
@@ -116,12 +116,12 @@ func (d *decision) find(results []*result.Result) {
 				n++
 			}
 		}
-		if (d.Needs.SizeBytes == 0 || w.size == d.Needs.SizeBytes) && (n > most || n == most && n > 0 && chosen.other != "" && w.other == "") {
-			chosen, most = w, n
+		if (d.Needs.SizeBytes == 0 || w.size == d.Needs.SizeBytes) && (n > maximum || n == maximum && n > 0 && chosen.other != "" && w.other == "") {
+			chosen, maximum = w, n
 		}
 	}
 	need := "measurements"
-	if most > 0 {
+	if maximum > 0 {
 		need += " of " + chosen.String()
 	} else if chosen = (work{size: d.Needs.SizeBytes}); chosen.size > 0 {
 		need += " of " + chosen.String()

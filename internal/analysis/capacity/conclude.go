@@ -19,19 +19,19 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 		out.RPSLow, out.ServerCores = &best, result.MedianOf(low.agreeing(), (*result.Trial).CoresInWindow)
 	}
 	// A valid miss at any rate shows that the generator can offer that much, whatever stalls spoilt below it.
-	missed, invalid := s.least(Missed, 0), s.least(Invalid, best)
+	missed, invalid := s.lowestWith(Missed, 0), s.lowestWith(Invalid, best)
 	if best == 0 && missed != nil && invalid != nil && invalid.rate < missed.rate {
 		missed = nil // but it does not show that the server meets no rate
 	}
 	switch {
 	case missed != nil && missed.witness().HeldBackFromIdle(s.unloaded):
-		out.GaveWay = result.LimitGenerator
+		out.Bottleneck = result.LimitGenerator
 		out.Evidence = fmt.Sprintf("At %s, calls waited in the generator while the server answered as quickly as unloaded. "+
 			"Raise --max-in-flight or --connections.", perSecond(missed.rate))
 	case missed != nil:
-		out.RPSHigh, out.GaveWay, out.Evidence = &missed.rate, missed.witness().Search.GaveWay, s.evidence(missed, "missed")
+		out.RPSHigh, out.Bottleneck, out.Evidence = &missed.rate, missed.witness().Search.Bottleneck, s.evidence(missed, "missed")
 	case invalid != nil:
-		out.GaveWay, out.Evidence = result.LimitGenerator, s.evidence(invalid, "were invalid")+" The server may be able to do more."
+		out.Bottleneck, out.Evidence = result.LimitGenerator, s.evidence(invalid, "were invalid")+" The server may be able to do more."
 	case best > 0 && best == c.MaxRate:
 		out.Evidence = fmt.Sprintf("The thresholds held at %s, the highest rate allowed.", perSecond(best))
 	case best > 0:

@@ -11,9 +11,9 @@ import (
 const (
 	// confirmTimes is the length of a confirming trial, in ordinary ones.
 	confirmTimes = 3
-	// A confirming trial at a low rate is lengthened, up to mostConfirmTimes, to hold confirmCalls.
+	// A confirming trial at a low rate is lengthened, up to maxConfirmTimes, to hold confirmCalls.
 	// With fewer, chance hides an overload of several percent, and a p99 rests on a call or two.
-	confirmCalls, mostConfirmTimes = 1000, 15
+	confirmCalls, maxConfirmTimes = 1000, 15
 )
 
 // confirm tries the best rate for longer, and steps down in growing strides while that is missed.
@@ -45,7 +45,7 @@ func (s *search) confirm() {
 // narrow bisects, with long trials, the gap that a long stride down has left.
 func (s *search) narrow() {
 	for s.affords(wholeBudget) {
-		low, high := s.low().rate, s.least(Missed, 0)
+		low, high := s.low().rate, s.lowestWith(Missed, 0)
 		if high == nil || high.rate/low-1 < s.Precision {
 			return
 		}
@@ -79,6 +79,6 @@ func (s *search) hold(rate float64) string {
 }
 
 func (s *search) confirmLengthAt(rate float64) time.Duration {
-	seconds := min(confirmCalls/rate, mostConfirmTimes*s.Trial.Seconds())
+	seconds := min(confirmCalls/rate, maxConfirmTimes*s.Trial.Seconds())
 	return max(confirmTimes*s.outlasting(s.Trial), time.Duration(seconds*float64(time.Second)).Round(result.FirstInterval))
 }

@@ -11,14 +11,14 @@ func TestARateAtWhichACallFailsIsMissed(t *testing.T) {
 	read.Requests = result.Requests{Sent: 1000, OK: 1000}
 	write.Requests = result.Requests{Sent: 5, OK: 1, Failed: 4}
 	mix := result.Merge([]*result.Trial{read, write})
-	mix.Calls = map[string]result.Figures{"read": read.Figures, "write": write.Figures}
+	mix.Calls = map[string]result.Metrics{"read": read.Metrics, "write": write.Metrics}
 	for want, lists := range map[string][][]string{
 		Missed: {nil, {"success_p99<1s"}, {"read.p99<1s"}, {"p99<1s"}, {"read.errors<5%"}},
 		Met:    {{"p99<1s", "errors<1%"}, {"read.p99<1s", "write.errors<90%"}},
 	} {
 		for _, thresholds := range lists {
 			got := Judge(Config{Thresholds: thresholds}, Step{Open: true}, mix)
-			if got.Outcome != want || want == Missed && got.GaveWay != result.LimitErrors {
+			if got.Outcome != want || want == Missed && got.Bottleneck != result.LimitErrors {
 				t.Errorf("%v: got %+v, want %s", thresholds, got, want)
 			}
 		}

@@ -11,9 +11,9 @@ import (
 	"rpclab/result"
 )
 
-// mostGrowth is how fast latency may rise, as a share of the time that passes. A server that is
+// maxGrowth is how fast latency may rise, as a share of the time that passes. A server that is
 // offered 1% more than it can serve falls behind at this pace.
-const mostGrowth = 0.01
+const maxGrowth = 0.01
 
 // Judge says how a trial of that step fared. A rate that was met was met, however hard the
 // generator worked. A miss is invalid if the generator may have caused it.
@@ -22,13 +22,13 @@ func Judge(c Config, step Step, t *result.Trial) *result.Search {
 	if !step.Open || !t.Whole() {
 		return s
 	}
-	if s.GaveWay, s.Note = firstMiss(c, t); s.GaveWay == "" {
-		s.GaveWay, s.Note = fallsBehind(t)
+	if s.Bottleneck, s.Note = firstMiss(c, t); s.Bottleneck == "" {
+		s.Bottleneck, s.Note = fallsBehind(t)
 	}
-	if s.GaveWay == "" {
+	if s.Bottleneck == "" {
 		s.Outcome = Met
-	} else if fault := generatorFault(c, t); fault != "" && s.GaveWay != result.LimitResources {
-		s.Outcome, s.GaveWay, s.Note = Invalid, result.LimitGenerator, fault
+	} else if fault := generatorFault(c, t); fault != "" && s.Bottleneck != result.LimitResources {
+		s.Outcome, s.Bottleneck, s.Note = Invalid, result.LimitGenerator, fault
 	} else {
 		s.Outcome = Missed
 	}
@@ -93,7 +93,7 @@ func fallsBehind(t *result.Trial) (result.Limit, string) {
 	// Each rank is moved by about two standard errors, and the 2% covers a histogram's bucket.
 	from, to := lowerQuartile(early, +1), lowerQuartile(late, -1)
 	apart := time.Duration(3*n/4-n/4) * width
-	if float64(to-from) <= mostGrowth*float64(apart)+0.02*float64(from) {
+	if float64(to-from) <= maxGrowth*float64(apart)+0.02*float64(from) {
 		return "", ""
 	}
 	return result.LimitLatency, fmt.Sprintf("the server fell behind, and latency rose from %s to %s",
@@ -134,7 +134,7 @@ func lateEnoughToMiss(c Config, t *result.Trial) bool {
 	}
 	fromSend := *t
 	fromSend.Histograms.Latency = t.Histograms.Service
-	fromSend.Calls = map[string]result.Figures{}
+	fromSend.Calls = map[string]result.Metrics{}
 	for name, call := range t.Calls {
 		call.Histograms.Latency = call.Histograms.Service
 		fromSend.Calls[name] = call

@@ -23,7 +23,7 @@ func TestJudge(t *testing.T) {
 		rate            float64
 		threshold       string
 		outcome, saying string
-		gaveWay         result.Limit
+		bottleneck      result.Limit
 	}{
 		"under the ceiling":       {fourSlots, 390, "p99<50ms", Met, "", ""},
 		"over it":                 {fourSlots, 440, "p99<50ms", Missed, "p99<50ms measured", result.LimitLatency},
@@ -38,7 +38,7 @@ func TestJudge(t *testing.T) {
 		"the server's CPU counts": {weak, 195, "cpu<50%", Missed, "cpu<50% measured", result.LimitResources},
 	} {
 		got := play(c.queue, limit(c.threshold), Step{Phase: PhaseBisect, Open: true, Level: c.rate, Length: 2 * time.Second}, 1).Search
-		if got.Outcome != c.outcome || got.GaveWay != c.gaveWay || !strings.Contains(got.Note, c.saying) {
+		if got.Outcome != c.outcome || got.Bottleneck != c.bottleneck || !strings.Contains(got.Note, c.saying) {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 
 const ms = time.Millisecond
 
-// mostTrials is more than any search at the default precision may take.
-const mostTrials = 70
+// maxTrials is more than any search at the default precision may take.
+const maxTrials = 70
 
 // fourSlots can serve 400 calls a second.
 var fourSlots = queuetest.Queue{Slots: 4, Service: 10 * ms}
@@ -37,8 +37,8 @@ func play(q queuetest.Queue, c Config, step Step, seed uint64) (t *result.Trial)
 func drive(t *testing.T, c Config, trial func(Step, uint64) *result.Trial) (past []*result.Trial, steps []Step) {
 	t.Helper()
 	for step, more := Next(c, nil); more; step, more = Next(c, past) {
-		if len(past) == mostTrials {
-			t.Fatalf("the search has not ended after %d trials: %+v", mostTrials, steps)
+		if len(past) == maxTrials {
+			t.Fatalf("the search has not ended after %d trials: %+v", maxTrials, steps)
 		}
 		if !(step.Level > 0) || step.Length <= 0 {
 			t.Fatalf("step %+v cannot be run", step)

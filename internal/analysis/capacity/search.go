@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// leastGain is the factor by which doubling the concurrency must raise throughput.
-	leastGain = 1.1
+	// minGain is the factor by which doubling the concurrency must raise throughput.
+	minGain = 1.1
 	// These bound the search, in ordinary trials: once they are spent, and some rate has been met, no other is begun.
 	bisectBudget, wholeBudget = 36, 48
 	// enoughCalls is what a trial at a low rate is lengthened to hold.
@@ -71,7 +71,7 @@ func (s *search) take(step Step, cost float64) *result.Trial {
 	if s.taken == len(s.past) {
 		if s.taken > 0 {
 			last := s.past[s.taken-1]
-			step.DrainFirst = last.Search.GaveWay != "" || last.Requests.OK < last.Requests.Due()
+			step.DrainFirst = last.Search.Bottleneck != "" || last.Requests.OK < last.Requests.Due()
 		}
 		s.next = &step
 		return nil
@@ -90,7 +90,7 @@ func (s *search) findCeiling() {
 		if t == nil {
 			return
 		}
-		if t.RPS > leastGain*s.ceiling {
+		if t.RPS > minGain*s.ceiling {
 			flat = -1
 		}
 		s.ceiling = max(s.ceiling, t.RPS)
@@ -157,8 +157,8 @@ func (s *search) vote(phase string, rate float64) string {
 	return r.outcome
 }
 
-// least returns the lowest rung with that outcome above a rate, or nil.
-func (s *search) least(outcome string, above float64) (found *rung) {
+// lowestWith returns the lowest rung with that outcome above a rate, or nil.
+func (s *search) lowestWith(outcome string, above float64) (found *rung) {
 	for i, r := range s.rungs {
 		if r.outcome == outcome && r.rate > above && (found == nil || r.rate < found.rate) {
 			found = &s.rungs[i]
@@ -169,7 +169,7 @@ func (s *search) least(outcome string, above float64) (found *rung) {
 
 // low returns the highest rung that was met and lies under all that were missed, or nil.
 func (s *search) low() (found *rung) {
-	high := s.least(Missed, 0)
+	high := s.lowestWith(Missed, 0)
 	for i, r := range s.rungs {
 		if r.outcome == Met && (high == nil || r.rate < high.rate) && (found == nil || r.rate >= found.rate) {
 			found = &s.rungs[i]

@@ -21,20 +21,20 @@ func TestFindsTheLimitOfNoisyQueues(t *testing.T) {
 		varied  = with(fourSlots, func(q *queue) { q.Exponential = true })
 		stalls  = with(fourSlots, func(q *queue) { q.StallShare, q.Stall = 0.15, 200*ms })
 		pauses  = with(stalls, func(q *queue) { q.StallShare, q.Pauses = 0.3, true })
-		rejects = with(fourSlots, func(q *queue) { q.Shed, q.MostWait = "503", 10*ms })
+		rejects = with(fourSlots, func(q *queue) { q.Shed, q.MaxWait = "503", 10*ms })
 		drops   = with(rejects, func(q *queue) { q.Shed = protocol.StatusTimeout })
 		burns   = with(fourSlots, func(q *queue) { q.CPU = 4 * ms })
 		mm1     = queue{Slots: 1, Service: ms, Exponential: true, Poisson: true}
 	)
 	const twoMinutes = 2 * time.Minute
 	for name, c := range map[string]struct {
-		queue   queue
-		config  Config
-		answer  float64
-		within  float64 // the share of the answer by which the lower bound may be off, in nine seeds of ten
-		gaveWay result.Limit
-		most    time.Duration
-		seeds   uint64
+		queue      queue
+		config     Config
+		answer     float64
+		within     float64 // the share of the answer by which the lower bound may be off, in nine seeds of ten
+		bottleneck result.Limit
+		maximum    time.Duration
+		seeds      uint64
 	}{
 		"fixed times":       {fourSlots, limit("p99<50ms"), 400, 0.03, result.LimitLatency, time.Minute, 20},
 		"a lax threshold":   {fourSlots, limit("p99<5s"), 400, 0.03, result.LimitLatency, time.Minute, 20},
@@ -61,10 +61,10 @@ func TestFindsTheLimitOfNoisyQueues(t *testing.T) {
 				past, _ := simulate(t, c.queue, c.config, seed)
 				found := Conclude(c.config, past)
 				low, high := result.OrZero(found.RPSLow), result.OrZero(found.RPSHigh)
-				if !found.Complete || low == 0 || high != 0 && high <= low || elapsed(past) > c.most {
+				if !found.Complete || low == 0 || high != 0 && high <= low || elapsed(past) > c.maximum {
 					t.Fatalf("seed %d: %v to %v after %v: %+v", seed, low, high, elapsed(past), found)
 				}
-				if math.Abs(low/c.answer-1) > c.within || high == 0 || high > 1.03*low || found.GaveWay != c.gaveWay || !found.Confirmed {
+				if math.Abs(low/c.answer-1) > c.within || high == 0 || high > 1.03*low || found.Bottleneck != c.bottleneck || !found.Confirmed {
 					t.Logf("seed %d: %v to %v: %+v", seed, low, high, found)
 					off = append(off, low)
 				}
@@ -85,7 +85,7 @@ func TestAGeneratorThatTopsOutYieldsOnlyALowerBound(t *testing.T) {
 			past, _ := simulate(t, q, limit("p99<50ms"), seed)
 			found := Conclude(limit("p99<50ms"), past)
 			if low := result.OrZero(found.RPSLow); math.Abs(low/200-1) > 0.03 || found.RPSHigh != nil ||
-				found.GaveWay != result.LimitGenerator || !strings.Contains(found.Evidence, evidence) {
+				found.Bottleneck != result.LimitGenerator || !strings.Contains(found.Evidence, evidence) {
 				t.Errorf("seed %d: low %v, %+v; want 200, and %q", seed, low, found, evidence)
 			}
 		}
@@ -95,7 +95,7 @@ func TestAGeneratorThatTopsOutYieldsOnlyALowerBound(t *testing.T) {
 func TestAThresholdThatTheLowestRateMisses(t *testing.T) {
 	past, _ := simulate(t, fourSlots, limit("p99<5ms"), 1)
 	found := Conclude(limit("p99<5ms"), past)
-	if !found.Complete || found.RPSLow != nil || result.OrZero(found.RPSHigh) != 10 || found.GaveWay != result.LimitLatency ||
+	if !found.Complete || found.RPSLow != nil || result.OrZero(found.RPSHigh) != 10 || found.Bottleneck != result.LimitLatency ||
 		!strings.Contains(found.Evidence, "the lowest rate tried") || !strings.Contains(found.Evidence, "p99<5ms measured 10") || len(past) != 3 {
 		t.Errorf("after %d trials: %+v", len(past), found)
 	}
@@ -116,7 +116,7 @@ func TestKeepsToItsBounds(t *testing.T) {
 	if slices.ContainsFunc(steps, func(s Step) bool { return s.Level > 350 || !s.Open && s.Level > 3 }) {
 		t.Errorf("steps %+v", steps)
 	}
-	if found := Conclude(c, past); result.OrZero(found.RPSLow) != 350 || found.RPSHigh != nil || found.GaveWay != "" {
+	if found := Conclude(c, past); result.OrZero(found.RPSLow) != 350 || found.RPSHigh != nil || found.Bottleneck != "" {
 		t.Errorf("%+v", found)
 	}
 }
@@ -185,7 +185,7 @@ func TestEndsWhateverTheTrialsSay(t *testing.T) {
 		if !found.Complete || found.Evidence == "" || found.RPSHigh != nil && *found.RPSHigh <= result.OrZero(found.RPSLow) {
 			t.Fatalf("seed %d: %+v", seed, found)
 		}
-		if found.RPSLow == nil && found.GaveWay != result.LimitGenerator && !slices.ContainsFunc(past, func(t *result.Trial) bool { return t.Load.Rate == 10 }) {
+		if found.RPSLow == nil && found.Bottleneck != result.LimitGenerator && !slices.ContainsFunc(past, func(t *result.Trial) bool { return t.Load.Rate == 10 }) {
 			t.Fatalf("seed %d: gave up before the lowest rate: %+v", seed, found)
 		}
 	}

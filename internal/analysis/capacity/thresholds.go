@@ -10,13 +10,13 @@ import (
 	"rpclab/result"
 )
 
-// leastDerived allows for virtual machines, which wake milliseconds late.
-const leastDerived = 10 * time.Millisecond
+// minDerived allows for virtual machines, which wake milliseconds late.
+const minDerived = 10 * time.Millisecond
 
 // Derive returns one threshold for all targets, from the slowest's unloaded trial: a p99 of four
 // times the median or twice the tail, whichever is more, rounded up to 1, 2 or 5.
 func Derive(unloaded []*result.Trial) string {
-	limit := leastDerived
+	limit := minDerived
 	for _, t := range unloaded {
 		h := &t.Histograms.Latency
 		// With one call in flight a stall delays one call, so leaving out three leaves out three stalls.

@@ -63,7 +63,7 @@ func check(r *result.Result, p result.Pricing) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
 		item := ItemNamed(name)
-		if p.Items[name] > 0 && !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return item.tracks(&t) != nil }) {
+		if p.Items[name] > 0 && !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return item.timeSeries(&t) != nil }) {
 			return fmt.Errorf("--price: no trial recorded the counter %.80q; give this price, or --series, when you measure", name)
 		}
 	}

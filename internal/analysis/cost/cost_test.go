@@ -13,8 +13,8 @@ func TestABillByHand(t *testing.T) {
 	trial := paced("a", 1000, 400)
 	trial.Services = map[string]result.Process{"redis": {CPUSystemS: 2, RSSPeakBytes: 100e6, CPUs: []int{0}}}
 	trial.Insights = map[string]*result.Insight{
-		"server": {Series: result.Tracks{`misses{kind="a"}`: counter(1500), "misses_other": counter(9)}},
-		"redis":  {Series: result.Tracks{`misses{kind="b"}`: counter(1000)}},
+		"server": {Series: result.TimeSeriesSet{`misses{kind="a"}`: counter(1500), "misses_other": counter(9)}},
+		"redis":  {Series: result.TimeSeriesSet{`misses{kind="b"}`: counter(1000)}},
 	}
 	p := Examples()
 	p.AtRate, p.Items = 10_000, map[string]float64{"misses": 0.40 / 1e6}
@@ -95,7 +95,7 @@ func TestAServerThatWaitsNeedsInstancesByItsCapacity(t *testing.T) {
 	want(t, "compute", *c.PerMonth.Compute, 10*730)
 	wantNote(t, c.Notes, "One served 400 req/s with 50 calls in flight")
 
-	closed.Capacity = []result.Capacity{{Target: "a", RPSLow: new(200.0), RPSHigh: new(220.0), GaveWay: result.LimitLatency}}
+	closed.Capacity = []result.Capacity{{Target: "a", RPSLow: new(200.0), RPSHigh: new(220.0), Bottleneck: result.LimitLatency}}
 	want(t, "instances", float64(priced(t, closed, cpuOnly(2400)).Instances), 20)
 
 	// A rate that it kept up with shows no limit.
@@ -113,13 +113,13 @@ func TestWhatWasNotMeasuredIsNotFree(t *testing.T) {
 	}
 	wantNote(t, c.Notes, "leaves out compute and memory")
 
-	gauge.Insights = map[string]*result.Insight{"server": {Series: result.Tracks{"queue": {AtS: []float64{0, 1}, Values: []float64{1, 5}}}}}
+	gauge.Insights = map[string]*result.Insight{"server": {Series: result.TimeSeriesSet{"queue": {AtS: []float64{0, 1}, Values: []float64{1, 5}}}}}
 	wantNote(t, priced(t, resultOf(gauge), result.Pricing{Items: map[string]float64{"queue": 1}}).Notes, "it is a gauge")
 	if Price(resultOf(gauge), result.Pricing{Items: map[string]float64{"reads_total": 1}}) == nil {
 		t.Error("a counter that no trial has was priced")
 	}
 
-	imported := resultOf(result.Trial{Target: "bench"}, result.Trial{Target: "ghz", Figures: result.Figures{RPS: 5, Requests: result.Requests{Sent: 5, OK: 5}}})
+	imported := resultOf(result.Trial{Target: "bench"}, result.Trial{Target: "ghz", Metrics: result.Metrics{RPS: 5, Requests: result.Requests{Sent: 5, OK: 5}}})
 	if err := Price(imported, Examples()); err != nil || imported.Costs != nil || len(imported.Pricing.Unpriced) != 2 {
 		t.Errorf("got %v, %+v and %+v", err, imported.Costs, imported.Pricing)
 	}

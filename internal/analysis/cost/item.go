@@ -38,12 +38,12 @@ func parseSeries(text string) (name string, labels map[string]string) {
 	return strings.TrimSpace(name), labels
 }
 
-// tracks returns the series that have the item's name and at least its labels.
-func (i Item) tracks(t *result.Trial) (found []*result.Track) {
+// timeSeries returns the series that have the item's name and at least its labels.
+func (i Item) timeSeries(t *result.Trial) (found []*result.TimeSeries) {
 	name, wanted := parseSeries(i.Selector)
 	for _, process := range slices.Sorted(maps.Keys(t.Insights)) {
 		in := t.Insights[process]
-		if in == nil || i.Process != "" && i.Process != process && (i.Process != result.TheServer || !t.HasCopy(process)) {
+		if in == nil || i.Process != "" && i.Process != process && (i.Process != result.TheServer || !t.HasReplica(process)) {
 			continue
 		}
 		for _, series := range slices.Sorted(maps.Keys(in.Series)) {
@@ -62,20 +62,20 @@ func (i Item) tracks(t *result.Trial) (found []*result.Track) {
 
 // count returns how much the counter rose in the trial, or else why that is not known.
 func (i Item) count(t *result.Trial) (rise float64, why string) {
-	tracks := i.tracks(t)
+	timeSeries := i.timeSeries(t)
 	switch {
-	case tracks == nil:
+	case timeSeries == nil:
 		return 0, "no metrics page gave that counter"
-	case len(tracks) >= result.MaxSeries:
+	case len(timeSeries) >= result.MaxSeries:
 		return 0, `it has too many series to keep them all (narrow it with {label="value"})`
 	}
-	for _, track := range tracks {
-		if !track.Counter {
+	for _, series := range timeSeries {
+		if !series.Counter {
 			return 0, "it is a gauge, and only a counter can be priced"
-		} else if len(track.Values) < 2 {
+		} else if len(series.Values) < 2 {
 			return 0, "it was read only once"
 		}
-		rise += track.Values[len(track.Values)-1] - track.Values[0]
+		rise += series.Values[len(series.Values)-1] - series.Values[0]
 	}
 	return rise, ""
 }

@@ -25,9 +25,9 @@ type rival struct {
 
 func newRival(s *subject, rate, utilization float64) *rival {
 	r := &rival{subject: s}
-	most, peak := s.limit(), s.peak()
+	maximum, peak := s.limit(), s.peak()
 	for _, l := range s.levels {
-		p := planBy(l, most, rate, utilization)
+		p := planBy(l, maximum, rate, utilization)
 		p.loss = s.loss(l)
 		if peak > 0 {
 			// A light load fills the cores too, at a far higher CPU per request, but it is not the planned one.

@@ -39,21 +39,21 @@ func (l limit) in(u *usage) float64 {
 
 func (s *subject) limit() limit {
 	top := s.fastest()
-	most := limit{rps: top.rps(), waits: top.demand() < mostlyIdle, rounds: top, inFlight: top[0].Load.Concurrency}
+	maximum := limit{rps: top.rps(), waits: top.demand() < mostlyIdle, rounds: top, inFlight: top[0].Load.Concurrency}
 	behind := slices.ContainsFunc(s.trials, func(t *result.Trial) bool { return fellBehind(t, top.rps()) })
-	most.proven = behind || s.pushedBack()
+	maximum.proven = behind || s.pushedBack()
 	switch {
 	case s.capacity() > 0:
-		return limit{rps: s.capacity(), proven: true, waits: most.waits}
+		return limit{rps: s.capacity(), proven: true, waits: maximum.waits}
 	case slices.ContainsFunc(s.trials, failedAtSaturation): // refusals keep both sides busy, so neither's CPU says what the limit was
-		return most.orServedWhileFailing(s.trials)
+		return maximum.orServedWhileFailing(s.trials)
 	case top.demand() >= cpuBound:
 		return limit{}
 	case behind:
-		return most
+		return maximum
 	case saturates(top[0].Trial) && top.demand() < nearlyCPUBound &&
 		!slices.ContainsFunc(top, func(u *usage) bool { return u.Warned(result.GeneratorSaturated) }):
-		return most
+		return maximum
 	}
 	return limit{}
 }
@@ -74,7 +74,7 @@ func (l limit) orServedWhileFailing(trials []*result.Trial) limit {
 
 // capacity is 0 unless a search found the server's.
 func (s *subject) capacity() float64 {
-	if c := s.search; c != nil && c.RPSLow != nil && c.RPSHigh != nil && c.GaveWay != result.LimitGenerator {
+	if c := s.search; c != nil && c.RPSLow != nil && c.RPSHigh != nil && c.Bottleneck != result.LimitGenerator {
 		return *c.RPSLow
 	}
 	return 0
@@ -105,6 +105,6 @@ func failedAtSaturation(t *result.Trial) bool {
 }
 
 // fellBehind reports whether the trial offered clearly more than the most that the server served.
-func fellBehind(t *result.Trial, most float64) bool {
-	return t.Load.Model == result.OpenLoop && t.Whole() && !t.GeneratorBusy() && !t.GeneratorLate() && most < 0.8*offered(t)
+func fellBehind(t *result.Trial, maximum float64) bool {
+	return t.Load.Model == result.OpenLoop && t.Whole() && !t.GeneratorBusy() && !t.GeneratorLate() && maximum < 0.8*offered(t)
 }

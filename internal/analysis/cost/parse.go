@@ -13,8 +13,8 @@ import (
 	"rpclab/result"
 )
 
-// mostPrice is far above any real one, and keeps every product finite.
-const mostPrice = 1e12
+// maxPrice is far above any real one, and keeps every product finite.
+const maxPrice = 1e12
 
 // spellings are the names that people give the three prices.
 var spellings = map[string]string{
@@ -76,7 +76,7 @@ func (t Tariff) With(name, text string) (Tariff, error) {
 		err = errors.New("write cents as a fraction")
 	case sign != "" && t.currency != "" && sign != t.currency:
 		err = fmt.Errorf("it is in %s and another price is in %s; give all in one currency", sign, t.currency)
-	case price > mostPrice:
+	case price > maxPrice:
 		err = errors.New("it is past the limit of a trillion")
 	case price == 0: // which is the same in any unit
 		per, err = 1, nil
@@ -101,7 +101,7 @@ func unitOf(name, text string) (float64, error) {
 		return 0, errors.New("it does not say what it is the price of")
 	}
 	if match := countOf.FindStringSubmatch(strings.ReplaceAll(text, "_", "")); match != nil && IsItem(name) && counts[match[2]] > 0 {
-		if n, _ := strconv.ParseFloat(cmp.Or(match[1], "1"), 64); n >= 1 && n <= mostPrice {
+		if n, _ := strconv.ParseFloat(cmp.Or(match[1], "1"), 64); n >= 1 && n <= maxPrice {
 			return n * counts[match[2]], nil
 		}
 	}

@@ -26,15 +26,15 @@ type plan struct {
 	loss      float64 // the share of the level's calls that failed or went unsent
 }
 
-func planBy(l level, most limit, rate, utilization float64) plan {
-	p := plan{level: l, limit: most, rate: rate, utilization: utilization, each: rate}
+func planBy(l level, maximum limit, rate, utilization float64) plan {
+	p := plan{level: l, limit: maximum, rate: rate, utilization: utilization, each: rate}
 	room := math.Inf(1)
 	if _, watched := l[0].amounts[compute]; watched {
 		room = l[0].cores * utilization / l.cpuPerRequest()
 		p.instances = 1
 	}
-	if most.rps > 0 && most.rps*utilization < room {
-		room = most.rps * utilization
+	if maximum.rps > 0 && maximum.rps*utilization < room {
+		room = maximum.rps * utilization
 		p.byLimit = true
 	}
 	if room < math.Inf(1) {
@@ -47,7 +47,7 @@ func planBy(l level, most limit, rate, utilization float64) plan {
 func roundUp(share float64) float64 { return max(math.Ceil(share*(1-1e-9)), 1) }
 
 // evenShare is the rate on each of the fewest instances that take at most so much.
-func evenShare(rate, most float64) float64 { return rate / roundUp(rate/most) }
+func evenShare(rate, maximum float64) float64 { return rate / roundUp(rate/maximum) }
 
 // apart is the ratio, 1 or more, between two loads.
 func apart(a, b float64) float64 { return max(a/b, b/a) }
@@ -70,22 +70,22 @@ func (p plan) byCPU() *plan {
 
 // floor is nil unless the plan's figures are only upper bounds.
 func (p plan) floor(prices *result.Pricing, perMillion float64) *result.CostFloor {
-	least := p.byCPU()
-	if least == nil {
+	minimum := p.byCPU()
+	if minimum == nil {
 		return nil
 	}
 	return &result.CostFloor{
-		PerMillion: least.bill(prices, perMillion).Total, PerMonth: least.bill(prices, hoursAMonth).Total,
-		Cores: least.mean(least.cores), Instances: int(min(least.instances, math.MaxInt32)),
+		PerMillion: minimum.bill(prices, perMillion).Total, PerMonth: minimum.bill(prices, hoursAMonth).Total,
+		Cores: minimum.mean(minimum.cores), Instances: int(min(minimum.instances, math.MaxInt32)),
 	}
 }
 
 // tellingConcurrency returns how many calls in flight would bring one instance to the rate or to its CPU, if nothing else limits it.
 func (p plan) tellingConcurrency() float64 {
-	const most = 1000 // which needs no higher limit on open files
+	const maximum = 1000 // which needs no higher limit on open files
 	inFlight := float64(max(p.limit.inFlight, 1))
 	wanted := inFlight * p.byCPU().each / p.utilization / p.limit.rps
-	return units.Rounded(math.Ceil(max(min(wanted, most), 4*inFlight)))
+	return units.Rounded(math.Ceil(max(min(wanted, maximum), 4*inFlight)))
 }
 
 // cores returns how many are paid for by one trial's figures: those that the rate keeps busy or, if
@@ -118,8 +118,8 @@ func (r *rival) cost(prices *result.Pricing) result.Cost {
 			}
 			hourly := total(p.hourly(prices, u))
 			u.Cost = &result.TrialCost{PerMillion: hourly * perMillion, PerMonth: hourly * hoursAMonth, Extrapolated: p.distance() > near}
-			if least := p.byCPU(); least != nil && hourly > 0 {
-				u.Cost.Unproven = 1 - total(least.hourly(prices, u))/hourly
+			if minimum := p.byCPU(); minimum != nil && hourly > 0 {
+				u.Cost.Unproven = 1 - total(minimum.hourly(prices, u))/hourly
 			}
 			if p.level[0] == chosen.level[0] {
 				u.Cost.Basis, u.Cost.LoadGroup = true, r.loadGroup
@@ -185,12 +185,12 @@ func (p plan) notes() (notes []string) {
 		note("Extrapolated: an instance would take %s requests a second, and the nearest trials served %s. Measure with --rate %g.",
 			units.Figure(p.each), units.Figure(p.rps()), units.Rounded(p.each))
 	}
-	switch most := units.Figure(p.limit.rps); {
+	switch maximum := units.Figure(p.limit.rps); {
 	case p.byCPU() != nil:
 		note("Its instances, and what they cost, are upper bounds. One served %s req/s with %s in flight, and nothing shows that it could not serve more. "+
-			"Measure with more, such as --concurrency %.0f, or with rpclab capacity.", most, units.Counted(p.limit.inFlight, "call"), p.tellingConcurrency())
+			"Measure with more, such as --concurrency %.0f, or with rpclab capacity.", maximum, units.Counted(p.limit.inFlight, "call"), p.tellingConcurrency())
 	case p.byLimit && p.instances > 1:
-		note("Its instances are counted and paid for by its capacity of %s req/s, and not by CPU.", most)
+		note("Its instances are counted and paid for by its capacity of %s req/s, and not by CPU.", maximum)
 	}
 	if p.failing() {
 		note("%s of its calls failed. The successes bear their cost, but serving them all may cost more, so it is not ranked.", units.Percent(p.loss))

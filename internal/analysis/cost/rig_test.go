@@ -13,7 +13,7 @@ func paced(target string, rate, micros float64) result.Trial {
 	n := int64(10 * rate)
 	return result.Trial{
 		Target: target, Role: result.RoleLatency, Round: 1, DurationS: 10, ElapsedS: 10, Load: result.Load{Model: result.OpenLoop, Rate: rate},
-		Figures: result.Figures{RPS: rate, Requests: result.Requests{Sent: n, OK: n}}, Bytes: result.Bytes{Sent: 7 * n, Received: 2000 * n},
+		Metrics: result.Metrics{RPS: rate, Requests: result.Requests{Sent: n, OK: n}}, Bytes: result.Bytes{Sent: 7 * n, Received: 2000 * n},
 		Server: &result.Process{CPUUserS: float64(n) * micros / 1e6, RSSPeakBytes: 400e6, CPUs: []int{0}},
 	}
 }
@@ -32,8 +32,8 @@ func resultOf(trials ...result.Trial) *result.Result {
 	return r
 }
 
-func counter(rise float64) *result.Track {
-	return &result.Track{Counter: true, AtS: []float64{0, 10}, Values: []float64{0, rise}}
+func counter(rise float64) *result.TimeSeries {
+	return &result.TimeSeries{Counter: true, AtS: []float64{0, 10}, Values: []float64{0, rise}}
 }
 
 // cpuOnly makes a month cost 730 for each core.

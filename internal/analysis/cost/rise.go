@@ -9,13 +9,13 @@ import (
 
 const (
 	// The noise is a trial's standard deviation in cost per request, as a share.
-	leastNoise   = 0.02
+	minNoise     = 0.02
 	assumedNoise = 0.08 // where too few trials repeat a load to measure it
 	// A rise must be this many deviations, and this share of the cost.
 	deviations = 3.5
-	leastRise  = 0.05
-	// leastStep is the ratio of two throughputs that are far enough apart to give a slope.
-	leastStep = 1.2
+	minRise    = 0.05
+	// minStep is the ratio of two throughputs that are far enough apart to give a slope.
+	minStep = 1.2
 )
 
 // point is what one instance spends in an hour at a level.
@@ -52,7 +52,7 @@ func curveOf(levels []level, prices *result.Pricing) (points []point, noise floa
 		points = append(points, point{l.rps(), mean * l.rps(), float64(len(l))})
 	}
 	if noise = assumedNoise; freedom >= 5 {
-		noise = leastNoise
+		noise = minNoise
 	}
 	return points, max(noise, math.Sqrt(squares/max(freedom, 1)))
 }
@@ -61,7 +61,7 @@ func curveOf(levels []level, prices *result.Pricing) (points []point, noise floa
 func bend(points []point, noise float64) *float64 {
 	for i := 1; i < len(points)-1; i++ {
 		at, before := points[i], i-1
-		for before >= 0 && points[before].rps*leastStep > at.rps {
+		for before >= 0 && points[before].rps*minStep > at.rps {
 			before--
 		}
 		if before < 0 {
@@ -72,7 +72,7 @@ func bend(points []point, noise float64) *float64 {
 		excess := func(p point) float64 { return p.spend - at.spend - reach(p)*max(at.spend-from.spend, 0) }
 		variance := func(p point, weight float64) float64 { return weight * p.spend * weight * p.spend / p.trials }
 		deviation := noise * math.Sqrt(variance(next, 1)+variance(at, 1+reach(next))+variance(from, reach(next)))
-		if excess(next) > max(deviations*deviation, leastRise*next.spend) && !slices.ContainsFunc(points[i+1:], func(p point) bool { return excess(p) <= 0 }) {
+		if excess(next) > max(deviations*deviation, minRise*next.spend) && !slices.ContainsFunc(points[i+1:], func(p point) bool { return excess(p) <= 0 }) {
 			return &at.rps
 		}
 	}

@@ -151,7 +151,7 @@ func TestASlopeNeedsSpreadAndARise(t *testing.T) {
 		"one point": {{100, 1}}, "close together": {{100, 1}, {120, 2}}, "few calls": {{1, 1}, {8, 2}},
 		"flat": {{100, 1}, {200, 1}}, "falling": {{100, 2}, {200, 1}},
 	} {
-		if got := slope(samples, leastCalls); got != nil {
+		if got := slope(samples, minCalls); got != nil {
 			t.Errorf("%s: %v", name, *got)
 		}
 	}

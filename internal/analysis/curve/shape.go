@@ -10,21 +10,21 @@ import (
 const (
 	// saturated is the share of the highest throughput from which it counts as no longer growing.
 	saturated = 0.95
-	// leastBeyond is how far, as a factor, the sweep must go past a point to show a plateau there.
-	leastBeyond = 1.1
-	// leastFall is the factor by which power must fall from its peak, which could otherwise be noise.
-	leastFall = 1.1
+	// minBeyond is how far, as a factor, the sweep must go past a point to show a plateau there.
+	minBeyond = 1.1
+	// minFall is the factor by which power must fall from its peak, which could otherwise be noise.
+	minFall = 1.1
 	// A slope needs this factor between its least and greatest load, and one of memory needs this
 	// many calls between them too, or it would be noise.
-	leastSpan  = 1.5
-	leastCalls = 10
+	minSpan  = 1.5
+	minCalls = 10
 )
 
 // describe fills in what follows from a curve's points.
 func describe(c *result.Curve) {
 	points := c.Points
-	most := slices.MaxFunc(points, func(a, b result.CurvePoint) int { return cmp.Compare(a.RPS, b.RPS) }).RPS
-	if most == 0 {
+	maximum := slices.MaxFunc(points, func(a, b result.CurvePoint) int { return cmp.Compare(a.RPS, b.RPS) }).RPS
+	if maximum == 0 {
 		c.KneeNote, c.SaturationNote = "no call succeeded", "no call succeeded"
 		return
 	}
@@ -34,9 +34,9 @@ func describe(c *result.Curve) {
 			knee = i
 		}
 	}
-	full := max(knee, slices.IndexFunc(points, func(p result.CurvePoint) bool { return p.RPS >= saturated*most }))
+	full := max(knee, slices.IndexFunc(points, func(p result.CurvePoint) bool { return p.RPS >= saturated*maximum }))
 	c.Knee, c.KneeNote = shown(points, knee)
-	if c.Knee != nil && power(points[knee]) < leastFall*power(points[len(points)-1]) {
+	if c.Knee != nil && power(points[knee]) < minFall*power(points[len(points)-1]) {
 		c.Knee, c.KneeNote = nil, "throughput per unit of latency has not clearly fallen by the last point"
 	}
 	c.Saturation, c.SaturationNote = shown(points, full)
@@ -54,7 +54,7 @@ func describe(c *result.Curve) {
 			memory = append(memory, sample{p.InFlight, float64(p.RSSPeakBytes)})
 		}
 	}
-	c.CoresPerRPS, c.BytesPerInFlight = slope(cpu, 0), slope(memory, leastCalls)
+	c.CoresPerRPS, c.BytesPerInFlight = slope(cpu, 0), slope(memory, minCalls)
 }
 
 // power is Kleinrock's: throughput over latency. It takes the median, which a stall does not move,
@@ -74,7 +74,7 @@ func shown(points []result.CurvePoint, i int) (*result.CurvePoint, string) {
 		return nil, "it takes at least three points to find"
 	case points[i].GeneratorLimited || points[min(i+1, last)].GeneratorLimited:
 		return nil, "the generator was the limit there"
-	case points[last].Level < leastBeyond*points[i].Level:
+	case points[last].Level < minBeyond*points[i].Level:
 		return nil, "it lies at or past the last point"
 	case i == 0:
 		return nil, "it lies at or before the first point"
@@ -85,20 +85,20 @@ func shown(points []result.CurvePoint, i int) (*result.CurvePoint, string) {
 type sample struct{ load, used float64 }
 
 // slope fits a line by least squares. It is nil if the loads lie too close together, or if use did not rise.
-func slope(samples []sample, leastApart float64) *float64 {
+func slope(samples []sample, minApart float64) *float64 {
 	if len(samples) < 2 {
 		return nil
 	}
-	least, most, mean := samples[0].load, samples[0].load, 0.0
+	minimum, maximum, mean := samples[0].load, samples[0].load, 0.0
 	for _, s := range samples {
-		least, most, mean = min(least, s.load), max(most, s.load), mean+s.load/float64(len(samples))
+		minimum, maximum, mean = min(minimum, s.load), max(maximum, s.load), mean+s.load/float64(len(samples))
 	}
 	var covariance, variance float64
 	for _, s := range samples {
 		covariance += (s.load - mean) * (s.used - samples[0].used)
 		variance += (s.load - mean) * (s.load - mean)
 	}
-	if most < leastSpan*least || most-least < leastApart || covariance <= 0 {
+	if maximum < minSpan*minimum || maximum-minimum < minApart || covariance <= 0 {
 		return nil
 	}
 	return new(covariance / variance)

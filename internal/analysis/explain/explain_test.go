@@ -32,23 +32,23 @@ func steadyTrial(spikesAt ...float64) *result.Trial {
 	return t
 }
 
-func track(name string, counter bool, value func(atS float64) float64) (tracks result.Tracks) {
+func series(name string, counter bool, value func(atS float64) float64) (timeSeries result.TimeSeriesSet) {
 	for i := range 51 {
 		if at := float64(i) / 5; counter {
-			tracks.Count(name, at, value(at))
+			timeSeries.Count(name, at, value(at))
 		} else {
-			tracks.Gauge(name, at, value(at))
+			timeSeries.Gauge(name, at, value(at))
 		}
 	}
-	return tracks
+	return timeSeries
 }
 
 func TestASpikeGetsOnlyCausesThatCoincideAndAreLargeEnough(t *testing.T) {
-	step := func(name string, s result.Span) result.Tracks {
-		return track(name, true, func(at float64) float64 { return s.Overlap(result.Span{DurationS: at}) })
+	step := func(name string, s result.Span) result.TimeSeriesSet {
+		return series(name, true, func(at float64) float64 { return s.Overlap(result.Span{DurationS: at}) })
 	}
-	count := func(name string, s result.Span) result.Tracks {
-		return track(name, true, func(at float64) float64 { return float64(int(s.Overlap(result.Span{DurationS: at}) * 40)) })
+	count := func(name string, s result.Span) result.TimeSeriesSet {
+		return series(name, true, func(at float64) float64 { return float64(int(s.Overlap(result.Span{DurationS: at}) * 40)) })
 	}
 	for kind, plant := range map[string]func(*result.Trial, *result.Insight, result.Span){
 		"gc": func(_ *result.Trial, in *result.Insight, s result.Span) { in.Runtime.GCPauses = []result.Span{s} },
@@ -56,16 +56,16 @@ func TestASpikeGetsOnlyCausesThatCoincideAndAreLargeEnough(t *testing.T) {
 			in.Profiles.Trace = &result.Trace{Locks: []result.Lock{{Span: s}}}
 		},
 		"throttling": func(t *result.Trial, _ *result.Insight, s result.Span) {
-			t.Server.Tracks = step(result.TrackThrottled, s)
+			t.Server.TimeSeries = step(result.SeriesThrottled, s)
 		},
 		"run-queue": func(t *result.Trial, _ *result.Insight, s result.Span) {
-			t.Server.Tracks = step(result.TrackRunQueue, s)
+			t.Server.TimeSeries = step(result.SeriesRunQueue, s)
 		},
 		"retransmission": func(t *result.Trial, _ *result.Insight, s result.Span) {
-			t.Network.Tracks = count(result.TrackRetransmit, s)
+			t.Network.TimeSeries = count(result.SeriesRetransmit, s)
 		},
 		"reconnect": func(t *result.Trial, _ *result.Insight, s result.Span) {
-			t.Network.Tracks = count(result.TrackConnects, s)
+			t.Network.TimeSeries = count(result.SeriesConnects, s)
 		},
 		"generator": func(t *result.Trial, _ *result.Insight, s result.Span) { t.Generator.Stalls = []result.Span{s} },
 	} {
@@ -128,7 +128,7 @@ func TestOnlySteadyGrowthIsALeak(t *testing.T) {
 		"uncollected garbage":    {func(at float64) float64 { return 50 + 5*at }, 0, false},
 	} {
 		trial := steadyTrial()
-		trial.Server.Tracks = track(result.TrackRSS, false, func(at float64) float64 { return 1e6 * c.megabytes(at) })
+		trial.Server.TimeSeries = series(result.SeriesRSS, false, func(at float64) float64 { return 1e6 * c.megabytes(at) })
 		*trial.Insights[result.TheServer].Runtime = result.Runtime{GCCycles: &c.cycles, AllocatedBytes: new(int64(50e6))}
 		e := Trial(trial)
 		if (len(e.Findings) == 1) != c.leaks || c.leaks && (*e.Memory.GrowthBytesPerS < 4e6 || *e.Memory.GrowthBytesPerS > 6e6) {
@@ -174,7 +174,7 @@ func TestCallsThatPileUpAreNoLeak(t *testing.T) {
 			h.Record(latency)
 			trial.Series.Add(time.Duration(i)*time.Second/300+latency, result.Requests{OK: 1}, &h)
 		}
-		trial.Server.Tracks = track(result.TrackRSS, false, func(at float64) float64 { return 10e6 + 3e6*at })
+		trial.Server.TimeSeries = series(result.SeriesRSS, false, func(at float64) float64 { return 10e6 + 3e6*at })
 		if found := Trial(trial).Findings; (found != nil) != leaks {
 			t.Errorf("slowing by %v: got %+v", slowdown, found)
 		}
@@ -199,7 +199,7 @@ func TestAPoolThatGrowsInASpikeIsNotItsCause(t *testing.T) {
 	trial.Load.Connections, trial.Generator.Stalls = 0, []result.Span{{AtS: 4.99, DurationS: 0.055}}
 	trial.Network.Connect = new(result.OrZero(trial.Network.Connect))
 	trial.Network.Connect.Max = 50
-	trial.Network.Tracks = track(result.TrackConnects, true, func(at float64) float64 { return float64(5 * int(at/5.1)) })
+	trial.Network.TimeSeries = series(result.SeriesConnects, true, func(at float64) float64 { return float64(5 * int(at/5.1)) })
 	if causes := Trial(trial).Spikes[0].Causes; len(causes) != 1 || causes[0].Kind != "generator" {
 		t.Errorf("got %+v", causes)
 	}

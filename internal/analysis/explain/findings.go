@@ -13,8 +13,8 @@ import (
 
 // What it takes to accuse a server.
 const (
-	hotShare     = 0.25
-	leastSamples = 50
+	hotShare   = 0.25
+	minSamples = 50
 
 	longHoldS  = 0.025 // more than once; shorter ones happen whenever a holder loses its core
 	grossHoldS = 0.25  // even once
@@ -60,7 +60,7 @@ func largest(sums map[string]float64) string {
 
 func (p *process) hotFunction() *result.Finding {
 	cpu := p.profiles.CPU
-	if cpu == nil || cpu.Flame == nil || cpu.Samples < leastSamples {
+	if cpu == nil || cpu.Flame == nil || cpu.Samples < minSamples {
 		return nil
 	}
 	sums := map[string]float64{}
@@ -105,7 +105,7 @@ func (p *process) allocation(t *result.Trial) *result.Finding {
 		return nil
 	}
 	inGC := 0.0
-	if cpu := p.profiles.CPU; cpu != nil && cpu.Samples >= leastSamples {
+	if cpu := p.profiles.CPU; cpu != nil && cpu.Samples >= minSamples {
 		inGC = cpu.Kinds["GC"] / cpu.Total
 	}
 	wire, _ := t.PerSuccess(float64(t.Bytes.Sent + t.Bytes.Received))
@@ -124,7 +124,7 @@ func (p *process) allocation(t *result.Trial) *result.Finding {
 func topSite(sites *result.Ranking, sentence, profile string) (function, text string) {
 	if sites == nil {
 		return "", sentence + "; for a Go server, --profile " + profile + " shows where."
-	} else if len(sites.Top) == 0 || sites.Top[0].Value < leastSite {
+	} else if len(sites.Top) == 0 || sites.Top[0].Value < minSite {
 		return "", sentence + "; no place in Go's heap accounts for it."
 	}
 	top := sites.Top[0]

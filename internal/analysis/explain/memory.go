@@ -11,20 +11,20 @@ import (
 )
 
 const (
-	// Growth is judged after the first fifth of a window of leastWindowS or more, by the lowest reading
+	// Growth is judged after the first fifth of a window of minWindowS or more, by the lowest reading
 	// in each of stretches. It must rise into every one, and in all by the least bytes and share.
-	leastWindowS        = 5
-	stretches           = 4
-	leastLiveGrowth     = 4e6
-	leastResidentGrowth = 10e6
-	leastGrowthShare    = 0.1
+	minWindowS        = 5
+	stretches         = 4
+	minLiveGrowth     = 4e6
+	minResidentGrowth = 10e6
+	minGrowthShare    = 0.1
 	// waitingCallBytes is what a call in flight may well hold: a connection's buffers, a stack and its request.
 	waitingCallBytes = 64e3
 
 	// leastConnections is how many it takes before they, and not a heap's minimum size, set the growth above idle.
 	leastConnections = 100
-	// leastSite is more than two of the samples that Go takes of its heap, one each 512 KiB.
-	leastSite  = 1.1e6
+	// minSite is more than two of the samples that Go takes of its heap, one each 512 KiB.
+	minSite    = 1.1e6
 	maxHolders = 5
 )
 
@@ -36,7 +36,7 @@ type growth struct {
 
 // growth returns nil under a load that changes or piles up, as memory may then follow it.
 func (p *process) growth(t *result.Trial) *growth {
-	if t.DurationS < leastWindowS || slices.ContainsFunc(t.Loads(), func(l result.Load) bool { return l.Stages > 0 }) {
+	if t.DurationS < minWindowS || slices.ContainsFunc(t.Loads(), func(l result.Load) bool { return l.Stages > 0 }) {
 		return nil
 	}
 	if g := p.rising(t); g != nil && waitingCallBytes*backlog(t) < (g.to-g.from)/2 {
@@ -62,10 +62,10 @@ func backlog(t *result.Trial) float64 {
 }
 
 func (p *process) rising(t *result.Trial) *growth {
-	if g := steady("live heap", p.runtime.Tracks[result.TrackHeapLive], t.DurationS, leastLiveGrowth); g != nil {
+	if g := steady("live heap", p.runtime.TimeSeries[result.SeriesHeapLive], t.DurationS, minLiveGrowth); g != nil {
 		return g
 	}
-	g := steady("resident memory", p.used.Tracks[result.TrackRSS], t.DurationS, leastResidentGrowth)
+	g := steady("resident memory", p.used.TimeSeries[result.SeriesRSS], t.DurationS, minResidentGrowth)
 	if g == nil || p.runtime.GCCycles == nil || *p.runtime.GCCycles >= 2 {
 		return g
 	}
@@ -77,19 +77,19 @@ func (p *process) rising(t *result.Trial) *growth {
 	return g
 }
 
-func steady(of string, track *result.Track, windowS, least float64) *growth {
-	if track == nil {
+func steady(of string, series *result.TimeSeries, windowS, minimum float64) *growth {
+	if series == nil {
 		return nil
 	}
 	var floors, times [stretches]float64
-	for i, at := range track.AtS {
+	for i, at := range series.AtS {
 		n := int(math.Floor((at/windowS - 0.2) / 0.8 * stretches))
-		if n >= 0 && n < stretches && (times[n] == 0 || track.Values[i] < floors[n]) {
-			floors[n], times[n] = track.Values[i], at
+		if n >= 0 && n < stretches && (times[n] == 0 || series.Values[i] < floors[n]) {
+			floors[n], times[n] = series.Values[i], at
 		}
 	}
 	rise := floors[stretches-1] - floors[0]
-	if slices.Contains(times[:], 0) || rise < max(least, leastGrowthShare*floors[0]) {
+	if slices.Contains(times[:], 0) || rise < max(minimum, minGrowthShare*floors[0]) {
 		return nil
 	}
 	for n := 1; n < stretches; n++ {
@@ -143,7 +143,7 @@ func (p *process) holders() (all []result.Holder) {
 		add("connections", p.profiles.HeapKinds["connections"])
 		rest := p.profiles.HeapKinds["other"]
 		for _, site := range sites.Top {
-			if site.Kind == "other" && site.Value >= leastSite {
+			if site.Kind == "other" && site.Value >= minSite {
 				add("heap of "+placed(site.Function, site.Place), site.Value)
 				rest -= site.Value
 			}

@@ -16,9 +16,9 @@ const (
 	minExcess  = 10 * time.Millisecond
 	// minSteps is how many it takes to know what is usual.
 	minSteps = 8
-	// leastShare is how much of a spike's excess a cause must account for.
-	leastShare = 1.0 / 3
-	maxSpikes  = 20
+	// minShare is how much of a spike's excess a cause must account for.
+	minShare  = 1.0 / 3
+	maxSpikes = 20
 )
 
 // spikes returns the highest, and how many there were.
@@ -32,7 +32,7 @@ func spikes(t *result.Trial, all []*process) (found []result.Spike, count int) {
 	found = slices.Clone(found[:min(count, maxSpikes)]) // lets the rest go
 	slices.SortFunc(found, func(a, b result.Spike) int { return cmp.Compare(a.AtS, b.AtS) })
 	for i := range found {
-		s := &suspects{Trial: t, peak: found[i].PeakMS / 1000, least: leastShare * (found[i].PeakMS - found[i].UsualMS) / 1000}
+		s := &suspects{Trial: t, peak: found[i].PeakMS / 1000, minimum: minShare * (found[i].PeakMS - found[i].UsualMS) / 1000}
 		// A step holds the calls that ended in it, which began earlier.
 		s.when = result.Span{AtS: found[i].AtS - found[i].PeakMS/1000, DurationS: found[i].DurationS + found[i].PeakMS/1000}
 		for _, p := range all {
@@ -74,10 +74,10 @@ func allSpikes(slowest []time.Duration, width time.Duration) (found []result.Spi
 // suspects gathers what coincided with one spike.
 type suspects struct {
 	*result.Trial
-	when   result.Span
-	peak   float64 // seconds that its slowest call took
-	least  float64 // seconds that a cause must account for
-	causes []result.Cause
+	when    result.Span
+	peak    float64 // seconds that its slowest call took
+	minimum float64 // seconds that a cause must account for
+	causes  []result.Cause
 }
 
 func (s *suspects) blame(kind, format string, args ...any) {
@@ -88,7 +88,7 @@ func (s *suspects) blame(kind, format string, args ...any) {
 func (s *suspects) longest(spans []result.Span) int {
 	best := -1
 	for i, span := range spans {
-		if span.Overlap(s.when) >= s.least && (best < 0 || span.DurationS > spans[best].DurationS) {
+		if span.Overlap(s.when) >= s.minimum && (best < 0 || span.DurationS > spans[best].DurationS) {
 			best = i
 		}
 	}
@@ -115,9 +115,9 @@ func (s *suspects) densest(spans []result.Span) (count int64, seconds float64) {
 }
 
 // rise returns how much a counter rose about the spike, and by how much that is more than its average would give.
-func (s *suspects) rise(track *result.Track) (rise, beyondUsual float64) {
-	rise, over := track.Rise(s.when.AtS, s.when.AtS+s.when.DurationS)
-	whole, length := track.Rise(-1, s.ElapsedS+1)
+func (s *suspects) rise(series *result.TimeSeries) (rise, beyondUsual float64) {
+	rise, over := series.Rise(s.when.AtS, s.when.AtS+s.when.DurationS)
+	whole, length := series.Rise(-1, s.ElapsedS+1)
 	if length <= over {
 		return rise, 0
 	}
@@ -137,9 +137,9 @@ func (s *suspects) inProcess(p *process) {
 	pauses := slices.Concat(trace.Pauses, p.runtime.GCPauses)
 	if i := s.longest(pauses); i >= 0 {
 		s.blame("gc", "a GC pause of %s in %s", units.Seconds(pauses[i].DurationS), p)
-	} else if n, paused := s.densest(p.pauses()); paused >= s.least {
+	} else if n, paused := s.densest(p.pauses()); paused >= s.minimum {
 		s.blame("gc", "%s in %s, of %s in all", units.Counted(n, "GC pause"), p, units.Seconds(paused))
-	} else if paused, beyond := s.rise(p.runtime.Tracks[result.TrackGCPause]); pauses == nil && beyond >= s.least {
+	} else if paused, beyond := s.rise(p.runtime.TimeSeries[result.SeriesGCPause]); pauses == nil && beyond >= s.minimum {
 		s.blame("gc", "%s of GC pauses in %s, between the two nearest readings", units.Seconds(paused), p)
 	}
 	var waits []result.Span
@@ -150,16 +150,16 @@ func (s *suspects) inProcess(p *process) {
 		lock := trace.Locks[i]
 		s.blame("lock", "%s held a lock in %s, for which %s waited up to %s", placed(lock.Holder, lock.Place), p, units.Counted(lock.Waiters, "goroutine"), units.Seconds(lock.DurationS))
 	}
-	if throttled, _ := s.rise(p.used.Tracks[result.TrackThrottled]); throttled >= s.least {
+	if throttled, _ := s.rise(p.used.TimeSeries[result.SeriesThrottled]); throttled >= s.minimum {
 		s.blame("throttling", "its CPU quota held %s back for %s", p, units.Seconds(throttled))
-	} else if _, beyond := s.rise(p.used.Tracks[result.TrackRunQueue]); beyond >= s.least {
+	} else if _, beyond := s.rise(p.used.TimeSeries[result.SeriesRunQueue]); beyond >= s.minimum {
 		s.blame("run-queue", "the threads of %s waited %s more than usual for a core", p, units.Seconds(beyond))
 	}
 }
 
 func (s *suspects) outside() {
 	network := result.OrZero(s.Network)
-	if n, _ := s.rise(network.Tracks[result.TrackRetransmit]); n > 0 {
+	if n, _ := s.rise(network.TimeSeries[result.SeriesRetransmit]); n > 0 {
 		s.blame("retransmission", "TCP sent %s again", units.Counted(int64(n), "segment"))
 	}
 	if i := s.longest(s.Generator.Stalls); i >= 0 {
@@ -167,8 +167,8 @@ func (s *suspects) outside() {
 	}
 	// A pool that grows as needed opens connections because of a spike, so there they count only if
 	// some connection was slow to open and nothing else accounts for the spike.
-	slow := s.causes == nil && (result.OrZero(network.Connect).Max+result.OrZero(network.TLS).Max)/1000 >= s.least
-	if n, beyond := s.rise(network.Tracks[result.TrackConnects]); beyond >= max(n/2, 0.5) && (slow || s.Load.Connections > 0) {
+	slow := s.causes == nil && (result.OrZero(network.Connect).Max+result.OrZero(network.TLS).Max)/1000 >= s.minimum
+	if n, beyond := s.rise(network.TimeSeries[result.SeriesConnects]); beyond >= max(n/2, 0.5) && (slow || s.Load.Connections > 0) {
 		s.blame("reconnect", "the generator opened %s", units.Counted(int64(n), "new connection"))
 	}
 	for _, e := range s.Events {

@@ -77,13 +77,13 @@ func stagesOf(t *result.Trial) []result.Stage {
 	if len(stages) > 0 || t.DurationS <= 0 {
 		return stages
 	}
-	steady := result.Stage{DurationS: t.DurationS, Model: t.Load.Model, From: t.Load.Rate, To: t.Load.Rate, Figures: t.Figures}
+	steady := result.Stage{DurationS: t.DurationS, Model: t.Load.Model, From: t.Load.Rate, To: t.Load.Rate, Metrics: t.Metrics}
 	if len(t.Groups) > 0 {
 		var calls []result.Stage
 		for _, name := range t.Groups[0].Calls {
-			calls = append(calls, result.Stage{DurationS: t.DurationS, Figures: t.Calls[name]})
+			calls = append(calls, result.Stage{DurationS: t.DurationS, Metrics: t.Calls[name]})
 		}
-		steady.Figures = merged(calls).Figures
+		steady.Metrics = merged(calls).Metrics
 		steady.RPS *= float64(len(calls)) // they ran side by side, and not in turn
 	}
 	return []result.Stage{steady}
@@ -92,7 +92,7 @@ func stagesOf(t *result.Trial) []result.Stage {
 func merged(stages []result.Stage) *result.Trial {
 	var parts []*result.Trial
 	for _, s := range stages {
-		parts = append(parts, &result.Trial{DurationS: s.DurationS, Figures: s.Figures})
+		parts = append(parts, &result.Trial{DurationS: s.DurationS, Metrics: s.Metrics})
 	}
 	return result.Merge(parts)
 }
@@ -125,7 +125,7 @@ func join(rounds []*episode) result.Overload {
 	for _, e := range rounds {
 		before.Merge(&e.before.Histograms.Latency)
 		during.Merge(&e.during.Histograms.Latency)
-		e.addFates(&o.Calls)
+		e.addOutcomes(&o.Calls)
 		o.GeneratorLimited = o.GeneratorLimited || e.trial.GeneratorBusy() || e.trial.GeneratorLate()
 		o.HeldBack = o.HeldBack || e.trial.HeldBack()
 	}

@@ -19,7 +19,7 @@ var fourSlots = queuetest.Queue{Slots: 4, Service: 10 * ms, CPU: ms, Bytes: 1000
 
 func shedding(status string) queuetest.Queue {
 	q := fourSlots
-	q.Shed, q.MostWait, q.Timeout = status, 5*ms, 2*time.Second
+	q.Shed, q.MaxWait, q.Timeout = status, 5*ms, 2*time.Second
 	return q
 }
 
@@ -66,16 +66,16 @@ func TestWaysToFail(t *testing.T) {
 		queue   queuetest.Queue
 		fails   result.Failing
 		goodput float64
-		fate    func(result.Fates) int64
+		fate    func(result.Outcomes) int64
 		share   float64 // of the calls that meet that fate
 	}{
-		"keeps up": {large, "", 2, func(f result.Fates) int64 { return f.Prompt }, 1},
-		"queues":   {fourSlots, result.FailsByQueueing, 1, func(f result.Fates) int64 { return f.Queued }, 1},
-		"rejects":  {shedding("503"), result.FailsByRejecting, 1, func(f result.Fates) int64 { return f.Rejected }, 0.5},
-		"ignores":  {shedding(protocol.StatusTimeout), result.FailsByDropping, 1, func(f result.Fates) int64 { return f.Dropped }, 0.5},
-		"hangs up": {shedding(protocol.StatusClosed), result.FailsByDropping, 1, func(f result.Fates) int64 { return f.Dropped }, 0.5},
+		"keeps up": {large, "", 2, func(f result.Outcomes) int64 { return f.Prompt }, 1},
+		"queues":   {fourSlots, result.FailsByQueueing, 1, func(f result.Outcomes) int64 { return f.Queued }, 1},
+		"rejects":  {shedding("503"), result.FailsByRejecting, 1, func(f result.Outcomes) int64 { return f.Rejected }, 0.5},
+		"ignores":  {shedding(protocol.StatusTimeout), result.FailsByDropping, 1, func(f result.Outcomes) int64 { return f.Dropped }, 0.5},
+		"hangs up": {shedding(protocol.StatusClosed), result.FailsByDropping, 1, func(f result.Outcomes) int64 { return f.Dropped }, 0.5},
 		// The wait reaches the deadline after one second of the three. Those calls end by the second second.
-		"times out": {impatient, result.FailsByTimingOut, 2.0 / 3, func(f result.Fates) int64 { return f.TimedOut }, 2.0 / 3},
+		"times out": {impatient, result.FailsByTimingOut, 2.0 / 3, func(f result.Outcomes) int64 { return f.TimedOut }, 2.0 / 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := only(t, c.queue.Open(1, burst(10)...))

@@ -55,7 +55,7 @@ func flame(samples []sample, total float64) *result.Frame {
 }
 
 // split divides the branch's samples among the functions that it calls.
-func (b *branch) split(least float64) (callees []*branch) {
+func (b *branch) split(minimum float64) (callees []*branch) {
 	byName := map[string]*branch{}
 	for _, s := range b.samples {
 		at := len(s.stack) - 1 - b.depth
@@ -72,7 +72,7 @@ func (b *branch) split(least float64) (callees []*branch) {
 		callee.samples = append(callee.samples, s)
 	}
 	b.samples = nil
-	return slices.DeleteFunc(callees, func(c *branch) bool { return c.Value < least })
+	return slices.DeleteFunc(callees, func(c *branch) bool { return c.Value < minimum })
 }
 
 func (b *branch) frame() result.Frame {

@@ -14,8 +14,8 @@ const (
 	// sigmas is how far past drift a change must lie. Of the 50 or so that are tested, one gets there by
 	// chance in about one comparison of 600, even at the greatest drift.
 	sigmas = 4
-	// leastShare, of the dearer side's CPU, keeps out a change that is sure and trivial.
-	leastShare   = 0.01
+	// minShare, of the dearer side's CPU, keeps out a change that is sure and trivial.
+	minShare     = 0.01
 	maxFunctions = 5
 )
 
@@ -108,7 +108,7 @@ func grownFunctions(before, after *cost) []result.Change {
 // exceeds reports whether highS seconds of one profile are, per unit, surely more than drift times lowS
 // of the other. The counts of samples are Poisson, so it is a likelihood-ratio test of how their sum divides.
 func exceeds(high *cost, highS float64, low *cost, lowS float64) bool {
-	if highS/high.units-lowS/low.units < leastShare*max(high.Total/high.units, low.Total/low.units) {
+	if highS/high.units-lowS/low.units < minShare*max(high.Total/high.units, low.Total/low.units) {
 		return false
 	}
 	highRate, lowRate := float64(high.Samples)/high.Total, float64(low.Samples)/low.Total // samples a second

@@ -56,7 +56,7 @@ var libraries = []struct {
 		"github.com/valyala/fastjson", "github.com/buger/jsonparser",
 		"github.com/gin-gonic/gin/binding", "github.com/gin-gonic/gin/render", "github.com/gin-gonic/gin/codec",
 		"github.com/coder/websocket/wsjson",
-		// A GraphQL engine parses a request and builds its reply. The resolvers are the handler.
+		// A GraphQL engine parses a request and builds its response. The resolvers are the handler.
 		"github.com/graph-gophers/graphql-go", "github.com/graphql-go/graphql", "github.com/99designs/gqlgen", "github.com/vektah/gqlparser",
 	}},
 	{helper, []string{

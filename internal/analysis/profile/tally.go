@@ -36,14 +36,14 @@ func (t tally) add(f *frame, kind string, value float64) {
 }
 
 // ranking gives each function the place and the kind that have the most of its value.
-func (t tally) ranking(most int) *result.Ranking {
+func (t tally) ranking(maximum int) *result.Ranking {
 	r := &result.Ranking{Top: []result.Site{}}
 	names := slices.SortedFunc(maps.Keys(t), func(a, b string) int {
 		return cmp.Or(cmp.Compare(t[b].value, t[a].value), cmp.Compare(a, b))
 	})
 	for i, name := range names {
 		s := t[name]
-		if r.Total += s.value; i < most {
+		if r.Total += s.value; i < maximum {
 			r.Top = append(r.Top, result.Site{Function: name, Place: largest(s.places), Value: s.value, Kind: largest(s.kinds)})
 		}
 	}

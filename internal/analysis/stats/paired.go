@@ -83,19 +83,19 @@ func nth(rank int, low, high float64, atMost func(x float64) int) float64 {
 	return high
 }
 
-// mostExact is the number of rounds past which the signed-rank sum is taken to be normal. It is by
+// maxExact is the number of rounds past which the signed-rank sum is taken to be normal. It is by
 // then, to well within one rank in a thousand.
-const mostExact = 300
+const maxExact = 300
 
 // criticalSum returns the greatest sum of signed ranks that n rounds reach or fall below with at most
 // that chance, or -1 if even 0 is likelier.
 func criticalSum(n int, chance float64) int {
-	most := n * (n + 1) / 2
-	if n > mostExact {
-		spread := math.Sqrt(float64(most) * float64(2*n+1) / 12)
-		return int(float64(most)/2 - 0.5 - normalQuantile(1-chance)*spread)
+	maximum := n * (n + 1) / 2
+	if n > maxExact {
+		spread := math.Sqrt(float64(maximum) * float64(2*n+1) / 12)
+		return int(float64(maximum)/2 - 0.5 - normalQuantile(1-chance)*spread)
 	}
-	chances := make([]float64, most/2+1) // of each sum
+	chances := make([]float64, maximum/2+1) // of each sum
 	chances[0] = 1
 	for rank := 1; rank <= n; rank++ {
 		for sum := len(chances) - 1; sum >= 0; sum-- {
@@ -108,5 +108,5 @@ func criticalSum(n int, chance float64) int {
 	return slices.IndexFunc(chances, func(c float64) bool { chance -= c; return chance < 0 }) - 1
 }
 
-// LeastRounds returns the fewest paired rounds that have an interval at alpha.
-func LeastRounds(alpha float64) int { return int(math.Ceil(math.Log2(2 / alpha))) }
+// MinRounds returns the fewest paired rounds that have an interval at alpha.
+func MinRounds(alpha float64) int { return int(math.Ceil(math.Log2(2 / alpha))) }

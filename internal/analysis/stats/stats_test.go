@@ -20,12 +20,12 @@ func TestCriticalSums(t *testing.T) {
 			t.Errorf("%d rounds at %v: got %d, want %d", c.n, c.alpha, got, c.want)
 		}
 	}
-	step, next := criticalSum(mostExact, 0.025)-criticalSum(mostExact-1, 0.025), criticalSum(mostExact+1, 0.025)-criticalSum(mostExact, 0.025)
+	step, next := criticalSum(maxExact, 0.025)-criticalSum(maxExact-1, 0.025), criticalSum(maxExact+1, 0.025)-criticalSum(maxExact, 0.025)
 	if next < step-3 || next > step+3 {
 		t.Errorf("the approximation does not continue the exact sums: steps of %d and then %d", step, next)
 	}
 	for _, alpha := range []float64{0.05, 0.025, 0.05 / 3, 0.001} {
-		if n := LeastRounds(alpha); criticalSum(n, alpha/2) < 0 || criticalSum(n-1, alpha/2) >= 0 {
+		if n := MinRounds(alpha); criticalSum(n, alpha/2) < 0 || criticalSum(n-1, alpha/2) >= 0 {
 			t.Errorf("%d are not the fewest rounds at %v", n, alpha)
 		}
 	}

@@ -26,12 +26,12 @@ func logs(values []float64) []float64 {
 }
 
 // extremes returns the least and the greatest log ratio.
-func (u unpaired) extremes() (least, most float64) {
+func (u unpaired) extremes() (minimum, maximum float64) {
 	return u.candidate[0] - slices.Max(u.baseline), slices.Max(u.candidate) - u.baseline[0]
 }
 
 func (u unpaired) Estimate() float64 {
-	least, most := u.extremes()
+	minimum, maximum := u.extremes()
 	atMost := func(x float64) (n int) {
 		for _, b := range u.baseline {
 			n += sort.Search(len(u.candidate), func(i int) bool { return u.candidate[i]-b > x })
@@ -39,7 +39,7 @@ func (u unpaired) Estimate() float64 {
 		return n
 	}
 	n := len(u.baseline) * len(u.candidate)
-	return math.Exp((nth((n-1)/2, least, most, atMost) + nth(n/2, least, most, atMost)) / 2)
+	return math.Exp((nth((n-1)/2, minimum, maximum, atMost) + nth(n/2, minimum, maximum, atMost)) / 2)
 }
 
 func (u unpaired) Interval(alpha float64) (low, high float64, ok bool) {
@@ -48,8 +48,8 @@ func (u unpaired) Interval(alpha float64) (low, high float64, ok bool) {
 	rulesOut := func(shift float64) bool {
 		return benchmath.AssumeNothing.Compare(baseline, untied(u.candidate, -shift)).P <= alpha
 	}
-	least, most := u.extremes()
-	if least, most = least-precision, most+precision; !rulesOut(least) || !rulesOut(most) {
+	minimum, maximum := u.extremes()
+	if minimum, maximum = minimum-precision, maximum+precision; !rulesOut(minimum) || !rulesOut(maximum) {
 		return 0, 0, false
 	}
 	estimate := math.Log(u.Estimate())
@@ -63,7 +63,7 @@ func (u unpaired) Interval(alpha float64) (low, high float64, ok bool) {
 		}
 		return math.Exp(outside)
 	}
-	return edge(least), edge(most), true
+	return edge(minimum), edge(maximum), true
 }
 
 // untied shifts rising values, and parts equal ones by a hair. With ties, benchmath's p-value depends

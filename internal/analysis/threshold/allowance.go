@@ -79,8 +79,8 @@ func (l Loss) Portion() string {
 // Notable reports whether it is more than a check allows by default.
 func (l Loss) Notable() bool { return 100*l.Lost > defaultLoss*l.Of }
 
-// Most reports whether more than half were lost.
-func (l Loss) Most() bool { return 2*l.Lost > l.Of }
+// Majority reports whether more than half were lost.
+func (l Loss) Majority() bool { return 2*l.Lost > l.Of }
 
 // Share is from 0 to 1.
 func (l Loss) Share() float64 { return float64(l.Lost) / float64(max(l.Of, 1)) }

@@ -57,13 +57,13 @@ func (t Threshold) JudgeCost(r *result.Result, v result.Variant) result.Threshol
 }
 
 // withinBounds keeps the reading of an upper bound only if the lower bound would be judged the same.
-func (t Threshold) withinBounds(most reading, floor *result.CostFloor) reading {
-	least := *t.metric.measure(&result.Trial{Cost: &result.TrialCost{PerMillion: floor.PerMillion, PerMonth: floor.PerMonth}}).value
-	if t.allows(least) == t.allows(*most.value) {
-		return most.noting("an upper bound, and by CPU alone it is %s", units.Figure(least))
+func (t Threshold) withinBounds(maximum reading, floor *result.CostFloor) reading {
+	minimum := *t.metric.measure(&result.Trial{Cost: &result.TrialCost{PerMillion: floor.PerMillion, PerMonth: floor.PerMonth}}).value
+	if t.allows(minimum) == t.allows(*maximum.value) {
+		return maximum.noting("an upper bound, and by CPU alone it is %s", units.Figure(minimum))
 	}
 	return missing("not judged, as the cost lies between %s and %s: measure with more --concurrency, or with rpclab capacity",
-		units.Figure(least), units.Figure(*most.value))
+		units.Figure(minimum), units.Figure(*maximum.value))
 }
 
 // pricedLoads returns the trials that a cost rests on, by variant and role. In a sweep of the load those are

@@ -185,7 +185,7 @@ func (f Figure) read(all *result.Trial) reading {
 		return missing("%s", why)
 	}
 	if f.IsOfOneCall() {
-		all.Figures, all.Calls = all.Calls[f.name], nil
+		all.Metrics, all.Calls = all.Calls[f.name], nil
 	}
 	if all.Requests.Due() == 0 && (all.Held == nil || f.needsCalls()) {
 		return missing("no call fell due")

@@ -37,9 +37,9 @@ func failing(t *result.Trial, h *result.Histogram, n int64, d time.Duration) {
 
 func mixOf(parts map[string]*result.Trial) *result.Trial {
 	var list []*result.Trial
-	named := map[string]result.Figures{}
+	named := map[string]result.Metrics{}
 	for name, part := range parts {
-		list, named[name] = append(list, part), part.Figures
+		list, named[name] = append(list, part), part.Metrics
 	}
 	mix := result.Merge(list)
 	mix.Calls = named

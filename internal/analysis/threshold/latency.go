@@ -95,21 +95,21 @@ func timed(value time.Duration, h *result.Histogram, q float64) reading {
 
 // streamTimes returns a distribution of one call's streams, the number of samples that it would
 // hold had nothing been missed, and how many of those count as misses.
-type streamTimes func(*result.Figures) (h *result.Histogram, due, misses int64)
+type streamTimes func(*result.Metrics) (h *result.Histogram, due, misses int64)
 
-func firstMessages(f *result.Figures) (h *result.Histogram, due, misses int64) {
+func firstMessages(f *result.Metrics) (h *result.Histogram, due, misses int64) {
 	h, due = &f.Histograms.FirstMessage, f.Requests.Due()
 	return h, due, max(due-h.Count(), lost(f.Requests))
 }
 
 // gaps counts a lost stream as one gap that never closed.
-func gaps(f *result.Figures) (h *result.Histogram, due, misses int64) {
+func gaps(f *result.Metrics) (h *result.Histogram, due, misses int64) {
 	h, misses = &f.Histograms.Gap, lost(f.Requests)
 	return h, h.Count() + misses, misses
 }
 
 // roundTrips counts every message that an echoing server left unanswered.
-func roundTrips(f *result.Figures) (h *result.Histogram, due, misses int64) {
+func roundTrips(f *result.Metrics) (h *result.Histogram, due, misses int64) {
 	h, misses = &f.Histograms.RoundTrip, lost(f.Requests)
 	if !h.IsZero() {
 		misses = max(misses, f.Stream.Sent-h.Count())
@@ -131,14 +131,14 @@ func streamQuantile(t *result.Trial, times streamTimes, q float64) reading {
 	var allDue, allMisses int64
 	for _, part := range t.Parts() {
 		if part.Stream != nil {
-			h, due, misses := times(&part.Figures)
+			h, due, misses := times(&part.Metrics)
 			all.Merge(h)
 			allDue, allMisses = allDue+due, allMisses+misses
 		}
 	}
 	switch rank := result.Rank(q, allDue); {
 	case allDue == 0:
-		return missing("not measured: a gap needs two messages on a stream, and a round trip one reply to each message")
+		return missing("not measured: a gap needs two messages on a stream, and a round trip one response to each message")
 	case rank > allDue-allMisses:
 		return missing("falls among the streams that failed and the messages that never came: %d of %d", allMisses, allDue)
 	default:

@@ -103,8 +103,8 @@ var metrics = map[string]metric{
 
 	"reuse":       {scope: perTarget, unit: percent, wants: "a share of the calls, such as 99%", traits: higherIsBetter, measure: reuse},
 	"resumed":     {scope: perTarget, unit: percent, wants: "a share of the connections, such as 90%", traits: higherIsBetter | withoutCalls, measure: resumed},
-	"opening_p50": {scope: perTarget, unit: milliseconds, wants: aTime, traits: withoutCalls, bottleneck: result.LimitLatency, measure: opening(0.5)},
-	"opening_p99": {scope: perTarget, unit: milliseconds, wants: aTime, traits: withoutCalls, bottleneck: result.LimitLatency, measure: opening(0.99)},
+	"opening_p50": {scope: perTarget, unit: milliseconds, wants: aTime, traits: withoutCalls, bottleneck: result.LimitLatency, measure: connectTime(0.5)},
+	"opening_p99": {scope: perTarget, unit: milliseconds, wants: aTime, traits: withoutCalls, bottleneck: result.LimitLatency, measure: connectTime(0.99)},
 
 	"cpu": {
 		scope: perProcess, unit: percent, wants: "a share of one core, such as 80%",

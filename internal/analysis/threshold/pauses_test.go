@@ -27,7 +27,7 @@ func TestPausesAndSuccessesAreRankedAmongTheirOwnKind(t *testing.T) {
 		if got, _ := f.Of(result.Merge(rounds)); math.Abs(got/want-1) > 0.01 {
 			t.Errorf("%s is %v ms, want %v", name, got, want)
 		}
-		if got, ok := f.Of(&result.Trial{Figures: result.Figures{Requests: result.Requests{Sent: 1, Failed: 1}}}); ok {
+		if got, ok := f.Of(&result.Trial{Metrics: result.Metrics{Requests: result.Requests{Sent: 1, Failed: 1}}}); ok {
 			t.Errorf("with nothing to rank, %s is %v", name, got)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 // Weighed is a comparison, and the bounds that its verdict rests on.
 type Weighed struct {
 	result.Comparison
-	// Least and Most are the interval, opened to 0 or to infinity on each side that is in doubt.
-	Least, Most float64
+	// Min and Most are the interval, opened to 0 or to infinity on each side that is in doubt.
+	Min, Max float64
 	// Doubt says what opened it, unless that was too few rounds.
 	Doubt string
 }
@@ -31,6 +31,6 @@ func Between(r *result.Result, baseline, candidate result.Variant, f threshold.F
 		return Weighed{}, false
 	}
 	w := Weighed{Comparison: e.comparison(DefaultMargin), Doubt: e.reason}
-	w.Least, w.Most = e.bounds(alpha)
+	w.Min, w.Max = e.bounds(alpha)
 	return w, true
 }

@@ -14,8 +14,8 @@ import (
 // DefaultMargin is the difference that is too small to matter, unless the user says otherwise.
 const DefaultMargin = 0.03
 
-// mostRoundsNeeded caps an estimate that only says "far more".
-const mostRoundsNeeded = 1000
+// maxRoundsNeeded caps an estimate that only says "far more".
+const maxRoundsNeeded = 1000
 
 // Rules say how to judge.
 type Rules struct {
@@ -79,7 +79,7 @@ func (e *evidence) comparison(margin float64) result.Comparison {
 		// The nearer of the two ways out: to leave 1 behind, or to fit within the margin.
 		size := math.Abs(math.Log(c.Ratio))
 		needed := stats.RoundsNeeded(e, max(size, math.Log1p(margin)-size, 1e-9), alpha)
-		c.RoundsNeeded = max(int(min(needed, mostRoundsNeeded)), c.Rounds+1, stats.LeastRounds(alpha))
+		c.RoundsNeeded = max(int(min(needed, maxRoundsNeeded)), c.Rounds+1, stats.MinRounds(alpha))
 	}
 	c.Note = strings.Join(e.notes, "; ")
 	return c
@@ -94,7 +94,7 @@ func ifOther(point, usual result.Point) result.Point {
 
 func (e *evidence) tooFew(alpha float64) string {
 	if e.paired {
-		return fmt.Sprintf("under %d rounds no %.3g%% interval exists", stats.LeastRounds(alpha), 100*(1-alpha))
+		return fmt.Sprintf("under %d rounds no %.3g%% interval exists", stats.MinRounds(alpha), 100*(1-alpha))
 	}
 	return fmt.Sprintf("with so few trials no %.3g%% interval exists", 100*(1-alpha))
 }

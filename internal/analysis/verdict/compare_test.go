@@ -178,7 +178,7 @@ func TestMemoryOfStacksIsTheirGrowth(t *testing.T) {
 	wantVerdict(t, compared(t, r), "rss", result.Equivalent, "")
 	each(r, "b", func(t *result.Trial) { t.Stack, t.Server.RSSIdleBytes = "y", 18e6 })
 	wantVerdict(t, compared(t, r), "rss", result.Worse, "growth above idle")
-	each(r, "b", func(t *result.Trial) { t.Proxy = &result.Proxy{Copies: make([]result.Copy, 2)} }) // whose idle memory is their price
+	each(r, "b", func(t *result.Trial) { t.Proxy = &result.Proxy{Replicas: make([]result.Replica, 2)} }) // whose idle memory is their price
 	wantVerdict(t, compared(t, r), "rss", result.Equivalent, "")
 }
 

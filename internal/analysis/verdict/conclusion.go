@@ -69,7 +69,7 @@ func findings(r *result.Result, pairs [][2]result.Variant, paired bool) string {
 	case !found:
 		return "Nothing can be compared: no figure was measured for both sides under the same kind of load."
 	case !slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Low != nil }) && paired:
-		return fmt.Sprintf("There is no verdict: under %d rounds no 95%% interval exists, so any difference may be noise.", stats.LeastRounds(alpha))
+		return fmt.Sprintf("There is no verdict: under %d rounds no 95%% interval exists, so any difference may be noise.", stats.MinRounds(alpha))
 	case !slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Low != nil }):
 		return "There is no verdict: with so few trials no 95% interval exists, so any difference may be noise."
 	case len(pairs) == 1:

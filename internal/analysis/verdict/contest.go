@@ -134,7 +134,7 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 	} else if served {
 		add("", "total_cpu_per_request", "total_rss")
 	}
-	if one, other := c.baseline.most((*result.Trial).Reconnects), c.candidate.most((*result.Trial).Reconnects); one && other {
+	if one, other := c.baseline.majority((*result.Trial).Reconnects), c.candidate.majority((*result.Trial).Reconnects); one && other {
 		add("", "reuse", "opening_p50")
 	} else if one || other { // a kept pool opens all at once, so its time to connect is mostly a queue
 		add("", "reuse")
@@ -147,8 +147,8 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 	return figures
 }
 
-// most reports whether half or more of the side's trials are such.
-func (s *side) most(such func(*result.Trial) bool) bool {
+// majority reports whether half or more of the side's trials are such.
+func (s *side) majority(such func(*result.Trial) bool) bool {
 	n := 0
 	for _, t := range s.trials {
 		if such(t) {

@@ -43,8 +43,8 @@ func compareCosts(r *result.Result, all []contest, margin float64) []result.Comp
 	return nil
 }
 
-// leastShare is the part of a side's cost that is certain. It is under 1 where that cost is only an upper bound.
-func (e *evidence) leastShare(s *side) float64 {
+// minShare is the part of a side's cost that is certain. It is under 1 where that cost is only an upper bound.
+func (e *evidence) minShare(s *side) float64 {
 	if !e.IsCost() {
 		return 1
 	}
@@ -55,7 +55,7 @@ func (e *evidence) leastShare(s *side) float64 {
 
 // widened returns a range of ratios with room for each side's cost to be as low as its lower bound.
 func (e *evidence) widened(low, high float64) (float64, float64) {
-	return low * e.leastShare(&e.candidate), high / e.leastShare(&e.baseline)
+	return low * e.minShare(&e.candidate), high / e.minShare(&e.baseline)
 }
 
 // hangsOnCapacity reports whether the ratio may be on either side of the limit, however many rounds are run.
@@ -66,7 +66,7 @@ func (e *evidence) hangsOnCapacity(limit float64) bool {
 
 func (e *evidence) notePricing() {
 	for _, s := range []*side{&e.baseline, &e.candidate} {
-		if e.leastShare(s) < 1 {
+		if e.minShare(s) < 1 {
 			e.reason = cmp.Or(e.reason, unknownCapacity)
 			e.note("the cost of %s is only an upper bound: measure with more --concurrency", e.named(s))
 		}

@@ -113,7 +113,7 @@ func (s Stored) measured() []result.Variant {
 }
 
 func (s Stored) describe() string {
-	const most = 5
+	const maximum = 5
 	var names []string
 	for _, v := range s.measured() {
 		names = append(names, v.String())
@@ -122,8 +122,8 @@ func (s Stored) describe() string {
 		return "no whole trial to compare (" + flaw + ")"
 	} else if names == nil {
 		return "no whole trial to compare"
-	} else if len(names) > most {
-		names = append(names[:most], "more")
+	} else if len(names) > maximum {
+		names = append(names[:maximum], "more")
 	}
 	return units.List(names)
 }

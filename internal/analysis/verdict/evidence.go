@@ -94,11 +94,11 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 	case e.IsCost(), e.IsOfOneCall() || t.Stream == nil || a.OnlyStreams() && b.OnlyStreams():
 	case t.OnlyStreams():
 		t = messagesAsCalls(t)
-		e.note("each message of %s and its reply count as a call", e.named(s))
+		e.note("each message of %s and its response count as a call", e.named(s))
 	case ofCalls || e.IsOfSuccesses(): // a stream's length is no latency
-		t = &result.Trial{Figures: *t.Unary(), Load: t.Load}
+		t = &result.Trial{Metrics: *t.Unary(), Load: t.Load}
 	}
-	own := t.Figures
+	own := t.Metrics
 	if e.Owner() != "" {
 		own = t.Calls[e.Owner()]
 	}
@@ -136,7 +136,7 @@ func idleAlike(a, b *result.Trial) bool {
 		if t.Proxy == nil {
 			return 1
 		}
-		return max(len(t.Proxy.Copies), 1)
+		return max(len(t.Proxy.Replicas), 1)
 	}
 	return a.InOwnBinary() && b.InOwnBinary() && processes(a) == processes(b) &&
 		a.Settings["cache"]+b.Settings["cache"] == "" // a cache is full even when idle
@@ -145,7 +145,7 @@ func idleAlike(a, b *result.Trial) bool {
 // messagesAsCalls returns an echoing stream's trial as if each message were a call.
 func messagesAsCalls(t *result.Trial) *result.Trial {
 	calls := *t
-	calls.Calls, calls.Figures = nil, result.Figures{RPS: t.Stream.ReceivedPerS, Histograms: result.Histograms{Latency: t.Histograms.RoundTrip}}
+	calls.Calls, calls.Metrics = nil, result.Metrics{RPS: t.Stream.ReceivedPerS, Histograms: result.Histograms{Latency: t.Histograms.RoundTrip}}
 	if answered := t.Histograms.RoundTrip.Count(); answered > 0 {
 		calls.Requests = result.Requests{Sent: t.Stream.Sent, OK: answered, Failed: t.Stream.Sent - answered}
 	}
@@ -159,7 +159,7 @@ func (e *evidence) doubt() {
 	understated := [2]*bool{&e.mayBeLower, &e.mayBeHigher}
 	for i, s := range sides {
 		failsMore, mostlyStoodIn := s.loss() > sides[1-i].loss()+unevenLoss, 2*e.stoodIn[i] >= len(s.trials)
-		saturated := s.most(func(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) })
+		saturated := s.majority(func(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) })
 		switch {
 		case (e.IsCost() || e.IsPerSuccess()) && failsMore: // it counts only successes, but the calls that failed may have been the dear ones
 			*understated[i], e.reason = true, failedCalls
@@ -191,7 +191,7 @@ func (e *evidence) doubt() {
 		case !e.IsRate() && !e.IsLatency() && failsMore:
 			*understated[i], e.reason = true, failedCalls
 			e.note("%s failed %s of its calls, and so did less work", e.named(s), units.Percent(s.loss()))
-		case e.IsPerSuccess() && s.most((*result.Trial).OneBriefCall):
+		case e.IsPerSuccess() && s.majority((*result.Trial).OneBriefCall):
 			*understated[1-i], e.reason = true, oneCall
 			e.note("the CPU of a trial of one call includes that of being watched")
 		case e.pauseTail(s) > 2*e.pauseTail(sides[1-i]):

@@ -40,7 +40,7 @@ func TestAmongTargetsThatKeepConnectingTheTimeToConnectIsRanked(t *testing.T) {
 	for target, took := range map[string]time.Duration{"a": 2 * time.Millisecond, "b": time.Millisecond, "c": 4 * time.Millisecond} {
 		each(r, target, func(trial *result.Trial) {
 			trial.Connections, trial.Network = result.Connections{Opened: 100, Reuse: new(0.0)}, &result.Network{}
-			trial.Network.Openings.Record(took)
+			trial.Network.ConnectTimes.Record(took)
 		})
 	}
 	if got := compared(t, r).Conclusion; !strings.Contains(got, ". b has the lowest time to connect") {

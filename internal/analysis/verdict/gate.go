@@ -64,8 +64,8 @@ func (g *Gate) parse() (err error) {
 	return nil
 }
 
-// LeastRounds returns the fewest rounds at which one of that many tests could fail.
-func LeastRounds(tests int) int { return stats.LeastRounds(alpha / float64(max(tests, 1))) }
+// MinRounds returns the fewest rounds at which one of that many tests could fail.
+func MinRounds(tests int) int { return stats.MinRounds(alpha / float64(max(tests, 1))) }
 
 // test is a gate on one candidate.
 type test struct {

@@ -75,10 +75,10 @@ func TestLeastRoundsAreTheFewestThatCanFail(t *testing.T) {
 	var gates []string
 	for range 7 {
 		gates = append(gates, "rps>-5%")
-		least, a, b := LeastRounds(len(gates)), server{name: "a"}, server{name: "b", rps: 0.5, noise: quiet}
-		enough, tooFew := compared(t, measured(least, a, b), gates...).Gates[0], compared(t, measured(least-1, a, b), gates...).Gates[0]
+		minimum, a, b := MinRounds(len(gates)), server{name: "a"}, server{name: "b", rps: 0.5, noise: quiet}
+		enough, tooFew := compared(t, measured(minimum, a, b), gates...).Gates[0], compared(t, measured(minimum-1, a, b), gates...).Gates[0]
 		if enough.Outcome != result.GateFailed || tooFew.Outcome != result.GateInconclusive || tooFew.Passed {
-			t.Errorf("%d gates, at %d rounds and one fewer: %+v and %+v", len(gates), least, enough, tooFew)
+			t.Errorf("%d gates, at %d rounds and one fewer: %+v and %+v", len(gates), minimum, enough, tooFew)
 		}
 	}
 }
@@ -117,9 +117,9 @@ func onANoisyMachine(random *rand.Rand, cpu float64) *result.Result {
 func TestFalseAlarmsAndPower(t *testing.T) {
 	const runs = 400
 	for _, c := range []struct {
-		cpu         float64
-		gate        string
-		least, most float64
+		cpu              float64
+		gate             string
+		minimum, maximum float64
 	}{
 		{1, "cpu_per_request<+5%", 0, 0.005},
 		{1, "cpu_per_request<+0%", 0.005, 0.045}, // at the limit itself, one end of the interval misses 2.5% of the time
@@ -131,7 +131,7 @@ func TestFalseAlarmsAndPower(t *testing.T) {
 				fired++
 			}
 		}
-		if t.Logf("%+v: fired %v times in %d", c, fired, runs); fired < c.least*runs || fired > c.most*runs {
+		if t.Logf("%+v: fired %v times in %d", c, fired, runs); fired < c.minimum*runs || fired > c.maximum*runs {
 			t.Fail()
 		}
 	}

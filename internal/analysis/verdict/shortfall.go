@@ -35,7 +35,7 @@ func Outages(r *result.Result) (all []Outage) {
 func (v variantLoads) mostlyLost(allowance threshold.Allowance) (threshold.Loss, bool) {
 	for _, trials := range v.loads {
 		for _, loss := range allowance.Losses(trials) {
-			if loss.Most() && !loss.InMix && !threshold.Overloads(trials) {
+			if loss.Majority() && !loss.InMix && !threshold.Overloads(trials) {
 				return loss, true
 			}
 		}

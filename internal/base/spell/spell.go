@@ -27,10 +27,10 @@ const (
 // Case and punctuation do not count.
 func Nearest(typed string, known []string) string {
 	typedWords := words(typed)
-	nearest, least := "", 0
+	nearest, minimum := "", 0
 	for _, name := range known {
-		if d, near := distance(typedWords, words(name)); near && (nearest == "" || d < least) {
-			nearest, least = name, d
+		if d, near := distance(typedWords, words(name)); near && (nearest == "" || d < minimum) {
+			nearest, minimum = name, d
 		}
 	}
 	return nearest

@@ -23,7 +23,7 @@ func install(t *testing.T, version string) Tool {
 	if err := os.WriteFile(filepath.Join(dir, "rpclab-compiler"), []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	return Tool{Name: "rpclab-compiler", Dirs: []string{dir}, Version: []string{"--version"}, Least: "1.9", Linux: "get it", Mac: "get it"}
+	return Tool{Name: "rpclab-compiler", Dirs: []string{dir}, Version: []string{"--version"}, Min: "1.9", Linux: "get it", Mac: "get it"}
 }
 
 func recipe(tool Tool, source string) *Recipe {

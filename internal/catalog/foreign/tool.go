@@ -28,7 +28,7 @@ type Tool struct {
 	// Without them it is never run to be found, which is quicker.
 	Version []string
 	Env     []string // for that command
-	Least   string   // such as "3.10"; empty for any
+	Min     string   // such as "3.10"; empty for any
 	// Linux and Mac are the commands that install it.
 	Linux, Mac string
 }
@@ -53,8 +53,8 @@ func (t Tool) Find() (Found, error) {
 	switch {
 	case err != nil:
 		return Found{}, fmt.Errorf("%s does not work (%w); %s", t.Name, err, Remedy(t.Linux, t.Mac))
-	case slices.Compare(numbers(version), numbers(t.Least)) < 0:
-		return Found{}, fmt.Errorf("%s is version %s, and %s or later is needed; %s", t.Name, version, t.Least, Remedy(t.Linux, t.Mac))
+	case slices.Compare(numbers(version), numbers(t.Min)) < 0:
+		return Found{}, fmt.Errorf("%s is version %s, and %s or later is needed; %s", t.Name, version, t.Min, Remedy(t.Linux, t.Mac))
 	}
 	return Found{path, version}, nil
 }

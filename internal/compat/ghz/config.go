@@ -206,12 +206,12 @@ func (o *option) Set(text string) (err error) {
 			return errors.New("it is neither true nor false")
 		}
 	case *int:
-		least := 0
+		minimum := 0
 		if strings.HasSuffix(o.name, "-step") {
-			least = math.MinInt32
+			minimum = math.MinInt32
 		}
-		if *field, err = strconv.Atoi(text); err != nil || *field < least || *field > math.MaxInt32 {
-			return fmt.Errorf("it is not a whole number from %d to %d", least, math.MaxInt32)
+		if *field, err = strconv.Atoi(text); err != nil || *field < minimum || *field > math.MaxInt32 {
+			return fmt.Errorf("it is not a whole number from %d to %d", minimum, math.MaxInt32)
 		}
 	case *time.Duration:
 		if *field, err = time.ParseDuration(text); err != nil || *field < 0 || *field > longest {

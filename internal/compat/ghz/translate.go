@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// leastKeepalive is what grpc-go, and so ghz, raises a shorter time to.
-	leastKeepalive = 10 * time.Second
+	// minKeepalive is what grpc-go, and so ghz, raises a shorter time to.
+	minKeepalive = 10 * time.Second
 	// usualMessageLimit is about gRPC's default. A limit from here up is there to let messages through.
 	usualMessageLimit = 4_000_000
 )
@@ -78,7 +78,7 @@ func (t *translation) checkReport() (err error) {
 		return fmt.Errorf("--format: %.60q is not one of summary, json, pretty, csv", t.format)
 	}
 	if t.debug != "" {
-		return errors.New("--debug is not supported: rpclab call sends one request, and prints its reply in full")
+		return errors.New("--debug is not supported: rpclab call sends one request, and prints its response in full")
 	}
 	if t.skipFirst > maxDetails {
 		return errors.New("--skipFirst is past the limit of a million; rpclab run has --warmup")
@@ -231,7 +231,7 @@ func (t *translation) addConnection() error {
 	t.add("connections", "connections", t.connections)
 	t.add("connect-timeout", "connect-timeout", t.connectTimeout)
 	if t.keepalive > 0 {
-		t.add("keepalive", "keepalive", max(t.keepalive, leastKeepalive))
+		t.add("keepalive", "keepalive", max(t.keepalive, minKeepalive))
 	}
 	return nil
 }

@@ -54,13 +54,13 @@ func (r *Report) summary() string {
 		r.Count, withUnit(r.Total), withUnit(r.Slowest), withUnit(r.Fastest), withUnit(r.Average), r.RPS)
 
 	page.WriteString("\nResponse time histogram:\n")
-	var most int64
+	var maximum int64
 	for _, b := range r.Histogram {
-		most = max(most, b.Count)
+		maximum = max(maximum, b.Count)
 	}
 	table := tabwriter.NewWriter(&page, 0, 0, 1, ' ', 0)
 	for _, b := range r.Histogram {
-		fmt.Fprintf(table, "  %.3f\t[%d]\t|%s\n", b.Mark*1e3, b.Count, strings.Repeat("∎", int((b.Count*longestBar+most/2)/most)))
+		fmt.Fprintf(table, "  %.3f\t[%d]\t|%s\n", b.Mark*1e3, b.Count, strings.Repeat("∎", int((b.Count*longestBar+maximum/2)/maximum)))
 	}
 	table.Flush()
 

@@ -140,12 +140,12 @@ func placeOn(r *result.Result, hosts []result.Host) {
 		return
 	}
 	// A host may lack the fact in which two others differ, so each is held against several.
-	const mostCompared = 20
+	const maxCompared = 20
 	var distinct []result.Host
 	var differences []string
 	for i, h := range hosts {
 		r.Trials[i].Source.Host = &hosts[i]
-		if len(distinct) == mostCompared || slices.Contains(distinct, h) {
+		if len(distinct) == maxCompared || slices.Contains(distinct, h) {
 			continue
 		}
 		for _, earlier := range distinct {

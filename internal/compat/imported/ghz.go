@@ -23,7 +23,7 @@ const (
 	statusUnsent  = "Unsent" // only rpclab ghz has it
 
 	maxErrorTexts = 32
-	mostCalls     = 1 << 50
+	maxCalls      = 1 << 50
 )
 
 // ghzReport is what is read of ghz's runner.Report.
@@ -130,7 +130,7 @@ func (g *ghzReport) count(t *result.Trial) error {
 	t.Statuses = map[string]int64{}
 	for name, calls := range g.StatusCodeDistribution {
 		switch {
-		case calls < 0 || calls > mostCalls || n.Due() > mostCalls:
+		case calls < 0 || calls > maxCalls || n.Due() > maxCalls:
 			return errors.New("damaged: a status has a count that no run could reach")
 		case name == statusUnsent:
 			n.Unsent = calls
@@ -172,7 +172,7 @@ func commonErrors(counts map[string]int64, secrets secret.Set) map[string]int64 
 		if len(kept) < maxErrorTexts {
 			shown = secret.Argument(secrets.Scrub(text))
 		}
-		if n := counts[text]; n > 0 && n <= mostCalls {
+		if n := counts[text]; n > 0 && n <= maxCalls {
 			kept[shown] += n
 		}
 	}

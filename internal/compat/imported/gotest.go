@@ -82,9 +82,9 @@ func fromGoTest(file string, text []byte) (*result.Result, error) {
 
 // some lists the first few items in brackets.
 func some(items []string) string {
-	const most = 5
-	if len(items) > most {
-		items = append(items[:most:most], units.Count(int64(len(items)-most))+" more")
+	const maximum = 5
+	if len(items) > maximum {
+		items = append(items[:maximum:maximum], units.Count(int64(len(items)-maximum))+" more")
 	} else if items == nil {
 		return ""
 	}

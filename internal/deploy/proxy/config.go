@@ -25,10 +25,10 @@ type Config struct {
 	Cores   int
 	// InFlight bounds the calls, and the connections, that the generator has at once.
 	InFlight int
-	// MostFiles is how far the proxy may raise its limit on open files, or 0 if that is not known.
-	MostFiles int
+	// MaxFiles is how far the proxy may raise its limit on open files, or 0 if that is not known.
+	MaxFiles int
 	// Tag, if set, is a constant that goes before the port of the server that a call went to, in
-	// a Server-Timing field of its reply.
+	// a Server-Timing field of its response.
 	Tag string
 	// ReadyPort is where it tells that it is ready. A route's port accepts before nginx has
 	// workers, or Traefik its routes, and a request to it would reach the server.
@@ -96,7 +96,7 @@ func (p *Program) Write(dir string, c Config) (w Written, err error) {
 	for _, route := range c.Routes {
 		sides = max(sides, 1+len(route.Servers))
 	}
-	files := min(cmp.Or(c.MostFiles, spareFiles), maxFiles, sides*c.InFlight+spareFiles)
+	files := min(cmp.Or(c.MaxFiles, spareFiles), maxFiles, sides*c.InFlight+spareFiles)
 	v := view{Config: c, Files: files, Connections: max(files-256, 64) / 2}
 	if os.Geteuid() == 0 {
 		v.RootGroup = map[bool]string{true: "root", false: "wheel"}[runtime.GOOS == "linux"]

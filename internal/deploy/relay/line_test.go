@@ -71,9 +71,9 @@ func TestJitterIsSeededAndKeepsTheMeanAndTheOrder(t *testing.T) {
 	for _, d := range took {
 		sum += d
 	}
-	least, most, mean := slices.Min(took), slices.Max(took), sum/time.Duration(len(took))
-	if least < 300*us || least > 320*us || most < 680*us || most > 700*us || (mean-500*us).Abs() > 25*us {
-		t.Errorf("delays are from %v to %v with a mean of %v, want 300µs to 700µs about 500µs", least, most, mean)
+	minimum, maximum, mean := slices.Min(took), slices.Max(took), sum/time.Duration(len(took))
+	if minimum < 300*us || minimum > 320*us || maximum < 680*us || maximum > 700*us || (mean-500*us).Abs() > 25*us {
+		t.Errorf("delays are from %v to %v with a mean of %v, want 300µs to 700µs about 500µs", minimum, maximum, mean)
 	}
 	if !slices.Equal(took, delays(t, settings, 1, time.Millisecond)) || slices.Equal(took, delays(t, settings, 2, time.Millisecond)) {
 		t.Error("the delays do not follow from the seed")

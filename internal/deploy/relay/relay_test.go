@@ -171,7 +171,7 @@ func TestOnlyACopyReadsTheBytes(t *testing.T) {
 	const size = 4 << 20
 	for _, c := range []struct {
 		network, name, value string
-		passes, leastReads   int // the test's own reading is one pass over the bytes
+		passes, minReads     int // the test's own reading is one pass over the bytes
 	}{
 		{"tcp", "relay-forward", "splice", 1, 0}, {"unix", "relay-forward", "splice", 1, 0},
 		{"tcp", "relay-forward", "copy", 2, 0}, {"unix", "relay-forward", "copy", 2, 0},
@@ -182,7 +182,7 @@ func TestOnlyACopyReadsTheBytes(t *testing.T) {
 		pass(t, client, server, size)
 		pass(t, server, client, size)
 		readAfter, readsAfter := counts()
-		if (readAfter-read)/(2*size) != c.passes || readsAfter-reads < c.leastReads {
+		if (readAfter-read)/(2*size) != c.passes || readsAfter-reads < c.minReads {
 			t.Errorf("%+v: %d bytes in %d reads, to move %d", c, readAfter-read, readsAfter-reads, 2*size)
 		}
 	}

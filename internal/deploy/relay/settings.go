@@ -119,10 +119,10 @@ func parseTime(into *time.Duration, text string) (err error) {
 	return nil
 }
 
-func parseSize(into *int, text string, most uint64) error {
+func parseSize(into *int, text string, maximum uint64) error {
 	n, ok := units.ParseSize(text)
-	if !ok || n < 1000 || n > most {
-		return fmt.Errorf("it takes a size from 1KB to %s, such as 64KiB", humanize.IBytes(most))
+	if !ok || n < 1000 || n > maximum {
+		return fmt.Errorf("it takes a size from 1KB to %s, such as 64KiB", humanize.IBytes(maximum))
 	}
 	*into = int(n)
 	return nil

@@ -90,7 +90,7 @@ func (e *Endpoint) leave(full loopbackSources) {
 }
 
 func (e *Endpoint) dialFromSource(ctx context.Context, a *address) (net.Conn, error) {
-	const mostMoves = 8 // past addresses that an earlier run has left full
+	const maxMoves = 8 // past addresses that an earlier run has left full
 	for moves := 0; ; moves++ {
 		dialer := net.Dialer{KeepAlive: -1}
 		source, among := e.source(a)
@@ -98,7 +98,7 @@ func (e *Endpoint) dialFromSource(ctx context.Context, a *address) (net.Conn, er
 			dialer.LocalAddr, dialer.Control = net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0)), deferPort
 		}
 		conn, err := dialer.DialContext(ctx, a.network, a.name)
-		if !errors.Is(err, syscall.EADDRNOTAVAIL) || moves == mostMoves || !e.choosesSource(a) || loopbackPorts() == 0 {
+		if !errors.Is(err, syscall.EADDRNOTAVAIL) || moves == maxMoves || !e.choosesSource(a) || loopbackPorts() == 0 {
 			return conn, err
 		}
 		e.leave(among)

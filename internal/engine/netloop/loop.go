@@ -30,7 +30,7 @@ type Loop struct {
 	Idle time.Duration
 	// Sent and Received count the bytes of all sockets.
 	Sent, Received int64
-	// Stalled, if set, hears of each time that the loop was kept from its work for LeastStall or more.
+	// Stalled, if set, hears of each time that the loop was kept from its work for MinStall or more.
 	// Two may overlap.
 	Stalled func(from, to time.Duration)
 

@@ -123,7 +123,7 @@ func (s *Socket) writable() {
 }
 
 // send returns what the kernel did not take. A failed write does not end the socket: the server
-// may have replied before it closed, and the read that follows the reply reports the failure.
+// may have replied before it closed, and the read that follows the response reports the failure.
 func (s *Socket) send(wire []byte) (rest []byte) {
 	n, err := s.write(wire)
 	if err != nil {

@@ -18,7 +18,7 @@ type client struct {
 	*Socket
 	unsent, got []byte
 	cause       error
-	mostHeld    int
+	maxHeld     int
 }
 
 func (c *client) Received(p []byte)  { c.got = append(c.got, p...) }
@@ -27,7 +27,7 @@ func (c *client) Closed(cause error) { c.cause = cause }
 func (c *client) Drained() {
 	for len(c.unsent) > 0 && !c.Congested() {
 		n, _ := c.Write(c.unsent[:min(len(c.unsent), 32<<10)])
-		c.unsent, c.mostHeld = c.unsent[n:], max(c.mostHeld, len(c.out)+len(c.backlog))
+		c.unsent, c.maxHeld = c.unsent[n:], max(c.maxHeld, len(c.out)+len(c.backlog))
 	}
 }
 
@@ -123,8 +123,8 @@ func TestALargeWriteToASlowReader(t *testing.T) {
 		if string(c.got) != "intact" || !errors.Is(c.cause, io.EOF) {
 			t.Errorf("got %q, then %v", c.got, c.cause)
 		}
-		if c.mostHeld > 2*congestion {
-			t.Errorf("%d bytes were held at once", c.mostHeld)
+		if c.maxHeld > 2*congestion {
+			t.Errorf("%d bytes were held at once", c.maxHeld)
 		}
 		if extra := l.Sent - int64(len(data)); extra < 0 || c.secure == nil && (extra != 0 || l.Received != 6) || l.Sent != c.Sent {
 			t.Errorf("counted %d bytes sent and %d received", l.Sent, l.Received)
@@ -146,14 +146,14 @@ func TestReadingGoesOnWhileAWriteIsBlocked(t *testing.T) {
 	})
 }
 
-func TestAReplyOutlivesTheFailureOfOurWrite(t *testing.T) {
+func TestAResponseOutlivesTheFailureOfOurWrite(t *testing.T) {
 	against(t, func(conn net.Conn) {
 		_, _ = conn.Read(make([]byte, 1))
 		_, _ = io.WriteString(conn, "too large")
 	}, func(t *testing.T, l *Loop, c *client) {
 		c.upload(noise(4 << 20))
 		l.Flush()
-		time.Sleep(20 * time.Millisecond) // so that the reset is there before the reply is read
+		time.Sleep(20 * time.Millisecond) // so that the reset is there before the response is read
 		turn(t, l, c.ended)
 		if string(c.got) != "too large" {
 			t.Errorf("got %q, then %v", c.got, c.cause)

@@ -2,8 +2,8 @@ package netloop
 
 import "time"
 
-// LeastStall is the shortest time without progress that is reported.
-const LeastStall = 5 * time.Millisecond
+// MinStall is the shortest time without progress that is reported.
+const MinStall = 5 * time.Millisecond
 
 // tick reads the clock between two steps of work, each of which should take microseconds.
 func (l *Loop) tick() {
@@ -19,7 +19,7 @@ func (l *Loop) woke(by time.Duration) {
 }
 
 func (l *Loop) stalled(from, to time.Duration) {
-	if to-from >= LeastStall && l.Stalled != nil {
+	if to-from >= MinStall && l.Stalled != nil {
 		l.Stalled(from, to)
 	}
 }

@@ -59,8 +59,8 @@ type sleep struct {
 func (s *Socket) judgeSleep() {
 	last := &s.loop.sleep
 	excess := last.to - last.from - last.usual
-	last.judged, last.usual = true, last.usual+min(excess, last.usual+LeastStall)/8 // one long pause moves it little
-	if excess < LeastStall {
+	last.judged, last.usual = true, last.usual+min(excess, last.usual+MinStall)/8 // one long pause moves it little
+	if excess < MinStall {
 		return
 	}
 	var info unix.TCPInfo

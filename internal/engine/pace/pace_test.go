@@ -59,9 +59,9 @@ func TestRoundingDoesNotAddUpOverStages(t *testing.T) {
 	}
 }
 
-func shapes(most int) *rapid.Generator[Shape] {
+func shapes(maximum int) *rapid.Generator[Shape] {
 	return rapid.Custom(func(t *rapid.T) (shape Shape) {
-		level := rapid.OneOf(rapid.Just(0), rapid.IntRange(0, most))
+		level := rapid.OneOf(rapid.Just(0), rapid.IntRange(0, maximum))
 		for range rapid.IntRange(1, 5).Draw(t, "stages") {
 			length := time.Duration(rapid.IntRange(1, 2000).Draw(t, "ms")) * ms
 			shape = append(shape, Stage{length, float64(level.Draw(t, "from")), float64(level.Draw(t, "to"))})

@@ -15,8 +15,8 @@ import (
 const (
 	// clockTrips is how many round trips a clock is read by.
 	clockTrips = 5
-	// leastLead is what a shard needs to take an order and wake on time, on a machine that is not idle.
-	leastLead = 50 * time.Millisecond
+	// minLead is what a shard needs to take an order and wake on time, on a machine that is not idle.
+	minLead = 50 * time.Millisecond
 )
 
 // Fleet is shards that have read their job. It takes one call at a time.
@@ -111,5 +111,5 @@ func (f *Fleet) ReadClocks(ctx context.Context) (Clocks, error) {
 		}
 		return nil
 	})
-	return Clocks{offsets, leastLead + 2*slices.Max(trips) + time.Duration(len(trips))*time.Millisecond}, err
+	return Clocks{offsets, minLead + 2*slices.Max(trips) + time.Duration(len(trips))*time.Millisecond}, err
 }

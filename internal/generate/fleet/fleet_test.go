@@ -121,7 +121,7 @@ func TestClocksAreReadByTheQuickestTrip(t *testing.T) {
 			time.Sleep(oneWay)
 			return answer.write(conn) == nil
 		})).ReadClocks(t.Context())
-		if err != nil || !reflect.DeepEqual(clocks.Offsets, []time.Duration{0, ahead}) || clocks.Lead < leastLead+2*oneWay || clocks.Lead > time.Second {
+		if err != nil || !reflect.DeepEqual(clocks.Offsets, []time.Duration{0, ahead}) || clocks.Lead < minLead+2*oneWay || clocks.Lead > time.Second {
 			t.Errorf("got %+v and %v", clocks, err)
 		}
 	})

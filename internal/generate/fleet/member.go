@@ -26,18 +26,18 @@ var errEnded = errors.New("it ended")
 // member is a fleet's end of the link to one shard.
 type member struct {
 	Link
-	index   int
-	orders  chan message
-	replies chan message // closed when the link breaks
-	garbled error        // set before that, if the link is whole and what came over it was not
-	heard   atomic.Bool  // since the last look
+	index     int
+	orders    chan message
+	responses chan message // closed when the link breaks
+	garbled   error        // set before that, if the link is whole and what came over it was not
+	heard     atomic.Bool  // since the last look
 	// lost is why it takes no more orders.
 	lost error
 }
 
 // join serves a link until closed is. Neither a read nor a write that hangs can hold the fleet up.
 func join(link Link, index int, closed <-chan struct{}) *member {
-	m := &member{Link: link, index: index, orders: make(chan message, 2), replies: make(chan message)}
+	m := &member{Link: link, index: index, orders: make(chan message, 2), responses: make(chan message)}
 	go func() {
 		for {
 			select {
@@ -49,22 +49,22 @@ func join(link Link, index int, closed <-chan struct{}) *member {
 		}
 	}()
 	go func() {
-		defer close(m.replies)
+		defer close(m.responses)
 		for input := bufio.NewReader(m); ; {
-			reply, err := readMessage(input)
+			response, err := readMessage(input)
 			switch {
 			case errors.Is(err, io.EOF):
 				return
 			case err != nil:
 				m.garbled = err
 				return
-			case reply.Kind == kindAlive:
+			case response.Kind == kindAlive:
 				continue
 			}
 			select {
 			case <-closed:
 				return
-			case m.replies <- reply:
+			case m.responses <- response:
 			}
 		}
 	}()
@@ -102,17 +102,17 @@ func (m *member) ask(ctx context.Context, kind string, body any, progress func(j
 			} else if waited >= patience {
 				m.lost = fmt.Errorf("it did not answer for %v, and was given up", patience*heartbeat)
 			}
-		case reply, open := <-m.replies:
+		case response, open := <-m.responses:
 			switch {
 			case !open && m.garbled != nil:
 				m.lost = m.garbled
-			case !open, reply.Last:
+			case !open, response.Last:
 				m.lost = errEnded
-				return reply.Body, m.lost
-			case reply.Kind == kindAnswer:
-				return reply.Body, reply.failure()
+				return response.Body, m.lost
+			case response.Kind == kindAnswer:
+				return response.Body, response.failure()
 			case progress != nil:
-				progress(reply.Body)
+				progress(response.Body)
 			}
 		}
 	}
@@ -134,7 +134,7 @@ func (m *member) blame(err error) error {
 		ctx, cancel := context.WithTimeout(context.Background(), causeWait)
 		defer cancel()
 		select {
-		case <-m.replies: // after its last answer, the link has yet to break
+		case <-m.responses: // after its last answer, the link has yet to break
 		case <-ctx.Done():
 		}
 		if m.lost = m.Cause(ctx); m.lost == nil {

@@ -17,10 +17,10 @@ import (
 
 // Past these, a finding is a concern.
 const (
-	mostLoad      = 0.10
-	mostSteal     = 0.02
-	mostThrottled = 0.01
-	mostLate      = 500 * time.Microsecond
+	maxLoad      = 0.10
+	maxSteal     = 0.02
+	maxThrottled = 0.01
+	maxLate      = 500 * time.Microsecond
 )
 
 const (
@@ -133,7 +133,7 @@ func checkThrottling(_ context.Context, m *machine) (reading, error) {
 			}
 		}
 	}
-	if worst > mostThrottled {
+	if worst > maxThrottled {
 		r.concern = "The kernel has been pausing this cgroup for spending its quota. " + liftQuota
 	}
 	return r, err
@@ -147,7 +147,7 @@ func checkLoad(ctx context.Context, m *machine) (reading, error) {
 	}
 	share := spent.busy / spent.total()
 	r := reading{value: units.Percent(share) + " of the cores' time", figure: figure(share), reach: func(float64) string { return busiest }}
-	if share > mostLoad {
+	if share > maxLoad {
 		r.concern, r.remedy = "Other work is using these cores. Find it and stop it; in a container, look on the host too.", busiest
 	}
 	return r, nil
@@ -170,7 +170,7 @@ func checkSteal(ctx context.Context, m *machine) (reading, error) {
 	// Idle time is left out: under a quota not every core can be kept busy.
 	share := spent.stolen / (spent.busy + spent.stolen)
 	r := reading{value: units.Percent(share) + " of busy cores' time", figure: figure(share)}
-	if share > mostSteal {
+	if share > maxSteal {
 		r.concern = "The hypervisor gives these cores to other guests. Move to dedicated cores, or average the noise over more rounds."
 		r.remedy = "rpclab compare --rounds 20 TARGET..."
 	}
@@ -185,7 +185,7 @@ func checkTimer(ctx context.Context, m *machine) (reading, error) {
 	slices.Sort(late)
 	p50, p90 := late[(len(late)-1)/2], late[(len(late)*9-1)/10]
 	r := reading{value: fmt.Sprintf("%s late at p90, %s at p50", units.Duration(p90), units.Duration(p50)), figure: figure(p90.Seconds())}
-	if p90 > mostLate {
+	if p90 > maxLate {
 		r.concern = "An open loop sends its calls late, and that counts as latency. Free the cores, or use a closed loop, which has no due times to keep."
 		r.remedy = "rpclab run --concurrency 50 TARGET"
 	}

@@ -14,20 +14,20 @@ import (
 
 // Past these, a finding is a concern.
 const (
-	// leastSockets has room for a connection for each of an open loop's 10,000 calls in flight.
-	leastSockets = 16_000
-	leastMemory  = 1e9
-	// leastBacklog and leastTCPBuffer are Linux's own defaults.
-	leastBacklog   = 4096
-	leastTCPBuffer = 4 << 20
-	mostSwappiness = 10
+	// minSockets has room for a connection for each of an open loop's 10,000 calls in flight.
+	minSockets = 16_000
+	minMemory  = 1e9
+	// minBacklog and minTCPBuffer are Linux's own defaults.
+	minBacklog    = 4096
+	minTCPBuffer  = 4 << 20
+	maxSwappiness = 10
 )
 
 // atLeast reads a limit that a command can raise.
-func atLeast(limit uint64, least float64, concern string, reach func(want float64) string) reading {
+func atLeast(limit uint64, minimum float64, concern string, reach func(want float64) string) reading {
 	r := reading{value: units.Count(int64(min(limit, math.MaxInt64))), figure: figure(limit), reach: reach}
-	if float64(limit) < least {
-		r.concern, r.remedy = concern, reach(least)
+	if float64(limit) < minimum {
+		r.concern, r.remedy = concern, reach(minimum)
 	}
 	return r
 }
@@ -38,7 +38,7 @@ func checkMemory(_ context.Context, m *machine) (reading, error) {
 		return reading{}, errors.New("the system does not tell its size")
 	}
 	r := reading{value: units.Size(float64(bytes)), figure: figure(bytes)}
-	if bytes < leastMemory {
+	if bytes < minMemory {
 		r.concern, r.remedy = "A server under load may run out of memory here. Give it more, or run it on another machine.", runRemote
 	}
 	if file != "" {
@@ -49,7 +49,7 @@ func checkMemory(_ context.Context, m *machine) (reading, error) {
 			}
 			return writeTo(fmt.Sprintf("%.0f", math.Ceil(want/(1<<20))*(1<<20)), shellquote.Join(file)) // the kernel rounds down to pages
 		}
-		if command := r.reach(leastMemory); command != "" {
+		if command := r.reach(minMemory); command != "" {
 			r.remedy = command
 		}
 	}
@@ -65,13 +65,13 @@ func (m *machine) raiseFiles(want float64) string {
 
 func checkFiles(_ context.Context, m *machine) (reading, error) {
 	limit, err := m.fileLimit()
-	return atLeast(limit, leastSockets, "Each connection takes a file, so rpclab cannot hold more than this.", m.raiseFiles), err
+	return atLeast(limit, minSockets, "Each connection takes a file, so rpclab cannot hold more than this.", m.raiseFiles), err
 }
 
 func checkServerFiles(_ context.Context, m *machine) (reading, error) {
 	limit, err := m.serverFileLimit()
 	const concern = "A server that rpclab starts can accept no more connections than this, unless it raises its own limit, as Go and Java do."
-	return atLeast(limit, leastSockets, concern, func(want float64) string {
+	return atLeast(limit, minSockets, concern, func(want float64) string {
 		if hard, _ := m.fileLimit(); want > float64(hard) {
 			return m.raiseFiles(want)
 		}
@@ -86,7 +86,7 @@ func checkPorts(_ context.Context, m *machine) (reading, error) {
 		return reading{}, err
 	}
 	const concern = "Each connection to one address takes a local port, and keeps it for a minute after it closes."
-	r := atLeast(uint64(max(ends[1]-ends[0]+1, 0)), leastSockets, concern, func(want float64) string {
+	r := atLeast(uint64(max(ends[1]-ends[0]+1, 0)), minSockets, concern, func(want float64) string {
 		if from := last + 1 - int(want); from >= first {
 			return fmt.Sprintf("sudo sysctl -w %s='%d %d'", name, min(from, 32768), last)
 		}
@@ -103,7 +103,7 @@ func checkSomaxconn(_ context.Context, m *machine) (reading, error) {
 		return reading{}, err
 	}
 	const concern = "A burst of connections overflows a server's queue, and each that is dropped waits a second to try again."
-	return atLeast(uint64(max(backlog[0], 0)), leastBacklog, concern, func(want float64) string {
+	return atLeast(uint64(max(backlog[0], 0)), minBacklog, concern, func(want float64) string {
 		return fmt.Sprintf("sudo sysctl -w %s=%.0f", name, want)
 	}), nil
 }
@@ -119,7 +119,7 @@ func checkTCPBuffers(_ context.Context, m *machine) (reading, error) {
 		}
 	}
 	const concern = "Small buffers hold back large messages and streams, the more so over a long path."
-	r := atLeast(uint64(max(min(sizes[0][2], sizes[1][2]), 0)), leastTCPBuffer, concern, func(want float64) string {
+	r := atLeast(uint64(max(min(sizes[0][2], sizes[1][2]), 0)), minTCPBuffer, concern, func(want float64) string {
 		command := "sudo sysctl -w"
 		for i, size := range sizes {
 			if float64(size[2]) < want {
@@ -142,8 +142,8 @@ func checkSwappiness(_ context.Context, m *machine) (reading, error) {
 	}}
 	if m.lacksSwap() {
 		r.value += ", with no swap"
-	} else if swappiness[0] > mostSwappiness {
-		r.concern, r.remedy = "A server's idle memory may be swapped out, which lowers its size and lengthens its tail.", r.reach(mostSwappiness)
+	} else if swappiness[0] > maxSwappiness {
+		r.concern, r.remedy = "A server's idle memory may be swapped out, which lowers its size and lengthens its tail.", r.reach(maxSwappiness)
 	}
 	return r, nil
 }

@@ -2,8 +2,8 @@ package host
 
 import "math"
 
-// MostFiles returns how many files a process of this user's can hold once it has raised its own limit, or 0 if that is not known.
-func MostFiles() int {
+// MaxFiles returns how many files a process of this user's can hold once it has raised its own limit, or 0 if that is not known.
+func MaxFiles() int {
 	limit, _ := fileLimit()
 	return int(min(limit, math.MaxInt32))
 }

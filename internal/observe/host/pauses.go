@@ -12,12 +12,12 @@ const heartbeat = 50 * time.Millisecond
 
 // WatchPauses notices when this whole process stands still: it is stopped, starved of CPU, or on a machine that is
 // suspended. The function that it returns ends the watch, and gives the sum of the pauses that lasted least or longer.
-func WatchPauses(least time.Duration) (stop func() time.Duration) {
+func WatchPauses(minimum time.Duration) (stop func() time.Duration) {
 	var paused time.Duration
 	last := realTime()
 	beat := func() {
 		now := realTime()
-		if gap := now - last; gap >= least {
+		if gap := now - last; gap >= minimum {
 			paused += gap
 		}
 		last = now

@@ -55,8 +55,8 @@ func (m *machine) watch(ctx context.Context, pass func(context.Context, time.Dur
 	return ever.since(before), ever, err
 }
 
-// leastWatched is the cores' time, in seconds, of which one tick of the kernel's count is 1%.
-const leastWatched = 1
+// minWatched is the cores' time, in seconds, of which one tick of the kernel's count is 1%.
+const minWatched = 1
 
 // WatchSteal returns a function that gives the share of the cores' time that the hypervisor has
 // taken since now. ok is false where none has ever been reported, as on a physical machine, and
@@ -68,7 +68,7 @@ func (m *machine) watchSteal() func() (float64, bool) {
 	return func() (float64, bool) {
 		after, err := m.coreTime()
 		spent := after.since(before)
-		if beforeErr != nil || err != nil || after.stolen == 0 || spent.total() < leastWatched {
+		if beforeErr != nil || err != nil || after.stolen == 0 || spent.total() < minWatched {
 			return 0, false
 		}
 		return spent.stolen / spent.total(), true

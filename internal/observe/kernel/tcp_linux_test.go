@@ -119,12 +119,12 @@ func TestLifetime(t *testing.T) {
 	open := time.Now()
 	time.Sleep(150 * time.Millisecond)
 	tracer.Begin()
-	least := time.Since(open).Seconds() * 1e3
+	minimum := time.Since(open).Seconds() * 1e3
 	hangUp(s, conn)
 	got := endAfter(t, tracer, 1)
-	most := time.Since(before).Seconds() * 1e3
-	if got.Opened != 0 || got.Lifetime == nil || got.Lifetime.Min < least*0.99 || got.Lifetime.Max > most*1.01 {
-		t.Errorf("got %+v with %+v, want from %v to %v ms", got, got.Lifetime, least, most)
+	maximum := time.Since(before).Seconds() * 1e3
+	if got.Opened != 0 || got.Lifetime == nil || got.Lifetime.Min < minimum*0.99 || got.Lifetime.Max > maximum*1.01 {
+		t.Errorf("got %+v with %+v, want from %v to %v ms", got, got.Lifetime, minimum, maximum)
 	}
 }
 

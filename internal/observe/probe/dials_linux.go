@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// leastPause is between two looks at first. Later they slow down, to evenLooks over the time so far.
-	leastPause = 150 * time.Microsecond
-	evenLooks  = 20_000
+	// minPause is between two looks at first. Later they slow down, to evenLooks over the time so far.
+	minPause  = 150 * time.Microsecond
+	evenLooks = 20_000
 	// pauseEach, for each process, is ten times what a look at it takes.
 	pauseEach = 30 * time.Microsecond
-	// leastLife is about how long the briefest connection can be seen: one call over a Unix socket, all on one core.
-	leastLife = 50 * time.Microsecond
+	// minLife is about how long the briefest connection can be seen: one call over a Unix socket, all on one core.
+	minLife = 50 * time.Microsecond
 	// enoughChances is how many such connections must have been due to be seen, for none to mean that there were none.
 	enoughChances = 15
 )
@@ -85,7 +85,7 @@ func (d *dialWatch) noteHarmless() {
 func (d *dialWatch) sample() {
 	defer close(d.done)
 	for began := time.Now(); !d.dialed; d.looks++ {
-		pause := max(leastPause, time.Since(began)/evenLooks, time.Duration(len(d.owners))*pauseEach)
+		pause := max(minPause, time.Since(began)/evenLooks, time.Duration(len(d.owners))*pauseEach)
 		for _, o := range d.owners {
 			if files := o.pid.files(); files != o.files {
 				before := time.Now()
@@ -159,7 +159,7 @@ func (o *dialer) hasChildBeside(owners []*dialer) bool {
 
 // wouldHaveSeen reports whether it looked often enough to see one of so many brief connections.
 func (d *dialWatch) wouldHaveSeen(connections int64, elapsed time.Duration) bool {
-	open := min(float64(connections)*leastLife.Seconds()/elapsed.Seconds(), 1)
+	open := min(float64(connections)*minLife.Seconds()/elapsed.Seconds(), 1)
 	return float64(min(d.looks, evenLooks))*open >= enoughChances
 }
 

@@ -44,13 +44,13 @@ func TestPagesFromBeforeAForkCountOnce(t *testing.T) {
 	soFar := p.SoFar()
 	used := must(p.End())
 	held, _ := p.Footprint()
-	track := used.Tracks[result.TrackRSS].Values
+	series := used.TimeSeries[result.SeriesRSS].Values
 	if n := len(p.PIDs()); n != 9 || alone < block {
 		t.Fatalf("%d processes, of which the first had %d bytes", n, alone)
 	}
 	for what, got := range map[string]uint64{
 		"idle": used.RSSIdleBytes, "peak": used.RSSPeakBytes, "peak so far": soFar.RSSPeakBytes, "footprint": held,
-		"highest reading": uint64(slices.Max(track)), "lowest reading": uint64(slices.Min(track)),
+		"highest reading": uint64(slices.Max(series)), "lowest reading": uint64(slices.Min(series)),
 	} {
 		if blocks(got) != blocks(alone) {
 			t.Errorf("%s is %d, and one process alone had %d", what, got, alone)

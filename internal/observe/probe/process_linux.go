@@ -82,9 +82,9 @@ func (p *Process) Begin() {
 	p.began = time.Now()
 	p.dropDeparted()
 	p.departed = departed{}
-	p.tracks.Count(result.TrackCPU, 0, 0)
-	p.tracks.Count(result.TrackRunQueue, 0, 0)
-	p.tracks.Gauge(result.TrackRSS, 0, float64(p.sample()))
+	p.timeSeries.Count(result.SeriesCPU, 0, 0)
+	p.timeSeries.Count(result.SeriesRunQueue, 0, 0)
+	p.timeSeries.Gauge(result.SeriesRSS, 0, float64(p.sample()))
 
 	stop := make(chan struct{})
 	p.stop = stop
@@ -125,9 +125,9 @@ func (p *Process) End() (*result.Process, error) {
 	sampled = slices.DeleteFunc(sampled, func(m *member) bool { return m.gone })
 	p.shares.atEdge(sampled)
 	rss := p.shares.resident(sampled)
-	p.tracks.Gauge(result.TrackRSS, atS, float64(rss))
+	p.timeSeries.Gauge(result.SeriesRSS, atS, float64(rss))
 
-	used := &result.Process{RSSIdleBytes: p.idleRSS, RSSPeakBytes: max(p.peakRSS, rss), RSSFileBytes: residentFiles(sampled), Tracks: p.tracks}
+	used := &result.Process{RSSIdleBytes: p.idleRSS, RSSPeakBytes: max(p.peakRSS, rss), RSSFileBytes: residentFiles(sampled), TimeSeries: p.timeSeries}
 	for _, m := range p.tree.members {
 		if m.err != nil {
 			return nil, fmt.Errorf("cannot watch process %d: %w", m.proc.PID, m.err)
@@ -147,9 +147,9 @@ func (p *Process) End() (*result.Process, error) {
 func (p *Process) SoFar() *result.Process {
 	p.treeLock.Lock()
 	defer p.treeLock.Unlock()
-	used := &result.Process{RSSIdleBytes: p.idleRSS, RSSPeakBytes: p.peakRSS, Tracks: result.Tracks{}}
-	for name, t := range p.tracks {
-		used.Tracks[name] = &result.Track{Counter: t.Counter, AtS: slices.Clone(t.AtS), Values: slices.Clone(t.Values)}
+	used := &result.Process{RSSIdleBytes: p.idleRSS, RSSPeakBytes: p.peakRSS, TimeSeries: result.TimeSeriesSet{}}
+	for name, t := range p.timeSeries {
+		used.TimeSeries[name] = &result.TimeSeries{Counter: t.Counter, AtS: slices.Clone(t.AtS), Values: slices.Clone(t.Values)}
 	}
 	for _, m := range p.tree.members {
 		m.read()
@@ -183,15 +183,15 @@ func (p *Process) complete(used *result.Process, cpu time.Duration, atS float64)
 	}
 
 	if used.RunQueueWaitS != nil {
-		used.Tracks.Count(result.TrackRunQueue, atS, *used.RunQueueWaitS)
+		used.TimeSeries.Count(result.SeriesRunQueue, atS, *used.RunQueueWaitS)
 	} else {
-		delete(used.Tracks, result.TrackRunQueue)
+		delete(used.TimeSeries, result.SeriesRunQueue)
 	}
 	// Otherwise all that brief children used would look like a spike at the end.
 	if covers(p.sampledCPU(), cpu) {
-		used.Tracks.Count(result.TrackCPU, atS, cpu.Seconds())
+		used.TimeSeries.Count(result.SeriesCPU, atS, cpu.Seconds())
 	} else {
-		delete(used.Tracks, result.TrackCPU)
+		delete(used.TimeSeries, result.SeriesCPU)
 		p.lacks = append(p.lacks, errors.New("its CPU has a total but no timeline, as children used it and ended between samples"))
 	}
 }

@@ -17,7 +17,7 @@ type throttle struct {
 type watchedQuota struct {
 	host.Quota
 	first, last host.Throttling
-	tracks      result.Tracks
+	timeSeries  result.TimeSeriesSet
 }
 
 // open finds the quotas, in the proc and sys directories under root.
@@ -31,7 +31,7 @@ func (t *throttle) open(root string, pid int) {
 			return
 		}
 		watched := watchedQuota{Quota: q, first: first, last: first}
-		watched.tracks.Count(result.TrackThrottled, 0, 0)
+		watched.timeSeries.Count(result.SeriesThrottled, 0, 0)
 		t.quotas = append(t.quotas, watched)
 	}
 }
@@ -44,7 +44,7 @@ func (t *throttle) sample(atS float64) {
 			return
 		}
 		q.last = now
-		q.tracks.Count(result.TrackThrottled, atS, (now.Time - q.first.Time).Seconds())
+		q.timeSeries.Count(result.SeriesThrottled, atS, (now.Time - q.first.Time).Seconds())
 	}
 }
 
@@ -64,7 +64,7 @@ func (t *throttle) report(used *result.Process) error {
 			Throttled:  q.last.Throttled - q.first.Throttled,
 			ThrottledS: throttledS,
 		}
-		used.Tracks[result.TrackThrottled] = q.tracks[result.TrackThrottled]
+		used.TimeSeries[result.SeriesThrottled] = q.timeSeries[result.SeriesThrottled]
 	}
 	return nil
 }

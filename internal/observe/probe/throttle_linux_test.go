@@ -67,12 +67,12 @@ func TestThrottling(t *testing.T) {
 					write("", cgroups, "pod/box/cpu.stat")
 				}
 				used := must(p.End())
-				got, track := used.Throttling, used.Tracks[result.TrackThrottled]
-				if lacking(p, "CPU quota") != c.damaged || (got == nil) != (c.want == nil) || (track == nil) != (c.want == nil) {
-					t.Fatalf("got %+v, %+v and %v", got, track, p.Lacks())
+				got, series := used.Throttling, used.TimeSeries[result.SeriesThrottled]
+				if lacking(p, "CPU quota") != c.damaged || (got == nil) != (c.want == nil) || (series == nil) != (c.want == nil) {
+					t.Fatalf("got %+v, %+v and %v", got, series, p.Lacks())
 				}
-				if got != nil && (*got != *c.want || track.Values[0] != 0 || track.Values[len(track.Values)-1] != c.want.ThrottledS) {
-					t.Errorf("got %+v and %+v, want %+v", got, track, c.want)
+				if got != nil && (*got != *c.want || series.Values[0] != 0 || series.Values[len(series.Values)-1] != c.want.ThrottledS) {
+					t.Errorf("got %+v and %+v, want %+v", got, series, c.want)
 				}
 			})
 		}

@@ -20,7 +20,7 @@ const (
 type window struct {
 	peakRSS    uint64
 	departed   departed
-	tracks     result.Tracks
+	timeSeries result.TimeSeriesSet
 	census     census
 	scheduling scheduling
 	throttle   throttle
@@ -32,8 +32,8 @@ type window struct {
 func (p *Process) step() {
 	atS := time.Since(p.began).Seconds()
 	p.shares.inWindow(p.tree.members)
-	p.tracks.Gauge(result.TrackRSS, atS, float64(p.sample()))
-	p.tracks.Count(result.TrackCPU, atS, p.sampledCPU().Seconds())
+	p.timeSeries.Gauge(result.SeriesRSS, atS, float64(p.sample()))
+	p.timeSeries.Count(result.SeriesCPU, atS, p.sampledCPU().Seconds())
 	p.throttle.sample(atS)
 
 	members := p.tree.members
@@ -48,7 +48,7 @@ func (p *Process) step() {
 		p.nextSurvey = p.samples + wait(p.scheduling.survey(members), threadsPerSample)
 	}
 	if surveying || p.scheduling.sample(members) {
-		p.tracks.Count(result.TrackRunQueue, atS, p.scheduling.waited.Seconds())
+		p.timeSeries.Count(result.SeriesRunQueue, atS, p.scheduling.waited.Seconds())
 	}
 	// This comes last, so a new child is first sampled one interval on. Between its fork and its
 	// exec it would count all of its parent's memory again.

@@ -42,9 +42,9 @@ func TestThreadsAndFilesAreTheMostAtOnce(t *testing.T) {
 	s.do("files 100", "child files 50", "child threads 60")
 	files, fewest := sum("fd"), sum("task")
 	stepNow(p)
-	most := sum("task") + 2 // the runtime may yet start some
+	maximum := sum("task") + 2 // the runtime may yet start some
 	s.do("close-files", "reap")
-	if used := must(p.End()); used.OpenFiles != files || used.Threads < fewest || used.Threads > most {
+	if used := must(p.End()); used.OpenFiles != files || used.Threads < fewest || used.Threads > maximum {
 		t.Errorf("got %d files and %d threads, want %d and %d", used.OpenFiles, used.Threads, files, fewest)
 	}
 	if got := p.PIDs(); !slices.Equal(got, pids[:1]) {
@@ -108,8 +108,8 @@ func TestRunQueueWaitOfTwoOnOneCore(t *testing.T) {
 	s.do("compute 200ms")
 	used := must(p.End())
 	// Each has half the core, so it waits as long as it runs, and longer on a busy machine.
-	most := time.Since(p.Began()).Seconds() * float64(used.Threads)
-	if wait := used.RunQueueWaitS; wait == nil || *wait < 0.1 || *wait > most || used.Switches.Involuntary == 0 {
+	maximum := time.Since(p.Began()).Seconds() * float64(used.Threads)
+	if wait := used.RunQueueWaitS; wait == nil || *wait < 0.1 || *wait > maximum || used.Switches.Involuntary == 0 {
 		t.Errorf("got %+v and %v", used, p.Lacks())
 	}
 }
@@ -136,11 +136,11 @@ func TestThreadsThatEnd(t *testing.T) {
 			s.do(orders...)
 			p.treeLock.Unlock()
 			used := must(p.End())
-			if used.Switches != nil || used.RunQueueWaitS != nil || used.Tracks[result.TrackRunQueue] != nil || !lacking(p, "threads that have ended") {
+			if used.Switches != nil || used.RunQueueWaitS != nil || used.TimeSeries[result.SeriesRunQueue] != nil || !lacking(p, "threads that have ended") {
 				t.Errorf("got %+v and %v", used, p.Lacks())
 			}
-			if (used.Tracks[result.TrackCPU] == nil) != (orders[0] == "fork") {
-				t.Errorf("the CPU track is %+v", used.Tracks[result.TrackCPU])
+			if (used.TimeSeries[result.SeriesCPU] == nil) != (orders[0] == "fork") {
+				t.Errorf("the CPU track is %+v", used.TimeSeries[result.SeriesCPU])
 			}
 		})
 	}
@@ -158,18 +158,18 @@ func TestTracks(t *testing.T) {
 		used := must(p.End())
 		lengthS := time.Since(p.Began()).Seconds()
 
-		for name, total := range map[string]float64{result.TrackCPU: totalCPU(used).Seconds(), result.TrackRunQueue: *used.RunQueueWaitS} {
-			track := used.Tracks[name]
-			last := len(track.AtS) - 1
-			if !track.Counter || track.AtS[0] != 0 || track.Values[0] != 0 || last <= samplesPerSurvey || !slices.IsSorted(track.Values) ||
-				track.AtS[last] < quietS || track.AtS[last] > lengthS+0.001 || seconds(track.Values[last]-total).Abs() > time.Microsecond {
-				t.Errorf("%s is %+v, want a rise to %v by %v s", name, track, total, lengthS)
+		for name, total := range map[string]float64{result.SeriesCPU: totalCPU(used).Seconds(), result.SeriesRunQueue: *used.RunQueueWaitS} {
+			series := used.TimeSeries[name]
+			last := len(series.AtS) - 1
+			if !series.Counter || series.AtS[0] != 0 || series.Values[0] != 0 || last <= samplesPerSurvey || !slices.IsSorted(series.Values) ||
+				series.AtS[last] < quietS || series.AtS[last] > lengthS+0.001 || seconds(series.Values[last]-total).Abs() > time.Microsecond {
+				t.Errorf("%s is %+v, want a rise to %v by %v s", name, series, total, lengthS)
 			}
 		}
-		if early := used.Tracks[result.TrackCPU].Values[samplesPerSurvey]; early > 0.04 {
+		if early := used.TimeSeries[result.SeriesCPU].Values[samplesPerSurvey]; early > 0.04 {
 			t.Errorf("%v s of CPU came before the work", early)
 		}
-		rss := used.Tracks[result.TrackRSS].Values
+		rss := used.TimeSeries[result.SeriesRSS].Values
 		if rise := rss[len(rss)-1] - rss[0]; rise < block*0.9 || rise > block*1.5 {
 			t.Errorf("memory is %v", rss)
 		}

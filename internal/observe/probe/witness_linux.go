@@ -139,7 +139,7 @@ func (h *hearing) asOwner() error {
 		return h.oneOfSeveral(other)
 	}
 	// A rule of the firewall's may lead past a listener, as Docker's does past docker-proxy's.
-	if h.elapsed > clockLag && h.used.CPUS() < h.least(100e-9, 0.001) {
+	if h.elapsed > clockLag && h.used.CPUS() < h.lowest(100e-9, 0.001) {
 		return fmt.Errorf("%v listens there, but did next to no work for the load; watch the process that does", h.root)
 	}
 	return nil
@@ -174,17 +174,17 @@ func (h *hearing) asBackend(front []socket) error {
 	return nil
 }
 
-// least returns so much for each success, but no more than so much for each second: at high rates calls come in batches.
-func (h *hearing) least(perSuccess, perSecond float64) float64 {
+// lowest returns so much for each success, but no more than so much for each second: at high rates calls come in batches.
+func (h *hearing) lowest(perSuccess, perSecond float64) float64 {
 	return min(perSuccess*float64(h.Successes), perSecond*h.elapsed.Seconds())
 }
 
 // worked reports whether the tree used more CPU, or woke more often, than an idle server's timers account for.
 func (h *hearing) worked() bool {
-	if h.used.CPUS() >= h.least(10e-6, 0.02) || h.elapsed <= clockLag && !h.held.hidden {
+	if h.used.CPUS() >= h.lowest(10e-6, 0.02) || h.elapsed <= clockLag && !h.held.hidden {
 		return true
 	}
-	return h.used.Switches != nil && float64(h.used.Switches.Voluntary) >= h.least(0.25, 100)
+	return h.used.Switches != nil && float64(h.used.Switches.Voluntary) >= h.lowest(0.25, 100)
 }
 
 func (h *hearing) runsSameProgram(p pid) bool {

@@ -21,8 +21,8 @@ const (
 	jvmAllocated = "jvm_allocated_bytes_total"
 )
 
-// leastStepCycles is how many collections a window needs for a counter that moves only at each to be right within a tenth.
-const leastStepCycles = 10
+// minStepCycles is how many collections a window needs for a counter that moves only at each to be right within a tenth.
+const minStepCycles = 10
 
 var jvmNames = []string{
 	jvmCollections + "_count", jvmCollections + "_sum", jvmPauses + "_count", jvmPauses + "_sum",

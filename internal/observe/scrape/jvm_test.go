@@ -71,7 +71,7 @@ func TestAllocationInStepsNeedsEnoughCollections(t *testing.T) {
 		series string
 		cycles float64
 		known  bool
-	}{{eden, leastStepCycles - 1, false}, {eden, leastStepCycles, true}, {jvmAllocated, 0, true}} {
+	}{{eden, minStepCycles - 1, false}, {eden, minStepCycles, true}, {jvmAllocated, 0, true}} {
 		page := func(cycles float64, bytes int) string {
 			return summary(jvmCollections, `gc="PS Scavenge"`, cycles, 1) + fmt.Sprintln(c.series, bytes)
 		}

@@ -12,12 +12,12 @@ import (
 
 // A seriesSet gathers the series that selectors match in one window.
 type seriesSet struct {
-	selectors []selector
-	matched   []map[string]bool // by selector
-	crowded   []bool
-	states    map[string]*seriesState
-	tracks    result.Tracks
-	names     []string
+	selectors  []selector
+	matched    []map[string]bool // by selector
+	crowded    []bool
+	states     map[string]*seriesState
+	timeSeries result.TimeSeriesSet
+	names      []string
 
 	readings          int
 	firstAtS, lastAtS float64
@@ -64,7 +64,7 @@ func (set *seriesSet) addSample(s sample, atS float64, when moment) {
 			state.latest = s.value
 		} else if s.counter { // a library shows a counter once it has counted, so until now it was 0
 			for _, earlierS := range slices.Compact([]float64{set.firstAtS, set.lastAtS}) {
-				set.tracks.Count(s.series, earlierS, 0)
+				set.timeSeries.Count(s.series, earlierS, 0)
 			}
 		}
 	}
@@ -73,21 +73,21 @@ func (set *seriesSet) addSample(s sample, atS float64, when moment) {
 	}
 	state.reading = set.readings
 	if !state.counter {
-		set.tracks.Gauge(s.series, atS, s.value)
+		set.timeSeries.Gauge(s.series, atS, s.value)
 		return
 	}
 	if s.value < state.latest { // it was reset, and has counted from 0
 		state.latest = 0
 	}
 	state.rise, state.latest = state.rise+(s.value-state.latest), s.value
-	set.tracks.Count(s.series, atS, state.rise)
+	set.timeSeries.Count(s.series, atS, state.rise)
 }
 
 // end returns the tracks, moved later by shift, and what was wrong with the selectors.
-func (set *seriesSet) end(shift time.Duration) (_ result.Tracks, errs []error) {
+func (set *seriesSet) end(shift time.Duration) (_ result.TimeSeriesSet, errs []error) {
 	for name, state := range set.states {
 		if state.counter && (!set.closed || state.reading != set.readings) {
-			delete(set.tracks, name)
+			delete(set.timeSeries, name)
 		}
 	}
 	for i, s := range set.selectors {
@@ -103,9 +103,9 @@ func (set *seriesSet) end(shift time.Duration) (_ result.Tracks, errs []error) {
 			errs = append(errs, fmt.Errorf("the metrics page has no series %.80q%s", s.name, spell.Hint(s.name, set.names)))
 		}
 	}
-	if len(set.tracks) == 0 {
+	if len(set.timeSeries) == 0 {
 		return nil, errs
 	}
-	set.tracks.Shift(shift.Seconds())
-	return set.tracks, errs
+	set.timeSeries.Shift(shift.Seconds())
+	return set.timeSeries, errs
 }

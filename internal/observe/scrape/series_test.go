@@ -34,11 +34,11 @@ sent_total %[1]d # {trace_id="a"} 1
 		`calls{path="/a b"}`, `calls{code="500"}`, "queue", "wait_seconds", "sent_total", "gone_total",
 		"qeue", `calls{code="404"}`, `calls{code=~"5.."}`,
 	}})
-	r, tracks, errs := watch(t, w, 2)
+	r, timeSeries, errs := watch(t, w, 2)
 	wantErrors(t, errs, "is not a selector", `no series "qeue"; the nearest is "queue"`, "has the labels of")
 	got := map[string]string{}
-	for name, track := range tracks {
-		got[name] = fmt.Sprint(track.Counter, track.Values)
+	for name, series := range timeSeries {
+		got[name] = fmt.Sprint(series.Counter, series.Values)
 	}
 	want := map[string]string{
 		`calls{code="200",path="/a b"}`: "true [0 5 7 8]",
@@ -58,9 +58,9 @@ func TestASelectorIsBounded(t *testing.T) {
 	for i := range 5000 {
 		fmt.Fprintf(&page, "calls_total{user=\"%d\"} 1\n", i)
 	}
-	_, tracks, errs := watch(t, New(Config{Metrics: pages(t, page.String()), Series: []string{"calls_total", `calls_total{user="4999"}`}}), 0)
-	if wantErrors(t, errs, "more than 20 series"); len(tracks) != result.MaxSeries+1 {
-		t.Errorf("there are %d series", len(tracks))
+	_, timeSeries, errs := watch(t, New(Config{Metrics: pages(t, page.String()), Series: []string{"calls_total", `calls_total{user="4999"}`}}), 0)
+	if wantErrors(t, errs, "more than 20 series"); len(timeSeries) != result.MaxSeries+1 {
+		t.Errorf("there are %d series", len(timeSeries))
 	}
 }
 

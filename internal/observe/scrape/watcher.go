@@ -137,7 +137,7 @@ func (w *Watcher) read(ctx context.Context, when moment, sources ...*source) {
 
 // End takes the last reading. It returns the runtime's account and the named series, either of
 // which may be nil, with times that count from origin. No connection is left open.
-func (w *Watcher) End(ctx context.Context, origin time.Time) (*result.Runtime, result.Tracks, []error) {
+func (w *Watcher) End(ctx context.Context, origin time.Time) (*result.Runtime, result.TimeSeriesSet, []error) {
 	if w.stop == nil {
 		return nil, nil, nil
 	}

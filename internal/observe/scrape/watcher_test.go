@@ -43,7 +43,7 @@ func pages(t *testing.T, all ...string) string {
 }
 
 // watch takes a window with that many readings between its first and its last.
-func watch(t *testing.T, w *Watcher, between int) (*result.Runtime, result.Tracks, []error) {
+func watch(t *testing.T, w *Watcher, between int) (*result.Runtime, result.TimeSeriesSet, []error) {
 	w.interval = time.Hour
 	w.Begin(t.Context())
 	for range between {
@@ -97,9 +97,9 @@ func TestEverySourceAgreesWithTheRuntime(t *testing.T) {
 				if got := strings.Join(r.Sources, " "); got != sources {
 					t.Errorf("the sources are %s", got)
 				}
-				within := func(name string, got, least, most float64) {
-					if got < least || got > most {
-						t.Errorf("%s is %v, want %v to %v", name, got, least, most)
+				within := func(name string, got, minimum, maximum float64) {
+					if got < minimum || got > maximum {
+						t.Errorf("%s is %v, want %v to %v", name, got, minimum, maximum)
 					}
 				}
 				within("cycles", float64(*r.GCCycles), 5, float64(after.NumGC-before.NumGC))
@@ -108,7 +108,7 @@ func TestEverySourceAgreesWithTheRuntime(t *testing.T) {
 				within("objects", float64(*r.AllocatedObjects), 5, float64(after.Mallocs-before.Mallocs+10_000))
 				within("heap", float64(r.HeapBytes), 8<<20, float64(after.Sys))
 				within("stacks", float64(r.StackBytes), 1, float64(after.Sys))
-				if allocated := r.Tracks[result.TrackAllocated]; allocated.Values[0] != 0 || allocated.AtS[0] > 0 ||
+				if allocated := r.TimeSeries[result.SeriesAllocated]; allocated.Values[0] != 0 || allocated.AtS[0] > 0 ||
 					allocated.Values[len(allocated.Values)-1] != float64(*r.AllocatedBytes) {
 					t.Errorf("the track is %+v", allocated)
 				}
@@ -151,11 +151,11 @@ go_sched_latencies_seconds_bucket{le="+Inf"} %[4]d
 	}
 
 	r, _, errs = watch(t, New(Config{Metrics: pages(t, page(4, 0, 0), page(1, 0, 0), page(9, 0, 0))}), 1)
-	if wantErrors(t, errs, "counters fell"); r.GCCycles != nil || r.Tracks[result.TrackGCCycles] != nil {
+	if wantErrors(t, errs, "counters fell"); r.GCCycles != nil || r.TimeSeries[result.SeriesGCCycles] != nil {
 		t.Errorf("after a restart got %+v", r)
 	}
 	r, _, errs = watch(t, New(Config{Metrics: pages(t, page(4, 0, 0), page(5, 0, 0), "<html>")}), 1)
-	if wantErrors(t, errs, "neither Prometheus"); r.GCCycles != nil || r.Tracks[result.TrackGCCycles] != nil || r.Goroutines != 7 {
+	if wantErrors(t, errs, "neither Prometheus"); r.GCCycles != nil || r.TimeSeries[result.SeriesGCCycles] != nil || r.Goroutines != 7 {
 		t.Errorf("without a last reading got %+v", r)
 	}
 }

@@ -31,11 +31,11 @@ func (f figure) possible(value float64) bool {
 	return value >= 0 && value < math.MaxInt64 && (f.counter() || value > 0)
 }
 
-// trackNames is empty for a figure without a track.
-var trackNames = [figureCount]string{
-	gcCycles: result.TrackGCCycles, gcPauseS: result.TrackGCPause, allocatedBytes: result.TrackAllocated,
-	heapBytes: result.TrackHeap, heapLiveBytes: result.TrackHeapLive, heapGoalBytes: result.TrackHeapGoal,
-	goroutines: result.TrackGoroutines,
+// seriesNames is empty for a figure without a track.
+var seriesNames = [figureCount]string{
+	gcCycles: result.SeriesGCCycles, gcPauseS: result.SeriesGCPause, allocatedBytes: result.SeriesAllocated,
+	heapBytes: result.SeriesHeap, heapLiveBytes: result.SeriesHeapLive, heapGoalBytes: result.SeriesHeapGoal,
+	goroutines: result.SeriesGoroutines,
 }
 
 // A window gathers the readings between one Begin and its End.
@@ -48,7 +48,7 @@ type window struct {
 	closed                  [figureCount]bool // whether the last reading had it
 	restarted               bool
 	allocatesInSteps        bool
-	tracks                  result.Tracks
+	timeSeries              result.TimeSeriesSet
 
 	pauses          pauses
 	pausesFrom      *source
@@ -116,19 +116,19 @@ func (w *window) addFigure(s *source, f figure, value, atS float64, when moment)
 	}
 	w.restarted = w.restarted || f.counter() && value < w.latest[f]
 	w.latest[f], w.utmost[f], w.closed[f] = value, max(w.utmost[f], value), when == last
-	switch name := trackNames[f]; {
+	switch name := seriesNames[f]; {
 	case name == "":
 	case f.counter():
-		w.tracks.Count(name, atS, value-w.opening[f])
+		w.timeSeries.Count(name, atS, value-w.opening[f])
 	default:
-		w.tracks.Gauge(name, atS, value)
+		w.timeSeries.Gauge(name, atS, value)
 	}
 }
 
 // rise returns nil, and drops the counter's track, unless it ran from the first reading to the last.
 func rise[T int64 | float64](w *window, f figure) *T {
 	if !w.closed[f] || w.restarted {
-		delete(w.tracks, trackNames[f])
+		delete(w.timeSeries, seriesNames[f])
 		return nil
 	}
 	return new(T(w.latest[f] - w.opening[f]))
@@ -136,7 +136,7 @@ func rise[T int64 | float64](w *window, f figure) *T {
 
 // runtime returns nil if no source had any figure.
 func (w *window) runtime(origin time.Time) *result.Runtime {
-	if w.allocatesInSteps && w.latest[gcCycles]-w.opening[gcCycles] < leastStepCycles {
+	if w.allocatesInSteps && w.latest[gcCycles]-w.opening[gcCycles] < minStepCycles {
 		w.closed[allocatedBytes] = false
 	}
 	r := &result.Runtime{
@@ -148,7 +148,7 @@ func (w *window) runtime(origin time.Time) *result.Runtime {
 		HeapLiveBytes:    uint64(w.utmost[heapLiveBytes]),
 		StackBytes:       uint64(w.utmost[stackBytes]),
 		Goroutines:       int64(w.utmost[goroutines]),
-		Tracks:           w.tracks,
+		TimeSeries:       w.timeSeries,
 	}
 	if !w.restarted {
 		r.GCPauses, r.GCPauseTimes, r.Scheduler = w.pauses.spans(origin), w.pauses.all, w.scheduler
@@ -156,7 +156,7 @@ func (w *window) runtime(origin time.Time) *result.Runtime {
 			r.GCPauseS = new(w.pauses.total.Seconds())
 		}
 	}
-	r.Tracks.Shift(w.began.Sub(origin).Seconds())
+	r.TimeSeries.Shift(w.began.Sub(origin).Seconds())
 	for _, name := range []string{fromPrometheus, fromExpvar, fromPprof} {
 		gave := func(s *source) bool { return w.from[s] == name }
 		if slices.ContainsFunc(w.owners[:], gave) || len(r.GCPauses) > 0 && gave(w.pausesFrom) {

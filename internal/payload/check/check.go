@@ -1,7 +1,7 @@
-// Package check judges a reply by its content, and picks out the values that later calls need.
+// Package check judges a response by its content, and picks out the values that later calls need.
 //
 // Numbers compare exactly, never through a float. A failure's text is fixed when the checks are
-// compiled, so failures can be counted by it and it cannot carry anything from a reply.
+// compiled, so failures can be counted by it and it cannot carry anything from a response.
 package check
 
 import (
@@ -19,7 +19,7 @@ import (
 // longestQuoted bounds, in bytes, an expected text that a failure repeats.
 const longestQuoted = 60
 
-const notJSON = "the reply is not JSON"
+const notJSON = "the response is not JSON"
 
 // Checks are the checks and saves of one call. They are safe for concurrent use.
 type Checks struct {
@@ -45,7 +45,7 @@ type save struct {
 	missing string
 }
 
-// Compile prepares the texts that a reply must contain, its fields ("path=value", or "path" for one
+// Compile prepares the texts that a response must contain, its fields ("path=value", or "path" for one
 // that must exist and not be null) and the values to save (name to path). It returns nil if there
 // is nothing to do.
 func Compile(texts, fields []string, saves map[string]string) (*Checks, error) {
@@ -55,11 +55,11 @@ func Compile(texts, fields []string, saves map[string]string) (*Checks, error) {
 	c := new(Checks)
 	for i, want := range texts {
 		if want == "" {
-			return nil, errors.New("expect-text is empty, so every reply would pass")
+			return nil, errors.New("expect-text is empty, so every response would pass")
 		}
-		missing := fmt.Sprintf("the reply lacks the text %q", want)
+		missing := fmt.Sprintf("the response lacks the text %q", want)
 		if len(want) > longestQuoted {
-			missing = fmt.Sprintf("the reply lacks expected text %d", i+1)
+			missing = fmt.Sprintf("the response lacks expected text %d", i+1)
 		}
 		c.texts = append(c.texts, text{[]byte(want), missing})
 	}
@@ -79,7 +79,7 @@ func Compile(texts, fields []string, saves map[string]string) (*Checks, error) {
 		if err != nil {
 			return nil, fmt.Errorf("save %.60q: %w", name, err)
 		}
-		c.saves = append(c.saves, save{name, path, fmt.Sprintf("the reply has no %.100q to save", written)})
+		c.saves = append(c.saves, save{name, path, fmt.Sprintf("the response has no %.100q to save", written)})
 	}
 	return c, nil
 }
@@ -91,7 +91,7 @@ func compileField(written string) (field, error) {
 		return field{}, err
 	}
 	name := fmt.Sprintf("%.100q", strings.TrimSpace(strings.TrimSuffix(written, rest)))
-	f := field{path: path, missing: "the reply has no field " + name, differs: "field " + name + " is null"}
+	f := field{path: path, missing: "the response has no field " + name, differs: "field " + name + " is null"}
 	if rest == "" {
 		return f, nil
 	}
@@ -118,14 +118,14 @@ func (c *Checks) ExplainMissing(why func(path []string) string) {
 	}
 }
 
-// Apply checks a reply's body, and returns "" or the first failure. It calls save with each value to
+// Apply checks a response's body, and returns "" or the first failure. It calls save with each value to
 // save, as JSON, until one is missing or null. Nil Checks pass everything.
-func (c *Checks) Apply(reply []byte, save func(name string, json []byte)) (failure string) {
+func (c *Checks) Apply(response []byte, save func(name string, json []byte)) (failure string) {
 	if c == nil {
 		return ""
 	}
 	for _, t := range c.texts {
-		if !bytes.Contains(reply, t.want) {
+		if !bytes.Contains(response, t.want) {
 			return t.missing
 		}
 	}
@@ -133,10 +133,10 @@ func (c *Checks) Apply(reply []byte, save func(name string, json []byte)) (failu
 		return ""
 	}
 	// gjson finds fields in broken JSON too, and its own validator has no bound on depth.
-	if reply = bytes.TrimPrefix(reply, []byte("\ufeff")); !json.Valid(reply) {
+	if response = bytes.TrimPrefix(response, []byte("\ufeff")); !json.Valid(response) {
 		return notJSON
 	}
-	root := gjson.ParseBytes(bytes.TrimSpace(reply))
+	root := gjson.ParseBytes(bytes.TrimSpace(response))
 	for _, f := range c.fields {
 		switch got := f.path.find(root); {
 		case !got.Exists():

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-const reply = "\ufeff" + ` {"orderId": "9007199254740993", "n": 9007199254740993, "price": 1.50, "version": "1.10", "paid": false,
+const response = "\ufeff" + ` {"orderId": "9007199254740993", "n": 9007199254740993, "price": 1.50, "version": "1.10", "paid": false,
 	"none": null, "empty": "", "query": "a=b", "inner": "{\"x\":1}", "$id": 1, "@type": "t", "0": "zero",
 	"lineItems": [{"sku": "a\u00e9", "count": 2}, {"sku": "b"}], "userLabels": {"my_key": "v", "a.b=c": 1}}`
 
@@ -39,7 +39,7 @@ func TestFields(t *testing.T) {
 		"is null": {"none"},
 	} {
 		for _, field := range fields {
-			got := compile(t, nil, []string{field}, nil).Apply([]byte(reply), nil)
+			got := compile(t, nil, []string{field}, nil).Apply([]byte(response), nil)
 			if (got == "") != (want == "") || !strings.Contains(got, want) {
 				t.Errorf("%s: got %q, want %q", field, got, want)
 			}
@@ -47,7 +47,7 @@ func TestFields(t *testing.T) {
 	}
 }
 
-func TestWholeReply(t *testing.T) {
+func TestWholeResponse(t *testing.T) {
 	for field, body := range map[string]string{"$=hi": `"hi"`, "$ = 5": "5.0\n", "[1].a=2": `[0,{"a":2}]`, "#=0": "[]"} {
 		if got := compile(t, nil, []string{field}, nil).Apply([]byte(body), nil); got != "" {
 			t.Errorf("%s in %s: %s", field, body, got)
@@ -69,8 +69,8 @@ func TestTexts(t *testing.T) {
 	checks := compile(t, []string{"pong", long}, nil, nil)
 	for body, want := range map[string]string{
 		"\xff pong " + long: "",
-		"ping":              `the reply lacks the text "pong"`,
-		"pong":              "the reply lacks expected text 2",
+		"ping":              `the response lacks the text "pong"`,
+		"pong":              "the response lacks expected text 2",
 	} {
 		if got := checks.Apply([]byte(body), nil); got != want {
 			t.Errorf("%q: got %q, want %q", body, got, want)
@@ -89,13 +89,13 @@ func TestFailureQuotesNoValue(t *testing.T) {
 func TestSaves(t *testing.T) {
 	got := map[string]string{}
 	keep := func(name string, json []byte) { got[name] = string(json) }
-	failure := compile(t, nil, nil, map[string]string{"id": "order_id", "n": "$.n", "item": "lineItems[1]", "size": "lineItems.#"}).Apply([]byte(reply), keep)
+	failure := compile(t, nil, nil, map[string]string{"id": "order_id", "n": "$.n", "item": "lineItems[1]", "size": "lineItems.#"}).Apply([]byte(response), keep)
 	want := map[string]string{"id": `"9007199254740993"`, "n": "9007199254740993", "item": `{"sku": "b"}`, "size": "2"}
 	if failure != "" || !maps.Equal(got, want) {
 		t.Errorf("got %q and %v", failure, got)
 	}
 	for _, path := range []string{"absent", "none"} {
-		if failure := compile(t, nil, nil, map[string]string{"x": path}).Apply([]byte(reply), keep); failure != `the reply has no "`+path+`" to save` {
+		if failure := compile(t, nil, nil, map[string]string{"x": path}).Apply([]byte(response), keep); failure != `the response has no "`+path+`" to save` {
 			t.Errorf("%s: got %q", path, failure)
 		}
 	}

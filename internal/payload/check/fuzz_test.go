@@ -10,14 +10,14 @@ func FuzzField(f *testing.F) {
 	f.Add("a.b[0]", `{"a":{"b":[1.50e1]}}`)
 	f.Add(`$["x.y"].first_name`, `{"x.y":{"firstName":{"k":[true,"é"]}}}`)
 	f.Add("items.#", `{"items":[1,2]}`)
-	f.Fuzz(func(t *testing.T, path, reply string) {
+	f.Fuzz(func(t *testing.T, path, response string) {
 		saving, err := Compile(nil, nil, map[string]string{"v": path})
 		if err != nil {
 			return
 		}
-		saving.Apply([]byte(reply), func(_ string, value []byte) {
+		saving.Apply([]byte(response), func(_ string, value []byte) {
 			checking, err := Compile(nil, []string{path + "=" + string(value)}, nil)
-			if err != nil || !json.Valid(value) || checking.Apply([]byte(reply), nil) != "" {
+			if err != nil || !json.Valid(value) || checking.Apply([]byte(response), nil) != "" {
 				t.Errorf("it saves %q, which is not found again: %v", value, err)
 			}
 		})

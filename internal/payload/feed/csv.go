@@ -14,7 +14,7 @@ import (
 // parseCSV reads a header and the rows below it.
 func parseCSV(text []byte, extension string) (*Table, error) {
 	if line, found := overwideLine(text); found {
-		return nil, fmt.Errorf("line %d has more than the limit of %d columns", line, mostColumns)
+		return nil, fmt.Errorf("line %d has more than the limit of %d columns", line, maxColumns)
 	}
 	layout := findLayout(text, extension)
 	rows := newRowReader(text, layout.separator)
@@ -68,7 +68,7 @@ func parseCSV(text []byte, extension string) (*Table, error) {
 // overwideLine finds a row that would cost the reader a hundred times its size. It leaves room for the
 // empty cells that a spreadsheet adds, and for one cell of very many words.
 func overwideLine(text []byte) (number int, found bool) {
-	const mostSeparators = 100 * mostColumns
+	const maxSeparators = 100 * maxColumns
 	quoted := false
 	for line := range bytes.Lines(text) {
 		number++
@@ -76,13 +76,13 @@ func overwideLine(text []byte) (number int, found bool) {
 		for more := true; more; quoted = quoted != more {
 			var part []byte
 			part, line, more = bytes.Cut(line, []byte(`"`))
-			if !quoted && len(part)+len(line)+count > mostSeparators {
+			if !quoted && len(part)+len(line)+count > maxSeparators {
 				for _, separator := range separators {
 					count += bytes.Count(part, []byte{byte(separator)})
 				}
 			}
 		}
-		if count > mostSeparators {
+		if count > maxSeparators {
 			return number, true
 		}
 	}

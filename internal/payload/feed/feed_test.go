@@ -164,7 +164,7 @@ func TestJSONLinesKeepTheirTypes(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	var wide strings.Builder
-	for i := range mostColumns + 1 {
+	for i := range maxColumns + 1 {
 		fmt.Fprintf(&wide, "{\"k%d\":1}\n", i)
 	}
 	for _, c := range []struct{ name, content, want string }{
@@ -213,7 +213,7 @@ func TestMemoryFollowsTheFile(t *testing.T) {
 	// Every line has a key of its own, so a cell for each row and column would take gigabytes.
 	var sparse strings.Builder
 	for i := range 20_000 {
-		fmt.Fprintf(&sparse, "{\"key%d\": \"a value of some length, as real ones have\"}\n", i%mostColumns)
+		fmt.Fprintf(&sparse, "{\"key%d\": \"a value of some length, as real ones have\"}\n", i%maxColumns)
 	}
 	for name, content := range map[string]string{"f.csv": customers(20_000), "f.jsonl": sparse.String()} {
 		path := write(t, name, content)

@@ -21,7 +21,7 @@ import (
 
 const (
 	largestFile = 1 << 30 // bytes; keeps every offset within 32 bits
-	mostColumns = 10_000
+	maxColumns  = 10_000
 )
 
 // Kind says how much is known about a value's JSON type.
@@ -177,8 +177,8 @@ func (b *builder) reserve(rows, cells, size int) {
 }
 
 func (b *builder) addColumn(name string) error {
-	if len(b.table.columns) == mostColumns {
-		return fmt.Errorf("more than the limit of %d columns", mostColumns)
+	if len(b.table.columns) == maxColumns {
+		return fmt.Errorf("more than the limit of %d columns", maxColumns)
 	}
 	b.table.columns = append(b.table.columns, strings.Clone(name))
 	b.table.filled = append(b.table.filled, 0)

@@ -1,7 +1,7 @@
 // Package msgpack converts between JSON and MessagePack.
 //
 // Keys keep their order and integers stay exact. JSON has no form for a time or for bytes, so data
-// marks them as {"$time": "RFC 3339"} and {"$binary": "base64"}. In a reply they become plain strings.
+// marks them as {"$time": "RFC 3339"} and {"$binary": "base64"}. In a response they become plain strings.
 package msgpack
 
 import (

@@ -69,7 +69,7 @@ func TestBadData(t *testing.T) {
 	}
 }
 
-func TestBadReplies(t *testing.T) {
+func TestBadResponses(t *testing.T) {
 	for _, text := range []string{"c1", "0101", "ddffffffff01", "dbffffffff61", "c9ffffffff09", "819101" + "01", strings.Repeat("91", 1<<16) + "01"} {
 		data, _ := hex.DecodeString(text)
 		if got, err := ToJSON(data); err == nil {

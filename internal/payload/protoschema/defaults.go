@@ -7,15 +7,15 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 )
 
-// CompleteReply adds the fields at their defaults to a reply in JSON that Encode would refuse, as it does
+// CompleteResponse adds the fields at their defaults to a response in JSON that Encode would refuse, as it does
 // one with an unknown field or Any. All else stays as it came.
-func (m *Method) CompleteReply(reply []byte) []byte {
-	if checkLimits(reply) != nil {
-		return reply
+func (m *Method) CompleteResponse(response []byte) []byte {
+	if checkLimits(response) != nil {
+		return response
 	}
-	root, err := parseJSON(reply)
+	root, err := parseJSON(response)
 	if err != nil {
-		return reply
+		return response
 	}
 	w := tolerantWriter{types: m.types}
 	w.complete(root, m.Desc.Output())

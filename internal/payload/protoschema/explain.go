@@ -168,8 +168,8 @@ func explainOneof(oneof protoreflect.OneofDescriptor) string {
 	return fmt.Sprintf("is a oneof of %s, and JSON leaves its name out: in its place give one of %s", oneof.Parent().FullName(), list(members))
 }
 
-// WhyNotInReply says so if a path of keys and indexes into a reply's JSON names a oneof. Otherwise it returns "".
-func (m *Method) WhyNotInReply(path []string) string {
+// WhyNotInResponse says so if a path of keys and indexes into a response's JSON names a oneof. Otherwise it returns "".
+func (m *Method) WhyNotInResponse(path []string) string {
 	desc := m.Desc.Output()
 	// The keys inside a Value or a Struct are data.
 	for i := 0; i < len(path) && desc != nil && desc.ParentFile().Package() != "google.protobuf"; i++ {

@@ -214,7 +214,7 @@ func useAll(t *testing.T, s *Schema) {
 	methods, _, _ := s.Methods()
 	for _, m := range methods {
 		if wire, err := m.Encode(m.Sample()); err == nil && m.Desc.Input() == m.Desc.Output() {
-			if _, err := m.DecodeReplyInFull(wire); err != nil {
+			if _, err := m.DecodeResponseInFull(wire); err != nil {
 				t.Errorf("%s: %v", m.Path(), err)
 			}
 		}

@@ -84,23 +84,23 @@ func (m *Method) IsRequest(wire []byte) bool {
 	return m.types.unmarshal(wire, request) == nil && proto.CheckInitialized(request) == nil
 }
 
-// DecodeReply turns a reply's wire form into compact JSON, the same text every time.
+// DecodeResponse turns a response's wire form into compact JSON, the same text every time.
 // A value that has no JSON form takes the nearest one.
-func (m *Method) DecodeReply(wire []byte) ([]byte, error) { return m.decode(wire, false) }
+func (m *Method) DecodeResponse(wire []byte) ([]byte, error) { return m.decode(wire, false) }
 
-// DecodeReplyInFull also writes the fields that are at their defaults, so that a check can find a 0 or a false.
-func (m *Method) DecodeReplyInFull(wire []byte) ([]byte, error) { return m.decode(wire, true) }
+// DecodeResponseInFull also writes the fields that are at their defaults, so that a check can find a 0 or a false.
+func (m *Method) DecodeResponseInFull(wire []byte) ([]byte, error) { return m.decode(wire, true) }
 
 func (m *Method) decode(wire []byte, defaults bool) ([]byte, error) {
-	reply := dynamicpb.NewMessage(m.Desc.Output())
-	if err := m.types.unmarshal(wire, reply); err != nil {
-		return nil, fmt.Errorf("the reply is not a %s: %w", m.Desc.Output().FullName(), libraryError(err))
+	response := dynamicpb.NewMessage(m.Desc.Output())
+	if err := m.types.unmarshal(wire, response); err != nil {
+		return nil, fmt.Errorf("the response is not a %s: %w", m.Desc.Output().FullName(), libraryError(err))
 	}
-	return m.types.toJSON(reply, defaults)
+	return m.types.toJSON(response, defaults)
 }
 
-// ReplyIsOpen reports whether a reply may hold an Any or an extension, whose type only the reply names.
-func (m *Method) ReplyIsOpen() bool {
+// ResponseIsOpen reports whether a response may hold an Any or an extension, whose type only the response names.
+func (m *Method) ResponseIsOpen() bool {
 	seen := map[protoreflect.FullName]bool{}
 	for pending := []protoreflect.MessageDescriptor{m.Desc.Output()}; len(pending) > 0; pending = pending[1:] {
 		desc := pending[0]

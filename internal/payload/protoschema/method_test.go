@@ -72,7 +72,7 @@ func TestConcurrentUseGivesTheSameBytes(t *testing.T) {
 	for i := range wires {
 		group.Go(func() {
 			wires[i] = must(m.Encode([]byte(data)))
-			if got := must(m.DecodeReply(wires[i])); string(got) != data {
+			if got := must(m.DecodeResponse(wires[i])); string(got) != data {
 				t.Errorf("decoded as %s", got)
 			}
 		})
@@ -187,9 +187,9 @@ func TestExplanationAgreesWithProtojson(t *testing.T) {
 	})
 }
 
-func TestDecodeReplyErrors(t *testing.T) {
+func TestDecodeResponseErrors(t *testing.T) {
 	m := must(testdata(t).Method(getOrder))
-	_, err := m.DecodeReply([]byte("\x12\x05a"))
+	_, err := m.DecodeResponse([]byte("\x12\x05a"))
 	wantError(t, err, "not a shop.Order")
 }
 

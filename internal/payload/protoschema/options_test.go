@@ -29,7 +29,7 @@ func TestAPathThatNamesAOneof(t *testing.T) {
 		"pay_with": true, "payWith.cash": true, "parts.0.pay_with": true, "by_name.x.pay_with": true,
 		"cash": false, "cash.pay_with": false, "byName.pay_with": false, "extra.kind": false, "other.pay_with": false, "parts.#": false,
 	} {
-		got := method.WhyNotInReply(strings.Split(path, "."))
+		got := method.WhyNotInResponse(strings.Split(path, "."))
 		if isOneof != (got != "") || isOneof && !strings.Contains(got, "cardId") {
 			t.Errorf("%s: %q", path, got)
 		}

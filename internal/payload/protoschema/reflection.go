@@ -19,7 +19,7 @@ import (
 
 const useFiles = "give the schema with --proto or --protoset"
 
-// maxQuestions bounds what is asked of a server, and remembered, when data or replies name ever new types.
+// maxQuestions bounds what is asked of a server, and remembered, when data or responses name ever new types.
 const maxQuestions = 10_000
 
 // ErrNoReflection means that the server implements neither version of reflection.
@@ -88,7 +88,7 @@ const (
 type question = reflectionpb.ServerReflectionRequest
 
 // A reflector fetches files from a server, unlinked, as other clients refuse a whole file for any flaw in it.
-// It asks for a symbol only once, whatever the answer, so that an unknown type in every reply does not become load.
+// It asks for a symbol only once, whatever the answer, so that an unknown type in every response does not become load.
 type reflector struct {
 	ctx      context.Context
 	cancel   context.CancelFunc

@@ -111,7 +111,7 @@ func TestReflectionOfAStockServer(t *testing.T) {
 	wantMethods(t, s, "/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/List", "/grpc.health.v1.Health/Watch")
 	_, err := s.Method("grpc.health.v1.Helth/Check")
 	wantError(t, err, `nearest is "grpc.health.v1.Health/Check"`)
-	if got := must(must(s.Method("grpc.health.v1.Health.Check")).DecodeReply([]byte{0x08, 1})); string(got) != `{"status":"SERVING"}` {
+	if got := must(must(s.Method("grpc.health.v1.Health.Check")).DecodeResponse([]byte{0x08, 1})); string(got) != `{"status":"SERVING"}` {
 		t.Errorf("decoded as %s", got)
 	}
 }
@@ -134,7 +134,7 @@ func TestReflectionEditions(t *testing.T) {
 	}
 }
 
-func TestReflectionReplyOverFourMiB(t *testing.T) {
+func TestReflectionResponseOverFourMiB(t *testing.T) {
 	file := declaring(testdata(t), "Record")
 	file.Options = &descriptorpb.FileOptions{GoPackage: new(strings.Repeat("x", 5<<20))}
 	wantMethods(t, reflectOn(t, newCatalogue([]string{"Legacy"}, file).serve(t)), "/Legacy/Put")

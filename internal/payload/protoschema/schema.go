@@ -9,7 +9,7 @@
 // never repeats a value from the data, which may be a credential.
 //
 // Limits: 8 MiB and 1,000 levels for a .proto file; 64 MiB for a descriptor set, a reflection
-// reply or a request's JSON; 100 levels of JSON nesting.
+// response or a request's JSON; 100 levels of JSON nesting.
 package protoschema
 
 import (

@@ -76,11 +76,11 @@ func wantMethods(t *testing.T, s *Schema, want ...string) {
 	}
 }
 
-// wantRoundTrip is for a method whose reply has the type of its request.
+// wantRoundTrip is for a method whose response has the type of its request.
 func wantRoundTrip(t *testing.T, s *Schema, method, data string) {
 	t.Helper()
 	m := must(s.Method(method))
-	if got := string(must(m.DecodeReply(must(m.Encode([]byte(data)))))); got != data {
+	if got := string(must(m.DecodeResponse(must(m.Encode([]byte(data)))))); got != data {
 		t.Errorf("%s came back as %s", data, got)
 	}
 }

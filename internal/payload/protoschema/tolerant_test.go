@@ -21,12 +21,12 @@ func TestValuesWithoutAJSONForm(t *testing.T) {
 		"\x72\x07\x0a\x05\x0a\x01k\x12\x00": `"attributes":{"k":null}`,
 		"\x82\x01\x08\x0a\x06userId":        `"mask":"userId"`,
 	} {
-		got, err := must(s.Method(getOrder)).DecodeReply([]byte("\x08\x07" + wire))
+		got, err := must(s.Method(getOrder)).DecodeResponse([]byte("\x08\x07" + wire))
 		if want = `{"id":"7",` + want + `}`; err != nil || string(got) != want {
 			t.Errorf("got %s, %v; want %s", got, err, want)
 		}
 	}
-	got := must(must(s.Method("Legacy/Put")).DecodeReply([]byte("\x1b\x22\x02a\xff\x1c\xa0\x06\x02")))
+	got := must(must(s.Method("Legacy/Put")).DecodeResponse([]byte("\x1b\x22\x02a\xff\x1c\xa0\x06\x02")))
 	if want := "{\"detail\":{\"text\":\"a\uFFFD\"},\"[rank]\":2}"; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -35,9 +35,9 @@ func TestValuesWithoutAJSONForm(t *testing.T) {
 func TestAMapKeyOfTwoWireTypes(t *testing.T) {
 	m := must(testdata(t).Method(getOrder))
 	const order = "\x3a\x05\x0a\x01k\x08\x01"
-	_, err := m.DecodeReply([]byte(order))
+	_, err := m.DecodeResponse([]byte(order))
 	wantError(t, err, "not a shop.Order")
-	got := must(m.DecodeReply([]byte("\x6a\x17\x0a\x0cx/shop.Order\x12\x07" + order)))
+	got := must(m.DecodeResponse([]byte("\x6a\x17\x0a\x0cx/shop.Order\x12\x07" + order)))
 	if want := `{"extra":{"@type":"x/shop.Order","value":"OgUKAWsIAQ=="}}`; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -55,26 +55,26 @@ func FuzzTolerantWriter(f *testing.F) {
 		return must(json.Marshal(must(&value, json.Unmarshal(text, &value))))
 	}
 	f.Fuzz(func(t *testing.T, wire []byte, defaults bool) {
-		reply := dynamicpb.NewMessage(m.Desc.Output())
-		if m.types.unmarshal(wire, reply) != nil {
+		response := dynamicpb.NewMessage(m.Desc.Output())
+		if m.types.unmarshal(wire, response) != nil {
 			return
 		}
 		w := tolerantWriter{types: m.types, defaults: defaults}
-		w.message(reply)
-		if want := must(m.types.toJSON(reply, defaults)); !bytes.Equal(sorted(w.Bytes()), sorted(want)) {
+		w.message(response)
+		if want := must(m.types.toJSON(response, defaults)); !bytes.Equal(sorted(w.Bytes()), sorted(want)) {
 			t.Errorf("got %s, want %s", w.Bytes(), want)
 		}
 	})
 }
 
-func TestCompleteReply(t *testing.T) {
+func TestCompleteResponse(t *testing.T) {
 	m := must(compile(t, proto3+`import "google/protobuf/any.proto"; service S { rpc Do(M) returns (M); }
 		message M { int64 my_id = 1; repeated N list = 2; map<string, N> named = 3; google.protobuf.Any any = 4; } message N { bool on = 1; }`).Method("S/Do"))
-	for reply, want := range map[string]string{
+	for response, want := range map[string]string{
 		`{"any":{"@type":"x/no.Pe","n":1}}`:                  `{"any":{"@type":"x/no.Pe","n":1},"myId":"0","list":[],"named":{}}`,
 		`{"new":1,"my_id":7,"list":[{}],"named":{"key":{}}}`: `{"new":1,"my_id":7,"list":[{"on":false}],"named":{"key":{"on":false}}}`,
 	} {
-		if got := string(m.CompleteReply([]byte(reply))); got != want {
+		if got := string(m.CompleteResponse([]byte(response))); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

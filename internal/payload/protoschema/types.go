@@ -112,7 +112,7 @@ func (r resolver) FindExtensionByNumber(message protoreflect.FullName, number pr
 		return nil, protoregistry.NotFound
 	})
 	if err != nil {
-		// Any other error would fail a whole reply for the sake of an unknown field.
+		// Any other error would fail a whole response for the sake of an unknown field.
 		return nil, protoregistry.NotFound
 	}
 	return extension, nil

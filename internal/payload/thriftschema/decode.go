@@ -22,9 +22,9 @@ type Input interface {
 // ErrTooLarge reports a value whose JSON would pass the Decoder's limit.
 var ErrTooLarge = errors.New("its JSON is too large")
 
-var errReplyDepth = fmt.Errorf("it nests deeper than the limit of %d", maxDepth)
+var errResponseDepth = fmt.Errorf("it nests deeper than the limit of %d", maxDepth)
 
-// Result is what a method's reply held.
+// Result is what a method's response held.
 type Result struct {
 	// Exception names the declared exception that was thrown, if one was.
 	Exception string
@@ -34,7 +34,7 @@ type Result struct {
 	JSON []byte
 }
 
-// Decoder reads replies from one input. It walks every value, so that a damaged reply never passes,
+// Decoder reads responses from one input. It walks every value, so that a damaged response never passes,
 // but allocates only for those that it converts. Like any Thrift reader, it skips a field that the
 // schema lacks or gives another type.
 type Decoder struct {
@@ -60,7 +60,7 @@ var unknown = func() *valueType {
 	return t
 }()
 
-// Result reads the struct in a method's reply. It converts the returned value only if convert is set.
+// Result reads the struct in a method's response. It converts the returned value only if convert is set.
 func (d *Decoder) Result(m *Method, convert bool) (result Result, _ error) {
 	d.out.Reset()
 	found := false
@@ -78,7 +78,7 @@ func (d *Decoder) Result(m *Method, convert bool) (result Result, _ error) {
 	if convert && d.out.Len() == 0 {
 		d.out.WriteString("null")
 	}
-	// What a void method's reply has that the schema lacks is an exception that was added since.
+	// What a void method's response has that the schema lacks is an exception that was added since.
 	result.Missing, result.JSON = !found && (skipped || m.result.field(0) != nil), d.out.Bytes()
 	return result, err
 }
@@ -116,7 +116,7 @@ func (d *Decoder) skip(wire thrift.TType, depth int) error {
 func (d *Decoder) value(t *valueType, wire thrift.TType, depth int) error {
 	switch {
 	case depth > maxDepth:
-		return errReplyDepth
+		return errResponseDepth
 	case t != unknown && wire != t.wire:
 		return fmt.Errorf("a container has elements of type %v where the schema has %s", wire, t.name)
 	}

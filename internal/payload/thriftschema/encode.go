@@ -259,8 +259,8 @@ func (e encoder) integer(t *valueType, text string, quoted bool) error {
 	case errors.Is(err, strconv.ErrSyntax) && quoted && len(t.numbers) > 0:
 		return fmt.Errorf("%s takes a whole number or the name of an enum's member%s", t.name, spell.Hint(text, slices.Sorted(maps.Keys(t.numbers))))
 	case err != nil:
-		least := int64(-1) << (bits - 1)
-		return fmt.Errorf("%s takes a whole number from %d to %d", t.name, least, ^least)
+		minimum := int64(-1) << (bits - 1)
+		return fmt.Errorf("%s takes a whole number from %d to %d", t.name, minimum, ^minimum)
 	case t.wire == thrift.BYTE:
 		return e.out.WriteByte(background, int8(n))
 	case t.wire == thrift.I16:

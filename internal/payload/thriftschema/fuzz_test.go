@@ -2,7 +2,7 @@ package thriftschema
 
 import "testing"
 
-// FuzzArguments requires that data which encodes can be walked as a reply is.
+// FuzzArguments requires that data which encodes can be walked as a response is.
 func FuzzArguments(f *testing.F) {
 	for _, request := range requests {
 		f.Add(request.data)

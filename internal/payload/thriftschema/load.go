@@ -114,14 +114,14 @@ func runCompiler(ctx context.Context, compiler, source string, importPaths []str
 
 // runPruned compiles copies of the files, which lack the constants that the compiler cannot dump.
 func runPruned(ctx context.Context, compiler, file string, importPaths []string, out string) error {
-	copies, err := os.MkdirTemp(out, "")
+	replicas, err := os.MkdirTemp(out, "")
 	if err != nil {
 		return err
 	}
-	if err := prune(file, importPaths, copies); err != nil {
+	if err := prune(file, importPaths, replicas); err != nil {
 		return err
 	}
-	_, err = runCompiler(ctx, compiler, filepath.Join(copies, filepath.Base(file)), nil, out)
+	_, err = runCompiler(ctx, compiler, filepath.Join(replicas, filepath.Base(file)), nil, out)
 	return err
 }
 

@@ -14,7 +14,7 @@ import (
 	"rpclab/internal/base/spell"
 )
 
-// maxDepth bounds nesting, in data and in replies. It is the limit of Thrift's own libraries.
+// maxDepth bounds nesting, in data and in responses. It is the limit of Thrift's own libraries.
 const maxDepth = thrift.DEFAULT_RECURSION_DEPTH
 
 // Schema is the services of an IDL file and of those that it includes. It never changes.

@@ -1,5 +1,5 @@
 // Package driver is how a protocol plugs into the lab, and the parts that protocols share:
-// building a request from a call's templates, and checking and describing a reply.
+// building a request from a call's templates, and checking and describing a response.
 package driver
 
 import (
@@ -45,7 +45,7 @@ type Setup struct {
 	Hide func(secret.Set)
 }
 
-// Transcript hears a reply in full, on a worker.
+// Transcript hears a response in full, on a worker.
 type Transcript interface {
 	Field(name, value string)
 	// Message passes a body, or one message as JSON. It is valid until Message returns.

@@ -139,7 +139,7 @@ func (b *Builder) Begin(call *protocol.Call, request *wire.Request) (*payload.Va
 	} else if err != nil {
 		return nil, err
 	}
-	call.Values, values.Seat = values, call.Slot
+	call.Values, values.Slot = values, call.Slot
 	if err = b.fill(request, values); b.hide != nil {
 		b.hide(b.secretsOf(request))
 	}

@@ -1,7 +1,7 @@
 // Package graphql load-tests GraphQL over HTTP.
 //
-// A call succeeds if its reply is whole JSON with data and no errors, whatever HTTP's status says.
-// Only the reply's top level is read. The document is the server's to parse, and is sent as written.
+// A call succeeds if its response is whole JSON with data and no errors, whatever HTTP's status says.
+// Only the response's top level is read. The document is the server's to parse, and is sent as written.
 package graphql
 
 import (

@@ -22,7 +22,7 @@ type codec struct {
 	// first and second are the request as a JSON object that is still open, without its variables.
 	// They differ only for a persisted query, and are empty where the data is the whole request.
 	first, second string
-	// expectsErrors is true if a reply with errors is a success, and onlyErrors if no other is.
+	// expectsErrors is true if a response with errors is a success, and onlyErrors if no other is.
 	expectsErrors, onlyErrors bool
 }
 

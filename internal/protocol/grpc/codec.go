@@ -29,8 +29,8 @@ func (d *dialect) format(codec string, hasSchema bool) format {
 	return raw
 }
 
-// reversed is a method whose request and reply have changed places. A protoschema.Method reads
-// requests from JSON and writes replies as JSON, and the JSON codec needs the other two as well.
+// reversed is a method whose request and response have changed places. A protoschema.Method reads
+// requests from JSON and writes responses as JSON, and the JSON codec needs the other two as well.
 type reversed struct{ protoreflect.MethodDescriptor }
 
 func (r reversed) Input() protoreflect.MessageDescriptor  { return r.MethodDescriptor.Output() }
@@ -54,29 +54,29 @@ func (k *kind) encode(message []byte) (_ []byte, err error) {
 		err = fmt.Errorf("it is neither JSON nor an encoded %s", k.method.Desc.Input().FullName())
 	}
 	if err == nil && k.format == protoJSON { // in its canonical form, which has 64-bit integers as strings
-		return reverse(*k.method).DecodeReply(message)
+		return reverse(*k.method).DecodeResponse(message)
 	}
 	return message, err
 }
 
-// decode returns a reply as checks and a transcript see it.
+// decode returns a response as checks and a transcript see it.
 func (k *kind) decode(message []byte) ([]byte, error) {
 	byField := len(k.ExpectField)+len(k.Save) > 0
 	switch {
 	case k.format == raw:
 		return message, nil
 	case k.format == protobuf && byField:
-		return k.method.DecodeReplyInFull(message)
+		return k.method.DecodeResponseInFull(message)
 	case k.format == protobuf:
-		return k.method.DecodeReply(message)
+		return k.method.DecodeResponse(message)
 	case !json.Valid(message):
-		return nil, errors.New("the reply is not JSON")
+		return nil, errors.New("the response is not JSON")
 	case byField:
 		// A check must find a field at its default, which the server leaves out.
 		if encoded, err := reverse(*k.method).Encode(message); err == nil {
-			return k.method.DecodeReplyInFull(encoded)
+			return k.method.DecodeResponseInFull(encoded)
 		}
-		return k.method.CompleteReply(message), nil
+		return k.method.CompleteResponse(message), nil
 	}
 	return message, nil
 }

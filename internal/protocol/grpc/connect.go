@@ -13,7 +13,7 @@ import (
 	"rpclab/internal/protocol/driver"
 )
 
-// connectError is a failure, as the body of a unary reply or in the message that ends a stream.
+// connectError is a failure, as the body of a unary response or in the message that ends a stream.
 type connectError struct {
 	Code, Message string
 	Details       json.RawMessage
@@ -52,7 +52,7 @@ func (e *exchange) connectEnd(message []byte) *protocol.Outcome {
 	return nil
 }
 
-// unaryBody takes a piece of a unary Connect reply.
+// unaryBody takes a piece of a unary Connect response.
 func (e *exchange) unaryBody(piece []byte) *protocol.Outcome {
 	if !e.keeps() && e.httpStatus == http.StatusOK {
 		return nil
@@ -60,8 +60,8 @@ func (e *exchange) unaryBody(piece []byte) *protocol.Outcome {
 	return driver.Keep(e.call, &e.message.data, piece)
 }
 
-// unaryEnd gives a unary Connect reply the message or the status that frames would have.
-// An error without one of Connect's codes is a proxy's, and leaves the reply foreign.
+// unaryEnd gives a unary Connect response the message or the status that frames would have.
+// An error without one of Connect's codes is a proxy's, and leaves the response foreign.
 func (e *exchange) unaryEnd() *protocol.Outcome {
 	e.message.compressed = decompress.Needed(e.encoding) && len(e.message.data) > 0
 	if e.httpStatus == http.StatusOK {

@@ -20,7 +20,7 @@ type worker struct {
 	builders []*driver.Builder
 	gzip     driver.Gzip
 	decoder  decompress.Decoder
-	// A piece of a gRPC-Web reply in base64, before and after decoding.
+	// A piece of a gRPC-Web response in base64, before and after decoding.
 	text64, decoded []byte
 }
 
@@ -38,7 +38,7 @@ type exchange struct {
 	built    []byte   // the latest, framed
 
 	progress
-	// message is the latest, if it is kept, or the start of a foreign reply. end is the frame with the status.
+	// message is the latest, if it is kept, or the start of a foreign response. end is the frame with the status.
 	message, end content
 	// compressedBody is a body of frames that a proxy has compressed as a whole. It is read at its end.
 	compressedBody []byte
@@ -62,7 +62,7 @@ type progress struct {
 	left       int64 // of the message being read
 	received   int
 	begun      bool // the body has
-	whole      bool // the reply came to its end
+	whole      bool // the response came to its end
 	ended      bool // the frame with the status has come
 
 	quantum     [3]byte // base64 that awaits the rest of its four characters
@@ -151,7 +151,7 @@ func (e *exchange) Field(name, value string) {
 		e.location = value
 	case name == d.encoding:
 		e.encoding = value
-	case d == connectUnary && name == "trailer-"+protocol.TimingField: // such a reply has its trailers among its headers
+	case d == connectUnary && name == "trailer-"+protocol.TimingField: // such a response has its trailers among its headers
 		protocol.AddTiming(e.call, value)
 	case d.isConnect(), d == web && e.begun: // HTTP's trailers, which a browser cannot read
 	case name == "grpc-status":
@@ -170,7 +170,7 @@ func (e *exchange) show(name, value string) {
 	}
 }
 
-// inDialect reports whether the reply's head is that of the protocol which the call is in.
+// inDialect reports whether the response's head is that of the protocol which the call is in.
 func (e *exchange) inDialect() bool {
 	d := e.kind.dialect
 	media, _, _ := strings.Cut(e.contentType, ";")
@@ -199,7 +199,7 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 		return e.unaryBody(piece)
 	case !e.begun && (d == native || len(piece) > 0):
 		e.begun = true
-		e.code = noCode // a status counts only in what ends the reply
+		e.code = noCode // a status counts only in what ends the response
 		e.text, e.details = "", ""
 	}
 	switch {
@@ -214,7 +214,7 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 // compressedStream is for a stream that we would end before its body does, and so see no message of.
 var compressedStream = malformed("the stream is compressed as a whole, which rpclab reads only at its end: leave out hold and messages, or send Accept-Encoding: identity")
 
-// keepStart keeps enough of a foreign reply for a sample.
+// keepStart keeps enough of a foreign response for a sample.
 func (e *exchange) keepStart(piece []byte) {
 	size := driver.SampleSize + 1
 	if e.bodyEncoding != "" {

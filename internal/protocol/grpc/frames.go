@@ -27,7 +27,7 @@ func (e *exchange) expand(c *content) ([]byte, *protocol.Outcome) {
 func (e *exchange) frames(piece []byte) *protocol.Outcome {
 	for len(piece) > 0 {
 		if e.ended {
-			return malformed("the reply goes on after its status")
+			return malformed("the response goes on after its status")
 		}
 		if e.prefixRead < prefixSize {
 			n := copy(e.prefix[e.prefixRead:], piece)
@@ -72,9 +72,9 @@ func (e *exchange) beginMessage() *protocol.Outcome {
 	e.left, f.data, f.compressed = int64(binary.BigEndian.Uint32(e.prefix[1:])), f.data[:0], e.prefix[0]&1 != 0
 	switch {
 	case e.prefix[0]&^d.endFlag > 1:
-		return malformed("the reply is not a " + d.name + " message")
+		return malformed("the response is not a " + d.name + " message")
 	case f.compressed && !decompress.Needed(e.encoding):
-		return malformed("the reply is compressed, but names no " + d.encoding)
+		return malformed("the response is compressed, but names no " + d.encoding)
 	case e.inEndFrame() && e.left > wire.MaxHead:
 		return wire.ErrHeadTooLarge.Outcome()
 	case e.inEndFrame():
@@ -120,12 +120,12 @@ func (e *exchange) inspect() *protocol.Outcome {
 	if failure != nil {
 		return failure
 	}
-	reply, err := e.kind.decode(message)
+	response, err := e.kind.decode(message)
 	if err != nil {
 		return malformed(err.Error())
 	}
 	if e.setup.Transcript != nil {
-		e.setup.Transcript.Message(reply)
+		e.setup.Transcript.Message(response)
 	}
-	return e.kind.Check(reply, e.values, e.asWritten())
+	return e.kind.Check(response, e.values, e.asWritten())
 }

@@ -43,62 +43,62 @@ func TestDialectsJudge(t *testing.T) {
 	for _, c := range []struct {
 		d            *dialect
 		call         spec.Call
-		reply        reply
+		response     response
 		status, text string
 	}{
-		{web, checked, reply{0, webHead, join(seven, webOK), nil}, "OK", ""},
-		{web, checked, reply{0, textHead, inText(seven[:1], seven[1:3], seven[3:], webOK), nil}, "OK", ""},
-		{web, checked, reply{0, typed("application/grpc-web", "grpc-encoding", "gzip"), join(seven, flagged(0x80, "grpc-status:0", gzip)), nil}, "OK", ""},
-		{web, download, reply{0, typed(webText, ok...), []byte{}, nil}, "OK", ""},
-		{web, checked, reply{0, typed(webText, "grpc-status", "5", "grpc-message", "a%20b"), nil, nil}, "NOT_FOUND", "a b"},
-		{web, checked, reply{0, webHead, join(seven, flagged(0x80, "grpc-message: a:b\r\ngrpc-status: 8\r\n", nil)), nil}, "RESOURCE_EXHAUSTED", "a:b"},
-		{web, checked, reply{0, typed(webHead[1], ok...), seven, ok}, "malformed", "without a grpc-status"},
-		{web, checked, reply{0, webHead, join(seven, flagged(0x80, "x-grpc-status: 0\r\n", nil)), nil}, "malformed", "without a grpc-status"},
-		{web, checked, reply{0, webHead, webOK, nil}, "malformed", "without a message"},
-		{web, download, reply{0, webHead, join(webOK, seven), nil}, "malformed", "after its status"},
-		{web, download, reply{0, webHead, []byte{0x80, 0xff, 0, 0, 0}, nil}, "too-large", "256 KiB"},
-		{web, download, reply{0, webHead, streamOK, nil}, "malformed", "not a gRPC-Web message"},
-		{web, download, reply{0, textHead, seven, nil}, "malformed", "base64"},
-		{web, download, reply{0, grpcHead, seven, ok}, "UNKNOWN", "not gRPC-Web"},
-		{web, download, reply{503, typed("text/html"), []byte("<p>"), nil}, "UNAVAILABLE", "HTTP status 503"},
+		{web, checked, response{0, webHead, join(seven, webOK), nil}, "OK", ""},
+		{web, checked, response{0, textHead, inText(seven[:1], seven[1:3], seven[3:], webOK), nil}, "OK", ""},
+		{web, checked, response{0, typed("application/grpc-web", "grpc-encoding", "gzip"), join(seven, flagged(0x80, "grpc-status:0", gzip)), nil}, "OK", ""},
+		{web, download, response{0, typed(webText, ok...), []byte{}, nil}, "OK", ""},
+		{web, checked, response{0, typed(webText, "grpc-status", "5", "grpc-message", "a%20b"), nil, nil}, "NOT_FOUND", "a b"},
+		{web, checked, response{0, webHead, join(seven, flagged(0x80, "grpc-message: a:b\r\ngrpc-status: 8\r\n", nil)), nil}, "RESOURCE_EXHAUSTED", "a:b"},
+		{web, checked, response{0, typed(webHead[1], ok...), seven, ok}, "malformed", "without a grpc-status"},
+		{web, checked, response{0, webHead, join(seven, flagged(0x80, "x-grpc-status: 0\r\n", nil)), nil}, "malformed", "without a grpc-status"},
+		{web, checked, response{0, webHead, webOK, nil}, "malformed", "without a message"},
+		{web, download, response{0, webHead, join(webOK, seven), nil}, "malformed", "after its status"},
+		{web, download, response{0, webHead, []byte{0x80, 0xff, 0, 0, 0}, nil}, "too-large", "256 KiB"},
+		{web, download, response{0, webHead, streamOK, nil}, "malformed", "not a gRPC-Web message"},
+		{web, download, response{0, textHead, seven, nil}, "malformed", "base64"},
+		{web, download, response{0, grpcHead, seven, ok}, "UNKNOWN", "not gRPC-Web"},
+		{web, download, response{503, typed("text/html"), []byte("<p>"), nil}, "UNAVAILABLE", "HTTP status 503"},
 
-		{connectStream, checked, reply{0, unaryHead, seven[prefixSize:], nil}, "OK", ""},
-		{connectStream, spec.Call{}, reply{0, unaryHead, nil, nil}, "OK", ""},
-		{connectStream, checkedJSON, reply{0, jsonHead, []byte(`{"id": "7"}`), nil}, "OK", ""},
-		{connectStream, checkedJSON, reply{0, jsonHead, []byte(`{"id": "7", "count": 0, "newer": 1}`), nil}, "OK", ""},
-		{connectStream, checkedJSON, reply{0, jsonHead, []byte(`{"id": `), nil}, "malformed", "not JSON"},
-		{connectStream, checked, reply{0, jsonHead, []byte(`{}`), nil}, "UNKNOWN", "not Connect"},
-		{connectStream, checked, reply{429, jsonHead, []byte(`{"code":"resource_exhausted","message":"a%20b"}`), nil}, "RESOURCE_EXHAUSTED", "a%20b"},
-		{connectStream, checked, reply{401, jsonHead, []byte(`{"code":"ok"}`), nil}, "UNAUTHENTICATED", "HTTP status 401"},
-		{connectStream, checked, reply{503, jsonHead, []byte(`{"code":`), nil}, "UNAVAILABLE", "HTTP status 503"},
-		{connectStream, download, reply{0, streamHead, join(seven, flagged(2, `{"metadata":{"error":["x"]}}`, nil)), nil}, "OK", ""},
-		{connectStream, download, reply{0, streamHead, flagged(2, `{"error":{"code":"data_loss"}}`, nil), nil}, "DATA_LOSS", "DATA_LOSS"},
-		{connectStream, download, reply{0, streamHead, flagged(2, `{"error":{}}`, nil), nil}, "UNKNOWN", "UNKNOWN"},
-		{connectStream, download, reply{0, streamHead, flagged(2, `null`, nil), nil}, "malformed", "not Connect's JSON"},
-		{connectStream, download, reply{0, streamHead, seven, ok}, "malformed", "end-of-stream"},
-		{connectStream, download, reply{0, streamHead, flagged(2, "{}", gzip), nil}, "malformed", "connect-content-encoding"},
+		{connectStream, checked, response{0, unaryHead, seven[prefixSize:], nil}, "OK", ""},
+		{connectStream, spec.Call{}, response{0, unaryHead, nil, nil}, "OK", ""},
+		{connectStream, checkedJSON, response{0, jsonHead, []byte(`{"id": "7"}`), nil}, "OK", ""},
+		{connectStream, checkedJSON, response{0, jsonHead, []byte(`{"id": "7", "count": 0, "newer": 1}`), nil}, "OK", ""},
+		{connectStream, checkedJSON, response{0, jsonHead, []byte(`{"id": `), nil}, "malformed", "not JSON"},
+		{connectStream, checked, response{0, jsonHead, []byte(`{}`), nil}, "UNKNOWN", "not Connect"},
+		{connectStream, checked, response{429, jsonHead, []byte(`{"code":"resource_exhausted","message":"a%20b"}`), nil}, "RESOURCE_EXHAUSTED", "a%20b"},
+		{connectStream, checked, response{401, jsonHead, []byte(`{"code":"ok"}`), nil}, "UNAUTHENTICATED", "HTTP status 401"},
+		{connectStream, checked, response{503, jsonHead, []byte(`{"code":`), nil}, "UNAVAILABLE", "HTTP status 503"},
+		{connectStream, download, response{0, streamHead, join(seven, flagged(2, `{"metadata":{"error":["x"]}}`, nil)), nil}, "OK", ""},
+		{connectStream, download, response{0, streamHead, flagged(2, `{"error":{"code":"data_loss"}}`, nil), nil}, "DATA_LOSS", "DATA_LOSS"},
+		{connectStream, download, response{0, streamHead, flagged(2, `{"error":{}}`, nil), nil}, "UNKNOWN", "UNKNOWN"},
+		{connectStream, download, response{0, streamHead, flagged(2, `null`, nil), nil}, "malformed", "not Connect's JSON"},
+		{connectStream, download, response{0, streamHead, seven, ok}, "malformed", "end-of-stream"},
+		{connectStream, download, response{0, streamHead, flagged(2, "{}", gzip), nil}, "malformed", "connect-content-encoding"},
 	} {
 		e := newExchange(t, c.d, c.call)
 		for _, piece := range []int{1, 3, 5, 1 << 10} {
-			if got := e.judge(&c.reply, piece); got.Status != c.status || (got.Error == "") != (c.text == "") || !strings.Contains(got.Error, c.text) {
-				t.Errorf("%q %q in pieces of %d: got %s %q, want %s %q", c.reply.headers, c.reply.body, piece, got.Status, got.Error, c.status, c.text)
+			if got := e.judge(&c.response, piece); got.Status != c.status || (got.Error == "") != (c.text == "") || !strings.Contains(got.Error, c.text) {
+				t.Errorf("%q %q in pieces of %d: got %s %q, want %s %q", c.response.headers, c.response.body, piece, got.Status, got.Error, c.status, c.text)
 			}
 		}
 	}
 }
 
-func TestWholeRepliesAreFreeAndCutOnesFail(t *testing.T) {
+func TestWholeResponsesAreFreeAndCutOnesFail(t *testing.T) {
 	for _, c := range []struct {
 		d     *dialect
-		whole reply
+		whole response
 	}{
-		{web, reply{0, webHead, slices.Concat(seven, webOK), nil}},
-		{web, reply{0, textHead, inText(seven, webOK), nil}},
-		{connectStream, reply{0, streamHead, slices.Concat(seven, streamOK), nil}},
+		{web, response{0, webHead, slices.Concat(seven, webOK), nil}},
+		{web, response{0, textHead, inText(seven, webOK), nil}},
+		{connectStream, response{0, streamHead, slices.Concat(seven, streamOK), nil}},
 	} {
 		e := newExchange(t, c.d, download)
 		for n := range len(c.whole.body) + 1 {
-			cut := reply{0, c.whole.headers, c.whole.body[:n], nil}
+			cut := response{0, c.whole.headers, c.whole.body[:n], nil}
 			if got := e.judge(&cut, 100); (got.Error == "") != (n == len(c.whole.body)) {
 				t.Errorf("%q: %+v", cut.body, got)
 			}
@@ -109,17 +109,17 @@ func TestWholeRepliesAreFreeAndCutOnesFail(t *testing.T) {
 	}
 }
 
-// FuzzBody requires that a reply is judged alike however it is cut, in each dialect.
+// FuzzBody requires that a response is judged alike however it is cut, in each dialect.
 func FuzzBody(f *testing.F) {
 	gzip := new(driver.Gzip)
 	forms := []struct {
 		d    *dialect
-		good reply
+		good response
 	}{
-		{native, reply{0, typed("application/grpc", "grpc-encoding", "gzip"), slices.Concat(seven, flagged(0, "\x08\x07", gzip)), ok}},
-		{web, reply{0, webHead, slices.Concat(seven, webOK), nil}},
-		{web, reply{0, textHead, inText(seven, webOK), nil}},
-		{connectStream, reply{0, streamHead, slices.Concat(seven, flagged(2, `{"error":{"code":"data_loss"}}`, nil)), nil}},
+		{native, response{0, typed("application/grpc", "grpc-encoding", "gzip"), slices.Concat(seven, flagged(0, "\x08\x07", gzip)), ok}},
+		{web, response{0, webHead, slices.Concat(seven, webOK), nil}},
+		{web, response{0, textHead, inText(seven, webOK), nil}},
+		{connectStream, response{0, streamHead, slices.Concat(seven, flagged(2, `{"error":{"code":"data_loss"}}`, nil)), nil}},
 	}
 	for i, form := range forms {
 		f.Add(uint8(i), form.good.body, uint8(i), i%2 == 0)

@@ -1,8 +1,8 @@
 // Package grpc load-tests gRPC, gRPC-Web and Connect, by their protocol documents. They are dialects
-// of one protocol, which differ in their headers and in where a reply's status stands.
+// of one protocol, which differ in their headers and in where a response's status stands.
 //
-// A call succeeds only if its reply ends with the status OK, after whole messages and, unless the
-// server streams, exactly one. A reply is decoded only if a check needs it. grpc-go's client is
+// A call succeeds only if its response ends with the status OK, after whole messages and, unless the
+// server streams, exactly one. A response is decoded only if a check needs it. grpc-go's client is
 // used for reflection alone.
 package grpc
 
@@ -100,16 +100,16 @@ func (d *dialect) prepareAs(ctx context.Context, setup *driver.Setup, ghz *Ghz) 
 		}
 		c.kinds = append(c.kinds, k)
 	}
-	if setup.Transcript != nil || slices.ContainsFunc(c.kinds, (*kind).checksOpenReply) {
-		context.AfterFunc(ctx, release) // a reply may name a type that has yet to be fetched
+	if setup.Transcript != nil || slices.ContainsFunc(c.kinds, (*kind).checksOpenResponse) {
+		context.AfterFunc(ctx, release) // a response may name a type that has yet to be fetched
 	} else {
 		release()
 	}
 	return c, nil
 }
 
-func (k *kind) checksOpenReply() bool {
-	return k.Checks != nil && k.method != nil && k.method.ReplyIsOpen()
+func (k *kind) checksOpenResponse() bool {
+	return k.Checks != nil && k.method != nil && k.method.ResponseIsOpen()
 }
 
 func (d *dialect) check(ctx context.Context, setup *driver.Setup) error {
@@ -205,7 +205,7 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 		return nil, err
 	}
 	if k.method != nil {
-		k.Checks.ExplainMissing(k.method.WhyNotInReply)
+		k.Checks.ExplainMissing(k.method.WhyNotInResponse)
 	}
 	if k.expected, err = parseCodes(call.ExpectStatus); err != nil {
 		return nil, err

@@ -25,11 +25,11 @@ func (e *exchange) End() *protocol.Outcome {
 	case !e.inDialect():
 		return e.foreign()
 	case e.prefixRead > 0, e.quantumRead > 0:
-		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the reply ended in the middle of a message"}
+		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the response ended in the middle of a message"}
 	case e.code == noCode && e.kind.dialect == connectStream:
-		return malformed("the reply ended without an end-of-stream message")
+		return malformed("the response ended without an end-of-stream message")
 	case e.code == noCode:
-		return malformed("the reply ended without a grpc-status")
+		return malformed("the response ended without a grpc-status")
 	case e.received == 0 && !e.kind.flow.ServerStreams:
 		return malformed("the server sent OK without a message")
 	case e.received == 0 && e.kind.Checks != nil:
@@ -60,7 +60,7 @@ func (e *exchange) judged() *protocol.Outcome {
 		e.end.data = append(e.end.data[:0], e.text...)
 		return e.builders[e.call.Kind].LastFailure.Outcome(e.code, e.end.data, e.failure)
 	}
-	if e.code != codeOK && e.kind.Checks != nil { // its text is all the reply that there is
+	if e.code != codeOK && e.kind.Checks != nil { // its text is all the response that there is
 		if failure := e.kind.Check(e.statusText(), e.values, e.asWritten()); failure != nil {
 			return failure
 		}
@@ -89,7 +89,7 @@ func (e *exchange) failure() *protocol.Outcome {
 		text = bytes.TrimSpace(slices.Concat(text, []byte(" "), details))
 	}
 	if len(text) > 0 {
-		outcome.Reply = e.kind.Sample(text, e.asWritten())
+		outcome.Response = e.kind.Sample(text, e.asWritten())
 	}
 	if e.code == codeUnimplemented {
 		outcome.Sign = protocol.WrongCall
@@ -97,7 +97,7 @@ func (e *exchange) failure() *protocol.Outcome {
 	return outcome
 }
 
-// foreign returns the outcome of a reply that is HTTP, but not in the call's protocol.
+// foreign returns the outcome of a response that is HTTP, but not in the call's protocol.
 func (e *exchange) foreign() *protocol.Outcome {
 	if e.code > codeOK {
 		return e.judged()
@@ -105,15 +105,15 @@ func (e *exchange) foreign() *protocol.Outcome {
 	// A proxy that sheds load repeats itself too. The sign keeps its statuses apart from gRPC's.
 	e.end.data = append(append(e.end.data[:0], e.contentType...), e.message.data...)
 	e.end.data = append(e.end.data, e.location...)
-	return e.builders[e.call.Kind].LastFailure.Outcome(-e.httpStatus, e.end.data, e.describeForeign)
+	return e.builders[e.call.Kind].LastFailure.Outcome(-e.httpStatus, e.end.data, e.describeNotGRPC)
 }
 
-func (e *exchange) describeForeign() *protocol.Outcome {
+func (e *exchange) describeNotGRPC() *protocol.Outcome {
 	d, request := e.kind.dialect, e.asWritten()
 	body := e.decoder.Start(e.bodyEncoding, e.message.data, driver.SampleSize+1)
 	outcome := &protocol.Outcome{
-		Status: codeNames[codeForHTTP(e.httpStatus)], Reply: e.kind.Sample(body, request),
-		Error: fmt.Sprintf("the reply is not %s: HTTP status %d, content type %q", d.name, e.httpStatus, e.kind.Quote([]byte(e.contentType), request)),
+		Status: codeNames[codeForHTTP(e.httpStatus)], Response: e.kind.Sample(body, request),
+		Error: fmt.Sprintf("the response is not %s: HTTP status %d, content type %q", d.name, e.httpStatus, e.kind.Quote([]byte(e.contentType), request)),
 	}
 	if http.IsRedirect(e.httpStatus) {
 		outcome.Error += "; it redirects" + http.Whither(e.kind.Template, request, e.location)

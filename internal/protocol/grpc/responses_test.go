@@ -87,9 +87,9 @@ func TestBodyThatAProxyCompressed(t *testing.T) {
 		pipedtest.Bench{T: t, Driver: WebDriver}.Call("\"1\"\n\"2\"", "grpc-web+"+url, proto, "data: 2", "codec: text")
 		pipedtest.Bench{T: t, Driver: WebDriver}.Run(statuses{"malformed": 1}, "grpc-web+"+url, proto, "messages: 1", "requests: 1")
 
-		page := &reply{status: 503, headers: []string{"content-encoding", coding}, body: testserver.Compress(coding, []byte("try later"))}
-		if got := newExchange(t, web, spec.Call{}).judge(page, 3); string(got.Reply) != "try later" {
-			t.Errorf("%s: the sample is %q", coding, got.Reply)
+		page := &response{status: 503, headers: []string{"content-encoding", coding}, body: testserver.Compress(coding, []byte("try later"))}
+		if got := newExchange(t, web, spec.Call{}).judge(page, 3); string(got.Response) != "try later" {
+			t.Errorf("%s: the sample is %q", coding, got.Response)
 		}
 	}
 }
@@ -114,7 +114,7 @@ func TestDetailsAreInSamplesAndNotInErrors(t *testing.T) {
 		for _, method := range []string{"Same", "Count"} {
 			trial := b.Run(statuses{"ABORTED": 5}, url+method, proto, `data: '"{{counter}}"'`, "requests: 5")
 			const want = `no [{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":"NO_STOCK","domain":`
-			if trial.Errors["ABORTED: no"] != 5 || !strings.HasPrefix(trial.Samples[0].Reply, want) {
+			if trial.Errors["ABORTED: no"] != 5 || !strings.HasPrefix(trial.Samples[0].Response, want) {
 				b.Errorf("%s: errors %v, samples %q", method, trial.Errors, trial.Samples)
 			}
 		}

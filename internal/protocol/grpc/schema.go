@@ -103,7 +103,7 @@ func reflectSchema(ctx context.Context, setup *driver.Setup, endpoint *dial.Endp
 		link.Conn.Close()
 		return nil, nil, err
 	}
-	// A deadline would bound a reply's later look-ups too, and a schema of many files takes many trips.
+	// A deadline would bound a response's later look-ups too, and a schema of many files takes many trips.
 	patience := setup.ConnectTimeout + setup.Calls[0].Timeout
 	asking, cancel := context.WithCancel(metadata.NewOutgoingContext(ctx, outgoing))
 	hangUp := func() {

@@ -66,7 +66,7 @@ func parseCodes(texts []string) (codes []int, _ error) {
 	return codes, nil
 }
 
-// codeForHTTP is gRPC's mapping for a reply that has no grpc-status, such as a proxy's.
+// codeForHTTP is gRPC's mapping for a response that has no grpc-status, such as a proxy's.
 func codeForHTTP(status int) int {
 	switch status {
 	case http.StatusBadRequest:

@@ -16,10 +16,10 @@ import (
 
 func timedServer(t *testing.T, header, trailer string) (host string) {
 	url, _ := serve(t, nil, connect.NewUnaryHandler("/test.Numbers/Same", func(_ context.Context, r *connect.Request[number]) (*connect.Response[number], error) {
-		reply := connect.NewResponse(r.Msg)
-		reply.Header().Set("Server-Timing", header)
-		reply.Trailer().Set("Server-Timing", trailer)
-		return reply, nil
+		response := connect.NewResponse(r.Msg)
+		response.Header().Set("Server-Timing", header)
+		response.Trailer().Set("Server-Timing", trailer)
+		return response, nil
 	}))
 	return strings.TrimPrefix(url, "http://")
 }
@@ -44,7 +44,7 @@ func TestServerTimingAndTheNetworkReachTheResultInEachDialect(t *testing.T) {
 			}
 			// The one connection was opened, and first answered, before the window.
 			n := trial.Network
-			if !maps.Equal(n.Frames, frames) || n.Connect == nil || n.FirstByte == nil || n.TLS != nil || n.Tracks[result.TrackConnects] != nil {
+			if !maps.Equal(n.Frames, frames) || n.Connect == nil || n.FirstByte == nil || n.TLS != nil || n.TimeSeries[result.SeriesConnects] != nil {
 				t.Errorf("got %+v", n)
 			}
 			if n.RTTMS != nil && (n.Retransmits == nil || *n.MinRTTMS <= 0 || *n.MinRTTMS > *n.RTTMS || *n.MinRTTMS > trial.Histograms.Latency.Max().Seconds()*1000) {

@@ -8,7 +8,7 @@ import (
 	"rpclab/internal/protocol"
 )
 
-// textFrames reads a piece of a gRPC-Web reply in base64. The server pads wherever it flushes, and
+// textFrames reads a piece of a gRPC-Web response in base64. The server pads wherever it flushes, and
 // the network cuts anywhere.
 func (e *exchange) textFrames(piece []byte) *protocol.Outcome {
 	e.text64 = append(append(e.text64[:0], e.quantum[:e.quantumRead]...), piece...)
@@ -21,14 +21,14 @@ func (e *exchange) textFrames(piece []byte) *protocol.Outcome {
 		}
 		var err error
 		if e.decoded, err = base64.StdEncoding.AppendDecode(e.decoded, text[:end]); err != nil {
-			return malformed("the reply is not base64, as its content type says")
+			return malformed("the response is not base64, as its content type says")
 		}
 		text = text[end:]
 	}
 	return e.frames(e.decoded)
 }
 
-// webTrailers reads the frame that ends a gRPC-Web reply, which holds header lines as HTTP/1.1 has them.
+// webTrailers reads the frame that ends a gRPC-Web response, which holds header lines as HTTP/1.1 has them.
 func (e *exchange) webTrailers(block []byte) {
 	for line := range bytes.Lines(block) {
 		name, value, found := bytes.Cut(line, []byte(":"))

@@ -33,8 +33,8 @@ type exchange struct {
 	rendered         []byte
 	encoder          encoder
 
-	reply    Reply
-	whole    bool   // the reply's body is kept
+	response Response
+	whole    bool   // the response's body is kept
 	encoding string // its Content-Encoding
 	body     []byte
 }
@@ -42,19 +42,19 @@ type exchange struct {
 func (e *exchange) Begin(_ protocol.Conn, call *protocol.Call) (*wire.Request, error) {
 	k := e.kinds[call.Kind]
 	e.call, e.kind, e.builder, e.codec = call, k, e.builders[call.Kind], e.codecs[call.Kind]
-	if e.reply.Body == nil { // the last reply did not come to its end, and may have grown without one
+	if e.response.Body == nil { // the last response did not come to its end, and may have grown without one
 		e.body = nil
 	}
-	e.reply = Reply{Template: k.Template, Request: &e.written, Wanted: k.Checks != nil || e.setup.Transcript != nil, exchange: e}
+	e.response = Response{Template: k.Template, Request: &e.written, Wanted: k.Checks != nil || e.setup.Transcript != nil, exchange: e}
 	e.body, e.encoding = e.body[:0], ""
-	e.whole = e.reply.Wanted || k.form.Reads
+	e.whole = e.response.Wanted || k.form.Reads
 	err := e.build(call)
-	e.request.WantsFields = e.reply.Wanted
+	e.request.WantsFields = e.response.Wanted
 	return &e.request, err
 }
 
 func (e *exchange) Status(code int) {
-	e.reply.Status, e.reply.Accepted = code, e.kind.accepts(code)
+	e.response.Status, e.response.Accepted = code, e.kind.accepts(code)
 	if e.setup.Transcript != nil {
 		e.setup.Transcript.Field(":status", statusLine(code))
 	}
@@ -68,9 +68,9 @@ func (e *exchange) Field(name, value string) {
 		}
 		e.encoding += value
 	case "location":
-		e.reply.location = value
+		e.response.location = value
 	case "content-type":
-		e.reply.ContentType = value
+		e.response.ContentType = value
 	}
 	if e.setup.Transcript != nil {
 		e.setup.Transcript.Field(name, value)
@@ -81,7 +81,7 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 	switch {
 	case e.whole:
 		return driver.Keep(e.call, &e.body, piece)
-	case !e.reply.Accepted:
+	case !e.response.Accepted:
 		size := sampleInput
 		if e.encoding != "" {
 			size = decompress.StartInput
@@ -99,7 +99,7 @@ func (e *exchange) decode() ([]byte, *protocol.Outcome) {
 	}
 	if e.whole {
 		body, failure := e.decoder.Expand(e.encoding, e.body)
-		if failure == nil || e.reply.Accepted { // otherwise the status says more
+		if failure == nil || e.response.Accepted { // otherwise the status says more
 			return body, failure
 		}
 	}
@@ -107,17 +107,17 @@ func (e *exchange) decode() ([]byte, *protocol.Outcome) {
 }
 
 func (e *exchange) End() (outcome *protocol.Outcome) {
-	if e.reply.Body, outcome = e.decode(); outcome != nil {
+	if e.response.Body, outcome = e.decode(); outcome != nil {
 		return outcome
 	}
 	if e.codec == nil {
-		return e.reply.AsHTTP(e.reply.Body)
+		return e.response.AsHTTP(e.response.Body)
 	}
-	outcome = e.codec.Judge(&e.reply)
+	outcome = e.codec.Judge(&e.response)
 	if outcome == Again {
 		e.call.Values = e.draft()
-	} else if e.reply.Resent {
-		e.call.Values = e.reply.Values // for the call that follows
+	} else if e.response.Resent {
+		e.call.Values = e.response.Values // for the call that follows
 	}
 	return outcome
 }

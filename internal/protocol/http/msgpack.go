@@ -35,11 +35,11 @@ func (c msgpackCodec) Encode(out, data []byte, _ bool) ([]byte, error) {
 
 // Judge goes by the bytes, as servers give MessagePack many content types. Only a body of one byte
 // is in doubt: any character of ASCII is also a small integer.
-func (msgpackCodec) Judge(reply *Reply) *protocol.Outcome {
-	if len(reply.Body) > 1 || strings.Contains(reply.ContentType, "msgpack") {
-		if text, err := msgpack.ToJSON(reply.Body); err == nil {
-			return reply.AsHTTP(text)
+func (msgpackCodec) Judge(response *Response) *protocol.Outcome {
+	if len(response.Body) > 1 || strings.Contains(response.ContentType, "msgpack") {
+		if text, err := msgpack.ToJSON(response.Body); err == nil {
+			return response.AsHTTP(text)
 		}
 	}
-	return reply.AsHTTP(reply.Body)
+	return response.AsHTTP(response.Body)
 }

@@ -97,11 +97,11 @@ type draft struct {
 func (e *exchange) build(call *protocol.Call) (err error) {
 	k := e.kind
 	if first, again := call.Values.(*draft); again {
-		e.reply.Values, e.reply.Resent = first.values, true
+		e.response.Values, e.response.Resent = first.values, true
 		e.request, e.written = first.Request, first.Request
 		return e.encodeWritten()
 	}
-	if e.reply.Values, err = e.builder.Begin(call, &e.request); err != nil {
+	if e.response.Values, err = e.builder.Begin(call, &e.request); err != nil {
 		return err
 	}
 	if e.written = e.request; k.constant {
@@ -109,7 +109,7 @@ func (e *exchange) build(call *protocol.Call) (err error) {
 		e.request.Head, e.request.Body = &k.whole, k.content
 		return nil
 	}
-	if e.rendered, err = e.builder.AppendBody(e.rendered[:0], e.reply.Values, 0); err != nil {
+	if e.rendered, err = e.builder.AppendBody(e.rendered[:0], e.response.Values, 0); err != nil {
 		return err
 	}
 	e.written.Body = e.rendered
@@ -118,7 +118,7 @@ func (e *exchange) build(call *protocol.Call) (err error) {
 
 func (e *exchange) encodeWritten() error {
 	k := e.kind
-	content, err := e.encoder.encode(k, e.codec, &e.gzip, e.written.Body, e.reply.Resent)
+	content, err := e.encoder.encode(k, e.codec, &e.gzip, e.written.Body, e.response.Resent)
 	if k.form.InQuery {
 		e.request = wire.Request{Head: &k.pathless, Path: withQuery(cmp.Or(k.Head.Path, e.request.Path), content), Fields: e.request.Fields}
 	} else {
@@ -129,7 +129,7 @@ func (e *exchange) encodeWritten() error {
 
 // draft returns a copy of what the call was built from.
 func (e *exchange) draft() *draft {
-	d := &draft{e.written, e.reply.Values}
+	d := &draft{e.written, e.response.Values}
 	d.Fields, d.Body = slices.Clone(d.Fields), bytes.Clone(d.Body)
 	return d
 }

@@ -6,7 +6,7 @@ import (
 	"rpclab/internal/spec"
 )
 
-// Rider is a protocol in which a call is one HTTP request and its reply. This package does the
+// Rider is a protocol in which a call is one HTTP request and its response. This package does the
 // rest: the transport, templates, gzip, HTTP's statuses, checks and the transcript.
 type Rider struct {
 	// Name is empty for plain HTTP.
@@ -23,7 +23,7 @@ type Form struct {
 	NewCodec func() Codec
 	// InQuery adds what the codec encodes to the URL's query. The request then has no body.
 	InQuery bool
-	// Reads is true if the codec needs every reply's body, and not only one that is Wanted.
+	// Reads is true if the codec needs every response's body, and not only one that is Wanted.
 	Reads bool
 	// Resends is true if the codec may return Again.
 	Resends bool
@@ -36,8 +36,8 @@ type Codec interface {
 	// Encode appends the body for a call's data, in its second form if again is true.
 	// Constant data is encoded once.
 	Encode(out, data []byte, again bool) ([]byte, error)
-	// Judge gives a call's outcome, and shows its reply. Reply's methods do both as HTTP would.
-	Judge(*Reply) *protocol.Outcome
+	// Judge gives a call's outcome, and shows its response. Response's methods do both as HTTP would.
+	Judge(*Response) *protocol.Outcome
 }
 
 // Again is the outcome with which a codec has a call sent once more, with the same values, in its

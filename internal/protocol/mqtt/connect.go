@@ -55,11 +55,11 @@ func (s *session) connect() (calls int, _ error) {
 
 // obey takes on the broker's limits.
 func (s *session) obey(limits *packets.Properties) (calls int, _ error) {
-	if most := limits.MaximumQOS; most != nil && *most < s.qos {
-		return 0, lowerQoS(*most, s.qos)
+	if maximum := limits.MaximumQOS; maximum != nil && *maximum < s.qos {
+		return 0, lowerQoS(*maximum, s.qos)
 	}
-	if most := limits.MaximumPacketSize; most != nil {
-		s.maxPacket = min(s.maxPacket, int64(*most))
+	if maximum := limits.MaximumPacketSize; maximum != nil {
+		s.maxPacket = min(s.maxPacket, int64(*maximum))
 	}
 	seconds := time.Duration(keepAlive)
 	if limits.ServerKeepAlive != nil {
@@ -71,15 +71,15 @@ func (s *session) obey(limits *packets.Properties) (calls int, _ error) {
 			return nil
 		})
 	}
-	switch most := limits.ReceiveMaximum; {
+	switch maximum := limits.ReceiveMaximum; {
 	case s.qos == 0:
 		return protocol.NoLimit, nil
-	case most == nil:
+	case maximum == nil:
 		return math.MaxUint16, nil
-	case *most == 0:
+	case *maximum == 0:
 		return 0, piped.Malformed("the broker's Receive Maximum is 0")
 	default:
-		return int(*most), nil
+		return int(*maximum), nil
 	}
 }
 

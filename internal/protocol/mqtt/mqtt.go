@@ -6,7 +6,7 @@
 // belongs to, so the payload is the user's own. Nothing is ever published a second time.
 //
 // With a responder, a call publishes to the given topic itself and names the connection's own as its
-// Response Topic, so the message that ends it is the responder's reply.
+// Response Topic, so the message that ends it is the responder's response.
 package mqtt
 
 import (
@@ -34,7 +34,7 @@ var Driver = piped.Driver(driver.Driver{
 
 const (
 	statusLost  = "lost"  // the call passed its deadline
-	statusError = "ERROR" // the responder's reply has the user property errorProperty
+	statusError = "ERROR" // the responder's response has the user property errorProperty
 )
 
 // errorProperty is rpclab's own convention, as MQTT has no status for a response.

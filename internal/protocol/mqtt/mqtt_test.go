@@ -88,17 +88,17 @@ func respond(t *testing.T, address string) {
 	}
 	answer := func(r paho.PublishReceived) (bool, error) {
 		asked := r.Packet
-		reply := &paho.Publish{
+		response := &paho.Publish{
 			Topic: asked.Properties.ResponseTopic, QoS: asked.QoS, Payload: []byte("answered " + asked.Topic),
 			Properties: &paho.PublishProperties{CorrelationData: asked.Properties.CorrelationData},
 		}
 		switch string(asked.Payload) {
 		case "fail":
-			reply.Properties.User.Add("error", "out of stock")
+			response.Properties.User.Add("error", "out of stock")
 		case "long":
-			reply.Payload = make([]byte, 1<<20)
+			response.Payload = make([]byte, 1<<20)
 		}
-		go r.Client.Publish(t.Context(), reply) //nolint:errcheck // the call would be lost
+		go r.Client.Publish(t.Context(), response) //nolint:errcheck // the call would be lost
 		return true, nil
 	}
 	client := paho.NewClient(paho.ClientConfig{Conn: packets.NewThreadSafeConn(conn), OnPublishReceived: []func(paho.PublishReceived) (bool, error){answer}})
@@ -208,20 +208,20 @@ func TestFlows(t *testing.T) {
 	if conn.Feed(encode(&packets.Puback{PacketID: 2}, message(1, 1))); conn.Close() != "closed" || !conn.Retired {
 		t.Errorf("after a late message: %+v", conn.Outcomes)
 	}
-	for reply, want := range map[string]string{
+	for response, want := range map[string]string{
 		"\x30\xff\xff\xff\x7f": "too-large", "\x30\x01\x00": "malformed", "\x32\x02\x00\x09": "malformed", "\x40\x01\x00": "malformed",
 		"\x10\x00": "malformed", "\xe0\x01\x97": "QUOTA_EXCEEDED",
 	} {
 		conn := begin(1)
-		if conn.Feed(reply); conn.Close() != want {
-			t.Errorf("%q: got %+v, want %s", reply, conn.Outcomes, want)
+		if conn.Feed(response); conn.Close() != want {
+			t.Errorf("%q: got %+v, want %s", response, conn.Outcomes, want)
 		}
 	}
-	for reply, want := range map[string]string{"HTTP/1.1 400": "not a valid MQTT 5 packet", "\x20\x02\x00\x01": "only MQTT 3"} {
+	for response, want := range map[string]string{"HTTP/1.1 400": "not a valid MQTT 5 packet", "\x20\x02\x00\x01": "only MQTT 3"} {
 		b.Refused(want, "mqtt://"+pipedtest.Serve(t, func(conn net.Conn) {
 			_ = conn.SetDeadline(time.Now().Add(time.Second))
 			_, _ = packets.ReadPacket(conn)
-			fmt.Fprint(conn, reply)
+			fmt.Fprint(conn, response)
 		})+"/t")
 	}
 }

@@ -15,7 +15,7 @@ import (
 const release = packets.PUBREL<<4 | 2
 
 var (
-	errNotMQTT  = piped.Malformed("the reply is not a valid MQTT 5 packet")
+	errNotMQTT  = piped.Malformed("the response is not a valid MQTT 5 packet")
 	errTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the broker sent a packet far larger than any that was published"}
 )
 
@@ -51,7 +51,7 @@ func (s *session) readBody() error {
 	switch {
 	case err != nil:
 		return errNotMQTT
-	case length > uint64(s.longest+wire.MaxHead) && (!s.responder || !s.connected): // a reply has a length of its own
+	case length > uint64(s.longest+wire.MaxHead) && (!s.responder || !s.connected): // a response has a length of its own
 		return errTooLarge
 	}
 	s.body, err = s.Take(s.body[:0], length, true)

@@ -1,7 +1,7 @@
 // Package netrpc load-tests servers of Go's net/rpc, with gob over TCP or after an HTTP CONNECT.
 //
 // Calls share a connection. gob has no schema to ask for, so the argument's type is declared, or
-// inferred where the JSON leaves no doubt. A reply is a success unless it carries an error, and its
+// inferred where the JSON leaves no doubt. A response is a success unless it carries an error, and its
 // value is decoded only to be checked or shown.
 package netrpc
 
@@ -31,21 +31,21 @@ var Driver = piped.Driver(driver.Driver{
 	Schemes: []string{"netrpc", "netrpcs", "netrpc+http", "netrpc+https"}, Prepare: prepare, Shared: driver.AlwaysShared,
 })
 
-// statusError is that of a reply with an error.
+// statusError is that of a response with an error.
 const statusError = "ERROR"
 
 type client struct {
 	setup   *driver.Setup
 	kinds   []*kind
 	connect *driver.Template // nil over plain TCP
-	decodes bool             // some call's reply is checked or shown
+	decodes bool             // some call's response is checked or shown
 }
 
 // kind is one of the group's calls, prepared.
 type kind struct {
 	*driver.Template
-	method         string
-	argType, reply reflect.Type // reply is nil unless it is decoded
+	method            string
+	argType, response reflect.Type // response is nil unless it is decoded
 	// For constant data: the argument, and its message on a connection that knows its type.
 	argument reflect.Value
 	encoded  []byte
@@ -85,7 +85,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: payload.JSON}); err != nil {
 		return nil, err
 	}
-	return k, cmp.Or(k.prepareArgument(), c.prepareReply(k))
+	return k, cmp.Or(k.prepareArgument(), c.prepareResponse(k))
 }
 
 func (c *client) methodOf(urlPath string) (string, error) {
@@ -137,19 +137,19 @@ func (k *kind) prepareArgument() error {
 	return err
 }
 
-func (c *client) prepareReply(k *kind) error {
+func (c *client) prepareResponse(k *kind) error {
 	if k.ReplyType == "" {
 		if k.Checks != nil {
-			return errors.New("to check a reply or save from it, declare reply-type, such as 'struct{Total int64}'")
+			return errors.New("to check a response or save from it, declare reply-type, such as 'struct{Total int64}'")
 		}
 		return nil
 	}
-	reply, err := parseType(k.ReplyType)
+	response, err := parseType(k.ReplyType)
 	if err != nil {
 		return fmt.Errorf("reply-type: %w", err)
 	}
 	if k.Checks != nil || c.setup.Transcript != nil {
-		k.reply, c.decodes = reply, true
+		k.response, c.decodes = response, true
 	}
 	return nil
 }

@@ -110,7 +110,7 @@ func TestCountsEqualTheServers(t *testing.T) {
 	}
 }
 
-func TestRepliesAreJudged(t *testing.T) {
+func TestResponsesAreJudged(t *testing.T) {
 	b, _, _, url := start(t)
 	const order = `{"ID":9007199254740993,"At":"2030-01-02T03:04:05Z","Tags":{"a":"<b>"},"Lines":[{"Price":0.5,"Pair":[1,2]}],"Raw":"AP8="}`
 	b.Call(order, url+"/Shop.Echo", "data: '"+strings.Replace(order, "ID", "id", 1)+"'", "arg-type: "+orderType, "reply-type: "+orderType)
@@ -127,7 +127,7 @@ func TestRepliesAreJudged(t *testing.T) {
 	b.Run(statuses{"OK": 30}, url+"/Shop.Echo", "data-file: "+large, "arg-type: "+orderType, "requests: 30", "connections: 1", "timeout: 1m")
 }
 
-func reply(t testing.TB, encoder *gob.Encoder, out *bytes.Buffer, seq uint64, value any) string {
+func response(t testing.TB, encoder *gob.Encoder, out *bytes.Buffer, seq uint64, value any) string {
 	out.Reset()
 	if err := errors.Join(encoder.Encode(rpc.Response{Seq: seq}), encoder.Encode(value)); err != nil {
 		t.Fatal(err)
@@ -135,22 +135,22 @@ func reply(t testing.TB, encoder *gob.Encoder, out *bytes.Buffer, seq uint64, va
 	return out.String()
 }
 
-func TestLateReplyIsNotAnotherCalls(t *testing.T) {
+func TestLateResponseIsNotAnotherCalls(t *testing.T) {
 	conn := pipedtest.Bench{T: t, Driver: Driver}.Open("netrpc://127.0.0.1:1/A.B", "reply-type: int", "expect-field: [$=2]")
 	conn.Session.Cancel(conn.Start())
 	conn.Start()
 	var out bytes.Buffer
 	encoder := gob.NewEncoder(&out)
-	if conn.Feed(reply(t, encoder, &out, 1, 1), reply(t, encoder, &out, 2, 2)); conn.Close() != "OK" {
+	if conn.Feed(response(t, encoder, &out, 1, 1), response(t, encoder, &out, 2, 2)); conn.Close() != "OK" {
 		t.Errorf("%+v", conn.Outcomes)
 	}
 }
 
-func TestBadReplies(t *testing.T) {
+func TestBadResponses(t *testing.T) {
 	b := pipedtest.Bench{T: t, Driver: Driver}
 	var out bytes.Buffer
 	encoder := gob.NewEncoder(&out)
-	good := reply(t, encoder, &out, 1, map[string]int{"key": 1})
+	good := response(t, encoder, &out, 1, map[string]int{"key": 1})
 	// The map's message ends with its count and its one entry, which here becomes a count of 2^31.
 	inflated := strings.Replace(good, "\x01\x03key\x02", "\xfc\x80\x00\x00\x00\x00", 1)
 	for _, check := range []string{"", "reply-type: map[string]int\nexpect-field: [key=1]"} {
@@ -162,16 +162,16 @@ func TestBadReplies(t *testing.T) {
 		b.Cuts(good, begin)
 		bad := map[string]string{
 			"HTTP/1.1 400 Bad Request\r\n": "malformed", "-ERR unknown\r\n": "malformed", "\xfb\x01\x00\x00\x00\x00\x7f": "too-large",
-			reply(t, gob.NewEncoder(&out), &out, 7, 1): "malformed",
-			strings.TrimSuffix(reply(t, gob.NewEncoder(&out), &out, 1, 1), "\x03\x04\x00\x02") + "\xfb\x01\x00\x00\x00\x00\x04": "too-large",
+			response(t, gob.NewEncoder(&out), &out, 7, 1): "malformed",
+			strings.TrimSuffix(response(t, gob.NewEncoder(&out), &out, 1, 1), "\x03\x04\x00\x02") + "\xfb\x01\x00\x00\x00\x00\x04": "too-large",
 		}
 		if check != "" {
 			bad[inflated] = "malformed"
 		}
-		for reply, want := range bad {
+		for response, want := range bad {
 			conn := begin()
-			if conn.Feed(reply); conn.Close() != want {
-				t.Errorf("%q: got %+v, want %s", reply, conn.Outcomes, want)
+			if conn.Feed(response); conn.Close() != want {
+				t.Errorf("%q: got %+v, want %s", response, conn.Outcomes, want)
 			}
 		}
 	}
@@ -212,7 +212,7 @@ func TestEndlessNestingIsNotDecoded(t *testing.T) {
 	b := pipedtest.Bench{T: t, Driver: Driver}
 	var out bytes.Buffer
 	encoder := gob.NewEncoder(&out)
-	first := reply(t, encoder, &out, 1, chain{})
+	first := response(t, encoder, &out, 1, chain{})
 	out.Reset()
 	if err := encoder.Encode(chain{}); err != nil {
 		t.Fatal(err)
@@ -230,11 +230,11 @@ func TestEndlessNestingIsNotDecoded(t *testing.T) {
 	}
 }
 
-func FuzzReply(f *testing.F) {
+func FuzzResponse(f *testing.F) {
 	var out bytes.Buffer
 	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
 		conn := b.Open("netrpc://127.0.0.1:1/A.B", []string{"", "reply-type: map[string]int\nexpect-field: [key=1]"}[variant%2])
 		conn.Start()
 		return conn
-	}, reply(f, gob.NewEncoder(&out), &out, 1, map[string]int{"key": 1}), reply(f, gob.NewEncoder(&out), &out, 1, Order{ID: 1, Lines: []*Line{{}}}))
+	}, response(f, gob.NewEncoder(&out), &out, 1, map[string]int{"key": 1}), response(f, gob.NewEncoder(&out), &out, 1, Order{ID: 1, Lines: []*Line{{}}}))
 }

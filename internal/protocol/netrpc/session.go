@@ -30,15 +30,15 @@ type worker struct {
 type session struct {
 	*piped.Link
 	*worker
-	opening *piped.Handshake // nil over plain TCP
-	encoder *gob.Encoder
-	defined []bool // by kind: the server has the argument's type
-	replies replies
+	opening   *piped.Handshake // nil over plain TCP
+	encoder   *gob.Encoder
+	defined   []bool // by kind: the server has the argument's type
+	responses responses
 }
 
 func (w *worker) Open(conn protocol.Conn) protocol.Session {
 	s := &session{Link: w.shared.Link(conn), worker: w, encoder: gob.NewEncoder(&w.out), defined: make([]bool, len(w.kinds))}
-	s.replies.start(s.Link, w.decodes)
+	s.responses.start(s.Link, w.decodes)
 	s.Run(s.converse)
 	return s
 }
@@ -95,7 +95,7 @@ func (s *session) converse() error {
 	s.Conn.Allow(protocol.NoLimit)
 	for {
 		s.Between()
-		header, err := s.replies.next()
+		header, err := s.responses.next()
 		if err != nil {
 			return err
 		}
@@ -104,10 +104,10 @@ func (s *session) converse() error {
 		}
 		f := s.Find(uint32(header.Seq))
 		var value reflect.Value
-		if f != nil && header.Error == "" && s.kinds[f.Kind].reply != nil {
-			value = reflect.New(s.kinds[f.Kind].reply)
+		if f != nil && header.Error == "" && s.kinds[f.Kind].response != nil {
+			value = reflect.New(s.kinds[f.Kind].response)
 		}
-		if err = s.replies.decode(value); f != nil {
+		if err = s.responses.decode(value); f != nil {
 			s.Finish(f, s.judge(f, header.Error, value, err))
 		}
 	}
@@ -121,13 +121,13 @@ func (s *session) tunnel() (err error) {
 	fmt.Fprintf(&request, "CONNECT %s HTTP/1.0\r\nHost: %s\r\n", s.opening.Path, s.opener.Head.Authority)
 	_ = s.opening.Header.Write(&request) // a bytes.Buffer does not fail
 	s.Put(append(request.Bytes(), "\r\n"...), true)
-	reply, err := http.ReadResponse(bufio.NewReader(s.opening), nil)
+	response, err := http.ReadResponse(bufio.NewReader(s.opening), nil)
 	switch {
 	case err != nil:
 		return s.opening.Failure(err)
-	case reply.StatusCode != http.StatusOK:
-		return s.opening.Refusal(reply.StatusCode, reply.Header, "CONNECT to its RPC path")
-	case reply.Status != "200 Connected to Go RPC": // as net/rpc's own client demands
+	case response.StatusCode != http.StatusOK:
+		return s.opening.Refusal(response.StatusCode, response.Header, "CONNECT to its RPC path")
+	case response.Status != "200 Connected to Go RPC": // as net/rpc's own client demands
 		return piped.Malformed("the server accepted the CONNECT, but not as net/rpc does: check the path before the method")
 	}
 	return nil
@@ -161,14 +161,14 @@ func (s *session) judge(f *piped.Flight, failure string, value reflect.Value, un
 		}
 		return outcome
 	}
-	var reply bytes.Buffer
+	var response bytes.Buffer
 	if unfit == nil {
-		encoder := json.NewEncoder(&reply)
+		encoder := json.NewEncoder(&response)
 		encoder.SetEscapeHTML(false)
 		unfit = encoder.Encode(value.Interface())
 	}
 	if unfit != nil {
-		return &protocol.Outcome{Status: protocol.StatusCheck, Error: "the reply cannot be read as reply-type: " + f.Quote([]byte(unfit.Error()))}
+		return &protocol.Outcome{Status: protocol.StatusCheck, Error: "the response cannot be read as reply-type: " + f.Quote([]byte(unfit.Error()))}
 	}
-	return f.Accept(reply.Bytes())
+	return f.Accept(response.Bytes())
 }

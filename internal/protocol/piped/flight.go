@@ -35,20 +35,20 @@ func (f *Flight) Body(message int) (body []byte, constant bool, err error) {
 	return f.built, false, err
 }
 
-// Keeps reports whether the reply is needed whole, to be checked or shown.
+// Keeps reports whether the response is needed whole, to be checked or shown.
 func (f *Flight) Keeps() bool { return f.builder.Checks != nil || f.worker.Transcript != nil }
 
 // Quote returns the start of a server's text on one line, without credentials.
 func (f *Flight) Quote(text []byte) string { return f.builder.Quote(text, &f.Request) }
 
-// Inspect shows and checks a reply. It returns nil if the checks hold.
-func (f *Flight) Inspect(reply []byte) *protocol.Outcome { return f.inspect(reply, reply) }
+// Inspect shows and checks a response. It returns nil if the checks hold.
+func (f *Flight) Inspect(response []byte) *protocol.Outcome { return f.inspect(response, response) }
 
-func (f *Flight) inspect(reply, shown []byte) *protocol.Outcome {
+func (f *Flight) inspect(response, shown []byte) *protocol.Outcome {
 	if f.worker.Transcript != nil {
 		f.worker.Transcript.Message(shown)
 	}
-	return f.builder.Check(reply, f.values, &f.Request)
+	return f.builder.Check(response, f.values, &f.Request)
 }
 
 // Judge returns the outcome for a status, and for the server's words if it gave any. Only that of
@@ -70,7 +70,7 @@ func (f *Flight) Judge(status string, text []byte) *protocol.Outcome {
 	}
 	if len(text) > 0 {
 		outcome.Error += ": " + f.Quote(text)
-		outcome.Reply = f.builder.Sample(text, &f.Request)
+		outcome.Response = f.builder.Sample(text, &f.Request)
 	}
 	return outcome
 }
@@ -81,16 +81,18 @@ func (f *Flight) Repeated(text []byte, describe func() *protocol.Outcome) *proto
 	return f.builder.LastFailure.Outcome(0, text, describe)
 }
 
-// Accept returns the outcome of a reply that reports no failure. Unless Keeps, reply is not read.
-func (f *Flight) Accept(reply []byte) *protocol.Outcome { return f.AcceptShowing(reply, reply) }
+// Accept returns the outcome of a response that reports no failure. Unless Keeps, response is not read.
+func (f *Flight) Accept(response []byte) *protocol.Outcome {
+	return f.AcceptShowing(response, response)
+}
 
-// AcceptShowing is Accept for a reply that a transcript gets in another form than the checks do.
-func (f *Flight) AcceptShowing(reply, shown []byte) *protocol.Outcome {
+// AcceptShowing is Accept for a response that a transcript gets in another form than the checks do.
+func (f *Flight) AcceptShowing(response, shown []byte) *protocol.Outcome {
 	outcome := f.Judge(OK, nil)
 	if !f.Keeps() {
 		return outcome
 	}
-	if failure := f.inspect(reply, shown); failure != nil && outcome.Error == "" {
+	if failure := f.inspect(response, shown); failure != nil && outcome.Error == "" {
 		return failure
 	}
 	return outcome

@@ -35,7 +35,7 @@ func CompileHandshake(setup *driver.Setup, pathOf func(*spec.Call) string) (*dri
 	return t, nil
 }
 
-// Handshake is the HTTP exchange that opens one connection. It reads no further than the reply's head.
+// Handshake is the HTTP exchange that opens one connection. It reads no further than the response's head.
 type Handshake struct {
 	Path string
 	// Header has its names as they were typed.
@@ -90,7 +90,7 @@ func (h *Handshake) Read(p []byte) (n int, _ error) {
 		n, h.err = h.link.Read(p[:min(len(p), 1)])
 	}
 	if n > 0 && h.read < len(version) && p[0] != version[h.read] {
-		h.err = Malformed("the reply to the handshake is not HTTP/1.1")
+		h.err = Malformed("the response to the handshake is not HTTP/1.1")
 	}
 	h.read += n
 	return n, h.err
@@ -109,10 +109,10 @@ func (h *Handshake) Refusal(code int, header http.Header, what string) error {
 	return fault
 }
 
-// Failure returns the fault for a library's error in reading the reply.
+// Failure returns the fault for a library's error in reading the response.
 func (h *Handshake) Failure(err error) error {
 	if h.err != nil {
 		return h.err
 	}
-	return Malformed("the reply to the handshake is not valid: %s", h.builder.Quote([]byte(err.Error()), &h.request))
+	return Malformed("the response to the handshake is not valid: %s", h.builder.Quote([]byte(err.Error()), &h.request))
 }

@@ -17,7 +17,7 @@ type Link struct {
 	Conn protocol.Conn
 
 	pipe    *pull.Pipe
-	begun   bool // part of a reply has been read
+	begun   bool // part of a response has been read
 	unsent  [][]byte
 	flights map[uint32]*Flight
 	latest  uint32 // handles count from 1
@@ -81,7 +81,7 @@ func (l *Link) forget(f *Flight) {
 	l.spare = append(l.spare, f)
 }
 
-// Cancel forgets a call. A session that cannot tell whose a late reply is must also retire.
+// Cancel forgets a call. A session that cannot tell whose a late response is must also retire.
 func (l *Link) Cancel(call *protocol.Call) {
 	l.forget(l.flights[call.Handle])
 	if len(l.unsent) > 0 { // or abandoned requests would pile up behind a server that does not read

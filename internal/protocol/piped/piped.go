@@ -2,7 +2,7 @@
 // whose message is constant or templated, and a session whose parser runs on a pull.Pipe.
 //
 // A protocol brings only its framing and its judgement. No length from a server is believed: memory
-// grows with the bytes that have come, and only for a reply that is checked or shown.
+// grows with the bytes that have come, and only for a response that is checked or shown.
 package piped
 
 import (
@@ -19,7 +19,7 @@ import (
 	"rpclab/internal/spec"
 )
 
-// OK is the status of a reply that reports no failure.
+// OK is the status of a response that reports no failure.
 const OK = "OK"
 
 // Driver completes d for a protocol that needs no server to prepare its calls.
@@ -142,7 +142,7 @@ func BodyKind(call *spec.Call) payload.BodyKind {
 func Expect(call *spec.Call, hint func(status string) string) error {
 	for _, status := range call.ExpectStatus {
 		if more := hint(strings.ToUpper(status)); more != "" && !strings.EqualFold(status, OK) {
-			return fmt.Errorf("expect-status: no reply has the status %.60q%s", status, more)
+			return fmt.Errorf("expect-status: no response has the status %.60q%s", status, more)
 		}
 	}
 	return nil

@@ -6,18 +6,18 @@ import (
 	"rpclab/internal/protocol"
 )
 
-// MaxLength bounds what a server may announce, even of a reply that is only counted.
+// MaxLength bounds what a server may announce, even of a response that is only counted.
 const MaxLength = 1 << 30
 
-// ErrTooLong is the fault of a reply past MaxLength.
-var ErrTooLong = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply announces a length past the limit of 1 GiB"}
+// ErrTooLong is the fault of a response past MaxLength.
+var ErrTooLong = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response announces a length past the limit of 1 GiB"}
 
 // Malformed returns the fault of a server that breaks the protocol, or speaks another.
 func Malformed(format string, args ...any) error {
 	return &protocol.Fault{Status: protocol.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: protocol.WrongProtocol}
 }
 
-// Between notes that no reply is partly read, so that a close would cut none short.
+// Between notes that no response is partly read, so that a close would cut none short.
 func (l *Link) Between() { l.begun = false }
 
 // Begun reports whether anything has been read since Between.

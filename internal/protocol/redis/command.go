@@ -164,15 +164,15 @@ func appendCommand(out []byte, arguments [][]byte) []byte {
 }
 
 const (
-	notOneReply = "it does not get exactly one reply"
-	changesLink = "it changes the connection for the calls that follow"
+	notOneResponse = "it does not get exactly one response"
+	changesLink    = "it changes the connection for the calls that follow"
 )
 
 // refused says why each of these commands cannot be a call.
 var refused = map[string]string{
-	"SUBSCRIBE": notOneReply, "PSUBSCRIBE": notOneReply, "SSUBSCRIBE": notOneReply,
-	"UNSUBSCRIBE": notOneReply, "PUNSUBSCRIBE": notOneReply, "SUNSUBSCRIBE": notOneReply,
-	"MONITOR": notOneReply, "SYNC": notOneReply, "PSYNC": notOneReply, "REPLCONF": notOneReply, "CLIENT REPLY": notOneReply,
+	"SUBSCRIBE": notOneResponse, "PSUBSCRIBE": notOneResponse, "SSUBSCRIBE": notOneResponse,
+	"UNSUBSCRIBE": notOneResponse, "PUNSUBSCRIBE": notOneResponse, "SUNSUBSCRIBE": notOneResponse,
+	"MONITOR": notOneResponse, "SYNC": notOneResponse, "PSYNC": notOneResponse, "REPLCONF": notOneResponse, "CLIENT REPLY": notOneResponse,
 	"HELLO": changesLink, "RESET": changesLink, "QUIT": changesLink, "SCRIPT DEBUG": changesLink,
 	"MULTI":  changesLink + "; use EVAL",
 	"AUTH":   "it is part of connecting; write redis://user:password@host",

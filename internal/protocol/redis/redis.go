@@ -1,6 +1,6 @@
 // Package redis load-tests any Redis command, in RESP2, one at a time on each connection.
 //
-// An error reply is a failure, named by its prefix, and any other reply is a success. Logging in and
+// An error response is a failure, named by its prefix, and any other response is a success. Logging in and
 // choosing a database are part of opening a connection. Redirections in a cluster are not followed.
 package redis
 

@@ -48,7 +48,7 @@ func TestCountsEqualTheServers(t *testing.T) {
 	b.Refused("refused SELECT: ERR DB index", strings.Replace(url, "/3", "/99", 1), "data: PING")
 }
 
-func TestRepliesAreJudged(t *testing.T) {
+func TestResponsesAreJudged(t *testing.T) {
 	b, address := start(t)
 	url := "redis://" + address
 	b.Call(`null`, url, "data: GET absent")
@@ -72,7 +72,7 @@ func TestRepliesAreJudged(t *testing.T) {
 	b.Run(statuses{"OK": 4}, url, `data: GET big`, "requests: 4", "concurrency: 2")
 }
 
-func TestLateReplyIsNotTheNextCalls(t *testing.T) {
+func TestLateResponseIsNotTheNextCalls(t *testing.T) {
 	b, address := start(t)
 	b.Run(statuses{"timeout": 2}, "redis://"+address, "data: BLPOP absent 0.8", "timeout: 500ms", "requests: 2", "concurrency: 1")
 }
@@ -117,7 +117,7 @@ func TestAnyArgumentsSurviveQuoting(t *testing.T) {
 	})
 }
 
-func TestBadReplies(t *testing.T) {
+func TestBadResponses(t *testing.T) {
 	b := pipedtest.Bench{T: t, Driver: Driver}
 	for _, check := range []string{"", "expect-text: [ab]"} {
 		begin := func() *pipedtest.Conn {
@@ -126,14 +126,14 @@ func TestBadReplies(t *testing.T) {
 			return conn
 		}
 		b.Cuts("*4\r\n$4\r\nab\r\n\r\n:-12\r\n*-1\r\n*1\r\n+OK\r\n", begin)
-		for reply, want := range map[string]string{
+		for response, want := range map[string]string{
 			"$9000000000\r\n": "too-large", "*9000000000\r\n": "too-large", strings.Repeat("*1\r\n", 100): "too-large",
 			"+" + strings.Repeat("x", 1<<17): "too-large",
 			"$2\r\nabc\r\n":                  "malformed", ":\r\n": "malformed", "$-2\r\n": "malformed", "+OK\n": "malformed", "-OK\r\n": "ERR",
 		} {
 			conn := begin()
-			if conn.Feed(reply); conn.Close() != want || conn.Outcomes[0].Error == "" {
-				t.Errorf("%.20q: got %+v, want %s", reply, conn.Outcomes, want)
+			if conn.Feed(response); conn.Close() != want || conn.Outcomes[0].Error == "" {
+				t.Errorf("%.20q: got %+v, want %s", response, conn.Outcomes, want)
 			}
 		}
 	}
@@ -153,7 +153,7 @@ func TestTLS(t *testing.T) {
 	b.Refused("--cacert", "rediss://"+secure, "data: PING")
 }
 
-func FuzzReply(f *testing.F) {
+func FuzzResponse(f *testing.F) {
 	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
 		conn := b.Open("redis://127.0.0.1:1", "data: GET k", []string{"", "expect-field: [1=-12]"}[variant%2])
 		conn.Start()

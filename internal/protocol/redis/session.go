@@ -24,7 +24,7 @@ type worker struct {
 type session struct {
 	*piped.Link
 	*worker
-	reply []byte
+	response []byte
 }
 
 func (w *worker) Open(conn protocol.Conn) protocol.Session {
@@ -53,7 +53,7 @@ func (s *session) Start(call *protocol.Call) {
 	s.Put(s.Scratch, false)
 }
 
-// Cancel gives up the connection, as only its place says whose a reply is.
+// Cancel gives up the connection, as only its place says whose a response is.
 func (s *session) Cancel(call *protocol.Call) {
 	s.Link.Cancel(call)
 	s.Conn.Retire()
@@ -65,7 +65,7 @@ func (s *session) converse() error {
 		if _, err := s.read(); err != nil {
 			return err
 		}
-		if string(s.reply) != "+OK\r\n" {
+		if string(s.response) != "+OK\r\n" {
 			return s.unwanted(fmt.Sprintf("the server refused %s", command[0]))
 		}
 	}
@@ -82,7 +82,7 @@ func (s *session) converse() error {
 	}
 }
 
-// read reads a reply into s.reply, and returns the call that it answers, if any.
+// read reads a response into s.reply, and returns the call that it answers, if any.
 func (s *session) read() (*piped.Flight, error) {
 	s.Between()
 	marker, err := s.ReadByte()
@@ -91,17 +91,17 @@ func (s *session) read() (*piped.Flight, error) {
 	}
 	handle := s.Latest()
 	f := s.Find(handle)
-	s.reply = s.reply[:0]
+	s.response = s.response[:0]
 	err = s.scan(marker, 0, f != nil && f.Keeps())
 	return s.Find(handle), err
 }
 
-// failure returns the text of the latest reply, if that is an error.
+// failure returns the text of the latest response, if that is an error.
 func (s *session) failure() (text []byte, ok bool) {
-	return bytes.CutPrefix(bytes.TrimSuffix(s.reply, []byte("\r\n")), []byte("-"))
+	return bytes.CutPrefix(bytes.TrimSuffix(s.response, []byte("\r\n")), []byte("-"))
 }
 
-// unwanted returns the fault of a reply that ends the connection.
+// unwanted returns the fault of a response that ends the connection.
 func (s *session) unwanted(what string) error {
 	text, failed := s.failure()
 	if !failed {
@@ -115,8 +115,8 @@ func (s *session) judge(f *piped.Flight) *protocol.Outcome {
 	text, failed := s.failure()
 	switch {
 	case !failed && f.Keeps():
-		converted := replyJSON(s.reply)
-		if value, ok := binaryString(s.reply); ok {
+		converted := responseJSON(s.response)
+		if value, ok := binaryString(s.response); ok {
 			return f.AcceptShowing(converted, value)
 		}
 		return f.Accept(converted)

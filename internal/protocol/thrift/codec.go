@@ -12,8 +12,8 @@ import (
 	"rpclab/internal/protocol"
 )
 
-// maxReply bounds a reply, in bytes. Thrift has no way to skip one that lies about its size.
-const maxReply = protocol.MaxKept
+// maxResponse bounds a response, in bytes. Thrift has no way to skip one that lies about its size.
+const maxResponse = protocol.MaxKept
 
 // background is for the library, whose protocols take a context and have no use for one here.
 var background = context.Background()
@@ -28,7 +28,7 @@ type codec struct {
 	stringSize func(*input) (uint64, error)
 }
 
-func limits() *thrift.TConfiguration { return &thrift.TConfiguration{MaxMessageSize: maxReply} }
+func limits() *thrift.TConfiguration { return &thrift.TConfiguration{MaxMessageSize: maxResponse} }
 
 var codecs = []*codec{
 	{

@@ -41,7 +41,7 @@ func (c *client) form(call *spec.Call) (http.Form, error) {
 	}}, nil
 }
 
-// poster makes each message a body. HTTP pairs a reply with its request, so the sequence id stays the same.
+// poster makes each message a body. HTTP pairs a response with its request, so the sequence id stays the same.
 type poster struct {
 	*client
 	flight flight // the call that is being judged
@@ -56,7 +56,7 @@ func (p *poster) Encode(out, data []byte, _ bool) ([]byte, error) {
 	return append(out, message...), err
 }
 
-func (p *poster) Judge(r *http.Reply) *protocol.Outcome {
+func (p *poster) Judge(r *http.Response) *protocol.Outcome {
 	if r.Status != nethttp.StatusOK {
 		r.Show(r.Body)
 		return r.Failure(r.Body, func() *protocol.Outcome { return refusal(r) })
@@ -70,23 +70,23 @@ func (p *poster) Judge(r *http.Reply) *protocol.Outcome {
 	return p.flight.judge(got)
 }
 
-func (p *poster) read(body []byte) (reply, error) {
+func (p *poster) read(body []byte) (response, error) {
 	if p.codec.name == "json" {
 		body = bytes.TrimSpace(body)
 	}
 	if len(body) == 0 {
-		return reply{}, wrongProtocol("the reply is empty, as from a server that could not read the request: it may want %s", p.otherWays())
+		return response{}, wrongProtocol("the response is empty, as from a server that could not read the request: it may want %s", p.otherWays())
 	}
 	p.body.Reset(body)
 	if _, err := p.reader.source.peek(); err != nil {
-		return reply{}, errCutShort
+		return response{}, errCutShort
 	}
 	p.reader.source.begin(len(body), true)
 	return p.reader.read(&p.flight)
 }
 
-// refusal describes a reply with another status than 200, which holds no Thrift.
-func refusal(r *http.Reply) *protocol.Outcome {
+// refusal describes a response with another status than 200, which holds no Thrift.
+func refusal(r *http.Response) *protocol.Outcome {
 	outcome := r.Refusal(r.Body)
 	if r.Status == nethttp.StatusNotFound || r.Status == nethttp.StatusMethodNotAllowed {
 		outcome.Error += "; the HTTP path goes before /Service/method"

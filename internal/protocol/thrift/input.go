@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	errTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply passes the limit of 64 MiB, or declares a size that it cannot hold"}
-	errCutShort = &protocol.Fault{Status: protocol.StatusTruncated, Text: "the reply ends in the middle of its message"}
+	errTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response passes the limit of 64 MiB, or declares a size that it cannot hold"}
+	errCutShort = &protocol.Fault{Status: protocol.StatusTruncated, Text: "the response ends in the middle of its message"}
 )
 
 // source is the transport that a codec reads one message from, and no further.
@@ -48,11 +48,11 @@ func (s *source) overrun() error {
 }
 
 // next returns from 1 to most bytes, or none once err is set.
-func (s *source) next(most int) []byte {
+func (s *source) next(maximum int) []byte {
 	if len(s.ahead) == 0 {
 		s.fill()
 	}
-	taken := s.ahead[:min(most, len(s.ahead))]
+	taken := s.ahead[:min(maximum, len(s.ahead))]
 	s.ahead, s.left = s.ahead[len(taken):], s.left-len(taken)
 	return taken
 }
@@ -113,7 +113,7 @@ func (in *input) SkipString() error {
 	switch {
 	case err != nil:
 		return err
-	case size > maxReply:
+	case size > maxResponse:
 		return errTooLarge
 	case size > uint64(in.source.left):
 		return in.source.overrun()

@@ -14,7 +14,7 @@ import (
 
 const firstSequence = 1
 
-// flight is what judging a call's reply takes.
+// flight is what judging a call's response takes.
 type flight struct {
 	*kind
 	*driver.Template
@@ -23,7 +23,7 @@ type flight struct {
 	sequence    int32
 	// statusField is what a transcript calls the status. HTTP shows one of its own.
 	statusField string
-	// written is the request with templated data as JSON, in which a reply's credentials can be found.
+	// written is the request with templated data as JSON, in which a response's credentials can be found.
 	written wire.Request
 }
 

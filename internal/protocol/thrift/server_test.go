@@ -190,8 +190,8 @@ func serveHTTP(t *testing.T, processor thrift.TProcessor, codec string) string {
 	return strings.TrimPrefix(server.URL, "http://")
 }
 
-// serveBytes answers the first request of each connection with reply, and then keeps it open or not.
-func serveBytes(t *testing.T, reply string, keepOpen bool) string {
+// serveBytes answers the first request of each connection with response, and then keeps it open or not.
+func serveBytes(t *testing.T, response string, keepOpen bool) string {
 	l := listen(t, nil)
 	go func() {
 		for {
@@ -202,7 +202,7 @@ func serveBytes(t *testing.T, reply string, keepOpen bool) string {
 			go func() {
 				defer conn.Close()
 				_, _ = conn.Read(make([]byte, 4096))
-				if fmt.Fprint(conn, reply); keepOpen {
+				if fmt.Fprint(conn, response); keepOpen {
 					_, _ = io.Copy(io.Discard, conn)
 				}
 			}()

@@ -19,7 +19,7 @@ type tcpClient struct {
 	*client
 	compiled []compiled // by kind
 	framed   bool
-	answered atomic.Bool // the server has sent a reply that we could read
+	answered atomic.Bool // the server has sent a response that we could read
 }
 
 func (c *client) prepareTCP() (protocol.Client, error) {
@@ -42,7 +42,7 @@ func (c *tcpClient) framings() (used, other string) {
 	return "buffered", "framed"
 }
 
-// advice ends the text of a failure without a reply. A server that cannot read a request closes the
+// advice ends the text of a failure without a response. A server that cannot read a request closes the
 // connection, or waits for more of it.
 func (c *tcpClient) advice() string {
 	if c.answered.Load() {
@@ -76,7 +76,7 @@ type tcpWorker struct {
 	window   []byte // for its readers
 }
 
-// session is one TCP connection. Its replies are read by a coroutine, as a buffered one has no
+// session is one TCP connection. Its responses are read by a coroutine, as a buffered one has no
 // length: only parsing it shows where it ends.
 type session struct {
 	*tcpWorker
@@ -85,19 +85,19 @@ type session struct {
 	reused bool
 	prefix [4]byte // scratch for a frame's size
 
-	call     *protocol.Call // nil between calls
-	flight   flight
-	built    []byte // a templated tail
-	unsent   []byte // of the request's tail
-	begun    bool   // some of the reply has come
-	received int    // bytes of it
-	reply    reply
-	replied  bool
+	call      *protocol.Call // nil between calls
+	flight    flight
+	built     []byte // a templated tail
+	unsent    []byte // of the request's tail
+	begun     bool   // some of the response has come
+	received  int    // bytes of it
+	response  response
+	responded bool
 }
 
 func (w *tcpWorker) Open(conn protocol.Conn) protocol.Session {
 	s := &session{tcpWorker: w, conn: conn, flight: flight{statusField: ":status"}}
-	s.pipe = pull.Start(conn, s.readReplies)
+	s.pipe = pull.Start(conn, s.readResponses)
 	conn.Allow(1)
 	return s
 }
@@ -131,12 +131,12 @@ func (s *session) Receive(data []byte) error {
 		return errUnasked
 	}
 	if s.begun, s.received = true, s.received+len(data); s.call.Checked {
-		if err := s.call.Keep(min(s.received, maxReply)); err != nil { // the reader holds a reply to its own limit
+		if err := s.call.Keep(min(s.received, maxResponse)); err != nil { // the reader holds a response to its own limit
 			return err
 		}
 	}
 	err := s.pipe.Receive(data)
-	if !s.replied {
+	if !s.responded {
 		return err
 	}
 	if !s.answered.Load() {
@@ -146,33 +146,33 @@ func (s *session) Receive(data []byte) error {
 	if err != nil || len(s.unsent) > 0 {
 		s.conn.Retire()
 	}
-	s.finish(s.flight.judge(s.reply))
+	s.finish(s.flight.judge(s.response))
 	return nil
 }
 
 func (s *session) finish(outcome *protocol.Outcome) {
 	call := s.call
-	s.call, s.unsent, s.replied, s.reused = nil, nil, false, true
+	s.call, s.unsent, s.responded, s.reused = nil, nil, false, true
 	s.conn.Finish(call, outcome)
 }
 
-func (s *session) readReplies(pipe *pull.Pipe) error {
+func (s *session) readResponses(pipe *pull.Pipe) error {
 	r := newReader(s.codec, pipe, s.window)
 	for {
 		err := s.unframe(r.source)
 		if err == nil {
-			s.reply, err = r.read(&s.flight)
+			s.response, err = r.read(&s.flight)
 		}
 		if err != nil {
 			return err
 		}
-		if s.replied = true; pipe.Buffered()+len(r.source.ahead) > 0 {
+		if s.responded = true; pipe.Buffered()+len(r.source.ahead) > 0 {
 			return errUnasked
 		}
 	}
 }
 
-// unframe waits for a reply, and begins its message. No codec's first four bytes make a size within
+// unframe waits for a response, and begins its message. No codec's first four bytes make a size within
 // the limit, so they tell the two framings apart.
 func (s *session) unframe(message *source) error {
 	start, err := message.peek()
@@ -182,10 +182,10 @@ func (s *session) unframe(message *source) error {
 	size, framed := int64(binary.BigEndian.Uint32(start[:])), codecOf(start) == nil
 	switch {
 	case !framed:
-		message.begin(maxReply, false)
-	case size > maxReply && foreign(start):
+		message.begin(maxResponse, false)
+	case size > maxResponse && foreign(start):
 		return notThrift(start)
-	case size > maxReply:
+	case size > maxResponse:
 		return errTooLarge
 	case size < int64(len(start)):
 		return errCutShort
@@ -197,12 +197,12 @@ func (s *session) unframe(message *source) error {
 	}
 	if framed != s.framed && codecOf(start) != nil {
 		_, other := s.framings()
-		return wrongProtocol("the server's reply is %s: give --framing %[1]s", other)
+		return wrongProtocol("the server's response is %s: give --framing %[1]s", other)
 	}
 	return nil
 }
 
-// foreign reports whether a reply begins as text or as a TLS alert, and so not with a frame's size.
+// foreign reports whether a response begins as text or as a TLS alert, and so not with a frame's size.
 func foreign(start [4]byte) bool {
 	unprintable := func(b byte) bool { return (b < ' ' || b > '~') && b != '\r' && b != '\n' }
 	return string(start[:2]) == "\x15\x03" || !slices.ContainsFunc(start[:], unprintable)

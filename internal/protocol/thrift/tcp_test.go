@@ -15,7 +15,7 @@ import (
 	"rpclab/internal/protocol/driver"
 )
 
-// fakeConn stands in for the engine, so that a test decides how a reply is cut.
+// fakeConn stands in for the engine, so that a test decides how a response is cut.
 type fakeConn struct {
 	protocol.Conn
 	outcomes  []*protocol.Outcome
@@ -72,53 +72,53 @@ func frame(message string) string {
 
 var goodResult = record{0, record{1, "a,]b", 3, record{1, int64(7)}, 9, math.NaN(), 22, true, 99, record{1, "unknown"}}}
 
-// eachForm runs a test on a good reply in each codec and framing, with and without a check.
-func eachForm(t *testing.T, test func(t *testing.T, w protocol.Worker, reply string)) {
+// eachForm runs a test on a good response in each codec and framing, with and without a check.
+func eachForm(t *testing.T, test func(t *testing.T, w protocol.Worker, response string)) {
 	for codec := range factories {
 		plain := message(codec, "put", thrift.REPLY, 1, goodResult)
-		for framing, reply := range map[string]string{"framed": frame(plain), "buffered": plain} {
+		for framing, response := range map[string]string{"framed": frame(plain), "buffered": plain} {
 			flags := []string{"codec", codec, "framing", framing}
 			t.Run(codec+"/"+framing, func(t *testing.T) {
-				test(t, newWorker(t, flags...), reply)
-				test(t, newWorker(t, append(flags, "expect-field", "other.id=7")...), reply)
+				test(t, newWorker(t, flags...), response)
+				test(t, newWorker(t, append(flags, "expect-field", "other.id=7")...), response)
 			})
 		}
 	}
 }
 
-func TestReplyCutAtEveryByte(t *testing.T) {
-	eachForm(t, func(t *testing.T, w protocol.Worker, reply string) {
-		for i := 1; i < len(reply); i++ {
-			if got := answer(w, reply[:i], reply[i:]); len(got.outcomes) != 1 || got.outcomes[0].Error != "" || got.retired {
+func TestResponseCutAtEveryByte(t *testing.T) {
+	eachForm(t, func(t *testing.T, w protocol.Worker, response string) {
+		for i := 1; i < len(response); i++ {
+			if got := answer(w, response[:i], response[i:]); len(got.outcomes) != 1 || got.outcomes[0].Error != "" || got.retired {
 				t.Fatalf("split at %d: got %+v", i, got.outcomes[0])
 			}
-			if got := answer(w, reply[:i]).outcomes; len(got) != 1 || got[0].Status != protocol.StatusTruncated {
+			if got := answer(w, response[:i]).outcomes; len(got) != 1 || got[0].Status != protocol.StatusTruncated {
 				t.Fatalf("closed at %d: got %+v", i, got[0])
 			}
 		}
-		if got := answer(w, reply+reply); len(got.outcomes) != 1 || !got.retired {
-			t.Errorf("after a second reply: %d outcomes, retired %v", len(got.outcomes), got.retired)
+		if got := answer(w, response+response); len(got.outcomes) != 1 || !got.retired {
+			t.Errorf("after a second response: %d outcomes, retired %v", len(got.outcomes), got.retired)
 		}
 	})
 }
 
 func TestFrameCutAtEveryByte(t *testing.T) {
 	for codec := range factories {
-		w, reply := newWorker(t, "codec", codec), message(codec, "put", thrift.REPLY, 1, goodResult)
-		for i := range len(reply) {
-			if got := answer(w, frame(reply[:i]), reply[i:]).outcomes[0]; got.Status != protocol.StatusTruncated {
+		w, response := newWorker(t, "codec", codec), message(codec, "put", thrift.REPLY, 1, goodResult)
+		for i := range len(response) {
+			if got := answer(w, frame(response[:i]), response[i:]).outcomes[0]; got.Status != protocol.StatusTruncated {
 				t.Fatalf("%s at %d: got %+v", codec, i, got)
 			}
 		}
 	}
 }
 
-func TestDamagedReplySettlesItsCallOnce(t *testing.T) {
-	eachForm(t, func(t *testing.T, w protocol.Worker, reply string) {
+func TestDamagedResponseSettlesItsCallOnce(t *testing.T) {
+	eachForm(t, func(t *testing.T, w protocol.Worker, response string) {
 		rapid.Check(t, func(t *rapid.T) {
-			damaged := []byte(reply)
+			damaged := []byte(response)
 			for range rapid.IntRange(1, 4).Draw(t, "faults") {
-				damaged[rapid.IntRange(0, len(reply)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "byte")
+				damaged[rapid.IntRange(0, len(response)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "byte")
 			}
 			if got := answer(w, string(damaged)).outcomes; len(got) != 1 || got[0].Status == "" {
 				t.Fatalf("got %+v", got)
@@ -127,16 +127,16 @@ func TestDamagedReplySettlesItsCallOnce(t *testing.T) {
 	})
 }
 
-func TestWrongReplies(t *testing.T) {
+func TestWrongResponses(t *testing.T) {
 	good := message("binary", "put", thrift.REPLY, 1, goodResult)
 	head := strings.TrimSuffix(message("binary", "put", thrift.REPLY, 1, record{}), "\x00")
 	for _, c := range []struct {
-		framing, reply, status, text string
-		sign                         protocol.Sign
+		framing, response, status, text string
+		sign                            protocol.Sign
 	}{
 		{"framed", frame(message("binary", "put", thrift.REPLY, 2, goodResult)), "malformed", "sequence id", 0},
 		{"framed", frame(message("binary", "get", thrift.REPLY, 1, goodResult)), "malformed", "answers get, not put", 0},
-		{"framed", frame(message("binary", "put", thrift.CALL, 1, goodResult)), "malformed", "no reply", 0},
+		{"framed", frame(message("binary", "put", thrift.CALL, 1, goodResult)), "malformed", "no response", 0},
 		{"framed", frame(good + "x"), "malformed", "more bytes", 0},
 		{"framed", frame(head + "\x00"), "MISSING_RESULT", "neither the value", 0},
 		{"framed", frame(message("binary", "put", thrift.EXCEPTION, 1, thrift.NewTApplicationException(-5, "odd"))), "UNKNOWN", "odd", 0},
@@ -152,9 +152,9 @@ func TestWrongReplies(t *testing.T) {
 		{"framed", "\x00\x00\x06\x04\x00\x00\x00\x00\x00", "malformed", "not Thrift", protocol.WrongProtocol},
 		{"buffered", "\x00\x00\x06\x04\x00\x00\x00\x00\x00", "malformed", "not Thrift", protocol.WrongProtocol},
 	} {
-		got := answer(newWorker(t, "framing", c.framing), c.reply).outcomes[0]
+		got := answer(newWorker(t, "framing", c.framing), c.response).outcomes[0]
 		if got.Status != c.status || !strings.Contains(got.Error, c.text) || got.Sign != c.sign {
-			t.Errorf("%.40q: got %+v, want %s with %q", c.reply, got, c.status, c.text)
+			t.Errorf("%.40q: got %+v, want %s with %q", c.response, got, c.status, c.text)
 		}
 	}
 }
@@ -171,18 +171,18 @@ func TestLargeRequestWaitsForRoom(t *testing.T) {
 	}
 }
 
-func TestConstantPathAllocatesOnlyTheReplysName(t *testing.T) {
+func TestConstantPathAllocatesOnlyTheResponsesName(t *testing.T) {
 	const runs = 100
 	for _, codec := range []string{"binary", "compact"} {
-		var replies [][]byte
+		var responses [][]byte
 		for i := range int32(runs + 1) {
-			replies = append(replies, []byte(frame(message(codec, "put", thrift.REPLY, i+1, goodResult))))
+			responses = append(responses, []byte(frame(message(codec, "put", thrift.REPLY, i+1, goodResult))))
 		}
 		conn, call := &fakeConn{outcomes: make([]*protocol.Outcome, 0, runs+1)}, new(protocol.Call)
 		session := newWorker(t, "codec", codec, "data", item("a")).Open(conn)
 		allocations := testing.AllocsPerRun(runs, func() {
 			session.Start(call)
-			_ = session.Receive(replies[len(conn.outcomes)])
+			_ = session.Receive(responses[len(conn.outcomes)])
 		})
 		if session.End(io.EOF); allocations > 1 || conn.outcomes[runs].Error != "" {
 			t.Errorf("%s: %v allocations, and %+v", codec, allocations, conn.outcomes[runs])
@@ -190,22 +190,22 @@ func TestConstantPathAllocatesOnlyTheReplysName(t *testing.T) {
 	}
 }
 
-func FuzzReply(f *testing.F) {
+func FuzzResponse(f *testing.F) {
 	for codec := range factories {
-		reply := message(codec, "put", thrift.REPLY, 1, goodResult)
-		f.Add(codec, false, true, reply, uint16(9))
-		f.Add(codec, true, false, frame(reply), uint16(2))
+		response := message(codec, "put", thrift.REPLY, 1, goodResult)
+		f.Add(codec, false, true, response, uint16(9))
+		f.Add(codec, true, false, frame(response), uint16(2))
 	}
-	f.Fuzz(func(t *testing.T, codec string, framed, checked bool, reply string, cut uint16) {
-		if factories[codec] == nil || len(reply) < 2 {
+	f.Fuzz(func(t *testing.T, codec string, framed, checked bool, response string, cut uint16) {
+		if factories[codec] == nil || len(response) < 2 {
 			return
 		}
 		flags := []string{"codec", codec, "framing", map[bool]string{true: "framed", false: "buffered"}[framed]}
 		if checked {
 			flags = append(flags, "expect-field", "other.id=7")
 		}
-		w, at := newWorker(t, flags...), 1+int(cut)%(len(reply)-1)
-		whole, split := answer(w, reply).outcomes, answer(w, reply[:at], reply[at:]).outcomes
+		w, at := newWorker(t, flags...), 1+int(cut)%(len(response)-1)
+		whole, split := answer(w, response).outcomes, answer(w, response[:at], response[at:]).outcomes
 		if len(whole) != 1 || len(split) != 1 || whole[0].Status == "" || (whole[0].Error == "") != (split[0].Error == "") {
 			t.Errorf("%+v when whole, and %+v when cut", whole, split)
 		}

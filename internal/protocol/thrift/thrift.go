@@ -1,7 +1,7 @@
 // Package thrift load-tests Apache Thrift, over TCP or HTTP, with that project's protocols as the codec.
 //
-// A call succeeds if a whole reply bears its name and sequence id, and holds no exception. Every
-// reply is walked to its end, but becomes JSON only if a check needs it. Constant arguments are
+// A call succeeds if a whole response bears its name and sequence id, and holds no exception. Every
+// response is walked to its end, but becomes JSON only if a check needs it. Constant arguments are
 // encoded once. As with Thrift's own clients, a TCP connection carries one call at a time.
 package thrift
 
@@ -46,7 +46,7 @@ type kind struct {
 	name string
 	// transcript is nil under load.
 	transcript driver.Transcript
-	// statuses are all that a reply can have, and accepted holds the outcome of each that is a success.
+	// statuses are all that a response can have, and accepted holds the outcome of each that is a success.
 	statuses []string
 	accepted map[string]*protocol.Outcome
 }
@@ -113,7 +113,7 @@ func (c *client) add(schema *thriftschema.Schema, call *spec.Call) error {
 	case at.method == nil:
 		return errors.New("the URL must end in /Service/method; `rpclab call` lists the methods if it names none")
 	case at.method.Oneway:
-		return fmt.Errorf("%s is oneway: with no reply, a call can be neither timed nor known to have succeeded", at.method.Name)
+		return fmt.Errorf("%s is oneway: with no response, a call can be neither timed nor known to have succeeded", at.method.Name)
 	}
 	codec, err := findCodec(call.Codec)
 	if err = cmp.Or(err, refuse(c.setup.Group, call)); err != nil {

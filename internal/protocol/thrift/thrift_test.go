@@ -105,7 +105,7 @@ func TestCountsEqualTheServers(t *testing.T) {
 	})
 }
 
-func TestCallShowsTheReply(t *testing.T) {
+func TestCallShowsTheResponse(t *testing.T) {
 	eachTransport(t, func(t *testing.T, _ *shop, service string, flags func(...string) []string) {
 		name := strings.Repeat("é", 300_000) // more than a connection buffers
 		want := `{"name":"` + name + `","other":{"id":9007199254740993},"ratio":"-Inf","flag":true}`
@@ -210,7 +210,7 @@ func TestMismatchSuggestsTheOther(t *testing.T) {
 	wantError(t, err, "use thrift+http://")
 }
 
-func TestWrongRepliesOverHTTP(t *testing.T) {
+func TestWrongResponsesOverHTTP(t *testing.T) {
 	good := message("binary", "put", thrift.REPLY, 1, goodResult)
 	for _, c := range []struct {
 		code       int
@@ -231,7 +231,7 @@ func TestWrongRepliesOverHTTP(t *testing.T) {
 	}
 }
 
-func TestLateReplyIsNoOtherCalls(t *testing.T) {
+func TestLateResponseIsNoOtherCalls(t *testing.T) {
 	t.Parallel()
 	put := "thrift://" + serve(t, new(shop), "binary", "framed", nil) + "/Shop/put"
 	trial := run(t, put, "data", item("slow"), "requests", "3", "concurrency", "1", "timeout", "1s")

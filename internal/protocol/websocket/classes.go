@@ -101,7 +101,7 @@ func (cs *classes) learn(c class, r role) {
 // doubts reports whether a message of a new class may well be a push: the server is known to push, or
 // the message has less in its favour than the responses so far, or those have all had one shape.
 func (cs *classes) doubts(c class) bool {
-	return cs.pushes || c.evidence() < cs.evidence || !cs.varied && cs.answered >= leastUniform
+	return cs.pushes || c.evidence() < cs.evidence || !cs.varied && cs.answered >= minUniform
 }
 
 // forgetResponses has the classes so far prove themselves again, once a better one has come.
@@ -125,10 +125,10 @@ func cannotPair(reason string) error {
 
 // Linger is long enough for one more of whatever has been ending the calls to come unasked.
 func (c *client) Linger() (linger time.Duration) {
-	const least = 50 * time.Millisecond
+	const minimum = 50 * time.Millisecond
 	for _, cs := range c.learned {
 		if recent := time.Duration(cs.recent.Load()); recent > 0 {
-			linger = max(linger, least+recent*3/2)
+			linger = max(linger, minimum+recent*3/2)
 		}
 	}
 	return linger

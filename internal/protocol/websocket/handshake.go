@@ -70,8 +70,8 @@ func (s *session) requestUpgrade() (key string, offered []string) {
 // readHead skips interim responses. It returns a refusal's status without waiting for its fields,
 // unless it is a redirect.
 func (s *session) readHead() (status int, header http.Header, _ error) {
-	const leastBuffer = 16 // it is given one byte at a time
-	lines := textproto.NewReader(bufio.NewReaderSize(s.opening, leastBuffer))
+	const minBuffer = 16 // it is given one byte at a time
+	lines := textproto.NewReader(bufio.NewReaderSize(s.opening, minBuffer))
 	for status != http.StatusSwitchingProtocols {
 		line, err := lines.R.ReadString('\n')
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 
 // What a call waits after a message of a new class, besides the server's own time.
 const (
-	leastDoubt = 20 * time.Millisecond
+	minDoubt = 20 * time.Millisecond
 	// checkDoubt holds while no response has passed the checks, as the server's time is then unknown.
 	checkDoubt = 500 * time.Millisecond
 )
@@ -139,7 +139,7 @@ func (s *session) beginDoubt(f *piped.Flight, c class) {
 // patience returns how long a response could still take, if the latest message is not it.
 func (s *session) patience(f *piped.Flight, c class) time.Duration {
 	cs, now := s.learning, s.Conn.Now()
-	elapsed, margin := now-s.sentAt, leastDoubt
+	elapsed, margin := now-s.sentAt, minDoubt
 	if c.fails && cs.evidence <= c.evidence() {
 		margin = checkDoubt
 	}
@@ -152,7 +152,7 @@ func (s *session) awaitMore(d *doubt, patience time.Duration) {
 		switch {
 		case s.doubt != d:
 		case s.Begun():
-			s.awaitMore(d, leastDoubt)
+			s.awaitMore(d, minDoubt)
 		default:
 			s.endDoubt()
 		}

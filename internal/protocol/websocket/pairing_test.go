@@ -32,7 +32,7 @@ type talker struct {
 	// answer gets the number of the request, from 1. What it returns is sent with half of service before each.
 	answer func(n int, request string) []string
 
-	mostWaiting atomic.Int64
+	maxWaiting atomic.Int64
 }
 
 func (k *talker) start(t *testing.T) (pipedtest.Bench, string) {
@@ -81,7 +81,7 @@ func (k *talker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		requests <- string(request)
-		k.mostWaiting.Store(max(k.mostWaiting.Load(), int64(len(requests))))
+		k.maxWaiting.Store(max(k.maxWaiting.Load(), int64(len(requests))))
 	}
 }
 
@@ -133,8 +133,8 @@ func TestPushesAreNotTakenForResponses(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b, url := test.server.start(t)
 			trial := b.Run(statuses{"OK": 12}, url, test.keys, "requests: 12", "concurrency: 1")
-			if least := trial.Histograms.Latency.Min(); least < service || test.server.mostWaiting.Load() > 1 {
-				t.Errorf("a response took %v, and %d requests waited at once", least, test.server.mostWaiting.Load())
+			if minimum := trial.Histograms.Latency.Min(); minimum < service || test.server.maxWaiting.Load() > 1 {
+				t.Errorf("a response took %v, and %d requests waited at once", minimum, test.server.maxWaiting.Load())
 			}
 		})
 	}
@@ -161,8 +161,8 @@ func TestAStreamPairsPastPushes(t *testing.T) {
 	b, url := server.start(t)
 	trial := b.Run(statuses{"OK": 1}, url, "data: hi", "messages: 40", "max-unanswered: 2", "requests: 1")
 	trips := &trial.Histograms.RoundTrip
-	if most := server.mostWaiting.Load(); most > 2 || trips.Count() != 40 || trips.Min() < service || trial.Stream.Received != 48 {
-		t.Errorf("%d messages waited at once; %d round trips from %v; %+v", most, trips.Count(), trips.Min(), trial.Stream)
+	if maximum := server.maxWaiting.Load(); maximum > 2 || trips.Count() != 40 || trips.Min() < service || trial.Stream.Received != 48 {
+		t.Errorf("%d messages waited at once; %d round trips from %v; %+v", maximum, trips.Count(), trips.Min(), trial.Stream)
 	}
 }
 

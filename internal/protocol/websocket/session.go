@@ -125,7 +125,7 @@ func (s *session) close(code ws.StatusCode) {
 	}
 }
 
-// Cancel gives up the connection, as only its place says whose a reply is.
+// Cancel gives up the connection, as only its place says whose a response is.
 func (s *session) Cancel(call *protocol.Call) {
 	timedOut := len(s.request) > 0 && s.Conn.Now() >= s.sentAt+call.Remaining
 	if timedOut && s.learning.skipped.Load() {

@@ -13,8 +13,8 @@ import (
 const (
 	// headSize is how much of a message is read to tell what it is.
 	headSize = 4 << 10
-	// leastUnique is the length from which a value is not found in a message by chance.
-	leastUnique = 8
+	// minUnique is the length from which a value is not found in a message by chance.
+	minUnique   = 8
 	longestName = 32
 )
 
@@ -150,7 +150,7 @@ func (t tag) valueIn(request []byte) []byte {
 	if end := bytes.IndexFunc(word, endsWord); end >= 0 {
 		word = word[:end]
 	}
-	if len(word) < leastUnique {
+	if len(word) < minUnique {
 		return nil
 	}
 	return word
@@ -179,7 +179,7 @@ func (t tag) compare(request, message []byte) (same, other bool) {
 	switch {
 	case len(value) == 0:
 		return false, false
-	case len(value) >= leastUnique && bytes.Contains(message, value):
+	case len(value) >= minUnique && bytes.Contains(message, value):
 		return true, false
 	case t.key == nil:
 		return false, len(t.valueIn(message)) == len(value)

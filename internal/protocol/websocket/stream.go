@@ -13,8 +13,8 @@ const (
 	// linger is how long a stream waits without a response for those that are missing.
 	// WebSocket has no half close, and a server may drop the responses that it owes once it sees ours.
 	linger = 500 * time.Millisecond
-	// leastUniform is how many responses of one class make a message of another suspect.
-	leastUniform = 3
+	// minUniform is how many responses of one class make a message of another suspect.
+	minUniform = 3
 )
 
 func (s *session) Send(call *protocol.Call) bool {
@@ -74,12 +74,12 @@ func (s *session) answers(f *piped.Flight) bool {
 	case known&response != 0:
 	case known&push != 0:
 		return false
-	case s.answered == s.sent && 0 < cs.answered && cs.answered < leastUniform:
+	case s.answered == s.sent && 0 < cs.answered && cs.answered < minUniform:
 		return true // it may be the response, after a push that was taken for one
 	case s.answered == s.sent:
 		cs.learn(c, push)
 		return false
-	case s.kind.MaxUnanswered > 0 && cs.responses == 1 && cs.answered >= leastUniform:
+	case s.kind.MaxUnanswered > 0 && cs.responses == 1 && cs.answered >= minUniform:
 		s.withhold(f, c)
 		return false
 	}

@@ -21,7 +21,7 @@ import (
 
 // Driver is the protocol.
 var Driver = piped.Driver(driver.Driver{
-	Name: "websocket", Description: "WebSocket, as request and reply or held open", Schemes: []string{"ws", "wss"}, Prepare: prepare,
+	Name: "websocket", Description: "WebSocket, as request and response or held open", Schemes: []string{"ws", "wss"}, Prepare: prepare,
 })
 
 var closeStatus = regexp.MustCompile(`^CLOSE-[1-4]\d{3}$`)

@@ -93,7 +93,7 @@ func start(t *testing.T) (pipedtest.Bench, *server, string) {
 	return pipedtest.Bench{T: t, Driver: Driver}, s, "ws" + strings.TrimPrefix(web.URL, "http")
 }
 
-func TestRequestAndReply(t *testing.T) {
+func TestRequestAndResponse(t *testing.T) {
 	b, s, url := start(t)
 	b.Run(statuses{"OK": 300}, url+"/private", "data: {n: '{{counter}}'}", "expect-field: [n]", "header: ['x-team: blue']", "requests: 300", "concurrency: 5")
 	s.expect(t, 300, 5)
@@ -142,7 +142,7 @@ func TestStreams(t *testing.T) {
 	b.Refused("403 Forbidden", url+"/private", "hold: 5s")
 }
 
-// accept returns the reply to the handshake that a session has written.
+// accept returns the response to the handshake that a session has written.
 func accept(t *testing.T, conn *pipedtest.Conn) string {
 	request, err := http.ReadRequest(bufio.NewReader(&conn.Buffer))
 	if err != nil {
@@ -156,7 +156,7 @@ func TestFrames(t *testing.T) {
 	b := pipedtest.Bench{T: t, Driver: Driver}
 	begin := func() *pipedtest.Conn {
 		conn := b.Open("ws://127.0.0.1:1", "data: hi", "expect-text: [abcd]")
-		conn.Feed(accept(t, conn) + "\x81\x05hello") // a greeting is no call's reply
+		conn.Feed(accept(t, conn) + "\x81\x05hello") // a greeting is no call's response
 		conn.Start()
 		conn.Reset()
 		return conn
@@ -168,23 +168,23 @@ func TestFrames(t *testing.T) {
 	if pong := conn.Bytes(); !bytes.HasPrefix(pong, []byte("\x8a\x81")) || pong[2]^pong[6] != 'p' {
 		t.Errorf("the ping was answered with %q", pong)
 	}
-	for reply, want := range map[string]string{
+	for response, want := range map[string]string{
 		"\x82\x7f\x00\x00\x00\x02\x00\x00\x00\x00": "too-large", "HTTP/1.1 400 Bad": "malformed", "\x80\x01a": "malformed",
 		"\x88\x01a": "malformed", "\x88\x00": "close-1005", "\x01\x01a\x88\x02\x03\xe8": "truncated",
 	} {
 		conn := begin()
-		if conn.Feed(reply); conn.Close() != want {
-			t.Errorf("%q: got %+v, want %s", reply, conn.Outcomes, want)
+		if conn.Feed(response); conn.Close() != want {
+			t.Errorf("%q: got %+v, want %s", response, conn.Outcomes, want)
 		}
 	}
-	for reply, want := range map[string]string{
+	for response, want := range map[string]string{
 		"-ERR": "malformed", "HTTP/1.1 101 OK\r\n\r\n": "malformed", "HTTP/1.1 503 No\r\n": "503", "HTTP/1.1 1": "truncated",
 		"HTTP/1.1 101 OK\r\nA: " + strings.Repeat("a", 1<<20): "too-large",
 	} {
 		conn := b.Open("ws://127.0.0.1:1", "hold: 1s")
 		conn.Start()
-		if conn.Feed(reply); conn.Close() != want {
-			t.Errorf("%.30q: got %+v, want %s", reply, conn.Outcomes, want)
+		if conn.Feed(response); conn.Close() != want {
+			t.Errorf("%.30q: got %+v, want %s", response, conn.Outcomes, want)
 		}
 	}
 }

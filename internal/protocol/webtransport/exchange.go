@@ -41,14 +41,14 @@ type exchange struct {
 	built   []byte
 	sent    int
 
-	heard   bool   // anything
-	midLine bool   // the latest byte did not end a line
-	reply   []byte // so far, or a held stream's latest line, if it is kept
+	heard    bool   // anything
+	midLine  bool   // the latest byte did not end a line
+	response []byte // so far, or a held stream's latest line, if it is kept
 }
 
 func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Request, err error) {
 	e.conn, e.call, e.kind = conn, call, e.kinds[call.Kind]
-	e.sent, e.heard, e.midLine, e.reply = 0, false, false, e.reply[:0]
+	e.sent, e.heard, e.midLine, e.response = 0, false, false, e.response[:0]
 	if e.values, err = e.builders[call.Kind].Begin(call, &e.request); err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (e *exchange) keeps() bool { return e.kind.Checks != nil || e.setup.Transcr
 func (e *exchange) Data(piece []byte) *protocol.Outcome {
 	for part := range bytes.Lines(piece) {
 		if e.keeps() {
-			if failure := driver.Keep(e.call, &e.reply, part); failure != nil {
+			if failure := driver.Keep(e.call, &e.response, part); failure != nil {
 				return failure
 			}
 		}
@@ -92,17 +92,17 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 
 // inspect shows and checks what has been kept.
 func (e *exchange) inspect() *protocol.Outcome {
-	reply := e.reply
-	if e.reply = e.reply[:0]; e.setup.Transcript != nil {
-		e.setup.Transcript.Message(reply)
+	response := e.response
+	if e.response = e.response[:0]; e.setup.Transcript != nil {
+		e.setup.Transcript.Message(response)
 	}
-	return e.kind.Check(reply, e.values, &e.request)
+	return e.kind.Check(response, e.values, &e.request)
 }
 
 func (e *exchange) End() *protocol.Outcome {
 	switch {
 	case !e.heard:
-		return &protocol.Outcome{Status: protocol.StatusClosed, Error: "the server ended the stream without a reply"}
+		return &protocol.Outcome{Status: protocol.StatusClosed, Error: "the server ended the stream without a response"}
 	case e.kind.held && e.midLine:
 		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the stream ended in the middle of a line"}
 	case !e.kind.held:

@@ -29,12 +29,12 @@ func connector(opener *driver.Builder) blocking.Connect {
 			if err = cmp.Or(unbuilt, err); err != nil {
 				return nil, err
 			}
-			reply, session, err := conn.Dial(ctx, "https://"+opener.Head.Authority+opening.Path, opening.Header)
+			response, session, err := conn.Dial(ctx, "https://"+opener.Head.Authority+opening.Path, opening.Header)
 			switch {
 			case err == nil:
 				return line{session}, nil
-			case reply != nil:
-				return nil, opening.Refusal(reply.StatusCode, reply.Header, "WebTransport session")
+			case response != nil:
+				return nil, opening.Refusal(response.StatusCode, response.Header, "WebTransport session")
 			case errors.As(err, new(*webtransport.RequirementsNotMetError)):
 				return nil, &protocol.Fault{Status: protocol.StatusMalformed, Sign: protocol.WrongProtocol, Text: "the server does not offer WebTransport: " + err.Error()}
 			}
@@ -71,8 +71,8 @@ func (line) Explain(err error, begun bool) (*protocol.Outcome, bool) {
 
 type stream struct{ *webtransport.Stream }
 
-// Reply stands in for a head, which a stream does not have.
-func (s stream) Reply() (*http.Response, error) {
+// Response stands in for a head, which a stream does not have.
+func (s stream) Response() (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(s)}, nil
 }
 

@@ -20,7 +20,7 @@ import (
 
 // Driver is the protocol.
 var Driver = piped.Driver(driver.Driver{
-	Name: "webtransport", Description: "WebTransport, as request and reply or held open", Schemes: []string{"webtransport"},
+	Name: "webtransport", Description: "WebTransport, as request and response or held open", Schemes: []string{"webtransport"},
 	ALPN: func(*spec.Group) string { return h3.ALPN }, Shared: driver.AlwaysShared,
 	Prepare: prepare,
 })

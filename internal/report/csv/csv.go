@@ -20,7 +20,7 @@ import (
 type row struct {
 	*result.Trial
 	call    string
-	figures *result.Figures
+	figures *result.Metrics
 }
 
 type column struct {
@@ -30,7 +30,7 @@ type column struct {
 
 // Write writes the header and the rows. The columns of settings and of a benchmark's own units come last, so the rest keep their places.
 func Write(w io.Writer, r *result.Result) error {
-	columns := slices.Concat(identity, load, counts, latency, streams, resources, outcome, server, openings, pauses, extras(r))
+	columns := slices.Concat(identity, load, counts, latency, streams, resources, outcome, server, connectTimes, pauses, extras(r))
 	out := csv.NewWriter(w)
 	write := func(cell func(column) string) {
 		cells := make([]string, len(columns))
@@ -42,7 +42,7 @@ func Write(w io.Writer, r *result.Result) error {
 	write(func(c column) string { return text(c.header) })
 	for i := range r.Trials {
 		t := &r.Trials[i]
-		write(func(c column) string { return c.cell(row{t, "", &t.Figures}) })
+		write(func(c column) string { return c.cell(row{t, "", &t.Metrics}) })
 		for _, name := range slices.Sorted(maps.Keys(t.Calls)) {
 			if name != "" && len(t.Calls) > 1 {
 				write(func(c column) string { return c.cell(row{t, name, new(t.Calls[name])}) })
@@ -131,7 +131,7 @@ var counts = where(func(r row) bool { return r.Benchmark == nil },
 )
 
 // times has a column for each key of a distribution.
-func times(name string, of func(*result.Figures) *result.Latency, keys ...string) (columns []column) {
+func times(name string, of func(*result.Metrics) *result.Latency, keys ...string) (columns []column) {
 	for _, key := range keys {
 		columns = append(columns, column{name + "_" + key + "_ms", func(r row) string {
 			l := of(r.figures)
@@ -149,8 +149,8 @@ func times(name string, of func(*result.Figures) *result.Latency, keys ...string
 }
 
 var latency = slices.Concat(
-	times("latency", func(f *result.Figures) *result.Latency { return f.Latency }, "min", "mean", "p50", "p90", "p95", "p99", "p999", "max"),
-	times("service", func(f *result.Figures) *result.Latency { return f.Service }, "p50", "p99"),
+	times("latency", func(f *result.Metrics) *result.Latency { return f.Latency }, "min", "mean", "p50", "p90", "p95", "p99", "p999", "max"),
+	times("service", func(f *result.Metrics) *result.Latency { return f.Service }, "p50", "p99"),
 	[]column{{"few_samples", func(r row) string { return text(strings.Join(r.figures.FewSamples, " ")) }}},
 )
 
@@ -159,8 +159,8 @@ var streams = where(func(r row) bool { return r.figures.Stream != nil }, slices.
 		{"messages_sent_per_s", func(r row) string { return number(r.figures.Stream.SentPerS) }},
 		{"messages_received_per_s", func(r row) string { return number(r.figures.Stream.ReceivedPerS) }},
 	},
-	times("first_message", func(f *result.Figures) *result.Latency { return f.Stream.FirstMessage }, "p99"),
-	times("round_trip", func(f *result.Figures) *result.Latency { return f.Stream.RoundTrip }, "p50", "p99"),
+	times("first_message", func(f *result.Metrics) *result.Latency { return f.Stream.FirstMessage }, "p99"),
+	times("round_trip", func(f *result.Metrics) *result.Latency { return f.Stream.RoundTrip }, "p50", "p99"),
 )...)
 
 var resources = slices.Concat(
@@ -198,7 +198,7 @@ var server = slices.Concat(
 	[]column{{"caveat", func(r row) string { return text(r.StackCaveat) }}},
 	where(func(r row) bool { return r.Proxy != nil },
 		column{"proxy", func(r row) string { return text(r.Proxy.Name) }},
-		column{"copies", func(r row) string { return positive(len(r.Proxy.Copies)) }},
+		column{"copies", func(r row) string { return positive(len(r.Proxy.Replicas)) }},
 	),
 	where(func(r row) bool { return whole(r) && r.Proxy != nil && r.Process(r.Proxy.Name) != nil },
 		column{"proxy_cpu_s", func(r row) string { return positive(r.Process(r.Proxy.Name).CPUS()) }},
@@ -206,10 +206,10 @@ var server = slices.Concat(
 	),
 )
 
-var openings = where(func(r row) bool { return whole(r) && r.Network != nil && r.Network.Opening != nil },
+var connectTimes = where(func(r row) bool { return whole(r) && r.Network != nil && r.Network.ConnectTime != nil },
 	column{"connections_resumed", func(r row) string { return number(r.Connections.Resumed) }},
-	column{"opening_p50_ms", func(r row) string { return number(r.Network.Opening.P50) }},
-	column{"opening_p99_ms", func(r row) string { return number(r.Network.Opening.P99) }},
+	column{"opening_p50_ms", func(r row) string { return number(r.Network.ConnectTime.P50) }},
+	column{"opening_p99_ms", func(r row) string { return number(r.Network.ConnectTime.P99) }},
 )
 
 var pauses = where(func(r row) bool { return whole(r) && r.GCPauseTimes() != nil },

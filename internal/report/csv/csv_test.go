@@ -31,11 +31,11 @@ func rows(t *testing.T, trials ...result.Trial) (all []map[string]string) {
 }
 
 func TestAbsentFiguresAreEmptyAndZeroesAreNot(t *testing.T) {
-	calls := result.Figures{RPS: 2.5, Requests: result.Requests{Sent: 4, OK: 4}, Latency: &result.Latency{P99: 7}}
+	calls := result.Metrics{RPS: 2.5, Requests: result.Requests{Sent: 4, OK: 4}, Latency: &result.Latency{P99: 7}}
 	got := rows(t,
-		result.Trial{Figures: calls, Calls: map[string]result.Figures{"read": calls, "write": {}}, Server: &result.Process{CPUUserS: 1}},
+		result.Trial{Metrics: calls, Calls: map[string]result.Metrics{"read": calls, "write": {}}, Server: &result.Process{CPUUserS: 1}},
 		result.Trial{
-			Source: &result.Source{Tool: result.FromGoTest}, Figures: result.Figures{Latency: &result.Latency{Mean: 0.00002}},
+			Source: &result.Source{Tool: result.FromGoTest}, Metrics: result.Metrics{Latency: &result.Latency{Mean: 0.00002}},
 			Benchmark: &result.Benchmark{AllocsPerOp: new(0.0), Other: map[string]float64{"MB/s": 9}},
 		})
 	for header, want := range map[string]string{
@@ -73,7 +73,7 @@ func TestTimesToConnectAndPausesHaveColumns(t *testing.T) {
 	var rt result.Runtime
 	rt.GCPauseTimes.Record(2 * time.Millisecond)
 	got := rows(t, result.Trial{
-		Connections: result.Connections{Resumed: 3}, Network: &result.Network{Opening: &result.Latency{P50: 1, P99: 4}},
+		Connections: result.Connections{Resumed: 3}, Network: &result.Network{ConnectTime: &result.Latency{P50: 1, P99: 4}},
 		Insights: map[string]*result.Insight{result.TheServer: {Runtime: &rt}},
 	}, result.Trial{})
 	for header, want := range map[string]string{

@@ -28,7 +28,7 @@ func capacities(r *result.Result) (sections []Section) {
 		column{Upper: "lowest", Lower: "missed", Cell: func(c result.Capacity) string { return optional(c.RPSHigh, units.Figure) }},
 		column{Upper: "closed-loop", Lower: "ceiling", Cell: func(c result.Capacity) string { return positive(c.CeilingRPS, units.Figure) }},
 		column{Upper: "server", Lower: "cores", Cell: func(c result.Capacity) string { return optional(c.ServerCores, units.Figure) }},
-		column{Lower: "gave way", Words: true, Cell: func(c result.Capacity) string { return cmp.Or(string(c.GaveWay), absent) }},
+		column{Lower: "gave way", Words: true, Cell: func(c result.Capacity) string { return cmp.Or(string(c.Bottleneck), absent) }},
 		column{Lower: "search", Words: true, Usual: "confirmed", Cell: searchState},
 	))
 	alone := !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Role != result.RoleSearch })
@@ -74,16 +74,16 @@ func searchTrials(v result.Variant, trials []*result.Trial) Section {
 				}},
 				{Lower: "achieved", Cell: func(t *result.Trial) string { return units.Figure(t.RPS) + "/s" }},
 			},
-			Outcomes(func(t *result.Trial) *result.Figures { return &t.Figures }),
+			Outcomes(func(t *result.Trial) *result.Metrics { return &t.Metrics }),
 			[]column{
 				{Upper: "server", Lower: "cores", Cell: func(t *result.Trial) string { cores, _ := t.CoresInWindow(); return positive(cores, units.Figure) }},
 				{Lower: "outcome", Words: true, Cell: func(t *result.Trial) string {
-					return strings.TrimSuffix(search(t).Outcome+": "+string(search(t).GaveWay), ": ")
+					return strings.TrimSuffix(search(t).Outcome+": "+string(search(t).Bottleneck), ": ")
 				}},
 			},
 		)...))
 	notes := markNotes(all)
-	if slices.ContainsFunc(trials, func(t *result.Trial) bool { return search(t).GaveWay == result.LimitLatency }) {
+	if slices.ContainsFunc(trials, func(t *result.Trial) bool { return search(t).Bottleneck == result.LimitLatency }) {
 		notes = append(notes, "A trial within the thresholds still misses if the server was falling behind.")
 	}
 	return Section{Title: "The search for " + v.String(), Lead: "The search for " + v.String() + ":", Tables: all, Notes: notes}

@@ -195,14 +195,14 @@ func placement(host result.Host, t *result.Trial) string {
 }
 
 func steal(r *result.Result) string {
-	most := 0.0
+	maximum := 0.0
 	for i := range r.Trials {
 		if share := r.Trials[i].Steal; share != nil {
-			most = max(most, *share)
+			maximum = max(maximum, *share)
 		}
 	}
-	if most < notableSteal {
+	if maximum < notableSteal {
 		return ""
 	}
-	return "the hypervisor took up to " + units.Percent(most) + " of the cores' time in a trial"
+	return "the hypervisor took up to " + units.Percent(maximum) + " of the cores' time in a trial"
 }

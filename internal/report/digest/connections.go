@@ -8,8 +8,8 @@ import (
 	"rpclab/result"
 )
 
-// leastBlocked is the share of all latency for which flow control must hold requests back to be worth a table.
-const leastBlocked = 0.01
+// minBlocked is the share of all latency for which flow control must hold requests back to be worth a table.
+const minBlocked = 0.01
 
 // connectionTable is empty unless some target kept opening connections, or was held back by flow control.
 func connectionTable(rows []row) Table {
@@ -22,7 +22,7 @@ func connectionTable(rows []row) Table {
 			if r.total.Network == nil {
 				return absent
 			}
-			return Percentile(&r.total.Network.Openings, q)
+			return Percentile(&r.total.Network.ConnectTimes, q)
 		}}
 	}
 	return Tabulate(rows, []Column[row]{targetName},
@@ -45,6 +45,6 @@ func connectionTable(rows []row) Table {
 
 // connectionsMatter does not count the waits of streams, which flow control is meant to pace.
 func (s *standing) connectionsMatter() bool {
-	blocked := s.total.Stream == nil && s.total.Connections.BlockedS > leastBlocked*s.total.Histograms.Latency.Sum()
+	blocked := s.total.Stream == nil && s.total.Connections.BlockedS > minBlocked*s.total.Histograms.Latency.Sum()
 	return blocked || slices.ContainsFunc(s.trials, (*result.Trial).Reconnects)
 }

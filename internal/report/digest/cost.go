@@ -67,9 +67,9 @@ func atMost(bound bool) string {
 // floors gives the lower bound of each cost that is an upper one.
 func floors(all []result.Cost) (notes []string) {
 	for _, c := range all {
-		if least := c.AtLeast; least != nil && least.Instances > 0 {
+		if minimum := c.AtLeast; minimum != nil && minimum.Instances > 0 {
 			notes = append(notes, fmt.Sprintf("By CPU alone, the lower bound, %s costs %s a million and %s a month, for %s cores in %s.",
-				c.Variant(), units.Figure(least.PerMillion), units.Figure(least.PerMonth), units.Figure(least.Cores), units.Counted(least.Instances, "instance")))
+				c.Variant(), units.Figure(minimum.PerMillion), units.Figure(minimum.PerMonth), units.Figure(minimum.Cores), units.Counted(minimum.Instances, "instance")))
 		}
 	}
 	if slices.ContainsFunc(all, func(c result.Cost) bool { return c.AtLeast != nil }) {

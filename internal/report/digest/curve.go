@@ -57,7 +57,7 @@ func overloads(r *result.Result) []Section {
 	}
 	type column = Column[result.Overload]
 	name := []column{{Lower: "target", Cell: func(o result.Overload) string { return result.Variant{Target: o.Target, Point: o.Settings}.String() }}}
-	fate := func(heading string, of func(result.Fates) int64) column {
+	fate := func(heading string, of func(result.Outcomes) int64) column {
 		return column{Lower: heading, Usual: "0%", Cell: func(o result.Overload) string { return units.Share(of(o.Calls), o.Calls.Due) }}
 	}
 	p99 := func(upper string, of func(result.Overload) *result.Latency) column {
@@ -78,9 +78,9 @@ func overloads(r *result.Result) []Section {
 		Tabulate(r.Overloads, name,
 			p99("base", func(o result.Overload) *result.Latency { return o.Base }),
 			p99("overload", func(o result.Overload) *result.Latency { return o.Latency }),
-			fate("prompt", func(f result.Fates) int64 { return f.Prompt }), fate("queued", func(f result.Fates) int64 { return f.Queued }),
-			fate("rejected", func(f result.Fates) int64 { return f.Rejected }), fate("timed out", func(f result.Fates) int64 { return f.TimedOut }),
-			fate("dropped", func(f result.Fates) int64 { return f.Dropped }), fate("unsent", func(f result.Fates) int64 { return f.Unsent }),
+			fate("prompt", func(f result.Outcomes) int64 { return f.Prompt }), fate("queued", func(f result.Outcomes) int64 { return f.Queued }),
+			fate("rejected", func(f result.Outcomes) int64 { return f.Rejected }), fate("timed out", func(f result.Outcomes) int64 { return f.TimedOut }),
+			fate("dropped", func(f result.Outcomes) int64 { return f.Dropped }), fate("unsent", func(f result.Outcomes) int64 { return f.Unsent }),
 		),
 	)}
 	for _, o := range r.Overloads {

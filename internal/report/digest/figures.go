@@ -63,7 +63,7 @@ func tableNotes(list []*standing, hasCommonRate bool) (notes []string) {
 		notes = append(notes, "A target's p50 and p99 leave out its streams.")
 	}
 	if some(func(s *standing) bool { return s.total.Server != nil && Messages(s.total) > 0 }) && some(func(s *standing) bool { return Messages(s.total) == 0 }) {
-		notes = append(notes, "A figure per message counts a message and its reply as two, where one per request counts both as one.")
+		notes = append(notes, "A figure per message counts a message and its response as two, where one per request counts both as one.")
 	}
 	if some(func(s *standing) bool { return s.connectionsMatter() && s.total.Network != nil }) {
 		notes = append(notes, "Connections include those of set-up and warm-up. A kept pool opens all at once, so its time to connect is mostly a queue.")
@@ -98,10 +98,10 @@ func comparisonTables(list []*standing) []Table {
 		}
 	}
 	if streamsLead {
-		return tables(heldTable(list), streamTable(streams), targetTable(targets), connectionTable(targets), serviceTable(services), proxyTable(list), copyTable(list))
+		return tables(heldTable(list), streamTable(streams), targetTable(targets), connectionTable(targets), serviceTable(services), proxyTable(list), replicaTable(list))
 	}
 	return tables(slices.Concat([]Table{heldTable(list)}, targetTables(targets),
-		[]Table{callTable(calls), streamTable(streams), connectionTable(targets), serviceTable(services), proxyTable(list), copyTable(list)})...)
+		[]Table{callTable(calls), streamTable(streams), connectionTable(targets), serviceTable(services), proxyTable(list), replicaTable(list)})...)
 }
 
 var targetName = Column[row]{Lower: "target", Cell: func(r row) string { return r.name }}
@@ -119,7 +119,7 @@ func targetTable(rows []row) Table {
 	}
 	return Tabulate(rows, []Column[row]{targetName}, slices.Concat(
 		rateColumns("requests", rps),
-		[]Column[row]{{Lower: "swing", Cell: swing}, meanColumn(rows), latency(0.5), latency(0.99)},
+		[]Column[row]{{Lower: "swing", Cell: variation}, meanColumn(rows), latency(0.5), latency(0.99)},
 		usageColumns("server"),
 		[]Column[row]{{Upper: "conn.", Lower: "reuse", Cell: reuse}},
 		losses(row.figures),
@@ -147,9 +147,9 @@ func streamTable(rows []row) Table {
 
 func serviceTable(rows []row) Table { return byName("service", rows, usageColumns("")...) }
 
-func rps(f *result.Figures) float64 { return f.RPS }
+func rps(f *result.Metrics) float64 { return f.RPS }
 
-func messagesPerS(f *result.Figures) float64 {
+func messagesPerS(f *result.Metrics) float64 {
 	if f.Stream == nil {
 		return 0
 	}
@@ -158,7 +158,7 @@ func messagesPerS(f *result.Figures) float64 {
 }
 
 // rateColumns leaves out a rate that is always 0, such as that of streams held to the window's end.
-func rateColumns(noun string, of func(*result.Figures) float64) []Column[row] {
+func rateColumns(noun string, of func(*result.Metrics) float64) []Column[row] {
 	rates := func(r row) []float64 {
 		all := r.rates(of)
 		if noun == "requests" && all != nil && r.total.OnlyStreams() && slices.Max(all) == 0 {
@@ -205,7 +205,7 @@ func usageColumns(whose string) []Column[row] {
 func idleBytes(_ *result.Trial, p *result.Process) float64 { return float64(p.RSSIdleBytes) }
 func peakBytes(_ *result.Trial, p *result.Process) float64 { return float64(p.RSSPeakBytes) }
 
-func swing(r row) string {
+func variation(r row) string {
 	return optional(result.MedianOf(r.trials, func(t *result.Trial) (float64, bool) { return result.OrZero(t.RPSVariation), t.RPSVariation != nil }),
 		func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) })
 }

@@ -12,7 +12,7 @@ func TestHeldStreamsAndOneCallHaveNoRateOfRequests(t *testing.T) {
 	trial := func(target string, calls int64, rps float64, stream *result.Stream) result.Trial {
 		return result.Trial{
 			Target: target, Role: result.RoleSaturation, Round: 1, DurationS: 1, Server: &result.Process{CPUUserS: 0.001},
-			Figures: result.Figures{RPS: rps, Requests: result.Requests{Sent: calls, OK: calls}, Stream: stream},
+			Metrics: result.Metrics{RPS: rps, Requests: result.Requests{Sent: calls, OK: calls}, Stream: stream},
 		}
 	}
 	own, _ := standings(&result.Result{Complete: true, Targets: []string{"calls", "held", "short", "one"}, Trials: []result.Trial{

@@ -14,8 +14,8 @@ import (
 // maxListed is how many items of a ranking a summary shows. The result holds more.
 const maxListed = 5
 
-// leastDivided is the seconds of CPU that it takes to tell user from system time, which the kernel samples in ticks.
-const leastDivided = 0.5
+// minDivided is the seconds of CPU that it takes to tell user from system time, which the kernel samples in ticks.
+const minDivided = 0.5
 
 // clauses gathers the parts of a line that have a figure.
 type clauses []string
@@ -77,7 +77,7 @@ func processFacts(t *result.Trial, p *result.Process) []Fact {
 		return nil
 	}
 	var held, scheduled, throttled clauses
-	held.add(p.CPUS() >= leastDivided, "%s of its CPU in the kernel", units.Percent(p.CPUSystemS/p.CPUS()))
+	held.add(p.CPUS() >= minDivided, "%s of its CPU in the kernel", units.Percent(p.CPUSystemS/p.CPUS()))
 	held.add(p.Threads > 0, "%s", units.Counted(p.Threads, "thread"))
 	held.add(p.OpenFiles > 0, "%s", units.Counted(p.OpenFiles, "open file"))
 	s := result.OrZero(p.Switches)
@@ -146,7 +146,7 @@ func kernelFacts(t *result.Trial, in *result.Insight) []Fact {
 	return slices.Concat(fact("System calls", calls.String()), fact("Server's TCP", tcp.String()))
 }
 
-func seriesFacts(series result.Tracks) []Fact {
+func seriesFacts(series result.TimeSeriesSet) []Fact {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(series)) {
 		track := series[name]
@@ -164,23 +164,23 @@ func seriesFacts(series result.Tracks) []Fact {
 }
 
 // sparkline draws a gauge, or a counter's rate, from 0 to its highest.
-func sparkline(track *result.Track) string {
+func sparkline(series *result.TimeSeries) string {
 	const width = 20
-	levels, values := []rune("▁▂▃▄▅▆▇█"), track.Values
-	if track.Counter {
+	levels, values := []rune("▁▂▃▄▅▆▇█"), series.Values
+	if series.Counter {
 		values = nil
-		for i := 1; i < len(track.Values); i++ {
-			values = append(values, (track.Values[i]-track.Values[i-1])/max(track.AtS[i]-track.AtS[i-1], 1e-3))
+		for i := 1; i < len(series.Values); i++ {
+			values = append(values, (series.Values[i]-series.Values[i-1])/max(series.AtS[i]-series.AtS[i-1], 1e-3))
 		}
 	}
 	if len(values) < 3 {
 		return ""
 	}
 	var line []rune
-	least, most := min(slices.Min(values), 0), slices.Max(values)
+	minimum, maximum := min(slices.Min(values), 0), slices.Max(values)
 	for part := range slices.Chunk(values, (len(values)+width-1)/width) {
 		level := 0
-		if share := (slices.Max(part) - least) / (most - least); share > 0 {
+		if share := (slices.Max(part) - minimum) / (maximum - minimum); share > 0 {
 			level = min(int(share*float64(len(levels))), len(levels)-1)
 		}
 		line = append(line, levels[level])
@@ -219,7 +219,7 @@ func probeTable(list []*standing) Table {
 		}),
 		figure("CPU in", "kernel", units.Percent, func(t *result.Trial, _ result.Runtime) (float64, bool) {
 			p := result.OrZero(t.Server)
-			return p.CPUSystemS / p.CPUS(), p.Switches != nil && p.CPUS() >= leastDivided
+			return p.CPUSystemS / p.CPUS(), p.Switches != nil && p.CPUS() >= minDivided
 		}),
 		figure("switches", per, units.Figure, func(t *result.Trial, _ result.Runtime) (float64, bool) {
 			if s := result.OrZero(t.Server).Switches; s != nil {

@@ -53,18 +53,18 @@ func profileFacts(t *result.Trial, p *result.Profiles) (facts []Fact) {
 
 // allocated leaves out the sites that Go, which samples each 512 KiB, met too seldom to give a figure.
 func allocated(r *result.Ranking, format func(float64) string) []Fact {
-	const leastBytes = 2e6
+	const minBytes = 2e6
 	if r == nil {
 		return nil
 	}
-	top := slices.DeleteFunc(slices.Clone(r.Top), func(site result.Site) bool { return site.Value < leastBytes })
+	top := slices.DeleteFunc(slices.Clone(r.Top), func(site result.Site) bool { return site.Value < minBytes })
 	if len(top) == 0 {
 		return fact("Allocated", "too little in this window to say where")
 	}
 	return ranked("Allocated", &result.Ranking{Top: top}, 3, format)
 }
 
-func ranked(label string, r *result.Ranking, most int, format func(float64) string) []Fact {
+func ranked(label string, r *result.Ranking, maximum int, format func(float64) string) []Fact {
 	if r == nil {
 		return nil
 	}
@@ -72,7 +72,7 @@ func ranked(label string, r *result.Ranking, most int, format func(float64) stri
 		return fact(label, "none in this window")
 	}
 	var lines []string
-	for _, site := range r.Top[:min(len(r.Top), most)] {
+	for _, site := range r.Top[:min(len(r.Top), maximum)] {
 		lines = append(lines, format(site.Value)+"  "+Clean(shortName(site.Function)))
 	}
 	return fact(label, lines...)

@@ -93,9 +93,9 @@ func proxyTable(list []*standing) Table {
 		share("server's CPU,", "of one core", func(t *result.Trial, _ *result.Process) float64 { return ofCore(t, t.Server) }))
 }
 
-// copyRow is one copy over a variant's rounds.
-type copyRow struct {
-	result.Copy
+// replicaRow is one copy over a variant's rounds.
+type replicaRow struct {
+	result.Replica
 	target string
 	allOK  int64
 	cpuS   float64
@@ -104,13 +104,13 @@ type copyRow struct {
 	watched bool
 }
 
-func copyRows(target string, trials []*result.Trial) (rows []copyRow) {
+func replicaRows(target string, trials []*result.Trial) (rows []replicaRow) {
 	var allOK int64
 	for _, t := range trials {
 		allOK += t.Requests.OK
-		for i, c := range result.OrZero(t.Proxy).Copies {
+		for i, c := range result.OrZero(t.Proxy).Replicas {
 			if i == len(rows) {
-				rows = append(rows, copyRow{Copy: result.Copy{Name: c.Name, Weight: c.Weight}, target: target, watched: true})
+				rows = append(rows, replicaRow{Replica: result.Replica{Name: c.Name, Weight: c.Weight}, target: target, watched: true})
 			}
 			r, used := &rows[i], result.OrZero(c.Process)
 			r.OK, r.Failed, r.Killed, r.watched = r.OK+c.OK, r.Failed+c.Failed, r.Killed || c.Killed, r.watched && c.Process != nil
@@ -123,31 +123,33 @@ func copyRows(target string, trials []*result.Trial) (rows []copyRow) {
 	return rows
 }
 
-func copyTable(list []*standing) Table {
-	var rows []copyRow
+func replicaTable(list []*standing) Table {
+	var rows []replicaRow
 	for _, s := range list {
-		rows = append(rows, copyRows(s.name, s.trials)...)
+		rows = append(rows, replicaRows(s.name, s.trials)...)
 	}
-	return tabulateCopies(rows)
+	return tabulateReplicas(rows)
 }
 
-// Copies is the table of one trial's copies.
-func Copies(t *result.Trial) Table { return tabulateCopies(copyRows(absent, []*result.Trial{t})) }
+// Replicas is the table of one trial's copies.
+func Replicas(t *result.Trial) Table {
+	return tabulateReplicas(replicaRows(absent, []*result.Trial{t}))
+}
 
-func tabulateCopies(rows []copyRow) Table {
-	type column = Column[copyRow]
+func tabulateReplicas(rows []replicaRow) Table {
+	type column = Column[replicaRow]
 	when := func(holds bool, text string) string { return map[bool]string{true: text, false: absent}[holds] }
 	return Tabulate(rows, []column{
-		{Lower: "copy", Cell: func(r copyRow) string { return r.Name + map[bool]string{true: " (killed)"}[r.Killed] }},
-		{Lower: "target", Cell: func(r copyRow) string { return cmp.Or(r.target, absent) }},
+		{Lower: "copy", Cell: func(r replicaRow) string { return r.Name + map[bool]string{true: " (killed)"}[r.Killed] }},
+		{Lower: "target", Cell: func(r replicaRow) string { return cmp.Or(r.target, absent) }},
 	},
-		column{Lower: "weight", Cell: func(r copyRow) string { return when(r.Weight > 0, strconv.Itoa(r.Weight)) }},
-		column{Lower: "ok", Cell: func(r copyRow) string { return units.Count(r.OK) }},
-		column{Lower: "share", Cell: func(r copyRow) string { return when(r.allOK > 0, units.Share(r.OK, max(r.allOK, 1))) }},
-		column{Lower: "failed", Usual: "0", Cell: func(r copyRow) string { return units.Count(r.Failed) }},
-		column{Lower: "CPU/req", Cell: func(r copyRow) string {
+		column{Lower: "weight", Cell: func(r replicaRow) string { return when(r.Weight > 0, strconv.Itoa(r.Weight)) }},
+		column{Lower: "ok", Cell: func(r replicaRow) string { return units.Count(r.OK) }},
+		column{Lower: "share", Cell: func(r replicaRow) string { return when(r.allOK > 0, units.Share(r.OK, max(r.allOK, 1))) }},
+		column{Lower: "failed", Usual: "0", Cell: func(r replicaRow) string { return units.Count(r.Failed) }},
+		column{Lower: "CPU/req", Cell: func(r replicaRow) string {
 			return when(r.watched && r.cpuS > 0 && r.OK+r.Failed > 0, units.Seconds(r.cpuS/float64(max(r.OK+r.Failed, 1))))
 		}},
-		column{Upper: "memory", Lower: "peak", Cell: func(r copyRow) string { return when(r.peak > 0, units.Size(float64(r.peak))) }},
+		column{Upper: "memory", Lower: "peak", Cell: func(r replicaRow) string { return when(r.peak > 0, units.Size(float64(r.peak))) }},
 	)
 }

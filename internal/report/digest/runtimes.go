@@ -76,12 +76,12 @@ func runtimeTable(rows []row, traced map[string]*result.Trial) Table {
 	}
 	return Tabulate(rows, []Column[row]{targetName},
 		rateColumns("requests", rps)[0],
-		Column[row]{Lower: "swing", Cell: swing},
+		Column[row]{Lower: "swing", Cell: variation},
 		Column[row]{Lower: "p99", Cell: func(r row) string { return r.quantile(0.99) }},
 		Column[row]{Upper: "conn.", Lower: "reuse", Cell: reuse},
 		figure("CPU", per, units.Seconds, cpuPerUnit),
 		figure("user", "CPU"+per, units.Seconds, func(t *result.Trial) (float64, bool) {
-			if t.Server == nil || t.Server.CPUS() < leastDivided {
+			if t.Server == nil || t.Server.CPUS() < minDivided {
 				return 0, false
 			}
 			return PerUnit(t, t.Server.CPUUserS)

@@ -11,8 +11,8 @@ import (
 	"rpclab/result"
 )
 
-// mostShardRows is how many shards a report lists. Of more it shows those that stand out.
-const mostShardRows = 12
+// maxShardRows is how many shards a report lists. Of more it shows those that stand out.
+const maxShardRows = 12
 
 // shards gives each shard's own audit, for one merged trial of each target.
 func shards(r *result.Result) (sections []Section) {
@@ -50,7 +50,7 @@ func shards(r *result.Result) (sections []Section) {
 		}
 		s.Lead += ":"
 		shown := all
-		if len(all) > mostShardRows {
+		if len(all) > maxShardRows {
 			shown = outstanding(all)
 			s.Notes = []string{fmt.Sprintf("These are the %d that stand out: the last to begin, the busiest, the latest, the slowest, "+
 				"and the first with trouble. The JSON has every shard.", len(shown))}
@@ -82,7 +82,7 @@ func outstanding(all []result.ShardAudit) []result.ShardAudit {
 		func(a result.ShardAudit) bool { return len(a.Warnings) > 0 },
 	} {
 		for _, a := range all {
-			if len(chosen) < mostShardRows && troubled(a) {
+			if len(chosen) < maxShardRows && troubled(a) {
 				chosen[a.Index] = true
 			}
 		}

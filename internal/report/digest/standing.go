@@ -59,17 +59,17 @@ type row struct {
 	inMix bool // it is one call of several, which need not have a name
 }
 
-func (r row) of(t *result.Trial) *result.Figures {
+func (r row) of(t *result.Trial) *result.Metrics {
 	if !r.inMix {
-		return &t.Figures
+		return &t.Metrics
 	}
 	return new(t.Calls[r.part])
 }
 
-func (r row) figures() *result.Figures { return r.of(r.total) }
+func (r row) figures() *result.Metrics { return r.of(r.total) }
 
 // rates returns a rate for each round, in rising order, or none if no call ever succeeded.
-func (r row) rates(rate func(*result.Figures) float64) []float64 {
+func (r row) rates(rate func(*result.Metrics) float64) []float64 {
 	if r.figures().Requests.OK == 0 {
 		return nil
 	}

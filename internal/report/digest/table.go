@@ -106,7 +106,7 @@ func Percentile(h *result.Histogram, q float64) string {
 func PercentileName(q float64) string { return fmt.Sprintf("p%.4g", 100*q) }
 
 // Outcomes are the columns that end every table of calls. A stream's length is not shown as a latency.
-func Outcomes[T any](of func(T) *result.Figures) []Column[T] {
+func Outcomes[T any](of func(T) *result.Metrics) []Column[T] {
 	latency := func(q float64) Column[T] {
 		return Column[T]{Lower: PercentileName(q), Cell: func(item T) string {
 			if f := of(item); f.Stream == nil {
@@ -118,7 +118,7 @@ func Outcomes[T any](of func(T) *result.Figures) []Column[T] {
 	return append([]Column[T]{latency(0.5), latency(0.99)}, losses(of)...)
 }
 
-func losses[T any](of func(T) *result.Figures) []Column[T] {
+func losses[T any](of func(T) *result.Metrics) []Column[T] {
 	return []Column[T]{
 		{Lower: "failed", Usual: "0%", Cell: func(item T) string { r := of(item).Requests; return units.Share(r.Failed, r.Due()) }},
 		{Lower: "unsent", Usual: "0%", Cell: func(item T) string { r := of(item).Requests; return units.Share(r.Unsent, r.Due()) }},

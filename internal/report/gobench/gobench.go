@@ -40,13 +40,13 @@ func Write(w io.Writer, r *result.Result) error {
 		if t.Stream != nil { // a stream's length is no latency
 			latency = t.Unary().Latency
 		}
-		p.line(name, t.Requests.Due(), append(ofCalls(&t.Figures, latency), ofServer(t)...))
+		p.line(name, t.Requests.Due(), append(ofCalls(&t.Metrics, latency), ofServer(t)...))
 		for _, call := range t.Parts() {
 			if call.Stream != nil {
 				call.Latency = nil
 			}
 			if call.Name != "" && len(t.Calls) > 1 {
-				p.line(name+"/call="+part(call.Name), call.Requests.Due(), ofCalls(&call.Figures, call.Latency))
+				p.line(name+"/call="+part(call.Name), call.Requests.Due(), ofCalls(&call.Metrics, call.Latency))
 			}
 		}
 	}
@@ -74,7 +74,7 @@ func measured(values ...value) []value {
 	return slices.DeleteFunc(values, func(v value) bool { return v.number == 0 })
 }
 
-func ofCalls(f *result.Figures, l *result.Latency) []value {
+func ofCalls(f *result.Metrics, l *result.Latency) []value {
 	values := measured(value{1e6 * result.OrZero(l).Mean, "ns/op", lower})
 	values = append(values, value{f.RPS, "req/s", higher})
 	for _, p := range result.Percentiles {

@@ -31,7 +31,7 @@ func read(t *testing.T, r *result.Result) (lines []*benchfmt.Result, units bench
 }
 
 func trial(target string, role result.Role) result.Trial {
-	return result.Trial{Target: target, Role: role, Settings: map[string]string{"size": "1 KB"}, Figures: result.Figures{
+	return result.Trial{Target: target, Role: role, Settings: map[string]string{"size": "1 KB"}, Metrics: result.Metrics{
 		RPS: 500, Requests: result.Requests{Sent: 4, OK: 3, Failed: 1}, Latency: &result.Latency{Mean: 2, P99: 8},
 	}}
 }
@@ -64,8 +64,8 @@ func TestFiguresHaveUnitsThatBenchstatScales(t *testing.T) {
 func TestOnlyRoundsShareAName(t *testing.T) {
 	search, cut, mix := trial("a b", result.RoleSearch), trial("a b", result.RoleRun), trial("http://h/\n\x1b", result.RoleRun)
 	search.Load, cut.Interrupted = result.Load{Model: result.OpenLoop, Rate: 250}, true
-	one := result.Figures{Requests: result.Requests{Sent: 2, OK: 2}}
-	mix.Calls = map[string]result.Figures{"get": one, "put": one}
+	one := result.Metrics{Requests: result.Requests{Sent: 2, OK: 2}}
+	mix.Calls = map[string]result.Metrics{"get": one, "put": one}
 	lines, _ := read(t, &result.Result{Sweep: []result.Axis{{Key: "size"}}, Trials: []result.Trial{
 		trial("a b", result.RoleRun), trial("A_b", result.RoleRun), trial("a b", result.RoleRun), trial("a b", result.RoleLatency), search, cut, mix,
 	}})

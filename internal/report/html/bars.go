@@ -11,8 +11,8 @@ import (
 
 // Bounds on the bars of a section.
 const (
-	mostBars   = 24
-	mostFacets = 12
+	maxBars   = 24
+	maxFacets = 12
 )
 
 // bars is a labelled row for each figure, on one scale. The template draws it.
@@ -55,18 +55,18 @@ type amount struct {
 }
 
 // waterfall draws amounts end to end, on a scale that ends at most.
-func waterfall(title string, amounts []amount, most float64, format func(float64) string) bars {
+func waterfall(title string, amounts []amount, maximum float64, format func(float64) string) bars {
 	b, total, at := bars{Title: title}, sum(amounts), 0.0
 	for _, a := range amounts {
 		if a.value > total*1e-9 { // any less is what a subtraction left
 			b.Rows = append(b.Rows, bar{
 				Label: a.name, Value: format(a.value), Detail: units.Percent(a.value / total), Faint: a.name == explain.Unexplained,
-				Fill: &stretch{position(at / most), position((at + a.value) / most)},
+				Fill: &stretch{position(at / maximum), position((at + a.value) / maximum)},
 			})
 			at += a.value
 		}
 	}
-	b.Rows, b.Note = firstOf(b.Rows, mostBars, "parts")
+	b.Rows, b.Note = firstOf(b.Rows, maxBars, "parts")
 	return b
 }
 
@@ -107,7 +107,7 @@ func latencyParts(r *result.Result, all []group) section {
 			s.Bars = append(s.Bars, b)
 		}
 	}
-	s.Bars, s.Note = firstOf(s.Bars, mostFacets, "variants")
+	s.Bars, s.Note = firstOf(s.Bars, maxFacets, "variants")
 	s.Note = sentences("The parts add up to the mean, which is the full width.", s.Note)
 	return s
 }

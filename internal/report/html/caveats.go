@@ -47,7 +47,7 @@ func generatorLimited(r *result.Result) (names []string) {
 		}
 	}
 	for _, c := range r.Capacity {
-		if c.GaveWay == result.LimitGenerator {
+		if c.Bottleneck == result.LimitGenerator {
 			names = append(names, named(c.Target, c.Settings))
 		}
 	}

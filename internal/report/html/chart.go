@@ -151,8 +151,8 @@ func drawn(charts ...chart) (kept []chart) {
 
 func (v view) empty() bool { return len(v.Linked)+len(v.Charts) == 0 && v.Flame == nil }
 
-// mostLines is as many as one chart can keep apart.
-const mostLines = 16
+// maxLines is as many as one chart can keep apart.
+const maxLines = 16
 
 // deck is views, of which a picker shows one. The page parses a view only when it is picked.
 type deck struct {
@@ -195,8 +195,8 @@ func deckOf(picker string, views []view) *deck {
 
 // part tells apart the views of lines that are too many for one.
 func part(name string, i, lines int) string {
-	if lines <= mostLines {
+	if lines <= maxLines {
 		return name
 	}
-	return sentences(name, fmt.Sprintf("(%d to %d of %d)", i*mostLines+1, min((i+1)*mostLines, lines), lines))
+	return sentences(name, fmt.Sprintf("(%d to %d of %d)", i*maxLines+1, min((i+1)*maxLines, lines), lines))
 }

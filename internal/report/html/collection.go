@@ -16,7 +16,7 @@ func collection(r *result.Result) section {
 		}
 	}
 	sets := gather(trials, func(t *result.Trial) string { return t.Target })
-	sets, more := firstOf(sets, mostLines, "targets")
+	sets, more := firstOf(sets, maxLines, "targets")
 	c := chart{Title: "Server CPU by the rate of garbage collections", X: axis{Label: "collections", Unit: perSecond}, Y: axis{Unit: cores}, Wide: true}
 	for i, pen := range pens(r, each(sets, func(same []*result.Trial) string { return same[0].Target })) {
 		l := line{Name: label(sets[i][0].Target), Pen: pen, Shape: "dots"}
@@ -35,13 +35,13 @@ func collection(r *result.Result) section {
 }
 
 func collectionWithin(t *result.Trial) (rates places, cpu values) {
-	cycles := result.OrZero(runtimeOf(t, result.TheServer).Tracks[result.TrackGCCycles])
-	if busy := result.OrZero(t.Server.Tracks[result.TrackCPU]); len(busy.AtS) != len(busy.Values) {
+	cycles := result.OrZero(runtimeOf(t, result.TheServer).TimeSeries[result.SeriesGCCycles])
+	if busy := result.OrZero(t.Server.TimeSeries[result.SeriesCPU]); len(busy.AtS) != len(busy.Values) {
 		return nil, nil
 	}
 	for i := 1; i < min(len(cycles.AtS), len(cycles.Values)); i++ {
 		from, to := cycles.AtS[i-1], cycles.AtS[i]
-		if used, over := t.Server.Tracks[result.TrackCPU].Rise(from, to); over > 0 && to-from >= shortestStepS {
+		if used, over := t.Server.TimeSeries[result.SeriesCPU].Rise(from, to); over > 0 && to-from >= shortestStepS {
 			rates, cpu = append(rates, (cycles.Values[i]-cycles.Values[i-1])/(to-from)), append(cpu, used/over)
 		}
 	}

@@ -86,10 +86,10 @@ func billTotal(b result.Bill) string {
 // costs draws the parts of each month's bill on one scale.
 func costs(r *result.Result) section {
 	s := section{Title: "Cost"}
-	shown, more := firstOf(r.Costs, mostFacets, "variants")
-	most := 0.0
+	shown, more := firstOf(r.Costs, maxFacets, "variants")
+	maximum := 0.0
 	for _, c := range shown {
-		most = max(most, c.PerMonth.Total)
+		maximum = max(maximum, c.PerMonth.Total)
 	}
 	for _, c := range shown {
 		bill := c.PerMonth
@@ -97,7 +97,7 @@ func costs(r *result.Result) section {
 		for _, name := range slices.Sorted(maps.Keys(bill.Items)) {
 			parts = append(parts, amount{name, bill.Items[name]})
 		}
-		if b := waterfall(c.Variant().String(), parts, most, units.Figure); b.Rows != nil {
+		if b := waterfall(c.Variant().String(), parts, maximum, units.Figure); b.Rows != nil {
 			b.Hint = billTotal(bill) + " a month"
 			s.Bars = append(s.Bars, b)
 		}

@@ -26,7 +26,7 @@ func flameOf(t *result.Trial) *result.Frame {
 }
 
 // prune keeps at most that many frames: the widest, and of equal ones those nearest the root.
-func prune(root *result.Frame, most int) *frame {
+func prune(root *result.Frame, maximum int) *frame {
 	if root == nil {
 		return nil
 	}
@@ -39,20 +39,20 @@ func prune(root *result.Frame, most int) *frame {
 	}
 	slices.SortStableFunc(all, func(a, b *result.Frame) int { return cmp.Compare(b.Value, a.Value) })
 	kept := map[*result.Frame]bool{}
-	for _, f := range all[:min(len(all), most)] {
+	for _, f := range all[:min(len(all), maximum)] {
 		kept[f] = true
 	}
-	var copyOf func(*result.Frame) frame
-	copyOf = func(f *result.Frame) frame {
+	var replicaOf func(*result.Frame) frame
+	replicaOf = func(f *result.Frame) frame {
 		c := frame{Name: label(withoutPath(f.Name)), MS: float32(1000 * f.Value), Kind: label(f.Kind)}
 		for i := range f.Children {
 			if kept[&f.Children[i]] {
-				c.Children = append(c.Children, copyOf(&f.Children[i]))
+				c.Children = append(c.Children, replicaOf(&f.Children[i]))
 			}
 		}
 		return c
 	}
-	return new(copyOf(root))
+	return new(replicaOf(root))
 }
 
 // withoutPath keeps the last element of a Go function's import path.

@@ -65,7 +65,7 @@ func everything(text string) *result.Result {
 		bill := result.Bill{Total: 410 * n, Compute: new(400 * n), Items: map[string]float64{text: 10 * n}, Partial: i == 1}
 		r.Costs = append(r.Costs, result.Cost{Target: target, Rate: 5000, PerMillion: result.Bill{Total: 3 * n}, PerMonth: bill, Extrapolated: i == 1, Notes: []string{text}})
 		r.Capacity = append(r.Capacity, result.Capacity{Target: target, Settings: point, RPSLow: new(100 * n), RPSHigh: new(110 * n), Thresholds: []string{"p99<9ms"}, Evidence: text})
-		r.Overloads = append(r.Overloads, result.Overload{Target: target, Settings: point, Calls: result.Fates{Due: 10, Prompt: 4, Rejected: 6}})
+		r.Overloads = append(r.Overloads, result.Overload{Target: target, Settings: point, Calls: result.Outcomes{Due: 10, Prompt: 4, Rejected: 6}})
 		points := []result.CurvePoint{{Level: 1, RPS: 90, P50MS: n, P99MS: 2 * n}, {Level: 8, RPS: 500 / n, P50MS: 2 * n, P99MS: 9 * n}, {Level: 64}}
 		r.Curves = append(r.Curves, result.Curve{Target: target, Key: "concurrency", Points: points, Knee: &points[1]})
 	}
@@ -80,8 +80,8 @@ func everything(text string) *result.Result {
 // imported has only what a Go benchmark gives, and only the percentiles of a ghz report.
 func imported() *result.Result {
 	return &result.Result{Complete: true, Trials: []result.Trial{
-		{Target: "Encode", Source: &result.Source{Tool: result.FromGoTest}, Benchmark: &result.Benchmark{}, Role: result.RoleRun, Round: 1, Figures: result.Figures{Latency: &result.Latency{Mean: 0.002}}},
-		{Target: "ghz", Source: &result.Source{Tool: result.FromGhz}, Role: result.RoleRun, Round: 1, Figures: result.Figures{Latency: &result.Latency{Mean: 2, P50: 1, P99: 8}}},
+		{Target: "Encode", Source: &result.Source{Tool: result.FromGoTest}, Benchmark: &result.Benchmark{}, Role: result.RoleRun, Round: 1, Metrics: result.Metrics{Latency: &result.Latency{Mean: 0.002}}},
+		{Target: "ghz", Source: &result.Source{Tool: result.FromGhz}, Role: result.RoleRun, Round: 1, Metrics: result.Metrics{Latency: &result.Latency{Mean: 2, P50: 1, P99: 8}}},
 	}}
 }
 
@@ -150,24 +150,24 @@ func TestJoinedStepsKeepRatesAndPeaks(t *testing.T) {
 			h.Record(time.Millisecond * time.Duration(map[bool]int{true: 900, false: 1}[i == 33]))
 		}
 		trial.Series.Add(time.Duration(i)*result.FirstInterval, result.Requests{OK: 7}, &h)
-		trial.Server.Tracks.Count("cpu", float64(i)/10, float64(i)/20)
-		trial.Server.Tracks.Gauge("rss", float64(i)/10, map[bool]float64{true: 9, false: 1}[i == 33])
+		trial.Server.TimeSeries.Count("cpu", float64(i)/10, float64(i)/20)
+		trial.Server.TimeSeries.Gauge("rss", float64(i)/10, map[bool]float64{true: 9, false: 1}[i == 33])
 	}
-	for _, most := range []int{mostSteps, 32, fewestSteps} {
-		s := stepsOf(trial, most)
+	for _, maximum := range []int{maxSteps, 32, fewestSteps} {
+		s := stepsOf(trial, maximum)
 		rates, slowest := s.rate(successes), s.quantile(1)
-		if len(rates) > most || slices.ContainsFunc(rates[:len(rates)-1], func(rate float64) bool { return !(math.Abs(rate-70) < 1e-6) }) || finite(rates[len(rates)-1]) {
-			t.Errorf("%d steps: want 70 a second, and none for the last sliver, got %v", most, rates)
+		if len(rates) > maximum || slices.ContainsFunc(rates[:len(rates)-1], func(rate float64) bool { return !(math.Abs(rate-70) < 1e-6) }) || finite(rates[len(rates)-1]) {
+			t.Errorf("%d steps: want 70 a second, and none for the last sliver, got %v", maximum, rates)
 		}
 		if !slices.Contains(slowest, 900) || finite(slowest[int(6/s.widthS)]) || slices.ContainsFunc(s.quantile(0.99), finite) {
-			t.Errorf("%d steps: want the peak, a gap where nothing was timed, and no p99, got %v", most, slowest)
+			t.Errorf("%d steps: want the peak, a gap where nothing was timed, and no p99, got %v", maximum, slowest)
 		}
 		if h := s.heat(20); len(h.Columns[int(3.35/s.widthS)]) != 20 || len(h.Columns[0]) != 1 || h.Columns[int(6/s.widthS)] != "" {
-			t.Errorf("%d steps: heat map %q", most, h.Columns)
+			t.Errorf("%d steps: heat map %q", maximum, h.Columns)
 		}
-		cpu, rss := trackLine("", trial.Server.Tracks["cpu"], most), trackLine("", trial.Server.Tracks["rss"], most)
-		if len(cpu.Y) > most || math.Abs(slices.Min(cpu.Y)-0.5)+math.Abs(slices.Max(cpu.Y)-0.5) > 1e-6 || slices.Max(rss.Y) != 9 {
-			t.Errorf("%d steps: CPU %v, memory %v", most, cpu.Y, rss.Y)
+		cpu, rss := seriesLine("", trial.Server.TimeSeries["cpu"], maximum), seriesLine("", trial.Server.TimeSeries["rss"], maximum)
+		if len(cpu.Y) > maximum || math.Abs(slices.Min(cpu.Y)-0.5)+math.Abs(slices.Max(cpu.Y)-0.5) > 1e-6 || slices.Max(rss.Y) != 9 {
+			t.Errorf("%d steps: CPU %v, memory %v", maximum, cpu.Y, rss.Y)
 		}
 	}
 }

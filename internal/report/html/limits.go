@@ -22,14 +22,14 @@ func capacities(r *result.Result) section {
 	}
 	all := slices.SortedStableFunc(slices.Values(r.Capacity), func(a, b result.Capacity) int { return cmp.Compare(result.OrZero(b.RPSLow), result.OrZero(a.RPSLow)) })
 	b := bars{Title: "Highest rate that met the thresholds", Hint: "the line runs to the lowest that missed"}
-	all, b.Note = firstOf(all, mostBars, "searches")
-	most := slices.Max(each(all, func(c result.Capacity) float64 { return max(result.OrZero(c.RPSLow), result.OrZero(c.RPSHigh)) }))
+	all, b.Note = firstOf(all, maxBars, "searches")
+	maximum := slices.Max(each(all, func(c result.Capacity) float64 { return max(result.OrZero(c.RPSLow), result.OrZero(c.RPSHigh)) }))
 	for _, c := range all {
 		row := bar{Label: named(c.Target, c.Settings), Value: units.Absent, Detail: "none met"}
 		if c.RPSLow != nil {
-			row.Fill, row.Value, row.Detail = &stretch{0, position(*c.RPSLow / most)}, units.Figure(*c.RPSLow)+"/s", "or more"
+			row.Fill, row.Value, row.Detail = &stretch{0, position(*c.RPSLow / maximum)}, units.Figure(*c.RPSLow)+"/s", "or more"
 			if c.RPSHigh != nil {
-				row.Range, row.Detail = &stretch{row.Fill.To, position(*c.RPSHigh / most)}, "to "+units.Figure(*c.RPSHigh)
+				row.Range, row.Detail = &stretch{row.Fill.To, position(*c.RPSHigh / maximum)}, "to "+units.Figure(*c.RPSHigh)
 			}
 		}
 		b.Rows = append(b.Rows, row)
@@ -66,7 +66,7 @@ func search(c result.Capacity, trials []*result.Trial) view {
 func overloads(r *result.Result, all []group) section {
 	s := section{Title: "Overload and recovery"}
 	var shown []result.Overload
-	shown, s.Note = firstOf(r.Overloads, mostFacets, "variants")
+	shown, s.Note = firstOf(r.Overloads, maxFacets, "variants")
 	goodput, latency := chart{Title: "Successes, in the first round", Y: axis{Unit: perSecond}}, chart{Title: "Median latency, in the first round", Y: latencyAxis}
 	var v view
 	for i, pen := range pens(r, each(shown, func(o result.Overload) string { return o.Target })) {
@@ -80,7 +80,7 @@ func overloads(r *result.Result, all []group) section {
 		s.Bars = append(s.Bars, b)
 		if at := slices.IndexFunc(all, func(g group) bool { return g.String() == name }); at >= 0 {
 			t := all[at].trials[0]
-			steps := stepsOf(t, mostSteps/2)
+			steps := stepsOf(t, maxSteps/2)
 			goodput.Lines = append(goodput.Lines, line{Name: label(name), Pen: pen, X: steps.middles(), Y: steps.rate(successes)})
 			latency.Lines = append(latency.Lines, line{Name: label(name), Pen: pen, X: steps.middles(), Y: steps.quantile(0.5)})
 			v.End, v.Marks = max(v.End, steps.endS), stageMarks(t)

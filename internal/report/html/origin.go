@@ -47,11 +47,11 @@ func hostFacts(h result.Host, whose string) (facts []digest.Fact) {
 
 // commands are the lines that repeat the result in a POSIX shell.
 func commands(r *result.Result) string {
-	later := each(r.LaterCommands[max(len(r.LaterCommands)-mostLaterCommands, 0):], shellLine)
+	later := each(r.LaterCommands[max(len(r.LaterCommands)-maxLaterCommands, 0):], shellLine)
 	return strings.TrimSpace(command(r) + "\n" + strings.Join(later, "\n"))
 }
 
-const mostLaterCommands = 10
+const maxLaterCommands = 10
 
 // command is the line that measured, with the seed if that was drawn.
 func command(r *result.Result) string {

@@ -15,7 +15,7 @@ func percentiles(r *result.Result, all []group) section {
 	s := section{Title: "Latency by percentile", Note: "Each line covers all rounds, and ends where fewer than ten calls lie beyond it."}
 	var views []view
 	add := func(name, title string, lines []line) {
-		for i, some := range slices.Collect(slices.Chunk(lines, mostLines)) {
+		for i, some := range slices.Collect(slices.Chunk(lines, maxLines)) {
 			views = append(views, view{label: part(name, i, len(lines)), Charts: drawn(chart{
 				Title: label(title), X: axis{Label: "percentile", Unit: nines}, Y: latencyAxis, Lines: some, Wide: true,
 			})})

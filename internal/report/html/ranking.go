@@ -12,8 +12,8 @@ import (
 	"rpclab/result"
 )
 
-// mostRanked is how many metrics get a chart. The tables have them all.
-const mostRanked = 6
+// maxRanked is how many metrics get a chart. The tables have them all.
+const maxRanked = 6
 
 // weight is lowest for the weightiest metric.
 func weight(metric string) int { _, place := verdict.Headline(metric); return place }
@@ -62,7 +62,7 @@ func ranking(r *result.Result) section {
 		}
 		sets = nil
 	}
-	for _, set := range sets[:min(len(sets), mostRanked)] {
+	for _, set := range sets[:min(len(sets), maxRanked)] {
 		first, against := set[0], "each against its own baseline"
 		if len(gather(set, baselineOf)) == 1 {
 			against = "against " + baselineOf(first)
@@ -98,12 +98,12 @@ func deciding(r *result.Result) *bars {
 		sets = all[:1]
 	}
 	sets = slices.CompactFunc(sets, func(a, b []result.Comparison) bool { return a[0].Metric == b[0].Metric })
-	const most = 3
+	const maximum = 3
 	rows, name, title := sets[0], candidateOf, metricName(sets[0][0])
 	if duel(r) {
 		rows, name, title = slices.Concat(sets...), metricName, candidateOf(rows[0])
 	}
-	b := intervals(rows[:min(len(rows), most)], r.Margin, name)
+	b := intervals(rows[:min(len(rows), maximum)], r.Margin, name)
 	b.Hint = title + " against " + baselineOf(rows[0])
 	if len(gather(rows, baselineOf)) > 1 {
 		b.Hint = title + " against each baseline"
@@ -111,8 +111,8 @@ func deciding(r *result.Result) *bars {
 	if slices.ContainsFunc(rows, func(c result.Comparison) bool { return c.Low != nil }) {
 		b.Hint += ", with 95% intervals"
 	}
-	if len(rows) > most {
-		b.Hint += fmt.Sprintf(" (%d of %d)", most, len(rows))
+	if len(rows) > maximum {
+		b.Hint += fmt.Sprintf(" (%d of %d)", maximum, len(rows))
 	}
 	return &b
 }
@@ -128,7 +128,7 @@ func againstTheBest(a *result.Advice) (all []result.Comparison) {
 
 // intervals draws ratios on a log scale with 1 in the middle. A row without a verdict is the baseline.
 func intervals(set []result.Comparison, margin float64, name func(result.Comparison) string) (b bars) {
-	set, b.Note = firstOf(set, mostBars, "rows")
+	set, b.Note = firstOf(set, maxBars, "rows")
 	reach := 1.1
 	for _, c := range set {
 		for _, ratio := range []float64{c.Ratio, result.OrZero(c.Low), result.OrZero(c.High)} {

@@ -8,7 +8,7 @@ import (
 
 // Bounds on how finely a trial is drawn.
 const (
-	mostSteps   = 256
+	maxSteps    = 256
 	fewestSteps = 16
 )
 
@@ -18,13 +18,13 @@ type steps struct {
 	widthS, endS float64
 }
 
-func stepsOf(t *result.Trial, most int) steps {
+func stepsOf(t *result.Trial, maximum int) steps {
 	all := t.Series.Intervals
 	s := steps{endS: max(t.ElapsedS, t.DurationS)}
 	if len(all) == 0 || t.Series.IntervalMS <= 0 {
 		return s
 	}
-	joined := (len(all) + most - 1) / most
+	joined := (len(all) + maximum - 1) / maximum
 	s.widthS = float64(joined) * float64(t.Series.IntervalMS) / 1000
 	s.intervals = make([]result.Interval, (len(all)+joined-1)/joined)
 	for i := range all {
@@ -77,7 +77,7 @@ type heat struct {
 	Low  float64 `json:"low"`
 	High float64 `json:"high"`
 	Rows int     `json:"rows"`
-	Most int64   `json:"most"`
+	Max  int64   `json:"most"`
 	// Columns has a letter for each cell, from the lowest up to the highest that has a call. A dot
 	// is none, and "a" to "z" run from one call to Most on a log scale.
 	Columns []string `json:"columns"`
@@ -100,7 +100,7 @@ func (s steps) heat(rows int) *heat {
 			row := min(int(float64(rows)*math.Log(result.InMilliseconds(max(d, 1))/h.Low)/math.Log(h.High/h.Low)), rows-1)
 			counts[i] = append(counts[i], make([]int64, max(row+1-len(counts[i]), 0))...)
 			counts[i][row] += n
-			h.Most = max(h.Most, counts[i][row])
+			h.Max = max(h.Max, counts[i][row])
 		}
 	}
 	for _, column := range counts {
@@ -108,7 +108,7 @@ func (s steps) heat(rows int) *heat {
 			if n <= 0 {
 				return '.'
 			}
-			return 'a' + byte(math.Round(25*math.Log(float64(n))/math.Log(float64(max(h.Most, 2)))))
+			return 'a' + byte(math.Round(25*math.Log(float64(n))/math.Log(float64(max(h.Max, 2)))))
 		})))
 	}
 	return h
@@ -117,8 +117,8 @@ func (s steps) heat(rows int) *heat {
 // shortestStepS keeps two readings that all but coincide from making a rate out of noise.
 const shortestStepS = 0.05
 
-// trackLine draws a counter as a rate, and a gauge as its highest, in at most that many steps.
-func trackLine(name string, t *result.Track, most int) line {
+// seriesLine draws a counter as a rate, and a gauge as its highest, in at most that many steps.
+func seriesLine(name string, t *result.TimeSeries, maximum int) line {
 	l := line{Name: label(name)}
 	if t == nil {
 		return l
@@ -127,7 +127,7 @@ func trackLine(name string, t *result.Track, most int) line {
 	if n > 0 && !t.Counter {
 		l.X, l.Y = places{max(t.AtS[0], 0)}, values{t.Values[0]}
 	}
-	joined := max((n-2+most)/most, 1)
+	joined := max((n-2+maximum)/maximum, 1)
 	highest := math.Inf(-1)
 	for from, i := 0, 1; i < n; i++ {
 		highest = max(highest, t.Values[i])

@@ -100,16 +100,16 @@ func tiles(d *digest.Digest) (all []tile) {
 
 func sureness(r *result.Result, all []group) (lines []string) {
 	if rounds := each(all, func(g group) int { return len(g.trials) }); len(rounds) > 0 {
-		fewest, most := slices.Min(rounds), slices.Max(rounds)
+		fewest, maximum := slices.Min(rounds), slices.Max(rounds)
 		switch {
-		case most == 1 && len(all) == 1:
+		case maximum == 1 && len(all) == 1:
 			lines = append(lines, "One trial"+extent(all[0].trials[0])+". It has no interval: only more rounds show how far another would differ.")
-		case most == 1:
+		case maximum == 1:
 			lines = append(lines, "One round of each, which gives no interval.")
-		case fewest == most:
-			lines = append(lines, units.Counted(most, "round")+" of each.")
+		case fewest == maximum:
+			lines = append(lines, units.Counted(maximum, "round")+" of each.")
 		default:
-			lines = append(lines, fmt.Sprintf("From %d to %d rounds of each.", fewest, most))
+			lines = append(lines, fmt.Sprintf("From %d to %d rounds of each.", fewest, maximum))
 		}
 		return lines
 	}

@@ -10,7 +10,7 @@ import (
 func curves(r *result.Result) section {
 	var views []view
 	for _, set := range gather(r.Curves, func(c result.Curve) string { return c.Key + " " + c.Settings.String() }) {
-		for i, some := range slices.Collect(slices.Chunk(set, mostLines)) {
+		for i, some := range slices.Collect(slices.Chunk(set, maxLines)) {
 			x := axis{Label: "calls in flight", Log: true}
 			if some[0].Key == "rate" {
 				x = axis{Label: "offered", Unit: perSecond, Log: true}
@@ -68,7 +68,7 @@ func sweeps(r *result.Result, all []group) section {
 		}
 		for _, set := range gather(all, func(g group) string { return string(g.role) }) {
 			lines := gather(set, name)
-			for i, some := range slices.Collect(slices.Chunk(lines, mostLines)) {
+			for i, some := range slices.Collect(slices.Chunk(lines, maxLines)) {
 				of := func(title string, y axis, figure func(group) float64) chart {
 					c := chart{Title: label(sentences(title, under(set[0].role))), Y: y}
 					c.X = axis{Label: label(swept.Key), Names: each(swept.Values, func(value string) label { return label(value) })}

@@ -17,7 +17,7 @@ const (
 	longestLabel = 200       // the same, in a chart
 	shownRows    = 24        // of a longer table or fact; the rest is folded
 	shownProse   = 12        // of the digest's sections, in one of the page's
-	mostRows     = 1000
+	maxRows      = 1000
 )
 
 // show makes running text safe to show, and keeps its line breaks.
@@ -87,8 +87,8 @@ func (r *room) fits(texts ...string) bool {
 
 // fold returns the items that fit: those to show at once, and the rest.
 func fold[T any](r *room, items []T, texts func(T) []string) (shown, folded []T) {
-	r.leftOut += max(len(items)-mostRows, 0)
-	kept := slices.DeleteFunc(slices.Clone(items[:min(len(items), mostRows)]), func(item T) bool { return !r.fits(texts(item)...) })
+	r.leftOut += max(len(items)-maxRows, 0)
+	kept := slices.DeleteFunc(slices.Clone(items[:min(len(items), maxRows)]), func(item T) bool { return !r.fits(texts(item)...) })
 	if len(kept) <= shownRows*3/2 {
 		return kept, nil
 	}
@@ -120,11 +120,11 @@ func (r *room) prose(s digest.Section) prose {
 func (p prose) empty() bool { return p.Lead == "" && len(p.Facts)+len(p.Tables)+len(p.Notes) == 0 }
 
 // firstOf keeps the first of many things, and says so.
-func firstOf[T any](items []T, most int, plural string) (kept []T, note string) {
-	if len(items) <= most {
+func firstOf[T any](items []T, maximum int, plural string) (kept []T, note string) {
+	if len(items) <= maximum {
 		return items, ""
 	}
-	return items[:most], fmt.Sprintf("These are the first %d of %s %s.", most, units.Count(int64(len(items))), plural)
+	return items[:maximum], fmt.Sprintf("These are the first %d of %s %s.", maximum, units.Count(int64(len(items))), plural)
 }
 
 // sentences joins those that are not empty.

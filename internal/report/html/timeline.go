@@ -26,18 +26,18 @@ func timelines(r *result.Result) section {
 		order[i], shares = i, shares+claim(i)
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return claim(b) - claim(a) })
-	views, left, leftOut, start := make([]packed, len(order)), trialBytes, 0, mostSteps
+	views, left, leftOut, start := make([]packed, len(order)), trialBytes, 0, maxSteps
 	for _, i := range order {
 		t, allowed := &r.Trials[i], left*claim(i)/shares
 		shares -= claim(i)
 		// Trials are much alike, so each begins near where the last one ended.
-		for most := start; most >= fewestSteps; most /= 2 {
-			v := timeline(t, most)
+		for maximum := start; maximum >= fewestSteps; maximum /= 2 {
+			v := timeline(t, maximum)
 			if v.empty() {
 				break
 			}
 			v.label = trialName(r, t)
-			if views[i], start = v.pack(), min(2*most, mostSteps); len(views[i].JSON) <= allowed {
+			if views[i], start = v.pack(), min(2*maximum, maxSteps); len(views[i].JSON) <= allowed {
 				break
 			}
 		}
@@ -100,9 +100,9 @@ func trialName(r *result.Result, t *result.Trial) string {
 }
 
 // timeline has at most that many steps in a line, and bounds all else in proportion.
-func timeline(t *result.Trial, most int) view {
-	s := stepsOf(t, most)
-	v := view{End: s.endS, Step: s.widthS, Flame: prune(flameOf(t), 4*most)}
+func timeline(t *result.Trial, maximum int) view {
+	s := stepsOf(t, maximum)
+	v := view{End: s.endS, Step: s.widthS, Flame: prune(flameOf(t), 4*maximum)}
 	of := func(title string, y axis, lines ...line) chart {
 		for i := range lines {
 			lines[i].Pen = i
@@ -117,7 +117,7 @@ func timeline(t *result.Trial, most int) view {
 	charts := []chart{
 		of(throughput, axis{Unit: perSecond}, line{Name: "successes", Y: s.rate(successes)}),
 		of(latency, latencyAxis, line{Name: "p50", Y: s.quantile(0.5)}, line{Name: "p99", Y: s.quantile(0.99)}, line{Name: "slowest", Y: s.quantile(1)}),
-		{Title: "Heat map", Y: latencyAxis, Heat: s.heat(min(max(most/2, 16), 40))},
+		{Title: "Heat map", Y: latencyAxis, Heat: s.heat(min(max(maximum/2, 16), 40))},
 	}
 	if t.Requests.Loss() > 0 {
 		// Over the whole width, so that the failures at a trial's very end still show.
@@ -128,8 +128,8 @@ func timeline(t *result.Trial, most int) view {
 	} else if s.intervals != nil {
 		notes = append(notes, "No call failed.")
 	}
-	cpu, memory, gc, pauses, series := probed(t, most)
-	series, more := firstOf(series, max(most/8, 4), "series")
+	cpu, memory, gc, pauses, series := probed(t, maximum)
+	series, more := firstOf(series, max(maximum/8, 4), "series")
 	v.Linked = drawn(append(charts, append([]chart{
 		of("CPU", axis{Unit: cores}, cpu...), of("Memory", axis{Unit: size}, memory...),
 		of("Garbage collections", axis{Unit: perSecond}, gc...), of("Share of time in GC pauses", axis{Unit: share}, pauses...),
@@ -137,33 +137,33 @@ func timeline(t *result.Trial, most int) view {
 	if s.intervals != nil {
 		notes = append(notes, "Calls count in the step of "+units.Setting(s.widthS)+" in which they ended, and its p99 needs 100 of them.")
 	}
-	marks, fewer := firstOf(slices.Concat(eventMarks(t), spikeMarks(t), stageMarks(t)), most/4, "marks")
+	marks, fewer := firstOf(slices.Concat(eventMarks(t), spikeMarks(t), stageMarks(t)), maximum/4, "marks")
 	v.Marks, v.Note = marks, label(sentences(append([]string{more, fewer}, notes...)...))
 	slices.SortStableFunc(v.Marks, func(a, b mark) int { return cmp.Compare(a.From, b.From) })
 	return v
 }
 
 // probed returns the lines of the server and its services, and a chart for each series that the user named.
-func probed(t *result.Trial, most int) (cpu, memory, gc, pauses []line, series []chart) {
-	add := func(to *[]line, name string, track *result.Track) {
-		if track != nil && len(*to) < mostLines {
-			*to = append(*to, trackLine(name, track, most))
+func probed(t *result.Trial, maximum int) (cpu, memory, gc, pauses []line, series []chart) {
+	add := func(to *[]line, name string, track *result.TimeSeries) {
+		if track != nil && len(*to) < maxLines {
+			*to = append(*to, seriesLine(name, track, maximum))
 		}
 	}
 	for _, service := range append([]string{""}, slices.Sorted(maps.Keys(t.Services))...) {
 		name := cmp.Or(service, result.TheServer)
-		process, runtime := result.OrZero(t.Process(service)).Tracks, runtimeOf(t, name).Tracks
-		add(&cpu, name, process[result.TrackCPU])
-		add(&cpu, sentences(service, "throttled"), process[result.TrackThrottled])
-		add(&memory, sentences(service, "resident"), process[result.TrackRSS])
-		add(&memory, sentences(service, "heap"), runtime[result.TrackHeap])
-		add(&memory, sentences(service, "live heap"), runtime[result.TrackHeapLive])
-		add(&gc, name, runtime[result.TrackGCCycles])
-		add(&pauses, name, runtime[result.TrackGCPause])
-		tracks := result.OrZero(t.Insights[name]).Series
-		for _, key := range slices.Sorted(maps.Keys(tracks)) {
-			c := chart{Title: label(key), Lines: []line{trackLine(name, tracks[key], most)}}
-			if metric, _, _ := strings.Cut(key, "{"); result.OrZero(tracks[key]).Counter {
+		process, runtime := result.OrZero(t.Process(service)).TimeSeries, runtimeOf(t, name).TimeSeries
+		add(&cpu, name, process[result.SeriesCPU])
+		add(&cpu, sentences(service, "throttled"), process[result.SeriesThrottled])
+		add(&memory, sentences(service, "resident"), process[result.SeriesRSS])
+		add(&memory, sentences(service, "heap"), runtime[result.SeriesHeap])
+		add(&memory, sentences(service, "live heap"), runtime[result.SeriesHeapLive])
+		add(&gc, name, runtime[result.SeriesGCCycles])
+		add(&pauses, name, runtime[result.SeriesGCPause])
+		timeSeries := result.OrZero(t.Insights[name]).Series
+		for _, key := range slices.Sorted(maps.Keys(timeSeries)) {
+			c := chart{Title: label(key), Lines: []line{seriesLine(name, timeSeries[key], maximum)}}
+			if metric, _, _ := strings.Cut(key, "{"); result.OrZero(timeSeries[key]).Counter {
 				c.Y.Unit = perSecond
 			} else if strings.HasSuffix(metric, "_bytes") {
 				c.Y.Unit = size

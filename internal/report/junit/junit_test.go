@@ -28,7 +28,7 @@ func written(t *testing.T, r *result.Result) suite {
 
 func TestEachCheckIsACase(t *testing.T) {
 	trial := func(target string, ok int64) result.Trial {
-		return result.Trial{Target: target, Role: result.RoleRun, ElapsedS: 1.25, Figures: result.Figures{Requests: result.Requests{Sent: 5, OK: ok, Failed: 5 - ok}}}
+		return result.Trial{Target: target, Role: result.RoleRun, ElapsedS: 1.25, Metrics: result.Metrics{Requests: result.Requests{Sent: 5, OK: ok, Failed: 5 - ok}}}
 	}
 	s := written(t, &result.Result{
 		Trials:     []result.Trial{trial("up", 5), trial("down", 0)},

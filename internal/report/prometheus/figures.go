@@ -12,7 +12,7 @@ import (
 var (
 	trialsDone    = family{"trials_total", "Trials that have ended."}
 	measured      = family{"measured_seconds_total", "The windows of those trials."}
-	replies       = family{"replies_total", "Calls sent in those trials, by status."}
+	responses     = family{"replies_total", "Calls sent in those trials, by status."}
 	transferred   = family{"network_bytes_total", "Bytes that the generator sent and received in those trials."}
 	messages      = family{"stream_messages_total", "Messages that the generator sent and received on streams in those trials."}
 	warnings      = family{"warnings_total", "Warnings on those trials, by code."}
@@ -59,7 +59,7 @@ func (p *page) totals(l labels, trials []*result.Trial) {
 	p.positive(measured, l, window)
 	p.positive(transferred, l.with("direction", "sent"), float64(bytes.Sent))
 	p.positive(transferred, l.with("direction", "received"), float64(bytes.Received))
-	p.each(replies, l, "status", statuses)
+	p.each(responses, l, "status", statuses)
 	p.each(warnings, l, "code", codes)
 	p.each(serverCPU, l, "service", cpu)
 }
@@ -127,11 +127,11 @@ func (p *page) stated(l labels, trials []*result.Trial) {
 			return ms / 1000, ms > 0
 		}))
 	}
-	var most float64
+	var maximum float64
 	for _, t := range trials {
-		most = max(most, t.Latency.At(1))
+		maximum = max(maximum, t.Latency.At(1))
 	}
-	p.positive(percentiles, l.with("percentile", "100"), most/1000)
+	p.positive(percentiles, l.with("percentile", "100"), maximum/1000)
 }
 
 // mean is in seconds. Where a source gave no distribution, it is the median of the trials' means.

@@ -23,7 +23,7 @@ import (
 func trial(target string, latencies ...time.Duration) result.Trial {
 	n := int64(len(latencies))
 	t := result.Trial{Target: target, Role: result.RoleRun, DurationS: 2, StartedAt: time.Unix(1000, 0), ElapsedS: 2.5}
-	t.Figures = result.Figures{RPS: float64(n) / 2, Requests: result.Requests{Sent: n, OK: n}, Statuses: map[string]int64{"OK": n}}
+	t.Metrics = result.Metrics{RPS: float64(n) / 2, Requests: result.Requests{Sent: n, OK: n}, Statuses: map[string]int64{"OK": n}}
 	for _, latency := range latencies {
 		t.Histograms.Latency.Record(latency)
 	}
@@ -36,7 +36,7 @@ func full(text string) *result.Result {
 	t := trial(text, time.Millisecond, time.Millisecond, time.Millisecond, 4*time.Second)
 	t.Statuses, t.Bytes, t.Load.Rate = map[string]int64{text: 4}, result.Bytes{Sent: 10, Received: 20}, 2
 	t.Server, t.Services = &result.Process{CPUUserS: 0.3, CPUSystemS: 0.1, RSSIdleBytes: 5, RSSPeakBytes: 9}, map[string]result.Process{text: {CPUUserS: 1}}
-	t.Calls, t.Warnings, t.Stream = map[string]result.Figures{text: t.Figures}, []result.Warning{{Code: result.SharedCores}}, &result.Stream{Sent: 3}
+	t.Calls, t.Warnings, t.Stream = map[string]result.Metrics{text: t.Metrics}, []result.Warning{{Code: result.SharedCores}}, &result.Stream{Sent: 3}
 	t.Histograms.RoundTrip.Record(time.Millisecond)
 	gate := result.Gate{Gate: text, Candidate: text, Baseline: "old", Limit: 1.05, Ratio: new(1.2), Outcome: result.GateFailed}
 	bill := result.Bill{Total: 7, Low: new(6.0), High: new(8.0), Compute: new(4.0), Items: map[string]float64{text: 3}}
@@ -95,7 +95,7 @@ func TestFiguresAreInBaseUnits(t *testing.T) {
 }
 
 func TestAbsentFiguresHaveNoSeries(t *testing.T) {
-	benchmark := result.Trial{Target: "b", Role: result.RoleRun, Source: &result.Source{Tool: result.FromGoTest}, Figures: result.Figures{Latency: &result.Latency{Mean: 2}}}
+	benchmark := result.Trial{Target: "b", Role: result.RoleRun, Source: &result.Source{Tool: result.FromGoTest}, Metrics: result.Metrics{Latency: &result.Latency{Mean: 2}}}
 	for _, c := range []struct {
 		r           *result.Result
 		has, hasNot string
@@ -180,9 +180,9 @@ func TestLiveCountersNeverFallAndEndAsTheFile(t *testing.T) {
 	var last map[string]float64
 	scrape := func(ok float64) {
 		t.Helper()
-		reply := httptest.NewRecorder()
-		live.ServeHTTP(reply, httptest.NewRequest("GET", "/metrics", nil))
-		now := samples(t, reply.Body.String())
+		response := httptest.NewRecorder()
+		live.ServeHTTP(response, httptest.NewRequest("GET", "/metrics", nil))
+		now := samples(t, response.Body.String())
 		for series, before := range last {
 			if (strings.Contains(series, "_total") || strings.HasPrefix(series, "latency_seconds")) && now[series] < before {
 				t.Errorf("%s fell from %v to %v", series, before, now[series])

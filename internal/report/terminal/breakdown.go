@@ -19,7 +19,7 @@ func calls(t *result.Trial) []string {
 	if len(t.Parts()) == 1 && len(t.Calls) < 2 {
 		return nil
 	}
-	of := func(name string) *result.Figures { return new(t.Calls[name]) }
+	of := func(name string) *result.Metrics { return new(t.Calls[name]) }
 	return noted(digest.Tabulate(slices.Sorted(maps.Keys(t.Calls)),
 		[]digest.Column[string]{{Lower: "call", Cell: func(name string) string { return cmp.Or(name, absent) }}},
 		append([]digest.Column[string]{
@@ -52,8 +52,8 @@ func stages(t *result.Trial) []string {
 			{Lower: "for", Cell: func(s numbered) string { return units.Seconds(s.DurationS) }},
 			{Lower: "offered", Cell: func(s numbered) string { return offered(s.Stage) }},
 			{Lower: "achieved", Cell: func(s numbered) string { return units.Figure(s.RPS) + "/s" }},
-		}, digest.Outcomes(func(s numbered) *result.Figures {
-			f := s.Figures
+		}, digest.Outcomes(func(s numbered) *result.Metrics {
+			f := s.Metrics
 			if hasStreams(t, s.Group) {
 				f.Stream = t.Stream
 			}
@@ -94,9 +94,9 @@ func noted(t digest.Table) []string {
 	return table(t)
 }
 
-func copies(t *result.Trial) []string {
-	if t.Proxy == nil || t.Proxy.Copies == nil {
+func replicas(t *result.Trial) []string {
+	if t.Proxy == nil || t.Proxy.Replicas == nil {
 		return nil
 	}
-	return noted(digest.Copies(t))
+	return noted(digest.Replicas(t))
 }

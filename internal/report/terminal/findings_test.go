@@ -45,9 +45,9 @@ func TestVerdicts(t *testing.T) {
 func TestCapacity(t *testing.T) {
 	r := &result.Result{Complete: true, Targets: []string{"orders"}, Capacity: []result.Capacity{{
 		Target: "orders", RPSLow: new(1000.0), RPSHigh: new(1100.0), Complete: true, Confirmed: true, Thresholds: []string{"p99<20ms"}, Derived: true,
-		GaveWay: result.LimitLatency, Evidence: "At 1,100 calls a second, 2 of 2 trials missed.", CeilingRPS: 1080, ServerCores: new(0.97),
+		Bottleneck: result.LimitLatency, Evidence: "At 1,100 calls a second, 2 of 2 trials missed.", CeilingRPS: 1080, ServerCores: new(0.97),
 	}}}
-	for i, search := range []result.Search{{Phase: "ceiling"}, {Phase: "bisect", Outcome: "missed", GaveWay: result.LimitLatency}, {Phase: "confirm", Outcome: "met"}} {
+	for i, search := range []result.Search{{Phase: "ceiling"}, {Phase: "bisect", Outcome: "missed", Bottleneck: result.LimitLatency}, {Phase: "confirm", Outcome: "met"}} {
 		trial := healthy("orders", []int64{3240, 3200, 3000}[i], []time.Duration{60, 30, 2}[i]*time.Millisecond)
 		if trial.Role, trial.Round, trial.Search = result.RoleSearch, i+1, &search; i > 0 {
 			trial.Load = result.Load{Model: result.OpenLoop, Rate: float64(1200 - 100*i)}
@@ -67,11 +67,11 @@ func TestCurvesOverloadsAndCancellation(t *testing.T) {
 	}, {Target: "change", Key: "rate", KneeNote: "it lies at or past the last point", SaturationNote: "throughput still grew"}}
 	r.Overloads = []result.Overload{{
 		Target: "main", Rounds: 6, OfferedRPS: 2000, GoodputRPS: 990, GoodputShare: 0.99, Fails: result.FailsByRejecting,
-		Calls: result.Fates{Due: 4000, Prompt: 1980, Rejected: 2020}, Base: &result.Latency{P99: 2}, Latency: &result.Latency{P99: 9},
+		Calls: result.Outcomes{Due: 4000, Prompt: 1980, Rejected: 2020}, Base: &result.Latency{P99: 2}, Latency: &result.Latency{P99: 9},
 		RSSIdleBytes: 14e6, RSSPeakBytes: 20e6, Recovery: &result.Recovery{MedianS: new(0.0), ResolutionS: 0.1, WatchedS: 3},
 	}, {
 		Target: "change", Rounds: 6, OfferedRPS: 1600, GoodputRPS: 200, GoodputShare: 0.25, Fails: result.FailsByTimingOut, HeldBack: true,
-		Calls: result.Fates{Due: 3200, Queued: 400, TimedOut: 2400, Unsent: 400}, Recovery: &result.Recovery{Never: 4, ResolutionS: 0.1, WatchedS: 3},
+		Calls: result.Outcomes{Due: 3200, Queued: 400, TimedOut: 2400, Unsent: 400}, Recovery: &result.Recovery{Never: 4, ResolutionS: 0.1, WatchedS: 3},
 	}}
 	golden(t, "findings", func(w io.Writer) error { return Report(w, r) })
 }

@@ -93,7 +93,7 @@ var ladders = [][]float64{
 }
 
 // binEdges returns round times in ns, from one at or below least to one above greatest.
-func binEdges(least, greatest float64) (edges []float64) {
+func binEdges(minimum, greatest float64) (edges []float64) {
 	for _, ladder := range ladders {
 		edges = []float64{0}
 		for i, tenth := 0, 100.0; edges[len(edges)-1] <= greatest; i++ {
@@ -101,7 +101,7 @@ func binEdges(least, greatest float64) (edges []float64) {
 				i, tenth = 0, tenth*10
 			}
 			edge := ladder[i] * tenth
-			if edge <= least {
+			if edge <= minimum {
 				edges = edges[:0]
 			}
 			edges = append(edges, edge)

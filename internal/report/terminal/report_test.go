@@ -59,7 +59,7 @@ func healthy(target string, ok int64, median time.Duration) result.Trial {
 		Target: target, Role: result.RoleRun, URL: "grpc://localhost:50051/shop.Orders/Get", Protocol: "gRPC over TLS 1.3",
 		Load:      result.Load{Model: result.ClosedLoop, Concurrency: 64, Connections: 4, DurationS: 3, WarmupS: 0.5},
 		DurationS: 3, ElapsedS: 3.002,
-		Figures: result.Figures{
+		Metrics: result.Metrics{
 			RPS: float64(ok) / 3, Requests: result.Requests{Sent: ok, OK: ok}, Statuses: map[string]int64{"OK": ok},
 		},
 		Connections: result.Connections{Opened: 4, Reuse: new(1 - 4/float64(ok))},
@@ -109,7 +109,7 @@ func TestTrial(t *testing.T) {
 			t.Warnings = []result.Warning{saturated("99%")}
 		},
 		"unauthenticated": func(t *result.Trial) {
-			t.Figures = result.Figures{Requests: result.Requests{Sent: 20_000, Failed: 20_000}, Statuses: map[string]int64{"UNAUTHENTICATED": 20_000}}
+			t.Metrics = result.Metrics{Requests: result.Requests{Sent: 20_000, Failed: 20_000}, Statuses: map[string]int64{"UNAUTHENTICATED": 20_000}}
 			t.Errors = map[string]int64{"UNAUTHENTICATED: no token": 20_000}
 			spread(&t.Histograms.Failure, 20_000, 150*time.Microsecond)
 		},
@@ -150,7 +150,7 @@ func TestComparison(t *testing.T) {
 				t.Target, t.Server, t.Generator.CPUs = url, nil, nil
 				t.Load = result.Load{Model: result.OpenLoop, Rate: 10_000, Arrival: "poisson", Connections: 4, DurationS: 3}
 			}
-			r.Trials[1].Figures = result.Figures{Requests: result.Requests{Sent: 29_000, Failed: 29_000, Unsent: 1000}}
+			r.Trials[1].Metrics = result.Metrics{Requests: result.Requests{Sent: 29_000, Failed: 29_000, Unsent: 1000}}
 		},
 		"empty": func(r *result.Result) { r.Complete, r.Trials = false, nil },
 	} {

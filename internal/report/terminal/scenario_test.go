@@ -10,7 +10,7 @@ import (
 	"rpclab/result"
 )
 
-// echoing returns 20 streams, held for 3 s, that each had a reply to every message.
+// echoing returns 20 streams, held for 3 s, that each had a response to every message.
 func echoing(target string, messages int64) result.Trial {
 	t := healthy(target, 20, 3*time.Second)
 	t.RPS, t.Load.Concurrency = 0, 20
@@ -28,9 +28,9 @@ func shop(target string, latency time.Duration) result.Trial {
 	spread(&write.Histograms.Failure, 600, latency)
 
 	t := healthy(target, 1000, latency)
-	t.Figures = result.Merge([]*result.Trial{&read, &write, &watch}).Figures
+	t.Metrics = result.Merge([]*result.Trial{&read, &write, &watch}).Metrics
 	t.RPS, t.Stream = read.RPS+write.RPS, watch.Stream
-	t.Calls = map[string]result.Figures{"read": read.Figures, "write": write.Figures, "watch": watch.Figures}
+	t.Calls = map[string]result.Metrics{"read": read.Metrics, "write": write.Metrics, "watch": watch.Metrics}
 	t.Load = result.Load{Model: result.OpenLoop, Rate: 18_000, Arrival: "even", Connections: 4, DurationS: 3, Stages: 2}
 	watch.Load.ThinkS = 0.1
 	t.Groups = []result.Group{
@@ -38,9 +38,9 @@ func shop(target string, latency time.Duration) result.Trial {
 		{Name: "held", Calls: []string{"watch"}, Protocol: "gRPC", Load: watch.Load},
 	}
 	t.Stages = []result.Stage{
-		{DurationS: 1, Model: result.OpenLoop, From: 6000, To: 6000, Figures: write.Figures},
-		{Name: "climb", StartS: 1, DurationS: 2, Model: result.OpenLoop, From: 6000, To: 18_000, Figures: read.Figures},
-		{Group: "held", DurationS: 3, Model: result.ClosedLoop, From: 0, To: 20, Figures: healthy("", 20, time.Second).Figures},
+		{DurationS: 1, Model: result.OpenLoop, From: 6000, To: 6000, Metrics: write.Metrics},
+		{Name: "climb", StartS: 1, DurationS: 2, Model: result.OpenLoop, From: 6000, To: 18_000, Metrics: read.Metrics},
+		{Group: "held", DurationS: 3, Model: result.ClosedLoop, From: 0, To: 20, Metrics: healthy("", 20, time.Second).Metrics},
 	}
 	t.Stages[0].RPS, t.Stages[1].RPS = 5400, 12_000
 	t.Settings = map[string]string{"workers": "4", "cache": "on"}
@@ -49,7 +49,7 @@ func shop(target string, latency time.Duration) result.Trial {
 	t.Events = []result.Event{{AtS: 1.0004, Action: "KILL redis"}, {AtS: 2, Action: "run flush.sh", Error: "exit status 1"}}
 	t.Errors = map[string]int64{"UNAVAILABLE: no cache": 600}
 	t.Samples = []result.Sample{
-		{Call: "write", Status: "UNAVAILABLE", Reply: "\x1b[2J" + strings.Repeat("long\n", 100)}, {Status: "500", Reply: "short\n"}, {Reply: "unseen"},
+		{Call: "write", Status: "UNAVAILABLE", Response: "\x1b[2J" + strings.Repeat("long\n", 100)}, {Status: "500", Response: "short\n"}, {Response: "unseen"},
 	}
 	t.Warnings = []result.Warning{{Code: result.ServerExited, Message: "redis exited. Its log ends:\r\npanic: \x1b[31mfull\n\n\tmain.go:12\n"}}
 	return t

@@ -44,10 +44,10 @@ func TestWrapFitsAndLosesNothing(t *testing.T) {
 
 func TestBinsCoverAnyRange(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		least := rapid.Int64Min(0).Draw(t, "least")
-		greatest := rapid.Int64Range(least, math.MaxInt64).Draw(t, "greatest")
-		edges := binEdges(float64(least), float64(greatest))
-		if !slices.IsSorted(edges) || len(edges) > 18 || edges[0] > float64(least) || edges[len(edges)-1] <= float64(greatest) {
+		minimum := rapid.Int64Min(0).Draw(t, "least")
+		greatest := rapid.Int64Range(minimum, math.MaxInt64).Draw(t, "greatest")
+		edges := binEdges(float64(minimum), float64(greatest))
+		if !slices.IsSorted(edges) || len(edges) > 18 || edges[0] > float64(minimum) || edges[len(edges)-1] <= float64(greatest) {
 			t.Fatalf("got %v", edges)
 		}
 	})

@@ -8,7 +8,7 @@ import (
 
 // sections are the paragraphs of a trial's summary, in order. One with nothing to say has no lines.
 var sections = []func(*result.Trial) []string{
-	setup, heldCounts, heldSetup, heldMemory, headline, requests, latency, distribution, streams, calls, copies, stages, events,
+	setup, heldCounts, heldSetup, heldMemory, headline, requests, latency, distribution, streams, calls, replicas, stages, events,
 	statuses, failures, resources,
 }
 

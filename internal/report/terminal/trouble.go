@@ -31,11 +31,11 @@ func events(t *result.Trial) []string {
 func failures(t *result.Trial) []string {
 	lines := labelled("Errors", errorTexts(t.Errors)...)
 	for _, s := range t.Samples[:min(len(t.Samples), maxSamples)] {
-		text := digest.Clean(strings.TrimSpace(s.Call+" "+s.Status) + ": " + strings.TrimSpace(s.Reply))
+		text := digest.Clean(strings.TrimSpace(s.Call+" "+s.Status) + ": " + strings.TrimSpace(s.Response))
 		if head, rest := cut(text, sampleWidth); rest != "" {
 			text = head + "…"
 		}
-		lines = slices.Concat(lines, sentence("Failing reply", text))
+		lines = slices.Concat(lines, sentence("Failing response", text))
 	}
 	return lines
 }

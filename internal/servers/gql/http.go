@@ -48,14 +48,14 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "decoding the request: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	var reply *graphql.Response
+	var response *graphql.Response
 	if query, err := s.query(request.Query, request.Extensions.PersistedQuery.SHA256Hash); err != nil {
-		reply = &graphql.Response{Errors: []*errors.QueryError{err}}
+		response = &graphql.Response{Errors: []*errors.QueryError{err}}
 	} else {
-		reply = s.schema.Exec(r.Context(), query, request.OperationName, request.Variables)
+		response = s.schema.Exec(r.Context(), query, request.OperationName, request.Variables)
 	}
 	w.Header().Set("Content-Type", "application/json")
-	if err := json.NewEncoder(w).Encode(reply); err != nil {
+	if err := json.NewEncoder(w).Encode(response); err != nil {
 		panic(http.ErrAbortHandler) // or half a reply would pass for a success
 	}
 }

@@ -88,11 +88,11 @@ type source struct{ *rand.Rand }
 
 // digits returns a number with n decimal digits.
 func (s source) digits(n int) int64 {
-	least := int64(1)
+	minimum := int64(1)
 	for range n - 1 {
-		least *= 10
+		minimum *= 10
 	}
-	return least + s.Int64N(9*least)
+	return minimum + s.Int64N(9*minimum)
 }
 
 func (s source) word() string { return words[s.IntN(len(words))] }

@@ -77,13 +77,13 @@ func (w *Work) Do(ctx context.Context) error {
 }
 
 // Answer is all that lies between decoding a plain request and encoding its reply: [Work.Do], and the answer.
-func (w *Work) Answer(ctx context.Context, request Plain) (reply any, err error) {
+func (w *Work) Answer(ctx context.Context, request Plain) (response any, err error) {
 	w.Lap(ctx, Decoding)
 	if err = w.Do(ctx); err == nil {
-		reply = request.Answer()
+		response = request.Answer()
 	}
 	w.Lap(ctx, Handling)
-	return reply, err
+	return response, err
 }
 
 func (w *Work) do(ctx context.Context) error {

@@ -146,8 +146,8 @@ func TestDrawsHaveTheirQuantiles(t *testing.T) {
 		if first, _ := slices.BinarySearch(drawn, s.TailDelay); s.Tail > 0 && math.Abs(float64(n-first)-n*s.Tail) > slack(s.Tail) {
 			t.Errorf("%+v: %d of %d are in the tail", s, n-first, n)
 		}
-		if least, most := s.quantile(0), s.quantile(1); least < 0 || most > max(s.TailDelay, farthest*max(s.P50, s.P95, s.P99)) {
-			t.Errorf("%+v: draws range from %v to %v", s, least, most)
+		if minimum, maximum := s.quantile(0), s.quantile(1); minimum < 0 || maximum > max(s.TailDelay, farthest*max(s.P50, s.P95, s.P99)) {
+			t.Errorf("%+v: draws range from %v to %v", s, minimum, maximum)
 		}
 	}
 }

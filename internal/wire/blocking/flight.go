@@ -17,10 +17,10 @@ import (
 
 const (
 	pieceSize = 32 << 10
-	// mostPosted bounds the pieces of one reply that wait for the worker.
-	mostPosted = 4
-	// leastBlocked is the shortest wait in the library that is taken for flow control, and not for its own work.
-	leastBlocked = time.Millisecond
+	// maxPosted bounds the pieces of one response that wait for the worker.
+	maxPosted = 4
+	// minBlocked is the shortest wait in the library that is taken for flow control, and not for its own work.
+	minBlocked = time.Millisecond
 )
 
 var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
@@ -54,7 +54,7 @@ func (f *flight) post(task func()) {
 }
 
 func (f *flight) noteWait(since time.Time) {
-	if wait := time.Since(since); wait >= leastBlocked {
+	if wait := time.Since(since); wait >= minBlocked {
 		f.blocked.Add(int64(wait))
 	}
 }
@@ -87,7 +87,7 @@ func (f *flight) fly(request *wire.Request) {
 		}
 		f.opened.Store(true)
 		abort := context.AfterFunc(ctx, stream.Abort)
-		// A small request is written first, to spare a goroutine. With any other the reply may have to be read meanwhile.
+		// A small request is written first, to spare a goroutine. With any other the response may have to be read meanwhile.
 		inline := !request.Open && len(request.Body) <= wire.SmallBody
 		if inline {
 			f.write(ctx, stream, request.Body)
@@ -97,7 +97,7 @@ func (f *flight) fly(request *wire.Request) {
 				f.post(func() { f.wrote(delivered) })
 			}()
 		}
-		reply, err := f.read(ctx, stream)
+		response, err := f.read(ctx, stream)
 		if err != nil {
 			f.post(func() { f.fail(err) })
 			return
@@ -106,8 +106,8 @@ func (f *flight) fly(request *wire.Request) {
 			abort()
 		}
 		f.post(func() {
-			f.timing(reply.Trailer)
-			f.fields(reply.Trailer)
+			f.timing(response.Trailer)
+			f.fields(response.Trailer)
 			if inline {
 				f.finish(f, f.exchange.End())
 				f.spare = append(f.spare, f.exchange)
@@ -119,7 +119,7 @@ func (f *flight) fly(request *wire.Request) {
 }
 
 // write sends the request, and reports whether the library took all of body. It leaves a failure
-// for the reader to report, as a reply may have come first.
+// for the reader to report, as a response may have come first.
 func (f *flight) write(ctx context.Context, stream Stream, body []byte) (delivered bool) {
 	send := func(piece []byte) bool {
 		defer f.noteWait(time.Now())
@@ -141,26 +141,26 @@ func (f *flight) write(ctx context.Context, stream Stream, body []byte) (deliver
 	return delivered
 }
 
-// read passes on a reply's head and body.
+// read passes on a response's head and body.
 func (f *flight) read(ctx context.Context, stream Stream) (*http.Response, error) {
-	reply, err := stream.Reply()
+	response, err := stream.Response()
 	if err != nil {
 		return nil, err
 	}
 	f.post(func() {
 		f.begun = true
 		f.idle.Heard()
-		f.conn.Note(protocol.ReplyBegan)
-		f.timing(reply.Header)
-		f.exchange.Status(reply.StatusCode)
-		f.fields(reply.Header)
+		f.conn.Note(protocol.ResponseBegan)
+		f.timing(response.Header)
+		f.exchange.Status(response.StatusCode)
+		f.fields(response.Header)
 	})
 	buffer := pieces.Get().(*[pieceSize]byte)
 	defer pieces.Put(buffer)
-	posted := make(chan struct{}, mostPosted)
+	posted := make(chan struct{}, maxPosted)
 	for err == nil {
 		var n int
-		if n, err = reply.Body.Read(buffer[:]); n == 0 {
+		if n, err = response.Body.Read(buffer[:]); n == 0 {
 			continue
 		}
 		select {
@@ -177,7 +177,7 @@ func (f *flight) read(ctx context.Context, stream Stream) (*http.Response, error
 		})
 	}
 	if errors.Is(err, io.EOF) {
-		return reply, nil
+		return response, nil
 	}
 	return nil, err
 }

@@ -23,15 +23,15 @@ type Line interface {
 	// Wait blocks until the line has ended, and returns why. No method of the line or its streams blocks after that.
 	Wait() error
 	// Explain returns the outcome for an error from the library. begun says whether any of the
-	// reply had come. refused is true if the server has said that it did not process the call.
+	// response had come. refused is true if the server has said that it did not process the call.
 	Explain(err error, begun bool) (outcome *protocol.Outcome, refused bool)
 }
 
 // Stream is one call. Close ends the request.
 type Stream interface {
 	io.WriteCloser
-	// Reply waits for the reply's head.
-	Reply() (*http.Response, error)
+	// Response waits for the response's head.
+	Response() (*http.Response, error)
 	// Abort ends both directions, and unblocks the other methods.
 	Abort()
 }

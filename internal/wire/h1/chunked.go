@@ -63,7 +63,7 @@ func (s *session) trailers(lines []byte) error {
 	}
 	fields, err := textproto.NewReader(bufio.NewReaderSize(bytes.NewReader(lines), len(lines))).ReadMIMEHeader()
 	if err != nil {
-		return malformed("the reply's chunks are malformed", err)
+		return malformed("the response's chunks are malformed", err)
 	}
 	for name, values := range fields {
 		name = strings.ToLower(name)
@@ -79,5 +79,5 @@ func (s *session) trailers(lines []byte) error {
 }
 
 func badChunks(why string) error {
-	return &protocol.Fault{Status: protocol.StatusMalformed, Text: "the reply's chunks are malformed: " + why}
+	return &protocol.Fault{Status: protocol.StatusMalformed, Text: "the response's chunks are malformed: " + why}
 }

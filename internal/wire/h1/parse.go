@@ -32,13 +32,13 @@ func (w *worker) parse(head []byte) error {
 		}
 	}
 	if w.parsed = w.parsed[:0]; err != nil {
-		return malformed("the reply's head is malformed", cmp.Or(errors.Unwrap(err), err))
+		return malformed("the response's head is malformed", cmp.Or(errors.Unwrap(err), err))
 	}
 	w.parsed, w.closes = append(w.parsed, head...), w.header.ConnectionClose()
 	remember(&w.encoding, w.header.ContentEncoding())
 	remember(&w.location, w.header.Peek("Location"))
 	w.timing = append(w.timing[:0], w.header.PeekAll(protocol.TimingField)...)
-	// The parser takes a missing length for a close, but a reply to HEAD needs none.
+	// The parser takes a missing length for a close, but a response to HEAD needs none.
 	if w.closes && w.header.ContentLength() == undeclared && w.header.IsHTTP11() {
 		w.closes = saysClose.Match(head)
 	}

@@ -28,7 +28,7 @@ type worker struct {
 	reader *bufio.Reader
 	header fasthttp.ResponseHeader
 	parsed []byte   // the head that header holds
-	closes bool     // it says that the connection ends with its reply
+	closes bool     // it says that the connection ends with its response
 	timing [][]byte // its Server-Timing fields, in header's memory
 	// Its Content-Encoding and Location, which are copied only when they change.
 	encoding, location string
@@ -74,8 +74,8 @@ type session struct {
 	unsent  []byte      // of the request's body
 	ending  string      // what is still to follow the body, if that is in chunks
 	written int64       // the connection's mark at the end of a large body
-	early   *wire.Early // nil unless the reply is complete, and the body still on its way
-	reply
+	early   *wire.Early // nil unless the response is complete, and the body still on its way
+	response
 }
 
 func (w *worker) Open(conn protocol.Conn) protocol.Session {
@@ -166,7 +166,7 @@ func (s *session) delivered() bool {
 	return len(s.unsent) == 0 && (len(s.request.Body) <= wire.SmallBody || s.conn.Transmitted() >= s.written)
 }
 
-// complete judges a reply that has come to its end.
+// complete judges a response that has come to its end.
 func (s *session) complete() {
 	outcome := s.exchange.End()
 	if wire.NeedsDelivery(s.request, outcome) && !s.delivered() {

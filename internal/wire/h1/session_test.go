@@ -169,7 +169,7 @@ func TestALargeUploadWaitsForRoom(t *testing.T) {
 	r.feed(sized, whole).want(t, "200 hello", false)
 }
 
-func TestAnEarlyReplyEndsTheUploadAndTheConnection(t *testing.T) {
+func TestAnEarlyResponseEndsTheUploadAndTheConnection(t *testing.T) {
 	r := newRig(t)
 	r.request.Body, r.room = make([]byte, 1<<20), 1000
 	r.start().feed("HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n", whole).want(t, "413", true)
@@ -187,7 +187,7 @@ func TestCancelGivesUpTheConnection(t *testing.T) {
 	}
 }
 
-func TestAnExchangeCanAbandonItsReply(t *testing.T) {
+func TestAnExchangeCanAbandonItsResponse(t *testing.T) {
 	for _, begun := range []string{ok + "Content-Length: 5\r\n\r\nhe", chunksHead + "2\r\nhe\r\n", ok + "\r\nhe"} {
 		r := newRig(t)
 		r.verdict = &protocol.Outcome{Status: "enough"}

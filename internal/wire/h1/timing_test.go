@@ -18,7 +18,7 @@ func TestServerTimingIsTakenFromEachHeadWithoutAllocating(t *testing.T) {
 	r := &quietRig{rig{request: wire.Request{Head: get}}}
 	session := NewWorker(func() wire.Exchange { return r }).Open(r)
 	const ok, end = "HTTP/1.1 200 OK\r\n", "Content-Length: 0\r\n\r\n"
-	replies := []struct {
+	responses := []struct {
 		text []byte
 		want string
 	}{
@@ -28,11 +28,11 @@ func TestServerTimingIsTakenFromEachHeadWithoutAllocating(t *testing.T) {
 	}
 	var call protocol.Call
 	if n := testing.AllocsPerRun(10, func() {
-		for _, reply := range replies {
+		for _, response := range responses {
 			call.Timing = call.Timing[:0]
 			session.Start(&call)
-			if err := session.Receive(reply.text); err != nil || string(call.Timing) != reply.want {
-				t.Fatalf("got %q and error %v, want %q", call.Timing, err, reply.want)
+			if err := session.Receive(response.text); err != nil || string(call.Timing) != response.want {
+				t.Fatalf("got %q and error %v, want %q", call.Timing, err, response.want)
 			}
 		}
 	}); n > 0 {

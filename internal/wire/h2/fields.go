@@ -49,14 +49,14 @@ func (s *session) fragment(flags http2.Flags, fragment []byte) error {
 	case block.fault != "":
 		s.malformed(st, block.fault)
 	case !st.begun && block.status == 0:
-		s.malformed(st, "the reply has no :status")
+		s.malformed(st, "the response has no :status")
 	case !st.begun && block.status < 200 && block.ends:
-		s.malformed(st, "the reply ended after an interim status")
+		s.malformed(st, "the response ended after an interim status")
 	case !st.begun && block.status < 200:
 	case block.ends:
 		s.complete(st)
 	case st.begun:
-		s.malformed(st, "the reply goes on after its trailers")
+		s.malformed(st, "the response goes on after its trailers")
 	default:
 		st.begun = true
 	}
@@ -74,22 +74,22 @@ func (s *session) field(f hpack.HeaderField) {
 	case f.IsPseudo():
 		code, _ := strconv.Atoi(f.Value)
 		if f.Name != ":status" || st.begun || block.status != 0 || len(f.Value) != 3 || code < 100 || code == 101 { // HTTP/2 has no upgrade
-			block.fault = fmt.Sprintf("the reply has the bad field %.40q", f.Name+": "+f.Value)
+			block.fault = fmt.Sprintf("the response has the bad field %.40q", f.Name+": "+f.Value)
 		} else if block.status = code; code >= 200 {
 			st.bodiless = st.bodiless || code == 204 || code == 304
 			st.exchange.Status(code)
 		}
 	case !allowed(f):
-		block.fault = fmt.Sprintf("the reply has a field that HTTP/2 forbids, named %.40q", f.Name)
+		block.fault = fmt.Sprintf("the response has a field that HTTP/2 forbids, named %.40q", f.Name)
 	case st.begun:
 		st.field(f)
 	case block.status == 0:
-		block.fault = "the reply does not begin with :status"
+		block.fault = "the response does not begin with :status"
 	case block.status >= 200:
 		if f.Name == "content-length" && !st.bodiless {
 			length, err := strconv.ParseUint(f.Value, 10, 63)
 			if err != nil || st.expected >= 0 && st.expected != int64(length) {
-				block.fault = fmt.Sprintf("the reply has the bad content-length %.40q", f.Value)
+				block.fault = fmt.Sprintf("the response has the bad content-length %.40q", f.Value)
 			}
 			st.expected = int64(length)
 		}

@@ -96,16 +96,16 @@ func (s *session) frame(frame []byte) error {
 	}
 	// The stream is nil once we have reset it. Its frames still count for the window and the table.
 	st, ends := s.streams[id], flags.Has(http2.FlagDataEndStream)
-	if st != nil && st.early != nil { // its reply has ended
+	if st != nil && st.early != nil { // its response has ended
 		st = nil
 	}
 	if kind == http2.FrameData {
 		s.data(st, content, len(payload), ends)
 		return nil
 	}
-	if !s.replied {
-		s.replied = true
-		s.conn.Note(protocol.ReplyBegan)
+	if !s.responded {
+		s.responded = true
+		s.conn.Note(protocol.ResponseBegan)
 	}
 	s.fields = fieldBlock{id: id, stream: st, ends: ends}
 	return s.fragment(flags, content)
@@ -144,16 +144,16 @@ func (s *session) data(st *stream, content []byte, size int, ends bool) {
 		return
 	}
 	if !st.begun {
-		s.malformed(st, "the reply has a body before its headers")
+		s.malformed(st, "the response has a body before its headers")
 		return
 	}
 	if st.bodiless && len(content) > 0 {
-		s.malformed(st, "the reply has a body, which its status or the method HEAD forbids")
+		s.malformed(st, "the response has a body, which its status or the method HEAD forbids")
 		return
 	}
 	if st.expected >= 0 {
 		if st.expected -= int64(len(content)); st.expected < 0 {
-			s.malformed(st, "the reply is longer than its content-length")
+			s.malformed(st, "the response is longer than its content-length")
 			return
 		}
 	}
@@ -177,7 +177,7 @@ func (s *session) acknowledge(id uint32, unacked *int, size, window int) {
 func (s *session) complete(st *stream) {
 	var outcome *protocol.Outcome
 	if st.expected > 0 {
-		outcome = &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the reply is shorter than its content-length"}
+		outcome = &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the response is shorter than its content-length"}
 	} else {
 		outcome = st.exchange.End()
 	}

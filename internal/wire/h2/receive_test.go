@@ -50,9 +50,9 @@ func TestInputSplitAtEveryByte(t *testing.T) {
 	}
 }
 
-func TestAFaultyReplyFailsOnlyItsOwnCall(t *testing.T) {
+func TestAFaultyResponseFailsOnlyItsOwnCall(t *testing.T) {
 	sized := func(p *peer, length string, end bool) { p.headers(1, end, ":status", "200", "content-length", length) }
-	for want, reply := range map[string]func(*peer){
+	for want, response := range map[string]func(*peer){
 		"has no :status":                 func(p *peer) { p.headers(1, true) },
 		"does not begin with :status":    func(p *peer) { p.headers(1, true, "x", "y", ":status", "200") },
 		`bad field ":status: 20"`:        func(p *peer) { p.status(1, 20, true) },
@@ -75,7 +75,7 @@ func TestAFaultyReplyFailsOnlyItsOwnCall(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			p := connect(t, Options{}).calls(2)
-			reply(p)
+			response(p)
 			if p.want("RST_STREAM 1 PROTOCOL_ERROR", "1: malformed"); !strings.Contains(p.text, want) {
 				t.Errorf("got %q", p.text)
 			}
@@ -91,7 +91,7 @@ func TestOddFieldsThatAreSound(t *testing.T) {
 	p.want("", "1: 200")
 }
 
-func TestAReplyCutShortIsNoSuccess(t *testing.T) {
+func TestAResponseCutShortIsNoSuccess(t *testing.T) {
 	p := connect(t, Options{}).calls(4)
 	p.headers(1, false, ":status", "200", "content-length", "3")
 	p.data(1, true, "xy")
@@ -102,7 +102,7 @@ func TestAReplyCutShortIsNoSuccess(t *testing.T) {
 	p.want("GOAWAY NO_ERROR", "7: closed, 5: truncated")
 }
 
-func TestSomeRepliesDeclareALengthThatTheyDoNotHave(t *testing.T) {
+func TestSomeResponsesDeclareALengthThatTheyDoNotHave(t *testing.T) {
 	p := connect(t, Options{})
 	p.start(wire.Request{Head: &wire.Head{Method: "HEAD", Scheme: "http", Path: "/"}})
 	p.calls(1).headers(1, true, ":status", "200", "content-length", "3")
@@ -156,7 +156,7 @@ func TestACancelledStreamStillCountsForTheWindowAndTheTable(t *testing.T) {
 	}
 }
 
-func TestAnExchangeCanAbandonItsReply(t *testing.T) {
+func TestAnExchangeCanAbandonItsResponse(t *testing.T) {
 	p := connect(t, Options{})
 	_, s := p.start(wire.Request{})
 	s.verdict = &protocol.Outcome{Status: "enough"}
@@ -170,7 +170,7 @@ func TestHeadLimits(t *testing.T) {
 	p := connect(t, Options{}).calls(1)
 	p.headers(1, true, ":status", "200", "x", strings.Repeat("~", wire.MaxHead-1000))
 	p.want("", "1: 200")
-	for name, reply := range map[string]func(*peer){
+	for name, response := range map[string]func(*peer){
 		"one field": func(p *peer) { p.headers(1, true, ":status", "200", "x", strings.Repeat("~", wire.MaxHead+1)) },
 		"one entry of the table, repeated": func(p *peer) {
 			p.headers(1, true, append([]string{":status", "200"}, slices.Repeat([]string{"x", strings.Repeat("a", 3000)}, 100)...)...)
@@ -184,7 +184,7 @@ func TestHeadLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := connect(t, Options{}).calls(1)
-			reply(p)
+			response(p)
 			p.want("GOAWAY NO_ERROR", "1: too-large")
 		})
 	}

@@ -135,7 +135,7 @@ func TestARequestThatCannotBeBuiltTakesNoStream(t *testing.T) {
 	p.want("HEADERS 1 end", "0: bad-data")
 }
 
-func TestAnEarlyReplyEndsTheUpload(t *testing.T) {
+func TestAnEarlyResponseEndsTheUpload(t *testing.T) {
 	p := connect(t, Options{}, window(10))
 	p.start(wire.Request{Body: make([]byte, 100)})
 	p.status(1, 413, true)

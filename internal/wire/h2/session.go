@@ -30,7 +30,7 @@ const (
 	maxStreamID      = math.MaxInt32
 )
 
-// defaultWindow is so large that our side never slows a server. Replies are not buffered, so it costs nothing.
+// defaultWindow is so large that our side never slows a server. Responses are not buffered, so it costs nothing.
 const defaultWindow = 1 << 30
 
 // pingTimeout is how long a keepalive ping may go unanswered, as in gRPC.
@@ -69,14 +69,14 @@ func NewWorker(options Options, newExchange func() wire.Exchange) protocol.Worke
 
 type session struct {
 	*worker
-	conn    protocol.Conn
-	streams map[uint32]*stream
-	nextID  uint32
-	greeted bool  // the server's first SETTINGS have come
-	replied bool  // and its first HEADERS
-	leaving bool  // we have sent GOAWAY
-	goAway  error // why the server is leaving, if for an error
-	idle    wire.Idle
+	conn      protocol.Conn
+	streams   map[uint32]*stream
+	nextID    uint32
+	greeted   bool  // the server's first SETTINGS have come
+	responded bool  // and its first HEADERS
+	leaving   bool  // we have sent GOAWAY
+	goAway    error // why the server is leaving, if for an error
+	idle      wire.Idle
 
 	// Sending.
 	encoder      encoder
@@ -142,10 +142,10 @@ type stream struct {
 	held         bool
 	blockedSince time.Duration // when a window ran out, or 0
 	written      int64         // the connection's mark at the end of a large body
-	early        *wire.Early   // nil unless the reply is complete, and the body still on its way
+	early        *wire.Early   // nil unless the response is complete, and the body still on its way
 
 	// Receiving.
-	begun    bool  // the final reply's headers have come
+	begun    bool  // the final response's headers have come
 	bodiless bool  // it has no content, whatever length it declares
 	expected int64 // bytes of content still to come, or -1 if not declared
 	unacked  int
@@ -194,7 +194,7 @@ func (s *session) forget(st *stream) {
 }
 
 func (s *session) finish(st *stream, outcome *protocol.Outcome) {
-	// A reset, even with NO_ERROR, leaves the reply standing (RFC 9113, section 8.1), and the body untaken.
+	// A reset, even with NO_ERROR, leaves the response standing (RFC 9113, section 8.1), and the body untaken.
 	if st.early != nil {
 		outcome = st.early.Outcome(nil)
 	}

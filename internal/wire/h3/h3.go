@@ -65,17 +65,17 @@ func (l line) Open(ctx context.Context, r *wire.Request) (blocking.Stream, error
 	} else if len(r.Body) > 0 {
 		request.Body, request.ContentLength = body, int64(len(r.Body))
 	}
-	s, sent := &stream{PipeWriter: writer, replied: make(chan struct{})}, make(chan struct{})
+	s, sent := &stream{PipeWriter: writer, responded: make(chan struct{})}, make(chan struct{})
 	request = request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		WroteHeaders: func() { close(sent) }, WroteRequest: func(httptrace.WroteRequestInfo) { body.Close() },
 	}))
 	go func() {
-		s.reply, s.err = l.RoundTrip(request)
-		close(s.replied)
+		s.response, s.err = l.RoundTrip(request)
+		close(s.responded)
 	}()
 	select {
 	case <-sent:
-	case <-s.replied:
+	case <-s.responded:
 		select {
 		case <-sent:
 		default:
@@ -87,14 +87,14 @@ func (l line) Open(ctx context.Context, r *wire.Request) (blocking.Stream, error
 
 type stream struct {
 	*io.PipeWriter
-	replied chan struct{}
-	reply   *http.Response
-	err     error
+	responded chan struct{}
+	response  *http.Response
+	err       error
 }
 
-func (s *stream) Reply() (*http.Response, error) {
-	<-s.replied
-	return s.reply, s.err
+func (s *stream) Response() (*http.Response, error) {
+	<-s.responded
+	return s.response, s.err
 }
 
 // Abort ends the request. The end of the call's context does the rest.
@@ -104,7 +104,7 @@ func (line) Explain(err error, begun bool) (*protocol.Outcome, bool) {
 	var reset *quic.StreamError
 	refused := errors.As(err, &reset) && reset.Remote && http3.ErrCode(reset.ErrorCode) == http3.ErrCodeRequestRejected
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the stream ended before the whole reply"}, false
+		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the stream ended before the whole response"}, false
 	}
 	return protocol.Broken(Fault(err), begun), refused
 }
@@ -137,6 +137,6 @@ func Fault(err error) *protocol.Fault {
 	case strings.Contains(err.Error(), "too large"): // the library has no type for this
 		return wire.ErrHeadTooLarge
 	}
-	text, _, _ := strings.Cut(err.Error(), `"`) // the rest would quote the reply
+	text, _, _ := strings.Cut(err.Error(), `"`) // the rest would quote the response
 	return &protocol.Fault{Status: protocol.StatusMalformed, Text: "HTTP/3: " + strings.TrimRight(text, ": ")}
 }

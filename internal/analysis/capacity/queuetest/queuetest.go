@@ -18,9 +18,9 @@ type Queue struct {
 	Slots       int
 	Service     time.Duration // the mean, to which fixed times add a jitter of 2%
 	Exponential bool
-	// Shed is the status of a call that would wait longer than MostWait. With none, every call queues.
-	Shed     string
-	MostWait time.Duration
+	// Shed is the status of a call that would wait longer than MaxWait. With none, every call queues.
+	Shed    string
+	MaxWait time.Duration
 	// StallShare of the trials have one stall of length Stall. With Pauses it stops the generator too.
 	StallShare float64
 	Stall      time.Duration
@@ -160,7 +160,7 @@ func (r *run) call(due time.Duration) time.Duration {
 // serve works on a call even if its caller will have given up.
 func (r *run) serve(arrived time.Duration) (end time.Duration, status string) {
 	start := r.afterStall(max(arrived, r.slots[0]))
-	switch shed := r.Shed != "" && start-arrived > r.MostWait; {
+	switch shed := r.Shed != "" && start-arrived > r.MaxWait; {
 	case shed && r.Shed == protocol.StatusTimeout:
 		return math.MaxInt64, r.Shed
 	case shed:

@@ -65,10 +65,10 @@ func (r *run) finish(model string) *result.Trial {
 	for i := range t.Stages {
 		s := &t.Stages[i]
 		s.Requests.Sent = s.Requests.OK + s.Requests.Failed
-		parts = append(parts, &result.Trial{DurationS: s.DurationS, Figures: s.Figures})
+		parts = append(parts, &result.Trial{DurationS: s.DurationS, Metrics: s.Metrics})
 	}
 	all := result.Merge(parts)
-	t.Figures, t.DurationS, t.Load.Model, t.Load.Stages = all.Figures, all.DurationS, model, len(t.Stages)
+	t.Metrics, t.DurationS, t.Load.Model, t.Load.Stages = all.Metrics, all.DurationS, model, len(t.Stages)
 	if s := t.Stages[0]; len(t.Stages) == 1 && s.From == s.To {
 		t.Stages, t.Load.Stages = nil, 0
 	}

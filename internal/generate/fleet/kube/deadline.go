@@ -19,8 +19,8 @@ const (
 	unknownLength = time.Hour
 	// searchTrials is more than a search takes, with a longer trial counted as several.
 	searchTrials = 200
-	// mostDeadline is past any real use, and fits the 32 bits that a pod has for it in seconds.
-	mostDeadline = 10 * 365 * 24 * time.Hour
+	// maxDeadline is past any real use, and fits the 32 bits that a pod has for it in seconds.
+	maxDeadline = 10 * 365 * 24 * time.Hour
 )
 
 func podTimeout(k scenario.Kubernetes) time.Duration { return cmp.Or(k.PodTimeout, defaultPodTimeout) }
@@ -28,32 +28,32 @@ func podTimeout(k scenario.Kubernetes) time.Duration { return cmp.Or(k.PodTimeou
 // deadline returns how long the Job may live, from now.
 func deadline(s *scenario.Scenario, now time.Time) (time.Duration, error) {
 	// In seconds, which cannot overflow. A load cannot take less than least, and should not take more than most.
-	var least, most float64
+	var minimum, maximum float64
 	if s.StartAt.After(now) {
-		least = s.StartAt.Sub(now).Seconds()
+		minimum = s.StartAt.Sub(now).Seconds()
 	}
-	most = least + (podTimeout(s.Kubernetes) + startLimit).Seconds()
+	maximum = minimum + (podTimeout(s.Kubernetes) + startLimit).Seconds()
 	for _, target := range s.Targets {
 		if s.Searched(target) {
-			most += max(unknownLength.Seconds(), searchTrials*target.SearchTrial.Seconds()) + overhead(target).Seconds()
+			maximum += max(unknownLength.Seconds(), searchTrials*target.SearchTrial.Seconds()) + overhead(target).Seconds()
 		}
 	}
 	for _, trial := range s.Trials() {
 		target := s.Targets[trial.Target]
 		length, known := target.Length()
 		if known {
-			least += (target.Ramp() + target.Warmup + length).Seconds()
+			minimum += (target.Ramp() + target.Warmup + length).Seconds()
 		}
 		if !known || target.UntilSteady {
 			length += unknownLength
 		}
-		most += length.Seconds() + overhead(target).Seconds()
+		maximum += length.Seconds() + overhead(target).Seconds()
 	}
 	given := s.Kubernetes.JobDeadline
-	if given > 0 && given.Seconds() <= least {
-		return 0, spec.Errorf("--job-deadline: %v would end the pods before the load, which takes %.0fs once they have started", given, least)
+	if given > 0 && given.Seconds() <= minimum {
+		return 0, spec.Errorf("--job-deadline: %v would end the pods before the load, which takes %.0fs once they have started", given, minimum)
 	}
-	return cmp.Or(given, time.Duration(min(most, mostDeadline.Seconds()))*time.Second), nil
+	return cmp.Or(given, time.Duration(min(maximum, maxDeadline.Seconds()))*time.Second), nil
 }
 
 // overhead is what a trial may take besides its window.

@@ -30,8 +30,8 @@ const (
 	maxSecretBytes = 1 << 20
 	// maxJobBytes bounds what a run stores in the cluster's database, over all its Secrets.
 	maxJobBytes = 4 << 20
-	// mostListed is how many files a refusal names.
-	mostListed = 3
+	// maxListed is how many files a refusal names.
+	maxListed = 3
 )
 
 // file is one that travels with the Job. Any may hold a credential, so all go in Secrets.
@@ -151,7 +151,7 @@ func checkSize(files []*file) error {
 	var largest []string
 	for i, f := range files {
 		total += f.size
-		if i < mostListed {
+		if i < maxListed {
 			largest = append(largest, fmt.Sprintf("%s (%s)", f.name, humanize.IBytes(uint64(f.size))))
 		}
 	}

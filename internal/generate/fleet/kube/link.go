@@ -14,8 +14,8 @@ import (
 const (
 	// statusLag is how long a pod's status may still say that it runs, after it has ended.
 	statusLag = 5 * time.Second
-	// mostHeard bounds what is kept of a pod's standard error.
-	mostHeard = 4 << 10
+	// maxHeard bounds what is kept of a pod's standard error.
+	maxHeard = 4 << 10
 )
 
 // link is a [fleet.Link] through "kubectl attach". The container's input closes with it, and cannot be opened again.
@@ -33,7 +33,7 @@ type link struct {
 type head []byte
 
 func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), mostHeard-len(*h))]...)
+	*h = append(*h, p[:min(len(p), maxHeard-len(*h))]...)
 	return len(p), nil
 }
 

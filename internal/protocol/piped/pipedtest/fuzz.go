@@ -8,7 +8,7 @@ import (
 )
 
 // Fuzz requires that any bytes settle the one call that begin starts exactly once, and in the same
-// way however they are cut. The seeds are replies to it.
+// way however they are cut. The seeds are responses to it.
 func Fuzz(f *testing.F, d driver.Driver, begin func(b Bench, variant uint8) *Conn, seeds ...string) {
 	for _, seed := range seeds {
 		for variant := range uint8(3) {
@@ -16,11 +16,11 @@ func Fuzz(f *testing.F, d driver.Driver, begin func(b Bench, variant uint8) *Con
 		}
 	}
 	prepared := map[string]protocol.Client{}
-	f.Fuzz(func(t *testing.T, reply string, step, variant uint8) {
+	f.Fuzz(func(t *testing.T, response string, step, variant uint8) {
 		b := Bench{t, d, prepared}
 		whole, cut := begin(b, variant), begin(b, variant)
-		whole.Feed(reply)
-		for rest := reply; rest != ""; {
+		whole.Feed(response)
+		for rest := response; rest != ""; {
 			n := min(len(rest), int(step)+1)
 			cut.Feed(rest[:n])
 			rest = rest[n:]

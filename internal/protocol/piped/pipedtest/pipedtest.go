@@ -22,7 +22,7 @@ import (
 type Bench struct {
 	*testing.T
 	Driver driver.Driver
-	// prepared, if set, keeps the clients that Open makes, as that takes far longer than a reply.
+	// prepared, if set, keeps the clients that Open makes, as that takes far longer than a response.
 	prepared map[string]protocol.Client
 }
 

@@ -90,16 +90,16 @@ func (c *Conn) Close() (statuses string) {
 	return statuses
 }
 
-// Cuts requires that the reply to the call that begin starts is a success wherever it is cut in
+// Cuts requires that the response to the call that begin starts is a success wherever it is cut in
 // two, and a failure wherever it is cut short.
-func (b Bench) Cuts(reply string, begin func() *Conn) {
+func (b Bench) Cuts(response string, begin func() *Conn) {
 	b.Helper()
-	for cut := range len(reply) {
+	for cut := range len(response) {
 		whole, short := begin(), begin()
-		if whole.Feed(reply[:cut], reply[cut:]); whole.Close() != "OK" {
+		if whole.Feed(response[:cut], response[cut:]); whole.Close() != "OK" {
 			b.Errorf("in two at %d: %+v", cut, whole.Outcomes)
 		}
-		short.Feed(reply[:cut])
+		short.Feed(response[:cut])
 		if got := short.Close(); got != protocol.StatusTruncated && got != protocol.StatusClosed {
 			b.Errorf("short at %d: %+v", cut, short.Outcomes)
 		}

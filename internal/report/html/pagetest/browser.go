@@ -23,12 +23,12 @@ type Browser struct {
 	// Complaints are the console's messages and uncaught errors, and Requests the URLs asked for, since Open.
 	Complaints, Requests []string
 
-	process           *exec.Cmd
-	profile           string
-	commands, replies *os.File
-	decoder           *json.Decoder
-	session           string
-	sent              int
+	process             *exec.Cmd
+	profile             string
+	commands, responses *os.File
+	decoder             *json.Decoder
+	session             string
+	sent                int
 }
 
 // Find returns the path of Chromium or Chrome, or "".
@@ -64,11 +64,11 @@ func Start(ctx context.Context, program string) (_ *Browser, err error) {
 		return nil, err
 	}
 	defer reads.Close()
-	if b.replies, writes, err = os.Pipe(); err != nil {
+	if b.responses, writes, err = os.Pipe(); err != nil {
 		return nil, err
 	}
 	b.process = exec.CommandContext(ctx, program, append(flags, "about:blank")...)
-	b.process.ExtraFiles, b.decoder = []*os.File{reads, writes}, json.NewDecoder(unframed{b.replies})
+	b.process.ExtraFiles, b.decoder = []*os.File{reads, writes}, json.NewDecoder(unframed{b.responses})
 	if err = errors.Join(b.process.Start(), writes.Close()); err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (u unframed) Read(p []byte) (int, error) {
 // Close ends the browser, which quits when its pipe closes.
 func (b *Browser) Close() {
 	b.commands.Close()
-	b.replies.Close()
+	b.responses.Close()
 	if b.process != nil && b.process.Process != nil {
 		overdue := time.AfterFunc(10*time.Second, func() { _ = b.process.Process.Kill() })
 		_ = b.process.Wait()
@@ -112,8 +112,8 @@ func (b *Browser) Close() {
 // Params are those of a method of the DevTools protocol.
 type Params = map[string]any
 
-// Call calls a method, and decodes its result into reply unless that is nil.
-func (b *Browser) Call(method string, params Params, reply any) error {
+// Call calls a method, and decodes its result into response unless that is nil.
+func (b *Browser) Call(method string, params Params, response any) error {
 	b.sent++
 	command, err := json.Marshal(struct {
 		ID      int    `json:"id"`
@@ -124,7 +124,7 @@ func (b *Browser) Call(method string, params Params, reply any) error {
 	if err == nil {
 		_, err = b.commands.Write(append(command, 0))
 	}
-	for err = errors.Join(err, b.replies.SetReadDeadline(time.Now().Add(patience))); err == nil; {
+	for err = errors.Join(err, b.responses.SetReadDeadline(time.Now().Add(patience))); err == nil; {
 		var m struct {
 			ID                    int
 			Method                string
@@ -140,10 +140,10 @@ func (b *Browser) Call(method string, params Params, reply any) error {
 		case m.ID != b.sent:
 		case m.Error != nil:
 			err = errors.New(string(m.Error))
-		case reply == nil:
+		case response == nil:
 			return nil
 		default:
-			return json.Unmarshal(m.Result, reply)
+			return json.Unmarshal(m.Result, response)
 		}
 	}
 	return fmt.Errorf("%s: %w", method, err)
@@ -151,17 +151,17 @@ func (b *Browser) Call(method string, params Params, reply any) error {
 
 // Eval decodes the value of a JavaScript expression, or of the promise that it gives.
 func (b *Browser) Eval(expression string, value any) error {
-	var reply struct {
+	var response struct {
 		Result           struct{ Value json.RawMessage }
 		ExceptionDetails json.RawMessage
 	}
-	switch err := b.Call("Runtime.evaluate", Params{"expression": expression, "awaitPromise": true, "returnByValue": true}, &reply); {
-	case err != nil || value == nil && reply.ExceptionDetails == nil:
+	switch err := b.Call("Runtime.evaluate", Params{"expression": expression, "awaitPromise": true, "returnByValue": true}, &response); {
+	case err != nil || value == nil && response.ExceptionDetails == nil:
 		return err
-	case reply.ExceptionDetails != nil:
-		return errors.New(string(reply.ExceptionDetails))
+	case response.ExceptionDetails != nil:
+		return errors.New(string(response.ExceptionDetails))
 	}
-	return json.Unmarshal(reply.Result.Value, value)
+	return json.Unmarshal(response.Result.Value, value)
 }
 
 // Screen is what a page is opened on.

@@ -94,12 +94,12 @@ func trial(random *rand.Rand, target string, length time.Duration, slowness floa
 		t.Histograms.Latency.Merge(&h)
 
 		busy := step.Seconds() * (0.3 + 0.2*random.Float64())
-		t.Server.Tracks.Count(result.TrackCPU, at.Seconds(), t.Server.CPUUserS)
-		t.Server.Tracks.Gauge(result.TrackRSS, at.Seconds(), 50e6+10e6*random.Float64())
-		in.Runtime.Tracks.Count(result.TrackGCCycles, at.Seconds(), math.Floor(cycles))
-		in.Runtime.Tracks.Count(result.TrackGCPause, at.Seconds(), paused)
-		in.Runtime.Tracks.Gauge(result.TrackHeap, at.Seconds(), 10e6+20e6*random.Float64())
-		in.Runtime.Tracks.Gauge(result.TrackHeapLive, at.Seconds(), 8e6+1e6*random.Float64())
+		t.Server.TimeSeries.Count(result.SeriesCPU, at.Seconds(), t.Server.CPUUserS)
+		t.Server.TimeSeries.Gauge(result.SeriesRSS, at.Seconds(), 50e6+10e6*random.Float64())
+		in.Runtime.TimeSeries.Count(result.SeriesGCCycles, at.Seconds(), math.Floor(cycles))
+		in.Runtime.TimeSeries.Count(result.SeriesGCPause, at.Seconds(), paused)
+		in.Runtime.TimeSeries.Gauge(result.SeriesHeap, at.Seconds(), 10e6+20e6*random.Float64())
+		in.Runtime.TimeSeries.Gauge(result.SeriesHeapLive, at.Seconds(), 8e6+1e6*random.Float64())
 		in.Series.Gauge(`queue_length{queue="mail"}`, at.Seconds(), float64(random.IntN(100)))
 		in.Series.Count("storage_reads_total", at.Seconds(), reads)
 		t.Server.CPUUserS += busy

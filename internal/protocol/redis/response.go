@@ -20,19 +20,19 @@ const (
 )
 
 var (
-	errTooDeep  = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply's arrays pass the limit of 64 levels"}
-	errLongLine = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "a line of the reply passes the limit of 64 KiB"}
-	errNotRESP  = piped.Malformed("the reply is not in Redis's protocol")
+	errTooDeep  = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response's arrays pass the limit of 64 levels"}
+	errLongLine = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "a line of the response passes the limit of 64 KiB"}
+	errNotRESP  = piped.Malformed("the response is not in Redis's protocol")
 )
 
 // scan reads the rest of a value whose first byte was marker. Its first line goes into s.reply, and
-// all of it if it is to be kept. A library sees a reply only after this, as each of them recurses
+// all of it if it is to be kept. A library sees a response only after this, as each of them recurses
 // without a bound, and most allocate what a length says.
 func (s *session) scan(marker byte, depth int, keep bool) (err error) {
 	if strings.IndexByte("+-:$*", marker) < 0 {
 		return errNotRESP
 	}
-	start := len(s.reply)
+	start := len(s.response)
 	line, err := s.line(marker)
 	if err != nil || marker == '+' || marker == '-' {
 		return err
@@ -52,7 +52,7 @@ func (s *session) scan(marker byte, depth int, keep bool) (err error) {
 	}
 	for ; n > 0 && err == nil; n-- {
 		if !keep {
-			s.reply = s.reply[:start+1]
+			s.response = s.response[:start+1]
 		}
 		if marker, err = s.ReadByte(); err == nil {
 			err = s.scan(marker, depth+1, keep)
@@ -63,16 +63,16 @@ func (s *session) scan(marker byte, depth int, keep bool) (err error) {
 
 // line appends a line to s.reply, and returns it without its marker and its end.
 func (s *session) line(marker byte) (_ []byte, err error) {
-	start := len(s.reply)
-	for s.reply = append(s.reply, marker); s.reply[len(s.reply)-1] != '\n'; {
-		if len(s.reply)-start > maxLine {
+	start := len(s.response)
+	for s.response = append(s.response, marker); s.response[len(s.response)-1] != '\n'; {
+		if len(s.response)-start > maxLine {
 			return nil, errLongLine
 		}
-		if s.reply, err = s.Take(s.reply, 1, true); err != nil {
+		if s.response, err = s.Take(s.response, 1, true); err != nil {
 			return nil, err
 		}
 	}
-	line, ok := bytes.CutSuffix(s.reply[start+1:], []byte("\r\n"))
+	line, ok := bytes.CutSuffix(s.response[start+1:], []byte("\r\n"))
 	if !ok {
 		return nil, errNotRESP
 	}
@@ -80,19 +80,19 @@ func (s *session) line(marker byte) (_ []byte, err error) {
 }
 
 func (s *session) bulk(length int64, keep bool) (err error) {
-	if s.reply, err = s.Take(s.reply, uint64(length), keep); err != nil {
+	if s.response, err = s.Take(s.response, uint64(length), keep); err != nil {
 		return err
 	}
-	if s.reply, err = s.Take(s.reply, 2, true); err == nil && !bytes.HasSuffix(s.reply, []byte("\r\n")) {
+	if s.response, err = s.Take(s.response, 2, true); err == nil && !bytes.HasSuffix(s.response, []byte("\r\n")) {
 		return errNotRESP
 	}
 	return err
 }
 
-// replyJSON converts a reply that has been scanned. A lone string that holds a JSON object or array
+// responseJSON converts a response that has been scanned. A lone string that holds a JSON object or array
 // stands as that, so that checks reach into it.
-func replyJSON(reply []byte) []byte {
-	_, value := redcon.ReadNextRESP(reply)
+func responseJSON(response []byte) []byte {
+	_, value := redcon.ReadNextRESP(response)
 	if text := bytes.TrimSpace(value.Data); value.Type == redcon.Bulk && json.Valid(text) && (text[0] == '{' || text[0] == '[') {
 		return text
 	}
@@ -103,12 +103,12 @@ func replyJSON(reply []byte) []byte {
 	return out.Bytes()
 }
 
-// binaryString returns the value of a scanned reply if it is a lone string that JSON cannot hold.
-func binaryString(reply []byte) (_ []byte, ok bool) {
-	if reply[0] != redcon.Bulk {
+// binaryString returns the value of a scanned response if it is a lone string that JSON cannot hold.
+func binaryString(response []byte) (_ []byte, ok bool) {
+	if response[0] != redcon.Bulk {
 		return nil, false
 	}
-	_, value := redcon.ReadNextRESP(reply)
+	_, value := redcon.ReadNextRESP(response)
 	return value.Data, !utf8.Valid(value.Data)
 }
 

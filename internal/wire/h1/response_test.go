@@ -10,7 +10,7 @@ import (
 	"rpclab/internal/wire"
 )
 
-var replies = []struct {
+var responses = []struct {
 	name, method, text string
 	want               string // with no help from a close, unless closed
 	retired, closed    bool
@@ -34,7 +34,7 @@ var replies = []struct {
 	{name: "a repeated length", text: ok + "Content-Length: 2, 2\r\ncontent-length:2\r\n\r\nhe", want: "200 he"},
 	{name: "a later minor version", text: "HTTP/1.2 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n0\r\n\r\n", want: "200 he"},
 	{name: "until the close", text: ok + "\r\nhello", want: "200 hello", retired: true, closed: true},
-	{name: "interim replies", text: "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: x\r\n\r\n" + sized, want: "200 hello"},
+	{name: "interim responses", text: "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: x\r\n\r\n" + sized, want: "200 hello"},
 	{name: "HEAD", method: "HEAD", text: ok + "Content-Length: 5\r\n\r\n", want: "200"},
 	{name: "HEAD of chunks", method: "HEAD", text: chunksHead, want: "200"},
 	{name: "HEAD without a length", method: "HEAD", text: ok + "\r\n", want: "200"},
@@ -63,8 +63,8 @@ var replies = []struct {
 	{name: "a bad trailer", text: chunksHead + "0\r\nno colon\r\n\r\n", want: "malformed", retired: true},
 }
 
-func TestRepliesSplitAnywhere(t *testing.T) {
-	for _, test := range replies {
+func TestResponsesSplitAnywhere(t *testing.T) {
+	for _, test := range responses {
 		t.Run(test.name, func(t *testing.T) {
 			r := newRig(t)
 			try := func(first string, step int) {
@@ -87,7 +87,7 @@ func TestRepliesSplitAnywhere(t *testing.T) {
 	}
 }
 
-func TestAReplyCutShortIsNoSuccess(t *testing.T) {
+func TestAResponseCutShortIsNoSuccess(t *testing.T) {
 	for _, text := range []string{sized, "HTTP/1.1 100 Continue\r\n\r\n" + sized, chunksHead + "2\r\nhe\r\n0\r\nSum: 1\r\n\r\n"} {
 		for cut := 1; cut < len(text); cut++ {
 			r := newRig(t).start().feed(text[:cut], whole)
@@ -111,9 +111,9 @@ func TestErrorTexts(t *testing.T) {
 	for text, want := range map[string]string{
 		"\x00\x00\x06\x04\x00\x00\x00\x00\x00":        "the server answered HTTP/1.1 in HTTP/2: use --http 2, or grpc:// for gRPC",
 		"-ERR unknown\r\n":                            `the server does not speak HTTP/1.1: it began with "-ERR unknown\r\n"`,
-		ok + "Set-Cookie secret\r\n\r\n":              "the reply's head is malformed: malformed mime header: missing colon",
-		ok + "Content-Length: x\r\nA: secret\r\n\r\n": "the reply's head is malformed: cannot parse content-length: unexpected first char found: expecting 0-9",
-		chunksHead + "0\r\nSet-Cookie secret\r\n\r\n": "the reply's chunks are malformed: malformed MIME header: missing colon",
+		ok + "Set-Cookie secret\r\n\r\n":              "the response's head is malformed: malformed mime header: missing colon",
+		ok + "Content-Length: x\r\nA: secret\r\n\r\n": "the response's head is malformed: cannot parse content-length: unexpected first char found: expecting 0-9",
+		chunksHead + "0\r\nSet-Cookie secret\r\n\r\n": "the response's chunks are malformed: malformed MIME header: missing colon",
 	} {
 		if got := newRig(t).start().feed(text, whole).text; got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
@@ -155,9 +155,9 @@ func TestTheRepeatedHeadIsNeverTakenForAnother(t *testing.T) {
 	b.want(t, "404 no, 200 hello, 200", false)
 }
 
-// FuzzReply checks that any bytes settle a call once, and in the same way however they are split.
-func FuzzReply(f *testing.F) {
-	for i, test := range replies {
+// FuzzResponse checks that any bytes settle a call once, and in the same way however they are split.
+func FuzzResponse(f *testing.F) {
+	for i, test := range responses {
 		f.Add(test.text, uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, text string, step uint8) {

@@ -26,7 +26,7 @@ var applicationStatuses = []string{
 // windowSize is how much a reader takes in at a time.
 const windowSize = 16 << 10
 
-// reader reads replies from one place.
+// reader reads responses from one place.
 type reader struct {
 	input
 	decoder *thriftschema.Decoder
@@ -44,8 +44,8 @@ func newReader(c *codec, from io.Reader, window []byte) *reader {
 	return r
 }
 
-// reply is a whole message that answers the call in flight.
-type reply struct {
+// response is a whole message that answers the call in flight.
+type response struct {
 	status string
 	// content is the text of a TApplicationException, and otherwise JSON: a declared exception, or
 	// the returned value if it is checked or shown.
@@ -54,12 +54,12 @@ type reply struct {
 }
 
 // read reads the message that the source has begun. After an error the reader is of no more use.
-func (r *reader) read(call *flight) (reply, error) {
+func (r *reader) read(call *flight) (response, error) {
 	switch found := codecOf(r.source.start); {
 	case found == nil:
-		return reply{}, notThrift(r.source.start)
+		return response{}, notThrift(r.source.start)
 	case found != r.codec:
-		return reply{}, wrongProtocol("the server answers in Thrift's %s codec: give --codec %[1]s", found.name)
+		return response{}, wrongProtocol("the server answers in Thrift's %s codec: give --codec %[1]s", found.name)
 	}
 	got, err := r.message(call)
 	if err == nil && r.source.sized && r.source.left > 0 {
@@ -71,16 +71,16 @@ func (r *reader) read(call *flight) (reply, error) {
 	if e, ok := errors.AsType[thrift.TProtocolException](err); ok && e.TypeId() == thrift.SIZE_LIMIT || errors.Is(err, thriftschema.ErrTooLarge) {
 		return got, errTooLarge
 	}
-	return got, &protocol.Fault{Status: protocol.StatusMalformed, Text: "the reply is malformed: " + call.Quote([]byte(err.Error()), &call.written)}
+	return got, &protocol.Fault{Status: protocol.StatusMalformed, Text: "the response is malformed: " + call.Quote([]byte(err.Error()), &call.written)}
 }
 
-func (r *reader) message(call *flight) (got reply, _ error) {
+func (r *reader) message(call *flight) (got response, _ error) {
 	name, messageType, sequence, err := r.ReadMessageBegin(background)
 	switch {
 	case err != nil:
 		return got, err
 	case messageType != thrift.REPLY && messageType != thrift.EXCEPTION:
-		return got, fmt.Errorf("its message is of type %d, which is no reply", messageType)
+		return got, fmt.Errorf("its message is of type %d, which is no response", messageType)
 	case name != call.method.Name && name != call.name: // only a server that knows the service drops its name
 		return got, fmt.Errorf("it answers %s, not %s", name, call.method.Name)
 	case sequence != call.sequence:
@@ -91,14 +91,14 @@ func (r *reader) message(call *flight) (got reply, _ error) {
 		if number, text, err = r.decoder.ApplicationException(); number < 0 || int(number) >= len(applicationStatuses) {
 			number = thrift.UNKNOWN_APPLICATION_EXCEPTION
 		}
-		got = reply{status: applicationStatuses[number], content: []byte(text), application: true}
+		got = response{status: applicationStatuses[number], content: []byte(text), application: true}
 	default:
 		var result thriftschema.Result
 		result, err = r.decoder.Result(call.method, call.Checks != nil || call.transcript != nil)
 		if got.status, got.content = cmp.Or(result.Exception, statusOK), result.JSON; result.Missing {
-			got = reply{
+			got = response{
 				status: applicationStatuses[thrift.MISSING_RESULT], application: true,
-				content: []byte("the reply has neither the value nor an exception that the schema declares"),
+				content: []byte("the response has neither the value nor an exception that the schema declares"),
 			}
 		}
 	}
@@ -116,11 +116,11 @@ func notThrift(start [4]byte) error {
 	if string(start[:]) == "HTTP" {
 		return wrongProtocol("the server speaks HTTP: use thrift+http://")
 	}
-	return wrongProtocol("the reply is not Thrift: it begins with %q", start[:])
+	return wrongProtocol("the response is not Thrift: it begins with %q", start[:])
 }
 
-// judge gives the outcome of a call, and shows its reply if there is a transcript.
-func (f *flight) judge(got reply) *protocol.Outcome {
+// judge gives the outcome of a call, and shows its response if there is a transcript.
+func (f *flight) judge(got response) *protocol.Outcome {
 	if f.transcript != nil {
 		if f.transcript.Field(f.statusField, got.status); !got.application {
 			f.transcript.Message(got.content)
@@ -132,14 +132,14 @@ func (f *flight) judge(got reply) *protocol.Outcome {
 	return f.lastFailure.Outcome(slices.Index(f.statuses, got.status), got.content, func() *protocol.Outcome { return f.failure(got) })
 }
 
-func (f *flight) failure(got reply) *protocol.Outcome {
+func (f *flight) failure(got response) *protocol.Outcome {
 	outcome := &protocol.Outcome{Status: got.status, Error: got.status}
 	if len(f.ExpectStatus) > 0 {
 		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(f.ExpectStatus, " or "))
 	}
 	if got.status != statusOK && len(got.content) > 0 {
 		outcome.Error += ": " + f.Quote(got.content, &f.written)
-		outcome.Reply = f.Sample(got.content, &f.written)
+		outcome.Response = f.Sample(got.content, &f.written)
 	}
 	if got.application && got.status == applicationStatuses[thrift.UNKNOWN_METHOD] {
 		if outcome.Sign = protocol.WrongCall; f.name != f.method.Name {

@@ -19,12 +19,12 @@ import (
 	"rpclab/internal/protocol/http"
 )
 
-// statusErrors is the status of a reply that HTTP calls a success, and that has errors.
+// statusErrors is the status of a response that HTTP calls a success, and that has errors.
 const statusErrors = "graphql-error"
 
 var expectedErrors = &protocol.Outcome{Status: statusErrors, Declined: true}
 
-// response is the top level of a reply. It points into the reply's body.
+// response is the top level of a response. It points into the response's body.
 type response struct {
 	data gjson.Result
 	// failure is the first of the errors, if failed.
@@ -71,40 +71,40 @@ func (r *response) code() string {
 // says reports whether the error is one of those of persisted queries, which servers give by either name.
 func (r *response) says(message, code string) bool { return r.message() == message || r.code() == code }
 
-func (c *codec) Judge(reply *http.Reply) *protocol.Outcome {
-	body := bytes.TrimPrefix(reply.Body, []byte("\ufeff"))
+func (c *codec) Judge(response *http.Response) *protocol.Outcome {
+	body := bytes.TrimPrefix(response.Body, []byte("\ufeff"))
 	r := read(body)
-	answered := reply.Status < nethttp.StatusMultipleChoices
+	answered := response.Status < nethttp.StatusMultipleChoices
 	switch {
-	case r.failed && c.call.Persisted && !reply.Resent && !r.data.IsObject() && r.says("PersistedQueryNotFound", "PERSISTED_QUERY_NOT_FOUND"):
+	case r.failed && c.call.Persisted && !response.Resent && !r.data.IsObject() && r.says("PersistedQueryNotFound", "PERSISTED_QUERY_NOT_FOUND"):
 		return http.Again
-	case !answered && reply.Accepted && len(reply.ExpectStatus) > 0 && !c.onlyErrors: // the status is what was asked for
-		return reply.AsHTTP(body)
+	case !answered && response.Accepted && len(response.ExpectStatus) > 0 && !c.onlyErrors: // the status is what was asked for
+		return response.AsHTTP(body)
 	case r.failed && answered && c.expectsErrors:
-		reply.Show(body)
-		return cmp.Or(reply.Check(body, reply.Values, reply.Request), expectedErrors)
+		response.Show(body)
+		return cmp.Or(response.Check(body, response.Values, response.Request), expectedErrors)
 	case r.failed:
-		reply.Show(body)
-		return reply.Failure(body, func() *protocol.Outcome { return c.failure(reply, &r) })
-	case !reply.Accepted:
-		outcome := reply.AsHTTP(body)
-		if reply.Status == nethttp.StatusNotFound || reply.Status == nethttp.StatusMethodNotAllowed {
+		response.Show(body)
+		return response.Failure(body, func() *protocol.Outcome { return c.failure(response, &r) })
+	case !response.Accepted:
+		outcome := response.AsHTTP(body)
+		if response.Status == nethttp.StatusNotFound || response.Status == nethttp.StatusMethodNotAllowed {
 			outcome.Sign = protocol.WrongCall
 		}
 		return outcome
 	case !answered || !r.data.IsObject():
-		reply.Show(body)
-		return reply.Failure(body, func() *protocol.Outcome { return foreign(reply, body, &r) })
+		response.Show(body)
+		return response.Failure(body, func() *protocol.Outcome { return foreign(response, body, &r) })
 	case c.onlyErrors:
-		reply.Show(body)
-		return &protocol.Outcome{Status: strconv.Itoa(reply.Status), Error: "the reply has no errors (expected " + statusErrors + ")"}
+		response.Show(body)
+		return &protocol.Outcome{Status: strconv.Itoa(response.Status), Error: "the response has no errors (expected " + statusErrors + ")"}
 	}
-	return reply.AsHTTP(body)
+	return response.AsHTTP(body)
 }
 
-func (c *codec) failure(reply *http.Reply, r *response) *protocol.Outcome {
+func (c *codec) failure(reply *http.Response, r *response) *protocol.Outcome {
 	outcome := &protocol.Outcome{
-		Status: statusErrors, Reply: reply.Sample(reply.Body, reply.Request),
+		Status: statusErrors, Response: reply.Sample(reply.Body, reply.Request),
 		Error: cmp.Or(reply.Quote([]byte(r.message()), reply.Request), "an error without a message"),
 	}
 	if reply.Status >= nethttp.StatusMultipleChoices {
@@ -123,7 +123,7 @@ var documentCodes = []string{"GRAPHQL_PARSE_FAILED", "GRAPHQL_VALIDATION_FAILED"
 
 // blamesDocument reports whether every call of this kind must fail as this one did. A refusal for
 // load or for credentials has no data either, so it takes a known code or a place in the document.
-func (c *codec) blamesDocument(reply *http.Reply, r *response) bool {
+func (c *codec) blamesDocument(reply *http.Response, r *response) bool {
 	_, constant := reply.Template.Body.Constant()
 	switch {
 	case r.data.Type != gjson.Null || r.failure.Get("path").Type != gjson.Null:
@@ -136,20 +136,20 @@ func (c *codec) blamesDocument(reply *http.Reply, r *response) bool {
 	return !r.data.Exists() && r.failure.Get("locations.0").Exists() && (reply.Status == nethttp.StatusOK || reply.Status == nethttp.StatusBadRequest)
 }
 
-// foreign returns the outcome of a reply that has neither data nor errors.
-func foreign(reply *http.Reply, body []byte, r *response) *protocol.Outcome {
-	outcome := &protocol.Outcome{Status: protocol.StatusMalformed, Reply: reply.Sample(body, reply.Request)}
+// foreign returns the outcome of a response that has neither data nor errors.
+func foreign(reply *http.Response, body []byte, r *response) *protocol.Outcome {
+	outcome := &protocol.Outcome{Status: protocol.StatusMalformed, Response: reply.Sample(body, reply.Request)}
 	isObject := bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))
 	switch err := json.NewDecoder(bytes.NewReader(body)).Decode(new(json.RawMessage)); {
 	case isObject && errors.Is(err, io.ErrUnexpectedEOF):
-		outcome.Status, outcome.Error = protocol.StatusTruncated, "the reply ends in the middle of its JSON"
+		outcome.Status, outcome.Error = protocol.StatusTruncated, "the response ends in the middle of its JSON"
 	case isObject && !valid(body):
-		outcome.Error = "the reply is not valid JSON"
+		outcome.Error = "the response is not valid JSON"
 	case r.data.Exists():
-		outcome.Error = "the reply has no object as its data, and no errors"
+		outcome.Error = "the response has no object as its data, and no errors"
 	default:
 		outcome.Sign = protocol.WrongProtocol
-		outcome.Error = fmt.Sprintf("the reply is not GraphQL: HTTP status %d, with neither data nor errors", reply.Status)
+		outcome.Error = fmt.Sprintf("the response is not GraphQL: HTTP status %d, with neither data nor errors", reply.Status)
 	}
 	return outcome
 }

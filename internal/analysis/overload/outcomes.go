@@ -8,8 +8,8 @@ import (
 	"rpclab/result"
 )
 
-// addFates sorts the calls that fell due in the overload.
-func (e *episode) addFates(f *result.Fates) {
+// addOutcomes sorts the calls that fell due in the overload.
+func (e *episode) addOutcomes(f *result.Outcomes) {
 	calls, h := e.during.Requests, &e.during.Histograms.Latency
 	var unanswered, broken int64
 	for status, n := range e.during.Statuses {
@@ -54,15 +54,15 @@ func (e *episode) usual() time.Duration {
 
 // failing names the commonest way in which calls were lost, if it took a tenth of the excess.
 // That comes before queueing, since a server that rejects has usually filled a queue first.
-func failing(f result.Fates, multiple float64) result.Failing {
+func failing(f result.Outcomes, multiple float64) result.Failing {
 	// A ramp's mean may lie under the capacity, and then 1% of the calls stands for that tenth.
 	notable := max(int64(float64(f.Due)*max((1-1/multiple)/10, 0.01)), 1)
-	switch most := max(f.Rejected, f.TimedOut, f.Dropped); {
-	case most >= notable && most == f.Rejected:
+	switch maximum := max(f.Rejected, f.TimedOut, f.Dropped); {
+	case maximum >= notable && maximum == f.Rejected:
 		return result.FailsByRejecting
-	case most >= notable && most == f.TimedOut:
+	case maximum >= notable && maximum == f.TimedOut:
 		return result.FailsByTimingOut
-	case most >= notable:
+	case maximum >= notable:
 		return result.FailsByDropping
 	case f.Unsent >= notable:
 		return result.FailsByTimingOut // its queue backed up into the generator's, and reached the deadline there

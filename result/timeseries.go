@@ -9,28 +9,28 @@ import (
 // maxReadings bounds a track. Past it neighbours merge.
 const maxReadings = 256
 
-// Tracks are figures over time, by name.
-type Tracks map[string]*Track
+// TimeSeriesSet are figures over time, by name.
+type TimeSeriesSet map[string]*TimeSeries
 
 // The names of tracks. Those of the series that a user names are as the server gives them.
 const (
-	TrackCPU        = "cpu_s"            // counter
-	TrackRSS        = "rss_bytes"        // gauge
-	TrackThrottled  = "throttled_s"      // counter
-	TrackRunQueue   = "run_queue_wait_s" // counter
-	TrackGCCycles   = "gc_cycles"        // counter
-	TrackGCPause    = "gc_pause_s"       // counter
-	TrackAllocated  = "allocated_bytes"  // counter
-	TrackHeap       = "heap_bytes"       // gauge: objects, live or not yet swept
-	TrackHeapLive   = "heap_live_bytes"  // gauge: what the last collection marked
-	TrackHeapGoal   = "heap_goal_bytes"  // gauge: where the next collection ends
-	TrackGoroutines = "goroutines"       // gauge
-	TrackRetransmit = "retransmits"      // counter
-	TrackConnects   = "connects"         // counter
+	SeriesCPU        = "cpu_s"            // counter
+	SeriesRSS        = "rss_bytes"        // gauge
+	SeriesThrottled  = "throttled_s"      // counter
+	SeriesRunQueue   = "run_queue_wait_s" // counter
+	SeriesGCCycles   = "gc_cycles"        // counter
+	SeriesGCPause    = "gc_pause_s"       // counter
+	SeriesAllocated  = "allocated_bytes"  // counter
+	SeriesHeap       = "heap_bytes"       // gauge: objects, live or not yet swept
+	SeriesHeapLive   = "heap_live_bytes"  // gauge: what the last collection marked
+	SeriesHeapGoal   = "heap_goal_bytes"  // gauge: where the next collection ends
+	SeriesGoroutines = "goroutines"       // gauge
+	SeriesRetransmit = "retransmits"      // counter
+	SeriesConnects   = "connects"         // counter
 )
 
-// Track is one figure over a trial, in bounded space.
-type Track struct {
+// TimeSeries is one figure over a trial, in bounded space.
+type TimeSeries struct {
 	// Counter is true if the values count up from the first. Otherwise each is the highest since the one before.
 	Counter bool `json:"counter,omitempty"`
 	// AtS counts from the trial's start, so the first may be a little below 0.
@@ -41,21 +41,21 @@ type Track struct {
 }
 
 // Count adds a reading to the counter of that name.
-func (all *Tracks) Count(name string, atS, value float64) { all.add(name, true, atS, value) }
+func (all *TimeSeriesSet) Count(name string, atS, value float64) { all.add(name, true, atS, value) }
 
 // Gauge adds a reading to the gauge of that name.
-func (all *Tracks) Gauge(name string, atS, value float64) { all.add(name, false, atS, value) }
+func (all *TimeSeriesSet) Gauge(name string, atS, value float64) { all.add(name, false, atS, value) }
 
-func (all *Tracks) add(name string, counter bool, atS, value float64) {
+func (all *TimeSeriesSet) add(name string, counter bool, atS, value float64) {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return
 	}
 	if *all == nil {
-		*all = Tracks{}
+		*all = TimeSeriesSet{}
 	}
 	t := (*all)[name]
 	if t == nil {
-		t = &Track{Counter: counter}
+		t = &TimeSeries{Counter: counter}
 		(*all)[name] = t
 	}
 	atS, t.stride = math.Round(atS*1e3)/1e3, max(t.stride, 1)
@@ -73,7 +73,7 @@ func (all *Tracks) add(name string, counter bool, atS, value float64) {
 	t.AtS, t.Values, t.folded = append(t.AtS, atS), append(t.Values, value), 1
 }
 
-func (t *Track) join(earlier, later float64) float64 {
+func (t *TimeSeries) join(earlier, later float64) float64 {
 	if t.Counter {
 		return later
 	}
@@ -81,7 +81,7 @@ func (t *Track) join(earlier, later float64) float64 {
 }
 
 // Shift moves every reading later.
-func (all Tracks) Shift(byS float64) {
+func (all TimeSeriesSet) Shift(byS float64) {
 	for _, t := range all {
 		for i := range t.AtS {
 			t.AtS[i] = math.Round((t.AtS[i]+byS)*1e3) / 1e3
@@ -91,7 +91,7 @@ func (all Tracks) Shift(byS float64) {
 
 // Rise returns how much a counter rose between the readings on either side of a stretch, and the time between those.
 // Both are 0 if t is nil.
-func (t *Track) Rise(fromS, toS float64) (rise, overS float64) {
+func (t *TimeSeries) Rise(fromS, toS float64) (rise, overS float64) {
 	if t == nil || len(t.AtS) < 2 {
 		return 0, 0
 	}

@@ -13,25 +13,25 @@ import (
 	"rpclab/internal/wire"
 )
 
-// Reply is a complete reply, and the call that it answers. It is valid until Codec.Judge returns.
-type Reply struct {
-	// Template checks and quotes a reply, given Values and Request.
+// Response is a complete response, and the call that it answers. It is valid until Codec.Judge returns.
+type Response struct {
+	// Template checks and quotes a response, given Values and Request.
 	*driver.Template
 	Values *payload.Values
 	// Request has the call's data as it was written, to be searched for credentials.
 	Request *wire.Request
 	// Resent is true if the call went in its second form.
 	Resent bool
-	// Wanted is true if a check or a transcript needs the reply as JSON.
+	// Wanted is true if a check or a transcript needs the response as JSON.
 	Wanted bool
 
 	Status int
 	// Accepted is true if Status is one that the call expects or, by default, a 2xx or 304.
 	Accepted bool
-	// ContentType is known if the reply is Wanted.
+	// ContentType is known if the response is Wanted.
 	ContentType string
-	// Body is whole, and decompressed, if the reply is Wanted or the form Reads.
-	// Otherwise it is the start of a reply that is not Accepted.
+	// Body is whole, and decompressed, if the response is Wanted or the form Reads.
+	// Otherwise it is the start of a response that is not Accepted.
 	Body []byte
 
 	location string
@@ -39,7 +39,7 @@ type Reply struct {
 }
 
 // AsHTTP shows content, which is the body or its JSON form, and judges the call by its status and its checks.
-func (r *Reply) AsHTTP(content []byte) *protocol.Outcome {
+func (r *Response) AsHTTP(content []byte) *protocol.Outcome {
 	if r.Show(content); !r.Accepted {
 		return r.Failure(content, func() *protocol.Outcome { return r.Refusal(content) })
 	}
@@ -55,14 +55,14 @@ func (r *Reply) AsHTTP(content []byte) *protocol.Outcome {
 }
 
 // Show passes content to the transcript, if there is one.
-func (r *Reply) Show(content []byte) {
+func (r *Response) Show(content []byte) {
 	if transcript := r.exchange.setup.Transcript; transcript != nil {
 		transcript.Message(content)
 	}
 }
 
 // Failure returns what describe does, or what it did if the failure before had the same status and content.
-func (r *Reply) Failure(content []byte, describe func() *protocol.Outcome) *protocol.Outcome {
+func (r *Response) Failure(content []byte, describe func() *protocol.Outcome) *protocol.Outcome {
 	if IsRedirect(r.Status) { // whose Location says more than its body
 		r.exchange.scratch = append(r.exchange.scratch[:0], r.location...)
 		content = r.exchange.scratch
@@ -74,9 +74,9 @@ func statusLine(code int) string {
 	return strings.TrimSpace(strconv.Itoa(code) + " " + nethttp.StatusText(code))
 }
 
-// Refusal describes the reply as a failure by its HTTP status.
-func (r *Reply) Refusal(content []byte) *protocol.Outcome {
-	outcome := &protocol.Outcome{Status: strconv.Itoa(r.Status), Error: statusLine(r.Status), Reply: r.Sample(content, r.Request)}
+// Refusal describes the response as a failure by its HTTP status.
+func (r *Response) Refusal(content []byte) *protocol.Outcome {
+	outcome := &protocol.Outcome{Status: strconv.Itoa(r.Status), Error: statusLine(r.Status), Response: r.Sample(content, r.Request)}
 	if IsRedirect(r.Status) {
 		outcome.Error += Whither(r.Template, r.Request, r.location)
 	}

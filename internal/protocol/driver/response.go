@@ -13,38 +13,38 @@ import (
 )
 
 const (
-	// SampleSize is how much of a failing reply is kept.
+	// SampleSize is how much of a failing response is kept.
 	SampleSize = 2 << 10
 	// maxText is how much of a server's own words goes into an error's text.
 	maxText = 200
-	// maxSearched is how much of a templated body is searched for values that a failing reply repeats.
+	// maxSearched is how much of a templated body is searched for values that a failing response repeats.
 	maxSearched = 16 << 10
 )
 
-// Keep adds a piece to a reply that is held whole. It returns an outcome if that passes a limit.
-func Keep(call *protocol.Call, reply *[]byte, piece []byte) *protocol.Outcome {
-	if err := call.Keep(len(*reply) + len(piece)); err != nil {
+// Keep adds a piece to a response that is held whole. It returns an outcome if that passes a limit.
+func Keep(call *protocol.Call, response *[]byte, piece []byte) *protocol.Outcome {
+	if err := call.Keep(len(*response) + len(piece)); err != nil {
 		return protocol.Broken(err, true)
 	}
-	*reply = append(*reply, piece...)
+	*response = append(*response, piece...)
 	return nil
 }
 
-// Check applies the call's checks to a reply, and saves its values. It returns nil if all hold.
-func (t *Template) Check(reply []byte, values *payload.Values, request *wire.Request) *protocol.Outcome {
+// Check applies the call's checks to a response, and saves its values. It returns nil if all hold.
+func (t *Template) Check(response []byte, values *payload.Values, request *wire.Request) *protocol.Outcome {
 	if t.Checks == nil {
 		return nil
 	}
-	failure := t.Checks.Apply(reply, values.Save)
+	failure := t.Checks.Apply(response, values.Save)
 	if failure == "" {
 		return nil
 	}
-	return &protocol.Outcome{Status: protocol.StatusCheck, Error: failure, Reply: t.Sample(reply, request)}
+	return &protocol.Outcome{Status: protocol.StatusCheck, Error: failure, Response: t.Sample(response, request)}
 }
 
-// Sample returns the start of a reply, as text without the request's own values.
-func (t *Template) Sample(reply []byte, request *wire.Request) []byte {
-	return []byte(t.excerpt(reply, SampleSize, request))
+// Sample returns the start of a response, as text without the request's own values.
+func (t *Template) Sample(response []byte, request *wire.Request) []byte {
+	return []byte(t.excerpt(response, SampleSize, request))
 }
 
 // Quote returns the start of a server's text on one line, without the request's own values.
@@ -52,9 +52,9 @@ func (t *Template) Quote(text []byte, request *wire.Request) string {
 	return strings.Join(strings.Fields(t.excerpt(text, maxText, request)), " ")
 }
 
-func (t *Template) excerpt(data []byte, most int, request *wire.Request) string {
-	text := string(data[:min(len(data), most)])
-	if len(data) > most {
+func (t *Template) excerpt(data []byte, maximum int, request *wire.Request) string {
+	text := string(data[:min(len(data), maximum)])
+	if len(data) > maximum {
 		text = strings.ToValidUTF8(text, "") + secret.Cut
 	}
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
@@ -63,7 +63,7 @@ func (t *Template) excerpt(data []byte, most int, request *wire.Request) string 
 	return t.secretsOf(request).Hide(text)
 }
 
-// secretsOf returns the values that only this request carried, such as one saved from an earlier reply.
+// secretsOf returns the values that only this request carried, such as one saved from an earlier response.
 // The lab scrubs the rest from the few texts that a trial keeps.
 func (t *Template) secretsOf(request *wire.Request) (secrets secret.Set) {
 	for _, f := range request.Fields {
@@ -78,7 +78,7 @@ func (t *Template) secretsOf(request *wire.Request) (secrets secret.Set) {
 	return secrets
 }
 
-// LastFailure keeps the outcome of one kind of call's latest failing reply, on one worker. A server
+// LastFailure keeps the outcome of one kind of call's latest failing response, on one worker. A server
 // that sheds load repeats itself, and describing a failure costs many times what a call does.
 type LastFailure struct {
 	code    int
@@ -86,7 +86,7 @@ type LastFailure struct {
 	outcome *protocol.Outcome
 }
 
-// Outcome returns the kept outcome if the reply's status and text are the same, and else a new one.
+// Outcome returns the kept outcome if the response's status and text are the same, and else a new one.
 func (l *LastFailure) Outcome(code int, text []byte, describe func() *protocol.Outcome) *protocol.Outcome {
 	if l.outcome == nil || code != l.code || !bytes.Equal(text, l.text) {
 		l.code, l.text, l.outcome = code, append(l.text[:0], text...), describe()

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxDecoded bounds what gob sees of one reply. It recurses once for each level of a value, and a
+	// maxDecoded bounds what gob sees of one response. It recurses once for each level of a value, and a
 	// level can be a single byte.
 	maxDecoded = 1 << 20
 	// firstTypeID is the lowest that a stream can define.
@@ -23,17 +23,17 @@ const (
 var discard reflect.Value
 
 var (
-	errNotGob   = piped.Malformed("the reply is not net/rpc's gob; a server on HTTP needs netrpc+http://")
-	errTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the reply passes the limit of 1 MiB for gob that is checked or shown"}
+	errNotGob   = piped.Malformed("the response is not net/rpc's gob; a server on HTTP needs netrpc+http://")
+	errTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response passes the limit of 1 MiB for gob that is checked or shown"}
 )
 
-// replies reads a connection's replies. A gob stream is messages, each a length and then a type id,
+// responses reads a connection's responses. A gob stream is messages, each a length and then a type id,
 // which is negative if the message defines that type.
 //
 // Where no value is wanted, gob is given only the headers, and the other messages are counted off by
-// their lengths. Otherwise gob walks each reply once to find its end, which also proves the sizes in
+// their lengths. Otherwise gob walks each response once to find its end, which also proves the sizes in
 // it, and then a second decoder, which would allocate by those sizes, reads the same bytes.
-type replies struct {
+type responses struct {
 	link   *piped.Link
 	walker *gob.Decoder
 	reader *gob.Decoder // nil where no value is wanted
@@ -41,19 +41,19 @@ type replies struct {
 
 	header   rpc.Response
 	headerID int64  // 0 until the first has come
-	kept     []byte // the messages of this reply that gob is given
+	kept     []byte // the messages of this response that gob is given
 	given    int    // how much of that it has read
 	fault    error  // why it was given no more
 }
 
-func (r *replies) start(link *piped.Link, decodes bool) {
+func (r *responses) start(link *piped.Link, decodes bool) {
 	if r.link, r.walker = link, gob.NewDecoder(r); decodes {
 		r.reader = gob.NewDecoder(&r.source)
 	}
 }
 
-// next reads a whole reply, and returns its header.
-func (r *replies) next() (*rpc.Response, error) {
+// next reads a whole response, and returns its header.
+func (r *responses) next() (*rpc.Response, error) {
 	r.header, r.kept, r.given = rpc.Response{}, r.kept[:0], 0
 	err := r.walker.Decode(&r.header)
 	if err == nil && r.reader != nil {
@@ -70,7 +70,7 @@ func (r *replies) next() (*rpc.Response, error) {
 }
 
 // decode follows each next. It sets value, unless that is the zero Value.
-func (r *replies) decode(value reflect.Value) error {
+func (r *responses) decode(value reflect.Value) error {
 	if r.reader == nil {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (r *replies) decode(value reflect.Value) error {
 }
 
 // wanted leaves out, among headers, the further messages into which an interface splits a value.
-func (r *replies) wanted(id int64) bool {
+func (r *responses) wanted(id int64) bool {
 	if r.headerID == 0 && id > 0 {
 		r.headerID = id
 	}
@@ -87,7 +87,7 @@ func (r *replies) wanted(id int64) bool {
 }
 
 // Read is for the walker.
-func (r *replies) Read(p []byte) (int, error) {
+func (r *responses) Read(p []byte) (int, error) {
 	for r.given == len(r.kept) && r.fault == nil {
 		_, r.fault = r.message(r.wanted)
 	}
@@ -100,14 +100,14 @@ func (r *replies) Read(p []byte) (int, error) {
 }
 
 // ReadByte keeps gob from adding a buffer that would read ahead.
-func (r *replies) ReadByte() (byte, error) {
+func (r *responses) ReadByte() (byte, error) {
 	var one [1]byte
 	_, err := r.Read(one[:])
 	return one[0], err
 }
 
 // message reads one, adds it to kept if it is wanted, and returns its type id.
-func (r *replies) message(wanted func(id int64) bool) (id int64, err error) {
+func (r *responses) message(wanted func(id int64) bool) (id int64, err error) {
 	start := len(r.kept)
 	length, err := r.number()
 	if err != nil {
@@ -134,7 +134,7 @@ func (r *replies) message(wanted func(id int64) bool) (id int64, err error) {
 }
 
 // number reads an unsigned integer into kept: one byte below 128, or else a negated count of bytes and those.
-func (r *replies) number() (n uint64, _ error) {
+func (r *responses) number() (n uint64, _ error) {
 	first, err := r.link.ReadByte()
 	if r.kept = append(r.kept, first); err != nil || first < 0x80 {
 		return uint64(first), err

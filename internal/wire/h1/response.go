@@ -24,8 +24,8 @@ const (
 	complete
 )
 
-// reply is the progress of the reply being read.
-type reply struct {
+// response is the progress of the response being read.
+type response struct {
 	state   state
 	begun   bool
 	partial []byte // a head, a chunk's line or trailers, whose end has not come
@@ -74,7 +74,7 @@ func (s *session) Receive(data []byte) (err error) {
 	return nil
 }
 
-// head gathers a reply's head, and returns what follows it.
+// head gathers a response's head, and returns what follows it.
 func (s *session) head(data []byte) (rest []byte, err error) {
 	// A busy server repeats its head to the byte until the date changes.
 	if len(s.partial) == 0 && len(s.parsed) > 0 && bytes.HasPrefix(data, s.parsed) {

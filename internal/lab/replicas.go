@@ -14,7 +14,7 @@ import (
 
 // replica is the part of a server that only a copy has.
 type replica struct {
-	*scenario.Copy
+	*scenario.Replica
 
 	mu sync.Mutex
 	// spares are a probe for each event that may end it, as a process that has ended tells nothing.
@@ -33,13 +33,13 @@ func (s *server) isOwn() bool { return s.name == scenario.TheServer || s.replica
 
 func mayEnd(signal string) bool { return signal != "STOP" && signal != "CONT" }
 
-// attachCopy follows the server's own probe.
-func (s *server) attachCopy(target *scenario.Target) {
-	i := slices.IndexFunc(target.Copies, func(c scenario.Copy) bool { return c.Name == s.name })
+// attachReplica follows the server's own probe.
+func (s *server) attachReplica(target *scenario.Target) {
+	i := slices.IndexFunc(target.Replicas, func(c scenario.Replica) bool { return c.Name == s.name })
 	if i < 0 {
 		return
 	}
-	s.replica = &replica{Copy: &target.Copies[i]}
+	s.replica = &replica{Replica: &target.Replicas[i]}
 	for _, event := range target.Events {
 		if event.Kill != s.name || !mayEnd(event.Signal) || s.probe == nil {
 			continue
@@ -69,7 +69,7 @@ func (all servers) attachJoint() {
 	}
 }
 
-func (all servers) firstCopy() *replica {
+func (all servers) firstReplica() *replica {
 	for _, s := range all {
 		if s.replica != nil {
 			return s.replica
@@ -79,16 +79,16 @@ func (all servers) firstCopy() *replica {
 }
 
 // joint returns the probe on all copies, or nil.
-func (all servers) joint() *probe.Process { return all.firstCopy().joint }
+func (all servers) joint() *probe.Process { return all.firstReplica().joint }
 
 func (all servers) endJoint(origin time.Time) {
-	r := all.firstCopy()
+	r := all.firstReplica()
 	if r.joint == nil {
 		return
 	}
 	r.jointUsed, _ = r.joint.End() // if events have ended them all, their own peaks are summed
 	if r.jointUsed != nil {
-		r.jointUsed.Tracks.Shift(r.joint.Began().Sub(origin).Seconds())
+		r.jointUsed.TimeSeries.Shift(r.joint.Began().Sub(origin).Seconds())
 	}
 }
 
@@ -164,19 +164,19 @@ func (t *trial) recordProxy(out *result.Trial) {
 		if s.replica == nil {
 			continue
 		}
-		c := result.Copy{Name: s.name, Backup: s.replica.Backup, Killed: s.killed.Load() && (s.gone || s.ended()), Process: s.replica.used}
-		if i := len(used); i < len(t.copies) {
-			c.OK, c.Failed = t.copies[i].OK, t.copies[i].Failed
+		c := result.Replica{Name: s.name, Backup: s.replica.Backup, Killed: s.killed.Load() && (s.gone || s.ended()), Process: s.replica.used}
+		if i := len(used); i < len(t.replicas) {
+			c.OK, c.Failed = t.replicas[i].OK, t.replicas[i].Failed
 		}
 		if t.target.Balance == proxy.Weighted && !c.Backup {
 			c.Weight = s.replica.Weight
 		}
-		out.Proxy.Copies, used = append(out.Proxy.Copies, c), append(used, c.Process)
+		out.Proxy.Replicas, used = append(out.Proxy.Replicas, c), append(used, c.Process)
 	}
 	if used != nil {
 		out.Server = result.Together(used)
 	}
-	if joint := t.servers.firstCopy().jointUsed; joint != nil && out.Server != nil {
+	if joint := t.servers.firstReplica().jointUsed; joint != nil && out.Server != nil {
 		out.Server.SetMemory(joint)
 	}
 }
