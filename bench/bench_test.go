@@ -70,7 +70,8 @@ func TestCaseTable(t *testing.T) {
 | h2load | 3 | 10.0 µs | 1,000 | 50% | 12.0 MB | 1.00× |
 `
 	var got strings.Builder
-	if writeCase(&got, paired()); got.String() != want {
+	writeCase(&got, paired())
+	if got.String() != want {
 		t.Errorf("got%swant%s", &got, want)
 	}
 }

@@ -31,7 +31,9 @@ func writeCapacity(ctx context.Context, w io.Writer, l lab, _ options) error {
 		if err != nil {
 			return err
 		}
-		took, ceiling, found := time.Since(began), full.Trials[0].RPS, search.Capacity[0]
+		took := time.Since(began)
+		ceiling := full.Trials[0].RPS
+		found := search.Capacity[0]
 		if found.RPSLow == nil {
 			return errors.New(found.Evidence)
 		}

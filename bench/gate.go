@@ -49,7 +49,8 @@ func (f *firings) add(r *result.Result) (time.Duration, error) {
 		return 0, fmt.Errorf("the gate was not judged: %s", r.Conclusion)
 	}
 	if f.ratios == nil {
-		f.outcomes, f.verdicts = map[result.Outcome]int{}, map[result.Verdict]int{}
+		f.outcomes = map[result.Outcome]int{}
+		f.verdicts = map[result.Verdict]int{}
 	}
 	c := r.Comparisons[i]
 	f.outcomes[r.Gates[0].Outcome]++

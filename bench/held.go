@@ -113,7 +113,8 @@ func (c holdCase) run(ctx context.Context, l lab, duration time.Duration) (run h
 	for running := true; running && err == nil; {
 		_, files := served.Footprint()
 		bytes, _ := own.Footprint()
-		run.accepted, run.peakBytes = max(run.accepted, files-idleFiles), max(run.peakBytes, bytes)
+		run.accepted = max(run.accepted, files-idleFiles)
+		run.peakBytes = max(run.peakBytes, bytes)
 		select {
 		case <-ctx.Done():
 			err = context.Cause(ctx)
@@ -129,7 +130,8 @@ func (c holdCase) run(ctx context.Context, l lab, duration time.Duration) (run h
 	if err != nil || !stored.Complete {
 		return run, errors.Join(err, generator.ExitError())
 	}
-	if run.Held, run.generators = stored.Trials[0].Held, 1; stored.Trials[0].Merged != nil {
+	run.Held, run.generators = stored.Trials[0].Held, 1
+	if stored.Trials[0].Merged != nil {
 		run.generators = stored.Trials[0].Merged.Count
 	}
 	return run, nil

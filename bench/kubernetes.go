@@ -36,7 +36,8 @@ func (s *witness) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 	from, _, _ := net.SplitHostPort(r.RemoteAddr)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.calls++; s.firsts[from].IsZero() {
+	s.calls++
+	if s.firsts[from].IsZero() {
 		s.firsts[from] = now
 	}
 }
@@ -57,7 +58,8 @@ func writeKubernetes(ctx context.Context, w io.Writer, l lab, o options) error {
 		run, err := server.load(ctx, l, address, "--kubernetes", fmt.Sprint(pods), "--image", image, "-r", podsRate, "-z", o.duration.String())
 		if err != nil {
 			return err
-		} else if len(server.firsts) != pods {
+		}
+		if len(server.firsts) != pods {
 			return fmt.Errorf("calls came from %d addresses, so the pods cannot be told apart", len(server.firsts))
 		}
 		firsts := slices.SortedFunc(maps.Values(server.firsts), time.Time.Compare)
@@ -65,8 +67,11 @@ func writeKubernetes(ctx context.Context, w io.Writer, l lab, o options) error {
 		for _, shard := range t.Merged.Shards {
 			latest = max(latest, shard.StartS)
 		}
-		seen, told = append(seen, firsts[pods-1].Sub(firsts[0]).Seconds()), append(told, latest)
-		merged, counted, equal = merged+t.Requests.Sent, counted+server.calls, equal && t.Requests.Sent == server.calls
+		seen = append(seen, firsts[pods-1].Sub(firsts[0]).Seconds())
+		told = append(told, latest)
+		merged = merged + t.Requests.Sent
+		counted = counted + server.calls
+		equal = equal && t.Requests.Sent == server.calls
 	}
 	writeRow(w, "First calls apart, at the server", "Starts apart, by rpclab", "Merged count", "Server's count", "Within 100 ms and equal, in every round")
 	fmt.Fprintln(w, "|---:|---:|---:|---:|---|")

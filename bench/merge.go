@@ -49,11 +49,14 @@ func writeMerge(ctx context.Context, w io.Writer, l lab, o options) error {
 				return err
 			}
 			took := time.Since(began)
-			times, peaks, quick = append(times, took.Seconds()), append(peaks, float64(used.peakBytes)), quick && took < 10*time.Second
+			times = append(times, took.Seconds())
+			peaks = append(peaks, float64(used.peakBytes))
+			quick = quick && took < 10*time.Second
 			merged, err := result.ReadFile(filepath.Join(l.dir, resultFile))
 			if err != nil {
 				return err
-			} else if got := merged.Trials[0].Requests.Sent; got != calls {
+			}
+			if got := merged.Trials[0].Requests.Sent; got != calls {
 				return fmt.Errorf("%d shards sent %d calls, and the merged result has %d", count, calls, got)
 			}
 		}
@@ -84,7 +87,9 @@ func writeShards(dir string, count int) (files []string, size float64, calls int
 		if err := cmp.Or(r.Encode(&text), os.WriteFile(filepath.Join(dir, name), text.Bytes(), 0o666)); err != nil {
 			return nil, 0, 0, err
 		}
-		files, size, calls = append(files, name), size+float64(text.Len()), calls+t.Requests.Sent
+		files = append(files, name)
+		size = size + float64(text.Len())
+		calls = calls + t.Requests.Sent
 	}
 	return files, size, calls, nil
 }

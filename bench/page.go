@@ -36,7 +36,9 @@ func writePage(ctx context.Context, w io.Writer, l lab, o options) error {
 		{"500 trials: 5 targets, 10 points, 10 rounds", func() *result.Result { return pagetest.Study(5, 10, 10, length) }},
 		{"500 trials: 10 targets, 25 points, a round and a profile of each", func() *result.Result { return pagetest.Profile(pagetest.Study(10, 25, 1, length), length) }},
 	} {
-		r, path, began := c.make(), filepath.Join(l.dir, "report.html"), time.Now()
+		r := c.make()
+		path := filepath.Join(l.dir, "report.html")
+		began := time.Now()
 		err := result.WriteFile(path, func(w io.Writer) error { return html.Write(w, r) })
 		written := time.Since(began)
 		file, statError := os.Stat(path)
@@ -50,7 +52,8 @@ func writePage(ctx context.Context, w io.Writer, l lab, o options) error {
 			if err != nil {
 				return err
 			}
-			times, quick = append(times, took.Seconds()), quick && took < 2*time.Second
+			times = append(times, took.Seconds())
+			quick = quick && took < 2*time.Second
 		}
 		writeRow(w, c.name, units.Size(float64(file.Size())), units.Duration(written), withRange(times, units.Seconds), met(file.Size() < 5e6 && quick))
 	}

@@ -26,7 +26,8 @@ func writeProbes(ctx context.Context, w io.Writer, l lab, o options) error {
 					return seconds, each, err
 				}
 				used := (r.UserTime() + r.SystemTime()).Seconds()
-				seconds[on], each[on] = append(seconds[on], used), append(each[on], used/float64(r.Trials[0].Requests.Sent))
+				seconds[on] = append(seconds[on], used)
+				each[on] = append(each[on], used/float64(r.Trials[0].Requests.Sent))
 			}
 		}
 		return seconds, each, nil

@@ -42,7 +42,8 @@ var (
 
 func (m metric) format(x float64) string {
 	scale := math.Pow10(m.decimals)
-	if x = math.Round(x*scale) / scale; x >= 1000 {
+	x = math.Round(x*scale) / scale
+	if x >= 1000 {
 		return humanize.Commaf(x) + m.unit
 	}
 	return fmt.Sprintf("%.*f%s", m.decimals, x, m.unit)
@@ -86,7 +87,8 @@ func withRange(values []float64, format func(float64) string) string {
 	if len(values) == 0 {
 		return "-"
 	}
-	minimum, maximum := format(slices.Min(values)), format(slices.Max(values))
+	minimum := format(slices.Min(values))
+	maximum := format(slices.Max(values))
 	if minimum == maximum {
 		return minimum
 	}
@@ -96,7 +98,9 @@ func withRange(values []float64, format func(float64) string) string {
 // judge returns what g asks, what was measured, and the verdict.
 func (o outcome) judge(g goal) (asked, measured, verdict string) {
 	label := cmp.Or(g.entrant, rpclab.name)
-	values, format, subject := o.values(label, g.of), g.of.format, g.of.name
+	values := o.values(label, g.of)
+	format := g.of.format
+	subject := g.of.name
 	if g.entrant != "" {
 		subject += " (" + g.entrant + ")"
 	}

@@ -79,7 +79,8 @@ func (c *counter) take() (tally, error) {
 	var usage syscall.Rusage
 	err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 	taken := c.tally
-	taken.MedianGap, taken.CPU = c.gaps.Quantile(0.5), cpuOf(&usage)-c.cpuBefore
+	taken.MedianGap = c.gaps.Quantile(0.5)
+	taken.CPU = cpuOf(&usage) - c.cpuBefore
 	c.tally, c.cpuBefore = tally{}, cpuOf(&usage)
 	c.gaps.Reset()
 	return taken, err
@@ -125,7 +126,8 @@ func grpcServer(c *counter, options ...grpc.ServerOption) *grpc.Server {
 			text, err := say(nil, stream.Context(), stream.RecvMsg, nil)
 			if errors.Is(err, io.EOF) {
 				return nil
-			} else if err == nil {
+			}
+			if err == nil {
 				err = stream.SendMsg(text)
 			}
 			if err != nil {

@@ -55,7 +55,8 @@ type soaked struct {
 
 // writeSoak runs its cases at once, as each takes little of a core and no speed is measured.
 func writeSoak(ctx context.Context, w io.Writer, l lab, o options) error {
-	runs, errs := make([]soaked, len(soakCases)), make([]error, len(soakCases))
+	runs := make([]soaked, len(soakCases))
+	errs := make([]error, len(soakCases))
 	var running sync.WaitGroup
 	for i, c := range soakCases {
 		running.Go(func() { runs[i], errs[i] = c.run(ctx, l, o.soak) })
@@ -71,7 +72,8 @@ func writeSoak(ctx context.Context, w io.Writer, l lab, o options) error {
 		flat := true
 		change := func(readings []float64, format func(float64) string) string {
 			quarter := len(readings) / 4
-			early, late := stats.Median(readings[quarter:2*quarter]), stats.Median(readings[3*quarter:])
+			early := stats.Median(readings[quarter : 2*quarter])
+			late := stats.Median(readings[3*quarter:])
 			flat = flat && late <= early*maxSoakGrowth+1
 			return format(early) + " → " + format(late)
 		}
@@ -92,7 +94,8 @@ func (c soakCase) run(ctx context.Context, l lab, length time.Duration) (run soa
 	if err != nil {
 		return run, err
 	}
-	address, path := fmt.Sprint("127.0.0.1:", port), filepath.Join(l.dir, c.stack+".json")
+	address := fmt.Sprint("127.0.0.1:", port)
+	path := filepath.Join(l.dir, c.stack+".json")
 	server, err := l.serve(ctx, c.stack, address, c.settings)
 	if err != nil {
 		return run, err
@@ -124,7 +127,8 @@ func (c soakCase) run(ctx context.Context, l lab, length time.Duration) (run soa
 			continue
 		}
 		bytes, files := own.Footprint()
-		run.bytes, run.files = append(run.bytes, float64(bytes)), append(run.files, float64(files))
+		run.bytes = append(run.bytes, float64(bytes))
+		run.files = append(run.files, float64(files))
 		run.goroutines, alive = append(run.goroutines, alive), 0
 		if n := len(run.bytes); n%(soakReadings/soakRestarts) == 0 && n < soakReadings {
 			if err = unix.Kill(server.PID(), unix.SIGKILL); err == nil {

@@ -29,7 +29,10 @@ func writeStacks(ctx context.Context, w io.Writer, l lab, o options) error {
 			t := &stored.Trials[i]
 			if theirs, watched := t.ServerCPUPerRequest(); t.Target == target && watched {
 				ours := t.Generator.CPUS / float64(t.Requests.Sent)
-				if generator, server, ratios = append(generator, 1e6*ours), append(server, 1e6*theirs), append(ratios, ours/theirs); ours >= theirs {
+				generator = append(generator, 1e6*ours)
+				server = append(server, 1e6*theirs)
+				ratios = append(ratios, ours/theirs)
+				if ours >= theirs {
 					verdict = "**missed**"
 				}
 			}

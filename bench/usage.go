@@ -51,7 +51,9 @@ func runPinned(ctx context.Context, cpu int, dir string, command []string) (usag
 	defer release.Close()
 
 	shell := exec.Command("sh", append([]string{"-c", launcher, "sh"}, command...)...)
-	shell.Dir, shell.Stderr, shell.ExtraFiles = dir, log, []*os.File{gate}
+	shell.Dir = dir
+	shell.Stderr = log
+	shell.ExtraFiles = []*os.File{gate}
 	printed, err := shell.Output()
 	if err != nil {
 		return usage{}, err

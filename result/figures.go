@@ -95,7 +95,9 @@ func (f *Metrics) Summarize() {
 	f.Service = f.Histograms.Service.Summary()
 	f.Failure = f.Histograms.Failure.Summary()
 	if s, h := f.Stream, &f.Histograms; s != nil {
-		s.FirstMessage, s.Gap, s.RoundTrip = h.FirstMessage.Summary(), h.Gap.Summary(), h.RoundTrip.Summary()
+		s.FirstMessage = h.FirstMessage.Summary()
+		s.Gap = h.Gap.Summary()
+		s.RoundTrip = h.RoundTrip.Summary()
 	}
 	f.FewSamples = nil
 	for _, p := range Percentiles {

@@ -151,14 +151,16 @@ func mergeHeld(trials []*Trial) *Held {
 
 // Summarize derives the rate, the percentiles and the memory per connection.
 func (h *Held) Summarize() {
-	if h.Setup, h.SetupRate = h.SetupTimes.Summary(), 0; h.SetupS > 0 {
+	h.Setup, h.SetupRate = h.SetupTimes.Summary(), 0
+	if h.SetupS > 0 {
 		h.SetupRate = float64(h.Opened) / h.SetupS
 	}
 	for _, m := range []*HeldMemory{h.Server, h.Generator} {
 		if m == nil {
 			continue
 		}
-		if m.PerConnectionBytes = nil; h.WhyUndivided(m) == "" {
+		m.PerConnectionBytes = nil
+		if h.WhyUndivided(m) == "" {
 			m.PerConnectionBytes = new(float64(m.HeldBytes-m.BeforeBytes) / float64(h.Standing))
 		}
 	}

@@ -15,7 +15,8 @@ func allHeld(n int64, each uint64, beganAt time.Time) *Held {
 }
 
 func TestHeldSideBySideSpansFromTheFirstToTheLast(t *testing.T) {
-	early, late := allHeld(100, 2000, time.Unix(50, 0)), allHeld(300, 4000, time.Unix(51, 0))
+	early := allHeld(100, 2000, time.Unix(50, 0))
+	late := allHeld(300, 4000, time.Unix(51, 0))
 	late.Server = nil
 	for _, order := range [][]*Held{{early, late}, {late, early}} {
 		var all Held
@@ -30,10 +31,12 @@ func TestHeldSideBySideSpansFromTheFirstToTheLast(t *testing.T) {
 }
 
 func TestMemoryPerConnectionIsAbsentWhereItWouldMislead(t *testing.T) {
-	short, shrunk := allHeld(1000, 2000, time.Time{}), allHeld(1000, 0, time.Time{})
+	short := allHeld(1000, 2000, time.Time{})
+	shrunk := allHeld(1000, 0, time.Time{})
 	short.Standing = 989
 	for why, h := range map[string]*Held{"under 99%": short, "did not grow": shrunk, "takes 100": allHeld(99, 2000, time.Time{})} {
-		if h.Summarize(); h.Server.PerConnectionBytes != nil || !strings.Contains(h.WhyUndivided(h.Server), why) {
+		h.Summarize()
+		if h.Server.PerConnectionBytes != nil || !strings.Contains(h.WhyUndivided(h.Server), why) {
 			t.Errorf("%s: got %+v, as %q", why, h.Server, h.WhyUndivided(h.Server))
 		}
 		// Nor do other rounds make up for it.
@@ -49,7 +52,8 @@ func TestMemoryPerConnectionIsAbsentWhereItWouldMislead(t *testing.T) {
 
 func TestHeldCountsMustAddUp(t *testing.T) {
 	h := allHeld(10, 1, time.Time{})
-	if h.Dropped++; (&Trial{Held: h}).check(1) == nil {
+	h.Dropped++
+	if (&Trial{Held: h}).check(1) == nil {
 		t.Error("more were dropped and held than opened, and that passed")
 	}
 }

@@ -154,7 +154,8 @@ func (h *Histogram) Quantile(q float64) time.Duration { return h.AtRank(Rank(q, 
 func (h *Histogram) AtRank(rank int64) time.Duration {
 	if rank < h.count {
 		for value, n := range h.Buckets() {
-			if rank -= n; rank <= 0 {
+			rank -= n
+			if rank <= 0 {
 				return value
 			}
 		}

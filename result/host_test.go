@@ -11,9 +11,13 @@ func TestHostDifferences(t *testing.T) {
 		change func(*Host)
 		want   []string
 	}{
-		"an older file":      {func(h *Host) { *h = Host{OS: "linux", Arch: "amd64", Cores: 4} }, nil},
-		"a little memory":    {func(h *Host) { h.MemoryBytes -= 1e8 }, nil},
-		"more cores, once":   {func(h *Host) { h.Cores, h.PhysicalCores, h.CPULimit = 8, 8, 8 }, []string{"cores: 4 against 8"}},
+		"an older file":   {func(h *Host) { *h = Host{OS: "linux", Arch: "amd64", Cores: 4} }, nil},
+		"a little memory": {func(h *Host) { h.MemoryBytes -= 1e8 }, nil},
+		"more cores, once": {func(h *Host) {
+			h.Cores = 8
+			h.PhysicalCores = 8
+			h.CPULimit = 8
+		}, []string{"cores: 4 against 8"}},
 		"hyperthreads":       {func(h *Host) { h.PhysicalCores = 2 }, []string{"physical cores: 4 against 2"}},
 		"a quota":            {func(h *Host) { h.CPULimit = 1.5 }, []string{"CPU quota: none against 150% of a core"}},
 		"memory and a speed": {func(h *Host) { h.MemoryBytes, h.Governor = 16e9, "powersave" }, []string{"memory: 8 GB against 16 GB", "governor: performance against powersave"}},

@@ -42,8 +42,11 @@ func Merge(trials []*Trial) *Trial {
 		all.Connections.Reuse = new(reused / sent)
 	}
 	if len(trials) > 0 {
-		all.Cost, all.Insights, all.Held = mergeCost(trials), mergePauses(trials), mergeHeld(trials)
-		all.Server, all.Services = mergeProcess(trials, ""), map[string]Process{}
+		all.Cost = mergeCost(trials)
+		all.Insights = mergePauses(trials)
+		all.Held = mergeHeld(trials)
+		all.Server = mergeProcess(trials, "")
+		all.Services = map[string]Process{}
 		for name := range trials[0].Services {
 			if service := mergeProcess(trials, name); service != nil {
 				all.Services[name] = *service

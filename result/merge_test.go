@@ -22,7 +22,8 @@ func mix(windowS, rps float64, latency time.Duration, peak uint64) *Trial {
 }
 
 func TestMergeWeighsRatesAndAddsTheRest(t *testing.T) {
-	short, long := mix(1, 100, time.Second, 9), mix(4, 200, time.Millisecond, 5)
+	short := mix(1, 100, time.Second, 9)
+	long := mix(4, 200, time.Millisecond, 5)
 	short.Services = map[string]Process{"redis": {CPUUserS: 1}, "lost": {CPUUserS: 1}}
 	long.Services = map[string]Process{"redis": {CPUUserS: 2}}
 	before := encoded(t, &Result{Trials: []Trial{*short, *long}})

@@ -47,7 +47,9 @@ func (m *Merger) Add(name string, r *Result) error {
 	if m.first == nil {
 		first := *r
 		first.Trials = nil
-		m.first, m.firstName, m.names = &first, name, map[int]string{}
+		m.first = &first
+		m.firstName = name
+		m.names = map[int]string{}
 	}
 	index := r.Shard.Index
 	m.names[index] = name
@@ -104,7 +106,8 @@ func (t *Trial) withinBounds() bool {
 	var ended int64
 	for i := range t.Series.Intervals {
 		v := &t.Series.Intervals[i]
-		if ended += v.OK + v.Failed + v.Unsent; !fits(v.OK) || !fits(v.Failed) || !fits(v.Unsent) || !fits(ended) {
+		ended += v.OK + v.Failed + v.Unsent
+		if !fits(v.OK) || !fits(v.Failed) || !fits(v.Unsent) || !fits(ended) {
 			return false
 		}
 	}
@@ -176,7 +179,8 @@ func (m *Merger) Result() *Result {
 	} else {
 		r.Complete = true
 	}
-	if slices.Sort(m.otherTool); m.otherTool != nil {
+	slices.Sort(m.otherTool)
+	if m.otherTool != nil {
 		r.Warnings = append(r.Warnings, Warning{ToolsDiffer, fmt.Sprintf("Another version of rpclab measured %s than shard %d. Use one version for all.",
 			NameShards(m.otherTool), first.Shard.Index)})
 	}

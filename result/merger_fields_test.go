@@ -58,7 +58,8 @@ func fill(v reflect.Value, depth int) {
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		fill(v.Index(0), depth+1)
 	case reflect.Map:
-		key, item := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.New(v.Type().Key()).Elem()
+		item := reflect.New(v.Type().Elem()).Elem()
 		fill(key, 0)
 		fill(item, depth+1)
 		v.Set(reflect.MakeMap(v.Type()))
@@ -96,7 +97,10 @@ func TestEveryFieldHasARuleForMerging(t *testing.T) {
 	filled := func(index int) *Result {
 		r := &Result{}
 		fill(reflect.ValueOf(r).Elem(), 0)
-		r.Shard.Index, r.Shard.Count, r.Trials[0].Interrupted, r.Trials[0].Series.IntervalMS = index, 2, false, 100
+		r.Shard.Index = index
+		r.Shard.Count = 2
+		r.Trials[0].Interrupted = false
+		r.Trials[0].Series.IntervalMS = 100
 		return r
 	}
 	var m Merger
@@ -128,10 +132,12 @@ func TestEveryFieldHasARuleForMerging(t *testing.T) {
 		case "dropped":
 			holds = whole.IsZero()
 		default:
-			if one, whole = inner(one), inner(whole); whole.Kind() != reflect.Struct || whole.Type() == reflect.TypeFor[Histogram]() || whole.Type() == reflect.TypeFor[time.Time]() {
+			one, whole = inner(one), inner(whole)
+			if whole.Kind() != reflect.Struct || whole.Type() == reflect.TypeFor[Histogram]() || whole.Type() == reflect.TypeFor[time.Time]() {
 				t.Errorf("%s has no rule: have Merger deal with it, and list it in mergeRules", path)
 				return
-			} else if one.Type() == reflect.TypeFor[Metrics]() {
+			}
+			if one.Type() == reflect.TypeFor[Metrics]() {
 				path = "Figures"
 			}
 			for i := range one.NumField() {

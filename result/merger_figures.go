@@ -139,7 +139,8 @@ func (s *networkSum) add(t *Trial, start time.Duration) {
 	more := t.Network
 	if more == nil {
 		return
-	} else if s.sum == nil {
+	}
+	if s.sum == nil {
 		s.sum, s.rises = &Network{}, map[string]*Series{}
 	}
 	n := s.sum

@@ -57,7 +57,9 @@ func TestShardsAddUpInAnyOrder(t *testing.T) {
 		for i := range shards {
 			skew := time.Duration(rapid.Int64Range(0, 3e9).Draw(t, "skew"))
 			length := rapid.SampledFrom([]time.Duration{time.Second, 25 * time.Second, 200 * time.Second}).Draw(t, "length")
-			shards[i], first, last = idleShard(i, len(shards), skew), min(first, skew), max(last, skew+length)
+			shards[i] = idleShard(i, len(shards), skew)
+			first = min(first, skew)
+			last = max(last, skew+length)
 			trial := &shards[i].Trials[0]
 			trial.DurationS = length.Seconds()
 			for _, at := range rapid.SliceOfN(rapid.Int64Range(0, int64(length)), 0, 30).Draw(t, "ends") {
@@ -92,7 +94,9 @@ func TestShardsAddUpInAnyOrder(t *testing.T) {
 			t.Fatalf("%d errors are lost, of %d texts; the series has %d intervals", failed, len(got.Errors), len(got.Series.Intervals))
 		}
 		// By the end of each interval the series has the calls that had ended, give or take half an interval.
-		width, counted, timed := time.Duration(got.Series.IntervalMS)*time.Millisecond, int64(0), int64(0)
+		width := time.Duration(got.Series.IntervalMS) * time.Millisecond
+		counted := int64(0)
+		timed := int64(0)
 		endedBy := func(at time.Duration) (n int64) {
 			for _, end := range ends {
 				if end-first < at {
@@ -191,7 +195,8 @@ func TestAMergedCallsRateIsOverItsGroupsWindow(t *testing.T) {
 	var shards []*Result
 	for i, shortS := range []float64{1, 3} { // each sends 1,500 short calls, and 100 long ones
 		r := idleShard(i, 2, 0)
-		r.Shard.Whole, r.Shard.WindowsS = make([]Load, 2), []float64{10, shortS}
+		r.Shard.Whole = make([]Load, 2)
+		r.Shard.WindowsS = []float64{10, shortS}
 		r.Trials[0].Groups = []Group{{Name: "long", Calls: []string{"long"}}, {Name: "short", Calls: []string{"short"}}}
 		r.Trials[0].Calls = map[string]Metrics{"long": {RPS: 10}, "short": {RPS: 1500 / shortS}}
 		shards = append(shards, r)

@@ -52,9 +52,12 @@ func newTrialSum(shard *Shard, t *Trial, origin time.Time) *trialSum {
 
 // add adds the trial of a shard that began so long after the first.
 func (s *trialSum) add(r *Result, start time.Duration) {
-	all, t, startS := &s.all, &r.Trials[0], start.Seconds()
+	all := &s.all
+	t := &r.Trials[0]
+	startS := start.Seconds()
 	all.Merged.Shards = append(all.Merged.Shards, auditOf(r.Shard, t, startS))
-	all.DurationS, all.ElapsedS = max(all.DurationS, startS+t.DurationS), max(all.ElapsedS, startS+t.ElapsedS)
+	all.DurationS = max(all.DurationS, startS+t.DurationS)
+	all.ElapsedS = max(all.ElapsedS, startS+t.ElapsedS)
 	s.lastStartS = max(s.lastStartS, startS)
 	s.figures.add(&t.Metrics, t.DurationS)
 	s.addCalls(t, r.Shard.WindowsS, startS)
@@ -67,7 +70,12 @@ func (s *trialSum) add(r *Result, start time.Duration) {
 	s.addGenerator(t, startS)
 	s.addWarnings(r.Shard.Index, t.Warnings)
 	if r.Shard.Count == 1 { // one of several may not watch a server, or do anything to it
-		all.Server, all.Services, all.Insights, all.Profiled, all.Events, all.Proxy = t.Server, t.Services, t.Insights, t.Profiled, t.Events, t.Proxy
+		all.Server = t.Server
+		all.Services = t.Services
+		all.Insights = t.Insights
+		all.Profiled = t.Profiled
+		all.Events = t.Events
+		all.Proxy = t.Proxy
 		all.Unwatched = t.Unwatched
 	}
 }

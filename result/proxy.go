@@ -67,7 +67,8 @@ func (all *TimeSeriesSet) addSum(name string, processes []*Process) {
 		t := p.TimeSeries[name]
 		if t == nil || len(t.AtS) == 0 {
 			return
-		} else if longest == nil || t.AtS[len(t.AtS)-1] > longest.AtS[len(longest.AtS)-1] {
+		}
+		if longest == nil || t.AtS[len(t.AtS)-1] > longest.AtS[len(longest.AtS)-1] {
 			longest = t
 		}
 	}

@@ -83,13 +83,15 @@ func checkHead(text []byte) error {
 		err := json.NewDecoder(bytes.NewReader(text)).Decode(&head)
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			return fmt.Errorf("it is truncated: its JSON breaks off after %d bytes; copy it again, or measure again", len(text))
-		} else if errors.As(err, new(*json.SyntaxError)) || head.Format > 0 {
+		}
+		if errors.As(err, new(*json.SyntaxError)) || head.Format > 0 {
 			return fmt.Errorf("it is damaged at byte %d: %w", syntax.Offset, syntax)
 		}
 	}
 	if head.Format > Format {
 		return fmt.Errorf("it is of format %d, and this rpclab reads format %d; use a newer rpclab", head.Format, Format)
-	} else if head.Format != Format {
+	}
+	if head.Format != Format {
 		return ErrNotAResult
 	}
 	return nil

@@ -67,7 +67,8 @@ func TestReadFileHeedsAByteOrderMark(t *testing.T) {
 		bytes, _ := e.NewEncoder().Bytes([]byte(text))
 		must(t, os.WriteFile(path, bytes, 0o600))
 		r, err := ReadFile(path)
-		if must(t, err); encoded(t, r) != text {
+		must(t, err)
+		if encoded(t, r) != text {
 			t.Errorf("%v: got %+v", e, r)
 		}
 	}

@@ -38,7 +38,9 @@ func TestSeriesIsBoundedAndLosesNothing(t *testing.T) {
 		}
 		for _, a := range added {
 			v := &want[a.offset/width]
-			v.OK, v.Failed, v.Unsent = v.OK+a.counts.OK, v.Failed+a.counts.Failed, v.Unsent+a.counts.Unsent
+			v.OK = v.OK + a.counts.OK
+			v.Failed = v.Failed + a.counts.Failed
+			v.Unsent = v.Unsent + a.counts.Unsent
 			v.Latency.Merge(a.latency)
 		}
 		for i, got := range series.Intervals {

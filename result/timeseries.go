@@ -68,9 +68,13 @@ func (all *TimeSeriesSet) add(name string, counter bool, atS, value float64) {
 		for i := 1; 2*i < len(t.AtS); i++ { // the first stays, as the origin
 			t.AtS[i], t.Values[i] = t.AtS[2*i], t.join(t.Values[2*i-1], t.Values[2*i])
 		}
-		t.AtS, t.Values, t.stride = t.AtS[:maxReadings/2+1], t.Values[:maxReadings/2+1], 2*t.stride
+		t.AtS = t.AtS[:maxReadings/2+1]
+		t.Values = t.Values[:maxReadings/2+1]
+		t.stride = 2 * t.stride
 	}
-	t.AtS, t.Values, t.folded = append(t.AtS, atS), append(t.Values, value), 1
+	t.AtS = append(t.AtS, atS)
+	t.Values = append(t.Values, value)
+	t.folded = 1
 }
 
 func (t *TimeSeries) join(earlier, later float64) float64 {

@@ -69,7 +69,9 @@ func importBenchmarks(lines []byte, began time.Time, took time.Duration) (*resul
 	}
 	for i := range r.Trials {
 		t := &r.Trials[i]
-		t.Target, t.StartedAt, t.ElapsedS = strings.TrimSuffix(t.Target, procs), began, took.Seconds()
+		t.Target = strings.TrimSuffix(t.Target, procs)
+		t.StartedAt = began
+		t.ElapsedS = took.Seconds()
 	}
 	return r, nil
 }

@@ -211,7 +211,8 @@ func recovery(target string) quantity {
 			e.text = text(nil)
 		}
 		if o.GeneratorLimited { // a full overload would have taken longer to clear
-			e.maximum, e.doubt = math.Inf(1), "the generator could not offer the whole load"
+			e.maximum = math.Inf(1)
+			e.doubt = "the generator could not offer the whole load"
 		} else if o.Rounds < stats.MinRounds(0.05) {
 			e.minimum, e.maximum = 0, math.Inf(1)
 		}

@@ -35,7 +35,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	path := flags.String("page", "docs/findings.md", "the `file` to write")
 	pageOnly := flags.Bool("page-only", false, "measure nothing, and fail if a result is missing")
 	only := flags.String("only", "", "a `list` of topics, whose part of the page is printed and not written")
-	if _ = flags.Parse(args); flags.NArg() > 0 { // it exits on an error
+	_ = flags.Parse(args)
+	if flags.NArg() > 0 { // it exits on an error
 		return fmt.Errorf("unexpected argument %q; choose topics with -only", flags.Arg(0))
 	}
 	chosen, err := choose(*only)
@@ -70,7 +71,8 @@ func choose(list string) (chosen []topic, err error) {
 	var known []string
 	names := strings.Split(list, ",")
 	for _, t := range topics {
-		if known = append(known, t.name); slices.Contains(names, t.name) {
+		known = append(known, t.name)
+		if slices.Contains(names, t.name) {
 			chosen = append(chosen, t)
 		}
 	}

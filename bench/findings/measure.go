@@ -66,7 +66,8 @@ func measureMissing(ctx context.Context, chosen []topic, dir string, progress io
 		}
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
-		} else if err != nil {
+		}
+		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", t.name, err))
 		}
 	}

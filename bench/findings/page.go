@@ -80,7 +80,8 @@ func conditions(all []finding, took time.Duration) []digest.Fact {
 	h := all[0].Host
 	var versions, days []string
 	for _, f := range all {
-		versions, days = append(versions, f.Tool.Go), append(days, f.Trials[0].StartedAt.UTC().Format(time.DateOnly))
+		versions = append(versions, f.Tool.Go)
+		days = append(days, f.Trials[0].StartedAt.UTC().Format(time.DateOnly))
 		for i := range f.Trials {
 			versions = append(versions, f.Trials[i].StackRuntime)
 		}
@@ -148,7 +149,8 @@ func (f finding) answer() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		blocks, notes = append(blocks, prose(t.lead), markdown.Body(digest.Section{Tables: []digest.Table{drawn}})), append(notes, qualifiers...)
+		blocks = append(blocks, prose(t.lead), markdown.Body(digest.Section{Tables: []digest.Table{drawn}}))
+		notes = append(notes, qualifiers...)
 	}
 	report := digest.Of(f.Result)
 	if sections := report.Findings; f.section != "" {
@@ -181,7 +183,8 @@ func (f finding) judgeClaims() (text string, outcomes map[string]int, err error)
 			continue
 		}
 		outcome, why := c.judge(e, f.Host)
-		if outcomes[outcome]++; why != "" {
+		outcomes[outcome]++
+		if why != "" {
 			outcomes[why]++
 			why = ": " + markdown.Escape(why)
 		}

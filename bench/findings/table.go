@@ -47,7 +47,8 @@ func (t table) rowsOf(r *result.Result) (rows []row, err error) {
 	if t.rows != nil {
 		variants, err := variantsNamed(r, t.rows)
 		for i, v := range variants {
-			if rows = append(rows, row{r, v, nil}); i > 0 {
+			rows = append(rows, row{r, v, nil})
+			if i > 0 {
 				rows[i].against = &variants[0]
 			}
 		}
@@ -149,7 +150,8 @@ func (f figure) cells(rows []row) (values, ratios map[string]string, notes []str
 		// A comparison may read a figure otherwise, as when it takes a stream's messages for calls.
 		values[r.String()] = units.Value(w.CandidateValue, w.Unit)
 		if baseline := r.against.String(); cmp.Or(ratios[baseline], isBaseline) == isBaseline {
-			values[baseline], ratios[baseline] = units.Value(w.BaselineValue, w.Unit), isBaseline
+			values[baseline] = units.Value(w.BaselineValue, w.Unit)
+			ratios[baseline] = isBaseline
 		}
 		ratios[r.String()] = ratioText(w) + " " + cmp.Or(verdictWords[w.Verdict], string(w.Verdict))
 		notes = append(notes, r.qualifiers(w)...)

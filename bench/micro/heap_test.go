@@ -32,7 +32,8 @@ func BenchmarkValue(b *testing.B) {
 }
 
 func TestOnlyThePointerEscapes(t *testing.T) {
-	onStack, onHeap := testing.AllocsPerRun(100, func() { byValue(1) }), testing.AllocsPerRun(100, func() { byPointer(1) })
+	onStack := testing.AllocsPerRun(100, func() { byValue(1) })
+	onHeap := testing.AllocsPerRun(100, func() { byPointer(1) })
 	if onStack != 0 || onHeap != 1 {
 		t.Errorf("got %v allocations by value and %v by pointer, want 0 and 1", onStack, onHeap)
 	}
@@ -70,7 +71,8 @@ func BenchmarkBuffer(b *testing.B) {
 
 func TestOnlyThePoolReusesBuffers(t *testing.T) {
 	// Under the race detector a pool drops one buffer in four, which AllocsPerRun rounds down to none.
-	fresh, pooled := testing.AllocsPerRun(1000, fromHeap(1000)), testing.AllocsPerRun(1000, fromPool(1000))
+	fresh := testing.AllocsPerRun(1000, fromHeap(1000))
+	pooled := testing.AllocsPerRun(1000, fromPool(1000))
 	if fresh != 1 || pooled != 0 {
 		t.Errorf("got %v allocations without a pool and %v with one, want 1 and 0", fresh, pooled)
 	}

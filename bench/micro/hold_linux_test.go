@@ -59,7 +59,8 @@ func holdInChild(tb testing.TB, kind string) (bytes, threads int) {
 		tb.Fatal(err)
 	}
 	child := exec.CommandContext(tb.Context(), self)
-	child.Env, child.Stderr = append(os.Environ(), holdVariable+"="+kind), os.Stderr
+	child.Env = append(os.Environ(), holdVariable+"="+kind)
+	child.Stderr = os.Stderr
 	out, err := child.Output()
 	if err == nil {
 		_, err = fmt.Sscan(string(out), &bytes, &threads)

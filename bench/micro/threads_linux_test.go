@@ -142,7 +142,8 @@ func TestTheTwoSidesTakeTurns(t *testing.T) {
 		var taken atomic.Int64
 		var threads [2]int
 		alternate(turns, start, b, func(side int) {
-			if threads[side] = unix.Gettid(); int(taken.Add(1)-1)%2 != side {
+			threads[side] = unix.Gettid()
+			if int(taken.Add(1)-1)%2 != side {
 				t.Errorf("%s: side %d went out of turn", name, side)
 			}
 		})

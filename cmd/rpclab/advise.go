@@ -73,7 +73,8 @@ func (a *app) adviseCommand() *cobra.Command {
 			}
 			q.needs.SizeBytes = s.Targets[0].Size
 		}
-		if q.command = commandLine(command, args); paths != nil {
+		q.command = commandLine(command, args)
+		if paths != nil {
 			return a.adviseFromFiles(q, paths)
 		}
 		return a.adviseByMeasuring(command.Context(), q)
@@ -125,7 +126,8 @@ var streamKinds = []string{"server", "client", "bidi"}
 func (q *inquiry) readArguments(args []string) (paths []string, _ error) {
 	var names []string
 	for _, s := range catalog.All() {
-		if names = append(names, s.Name); slices.Contains(args, s.Name) {
+		names = append(names, s.Name)
+		if slices.Contains(args, s.Name) {
 			q.stacks = append(q.stacks, s)
 		}
 	}
@@ -150,8 +152,10 @@ func (q *inquiry) readArguments(args []string) (paths []string, _ error) {
 
 // adopt takes the plan, whose prices are for the peak unless it names another rate.
 func (q *inquiry) adopt(plan scenario.Plan) {
-	if q.plan = plan; plan.Pricing != nil && q.needs.PeakRate > 0 {
-		plan.Pricing.AtRate, q.needs.Utilization = cmp.Or(plan.Pricing.AtRate, q.needs.PeakRate), plan.Pricing.Utilization
+	q.plan = plan
+	if plan.Pricing != nil && q.needs.PeakRate > 0 {
+		plan.Pricing.AtRate = cmp.Or(plan.Pricing.AtRate, q.needs.PeakRate)
+		q.needs.Utilization = plan.Pricing.Utilization
 	}
 }
 
@@ -182,7 +186,9 @@ func (a *app) conclude(q *inquiry, results []*result.Result) error {
 	if r.Scenario == nil {
 		r.Scenario = map[string]any{}
 	}
-	r.Advice, r.Conclusion, r.Scenario["question"] = given, given.Answer, "Which stack fits these needs?"
+	r.Advice = given
+	r.Conclusion = given.Answer
+	r.Scenario["question"] = "Which stack fits these needs?"
 	r.DecidedBy = strings.Fields(given.RankedBy) // none if nothing was ranked
 	saveError := a.save(r, q.plan.Output)
 	out := a.stdout
@@ -240,7 +246,8 @@ func (a *app) adviseByMeasuring(ctx context.Context, q *inquiry) error {
 	} else if plan.DryRun {
 		q.plan.Output = nil
 	}
-	results[0].Omitted, results[0].Command = omitted, slices.Concat(q.command, []string{fmt.Sprint("--seed=", plan.Seed)})
+	results[0].Omitted = omitted
+	results[0].Command = slices.Concat(q.command, []string{fmt.Sprint("--seed=", plan.Seed)})
 	if cause != nil {
 		return a.keepUnfinished(q, results[0], cause)
 	}

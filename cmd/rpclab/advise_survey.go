@@ -164,7 +164,9 @@ func (s *survey) summary() string {
 		} else if p.AtCommonRate > 0 {
 			part += ", then at a common rate"
 		}
-		parts, length, trials = append(parts, part), length+p.Length, trials+p.Trials
+		parts = append(parts, part)
+		length = length + p.Length
+		trials = trials + p.Trials
 	}
 	return fmt.Sprintf("Measuring %s: %s, taking %v; start-up is extra.", strings.Join(parts, ", then "), units.Counted(trials, "trial"), length.Round(time.Second))
 }
@@ -182,7 +184,8 @@ func (s *survey) run(ctx context.Context) ([]*result.Result, error) {
 	if err == nil && s.atPeak != nil {
 		err = s.runPeak(ctx, r)
 	}
-	if r.Complete = err == nil; s.plan.Pricing != nil {
+	r.Complete = err == nil
+	if s.plan.Pricing != nil {
 		cost.Apply(r, *s.plan.Pricing)
 	}
 	verdict.Compare(r, s.saturation.Scenario.Rules)

@@ -63,7 +63,8 @@ func TestCallOnABareServerListsMethodsWithSamplesThatWork(t *testing.T) {
 
 func TestCallOnStreams(t *testing.T) {
 	sh := newShell(t)
-	server, endless := testserver.GRPC{}.Start(t), testserver.GRPC{After: staySilent}.Start(t)
+	server := testserver.GRPC{}.Start(t)
+	endless := testserver.GRPC{After: staySilent}.Start(t)
 	for want, args := range map[string][]string{
 		`{"count":2}{"count":2}`: {server.URL + testserver.Download, "-d", `{"count": 2}`},
 		`{"text":"b"}`:           {server.URL + testserver.Upload, "-d", `[{"text": "a"}, {"text": "b"}]`},

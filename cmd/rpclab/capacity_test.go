@@ -52,7 +52,8 @@ func TestServerThatDiesMidSearch(t *testing.T) {
 			if owner == "user" {
 				server := sh.start("serve", "http-json", "--set", "delay=1ms")
 				eventually(t, "the server is up", func() bool { return strings.Count(server.stdout.String(), "\n") >= 2 })
-				target, pid = strings.Fields(server.stdout.String())[1], server.cmd.Process.Pid
+				target = strings.Fields(server.stdout.String())[1]
+				pid = server.cmd.Process.Pid
 			}
 			in := sh.start("capacity", target, "-d", `{"message": "hi"}`, "-z", "500ms", "--warmup", "0", "--threshold", "p50<5s")
 			eventually(t, "the search has begun", func() bool { return strings.Contains(in.stderr.String(), "search trial 2 done") })

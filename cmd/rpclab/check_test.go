@@ -57,7 +57,8 @@ func TestErrorsAndSamplesAreBoundedAndStayText(t *testing.T) {
 func TestThresholdsDecideTheExitStatus(t *testing.T) {
 	sh := newShell(t)
 	server := overHTTP1.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
-		if time.Sleep(5 * time.Millisecond); call.Path == "/write" {
+		time.Sleep(5 * time.Millisecond)
+		if call.Path == "/write" {
 			return status.Error(codes.Unavailable, "")
 		}
 		return nil

@@ -43,7 +43,8 @@ func TestFailuresAreCountedWithTheirText(t *testing.T) {
 		wantEqual(sh.T, "statuses", trial.Statuses, map[string]int{
 			tr.status("OK", "200"): 100, tr.status("NOT_FOUND", "404"): 50, tr.status("UNAVAILABLE", "503"): 50,
 		})
-		missing, full := tr.status("NOT_FOUND", "404 Not Found")+": no café", tr.status("UNAVAILABLE", "503 Service Unavailable")+": 100% full"
+		missing := tr.status("NOT_FOUND", "404 Not Found") + ": no café"
+		full := tr.status("UNAVAILABLE", "503 Service Unavailable") + ": 100% full"
 		wantEqual(sh.T, "errors", trial.Errors, map[string]int{missing: 50, full: 50})
 		wantEqual(sh.T, "samples", len(trial.Samples), 2)
 		wantText(sh.T, in.stdout.String(), "50 × "+missing, "50 × "+full)
@@ -56,7 +57,8 @@ func TestNoCallIsLostToGoAway(t *testing.T) {
 		config := testserver.GRPC{Options: []grpc.ServerOption{grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: 50 * time.Millisecond})}}
 		if tr.secure {
 			certificates := testserver.NewCertificates(sh)
-			config.TLS, flags = certificates.Server, append(flags, "--cacert", certificates.CACert)
+			config.TLS = certificates.Server
+			flags = append(flags, "--cacert", certificates.CACert)
 		}
 		server := config.Start(sh)
 		trial := sh.run(append(flags, server.URL+testserver.Unary)...)

@@ -51,7 +51,8 @@ func fill(v reflect.Value, depth int) {
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		fill(v.Index(0), depth+1)
 	case kind == reflect.Map:
-		key, item := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.New(v.Type().Key()).Elem()
+		item := reflect.New(v.Type().Elem()).Elem()
 		fill(key, depth)
 		fill(item, depth+1)
 		v.Set(reflect.MakeMap(v.Type()))
@@ -111,7 +112,8 @@ func drawAll(t *testing.T, text []byte, what []string) bool {
 			return
 		}
 		var page strings.Builder
-		if _ = terminal.Report(&page, r); strings.Contains(page.String(), "\x1b") {
+		_ = terminal.Report(&page, r)
+		if strings.Contains(page.String(), "\x1b") {
 			t.Errorf("with %s, an escape reaches the terminal", what)
 		}
 		for _, write := range formats {

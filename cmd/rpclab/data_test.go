@@ -85,7 +85,8 @@ func TestRowThatDoesNotFitIsUnsent(t *testing.T) {
 
 func TestBinaryBodyWithBracesIsSentUnchanged(t *testing.T) {
 	sh := newShell(t)
-	web, rpc := overHTTP1.serve(sh, behaviour{}), overGRPC.serve(sh, behaviour{})
+	web := overHTTP1.serve(sh, behaviour{})
+	rpc := overGRPC.serve(sh, behaviour{})
 	const body = "\xff\x00{{uuid}}{{"
 	for _, flag := range []string{"-D", "--binary-file"} {
 		sh.run(web.with("-n", "1", flag, sh.write("body.bin", body))...)

@@ -26,7 +26,8 @@ func (sh *shell) store(name string, cores int, rates ...int64) string {
 func TestDiffJudgesStoredResults(t *testing.T) {
 	sh := newShell(t)
 	old := sh.store("old.json", 4, 1000, 1002, 1004, 1006, 1008, 1010)
-	slow, noisy := sh.store("slow.json", 8, 500, 501, 502, 503, 504, 505), sh.store("noisy.json", 4, 700, 800, 900, 1000, 1100, 1200)
+	slow := sh.store("slow.json", 8, 500, 501, 502, 503, 504, 505)
+	noisy := sh.store("noisy.json", 4, 700, 800, 900, 1000, 1100, 1200)
 
 	in := sh.start("diff", old, slow, "--gate", "rps>-5%").exits(exitFailed)
 	wantEqual(t, "verdict", in.result().Comparisons[0].Verdict, result.Worse)

@@ -86,7 +86,8 @@ func TestAFeedThatRanOutPassesNoCheck(t *testing.T) {
 
 func TestAComparisonWithNoWholeTrialFailsItsGate(t *testing.T) {
 	sh := newShell(t)
-	a, b := overHTTP1.serve(sh, behaviour{}), overHTTP1.serve(sh, behaviour{})
+	a := overHTTP1.serve(sh, behaviour{})
+	b := overHTTP1.serve(sh, behaviour{})
 	in := sh.start("compare", a.URL, b.URL, "-c", "1", "--warmup", "0", "--rounds", "6", "--gate", "rps>-99%",
 		"--feed", "f="+sh.write("f.csv", "id\n1\n2\n")+",once", "-d", "id {{.f.id}}")
 	r := in.exits(exitFailed).result()

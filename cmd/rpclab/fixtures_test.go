@@ -96,7 +96,9 @@ func (tr transport) serve(sh *shell, b behaviour) (s served) {
 	var flags []string
 	if tr.secure {
 		s.certificates = testserver.NewCertificates(sh)
-		if config, flags = s.certificates.Server, []string{"--cacert", s.certificates.CACert}; b.mutual {
+		config = s.certificates.Server
+		flags = []string{"--cacert", s.certificates.CACert}
+		if b.mutual {
 			config = s.certificates.Mutual
 		}
 	}

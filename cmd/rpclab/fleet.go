@@ -27,7 +27,9 @@ func (a *app) chooseFleet(ctx context.Context, l *lab.Lab) error {
 		if err != nil {
 			return err
 		}
-		l.Fleet, l.Shards, l.Remote = job, s.Kubernetes.Pods, true
+		l.Fleet = job
+		l.Shards = s.Kubernetes.Pods
+		l.Remote = true
 	case s.Processes > 1:
 		l.Fleet, l.Shards = &fleet.Local{Job: s.Input()}, s.Processes
 	case s.Processes == 1 || s.Sharded() || needed == 1:

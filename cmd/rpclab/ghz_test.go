@@ -124,7 +124,8 @@ func TestGhzTimedRunFailsNoCall(t *testing.T) {
 
 func TestGhzRateKeepsToTheConcurrency(t *testing.T) {
 	var inFlight atomic.Int64
-	sh, s := newShell(t), testserver.GRPC{Before: func(context.Context, testserver.Call) error {
+	sh := newShell(t)
+	s := testserver.GRPC{Before: func(context.Context, testserver.Call) error {
 		if n := inFlight.Add(1); n > 2 {
 			t.Errorf("%d calls are in flight", n)
 		}
@@ -147,7 +148,8 @@ func TestGhzShowsUnsentCalls(t *testing.T) {
 }
 
 func TestGhzFailuresExitZeroAndStayText(t *testing.T) {
-	sh, s := newShell(t), testserver.GRPC{Before: func(_ context.Context, call testserver.Call) error {
+	sh := newShell(t)
+	s := testserver.GRPC{Before: func(_ context.Context, call testserver.Call) error {
 		return status.Error(codes.PermissionDenied, "=cmd\x1b[2J "+call.Header.Get("authorization"))
 	}}.Start(t)
 	for _, format := range []string{"summary", "csv", "pretty"} {
@@ -178,7 +180,8 @@ func TestGhzReflectMetadata(t *testing.T) {
 		}
 		return next(server, stream)
 	})
-	sh, s := newShell(t), testserver.GRPC{Options: []grpc.ServerOption{guard}}.Start(t)
+	sh := newShell(t)
+	s := testserver.GRPC{Options: []grpc.ServerOption{guard}}.Start(t)
 	sh.refused(exitBadInput, ghzLine(s.Address, "Unary"), "--reflect-metadata")
 	wantEqual(t, "statuses", sh.ghz(s, "Unary", "-n1", "--reflect-metadata", `{"key": "k"}`).ghzReport().Statuses, "map[OK:1]")
 }

@@ -65,7 +65,8 @@ func TestSmallWindowsStillCarryLargeResponses(t *testing.T) {
 	sh := newShell(t)
 	server := overGRPC.serve(sh, behaviour{})
 	load := server.with("-n", "2", "-t", "1m", "-d", `{"text": "{{randomString 200000}}"}`)
-	roomy, tight := sh.run(load...), sh.run(append(load, "--stream-window", "1KB", "--connection-window", "64KiB")...)
+	roomy := sh.run(load...)
+	tight := sh.run(append(load, "--stream-window", "1KB", "--connection-window", "64KiB")...)
 	wantSuccesses(t, tight.Requests, 2)
 	wantAtLeast(t, "bytes spent on window updates", tight.Bytes.Sent-roomy.Bytes.Sent, 2000)
 }

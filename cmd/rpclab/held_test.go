@@ -67,7 +67,8 @@ func TestHeldWebSocketsAnswerPingsAndTrickle(t *testing.T) {
 					kind, message, err := conn.Read(ctx)
 					if err != nil {
 						return
-					} else if first {
+					}
+					if first {
 						used.Add(1)
 					}
 					_ = conn.Write(ctx, kind, message)

@@ -16,10 +16,13 @@ func TestBadInputIsOneLine(t *testing.T) {
 	t.Parallel()
 	certificates := testserver.NewCertificates(t)
 	rpc, web := testserver.GRPC{}.Start(t), testserver.HTTP{}.Start(t)
-	secureRPC, secureWeb := testserver.GRPC{TLS: certificates.Server}.Start(t), testserver.HTTP{TLS: certificates.Server}.Start(t)
-	mutualRPC, mutualWeb := testserver.GRPC{TLS: certificates.Mutual}.Start(t), testserver.HTTP{TLS: certificates.Mutual}.Start(t)
+	secureRPC := testserver.GRPC{TLS: certificates.Server}.Start(t)
+	secureWeb := testserver.HTTP{TLS: certificates.Server}.Start(t)
+	mutualRPC := testserver.GRPC{TLS: certificates.Mutual}.Start(t)
+	mutualWeb := testserver.HTTP{TLS: certificates.Mutual}.Start(t)
 	onlyHTTP1 := func(s *http.Server) { s.Protocols.SetHTTP2(false); s.Protocols.SetUnencryptedHTTP2(false) }
-	old, secureOld := testserver.HTTP{Configure: onlyHTTP1}.Start(t), testserver.HTTP{Configure: onlyHTTP1, TLS: certificates.Server}.Start(t)
+	old := testserver.HTTP{Configure: onlyHTTP1}.Start(t)
+	secureOld := testserver.HTTP{Configure: onlyHTTP1, TLS: certificates.Server}.Start(t)
 	nobody := unusedAddress(t)
 	const unary = testserver.Unary
 	trusting := func(args ...string) []string { return append(args, "--cacert", certificates.CACert) }
@@ -137,7 +140,8 @@ func TestUnknownNameIsOneLine(t *testing.T) {
 
 func TestFaultInTheLastTargetShowsBeforeAnyLoad(t *testing.T) {
 	sh := newShell(t)
-	server, nobody := testserver.HTTP{}.Start(t), "http://"+unusedAddress(t)
+	server := testserver.HTTP{}.Start(t)
+	nobody := "http://" + unusedAddress(t)
 	sh.refused(exitNotMeasured, slices.Concat([]string{"compare", server.URL, nobody}, long), nobody, "refused")
 	wantEqual(t, "calls at the server", server.Calls(), 0)
 }

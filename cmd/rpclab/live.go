@@ -79,9 +79,13 @@ func (a *app) endMetrics(ctx context.Context, m *liveMetrics, measured bool) {
 	if m == nil {
 		return
 	}
-	wait, scraped, until := lastScrapeWait, m.page.Scraped(), "until the next scrape, or "
+	wait := lastScrapeWait
+	scraped := m.page.Scraped()
+	until := "until the next scrape, or "
 	if m.linger != nil {
-		wait, scraped, until = *m.linger, nil, ""
+		wait = *m.linger
+		scraped = nil
+		until = ""
 	}
 	if measured && wait > 0 && ctx.Err() == nil {
 		fmt.Fprintf(a.stderr, "serving the final metrics %sfor %v; Ctrl-C ends that\n", until, wait)

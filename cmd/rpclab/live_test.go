@@ -131,7 +131,8 @@ func startPrometheus(sh *shell, scraped string) func(expr string) []sample {
 			Error string
 			Data  struct{ Result []sample }
 		}
-		if _ = json.Unmarshal([]byte(fetch("http://"+address+"/api/v1/query?query="+url.QueryEscape(expr))), &response); response.Error != "" {
+		_ = json.Unmarshal([]byte(fetch("http://"+address+"/api/v1/query?query="+url.QueryEscape(expr))), &response)
+		if response.Error != "" {
 			sh.Fatalf("%s: %s", expr, response.Error)
 		}
 		return response.Data.Result
@@ -172,7 +173,8 @@ func TestPrometheusAnswersTheDashboardAsTheResultDoes(t *testing.T) {
 	eventually(t, "the capacity is stored", func() bool { return len(query("last_over_time(rpclab_capacity_requests_per_second[1h])")) > 0 })
 
 	const target = "grpc-protobuf"
-	all, cost := result.Merge(r.Whole(result.Variant{Target: target}, result.RoleLatency)), r.CostOf(result.Variant{Target: target})
+	all := result.Merge(r.Whole(result.Variant{Target: target}, result.RoleLatency))
+	cost := r.CostOf(result.Variant{Target: target})
 	p99 := r.Comparisons[slices.IndexFunc(r.Comparisons, func(c result.Comparison) bool { return c.Metric == "p99" })]
 	const exact, bucket, window = 1e-9, 0.14, 3600
 	wants := map[string]struct{ value, within float64 }{

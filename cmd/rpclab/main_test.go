@@ -122,12 +122,15 @@ func (sh *shell) start(args ...string) *invocation {
 		in.cmd = exec.CommandContext(sh.Context(), "sh", append([]string{"-c", "ulimit " + sh.ulimit + ` && exec "$SELF" "$@"`, "sh"}, args...)...)
 	}
 	in.cmd.Dir, in.cmd.Env = sh.dir, append(os.Environ(), sh.env...)
-	in.cmd.Stdin, in.cmd.Stdout, in.cmd.Stderr = strings.NewReader(sh.stdin), &in.stdout, &in.stderr
+	in.cmd.Stdin = strings.NewReader(sh.stdin)
+	in.cmd.Stdout = &in.stdout
+	in.cmd.Stderr = &in.stderr
 	if err := in.cmd.Start(); err != nil {
 		sh.Fatal(err)
 	}
 	sh.Cleanup(func() {
-		if _ = in.cmd.Wait(); sh.Failed() {
+		_ = in.cmd.Wait()
+		if sh.Failed() {
 			sh.Logf("rpclab %.200q\n%.5000s\nstderr:\n%s", args, in.stdout.String(), in.stderr.String())
 		}
 	})
@@ -138,7 +141,8 @@ func (sh *shell) start(args ...string) *invocation {
 func (in *invocation) exits(status int) *invocation {
 	in.Helper()
 	defer time.AfterFunc(4*patience+in.compiling, func() { _ = in.cmd.Process.Kill() }).Stop()
-	if _ = in.cmd.Wait(); in.cmd.ProcessState.ExitCode() != status {
+	_ = in.cmd.Wait()
+	if in.cmd.ProcessState.ExitCode() != status {
 		in.Fatalf("it ended with %v, want exit status %d", in.cmd.ProcessState, status)
 	}
 	return in

@@ -100,7 +100,8 @@ func (a *app) runLab(ctx context.Context, l *lab.Lab, live *liveMetrics) (*resul
 		l.Partial, l.PartialEvery = keep, savePeriod
 	}
 	l.Measured = func(r *result.Result, p lab.Progress) {
-		if line.Clear(); p.Trial != p.Trials { // the last is saved with its verdicts
+		line.Clear()
+		if p.Trial != p.Trials { // the last is saved with its verdicts
 			keep(r)
 		}
 		switch {

@@ -29,7 +29,8 @@ func serveRaw(t *testing.T, config *tls.Config, responses map[string]string, end
 			if err != nil {
 				return
 			}
-			if _, _ = io.WriteString(conn, responses[request.URL.Path]); end != nil {
+			_, _ = io.WriteString(conn, responses[request.URL.Path])
+			if end != nil {
 				end(conn)
 			}
 		}

@@ -90,7 +90,8 @@ func TestProcessesOnAPortEndTogether(t *testing.T) {
 			if err := syscall.Kill(all[killed].PID, syscall.SIGKILL); err != nil {
 				t.Fatal(err)
 			}
-			if wantAllToEnd(t, all); killed > 0 {
+			wantAllToEnd(t, all)
+			if killed > 0 {
 				wantText(t, server.exits(exitNotMeasured).stderr.String(), "of 3 ended", "killed")
 			}
 		})

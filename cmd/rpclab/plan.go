@@ -15,7 +15,8 @@ import (
 func plan(l *lab.Lab) terminal.PlannedRun {
 	s := l.Scenario
 	p := terminal.PlannedRun{Question: s.Secrets().Hide(s.Question), Seed: s.Seed, Rounds: s.Rounds, Sweep: s.Sweep, Order: make([][]string, s.Rounds), LengthKnown: true}
-	if p.StartAt = s.StartAt; s.Sharded() {
+	p.StartAt = s.StartAt
+	if s.Sharded() {
 		p.Shard = fmt.Sprintf("%d/%d", s.Shard.Index, s.Shard.Count)
 	}
 	for _, gate := range s.Rules.Gates {
@@ -24,14 +25,16 @@ func plan(l *lab.Lab) terminal.PlannedRun {
 	for _, trial := range s.Trials() {
 		target := s.Targets[trial.Target]
 		length, known := target.Length()
-		if p.Trials++; trial.Peers != nil {
+		p.Trials++
+		if trial.Peers != nil {
 			p.AtCommonRate++
 		} else if trial.Profile {
 			p.Profiles++
 		} else {
 			p.Order[trial.Round-1] = append(p.Order[trial.Round-1], target.Variant().String())
 		}
-		p.Length, p.LengthKnown = p.Length+length+target.Warmup+target.Ramp(), p.LengthKnown && known
+		p.Length = p.Length + length + target.Warmup + target.Ramp()
+		p.LengthKnown = p.LengthKnown && known
 		p.UntilSteady = p.UntilSteady || target.UntilSteady
 	}
 	p.Searches = l.Searches()
@@ -64,7 +67,8 @@ func steps(target *scenario.Target) (steps [][2]string) {
 	}
 	add("build", target.Build)
 	for _, service := range target.Services {
-		if add("build "+service.Name, service.Build); service.Name != target.Via {
+		add("build "+service.Name, service.Build)
+		if service.Name != target.Via {
 			add("start "+service.Name, service.Start)
 		}
 	}

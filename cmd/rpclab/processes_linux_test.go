@@ -90,7 +90,9 @@ func TestAShardStopsItsLoadWhenItsInputEnds(t *testing.T) {
 	sh.write("body.txt", "from a file")
 	in := &invocation{shell: sh, cmd: exec.CommandContext(t.Context(), os.Args[0], "shard", sh.write("job.json", string(job)))}
 	sh.env = append(sh.env, "WHERE="+server.URL)
-	in.cmd.Dir, in.cmd.Env, in.cmd.Stdout = sh.dir, sh.env, &in.stdout
+	in.cmd.Dir = sh.dir
+	in.cmd.Env = sh.env
+	in.cmd.Stdout = &in.stdout
 	orders, _ := in.cmd.StdinPipe()
 	if err := in.cmd.Start(); err != nil {
 		t.Fatal(err)

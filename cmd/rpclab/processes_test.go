@@ -23,7 +23,8 @@ func wantShards(t *testing.T, trial *result.Trial, n int) (sent []int64) {
 		t.Fatalf("merged from %+v, want %d shards", trial.Merged, n)
 	}
 	for _, s := range trial.Merged.Shards {
-		if sent = append(sent, s.Requests.Sent); s.StartSkewMS == nil || s.ClockOffsetMS == nil || runtime.GOOS == "linux" && s.RSSPeakBytes == 0 {
+		sent = append(sent, s.Requests.Sent)
+		if s.StartSkewMS == nil || s.ClockOffsetMS == nil || runtime.GOOS == "linux" && s.RSSPeakBytes == 0 {
 			t.Errorf("a shard lacks its skew, its clock's offset or its memory: %+v", s)
 		}
 	}
@@ -94,7 +95,8 @@ func TestCapacityOverTwoProcesses(t *testing.T) {
 	for i := range r.Trials {
 		trial := &r.Trials[i]
 		each := wantShards(t, trial, 2)
-		if sent += trial.Requests.Sent + trial.WarmupRequests; trial.Load.Model == result.OpenLoop {
+		sent += trial.Requests.Sent + trial.WarmupRequests
+		if trial.Load.Model == result.OpenLoop {
 			due := float64(trial.Requests.Due())
 			if want := trial.Load.Rate * trial.Load.DurationS; due < want-1 || due > want+1 || each[1] == 0 {
 				t.Errorf("trial %d at %+v: the shards sent %v", i+1, trial.Load, each)

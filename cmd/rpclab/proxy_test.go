@@ -118,7 +118,8 @@ func TestProxyCarriesEveryCall(t *testing.T) {
 
 func TestProxyCarriesLargeBodies(t *testing.T) {
 	viaEach(t, []transport{overTLS[1]}, func(sh *shell, via string, tr transport) {
-		server, body := tr.serve(sh, taking(0)), strings.Repeat("a", 3<<20)+"z"
+		server := tr.serve(sh, taking(0))
+		body := strings.Repeat("a", 3<<20) + "z"
 		trial := sh.run(server.with("--via", via, "-n", "2", "-D", sh.write("body", body), "--expect-text", "az")...)
 		wantSuccesses(sh.T, trial.Requests, 2)
 		wantAtLeast(sh.T, "bytes received", trial.Bytes.Received, 6<<20)
@@ -150,11 +151,13 @@ func okByReplica(t *testing.T, trial *result.Trial) (counts []int64) {
 	var ok int64
 	var cpuS float64
 	for _, c := range trial.Proxy.Replicas {
-		if counts, ok = append(counts, c.OK), ok+c.OK; runtime.GOOS == "linux" {
+		counts, ok = append(counts, c.OK), ok+c.OK
+		if runtime.GOOS == "linux" {
 			cpuS += c.Process.CPUUserS
 		}
 	}
-	if wantEqual(t, "successes of all copies", ok, trial.Requests.OK); runtime.GOOS == "linux" {
+	wantEqual(t, "successes of all copies", ok, trial.Requests.OK)
+	if runtime.GOOS == "linux" {
 		wantEqual(t, "CPU of all copies", cpuS, trial.Server.CPUUserS)
 	}
 	return counts
@@ -171,7 +174,8 @@ func TestBalances(t *testing.T) {
 		if via == "traefik" && balance == proxy.LeastConnections {
 			sh.refused(exitBadInput, args, "traefik cannot balance by least-connections")
 			return
-		} else if balance == proxy.Weighted {
+		}
+		if balance == proxy.Weighted {
 			args = append(args, "--weights", "3,1")
 		}
 		in := sh.start(args...).exits(exitDone)
@@ -215,7 +219,8 @@ func TestKilledCopyKeepsItsFigures(t *testing.T) {
 		wantEqual(sh.T, "the other's failures", replicas[1].Failed, 0)
 		wantAtLeast(sh.T, "the killed copy's calls", counts[0], 1)
 		wantAtLeast(sh.T, "the other's calls", counts[1], 30)
-		if wantText(sh.T, in.stdout.String(), "server-1 (killed)"); flag == "--backup" {
+		wantText(sh.T, in.stdout.String(), "server-1 (killed)")
+		if flag == "--backup" {
 			wantEqual(sh.T, "name", replicas[1].Name, "backup")
 		}
 	})
@@ -247,7 +252,8 @@ func TestOwnProxyExample(t *testing.T) {
 	sh.needProxy("haproxy")
 	file, _ := filepath.Abs("../../examples/own-proxy/own-proxy.yaml")
 	r := sh.start("compare", file, "--rounds", "1", "-r", "200", "-z", "200ms", "--warmup", "0").exits(exitDone).result()
-	direct, through := r.Whole(result.Variant{Target: "direct"}, result.Compared...)[0], r.Whole(result.Variant{Target: "gateway"}, result.Compared...)[0]
+	direct := r.Whole(result.Variant{Target: "direct"}, result.Compared...)[0]
+	through := r.Whole(result.Variant{Target: "gateway"}, result.Compared...)[0]
 	wantSuccesses(t, through.Requests, 40)
 	wantEqual(t, "proxy", through.Proxy.Name, "gateway")
 	wantAtLeast(t, "bytes that compression saved", direct.Bytes.Received-through.Bytes.Received, 1)

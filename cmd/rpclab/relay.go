@@ -76,7 +76,8 @@ func openRoute(text string) (route relay.Route, err error) {
 	if listen, err = listenAddress("LISTEN", listen); err != nil {
 		return route, err
 	}
-	if route.Server = server; !strings.HasPrefix(server, "unix:") {
+	route.Server = server
+	if !strings.HasPrefix(server, "unix:") {
 		if route.Server, err = listenAddress("SERVER", server); err != nil {
 			return route, err
 		}

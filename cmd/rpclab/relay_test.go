@@ -23,7 +23,8 @@ func TestRelayDelaysCallsToAServerOfYourOwn(t *testing.T) {
 
 func TestRelayKeepsTheLoadOnEachAddress(t *testing.T) {
 	sh := newShell(t)
-	a, b := overHTTP1.serve(sh, behaviour{}), overHTTP1.serve(sh, behaviour{})
+	a := overHTTP1.serve(sh, behaviour{})
+	b := overHTTP1.serve(sh, behaviour{})
 	sh.run(a.with("--via", "relay", "--address", a.Address+","+b.Address, "-c", "2", "--think", "1ms", "-n", "200")...)
 	wantEqual(t, "calls", a.Calls()+b.Calls(), 200)
 	wantAtLeast(t, "calls at each", min(a.Calls(), b.Calls()), 1)

@@ -81,7 +81,8 @@ func TestReportSetsThreeToolsSideBySide(t *testing.T) {
 
 func TestDiffGatesBenchmarks(t *testing.T) {
 	sh := newShell(t)
-	old, slow := sh.write("old.txt", benchmarks(0, 100, 101, 102, 103, 104, 105)), sh.write("new.txt", benchmarks(2, 200, 202, 204, 206, 208, 210))
+	old := sh.write("old.txt", benchmarks(0, 100, 101, 102, 103, 104, 105))
+	slow := sh.write("new.txt", benchmarks(2, 200, 202, 204, 206, 208, 210))
 	verdicts := func(in *invocation) (all []string) {
 		for _, c := range in.result().Comparisons {
 			all = append(all, c.Metric, string(c.Verdict))

@@ -28,7 +28,8 @@ func (a *app) earlierResult(s *scenario.Scenario) (*result.Result, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		a.warn(paths[0] + " does not exist yet, so there is nothing to resume; starting from the first trial")
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, spec.Errorf("cannot resume: %w", err)
 	}
 	s.AdoptSeed(r.Seed())

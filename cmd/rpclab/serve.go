@@ -116,7 +116,8 @@ func (a *app) readyOtherRuntime(ctx context.Context, chosen catalog.Stack, setti
 		if debugAt, err = listenAddress("--debug", debugAt); err == nil {
 			debugAt, err = catalog.WithPort(debugAt)
 		}
-		chosen, watchWith = chosen.WithMetricsAt(debugAt), "--metrics http://"+debugAt+"/metrics"
+		chosen = chosen.WithMetricsAt(debugAt)
+		watchWith = "--metrics http://" + debugAt + "/metrics"
 	}
 	if err = cmp.Or(err, chosen.AvailableWith(settings)); err == nil {
 		_, err = chosen.Build(ctx, a.note)

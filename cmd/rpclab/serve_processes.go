@@ -125,7 +125,9 @@ func (a *app) runSibling(ctx context.Context, args []string, listening chan<- st
 	if err != nil {
 		return err
 	}
-	cmd.Stderr, cmd.Cancel, cmd.WaitDelay = a.stderr, lifeline.Close, siblingGrace
+	cmd.Stderr = a.stderr
+	cmd.Cancel = lifeline.Close
+	cmd.WaitDelay = siblingGrace
 	if err := cmd.Start(); err != nil {
 		return err
 	}

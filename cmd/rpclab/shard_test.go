@@ -42,7 +42,8 @@ func TestThreeShardsStartTogetherAndAddUpToTheServersCount(t *testing.T) {
 	for lead := 2 * time.Second; shards == nil || slices.ContainsFunc(shards, missed) && lead < patience; lead *= 2 {
 		at := time.Now().Add(lead).Round(time.Millisecond)
 		early.Store(0)
-		startAt, server = at, overHTTP2.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error {
+		startAt = at
+		server = overHTTP2.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error {
 			if time.Now().Before(at) {
 				early.Add(1)
 			}
@@ -79,7 +80,8 @@ func wantEachOnce(t *testing.T, got []string, format string, n int) {
 	for i := range n {
 		want = append(want, fmt.Sprintf(format, i))
 	}
-	if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+	slices.Sort(want)
+	if !slices.Equal(slices.Sorted(slices.Values(got)), want) {
 		t.Errorf("the server got %v, want each of %d once", got, n)
 	}
 }

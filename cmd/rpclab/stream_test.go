@@ -59,7 +59,8 @@ func TestTimedStreamHasAFreshMessageAtEachInterval(t *testing.T) {
 	wantEqual(t, "messages", len(messages), 5)
 	var ids []string
 	for i, message := range messages {
-		if ids = append(ids, message[:45]); i > 0 {
+		ids = append(ids, message[:45])
+		if i > 0 {
 			wantText(t, message, fmt.Sprintf(`"count":%d`, i))
 		}
 	}

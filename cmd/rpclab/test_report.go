@@ -69,7 +69,8 @@ func (a *app) intendedOutputs(args []string) []string {
 	dryRun := flags.Bool("dry-run", false, "")
 	if flags.Parse(args) != nil || *dryRun {
 		return nil
-	} else if *outputs != nil {
+	}
+	if *outputs != nil {
 		return *outputs
 	}
 	for _, arg := range args[min(len(args), 1):] {

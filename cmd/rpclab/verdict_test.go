@@ -13,7 +13,8 @@ import (
 
 func TestGateFailsASlowerBuild(t *testing.T) {
 	sh := newShell(t)
-	quick, slow := overGRPC.serve(sh, taking(time.Millisecond)), overGRPC.serve(sh, taking(400*time.Millisecond))
+	quick := overGRPC.serve(sh, taking(time.Millisecond))
+	slow := overGRPC.serve(sh, taking(400*time.Millisecond))
 	in := sh.start("compare", quick.URL+testserver.Unary, slow.URL+testserver.Unary, "-r", "100", "-n", "5", "--warmup", "0", "--rounds", "6",
 		"--gate", "p50<+5%", "-o", resultFile, "-o", "summary.md", "-o", "junit.xml").exits(exitFailed)
 	r := in.result()
@@ -31,10 +32,12 @@ func TestLatencyIsComparedAtOneRateBelowTheSlowest(t *testing.T) {
 	for _, trial := range r.Trials {
 		roles = append(roles, trial.Role)
 	}
-	if wantEqual(t, "roles", roles, "[saturation saturation latency latency]"); t.Failed() {
+	wantEqual(t, "roles", roles, "[saturation saturation latency latency]")
+	if t.Failed() {
 		return
 	}
-	rate, half := r.Trials[2].Load.Rate, min(r.Trials[0].RPS, r.Trials[1].RPS)/2
+	rate := r.Trials[2].Load.Rate
+	half := min(r.Trials[0].RPS, r.Trials[1].RPS) / 2
 	if rate != r.Trials[3].Load.Rate || rate > half || rate < 0.9*half {
 		t.Errorf("the rates are %v and %v, want both just under %v", rate, r.Trials[3].Load.Rate, half)
 	}

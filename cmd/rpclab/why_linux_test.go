@@ -82,7 +82,8 @@ func TestAHealthyServerIsAccusedOfNothing(t *testing.T) {
 	}
 	var sum float64
 	for _, part := range trial.Explanation.Parts {
-		if sum += part.MS; part.Name == "handler" {
+		sum += part.MS
+		if part.Name == "handler" {
 			wantEqual(t, "the handler's part, as the server gave it", part.MS, 0.002)
 		}
 	}

@@ -24,7 +24,8 @@ func (sh *shell) freePort() string {
 func TestAProcessThatDidNotServeFailsItsChecks(t *testing.T) {
 	sh := newShell(t)
 	servedAt, idleAt := sh.freePort(), sh.freePort()
-	server, idle := sh.start("serve", "http-json", "--debug", servedAt), sh.start("serve", "http-json", "--debug", idleAt)
+	server := sh.start("serve", "http-json", "--debug", servedAt)
+	idle := sh.start("serve", "http-json", "--debug", idleAt)
 	idle.servedURLs()
 	load := func(status int, flags ...string) *result.Trial {
 		return sh.start(append([]string{"run", server.servedURLs()[0], "-d", "{}", "-n", "200", "-c", "2"}, flags...)...).exits(status).trial()

@@ -51,7 +51,8 @@ func TestScenarios(t *testing.T) {
 			t.Fatalf("there are %d trials, want one of each target", len(trials))
 		}
 		for _, trial := range trials {
-			reads, writes := trial.Calls["read"].Requests.OK, trial.Calls["write"].Requests.OK
+			reads := trial.Calls["read"].Requests.OK
+			writes := trial.Calls["write"].Requests.OK
 			if reads+writes != 100 || writes == 0 || reads <= writes {
 				t.Errorf("%s: %d reads and %d writes succeeded, want about 80 and 20", trial.Target, reads, writes)
 			}

@@ -25,7 +25,8 @@ func (s *store) Get(ctx context.Context, request *GetRequest) (*Order, error) {
 	data, err := s.redis.Get(ctx, "order:"+request.GetId()).Bytes()
 	if errors.Is(err, redis.Nil) {
 		return nil, status.Error(codes.NotFound, "there is no such order")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, status.Error(codes.Unavailable, err.Error())
 	}
 	order := new(Order)

@@ -105,7 +105,9 @@ func (s Stack) Abilities() Abilities {
 	a := declared[cmp.Or(s.like, s.Name)]
 	if s.OtherRuntime() && !s.streams && a.ServerStream.Has {
 		no := cannot("this stack has no streams")
-		a.ServerStream, a.ClientStream, a.BidiStream = no, no, no
+		a.ServerStream = no
+		a.ClientStream = no
+		a.BidiStream = no
 	}
 	if s.LeavesOut(callRecord) {
 		return a.unlike("it does not serve the record call")

@@ -22,7 +22,8 @@ const (
 const defaultHitRate = 0.9
 
 func (c *choices) setCache(kind string) error {
-	if c.cache = kind; kind != cacheNone && kind != cacheLocal && kind != cacheRedis {
+	c.cache = kind
+	if kind != cacheNone && kind != cacheLocal && kind != cacheRedis {
 		return errors.New("it takes none, local or redis")
 	}
 	return nil

@@ -11,7 +11,8 @@ import (
 
 func TestTheMeasuredHitRateIsTheOneSet(t *testing.T) {
 	const calls = 3000
-	hits, misses := debug.Counter("cache_hits_total"), debug.Counter("cache_misses_total")
+	hits := debug.Counter("cache_hits_total")
+	misses := debug.Counter("cache_misses_total")
 	for kind, want := range map[string]float64{cacheNone: 0, cacheLocal: 0.3, cacheRedis: 0.3} {
 		t.Run(kind, func(t *testing.T) {
 			if kind == cacheRedis {

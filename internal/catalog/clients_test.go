@@ -75,7 +75,8 @@ func send(t *testing.T, r Request) answered {
 		conn := dialWebSocket(t, r)
 		check(conn.Write(t.Context(), websocket.MessageText, r.Data))
 		kind, text, err := conn.Read(t.Context())
-		if check(err); kind != websocket.MessageText {
+		check(err)
+		if kind != websocket.MessageText {
 			t.Errorf("the response is of the kind %v", kind)
 		}
 		return fromJSON[answered](text)
@@ -176,7 +177,8 @@ func sendHTTP(t *testing.T, r Request) (heard answered) {
 	}
 	decoder := msgpack.NewDecoder(bytes.NewReader(body))
 	decoder.SetCustomStructTag("json")
-	if check(decoder.Decode(&heard)); heard.Record != nil {
+	check(decoder.Decode(&heard))
+	if heard.Record != nil {
 		heard.Record.Time = heard.Record.Time.UTC()
 	}
 	return heard

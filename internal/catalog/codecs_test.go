@@ -74,7 +74,8 @@ func appending(reuse bool, appendTo func([]byte) ([]byte, error)) func() []byte 
 }
 
 func bareProtobuf(record *handler.Record, reuse bool) bare {
-	own, target := protoFrom[pb.Record](jsonText(record)), source(reuse, zero[pb.Record])
+	own := protoFrom[pb.Record](jsonText(record))
+	target := source(reuse, zero[pb.Record])
 	decode := func(wire []byte) *pb.Record {
 		r := target()
 		check(proto.Unmarshal(wire, r))
@@ -88,7 +89,8 @@ func bareProtobuf(record *handler.Record, reuse bool) bare {
 }
 
 func bareJSON(record *handler.Record, reuse bool) bare {
-	target, idOnly := source(reuse, zero[handler.Record]), source(reuse, zero[struct{ ID int64 }])
+	target := source(reuse, zero[handler.Record])
+	idOnly := source(reuse, zero[struct{ ID int64 }])
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
 	return bare{
@@ -131,7 +133,8 @@ func bareMessagePack(record *handler.Record, reuse bool) bare {
 
 // bareMessagePackInPlace decodes to strings that point into the wire's bytes.
 func bareMessagePackInPlace(record *handler.Record, reuse bool) bare {
-	codec, target := bareMessagePack(record, reuse), source(reuse, zero[handler.Record])
+	codec := bareMessagePack(record, reuse)
+	target := source(reuse, zero[handler.Record])
 	codec.decode = func(wire []byte) handler.Readable {
 		c, r := cursor(wire), emptied(target())
 		c.record(r)
@@ -223,9 +226,12 @@ func bareFlatBuffers(record *handler.Record, reuse bool) bare {
 }
 
 func bareThrift(record *handler.Record, reuse bool) bare {
-	ctx, own, target := context.Background(), idl.FromPlain(record), source(reuse, zero[idl.Record])
+	ctx := context.Background()
+	own := idl.FromPlain(record)
+	target := source(reuse, zero[idl.Record])
 
-	writer, reader := source(reuse, thrift.NewTSerializer), source(reuse, thrift.NewTDeserializer)
+	writer := source(reuse, thrift.NewTSerializer)
+	reader := source(reuse, thrift.NewTDeserializer)
 	decode := func(wire []byte) *idl.Record {
 		r := target()
 		check(reader().Read(ctx, r, wire))
@@ -259,7 +265,8 @@ func bareGob(record *handler.Record, reuse bool) bare {
 	decoder := gob.NewDecoder(in)
 	check(decoder.Decode(new(handler.Record)))
 
-	target, idOnly := source(reuse, zero[handler.Record]), source(reuse, zero[struct{ ID int64 }])
+	target := source(reuse, zero[handler.Record])
+	idOnly := source(reuse, zero[struct{ ID int64 }])
 	return bare{
 		encode: encode,
 		decode: func(wire []byte) handler.Readable {

@@ -61,7 +61,8 @@ func (v connectService) do(ctx context.Context) error {
 	err := v.work.Do(ctx)
 	if errors.Is(err, handler.ErrOverloaded) {
 		return connect.NewError(connect.CodeResourceExhausted, err)
-	} else if errors.Is(err, handler.ErrUnavailable) {
+	}
+	if errors.Is(err, handler.ErrUnavailable) {
 		return connect.NewError(connect.CodeUnavailable, err)
 	}
 	return err

@@ -47,7 +47,8 @@ func (c *connectionChoices) serveFasthttp(s *fasthttp.Server, l net.Listener) er
 	s.IdleTimeout = c.idleTimeout
 	if next := s.Handler; c.maxAge > 0 {
 		s.Handler = func(call *fasthttp.RequestCtx) {
-			if next(call); time.Since(call.ConnTime()) >= c.maxAge { // not before: an error resets the response
+			next(call)
+			if time.Since(call.ConnTime()) >= c.maxAge { // not before: an error resets the response
 				call.SetConnectionClose()
 			}
 		}

@@ -177,13 +177,15 @@ func TestAByteEitherWayPutsOffTheCut(t *testing.T) {
 func TestAnOldHTTPConnectionEndsWithAResponse(t *testing.T) {
 	for _, s := range []Stack{httpJSON(), http2JSON(), fasthttpJSON()} {
 		for age, wantKept := range map[string]bool{"1ms": false, "1h": true} {
-			address, client := startStack(t, s, "max-age="+age), httpClient(t, Request{Keys: s.keys})
+			address := startStack(t, s, "max-age="+age)
+			client := httpClient(t, Request{Keys: s.keys})
 			used := map[string]bool{}
 			trace := &httptrace.ClientTrace{GotConn: func(c httptrace.GotConnInfo) { used[c.Conn.LocalAddr().String()] = true }}
 			for range 10 {
 				response := must(client.Do(echoRequest(s, address).WithContext(httptrace.WithClientTrace(t.Context(), trace))))
 				must(io.Copy(io.Discard, response.Body))
-				if response.Body.Close(); response.StatusCode != http.StatusOK {
+				response.Body.Close()
+				if response.StatusCode != http.StatusOK {
 					t.Errorf("%s: %s", s.Name, response.Status)
 				}
 				time.Sleep(5 * time.Millisecond)

@@ -55,7 +55,8 @@ func callRaw(t *testing.T, client *http.Client, r Request, body string) (status,
 	reply = string(must(io.ReadAll(response.Body)))
 	if response.StatusCode != http.StatusOK {
 		return response.Status[:3], reply
-	} else if reply == "" { // trailers only
+	}
+	if reply == "" { // trailers only
 		return response.Header.Get("Grpc-Status"), reply
 	}
 	return response.Trailer.Get("Grpc-Status"), reply
@@ -83,7 +84,8 @@ func TestDotnetKeepsToGRPCsProtocol(t *testing.T) {
 		{name: "a bad deadline", header: "Grpc-Timeout: 1s", body: hello, want: "13"},
 	} {
 		r := rawEcho(address)
-		if r.Method, r.URL = c.method, r.URL+c.path; c.header != "" {
+		r.Method, r.URL = c.method, r.URL+c.path
+		if c.header != "" {
 			r.Header = append(r.Header, c.header)
 		}
 		if status, _ := callRaw(t, client, r, c.body); status != c.want {

@@ -53,7 +53,8 @@ func (d dotnetServer) echoes(ctx context.Context, n int) int {
 			request := must(http.NewRequestWithContext(ctx, http.MethodPost, "http://"+d.address+"/echo", strings.NewReader("{}")))
 			request.Header.Set("Content-Type", "application/json")
 			if response, err := http.DefaultClient.Do(request); err == nil {
-				if response.Body.Close(); response.StatusCode == http.StatusOK {
+				response.Body.Close()
+				if response.StatusCode == http.StatusOK {
 					succeeded <- struct{}{}
 				}
 			}
@@ -109,7 +110,8 @@ func TestDotnetHoldsAThreadOnlyWhenBlocking(t *testing.T) {
 	defer cancel()
 	go blocking.echoes(ctx, calls)
 	for blocking.threads(t) < calls {
-		if time.Sleep(50 * time.Millisecond); ctx.Err() != nil {
+		time.Sleep(50 * time.Millisecond)
+		if ctx.Err() != nil {
 			t.Fatalf("%d blocked calls have %d threads", calls, blocking.threads(t))
 		}
 	}
@@ -163,7 +165,8 @@ func TestDotnetAnnouncesItsWindows(t *testing.T) {
 		check(framer.WriteSettings())
 		stream, _ := must(framer.ReadFrame()).(*http2.SettingsFrame).Value(http2.SettingInitialWindowSize)
 		connection := 65535 + must(framer.ReadFrame()).(*http2.WindowUpdateFrame).Increment
-		if conn.Close(); stream != c.stream || connection != c.connection {
+		conn.Close()
+		if stream != c.stream || connection != c.connection {
 			t.Errorf("with %q the windows are %d and %d", c.settings, stream, connection)
 		}
 	}

@@ -20,7 +20,8 @@ func graphQL() Stack {
 		request: func(address, _ string, message handler.Plain) Request {
 			query, variables := gql.EchoQuery, any(message)
 			if record, ok := message.(*handler.Record); ok {
-				query, variables = gql.RecordQuery, map[string]any{"record": gql.FromPlain(record)}
+				query = gql.RecordQuery
+				variables = map[string]any{"record": gql.FromPlain(record)}
 			}
 			return Request{
 				URL:  "graphql+http://" + address + "/graphql",

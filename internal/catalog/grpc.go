@@ -22,7 +22,8 @@ func overGRPC(register func(*grpc.Server, *handler.Work), more ...grpc.ServerOpt
 	return func(ctx context.Context, o options) error {
 		all := append(o.connections.grpcOptions(), grpc.MaxRecvMsgSize(maxRequestBytes))
 		codec, buffers := grpcBuffers(o.work.Buffers())
-		if all = slices.Concat(all, buffers, o.chain.grpcOptions()); o.work.Timed() {
+		all = slices.Concat(all, buffers, o.chain.grpcOptions())
+		if o.work.Timed() {
 			all = append(all, grpcTiming(codec)...)
 		}
 		s := grpc.NewServer(append(all, more...)...)
@@ -91,7 +92,8 @@ func bidiStream[R handler.Readable, Response any](ctx context.Context, work *han
 		record, err := receive()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if err := grpcWork(ctx, work); err != nil {

@@ -51,7 +51,8 @@ func TestTheRuntimeIsTunedWhileAStackIsServed(t *testing.T) {
 		"gogc=off gomemlimit=1GiB": {-1, 1 << 30, usual[2]},
 	} {
 		t.Run(given, func(t *testing.T) {
-			if startStack(t, httpJSON(), strings.Fields(given)...); read() != want {
+			startStack(t, httpJSON(), strings.Fields(given)...)
+			if read() != want {
 				t.Errorf("got %v, want %v", read(), want)
 			}
 		})
@@ -63,7 +64,9 @@ func TestTheRuntimeIsTunedWhileAStackIsServed(t *testing.T) {
 
 func TestEveryKindOfBufferGivesTheSameResponse(t *testing.T) {
 	eachWith(t, "buffers=fresh", func(t *testing.T, s Stack) {
-		usual, fresh, pooled := startStack(t, s), startStack(t, s, "buffers=fresh"), startStack(t, s, "buffers=pooled")
+		usual := startStack(t, s)
+		fresh := startStack(t, s, "buffers=fresh")
+		pooled := startStack(t, s, "buffers=pooled")
 		for _, size := range []int{50_000, 2000} { // the second meets what the first left
 			want := send(t, must(s.Request(usual, callRecord, size, 1)))
 			for _, address := range []string{fresh, pooled} {
@@ -83,7 +86,8 @@ func TestPooledBuffersAllocateLess(t *testing.T) {
 			r := s.requestFor(startStack(t, s, "buffers="+kind), callEcho, message)
 			call := func() { send(t, r) }
 			if s.streams { // a new connection for each call would drown the difference
-				conn, request := dial(t, must(url.Parse(r.URL)).Host), &pb.EchoMessage{Message: message.Message}
+				conn := dial(t, must(url.Parse(r.URL)).Host)
+				request := &pb.EchoMessage{Message: message.Message}
 				call = func() { check(conn.Invoke(t.Context(), pb.Stack_Echo_FullMethodName, request, new(pb.EchoMessage))) }
 			}
 			defer debug.SetGCPercent(debug.SetGCPercent(-1)) // which would empty the pools

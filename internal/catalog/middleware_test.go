@@ -186,7 +186,8 @@ func TestOnlyAGoodTokenIsAccepted(t *testing.T) {
 
 func TestEachCallIsLoggedWithItsStatus(t *testing.T) {
 	eachWith(t, "log=stderr", func(t *testing.T, s Stack) {
-		log, stderr := must(os.Create(filepath.Join(t.TempDir(), "log"))), os.Stderr
+		log := must(os.Create(filepath.Join(t.TempDir(), "log")))
+		stderr := os.Stderr
 		os.Stderr = log
 		t.Cleanup(func() { os.Stderr = stderr; log.Close() })
 		call := caller(t, s, startStack(t, s, "log=stderr", "dependency=50%"))
@@ -251,14 +252,17 @@ func BenchmarkEmptyLayers(b *testing.B) {
 	for _, n := range []int{0, maxEmptyLayers} {
 		c := chain{layers: slices.Repeat([]layer{emptyLayer()}, n)}
 		b.Run(fmt.Sprintf("server=http/layers=%d", n), func(b *testing.B) {
-			h, r := c.around(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), new(http.Request)
+			h := c.around(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+			r := new(http.Request)
 			b.ReportAllocs()
 			for b.Loop() {
 				h.ServeHTTP(nil, r)
 			}
 		})
 		b.Run(fmt.Sprintf("server=grpc/layers=%d", n), func(b *testing.B) {
-			intercept, ctx, info := interceptorOf(b, c), b.Context(), new(grpc.UnaryServerInfo)
+			intercept := interceptorOf(b, c)
+			ctx := b.Context()
+			info := new(grpc.UnaryServerInfo)
 			call := grpc.UnaryHandler(func(context.Context, any) (any, error) { return nil, nil })
 			b.ReportAllocs()
 			for b.Loop() {

@@ -127,7 +127,8 @@ func (r *responder) respond(ctx context.Context, to *paho.Publish, payload []byt
 		return
 	}
 	if len(payload) > maxResponseBytes {
-		payload, failure = nil, errors.New("the response passes the broker's limit on a packet")
+		payload = nil
+		failure = errors.New("the response passes the broker's limit on a packet")
 	}
 	p := &paho.Publish{
 		Topic: to.Properties.ResponseTopic, QoS: to.QoS, Payload: payload,

@@ -43,7 +43,8 @@ func Settings() []Setting {
 	for _, s := range notInGo() {
 		for _, own := range s.ownSettings() {
 			key := [3]string{own.Name, own.Arg, own.Help}
-			if owners[key] = append(owners[key], s.Name); len(owners[key]) == 1 {
+			owners[key] = append(owners[key], s.Name)
+			if len(owners[key]) == 1 {
 				all = append(all, own)
 			}
 		}

@@ -27,7 +27,8 @@ func (s sockets) available() error {
 func (s sockets) beforeBinding(_, _ string, socket syscall.RawConn) error {
 	var err error
 	controlErr := socket.Control(func(fd uintptr) {
-		if err = s.setBuffers(int(fd)); err == nil && s.processes > 1 {
+		err = s.setBuffers(int(fd))
+		if err == nil && s.processes > 1 {
 			err = os.NewSyscallError("setting SO_REUSEPORT", unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1))
 		}
 	})

@@ -10,7 +10,8 @@ import (
 func (s sockets) available() error {
 	if s.processes > 1 {
 		return errors.New("several processes on one port work only on Linux, whose SO_REUSEPORT spreads connections over them")
-	} else if s.sendBuffer > 0 || s.receiveBuffer > 0 {
+	}
+	if s.sendBuffer > 0 || s.receiveBuffer > 0 {
 		return errors.New("send-buffer and receive-buffer work only on Linux")
 	}
 	return nil

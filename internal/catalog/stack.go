@@ -108,7 +108,8 @@ func Find(name string) (Stack, bool) {
 func (s Stack) Available() error {
 	if s.OtherRuntime() {
 		return s.recipe.Available()
-	} else if s.needs == nil {
+	}
+	if s.needs == nil {
 		return nil
 	}
 	_, err := s.needs.Find()
@@ -141,7 +142,8 @@ func (s Stack) Timed() (_ Stack, ok bool) {
 func (s Stack) Calls() []string {
 	if s.only != nil {
 		return s.only
-	} else if s.streams {
+	}
+	if s.streams {
 		return []string{callRecord, callEcho, callServerStream, callClientStream, callBidiStream}
 	}
 	return []string{callRecord, callEcho}

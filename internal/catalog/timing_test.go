@@ -67,7 +67,8 @@ func TestServerTiming(t *testing.T) {
 			for part := range strings.SplitSeq(header, ", ") {
 				name, ms, _ := strings.Cut(part, ";dur=")
 				spent := time.Duration(must(strconv.ParseFloat(ms, 64)) * float64(time.Millisecond))
-				if names, left = append(names, name), left-spent; left < 0 || name == "handler" && spent < delay {
+				names, left = append(names, name), left-spent
+				if left < 0 || name == "handler" && spent < delay {
 					t.Errorf("%s does not fit a delay of %v and the call's own time", header, delay)
 				}
 			}

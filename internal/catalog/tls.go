@@ -82,7 +82,8 @@ func (s Stack) ServedWith(settings map[string]string) Stack {
 		request := plain.requestFor(address, call, message)
 		keys := map[string]string{"skip-verify": "true"}
 		maps.Copy(keys, request.Keys)
-		request.URL, request.Keys = strings.Replace(request.URL, "://", "s://", 1), keys
+		request.URL = strings.Replace(request.URL, "://", "s://", 1)
+		request.Keys = keys
 		return request
 	}
 	return s

@@ -33,7 +33,8 @@ func between(minimum, maximum int) func(string) error {
 }
 
 func parseBetween(into *int, text string, minimum, maximum int) (err error) {
-	if *into, err = strconv.Atoi(text); err != nil || *into < minimum || *into > maximum {
+	*into, err = strconv.Atoi(text)
+	if err != nil || *into < minimum || *into > maximum {
 		return fmt.Errorf("it takes a whole number from %d to %d", minimum, maximum)
 	}
 	return nil
@@ -44,7 +45,8 @@ func parseCount(into *int, text string, minimum int) error {
 }
 
 func parseTime(into *time.Duration, text string, minimum time.Duration) (err error) {
-	if *into, err = time.ParseDuration(text); err != nil || *into < minimum || *into > maxTime {
+	*into, err = time.ParseDuration(text)
+	if err != nil || *into < minimum || *into > maxTime {
 		if minimum >= time.Millisecond {
 			return fmt.Errorf("it takes a time from %v to 1h, such as 30s", minimum)
 		}

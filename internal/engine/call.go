@@ -175,11 +175,13 @@ func (r *run) timeout(c *call) *protocol.Outcome {
 
 // abandon ends a call in flight from our side.
 func (r *run) abandon(c *call, outcome *protocol.Outcome) {
-	if c.conn.sound = true; c.conn.held != nil {
+	c.conn.sound = true
+	if c.conn.held != nil {
 		c.conn.held.giveUp()
 	}
 	c.conn.session.Cancel(&c.Call)
-	if c.conn.release(); c.Unopened {
+	c.conn.release()
+	if c.Unopened {
 		r.streams.discard(r, c)
 		c.held = true
 		r.neverSent(c)

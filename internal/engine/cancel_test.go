@@ -14,7 +14,8 @@ func TestACallIsGivenUpOnPurpose(t *testing.T) {
 	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
 		var told atomic.Int64
-		c.flows, c.begin = make([]protocol.Flow, 2), func(call *protocol.Call) error {
+		c.flows = make([]protocol.Flow, 2)
+		c.begin = func(call *protocol.Call) error {
 			told.Store(int64(call.Remaining))
 			return nil
 		}
@@ -41,7 +42,8 @@ func TestAResponseBeforeTheCancellationCountsAsAnyOther(t *testing.T) {
 	load := counted(2, 1)
 	load.Kinds = []Kind{{Weight: 1, Timeout: time.Hour, CancelAfter: patience, Then: []int{1}}, {}}
 	r := offer(t, open(t, Config{Client: client{flows: make([]protocol.Flow, 2)}}, s.address), load)
-	if r.want(t, 2, 1, 0); r.Statuses["200"] != 2 || r.Statuses["503"] != 1 {
+	r.want(t, 2, 1, 0)
+	if r.Statuses["200"] != 2 || r.Statuses["503"] != 1 {
 		t.Errorf("got %v", r.Statuses)
 	}
 }
@@ -61,7 +63,8 @@ func TestUnansweredMessagesAreBounded(t *testing.T) {
 	}
 	r = offer(t, streaming(t, chat, late), counted(1, 1).driven(StreamPlan{Messages: 100, MaxUnanswered: 4}, 0))
 	r.want(t, 1, 0, 0)
-	if r.wantMessages(t, 100, 100); r.roundTrips() != 100 || r.Stream.Blocked == 0 {
+	r.wantMessages(t, 100, 100)
+	if r.roundTrips() != 100 || r.Stream.Blocked == 0 {
 		t.Errorf("%d round trips, and blocked for %v", r.roundTrips(), r.Stream.Blocked)
 	}
 }

@@ -35,7 +35,9 @@ func (p *Pool) probe(ctx context.Context, kinds []Kind, patience time.Duration) 
 		return err
 	}
 	defer fresh.Close()
-	w, alive, asked := fresh.workers[0], make(chan struct{}, 1), make(chan bool, 1)
+	w := fresh.workers[0]
+	alive := make(chan struct{}, 1)
+	asked := make(chan bool, 1)
 	w.loop.Post(func() { asked <- w.pingAny(patience, func() { alive <- struct{}{} }) })
 	if !<-asked {
 		return fresh.callOnce(ctx, kinds)

@@ -71,21 +71,26 @@ func (c *conn) peers() *ranking[*conn] {
 }
 
 func (c *conn) start(call *call) {
-	call.conn, call.reused, c.mark = c, c.carried > 0, c.Sent
+	call.conn = c
+	call.reused = c.carried > 0
+	c.mark = c.Sent
 	c.inFlight++
-	if c.carried++; c.carried == c.w.pool.MaxCalls {
+	c.carried++
+	if c.carried == c.w.pool.MaxCalls {
 		c.Retire()
 	}
 	c.reconsider()
 	// A call that was settled at once gets no response.
-	if c.session.Start(&call.Call); c.askedAt == 0 && call.conn == c {
+	c.session.Start(&call.Call)
+	if c.askedAt == 0 && call.conn == c {
 		c.askedAt = c.Now()
 	}
 }
 
 // release notes that a call has left the connection.
 func (c *conn) release() {
-	if c.inFlight--; c.retired && c.inFlight == 0 {
+	c.inFlight--
+	if c.retired && c.inFlight == 0 {
 		c.spend()
 	}
 	c.reconsider()

@@ -119,7 +119,8 @@ func (w *worker) openSession(c *conn) (err error) {
 		w.negotiated = link.Negotiated
 		w.watch(c)
 	}
-	if c.session = w.sessions.Open(seen); !c.ready {
+	c.session = w.sessions.Open(seen)
+	if !c.ready {
 		c.timers = append(c.timers, w.at(w.loop.Now+endpoint.Timeout, func() {
 			if !c.ready {
 				c.close(fmt.Errorf("the server accepted the connection, but said nothing in %v", endpoint.Timeout))
@@ -138,14 +139,16 @@ func (w *worker) opened(c *conn) {
 	w.opening--
 	w.serving++
 	c.serving = true
-	if w.links.opened(c); w.run != nil {
+	w.links.opened(c)
+	if w.run != nil {
 		w.run.timeline.connects.Add(1)
 		w.run.offerToRetries(c)
 	} else {
 		c.readTCP() // what its set-up sent again is in no window
 	}
 	w.limitAge(c)
-	if w.missing--; w.missing == 0 {
+	w.missing--
+	if w.missing == 0 {
 		w.endSetUp(nil)
 	}
 }
@@ -217,7 +220,8 @@ func (w *worker) connectFailure(err error) *protocol.Outcome {
 	outcome := &protocol.Outcome{Status: protocol.StatusConnect, Error: err.Error()}
 	var refusal *dial.Error
 	if errors.As(err, &refusal) {
-		if outcome.Status = refusal.Status; refusal.Local {
+		outcome.Status = refusal.Status
+		if refusal.Local {
 			w.links.LocalLimit = outcome.Error
 			return nil
 		}
@@ -245,7 +249,8 @@ func (w *worker) failStranded(outcome *protocol.Outcome) {
 func (w *worker) rest() {
 	if !w.resting {
 		w.at(w.loop.Now+w.backoff, func() { w.resting = false })
-		w.resting, w.backoff = true, min(max(2*w.backoff, minBackoff), maxBackoff)
+		w.resting = true
+		w.backoff = min(max(2*w.backoff, minBackoff), maxBackoff)
 	}
 }
 

@@ -45,7 +45,8 @@ func TestMaxAge(t *testing.T) {
 		s := serve(t, slow(30*ms))
 		p := open(t, Config{Client: c, Connections: 4, MaxAge: 10 * ms}, s.address)
 		r := offer(t, p, atRate(10, 500*ms))
-		if r.want(t, 5, 0, 0); sum(r.Links.Opened) <= 8 || r.Links.Failed != 0 {
+		r.want(t, 5, 0, 0)
+		if sum(r.Links.Opened) <= 8 || r.Links.Failed != 0 {
 			t.Errorf("links %+v", r.Links)
 		}
 		if backoff := inspect(p, func(w *worker) time.Duration { return w.backoff }); backoff != 0 {
@@ -76,7 +77,8 @@ func TestAServerThatEndsItsConnectionsInTurn(t *testing.T) {
 			}
 		})
 		r := offer(t, open(t, Config{Client: c, Workers: 2, Connections: 2}, s.address), counted(1000, 16))
-		if r.want(t, 1000, 0, 0); s.calls.Load() != 1000 || sum(r.Links.Opened) < 10 {
+		r.want(t, 1000, 0, 0)
+		if s.calls.Load() != 1000 || sum(r.Links.Opened) < 10 {
 			t.Errorf("%d served, over %v", s.calls.Load(), r.Links.Opened)
 		}
 	})
@@ -89,7 +91,8 @@ func serveFrames(t *testing.T, answer func(f *http2.Framer, id uint32) error) st
 		_, err := io.CopyN(io.Discard, conn, int64(len(http2.ClientPreface)))
 		for err = errors.Join(err, f.WriteSettings()); err == nil; {
 			var frame http2.Frame
-			if frame, err = f.ReadFrame(); err == nil && frame.Header().Type == http2.FrameHeaders {
+			frame, err = f.ReadFrame()
+			if err == nil && frame.Header().Type == http2.FrameHeaders {
 				err = answer(f, frame.Header().StreamID)
 			}
 		}
@@ -108,7 +111,8 @@ func TestCallsOutliveAnyNumberOfGoAwaysThatMakeProgress(t *testing.T) {
 		return errors.Join(writeOK(f, id), f.WriteGoAway(id, http2.ErrCodeNo, nil))
 	})
 	r := offer(t, open(t, Config{Client: client{shared: true}, Connections: 1}, address), counted(30, 30))
-	if r.want(t, 30, 0, 0); r.Requests.Resent != 29*30/2 || r.Reused != 0 {
+	r.want(t, 30, 0, 0)
+	if r.Requests.Resent != 29*30/2 || r.Reused != 0 {
 		t.Errorf("%d resent, %d reused", r.Requests.Resent, r.Reused)
 	}
 }
@@ -122,7 +126,8 @@ func TestAServerThatRefusesEverythingIsNotHammered(t *testing.T) {
 		t.Run(status, func(t *testing.T) {
 			t.Parallel()
 			r := offer(t, open(t, Config{Client: client{shared: true}, Connections: 1}, serveFrames(t, refuse)), counted(3, 3))
-			if r.want(t, 0, 3, 0); r.Statuses[status] != 3 || r.Requests.Resent < 3*maxRefusals || r.Requests.Resent > 3*2*maxRefusals {
+			r.want(t, 0, 3, 0)
+			if r.Statuses[status] != 3 || r.Requests.Resent < 3*maxRefusals || r.Requests.Resent > 3*2*maxRefusals {
 				t.Errorf("statuses %v, %d resent", r.Statuses, r.Requests.Resent)
 			}
 		})
@@ -135,7 +140,8 @@ func TestAServerThatDropsEachConnectionDoesNotMakeUsSpin(t *testing.T) {
 		t.Parallel()
 		var accepted atomic.Int64
 		address := serveRaw(t, func(conn net.Conn) {
-			if accepted.Add(1); c.shared {
+			accepted.Add(1)
+			if c.shared {
 				_ = http2.NewFramer(conn, nil).WriteSettings()
 				_, _ = conn.Read(make([]byte, 1000)) // the preface
 			}
@@ -173,7 +179,8 @@ func TestAServerThatGoesDownAndComesBack(t *testing.T) {
 		}
 		eventually(t, "no attempt is under way", func() bool { return inspect(p, func(w *worker) int { return w.opening }) == 0 })
 		s = start()
-		if offer(t, p, counted(10, 2)).want(t, 10, 0, 0); s.calls.Load() != 10 {
+		offer(t, p, counted(10, 2)).want(t, 10, 0, 0)
+		if s.calls.Load() != 10 {
 			t.Errorf("%d served", s.calls.Load())
 		}
 	})
@@ -204,7 +211,8 @@ func TestOpenSaysWhyNoConnectionIsReady(t *testing.T) {
 func TestCallsWaitForAFreeStream(t *testing.T) {
 	s := serveOn(t, listen(t, ""), http.HTTP2Config{MaxConcurrentStreams: 3}, slow(20*ms))
 	r := offer(t, open(t, Config{Client: client{shared: true}, Connections: 2}, s.address), counted(30, 30))
-	if r.want(t, 30, 0, 0); r.StreamLimit != 3 || s.peak() > 6 || r.Waited != 24 || r.Wait < 24*0.020 || r.Histograms.Latency.Max() < 100*ms {
+	r.want(t, 30, 0, 0)
+	if r.StreamLimit != 3 || s.peak() > 6 || r.Waited != 24 || r.Wait < 24*0.020 || r.Histograms.Latency.Max() < 100*ms {
 		t.Errorf("limit %d, at most %d in flight, %d calls waited %.2f s", r.StreamLimit, s.peak(), r.Waited, r.Wait)
 	}
 }
@@ -258,7 +266,8 @@ func TestLoadFollowsANamesAddresses(t *testing.T) {
 			eventually(t, "the lost address is left", func() bool { return linksTo(a) == 0 && linksTo(b) == 4 })
 		}()
 		r := offerUntil(ctx, t, p, atRate(500, time.Hour))
-		if r.want(t, a.calls.Load()+b.calls.Load(), 0, 0); err != nil || r.Carried[b.address] != b.calls.Load() {
+		r.want(t, a.calls.Load()+b.calls.Load(), 0, 0)
+		if err != nil || r.Carried[b.address] != b.calls.Load() {
 			t.Errorf("carried %v (%v)", r.Carried, err)
 		}
 	})

@@ -37,7 +37,8 @@ func (c *Counts) add(e ending, latency, service time.Duration) {
 	if e.counts.Sent == 0 {
 		return
 	}
-	if add(&c.Statuses, e.status, 1); e.slow {
+	add(&c.Statuses, e.status, 1)
+	if e.slow {
 		c.Histograms.Service.Record(service)
 	} else {
 		c.Histograms.Failure.Record(latency)

@@ -29,10 +29,12 @@ func cannedH1(conn net.Conn) {
 }
 
 func cannedH2(conn net.Conn) {
-	in, response := make([]byte, 4096), []byte{0, 0, 1, byte(http2.FrameHeaders), 5, 0, 0, 0, 0, 0x88}
+	in := make([]byte, 4096)
+	response := []byte{0, 0, 1, byte(http2.FrameHeaders), 5, 0, 0, 0, 0, 0x88}
 	_, err := io.ReadFull(conn, in[:len(http2.ClientPreface)])
 	for _ = http2.NewFramer(conn, nil).WriteSettings(); err == nil; {
-		if _, err = io.ReadFull(conn, in[:9]); err == nil && in[3] == byte(http2.FrameHeaders) {
+		_, err = io.ReadFull(conn, in[:9])
+		if err == nil && in[3] == byte(http2.FrameHeaders) {
 			copy(response[5:9], in[5:9])
 			_, _ = conn.Write(response)
 		}
@@ -57,7 +59,8 @@ func TestAConstantCallAllocatesNothing(t *testing.T) {
 			runtime.ReadMemStats(&before)
 			offer(t, p, load).want(t, calls, 0, 0)
 			// A load has some of its own: its tally, its series and its first calls.
-			if runtime.ReadMemStats(&after); after.Mallocs-before.Mallocs > calls/10 {
+			runtime.ReadMemStats(&after)
+			if after.Mallocs-before.Mallocs > calls/10 {
 				t.Errorf("%d allocations for %d calls", after.Mallocs-before.Mallocs, calls)
 			}
 		}
@@ -71,7 +74,8 @@ func TestACallOnAKeptConnectionThatWasClosedUnreadIsSentAgain(t *testing.T) {
 		in := make([]byte, 4096)
 		if n, _ := conn.Read(in); bytes.HasPrefix(in[:n], []byte("POST")) {
 			first := served.Add(1) == 1
-			if _, _ = io.WriteString(conn, emptyResponse); first {
+			_, _ = io.WriteString(conn, emptyResponse)
+			if first {
 				<-hangUp
 				conn.Close()
 				close(hungUp)
@@ -80,14 +84,16 @@ func TestACallOnAKeptConnectionThatWasClosedUnreadIsSentAgain(t *testing.T) {
 	})
 	begun := 0
 	c := client{begin: func(*protocol.Call) error {
-		if begun++; begun == 2 { // the worker has chosen the connection, and has yet to write
+		begun++
+		if begun == 2 { // the worker has chosen the connection, and has yet to write
 			close(hangUp)
 			<-hungUp
 		}
 		return nil
 	}}
 	r := offer(t, open(t, Config{Client: c, Connections: 1}, address), counted(2, 1))
-	if r.want(t, 2, 0, 0); r.Requests.Resent != 1 || served.Load() != 2 {
+	r.want(t, 2, 0, 0)
+	if r.Requests.Resent != 1 || served.Load() != 2 {
 		t.Errorf("%d resent, %d served", r.Requests.Resent, served.Load())
 	}
 }

@@ -34,7 +34,8 @@ func (c *heldConn) open() {
 	if w.pool.traits.OpensUnanswered {
 		c.greeting = &protocol.Call{Kind: w.hold.Greeting, Remaining: w.pool.Endpoint.Timeout}
 	}
-	if c.session = w.sessions.Open(c); c.greeting != nil {
+	c.session = w.sessions.Open(c)
+	if c.greeting != nil {
 		c.askedAt, c.carried = c.Now(), 1
 		c.inFlight++ // or a response that retires the connection would have it closed before its end
 		c.session.Start(c.greeting)
@@ -45,7 +46,8 @@ func (c *heldConn) Allow(calls int) {
 	if c.greeting != nil {
 		c.limit = calls
 		return
-	} else if c.ready {
+	}
+	if c.ready {
 		c.conn.Allow(calls)
 		return
 	}

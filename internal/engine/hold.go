@@ -57,10 +57,14 @@ func (h *Holding) merge(other *Holding) {
 // connection's deadline and latency run from its due time, as a call's do. If the first fails
 // before any has opened, the target is taken to be wrong, and the error is that of Open.
 func (p *Pool) Hold(ctx context.Context, ramp *Ramp) error {
-	beganAt, start, done := time.Now(), netloop.Now(), make(chan error, len(p.workers))
+	beganAt := time.Now()
+	start := netloop.Now()
+	done := make(chan error, len(p.workers))
 	for _, w := range p.workers {
 		h := &hold{Ramp: ramp, w: w, start: start, next: w.index, done: done}
-		h.Asked, h.BeganAt, h.wake.item = int64(p.share(p.Connections, w.index)), beganAt, func() {}
+		h.Asked = int64(p.share(p.Connections, w.index))
+		h.BeganAt = beganAt
+		h.wake.item = func() {}
 		w.loop.Post(func() { w.hold = h })
 	}
 	for range p.workers {
@@ -188,7 +192,9 @@ func (h *hold) adopt(c *conn, number int, deadline time.Duration) (err error) {
 		return endpoint.ConnectError(c.link.Address(), err)
 	}
 	c.BorrowBuffers()
-	w.all[c], w.negotiated, c.link.Conn = struct{}{}, c.link.Negotiated, nil
+	w.all[c] = struct{}{}
+	w.negotiated = c.link.Negotiated
+	c.link.Conn = nil
 	w.watch(c)
 	c.held.deadline = w.at(deadline, func() {
 		c.close(fmt.Errorf("the server did not answer on the connection in %v; it may not have accepted it", endpoint.Timeout))
@@ -221,7 +227,8 @@ func (h *hold) fail(number int, err error) {
 		h.Fail(cause)
 		h.w.links.Failed++
 	}
-	if h.Lost.Add(1); number > 0 || h.Ready.Load() > 0 {
+	h.Lost.Add(1)
+	if number > 0 || h.Ready.Load() > 0 {
 		err = nil
 	}
 	h.settle(err)

@@ -103,7 +103,8 @@ func TestAConnectionThatIsNeverAcceptedIsNotHeld(t *testing.T) {
 			t.Fatal(err)
 		}
 		h := trickle(t, pool, 0, patience).Holding
-		if wantHeld(t, h, "5 opened, 3 failed, 0 dropped, 0 abandoned, 5 held"); !strings.Contains(fmt.Sprint(h.Failures), "may not have accepted it:3") {
+		wantHeld(t, h, "5 opened, 3 failed, 0 dropped, 0 abandoned, 5 held")
+		if !strings.Contains(fmt.Sprint(h.Failures), "may not have accepted it:3") {
 			t.Errorf("got %v", h.Failures)
 		}
 	})
@@ -116,7 +117,8 @@ type stingy struct {
 }
 
 func (l *stingy) Accept() (net.Conn, error) {
-	if l.left--; l.left < 0 {
+	l.left--
+	if l.left < 0 {
 		<-l.over
 		return nil, net.ErrClosed
 	}
@@ -167,7 +169,8 @@ func TestAGreetingThatFailsOrClosesHoldsNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	tally := trickle(t, pool, 9, patience)
-	if wantHeld(t, tally.Holding, "3 opened, 2 failed, 0 dropped, 0 abandoned, 3 held"); tally.Holding.Failures["status 503"] != 1 || tally.Total().Requests.OK != 9 {
+	wantHeld(t, tally.Holding, "3 opened, 2 failed, 0 dropped, 0 abandoned, 3 held")
+	if tally.Holding.Failures["status 503"] != 1 || tally.Total().Requests.OK != 9 {
 		t.Errorf("got %v, and %+v", tally.Holding.Failures, tally.Total().Requests)
 	}
 	broken.Store(true)

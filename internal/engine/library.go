@@ -24,7 +24,8 @@ func (l *libraryConn) Post(task func() error) {
 			return
 		}
 		sent, received := l.link.QUIC.Bytes()
-		loop.Sent, loop.Received = loop.Sent+sent-l.sent, loop.Received+received-l.received
+		loop.Sent = loop.Sent + sent - l.sent
+		loop.Received = loop.Received + received - l.received
 		l.sent, l.received = sent, received
 		if err := task(); err != nil {
 			l.close(err)

@@ -25,7 +25,8 @@ type Links struct {
 }
 
 func (l *Links) opened(c *conn) {
-	if add(&l.Opened, c.link.Address(), 1); c.link.Resumed {
+	add(&l.Opened, c.link.Address(), 1)
+	if c.link.Resumed {
 		l.Resumed++
 	}
 	if took := c.link.Connect; took > 0 {
@@ -49,7 +50,8 @@ func (l *Links) Merge(other *Links) {
 	l.TLS.Merge(&other.TLS)
 	l.ConnectTime.Merge(&other.ConnectTime)
 	l.FirstByte.Merge(&other.FirstByte)
-	l.Negotiated, l.HTTP2 = cmp.Or(l.Negotiated, other.Negotiated), l.HTTP2 || other.HTTP2
+	l.Negotiated = cmp.Or(l.Negotiated, other.Negotiated)
+	l.HTTP2 = l.HTTP2 || other.HTTP2
 	for i, n := range other.Frames {
 		l.Frames[i] += n
 	}

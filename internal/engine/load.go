@@ -67,7 +67,8 @@ type shared struct {
 // When ctx ends no more calls fall due, and those in flight get a short grace.
 func (p *Pool) Run(ctx context.Context, load Load, timeline *Timeline) *Tally {
 	common := &shared{Load: load, allRequests: load.Requests, timeline: timeline}
-	common.Requests, common.MaxInFlight = pace.Part(load.Requests, load.Share), pace.Part(load.MaxInFlight, load.Share)
+	common.Requests = pace.Part(load.Requests, load.Share)
+	common.MaxInFlight = pace.Part(load.MaxInFlight, load.Share)
 	tallies := make(chan *Tally, len(p.workers))
 	for _, w := range p.workers {
 		w.loop.Post(func() { w.begin(common, tallies) })
@@ -123,7 +124,8 @@ func (m *mix) next() int {
 	best, total := -1, 0.0
 	for i, kind := range m.kinds {
 		m.credit[i] += kind.Weight
-		if total += kind.Weight; kind.Weight > 0 && (best < 0 || m.credit[i] > m.credit[best]) {
+		total += kind.Weight
+		if kind.Weight > 0 && (best < 0 || m.credit[i] > m.credit[best]) {
 			best = i
 		}
 	}

@@ -39,7 +39,8 @@ func TestAMixNeverStraysFarFromItsWeights(t *testing.T) {
 		weights := append(rapid.SliceOfN(rapid.IntRange(0, 50), 1, 5).Draw(t, "weights"), 1)
 		m, total := mix{credit: make([]float64, len(weights))}, 0
 		for _, weight := range weights {
-			m.kinds, total = append(m.kinds, Kind{Weight: float64(weight)}), total+weight
+			m.kinds = append(m.kinds, Kind{Weight: float64(weight)})
+			total = total + weight
 		}
 		dealt := make([]int, len(weights))
 		for n := 1; n <= total; n++ {
@@ -97,7 +98,8 @@ func TestAChainPassesItsValuesOnAndStopsAtAFailure(t *testing.T) {
 		})
 		var trail []string
 		chains := 0
-		c.flows, c.begin = make([]protocol.Flow, 3), func(call *protocol.Call) error {
+		c.flows = make([]protocol.Flow, 3)
+		c.begin = func(call *protocol.Call) error {
 			if call.Values == nil {
 				call.Values, chains = string(rune('a'+chains)), chains+1
 			}
@@ -129,10 +131,12 @@ func TestCallsExpireInOrderOfDeadline(t *testing.T) {
 
 func TestThinkTimeIsAPauseAndNoLatency(t *testing.T) {
 	t.Parallel()
-	p, load := open(t, Config{Client: client{}, Connections: 2}, serve(t, quick).address), counted(6, 2)
+	p := open(t, Config{Client: client{}, Connections: 2}, serve(t, quick).address)
+	load := counted(6, 2)
 	load.Think = 300 * ms
 	r := offer(t, p, load)
-	if r.want(t, 6, 0, 0); r.Elapsed < 2*load.Think || r.Histograms.Latency.Quantile(0.5) >= load.Think {
+	r.want(t, 6, 0, 0)
+	if r.Elapsed < 2*load.Think || r.Histograms.Latency.Quantile(0.5) >= load.Think {
 		t.Errorf("took %v, with a median of %v", r.Elapsed, r.Histograms.Latency.Quantile(0.5))
 	}
 }
@@ -154,7 +158,8 @@ func TestStagesOfRate(t *testing.T) {
 	r.want(t, 150, 0, 0)
 	var inWindow int64
 	for i, want := range []int64{50, 0, 100, 0} {
-		if inWindow += r.Stages[i].InWindow; r.Stages[i].Requests.OK != want {
+		inWindow += r.Stages[i].InWindow
+		if r.Stages[i].Requests.OK != want {
 			t.Errorf("stage %d has %+v, want %d", i, r.Stages[i].Requests, want)
 		}
 	}
@@ -195,7 +200,8 @@ func TestDataThatRunsOutEndsTheLoadAndBadDataIsUnsent(t *testing.T) {
 			}
 			s := serve(t, quick)
 			r := offer(t, open(t, Config{Client: c, Workers: 2, Connections: 4}, s.address), load)
-			if r.want(t, 18, 0, 2); r.OutOfData == "" || r.Errors["a bad row"] != 2 || s.calls.Load() != 18 || r.Window != r.Elapsed {
+			r.want(t, 18, 0, 2)
+			if r.OutOfData == "" || r.Errors["a bad row"] != 2 || s.calls.Load() != 18 || r.Window != r.Elapsed {
 				t.Errorf("out of data: %q, errors %v, %d served, window %v", r.OutOfData, r.Errors, s.calls.Load(), r.Window)
 			}
 		}

@@ -14,7 +14,9 @@ import (
 
 func TestCountsEqualTheServers(t *testing.T) {
 	poisson, fewer := atRate(3000, 100*ms), atRate(3000, time.Hour)
-	poisson.Poisson, poisson.Seed, fewer.Requests = true, 7, 100
+	poisson.Poisson = true
+	poisson.Seed = 7
+	fewer.Requests = 100
 	var drawn int64
 	for a := pace.Poisson(poisson.Shape, poisson.Seed); ; a.Advance() {
 		if _, ok := a.Due(); !ok {
@@ -41,7 +43,8 @@ func TestCountsEqualTheServers(t *testing.T) {
 				before := s.calls.Load()
 				r := offer(t, p, test.load)
 				served, failed := s.calls.Load()-before, s.calls.Load()/4-before/4
-				if r.want(t, served-failed, failed, 0); test.due > 0 && served != test.due || r.Statuses["503"] != failed || sum(r.Carried) != served {
+				r.want(t, served-failed, failed, 0)
+				if test.due > 0 && served != test.due || r.Statuses["503"] != failed || sum(r.Carried) != served {
 					t.Errorf("%d workers, %+v: %d served, statuses %v, carried %v", config.Workers, test.load, served, r.Statuses, r.Carried)
 				}
 			}
@@ -70,7 +73,8 @@ func TestACountedOpenLoopDoesNotOverstateItsRate(t *testing.T) {
 	load := atRate(20, pace.Forever)
 	load.Requests = 3
 	r := offer(t, open(t, Config{Client: client{}, Workers: 2}, serve(t, quick).address), load)
-	if r.want(t, 3, 0, 0); r.Window != max(150*ms, r.Elapsed) {
+	r.want(t, 3, 0, 0)
+	if r.Window != max(150*ms, r.Elapsed) {
 		t.Errorf("window %v", r.Window)
 	}
 }
@@ -143,7 +147,8 @@ func TestEachKindWaitsForItsOwnTimeout(t *testing.T) {
 	t.Parallel()
 	p := open(t, Config{Client: client{shared: true, flows: make([]protocol.Flow, 2)}, Connections: 1}, serve(t, slow(50*ms)).address)
 	load := atRate(1000, 10*ms)
-	load.MaxInFlight, load.Kinds = 1, []Kind{{Weight: 1}, {Weight: 1, Timeout: 10 * ms}}
+	load.MaxInFlight = 1
+	load.Kinds = []Kind{{Weight: 1}, {Weight: 1, Timeout: 10 * ms}}
 	if r := offer(t, p, load); r.Kinds[0].Requests.OK != 5 || r.Kinds[1].Requests.Unsent != 5 {
 		t.Errorf("patient calls %+v, and hasty ones %+v", r.Kinds[0].Requests, r.Kinds[1].Requests)
 	}
@@ -167,7 +172,8 @@ func TestAGeneratorThatStallsSaysSo(t *testing.T) {
 		return nil
 	}}
 	r := offer(t, open(t, Config{Client: c, Connections: 1}, serve(t, quick).address), atRate(100, 200*ms))
-	if r.want(t, 20, 0, 0); r.Lateness.Max() < 300*ms || r.Histograms.Latency.Max() < r.Lateness.Max() || r.Busy < 0.3 {
+	r.want(t, 20, 0, 0)
+	if r.Lateness.Max() < 300*ms || r.Histograms.Latency.Max() < r.Lateness.Max() || r.Busy < 0.3 {
 		t.Errorf("late by %v, with a latency of %v, and busy %.2f", r.Lateness.Max(), r.Histograms.Latency.Max(), r.Busy)
 	}
 }
@@ -179,7 +185,8 @@ func TestACallThatHangsDoesNotHideABusyGenerator(t *testing.T) {
 		return nil
 	}}
 	r := offer(t, open(t, Config{Client: c, Connections: 1}, serve(t, silent).address), Load{Shape: pace.Steady(1, 200*ms)}.within(2*time.Second))
-	if r.want(t, 0, 1, 0); r.Busy < 0.5 {
+	r.want(t, 0, 1, 0)
+	if r.Busy < 0.5 {
 		t.Errorf("busy %.2f of a window that it spent on one call", r.Busy)
 	}
 }
@@ -191,17 +198,20 @@ func TestAnInterruptionLetsCallsInFlightFinish(t *testing.T) {
 		if n == 6 {
 			cancel()
 		}
-		if <-ctx.Done(); n == 1 {
+		<-ctx.Done()
+		if n == 1 {
 			silent(w, r, n)
 		}
 		time.Sleep(10 * ms)
 	})
 	p := open(t, Config{Client: client{}, Workers: 2, Connections: 6}, s.address)
 	r := offerUntil(ctx, t, p, Load{Shape: pace.Steady(6, time.Hour)})
-	if r.want(t, s.calls.Load()-1, 1, 0); !r.Interrupted || r.Statuses["interrupted"] != 1 || r.Histograms.Latency.Max() < interruptGrace || r.Window > r.Elapsed-interruptGrace/2 {
+	r.want(t, s.calls.Load()-1, 1, 0)
+	if !r.Interrupted || r.Statuses["interrupted"] != 1 || r.Histograms.Latency.Max() < interruptGrace || r.Window > r.Elapsed-interruptGrace/2 {
 		t.Errorf("interrupted: %v, statuses %v, window %v of %v", r.Interrupted, r.Statuses, r.Window, r.Elapsed)
 	}
-	if r = offer(t, p, counted(6, 6)); r.Interrupted || r.Requests.OK != 6 {
+	r = offer(t, p, counted(6, 6))
+	if r.Interrupted || r.Requests.OK != 6 {
 		t.Errorf("the next load got %+v", r.Requests)
 	}
 }
@@ -222,7 +232,8 @@ func TestAnInterruptionDoesNotReleaseTheBacklog(t *testing.T) {
 func TestDistinctErrorsAndSamplesAreBounded(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, _ *http.Request, n int64) { w.WriteHeader(400 + int(n)) })
 	r := offer(t, open(t, Config{Client: client{}, Workers: 2, Connections: 2}, s.address), counted(200, 2))
-	if r.want(t, 0, 200, 0); len(r.Errors) > maxErrors+1 || sum(r.Errors) != 200 || len(r.Samples) != maxSamples {
+	r.want(t, 0, 200, 0)
+	if len(r.Errors) > maxErrors+1 || sum(r.Errors) != 200 || len(r.Samples) != maxSamples {
 		t.Errorf("%d texts for %d failures, and %d samples", len(r.Errors), sum(r.Errors), len(r.Samples))
 	}
 }
@@ -238,7 +249,8 @@ func TestOnlyAKindsVeryFirstOutcomeIsASign(t *testing.T) {
 	p, load := open(t, config, s.address), counted(4, 1)
 	load.Kinds, load.Details = []Kind{{Weight: 1}, {Weight: 1}}, 3
 	r := offer(t, p, load)
-	if offer(t, p, load); fmt.Sprint(heard) != "[402]" {
+	offer(t, p, load)
+	if fmt.Sprint(heard) != "[402]" {
 		t.Errorf("heard %v", heard)
 	}
 	if d := r.Details; len(d) != 3 || d[0].Status != "200" || d[2].Error != "status 403" || d[2].End < d[1].End+d[2].Latency {

@@ -43,7 +43,8 @@ func serveSecured(t *testing.T, alpn string, handle handler) Config {
 	}
 	var calls atomic.Int64
 	numbered := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, calls.Add(1)) })
-	config, address := Config{Client: client{shared: alpn == "h2", options: h2.Options{Keepalive: 5 * ms}}}, ""
+	config := Config{Client: client{shared: alpn == "h2", options: h2.Options{Keepalive: 5 * ms}}}
+	address := ""
 	if alpn == h3.ALPN {
 		socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 		if err != nil {
@@ -52,9 +53,11 @@ func serveSecured(t *testing.T, alpn string, handle handler) Config {
 		s := &http3.Server{Handler: numbered, TLSConfig: secured}
 		go func() { _ = s.Serve(socket) }()
 		t.Cleanup(func() { _, _ = s.Close(), socket.Close() })
-		config.Client, address = quicClient{client{shared: true}}, socket.LocalAddr().String()
+		config.Client = quicClient{client{shared: true}}
+		address = socket.LocalAddr().String()
 	} else {
-		s, listener := &http.Server{Handler: numbered, TLSConfig: secured}, listen(t, "")
+		s := &http.Server{Handler: numbered, TLSConfig: secured}
+		listener := listen(t, "")
 		go func() { _ = s.ServeTLS(listener, "", "") }()
 		t.Cleanup(func() { s.Close() })
 		address = listener.Addr().String()
@@ -99,7 +102,8 @@ func TestSetUpIsTimedInItsParts(t *testing.T) {
 		if l.Negotiated != alpn || l.HTTP2 != (alpn == "h2") || r.ConnectWait != 0 || alpn == h3.ALPN && r.TCP.Known {
 			t.Errorf("negotiated %q, HTTP/2 %v, %v s of waiting, %+v", l.Negotiated, l.HTTP2, r.ConnectWait, r.TCP)
 		}
-		if l = &offer(t, p, counted(2, 2)).Links; l.TLS.Count()+l.FirstByte.Count() != 0 || l.Negotiated != alpn || l.HTTP2 != (alpn == "h2") {
+		l = &offer(t, p, counted(2, 2)).Links
+		if l.TLS.Count()+l.FirstByte.Count() != 0 || l.Negotiated != alpn || l.HTTP2 != (alpn == "h2") {
 			t.Errorf("the next load has %+v", l)
 		}
 	})

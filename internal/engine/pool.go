@@ -115,7 +115,8 @@ var procs struct {
 func reserveProcs(workers int) {
 	procs.Lock()
 	defer procs.Unlock()
-	if procs.workers += workers; runtime.GOMAXPROCS(0) <= procs.workers {
+	procs.workers += workers
+	if runtime.GOMAXPROCS(0) <= procs.workers {
 		runtime.GOMAXPROCS(procs.workers + 1)
 	}
 }

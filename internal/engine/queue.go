@@ -64,7 +64,8 @@ type rank[T any] struct {
 
 // set adds r, or moves it after a change.
 func (h *ranking[T]) set(r *rank[T], major, minor int64) {
-	if r.major, r.minor = major, minor; r.place == 0 {
+	r.major, r.minor = major, minor
+	if r.place == 0 {
 		heap.Push(h, r)
 	} else if len(*h) > 1 {
 		heap.Fix(h, r.place-1)

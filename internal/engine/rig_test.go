@@ -81,7 +81,10 @@ type exchange struct {
 }
 
 func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Request, err error) {
-	if e.conn, e.call, e.got = conn, call, 0; e.begin != nil {
+	e.conn = conn
+	e.call = call
+	e.got = 0
+	if e.begin != nil {
 		err = e.begin(call)
 	}
 	return &e.requests[call.Kind], err
@@ -214,7 +217,8 @@ func endpoint(t *testing.T, config dial.Config) *dial.Endpoint {
 }
 
 func tryOpen(t *testing.T, config Config, addresses ...string) (*Pool, error) {
-	if config.Workers = max(config.Workers, 1); config.Endpoint == nil {
+	config.Workers = max(config.Workers, 1)
+	if config.Endpoint == nil {
 		config.Endpoint = endpoint(t, dial.Config{Hosts: addresses})
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -283,7 +287,8 @@ func offerUntil(ctx context.Context, t *testing.T, p *Pool, load Load) report {
 		latencies += v.Latency.Count()
 	}
 	h := &r.Histograms
-	if inSeries.Resent = r.Requests.Resent; inSeries != r.Requests || timeline.Progress().Requests != r.Requests || latencies != h.Latency.Count() {
+	inSeries.Resent = r.Requests.Resent
+	if inSeries != r.Requests || timeline.Progress().Requests != r.Requests || latencies != h.Latency.Count() {
 		t.Errorf("the series has %+v and %d latencies, but the tally %+v and %d", inSeries, latencies, r.Requests, h.Latency.Count())
 	}
 	if sent := r.Requests.Sent; sum(r.Statuses) != sent || h.Service.Count()+h.Failure.Count() != sent || sum(r.Errors) < r.Requests.Failed {

@@ -73,9 +73,12 @@ func (w *worker) begin(common *shared, results chan<- *Tally) {
 		r.mix.next()
 	}
 	w.beginTCP()
-	if w.run = r; r.Open {
-		r.slots, r.sticks = w.pool.share(r.MaxInFlight, w.index), w.kept == 0 && w.pool.Endpoint.Count() == 1
-		if r.arrivals = pace.Even(r.Shape); r.Poisson {
+	w.run = r
+	if r.Open {
+		r.slots = w.pool.share(r.MaxInFlight, w.index)
+		r.sticks = w.kept == 0 && w.pool.Endpoint.Count() == 1
+		r.arrivals = pace.Even(r.Shape)
+		if r.Poisson {
 			r.arrivals = pace.Poisson(r.Shape, r.Share.Seed(r.Seed))
 		}
 		r.arrivals.Divide(r.Share, r.allRequests)
@@ -97,7 +100,8 @@ func (r *run) seek() {
 	}
 	r.nextKind = r.mix.next()
 	offset, ok := r.arrivals.Due()
-	if r.nextDue = r.start + offset; !ok || r.nextDue >= r.end {
+	r.nextDue = r.start + offset
+	if !ok || r.nextDue >= r.end {
 		r.nextDue = netloop.Never
 	} else if r.arrival == r.limit() {
 		// The last call's turn lasts until the next would be due, or a short run would overstate its rate.
@@ -128,7 +132,8 @@ func (r *run) advance() {
 	done := r.taken == len(r.pauses.idle)
 	// The wait for the last responses is left out, or one call that hangs would hide a saturated worker.
 	if lasted := now - r.began; !r.audited && (done || now >= r.end) && lasted > 0 {
-		r.audited, r.tally.Busy = true, max(1-float64(r.w.loop.Idle-r.idleAt)/float64(lasted), 0)
+		r.audited = true
+		r.tally.Busy = max(1-float64(r.w.loop.Idle-r.idleAt)/float64(lasted), 0)
 	}
 	if done {
 		r.conclude()
@@ -143,13 +148,15 @@ func (r *run) arrive(now time.Duration) {
 	for n := 0; !r.over && r.nextDue <= now && n < batch; n++ {
 		expired := now >= r.sendBy(r.nextKind, r.nextDue)
 		if r.taken >= r.slots {
-			if r.heldTill = now; !expired {
+			r.heldTill = now
+			if !expired {
 				break
 			}
 		}
 		r.taken++
 		c := r.newCall(r.nextKind, r.nextDue)
-		if c.held = c.due <= r.heldTill; !c.held {
+		c.held = c.due <= r.heldTill
+		if !c.held {
 			r.tally.Lateness.Record(now - c.due)
 		}
 		r.arrivals.Advance()
@@ -188,7 +195,8 @@ func (r *run) refill(now time.Duration) {
 // draw takes one of a closed loop's counted calls, if any is left.
 func (r *run) draw() bool {
 	n := r.drawn.Add(1)
-	if r.over = n >= r.Requests; n == r.Requests {
+	r.over = n >= r.Requests
+	if n == r.Requests {
 		// A worker that is thinking, or has no seat, would not find out by itself.
 		for _, w := range r.w.pool.workers {
 			w.loop.Post(func() {})
@@ -245,7 +253,8 @@ func (w *worker) interrupt(at time.Duration) {
 	if r := w.run; r != nil {
 		r.tally.Interrupted, r.cutOff = true, at+interruptGrace
 		r.dropChains()
-		if r.end = min(r.end, w.loop.Now); r.nextDue >= r.end {
+		r.end = min(r.end, w.loop.Now)
+		if r.nextDue >= r.end {
 			r.nextDue = netloop.Never
 		}
 	}
@@ -263,7 +272,8 @@ func (r *run) conclude() {
 	}
 	t.Window = min(max(t.Window, t.Elapsed), r.end-r.start)
 	t.Bytes = result.Bytes{Sent: w.loop.Sent - r.bytesAt.Sent, Received: w.loop.Received - r.bytesAt.Received}
-	if r.endTCP(); w.hold != nil {
+	r.endTCP()
+	if w.hold != nil {
 		t.Holding = w.hold.account()
 	}
 	w.links.Negotiated, w.links.HTTP2 = w.negotiated, w.http2

@@ -26,7 +26,8 @@ func (all *Stalls) add(s Stall) {
 	for ; end < len(list) && list[end].From <= s.To; end++ {
 		s = Stall{min(s.From, list[end].From), max(s.To, list[end].To)}
 	}
-	if list = slices.Replace(list, first, end, s); len(list) > maxStalls {
+	list = slices.Replace(list, first, end, s)
+	if len(list) > maxStalls {
 		shortest := slices.Index(list, slices.MinFunc(list, func(a, b Stall) int { return cmp.Compare(a.To-a.From, b.To-b.From) }))
 		list = slices.Delete(list, shortest, shortest+1)
 	}

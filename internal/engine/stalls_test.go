@@ -40,7 +40,8 @@ func TestAWorkerThatIsHeldInAStepHasStalled(t *testing.T) {
 	const delay, held = 50 * ms, 300 * ms
 	begun := 0
 	c := client{begin: func(*protocol.Call) error {
-		if begun++; begun == 3 {
+		begun++
+		if begun == 3 {
 			time.Sleep(held)
 		}
 		return nil

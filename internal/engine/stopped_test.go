@@ -42,7 +42,8 @@ func TestAWorkerThatIsStoppedInItsSleepHasStalled(t *testing.T) {
 				child := <-started
 				time.Sleep(asleep)
 				_ = child.Signal(syscall.SIGSTOP)
-				if time.Sleep(workAt - asleep); loop == "closed" {
+				time.Sleep(workAt - asleep)
+				if loop == "closed" {
 					w.Header().Set("Content-Length", "0")
 					_ = http.NewResponseController(w).Flush()
 				}
@@ -59,7 +60,8 @@ func TestAWorkerThatIsStoppedInItsSleepHasStalled(t *testing.T) {
 			started <- child.Process
 			var got Stall
 			_, err := fmt.Fscan(out, &got.From, &got.To)
-			if _ = child.Wait(); err != nil {
+			_ = child.Wait()
+			if err != nil {
 				t.Fatal(err)
 			}
 			<-done

@@ -90,7 +90,9 @@ type stream struct {
 
 func (ss *streams) open(r *run, c *call, flow protocol.Flow) {
 	s := &stream{r: r, call: c, plan: &r.Kinds[c.Kind].Stream, flow: flow, closed: !flow.ClientStreams}
-	s.limit, s.inRunnable.call, s.wake.item = s.plan.limit(flow), c, s.stir
+	s.limit = s.plan.limit(flow)
+	s.inRunnable.call = c
+	s.wake.item = s.stir
 	s.notAnEcho = s.plan.OneWay && flow.ServerStreams
 	if s.plan.Hold > 0 {
 		s.endAt = min(c.sent+s.plan.Hold, r.end)
@@ -173,7 +175,8 @@ func (s *stream) step() {
 		case s.plan.MaxUnanswered > 0 && len(s.unanswered) >= s.plan.MaxUnanswered:
 			s.heldSince = cmp.Or(s.heldSince, now)
 		default:
-			if s.send(due); c.stream != s { // its data could not be built
+			s.send(due)
+			if c.stream != s { // its data could not be built
 				return
 			}
 		}
@@ -190,7 +193,8 @@ func (s *stream) step() {
 }
 
 func (s *stream) count() {
-	if s.sent++; s.r.w.loop.Now <= s.r.end {
+	s.sent++
+	if s.r.w.loop.Now <= s.r.end {
 		s.sentInWindow++
 	}
 }
@@ -203,7 +207,8 @@ func (s *stream) send(due time.Duration) {
 	default:
 		s.notAnEcho = true
 	}
-	if s.blocked = !s.call.conn.session.(protocol.StreamSession).Send(&s.call.Call); !s.blocked {
+	s.blocked = !s.call.conn.session.(protocol.StreamSession).Send(&s.call.Call)
+	if !s.blocked {
 		s.count()
 		s.stir()
 	}
@@ -214,7 +219,8 @@ func (s *stream) received() (counted bool) {
 	if !s.flow.ClientStreams && s.got == s.limit {
 		return false
 	}
-	now, counts := s.r.w.loop.Now, &s.r.tally.Kinds[s.call.Kind].Histograms
+	now := s.r.w.loop.Now
+	counts := &s.r.tally.Kinds[s.call.Kind].Histograms
 	s.got++
 	if s.got == 1 {
 		counts.FirstMessage.Record(now - s.call.due)

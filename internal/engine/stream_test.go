@@ -82,7 +82,8 @@ func TestAServerStreamHasItsOwnFigures(t *testing.T) {
 func TestAnEndlessStreamEndsAtItsCountOrTimesOut(t *testing.T) {
 	p := streaming(t, download, ticker(1<<30, 0))
 	r := offer(t, p, counted(4, 1).driven(StreamPlan{Messages: 50, Hold: time.Hour}, 0))
-	if r.wantMessages(t, 4, 200); r.Statuses["ended"] != 4 {
+	r.wantMessages(t, 4, 200)
+	if r.Statuses["ended"] != 4 {
 		t.Errorf("statuses %v", r.Statuses)
 	}
 	offer(t, p, counted(1, 1).within(50*ms)).want(t, 0, 1, 0)
@@ -94,7 +95,8 @@ func TestAHeldStreamIsASuccessThoughTheServerIsSilent(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := offer(t, streaming(t, flow, silent), counted(2, 2).driven(StreamPlan{Messages: 1, Hold: 200 * ms}, 0))
-			if r.want(t, 2, 0, 0); r.Histograms.Latency.Min() < 200*ms || r.roundTrips() != 0 {
+			r.want(t, 2, 0, 0)
+			if r.Histograms.Latency.Min() < 200*ms || r.roundTrips() != 0 {
 				t.Errorf("held for %v", r.Histograms.Latency.Min())
 			}
 			r.wantMessages(t, 2, 0)
@@ -104,7 +106,8 @@ func TestAHeldStreamIsASuccessThoughTheServerIsSilent(t *testing.T) {
 
 func TestAHoldEndsWithTheWindow(t *testing.T) {
 	t.Parallel()
-	hold, load := StreamPlan{Messages: 1, Hold: time.Hour}, Load{Shape: pace.Steady(2, 300*ms)}
+	hold := StreamPlan{Messages: 1, Hold: time.Hour}
+	load := Load{Shape: pace.Steady(2, 300*ms)}
 	offer(t, streaming(t, download, silent), load.driven(hold, 0)).want(t, 2, 0, 0)
 	// From then on an upload waits for its response as any call does.
 	if r := offer(t, streaming(t, upload, silent), load.driven(hold, 300*ms)); r.Statuses["timeout"] != 2 {
@@ -153,7 +156,8 @@ func TestAnUploadSendsItsCountAtItsRate(t *testing.T) {
 	} {
 		r := offer(t, p, counted(1, 1).driven(test.plan, 0))
 		r.want(t, 1, 0, 0)
-		if r.wantMessages(t, test.messages, 1); heard.Swap(0) != test.messages || r.Elapsed < test.minimum || r.roundTrips() != 0 {
+		r.wantMessages(t, test.messages, 1)
+		if heard.Swap(0) != test.messages || r.Elapsed < test.minimum || r.roundTrips() != 0 {
 			t.Errorf("%+v: took %v", test.plan, r.Elapsed)
 		}
 	}
@@ -177,7 +181,8 @@ func TestTheTimeoutDoesNotCountAStreamsPlannedLength(t *testing.T) {
 func TestALongEchoUnderFlowControl(t *testing.T) {
 	r := offer(t, streaming(t, chat, echo), counted(1, 1).driven(StreamPlan{Messages: 200_000}, 0))
 	r.want(t, 1, 0, 0)
-	if r.wantMessages(t, 200_000, 200_000); r.roundTrips() != 200_000 {
+	r.wantMessages(t, 200_000, 200_000)
+	if r.roundTrips() != 200_000 {
 		t.Errorf("%d round trips", r.roundTrips())
 	}
 }
@@ -185,7 +190,8 @@ func TestALongEchoUnderFlowControl(t *testing.T) {
 func TestAHeldEchoWaitsForItsLastResponses(t *testing.T) {
 	t.Parallel()
 	r := offer(t, streaming(t, chat, echo), counted(2, 2).driven(StreamPlan{Messages: 1e9, Hold: 100 * ms}, 0))
-	if r.wantMessages(t, r.Stream.Sent, r.Stream.Sent); r.Statuses["200"] != 2 || r.roundTrips() != r.Stream.Sent {
+	r.wantMessages(t, r.Stream.Sent, r.Stream.Sent)
+	if r.Statuses["200"] != 2 || r.roundTrips() != r.Stream.Sent {
 		t.Errorf("statuses %v, %d round trips", r.Statuses, r.roundTrips())
 	}
 }
@@ -196,7 +202,8 @@ func TestOnlyAnEchoHasARoundTrip(t *testing.T) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			ticker(responses, 0)(w, r, n)
 		}), counted(1, 1))
-		if r.wantMessages(t, 3, int64(responses)); r.roundTrips() != 0 {
+		r.wantMessages(t, 3, int64(responses))
+		if r.roundTrips() != 0 {
 			t.Errorf("%d responses to 3 messages gave %d round trips", responses, r.roundTrips())
 		}
 	}
@@ -208,7 +215,8 @@ func TestASenderThatIsBlockedWhenItsHoldEnds(t *testing.T) {
 	r.want(t, 0, 1, 0)
 	r.wantError(t, "stopped reading")
 	// The window has room for 1000 messages, so the next never left.
-	if r.wantMessages(t, 1000, 0); r.Stream.Blocked < closeGrace/2 || r.Stream.Blocked > r.Elapsed || r.Blocked != r.Stream.Blocked {
+	r.wantMessages(t, 1000, 0)
+	if r.Stream.Blocked < closeGrace/2 || r.Stream.Blocked > r.Elapsed || r.Blocked != r.Stream.Blocked {
 		t.Errorf("blocked for %v of %v", r.Stream.Blocked, r.Elapsed)
 	}
 }
@@ -218,7 +226,8 @@ func TestASuccessBeforeAllMessagesHaveLeftIsUndelivered(t *testing.T) {
 	answerAtOnce := func(w http.ResponseWriter, _ *http.Request, _ int64) { _, _ = w.Write(message) }
 	for _, flow := range []protocol.Flow{upload, chat} {
 		r := offer(t, streaming(t, flow, answerAtOnce), counted(2, 2).driven(StreamPlan{Messages: 100_000}, time.Minute))
-		if r.want(t, 0, 2, 0); r.Statuses[protocol.StatusUndelivered] != 2 {
+		r.want(t, 0, 2, 0)
+		if r.Statuses[protocol.StatusUndelivered] != 2 {
 			t.Errorf("%+v: the statuses are %v", flow, r.Statuses)
 		}
 	}

@@ -102,7 +102,8 @@ func (t *Tally) Append(other *Tally) {
 }
 
 func (t *Tally) mergeTotals(other *Tally, firstKind int) {
-	t.Window, t.Elapsed = max(t.Window, other.Window), max(t.Elapsed, other.Elapsed)
+	t.Window = max(t.Window, other.Window)
+	t.Elapsed = max(t.Elapsed, other.Elapsed)
 	t.Interrupted, t.OutOfData = t.Interrupted || other.Interrupted, cmp.Or(t.OutOfData, other.OutOfData)
 	for text, n := range other.Errors {
 		t.addError(text, n)

@@ -88,7 +88,8 @@ func (r *run) countTCP(c *conn) bool {
 	if info.RTT > 0 {
 		reading.Readings = 1
 	}
-	if r.tally.TCP.merge(&reading); reading.Retransmits > 0 {
+	r.tally.TCP.merge(&reading)
+	if reading.Retransmits > 0 {
 		r.timeline.retransmits.Add(reading.Retransmits)
 	}
 	return true
@@ -108,7 +109,8 @@ func (r *run) sample() {
 	w, before := r.w, r.tally.TCP.Retransmits
 	r.nextSample = r.start + intervalEnd(w.loop.Now-r.start)
 	for passed, read := 0, 0; passed < min(len(w.watched), maxPassed) && read < maxSampled; passed++ {
-		if w.nextWatched = (w.nextWatched + 1) % len(w.watched); r.countTCP(w.watched[w.nextWatched]) {
+		w.nextWatched = (w.nextWatched + 1) % len(w.watched)
+		if r.countTCP(w.watched[w.nextWatched]) {
 			read++
 		}
 	}

@@ -74,7 +74,8 @@ func TestRetransmissionsBelongToTheirWindow(t *testing.T) {
 				t.Skip("this kernel allows no filter on a socket:", *err)
 			}
 			// Each loss takes one more segment. A busy machine may add a needless probe.
-			got, series := tally.TCP.Retransmits, timeSeries[result.SeriesRetransmit]
+			got := tally.TCP.Retransmits
+			series := timeSeries[result.SeriesRetransmit]
 			if want := lost.Load(); want < 2 || got < want || got > want+1 {
 				t.Errorf("%d retransmissions for %d losses", got, want)
 			}
@@ -98,7 +99,9 @@ func TestRoundTripsComeFromABoundedNumberOfReadings(t *testing.T) {
 	if maximum := connections + maxSampled*int64(2+r.Elapsed/result.FirstInterval); tcp.Readings <= connections || tcp.Readings > maximum {
 		t.Fatalf("%d readings in %v", tcp.Readings, r.Elapsed)
 	}
-	rtt, jitter, longest := tcp.RTT/time.Duration(tcp.Readings), tcp.Jitter/time.Duration(tcp.Readings), r.Histograms.Service.Max()
+	rtt := tcp.RTT / time.Duration(tcp.Readings)
+	jitter := tcp.Jitter / time.Duration(tcp.Readings)
+	longest := r.Histograms.Service.Max()
 	if rtt < delay/4 || rtt > longest || tcp.MinRTT <= 0 || tcp.MinRTT > delay/4 || jitter <= 0 || jitter == rtt || jitter > longest {
 		t.Errorf("RTT %v, at least %v, with jitter %v, for service times of up to %v", rtt, tcp.MinRTT, jitter, longest)
 	}

@@ -120,7 +120,8 @@ func (v *interval) add(r *run, e ending, latency time.Duration) {
 		v.flush(r)
 		v.end = r.start + intervalEnd(now-r.start)
 	}
-	if v.counts.Add(e.counts); e.slow {
+	v.counts.Add(e.counts)
+	if e.slow {
 		v.latency.Record(latency)
 	}
 }

@@ -76,14 +76,18 @@ func cutMetric(text []byte) (name, dur, rest []byte) {
 			_, rest = cutQuoted(rest)
 			continue
 		}
-		if rest = rest[1:]; next == ',' || next == '\n' {
+		rest = rest[1:]
+		if next == ',' || next == '\n' {
 			break
-		} else if next != ';' {
+		}
+		if next != ';' {
 			continue
 		}
 		var key, value []byte
-		if key, rest = cutToken(rest); len(rest) > 0 && rest[0] == '=' {
-			if value, rest = cutToken(rest[1:]); len(value) == 0 && len(rest) > 0 && rest[0] == '"' {
+		key, rest = cutToken(rest)
+		if len(rest) > 0 && rest[0] == '=' {
+			value, rest = cutToken(rest[1:])
+			if len(value) == 0 && len(rest) > 0 && rest[0] == '"' {
 				value, rest = cutQuoted(rest)
 			}
 		}

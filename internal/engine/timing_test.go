@@ -38,7 +38,8 @@ func TestServerTimingFollowsItsGrammar(t *testing.T) {
 		strings.Repeat("n", maxPartName+1) + ";dur=1":      {},
 	} {
 		var timing Timing
-		if timing.add([]byte(fields+"\n"), 0, 0); !maps.Equal(partsMS(&timing), want) {
+		timing.add([]byte(fields+"\n"), 0, 0)
+		if !maps.Equal(partsMS(&timing), want) {
 			t.Errorf("%q: got %v, want %v", fields, timing.Parts, want)
 		}
 	}
@@ -64,7 +65,8 @@ func TestServerTimingIsBoundedAndAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 	other.add([]byte("more;dur=1\nn0;dur=1\n"), 0, 0)
-	if timing.merge(&other); len(timing.Parts) != maxParts || len(call.Timing) > 4096 || partsMS(&timing)["n0"] != 11*1.25+1 {
+	timing.merge(&other)
+	if len(timing.Parts) != maxParts || len(call.Timing) > 4096 || partsMS(&timing)["n0"] != 11*1.25+1 {
 		t.Errorf("%v from %d bytes", timing.Parts, len(call.Timing))
 	}
 }
@@ -101,7 +103,8 @@ func TestServerTimingHasTheTimesOfItsOwnCalls(t *testing.T) {
 		slow(10*ms)(w, r, n)
 	})
 	r := offer(t, open(t, Config{Client: client{}, Connections: 1}, s.address), counted(12, 4))
-	latency, service := 12*r.Histograms.Latency.Mean().Seconds(), 12*r.Histograms.Service.Mean().Seconds()
+	latency := 12 * r.Histograms.Latency.Mean().Seconds()
+	service := 12 * r.Histograms.Service.Mean().Seconds()
 	if got := r.Timing; partsMS(&got)["db"] != 12 || math.Abs(got.Latency-latency) > 1e-6 || math.Abs(got.Service-service) > 1e-6 || latency <= service {
 		t.Errorf("got %+v, want a latency of %v and a service time of %v", got, latency, service)
 	}

@@ -29,7 +29,8 @@ func TestLargeBodiesThroughSmallWindows(t *testing.T) {
 	}
 	small := http.HTTP2Config{MaxReceiveBufferPerStream: 20_000, MaxReceiveBufferPerConnection: 65535}
 	bothTransports(t, func(t *testing.T, c client) {
-		c.body, c.options = body, h2.Options{StreamWindow: 30_000, ConnectionWindow: 65535}
+		c.body = body
+		c.options = h2.Options{StreamWindow: 30_000, ConnectionWindow: 65535}
 		c.responded = func(size int) {
 			if size != len(body) {
 				t.Errorf("a response of %d bytes", size)
@@ -56,7 +57,8 @@ func TestTLSWithResumption(t *testing.T) {
 		c.body = make([]byte, 1<<20)
 		p := open(t, Config{Client: c, Endpoint: endpoint(t, dial.Config{Hosts: []string{s.Address}, TLS: config}), Connections: 1, MaxCalls: 2})
 		r := offer(t, p, counted(6, 1))
-		if r.want(t, 6, 0, 0); s.Calls() != 6 || r.Links.Resumed < 2 {
+		r.want(t, 6, 0, 0)
+		if s.Calls() != 6 || r.Links.Resumed < 2 {
 			t.Errorf("%d served, links %+v", s.Calls(), r.Links)
 		}
 	})
@@ -75,7 +77,8 @@ func TestLargeHeadsInterimResponsesAndTrailers(t *testing.T) {
 		large := strings.Repeat("~", 50_000)
 		s := serve(t, func(w http.ResponseWriter, r *http.Request, _ int64) {
 			w.WriteHeader(http.StatusEarlyHints)
-			if w.Header().Set("Large", large); r.Header.Get("Large") != large {
+			w.Header().Set("Large", large)
+			if r.Header.Get("Large") != large {
 				w.WriteHeader(http.StatusBadRequest)
 			}
 			_, _ = io.WriteString(w, "hello")
@@ -84,7 +87,8 @@ func TestLargeHeadsInterimResponsesAndTrailers(t *testing.T) {
 		})
 		c.fields = []wire.Field{{Name: "large", Value: large}}
 		r := offer(t, open(t, Config{Client: c, Connections: 1}, s.address), counted(10, 2))
-		if r.want(t, 10, 0, 0); r.Reused != 9 {
+		r.want(t, 10, 0, 0)
+		if r.Reused != 9 {
 			t.Errorf("%d reused", r.Reused)
 		}
 	})
@@ -108,7 +112,8 @@ func TestACallThatTheServerReadAndDroppedIsNotSentAgain(t *testing.T) {
 			}
 		})
 		r := offer(t, open(t, Config{Client: c, Connections: 1}, s.address), counted(20, 1))
-		if r.want(t, 10, 10, 0); s.calls.Load() != 20 || r.Requests.Resent != 0 {
+		r.want(t, 10, 10, 0)
+		if s.calls.Load() != 20 || r.Requests.Resent != 0 {
 			t.Errorf("%d served, %d resent", s.calls.Load(), r.Requests.Resent)
 		}
 	})

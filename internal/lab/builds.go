@@ -152,7 +152,8 @@ func (l *Lab) takeProfile(ctx context.Context, index int, r *result.Result) erro
 		return prefix + name, os.WriteFile(prefix+name, data, 0o600)
 	}
 	t := &trial{Lab: &apart, Trial: scenario.Trial{Target: index, Round: 1, Seed: l.Scenario.Seed}, role: result.RoleProfile}
-	t.probes, t.stretch = probes{watches: true, slow: []string{"cpu"}}, l.Scenario.Rounds
+	t.probes = probes{watches: true, slow: []string{"cpu"}}
+	t.stretch = l.Scenario.Rounds
 	if length, known := target.Length(); known && length > 0 {
 		t.stretch = max(min(t.stretch, int(longestProfile/length)), 1)
 	}

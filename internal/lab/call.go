@@ -66,7 +66,8 @@ func (t *trial) call(ctx context.Context, transcript Transcript) error {
 	if err != nil {
 		return err
 	}
-	if g.Direct = t.direct[g.Group]; g.driver.Describe != nil {
+	g.Direct = t.direct[g.Group]
+	if g.driver.Describe != nil {
 		if text, err := g.driver.Describe(ctx, g.Setup); text != "" || err != nil {
 			transcript.Describe(text)
 			return g.withCertHint(err)
@@ -85,7 +86,10 @@ func (t *trial) call(ctx context.Context, transcript Transcript) error {
 	t.groups = append(t.groups, g)
 
 	load := g.load(t.Seed)
-	load.Shape, load.Open, load.Requests, load.Think = pace.Steady(1, pace.Forever), false, 1, 0
+	load.Shape = pace.Steady(1, pace.Forever)
+	load.Open = false
+	load.Requests = 1
+	load.Think = 0
 	first := slices.IndexFunc(load.Kinds, func(kind engine.Kind) bool { return kind.Weight > 0 })
 	for i := first + 1; i < len(load.Kinds); i++ {
 		load.Kinds[i].Weight = 0

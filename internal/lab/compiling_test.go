@@ -11,7 +11,8 @@ import (
 )
 
 func TestAWarmupWaitsForTheCompiler(t *testing.T) {
-	seconds, want := []float64{0.9, 1.5, 1.51, 2, 2.01, 2.02, 2.02, 2.02, -1, 2.02}, "[false false false false false false false true false true]"
+	seconds := []float64{0.9, 1.5, 1.51, 2, 2.01, 2.02, 2.02, 2.02, -1, 2.02}
+	want := "[false false false false false false false true false true]"
 	var asked atomic.Int64
 	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if value := seconds[asked.Add(1)-1]; value < 0 {

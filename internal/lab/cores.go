@@ -20,7 +20,8 @@ type cores struct {
 func chosenCPUs(p *scenario.Process) ([]int, error) {
 	if p.CPUs != nil {
 		return p.CPUs, process.CheckCPUs(p.CPUs)
-	} else if p.NUMANode != nil {
+	}
+	if p.NUMANode != nil {
 		return process.NodeCPUs(*p.NUMANode)
 	}
 	return nil, nil
@@ -38,7 +39,8 @@ func place(p *scenario.Process, usual []int) (cpus []int, node *int, err error) 
 		local, cpus, err := process.LocalNode(usual)
 		return cpus, &local, err
 	}
-	if cpus, err = chosenCPUs(p); cpus == nil {
+	cpus, err = chosenCPUs(p)
+	if cpus == nil {
 		cpus = usual
 	}
 	return cpus, p.NUMANode, err
@@ -67,7 +69,9 @@ func (l *Lab) pin() (unpin func(), err error) {
 		for _, p := range processes(target) {
 			if p.Start.Args != nil {
 				cpus, _ := chosenCPUs(&p.Process) // Check has seen to them
-				chosen, started, unpinned = append(chosen, cpus...), true, unpinned || cpus == nil
+				chosen = append(chosen, cpus...)
+				started = true
+				unpinned = unpinned || cpus == nil
 			}
 		}
 	}
@@ -78,7 +82,8 @@ func (l *Lab) pin() (unpin func(), err error) {
 	}
 	if free := process.OtherCores(chosen); chosen != nil && len(free) > 0 {
 		// The usual half is kept, as far as it is free, while some server needs the other.
-		if generator = slices.DeleteFunc(generator, func(cpu int) bool { return !slices.Contains(free, cpu) }); len(generator) == 0 || !unpinned {
+		generator = slices.DeleteFunc(generator, func(cpu int) bool { return !slices.Contains(free, cpu) })
+		if len(generator) == 0 || !unpinned {
 			generator = free
 		}
 		server = process.OtherCores(generator)

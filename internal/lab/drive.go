@@ -71,7 +71,8 @@ func (t *trial) connectShards(ctx context.Context) error {
 	}
 	for i := 0; t.target.Via != "" && i < len(t.target.Groups); i++ {
 		g := &t.target.Groups[i]
-		if o.Fronts = append(o.Fronts, groupFront{Connection: g.Connection}); t.direct[g] != nil {
+		o.Fronts = append(o.Fronts, groupFront{Connection: g.Connection})
+		if t.direct[g] != nil {
 			o.Fronts[i].Direct = t.direct[g].Hosts
 		}
 	}
@@ -135,12 +136,14 @@ func (t *trial) measureInShards(ctx context.Context) (*result.Trial, error) {
 	t.confirm(watched, mergedTraffic(measured))
 	t.gather(ctx, watched, at)
 
-	if err = errors.Join(lost, unmerged); measured != nil && len(measured.Errors) > 0 {
+	err = errors.Join(lost, unmerged)
+	if measured != nil && len(measured.Errors) > 0 {
 		if exit := t.servers.died(ctx); exit != nil {
 			err = exit
 		}
 	}
-	if err = ended(ctx, err); measured == nil || errors.As(lost, new(wrongSetUp)) {
+	err = ended(ctx, err)
+	if measured == nil || errors.As(lost, new(wrongSetUp)) {
 		return nil, err
 	}
 	t.lost = t.scrubbed(lost)

@@ -42,7 +42,8 @@ func (f *follower) handle(ctx context.Context, body json.RawMessage, progress fu
 	if err := json.Unmarshal(body, &o); err != nil {
 		return nil, err
 	}
-	if f.Progress = nil; o.Watched {
+	f.Progress = nil
+	if o.Watched {
 		f.Progress = func(p Progress) {
 			g := glance{Progress: p}
 			if timeline := f.trial.timeline; timeline != nil {
@@ -54,7 +55,8 @@ func (f *follower) handle(ctx context.Context, body json.RawMessage, progress fu
 	var a answer
 	err := f.obey(ctx, &o, &a, progress)
 	if t := f.trial; t != nil && t.source != nil {
-		if a.WrongSetUp, err = errors.As(err, new(wrongSetUp)), t.scrubbed(err); f.local {
+		a.WrongSetUp, err = errors.As(err, new(wrongSetUp)), t.scrubbed(err)
+		if f.local {
 			a.Tokens = t.source.Secrets()
 		}
 	}
@@ -140,13 +142,16 @@ func (f *follower) resolve(o *setUpOrder, loads []spec.Load) error {
 	})
 	if err != nil {
 		return err
-	} else if len(target.Groups) != len(loads) {
+	}
+	if len(target.Groups) != len(loads) {
 		return differs
 	}
 	for i := range loads {
 		target.Groups[i].Load = loads[i]
 	}
-	target.Events, target.Via, target.Pin = nil, "", ""
+	target.Events = nil
+	target.Via = ""
+	target.Pin = ""
 	f.trial.target = target
 	return nil
 }

@@ -30,7 +30,8 @@ func (l *Lab) buildStack(ctx context.Context, served scenario.Served) (err error
 
 // withMetrics chooses where a foreign stack serves its runtime's figures, if it has any.
 func withMetrics(p scenario.Process) (scenario.Process, error) {
-	if p.Pprof, p.Metrics = "", ""; !stackOf(p.Served).HasMetrics() {
+	p.Pprof, p.Metrics = "", ""
+	if !stackOf(p.Served).HasMetrics() {
 		return p, nil
 	}
 	port, err := process.FreePort()

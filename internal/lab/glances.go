@@ -36,7 +36,8 @@ func (g *glances) totals() (requests result.Requests, latency *result.Histogram)
 	defer g.mu.Unlock()
 	latency = &result.Histogram{}
 	for _, own := range g.latest {
-		if requests.Add(own.Requests); own.Latency != nil {
+		requests.Add(own.Requests)
+		if own.Latency != nil {
 			latency.Merge(own.Latency)
 		}
 	}
@@ -49,11 +50,15 @@ func (g *glances) sum(p Progress) Progress {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, own := range g.latest {
-		p.Elapsed, p.RPS, p.Done = max(p.Elapsed, own.Elapsed), p.RPS+own.RPS, p.Done+own.Done/float64(len(g.latest))
+		p.Elapsed = max(p.Elapsed, own.Elapsed)
+		p.RPS = p.RPS + own.RPS
+		p.Done = p.Done + own.Done/float64(len(g.latest))
 	}
 	if gained := latency.Since(&g.shown); !gained.IsZero() {
 		g.shown, g.recent = *latency, *gained
 	}
-	p.Requests, p.P50, p.P99 = requests, g.recent.Quantile(0.5), g.recent.Quantile(0.99)
+	p.Requests = requests
+	p.P50 = g.recent.Quantile(0.5)
+	p.P99 = g.recent.Quantile(0.99)
 	return p
 }

@@ -111,13 +111,16 @@ func shapeOf(g *spec.Group) pace.Shape {
 // size returns how many workers and connections the group's load gets. 0 connections means as needed.
 func size(g *spec.Group, shared bool, addresses, cores int) (workers, connections int) {
 	inFlight := int(g.Shape.Peak())
-	if workers = cores; g.Open {
-		inFlight, workers = g.MaxInFlight, min(cores, int(math.Ceil(max(g.Shape.Peak(), g.ConnectRate)/minWorkerRate)))
+	workers = cores
+	if g.Open {
+		inFlight = g.MaxInFlight
+		workers = min(cores, int(math.Ceil(max(g.Shape.Peak(), g.ConnectRate)/minWorkerRate)))
 	}
 	if g.Requests > 0 {
 		inFlight = int(min(int64(inFlight), g.Requests))
 	}
-	switch connections = g.Connections; {
+	connections = g.Connections
+	switch {
 	case connections > 0:
 	case shared:
 		// The same number to each address, and none that would stay idle.
@@ -205,10 +208,13 @@ func (l *Lab) Plan(target *scenario.Target, g *spec.Group) result.Group {
 func describe(target *scenario.Target, g *spec.Group, connections int) result.Group {
 	described := result.Group{Name: g.Name, Load: g.Offer()}
 	load := &described.Load
-	load.Connections, load.Requests, load.WarmupS = connections, g.Requests, target.Warmup.Seconds()
+	load.Connections = connections
+	load.Requests = g.Requests
+	load.WarmupS = target.Warmup.Seconds()
 	load.UntilSteady = target.UntilSteady
 	for _, call := range g.Calls {
-		described.Calls, load.TimeoutS = append(described.Calls, call.Name), max(load.TimeoutS, call.Timeout.Seconds())
+		described.Calls = append(described.Calls, call.Name)
+		load.TimeoutS = max(load.TimeoutS, call.Timeout.Seconds())
 	}
 	if length := g.Shape.Length(); length != pace.Forever {
 		load.DurationS = length.Seconds()

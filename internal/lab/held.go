@@ -55,7 +55,9 @@ func (t *trial) hold(ctx context.Context) error {
 	h := &t.holding
 	if before == 0 || held == 0 {
 		return nil
-	} else if h.elsewhere = float64(files) < minOwned*float64(h.standing); files == 0 {
+	}
+	h.elsewhere = float64(files) < minOwned*float64(h.standing)
+	if files == 0 {
 		h.elsewhere = t.target.Via != "" || len(g.Addresses) > 1
 	}
 	if !h.elsewhere {
@@ -73,11 +75,14 @@ func (all servers) footprint() (rss uint64, files int) {
 	for _, s := range all {
 		if !s.isOwn() {
 			continue
-		} else if s.probe == nil {
+		}
+		if s.probe == nil {
 			return 0, 0
 		}
 		own, open := s.probe.Footprint()
-		rss, files, hidden = rss+own, files+open, hidden || open == 0
+		rss = rss + own
+		files = files + open
+		hidden = hidden || open == 0
 	}
 	if hidden {
 		return rss, 0
@@ -113,7 +118,9 @@ func (t *trial) rampFrom(ctx context.Context, at time.Time) error {
 	began, ownCPU := time.Now(), probe.OwnCPU()
 	stop := t.keepReporting(func() Progress {
 		p := t.progress(openingStep)
-		p.Elapsed, p.Requests.OK, p.Requests.Failed = time.Since(began), ramp.Ready.Load(), ramp.Lost.Load()
+		p.Elapsed = time.Since(began)
+		p.Requests.OK = ramp.Ready.Load()
+		p.Requests.Failed = ramp.Lost.Load()
 		p.Done = float64(p.Requests.OK+p.Requests.Failed) / float64(g.pool.Connections)
 		return p
 	})
@@ -147,7 +154,8 @@ func (t *trial) weigh(ctx context.Context) error {
 		}
 		return err
 	}
-	if h.generator.HeldBytes = liveRSS(); h.generator.HeldBytes == 0 || h.generator.BeforeBytes == 0 {
+	h.generator.HeldBytes = liveRSS()
+	if h.generator.HeldBytes == 0 || h.generator.BeforeBytes == 0 {
 		h.generator = nil
 	}
 	h.standing = t.groups[0].pool.Standing()
@@ -157,7 +165,8 @@ func (t *trial) weigh(ctx context.Context) error {
 // obeyHold is a shard's part in hold.
 func (t *trial) obeyHold(ctx context.Context, o *holdOrder, a *answer) (err error) {
 	if !o.At.IsZero() {
-		if err = t.rampFrom(ctx, o.At); ctx.Err() != nil { // a stop is no failure
+		err = t.rampFrom(ctx, o.At)
+		if ctx.Err() != nil { // a stop is no failure
 			return nil
 		}
 		return err
@@ -171,7 +180,8 @@ func (t *trial) obeyHold(ctx context.Context, o *holdOrder, a *answer) (err erro
 func (t *trial) recordHeld(out *result.Trial, account *engine.Holding) {
 	if account != nil {
 		out.Held = &account.Held
-		out.Held.Standing, out.Held.Generator = t.holding.standing, t.holding.generator
+		out.Held.Standing = t.holding.standing
+		out.Held.Generator = t.holding.generator
 		t.recordHolder(out)
 	}
 }
@@ -185,7 +195,8 @@ func (t *trial) recordHolder(out *result.Trial) {
 	if out.Held.Standing == t.holding.standing {
 		out.Held.Server = t.holding.server
 	}
-	if out.Held.Summarize(); t.holding.elsewhere {
+	out.Held.Summarize()
+	if t.holding.elsewhere {
 		warn(out, result.ProbeUnavailable, "There is no memory per connection for the server, as a proxy or another process holds some or all of the connections. "+
 			"Give the --pid of that one, or of the parent of all that accept.")
 	}

@@ -28,11 +28,13 @@ func (t *trial) gather(ctx context.Context, out *result.Trial, origin time.Time)
 		in, errs := t.insight(ctx, s, origin)
 		mu.Lock()
 		defer mu.Unlock()
-		if lacks[s.name] = errs; !reflect.ValueOf(*in).IsZero() {
+		lacks[s.name] = errs
+		if !reflect.ValueOf(*in).IsZero() {
 			insights[s.name] = in
 		}
 	})
-	if out.Profiled = t.probes.slow; len(insights) > 0 {
+	out.Profiled = t.probes.slow
+	if len(insights) > 0 {
 		out.Insights = insights
 	}
 	for _, s := range t.servers {
@@ -135,7 +137,8 @@ func (t *trial) explain(out *result.Trial) {
 		}
 		warn(out, result.ProbeUnavailable, "No response had a Server-Timing header or trailer, so the server's parts of the latency are not known. %s", remedy)
 	}
-	if out.Explanation = explain.Trial(out); out.Explanation == nil {
+	out.Explanation = explain.Trial(out)
+	if out.Explanation == nil {
 		return
 	}
 	for _, f := range out.Explanation.Findings {

@@ -211,7 +211,8 @@ func (l *Lab) reach(ctx context.Context) error {
 		if err == nil {
 			err = g.open(ctx, 1, 1, nil)
 		}
-		if source.Close(); err != nil {
+		source.Close()
+		if err != nil {
 			return l.about(target, l.scrubbedOutside(source, ended(ctx, err)))
 		}
 		g.close()

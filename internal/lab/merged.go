@@ -25,7 +25,8 @@ func (t *trial) merge(answers []*answer, offsets []time.Duration) (*result.Trial
 		if h := a.Trial.Held; h != nil {
 			h.BeganAt = h.BeganAt.Add(-offsets[a.Shard.Index]).Local()
 		}
-		if a.Trial.StartedAt = a.Trial.StartedAt.Add(-offsets[a.Shard.Index]).Local(); m.Origin.IsZero() || a.Trial.StartedAt.Before(m.Origin) {
+		a.Trial.StartedAt = a.Trial.StartedAt.Add(-offsets[a.Shard.Index]).Local()
+		if m.Origin.IsZero() || a.Trial.StartedAt.Before(m.Origin) {
 			m.Origin = a.Trial.StartedAt
 		}
 	}
@@ -48,19 +49,24 @@ func (t *trial) recordMerged(out, watched *result.Trial, answers []*answer, caus
 	t.recordStack(out)
 	t.recordWarmup(out)
 	if t.capacity > 0 {
-		out.Load.CapacityRPS, out.Load.Multiple = t.capacity, t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
+		out.Load.CapacityRPS = t.capacity
+		out.Load.Multiple = t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
 	}
 	if len(answers) < t.Shards { // they are about figures that are left out
 		watched.Warnings = slices.DeleteFunc(watched.Warnings, func(w result.Warning) bool { return w.Code == result.ProbeUnavailable })
 	}
 	out.Unwatched = watched.Unwatched
-	out.Events, out.Profiled, out.Warnings = watched.Events, watched.Profiled, append(out.Warnings, watched.Warnings...)
+	out.Events = watched.Events
+	out.Profiled = watched.Profiled
+	out.Warnings = append(out.Warnings, watched.Warnings...)
 	t.replicas = nil
 	for _, a := range answers {
 		t.replicas.Add(a.Replicas)
 	}
 	if len(answers) == t.Shards {
-		out.Server, out.Services, out.Insights = watched.Server, watched.Services, watched.Insights
+		out.Server = watched.Server
+		out.Services = watched.Services
+		out.Insights = watched.Insights
 		t.recordProxy(out)
 	} else if watched.Server != nil || watched.Services != nil || watched.Insights != nil {
 		warn(out, result.ProbeUnavailable, "The server's figures are left out, as they hold the work of calls that only a lost shard counted.")
@@ -84,8 +90,10 @@ func (t *trial) auditMerged(out *result.Trial) {
 	// Shards on this machine may fill the cores that they share while none seems busy.
 	if g := &out.Generator; !t.Remote && out.ElapsedS > 0 {
 		busy := min(g.CPUS/out.ElapsedS/float64(t.cores.workers), 1)
-		if g.CPUs = t.cores.generator; busy > maxBusy && g.Busy <= maxBusy {
-			if g.Busy = busy; min(out.DurationS, out.ElapsedS) >= minJudged.Seconds() {
+		g.CPUs = t.cores.generator
+		if busy > maxBusy && g.Busy <= maxBusy {
+			g.Busy = busy
+			if min(out.DurationS, out.ElapsedS) >= minJudged.Seconds() {
 				warn(out, result.GeneratorSaturated, "%s", tooBusy(busy))
 			}
 		}

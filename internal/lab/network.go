@@ -26,7 +26,9 @@ func network(total *engine.Tally, timeline *engine.Timeline) *result.Network {
 	}
 	if tcp.Readings > 0 {
 		meanMS := func(sum time.Duration, n int64) *float64 { return new(result.InMilliseconds(sum / time.Duration(n))) }
-		n.RTTMS, n.JitterMS, n.MinRTTMS = meanMS(tcp.RTT, tcp.Readings), meanMS(tcp.Jitter, tcp.Readings), meanMS(tcp.MinRTT, 1)
+		n.RTTMS = meanMS(tcp.RTT, tcp.Readings)
+		n.JitterMS = meanMS(tcp.Jitter, tcp.Readings)
+		n.MinRTTMS = meanMS(tcp.MinRTT, 1)
 	}
 	return n
 }

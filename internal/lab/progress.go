@@ -57,12 +57,18 @@ func progressOf(p Progress, timeline *engine.Timeline, loads []engine.Load) func
 	var length time.Duration
 	var requests int64
 	for _, load := range loads {
-		length, requests = max(length, load.Shape.Length()), requests+pace.Part(load.Requests, load.Share)
+		length = max(length, load.Shape.Length())
+		requests = requests + pace.Part(load.Requests, load.Share)
 	}
 	return func() Progress {
 		glance := timeline.Progress()
-		p.Elapsed, p.Requests, p.RPS, p.P50, p.P99 = timeline.Elapsed(), glance.Requests, glance.RPS, glance.P50, glance.P99
-		if p.Done = float64(p.Elapsed) / float64(length); requests > 0 {
+		p.Elapsed = timeline.Elapsed()
+		p.Requests = glance.Requests
+		p.RPS = glance.RPS
+		p.P50 = glance.P50
+		p.P99 = glance.P99
+		p.Done = float64(p.Elapsed) / float64(length)
+		if requests > 0 {
 			p.Done = max(p.Done, float64(p.Requests.Due())/float64(requests))
 		}
 		p.Done = min(p.Done, 1)

@@ -121,7 +121,8 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 		} else {
 			config.Routes = append(config.Routes, route)
 		}
-		ports, config.InFlight = append(ports, route.Port), config.InFlight+t.maxInFlight(g)
+		ports = append(ports, route.Port)
+		config.InFlight = config.InFlight + t.maxInFlight(g)
 	}
 	if config.ReadyPort, err = process.FreePort(); err != nil {
 		return err
@@ -132,13 +133,18 @@ func (t *trial) configureProxy(ctx context.Context, p *scenario.Process) (err er
 	written, err := t.target.Program.Write(p.Start.Dir, config)
 	if errors.As(err, new(*fs.PathError)) { // the machine's fault, such as a full disk
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return &spec.Error{Err: err}
 	}
 	for i, port := range ports {
 		g := &t.target.Groups[i]
-		if g.Addresses = []string{"127.0.0.1:" + strconv.Itoa(port)}; g.Secure() {
-			g.CACert, g.ServerName, g.Cert, g.Key = written.Certificate, proxy.FrontName, "", ""
+		g.Addresses = []string{"127.0.0.1:" + strconv.Itoa(port)}
+		if g.Secure() {
+			g.CACert = written.Certificate
+			g.ServerName = proxy.FrontName
+			g.Cert = ""
+			g.Key = ""
 		}
 	}
 	p.Env, p.Ready.URL = written.Env, written.ReadyURL
@@ -195,7 +201,8 @@ func (t *trial) route(ctx context.Context, given *spec.Group) (route proxy.Route
 // reachable returns the endpoint's addresses that accept a connection, and fills in what its handshake shows.
 func reachable(ctx context.Context, e *dial.Endpoint, secure *proxy.TLS) (addresses []string, _ error) {
 	if secure != nil {
-		if secure.Name = e.TLS.ServerName; len(e.TLS.Certificates) > 0 {
+		secure.Name = e.TLS.ServerName
+		if len(e.TLS.Certificates) > 0 {
 			secure.Client = &e.TLS.Certificates[0]
 		}
 		e.TLS.VerifyConnection = func(state tls.ConnectionState) error {

@@ -26,7 +26,10 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	}
 	total.Links.Merge(&t.unmeasured.Links)
 
-	out.Target, out.URL, out.Stack, out.Settings = t.target.Name, t.url(), t.target.Stack, map[string]string{}
+	out.Target = t.target.Name
+	out.URL = t.url()
+	out.Stack = t.target.Stack
+	out.Settings = map[string]string{}
 	t.recordStack(out)
 	maps.Copy(out.Settings, t.target.Settings)
 	if t.target.Relay != nil {
@@ -37,16 +40,24 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	if len(out.Groups) == 1 {
 		out.Groups = nil
 	}
-	if out.Role = t.role; t.capacity > 0 {
-		out.Load.CapacityRPS, out.Load.Multiple = t.capacity, t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
+	out.Role = t.role
+	if t.capacity > 0 {
+		out.Load.CapacityRPS = t.capacity
+		out.Load.Multiple = t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
 	}
 	t.recordWarmup(out)
 	t.replicas = total.Replicas
 	t.recordProxy(out)
-	out.Round, out.StartedAt, out.Interrupted = t.Round, timeline.StartedAt, total.Interrupted || errors.As(cause, new(serverExit))
-	out.DurationS, out.ElapsedS = total.Window.Seconds(), total.Elapsed.Seconds()
-	out.Metrics, out.Series = total.Total().Figures(total.Window), timeline.Series()
-	out.WarmupRequests, out.Errors, out.Bytes = t.unmeasured.Total().Requests.Sent, total.Errors, total.Bytes
+	out.Round = t.Round
+	out.StartedAt = timeline.StartedAt
+	out.Interrupted = total.Interrupted || errors.As(cause, new(serverExit))
+	out.DurationS = total.Window.Seconds()
+	out.ElapsedS = total.Elapsed.Seconds()
+	out.Metrics = total.Total().Figures(total.Window)
+	out.Series = timeline.Series()
+	out.WarmupRequests = t.unmeasured.Total().Requests.Sent
+	out.Errors = total.Errors
+	out.Bytes = total.Bytes
 	derive(out)
 
 	names := t.target.CallNames()
@@ -63,9 +74,15 @@ func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*
 	slices.SortFunc(out.Details, func(a, b result.Detail) int { return cmp.Compare(a.End, b.End) })
 	recordConnections(out, total)
 	t.recordHeld(out, total.Holding)
-	out.Network, out.Timing, out.Generator.Stalls = network(total, timeline), timing(&total.Timing, t.secrets()), stalls(total.Stalls)
+	out.Network = network(total, timeline)
+	out.Timing = timing(&total.Timing, t.secrets())
+	out.Generator.Stalls = stalls(total.Stalls)
 	g := &out.Generator
-	g.CPUs, g.Busy, g.Lateness, g.Waited, g.WaitS = t.cores.generator, total.Busy, total.Lateness.Summary(), total.Waited, total.Wait
+	g.CPUs = t.cores.generator
+	g.Busy = total.Busy
+	g.Lateness = total.Lateness.Summary()
+	g.Waited = total.Waited
+	g.WaitS = total.Wait
 	g.LatenessTimes = total.Lateness
 
 	if errors.As(cause, new(serverExit)) {

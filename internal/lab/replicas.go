@@ -171,7 +171,8 @@ func (t *trial) recordProxy(out *result.Trial) {
 		if t.target.Balance == proxy.Weighted && !c.Backup {
 			c.Weight = s.replica.Weight
 		}
-		out.Proxy.Replicas, used = append(out.Proxy.Replicas, c), append(used, c.Process)
+		out.Proxy.Replicas = append(out.Proxy.Replicas, c)
+		used = append(used, c.Process)
 	}
 	if used != nil {
 		out.Server = result.Together(used)

@@ -19,7 +19,8 @@ func (l *Lab) runRounds(ctx context.Context, r *result.Result) error {
 	for i, planned := range plan {
 		target := l.Scenario.Targets[planned.Target]
 		t := &trial{Lab: l, Trial: planned, number: i + 1, total: len(plan), role: l.role(target), share: l.Scenario.Shard, startAt: l.Scenario.StartAt}
-		if t.probes.watches = !l.Scenario.Unwatched; planned.Profile {
+		t.probes.watches = !l.Scenario.Unwatched
+		if planned.Profile {
 			t.role = result.RoleProfile
 		}
 		if planned.Profile || !l.Scenario.Profiles() {

@@ -97,8 +97,12 @@ func (l *Lab) findCapacities(ctx context.Context, r *result.Result) error {
 			return err
 		}
 		found := capacity.Conclude(s.config, s.past())
-		found.Target, found.Settings, found.Derived, found.Complete = s.variant.Target, s.variant.Point, s.derived, found.Complete && err == nil
-		if r.Capacity = append(r.Capacity, found); err != nil {
+		found.Target = s.variant.Target
+		found.Settings = s.variant.Point
+		found.Derived = s.derived
+		found.Complete = found.Complete && err == nil
+		r.Capacity = append(r.Capacity, found)
+		if err != nil {
 			return err
 		}
 		if found.RPSLow == nil && l.Scenario.Mode != scenario.Capacity {
@@ -168,7 +172,9 @@ func (s *search) take(ctx context.Context, t *trial, step capacity.Step) error {
 			return err
 		}
 	}
-	t.Round, t.number, t.Seed = len(past)+1, len(past)+1, s.Scenario.Seed+uint64(len(past))
+	t.Round = len(past) + 1
+	t.number = len(past) + 1
+	t.Seed = s.Scenario.Seed + uint64(len(past))
 	t.setLoad(0, stepLoad(&t.target.Groups[0], step))
 	measured, err := t.measure(ctx)
 	if measured == nil {

@@ -115,7 +115,8 @@ func (all *servers) launch(ctx context.Context, p scenario.Service, cpus []int, 
 
 func (all *servers) stop() {
 	for _, s := range slices.Backward(*all) {
-		if s.detach(); s.process != nil {
+		s.detach()
+		if s.process != nil {
 			s.process.Stop()
 		}
 	}
@@ -160,7 +161,8 @@ func answers(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	if response.Body.Close(); response.StatusCode >= 400 {
+	response.Body.Close()
+	if response.StatusCode >= 400 {
 		return fmt.Errorf("%s answers %d", secret.URL(url), response.StatusCode)
 	}
 	return nil

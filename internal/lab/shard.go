@@ -49,7 +49,8 @@ func (t *trial) recordShard(shard *result.Shard, out *result.Trial) {
 	if shard == nil || out == nil {
 		return
 	}
-	if out.Shard, shard.Whole = shard.Index, out.Loads(); shard.Count > 1 {
+	out.Shard, shard.Whole = shard.Index, out.Loads()
+	if shard.Count > 1 {
 		for i, g := range t.groups {
 			shard.Whole[i] = describe(t.target, g.whole, g.allConnections).Load
 		}
@@ -69,7 +70,8 @@ func (t *trial) recordShard(shard *result.Shard, out *result.Trial) {
 // together, which are those of the undivided group, unless its default would leave a share with none.
 func sizeShare(whole *spec.Group, share pace.Share, shared bool, addresses, cores int) (workers, connections, all int) {
 	own := *whole.Divided(share)
-	if _, all = size(whole, shared, addresses, cores); all > 0 {
+	_, all = size(whole, shared, addresses, cores)
+	if all > 0 {
 		all = max(all, share.Count)
 		own.Connections = pace.Part(all, share)
 	}
@@ -79,7 +81,8 @@ func sizeShare(whole *spec.Group, share pace.Share, shared bool, addresses, core
 
 // setLoad changes the undivided load of one of the target's groups, which may be open.
 func (t *trial) setLoad(i int, load spec.Load) {
-	if t.target.Groups[i].Load = load; i < len(t.groups) {
+	t.target.Groups[i].Load = load
+	if i < len(t.groups) {
 		g := t.groups[i]
 		g.Load = g.whole.Divided(g.share).Load
 	}
@@ -88,7 +91,9 @@ func (t *trial) setLoad(i int, load spec.Load) {
 // divide narrows a group that is not open yet to a share of its load and of that many connections.
 func (g *group) divide(share pace.Share, allConnections int) {
 	if share.Count > 1 {
-		g.Group, g.share, g.allConnections = g.whole.Divided(share), share, allConnections
+		g.Group = g.whole.Divided(share)
+		g.share = share
+		g.allConnections = allConnections
 		g.Endpoint.Skip(share.Before(allConnections))
 	}
 }

@@ -22,9 +22,14 @@ func TestSharesOfAGroupAddUp(t *testing.T) {
 		enough := rapid.IntRange(count, 200)
 		optional := rapid.OneOf(rapid.Just(0), enough)
 		whole := &spec.Group{}
-		whole.Open, whole.Shape = rapid.Bool().Draw(t, "open"), pace.Steady(float64(enough.Draw(t, "level")), time.Minute)
-		whole.Requests, whole.Connections, whole.MaxInFlight = int64(optional.Draw(t, "requests")), optional.Draw(t, "connections"), enough.Draw(t, "limit")
-		shared, addresses, cores := rapid.Bool().Draw(t, "shared"), rapid.IntRange(1, 5).Draw(t, "addresses"), rapid.IntRange(1, 8).Draw(t, "cores")
+		whole.Open = rapid.Bool().Draw(t, "open")
+		whole.Shape = pace.Steady(float64(enough.Draw(t, "level")), time.Minute)
+		whole.Requests = int64(optional.Draw(t, "requests"))
+		whole.Connections = optional.Draw(t, "connections")
+		whole.MaxInFlight = enough.Draw(t, "limit")
+		shared := rapid.Bool().Draw(t, "shared")
+		addresses := rapid.IntRange(1, 5).Draw(t, "addresses")
+		cores := rapid.IntRange(1, 8).Draw(t, "cores")
 
 		wholeWorkers, wanted := size(whole, shared, addresses, cores)
 		if workers, connections, _ := sizeShare(whole, pace.Share{}, shared, addresses, cores); workers != wholeWorkers || connections != wanted {
@@ -42,7 +47,9 @@ func TestSharesOfAGroupAddUp(t *testing.T) {
 			if workers < 1 || all != wanted || wanted > 0 && connections < workers {
 				t.Fatalf("%v has %d workers and %d of %d connections", share, workers, connections, all)
 			}
-			sum.Requests, sum.MaxInFlight, sum.Connections = sum.Requests+own.Requests, sum.MaxInFlight+own.MaxInFlight, sum.Connections+connections
+			sum.Requests = sum.Requests + own.Requests
+			sum.MaxInFlight = sum.MaxInFlight + own.MaxInFlight
+			sum.Connections = sum.Connections + connections
 			level += own.Shape.Peak()
 		}
 		if sum.Requests != whole.Requests || sum.MaxInFlight != whole.MaxInFlight || sum.Connections != wanted || math.Abs(level-whole.Shape.Peak()) > 1e-9 {
@@ -75,8 +82,10 @@ func TestALateStartWarnsAndAVeryLateOneIsGivenUp(t *testing.T) {
 		t.Errorf("the warm-up: got %v", err)
 	}
 	for skew, warns := range map[time.Duration]bool{2 * time.Millisecond: false, time.Second: true} {
-		shard, out := &result.Shard{}, &result.Trial{StartedAt: run.startAt.Add(skew)}
-		if run.recordSkew(shard, out); *shard.StartSkewMS != float64(skew.Milliseconds()) || out.Warned(result.LateStart) != warns {
+		shard := &result.Shard{}
+		out := &result.Trial{StartedAt: run.startAt.Add(skew)}
+		run.recordSkew(shard, out)
+		if *shard.StartSkewMS != float64(skew.Milliseconds()) || out.Warned(result.LateStart) != warns {
 			t.Errorf("%v late: a skew of %v ms, and warnings %v", skew, *shard.StartSkewMS, out.Warnings)
 		}
 	}

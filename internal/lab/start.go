@@ -27,7 +27,9 @@ func (l *Lab) checkStart(now time.Time) error {
 	if at.IsZero() {
 		return nil
 	}
-	left, warmup, ramp := at.Sub(now), l.Scenario.Targets[0].Warmup, l.Scenario.Targets[0].Ramp()
+	left := at.Sub(now)
+	warmup := l.Scenario.Targets[0].Warmup
+	ramp := l.Scenario.Targets[0].Ramp()
 	clock := "this machine's clock says " + now.UTC().Format(time.RFC3339)
 	switch {
 	case left <= 0:
@@ -96,7 +98,8 @@ func (t *trial) recordSkew(shard *result.Shard, out *result.Trial) {
 		return
 	}
 	skew := out.StartedAt.Sub(t.startAt)
-	if shard.StartSkewMS = new(result.InMilliseconds(skew)); skew > notableSkew {
+	shard.StartSkewMS = new(result.InMilliseconds(skew))
+	if skew > notableSkew {
 		warn(out, result.LateStart, "The load began %v after --start-at, so it began and ended out of step with any other shard. "+
 			"Its set-up overran, or the machine was busy: give a later time.", skew.Round(time.Millisecond))
 	}

@@ -120,7 +120,8 @@ func (t *trial) measure(ctx context.Context) (_ *result.Trial, err error) {
 	if slices.ContainsFunc(tallies, func(tally *engine.Tally) bool { return len(tally.Errors) > 0 }) {
 		err = t.servers.died(ctx)
 	}
-	if err = ended(ctx, err); errors.As(err, new(wrongSetUp)) {
+	err = ended(ctx, err)
+	if errors.As(err, new(wrongSetUp)) {
 		return nil, err
 	}
 	t.record(measured, timeline, tallies, err)
@@ -195,7 +196,8 @@ func (t *trial) connect(ctx context.Context) error {
 		}
 		sized := *g.Group
 		if t.role == result.RoleSearch { // its pool must do for any load
-			sized.Open, sized.Shape = true, pace.Steady(math.MaxInt32, pace.Forever)
+			sized.Open = true
+			sized.Shape = pace.Steady(math.MaxInt32, pace.Forever)
 		}
 		workers, connections, all := sizeShare(&sized, t.share, g.client.Traits().Shared, g.Endpoint.Count(), t.cores.workers)
 		g.divide(t.share, all)

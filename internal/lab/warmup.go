@@ -49,7 +49,10 @@ type practised struct {
 }
 
 func (p *practised) add(more *practised) {
-	p.OK, p.RPS, p.FailedLinks, p.Elapsed = p.OK+more.OK, p.RPS+more.RPS, p.FailedLinks+more.FailedLinks, max(p.Elapsed, more.Elapsed)
+	p.OK = p.OK + more.OK
+	p.RPS = p.RPS + more.RPS
+	p.FailedLinks = p.FailedLinks + more.FailedLinks
+	p.Elapsed = max(p.Elapsed, more.Elapsed)
 	p.Failure, p.OutOfData = cmp.Or(p.Failure, more.Failure), cmp.Or(p.OutOfData, more.OutOfData)
 	p.Latency.Merge(&more.Latency)
 }
@@ -63,7 +66,8 @@ func (t *trial) practise(ctx context.Context, p practice) *practised {
 	for _, tally := range t.offer(ctx, p.Step, engine.NewTimeline(), func(g *group) engine.Load {
 		load := g.warmup(p.Seed, p.Length)
 		if p.Saturate && (load.Open || t.role == result.RoleSearch) {
-			load.Open, load.Shape = false, pace.Steady(steadyConcurrency, p.Length)
+			load.Open = false
+			load.Shape = pace.Steady(steadyConcurrency, p.Length)
 		}
 		return load
 	}) {
@@ -87,7 +91,8 @@ func (t *trial) warmUp(ctx context.Context) error {
 		warm := t.practise(loading, p)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
-		} else if warm.OutOfData != "" {
+		}
+		if warm.OutOfData != "" {
 			return nil, spec.Errorf("the warm-up left nothing to measure: %s; add rows, or shorten it", warm.OutOfData)
 		}
 		return warm, nil
@@ -121,7 +126,8 @@ func (t *trial) recordWarmup(out *result.Trial) {
 	case t.kept:
 		out.Load.WarmupS, out.Load.UntilSteady = 0, false
 	case t.warmed != nil:
-		if out.Warmup, out.Load.WarmupS = t.warmed, t.warmed.DurationS; !t.warmed.Steady {
+		out.Warmup, out.Load.WarmupS = t.warmed, t.warmed.DurationS
+		if !t.warmed.Steady {
 			warn(out, result.NotSteady, "Throughput was still rising, or the JIT compiler still at work, after %d s of warm-up, so the server may be able to do more. Give a longer --warmup.", maxWarmup)
 		}
 	}

@@ -36,7 +36,8 @@ func (p probes) has(kind string) bool { return slices.Contains(p.slow, kind) }
 func (p probes) equip(stack scenario.Process) (scenario.Process, error) {
 	if !stack.IsStack || !p.watches {
 		return stack, nil
-	} else if isOtherRuntime(stack.Served) {
+	}
+	if isOtherRuntime(stack.Served) {
 		return withMetrics(stack)
 	}
 	if kinds := p.of("mutex", "block", scenario.ProfileTiming); len(kinds) > 0 {
@@ -48,7 +49,8 @@ func (p probes) equip(stack scenario.Process) (scenario.Process, error) {
 	}
 	port, err := process.FreePort()
 	address := "127.0.0.1:" + strconv.Itoa(port)
-	stack.Pprof, stack.Metrics = "http://"+address+"/debug/pprof", "http://"+address+"/metrics"
+	stack.Pprof = "http://" + address + "/debug/pprof"
+	stack.Metrics = "http://" + address + "/metrics"
 	stack.Start.Args = append(slices.Clip(stack.Start.Args), "--debug", address)
 	return stack, err
 }
@@ -115,7 +117,8 @@ func (s *server) attach(asked probes, target *scenario.Target) {
 		s.lacks = append(s.lacks, errors.New("the kernel cannot trace a process that cannot be watched"))
 	default:
 		if own && s.process != nil {
-			options.Ports, options.Except = ports(s.replica.addresses(target.Groups[0].Addresses)...), ports(hostOf(s.endpoints.Pprof), hostOf(s.endpoints.Metrics))
+			options.Ports = ports(s.replica.addresses(target.Groups[0].Addresses)...)
+			options.Except = ports(hostOf(s.endpoints.Pprof), hostOf(s.endpoints.Metrics))
 		}
 		var err error
 		if s.tracer, err = kernel.Start(s.probe.PIDs(), options); err != nil {

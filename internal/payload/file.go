@@ -91,7 +91,8 @@ func readValue(path string) (string, error) {
 		return "", fmt.Errorf("%s is not a regular file, so it cannot be re-read", path)
 	}
 	text, err := userfile.ReadText(path, largestLine)
-	if text = bytes.TrimSpace(text); err == nil && len(text) == 0 {
+	text = bytes.TrimSpace(text)
+	if err == nil && len(text) == 0 {
 		return "", fmt.Errorf("%s is empty", path)
 	}
 	return string(text), err

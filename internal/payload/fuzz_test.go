@@ -16,7 +16,8 @@ func FuzzTemplate(f *testing.F) {
 	} {
 		f.Add(seed, uint8(len(seed)))
 	}
-	feeds, costly := map[string]Feed{"rows": {Table: table(f, "id\n\"a\"\"\n\x01b\"\n")}}, regexp.MustCompile(`file|\d{5}|\d[eEpP_xX]`)
+	feeds := map[string]Feed{"rows": {Table: table(f, "id\n\"a\"\"\n\x01b\"\n")}}
+	costly := regexp.MustCompile(`file|\d{5}|\d[eEpP_xX]`)
 	f.Fuzz(func(t *testing.T, text string, kind uint8) {
 		if costly.MatchString(text) {
 			return

@@ -49,7 +49,10 @@ func (r *Renderer) interpret(dst []byte, p *program) (_ []byte, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.name, err)
 	}
-	in.out, in.start, in.json, in.turns = dst, len(dst), jsonScanner{}, 0
+	in.out = dst
+	in.start = len(dst)
+	in.json = jsonScanner{}
+	in.turns = 0
 	err = in.template.Execute(in, data)
 	dst, in.out = in.out, nil
 	if err != nil {
@@ -81,7 +84,8 @@ func (r *Renderer) newInterpreter(p *program) (*interpreter, error) {
 // Write takes the template's output.
 func (in *interpreter) Write(text []byte) (int, error) {
 	if text == nil { // the mark that the compiler puts in each loop
-		if in.turns++; in.turns > maxTurns {
+		in.turns++
+		if in.turns > maxTurns {
 			return 0, fmt.Errorf("%s: its loops pass the limit of %d turns", in.program.name, maxTurns)
 		}
 	}
@@ -106,7 +110,8 @@ func (in *interpreter) data() (map[string]any, error) {
 		in.scratch = text
 		group := root
 		if field.group != "" {
-			if group, _ = root[field.group].(map[string]any); group == nil {
+			group, _ = root[field.group].(map[string]any)
+			if group == nil {
 				group = map[string]any{}
 				root[field.group] = group
 			}

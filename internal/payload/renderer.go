@@ -41,7 +41,9 @@ func (r *Request) NewRenderer() *Renderer {
 func (r *Renderer) Draw(earlier *Values) (*Values, error) {
 	v, share := r.newValues(noRow), r.request.source.share
 	if earlier != nil {
-		v.number, v.link, v.saved = earlier.number, earlier.link+1, slices.Clip(earlier.saved)
+		v.number = earlier.number
+		v.link = earlier.link + 1
+		v.saved = slices.Clip(earlier.saved)
 		copy(v.rows, earlier.rows)
 	}
 	for _, f := range r.request.feeds {
@@ -100,7 +102,9 @@ func (r *Renderer) Append(dst []byte, p Part, v *Values, message int) ([]byte, e
 	if p.program == nil {
 		return append(dst, p.text...), nil
 	}
-	r.values, r.message, r.now = v, message, v.drawnAt
+	r.values = v
+	r.message = message
+	r.now = v.drawnAt
 	if message > 0 && r.request.usesTime {
 		r.now = time.Now().UnixNano()
 	}

@@ -89,7 +89,8 @@ func (s *Source) Compile(spec Spec) (*Request, error) {
 	for _, field := range spec.Header {
 		// The name is the key of the part's randomness, so no two parts may share one.
 		name := "header " + strings.ToLower(field.Name)
-		if repeats[name]++; repeats[name] > 1 {
+		repeats[name]++
+		if repeats[name] > 1 {
 			name = fmt.Sprintf("%s (%d)", name, repeats[name])
 		}
 		part, err := r.compile(&spec, name, []byte(field.Value), inHeader, largestLine)

@@ -17,10 +17,12 @@ func TestSharesTogetherSendWhatTheWholeWould(t *testing.T) {
 	for i := range rows {
 		fmt.Fprintln(&content, i)
 	}
-	many, few := table(t, "id\n"+content.String()), table(t, "id\n1\n2\n3\n4\n5\n6\n")
+	many := table(t, "id\n"+content.String())
+	few := table(t, "id\n1\n2\n3\n4\n5\n6\n")
 	feeds := map[string]Feed{"once": {many, "once"}, "next": {few, "sequential"}, "any": {many, "random"}}
 	rapid.Check(t, func(r *rapid.T) {
-		seed, count := rapid.Uint64().Draw(r, "seed"), rapid.IntRange(1, rows).Draw(r, "count")
+		seed := rapid.Uint64().Draw(r, "seed")
+		count := rapid.IntRange(1, rows).Draw(r, "count")
 		sent := func(share pace.Share) map[int64]string {
 			source := NewSource(seed, feeds)
 			source.Divide(share)

@@ -174,7 +174,8 @@ func TestAnyTextStaysOneValue(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		segments, query := strings.Split(target.EscapedPath(), "/"), target.Query()
+		segments := strings.Split(target.EscapedPath(), "/")
+		query := target.Query()
 		if len(segments) != 4 || segments[2] == ".." || target.Path != "/a/"+text+"/b" || len(query) != 2 || query.Get("q") != text {
 			t.Fatalf("the URL is %s", target)
 		}

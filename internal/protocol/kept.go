@@ -30,7 +30,8 @@ func (c *Call) Keep(size int) error {
 	case more < keptStep || c.Kept == nil:
 		return nil
 	}
-	if c.kept += more; c.Kept.bytes.Add(more) > maxKeptInAll {
+	c.kept += more
+	if c.Kept.bytes.Add(more) > maxKeptInAll {
 		return errTooMuch
 	}
 	return nil

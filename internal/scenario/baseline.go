@@ -18,7 +18,8 @@ func (s *Scenario) readBaselines() error {
 		if err != nil {
 			return err
 		}
-		if given[src.name] = o.given["baseline"]; given[src.name] == nil {
+		given[src.name] = o.given["baseline"]
+		if given[src.name] == nil {
 			continue
 		}
 		if s.Baselines == nil {
@@ -28,7 +29,8 @@ func (s *Scenario) readBaselines() error {
 		wanted := secret.Argument(o.baseline) // as a target's name is
 		for _, other := range s.sources {
 			if other.file == src.file {
-				if names = append(names, other.own.name); other.own.name == wanted {
+				names = append(names, other.own.name)
+				if other.own.name == wanted {
 					s.Baselines[src.name] = other.name
 				}
 			}
@@ -51,7 +53,8 @@ func (s *Scenario) circleFrom(name string) []string {
 		next := s.Baselines.Of(path[len(path)-1], s.sources[0].name)
 		if next == name && len(path) > 1 {
 			return path
-		} else if slices.Contains(path, next) {
+		}
+		if slices.Contains(path, next) {
 			return nil
 		}
 		path = append(path, next)

@@ -101,7 +101,8 @@ func (f *fileCache) lookupEnv(name string) (value string, ok bool) {
 
 // noteDocument notes a scenario file, and gives a copy the folder of its original, so that it names the same data files.
 func (f *fileCache) noteDocument(name string, document *Value) {
-	if f.dirs[name] = document.Dir; f.carried != nil {
+	f.dirs[name] = document.Dir
+	if f.carried != nil {
 		document.moveTo(f.carried.Dirs[name])
 	}
 }
@@ -151,7 +152,9 @@ func (t *Target) replaceFiles(i int, with func(place string, need Need) string) 
 		g.CACert, g.Cert = replace(Need{Kind: NeedCertificate, Name: g.CACert}), replace(Need{Kind: NeedCertificate, Name: g.Cert})
 		g.Key = replace(Need{Kind: NeedKey, Name: g.Key})
 		given := g.Schema
-		g.Proto, g.ImportPaths, g.Protoset = nil, nil, nil
+		g.Proto = nil
+		g.ImportPaths = nil
+		g.Protoset = nil
 		if given.Proto != nil {
 			g.Protoset = []string{replace(Need{Kind: NeedProto, Name: given.Proto[0], Schema: &given})}
 		}
@@ -189,7 +192,8 @@ func replaceTokens(g *spec.Group, call *spec.Call, replace func(Need) string, fi
 		}
 		return headers
 	}
-	if call.Path, call.Header = inText(call.Path), inHeaders(call.Header); first {
+	call.Path, call.Header = inText(call.Path), inHeaders(call.Header)
+	if first {
 		g.ReflectHeader = inHeaders(g.ReflectHeader)
 	}
 	if !call.Binary && bytes.Contains(call.Data, []byte("file")) {

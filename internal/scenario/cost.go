@@ -70,7 +70,8 @@ func setPrice(o *options, v Value) error {
 		if seen[name] {
 			return blamed{fmt.Errorf("%.80s is given twice", name), p.where}
 		}
-		if seen[name] = true; cost.IsItem(name) {
+		seen[name] = true
+		if cost.IsItem(name) {
 			err = scrape.CheckSeries(cost.ItemNamed(name).Selector)
 		}
 		if err == nil {
@@ -88,7 +89,8 @@ func prices(r *reader, v Value) (list []pair, _ error) {
 	for _, item := range v.items() {
 		if item.Kind == Map {
 			more, err := pairs("=", anySetting)(r, item)
-			if list = append(list, more...); err != nil {
+			list = append(list, more...)
+			if err != nil {
 				return nil, err
 			}
 			continue
@@ -147,7 +149,8 @@ func (s *Scenario) readPricing(o *options) {
 	s.Rules.Price = func(r *result.Result) error {
 		if given != nil {
 			return cost.Price(r, *given)
-		} else if r.Pricing != nil {
+		}
+		if r.Pricing != nil {
 			cost.Apply(r, cost.Examples())
 		}
 		return nil

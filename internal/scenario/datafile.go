@@ -58,7 +58,8 @@ func (f *fileCache) read(name string) (data []byte, err error) {
 	default:
 		data, err = userfile.ReadStream(name, f.stdin, room)
 	}
-	if f.size += len(data); errors.Is(err, userfile.ErrTooLarge) {
+	f.size += len(data)
+	if errors.Is(err, userfile.ErrTooLarge) {
 		return nil, fmt.Errorf("with %s, the data files are past the limit of 256 MiB", name)
 	}
 	if err == nil {

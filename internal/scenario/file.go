@@ -52,7 +52,8 @@ func ReadYAML(name string) (Value, error) {
 	data, err := userfile.Read(name, maxFileSize)
 	if errors.Is(err, userfile.ErrTooLarge) {
 		return Value{}, fmt.Errorf("%w; put large bodies in a data-file", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return Value{}, err
 	}
 	if data, err = decodeText(name, data); err != nil {
@@ -98,7 +99,8 @@ func parseYAML(name string, data []byte) (*yaml.Node, error) {
 	root, second, err := decodeYAML(data)
 	if err != nil {
 		return nil, syntaxError(name, data, err)
-	} else if second != nil {
+	}
+	if second != nil {
 		return nil, fmt.Errorf("%s:%d: a second YAML document begins here, and a file holds only one", name, second.Line)
 	}
 	return root, nil
@@ -194,7 +196,8 @@ func (c *converter) convert(node *yaml.Node, depth int) (v Value, err error) {
 func (v *Value) setScalar(node *yaml.Node) error {
 	v.Text = node.Value
 	first, _ := utf8.DecodeRuneInString(v.Text)
-	plain, number := node.Style == 0, node.Tag == "!!int" || node.Tag == "!!float"
+	plain := node.Style == 0
+	number := node.Tag == "!!int" || node.Tag == "!!float"
 	switch {
 	case node.Tag == "!!null":
 		v.Kind = Null
@@ -231,7 +234,8 @@ func (c *converter) entries(node *yaml.Node, depth int) (entries []Entry, _ erro
 			return nil, fmt.Errorf("%s: a key in {...} has no value; put a space after each colon, and quotes around text that has a comma", entry.Where)
 		case pair[0].Tag == "!!merge":
 			for _, item := range entry.Value.items() {
-				if merged = append(merged, item.Map...); item.Kind != Map {
+				merged = append(merged, item.Map...)
+				if item.Kind != Map {
 					return nil, entry.faultf("it takes a map, such as *name, or a list of maps")
 				}
 			}

@@ -40,7 +40,9 @@ func (s *Scenario) ShardFingerprint(content Content) (string, error) {
 	return s.fingerprint("shards at "+s.StartAt.String(), content, func(t *Target) {
 		for i := range t.Groups {
 			g := &t.Groups[i]
-			g.Addresses, g.Sources, g.SkipVerify = nil, nil, false
+			g.Addresses = nil
+			g.Sources = nil
+			g.SkipVerify = false
 		}
 	})
 }
@@ -80,7 +82,10 @@ func (t *Target) shape(executable string, content Content) *Target {
 	})
 	c := cleaner{t.Secrets.Certain(), executable, content}
 	t = t.clone()
-	t.Name, t.Secrets, t.PID, t.Program = "", nil, 0, nil
+	t.Name = ""
+	t.Secrets = nil
+	t.PID = 0
+	t.Program = nil
 	c.process(&t.Process)
 	c.command(&t.BeforeTrial)
 	for i := range t.Services {
@@ -142,7 +147,9 @@ func (c cleaner) process(p *Process) {
 	c.command(&p.Build)
 	c.command(&p.Start)
 	p.Env, p.Config.Text = c.texts(p.Env), c.text(p.Config.Text)
-	p.Ready, p.Pprof, p.Metrics = Ready{}, "", ""
+	p.Ready = Ready{}
+	p.Pprof = ""
+	p.Metrics = ""
 }
 
 func (c cleaner) call(call *spec.Call) {

@@ -33,7 +33,8 @@ func (s *Scenario) CheckFleet(shards int, remote bool) error {
 		}
 		if err != nil && len(s.Targets) > 1 {
 			return spec.Errorf("%s: %w", t.Variant(), err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return &spec.Error{err}
 		}
 	}

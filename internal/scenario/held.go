@@ -40,7 +40,8 @@ var sourceKeys = topic(TopicConnection, GroupScope, []Key{
 
 var sourceAddress = scalar(func(text string) (netip.Addr, error) {
 	ip, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"))
-	if ip = ip.Unmap(); err != nil || ip.IsUnspecified() || ip.IsMulticast() {
+	ip = ip.Unmap()
+	if err != nil || ip.IsUnspecified() || ip.IsMulticast() {
 		return ip, fmt.Errorf("%q is not one IP address without a port, such as 10.0.0.5", text)
 	}
 	return ip, nil
@@ -69,9 +70,14 @@ func (o *options) finishHold() error {
 	if float64(o.held)/o.ConnectRate > longest.Seconds() {
 		return given.faultf("at that connect-rate, opening them would take more than the limit of a year")
 	}
-	o.MaxAge, o.MaxCalls, o.ResolveEvery = 0, 0, 0
+	o.MaxAge = 0
+	o.MaxCalls = 0
+	o.ResolveEvery = 0
 	if !o.Open {
-		o.Open, o.Shape, o.Requests, o.CancelAfter = true, pace.Steady(0, 0), 0, 0
+		o.Open = true
+		o.Shape = pace.Steady(0, 0)
+		o.Requests = 0
+		o.CancelAfter = 0
 	}
 	return nil
 }

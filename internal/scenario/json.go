@@ -23,7 +23,8 @@ func checkJSON(name string, data []byte) (values int, _ error) {
 		err := decoder.Decode(new(json.RawMessage))
 		if errors.Is(err, io.EOF) {
 			return values, nil
-		} else if err == nil {
+		}
+		if err == nil {
 			continue
 		}
 		var syntax *json.SyntaxError // a decoder's own offset skips white space
@@ -70,7 +71,8 @@ func parseJSON(name string, data []byte) (*yaml.Node, error) {
 			return open[0].Content[0], nil
 		}
 		line += bytes.Count(data[offset:decoder.InputOffset()], []byte("\n"))
-		parent, node := open[len(open)-1], &yaml.Node{Kind: yaml.ScalarNode, Line: line, Value: fmt.Sprint(token)}
+		parent := open[len(open)-1]
+		node := &yaml.Node{Kind: yaml.ScalarNode, Line: line, Value: fmt.Sprint(token)}
 		switch token {
 		case json.Delim('}'), json.Delim(']'):
 			open = open[:len(open)-1]

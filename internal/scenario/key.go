@@ -86,7 +86,9 @@ type options struct {
 func defaults() options {
 	var o options
 	o.Size, o.ReadyTimeout = DefaultSize, 30*time.Second
-	o.Shape, o.Arrival, o.MaxInFlight = pace.Steady(50, 0), "even", 10_000
+	o.Shape = pace.Steady(50, 0)
+	o.Arrival = "even"
+	o.MaxInFlight = 10_000
 	o.Timeout, o.Templates = 10*time.Second, "rpclab"
 	o.Rules.Margin, o.LatencyAt = verdict.DefaultMargin, 0.5
 	return o

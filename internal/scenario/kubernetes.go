@@ -95,7 +95,8 @@ func pairsLike(form, what string) parser[map[string]string] {
 					return nil, blamed{err, p.where}
 				}
 				name, value, _ := strings.Cut(item, "=")
-				if all[name] = value; len(all) > maxItems {
+				all[name] = value
+				if len(all) > maxItems {
 					return nil, errTooMany
 				}
 			}

@@ -56,7 +56,8 @@ func newLayer(name string, v Value, scope Scope) (layer, error) {
 	}
 	families := map[string]*Entry{}
 	for _, entry := range v.Map {
-		if entry.Key = canonical(entry.Key); entry.Key == "$schema" && scope == TopScope { // for editors
+		entry.Key = canonical(entry.Key)
+		if entry.Key == "$schema" && scope == TopScope { // for editors
 			continue
 		}
 		family := entry.Key
@@ -79,7 +80,8 @@ func newLayer(name string, v Value, scope Scope) (layer, error) {
 			if entry.Key != "data" && entry.Value.bulk() > maxValueBulk {
 				return l, entry.faultf("it is past the limit of 256 KiB")
 			}
-			family, l.entries = cmp.Or(Keys[i].family, family), append(l.entries, entry)
+			family = cmp.Or(Keys[i].family, family)
+			l.entries = append(l.entries, entry)
 		}
 		if earlier := families[family]; earlier != nil {
 			return l, conflict(earlier, &entry)
@@ -175,7 +177,8 @@ func (o options) with(layers ...layer) (options, error) {
 func (l *layer) bulk() (own, inherited int) {
 	for _, entry := range l.entries {
 		n := entry.Value.bulk()
-		if own += n; keyOf(entry.Key).Scope >= GroupScope && entry.Key != "data" {
+		own += n
+		if keyOf(entry.Key).Scope >= GroupScope && entry.Key != "data" {
 			inherited += n
 		}
 	}

@@ -16,7 +16,10 @@ const defaultDuration = 10 * time.Second
 
 func setConcurrency(o *options, v Value) error {
 	n, err := integer(1, maxInFlight)(o.reader, v)
-	o.Shape, o.StageNames, o.Open, o.Relative = pace.Steady(float64(n), 0), nil, false, false
+	o.Shape = pace.Steady(float64(n), 0)
+	o.StageNames = nil
+	o.Open = false
+	o.Relative = false
 	return err
 }
 
@@ -26,12 +29,15 @@ func setRate(o *options, v Value) error {
 		return err
 	}
 	var n float64
-	if text, o.Relative = cutTimes(text); o.Relative {
+	text, o.Relative = cutTimes(text)
+	if o.Relative {
 		n, err = parseNumber(text, false, maxMultiple)
 	} else {
 		n, err = rate(o.reader, v)
 	}
-	o.Shape, o.StageNames, o.Open = pace.Steady(n, 0), nil, true
+	o.Shape = pace.Steady(n, 0)
+	o.StageNames = nil
+	o.Open = true
 	return err
 }
 
@@ -48,16 +54,20 @@ func setStages(o *options, v Value) error {
 	if err != nil {
 		return err
 	}
-	o.Shape, o.StageNames, o.duration = nil, nil, 0
+	o.Shape = nil
+	o.StageNames = nil
+	o.duration = 0
 	o.Relative = slices.ContainsFunc(stages, func(s stage) bool { return s.relative })
 	for _, s := range stages {
 		if s.relative != o.Relative && s.From+s.To > 0 {
 			return errors.New("some rates are multiples of the capacity and some are not; write all in one way")
 		}
-		if o.Open = stages[0].open; s.open != o.Open {
+		o.Open = stages[0].open
+		if s.open != o.Open {
 			return errors.New("some set a rate and some a concurrency; give each kind a group of its own")
 		}
-		o.Shape, o.StageNames = append(o.Shape, s.Stage), append(o.StageNames, s.name)
+		o.Shape = append(o.Shape, s.Stage)
+		o.StageNames = append(o.StageNames, s.name)
 		if o.Shape.Length() > longest {
 			return errors.New("they last more than the limit of a year")
 		}
@@ -86,7 +96,8 @@ func readStages(r *reader, v Value) (stages []stage, _ error) {
 		} else {
 			more, err = commaList(scalar(parseStage))(r, item)
 		}
-		if stages = append(stages, more...); err == nil && len(stages) > maxStages {
+		stages = append(stages, more...)
+		if err == nil && len(stages) > maxStages {
 			err = errTooManyStages
 		}
 		if err != nil {
@@ -100,7 +111,8 @@ func readStages(r *reader, v Value) (stages []stage, _ error) {
 func parseStage(text string) (s stage, err error) {
 	length, rest, _ := strings.Cut(text, ":")
 	kind, level, _ := strings.Cut(rest, "=")
-	if kind = canonical(kind); kind != "rate" && kind != "concurrency" {
+	kind = canonical(kind)
+	if kind != "rate" && kind != "concurrency" {
 		return s, fmt.Errorf("%q is not a stage such as 10s:rate=100 or 30s:concurrency=10..50", text)
 	}
 	if s.Length, err = parseDuration(length, false); err != nil {
@@ -111,7 +123,8 @@ func parseStage(text string) (s stage, err error) {
 
 func (s *stage) setLevel(open bool, text string) (err error) {
 	maximum := float64(maxInFlight)
-	if s.open = open; open {
+	s.open = open
+	if open {
 		maximum = maxRate
 	}
 	from, to, ramps := strings.Cut(strings.TrimSuffix(strings.TrimSpace(text), "/s"), "..")
@@ -123,7 +136,8 @@ func (s *stage) setLevel(open bool, text string) (err error) {
 	if open {
 		// In a ramp, the sign after the last number stands for both.
 		bare, both := cutTimes(from)
-		if to, s.relative = cutTimes(to); s.relative {
+		to, s.relative = cutTimes(to)
+		if s.relative {
 			from, maximum = bare, maxMultiple
 		} else if both {
 			return fmt.Errorf("%q is not a ramp such as 0.5x..2x", text)
@@ -132,7 +146,8 @@ func (s *stage) setLevel(open bool, text string) (err error) {
 	if s.From, err = parseNumber(strings.TrimSpace(from), true, maximum); err != nil {
 		return err
 	}
-	if s.To, err = parseNumber(strings.TrimSpace(to), true, maximum); err == nil && !open && (s.From != math.Trunc(s.From) || s.To != math.Trunc(s.To)) {
+	s.To, err = parseNumber(strings.TrimSpace(to), true, maximum)
+	if err == nil && !open && (s.From != math.Trunc(s.From) || s.To != math.Trunc(s.To)) {
 		err = fmt.Errorf("%s is not a whole number of calls", text)
 	}
 	return err
@@ -145,7 +160,8 @@ func readStageMap(r *reader, v Value) ([]stage, error) {
 	level := func(open bool) func(Value) error {
 		return func(v Value) error {
 			text, err := r.setting(v)
-			if levels++; err != nil {
+			levels++
+			if err != nil {
 				return err
 			}
 			return s.setLevel(open, text)
@@ -185,9 +201,11 @@ func (o *options) finishLoad() error {
 		o.Shape = pace.Steady(o.Shape[0].From, length)
 	case o.duration > 0 && o.duration < o.Shape.Length():
 		last, into := o.Shape.Locate(o.duration - 1)
-		o.Shape, o.StageNames = slices.Clone(o.Shape[:last+1]), o.StageNames[:last+1]
+		o.Shape = slices.Clone(o.Shape[:last+1])
+		o.StageNames = o.StageNames[:last+1]
 		cut := &o.Shape[last]
-		cut.To, cut.Length = cut.From+(cut.To-cut.From)*float64(into+1)/float64(cut.Length), into+1
+		cut.To = cut.From + (cut.To-cut.From)*float64(into+1)/float64(cut.Length)
+		cut.Length = into + 1
 		if !o.Open {
 			cut.To = math.Round(cut.To)
 		}
@@ -211,7 +229,8 @@ func (o *options) checkCancel() error {
 
 func setWarmup(o *options, v Value) (err error) {
 	text, _ := word(o.reader, v)
-	if o.Warmup, o.UntilSteady = 0, strings.EqualFold(text, "steady"); !o.UntilSteady {
+	o.Warmup, o.UntilSteady = 0, strings.EqualFold(text, "steady")
+	if !o.UntilSteady {
 		o.Warmup, err = durationOrZero(o.reader, v)
 	}
 	return err

@@ -92,7 +92,8 @@ func findSaved(g *spec.Group, members []member) error {
 		}
 	}
 	// A chain that is switched off must still compile, and takes nothing from those that run.
-	reached, followed := make([]bool, len(g.Calls)), make([]bool, len(g.Calls))
+	reached := make([]bool, len(g.Calls))
+	followed := make([]bool, len(g.Calls))
 	for _, head := range slices.Concat(heads, switchedOff) {
 		saved := map[string]string{}
 		for n, step := range slices.Concat([]int{head}, g.Calls[head].Then) {
@@ -103,7 +104,8 @@ func findSaved(g *spec.Group, members []member) error {
 				call.Saved = slices.DeleteFunc(call.Saved, func(name string) bool { _, ok := saved[name]; return !ok })
 			}
 			followed[step] = followed[step] || n < len(g.Calls[head].Then)
-			if maps.Copy(saved, call.Save); len(saved) > maxChain {
+			maps.Copy(saved, call.Save)
+			if len(saved) > maxChain {
 				return members[step].given["save"].faultf("a chain saves more than the limit of %d values", maxChain)
 			}
 		}

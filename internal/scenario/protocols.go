@@ -54,7 +54,8 @@ func setQueryFile(o *options, v Value) error {
 		return err
 	}
 	text, err := o.files.text(name)
-	if o.Query = strings.TrimSpace(string(text)); err == nil && o.Query == "" {
+	o.Query = strings.TrimSpace(string(text))
+	if err == nil && o.Query == "" {
 		err = errors.New("the file is empty")
 	}
 	return err

@@ -86,7 +86,8 @@ func (t *Target) findProxy(o *options) error {
 		names = append(names, p.Name)
 	}
 	for _, service := range t.Services {
-		if names = append(names, service.Name); service.Name != t.Via {
+		names = append(names, service.Name)
+		if service.Name != t.Via {
 			continue
 		}
 		own := o.ports[t.Via]
@@ -134,7 +135,8 @@ func (t *Target) checkProxied(g *spec.Group, backup bool) error {
 func (p *Proxy) missingProxy() error {
 	if p.Relay != nil {
 		return p.Relay.Available()
-	} else if p.Program == nil {
+	}
+	if p.Program == nil {
 		return nil
 	}
 	return p.Program.Available()

@@ -218,7 +218,8 @@ func pairs(separator string, read parser[string]) parser[[]pair] {
 				return nil, item.blame(err)
 			}
 			name, value, ok := strings.Cut(text, separator)
-			if name = strings.TrimSpace(name); !ok || name == "" {
+			name = strings.TrimSpace(name)
+			if !ok || name == "" {
 				return nil, item.blame(fmt.Errorf("item %d is not in the form NAME%sVALUE", i+1, separator))
 			}
 			list = append(list, pair{name, strings.TrimSpace(value), item.Where})
@@ -248,7 +249,8 @@ func (f fields) read(v Value) error {
 	for name := range f {
 		names = append(names, name)
 	}
-	if slices.Sort(names); v.Kind != Map {
+	slices.Sort(names)
+	if v.Kind != Map {
 		return fmt.Errorf("it takes a map with the keys %s", strings.Join(names, ", "))
 	}
 	seen := map[string]bool{}

@@ -28,7 +28,8 @@ func (c *Replica) Address(ofServer string) (string, bool) {
 }
 
 func (s *Scenario) replicate(t *Target, o *options, src *source) error {
-	if t.Balance = cmp.Or(o.Balance, proxy.RoundRobin); o.Balance == "" && o.weights != nil {
+	t.Balance = cmp.Or(o.Balance, proxy.RoundRobin)
+	if o.Balance == "" && o.weights != nil {
 		t.Balance = proxy.Weighted
 	}
 	switch {
@@ -50,7 +51,8 @@ func (s *Scenario) replicate(t *Target, o *options, src *source) error {
 			}
 		}
 		c := Replica{Service: Service{TheServer + "-" + strconv.Itoa(i+1), own.Process}, Weight: 1, ports: map[string]string{}}
-		if c.Backup = i == o.replicas; c.Backup {
+		c.Backup = i == o.replicas
+		if c.Backup {
 			c.Name = "backup"
 		} else if t.Balance == proxy.Weighted {
 			c.Weight = o.weights[i]

@@ -19,7 +19,9 @@ import (
 
 // setData takes null for no body, so that a call can do without the one from further out.
 func setData(o *options, v Value) (err error) {
-	o.Data, o.Binary, o.template = nil, false, nil
+	o.Data = nil
+	o.Binary = false
+	o.template = nil
 	switch {
 	case v.Kind == Null:
 	case v.Kind != Scalar || v.Literal != "":
@@ -80,7 +82,9 @@ func setDataFile(o *options, v Value) error {
 		return err
 	}
 	body, err := o.files.body(name)
-	o.Data, o.Binary, o.template = body.data, body.binary, nil
+	o.Data = body.data
+	o.Binary = body.binary
+	o.template = nil
 	o.secrets = append(o.secrets, o.files.secretsIn(name, o.Data)...)
 	return err
 }
@@ -109,7 +113,8 @@ func setHeader(o *options, v Value) error {
 }
 
 var method = scalar(func(text string) (string, error) {
-	if text = strings.ToUpper(text); !httpguts.ValidHeaderFieldName(text) || text == "CONNECT" {
+	text = strings.ToUpper(text)
+	if !httpguts.ValidHeaderFieldName(text) || text == "CONNECT" {
 		return "", errors.New("it is not a method that can be load-tested, such as GET or PUT")
 	}
 	return text, nil
@@ -202,7 +207,8 @@ func setFeeds(o *options, v Value) error {
 		entries := item.Map
 		if item.Kind != Map {
 			name, rest, ok := strings.Cut(item.Text, "=")
-			if item.Text = rest; !ok || strings.TrimSpace(name) == "" {
+			item.Text = rest
+			if !ok || strings.TrimSpace(name) == "" {
 				return item.blame(errors.New("it takes NAME=FILE, or NAME=FILE,ORDER"))
 			}
 			entries = []Entry{{Key: strings.TrimSpace(name), Where: item.Where, Value: item}}

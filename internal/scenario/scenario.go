@@ -112,7 +112,8 @@ func (s *Scenario) checkBulk() error {
 		}
 		if calls > maxCalls {
 			return src.own.fault(fmt.Errorf("it has more than the limit of %d calls", maxCalls))
-		} else if total > maxBulk {
+		}
+		if total > maxBulk {
 			return src.own.fault(errors.New("with all that they inherit, the targets and calls are past the limit of 32 MiB, or about 10,000 calls"))
 		}
 	}
@@ -140,7 +141,8 @@ func (s *Scenario) readPlan() (err error) {
 			}
 		}
 	}
-	if s.Plan, s.given = o.Plan, o.given; o.Rules.Gates != nil && o.given["rounds"] == nil {
+	s.Plan, s.given = o.Plan, o.given
+	if o.Rules.Gates != nil && o.given["rounds"] == nil {
 		s.Rounds = gateRounds
 	}
 	if s.Mode == Capacity {
@@ -155,7 +157,8 @@ func (s *Scenario) readPlan() (err error) {
 
 func (s *Scenario) options(free func() (int, error)) options {
 	o := defaults()
-	o.reader, o.mode = &reader{free: free, ports: map[string]*port{}, executable: s.input.Executable, seed: s.Seed, files: s.files}, s.Mode
+	o.reader = &reader{free: free, ports: map[string]*port{}, executable: s.input.Executable, seed: s.Seed, files: s.files}
+	o.mode = s.Mode
 	return o
 }
 

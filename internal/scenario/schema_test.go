@@ -221,7 +221,8 @@ func TestSchemaJudgesScenarios(t *testing.T) {
 	for i, block := range blocks {
 		name := fmt.Sprintf("block%d.yaml", i+1)
 		inFolder(t, name, string(block[1]), "order.json", "{}")
-		if mustRead(t, name); validate(t, compiled, name) != nil {
+		mustRead(t, name)
+		if validate(t, compiled, name) != nil {
 			t.Errorf("%s of the manual: %v", name, validate(t, compiled, name))
 		}
 	}

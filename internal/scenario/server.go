@@ -112,7 +112,8 @@ func readService(r *reader, entry Entry) (Service, error) {
 		"start": into(r, &s.Start, command), "build": into(r, &s.Build, command), "env": into(r, &s.Env, environment),
 		"ready": into(r, &s.Ready, ready), "ready-timeout": into(r, &s.ReadyTimeout, duration),
 	}.read(entry.Value)
-	switch err = cmp.Or(err, s.checkPin()); {
+	err = cmp.Or(err, s.checkPin())
+	switch {
 	case err != nil:
 		return s, err
 	case s.Name == "":
@@ -171,7 +172,8 @@ func (t *Target) finishServer(events *Entry) error {
 		started = append(started, s.Name)
 	}
 	if t.Start.Args != nil {
-		if started, t.PID = append(started, TheServer), 0; !t.Ready.given() {
+		started, t.PID = append(started, TheServer), 0
+		if !t.Ready.given() {
 			t.Ready.Address = t.Groups[0].Addresses[0]
 		}
 	}

@@ -165,7 +165,8 @@ func (s *Scenario) dealPIDs() error {
 		}
 	}
 	for i := targets; i < len(s.sources); i++ {
-		s.sources[i].pid, s.sources[i].nthRunning = s.sources[i%targets].pid, s.sources[i%targets].nthRunning
+		s.sources[i].pid = s.sources[i%targets].pid
+		s.sources[i].nthRunning = s.sources[i%targets].nthRunning
 	}
 	return nil
 }

@@ -49,7 +49,8 @@ func (p *Process) lacks() error {
 func (p *Process) cores() int {
 	if p.CPUs != nil || p.NUMANode != nil || p.Pin == PinNUMA {
 		return len(p.CPUs)
-	} else if p.Pin == PinFree {
+	}
+	if p.Pin == PinFree {
 		return len(process.Cores())
 	}
 	half, _, _ := process.SplitCores()
@@ -95,7 +96,8 @@ func (r *reader) serve(p *Process, chosen catalog.Stack, settings map[string]str
 	if options != nil {
 		options = append(options, "--seed", strconv.FormatUint(r.seed, 10))
 	}
-	if p.Start.Args = append([]string{r.executable, "serve", chosen.Name, "--listen", address}, options...); !p.Ready.given() {
+	p.Start.Args = append([]string{r.executable, "serve", chosen.Name, "--listen", address}, options...)
+	if !p.Ready.given() {
 		p.Ready.Log = "://" // serve prints its URLs once it can be called
 		if chosen.OtherRuntime() {
 			p.Ready.Log = foreign.ReadySign
@@ -108,7 +110,8 @@ func (r *reader) serve(p *Process, chosen catalog.Stack, settings map[string]str
 func (o *options) useStack() error {
 	chosen, _ := catalog.Find(o.Stack)
 	call := o.Settings[catalog.SettingCall]
-	if o.defaultCall = call == ""; chosen.LeavesOut(call) { // it may yet be left out, and is refused if not
+	o.defaultCall = call == ""
+	if chosen.LeavesOut(call) { // it may yet be left out, and is refused if not
 		o.unlike = chosen.CheckSettings(map[string]string{catalog.SettingCall: call})
 		o.Settings, call = maps.Clone(o.Settings), ""
 		delete(o.Settings, catalog.SettingCall)
@@ -134,7 +137,8 @@ func (o *options) useStack() error {
 	}
 	given := o.Settings
 	o.Settings = chosen.UsualSettings()
-	if o.Settings[catalog.SettingCall] = call; call != "echo" {
+	o.Settings[catalog.SettingCall] = call
+	if call != "echo" {
 		o.Settings["size"] = strconv.Itoa(o.Size) + "B"
 	}
 	maps.Copy(o.Settings, given)

@@ -51,7 +51,8 @@ func setVary(o *options, v Value) error {
 			if err == nil && slices.ContainsFunc(inner, a.rulesOut) {
 				err = fmt.Errorf("%s cannot be varied twice, or beside a key that it rules out", a.Key)
 			}
-			if inner = append(inner, a); err != nil {
+			inner = append(inner, a)
+			if err != nil {
 				return entry.Value.blame(err)
 			}
 		}
@@ -80,9 +81,11 @@ func readAxis(r *reader, entry Entry) (axis, error) {
 	if entry.Value.Kind == List {
 		values = listOf(word)
 	}
-	if a.Values, err = values(r, entry.Value); errors.Is(err, errTooMany) {
+	a.Values, err = values(r, entry.Value)
+	if errors.Is(err, errTooMany) {
 		return a, fmt.Errorf("a sweep of so many values is past the limit of %s trials; vary fewer", units.Count(maxSweepTrials))
-	} else if err != nil {
+	}
+	if err != nil {
 		return a, fmt.Errorf("a value of %s: %w", a.Key, err)
 	}
 	if len(a.Values) == 0 {
@@ -116,7 +119,8 @@ func (a *axis) name(given string) (key, prefix string, _ error) {
 	switch i, setting := keyIndex(a.Key), strings.TrimPrefix(a.Key, "set."); {
 	case strings.HasPrefix(a.Key, "env."):
 		name := given[len("env."):]
-		if a.Key = "env." + name; secret.Named(name) {
+		a.Key = "env." + name
+		if secret.Named(name) {
 			return "", "", fmt.Errorf("%s may be a credential, and a sweep's values are shown; give each a target of its own", a.Key)
 		}
 		return "env", name + "=", nil
@@ -176,7 +180,9 @@ func (s *Scenario) expand() error {
 		}
 		slices.SortStableFunc(varied.entries, inKeyOrder)
 		for _, src := range targets {
-			src.point, src.varied, src.optional = point, varied, src.inFile
+			src.point = point
+			src.varied = varied
+			src.optional = src.inFile
 			s.sources = append(s.sources, src)
 		}
 	}

@@ -28,13 +28,17 @@ func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*
 	if err != nil {
 		return nil, err
 	}
-	if o.Dir, o.PID = src.dir, src.pid; o.Stack == "" {
+	o.Dir, o.PID = src.dir, src.pid
+	if o.Stack == "" {
 		o.Settings = nil
 	} else if err := o.useStack(); err != nil {
 		return nil, src.own.fault(err)
 	}
 	b := &builder{Target: o.Target, effects: effects}
-	b.Name, b.Point, b.Thresholds, b.unwatched = src.name, src.point, nil, s.Unwatched
+	b.Name = src.name
+	b.Point = src.point
+	b.Thresholds = nil
+	b.unwatched = s.Unwatched
 	if o.given["duration"] != nil && o.StageNames == nil {
 		b.SearchTrial = o.duration
 	}
@@ -96,7 +100,8 @@ func (b *builder) addGroup(outer options, holder layer, owner string) error {
 		if err != nil {
 			return err
 		}
-		if o.Call.Name = call.name; holder.inner[keyCalls] == nil {
+		o.Call.Name = call.name
+		if holder.inner[keyCalls] == nil {
 			o.Call.Name = holder.name
 		}
 		b.effects.note(&o)
@@ -114,10 +119,12 @@ func (b *builder) addGroup(outer options, holder layer, owner string) error {
 			continue
 		}
 		group, err := newGroup(members)
-		if group.Name = holder.name; i > 0 {
+		group.Name = holder.name
+		if i > 0 {
 			group.Name = members[0].name
 		}
-		if b.Groups = append(b.Groups, group); err != nil {
+		b.Groups = append(b.Groups, group)
+		if err != nil {
 			return err
 		}
 	}
@@ -132,7 +139,8 @@ func newGroup(members []member) (spec.Group, error) {
 			return group, m.fault(fmt.Errorf("its server, connections or schema differ from those of %q, so they cannot share a load; "+
 				"give one of them its own rate, concurrency or stages", members[0].name))
 		}
-		group.Calls, timeout = append(group.Calls, m.Call), max(timeout, m.Timeout)
+		group.Calls = append(group.Calls, m.Call)
+		timeout = max(timeout, m.Timeout)
 	}
 	group.ConnectTimeout = cmp.Or(group.ConnectTimeout, min(max(timeout, 2*time.Second), 10*time.Second))
 	if err := chain(&group, members); err != nil {

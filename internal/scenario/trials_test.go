@@ -23,12 +23,15 @@ func TestRoundsAreInterleavedInAnOrderFromTheSeed(t *testing.T) {
 	plan := func(seed string) []Trial {
 		return mustReadFor(t, Compare, nowhere, nowhere, nowhere, "--rounds=30", "--seed="+seed).Trials()
 	}
-	trials, orders, seeds := plan("1"), map[string]bool{}, map[uint64]bool{}
+	trials := plan("1")
+	orders := map[string]bool{}
+	seeds := map[uint64]bool{}
 	equal(t, "the number of trials", len(trials), 180)
 	for i := range 60 {
 		var order []int
 		for _, trial := range trials[3*i:][:3] {
-			if order = append(order, trial.Target); trial.Round != i%30+1 || trial.Seed != trials[3*i].Seed || (trial.Peers != nil) != (i >= 30) {
+			order = append(order, trial.Target)
+			if trial.Round != i%30+1 || trial.Seed != trials[3*i].Seed || (trial.Peers != nil) != (i >= 30) {
 				t.Errorf("round %d has %+v", i+1, trial)
 			}
 		}
@@ -36,7 +39,8 @@ func TestRoundsAreInterleavedInAnOrderFromTheSeed(t *testing.T) {
 		equal(t, "a round", slices.Sorted(slices.Values(order)), []int{0, 1, 2})
 	}
 	equal(t, "the numbers of orders and of seeds", []int{len(orders), len(seeds)}, []int{6, 60})
-	if equal(t, "the same seed's plan", plan("1"), trials); slices.EqualFunc(plan("2"), trials, func(a, b Trial) bool { return a.Target == b.Target }) {
+	equal(t, "the same seed's plan", plan("1"), trials)
+	if slices.EqualFunc(plan("2"), trials, func(a, b Trial) bool { return a.Target == b.Target }) {
 		t.Error("another seed has the same order")
 	}
 	equal(t, "a search's plan", mustReadFor(t, Capacity, nowhere).Trials(), nil)

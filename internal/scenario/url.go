@@ -32,7 +32,8 @@ func parseURL(text string) (l location, _ error) {
 	known, supported := spec.Schemes[strings.ToLower(scheme)]
 	if !ok {
 		return l, fmt.Errorf("%q has no scheme, such as grpc:// or http://", secret.URL(text))
-	} else if !supported {
+	}
+	if !supported {
 		return l, fmt.Errorf("%q has an unknown scheme%s", secret.URL(text), spell.Hint(scheme, slices.Sorted(maps.Keys(spec.Schemes))))
 	}
 	end := strings.IndexAny(rest+"/", "/?#")
@@ -146,7 +147,8 @@ func (o *options) finishConnection() error {
 		return o.given["key"].faultf("it needs its cert")
 	}
 	o.Key = cmp.Or(o.Key, o.Cert) // one file may hold both
-	if o.Scheme = l.scheme; len(o.Addresses) == 0 {
+	o.Scheme = l.scheme
+	if len(o.Addresses) == 0 {
 		o.Addresses = []string{l.address}
 	}
 	if o.HTTP == "3" && o.overHTTP() && !o.Secure() {
@@ -157,7 +159,8 @@ func (o *options) finishConnection() error {
 		return err
 	}
 
-	if o.Path = joinPath(l, o.path); o.Templates == "off" {
+	o.Path = joinPath(l, o.path)
+	if o.Templates == "off" {
 		o.Path = escapeUnsafe(o.Path)
 	} else if o.Path = outsideActions(o.Path, escapeUnsafe); o.template != nil {
 		o.Data = o.template
@@ -169,7 +172,8 @@ func (o *options) finishConnection() error {
 		password, _ := l.user.Password()
 		basic := base64.StdEncoding.EncodeToString([]byte(l.user.Username() + ":" + password))
 		o.secrets.Add(basic)
-		if o.secrets.Add(password); password == "" {
+		o.secrets.Add(password)
+		if password == "" {
 			o.secrets.Add(l.user.Username()) // a token in the user's place
 		}
 		if !slices.ContainsFunc(o.Header, func(h spec.Header) bool { return h.Name == "authorization" }) {
@@ -204,12 +208,14 @@ func joinPath(l location, path string) string {
 		base = ""
 	}
 	if !strings.HasPrefix(path, "?") {
-		base, path = strings.TrimSuffix(base, "/"), "/"+strings.TrimPrefix(path, "/")
+		base = strings.TrimSuffix(base, "/")
+		path = "/" + strings.TrimPrefix(path, "/")
 	}
 	path = "/" + strings.TrimPrefix(base+path, "/")
 	if hasQuery && strings.Contains(path, "?") {
 		return path + "&" + query
-	} else if hasQuery {
+	}
+	if hasQuery {
 		return path + "?" + query
 	}
 	return path

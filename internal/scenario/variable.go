@@ -106,7 +106,8 @@ func (r *reader) fill(v Value, strict bool) (_ string, err error) {
 		if err == nil {
 			value, err = r.variable(found, v.Where, strict)
 		}
-		if size += len(value); size > maxFileSize {
+		size += len(value)
+		if size > maxFileSize {
 			err = errors.New("its variables expand past the limit of 2 MiB")
 		}
 		return value
@@ -116,7 +117,10 @@ func (r *reader) fill(v Value, strict bool) (_ string, err error) {
 
 func (r *reader) variable(found, where string, strict bool) (string, error) {
 	match := variable.FindStringSubmatch(found)
-	kind, name, closed, dotted := match[1], match[2], strings.HasSuffix(found, "}"), strings.Contains(found, ".")
+	kind := match[1]
+	name := match[2]
+	closed := strings.HasSuffix(found, "}")
+	dotted := strings.Contains(found, ".")
 	switch {
 	case strings.HasPrefix(found, "$$"):
 		return found[1:], nil

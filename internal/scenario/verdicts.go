@@ -61,7 +61,8 @@ var percentage = scalar(func(text string) (float64, error) {
 func ReadPlan(flags []Entry) (Plan, error) {
 	s := &Scenario{}
 	l, err := newLayer("", Value{Kind: Map, Map: flags}, TopScope)
-	if s.top = []layer{l}; err == nil {
+	s.top = []layer{l}
+	if err == nil {
 		err = s.readPlan()
 	}
 	if err != nil {

@@ -35,7 +35,9 @@ func (g *Group) Divided(s pace.Share) *Group {
 	for _, stage := range g.Shape {
 		own.Shape = append(own.Shape, pace.Stage{Length: stage.Length, From: level(stage.From), To: level(stage.To)})
 	}
-	own.Requests, own.MaxInFlight, own.Connections = pace.Part(g.Requests, s), pace.Part(g.MaxInFlight, s), pace.Part(g.Connections, s)
+	own.Requests = pace.Part(g.Requests, s)
+	own.MaxInFlight = pace.Part(g.MaxInFlight, s)
+	own.Connections = pace.Part(g.Connections, s)
 	return &own
 }
 
@@ -43,11 +45,15 @@ func (g *Group) Divided(s pace.Share) *Group {
 func (g *Group) Offer() result.Load {
 	load := result.Load{Model: result.ClosedLoop, Stages: len(g.StageNames), ThinkS: g.Think.Seconds()}
 	if g.Open {
-		load.Model, load.Rate, load.Arrival, load.MaxInFlight = result.OpenLoop, g.Shape.Peak(), g.Arrival, g.MaxInFlight
+		load.Model = result.OpenLoop
+		load.Rate = g.Shape.Peak()
+		load.Arrival = g.Arrival
+		load.MaxInFlight = g.MaxInFlight
 	} else {
 		load.Concurrency = int(g.Shape.Peak())
 	}
-	if load.ConnectRate = g.ConnectRate; g.Idle() {
+	load.ConnectRate = g.ConnectRate
+	if g.Idle() {
 		load.Arrival, load.MaxInFlight = "", 0
 	}
 	if g.Relative {
@@ -69,7 +75,8 @@ func (g *Group) Offer() result.Load {
 func (g *Group) CallsPerArrival() float64 {
 	var arrivals, calls float64
 	for _, c := range g.Calls {
-		arrivals, calls = arrivals+c.Weight, calls+c.Weight*float64(1+len(c.Then))
+		arrivals = arrivals + c.Weight
+		calls = calls + c.Weight*float64(1+len(c.Then))
 	}
 	return calls / arrivals
 }

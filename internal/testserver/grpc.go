@@ -157,7 +157,8 @@ func (m *method) echo(stream grpc.ServerStream, call *Call) error {
 
 // note counts a message, and remembers it if it is among the first.
 func (m *method) note(call *Call, message *dynamicpb.Message) error {
-	if m.server.messages.Add(1); call.Number > MaxKept || len(call.Messages) == MaxKept {
+	m.server.messages.Add(1)
+	if call.Number > MaxKept || len(call.Messages) == MaxKept {
 		return nil
 	}
 	text, err := protojson.MarshalOptions{Resolver: m.types}.Marshal(message)

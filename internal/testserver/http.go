@@ -31,7 +31,8 @@ func (o HTTP) Start(t testing.TB) *Server {
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // a request that was cut short still counts
 		call := &Call{Method: r.Method, Path: r.RequestURI, Authority: r.Host, Header: r.Header, Messages: []string{string(body)}}
-		if s.arrive(call); o.Handle == nil {
+		s.arrive(call)
+		if o.Handle == nil {
 			_, _ = w.Write(body)
 			return
 		}

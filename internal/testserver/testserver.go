@@ -69,7 +69,8 @@ func (s *Server) Seen() (calls []Call) {
 func (s *Server) arrive(call *Call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if call.Number = s.calls.Add(1); call.Number <= MaxKept {
+	call.Number = s.calls.Add(1)
+	if call.Number <= MaxKept {
 		s.kept = append(s.kept, call)
 	}
 }
@@ -88,7 +89,8 @@ func (s *Server) listen(t testing.TB, address, scheme string, secure bool) net.L
 	if secure {
 		scheme += "s"
 	}
-	if s.Address, s.URL = address, scheme+"://localhost"; !unix {
+	s.Address, s.URL = address, scheme+"://localhost"
+	if !unix {
 		s.Address = listener.Addr().String()
 		s.URL = scheme + "://" + s.Address
 	}

@@ -38,7 +38,9 @@ func NewCertificates(t testing.TB) Certificates {
 	issue := func(name string, c *x509.Certificate) tls.Certificate {
 		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 		check(err)
-		c.Subject, c.NotBefore, c.NotAfter = pkix.Name{CommonName: name}, time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+		c.Subject = pkix.Name{CommonName: name}
+		c.NotBefore = time.Now().Add(-time.Hour)
+		c.NotAfter = time.Now().Add(time.Hour)
 		if c.IsCA {
 			ca = tls.Certificate{Leaf: c, PrivateKey: key}
 		}

@@ -21,7 +21,8 @@ func grpcServer(orders *store, reuse bool) *grpc.Server {
 	var options []grpc.ServerOption
 	v := service{orders: orders}
 	if reuse {
-		options, v.spares = append(options, grpc.ForceServerCodecV2(new(reusingCodec))), new(spares)
+		options = append(options, grpc.ForceServerCodecV2(new(reusingCodec)))
+		v.spares = new(spares)
 	}
 	s := grpc.NewServer(options...)
 	pb.RegisterStackServer(s, v)
@@ -55,7 +56,8 @@ func (v service) BidiStream(stream pb.Stack_BidiStreamServer) error {
 		defer close(arrived)
 		ended = v.receive(stream, arrived)
 	}()
-	batch, receipts := make([]*pb.RecordReply, 0, maxBatch), make([]receipt, 0, maxBatch)
+	batch := make([]*pb.RecordReply, 0, maxBatch)
+	receipts := make([]receipt, 0, maxBatch)
 	for first := range arrived {
 		batch, receipts = append(batch[:0], first), receipts[:0]
 		for len(batch) < maxBatch && len(arrived) > 0 {

@@ -101,7 +101,8 @@ func overJSON(t *testing.T, orders *store, records []*handler.Record) (responses
 	for _, record := range records {
 		response := must(http.Post(s.URL+"/record", "application/json", bytes.NewReader(must(json.Marshal(record)))))
 		body := must(io.ReadAll(response.Body))
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			return nil, errors.New(string(body))
 		}
 		responses = append(responses, new(pb.RecordReply))
@@ -111,7 +112,8 @@ func overJSON(t *testing.T, orders *store, records []*handler.Record) (responses
 }
 
 func client(t *testing.T, orders *store, reuse bool) pb.StackClient {
-	l, s := must(net.Listen("tcp", "127.0.0.1:0")), grpcServer(orders, reuse)
+	l := must(net.Listen("tcp", "127.0.0.1:0"))
+	s := grpcServer(orders, reuse)
 	go func() { _ = s.Serve(l) }()
 	t.Cleanup(s.Stop)
 	conn := must(grpc.NewClient(l.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials())))
@@ -144,7 +146,8 @@ func overStream(reuse bool) step {
 			response, err := stream.Recv()
 			if errors.Is(err, io.EOF) {
 				return responses, nil
-			} else if err != nil {
+			}
+			if err != nil {
 				return nil, err
 			}
 			responses = append(responses, response)
@@ -212,7 +215,8 @@ type burst struct {
 func (b *burst) Context() context.Context { return context.Background() }
 
 func (b *burst) RecvMsg(any) error {
-	if b.left--; b.left < 0 {
+	b.left--
+	if b.left < 0 {
 		close(b.drained)
 		return io.EOF
 	}

@@ -83,7 +83,8 @@ func (d *decision) step(need string, judge func(*candidate) *result.Exclusion) {
 // quietStep is a step that no user asked for, which is on the path only if it stops a stack.
 func (d *decision) quietStep(need string, judge func(*candidate) *result.Exclusion) {
 	before := len(d.Path)
-	if d.step(need, judge); len(d.Path) > before && d.Path[before].Out == nil {
+	d.step(need, judge)
+	if len(d.Path) > before && d.Path[before].Out == nil {
 		d.Path = d.Path[:before]
 	}
 }
@@ -157,14 +158,16 @@ func screen(needs result.Needs, stacks []catalog.Stack) *decision {
 
 // concludeWithNone names the need at which the last stacks fell.
 func (d *decision) concludeWithNone() {
-	d.Decision, d.Answer = result.Unknown, "There is no stack to choose among."
+	d.Decision = result.Unknown
+	d.Answer = "There is no stack to choose among."
 	if len(d.Path) == 0 {
 		return
 	}
 	last := d.Path[len(d.Path)-1]
 	var fallen []string
 	for _, out := range last.Out {
-		if fallen = append(fallen, out.Stack); out.Unjudged {
+		fallen = append(fallen, out.Stack)
+		if out.Unjudged {
 			d.Answer = fmt.Sprintf("The measurements cannot say which stack meets these needs. For %s: %s.", out.Stack, out.Reason)
 			return
 		}

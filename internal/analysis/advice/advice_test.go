@@ -115,7 +115,8 @@ func TestAbilitiesRuleOut(t *testing.T) {
 }
 
 func TestDecisions(t *testing.T) {
-	cheap, dear := server{name: grpc, rps: 4000, rate: 1000, cpu: each(40), p99: each(2)}, server{name: rest, rps: 2000, rate: 1000, cpu: each(80), p99: each(2)}
+	cheap := server{name: grpc, rps: 4000, rate: 1000, cpu: each(40), p99: each(2)}
+	dear := server{name: rest, rps: 2000, rate: 1000, cpu: each(80), p99: each(2)}
 	with := func(s server, change func(*server)) server { change(&s); return s }
 	slow := func(p99 ...float64) server { return with(cheap, func(s *server) { s.p99 = p99 }) }
 	peak := result.Needs{PeakRate: 1000, P99MS: 5}
@@ -159,7 +160,8 @@ func TestDecisions(t *testing.T) {
 }
 
 func TestStacksFromSeveralResults(t *testing.T) {
-	one, other := measure(6, server{name: grpc, rps: 10, cpu: each(80, 81, 82)}), measure(6, server{name: rest, rps: 10, cpu: each(40, 41, 42)})
+	one := measure(6, server{name: grpc, rps: 10, cpu: each(80, 81, 82)})
+	other := measure(6, server{name: rest, rps: 10, cpu: each(40, 41, 42)})
 	one.Host.CPU, other.Host.CPU = "one", "another"
 	a := Advise(result.Needs{}, three(), []*result.Result{one, other})
 	if outcome(a) != "pick http-json, then grpc-protobuf" {
@@ -176,7 +178,8 @@ func TestOwnPricesRankByCost(t *testing.T) {
 		r := measure(6, server{name: grpc, rps: 4000, rate: 1000, cpu: each(40)}, server{name: rest, rps: 4000, rate: 1000, cpu: each(50)})
 		for i := range r.Trials {
 			trial := &r.Trials[i]
-			trial.Server.RSSPeakBytes, trial.Bytes.Received = 1e7, trial.Requests.OK*map[string]int64{grpc: 9000, rest: 1000}[trial.Target]
+			trial.Server.RSSPeakBytes = 1e7
+			trial.Bytes.Received = trial.Requests.OK * map[string]int64{grpc: 9000, rest: 1000}[trial.Target]
 		}
 		pricing.AtRate, pricing.Utilization = 1000, 0.6
 		cost.Apply(r, pricing)
@@ -230,7 +233,8 @@ func TestServingApartGoesByTheStudy(t *testing.T) {
 func TestTrialsBehindAProxyAreOtherWork(t *testing.T) {
 	r := measure(6, server{name: rest, rps: 40, cpu: each(10)}, server{name: rest, rps: 10, cpu: each(90)}, server{name: grpc, rps: 10, cpu: each(50)})
 	for i := 0; i < len(r.Trials); i += 3 {
-		r.Trials[i].Target, r.Trials[i].Proxy = "four", &result.Proxy{Name: "nginx", Replicas: make([]result.Replica, 4)}
+		r.Trials[i].Target = "four"
+		r.Trials[i].Proxy = &result.Proxy{Name: "nginx", Replicas: make([]result.Replica, 4)}
 	}
 	if got := outcome(Advise(result.Needs{}, three(), []*result.Result{r})); got != "pick "+grpc+", then "+rest {
 		t.Error(got)

@@ -143,7 +143,9 @@ func (d *decision) judgeP99(c *candidate) *result.Exclusion {
 		return d.lacksRate(c)
 	}
 	// Without an interval, every round must agree.
-	e, low, high := estimate(rounds), slices.Min(rounds), slices.Max(rounds)
+	e := estimate(rounds)
+	low := slices.Min(rounds)
+	high := slices.Max(rounds)
 	if e.Low != nil {
 		low, high = *e.Low, *e.High
 	} else {

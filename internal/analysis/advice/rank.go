@@ -75,7 +75,8 @@ func (d *decision) rank() {
 	atRate := having(func(c *candidate) []*result.Trial { return c.paced }, byCPU)
 	saturated := having(func(c *candidate) []*result.Trial { return c.saturated }, byCPU)
 	// CPU per request changes with the load, so the user's own comes first.
-	switch d.RankedBy, d.RankedAt = byCPU, result.RoleSaturation; {
+	d.RankedBy, d.RankedAt = byCPU, result.RoleSaturation
+	switch {
 	case d.pricedAlike():
 		d.RankedBy = byCost
 		if d.left[0].priced()[0].Load.Paced() {
@@ -101,7 +102,8 @@ func (d *decision) rank() {
 	}
 	slices.SortStableFunc(d.left, func(a, b *candidate) int { return cmp.Compare(score(a), score(b)) })
 	for i, c := range d.left {
-		if c.Meets = true; i > 0 {
+		c.Meets = true
+		if i > 0 {
 			c.Against = d.compare(d.left[0], c)
 		}
 	}
@@ -120,7 +122,8 @@ func (d *decision) compare(first, other *candidate) *result.Comparison {
 		}
 		return r
 	}
-	r, rules := alone(first, other), verdict.Rules{Margin: cmp.Or(first.source.Margin, verdict.DefaultMargin)}
+	r := alone(first, other)
+	rules := verdict.Rules{Margin: cmp.Or(first.source.Margin, verdict.DefaultMargin)}
 	if first.source == other.source {
 		verdict.Compare(r, rules)
 	} else if r, _ = verdict.Diff(verdict.Stored{Name: first.Stack, Result: alone(first)}, verdict.Stored{Name: other.Stack, Result: alone(other)}, rules); r == nil {
@@ -138,8 +141,10 @@ func comparisonOf(all []result.Comparison, metric string) *result.Comparison {
 
 func (d *decision) evidence(c *candidate) result.Evidence {
 	e := c.Evidence
-	e.RPS, e.GeneratorLimited = estimate(values(c.saturated, byThroughput)), generatorLimited(c.saturated)
-	e.P99MS, e.CPUPerRequestMS = estimate(p99s(c.paced)), estimate(values(d.ranked(c), byCPU))
+	e.RPS = estimate(values(c.saturated, byThroughput))
+	e.GeneratorLimited = generatorLimited(c.saturated)
+	e.P99MS = estimate(p99s(c.paced))
+	e.CPUPerRequestMS = estimate(values(d.ranked(c), byCPU))
 	if c.paced != nil {
 		e.Rate = c.paced[0].Load.Rate
 	}
@@ -148,7 +153,8 @@ func (d *decision) evidence(c *candidate) result.Evidence {
 		if !slices.ContainsFunc(slices.Concat(c.paced, c.saturated), priced.Has) || c.source.Pricing == nil || cost.PerMonth.Partial {
 			continue
 		}
-		if d.describePrices(c.source.Pricing); c.source.Pricing.AtRate > 0 {
+		d.describePrices(c.source.Pricing)
+		if c.source.Pricing.AtRate > 0 {
 			e.CostPerMonth = &cost.PerMonth.Total
 		} else {
 			e.CostPerMillion = &cost.PerMillion.Total
@@ -207,7 +213,9 @@ func (d *decision) conclude() {
 	d.Decision, d.Pick = result.Picked, first.Stack
 	switch {
 	case len(best) > 1:
-		d.Decision, d.Pick, d.Tied = result.Tie, "", names(best)
+		d.Decision = result.Tie
+		d.Pick = ""
+		d.Tied = names(best)
 		say("It is a tie between %s: %s.", units.List(d.Tied), d.whyTied(best[1:]))
 		if next != nil {
 			say("The runner-up is %s, at %s that of %s.", next.Stack, times(next.Against), first.Stack)
@@ -231,12 +239,16 @@ func (d *decision) conclude() {
 }
 
 func (d *decision) whyTied(others []*candidate) string {
-	rounds, needed, level := 0, 0, true
+	rounds := 0
+	needed := 0
+	level := true
 	for _, c := range others {
 		if a := c.Against; a == nil {
 			level = false
 		} else if a.Verdict != result.Equivalent {
-			level, rounds, needed = false, a.Rounds, max(needed, a.RoundsNeeded)
+			level = false
+			rounds = a.Rounds
+			needed = max(needed, a.RoundsNeeded)
 		}
 	}
 	if level {
@@ -245,7 +257,8 @@ func (d *decision) whyTied(others []*candidate) string {
 	why := units.Counted(rounds, "round") + " cannot settle which is ahead in " + d.basis()
 	if rounds < stats.MinRounds(alpha) {
 		return why + ", as an interval needs six"
-	} else if needed > 0 && needed <= 100 {
+	}
+	if needed > 0 && needed <= 100 {
 		return fmt.Sprintf("%s, and about %d might", why, needed)
 	}
 	return why

@@ -11,7 +11,8 @@ func TestCostRanksStacksThatArePricedUnderDifferentLoads(t *testing.T) {
 	r := measure(6, server{name: grpc, rps: 8000, rate: 3000, cpu: each(40)}, server{name: rest, rps: 2000, rate: 1000, cpu: each(300)})
 	for i := range r.Trials {
 		trial := &r.Trials[i]
-		trial.Server.RSSPeakBytes, trial.Bytes.Received = 1e7, trial.Requests.OK*map[string]int64{grpc: 9000, rest: 1000}[trial.Target]
+		trial.Server.RSSPeakBytes = 1e7
+		trial.Bytes.Received = trial.Requests.OK * map[string]int64{grpc: 9000, rest: 1000}[trial.Target]
 		if trial.Target == rest { // busy enough to be counted by CPU, which gives 2 instances of 1,800 a second
 			trial.Server.CPUUserS *= 1.1
 			trial.ElapsedS, trial.Server.RunQueueWaitS = 1, new(0.5)

@@ -30,7 +30,8 @@ func (d *decision) separate(results []*result.Result) {
 	}
 	var s *result.Separation
 	for _, r := range results {
-		if s = cmp.Or(s, separation(r)); s == nil && r.Advice != nil {
+		s = cmp.Or(s, separation(r))
+		if s == nil && r.Advice != nil {
 			s = r.Advice.Separation
 		}
 	}
@@ -75,7 +76,8 @@ func separation(r *result.Result) *result.Separation {
 	}
 	s := &result.Separation{Stack: trials[0].Stack, SizeBytes: workOf(trials[0]).size}
 	for _, g := range trials[0].Groups {
-		if s.Bursts = s.Bursts || g.Name == BurstGroup; g.Name == HeldGroup {
+		s.Bursts = s.Bursts || g.Name == BurstGroup
+		if g.Name == HeldGroup {
 			s.HeldConnections = g.Load.Concurrency
 		}
 	}
@@ -87,11 +89,14 @@ func separation(r *result.Result) *result.Separation {
 	others := loads(s.HeldConnections, s.Bursts)
 	switch short.Verdict {
 	case result.Better:
-		s.Serve, s.Answer = result.ServeApart, "Serve the "+others+" apart from the short calls"
+		s.Serve = result.ServeApart
+		s.Answer = "Serve the " + others + " apart from the short calls"
 	case result.Inconclusive:
-		s.Serve, s.Answer = result.ServeUnsettled, units.Counted(short.Rounds, "round")+" cannot settle whether to serve the "+others+" apart"
+		s.Serve = result.ServeUnsettled
+		s.Answer = units.Counted(short.Rounds, "round") + " cannot settle whether to serve the " + others + " apart"
 	default:
-		s.Serve, s.Answer = result.ServeTogether, "Serve the "+others+" together with the short calls"
+		s.Serve = result.ServeTogether
+		s.Answer = "Serve the " + others + " together with the short calls"
 	}
 	s.Answer += fmt.Sprintf(": on separate servers, the short calls' p99 is %s that on a shared one", times(short))
 	if cpu := comparisonOf(study.Comparisons, totalCPU); cpu != nil {

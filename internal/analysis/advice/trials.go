@@ -43,7 +43,8 @@ func workOf(t *result.Trial) work {
 		return key == "size" || key == "rate" || key == "concurrency" || value == usual[key]
 	})
 	if t.Proxy != nil { // its figures are not those of one instance of the stack
-		if other["via"] = t.Proxy.Name; t.Proxy.Replicas != nil {
+		other["via"] = t.Proxy.Name
+		if t.Proxy.Replicas != nil {
 			other["replicas"] = strconv.Itoa(len(t.Proxy.Replicas))
 		}
 	}
@@ -73,7 +74,8 @@ func index(results []*result.Result) (works []work, found map[work]map[string]*m
 				works, found[w] = append(works, w), map[string]*measurements{}
 			}
 			m := cmp.Or(found[w][first.Stack], &measurements{source: r})
-			switch found[w][first.Stack] = m; {
+			found[w][first.Stack] = m
+			switch {
 			case m.source != r:
 			case first.Load.Paced():
 				m.open = append(m.open, rounds)
@@ -127,7 +129,8 @@ func (d *decision) find(results []*result.Result) {
 		need += " of " + chosen.String()
 	}
 	d.step(need, func(c *candidate) *result.Exclusion {
-		if c.measurements = found[chosen][c.Stack]; c.measurements != nil {
+		c.measurements = found[chosen][c.Stack]
+		if c.measurements != nil {
 			return nil
 		}
 		var others []string

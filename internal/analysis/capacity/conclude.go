@@ -15,11 +15,14 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 	out := result.Capacity{Complete: s.next == nil, CeilingRPS: s.ceiling, Thresholds: inForce(c.Thresholds)}
 	var best float64
 	if low := s.low(); low != nil {
-		best, out.Confirmed = low.rate, low.witness().Search.Phase == PhaseConfirm
-		out.RPSLow, out.ServerCores = &best, result.MedianOf(low.agreeing(), (*result.Trial).CoresInWindow)
+		best = low.rate
+		out.Confirmed = low.witness().Search.Phase == PhaseConfirm
+		out.RPSLow = &best
+		out.ServerCores = result.MedianOf(low.agreeing(), (*result.Trial).CoresInWindow)
 	}
 	// A valid miss at any rate shows that the generator can offer that much, whatever stalls spoilt below it.
-	missed, invalid := s.lowestWith(Missed, 0), s.lowestWith(Invalid, best)
+	missed := s.lowestWith(Missed, 0)
+	invalid := s.lowestWith(Invalid, best)
 	if best == 0 && missed != nil && invalid != nil && invalid.rate < missed.rate {
 		missed = nil // but it does not show that the server meets no rate
 	}
@@ -29,9 +32,12 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 		out.Evidence = fmt.Sprintf("At %s, calls waited in the generator while the server answered as quickly as unloaded. "+
 			"Raise --max-in-flight or --connections.", perSecond(missed.rate))
 	case missed != nil:
-		out.RPSHigh, out.Bottleneck, out.Evidence = &missed.rate, missed.witness().Search.Bottleneck, s.evidence(missed, "missed")
+		out.RPSHigh = &missed.rate
+		out.Bottleneck = missed.witness().Search.Bottleneck
+		out.Evidence = s.evidence(missed, "missed")
 	case invalid != nil:
-		out.Bottleneck, out.Evidence = result.LimitGenerator, s.evidence(invalid, "were invalid")+" The server may be able to do more."
+		out.Bottleneck = result.LimitGenerator
+		out.Evidence = s.evidence(invalid, "were invalid") + " The server may be able to do more."
 	case best > 0 && best == c.MaxRate:
 		out.Evidence = fmt.Sprintf("The thresholds held at %s, the highest rate allowed.", perSecond(best))
 	case best > 0:
@@ -43,7 +49,9 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 }
 
 func (s *search) evidence(r *rung, verb string) string {
-	at, kind, t := perSecond(r.rate), "trials", r.witness()
+	at := perSecond(r.rate)
+	kind := "trials"
+	t := r.witness()
 	if r.rate <= s.lowest() {
 		at += ", the lowest rate tried"
 	}

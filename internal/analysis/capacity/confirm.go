@@ -65,7 +65,8 @@ func (s *search) hold(rate float64) string {
 		if t == nil {
 			return ""
 		}
-		if r.trials = append(r.trials, t); t.Search.Outcome == Missed {
+		r.trials = append(r.trials, t)
+		if t.Search.Outcome == Missed {
 			missed++
 		}
 		if t.Search.Outcome == Met || missed == 2 {

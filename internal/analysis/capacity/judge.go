@@ -22,13 +22,16 @@ func Judge(c Config, step Step, t *result.Trial) *result.Search {
 	if !step.Open || !t.Whole() {
 		return s
 	}
-	if s.Bottleneck, s.Note = firstMiss(c, t); s.Bottleneck == "" {
+	s.Bottleneck, s.Note = firstMiss(c, t)
+	if s.Bottleneck == "" {
 		s.Bottleneck, s.Note = fallsBehind(t)
 	}
 	if s.Bottleneck == "" {
 		s.Outcome = Met
 	} else if fault := generatorFault(c, t); fault != "" && s.Bottleneck != result.LimitResources {
-		s.Outcome, s.Bottleneck, s.Note = Invalid, result.LimitGenerator, fault
+		s.Outcome = Invalid
+		s.Bottleneck = result.LimitGenerator
+		s.Note = fault
 	} else {
 		s.Outcome = Missed
 	}

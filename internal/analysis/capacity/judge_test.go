@@ -12,9 +12,13 @@ import (
 func TestJudge(t *testing.T) {
 	type queue = queuetest.Queue
 	var (
-		stalls  = with(fourSlots, func(q *queue) { q.StallShare, q.Stall = 1, 150*ms })
-		pauses  = with(stalls, func(q *queue) { q.Pauses = true })
-		blinks  = with(pauses, func(q *queue) { q.Slots, q.Service, q.Stall = 400, ms, 15*ms })
+		stalls = with(fourSlots, func(q *queue) { q.StallShare, q.Stall = 1, 150*ms })
+		pauses = with(stalls, func(q *queue) { q.Pauses = true })
+		blinks = with(pauses, func(q *queue) {
+			q.Slots = 400
+			q.Service = ms
+			q.Stall = 15 * ms
+		})
 		rejects = with(fourSlots, func(q *queue) { q.Shed = "503" })
 		weak    = with(fourSlots, func(q *queue) { q.GeneratorRPS, q.CPU = 200, 4*ms })
 	)

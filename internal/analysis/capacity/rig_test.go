@@ -43,7 +43,8 @@ func drive(t *testing.T, c Config, trial func(Step, uint64) *result.Trial) (past
 		if !(step.Level > 0) || step.Length <= 0 {
 			t.Fatalf("step %+v cannot be run", step)
 		}
-		past, steps = append(past, trial(step, uint64(len(past)))), append(steps, step)
+		past = append(past, trial(step, uint64(len(past))))
+		steps = append(steps, step)
 	}
 	return past, steps
 }

@@ -51,13 +51,15 @@ type rung struct {
 func replay(c Config, past []*result.Trial) *search {
 	whole := slices.DeleteFunc(slices.Clone(past), func(t *result.Trial) bool { return !t.Whole() || t.Search == nil })
 	s := &search{Config: c.withDefaults(), past: whole}
-	if s.unloaded = s.take(Unloaded(c), 1); s.unloaded == nil {
+	s.unloaded = s.take(Unloaded(c), 1)
+	if s.unloaded == nil {
 		return s
 	}
 	if limit, _ := firstMiss(c, s.unloaded); limit != "" && s.vote(PhaseLowest, s.lowest()) != Met {
 		return s
 	}
-	if s.findCeiling(); s.next == nil {
+	s.findCeiling()
+	if s.next == nil {
 		s.bisect()
 	}
 	if s.next == nil {
@@ -134,7 +136,8 @@ func (s *search) vote(phase string, rate float64) string {
 		if t == nil {
 			return ""
 		}
-		switch r.trials = append(r.trials, t); {
+		r.trials = append(r.trials, t)
+		switch {
 		case t.Search.Outcome == Met:
 			met++
 		case t.Search.Outcome == Missed:

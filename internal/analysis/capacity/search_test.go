@@ -169,7 +169,9 @@ func TestEndsWhateverTheTrialsSay(t *testing.T) {
 		met, invalid := random.Float64(), random.Float64()/2
 		past, _ := drive(t, Config{}, func(step Step, _ uint64) *result.Trial {
 			trial := *sample
-			trial.RPS, trial.Load.Rate, trial.Search = 400, step.Level, &result.Search{Phase: step.Phase}
+			trial.RPS = 400
+			trial.Load.Rate = step.Level
+			trial.Search = &result.Search{Phase: step.Phase}
 			switch {
 			case !step.Open:
 			case random.Float64() < invalid:
@@ -208,7 +210,12 @@ func TestDrainsAfterAMiss(t *testing.T) {
 
 func TestResumesFromStoredTrials(t *testing.T) {
 	c := limit("p99<100ms")
-	q := with(fourSlots, func(q *queuetest.Queue) { q.Exponential, q.StallShare, q.Stall, q.Pauses = true, 0.3, 200*ms, true })
+	q := with(fourSlots, func(q *queuetest.Queue) {
+		q.Exponential = true
+		q.StallShare = 0.3
+		q.Stall = 200 * ms
+		q.Pauses = true
+	})
 	for seed := range uint64(3) {
 		past, steps := simulate(t, q, c, seed)
 		var stored []*result.Trial

@@ -27,7 +27,8 @@ func Derive(unloaded []*result.Trial) string {
 	decade := math.Pow10(int(math.Log10(ms)))
 	digits := []float64{1, 2, 5, 10}
 	i, _ := slices.BinarySearch(digits, ms/decade)
-	if ms = digits[i] * decade; ms >= 1000 {
+	ms = digits[i] * decade
+	if ms >= 1000 {
 		return fmt.Sprintf("p99<%.0fs", ms/1000)
 	}
 	return fmt.Sprintf("p99<%.0fms", ms)

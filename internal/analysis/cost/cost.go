@@ -76,7 +76,8 @@ func Apply(r *result.Result, p result.Pricing) {
 	r.Pricing, r.Costs = &p, nil
 	var all []*subject
 	for _, s := range subjects(r) {
-		if s.measure(r, &p); s.unpriced != "" {
+		s.measure(r, &p)
+		if s.unpriced != "" {
 			p.Unpriced = append(p.Unpriced, fmt.Sprintf("%s has no cost: %s.", s.Variant, s.unpriced))
 		} else {
 			all = append(all, s)

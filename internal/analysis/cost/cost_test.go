@@ -41,7 +41,8 @@ func TestABillByHand(t *testing.T) {
 func TestTheTrialsNearestThePlannedLoadArePriced(t *testing.T) {
 	profile, failing := paced("a", 6000, 100), paced("a", 20_000, 30)
 	profile.Role = result.RoleProfile
-	failing.RPS, failing.Requests = 6000, result.Requests{Sent: 200_000, OK: 60_000, Failed: 140_000}
+	failing.RPS = 6000
+	failing.Requests = result.Requests{Sent: 200_000, OK: 60_000, Failed: 140_000}
 	trials := []result.Trial{paced("a", 1000, 190), paced("a", 8000, 60), paced("a", 8000, 66), saturated("a", 20_000, 50), profile, failing}
 	for _, c := range []struct {
 		rate, utilization, micros float64
@@ -81,7 +82,8 @@ func TestTheRateIsTheMostThatAllServed(t *testing.T) {
 
 func TestOnlySuccessesAreServed(t *testing.T) {
 	trial := paced("a", 1000, 480)
-	trial.RPS, trial.Requests = 800, result.Requests{Sent: 10_000, OK: 8000, Failed: 2000}
+	trial.RPS = 800
+	trial.Requests = result.Requests{Sent: 10_000, OK: 8000, Failed: 2000}
 	c := priced(t, resultOf(trial), cpuOnly(1000))
 	want(t, "cores", c.Cores, 1) // 4.8 s over 8,000 is 600 µs
 	wantNote(t, c.Notes, "20.0% of its calls failed")

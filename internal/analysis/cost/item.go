@@ -72,7 +72,8 @@ func (i Item) count(t *result.Trial) (rise float64, why string) {
 	for _, series := range timeSeries {
 		if !series.Counter {
 			return 0, "it is a gauge, and only a counter can be priced"
-		} else if len(series.Values) < 2 {
+		}
+		if len(series.Values) < 2 {
 			return 0, "it was read only once"
 		}
 		rise += series.Values[len(series.Values)-1] - series.Values[0]

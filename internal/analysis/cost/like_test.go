@@ -50,7 +50,8 @@ func TestEachAtItsShareOfThePeakIsALikeLoad(t *testing.T) {
 
 // One server can take 100 µs a request at 5,000 a second and 27 µs at 20,000.
 func TestCostsFromUnlikeLoadsAreNotRankedOrGated(t *testing.T) {
-	slow, quick := rounds(paced("a", 5000, 100), 1), rounds(paced("b", 20_000, 27), 1)
+	slow := rounds(paced("a", 5000, 100), 1)
+	quick := rounds(paced("b", 20_000, 27), 1)
 	r := resultOf(slices.Concat(slow, quick)...)
 	Apply(r, cpuOnly(1e6))
 	verdict.Compare(r, gated(t, "cost_per_month<+5%"))
@@ -86,7 +87,8 @@ func TestAServerThatWaitsPaysForWholeInstances(t *testing.T) {
 func TestTheNoiseOfALimitReachesTheGate(t *testing.T) {
 	var trials []result.Trial
 	for i, off := range []float64{-90, 70, -50, 30, 10, 40} {
-		a, b := looped("a", 40, 400+off, fourSlots), looped("b", 40, 390-off, fourSlots)
+		a := looped("a", 40, 400+off, fourSlots)
+		b := looped("b", 40, 390-off, fourSlots)
 		a.Round, b.Round = i+1, i+1
 		trials = append(trials, a, b)
 	}
@@ -114,7 +116,8 @@ func TestFailuresNeverLowerACost(t *testing.T) {
 	bad.Round = 2
 	last := 0.0
 	for _, ok := range []int64{10_000, 7000, 5100, 4900, 1000} {
-		bad.RPS, bad.Requests = float64(ok)/10, result.Requests{Sent: 10_000, OK: ok, Failed: 10_000 - ok}
+		bad.RPS = float64(ok) / 10
+		bad.Requests = result.Requests{Sent: 10_000, OK: ok, Failed: 10_000 - ok}
 		got := month(good, bad)
 		if got <= last {
 			t.Errorf("with a round of %d successes it costs %v, and with more %v", ok, got, last)
@@ -125,7 +128,8 @@ func TestFailuresNeverLowerACost(t *testing.T) {
 
 func TestAFailingRivalIsNeverTheCheaper(t *testing.T) {
 	cheap := paced("b", 1000, 100)
-	cheap.RPS, cheap.Requests = 900, result.Requests{Sent: 10_000, OK: 9000, Failed: 1000}
+	cheap.RPS = 900
+	cheap.Requests = result.Requests{Sent: 10_000, OK: 9000, Failed: 1000}
 	r := resultOf(slices.Concat(rounds(paced("a", 1000, 300), 1), rounds(cheap, 1))...)
 	Apply(r, cpuOnly(1000))
 	verdict.Compare(r, verdict.Rules{Margin: verdict.DefaultMargin})

@@ -71,7 +71,8 @@ func (t Tariff) With(name, text string) (Tariff, error) {
 	price, _ := strconv.ParseFloat(match[2], 64)
 	per, err := unitOf(name, match[4])
 	sign := cmp.Or(match[1], match[3])
-	switch sign = cmp.Or(currencyOf[sign], sign); {
+	sign = cmp.Or(currencyOf[sign], sign)
+	switch {
 	case sign == "¢":
 		err = errors.New("write cents as a fraction")
 	case sign != "" && t.currency != "" && sign != t.currency:

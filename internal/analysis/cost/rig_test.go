@@ -20,7 +20,8 @@ func paced(target string, rate, micros float64) result.Trial {
 
 func saturated(target string, rps, micros float64) result.Trial {
 	t := paced(target, rps, micros)
-	t.Role, t.Load = result.RoleSaturation, result.Load{Model: result.ClosedLoop, Concurrency: 50}
+	t.Role = result.RoleSaturation
+	t.Load = result.Load{Model: result.ClosedLoop, Concurrency: 50}
 	return t
 }
 

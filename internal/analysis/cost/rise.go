@@ -51,7 +51,8 @@ func curveOf(levels []level, prices *result.Pricing) (points []point, noise floa
 		freedom += float64(len(l) - 1)
 		points = append(points, point{l.rps(), mean * l.rps(), float64(len(l))})
 	}
-	if noise = assumedNoise; freedom >= 5 {
+	noise = assumedNoise
+	if freedom >= 5 {
 		noise = minNoise
 	}
 	return points, max(noise, math.Sqrt(squares/max(freedom, 1)))

@@ -41,7 +41,8 @@ func agreed(stored []*result.Pricing, given result.Pricing) (common result.Prici
 	shared := func(name string, settled bool, of func(*result.Pricing) float64) (float64, bool) {
 		if !slices.ContainsFunc(stored, func(p *result.Pricing) bool { return of(p) != of(stored[0]) }) {
 			return of(stored[0]), true
-		} else if !settled {
+		}
+		if !settled {
 			open = append(open, name)
 		}
 		return 0, false

@@ -25,12 +25,14 @@ func TestSeveralResultsKeepThePricesThatTheyAgreeOn(t *testing.T) {
 	want(t, "a month", join(nil, at(1000), nil, at(1000)).Costs[1].PerMonth.Total, 1.2*730)
 
 	r := join(nil, at(1000), at(2000))
-	if wantNote(t, []string{r.Warnings[0].Message}, "(at-rate), so no cost is shown"); r.Costs != nil {
+	wantNote(t, []string{r.Warnings[0].Message}, "(at-rate), so no cost is shown")
+	if r.Costs != nil {
 		t.Errorf("got %+v", r.Costs)
 	}
 	given := Examples()
 	given.AtRate = 500
-	if r = join(&given, at(1000), at(2000)); r.Warnings != nil || len(r.Pricing.Examples) > 0 {
+	r = join(&given, at(1000), at(2000))
+	if r.Warnings != nil || len(r.Pricing.Examples) > 0 {
 		t.Errorf("got %+v and %+v", r.Warnings, r.Pricing)
 	}
 	want(t, "a month at the given rate", r.Costs[1].PerMonth.Total, 0.6*730)
@@ -53,8 +55,10 @@ func TestSeveralResultsKeepTheirOwnGates(t *testing.T) {
 		}
 		Apply(r, cpuOnly(0))
 		verdict.Compare(r, gated(t, "cost_per_month<+50%"))
-		all.Targets, all.Trials = append(all.Targets, r.Targets...), append(all.Trials, r.Trials...)
-		all.Comparisons, all.Gates = append(all.Comparisons, r.Comparisons...), append(all.Gates, r.Gates...)
+		all.Targets = append(all.Targets, r.Targets...)
+		all.Trials = append(all.Trials, r.Trials...)
+		all.Comparisons = append(all.Comparisons, r.Comparisons...)
+		all.Gates = append(all.Gates, r.Gates...)
 	}
 	before := slices.Clone(all.Gates)
 	priced(t, all, cpuOnly(0))

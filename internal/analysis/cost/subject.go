@@ -37,7 +37,8 @@ type subject struct {
 func subjects(r *result.Result) (all []*subject) {
 	named := map[string]*subject{}
 	for _, v := range r.Variants() {
-		if v = v.AtAnyLoad(); named[v.String()] == nil {
+		v = v.AtAnyLoad()
+		if named[v.String()] == nil {
 			named[v.String()] = &subject{Variant: v}
 			all = append(all, named[v.String()])
 		}
@@ -167,8 +168,11 @@ func usualRate(rivals []*subject) (rate float64, from string) {
 	slowest, differ := rivals[0], false
 	for _, s := range rivals[1:] {
 		own, ownName := s.ownRate()
-		if differ = differ || own != rate; own < rate {
-			rate, name, slowest = own, ownName, s
+		differ = differ || own != rate
+		if own < rate {
+			rate = own
+			name = ownName
+			slowest = s
 		}
 	}
 	if differ {

@@ -47,7 +47,8 @@ func usageOf(t *result.Trial, host result.Host, p *result.Pricing) *usage {
 	seconds, bytes := server.CPUS(), float64(server.RSSPeakBytes)
 	for _, name := range slices.Sorted(maps.Keys(t.Services)) {
 		service := t.Services[name]
-		seconds, bytes = seconds+service.CPUS(), bytes+float64(service.RSSPeakBytes)
+		seconds = seconds + service.CPUS()
+		bytes = bytes + float64(service.RSSPeakBytes)
 	}
 	allWatched := len(t.Unwatched) == 0
 	note(compute, p.CPUPerHour, seconds/served, allWatched && (server.CPUS() > 0 || server.RSSPeakBytes > 0), unwatched)
@@ -71,7 +72,8 @@ func coresOf(t *result.Trial, host result.Host) float64 {
 		cpus = append(cpus, service.CPUs...)
 	}
 	cores := float64(max(host.Cores, 1))
-	if slices.Sort(cpus); len(server.CPUs) > 0 {
+	slices.Sort(cpus)
+	if len(server.CPUs) > 0 {
 		cores = float64(len(slices.Compact(cpus)))
 	}
 	if quota := server.Throttling; quota != nil && quota.QuotaCores > 0 {

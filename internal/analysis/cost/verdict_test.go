@@ -70,7 +70,8 @@ func TestAGateJudgesTheTrialsThatWerePriced(t *testing.T) {
 }
 
 func TestADiffPricesBothSidesAtOneRate(t *testing.T) {
-	before, after := resultOf(rounds(saturated("a", 2000, 500), 1)...), resultOf(rounds(saturated("a", 1000, 1000), 1)...)
+	before := resultOf(rounds(saturated("a", 2000, 500), 1)...)
+	after := resultOf(rounds(saturated("a", 1000, 1000), 1)...)
 	rules := gated(t, "cost_per_month<+5%")
 	rules.Price = func(r *result.Result) error { return Price(r, cpuOnly(0)) }
 	r, err := verdict.Diff(verdict.Stored{Name: "old", Result: before}, verdict.Stored{Name: "new", Result: after}, rules)

@@ -73,7 +73,9 @@ func join(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 		ServerCores: result.MedianOf(rounds, (*result.Trial).CoresInWindow),
 	}
 	if l := all.Latency; l != nil {
-		p.MeanMS, p.P50MS, p.P99MS = l.Mean, l.P50, l.P99
+		p.MeanMS = l.Mean
+		p.P50MS = l.P50
+		p.P99MS = l.P99
 	}
 	if all.Server != nil {
 		p.RSSPeakBytes = uint64(median(rounds, func(t *result.Trial) float64 { return float64(t.Server.RSSPeakBytes) }))

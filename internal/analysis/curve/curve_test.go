@@ -114,8 +114,12 @@ func TestRejectingDoesNotMoveTheKnee(t *testing.T) {
 }
 
 func TestSweepsThatShowNeither(t *testing.T) {
-	weak, narrow, dead := eightSlots, eightSlots, eightSlots
-	weak.GeneratorRPS, narrow.MaxInFlight, dead.Timeout = 400, 4, ms
+	weak := eightSlots
+	narrow := eightSlots
+	dead := eightSlots
+	weak.GeneratorRPS = 400
+	narrow.MaxInFlight = 4
+	dead.Timeout = ms
 	for _, c := range []struct {
 		note  string
 		sweep *result.Result
@@ -141,7 +145,8 @@ func TestNoiseIsNoKnee(t *testing.T) {
 	for rate, p50 := range []float64{1, 1, 0.85, 1, 1.02} {
 		c.Points = append(c.Points, result.CurvePoint{Level: float64(1000 + 100*rate), RPS: float64(1000 + 100*rate), P50MS: p50})
 	}
-	if describe(&c); c.Knee != nil || c.KneeNote == "" || c.Saturation != nil {
+	describe(&c)
+	if c.Knee != nil || c.KneeNote == "" || c.Saturation != nil {
 		t.Errorf("%+v", c)
 	}
 }
@@ -163,8 +168,12 @@ func TestACurveForEachSettingOfTheOtherKeys(t *testing.T) {
 		part := sweep(queuetest.Queue{Slots: slots, Service: 10 * ms}, "concurrency", 1, 2, 4, 8, 16)
 		for _, trial := range part.Trials {
 			trial.Settings["slots"] = fmt.Sprint(slots)
-			search, cut, open := trial, trial, trial
-			search.Role, cut.Interrupted, open.Load.Model = result.RoleSearch, true, result.OpenLoop
+			search := trial
+			cut := trial
+			open := trial
+			search.Role = result.RoleSearch
+			cut.Interrupted = true
+			open.Load.Model = result.OpenLoop
 			r.Trials = append(r.Trials, trial, search, cut, open)
 		}
 		r.Sweep = []result.Axis{part.Sweep[0], {Key: "slots", Values: []string{"4", "8"}}}
@@ -178,7 +187,8 @@ func TestACurveForEachSettingOfTheOtherKeys(t *testing.T) {
 			t.Errorf("knee %v: %+v", level(c.Knee), c)
 		}
 	}
-	if r.Sweep = r.Sweep[1:]; Of(r) != nil {
+	r.Sweep = r.Sweep[1:]
+	if Of(r) != nil {
 		t.Error("a sweep of no load has a curve")
 	}
 }

@@ -25,7 +25,8 @@ func describe(c *result.Curve) {
 	points := c.Points
 	maximum := slices.MaxFunc(points, func(a, b result.CurvePoint) int { return cmp.Compare(a.RPS, b.RPS) }).RPS
 	if maximum == 0 {
-		c.KneeNote, c.SaturationNote = "no call succeeded", "no call succeeded"
+		c.KneeNote = "no call succeeded"
+		c.SaturationNote = "no call succeeded"
 		return
 	}
 	knee := 0
@@ -37,11 +38,13 @@ func describe(c *result.Curve) {
 	full := max(knee, slices.IndexFunc(points, func(p result.CurvePoint) bool { return p.RPS >= saturated*maximum }))
 	c.Knee, c.KneeNote = shown(points, knee)
 	if c.Knee != nil && power(points[knee]) < minFall*power(points[len(points)-1]) {
-		c.Knee, c.KneeNote = nil, "throughput per unit of latency has not clearly fallen by the last point"
+		c.Knee = nil
+		c.KneeNote = "throughput per unit of latency has not clearly fallen by the last point"
 	}
 	c.Saturation, c.SaturationNote = shown(points, full)
 	if c.Knee != nil && c.Saturation != nil && full > knee {
-		c.P50Jump, c.P99Jump = new(c.Saturation.P50MS/c.Knee.P50MS), new(c.Saturation.P99MS/c.Knee.P99MS)
+		c.P50Jump = new(c.Saturation.P50MS / c.Knee.P50MS)
+		c.P99Jump = new(c.Saturation.P99MS / c.Knee.P99MS)
 	}
 
 	var cpu, memory []sample
@@ -54,7 +57,8 @@ func describe(c *result.Curve) {
 			memory = append(memory, sample{p.InFlight, float64(p.RSSPeakBytes)})
 		}
 	}
-	c.CoresPerRPS, c.BytesPerInFlight = slope(cpu, 0), slope(memory, minCalls)
+	c.CoresPerRPS = slope(cpu, 0)
+	c.BytesPerInFlight = slope(memory, minCalls)
 }
 
 // power is Kleinrock's: throughput over latency. It takes the median, which a stall does not move,
@@ -89,9 +93,13 @@ func slope(samples []sample, minApart float64) *float64 {
 	if len(samples) < 2 {
 		return nil
 	}
-	minimum, maximum, mean := samples[0].load, samples[0].load, 0.0
+	minimum := samples[0].load
+	maximum := samples[0].load
+	mean := 0.0
 	for _, s := range samples {
-		minimum, maximum, mean = min(minimum, s.load), max(maximum, s.load), mean+s.load/float64(len(samples))
+		minimum = min(minimum, s.load)
+		maximum = max(maximum, s.load)
+		mean = mean + s.load/float64(len(samples))
 	}
 	var covariance, variance float64
 	for _, s := range samples {

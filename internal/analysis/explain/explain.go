@@ -53,7 +53,8 @@ func watched(t *result.Trial) (all []*process) {
 			p.used = *t.Server
 		}
 		if in := t.Insights[name]; in != nil {
-			p.runtime, p.profiles = result.OrZero(in.Runtime), result.OrZero(in.Profiles)
+			p.runtime = result.OrZero(in.Runtime)
+			p.profiles = result.OrZero(in.Profiles)
 		}
 		all = append(all, p)
 	}

@@ -98,7 +98,8 @@ func TestPartsAddUpWhateverTheServerSends(t *testing.T) {
 		"handler 1": {"handler": 5},
 	} {
 		trial := steadyTrial()
-		if trial.Network.MinRTTMS = new(0.1); sent != nil {
+		trial.Network.MinRTTMS = new(0.1)
+		if sent != nil {
 			trial.Timing = &result.Timing{Calls: 1000, PartsS: sent}
 		}
 		var got []string
@@ -160,7 +161,8 @@ func TestMemoryOfHeldConnections(t *testing.T) {
 	if got := *Trial(trial).Memory.PerConnectionBytes; got != 30e3 {
 		t.Errorf("got %v bytes for each", got)
 	}
-	if trial.Connections.Opened = 5000; Trial(trial).Memory != nil {
+	trial.Connections.Opened = 5000
+	if Trial(trial).Memory != nil {
 		t.Error("connections that came and went were taken as held")
 	}
 }
@@ -196,7 +198,8 @@ func TestShortPausesAddUpWithinOneCall(t *testing.T) {
 
 func TestAPoolThatGrowsInASpikeIsNotItsCause(t *testing.T) {
 	trial := steadyTrial(5.05)
-	trial.Load.Connections, trial.Generator.Stalls = 0, []result.Span{{AtS: 4.99, DurationS: 0.055}}
+	trial.Load.Connections = 0
+	trial.Generator.Stalls = []result.Span{{AtS: 4.99, DurationS: 0.055}}
 	trial.Network.Connect = new(result.OrZero(trial.Network.Connect))
 	trial.Network.Connect.Max = 50
 	trial.Network.TimeSeries = series(result.SeriesConnects, true, func(at float64) float64 { return float64(5 * int(at/5.1)) })
@@ -206,12 +209,15 @@ func TestAPoolThatGrowsInASpikeIsNotItsCause(t *testing.T) {
 }
 
 func TestAHolderThatTheCollectorStoppedIsNotAccused(t *testing.T) {
-	trial, spans := steadyTrial(), []result.Span{{AtS: 1, DurationS: 0.04}, {AtS: 3, DurationS: 0.04}}
+	trial := steadyTrial()
+	spans := []result.Span{{AtS: 1, DurationS: 0.04}, {AtS: 3, DurationS: 0.04}}
 	trace := &result.Trace{Locks: []result.Lock{{Span: spans[0], Holder: "get"}, {Span: spans[1], Holder: "get"}}}
-	if trial.Insights[result.TheServer].Profiles.Trace = trace; len(Trial(trial).Findings) != 1 {
+	trial.Insights[result.TheServer].Profiles.Trace = trace
+	if len(Trial(trial).Findings) != 1 {
 		t.Error("two long holds were not found")
 	}
-	if trace.Pauses = spans; Trial(trial).Findings != nil {
+	trace.Pauses = spans
+	if Trial(trial).Findings != nil {
 		t.Errorf("got %+v", Trial(trial).Findings)
 	}
 }

@@ -124,7 +124,8 @@ func (p *process) allocation(t *result.Trial) *result.Finding {
 func topSite(sites *result.Ranking, sentence, profile string) (function, text string) {
 	if sites == nil {
 		return "", sentence + "; for a Go server, --profile " + profile + " shows where."
-	} else if len(sites.Top) == 0 || sites.Top[0].Value < minSite {
+	}
+	if len(sites.Top) == 0 || sites.Top[0].Value < minSite {
 		return "", sentence + "; no place in Go's heap accounts for it."
 	}
 	top := sites.Top[0]

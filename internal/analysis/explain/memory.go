@@ -48,7 +48,8 @@ func (p *process) growth(t *result.Trial) *growth {
 // backlog is how far the mean number of calls in flight rose above that of the first stretch, by Little's law.
 func backlog(t *result.Trial) float64 {
 	var inFlight [stretches]float64
-	width, length := float64(t.Series.IntervalMS)/1000, 0.8*t.DurationS/stretches
+	width := float64(t.Series.IntervalMS) / 1000
+	length := 0.8 * t.DurationS / stretches
 	for i := range t.Series.Intervals {
 		h := &t.Series.Intervals[i].Latency
 		mean := h.Mean().Seconds()
@@ -137,7 +138,8 @@ func (p *process) holders() (all []result.Holder) {
 			all = append(all, result.Holder{Name: name, Bytes: bytes})
 		}
 	}
-	live, heap := float64(p.runtime.HeapLiveBytes), float64(p.runtime.HeapBytes)
+	live := float64(p.runtime.HeapLiveBytes)
+	heap := float64(p.runtime.HeapBytes)
 	if sites := p.profiles.Heap; sites != nil {
 		add("buffers", p.profiles.HeapKinds["buffers"])
 		add("connections", p.profiles.HeapKinds["connections"])
@@ -157,7 +159,8 @@ func (p *process) holders() (all []result.Holder) {
 	if live > 0 {
 		add("garbage awaiting collection", heap-live)
 	}
-	if add("stacks", float64(p.runtime.StackBytes)); all == nil {
+	add("stacks", float64(p.runtime.StackBytes))
+	if all == nil {
 		return nil
 	}
 	add("the program and other mapped files", float64(p.used.RSSFileBytes))

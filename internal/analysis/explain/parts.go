@@ -27,7 +27,8 @@ func parts(t *result.Trial) (all []result.LatencyPart) {
 	service := 1000 * h.Service.Mean().Seconds() * float64(h.Service.Count()) / calls
 	take := func(name string, ms float64, source string) {
 		ms = math.Round(1e6*max(min(ms, left), 0)) / 1e6 // to the nanosecond
-		all, left = append(all, result.LatencyPart{Name: name, MS: ms, Source: source}), left-ms
+		all = append(all, result.LatencyPart{Name: name, MS: ms, Source: source})
+		left = left - ms
 	}
 	network, before := result.OrZero(t.Network), max(left-service, 0)
 	connecting := min(1000*network.ConnectWaitS/float64(t.Requests.Due()), before)

@@ -62,7 +62,8 @@ func episodeOf(t *result.Trial) *episode {
 		e.after = e.after[:next]
 	}
 	last := stages[end-1]
-	if e.endS = last.StartS + last.DurationS; last.To < capacity {
+	e.endS = last.StartS + last.DurationS
+	if last.To < capacity {
 		e.endS -= last.DurationS * (capacity - last.To) / (last.From - last.To)
 		e.after = append([]result.Stage{last}, e.after...)
 	}
@@ -119,7 +120,8 @@ func join(rounds []*episode) result.Overload {
 		RSSPeakBytes: memory(func(p *result.Process) uint64 { return p.RSSPeakBytes }),
 		Recovery:     joinRecoveries(rounds),
 	}
-	o.Multiple, o.GoodputShare = o.OfferedRPS/o.CapacityRPS, o.GoodputRPS/o.CapacityRPS
+	o.Multiple = o.OfferedRPS / o.CapacityRPS
+	o.GoodputShare = o.GoodputRPS / o.CapacityRPS
 
 	var before, during result.Histogram
 	for _, e := range rounds {

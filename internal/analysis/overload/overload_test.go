@@ -19,7 +19,9 @@ var fourSlots = queuetest.Queue{Slots: 4, Service: 10 * ms, CPU: ms, Bytes: 1000
 
 func shedding(status string) queuetest.Queue {
 	q := fourSlots
-	q.Shed, q.MaxWait, q.Timeout = status, 5*ms, 2*time.Second
+	q.Shed = status
+	q.MaxWait = 5 * ms
+	q.Timeout = 2 * time.Second
 	return q
 }
 
@@ -98,7 +100,9 @@ func TestAQueueCostsMemory(t *testing.T) {
 
 func TestSaysWhenTheServerDidNotSeeTheExcess(t *testing.T) {
 	weak, narrow := fourSlots, fourSlots
-	weak.GeneratorRPS, narrow.MaxInFlight, narrow.Timeout = 300, 50, time.Second
+	weak.GeneratorRPS = 300
+	narrow.MaxInFlight = 50
+	narrow.Timeout = time.Second
 	if o := only(t, weak.Open(1, burst(10)...)); !o.GeneratorLimited {
 		t.Errorf("%+v", o)
 	}
@@ -138,7 +142,8 @@ func TestRecoveryInALongTrialHasCoarserSteps(t *testing.T) {
 }
 
 func TestNeverRecovering(t *testing.T) {
-	never, does := fourSlots.Open(1, burst(5)...), shedding("503").Open(1, burst(5)...)
+	never := fourSlots.Open(1, burst(5)...)
+	does := shedding("503").Open(1, burst(5)...)
 	if r := only(t, never).Recovery; r.Never != 1 || r.MinS != nil || r.MedianS != nil || r.MaxS != nil || r.WatchedS != 5 {
 		t.Errorf("%+v", r)
 	}

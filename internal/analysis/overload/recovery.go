@@ -28,7 +28,8 @@ func joinRecoveries(rounds []*episode) *result.Recovery {
 	for _, e := range rounds {
 		if r, ok := e.recovery(); ok {
 			times = append(times, r.seconds)
-			out.ResolutionS, out.WatchedS = max(out.ResolutionS, r.resolutionS), max(out.WatchedS, r.watchedS)
+			out.ResolutionS = max(out.ResolutionS, r.resolutionS)
+			out.WatchedS = max(out.WatchedS, r.watchedS)
 			if math.IsInf(r.seconds, 1) {
 				out.Never++
 			}
@@ -43,7 +44,8 @@ func joinRecoveries(rounds []*episode) *result.Recovery {
 		}
 		return &seconds
 	}
-	out.MinS, out.MaxS = finite(slices.Min(times)), finite(slices.Max(times))
+	out.MinS = finite(slices.Min(times))
+	out.MaxS = finite(slices.Max(times))
 	out.MedianS = finite(stats.Median(times))
 	return &out
 }
@@ -62,7 +64,8 @@ func (e *episode) recovery() (recovery, bool) {
 	}
 	// The nudges keep a time that falls on an interval's edge from rounding off it.
 	perStep := int(math.Ceil(stepCalls/rate/width - 1e-6))
-	first, end := int(math.Ceil(e.endS/width-1e-6)), int((e.endS+watched)/width+1e-6)
+	first := int(math.Ceil(e.endS/width - 1e-6))
+	end := int((e.endS+watched)/width + 1e-6)
 	var calm []bool
 	for i := first; i+perStep <= end; i += perStep {
 		calm = append(calm, e.atBase(i, i+perStep, width))
@@ -83,7 +86,8 @@ func (e *episode) recovery() (recovery, bool) {
 func settled(calm []bool, n int) int {
 	at, run := -1, 0
 	for i := range calm {
-		if run++; i > 0 && calm[i] != calm[i-1] {
+		run++
+		if i > 0 && calm[i] != calm[i-1] {
 			run = 1
 		}
 		if run == n && !calm[i] {
@@ -107,7 +111,8 @@ func (e *episode) atBase(from, to int, width float64) bool {
 	}
 	base := &e.before.Histograms.Latency
 	baseOK := float64(e.before.Requests.OK) / float64(e.before.Requests.Due())
-	due, errors := e.dueBetween(float64(from)*width, float64(to)*width), float64(ended-h.Count())
+	due := e.dueBetween(float64(from)*width, float64(to)*width)
+	errors := float64(ended - h.Count())
 	return float64(ok) >= baseOK*due/2 && errors <= (1.1-baseOK)*(errors+float64(ok)) &&
 		h.AtRank(result.Rank(0.5, ok)) <= max(base.Quantile(0.5)*3/2, base.Quantile(0.9))+jitter
 }

@@ -111,7 +111,8 @@ func exceeds(high *cost, highS float64, low *cost, lowS float64) bool {
 	if highS/high.units-lowS/low.units < minShare*max(high.Total/high.units, low.Total/low.units) {
 		return false
 	}
-	highRate, lowRate := float64(high.Samples)/high.Total, float64(low.Samples)/low.Total // samples a second
+	highRate := float64(high.Samples) / high.Total
+	lowRate := float64(low.Samples) / low.Total // samples a second
 	highCount, lowCount := highS*highRate, lowS*lowRate
 	highWeight, lowWeight := drift*high.units*highRate, low.units*lowRate
 	expected := (highCount + lowCount) * highWeight / (highWeight + lowWeight)

@@ -79,7 +79,8 @@ func TestStreamsGrowPerMessageAlongASweep(t *testing.T) {
 			counts[fmt.Sprint("main.f", f)] = 100
 		}
 		trial := profiled("a", 10, counts)
-		trial.Settings, trial.Stream = map[string]string{"size": fmt.Sprint(i + 1)}, &result.Stream{Sent: messages / 2, Received: messages / 2}
+		trial.Settings = map[string]string{"size": fmt.Sprint(i + 1)}
+		trial.Stream = &result.Stream{Sent: messages / 2, Received: messages / 2}
 		r.Trials = append(r.Trials, trial)
 	}
 	got := Growths(r)
@@ -87,7 +88,8 @@ func TestStreamsGrowPerMessageAlongASweep(t *testing.T) {
 		len(got[0].Functions) != maxFunctions || got[0].Functions[0].After != 0.001 {
 		t.Errorf("got %+v", got)
 	}
-	if r.Trials[1].Stream = nil; len(Growths(r)) > 0 {
+	r.Trials[1].Stream = nil
+	if len(Growths(r)) > 0 {
 		t.Error("messages were compared with requests")
 	}
 }

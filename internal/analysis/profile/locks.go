@@ -66,7 +66,9 @@ func (l *locks) release(holder *contender, at *frame, waiter *contender, now tim
 			from = max(from, t.at)
 		}
 	}
-	holder.freeIn, holder.freeAt, waiter.woken = at.name, now, true
+	holder.freeIn = at.name
+	holder.freeAt = now
+	waiter.woken = true
 	l.noteTurn(waiter, now)
 
 	folded := false
@@ -87,7 +89,8 @@ func (l *locks) release(holder *contender, at *frame, waiter *contender, now tim
 	}
 	s := &stretch{Lock: result.Lock{Span: span(from, now), Holder: at.name, Place: at.place()}, from: from, to: now, users: []string{at.name}}
 	s.join(waiter)
-	if l.open = append(l.open, s); len(l.open) > maxOpen {
+	l.open = append(l.open, s)
+	if len(l.open) > maxOpen {
 		l.kept, l.open = append(l.kept, l.open[0].Lock), l.open[1:]
 	}
 	if len(l.kept) > 2*maxSpans {
@@ -101,7 +104,9 @@ func (l *locks) resume(c *contender, readyAt, now time.Duration) {
 		c.readyAt, c.ranAt = readyAt, now
 	}
 	if c.woken {
-		c.woken, c.freeIn, c.freeAt = false, c.waitedIn, now
+		c.woken = false
+		c.freeIn = c.waitedIn
+		c.freeAt = now
 		l.noteTurn(c, now)
 	}
 }
@@ -116,7 +121,8 @@ func (l *locks) noteTurn(c *contender, now time.Duration) {
 }
 
 func (s *stretch) join(waiter *contender) {
-	if s.Waiters++; s.Waiters == 1 || s.Waiter == unknown || waiter.waitedAt < s.firstWait && waiter.waitedIn != unknown {
+	s.Waiters++
+	if s.Waiters == 1 || s.Waiter == unknown || waiter.waitedAt < s.firstWait && waiter.waitedIn != unknown {
 		s.Waiter, s.firstWait = waiter.waitedIn, waiter.waitedAt
 	}
 	if len(s.users) < maxUsers && !slices.Contains(s.users, waiter.waitedIn) {

@@ -47,7 +47,8 @@ func TestALongQueueOfShortHoldsHasNoHolder(t *testing.T) {
 	var s script
 	link := &contender{freeIn: "get"}
 	for i := range 100 {
-		if link = s.pass(link, "get", waiting("get", float64(i)/100), 1+float64(i)); i%10 == 9 {
+		link = s.pass(link, "get", waiting("get", float64(i)/100), 1+float64(i))
+		if i%10 == 9 {
 			link = &contender{}
 		}
 	}
@@ -85,7 +86,8 @@ func TestTheLongestHoldsAreKeptInOrder(t *testing.T) {
 	for i := range 10 * maxSpans {
 		at, length := float64(100*i), 3.0
 		if i%10 == 0 {
-			length, want = 50, append(want, fmt.Sprintf("refresh %.0f+50, 1 in get", at))
+			length = 50
+			want = append(want, fmt.Sprintf("refresh %.0f+50, 1 in get", at))
 		}
 		s.pass(&contender{}, "refresh", waiting("get", at), at+length)
 	}

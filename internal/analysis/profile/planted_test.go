@@ -204,7 +204,8 @@ func TestATraceThatIsCutShortGivesWhatItHas(t *testing.T) {
 	runtime.GC()
 	recorder.Stop()
 	trace.Stop()
-	whole, cut := readOne(t, "trace", b.Bytes()).Trace, readOne(t, "trace", b.Bytes()[:b.Len()-10]).Trace
+	whole := readOne(t, "trace", b.Bytes()).Trace
+	cut := readOne(t, "trace", b.Bytes()[:b.Len()-10]).Trace
 	if len(cut.Pauses) < 2 || cut.DurationS <= 0 || cut.DurationS >= whole.DurationS {
 		t.Errorf("got %+v of %+v", cut, whole)
 	}

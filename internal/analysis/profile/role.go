@@ -167,7 +167,8 @@ func markGenerated(samples []sample) {
 	for _, s := range samples {
 		for _, f := range s.stack {
 			if f.role == handler && generated[f.file] {
-				if f.role = serialization; strings.Contains(f.local, ").Process") {
+				f.role = serialization
+				if strings.Contains(f.local, ").Process") {
 					f.role = transport // Thrift's dispatch
 				}
 			}

@@ -181,7 +181,8 @@ func TestWaits(t *testing.T) {
 		{"block", "runtime.selectgo < main.flushEverySecond", ""},
 		{"block", "runtime.selectgo < net/http/pprof.sleep" + inHTTP, ""},
 	} {
-		p, got := readOne(t, c.kind, delayFile(row{c.stack, 2e9}, row{"sync.(*Mutex).Lock < main.lessThanBefore", -1e9})), ""
+		p := readOne(t, c.kind, delayFile(row{c.stack, 2e9}, row{"sync.(*Mutex).Lock < main.lessThanBefore", -1e9}))
+		got := ""
 		r := p.Block
 		if c.kind == "mutex" {
 			r = p.Mutex

@@ -49,7 +49,8 @@ func newFunction(name, file string) *function {
 	f := &function{name: clip(name), local: name, file: file[max(len(file)-longest, 0):]}
 	last := strings.LastIndexByte(name, '/') + 1
 	if dot := strings.IndexByte(name[last:], '.'); dot >= 0 && !hasPrefix(name, "type:", "go:") {
-		f.pkg, f.local = strings.TrimPrefix(name[:last+dot], "vendor/"), name[last+dot+1:]
+		f.pkg = strings.TrimPrefix(name[:last+dot], "vendor/")
+		f.local = name[last+dot+1:]
 	}
 	f.role = roleOf(f)
 	return f

@@ -43,7 +43,8 @@ func (t tally) ranking(maximum int) *result.Ranking {
 	})
 	for i, name := range names {
 		s := t[name]
-		if r.Total += s.value; i < maximum {
+		r.Total += s.value
+		if i < maximum {
 			r.Top = append(r.Top, result.Site{Function: name, Place: largest(s.places), Value: s.value, Kind: largest(s.kinds)})
 		}
 	}

@@ -73,7 +73,8 @@ func (t *timeline) follow(reader *trace.Reader) error {
 		e, err := reader.ReadEvent()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if first {
@@ -123,7 +124,8 @@ func (t *timeline) result(atS float64) *result.Trace {
 	for s, name := range stateNames {
 		r.StatesS[name] = t.total[s].Seconds()
 	}
-	r.Pauses, r.Locks = longest(t.pauses, func(s result.Span) result.Span { return s }), t.locks.longest()
+	r.Pauses = longest(t.pauses, func(s result.Span) result.Span { return s })
+	r.Locks = t.locks.longest()
 	for i := range r.Pauses {
 		r.Pauses[i].AtS += atS
 	}

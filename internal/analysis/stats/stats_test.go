@@ -20,7 +20,8 @@ func TestCriticalSums(t *testing.T) {
 			t.Errorf("%d rounds at %v: got %d, want %d", c.n, c.alpha, got, c.want)
 		}
 	}
-	step, next := criticalSum(maxExact, 0.025)-criticalSum(maxExact-1, 0.025), criticalSum(maxExact+1, 0.025)-criticalSum(maxExact, 0.025)
+	step := criticalSum(maxExact, 0.025) - criticalSum(maxExact-1, 0.025)
+	next := criticalSum(maxExact+1, 0.025) - criticalSum(maxExact, 0.025)
 	if next < step-3 || next > step+3 {
 		t.Errorf("the approximation does not continue the exact sums: steps of %d and then %d", step, next)
 	}
@@ -52,7 +53,8 @@ func TestPairedAgreesWithListingEveryMean(t *testing.T) {
 
 // For five and five trials the Mann-Whitney table leaves out two ratios at each end.
 func TestUnpairedAgreesWithListingEveryRatio(t *testing.T) {
-	baseline, candidate := []float64{100, 103, 97, 111, 92}, []float64{120, 108, 131, 115, 126}
+	baseline := []float64{100, 103, 97, 111, 92}
+	candidate := []float64{120, 108, 131, 115, 126}
 	var ratios []float64
 	for _, b := range baseline {
 		for _, c := range candidate {

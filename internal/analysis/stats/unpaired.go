@@ -49,7 +49,8 @@ func (u unpaired) Interval(alpha float64) (low, high float64, ok bool) {
 		return benchmath.AssumeNothing.Compare(baseline, untied(u.candidate, -shift)).P <= alpha
 	}
 	minimum, maximum := u.extremes()
-	if minimum, maximum = minimum-precision, maximum+precision; !rulesOut(minimum) || !rulesOut(maximum) {
+	minimum, maximum = minimum-precision, maximum+precision
+	if !rulesOut(minimum) || !rulesOut(maximum) {
 		return 0, 0, false
 	}
 	estimate := math.Log(u.Estimate())

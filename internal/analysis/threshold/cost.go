@@ -38,7 +38,8 @@ func (t Threshold) JudgeCost(r *result.Result, v result.Variant) result.Threshol
 		found = missing("the cost lacks %s", units.List(c.Missing))
 	default:
 		found = t.metric.measure(&result.Trial{Cost: &result.TrialCost{PerMillion: c.PerMillion.Total, PerMonth: c.PerMonth.Total}})
-		if found = found.noting("at %s requests a second", units.Figure(c.Rate)); c.Extrapolated {
+		found = found.noting("at %s requests a second", units.Figure(c.Rate))
+		if c.Extrapolated {
 			found = found.noting("extrapolated")
 		}
 		if c.Capped() {

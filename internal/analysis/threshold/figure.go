@@ -22,7 +22,8 @@ type Figure struct {
 
 // ParseFigure reads [NAME.]METRIC.
 func ParseFigure(text string) (f Figure, err error) {
-	if f.name, f.key = cutName(text); strings.ContainsFunc(f.name, unicode.IsControl) {
+	f.name, f.key = cutName(text)
+	if strings.ContainsFunc(f.name, unicode.IsControl) {
 		return f, errors.New("the name has a line break or another control character")
 	}
 	f.metric, err = metricNamed(f.key)

@@ -47,7 +47,8 @@ func whenHeld(measure func(*result.Held) reading) func(*result.Trial) reading {
 func perConnection(h *result.Held, m *result.HeldMemory) reading {
 	if m != nil && m.PerConnectionBytes != nil {
 		return measured(*m.PerConnectionBytes)
-	} else if why := h.WhyUndivided(m); why != "" {
+	}
+	if why := h.WhyUndivided(m); why != "" {
 		return missing("%s", why)
 	}
 	return missing("not every trial has it")

@@ -72,7 +72,9 @@ func expect(t *testing.T, trials []*result.Trial, verdicts ...verdict) {
 
 func TestTrialsAreJudgedTogether(t *testing.T) {
 	long, short := calls(9900, ms), calls(100, 100*ms)
-	long.DurationS, long.ElapsedS, long.RPS = 3, 3, 3300
+	long.DurationS = 3
+	long.ElapsedS = 3
+	long.RPS = 3300
 	long.Server, short.Server = &result.Process{CPUUserS: 1, CPUSystemS: 0.5, RSSPeakBytes: 5e6}, &result.Process{CPUUserS: 0.5, RSSPeakBytes: 9e6}
 	long.Services = map[string]result.Process{"redis": {CPUUserS: 0.1}, "lost": {CPUUserS: 1, RSSPeakBytes: 1}}
 	short.Services = map[string]result.Process{"redis": {CPUUserS: 0.3}}
@@ -135,16 +137,19 @@ func TestAPercentileIsThatOfAllDueCalls(t *testing.T) {
 		var all []time.Duration
 		parts := map[string]*result.Trial{}
 		for _, name := range []string{"a", "b", "c"} {
-			part, timeout := calls(0, 0), rapid.Int64Range(1, 1e9).Draw(t, "timeout")
+			part := calls(0, 0)
+			timeout := rapid.Int64Range(1, 1e9).Draw(t, "timeout")
 			for _, d := range rapid.SliceOfN(rapid.Int64Range(0, timeout), 1, 30).Draw(t, "successes") {
 				part.Requests.Add(result.Requests{Sent: 1, OK: 1})
 				part.Histograms.Latency.Record(time.Duration(d))
 				all = append(all, time.Duration(d))
 			}
-			slow, quick := rapid.Int64Range(0, 5).Draw(t, "timeouts"), rapid.Int64Range(0, 5).Draw(t, "refusals")
+			slow := rapid.Int64Range(0, 5).Draw(t, "timeouts")
+			quick := rapid.Int64Range(0, 5).Draw(t, "refusals")
 			failing(part, &part.Histograms.Latency, slow, time.Duration(timeout))
 			failing(part, &part.Histograms.Failure, quick, 0)
-			parts[name], all = part, append(all, slices.Repeat([]time.Duration{never}, int(slow+quick))...)
+			parts[name] = part
+			all = append(all, slices.Repeat([]time.Duration{never}, int(slow+quick))...)
 		}
 		slices.Sort(all)
 		p := rapid.IntRange(1, 100).Draw(t, "percentile")

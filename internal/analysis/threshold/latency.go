@@ -63,7 +63,8 @@ func successAtRank(t *result.Trial, rank int64) (value time.Duration) {
 		}
 	}
 	for _, value = range slices.Sorted(maps.Keys(successes)) {
-		if rank -= successes[value]; rank <= 0 {
+		rank -= successes[value]
+		if rank <= 0 {
 			break
 		}
 	}

@@ -199,7 +199,8 @@ func messageRate(t *result.Trial) reading {
 			continue
 		}
 		rate, sent := part.MessagesPerS()
-		if *r.value += rate; sent && r.notes == nil {
+		*r.value += rate
+		if sent && r.notes == nil {
 			r = r.noting("counts the messages sent, where the server did not stream")
 		}
 	}

@@ -23,7 +23,8 @@ func judgedRun(t *testing.T, complete bool, trial *result.Trial, thresholds ...s
 	t.Helper()
 	trial.Target, trial.Role = "a", result.RoleRun
 	r := &result.Result{Complete: complete, Trials: []result.Trial{*trial}}
-	r.Costs, r.Pricing = []result.Cost{{Target: "a", PerMillion: result.Bill{Total: 1}}}, &result.Pricing{}
+	r.Costs = []result.Cost{{Target: "a", PerMillion: result.Bill{Total: 1}}}
+	r.Pricing = &result.Pricing{}
 	Ask(r, result.Variant{Target: "a"}, thresholds)
 	if err := JudgeAll(r); err != nil {
 		t.Fatal(err)
@@ -111,6 +112,7 @@ func TestAProcessWithoutFiguresFailsWithItsReason(t *testing.T) {
 		verdict{"total_rss<1GB", false, none, "db has no figures: it did no work"},
 		verdict{"total_cpu_per_request<1s", false, none, "db has no figures: it did no work"},
 	)
-	trial.Unwatched, trial.Services = nil, map[string]result.Process{"db": {CPUUserS: 1}}
+	trial.Unwatched = nil
+	trial.Services = map[string]result.Process{"db": {CPUUserS: 1}}
 	expect(t, []*result.Trial{trial}, verdict{"total_rss<1GB", false, none, "the memory of db was not measured"})
 }

@@ -28,7 +28,8 @@ func recordAsked(r *result.Result, asked []threshold.Figure) {
 		if slices.Contains(r.Asked, f.String()) {
 			continue
 		}
-		if r.Asked = append(r.Asked, f.String()); !r.Complete || first(r, f.String()) != nil {
+		r.Asked = append(r.Asked, f.String())
+		if !r.Complete || first(r, f.String()) != nil {
 			continue
 		}
 		why := "in every pair a side lacks it, or has 0, which has no ratio. A threshold on it gives its value, or says why there is none"

@@ -51,13 +51,15 @@ func asking(t *testing.T, r *result.Result, names ...string) *result.Result {
 }
 
 func TestTheConclusionSpeaksOfAskedFigures(t *testing.T) {
-	b, c := server{name: "b", rps: 2, latency: 2, noise: quiet}, server{name: "c", rps: 0.5, latency: 0.5, noise: quiet}
+	b := server{name: "b", rps: 2, latency: 2, noise: quiet}
+	c := server{name: "c", rps: 0.5, latency: 0.5, noise: quiet}
 	for want, r := range map[string]*result.Result{
 		"worse in p99 latency (2.00×) and p95 (2.00×)": measured(10, server{name: "a"}, b),
 		"the leader's. c has the lowest p95, 0.50×":    measured(10, server{name: "a"}, b, c),
 	} {
 		before := asking(t, r, "p95", "p95").Conclusion
-		if Reprice(r); !strings.Contains(before, want) || strings.Count(before, "p95") != 1 || r.Conclusion != before || !slices.Contains(r.DecidedBy, "p95") {
+		Reprice(r)
+		if !strings.Contains(before, want) || strings.Count(before, "p95") != 1 || r.Conclusion != before || !slices.Contains(r.DecidedBy, "p95") {
 			t.Errorf("got %q, and when priced again %q by %v, want %q", before, r.Conclusion, r.DecidedBy, want)
 		}
 	}

@@ -36,7 +36,10 @@ func Compare(r *result.Result, rules Rules) {
 }
 
 func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules) {
-	r.Comparisons, r.Gates, r.Conclusion, r.DecidedBy = nil, nil, "", nil
+	r.Comparisons = nil
+	r.Gates = nil
+	r.Conclusion = ""
+	r.DecidedBy = nil
 	if len(pairs) == 0 {
 		r.Conclusion = Trouble(r)
 		return

@@ -115,7 +115,9 @@ func TestAFailedCallWeighsInTheMeanAsOneTimeout(t *testing.T) {
 // echoing turns a trial's calls into the messages of one stream.
 func echoing(t *result.Trial) {
 	t.Stream = &result.Stream{Sent: t.Requests.Sent, Received: t.Requests.Sent, ReceivedPerS: t.RPS}
-	t.Requests, t.RPS, t.Histograms = result.Requests{Sent: 1, OK: 1}, 1, result.Histograms{RoundTrip: t.Histograms.Latency}
+	t.Requests = result.Requests{Sent: 1, OK: 1}
+	t.RPS = 1
+	t.Histograms = result.Histograms{RoundTrip: t.Histograms.Latency}
 	t.Histograms.Latency.Record(time.Second)
 }
 
@@ -129,7 +131,8 @@ func TestStreamsAreComparedByTheirMessages(t *testing.T) {
 	wantVerdict(t, r, "round_trip_p99", result.Equivalent, "")
 
 	// The rounds in which its streams broke cannot just be left out.
-	r.Trials[12].Requests, r.Trials[12].Histograms = result.Requests{Sent: 1, Failed: 1}, result.Histograms{}
+	r.Trials[12].Requests = result.Requests{Sent: 1, Failed: 1}
+	r.Trials[12].Histograms = result.Histograms{}
 	wantVerdict(t, compared(t, r), "round_trip_p99", result.Inconclusive, "left out")
 }
 
@@ -159,7 +162,8 @@ func TestLatencyNeedsTheSameLoad(t *testing.T) {
 			r.Trials[i].Stages = []result.Stage{{DurationS: 1, From: 500, To: 500}}
 		}
 		wantVerdict(t, compared(t, r), "p99", result.Equivalent, "")
-		if compared(t, each(r, "b", change), "p99<+5%"); first(r, "p99") != nil || r.Gates[0].Passed {
+		compared(t, each(r, "b", change), "p99<+5%")
+		if first(r, "p99") != nil || r.Gates[0].Passed {
 			t.Errorf("latency was compared though they differ in %s", name)
 		}
 		wantVerdict(t, r, "cpu_per_request", result.Equivalent, "different loads")
@@ -168,7 +172,8 @@ func TestLatencyNeedsTheSameLoad(t *testing.T) {
 
 func TestCancelledCallsHaveOnlyTheServersFigures(t *testing.T) {
 	r := compared(t, each(versus(server{}, server{}), "b", func(t *result.Trial) { t.Load.CancelAfterS = 1 }))
-	if wantVerdict(t, r, "cpu_per_request", result.Equivalent, ""); first(r, "rps") != nil || first(r, "p99") != nil {
+	wantVerdict(t, r, "cpu_per_request", result.Equivalent, "")
+	if first(r, "rps") != nil || first(r, "p99") != nil {
 		t.Errorf("got %+v", r.Comparisons)
 	}
 }
@@ -199,7 +204,9 @@ func TestASweepOfOneTargetHasItsFirstPointForBaseline(t *testing.T) {
 }
 
 func TestConclusions(t *testing.T) {
-	a, b, c := server{name: "a"}, server{name: "b", rps: 2, noise: quiet}, server{name: "c", rps: 4, noise: quiet}
+	a := server{name: "a"}
+	b := server{name: "b", rps: 2, noise: quiet}
+	c := server{name: "c", rps: 4, noise: quiet}
 	unwatched := func(t *result.Trial) { t.Server = nil }
 	limited := func(name string, cpu float64) server { return server{name: name, cpu: cpu, saturated: true} }
 	for want, r := range map[string]*result.Result{

@@ -109,7 +109,10 @@ func deciding(r *result.Result, pairs [][2]result.Variant, paired bool) (chosen 
 			e := weighFirst(r, pair, f, paired)
 			return e != nil && e.reason == generatorLimit
 		})
-		if chosen, found, limited = h, true, doubted; !doubted {
+		chosen = h
+		found = true
+		limited = doubted
+		if !doubted {
 			break
 		}
 	}
@@ -188,7 +191,9 @@ func ranking(r *result.Result, pairs [][2]result.Variant, h headline, paired boo
 		slices.Reverse(places)
 		best = "highest"
 	}
-	leader, second, last := places[0], places[1], places[len(places)-1]
+	leader := places[0]
+	second := places[1]
+	last := places[len(places)-1]
 	rest := ""
 	if len(places) > 2 {
 		rest = fmt.Sprintf("; %s comes last, at %s the leader's", last.Variant, units.Ratio(last.ratio/leader.ratio))

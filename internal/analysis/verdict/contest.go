@@ -80,7 +80,8 @@ func SameLoad(a, b []result.Load) bool {
 	level := func(l result.Load) float64 {
 		if l.Model == result.OpenLoop {
 			return l.Rate
-		} else if l.Paced() {
+		}
+		if l.Paced() {
 			return float64(l.Concurrency) * l.MessageRate
 		}
 		return float64(l.Concurrency)
@@ -119,7 +120,8 @@ func (c *contest) figures(withLatency bool) (figures []threshold.Figure) {
 		add("", "rss_per_connection", "setup_p99")
 	}
 	streams := a.OnlyStreams() && b.OnlyStreams()
-	if ofCalls("", streams); streams {
+	ofCalls("", streams)
+	if streams {
 		add("", "cpu_per_message", "rss")
 	} else {
 		add("", "cpu_per_request", "rss")

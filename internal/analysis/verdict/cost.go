@@ -26,7 +26,8 @@ func costContest(all []contest) *contest {
 }
 
 func (c *contest) pricedAlike() bool {
-	a, b := slices.IndexFunc(c.baseline.trials, isBasis), slices.IndexFunc(c.candidate.trials, isBasis)
+	a := slices.IndexFunc(c.baseline.trials, isBasis)
+	b := slices.IndexFunc(c.candidate.trials, isBasis)
 	return a >= 0 && b >= 0 && c.baseline.trials[a].Cost.LoadGroup == c.candidate.trials[b].Cost.LoadGroup
 }
 
@@ -107,7 +108,8 @@ func priceLatency(r *result.Result, paired bool) {
 		if t.Load.Rate == 0 || len(t.Groups) > 1 || t.Load.Stages > 0 {
 			gap.AtRPS = float64(t.Requests.Due()) / max(t.DurationS, 1e-9)
 		}
-		candidate.P99, candidate.PerMSSaved = gap, new((candidate.PerMonth.Total-baseline.PerMonth.Total)/gap.SavedMS)
+		candidate.P99 = gap
+		candidate.PerMSSaved = new((candidate.PerMonth.Total - baseline.PerMonth.Total) / gap.SavedMS)
 	}
 }
 
@@ -160,14 +162,16 @@ func gatesByFile(r *result.Result) (all [][]result.Gate) {
 // redecide judges all the gates again, in place, if one is on a cost, since they share the risk.
 func redecide(r *result.Result, gates []result.Gate, paired bool) {
 	var tests []*test
-	onCost, failInconclusive := false, strings.EqualFold(fmt.Sprint(r.Scenario["inconclusive"]), "fail")
+	onCost := false
+	failInconclusive := strings.EqualFold(fmt.Sprint(r.Scenario["inconclusive"]), "fail")
 	for _, stored := range gates {
 		gate, err := ParseGate(stored.Gate)
 		if err != nil { // from a later version, whose verdicts stand
 			return
 		}
 		pair := sidesOf(&stored)
-		tests, onCost = append(tests, gate.judged(r, pair, contests(r, pair, paired))), onCost || gate.IsCost()
+		tests = append(tests, gate.judged(r, pair, contests(r, pair, paired)))
+		onCost = onCost || gate.IsCost()
 		if stored.Outcome == result.GateInconclusive && stored.Low != nil { // a diff's choice is not in its scenario
 			failInconclusive = !stored.Passed
 		}

@@ -58,7 +58,8 @@ func Diff(before, after Stored, rules Rules) (*result.Result, error) {
 		}
 		if !s.Complete && rules.Gates != nil {
 			return nil, fmt.Errorf("%s is incomplete, and a gate needs all the rounds that were planned; %s", s.Name, remedy)
-		} else if !s.Complete {
+		}
+		if !s.Complete {
 			warn(result.Incomplete, "%s is incomplete, and only its whole trials count. %s.", s.Name, strings.ToUpper(remedy[:1])+remedy[1:])
 		}
 		r.Warnings = append(r.Warnings, slices.DeleteFunc(slices.Clone(s.Warnings), func(w result.Warning) bool { return w.Code != result.Imported })...)
@@ -66,7 +67,8 @@ func Diff(before, after Stored, rules Rules) (*result.Result, error) {
 	for _, pair := range pairs {
 		if benchmarks { // they have no load
 			break
-		} else if all := contests(r, pair, false); len(all) > 0 && !all[len(all)-1].sameLoad() {
+		}
+		if all := contests(r, pair, false); len(all) > 0 && !all[len(all)-1].sameLoad() {
 			warn(result.ScenariosDiffer, "Latency is not compared for %s, as the two runs had different loads. Give both the same --rate.", pair[1])
 		}
 	}
@@ -164,7 +166,8 @@ func match(before, after Stored, r *result.Result) (pairs [][2]result.Variant, u
 			unmatched = append(unmatched, old.String())
 			continue
 		}
-		pairs, news = append(pairs, [2]result.Variant{adopt(before, old), adopt(after, news[i])}), slices.Delete(news, i, i+1)
+		pairs = append(pairs, [2]result.Variant{adopt(before, old), adopt(after, news[i])})
+		news = slices.Delete(news, i, i+1)
 	}
 	for _, v := range news {
 		unmatched = append(unmatched, v.String())

@@ -60,9 +60,13 @@ func TestDiffKeepsResultsOfOneNameApart(t *testing.T) {
 }
 
 func TestDiffWarnsOfWhatElseDiffers(t *testing.T) {
-	before, after := measured(6, server{name: "a", rate: 500}), measured(6, server{name: "a", rate: 900})
-	before.Host.Cores, before.Scenario = 4, map[string]any{"rate": 500, "seed": 1, "rounds": 6}
-	after.Host.Cores, after.Scenario, after.Complete = 8, map[string]any{"rate": 900, "seed": 2, "rounds": 10}, false
+	before := measured(6, server{name: "a", rate: 500})
+	after := measured(6, server{name: "a", rate: 900})
+	before.Host.Cores = 4
+	before.Scenario = map[string]any{"rate": 500, "seed": 1, "rounds": 6}
+	after.Host.Cores = 8
+	after.Scenario = map[string]any{"rate": 900, "seed": 2, "rounds": 10}
+	after.Complete = false
 	r := mustDiff(t, before, after)
 	wantWarnings(t, r,
 		result.Warning{Code: result.HostsDiffer, Message: "cores: 4 against 8"}, result.Warning{Code: result.ScenariosDiffer, Message: "differ in rate."},
@@ -73,14 +77,18 @@ func TestDiffWarnsOfWhatElseDiffers(t *testing.T) {
 }
 
 func TestDiffMatchesVariantsByName(t *testing.T) {
-	a, b, c, d := server{name: "a"}, server{name: "b", rps: 2}, server{name: "c"}, server{name: "d"}
+	a := server{name: "a"}
+	b := server{name: "b", rps: 2}
+	c := server{name: "c"}
+	d := server{name: "d"}
 	r := mustDiff(t, measured(6, a, b, c), measured(6, d, b, a))
 	wantWarnings(t, r, result.Warning{Code: result.Unmatched, Message: ": c, d."})
 	if want := "Against each baseline, the throughput of the candidates is equivalent in 2 of 2 comparisons."; r.Conclusion != want {
 		t.Errorf("got %s", r.Conclusion)
 	}
 	a.point, b.name, b.point = small, "a", large
-	if r = mustDiff(t, swept(a, b), swept(b)); len(first(r, "rps")) != 1 {
+	r = mustDiff(t, swept(a, b), swept(b))
+	if len(first(r, "rps")) != 1 {
 		t.Errorf("got %+v", r.Comparisons)
 	}
 	wantVerdict(t, r, "rps", result.Equivalent, "")

@@ -65,14 +65,16 @@ func (c *contest) weigh(f threshold.Figure) *evidence {
 		}
 	}
 	for i := range e.values {
-		if e.values[i] = slices.DeleteFunc(e.values[i], func(v float64) bool { return v == 0 }); len(e.values[i]) == 0 {
+		e.values[i] = slices.DeleteFunc(e.values[i], func(v float64) bool { return v == 0 })
+		if len(e.values[i]) == 0 {
 			return nil
 		}
 	}
 	if e.lacked != [2]int{} {
 		e.note("the rounds in which it was 0 or not measured are left out")
 	}
-	if e.Ratio = stats.Unpaired(e.values[0], e.values[1]); c.paired {
+	e.Ratio = stats.Unpaired(e.values[0], e.values[1])
+	if c.paired {
 		e.Ratio = stats.Paired(e.values[0], e.values[1])
 	}
 	e.doubt()
@@ -145,7 +147,8 @@ func idleAlike(a, b *result.Trial) bool {
 // messagesAsCalls returns an echoing stream's trial as if each message were a call.
 func messagesAsCalls(t *result.Trial) *result.Trial {
 	calls := *t
-	calls.Calls, calls.Metrics = nil, result.Metrics{RPS: t.Stream.ReceivedPerS, Histograms: result.Histograms{Latency: t.Histograms.RoundTrip}}
+	calls.Calls = nil
+	calls.Metrics = result.Metrics{RPS: t.Stream.ReceivedPerS, Histograms: result.Histograms{Latency: t.Histograms.RoundTrip}}
 	if answered := t.Histograms.RoundTrip.Count(); answered > 0 {
 		calls.Requests = result.Requests{Sent: t.Stream.Sent, OK: answered, Failed: t.Stream.Sent - answered}
 	}
@@ -158,7 +161,8 @@ func (e *evidence) doubt() {
 	// One side's figure being too low bends the ratio as the other's being too high does.
 	understated := [2]*bool{&e.mayBeLower, &e.mayBeHigher}
 	for i, s := range sides {
-		failsMore, mostlyStoodIn := s.loss() > sides[1-i].loss()+unevenLoss, 2*e.stoodIn[i] >= len(s.trials)
+		failsMore := s.loss() > sides[1-i].loss()+unevenLoss
+		mostlyStoodIn := 2*e.stoodIn[i] >= len(s.trials)
 		saturated := s.majority(func(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) })
 		switch {
 		case (e.IsCost() || e.IsPerSuccess()) && failsMore: // it counts only successes, but the calls that failed may have been the dear ones
@@ -174,7 +178,9 @@ func (e *evidence) doubt() {
 			if e.lacked[i] > 0 {
 				*understated[i], e.reason = true, leftOut
 			} else if saturated && e.IsOfSetup() {
-				e.mayBeLower, e.mayBeHigher, e.reason = true, true, generatorLimit
+				e.mayBeLower = true
+				e.mayBeHigher = true
+				e.reason = generatorLimit
 				e.note("%s for %s", generatorLimit, e.named(s))
 			}
 		case e.IsRate() && mostlyStoodIn:

@@ -22,10 +22,12 @@ func TestTheCPUOfOneBriefCallHasNoVerdict(t *testing.T) {
 func TestAProxyCountsAStreamsMessagesAgainstCalls(t *testing.T) {
 	r := versus(server{}, server{})
 	for i := range r.Trials {
-		r.Trials[i].Proxy, r.Trials[i].Services = &result.Proxy{Name: "relay"}, map[string]result.Process{"relay": {CPUUserS: 1}}
+		r.Trials[i].Proxy = &result.Proxy{Name: "relay"}
+		r.Trials[i].Services = map[string]result.Process{"relay": {CPUUserS: 1}}
 	}
 	each(r, "b", func(trial *result.Trial) {
-		trial.Requests, trial.Stream = result.Requests{Sent: 2, OK: 2}, &result.Stream{Sent: 100, Received: 100, ReceivedPerS: 1000}
+		trial.Requests = result.Requests{Sent: 2, OK: 2}
+		trial.Stream = &result.Stream{Sent: 100, Received: 100, ReceivedPerS: 1000}
 		for range 100 {
 			trial.Histograms.RoundTrip.Record(time.Millisecond)
 		}
@@ -39,7 +41,8 @@ func TestAmongTargetsThatKeepConnectingTheTimeToConnectIsRanked(t *testing.T) {
 	r := measured(10, server{name: "a"}, server{name: "b", rps: 2, noise: quiet}, server{name: "c", rps: 4, noise: quiet})
 	for target, took := range map[string]time.Duration{"a": 2 * time.Millisecond, "b": time.Millisecond, "c": 4 * time.Millisecond} {
 		each(r, target, func(trial *result.Trial) {
-			trial.Connections, trial.Network = result.Connections{Opened: 100, Reuse: new(0.0)}, &result.Network{}
+			trial.Connections = result.Connections{Opened: 100, Reuse: new(0.0)}
+			trial.Network = &result.Network{}
 			trial.Network.ConnectTimes.Record(took)
 		})
 	}

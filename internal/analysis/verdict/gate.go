@@ -53,7 +53,8 @@ func (g *Gate) parse() (err error) {
 		return fmt.Errorf("a gate takes a change from the baseline, such as %s; a limit on the figure itself is a threshold", example)
 	}
 	percent, _ := strconv.ParseFloat(match[1]+match[2], 64)
-	switch g.above, g.limit = g.Text[op] == '>', 1+percent/100; {
+	g.above, g.limit = g.Text[op] == '>', 1+percent/100
+	switch {
 	case g.above != g.MoreIsBetter():
 		return fmt.Errorf("it would fail an improvement; say what must hold, such as %s", example)
 	case g.above && match[1] == "" && percent != 0:
@@ -86,7 +87,8 @@ func (g Gate) test(pair [2]result.Variant, contests []contest) *test {
 	}
 	c := &contests[0]
 	if g.IsCost() {
-		c, t.lack = costContest(contests), "the whole cost was not measured for both"
+		c = costContest(contests)
+		t.lack = "the whole cost was not measured for both"
 	}
 	if c == nil {
 		t.lack = "the two had different loads, so their costs cannot be compared"
@@ -199,7 +201,9 @@ func (t *test) stored(alpha float64, failInconclusive bool) result.Gate {
 	}
 	g.Role, g.Ratio = e.baseline.trials[0].Role, new(e.Estimate())
 	if low, high, ok := e.Interval(alpha); ok {
-		g.Low, g.High, g.Confidence = &low, &high, 1-alpha
+		g.Low = &low
+		g.High = &high
+		g.Confidence = 1 - alpha
 		g.Passed = g.Outcome == result.GatePassed || g.Outcome == result.GateInconclusive && !failInconclusive && !e.hangsOnCapacity(t.limit)
 	} else { // it could not have failed, so it does not pass
 		e.note("%s", e.tooFew(alpha))

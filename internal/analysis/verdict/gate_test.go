@@ -47,7 +47,8 @@ func TestAGateNeedsTheWholeInterval(t *testing.T) {
 			r, rules := versus(server{}, c.candidate), rules(t, c.gate)
 			rules.FailInconclusive = strict
 			Compare(r, rules)
-			if wantOutcomes(t, r, c.want); r.Gates[0].Passed != (c.want == result.GatePassed || c.want == result.GateInconclusive && !strict) {
+			wantOutcomes(t, r, c.want)
+			if r.Gates[0].Passed != (c.want == result.GatePassed || c.want == result.GateInconclusive && !strict) {
 				t.Errorf("%+v, where inconclusive fails is %v: got %+v", c, strict, r.Gates[0])
 			}
 		}
@@ -61,7 +62,8 @@ func TestGatesShareTheRiskByHolmsMethod(t *testing.T) {
 	wantOutcomes(t, compared(t, versus(server{}, borderline), cpu), result.GateFailed)
 
 	r := compared(t, versus(server{}, borderline), cpu, "rps>-50%")
-	if wantOutcomes(t, r, result.GateInconclusive, result.GatePassed); r.Gates[0].Confidence != 0.975 {
+	wantOutcomes(t, r, result.GateInconclusive, result.GatePassed)
+	if r.Gates[0].Confidence != 0.975 {
 		t.Errorf("got %+v", r.Gates[0])
 	}
 	// A gate that fails hands on its share.
@@ -75,8 +77,11 @@ func TestLeastRoundsAreTheFewestThatCanFail(t *testing.T) {
 	var gates []string
 	for range 7 {
 		gates = append(gates, "rps>-5%")
-		minimum, a, b := MinRounds(len(gates)), server{name: "a"}, server{name: "b", rps: 0.5, noise: quiet}
-		enough, tooFew := compared(t, measured(minimum, a, b), gates...).Gates[0], compared(t, measured(minimum-1, a, b), gates...).Gates[0]
+		minimum := MinRounds(len(gates))
+		a := server{name: "a"}
+		b := server{name: "b", rps: 0.5, noise: quiet}
+		enough := compared(t, measured(minimum, a, b), gates...).Gates[0]
+		tooFew := compared(t, measured(minimum-1, a, b), gates...).Gates[0]
 		if enough.Outcome != result.GateFailed || tooFew.Outcome != result.GateInconclusive || tooFew.Passed {
 			t.Errorf("%d gates, at %d rounds and one fewer: %+v and %+v", len(gates), minimum, enough, tooFew)
 		}
@@ -131,7 +136,8 @@ func TestFalseAlarmsAndPower(t *testing.T) {
 				fired++
 			}
 		}
-		if t.Logf("%+v: fired %v times in %d", c, fired, runs); fired < c.minimum*runs || fired > c.maximum*runs {
+		t.Logf("%+v: fired %v times in %d", c, fired, runs)
+		if fired < c.minimum*runs || fired > c.maximum*runs {
 			t.Fail()
 		}
 	}

@@ -35,9 +35,12 @@ func (s server) trial(round int) result.Trial {
 	}
 
 	t := result.Trial{Target: s.name, Settings: s.point, Role: result.RoleSaturation, Round: round, DurationS: 1}
-	t.Load, t.RPS = result.Load{Model: result.ClosedLoop, Concurrency: 50, TimeoutS: 10}, 1000*cmp.Or(s.rps, 1)/noise*(1-s.fails)
+	t.Load = result.Load{Model: result.ClosedLoop, Concurrency: 50, TimeoutS: 10}
+	t.RPS = 1000 * cmp.Or(s.rps, 1) / noise * (1 - s.fails)
 	if s.rate > 0 {
-		t.Role, t.Load, t.RPS = result.RoleLatency, result.Load{Model: result.OpenLoop, Rate: s.rate, TimeoutS: 10}, s.rate*(1-s.fails)
+		t.Role = result.RoleLatency
+		t.Load = result.Load{Model: result.OpenLoop, Rate: s.rate, TimeoutS: 10}
+		t.RPS = s.rate * (1 - s.fails)
 	}
 	const sent = 100
 	t.Requests = result.Requests{Sent: sent, OK: sent - int64(sent*s.fails), Failed: int64(sent * s.fails)}
@@ -85,7 +88,8 @@ func compared(t *testing.T, r *result.Result, gates ...string) *result.Result {
 
 // versus is ten rounds of a steady baseline, a, and a candidate, b.
 func versus(a, b server) *result.Result {
-	if a.name, b.name = "a", "b"; b.noise == nil {
+	a.name, b.name = "a", "b"
+	if b.noise == nil {
 		b.noise = quiet
 	}
 	return measured(10, a, b)

@@ -48,12 +48,14 @@ func Shortfall(r *result.Result) error {
 	succeeded, idle := map[string]bool{}, map[string]bool{}
 	for i := range r.Trials {
 		t := &r.Trials[i]
-		succeeded[t.Target], idle[t.Target] = succeeded[t.Target] || t.Succeeded(), t.OnlyHeld()
+		succeeded[t.Target] = succeeded[t.Target] || t.Succeeded()
+		idle[t.Target] = t.OnlyHeld()
 	}
 	for _, target := range r.Targets {
 		if !succeeded[target] && idle[target] {
 			return fmt.Errorf("no connection to %s was held until the end", target)
-		} else if !succeeded[target] {
+		}
+		if !succeeded[target] {
 			return fmt.Errorf("no call to %s succeeded", target)
 		}
 	}

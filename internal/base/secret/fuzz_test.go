@@ -18,7 +18,8 @@ func FuzzScrub(f *testing.F) {
 		found.AddDocument(text)
 		found.AddArguments([]string{before, after})
 		NewSieve(before).Offer("c", after)
-		if found.Add(credential); strings.Contains(found.Scrub(text), credential) {
+		found.Add(credential)
+		if strings.Contains(found.Scrub(text), credential) {
 			t.Errorf("it is still in %q", found.Scrub(text))
 		}
 	})

@@ -28,7 +28,8 @@ func (s *Set) addTelling(name, value string) {
 }
 
 func (s *Set) addCredential(value string, k kind) {
-	if value = strings.TrimSpace(value); len(value) >= minCredential && !isShortWord(value) {
+	value = strings.TrimSpace(value)
+	if len(value) >= minCredential && !isShortWord(value) {
 		s.addForms(value, k, "")
 	}
 }

@@ -133,7 +133,8 @@ func fields(text string) iter.Seq[field] {
 		var name string
 		for at := 0; at < len(text); {
 			f, from := field{name: name}, at
-			if f.value, f.quoted, at = nextValue(text, at); f.value == "" {
+			f.value, f.quoted, at = nextValue(text, at)
+			if f.value == "" {
 				continue
 			}
 			opensTag := from > 0 && text[from-1] == '<'

@@ -120,6 +120,7 @@ func isOtherForm(typed, name []string) bool {
 	if min(len(letters(typed)), len(letters(name))) < lettersPerEdit {
 		return false
 	}
-	a, b := " "+strings.Join(typed, " ")+" ", " "+strings.Join(name, " ")+" "
+	a := " " + strings.Join(typed, " ") + " "
+	b := " " + strings.Join(name, " ") + " "
 	return strings.HasPrefix(string(letters(name)), string(letters(typed))) || strings.Contains(b, a) || strings.HasPrefix(a, b)
 }

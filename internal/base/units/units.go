@@ -24,7 +24,8 @@ func Rounded(x float64) float64 {
 
 // Figure writes three significant digits: 0.0123, 1.20, 61,200.
 func Figure(x float64) string {
-	if x = Rounded(x); x >= 100 || x <= 0 {
+	x = Rounded(x)
+	if x >= 100 || x <= 0 {
 		return humanize.Commaf(x)
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%#.3g", x), ".")

@@ -49,7 +49,8 @@ func read(name string, limit int, decode transform.Transformer) ([]byte, error) 
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
-	} else if info.Size() > int64(limit) {
+	}
+	if info.Size() > int64(limit) {
 		return nil, tooLarge(name, limit)
 	}
 	decoded := transform.NewReader(file, decode)
@@ -57,7 +58,8 @@ func read(name string, limit int, decode transform.Transformer) ([]byte, error) 
 		return ReadStream(name, decoded, limit)
 	}
 	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead)) // growing would hold it twice
-	if _, err = content.ReadFrom(io.LimitReader(decoded, int64(limit)+1)); content.Len() > limit {
+	_, err = content.ReadFrom(io.LimitReader(decoded, int64(limit)+1))
+	if content.Len() > limit {
 		return nil, tooLarge(name, limit)
 	}
 	return content.Bytes(), err

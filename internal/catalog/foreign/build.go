@@ -38,7 +38,8 @@ func (r *Recipe) Build(ctx context.Context, note func(string)) (Build, error) {
 	held, err := lock.TryLock()
 	if err != nil {
 		return b, cacheFault(err)
-	} else if !held {
+	}
+	if !held {
 		note("waiting for another rpclab, which is building it")
 		if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
 			return b, fmt.Errorf("waiting for another build: %w", err)

@@ -104,7 +104,8 @@ func TestAFailedBuildLeavesNothing(t *testing.T) {
 	if err := os.WriteFile(count, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if b, _ = build(t, r); !exists(b.Path("out")) || exists(b.Path("stale")) {
+	b, _ = build(t, r)
+	if !exists(b.Path("out")) || exists(b.Path("stale")) {
 		t.Error("it was not built afresh")
 	}
 }

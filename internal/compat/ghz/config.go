@@ -202,7 +202,8 @@ func (o *option) Set(text string) (err error) {
 		*field = text
 	case *bool:
 		i := slices.Index([]string{"false", "true", "no", "yes", "off", "on"}, strings.ToLower(text))
-		if *field = i%2 == 1; i < 0 {
+		*field = i%2 == 1
+		if i < 0 {
 			return errors.New("it is neither true nor false")
 		}
 	case *int:
@@ -210,11 +211,13 @@ func (o *option) Set(text string) (err error) {
 		if strings.HasSuffix(o.name, "-step") {
 			minimum = math.MinInt32
 		}
-		if *field, err = strconv.Atoi(text); err != nil || *field < minimum || *field > math.MaxInt32 {
+		*field, err = strconv.Atoi(text)
+		if err != nil || *field < minimum || *field > math.MaxInt32 {
 			return fmt.Errorf("it is not a whole number from %d to %d", minimum, math.MaxInt32)
 		}
 	case *time.Duration:
-		if *field, err = time.ParseDuration(text); err != nil || *field < 0 || *field > longest {
+		*field, err = time.ParseDuration(text)
+		if err != nil || *field < 0 || *field > longest {
 			return errors.New("it is not a time with a unit, such as 500ms or 10s, from 0 to a year")
 		}
 	}

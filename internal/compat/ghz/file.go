@@ -175,7 +175,8 @@ func stringMap(name, text string) (map[string]string, error) {
 	object, ok := document.(map[string]any)
 	if err != nil {
 		return nil, fmt.Errorf("--%s: %w", name, err)
-	} else if !ok {
+	}
+	if !ok {
 		return nil, fmt.Errorf(`--%s: it takes one JSON object, such as {"name": "value"}`, name)
 	}
 	values := map[string]string{}

@@ -26,7 +26,8 @@ type schedule struct {
 // limits returns how many calls the load has, or 0, and the longest that it may last. Whatever its
 // help says, ghz 0.121 takes --max-duration as the duration, and then ignores the total.
 func (c *Config) limits() (total int, length time.Duration) {
-	if length = cmp.Or(c.maxDuration, c.duration); length > 0 {
+	length = cmp.Or(c.maxDuration, c.duration)
+	if length > 0 {
 		return 0, length
 	}
 	return c.total, longest
@@ -55,7 +56,8 @@ func (t *translation) addLoad() error {
 		return errors.New("--async for a duration is not supported without a rate, as nothing would bound it: give --rps")
 	case t.async:
 		t.unused("with --async", "concurrency")
-		if inFlight = maxInFlight; !open { // every call at once
+		inFlight = maxInFlight
+		if !open { // every call at once
 			inFlight = min(total, maxInFlight)
 		}
 	case t.connections > t.concurrency:
@@ -96,7 +98,8 @@ func (c *Config) checkEnd() error {
 }
 
 func (c *Config) checkSchedule(s *schedule) error {
-	switch s.kind = strings.ToLower(s.kind); s.kind {
+	s.kind = strings.ToLower(s.kind)
+	switch s.kind {
 	case "const":
 		for _, part := range []string{"-start", "-step", "-end", "-step-duration", "-max-duration"} {
 			if name := s.flag + part; c.option(name).String() != "0" {
@@ -129,7 +132,8 @@ func (s *schedule) level(steps int64) float64 {
 	level := float64(s.start) + float64(s.step)*float64(steps)
 	if s.step < 0 {
 		return max(level, float64(s.end))
-	} else if s.end > 0 {
+	}
+	if s.end > 0 {
 		return min(level, float64(s.end))
 	}
 	return level
@@ -163,7 +167,8 @@ func (t *translation) addStages(s *schedule, unit string) error {
 		stages = append(stages, fmt.Sprintf("%v:%s=%d..%.0f", span, unit, s.start, last))
 	}
 	// At the maximum duration ghz jumps to the end, if there is one. At a level of 0 the load is over.
-	if last = cmp.Or(float64(s.end), last); span < length && last > 0 {
+	last = cmp.Or(float64(s.end), last)
+	if span < length && last > 0 {
 		stages = append(stages, fmt.Sprintf("%v:%s=%.0f", length-span, unit, last))
 	}
 	if stages == nil {

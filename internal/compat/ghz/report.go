@@ -76,7 +76,8 @@ func (c *Config) Report(t *result.Trial) *Report {
 	} else if total > 0 && t.Requests.Due() == int64(total) {
 		r.EndReason = "normal"
 	}
-	if r.Date = t.StartedAt.Add(r.Total).Format(time.RFC3339); r.Total > 0 {
+	r.Date = t.StartedAt.Add(r.Total).Format(time.RFC3339)
+	if r.Total > 0 {
 		r.RPS = float64(t.Requests.Sent) / r.Total.Seconds() // skipped calls took part of the time, so they count
 	}
 	cutOff := r.countOutcomes(t, skipped)
@@ -121,11 +122,13 @@ func isCutOff(call result.Detail) bool { return call.Status == protocol.CutOff.S
 
 // countOutcomes leaves out the calls that the end of a timed run cut off, which are no errors, and returns their number.
 func (r *Report) countOutcomes(t *result.Trial, skipped []result.Detail) (cutOff int64) {
-	statuses, texts := map[string]int64{"": t.Requests.Unsent}, map[string]int64{}
+	statuses := map[string]int64{"": t.Requests.Unsent}
+	texts := map[string]int64{}
 	maps.Copy(statuses, t.Statuses)
 	maps.Copy(texts, t.Errors)
 	for _, d := range skipped {
-		if statuses[d.Status]--; texts[d.Error] > 0 {
+		statuses[d.Status]--
+		if texts[d.Error] > 0 {
 			texts[d.Error]--
 		} else if d.Error != "" {
 			texts[result.OtherErrors]--
@@ -140,7 +143,8 @@ func (r *Report) countOutcomes(t *result.Trial, skipped []result.Detail) (cutOff
 	cutOff = statuses[protocol.CutOff.Status]
 	delete(statuses, protocol.CutOff.Status)
 	delete(texts, protocol.CutOff.Error)
-	r.Statuses, r.Errors = renamed(statuses, statusName), renamed(texts, errorText)
+	r.Statuses = renamed(statuses, statusName)
+	r.Errors = renamed(texts, errorText)
 	return cutOff
 }
 

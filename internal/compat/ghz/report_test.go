@@ -115,7 +115,8 @@ func TestFiguresAreThoseOfTheCallsNotSkipped(t *testing.T) {
 			r.Statuses["Internal"] != failed || r.Errors["rpc error: code = Internal desc = "] != failed || len(r.Errors) > 1 {
 			t.Fatalf("%d calls are kept and %d failed, but got %+v", len(kept), failed, r)
 		}
-		if slices.Sort(kept); kept == nil {
+		slices.Sort(kept)
+		if kept == nil {
 			return
 		}
 		near := func(what string, got, want time.Duration) {

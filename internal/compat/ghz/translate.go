@@ -70,7 +70,8 @@ func (t *translation) addValue(flag, key string, value scenario.Value) {
 }
 
 func (t *translation) checkReport() (err error) {
-	switch t.format = strings.ToLower(t.format); t.format {
+	t.format = strings.ToLower(t.format)
+	switch t.format {
 	case "", "summary", "json", "pretty", "csv":
 	case "html", "prometheus", "influx-summary", "influx-details":
 		return fmt.Errorf("--format %s is not supported: use json for the same figures, or rpclab run -o for rpclab's own result", t.format)
@@ -91,7 +92,8 @@ func (t *translation) checkReport() (err error) {
 func (t *translation) addPlace() error {
 	if t.host == "" {
 		return errors.New("give a host, such as localhost:50051")
-	} else if t.call == "" {
+	}
+	if t.call == "" {
 		return errors.New("give --call, such as pkg.Service/Method; rpclab call grpc://HOST lists a server's methods")
 	}
 	host := strings.TrimPrefix(strings.TrimPrefix(t.host, "dns:///"), "passthrough:///")
@@ -105,7 +107,8 @@ func (t *translation) addPlace() error {
 	} else if name == "" {
 		host = "localhost:" + port
 	}
-	if t.url = "grpcs://"; t.insecure {
+	t.url = "grpcs://"
+	if t.insecure {
 		t.url = "grpc://"
 		t.unused("with --insecure", "skipTLS", "cacert", "cert", "key", "cname")
 		t.add("authority", "authority", t.authority)
@@ -169,7 +172,8 @@ func (t *translation) addRequest() error {
 	case source != "":
 		t.add(source, source, t.option(source))
 	}
-	if t.binary = slices.ContainsFunc(t.entries, func(e scenario.Entry) bool { return e.Key == "binary-file" }); t.noTemplates {
+	t.binary = slices.ContainsFunc(t.entries, func(e scenario.Entry) bool { return e.Key == "binary-file" })
+	if t.noTemplates {
 		t.add("disable-template-data", "templates", "off")
 	} else {
 		t.add("templates", "templates", "ghz")

@@ -76,7 +76,8 @@ func (r *Report) summary() string {
 	}
 	table.Flush()
 
-	if page.WriteString("\n"); len(r.Errors) > 0 {
+	page.WriteString("\n")
+	if len(r.Errors) > 0 {
 		page.WriteString("Error distribution:\n")
 	}
 	for _, text := range result.CommonestFirst(r.Errors) {

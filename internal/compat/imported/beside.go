@@ -29,7 +29,8 @@ func Beside(files []File) (*result.Result, error) {
 		if f.Tool != first.Tool {
 			r.Tool = result.Tool{Name: result.FromRpclab}
 		}
-		if variants += len(f.Variants()); variants > maxTargets {
+		variants += len(f.Variants())
+		if variants > maxTargets {
 			return nil, errors.New("together these results are past the limit of 2,000 targets; report fewer at once")
 		}
 	}
@@ -41,7 +42,8 @@ func Beside(files []File) (*result.Result, error) {
 		}
 		f.joinTo(r, func(target string, point result.Point) (string, result.Point) {
 			if r.Sweep == nil { // the point becomes part of the name
-				target, point = result.Variant{Target: target, Point: point}.String(), result.Point{}
+				target = result.Variant{Target: target, Point: point}.String()
+				point = result.Point{}
 			}
 			if prefixed {
 				target = f.Name + ": " + target
@@ -107,13 +109,15 @@ func (f File) joinTo(r *result.Result, rename func(string, result.Point) (string
 		if at == nil {
 			at = *point
 		}
-		if *baseline, _ = rename(*baseline, at); r.Sweep == nil {
+		*baseline, _ = rename(*baseline, at)
+		if r.Sweep == nil {
 			*own = nil
 		}
 		*candidate, *point = rename(*candidate, *point)
 	}
 	// A report states one margin, so verdicts by another cannot stand in it.
-	if r.Margin = cmp.Or(r.Margin, f.Margin); r.Margin == f.Margin {
+	r.Margin = cmp.Or(r.Margin, f.Margin)
+	if r.Margin == f.Margin {
 		r.Comparisons = joined(r.Comparisons, f.Comparisons, func(c *result.Comparison) { pair(&c.Baseline, &c.Candidate, &c.BaselineSettings, &c.Settings) })
 	}
 	r.Gates = joined(r.Gates, f.Gates, func(g *result.Gate) { pair(&g.Baseline, &g.Candidate, &g.BaselineSettings, &g.Settings) })
@@ -135,7 +139,8 @@ func joined[T any](all, more []T, change func(*T)) []T {
 func placeOn(r *result.Result, hosts []result.Host) {
 	if len(hosts) == 0 {
 		return
-	} else if !slices.ContainsFunc(hosts, func(h result.Host) bool { return h != hosts[0] }) {
+	}
+	if !slices.ContainsFunc(hosts, func(h result.Host) bool { return h != hosts[0] }) {
 		r.Host = hosts[0]
 		return
 	}
@@ -153,7 +158,8 @@ func placeOn(r *result.Result, hosts []result.Host) {
 		}
 		distinct = append(distinct, h)
 	}
-	if slices.Sort(differences); differences != nil {
+	slices.Sort(differences)
+	if differences != nil {
 		differences = slices.Compact(differences)
 		r.Warnings = append(r.Warnings, warning(result.HostsDiffer, "The trials ran on unlike hosts: %s. A difference may be the machine's, so measure all on one.",
 			strings.Join(differences, "; ")))

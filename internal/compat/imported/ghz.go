@@ -84,7 +84,8 @@ func fromGhz(file string, text []byte) (*result.Result, error) {
 		}
 		key := run{t.Target, t.URL, t.Load}
 		if targets[key] == "" {
-			if uses[t.Target]++; uses[t.Target] > 1 {
+			uses[t.Target]++
+			if uses[t.Target] > 1 {
 				t.Target += fmt.Sprintf(" (%d)", uses[t.Target])
 			}
 			targets[key] = t.Target
@@ -206,12 +207,15 @@ func (o *ghzOptions) load() (l result.Load) {
 	case o.RPS == 0:
 		l = result.Load{Model: result.ClosedLoop, Concurrency: int(o.Concurrency)}
 	default:
-		if l = (result.Load{Model: result.OpenLoop, Rate: float64(o.RPS), Arrival: "even"}); !o.Async {
+		l = (result.Load{Model: result.OpenLoop, Rate: float64(o.RPS), Arrival: "even"})
+		if !o.Async {
 			l.MaxInFlight = int(o.Concurrency)
 		}
 	}
-	l.Connections, l.TimeoutS = int(max(o.Connections, 1)), max(o.Timeout, 0).Seconds()
-	if l.DurationS = max(o.Duration, 0).Seconds(); o.Total > 0 && o.Total < 1<<31-1 { // a timed run has that total
+	l.Connections = int(max(o.Connections, 1))
+	l.TimeoutS = max(o.Timeout, 0).Seconds()
+	l.DurationS = max(o.Duration, 0).Seconds()
+	if o.Total > 0 && o.Total < 1<<31-1 { // a timed run has that total
 		l.Requests = o.Total
 	}
 	return l

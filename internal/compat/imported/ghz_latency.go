@@ -58,14 +58,19 @@ func (g *ghzReport) timeCalls(t *result.Trial) {
 			t.Histograms.Failure.Record(call.Latency)
 		}
 	}
-	if t.Summarize(); times == nil {
+	t.Summarize()
+	if times == nil {
 		return
 	}
 	// The calls give the percentiles exactly, and so the very figures that ghz printed.
 	slices.Sort(times)
 	at := func(q float64) float64 { return milliseconds(times[result.Rank(q, int64(len(times)))-1]) }
 	l := t.Latency
-	l.P50, l.P90, l.P95, l.P99, l.P999 = at(0.5), at(0.9), at(0.95), at(0.99), at(0.999)
+	l.P50 = at(0.5)
+	l.P90 = at(0.9)
+	l.P95 = at(0.95)
+	l.P99 = at(0.99)
+	l.P999 = at(0.999)
 }
 
 // placeCalls fills the series, if the calls' times fit the run's length.
@@ -92,7 +97,8 @@ func (g *ghzReport) placeCalls(t *result.Trial) {
 		case statusUnsent:
 			counts = result.Requests{Unsent: 1}
 		}
-		if one.Reset(); call.waited() {
+		one.Reset()
+		if call.waited() {
 			one.Record(call.Latency)
 		}
 		t.Series.Add(call.Timestamp.Sub(start), counts, &one)

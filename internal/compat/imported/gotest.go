@@ -117,7 +117,8 @@ func sift(text []byte) (kept []byte, failed bool, names []string) {
 		trimmed := bytes.TrimSpace(line)
 		if len(line) <= longestLine {
 			if match := failure.FindSubmatch(line); match != nil {
-				if failed = true; match[1] != nil {
+				failed = true
+				if match[1] != nil {
 					names = append(names, string(match[1]))
 				}
 			} else if meaningful.Match(trimmed) {

@@ -70,13 +70,16 @@ func newCollection(tool, file string) *collection {
 
 // add makes t the next round of its target.
 func (c *collection) add(t result.Trial) error {
-	if c.rounds[t.Target]++; c.rounds[t.Target] == 1 {
+	c.rounds[t.Target]++
+	if c.rounds[t.Target] == 1 {
 		c.Targets = append(c.Targets, t.Target)
 	}
 	if len(c.Targets) > maxTargets || len(c.Trials) == maxTrials {
 		return errTooMany
 	}
-	t.Role, t.Round, t.Source = result.RoleRun, c.rounds[t.Target], &result.Source{Tool: c.Tool.Name, File: c.file}
+	t.Role = result.RoleRun
+	t.Round = c.rounds[t.Target]
+	t.Source = &result.Source{Tool: c.Tool.Name, File: c.file}
 	c.Trials = append(c.Trials, t)
 	return nil
 }

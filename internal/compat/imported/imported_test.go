@@ -80,7 +80,8 @@ func TestGhzsFailuresFlatterNothing(t *testing.T) {
 }
 
 func TestGhzsReportsInARowAreRounds(t *testing.T) {
-	one, other := realGhz(t, `{"name": "a"}`), realGhz(t, `{"name": "a", "options": {"rps": 100}}`)
+	one := realGhz(t, `{"name": "a"}`)
+	other := realGhz(t, `{"name": "a", "options": {"rps": 100}}`)
 	want(t, convert(t, one+other+one), "trials.#.[target,round]", `[["a",1],["a (2)",1],["a",2]]`, "trials.1.warnings.#.code", `["imported"]`)
 }
 

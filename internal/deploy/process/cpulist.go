@@ -38,7 +38,8 @@ func ParseCPUs(text string) ([]int, error) {
 	}
 	var cpus []int
 	for cpu, end := 0, 0; cpu < cpuLimit; cpu++ {
-		if end = max(end, reach[cpu]); cpu < end {
+		end = max(end, reach[cpu])
+		if cpu < end {
 			cpus = append(cpus, cpu)
 		}
 	}

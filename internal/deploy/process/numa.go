@@ -60,7 +60,8 @@ func localNode(nodes fs.FS, cpus, allowed []int) (best int, local []int, _ error
 			continue
 		}
 		usable++
-		if own = slices.DeleteFunc(own, func(cpu int) bool { return !slices.Contains(cpus, cpu) }); len(own) > len(local) {
+		own = slices.DeleteFunc(own, func(cpu int) bool { return !slices.Contains(cpus, cpu) })
+		if len(own) > len(local) {
 			best, local = node, own
 		}
 	}

@@ -102,13 +102,15 @@ func TestAwaitGivesTheLastReason(t *testing.T) {
 	defer cancel()
 	tries := 0
 	err := p.Await(ctx, func(ctx context.Context) error {
-		if tries++; tries < 3 {
+		tries++
+		if tries < 3 {
 			return errors.New("refused")
 		}
 		cancel()
 		return ctx.Err()
 	})
-	if wantError(t, err, "not ready", "refused", "loading"); !errors.Is(err, context.Canceled) {
+	wantError(t, err, "not ready", "refused", "loading")
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("%v hides the context's error", err)
 	}
 	if err := p.ExitError(); err != nil {

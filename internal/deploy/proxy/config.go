@@ -103,7 +103,8 @@ func (p *Program) Write(dir string, c Config) (w Written, err error) {
 	}
 	for i, route := range c.Routes {
 		r, err := p.viewOf(dir, "route"+strconv.Itoa(i+1), route)
-		if v.Routes = append(v.Routes, r); err != nil {
+		v.Routes = append(v.Routes, r)
+		if err != nil {
 			return w, err
 		}
 	}
@@ -139,7 +140,8 @@ func (p *Program) viewOf(dir, name string, route Route) (r routeView, err error)
 		} else if s.Address, err = netip.ParseAddrPort(server.Address); s.Address.Addr().Zone() != "" { // which may be any text
 			err = fmt.Errorf("%s cannot reach an IPv6 address that has a zone", p.Name)
 		}
-		if r.Servers = append(r.Servers, s); err != nil {
+		r.Servers = append(r.Servers, s)
+		if err != nil {
 			return r, err
 		}
 	}

@@ -40,7 +40,8 @@ var hostName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 func (p *Program) writeTLS(dir, route string, t *TLS) (v *tlsView, err error) {
 	_, notIP := netip.ParseAddr(t.Name)
-	if v = (&tlsView{Name: t.Name, SNI: notIP != nil}); v.SNI && !hostName.MatchString(t.Name) {
+	v = (&tlsView{Name: t.Name, SNI: notIP != nil})
+	if v.SNI && !hostName.MatchString(t.Name) {
 		return nil, fmt.Errorf("%s cannot ask for the name %q, which is not a host's", p.Name, t.Name)
 	}
 	if !v.SNI {
@@ -64,11 +65,13 @@ func (p *Program) writeTLS(dir, route string, t *TLS) (v *tlsView, err error) {
 func (p *Program) nameForIP(t *TLS) (string, error) {
 	if t.Chain == nil {
 		return "", nil
-	} else if p.Name == "traefik" {
+	}
+	if p.Name == "traefik" {
 		return netip.MustParseAddr(t.Name).WithZone("").String(), nil
 	}
 	for _, name := range append(slices.Clip(t.Chain[0].DNSNames), t.Chain[0].Subject.CommonName) {
-		if name = strings.Replace(name, "*", "any", 1); hostName.MatchString(name) {
+		name = strings.Replace(name, "*", "any", 1)
+		if hostName.MatchString(name) {
 			return name, nil
 		}
 	}

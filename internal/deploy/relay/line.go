@@ -84,7 +84,8 @@ func (l *line) drain(ctx context.Context, to io.Writer, alarms *alarm.Pool) erro
 	for ctx.Err() == nil {
 		var wait time.Duration
 		var end error
-		switch due, wait, end = l.take(due[:0]); {
+		due, wait, end = l.take(due[:0])
+		switch {
 		case len(due) > 0:
 			if _, err := to.Write(due); err != nil {
 				return err
@@ -116,10 +117,12 @@ func (l *line) take(due []byte) (_ []byte, wait time.Duration, end error) {
 	}
 	for now := time.Since(l.epoch); l.held.Len() > 0 && len(due) < l.Buffer; {
 		header := l.held.Bytes()
-		at, size := time.Duration(binary.NativeEndian.Uint64(header)), int(binary.NativeEndian.Uint32(header[8:]))
+		at := time.Duration(binary.NativeEndian.Uint64(header))
+		size := int(binary.NativeEndian.Uint32(header[8:]))
 		if at > now {
 			return due, at - now, nil
-		} else if size == 0 {
+		}
+		if size == 0 {
 			return due, 0, l.end
 		}
 		due = append(due, l.held.Next(headerSize + size)[headerSize:]...)

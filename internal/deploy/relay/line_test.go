@@ -71,7 +71,9 @@ func TestJitterIsSeededAndKeepsTheMeanAndTheOrder(t *testing.T) {
 	for _, d := range took {
 		sum += d
 	}
-	minimum, maximum, mean := slices.Min(took), slices.Max(took), sum/time.Duration(len(took))
+	minimum := slices.Min(took)
+	maximum := slices.Max(took)
+	mean := sum / time.Duration(len(took))
 	if minimum < 300*us || minimum > 320*us || maximum < 680*us || maximum > 700*us || (mean-500*us).Abs() > 25*us {
 		t.Errorf("delays are from %v to %v with a mean of %v, want 300µs to 700µs about 500µs", minimum, maximum, mean)
 	}

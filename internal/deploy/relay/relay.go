@@ -75,7 +75,8 @@ func (r *Relay) Serve(ctx context.Context, routes []Route) error {
 			}
 		})
 	}
-	if running.Wait(); ctx.Err() != nil {
+	running.Wait()
+	if ctx.Err() != nil {
 		return nil
 	}
 	return fmt.Errorf("the relay can take no more connections: %w", context.Cause(serving))

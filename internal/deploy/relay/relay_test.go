@@ -129,7 +129,8 @@ func TestEachDirectionIsDelayed(t *testing.T) {
 	for _, way := range [][2]socket{{client, server}, {server, client}} {
 		began := time.Now()
 		must(way[0].Write([]byte{0}))
-		if must(way[1].Read(make([]byte, 1))); time.Since(began) < 30*time.Millisecond {
+		must(way[1].Read(make([]byte, 1)))
+		if time.Since(began) < 30*time.Millisecond {
 			t.Errorf("a byte took only %v", time.Since(began))
 		}
 	}

@@ -106,14 +106,16 @@ func (o Options) Available() error {
 }
 
 func setForward(o *Options, kind string) error {
-	if o.Splice = kind == "splice"; !o.Splice && kind != "copy" {
+	o.Splice = kind == "splice"
+	if !o.Splice && kind != "copy" {
 		return errors.New("it takes copy or splice")
 	}
 	return nil
 }
 
 func parseTime(into *time.Duration, text string) (err error) {
-	if *into, err = time.ParseDuration(text); err != nil || *into < 0 || *into > maxDelay {
+	*into, err = time.ParseDuration(text)
+	if err != nil || *into < 0 || *into > maxDelay {
 		return errors.New("it takes a time from 0 to 1m, such as 200us or 10ms")
 	}
 	return nil

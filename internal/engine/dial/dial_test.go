@@ -95,7 +95,9 @@ func refusal(t *testing.T, e *Endpoint) *Error {
 }
 
 func TestLinksSpreadEvenly(t *testing.T) {
-	a, b, c := live(t), live(t), live(t)
+	a := live(t)
+	b := live(t)
+	c := live(t)
 	e := resolve(t, Config{Hosts: []string{a, b, c, a}})
 	if got := spread(t, e, 6); !maps.Equal(got, map[string]int{a: 2, b: 2, c: 2}) || e.Count() != 3 || e.Unreachable() != nil {
 		t.Errorf("links %v over %d addresses, with failures %v", got, e.Count(), e.Unreachable())
@@ -117,7 +119,9 @@ func TestShortLivedLinksTakeTurns(t *testing.T) {
 }
 
 func TestOthersTakeADeadAddressesShare(t *testing.T) {
-	a, down, b := live(t), dead(t), live(t)
+	a := live(t)
+	down := dead(t)
+	b := live(t)
 	e := resolve(t, Config{Hosts: []string{a, down, b}})
 	if got := spread(t, e, 6); !maps.Equal(got, map[string]int{a: 3, b: 3}) {
 		t.Errorf("links %v", got)
@@ -165,7 +169,8 @@ func TestUnixSocket(t *testing.T) {
 func TestANameWhoseAddressesChange(t *testing.T) {
 	first := live(t)
 	_, port, _ := net.SplitHostPort(first)
-	answer, failure := []netip.Addr{netip.MustParseAddr("::ffff:127.0.0.1")}, error(nil)
+	answer := []netip.Addr{netip.MustParseAddr("::ffff:127.0.0.1")}
+	failure := error(nil)
 	e := resolve(t, Config{Hosts: []string{"shop.test:" + port}, Lookup: func(context.Context, string) ([]netip.Addr, error) { return answer, failure }})
 	link := open(t, e)
 	if link.Address() != first || link.Misplaced() {

@@ -93,7 +93,8 @@ func (e *Endpoint) Refresh(ctx context.Context) error {
 		if earlier := known[a.name]; earlier != nil {
 			a = earlier
 		}
-		if known[a.name], a.gone = a, false; !slices.Contains(e.addresses, a) {
+		known[a.name], a.gone = a, false
+		if !slices.Contains(e.addresses, a) {
 			e.addresses = append(e.addresses, a)
 		}
 	}

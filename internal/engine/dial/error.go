@@ -99,7 +99,8 @@ func lookupFailure(err error) error {
 	var dns *net.DNSError
 	if errors.As(err, &dns) {
 		return errors.New(dns.Err)
-	} else if err == nil {
+	}
+	if err == nil {
 		return errors.New("it has no address")
 	}
 	return err

@@ -46,7 +46,8 @@ func (e *Endpoint) Dial(ctx context.Context) (*Link, error) {
 		}
 		e.mu.Lock()
 		// An address that is slow to fail is tried seldom.
-		a.failure, a.retryAt = failure, time.Now().Add(time.Second+10*time.Since(began))
+		a.failure = failure
+		a.retryAt = time.Now().Add(time.Second + 10*time.Since(began))
 		e.mu.Unlock()
 		// An address that got as far as TLS says more than one where nothing listens.
 		if report == nil || failure.answered && !report.answered || !a.spare && failure.answered == report.answered {
@@ -71,10 +72,13 @@ func (l *Link) connect(ctx context.Context) (failure *Error) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if l.Resumed, l.Negotiated = state.DidResume, state.NegotiatedProtocol; e.TLS != nil {
+	l.Resumed, l.Negotiated = state.DidResume, state.NegotiatedProtocol
+	if e.TLS != nil {
 		e.security = tls.VersionName(state.Version)
 	}
-	a.reached, a.failure, a.retryAt = true, nil, time.Time{}
+	a.reached = true
+	a.failure = nil
+	a.retryAt = time.Time{}
 	return nil
 }
 
@@ -85,7 +89,8 @@ func (l *Link) dialStream(ctx context.Context) (_ net.Conn, state tls.Connection
 	if err != nil {
 		return nil, state, e.ConnectError(a.name, err)
 	}
-	if l.Connect = since(began); e.TLS == nil {
+	l.Connect = since(began)
+	if e.TLS == nil {
 		return raw, state, nil
 	}
 	secure, err := netloop.Handshake(ctx, raw, e.TLS)
@@ -106,7 +111,8 @@ func since(began time.Duration) time.Duration { return max(netloop.Now()-began, 
 
 // Close closes a connection that no loop has adopted, and gives up its place.
 func (l *Link) Close() {
-	if l.Release(); l.QUIC != nil {
+	l.Release()
+	if l.QUIC != nil {
 		l.QUIC.Close()
 	} else {
 		l.Conn.Close()

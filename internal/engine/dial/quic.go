@@ -48,7 +48,8 @@ func (e *Endpoint) dialQUIC(ctx context.Context, a *address) (*QUIC, *Error) {
 		HandshakeIdleTimeout: e.Timeout, KeepAlivePeriod: 10 * time.Second, // or a slow call would outlast the idle timeout
 		EnableDatagrams: webTransport, EnableStreamResetPartialDelivery: webTransport, RequireStreamCreditRelease: webTransport,
 	})
-	if q.handshake = since(began); err == nil {
+	q.handshake = since(began)
+	if err == nil {
 		return q, nil
 	}
 	q.Close()

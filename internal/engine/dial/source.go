@@ -16,7 +16,8 @@ func CheckSources(sources []netip.Addr) error {
 		socket, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(source, 0)))
 		if errors.Is(err, syscall.EADDRNOTAVAIL) {
 			return fmt.Errorf("%v is not an address of this machine", source)
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("cannot bind %v: %w", source, withoutAddresses(err))
 		}
 		socket.Close()
@@ -70,7 +71,8 @@ func (e *Endpoint) source(a *address) (source netip.Addr, among loopbackSources)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for range e.Sources {
-		if source, a.dials = e.Sources[a.dials%len(e.Sources)], a.dials+1; a.reachableFrom(source) {
+		source, a.dials = e.Sources[a.dials%len(e.Sources)], a.dials+1
+		if a.reachableFrom(source) {
 			return source, among
 		}
 	}
@@ -95,7 +97,8 @@ func (e *Endpoint) dialFromSource(ctx context.Context, a *address) (net.Conn, er
 		dialer := net.Dialer{KeepAlive: -1}
 		source, among := e.source(a)
 		if source.IsValid() {
-			dialer.LocalAddr, dialer.Control = net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0)), deferPort
+			dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0))
+			dialer.Control = deferPort
 		}
 		conn, err := dialer.DialContext(ctx, a.network, a.name)
 		if !errors.Is(err, syscall.EADDRNOTAVAIL) || moves == maxMoves || !e.choosesSource(a) || loopbackPorts() == 0 {

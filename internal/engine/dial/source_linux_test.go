@@ -42,7 +42,8 @@ func sourcesSeen(t *testing.T, sources []netip.Addr, n int, ready func(*Endpoint
 
 func TestSources(t *testing.T) {
 	given := []netip.Addr{netip.MustParseAddr("127.0.0.7"), netip.MustParseAddr("::1"), netip.MustParseAddr("127.0.0.8")}
-	few, many := func(e *Endpoint) { e.Expect(loopbackPorts() / 2) }, func(e *Endpoint) { e.Expect(loopbackPorts()/2 + 1) }
+	few := func(e *Endpoint) { e.Expect(loopbackPorts() / 2) }
+	many := func(e *Endpoint) { e.Expect(loopbackPorts()/2 + 1) }
 	for want, got := range map[string]string{
 		"map[127.0.0.7:3 127.0.0.8:3]":             sourcesSeen(t, given, 6, many),
 		"map[127.0.0.1:6]":                         sourcesSeen(t, nil, 6, few),

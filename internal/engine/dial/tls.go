@@ -33,7 +33,8 @@ func (t TLS) Config(alpn string) (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cacert: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("cacert: %s holds no PEM certificate", t.CACert)
 		}
 	}

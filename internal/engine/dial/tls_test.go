@@ -115,7 +115,8 @@ func TestMutualTLSWithFilesSavedOnWindows(t *testing.T) {
 }
 
 func TestBadFiles(t *testing.T) {
-	certs, missing := testserver.NewCertificates(t), filepath.Join(t.TempDir(), "missing.pem")
+	certs := testserver.NewCertificates(t)
+	missing := filepath.Join(t.TempDir(), "missing.pem")
 	for options, want := range map[TLS]string{
 		{CACert: missing}:                          "cacert: open " + missing,
 		{CACert: certs.ClientKey}:                  "holds no PEM certificate",

@@ -10,9 +10,11 @@ import (
 // closed port is an error at once and not a silence. Go does not, as it would then refuse the
 // addressed writes that quic-go makes.
 func listenFor(remote *net.UDPAddr) (*net.UDPConn, error) {
-	network, peer := "udp6", syscall.Sockaddr(&syscall.SockaddrInet6{Port: remote.Port, Addr: [16]byte(remote.IP.To16())})
+	network := "udp6"
+	peer := syscall.Sockaddr(&syscall.SockaddrInet6{Port: remote.Port, Addr: [16]byte(remote.IP.To16())})
 	if ip := remote.IP.To4(); ip != nil {
-		network, peer = "udp4", &syscall.SockaddrInet4{Port: remote.Port, Addr: [4]byte(ip)}
+		network = "udp4"
+		peer = &syscall.SockaddrInet4{Port: remote.Port, Addr: [4]byte(ip)}
 	}
 	socket, err := net.ListenUDP(network, nil)
 	if err != nil || remote.Zone != "" {

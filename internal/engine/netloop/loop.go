@@ -59,7 +59,8 @@ func (l *Loop) Post(task func()) bool {
 	if l.closed {
 		return false
 	}
-	if l.inbox = append(l.inbox, task); len(l.inbox) == 1 {
+	l.inbox = append(l.inbox, task)
+	if len(l.inbox) == 1 {
 		l.wake()
 	}
 	return true

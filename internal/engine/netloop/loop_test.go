@@ -25,7 +25,8 @@ func turn(t *testing.T, l *Loop, done func() bool) {
 	t.Helper()
 	for deadline := Now() + patience; !done(); {
 		l.Flush()
-		if l.Wait(deadline); l.Now >= deadline {
+		l.Wait(deadline)
+		if l.Now >= deadline {
 			t.Fatal("the loop was never woken")
 		}
 	}
@@ -46,7 +47,8 @@ func TestWaitSleepsUntilItsTime(t *testing.T) {
 		}
 	}
 	idle := l.Idle
-	if l.Wait(0); idle == 0 || l.Idle != idle {
+	l.Wait(0)
+	if idle == 0 || l.Idle != idle {
 		t.Errorf("idle for %v after sleeping, and %v after a mere look", idle, l.Idle)
 	}
 }

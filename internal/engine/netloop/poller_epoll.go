@@ -85,10 +85,13 @@ func (l *Loop) poll(until time.Duration) {
 		n, err = unix.EpollWait(l.epoll, l.events[:], 0)
 	}
 	must(err)
-	if l.woke(min(until, l.armed)); timeout != 0 {
+	l.woke(min(until, l.armed))
+	if timeout != 0 {
 		l.Idle += l.Now - before
 	}
-	l.sleep.from, l.sleep.to, l.sleep.judged = before, l.Now, timeout == 0
+	l.sleep.from = before
+	l.sleep.to = l.Now
+	l.sleep.judged = timeout == 0
 	woken := false
 	for _, event := range l.events[:n] {
 		switch fd := int(event.Fd); fd {

@@ -27,7 +27,8 @@ func (l *Loop) wake() {
 }
 
 func (l *Loop) poll(until time.Duration) {
-	if l.tick(); until > l.Now {
+	l.tick()
+	if until > l.Now {
 		before := l.Now
 		l.timer.Reset(until - before)
 		select {
@@ -78,7 +79,8 @@ func (s *Socket) writeAll() {
 	for p := range s.outgoing {
 		_, err := s.conn.Write(p)
 		s.loop.Post(func() {
-			if s.writing = false; err != nil {
+			s.writing = false
+			if err != nil {
 				s.writeError = err
 			}
 			s.writable()

@@ -87,7 +87,8 @@ func (s *Socket) Congested() bool {
 
 func (s *Socket) flush() {
 	wire := s.out
-	if s.out, s.dirty = s.out[:0], false; s.borrows && s.out != nil {
+	s.out, s.dirty = s.out[:0], false
+	if s.borrows && s.out != nil {
 		s.out, s.loop.spare = nil, append(s.loop.spare, s.out) // no other socket writes before this flush ends
 	}
 	if s.closed || s.writeError != nil {
@@ -97,7 +98,8 @@ func (s *Socket) flush() {
 		wire = s.secure.seal(wire)
 	}
 	if len(s.backlog) > 0 {
-		if s.backlog = append(s.backlog, wire...); len(s.backlog) > maxBacklog {
+		s.backlog = append(s.backlog, wire...)
+		if len(s.backlog) > maxBacklog {
 			s.writeError = errNotReading
 			s.loop.Post(func() { s.fail(errNotReading) })
 		}
@@ -115,8 +117,10 @@ func (s *Socket) writable() {
 		return
 	}
 	rest := s.send(s.backlog)
-	if s.backlog = s.backlog[:copy(s.backlog, rest)]; len(rest) == 0 {
-		if s.awaitWritable(false); s.borrows {
+	s.backlog = s.backlog[:copy(s.backlog, rest)]
+	if len(rest) == 0 {
+		s.awaitWritable(false)
+		if s.borrows {
 			s.backlog = nil
 		}
 	}

@@ -27,7 +27,8 @@ func (c *client) Closed(cause error) { c.cause = cause }
 func (c *client) Drained() {
 	for len(c.unsent) > 0 && !c.Congested() {
 		n, _ := c.Write(c.unsent[:min(len(c.unsent), 32<<10)])
-		c.unsent, c.maxHeld = c.unsent[n:], max(c.maxHeld, len(c.out)+len(c.backlog))
+		c.unsent = c.unsent[n:]
+		c.maxHeld = max(c.maxHeld, len(c.out)+len(c.backlog))
 	}
 }
 
@@ -170,7 +171,8 @@ func TestCloseSendsWhatWasWritten(t *testing.T) {
 		_, _ = io.WriteString(c, "goodbye")
 		c.Close()
 		got := <-heard
-		if l.Wait(0); got != "goodbye" || c.ended() {
+		l.Wait(0)
+		if got != "goodbye" || c.ended() {
 			t.Errorf("the server got %q, and the handler heard %v", got, c.cause)
 		}
 	})
@@ -184,7 +186,8 @@ func TestAServerThatNeverReadsIsGivenUp(t *testing.T) {
 		_, _ = c.Write(piece)
 		l.Flush()
 	}
-	if turn(t, l, c.ended); !errors.Is(c.cause, errNotReading) {
+	turn(t, l, c.ended)
+	if !errors.Is(c.cause, errNotReading) {
 		t.Errorf("closed with %v", c.cause)
 	}
 }
@@ -203,7 +206,8 @@ func (d *diverted) Write(p []byte) (int, error) {
 }
 
 func TestRecordsSplitAnywhere(t *testing.T) {
-	config, data := testserver.NewCertificates(t).Server, noise(2*readSize+100)
+	config := testserver.NewCertificates(t).Server
+	data := noise(2*readSize + 100)
 	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
 		for _, step := range []int{1, 4, 5, 6, 1000, 16384, 2 * len(data)} {
 			ours, theirs := pair(t)

@@ -32,7 +32,9 @@ func (s *Socket) TCPInfo() (TCPInfo, bool) {
 	info := TCPInfo{Retransmits: raw.Total_retrans, Settled: raw.Unacked == 0 && raw.Notsent_bytes == 0, Unsent: raw.Notsent_bytes}
 	if raw.Rtt > 0 && raw.Min_rtt != ^uint32(0) {
 		const unit = time.Microsecond
-		info.RTT, info.MinRTT, info.Jitter = time.Duration(raw.Rtt)*unit, time.Duration(raw.Min_rtt)*unit, time.Duration(raw.Rttvar)*unit
+		info.RTT = time.Duration(raw.Rtt) * unit
+		info.MinRTT = time.Duration(raw.Min_rtt) * unit
+		info.Jitter = time.Duration(raw.Rttvar) * unit
 	}
 	return info, true
 }
@@ -59,7 +61,8 @@ type sleep struct {
 func (s *Socket) judgeSleep() {
 	last := &s.loop.sleep
 	excess := last.to - last.from - last.usual
-	last.judged, last.usual = true, last.usual+min(excess, last.usual+MinStall)/8 // one long pause moves it little
+	last.judged = true
+	last.usual = last.usual + min(excess, last.usual+MinStall)/8 // one long pause moves it little
 	if excess < MinStall {
 		return
 	}

@@ -153,7 +153,8 @@ func (a *Arrivals) Due() (time.Duration, bool) {
 	for len(a.shape) > 0 {
 		stage := a.shape[0]
 		seconds := stage.Length.Seconds()
-		area, need := (stage.From+stage.To)/2*seconds, max(a.position-a.before, 0)
+		area := (stage.From + stage.To) / 2 * seconds
+		need := max(a.position-a.before, 0)
 		if a.position < (a.before+area)*roundingMargin {
 			into := 0.0
 			if need > 0 {
@@ -163,7 +164,9 @@ func (a *Arrivals) Due() (time.Duration, bool) {
 			}
 			return a.begin + min(time.Duration(math.Round(into*1e9)), stage.Length-1), true
 		}
-		a.shape, a.begin, a.before = a.shape[1:], a.begin+stage.Length, a.before+area
+		a.shape = a.shape[1:]
+		a.begin = a.begin + stage.Length
+		a.before = a.before + area
 	}
 	return 0, false
 }

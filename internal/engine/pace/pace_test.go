@@ -43,7 +43,8 @@ func TestEven(t *testing.T) {
 func TestExactlyRateTimesDuration(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		// Tenths of a second are not exact in binary.
-		rate, tenths := 10*rapid.IntRange(1, 200).Draw(t, "rate"), rapid.IntRange(1, 50).Draw(t, "tenths")
+		rate := 10 * rapid.IntRange(1, 200).Draw(t, "rate")
+		tenths := rapid.IntRange(1, 50).Draw(t, "tenths")
 		if got, want := len(dueTimes(Even(Steady(float64(rate), time.Duration(tenths)*100*ms)))), rate*tenths/10; got != want {
 			t.Fatalf("%d calls, want %d", got, want)
 		}

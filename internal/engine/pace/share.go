@@ -26,7 +26,8 @@ func Part[T int | int64](total T, s Share) T {
 // calls, unless 0, is how many the whole is to send. Even arrivals stop at the first that is not
 // among them, so that every share's last turn ends when the whole's does.
 func (a *Arrivals) Divide(s Share, calls int64) {
-	if a.step = float64(s.count()); a.random != nil {
+	a.step = float64(s.count())
+	if a.random != nil {
 		a.position *= a.step
 	} else if a.position = float64(s.Index); calls > 0 {
 		a.last = float64(calls)

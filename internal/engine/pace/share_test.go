@@ -11,7 +11,8 @@ import (
 
 func TestPartsAreWhatDealingInTurnGives(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		count, total := rapid.IntRange(1, 40).Draw(t, "count"), rapid.IntRange(0, 500).Draw(t, "total")
+		count := rapid.IntRange(1, 40).Draw(t, "count")
+		total := rapid.IntRange(0, 500).Draw(t, "total")
 		dealt := make([][]int64, count)
 		for item := range total {
 			dealt[item%count] = append(dealt[item%count], int64(item))
@@ -39,7 +40,8 @@ func TestEvenSharesInterleaveIntoTheWholeSchedule(t *testing.T) {
 			length := time.Duration(rapid.IntRange(1, 2000).Draw(t, "length")) * ms
 			shape = append(shape, Stage{length, rapid.Float64Range(0, 300).Draw(t, "from"), rapid.Float64Range(0, 300).Draw(t, "to")})
 		}
-		count, whole := rapid.IntRange(1, 12).Draw(t, "count"), dueTimes(Even(shape))
+		count := rapid.IntRange(1, 12).Draw(t, "count")
+		whole := dueTimes(Even(shape))
 		if shape.Calls() != float64(len(whole)) {
 			t.Fatalf("%v calls are foretold, and %d fall due", shape.Calls(), len(whole))
 		}

@@ -95,7 +95,8 @@ type Clocks struct {
 
 // ReadClocks goes by the quickest of a few round trips to each shard, as that leaves the least room for error.
 func (f *Fleet) ReadClocks(ctx context.Context) (Clocks, error) {
-	offsets, trips := make([]time.Duration, len(f.members)), make([]time.Duration, len(f.members))
+	offsets := make([]time.Duration, len(f.members))
+	trips := make([]time.Duration, len(f.members))
 	err := f.each(ctx, func(ctx context.Context, m *member) error {
 		for n := range clockTrips {
 			sent := time.Now()

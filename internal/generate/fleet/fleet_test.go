@@ -68,7 +68,8 @@ func scriptedShard(t *testing.T, obey func(net.Conn) bool) Link {
 
 func greet(t *testing.T, links ...Link) *Fleet {
 	f, err := Greet(t.Context(), links, "v1.0.0")
-	if t.Cleanup(f.Close); err != nil {
+	t.Cleanup(f.Close)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return f
@@ -113,7 +114,8 @@ func TestClocksAreReadByTheQuickestTrip(t *testing.T) {
 		const ahead, oneWay = 7 * time.Minute, 10 * time.Millisecond
 		trips := 0
 		clocks, err := greet(t, patientShard(t, Unversioned), scriptedShard(t, func(conn net.Conn) bool {
-			if trips++; trips != 3 { // held up on the way out alone
+			trips++
+			if trips != 3 { // held up on the way out alone
 				time.Sleep(time.Second)
 			}
 			time.Sleep(oneWay)
@@ -129,7 +131,8 @@ func TestClocksAreReadByTheQuickestTrip(t *testing.T) {
 
 func TestAShardOfAnotherVersionIsRefused(t *testing.T) {
 	f, err := Greet(t.Context(), []Link{patientShard(t, "v2.0.0")}, "v1.0.0")
-	if f.Close(); err == nil || !strings.Contains(err.Error(), "v2.0.0") {
+	f.Close()
+	if err == nil || !strings.Contains(err.Error(), "v2.0.0") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -97,7 +97,8 @@ func (m *member) ask(ctx context.Context, kind string, body any, progress func(j
 			stop = nil
 			m.orders <- message{Kind: kindStop}
 		case <-ticker.C:
-			if waited++; m.heard.Swap(false) && ctx.Err() == nil {
+			waited++
+			if m.heard.Swap(false) && ctx.Err() == nil {
 				waited = 0
 			} else if waited >= patience {
 				m.lost = fmt.Errorf("it did not answer for %v, and was given up", patience*heartbeat)
@@ -122,7 +123,8 @@ func (m *member) ask(ctx context.Context, kind string, body any, progress func(j
 func (m message) failure() error {
 	if m.Error == "" {
 		return nil
-	} else if m.BadInput {
+	}
+	if m.BadInput {
 		return &spec.Error{Err: errors.New(m.Error)}
 	}
 	return errors.New(m.Error)
@@ -137,7 +139,8 @@ func (m *member) blame(err error) error {
 		case <-m.responses: // after its last answer, the link has yet to break
 		case <-ctx.Done():
 		}
-		if m.lost = m.Cause(ctx); m.lost == nil {
+		m.lost = m.Cause(ctx)
+		if m.lost == nil {
 			m.lost = errors.New("it ended, for no known cause")
 		}
 		err = m.lost

@@ -79,9 +79,11 @@ func listen(ctx context.Context, input *bufio.Reader, orders chan<- order) error
 	for {
 		m, err := readMessage(input)
 		// If it is another order, the one before has been answered.
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			return err
-		} else if m.Kind == kindStop {
+		}
+		if m.Kind == kindStop {
 			continue
 		}
 		own, cancel := context.WithCancel(ctx)

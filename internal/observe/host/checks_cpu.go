@@ -40,7 +40,8 @@ func checkPhysicalCores(_ context.Context, m *machine) (reading, error) {
 	cores, _, err := m.topology()
 	r := reading{value: strconv.Itoa(cores), figure: figure(cores)}
 	if cores < 2 && len(m.cpus) > 1 { // with one CPU, checkCores has said it
-		r.concern, r.remedy = "The cores are hyperthreads of one. "+sharedCore, runRemote
+		r.concern = "The cores are hyperthreads of one. " + sharedCore
+		r.remedy = runRemote
 	}
 	return r, err
 }
@@ -148,7 +149,8 @@ func checkLoad(ctx context.Context, m *machine) (reading, error) {
 	share := spent.busy / spent.total()
 	r := reading{value: units.Percent(share) + " of the cores' time", figure: figure(share), reach: func(float64) string { return busiest }}
 	if share > maxLoad {
-		r.concern, r.remedy = "Other work is using these cores. Find it and stop it; in a container, look on the host too.", busiest
+		r.concern = "Other work is using these cores. Find it and stop it; in a container, look on the host too."
+		r.remedy = busiest
 	}
 	return r, nil
 }

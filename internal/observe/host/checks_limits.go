@@ -39,7 +39,8 @@ func checkMemory(_ context.Context, m *machine) (reading, error) {
 	}
 	r := reading{value: units.Size(float64(bytes)), figure: figure(bytes)}
 	if bytes < minMemory {
-		r.concern, r.remedy = "A server under load may run out of memory here. Give it more, or run it on another machine.", runRemote
+		r.concern = "A server under load may run out of memory here. Give it more, or run it on another machine."
+		r.remedy = runRemote
 	}
 	if file != "" {
 		r.value += ", a cgroup's limit"

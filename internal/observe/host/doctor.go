@@ -98,7 +98,9 @@ func (m *machine) examine(ctx context.Context) (Checkup, error) {
 		case err != nil:
 			f = Finding{Name: c.name, State: Unknown, Reason: err.Error()}
 		case r.concern != "":
-			f.State, f.Reason, f.Remedy = Concern, r.concern, r.remedy
+			f.State = Concern
+			f.Reason = r.concern
+			f.Remedy = r.remedy
 		}
 		findings = append(findings, f)
 	}

@@ -134,7 +134,8 @@ func (m *machine) governor() (string, error) {
 		name, err := m.system("cpu/cpu%d/cpufreq/scaling_governor", cpu)
 		if errors.Is(err, os.ErrNotExist) {
 			return "", errors.New("the kernel does not control the cores' frequency, as is usual in a virtual machine")
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 		names = append(names, name)

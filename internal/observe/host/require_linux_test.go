@@ -44,7 +44,8 @@ func TestEveryRequirementAtItsBound(t *testing.T) {
 	var met, unmet, says []string
 	for _, name := range RequirementNames() {
 		c := cases[name]
-		met, unmet = append(met, name+": "+c.met), append(unmet, name+": "+c.unmet)
+		met = append(met, name+": "+c.met)
+		unmet = append(unmet, name+": "+c.unmet)
 		says = append(says, "\n  "+name+": "+c.unmet+" is required", c.says)
 	}
 	if err := f.demand(met...); err != nil {

@@ -49,7 +49,8 @@ func (m *machine) watch(ctx context.Context, pass func(context.Context, time.Dur
 		return spent, ever, err
 	}
 	pass(ctx, m.window)
-	if ever, err = m.coreTime(); err == nil && ever.since(before).total() == 0 {
+	ever, err = m.coreTime()
+	if err == nil && ever.since(before).total() == 0 {
 		err = errors.New("the counters in /proc/stat stand still, as in some sandboxes")
 	}
 	return ever.since(before), ever, err

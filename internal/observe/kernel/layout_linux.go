@@ -43,7 +43,8 @@ func readLayout() (l layout, _ error) {
 	}
 	const inet = "tcp_sock.inet_conn.icsk_inet."
 	const common = inet + "sk.__sk_common."
-	l.family, l.address4 = at(common+"skc_family"), at(common+"skc_rcv_saddr")
+	l.family = at(common + "skc_family")
+	l.address4 = at(common + "skc_rcv_saddr")
 	l.port = at(inet + "inet_sport") // skc_num is cleared before a close is traced
 	l.net, l.netID = at(common+"skc_net.net"), at("net.ns.inum")
 	l.retransmits = at("tcp_sock.total_retrans")

@@ -130,7 +130,9 @@ type server struct {
 
 func startServer(attributes *syscall.SysProcAttr) (*server, error) {
 	cmd := exec.Command("/proc/self/exe")
-	cmd.Env, cmd.Stderr, cmd.SysProcAttr = append(os.Environ(), "KERNEL_TEST_SERVER=1"), os.Stderr, attributes
+	cmd.Env = append(os.Environ(), "KERNEL_TEST_SERVER=1")
+	cmd.Stderr = os.Stderr
+	cmd.SysProcAttr = attributes
 	s := &server{cmd, must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))}
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -67,7 +67,8 @@ func mark(marks *ebpf.Map, pid int) error {
 	pidfd, err := unix.PidfdOpen(pid, 0)
 	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOENT) {
 		return errors.New("that is the id of a thread")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer unix.Close(pidfd)

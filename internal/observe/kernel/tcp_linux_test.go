@@ -80,7 +80,8 @@ func TestConnectionsAreCountedExactly(t *testing.T) {
 
 func TestPortWithoutAProcess(t *testing.T) {
 	s, stranger := serve(t, nil), serve(t, nil)
-	address, other := s.do("listen 127.0.0.1:0"), stranger.do("listen 127.0.0.1:0")
+	address := s.do("listen 127.0.0.1:0")
+	other := stranger.do("listen 127.0.0.1:0")
 	tracer := trace(t, Options{TCP: true, Ports: []int{int(netip.MustParseAddrPort(address).Port())}})
 	tracer.Begin()
 	hangUp(stranger, connect(stranger, other))
@@ -93,7 +94,8 @@ func TestPortWithoutAProcess(t *testing.T) {
 
 func TestSamePortInAnotherNetworkNamespace(t *testing.T) {
 	// No route leads into the server's namespace, so every connection is the stranger's.
-	s, stranger := serve(t, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}), serve(t, nil)
+	s := serve(t, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET})
+	stranger := serve(t, nil)
 	address := stranger.do("listen 127.0.0.1:0")
 	tracer := trace(t, Options{TCP: true, Ports: []int{int(netip.MustParseAddrPort(address).Port())}}, s.pid())
 	tracer.Begin()

@@ -85,7 +85,8 @@ func (t *Tracer) start(pids []int) (err error) {
 		}
 		return t.traceTCP(found, l)
 	}
-	if t.noTCP = fmt.Errorf("cannot trace the server's connections: %w", err); !t.options.Syscalls {
+	t.noTCP = fmt.Errorf("cannot trace the server's connections: %w", err)
+	if !t.options.Syscalls {
 		return t.noTCP
 	}
 	return nil
@@ -140,7 +141,8 @@ func (t *Tracer) End() (syscalls map[string]int64, tcp *result.ServerTCP, err er
 
 	var noSyscalls, noTCP error
 	if len(syscalls) == 0 {
-		if syscalls = nil; t.options.Syscalls {
+		syscalls = nil
+		if t.options.Syscalls {
 			noSyscalls = errors.New("the traced processes made no system call: check that they are the server's")
 		}
 	}
@@ -211,6 +213,7 @@ func unfit(err error) error {
 
 // lifetime returns the middle of a bucket that [lifetimeBucket] chose.
 func lifetime(bucket int32) time.Duration {
-	shift, top := bucket>>lifetimeBits, time.Duration(bucket&(1<<lifetimeBits-1))
+	shift := bucket >> lifetimeBits
+	top := time.Duration(bucket & (1<<lifetimeBits - 1))
 	return top<<shift + time.Duration(1)<<shift/2
 }

@@ -70,9 +70,11 @@ func countEntries(path string) (n int, _ error) {
 	defer dir.Close()
 	for {
 		names, err := dir.Readdirnames(256)
-		if n += len(names); errors.Is(err, io.EOF) {
+		n += len(names)
+		if errors.Is(err, io.EOF) {
 			return n, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, err
 		}
 	}

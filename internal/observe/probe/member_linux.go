@@ -70,7 +70,8 @@ func (m *member) lives() bool {
 func (m *member) read() {
 	stat, statErr := m.proc.Stat()
 	status, statusErr := m.proc.NewStatus()
-	if m.sample(); m.gone {
+	m.sample()
+	if m.gone {
 		return
 	}
 	if err := errors.Join(statErr, statusErr); err != nil {

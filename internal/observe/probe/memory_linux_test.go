@@ -25,7 +25,8 @@ func TestPagesFromBeforeAForkCountOnce(t *testing.T) {
 	defer lifeline.Close()
 	cmd := exec.Command("sh", "-c", preFork, "/dev/fd/5")
 	cmd.ExtraFiles = []*os.File{nil, nil, never}
-	orders, answers := must(cmd.StdinPipe()), bufio.NewScanner(must(cmd.StdoutPipe()))
+	orders := must(cmd.StdinPipe())
+	answers := bufio.NewScanner(must(cmd.StdoutPipe()))
 	must(0, cmd.Start())
 	defer func() { _ = cmd.Wait() }()
 	defer orders.Close()

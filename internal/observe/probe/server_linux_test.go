@@ -52,7 +52,8 @@ func playServer() {
 		case "compute":
 			compute(must(time.ParseDuration(rest)))
 		case "read":
-			zero, buffer := must(os.Open("/dev/zero")), must(syscall.Mmap(-1, 0, 1<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
+			zero := must(os.Open("/dev/zero"))
+			buffer := must(syscall.Mmap(-1, 0, 1<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
 			for end := OwnCPU() + burst; OwnCPU() < end; {
 				must(syscall.Read(int(zero.Fd()), buffer))
 			}
@@ -158,7 +159,8 @@ func startServer(sockets ...*os.File) *server {
 }
 
 func startCommand(cmd *exec.Cmd) *server {
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PROBE_TEST_SERVER=1"), os.Stderr
+	cmd.Env = append(os.Environ(), "PROBE_TEST_SERVER=1")
+	cmd.Stderr = os.Stderr
 	s := &server{cmd, must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))}
 	must(0, cmd.Start())
 	s.do("nothing")

@@ -85,7 +85,8 @@ func parseSocket(network, row string) (s socket, ok bool) {
 	fields := strings.Fields(row)
 	if network == "unix" {
 		return parseUnixSocket(row, fields)
-	} else if len(fields) < 10 {
+	}
+	if len(fields) < 10 {
 		return s, false
 	}
 	local, localOK := parseAddress(fields[1])

@@ -47,7 +47,10 @@ func (s *scheduling) open(members []*member) {
 	// found later falls into the window. The second reads little.
 	s.survey(members)
 	s.survey(members)
-	s.ran, s.waited, s.switches, s.lostThread = 0, 0, result.Switches{}, false
+	s.ran = 0
+	s.waited = 0
+	s.switches = result.Switches{}
+	s.lostThread = false
 }
 
 // forget drops a member's threads.
@@ -241,7 +244,8 @@ func (s *scheduling) report(used *result.Process, cpu time.Duration) error {
 		return fmt.Errorf("its %s are unknown, as threads that have ended used %.0f%% of its CPU and Linux drops their counts: perf stat can count the switches",
 			figures, 100*(1-s.ran.Seconds()/cpu.Seconds()))
 	}
-	used.Switches, used.RunQueueWaitS = new(s.switches), new(s.waited.Seconds())
+	used.Switches = new(s.switches)
+	used.RunQueueWaitS = new(s.waited.Seconds())
 	return nil
 }
 

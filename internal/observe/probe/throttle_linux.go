@@ -40,7 +40,8 @@ func (t *throttle) sample(atS float64) {
 	for i := range t.quotas {
 		q := &t.quotas[i]
 		var now host.Throttling
-		if now, t.err = q.Throttling(); t.err != nil {
+		now, t.err = q.Throttling()
+		if t.err != nil {
 			return
 		}
 		q.last = now

@@ -67,7 +67,8 @@ func TestThrottling(t *testing.T) {
 					write("", cgroups, "pod/box/cpu.stat")
 				}
 				used := must(p.End())
-				got, series := used.Throttling, used.TimeSeries[result.SeriesThrottled]
+				got := used.Throttling
+				series := used.TimeSeries[result.SeriesThrottled]
 				if lacking(p, "CPU quota") != c.damaged || (got == nil) != (c.want == nil) || (series == nil) != (c.want == nil) {
 					t.Fatalf("got %+v, %+v and %v", got, series, p.Lacks())
 				}

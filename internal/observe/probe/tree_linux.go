@@ -31,14 +31,16 @@ func newRoot(pid int) (*member, error) {
 	proc, err := procfs.NewProc(pid)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("there is no such process")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	root, err := newMember(proc)
 	if err != nil {
 		return nil, err
 	}
-	switch root.read(); {
+	root.read()
+	switch {
 	case root.gone:
 		return nil, errors.New("it has ended, or that is the id of a thread")
 	case root.zombie:

@@ -37,7 +37,8 @@ func (p *Process) step() {
 	p.throttle.sample(atS)
 
 	members := p.tree.members
-	if p.samples++; p.samples%samplesPerSurvey == 0 {
+	p.samples++
+	if p.samples%samplesPerSurvey == 0 {
 		p.census.countThreads(members)
 	}
 	if p.samples >= p.nextFiles {

@@ -43,7 +43,8 @@ func bind(t *testing.T, network, address string, reusePort bool) (*os.File, stri
 			unixListener.SetUnlinkOnClose(false)
 		}
 		defer l.Close()
-		file, bound = must(l.(interface{ File() (*os.File, error) }).File()), l.Addr()
+		file = must(l.(interface{ File() (*os.File, error) }).File())
+		bound = l.Addr()
 	}
 	t.Cleanup(func() { file.Close() })
 	_, port, _ := net.SplitHostPort(bound.String())

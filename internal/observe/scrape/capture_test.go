@@ -102,7 +102,8 @@ func TestSwitchedOff(t *testing.T) {
 	})
 	w := New(Config{Pprof: serve(t, mux.ServeHTTP)})
 	got, errs := w.Profile(t.Context(), []string{"mutex", "block"}, time.Second).End(t.Context())
-	if wantErrors(t, errs); len(got.Files) != 0 || !slices.Equal(got.Off, []string{"mutex", "block"}) {
+	wantErrors(t, errs)
+	if len(got.Files) != 0 || !slices.Equal(got.Off, []string{"mutex", "block"}) {
 		t.Errorf("got %d files, and %v off", len(got.Files), got.Off)
 	}
 }
@@ -110,12 +111,14 @@ func TestSwitchedOff(t *testing.T) {
 func TestBehindAProxyAProfileRunsOut(t *testing.T) {
 	w := New(Config{Pprof: serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Server", "proxy")
-		if pprofMux().ServeHTTP(w, r); r.Context().Err() != nil {
+		pprofMux().ServeHTTP(w, r)
+		if r.Context().Err() != nil {
 			t.Error("the connection was half closed")
 		}
 	})})
 	got, errs := w.Profile(t.Context(), []string{"cpu"}, 100*time.Millisecond).End(t.Context())
-	if wantErrors(t, errs); got.Files["cpu"] == nil {
+	wantErrors(t, errs)
+	if got.Files["cpu"] == nil {
 		t.Error("there is no profile")
 	}
 }

@@ -63,7 +63,8 @@ func pprofAddress(text string) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	if u.Path = strings.TrimRight(u.Path, "/"); !strings.HasSuffix(u.Path, "/pprof") {
+	u.Path = strings.TrimRight(u.Path, "/")
+	if !strings.HasSuffix(u.Path, "/pprof") {
 		u.Path += "/debug/pprof"
 	}
 	u.Path += "/"

@@ -39,7 +39,8 @@ type pauses struct {
 
 func (p *pauses) add(r *reading, when moment) {
 	ring := r.pauses
-	p.missed, p.closed = p.missed || ring.cycles-p.cycles > ringSize, when == last
+	p.missed = p.missed || ring.cycles-p.cycles > ringSize
+	p.closed = when == last
 	for back := uint64(1); ring.cycles > p.cycles && back <= min(ring.cycles-p.cycles, ringSize); back++ {
 		i := (ring.cycles - back) % ringSize
 		end := time.Unix(0, int64(ring.at[i]))

@@ -59,9 +59,11 @@ func excerptOf(page []byte, selectors []selector, when moment) (e excerpt, ok bo
 	var taken int    // of the runtime's lines, and those that are always parsed
 	takenFor := make([]int, len(selectors))
 	for line := range bytes.Lines(page) {
-		if line = bytes.TrimSpace(line); len(line) == 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 {
 			continue
-		} else if line[0] == '#' {
+		}
+		if line[0] == '#' {
 			if rest, ok := bytes.CutPrefix(line, []byte("# TYPE ")); ok && len(rest) <= maxLineBytes {
 				declared = rest
 			}

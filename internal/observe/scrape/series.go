@@ -39,7 +39,8 @@ func newSeriesSet(selectors []selector) *seriesSet {
 }
 
 func (set *seriesSet) add(r *reading, atS float64, when moment) {
-	if set.readings++; when == first {
+	set.readings++
+	if when == first {
 		set.firstAtS = atS
 	}
 	for _, s := range r.series {
@@ -52,7 +53,9 @@ func (set *seriesSet) add(r *reading, atS float64, when moment) {
 			set.addSample(s, atS, when)
 		}
 	}
-	set.lastAtS, set.closed, set.names = atS, when == last, r.names
+	set.lastAtS = atS
+	set.closed = when == last
+	set.names = r.names
 }
 
 func (set *seriesSet) addSample(s sample, atS float64, when moment) {

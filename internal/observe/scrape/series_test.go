@@ -59,7 +59,8 @@ func TestASelectorIsBounded(t *testing.T) {
 		fmt.Fprintf(&page, "calls_total{user=\"%d\"} 1\n", i)
 	}
 	_, timeSeries, errs := watch(t, New(Config{Metrics: pages(t, page.String()), Series: []string{"calls_total", `calls_total{user="4999"}`}}), 0)
-	if wantErrors(t, errs, "more than 20 series"); len(timeSeries) != result.MaxSeries+1 {
+	wantErrors(t, errs, "more than 20 series")
+	if len(timeSeries) != result.MaxSeries+1 {
 		t.Errorf("there are %d series", len(timeSeries))
 	}
 }

@@ -52,7 +52,8 @@ func parseSnapshot(file []byte, err error) snapshot {
 func difference(before, after snapshot, defaultType string) ([]byte, error) {
 	if before.err != nil {
 		return nil, before.err
-	} else if after.err != nil {
+	}
+	if after.err != nil {
 		return nil, after.err
 	}
 	before.profile.Scale(-1)

@@ -151,11 +151,13 @@ go_sched_latencies_seconds_bucket{le="+Inf"} %[4]d
 	}
 
 	r, _, errs = watch(t, New(Config{Metrics: pages(t, page(4, 0, 0), page(1, 0, 0), page(9, 0, 0))}), 1)
-	if wantErrors(t, errs, "counters fell"); r.GCCycles != nil || r.TimeSeries[result.SeriesGCCycles] != nil {
+	wantErrors(t, errs, "counters fell")
+	if r.GCCycles != nil || r.TimeSeries[result.SeriesGCCycles] != nil {
 		t.Errorf("after a restart got %+v", r)
 	}
 	r, _, errs = watch(t, New(Config{Metrics: pages(t, page(4, 0, 0), page(5, 0, 0), "<html>")}), 1)
-	if wantErrors(t, errs, "neither Prometheus"); r.GCCycles != nil || r.TimeSeries[result.SeriesGCCycles] != nil || r.Goroutines != 7 {
+	wantErrors(t, errs, "neither Prometheus")
+	if r.GCCycles != nil || r.TimeSeries[result.SeriesGCCycles] != nil || r.Goroutines != 7 {
 		t.Errorf("without a last reading got %+v", r)
 	}
 }

@@ -88,7 +88,8 @@ func (w *window) add(s *source, r *reading, when moment) {
 		}
 	}
 	if when == first && r.pauses != nil && w.pausesFrom == nil {
-		w.pausesFrom, w.pauses = s, pauses{cycles: r.pauses.cycles, asked: r.asked}
+		w.pausesFrom = s
+		w.pauses = pauses{cycles: r.pauses.cycles, asked: r.asked}
 	} else if s == w.pausesFrom && r.pauses != nil {
 		w.pauses.add(r, when)
 	}
@@ -115,7 +116,9 @@ func (w *window) addFigure(s *source, f figure, value, atS float64, when moment)
 		return
 	}
 	w.restarted = w.restarted || f.counter() && value < w.latest[f]
-	w.latest[f], w.utmost[f], w.closed[f] = value, max(w.utmost[f], value), when == last
+	w.latest[f] = value
+	w.utmost[f] = max(w.utmost[f], value)
+	w.closed[f] = when == last
 	switch name := seriesNames[f]; {
 	case name == "":
 	case f.counter():
@@ -151,7 +154,9 @@ func (w *window) runtime(origin time.Time) *result.Runtime {
 		TimeSeries:       w.timeSeries,
 	}
 	if !w.restarted {
-		r.GCPauses, r.GCPauseTimes, r.Scheduler = w.pauses.spans(origin), w.pauses.all, w.scheduler
+		r.GCPauses = w.pauses.spans(origin)
+		r.GCPauseTimes = w.pauses.all
+		r.Scheduler = w.scheduler
 		if r.GCPauseS == nil && w.pauses.closed && !w.pauses.missed { // pprof gives no sum of its own
 			r.GCPauseS = new(w.pauses.total.Seconds())
 		}

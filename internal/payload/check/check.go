@@ -133,7 +133,8 @@ func (c *Checks) Apply(response []byte, save func(name string, json []byte)) (fa
 		return ""
 	}
 	// gjson finds fields in broken JSON too, and its own validator has no bound on depth.
-	if response = bytes.TrimPrefix(response, []byte("\ufeff")); !json.Valid(response) {
+	response = bytes.TrimPrefix(response, []byte("\ufeff"))
+	if !json.Valid(response) {
 		return notJSON
 	}
 	root := gjson.ParseBytes(bytes.TrimSpace(response))

@@ -80,7 +80,8 @@ func TestTexts(t *testing.T) {
 
 func TestFailureQuotesNoValue(t *testing.T) {
 	checks := compile(t, nil, []string{"token=wanted"}, nil)
-	a, b := checks.Apply([]byte(`{"token":"a"}`), nil), checks.Apply([]byte(`{"token":[1]}`), nil)
+	a := checks.Apply([]byte(`{"token":"a"}`), nil)
+	b := checks.Apply([]byte(`{"token":[1]}`), nil)
 	if a == "" || a != b || strings.Contains(a, "wanted") {
 		t.Errorf("got %q and %q", a, b)
 	}

@@ -26,7 +26,8 @@ var segmentSyntax = regexp.MustCompile(`^(?:\.([^.\[\]=!<>~*?()"']+)|\.?\[(?:(\d
 func parsePath(written string) (p path, rest string, err error) {
 	rest = written
 	after, rooted := strings.CutPrefix(written, "$")
-	if after = strings.TrimSpace(after); rooted && (after == "" || strings.ContainsAny(after[:1], ".[=")) {
+	after = strings.TrimSpace(after)
+	if rooted && (after == "" || strings.ContainsAny(after[:1], ".[=")) {
 		rest = after
 	} else if !strings.HasPrefix(written, ".") {
 		rest = "." + written

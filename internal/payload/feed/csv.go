@@ -25,7 +25,8 @@ func parseCSV(text []byte, extension string) (*Table, error) {
 	}
 	if errors.Is(err, io.EOF) {
 		return nil, errors.New("the file has no header and no rows")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	header.cells = slices.Clone(header.cells[:header.width()])

@@ -79,7 +79,9 @@ func allCells(t *Table, column, from, to int, holds func(text string) bool) bool
 // endsWithSum reports whether a column's last cell is the sum of the others, of which at least two are not 0.
 func endsWithSum(t *Table, column int, decimalMark rune) bool {
 	last := t.Len() - 1
-	sum, terms, countsRows := 0.0, 0, true
+	sum := 0.0
+	terms := 0
+	countsRows := true
 	for row := range last {
 		x := amount(t.Cell(row, column).Text, decimalMark)
 		sum += x

@@ -152,7 +152,8 @@ func replaceLoneReturns(text []byte) {
 func firstInvalidLine(text []byte) int {
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; !utf8.Valid(line) {
+		number++
+		if !utf8.Valid(line) {
 			break
 		}
 	}

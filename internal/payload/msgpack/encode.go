@@ -86,7 +86,8 @@ func appendContainer(out []byte, container gjson.Result, depth int) (_ []byte, e
 	var count uint32
 	var lastKey, lastValue gjson.Result
 	container.ForEach(func(key, value gjson.Result) bool {
-		if lastKey, lastValue = key, value; isMap {
+		lastKey, lastValue = key, value
+		if isMap {
 			out = msgp.AppendString(out, key.Str)
 		}
 		out, err = appendValue(out, value, depth)

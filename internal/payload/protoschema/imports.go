@@ -135,7 +135,8 @@ func (t *sourceTree) read(path string) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if text = bytes.ToValidUTF8(text, []byte("\uFFFD")); sourceNestsTooDeep(text) {
+	text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+	if sourceNestsTooDeep(text) {
 		return nil, fmt.Errorf("%s nests deeper than the limit of %d levels", path, maxSourceDepth)
 	}
 	file := newSource(path, text)

@@ -42,7 +42,8 @@ func TestEncodeWire(t *testing.T) {
 func TestIntegersAreExact(t *testing.T) {
 	m := must(testdata(t).Method(getOrder))
 	rapid.Check(t, func(t *rapid.T) {
-		id, serial := rapid.Int64().Draw(t, "id")|1, rapid.Uint64().Draw(t, "serial")|1
+		id := rapid.Int64().Draw(t, "id") | 1
+		serial := rapid.Uint64().Draw(t, "serial") | 1
 		want := protowire.AppendVarint(append(protowire.AppendVarint([]byte{0x08}, uint64(id)), 0x18), serial)
 		if got := must(m.Encode(fmt.Appendf(nil, `{"serial": %d, "id": %d}`, serial, id))); !bytes.Equal(got, want) {
 			t.Fatalf("got %x, want %x", got, want)

@@ -64,7 +64,8 @@ func TestProtosetImports(t *testing.T) {
 
 func TestProtosetsMayShareAFileName(t *testing.T) {
 	source := testdata(t)
-	shop, legacy := declaring(source, "shop.Order"), declaring(source, "Record")
+	shop := declaring(source, "shop.Order")
+	legacy := declaring(source, "Record")
 	legacy.Name = shop.Name
 	s := must(FromProtoset([]string{protoset(t, shop), protoset(t, legacy)}))
 	wantMethods(t, s, "/Legacy/Put", "/shop.Orders/Get", "/shop.Orders/Greet")

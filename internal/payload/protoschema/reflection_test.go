@@ -248,7 +248,8 @@ func TestLateFetchFromAServerThatHangs(t *testing.T) {
 		defer cancel()
 		s := must(FromReflection(ctx, c.serve(t)))
 		go func() {
-			if <-hung; byClosing {
+			<-hung
+			if byClosing {
 				s.Close()
 			} else {
 				cancel()

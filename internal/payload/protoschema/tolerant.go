@@ -158,7 +158,8 @@ func (w *tolerantWriter) paths(list protoreflect.List) {
 
 func (w *tolerantWriter) any(m protoreflect.Message) {
 	fields := m.Descriptor().Fields()
-	url, content := m.Get(fields.Get(0)).String(), m.Get(fields.Get(1)).Bytes()
+	url := m.Get(fields.Get(0)).String()
+	content := m.Get(fields.Get(1)).Bytes()
 	w.WriteByte('{')
 	defer w.WriteByte('}')
 	if url == "" && len(content) == 0 {

@@ -22,7 +22,8 @@ func TestValuesWithoutAJSONForm(t *testing.T) {
 		"\x82\x01\x08\x0a\x06userId":        `"mask":"userId"`,
 	} {
 		got, err := must(s.Method(getOrder)).DecodeResponse([]byte("\x08\x07" + wire))
-		if want = `{"id":"7",` + want + `}`; err != nil || string(got) != want {
+		want = `{"id":"7",` + want + `}`
+		if err != nil || string(got) != want {
 			t.Errorf("got %s, %v; want %s", got, err, want)
 		}
 	}

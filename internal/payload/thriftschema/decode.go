@@ -68,7 +68,8 @@ func (d *Decoder) Result(m *Method, convert bool) (result Result, _ error) {
 		if result.Exception != "" { // it stands, whatever follows
 			return d.skip(f.typ.wire, 1)
 		}
-		if found = true; f.id != 0 {
+		found = true
+		if f.id != 0 {
 			result.Exception = f.typ.name
 		}
 		d.out.Reset()
@@ -79,7 +80,8 @@ func (d *Decoder) Result(m *Method, convert bool) (result Result, _ error) {
 		d.out.WriteString("null")
 	}
 	// What a void method's response has that the schema lacks is an exception that was added since.
-	result.Missing, result.JSON = !found && (skipped || m.result.field(0) != nil), d.out.Bytes()
+	result.Missing = !found && (skipped || m.result.field(0) != nil)
+	result.JSON = d.out.Bytes()
 	return result, err
 }
 
@@ -146,7 +148,8 @@ func (d *Decoder) fields(t *valueType, depth int, read func(*field) error) (skip
 		_, wire, id, err := d.in.ReadFieldBegin(background)
 		if err != nil {
 			return skipped, err
-		} else if wire == thrift.STOP {
+		}
+		if wire == thrift.STOP {
 			return skipped, d.in.ReadStructEnd(background)
 		}
 		if f := t.field(id); f != nil && f.typ.wire == wire {
@@ -209,9 +212,17 @@ func (d *Decoder) mapping(t *valueType, depth int) error {
 	if err != nil {
 		return err
 	}
-	open, before, between, after, end := "{", "", ":", "", "}"
+	open := "{"
+	before := ""
+	between := ":"
+	after := ""
+	end := "}"
 	if !t.key.scalar() {
-		open, before, between, after, end = "[", "[", ",", "]", "]"
+		open = "["
+		before = "["
+		between = ","
+		after = "]"
+		end = "]"
 	}
 	d.write(open)
 	err = d.elements(size, func() error {
@@ -268,7 +279,8 @@ func (d *Decoder) scalar(t *valueType, wire thrift.TType) error {
 	case thrift.STRING:
 		if !d.keep {
 			return d.in.SkipString()
-		} else if !t.binary {
+		}
+		if !t.binary {
 			return d.text(d.in.ReadString(background))
 		}
 		v, err := d.in.ReadBinary(background)

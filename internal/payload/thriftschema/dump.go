@@ -228,7 +228,8 @@ func (l *linker) resolve(p *program, id string, detail *dumpedType) *valueType {
 	case t.wire == thrift.I32:
 		return l.i32
 	case t.wire == thrift.MAP:
-		t.key, t.elem = l.resolve(p, detail.KeyTypeID, detail.KeyType), l.resolve(p, detail.ValueTypeID, detail.ValueType)
+		t.key = l.resolve(p, detail.KeyTypeID, detail.KeyType)
+		t.elem = l.resolve(p, detail.ValueTypeID, detail.ValueType)
 		t.name += "<" + t.key.name + ", " + t.elem.name + ">"
 	case t.wire == thrift.LIST, t.wire == thrift.SET:
 		t.elem = l.resolve(p, detail.ElemTypeID, detail.ElemType)
@@ -248,12 +249,17 @@ func (l *linker) named(p *program, class string) *valueType {
 	l.types[name] = t // before its fields, which may refer to it
 	switch what := found.what.(type) {
 	case *dumpedStruct:
-		t.name, t.wire, t.union = what.Name, thrift.STRUCT, what.IsUnion
+		t.name = what.Name
+		t.wire = thrift.STRUCT
+		t.union = what.IsUnion
 		t.fields = l.fields(found.in, what.Fields)
 		l.structs = append(l.structs, t)
 	case *dumpedEnum:
 		l.hasEnums = true
-		t.name, t.wire, t.numbers, t.names = what.Name, thrift.I32, map[string]int32{}, map[int32]string{}
+		t.name = what.Name
+		t.wire = thrift.I32
+		t.numbers = map[string]int32{}
+		t.names = map[int32]string{}
 		for _, member := range slices.Backward(what.Members) { // the first of two names for a number wins
 			t.numbers[member.Name], t.numbers[what.Name+"."+member.Name], t.names[member.Value] = member.Value, member.Value, member.Name
 		}

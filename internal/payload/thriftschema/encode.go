@@ -27,7 +27,8 @@ var errDataDepth = fmt.Errorf("it nests deeper than the limit of %d", maxDepth)
 // WriteArguments writes a JSON object of arguments, or none if data is empty, to a protocol over
 // memory, whose writes cannot fail. After an error the protocol is in no state to be used again.
 func (m *Method) WriteArguments(out thrift.TProtocol, data []byte) error {
-	if data = bytes.TrimSpace(data); len(data) == 0 {
+	data = bytes.TrimSpace(data)
+	if len(data) == 0 {
 		data = []byte("{}")
 	}
 	if !utf8.Valid(data) {
@@ -72,7 +73,8 @@ func (e encoder) value(t *valueType, v gjson.Result) error {
 	if t.scalar() {
 		return e.scalar(t, v)
 	}
-	if e.depth++; e.depth > maxDepth {
+	e.depth++
+	if e.depth > maxDepth {
 		return errDataDepth
 	}
 	switch t.wire {
@@ -98,7 +100,8 @@ func (e encoder) structure(t *valueType, object gjson.Result) error {
 		}
 		if v.Type == gjson.Null && f.required {
 			return within("."+f.name, errors.New("it is required"))
-		} else if v.Type == gjson.Null {
+		}
+		if v.Type == gjson.Null {
 			continue
 		}
 		_ = e.out.WriteFieldBegin(background, f.name, f.typ.wire, f.id)

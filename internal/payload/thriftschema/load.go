@@ -81,7 +81,8 @@ func compile(ctx context.Context, file string, importPaths []string, text []byte
 	defer os.RemoveAll(dir)
 	source, err := filepath.Abs(file) // never taken for an option
 	if recoded {                      // the compiler reads no UTF-16
-		source, importPaths = filepath.Join(dir, filepath.Base(file)), slices.Concat([]string{filepath.Dir(file)}, importPaths)
+		source = filepath.Join(dir, filepath.Base(file))
+		importPaths = slices.Concat([]string{filepath.Dir(file)}, importPaths)
 		err = os.WriteFile(source, text, 0o600)
 	}
 	if err != nil {

@@ -18,7 +18,8 @@ func eachCompiler(t *testing.T, test func(*testing.T)) {
 		if err != nil {
 			continue
 		}
-		if path, _ = filepath.EvalSymlinks(path); !seen[path] {
+		path, _ = filepath.EvalSymlinks(path)
+		if !seen[path] {
 			seen[path] = true
 			t.Run(path, func(t *testing.T) {
 				t.Setenv("PATH", dir)
@@ -72,7 +73,8 @@ func TestEveryCompilerGivesTheSameRequests(t *testing.T) {
 
 func TestCompilesOnceAndLeavesNothing(t *testing.T) {
 	eachCompiler(t, func(t *testing.T) {
-		file, temporary := write(t, "a.b.thrift", "service S { void f() }"), t.TempDir()
+		file := write(t, "a.b.thrift", "service S { void f() }")
+		temporary := t.TempDir()
 		t.Setenv("TMPDIR", temporary)
 		first, err := Load(t.Context(), file, nil)
 		t.Setenv("PATH", "")

@@ -67,7 +67,8 @@ type field struct {
 func (s *Schema) Service(name string) (*Service, error) {
 	var names []string
 	for _, service := range s.Services {
-		if names = append(names, service.Name); service.Name == name {
+		names = append(names, service.Name)
+		if service.Name == name {
 			return service, nil
 		}
 	}
@@ -78,7 +79,8 @@ func (s *Schema) Service(name string) (*Service, error) {
 func (s *Service) Method(name string) (*Method, error) {
 	var names []string
 	for _, method := range s.Methods {
-		if names = append(names, method.Name); method.Name == name {
+		names = append(names, method.Name)
+		if method.Name == name {
 			return method, nil
 		}
 	}

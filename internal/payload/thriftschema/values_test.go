@@ -151,7 +151,8 @@ func TestUUID(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f, id := find(t, schema, "f"), `"00112233-4455-6677-8899-aabbccddeeff"`
+	f := find(t, schema, "f")
+	id := `"00112233-4455-6677-8899-aabbccddeeff"`
 	if got, err := encode(f, `{"id": `+id+`}`); got != `{"1":{"uid":`+id+`}}` {
 		t.Errorf("got %s, %v", got, err)
 	}

@@ -44,7 +44,8 @@ func Known(encoding string) bool {
 func codingsOf(encoding string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for coding := range strings.SplitSeq(strings.ToLower(encoding), ",") {
-			if coding = strings.TrimSpace(coding); Needed(coding) && !yield(coding) {
+			coding = strings.TrimSpace(coding)
+			if Needed(coding) && !yield(coding) {
 				return
 			}
 		}

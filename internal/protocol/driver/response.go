@@ -89,7 +89,9 @@ type LastFailure struct {
 // Outcome returns the kept outcome if the response's status and text are the same, and else a new one.
 func (l *LastFailure) Outcome(code int, text []byte, describe func() *protocol.Outcome) *protocol.Outcome {
 	if l.outcome == nil || code != l.code || !bytes.Equal(text, l.text) {
-		l.code, l.text, l.outcome = code, append(l.text[:0], text...), describe()
+		l.code = code
+		l.text = append(l.text[:0], text...)
+		l.outcome = describe()
 	}
 	return l.outcome
 }

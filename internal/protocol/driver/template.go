@@ -126,7 +126,8 @@ func (t *Template) NewBuilder() *Builder {
 // fields. It reuses the memory of request's fields.
 func (b *Builder) Begin(call *protocol.Call, request *wire.Request) (*payload.Values, error) {
 	*request = wire.Request{Head: &b.Head, Fields: request.Fields[:0]}
-	if call.Checked = b.Checks != nil; b.renderer == nil {
+	call.Checked = b.Checks != nil
+	if b.renderer == nil {
 		return nil, nil
 	}
 	values, _ := call.Values.(*payload.Values)
@@ -136,11 +137,13 @@ func (b *Builder) Begin(call *protocol.Call, request *wire.Request) (*payload.Va
 	}
 	if err != nil && errors.Is(err, payload.ErrExhausted) {
 		return nil, outOfData{err}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	call.Values, values.Slot = values, call.Slot
-	if err = b.fill(request, values); b.hide != nil {
+	err = b.fill(request, values)
+	if b.hide != nil {
 		b.hide(b.secretsOf(request))
 	}
 	return values, err

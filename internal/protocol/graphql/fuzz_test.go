@@ -13,7 +13,8 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		r := read(body)
-		if _, _ = r.message(), r.code(); r.failed || !r.data.IsObject() {
+		_, _ = r.message(), r.code()
+		if r.failed || !r.data.IsObject() {
 			return
 		}
 		var top map[string]json.RawMessage

@@ -93,7 +93,8 @@ func (p *persisting) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	hash, mark := request.Extensions.PersistedQuery.Sha256Hash, fmt.Sprint(request.Variables, r.Header["X-Id"], r.URL.Query()["id"])
+	hash := request.Extensions.PersistedQuery.Sha256Hash
+	mark := fmt.Sprint(request.Variables, r.Header["X-Id"], r.URL.Query()["id"])
 	if request.Query == "" {
 		request.Query = p.known[hash]
 	}
@@ -102,7 +103,8 @@ func (p *persisting) serve(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, `{"errors":[{"message":"PersistedQueryNotFound"}]}`)
 		return
 	}
-	if p.ran[mark]++; !p.forgets {
+	p.ran[mark]++
+	if !p.forgets {
 		p.known[hash] = request.Query
 	}
 	_ = json.NewEncoder(w).Encode(schema.Exec(r.Context(), request.Query, "", request.Variables))
@@ -139,7 +141,8 @@ func TestPersistedQueries(t *testing.T) {
 	server, address := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"errors":[{"message":"no","extensions":{"code":"PERSISTED_QUERY_NOT_FOUND"}}]}`)
 	})
-	if b.Run(statuses{statusErrors: 3}, address, echo, "persisted: true", "requests: 3"); server.Calls() != 6 {
+	b.Run(statuses{statusErrors: 3}, address, echo, "persisted: true", "requests: 3")
+	if server.Calls() != 6 {
 		t.Errorf("a server that never learns got %d requests", server.Calls())
 	}
 }

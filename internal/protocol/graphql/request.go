@@ -28,7 +28,8 @@ type codec struct {
 
 func newCodec(call *spec.Call, inQuery bool) *codec {
 	c := &codec{call: call, inQuery: inQuery, expectsErrors: slices.Contains(call.ExpectStatus, statusErrors)}
-	if c.onlyErrors = c.expectsErrors && len(call.ExpectStatus) == 1; call.Query == "" {
+	c.onlyErrors = c.expectsErrors && len(call.ExpectStatus) == 1
+	if call.Query == "" {
 		return c
 	}
 	members := []string{member("query", call.Query)}
@@ -40,7 +41,8 @@ func newCodec(call *spec.Call, inQuery bool) *codec {
 		left = 1
 		members = append(members, fmt.Sprintf(`"extensions":{"persistedQuery":{"version":1,"sha256Hash":"%x"}}`, sha256.Sum256([]byte(call.Query))))
 	}
-	c.first, c.second = "{"+strings.Join(members[left:], ","), "{"+strings.Join(members, ",")
+	c.first = "{" + strings.Join(members[left:], ",")
+	c.second = "{" + strings.Join(members, ",")
 	return c
 }
 

@@ -111,7 +111,8 @@ func (c *codec) failure(reply *http.Response, r *response) *protocol.Outcome {
 		outcome.Status = strconv.Itoa(reply.Status)
 	}
 	if c.call.Persisted && r.says("PersistedQueryNotSupported", "PERSISTED_QUERY_NOT_SUPPORTED") {
-		outcome.Sign, outcome.Error = protocol.WrongCall, outcome.Error+"; leave out --persisted"
+		outcome.Sign = protocol.WrongCall
+		outcome.Error = outcome.Error + "; leave out --persisted"
 	} else if c.blamesDocument(reply, r) {
 		outcome.Sign = protocol.WrongCall
 	}
@@ -142,7 +143,8 @@ func foreign(reply *http.Response, body []byte, r *response) *protocol.Outcome {
 	isObject := bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))
 	switch err := json.NewDecoder(bytes.NewReader(body)).Decode(new(json.RawMessage)); {
 	case isObject && errors.Is(err, io.ErrUnexpectedEOF):
-		outcome.Status, outcome.Error = protocol.StatusTruncated, "the response ends in the middle of its JSON"
+		outcome.Status = protocol.StatusTruncated
+		outcome.Error = "the response ends in the middle of its JSON"
 	case isObject && !valid(body):
 		outcome.Error = "the response is not valid JSON"
 	case r.data.Exists():

@@ -41,7 +41,8 @@ func (e *exchange) connectEnd(message []byte) *protocol.Outcome {
 	if json.Unmarshal(message, &end) != nil || end == nil {
 		return malformed("the message that ends the stream is not Connect's JSON")
 	}
-	if e.code = codeOK; end.Error != nil {
+	e.code = codeOK
+	if end.Error != nil {
 		e.takeConnectError(end.Error)
 	}
 	if e.setup.Transcript != nil {

@@ -59,7 +59,8 @@ func (d *dialect) driver(description string, schemes ...string) driver.Driver {
 		ALPN: http.ALPN, Shared: http.Shared, Prepare: d.prepare, Check: d.check, Describe: d.describe,
 	}
 	if d == native {
-		made.ALPN, made.Shared = func(*spec.Group) string { return "h2" }, driver.AlwaysShared
+		made.ALPN = func(*spec.Group) string { return "h2" }
+		made.Shared = driver.AlwaysShared
 	}
 	return made
 }

@@ -84,7 +84,8 @@ func asText(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Content-Type") == webText && r.Header.Get("Accept") == webText {
 			r.Header.Set("Content-Type", "application/grpc-web")
-			r.Body, w = io.NopCloser(base64.NewDecoder(base64.StdEncoding, r.Body)), textWriter{w}
+			r.Body = io.NopCloser(base64.NewDecoder(base64.StdEncoding, r.Body))
+			w = textWriter{w}
 		}
 		next.ServeHTTP(w, r)
 	})
@@ -207,7 +208,8 @@ func TestOtherCodecs(t *testing.T) {
 	listener := pipedtest.Listen(t)
 	go func() { _ = server.Serve(listener) }()
 	defer server.Stop()
-	url, file := "grpc://"+listener.Addr().String(), "binary-file: "+pipedtest.File(t, "message", "[\x00{{\xff")
+	url := "grpc://" + listener.Addr().String()
+	file := "binary-file: " + pipedtest.File(t, "message", "[\x00{{\xff")
 	proto := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto)
 
 	b.Run(statuses{"OK": 30}, url+"/fb.Any/Thing", "codec: flatbuffers", file, "requests: 30")

@@ -74,7 +74,10 @@ func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Reque
 	if !e.whole { // it may have grown without end
 		e.message.data = nil
 	}
-	e.conn, e.call, e.kind, e.progress = conn, call, k, progress{code: noCode}
+	e.conn = conn
+	e.call = call
+	e.kind = k
+	e.progress = progress{code: noCode}
 	e.message = content{data: e.message.data[:0]}
 	e.compressedBody = nil
 	if e.values, err = e.builders[call.Kind].Begin(call, &e.request); err != nil {
@@ -85,10 +88,12 @@ func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Reque
 	} else if e.sendsDeadline() {
 		e.request.Fields = append(e.request.Fields, k.dialect.deadline(call.Remaining))
 	}
-	if e.request.Open = k.flow.ClientStreams; !e.request.Open {
+	e.request.Open = k.flow.ClientStreams
+	if !e.request.Open {
 		e.request.Body, err = e.Next()
 	}
-	if e.request.WantsFields = true; k.sized {
+	e.request.WantsFields = true
+	if k.sized {
 		e.request.Fields = append(e.request.Fields, http.ContentLength(e.request.Body))
 	}
 	return &e.request, err

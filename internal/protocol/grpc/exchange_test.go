@@ -26,7 +26,8 @@ func newExchange(t *testing.T, d *dialect, call spec.Call) *exchange {
 	if err := os.WriteFile(proto, []byte(testserver.Proto), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	call.Path, call.Timeout = cmp.Or(call.Path, testserver.Unary), time.Second
+	call.Path = cmp.Or(call.Path, testserver.Unary)
+	call.Timeout = time.Second
 	group := &spec.Group{Schema: spec.Schema{Proto: []string{proto}}, Calls: []spec.Call{call}}
 	prepared, err := d.prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
 	if err != nil {

@@ -31,7 +31,8 @@ func (e *exchange) frames(piece []byte) *protocol.Outcome {
 		}
 		if e.prefixRead < prefixSize {
 			n := copy(e.prefix[e.prefixRead:], piece)
-			if e.prefixRead, piece = e.prefixRead+n, piece[n:]; e.prefixRead < prefixSize {
+			e.prefixRead, piece = e.prefixRead+n, piece[n:]
+			if e.prefixRead < prefixSize {
 				break
 			}
 			if failure := e.beginMessage(); failure != nil {
@@ -44,7 +45,8 @@ func (e *exchange) frames(piece []byte) *protocol.Outcome {
 				return failure
 			}
 		}
-		if e.left, piece = e.left-n, piece[n:]; e.left == 0 {
+		e.left, piece = e.left-n, piece[n:]
+		if e.left == 0 {
 			if failure := e.endMessage(); failure != nil {
 				return failure
 			}
@@ -69,7 +71,9 @@ func (e *exchange) current() *content {
 
 func (e *exchange) beginMessage() *protocol.Outcome {
 	d, f := e.kind.dialect, e.current()
-	e.left, f.data, f.compressed = int64(binary.BigEndian.Uint32(e.prefix[1:])), f.data[:0], e.prefix[0]&1 != 0
+	e.left = int64(binary.BigEndian.Uint32(e.prefix[1:]))
+	f.data = f.data[:0]
+	f.compressed = e.prefix[0]&1 != 0
 	switch {
 	case e.prefix[0]&^d.endFlag > 1:
 		return malformed("the response is not a " + d.name + " message")
@@ -87,10 +91,12 @@ func (e *exchange) beginMessage() *protocol.Outcome {
 }
 
 func (e *exchange) endMessage() *protocol.Outcome {
-	if e.prefixRead = 0; e.inEndFrame() {
+	e.prefixRead = 0
+	if e.inEndFrame() {
 		return e.endFrame()
 	}
-	if e.received++; e.kind.flow.ServerStreams || e.kind.flow.ClientStreams {
+	e.received++
+	if e.kind.flow.ServerStreams || e.kind.flow.ClientStreams {
 		e.conn.Message(e.call)
 	}
 	// A lone message is judged with its status, which may say more. Messages past those that were
@@ -104,7 +110,8 @@ func (e *exchange) endMessage() *protocol.Outcome {
 
 func (e *exchange) endFrame() *protocol.Outcome {
 	data, failure := e.expand(&e.end)
-	switch e.ended = true; {
+	e.ended = true
+	switch {
 	case failure != nil:
 		return failure
 	case e.kind.dialect == connectStream:

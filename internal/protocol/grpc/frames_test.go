@@ -37,7 +37,8 @@ var (
 
 func TestDialectsJudge(t *testing.T) {
 	join, gzip := slices.Concat[[]byte], new(driver.Gzip)
-	checked, jsonHead := spec.Call{ExpectField: []string{"id=7", "count=0"}}, typed("application/json; charset=utf-8")
+	checked := spec.Call{ExpectField: []string{"id=7", "count=0"}}
+	jsonHead := typed("application/json; charset=utf-8")
 	checkedJSON := checked
 	checkedJSON.Codec = "json"
 	for _, c := range []struct {
@@ -126,11 +127,13 @@ func FuzzBody(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, which uint8, body []byte, step uint8, checked bool) {
 		form, call := forms[int(which)%len(forms)], download
-		if form.good.body = body; checked {
+		form.good.body = body
+		if checked {
 			call.ExpectField = []string{"id=7"}
 		}
 		e := newExchange(t, form.d, call)
-		whole, cut := *e.judge(&form.good, len(body)+1), *e.judge(&form.good, int(step)+1)
+		whole := *e.judge(&form.good, len(body)+1)
+		cut := *e.judge(&form.good, int(step)+1)
 		if whole.Status == "" || (whole.Error == "") != (cut.Error == "") {
 			t.Errorf("%+v when whole, and %+v when cut", whole, cut)
 		}

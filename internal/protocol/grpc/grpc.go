@@ -180,7 +180,8 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 	case strings.Count(name, "/") != 2 || strings.HasSuffix(name, "/"):
 		return nil, errors.New("the URL must end in /pkg.Service/Method")
 	case call.Streams != "":
-		described.IsClientStreaming, described.IsServerStreaming = call.Streams != "server", call.Streams != "client"
+		described.IsClientStreaming = call.Streams != "server"
+		described.IsServerStreaming = call.Streams != "client"
 	}
 	if c.ghz != nil {
 		described.RunName = c.ghz.Name
@@ -197,7 +198,9 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 		return h.Name == "content-type" && (d != native || !strings.HasPrefix(h.Value, "application/grpc"))
 	})
 	shape := k.dialect.shape(&call)
-	shape.Path, shape.Ghz, shape.HTTP1 = prefix+name+query, described, !c.transport.Shared
+	shape.Path = prefix + name + query
+	shape.Ghz = described
+	shape.HTTP1 = !c.transport.Shared
 	if c.ghz != nil && !call.Gzip { // it offers gzip even so
 		shape.Defaults = append(shape.Defaults, wire.Field{Name: d.acceptEncoding, Value: "gzip"})
 	}
@@ -211,7 +214,8 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 		return nil, err
 	}
 	err = k.encodeData()
-	if k.sized = d != native && !k.flow.ClientStreams; k.sized && len(k.frames) == 1 {
+	k.sized = d != native && !k.flow.ClientStreams
+	if k.sized && len(k.frames) == 1 {
 		k.sized, k.Head.Fields = false, append(k.Head.Fields, http.ContentLength(k.frames[0]))
 	}
 	k.punctual = k.Head

@@ -15,7 +15,8 @@ func TestRedirectsOfWebAndConnect(t *testing.T) {
 	}))
 	schema := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto)
 	for scheme, d := range map[string]driver.Driver{"grpc-web+": WebDriver, "connect+": ConnectDriver} {
-		b, service := pipedtest.Bench{T: t, Driver: d}, scheme+url+"/test.Numbers/"
+		b := pipedtest.Bench{T: t, Driver: d}
+		service := scheme + url + "/test.Numbers/"
 		b.Refused("it redirects to "+moved+"/api/test.Numbers/Same", service+"Same", schema, "data: 7")
 		for _, version := range []string{"http: 1.1", "http: 2"} {
 			b.Call(`"7"`, service+"Same", schema, "data: 7", "follow-redirects: true", version)

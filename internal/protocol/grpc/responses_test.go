@@ -129,7 +129,8 @@ func TestChecksBesideAnUnknownAny(t *testing.T) {
 			w.Header().Set("Content-Type", "application/"+codec)
 			_, _ = io.WriteString(w, body)
 		}))
-		b, keys := pipedtest.Bench{T: t, Driver: ConnectDriver}, proto+"\nrequests: 2\ncodec: "+codec
+		b := pipedtest.Bench{T: t, Driver: ConnectDriver}
+		keys := proto + "\nrequests: 2\ncodec: " + codec
 		b.Run(statuses{"OK": 2}, "connect+"+url+"/S/Do", keys, "expect-field: n=0")
 		b.Run(statuses{"check-failed": 2}, "connect+"+url+"/S/Do", keys, "expect-field: n=1")
 	}

@@ -155,7 +155,10 @@ func (d dialled) Info() credentials.ProtocolInfo {
 // reflectionMetadata returns the headers of the group's first call, with those for reflection laid over them.
 func reflectionMetadata(setup *driver.Setup) (_ metadata.MD, authority string, _ error) {
 	call := setup.Calls[0]
-	call.Data, call.Save, call.ExpectText, call.ExpectField = nil, nil, nil, nil
+	call.Data = nil
+	call.Save = nil
+	call.ExpectText = nil
+	call.ExpectField = nil
 	call.Header = spec.Overlay(call.Header, setup.ReflectHeader)
 	template, err := setup.Compile(&call, driver.Shape{Path: "/", Body: payload.Binary, Value: metadataValue})
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 func (e *exchange) textFrames(piece []byte) *protocol.Outcome {
 	e.text64 = append(append(e.text64[:0], e.quantum[:e.quantumRead]...), piece...)
 	whole := len(e.text64) &^ 3
-	e.quantumRead, e.decoded = copy(e.quantum[:], e.text64[whole:]), e.decoded[:0]
+	e.quantumRead = copy(e.quantum[:], e.text64[whole:])
+	e.decoded = e.decoded[:0]
 	for text := e.text64[:whole]; len(text) > 0; {
 		end := len(text)
 		if i := bytes.IndexByte(text, '='); i >= 0 {
@@ -32,7 +33,8 @@ func (e *exchange) textFrames(piece []byte) *protocol.Outcome {
 func (e *exchange) webTrailers(block []byte) {
 	for line := range bytes.Lines(block) {
 		name, value, found := bytes.Cut(line, []byte(":"))
-		switch value = bytes.TrimSpace(value); {
+		value = bytes.TrimSpace(value)
+		switch {
 		case !found:
 			continue
 		case bytes.EqualFold(name, []byte("grpc-status")):

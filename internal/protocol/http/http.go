@@ -40,7 +40,8 @@ func plainForm(call *spec.Call) (Form, error) {
 		return form, fmt.Errorf("codec: HTTP has msgpack, not %.100q; any other data is sent as it is", call.Codec)
 	}
 	if call.Data != nil {
-		form.Method, form.Defaults = cmp.Or(call.Method, "POST"), append(form.Defaults, wire.Field{Name: "content-type", Value: contentType})
+		form.Method = cmp.Or(call.Method, "POST")
+		form.Defaults = append(form.Defaults, wire.Field{Name: "content-type", Value: contentType})
 	}
 	return form, nil
 }

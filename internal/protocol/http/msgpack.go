@@ -19,7 +19,8 @@ type msgpackCodec struct {
 }
 
 func useMsgpack(form *Form, call *spec.Call) {
-	if form.Body = payload.JSON; call.Binary {
+	form.Body = payload.JSON
+	if call.Binary {
 		form.Body = payload.Binary
 	}
 	form.Defaults = append(form.Defaults, wire.Field{Name: "accept", Value: msgpackType})

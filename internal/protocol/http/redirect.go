@@ -182,7 +182,8 @@ func resolve(base *url.URL, location string) (*url.URL, error) {
 	if next.Scheme != "http" && next.Scheme != "https" {
 		return nil, errors.New("only http:// and https:// can be followed")
 	}
-	if next.Host, err = httpguts.PunycodeHostPort(next.Host); err != nil || next.Hostname() == "" || !httpguts.ValidHostHeader(next.Host) {
+	next.Host, err = httpguts.PunycodeHostPort(next.Host)
+	if err != nil || next.Hostname() == "" || !httpguts.ValidHostHeader(next.Host) {
 		return nil, errors.New("that URL has no valid host")
 	}
 	next.RawQuery = unsafeInQuery.ReplaceAllStringFunc(next.RawQuery, url.PathEscape)

@@ -56,7 +56,8 @@ func (k *kind) encodeData() error {
 		return nil
 	}
 	_, constant := k.Body.Constant()
-	if k.constant = constant && (!k.form.InQuery || k.Head.Path != ""); !k.constant {
+	k.constant = constant && (!k.form.InQuery || k.Head.Path != "")
+	if !k.constant {
 		return err
 	}
 	k.whole = k.Head
@@ -104,7 +105,8 @@ func (e *exchange) build(call *protocol.Call) (err error) {
 	if e.response.Values, err = e.builder.Begin(call, &e.request); err != nil {
 		return err
 	}
-	if e.written = e.request; k.constant {
+	e.written = e.request
+	if k.constant {
 		e.written.Body, _ = k.Body.Constant()
 		e.request.Head, e.request.Body = &k.whole, k.content
 		return nil

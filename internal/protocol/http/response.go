@@ -40,7 +40,8 @@ type Response struct {
 
 // AsHTTP shows content, which is the body or its JSON form, and judges the call by its status and its checks.
 func (r *Response) AsHTTP(content []byte) *protocol.Outcome {
-	if r.Show(content); !r.Accepted {
+	r.Show(content)
+	if !r.Accepted {
 		return r.Failure(content, func() *protocol.Outcome { return r.Refusal(content) })
 	}
 	if failure := r.Check(content, r.Values, r.Request); failure != nil {

@@ -112,7 +112,8 @@ func (s *session) subscribe() error {
 		first, err := s.readPacket()
 		if err == nil && first == packets.SUBACK<<4 {
 			break
-		} else if err == nil {
+		}
+		if err == nil {
 			err = s.handle(first)
 		}
 		if err != nil {

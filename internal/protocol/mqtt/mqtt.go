@@ -85,7 +85,9 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 			return nil, fmt.Errorf("the header %s does not apply to MQTT", h.Name)
 		}
 	}
-	k, c.qos, c.responder = &kind{}, max(c.qos, byte(call.QoS)), c.responder || call.Responder
+	k = &kind{}
+	c.qos = max(c.qos, byte(call.QoS))
+	c.responder = c.responder || call.Responder
 	if k.filter, err = newFilter(call.Path, call.Templates != "off"); err != nil {
 		return nil, err
 	}

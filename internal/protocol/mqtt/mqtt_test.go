@@ -162,7 +162,8 @@ func TestLoginAndKeepAlive(t *testing.T) {
 			case *packets.Connect:
 				welcome := &packets.Connack{Properties: &packets.Properties{ServerKeepAlive: new(uint16(1))}}
 				if p.Username != "ann" || string(p.Password) != "sesame" {
-					welcome.ReasonCode, welcome.Properties.ReasonString = packets.ConnackBadUsernameOrPassword, "not "+string(p.Password)
+					welcome.ReasonCode = packets.ConnackBadUsernameOrPassword
+					welcome.Properties.ReasonString = "not " + string(p.Password)
 				}
 				fmt.Fprint(conn, encode(welcome))
 			case *packets.Subscribe:
@@ -170,14 +171,16 @@ func TestLoginAndKeepAlive(t *testing.T) {
 			case *packets.Publish:
 				held = p
 			case *packets.Pingreq:
-				if pings.Add(1); held != nil {
+				pings.Add(1)
+				if held != nil {
 					fmt.Fprint(conn, encode(&packets.Pingresp{}, held))
 				}
 			}
 		}
 	})
 	b := pipedtest.Bench{T: t, Driver: Driver}
-	if b.Run(statuses{"OK": 1}, "mqtt://ann:sesame@"+address+"/t", "requests: 1"); pings.Load() == 0 {
+	b.Run(statuses{"OK": 1}, "mqtt://ann:sesame@"+address+"/t", "requests: 1")
+	if pings.Load() == 0 {
 		t.Error("no ping came")
 	}
 	b.Refused("BAD_USER_NAME_OR_PASSWORD: not [redacted]", "mqtt://ann:guessed@"+address+"/t")
@@ -205,7 +208,8 @@ func TestFlows(t *testing.T) {
 	conn := open(1)
 	conn.Session.Cancel(conn.Start())
 	conn.Start()
-	if conn.Feed(encode(&packets.Puback{PacketID: 2}, message(1, 1))); conn.Close() != "closed" || !conn.Retired {
+	conn.Feed(encode(&packets.Puback{PacketID: 2}, message(1, 1)))
+	if conn.Close() != "closed" || !conn.Retired {
 		t.Errorf("after a late message: %+v", conn.Outcomes)
 	}
 	for response, want := range map[string]string{
@@ -213,7 +217,8 @@ func TestFlows(t *testing.T) {
 		"\x10\x00": "malformed", "\xe0\x01\x97": "QUOTA_EXCEEDED",
 	} {
 		conn := begin(1)
-		if conn.Feed(response); conn.Close() != want {
+		conn.Feed(response)
+		if conn.Close() != want {
 			t.Errorf("%q: got %+v, want %s", response, conn.Outcomes, want)
 		}
 	}

@@ -60,7 +60,8 @@ func (s *session) readBody() error {
 
 // rest returns the latest packet's body for the codec, and clears the shared properties.
 func (s *session) rest() *bytes.Buffer {
-	s.source, s.properties = *bytes.NewBuffer(s.body), packets.Properties{}
+	s.source = *bytes.NewBuffer(s.body)
+	s.properties = packets.Properties{}
 	return &s.source
 }
 
@@ -118,7 +119,8 @@ func (s *session) acknowledged(first byte, id uint16, code byte) {
 		p.packetID = 0
 	}
 	if code >= firstRefusal || code == packets.PubackNoMatchingSubscribers && s.kinds[s.Find(handle).Kind].Responder {
-		p.released, p.verdict = true, s.Find(handle).Judge(reasonName(code), []byte(s.properties.ReasonString))
+		p.released = true
+		p.verdict = s.Find(handle).Judge(reasonName(code), []byte(s.properties.ReasonString))
 	}
 	s.advance(handle, p)
 }

@@ -95,7 +95,9 @@ func (s *session) publish(f *piped.Flight) error {
 		binary.BigEndian.PutUint16(h.bytes[h.packetID:], p.packetID)
 	}
 	binary.BigEndian.PutUint32(h.bytes[h.correlation:], f.Handle)
-	s.progress[f.Handle], s.longest, s.Scratch = p, max(s.longest, length), append(s.Scratch, h.bytes...)
+	s.progress[f.Handle] = p
+	s.longest = max(s.longest, length)
+	s.Scratch = append(s.Scratch, h.bytes...)
 	s.Put(s.Scratch, false)
 	s.Put(payload, constant)
 	return nil
@@ -104,7 +106,8 @@ func (s *session) publish(f *piped.Flight) error {
 // freePacketID finds one, as no more calls are allowed than there are ids.
 func (s *session) freePacketID() uint16 {
 	for {
-		if s.packetID++; s.packetID != 0 && s.outgoing[s.packetID] == 0 {
+		s.packetID++
+		if s.packetID != 0 && s.outgoing[s.packetID] == 0 {
 			return s.packetID
 		}
 	}

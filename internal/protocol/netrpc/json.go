@@ -133,7 +133,8 @@ func fillMap(v reflect.Value, given gjson.Result) error {
 	}
 	v.Set(reflect.MakeMap(v.Type()))
 	for name, item := range given.ForEach {
-		key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.New(v.Type().Key()).Elem()
+		element := reflect.New(v.Type().Elem()).Elem()
 		if err := fillScalar(key, name.Str); err != nil {
 			return fmt.Errorf(" has a key that%w", err)
 		}

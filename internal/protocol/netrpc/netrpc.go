@@ -55,7 +55,8 @@ func overHTTP(setup *driver.Setup) bool { return strings.Contains(setup.Scheme, 
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
-	if c.kinds, err = piped.Each(setup, c.newKind); err == nil && overHTTP(setup) {
+	c.kinds, err = piped.Each(setup, c.newKind)
+	if err == nil && overHTTP(setup) {
 		c.connect, err = piped.CompileHandshake(setup, func(call *spec.Call) string {
 			before, _ := path.Split(call.Path)
 			return cmp.Or(strings.TrimSuffix(before, "/"), rpc.DefaultRPCPath)

@@ -100,7 +100,8 @@ func TestCountsEqualTheServers(t *testing.T) {
 	b.Refused("404 Not Found", "netrpc+"+web.URL+"/other/Shop.Echo")
 	b.Refused("needs netrpc+http://", "netrpc://"+web.Listener.Addr().String()+"/Shop.Fail", `data: '"a\nb"'`)
 	secureWeb := httptest.NewUnstartedServer(mux)
-	secureWeb.TLS, secureWeb.EnableHTTP2 = certificates.Server.Clone(), true
+	secureWeb.TLS = certificates.Server.Clone()
+	secureWeb.EnableHTTP2 = true
 	secureWeb.TLS.NextProtos = []string{"h2", "http/1.1"}
 	secureWeb.StartTLS()
 	defer secureWeb.Close()
@@ -141,7 +142,8 @@ func TestLateResponseIsNotAnotherCalls(t *testing.T) {
 	conn.Start()
 	var out bytes.Buffer
 	encoder := gob.NewEncoder(&out)
-	if conn.Feed(response(t, encoder, &out, 1, 1), response(t, encoder, &out, 2, 2)); conn.Close() != "OK" {
+	conn.Feed(response(t, encoder, &out, 1, 1), response(t, encoder, &out, 2, 2))
+	if conn.Close() != "OK" {
 		t.Errorf("%+v", conn.Outcomes)
 	}
 }
@@ -170,7 +172,8 @@ func TestBadResponses(t *testing.T) {
 		}
 		for response, want := range bad {
 			conn := begin()
-			if conn.Feed(response); conn.Close() != want {
+			conn.Feed(response)
+			if conn.Close() != want {
 				t.Errorf("%q: got %+v, want %s", response, conn.Outcomes, want)
 			}
 		}
@@ -224,7 +227,8 @@ func TestEndlessNestingIsNotDecoded(t *testing.T) {
 	for check, want := range map[string]string{"": "OK", "reply-type: int\nexpect-field: [$]": "too-large"} {
 		conn := b.Open("netrpc://127.0.0.1:1/A.B", check)
 		conn.Start()
-		if conn.Feed(deep); conn.Close() != want {
+		conn.Feed(deep)
+		if conn.Close() != want {
 			t.Errorf("%q: got %+v, want %s", check, conn.Outcomes, want)
 		}
 	}

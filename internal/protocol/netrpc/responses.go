@@ -47,14 +47,17 @@ type responses struct {
 }
 
 func (r *responses) start(link *piped.Link, decodes bool) {
-	if r.link, r.walker = link, gob.NewDecoder(r); decodes {
+	r.link, r.walker = link, gob.NewDecoder(r)
+	if decodes {
 		r.reader = gob.NewDecoder(&r.source)
 	}
 }
 
 // next reads a whole response, and returns its header.
 func (r *responses) next() (*rpc.Response, error) {
-	r.header, r.kept, r.given = rpc.Response{}, r.kept[:0], 0
+	r.header = rpc.Response{}
+	r.kept = r.kept[:0]
+	r.given = 0
 	err := r.walker.Decode(&r.header)
 	if err == nil && r.reader != nil {
 		err = r.walker.DecodeValue(discard)
@@ -115,7 +118,8 @@ func (r *responses) message(wanted func(id int64) bool) (id int64, err error) {
 	}
 	body := len(r.kept)
 	signed, err := r.number()
-	if id = int64(signed >> 1); signed&1 != 0 {
+	id = int64(signed >> 1)
+	if signed&1 != 0 {
 		id = ^id
 	}
 	switch read := uint64(len(r.kept) - body); {
@@ -136,7 +140,8 @@ func (r *responses) message(wanted func(id int64) bool) (id int64, err error) {
 // number reads an unsigned integer into kept: one byte below 128, or else a negated count of bytes and those.
 func (r *responses) number() (n uint64, _ error) {
 	first, err := r.link.ReadByte()
-	if r.kept = append(r.kept, first); err != nil || first < 0x80 {
+	r.kept = append(r.kept, first)
+	if err != nil || first < 0x80 {
 		return uint64(first), err
 	}
 	count := -first

@@ -80,7 +80,8 @@ func (s *session) send(f *piped.Flight) error {
 		return err
 	}
 	s.defined[f.Kind] = true
-	if s.Put(s.out.Bytes(), false); ready {
+	s.Put(s.out.Bytes(), false)
+	if ready {
 		s.Put(k.encoded, true)
 	}
 	return nil
@@ -107,7 +108,8 @@ func (s *session) converse() error {
 		if f != nil && header.Error == "" && s.kinds[f.Kind].response != nil {
 			value = reflect.New(s.kinds[f.Kind].response)
 		}
-		if err = s.responses.decode(value); f != nil {
+		err = s.responses.decode(value)
+		if f != nil {
 			s.Finish(f, s.judge(f, header.Error, value, err))
 		}
 	}
@@ -143,7 +145,8 @@ func describe(f *piped.Flight, failure string) *protocol.Outcome {
 	outcome := f.Judge(statusError, []byte(failure))
 	begins := func(start string) bool { return outcome.Error != "" && strings.HasPrefix(failure, start) }
 	if slices.ContainsFunc(misfit, begins) {
-		outcome.Error, outcome.Sign = outcome.Error+"; check arg-type", protocol.WrongCall
+		outcome.Error = outcome.Error + "; check arg-type"
+		outcome.Sign = protocol.WrongCall
 	} else if slices.ContainsFunc(noMethod, begins) {
 		outcome.Sign = protocol.WrongCall
 	}

@@ -56,7 +56,8 @@ func parseType(text string) (reflect.Type, error) {
 }
 
 func typeOf(expression ast.Expr, depth int) (reflect.Type, error) {
-	if depth++; depth > maxDepth {
+	depth++
+	if depth > maxDepth {
 		return nil, errTooDeep
 	}
 	switch e := ast.Unparen(expression).(type) {
@@ -140,7 +141,8 @@ func newStruct(fields []reflect.StructField) (reflect.Type, error) {
 	}
 	size := uint64(0)
 	for i, field := range fields {
-		switch size += uint64(field.Type.Size()); {
+		size += uint64(field.Type.Size())
+		switch {
 		case !token.IsIdentifier(field.Name), !token.IsExported(field.Name):
 			// A server drops, without a word, a field whose name it does not have.
 			return nil, fmt.Errorf("%.60q is not the name of an exported Go field, and gob needs the server's exact spelling", field.Name)
@@ -188,7 +190,8 @@ func infer(value gjson.Result, where string, depth int) (t reflect.Type, err err
 			element, err := infer(item, where, depth+1)
 			if err != nil {
 				return nil, err
-			} else if t != nil && t.Elem() != element {
+			}
+			if t != nil && t.Elem() != element {
 				return nil, fmt.Errorf("the items of %s differ in type", where)
 			}
 			t = reflect.SliceOf(element)

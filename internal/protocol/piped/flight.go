@@ -65,7 +65,8 @@ func (f *Flight) Judge(status string, text []byte) *protocol.Outcome {
 	if slices.ContainsFunc(expected, func(e string) bool { return strings.EqualFold(e, status) }) {
 		return outcome
 	}
-	if outcome.Error = status; expected != nil {
+	outcome.Error = status
+	if expected != nil {
 		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(expected, " or "))
 	}
 	if len(text) > 0 {

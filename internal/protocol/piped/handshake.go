@@ -74,7 +74,8 @@ func NewOpening(builder *driver.Builder) (*Handshake, error) {
 
 // Lend lets a call keep the handshake's credentials out of what it quotes.
 func (h *Handshake) Lend(f *Flight) {
-	f.Request.Path, f.Request.Fields = h.request.Path, append(f.Request.Fields, h.request.Fields...)
+	f.Request.Path = h.request.Path
+	f.Request.Fields = append(f.Request.Fields, h.request.Fields...)
 }
 
 // Write sends part of the request.

@@ -52,7 +52,8 @@ func (l *Link) Begin(call *protocol.Call) (f *Flight) {
 	} else {
 		f = &Flight{worker: l.Worker}
 	}
-	if l.latest++; l.latest == math.MaxUint32 {
+	l.latest++
+	if l.latest == math.MaxUint32 {
 		l.Conn.Retire()
 	}
 	f.Call, f.builder, call.Handle, l.flights[l.latest] = call, l.builders[call.Kind], l.latest, f

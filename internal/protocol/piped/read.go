@@ -50,11 +50,13 @@ func (l *Link) Take(out []byte, n uint64, keep bool) ([]byte, error) {
 		if err != nil {
 			return out, err
 		}
-		if n -= uint64(got); !keep {
+		n -= uint64(got)
+		if !keep {
 			continue
 		}
 		// Calls that share a connection share one such buffer too, which needs no counting.
-		if out = append(out, l.sink[:got]...); len(l.flights) != 1 || len(out) <= len(l.sink) {
+		out = append(out, l.sink[:got]...)
+		if len(l.flights) != 1 || len(out) <= len(l.sink) {
 			continue
 		}
 		if call := l.Find(l.latest); call != nil {

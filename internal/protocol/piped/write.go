@@ -40,7 +40,8 @@ func (l *Link) pour(p []byte) []byte {
 // Resume sends what had to wait.
 func (l *Link) Resume() {
 	for len(l.unsent) > 0 {
-		if l.unsent[0] = l.pour(l.unsent[0]); len(l.unsent[0]) > 0 {
+		l.unsent[0] = l.pour(l.unsent[0])
+		if len(l.unsent[0]) > 0 {
 			return
 		}
 		l.unsent[0], l.unsent = nil, l.unsent[1:]

@@ -58,7 +58,8 @@ func splitLine(line string, templated bool) (arguments []string, _ error) {
 		if err != nil {
 			return nil, fmt.Errorf("argument %d of the command %w", len(arguments)+1, err)
 		}
-		arguments, line = append(arguments, argument), strings.TrimLeft(rest, blanks)
+		arguments = append(arguments, argument)
+		line = strings.TrimLeft(rest, blanks)
 		if strings.ContainsAny(rest[:len(rest)-len(line)], "\r\n") {
 			return nil, errors.New("the data has several lines, and a call is one command: list several under calls")
 		}
@@ -144,7 +145,8 @@ func (e *encoder) append(out, joined []byte) ([]byte, error) {
 		start := len(e.plain)
 		for {
 			before, after, found := bytes.Cut(escaped, []byte("%"))
-			if e.plain = append(e.plain, before...); !found {
+			e.plain = append(e.plain, before...)
+			if !found {
 				break
 			}
 			e.plain, _ = hex.AppendDecode(e.plain, after[:2]) // every % is one that we wrote

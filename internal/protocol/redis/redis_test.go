@@ -132,7 +132,8 @@ func TestBadResponses(t *testing.T) {
 			"$2\r\nabc\r\n":                  "malformed", ":\r\n": "malformed", "$-2\r\n": "malformed", "+OK\n": "malformed", "-OK\r\n": "ERR",
 		} {
 			conn := begin()
-			if conn.Feed(response); conn.Close() != want || conn.Outcomes[0].Error == "" {
+			conn.Feed(response)
+			if conn.Close() != want || conn.Outcomes[0].Error == "" {
 				t.Errorf("%.20q: got %+v, want %s", response, conn.Outcomes, want)
 			}
 		}

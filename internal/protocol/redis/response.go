@@ -83,7 +83,8 @@ func (s *session) bulk(length int64, keep bool) (err error) {
 	if s.response, err = s.Take(s.response, uint64(length), keep); err != nil {
 		return err
 	}
-	if s.response, err = s.Take(s.response, 2, true); err == nil && !bytes.HasSuffix(s.response, []byte("\r\n")) {
+	s.response, err = s.Take(s.response, 2, true)
+	if err == nil && !bytes.HasSuffix(s.response, []byte("\r\n")) {
 		return errNotRESP
 	}
 	return err

@@ -61,7 +61,9 @@ func (p *poster) Judge(r *http.Response) *protocol.Outcome {
 		r.Show(r.Body)
 		return r.Failure(r.Body, func() *protocol.Outcome { return refusal(r) })
 	}
-	p.flight.Template, p.flight.values, p.flight.written = r.Template, r.Values, *r.Request
+	p.flight.Template = r.Template
+	p.flight.values = r.Values
+	p.flight.written = *r.Request
 	got, err := p.read(r.Body)
 	if err != nil {
 		p.reader = newReader(p.codec, &p.body, p.window)

@@ -36,7 +36,10 @@ func (s *source) peek() ([4]byte, error) {
 
 // begin opens a message of that size or, unless sized, of at most that size.
 func (s *source) begin(size int, sized bool) {
-	s.ahead, s.left, s.sized, s.err = s.start[:], size, sized, nil
+	s.ahead = s.start[:]
+	s.left = size
+	s.sized = sized
+	s.err = nil
 }
 
 // overrun is the fault of a message that needs more bytes than it may have.

@@ -56,10 +56,13 @@ func (c *client) compile(k *kind) (made compiled, err error) {
 // begin makes the call the session's flight, and returns the tail of its request.
 func (s *session) begin(call *protocol.Call) (tail []byte, err error) {
 	f, builder := &s.flight, s.builders[call.Kind]
-	f.kind, f.Template, f.lastFailure = s.kinds[call.Kind], builder.Template, &builder.LastFailure
+	f.kind = s.kinds[call.Kind]
+	f.Template = builder.Template
+	f.lastFailure = &builder.LastFailure
 	data := f.written.Body[:0]
 	f.values, err = builder.Begin(call, &f.written)
-	if f.written.Body, tail = data, s.compiled[call.Kind].tail; err != nil || tail != nil {
+	f.written.Body, tail = data, s.compiled[call.Kind].tail
+	if err != nil || tail != nil {
 		return tail, err
 	}
 	if f.written.Body, err = builder.AppendBody(data, f.values, 0); err != nil {

@@ -88,14 +88,17 @@ func (r *reader) message(call *flight) (got response, _ error) {
 	case messageType == thrift.EXCEPTION:
 		var number int32
 		var text string
-		if number, text, err = r.decoder.ApplicationException(); number < 0 || int(number) >= len(applicationStatuses) {
+		number, text, err = r.decoder.ApplicationException()
+		if number < 0 || int(number) >= len(applicationStatuses) {
 			number = thrift.UNKNOWN_APPLICATION_EXCEPTION
 		}
 		got = response{status: applicationStatuses[number], content: []byte(text), application: true}
 	default:
 		var result thriftschema.Result
 		result, err = r.decoder.Result(call.method, call.Checks != nil || call.transcript != nil)
-		if got.status, got.content = cmp.Or(result.Exception, statusOK), result.JSON; result.Missing {
+		got.status = cmp.Or(result.Exception, statusOK)
+		got.content = result.JSON
+		if result.Missing {
 			got = response{
 				status: applicationStatuses[thrift.MISSING_RESULT], application: true,
 				content: []byte("the response has neither the value nor an exception that the schema declares"),
@@ -122,7 +125,8 @@ func notThrift(start [4]byte) error {
 // judge gives the outcome of a call, and shows its response if there is a transcript.
 func (f *flight) judge(got response) *protocol.Outcome {
 	if f.transcript != nil {
-		if f.transcript.Field(f.statusField, got.status); !got.application {
+		f.transcript.Field(f.statusField, got.status)
+		if !got.application {
 			f.transcript.Message(got.content)
 		}
 	}
@@ -142,7 +146,8 @@ func (f *flight) failure(got response) *protocol.Outcome {
 		outcome.Response = f.Sample(got.content, &f.written)
 	}
 	if got.application && got.status == applicationStatuses[thrift.UNKNOWN_METHOD] {
-		if outcome.Sign = protocol.WrongCall; f.name != f.method.Name {
+		outcome.Sign = protocol.WrongCall
+		if f.name != f.method.Name {
 			outcome.Error += "; if the server has only one service, leave out --multiplexed"
 		}
 	}

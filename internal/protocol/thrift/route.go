@@ -60,7 +60,8 @@ func describe(ctx context.Context, setup *driver.Setup) (string, error) {
 	at, err := findRoute(schema, setup, setup.Calls[0].Path)
 	if err != nil {
 		return "", driver.Fault(&setup.Calls[0], err)
-	} else if at.method != nil {
+	}
+	if at.method != nil {
 		return "", nil
 	}
 	var entries []string

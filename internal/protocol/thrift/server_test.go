@@ -48,11 +48,13 @@ func walk(in thrift.TProtocol, read func(id int16) (bool, error)) error {
 		_, kind, id, failure := in.ReadFieldBegin(background)
 		if failure != nil {
 			return failure
-		} else if kind == thrift.STOP {
+		}
+		if kind == thrift.STOP {
 			return in.ReadStructEnd(background)
 		}
 		var known bool
-		if known, err = read(id); !known {
+		known, err = read(id)
+		if !known {
 			err = in.Skip(background, kind)
 		}
 		err = errors.Join(err, in.ReadFieldEnd(background))
@@ -121,11 +123,13 @@ func (s *shop) Process(ctx context.Context, in, out thrift.TProtocol) (bool, thr
 	case method == "ping":
 		body = record{}
 	case method != "put":
-		kind, body = thrift.EXCEPTION, thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+method)
+		kind = thrift.EXCEPTION
+		body = thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+method)
 	case name == "missing":
 		body = record{1, record{1, "sold out"}}
 	case name == "broken":
-		kind, body = thrift.EXCEPTION, thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "disk full")
+		kind = thrift.EXCEPTION
+		body = thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "disk full")
 	case name == "slow" && number == 1:
 		time.Sleep(1200 * time.Millisecond)
 		body = record{1, record{1, "late"}}
@@ -202,7 +206,8 @@ func serveBytes(t *testing.T, response string, keepOpen bool) string {
 			go func() {
 				defer conn.Close()
 				_, _ = conn.Read(make([]byte, 4096))
-				if fmt.Fprint(conn, response); keepOpen {
+				fmt.Fprint(conn, response)
+				if keepOpen {
 					_, _ = io.Copy(io.Discard, conn)
 				}
 			}()

@@ -108,7 +108,10 @@ func (s *session) Start(call *protocol.Call) {
 		s.conn.Finish(call, wire.Unbuilt(err))
 		return
 	}
-	s.call, s.unsent, s.begun, s.received = call, tail, false, 0
+	s.call = call
+	s.unsent = tail
+	s.begun = false
+	s.received = 0
 	s.flight.sequence = s.flight.sequence%math.MaxInt32 + 1
 	head := s.writer.head(s.flight.kind, s.flight.sequence)
 	if s.framed {
@@ -130,7 +133,8 @@ func (s *session) Receive(data []byte) error {
 	if s.call == nil {
 		return errUnasked
 	}
-	if s.begun, s.received = true, s.received+len(data); s.call.Checked {
+	s.begun, s.received = true, s.received+len(data)
+	if s.call.Checked {
 		if err := s.call.Keep(min(s.received, maxResponse)); err != nil { // the reader holds a response to its own limit
 			return err
 		}
@@ -152,7 +156,10 @@ func (s *session) Receive(data []byte) error {
 
 func (s *session) finish(outcome *protocol.Outcome) {
 	call := s.call
-	s.call, s.unsent, s.responded, s.reused = nil, nil, false, true
+	s.call = nil
+	s.unsent = nil
+	s.responded = false
+	s.reused = true
 	s.conn.Finish(call, outcome)
 }
 
@@ -166,7 +173,8 @@ func (s *session) readResponses(pipe *pull.Pipe) error {
 		if err != nil {
 			return err
 		}
-		if s.responded = true; pipe.Buffered()+len(r.source.ahead) > 0 {
+		s.responded = true
+		if pipe.Buffered()+len(r.source.ahead) > 0 {
 			return errUnasked
 		}
 	}
@@ -179,7 +187,8 @@ func (s *session) unframe(message *source) error {
 	if err != nil {
 		return err
 	}
-	size, framed := int64(binary.BigEndian.Uint32(start[:])), codecOf(start) == nil
+	size := int64(binary.BigEndian.Uint32(start[:]))
+	framed := codecOf(start) == nil
 	switch {
 	case !framed:
 		message.begin(maxResponse, false)

@@ -104,7 +104,8 @@ func TestResponseCutAtEveryByte(t *testing.T) {
 
 func TestFrameCutAtEveryByte(t *testing.T) {
 	for codec := range factories {
-		w, response := newWorker(t, "codec", codec), message(codec, "put", thrift.REPLY, 1, goodResult)
+		w := newWorker(t, "codec", codec)
+		response := message(codec, "put", thrift.REPLY, 1, goodResult)
 		for i := range len(response) {
 			if got := answer(w, frame(response[:i]), response[i:]).outcomes[0]; got.Status != protocol.StatusTruncated {
 				t.Fatalf("%s at %d: got %+v", codec, i, got)
@@ -166,7 +167,8 @@ func TestLargeRequestWaitsForRoom(t *testing.T) {
 	session.Start(new(protocol.Call))
 	before := conn.written
 	conn.congested = false
-	if session.Resume(); before > 100 || conn.written < 1<<20 {
+	session.Resume()
+	if before > 100 || conn.written < 1<<20 {
 		t.Errorf("%d bytes were written while congested, and %d after", before, conn.written)
 	}
 }
@@ -178,13 +180,15 @@ func TestConstantPathAllocatesOnlyTheResponsesName(t *testing.T) {
 		for i := range int32(runs + 1) {
 			responses = append(responses, []byte(frame(message(codec, "put", thrift.REPLY, i+1, goodResult))))
 		}
-		conn, call := &fakeConn{outcomes: make([]*protocol.Outcome, 0, runs+1)}, new(protocol.Call)
+		conn := &fakeConn{outcomes: make([]*protocol.Outcome, 0, runs+1)}
+		call := new(protocol.Call)
 		session := newWorker(t, "codec", codec, "data", item("a")).Open(conn)
 		allocations := testing.AllocsPerRun(runs, func() {
 			session.Start(call)
 			_ = session.Receive(responses[len(conn.outcomes)])
 		})
-		if session.End(io.EOF); allocations > 1 || conn.outcomes[runs].Error != "" {
+		session.End(io.EOF)
+		if allocations > 1 || conn.outcomes[runs].Error != "" {
 			t.Errorf("%s: %v allocations, and %+v", codec, allocations, conn.outcomes[runs])
 		}
 	}
@@ -205,7 +209,8 @@ func FuzzResponse(f *testing.F) {
 			flags = append(flags, "expect-field", "other.id=7")
 		}
 		w, at := newWorker(t, flags...), 1+int(cut)%(len(response)-1)
-		whole, split := answer(w, response).outcomes, answer(w, response[:at], response[at:]).outcomes
+		whole := answer(w, response).outcomes
+		split := answer(w, response[:at], response[at:]).outcomes
 		if len(whole) != 1 || len(split) != 1 || whole[0].Status == "" || (whole[0].Error == "") != (split[0].Error == "") {
 			t.Errorf("%+v when whole, and %+v when cut", whole, split)
 		}

@@ -119,7 +119,8 @@ func (c *client) add(schema *thriftschema.Schema, call *spec.Call) error {
 	if err = cmp.Or(err, refuse(c.setup.Group, call)); err != nil {
 		return err
 	}
-	if c.codec = cmp.Or(c.codec, codec); codec != c.codec {
+	c.codec = cmp.Or(c.codec, codec)
+	if codec != c.codec {
 		return errors.New("codec: calls that share connections must share a codec")
 	}
 	k := &kind{call: call, method: at.method, name: at.method.Name, transcript: c.setup.Transcript}

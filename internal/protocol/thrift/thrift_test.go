@@ -122,7 +122,8 @@ func TestExceptionsAreFailures(t *testing.T) {
 			"broken":  {"INTERNAL_ERROR", "INTERNAL_ERROR: disk full"},
 		} {
 			trial := run(t, service+"/put", flags("data", item(name), "requests", "3", "concurrency", "1")...)
-			if wantStatuses(t, trial, 0, map[string]int64{want[0]: 3}); trial.Errors[want[1]] != 3 || trial.Connections.Opened != 1 {
+			wantStatuses(t, trial, 0, map[string]int64{want[0]: 3})
+			if trial.Errors[want[1]] != 3 || trial.Connections.Opened != 1 {
 				t.Errorf("got %v on %d connections", trial.Errors, trial.Connections.Opened)
 			}
 		}
@@ -269,7 +270,8 @@ func TestFaultsThatNeedNoServer(t *testing.T) {
 		"framing":                     {overHTTP + "/Shop/put", "framing", "framed"},
 	} {
 		err := newLab(t, given[0], given[1:]...).Check(t.Context())
-		if wantError(t, err, want); !errors.As(err, new(*spec.Error)) {
+		wantError(t, err, want)
+		if !errors.As(err, new(*spec.Error)) {
 			t.Errorf("%v is not blamed on the input", err)
 		}
 	}

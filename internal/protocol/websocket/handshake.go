@@ -78,7 +78,8 @@ func (s *session) readHead() (status int, header http.Header, _ error) {
 			return 0, nil, err
 		}
 		words := append(strings.Fields(line), "", "")
-		if status, err = strconv.Atoi(words[1]); err != nil || len(words[1]) != 3 || status < http.StatusContinue {
+		status, err = strconv.Atoi(words[1])
+		if err != nil || len(words[1]) != 3 || status < http.StatusContinue {
 			return 0, nil, errors.New("it has no status")
 		}
 		if status >= http.StatusOK {
@@ -106,7 +107,8 @@ func (s *session) readFields(lines *textproto.Reader) (http.Header, error) {
 		if !ok {
 			return nil, errors.New("a header has no colon")
 		}
-		name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
+		name = strings.ToLower(strings.TrimSpace(name))
+		value = strings.TrimSpace(value)
 		header.Add(name, value)
 		if s.Transcript != nil {
 			s.Transcript.Field(name, value)

@@ -55,7 +55,8 @@ func (s *session) readMessage() error {
 		if err := s.take(uint64(header.Length)); err != nil {
 			return err
 		}
-		if state = state.Set(ws.StateFragmented); header.Fin {
+		state = state.Set(ws.StateFragmented)
+		if header.Fin {
 			break
 		}
 	}

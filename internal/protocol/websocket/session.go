@@ -84,7 +84,8 @@ func (s *session) Start(call *protocol.Call) {
 		s.Run(s.converse)
 		return
 	}
-	if s.opening.Lend(f); !s.kind.flow.ClientStreams {
+	s.opening.Lend(f)
+	if !s.kind.flow.ClientStreams {
 		s.send(f)
 	}
 }
@@ -100,7 +101,8 @@ func (s *session) send(f *piped.Flight) bool {
 		s.request = append(s.request, body[:min(len(body), headSize)]...)
 		s.sentAt = s.Conn.Now()
 	}
-	if s.sent++; s.kind.Binary {
+	s.sent++
+	if s.kind.Binary {
 		s.write(ws.OpBinary, body)
 	} else {
 		s.write(ws.OpText, body)

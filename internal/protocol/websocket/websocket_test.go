@@ -54,7 +54,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if err != nil {
 			return
 		}
-		switch s.messages.Add(1); r.URL.Path {
+		s.messages.Add(1)
+		switch r.URL.Path {
 		case "/sink":
 		case "/describe":
 			say(fmt.Sprint(kind, " ", conn.Subprotocol(), " ", r.URL.RawQuery))
@@ -173,7 +174,8 @@ func TestFrames(t *testing.T) {
 		"\x88\x01a": "malformed", "\x88\x00": "close-1005", "\x01\x01a\x88\x02\x03\xe8": "truncated",
 	} {
 		conn := begin()
-		if conn.Feed(response); conn.Close() != want {
+		conn.Feed(response)
+		if conn.Close() != want {
 			t.Errorf("%q: got %+v, want %s", response, conn.Outcomes, want)
 		}
 	}
@@ -183,7 +185,8 @@ func TestFrames(t *testing.T) {
 	} {
 		conn := b.Open("ws://127.0.0.1:1", "hold: 1s")
 		conn.Start()
-		if conn.Feed(response); conn.Close() != want {
+		conn.Feed(response)
+		if conn.Close() != want {
 			t.Errorf("%.30q: got %+v, want %s", response, conn.Outcomes, want)
 		}
 	}

@@ -19,7 +19,8 @@ func (k *kind) frame(data []byte) ([]byte, error) {
 	if k.Binary {
 		return data, nil
 	}
-	if data = bytes.TrimRight(data, "\r\n"); bytes.IndexByte(data, '\n') >= 0 {
+	data = bytes.TrimRight(data, "\r\n")
+	if bytes.IndexByte(data, '\n') >= 0 {
 		var compact bytes.Buffer
 		if json.Compact(&compact, data) != nil {
 			return nil, errors.New("a message is one line, and the data has several and is not JSON")
@@ -48,18 +49,23 @@ type exchange struct {
 
 func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Request, err error) {
 	e.conn, e.call, e.kind = conn, call, e.kinds[call.Kind]
-	e.sent, e.heard, e.midLine, e.response = 0, false, false, e.response[:0]
+	e.sent = 0
+	e.heard = false
+	e.midLine = false
+	e.response = e.response[:0]
 	if e.values, err = e.builders[call.Kind].Begin(call, &e.request); err != nil {
 		return nil, err
 	}
-	if e.request.Open = e.kind.held; !e.kind.held {
+	e.request.Open = e.kind.held
+	if !e.kind.held {
 		e.request.Body, err = e.Next()
 	}
 	return &e.request, err
 }
 
 func (e *exchange) Next() (_ []byte, err error) {
-	if e.sent++; e.kind.body != nil {
+	e.sent++
+	if e.kind.body != nil {
 		return e.kind.body, nil
 	}
 	if e.built, err = e.builders[e.call.Kind].AppendBody(e.built[:0], e.values, e.sent-1); err != nil {
@@ -80,7 +86,8 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 				return failure
 			}
 		}
-		if e.heard, e.midLine = true, part[len(part)-1] != '\n'; e.kind.held && !e.midLine {
+		e.heard, e.midLine = true, part[len(part)-1] != '\n'
+		if e.kind.held && !e.midLine {
 			e.conn.Message(e.call)
 			if failure := e.inspect(); failure != nil {
 				return failure
@@ -93,7 +100,8 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 // inspect shows and checks what has been kept.
 func (e *exchange) inspect() *protocol.Outcome {
 	response := e.response
-	if e.response = e.response[:0]; e.setup.Transcript != nil {
+	e.response = e.response[:0]
+	if e.setup.Transcript != nil {
 		e.setup.Transcript.Message(response)
 	}
 	return e.kind.Check(response, e.values, &e.request)

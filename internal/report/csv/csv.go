@@ -221,7 +221,8 @@ var pauses = where(func(r row) bool { return whole(r) && r.GCPauseTimes() != nil
 func extras(r *result.Result) (columns []column) {
 	settings, units := map[string]string{}, map[string]float64{}
 	for i := range r.Trials {
-		if maps.Copy(settings, r.Trials[i].Settings); r.Trials[i].Benchmark != nil {
+		maps.Copy(settings, r.Trials[i].Settings)
+		if r.Trials[i].Benchmark != nil {
 			maps.Copy(units, r.Trials[i].Benchmark.Other)
 		}
 	}

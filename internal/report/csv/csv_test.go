@@ -45,7 +45,8 @@ func TestAbsentFiguresAreEmptyAndZeroesAreNot(t *testing.T) {
 		var cells []string
 		for _, row := range got {
 			cell, ok := row[header]
-			if cells = append(cells, cell); !ok {
+			cells = append(cells, cell)
+			if !ok {
 				t.Fatalf("no column %s", header)
 			}
 		}

@@ -16,7 +16,8 @@ func (d *Digest) advise(a *result.Advice) {
 		return
 	}
 	if a.Needs.PeakRate > 0 && len(d.Figures) > 1 && slices.ContainsFunc(a.Evidence, func(e result.Evidence) bool { return e.Instances > 1 && e.Rate > 0 }) {
-		d.Figures[1].Title, d.Figures[1].Lead = "At the peak", "At one instance's share of the peak, in an open loop:"
+		d.Figures[1].Title = "At the peak"
+		d.Figures[1].Lead = "At one instance's share of the peak, in an open loop:"
 	}
 	d.Conclusion = cmp.Or(a.Answer, d.Conclusion) // which pricing a result again would replace
 	d.Findings = slices.Concat(decisionPath(a.Path), evidence(a), separation(a.Separation), d.Findings)
@@ -39,7 +40,8 @@ func decisionPath(path []result.Step) []Section {
 		stacks := map[result.Exclusion][]string{}
 		for _, out := range step.Out {
 			reason := result.Exclusion{Reason: out.Reason, Unjudged: out.Unjudged}
-			if stacks[reason] = append(stacks[reason], out.Stack); len(stacks[reason]) == 1 {
+			stacks[reason] = append(stacks[reason], out.Stack)
+			if len(stacks[reason]) == 1 {
 				reasons = append(reasons, reason)
 			}
 		}
@@ -92,7 +94,8 @@ func evidence(a *result.Advice) []Section {
 			column{Upper: "cost", Lower: "a month", Cell: func(e result.Evidence) string { return optional(e.CostPerMonth, units.Figure) }},
 		),
 	)
-	if s.Notes = markNotes(s.Tables); a.Needs.PeakRate > 0 {
+	s.Notes = markNotes(s.Tables)
+	if a.Needs.PeakRate > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("An instance is the server as it was measured. It is planned to take %.3g%% of its throughput at saturation, "+
 			"unless trials show it carrying the whole peak.", 100*a.Needs.Utilization))
 	}
@@ -121,12 +124,16 @@ func place(a *result.Advice, e result.Evidence) string {
 func estimated(e *result.Estimate, format func(float64) string) string {
 	if e == nil {
 		return absent
-	} else if e.Low == nil || e.High == nil {
+	}
+	if e.Low == nil || e.High == nil {
 		return format(e.Value)
 	}
-	value, low, high := format(e.Value), format(*e.Low), format(*e.High)
+	value := format(e.Value)
+	low := format(*e.Low)
+	high := format(*e.High)
 	if unit := strings.TrimLeft(value, "0123456789.,"); strings.TrimLeft(low, "0123456789.,") == unit && strings.TrimLeft(high, "0123456789.,") == unit {
-		low, high = strings.TrimSuffix(low, unit), strings.TrimSuffix(high, unit)
+		low = strings.TrimSuffix(low, unit)
+		high = strings.TrimSuffix(high, unit)
 	}
 	return value + " (" + low + "–" + high + ")"
 }

@@ -73,7 +73,8 @@ func gates(r *result.Result) (checks []Check) {
 		if g.Note != "" {
 			notes = append(notes, g.Note)
 		}
-		if c.Note = strings.Join(notes, "; "); c.Inconclusive {
+		c.Note = strings.Join(notes, "; ")
+		if c.Inconclusive {
 			c.Note = "inconclusive: " + c.Note
 		}
 		checks = append(checks, c)

@@ -101,7 +101,9 @@ func perTarget(label string, list []*standing, describe func(*standing) string) 
 			continue
 		}
 		text := describe(s)
-		if all, agreeing[text] = append(all, s.Variant), append(agreeing[text], s.Variant); len(agreeing[text]) == 1 {
+		all = append(all, s.Variant)
+		agreeing[text] = append(agreeing[text], s.Variant)
+		if len(agreeing[text]) == 1 {
 			texts = append(texts, text)
 		}
 	}
@@ -146,7 +148,9 @@ func perGroup(r *result.Result, describe func(result.Load) string) func(*standin
 			if load.Connections == load.Concurrency {
 				load.Connections = 0
 			}
-			load.Rate, load.Concurrency, load.Multiple = 1, 1, 0
+			load.Rate = 1
+			load.Concurrency = 1
+			load.Multiple = 0
 			return strings.NewReplacer(", 1 call in flight", "", ", 1 a second", "").Replace(describe(load))
 		} else if len(groups) == 1 {
 			return describe(load)

@@ -31,7 +31,8 @@ func costs(r *result.Result) []Section {
 		at += " (" + first.RateFrom + ")"
 	}
 	if slices.ContainsFunc(r.Costs, func(c result.Cost) bool { return c.Rate != first.Rate }) {
-		at, rate.Usual = "at the rate that the slowest target served at each point", ""
+		at = "at the rate that the slowest target served at each point"
+		rate.Usual = ""
 	}
 	totals := Section{Title: "Cost", Lead: fmt.Sprintf("Cost %s, with cores planned %.3g%% busy:", at, 100*p.Utilization)}
 	totals.Tables = tables(Tabulate(r.Costs, names, rate,

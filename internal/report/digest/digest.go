@@ -67,7 +67,8 @@ func conclusion(r *result.Result) string {
 
 // fact is nothing if no line has text.
 func fact(label string, lines ...string) []Fact {
-	if lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" }); len(lines) == 0 {
+	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	if len(lines) == 0 {
 		return nil
 	}
 	return []Fact{{label, lines}}

@@ -19,9 +19,11 @@ func figures(own, common []*standing) []Section {
 	sections := []Section{{Title: "Figures", Tables: comparisonTables(own)}}
 	all := sections[0].Tables
 	if common != nil {
-		sections[0].Title, sections[0].Lead = "At saturation", "At saturation:"
+		sections[0].Title = "At saturation"
+		sections[0].Lead = "At saturation:"
 		if common[0].trials[0].Source != nil { // they are of several results
-			sections[0].Title, sections[0].Lead = "Figures", "Each under its own load:"
+			sections[0].Title = "Figures"
+			sections[0].Lead = "Each under its own load:"
 		}
 		lead := "At one common rate of " + Level(common[0].trials[0].Load.Rate) + " a second, in an open loop:"
 		if slices.ContainsFunc(common, func(s *standing) bool { return s.trials[0].Load.Rate != common[0].trials[0].Load.Rate }) {
@@ -43,7 +45,8 @@ func tableNotes(list []*standing, hasCommonRate bool) (notes []string) {
 	}
 	if !some(func(s *standing) bool { return s.trials[0].Benchmark == nil }) {
 		return []string{"A benchmark's time is a mean over its iterations. Figures are medians over rounds."}
-	} else if some(func(s *standing) bool { return len(s.trials) > 1 }) {
+	}
+	if some(func(s *standing) bool { return len(s.trials) > 1 }) {
 		notes = append(notes, "Figures are medians over rounds, but percentiles, shares and peaks cover all rounds together.")
 	}
 	if some(func(s *standing) bool {

@@ -57,7 +57,8 @@ func heldTable(list []*standing) Table {
 }
 
 func heldNotes(list []*standing) (notes []string) {
-	if list = holding(list); len(list) == 0 {
+	list = holding(list)
+	if len(list) == 0 {
 		return nil
 	}
 	notes = []string{"Set-up runs from a connection's due time until the server has answered on it. " + HeldNote}

@@ -59,7 +59,8 @@ func (r row) quantile(q float64) string {
 	values := r.overRounds(func(t *result.Trial) (float64, bool) { return t.Latency.At(q), t.Latency.At(q) > 0 })
 	if q == 1 || values == nil {
 		return pick(values, slices.Max, units.Milliseconds)
-	} else if !result.Supports(q, r.trials[0].Requests.OK) {
+	}
+	if !result.Supports(q, r.trials[0].Requests.OK) {
 		return units.Milliseconds(stats.Median(values)) + FewMark
 	}
 	return units.Milliseconds(stats.Median(values))

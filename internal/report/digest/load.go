@@ -115,7 +115,8 @@ func Warmups(trials []*result.Trial) string {
 func Pool(load result.Load) string {
 	if load.Connections == 0 {
 		return "one per call in flight"
-	} else if load.Holds() {
+	}
+	if load.Holds() {
 		return units.Count(int64(load.Connections)) + ", opened at " + Level(load.ConnectRate) + " a second and held"
 	}
 	return units.Count(int64(load.Connections))

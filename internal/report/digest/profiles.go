@@ -108,7 +108,8 @@ func shares(parts map[string]float64) string {
 func states(trace *result.Trace) string {
 	var total, blocked float64
 	for state, seconds := range trace.StatesS {
-		if total += seconds; state != "running" && state != "runnable" && state != "system call" {
+		total += seconds
+		if state != "running" && state != "runnable" && state != "system call" {
 			blocked += seconds
 		}
 	}
@@ -128,7 +129,8 @@ func growths(r *result.Result) (sections []Section) {
 	for _, g := range r.Growths {
 		baseline, candidate := (&result.Comparison{Baseline: g.Baseline, Candidate: g.Candidate, Settings: g.Settings, BaselineSettings: g.BaselineSettings}).Sides()
 		s := Section{Title: "What grew", Tables: tables(changes("kind", g.Kinds), changes("function", g.Functions))}
-		if s.Lead = fmt.Sprintf("What changed in CPU per request from %s to %s, by one profile of each:", baseline, candidate); len(s.Tables) == 0 {
+		s.Lead = fmt.Sprintf("What changed in CPU per request from %s to %s, by one profile of each:", baseline, candidate)
+		if len(s.Tables) == 0 {
 			s.Lead = fmt.Sprintf("The CPU profiles of %s and %s differ by no more than sampling and drift would explain.", baseline, candidate)
 		}
 		sections = append(sections, s)

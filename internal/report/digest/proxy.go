@@ -113,7 +113,10 @@ func replicaRows(target string, trials []*result.Trial) (rows []replicaRow) {
 				rows = append(rows, replicaRow{Replica: result.Replica{Name: c.Name, Weight: c.Weight}, target: target, watched: true})
 			}
 			r, used := &rows[i], result.OrZero(c.Process)
-			r.OK, r.Failed, r.Killed, r.watched = r.OK+c.OK, r.Failed+c.Failed, r.Killed || c.Killed, r.watched && c.Process != nil
+			r.OK = r.OK + c.OK
+			r.Failed = r.Failed + c.Failed
+			r.Killed = r.Killed || c.Killed
+			r.watched = r.watched && c.Process != nil
 			r.cpuS, r.peak = r.cpuS+used.CPUS(), max(r.peak, used.RSSPeakBytes)
 		}
 	}

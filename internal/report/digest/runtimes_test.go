@@ -15,11 +15,15 @@ import (
 func runtimes(generatorBound bool) *result.Result {
 	r := &result.Result{Complete: true, Targets: []string{"slow", "fastest", "cheapest"}}
 	for i, name := range r.Targets {
-		rps, cpu := []float64{1000, 9000, 8000}[i], []float64{900e-6, 100e-6, 70e-6}[i]
+		rps := []float64{1000, 9000, 8000}[i]
+		cpu := []float64{900e-6, 100e-6, 70e-6}[i]
 		for round := 1; round <= 7; round++ {
 			t := result.Trial{Target: name, Stack: name, StackRuntime: "Toy 1", Role: result.RoleSaturation, Round: round, DurationS: 1, ElapsedS: 1}
-			t.Load, t.RPS = result.Load{Model: result.ClosedLoop, Concurrency: 50, WarmupS: 7}, rps+float64(round)
-			t.Requests, t.RPSVariation, t.Connections.Reuse = result.Requests{Sent: int64(rps), OK: int64(rps)}, new(0.04), new(1.0)
+			t.Load = result.Load{Model: result.ClosedLoop, Concurrency: 50, WarmupS: 7}
+			t.RPS = rps + float64(round)
+			t.Requests = result.Requests{Sent: int64(rps), OK: int64(rps)}
+			t.RPSVariation = new(0.04)
+			t.Connections.Reuse = new(1.0)
 			for range int(rps) {
 				t.Histograms.Latency.Record(time.Millisecond)
 			}
@@ -29,7 +33,9 @@ func runtimes(generatorBound bool) *result.Result {
 				t.Warnings = []result.Warning{{Code: result.GeneratorSaturated}}
 			}
 			if round == 7 {
-				t.Role, t.Round, t.Profiled = result.RoleProfile, 1, []string{"syscalls"}
+				t.Role = result.RoleProfile
+				t.Round = 1
+				t.Profiled = []string{"syscalls"}
 				t.Insights[result.TheServer].Syscalls = map[string]int64{"write": 2 * int64(rps), "read": int64(rps)}
 			}
 			r.Trials = append(r.Trials, t)

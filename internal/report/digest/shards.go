@@ -20,7 +20,8 @@ func shards(r *result.Result) (sections []Section) {
 	merged := map[string][]*result.Trial{}
 	for i := range r.Trials {
 		if t := &r.Trials[i]; t.Merged != nil && len(t.Merged.Shards) > 0 {
-			if merged[t.Target] = append(merged[t.Target], t); len(merged[t.Target]) == 1 {
+			merged[t.Target] = append(merged[t.Target], t)
+			if len(merged[t.Target]) == 1 {
 				targets = append(targets, t.Target)
 			}
 		}
@@ -29,7 +30,8 @@ func shards(r *result.Result) (sections []Section) {
 		trials := merged[target]
 		t, which := trials[len(trials)-1], "last"
 		if !t.Interrupted {
-			t, which = slices.MaxFunc(trials, func(a, b *result.Trial) int { return cmp.Compare(a.Generator.Busy, b.Generator.Busy) }), "busiest"
+			t = slices.MaxFunc(trials, func(a, b *result.Trial) int { return cmp.Compare(a.Generator.Busy, b.Generator.Busy) })
+			which = "busiest"
 		}
 		all := t.Merged.Shards
 		s := Section{Title: "Shards", Lead: "Merged from " + units.Counted(len(all), "shard")}

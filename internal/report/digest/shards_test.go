@@ -12,7 +12,10 @@ func TestOfManyShardsThoseThatStandOutAreShown(t *testing.T) {
 	for i := range all {
 		all[i].Index = i
 	}
-	all[400].Busy, all[500].StartS, all[600].Interrupted, all[700].Warnings = 0.9, 1, true, []result.Code{result.ConnectFailed}
+	all[400].Busy = 0.9
+	all[500].StartS = 1
+	all[600].Interrupted = true
+	all[700].Warnings = []result.Code{result.ConnectFailed}
 	var shown []string
 	for _, row := range shards(&result.Result{Trials: []result.Trial{{Merged: &result.Merged{Count: 1000, Shards: all}}}})[0].Tables[0].Rows {
 		shown = append(shown, row[0])

@@ -37,7 +37,8 @@ func standings(r *result.Result) (own, common []*standing) {
 	}
 	for _, v := range r.Variants() {
 		by := trials[v.String()]
-		first, second := slices.Concat(by[result.RoleRun], by[result.RoleSaturation]), by[result.RoleLatency]
+		first := slices.Concat(by[result.RoleRun], by[result.RoleSaturation])
+		second := by[result.RoleLatency]
 		if len(first) == 0 {
 			first, second = second, nil
 		}

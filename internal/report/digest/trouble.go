@@ -58,7 +58,8 @@ func warningsOf(r *result.Result) (facts []Fact) {
 				distinct = append(distinct, kinds[kind])
 			}
 			if key := [2]any{kind, v.String()}; !seen[key] {
-				seen[key], kinds[kind].variants = true, append(kinds[kind].variants, v)
+				seen[key] = true
+				kinds[kind].variants = append(kinds[kind].variants, v)
 			}
 		}
 	}

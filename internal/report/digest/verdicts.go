@@ -17,7 +17,8 @@ func verdicts(r *result.Result) (sections []Section) {
 		places := map[string]int{}
 		for _, c := range r.Comparisons {
 			if c.Role == role {
-				if rows = append(rows, c); places[c.Metric] == 0 {
+				rows = append(rows, c)
+				if places[c.Metric] == 0 {
 					places[c.Metric] = len(rows)
 				}
 			}
@@ -53,7 +54,8 @@ func verdictsUnder(r *result.Result, role result.Role, rows []result.Comparison)
 	if slices.ContainsFunc(rows, func(c result.Comparison) bool { return baseline(c) != against.Usual }) {
 		s.Lead, against.Usual = "Against each baseline"+under+":", ""
 		if r.Warned(result.Unpaired) {
-			s.Lead, against.Cell = "Against its namesake in the earlier result"+under+":", func(result.Comparison) string { return absent }
+			s.Lead = "Against its namesake in the earlier result" + under + ":"
+			against.Cell = func(result.Comparison) string { return absent }
 		}
 	}
 	var marks map[string]string
@@ -98,7 +100,8 @@ func footnotes(rows []result.Comparison) (notes []string, marks map[string]strin
 			}
 			numbers = append(numbers, strconv.Itoa(slices.Index(numbered, clause)+1))
 		}
-		if marks[c.Note] = ""; numbers != nil {
+		marks[c.Note] = ""
+		if numbers != nil {
 			marks[c.Note] = " [" + strings.Join(numbers, ",") + "]"
 		}
 	}

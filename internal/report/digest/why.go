@@ -40,7 +40,8 @@ func why(r *result.Result, own, common []*standing) (sections []Section) {
 func explained(t *result.Trial, title, lead string) (sections []Section) {
 	add := func(title string, facts ...[]Fact) {
 		if all := slices.Concat(facts...); all != nil {
-			sections, lead = append(sections, Section{Title: title, Lead: lead, Facts: all}), ""
+			sections = append(sections, Section{Title: title, Lead: lead, Facts: all})
+			lead = ""
 		}
 	}
 	probed := func(service string) []Fact {
@@ -166,7 +167,8 @@ func findingsOverRounds(list []*standing) (facts []Fact) {
 		for _, t := range s.trials {
 			for _, f := range result.OrZero(t.Explanation).Findings {
 				key := [2]string{f.Kind, f.Process}
-				if counts[key]++; counts[key] == 1 {
+				counts[key]++
+				if counts[key] == 1 {
 					firsts = append(firsts, f)
 				}
 			}

@@ -62,8 +62,11 @@ func TestFiguresHaveUnitsThatBenchstatScales(t *testing.T) {
 }
 
 func TestOnlyRoundsShareAName(t *testing.T) {
-	search, cut, mix := trial("a b", result.RoleSearch), trial("a b", result.RoleRun), trial("http://h/\n\x1b", result.RoleRun)
-	search.Load, cut.Interrupted = result.Load{Model: result.OpenLoop, Rate: 250}, true
+	search := trial("a b", result.RoleSearch)
+	cut := trial("a b", result.RoleRun)
+	mix := trial("http://h/\n\x1b", result.RoleRun)
+	search.Load = result.Load{Model: result.OpenLoop, Rate: 250}
+	cut.Interrupted = true
 	one := result.Metrics{Requests: result.Requests{Sent: 2, OK: 2}}
 	mix.Calls = map[string]result.Metrics{"get": one, "put": one}
 	lines, _ := read(t, &result.Result{Sweep: []result.Axis{{Key: "size"}}, Trials: []result.Trial{

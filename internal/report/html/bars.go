@@ -56,7 +56,9 @@ type amount struct {
 
 // waterfall draws amounts end to end, on a scale that ends at most.
 func waterfall(title string, amounts []amount, maximum float64, format func(float64) string) bars {
-	b, total, at := bars{Title: title}, sum(amounts), 0.0
+	b := bars{Title: title}
+	total := sum(amounts)
+	at := 0.0
 	for _, a := range amounts {
 		if a.value > total*1e-9 { // any less is what a subtraction left
 			b.Rows = append(b.Rows, bar{
@@ -89,7 +91,8 @@ func latencyParts(r *result.Result, all []group) section {
 		var parts []amount
 		var calls float64
 		for _, t := range g.trials {
-			found, n := result.OrZero(t.Explanation).Parts, float64(t.Unary().Histograms.Latency.Count())
+			found := result.OrZero(t.Explanation).Parts
+			n := float64(t.Unary().Histograms.Latency.Count())
 			if len(found) > 0 {
 				calls += n
 			}

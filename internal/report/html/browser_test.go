@@ -122,7 +122,8 @@ func TestInChromium(t *testing.T) {
 			document.head.append(Object.assign(document.createElement("style"), {textContent: "body {color: red}"}));
 			setTimeout(done, 20000, "nothing");
 		})`)
-		if eval[bool](t, settled); refused != "style-src-elem" || t.Complaints == nil {
+		eval[bool](t, settled)
+		if refused != "style-src-elem" || t.Complaints == nil {
 			t.Errorf("an added style: %s was refused, with the complaints %q", refused, t.Complaints)
 		}
 		t.Complaints = nil

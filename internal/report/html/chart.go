@@ -179,7 +179,8 @@ func deckOf(picker string, views []view) *deck {
 	d, left := &deck{Picker: picker}, deckBytes
 	for _, v := range views {
 		p := v.pack()
-		if left -= len(p.JSON); left < 0 && d.Views != nil {
+		left -= len(p.JSON)
+		if left < 0 && d.Views != nil {
 			d.Note = fmt.Sprintf("To keep the page small, the picker has the first %d of %d.", len(d.Views), len(views))
 			break
 		}

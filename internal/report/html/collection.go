@@ -42,7 +42,8 @@ func collectionWithin(t *result.Trial) (rates places, cpu values) {
 	for i := 1; i < min(len(cycles.AtS), len(cycles.Values)); i++ {
 		from, to := cycles.AtS[i-1], cycles.AtS[i]
 		if used, over := t.Server.TimeSeries[result.SeriesCPU].Rise(from, to); over > 0 && to-from >= shortestStepS {
-			rates, cpu = append(rates, (cycles.Values[i]-cycles.Values[i-1])/(to-from)), append(cpu, used/over)
+			rates = append(rates, (cycles.Values[i]-cycles.Values[i-1])/(to-from))
+			cpu = append(cpu, used/over)
 		}
 	}
 	return rates, cpu

@@ -23,7 +23,8 @@ func costCardOf(r *result.Result) *costCard {
 	p := r.Pricing
 	if p == nil {
 		return nil
-	} else if len(r.Costs) == 0 {
+	}
+	if len(r.Costs) == 0 {
 		return &costCard{Note: gist(sentences(append([]string{"Nothing can be priced."}, p.Unpriced...)...))}
 	}
 	last := map[bool]int{true: 1}
@@ -47,7 +48,8 @@ func costCardOf(r *result.Result) *costCard {
 			line.Name += " at " + units.Figure(c.Rate) + "/s"
 		}
 		if c.Extrapolated {
-			line.Name, extrapolated = line.Name+"\u00a0†", "†\u00a0Extrapolated."
+			line.Name = line.Name + "\u00a0†"
+			extrapolated = "†\u00a0Extrapolated."
 		}
 		if c.PerMonth.Partial {
 			partial = "≥\u00a0Only a part was measured."
@@ -58,14 +60,16 @@ func costCardOf(r *result.Result) *costCard {
 			capped = "A range runs from the cost by CPU alone to an upper bound, as the load did not find the capacity."
 		}
 		if (c.Failing || c.LoadGroup > 0) && !c.PerMonth.Partial {
-			line.Name, unranked = line.Name+"\u00a0‡", "‡\u00a0Not ranked: calls failed, or it had another load."
+			line.Name = line.Name + "\u00a0‡"
+			unranked = "‡\u00a0Not ranked: calls failed, or it had another load."
 		}
 		card.Lines = append(card.Lines, line)
 	}
 	if len(all) > len(shown) {
 		cut = fmt.Sprintf("The %s %d of %d.", order, len(shown), len(all))
 	}
-	if at = "With"; oneRate {
+	at = "With"
+	if oneRate {
 		at = "At " + units.Figure(all[0].Rate) + " requests a second, with"
 	}
 	card.Note = sentences(cut, at, fmt.Sprintf("cores %.3g%% busy.", 100*p.Utilization), extrapolated, partial, capped, unranked)

@@ -50,16 +50,22 @@ func everything(text string) *result.Result {
 	r = &result.Result{}
 	_ = json.Unmarshal([]byte(strings.NewReplacer("target-2", "b"+inner, "2KB", "2"+inner).Replace(stored.String())), r)
 	other, point := "b"+text, result.Point{"size": "1KB"}
-	r.Scenario["question"], r.Command, r.Host.CPU, r.Tool.Version = "Which? "+text, append(r.Command, "-d", text), text, text
-	r.Complete, r.Warnings = false, []result.Warning{{Code: result.HostsDiffer, Message: text}}
+	r.Scenario["question"] = "Which? " + text
+	r.Command = append(r.Command, "-d", text)
+	r.Host.CPU = text
+	r.Tool.Version = text
+	r.Complete = false
+	r.Warnings = []result.Warning{{Code: result.HostsDiffer, Message: text}}
 	r.Thresholds = []result.Threshold{{Target: other, Threshold: "p99<1ms", Value: new(4.0), Unit: "ms", Note: text}}
 	r.Pricing = &result.Pricing{CPUPerHour: 0.04, Examples: []string{"cpu"}, Utilization: 0.6}
 	t := &r.Trials[0]
 	t.Errors[text], t.Events[0].Action = 3, text
 	t.Explanation.Findings = []result.Finding{{Kind: result.Leak, Evidence: text}}
-	t.Explanation.Parts[0].Name, t.Explanation.Spikes[0].Causes = text, []result.Cause{{Evidence: text}}
+	t.Explanation.Parts[0].Name = text
+	t.Explanation.Spikes[0].Causes = []result.Cause{{Evidence: text}}
 	in := t.Insights[result.TheServer]
-	in.Series[text], in.Profiles.CPU.Flame.Children[0].Name = in.Series["storage_reads_total"], "f("+text
+	in.Series[text] = in.Series["storage_reads_total"]
+	in.Profiles.CPU.Flame.Children[0].Name = "f(" + text
 	for i, target := range r.Targets {
 		n := float64(i + 1)
 		bill := result.Bill{Total: 410 * n, Compute: new(400 * n), Items: map[string]float64{text: 10 * n}, Partial: i == 1}
@@ -71,7 +77,9 @@ func everything(text string) *result.Result {
 	}
 	for _, outcome := range []string{"met", "missed"} {
 		search := r.Trials[4]
-		search.Role, search.Search, search.Load = result.RoleSearch, &result.Search{Outcome: outcome}, result.Load{Model: result.OpenLoop, Rate: 100}
+		search.Role = result.RoleSearch
+		search.Search = &result.Search{Outcome: outcome}
+		search.Load = result.Load{Model: result.OpenLoop, Rate: 100}
 		r.Trials = append(r.Trials, search)
 	}
 	return r
@@ -99,13 +107,15 @@ func TestTheFirstScreenHasTheDecision(t *testing.T) {
 	}
 
 	lone := pagetest.Run(10 * time.Second)
-	lone.Trials[0].Generator.Busy, lone.Trials[0].Warnings = 1, []result.Warning{{Code: result.GeneratorSaturated, Message: "busy"}}
+	lone.Trials[0].Generator.Busy = 1
+	lone.Trials[0].Warnings = []result.Warning{{Code: result.GeneratorSaturated, Message: "busy"}}
 	holds(t, words(written(t, lone), "<header>", "</header>"), "How does orders perform?", "requests a second ≥", "p99", "One trial of", "Not priced", "Generator-limited")
 }
 
 func TestTheDecidingIntervalIsTheOneThatTheConclusionRestsOn(t *testing.T) {
 	r := pagetest.Study(3, 1, 6, time.Second)
-	r.Conclusion, r.DecidedBy = "low-cost has the lowest CPU per request, and throughput is a name.", []string{"cpu_per_request"}
+	r.Conclusion = "low-cost has the lowest CPU per request, and throughput is a name."
+	r.DecidedBy = []string{"cpu_per_request"}
 	if b := deciding(r); !strings.HasPrefix(b.Hint, "CPU per request against target-1") || b.Rows[0].Label != "target-2" || b.Rows[0].Range == nil {
 		t.Errorf("got %+v", b)
 	}
@@ -165,7 +175,8 @@ func TestJoinedStepsKeepRatesAndPeaks(t *testing.T) {
 		if h := s.heat(20); len(h.Columns[int(3.35/s.widthS)]) != 20 || len(h.Columns[0]) != 1 || h.Columns[int(6/s.widthS)] != "" {
 			t.Errorf("%d steps: heat map %q", maximum, h.Columns)
 		}
-		cpu, rss := seriesLine("", trial.Server.TimeSeries["cpu"], maximum), seriesLine("", trial.Server.TimeSeries["rss"], maximum)
+		cpu := seriesLine("", trial.Server.TimeSeries["cpu"], maximum)
+		rss := seriesLine("", trial.Server.TimeSeries["rss"], maximum)
 		if len(cpu.Y) > maximum || math.Abs(slices.Min(cpu.Y)-0.5)+math.Abs(slices.Max(cpu.Y)-0.5) > 1e-6 || slices.Max(rss.Y) != 9 {
 			t.Errorf("%d steps: CPU %v, memory %v", maximum, cpu.Y, rss.Y)
 		}
@@ -188,7 +199,8 @@ func TestTheCommandReachesAShellUnchanged(t *testing.T) {
 		"rpclab run a --threshold p99<2ms": "rpclab run a --threshold 'p99<2ms' --seed 7", "rpclab run --seed=3 a": "rpclab run --seed=3 a",
 		"rpclab run -- a": "rpclab run --seed 7 -- a", "rpclab diff a b": "rpclab diff a b",
 	} {
-		if r.Command = strings.Fields(given); command(r) != want {
+		r.Command = strings.Fields(given)
+		if command(r) != want {
 			t.Errorf("%s: got %s", given, command(r))
 		}
 	}

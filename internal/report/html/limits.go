@@ -27,9 +27,12 @@ func capacities(r *result.Result) section {
 	for _, c := range all {
 		row := bar{Label: named(c.Target, c.Settings), Value: units.Absent, Detail: "none met"}
 		if c.RPSLow != nil {
-			row.Fill, row.Value, row.Detail = &stretch{0, position(*c.RPSLow / maximum)}, units.Figure(*c.RPSLow)+"/s", "or more"
+			row.Fill = &stretch{0, position(*c.RPSLow / maximum)}
+			row.Value = units.Figure(*c.RPSLow) + "/s"
+			row.Detail = "or more"
 			if c.RPSHigh != nil {
-				row.Range, row.Detail = &stretch{row.Fill.To, position(*c.RPSHigh / maximum)}, "to "+units.Figure(*c.RPSHigh)
+				row.Range = &stretch{row.Fill.To, position(*c.RPSHigh / maximum)}
+				row.Detail = "to " + units.Figure(*c.RPSHigh)
 			}
 		}
 		b.Rows = append(b.Rows, row)
@@ -67,7 +70,8 @@ func overloads(r *result.Result, all []group) section {
 	s := section{Title: "Overload and recovery"}
 	var shown []result.Overload
 	shown, s.Note = firstOf(r.Overloads, maxFacets, "variants")
-	goodput, latency := chart{Title: "Successes, in the first round", Y: axis{Unit: perSecond}}, chart{Title: "Median latency, in the first round", Y: latencyAxis}
+	goodput := chart{Title: "Successes, in the first round", Y: axis{Unit: perSecond}}
+	latency := chart{Title: "Median latency, in the first round", Y: latencyAxis}
 	var v view
 	for i, pen := range pens(r, each(shown, func(o result.Overload) string { return o.Target })) {
 		o, f := shown[i], shown[i].Calls

@@ -16,7 +16,8 @@ func hosts(r *result.Result) []digest.Fact {
 	facts, seen := hostFacts(r.Host, ""), map[string]bool{}
 	for i := range r.Trials {
 		if from := r.Trials[i].Source; from != nil && from.Host != nil && !seen[from.File] {
-			facts, seen[from.File] = append(facts, hostFacts(*from.Host, from.File+":")...), true
+			facts = append(facts, hostFacts(*from.Host, from.File+":")...)
+			seen[from.File] = true
 		}
 	}
 	return facts
@@ -30,7 +31,8 @@ func hostFacts(h result.Host, whose string) (facts []digest.Fact) {
 	}
 	word := func(text string) clause { return clause{text != "", text} }
 	add := func(label string, clauses ...clause) {
-		if clauses = slices.DeleteFunc(clauses, func(c clause) bool { return !c.known }); len(clauses) > 0 {
+		clauses = slices.DeleteFunc(clauses, func(c clause) bool { return !c.known })
+		if len(clauses) > 0 {
 			text := strings.Join(each(clauses, func(c clause) string { return c.text }), ", ")
 			facts = append(facts, digest.Fact{Label: label, Lines: []string{sentences(whose, text)}})
 		}

@@ -66,7 +66,8 @@ func compose(r *result.Result) *page {
 		}
 		return taken
 	}
-	figures, checked := with(section{Title: "Figures"}, d.Figures...), with(section{Title: "Checks"}, digest.Section{Tables: []digest.Table{digest.CheckTable(d.Checks)}})
+	figures := with(section{Title: "Figures"}, d.Figures...)
+	checked := with(section{Title: "Checks"}, digest.Section{Tables: []digest.Table{digest.CheckTable(d.Checks)}})
 	end := []section{
 		with(section{Title: "Caveats"}, digest.Section{Facts: caveats}),
 		with(section{Title: "Conditions"}, digest.Section{Facts: slices.Concat(d.Conditions, hosts(r))}),

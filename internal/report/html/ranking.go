@@ -57,7 +57,8 @@ func ranking(r *result.Result) section {
 	if duel(r) {
 		for _, set := range gather(slices.Concat(sets...), func(c result.Comparison) string { return string(c.Role) }) {
 			b := intervals(set, r.Margin, metricName)
-			b.Title, b.Hint = candidateOf(set[0])+" against "+baselineOf(set[0]), under(set[0].Role)
+			b.Title = candidateOf(set[0]) + " against " + baselineOf(set[0])
+			b.Hint = under(set[0].Role)
 			s.Bars = append(s.Bars, b)
 		}
 		sets = nil
@@ -99,7 +100,9 @@ func deciding(r *result.Result) *bars {
 	}
 	sets = slices.CompactFunc(sets, func(a, b []result.Comparison) bool { return a[0].Metric == b[0].Metric })
 	const maximum = 3
-	rows, name, title := sets[0], candidateOf, metricName(sets[0][0])
+	rows := sets[0]
+	name := candidateOf
+	title := metricName(sets[0][0])
 	if duel(r) {
 		rows, name, title = slices.Concat(sets...), metricName, candidateOf(rows[0])
 	}
@@ -147,7 +150,8 @@ func intervals(set []result.Comparison, margin float64, name func(result.Compari
 		case c.OneIsZero():
 			row.Dot, row.Value, row.Detail = nil, units.Absent, units.Value(c.BaselineValue, c.Unit)+" to "+units.Value(c.CandidateValue, c.Unit)
 		case c.Low != nil && c.High != nil:
-			row.Range, row.Detail = &stretch{at(*c.Low), at(*c.High)}, units.Bare(*c.Low)+"–"+units.Bare(*c.High)
+			row.Range = &stretch{at(*c.Low), at(*c.High)}
+			row.Detail = units.Bare(*c.Low) + "–" + units.Bare(*c.High)
 		case c.Verdict == "":
 			row.Detail = "baseline"
 		}

@@ -29,7 +29,9 @@ func stepsOf(t *result.Trial, maximum int) steps {
 	s.intervals = make([]result.Interval, (len(all)+joined-1)/joined)
 	for i := range all {
 		into := &s.intervals[i/joined]
-		into.OK, into.Failed, into.Unsent = into.OK+all[i].OK, into.Failed+all[i].Failed, into.Unsent+all[i].Unsent
+		into.OK = into.OK + all[i].OK
+		into.Failed = into.Failed + all[i].Failed
+		into.Unsent = into.Unsent + all[i].Unsent
 		into.Latency.Merge(&all[i].Latency)
 	}
 	if s.endS == 0 {
@@ -137,11 +139,13 @@ func seriesLine(name string, t *result.TimeSeries, maximum int) line {
 		}
 		x, y := t.AtS[i], highest
 		if t.Counter {
-			if x, y = x-over/2, (t.Values[i]-t.Values[from])/over; y < 0 {
+			x, y = x-over/2, (t.Values[i]-t.Values[from])/over
+			if y < 0 {
 				y = absent // the server restarted
 			}
 		}
-		l.X, l.Y = append(l.X, math.Round(1000*max(x, 0))/1000), append(l.Y, y)
+		l.X = append(l.X, math.Round(1000*max(x, 0))/1000)
+		l.Y = append(l.Y, y)
 		from, highest = i, math.Inf(-1)
 	}
 	return l

@@ -47,7 +47,8 @@ func summarize(r *result.Result, d *digest.Digest, all []group, caveats []digest
 	}
 	s.addChecks(d.Checks)
 	for _, f := range caveats {
-		if s.CaveatCount++; len(s.Caveats) < firstScreen {
+		s.CaveatCount++
+		if len(s.Caveats) < firstScreen {
 			s.Caveats = append(s.Caveats, caveat{f.Label, gist(f.Lines[0])})
 		}
 	}
@@ -148,7 +149,8 @@ func (s *summary) addChecks(all []digest.Check) {
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b digest.Check) int {
 		return slices.Index(order, a.Status()) - slices.Index(order, b.Status())
 	})
-	if s.Checks = all[:min(len(all), firstScreen)]; len(all) > firstScreen {
+	s.Checks = all[:min(len(all), firstScreen)]
+	if len(all) > firstScreen {
 		failed := len(slices.DeleteFunc(slices.Clone(all), func(c digest.Check) bool { return c.Passed }))
 		s.AllChecks = fmt.Sprintf("All %d checks, of which %d failed", len(all), failed)
 	}

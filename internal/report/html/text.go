@@ -31,7 +31,8 @@ func show(text string) string {
 
 func clip(text string, characters int) string {
 	for i := range text {
-		if characters--; characters < 0 {
+		characters--
+		if characters < 0 {
 			return text[:i] + "…"
 		}
 	}

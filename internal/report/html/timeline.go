@@ -26,7 +26,10 @@ func timelines(r *result.Result) section {
 		order[i], shares = i, shares+claim(i)
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return claim(b) - claim(a) })
-	views, left, leftOut, start := make([]packed, len(order)), trialBytes, 0, maxSteps
+	views := make([]packed, len(order))
+	left := trialBytes
+	leftOut := 0
+	start := maxSteps
 	for _, i := range order {
 		t, allowed := &r.Trials[i], left*claim(i)/shares
 		shares -= claim(i)
@@ -37,7 +40,8 @@ func timelines(r *result.Result) section {
 				break
 			}
 			v.label = trialName(r, t)
-			if views[i], start = v.pack(), min(2*maximum, maxSteps); len(views[i].JSON) <= allowed {
+			views[i], start = v.pack(), min(2*maximum, maxSteps)
+			if len(views[i].JSON) <= allowed {
 				break
 			}
 		}
@@ -138,7 +142,8 @@ func timeline(t *result.Trial, maximum int) view {
 		notes = append(notes, "Calls count in the step of "+units.Setting(s.widthS)+" in which they ended, and its p99 needs 100 of them.")
 	}
 	marks, fewer := firstOf(slices.Concat(eventMarks(t), spikeMarks(t), stageMarks(t)), maximum/4, "marks")
-	v.Marks, v.Note = marks, label(sentences(append([]string{more, fewer}, notes...)...))
+	v.Marks = marks
+	v.Note = label(sentences(append([]string{more, fewer}, notes...)...))
 	slices.SortStableFunc(v.Marks, func(a, b mark) int { return cmp.Compare(a.From, b.From) })
 	return v
 }
@@ -152,7 +157,8 @@ func probed(t *result.Trial, maximum int) (cpu, memory, gc, pauses []line, serie
 	}
 	for _, service := range append([]string{""}, slices.Sorted(maps.Keys(t.Services))...) {
 		name := cmp.Or(service, result.TheServer)
-		process, runtime := result.OrZero(t.Process(service)).TimeSeries, runtimeOf(t, name).TimeSeries
+		process := result.OrZero(t.Process(service)).TimeSeries
+		runtime := runtimeOf(t, name).TimeSeries
 		add(&cpu, name, process[result.SeriesCPU])
 		add(&cpu, sentences(service, "throttled"), process[result.SeriesThrottled])
 		add(&memory, sentences(service, "resident"), process[result.SeriesRSS])

@@ -50,9 +50,13 @@ func Write(w io.Writer, r *result.Result) error {
 			s.add(digest.Check{Subject: v.String(), Limit: "the benchmark ran", Passed: true, Measured: units.Counted(len(trials), "round")})
 		} else if trials != nil {
 			all := result.Merge(trials)
-			limit, good, of := "some call succeeds", all.Requests.OK, all.Requests.Due()
+			limit := "some call succeeds"
+			good := all.Requests.OK
+			of := all.Requests.Due()
 			if trials[0].OnlyHeld() && all.Held != nil {
-				limit, good, of = "some connection is held", all.Held.AtEnd, all.Held.Asked
+				limit = "some connection is held"
+				good = all.Held.AtEnd
+				of = all.Held.Asked
 			}
 			s.add(digest.Check{Subject: v.String(), Limit: limit, Passed: good > 0, Measured: units.Count(good) + " of " + units.Count(of)})
 		}
@@ -64,7 +68,8 @@ func Write(w io.Writer, r *result.Result) error {
 	}
 	for _, c := range slices.DeleteFunc(slices.Clone(r.Capacity), func(c result.Capacity) bool { return !c.Complete }) {
 		check := digest.Check{Subject: result.Variant{Target: c.Target, Point: c.Settings}.String(), Limit: "some rate meets " + units.List(c.Thresholds), Note: c.Evidence}
-		if check.Passed = c.RPSLow != nil; check.Passed {
+		check.Passed = c.RPSLow != nil
+		if check.Passed {
 			check.Measured = units.Figure(*c.RPSLow) + "/s"
 		}
 		s.add(check)

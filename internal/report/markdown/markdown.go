@@ -50,7 +50,8 @@ func (p *page) add(lines ...string) {
 }
 
 func (p *page) block(prefix, text string) {
-	if text = Escape(text); text != "" {
+	text = Escape(text)
+	if text != "" {
 		p.add(prefix + opening.ReplaceAllString(text, `$1\$2`))
 	}
 }

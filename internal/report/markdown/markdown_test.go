@@ -27,7 +27,8 @@ func TestTextStaysText(t *testing.T) {
 func TestAParagraphBeginsNoList(t *testing.T) {
 	for text, want := range map[string]string{"- a": `\- a`, "+ a": `\+ a`, "12. a": `12\. a`, "1) a": `1\) a`, "===": `\===`, "12 a": "12 a"} {
 		var p page
-		if p.block("", text); p[0] != want {
+		p.block("", text)
+		if p[0] != want {
 			t.Errorf("%q: got %s, want %s", text, p[0], want)
 		}
 	}

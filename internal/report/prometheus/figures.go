@@ -36,10 +36,13 @@ func (p *page) totals(l labels, trials []*result.Trial) {
 	}
 	var window float64
 	var bytes result.Bytes
-	statuses, codes, cpu := map[string]float64{}, map[string]float64{}, map[string]float64{}
+	statuses := map[string]float64{}
+	codes := map[string]float64{}
+	cpu := map[string]float64{}
 	for _, t := range trials {
 		window += t.DurationS
-		bytes.Sent, bytes.Received = bytes.Sent+t.Bytes.Sent, bytes.Received+t.Bytes.Received
+		bytes.Sent = bytes.Sent + t.Bytes.Sent
+		bytes.Received = bytes.Received + t.Bytes.Received
 		// The first statuses keep their names, as a count must not move from one series to another.
 		for _, status := range slices.Sorted(maps.Keys(t.Statuses)) {
 			name := status

@@ -69,7 +69,10 @@ func (l *Live) Update(r *result.Result, final bool) {
 		t := &r.Trials[l.trials]
 		delete(l.underWay, SubjectOf(r.VariantOf(t), t.Role))
 	}
-	l.subjects, l.finished, l.settled, l.final = order, finished, text.Bytes(), final
+	l.subjects = order
+	l.finished = finished
+	l.settled = text.Bytes()
+	l.final = final
 }
 
 // Scraped is closed once the final page has been sent.

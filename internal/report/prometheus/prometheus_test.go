@@ -34,9 +34,14 @@ func trial(target string, latencies ...time.Duration) result.Trial {
 // full has every kind of figure, with text in each place that a user or a server names.
 func full(text string) *result.Result {
 	t := trial(text, time.Millisecond, time.Millisecond, time.Millisecond, 4*time.Second)
-	t.Statuses, t.Bytes, t.Load.Rate = map[string]int64{text: 4}, result.Bytes{Sent: 10, Received: 20}, 2
-	t.Server, t.Services = &result.Process{CPUUserS: 0.3, CPUSystemS: 0.1, RSSIdleBytes: 5, RSSPeakBytes: 9}, map[string]result.Process{text: {CPUUserS: 1}}
-	t.Calls, t.Warnings, t.Stream = map[string]result.Metrics{text: t.Metrics}, []result.Warning{{Code: result.SharedCores}}, &result.Stream{Sent: 3}
+	t.Statuses = map[string]int64{text: 4}
+	t.Bytes = result.Bytes{Sent: 10, Received: 20}
+	t.Load.Rate = 2
+	t.Server = &result.Process{CPUUserS: 0.3, CPUSystemS: 0.1, RSSIdleBytes: 5, RSSPeakBytes: 9}
+	t.Services = map[string]result.Process{text: {CPUUserS: 1}}
+	t.Calls = map[string]result.Metrics{text: t.Metrics}
+	t.Warnings = []result.Warning{{Code: result.SharedCores}}
+	t.Stream = &result.Stream{Sent: 3}
 	t.Histograms.RoundTrip.Record(time.Millisecond)
 	gate := result.Gate{Gate: text, Candidate: text, Baseline: "old", Limit: 1.05, Ratio: new(1.2), Outcome: result.GateFailed}
 	bill := result.Bill{Total: 7, Low: new(6.0), High: new(8.0), Compute: new(4.0), Items: map[string]float64{text: 3}}
@@ -175,7 +180,8 @@ func TestBucketsCountExactly(t *testing.T) {
 }
 
 func TestLiveCountersNeverFallAndEndAsTheFile(t *testing.T) {
-	r, subject := &result.Result{}, Subject{Target: "a", Role: result.RoleRun}
+	r := &result.Result{}
+	subject := Subject{Target: "a", Role: result.RoleRun}
 	live := NewLive(r, []Subject{subject})
 	var last map[string]float64
 	scrape := func(ok float64) {
@@ -223,7 +229,8 @@ func TestPromtoolAcceptsThePageAndTheExamples(t *testing.T) {
 	}
 	for _, args := range []string{"check metrics", "check config prometheus.yml", "check rules alerts.yml", "test rules alerts_test.yml"} {
 		command := exec.CommandContext(t.Context(), "promtool", strings.Fields(args)...)
-		command.Dir, command.Stdin = "../../../examples/monitoring", strings.NewReader(written(t, full(hostile)))
+		command.Dir = "../../../examples/monitoring"
+		command.Stdin = strings.NewReader(written(t, full(hostile)))
 		if out, err := command.CombinedOutput(); err != nil {
 			t.Errorf("promtool %s: %v\n%s", args, err, out)
 		}

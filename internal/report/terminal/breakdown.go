@@ -39,7 +39,8 @@ func stages(t *result.Trial) []string {
 	counts := map[string]int{}
 	for i := range t.Stages {
 		s := &t.Stages[i]
-		if counts[s.Group]++; counts[s.Group] <= maxStages {
+		counts[s.Group]++
+		if counts[s.Group] <= maxStages {
 			shown = append(shown, numbered{s, counts[s.Group]})
 		}
 	}

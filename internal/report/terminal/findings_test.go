@@ -49,7 +49,10 @@ func TestCapacity(t *testing.T) {
 	}}}
 	for i, search := range []result.Search{{Phase: "ceiling"}, {Phase: "bisect", Outcome: "missed", Bottleneck: result.LimitLatency}, {Phase: "confirm", Outcome: "met"}} {
 		trial := healthy("orders", []int64{3240, 3200, 3000}[i], []time.Duration{60, 30, 2}[i]*time.Millisecond)
-		if trial.Role, trial.Round, trial.Search = result.RoleSearch, i+1, &search; i > 0 {
+		trial.Role = result.RoleSearch
+		trial.Round = i + 1
+		trial.Search = &search
+		if i > 0 {
 			trial.Load = result.Load{Model: result.OpenLoop, Rate: float64(1200 - 100*i)}
 		}
 		r.Trials = append(r.Trials, trial)

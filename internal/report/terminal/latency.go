@@ -69,7 +69,8 @@ func latency(t *result.Trial) []string {
 // A gap under a millisecond is a timer's ordinary lateness.
 func parting(h *result.Histograms) string {
 	for _, p := range result.Percentiles {
-		latency, service := h.Latency.Quantile(p.Quantile), h.Service.Quantile(p.Quantile)
+		latency := h.Latency.Quantile(p.Quantile)
+		service := h.Service.Quantile(p.Quantile)
 		if latency-service > max(service/2, time.Millisecond) {
 			return fmt.Sprintf("The two part at %s, %s against %s: calls waited to be sent, and the latency is what a user would have felt.",
 				digest.PercentileName(p.Quantile), units.Duration(latency), units.Duration(service))

@@ -112,7 +112,8 @@ func pad(text string, width int) string {
 func cut(text string, width int) (head, rest string) {
 	for rest = text; rest != ""; {
 		_, after, cells, _ := uniseg.FirstGraphemeClusterInString(rest, -1)
-		if width -= cells; width < 0 {
+		width -= cells
+		if width < 0 {
 			break
 		}
 		rest = after

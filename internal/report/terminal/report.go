@@ -74,7 +74,8 @@ func checks(r *result.Result, all []digest.Check, kind string) []string {
 	several := len(r.Targets) > 1 || slices.ContainsFunc(all, func(c digest.Check) bool { return c.Subject != all[0].Subject })
 	rows := make([][]string, len(all))
 	for i, c := range all {
-		if rows[i] = []string{c.Status(), c.Limit, c.Measured}; several {
+		rows[i] = []string{c.Status(), c.Limit, c.Measured}
+		if several {
 			rows[i] = append(rows[i], c.Subject)
 		}
 	}

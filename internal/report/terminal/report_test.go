@@ -88,7 +88,10 @@ func TestTrial(t *testing.T) {
 		"frozen": func(t *result.Trial) {
 			*t = healthy(t.URL, 3000, 300*time.Microsecond)
 			t.Load = result.Load{Model: result.OpenLoop, Rate: 1000, Arrival: "even", Connections: 4, DurationS: 4}
-			t.DurationS, t.ElapsedS, t.RPS, t.Server = 4, 4, 997.25, nil
+			t.DurationS = 4
+			t.ElapsedS = 4
+			t.RPS = 997.25
+			t.Server = nil
 			for i := range 1000 {
 				t.Histograms.Latency.Record(time.Duration(i+1) * time.Millisecond)
 			}
@@ -99,7 +102,10 @@ func TestTrial(t *testing.T) {
 		},
 		"mixed": func(t *result.Trial) {
 			*t = healthy("orders", 250, 300*time.Millisecond)
-			t.URL, t.Protocol, t.Interrupted, t.DurationS = "http://shop.test/orders", "HTTP/1.1", true, 1.234
+			t.URL = "http://shop.test/orders"
+			t.Protocol = "HTTP/1.1"
+			t.Interrupted = true
+			t.DurationS = 1.234
 			t.Load = result.Load{Model: result.ClosedLoop, Concurrency: 1, DurationS: 10, Requests: 5000}
 			t.Addresses = map[string]result.Address{"[::1]:80": {Connections: 1, Requests: 51}, "127.0.0.1:80": {Connections: 3, Requests: 1200}}
 			t.Requests.Sent, t.Requests.Failed, t.Connections.Failed = 1251, 1001, 2
@@ -134,7 +140,8 @@ func TestComparison(t *testing.T) {
 			r.Trials[3].Warnings = append(r.Trials[3].Warnings, saturated("99%"))
 			for _, t := range []*result.Trial{&r.Trials[0], &r.Trials[2]} {
 				t.Requests.Sent, t.Requests.Failed = t.Requests.Sent+600, 600
-				t.Errors, t.Server = map[string]int64{"503 Service Unavailable": 600}, nil
+				t.Errors = map[string]int64{"503 Service Unavailable": 600}
+				t.Server = nil
 			}
 			r.Trials[4].Server = nil
 		},
@@ -147,7 +154,9 @@ func TestComparison(t *testing.T) {
 			r.Targets, r.Trials = nil, r.Trials[:2]
 			for i, url := range []string{"http://127.0.0.1:8080/orders", "grpc://127.0.0.1:50051/shop.Orders/Get"} {
 				t := &r.Trials[i]
-				t.Target, t.Server, t.Generator.CPUs = url, nil, nil
+				t.Target = url
+				t.Server = nil
+				t.Generator.CPUs = nil
 				t.Load = result.Load{Model: result.OpenLoop, Rate: 10_000, Arrival: "poisson", Connections: 4, DurationS: 3}
 			}
 			r.Trials[1].Metrics = result.Metrics{Requests: result.Requests{Sent: 29_000, Failed: 29_000, Unsent: 1000}}

@@ -102,7 +102,8 @@ func perCallSent(t *result.Trial) string {
 func cpuUse(t *result.Trial, cpuS float64, pinned []int, perRequest string) []string {
 	if cpuS > 0 && t.OnlyHeld() && t.ElapsedS > 0 {
 		return []string{units.Figure(100*cpuS/t.ElapsedS) + "% of one core, once the connections were held"}
-	} else if cpuS == 0 || t.Requests.Sent == 0 {
+	}
+	if cpuS == 0 || t.Requests.Sent == 0 {
 		return nil
 	}
 	text := perRequest

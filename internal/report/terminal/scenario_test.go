@@ -23,8 +23,12 @@ func echoing(target string, messages int64) result.Trial {
 
 // shop returns a staged mix beside held streams, whose service is killed.
 func shop(target string, latency time.Duration) result.Trial {
-	read, write, watch := healthy(target, 24_000, latency), healthy(target, 5400, 4*latency), echoing(target, 60_000)
-	write.Requests.Sent, write.Requests.Failed, write.Statuses["UNAVAILABLE"] = 6000, 600, 600
+	read := healthy(target, 24_000, latency)
+	write := healthy(target, 5400, 4*latency)
+	watch := echoing(target, 60_000)
+	write.Requests.Sent = 6000
+	write.Requests.Failed = 600
+	write.Statuses["UNAVAILABLE"] = 600
 	spread(&write.Histograms.Failure, 600, latency)
 
 	t := healthy(target, 1000, latency)
@@ -57,7 +61,9 @@ func shop(target string, latency time.Duration) result.Trial {
 
 func TestScenarioTrials(t *testing.T) {
 	upload := echoing("upload", 60_000)
-	upload.Stream.Received, upload.Histograms.Gap, upload.Histograms.RoundTrip = 20, result.Histogram{}, result.Histogram{}
+	upload.Stream.Received = 20
+	upload.Histograms.Gap = result.Histogram{}
+	upload.Histograms.RoundTrip = result.Histogram{}
 	for name, trial := range map[string]result.Trial{"shop": shop("grpc", time.Millisecond), "echo": echoing("chat", 60_000), "upload": upload} {
 		golden(t, "trial-"+name, func(w io.Writer) error { return Report(w, alone(trial)) })
 	}

@@ -11,7 +11,8 @@ func messageRates(t *result.Trial) []string {
 	for _, part := range t.Parts() {
 		if part.Stream != nil {
 			_, onlySends := part.MessagesPerS()
-			sends, receives = sends || part.Stream.Sent > part.Requests.Sent, receives || !onlySends
+			sends = sends || part.Stream.Sent > part.Requests.Sent
+			receives = receives || !onlySends
 		}
 	}
 	var lines []string

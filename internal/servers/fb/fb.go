@@ -35,7 +35,8 @@ func (r *Record) Sum(sum handler.Checksum) handler.Checksum {
 	// Offsets may all lead to one long string, and make a small buffer a huge record.
 	room := 2 * handler.MaxSize
 	text := func(field []byte) []byte {
-		if room -= len(field); room < 0 {
+		room -= len(field)
+		if room < 0 {
 			panic("its strings are too long")
 		}
 		return field

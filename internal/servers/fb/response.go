@@ -36,7 +36,9 @@ func (r *Record) build(b *flatbuffers.Builder) flatbuffers.UOffsetT {
 		BuyerAddAccount(b, from.Account())
 		buyer = BuyerEnd(b)
 	}
-	tags, items, note := r.buildTags(b), r.buildItems(b), b.CreateByteString(r.Note())
+	tags := r.buildTags(b)
+	items := r.buildItems(b)
+	note := b.CreateByteString(r.Note())
 	RecordStart(b)
 	RecordAddId(b, r.Id())
 	RecordAddTime(b, r.Time())
@@ -52,7 +54,8 @@ func (r *Record) buildTags(b *flatbuffers.Builder) flatbuffers.UOffsetT {
 	tags := make([]flatbuffers.UOffsetT, r.TagsLength())
 	for i := range tags {
 		r.Tags(&tag, i)
-		key, value := b.CreateByteString(tag.Key()), b.CreateByteString(tag.Value())
+		key := b.CreateByteString(tag.Key())
+		value := b.CreateByteString(tag.Value())
 		TagStart(b)
 		TagAddKey(b, key)
 		TagAddValue(b, value)
@@ -66,7 +69,8 @@ func (r *Record) buildItems(b *flatbuffers.Builder) flatbuffers.UOffsetT {
 	items := make([]flatbuffers.UOffsetT, r.ItemsLength())
 	for i := range items {
 		r.Items(&item, i)
-		sku, title := b.CreateByteString(item.Sku()), b.CreateByteString(item.Title())
+		sku := b.CreateByteString(item.Sku())
+		title := b.CreateByteString(item.Title())
 		ItemStart(b)
 		ItemAddSku(b, sku)
 		ItemAddCount(b, item.Count())

@@ -7,7 +7,8 @@ func TestOnlyPooledBuffersComeBackAndAtAnySize(t *testing.T) {
 		buffers, reused := Buffers{Pooled: pooled}, false
 		for i := 0; i < 20 && !reused; i++ { // a sync.Pool may drop what it is given
 			buffer := buffers.Get()
-			if reused = buffer.Cap() > 0; buffer.Len() > 0 {
+			reused = buffer.Cap() > 0
+			if buffer.Len() > 0 {
 				t.Fatal("the buffer is not empty")
 			}
 			buffer.Grow(MaxSize / 4)

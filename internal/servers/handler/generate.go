@@ -65,7 +65,8 @@ func Generate(size int, seed uint64) (*Record, error) {
 	for item := random.item(); fits("", item); item = random.item() {
 		record.Items = append(record.Items, item)
 		if len(record.Items)%itemsPerTag == 0 {
-			key, value := random.word()+strconv.Itoa(len(record.Tags)), random.word()
+			key := random.word() + strconv.Itoa(len(record.Tags))
+			value := random.word()
 			if fits(key, value) {
 				record.Tags[key] = value
 			}

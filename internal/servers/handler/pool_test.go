@@ -29,7 +29,8 @@ func TestThePoolNeverExceedsItsBound(t *testing.T) {
 				}
 			})
 		}
-		if calls.Wait(); time.Since(began) != 25*time.Second {
+		calls.Wait()
+		if time.Since(began) != 25*time.Second {
 			t.Errorf("all were done after %v", time.Since(began))
 		}
 	})

@@ -68,7 +68,8 @@ func TestABucketHoldsTenMillisecondsOfTokensByDefault(t *testing.T) {
 
 func TestACallHoldsItsSlotUntilTheDependencyTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w, began := newWork(t, Model{Slots: 1, Dependency: Dependency{Share: 1, Timeout: time.Second}}), time.Now()
+		w := newWork(t, Model{Slots: 1, Dependency: Dependency{Share: 1, Timeout: time.Second}})
+		began := time.Now()
 		var calls sync.WaitGroup
 		for range 3 {
 			calls.Go(func() {
@@ -77,7 +78,8 @@ func TestACallHoldsItsSlotUntilTheDependencyTimesOut(t *testing.T) {
 				}
 			})
 		}
-		if calls.Wait(); time.Since(began) != 3*time.Second {
+		calls.Wait()
+		if time.Since(began) != 3*time.Second {
 			t.Errorf("three calls in one slot took %v", time.Since(began))
 		}
 	})

@@ -56,7 +56,9 @@ func NewWork(m Model, seed uint64) (*Work, error) {
 		return nil, errors.New("the setting cpu needs an exact clock of a thread's CPU time, which this system lacks")
 	}
 	w := &Work{timed: m.Timed, cpu: m.CPU, cache: m.Cache, draws: newDraws(m.Service, seed)}
-	w.bucket, w.dependency, w.buffers = m.Bucket.limiter(), m.Dependency.start(), m.Buffers
+	w.bucket = m.Bucket.limiter()
+	w.dependency = m.Dependency.start()
+	w.buffers = m.Buffers
 	if m.Slots > 0 {
 		w.slots = make(chan struct{}, m.Slots)
 	}

@@ -101,7 +101,8 @@ func TestABurnLeavesOutWhatOthersUsed(t *testing.T) {
 	var now, own time.Duration
 	readings := 0
 	_ = burn(t.Context(), 200*time.Microsecond, func() time.Duration {
-		switch readings++; readings {
+		readings++
+		switch readings {
 		case 1:
 		case 20: // the thread ran another call
 			now += 10 * ms
@@ -138,7 +139,8 @@ func TestDrawsHaveTheirQuantiles(t *testing.T) {
 		// Four standard errors of a count.
 		slack := func(share float64) float64 { return 4 * math.Sqrt(n*share*(1-share)) }
 		for share, want := range map[float64]time.Duration{0.5: s.P50, 0.95: s.P95, 0.99: s.P99} {
-			low, high := drawn[int(n*share-slack(share))], drawn[int(n*share+slack(share))]
+			low := drawn[int(n*share-slack(share))]
+			high := drawn[int(n*share+slack(share))]
 			if want != 0 && (want < low || want > high || s.quantile(share) != want) {
 				t.Errorf("%+v: the quantile %v is %v, and was drawn from %v to %v", s, share, s.quantile(share), low, high)
 			}

@@ -71,14 +71,16 @@ func (f *flight) fail(err error) {
 
 func (f *flight) fly(request *wire.Request) {
 	ctx, cancel := context.WithCancel(f.ctx)
-	if f.cancel = cancel; request.Open {
+	f.cancel = cancel
+	if request.Open {
 		f.outgoing = make(chan []byte, 1)
 	}
 	line := f.line
 	go func() {
 		began := time.Now()
 		stream, err := line.Open(ctx, request)
-		if f.noteWait(began); err != nil {
+		f.noteWait(began)
+		if err != nil {
 			f.post(func() {
 				f.conn.Retire()
 				f.fail(err)
@@ -160,7 +162,8 @@ func (f *flight) read(ctx context.Context, stream Stream) (*http.Response, error
 	posted := make(chan struct{}, maxPosted)
 	for err == nil {
 		var n int
-		if n, err = response.Body.Read(buffer[:]); n == 0 {
+		n, err = response.Body.Read(buffer[:])
+		if n == 0 {
 			continue
 		}
 		select {

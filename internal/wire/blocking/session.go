@@ -80,7 +80,8 @@ func (w *worker) Open(conn protocol.Conn) protocol.Session {
 			err = line.Wait()
 		}
 		s.conn.Post(func() error {
-			if s.ended = err; len(s.flights) > 0 {
+			s.ended = err
+			if len(s.flights) > 0 {
 				s.conn.Retire()
 			}
 			return s.over()

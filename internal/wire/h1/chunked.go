@@ -33,7 +33,8 @@ func (s *session) chunked(data []byte) (rest []byte, _ error) {
 	case s.state == inTrailers:
 		return rest, s.trailers(line)
 	}
-	if s.partial = nil; s.state == afterChunk {
+	s.partial = nil
+	if s.state == afterChunk {
 		s.state = inChunkSize
 		return rest, nil
 	}
@@ -43,7 +44,8 @@ func (s *session) chunked(data []byte) (rest []byte, _ error) {
 	if err != nil || !ended {
 		return nil, badChunks("one does not begin with its size")
 	}
-	if s.state, s.left = inChunk, int(size); size == 0 {
+	s.state, s.left = inChunk, int(size)
+	if size == 0 {
 		s.state = inTrailers
 	}
 	return rest, nil

@@ -31,7 +31,8 @@ func (w *worker) parse(head []byte) error {
 			err = w.read(usual)
 		}
 	}
-	if w.parsed = w.parsed[:0]; err != nil {
+	w.parsed = w.parsed[:0]
+	if err != nil {
 		return malformed("the response's head is malformed", cmp.Or(errors.Unwrap(err), err))
 	}
 	w.parsed, w.closes = append(w.parsed, head...), w.header.ConnectionClose()
@@ -70,8 +71,10 @@ func usualForm(head []byte) (usual []byte, _ error) {
 		case name == "trailer": // only a hint, and the parser refuses some names in it
 		case name == "content-length": // section 6.3: one length may be repeated
 			for length := range strings.SplitSeq(value, ",") {
-				if length = strings.TrimSpace(length); len(lengths) < 2 && !slices.Contains(lengths, length) {
-					lengths, usual = append(lengths, length), append(usual, "Content-Length: "+length+"\r\n"...)
+				length = strings.TrimSpace(length)
+				if len(lengths) < 2 && !slices.Contains(lengths, length) {
+					lengths = append(lengths, length)
+					usual = append(usual, "Content-Length: "+length+"\r\n"...)
 				}
 			}
 		default:

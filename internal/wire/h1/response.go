@@ -38,7 +38,8 @@ func (s *session) Receive(data []byte) (err error) {
 	for len(data) > 0 {
 		if s.call == nil && !s.reused && !bytes.HasPrefix(data, []byte("HTTP/")) { // a server that speaks first
 			return notHTTP(data)
-		} else if s.call == nil || s.early != nil {
+		}
+		if s.call == nil || s.early != nil {
 			return errUnasked
 		}
 		s.begun = true
@@ -50,7 +51,8 @@ func (s *session) Receive(data []byte) (err error) {
 		case inSizedBody, inChunk:
 			n := min(len(data), s.left)
 			outcome, data = s.exchange.Data(data[:n]), data[n:]
-			if s.left -= n; s.left == 0 && s.state == inChunk {
+			s.left -= n
+			if s.left == 0 && s.state == inChunk {
 				s.state = afterChunk
 			} else if s.left == 0 {
 				s.state = complete
@@ -117,7 +119,8 @@ func headEnd(data []byte, from int) int {
 		from += i + 1
 		if bytes.HasPrefix(data[from:], []byte("\r\n")) {
 			return from + 2
-		} else if bytes.HasPrefix(data[from:], []byte("\n")) {
+		}
+		if bytes.HasPrefix(data[from:], []byte("\n")) {
 			return from + 1
 		}
 	}

@@ -71,10 +71,12 @@ func TestResponsesSplitAnywhere(t *testing.T) {
 				if r.retired { // any other goes on to show that it is fit for another call
 					r = newRig(t)
 				}
-				if r.settled = nil; test.method != "" {
+				r.settled = nil
+				if test.method != "" {
 					r.request.Head = &wire.Head{Method: test.method, Path: "/"}
 				}
-				if r.start().feed(first, whole).feed(test.text[len(first):], step); test.closed {
+				r.start().feed(first, whole).feed(test.text[len(first):], step)
+				if test.closed {
 					r.end(io.EOF)
 				}
 				r.want(t, test.want, test.retired)
@@ -141,7 +143,9 @@ func TestLimits(t *testing.T) {
 
 func TestTheRepeatedHeadIsNeverTakenForAnother(t *testing.T) {
 	rigs := newRigs(t, 3)
-	a, b, broken := rigs[0], rigs[1], rigs[2]
+	a := rigs[0]
+	b := rigs[1]
+	broken := rigs[2]
 	const missing = "HTTP/1.1 404 OK\r\nContent-Length: 2\r\n\r\nno"
 	a.start().feed(sized[:len(sized)-2], whole)
 	b.start().feed(missing, whole)
@@ -163,7 +167,8 @@ func FuzzResponse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, step uint8) {
 		rigs := newRigs(t, 2)
 		for i, step := range []int{whole, int(step) + 1} {
-			if rigs[i].start().feed(text, step).end(io.EOF); len(rigs[i].settled) != 1 {
+			rigs[i].start().feed(text, step).end(io.EOF)
+			if len(rigs[i].settled) != 1 {
 				t.Fatalf("settled as %q", rigs[i].settled)
 			}
 		}

@@ -184,7 +184,9 @@ func (s *session) Cancel(*protocol.Call) {
 
 func (s *session) forget() {
 	s.early.Stop()
-	s.call, s.unsent, s.early = nil, nil, nil
+	s.call = nil
+	s.unsent = nil
+	s.early = nil
 }
 
 func (s *session) finish(outcome *protocol.Outcome) {
@@ -197,7 +199,11 @@ func (s *session) finish(outcome *protocol.Outcome) {
 	s.conn.Finish(call, outcome)
 }
 
-func (s *session) Shed() { s.exchange, s.request, s.partial = s.newExchange(), nil, nil }
+func (s *session) Shed() {
+	s.exchange = s.newExchange()
+	s.request = nil
+	s.partial = nil
+}
 
 func (s *session) End(cause error) {
 	if s.call != nil && s.state == inBodyUntilClose && errors.Is(cause, io.EOF) && !errors.Is(cause, io.ErrUnexpectedEOF) { // section 9.8

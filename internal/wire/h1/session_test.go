@@ -68,7 +68,9 @@ func (r *rig) Finish(_ *protocol.Call, outcome *protocol.Outcome) {
 func (r *rig) Resend(*protocol.Call, *protocol.Outcome) { r.settled = append(r.settled, "resend") }
 
 func (r *rig) Begin(protocol.Conn, *protocol.Call) (*wire.Request, error) {
-	r.code, r.fields, r.body = 0, nil, nil
+	r.code = 0
+	r.fields = nil
+	r.body = nil
 	return &r.request, r.unbuilt
 }
 
@@ -148,14 +150,16 @@ func TestOurOwnConnectionClose(t *testing.T) {
 func TestARequestThatCannotBeBuiltIsNotSent(t *testing.T) {
 	r := newRig(t)
 	r.unbuilt = io.ErrNoProgress
-	if r.start().want(t, "bad-data", false); r.sent.Len() > 0 {
+	r.start().want(t, "bad-data", false)
+	if r.sent.Len() > 0 {
 		t.Errorf("sent %q", r.sent.String())
 	}
 }
 
 func TestALargeUploadWaitsForRoom(t *testing.T) {
 	r := newRig(t)
-	r.request.Body, r.room = bytes.Repeat([]byte("0123456789"), 100_000), 1000
+	r.request.Body = bytes.Repeat([]byte("0123456789"), 100_000)
+	r.room = 1000
 	var sent []byte
 	for r.start(); r.sent.Len() > 0; r.session.Resume() {
 		if r.sent.Len() > r.room+(64<<10) {
@@ -174,7 +178,8 @@ func TestAnEarlyResponseEndsTheUploadAndTheConnection(t *testing.T) {
 	r.request.Body, r.room = make([]byte, 1<<20), 1000
 	r.start().feed("HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n", whole).want(t, "413", true)
 	r.sent.Reset()
-	if r.session.Resume(); r.sent.Len() > 0 {
+	r.session.Resume()
+	if r.sent.Len() > 0 {
 		t.Error("the upload went on")
 	}
 }

@@ -91,7 +91,8 @@ func (s *session) settings(frame *http2.SettingsFrame) error {
 		case http2.SettingInitialWindowSize:
 			// Open streams move by the difference, and may go below zero.
 			for _, st := range s.streams {
-				if st.sendWindow += int64(setting.Val) - s.streamCredit; st.sendWindow > maxWindow {
+				st.sendWindow += int64(setting.Val) - s.streamCredit
+				if st.sendWindow > maxWindow {
 					return s.violation(http2.ErrCodeFlowControl, "a window past 2^31")
 				}
 			}
@@ -104,7 +105,8 @@ func (s *session) settings(frame *http2.SettingsFrame) error {
 	}
 	_ = s.framer().WriteSettingsAck()
 	// No call starts before the first SETTINGS, so none can pass a limit that we have yet to hear.
-	if s.greeted = true; limit >= 0 {
+	s.greeted = true
+	if limit >= 0 {
 		s.conn.Allow(limit)
 	}
 	s.Resume()
@@ -117,11 +119,13 @@ func (s *session) Ping() { _ = s.framer().WriteSettings() }
 
 func (s *session) windowUpdate(frame *http2.WindowUpdateFrame) error {
 	if frame.StreamID == 0 {
-		if s.sendWindow += int64(frame.Increment); s.sendWindow > maxWindow {
+		s.sendWindow += int64(frame.Increment)
+		if s.sendWindow > maxWindow {
 			return s.violation(http2.ErrCodeFlowControl, "a window past 2^31")
 		}
 	} else if st := s.streams[frame.StreamID]; st != nil {
-		if st.sendWindow += int64(frame.Increment); st.sendWindow > maxWindow {
+		st.sendWindow += int64(frame.Increment)
+		if st.sendWindow > maxWindow {
 			s.malformed(st, "HTTP/2: the server sent a window past 2^31")
 		}
 	} else if err := s.checkOpened(frame.Type, frame.StreamID); err != nil {

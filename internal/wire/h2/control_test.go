@@ -24,7 +24,8 @@ func TestOurSettings(t *testing.T) {
 
 func TestTheStreamLimit(t *testing.T) {
 	p := accept(t, newWorker(Options{}))
-	if p.sync(); p.allowed != nil {
+	p.sync()
+	if p.allowed != nil {
 		t.Error("calls were allowed before the server's settings")
 	}
 	limit := func(n uint32) http2.Setting { return http2.Setting{ID: http2.SettingMaxConcurrentStreams, Val: n} }
@@ -44,7 +45,8 @@ func TestAServerOfAnotherProtocol(t *testing.T) {
 		p := accept(t, newWorker(Options{}))
 		p.toClient.WriteString(greeting)
 		var fault *protocol.Fault
-		if p.sync(); !errors.As(p.cause, &fault) || !strings.Contains(fault.Text, want) || fault.Sign != protocol.MaybeTLS {
+		p.sync()
+		if !errors.As(p.cause, &fault) || !strings.Contains(fault.Text, want) || fault.Sign != protocol.MaybeTLS {
 			t.Errorf("got %v, want %q", p.cause, want)
 		}
 	}
@@ -57,7 +59,8 @@ func TestPingsAndUnknownFrames(t *testing.T) {
 	p.must(p.WriteSettingsAck())
 	p.must(p.WritePriority(1, http2.PriorityParam{Weight: 3}))
 	p.must(p.WriteRawFrame(0xfa, 0xff, 1, []byte("?")))
-	if p.want("PING 12345678 ack", ""); p.closed || p.tick != nil {
+	p.want("PING 12345678 ack", "")
+	if p.closed || p.tick != nil {
 		t.Errorf("closed with %v; keeps alive unasked: %v", p.cause, p.tick != nil)
 	}
 }
@@ -72,7 +75,8 @@ func TestKeepalive(t *testing.T) {
 	p.now += pingTimeout - 1
 	p.must(p.tick())
 	p.want("PING", "")
-	if p.now++; p.tick() == nil {
+	p.now++
+	if p.tick() == nil {
 		t.Error("an unanswered ping did not end the connection")
 	}
 }
@@ -95,7 +99,8 @@ func TestResets(t *testing.T) {
 func TestAGracefulGoAwayInTwoSteps(t *testing.T) {
 	p := connect(t, Options{}).calls(4)
 	p.must(p.WriteGoAway(maxStreamID, http2.ErrCodeNo, nil))
-	if p.want("", ""); !p.retired {
+	p.want("", "")
+	if !p.retired {
 		t.Error("the connection still takes calls")
 	}
 	p.must(p.WriteGoAway(3, http2.ErrCodeNo, nil))
@@ -111,19 +116,22 @@ func TestAGoAwayExplainsTheCloseThatFollows(t *testing.T) {
 	p.must(p.WriteGoAway(1, http2.ErrCodeEnhanceYourCalm, []byte("too_many_pings")))
 	p.sync()
 	p.end(io.EOF)
-	if p.want("GOAWAY NO_ERROR", "1: closed"); p.text != "the server sent GOAWAY: ENHANCE_YOUR_CALM (too_many_pings)" {
+	p.want("GOAWAY NO_ERROR", "1: closed")
+	if p.text != "the server sent GOAWAY: ENHANCE_YOUR_CALM (too_many_pings)" {
 		t.Errorf("got %q", p.text)
 	}
 }
 
 func TestTheLastStreamRetiresTheConnection(t *testing.T) {
 	p := connect(t, Options{firstStreamID: maxStreamID - 2})
-	if p.calls(1); p.retired {
+	p.calls(1)
+	if p.retired {
 		t.Error("retired with a stream to spare")
 	}
 	p.start(wire.Request{})
 	p.status(maxStreamID, 200, true)
-	if p.want("HEADERS 2147483647 end", "2147483647: 200"); !p.retired {
+	p.want("HEADERS 2147483647 end", "2147483647: 200")
+	if !p.retired {
 		t.Error("not retired")
 	}
 }

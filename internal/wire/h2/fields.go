@@ -67,7 +67,8 @@ func (s *session) fragment(flags http2.Flags, fragment []byte) error {
 func (s *session) field(f hpack.HeaderField) {
 	block := &s.fields
 	st := block.stream
-	if block.decoded += int(f.Size()); st == nil || block.fault != "" || block.decoded > wire.MaxHead {
+	block.decoded += int(f.Size())
+	if st == nil || block.fault != "" || block.decoded > wire.MaxHead {
 		return
 	}
 	switch {

@@ -88,7 +88,8 @@ func newWorker(options Options) protocol.Worker {
 func accept(t testing.TB, w protocol.Worker) *peer {
 	p := &peer{t: t, now: time.Second, step: 1 << 30, room: 1 << 30, requests: map[uint32][]hpack.HeaderField{}, bodies: map[uint32][]byte{}}
 	p.Framer, p.encoder = http2.NewFramer(&p.toClient, &p.fromClient), hpack.NewEncoder(&p.encoded)
-	p.AllowIllegalWrites, p.ReadMetaHeaders = true, hpack.NewDecoder(initialTableSize, nil)
+	p.AllowIllegalWrites = true
+	p.ReadMetaHeaders = hpack.NewDecoder(initialTableSize, nil)
 	p.SetMaxReadFrameSize(initialFrameSize)
 	p.session = w.Open(p)
 	if got := p.fromClient.Next(len(http2.ClientPreface)); string(got) != http2.ClientPreface {
@@ -121,7 +122,8 @@ func (p *peer) Now() time.Duration                       { return p.now }
 func (p *peer) Every(_ time.Duration, tick func() error) { p.tick = tick }
 
 func (p *peer) Finish(call *protocol.Call, outcome *protocol.Outcome) {
-	p.settled, p.text = append(p.settled, fmt.Sprintf("%d: %s", call.Handle, outcome.Status)), outcome.Error
+	p.settled = append(p.settled, fmt.Sprintf("%d: %s", call.Handle, outcome.Status))
+	p.text = outcome.Error
 }
 
 func (p *peer) Resend(call *protocol.Call, outcome *protocol.Outcome) {
@@ -150,7 +152,8 @@ func (p *peer) calls(n int) *peer {
 }
 
 func (p *peer) must(err error) {
-	if p.t.Helper(); err != nil {
+	p.t.Helper()
+	if err != nil {
 		p.t.Fatal(err)
 	}
 }
@@ -218,7 +221,8 @@ func (p *peer) describe(frame http2.Frame) string {
 	case *http2.MetaHeadersFrame:
 		p.requests[id] = frame.Fields
 	case *http2.DataFrame:
-		p.bodies[id], text = append(p.bodies[id], frame.Data()...), fmt.Sprint(text, " +", header.Length)
+		p.bodies[id] = append(p.bodies[id], frame.Data()...)
+		text = fmt.Sprint(text, " +", header.Length)
 	case *http2.WindowUpdateFrame:
 		text += fmt.Sprint(" +", frame.Increment)
 	case *http2.RSTStreamFrame:

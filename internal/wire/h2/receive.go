@@ -71,7 +71,8 @@ func (s *session) frame(frame []byte) error {
 		return err
 	}
 	kind, flags := http2.FrameType(frame[3]), http2.Flags(frame[4])
-	id, payload := binary.BigEndian.Uint32(frame[5:])&maxStreamID, frame[frameHeaderSize:]
+	id := binary.BigEndian.Uint32(frame[5:]) & maxStreamID
+	payload := frame[frameHeaderSize:]
 	if continues := kind == http2.FrameContinuation; continues != (s.fields.id != 0) || continues && id != s.fields.id {
 		return s.violation(http2.ErrCodeProtocol, "a %v frame out of order with a header block", kind)
 	}
@@ -152,7 +153,8 @@ func (s *session) data(st *stream, content []byte, size int, ends bool) {
 		return
 	}
 	if st.expected >= 0 {
-		if st.expected -= int64(len(content)); st.expected < 0 {
+		st.expected -= int64(len(content))
+		if st.expected < 0 {
 			s.malformed(st, "the response is longer than its content-length")
 			return
 		}
@@ -168,7 +170,8 @@ func (s *session) data(st *stream, content []byte, size int, ends bool) {
 
 // acknowledge gives a window back once half of it is used.
 func (s *session) acknowledge(id uint32, unacked *int, size, window int) {
-	if *unacked += size; *unacked > window/2 {
+	*unacked += size
+	if *unacked > window/2 {
 		_ = s.framer().WriteWindowUpdate(id, uint32(*unacked))
 		*unacked = 0
 	}

@@ -76,7 +76,8 @@ func TestAFaultyResponseFailsOnlyItsOwnCall(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			p := connect(t, Options{}).calls(2)
 			response(p)
-			if p.want("RST_STREAM 1 PROTOCOL_ERROR", "1: malformed"); !strings.Contains(p.text, want) {
+			p.want("RST_STREAM 1 PROTOCOL_ERROR", "1: malformed")
+			if !strings.Contains(p.text, want) {
 				t.Errorf("got %q", p.text)
 			}
 			p.headers(3, true, ":status", "200", "x", "y")

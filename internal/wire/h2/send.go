@@ -21,13 +21,17 @@ func (s *session) writeFrame(kind http2.FrameType, flags http2.Flags, id uint32,
 
 func (s *session) writeHeaders(st *stream, request *wire.Request) {
 	s.block = s.encoder.encode(s.block[:0], request)
-	kind, flags, block := http2.FrameHeaders, http2.Flags(0), s.block
+	kind := http2.FrameHeaders
+	flags := http2.Flags(0)
+	block := s.block
 	if st.sentEnd {
 		flags = http2.FlagHeadersEndStream
 	}
 	for len(block) > s.frameSize {
 		s.writeFrame(kind, flags, st.id, block[:s.frameSize])
-		kind, flags, block = http2.FrameContinuation, 0, block[s.frameSize:]
+		kind = http2.FrameContinuation
+		flags = 0
+		block = block[s.frameSize:]
 	}
 	s.writeFrame(kind, flags|http2.FlagHeadersEndHeaders, st.id, block)
 }
@@ -93,7 +97,8 @@ func (s *session) Resume() {
 		case !s.push(st):
 			kept = append(kept, id)
 		default:
-			if st.held = false; st.open {
+			st.held = false
+			if st.open {
 				s.conn.Writable(st.call)
 			}
 		}

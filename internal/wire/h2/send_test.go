@@ -27,7 +27,8 @@ func TestBodiesKeepWithinBothWindows(t *testing.T) {
 		for _, size := range sizes {
 			p.start(wire.Request{Body: pattern[:size]})
 		}
-		granted, shared := slices.Repeat([]int{initial}, len(sizes)), initialWindow
+		granted := slices.Repeat([]int{initial}, len(sizes))
+		shared := initialWindow
 		for ended := 0; ended < len(sizes); {
 			for frames := p.sync(); frames != ""; frames = p.sync() {
 				ended += strings.Count(frames, " end")
@@ -39,7 +40,8 @@ func TestBodiesKeepWithinBothWindows(t *testing.T) {
 				if len(sent) > granted[i] || !bytes.Equal(sent, pattern[:len(sent)]) {
 					r.Fatalf("stream %d sent %d bytes of a window of %d, or the wrong ones", 2*i+1, len(sent), granted[i])
 				}
-				total, starved = total+len(sent), starved || len(sent) < min(size, granted[i])
+				total = total + len(sent)
+				starved = starved || len(sent) < min(size, granted[i])
 				more := rapid.IntRange(1000, 50_000).Draw(r, "stream")
 				granted[i] += more
 				p.must(p.WriteWindowUpdate(uint32(2*i+1), uint32(more)))
@@ -74,7 +76,8 @@ func TestAWindowThatGoesBelowZero(t *testing.T) {
 	p.want("SETTINGS ack, DATA 1 +40 end", "")
 	p.now += time.Second
 	p.status(1, 200, true)
-	if p.want("", "1: 200"); call.Blocked != 2*time.Second {
+	p.want("", "1: 200")
+	if call.Blocked != 2*time.Second {
 		t.Errorf("blocked for %v, want 2s", call.Blocked)
 	}
 }
@@ -90,9 +93,11 @@ func TestFramesFollowTheServersSize(t *testing.T) {
 }
 
 func TestALargeHeadGoesOnInContinuations(t *testing.T) {
-	p, value := connect(t, Options{}), strings.Repeat("~", 3*initialFrameSize)
+	p := connect(t, Options{})
+	value := strings.Repeat("~", 3*initialFrameSize)
 	p.start(wire.Request{Fields: []wire.Field{{Name: "x", Value: value}}})
-	if p.want("HEADERS 1 end", ""); p.requests[1][4].Value != value {
+	p.want("HEADERS 1 end", "")
+	if p.requests[1][4].Value != value {
 		t.Error("the field was changed")
 	}
 }
@@ -107,7 +112,8 @@ func TestAStreamOfMessages(t *testing.T) {
 	}
 	p.want("HEADERS 1, DATA 1 +6, DATA 1 +4", "")
 	p.must(p.WriteWindowUpdate(1, 2))
-	if p.want("DATA 1 +2", ""); p.writable != 1 {
+	p.want("DATA 1 +2", "")
+	if p.writable != 1 {
 		t.Errorf("the engine was told %d times that it may send", p.writable)
 	}
 	streams.CloseSend(call) // needs no window
@@ -157,7 +163,8 @@ func TestAWindowThatNeverOpensHoldsNoMemory(t *testing.T) {
 
 func TestARepeatedHeadTakesAByteForEachField(t *testing.T) {
 	p := connect(t, Options{}).calls(2)
-	if p.start(wire.Request{}); p.fromClient.Len() != frameHeaderSize+4 {
+	p.start(wire.Request{})
+	if p.fromClient.Len() != frameHeaderSize+4 {
 		t.Errorf("the frame has %d bytes", p.fromClient.Len())
 	}
 }
@@ -206,7 +213,8 @@ func TestATableThatShrankAndGrewBetweenCallsIsEmptied(t *testing.T) {
 	if block := p.fromClient.Bytes()[frameHeaderSize:]; !bytes.HasPrefix(block, []byte{0x20, 0x3f, 0xe1, 0x1f}) {
 		t.Errorf("the block is % x", block)
 	}
-	if p.calls(2); p.requests[11][2].Value != "shop.test" {
+	p.calls(2)
+	if p.requests[11][2].Value != "shop.test" {
 		t.Errorf("got %v", p.requests[11])
 	}
 }

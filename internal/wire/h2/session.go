@@ -172,7 +172,8 @@ func (s *session) Start(call *protocol.Call) {
 		s.idle.Wake(s.conn.Now())
 	}
 	call.Handle, s.streams[st.id] = st.id, st
-	if s.nextID += 2; s.nextID > maxStreamID {
+	s.nextID += 2
+	if s.nextID > maxStreamID {
 		s.conn.Retire()
 	}
 	st.sentEnd = len(st.body) == 0 && !st.open

@@ -65,7 +65,8 @@ func (l line) Open(ctx context.Context, r *wire.Request) (blocking.Stream, error
 	} else if len(r.Body) > 0 {
 		request.Body, request.ContentLength = body, int64(len(r.Body))
 	}
-	s, sent := &stream{PipeWriter: writer, responded: make(chan struct{})}, make(chan struct{})
+	s := &stream{PipeWriter: writer, responded: make(chan struct{})}
+	sent := make(chan struct{})
 	request = request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		WroteHeaders: func() { close(sent) }, WroteRequest: func(httptrace.WroteRequestInfo) { body.Close() },
 	}))

@@ -19,7 +19,8 @@ func TestParserSeesInputHoweverItIsCut(t *testing.T) {
 			_, _ = io.WriteString(p, "hello")
 			for r := bufio.NewReader(p); ; {
 				line, err := r.ReadString('\n')
-				if ended = err; err != nil {
+				ended = err
+				if err != nil {
 					return err
 				}
 				lines = append(lines, line)

@@ -104,7 +104,8 @@ func (q Queue) begin(seed uint64, stages []Stage) *run {
 	for _, s := range stages {
 		stage := result.Stage{StartS: length.Seconds(), DurationS: s.Length.Seconds(), Model: result.OpenLoop, From: s.From, To: s.To}
 		stage.Statuses = map[string]int64{}
-		r.trial.Stages, length = append(r.trial.Stages, stage), length+s.Length
+		r.trial.Stages = append(r.trial.Stages, stage)
+		length = length + s.Length
 	}
 	r.trial.ElapsedS = length.Seconds()
 	if r.random.Float64() < q.StallShare {

@@ -68,7 +68,10 @@ func (r *run) finish(model string) *result.Trial {
 		parts = append(parts, &result.Trial{DurationS: s.DurationS, Metrics: s.Metrics})
 	}
 	all := result.Merge(parts)
-	t.Metrics, t.DurationS, t.Load.Model, t.Load.Stages = all.Metrics, all.DurationS, model, len(t.Stages)
+	t.Metrics = all.Metrics
+	t.DurationS = all.DurationS
+	t.Load.Model = model
+	t.Load.Stages = len(t.Stages)
 	if s := t.Stages[0]; len(t.Stages) == 1 && s.From == s.To {
 		t.Stages, t.Load.Stages = nil, 0
 	}
@@ -88,7 +91,8 @@ func (r *run) finish(model string) *result.Trial {
 // audit warns by the lab's rules.
 func (r *run) audit() {
 	t, g := r.trial, &r.trial.Generator
-	if g.Workers = 1; r.GeneratorRPS > 0 {
+	g.Workers = 1
+	if r.GeneratorRPS > 0 {
 		g.Busy = min(float64(t.Requests.Sent)/r.GeneratorRPS/t.DurationS, 1)
 	}
 	if t.Load.Model == result.OpenLoop {

@@ -29,7 +29,8 @@ func (l *Launcher) await(ctx context.Context, n int, step func(string)) ([]*pod,
 		listed, err := l.pods(ctx)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
-		} else if err != nil {
+		}
+		if err != nil {
 			now.obstacle = err.Error()
 		} else if now, err = before.next(listed); err != nil {
 			return nil, err
@@ -96,7 +97,8 @@ func (s standing) String() string {
 	text := fmt.Sprintf("waiting for pods: %d of %d ready", s.ready, len(s.pods))
 	if s.obstacle != "" {
 		return text + "; " + s.obstacle
-	} else if s.made < len(s.pods) {
+	}
+	if s.made < len(s.pods) {
 		return fmt.Sprintf("%s, %d made", text, s.made)
 	}
 	return text
@@ -109,10 +111,12 @@ func (l *Launcher) giveUp(ctx context.Context, s standing, overdue bool) error {
 		return errors.New(strings.TrimSuffix(s.obstacle, ".") + longer)
 	}
 	// Only events tell of a quota or an admission rule that refuses the pods, or of a volume or a network that fails.
-	name, text := l.name, fmt.Sprintf("the cluster made %d of %d pods", s.made, len(s.pods))
+	name := l.name
+	text := fmt.Sprintf("the cluster made %d of %d pods", s.made, len(s.pods))
 	if s.made == len(s.pods) {
 		slow := s.pods[slices.IndexFunc(s.pods, func(p *pod) bool { return !p.ready() })]
-		name, text = slow.Metadata.Name, fmt.Sprintf("%s is not ready after %v", slow, time.Since(l.madeAt).Round(time.Second))
+		name = slow.Metadata.Name
+		text = fmt.Sprintf("%s is not ready after %v", slow, time.Since(l.madeAt).Round(time.Second))
 	}
 	events, err := get[struct{ Message string }](ctx, l.kubectl, "events", "--field-selector=type=Warning,involvedObject.name="+name)
 	switch {

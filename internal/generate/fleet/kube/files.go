@@ -107,7 +107,8 @@ func (p *packer) add(f *file, base string) *file {
 			return other
 		}
 	}
-	f.path, f.size = fmt.Sprintf("%d/%s", len(p.files), base), max(f.size, int64(len(f.content)))
+	f.path = fmt.Sprintf("%d/%s", len(p.files), base)
+	f.size = max(f.size, int64(len(f.content)))
 	p.files = append(p.files, f)
 	return f
 }

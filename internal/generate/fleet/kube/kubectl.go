@@ -87,7 +87,8 @@ func decode[T any](out []byte) (all []T, _ error) {
 		err := decoder.Decode(&raw)
 		if errors.Is(err, io.EOF) {
 			return all, nil
-		} else if err = cmp.Or(err, json.Unmarshal(raw, &list), json.Unmarshal(raw, &one)); err != nil {
+		}
+		if err = cmp.Or(err, json.Unmarshal(raw, &list), json.Unmarshal(raw, &one)); err != nil {
 			return nil, fmt.Errorf("kubectl's output cannot be read: %w", err)
 		}
 		if list.Items != nil {

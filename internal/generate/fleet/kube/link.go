@@ -42,7 +42,9 @@ func (l *Launcher) attach(p *pod) (_ *link, err error) {
 	k := &link{kubectl: l.kubectl, pod: p, kill: kill, ended: make(chan struct{})}
 	cmd := l.kubectl.command(ctx, "attach", p.Metadata.Name, "--container="+container, "--stdin", "--quiet")
 	err = k.Open(func(stdin, stdout *os.File) error {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &k.heard
+		cmd.Stdin = stdin
+		cmd.Stdout = stdout
+		cmd.Stderr = &k.heard
 		return cmd.Start()
 	})
 	if err != nil {

@@ -96,7 +96,8 @@ func (b Bench) Cuts(response string, begin func() *Conn) {
 	b.Helper()
 	for cut := range len(response) {
 		whole, short := begin(), begin()
-		if whole.Feed(response[:cut], response[cut:]); whole.Close() != "OK" {
+		whole.Feed(response[:cut], response[cut:])
+		if whole.Close() != "OK" {
 			b.Errorf("in two at %d: %+v", cut, whole.Outcomes)
 		}
 		short.Feed(response[:cut])

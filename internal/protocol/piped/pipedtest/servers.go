@@ -93,7 +93,8 @@ func Program(t testing.TB, name string, arguments func(port string) []string) st
 		if err == nil {
 			conn.Close()
 			return address
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			t.Fatalf("%s did not start: %v", name, err)
 		}
 	}

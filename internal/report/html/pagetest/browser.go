@@ -130,7 +130,8 @@ func (b *Browser) Call(method string, params Params, response any) error {
 			Method                string
 			Params, Result, Error json.RawMessage
 		}
-		switch err = b.decoder.Decode(&m); {
+		err = b.decoder.Decode(&m)
+		switch {
 		case slices.Contains([]string{"Runtime.consoleAPICalled", "Runtime.exceptionThrown", "Log.entryAdded"}, m.Method):
 			b.Complaints = append(b.Complaints, string(m.Params))
 		case m.Method == "Network.requestWillBeSent":
@@ -195,7 +196,8 @@ func (b *Browser) Open(path string, s Screen) (time.Duration, error) {
 		ready = `location.protocol === "file:" && document.readyState === "complete"`
 	}
 	for done, began := false, time.Now(); !done; time.Sleep(10 * time.Millisecond) {
-		if err = b.Eval(ready, &done); !done && (b.Complaints != nil || time.Since(began) > patience) {
+		err = b.Eval(ready, &done)
+		if !done && (b.Complaints != nil || time.Since(began) > patience) {
 			return 0, errors.Join(fmt.Errorf("the page did not draw: %s", strings.Join(b.Complaints, "\n")), err)
 		}
 	}

@@ -50,7 +50,9 @@ func Profile(r *result.Result, length time.Duration) *result.Result {
 	random := rand.New(rand.NewPCG(5, 6))
 	for _, v := range r.Variants() {
 		t := trial(random, v.Target, length, 1)
-		t.Role, t.Settings, t.Insights[result.TheServer].Profiles = result.RoleProfile, v.Point, profiles(random)
+		t.Role = result.RoleProfile
+		t.Settings = v.Point
+		t.Insights[result.TheServer].Profiles = profiles(random)
 		r.Trials = append(r.Trials, t)
 	}
 	return r
@@ -103,10 +105,13 @@ func trial(random *rand.Rand, target string, length time.Duration, slowness floa
 		in.Series.Gauge(`queue_length{queue="mail"}`, at.Seconds(), float64(random.IntN(100)))
 		in.Series.Count("storage_reads_total", at.Seconds(), reads)
 		t.Server.CPUUserS += busy
-		cycles, paused, reads = cycles+40*busy*slowness, paused+busy/100, reads+float64(calls.OK)
+		cycles = cycles + 40*busy*slowness
+		paused = paused + busy/100
+		reads = reads + float64(calls.OK)
 	}
 	in.Runtime.GCCycles, in.Runtime.GCPauseS = new(int64(cycles)), &paused
-	t.Insights, t.RPS = map[string]*result.Insight{result.TheServer: in}, float64(t.Requests.OK)/s
+	t.Insights = map[string]*result.Insight{result.TheServer: in}
+	t.RPS = float64(t.Requests.OK) / s
 	t.Errors = map[string]int64{"connection reset": t.Requests.Failed}
 	t.Summarize()
 	t.Explanation.Parts = []result.LatencyPart{{Name: "handler", MS: 0.7 * t.Latency.Mean}, {Name: "unexplained", MS: 0.3 * t.Latency.Mean}}
