@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/testserver/seeded"
+
 	"pgregory.net/rapid"
 )
 
@@ -55,7 +57,7 @@ func TestBucketsTileEveryDuration(t *testing.T) {
 }
 
 func TestQuantilesAreWithinOnePercent(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		samples := rapid.SliceOfN(durations, 1, 2000).Draw(t, "samples")
 		h := histogramOf(samples...)
 		slices.Sort(samples)
@@ -75,7 +77,7 @@ func TestQuantilesAreWithinOnePercent(t *testing.T) {
 func TestSummaryIsInOrder(t *testing.T) {
 	// Samples that share a bucket are the hard case: its middle may lie outside them.
 	narrow := rapid.Map(rapid.Int64Range(300e6, 301e6), func(ns int64) time.Duration { return time.Duration(ns) })
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		samples := rapid.OneOf(rapid.SliceOfN(durations, 1, 200), rapid.SliceOfN(narrow, 1, 200)).Draw(t, "samples")
 		s := histogramOf(samples...).Summary()
 		if !slices.IsSorted([]float64{s.Min, s.P50, s.P90, s.P95, s.P99, s.P999, s.Max}) || s.Mean < s.Min || s.Mean > s.Max {
@@ -85,7 +87,7 @@ func TestSummaryIsInOrder(t *testing.T) {
 }
 
 func TestMergingEqualsRecordingTogether(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		parts := rapid.SliceOf(rapid.SliceOf(durations)).Draw(t, "parts")
 		var merged, reused Histogram
 		for _, part := range parts {
@@ -100,7 +102,7 @@ func TestMergingEqualsRecordingTogether(t *testing.T) {
 }
 
 func TestHistogramSurvivesJSON(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		samples := rapid.SliceOf(durations).Draw(t, "samples")
 		text, err := json.Marshal(histogramOf(samples...))
 		if err != nil {

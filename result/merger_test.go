@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/testserver/seeded"
+
 	"pgregory.net/rapid"
 )
 
@@ -48,7 +50,7 @@ func mustMerge(t rapid.TB, files []ShardFile) *Result {
 }
 
 func TestShardsAddUpInAnyOrder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		shards := make([]*Result, rapid.IntRange(1, 6).Draw(t, "shards"))
 		var want Histogram
 		var ends []time.Duration // from shardsStart

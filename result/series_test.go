@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/testserver/seeded"
+
 	"pgregory.net/rapid"
 )
 
@@ -13,7 +15,7 @@ func TestSeriesIsBoundedAndLosesNothing(t *testing.T) {
 		counts  Requests
 		latency *Histogram
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var series Series
 		var added []addition
 		var last time.Duration

@@ -15,11 +15,12 @@ import (
 
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
+	"rpclab/internal/testserver/seeded"
 	"rpclab/internal/wire"
 )
 
 func TestSharesAddUp(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		p := &Pool{Config: Config{Workers: rapid.IntRange(1, 8).Draw(t, "workers"), Connections: rapid.IntRange(0, 20).Draw(t, "connections")}}
 		total := rapid.IntRange(0, 100).Draw(t, "total")
 		dealt := make([]int, p.Workers)
@@ -35,7 +36,7 @@ func TestSharesAddUp(t *testing.T) {
 }
 
 func TestAMixNeverStraysFarFromItsWeights(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		weights := append(rapid.SliceOfN(rapid.IntRange(0, 50), 1, 5).Draw(t, "weights"), 1)
 		m, total := mix{credit: make([]float64, len(weights))}, 0
 		for _, weight := range weights {

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rpclab/internal/protocol"
+	"rpclab/internal/testserver/seeded"
 )
 
 // partsMS rounds to the microsecond.
@@ -46,7 +47,7 @@ func TestServerTimingFollowsItsGrammar(t *testing.T) {
 }
 
 func TestABrokenFieldDoesNotSpoilTheNext(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var timing Timing
 		timing.add([]byte(rapid.StringMatching(`(dur|[a1;=," \\]){0,20}`).Draw(t, "field")+"\nnext;dur=7\n"), 0, 0)
 		if got := partsMS(&timing)["next"]; got != 7 {

@@ -13,11 +13,12 @@ import (
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
+	"rpclab/internal/testserver/seeded"
 	"rpclab/result"
 )
 
 func TestSharesOfAGroupAddUp(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		count := rapid.IntRange(1, 20).Draw(t, "count")
 		enough := rapid.IntRange(count, 200)
 		optional := rapid.OneOf(rapid.Just(0), enough)

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/testserver/seeded"
 )
 
 func TestSharesTogetherSendWhatTheWholeWould(t *testing.T) {
@@ -20,7 +21,7 @@ func TestSharesTogetherSendWhatTheWholeWould(t *testing.T) {
 	many := table(t, "id\n"+content.String())
 	few := table(t, "id\n1\n2\n3\n4\n5\n6\n")
 	feeds := map[string]Feed{"once": {many, "once"}, "next": {few, "sequential"}, "any": {many, "random"}}
-	rapid.Check(t, func(r *rapid.T) {
+	seeded.Check(t, func(r *rapid.T) {
 		seed := rapid.Uint64().Draw(r, "seed")
 		count := rapid.IntRange(1, rows).Draw(r, "count")
 		sent := func(share pace.Share) map[int64]string {

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rpclab/internal/payload/feed"
+	"rpclab/internal/testserver/seeded"
 )
 
 // A fataler is a testing.TB or a rapid.T.
@@ -152,7 +153,7 @@ func TestWholeRowIsAnObject(t *testing.T) {
 
 func TestAnyTextStaysOneValue(t *testing.T) {
 	hard := rapid.StringOf(rapid.SampledFrom([]rune("\"\\/?#&=+%. \t\r\n\x00\x7fé1{")))
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		text := rapid.OneOf(rapid.String(), hard).Draw(t, "text")
 		value := rapid.SampledFrom([]string{"{{.saved.v}}", interpreted("{{.saved.v}}")}).Draw(t, "action")
 		request := compile(t, NewSource(1, nil), Spec{

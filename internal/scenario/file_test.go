@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"rpclab/internal/spec"
+	"rpclab/internal/testserver/seeded"
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
@@ -33,7 +34,7 @@ func TestJSONScenarioKeepsAnyData(t *testing.T) {
 	inFolder(t, "s.json", `{"$schema": "x", "url": "http:\/\/h", "data": {"<<": "\ud83d\ude00", "n": [1E400, 18446744073709551615, null, false]}}`)
 	equal(t, "data", string(firstCall(mustRead(t, "s.json")).Data), `{"<<":"😀","n":[1E400,18446744073709551615,null,false]}`)
 
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		given := rapid.MapOf(rapid.String(), rapid.OneOf(rapid.String().AsAny(), rapid.Int64().AsAny(), rapid.Float64().AsAny())).Draw(t, "data")
 		text, _ := json.MarshalIndent(given, "", "\t")
 		root, err := parseJSON("s.json", text)

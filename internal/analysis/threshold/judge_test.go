@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"rpclab/internal/testserver/seeded"
 	"rpclab/result"
 )
 
@@ -132,7 +133,7 @@ func TestCallsCutShortDoNotFlatter(t *testing.T) {
 }
 
 func TestAPercentileIsThatOfAllDueCalls(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		const never = time.Duration(math.MaxInt64)
 		var all []time.Duration
 		parts := map[string]*result.Trial{}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/testserver/seeded"
+
 	"pgregory.net/rapid"
 )
 
@@ -67,7 +69,7 @@ func TestURL(t *testing.T) {
 }
 
 func TestURLHidesAnyPassword(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		password := rapid.StringMatching(`[ab1:/?#@%&= \[\]é]{0,12}`).Draw(t, "password")
 		if got := URL("http://ann:" + password + "@host:80/a"); got != "http://host:80/a" {
 			t.Fatalf("got %q", got)
@@ -138,7 +140,7 @@ func TestScrub(t *testing.T) {
 }
 
 func TestScrubFindsEscapedForms(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		value := "k" + rapid.StringN(2, 20, -1).Draw(t, "value") + "k"
 		var s Set
 		s.Add(value)

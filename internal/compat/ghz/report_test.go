@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"rpclab/internal/testserver/seeded"
 	"rpclab/result"
 )
 
@@ -89,7 +90,7 @@ func TestFiguresAreThoseOfTheCallsNotSkipped(t *testing.T) {
 		}
 		return d
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		calls := rapid.SliceOfN(call, 1, 300).Draw(t, "calls")
 		c := &Config{skipFirst: rapid.IntRange(0, len(calls)).Draw(t, "skip"), countErrors: rapid.Bool().Draw(t, "count"), Note: func(string) {}}
 		trial := trialOf(calls)

@@ -14,6 +14,7 @@ import (
 
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
+	"rpclab/internal/testserver/seeded"
 )
 
 // loaded is a command line, taken as far as a scenario.
@@ -98,7 +99,7 @@ func TestLoads(t *testing.T) {
 }
 
 func TestRisingRateReachesTheTotal(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		total := rapid.IntRange(1, 1e7).Draw(t, "total")
 		l, err := load(line(fmt.Sprintf("--load-schedule step --load-start %d --load-step %d --load-step-duration %dms -n %d",
 			rapid.IntRange(0, 1000).Draw(t, "start"), rapid.IntRange(1, 1000).Draw(t, "step"), rapid.IntRange(10, 5000).Draw(t, "ms"), total))...)

@@ -4,6 +4,8 @@ import (
 	"net"
 	"testing"
 
+	"rpclab/internal/testserver/seeded"
+
 	"pgregory.net/rapid"
 )
 
@@ -30,7 +32,7 @@ func TestBusyPortIsNotFree(t *testing.T) {
 }
 
 func TestDrawPortAvoidsTheEphemeralRange(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		low := rapid.IntRange(1024, lastPort).Draw(t, "low")
 		high := rapid.IntRange(low, lastPort).Draw(t, "high")
 		inside := max(high-max(low, firstPort)+1, 0)

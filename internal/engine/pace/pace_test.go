@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/testserver/seeded"
+
 	"pgregory.net/rapid"
 )
 
@@ -41,7 +43,7 @@ func TestEven(t *testing.T) {
 }
 
 func TestExactlyRateTimesDuration(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		// Tenths of a second are not exact in binary.
 		rate := 10 * rapid.IntRange(1, 200).Draw(t, "rate")
 		tenths := rapid.IntRange(1, 50).Draw(t, "tenths")
@@ -83,7 +85,7 @@ func area(shape Shape, offset time.Duration) (sum float64) {
 }
 
 func TestEvenArrivalsFollowTheArea(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		shape := shapes(500).Draw(t, "shape")
 		times := dueTimes(Even(shape))
 		if want := int(math.Ceil(area(shape, shape.Length()) - 1e-6)); len(times) != want {
@@ -98,7 +100,7 @@ func TestEvenArrivalsFollowTheArea(t *testing.T) {
 }
 
 func TestArrivalsAreInOrderAndNeverInAPause(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		shape := shapes(500).Draw(t, "shape")
 		for _, times := range [][]time.Duration{dueTimes(Even(shape)), dueTimes(Poisson(shape, rapid.Uint64().Draw(t, "seed")))} {
 			if !slices.IsSorted(times) {
@@ -157,7 +159,7 @@ func TestLevel(t *testing.T) {
 }
 
 func TestLevelHoldsUntilItSaysAndChangesSeldom(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		shape := shapes(20).Draw(t, "shape")
 		for at, steps := time.Duration(0), 0; at < shape.Length(); steps++ {
 			level, until := shape.Level(at)

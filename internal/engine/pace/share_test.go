@@ -6,11 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/testserver/seeded"
+
 	"pgregory.net/rapid"
 )
 
 func TestPartsAreWhatDealingInTurnGives(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		count := rapid.IntRange(1, 40).Draw(t, "count")
 		total := rapid.IntRange(0, 500).Draw(t, "total")
 		dealt := make([][]int64, count)
@@ -34,7 +36,7 @@ func TestPartsAreWhatDealingInTurnGives(t *testing.T) {
 }
 
 func TestEvenSharesInterleaveIntoTheWholeSchedule(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var shape Shape
 		for range rapid.IntRange(1, 4).Draw(t, "stages") {
 			length := time.Duration(rapid.IntRange(1, 2000).Draw(t, "length")) * ms

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/testserver/seeded"
+
 	"pgregory.net/rapid"
 )
 
@@ -121,7 +123,7 @@ func TestCompile(t *testing.T) {
 
 func TestNumbersCompareAsRationals(t *testing.T) {
 	number := rapid.StringMatching(`-?(0|10{0,2})(\.[01]{1,2})?([eE][+-]?[0-2])?`)
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		a, b := number.Draw(t, "a"), number.Draw(t, "b")
 		x, _ := new(big.Rat).SetString(a)
 		y, _ := new(big.Rat).SetString(b)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/testserver/seeded"
+
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 )
@@ -102,7 +104,7 @@ func TestSeparatorsInsideCells(t *testing.T) {
 }
 
 func TestQuotedCellsSurvive(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		separator := rapid.SampledFrom([]string{",", ";", "\t"}).Draw(t, "separator")
 		want := [][]string{{"id", "a", "b"}}
 		text := strings.Join(want[0], separator) + "\n"
@@ -128,7 +130,7 @@ func TestQuotedCellsSurvive(t *testing.T) {
 
 func TestAnyTextGivesATableOrOneLine(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"a", "b", "1", " ", ",", ";", "\t", "\n", "\r", `"`, "#", "\u00a0", "sep=;\n", `{"a":1}`})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		table, err := parse([]byte(strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")), "")
 		if err != nil && strings.Contains(err.Error(), "\n") || err == nil && len(grid(table)) < 2 {
 			t.Fatalf("got %v, %v", table, err)

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/testserver/seeded"
+
 	stock "github.com/vmihailenco/msgpack/v5"
 	"pgregory.net/rapid"
 )
@@ -79,7 +81,7 @@ func TestBadResponses(t *testing.T) {
 }
 
 func TestAgreesWithAnotherLibrary(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		value := rapid.MapOf(rapid.StringMatching(`[^$]*`), rapid.SliceOf(rapid.Int64())).Draw(t, "value")
 		text, _ := json.Marshal(value)
 		encoded, err := FromJSON(nil, text)
@@ -94,7 +96,7 @@ func TestAgreesWithAnotherLibrary(t *testing.T) {
 }
 
 func TestAnyBytesGiveValidJSONOrAnError(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		if text, err := ToJSON(rapid.SliceOfN(rapid.Byte(), 1, 4).Draw(t, "data")); err == nil && !json.Valid(text) {
 			t.Fatalf("invalid JSON: %s", text)
 		}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"rpclab/internal/testserver/seeded"
+
 	"google.golang.org/protobuf/encoding/protowire"
 	"pgregory.net/rapid"
 )
@@ -41,7 +43,7 @@ func TestEncodeWire(t *testing.T) {
 
 func TestIntegersAreExact(t *testing.T) {
 	m := must(testdata(t).Method(getOrder))
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		id := rapid.Int64().Draw(t, "id") | 1
 		serial := rapid.Uint64().Draw(t, "serial") | 1
 		want := protowire.AppendVarint(append(protowire.AppendVarint([]byte{0x08}, uint64(id)), 0x18), serial)
@@ -176,7 +178,7 @@ func TestExplanationAgreesWithProtojson(t *testing.T) {
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		for range 20 {
 			data := []byte(value(t, 0))
 			_, refusal := m.Encode(data)

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/testserver/seeded"
 )
 
 type statuses = pipedtest.Statuses
@@ -97,7 +98,7 @@ func TestBadInput(t *testing.T) {
 }
 
 func TestAnyArgumentsSurviveQuoting(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		arguments := append([][]byte{[]byte("ECHO")}, rapid.SliceOf(rapid.SliceOf(rapid.Byte())).Draw(t, "arguments")...)
 		line := "\ufeff"
 		for _, argument := range arguments {

@@ -13,6 +13,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
+	"rpclab/internal/testserver/seeded"
 )
 
 // fakeConn stands in for the engine, so that a test decides how a response is cut.
@@ -116,7 +117,7 @@ func TestFrameCutAtEveryByte(t *testing.T) {
 
 func TestDamagedResponseSettlesItsCallOnce(t *testing.T) {
 	eachForm(t, func(t *testing.T, w protocol.Worker, response string) {
-		rapid.Check(t, func(t *rapid.T) {
+		seeded.Check(t, func(t *rapid.T) {
 			damaged := []byte(response)
 			for range rapid.IntRange(1, 4).Draw(t, "faults") {
 				damaged[rapid.IntRange(0, len(response)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "byte")

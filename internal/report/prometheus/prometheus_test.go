@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/common/model"
 	"pgregory.net/rapid"
 
+	"rpclab/internal/testserver/seeded"
 	"rpclab/result"
 )
 
@@ -158,7 +159,7 @@ func TestCardinalityIsBounded(t *testing.T) {
 }
 
 func TestBucketsCountExactly(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		nearEdge := rapid.Custom(func(t *rapid.T) time.Duration {
 			return edge(rapid.IntRange(0, 180).Draw(t, "edge")) + time.Duration(rapid.IntRange(-20000, 20000).Draw(t, "off"))
 		})

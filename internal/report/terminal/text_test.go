@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rpclab/internal/report/digest"
+	"rpclab/internal/testserver/seeded"
 )
 
 func TestClean(t *testing.T) {
@@ -31,7 +32,7 @@ func TestClean(t *testing.T) {
 
 func TestWrapFitsAndLosesNothing(t *testing.T) {
 	unspaced := strings.NewReplacer(" ", "").Replace
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.SampledFrom([]rune("ab  µ混\n"))).Draw(t, "text")
 		width := rapid.IntRange(2, 20).Draw(t, "width")
 		lines := wrap(text, width)
@@ -43,7 +44,7 @@ func TestWrapFitsAndLosesNothing(t *testing.T) {
 }
 
 func TestBinsCoverAnyRange(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		minimum := rapid.Int64Min(0).Draw(t, "least")
 		greatest := rapid.Int64Range(minimum, math.MaxInt64).Draw(t, "greatest")
 		edges := binEdges(float64(minimum), float64(greatest))

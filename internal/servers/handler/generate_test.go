@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"testing"
 
+	"rpclab/internal/testserver/seeded"
+
 	"pgregory.net/rapid"
 )
 
@@ -31,7 +33,7 @@ func checkRecord(t rapid.TB, size int, seed uint64) {
 func TestGenerateFillsTheSizeWithStructure(t *testing.T) {
 	checkRecord(t, MinSize, 1)
 	checkRecord(t, 2<<20, 1)
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		checkRecord(t, rapid.IntRange(MinSize, 20_000).Draw(t, "size"), rapid.Uint64().Draw(t, "seed"))
 	})
 }

@@ -14,12 +14,13 @@ import (
 	"pgregory.net/rapid"
 
 	"rpclab/internal/protocol"
+	"rpclab/internal/testserver/seeded"
 	"rpclab/internal/wire"
 )
 
 func TestBodiesKeepWithinBothWindows(t *testing.T) {
 	pattern := bytes.Repeat([]byte("0123456"), 30_000)
-	rapid.Check(t, func(r *rapid.T) {
+	seeded.Check(t, func(r *rapid.T) {
 		initial := rapid.IntRange(0, 100_000).Draw(r, "window")
 		p := connect(t, Options{}, window(uint32(initial)))
 		p.room = rapid.IntRange(1, 200_000).Draw(r, "room")
@@ -170,7 +171,7 @@ func TestARepeatedHeadTakesAByteForEachField(t *testing.T) {
 }
 
 func TestHeadsThatShareATableStayRight(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	seeded.Check(t, func(r *rapid.T) {
 		field := rapid.Custom(func(r *rapid.T) wire.Field {
 			size := rapid.SampledFrom([]int{0, 1, 30, 1500, 5000}).Draw(r, "size")
 			return wire.Field{Name: rapid.SampledFrom([]string{"a", "b", "accept"}).Draw(r, "name"), Value: strings.Repeat("v", size)}
