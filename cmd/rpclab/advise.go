@@ -191,11 +191,8 @@ func (a *app) conclude(q *inquiry, results []*result.Result) error {
 	r.Scenario["question"] = "Which stack fits these needs?"
 	r.DecidedBy = strings.Fields(given.RankedBy) // none if nothing was ranked
 	saveError := a.save(r, q.plan.Output)
-	out := a.stdout
-	if slices.Contains(q.plan.Output, "/dev/stdout") {
-		out = a.stderr
-	}
-	printError := terminal.Report(out, &result.Result{Complete: true, Advice: given, Conclusion: given.Answer})
+	shown := &result.Result{Complete: true, Advice: given, Conclusion: given.Answer}
+	printError := terminal.Report(a.reportStream(q.plan.Output), shown)
 	switch err := cmp.Or(saveError, printError); {
 	case err != nil:
 		return err

@@ -24,7 +24,7 @@ func (a *app) ghzCommand() *cobra.Command {
 		Long:  "Run a gRPC load test with ghz's flags, configuration files and reports. As in ghz, failed calls give exit status 0.",
 		Example: `  rpclab ghz --insecure --call shop.Orders.Get -d '{"id": "7"}' -c 64 -z 30s localhost:50051
   rpclab ghz --config orders.toml -O json -o report.json`,
-		Version: tool().Version,
+		Version: describeBuild(),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 { // none is quoted, as it may be half of a token
 				return fmt.Errorf("%d arguments were given for one host; does a value with spaces lack its quotes?", len(args))

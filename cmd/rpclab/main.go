@@ -5,21 +5,17 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"rpclab/internal/base/secret"
-	"rpclab/internal/generate/fleet"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/graphql"
 	"rpclab/internal/protocol/grpc"
@@ -32,7 +28,6 @@ import (
 	"rpclab/internal/protocol/webtransport"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/spec"
-	"rpclab/result"
 )
 
 // The exit statuses.
@@ -65,6 +60,8 @@ type app struct {
 	saved bool
 }
 
+func init() { cobra.EnableCommandSorting = false } // help lists them in the order of use
+
 func main() {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	interrupt := func() { cancel(errInterrupted) }
@@ -82,12 +79,11 @@ func (a *app) run(ctx context.Context, args []string) int {
   rpclab call grpc://localhost:50051                # list a server's methods
   rpclab run http://localhost:8080/orders/7 -r 5000 # one load test
   source <(rpclab completion bash)                  # or zsh, fish, powershell`,
-		Version:          tool().Version,
+		Version:          describeBuild(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
 	}
-	cobra.EnableCommandSorting = false
 	root.AddCommand(a.callCommand(), a.runCommand(), a.capacityCommand(), a.compareCommand(), a.diffCommand(), a.reportCommand(),
 		a.adviseCommand(), a.serveCommand(), a.relayCommand(), a.listCommand(), a.doctorCommand(), a.ghzCommand(), a.shardCommand())
 	root.SetFlagErrorFunc(withNearestFlag)
@@ -139,15 +135,4 @@ func cleanLines(text string) string {
 		lines[i] = digest.Clean(strings.TrimSuffix(line, "\r"))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// released is the version that .ci/release links in.
-var released string
-
-func tool() result.Tool {
-	version := ""
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = info.Main.Version
-	}
-	return result.Tool{Name: "rpclab", Version: cmp.Or(released, version, fleet.Unversioned), Go: runtime.Version()}
 }

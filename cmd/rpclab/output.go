@@ -38,12 +38,16 @@ var formats = map[string]func(io.Writer, *result.Result) error{
 	".xml":   junit.Write,
 }
 
-// extension takes a device, such as /dev/stdout, for JSON.
+// standardOutput stands in place of a file's name.
+const standardOutput = "-"
+
+// extension takes standard output, or a device such as /dev/stdout, for JSON.
 func extension(path string) string {
-	if strings.HasPrefix(path, "/dev/") && formats[strings.ToLower(filepath.Ext(path))] == nil {
+	own := strings.ToLower(filepath.Ext(path))
+	if path == standardOutput || strings.HasPrefix(path, "/dev/") && formats[own] == nil {
 		return ".json"
 	}
-	return strings.ToLower(filepath.Ext(path))
+	return own
 }
 
 func checkOutputs(paths []string) error {
@@ -52,7 +56,8 @@ func checkOutputs(paths []string) error {
 			return &spec.Error{Err: err}
 		}
 		if formats[extension(path)] == nil {
-			return spec.Errorf("cannot write %s: its extension picks the format, and must be one of %s", path, strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
+			known := strings.Join(slices.Sorted(maps.Keys(formats)), ", ")
+			return spec.Errorf("cannot write %s: its extension picks the format, and must be one of %s", path, known)
 		}
 	}
 	return nil
@@ -139,15 +144,20 @@ func (a *app) keeper(paths []string) func(*result.Result) {
 // publish saves a result and prints it.
 func (a *app) publish(r *result.Result, paths []string) error {
 	saveError := a.save(r, paths)
-	out := a.stdout
-	if slices.Contains(paths, "/dev/stdout") {
-		out = a.stderr
-	}
+	out := a.reportStream(paths)
 	printError := terminal.Report(out, r)
 	if !sameFile(out, a.stderr) {
 		a.repeatWarnings(r)
 	}
 	return cmp.Or(saveError, printError)
+}
+
+// reportStream returns where the report for people goes, which is not where the JSON does.
+func (a *app) reportStream(outputs []string) io.Writer {
+	if slices.Contains(outputs, standardOutput) || slices.Contains(outputs, "/dev/stdout") {
+		return a.stderr
+	}
+	return a.stdout
 }
 
 func (a *app) warn(text string) { a.note("warning: " + text) }
