@@ -1,13 +1,17 @@
 package spec
 
 import (
+	"cmp"
+	"fmt"
 	"net/netip"
 	"time"
 )
 
 // Connection says where and how to connect.
 type Connection struct {
-	Scheme string
+	// Scheme is one of Protocol's.
+	Scheme   string
+	Protocol *Declaration `json:"-"`
 	// Authority is the URL's host, as it is sent.
 	Authority string
 	// Addresses are each "host:port" or "unix:PATH".
@@ -29,13 +33,75 @@ type Connection struct {
 	StreamWindow, ConnectionWindow int
 }
 
-// Secure reports whether the scheme is one with TLS.
-func (c *Connection) Secure() bool { return Schemes[c.Scheme].Secure }
+func (c *Connection) scheme() Scheme {
+	scheme, _ := c.declared().Scheme(c.Scheme)
+	return scheme
+}
 
-// WebSocket reports whether the scheme is that protocol's.
-func (c *Connection) WebSocket() bool { return Schemes[c.Scheme].Protocol == WebSocket }
+// Secure reports whether the scheme is one with TLS.
+func (c *Connection) Secure() bool { return c.scheme().TLS }
+
+// Transport returns what carries the scheme's calls.
+func (c *Connection) Transport() Transport { return c.scheme().Transport }
+
+// HTTPVersion returns the version of the calls or of the handshake: "1.1", "2" or "3". It is empty over plain TCP.
+func (c *Connection) HTTPVersion() string {
+	switch c.Transport() {
+	case AnyHTTP:
+		return cmp.Or(c.HTTP, "1.1")
+	case HTTPUpgrade, HTTPTunnel:
+		return "1.1"
+	case HTTP2:
+		return "2"
+	case HTTP3Session:
+		return "3"
+	}
+	return ""
+}
 
 // OverHTTP2 reports whether calls travel on that version of HTTP.
-func (c *Connection) OverHTTP2() bool {
-	return Schemes[c.Scheme].Protocol == GRPC || c.HTTP == "2" && !c.WebSocket()
+func (c *Connection) OverHTTP2() bool { return c.HTTPVersion() == "2" }
+
+// OverQUIC reports whether calls travel on QUIC, and so not on TCP.
+func (c *Connection) OverQUIC() bool { return c.HTTPVersion() == "3" }
+
+// ALPN returns the application protocol to ask for under TLS, or "".
+func (c *Connection) ALPN() string {
+	switch version := c.HTTPVersion(); version {
+	case "":
+		return ""
+	case "1.1":
+		return "http/1.1"
+	default:
+		return "h" + version
+	}
+}
+
+// Can reports whether the protocol has all of those abilities, on this scheme and version of HTTP.
+func (c *Connection) Can(wanted Ability) bool {
+	has := c.declared().Abilities
+	if c.Transport() != TCP {
+		has |= Headers
+	}
+	if has&Headers != 0 {
+		has |= Login
+	}
+	if c.Transport() == AnyHTTP && c.HTTPVersion() != "1.1" {
+		has = has&^Holding | Multiplexing
+	}
+	return has&wanted == wanted
+}
+
+// CheckHTTP refuses a version of HTTP that the scheme cannot have.
+func (c *Connection) CheckHTTP() error {
+	switch version := c.HTTPVersion(); {
+	case c.HTTP == "":
+	case version == "":
+		return fmt.Errorf("http %s does not apply to %s://", c.HTTP, c.Scheme)
+	case version != c.HTTP:
+		return fmt.Errorf("%s runs on HTTP/%s, not on HTTP/%s", c.declared().Title, version, c.HTTP)
+	case version == "3" && !c.Secure():
+		return fmt.Errorf("HTTP/3 always has TLS: use %ss://", c.Scheme)
+	}
+	return nil
 }

@@ -83,7 +83,8 @@ func (g *Group) CallsPerArrival() float64 {
 
 // Decodes reports whether rpclab shows a call's responses as JSON of its own, and not as the bytes that came.
 func (g *Group) Decodes() bool {
-	return Schemes[g.Scheme].Protocol.IsOneOf(GRPC, GRPCWeb, Connect, ThriftRPC, NetRPC, Redis) || g.Calls[0].Codec == "msgpack"
+	decodes := g.declared().Decodes
+	return decodes != nil && decodes(&g.Calls[0])
 }
 
 // Schema says where a schema comes from. With no files, gRPC's comes from reflection.

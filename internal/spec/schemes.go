@@ -22,7 +22,7 @@ const (
 func (p Protocol) IsOneOf(protocols ...Protocol) bool { return slices.Contains(protocols, p) }
 
 // scheme is what a URL's scheme implies.
-type Scheme struct {
+type oldScheme struct {
 	Protocol Protocol
 	Secure   bool
 	Port     string // the default; empty where there is none
@@ -30,7 +30,7 @@ type Scheme struct {
 	Exchanges bool
 }
 
-var Schemes = map[string]Scheme{
+var Schemes = map[string]oldScheme{
 	"grpc":           {Protocol: GRPC, Port: "80"},
 	"grpcs":          {Protocol: GRPC, Port: "443", Secure: true},
 	"http":           {Protocol: PlainHTTP, Port: "80", Exchanges: true},
@@ -56,4 +56,30 @@ var Schemes = map[string]Scheme{
 	"mqtts":          {Protocol: MQTT, Port: "8883", Secure: true},
 	"redis":          {Protocol: Redis, Port: "6379"},
 	"rediss":         {Protocol: Redis, Port: "6379", Secure: true},
+}
+
+// Interim serves a Connection whose Protocol is not set yet.
+var Interim Protocols
+
+// WebSocket is replaced by Transport() == HTTPUpgrade.
+func (c *Connection) WebSocket() bool { return c.Transport() == HTTPUpgrade }
+
+func (c *Connection) declared() *Declaration {
+	if c.Protocol != nil {
+		return c.Protocol
+	}
+	if p, _ := Interim.Find(c.Scheme); p != nil {
+		return p
+	}
+	old := Schemes[c.Scheme]
+	scheme := Scheme{Name: c.Scheme, TLS: old.Secure}
+	switch {
+	case old.Exchanges:
+		scheme.Transport = AnyHTTP
+	case old.Protocol == GRPC:
+		scheme.Transport = HTTP2
+	case old.Protocol == WebSocket:
+		scheme.Transport = HTTPUpgrade
+	}
+	return &Declaration{Schemes: []Scheme{scheme}}
 }

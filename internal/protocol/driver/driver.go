@@ -18,6 +18,9 @@ const UserAgent = "rpclab"
 
 // Driver is one protocol.
 type Driver struct {
+	Protocol *spec.Declaration
+
+	// These five are going: ask Protocol and the group.
 	Name, Description string
 	Schemes           []string
 	// ALPN returns the application protocol to ask for under TLS.
@@ -67,6 +70,3 @@ func Fault(call *spec.Call, err error) error {
 	}
 	return spec.Errorf("call %s: %w", call.Name, err)
 }
-
-// AlwaysShared is Driver.Shared for a protocol whose calls always share connections.
-func AlwaysShared(*spec.Group) bool { return true }

@@ -18,10 +18,16 @@ import (
 )
 
 // Driver is the protocol.
-var Driver = driver.Driver{
-	Name: "graphql", Description: "GraphQL over HTTP, with persisted queries", Schemes: []string{"graphql+http", "graphql+https"},
-	ALPN: http.ALPN, Shared: http.Shared, Prepare: rider.Prepare, Check: rider.Check,
-}
+var Driver = driver.Register(driver.Driver{
+	Protocol: &spec.Declaration{
+		Name:        "graphql",
+		Title:       "GraphQL",
+		Description: "GraphQL over HTTP, with persisted queries",
+		Schemes:     spec.SchemePair("graphql+http", spec.AnyHTTP, "80", "443"),
+		Abilities:   spec.Gzip | spec.Codecs,
+	},
+	Prepare: rider.Prepare,
+})
 
 var rider = http.Rider{Name: "GraphQL", Form: form}
 

@@ -53,18 +53,6 @@ const webText = "application/grpc-web-text"
 
 func (d *dialect) isConnect() bool { return d == connectStream || d == connectUnary }
 
-func (d *dialect) driver(description string, schemes ...string) driver.Driver {
-	made := driver.Driver{
-		Name: strings.ToLower(d.name), Description: description, Schemes: schemes,
-		ALPN: http.ALPN, Shared: http.Shared, Prepare: d.prepare, Check: d.check, Describe: d.describe,
-	}
-	if d == native {
-		made.ALPN = func(*spec.Group) string { return "h2" }
-		made.Shared = driver.AlwaysShared
-	}
-	return made
-}
-
 func (d *dialect) transport(group *spec.Group) (http.Transport, error) {
 	switch {
 	case d != native:

@@ -23,13 +23,6 @@ import (
 	"rpclab/internal/wire"
 )
 
-// The protocols.
-var (
-	Driver        = native.driver("gRPC, unary and streaming", "grpc", "grpcs")
-	WebDriver     = web.driver("gRPC-Web in binary, text or JSON, unary and with server streams", "grpc-web+http", "grpc-web+https")
-	ConnectDriver = connectStream.driver("Connect in protobuf or JSON, unary and streaming", "connect+http", "connect+https")
-)
-
 type client struct {
 	name      string
 	setup     *driver.Setup

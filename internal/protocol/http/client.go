@@ -40,12 +40,6 @@ type kind struct {
 
 type statusRange struct{ low, high int }
 
-// Check is the rider's Driver.Check.
-func (r Rider) Check(ctx context.Context, setup *driver.Setup) error {
-	_, err := r.Prepare(ctx, setup)
-	return err
-}
-
 // Prepare is the rider's Driver.Prepare.
 func (r Rider) Prepare(_ context.Context, setup *driver.Setup) (protocol.Client, error) {
 	c := &client{name: r.Name, setup: setup, transport: FindTransport(setup.HTTP)}

@@ -17,10 +17,17 @@ import (
 )
 
 // Driver is the protocol.
-var Driver = driver.Driver{
-	Name: "http", Description: "HTTP/1.1, or HTTP/2 with --http 2", Schemes: []string{"http", "https"},
-	ALPN: ALPN, Shared: Shared, Prepare: plain.Prepare, Check: plain.Check,
-}
+var Driver = driver.Register(driver.Driver{
+	Protocol: &spec.Declaration{
+		Name:        "http",
+		Title:       "HTTP",
+		Description: "HTTP/1.1, or HTTP/2 with --http 2",
+		Schemes:     spec.SchemePair("http", spec.AnyHTTP, "80", "443"),
+		Abilities:   spec.BinaryData | spec.Gzip | spec.Codecs | spec.Holding,
+		Decodes:     func(call *spec.Call) bool { return call.Codec == "msgpack" },
+	},
+	Prepare: plain.Prepare,
+})
 
 var plain = Rider{Form: plainForm}
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/h1"
 	"rpclab/internal/wire/h2"
@@ -31,9 +30,3 @@ var transports = map[string]Transport{
 
 // FindTransport returns the transport for a value of the key http. With none it is HTTP/1.1.
 func FindTransport(version string) Transport { return transports[cmp.Or(version, "1.1")] }
-
-// ALPN is Driver.ALPN for a protocol that takes any version of HTTP.
-func ALPN(group *spec.Group) string { return FindTransport(group.HTTP).ALPN }
-
-// Shared is Driver.Shared for such a protocol.
-func Shared(group *spec.Group) bool { return FindTransport(group.HTTP).Shared }

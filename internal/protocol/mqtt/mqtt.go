@@ -27,9 +27,15 @@ import (
 )
 
 // Driver is the protocol.
-var Driver = piped.Driver(driver.Driver{
-	Name: "mqtt", Description: "MQTT 5, from publishing to receiving", Schemes: []string{"mqtt", "mqtts"}, Prepare: prepare,
-	Shared: driver.AlwaysShared,
+var Driver = driver.Register(driver.Driver{
+	Protocol: &spec.Declaration{
+		Name:        "mqtt",
+		Title:       "MQTT",
+		Description: "MQTT 5, from publishing to receiving",
+		Schemes:     spec.SchemePair("mqtt", spec.TCP, "1883", "8883"),
+		Abilities:   spec.Headers | spec.BinaryData | spec.Multiplexing,
+	},
+	Prepare: prepare,
 })
 
 const (

@@ -16,6 +16,7 @@ import (
 	"net/url"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"rpclab/internal/payload"
@@ -26,9 +27,19 @@ import (
 )
 
 // Driver is the protocol.
-var Driver = piped.Driver(driver.Driver{
-	Name: "netrpc", Description: "Go's net/rpc, with gob over TCP or HTTP",
-	Schemes: []string{"netrpc", "netrpcs", "netrpc+http", "netrpc+https"}, Prepare: prepare, Shared: driver.AlwaysShared,
+var Driver = driver.Register(driver.Driver{
+	Protocol: &spec.Declaration{
+		Name:        "netrpc",
+		Title:       "net/rpc",
+		Description: "Go's net/rpc, with gob over TCP or HTTP",
+		Schemes: slices.Concat(
+			spec.SchemePair("netrpc", spec.TCP, "", ""),
+			spec.SchemePair("netrpc+http", spec.HTTPTunnel, "80", "443"),
+		),
+		Abilities: spec.Multiplexing,
+		Decodes:   spec.Always,
+	},
+	Prepare: prepare,
 })
 
 // statusError is that of a response with an error.

@@ -6,7 +6,6 @@
 package piped
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -21,26 +20,6 @@ import (
 
 // OK is the status of a response that reports no failure.
 const OK = "OK"
-
-// Driver completes d for a protocol that needs no server to prepare its calls.
-func Driver(d driver.Driver) driver.Driver {
-	if d.ALPN == nil {
-		d.ALPN = handshakeALPN
-	}
-	d.Check = func(ctx context.Context, setup *driver.Setup) error {
-		_, err := d.Prepare(ctx, setup)
-		return err
-	}
-	return d
-}
-
-// handshakeALPN asks for HTTP/1.1 where a connection opens with a request in it.
-func handshakeALPN(g *spec.Group) string {
-	if g.Scheme == "wss" || strings.HasSuffix(g.Scheme, "+https") {
-		return "http/1.1"
-	}
-	return ""
-}
 
 // Each prepares the group's calls, and blames the call for a fault.
 func Each[K any](setup *driver.Setup, prepare func(spec.Call) (K, error)) (kinds []K, _ error) {

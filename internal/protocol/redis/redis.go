@@ -20,8 +20,16 @@ import (
 )
 
 // Driver is the protocol.
-var Driver = piped.Driver(driver.Driver{
-	Name: "redis", Description: "any Redis command", Schemes: []string{"redis", "rediss"}, Prepare: prepare,
+var Driver = driver.Register(driver.Driver{
+	Protocol: &spec.Declaration{
+		Name:        "redis",
+		Title:       "Redis",
+		Description: "any Redis command",
+		Schemes:     spec.SchemePair("redis", spec.TCP, "6379", "6379"),
+		Abilities:   spec.Login | spec.BinaryData,
+		Decodes:     spec.Always,
+	},
+	Prepare: prepare,
 })
 
 // errorPrefix is the form of the first word of an error.

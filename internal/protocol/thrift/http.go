@@ -18,13 +18,6 @@ const mediaType = "application/x-thrift"
 
 var httpFields = []wire.Field{{Name: "content-type", Value: mediaType}, {Name: "accept", Value: mediaType}}
 
-func alpn(group *spec.Group) string {
-	if !overHTTP(group) {
-		return ""
-	}
-	return http.ALPN(group)
-}
-
 func (c *client) prepareHTTP(ctx context.Context) (protocol.Client, error) {
 	return http.Rider{Name: "Thrift (" + c.codec.name + ")", Form: c.form}.Prepare(ctx, c.setup)
 }

@@ -18,16 +18,24 @@ import (
 	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/http"
-	"rpclab/internal/protocol/piped"
 	"rpclab/internal/spec"
 )
 
 // Driver is the protocol.
-var Driver = piped.Driver(driver.Driver{
-	Name: "thrift", Description: "Thrift, in binary, compact or JSON, over TCP or HTTP",
-	Schemes: []string{"thrift", "thrifts", "thrift+http", "thrift+https"},
-	ALPN:    alpn, Shared: http.Shared, Prepare: prepare, Describe: describe,
+var Driver = driver.Register(driver.Driver{
+	Protocol: &spec.Declaration{
+		Name:        "thrift",
+		Title:       "Thrift",
+		Description: "Thrift, in binary, compact or JSON, over TCP or HTTP",
+		Schemes: slices.Concat(
+			spec.SchemePair("thrift", spec.TCP, "9090", "9090"),
+			spec.SchemePair("thrift+http", spec.AnyHTTP, "80", "443"),
+		),
+		Abilities: spec.Codecs,
+		Decodes:   spec.Always,
+	},
+	Prepare:  prepare,
+	Describe: describe,
 })
 
 // client is a group's calls, prepared for either transport.

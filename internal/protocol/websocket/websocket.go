@@ -20,8 +20,15 @@ import (
 )
 
 // Driver is the protocol.
-var Driver = piped.Driver(driver.Driver{
-	Name: "websocket", Description: "WebSocket, as request and response or held open", Schemes: []string{"ws", "wss"}, Prepare: prepare,
+var Driver = driver.Register(driver.Driver{
+	Protocol: &spec.Declaration{
+		Name:        "websocket",
+		Title:       "WebSocket",
+		Description: "WebSocket, as request and response or held open",
+		Schemes:     spec.SchemePair("ws", spec.HTTPUpgrade, "80", "443"),
+		Abilities:   spec.BinaryData | spec.ServerStreams | spec.ClientStreams | spec.Holding,
+	},
+	Prepare: prepare,
 })
 
 var closeStatus = regexp.MustCompile(`^CLOSE-[1-4]\d{3}$`)

@@ -15,13 +15,17 @@ import (
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/blocking"
-	"rpclab/internal/wire/h3"
 )
 
 // Driver is the protocol.
-var Driver = piped.Driver(driver.Driver{
-	Name: "webtransport", Description: "WebTransport, as request and response or held open", Schemes: []string{"webtransport"},
-	ALPN: func(*spec.Group) string { return h3.ALPN }, Shared: driver.AlwaysShared,
+var Driver = driver.Register(driver.Driver{
+	Protocol: &spec.Declaration{
+		Name:        "webtransport",
+		Title:       "WebTransport",
+		Description: "WebTransport, as request and response or held open",
+		Schemes:     []spec.Scheme{{Name: "webtransport", Port: "443", TLS: true, Transport: spec.HTTP3Session}},
+		Abilities:   spec.BinaryData | spec.ServerStreams | spec.ClientStreams | spec.Multiplexing,
+	},
 	Prepare: prepare,
 })
 

@@ -1,0 +1,34 @@
+package driver
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"rpclab/internal/spec"
+)
+
+// registered is written only while packages are initialized.
+var registered []Driver
+
+// Register makes a protocol known to a program that links it. It is for the initializer of a package's variable.
+// Without a Check, the protocol is taken to need no server to prepare its calls.
+func Register(d Driver) Driver {
+	if d.Check == nil {
+		d.Check = func(ctx context.Context, setup *Setup) error {
+			_, err := d.Prepare(ctx, setup)
+			return err
+		}
+	}
+	d.Name, d.Description, d.Schemes = d.Protocol.Name, d.Protocol.Description, spec.Protocols{d.Protocol}.SchemeNames()
+	d.ALPN = func(g *spec.Group) string { return g.ALPN() }
+	d.Shared = func(g *spec.Group) bool { return g.Can(spec.Multiplexing) }
+	spec.Interim = append(spec.Interim, d.Protocol)
+	registered = append(registered, d)
+	return d
+}
+
+// Registered returns the protocols that the program links, by name.
+func Registered() []Driver {
+	return slices.SortedFunc(slices.Values(registered), func(a, b Driver) int { return strings.Compare(a.Protocol.Name, b.Protocol.Name) })
+}
