@@ -1,0 +1,45 @@
+package generate
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"rpclab/internal/protocol"
+	"rpclab/result"
+)
+
+// When a generator counts as too busy. docs/method.md gives the reasons.
+const (
+	// MaxBusy is the share of its time for which a worker may have work.
+	MaxBusy = 0.9
+	// MinJudged is the shortest window in which that share means anything.
+	MinJudged = 200 * time.Millisecond
+)
+
+// Busy returns the share of the cores' time that a generator used, up to 1.
+func (c Cores) Busy(cpuS, elapsedS float64) float64 { return min(cpuS/elapsedS/float64(c.Workers), 1) }
+
+// TooBusy words the warning about a share above MaxBusy.
+func TooBusy(share float64) string {
+	return fmt.Sprintf("The generator was busy %.0f%% of the time, so the server may be able to do more. "+
+		"Give rpclab more cores and --connections, or run it on a machine of its own.", 100*share)
+}
+
+// Warn adds a warning to a trial.
+func Warn(t *result.Trial, code result.Code, format string, args ...any) {
+	t.Warnings = append(t.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// Derive adds the metrics that follow from a trial's others. Call it again once the trial has its server.
+func Derive(t *result.Trial) {
+	staged := slices.ContainsFunc(t.Loads(), func(l result.Load) bool { return l.Stages > 0 })
+	if !staged && !t.OnlyStreams() {
+		t.RPSVariation = t.Series.Variation(t.DurationS)
+	}
+	// Until it was cancelled, a call on one thread can have used no more CPU than the time that had passed.
+	each, known := t.ServerCPUPerRequest()
+	if known && t.Load.CancelAfterS > 0 && t.Statuses[protocol.StatusCancelled] == t.Requests.Sent {
+		t.OverrunMS = new(1000 * max(each-t.Load.CancelAfterS, 0))
+	}
+}
