@@ -63,7 +63,7 @@ type Result struct {
 // Measured reports whether some trial had a call that ran its course or a held connection, or came from another tool.
 func (r *Result) Measured() bool {
 	return slices.ContainsFunc(r.Trials, func(t Trial) bool {
-		return t.Requests.Due() > t.Statuses["interrupted"] || t.Held != nil || t.Source != nil || t.Benchmark != nil
+		return t.Requests.Due() > t.Statuses[StatusInterrupted] || t.Held != nil || t.Source != nil || t.Benchmark != nil
 	})
 }
 
