@@ -10,6 +10,8 @@ import (
 	"strings"
 	"text/template/parse"
 
+	"rpclab/internal/base/action"
+
 	"rpclab/internal/payload/feed"
 )
 
@@ -87,12 +89,10 @@ func (r *Request) compile(spec *Spec, name string, text []byte, place place, lim
 	return Part{program: p}, nil
 }
 
-var action = regexp.MustCompile(`\{\{.*?\}\}`)
-
 // unescapeActions turns {{file \"f\"}} into {{file "f"}}. In a template that is valid JSON as it
 // stands, such as one converted from YAML, every action lies in a string and is escaped as one.
 func unescapeActions(text []byte) []byte {
-	return action.ReplaceAllFunc(text, func(escaped []byte) []byte {
+	return action.Pattern.ReplaceAllFunc(text, func(escaped []byte) []byte {
 		var plain string
 		if json.Unmarshal(slices.Concat([]byte(`"`), escaped, []byte(`"`)), &plain) != nil {
 			return escaped

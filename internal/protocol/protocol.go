@@ -151,8 +151,8 @@ type PairingConn interface {
 	Stalled(*Call) bool
 }
 
-// Pour writes bulk data a piece at a time, and returns what has to wait for Session.Resume.
-func Pour(conn Conn, data []byte) (rest []byte) {
+// WriteBulk writes bulk data a piece at a time, and returns what has to wait for Session.Resume.
+func WriteBulk(conn Conn, data []byte) (rest []byte) {
 	const piece = 64 << 10
 	for len(data) > 0 && !conn.Congested() {
 		n := min(len(data), piece)

@@ -65,6 +65,11 @@ type Dialect struct {
 // OneWay reports whether the user has said that the server need not answer a stream's messages.
 func (c *Call) OneWay() bool { return c.Streams == "client" }
 
+// HasHeader reports whether the call has a header of that name, which is in lower case.
+func (c *Call) HasHeader(name string) bool {
+	return slices.ContainsFunc(c.Header, func(h Header) bool { return h.Name == name })
+}
+
 // Header is a header field, with its name in lower case.
 type Header struct {
 	Name, Value string

@@ -26,10 +26,10 @@ var Driver = driver.Register(driver.Driver{
 		Schemes:     spec.SchemePair("graphql+http", spec.AnyHTTP, "80", "443"),
 		Abilities:   spec.Gzip | spec.Codecs,
 	},
-	Prepare: rider.Prepare,
+	Prepare: binding.Prepare,
 })
 
-var rider = http.Rider{Name: "GraphQL", Form: form}
+var binding = http.Binding{Name: "GraphQL", Form: form}
 
 func form(call *spec.Call) (http.Form, error) {
 	method := cmp.Or(call.Method, "POST")

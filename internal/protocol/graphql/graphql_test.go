@@ -17,11 +17,11 @@ import (
 	"github.com/graph-gophers/graphql-go/relay"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/testserver"
 )
 
-type statuses = pipedtest.Statuses
+type statuses = protocoltest.Statuses
 
 type resolver struct{}
 
@@ -42,7 +42,7 @@ func serve(t *testing.T, handle http.HandlerFunc) (*testserver.Server, string) {
 }
 
 func TestAgainstAStockServer(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	server, address := serve(t, (&relay.Handler{Schema: schema}).ServeHTTP)
 	b.Run(statuses{"200": 100}, address, echo, `data: {text: errors}`, "requests: 100")
 	b.Run(statuses{"200": 50}, address, echo, `data: {text: "{{counter}}"}`, "http: 2", "rate: 500", "duration: 100ms")
@@ -111,7 +111,7 @@ func (p *persisting) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestPersistedQueries(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	start := func(forgets bool) (*persisting, *testserver.Server, string) {
 		p := &persisting{forgets: forgets, known: map[string]string{}, missed: map[string]int{}, ran: map[string]int{}}
 		server, address := serve(t, p.serve)
@@ -148,7 +148,7 @@ func TestPersistedQueries(t *testing.T) {
 }
 
 func TestGetAndGzip(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	server, address := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 		packed := gzip.NewWriter(w)
@@ -163,7 +163,7 @@ func TestGetAndGzip(t *testing.T) {
 	}
 }
 
-func judge(b pipedtest.Bench, code int, body string, keys ...string) protocol.Outcome {
+func judge(b protocoltest.Harness, code int, body string, keys ...string) protocol.Outcome {
 	conn := b.Open("graphql+http://127.0.0.1:1", append(keys, echo)...)
 	conn.Start()
 	conn.Feed(fmt.Sprintf("HTTP/1.1 %d X\r\nContent-Length: %d\r\n\r\n", code, len(body)), body)
@@ -171,7 +171,7 @@ func judge(b pipedtest.Bench, code int, body string, keys ...string) protocol.Ou
 }
 
 func TestJudgement(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	const place, varies = `"locations":[{"line":1,"column":2}]`, `data: {text: "{{counter}}"}`
 	for _, c := range []struct {
 		code               int
@@ -220,7 +220,7 @@ func TestJudgement(t *testing.T) {
 }
 
 func TestBadInput(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	for keys, want := range map[string]string{
 		"":                                "no GraphQL document",
 		"data: '{ echo }'":                "without --query it must be the whole request",

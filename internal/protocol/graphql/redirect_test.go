@@ -5,7 +5,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/testserver"
 )
 
@@ -21,7 +21,7 @@ func TestPersistedQueriesThroughARedirectAndInBrotli(t *testing.T) {
 		w.Header().Set("Content-Encoding", "br")
 		_, _ = w.Write(testserver.Compress("br", plain.Body.Bytes()))
 	})
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	for _, method := range []string{"method: POST", "method: GET"} {
 		trial := b.Run(statuses{"200": 6}, address, echo, method, "persisted: true", "follow-redirects: true", `data: {text: "n{{counter}}"}`, "requests: 6")
 		if trial.Requests.Resent != 6 {

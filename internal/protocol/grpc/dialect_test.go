@@ -20,13 +20,13 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/servers/pb"
 	"rpclab/internal/testserver"
 )
 
 type (
-	statuses = pipedtest.Statuses
+	statuses = protocoltest.Statuses
 	number   = wrapperspb.Int64Value
 )
 
@@ -112,12 +112,12 @@ func serve(t *testing.T, config *tls.Config, handler http.Handler) (url string, 
 }
 
 func TestDialectsAgainstAStockServer(t *testing.T) {
-	proto := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto)
+	proto := "proto: " + protocoltest.File(t, "numbers.proto", numbersProto)
 	for _, way := range []string{"grpc-web proto", "grpc-web text", "grpc-web json", "connect proto", "connect json"} {
 		for _, version := range []string{"1.1", "2"} {
 			t.Run(way+" "+version, func(t *testing.T) {
 				name, codec, _ := strings.Cut(way, " ")
-				b := pipedtest.Bench{T: t, Driver: WebDriver}
+				b := protocoltest.Harness{T: t, Driver: WebDriver}
 				if name == "connect" {
 					b.Driver = ConnectDriver
 				}
@@ -159,7 +159,7 @@ func TestDialectsAgainstAStockServer(t *testing.T) {
 }
 
 func TestReflectionGoesOverHTTP2WhateverTheLoadUses(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: ConnectDriver}
+	b := protocoltest.Harness{T: t, Driver: ConnectDriver}
 	mux, path := http.NewServeMux(), pb.Stack_Echo_FullMethodName
 	mux.Handle(grpcreflect.NewHandlerV1(grpcreflect.NewStaticReflector(pb.Stack_ServiceDesc.ServiceName)))
 	mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
@@ -194,7 +194,7 @@ func (verbatim) Unmarshal(data []byte, v any) error {
 }
 
 func TestOtherCodecs(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	var calls atomic.Int64
 	server := grpc.NewServer(grpc.ForceServerCodec(verbatim{}), grpc.UnknownServiceHandler(func(_ any, s grpc.ServerStream) error {
 		calls.Add(1)
@@ -205,12 +205,12 @@ func TestOtherCodecs(t *testing.T) {
 		message = append([]byte(metadata.ValueFromIncomingContext(s.Context(), "content-type")[0]+" "), message...)
 		return s.SendMsg(&message)
 	}))
-	listener := pipedtest.Listen(t)
+	listener := protocoltest.Listen(t)
 	go func() { _ = server.Serve(listener) }()
 	defer server.Stop()
 	url := "grpc://" + listener.Addr().String()
-	file := "binary-file: " + pipedtest.File(t, "message", "[\x00{{\xff")
-	proto := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto)
+	file := "binary-file: " + protocoltest.File(t, "message", "[\x00{{\xff")
+	proto := "proto: " + protocoltest.File(t, "numbers.proto", numbersProto)
 
 	b.Run(statuses{"OK": 30}, url+"/fb.Any/Thing", "codec: flatbuffers", file, "requests: 30")
 	if calls.Load() != 30 {

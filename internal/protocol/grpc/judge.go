@@ -116,7 +116,7 @@ func (e *exchange) describeNotGRPC() *protocol.Outcome {
 		Error: fmt.Sprintf("the response is not %s: HTTP status %d, content type %q", d.name, e.httpStatus, e.kind.Quote([]byte(e.contentType), request)),
 	}
 	if http.IsRedirect(e.httpStatus) {
-		outcome.Error += "; it redirects" + http.Whither(e.kind.Template, request, e.location)
+		outcome.Error += "; it redirects" + http.DescribeRedirect(e.kind.Template, request, e.location)
 	}
 	// Other statuses may be those of a proxy in front of the right server.
 	switch {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 )
 
 func TestRedirectsOfWebAndConnect(t *testing.T) {
@@ -13,9 +13,9 @@ func TestRedirectsOfWebAndConnect(t *testing.T) {
 	url, _ := serve(t, nil, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, moved+"/api"+r.URL.Path, http.StatusPermanentRedirect)
 	}))
-	schema := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto)
+	schema := "proto: " + protocoltest.File(t, "numbers.proto", numbersProto)
 	for scheme, d := range map[string]driver.Driver{"grpc-web+": WebDriver, "connect+": ConnectDriver} {
-		b := pipedtest.Bench{T: t, Driver: d}
+		b := protocoltest.Harness{T: t, Driver: d}
 		service := scheme + url + "/test.Numbers/"
 		b.Refused("it redirects to "+moved+"/api/test.Numbers/Same", service+"Same", schema, "data: 7")
 		for _, version := range []string{"http: 1.1", "http: 2"} {

@@ -20,17 +20,17 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/servers/pb"
 	"rpclab/internal/spec"
 	"rpclab/internal/testserver"
 )
 
 // eachProtocol runs a test with the server's URL in each protocol's scheme.
-func eachProtocol(t *testing.T, url string, test func(b pipedtest.Bench, url string)) {
+func eachProtocol(t *testing.T, url string, test func(b protocoltest.Harness, url string)) {
 	for _, d := range []driver.Driver{Driver, WebDriver, ConnectDriver} {
 		t.Run(d.Name, func(t *testing.T) {
-			test(pipedtest.Bench{T: t, Driver: d}, strings.Replace(url, "http", d.Schemes[0], 1))
+			test(protocoltest.Harness{T: t, Driver: d}, strings.Replace(url, "http", d.Schemes[0], 1))
 		})
 	}
 }
@@ -65,7 +65,7 @@ func TestCompressedResponsesAndReflection(t *testing.T) {
 			r.Header.Set("Accept-Encoding", coding)
 			mux.ServeHTTP(w, r)
 		}))
-		eachProtocol(t, url+path, func(b pipedtest.Bench, url string) {
+		eachProtocol(t, url+path, func(b protocoltest.Harness, url string) {
 			b.Call(`{"message":"`+coding+`"}`, url, "data: {message: "+coding+"}")
 			b.Run(statuses{"OK": 3}, url, "data: {message: hi}", "expect-field: message=hi", "requests: 3")
 		})
@@ -73,7 +73,7 @@ func TestCompressedResponsesAndReflection(t *testing.T) {
 }
 
 func TestBodyThatAProxyCompressed(t *testing.T) {
-	proto := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto)
+	proto := "proto: " + protocoltest.File(t, "numbers.proto", numbersProto)
 	for _, coding := range testserver.Codings {
 		url, _ := serve(t, nil, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			upstream := httptest.NewRecorder()
@@ -83,9 +83,9 @@ func TestBodyThatAProxyCompressed(t *testing.T) {
 			_, _ = w.Write(testserver.Compress(coding, upstream.Body.Bytes()))
 		}))
 		url += "/api/test.Numbers/Count"
-		pipedtest.Bench{T: t, Driver: ConnectDriver}.Call("\"1\"\n\"2\"", "connect+"+url, proto, "data: 2", "gzip: true")
-		pipedtest.Bench{T: t, Driver: WebDriver}.Call("\"1\"\n\"2\"", "grpc-web+"+url, proto, "data: 2", "codec: text")
-		pipedtest.Bench{T: t, Driver: WebDriver}.Run(statuses{"malformed": 1}, "grpc-web+"+url, proto, "messages: 1", "requests: 1")
+		protocoltest.Harness{T: t, Driver: ConnectDriver}.Call("\"1\"\n\"2\"", "connect+"+url, proto, "data: 2", "gzip: true")
+		protocoltest.Harness{T: t, Driver: WebDriver}.Call("\"1\"\n\"2\"", "grpc-web+"+url, proto, "data: 2", "codec: text")
+		protocoltest.Harness{T: t, Driver: WebDriver}.Run(statuses{"malformed": 1}, "grpc-web+"+url, proto, "messages: 1", "requests: 1")
 
 		page := &response{status: 503, headers: []string{"content-encoding", coding}, body: testserver.Compress(coding, []byte("try later"))}
 		if got := newExchange(t, web, spec.Call{}).judge(page, 3); string(got.Response) != "try later" {
@@ -109,8 +109,8 @@ func TestDetailsAreInSamplesAndNotInErrors(t *testing.T) {
 		return errors.Join(s.Send(n), refusal(n))
 	}))
 	url, _ := serve(t, nil, mux)
-	proto := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto)
-	eachProtocol(t, url+"/test.Numbers/", func(b pipedtest.Bench, url string) {
+	proto := "proto: " + protocoltest.File(t, "numbers.proto", numbersProto)
+	eachProtocol(t, url+"/test.Numbers/", func(b protocoltest.Harness, url string) {
 		for _, method := range []string{"Same", "Count"} {
 			trial := b.Run(statuses{"ABORTED": 5}, url+method, proto, `data: '"{{counter}}"'`, "requests: 5")
 			const want = `no [{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":"NO_STOCK","domain":`
@@ -122,14 +122,14 @@ func TestDetailsAreInSamplesAndNotInErrors(t *testing.T) {
 }
 
 func TestChecksBesideAnUnknownAny(t *testing.T) {
-	proto := "proto: " + pipedtest.File(t, "s.proto", `syntax = "proto3"; import "google/protobuf/any.proto";
+	proto := "proto: " + protocoltest.File(t, "s.proto", `syntax = "proto3"; import "google/protobuf/any.proto";
 		message M { int32 n = 1; google.protobuf.Any any = 2; } service S { rpc Do(M) returns (M); }`)
 	for codec, body := range map[string]string{"proto": "\x12\x09\x0a\x07x/no.Pe", "json": `{"any": {"@type": "x/no.Pe", "k": 1}}`} {
 		url, _ := serve(t, nil, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/"+codec)
 			_, _ = io.WriteString(w, body)
 		}))
-		b := pipedtest.Bench{T: t, Driver: ConnectDriver}
+		b := protocoltest.Harness{T: t, Driver: ConnectDriver}
 		keys := proto + "\nrequests: 2\ncodec: " + codec
 		b.Run(statuses{"OK": 2}, "connect+"+url+"/S/Do", keys, "expect-field: n=0")
 		b.Run(statuses{"check-failed": 2}, "connect+"+url+"/S/Do", keys, "expect-field: n=1")
@@ -148,7 +148,7 @@ func TestACheckReachesIntoAnAnyThatOnlyReflectionKnows(t *testing.T) {
 		_, _ = io.WriteString(w, "\x0a\x0c\x0a\x06x/Gift\x12\x02\x08\x07")
 	})
 	url, _ := serve(t, nil, mux)
-	pipedtest.Bench{T: t, Driver: ConnectDriver}.Run(statuses{"OK": 2}, "connect+"+url+"/S/Do", "expect-field: any.n=7", "requests: 2")
+	protocoltest.Harness{T: t, Driver: ConnectDriver}.Run(statuses{"OK": 2}, "connect+"+url+"/S/Do", "expect-field: any.n=7", "requests: 2")
 }
 
 func compileAll(t *testing.T, sources map[string]string) protodesc.Resolver {
@@ -165,8 +165,8 @@ func compileAll(t *testing.T, sources map[string]string) protodesc.Resolver {
 func TestAContentTypeThatWouldNotBeSentIsRefused(t *testing.T) {
 	url, _ := serve(t, nil, numbers())
 	url = "connect+" + url + "/api/test.Numbers/Same"
-	keys := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto) + "\ndata: 7\nheader: ['Content-Type: application/json']"
-	b := pipedtest.Bench{T: t, Driver: ConnectDriver}
+	keys := "proto: " + protocoltest.File(t, "numbers.proto", numbersProto) + "\ndata: 7\nheader: ['Content-Type: application/json']"
+	b := protocoltest.Harness{T: t, Driver: ConnectDriver}
 	b.Refused("--codec", url, keys)
 	b.Call(`"7"`, url, keys, "codec: json")
 }

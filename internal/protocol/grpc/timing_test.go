@@ -10,7 +10,7 @@ import (
 	"connectrpc.com/connect"
 
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/result"
 )
 
@@ -25,14 +25,14 @@ func timedServer(t *testing.T, header, trailer string) (host string) {
 }
 
 func TestServerTimingAndTheNetworkReachTheResultInEachDialect(t *testing.T) {
-	keys := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto) + "\nrequests: 10\nconcurrency: 1\nconnections: 1\nwarmup: 20ms"
+	keys := "proto: " + protocoltest.File(t, "numbers.proto", numbersProto) + "\nrequests: 10\nconcurrency: 1\nconnections: 1\nwarmup: 20ms"
 	host := timedServer(t, "decode;dur=1, db;dur=2", "db;dur=3")
 	for way, d := range map[string]driver.Driver{
 		"grpc 2": Driver, "grpc-web+http 1.1": WebDriver, "grpc-web+http 2": WebDriver, "connect+http 1.1": ConnectDriver, "connect+http 2": ConnectDriver,
 	} {
 		t.Run(way, func(t *testing.T) {
 			scheme, version, _ := strings.Cut(way, " ")
-			trial := pipedtest.Bench{T: t, Driver: d}.Run(statuses{"OK": 10}, scheme+"://"+host+"/test.Numbers/Same", keys, "http: "+version)
+			trial := protocoltest.Harness{T: t, Driver: d}.Run(statuses{"OK": 10}, scheme+"://"+host+"/test.Numbers/Same", keys, "http: "+version)
 			near := func(a, b float64) bool { return math.Abs(a-b) < 1e-6 }
 			if got := trial.Timing; got == nil || got.Calls != 10 || !near(got.ServiceS, 10*trial.Histograms.Service.Mean().Seconds()) ||
 				!maps.EqualFunc(got.PartsS, map[string]float64{"decode": 0.01, "db": 0.05}, near) {
@@ -55,8 +55,8 @@ func TestServerTimingAndTheNetworkReachTheResultInEachDialect(t *testing.T) {
 }
 
 func TestServerTimingKeepsNoCredentialAndInventsNoDuration(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
-	keys := "proto: " + pipedtest.File(t, "numbers.proto", numbersProto) + "\nrequests: 2"
+	b := protocoltest.Harness{T: t, Driver: Driver}
+	keys := "proto: " + protocoltest.File(t, "numbers.proto", numbersProto) + "\nrequests: 2"
 	if trial := b.Run(statuses{"OK": 2}, "grpc://"+timedServer(t, "miss", "db")+"/test.Numbers/Same", keys); trial.Timing != nil {
 		t.Errorf("got %+v", trial.Timing)
 	}

@@ -40,8 +40,8 @@ type kind struct {
 
 type statusRange struct{ low, high int }
 
-// Prepare is the rider's Driver.Prepare.
-func (r Rider) Prepare(_ context.Context, setup *driver.Setup) (protocol.Client, error) {
+// Prepare is the binding's Driver.Prepare.
+func (r Binding) Prepare(_ context.Context, setup *driver.Setup) (protocol.Client, error) {
 	c := &client{name: r.Name, setup: setup, transport: FindTransport(setup.HTTP)}
 	for i := range setup.Calls {
 		k, err := c.newKind(r, &setup.Calls[i])
@@ -55,7 +55,7 @@ func (r Rider) Prepare(_ context.Context, setup *driver.Setup) (protocol.Client,
 	return c, err
 }
 
-func (c *client) newKind(r Rider, call *spec.Call) (k *kind, err error) {
+func (c *client) newKind(r Binding, call *spec.Call) (k *kind, err error) {
 	if err := driver.NoStream(call, cmp.Or(r.Name, "HTTP")+" has none"); err != nil {
 		return nil, err
 	}

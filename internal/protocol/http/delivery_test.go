@@ -11,19 +11,19 @@ import (
 
 	"github.com/quic-go/quic-go/http3"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 )
 
 const notTaken = "the server answered 200 without taking the whole of the request's body"
 
 // upload returns the key for a body of that many MiB.
 func upload(t testing.TB, size int) string {
-	return "binary-file: " + pipedtest.File(t, "body", strings.Repeat("x", size<<20))
+	return "binary-file: " + protocoltest.File(t, "body", strings.Repeat("x", size<<20))
 }
 
 // serveRaw returns the URL of a server that leaves each connection to serve, until the test ends.
 func serveRaw(t *testing.T, serve func(net.Conn, *bufio.Reader)) string {
-	return "http://" + pipedtest.Serve(t, func(conn net.Conn) { serve(conn, bufio.NewReader(conn)) })
+	return "http://" + protocoltest.Serve(t, func(conn net.Conn) { serve(conn, bufio.NewReader(conn)) })
 }
 
 const emptyOK = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"

@@ -29,7 +29,7 @@ var Driver = driver.Register(driver.Driver{
 	Prepare: plain.Prepare,
 })
 
-var plain = Rider{Form: plainForm}
+var plain = Binding{Form: plainForm}
 
 func plainForm(call *spec.Call) (Form, error) {
 	form := Form{Shape: driver.Shape{Method: cmp.Or(call.Method, "GET"), Path: call.Path}}

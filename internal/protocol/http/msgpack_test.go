@@ -6,15 +6,15 @@ import (
 
 	stock "github.com/vmihailenco/msgpack/v5"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/testserver"
 )
 
 func TestMessagePackReachesAStockDecoder(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	for _, version := range []string{"http: 1.1", "http: 2"} {
 		server := testserver.HTTP{}.Start(t)
-		b.Run(pipedtest.Statuses{"200": 50}, server.URL, version, "codec: msgpack", `data: '{"id": {{counter}}}'`, "requests: 50")
+		b.Run(protocoltest.Statuses{"200": 50}, server.URL, version, "codec: msgpack", `data: '{"id": {{counter}}}'`, "requests: 50")
 		ids := map[int]bool{}
 		for _, call := range server.Seen() {
 			var got map[string]int
@@ -28,12 +28,12 @@ func TestMessagePackReachesAStockDecoder(t *testing.T) {
 		}
 		b.Call(`{"id":9007199254740993,"key":"AP8="}`, server.URL, version, "codec: msgpack",
 			`data: '{"id": 9007199254740993, "key": {"$binary": "AP8="}}'`, "expect-field: [id=9007199254740993]")
-		b.Call(`{"a":1}`, server.URL, version, "codec: msgpack", "binary-file: "+pipedtest.File(t, "ready", "\x81\xa1a\x01"))
+		b.Call(`{"a":1}`, server.URL, version, "codec: msgpack", "binary-file: "+protocoltest.File(t, "ready", "\x81\xa1a\x01"))
 	}
 }
 
 func TestHTTPJudgesAMessagePackCall(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	url := testserver.HTTP{Handle: func(w http.ResponseWriter, r *http.Request, _ testserver.Call) {
 		if r.URL.Path == "/busy" {
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -44,8 +44,8 @@ func TestHTTPJudgesAMessagePackCall(t *testing.T) {
 	}}.Start(t).URL
 	b.Call("hello", url+"/hello", "codec: msgpack")
 	b.Call("7", url+"/7", "codec: msgpack")
-	b.Run(pipedtest.Statuses{"check-failed": 2}, url+"/hello", "codec: msgpack", "expect-field: [id]", "requests: 2")
-	trial := b.Run(pipedtest.Statuses{"503": 2}, url+"/busy", "codec: msgpack", "requests: 2")
+	b.Run(protocoltest.Statuses{"check-failed": 2}, url+"/hello", "codec: msgpack", "expect-field: [id]", "requests: 2")
+	trial := b.Run(protocoltest.Statuses{"503": 2}, url+"/busy", "codec: msgpack", "requests: 2")
 	if trial.Errors[`503 Service Unavailable: {"error":"busy"}`] != 2 {
 		t.Error(trial.Errors)
 	}

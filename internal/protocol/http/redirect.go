@@ -34,8 +34,8 @@ func followable(code int) bool {
 	return false
 }
 
-// Whither returns the words that follow a redirect's status in an error.
-func Whither(t *driver.Template, request *wire.Request, location string) string {
+// DescribeRedirect returns the words that follow a redirect's status in an error.
+func DescribeRedirect(t *driver.Template, request *wire.Request, location string) string {
 	if location == "" {
 		return " without a Location"
 	}
@@ -121,7 +121,7 @@ func (f *follower) End() *protocol.Outcome {
 	}
 	hop, err := f.nextHop()
 	if err != nil {
-		text := statusLine(f.status) + Whither(f.template, f.built, f.location)
+		text := statusLine(f.status) + DescribeRedirect(f.template, f.built, f.location)
 		return &protocol.Outcome{Status: strconv.Itoa(f.status), Error: text + ": " + err.Error()}
 	}
 	f.call.Hop = hop

@@ -79,7 +79,7 @@ func statusLine(code int) string {
 func (r *Response) Refusal(content []byte) *protocol.Outcome {
 	outcome := &protocol.Outcome{Status: strconv.Itoa(r.Status), Error: statusLine(r.Status), Response: r.Sample(content, r.Request)}
 	if IsRedirect(r.Status) {
-		outcome.Error += Whither(r.Template, r.Request, r.location)
+		outcome.Error += DescribeRedirect(r.Template, r.Request, r.location)
 	}
 	if len(r.ExpectStatus) > 0 {
 		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(r.ExpectStatus, " or "))

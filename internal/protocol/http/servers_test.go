@@ -10,22 +10,22 @@ import (
 	"github.com/quic-go/quic-go/http3"
 
 	plain "rpclab/internal/protocol/http"
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/testserver"
 	"rpclab/result"
 )
 
-type statuses = pipedtest.Statuses
+type statuses = protocoltest.Statuses
 
 // bench runs loads in one version of HTTP, against stock servers with TLS.
 type bench struct {
-	pipedtest.Bench
+	protocoltest.Harness
 	version      string
 	certificates testserver.Certificates
 }
 
 func newBench(t *testing.T, version string) bench {
-	return bench{pipedtest.Bench{T: t, Driver: plain.Driver}, version, testserver.NewCertificates(t)}
+	return bench{protocoltest.Harness{T: t, Driver: plain.Driver}, version, testserver.NewCertificates(t)}
 }
 
 func overEachVersion(t *testing.T, test func(bench)) {

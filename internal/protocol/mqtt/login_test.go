@@ -7,19 +7,19 @@ import (
 
 	"github.com/eclipse/paho.golang/packets"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 )
 
 func TestTheLoginIsSentAsTyped(t *testing.T) {
 	seen := make(chan string, 100)
-	address := pipedtest.Serve(t, func(conn net.Conn) {
+	address := protocoltest.Serve(t, func(conn net.Conn) {
 		if p, err := packets.ReadPacket(conn); err == nil {
 			hello := p.Content.(*packets.Connect)
 			seen <- fmt.Sprintf("%q %v %q", hello.Username, hello.PasswordFlag, hello.Password)
 			fmt.Fprint(conn, encode(&packets.Connack{ReasonCode: packets.ConnackBanned, Properties: &packets.Properties{}}))
 		}
 	})
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	for login, want := range map[string]string{
 		"ann": `"ann" false ""`, "ann:": `"ann" true ""`, ":token": `"" true "token"`, "vhost%3Aann:a:b": `"vhost:ann" true "a:b"`,
 	} {

@@ -21,7 +21,7 @@ import (
 	"rpclab/internal/base/spell"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
@@ -49,7 +49,7 @@ const errorProperty = "error"
 type client struct {
 	setup     *driver.Setup
 	kinds     []*kind
-	login     piped.Login
+	login     socket.Login
 	qos       byte // the highest of any call
 	responder bool // whether any call has one
 }
@@ -62,18 +62,18 @@ type kind struct {
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
-	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
+	if c.kinds, err = socket.Each(setup, c.newKind); err != nil {
 		return nil, err
 	}
-	c.login, err = piped.GroupLogin(setup)
+	c.login, err = socket.GroupLogin(setup)
 	return c, err
 }
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
-	if _, call.Header, err = piped.SplitLogin(&call); err != nil {
+	if _, call.Header, err = socket.SplitLogin(&call); err != nil {
 		return nil, err
 	}
-	err = cmp.Or(piped.Refuse(c.setup, &call, "MQTT", "header", "binary-file", "qos"), piped.Expect(&call, func(status string) string {
+	err = cmp.Or(socket.Refuse(c.setup, &call, "MQTT", "header", "binary-file", "qos"), socket.Expect(&call, func(status string) string {
 		names := slices.Sorted(maps.Values(reasonNames))
 		if call.Responder {
 			names = append(names, statusError)
@@ -97,7 +97,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	if k.filter, err = newFilter(call.Path, call.Templates != "off"); err != nil {
 		return nil, err
 	}
-	shape := driver.Shape{Path: call.Path, Body: piped.BodyKind(&call), HTTP1: true, Value: propertyValue}
+	shape := driver.Shape{Path: call.Path, Body: socket.BodyKind(&call), HTTP1: true, Value: propertyValue}
 	if k.Template, err = c.setup.Compile(&call, shape); err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c, shared: piped.Worker{Transcript: c.setup.Transcript}}
+	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}}
 	for _, k := range c.kinds {
 		w.shared.Add(k.Template)
 	}

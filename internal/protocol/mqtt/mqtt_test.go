@@ -14,19 +14,19 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 )
 
-type statuses = pipedtest.Statuses
+type statuses = protocoltest.Statuses
 
-func start(t *testing.T, settings ...string) (pipedtest.Bench, string) {
+func start(t *testing.T, settings ...string) (protocoltest.Harness, string) {
 	self, err := user.Current() // or a broker started by root could not read the test's files
 	if err != nil {
 		t.Fatal(err)
 	}
-	return pipedtest.Bench{T: t, Driver: Driver}, pipedtest.Program(t, "mosquitto", func(port string) []string {
+	return protocoltest.Harness{T: t, Driver: Driver}, protocoltest.Program(t, "mosquitto", func(port string) []string {
 		lines := append([]string{"user " + self.Username, "listener " + port + " 127.0.0.1", "allow_anonymous true", "set_tcp_nodelay true"}, settings...)
-		return []string{"-c", pipedtest.File(t, "mosquitto.conf", strings.Join(lines, "\n")+"\n")}
+		return []string{"-c", protocoltest.File(t, "mosquitto.conf", strings.Join(lines, "\n")+"\n")}
 	})
 }
 
@@ -130,7 +130,7 @@ func TestAResponderEndsTheCall(t *testing.T) {
 }
 
 func TestBrokersLimits(t *testing.T) {
-	acl := pipedtest.File(t, "acl", "topic readwrite open/#\ntopic read shut/#\n")
+	acl := protocoltest.File(t, "acl", "topic readwrite open/#\ntopic read shut/#\n")
 	b, address := start(t, "max_qos 1", "max_packet_size 1000", "acl_file "+acl)
 	url := "mqtt://" + address
 	b.Run(statuses{"NOT_AUTHORIZED": 3}, url+"/shut", "qos: 1", "requests: 3")
@@ -150,7 +150,7 @@ func encode(all ...packets.Packet) string {
 
 func TestLoginAndKeepAlive(t *testing.T) {
 	var pings atomic.Int64
-	address := pipedtest.Serve(t, func(conn net.Conn) {
+	address := protocoltest.Serve(t, func(conn net.Conn) {
 		_ = conn.SetDeadline(time.Now().Add(20 * time.Second))
 		var held packets.Packet
 		for {
@@ -178,7 +178,7 @@ func TestLoginAndKeepAlive(t *testing.T) {
 			}
 		}
 	})
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	b.Run(statuses{"OK": 1}, "mqtt://ann:sesame@"+address+"/t", "requests: 1")
 	if pings.Load() == 0 {
 		t.Error("no ping came")
@@ -187,13 +187,13 @@ func TestLoginAndKeepAlive(t *testing.T) {
 }
 
 func TestFlows(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
-	open := func(qos byte) *pipedtest.Conn {
+	b := protocoltest.Harness{T: t, Driver: Driver}
+	open := func(qos byte) *protocoltest.Conn {
 		conn := b.Open("mqtt://127.0.0.1:1/t", fmt.Sprint("qos: ", qos))
 		conn.Feed(encode(&packets.Connack{}, &packets.Suback{PacketID: 1, Reasons: []byte{qos}}))
 		return conn
 	}
-	begin := func(qos byte) *pipedtest.Conn {
+	begin := func(qos byte) *protocoltest.Conn {
 		conn := open(qos)
 		conn.Start()
 		return conn
@@ -201,9 +201,9 @@ func TestFlows(t *testing.T) {
 	message := func(qos, handle byte) packets.Packet {
 		return &packets.Publish{Topic: "t", QoS: qos, PacketID: 9, Properties: &packets.Properties{CorrelationData: []byte{0, 0, 0, handle}}}
 	}
-	b.Cuts(encode(message(1, 1), message(1, 1), &packets.Puback{PacketID: 1}), func() *pipedtest.Conn { return begin(1) })
+	b.Cuts(encode(message(1, 1), message(1, 1), &packets.Puback{PacketID: 1}), func() *protocoltest.Conn { return begin(1) })
 	b.Cuts(encode(&packets.Pubrec{PacketID: 1}, &packets.Pubcomp{PacketID: 1}, message(2, 1), message(2, 1), &packets.Pubrel{PacketID: 9}),
-		func() *pipedtest.Conn { return begin(2) })
+		func() *protocoltest.Conn { return begin(2) })
 
 	conn := open(1)
 	conn.Session.Cancel(conn.Start())
@@ -223,7 +223,7 @@ func TestFlows(t *testing.T) {
 		}
 	}
 	for response, want := range map[string]string{"HTTP/1.1 400": "not a valid MQTT 5 packet", "\x20\x02\x00\x01": "only MQTT 3"} {
-		b.Refused(want, "mqtt://"+pipedtest.Serve(t, func(conn net.Conn) {
+		b.Refused(want, "mqtt://"+protocoltest.Serve(t, func(conn net.Conn) {
 			_ = conn.SetDeadline(time.Now().Add(time.Second))
 			_, _ = packets.ReadPacket(conn)
 			fmt.Fprint(conn, response)
@@ -232,7 +232,7 @@ func TestFlows(t *testing.T) {
 }
 
 func TestBadInput(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	b.Refused("names no topic", "mqtt://127.0.0.1:1")
 	b.Refused("level 2 of the topic", "mqtt://127.0.0.1:1/a/+")
 	b.Refused("no query", "mqtt://127.0.0.1:1/a?qos=1")
@@ -243,7 +243,7 @@ func TestBadInput(t *testing.T) {
 
 func TestTLS(t *testing.T) {
 	b, address := start(t)
-	secure, trusted := pipedtest.BehindTLS(t, address)
+	secure, trusted := protocoltest.BehindTLS(t, address)
 	b.Run(statuses{"OK": 200}, "mqtts://"+secure+"/a", trusted, "data: hello", "qos: 2", "requests: 200", "concurrency: 4")
 	b.Refused("--cacert", "mqtts://"+secure+"/a", "data: hello", "qos: 2")
 }
@@ -252,7 +252,7 @@ func FuzzPackets(f *testing.F) {
 	message := func(qos byte) packets.Packet {
 		return &packets.Publish{Topic: "t", QoS: qos, PacketID: 9, Properties: &packets.Properties{CorrelationData: []byte{0, 0, 0, 1}}}
 	}
-	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
+	protocoltest.Fuzz(f, Driver, func(b protocoltest.Harness, variant uint8) *protocoltest.Conn {
 		conn := b.Open("mqtt://127.0.0.1:1/t", fmt.Sprint("qos: ", variant%3))
 		conn.Feed(encode(&packets.Connack{}, &packets.Suback{PacketID: 1, Reasons: []byte{variant % 3}}))
 		conn.Start()

@@ -7,7 +7,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
 )
 
@@ -15,7 +15,7 @@ import (
 const release = packets.PUBREL<<4 | 2
 
 var (
-	errNotMQTT  = piped.Malformed("the response is not a valid MQTT 5 packet")
+	errNotMQTT  = socket.Malformed("the response is not a valid MQTT 5 packet")
 	errTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the broker sent a packet far larger than any that was published"}
 )
 
@@ -156,7 +156,7 @@ func (s *session) delivered(qos byte) error {
 }
 
 // judge returns the outcome of the message that was just delivered.
-func (s *session) judge(f *piped.Flight, payload []byte) *protocol.Outcome {
+func (s *session) judge(f *socket.Pending, payload []byte) *protocol.Outcome {
 	if s.kinds[f.Kind].Responder {
 		for _, property := range s.properties.User {
 			if property.Key == errorProperty {

@@ -10,7 +10,7 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
 )
 
@@ -20,7 +20,7 @@ const maxPacket = 1<<28 - 1
 // worker holds what the sessions of one engine worker share.
 type worker struct {
 	*client
-	shared piped.Worker
+	shared socket.Worker
 	// For decoding one packet.
 	source     bytes.Buffer
 	properties packets.Properties
@@ -28,7 +28,7 @@ type worker struct {
 }
 
 type session struct {
-	*piped.Link
+	*socket.Link
 	*worker
 	id        string
 	connected bool
@@ -74,7 +74,7 @@ func (s *session) Start(call *protocol.Call) {
 	}
 }
 
-func (s *session) publish(f *piped.Flight) error {
+func (s *session) publish(f *socket.Pending) error {
 	h, err := s.head(f)
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func (s *session) freePacketID() uint16 {
 	}
 }
 
-func (s *session) head(f *piped.Flight) (*head, error) {
+func (s *session) head(f *socket.Pending) (*head, error) {
 	if h := s.heads[f.Kind]; h != nil {
 		return h, nil
 	}

@@ -4,19 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"rpclab/internal/base/action"
 )
 
 // maxTopic leaves room, within MQTT's 65,535 bytes, for the level that a connection adds.
 const maxTopic = 65_000
 
 const anyLevel = "+"
-
-var action = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
 
 // filter is the levels of a call's topic, with a wildcard for each that is templated.
 type filter []string
@@ -27,7 +26,7 @@ func newFilter(path string, templated bool) (f filter, err error) {
 	}
 	const mark = " " // a path has none of its own
 	if templated {
-		path = action.ReplaceAllString(path, mark)
+		path = action.Pattern.ReplaceAllString(path, mark)
 	}
 	if strings.Contains(path, "?") {
 		return nil, errors.New("an MQTT URL has no query: give qos as a key, and write a ? in a topic as %3F")

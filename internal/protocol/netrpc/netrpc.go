@@ -22,7 +22,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
 )
 
@@ -66,9 +66,9 @@ func overHTTP(setup *driver.Setup) bool { return strings.Contains(setup.Scheme, 
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
-	c.kinds, err = piped.Each(setup, c.newKind)
+	c.kinds, err = socket.Each(setup, c.newKind)
 	if err == nil && overHTTP(setup) {
-		c.connect, err = piped.CompileHandshake(setup, func(call *spec.Call) string {
+		c.connect, err = socket.CompileHandshake(setup, func(call *spec.Call) string {
 			before, _ := path.Split(call.Path)
 			return cmp.Or(strings.TrimSuffix(before, "/"), rpc.DefaultRPCPath)
 		})
@@ -81,7 +81,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	if overHTTP(c.setup) {
 		has = append(has, "header", "http 1.1")
 	}
-	err = cmp.Or(piped.Refuse(c.setup, &call, c.setup.Scheme+"://", has...), piped.Expect(&call, func(status string) string {
+	err = cmp.Or(socket.Refuse(c.setup, &call, c.setup.Scheme+"://", has...), socket.Expect(&call, func(status string) string {
 		if status == statusError {
 			return ""
 		}
@@ -175,7 +175,7 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c, shared: piped.Worker{Transcript: c.setup.Transcript}}
+	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}}
 	for _, k := range c.kinds {
 		w.shared.Add(k.Template)
 	}

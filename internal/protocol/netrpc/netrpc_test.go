@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/testserver"
 )
 
-type statuses = pipedtest.Statuses
+type statuses = protocoltest.Statuses
 
 type Order struct {
 	ID    int64
@@ -57,16 +57,16 @@ func (*Shop) Loose(_ struct{}, out *[]any) error {
 	return nil
 }
 
-func start(t *testing.T) (b pipedtest.Bench, shop *Shop, server *rpc.Server, url string) {
+func start(t *testing.T) (b protocoltest.Harness, shop *Shop, server *rpc.Server, url string) {
 	gob.Register(Line{})
 	gob.Register(Order{})
 	shop, server = &Shop{}, rpc.NewServer()
 	if err := server.Register(shop); err != nil {
 		t.Fatal(err)
 	}
-	listener := pipedtest.Listen(t)
+	listener := protocoltest.Listen(t)
 	go server.Accept(listener)
-	return pipedtest.Bench{T: t, Driver: Driver}, shop, server, "netrpc://" + listener.Addr().String()
+	return protocoltest.Harness{T: t, Driver: Driver}, shop, server, "netrpc://" + listener.Addr().String()
 }
 
 func TestCountsEqualTheServers(t *testing.T) {
@@ -80,7 +80,7 @@ func TestCountsEqualTheServers(t *testing.T) {
 	}
 
 	certificates := testserver.NewCertificates(t)
-	secure := tls.NewListener(pipedtest.Listen(t), certificates.Server)
+	secure := tls.NewListener(protocoltest.Listen(t), certificates.Server)
 	go server.Accept(secure)
 	b.Run(statuses{"OK": 50}, "netrpcs://"+secure.Addr().String()+"/Shop.Echo", "cacert: "+certificates.CACert, "rate: 500", "duration: 100ms")
 	b.Refused("speaks TLS", "netrpc://"+secure.Addr().String()+"/Shop.Echo")
@@ -124,7 +124,7 @@ func TestResponsesAreJudged(t *testing.T) {
 	}
 	b.Refused("can't find method Shop.Ecko", url+"/Shop.Ecko")
 	b.Refused("check arg-type", url+"/Shop.Echo", "data: {ID: seven}")
-	large := pipedtest.File(t, "large.json", `{"Tags": {"a": "`+strings.Repeat("x", 3<<20)+`"}}`)
+	large := protocoltest.File(t, "large.json", `{"Tags": {"a": "`+strings.Repeat("x", 3<<20)+`"}}`)
 	b.Run(statuses{"OK": 30}, url+"/Shop.Echo", "data-file: "+large, "arg-type: "+orderType, "requests: 30", "connections: 1", "timeout: 1m")
 }
 
@@ -137,7 +137,7 @@ func response(t testing.TB, encoder *gob.Encoder, out *bytes.Buffer, seq uint64,
 }
 
 func TestLateResponseIsNotAnotherCalls(t *testing.T) {
-	conn := pipedtest.Bench{T: t, Driver: Driver}.Open("netrpc://127.0.0.1:1/A.B", "reply-type: int", "expect-field: [$=2]")
+	conn := protocoltest.Harness{T: t, Driver: Driver}.Open("netrpc://127.0.0.1:1/A.B", "reply-type: int", "expect-field: [$=2]")
 	conn.Session.Cancel(conn.Start())
 	conn.Start()
 	var out bytes.Buffer
@@ -149,14 +149,14 @@ func TestLateResponseIsNotAnotherCalls(t *testing.T) {
 }
 
 func TestBadResponses(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	var out bytes.Buffer
 	encoder := gob.NewEncoder(&out)
 	good := response(t, encoder, &out, 1, map[string]int{"key": 1})
 	// The map's message ends with its count and its one entry, which here becomes a count of 2^31.
 	inflated := strings.Replace(good, "\x01\x03key\x02", "\xfc\x80\x00\x00\x00\x00", 1)
 	for _, check := range []string{"", "reply-type: map[string]int\nexpect-field: [key=1]"} {
-		begin := func() *pipedtest.Conn {
+		begin := func() *protocoltest.Conn {
 			conn := b.Open("netrpc://127.0.0.1:1/A.B", check)
 			conn.Start()
 			return conn
@@ -181,7 +181,7 @@ func TestBadResponses(t *testing.T) {
 }
 
 func TestBadInput(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	typed := "\narg-type: " + orderType
 	for keys, want := range map[string]string{
 		"data: {lines: [{prize: 1}]}" + typed:              `data.Lines[0] has the key "prize", which is no field of its type; the nearest is "Price"`,
@@ -212,7 +212,7 @@ func TestBadInput(t *testing.T) {
 type chain struct{ Next *chain }
 
 func TestEndlessNestingIsNotDecoded(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	var out bytes.Buffer
 	encoder := gob.NewEncoder(&out)
 	first := response(t, encoder, &out, 1, chain{})
@@ -236,7 +236,7 @@ func TestEndlessNestingIsNotDecoded(t *testing.T) {
 
 func FuzzResponse(f *testing.F) {
 	var out bytes.Buffer
-	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
+	protocoltest.Fuzz(f, Driver, func(b protocoltest.Harness, variant uint8) *protocoltest.Conn {
 		conn := b.Open("netrpc://127.0.0.1:1/A.B", []string{"", "reply-type: map[string]int\nexpect-field: [key=1]"}[variant%2])
 		conn.Start()
 		return conn

@@ -8,7 +8,7 @@ import (
 	"reflect"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 var discard reflect.Value
 
 var (
-	errNotGob   = piped.Malformed("the response is not net/rpc's gob; a server on HTTP needs netrpc+http://")
+	errNotGob   = socket.Malformed("the response is not net/rpc's gob; a server on HTTP needs netrpc+http://")
 	errTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response passes the limit of 1 MiB for gob that is checked or shown"}
 )
 
@@ -34,7 +34,7 @@ var (
 // their lengths. Otherwise gob walks each response once to find its end, which also proves the sizes in
 // it, and then a second decoder, which would allocate by those sizes, reads the same bytes.
 type responses struct {
-	link   *piped.Link
+	link   *socket.Link
 	walker *gob.Decoder
 	reader *gob.Decoder // nil where no value is wanted
 	source bytes.Reader // the reader's
@@ -46,7 +46,7 @@ type responses struct {
 	fault    error  // why it was given no more
 }
 
-func (r *responses) start(link *piped.Link, decodes bool) {
+func (r *responses) start(link *socket.Link, decodes bool) {
 	r.link, r.walker = link, gob.NewDecoder(r)
 	if decodes {
 		r.reader = gob.NewDecoder(&r.source)

@@ -14,23 +14,23 @@ import (
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
 )
 
 // worker holds what the sessions of one engine worker share.
 type worker struct {
 	*client
-	shared piped.Worker
+	shared socket.Worker
 	opener *driver.Builder
 	out    bytes.Buffer
 	header rpc.Request
 }
 
 type session struct {
-	*piped.Link
+	*socket.Link
 	*worker
-	opening   *piped.Handshake // nil over plain TCP
+	opening   *socket.Handshake // nil over plain TCP
 	encoder   *gob.Encoder
 	defined   []bool // by kind: the server has the argument's type
 	responses responses
@@ -49,14 +49,14 @@ func (s *session) Start(call *protocol.Call) {
 		return
 	}
 	if s.opening != nil {
-		s.opening.Lend(f)
+		s.opening.ShareSecrets(f)
 	}
 	if err := s.send(f); err != nil {
 		s.Finish(f, wire.Unbuilt(err))
 	}
 }
 
-func (s *session) send(f *piped.Flight) error {
+func (s *session) send(f *socket.Pending) error {
 	k := s.kinds[f.Kind]
 	argument := k.argument
 	if k.encoded == nil {
@@ -101,7 +101,7 @@ func (s *session) converse() error {
 			return err
 		}
 		if header.Seq == 0 || header.Seq > uint64(s.Latest()) {
-			return piped.Malformed("the server answered a call that was never made")
+			return socket.Malformed("the server answered a call that was never made")
 		}
 		f := s.Find(uint32(header.Seq))
 		var value reflect.Value
@@ -130,7 +130,7 @@ func (s *session) tunnel() (err error) {
 	case response.StatusCode != http.StatusOK:
 		return s.opening.Refusal(response.StatusCode, response.Header, "CONNECT to its RPC path")
 	case response.Status != "200 Connected to Go RPC": // as net/rpc's own client demands
-		return piped.Malformed("the server accepted the CONNECT, but not as net/rpc does: check the path before the method")
+		return socket.Malformed("the server accepted the CONNECT, but not as net/rpc does: check the path before the method")
 	}
 	return nil
 }
@@ -141,7 +141,7 @@ var (
 	misfit   = []string{"gob: type mismatch", "gob: wrong type", "gob: decoding into local type"}
 )
 
-func describe(f *piped.Flight, failure string) *protocol.Outcome {
+func describe(f *socket.Pending, failure string) *protocol.Outcome {
 	outcome := f.Judge(statusError, []byte(failure))
 	begins := func(start string) bool { return outcome.Error != "" && strings.HasPrefix(failure, start) }
 	if slices.ContainsFunc(misfit, begins) {
@@ -153,12 +153,12 @@ func describe(f *piped.Flight, failure string) *protocol.Outcome {
 	return outcome
 }
 
-func (s *session) judge(f *piped.Flight, failure string, value reflect.Value, unfit error) *protocol.Outcome {
+func (s *session) judge(f *socket.Pending, failure string, value reflect.Value, unfit error) *protocol.Outcome {
 	if failure != "" {
 		return f.Repeated([]byte(failure), func() *protocol.Outcome { return describe(f, failure) })
 	}
 	if !value.IsValid() {
-		outcome := f.Judge(piped.OK, nil)
+		outcome := f.Judge(socket.OK, nil)
 		if s.Transcript != nil {
 			s.Transcript.Field("reply", "not shown without reply-type")
 		}

@@ -7,8 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
+
+	"rpclab/internal/base/action"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/redcon"
@@ -17,9 +18,6 @@ import (
 )
 
 const blanks = " \t\r\n"
-
-// action leaves out the braces of a hash tag around it, as in {{{.users.id}}}.
-var action = regexp.MustCompile(`(?s)\{\{[^{].*?\}\}`)
 
 // splitCommand returns the arguments in a line or a JSON array, with their templates as written.
 func splitCommand(data []byte, templated bool) (arguments []string, err error) {
@@ -123,7 +121,7 @@ func joinArguments(arguments []string, templated bool) (joined []byte) {
 	for _, argument := range arguments {
 		from := 0
 		if templated {
-			for _, span := range action.FindAllStringIndex(argument, -1) {
+			for _, span := range action.Pattern.FindAllStringIndex(argument, -1) {
 				joined = append(joined, escape(argument[from:span[0]])+argument[span[0]:span[1]]...)
 				from = span[1]
 			}

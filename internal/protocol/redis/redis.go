@@ -15,7 +15,7 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
 )
 
@@ -50,11 +50,11 @@ type kind struct {
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
-	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
+	if c.kinds, err = socket.Each(setup, c.newKind); err != nil {
 		return nil, err
 	}
-	login, err := piped.GroupLogin(setup)
-	if err = cmp.Or(err, piped.Same(setup, "database", func(call *spec.Call) any { return call.Path })); err != nil {
+	login, err := socket.GroupLogin(setup)
+	if err = cmp.Or(err, socket.Same(setup, "database", func(call *spec.Call) any { return call.Path })); err != nil {
 		return nil, err
 	}
 	user, password := []byte(login.User), []byte(login.Password)
@@ -73,13 +73,13 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 }
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
-	if _, call.Header, err = piped.SplitLogin(&call); err != nil {
+	if _, call.Header, err = socket.SplitLogin(&call); err != nil {
 		return nil, err
 	}
 	if call.Templates == "ghz" {
 		return nil, errors.New("templates: ghz's escape nothing, so a value would not stay one argument of a Redis command")
 	}
-	err = cmp.Or(piped.Refuse(c.setup, &call, "Redis", "binary-file"), piped.Expect(&call, func(status string) string {
+	err = cmp.Or(socket.Refuse(c.setup, &call, "Redis", "binary-file"), socket.Expect(&call, func(status string) string {
 		if errorPrefix.MatchString(status) {
 			return ""
 		}
@@ -113,7 +113,7 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c, shared: piped.Worker{Transcript: c.setup.Transcript}, prefixes: map[string]bool{}}
+	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}, prefixes: map[string]bool{}}
 	for _, k := range c.kinds {
 		w.shared.Add(k.Template)
 	}

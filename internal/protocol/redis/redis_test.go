@@ -13,14 +13,14 @@ import (
 	"github.com/redis/go-redis/v9"
 	"pgregory.net/rapid"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/testserver/seeded"
 )
 
-type statuses = pipedtest.Statuses
+type statuses = protocoltest.Statuses
 
-func start(t *testing.T, more ...string) (pipedtest.Bench, string) {
-	return pipedtest.Bench{T: t, Driver: Driver}, pipedtest.Program(t, "redis-server", func(port string) []string {
+func start(t *testing.T, more ...string) (protocoltest.Harness, string) {
+	return protocoltest.Harness{T: t, Driver: Driver}, protocoltest.Program(t, "redis-server", func(port string) []string {
 		return append([]string{"--bind", "127.0.0.1", "--port", port, "--save", ""}, more...)
 	})
 }
@@ -36,7 +36,7 @@ func TestCountsEqualTheServers(t *testing.T) {
 		t.Errorf("the server counted %q", hits)
 	}
 
-	feed := pipedtest.File(t, "users.csv", "name\n\"a b\"\"c&d%\r\nFLUSHALL\"\n")
+	feed := protocoltest.File(t, "users.csv", "name\n\"a b\"\"c&d%\r\nFLUSHALL\"\n")
 	b.Run(statuses{"OK": 1}, url, "feeds: {users: "+feed+"}", `data: 'RPUSH "l:{{{ counter }}}" {{ .users.name }} "\x00\xff"'`, "requests: 1")
 	if got := stock.LRange(t.Context(), "l:{0}", 0, -1).Val(); !slices.Equal(got, []string{"a b\"c&d%\nFLUSHALL", "\x00\xff"}) {
 		t.Errorf("the server has %q", got)
@@ -79,7 +79,7 @@ func TestLateResponseIsNotTheNextCalls(t *testing.T) {
 }
 
 func TestBadInput(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	for keys, want := range map[string]string{
 		"":                             "there is no command",
 		"data: subscribe news":         "SUBSCRIBE cannot be a call",
@@ -119,9 +119,9 @@ func TestAnyArgumentsSurviveQuoting(t *testing.T) {
 }
 
 func TestBadResponses(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	for _, check := range []string{"", "expect-text: [ab]"} {
-		begin := func() *pipedtest.Conn {
+		begin := func() *protocoltest.Conn {
 			conn := b.Open("redis://127.0.0.1:1", "data: GET k", check)
 			conn.Start()
 			return conn
@@ -142,7 +142,7 @@ func TestBadResponses(t *testing.T) {
 	web := httptest.NewServer(http.NotFoundHandler())
 	defer web.Close()
 	b.Refused("not in Redis's protocol", "redis://"+web.Listener.Addr().String(), "data: PING")
-	b.Run(statuses{"truncated": 2}, "redis://"+pipedtest.Serve(t, func(conn net.Conn) {
+	b.Run(statuses{"truncated": 2}, "redis://"+protocoltest.Serve(t, func(conn net.Conn) {
 		_, _ = io.ReadFull(conn, make([]byte, len("*1\r\n$4\r\nPING\r\n")))
 		fmt.Fprint(conn, "$1000000000\r\nab")
 	}), "data: PING", "requests: 2")
@@ -150,13 +150,13 @@ func TestBadResponses(t *testing.T) {
 
 func TestTLS(t *testing.T) {
 	b, address := start(t)
-	secure, trusted := pipedtest.BehindTLS(t, address)
+	secure, trusted := protocoltest.BehindTLS(t, address)
 	b.Run(statuses{"OK": 200}, "rediss://"+secure, trusted, "data: PING", "requests: 200", "concurrency: 4")
 	b.Refused("--cacert", "rediss://"+secure, "data: PING")
 }
 
 func FuzzResponse(f *testing.F) {
-	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
+	protocoltest.Fuzz(f, Driver, func(b protocoltest.Harness, variant uint8) *protocoltest.Conn {
 		conn := b.Open("redis://127.0.0.1:1", "data: GET k", []string{"", "expect-field: [1=-12]"}[variant%2])
 		conn.Start()
 		return conn

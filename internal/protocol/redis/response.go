@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/redcon"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 )
 
 // Limits, far above what Redis sends.
@@ -22,7 +22,7 @@ const (
 var (
 	errTooDeep  = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response's arrays pass the limit of 64 levels"}
 	errLongLine = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "a line of the response passes the limit of 64 KiB"}
-	errNotRESP  = piped.Malformed("the response is not in Redis's protocol")
+	errNotRESP  = socket.Malformed("the response is not in Redis's protocol")
 )
 
 // scan reads the rest of a value whose first byte was marker. Its first line goes into s.reply, and
@@ -43,8 +43,8 @@ func (s *session) scan(marker byte, depth int, keep bool) (err error) {
 		return errNotRESP
 	case marker == ':', n == -1:
 		return nil
-	case n > piped.MaxLength:
-		return piped.ErrTooLong
+	case n > socket.MaxLength:
+		return socket.ErrTooLong
 	case marker == '$':
 		return s.bulk(n, keep)
 	case depth == maxDepth:

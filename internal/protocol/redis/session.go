@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
 )
 
@@ -16,13 +16,13 @@ const maxPrefixes = 32
 // worker holds what the sessions of one engine worker share.
 type worker struct {
 	*client
-	shared   piped.Worker
+	shared   socket.Worker
 	encoder  encoder
 	prefixes map[string]bool // those that have become statuses
 }
 
 type session struct {
-	*piped.Link
+	*socket.Link
 	*worker
 	response []byte
 }
@@ -83,7 +83,7 @@ func (s *session) converse() error {
 }
 
 // read reads a response into s.reply, and returns the call that it answers, if any.
-func (s *session) read() (*piped.Flight, error) {
+func (s *session) read() (*socket.Pending, error) {
 	s.Between()
 	marker, err := s.ReadByte()
 	if err != nil {
@@ -105,13 +105,13 @@ func (s *session) failure() (text []byte, ok bool) {
 func (s *session) unwanted(what string) error {
 	text, failed := s.failure()
 	if !failed {
-		return piped.Malformed("%s", what)
+		return socket.Malformed("%s", what)
 	}
 	quoted := s.kinds[0].Quote(text, &wire.Request{})
 	return &protocol.Fault{Status: s.status(quoted), Text: what + ": " + quoted}
 }
 
-func (s *session) judge(f *piped.Flight) *protocol.Outcome {
+func (s *session) judge(f *socket.Pending) *protocol.Outcome {
 	text, failed := s.failure()
 	switch {
 	case !failed && f.Keeps():
@@ -126,7 +126,7 @@ func (s *session) judge(f *piped.Flight) *protocol.Outcome {
 	return f.Repeated(text, func() *protocol.Outcome { return s.describe(f, text) })
 }
 
-func (s *session) describe(f *piped.Flight, text []byte) *protocol.Outcome {
+func (s *session) describe(f *socket.Pending, text []byte) *protocol.Outcome {
 	status := s.status(f.Quote(text))
 	outcome := f.Judge(status, bytes.TrimPrefix(text, []byte(status+" ")))
 	if outcome.Error != "" && (bytes.HasPrefix(text, []byte("ERR unknown command")) ||
@@ -138,7 +138,7 @@ func (s *session) describe(f *piped.Flight, text []byte) *protocol.Outcome {
 
 func (w *worker) status(text string) string {
 	prefix, _, _ := strings.Cut(text, " ")
-	if !w.prefixes[prefix] && (len(w.prefixes) == maxPrefixes || prefix == piped.OK || !errorPrefix.MatchString(prefix)) {
+	if !w.prefixes[prefix] && (len(w.prefixes) == maxPrefixes || prefix == socket.OK || !errorPrefix.MatchString(prefix)) {
 		return "ERR"
 	}
 	w.prefixes[prefix] = true

@@ -19,7 +19,7 @@ const mediaType = "application/x-thrift"
 var httpFields = []wire.Field{{Name: "content-type", Value: mediaType}, {Name: "accept", Value: mediaType}}
 
 func (c *client) prepareHTTP(ctx context.Context) (protocol.Client, error) {
-	return http.Rider{Name: "Thrift (" + c.codec.name + ")", Form: c.form}.Prepare(ctx, c.setup)
+	return http.Binding{Name: "Thrift (" + c.codec.name + ")", Form: c.form}.Prepare(ctx, c.setup)
 }
 
 func (c *client) form(call *spec.Call) (http.Form, error) {

@@ -121,7 +121,7 @@ func (s *session) Start(call *protocol.Call) {
 	s.Resume()
 }
 
-func (s *session) Resume() { s.unsent = protocol.Pour(s.conn, s.unsent) }
+func (s *session) Resume() { s.unsent = protocol.WriteBulk(s.conn, s.unsent) }
 
 // Cancel gives up the connection, as Thrift has no other way to end a call.
 func (s *session) Cancel(*protocol.Call) {

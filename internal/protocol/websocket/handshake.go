@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	rider "rpclab/internal/protocol/http"
+	binding "rpclab/internal/protocol/http"
 )
 
 // The handshake is not the library's, which refuses a Connection header that has several tokens.
@@ -30,7 +30,7 @@ func (s *session) upgrade() (err error) {
 		return err
 	}
 	if f := s.Find(s.Latest()); f != nil {
-		s.opening.Lend(f)
+		s.opening.ShareSecrets(f)
 	}
 	key, offered := s.requestUpgrade()
 	status, header, err := s.readHead()
@@ -84,7 +84,7 @@ func (s *session) readHead() (status int, header http.Header, _ error) {
 		}
 		if status >= http.StatusOK {
 			header = nil
-			if rider.IsRedirect(status) {
+			if binding.IsRedirect(status) {
 				header, _ = s.readFields(lines) // the status stands without them
 			}
 			break

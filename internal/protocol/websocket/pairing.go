@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 )
 
 // What a call waits after a message of a new class, besides the server's own time.
@@ -76,7 +76,7 @@ func (s *session) learnUnasked() {
 }
 
 // pair takes a message that came during a call of one request and one response.
-func (s *session) pair(f *piped.Flight) {
+func (s *session) pair(f *socket.Pending) {
 	cs := s.learning
 	c, foreign := s.classify(s.kind, cs)
 	known := cs.roles[c]
@@ -101,7 +101,7 @@ func (s *session) pair(f *piped.Flight) {
 }
 
 // accept ends the call with the latest message. Any that came before it were pushes.
-func (s *session) accept(f *piped.Flight, c class) {
+func (s *session) accept(f *socket.Pending, c class) {
 	if s.doubt != nil {
 		for _, earlier := range s.doubt.classes {
 			s.learning.learn(earlier, push)
@@ -110,19 +110,19 @@ func (s *session) accept(f *piped.Flight, c class) {
 	s.answer(f, c, s.message, s.Conn.Now())
 }
 
-func (s *session) answer(f *piped.Flight, c class, message []byte, at time.Duration) {
+func (s *session) answer(f *socket.Pending, c class, message []byte, at time.Duration) {
 	s.doubt = nil
 	s.learning.learn(c, response)
 	s.learning.noteResponse(max(at-s.sentAt, 1))
 	if c.fails || len(s.kind.Save) > 0 || s.Transcript != nil {
 		s.Finish(f, f.Accept(message))
 	} else { // the checks have been applied
-		s.Finish(f, f.Judge(piped.OK, nil))
+		s.Finish(f, f.Judge(socket.OK, nil))
 	}
 }
 
 // beginDoubt has the call wait for what follows a message of a new class.
-func (s *session) beginDoubt(f *piped.Flight, c class) {
+func (s *session) beginDoubt(f *socket.Pending, c class) {
 	cs := s.learning
 	switch d := s.doubt; {
 	case d == nil:
@@ -137,7 +137,7 @@ func (s *session) beginDoubt(f *piped.Flight, c class) {
 }
 
 // patience returns how long a response could still take, if the latest message is not it.
-func (s *session) patience(f *piped.Flight, c class) time.Duration {
+func (s *session) patience(f *socket.Pending, c class) time.Duration {
 	cs, now := s.learning, s.Conn.Now()
 	elapsed, margin := now-s.sentAt, minDoubt
 	if c.fails && cs.evidence <= c.evidence() {

@@ -16,7 +16,7 @@ import (
 
 	stock "github.com/coder/websocket"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 )
 
 // service is how long a talker takes for a response, and so the least that a true latency can be.
@@ -35,11 +35,11 @@ type talker struct {
 	maxWaiting atomic.Int64
 }
 
-func (k *talker) start(t *testing.T) (pipedtest.Bench, string) {
+func (k *talker) start(t *testing.T) (protocoltest.Harness, string) {
 	t.Parallel()
 	web := httptest.NewServer(k)
 	t.Cleanup(web.Close)
-	return pipedtest.Bench{T: t, Driver: Driver}, "ws" + strings.TrimPrefix(web.URL, "http")
+	return protocoltest.Harness{T: t, Driver: Driver}, "ws" + strings.TrimPrefix(web.URL, "http")
 }
 
 func (k *talker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -192,8 +192,8 @@ func TestAPushInABusyStreamLeavesNoShiftedRoundTrip(t *testing.T) {
 func serveDeaf(t *testing.T, fields string) (url string, head func() string) {
 	var mu sync.Mutex
 	var latest string
-	address := pipedtest.Serve(t, func(conn net.Conn) {
-		var request pipedtest.Conn
+	address := protocoltest.Serve(t, func(conn net.Conn) {
+		var request protocoltest.Conn
 		for in := bufio.NewReader(conn); !strings.HasSuffix(request.String(), "\r\n\r\n"); {
 			line, err := in.ReadString('\n')
 			if err != nil {
@@ -225,7 +225,7 @@ func TestAServerThatAnswersNothingHoldsNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			url, _ := serveDeaf(t, test.fields)
-			trial := pipedtest.Bench{T: t, Driver: Driver}.Run(statuses{"timeout": 1}, url, test.keys, "hold: 300ms", "timeout: 1s", "requests: 1")
+			trial := protocoltest.Harness{T: t, Driver: Driver}.Run(statuses{"timeout": 1}, url, test.keys, "hold: 300ms", "timeout: 1s", "requests: 1")
 			if !strings.Contains(fmt.Sprint(trial.Errors), test.want) || trial.Histograms.Gap.Max() < time.Second {
 				t.Errorf("errors %v, and a gap of %v", trial.Errors, trial.Histograms.Gap.Max())
 			}
@@ -235,7 +235,7 @@ func TestAServerThatAnswersNothingHoldsNothing(t *testing.T) {
 
 func TestHandshake(t *testing.T) {
 	t.Parallel()
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	url, head := serveDeaf(t, "connection: keep-alive, UPGRADE\r\nSec-WebSocket-Protocol: v2")
 	typed := []string{"X_API_key: 5", "sec-websocket-PROTOCOL: v1, v2"}
 	trial := b.Run(nil, url, "hold-connections: 1", "duration: 10ms", "header: ['"+strings.Join(typed, "', '")+"']", "connect-timeout: 2s")
@@ -263,7 +263,7 @@ func TestHandshake(t *testing.T) {
 }
 
 func TestKeysWithoutEffectAreRefused(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	for _, keys := range []string{"data: a", "hold: 1s", "data: a\nhold: 1s"} {
 		b.Refused("max-unanswered has no effect", "ws://127.0.0.1:1", keys, "max-unanswered: 2")
 	}
@@ -316,7 +316,7 @@ func FuzzShape(f *testing.F) {
 }
 
 func FuzzHandshake(f *testing.F) {
-	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, _ uint8) *pipedtest.Conn {
+	protocoltest.Fuzz(f, Driver, func(b protocoltest.Harness, _ uint8) *protocoltest.Conn {
 		conn := b.Open("ws://127.0.0.1:1", "hold: 1s")
 		conn.Start()
 		return conn

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gobwas/ws"
 
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 )
 
 func (s *session) converse() error {
@@ -38,7 +38,7 @@ func (s *session) readMessage() error {
 			err = ws.CheckHeader(header, state)
 		}
 		if err != nil { // if the connection has ended, no one hears of this
-			return piped.Malformed("the server sent no valid WebSocket frame: %v", err)
+			return socket.Malformed("the server sent no valid WebSocket frame: %v", err)
 		}
 		if header.OpCode.IsControl() {
 			if err := s.readControl(header, state); err != nil {
@@ -79,8 +79,8 @@ func (s *session) take(length uint64) (err error) {
 	if !s.keeps {
 		kept = min(length, uint64(headSize-len(s.message)))
 	}
-	if length > piped.MaxLength {
-		return piped.ErrTooLong
+	if length > socket.MaxLength {
+		return socket.ErrTooLong
 	}
 	if s.message, err = s.Take(s.message, kept, true); err != nil {
 		return err
@@ -105,7 +105,7 @@ func (s *session) readControl(header ws.Header, state ws.State) (err error) {
 	case len(s.control) == 0:
 		code = ws.StatusNoStatusRcvd
 	case code < ws.StatusNormalClosure, code > ws.StatusRangePrivate.Max:
-		return piped.Malformed("the server sent a close without a valid code")
+		return socket.Malformed("the server sent a close without a valid code")
 	}
 	s.close(ws.StatusNormalClosure)
 	if !state.Fragmented() {

@@ -10,14 +10,14 @@ import (
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
 )
 
 // worker holds what the sessions of one engine worker share.
 type worker struct {
 	*client
-	shared  piped.Worker
+	shared  socket.Worker
 	opener  *driver.Builder
 	classes []*classes // by kind
 	frame   bytes.Buffer
@@ -25,9 +25,9 @@ type worker struct {
 }
 
 type session struct {
-	*piped.Link
+	*socket.Link
 	*worker
-	opening *piped.Handshake
+	opening *socket.Handshake
 	open    bool // the handshake is done, and we have sent no close
 	closing bool // we have sent a close to end a stream as planned
 
@@ -84,14 +84,14 @@ func (s *session) Start(call *protocol.Call) {
 		s.Run(s.converse)
 		return
 	}
-	s.opening.Lend(f)
+	s.opening.ShareSecrets(f)
 	if !s.kind.flow.ClientStreams {
 		s.send(f)
 	}
 }
 
 // send sends the call's next message, or else ends the call and returns false.
-func (s *session) send(f *piped.Flight) bool {
+func (s *session) send(f *socket.Pending) bool {
 	body, _, err := f.Body(s.sent)
 	if err != nil {
 		s.Finish(f, wire.Unbuilt(err))

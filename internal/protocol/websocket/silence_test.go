@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 )
 
 // The library of these servers still completes the closing handshake.
@@ -50,14 +50,14 @@ func TestAStreamThatIsOwedNothingPasses(t *testing.T) {
 func TestAOneWayStreamNeedsASignOfLife(t *testing.T) {
 	t.Parallel()
 	url, _ := serveDeaf(t, "Connection: Upgrade")
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	b.Run(statuses{"timeout": 1}, url, "data: hi", "hold: 300ms", "message-rate: 20", "streams: client", "timeout: 500ms", "requests: 1")
 	b.Refused("streams: client has no effect", url, "data: hi", "streams: client")
 	b.Refused("max-unanswered has no effect", url, "data: hi", "streams: client", "messages: 9", "max-unanswered: 2")
 }
 
 func TestAServerThatNeverPushesCostsNoWait(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	conn := b.Open("ws://127.0.0.1:1", "data: hi")
 	conn.Feed(accept(t, conn) + "\x81\x03one") // a greeting
 	for i, word := range []string{"one", "two", "two", "two", "six", "ten"} {

@@ -6,7 +6,7 @@ import (
 	"github.com/gobwas/ws"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 )
 
 const (
@@ -24,7 +24,7 @@ func (s *session) Send(call *protocol.Call) bool {
 }
 
 // push writes a stream's message that is due, if there is room, and reports whether all of it has gone.
-func (s *session) push(f *piped.Flight) bool {
+func (s *session) push(f *socket.Pending) bool {
 	if s.due && !s.Waiting() && !s.Conn.Congested() {
 		s.due = !s.send(f)
 	}
@@ -41,7 +41,7 @@ func (s *session) Resume() {
 }
 
 // deliver passes on one of a stream's messages.
-func (s *session) deliver(f *piped.Flight) {
+func (s *session) deliver(f *socket.Pending) {
 	if s.listens && s.kind.Messages > 0 && s.got == s.kind.Messages {
 		return // past those that were asked for
 	}
@@ -64,7 +64,7 @@ func (s *session) deliver(f *piped.Flight) {
 // answers reports whether a stream's latest message is to be paired with one of ours. A stream
 // cannot stop to see what follows a new class. If that is a push, the engine ends up with more
 // responses than messages, and reports no round trip.
-func (s *session) answers(f *piped.Flight) bool {
+func (s *session) answers(f *socket.Pending) bool {
 	cs := s.learning
 	c, _ := s.classify(s.kind, cs)
 	known := cs.roles[c]
@@ -90,7 +90,7 @@ func (s *session) answers(f *piped.Flight) bool {
 
 // withhold keeps a message of a new class from making room under max-unanswered, as each push would
 // raise that limit by one. It was a response after all if the stream then stands still for want of it.
-func (s *session) withhold(f *piped.Flight, c class) {
+func (s *session) withhold(f *socket.Pending, c class) {
 	s.withheld = append(s.withheld, c)
 	if !s.reviewing {
 		s.review(f.Handle)
@@ -126,7 +126,7 @@ func (s *session) review(handle uint32) {
 }
 
 // release takes the withheld messages for the responses that are missing.
-func (s *session) release(f *piped.Flight) {
+func (s *session) release(f *socket.Pending) {
 	for _, c := range s.withheld {
 		s.learning.learn(c, response)
 		s.answered++
@@ -181,9 +181,9 @@ func (s *session) endStream() {
 }
 
 // ended returns the outcome of a stream that was closed in good order.
-func (s *session) ended(f *piped.Flight) *protocol.Outcome {
+func (s *session) ended(f *socket.Pending) *protocol.Outcome {
 	if s.got == 0 && s.kind.Checks != nil {
 		return protocol.NothingToCheck
 	}
-	return f.Judge(piped.OK, nil)
+	return f.Judge(socket.OK, nil)
 }

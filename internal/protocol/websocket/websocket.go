@@ -15,7 +15,7 @@ import (
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
 )
 
@@ -52,22 +52,22 @@ type kind struct {
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup, listens: setup.Calls[0].Data == nil && !setup.OnlyHolds()}
-	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
+	if c.kinds, err = socket.Each(setup, c.newKind); err != nil {
 		return nil, err
 	}
-	if err := piped.Same(setup, "direction, with data or without", func(call *spec.Call) any { return call.Data == nil }); err != nil {
+	if err := socket.Same(setup, "direction, with data or without", func(call *spec.Call) any { return call.Data == nil }); err != nil {
 		return nil, err
 	}
 	c.pairs = !c.listens && !setup.OnlyHolds()
 	c.keeps = setup.Transcript != nil || slices.ContainsFunc(c.kinds, func(k *kind) bool { return k.Checks != nil })
-	c.handshake, err = piped.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
+	c.handshake, err = socket.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
 	return c, err
 }
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	err = cmp.Or(
-		piped.Refuse(c.setup, &call, "WebSocket", "header", "binary-file", "http 1.1", "messages", "message-rate", "hold"),
-		piped.Expect(&call, func(status string) string {
+		socket.Refuse(c.setup, &call, "WebSocket", "header", "binary-file", "http 1.1", "messages", "message-rate", "hold"),
+		socket.Expect(&call, func(status string) string {
 			if closeStatus.MatchString(status) {
 				return ""
 			}
@@ -99,7 +99,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 		return nil, err
 	}
 	call.Header = nil
-	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: piped.BodyKind(&call)}); err != nil {
+	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: socket.BodyKind(&call)}); err != nil {
 		return nil, err
 	}
 	k.tag = tag{offset: -1}
@@ -111,7 +111,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: "WebSocket", OKStatus: piped.OK, TimeoutStatus: protocol.StatusTimeout, TimeoutAdvice: c.timeoutAdvice}
+	traits := protocol.Traits{Name: "WebSocket", OKStatus: socket.OK, TimeoutStatus: protocol.StatusTimeout, TimeoutAdvice: c.timeoutAdvice}
 	if c.pairs {
 		traits.Listen = listenTime
 	}
@@ -122,7 +122,7 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c, shared: piped.Worker{Transcript: c.setup.Transcript}, opener: c.handshake.NewBuilder()}
+	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}, opener: c.handshake.NewBuilder()}
 	for _, k := range c.kinds {
 		w.shared.Add(k.Template)
 		w.classes = append(w.classes, &classes{roles: map[class]role{}, samples: map[uint64]sample{}})

@@ -16,10 +16,10 @@ import (
 
 	stock "github.com/coder/websocket"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 )
 
-type statuses = pipedtest.Statuses
+type statuses = protocoltest.Statuses
 
 // server counts the messages that it reads, and the connections that end with a normal close.
 type server struct {
@@ -87,11 +87,11 @@ func (s *server) expect(t *testing.T, messages, closes int64) {
 	}
 }
 
-func start(t *testing.T) (pipedtest.Bench, *server, string) {
+func start(t *testing.T) (protocoltest.Harness, *server, string) {
 	s := &server{}
 	web := httptest.NewServer(s)
 	t.Cleanup(web.Close)
-	return pipedtest.Bench{T: t, Driver: Driver}, s, "ws" + strings.TrimPrefix(web.URL, "http")
+	return protocoltest.Harness{T: t, Driver: Driver}, s, "ws" + strings.TrimPrefix(web.URL, "http")
 }
 
 func TestRequestAndResponse(t *testing.T) {
@@ -100,7 +100,7 @@ func TestRequestAndResponse(t *testing.T) {
 	s.expect(t, 300, 5)
 	b.Refused("403 Forbidden", url+"/private", "data: hi")
 	b.Call("MessageText v2 n=0", url+"/describe?n={{counter}}", "data: hi", "header: ['sec-websocket-protocol: v1, v2']")
-	b.Call("MessageBinary", url+"/describe", "binary-file: "+pipedtest.File(t, "data", "{{"))
+	b.Call("MessageBinary", url+"/describe", "binary-file: "+protocoltest.File(t, "data", "{{"))
 	b.Call("0 up", url, "data: '{{counter}} up'")
 	b.Run(statuses{"OK": 4}, url, "data: '{{randomString 1000000}}'", "requests: 4", "concurrency: 2")
 	b.Run(statuses{"timeout": 2}, url+"/slow", "data: hi", "timeout: 500ms", "requests: 2", "concurrency: 1")
@@ -144,7 +144,7 @@ func TestStreams(t *testing.T) {
 }
 
 // accept returns the response to the handshake that a session has written.
-func accept(t *testing.T, conn *pipedtest.Conn) string {
+func accept(t *testing.T, conn *protocoltest.Conn) string {
 	request, err := http.ReadRequest(bufio.NewReader(&conn.Buffer))
 	if err != nil {
 		t.Fatal(err)
@@ -154,8 +154,8 @@ func accept(t *testing.T, conn *pipedtest.Conn) string {
 }
 
 func TestFrames(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
-	begin := func() *pipedtest.Conn {
+	b := protocoltest.Harness{T: t, Driver: Driver}
+	begin := func() *protocoltest.Conn {
 		conn := b.Open("ws://127.0.0.1:1", "data: hi", "expect-text: [abcd]")
 		conn.Feed(accept(t, conn) + "\x81\x05hello") // a greeting is no call's response
 		conn.Start()
@@ -193,7 +193,7 @@ func TestFrames(t *testing.T) {
 }
 
 func TestBadInput(t *testing.T) {
-	b := pipedtest.Bench{T: t, Driver: Driver}
+	b := protocoltest.Harness{T: t, Driver: Driver}
 	for keys, want := range map[string]string{
 		"":                            "there is no message",
 		"hold: 1s\nmessage-rate: 1":   "there is no data",
@@ -207,7 +207,7 @@ func TestBadInput(t *testing.T) {
 }
 
 func FuzzFrames(f *testing.F) {
-	pipedtest.Fuzz(f, Driver, func(b pipedtest.Bench, variant uint8) *pipedtest.Conn {
+	protocoltest.Fuzz(f, Driver, func(b protocoltest.Harness, variant uint8) *protocoltest.Conn {
 		conn := b.Open("ws://127.0.0.1:1", []string{"data: hi", "data: hi\nexpect-text: [abcd]", "data: hi\nmessages: 2"}[variant%3])
 		conn.Feed(accept(b.T, conn))
 		conn.Start()

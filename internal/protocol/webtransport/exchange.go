@@ -8,11 +8,11 @@ import (
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
 )
 
-var success = &protocol.Outcome{Status: piped.OK}
+var success = &protocol.Outcome{Status: socket.OK}
 
 // frame makes data one line. Binary data is sent as it is.
 func (k *kind) frame(data []byte) ([]byte, error) {

@@ -14,7 +14,7 @@ import (
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/blocking"
 	"rpclab/internal/wire/h3"
@@ -23,7 +23,7 @@ import (
 // connector opens a session on each connection, with a request from opener.
 func connector(opener *driver.Builder) blocking.Connect {
 	return func(library any) func(context.Context) (blocking.Line, error) {
-		opening, unbuilt := piped.NewOpening(opener)
+		opening, unbuilt := socket.NewHandshake(opener)
 		return func(ctx context.Context) (blocking.Line, error) {
 			conn, err := new(webtransport.Transport).NewClientConn(library.(*quic.Conn))
 			if err = cmp.Or(unbuilt, err); err != nil {

@@ -11,7 +11,7 @@ import (
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/piped"
+	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/blocking"
@@ -48,18 +48,18 @@ func (k *kind) flow() protocol.Flow {
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
-	if c.kinds, err = piped.Each(setup, c.newKind); err != nil {
+	if c.kinds, err = socket.Each(setup, c.newKind); err != nil {
 		return nil, err
 	}
-	c.handshake, err = piped.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
+	c.handshake, err = socket.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
 	return c, err
 }
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	k = &kind{held: call.Hold > 0 || call.Messages > 0}
 	err = cmp.Or(
-		piped.Refuse(c.setup, &call, "WebTransport", "header", "binary-file", "http 3", "messages", "message-rate", "hold"),
-		piped.Expect(&call, func(string) string { return "; WebTransport has only OK" }),
+		socket.Refuse(c.setup, &call, "WebTransport", "header", "binary-file", "http 3", "messages", "message-rate", "hold"),
+		socket.Expect(&call, func(string) string { return "; WebTransport has only OK" }),
 	)
 	switch {
 	case err != nil:
@@ -75,7 +75,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 		return nil, err
 	}
 	call.Header = nil
-	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: piped.BodyKind(&call)}); err != nil {
+	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: socket.BodyKind(&call)}); err != nil {
 		return nil, err
 	}
 	_, body, err := k.Preview()
@@ -89,7 +89,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: "WebTransport", Shared: true, OKStatus: piped.OK, TimeoutStatus: protocol.StatusTimeout}
+	traits := protocol.Traits{Name: "WebTransport", Shared: true, OKStatus: socket.OK, TimeoutStatus: protocol.StatusTimeout}
 	for _, k := range c.kinds {
 		traits.Flows = append(traits.Flows, k.flow())
 	}

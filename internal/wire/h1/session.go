@@ -149,7 +149,7 @@ func (s *session) Resume() {
 	if len(s.unsent) == 0 {
 		return
 	}
-	s.unsent = protocol.Pour(s.conn, s.unsent)
+	s.unsent = protocol.WriteBulk(s.conn, s.unsent)
 	if len(s.unsent) > 0 {
 		return
 	}

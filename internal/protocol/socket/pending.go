@@ -1,4 +1,4 @@
-package piped
+package socket
 
 import (
 	"fmt"
@@ -13,8 +13,8 @@ import (
 
 var success = &protocol.Outcome{Status: OK}
 
-// Flight is a call that has begun. It is reused once the call has ended.
-type Flight struct {
+// Pending is a call that has begun. It is reused once the call has ended.
+type Pending struct {
 	*protocol.Call
 	// Request holds the path, the headers and the body, where they are templated.
 	Request wire.Request
@@ -26,7 +26,7 @@ type Flight struct {
 }
 
 // Body returns the data of one of the call's messages. Unless it is constant, the next overwrites it.
-func (f *Flight) Body(message int) (body []byte, constant bool, err error) {
+func (f *Pending) Body(message int) (body []byte, constant bool, err error) {
 	if body, constant = f.builder.Body.Constant(); constant {
 		return body, true, nil
 	}
@@ -36,15 +36,15 @@ func (f *Flight) Body(message int) (body []byte, constant bool, err error) {
 }
 
 // Keeps reports whether the response is needed whole, to be checked or shown.
-func (f *Flight) Keeps() bool { return f.builder.Checks != nil || f.worker.Transcript != nil }
+func (f *Pending) Keeps() bool { return f.builder.Checks != nil || f.worker.Transcript != nil }
 
 // Quote returns the start of a server's text on one line, without credentials.
-func (f *Flight) Quote(text []byte) string { return f.builder.Quote(text, &f.Request) }
+func (f *Pending) Quote(text []byte) string { return f.builder.Quote(text, &f.Request) }
 
 // Inspect shows and checks a response. It returns nil if the checks hold.
-func (f *Flight) Inspect(response []byte) *protocol.Outcome { return f.inspect(response, response) }
+func (f *Pending) Inspect(response []byte) *protocol.Outcome { return f.inspect(response, response) }
 
-func (f *Flight) inspect(response, shown []byte) *protocol.Outcome {
+func (f *Pending) inspect(response, shown []byte) *protocol.Outcome {
 	if f.worker.Transcript != nil {
 		f.worker.Transcript.Message(shown)
 	}
@@ -53,7 +53,7 @@ func (f *Flight) inspect(response, shown []byte) *protocol.Outcome {
 
 // Judge returns the outcome for a status, and for the server's words if it gave any. Only that of
 // a failure is the caller's to change.
-func (f *Flight) Judge(status string, text []byte) *protocol.Outcome {
+func (f *Pending) Judge(status string, text []byte) *protocol.Outcome {
 	if f.worker.Transcript != nil {
 		f.worker.Transcript.Field(":status", status)
 	}
@@ -78,17 +78,17 @@ func (f *Flight) Judge(status string, text []byte) *protocol.Outcome {
 
 // Repeated returns the outcome of the latest failure of this kind of call if the server's text is
 // the same, and else describe's.
-func (f *Flight) Repeated(text []byte, describe func() *protocol.Outcome) *protocol.Outcome {
+func (f *Pending) Repeated(text []byte, describe func() *protocol.Outcome) *protocol.Outcome {
 	return f.builder.LastFailure.Outcome(0, text, describe)
 }
 
 // Accept returns the outcome of a response that reports no failure. Unless Keeps, response is not read.
-func (f *Flight) Accept(response []byte) *protocol.Outcome {
+func (f *Pending) Accept(response []byte) *protocol.Outcome {
 	return f.AcceptShowing(response, response)
 }
 
 // AcceptShowing is Accept for a response that a transcript gets in another form than the checks do.
-func (f *Flight) AcceptShowing(response, shown []byte) *protocol.Outcome {
+func (f *Pending) AcceptShowing(response, shown []byte) *protocol.Outcome {
 	outcome := f.Judge(OK, nil)
 	if !f.Keeps() {
 		return outcome

@@ -1,4 +1,4 @@
-package piped
+package socket
 
 import (
 	"fmt"

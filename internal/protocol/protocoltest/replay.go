@@ -1,4 +1,4 @@
-package pipedtest
+package protocoltest
 
 import (
 	"bytes"
@@ -23,7 +23,7 @@ type Conn struct {
 }
 
 // Open opens a session without a server.
-func (b Bench) Open(url string, keys ...string) *Conn {
+func (b Harness) Open(url string, keys ...string) *Conn {
 	b.Helper()
 	c := &Conn{}
 	c.Session = b.client(url, keys).NewWorker().Open(c)
@@ -31,7 +31,7 @@ func (b Bench) Open(url string, keys ...string) *Conn {
 	return c
 }
 
-func (b Bench) client(url string, keys []string) protocol.Client {
+func (b Harness) client(url string, keys []string) protocol.Client {
 	b.Helper()
 	name := fmt.Sprint(url, keys)
 	if client := b.prepared[name]; client != nil {
@@ -92,7 +92,7 @@ func (c *Conn) Close() (statuses string) {
 
 // Cuts requires that the response to the call that begin starts is a success wherever it is cut in
 // two, and a failure wherever it is cut short.
-func (b Bench) Cuts(response string, begin func() *Conn) {
+func (b Harness) Cuts(response string, begin func() *Conn) {
 	b.Helper()
 	for cut := range len(response) {
 		whole, short := begin(), begin()

@@ -1,4 +1,4 @@
-package piped
+package socket
 
 import (
 	"maps"
@@ -19,12 +19,12 @@ type Link struct {
 	pipe    *pull.Pipe
 	begun   bool // part of a response has been read
 	unsent  [][]byte
-	flights map[uint32]*Flight
+	flights map[uint32]*Pending
 	latest  uint32 // handles count from 1
 }
 
 // Run starts the session's parser, which reads from the link. Its error ends the connection.
-// Any read may outlast a call, so across one it keeps a call's handle and never its Flight.
+// Any read may outlast a call, so across one it keeps a call's handle and never its Pending.
 func (l *Link) Run(parse func() error) {
 	var early error
 	pull.Start(l, func(p *pull.Pipe) error {
@@ -46,11 +46,11 @@ func (l *Link) Receive(data []byte) error {
 }
 
 // Begin draws a call's values and puts it in flight. If that fails it settles the call, and returns nil.
-func (l *Link) Begin(call *protocol.Call) (f *Flight) {
+func (l *Link) Begin(call *protocol.Call) (f *Pending) {
 	if last := len(l.spare) - 1; last >= 0 {
 		f, l.spare = l.spare[last], l.spare[:last]
 	} else {
-		f = &Flight{worker: l.Worker}
+		f = &Pending{worker: l.Worker}
 	}
 	l.latest++
 	if l.latest == math.MaxUint32 {
@@ -69,15 +69,15 @@ func (l *Link) Begin(call *protocol.Call) (f *Flight) {
 func (l *Link) Latest() uint32 { return l.latest }
 
 // Find returns the call with that handle, or nil if it has ended.
-func (l *Link) Find(handle uint32) *Flight { return l.flights[handle] }
+func (l *Link) Find(handle uint32) *Pending { return l.flights[handle] }
 
 // Finish settles a call.
-func (l *Link) Finish(f *Flight, outcome *protocol.Outcome) {
+func (l *Link) Finish(f *Pending, outcome *protocol.Outcome) {
 	l.forget(f)
 	l.Conn.Finish(f.Call, outcome)
 }
 
-func (l *Link) forget(f *Flight) {
+func (l *Link) forget(f *Pending) {
 	delete(l.flights, f.Handle)
 	l.spare = append(l.spare, f)
 }

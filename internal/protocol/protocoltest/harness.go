@@ -1,6 +1,6 @@
-// Package pipedtest runs a protocol through the lab, as the commands do, and gives it servers that
+// Package protocoltest runs a protocol through the lab, as the commands do, and gives it servers that
 // misbehave on cue.
-package pipedtest
+package protocoltest
 
 import (
 	"fmt"
@@ -18,8 +18,8 @@ import (
 	"rpclab/result"
 )
 
-// Bench runs one protocol in one test. Its methods take a scenario's keys, as lines of YAML.
-type Bench struct {
+// Harness runs one protocol in one test. Its methods take a scenario's keys, as lines of YAML.
+type Harness struct {
 	*testing.T
 	Driver driver.Driver
 	// prepared, if set, keeps the clients that Open makes, as that takes far longer than a response.
@@ -36,7 +36,7 @@ func File(t testing.TB, name, content string) string {
 	return filepath.ToSlash(path)
 }
 
-func (b Bench) lab(url string, keys []string) (*lab.Lab, error) {
+func (b Harness) lab(url string, keys []string) (*lab.Lab, error) {
 	text := fmt.Sprintf("version: 1\n%s\ntargets: {it: {url: %q}}\n", strings.Join(keys, "\n"), url)
 	s, err := scenario.New(scenario.Input{Targets: []string{File(b, "scenario.yaml", text)}})
 	if err != nil {
@@ -46,7 +46,7 @@ func (b Bench) lab(url string, keys []string) (*lab.Lab, error) {
 	return l, l.Check(b.Context())
 }
 
-func (b Bench) try(url string, keys []string) (*result.Result, error) {
+func (b Harness) try(url string, keys []string) (*result.Result, error) {
 	l, err := b.lab(url, keys)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (b Bench) try(url string, keys []string) (*result.Result, error) {
 }
 
 // Run returns the trial, which must end with exactly these statuses. With nil any will do.
-func (b Bench) Run(want Statuses, url string, keys ...string) *result.Trial {
+func (b Harness) Run(want Statuses, url string, keys ...string) *result.Trial {
 	b.Helper()
 	r, err := b.try(url, keys)
 	if err != nil {
@@ -72,7 +72,7 @@ func (b Bench) Run(want Statuses, url string, keys ...string) *result.Trial {
 type Statuses = map[string]int64
 
 // Refused requires that the run ends with an error that holds want, and returns its text.
-func (b Bench) Refused(want, url string, keys ...string) string {
+func (b Harness) Refused(want, url string, keys ...string) string {
 	b.Helper()
 	_, err := b.try(url, keys)
 	if err == nil || !strings.Contains(err.Error(), want) {
@@ -82,7 +82,7 @@ func (b Bench) Refused(want, url string, keys ...string) string {
 }
 
 // Call requires that one call succeeds and shows want: its messages, a line each.
-func (b Bench) Call(want, url string, keys ...string) {
+func (b Harness) Call(want, url string, keys ...string) {
 	b.Helper()
 	var shown transcript
 	l, err := b.lab(url, keys)

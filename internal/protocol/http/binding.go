@@ -6,9 +6,9 @@ import (
 	"rpclab/internal/spec"
 )
 
-// Rider is a protocol in which a call is one HTTP request and its response. This package does the
+// Binding is a protocol in which a call is one HTTP request and its response. This package does the
 // rest: the transport, templates, gzip, HTTP's statuses, checks and the transcript.
-type Rider struct {
+type Binding struct {
 	// Name is empty for plain HTTP.
 	Name string
 	// Form says how one of the group's calls is sent.

@@ -1,9 +1,9 @@
-// Package piped is what the protocols that speak straight over a socket have in common: a call
+// Package socket is what the protocols that speak straight over a socket have in common: a call
 // whose message is constant or templated, and a session whose parser runs on a pull.Pipe.
 //
 // A protocol brings only its framing and its judgement. No length from a server is believed: memory
 // grows with the bytes that have come, and only for a response that is checked or shown.
-package piped
+package socket
 
 import (
 	"errors"
@@ -136,7 +136,7 @@ type Worker struct {
 
 	builders []*driver.Builder
 	sink     [16 << 10]byte
-	spare    []*Flight
+	spare    []*Pending
 }
 
 // Add gives the worker its next kind of call.
@@ -144,5 +144,5 @@ func (w *Worker) Add(t *driver.Template) { w.builders = append(w.builders, t.New
 
 // Link returns the shared part of a new session.
 func (w *Worker) Link(conn protocol.Conn) *Link {
-	return &Link{Worker: w, Conn: conn, flights: map[uint32]*Flight{}}
+	return &Link{Worker: w, Conn: conn, flights: map[uint32]*Pending{}}
 }

@@ -1,4 +1,4 @@
-package pipedtest
+package protocoltest
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 
 // Fuzz requires that any bytes settle the one call that begin starts exactly once, and in the same
 // way however they are cut. The seeds are responses to it.
-func Fuzz(f *testing.F, d driver.Driver, begin func(b Bench, variant uint8) *Conn, seeds ...string) {
+func Fuzz(f *testing.F, d driver.Driver, begin func(b Harness, variant uint8) *Conn, seeds ...string) {
 	for _, seed := range seeds {
 		for variant := range uint8(3) {
 			f.Add(seed, variant, variant)
@@ -17,7 +17,7 @@ func Fuzz(f *testing.F, d driver.Driver, begin func(b Bench, variant uint8) *Con
 	}
 	prepared := map[string]protocol.Client{}
 	f.Fuzz(func(t *testing.T, response string, step, variant uint8) {
-		b := Bench{t, d, prepared}
+		b := Harness{t, d, prepared}
 		whole, cut := begin(b, variant), begin(b, variant)
 		whole.Feed(response)
 		for rest := response; rest != ""; {

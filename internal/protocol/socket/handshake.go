@@ -1,4 +1,4 @@
-package piped
+package socket
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
-	rider "rpclab/internal/protocol/http"
+	httpclient "rpclab/internal/protocol/http"
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
@@ -50,15 +50,15 @@ type Handshake struct {
 
 // Handshake draws the values of a connection's opening request.
 func (l *Link) Handshake(builder *driver.Builder) (*Handshake, error) {
-	h, err := NewOpening(builder)
+	h, err := NewHandshake(builder)
 	if err == nil {
 		h.link = l
 	}
 	return h, err
 }
 
-// NewOpening is Handshake for a library that sends the request itself. It cannot be read or written.
-func NewOpening(builder *driver.Builder) (*Handshake, error) {
+// NewHandshake is Handshake for a library that sends the request itself. It cannot be read or written.
+func NewHandshake(builder *driver.Builder) (*Handshake, error) {
 	h := &Handshake{builder: builder, Header: http.Header{}}
 	if _, err := builder.Begin(&protocol.Call{}, &h.request); err != nil {
 		outcome := wire.Unbuilt(err)
@@ -72,8 +72,8 @@ func NewOpening(builder *driver.Builder) (*Handshake, error) {
 	return h, nil
 }
 
-// Lend lets a call keep the handshake's credentials out of what it quotes.
-func (h *Handshake) Lend(f *Flight) {
+// ShareSecrets lets a call keep the handshake's credentials out of what it quotes.
+func (h *Handshake) ShareSecrets(f *Pending) {
 	f.Request.Path = h.request.Path
 	f.Request.Fields = append(f.Request.Fields, h.request.Fields...)
 }
@@ -101,8 +101,8 @@ func (h *Handshake) Read(p []byte) (n int, _ error) {
 func (h *Handshake) Refusal(code int, header http.Header, what string) error {
 	status := strconv.Itoa(code)
 	fault := &protocol.Fault{Status: status, Text: fmt.Sprintf("the server refused the %s: %s", what, strings.TrimSpace(status+" "+http.StatusText(code)))}
-	if rider.IsRedirect(code) {
-		fault.Text += rider.Whither(h.builder.Template, &h.request, header.Get("Location"))
+	if httpclient.IsRedirect(code) {
+		fault.Text += httpclient.DescribeRedirect(h.builder.Template, &h.request, header.Get("Location"))
 	}
 	if code != http.StatusTooManyRequests && code < http.StatusInternalServerError { // those may pass
 		fault.Sign = protocol.WrongProtocol

@@ -1,4 +1,4 @@
-package piped
+package socket
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ func (l *Link) Write(p []byte) (int, error) {
 // Put is Write, but spares the copy if p is constant.
 func (l *Link) Put(p []byte, constant bool) {
 	if len(l.unsent) == 0 {
-		p = l.pour(p)
+		p = l.writeWhatFits(p)
 	}
 	if len(p) == 0 {
 		return
@@ -26,12 +26,12 @@ func (l *Link) Put(p []byte, constant bool) {
 	l.unsent = append(l.unsent, p)
 }
 
-// pour returns what the connection has no room for.
-func (l *Link) pour(p []byte) []byte {
+// writeWhatFits returns what the connection has no room for.
+func (l *Link) writeWhatFits(p []byte) []byte {
 	// This much is no bulk data. The socket itself bounds a backlog of such writes.
 	const small = 256
 	if len(p) > small {
-		return protocol.Pour(l.Conn, p)
+		return protocol.WriteBulk(l.Conn, p)
 	}
 	_, _ = l.Conn.Write(p)
 	return nil
@@ -40,7 +40,7 @@ func (l *Link) pour(p []byte) []byte {
 // Resume sends what had to wait.
 func (l *Link) Resume() {
 	for len(l.unsent) > 0 {
-		l.unsent[0] = l.pour(l.unsent[0])
+		l.unsent[0] = l.writeWhatFits(l.unsent[0])
 		if len(l.unsent[0]) > 0 {
 			return
 		}

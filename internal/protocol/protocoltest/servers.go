@@ -1,4 +1,4 @@
-package pipedtest
+package protocoltest
 
 import (
 	"crypto/tls"
