@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 )
 
@@ -39,7 +41,7 @@ func (i *Idle) Heard() { i.used, i.silent = true, false }
 
 // Closed reports whether the outcome is that of a connection which was idle, and has closed without a word.
 func (i *Idle) Closed(outcome *protocol.Outcome) bool {
-	return i.silent && !outcome.Coded && (outcome.Status == protocol.StatusClosed || outcome.Status == protocol.StatusReset)
+	return i.silent && !outcome.Coded && (outcome.Status == result.StatusClosed || outcome.Status == result.StatusReset)
 }
 
 // Crossed reports whether it also closed soon enough to have been doing so as the request left.

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"net/textproto"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 )
 
@@ -15,7 +17,7 @@ import (
 const MaxHead = 256 << 10
 
 // ErrHeadTooLarge reports a response past MaxHead.
-var ErrHeadTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response's headers pass the limit of 256 KiB"}
+var ErrHeadTooLarge = &protocol.Fault{Status: result.StatusTooLarge, Text: "the response's headers pass the limit of 256 KiB"}
 
 // ErrOutOfData is what Exchange.Begin wraps when a feed has run out.
 var ErrOutOfData = errors.New("out of data")

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/result"
+
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
@@ -71,7 +73,7 @@ func (d *Decoder) Expand(encoding string, data []byte) ([]byte, *protocol.Outcom
 	case errors.Is(err, protocol.ErrTooLarge), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return nil, protocol.ErrTooLarge.Outcome()
 	case err != nil:
-		return nil, &protocol.Outcome{Status: protocol.StatusMalformed, Error: "the response cannot be decompressed: " + err.Error()}
+		return nil, &protocol.Outcome{Status: result.StatusMalformed, Error: "the response cannot be decompressed: " + err.Error()}
 	}
 	return plain, nil
 }

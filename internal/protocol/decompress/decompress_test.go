@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/decompress"
 	"rpclab/internal/testserver"
@@ -38,7 +40,7 @@ func TestBadDataFails(t *testing.T) {
 	var d decompress.Decoder
 	for _, coding := range testserver.Codings {
 		whole := testserver.Compress(coding, text)
-		if _, failure := d.Expand(coding, whole[:len(whole)-3]); failure == nil || failure.Status != protocol.StatusMalformed {
+		if _, failure := d.Expand(coding, whole[:len(whole)-3]); failure == nil || failure.Status != result.StatusMalformed {
 			t.Errorf("%s, cut short: %+v", coding, failure)
 		}
 		if got, failure := d.Expand(coding, whole); failure != nil || !bytes.Equal(got, text) {
@@ -56,7 +58,7 @@ func TestExpandedSizeIsBounded(t *testing.T) {
 	var d decompress.Decoder
 	zeros := make([]byte, protocol.MaxKept+1)
 	for _, coding := range testserver.Codings {
-		if _, failure := d.Expand(coding, testserver.Compress(coding, zeros)); failure == nil || failure.Status != protocol.StatusTooLarge {
+		if _, failure := d.Expand(coding, testserver.Compress(coding, zeros)); failure == nil || failure.Status != result.StatusTooLarge {
 			t.Errorf("%s: %+v", coding, failure)
 		}
 	}

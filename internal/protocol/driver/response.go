@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"rpclab/result"
+
 	"rpclab/internal/base/secret"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
@@ -39,7 +41,7 @@ func (t *Template) Check(response []byte, values *payload.Values, request *wire.
 	if failure == "" {
 		return nil
 	}
-	return &protocol.Outcome{Status: protocol.StatusCheck, Error: failure, Response: t.Sample(response, request)}
+	return &protocol.Outcome{Status: result.StatusCheck, Error: failure, Response: t.Sample(response, request)}
 }
 
 // Sample returns the start of a response, as text without the request's own values.

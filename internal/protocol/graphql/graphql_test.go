@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 
+	"rpclab/result"
+
 	stock "github.com/graph-gophers/graphql-go"
 	"github.com/graph-gophers/graphql-go/relay"
 
@@ -213,7 +215,7 @@ func TestJudgement(t *testing.T) {
 	}
 	const whole = `{"data":{"a":["}\"",1]}}`
 	for n := 1; n < len(whole); n++ {
-		if got := judge(b, 200, whole[:n]); got.Status != protocol.StatusTruncated {
+		if got := judge(b, 200, whole[:n]); got.Status != result.StatusTruncated {
 			t.Errorf("%s: %+v", whole[:n], got)
 		}
 	}

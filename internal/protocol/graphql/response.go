@@ -13,6 +13,8 @@ import (
 	"strings"
 	"unsafe"
 
+	"rpclab/result"
+
 	"github.com/tidwall/gjson"
 
 	"rpclab/internal/protocol"
@@ -139,11 +141,11 @@ func (c *codec) blamesDocument(reply *http.Response, r *response) bool {
 
 // foreign returns the outcome of a response that has neither data nor errors.
 func foreign(reply *http.Response, body []byte, r *response) *protocol.Outcome {
-	outcome := &protocol.Outcome{Status: protocol.StatusMalformed, Response: reply.Sample(body, reply.Request)}
+	outcome := &protocol.Outcome{Status: result.StatusMalformed, Response: reply.Sample(body, reply.Request)}
 	isObject := bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))
 	switch err := json.NewDecoder(bytes.NewReader(body)).Decode(new(json.RawMessage)); {
 	case isObject && errors.Is(err, io.ErrUnexpectedEOF):
-		outcome.Status = protocol.StatusTruncated
+		outcome.Status = result.StatusTruncated
 		outcome.Error = "the response ends in the middle of its JSON"
 	case isObject && !valid(body):
 		outcome.Error = "the response is not valid JSON"

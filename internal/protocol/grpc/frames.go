@@ -3,6 +3,8 @@ package grpc
 import (
 	"encoding/binary"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/decompress"
 	"rpclab/internal/protocol/driver"
@@ -56,7 +58,7 @@ func (e *exchange) frames(piece []byte) *protocol.Outcome {
 }
 
 func malformed(text string) *protocol.Outcome {
-	return &protocol.Outcome{Status: protocol.StatusMalformed, Error: text}
+	return &protocol.Outcome{Status: result.StatusMalformed, Error: text}
 }
 
 // inEndFrame reports whether the frame being read holds the status, and not a message.

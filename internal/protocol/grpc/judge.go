@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/http"
@@ -25,7 +27,7 @@ func (e *exchange) End() *protocol.Outcome {
 	case !e.inDialect():
 		return e.foreign()
 	case e.prefixRead > 0, e.quantumRead > 0:
-		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the response ended in the middle of a message"}
+		return &protocol.Outcome{Status: result.StatusTruncated, Error: "the response ended in the middle of a message"}
 	case e.code == noCode && e.kind.dialect == connectStream:
 		return malformed("the response ended without an end-of-stream message")
 	case e.code == noCode:

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
@@ -110,7 +112,7 @@ func (k *kind) accepts(code int) bool {
 
 func (c *client) Traits() protocol.Traits {
 	traits := protocol.Traits{
-		Name: c.transport.Name, Shared: c.transport.Shared, TimeoutStatus: protocol.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds)),
+		Name: c.transport.Name, Shared: c.transport.Shared, TimeoutStatus: result.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds)),
 		OpensUnanswered: !c.transport.Shared,
 	}
 	if c.name != "" {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 
+	"rpclab/result"
+
 	"github.com/eclipse/paho.golang/packets"
 
 	"rpclab/internal/protocol"
@@ -16,7 +18,7 @@ const release = packets.PUBREL<<4 | 2
 
 var (
 	errNotMQTT  = socket.Malformed("the response is not a valid MQTT 5 packet")
-	errTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the broker sent a packet far larger than any that was published"}
+	errTooLarge = &protocol.Fault{Status: result.StatusTooLarge, Text: "the broker sent a packet far larger than any that was published"}
 )
 
 func (s *session) converse() error {

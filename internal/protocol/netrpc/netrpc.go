@@ -19,6 +19,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/result"
+
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
@@ -167,7 +169,7 @@ func (c *client) prepareResponse(k *kind) error {
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: "net/rpc", Shared: true, TimeoutStatus: protocol.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds))}
+	traits := protocol.Traits{Name: "net/rpc", Shared: true, TimeoutStatus: result.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds))}
 	if c.connect != nil {
 		traits.Name += " on HTTP"
 	}

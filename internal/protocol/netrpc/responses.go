@@ -7,6 +7,8 @@ import (
 	"net/rpc"
 	"reflect"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/socket"
 )
@@ -24,7 +26,7 @@ var discard reflect.Value
 
 var (
 	errNotGob   = socket.Malformed("the response is not net/rpc's gob; a server on HTTP needs netrpc+http://")
-	errTooLarge = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response passes the limit of 1 MiB for gob that is checked or shown"}
+	errTooLarge = &protocol.Fault{Status: result.StatusTooLarge, Text: "the response passes the limit of 1 MiB for gob that is checked or shown"}
 )
 
 // responses reads a connection's responses. A gob stream is messages, each a length and then a type id,

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
@@ -171,7 +173,7 @@ func (s *session) judge(f *socket.Pending, failure string, value reflect.Value, 
 		unfit = encoder.Encode(value.Interface())
 	}
 	if unfit != nil {
-		return &protocol.Outcome{Status: protocol.StatusCheck, Error: "the response cannot be read as reply-type: " + f.Quote([]byte(unfit.Error()))}
+		return &protocol.Outcome{Status: result.StatusCheck, Error: "the response cannot be read as reply-type: " + f.Quote([]byte(unfit.Error()))}
 	}
 	return f.Accept(response.Bytes())
 }

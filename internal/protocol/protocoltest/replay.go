@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"rpclab/result"
+
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
@@ -101,7 +103,7 @@ func (b Harness) Cuts(response string, begin func() *Conn) {
 			b.Errorf("in two at %d: %+v", cut, whole.Outcomes)
 		}
 		short.Feed(response[:cut])
-		if got := short.Close(); got != protocol.StatusTruncated && got != protocol.StatusClosed {
+		if got := short.Close(); got != result.StatusTruncated && got != result.StatusClosed {
 			b.Errorf("short at %d: %+v", cut, short.Outcomes)
 		}
 	}

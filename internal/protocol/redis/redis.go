@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/result"
+
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
@@ -109,7 +111,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 }
 
 func (c *client) Traits() protocol.Traits {
-	return protocol.Traits{Name: "Redis", TimeoutStatus: protocol.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds))}
+	return protocol.Traits{Name: "Redis", TimeoutStatus: result.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds))}
 }
 
 func (c *client) NewWorker() protocol.Worker {

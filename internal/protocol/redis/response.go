@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"rpclab/result"
+
 	"github.com/tidwall/redcon"
 
 	"rpclab/internal/protocol"
@@ -20,8 +22,8 @@ const (
 )
 
 var (
-	errTooDeep  = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response's arrays pass the limit of 64 levels"}
-	errLongLine = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "a line of the response passes the limit of 64 KiB"}
+	errTooDeep  = &protocol.Fault{Status: result.StatusTooLarge, Text: "the response's arrays pass the limit of 64 levels"}
+	errLongLine = &protocol.Fault{Status: result.StatusTooLarge, Text: "a line of the response passes the limit of 64 KiB"}
 	errNotRESP  = socket.Malformed("the response is not in Redis's protocol")
 )
 

@@ -3,6 +3,8 @@ package socket
 import (
 	"fmt"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 )
 
@@ -10,11 +12,11 @@ import (
 const MaxLength = 1 << 30
 
 // ErrTooLong is the fault of a response past MaxLength.
-var ErrTooLong = &protocol.Fault{Status: protocol.StatusTooLarge, Text: "the response announces a length past the limit of 1 GiB"}
+var ErrTooLong = &protocol.Fault{Status: result.StatusTooLarge, Text: "the response announces a length past the limit of 1 GiB"}
 
 // Malformed returns the fault of a server that breaks the protocol, or speaks another.
 func Malformed(format string, args ...any) error {
-	return &protocol.Fault{Status: protocol.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: protocol.WrongProtocol}
+	return &protocol.Fault{Status: result.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: protocol.WrongProtocol}
 }
 
 // Between notes that no response is partly read, so that a close would cut none short.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/result"
+
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"rpclab/internal/payload/thriftschema"
@@ -71,7 +73,7 @@ func (r *reader) read(call *flight) (response, error) {
 	if e, ok := errors.AsType[thrift.TProtocolException](err); ok && e.TypeId() == thrift.SIZE_LIMIT || errors.Is(err, thriftschema.ErrTooLarge) {
 		return got, errTooLarge
 	}
-	return got, &protocol.Fault{Status: protocol.StatusMalformed, Text: "the response is malformed: " + call.Quote([]byte(err.Error()), &call.written)}
+	return got, &protocol.Fault{Status: result.StatusMalformed, Text: "the response is malformed: " + call.Quote([]byte(err.Error()), &call.written)}
 }
 
 func (r *reader) message(call *flight) (got response, _ error) {
@@ -112,7 +114,7 @@ func (r *reader) message(call *flight) (got response, _ error) {
 }
 
 func wrongProtocol(format string, args ...any) error {
-	return &protocol.Fault{Status: protocol.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: protocol.WrongProtocol}
+	return &protocol.Fault{Status: result.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: protocol.WrongProtocol}
 }
 
 func notThrift(start [4]byte) error {

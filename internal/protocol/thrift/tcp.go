@@ -6,13 +6,15 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/pull"
 )
 
-var errUnasked = &protocol.Fault{Status: protocol.StatusMalformed, Text: "the server sent bytes that no call asked for"}
+var errUnasked = &protocol.Fault{Status: result.StatusMalformed, Text: "the server sent bytes that no call asked for"}
 
 // tcpClient sends messages on the socket itself, each after its size if framed.
 type tcpClient struct {
@@ -56,7 +58,7 @@ func (c *tcpClient) Traits() protocol.Traits {
 	framing, _ := c.framings()
 	return protocol.Traits{
 		Name:          "Thrift (" + c.codec.name + ", " + framing + ")",
-		TimeoutStatus: protocol.StatusTimeout, TimeoutAdvice: c.advice, Flows: make([]protocol.Flow, len(c.kinds)),
+		TimeoutStatus: result.StatusTimeout, TimeoutAdvice: c.advice, Flows: make([]protocol.Flow, len(c.kinds)),
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/result"
+
 	"github.com/apache/thrift/lib/go/thrift"
 	"pgregory.net/rapid"
 
@@ -93,7 +95,7 @@ func TestResponseCutAtEveryByte(t *testing.T) {
 			if got := answer(w, response[:i], response[i:]); len(got.outcomes) != 1 || got.outcomes[0].Error != "" || got.retired {
 				t.Fatalf("split at %d: got %+v", i, got.outcomes[0])
 			}
-			if got := answer(w, response[:i]).outcomes; len(got) != 1 || got[0].Status != protocol.StatusTruncated {
+			if got := answer(w, response[:i]).outcomes; len(got) != 1 || got[0].Status != result.StatusTruncated {
 				t.Fatalf("closed at %d: got %+v", i, got[0])
 			}
 		}
@@ -108,7 +110,7 @@ func TestFrameCutAtEveryByte(t *testing.T) {
 		w := newWorker(t, "codec", codec)
 		response := message(codec, "put", thrift.REPLY, 1, goodResult)
 		for i := range len(response) {
-			if got := answer(w, frame(response[:i]), response[i:]).outcomes[0]; got.Status != protocol.StatusTruncated {
+			if got := answer(w, frame(response[:i]), response[i:]).outcomes[0]; got.Status != result.StatusTruncated {
 				t.Fatalf("%s at %d: got %+v", codec, i, got)
 			}
 		}

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"slices"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
@@ -111,7 +113,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: "WebSocket", OKStatus: socket.OK, TimeoutStatus: protocol.StatusTimeout, TimeoutAdvice: c.timeoutAdvice}
+	traits := protocol.Traits{Name: "WebSocket", OKStatus: socket.OK, TimeoutStatus: result.StatusTimeout, TimeoutAdvice: c.timeoutAdvice}
 	if c.pairs {
 		traits.Listen = listenTime
 	}

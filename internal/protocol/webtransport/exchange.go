@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 
+	"rpclab/result"
+
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
@@ -110,9 +112,9 @@ func (e *exchange) inspect() *protocol.Outcome {
 func (e *exchange) End() *protocol.Outcome {
 	switch {
 	case !e.heard:
-		return &protocol.Outcome{Status: protocol.StatusClosed, Error: "the server ended the stream without a response"}
+		return &protocol.Outcome{Status: result.StatusClosed, Error: "the server ended the stream without a response"}
 	case e.kind.held && e.midLine:
-		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the stream ended in the middle of a line"}
+		return &protocol.Outcome{Status: result.StatusTruncated, Error: "the stream ended in the middle of a line"}
 	case !e.kind.held:
 		if failure := e.inspect(); failure != nil {
 			return failure

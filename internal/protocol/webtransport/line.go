@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 
+	"rpclab/result"
+
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
 	"github.com/quic-go/webtransport-go"
@@ -36,7 +38,7 @@ func connector(opener *driver.Builder) blocking.Connect {
 			case response != nil:
 				return nil, opening.Refusal(response.StatusCode, response.Header, "WebTransport session")
 			case errors.As(err, new(*webtransport.RequirementsNotMetError)):
-				return nil, &protocol.Fault{Status: protocol.StatusMalformed, Sign: protocol.WrongProtocol, Text: "the server does not offer WebTransport: " + err.Error()}
+				return nil, &protocol.Fault{Status: result.StatusMalformed, Sign: protocol.WrongProtocol, Text: "the server does not offer WebTransport: " + err.Error()}
 			}
 			return nil, h3.Fault(err)
 		}
@@ -45,7 +47,7 @@ func connector(opener *driver.Builder) blocking.Connect {
 
 type line struct{ session *webtransport.Session }
 
-var errSessionClosed = &protocol.Fault{Status: protocol.StatusClosed, Text: "the server closed the session"}
+var errSessionClosed = &protocol.Fault{Status: result.StatusClosed, Text: "the server closed the session"}
 
 func (l line) Wait() error {
 	<-l.session.Context().Done()
@@ -61,7 +63,7 @@ func (line) Explain(err error, begun bool) (*protocol.Outcome, bool) {
 	var reset *webtransport.StreamError
 	switch {
 	case errors.As(err, &reset):
-		err = &protocol.Fault{Status: protocol.StatusStreamReset, Text: fmt.Sprintf("the server reset the stream with code %d", reset.ErrorCode)}
+		err = &protocol.Fault{Status: result.StatusStreamReset, Text: fmt.Sprintf("the server reset the stream with code %d", reset.ErrorCode)}
 	// The library gives an error of HTTP/3 where the request that holds the session has ended in any other way.
 	case errors.As(err, new(*webtransport.SessionError)), errors.As(err, new(*http3.Error)):
 		err = errSessionClosed

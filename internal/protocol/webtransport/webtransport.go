@@ -9,6 +9,8 @@ import (
 	"context"
 	"errors"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
@@ -89,7 +91,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: "WebTransport", Shared: true, OKStatus: socket.OK, TimeoutStatus: protocol.StatusTimeout}
+	traits := protocol.Traits{Name: "WebTransport", Shared: true, OKStatus: socket.OK, TimeoutStatus: result.StatusTimeout}
 	for _, k := range c.kinds {
 		traits.Flows = append(traits.Flows, k.flow())
 	}

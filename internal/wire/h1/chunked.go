@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
 )
@@ -81,5 +83,5 @@ func (s *session) trailers(lines []byte) error {
 }
 
 func badChunks(why string) error {
-	return &protocol.Fault{Status: protocol.StatusMalformed, Text: "the response's chunks are malformed: " + why}
+	return &protocol.Fault{Status: result.StatusMalformed, Text: "the response's chunks are malformed: " + why}
 }

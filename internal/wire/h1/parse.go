@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 )
 
@@ -90,5 +92,5 @@ func usualForm(head []byte) (usual []byte, _ error) {
 // malformed gives a parser's reason without the input that it quotes, which may hold cookies.
 func malformed(what string, err error) error {
 	reason, _, _ := strings.Cut(err.Error(), `"`)
-	return &protocol.Fault{Status: protocol.StatusMalformed, Text: what + ": " + strings.TrimRight(reason, ": ")}
+	return &protocol.Fault{Status: result.StatusMalformed, Text: what + ": " + strings.TrimRight(reason, ": ")}
 }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"rpclab/result"
+
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
 )
@@ -127,7 +129,7 @@ func headEnd(data []byte, from int) int {
 }
 
 func notHTTP(data []byte) error {
-	fault := &protocol.Fault{Status: protocol.StatusMalformed, Sign: protocol.WrongProtocol,
+	fault := &protocol.Fault{Status: result.StatusMalformed, Sign: protocol.WrongProtocol,
 		Text: fmt.Sprintf("the server does not speak HTTP/1.1: it began with %q", data[:min(len(data), 16)])}
 	if len(data) > 3 && data[0] == 0 && data[3] == 4 { // a SETTINGS frame
 		fault.Text = "the server answered HTTP/1.1 in HTTP/2: use --http 2, or grpc:// for gRPC"
@@ -155,7 +157,7 @@ func (s *session) begin() error {
 	code, length := s.header.StatusCode(), s.header.ContentLength()
 	switch {
 	case code == http.StatusSwitchingProtocols, code < 100:
-		return &protocol.Fault{Status: protocol.StatusMalformed, Text: fmt.Sprintf("the server answered with status %d, which ends no call", code)}
+		return &protocol.Fault{Status: result.StatusMalformed, Text: fmt.Sprintf("the server answered with status %d, which ends no call", code)}
 	case code < 200:
 		return nil
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"rpclab/result"
+
 	"golang.org/x/net/http2"
 
 	"rpclab/internal/protocol"
@@ -140,7 +142,7 @@ func (s *session) reset(frame *http2.RSTStreamFrame) {
 	if st == nil {
 		return
 	}
-	outcome := &protocol.Outcome{Status: protocol.StatusStreamReset, Error: "the server reset the stream: " + frame.ErrCode.String()}
+	outcome := &protocol.Outcome{Status: result.StatusStreamReset, Error: "the server reset the stream: " + frame.ErrCode.String()}
 	if s.ResetStatus != nil {
 		outcome.Status = s.ResetStatus(frame.ErrCode)
 	}
@@ -159,11 +161,11 @@ func (s *session) leave(frame *http2.GoAwayFrame) {
 		text += fmt.Sprintf(" (%.100s)", debug)
 	}
 	if frame.ErrCode != http2.ErrCodeNo {
-		s.goAway = &protocol.Fault{Status: protocol.StatusClosed, Text: text}
+		s.goAway = &protocol.Fault{Status: result.StatusClosed, Text: text}
 	}
 	for _, st := range s.newestFirst() {
 		if st.id > frame.LastStreamID {
-			s.resend(st, &protocol.Outcome{Status: protocol.StatusClosed, Error: text})
+			s.resend(st, &protocol.Outcome{Status: result.StatusClosed, Error: text})
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"rpclab/result"
+
 	"golang.org/x/net/http2"
 
 	"rpclab/internal/protocol"
@@ -54,10 +56,10 @@ func (s *session) admit(header []byte) error {
 	size := frameSize(header) - frameHeaderSize
 	if !s.greeted && (http2.FrameType(header[3]) != http2.FrameSettings || size > initialFrameSize) {
 		if bytes.HasPrefix(header, []byte("HTTP/1.")) {
-			return &protocol.Fault{Status: protocol.StatusMalformed, Sign: protocol.MaybeTLS,
+			return &protocol.Fault{Status: result.StatusMalformed, Sign: protocol.MaybeTLS,
 				Text: "the server answered HTTP/2 in HTTP/1.1, so it does not speak HTTP/2 on this port"}
 		}
-		return &protocol.Fault{Status: protocol.StatusMalformed, Sign: protocol.MaybeTLS,
+		return &protocol.Fault{Status: result.StatusMalformed, Sign: protocol.MaybeTLS,
 			Text: fmt.Sprintf("the server does not speak HTTP/2: it began with %q", header[:frameHeaderSize])}
 	}
 	if size > initialFrameSize {
@@ -180,7 +182,7 @@ func (s *session) acknowledge(id uint32, unacked *int, size, window int) {
 func (s *session) complete(st *stream) {
 	var outcome *protocol.Outcome
 	if st.expected > 0 {
-		outcome = &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the response is shorter than its content-length"}
+		outcome = &protocol.Outcome{Status: result.StatusTruncated, Error: "the response is shorter than its content-length"}
 	} else {
 		outcome = st.exchange.End()
 	}

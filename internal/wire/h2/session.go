@@ -14,6 +14,8 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/result"
+
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
 
@@ -214,7 +216,7 @@ func (s *session) abandon(st *stream, code http2.ErrCode, outcome *protocol.Outc
 }
 
 func (s *session) malformed(st *stream, text string) {
-	s.abandon(st, http2.ErrCodeProtocol, &protocol.Outcome{Status: protocol.StatusMalformed, Error: text})
+	s.abandon(st, http2.ErrCodeProtocol, &protocol.Outcome{Status: result.StatusMalformed, Error: text})
 }
 
 // newestFirst lists the streams so that resending each to the front of a queue keeps their order.
@@ -253,5 +255,5 @@ func (s *session) sayGoAway(code http2.ErrCode) {
 // violation tells the server why we are closing the connection, and returns that as an error.
 func (s *session) violation(code http2.ErrCode, format string, args ...any) error {
 	s.sayGoAway(code)
-	return &protocol.Fault{Status: protocol.StatusMalformed, Text: "HTTP/2: the server sent " + fmt.Sprintf(format, args...)}
+	return &protocol.Fault{Status: result.StatusMalformed, Text: "HTTP/2: the server sent " + fmt.Sprintf(format, args...)}
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 
+	"rpclab/result"
+
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
 
@@ -105,7 +107,7 @@ func (line) Explain(err error, begun bool) (*protocol.Outcome, bool) {
 	var reset *quic.StreamError
 	refused := errors.As(err, &reset) && reset.Remote && http3.ErrCode(reset.ErrorCode) == http3.ErrCodeRequestRejected
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return &protocol.Outcome{Status: protocol.StatusTruncated, Error: "the stream ended before the whole response"}, false
+		return &protocol.Outcome{Status: result.StatusTruncated, Error: "the stream ended before the whole response"}, false
 	}
 	return protocol.Broken(Fault(err), begun), refused
 }
@@ -120,24 +122,24 @@ func Fault(err error) *protocol.Fault {
 	case errors.As(err, &fault):
 		return fault
 	case errors.As(err, &reset) && reset.Remote:
-		return &protocol.Fault{Status: protocol.StatusStreamReset, Text: "the server reset the stream: " + http3.ErrCode(reset.ErrorCode).String()}
+		return &protocol.Fault{Status: result.StatusStreamReset, Text: "the server reset the stream: " + http3.ErrCode(reset.ErrorCode).String()}
 	case errors.As(err, &closed) && closed.Remote:
 		code := http3.ErrCode(closed.ErrorCode)
 		coded := code != http3.ErrCodeNoError && code != 0 // some servers give QUIC's own NO_ERROR
-		return &protocol.Fault{Status: protocol.StatusClosed, Text: "the server closed the connection: " + code.String(), Coded: coded}
+		return &protocol.Fault{Status: result.StatusClosed, Text: "the server closed the connection: " + code.String(), Coded: coded}
 	// After a GOAWAY the library refuses calls, by an error without a type, and closes once it has none.
 	case closed != nil && http3.ErrCode(closed.ErrorCode) == http3.ErrCodeNoError, strings.HasSuffix(err.Error(), "graceful shutdown"):
-		return &protocol.Fault{Status: protocol.StatusClosed, Text: "the server is shutting down: it sent GOAWAY"}
+		return &protocol.Fault{Status: result.StatusClosed, Text: "the server is shutting down: it sent GOAWAY"}
 	case errors.As(err, &transport) && transport.ErrorCode.IsCryptoError():
-		return &protocol.Fault{Status: protocol.StatusTLS, Text: transport.Error(), Sign: protocol.WrongProtocol}
+		return &protocol.Fault{Status: result.StatusTLS, Text: transport.Error(), Sign: protocol.WrongProtocol}
 	case errors.As(err, new(*quic.IdleTimeoutError)):
-		return &protocol.Fault{Status: protocol.StatusClosed, Text: "the server fell silent, and the connection timed out"}
+		return &protocol.Fault{Status: result.StatusClosed, Text: "the server fell silent, and the connection timed out"}
 	case transport != nil, errors.As(err, new(*quic.StatelessResetError)), errors.Is(err, quic.ErrTransportClosed), errors.Is(err, syscall.ECONNREFUSED):
 		coded := transport != nil && transport.ErrorCode != quic.NoError
-		return &protocol.Fault{Status: protocol.StatusReset, Text: "the server dropped the connection", Coded: coded}
+		return &protocol.Fault{Status: result.StatusReset, Text: "the server dropped the connection", Coded: coded}
 	case strings.Contains(err.Error(), "too large"): // the library has no type for this
 		return wire.ErrHeadTooLarge
 	}
 	text, _, _ := strings.Cut(err.Error(), `"`) // the rest would quote the response
-	return &protocol.Fault{Status: protocol.StatusMalformed, Text: "HTTP/3: " + strings.TrimRight(text, ": ")}
+	return &protocol.Fault{Status: result.StatusMalformed, Text: "HTTP/3: " + strings.TrimRight(text, ": ")}
 }
