@@ -26,6 +26,8 @@ type Rules struct {
 	Figures []threshold.Figure
 	// Thresholds are for a diff: limits on its later result, and on the failures of both.
 	Thresholds []threshold.Threshold
+	// Incidental names the scenario keys that change nothing measured, in which the results of a diff may differ.
+	Incidental []string
 	// Price, if set, prices a diff before it is judged, so that both sides have the same prices and rate.
 	Price func(*result.Result) error
 }

@@ -43,7 +43,8 @@ func Diff(before, after Stored, rules Rules) (*result.Result, error) {
 	}
 	tools := result.ToolWarnings(r.Trials)
 	r.Warnings = append(r.Warnings, tools...)
-	if keys := result.ScenarioDifferences(before.Scenario, after.Scenario, "seed", "rounds"); keys != nil && tools == nil {
+	ignored := append([]string{"seed", "rounds"}, rules.Incidental...)
+	if keys := result.ScenarioDifferences(before.Scenario, after.Scenario, ignored...); keys != nil && tools == nil {
 		warn(result.ScenariosDiffer, "The scenarios differ in %s. A change may come from that, so run both with one scenario.", units.List(keys))
 	}
 	if unmatched != nil {

@@ -1,0 +1,116 @@
+package metric
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"rpclab/result"
+)
+
+func lost(r result.Requests) int64 { return r.Failed + r.Unsent }
+
+func throughput(t *result.Trial) Reading { return measured(t.RPS) }
+
+func variation(t *result.Trial) Reading {
+	return Reading{Value: 100 * result.OrZero(t.RPSVariation), OK: t.RPSVariation != nil}
+}
+
+func failed(r result.Requests) int64 { return r.Failed }
+func unsent(r result.Requests) int64 { return r.Unsent }
+
+func shareOfDue(of func(result.Requests) int64) measure {
+	return func(t *result.Trial) Reading {
+		return measured(100 * float64(of(t.Requests)) / float64(t.Requests.Due()))
+	}
+}
+
+func lostCalls(t *result.Trial) Reading { return measured(float64(lost(t.Requests))) }
+
+// dueLatency ranks the successes among all due calls, with every other call after them.
+func dueLatency(t *result.Trial, q float64) Reading {
+	due := t.Requests.Due()
+	rank := result.Rank(q, due)
+	if rank > t.Requests.OK {
+		return Missing("falls among the calls that failed or went unsent: %d of %d", lost(t.Requests), due)
+	}
+	h := &t.Histograms.Latency
+	value := h.AtRank(rank)
+	if h.Count() > t.Requests.OK {
+		value = successAtRank(t, rank)
+	} else if rank == 1 {
+		value = h.Min()
+	}
+	return notingStreams(t, timed(value, q, h.Count()))
+}
+
+// successLatency ranks the successes among themselves, so it says nothing of the calls that were lost.
+func successLatency(t *result.Trial, q float64) Reading {
+	n := t.Requests.OK
+	if n == 0 {
+		return Missing("no call succeeded")
+	}
+	return notingStreams(t, timed(successAtRank(t, result.Rank(q, n)), q, n))
+}
+
+// successAtRank looks past the calls that stand in the latency histograms though they did not
+// succeed. Those waited out their deadline, so they are the slowest of their own call, though not
+// always of a mix. An interruption can end a call at any age, so then they are taken to be the
+// quickest, which never flatters.
+func successAtRank(t *result.Trial, rank int64) (value time.Duration) {
+	successes := map[time.Duration]int64{}
+	for _, part := range t.Parts() {
+		h := &part.Histograms.Latency
+		keep := part.Requests.OK
+		var skip int64
+		if t.Interrupted {
+			skip = h.Count() - keep
+		}
+		for value, n := range h.Buckets() {
+			skipped := min(n, skip)
+			kept := min(n-skipped, keep)
+			skip -= skipped
+			keep -= kept
+			successes[value] += kept
+		}
+	}
+	for _, value = range slices.Sorted(maps.Keys(successes)) {
+		rank -= successes[value]
+		if rank <= 0 {
+			break
+		}
+	}
+	return value
+}
+
+func dueMean(t *result.Trial) Reading {
+	if n := lost(t.Requests); n > 0 {
+		return Missing("%d of %d calls failed or went unsent, and a mean has no room for a miss; limit a percentile to allow some",
+			n, t.Requests.Due())
+	}
+	return notingStreams(t, measured(result.InMilliseconds(t.Histograms.Latency.Mean())))
+}
+
+func notingStreams(t *result.Trial, r Reading) Reading {
+	if t.Stream != nil {
+		return r.Noting("a stream counts at its whole length")
+	}
+	return r
+}
+
+func timedLatency(t *result.Trial, q float64) Reading {
+	return sampled(&t.Histograms.Latency, t.Latency, q)
+}
+func serviceTime(t *result.Trial, q float64) Reading {
+	return sampled(&t.Histograms.Service, t.Service, q)
+}
+func timedMean(t *result.Trial) Reading { return positive(result.OrZero(t.Latency).Mean) }
+
+func perOp(of func(result.Benchmark) *float64) measure {
+	return func(t *result.Trial) Reading {
+		if value := of(result.OrZero(t.Benchmark)); value != nil {
+			return measured(*value)
+		}
+		return Missing("only go test -benchmem measures it")
+	}
+}

@@ -1,0 +1,158 @@
+package metric
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"rpclab/internal/base/spell"
+	"rpclab/internal/base/units"
+)
+
+// Ref is a metric of a target, or of one of its calls or services.
+type Ref struct {
+	*Metric
+	Owner string // the call or service; empty for the whole target
+}
+
+// Of returns the metric of a call or a service, or of the whole target for "".
+func (m *Metric) Of(owner string) Ref { return Ref{m, owner} }
+
+// Parse reads [NAME.]METRIC. Spaces and letter case matter only in NAME. Even with an error the Ref has a Metric,
+// which has only a name, so that a stored result may name one of a later version.
+func Parse(text string) (Ref, error) {
+	owner, name := cutOwner(text)
+	m, err := lookUp(name)
+	if strings.ContainsFunc(owner, unicode.IsControl) {
+		err = errors.New("the name has a line break or another control character")
+	}
+	if err != nil {
+		m = &Metric{Name: name, Label: name}
+	}
+	return m.Of(owner), err
+}
+
+// cutOwner parts NAME.METRIC at the last dot that is not a percentile's decimal point.
+func cutOwner(text string) (owner, name string) {
+	dot := strings.LastIndexByte(text, '.')
+	if dot >= 0 && strings.Trim(text[dot+1:], "0123456789 \t") == "" {
+		dot = strings.LastIndexByte(text[:dot], '.')
+	}
+	owner = strings.TrimSpace(text[:max(dot, 0)])
+	name = strings.Join(strings.Fields(text[dot+1:]), "")
+	return owner, strings.ToLower(name)
+}
+
+func lookUp(name string) (*Metric, error) {
+	prefix, digits, isPercentile := cutPercentile(name)
+	var known []string
+	var family *distribution
+	for _, m := range table {
+		switch {
+		case m.Has(ReportOnly):
+		case m.Name == name:
+			return m, nil
+		case m.family == nil:
+			known = append(known, m.Name)
+		case isPercentile && m.family.prefix == prefix:
+			family = m.family
+		default:
+			known = append(known, m.family.prefix+"p"+digits)
+		}
+	}
+	if family != nil {
+		return family.percentile(digits)
+	}
+	slices.Sort(known)
+	return nil, fmt.Errorf("there is no metric %q%s", name, spell.Hint(name, slices.Compact(known)))
+}
+
+func (r Ref) String() string {
+	if r.Owner == "" {
+		return r.Name
+	}
+	return r.Owner + "." + r.Name
+}
+
+// IsHeadline reports whether a conclusion may speak of it unasked, which it never does of one call or service.
+func (r Ref) IsHeadline() bool { return r.Headline > 0 && r.Owner == "" }
+
+// Title returns its name in a sentence: a headline's label, and any other as the user asked for it.
+func (r Ref) Title() string {
+	if r.IsHeadline() {
+		return r.Label
+	}
+	return r.String()
+}
+
+// Rank orders the headlines, the most important first, and all others after them.
+func (r Ref) Rank() int {
+	if r.IsHeadline() {
+		return r.Headline
+	}
+	return len(table) + 1
+}
+
+// Subject is what a target will have metrics for.
+type Subject struct {
+	Calls    []string // "" stands for a call with no name
+	Services []string
+	Watched  bool // its server's CPU and memory
+	Cancels  bool // its calls are given up on purpose
+	// Holds is true if it holds its connections, and Idle if it makes no call on them.
+	Holds, Idle bool
+}
+
+// Check refuses a metric that the subject could never have.
+func (r Ref) Check(s Subject) error {
+	switch {
+	case r.Has(OfBenchmark):
+		return errors.New("only a Go benchmark has this metric; gate it in rpclab diff of two outputs of go test -bench")
+	case r.Has(OfHeld) && !s.Holds:
+		return errors.New("this metric is of held connections; give --hold-connections")
+	case s.Idle && !r.Has(WithoutCalls):
+		return errors.New("held connections are idle without a rate, so there is no call; limit held, dropped, setup_p99 or rss_per_connection")
+	case s.Cancels && !r.Has(OfHeld) && (r.IsLatency() || r.IsRate()):
+		return errors.New("with cancel-after, calls end when rpclab says, so their rate and latency are not the server's")
+	case r.Owner != "":
+		return r.checkOwner(s)
+	case r.isOfProcess() && !s.Watched:
+		return errors.New("the server is not watched; give its process id with --pid, or let rpclab start it")
+	}
+	return nil
+}
+
+func (r Ref) checkOwner(s Subject) error {
+	isCall := slices.Contains(s.Calls, r.Owner)
+	isService := slices.Contains(s.Services, r.Owner)
+	switch {
+	case r.Scope == PerCall && isCall, r.Scope == PerProcess && isService:
+		return nil
+	case r.Scope == PerTarget, r.Scope == PerProcess && isCall:
+		return fmt.Errorf("this metric is not kept for each call; put it on the target, without %q", r.Owner+".")
+	case r.Scope == PerProcess:
+		return unknown("service", r.Owner, s.Services)
+	case isService:
+		return fmt.Errorf("%q is a service, which has only %s", r.Owner, units.List(namesIn(PerProcess)))
+	}
+	return unknown("call", r.Owner, s.Calls)
+}
+
+func namesIn(scope Scope) (names []string) {
+	for _, m := range table {
+		if m.Scope == scope && !m.Has(ReportOnly) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+func unknown(kind, name string, known []string) error {
+	known = slices.DeleteFunc(slices.Clone(known), func(name string) bool { return name == "" })
+	if len(known) == 0 {
+		return fmt.Errorf("there is no %s named %q, nor any other named %[1]s; leave out %[3]q", kind, name, name+".")
+	}
+	return fmt.Errorf("there is no %s named %q%s", kind, name, spell.Hint(name, known))
+}

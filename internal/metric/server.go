@@ -1,0 +1,103 @@
+package metric
+
+import (
+	"maps"
+	"slices"
+
+	"rpclab/result"
+)
+
+// cpuSeconds is all that the server used.
+func cpuSeconds(t *result.Trial) Reading {
+	switch p := t.Server; {
+	case p == nil || p.CPUS() == 0 && p.RSSPeakBytes == 0:
+		return Missing("CPU was not measured in every trial")
+	case p.CPUS() == 0:
+		return measured(0).Noting("less CPU than the system's clock can tell")
+	}
+	return measured(t.Server.CPUS())
+}
+
+// cpuOver divides the server's seconds of CPU. none says what a divisor of 0 means.
+func cpuOver(t *result.Trial, divisor float64, none string) Reading {
+	r := cpuSeconds(t)
+	if !r.OK {
+		return r
+	}
+	if divisor == 0 {
+		return Missing("%s", none)
+	}
+	r.Value /= divisor
+	return r
+}
+
+// cpuShare divides by the window, or the idle wait for one call that hangs would flatter a busy server.
+func cpuShare(t *result.Trial) Reading {
+	r := cpuOver(t, t.DurationS/100, "no call was sent")
+	if r.OK && t.ElapsedS > 1.1*t.DurationS {
+		return r.Noting("counts the CPU of calls that ended after the window")
+	}
+	return r
+}
+
+// cpuPerRequest divides by the successes, so that failing quickly never looks cheap.
+func cpuPerRequest(t *result.Trial) Reading {
+	r := cpuOver(t, float64(t.Requests.OK), "no call succeeded")
+	r.Value *= 1000
+	return r
+}
+
+func cpuPerMessage(t *result.Trial) Reading {
+	if t.Stream == nil {
+		return Missing(noStream)
+	}
+	return cpuOver(t, float64(t.Stream.Sent+t.Stream.Received)/1000, "no call was sent")
+}
+
+func totalCPUPerRequest(t *result.Trial) Reading {
+	r := cpuPerRequest(t)
+	for _, name := range slices.Sorted(maps.Keys(t.Services)) {
+		r.Value += cpuPerRequest(&result.Trial{Metrics: t.Metrics, Server: t.Process(name)}).Value
+	}
+	return r
+}
+
+func peakMemory(t *result.Trial) Reading {
+	if t.Server == nil || t.Server.RSSPeakBytes == 0 {
+		return Missing("memory was not measured in every trial")
+	}
+	return measured(float64(t.Server.RSSPeakBytes))
+}
+
+func idleMemory(t *result.Trial) Reading {
+	return positive(float64(result.OrZero(t.Server).RSSIdleBytes))
+}
+
+func totalMemory(t *result.Trial) Reading {
+	r := peakMemory(t)
+	for _, name := range slices.Sorted(maps.Keys(t.Services)) {
+		peak := t.Services[name].RSSPeakBytes
+		if peak == 0 {
+			return Missing("the memory of %s was not measured", name)
+		}
+		r.Value += float64(peak)
+	}
+	return r
+}
+
+func gcPause(t *result.Trial, q float64) Reading {
+	h := t.GCPauseTimes()
+	if h == nil {
+		return Missing("no collection's pause was seen; only a Go server's pprof address gives each")
+	}
+	return sampled(h, nil, q)
+}
+
+func priced(of func(*result.TrialCost) float64) measure {
+	return func(t *result.Trial) Reading {
+		if t.Cost == nil {
+			return Missing("the whole cost was not measured")
+		}
+		return measured(of(t.Cost))
+	}
+}

@@ -1,0 +1,616 @@
+package metric
+
+import "rpclab/result"
+
+// table is every metric. After changing it, run go generate to write the manual's list.
+var table = []*Metric{
+	// Held connections.
+	{
+		Name:    "held",
+		Label:   "connections held",
+		Heading: Heading{"held to", "the end"},
+		Help:    "The share of the connections that were held to the end.",
+		Unit:    Percent,
+		Better:  Higher,
+		Scope:   PerTarget,
+		Traits:  ofHeld | CountsFailedSetups | CountsDrops,
+		Limit:   "a share of the connections, such as 99.9%",
+		measure: shareOfAsked(heldToEnd),
+	},
+	{
+		Name:    "dropped",
+		Label:   "connections dropped",
+		Heading: Heading{"", "dropped"},
+		Help:    "Held connections that the server ended, as a share or a number.",
+		Unit:    Percent,
+		Scope:   PerTarget,
+		Traits:  ofHeld | CountsDrops,
+		Limit:   lostConnectionsLimit,
+		measure: shareOfAsked(drops),
+		count:   numberOf(drops),
+	},
+	{
+		Name:    "setup_errors",
+		Label:   "failed set-ups",
+		Heading: Heading{"did not", "open"},
+		Help:    "Connections to hold that did not open, as a share or a number.",
+		Unit:    Percent,
+		Scope:   PerTarget,
+		Traits:  ofHeld | OfSetup | CountsFailedSetups,
+		Limit:   lostConnectionsLimit,
+		measure: shareOfAsked(failedSetups),
+		count:   numberOf(failedSetups),
+	},
+	{
+		Name:      "rss_per_connection",
+		Label:     "memory per connection",
+		Heading:   Heading{"server memory", "per conn."},
+		Help:      "The growth of the server's memory for each held connection.",
+		Unit:      Bytes,
+		Scope:     PerTarget,
+		Traits:    ofHeld | NeedsServer,
+		Limit:     smallSizeLimit,
+		Shown:     HeldTable,
+		Compared:  IfHeld,
+		Headline:  2,
+		Benchstat: "rss-B/conn",
+		measure:   whenHeld(serverMemoryEach),
+	},
+	{
+		Name:    "generator_rss_per_connection",
+		Label:   "generator memory per connection",
+		Heading: Heading{"generator memory", "per conn."},
+		Help:    "The growth of the generator's memory for each held connection.",
+		Unit:    Bytes,
+		Scope:   PerTarget,
+		Traits:  ofHeld,
+		Limit:   smallSizeLimit,
+		measure: whenHeld(generatorMemoryEach),
+	},
+	{
+		Name:      "setup_rate",
+		Label:     "set-up rate",
+		Heading:   Heading{"set-up", "conn/s"},
+		Help:      "Held connections opened in a second.",
+		Unit:      PerSecond,
+		Better:    Higher,
+		Scope:     PerTarget,
+		Traits:    ofHeld | OfSetup,
+		Shown:     HeldTable,
+		Benchstat: "conn/s",
+		measure:   whenHeld(setupRate),
+	},
+	setup.row("99", Metric{
+		Shown:     HeldTable,
+		Compared:  IfHeld,
+		Headline:  3,
+		Benchstat: "setup-p99-ns",
+	}),
+	{
+		Name:      "not_held",
+		Label:     "connections lost",
+		Help:      "The share of the connections that were not held to the end.",
+		Unit:      Percent,
+		Scope:     PerTarget,
+		Traits:    ofHeld | ReportOnly,
+		Benchstat: "lost/conn",
+		measure:   shareOfAsked(notHeldToEnd),
+	},
+
+	// Calls.
+	{
+		Name:       "rps",
+		Label:      "throughput",
+		Heading:    Heading{"", "req/s"},
+		Help:       "Successes a second.",
+		Unit:       PerSecond,
+		Better:     Higher,
+		Shown:      TargetTable | CallTable,
+		Compared:   IfCalls,
+		Headline:   4,
+		CSV:        "rps",
+		Prometheus: Family{Name: "throughput_requests_per_second", Help: "Successes a second, over the finished trials."},
+		Benchstat:  "req/s",
+		measure:    throughput,
+	},
+	{
+		Name:    "rps_variation",
+		Label:   "variation",
+		Heading: Heading{"", "variation"},
+		Help:    "The standard deviation of throughput within a trial, as a share of its mean.",
+		Unit:    Percent,
+		Scope:   PerTarget,
+		Traits:  ReportOnly,
+		Shown:   TargetTable,
+		measure: variation,
+	},
+	{
+		Name:    "min",
+		Label:   "minimum latency",
+		Heading: Heading{"", "min"},
+		Help:    "The least latency.",
+		Unit:    Milliseconds,
+		Traits:  OfDueCalls | Percentile | Pooled,
+		CSV:     "latency_min_ms",
+		measure: at(0, dueLatency),
+		observe: at(0, timedLatency),
+	},
+	{
+		Name:       "mean",
+		Label:      "time per operation",
+		Heading:    Heading{"", "mean"},
+		Help:       "Mean latency, or a Go benchmark's time for an operation.",
+		Unit:       Milliseconds,
+		Traits:     OfDueCalls | Pooled,
+		Bottleneck: result.LimitLatency,
+		Compared:   IfBenchmark,
+		Headline:   13,
+		CSV:        "latency_mean_ms",
+		Prometheus: Family{
+			Name: "latency_mean_seconds",
+			Help: "Mean latency over the finished trials, or a Go benchmark's time for an operation.",
+		},
+		Benchstat: "ns/op",
+		measure:   dueMean,
+		observe:   timedMean,
+	},
+	latency.row("50", Metric{
+		Shown:     TargetTable | CallTable,
+		Compared:  IfCalls,
+		CSV:       "latency_p50_ms",
+		Benchstat: "p50-ns",
+	}),
+	latency.row("90", Metric{CSV: "latency_p90_ms", Benchstat: "p90-ns"}),
+	latency.row("95", Metric{CSV: "latency_p95_ms", Benchstat: "p95-ns"}),
+	latency.row("99", Metric{
+		Shown:     TargetTable | CallTable,
+		Compared:  IfCalls,
+		Headline:  6,
+		CSV:       "latency_p99_ms",
+		Benchstat: "p99-ns",
+	}),
+	latency.row("999", Metric{CSV: "latency_p999_ms", Benchstat: "p999-ns"}),
+	{
+		Name:       "max",
+		Label:      "maximum latency",
+		Heading:    Heading{"", "max"},
+		Help:       "The greatest latency.",
+		Unit:       Milliseconds,
+		Traits:     OfDueCalls | Percentile | Pooled,
+		Quantile:   1,
+		Bottleneck: result.LimitLatency,
+		CSV:        "latency_max_ms",
+		Prometheus: latency.prometheus,
+		measure:    at(1, dueLatency),
+		observe:    at(1, timedLatency),
+	},
+	success.row("99", Metric{}),
+	service.row("50", Metric{CSV: "service_p50_ms"}),
+	service.row("99", Metric{CSV: "service_p99_ms"}),
+
+	// Streams.
+	{
+		Name:      "messages_per_s",
+		Label:     "message rate",
+		Heading:   Heading{"", "msg/s"},
+		Help:      "Messages received in a second or, where only the client streams, those sent.",
+		Unit:      PerSecond,
+		Better:    Higher,
+		Shown:     StreamTable,
+		Compared:  IfStreams,
+		Headline:  5,
+		Benchstat: "msg/s",
+		measure:   messageRate,
+	},
+	{
+		Name:    "messages_sent_per_s",
+		Label:   "messages sent",
+		Help:    "Messages sent in a second.",
+		Unit:    PerSecond,
+		Better:  Higher,
+		Traits:  ReportOnly,
+		CSV:     "messages_sent_per_s",
+		measure: ofStream(func(s *result.Stream) float64 { return s.SentPerS }),
+	},
+	{
+		Name:    "messages_received_per_s",
+		Label:   "messages received",
+		Help:    "Messages received in a second.",
+		Unit:    PerSecond,
+		Better:  Higher,
+		Traits:  ReportOnly,
+		CSV:     "messages_received_per_s",
+		measure: ofStream(func(s *result.Stream) float64 { return s.ReceivedPerS }),
+	},
+	firstMessage.row("99", Metric{
+		Shown:     StreamTable,
+		Compared:  IfStreams,
+		CSV:       "first_message_p99_ms",
+		Benchstat: "first-msg-p99-ns",
+	}),
+	gap.row("99", Metric{Shown: StreamTable}),
+	roundTrip.row("50", Metric{Compared: IfStreams, CSV: "round_trip_p50_ms"}),
+	roundTrip.row("90", Metric{}),
+	roundTrip.row("95", Metric{}),
+	roundTrip.row("99", Metric{
+		Shown:     StreamTable,
+		Compared:  IfStreams,
+		Headline:  7,
+		CSV:       "round_trip_p99_ms",
+		Benchstat: "round-trip-p99-ns",
+	}),
+	roundTrip.row("999", Metric{}),
+	roundTrip.row("100", Metric{}),
+
+	// The server and its services.
+	{
+		Name:       "cpu",
+		Label:      "CPU",
+		Heading:    Heading{"CPU, of", "one core"},
+		Help:       "The CPU of all the calls over the window's length, as a share of one core.",
+		Unit:       Percent,
+		Scope:      PerProcess,
+		Traits:     OfCPU | WithoutCalls,
+		Limit:      "a share of one core, such as 80%",
+		Bottleneck: result.LimitResources,
+		measure:    cpuShare,
+	},
+	{
+		Name:     "cpu_per_request",
+		Label:    "CPU per request",
+		Heading:  Heading{"", "CPU/req"},
+		Help:     "CPU time for each call that succeeded.",
+		Unit:     Milliseconds,
+		Scope:    PerProcess,
+		Traits:   OfCPU | PerSuccess,
+		Limit:    cpuTimeLimit,
+		Shown:    TargetTable | ServiceTable,
+		Compared: IfCalls,
+		Headline: 9,
+		CSV:      "server_cpu_per_request_ms",
+		Prometheus: Family{
+			Name: "server_cpu_per_request_seconds",
+			Help: "CPU time of the server, and of each service, for each call that succeeded.",
+		},
+		Benchstat: "cpu-ns/op",
+		measure:   cpuPerRequest,
+	},
+	{
+		Name:     "cpu_per_message",
+		Label:    "CPU per message",
+		Heading:  Heading{"", "CPU/msg"},
+		Help:     "CPU time for each message sent or received, those of failed streams too.",
+		Unit:     Milliseconds,
+		Scope:    PerProcess,
+		Traits:   OfCPU,
+		Limit:    "a time with its unit, such as 5us",
+		Shown:    TargetTable | ServiceTable,
+		Compared: IfStreams,
+		Headline: 10,
+		measure:  cpuPerMessage,
+	},
+	{
+		Name:    "rss_idle",
+		Label:   "idle memory",
+		Heading: Heading{"memory", "idle"},
+		Help:    "Resident memory before any connection.",
+		Unit:    Bytes,
+		Scope:   PerProcess,
+		Traits:  WithoutCalls | ReportOnly,
+		Shown:   TargetTable | ServiceTable,
+		CSV:     "server_rss_idle_bytes",
+		Prometheus: Family{
+			Name: "server_memory_idle_bytes",
+			Help: "Its resident memory before any connection: the median over the trials.",
+		},
+		measure: idleMemory,
+	},
+	{
+		Name:       "rss",
+		Label:      "peak memory",
+		Heading:    Heading{"memory", "peak"},
+		Help:       "Resident memory at its peak.",
+		Unit:       Bytes,
+		Scope:      PerProcess,
+		Traits:     WithoutCalls | Pooled,
+		Bottleneck: result.LimitResources,
+		Shown:      TargetTable | ServiceTable,
+		Compared:   Always,
+		CSV:        "server_rss_peak_bytes",
+		Prometheus: Family{Name: "server_memory_peak_bytes", Help: "The highest resident memory of the server, and of each service."},
+		Benchstat:  "peak-rss-B",
+		measure:    peakMemory,
+	},
+	{
+		Name:     "total_cpu_per_request",
+		Label:    "CPU per request with services",
+		Heading:  Heading{"all", "CPU/req"},
+		Help:     "The sum of `cpu_per_request` over the server and its services.",
+		Unit:     Milliseconds,
+		Scope:    PerTarget,
+		Traits:   OfCPU | PerSuccess | NeedsServer | WithServices,
+		Limit:    cpuTimeLimit,
+		Compared: IfCalls | IfServices,
+		Headline: 8,
+		measure:  totalCPUPerRequest,
+	},
+	{
+		Name:       "total_rss",
+		Label:      "peak memory with services",
+		Heading:    Heading{"all memory", "peak"},
+		Help:       "The sum of `rss` over the server and its services.",
+		Unit:       Bytes,
+		Scope:      PerTarget,
+		Traits:     WithoutCalls | NeedsServer | WithServices | Pooled,
+		Bottleneck: result.LimitResources,
+		Compared:   IfServices,
+		measure:    totalMemory,
+	},
+	gcPauses.row("50", Metric{CSV: "gc_pause_p50_ms"}),
+	gcPauses.row("99", Metric{CSV: "gc_pause_p99_ms"}),
+
+	// Connections.
+	{
+		Name:     "reuse",
+		Label:    "connection reuse",
+		Heading:  Heading{"conn.", "reuse"},
+		Help:     "The share of calls sent on a connection that had already carried one.",
+		Unit:     Percent,
+		Better:   Higher,
+		Scope:    PerTarget,
+		Traits:   Pooled,
+		Limit:    "a share of the calls, such as 99%",
+		Shown:    TargetTable,
+		Compared: IfOneReconnects,
+		Headline: 11,
+		measure:  reuse,
+	},
+	{
+		Name:    "resumed",
+		Label:   "TLS resumption",
+		Heading: Heading{"TLS", "resumed"},
+		Help:    "The share of connections that resumed a TLS session.",
+		Unit:    Percent,
+		Better:  Higher,
+		Scope:   PerTarget,
+		Traits:  WithoutCalls | Pooled,
+		Limit:   "a share of the connections, such as 90%",
+		measure: resumed,
+	},
+	{
+		Name:       "opening_p50",
+		Label:      "time to connect",
+		Heading:    Heading{"connect", "p50"},
+		Help:       "The median time to connect, TLS included.",
+		Unit:       Milliseconds,
+		Scope:      PerTarget,
+		Traits:     WithoutCalls | Percentile | Pooled | AlwaysStated,
+		Quantile:   0.5,
+		Bottleneck: result.LimitLatency,
+		Shown:      ConnectionTable,
+		Compared:   IfBothReconnect, // a kept pool opens all at once, so its time to connect is mostly a queue
+		Headline:   12,
+		CSV:        "opening_p50_ms",
+		measure:    at(0.5, connectTime),
+	},
+	{
+		Name:       "opening_p99",
+		Label:      "p99 time to connect",
+		Heading:    Heading{"connect", "p99"},
+		Help:       "The 99th percentile of the time to connect.",
+		Unit:       Milliseconds,
+		Scope:      PerTarget,
+		Traits:     WithoutCalls | Percentile | Pooled,
+		Quantile:   0.99,
+		Bottleneck: result.LimitLatency,
+		Shown:      ConnectionTable,
+		CSV:        "opening_p99_ms",
+		measure:    at(0.99, connectTime),
+	},
+
+	// Failures.
+	{
+		Name:       "errors",
+		Label:      "errors",
+		Heading:    Heading{"", "errors"},
+		Help:       "Calls that failed or went unsent, as a share or a number.",
+		Unit:       Percent,
+		Traits:     CountsLostCalls | Pooled,
+		Limit:      "a share of the calls, such as 0.1%, or a number of them",
+		Bottleneck: result.LimitErrors,
+		Benchstat:  "errors/op",
+		measure:    shareOfDue(lost),
+		count:      lostCalls,
+	},
+	{
+		Name:    "failed",
+		Label:   "failed calls",
+		Heading: Heading{"", "failed"},
+		Help:    "The share of the due calls that failed.",
+		Unit:    Percent,
+		Traits:  CountsLostCalls | Pooled | ReportOnly,
+		Shown:   TargetTable | CallTable | StreamTable,
+		measure: shareOfDue(failed),
+	},
+	{
+		Name:    "unsent",
+		Label:   "unsent calls",
+		Heading: Heading{"", "unsent"},
+		Help:    "The share of the due calls that were never sent.",
+		Unit:    Percent,
+		Traits:  CountsLostCalls | Pooled | ReportOnly,
+		Shown:   TargetTable | CallTable | StreamTable,
+		measure: shareOfDue(unsent),
+	},
+
+	// Go benchmarks.
+	{
+		Name:      "bytes_per_op",
+		Label:     "bytes allocated",
+		Heading:   Heading{"", "B/op"},
+		Help:      "The bytes that an operation of a Go benchmark allocates.",
+		Unit:      Bytes,
+		Scope:     PerTarget,
+		Traits:    OfBenchmark,
+		Limit:     "a size with its unit, such as 1KB",
+		Compared:  IfBenchmark,
+		Headline:  14,
+		CSV:       "bytes_per_op",
+		Benchstat: "B/op",
+		measure:   perOp(func(b result.Benchmark) *float64 { return b.BytesPerOp }),
+	},
+	{
+		Name:      "allocs_per_op",
+		Label:     "allocations",
+		Heading:   Heading{"", "allocs/op"},
+		Help:      "The allocations of an operation of a Go benchmark.",
+		Unit:      Count,
+		Scope:     PerTarget,
+		Traits:    OfBenchmark,
+		Compared:  IfBenchmark,
+		Headline:  15,
+		CSV:       "allocs_per_op",
+		Benchstat: "allocs/op",
+		measure:   perOp(func(b result.Benchmark) *float64 { return b.AllocsPerOp }),
+	},
+
+	// Cost. The month's is not compared, as its ratio is the same.
+	{
+		Name:     "cost_per_million",
+		Label:    "cost",
+		Heading:  Heading{"cost per", "million"},
+		Help:     "The cost of a million requests.",
+		Unit:     Money,
+		Scope:    PerTarget,
+		Traits:   NeedsServer | WithServices,
+		Compared: IfPriced,
+		Headline: 1,
+		measure:  priced(func(c *result.TrialCost) float64 { return c.PerMillion }),
+	},
+	{
+		Name:    "cost_per_month",
+		Label:   "monthly cost",
+		Heading: Heading{"cost per", "month"},
+		Help:    "The cost of a month at the priced rate.",
+		Unit:    Money,
+		Scope:   PerTarget,
+		Traits:  NeedsServer | WithServices,
+		Limit:   "an amount, such as 1500",
+		measure: priced(func(c *result.TrialCost) float64 { return c.PerMonth }),
+	},
+}
+
+// The distributions, whose percentiles are rows above.
+var (
+	latency = &distribution{
+		label:  "latency",
+		help:   "A percentile of latency, from the call's due time.",
+		traits: OfDueCalls,
+		prometheus: Family{
+			Name:     "latency_percentile_seconds",
+			Help:     "Latency over the finished trials, within 1%. Percentile 100 is the maximum.",
+			CallName: "call_latency_percentile_seconds",
+			CallHelp: "Latency of each named call, over the finished trials.",
+		},
+		measure: dueLatency,
+		observe: timedLatency,
+	}
+	success = &distribution{
+		prefix:  "success_",
+		label:   "latency of successes",
+		heading: "successes",
+		help:    "A percentile of the latency of the successes alone.",
+		traits:  OfSuccesses,
+		measure: successLatency,
+	}
+	service = &distribution{
+		prefix:  "service_",
+		label:   "service time",
+		heading: "service",
+		help:    "A percentile of the time from the real send.",
+		traits:  ReportOnly,
+		measure: serviceTime,
+	}
+	firstMessage = &distribution{
+		prefix:  "first_message_",
+		label:   "time to the first message",
+		heading: "first msg",
+		help:    "A percentile of the time until a stream's first message.",
+		measure: streamTimes(firstMessages).ofDue,
+		observe: streamTimes(firstMessages).ofTimed,
+	}
+	gap = &distribution{
+		prefix:  "gap_",
+		label:   "gap",
+		heading: "gap",
+		help:    "A percentile of the time between the messages of a stream.",
+		measure: streamTimes(gaps).ofDue,
+		observe: streamTimes(gaps).ofTimed,
+	}
+	roundTrip = &distribution{
+		prefix:     "round_trip_",
+		label:      "round trip",
+		heading:    "round trip",
+		help:       "A percentile of a message's round trip, on a stream that echoes.",
+		prometheus: Family{Name: "stream_round_trip_percentile_seconds", Help: "The round trip of a message on a stream that echoes."},
+		measure:    streamTimes(roundTrips).ofDue,
+		observe:    streamTimes(roundTrips).ofTimed,
+	}
+	setup = &distribution{
+		prefix:  "setup_",
+		label:   "set-up time",
+		heading: "set-up",
+		help:    "A percentile of the time to set up a held connection.",
+		scope:   PerTarget,
+		traits:  ofHeld | OfSetup,
+		measure: dueSetup,
+		observe: timedSetup,
+	}
+	gcPauses = &distribution{
+		prefix:  "gc_pause_",
+		label:   "GC pause",
+		heading: "GC pause",
+		help:    "A percentile of the pauses of a Go server's collections.",
+		scope:   PerTarget,
+		traits:  OfPauses | WithoutCalls,
+		measure: gcPause,
+	}
+)
+
+const (
+	ofHeld = OfHeld | WithoutCalls | Pooled
+
+	lostConnectionsLimit = "a share of the connections, such as 0.1%, or a number of them"
+	smallSizeLimit       = "a size with its unit, such as 20KB"
+	cpuTimeLimit         = "a time with its unit, such as 50us"
+)
+
+// These are the rows, of the whole target, that some analysis or report is about.
+var (
+	RPS                = row("rps")
+	Variation          = row("rps_variation")
+	Mean               = row("mean")
+	P50                = row("p50")
+	P99                = row("p99")
+	Errors             = row("errors")
+	MessagesPerS       = row("messages_per_s")
+	CPU                = row("cpu")
+	CPUPerRequest      = row("cpu_per_request")
+	CPUPerMessage      = row("cpu_per_message")
+	IdleMemory         = row("rss_idle")
+	PeakMemory         = row("rss")
+	TotalCPUPerRequest = row("total_cpu_per_request")
+	TotalMemory        = row("total_rss")
+	SetupErrors        = row("setup_errors")
+	Dropped            = row("dropped")
+	CostPerMillion     = row("cost_per_million")
+)
+
+func row(name string) Ref {
+	for _, m := range table {
+		if m.Name == name {
+			return m.Of("")
+		}
+	}
+	panic("the table has no metric " + name)
+}
