@@ -1,4 +1,4 @@
-// Package units writes figures for people to read, the same in every report and sentence. A figure has
+// Package units writes values for people to read, the same in every report and sentence. A value has
 // three significant digits, and a count is exact.
 package units
 
@@ -13,17 +13,17 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
-// Absent stands for a figure that was not measured.
+// Absent stands for a value that was not measured.
 const Absent = "-"
 
-// Rounded has three significant digits, so that a figure which was chosen can be typed again.
+// Rounded has three significant digits, so that a value which was chosen can be typed again.
 func Rounded(x float64) float64 {
 	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
 	return x
 }
 
-// Figure writes three significant digits: 0.0123, 1.20, 61,200.
-func Figure(x float64) string {
+// Number writes three significant digits: 0.0123, 1.20, 61,200.
+func Number(x float64) string {
 	x = Rounded(x)
 	if x >= 100 || x <= 0 {
 		return humanize.Commaf(x)
@@ -31,10 +31,17 @@ func Figure(x float64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%#.3g", x), ".")
 }
 
+// Figure is Number under its earlier name.
+func Figure(x float64) string { return Number(x) }
+
+// Rate writes requests a second: "5,000 req/s".
+func Rate(perS float64) string { return Number(perS) + " req/s" }
+
 // scaled writes x with the first of the units, each 1,000 times the last, that keeps it under 1,000.
 func scaled(x float64, number func(float64) string, units ...string) string {
 	for len(units) > 1 && x >= 1000 {
-		x, units = x/1000, units[1:]
+		x /= 1000
+		units = units[1:]
 	}
 	return number(x) + " " + units[0]
 }
@@ -46,7 +53,7 @@ func Duration(d time.Duration) string { return Seconds(d.Seconds()) }
 func Milliseconds(ms float64) string { return Seconds(ms / 1000) }
 
 // Seconds writes a measured time.
-func Seconds(s float64) string { return scaled(Rounded(s*1e9), Figure, "ns", "µs", "ms", "s") }
+func Seconds(s float64) string { return scaled(Rounded(s*1e9), Number, "ns", "µs", "ms", "s") }
 
 // Setting writes a time that was chosen and not measured, so in full and without trailing zeros.
 func Setting(s float64) string {
@@ -58,7 +65,7 @@ func Size(bytes float64) string {
 	if bytes < 999.5 {
 		return fmt.Sprintf("%.0f B", bytes)
 	}
-	return scaled(Rounded(bytes), Figure, "B", "KB", "MB", "GB", "TB")
+	return scaled(Rounded(bytes), Number, "B", "KB", "MB", "GB", "TB")
 }
 
 // Count writes every digit.
@@ -108,7 +115,8 @@ func Cores(cpus []int) string {
 		if last > first {
 			run += "-" + strconv.Itoa(cpus[last])
 		}
-		runs, first = append(runs, run), last+1
+		runs = append(runs, run)
+		first = last + 1
 	}
 	if len(cpus) == 1 {
 		return "core " + runs[0]
@@ -116,7 +124,7 @@ func Cores(cpus []int) string {
 	return "cores " + strings.Join(runs, ",")
 }
 
-// Ratio writes how many times one figure is another: 0.73×, 1.05×, 12.4×.
+// Ratio writes how many times one value is another: 0.73×, 1.05×, 12.4×.
 func Ratio(x float64) string { return Bare(x) + "×" }
 
 // Bare is Ratio without its sign, for the ends of an interval.
@@ -124,19 +132,19 @@ func Bare(x float64) string {
 	if x >= 0.1 && x < 1 {
 		return fmt.Sprintf("%.2f", x)
 	}
-	return Figure(x)
+	return Number(x)
 }
 
 // List joins words as a sentence does: "a, b and c".
 func List(words []string) string { return english.WordSeries(words, "and") }
 
-// Value writes a figure whose unit is one of those of a stored threshold.
+// Value writes a value whose unit is one of those of a stored threshold.
 func Value(value float64, unit string) string {
 	switch {
 	case unit == "":
 		return Count(int64(value))
 	case unit == "money": // in the currency of the user's prices, which has no sign here
-		return Figure(value)
+		return Number(value)
 	case unit == "ms":
 		return Milliseconds(value)
 	case unit == "bytes":
@@ -144,5 +152,5 @@ func Value(value float64, unit string) string {
 	case unit == "%" && value > 99 && value < 100: // three digits would round it to all
 		return Percent(value / 100)
 	}
-	return Figure(value) + unit
+	return Number(value) + unit
 }

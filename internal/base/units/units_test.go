@@ -7,7 +7,7 @@ import (
 
 func TestUnits(t *testing.T) {
 	for _, c := range [][2]string{
-		{Figure(0.012345), "0.0123"}, {Figure(1.2), "1.20"}, {Figure(99.96), "100"}, {Figure(61_249), "61,200"},
+		{Number(0.012345), "0.0123"}, {Number(1.2), "1.20"}, {Number(99.96), "100"}, {Number(61_249), "61,200"},
 		{Duration(850), "850 ns"}, {Duration(999_600), "1.00 ms"}, {Duration(12_340_000), "12.3 ms"}, {Duration(time.Hour), "3,600 s"},
 		{Setting(0.5), "500 ms"}, {Setting(3), "3 s"}, {Setting(1234), "1,234 s"}, {Setting(0.9996), "999.6 ms"},
 		{Size(42), "42 B"}, {Size(999.7), "1.00 KB"}, {Size(23_940_000), "23.9 MB"},

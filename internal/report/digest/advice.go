@@ -83,15 +83,15 @@ func evidence(a *result.Advice) []Section {
 		Tabulate(a.Evidence, name,
 			column{Upper: "requests a second", Lower: "at saturation", Cell: func(e result.Evidence) string {
 				if e.GeneratorLimited && e.RPS != nil {
-					return atLeastMark + estimated(e.RPS, units.Figure)
+					return atLeastMark + estimated(e.RPS, units.Number)
 				}
-				return estimated(e.RPS, units.Figure)
+				return estimated(e.RPS, units.Number)
 			}},
 			column{Lower: "instances", Cell: func(e result.Evidence) string { return positive(float64(e.Instances), Level) }},
-			column{Upper: "rate", Lower: "of each", Cell: func(e result.Evidence) string { return positive(e.Rate, units.Figure) }},
+			column{Upper: "rate", Lower: "of each", Cell: func(e result.Evidence) string { return positive(e.Rate, units.Number) }},
 			column{Upper: "p99", Lower: "at that rate", Cell: func(e result.Evidence) string { return estimated(e.P99MS, units.Milliseconds) }},
-			column{Upper: "cost", Lower: "a million", Cell: func(e result.Evidence) string { return optional(e.CostPerMillion, units.Figure) }},
-			column{Upper: "cost", Lower: "a month", Cell: func(e result.Evidence) string { return optional(e.CostPerMonth, units.Figure) }},
+			column{Upper: "cost", Lower: "a million", Cell: func(e result.Evidence) string { return optional(e.CostPerMillion, units.Number) }},
+			column{Upper: "cost", Lower: "a month", Cell: func(e result.Evidence) string { return optional(e.CostPerMonth, units.Number) }},
 		),
 	)
 	s.Notes = markNotes(s.Tables)

@@ -24,10 +24,10 @@ func capacities(r *result.Result) (sections []Section) {
 	found.Lead += ":"
 	found.Tables = tables(Tabulate(r.Capacity,
 		[]column{{Lower: "target", Cell: func(c result.Capacity) string { return name(c).String() }}},
-		column{Upper: "highest", Lower: "met", Cell: func(c result.Capacity) string { return optional(c.RPSLow, units.Figure) }},
-		column{Upper: "lowest", Lower: "missed", Cell: func(c result.Capacity) string { return optional(c.RPSHigh, units.Figure) }},
-		column{Upper: "closed-loop", Lower: "ceiling", Cell: func(c result.Capacity) string { return positive(c.CeilingRPS, units.Figure) }},
-		column{Upper: "server", Lower: "cores", Cell: func(c result.Capacity) string { return optional(c.ServerCores, units.Figure) }},
+		column{Upper: "highest", Lower: "met", Cell: func(c result.Capacity) string { return optional(c.RPSLow, units.Number) }},
+		column{Upper: "lowest", Lower: "missed", Cell: func(c result.Capacity) string { return optional(c.RPSHigh, units.Number) }},
+		column{Upper: "closed-loop", Lower: "ceiling", Cell: func(c result.Capacity) string { return positive(c.CeilingRPS, units.Number) }},
+		column{Upper: "server", Lower: "cores", Cell: func(c result.Capacity) string { return optional(c.ServerCores, units.Number) }},
 		column{Lower: "gave way", Words: true, Cell: func(c result.Capacity) string { return cmp.Or(string(c.Bottleneck), absent) }},
 		column{Lower: "search", Words: true, Usual: "confirmed", Cell: searchState},
 	))
@@ -68,15 +68,15 @@ func searchTrials(v result.Variant, trials []*result.Trial) Section {
 				{Lower: "for", Cell: func(t *result.Trial) string { return units.Seconds(t.DurationS) }},
 				{Lower: "offered", Cell: func(t *result.Trial) string {
 					if t.Load.Model == result.OpenLoop {
-						return units.Figure(t.Load.Rate) + "/s"
+						return units.Number(t.Load.Rate) + "/s"
 					}
 					return units.Count(int64(t.Load.Concurrency)) + " in flight"
 				}},
-				{Lower: "achieved", Cell: func(t *result.Trial) string { return units.Figure(t.RPS) + "/s" }},
+				{Lower: "achieved", Cell: func(t *result.Trial) string { return units.Number(t.RPS) + "/s" }},
 			},
 			Outcomes(func(t *result.Trial) *result.Metrics { return &t.Metrics }),
 			[]column{
-				{Upper: "server", Lower: "cores", Cell: func(t *result.Trial) string { cores, _ := t.CoresInWindow(); return positive(cores, units.Figure) }},
+				{Upper: "server", Lower: "cores", Cell: func(t *result.Trial) string { cores, _ := t.CoresInWindow(); return positive(cores, units.Number) }},
 				{Lower: "outcome", Words: true, Cell: func(t *result.Trial) string {
 					return strings.TrimSuffix(search(t).Outcome+": "+string(search(t).Bottleneck), ": ")
 				}},

@@ -40,12 +40,12 @@ func costs(r *result.Result) []Section {
 		costColumn{Upper: "per", Lower: "month", Cell: func(c result.Cost) string { return atMost(c.Capped()) + billTotal(c.PerMonth) }},
 		costColumn{Upper: "range", Lower: "of trials", Cell: func(c result.Cost) string { return billRange(c.PerMonth) }},
 		costColumn{Lower: "cores", Cell: func(c result.Cost) string {
-			return atMost(c.AtLeast != nil && c.Cores > 0) + positive(c.Cores, units.Figure)
+			return atMost(c.AtLeast != nil && c.Cores > 0) + positive(c.Cores, units.Number)
 		}},
 		costColumn{Lower: "instances", Cell: func(c result.Cost) string {
 			return atMost(c.AtLeast != nil) + positive(float64(c.Instances), func(n float64) string { return units.Count(int64(n)) })
 		}},
-		costColumn{Upper: "measured", Lower: "at req/s", Usual: units.Figure(first.Rate), Cell: func(c result.Cost) string { return positive(c.MeasuredRPS, units.Figure) }},
+		costColumn{Upper: "measured", Lower: "at req/s", Usual: units.Number(first.Rate), Cell: func(c result.Cost) string { return positive(c.MeasuredRPS, units.Number) }},
 	))
 	if slices.ContainsFunc(r.Costs, func(c result.Cost) bool { return c.PerMonth.Partial }) {
 		totals.Notes = []string{atLeastMark + " Only a part of the cost was measured."}
@@ -70,7 +70,7 @@ func floors(all []result.Cost) (notes []string) {
 	for _, c := range all {
 		if minimum := c.AtLeast; minimum != nil && minimum.Instances > 0 {
 			notes = append(notes, fmt.Sprintf("By CPU alone, the lower bound, %s costs %s a million and %s a month, for %s cores in %s.",
-				c.Variant(), units.Figure(minimum.PerMillion), units.Figure(minimum.PerMonth), units.Figure(minimum.Cores), units.Counted(minimum.Instances, "instance")))
+				c.Variant(), units.Number(minimum.PerMillion), units.Number(minimum.PerMonth), units.Number(minimum.Cores), units.Counted(minimum.Instances, "instance")))
 		}
 	}
 	if slices.ContainsFunc(all, func(c result.Cost) bool { return c.AtLeast != nil }) {
@@ -114,14 +114,14 @@ func billRange(b result.Bill) string {
 	if b.Low == nil || b.High == nil || b.Partial {
 		return absent
 	}
-	return units.Figure(*b.Low) + "–" + units.Figure(*b.High)
+	return units.Number(*b.Low) + "–" + units.Number(*b.High)
 }
 
 func partColumns(p *result.Pricing) []costColumn {
 	columns := []costColumn{
-		{Lower: "compute", Cell: func(c result.Cost) string { return optional(c.PerMonth.Compute, units.Figure) }},
-		{Lower: "memory", Cell: func(c result.Cost) string { return optional(c.PerMonth.Memory, units.Figure) }},
-		{Lower: "network", Cell: func(c result.Cost) string { return optional(c.PerMonth.Network, units.Figure) }},
+		{Lower: "compute", Cell: func(c result.Cost) string { return optional(c.PerMonth.Compute, units.Number) }},
+		{Lower: "memory", Cell: func(c result.Cost) string { return optional(c.PerMonth.Memory, units.Number) }},
+		{Lower: "network", Cell: func(c result.Cost) string { return optional(c.PerMonth.Network, units.Number) }},
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
 		columns = append(columns,
@@ -133,7 +133,7 @@ func partColumns(p *result.Pricing) []costColumn {
 
 func priceList(p *result.Pricing) string {
 	all := []string{
-		"cpu " + units.Figure(p.CPUPerHour) + " a core-hour", "memory " + units.Figure(p.MemoryPerGBHour) + " a GB-hour", "egress " + units.Figure(p.EgressPerGB) + " a GB",
+		"cpu " + units.Number(p.CPUPerHour) + " a core-hour", "memory " + units.Number(p.MemoryPerGBHour) + " a GB-hour", "egress " + units.Number(p.EgressPerGB) + " a GB",
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
 		count, unit := 1e6, " a million"
@@ -142,7 +142,7 @@ func priceList(p *result.Pricing) string {
 		} else if strings.Contains(counter, "_seconds") {
 			count, unit = 3600, " an hour"
 		}
-		all = append(all, name+" "+units.Figure(count*p.Items[name])+unit)
+		all = append(all, name+" "+units.Number(count*p.Items[name])+unit)
 	}
 	text := "Prices: " + strings.Join(all, ", ") + ". A month is 730 hours."
 	if note := p.ExampleNote(); note != "" {
@@ -153,7 +153,7 @@ func priceList(p *result.Pricing) string {
 
 func entry(figures map[string]float64, name string) string {
 	if figure, ok := figures[name]; ok {
-		return units.Figure(figure)
+		return units.Number(figure)
 	}
 	return absent
 }
@@ -161,7 +161,7 @@ func entry(figures map[string]float64, name string) string {
 func rises(all []result.Cost) (sentences []string) {
 	for _, c := range all {
 		if c.RisesAtRPS != nil {
-			sentences = append(sentences, fmt.Sprintf("Past %s requests a second on one instance, each extra request to %s costs more.", units.Figure(*c.RisesAtRPS), c.Variant()))
+			sentences = append(sentences, fmt.Sprintf("Past %s requests a second on one instance, each extra request to %s costs more.", units.Number(*c.RisesAtRPS), c.Variant()))
 		}
 	}
 	return sentences
@@ -183,13 +183,13 @@ func latencyCosts(all []result.Cost) []Section {
 	}
 	s := Section{Title: "The cost of latency", Lead: "What a millisecond of p99 saved costs, with both offered the same rate:"}
 	s.Tables = tables(Tabulate(all, []costColumn{side("faster", 1), side("slower", -1)},
-		costColumn{Upper: "at", Lower: "req/s", Cell: func(c result.Cost) string { return units.Figure(c.P99.AtRPS) }},
+		costColumn{Upper: "at", Lower: "req/s", Cell: func(c result.Cost) string { return units.Number(c.P99.AtRPS) }},
 		costColumn{Upper: "p99", Lower: "saved", Cell: func(c result.Cost) string { return units.Milliseconds(math.Abs(c.P99.SavedMS)) }},
 		costColumn{Upper: "a month", Lower: "for 1 ms", Cell: func(c result.Cost) string {
 			if *c.PerMSSaved <= 0 {
 				return "nothing"
 			}
-			return units.Figure(*c.PerMSSaved)
+			return units.Number(*c.PerMSSaved)
 		}},
 		costColumn{Upper: "the gap", Lower: "in p99", Words: true, Usual: "settled", Cell: func(c result.Cost) string {
 			return map[bool]string{true: "settled", false: "not settled"}[c.P99.Settled]

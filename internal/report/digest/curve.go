@@ -67,8 +67,8 @@ func overloads(r *result.Result) []Section {
 	}
 	s := Section{Title: "Overload and recovery", Lead: "While offered more than its capacity, and afterwards:", Tables: tables(
 		Tabulate(r.Overloads, name,
-			column{Upper: "offered", Lower: "a second", Cell: func(o result.Overload) string { return units.Figure(o.OfferedRPS) }},
-			column{Upper: "goodput", Lower: "a second", Cell: func(o result.Overload) string { return units.Figure(o.GoodputRPS) }},
+			column{Upper: "offered", Lower: "a second", Cell: func(o result.Overload) string { return units.Number(o.OfferedRPS) }},
+			column{Upper: "goodput", Lower: "a second", Cell: func(o result.Overload) string { return units.Number(o.GoodputRPS) }},
 			column{Upper: "of its", Lower: "capacity", Cell: func(o result.Overload) string { return units.Percent(o.GoodputShare) }},
 			column{Upper: "memory", Lower: "idle", Cell: func(o result.Overload) string { return positive(o.RSSIdleBytes, units.Size) }},
 			column{Upper: "memory", Lower: "peak", Cell: func(o result.Overload) string { return positive(o.RSSPeakBytes, units.Size) }},

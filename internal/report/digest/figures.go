@@ -178,7 +178,7 @@ func rateColumns(noun string, of func(*result.Metrics) float64) []Column[row] {
 		}},
 		{Upper: "range over", Lower: "rounds", Usual: "0–0", Cell: func(r row) string {
 			if all := rates(r); len(all) > 1 {
-				return units.Figure(all[0]) + "–" + units.Figure(slices.Max(all))
+				return units.Number(all[0]) + "–" + units.Number(slices.Max(all))
 			}
 			return absent
 		}},

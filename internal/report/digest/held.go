@@ -51,7 +51,7 @@ func heldTable(list []*standing) Table {
 		share("untried", func(h *result.Held) int64 { return h.Untried }),
 		share("dropped", func(h *result.Held) int64 { return h.Dropped }),
 		share("abandoned", func(h *result.Held) int64 { return h.Abandoned }),
-		column{Upper: "set-ups", Lower: "a second", Cell: func(s *standing) string { return positive(s.total.Held.SetupRate, units.Figure) }},
+		column{Upper: "set-ups", Lower: "a second", Cell: func(s *standing) string { return positive(s.total.Held.SetupRate, units.Number) }},
 		setup(0.5), setup(0.99), memory("server", serverMemory), memory("generator", generatorMemory),
 	)
 }

@@ -129,7 +129,7 @@ func benchmarkTable(rows []row) Table {
 		maps.Copy(others, r.trials[0].Benchmark.Other)
 	}
 	for _, unit := range slices.Sorted(maps.Keys(others))[:min(len(others), maxUnits)] {
-		columns = append(columns, figure("", unit, units.Figure, func(b *result.Benchmark) *float64 {
+		columns = append(columns, figure("", unit, units.Number, func(b *result.Benchmark) *float64 {
 			if value, ok := b.Other[unit]; ok {
 				return &value
 			}

@@ -45,7 +45,7 @@ func Level(level float64) string {
 	if text := humanize.Commaf(level); len(text) < 12 {
 		return text
 	}
-	return units.Figure(level)
+	return units.Number(level)
 }
 
 // LoadModel describes a load in a clause.
@@ -62,7 +62,7 @@ func LoadModel(load result.Load) string {
 		if multiple := Level(load.Multiple) + "× its capacity"; load.Rate == 0 {
 			level = multiple
 		} else if load.Multiple > 0 {
-			level = multiple + " of " + units.Figure(load.CapacityRPS) + " a second"
+			level = multiple + " of " + units.Number(load.CapacityRPS) + " a second"
 		}
 		text = fmt.Sprintf("open loop, %s%s, %s arrivals", upTo, level, load.Arrival)
 	}
@@ -108,7 +108,7 @@ func Warmups(trials []*result.Trial) string {
 		return ""
 	}
 	return fmt.Sprintf("%.0f s, from %s a second in the first to %s in the best", *length,
-		units.Figure(*figure(func(w *result.Warmup) float64 { return w.RPS[0] })), units.Figure(*figure(func(w *result.Warmup) float64 { return slices.Max(w.RPS) })))
+		units.Number(*figure(func(w *result.Warmup) float64 { return w.RPS[0] })), units.Number(*figure(func(w *result.Warmup) float64 { return slices.Max(w.RPS) })))
 }
 
 // Pool says how many connections a load had.

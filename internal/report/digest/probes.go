@@ -83,7 +83,7 @@ func processFacts(t *result.Trial, p *result.Process) []Fact {
 	s := result.OrZero(p.Switches)
 	switches, worked := PerUnit(t, float64(s.Voluntary+s.Involuntary))
 	waitS, _ := PerUnit(t, result.OrZero(p.RunQueueWaitS))
-	scheduled.add(worked && p.Switches != nil, "%s context switches", units.Figure(switches))
+	scheduled.add(worked && p.Switches != nil, "%s context switches", units.Number(switches))
 	scheduled.add(worked && p.RunQueueWaitS != nil, "%s of waiting for a core", units.Seconds(waitS))
 	if scheduled != nil {
 		scheduled[0] = "per " + unitOfWork(t) + ": " + scheduled[0]
@@ -108,7 +108,7 @@ func runtimeFacts(t *result.Trial, rt *result.Runtime) []Fact {
 	bytesEach, worked := PerUnit(t, bytes)
 	objects, _ := PerUnit(t, float64(result.OrZero(rt.AllocatedObjects)))
 	allocated.add(worked && allocated != nil && !t.OnlyHeld(), "%s per %s", units.Size(bytesEach), unitOfWork(t))
-	allocated.add(worked && rt.AllocatedObjects != nil, "%s objects per %s", units.Figure(objects), unitOfWork(t))
+	allocated.add(worked && rt.AllocatedObjects != nil, "%s objects per %s", units.Number(objects), unitOfWork(t))
 	held.add(rt.HeapBytes > 0, "heap %s", positive(rt.HeapBytes, units.Size))
 	held.add(rt.HeapLiveBytes > 0, "live heap %s", positive(rt.HeapLiveBytes, units.Size))
 	held.add(rt.StackBytes > 0, "stacks %s", positive(rt.StackBytes, units.Size))
@@ -132,11 +132,11 @@ func kernelFacts(t *result.Trial, in *result.Insight) []Fact {
 	var calls, tcp clauses
 	for _, name := range result.CommonestFirst(in.Syscalls) {
 		each, worked := PerUnit(t, float64(in.Syscalls[name]))
-		calls.add(worked && len(calls) < maxListed, "%s %s", name, units.Figure(each))
+		calls.add(worked && len(calls) < maxListed, "%s %s", name, units.Number(each))
 	}
 	if calls != nil {
 		all, _ := PerUnit(t, float64(syscalls(in)))
-		calls[0] = units.Figure(all) + " per " + unitOfWork(t) + ": " + calls[0]
+		calls[0] = units.Number(all) + " per " + unitOfWork(t) + ": " + calls[0]
 	}
 	if c := in.TCP; c != nil {
 		tcp.add(true, "in the window: %s opened, %s closed", units.Counted(c.Opened, "connection"), units.Count(c.Closed))
@@ -153,7 +153,7 @@ func seriesFacts(series result.TimeSeriesSet) []Fact {
 		if len(track.Values) == 0 {
 			continue
 		}
-		number := func(x float64) string { return strings.TrimSuffix(strings.TrimSuffix(units.Figure(x), ".00"), ".0") }
+		number := func(x float64) string { return strings.TrimSuffix(strings.TrimSuffix(units.Number(x), ".00"), ".0") }
 		text := "from " + number(slices.Min(track.Values)) + " to " + number(slices.Max(track.Values))
 		if track.Counter {
 			text = "rose by " + number(track.Values[len(track.Values)-1]-track.Values[0])
@@ -207,8 +207,8 @@ func probeTable(list []*standing) Table {
 	}
 	t := Tabulate(list, []Column[*standing]{{Lower: "target", Cell: func(s *standing) string { return s.name }}},
 		figure("allocated", per, units.Size, func(t *result.Trial, rt result.Runtime) (float64, bool) { return each(t, rt.AllocatedBytes) }),
-		figure("objects", per, units.Figure, func(t *result.Trial, rt result.Runtime) (float64, bool) { return each(t, rt.AllocatedObjects) }),
-		figure("GCs a", "second", units.Figure, func(t *result.Trial, rt result.Runtime) (float64, bool) {
+		figure("objects", per, units.Number, func(t *result.Trial, rt result.Runtime) (float64, bool) { return each(t, rt.AllocatedObjects) }),
+		figure("GCs a", "second", units.Number, func(t *result.Trial, rt result.Runtime) (float64, bool) {
 			return float64(result.OrZero(rt.GCCycles)) / t.ElapsedS, rt.GCCycles != nil && t.ElapsedS > 0
 		}),
 		figure("time in", "GC pauses", units.Percent, func(t *result.Trial, rt result.Runtime) (float64, bool) {
@@ -221,7 +221,7 @@ func probeTable(list []*standing) Table {
 			p := result.OrZero(t.Server)
 			return p.CPUSystemS / p.CPUS(), p.Switches != nil && p.CPUS() >= minDivided
 		}),
-		figure("switches", per, units.Figure, func(t *result.Trial, _ result.Runtime) (float64, bool) {
+		figure("switches", per, units.Number, func(t *result.Trial, _ result.Runtime) (float64, bool) {
 			if s := result.OrZero(t.Server).Switches; s != nil {
 				return each(t, new(s.Voluntary+s.Involuntary))
 			}

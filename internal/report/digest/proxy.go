@@ -64,7 +64,7 @@ func proxyTable(list []*standing) Table {
 	}
 	share := func(upper, lower string, of func(*result.Trial, *result.Process) float64) Column[row] {
 		return Column[row]{Upper: upper, Lower: lower, Cell: func(r row) string {
-			return pick(r.usage(of), stats.Median, func(share float64) string { return units.Figure(100*share) + "%" })
+			return pick(r.usage(of), stats.Median, func(share float64) string { return units.Number(100*share) + "%" })
 		}}
 	}
 	ofCore := func(t *result.Trial, p *result.Process) float64 {

@@ -90,7 +90,7 @@ func runtimeTable(rows []row, traced map[string]*result.Trial) Table {
 		Column[row]{Upper: "syscalls", Lower: per, Cell: func(r row) string {
 			t := cmp.Or(traced[r.name], &result.Trial{})
 			each, _ := PerUnit(t, float64(syscalls(new(result.OrZero(t.Insights[result.TheServer])))))
-			return positive(each, units.Figure)
+			return positive(each, units.Number)
 		}},
 		figure("GC", "pauses", units.Percent, func(t *result.Trial) (float64, bool) {
 			paused := result.OrZero(result.OrZero(t.Insights[result.TheServer]).Runtime).GCPauseS

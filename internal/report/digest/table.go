@@ -128,9 +128,9 @@ func losses[T any](of func(T) *result.Metrics) []Column[T] {
 // rate writes a figure a second, which is only a lower bound if the generator was the limit.
 func rate(limited bool, perS float64) string {
 	if limited {
-		return atLeastMark + units.Figure(perS)
+		return atLeastMark + units.Number(perS)
 	}
-	return units.Figure(perS)
+	return units.Number(perS)
 }
 
 // optional writes a figure that may not have been measured.

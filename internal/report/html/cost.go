@@ -45,7 +45,7 @@ func costCardOf(r *result.Result) *costCard {
 	for _, c := range shown {
 		line := costLine{c.Variant().String(), billTotal(c.PerMonth), billTotal(c.PerMillion)}
 		if !oneRate {
-			line.Name += " at " + units.Figure(c.Rate) + "/s"
+			line.Name += " at " + units.Number(c.Rate) + "/s"
 		}
 		if c.Extrapolated {
 			line.Name = line.Name + "\u00a0†"
@@ -55,8 +55,8 @@ func costCardOf(r *result.Result) *costCard {
 			partial = "≥\u00a0Only a part was measured."
 		}
 		if c.Capped() {
-			line.PerMonth = units.Figure(c.AtLeast.PerMonth) + "–" + line.PerMonth
-			line.PerMillion = units.Figure(c.AtLeast.PerMillion) + "–" + line.PerMillion
+			line.PerMonth = units.Number(c.AtLeast.PerMonth) + "–" + line.PerMonth
+			line.PerMillion = units.Number(c.AtLeast.PerMillion) + "–" + line.PerMillion
 			capped = "A range runs from the cost by CPU alone to an upper bound, as the load did not find the capacity."
 		}
 		if (c.Failing || c.LoadGroup > 0) && !c.PerMonth.Partial {
@@ -70,7 +70,7 @@ func costCardOf(r *result.Result) *costCard {
 	}
 	at = "With"
 	if oneRate {
-		at = "At " + units.Figure(all[0].Rate) + " requests a second, with"
+		at = "At " + units.Number(all[0].Rate) + " requests a second, with"
 	}
 	card.Note = sentences(cut, at, fmt.Sprintf("cores %.3g%% busy.", 100*p.Utilization), extrapolated, partial, capped, unranked)
 	prices := map[string]string{
@@ -82,9 +82,9 @@ func costCardOf(r *result.Result) *costCard {
 
 func billTotal(b result.Bill) string {
 	if b.Partial {
-		return "≥" + units.Figure(b.Total)
+		return "≥" + units.Number(b.Total)
 	}
-	return units.Figure(b.Total)
+	return units.Number(b.Total)
 }
 
 // costs draws the parts of each month's bill on one scale.
@@ -101,7 +101,7 @@ func costs(r *result.Result) section {
 		for _, name := range slices.Sorted(maps.Keys(bill.Items)) {
 			parts = append(parts, amount{name, bill.Items[name]})
 		}
-		if b := waterfall(c.Variant().String(), parts, maximum, units.Figure); b.Rows != nil {
+		if b := waterfall(c.Variant().String(), parts, maximum, units.Number); b.Rows != nil {
 			b.Hint = billTotal(bill) + " a month"
 			s.Bars = append(s.Bars, b)
 		}

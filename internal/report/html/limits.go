@@ -28,11 +28,11 @@ func capacities(r *result.Result) section {
 		row := bar{Label: named(c.Target, c.Settings), Value: units.Absent, Detail: "none met"}
 		if c.RPSLow != nil {
 			row.Fill = &stretch{0, position(*c.RPSLow / maximum)}
-			row.Value = units.Figure(*c.RPSLow) + "/s"
+			row.Value = units.Number(*c.RPSLow) + "/s"
 			row.Detail = "or more"
 			if c.RPSHigh != nil {
 				row.Range = &stretch{row.Fill.To, position(*c.RPSHigh / maximum)}
-				row.Detail = "to " + units.Figure(*c.RPSHigh)
+				row.Detail = "to " + units.Number(*c.RPSHigh)
 			}
 		}
 		b.Rows = append(b.Rows, row)
@@ -44,7 +44,7 @@ func capacities(r *result.Result) section {
 func search(c result.Capacity, trials []*result.Trial) view {
 	var marks []mark
 	if c.RPSLow != nil {
-		marks = []mark{{Kind: "band", From: *c.RPSLow, To: result.OrZero(c.RPSHigh), Label: label("capacity " + units.Figure(*c.RPSLow) + "/s")}}
+		marks = []mark{{Kind: "band", From: *c.RPSLow, To: result.OrZero(c.RPSHigh), Label: label("capacity " + units.Number(*c.RPSLow) + "/s")}}
 	}
 	of := func(title string, y axis, figure func(*result.Trial) float64) chart {
 		drawing := chart{Title: label(title), X: axis{Label: "offered", Unit: perSecond, Tight: true}, Y: y, Marks: marks}

@@ -43,7 +43,7 @@ func hostFacts(h result.Host, whose string) (facts []digest.Fact) {
 	add("Host's CPU", word(h.CPU), clause{h.Cores > 0, units.Counted(h.Cores, "core")},
 		clause{h.PhysicalCores > 0 && h.PhysicalCores != h.Cores, "on " + units.Counted(h.PhysicalCores, "physical core")},
 		clause{h.NUMANodes > 1, units.Counted(h.NUMANodes, "NUMA node")}, clause{h.Governor != "", "governor " + h.Governor},
-		clause{h.CPULimit > 0 && h.CPULimit < float64(h.Cores), "a quota of " + units.Figure(h.CPULimit) + " cores"})
+		clause{h.CPULimit > 0 && h.CPULimit < float64(h.Cores), "a quota of " + units.Number(h.CPULimit) + " cores"})
 	return facts
 }
 

@@ -117,10 +117,10 @@ func sureness(r *result.Result, all []group) (lines []string) {
 	for _, c := range r.Capacity[:min(len(r.Capacity), firstScreen)] {
 		var clauses []string
 		if c.RPSLow != nil {
-			clauses = append(clauses, "met the thresholds at "+units.Figure(*c.RPSLow)+" a second")
+			clauses = append(clauses, "met the thresholds at "+units.Number(*c.RPSLow)+" a second")
 		}
 		if c.RPSHigh != nil {
-			clauses = append(clauses, "missed them at "+units.Figure(*c.RPSHigh))
+			clauses = append(clauses, "missed them at "+units.Number(*c.RPSHigh))
 		}
 		if clauses != nil {
 			state := map[bool]string{true: "A longer trial confirmed it.", false: "No longer trial confirmed it."}[c.Confirmed]

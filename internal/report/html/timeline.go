@@ -86,7 +86,7 @@ func trialName(r *result.Result, t *result.Trial) string {
 	case t.Role == result.RoleProfile:
 		name += ", profiled"
 	case t.Role == result.RoleSearch && t.Load.Model == result.OpenLoop:
-		name += fmt.Sprintf(", search trial %d at %s/s", t.Round, units.Figure(t.Load.Rate))
+		name += fmt.Sprintf(", search trial %d at %s/s", t.Round, units.Number(t.Load.Rate))
 	case t.Role == result.RoleSearch:
 		name += fmt.Sprintf(", search trial %d with %d in flight", t.Round, t.Load.Concurrency)
 	default:

@@ -70,7 +70,7 @@ func Write(w io.Writer, r *result.Result) error {
 		check := digest.Check{Subject: result.Variant{Target: c.Target, Point: c.Settings}.String(), Limit: "some rate meets " + units.List(c.Thresholds), Note: c.Evidence}
 		check.Passed = c.RPSLow != nil
 		if check.Passed {
-			check.Measured = units.Figure(*c.RPSLow) + "/s"
+			check.Measured = units.Number(*c.RPSLow) + "/s"
 		}
 		s.add(check)
 	}

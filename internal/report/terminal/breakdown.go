@@ -25,7 +25,7 @@ func calls(t *result.Trial) []string {
 		append([]digest.Column[string]{
 			{Lower: "due", Cell: func(name string) string { return units.Count(of(name).Requests.Due()) }},
 			{Lower: "share", Cell: func(name string) string { return units.Share(of(name).Requests.Due(), t.Requests.Due()) }},
-			{Lower: "ok a second", Cell: func(name string) string { return units.Figure(of(name).RPS) }},
+			{Lower: "ok a second", Cell: func(name string) string { return units.Number(of(name).RPS) }},
 		}, digest.Outcomes(of)...)...))
 }
 
@@ -52,7 +52,7 @@ func stages(t *result.Trial) []string {
 		append([]digest.Column[numbered]{
 			{Lower: "for", Cell: func(s numbered) string { return units.Seconds(s.DurationS) }},
 			{Lower: "offered", Cell: func(s numbered) string { return offered(s.Stage) }},
-			{Lower: "achieved", Cell: func(s numbered) string { return units.Figure(s.RPS) + "/s" }},
+			{Lower: "achieved", Cell: func(s numbered) string { return units.Number(s.RPS) + "/s" }},
 		}, digest.Outcomes(func(s numbered) *result.Metrics {
 			f := s.Metrics
 			if hasStreams(t, s.Group) {
@@ -75,7 +75,7 @@ func offered(s *result.Stage) string {
 	case s.Model != result.OpenLoop:
 		return level + " in flight"
 	case s.To != s.From && s.DurationS > 0:
-		return level + ", mean " + units.Figure(float64(s.Requests.Due())/s.DurationS) + "/s"
+		return level + ", mean " + units.Number(float64(s.Requests.Due())/s.DurationS) + "/s"
 	}
 	return level + "/s"
 }

@@ -34,7 +34,7 @@ func heldSetup(t *result.Trial) []string {
 	if h == nil || h.Opened == 0 {
 		return nil
 	}
-	text := units.Figure(h.SetupRate) + " connections a second, over " + units.Seconds(h.SetupS)
+	text := units.Number(h.SetupRate) + " connections a second, over " + units.Seconds(h.SetupS)
 	if h.Requests > 0 {
 		text += ", with " + units.Counted(h.Requests, "request") + " to show that the server had accepted them"
 	}

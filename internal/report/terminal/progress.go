@@ -83,7 +83,7 @@ func (s Status) line(width int) string {
 		fields = append(fields, units.Count(s.Failed)+" failed")
 	}
 	if s.RPS > 0 {
-		fields = append(fields, units.Figure(s.RPS)+"/s")
+		fields = append(fields, units.Number(s.RPS)+"/s")
 	}
 	if s.P50 > 0 {
 		fields = append(fields, "p50 "+units.Duration(s.P50), "p99 "+units.Duration(s.P99))

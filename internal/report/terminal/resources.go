@@ -101,7 +101,7 @@ func perCallSent(t *result.Trial) string {
 // cpuUse has no lines for 0 s of CPU, which only means less than the system's clock can tell.
 func cpuUse(t *result.Trial, cpuS float64, pinned []int, perRequest string) []string {
 	if cpuS > 0 && t.OnlyHeld() && t.ElapsedS > 0 {
-		return []string{units.Figure(100*cpuS/t.ElapsedS) + "% of one core, once the connections were held"}
+		return []string{units.Number(100*cpuS/t.ElapsedS) + "% of one core, once the connections were held"}
 	}
 	if cpuS == 0 || t.Requests.Sent == 0 {
 		return nil
@@ -111,7 +111,7 @@ func cpuUse(t *result.Trial, cpuS float64, pinned []int, perRequest string) []st
 		text = units.Seconds(cpuS/float64(n)) + " of CPU per message sent or received"
 	}
 	if t.ElapsedS > 0 {
-		text += ", " + units.Figure(100*cpuS/t.ElapsedS) + "% of one core"
+		text += ", " + units.Number(100*cpuS/t.ElapsedS) + "% of one core"
 	}
 	if t.ElapsedS > 1.1*t.DurationS {
 		text += " over the " + units.Seconds(t.ElapsedS) + " until the last call ended"

@@ -17,10 +17,10 @@ func messageRates(t *result.Trial) []string {
 	}
 	var lines []string
 	if receives || !sends {
-		lines = append(lines, units.Figure(t.Stream.ReceivedPerS)+" messages received a second")
+		lines = append(lines, units.Number(t.Stream.ReceivedPerS)+" messages received a second")
 	}
 	if sends {
-		lines = append(lines, units.Figure(t.Stream.SentPerS)+" messages sent a second")
+		lines = append(lines, units.Number(t.Stream.SentPerS)+" messages sent a second")
 	}
 	return lines
 }
@@ -39,7 +39,7 @@ func streams(t *result.Trial) []string {
 		}
 		text := units.Count(s.Sent) + " sent, " + units.Count(s.Received) + " received"
 		if len(parts) > 1 {
-			text = part.Name + ": " + text + " (" + units.Figure(s.SentPerS) + " and " + units.Figure(s.ReceivedPerS) + " a second)"
+			text = part.Name + ": " + text + " (" + units.Number(s.SentPerS) + " and " + units.Number(s.ReceivedPerS) + " a second)"
 		}
 		lines = append(lines, sentence("Messages", text)...)
 		if s.BlockedS > 0 {

@@ -35,7 +35,7 @@ func headline(t *result.Trial) []string {
 	case t.Stream == nil && t.RPS == 0:
 		return append(lines, sentence("Outcome", "no call succeeded before the load ended")...)
 	case !t.OnlyStreams():
-		rates = append(rates, units.Figure(t.RPS)+" successful requests a second")
+		rates = append(rates, units.Number(t.RPS)+" successful requests a second")
 	}
 	if failures := verdict.Failures(t); failures != "" {
 		lines = append(lines, sentence("Outcome", failures)...)
