@@ -85,7 +85,7 @@ func (g *Group) tlsConfig() (*tls.Config, error) {
 	}
 	options := dial.TLS{CACert: g.CACert, Cert: g.Cert, Key: g.Key, SkipVerify: g.SkipVerify, Resume: g.ResumeTLS}
 	options.ServerName = cmp.Or(g.ServerName, (&url.URL{Host: g.Authority}).Hostname())
-	config, err := options.Config(g.Driver.ALPN(&g.Group))
+	config, err := options.Config(g.ALPN())
 	if err != nil {
 		return nil, &spec.Error{Err: err}
 	}
@@ -106,8 +106,7 @@ func (g *Group) Resolve(ctx context.Context) (*dial.Endpoint, error) {
 
 // Preview returns what one of the plan's groups will offer, taking each name to have one address. It needs no server.
 func (p *Plan) Preview(g *Group) result.Group {
-	shared := g.Driver.Shared != nil && g.Driver.Shared(&g.Group)
-	size := SizePool(&g.Group, p.Share, shared, len(g.Addresses), 1)
+	size := SizePool(&g.Group, p.Share, g.Can(spec.Multiplexing), len(g.Addresses), 1)
 	return p.Describe(g.Divided(p.Share), size.Connections)
 }
 

@@ -1,0 +1,155 @@
+package load
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"rpclab/internal/base/units"
+	"rpclab/internal/engine"
+	"rpclab/internal/generate"
+	"rpclab/result"
+)
+
+// When the generator counts as having limited a trial, besides generate.MaxBusy. docs/method.md gives the reasons.
+const (
+	// maxLate is for p99 of lateness, where that is also more than lateShare of the latency's p99.
+	maxLate   = 20 * time.Millisecond
+	lateShare = 0.25
+	// maxWaiting is the share of all latency that may be waits for a free stream or connection.
+	maxWaiting = 0.05
+)
+
+// When the generator counts as having stood still, so that its trial is not whole.
+const (
+	// minPause is well above the time for which a busy machine keeps a process waiting.
+	minPause = 250 * time.Millisecond
+	// Such pauses may add up to maxPaused or, so that one does not void a soak, to that share of the window.
+	maxPaused      = 500 * time.Millisecond
+	maxPausedShare = 0.01
+)
+
+// audit adds the warnings that a trial's metrics call for.
+type audit struct {
+	trial *result.Trial
+	total *engine.Tally
+	cores generate.Cores
+	// holdingBusy is the share of its cores that the generator used while it opened held connections.
+	holdingBusy float64
+	// limits are the ways in which the generator limited the load. They make one warning.
+	limits []string
+}
+
+func (a *audit) limit(format string, args ...any) {
+	a.limits = append(a.limits, fmt.Sprintf(format, args...))
+}
+
+func (a *audit) warn(groups []*group, tallies []*engine.Tally) {
+	t, total := a.trial, a.total
+	if total.Holding != nil {
+		a.checkHolding(total.Holding)
+	}
+	a.checkPace()
+	for i, g := range groups {
+		a.checkWaits(g, tallies[i])
+		for _, failure := range g.Endpoint.Unreachable() {
+			generate.Warn(t, result.ConnectFailed, "An address got less than its share of the load: %v. "+
+				"Check that server, or name the others with --address.", failure)
+		}
+	}
+	if a.limits != nil {
+		generate.Warn(t, result.GeneratorSaturated, "%s", strings.Join(a.limits, " "))
+	}
+	if links := total.Links; links.Failed > 0 && total.Holding == nil {
+		generate.Warn(t, result.ConnectFailed, "%d attempts to connect failed, the last with: %s. "+
+			"The server may have restarted, or limit its connections: see its log.", links.Failed, links.Failure)
+	}
+	if total.OutOfData != "" {
+		generate.Warn(t, result.FeedExhausted, "The load ended early: %s. Add rows, ask for no more calls than there are rows "+
+			"with --requests, or use the feed in sequential order, which starts over.", total.OutOfData)
+	}
+	if paused := t.Generator.PausedS; paused > max(maxPaused.Seconds(), maxPausedShare*total.Window.Seconds()) {
+		generate.Warn(t, result.GeneratorPaused, "The generator stood still for %s, so the server did not get the load that was asked for. "+
+			"rpclab was stopped or had no CPU, or its machine was suspended. Run the trial again.", units.Seconds(paused))
+	}
+}
+
+func (a *audit) checkPace() {
+	total := a.total
+	// Handshakes and QUIC run beside the workers, and show only in the whole process's CPU.
+	busy := max(total.Busy, a.cores.Busy(a.trial.Generator.CPUS, total.Elapsed.Seconds()))
+	// The window of -n in an open loop runs on until the next call would be due, long after the work has ended.
+	if min(total.Window, total.Elapsed) >= generate.MinJudged && busy > generate.MaxBusy {
+		a.limit("%s", generate.TooBusy(busy))
+	}
+	if late, matters := lateness(&total.Lateness, &a.trial.Histograms.Latency); matters {
+		a.limit("The generator was %v late at p99, which is in the latency. "+
+			"It was short of CPU, or was paused: free the machine, or lower the rate.", late)
+	}
+	if limit := total.Links.LocalLimit; limit != "" {
+		a.limit("Calls had to wait, because %s.", limit)
+	}
+}
+
+// lateness returns p99 of how late the generator was, and whether that matters to the times that include it.
+func lateness(late, times *result.Histogram) (_ time.Duration, matters bool) {
+	p99 := late.Quantile(0.99)
+	return p99.Round(time.Millisecond), p99 > maxLate && float64(p99) > lateShare*float64(times.Quantile(0.99))
+}
+
+// checkWaits tells how a group's own limits kept its calls waiting, if they did so enough to matter.
+func (a *audit) checkWaits(g *group, tally *engine.Tally) {
+	h := &tally.Total().Histograms
+	spent := h.Latency.Mean().Seconds()*float64(h.Latency.Count()) + h.Failure.Mean().Seconds()*float64(h.Failure.Count())
+	if tally.Waited == 0 || tally.Wait < maxWaiting*spent {
+		return
+	}
+	symptom := fmt.Sprintf("Calls spent %.0f%% of all latency waiting to be sent", 100*min(tally.Wait/spent, 1))
+	shared := g.client.Traits().Shared
+	room := g.pool.Connections
+	if shared {
+		room *= tally.StreamLimit
+	}
+	switch {
+	case room == 0 && shared && (!g.Open || g.Shape.Peak()*a.trial.Load.TimeoutS < float64(g.MaxInFlight)):
+		a.limit("%s, for a free stream. Raise --connections.", symptom) // QUIC does not tell its limit
+	case room == 0 || g.Open && g.MaxInFlight <= room:
+		a.limit("%s, behind the limit of %d in flight. Raise --max-in-flight, unless the server is simply overloaded.", symptom, g.MaxInFlight)
+	case shared:
+		generate.Warn(a.trial, result.StreamLimit, "The server allows %d calls at once on a connection, so %d in all, and more were due. "+
+			"Raise --connections, or the server's limit.", tally.StreamLimit, room)
+		a.limit("%s, for a free stream. Raise --connections.", symptom)
+	default:
+		a.limit("%s, for one of %d connections. Raise --connections.", symptom, room)
+	}
+}
+
+// checkHolding tells of held connections that were lost or late.
+func (a *audit) checkHolding(h *engine.Holding) {
+	asked := units.Counted(h.Asked, "connection")
+	if h.Failed > 0 {
+		generate.Warn(a.trial, result.ConnectFailed, "%s of %s did not open. "+
+			"The server may limit its connections, or have run out of files: see its log.", units.Count(h.Failed), asked)
+	}
+	if h.Dropped > 0 {
+		generate.Warn(a.trial, result.ConnectionsDropped, "%s of %s were dropped, or no longer answered at the end. The server may hang. "+
+			"Or it, or a balancer on the way, may end those that are idle or old: give a --rate, or on gRPC --keepalive.",
+			units.Count(h.Dropped), units.Counted(h.Opened, "held connection"))
+	}
+	if h.Untried > 0 {
+		a.limit("%s of %s never reached the server, because %s.", units.Count(h.Untried), asked, h.LocalLimit)
+	}
+	late, matters := lateness(&h.Lateness, &h.SetupTimes)
+	switch {
+	case a.holdingBusy > generate.MaxBusy:
+		a.limit("The generator was busy %.0f%% of the time while it opened connections, so the server may be able to take them faster. "+
+			"Give rpclab more cores, or lower --connect-rate.", 100*a.holdingBusy)
+	case matters:
+		a.limit("The generator began connections %v late at p99, which is in their set-up time. "+
+			"It was short of CPU, or was paused: free the machine, or lower --connect-rate.", late)
+	case float64(h.Waited) > maxWaiting*float64(h.Asked):
+		generate.Warn(a.trial, result.SlowSetup, "%s of the connections waited for their turn, as a worker's %d under way had no answer yet. "+
+			"That wait is in their set-up time. The server, or the way to it, cannot keep the pace: lower --connect-rate.",
+			units.Share(h.Waited, h.Asked), engine.MaxSetups)
+	}
+}

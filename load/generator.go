@@ -1,0 +1,135 @@
+package load
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"rpclab/internal/base/secret"
+	"rpclab/internal/engine"
+	"rpclab/internal/engine/pace"
+	"rpclab/internal/generate"
+	"rpclab/internal/payload"
+	"rpclab/internal/protocol"
+)
+
+// generator offers a plan's load, or its share of that, from this process.
+type generator struct {
+	plan   generate.Plan
+	source *payload.Source
+	groups []*group // that are open
+
+	// life ends when the generator is closed, or with a generate.Misconfigured as its cause.
+	life context.Context
+	end  context.CancelCauseFunc
+	// diagnoses are the first failures that are being looked into. One may yet end its life.
+	diagnoses sync.WaitGroup
+
+	holding holding
+	// unmeasured is the load since the last measurement, and measured the window that awaits its Record.
+	unmeasured engine.Tally
+	measured   *window
+}
+
+// NewGenerator returns the generator that Run and the rpclab command are both built on.
+// It is for the command, whose plans have several groups, stages and shards. Other programs call Run.
+func NewGenerator(plan generate.Plan) generate.Local {
+	plan.Groups = slices.Clone(plan.Groups) // as a window may change their loads
+	g := &generator{plan: plan, source: payload.NewSource(plan.Seed, plan.Feeds)}
+	g.source.Divide(plan.Share)
+	g.life, g.end = context.WithCancelCause(context.Background())
+	return g
+}
+
+func (g *generator) Connect(ctx context.Context) error {
+	for i := range g.plan.Groups {
+		if err := g.connect(ctx, &g.plan.Groups[i]); err != nil {
+			return g.scrubber().Err(err)
+		}
+	}
+	return nil
+}
+
+func (g *generator) connect(ctx context.Context, planned *generate.Group) error {
+	grp, err := newGroup(ctx, planned, g.source)
+	if err != nil {
+		return err
+	}
+	if err := grp.prepare(ctx); err != nil {
+		return err
+	}
+	sized := planned.Group
+	if g.plan.AnyLoad {
+		sized.Open = true
+		sized.Shape = pace.Steady(math.MaxInt32, pace.Forever)
+	}
+	size := generate.SizePool(&sized, g.plan.Share, grp.client.Traits().Shared, grp.Endpoint.Count(), g.plan.Cores.Workers)
+	grp.divide(g.plan.Share, size.AllConnections)
+	diagnose := func(first protocol.Outcome) {
+		g.diagnoses.Go(func() { g.condemn(grp.diagnose(g.life, first)) })
+	}
+	return g.open(ctx, grp, engine.Config{Workers: size.Workers, Connections: size.Connections, Held: grp.Holds(), FirstFailure: diagnose})
+}
+
+func (g *generator) open(ctx context.Context, grp *group, config engine.Config) error {
+	if err := grp.open(ctx, config); err != nil {
+		return err
+	}
+	g.groups = append(g.groups, grp)
+	return nil
+}
+
+// condemn ends the generator's life, unless err is nil.
+func (g *generator) condemn(err error) {
+	if err != nil {
+		g.end(generate.Misconfigured{Err: err})
+	}
+}
+
+// within returns a step's context, which also ends if the generator is condemned.
+func (g *generator) within(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(g.life, func() { cancel(context.Cause(g.life)) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// failure returns why the generator is condemned, or nil.
+func (g *generator) failure() error { return g.scrubber().Err(context.Cause(g.life)) }
+
+func (g *generator) awaitDiagnoses(ctx context.Context) {
+	done := make(chan struct{})
+	go func() {
+		g.diagnoses.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+}
+
+func (g *generator) Secrets() secret.Set {
+	secrets := slices.Clone(g.plan.Secrets)
+	for _, token := range g.source.Secrets() {
+		secrets.Add(token)
+	}
+	return secrets
+}
+
+func (g *generator) scrubber() generate.Scrubber {
+	return generate.Scrubber{Secrets: g.Secrets(), Feeds: g.plan.Feeds}
+}
+
+func (g *generator) Close() {
+	g.end(nil)
+	for _, grp := range g.groups {
+		grp.close()
+	}
+	g.groups = nil
+	g.diagnoses.Wait()
+	g.source.Close()
+}
