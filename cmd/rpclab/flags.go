@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"rpclab/internal/base/spell"
+	"rpclab/internal/protocol/all"
 	"rpclab/internal/scenario"
 )
 
@@ -117,6 +118,7 @@ func (a *app) scenario(in scenario.Input) (_ *scenario.Scenario, err error) {
 		return nil, err
 	}
 	in.Stdin = a.stdin
+	in.Protocols = all.Protocols()
 	var s *scenario.Scenario
 	var inputs []string
 	err = a.interruptible(func() (err error) {

@@ -131,8 +131,8 @@ type File struct {
 // Need is something that a key needs in order to have an effect.
 type Need struct {
 	What string // ends "it needs ..."
-	// Met reports whether the need is met in a site, which is of the type that NewNeed was given.
-	Met func(site any) bool
+	// Met judges the need on the one of the sites that is of the type which NewNeed was given.
+	Met func(sites ...any) bool
 	// By names the keys, or their families, whose flags can make it unmet. No flag can take a file's key away,
 	// so that key is then forgiven.
 	By []string
@@ -143,7 +143,14 @@ type Need struct {
 
 // NewNeed returns a need that is judged on a site of type S.
 func NewNeed[S any](what string, met func(S) bool, by ...string) Need {
-	return Need{What: what, Met: func(site any) bool { return met(site.(S)) }, By: by}
+	return Need{What: what, By: by, Met: func(sites ...any) bool {
+		for _, site := range sites {
+			if site, ok := site.(S); ok {
+				return met(site)
+			}
+		}
+		panic("no site can judge the need of " + what)
+	}}
 }
 
 // Is reports whether the key has any of the traits.

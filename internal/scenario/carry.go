@@ -3,6 +3,7 @@ package scenario
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -36,6 +37,12 @@ type Need struct {
 	Schema *spec.Schema
 	// Feed is the name of a NeedFeed.
 	Feed string
+	// Sources, if set, lists all the files that are read for this one, with its imports.
+	Sources func() []string
+	// Pack, if set, compiles it into a file that needs no import and no compiler, which is copied in its place.
+	// PackedName is that file's name, without a folder.
+	Pack       func(context.Context) ([]byte, error)
+	PackedName string
 }
 
 // NeedKind says what a file is for.

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"io"
 	"unicode/utf8"
+
+	"rpclab/internal/spec"
 )
 
 // Input returns what the scenario was read from, for a shard to read again. It has the content of the data files
@@ -53,6 +55,8 @@ type Input struct {
 	// Carried is set where the input was given on another machine.
 	Carried *Carried  `json:",omitempty"`
 	Stdin   io.Reader `json:"-"`
+	// Protocols are those that a URL can pick, with their keys.
+	Protocols spec.Protocols `json:"-"`
 	// Executable is rpclab itself, which serves the stacks.
 	Executable string `json:"-"`
 }

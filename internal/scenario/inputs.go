@@ -82,7 +82,7 @@ func OutputsIn(name string) (paths []string) {
 	s := &Scenario{files: newFileCache(Input{})}
 	for _, entry := range document.Map {
 		if canonical(entry.Key) == "output" {
-			paths, _ = listOf(outputPath)(s.options(madeUpPorts()).reader, entry.Value)
+			paths, _ = listOf(resultPath)(s.options(madeUpPorts()).reader, entry.Value)
 		}
 	}
 	return paths

@@ -289,8 +289,8 @@ func allKeys() []Key {
 		proxyKeys(), probeKeys(), verdictKeys(), costKeys(), kubernetesKeys,
 
 		topic(TopicResult, TopScope, []Key{
-			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .html, .md, .prom, .csv, .txt or .bench for benchstat, or .xml for JUnit",
-				set: to(listOf(outputPath), func(o *options) *[]string { return &o.Output })},
+			{Name: "output", Short: "o", Arg: "FILE", Repeats: true, Help: "save the result; the extension picks the format: .json, .html, .md, .prom, .csv, .txt or .bench for benchstat, or .xml for JUnit; - is JSON on standard output",
+				set: to(listOf(resultPath), func(o *options) *[]string { return &o.Output })},
 			{Name: "resume", Help: "keep the trials that the .json output already holds, and run the rest",
 				set: to(boolean, func(o *options) *bool { return &o.Resume })},
 			{Name: "serve-metrics", Arg: "ADDRESS", Help: "serve /metrics for Prometheus during the run; a port alone means loopback",

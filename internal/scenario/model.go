@@ -17,6 +17,9 @@ import (
 	"rpclab/result"
 )
 
+// StandardOutput is the output that stands for JSON on standard output.
+const StandardOutput = "-"
+
 // Plan holds the keys that apply to a whole scenario.
 type Plan struct {
 	Question string

@@ -58,6 +58,14 @@ func (o *options) checkJSONBody() error {
 	return nil
 }
 
+// resultPath is where a result is saved, or "-" for standard output.
+func resultPath(r *reader, v Value) (string, error) {
+	if v.Text == StandardOutput {
+		return v.Text, nil
+	}
+	return outputPath(r, v)
+}
+
 // dataPath is path, or "-" for standard input.
 func dataPath(r *reader, v Value) (string, error) {
 	if v.Text == "-" {

@@ -151,6 +151,9 @@ func (s *Scenario) readPlan() (err error) {
 	if given := o.given["inconclusive"]; given != nil && o.Rules.Gates == nil {
 		return given.faultf("it has no effect here: it needs a gate")
 	}
+	if s.Resume && slices.Contains(s.Output, StandardOutput) {
+		return o.given["resume"].faultf("it reads the output again, and so cannot go with -o -")
+	}
 	s.readPricing(&o)
 	return s.settleSweep(o.axes, flags)
 }
