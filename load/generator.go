@@ -10,6 +10,7 @@ import (
 	"rpclab/internal/engine"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/generate"
+	"rpclab/internal/generate/self"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 )
@@ -19,6 +20,8 @@ type generator struct {
 	plan   generate.Plan
 	source *payload.Source
 	groups []*group // that are open
+	// releases give back the scheduler's slots.
+	releases []func()
 
 	// life ends when the generator is closed, or with a generate.Misconfigured as its cause.
 	life context.Context
@@ -73,6 +76,9 @@ func (g *generator) connect(ctx context.Context, planned *generate.Group) error 
 }
 
 func (g *generator) open(ctx context.Context, grp *group, config engine.Config) error {
+	if !g.plan.Cores.Guest {
+		g.releases = append(g.releases, self.ReserveProcs(config.Workers))
+	}
 	if err := grp.open(ctx, config); err != nil {
 		return err
 	}
@@ -112,9 +118,11 @@ func (g *generator) awaitDiagnoses(ctx context.Context) {
 	}
 }
 
+func (g *generator) Tokens() []string { return g.source.Secrets() }
+
 func (g *generator) Secrets() secret.Set {
 	secrets := slices.Clone(g.plan.Secrets)
-	for _, token := range g.source.Secrets() {
+	for _, token := range g.Tokens() {
 		secrets.Add(token)
 	}
 	return secrets
@@ -129,7 +137,10 @@ func (g *generator) Close() {
 	for _, grp := range g.groups {
 		grp.close()
 	}
-	g.groups = nil
+	for _, release := range g.releases {
+		release()
+	}
+	g.groups, g.releases = nil, nil
 	g.diagnoses.Wait()
 	g.source.Close()
 }

@@ -43,13 +43,15 @@ type Generator interface {
 	Close()
 }
 
-// Local is a generator in this process. Its own methods stand in place of Connect, and go by the first group.
+// Local is a generator in this process. Reach and Call stand in place of Connect, and go by the first group.
 type Local interface {
 	Generator
 	// Reach opens one connection, and sends no call.
 	Reach(ctx context.Context) error
 	// Call sends the first call, and those that follow it, once. It goes the same way as a load's calls do.
 	Call(ctx context.Context, transcript Transcript) error
+	// Tokens returns those that have been read from files.
+	Tokens() []string
 }
 
 // Transcript hears the responses of Local.Call.

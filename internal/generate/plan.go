@@ -61,6 +61,8 @@ type Origin struct {
 type Cores struct {
 	CPUs    []int // nil unless rpclab pins
 	Workers int
+	// Guest is true in another program's process, whose GOMAXPROCS must stay as it is.
+	Guest bool
 }
 
 // Group is calls with an undivided load, and the protocol that sends them.
