@@ -1,18 +1,15 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/generate/fleet"
-	"rpclab/internal/lab"
+	"rpclab/internal/generate/shard"
+	"rpclab/internal/protocol/all"
 	"rpclab/internal/scenario"
-	"rpclab/internal/spec"
 )
 
 func (a *app) shardCommand() *cobra.Command {
@@ -30,7 +27,9 @@ func (a *app) shardCommand() *cobra.Command {
 
 // openShard gives the scenario no standard input, as that has the orders.
 func (a *app) openShard(in scenario.Input, share pace.Share) (_ fleet.Handler, err error) {
-	if in.Executable, err = os.Executable(); err != nil {
+	in.Protocols = all.Protocols()
+	in.Executable, err = os.Executable()
+	if err != nil {
 		return nil, err
 	}
 	s, err := scenario.New(in)
@@ -38,24 +37,5 @@ func (a *app) openShard(in scenario.Input, share pace.Share) (_ fleet.Handler, e
 		return nil, err
 	}
 	a.secrets = s.Secrets()
-	handle, err := (&lab.Lab{Scenario: s, Drivers: drivers, Tool: tool()}).Follow(share)
-	if err != nil {
-		return nil, a.scrubbed(err)
-	}
-	return func(ctx context.Context, order json.RawMessage, progress func(any)) (any, error) {
-		answer, err := handle(ctx, order, progress)
-		return answer, a.scrubbed(err)
-	}, nil
-}
-
-// scrubbed returns err without the scenario's credentials. It keeps only whether the input was at fault.
-func (a *app) scrubbed(err error) error {
-	if err == nil {
-		return nil
-	}
-	clean := errors.New(a.secrets.Scrub(err.Error()))
-	if errors.As(err, new(*spec.Error)) {
-		return &spec.Error{Err: clean}
-	}
-	return clean
+	return shard.NewHandler(s, all.Drivers(), share)
 }

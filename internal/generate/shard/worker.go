@@ -126,7 +126,10 @@ func (w *worker) complete(p *plan) error {
 	p.Share = w.share
 	p.Cores = w.cores
 	for i, given := range target.Groups {
-		known := slices.IndexFunc(w.drivers, func(d driver.Driver) bool { return d.Protocol == given.Protocol })
+		known := slices.IndexFunc(w.drivers, func(d driver.Driver) bool {
+			_, has := d.Protocol.Scheme(given.Scheme)
+			return has
+		})
 		if known < 0 {
 			return errDiffers
 		}
