@@ -1,0 +1,112 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/scenario"
+)
+
+// Builds is what has been built for the deployments of one run. The caller must call Remove after the last has stopped.
+type Builds struct {
+	// Began hears a target's name before each of its commands, and Note a line for each step of a long build.
+	Began, Note func(string)
+
+	done map[string]bool // by command and environment
+	// folder holds any shipped source and the profiles. It is made when first needed.
+	folder string
+	// source is the folder of the shipped source, once that is written.
+	source string
+}
+
+// Build runs each of a target's build commands that has not run yet, on all cores.
+// profiles are the paths of the CPU profiles that they name, by target.
+func (b *Builds) Build(ctx context.Context, target *scenario.Target, profiles map[int]string) error {
+	if err := b.useSource(target); err != nil {
+		return fmt.Errorf("writing its source: %w", err)
+	}
+	var pairs []string
+	for _, use := range target.BuiltWith {
+		pairs = append(pairs, use.Variable, profiles[use.Of])
+	}
+	for _, p := range processes(target) {
+		if stack, _ := catalog.Find(p.Served.Stack); stack.OtherRuntime() {
+			if _, err := stack.Build(ctx, b.Note); err != nil {
+				return err
+			}
+		}
+		p.Build.Args = replaceAll(strings.NewReplacer(pairs...), p.Build.Args)
+		if p.Build.Args == nil || !b.isNew(&p.Process) {
+			continue
+		}
+		b.Began(target.Name)
+		began := time.Now()
+		if err := process.Run(ctx, processSpec("the build of "+title(p.Name), p.Build, p.Env, nil)); err != nil {
+			return err
+		}
+		if target.Source != "" || target.BuiltWith != nil { // which take long
+			b.Note(fmt.Sprintf("%s: built in %.0f s", target.Name, time.Since(began).Seconds()))
+		}
+	}
+	return nil
+}
+
+// isNew reports whether this is the first that it has seen of a build command.
+func (b *Builds) isNew(p *scenario.Process) bool {
+	key := fmt.Sprintf("%q %q", p.Build, p.Env)
+	if b.done[key] {
+		return false
+	}
+	if b.done == nil {
+		b.done = map[string]bool{}
+	}
+	b.done[key] = true
+	return true
+}
+
+// Path returns where to keep a file of that name until Remove.
+func (b *Builds) Path(name string) (_ string, err error) {
+	if b.folder == "" {
+		b.folder, err = os.MkdirTemp("", "rpclab-build")
+		if err != nil {
+			return "", err
+		}
+	}
+	return filepath.Abs(filepath.Join(b.folder, name))
+}
+
+// Remove removes the shipped source, and all at a Path.
+func (b *Builds) Remove() {
+	_ = os.RemoveAll(b.folder) // it only takes room
+}
+
+// useSource has a target's own commands run in the shipped source, if it names one.
+func (b *Builds) useSource(target *scenario.Target) error {
+	if target.Source == "" {
+		return nil
+	}
+	if b.source == "" {
+		source, err := b.Path("source")
+		if err != nil {
+			return err
+		}
+		if err := catalog.WriteLadder(source); err != nil {
+			return err
+		}
+		b.source = source
+	}
+	commands := []*scenario.Command{&target.Build, &target.Start, &target.BeforeTrial}
+	for i := range target.Replicas {
+		commands = append(commands, &target.Replicas[i].Build, &target.Replicas[i].Start)
+	}
+	for _, command := range commands {
+		command.Dir = b.source
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"rpclab/internal/base/hostport"
+	"rpclab/internal/base/secret"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/scenario"
+)
+
+// Server is one of a target's processes: its own, a replica of that, or a service.
+type Server struct {
+	Name      string // scenario.TheServer, or that of the replica or service
+	PID       int    // 0 if it is not known
+	Endpoints scenario.Endpoints
+	Replica   *scenario.Replica // nil unless it is one
+
+	// The rest is empty for a server that was running already.
+	Address string // where it was seen to answer, if anywhere
+	CPUs    []int  // to which it is pinned
+	Runtime string // of a stack in another language
+	// NoProfiles is why a stack has no pprof endpoint, if it cannot have one.
+	NoProfiles error
+
+	process *process.Process
+	killed  atomic.Bool
+}
+
+// Title names it in a sentence.
+func (s *Server) Title() string { return title(s.Name) }
+
+func title(name string) string {
+	if name == scenario.TheServer {
+		return "the server"
+	}
+	return "service " + name
+}
+
+// IsMain reports whether it is the target's own server, or a replica of that.
+func (s *Server) IsMain() bool { return s.Name == scenario.TheServer || s.Replica != nil }
+
+// Started reports whether the deployment started it.
+func (s *Server) Started() bool { return s.process != nil }
+
+// Exited reports whether it was started, and has ended.
+func (s *Server) Exited() bool { return s.Started() && s.process.ExitError() != nil }
+
+// Killed reports whether an event has sent it a signal that may end it, after which its end is no surprise.
+func (s *Server) Killed() bool { return s.killed.Load() }
+
+// launch starts one server, and waits until it is ready.
+func (d *Deployment) launch(ctx context.Context, p scenario.Service) (_ *Server, err error) {
+	s := &Server{Name: p.Name, Endpoints: p.Endpoints, Address: cmp.Or(p.Ready.Address, hostport.OfURL(p.Ready.URL))}
+	if i := slices.IndexFunc(d.Target.Replicas, func(r scenario.Replica) bool { return r.Name == p.Name }); i >= 0 {
+		s.Replica = &d.Target.Replicas[i]
+	}
+	if p.Ready.Address != "" && accepts(ctx, p.Ready.Address) == nil { // or we would measure a stranger
+		return nil, fmt.Errorf("cannot start %s: something already listens on %s", s.Title(), p.Ready.Address)
+	}
+	command := processSpec(s.Title(), p.Start, p.Env, nil)
+	command.Sought = p.Ready.Log
+	command.CPUs, command.MemoryNode, err = place(&p.Process, d.options.Cores.Server)
+	if err != nil {
+		return nil, fmt.Errorf("cannot pin %s: %w", s.Title(), err)
+	}
+	s.CPUs = command.CPUs
+	if p.IsStack {
+		if err := s.configureStack(ctx, &command, p.Served, d.options); err != nil {
+			return nil, err
+		}
+	}
+	s.process, err = process.Start(command)
+	if err != nil {
+		return nil, err
+	}
+	s.PID = s.process.PID()
+	d.Servers = append(d.Servers, s)
+	return s, awaitReady(ctx, s.process, &p.Process)
+}
+
+func awaitReady(ctx context.Context, started *process.Process, p *scenario.Process) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, p.ReadyTimeout, fmt.Errorf("its ready-timeout of %v has passed", p.ReadyTimeout))
+	defer cancel()
+	return started.Await(ctx, func(ctx context.Context) error {
+		switch ready := p.Ready; {
+		case ready.Address != "":
+			return accepts(ctx, ready.Address)
+		case ready.URL != "":
+			return answers(ctx, ready.URL)
+		case ready.Command.Args != nil:
+			return process.Run(ctx, processSpec("the ready command", ready.Command, p.Env, nil))
+		}
+		return started.CheckLogged(ctx)
+	})
+}
+
+func accepts(ctx context.Context, address string) error {
+	network := "tcp"
+	if path, ok := strings.CutPrefix(address, "unix:"); ok {
+		network, address = "unix", path
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err == nil {
+		conn.Close()
+	}
+	return err
+}
+
+func answers(ctx context.Context, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return fmt.Errorf("%s is not a valid URL", secret.URL(url))
+	}
+	// The server is our own child, and only its being up is in question.
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	response.Body.Close()
+	if response.StatusCode >= 400 {
+		return fmt.Errorf("%s answers %d", secret.URL(url), response.StatusCode)
+	}
+	return nil
+}

@@ -1,0 +1,207 @@
+// Package observe watches a target's servers over a window: from outside by their process ids, by their own
+// endpoints, and through the kernel.
+//
+// A metric belongs to the process that did the work. What cannot be read, or was not the server's, is absent,
+// with a warning that says why. A window is independent of any load: it may span one or many, and the windows
+// of several watches may be open at once.
+package observe
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"rpclab/internal/observe/probe"
+	"rpclab/internal/observe/scrape"
+	"rpclab/result"
+)
+
+// Role is what a server is to its target.
+type Role int
+
+// The roles. Only a Main server must serve the load: the others may rightly be idle.
+const (
+	Service Role = iota
+	Main
+	// A Replica is one of several that together are the main server.
+	Replica
+)
+
+// Server describes a process to watch.
+type Server struct {
+	Name  string // in a result
+	Title string // in a sentence
+	Role  Role
+	PID   int   // 0 if it is not known
+	CPUs  []int // to which it is pinned
+
+	Endpoints scrape.Config
+	// OwnEndpoints is true if they are known to be this process's.
+	OwnEndpoints bool
+	// NoProfiles, if set, is why it cannot have a pprof endpoint.
+	NoProfiles error
+
+	// Exited is nil unless rpclab started it. ReadyAt is where it was then seen to answer, if anywhere.
+	Exited  func() bool
+	ReadyAt string
+	// Serves are addresses at which it takes the load, and Loaded all to which the target's load is to go.
+	Serves, Loaded []string
+	// Signalled is true if an event is to send it a signal. Kills counts those that may end it.
+	Signalled bool
+	Kills     int
+}
+
+// Options say what to watch with.
+type Options struct {
+	// Off leaves all servers unwatched.
+	Off bool
+	// Profiles are of scrape.Kinds. Any other is ignored.
+	Profiles []string
+	// Syscalls and TCP have the kernel trace those.
+	Syscalls, TCP bool
+	// ReadProfiles sums up what a server's pprof gave, with its times counted from origin. It may be called for several at once.
+	ReadProfiles func(server string, captured scrape.Captured, origin time.Time) (*result.Profiles, []error)
+}
+
+// Watch is the probes on one target's servers. Each window is Begin, End and Collect, in that order.
+// Only SoFar, BeforeKill and StandsIn may be called from other goroutines, while a window is open.
+type Watch struct {
+	options  Options
+	servers  []*watched
+	replicas replicaSet
+	origin   time.Time // of the latest window's time series
+}
+
+// Check refuses a process id that cannot be watched, on a system where some can.
+func Check(pid int) error {
+	if _, err := probe.Attach(pid); !errors.Is(err, probe.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+// Attach comes before any connection, so that memory is idle and the kernel sees each one open. The caller must call Close.
+func Attach(options Options, servers ...Server) *Watch {
+	w := &Watch{options: options}
+	for _, s := range servers {
+		w.Add(s)
+	}
+	w.replicas.attach(w.servers)
+	return w
+}
+
+// Add attaches to a service that started later.
+func (w *Watch) Add(s Server) { w.servers = append(w.servers, attach(s, w.options)) }
+
+// Close ends all sampling and tracing.
+func (w *Watch) Close() {
+	for _, s := range w.servers {
+		s.close()
+	}
+}
+
+// Begin opens a window of about that length. What costs a server work comes first, so that it is in none of its metrics.
+func (w *Watch) Begin(ctx context.Context, planned time.Duration) {
+	w.each(func(s *watched) { s.beginEndpoints(ctx, planned) })
+	for _, s := range w.servers {
+		s.identity.begin()
+	}
+	w.replicas.begin()
+	for _, s := range w.servers {
+		s.beginCounters()
+	}
+}
+
+// End closes the window of the processes' CPU and memory, and waits on none of them. Time series will count from origin.
+func (w *Watch) End(origin time.Time) {
+	w.origin = origin
+	for _, s := range w.servers {
+		s.endCounters(origin)
+	}
+	w.replicas.end(origin)
+}
+
+// Load is what a window's load shows of where it went.
+type Load = probe.Load
+
+// Collect closes the window of the other probes, and returns all that it showed. They bound their own waits,
+// and do not end with ctx, so an interrupted trial keeps its metrics too.
+func (w *Watch) Collect(ctx context.Context, load Load) *Observation {
+	ctx = context.WithoutCancel(ctx)
+	o := &Observation{}
+	for _, s := range w.servers {
+		s.confirm(load)
+		o.addUsage(s, s.window.used)
+		if s.window.absent != nil {
+			o.explainAbsence(s)
+		}
+	}
+	if len(o.Replicas) > 0 {
+		o.Server = w.replicas.together(o.Replicas)
+	}
+	w.each(func(s *watched) { s.collect(ctx, w.options, w.origin) })
+	for _, s := range w.servers {
+		o.addInsight(s)
+	}
+	return o
+}
+
+// SoFar returns the CPU and memory of the window that is open.
+func (w *Watch) SoFar(origin time.Time) *Observation {
+	o := &Observation{Server: soFar(w.replicas.joint, origin)}
+	for _, s := range w.servers {
+		if s.Role != Replica && s.identity.standsIn == nil {
+			o.addUsage(s, soFar(s.probe, origin))
+		}
+	}
+	return o
+}
+
+func soFar(p *probe.Process, origin time.Time) *result.Process {
+	if p == nil {
+		return nil
+	}
+	return fromOrigin(p.SoFar(), p, origin)
+}
+
+// fromOrigin has the time series that a probe took count from origin. used may be nil.
+func fromOrigin(used *result.Process, p *probe.Process, origin time.Time) *result.Process {
+	if used != nil {
+		used.TimeSeries.Shift(p.Began().Sub(origin).Seconds())
+	}
+	return used
+}
+
+// Footprint returns the main server's resident bytes and open files now. Either is 0 if it cannot be read. No window may be open.
+func (w *Watch) Footprint() (rss uint64, files int) {
+	if w.replicas.joint != nil {
+		return w.replicas.joint.Footprint()
+	}
+	for _, s := range w.servers {
+		if s.Role == Main && s.probe != nil {
+			return s.probe.Footprint()
+		}
+	}
+	return 0, 0
+}
+
+// BeforeKill keeps what a replica has used so far, as a process that has ended tells nothing.
+func (w *Watch) BeforeKill(server string) { w.find(server).checkpoints.take() }
+
+// StandsIn returns why the command that was started for a server is not that server itself, if it is not.
+func (w *Watch) StandsIn(server string) error { return w.find(server).identity.standsIn }
+
+func (w *Watch) find(name string) *watched {
+	return w.servers[slices.IndexFunc(w.servers, func(s *watched) bool { return s.Name == name })]
+}
+
+// each does a task that may wait on a server for all of them at once.
+func (w *Watch) each(task func(*watched)) {
+	var running sync.WaitGroup
+	for _, s := range w.servers {
+		running.Go(func() { task(s) })
+	}
+	running.Wait()
+}

@@ -1,0 +1,201 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"rpclab/internal/base/hostport"
+	"rpclab/internal/observe/kernel"
+	"rpclab/internal/observe/probe"
+	"rpclab/internal/observe/scrape"
+	"rpclab/result"
+)
+
+// watched is the probes on one server. Each is nil if it was not asked for, or cannot work.
+type watched struct {
+	Server
+	probe    *probe.Process
+	noProbe  error // why it cannot work
+	scraper  *scrape.Watcher
+	profiles []string // the kinds that pprof is to give
+	tracer   *kernel.Tracer
+	// lacks are why the others cannot work, each with its remedy.
+	lacks []error
+
+	identity    identity
+	checkpoints checkpoints
+	window      window
+}
+
+// window is what a server's latest window has shown.
+type window struct {
+	capture *scrape.Capture
+	used    *result.Process
+	absent  error // why used is nil, unless the server is simply not watched
+	gone    bool  // it ended
+	// bypassed is true if it did not serve the load, and stranger is why its endpoints are not the server's.
+	bypassed bool
+	stranger error
+	insight  result.Insight
+	lacks    []error
+}
+
+func attach(server Server, options Options) *watched {
+	s := &watched{Server: server}
+	if s.PID != 0 && !options.Off {
+		s.probe, s.noProbe = probe.Attach(s.PID)
+	}
+	if s.Role == Replica && s.probe != nil {
+		s.checkpoints.attach(s.PID, s.Kills)
+	}
+	s.identity.attach(&s.Server, s.probe)
+	if options.Off {
+		return s
+	}
+	if s.Endpoints.Pprof+s.Endpoints.Metrics != "" {
+		s.scraper = scrape.New(s.Endpoints)
+		if s.Role == Main && !s.OwnEndpoints {
+			s.identity.findEndpointOwners(s.Endpoints, s.probe)
+		}
+	}
+	kinds := slices.DeleteFunc(slices.Clone(options.Profiles), func(kind string) bool { return !slices.Contains(scrape.Kinds, kind) })
+	if s.Endpoints.Pprof != "" {
+		s.profiles = kinds
+	} else if len(kinds) > 0 && s.Role != Service { // a service need not be written in Go
+		s.lacks = append(s.lacks, cmp.Or(s.NoProfiles, errNoPprof))
+	}
+	if options.Syscalls || options.TCP {
+		if err := s.trace(kernel.Options{Syscalls: options.Syscalls, TCP: options.TCP}); err != nil {
+			s.lacks = append(s.lacks, err)
+		}
+	}
+	return s
+}
+
+var errNoPprof = errors.New("profiles come from Go's pprof endpoint, so give its address with --pprof")
+
+func (s *watched) trace(options kernel.Options) (err error) {
+	switch {
+	case s.PID == 0:
+		return errors.New("the kernel traces a process on this machine, so give its id with --pid")
+	case s.probe == nil:
+		return errors.New("the kernel cannot trace a process that cannot be watched")
+	case s.Role != Service && s.Exited != nil:
+		options.Ports = ports(s.Serves...)
+		options.Except = ports(hostport.OfURL(s.Endpoints.Pprof), hostport.OfURL(s.Endpoints.Metrics))
+	}
+	s.tracer, err = kernel.Start(s.probe.PIDs(), options)
+	return err
+}
+
+func ports(addresses ...string) (all []int) {
+	for _, address := range addresses {
+		_, text, _ := net.SplitHostPort(address)
+		if port, err := strconv.Atoi(text); err == nil {
+			all = append(all, port)
+		}
+	}
+	return all
+}
+
+func (s *watched) close() {
+	s.identity.close()
+	if s.tracer != nil {
+		s.tracer.Close()
+	}
+}
+
+func (s *watched) ended() bool { return s.window.gone || s.Exited != nil && s.Exited() }
+
+// disowned reports whether the process that is watched has turned out not to be the server.
+func (s *watched) disowned() bool { return s.window.bypassed || s.identity.standsIn != nil }
+
+func (s *watched) beginEndpoints(ctx context.Context, planned time.Duration) {
+	s.window = window{}
+	if len(s.profiles) > 0 {
+		s.window.capture = s.scraper.Profile(ctx, s.profiles, planned)
+	}
+	if s.scraper != nil {
+		s.scraper.Begin(ctx)
+	}
+}
+
+func (s *watched) beginCounters() {
+	if s.tracer != nil {
+		s.tracer.Begin()
+	}
+	if s.probe != nil {
+		s.checkpoints.begin()
+		s.probe.Begin()
+	}
+}
+
+func (s *watched) endCounters(origin time.Time) {
+	w := &s.window
+	if s.probe == nil {
+		w.absent = s.noProbe
+		return
+	}
+	w.used, w.absent = s.probe.End()
+	w.gone = errors.Is(w.absent, probe.ErrEnded)
+	if kept := s.checkpoints.end(); w.used == nil && kept != nil {
+		w.used, w.absent = kept, nil
+	}
+	if w.used != nil && s.identity.standsIn != nil {
+		w.used, w.absent = nil, s.identity.standsIn
+	}
+	w.used = fromOrigin(w.used, s.probe, origin)
+}
+
+// confirm takes out the metrics of a process that did not serve the load.
+func (s *watched) confirm(load Load) {
+	w := &s.window
+	var bypassed error
+	bypassed, w.stranger = s.identity.confirm(load, w.used)
+	if bypassed != nil {
+		w.used, w.absent = nil, bypassed
+		w.bypassed = true
+	}
+}
+
+// collect closes the window of the probes that the server answers, or that trace it.
+func (s *watched) collect(ctx context.Context, options Options, origin time.Time) {
+	in := &s.window.insight
+	lacks := slices.Clone(s.lacks)
+	var errs []error
+	if s.probe != nil && !s.disowned() {
+		lacks = append(lacks, s.probe.Lacks()...)
+	}
+	if s.tracer != nil {
+		syscalls, tcp, err := s.tracer.End()
+		if err != nil {
+			lacks = append(lacks, err)
+		}
+		if !s.disowned() {
+			in.Syscalls, in.TCP = syscalls, tcp
+		}
+	}
+	if s.scraper != nil {
+		in.Runtime, in.Series, errs = s.scraper.End(ctx, origin)
+		lacks = append(lacks, errs...)
+	}
+	if s.window.capture != nil {
+		captured, errs := s.window.capture.End(ctx)
+		lacks = append(lacks, errs...)
+		if len(captured.Files)+len(captured.Off) > 0 {
+			in.Profiles, errs = options.ReadProfiles(s.Name, captured, origin)
+			lacks = append(lacks, errs...)
+		}
+	}
+	if why := s.window.stranger; why != nil && (in.Runtime != nil || in.Profiles != nil) { // series may be about any process
+		in.Runtime, in.Profiles = nil, nil
+		lacks = append(lacks, fmt.Errorf("the runtime at its pprof or metrics address is not that of the whole server: %w", why))
+	}
+	s.window.lacks = lacks
+}
