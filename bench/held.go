@@ -73,7 +73,7 @@ func writeHeld(ctx context.Context, w io.Writer, l lab, o options) error {
 		}
 		peak := float64(run.peakBytes) / float64(c.connections)
 		writeRow(w, c.title, units.Count(run.AtEnd), units.Count(int64(run.accepted)), fmt.Sprint(run.generators, ", ", run.servers),
-			units.Figure(run.SetupRate), units.Duration(run.SetupTimes.Quantile(0.99)), growth(run.Server), growth(run.Generator), units.Size(peak),
+			units.Number(run.SetupRate), units.Duration(run.SetupTimes.Quantile(0.99)), growth(run.Server), growth(run.Generator), units.Size(peak),
 			met(run.AtEnd == int64(c.connections) && run.accepted >= c.connections && peak < maxBytesPerConnection))
 	}
 	return nil

@@ -80,7 +80,7 @@ func writeSoak(ctx context.Context, w io.Writer, l lab, o options) error {
 		calls := run.trial.Requests
 		row := []string{
 			soakCases[i].title, units.Count(calls.OK), units.Count(calls.Due() - calls.OK), units.Count(run.trial.Connections.Opened),
-			change(run.bytes, units.Size), change(run.goroutines, units.Figure), change(run.files, units.Figure),
+			change(run.bytes, units.Size), change(run.goroutines, units.Number), change(run.files, units.Number),
 		}
 		writeRow(w, append(row, met(flat))...)
 	}

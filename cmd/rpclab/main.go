@@ -16,16 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"rpclab/internal/base/secret"
-	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/graphql"
-	"rpclab/internal/protocol/grpc"
-	"rpclab/internal/protocol/http"
-	"rpclab/internal/protocol/mqtt"
-	"rpclab/internal/protocol/netrpc"
-	"rpclab/internal/protocol/redis"
-	"rpclab/internal/protocol/thrift"
-	"rpclab/internal/protocol/websocket"
-	"rpclab/internal/protocol/webtransport"
+	"rpclab/internal/protocol/all"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/spec"
 )
@@ -39,7 +30,7 @@ const (
 	exitInterrupted = 130
 )
 
-var drivers = []driver.Driver{grpc.Driver, grpc.WebDriver, grpc.ConnectDriver, http.Driver, graphql.Driver, thrift.Driver, netrpc.Driver, websocket.Driver, webtransport.Driver, mqtt.Driver, redis.Driver}
+var drivers = all.Drivers()
 
 // failed is a measurement that was made, and fell short.
 type failed struct{ error }

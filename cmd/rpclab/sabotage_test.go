@@ -11,7 +11,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"rpclab/internal/protocol/piped/pipedtest"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/testserver"
 )
 
@@ -52,7 +52,7 @@ func TestEveryProtocolCountsASpoiledResponseAsOneFailure(t *testing.T) {
 			sh := newShell(t)
 			var call []string
 			if name == "redis" {
-				call = []string{"redis://" + pipedtest.Program(t, "redis-server", func(port string) []string {
+				call = []string{"redis://" + protocoltest.Program(t, "redis-server", func(port string) []string {
 					return []string{"--bind", "127.0.0.1", "--port", port, "--save", ""}
 				}), "-d", "ECHO hello"}
 			} else {

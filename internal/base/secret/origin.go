@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"rpclab/internal/base/action"
 )
 
 // maxParsed is how much of a body is taken apart into values, in bytes. The rest is bulk.
@@ -98,14 +100,12 @@ func (s *Set) addWords(text, added string) {
 	}
 }
 
-var action = lazy(`(?s)\{\{.*?\}\}`)
-
 // withoutActions leaves out a template's own text, which is never sent.
 func withoutActions(text string) string {
 	if !strings.Contains(text, "{{") {
 		return text
 	}
-	return action().ReplaceAllLiteralString(text, "\x00")
+	return action.Pattern.ReplaceAllLiteralString(text, "\x00")
 }
 
 // addField adds what the text's format has escaped in each of its readings.

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"rpclab/internal/base/action"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/base/userfile"
 	"rpclab/internal/scenario"
@@ -161,15 +161,13 @@ func plain(v scenario.Value) any {
 	return v.Text
 }
 
-var action = regexp.MustCompile(`\{\{.*?\}\}`)
-
 // stringMap reads the JSON object of an option. Its error quotes no value, as one may be a credential.
 func stringMap(name, text string) (map[string]string, error) {
 	if text == "" {
 		return nil, nil
 	}
 	if !json.Valid([]byte(text)) { // ghz renders a file before it parses it, so an action's quotes stand bare
-		text = action.ReplaceAllStringFunc(text, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace)
+		text = action.Pattern.ReplaceAllStringFunc(text, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace)
 	}
 	document, err := decodeJSON([]byte(text))
 	object, ok := document.(map[string]any)
