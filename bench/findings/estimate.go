@@ -67,7 +67,7 @@ func lacks(figure string, variants ...result.Variant) error {
 // ratio is a candidate's figure over a baseline's.
 func ratio(f figure, candidate, baseline string) quantity {
 	return quantity{unit: times, variants: []string{baseline, candidate}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
-		w, ok := verdict.Between(r, v[0], v[1], f.Figure)
+		w, ok := verdict.Between(r, v[0], v[1], f.Ref)
 		if !ok {
 			return estimate{}, lacks(f.heading, v...)
 		}
@@ -77,7 +77,7 @@ func ratio(f figure, candidate, baseline string) quantity {
 }
 
 // ratioText marks a ratio that may be any amount higher or lower than its interval says.
-func ratioText(w verdict.Weighed) string {
+func ratioText(w verdict.Bounded) string {
 	if w.Low == nil {
 		return units.Ratio(w.Ratio)
 	}
@@ -95,12 +95,12 @@ func ratioText(w verdict.Weighed) string {
 
 // level is one variant's own figure.
 func level(f figure, variant string) quantity {
-	return quantity{unit: f.Unit(), variants: []string{variant}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
+	return quantity{unit: string(f.Unit), variants: []string{variant}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
 		values := f.byRound(r, v[0])
 		if len(values) == 0 {
 			return estimate{}, lacks(f.heading, v...)
 		}
-		return median(values, f.Unit()), nil
+		return median(values, string(f.Unit)), nil
 	}}
 }
 
@@ -119,7 +119,7 @@ func pause(variant string) quantity {
 
 // excess is a candidate's figure less a baseline's, round by round.
 func excess(f figure, candidate, baseline string) quantity {
-	return quantity{unit: f.Unit(), variants: []string{baseline, candidate}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
+	return quantity{unit: string(f.Unit), variants: []string{baseline, candidate}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
 		differences, base := map[int]float64{}, f.byRound(r, v[0])
 		for round, value := range f.byRound(r, v[1]) {
 			if other, both := base[round]; both {
@@ -129,7 +129,7 @@ func excess(f figure, candidate, baseline string) quantity {
 		if len(differences) == 0 {
 			return estimate{}, lacks(f.heading, v...)
 		}
-		return median(differences, f.Unit()), nil
+		return median(differences, string(f.Unit)), nil
 	}}
 }
 
@@ -142,7 +142,7 @@ func (f figure) byRound(r *result.Result, v result.Variant) map[int]float64 {
 	}
 	values := map[int]float64{}
 	for _, t := range trials {
-		if value, ok := f.Of(t); ok {
+		if value, ok := f.Value(t); ok {
 			values[t.Round] = value
 		}
 	}

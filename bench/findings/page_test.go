@@ -152,7 +152,7 @@ func TestTheP99PauseCountsDownFromTheLongest(t *testing.T) {
 	pauses := []result.Span{{DurationS: 0.002}, {DurationS: 0.004}, {DurationS: 0.001}}
 	for cycles, want := range map[int64]float64{3: 4, 100: 2, 250: 1, 300: 0} {
 		trial := &result.Trial{Insights: map[string]*result.Insight{result.TheServer: {Runtime: &result.Runtime{GCCycles: &cycles, GCPauses: pauses}}}}
-		if got, ok := p99Pause.Of(trial); math.Abs(got-want) > 1e-9 || ok != (want > 0) {
+		if got, ok := p99Pause.Value(trial); math.Abs(got-want) > 1e-9 || ok != (want > 0) {
 			t.Errorf("of %d cycles, got %v ms, want %v", cycles, got, want)
 		}
 	}

@@ -136,14 +136,14 @@ func (f figure) cells(rows []row) (values, ratios map[string]string, notes []str
 	for _, r := range rows {
 		byRound := f.byRound(r.Result, r.Variant)
 		if len(byRound) > 0 && f.alone {
-			values[r.String()] = median(byRound, f.Unit()).text
+			values[r.String()] = median(byRound, string(f.Unit)).text
 		} else if len(byRound) > 0 {
-			values[r.String()] = units.Value(summarize(byRound).Center, f.Unit())
+			values[r.String()] = units.Value(summarize(byRound).Center, string(f.Unit))
 		}
 		if f.alone || r.against == nil {
 			continue
 		}
-		w, ok := verdict.Between(r.Result, *r.against, r.Variant, f.Figure)
+		w, ok := verdict.Between(r.Result, *r.against, r.Variant, f.Ref)
 		if !ok {
 			continue
 		}
@@ -161,7 +161,7 @@ func (f figure) cells(rows []row) (values, ratios map[string]string, notes []str
 
 const isBaseline = "baseline"
 
-func (r row) qualifiers(w verdict.Weighed) (notes []string) {
+func (r row) qualifiers(w verdict.Bounded) (notes []string) {
 	if w.Role == result.RoleLatency && len(r.Whole(r.Variant, result.RoleSaturation)) > 0 {
 		rate := "the same rate"
 		if r.Sweep == nil && r.Baselines == nil {

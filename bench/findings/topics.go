@@ -28,7 +28,7 @@ var topics = []topic{
 	{name: "overload", section: "Overload and recovery"},
 	{name: "backpressure", tables: showing(messages, roundTrip, memoryGrowth)},
 	{name: "cancellation", tables: showing(cpu, overrun)},
-	{name: "mixed-load", tables: showing(metric("short calls' p50", "short.p50"), metric("short calls' p99", "short.p99"), totalCPU)},
+	{name: "mixed-load", tables: showing(named("short calls' p50", "short.p50"), named("short calls' p99", "short.p99"), totalCPU)},
 	{name: "cache-cost", tables: showing(cost, totalCPU, p50)},
 	{name: "proxies", tables: showing(throughput, totalCPU, p50)},
 	{name: "scale-out", tables: showing(throughput, failures)},
@@ -48,7 +48,7 @@ var topics = []topic{
 
 	{name: "connections", tables: []table{
 		{match: "-(kept|pool|connection)", figures: []figure{throughput, cpu}},
-		{lead: "A server's first call, against a later one:", match: "-(warm|cold)-", figures: []figure{metric("latency", "mean")}},
+		{lead: "A server's first call, against a later one:", match: "-(warm|cold)-", figures: []figure{named("latency", "mean")}},
 	}},
 	{
 		name: "idle-connections", tables: showing(perConnection, setupP99.byItself()), section: "A million connections",
@@ -58,7 +58,7 @@ var topics = []topic{
 	{name: "tls", tables: []table{
 		{lead: "On kept connections:", match: "^kept-", figures: []figure{throughput, cpu}},
 		{lead: "With a connection for each call:", match: "^new-", figures: []figure{connectTime, cpu}},
-		{lead: "Calls on established connections, while others connect:", match: "storm", figures: []figure{metric("p50", "established.p50"), metric("p99", "established.p99")}},
+		{lead: "Calls on established connections, while others connect:", match: "storm", figures: []figure{named("p50", "established.p50"), named("p99", "established.p99")}},
 	}},
 	{
 		name: "flow-control", tables: showing(throughput, cpu, p50),

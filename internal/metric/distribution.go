@@ -30,7 +30,7 @@ func (d *distribution) row(digits string, m Metric) *Metric {
 	short := fmt.Sprintf("p%.4g", 100*q)
 	m.Name = d.prefix + "p" + digits
 	m.Label = short + " " + d.label
-	m.Heading = Heading{d.heading, short}
+	m.Heading = strings.TrimSpace(d.heading + " " + short)
 	m.Help = d.help
 	m.Unit = Milliseconds
 	m.Scope = d.scope

@@ -13,10 +13,10 @@ import (
 
 // Metric is a row of the table.
 type Metric struct {
-	Name    string  // as a threshold, a gate and a stored result spell it
-	Label   string  // in a sentence
-	Heading Heading // over a column
-	Help    string  // one sentence, for the manual
+	Name    string // as a threshold, a gate and a stored result spell it
+	Label   string // in a sentence
+	Heading string // over a column
+	Help    string // one sentence, for the manual
 
 	Unit   Unit
 	Better Direction
@@ -24,8 +24,8 @@ type Metric struct {
 	Traits
 	// Quantile is that of a percentile: 0 for a minimum, and 1 for a maximum.
 	Quantile float64
-	// Limit describes a valid limit in a threshold, if the unit's own description does not fit.
-	Limit string
+	// LimitHint describes a valid limit in a threshold, if the unit's own description does not fit.
+	LimitHint string
 	// Bottleneck is what an upper limit on it shows when more load breaks it. Without one, no search can use it.
 	Bottleneck result.Limit
 
@@ -51,9 +51,6 @@ type Metric struct {
 	// family is that of a percentile.
 	family *distribution
 }
-
-// Heading is two lines, of which the upper may be empty.
-type Heading struct{ Upper, Lower string }
 
 // Family names a Prometheus gauge, without the prefix. The percentiles of a distribution share one.
 type Family struct {
@@ -114,6 +111,7 @@ const (
 
 	Pooled        // reports give it over all rounds together, and not as their median
 	AlwaysStated  // a conclusion speaks of it wherever it is compared, whatever else decides
+	InSummary     // a single run's summary words it by hand; it lists any other row that is Shown
 	ReportOnly    // no threshold or gate can name it
 	unconditional // its measure takes any trial
 )
@@ -150,9 +148,9 @@ const (
 	IfPriced
 )
 
-// ComparedUnder reports whether it gets a verdict unasked, where those conditions hold.
-func (m *Metric) ComparedUnder(facts Conditions) bool {
-	return m.Compared != 0 && m.Compared&^(facts|Always) == 0
+// ComparedUnder returns the rows that get a verdict unasked, where those conditions hold.
+func ComparedUnder(facts Conditions) []*Metric {
+	return slices.DeleteFunc(slices.Clone(table), func(m *Metric) bool { return m.Compared == 0 || m.Compared&^facts != 0 })
 }
 
 // All yields the rows in the order in which reports and comparisons list them. They must not be changed.
@@ -161,6 +159,17 @@ func All() iter.Seq[*Metric] { return slices.Values(table) }
 // ShownIn returns the rows that have a column in that table.
 func ShownIn(place Tables) []*Metric {
 	return slices.DeleteFunc(slices.Clone(table), func(m *Metric) bool { return m.Shown&place == 0 })
+}
+
+// Headlines returns the metrics that a conclusion may speak of unasked, the most important first.
+func Headlines() (all []Ref) {
+	for _, m := range table {
+		if m.Headline > 0 {
+			all = append(all, m.Of(""))
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Ref) int { return a.Headline - b.Headline })
+	return all
 }
 
 // Derived returns a metric that is not in the table. Less of it is better, unless it is a rate.
@@ -189,6 +198,9 @@ func (m *Metric) Counted() *Metric {
 	counted.measure = m.count
 	return &counted
 }
+
+// MoreIsBetter reports which way is an improvement.
+func (m *Metric) MoreIsBetter() bool { return m.Better == Higher }
 
 // IsLatency reports whether it is a time that a caller waits.
 func (m *Metric) IsLatency() bool { return m.Unit == Milliseconds && m.Scope == PerCall }

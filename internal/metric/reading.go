@@ -74,6 +74,9 @@ func (r Ref) Observe(t *result.Trial) Reading {
 		return r.observe(r.narrow(t))
 	}
 	reading := r.Read(t)
+	if r.IsMemory() && r.Has(WithoutCalls) { // even if no call fell due
+		reading = r.measure(r.narrow(t))
+	}
 	if r.Has(OfCPU) && reading.Value == 0 {
 		reading.OK = false
 	}

@@ -101,3 +101,8 @@ func priced(of func(*result.TrialCost) float64) measure {
 		return measured(of(t.Cost))
 	}
 }
+
+// OfCost reads a metric that is a cost from a variant's totals, which no one trial has.
+func (m *Metric) OfCost(perMillion, perMonth float64) Reading {
+	return m.measure(&result.Trial{Cost: &result.TrialCost{PerMillion: perMillion, PerMonth: perMonth}})
+}

@@ -12,6 +12,7 @@ import (
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -30,6 +31,8 @@ type candidate struct {
 type decision struct {
 	result.Advice
 	all, left []*candidate
+	// by ranks the stacks. Cost needs the user's own prices, and throughput stands in where CPU was not watched.
+	by metric.Ref
 }
 
 // Screen returns the stacks that have the abilities, and so are worth measuring, and the path to them.

@@ -7,6 +7,7 @@ import (
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -108,7 +109,7 @@ func (m *measurements) at(rate float64) []*result.Trial {
 // p99s has a value for every round. One whose p99 falls among its lost calls counts as the timeout.
 func p99s(trials []*result.Trial) (all []float64) {
 	for _, t := range trials {
-		if own := values([]*result.Trial{t}, "p99"); own != nil {
+		if own := values([]*result.Trial{t}, metric.P99); own != nil {
 			all = append(all, own...)
 		} else if t.Requests.Loss() > 0 && t.Load.TimeoutS > 0 {
 			all = append(all, 1000*t.Load.TimeoutS)
@@ -197,5 +198,5 @@ func perSecond(rate float64) string {
 	if rate == math.Trunc(rate) {
 		return units.Count(int64(rate)) + "/s"
 	}
-	return units.Figure(rate) + "/s"
+	return units.Number(rate) + "/s"
 }

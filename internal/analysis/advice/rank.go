@@ -9,14 +9,8 @@ import (
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/result"
-)
-
-// The metrics that rank stacks. Cost needs the user's own prices, and throughput stands in where CPU was not watched.
-const (
-	byCPU        = "cpu_per_request"
-	byThroughput = "rps"
-	byCost       = "cost_per_million"
 )
 
 // ranked returns the candidate's trials of the kind that ranks the stacks.
@@ -29,7 +23,7 @@ func (d *decision) ranked(c *candidate) []*result.Trial {
 
 // decisive returns the trials that the figure which ranks the stacks comes from.
 func (d *decision) decisive(c *candidate) []*result.Trial {
-	if d.RankedBy == byCost {
+	if d.by.IsCost() {
 		return c.priced()
 	}
 	return d.ranked(c)
@@ -69,36 +63,38 @@ func (d *decision) rank() {
 	if len(d.left) == 0 {
 		return
 	}
-	having := func(trials func(*candidate) []*result.Trial, metric string) int {
-		return len(slices.DeleteFunc(slices.Clone(d.left), func(c *candidate) bool { return values(trials(c), metric) == nil }))
+	having := func(trials func(*candidate) []*result.Trial, m metric.Ref) int {
+		return len(slices.DeleteFunc(slices.Clone(d.left), func(c *candidate) bool { return values(trials(c), m) == nil }))
 	}
-	atRate := having(func(c *candidate) []*result.Trial { return c.paced }, byCPU)
-	saturated := having(func(c *candidate) []*result.Trial { return c.saturated }, byCPU)
+	atRate := having(func(c *candidate) []*result.Trial { return c.paced }, metric.CPUPerRequest)
+	saturated := having(func(c *candidate) []*result.Trial { return c.saturated }, metric.CPUPerRequest)
 	// CPU per request changes with the load, so the user's own comes first.
-	d.RankedBy, d.RankedAt = byCPU, result.RoleSaturation
+	d.by = metric.CPUPerRequest
+	d.RankedAt = result.RoleSaturation
 	switch {
 	case d.pricedAlike():
-		d.RankedBy = byCost
+		d.by = metric.CostPerMillion
 		if d.left[0].priced()[0].Load.Paced() {
 			d.RankedAt = result.RoleLatency
 		}
 	case atRate > saturated || atRate == len(d.left) && d.Needs.PeakRate > 0:
 		d.RankedAt = result.RoleLatency
 	case saturated == 0:
-		d.RankedBy = byThroughput
+		d.by = metric.RPS
 		d.caveat("The servers' CPU was not measured, so the stacks are ranked by throughput.")
 	}
-	d.quietStep("a figure to rank by", func(c *candidate) *result.Exclusion {
-		if values(d.decisive(c), d.RankedBy) == nil {
+	d.RankedBy = d.by.String()
+	d.quietStep("a metric to rank by", func(c *candidate) *result.Exclusion {
+		if values(d.decisive(c), d.by) == nil {
 			return unjudged("it has no measure of %s", d.basis())
 		}
 		return nil
 	})
 	score := func(c *candidate) float64 {
-		if d.RankedBy == byThroughput {
+		if d.by.IsRate() {
 			return -throughput(c.saturated)
 		}
-		return stats.Median(values(d.decisive(c), d.RankedBy))
+		return stats.Median(values(d.decisive(c), d.by))
 	}
 	slices.SortStableFunc(d.left, func(a, b *candidate) int { return cmp.Compare(score(a), score(b)) })
 	for i, c := range d.left {
@@ -129,11 +125,11 @@ func (d *decision) compare(first, other *candidate) *result.Comparison {
 	} else if r, _ = verdict.Diff(verdict.Stored{Name: first.Stack, Result: alone(first)}, verdict.Stored{Name: other.Stack, Result: alone(other)}, rules); r == nil {
 		return nil
 	}
-	return comparisonOf(r.Comparisons, d.RankedBy)
+	return comparisonOf(r.Comparisons, d.by)
 }
 
-func comparisonOf(all []result.Comparison, metric string) *result.Comparison {
-	if i := slices.IndexFunc(all, func(c result.Comparison) bool { return c.Metric == metric }); i >= 0 {
+func comparisonOf(all []result.Comparison, m metric.Ref) *result.Comparison {
+	if i := slices.IndexFunc(all, func(c result.Comparison) bool { return c.Metric == m.String() }); i >= 0 {
 		return &all[i]
 	}
 	return nil
@@ -141,10 +137,10 @@ func comparisonOf(all []result.Comparison, metric string) *result.Comparison {
 
 func (d *decision) evidence(c *candidate) result.Evidence {
 	e := c.Evidence
-	e.RPS = estimate(values(c.saturated, byThroughput))
+	e.RPS = estimate(values(c.saturated, metric.RPS))
 	e.GeneratorLimited = generatorLimited(c.saturated)
 	e.P99MS = estimate(p99s(c.paced))
-	e.CPUPerRequestMS = estimate(values(d.ranked(c), byCPU))
+	e.CPUPerRequestMS = estimate(values(d.ranked(c), metric.CPUPerRequest))
 	if c.paced != nil {
 		e.Rate = c.paced[0].Load.Rate
 	}
@@ -184,9 +180,9 @@ func (d *decision) describePrices(p *result.Pricing) {
 // basis names the figure that ranks the stacks.
 func (d *decision) basis() string {
 	switch {
-	case d.RankedBy == byCost:
+	case d.by.IsCost():
 		return "cost at " + perSecond(d.left[0].source.Pricing.AtRate)
-	case d.RankedBy == byThroughput:
+	case d.by.IsRate():
 		return "throughput at saturation"
 	case d.RankedAt == result.RoleSaturation:
 		return "server CPU per request at saturation"
@@ -292,7 +288,7 @@ func (d *decision) qualify(best []*candidate) {
 		d.caveat("Streaming is a declared ability. The figures are of single calls.")
 	}
 	priced := slices.DeleteFunc(slices.Clone(d.Evidence), func(e result.Evidence) bool { return !e.Meets || e.CostPerMonth == nil })
-	if len(priced) > 1 && d.RankedBy != byCost && d.sharePricedLoad() {
+	if len(priced) > 1 && !d.by.IsCost() && d.sharePricedLoad() {
 		cheapest := slices.MinFunc(priced, func(a, b result.Evidence) int { return cmp.Compare(*a.CostPerMonth, *b.CostPerMonth) })
 		if !slices.Contains(names(best), cheapest.Stack) {
 			d.caveat("At these prices, which count more than CPU, %s has the lowest monthly cost. To rank by cost, give the prices of cpu, memory and egress.", cheapest.Stack)

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -17,9 +19,14 @@ const (
 	HeldGroup  = "held"
 	BurstGroup = "burst"
 
-	shared, apart = "shared", "separate"
-	shortP99      = "short.p99"
-	totalCPU      = "total_cpu_per_request"
+	shared = "shared"
+	apart  = "separate"
+)
+
+// The study's answer rests on the first of these, and shows them all.
+var (
+	shortP99          = metric.P99.Of("short")
+	separationMetrics = []metric.Ref{shortP99, metric.P99.Of(BurstGroup), metric.RoundTripP99.Of(HeldGroup), metric.TotalCPUPerRequest}
 )
 
 // separate says whether held connections and bursts should have servers of their own.
@@ -82,7 +89,7 @@ func separation(r *result.Result) *result.Separation {
 		}
 	}
 	for _, c := range study.Comparisons {
-		if slices.Contains([]string{shortP99, BurstGroup + ".p99", HeldGroup + ".round_trip_p99", totalCPU}, c.Metric) {
+		if slices.Contains(list.Map(separationMetrics, metric.Ref.String), c.Metric) {
 			s.Comparisons = append(s.Comparisons, c)
 		}
 	}
@@ -99,7 +106,7 @@ func separation(r *result.Result) *result.Separation {
 		s.Answer = "Serve the " + others + " together with the short calls"
 	}
 	s.Answer += fmt.Sprintf(": on separate servers, the short calls' p99 is %s that on a shared one", times(short))
-	if cpu := comparisonOf(study.Comparisons, totalCPU); cpu != nil {
+	if cpu := comparisonOf(study.Comparisons, metric.TotalCPUPerRequest); cpu != nil {
 		s.Answer += ", for " + times(cpu) + " the CPU"
 	}
 	s.Answer += "."

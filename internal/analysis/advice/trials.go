@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/stats"
-	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -166,10 +166,9 @@ func (d *decision) find(results []*result.Result) {
 }
 
 // values returns a metric in each trial that has it above 0.
-func values(trials []*result.Trial, metric string) (all []float64) {
-	figure, _ := threshold.ParseFigure(metric) // this package's own names are valid
+func values(trials []*result.Trial, m metric.Ref) (all []float64) {
 	for _, t := range trials {
-		if value, ok := figure.Of(t); ok && value > 0 && value <= math.MaxFloat64 {
+		if value, ok := m.Value(t); ok && value > 0 && value <= math.MaxFloat64 {
 			all = append(all, value)
 		}
 	}

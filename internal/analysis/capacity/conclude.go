@@ -2,9 +2,10 @@ package capacity
 
 import (
 	"fmt"
-	"slices"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -18,7 +19,9 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 		best = low.rate
 		out.Confirmed = low.witness().Search.Phase == PhaseConfirm
 		out.RPSLow = &best
-		out.ServerCores = result.MedianOf(low.agreeing(), (*result.Trial).CoresInWindow)
+		if share := result.MedianOf(low.agreeing(), metric.CPU.Value); share != nil {
+			out.ServerCores = new(*share / 100)
+		}
 	}
 	// A valid miss at any rate shows that the generator can offer that much, whatever stalls spoilt below it.
 	missed := s.lowestWith(Missed, 0)
@@ -61,11 +64,11 @@ func (s *search) evidence(r *rung, verb string) string {
 	return fmt.Sprintf("At %s, %d of %d %s %s: %s.", at, len(r.agreeing()), len(r.trials), kind, verb, t.Search.Note)
 }
 
-func perSecond(rate float64) string { return units.Figure(rate) + " calls a second" }
+func perSecond(rate float64) string { return units.Number(rate) + " req/s" }
 
 // agreeing returns the trials whose outcome is the rung's.
 func (r *rung) agreeing() []*result.Trial {
-	return slices.DeleteFunc(slices.Clone(r.trials), func(t *result.Trial) bool { return t.Search.Outcome != r.outcome })
+	return list.Filter(r.trials, func(t *result.Trial) bool { return t.Search.Outcome == r.outcome })
 }
 
 // witness returns the last trial that speaks for the rung's outcome.

@@ -51,9 +51,10 @@ func firstMiss(c Config, t *result.Trial) (result.Limit, string) {
 		switch {
 		case verdict.Passed:
 		case verdict.Value != nil:
-			return limit, fmt.Sprintf("%s measured %s", text, withUnit(*verdict.Value, verdict.Unit))
+			return limit, fmt.Sprintf("%s measured %s", text, parsed.Unit.Format(*verdict.Value))
 		case limit == result.LimitLatency && lost > 0:
-			return result.LimitErrors, fmt.Sprintf("%s of the calls failed or went unsent, more than %s allows", units.Share(lost, t.Requests.Due()), text)
+			share := units.Share(lost, t.Requests.Due())
+			return result.LimitErrors, fmt.Sprintf("%s of the calls failed or went unsent, more than %s allows", share, text)
 		default:
 			return limit, fmt.Sprintf("%s had no value (%s)", text, verdict.Note)
 		}
@@ -62,18 +63,6 @@ func firstMiss(c Config, t *result.Trial) (result.Limit, string) {
 		return result.LimitErrors, excess
 	}
 	return "", ""
-}
-
-func withUnit(value float64, unit string) string {
-	switch unit {
-	case "ms":
-		return units.Milliseconds(value)
-	case "bytes":
-		return units.Size(value)
-	case "":
-		return units.Count(int64(value))
-	}
-	return units.Figure(value) + unit
 }
 
 // fallsBehind describes a queue that grew through the trial, which a lax threshold would let pass

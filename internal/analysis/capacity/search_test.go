@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/capacity/queuetest"
-	"rpclab/internal/protocol"
 	"rpclab/result"
 )
 
@@ -22,7 +21,7 @@ func TestFindsTheLimitOfNoisyQueues(t *testing.T) {
 		stalls  = with(fourSlots, func(q *queue) { q.StallShare, q.Stall = 0.15, 200*ms })
 		pauses  = with(stalls, func(q *queue) { q.StallShare, q.Pauses = 0.3, true })
 		rejects = with(fourSlots, func(q *queue) { q.Shed, q.MaxWait = "503", 10*ms })
-		drops   = with(rejects, func(q *queue) { q.Shed = protocol.StatusTimeout })
+		drops   = with(rejects, func(q *queue) { q.Shed = result.StatusTimeout })
 		burns   = with(fourSlots, func(q *queue) { q.CPU = 4 * ms })
 		mm1     = queue{Slots: 1, Service: ms, Exponential: true, Poisson: true}
 	)

@@ -22,9 +22,9 @@ func Summary(all []result.Capacity) string {
 		case c.RPSLow == nil:
 			clauses = append(clauses, fmt.Sprintf("%s holds at no rate that was tried", name))
 		case c.RPSHigh == nil:
-			clauses = append(clauses, fmt.Sprintf("%s holds at %s a second, and its limit was not reached", name, units.Figure(*c.RPSLow)))
+			clauses = append(clauses, fmt.Sprintf("%s holds at %s a second, and its limit was not reached", name, units.Number(*c.RPSLow)))
 		default:
-			clauses = append(clauses, fmt.Sprintf("%s holds at %s a second but not at %s", name, units.Figure(*c.RPSLow), units.Figure(*c.RPSHigh)))
+			clauses = append(clauses, fmt.Sprintf("%s holds at %s a second but not at %s", name, units.Number(*c.RPSLow), units.Number(*c.RPSHigh)))
 		}
 	}
 	return "Under " + units.List(all[0].Thresholds) + ", " + strings.Join(clauses, "; ") + "."

@@ -183,9 +183,9 @@ func (p plan) notes() (notes []string) {
 	// A rate that follows from a limit which is not the server's would tell nothing.
 	if p.distance() > near && p.byCPU() == nil {
 		note("Extrapolated: an instance would take %s requests a second, and the nearest trials served %s. Measure with --rate %g.",
-			units.Figure(p.each), units.Figure(p.rps()), units.Rounded(p.each))
+			units.Number(p.each), units.Number(p.rps()), units.Rounded(p.each))
 	}
-	switch maximum := units.Figure(p.limit.rps); {
+	switch maximum := units.Number(p.limit.rps); {
 	case p.byCPU() != nil:
 		note("Its instances, and what they cost, are upper bounds. One served %s req/s with %s in flight, and nothing shows that it could not serve more. "+
 			"Measure with more, such as --concurrency %.0f, or with rpclab capacity.", maximum, units.Counted(p.limit.inFlight, "call"), p.tellingConcurrency())

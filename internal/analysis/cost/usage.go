@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -43,16 +44,13 @@ func usageOf(t *result.Trial, host result.Host, p *result.Pricing) *usage {
 	for _, name := range slices.Sorted(maps.Keys(t.Unwatched)) {
 		unwatched = t.Unwatched[name]
 	}
-	server := cmp.Or(t.Server, &result.Process{})
-	seconds, bytes := server.CPUS(), float64(server.RSSPeakBytes)
-	for _, name := range slices.Sorted(maps.Keys(t.Services)) {
-		service := t.Services[name]
-		seconds = seconds + service.CPUS()
-		bytes = bytes + float64(service.RSSPeakBytes)
+	cpuMS, timed := metric.TotalCPUPerRequest.Value(t)
+	note(compute, p.CPUPerHour, cpuMS/1000, timed, unwatched)
+	bytes, sized := metric.PeakMemory.Value(t)
+	for _, service := range t.Services {
+		bytes += float64(service.RSSPeakBytes)
 	}
-	allWatched := len(t.Unwatched) == 0
-	note(compute, p.CPUPerHour, seconds/served, allWatched && (server.CPUS() > 0 || server.RSSPeakBytes > 0), unwatched)
-	note(memory, p.MemoryPerGBHour, bytes, allWatched && server.RSSPeakBytes > 0, unwatched)
+	note(memory, p.MemoryPerGBHour, bytes, sized && len(t.Unwatched) == 0, unwatched)
 	note(network, p.EgressPerGB, float64(t.Bytes.Received)/served, t.Bytes.Received > 0, "the bytes were not counted")
 	for name, price := range p.Items {
 		item := ItemNamed(name)

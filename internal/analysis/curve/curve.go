@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -70,7 +71,7 @@ func join(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 		Level: levelOf(rounds), Rounds: len(rounds), Loss: all.Requests.Loss(),
 		RPS:         median(rounds, func(t *result.Trial) float64 { return t.RPS }),
 		InFlight:    median(rounds, inFlight),
-		ServerCores: result.MedianOf(rounds, (*result.Trial).CoresInWindow),
+		ServerCores: result.MedianOf(rounds, cores),
 	}
 	if l := all.Latency; l != nil {
 		p.MeanMS = l.Mean
@@ -88,6 +89,12 @@ func join(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 	}
 	p.GeneratorLimited = 2*limited >= len(rounds)
 	return p
+}
+
+// cores is what the trial's throughput takes. The share of a core would count the CPU of an overload's backlog too.
+func cores(t *result.Trial) (float64, bool) {
+	ms, ok := metric.CPUPerRequest.Value(t)
+	return t.RPS * ms / 1000, ok
 }
 
 // inFlight follows Little's law.

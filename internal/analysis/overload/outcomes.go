@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/protocol"
 	"rpclab/result"
 )
 
@@ -14,9 +13,9 @@ func (e *episode) addOutcomes(f *result.Outcomes) {
 	var unanswered, broken int64
 	for status, n := range e.during.Statuses {
 		switch strings.ReplaceAll(strings.ToLower(status), "_", "") {
-		case protocol.StatusTimeout, "deadlineexceeded", "lost": // gRPC's and MQTT's names for it
+		case result.StatusTimeout, "deadlineexceeded", "lost": // gRPC's and MQTT's names for it
 			unanswered += n
-		case protocol.StatusClosed, protocol.StatusReset, protocol.StatusTruncated:
+		case result.StatusClosed, result.StatusReset, result.StatusTruncated:
 			broken += n
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/capacity/queuetest"
-	"rpclab/internal/protocol"
 	"rpclab/result"
 )
 
@@ -74,8 +73,8 @@ func TestWaysToFail(t *testing.T) {
 		"keeps up": {large, "", 2, func(f result.Outcomes) int64 { return f.Prompt }, 1},
 		"queues":   {fourSlots, result.FailsByQueueing, 1, func(f result.Outcomes) int64 { return f.Queued }, 1},
 		"rejects":  {shedding("503"), result.FailsByRejecting, 1, func(f result.Outcomes) int64 { return f.Rejected }, 0.5},
-		"ignores":  {shedding(protocol.StatusTimeout), result.FailsByDropping, 1, func(f result.Outcomes) int64 { return f.Dropped }, 0.5},
-		"hangs up": {shedding(protocol.StatusClosed), result.FailsByDropping, 1, func(f result.Outcomes) int64 { return f.Dropped }, 0.5},
+		"ignores":  {shedding(result.StatusTimeout), result.FailsByDropping, 1, func(f result.Outcomes) int64 { return f.Dropped }, 0.5},
+		"hangs up": {shedding(result.StatusClosed), result.FailsByDropping, 1, func(f result.Outcomes) int64 { return f.Dropped }, 0.5},
 		// The wait reaches the deadline after one second of the three. Those calls end by the second second.
 		"times out": {impatient, result.FailsByTimingOut, 2.0 / 3, func(f result.Outcomes) int64 { return f.TimedOut }, 2.0 / 3},
 	} {
@@ -122,7 +121,7 @@ func TestRecovery(t *testing.T) {
 		"once the backlog is served":     {fourSlots, 6, 0.15},
 		"on a noisy queue":               {varied, 6, 1.3},
 		"at once after rejecting":        {shedding("503"), 0, 0.1},
-		"before dropped calls time out":  {shedding(protocol.StatusTimeout), 0, 0.1},
+		"before dropped calls time out":  {shedding(result.StatusTimeout), 0, 0.1},
 		"whatever a stall does later on": {stalls, 0, 0.7},
 	} {
 		for seed := range uint64(10) {

@@ -1,12 +1,11 @@
 package threshold
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
-	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -14,20 +13,17 @@ import (
 const defaultLoss = 1
 
 // DefaultErrors is the limit that comes with every check, for each call whose errors the user does not limit.
-var DefaultErrors = fmt.Sprintf("errors<=%d%%", defaultLoss)
+var DefaultErrors = defaultLimit(metric.Errors)
+
+func defaultLimit(m metric.Ref) string { return fmt.Sprintf("%s<=%d%%", m, defaultLoss) }
 
 // Allowance is the user's own limits on failures. What none of them covers may lose only the default share.
 type Allowance []Threshold
 
-// LimitsLoss reports whether it is a figure of failed calls, or of held connections that were lost.
-func (f Figure) LimitsLoss() bool {
-	return f.metric.has(countsLostCalls | countsFailedSetups | countsDrops)
-}
-
 // AllowanceOf picks the limits on failures from among thresholds.
 func AllowanceOf(thresholds ...string) (a Allowance) {
 	for _, text := range thresholds {
-		if limit, err := Parse(text); err == nil && limit.LimitsLoss() {
+		if limit, err := Parse(text); err == nil && limit.BoundsLoss() {
 			a = append(a, limit)
 		}
 	}
@@ -49,57 +45,12 @@ func Allowed(r *result.Result, v result.Variant) Allowance {
 }
 
 // covers reports whether the user limits that kind of loss, for the named call or for all.
-func (a Allowance) covers(kind traits, call string) bool {
-	return slices.ContainsFunc(a, func(t Threshold) bool { return t.metric.has(kind) && (t.name == "" || t.name == call) })
+func (a Allowance) covers(kind metric.Traits, call string) bool {
+	return slices.ContainsFunc(a, func(t Threshold) bool { return t.Has(kind) && (t.Owner == "" || t.Owner == call) })
 }
 
 // CoversAllCalls reports whether the user limits the errors of the whole target.
-func (a Allowance) CoversAllCalls() bool { return a.covers(countsLostCalls, "") }
-
-// Loss is the failures of one call, or of held connections.
-type Loss struct {
-	Lost, Of int64
-	InMix    bool // it is of one call among several
-	// What and How complete the clause "30% of calls failed".
-	What, How string
-
-	Metric string // that limits it
-}
-
-func (l Loss) String() string { return l.Portion() + " " + l.How }
-
-// Portion is such as "30% of calls". Only near none and near all does it have decimals.
-func (l Loss) Portion() string {
-	if share := l.Share(); share >= 0.1 && share <= 0.99 {
-		return fmt.Sprintf("%.0f%% of %s", 100*share, l.What)
-	}
-	return units.Share(l.Lost, l.Of) + " of " + l.What
-}
-
-// Notable reports whether it is more than a check allows by default.
-func (l Loss) Notable() bool { return 100*l.Lost > defaultLoss*l.Of }
-
-// Majority reports whether more than half were lost.
-func (l Loss) Majority() bool { return 2*l.Lost > l.Of }
-
-// Share is from 0 to 1.
-func (l Loss) Share() float64 { return float64(l.Lost) / float64(max(l.Of, 1)) }
-
-func lossInMix(name string, r result.Requests) Loss {
-	l := lossOfCalls(r)
-	l.InMix = true
-	l.What = cmp.Or(name, "unnamed") + " calls"
-	l.Metric = Figure{name: name, key: l.Metric}.String()
-	return l
-}
-
-func lossOfCalls(r result.Requests) Loss {
-	l := Loss{Lost: lost(r), Of: r.Due(), What: "calls", How: "failed", Metric: "errors"}
-	if r.Unsent > 0 {
-		l.How = "failed or went unsent"
-	}
-	return l
-}
+func (a Allowance) CoversAllCalls() bool { return a.covers(metric.CountsLostCalls, "") }
 
 // Losses returns those of the trials that the allowance does not cover: first that of all such calls together,
 // then that of each in a mix, then those of held connections.
@@ -109,7 +60,7 @@ func (a Allowance) Losses(trials []*result.Trial) []Loss {
 	var held result.Held
 	for _, t := range trials {
 		for _, part := range t.Parts() {
-			if !a.covers(countsLostCalls, part.Name) {
+			if !a.covers(metric.CountsLostCalls, part.Name) {
 				call := calls[part.Name]
 				call.Add(part.Requests)
 				calls[part.Name] = call
@@ -130,11 +81,11 @@ func (a Allowance) Losses(trials []*result.Trial) []Loss {
 			all = append(all, lossInMix(name, calls[name]))
 		}
 	}
-	if !a.covers(countsFailedSetups, "") {
-		all = append(all, Loss{Lost: failedSetups(&held), Of: held.Asked, What: "connections", How: "did not open", Metric: "setup_errors"})
+	if !a.covers(metric.CountsFailedSetups, "") {
+		all = append(all, lossOfHeld(&held, metric.SetupErrors, "did not open"))
 	}
-	if !a.covers(countsDrops, "") {
-		all = append(all, Loss{Lost: drops(&held), Of: held.Asked, What: "connections", How: "were dropped", Metric: "dropped"})
+	if !a.covers(metric.CountsDrops, "") {
+		all = append(all, lossOfHeld(&held, metric.Dropped, "were dropped"))
 	}
 	return all
 }
@@ -150,17 +101,7 @@ func (a Allowance) Excess(trials []*result.Trial) string {
 	if !found || Overloads(trials) {
 		return ""
 	}
-	return fmt.Sprintf("%s, and %s<=%d%% applies unless a threshold allows more", worst, worst.Metric, defaultLoss)
-}
-
-// Worst returns the largest share of the losses that are notable, and of equal ones the first.
-func Worst(losses []Loss) (worst Loss, found bool) {
-	for _, l := range losses {
-		if l.Notable() && l.Share() > worst.Share() {
-			worst, found = l, true
-		}
-	}
-	return worst, found
+	return fmt.Sprintf("%s, and %s applies unless a threshold allows more", worst, defaultLimit(worst.Metric))
 }
 
 // Missed describes a notable loss in trials that miss one of the user's own limits. It is empty if there is none.

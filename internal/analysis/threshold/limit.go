@@ -1,6 +1,7 @@
 package threshold
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -9,56 +10,64 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
-
+	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/result"
-)
-
-// The units of result.Threshold.
-const (
-	milliseconds = "ms"
-	perSecond    = "/s"
-	percent      = "%"
-	bytes        = "bytes"
-	count        = ""
 )
 
 var quantity = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([\pL%/]*)$`)
 
-// read returns a limit, given in lower case, and the unit that it is now in.
-func (m metric) read(text string) (limit float64, unit string, err error) {
+// hints describe a valid limit, for a metric that has no hint of its own.
+var hints = map[metric.Unit]string{
+	metric.Milliseconds: "a time with its unit, such as 20ms",
+	metric.PerSecond:    "a number a second, such as 5000",
+	metric.Percent:      "a percentage, such as 5%",
+	metric.Bytes:        "a size with its unit, such as 100MB",
+	metric.Money:        "an amount, such as 0.05",
+	metric.Count:        "a number",
+}
+
+// parseLimit takes text in lower case. A bare number makes a share that can be counted a count.
+func (t *Threshold) parseLimit(text string) (err error) {
 	if strings.Contains(text, ",") {
-		return 0, "", errors.New("the limit holds a comma; write 1000 or 0.5, and give each threshold on its own")
+		return errors.New("the limit holds a comma; write 1000 or 0.5, and give each threshold on its own")
 	}
-	refusal := errors.New("the limit must be " + m.wants)
-	if m.unit == result.Money {
+	refusal := errors.New("the limit must be " + cmp.Or(t.LimitHint, hints[t.Unit]))
+	if t.IsCost() {
 		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) && r != '¢' })
 	}
 	match := quantity.FindStringSubmatch(text)
 	if match == nil {
-		return 0, "", refusal
+		return refusal
 	}
 	number, suffix := match[1], match[2]
-	if limit, err = strconv.ParseFloat(number, 64); err != nil {
-		return 0, "", refusal
+	if t.limit, err = strconv.ParseFloat(number, 64); err != nil {
+		return refusal
 	}
+	valid := false
 	switch {
-	case m.unit == milliseconds:
-		if d, err := time.ParseDuration(number + suffix); err == nil {
-			return result.InMilliseconds(d), m.unit, nil
+	case suffix == "" && t.Counted() != nil:
+		if strings.Contains(number, ".") {
+			return fmt.Errorf("%s could be a fraction or a percentage; write %.10g%% or %[1]s%%, or a whole number of calls",
+				number, 100*t.limit)
 		}
-	case m.unit == bytes && strings.HasSuffix(suffix, "b"):
-		if n, err := humanize.ParseBytes(number + suffix); err == nil {
-			return float64(n), m.unit, nil
-		}
-	case m.unit == result.Money && suffix == "", m.unit == perSecond && (suffix == "" || suffix == perSecond):
-		return limit, m.unit, nil
-	case m.unit == percent && suffix == percent && (limit <= 100 || m.scope == perProcess):
-		return limit, m.unit, nil
-	case m.asCount != nil && suffix == "" && strings.Contains(number, "."):
-		return 0, "", fmt.Errorf("%s could be a fraction or a percentage; write %.10g%% or %[1]s%%, or a whole number of calls", number, 100*limit)
-	case m.asCount != nil && suffix == "":
-		return limit, count, nil
+		t.Metric = t.Counted()
+		valid = true
+	case t.Unit == metric.Milliseconds:
+		d, err := time.ParseDuration(number + suffix)
+		t.limit = result.InMilliseconds(d)
+		valid = err == nil
+	case t.Unit == metric.Bytes:
+		n, ok := units.ParseSize(number + suffix)
+		t.limit = float64(n)
+		valid = ok && strings.HasSuffix(suffix, "b")
+	case t.Unit == metric.Percent:
+		valid = suffix == "%" && (t.limit <= 100 || t.Has(metric.OfCPU))
+	default:
+		valid = suffix == "" || t.IsRate() && suffix == "/s"
 	}
-	return 0, "", refusal
+	if !valid {
+		return refusal
+	}
+	return nil
 }

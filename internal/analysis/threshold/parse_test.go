@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"rpclab/internal/metric"
 )
 
 func parsed(t interface{ Fatal(...any) }, text string) Threshold {
@@ -33,7 +35,7 @@ func TestParse(t *testing.T) {
 	} {
 		p := parsed(t, text)
 		op := map[bool]string{false: "<", true: ">"}[p.above] + map[bool]string{true: "="}[p.orEqual]
-		if got := fmt.Sprintf("%s|%s%v%s", p.name, op, p.limit, p.metric.unit); got != want {
+		if got := fmt.Sprintf("%s|%s%v%s", p.Owner, op, p.limit, p.Unit); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}
@@ -70,10 +72,10 @@ func TestParseNamesTheFault(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
-	mix := Subject{Calls: []string{"read", "write"}, Services: []string{"redis"}}
-	plain := Subject{Calls: []string{""}, Watched: true}
+	mix := metric.Subject{Calls: []string{"read", "write"}, Services: []string{"redis"}}
+	plain := metric.Subject{Calls: []string{""}, Watched: true}
 	for _, c := range []struct {
-		subject    Subject
+		subject    metric.Subject
 		text, want string
 	}{
 		{mix, "read.p99<1s", ""}, {mix, "redis.rss<1GB", ""}, {mix, "reuse>1%", ""}, {plain, "cpu<1%", ""},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/result"
 )
 
@@ -18,17 +19,8 @@ func Own(r *result.Result, v result.Variant) []*result.Trial {
 }
 
 // Loads groups a result's trials by variant and role, in the order met, so that those of a group had one load.
-func Loads(r *result.Result, trials []*result.Trial) (groups [][]*result.Trial) {
-	places := map[[2]string]int{}
-	for _, t := range trials {
-		key := [2]string{r.VariantOf(t).String(), string(t.Role)}
-		if _, known := places[key]; !known {
-			places[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[places[key]] = append(groups[places[key]], t)
-	}
-	return groups
+func Loads(r *result.Result, trials []*result.Trial) [][]*result.Trial {
+	return list.GroupBy(trials, func(t *result.Trial) [2]string { return [2]string{r.VariantOf(t).String(), string(t.Role)} })
 }
 
 // Ask adds a variant's thresholds to the result, for [JudgeAll] to judge. It adds none for a variant that has no
@@ -66,7 +58,8 @@ func JudgeAll(r *result.Result) error {
 			continue
 		}
 		verdict := limit.Judge(Own(r, v))
-		verdict.Target, verdict.Settings = v.Target, v.Point
+		verdict.Target = v.Target
+		verdict.Settings = v.Point
 		limit.review(r, &verdict)
 		r.Thresholds[i] = verdict
 	}
@@ -109,7 +102,8 @@ func Flaw(r *result.Result, variants ...result.Variant) string {
 		for _, t := range r.TrialsOf(v, result.Compared...) {
 			if flaw := t.Flaw(); flaw != "" {
 				return flaw
-			} else if t.Warned(result.EventFailed) {
+			}
+			if t.Warned(result.EventFailed) {
 				return "an event did not happen as planned"
 			}
 		}

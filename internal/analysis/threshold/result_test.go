@@ -102,15 +102,15 @@ func TestCPUPerRequestIsPerSuccess(t *testing.T) {
 	expect(t, []*result.Trial{with(losing(1000), used)}, verdict{"total_cpu_per_request<1s", false, none, "no call succeeded"})
 }
 
-func TestAProcessWithoutFiguresFailsWithItsReason(t *testing.T) {
+func TestAProcessWithoutMetricsFailsWithItsReason(t *testing.T) {
 	trial := losing(0)
 	trial.Server = &result.Process{CPUUserS: 1, RSSPeakBytes: 1}
 	trial.NoteUnwatched("db", "it did no work")
 	expect(t, []*result.Trial{trial},
 		verdict{"cpu_per_request<2ms", true, 1, ""},
-		verdict{"db.rss<1GB", false, none, "db has no figures: it did no work"},
-		verdict{"total_rss<1GB", false, none, "db has no figures: it did no work"},
-		verdict{"total_cpu_per_request<1s", false, none, "db has no figures: it did no work"},
+		verdict{"db.rss<1GB", false, none, "db has no metrics: it did no work"},
+		verdict{"total_rss<1GB", false, none, "db has no metrics: it did no work"},
+		verdict{"total_cpu_per_request<1s", false, none, "db has no metrics: it did no work"},
 	)
 	trial.Unwatched = nil
 	trial.Services = map[string]result.Process{"db": {CPUUserS: 1}}

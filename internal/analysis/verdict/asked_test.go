@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -40,11 +40,11 @@ func asking(t *testing.T, r *result.Result, names ...string) *result.Result {
 	t.Helper()
 	asked := rules(t)
 	for _, name := range names {
-		f, err := threshold.ParseFigure(name)
+		f, err := metric.Parse(name)
 		if err != nil {
 			t.Fatal(err)
 		}
-		asked.Figures = append(asked.Figures, f)
+		asked.Metrics = append(asked.Metrics, f)
 	}
 	Compare(r, asked)
 	return r

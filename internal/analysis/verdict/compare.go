@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -22,8 +24,8 @@ type Rules struct {
 	Margin           float64
 	Gates            []Gate
 	FailInconclusive bool
-	// Figures are compared besides the usual ones.
-	Figures []threshold.Figure
+	// Metrics are compared besides the usual ones.
+	Metrics, Figures []metric.Ref
 	// Thresholds are for a diff: limits on its later result, and on the failures of both.
 	Thresholds []threshold.Threshold
 	// Incidental names the scenario keys that change nothing measured, in which the results of a diff may differ.
@@ -37,7 +39,7 @@ func Compare(r *result.Result, rules Rules) {
 	judge(r, result.Pairs(r.Targets, r.Baselines, r.Sweep), true, rules)
 }
 
-func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules) {
+func judge(r *result.Result, pairs []pair, paired bool, rules Rules) {
 	r.Comparisons = nil
 	r.Gates = nil
 	r.Conclusion = ""
@@ -46,33 +48,49 @@ func judge(r *result.Result, pairs [][2]result.Variant, paired bool, rules Rules
 		r.Conclusion = Trouble(r)
 		return
 	}
+	rules.Metrics = slices.Concat(rules.Metrics, rules.Figures)
 	var tests []*test
-	for _, pair := range pairs {
-		all := contests(r, pair, paired)
-		for i := range all {
-			for _, f := range all[i].withAsked(rules.Figures, i == 0, i == len(all)-1) {
-				if e := all[i].weigh(f); e != nil {
-					r.Comparisons = append(r.Comparisons, e.comparison(rules.Margin))
-				}
-			}
+	for _, p := range pairs {
+		all := contestsOf(r, p, paired)
+		for _, c := range all {
+			r.Comparisons = append(r.Comparisons, c.compare(all.metricsOf(c, rules.Metrics), rules.Margin)...)
 		}
-		r.Comparisons = append(r.Comparisons, compareCosts(r, all, rules.Margin)...)
+		r.Comparisons = append(r.Comparisons, all.compareCosts(rules.Margin)...)
 		for _, gate := range rules.Gates {
-			tests = append(tests, gate.judged(r, pair, all))
+			tests = append(tests, gate.test(r, p, all))
 		}
 	}
 	r.Gates = decide(tests, rules.FailInconclusive)
 	r.Margin = rules.Margin
-	recordAsked(r, rules.Figures)
+	recordAsked(r, rules.Metrics)
 	priceLatency(r, paired)
-	r.Conclusion, r.DecidedBy = conclude(r, pairs, paired), decidedBy(r, pairs, paired)
+	conclude(r, pairs, paired)
+}
+
+// compare leaves out the metrics that a side lacks.
+func (c *contest) compare(metrics []metric.Ref, margin float64) (all []result.Comparison) {
+	for _, m := range metrics {
+		if e := c.examine(m); e != nil {
+			all = append(all, e.comparison(margin))
+		}
+	}
+	return all
 }
 
 func (e *evidence) comparison(margin float64) result.Comparison {
 	c := result.Comparison{
-		Baseline: e.baseline.Target, Candidate: e.candidate.Target, Settings: e.candidate.Point, BaselineSettings: ifOther(e.baseline.Point, e.candidate.Point),
-		Role: e.baseline.trials[0].Role, Metric: e.String(), Ratio: e.Estimate(), Rounds: e.rounds(), Verdict: e.verdict(margin),
-		BaselineValue: e.median(0), CandidateValue: e.median(1), Unit: e.Unit(),
+		Baseline:         e.baseline.Target,
+		Candidate:        e.candidate.Target,
+		Settings:         e.candidate.Point,
+		BaselineSettings: ifOther(e.baseline.Point, e.candidate.Point),
+		Role:             e.role(),
+		Metric:           e.String(),
+		Ratio:            e.Estimate(),
+		Rounds:           e.rounds(),
+		Verdict:          e.verdict(margin),
+		BaselineValue:    e.median(0),
+		CandidateValue:   e.median(1),
+		Unit:             string(e.Unit),
 	}
 	low, high, ok := e.Interval(alpha)
 	if ok {
@@ -104,7 +122,11 @@ func (e *evidence) tooFew(alpha float64) string {
 	return fmt.Sprintf("with so few trials no %.3g%% interval exists", 100*(1-alpha))
 }
 
+// verdict is inconclusive for nil.
 func (e *evidence) verdict(margin float64) result.Verdict {
+	if e == nil {
+		return result.Inconclusive
+	}
 	switch low, high := e.bounds(alpha); {
 	case low >= 1-margin && high <= 1+margin:
 		return result.Equivalent

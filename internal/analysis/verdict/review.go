@@ -6,7 +6,7 @@ import (
 )
 
 // Review holds a stored result to today's conditions for a pass, which the rpclab that wrote it may not have had.
-// It changes no figure.
+// It changes no value.
 func Review(r *result.Result) {
 	r.Complete = r.Flaw() == ""
 	threshold.Review(r)
@@ -18,13 +18,14 @@ func Review(r *result.Result) {
 		gate, _ := ParseGate(stored.Gate) // one from a later version has the usual conditions
 		if objection := gate.objection(r, sidesOf(stored)); objection != "" {
 			stored.Passed = false
-			stored.Outcome, stored.Note = result.GateFailed, objection
+			stored.Outcome = result.GateFailed
+			stored.Note = objection
 		}
 	}
 }
 
-func sidesOf(g *result.Gate) [2]result.Variant {
+func sidesOf(g *result.Gate) pair {
 	c := result.Comparison{Baseline: g.Baseline, Candidate: g.Candidate, Settings: g.Settings, BaselineSettings: g.BaselineSettings}
 	baseline, candidate := c.Sides()
-	return [2]result.Variant{baseline, candidate}
+	return pair{baseline, candidate}
 }

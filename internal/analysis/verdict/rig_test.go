@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -130,4 +131,9 @@ func wantError(t *testing.T, err error, words string) {
 	if err == nil || !strings.Contains(err.Error(), words) {
 		t.Errorf("got %v, want an error with %q", err, words)
 	}
+}
+
+func first(r *result.Result, name string) []result.Comparison {
+	m, _ := metric.Parse(name)
+	return firstOf(r.Comparisons, m)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/base/units"
 	"rpclab/result"
@@ -28,7 +29,7 @@ func Outages(r *result.Result) (all []Outage) {
 			holds[v.AtAnyLoad().String()] = true
 		}
 	}
-	// A sweep of the load looks for the level at which the target gives way, so it is enough that one level holds.
+	// A sweep of the load looks for the level at which the target fails, so it is enough that one level holds.
 	return slices.DeleteFunc(all, func(o Outage) bool { return holds[o.Variant.AtAnyLoad().String()] })
 }
 
@@ -45,7 +46,8 @@ func (v variantLoads) mostlyLost(allowance threshold.Allowance) (threshold.Loss,
 
 // Shortfall returns why a result is a failure, if it is one.
 func Shortfall(r *result.Result) error {
-	succeeded, idle := map[string]bool{}, map[string]bool{}
+	succeeded := map[string]bool{}
+	idle := map[string]bool{}
 	for i := range r.Trials {
 		t := &r.Trials[i]
 		succeeded[t.Target] = succeeded[t.Target] || t.Succeeded()
@@ -61,7 +63,8 @@ func Shortfall(r *result.Result) error {
 	}
 	for _, c := range r.Capacity {
 		if c.RPSLow == nil {
-			return fmt.Errorf("%s meets %s at no rate. %s", result.Variant{Target: c.Target, Point: c.Settings}, units.List(c.Thresholds), c.Evidence)
+			v := result.Variant{Target: c.Target, Point: c.Settings}
+			return fmt.Errorf("%s meets %s at no rate. %s", v, units.List(c.Thresholds), c.Evidence)
 		}
 	}
 	if misses := missedChecks(r); misses != "" {
@@ -81,10 +84,10 @@ func Shortfall(r *result.Result) error {
 
 func missedChecks(r *result.Result) string {
 	var misses []string
-	if failed := slices.DeleteFunc(slices.Clone(r.Thresholds), func(t result.Threshold) bool { return t.Passed }); len(failed) > 0 {
+	if failed := list.Filter(r.Thresholds, func(t result.Threshold) bool { return !t.Passed }); len(failed) > 0 {
 		misses = append(misses, fmt.Sprintf("%d of %d thresholds", len(failed), len(r.Thresholds)))
 	}
-	if failed := slices.DeleteFunc(slices.Clone(r.Gates), func(g result.Gate) bool { return g.Passed }); len(failed) > 0 {
+	if failed := list.Filter(r.Gates, func(g result.Gate) bool { return !g.Passed }); len(failed) > 0 {
 		misses = append(misses, fmt.Sprintf("%d of %d gates", len(failed), len(r.Gates)))
 	}
 	if misses == nil {

@@ -12,7 +12,7 @@ import (
 // maxTroubled is how many variants a headline names for their failures.
 const maxTroubled = 3
 
-// Trouble says what a reader must know before any figure: that the load was not whole, and that calls failed.
+// Trouble says what a reader must know before any value: that the load was not whole, and that calls failed.
 // It is empty if all went well.
 func Trouble(r *result.Result) string {
 	var sentences []string

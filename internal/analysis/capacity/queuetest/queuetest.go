@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/protocol"
 	"rpclab/result"
 )
 
@@ -149,7 +148,7 @@ func (r *run) call(due time.Duration) time.Duration {
 	}
 	end, status := r.serve(sent)
 	if end >= deadline {
-		end, status = deadline, protocol.StatusTimeout
+		end, status = deadline, result.StatusTimeout
 	}
 	if len(r.seats) > 0 {
 		r.seats.replaceFirst(end)
@@ -162,7 +161,7 @@ func (r *run) call(due time.Duration) time.Duration {
 func (r *run) serve(arrived time.Duration) (end time.Duration, status string) {
 	start := r.afterStall(max(arrived, r.slots[0]))
 	switch shed := r.Shed != "" && start-arrived > r.MaxWait; {
-	case shed && r.Shed == protocol.StatusTimeout:
+	case shed && r.Shed == result.StatusTimeout:
 		return math.MaxInt64, r.Shed
 	case shed:
 		return arrived + time.Millisecond, r.Shed

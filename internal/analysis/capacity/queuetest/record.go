@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/protocol"
 	"rpclab/result"
 )
 
@@ -33,7 +32,7 @@ func (r *run) record(due, sent, end time.Duration, status string) {
 		stage.Statuses[status]++
 		interval.Failed++
 	}
-	if status != unsent && status != success && status != protocol.StatusTimeout {
+	if status != unsent && status != success && status != result.StatusTimeout {
 		stage.Histograms.Failure.Record(end - due)
 		return
 	}

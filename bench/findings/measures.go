@@ -6,15 +6,15 @@ import (
 	"path"
 	"slices"
 
-	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
 // figure is something that a trial measured, as the page shows it.
 type figure struct {
-	threshold.Figure
+	metric.Ref
 	heading string
 	note    string // what a reader of its column must know
 	// alone is true of one that is shown with an interval of its own, and not as a ratio.
@@ -31,28 +31,28 @@ func (f figure) noting(note string) figure {
 	return f
 }
 
-// metric is a figure that a threshold could name.
-func metric(heading, name string) figure {
-	f, err := threshold.ParseFigure(name)
+// named is a figure that a threshold could name.
+func named(heading, name string) figure {
+	f, err := metric.Parse(name)
 	if err != nil {
 		panic(err)
 	}
-	return figure{Figure: f, heading: heading}
+	return figure{Ref: f, heading: heading}
 }
 
-func derived(heading, unit string, of func(*result.Trial) (float64, bool)) figure {
-	return figure{Figure: threshold.Derived(heading, unit, of), heading: heading}
+func derived(heading string, unit metric.Unit, of func(*result.Trial) (float64, bool)) figure {
+	return figure{Ref: metric.Derived(heading, unit, of).Of(""), heading: heading}
 }
 
 // ofRuntime is a figure from the account of the server's own runtime.
-func ofRuntime(heading, unit string, of func(*result.Trial, result.Runtime) (float64, bool)) figure {
+func ofRuntime(heading string, unit metric.Unit, of func(*result.Trial, result.Runtime) (float64, bool)) figure {
 	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
 		return of(t, result.OrZero(result.OrZero(t.Insights[result.TheServer]).Runtime))
 	})
 }
 
 // reported is a benchmark's own figure, in the unit that it printed. scale turns that into unit.
-func reported(heading, printed, unit string, scale float64) figure {
+func reported(heading, printed string, unit metric.Unit, scale float64) figure {
 	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
 		value, ok := result.OrZero(t.Benchmark).Other[printed]
 		return value * scale, ok
@@ -60,22 +60,22 @@ func reported(heading, printed, unit string, scale float64) figure {
 }
 
 var (
-	throughput  = metric("requests", "rps")
-	messages    = metric("messages", "messages_per_s")
-	p50         = metric("p50", "p50")
-	p95         = metric("p95", "p95")
-	p99         = metric("p99", "p99")
-	roundTrip   = metric("round trip p99", "round_trip_p99")
-	cpu         = metric("server CPU/req", "cpu_per_request")
-	totalCPU    = metric("all CPU/req", "total_cpu_per_request").noting("All CPU is that of the server and the services beside it.")
-	failures    = metric("failed", "errors").byItself()
-	reuse       = metric("connection reuse", "reuse")
-	relayCPU    = metric("relay CPU/req", "relay.cpu_per_request")
-	connectTime = metric("time to connect", "opening_p50")
-	cost        = metric("cost per million", "cost_per_million")
+	throughput  = named("requests", "rps")
+	messages    = named("messages", "messages_per_s")
+	p50         = named("p50", "p50")
+	p95         = named("p95", "p95")
+	p99         = named("p99", "p99")
+	roundTrip   = named("round trip p99", "round_trip_p99")
+	cpu         = named("server CPU/req", "cpu_per_request")
+	totalCPU    = named("all CPU/req", "total_cpu_per_request").noting("All CPU is that of the server and the services beside it.")
+	failures    = named("failed", "errors").byItself()
+	reuse       = named("connection reuse", "reuse")
+	relayCPU    = named("relay CPU/req", "relay.cpu_per_request")
+	connectTime = named("time to connect", "opening_p50")
+	cost        = named("cost per million", "cost_per_million")
 
-	perConnection = metric("server memory/connection", "rss_per_connection")
-	setupP99      = metric("set-up p99", "setup_p99")
+	perConnection = named("server memory/connection", "rss_per_connection")
+	setupP99      = named("set-up p99", "setup_p99")
 
 	answeredP99 = derived("p99 of those not refused", "ms", func(t *result.Trial) (float64, bool) {
 		return result.OrZero(t.Latency).P99, t.Latency != nil
@@ -126,8 +126,8 @@ var (
 		return 1000 * slices.SortedFunc(slices.Values(rt.GCPauses), func(a, b result.Span) int { return cmp.Compare(b.DurationS, a.DurationS) })[longer].DurationS, true
 	}).noting("In a trial with under 100 collections, the p99 pause is the longest.")
 
-	timePerOp  = metric("time", "mean")
-	bytesPerOp = metric("allocated", "bytes_per_op").byItself()
+	timePerOp  = named("time", "mean")
+	bytesPerOp = named("allocated", "bytes_per_op").byItself()
 	heldBytes  = reported("resident memory", "held-B", "bytes", 1)
 	wireBytes  = reported("size", "wire-B/op", "bytes", 1)
 	waitP99    = reported("p99", "p99-ns", "ms", 1e-6)

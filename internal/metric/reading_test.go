@@ -1,4 +1,4 @@
-package threshold
+package metric
 
 import (
 	"math"
@@ -20,14 +20,14 @@ func TestPausesAndSuccessesAreRankedAmongTheirOwnKind(t *testing.T) {
 		rounds = append(rounds, trial)
 	}
 	for name, want := range map[string]float64{"success_p50": 1, "success_p99": 2, "gc_pause_p50": 0.1, "gc_pause_p99": 0.2} {
-		f, err := ParseFigure(name)
+		f, err := Parse(name)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, _ := f.Of(result.Merge(rounds)); math.Abs(got/want-1) > 0.01 {
+		if got, _ := f.Value(result.Merge(rounds)); math.Abs(got/want-1) > 0.01 {
 			t.Errorf("%s is %v ms, want %v", name, got, want)
 		}
-		if got, ok := f.Of(&result.Trial{Metrics: result.Metrics{Requests: result.Requests{Sent: 1, Failed: 1}}}); ok {
+		if got, ok := f.Value(&result.Trial{Metrics: result.Metrics{Requests: result.Requests{Sent: 1, Failed: 1}}}); ok {
 			t.Errorf("with nothing to rank, %s is %v", name, got)
 		}
 	}

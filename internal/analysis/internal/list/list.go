@@ -1,0 +1,44 @@
+// Package list has the operations on slices that the analyses share, and the standard library lacks.
+package list
+
+import "slices"
+
+// Filter returns the items that are such, in a new slice. It is nil if none is.
+func Filter[T any](items []T, such func(T) bool) (kept []T) {
+	for _, item := range items {
+		if such(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// All reports whether every item is such.
+func All[T any](items []T, such func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !such(item) })
+}
+
+// Most reports whether half or more of the items are such.
+func Most[T any](items []T, such func(T) bool) bool { return 2*len(Filter(items, such)) >= len(items) }
+
+// Map returns a value of each item.
+func Map[T, V any](items []T, of func(T) V) (values []V) {
+	for _, item := range items {
+		values = append(values, of(item))
+	}
+	return values
+}
+
+// GroupBy gathers the items that have the same key, in the order met.
+func GroupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	places := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, known := places[k]; !known {
+			places[k] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[k]] = append(groups[places[k]], item)
+	}
+	return groups
+}
