@@ -11,7 +11,6 @@ import (
 	"text/template/parse"
 
 	"rpclab/internal/base/action"
-
 	"rpclab/internal/payload/feed"
 )
 

@@ -1,6 +1,10 @@
 package protocol
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"rpclab/result"
+)
 
 const (
 	// MaxKept bounds a response that has to be held whole, to be judged, checked or shown, before and
@@ -14,8 +18,8 @@ const (
 
 // The faults of a response past those limits.
 var (
-	ErrTooLarge = &Fault{Status: StatusTooLarge, Text: "the response passes the limit of 64 MiB for one that is checked or shown"}
-	errTooMuch  = &Fault{Status: StatusTooLarge, Text: "the responses in flight pass rpclab's limit of 1 GiB for all that are being checked"}
+	ErrTooLarge = NewFault(result.StatusTooLarge, "the response passes the limit of 64 MiB for one that is checked or shown")
+	errTooMuch  = NewFault(result.StatusTooLarge, "the responses in flight pass rpclab's limit of 1 GiB for all that are being checked")
 )
 
 // Kept counts the bytes of the responses that are being held. Workers share one.

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"syscall"
+
+	"rpclab/result"
 )
 
 // Outcome is how a call ended. The engine copies what it keeps.
@@ -65,6 +67,14 @@ type Fault struct {
 	Coded  bool
 }
 
+// NewFault returns a fault that says nothing of the set-up.
+func NewFault(status, text string) *Fault { return &Fault{Status: status, Text: text} }
+
+// Malformed returns the fault of a server that breaks the protocol, or speaks another.
+func Malformed(format string, args ...any) error {
+	return &Fault{Status: result.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: WrongProtocol}
+}
+
 func (f *Fault) Error() string { return f.Text }
 
 // Outcome returns that of a call which the fault ends.
@@ -82,28 +92,28 @@ func Broken(cause error, begun bool) *Outcome {
 	case errors.As(cause, &fault):
 		return fault.Outcome()
 	case closed && begun:
-		return &Outcome{Status: StatusTruncated, Error: "the server closed the connection in the middle of a response"}
+		return &Outcome{Status: result.StatusTruncated, Error: "the server closed the connection in the middle of a response"}
 	case closed:
-		return &Outcome{Status: StatusClosed, Error: "the server closed the connection without a response", Sign: MaybeTLS}
+		return &Outcome{Status: result.StatusClosed, Error: "the server closed the connection without a response", Sign: MaybeTLS}
 	case errors.Is(cause, syscall.ECONNRESET), errors.Is(cause, syscall.EPIPE):
-		return &Outcome{Status: StatusReset, Error: "the server reset the connection", Sign: MaybeTLS}
+		return &Outcome{Status: result.StatusReset, Error: "the server reset the connection", Sign: MaybeTLS}
 	case errors.As(cause, &network) && network.Op == "remote error", errors.As(cause, &record):
 		// In TLS 1.3 a server rejects the client's certificate only after the handshake.
-		return &Outcome{Status: StatusTLS, Error: cause.Error(), Sign: WrongProtocol}
+		return &Outcome{Status: result.StatusTLS, Error: cause.Error(), Sign: WrongProtocol}
 	case network != nil:
 		cause = network.Err // without the ports, which would make every text distinct
 	}
-	return &Outcome{Status: StatusReset, Error: cause.Error()}
+	return &Outcome{Status: result.StatusReset, Error: cause.Error()}
 }
 
 // NothingToCheck is the outcome of a stream that has checks, and ended without a message.
-var NothingToCheck = &Outcome{Status: StatusCheck, Error: "the stream had no message to check"}
+var NothingToCheck = &Outcome{Status: result.StatusCheck, Error: "the stream had no message to check"}
 
 // Undelivered returns the failure of a call that was answered with that success, and whose body
 // the server did not take.
 func Undelivered(answer *Outcome) *Outcome {
 	return &Outcome{
-		Status: StatusUndelivered,
+		Status: result.StatusUndelivered,
 		Error:  fmt.Sprintf("the server answered %s without taking the whole of the request's body", answer.Status),
 	}
 }

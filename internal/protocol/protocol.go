@@ -9,6 +9,8 @@ import (
 	"io"
 	"math"
 	"time"
+
+	"rpclab/result"
 )
 
 // Client is a target's calls, prepared for sending.
@@ -47,7 +49,7 @@ type Traits struct {
 }
 
 // CutOff is the outcome of a call that outlasts Traits.Grace.
-var CutOff = &Outcome{Status: StatusCancelled, Error: "still in flight after the end of the load"}
+var CutOff = &Outcome{Status: result.StatusCancelled, Error: "still in flight after the end of the load"}
 
 // Flow is the shape of a call. The zero value is one request and one response.
 type Flow struct {

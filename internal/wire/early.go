@@ -32,7 +32,9 @@ type Early struct {
 }
 
 // AwaitDelivery passes answer to settle once delivered reports true, unless Stop comes first.
-func AwaitDelivery(conn protocol.Conn, call *protocol.Call, answer *protocol.Outcome, delivered func() bool, settle func(*protocol.Outcome)) *Early {
+func AwaitDelivery(
+	conn protocol.Conn, call *protocol.Call, answer *protocol.Outcome, delivered func() bool, settle func(*protocol.Outcome),
+) *Early {
 	e := &Early{conn: conn, answer: *answer, delivered: delivered, settle: settle, since: conn.Now()}
 	call.AtDeadline = protocol.Undelivered(answer)
 	conn.After(minPoll, e.poll)

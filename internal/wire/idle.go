@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 const (

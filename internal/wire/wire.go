@@ -1,4 +1,4 @@
-// Package wire is what the protocols that ride on HTTP have in common with the transports in h1 and h2.
+// Package wire is what the protocols on top of HTTP have in common with the transports in h1 and h2.
 //
 // A transport frames requests and responses, and keeps its connection's rules. It judges nothing:
 // what a response means is up to the protocol's Exchange.
@@ -8,16 +8,15 @@ import (
 	"errors"
 	"net/textproto"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // MaxHead bounds a response's header fields, and again its trailers, in bytes.
 const MaxHead = 256 << 10
 
 // ErrHeadTooLarge reports a response past MaxHead.
-var ErrHeadTooLarge = &protocol.Fault{Status: result.StatusTooLarge, Text: "the response's headers pass the limit of 256 KiB"}
+var ErrHeadTooLarge = protocol.NewFault(result.StatusTooLarge, "the response's headers pass the limit of 256 KiB")
 
 // ErrOutOfData is what Exchange.Begin wraps when a feed has run out.
 var ErrOutOfData = errors.New("out of data")

@@ -118,7 +118,8 @@ func (x *index) addMessage(d *declaration, name protoreflect.FullName, message *
 func (x *index) addExtensions(f *file, scope protoreflect.FullName, extensions []*fieldProto) {
 	for _, extension := range extensions {
 		number := protoreflect.FieldNumber(extension.GetNumber())
-		x.extensions[number] = append(x.extensions[number], f.declare(scope, extension.GetName(), &fileProto{Extension: []*fieldProto{extension}}))
+		d := f.declare(scope, extension.GetName(), &fileProto{Extension: []*fieldProto{extension}})
+		x.extensions[number] = append(x.extensions[number], d)
 	}
 }
 

@@ -261,7 +261,7 @@ func (p place) any(members []node) error {
 		return err
 	}
 	p.inAny = true
-	desc := content.held.Descriptor()
+	desc := content.inner.Descriptor()
 	switch {
 	case !standsUnderValue(desc):
 		return p.fields(content.members, desc)
@@ -274,7 +274,7 @@ func (p place) any(members []node) error {
 // anyContent is what the JSON of an Any holds.
 type anyContent struct {
 	url     string
-	held    protoreflect.MessageType
+	inner   protoreflect.MessageType
 	members []node // but "@type"
 }
 
@@ -291,7 +291,7 @@ func (p place) openAny(members []node) (content anyContent, err error) {
 	if content.url == "" || len(content.members) != len(members)-1 {
 		return content, fmt.Errorf(`%s is an Any and needs one "@type", such as "type.googleapis.com/pkg.Message"`, p)
 	}
-	content.held, err = p.types.FindMessageByURL(content.url)
+	content.inner, err = p.types.FindMessageByURL(content.url)
 	if errors.Is(err, protoregistry.NotFound) {
 		known := slices.Sorted(slices.Values(p.types.messageNames()))
 		return content, fmt.Errorf(`%s has a "@type" that is not in the schema%s`, p, spell.Hint(string(typeName(content.url)), known))

@@ -61,12 +61,18 @@ var messageForms = map[protoreflect.FullName]form{
 	"google.protobuf.DoubleValue": doubleForm,
 	"google.protobuf.StringValue": stringForm,
 	"google.protobuf.BytesValue":  bytesForm,
-	"google.protobuf.Timestamp":   {&timestamppb.Timestamp{Seconds: 1735689600}, `a Timestamp as an RFC 3339 string, such as "2025-01-01T00:00:00Z"`},
-	"google.protobuf.Duration":    {&durationpb.Duration{Seconds: 1, Nanos: 5e8}, `a Duration as a string of seconds, such as "1.5s"`},
-	"google.protobuf.FieldMask":   {&fieldmaskpb.FieldMask{Paths: []string{"name"}}, `a FieldMask as one string of lowerCamelCase paths, such as "name,address.postCode"`},
-	"google.protobuf.Struct":      {&structpb.Struct{}, "an object with " + freeJSON},
-	"google.protobuf.ListValue":   {&structpb.ListValue{}, "an array with " + freeJSON},
-	"google.protobuf.Value":       {structpb.NewStringValue("text"), "JSON with " + freeJSON},
+	"google.protobuf.Timestamp": {
+		&timestamppb.Timestamp{Seconds: 1735689600},
+		`a Timestamp as an RFC 3339 string, such as "2025-01-01T00:00:00Z"`,
+	},
+	"google.protobuf.Duration": {&durationpb.Duration{Seconds: 1, Nanos: 5e8}, `a Duration as a string of seconds, such as "1.5s"`},
+	"google.protobuf.FieldMask": {
+		&fieldmaskpb.FieldMask{Paths: []string{"name"}},
+		`a FieldMask as one string of lowerCamelCase paths, such as "name,address.postCode"`,
+	},
+	"google.protobuf.Struct":    {&structpb.Struct{}, "an object with " + freeJSON},
+	"google.protobuf.ListValue": {&structpb.ListValue{}, "an array with " + freeJSON},
+	"google.protobuf.Value":     {structpb.NewStringValue("text"), "JSON with " + freeJSON},
 }
 
 const freeJSON = "no repeated name, invalid UTF-8 or number too large for a double"

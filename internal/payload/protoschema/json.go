@@ -105,7 +105,7 @@ func parseNode(decoder *json.Decoder, data []byte) (n node, err error) {
 	return n, err
 }
 
-// syntaxError places a fault and guesses its cause, without the parser's words, which quote the data.
+// syntaxError places a fault and names its cause, without the parser's words, which quote the data.
 func syntaxError(data []byte, offset int) error {
 	offset = min(max(offset, 0), len(data))
 	before, after := data[:offset], data[offset:]
@@ -121,7 +121,7 @@ func syntaxError(data []byte, offset int) error {
 	case (next == '}' || next == ']') && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
 		cause = ": a comma comes before the closing bracket"
 	case next == '\'' || next == '“' || !bytes.ContainsRune(data, '"'):
-		cause = `: names and strings need plain double quotes ("), which a shell may have removed`
+		cause = `: names and strings need plain double quotes (")`
 	}
 	return fmt.Errorf("the data is not valid JSON at line %d, column %d%s", line, column, cause)
 }

@@ -14,8 +14,6 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
-
-	"rpclab/internal/base/userfile"
 )
 
 // EncodeLoosely is Encode for ghz's data. It also takes the forms of ghz's parser, the dynamic package of jhump/protoreflect:
@@ -26,7 +24,6 @@ import (
 //   - null for a whole message, or as the zero value in an array or a map;
 //   - a field given twice, or several of a oneof, where the last stands.
 func (m *Method) EncodeLoosely(data []byte) ([]byte, error) {
-	data = userfile.Text(data)
 	// Where both parsers take the data, only a null can mean something else.
 	if len(bytes.TrimSpace(data)) == 0 || !bytes.Contains(data, []byte("null")) {
 		if wire, refused, err := m.encodeCanonical(data); !refused {
@@ -101,19 +98,19 @@ func (p place) mergeAny(members []node, into protoreflect.Message) error {
 	if err != nil {
 		return err
 	}
-	held := content.held.New()
-	switch desc := held.Descriptor(); {
+	inner := content.inner.New()
+	switch desc := inner.Descriptor(); {
 	case content.hasOnlyValue() && (standsUnderValue(desc) || desc.FullName() == "google.protobuf.Empty"):
-		err = p.member("value").merge(content.members[0], held)
+		err = p.member("value").merge(content.members[0], inner)
 	case standsUnderValue(desc) && desc.Name() != "FieldMask":
 		err = p.any(members) // which explains
 	default:
-		err = p.mergeFields(content.members, held)
+		err = p.mergeFields(content.members, inner)
 	}
 	if err != nil {
 		return err
 	}
-	wire, err := marshal(held.Interface())
+	wire, err := marshal(inner.Interface())
 	fields := into.Descriptor().Fields()
 	into.Set(fields.Get(0), protoreflect.ValueOfString(content.url))
 	into.Set(fields.Get(1), protoreflect.ValueOfBytes(wire))
@@ -165,8 +162,8 @@ func (p place) mergeField(n node, field protoreflect.FieldDescriptor, into proto
 
 // takesArray reports whether an array is one value of the field.
 func takesArray(field protoreflect.FieldDescriptor) bool {
-	held := field.Message()
-	return held != nil && !field.IsList() && (held.FullName() == "google.protobuf.Value" || held.FullName() == "google.protobuf.ListValue")
+	inner := field.Message()
+	return inner != nil && !field.IsList() && (inner.FullName() == "google.protobuf.Value" || inner.FullName() == "google.protobuf.ListValue")
 }
 
 // mergeOne sets a single field, or adds an element or an entry.

@@ -8,8 +8,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
-
-	"rpclab/internal/base/userfile"
 )
 
 // A Method converts the messages of one RPC. It is safe for concurrent use.
@@ -29,7 +27,6 @@ func methodPath(name protoreflect.FullName) string {
 // Blank data is the empty message. The error is an *UnreachableError if the
 // server could not be asked for the type of an Any.
 func (m *Method) Encode(data []byte) ([]byte, error) {
-	data = userfile.Text(data)
 	wire, refused, err := m.encodeCanonical(data)
 	if refused {
 		return nil, explain(orEmptyObject(data), m.Desc.Input(), m.types)
@@ -108,9 +105,9 @@ func (m *Method) ResponseIsOpen() bool {
 			return true
 		}
 		for i := range desc.Fields().Len() {
-			if held := desc.Fields().Get(i).Message(); held != nil && !seen[held.FullName()] {
-				seen[held.FullName()] = true
-				pending = append(pending, held)
+			if inner := desc.Fields().Get(i).Message(); inner != nil && !seen[inner.FullName()] {
+				seen[inner.FullName()] = true
+				pending = append(pending, inner)
 			}
 		}
 	}

@@ -142,7 +142,8 @@ func (r *reflector) withImports(files []*file) ([]*file, error) {
 				continue
 			}
 			r.files[name] = nil
-			more, err := r.askForFiles(&question{MessageRequest: &reflectionpb.ServerReflectionRequest_FileByFilename{FileByFilename: name}})
+			byName := &reflectionpb.ServerReflectionRequest_FileByFilename{FileByFilename: name}
+			more, err := r.askForFiles(&question{MessageRequest: byName})
 			if err != nil && r.callFailure(err) != nil {
 				return files, err
 			}

@@ -88,7 +88,8 @@ func relaxEnum(enum *descriptorpb.EnumDescriptorProto) {
 	for _, value := range enum.GetValue() {
 		numbers[value.GetNumber()] = true
 	}
-	enum.Options = &descriptorpb.EnumOptions{Features: enum.GetOptions().GetFeatures(), AllowAlias: new(len(numbers) < len(enum.GetValue()))}
+	hasAliases := len(numbers) < len(enum.GetValue())
+	enum.Options = &descriptorpb.EnumOptions{Features: enum.GetOptions().GetFeatures(), AllowAlias: &hasAliases}
 }
 
 // linkInTrueSyntax links a file that may claim to be proto3 and be proto2, as all from protobuf.js claim.

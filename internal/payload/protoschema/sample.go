@@ -68,18 +68,18 @@ func (s *sampler) shows(message protoreflect.Message, field protoreflect.FieldDe
 	if oneof := field.ContainingOneof(); oneof != nil && message.WhichOneof(oneof) != nil {
 		return false
 	}
-	held := field.Message()
+	inner := field.Message()
 	if field.IsMap() {
-		held = field.MapValue().Message()
+		inner = field.MapValue().Message()
 	}
 	switch {
-	case held == nil, exampleOf(held.FullName()) != nil:
+	case inner == nil, exampleOf(inner.FullName()) != nil:
 		return true
 	case field.Cardinality() == protoreflect.Required:
 		// A message recurs a second time only if it requires itself, and then nothing is valid.
-		return s.open[held.FullName()] < 2
+		return s.open[inner.FullName()] < 2
 	}
-	recurring := s.open[held.FullName()] > 0 || s.open[message.Descriptor().FullName()] > 1
+	recurring := s.open[inner.FullName()] > 0 || s.open[message.Descriptor().FullName()] > 1
 	return !recurring && depth < sampleDepth && s.filled < sampleMessages
 }
 

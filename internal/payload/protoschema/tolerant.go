@@ -167,20 +167,20 @@ func (w *tolerantWriter) any(m protoreflect.Message) {
 	}
 	w.name("@type")
 	w.text(url)
-	var held protoreflect.Message
-	heldType, err := w.types.FindMessageByURL(url)
+	var inner protoreflect.Message
+	innerType, err := w.types.FindMessageByURL(url)
 	if err == nil {
-		held = heldType.New()
-		err = w.types.unmarshal(content, held.Interface())
+		inner = innerType.New()
+		err = w.types.unmarshal(content, inner.Interface())
 	}
 	switch {
 	case err != nil:
 		w.name("value")
 		w.canonical(wrapperspb.Bytes(content))
-	case standsUnderValue(held.Descriptor()):
+	case standsUnderValue(inner.Descriptor()):
 		w.name("value")
-		w.message(held)
+		w.message(inner)
 	default:
-		w.members(held)
+		w.members(inner)
 	}
 }

@@ -101,7 +101,9 @@ func (r resolver) FindExtensionByName(name protoreflect.FullName) (protoreflect.
 	})
 }
 
-func (r resolver) FindExtensionByNumber(message protoreflect.FullName, number protoreflect.FieldNumber) (protoreflect.ExtensionType, error) {
+func (r resolver) FindExtensionByNumber(
+	message protoreflect.FullName, number protoreflect.FieldNumber,
+) (protoreflect.ExtensionType, error) {
 	extension, err := cached(r.Schema, symbol{message, number}, func() (protoreflect.ExtensionType, error) {
 		for _, d := range r.index.extensions[number] {
 			extension, err := r.linkExtension(d)

@@ -86,7 +86,10 @@ func (d *Decoder) Result(m *Method, convert bool) (result Result, _ error) {
 }
 
 // applicationException is the struct that every Thrift library declares for itself.
-var applicationException = &valueType{fields: []field{{id: 1, typ: &valueType{wire: thrift.STRING}}, {id: 2, typ: &valueType{wire: thrift.I32}}}}
+var applicationException = &valueType{fields: []field{
+	{id: 1, typ: &valueType{wire: thrift.STRING}},
+	{id: 2, typ: &valueType{wire: thrift.I32}},
+}}
 
 // ApplicationException reads a TApplicationException.
 func (d *Decoder) ApplicationException() (kind int32, message string, err error) {

@@ -19,6 +19,8 @@ type program struct {
 	Enums    []dumpedEnum
 	Structs  []dumpedStruct
 	Services []dumpedService
+	// Bundled is not the compiler's: Export puts here all that the file includes, at any depth.
+	Bundled []*program `json:",omitempty"`
 }
 
 type dumpedEnum struct {
@@ -49,7 +51,7 @@ type dumpedField struct {
 	Key                    int16
 	Name, TypeID, Required string
 	Type                   *dumpedType
-	Default                json.RawMessage
+	Default                json.RawMessage `json:",omitempty"`
 }
 
 // dumpedType is what a type's id leaves unsaid.
@@ -86,7 +88,7 @@ func link(dump []byte, find func(program string) ([]byte, error)) (*Schema, erro
 	if err := l.add(dump, find, map[string]bool{}); err != nil {
 		return nil, err
 	}
-	schema := new(Schema)
+	schema := &Schema{programs: l.programs}
 	for _, p := range l.programs {
 		for i := range p.Services {
 			schema.Services = append(schema.Services, &Service{Name: p.Services[i].Name, Methods: l.methods(p, &p.Services[i], 0)})
@@ -122,23 +124,26 @@ func (t *valueType) dropBadDefaults() {
 	}
 }
 
+var errNoDump = errors.New("it is JSON, but not what `thrift --gen json` writes")
+
 // add reads a dump and those that it includes.
 func (l *linker) add(dump []byte, find func(string) ([]byte, error), seen map[string]bool) error {
 	p := new(program)
 	if err := json.Unmarshal(repair(dump), p); err != nil {
 		return fmt.Errorf("the dump cannot be read: %w", err)
-	} else if p.Name == "" || p.Services == nil {
-		return errors.New("it is JSON, but not what `thrift --gen json` writes")
 	}
-	l.programs = append(l.programs, p)
-	for i := range p.Enums {
-		l.declare(p, p.Enums[i].Name, &p.Enums[i])
+	if p.Name == "" || p.Services == nil {
+		return errNoDump
 	}
-	for i := range p.Structs {
-		l.declare(p, p.Structs[i].Name, &p.Structs[i])
-	}
-	for i := range p.Services {
-		l.declare(p, p.Services[i].Name, &p.Services[i])
+	bundled := p.Bundled
+	p.Bundled = nil
+	l.addProgram(p)
+	for _, included := range bundled {
+		if included == nil {
+			return errNoDump
+		}
+		seen[included.Name] = true
+		l.addProgram(included)
 	}
 	for _, name := range p.Includes {
 		if seen[name] {
@@ -154,6 +159,19 @@ func (l *linker) add(dump []byte, find func(string) ([]byte, error), seen map[st
 		}
 	}
 	return nil
+}
+
+func (l *linker) addProgram(p *program) {
+	l.programs = append(l.programs, p)
+	for i := range p.Enums {
+		l.declare(p, p.Enums[i].Name, &p.Enums[i])
+	}
+	for i := range p.Structs {
+		l.declare(p, p.Structs[i].Name, &p.Structs[i])
+	}
+	for i := range p.Services {
+		l.declare(p, p.Services[i].Name, &p.Services[i])
+	}
 }
 
 // declare allows for a merged dump, which repeats declarations and forgets which file each is from.
@@ -261,7 +279,9 @@ func (l *linker) named(p *program, class string) *valueType {
 		t.numbers = map[string]int32{}
 		t.names = map[int32]string{}
 		for _, member := range slices.Backward(what.Members) { // the first of two names for a number wins
-			t.numbers[member.Name], t.numbers[what.Name+"."+member.Name], t.names[member.Value] = member.Value, member.Value, member.Name
+			t.numbers[member.Name] = member.Value
+			t.numbers[what.Name+"."+member.Name] = member.Value
+			t.names[member.Value] = member.Name
 		}
 	default:
 		l.fail("the dump lacks the type %.100q", name)

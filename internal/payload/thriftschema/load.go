@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 
@@ -38,15 +38,14 @@ func Load(ctx context.Context, file string, importPaths []string) (schema *Schem
 	if schema = loaded.schemas[key]; schema != nil {
 		return schema, nil
 	}
-	data, err := userfile.Read(file, maxFileSize)
+	text, err := userfile.ReadText(file, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
-	text := userfile.Text(data)
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		schema, err = linkAndKeep(text, dumpsIn(filepath.Dir(file)))
+		schema, err = link(text, dumpsIn(filepath.Dir(file)))
 	} else {
-		schema, err = compile(ctx, file, importPaths, text, !bytes.Equal(text, data))
+		schema, err = compile(ctx, file, importPaths)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
@@ -60,6 +59,13 @@ func FromDump(dump []byte) (*Schema, error) {
 	return link(dump, func(string) ([]byte, error) { return nil, os.ErrNotExist })
 }
 
+// Export returns one dump that holds the schema's includes too, for Load on a machine without the files or the compiler.
+func (s *Schema) Export() ([]byte, error) {
+	whole := *s.programs[0]
+	whole.Bundled = s.programs[1:]
+	return json.Marshal(whole)
+}
+
 // dumpsIn finds the dumps in a folder by the names that the compiler gives them.
 func dumpsIn(dir string) func(program string) ([]byte, error) {
 	return func(program string) ([]byte, error) {
@@ -67,7 +73,7 @@ func dumpsIn(dir string) func(program string) ([]byte, error) {
 	}
 }
 
-func compile(ctx context.Context, file string, importPaths []string, text []byte, recoded bool) (*Schema, error) {
+func compile(ctx context.Context, file string, importPaths []string) (*Schema, error) {
 	compiler, err := exec.LookPath("thrift")
 	if err != nil {
 		install := map[string]string{"linux": "sudo apt-get install thrift-compiler", "darwin": "brew install thrift"}[runtime.GOOS]
@@ -80,11 +86,6 @@ func compile(ctx context.Context, file string, importPaths []string, text []byte
 	}
 	defer os.RemoveAll(dir)
 	source, err := filepath.Abs(file) // never taken for an option
-	if recoded {                      // the compiler reads no UTF-16
-		source = filepath.Join(dir, filepath.Base(file))
-		importPaths = slices.Concat([]string{filepath.Dir(file)}, importPaths)
-		err = os.WriteFile(source, text, 0o600)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +101,7 @@ func compile(ctx context.Context, file string, importPaths []string, text []byte
 	if err != nil {
 		return nil, err
 	}
-	return linkAndKeep(dump, find)
+	return link(dump, find)
 }
 
 func runCompiler(ctx context.Context, compiler, source string, importPaths []string, out string) (output string, _ error) {
@@ -115,31 +116,15 @@ func runCompiler(ctx context.Context, compiler, source string, importPaths []str
 
 // runPruned compiles copies of the files, which lack the constants that the compiler cannot dump.
 func runPruned(ctx context.Context, compiler, file string, importPaths []string, out string) error {
-	replicas, err := os.MkdirTemp(out, "")
+	pruned, err := os.MkdirTemp(out, "")
 	if err != nil {
 		return err
 	}
-	if err := prune(file, importPaths, replicas); err != nil {
+	if err := prune(file, importPaths, pruned); err != nil {
 		return err
 	}
-	_, err = runCompiler(ctx, compiler, filepath.Join(replicas, filepath.Base(file)), nil, out)
+	_, err = runCompiler(ctx, compiler, filepath.Join(pruned, filepath.Base(file)), nil, out)
 	return err
-}
-
-// linkAndKeep is link, for a schema that keeps the dumps which it was made from.
-func linkAndKeep(dump []byte, find func(program string) ([]byte, error)) (*Schema, error) {
-	included := map[string][]byte{}
-	schema, err := link(dump, func(program string) ([]byte, error) {
-		found, err := find(program)
-		if err == nil {
-			included[program] = found
-		}
-		return found, err
-	})
-	if err == nil {
-		schema.Dump, schema.Included = dump, included
-	}
-	return schema, err
 }
 
 // complaint puts a failed compiler's output on one line. Of its warnings, only a missing include is a cause.

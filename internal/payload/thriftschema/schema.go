@@ -24,6 +24,8 @@ type Schema struct {
 	// Dump is the compiler's of the file, and Included are those of its includes by name. Only Load sets them.
 	Dump     []byte
 	Included map[string][]byte
+
+	programs []*program // that of the file itself first
 }
 
 // Service is a service with its methods, inherited ones last.

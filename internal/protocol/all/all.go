@@ -3,8 +3,6 @@ package all
 
 import (
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/spec"
-
 	_ "rpclab/internal/protocol/graphql"
 	_ "rpclab/internal/protocol/grpc"
 	_ "rpclab/internal/protocol/http"
@@ -14,6 +12,7 @@ import (
 	_ "rpclab/internal/protocol/thrift"
 	_ "rpclab/internal/protocol/websocket"
 	_ "rpclab/internal/protocol/webtransport"
+	"rpclab/internal/spec"
 )
 
 // Drivers returns their drivers, by name.

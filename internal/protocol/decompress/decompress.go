@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/result"
-
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
@@ -20,6 +18,7 @@ import (
 	brotli "github.com/molecule-man/go-brrr"
 
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // maxCodings bounds the work that one response can ask for. Browsers and curl have such a limit too.

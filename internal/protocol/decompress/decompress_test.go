@@ -6,11 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/decompress"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 var text = []byte(`{"greeting": "hello, hello, hello"}`)

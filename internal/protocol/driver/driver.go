@@ -63,6 +63,18 @@ func (s *Setup) HTTP2() h2.Options {
 	return h2.Options{StreamWindow: s.StreamWindow, ConnectionWindow: s.ConnectionWindow, Keepalive: s.Keepalive}
 }
 
+// PrepareEach prepares a copy of each of the group's calls, and blames the call for a fault.
+func PrepareEach[K any](setup *Setup, prepare func(spec.Call) (K, error)) (kinds []K, _ error) {
+	for _, call := range setup.Calls {
+		k, err := prepare(call)
+		if err != nil {
+			return nil, Fault(&call, err)
+		}
+		kinds = append(kinds, k)
+	}
+	return kinds, nil
+}
+
 // Fault blames one of the user's calls for err.
 func Fault(call *spec.Call, err error) error {
 	if call.Name == "" {

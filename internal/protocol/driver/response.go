@@ -6,12 +6,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"rpclab/result"
-
 	"rpclab/internal/base/secret"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 const (
@@ -30,6 +29,24 @@ func Keep(call *protocol.Call, response *[]byte, piece []byte) *protocol.Outcome
 	}
 	*response = append(*response, piece...)
 	return nil
+}
+
+// NeedsResponse reports whether a response is needed whole, to be checked or shown.
+func (t *Template) NeedsResponse() bool { return t.Checks != nil || t.transcript != nil }
+
+// Show passes a body, or one message, to the transcript if there is one.
+func (t *Template) Show(message []byte) {
+	if t.transcript != nil {
+		t.transcript.Message(message)
+	}
+}
+
+// Expectation returns what follows a failure's status in its text: the statuses that the user expects, if any.
+func (t *Template) Expectation() string {
+	if len(t.ExpectStatus) == 0 {
+		return ""
+	}
+	return " (expected " + strings.Join(t.ExpectStatus, " or ") + ")"
 }
 
 // Check applies the call's checks to a response, and saves its values. It returns nil if all hold.

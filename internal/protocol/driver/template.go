@@ -37,10 +37,11 @@ type Template struct {
 	// Checks is nil if there are none.
 	Checks *check.Checks
 
-	request *payload.Request
-	varying []varyingField
-	value   func(name, value string) (string, error)
-	hide    func(secret.Set)
+	request    *payload.Request
+	varying    []varyingField
+	value      func(name, value string) (string, error)
+	hide       func(secret.Set)
+	transcript Transcript
 }
 
 // varyingField is a header whose value is rendered for each request.
@@ -51,12 +52,15 @@ type varyingField struct {
 
 // Compile compiles one of the group's calls.
 func (s *Setup) Compile(call *spec.Call, shape Shape) (*Template, error) {
-	t := &Template{Call: call, value: shape.Value, hide: s.Hide}
+	t := &Template{Call: call, value: shape.Value, hide: s.Hide, transcript: s.Transcript}
 	t.Head = wire.Head{Method: shape.Method, Scheme: "http", Authority: s.Authority}
 	if s.Secure() {
 		t.Head.Scheme = "https"
 	}
-	parts := payload.Spec{Path: shape.Path, Body: call.Data, BodyKind: shape.Body, Dir: call.Dir, Saved: call.Saved, Literal: call.Templates == "off"}
+	parts := payload.Spec{
+		Path: shape.Path, Body: call.Data, BodyKind: shape.Body,
+		Dir: call.Dir, Saved: call.Saved, Literal: call.Templates == "off",
+	}
 	if call.Templates == "ghz" {
 		parts.Ghz = &shape.Ghz
 	}
@@ -68,7 +72,7 @@ func (s *Setup) Compile(call *spec.Call, shape Shape) (*Template, error) {
 		parts.Header = append(parts.Header, payload.Field{Name: f.Name, Value: f.Value})
 	}
 	for _, f := range shape.Defaults {
-		if !slices.ContainsFunc(call.Header, func(h spec.Header) bool { return h.Name == f.Name }) {
+		if !call.HasHeader(f.Name) {
 			t.Head.Fields = append(t.Head.Fields, f)
 		}
 	}

@@ -13,14 +13,13 @@ import (
 	"sync"
 	"testing"
 
-	"rpclab/result"
-
 	stock "github.com/graph-gophers/graphql-go"
 	"github.com/graph-gophers/graphql-go/relay"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 type statuses = protocoltest.Statuses

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/spec"
-
 	"github.com/tidwall/gjson"
+
+	"rpclab/internal/spec"
 )
 
 // codec is one kind of call. It never changes, so the workers share it.

@@ -13,12 +13,11 @@ import (
 	"strings"
 	"unsafe"
 
-	"rpclab/result"
-
 	"github.com/tidwall/gjson"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/http"
+	"rpclab/result"
 )
 
 // statusErrors is the status of a response that HTTP calls a success, and that has errors.
@@ -26,8 +25,8 @@ const statusErrors = "graphql-error"
 
 var expectedErrors = &protocol.Outcome{Status: statusErrors, Declined: true}
 
-// response is the top level of a response. It points into the response's body.
-type response struct {
+// envelope is the top level of a response. It points into the response's body.
+type envelope struct {
 	data gjson.Result
 	// failure is the first of the errors, if failed.
 	failure gjson.Result
@@ -43,8 +42,8 @@ func valid(text []byte) bool {
 	return gjson.ValidBytes(text)
 }
 
-// read returns the zero response for a body that is not JSON.
-func read(body []byte) (r response) {
+// read returns the zero envelope for a body that is not JSON.
+func read(body []byte) (r envelope) {
 	if !valid(body) {
 		return r
 	}
@@ -63,22 +62,23 @@ func read(body []byte) (r response) {
 	return r
 }
 
-func (r *response) message() string { return cmp.Or(r.failure.Get("message").Str, r.failure.String()) }
+func (r *envelope) message() string { return cmp.Or(r.failure.Get("message").Str, r.failure.String()) }
 
 // code is the server's name for the kind of error. graphql-java has its own field for it.
-func (r *response) code() string {
+func (r *envelope) code() string {
 	return cmp.Or(r.failure.Get("extensions.code").String(), r.failure.Get("extensions.classification").String())
 }
 
 // says reports whether the error is one of those of persisted queries, which servers give by either name.
-func (r *response) says(message, code string) bool { return r.message() == message || r.code() == code }
+func (r *envelope) says(message, code string) bool { return r.message() == message || r.code() == code }
 
 func (c *codec) Judge(response *http.Response) *protocol.Outcome {
 	body := bytes.TrimPrefix(response.Body, []byte("\ufeff"))
 	r := read(body)
 	answered := response.Status < nethttp.StatusMultipleChoices
+	mayResend := c.call.Persisted && !response.Resent && !r.data.IsObject()
 	switch {
-	case r.failed && c.call.Persisted && !response.Resent && !r.data.IsObject() && r.says("PersistedQueryNotFound", "PERSISTED_QUERY_NOT_FOUND"):
+	case r.failed && mayResend && r.says("PersistedQueryNotFound", "PERSISTED_QUERY_NOT_FOUND"):
 		return http.Again
 	case !answered && response.Accepted && len(response.ExpectStatus) > 0 && !c.onlyErrors: // the status is what was asked for
 		return response.AsHTTP(body)
@@ -96,7 +96,7 @@ func (c *codec) Judge(response *http.Response) *protocol.Outcome {
 		return outcome
 	case !answered || !r.data.IsObject():
 		response.Show(body)
-		return response.Failure(body, func() *protocol.Outcome { return foreign(response, body, &r) })
+		return response.Failure(body, func() *protocol.Outcome { return notGraphQL(response, body, &r) })
 	case c.onlyErrors:
 		response.Show(body)
 		return &protocol.Outcome{Status: strconv.Itoa(response.Status), Error: "the response has no errors (expected " + statusErrors + ")"}
@@ -104,18 +104,18 @@ func (c *codec) Judge(response *http.Response) *protocol.Outcome {
 	return response.AsHTTP(body)
 }
 
-func (c *codec) failure(reply *http.Response, r *response) *protocol.Outcome {
+func (c *codec) failure(response *http.Response, r *envelope) *protocol.Outcome {
 	outcome := &protocol.Outcome{
-		Status: statusErrors, Response: reply.Sample(reply.Body, reply.Request),
-		Error: cmp.Or(reply.Quote([]byte(r.message()), reply.Request), "an error without a message"),
+		Status: statusErrors, Response: response.Sample(response.Body, response.Request),
+		Error: cmp.Or(response.Quote([]byte(r.message()), response.Request), "an error without a message"),
 	}
-	if reply.Status >= nethttp.StatusMultipleChoices {
-		outcome.Status = strconv.Itoa(reply.Status)
+	if response.Status >= nethttp.StatusMultipleChoices {
+		outcome.Status = strconv.Itoa(response.Status)
 	}
 	if c.call.Persisted && r.says("PersistedQueryNotSupported", "PERSISTED_QUERY_NOT_SUPPORTED") {
 		outcome.Sign = protocol.WrongCall
 		outcome.Error = outcome.Error + "; leave out --persisted"
-	} else if c.blamesDocument(reply, r) {
+	} else if c.blamesDocument(response, r) {
 		outcome.Sign = protocol.WrongCall
 	}
 	return outcome
@@ -126,8 +126,8 @@ var documentCodes = []string{"GRAPHQL_PARSE_FAILED", "GRAPHQL_VALIDATION_FAILED"
 
 // blamesDocument reports whether every call of this kind must fail as this one did. A refusal for
 // load or for credentials has no data either, so it takes a known code or a place in the document.
-func (c *codec) blamesDocument(reply *http.Response, r *response) bool {
-	_, constant := reply.Template.Body.Constant()
+func (c *codec) blamesDocument(response *http.Response, r *envelope) bool {
+	_, constant := response.Template.Body.Constant()
 	switch {
 	case r.data.Type != gjson.Null || r.failure.Get("path").Type != gjson.Null:
 		return false // it ran
@@ -136,12 +136,13 @@ func (c *codec) blamesDocument(reply *http.Response, r *response) bool {
 	case r.code() != "":
 		return slices.Contains(documentCodes, r.code())
 	}
-	return !r.data.Exists() && r.failure.Get("locations.0").Exists() && (reply.Status == nethttp.StatusOK || reply.Status == nethttp.StatusBadRequest)
+	located := !r.data.Exists() && r.failure.Get("locations.0").Exists()
+	return located && (response.Status == nethttp.StatusOK || response.Status == nethttp.StatusBadRequest)
 }
 
-// foreign returns the outcome of a response that has neither data nor errors.
-func foreign(reply *http.Response, body []byte, r *response) *protocol.Outcome {
-	outcome := &protocol.Outcome{Status: result.StatusMalformed, Response: reply.Sample(body, reply.Request)}
+// notGraphQL returns the outcome of a response that has neither data nor errors.
+func notGraphQL(response *http.Response, body []byte, r *envelope) *protocol.Outcome {
+	outcome := &protocol.Outcome{Status: result.StatusMalformed, Response: response.Sample(body, response.Request)}
 	isObject := bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))
 	switch err := json.NewDecoder(bytes.NewReader(body)).Decode(new(json.RawMessage)); {
 	case isObject && errors.Is(err, io.ErrUnexpectedEOF):
@@ -153,7 +154,7 @@ func foreign(reply *http.Response, body []byte, r *response) *protocol.Outcome {
 		outcome.Error = "the response has no object as its data, and no errors"
 	default:
 		outcome.Sign = protocol.WrongProtocol
-		outcome.Error = fmt.Sprintf("the response is not GraphQL: HTTP status %d, with neither data nor errors", reply.Status)
+		outcome.Error = fmt.Sprintf("the response is not GraphQL: HTTP status %d, with neither data nor errors", response.Status)
 	}
 	return outcome
 }

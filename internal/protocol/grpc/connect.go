@@ -55,14 +55,14 @@ func (e *exchange) connectEnd(message []byte) *protocol.Outcome {
 
 // unaryBody takes a piece of a unary Connect response.
 func (e *exchange) unaryBody(piece []byte) *protocol.Outcome {
-	if !e.keeps() && e.httpStatus == http.StatusOK {
+	if !e.kind.NeedsResponse() && e.httpStatus == http.StatusOK {
 		return nil
 	}
 	return driver.Keep(e.call, &e.message.data, piece)
 }
 
 // unaryEnd gives a unary Connect response the message or the status that frames would have.
-// An error without one of Connect's codes is a proxy's, and leaves the response foreign.
+// An error without one of Connect's codes is a proxy's, and leaves the response plain HTTP.
 func (e *exchange) unaryEnd() *protocol.Outcome {
 	e.message.compressed = decompress.Needed(e.encoding) && len(e.message.data) > 0
 	if e.httpStatus == http.StatusOK {
@@ -72,7 +72,10 @@ func (e *exchange) unaryEnd() *protocol.Outcome {
 	body, failure := e.expand(&e.message)
 	var reported connectError
 	if json.Unmarshal(body, &reported) != nil || connectCodes[reported.Code] == codeOK {
-		return cmp.Or(failure, e.foreign())
+		if failure != nil {
+			return failure
+		}
+		return e.plainHTTP()
 	}
 	e.takeConnectError(&reported)
 	return nil

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"rpclab/internal/protocol/driver"
-	"rpclab/internal/protocol/http"
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 )
@@ -52,16 +51,6 @@ var (
 const webText = "application/grpc-web-text"
 
 func (d *dialect) isConnect() bool { return d == connectStream || d == connectUnary }
-
-func (d *dialect) transport(group *spec.Group) (http.Transport, error) {
-	switch {
-	case d != native:
-		return http.FindTransport(group.HTTP), nil
-	case cmp.Or(group.HTTP, "2") != "2":
-		return http.Transport{}, spec.Errorf("gRPC runs on HTTP/2, not on HTTP/%s", group.HTTP)
-	}
-	return http.FindTransport("2"), nil
-}
 
 var subtype = regexp.MustCompile(`^[a-z0-9][a-z0-9._+-]{0,99}$`)
 

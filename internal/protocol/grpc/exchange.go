@@ -38,7 +38,7 @@ type exchange struct {
 	built    []byte   // the latest, framed
 
 	progress
-	// message is the latest, if it is kept, or the start of a foreign response. end is the frame with the status.
+	// message is the latest, if it is kept, or the start of one in plain HTTP. end is the frame with the status.
 	message, end content
 	// compressedBody is a body of frames that a proxy has compressed as a whole. It is read at its end.
 	compressedBody []byte
@@ -191,12 +191,10 @@ func (e *exchange) inDialect() bool {
 	return base == strings.TrimSuffix(d.media, "+") || d == web && base == webText
 }
 
-func (e *exchange) keeps() bool { return e.kind.Checks != nil || e.setup.Transcript != nil }
-
 func (e *exchange) Data(piece []byte) *protocol.Outcome {
 	switch d := e.kind.dialect; {
 	case !e.inDialect() && d == native:
-		return e.foreign()
+		return e.plainHTTP()
 	case !e.inDialect(): // read to its end, as giving up would cost HTTP/1.1 its connection
 		e.keepStart(piece)
 		return nil
@@ -219,7 +217,7 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 // compressedStream is for a stream that we would end before its body does, and so see no message of.
 var compressedStream = malformed("the stream is compressed as a whole, which rpclab reads only at its end: leave out hold and messages, or send Accept-Encoding: identity")
 
-// keepStart keeps enough of a foreign response for a sample.
+// keepStart keeps enough of a plain HTTP response for a sample.
 func (e *exchange) keepStart(piece []byte) {
 	size := driver.SampleSize + 1
 	if e.bodyEncoding != "" {

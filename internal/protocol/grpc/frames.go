@@ -3,12 +3,11 @@ package grpc
 import (
 	"encoding/binary"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/decompress"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 // content is what a frame holds.
@@ -42,7 +41,7 @@ func (e *exchange) frames(piece []byte) *protocol.Outcome {
 			}
 		}
 		n := min(int64(len(piece)), e.left)
-		if e.keeps() || e.inEndFrame() {
+		if e.kind.NeedsResponse() || e.inEndFrame() {
 			if failure := driver.Keep(e.call, &e.current().data, piece[:n]); failure != nil {
 				return failure
 			}
@@ -86,7 +85,7 @@ func (e *exchange) beginMessage() *protocol.Outcome {
 	case e.inEndFrame():
 	case e.received > 0 && !e.kind.flow.ServerStreams:
 		return malformed("the server sent a second message, on a method that has one")
-	case e.left > protocol.MaxKept && e.keeps():
+	case e.left > protocol.MaxKept && e.kind.NeedsResponse():
 		return protocol.ErrTooLarge.Outcome()
 	}
 	return nil
@@ -104,7 +103,7 @@ func (e *exchange) endMessage() *protocol.Outcome {
 	// A lone message is judged with its status, which may say more. Messages past those that were
 	// asked for can come before the engine has ended the stream.
 	surplus := !e.kind.flow.ClientStreams && e.kind.Messages > 0 && e.received > e.kind.Messages
-	if e.keeps() && e.kind.flow.ServerStreams && !surplus {
+	if e.kind.NeedsResponse() && e.kind.flow.ServerStreams && !surplus {
 		return e.inspect()
 	}
 	return nil
@@ -133,8 +132,6 @@ func (e *exchange) inspect() *protocol.Outcome {
 	if err != nil {
 		return malformed(err.Error())
 	}
-	if e.setup.Transcript != nil {
-		e.setup.Transcript.Message(response)
-	}
+	e.kind.Show(response)
 	return e.kind.Check(response, e.values, e.asWritten())
 }

@@ -24,13 +24,12 @@ import (
 )
 
 type client struct {
-	name      string
-	setup     *driver.Setup
-	transport http.Transport
-	schema    *protoschema.Schema
-	ghz       *Ghz // nil but for rpclab ghz
-	kinds     []*kind
-	origins   *http.Origins // nil unless a call follows redirects
+	name    string
+	setup   *driver.Setup
+	schema  *protoschema.Schema
+	ghz     *Ghz // nil but for rpclab ghz
+	kinds   []*kind
+	origins *http.Origins // nil unless a call follows redirects
 }
 
 // kind is one of the group's calls, prepared.
@@ -53,18 +52,18 @@ type kind struct {
 
 func (d *dialect) newClient(setup *driver.Setup) (c *client, err error) {
 	c = &client{name: d.name, setup: setup}
-	if c.transport, err = d.transport(setup.Group); err != nil {
-		return nil, err
+	if err := setup.CheckHTTP(); err != nil {
+		return nil, &spec.Error{Err: err}
 	}
 	if d != native {
-		c.name += " on " + c.transport.Name
+		c.name += " on HTTP/" + setup.HTTPVersion()
 	}
 	for i := range setup.Calls {
 		if err := d.admit(&setup.Calls[i]); err != nil {
 			return nil, driver.Fault(&setup.Calls[i], err)
 		}
 	}
-	c.origins, err = http.NewOrigins(setup, c.transport)
+	c.origins, err = http.NewOrigins(setup)
 	return c, err
 }
 
@@ -120,7 +119,7 @@ func (d *dialect) checkAs(ctx context.Context, setup *driver.Setup, ghz *Ghz) er
 	}
 	for i := range setup.Calls {
 		shape := d.shape(&setup.Calls[i])
-		shape.HTTP1 = !c.transport.Shared
+		shape.HTTP1 = !c.setup.Can(spec.Multiplexing)
 		if _, err := setup.Compile(&setup.Calls[i], shape); err != nil {
 			return driver.Fault(&setup.Calls[i], err)
 		}
@@ -193,7 +192,7 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 	shape := k.dialect.shape(&call)
 	shape.Path = prefix + name + query
 	shape.Ghz = described
-	shape.HTTP1 = !c.transport.Shared
+	shape.HTTP1 = !c.setup.Can(spec.Multiplexing)
 	if c.ghz != nil && !call.Gzip { // it offers gzip even so
 		shape.Defaults = append(shape.Defaults, wire.Field{Name: d.acceptEncoding, Value: "gzip"})
 	}
@@ -209,7 +208,8 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 	err = k.encodeData()
 	k.sized = d != native && !k.flow.ClientStreams
 	if k.sized && len(k.frames) == 1 {
-		k.sized, k.Head.Fields = false, append(k.Head.Fields, http.ContentLength(k.frames[0]))
+		k.sized = false
+		k.Head.Fields = append(k.Head.Fields, http.ContentLength(k.frames[0]))
 	}
 	k.punctual = k.Head
 	if c.sendsDeadline() {
@@ -227,8 +227,8 @@ func (c *client) admitFlow(k *kind, call *spec.Call, name string) error {
 		return driver.NoStream(call, "without a schema or --streams a call in another codec is unary")
 	case k.flow.ClientStreams && k.dialect == web:
 		return fmt.Errorf("%s takes a client stream, which gRPC-Web does not have", name)
-	case k.flow.ClientStreams && !c.transport.Shared:
-		return fmt.Errorf("%s takes a client stream, which rpclab does not send on %s: give --http 2", name, c.transport.Name)
+	case k.flow.ClientStreams && !c.setup.Can(spec.Multiplexing):
+		return fmt.Errorf("%s takes a client stream, which rpclab does not send on HTTP/1.1: give --http 2", name)
 	case !k.flow.ClientStreams && !k.flow.ServerStreams:
 		return driver.NoStream(call, name+" is unary")
 	case !k.flow.ClientStreams && call.MessageRate > 0:
@@ -256,7 +256,7 @@ func findMethod(schema *protoschema.Schema, path string) (*protoschema.Method, e
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: c.name, Shared: c.transport.Shared, OKStatus: codeNames[codeOK], TimeoutStatus: codeNames[codeDeadlineExceeded]}
+	traits := protocol.Traits{Name: c.name, Shared: c.setup.Can(spec.Multiplexing), OKStatus: codeNames[codeOK], TimeoutStatus: codeNames[codeDeadlineExceeded]}
 	for _, k := range c.kinds {
 		traits.Flows = append(traits.Flows, k.flow)
 	}
@@ -272,5 +272,5 @@ func (c *client) NewWorker() protocol.Worker {
 	}
 	options := c.setup.HTTP2()
 	options.ResetStatus = resetStatus
-	return c.transport.NewWorker(options, c.origins.Following(templates, func() wire.Exchange { return &exchange{worker: w} }))
+	return http.NewWorker(c.setup.Group, options, c.origins.Following(templates, func() wire.Exchange { return &exchange{worker: w} }))
 }

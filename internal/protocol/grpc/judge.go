@@ -6,13 +6,11 @@ import (
 	nethttp "net/http"
 	"net/url"
 	"slices"
-	"strings"
-
-	"rpclab/result"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/http"
+	"rpclab/result"
 )
 
 func (e *exchange) End() *protocol.Outcome {
@@ -25,7 +23,7 @@ func (e *exchange) End() *protocol.Outcome {
 	case e.code > codeOK:
 		return e.judged()
 	case !e.inDialect():
-		return e.foreign()
+		return e.plainHTTP()
 	case e.prefixRead > 0, e.quantumRead > 0:
 		return &protocol.Outcome{Status: result.StatusTruncated, Error: "the response ended in the middle of a message"}
 	case e.code == noCode && e.kind.dialect == connectStream:
@@ -36,7 +34,7 @@ func (e *exchange) End() *protocol.Outcome {
 		return malformed("the server sent OK without a message")
 	case e.received == 0 && e.kind.Checks != nil:
 		return protocol.NothingToCheck
-	case e.keeps() && !e.kind.flow.ServerStreams:
+	case e.kind.NeedsResponse() && !e.kind.flow.ServerStreams:
 		if failure := e.inspect(); failure != nil {
 			return failure
 		}
@@ -78,10 +76,7 @@ func (e *exchange) statusText() []byte {
 }
 
 func (e *exchange) failure() *protocol.Outcome {
-	outcome := &protocol.Outcome{Status: codeNames[e.code], Error: codeNames[e.code]}
-	if e.kind.expected != nil {
-		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(e.kind.ExpectStatus, " or "))
-	}
+	outcome := &protocol.Outcome{Status: codeNames[e.code], Error: codeNames[e.code] + e.kind.Expectation()}
 	text := e.statusText()
 	if len(text) > 0 {
 		outcome.Error += ": " + e.kind.Quote(text, e.asWritten())
@@ -99,8 +94,8 @@ func (e *exchange) failure() *protocol.Outcome {
 	return outcome
 }
 
-// foreign returns the outcome of a response that is HTTP, but not in the call's protocol.
-func (e *exchange) foreign() *protocol.Outcome {
+// plainHTTP returns the outcome of a response that is HTTP, but not in the call's protocol.
+func (e *exchange) plainHTTP() *protocol.Outcome {
 	if e.code > codeOK {
 		return e.judged()
 	}
@@ -112,10 +107,11 @@ func (e *exchange) foreign() *protocol.Outcome {
 
 func (e *exchange) describeNotGRPC() *protocol.Outcome {
 	d, request := e.kind.dialect, e.asWritten()
+	contentType := e.kind.Quote([]byte(e.contentType), request)
 	body := e.decoder.Start(e.bodyEncoding, e.message.data, driver.SampleSize+1)
 	outcome := &protocol.Outcome{
 		Status: codeNames[codeForHTTP(e.httpStatus)], Response: e.kind.Sample(body, request),
-		Error: fmt.Sprintf("the response is not %s: HTTP status %d, content type %q", d.name, e.httpStatus, e.kind.Quote([]byte(e.contentType), request)),
+		Error: fmt.Sprintf("the response is not %s: HTTP status %d, content type %q", d.name, e.httpStatus, contentType),
 	}
 	if http.IsRedirect(e.httpStatus) {
 		outcome.Error += "; it redirects" + http.DescribeRedirect(e.kind.Template, request, e.location)
@@ -126,7 +122,8 @@ func (e *exchange) describeNotGRPC() *protocol.Outcome {
 		outcome.Sign = protocol.WrongCall
 	case e.httpStatus == nethttp.StatusBadRequest && d != native:
 		outcome.Sign = protocol.MaybeTLS
-	case e.httpStatus < 400, slices.Contains([]int{nethttp.StatusNotFound, nethttp.StatusMethodNotAllowed, nethttp.StatusUnsupportedMediaType}, e.httpStatus):
+	case e.httpStatus < 400, e.httpStatus == nethttp.StatusNotFound,
+		e.httpStatus == nethttp.StatusMethodNotAllowed, e.httpStatus == nethttp.StatusUnsupportedMediaType:
 		outcome.Sign = protocol.WrongProtocol
 	}
 	return outcome

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/payload"
@@ -61,7 +62,8 @@ func reflectBeside(ctx context.Context, setup *driver.Setup) (*protoschema.Schem
 	if setup.Direct != nil && setup.HTTP != "2" {
 		given = setup.Direct
 	}
-	config := dial.Config{Hosts: given.Hosts, Scheme: given.Scheme, TLS: given.TLS.Clone(), Timeout: given.Timeout, Lookup: given.Lookup, Sources: given.Sources}
+	config := given.Config
+	config.TLS = given.TLS.Clone()
 	if config.TLS != nil {
 		config.TLS.NextProtos = []string{"h2"}
 	}
@@ -71,7 +73,8 @@ func reflectBeside(ctx context.Context, setup *driver.Setup) (*protoschema.Schem
 	}
 	schema, release, err := reflectSchema(ctx, setup, endpoint)
 	// These already name their remedy, or would stop the load as well.
-	if err == nil || errors.As(err, new(*spec.Error)) || errors.As(err, new(*dial.Error)) && !strings.Contains(err.Error(), "HTTP/2") && setup.HTTP != "3" {
+	undialled := errors.As(err, new(*dial.Error)) && !strings.Contains(err.Error(), "HTTP/2") && !setup.OverQUIC()
+	if err == nil || errors.As(err, new(*spec.Error)) || undialled {
 		return schema, release, err
 	}
 	return nil, nil, fmt.Errorf("%w; reflection needs gRPC over HTTP/2, so give the schema with --proto or --protoset", err)
@@ -198,9 +201,8 @@ func (d *dialect) describe(ctx context.Context, setup *driver.Setup) (string, er
 		if service != "" && service != string(desc.Parent().FullName()) {
 			continue
 		}
-		stream := map[bool]string{true: "stream "}
-		fmt.Fprintf(&text, "%s://%s%s\n  takes %s%s, returns %s%s\n  %s\n\n", setup.Scheme, setup.Authority, prefix+method.Path(),
-			stream[desc.IsStreamingClient()], desc.Input().FullName(), stream[desc.IsStreamingServer()], desc.Output().FullName(),
+		fmt.Fprintf(&text, "%s://%s%s\n  takes %s, returns %s\n  %s\n\n", setup.Scheme, setup.Authority, prefix+method.Path(),
+			typeOf(desc.Input(), desc.IsStreamingClient()), typeOf(desc.Output(), desc.IsStreamingServer()),
 			strings.ReplaceAll(strings.TrimSpace(string(method.Sample())), "\n", "\n  "))
 	}
 	if service == "" {
@@ -209,4 +211,11 @@ func (d *dialect) describe(ctx context.Context, setup *driver.Setup) (string, er
 		}
 	}
 	return strings.TrimSuffix(text.String(), "\n"), nil
+}
+
+func typeOf(message protoreflect.MessageDescriptor, streams bool) string {
+	if streams {
+		return "stream " + string(message.FullName())
+	}
+	return string(message.FullName())
 }

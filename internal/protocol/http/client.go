@@ -3,26 +3,23 @@ package http
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 type client struct {
-	name      string
-	setup     *driver.Setup
-	transport Transport
-	kinds     []*kind
-	origins   *Origins // nil unless a call follows redirects
+	name    string
+	setup   *driver.Setup
+	kinds   []*kind
+	origins *Origins // nil unless a call follows redirects
 }
 
 // kind is one of the group's calls, prepared.
@@ -43,32 +40,32 @@ type kind struct {
 type statusRange struct{ low, high int }
 
 // Prepare is the binding's Driver.Prepare.
-func (r Binding) Prepare(_ context.Context, setup *driver.Setup) (protocol.Client, error) {
-	c := &client{name: r.Name, setup: setup, transport: FindTransport(setup.HTTP)}
+func (b Binding) Prepare(_ context.Context, setup *driver.Setup) (protocol.Client, error) {
+	c := &client{name: b.Name, setup: setup}
 	for i := range setup.Calls {
-		k, err := c.newKind(r, &setup.Calls[i])
+		k, err := c.newKind(b, &setup.Calls[i])
 		if err != nil {
 			return nil, driver.Fault(&setup.Calls[i], err)
 		}
 		c.kinds = append(c.kinds, k)
 	}
 	var err error
-	c.origins, err = NewOrigins(setup, c.transport)
+	c.origins, err = NewOrigins(setup)
 	return c, err
 }
 
-func (c *client) newKind(r Binding, call *spec.Call) (k *kind, err error) {
-	if err := driver.NoStream(call, cmp.Or(r.Name, "HTTP")+" has none"); err != nil {
+func (c *client) newKind(b Binding, call *spec.Call) (k *kind, err error) {
+	if err := driver.NoStream(call, cmp.Or(b.Name, "HTTP")+" has none"); err != nil {
 		return nil, err
 	}
 	k = &kind{}
-	if k.form, err = r.Form(call); err != nil {
+	if k.form, err = b.Form(call); err != nil {
 		return nil, err
 	}
 	shape := k.form.Shape
 	hasContent := slices.ContainsFunc(shape.Defaults, func(f wire.Field) bool { return f.Name == "content-type" })
 	k.compresses = call.Gzip && hasContent
-	shape.HTTP1 = !c.transport.Shared
+	shape.HTTP1 = !c.setup.Can(spec.Multiplexing)
 	shape.ChecksLength = true
 	shape.Defaults = append([]wire.Field{{Name: "user-agent", Value: driver.UserAgent}}, shape.Defaults...)
 	if call.Gzip {
@@ -80,7 +77,10 @@ func (c *client) newKind(r Binding, call *spec.Call) (k *kind, err error) {
 	if k.Template, err = c.setup.Compile(call, shape); err != nil {
 		return nil, err
 	}
-	return k, errors.Join(k.encodeData(), k.expect(call.ExpectStatus))
+	if err := k.encodeData(); err != nil {
+		return nil, err
+	}
+	return k, k.expect(call.ExpectStatus)
 }
 
 func (k *kind) expect(statuses []string) error {
@@ -111,9 +111,10 @@ func (k *kind) accepts(code int) bool {
 }
 
 func (c *client) Traits() protocol.Traits {
+	shared := c.setup.Can(spec.Multiplexing)
 	traits := protocol.Traits{
-		Name: c.transport.Name, Shared: c.transport.Shared, TimeoutStatus: result.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds)),
-		OpensUnanswered: !c.transport.Shared,
+		Name: "HTTP/" + c.setup.HTTPVersion(), Shared: shared, OpensUnanswered: !shared,
+		TimeoutStatus: result.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds)),
 	}
 	if c.name != "" {
 		traits.Name = c.name + " on " + traits.Name
@@ -126,10 +127,11 @@ func (c *client) NewWorker() protocol.Worker {
 	var templates []*driver.Template
 	for _, k := range c.kinds {
 		templates = append(templates, k.Template)
-		w.builders, w.codecs = append(w.builders, k.NewBuilder()), append(w.codecs, k.newCodec())
+		w.builders = append(w.builders, k.NewBuilder())
+		w.codecs = append(w.codecs, k.newCodec())
 	}
 	newExchange := c.origins.Following(templates, func() wire.Exchange { return &exchange{worker: w} })
-	sessions := c.transport.NewWorker(c.setup.HTTP2(), newExchange)
+	sessions := NewWorker(c.setup.Group, c.setup.HTTP2(), newExchange)
 	if slices.ContainsFunc(c.kinds, func(k *kind) bool { return k.form.Resends }) {
 		return resending{sessions}
 	}

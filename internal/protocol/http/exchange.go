@@ -41,11 +41,14 @@ type exchange struct {
 
 func (e *exchange) Begin(_ protocol.Conn, call *protocol.Call) (*wire.Request, error) {
 	k := e.kinds[call.Kind]
-	e.call, e.kind, e.builder, e.codec = call, k, e.builders[call.Kind], e.codecs[call.Kind]
+	e.call = call
+	e.kind = k
+	e.builder = e.builders[call.Kind]
+	e.codec = e.codecs[call.Kind]
 	if e.response.Body == nil { // the last response did not come to its end, and may have grown without one
 		e.body = nil
 	}
-	e.response = Response{Template: k.Template, Request: &e.written, Wanted: k.Checks != nil || e.setup.Transcript != nil, exchange: e}
+	e.response = Response{Template: k.Template, Request: &e.written, Wanted: k.NeedsResponse(), exchange: e}
 	e.body, e.encoding = e.body[:0], ""
 	e.whole = e.response.Wanted || k.form.Reads
 	err := e.build(call)

@@ -1,4 +1,4 @@
-// Package http load-tests plain HTTP, and carries the protocols that ride on it. A 2xx or a 304
+// Package http load-tests plain HTTP, and carries the protocols on top of it. A 2xx or a 304
 // is a success. Redirects are followed only on request, and the version is the one asked for or an error.
 package http
 

@@ -14,7 +14,6 @@ import (
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
-	"rpclab/internal/wire/h3"
 )
 
 // maxOrigins bounds the other servers that a group's redirects may lead to, as each keeps connections.
@@ -42,11 +41,11 @@ type Origins struct {
 }
 
 // NewOrigins returns nil if none of the group's calls follows redirects.
-func NewOrigins(setup *driver.Setup, transport Transport) (*Origins, error) {
+func NewOrigins(setup *driver.Setup) (*Origins, error) {
 	if !slices.ContainsFunc(setup.Calls, func(call spec.Call) bool { return call.FollowRedirects }) {
 		return nil, nil
 	}
-	config, err := dial.TLS{CACert: setup.CACert, SkipVerify: setup.SkipVerify, Resume: setup.ResumeTLS}.Config(transport.ALPN)
+	config, err := dial.TLS{CACert: setup.CACert, SkipVerify: setup.SkipVerify, Resume: setup.ResumeTLS}.Config(setup.ALPN())
 	if err != nil {
 		return nil, &spec.Error{Err: err}
 	}
@@ -79,7 +78,7 @@ func (o *Origins) find(head *wire.Head, u *url.URL) (*dial.Origin, error) {
 	if wanted.scheme == "https" {
 		config = o.tls.Clone()
 		config.ServerName = wanted.host
-	} else if slices.Contains(o.tls.NextProtos, h3.ALPN) {
+	} else if o.setup.OverQUIC() {
 		return nil, errors.New("HTTP/3 always has TLS")
 	}
 	var server *dial.Origin

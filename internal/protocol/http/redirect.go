@@ -28,7 +28,8 @@ func IsRedirect(code int) bool { return code/100 == 3 && code != nethttp.StatusN
 // followable leaves out 300, where the choice is a person's, and the statuses that are obsolete.
 func followable(code int) bool {
 	switch code {
-	case nethttp.StatusMovedPermanently, nethttp.StatusFound, nethttp.StatusSeeOther, nethttp.StatusTemporaryRedirect, nethttp.StatusPermanentRedirect:
+	case nethttp.StatusMovedPermanently, nethttp.StatusFound, nethttp.StatusSeeOther,
+		nethttp.StatusTemporaryRedirect, nethttp.StatusPermanentRedirect:
 		return true
 	}
 	return false

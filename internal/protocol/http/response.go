@@ -2,7 +2,6 @@ package http
 
 import (
 	"bytes"
-	"fmt"
 	nethttp "net/http"
 	"strconv"
 	"strings"
@@ -55,13 +54,6 @@ func (r *Response) AsHTTP(content []byte) *protocol.Outcome {
 	return success
 }
 
-// Show passes content to the transcript, if there is one.
-func (r *Response) Show(content []byte) {
-	if transcript := r.exchange.setup.Transcript; transcript != nil {
-		transcript.Message(content)
-	}
-}
-
 // Failure returns what describe does, or what it did if the failure before had the same status and content.
 func (r *Response) Failure(content []byte, describe func() *protocol.Outcome) *protocol.Outcome {
 	if IsRedirect(r.Status) { // whose Location says more than its body
@@ -82,7 +74,7 @@ func (r *Response) Refusal(content []byte) *protocol.Outcome {
 		outcome.Error += DescribeRedirect(r.Template, r.Request, r.location)
 	}
 	if len(r.ExpectStatus) > 0 {
-		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(r.ExpectStatus, " or "))
+		outcome.Error += r.Expectation()
 	} else if followable(r.Status) && r.location != "" {
 		outcome.Error += " (see --follow-redirects and --expect-status)"
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/eclipse/paho.golang/packets"
 
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/socket"
 )
 
 // keepAlive is in seconds, and holds unless the broker sets another.
@@ -40,7 +39,7 @@ func (s *session) connect() (calls int, _ error) {
 		return 0, err
 	}
 	if len(s.body) == 2 {
-		return 0, socket.Malformed("the broker speaks only MQTT 3, and rpclab needs MQTT 5")
+		return 0, protocol.Malformed("the broker speaks only MQTT 3, and rpclab needs MQTT 5")
 	}
 	welcome := packets.Connack{Properties: &packets.Properties{}}
 	if err := s.unpack(&welcome); err != nil {
@@ -77,7 +76,7 @@ func (s *session) obey(limits *packets.Properties) (calls int, _ error) {
 	case maximum == nil:
 		return math.MaxUint16, nil
 	case *maximum == 0:
-		return 0, socket.Malformed("the broker's Receive Maximum is 0")
+		return 0, protocol.Malformed("the broker's Receive Maximum is 0")
 	default:
 		return int(*maximum), nil
 	}

@@ -62,7 +62,7 @@ type kind struct {
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
-	if c.kinds, err = socket.Each(setup, c.newKind); err != nil {
+	if c.kinds, err = driver.PrepareEach(setup, c.newKind); err != nil {
 		return nil, err
 	}
 	c.login, err = socket.GroupLogin(setup)
@@ -131,5 +131,5 @@ func (c *client) refusal(what string, code byte, reason string) error {
 	if reason != "" {
 		text += ": " + c.kinds[0].Quote([]byte(reason), &wire.Request{})
 	}
-	return &protocol.Fault{Status: reasonName(code), Text: text}
+	return protocol.NewFault(reasonName(code), text)
 }

@@ -4,21 +4,20 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"rpclab/result"
-
 	"github.com/eclipse/paho.golang/packets"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 // release is the first byte of a PUBREL, whose flags are fixed.
 const release = packets.PUBREL<<4 | 2
 
 var (
-	errNotMQTT  = socket.Malformed("the response is not a valid MQTT 5 packet")
-	errTooLarge = &protocol.Fault{Status: result.StatusTooLarge, Text: "the broker sent a packet far larger than any that was published"}
+	errNotMQTT  = protocol.Malformed("the response is not a valid MQTT 5 packet")
+	errTooLarge = protocol.NewFault(result.StatusTooLarge, "the broker sent a packet far larger than any that was published")
 )
 
 func (s *session) converse() error {

@@ -19,13 +19,12 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/result"
-
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
+	"rpclab/result"
 )
 
 // Driver is the protocol.
@@ -64,11 +63,11 @@ type kind struct {
 	encoded  []byte
 }
 
-func overHTTP(setup *driver.Setup) bool { return strings.Contains(setup.Scheme, "+http") }
+func overHTTP(setup *driver.Setup) bool { return setup.Transport() == spec.HTTPTunnel }
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
-	c.kinds, err = socket.Each(setup, c.newKind)
+	c.kinds, err = driver.PrepareEach(setup, c.newKind)
 	if err == nil && overHTTP(setup) {
 		c.connect, err = socket.CompileHandshake(setup, func(call *spec.Call) string {
 			before, _ := path.Split(call.Path)
@@ -99,7 +98,10 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	if k.Template, err = c.setup.Compile(&call, driver.Shape{Path: "/", Body: payload.JSON}); err != nil {
 		return nil, err
 	}
-	return k, cmp.Or(k.prepareArgument(), c.prepareResponse(k))
+	if err := k.prepareArgument(); err != nil {
+		return nil, err
+	}
+	return k, c.prepareResponse(k)
 }
 
 func (c *client) methodOf(urlPath string) (string, error) {
@@ -144,9 +146,11 @@ func (k *kind) prepareArgument() error {
 	// Type ids hold for the whole process, so what follows the definitions suits any connection.
 	var out bytes.Buffer
 	encoder := gob.NewEncoder(&out)
-	err = encoder.EncodeValue(argument)
+	if err := encoder.EncodeValue(argument); err != nil {
+		return err
+	}
 	out.Reset()
-	err = cmp.Or(err, encoder.EncodeValue(argument))
+	err = encoder.EncodeValue(argument)
 	k.argument, k.encoded = argument, out.Bytes()
 	return err
 }
@@ -162,7 +166,7 @@ func (c *client) prepareResponse(k *kind) error {
 	if err != nil {
 		return fmt.Errorf("reply-type: %w", err)
 	}
-	if k.Checks != nil || c.setup.Transcript != nil {
+	if k.NeedsResponse() {
 		k.response, c.decodes = response, true
 	}
 	return nil
@@ -182,7 +186,7 @@ func (c *client) NewWorker() protocol.Worker {
 		w.shared.Add(k.Template)
 	}
 	if c.connect != nil {
-		w.opener = c.connect.NewBuilder()
+		w.handshakeBuilder = c.connect.NewBuilder()
 	}
 	return w
 }

@@ -7,10 +7,9 @@ import (
 	"net/rpc"
 	"reflect"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/socket"
+	"rpclab/result"
 )
 
 const (
@@ -25,8 +24,8 @@ const (
 var discard reflect.Value
 
 var (
-	errNotGob   = socket.Malformed("the response is not net/rpc's gob; a server on HTTP needs netrpc+http://")
-	errTooLarge = &protocol.Fault{Status: result.StatusTooLarge, Text: "the response passes the limit of 1 MiB for gob that is checked or shown"}
+	errNotGob   = protocol.Malformed("the response is not net/rpc's gob; a server on HTTP needs netrpc+http://")
+	errTooLarge = protocol.NewFault(result.StatusTooLarge, "the response passes the limit of 1 MiB for gob that is checked or shown")
 )
 
 // responses reads a connection's responses. A gob stream is messages, each a length and then a type id,
@@ -80,7 +79,9 @@ func (r *responses) decode(value reflect.Value) error {
 		return nil
 	}
 	r.source.Reset(r.kept)
-	return cmp.Or(r.reader.DecodeValue(discard), r.reader.DecodeValue(value))
+	headerErr := r.reader.DecodeValue(discard)
+	valueErr := r.reader.DecodeValue(value) // in any case, to keep its place in the stream
+	return cmp.Or(headerErr, valueErr)
 }
 
 // wanted leaves out, among headers, the further messages into which an interface splits a value.

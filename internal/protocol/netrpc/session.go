@@ -12,27 +12,26 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 // worker holds what the sessions of one engine worker share.
 type worker struct {
 	*client
-	shared socket.Worker
-	opener *driver.Builder
-	out    bytes.Buffer
-	header rpc.Request
+	shared           socket.Worker
+	handshakeBuilder *driver.Builder
+	out              bytes.Buffer
+	header           rpc.Request
 }
 
 type session struct {
 	*socket.Link
 	*worker
-	opening   *socket.Handshake // nil over plain TCP
+	handshake *socket.Handshake // nil over plain TCP
 	encoder   *gob.Encoder
 	defined   []bool // by kind: the server has the argument's type
 	responses responses
@@ -50,8 +49,8 @@ func (s *session) Start(call *protocol.Call) {
 	if f == nil {
 		return
 	}
-	if s.opening != nil {
-		s.opening.ShareSecrets(f)
+	if s.handshake != nil {
+		s.handshake.ShareSecrets(f)
 	}
 	if err := s.send(f); err != nil {
 		s.Finish(f, wire.Unbuilt(err))
@@ -90,7 +89,7 @@ func (s *session) send(f *socket.Pending) error {
 }
 
 func (s *session) converse() error {
-	if s.opener != nil {
+	if s.handshakeBuilder != nil {
 		if err := s.tunnel(); err != nil {
 			return err
 		}
@@ -103,7 +102,7 @@ func (s *session) converse() error {
 			return err
 		}
 		if header.Seq == 0 || header.Seq > uint64(s.Latest()) {
-			return socket.Malformed("the server answered a call that was never made")
+			return protocol.Malformed("the server answered a call that was never made")
 		}
 		f := s.Find(uint32(header.Seq))
 		var value reflect.Value
@@ -118,21 +117,21 @@ func (s *session) converse() error {
 }
 
 func (s *session) tunnel() (err error) {
-	if s.opening, err = s.Handshake(s.opener); err != nil {
+	if s.handshake, err = s.Handshake(s.handshakeBuilder); err != nil {
 		return err
 	}
 	var request bytes.Buffer
-	fmt.Fprintf(&request, "CONNECT %s HTTP/1.0\r\nHost: %s\r\n", s.opening.Path, s.opener.Head.Authority)
-	_ = s.opening.Header.Write(&request) // a bytes.Buffer does not fail
+	fmt.Fprintf(&request, "CONNECT %s HTTP/1.0\r\nHost: %s\r\n", s.handshake.Path, s.handshakeBuilder.Head.Authority)
+	_ = s.handshake.Header.Write(&request) // a bytes.Buffer does not fail
 	s.Put(append(request.Bytes(), "\r\n"...), true)
-	response, err := http.ReadResponse(bufio.NewReader(s.opening), nil)
+	response, err := http.ReadResponse(bufio.NewReader(s.handshake), nil)
 	switch {
 	case err != nil:
-		return s.opening.Failure(err)
+		return s.handshake.Failure(err)
 	case response.StatusCode != http.StatusOK:
-		return s.opening.Refusal(response.StatusCode, response.Header, "CONNECT to its RPC path")
+		return s.handshake.Refusal(response.StatusCode, response.Header, "CONNECT to its RPC path")
 	case response.Status != "200 Connected to Go RPC": // as net/rpc's own client demands
-		return socket.Malformed("the server accepted the CONNECT, but not as net/rpc does: check the path before the method")
+		return protocol.Malformed("the server accepted the CONNECT, but not as net/rpc does: check the path before the method")
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"go/types"
 	"maps"
 	"reflect"
 	"slices"
@@ -48,33 +47,42 @@ func parseType(text string) (reflect.Type, error) {
 	if len(text) > maxTypeText {
 		return nil, errors.New("it passes the limit of 64 KiB")
 	}
-	expression, err := parser.ParseExpr(strings.TrimLeft(text, "* "))
+	text = strings.TrimLeft(text, "* ")
+	expression, err := parser.ParseExpr(text)
 	if err != nil {
 		return nil, fmt.Errorf("it is not a Go type such as 'struct{ID int64; Name string}': %w", err)
 	}
-	return typeOf(expression, 0)
+	return typeText(text).typeOf(expression, 0)
 }
 
-func typeOf(expression ast.Expr, depth int) (reflect.Type, error) {
+// typeText is the source of an expression.
+type typeText string
+
+// of returns a part of it, without spaces.
+func (text typeText) of(part ast.Expr) string {
+	return strings.Join(strings.Fields(string(text[part.Pos()-1:part.End()-1])), "") // positions count from 1
+}
+
+func (text typeText) typeOf(expression ast.Expr, depth int) (reflect.Type, error) {
 	depth++
 	if depth > maxDepth {
 		return nil, errTooDeep
 	}
 	switch e := ast.Unparen(expression).(type) {
 	case *ast.StarExpr:
-		element, err := typeOf(e.X, depth)
+		element, err := text.typeOf(e.X, depth)
 		if err != nil {
 			return nil, err
 		}
 		return reflect.PointerTo(element), nil
 	case *ast.ArrayType:
-		return arrayOf(e, depth)
+		return text.arrayOf(e, depth)
 	case *ast.MapType:
-		return mapOf(e, depth)
+		return text.mapOf(e, depth)
 	case *ast.StructType:
-		return structOf(e, depth)
+		return text.structOf(e, depth)
 	}
-	name := types.ExprString(expression)
+	name := text.of(expression)
 	if t, ok := namedTypes[name]; ok {
 		return t, nil
 	}
@@ -84,43 +92,43 @@ func typeOf(expression ast.Expr, depth int) (reflect.Type, error) {
 	return nil, fmt.Errorf("%.60q is not a known type: spell out a type of your own%s", name, spell.Hint(name, slices.Sorted(maps.Keys(namedTypes))))
 }
 
-func arrayOf(e *ast.ArrayType, depth int) (reflect.Type, error) {
-	element, err := typeOf(e.Elt, depth)
+func (text typeText) arrayOf(e *ast.ArrayType, depth int) (reflect.Type, error) {
+	element, err := text.typeOf(e.Elt, depth)
 	if err != nil {
 		return nil, err
 	}
 	if e.Len == nil {
 		return reflect.SliceOf(element), nil
 	}
-	length, err := strconv.ParseUint(types.ExprString(e.Len), 0, 31)
+	length, err := strconv.ParseUint(text.of(e.Len), 0, 31)
 	if err != nil || length*uint64(max(element.Size(), 1)) > maxSize {
 		return nil, errors.New("an array's length must be a number that keeps it within 64 MiB")
 	}
 	return reflect.ArrayOf(int(length), element), nil
 }
 
-func mapOf(e *ast.MapType, depth int) (reflect.Type, error) {
-	key, err := typeOf(e.Key, depth)
+func (text typeText) mapOf(e *ast.MapType, depth int) (reflect.Type, error) {
+	key, err := text.typeOf(e.Key, depth)
 	if err != nil {
 		return nil, err
 	}
 	if zero := reflect.Zero(key); key.Kind() != reflect.String && !zero.CanInt() && !zero.CanUint() {
 		return nil, errors.New("a map's keys must be strings or integers")
 	}
-	element, err := typeOf(e.Value, depth)
+	element, err := text.typeOf(e.Value, depth)
 	if err != nil {
 		return nil, err
 	}
 	return reflect.MapOf(key, element), nil
 }
 
-func structOf(e *ast.StructType, depth int) (reflect.Type, error) {
+func (text typeText) structOf(e *ast.StructType, depth int) (reflect.Type, error) {
 	var fields []reflect.StructField
 	for _, declared := range e.Fields.List {
 		if declared.Names == nil {
-			return nil, fmt.Errorf("the field %.60q needs both a name and a type", types.ExprString(declared.Type))
+			return nil, fmt.Errorf("the field %.60q needs both a name and a type", text.of(declared.Type))
 		}
-		t, err := typeOf(declared.Type, depth)
+		t, err := text.typeOf(declared.Type, depth)
 		if err != nil {
 			return nil, err
 		}

@@ -6,11 +6,10 @@ import (
 	"io"
 	"time"
 
-	"rpclab/result"
-
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
+	"rpclab/result"
 )
 
 // Conn stands in for the engine, so that a test decides how a server's bytes are cut.

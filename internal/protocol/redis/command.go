@@ -7,21 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 
-	"rpclab/internal/base/action"
-
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/redcon"
 
-	"rpclab/internal/base/userfile"
+	"rpclab/internal/base/action"
 )
 
 const blanks = " \t\r\n"
 
 // splitCommand returns the arguments in a line or a JSON array, with their templates as written.
 func splitCommand(data []byte, templated bool) (arguments []string, err error) {
-	if text := strings.Trim(string(userfile.Text(data)), blanks); strings.HasPrefix(text, "[") {
+	if text := strings.Trim(string(data), blanks); strings.HasPrefix(text, "[") {
 		arguments, err = splitArray(text)
 	} else {
 		arguments, err = splitLine(text, templated)
@@ -116,19 +114,17 @@ func unescape(text string) (byte, int) {
 
 // joinArguments returns one template for all the arguments: each percent-encoded, with & between.
 // Values are inserted in it as in a form, so none can add an argument, whatever it holds.
-func joinArguments(arguments []string, templated bool) (joined []byte) {
+func joinArguments(arguments []string, templated bool) []byte {
 	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-	for _, argument := range arguments {
-		from := 0
+	escaped := make([]string, len(arguments))
+	for i, argument := range arguments {
 		if templated {
-			for _, span := range action.Pattern.FindAllStringIndex(argument, -1) {
-				joined = append(joined, escape(argument[from:span[0]])+argument[span[0]:span[1]]...)
-				from = span[1]
-			}
+			escaped[i] = action.ConvertOutside(argument, escape)
+		} else {
+			escaped[i] = escape(argument)
 		}
-		joined = append(joined, escape(argument[from:])+"&"...)
 	}
-	return joined[:len(joined)-1]
+	return []byte(strings.Join(escaped, "&"))
 }
 
 // encoder turns joined arguments into a command. Its zero value is ready.
@@ -156,11 +152,17 @@ func (e *encoder) append(out, joined []byte) ([]byte, error) {
 }
 
 func appendCommand(out []byte, arguments [][]byte) []byte {
-	out = redcon.AppendArray(out, len(arguments))
+	out = appendLength(out, '*', len(arguments))
 	for _, argument := range arguments {
-		out = redcon.AppendBulk(out, argument)
+		out = appendLength(out, '$', len(argument))
+		out = append(append(out, argument...), "\r\n"...)
 	}
 	return out
+}
+
+func appendLength(out []byte, marker byte, length int) []byte {
+	out = strconv.AppendInt(append(out, marker), int64(length), 10)
+	return append(out, "\r\n"...)
 }
 
 const (

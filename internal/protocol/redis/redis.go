@@ -12,13 +12,12 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/result"
-
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
+	"rpclab/result"
 )
 
 // Driver is the protocol.
@@ -40,8 +39,8 @@ var errorPrefix = regexp.MustCompile(`^[A-Z][A-Z0-9_-]{0,31}$`)
 type client struct {
 	setup *driver.Setup
 	kinds []*kind
-	// opening holds the commands that ready a connection.
-	opening [][][]byte
+	// preamble holds the commands that ready a connection.
+	preamble [][][]byte
 }
 
 // kind is one of the group's calls, prepared. Its body is a command in the form of joinArguments.
@@ -52,7 +51,7 @@ type kind struct {
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
-	if c.kinds, err = socket.Each(setup, c.newKind); err != nil {
+	if c.kinds, err = driver.PrepareEach(setup, c.newKind); err != nil {
 		return nil, err
 	}
 	login, err := socket.GroupLogin(setup)
@@ -61,15 +60,15 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 	}
 	user, password := []byte(login.User), []byte(login.Password)
 	if len(user) > 0 && login.HasPassword { // a user with nopass takes any, an empty one too
-		c.opening = append(c.opening, [][]byte{[]byte("AUTH"), user, password})
+		c.preamble = append(c.preamble, [][]byte{[]byte("AUTH"), user, password})
 	} else if alone := cmp.Or(login.Password, login.User); alone != "" { // redis-cli too takes either as a password
-		c.opening = append(c.opening, [][]byte{[]byte("AUTH"), []byte(alone)})
+		c.preamble = append(c.preamble, [][]byte{[]byte("AUTH"), []byte(alone)})
 	}
 	if database := strings.Trim(setup.Calls[0].Path, "/"); database != "" {
 		if _, err := strconv.ParseUint(database, 10, 31); err != nil {
 			return nil, spec.Errorf("a Redis URL's path is the number of a database, such as /0; the command goes in the data")
 		}
-		c.opening = append(c.opening, [][]byte{[]byte("SELECT"), []byte(database)})
+		c.preamble = append(c.preamble, [][]byte{[]byte("SELECT"), []byte(database)})
 	}
 	return c, nil
 }

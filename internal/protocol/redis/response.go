@@ -7,12 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"rpclab/result"
-
-	"github.com/tidwall/redcon"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/socket"
+	"rpclab/result"
 )
 
 // Limits, far above what Redis sends.
@@ -22,13 +19,13 @@ const (
 )
 
 var (
-	errTooDeep  = &protocol.Fault{Status: result.StatusTooLarge, Text: "the response's arrays pass the limit of 64 levels"}
-	errLongLine = &protocol.Fault{Status: result.StatusTooLarge, Text: "a line of the response passes the limit of 64 KiB"}
-	errNotRESP  = socket.Malformed("the response is not in Redis's protocol")
+	errTooDeep  = protocol.NewFault(result.StatusTooLarge, "the response's arrays pass the limit of 64 levels")
+	errLongLine = protocol.NewFault(result.StatusTooLarge, "a line of the response passes the limit of 64 KiB")
+	errNotRESP  = protocol.Malformed("the response is not in Redis's protocol")
 )
 
-// scan reads the rest of a value whose first byte was marker. Its first line goes into s.reply, and
-// all of it if it is to be kept. A library sees a response only after this, as each of them recurses
+// scan reads the rest of a value whose first byte was marker. Its first line goes into s.response, and
+// all of it if it is to be kept. No library does this, as each of them recurses
 // without a bound, and most allocate what a length says.
 func (s *session) scan(marker byte, depth int, keep bool) (err error) {
 	if strings.IndexByte("+-:$*", marker) < 0 {
@@ -63,7 +60,7 @@ func (s *session) scan(marker byte, depth int, keep bool) (err error) {
 	return err
 }
 
-// line appends a line to s.reply, and returns it without its marker and its end.
+// line appends a line to s.response, and returns it without its marker and its end.
 func (s *session) line(marker byte) (_ []byte, err error) {
 	start := len(s.response)
 	for s.response = append(s.response, marker); s.response[len(s.response)-1] != '\n'; {
@@ -92,44 +89,48 @@ func (s *session) bulk(length int64, keep bool) (err error) {
 	return err
 }
 
-// responseJSON converts a response that has been scanned. A lone string that holds a JSON object or array
-// stands as that, so that checks reach into it.
-func responseJSON(response []byte) []byte {
-	_, value := redcon.ReadNextRESP(response)
-	if text := bytes.TrimSpace(value.Data); value.Type == redcon.Bulk && json.Valid(text) && (text[0] == '{' || text[0] == '[') {
-		return text
+// decode returns the first value of a response that has been scanned and kept, and what follows it.
+func decode(response []byte) (value any, rest []byte) {
+	line, rest, _ := bytes.Cut(response[1:], []byte("\n"))
+	text := string(line[:len(line)-1])
+	n, _ := strconv.ParseInt(text, 10, 64) // scan has checked it, where it is a number
+	switch marker := response[0]; {
+	case marker == '+':
+		return text, rest
+	case marker == '-':
+		return map[string]string{"error": text}, rest
+	case marker == ':':
+		return n, rest
+	case n == -1:
+		return nil, rest
+	case marker == '$':
+		return string(rest[:n]), rest[n+2:]
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(plain(value)) // it has only strings, integers and lists
-	return out.Bytes()
+	items := make([]any, n)
+	for i := range items {
+		items[i], rest = decode(rest)
+	}
+	return items, rest
 }
 
-// binaryString returns the value of a scanned response if it is a lone string that JSON cannot hold.
-func binaryString(response []byte) (_ []byte, ok bool) {
-	if response[0] != redcon.Bulk {
-		return nil, false
+// convert returns such a response as JSON for the checks, and as a transcript shows it. A lone string that holds a JSON
+// object or array stands as that, so that checks reach into it. One that JSON cannot hold is shown as it came.
+func convert(response []byte) (checked, shown []byte) {
+	value, _ := decode(response)
+	var lone []byte
+	if text, ok := value.(string); ok && response[0] == '$' {
+		lone = []byte(text)
 	}
-	_, value := redcon.ReadNextRESP(response)
-	return value.Data, !utf8.Valid(value.Data)
-}
-
-func plain(value redcon.RESP) any {
-	switch {
-	case value.Type == redcon.Integer:
-		return value.Int()
-	case value.Type == redcon.Error:
-		return map[string]string{"error": string(value.Data)}
-	case value.Data == nil, value.Count < 0:
-		return nil
-	case value.Type != redcon.Array:
-		return string(value.Data)
+	checked = bytes.TrimSpace(lone)
+	if !json.Valid(checked) || checked[0] != '{' && checked[0] != '[' {
+		var out bytes.Buffer
+		encoder := json.NewEncoder(&out)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(value) // it has only strings, integers and lists
+		checked = out.Bytes()
 	}
-	items := []any{}
-	value.ForEach(func(item redcon.RESP) bool {
-		items = append(items, plain(item))
-		return true
-	})
-	return items
+	if !utf8.Valid(lone) {
+		return checked, lone
+	}
+	return checked, checked
 }

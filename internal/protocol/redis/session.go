@@ -60,7 +60,7 @@ func (s *session) Cancel(call *protocol.Call) {
 }
 
 func (s *session) converse() error {
-	for _, command := range s.opening {
+	for _, command := range s.preamble {
 		s.Put(appendCommand(nil, command), true)
 		if _, err := s.read(); err != nil {
 			return err
@@ -82,7 +82,7 @@ func (s *session) converse() error {
 	}
 }
 
-// read reads a response into s.reply, and returns the call that it answers, if any.
+// read reads a response into s.response, and returns the call that it answers, if any.
 func (s *session) read() (*socket.Pending, error) {
 	s.Between()
 	marker, err := s.ReadByte()
@@ -105,21 +105,17 @@ func (s *session) failure() (text []byte, ok bool) {
 func (s *session) unwanted(what string) error {
 	text, failed := s.failure()
 	if !failed {
-		return socket.Malformed("%s", what)
+		return protocol.Malformed("%s", what)
 	}
 	quoted := s.kinds[0].Quote(text, &wire.Request{})
-	return &protocol.Fault{Status: s.status(quoted), Text: what + ": " + quoted}
+	return protocol.NewFault(s.status(quoted), what+": "+quoted)
 }
 
 func (s *session) judge(f *socket.Pending) *protocol.Outcome {
 	text, failed := s.failure()
 	switch {
 	case !failed && f.Keeps():
-		converted := responseJSON(s.response)
-		if value, ok := binaryString(s.response); ok {
-			return f.AcceptShowing(converted, value)
-		}
-		return f.Accept(converted)
+		return f.AcceptShowing(convert(s.response))
 	case !failed:
 		return f.Accept(nil)
 	}

@@ -91,7 +91,7 @@ func (h *Handshake) Read(p []byte) (n int, _ error) {
 		n, h.err = h.link.Read(p[:min(len(p), 1)])
 	}
 	if n > 0 && h.read < len(version) && p[0] != version[h.read] {
-		h.err = Malformed("the response to the handshake is not HTTP/1.1")
+		h.err = protocol.Malformed("the response to the handshake is not HTTP/1.1")
 	}
 	h.read += n
 	return n, h.err
@@ -100,7 +100,8 @@ func (h *Handshake) Read(p []byte) (n int, _ error) {
 // Refusal returns the fault of a handshake that got another status than it needs.
 func (h *Handshake) Refusal(code int, header http.Header, what string) error {
 	status := strconv.Itoa(code)
-	fault := &protocol.Fault{Status: status, Text: fmt.Sprintf("the server refused the %s: %s", what, strings.TrimSpace(status+" "+http.StatusText(code)))}
+	statusLine := strings.TrimSpace(status + " " + http.StatusText(code))
+	fault := protocol.NewFault(status, fmt.Sprintf("the server refused the %s: %s", what, statusLine))
 	if httpclient.IsRedirect(code) {
 		fault.Text += httpclient.DescribeRedirect(h.builder.Template, &h.request, header.Get("Location"))
 	}
@@ -115,5 +116,5 @@ func (h *Handshake) Failure(err error) error {
 	if h.err != nil {
 		return h.err
 	}
-	return Malformed("the response to the handshake is not valid: %s", h.builder.Quote([]byte(err.Error()), &h.request))
+	return protocol.Malformed("the response to the handshake is not valid: %s", h.builder.Quote([]byte(err.Error()), &h.request))
 }

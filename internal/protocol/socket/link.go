@@ -19,7 +19,7 @@ type Link struct {
 	pipe    *pull.Pipe
 	begun   bool // part of a response has been read
 	unsent  [][]byte
-	flights map[uint32]*Pending
+	pending map[uint32]*Pending
 	latest  uint32 // handles count from 1
 }
 
@@ -40,7 +40,7 @@ func (l *Link) Run(parse func() error) {
 // Receive resumes the parser.
 func (l *Link) Receive(data []byte) error {
 	if l.pipe == nil {
-		return Malformed("the server spoke before it was asked")
+		return protocol.Malformed("the server spoke before it was asked")
 	}
 	return l.pipe.Receive(data)
 }
@@ -56,7 +56,10 @@ func (l *Link) Begin(call *protocol.Call) (f *Pending) {
 	if l.latest == math.MaxUint32 {
 		l.Conn.Retire()
 	}
-	f.Call, f.builder, call.Handle, l.flights[l.latest] = call, l.builders[call.Kind], l.latest, f
+	f.Call = call
+	f.builder = l.builders[call.Kind]
+	call.Handle = l.latest
+	l.pending[l.latest] = f
 	var err error
 	if f.values, err = f.builder.Begin(call, &f.Request); err != nil {
 		l.Finish(f, wire.Unbuilt(err))
@@ -69,7 +72,7 @@ func (l *Link) Begin(call *protocol.Call) (f *Pending) {
 func (l *Link) Latest() uint32 { return l.latest }
 
 // Find returns the call with that handle, or nil if it has ended.
-func (l *Link) Find(handle uint32) *Pending { return l.flights[handle] }
+func (l *Link) Find(handle uint32) *Pending { return l.pending[handle] }
 
 // Finish settles a call.
 func (l *Link) Finish(f *Pending, outcome *protocol.Outcome) {
@@ -78,13 +81,13 @@ func (l *Link) Finish(f *Pending, outcome *protocol.Outcome) {
 }
 
 func (l *Link) forget(f *Pending) {
-	delete(l.flights, f.Handle)
+	delete(l.pending, f.Handle)
 	l.spare = append(l.spare, f)
 }
 
 // Cancel forgets a call. A session that cannot tell whose a late response is must also retire.
 func (l *Link) Cancel(call *protocol.Call) {
-	l.forget(l.flights[call.Handle])
+	l.forget(l.pending[call.Handle])
 	if len(l.unsent) > 0 { // or abandoned requests would pile up behind a server that does not read
 		l.Conn.Retire()
 	}
@@ -96,8 +99,8 @@ func (l *Link) End(cause error) {
 		l.pipe.Stop(cause)
 	}
 	outcome := protocol.Broken(cause, l.begun)
-	for _, handle := range slices.Sorted(maps.Keys(l.flights)) {
-		f := l.flights[handle]
+	for _, handle := range slices.Sorted(maps.Keys(l.pending)) {
+		f := l.pending[handle]
 		if handle > 1 && handle == l.latest && !l.begun && l.Conn.Unread() {
 			// The server closed a kept connection as we took it up again.
 			l.forget(f)

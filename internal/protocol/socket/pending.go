@@ -1,7 +1,6 @@
 package socket
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -36,7 +35,7 @@ func (f *Pending) Body(message int) (body []byte, constant bool, err error) {
 }
 
 // Keeps reports whether the response is needed whole, to be checked or shown.
-func (f *Pending) Keeps() bool { return f.builder.Checks != nil || f.worker.Transcript != nil }
+func (f *Pending) Keeps() bool { return f.builder.NeedsResponse() }
 
 // Quote returns the start of a server's text on one line, without credentials.
 func (f *Pending) Quote(text []byte) string { return f.builder.Quote(text, &f.Request) }
@@ -45,9 +44,7 @@ func (f *Pending) Quote(text []byte) string { return f.builder.Quote(text, &f.Re
 func (f *Pending) Inspect(response []byte) *protocol.Outcome { return f.inspect(response, response) }
 
 func (f *Pending) inspect(response, shown []byte) *protocol.Outcome {
-	if f.worker.Transcript != nil {
-		f.worker.Transcript.Message(shown)
-	}
+	f.builder.Show(shown)
 	return f.builder.Check(response, f.values, &f.Request)
 }
 
@@ -65,10 +62,7 @@ func (f *Pending) Judge(status string, text []byte) *protocol.Outcome {
 	if slices.ContainsFunc(expected, func(e string) bool { return strings.EqualFold(e, status) }) {
 		return outcome
 	}
-	outcome.Error = status
-	if expected != nil {
-		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(expected, " or "))
-	}
+	outcome.Error = status + f.builder.Expectation()
 	if len(text) > 0 {
 		outcome.Error += ": " + f.Quote(text)
 		outcome.Response = f.builder.Sample(text, &f.Request)

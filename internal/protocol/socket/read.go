@@ -1,23 +1,15 @@
 package socket
 
 import (
-	"fmt"
-
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // MaxLength bounds what a server may announce, even of a response that is only counted.
 const MaxLength = 1 << 30
 
 // ErrTooLong is the fault of a response past MaxLength.
-var ErrTooLong = &protocol.Fault{Status: result.StatusTooLarge, Text: "the response announces a length past the limit of 1 GiB"}
-
-// Malformed returns the fault of a server that breaks the protocol, or speaks another.
-func Malformed(format string, args ...any) error {
-	return &protocol.Fault{Status: result.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: protocol.WrongProtocol}
-}
+var ErrTooLong = protocol.NewFault(result.StatusTooLarge, "the response announces a length past the limit of 1 GiB")
 
 // Between notes that no response is partly read, so that a close would cut none short.
 func (l *Link) Between() { l.begun = false }
@@ -58,7 +50,7 @@ func (l *Link) Take(out []byte, n uint64, keep bool) ([]byte, error) {
 		}
 		// Calls that share a connection share one such buffer too, which needs no counting.
 		out = append(out, l.sink[:got]...)
-		if len(l.flights) != 1 || len(out) <= len(l.sink) {
+		if len(l.pending) != 1 || len(out) <= len(l.sink) {
 			continue
 		}
 		if call := l.Find(l.latest); call != nil {

@@ -21,18 +21,6 @@ import (
 // OK is the status of a response that reports no failure.
 const OK = "OK"
 
-// Each prepares the group's calls, and blames the call for a fault.
-func Each[K any](setup *driver.Setup, prepare func(spec.Call) (K, error)) (kinds []K, _ error) {
-	for i, call := range setup.Calls {
-		k, err := prepare(call)
-		if err != nil {
-			return nil, driver.Fault(&setup.Calls[i], err)
-		}
-		kinds = append(kinds, k)
-	}
-	return kinds, nil
-}
-
 // Refuse names the first key that was given, of those that only some protocols have, unless it is
 // among those that this one has.
 func Refuse(setup *driver.Setup, call *spec.Call, name string, has ...string) error {
@@ -144,5 +132,5 @@ func (w *Worker) Add(t *driver.Template) { w.builders = append(w.builders, t.New
 
 // Link returns the shared part of a new session.
 func (w *Worker) Link(conn protocol.Conn) *Link {
-	return &Link{Worker: w, Conn: conn, flights: map[uint32]*Pending{}}
+	return &Link{Worker: w, Conn: conn, pending: map[uint32]*Pending{}}
 }

@@ -3,16 +3,15 @@ package thrift
 import (
 	"io"
 
-	"rpclab/result"
-
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 var (
-	errTooLarge = &protocol.Fault{Status: result.StatusTooLarge, Text: "the response passes the limit of 64 MiB, or declares a size that it cannot hold"}
-	errCutShort = &protocol.Fault{Status: result.StatusTruncated, Text: "the response ends in the middle of its message"}
+	errTooLarge = protocol.NewFault(result.StatusTooLarge, "the response passes the limit of 64 MiB, or declares a size that it cannot hold")
+	errCutShort = protocol.NewFault(result.StatusTruncated, "the response ends in the middle of its message")
 )
 
 // source is the transport that a codec reads one message from, and no further.

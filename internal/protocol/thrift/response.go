@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
-
-	"rpclab/result"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 const statusOK = "OK"
@@ -61,7 +59,7 @@ func (r *reader) read(call *flight) (response, error) {
 	case found == nil:
 		return response{}, notThrift(r.source.start)
 	case found != r.codec:
-		return response{}, wrongProtocol("the server answers in Thrift's %s codec: give --codec %[1]s", found.name)
+		return response{}, protocol.Malformed("the server answers in Thrift's %s codec: give --codec %[1]s", found.name)
 	}
 	got, err := r.message(call)
 	if err == nil && r.source.sized && r.source.left > 0 {
@@ -70,10 +68,11 @@ func (r *reader) read(call *flight) (response, error) {
 	if _, ours := errors.AsType[*protocol.Fault](err); err == nil || ours || r.source.err != nil {
 		return got, cmp.Or(r.source.err, err)
 	}
-	if e, ok := errors.AsType[thrift.TProtocolException](err); ok && e.TypeId() == thrift.SIZE_LIMIT || errors.Is(err, thriftschema.ErrTooLarge) {
+	e, ok := errors.AsType[thrift.TProtocolException](err)
+	if ok && e.TypeId() == thrift.SIZE_LIMIT || errors.Is(err, thriftschema.ErrTooLarge) {
 		return got, errTooLarge
 	}
-	return got, &protocol.Fault{Status: result.StatusMalformed, Text: "the response is malformed: " + call.Quote([]byte(err.Error()), &call.written)}
+	return got, protocol.NewFault(result.StatusMalformed, "the response is malformed: "+call.Quote([]byte(err.Error()), &call.written))
 }
 
 func (r *reader) message(call *flight) (got response, _ error) {
@@ -96,11 +95,11 @@ func (r *reader) message(call *flight) (got response, _ error) {
 		}
 		got = response{status: applicationStatuses[number], content: []byte(text), application: true}
 	default:
-		var result thriftschema.Result
-		result, err = r.decoder.Result(call.method, call.Checks != nil || call.transcript != nil)
-		got.status = cmp.Or(result.Exception, statusOK)
-		got.content = result.JSON
-		if result.Missing {
+		var returned thriftschema.Result
+		returned, err = r.decoder.Result(call.method, call.NeedsResponse())
+		got.status = cmp.Or(returned.Exception, statusOK)
+		got.content = returned.JSON
+		if returned.Missing {
 			got = response{
 				status: applicationStatuses[thrift.MISSING_RESULT], application: true,
 				content: []byte("the response has neither the value nor an exception that the schema declares"),
@@ -113,15 +112,11 @@ func (r *reader) message(call *flight) (got response, _ error) {
 	return got, r.ReadMessageEnd(background)
 }
 
-func wrongProtocol(format string, args ...any) error {
-	return &protocol.Fault{Status: result.StatusMalformed, Text: fmt.Sprintf(format, args...), Sign: protocol.WrongProtocol}
-}
-
 func notThrift(start [4]byte) error {
 	if string(start[:]) == "HTTP" {
-		return wrongProtocol("the server speaks HTTP: use thrift+http://")
+		return protocol.Malformed("the server speaks HTTP: use thrift+http://")
 	}
-	return wrongProtocol("the response is not Thrift: it begins with %q", start[:])
+	return protocol.Malformed("the response is not Thrift: it begins with %q", start[:])
 }
 
 // judge gives the outcome of a call, and shows its response if there is a transcript.
@@ -139,10 +134,7 @@ func (f *flight) judge(got response) *protocol.Outcome {
 }
 
 func (f *flight) failure(got response) *protocol.Outcome {
-	outcome := &protocol.Outcome{Status: got.status, Error: got.status}
-	if len(f.ExpectStatus) > 0 {
-		outcome.Error += fmt.Sprintf(" (expected %s)", strings.Join(f.ExpectStatus, " or "))
-	}
+	outcome := &protocol.Outcome{Status: got.status, Error: got.status + f.Expectation()}
 	if got.status != statusOK && len(got.content) > 0 {
 		outcome.Error += ": " + f.Quote(got.content, &f.written)
 		outcome.Response = f.Sample(got.content, &f.written)

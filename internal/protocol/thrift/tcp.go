@@ -6,15 +6,14 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/pull"
+	"rpclab/result"
 )
 
-var errUnasked = &protocol.Fault{Status: result.StatusMalformed, Text: "the server sent bytes that no call asked for"}
+var errUnasked = protocol.NewFault(result.StatusMalformed, "the server sent bytes that no call asked for")
 
 // tcpClient sends messages on the socket itself, each after its size if framed.
 type tcpClient struct {
@@ -194,7 +193,7 @@ func (s *session) unframe(message *source) error {
 	switch {
 	case !framed:
 		message.begin(maxResponse, false)
-	case size > maxResponse && foreign(start):
+	case size > maxResponse && isOtherProtocol(start):
 		return notThrift(start)
 	case size > maxResponse:
 		return errTooLarge
@@ -208,13 +207,13 @@ func (s *session) unframe(message *source) error {
 	}
 	if framed != s.framed && codecOf(start) != nil {
 		_, other := s.framings()
-		return wrongProtocol("the server's response is %s: give --framing %[1]s", other)
+		return protocol.Malformed("the server's response is %s: give --framing %[1]s", other)
 	}
 	return nil
 }
 
-// foreign reports whether a response begins as text or as a TLS alert, and so not with a frame's size.
-func foreign(start [4]byte) bool {
+// isOtherProtocol reports whether a response begins as text or as a TLS alert, and so not with a frame's size.
+func isOtherProtocol(start [4]byte) bool {
 	unprintable := func(b byte) bool { return (b < ' ' || b > '~') && b != '\r' && b != '\n' }
 	return string(start[:2]) == "\x15\x03" || !slices.ContainsFunc(start[:], unprintable)
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/result"
-
 	"github.com/apache/thrift/lib/go/thrift"
 	"pgregory.net/rapid"
 
@@ -16,6 +14,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/testserver/seeded"
+	"rpclab/result"
 )
 
 // fakeConn stands in for the engine, so that a test decides how a response is cut.

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"rpclab/internal/base/spell"
 	"rpclab/internal/payload"
@@ -59,7 +58,7 @@ type kind struct {
 	accepted map[string]*protocol.Outcome
 }
 
-func overHTTP(group *spec.Group) bool { return strings.Contains(group.Scheme, "+http") }
+func overHTTP(group *spec.Group) bool { return group.Transport() == spec.AnyHTTP }
 
 func prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) {
 	schema, err := loadSchema(ctx, setup)

@@ -15,7 +15,7 @@ import (
 //   - So is a message of a new class, unless there is reason to doubt it. Then the call waits. If a
 //     response follows, that was a push. If nothing follows, it was the response, and the call ends
 //     with the time at which it came. The wait delays the calls behind it, so it is short and rare.
-//   - A class that turns out to be both cannot be paired, and the trial has no figures.
+//   - A class that turns out to be both cannot be paired, and the trial has no result.
 
 const (
 	// listenTime is how long the first connections listen.

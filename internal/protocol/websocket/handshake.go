@@ -26,22 +26,22 @@ import (
 const keySuffix = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 func (s *session) upgrade() (err error) {
-	if s.opening, err = s.Handshake(s.opener); err != nil {
+	if s.handshake, err = s.Handshake(s.handshakeBuilder); err != nil {
 		return err
 	}
 	if f := s.Find(s.Latest()); f != nil {
-		s.opening.ShareSecrets(f)
+		s.handshake.ShareSecrets(f)
 	}
 	key, offered := s.requestUpgrade()
 	status, header, err := s.readHead()
 	if err == nil && status != http.StatusSwitchingProtocols {
-		return s.opening.Refusal(status, header, "WebSocket handshake")
+		return s.handshake.Refusal(status, header, "WebSocket handshake")
 	}
 	if err == nil {
 		err = checkUpgrade(header, key, offered)
 	}
 	if err != nil {
-		return s.opening.Failure(err)
+		return s.handshake.Failure(err)
 	}
 	return nil
 }
@@ -52,18 +52,18 @@ func (s *session) requestUpgrade() (key string, offered []string) {
 	_, _ = rand.Read(nonce[:]) // it never fails
 	key = base64.StdEncoding.EncodeToString(nonce[:])
 	var request bytes.Buffer
-	head := &s.opener.Head
-	fmt.Fprintf(&request, "GET %s HTTP/1.1\r\n%s: %s\r\n", s.opening.Path, cmp.Or(head.HostSpelling, "Host"), head.Authority)
+	head := &s.handshakeBuilder.Head
+	fmt.Fprintf(&request, "GET %s HTTP/1.1\r\n%s: %s\r\n", s.handshake.Path, cmp.Or(head.HostSpelling, "Host"), head.Authority)
 	fmt.Fprintf(&request, "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n", key)
-	_ = s.opening.Header.Write(&request) // a bytes.Buffer does not fail
+	_ = s.handshake.Header.Write(&request) // a bytes.Buffer does not fail
 	request.WriteString("\r\n")
 	s.Put(request.Bytes(), true)
-	for name, values := range s.opening.Header {
+	for name, values := range s.handshake.Header {
 		if strings.EqualFold(name, "Sec-WebSocket-Protocol") {
 			offered = append(offered, strings.Fields(strings.ReplaceAll(strings.Join(values, " "), ",", " "))...)
 		}
 	}
-	s.opening.Header = nil
+	s.handshake.Header = nil
 	return key, offered
 }
 
@@ -71,7 +71,7 @@ func (s *session) requestUpgrade() (key string, offered []string) {
 // unless it is a redirect.
 func (s *session) readHead() (status int, header http.Header, _ error) {
 	const minBuffer = 16 // it is given one byte at a time
-	lines := textproto.NewReader(bufio.NewReaderSize(s.opening, minBuffer))
+	lines := textproto.NewReader(bufio.NewReaderSize(s.handshake, minBuffer))
 	for status != http.StatusSwitchingProtocols {
 		line, err := lines.R.ReadString('\n')
 		if err != nil {

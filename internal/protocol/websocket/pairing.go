@@ -26,8 +26,8 @@ type doubt struct {
 	at      time.Duration
 }
 
-// classify sorts the latest message, for one kind of call. foreign is true if it has another value than the request's in the tag's place.
-func (s *session) classify(k *kind, cs *classes) (c class, foreign bool) {
+// classify sorts the latest message, for one kind of call. otherTag is true if it has another value than the request's in the tag's place.
+func (s *session) classify(k *kind, cs *classes) (c class, otherTag bool) {
 	head := s.message[:min(len(s.message), headSize)]
 	if !k.flow.ServerStreams {
 		c.fails = k.Checks.Apply(s.message, nil) != ""
@@ -37,11 +37,11 @@ func (s *session) classify(k *kind, cs *classes) (c class, foreign bool) {
 			c.related = true
 			return c, false
 		}
-		c.related, foreign = k.tag.compare(s.request, head)
+		c.related, otherTag = k.tag.compare(s.request, head)
 	}
 	c.shape = shapeOf(head, s.binary)
 	if !s.binary {
-		return c, foreign
+		return c, otherTag
 	}
 	// A stream cannot wait to try a new class, so its own messages are not split further.
 	inStream := k.flow.ServerStreams && s.Find(s.Latest()) != nil
@@ -50,7 +50,7 @@ func (s *session) classify(k *kind, cs *classes) (c class, foreign bool) {
 	} else if !inStream {
 		cs.samples[c.shape] = sampleOf(head, s.size)
 	}
-	return c, foreign
+	return c, otherTag
 }
 
 // greets reports whether the connection has had no message of that shape, and notes that it now has.
@@ -78,9 +78,9 @@ func (s *session) learnUnasked() {
 // pair takes a message that came during a call of one request and one response.
 func (s *session) pair(f *socket.Pending) {
 	cs := s.learning
-	c, foreign := s.classify(s.kind, cs)
+	c, otherTag := s.classify(s.kind, cs)
 	known := cs.roles[c]
-	suspect := c.fails || foreign
+	suspect := c.fails || otherTag
 	switch {
 	case known&greeting != 0 && s.greets(c):
 	case known&ambiguous == ambiguous:

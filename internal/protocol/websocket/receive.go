@@ -6,6 +6,7 @@ import (
 
 	"github.com/gobwas/ws"
 
+	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/socket"
 )
 
@@ -38,7 +39,7 @@ func (s *session) readMessage() error {
 			err = ws.CheckHeader(header, state)
 		}
 		if err != nil { // if the connection has ended, no one hears of this
-			return socket.Malformed("the server sent no valid WebSocket frame: %v", err)
+			return protocol.Malformed("the server sent no valid WebSocket frame: %v", err)
 		}
 		if header.OpCode.IsControl() {
 			if err := s.readControl(header, state); err != nil {
@@ -105,7 +106,7 @@ func (s *session) readControl(header ws.Header, state ws.State) (err error) {
 	case len(s.control) == 0:
 		code = ws.StatusNoStatusRcvd
 	case code < ws.StatusNormalClosure, code > ws.StatusRangePrivate.Max:
-		return socket.Malformed("the server sent a close without a valid code")
+		return protocol.Malformed("the server sent a close without a valid code")
 	}
 	s.close(ws.StatusNormalClosure)
 	if !state.Fragmented() {

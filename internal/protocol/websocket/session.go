@@ -17,19 +17,19 @@ import (
 // worker holds what the sessions of one engine worker share.
 type worker struct {
 	*client
-	shared  socket.Worker
-	opener  *driver.Builder
-	classes []*classes // by kind
-	frame   bytes.Buffer
-	header  [ws.MaxHeaderSize]byte
+	shared           socket.Worker
+	handshakeBuilder *driver.Builder
+	classes          []*classes // by kind
+	frame            bytes.Buffer
+	header           [ws.MaxHeaderSize]byte
 }
 
 type session struct {
 	*socket.Link
 	*worker
-	opening *socket.Handshake
-	open    bool // the handshake is done, and we have sent no close
-	closing bool // we have sent a close to end a stream as planned
+	handshake *socket.Handshake
+	open      bool // the handshake is done, and we have sent no close
+	closing   bool // we have sent a close to end a stream as planned
 
 	// Of the latest call.
 	kind     *kind
@@ -84,7 +84,7 @@ func (s *session) Start(call *protocol.Call) {
 		s.Run(s.converse)
 		return
 	}
-	s.opening.ShareSecrets(f)
+	s.handshake.ShareSecrets(f)
 	if !s.kind.flow.ClientStreams {
 		s.send(f)
 	}

@@ -94,7 +94,8 @@ func namesType(key string) bool {
 }
 
 func isName(text string) bool {
-	return len(text) <= longestName && !strings.ContainsFunc(text, func(r rune) bool { return !isLetter(r) && !strings.ContainsRune("._-/:", r) })
+	outsideName := func(r rune) bool { return !isLetter(r) && !strings.ContainsRune("._-/:", r) }
+	return len(text) <= longestName && !strings.ContainsFunc(text, outsideName)
 }
 
 func textShape(text string) (shape uint64) {

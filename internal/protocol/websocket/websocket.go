@@ -13,12 +13,11 @@ import (
 	"regexp"
 	"slices"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
+	"rpclab/result"
 )
 
 // Driver is the protocol.
@@ -36,13 +35,13 @@ var Driver = driver.Register(driver.Driver{
 var closeStatus = regexp.MustCompile(`^CLOSE-[1-4]\d{3}$`)
 
 type client struct {
-	setup     *driver.Setup
-	kinds     []*kind
-	handshake *driver.Template
-	listens   bool       // no call sends a message
-	pairs     bool       // some call awaits responses
-	keeps     bool       // messages are needed whole, to be checked or shown
-	learned   []*classes // by all workers
+	setup             *driver.Setup
+	kinds             []*kind
+	handshakeTemplate *driver.Template
+	listens           bool       // no call sends a message
+	pairs             bool       // some call awaits responses
+	keeps             bool       // messages are needed whole, to be checked or shown
+	learned           []*classes // by all workers
 }
 
 // kind is one of the group's calls, prepared.
@@ -54,15 +53,15 @@ type kind struct {
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup, listens: setup.Calls[0].Data == nil && !setup.OnlyHolds()}
-	if c.kinds, err = socket.Each(setup, c.newKind); err != nil {
+	if c.kinds, err = driver.PrepareEach(setup, c.newKind); err != nil {
 		return nil, err
 	}
 	if err := socket.Same(setup, "direction, with data or without", func(call *spec.Call) any { return call.Data == nil }); err != nil {
 		return nil, err
 	}
 	c.pairs = !c.listens && !setup.OnlyHolds()
-	c.keeps = setup.Transcript != nil || slices.ContainsFunc(c.kinds, func(k *kind) bool { return k.Checks != nil })
-	c.handshake, err = socket.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
+	c.keeps = slices.ContainsFunc(c.kinds, (*kind).NeedsResponse)
+	c.handshakeTemplate, err = socket.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
 	return c, err
 }
 
@@ -124,7 +123,7 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}, opener: c.handshake.NewBuilder()}
+	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}, handshakeBuilder: c.handshakeTemplate.NewBuilder()}
 	for _, k := range c.kinds {
 		w.shared.Add(k.Template)
 		w.classes = append(w.classes, &classes{roles: map[class]role{}, samples: map[uint64]sample{}})

@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 
-	"rpclab/result"
-
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 var success = &protocol.Outcome{Status: socket.OK}
@@ -50,7 +49,9 @@ type exchange struct {
 }
 
 func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Request, err error) {
-	e.conn, e.call, e.kind = conn, call, e.kinds[call.Kind]
+	e.conn = conn
+	e.call = call
+	e.kind = e.kinds[call.Kind]
 	e.sent = 0
 	e.heard = false
 	e.midLine = false
@@ -58,8 +59,8 @@ func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Reque
 	if e.values, err = e.builders[call.Kind].Begin(call, &e.request); err != nil {
 		return nil, err
 	}
-	e.request.Open = e.kind.held
-	if !e.kind.held {
+	e.request.Open = e.kind.streams
+	if !e.kind.streams {
 		e.request.Body, err = e.Next()
 	}
 	return &e.request, err
@@ -79,17 +80,15 @@ func (e *exchange) Next() (_ []byte, err error) {
 func (e *exchange) Status(int)           {}
 func (e *exchange) Field(string, string) {}
 
-func (e *exchange) keeps() bool { return e.kind.Checks != nil || e.setup.Transcript != nil }
-
 func (e *exchange) Data(piece []byte) *protocol.Outcome {
 	for part := range bytes.Lines(piece) {
-		if e.keeps() {
+		if e.kind.NeedsResponse() {
 			if failure := driver.Keep(e.call, &e.response, part); failure != nil {
 				return failure
 			}
 		}
 		e.heard, e.midLine = true, part[len(part)-1] != '\n'
-		if e.kind.held && !e.midLine {
+		if e.kind.streams && !e.midLine {
 			e.conn.Message(e.call)
 			if failure := e.inspect(); failure != nil {
 				return failure
@@ -103,9 +102,7 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 func (e *exchange) inspect() *protocol.Outcome {
 	response := e.response
 	e.response = e.response[:0]
-	if e.setup.Transcript != nil {
-		e.setup.Transcript.Message(response)
-	}
+	e.kind.Show(response)
 	return e.kind.Check(response, e.values, &e.request)
 }
 
@@ -113,9 +110,9 @@ func (e *exchange) End() *protocol.Outcome {
 	switch {
 	case !e.heard:
 		return &protocol.Outcome{Status: result.StatusClosed, Error: "the server ended the stream without a response"}
-	case e.kind.held && e.midLine:
+	case e.kind.streams && e.midLine:
 		return &protocol.Outcome{Status: result.StatusTruncated, Error: "the stream ended in the middle of a line"}
-	case !e.kind.held:
+	case !e.kind.streams:
 		if failure := e.inspect(); failure != nil {
 			return failure
 		}

@@ -9,14 +9,13 @@ import (
 	"context"
 	"errors"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/blocking"
+	"rpclab/result"
 )
 
 // Driver is the protocol.
@@ -32,33 +31,33 @@ var Driver = driver.Register(driver.Driver{
 })
 
 type client struct {
-	setup     *driver.Setup
-	kinds     []*kind
-	handshake *driver.Template
+	setup             *driver.Setup
+	kinds             []*kind
+	handshakeTemplate *driver.Template
 }
 
 // kind is one of the group's calls, prepared.
 type kind struct {
 	*driver.Template
-	held bool
-	body []byte // as sent, if constant
+	streams bool
+	body    []byte // as sent, if constant
 }
 
 func (k *kind) flow() protocol.Flow {
-	return protocol.Flow{ClientStreams: k.held, ServerStreams: k.held, Messages: 1}
+	return protocol.Flow{ClientStreams: k.streams, ServerStreams: k.streams, Messages: 1}
 }
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup}
-	if c.kinds, err = socket.Each(setup, c.newKind); err != nil {
+	if c.kinds, err = driver.PrepareEach(setup, c.newKind); err != nil {
 		return nil, err
 	}
-	c.handshake, err = socket.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
+	c.handshakeTemplate, err = socket.CompileHandshake(setup, func(call *spec.Call) string { return call.Path })
 	return c, err
 }
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
-	k = &kind{held: call.Hold > 0 || call.Messages > 0}
+	k = &kind{streams: call.Hold > 0 || call.Messages > 0}
 	err = cmp.Or(
 		socket.Refuse(c.setup, &call, "WebTransport", "header", "binary-file", "http 3", "messages", "message-rate", "hold"),
 		socket.Expect(&call, func(string) string { return "; WebTransport has only OK" }),
@@ -68,9 +67,9 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 		return nil, err
 	case call.Data == nil:
 		return nil, errors.New("there is no message: give data to send")
-	case !k.held && call.MessageRate > 0:
+	case !k.streams && call.MessageRate > 0:
 		return nil, errors.New("message-rate needs hold or messages, to say when the stream ends")
-	case k.held && call.Binary:
+	case k.streams && call.Binary:
 		return nil, errors.New("a held stream's messages are lines, so its data must be text")
 	}
 	if err := driver.AdmitStream(&call, k.flow()); err != nil {
@@ -103,5 +102,5 @@ func (c *client) NewWorker() protocol.Worker {
 	for _, k := range c.kinds {
 		builders = append(builders, k.NewBuilder())
 	}
-	return blocking.NewWorker(connector(c.handshake.NewBuilder()), func() wire.Exchange { return &exchange{client: c, builders: builders} })
+	return blocking.NewWorker(connector(c.handshakeTemplate.NewBuilder()), func() wire.Exchange { return &exchange{client: c, builders: builders} })
 }

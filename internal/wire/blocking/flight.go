@@ -60,7 +60,7 @@ func (f *flight) noteWait(since time.Time) {
 }
 
 func (f *flight) fail(err error) {
-	outcome, refused := f.line.Explain(err, f.begun)
+	outcome, refused := f.library.Explain(err, f.begun)
 	f.forget(f)
 	if !f.begun && (refused || !f.opened.Load()) {
 		f.conn.Resend(f.call, outcome)
@@ -69,16 +69,16 @@ func (f *flight) fail(err error) {
 	}
 }
 
-func (f *flight) fly(request *wire.Request) {
+func (f *flight) start(request *wire.Request) {
 	ctx, cancel := context.WithCancel(f.ctx)
 	f.cancel = cancel
 	if request.Open {
 		f.outgoing = make(chan []byte, 1)
 	}
-	line := f.line
+	library := f.library
 	go func() {
 		began := time.Now()
-		stream, err := line.Open(ctx, request)
+		stream, err := library.Open(ctx, request)
 		f.noteWait(began)
 		if err != nil {
 			f.post(func() {

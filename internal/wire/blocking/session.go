@@ -15,12 +15,12 @@ import (
 	"rpclab/internal/wire"
 )
 
-// Line is a library's connection, ready for calls. It is used from many goroutines.
-type Line interface {
+// Conn is a library's connection, ready for calls. It is used from many goroutines.
+type Conn interface {
 	// Open starts a call, and may wait for the server to allow one. After an error the server has
-	// not seen the call, and the line takes no more.
+	// not seen the call, and the connection takes no more.
 	Open(context.Context, *wire.Request) (Stream, error)
-	// Wait blocks until the line has ended, and returns why. No method of the line or its streams blocks after that.
+	// Wait blocks until the connection has ended, and returns why. No method of the connection or its streams blocks after that.
 	Wait() error
 	// Explain returns the outcome for an error from the library. begun says whether any of the
 	// response had come. refused is true if the server has said that it did not process the call.
@@ -38,7 +38,7 @@ type Stream interface {
 
 // Connect readies a library's connection. It is called on the worker, and what it returns is run
 // on a goroutine, where it may block until ctx ends.
-type Connect func(library any) func(ctx context.Context) (Line, error)
+type Connect func(library any) func(ctx context.Context) (Conn, error)
 
 // NewWorker returns a source of sessions whose calls newExchange's exchanges describe.
 // It needs connections that are each a protocol.LibraryConn.
@@ -57,8 +57,8 @@ type session struct {
 	conn    protocol.LibraryConn
 	ctx     context.Context
 	cancel  context.CancelFunc
-	line    Line  // nil until it is ready
-	ended   error // nil until the line has
+	library Conn  // nil until it is ready
+	ended   error // nil until the connection has
 	flights map[uint32]*flight
 	latest  uint32
 	idle    wire.Idle
@@ -69,15 +69,15 @@ func (w *worker) Open(conn protocol.Conn) protocol.Session {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	connect := w.connect(s.conn.Library())
 	go func() {
-		line, err := connect(s.ctx)
+		library, err := connect(s.ctx)
 		if err == nil {
 			s.conn.Post(func() error {
-				s.line = line
+				s.library = library
 				s.idle = wire.NewIdle(s.conn.Now())
 				s.conn.Allow(protocol.NoLimit)
 				return nil
 			})
-			err = line.Wait()
+			err = library.Wait()
 		}
 		s.conn.Post(func() error {
 			s.ended = err
@@ -90,7 +90,7 @@ func (w *worker) Open(conn protocol.Conn) protocol.Session {
 	return s
 }
 
-// over returns why the line ended, once every call has told its own end. The news of the line can
+// over returns why the connection ended, once every call has told its own end. The news of the connection can
 // overtake that of a call which was answered in full, or refused, just before.
 func (s *session) over() error {
 	if len(s.flights) > 0 {
@@ -117,8 +117,10 @@ func (s *session) Start(call *protocol.Call) {
 	}
 	f.request = request
 	s.latest++
-	f.handle, call.Handle, s.flights[s.latest] = s.latest, s.latest, f
-	f.fly(request)
+	f.handle = s.latest
+	call.Handle = s.latest
+	s.flights[s.latest] = f
+	f.start(request)
 }
 
 // forget ends a call's goroutines. They may still be reading its exchange's memory, so only a

@@ -7,10 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 // chunked reads a step of a chunked body (RFC 9112, section 7.1), and returns what follows it.
@@ -83,5 +82,5 @@ func (s *session) trailers(lines []byte) error {
 }
 
 func badChunks(why string) error {
-	return &protocol.Fault{Status: result.StatusMalformed, Text: "the response's chunks are malformed: " + why}
+	return protocol.NewFault(result.StatusMalformed, "the response's chunks are malformed: "+why)
 }

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // headStop goes after each head: the parser takes lines that end in a bare LF only if it sees this too.
@@ -92,5 +91,5 @@ func usualForm(head []byte) (usual []byte, _ error) {
 // malformed gives a parser's reason without the input that it quotes, which may hold cookies.
 func malformed(what string, err error) error {
 	reason, _, _ := strings.Cut(err.Error(), `"`)
-	return &protocol.Fault{Status: result.StatusMalformed, Text: what + ": " + strings.TrimRight(reason, ": ")}
+	return protocol.NewFault(result.StatusMalformed, what+": "+strings.TrimRight(reason, ": "))
 }

@@ -7,10 +7,9 @@ import (
 	"net/http"
 	"strings"
 
-	"rpclab/result"
-
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 type state int
@@ -157,7 +156,7 @@ func (s *session) begin() error {
 	code, length := s.header.StatusCode(), s.header.ContentLength()
 	switch {
 	case code == http.StatusSwitchingProtocols, code < 100:
-		return &protocol.Fault{Status: result.StatusMalformed, Text: fmt.Sprintf("the server answered with status %d, which ends no call", code)}
+		return protocol.NewFault(result.StatusMalformed, fmt.Sprintf("the server answered with status %d, which ends no call", code))
 	case code < 200:
 		return nil
 	}

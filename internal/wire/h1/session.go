@@ -114,7 +114,9 @@ func (s *session) Start(call *protocol.Call) {
 		s.conn.Finish(call, wire.Unbuilt(err))
 		return
 	}
-	s.call, s.request, s.unsent = call, request, request.Body
+	s.call = call
+	s.request = request
+	s.unsent = request.Body
 	s.state, s.begun = inHead, false
 	s.idle.Wake(s.conn.Now())
 	head := s.encode(request.Head)

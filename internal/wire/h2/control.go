@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"io"
 
-	"rpclab/result"
-
 	"golang.org/x/net/http2"
 
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // controlFrames is one Framer for all of a worker's connections. It holds no state between the
@@ -161,7 +160,7 @@ func (s *session) leave(frame *http2.GoAwayFrame) {
 		text += fmt.Sprintf(" (%.100s)", debug)
 	}
 	if frame.ErrCode != http2.ErrCodeNo {
-		s.goAway = &protocol.Fault{Status: result.StatusClosed, Text: text}
+		s.goAway = protocol.NewFault(result.StatusClosed, text)
 	}
 	for _, st := range s.newestFirst() {
 		if st.id > frame.LastStreamID {

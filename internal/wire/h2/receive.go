@@ -5,12 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"rpclab/result"
-
 	"golang.org/x/net/http2"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 const frameHeaderSize = 9

@@ -37,7 +37,7 @@ func (s *session) writeHeaders(st *stream, request *wire.Request) {
 }
 
 // push sends as much of the stream's body as the windows and the socket allow. It reports whether
-// that was all of it. If not, the stream has joined the held ones.
+// that was all of it. If not, the stream has joined the queued ones.
 func (s *session) push(st *stream) bool {
 	for !st.sentEnd && (len(st.body) > 0 || !st.open) {
 		size := int(min(int64(min(len(st.body), s.frameSize)), max(min(st.sendWindow, s.sendWindow), 0)))
@@ -71,12 +71,13 @@ func (s *session) delivered(st *stream) bool {
 }
 
 func (s *session) hold(st *stream) bool {
-	if !st.held {
+	if !st.queued {
 		// Under a window that never opens, calls come and go with no Resume to clear them out.
-		if len(s.held) > 2*len(s.streams) {
-			s.held = slices.DeleteFunc(s.held, func(id uint32) bool { return s.streams[id] == nil })
+		if len(s.queued) > 2*len(s.streams) {
+			s.queued = slices.DeleteFunc(s.queued, func(id uint32) bool { return s.streams[id] == nil })
 		}
-		st.held, s.held = true, append(s.held, st.id)
+		st.queued = true
+		s.queued = append(s.queued, st.id)
 	}
 	return false
 }
@@ -88,22 +89,22 @@ func (s *session) unblock(st *stream) {
 	}
 }
 
-// Resume lets the held streams send, oldest first.
+// Resume lets the queued streams send, oldest first.
 func (s *session) Resume() {
-	kept := s.held[:0]
-	for _, id := range s.held {
+	kept := s.queued[:0]
+	for _, id := range s.queued {
 		switch st := s.streams[id]; {
 		case st == nil:
 		case !s.push(st):
 			kept = append(kept, id)
 		default:
-			st.held = false
+			st.queued = false
 			if st.open {
 				s.conn.Writable(st.call)
 			}
 		}
 	}
-	s.held = kept
+	s.queued = kept
 }
 
 func (s *session) Send(call *protocol.Call) bool {

@@ -157,8 +157,8 @@ func TestAWindowThatNeverOpensHoldsNoMemory(t *testing.T) {
 		call, _ := p.start(wire.Request{Body: []byte("x")})
 		p.session.Cancel(call)
 	}
-	if s := p.session.(*session); len(s.held) > 3 || len(s.spare) > 1 {
-		t.Errorf("%d streams are held, and %d spare", len(s.held), len(s.spare))
+	if s := p.session.(*session); len(s.queued) > 3 || len(s.spare) > 1 {
+		t.Errorf("%d streams are held, and %d spare", len(s.queued), len(s.spare))
 	}
 }
 

@@ -14,13 +14,12 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/result"
-
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
+	"rpclab/result"
 )
 
 // The protocol's initial values and bounds.
@@ -85,7 +84,7 @@ type session struct {
 	sendWindow   int64
 	streamCredit int64 // a new stream's send window
 	frameSize    int
-	held         []uint32 // streams with something to send, in turn
+	queued       []uint32 // streams with something to send, in turn
 
 	// Receiving.
 	decoder   *hpack.Decoder
@@ -141,7 +140,7 @@ type stream struct {
 	sendWindow   int64
 	open         bool // more pieces may follow body
 	sentEnd      bool
-	held         bool
+	queued       bool
 	blockedSince time.Duration // when a window ran out, or 0
 	written      int64         // the connection's mark at the end of a large body
 	early        *wire.Early   // nil unless the response is complete, and the body still on its way
@@ -255,5 +254,5 @@ func (s *session) sayGoAway(code http2.ErrCode) {
 // violation tells the server why we are closing the connection, and returns that as an error.
 func (s *session) violation(code http2.ErrCode, format string, args ...any) error {
 	s.sayGoAway(code)
-	return &protocol.Fault{Status: result.StatusMalformed, Text: "HTTP/2: the server sent " + fmt.Sprintf(format, args...)}
+	return protocol.NewFault(result.StatusMalformed, "HTTP/2: the server sent "+fmt.Sprintf(format, args...))
 }

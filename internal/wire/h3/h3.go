@@ -14,14 +14,13 @@ import (
 	"strings"
 	"syscall"
 
-	"rpclab/result"
-
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/blocking"
+	"rpclab/result"
 )
 
 // ALPN is HTTP/3's name in TLS. Asking for it is what makes a connection QUIC.
@@ -30,9 +29,9 @@ const ALPN = http3.NextProtoH3
 // NewWorker returns a source of sessions whose calls newExchange's exchanges describe.
 func NewWorker(newExchange func() wire.Exchange) protocol.Worker {
 	transport := &http3.Transport{DisableCompression: true, MaxResponseHeaderBytes: wire.MaxHead}
-	return blocking.NewWorker(func(library any) func(context.Context) (blocking.Line, error) {
-		l := line{transport.NewClientConn(library.(*quic.Conn))}
-		return func(ctx context.Context) (blocking.Line, error) {
+	return blocking.NewWorker(func(library any) func(context.Context) (blocking.Conn, error) {
+		l := connection{transport.NewClientConn(library.(*quic.Conn))}
+		return func(ctx context.Context) (blocking.Conn, error) {
 			select {
 			case <-l.ReceivedSettings():
 				return l, nil
@@ -45,14 +44,14 @@ func NewWorker(newExchange func() wire.Exchange) protocol.Worker {
 	}, newExchange)
 }
 
-type line struct{ *http3.ClientConn }
+type connection struct{ *http3.ClientConn }
 
-func (l line) Wait() error {
+func (l connection) Wait() error {
 	<-l.Context().Done()
 	return Fault(context.Cause(l.Context()))
 }
 
-func (l line) Open(ctx context.Context, r *wire.Request) (blocking.Stream, error) {
+func (l connection) Open(ctx context.Context, r *wire.Request) (blocking.Stream, error) {
 	request := &http.Request{
 		Method: r.Head.Method, Host: r.Head.Authority, Header: http.Header{},
 		// Only in this form does the path go as it is. The library takes the host off again.
@@ -103,7 +102,7 @@ func (s *stream) Response() (*http.Response, error) {
 // Abort ends the request. The end of the call's context does the rest.
 func (s *stream) Abort() { s.CloseWithError(context.Canceled) }
 
-func (line) Explain(err error, begun bool) (*protocol.Outcome, bool) {
+func (connection) Explain(err error, begun bool) (*protocol.Outcome, bool) {
 	var reset *quic.StreamError
 	refused := errors.As(err, &reset) && reset.Remote && http3.ErrCode(reset.ErrorCode) == http3.ErrCodeRequestRejected
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -122,24 +121,25 @@ func Fault(err error) *protocol.Fault {
 	case errors.As(err, &fault):
 		return fault
 	case errors.As(err, &reset) && reset.Remote:
-		return &protocol.Fault{Status: result.StatusStreamReset, Text: "the server reset the stream: " + http3.ErrCode(reset.ErrorCode).String()}
+		return protocol.NewFault(result.StatusStreamReset, "the server reset the stream: "+http3.ErrCode(reset.ErrorCode).String())
 	case errors.As(err, &closed) && closed.Remote:
 		code := http3.ErrCode(closed.ErrorCode)
 		coded := code != http3.ErrCodeNoError && code != 0 // some servers give QUIC's own NO_ERROR
 		return &protocol.Fault{Status: result.StatusClosed, Text: "the server closed the connection: " + code.String(), Coded: coded}
 	// After a GOAWAY the library refuses calls, by an error without a type, and closes once it has none.
 	case closed != nil && http3.ErrCode(closed.ErrorCode) == http3.ErrCodeNoError, strings.HasSuffix(err.Error(), "graceful shutdown"):
-		return &protocol.Fault{Status: result.StatusClosed, Text: "the server is shutting down: it sent GOAWAY"}
+		return protocol.NewFault(result.StatusClosed, "the server is shutting down: it sent GOAWAY")
 	case errors.As(err, &transport) && transport.ErrorCode.IsCryptoError():
 		return &protocol.Fault{Status: result.StatusTLS, Text: transport.Error(), Sign: protocol.WrongProtocol}
 	case errors.As(err, new(*quic.IdleTimeoutError)):
-		return &protocol.Fault{Status: result.StatusClosed, Text: "the server fell silent, and the connection timed out"}
-	case transport != nil, errors.As(err, new(*quic.StatelessResetError)), errors.Is(err, quic.ErrTransportClosed), errors.Is(err, syscall.ECONNREFUSED):
+		return protocol.NewFault(result.StatusClosed, "the server fell silent, and the connection timed out")
+	case transport != nil, errors.As(err, new(*quic.StatelessResetError)),
+		errors.Is(err, quic.ErrTransportClosed), errors.Is(err, syscall.ECONNREFUSED):
 		coded := transport != nil && transport.ErrorCode != quic.NoError
 		return &protocol.Fault{Status: result.StatusReset, Text: "the server dropped the connection", Coded: coded}
 	case strings.Contains(err.Error(), "too large"): // the library has no type for this
 		return wire.ErrHeadTooLarge
 	}
 	text, _, _ := strings.Cut(err.Error(), `"`) // the rest would quote the response
-	return &protocol.Fault{Status: result.StatusMalformed, Text: "HTTP/3: " + strings.TrimRight(text, ": ")}
+	return protocol.NewFault(result.StatusMalformed, "HTTP/3: "+strings.TrimRight(text, ": "))
 }

@@ -1,14 +1,11 @@
 package webtransport
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-
-	"rpclab/result"
 
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
@@ -20,50 +17,54 @@ import (
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/blocking"
 	"rpclab/internal/wire/h3"
+	"rpclab/result"
 )
 
-// connector opens a session on each connection, with a request from opener.
-func connector(opener *driver.Builder) blocking.Connect {
-	return func(library any) func(context.Context) (blocking.Line, error) {
-		opening, unbuilt := socket.NewHandshake(opener)
-		return func(ctx context.Context) (blocking.Line, error) {
+// connector opens a session on each connection, with a request from handshakeBuilder.
+func connector(handshakeBuilder *driver.Builder) blocking.Connect {
+	return func(library any) func(context.Context) (blocking.Conn, error) {
+		handshake, unbuilt := socket.NewHandshake(handshakeBuilder)
+		return func(ctx context.Context) (blocking.Conn, error) {
+			if unbuilt != nil {
+				return nil, unbuilt
+			}
 			conn, err := new(webtransport.Transport).NewClientConn(library.(*quic.Conn))
-			if err = cmp.Or(unbuilt, err); err != nil {
+			if err != nil {
 				return nil, err
 			}
-			response, session, err := conn.Dial(ctx, "https://"+opener.Head.Authority+opening.Path, opening.Header)
+			response, session, err := conn.Dial(ctx, "https://"+handshakeBuilder.Head.Authority+handshake.Path, handshake.Header)
 			switch {
 			case err == nil:
-				return line{session}, nil
+				return connection{session}, nil
 			case response != nil:
-				return nil, opening.Refusal(response.StatusCode, response.Header, "WebTransport session")
+				return nil, handshake.Refusal(response.StatusCode, response.Header, "WebTransport session")
 			case errors.As(err, new(*webtransport.RequirementsNotMetError)):
-				return nil, &protocol.Fault{Status: result.StatusMalformed, Sign: protocol.WrongProtocol, Text: "the server does not offer WebTransport: " + err.Error()}
+				return nil, protocol.Malformed("the server does not offer WebTransport: %v", err)
 			}
 			return nil, h3.Fault(err)
 		}
 	}
 }
 
-type line struct{ session *webtransport.Session }
+type connection struct{ session *webtransport.Session }
 
-var errSessionClosed = &protocol.Fault{Status: result.StatusClosed, Text: "the server closed the session"}
+var errSessionClosed = protocol.NewFault(result.StatusClosed, "the server closed the session")
 
-func (l line) Wait() error {
+func (l connection) Wait() error {
 	<-l.session.Context().Done()
 	return errSessionClosed
 }
 
-func (l line) Open(ctx context.Context, _ *wire.Request) (blocking.Stream, error) {
+func (l connection) Open(ctx context.Context, _ *wire.Request) (blocking.Stream, error) {
 	opened, err := l.session.OpenStreamSync(ctx)
 	return stream{opened}, err
 }
 
-func (line) Explain(err error, begun bool) (*protocol.Outcome, bool) {
+func (connection) Explain(err error, begun bool) (*protocol.Outcome, bool) {
 	var reset *webtransport.StreamError
 	switch {
 	case errors.As(err, &reset):
-		err = &protocol.Fault{Status: result.StatusStreamReset, Text: fmt.Sprintf("the server reset the stream with code %d", reset.ErrorCode)}
+		err = protocol.NewFault(result.StatusStreamReset, fmt.Sprintf("the server reset the stream with code %d", reset.ErrorCode))
 	// The library gives an error of HTTP/3 where the request that holds the session has ended in any other way.
 	case errors.As(err, new(*webtransport.SessionError)), errors.As(err, new(*http3.Error)):
 		err = errSessionClosed
