@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"rpclab/internal/keys"
 )
 
 // Call is one kind of request. A target without a list of calls has one, without a name.
@@ -38,6 +40,8 @@ type Call struct {
 
 	ExpectStatus, ExpectText, ExpectField []string
 	Dialect
+	// Keys has the values of the protocols' own keys for a call.
+	Keys keys.Values
 
 	Messages      int
 	MessageRate   float64
@@ -63,7 +67,7 @@ type Dialect struct {
 }
 
 // OneWay reports whether the user has said that the server need not answer a stream's messages.
-func (c *Call) OneWay() bool { return c.Streams == "client" }
+func (c *Call) OneWay() bool { return c.Streams == "client" || Streams.In(c.Keys) == "client" }
 
 // HasHeader reports whether the call has a header of that name, which is in lower case.
 func (c *Call) HasHeader(name string) bool {

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/keys"
 	"rpclab/result"
 )
 
@@ -16,7 +17,17 @@ type Group struct {
 	Load
 	Connection
 	Schema
-	Calls []Call
+	// Keys has the values of the protocols' own keys for a group.
+	Keys    keys.Values
+	Bundled Bundled `json:"-"`
+	Calls   []Call
+}
+
+// Bundled is a stack's own schema, which serves unless the user gives one.
+type Bundled struct {
+	Proto protoreflect.FileDescriptor
+	// Thrift is the compiler's JSON dump.
+	Thrift []byte
 }
 
 // Divided returns the group with a share's part of its load and its connections.

@@ -1,6 +1,10 @@
 package spec
 
-import "slices"
+import (
+	"slices"
+
+	"rpclab/internal/keys"
+)
 
 // Declaration is what a protocol declares about itself. Code outside its folder asks this, and never goes by a name.
 type Declaration struct {
@@ -10,11 +14,13 @@ type Declaration struct {
 	Schemes     []Scheme
 	// Abilities are those of all its schemes.
 	Abilities Ability
+	// Keys are those that only some protocols have. Their values come in Call.Keys and Group.Keys.
+	Keys []*keys.Key
 
 	// Decodes, if set, reports whether a call's responses are shown as JSON of rpclab's own, and not as the bytes that came.
 	Decodes func(*Call) bool
 	// Schemaless, if set, reports whether no schema says who streams on a call, so that the user may.
-	Schemaless func(*Group, *Call) bool
+	Schemaless func(Site) bool
 	// Drops, if set, returns an error for a header that the protocol leaves out, as it may be meant for another target.
 	Drops func(Header) error
 }

@@ -20,6 +20,13 @@ func Register(d Driver) Driver {
 			return err
 		}
 	}
+	p := d.Protocol
+	if p.Abilities&spec.Codecs != 0 {
+		p.Keys = slices.Insert(p.Keys, 0, &spec.Codec.Key)
+	}
+	if p.Abilities&(spec.ServerStreams|spec.ClientStreams) != 0 {
+		p.Keys = append(p.Keys, &spec.Streams.Key)
+	}
 	d.Name, d.Description, d.Schemes = d.Protocol.Name, d.Protocol.Description, spec.Protocols{d.Protocol}.SchemeNames()
 	d.ALPN = func(g *spec.Group) string { return g.ALPN() }
 	d.Shared = func(g *spec.Group) bool { return g.Can(spec.Multiplexing) }

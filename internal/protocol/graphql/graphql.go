@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strings"
 
+	"rpclab/internal/keys"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/http"
@@ -25,9 +26,34 @@ var Driver = driver.Register(driver.Driver{
 		Description: "GraphQL over HTTP, with persisted queries",
 		Schemes:     spec.SchemePair("graphql+http", spec.AnyHTTP, "80", "443"),
 		Abilities:   spec.Gzip | spec.Codecs,
+		Keys:        []*keys.Key{&query.Key, &queryFile.Key, &operation.Key, &persisted.Key},
 	},
 	Prepare: binding.Prepare,
 })
+
+var (
+	query = keys.Declare(keys.Then(keys.Word, noteSecrets), keys.Key{
+		Name: "query", Arg: "TEXT", Family: "query", Scope: keys.CallScope, Traits: keys.Defines | keys.OwnServer, Store: keys.Masked,
+		Help: "a GraphQL document; the data is its variables",
+	})
+	queryFile = keys.Declare(keys.Then(keys.FileText, noteSecrets), keys.Key{
+		Name: "query-file", Family: "query", Scope: keys.CallScope, Traits: keys.Defines | keys.OwnServer,
+		Help: "the same from a file",
+	})
+	operation = keys.Declare(keys.Word, keys.Key{
+		Name: "operation", Scope: keys.CallScope, Traits: keys.Defines | keys.OwnServer,
+		Help: "which of the document's operations to run",
+	})
+	persisted = keys.Declare(keys.Boolean, keys.Key{
+		Name: "persisted", Scope: keys.CallScope, Traits: keys.OwnServer,
+		Help: "send the GraphQL document's hash, and its text only when the server asks",
+	})
+)
+
+func noteSecrets(r keys.Reader, document string) (string, error) {
+	r.Secrets().AddDocument(document)
+	return document, nil
+}
 
 var binding = http.Binding{Name: "GraphQL", Form: form}
 

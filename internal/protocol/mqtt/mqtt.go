@@ -19,6 +19,7 @@ import (
 	"slices"
 
 	"rpclab/internal/base/spell"
+	"rpclab/internal/keys"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
@@ -34,9 +35,21 @@ var Driver = driver.Register(driver.Driver{
 		Description: "MQTT 5, from publishing to receiving",
 		Schemes:     spec.SchemePair("mqtt", spec.TCP, "1883", "8883"),
 		Abilities:   spec.Headers | spec.BinaryData | spec.Multiplexing,
+		Keys:        []*keys.Key{&qosKey.Key, &responderKey.Key},
 	},
 	Prepare: prepare,
 })
+
+var (
+	qosKey = keys.Declare(keys.Integer(0, 2), keys.Key{
+		Name: "qos", Scope: keys.CallScope, Traits: keys.OwnServer, Default: "0",
+		Help: "MQTT's quality of service: 0, 1 or 2",
+	})
+	responderKey = keys.Declare(keys.Boolean, keys.Key{
+		Name: "responder", Scope: keys.CallScope, Traits: keys.OwnServer,
+		Help: "an MQTT call is a request, and ends with the response on its response topic",
+	})
+)
 
 const (
 	statusLost  = "lost"  // the call passed its deadline

@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/keys"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
@@ -38,10 +39,22 @@ var Driver = driver.Register(driver.Driver{
 			spec.SchemePair("netrpc+http", spec.HTTPTunnel, "80", "443"),
 		),
 		Abilities: spec.Multiplexing,
+		Keys:      []*keys.Key{&argTypeKey.Key, &replyTypeKey.Key},
 		Decodes:   spec.Always,
 	},
 	Prepare: prepare,
 })
+
+var (
+	argTypeKey = keys.Declare(keys.Word, keys.Key{
+		Name: "arg-type", Arg: "TYPE", Scope: keys.CallScope, Traits: keys.Defines | keys.OwnServer,
+		Help: "net/rpc's argument as a Go type, such as 'struct{ID int64}'",
+	})
+	replyTypeKey = keys.Declare(keys.Word, keys.Key{
+		Name: "reply-type", Arg: "TYPE", Scope: keys.CallScope, Traits: keys.Defines | keys.OwnServer,
+		Help: "the same for its response, to show or check it",
+	})
+)
 
 // statusError is that of a response with an error.
 const statusError = "ERROR"

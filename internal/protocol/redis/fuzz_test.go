@@ -2,9 +2,8 @@ package redis
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
-
-	"github.com/tidwall/redcon"
 )
 
 // FuzzCommand requires that a command's arguments reach the wire as they were split.
@@ -17,9 +16,9 @@ func FuzzCommand(f *testing.F) {
 		if err != nil {
 			return
 		}
-		want := redcon.AppendArray(nil, len(arguments))
+		want := fmt.Appendf(nil, "*%d\r\n", len(arguments))
 		for _, argument := range arguments {
-			want = redcon.AppendBulkString(want, argument)
+			want = fmt.Appendf(want, "$%d\r\n%s\r\n", len(argument), argument)
 		}
 		if got, _ := new(encoder).append(nil, joinArguments(arguments, false)); !bytes.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)

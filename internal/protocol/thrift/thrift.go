@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"rpclab/internal/base/spell"
+	"rpclab/internal/keys"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/protocol"
@@ -31,11 +32,35 @@ var Driver = driver.Register(driver.Driver{
 			spec.SchemePair("thrift+http", spec.AnyHTTP, "80", "443"),
 		),
 		Abilities: spec.Codecs,
+		Keys:      []*keys.Key{&idlKey.Key, &spec.ImportPaths.Key, &framingKey.Key, &multiplexedKey.Key},
 		Decodes:   spec.Always,
 	},
 	Prepare:  prepare,
 	Describe: describe,
 })
+
+var (
+	idlKey = keys.Declare(keys.Path, keys.Key{
+		Name: "thrift", Scope: keys.GroupScope, Traits: keys.OwnServer, File: &keys.File{Pack: pack, Extension: ".dump"},
+		Help: "a Thrift IDL file, which needs the thrift compiler, or that compiler's JSON dump",
+	})
+	framingKey = keys.Declare(keys.OneOf("framed", "buffered"), keys.Key{
+		Name: "framing", Scope: keys.GroupScope, Traits: keys.OwnServer, Unset: "framed",
+		Help: "Thrift's transport over TCP: framed or buffered",
+	})
+	multiplexedKey = keys.Declare(keys.Boolean, keys.Key{
+		Name: "multiplexed", Scope: keys.GroupScope, Traits: keys.OwnServer,
+		Help: "the Thrift server has several services on one port",
+	})
+)
+
+func pack(ctx context.Context, names []string, with keys.Values) ([]byte, error) {
+	schema, err := thriftschema.Load(ctx, names[0], spec.ImportPaths.In(with))
+	if err != nil {
+		return nil, err
+	}
+	return schema.Export()
+}
 
 // client is a group's calls, prepared for either transport.
 type client struct {
