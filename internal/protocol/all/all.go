@@ -19,9 +19,4 @@ import (
 func Drivers() []driver.Driver { return driver.Registered() }
 
 // Protocols returns their declarations, by name.
-func Protocols() (protocols spec.Protocols) {
-	for _, d := range Drivers() {
-		protocols = append(protocols, d.Protocol)
-	}
-	return protocols
-}
+func Protocols() spec.Protocols { return driver.Declarations(Drivers()) }

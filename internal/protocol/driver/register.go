@@ -39,3 +39,11 @@ func Register(d Driver) Driver {
 func Registered() []Driver {
 	return slices.SortedFunc(slices.Values(registered), func(a, b Driver) int { return strings.Compare(a.Protocol.Name, b.Protocol.Name) })
 }
+
+// Declarations returns what the drivers' protocols declare.
+func Declarations(drivers []Driver) (protocols spec.Protocols) {
+	for _, d := range drivers {
+		protocols = append(protocols, d.Protocol)
+	}
+	return protocols
+}

@@ -9,7 +9,7 @@ import (
 
 // Fuzz requires that any bytes settle the one call that begin starts exactly once, and in the same
 // way however they are cut. The seeds are responses to it.
-func Fuzz(f *testing.F, d driver.Driver, begin func(b Harness, variant uint8) *Conn, seeds ...string) {
+func Fuzz(f *testing.F, d driver.Driver, begin func(h Harness, variant uint8) *Conn, seeds ...string) {
 	for _, seed := range seeds {
 		for variant := range uint8(3) {
 			f.Add(seed, variant, variant)
@@ -17,8 +17,8 @@ func Fuzz(f *testing.F, d driver.Driver, begin func(b Harness, variant uint8) *C
 	}
 	prepared := map[string]protocol.Client{}
 	f.Fuzz(func(t *testing.T, response string, step, variant uint8) {
-		b := Harness{t, d, prepared}
-		whole, cut := begin(b, variant), begin(b, variant)
+		h := Harness{t, d, prepared}
+		whole, cut := begin(h, variant), begin(h, variant)
 		whole.Feed(response)
 		for rest := response; rest != ""; {
 			n := min(len(rest), int(step)+1)

@@ -36,34 +36,36 @@ func File(t testing.TB, name, content string) string {
 	return filepath.ToSlash(path)
 }
 
-func (b Harness) lab(url string, keys []string) (*lab.Lab, error) {
+func (h Harness) lab(url string, keys []string) (*lab.Lab, error) {
 	text := fmt.Sprintf("version: 1\n%s\ntargets: {it: {url: %q}}\n", strings.Join(keys, "\n"), url)
-	s, err := scenario.New(scenario.Input{Targets: []string{File(b, "scenario.yaml", text)}})
-	if err != nil {
-		b.Fatal(err)
-	}
-	l := &lab.Lab{Scenario: s, Drivers: []driver.Driver{b.Driver}}
-	return l, l.Check(b.Context())
-}
-
-func (b Harness) try(url string, keys []string) (*result.Result, error) {
-	l, err := b.lab(url, keys)
+	file := File(h, "scenario.yaml", text)
+	s, err := scenario.New(scenario.Input{Targets: []string{file}, Protocols: driver.Declarations(driver.Registered())})
 	if err != nil {
 		return nil, err
 	}
-	return l.Run(b.Context())
+	l := &lab.Lab{Scenario: s, Drivers: []driver.Driver{h.Driver}}
+	return l, l.Check(h.Context())
+}
+
+// Try runs the scenario.
+func (h Harness) Try(url string, keys ...string) (*result.Result, error) {
+	l, err := h.lab(url, keys)
+	if err != nil {
+		return nil, err
+	}
+	return l.Run(h.Context())
 }
 
 // Run returns the trial, which must end with exactly these statuses. With nil any will do.
-func (b Harness) Run(want Statuses, url string, keys ...string) *result.Trial {
-	b.Helper()
-	r, err := b.try(url, keys)
+func (h Harness) Run(want Statuses, url string, keys ...string) *result.Trial {
+	h.Helper()
+	r, err := h.Try(url, keys...)
 	if err != nil {
-		b.Fatalf("%q: %v", keys, err)
+		h.Fatalf("%q: %v", keys, err)
 	}
 	trial := &r.Trials[0]
 	if want != nil && !maps.Equal(trial.Statuses, want) {
-		b.Fatalf("%q: statuses %v with errors %v, want %v", keys, trial.Statuses, trial.Errors, want)
+		h.Fatalf("%q: statuses %v with errors %v, want %v", keys, trial.Statuses, trial.Errors, want)
 	}
 	return trial
 }
@@ -72,31 +74,36 @@ func (b Harness) Run(want Statuses, url string, keys ...string) *result.Trial {
 type Statuses = map[string]int64
 
 // Refused requires that the run ends with an error that holds want, and returns its text.
-func (b Harness) Refused(want, url string, keys ...string) string {
-	b.Helper()
-	_, err := b.try(url, keys)
+func (h Harness) Refused(want, url string, keys ...string) string {
+	h.Helper()
+	_, err := h.Try(url, keys...)
 	if err == nil || !strings.Contains(err.Error(), want) {
-		b.Errorf("%s %.200q: got error %v, want one with %q", url, keys, err, want)
+		h.Errorf("%s %.200q: got error %v, want one with %q", url, keys, err, want)
 	}
 	return fmt.Sprint(err)
 }
 
 // Call requires that one call succeeds and shows want: its messages, a line each.
-func (b Harness) Call(want, url string, keys ...string) {
-	b.Helper()
+func (h Harness) Call(want, url string, keys ...string) {
+	h.Helper()
+	if got, err := h.TryCall(url, keys...); err != nil || got != want {
+		h.Errorf("%.200q: got %.300q and error %v, want %.300q", keys, got, err, want)
+	}
+}
+
+// TryCall makes one call, and returns its messages or the server's description.
+func (h Harness) TryCall(url string, keys ...string) (string, error) {
 	var shown transcript
-	l, err := b.lab(url, keys)
+	l, err := h.lab(url, keys)
 	if err == nil {
-		err = l.Call(b.Context(), &shown)
+		err = l.Call(h.Context(), &shown)
 	}
-	if got := strings.Join(shown, "\n"); err != nil || got != want {
-		b.Errorf("%.200q: got %.300q and error %v, want %.300q", keys, got, err, want)
-	}
+	return strings.Join(shown, "\n"), err
 }
 
 type transcript []string
 
-func (*transcript) Hide(secret.Set)       {}
-func (*transcript) Describe(string)       {}
-func (*transcript) Field(_, _ string)     {}
-func (t *transcript) Message(body []byte) { *t = append(*t, strings.TrimSpace(string(body))) }
+func (*transcript) Hide(secret.Set)        {}
+func (*transcript) Field(_, _ string)      {}
+func (t *transcript) Describe(text string) { *t = append(*t, text) }
+func (t *transcript) Message(body []byte)  { *t = append(*t, strings.TrimSpace(string(body))) }

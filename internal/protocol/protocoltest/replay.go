@@ -24,32 +24,33 @@ type Conn struct {
 }
 
 // Open opens a session without a server.
-func (b Harness) Open(url string, keys ...string) *Conn {
-	b.Helper()
+func (h Harness) Open(url string, keys ...string) *Conn {
+	h.Helper()
 	c := &Conn{}
-	c.Session = b.client(url, keys).NewWorker().Open(c)
-	b.Cleanup(func() { c.end(io.EOF) })
+	c.Session = h.Client(url, keys...).NewWorker().Open(c)
+	h.Cleanup(func() { c.end(io.EOF) })
 	return c
 }
 
-func (b Harness) client(url string, keys []string) protocol.Client {
-	b.Helper()
+// Client prepares the calls without a server.
+func (h Harness) Client(url string, keys ...string) protocol.Client {
+	h.Helper()
 	name := fmt.Sprint(url, keys)
-	if client := b.prepared[name]; client != nil {
+	if client := h.prepared[name]; client != nil {
 		return client
 	}
-	l, err := b.lab(url, keys)
+	l, err := h.lab(url, keys)
 	if err != nil {
-		b.Fatal(err)
+		h.Fatal(err)
 	}
 	source := payload.NewSource(1, nil)
-	b.Cleanup(source.Close)
-	client, err := b.Driver.Prepare(b.Context(), &driver.Setup{Group: &l.Scenario.Targets[0].Groups[0], Source: source})
+	h.Cleanup(source.Close)
+	client, err := h.Driver.Prepare(h.Context(), &driver.Setup{Group: &l.Scenario.Targets[0].Groups[0], Source: source})
 	if err != nil {
-		b.Fatal(err)
+		h.Fatal(err)
 	}
-	if b.prepared != nil {
-		b.prepared[name] = client
+	if h.prepared != nil {
+		h.prepared[name] = client
 	}
 	return client
 }
@@ -93,17 +94,17 @@ func (c *Conn) Close() (statuses string) {
 
 // Cuts requires that the response to the call that begin starts is a success wherever it is cut in
 // two, and a failure wherever it is cut short.
-func (b Harness) Cuts(response string, begin func() *Conn) {
-	b.Helper()
+func (h Harness) Cuts(response string, begin func() *Conn) {
+	h.Helper()
 	for cut := range len(response) {
 		whole, short := begin(), begin()
 		whole.Feed(response[:cut], response[cut:])
 		if whole.Close() != "OK" {
-			b.Errorf("in two at %d: %+v", cut, whole.Outcomes)
+			h.Errorf("in two at %d: %+v", cut, whole.Outcomes)
 		}
 		short.Feed(response[:cut])
 		if got := short.Close(); got != result.StatusTruncated && got != result.StatusClosed {
-			b.Errorf("short at %d: %+v", cut, short.Outcomes)
+			h.Errorf("short at %d: %+v", cut, short.Outcomes)
 		}
 	}
 }

@@ -10,9 +10,8 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 	"pgregory.net/rapid"
 
-	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
-	"rpclab/internal/protocol/driver"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/testserver/seeded"
 	"rpclab/result"
 )
@@ -37,13 +36,7 @@ func (c *fakeConn) Finish(_ *protocol.Call, outcome *protocol.Outcome) {
 }
 
 func newWorker(t *testing.T, flags ...string) protocol.Worker {
-	source := payload.NewSource(1, nil)
-	t.Cleanup(source.Close)
-	group := &newLab(t, "thrift://127.0.0.1:1/Shop/put", flags...).Scenario.Targets[0].Groups[0]
-	client, err := prepare(t.Context(), &driver.Setup{Group: group, Source: source})
-	if err != nil {
-		t.Fatal(err)
-	}
+	client := protocoltest.Harness{T: t, Driver: Driver}.Client("thrift://127.0.0.1:1/Shop/put", asKeys(flags)...)
 	return client.NewWorker()
 }
 

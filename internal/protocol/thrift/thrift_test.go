@@ -11,50 +11,37 @@ import (
 
 	"github.com/apache/thrift/lib/go/thrift"
 
-	"rpclab/internal/base/secret"
-	"rpclab/internal/lab"
-	"rpclab/internal/protocol/driver"
-	"rpclab/internal/scenario"
+	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/spec"
 	"rpclab/internal/testserver"
 	"rpclab/result"
 )
 
-// newLab takes flags as keys each followed by its value.
-func newLab(t *testing.T, target string, flags ...string) *lab.Lab {
-	t.Helper()
-	entries := []scenario.Entry{scenario.Flag("thrift", shopDump)}
-	for ; len(flags) > 0; flags = flags[2:] {
-		entries = append(entries, scenario.Flag(flags[0], flags[1]))
+// asKeys takes keys each followed by its value. The last of a name stands.
+func asKeys(pairs []string) (lines []string) {
+	dump, _ := filepath.Abs(shopDump)
+	values := map[string]string{"thrift": dump}
+	for ; len(pairs) > 0; pairs = pairs[2:] {
+		values[pairs[0]] = pairs[1]
 	}
-	s, err := scenario.New(scenario.Input{Targets: []string{target}, Flags: entries})
-	if err != nil {
-		t.Fatal(err)
+	for name, value := range values {
+		lines = append(lines, fmt.Sprintf("%s: %q", name, value))
 	}
-	return &lab.Lab{Scenario: s, Drivers: []driver.Driver{Driver}}
+	return lines
+}
+
+func try(t *testing.T, target string, flags ...string) error {
+	_, err := protocoltest.Harness{T: t, Driver: Driver}.Try(target, asKeys(flags)...)
+	return err
 }
 
 func run(t *testing.T, target string, flags ...string) result.Trial {
 	t.Helper()
-	r, err := newLab(t, target, flags...).Run(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r.Trials[0]
+	return *protocoltest.Harness{T: t, Driver: Driver}.Run(nil, target, asKeys(flags)...)
 }
 
-type transcript struct{ strings.Builder }
-
-func (*transcript) Hide(secret.Set)            {}
-func (s *transcript) Describe(text string)     { s.WriteString(text) }
-func (s *transcript) Field(name, value string) {}
-func (s *transcript) Message(message []byte)   { s.Write(message) }
-
 func call(t *testing.T, target string, flags ...string) (string, error) {
-	t.Helper()
-	var shown transcript
-	err := newLab(t, target, flags...).Call(t.Context(), &shown)
-	return shown.String(), err
+	return protocoltest.Harness{T: t, Driver: Driver}.TryCall(target, asKeys(flags)...)
 }
 
 func item(name string) string {
@@ -127,7 +114,7 @@ func TestExceptionsAreFailures(t *testing.T) {
 				t.Errorf("got %v on %d connections", trial.Errors, trial.Connections.Opened)
 			}
 		}
-		_, err := newLab(t, service+"/preset", flags("concurrency", "1")...).Run(t.Context())
+		err := try(t, service+"/preset", flags("concurrency", "1")...)
 		wantError(t, err, "this call: UNKNOWN_METHOD: Unknown function preset")
 	})
 }
@@ -269,7 +256,7 @@ func TestFaultsThatNeedNoServer(t *testing.T) {
 		"for streams":                 {tcp + "/Shop/put", "messages", "2"},
 		"framing":                     {overHTTP + "/Shop/put", "framing", "framed"},
 	} {
-		err := newLab(t, given[0], given[1:]...).Check(t.Context())
+		err := try(t, given[0], given[1:]...)
 		wantError(t, err, want)
 		if !errors.As(err, new(*spec.Error)) {
 			t.Errorf("%v is not blamed on the input", err)
