@@ -46,8 +46,11 @@ func NewGenerator(plan generate.Plan) generate.Local {
 }
 
 func (g *generator) Connect(ctx context.Context) error {
+	// A client may keep what it has opened, such as gRPC's reflection, for as long as the context that prepared it.
+	lasting, cancel := context.WithCancelCause(g.life)
+	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
 	for i := range g.plan.Groups {
-		if err := g.connect(ctx, &g.plan.Groups[i]); err != nil {
+		if err := g.connect(lasting, &g.plan.Groups[i]); err != nil {
 			return g.scrubber().Err(err)
 		}
 	}
@@ -67,7 +70,11 @@ func (g *generator) connect(ctx context.Context, planned *generate.Group) error 
 		sized.Open = true
 		sized.Shape = pace.Steady(math.MaxInt32, pace.Forever)
 	}
-	size := generate.SizePool(&sized, g.plan.Share, grp.client.Traits().Shared, grp.Endpoint.Count(), g.plan.Cores.Workers)
+	cores := g.plan.Cores.Workers
+	if g.plan.Cores.Guest {
+		cores = max(cores-1, 1) // to leave the slot that self.ReserveProcs would add
+	}
+	size := generate.SizePool(&sized, g.plan.Share, grp.client.Traits().Shared, grp.Endpoint.Count(), cores)
 	grp.divide(g.plan.Share, size.AllConnections)
 	diagnose := func(first protocol.Outcome) {
 		g.diagnoses.Go(func() { g.condemn(grp.diagnose(g.life, first)) })

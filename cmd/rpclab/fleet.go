@@ -7,6 +7,7 @@ import (
 	"rpclab/internal/base/units"
 	"rpclab/internal/generate/fleet"
 	"rpclab/internal/generate/fleet/kube"
+	"rpclab/internal/generate/shard"
 	"rpclab/internal/lab"
 	"rpclab/internal/observe/host"
 	"rpclab/internal/scenario"
@@ -42,4 +43,43 @@ func (a *app) chooseFleet(ctx context.Context, l *lab.Lab) error {
 			needed, units.Count(int64(files)), units.Count(int64(limit))))
 	}
 	return nil
+}
+
+// fleetFor returns the shards that are to offer a lab's load, or nil if none is asked for or needed. It starts none.
+func (a *app) fleetFor(ctx context.Context, l *lab.Lab) (*shard.Shards, error) {
+	s := l.Scenario
+	if pods := s.Kubernetes.Pods; pods > 0 {
+		// The check comes before the files are packed, so that a load which cannot be divided is refused for that.
+		if err := s.CheckFleet(pods, true); err != nil {
+			return nil, err
+		}
+		job, err := kube.New(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		return &shard.Shards{Launcher: job, Count: pods, Remote: true}, nil
+	}
+	count, err := a.processesFor(l)
+	if err != nil || count == 1 {
+		return nil, err
+	}
+	return &shard.Shards{Launcher: &fleet.Local{Job: s.Input()}, Count: count}, s.CheckFleet(count, false)
+}
+
+// processesFor returns how many the user asks for, or else how many the limit on open files calls for.
+func (a *app) processesFor(l *lab.Lab) (int, error) {
+	if s := l.Scenario; s.Processes > 0 || s.Sharded() {
+		return max(s.Processes, 1), nil
+	}
+	limit := host.MaxFiles()
+	files, needed := l.ProcessesNeeded(limit)
+	if needed > scenario.MaxProcesses {
+		return 0, spec.Errorf("%s connections are too many for %d processes of %s open files each; raise that limit (ulimit -n)",
+			units.Count(int64(files)), scenario.MaxProcesses, units.Count(int64(limit)))
+	}
+	if needed > 1 {
+		a.note(fmt.Sprintf("using %d processes, as the load has %s connections and one process may open %s files",
+			needed, units.Count(int64(files)), units.Count(int64(limit))))
+	}
+	return needed, nil
 }

@@ -19,7 +19,7 @@ func (a *app) shardCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			server := &fleet.Server{Version: tool().Version, Open: a.openShard}
+			server := &fleet.Server{Build: shard.Build(), Open: a.openShard}
 			return server.Serve(command.Context(), args[0], a.stdin, a.stdout)
 		},
 	}

@@ -123,6 +123,8 @@ type Measurement struct {
 	Replicas engine.Replicas
 	// LostShards is how many shards have no part in it. If any, the servers did work that it does not count.
 	LostShards int
+	// Incomplete, unless empty, is a warning for the whole result that a shard's failure stopped this trial.
+	Incomplete string
 }
 
 // Misconfigured is the failure of a load whose calls could never have succeeded. It has no measurement.

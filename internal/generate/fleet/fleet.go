@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"rpclab/internal"
 	"rpclab/internal/engine/pace"
 )
 
@@ -25,15 +24,15 @@ type Fleet struct {
 	closed  chan struct{}
 }
 
-// Greet tells each shard its share, and returns when all have read their job. version is this build's.
+// Open tells each shard its share, and returns when all have read their job.
 // The caller closes the fleet, even after an error.
-func Greet(ctx context.Context, links []Link, version string) (*Fleet, error) {
+func Open(ctx context.Context, links []Link, build Build) (*Fleet, error) {
 	f := &Fleet{closed: make(chan struct{})}
 	for i, link := range links {
 		f.members = append(f.members, join(link, i, f.closed))
 	}
 	return f, f.each(ctx, func(ctx context.Context, m *member) error {
-		_, err := m.ask(ctx, kindHello, hello{revision, version, internal.SourceDigest(), pace.Share{Index: m.index, Count: len(links)}}, nil)
+		_, err := m.ask(ctx, kindHello, hello{build, pace.Share{Index: m.index, Count: len(links)}}, nil)
 		return err
 	})
 }
@@ -113,4 +112,9 @@ func (f *Fleet) ReadClocks(ctx context.Context) (Clocks, error) {
 		return nil
 	})
 	return Clocks{offsets, minLead + 2*slices.Max(trips) + time.Duration(len(trips))*time.Millisecond}, err
+}
+
+// Greet is going: use Open.
+func Greet(ctx context.Context, links []Link, version string) (*Fleet, error) {
+	return Open(ctx, links, Build{Version: version})
 }

@@ -49,7 +49,7 @@ func patientShard(t *testing.T, version string) Link {
 		<-ctx.Done()
 		return time.Since(began), nil
 	}
-	server := &Server{Version: version, Open: func(scenario.Input, pace.Share) (Handler, error) { return work, nil }}
+	server := &Server{Build: Build{Version: version}, Open: func(scenario.Input, pace.Share) (Handler, error) { return work, nil }}
 	return linkTo(t, func(conn net.Conn) { _ = server.Serve(context.Background(), job, conn, conn) })
 }
 
@@ -67,7 +67,7 @@ func scriptedShard(t *testing.T, obey func(net.Conn) bool) Link {
 }
 
 func greet(t *testing.T, links ...Link) *Fleet {
-	f, err := Greet(t.Context(), links, "v1.0.0")
+	f, err := Open(t.Context(), links, Build{Version: "v1.0.0"})
 	t.Cleanup(f.Close)
 	if err != nil {
 		t.Fatal(err)
@@ -113,7 +113,7 @@ func TestClocksAreReadByTheQuickestTrip(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const ahead, oneWay = 7 * time.Minute, 10 * time.Millisecond
 		trips := 0
-		clocks, err := greet(t, patientShard(t, Unversioned), scriptedShard(t, func(conn net.Conn) bool {
+		clocks, err := greet(t, patientShard(t, ""), scriptedShard(t, func(conn net.Conn) bool {
 			trips++
 			if trips != 3 { // held up on the way out alone
 				time.Sleep(time.Second)
@@ -130,7 +130,7 @@ func TestClocksAreReadByTheQuickestTrip(t *testing.T) {
 }
 
 func TestAShardOfAnotherVersionIsRefused(t *testing.T) {
-	f, err := Greet(t.Context(), []Link{patientShard(t, "v2.0.0")}, "v1.0.0")
+	f, err := Open(t.Context(), []Link{patientShard(t, "v2.0.0")}, Build{Version: "v1.0.0"})
 	f.Close()
 	if err == nil || !strings.Contains(err.Error(), "v2.0.0") {
 		t.Errorf("got %v", err)

@@ -10,8 +10,8 @@ import (
 	"rpclab/internal/engine/pace"
 )
 
-// revision is raised whenever an order or an answer changes its meaning.
-const revision = 2
+// revision is raised whenever an order or an answer changes its meaning, or a call is counted otherwise, while no type changes.
+const revision = 3
 
 // heartbeat is how often a shard shows that it lives, from its first order on.
 const heartbeat = time.Second
@@ -41,11 +41,8 @@ type message struct {
 
 // hello is the body of the first order.
 type hello struct {
-	Revision int    `json:"revision"`
-	Version  string `json:"version"`
-	// Source is the digest of the code, which a build has even without a version.
-	Source string     `json:"source"`
-	Share  pace.Share `json:"share"`
+	Build Build
+	Share pace.Share
 }
 
 func newMessage(kind string, body any) (message, error) {

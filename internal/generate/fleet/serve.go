@@ -11,15 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"rpclab/internal"
 	"rpclab/internal/base/periodic"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 )
-
-// Unversioned is the version of a build that does not know its own, such as the Dockerfile's.
-const Unversioned = "(devel)"
 
 // Handler carries out an order that was given to Ask, and returns its answer. ctx ends when the order is to stop.
 // Its error's text leaves the process, and must hold no credential.
@@ -27,7 +23,7 @@ type Handler func(ctx context.Context, order json.RawMessage, progress func(any)
 
 // Server is the shard's end of a link.
 type Server struct {
-	Version string
+	Build Build
 	// Open reads the job, for that share of its load.
 	Open func(scenario.Input, pace.Share) (Handler, error)
 
@@ -131,13 +127,10 @@ func (s *Server) greet(body json.RawMessage) (err error) {
 	if err := json.Unmarshal(body, &h); err != nil {
 		return err
 	}
-	switch known := h.Version != Unversioned && s.Version != Unversioned; {
-	case h.Revision != revision || known && h.Version != s.Version:
-		return fmt.Errorf("it runs another build of rpclab, %s, than the %s that drives it; use one build for both", s.Version, h.Version)
-	case h.Source != internal.SourceDigest():
-		return fmt.Errorf("it runs another build of rpclab, from the source %.12s, than the one from %.12s that drives it; build both from one source",
-			internal.SourceDigest(), h.Source)
-	case s.unread != nil:
+	if err := s.Build.refuse(&h.Build); err != nil {
+		return err
+	}
+	if s.unread != nil {
 		return s.unread
 	}
 	s.handler, err = s.Open(s.job, h.Share)

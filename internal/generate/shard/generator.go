@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -53,7 +54,7 @@ func (g *generator) ask(ctx context.Context, o order, adjust func(shard int, o *
 }
 
 func (g *generator) Connect(ctx context.Context) error {
-	p := &plan{Plan: g.plan, Remote: g.shards.remote}
+	p := &plan{Plan: g.plan, Remote: g.shards.Remote}
 	for _, group := range g.plan.Groups {
 		p.Loads = append(p.Loads, group.Load)
 		if g.plan.Origin.Proxied {
@@ -103,7 +104,7 @@ func (g *generator) Offer(ctx context.Context, w generate.Window) (*generate.Sum
 	if w.Ready != nil {
 		w.Ready()
 	}
-	g.merger = merger{offsets: clocks.Offsets, cores: g.plan.Cores, remote: g.shards.remote}
+	g.merger = merger{offsets: clocks.Offsets, cores: g.plan.Cores, remote: g.shards.Remote}
 	live := &listener{merger: g.merger, partial: w.Partial}
 	if w.Partial == nil {
 		w.PartialEvery = 0
@@ -168,6 +169,10 @@ func (g *generator) Record(ctx context.Context) (*generate.Measurement, error) {
 		}
 	}
 	m, unmerged := g.merger.measurement(parts)
+	if m != nil && err != nil {
+		m.Incomplete = fmt.Sprintf("The last trial was stopped, and its metrics are of %d of its %d shards. The cause was in %v",
+			len(parts), g.shards.Count, err)
+	}
 	return m, errors.Join(err, unmerged)
 }
 

@@ -7,36 +7,31 @@ import (
 	"rpclab/internal/generate/fleet"
 )
 
-// Options say how shards stand to the rpclab that drives them.
-type Options struct {
-	Version string // of this build
-	// Remote is true if they are on other machines, and so have cores of their own.
-	Remote bool
-	// Note, if set, hears what the launch waits for.
-	Note func(string)
-}
-
 // Shards are the processes that offer the load of a run. Their generators take one call at a time among them all.
 type Shards struct {
-	launcher fleet.Launcher
-	fleet    *fleet.Fleet // nil unless they were launched
-	count    int
-	remote   bool
-	opened   int // generators so far
+	Launcher fleet.Launcher
+	Count    int
+	// Remote is true if they are on other machines, and so have cores of their own.
+	Remote bool
+
+	fleet  *fleet.Fleet // nil unless they were launched
+	opened int          // generators so far
 }
 
-// Launch starts that many shards. The caller closes them, even after an error.
-func Launch(ctx context.Context, launcher fleet.Launcher, count int, o Options) (*Shards, error) {
-	s := &Shards{launcher: launcher, count: count, remote: o.Remote}
-	if o.Note == nil {
-		o.Note = func(string) {}
+// Start launches them, and tells note what it waits for. The caller closes them, even after an error.
+func (s *Shards) Start(ctx context.Context, note func(string)) error {
+	if note == nil {
+		note = func(string) {}
 	}
-	links, err := launcher.Launch(ctx, count, o.Note)
+	links, err := s.Launcher.Launch(ctx, s.Count, note)
 	if err == nil {
-		s.fleet, err = fleet.Greet(ctx, links, o.Version)
+		s.fleet, err = fleet.Open(ctx, links, Build())
 	}
-	return s, generate.Ended(ctx, err)
+	return generate.Ended(ctx, err)
 }
+
+// Spread returns Count and Remote.
+func (s *Shards) Spread() (processes int, remote bool) { return s.Count, s.Remote }
 
 // NewGenerator returns a generator whose load the shards divide.
 func (s *Shards) NewGenerator(p generate.Plan) generate.Generator {
@@ -49,5 +44,5 @@ func (s *Shards) Close() error {
 	if s.fleet != nil {
 		s.fleet.Close()
 	}
-	return s.launcher.Close()
+	return s.Launcher.Close()
 }
