@@ -2,7 +2,6 @@ package thriftschema
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"testing"
 )
@@ -54,13 +53,15 @@ func TestNoConstantGetsASchemaRefused(t *testing.T) {
 			if got, err := encode(find(t, schema, "f"), ""); got != c.wire {
 				t.Errorf("%s: got %s, %v; want %s", c.argument, got, err, c.wire)
 			}
-			// A user may give the dump instead, and pods get it.
-			dump := write(t, "main.json", string(schema.Dump))
-			if err := os.WriteFile(filepath.Join(filepath.Dir(dump), "base.json"), schema.Included["base"], 0o600); err != nil {
-				t.Fatal(err)
+			dump, err := schema.Export()
+			if err == nil {
+				schema, err = Load(t.Context(), write(t, "main.dump", string(dump)), nil)
 			}
-			if _, err := Load(t.Context(), dump, nil); err != nil {
-				t.Errorf("%s: %v", c.argument, err)
+			if err != nil {
+				t.Fatalf("%s: %v", c.argument, err)
+			}
+			if got, err := encode(find(t, schema, "f"), ""); got != c.wire {
+				t.Errorf("%s, exported: got %s, %v; want %s", c.argument, got, err, c.wire)
 			}
 		}
 	})

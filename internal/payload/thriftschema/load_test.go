@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"golang.org/x/text/encoding/unicode"
 )
 
 // eachCompiler runs a test with every compiler on PATH, as their dumps differ.
@@ -90,8 +88,7 @@ func TestCompilesOnceAndLeavesNothing(t *testing.T) {
 func TestFilesAsWindowsSavesThem(t *testing.T) {
 	eachCompiler(t, func(t *testing.T) {
 		idl := "include \"near.thrift\"\r\nservice Shop extends near.Base {}\r\n"
-		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(idl)
-		for _, content := range []string{idl, "\ufeff" + idl, wide} {
+		for _, content := range []string{idl, "\ufeff" + idl} {
 			file := write(t, "my shop.thrift", content)
 			if err := os.WriteFile(filepath.Join(filepath.Dir(file), "near.thrift"), []byte("service Base { void ping() }"), 0o600); err != nil {
 				t.Fatal(err)

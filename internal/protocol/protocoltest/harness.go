@@ -43,14 +43,16 @@ func (h Harness) lab(url string, keys []string) (*lab.Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lab.Lab{Scenario: s, Drivers: []driver.Driver{h.Driver}}
-	return l, l.Check(h.Context())
+	return &lab.Lab{Scenario: s, Drivers: []driver.Driver{h.Driver}}, nil
 }
 
 // Try runs the scenario.
 func (h Harness) Try(url string, keys ...string) (*result.Result, error) {
 	l, err := h.lab(url, keys)
 	if err != nil {
+		return nil, err
+	}
+	if err := l.Check(h.Context()); err != nil {
 		return nil, err
 	}
 	return l.Run(h.Context())

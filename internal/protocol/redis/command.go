@@ -13,13 +13,14 @@ import (
 	"github.com/tidwall/gjson"
 
 	"rpclab/internal/base/action"
+	"rpclab/internal/base/userfile"
 )
 
 const blanks = " \t\r\n"
 
 // splitCommand returns the arguments in a line or a JSON array, with their templates as written.
 func splitCommand(data []byte, templated bool) (arguments []string, err error) {
-	if text := strings.Trim(string(data), blanks); strings.HasPrefix(text, "[") {
+	if text := strings.Trim(string(userfile.Text(data)), blanks); strings.HasPrefix(text, "[") {
 		arguments, err = splitArray(text)
 	} else {
 		arguments, err = splitLine(text, templated)

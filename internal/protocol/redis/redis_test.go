@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 	"pgregory.net/rapid"
 
 	"rpclab/internal/protocol/protocoltest"
@@ -30,15 +30,18 @@ func TestCountsEqualTheServers(t *testing.T) {
 	url := "redis://:open%20sesame@" + address + "/3"
 	b.Run(statuses{"OK": 500}, url, "data: INCR hits", "requests: 500", "concurrency: 8", "max-connection-calls: 20")
 	b.Run(statuses{"OK": 100}, url, "data: [INCRBY, hits, 2]", "rate: 1000", "duration: 100ms")
-	stock := redis.NewClient(&redis.Options{Addr: address, Password: "open sesame", DB: 3})
+	stock, err := redis.Dial("tcp", address, redis.DialPassword("open sesame"), redis.DialDatabase(3))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer stock.Close()
-	if hits := stock.Get(t.Context(), "hits").Val(); hits != "700" {
+	if hits, _ := redis.String(stock.Do("GET", "hits")); hits != "700" {
 		t.Errorf("the server counted %q", hits)
 	}
 
 	feed := protocoltest.File(t, "users.csv", "name\n\"a b\"\"c&d%\r\nFLUSHALL\"\n")
 	b.Run(statuses{"OK": 1}, url, "feeds: {users: "+feed+"}", `data: 'RPUSH "l:{{{ counter }}}" {{ .users.name }} "\x00\xff"'`, "requests: 1")
-	if got := stock.LRange(t.Context(), "l:{0}", 0, -1).Val(); !slices.Equal(got, []string{"a b\"c&d%\nFLUSHALL", "\x00\xff"}) {
+	if got, _ := redis.Strings(stock.Do("LRANGE", "l:{0}", 0, -1)); !slices.Equal(got, []string{"a b\"c&d%\nFLUSHALL", "\x00\xff"}) {
 		t.Errorf("the server has %q", got)
 	}
 

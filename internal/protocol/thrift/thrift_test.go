@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -138,18 +137,10 @@ func TestChecks(t *testing.T) {
 
 func TestTemplatesAndChains(t *testing.T) {
 	eachTransport(t, func(t *testing.T, server *shop, service string, flags func(...string) []string) {
-		file := filepath.Join(t.TempDir(), "chain.yaml")
-		if err := os.WriteFile(file, []byte(`version: 1
-targets:
-  shop:
-    url: `+service+`
-    calls:
-      first: {weight: 1, path: put, data: {item: {name: "n{{counter}}"}}, save: {name: name}, then: second}
-      second: {path: put, data: {item: {name: "after {{.saved.name}}"}}}
-`), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		wantStatuses(t, run(t, file, flags("requests", "5", "concurrency", "2")...), 10, map[string]int64{"OK": 10})
+		keys := append(asKeys(flags("requests", "5", "concurrency", "2")), "calls:",
+			`  first: {weight: 1, path: put, data: {item: {name: "n{{counter}}"}}, save: {name: name}, then: second}`,
+			`  second: {path: put, data: {item: {name: "after {{.saved.name}}"}}}`)
+		wantStatuses(t, *protocoltest.Harness{T: t, Driver: Driver}.Run(nil, service, keys...), 10, map[string]int64{"OK": 10})
 		if _, ok := server.names.Load("after n3"); !ok {
 			t.Error("the saved name did not arrive")
 		}
