@@ -14,7 +14,7 @@ func advise(args string) []string { return strings.Fields("advise " + args) }
 func flat(in *invocation) string { return strings.Join(strings.Fields(in.stdout.String()), " ") }
 
 func TestAdviseMeasuresAndThenReadsItsResult(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start(advise("grpc-protobuf http-json connect --browser --size 2KB --peak-rate 500 --p99 5s --set slots=1 --set delay=4ms " +
 		"--rounds 1 -z 300ms --warmup 0 --seed 7 --price cpu=0.04/h -o result.json -o advice.md")...).exits(exitDone)
 	r := in.result()
@@ -41,7 +41,7 @@ func TestAdviseMeasuresAndThenReadsItsResult(t *testing.T) {
 }
 
 func TestAdviseRunsTheMixedLoad(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start(advise("grpc-protobuf --held-connections 20 --p99 10s --rounds 1 -z 200ms --warmup 0 -o result.json")...).exits(exitDone)
 	s := in.result().Advice.Separation
 	wantEqual(t, "the study", []any{s.HeldConnections, s.Bursts, s.Serve}, "[20 false unsettled]")
@@ -50,7 +50,7 @@ func TestAdviseRunsTheMixedLoad(t *testing.T) {
 }
 
 func TestAdviseWithoutLoad(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	dry := sh.start(advise("--streaming --schema-evolution --bursts --held-connections 9 --dry-run -o result.json")...).exits(exitDone)
 	wantText(t, flat(dry), "2 stacks at saturation, then the study mixed-load: 24 trials, taking 1m6s", "grpc-protobuf and grpc-flatbuffers")
 	wantEqual(t, "the dry run's output", sh.read(resultFile), "")

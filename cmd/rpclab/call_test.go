@@ -14,7 +14,7 @@ import (
 )
 
 func TestCallPrintsTheResponse(t *testing.T) {
-	overEach(t, allTransports, func(sh *shell, tr transport) {
+	overEach(t, newShell, allTransports, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{})
 		in := sh.start(server.command("call", "-d", `{"text":"hi"}`)...).exits(exitDone)
 		wantEqual(sh.T, "reply", in.stdout.String(), tr.status("{\n  \"text\": \"hi\"\n}\n", `{"text":"hi"}`))
@@ -36,7 +36,7 @@ func TestCallShowsTheResponseAsItCame(t *testing.T) {
 }
 
 func TestCallThatFails(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error { return status.Error(codes.NotFound, "no order") }})
 		wantText(sh.T, sh.start(server.command("call")...).exits(exitFailed).stderr.String(), "rpclab: "+tr.status("NOT_FOUND", "404 Not Found")+": no order\n")
 	})

@@ -13,26 +13,29 @@ import (
 // limited is a server that can answer at most 800 calls a second.
 var limited = []string{"--set", "slots=8", "--set", "delay=10ms", "--warmup", "0"}
 
-func TestCapacitiesShareADerivedThreshold(t *testing.T) {
-	sh := newShell(t)
-	args := append([]string{"capacity", "http-json", "grpc-protobuf", "-z", "100ms"}, limited...)
+func TestCapacitiesAreFoundUnderOneDerivedThreshold(t *testing.T) {
+	sh := newProcessShell(t)
+	// Four slots, each held for 40 ms, answer 100 calls a second. That takes so little CPU that a busy machine hardly lowers it.
+	args := []string{"capacity", "http-json", "grpc-protobuf", "-z", "500ms", "--set", "slots=4", "--set", "delay=40ms", "--warmup", "0"}
 	wantText(t, sh.start(append(args, "--dry-run")...).exits(exitDone).stdout.String(), "will be derived", "Searches        2")
-	in := sh.start(args...)
-	_ = in.cmd.Wait()
+	in := sh.start(args...).exits(exitDone)
 	r := in.result()
 	if len(r.Capacity) != 2 {
 		t.Fatalf("%d capacities, want 2", len(r.Capacity))
 	}
-	status := exitDone
 	for _, c := range r.Capacity {
-		wantEqual(t, "complete, derived and thresholds", []any{c.Complete, c.Derived, c.Thresholds}, []any{true, true, r.Capacity[0].Thresholds})
-		if c.RPSLow == nil { // a machine that grew busy after the unloaded trial may miss every rate
-			status = exitFailed
-		} else if *c.RPSLow > 1600 || c.RPSHigh != nil && *c.RPSHigh <= *c.RPSLow {
-			t.Errorf("%s holds at %v a second: %s", c.Target, *c.RPSLow, c.Evidence)
+		wantEqual(t, "complete and derived", c.Complete && c.Derived, true)
+		wantEqual(t, "thresholds", c.Thresholds, r.Capacity[0].Thresholds)
+		switch {
+		case c.RPSLow == nil:
+			t.Errorf("%s has no capacity: %s", c.Target, c.Evidence)
+		case *c.RPSLow < 60 || *c.RPSLow > 105:
+			t.Errorf("%s holds at %v req/s, want just under 100: %s", c.Target, *c.RPSLow, c.Evidence)
+		case c.RPSHigh != nil && *c.RPSHigh <= *c.RPSLow:
+			t.Errorf("%s misses at %v req/s, and holds at %v", c.Target, *c.RPSHigh, *c.RPSLow)
 		}
 	}
-	wantText(t, in.exits(status).stdout.String(), "The search for grpc-protobuf", r.Capacity[0].Thresholds[0])
+	wantText(t, in.stdout.String(), "The search for grpc-protobuf", r.Capacity[0].Thresholds[0])
 }
 
 func TestThresholdThatNoRateMeets(t *testing.T) {
@@ -46,7 +49,7 @@ func TestServerThatDiesMidSearch(t *testing.T) {
 	t.Parallel()
 	for owner, want := range map[string]string{"rpclab": "the server ended", "user": "the server died"} {
 		t.Run(owner, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			target := sh.write("owned.yaml", "url: http://127.0.0.1:${port}\nstart: ['${env.SELF}', fixture, -port, '${port}']\n")
 			pid := 0
 			if owner == "user" {
@@ -73,7 +76,7 @@ func TestServerThatDiesMidSearch(t *testing.T) {
 }
 
 func TestOverloadIsAMultipleOfTheCapacity(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	file := sh.write("overload.yaml", "stack: http-json\nthreshold: p50<2s\nstages: [300ms:rate=0.5x, 500ms:rate=2x, 300ms:rate=0.5x]\n")
 	in := sh.start(append([]string{"run", file}, limited...)...).exits(exitDone)
 	r := in.result()

@@ -14,7 +14,7 @@ import (
 )
 
 func TestChecksOnAResponse(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		load := tr.serve(sh, behaviour{}).command("run", "-n", "3", "-d", `{"text": "hello", "count": 0, "urgent": false}`)
 		passed := sh.start(append(load, "--expect-text", "hell", "--expect-field", "count=0", "--expect-field", "urgent=false", "--expect-field", "text")...)
 		wantSuccesses(sh.T, passed.exits(exitDone).trial().Requests, 3)
@@ -27,7 +27,7 @@ func TestChecksOnAResponse(t *testing.T) {
 }
 
 func TestExpectedStatus(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
 			return []error{nil, status.Error(codes.NotFound, "no such order")}[call.Number%2]
 		}})
@@ -40,7 +40,7 @@ func TestExpectedStatus(t *testing.T) {
 }
 
 func TestErrorsAndSamplesAreBoundedAndStayText(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
 			return status.Errorf(codes.Unavailable, "\x1b[2J%d\n%s", call.Number, strings.Repeat("é", 3000))
 		}})
@@ -55,7 +55,7 @@ func TestErrorsAndSamplesAreBoundedAndStayText(t *testing.T) {
 }
 
 func TestThresholdsDecideTheExitStatus(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
 		time.Sleep(5 * time.Millisecond)
 		if call.Path == "/write" {

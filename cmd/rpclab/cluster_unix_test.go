@@ -32,7 +32,7 @@ func newCluster(t *testing.T) *cluster {
 	if image == "" {
 		t.Skip("it needs a cluster, such as that of .ci/with-kubernetes")
 	}
-	c := &cluster{newShell(t), "rpclab-test-" + strings.ToLower(rand.Text()[:8]), image, net.JoinHostPort(os.Getenv("NODE_IP"), "0")}
+	c := &cluster{newProcessShell(t), "rpclab-test-" + strings.ToLower(rand.Text()[:8]), image, net.JoinHostPort(os.Getenv("NODE_IP"), "0")}
 	c.kubectl("create", "namespace", c.namespace)
 	t.Cleanup(func() { c.kubectl("delete", "namespace", c.namespace, "--wait=false") })
 	return c
@@ -203,7 +203,7 @@ func TestPodsThatCannotStartOnACluster(t *testing.T) {
 // The Role is the manual's, so it is shown to be enough, and its last rule to be needed.
 func TestPermissionsOnACluster(t *testing.T) {
 	c := newCluster(t)
-	manual, _ := os.ReadFile("../../docs/kubernetes.md")
+	manual, _ := os.ReadFile(inCheckout("docs/kubernetes.md"))
 	_, role, _ := strings.Cut(string(manual), "```yaml\n")
 	role, _, _ = strings.Cut(role, "```")
 	c.kubectl("create", "serviceaccount", "tester")

@@ -14,7 +14,7 @@ import (
 )
 
 func TestBareCompareRunsTheStacks(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start("compare", "--rounds", "2", "-n", "100", "--warmup", "50ms", "--latency-at", "0").exits(exitDone)
 	r := in.result()
 	wantEqual(t, "trials", len(r.Trials), 2*len(r.Targets))
@@ -90,16 +90,21 @@ calls: {read: {path: /}}
 }
 
 func TestResultOnStandardOutputIsAlone(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("there is no /dev/stdout")
+	sh := newProcessShell(t)
+	for _, name := range []string{"-", "/dev/stdout"} {
+		if runtime.GOOS == "windows" && name != "-" {
+			continue
+		}
+		in := sh.start("run", testserver.HTTP{}.Start(t).URL, "-n", "3", "-o", name).exits(exitDone)
+		wantEqual(t, "it is JSON", json.Valid([]byte(in.stdout.String())), true)
+		wantEqual(t, "successes", gjson.Get(in.stdout.String(), "trials.0.requests.ok"), 3)
+		wantText(t, in.stderr.String(), "p99")
+		wantEqual(t, "a file named -", sh.read("-"), "")
 	}
-	sh := newShell(t)
-	in := sh.start("run", testserver.HTTP{}.Start(t).URL, "-n", "1", "-o", "/dev/stdout").exits(exitDone)
-	wantEqual(t, "it is JSON", json.Valid([]byte(in.stdout.String())), true)
 }
 
 func TestList(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	listed := sh.start("list", "stacks", "--json").exits(exitDone).stdout.String()
 	wantEqual(t, "http-json is available", gjson.Get(listed, `#(name=="http-json").available`).Raw, true)
 	wantEqual(t, "studies are an array", gjson.Parse(sh.start("list", "studies", "--json").exits(exitDone).stdout.String()).IsArray(), true)

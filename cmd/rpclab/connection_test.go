@@ -25,11 +25,10 @@ func needsLoopback(t *testing.T, host string) {
 func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 
 func TestLocalhostOnOnlyOneFamily(t *testing.T) {
-	t.Parallel()
 	for _, host := range []string{"127.0.0.1", "[::1]"} {
 		t.Run(host, func(t *testing.T) {
 			needsLoopback(t, host)
-			overEach(t, clearText, func(sh *shell, tr transport) {
+			overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 				server := tr.serve(sh, behaviour{address: host + ":0"})
 				server.target[0] = strings.Replace(server.target[0], host, "localhost", 1)
 				in := sh.start(server.command("run", "-n", "9")...).exits(exitDone)
@@ -42,7 +41,7 @@ func TestLocalhostOnOnlyOneFamily(t *testing.T) {
 }
 
 func TestHostHeaderAndAuthority(t *testing.T) {
-	overEach(t, allTransports, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, allTransports, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{})
 		for i, flags := range [][]string{{"-H", "Host: " + testserver.Name}, {"--authority", testserver.Name}} {
 			sh.run(append(server.with("-n", "1"), flags...)...)
@@ -52,7 +51,7 @@ func TestHostHeaderAndAuthority(t *testing.T) {
 }
 
 func TestLoadIsSpreadOverAddresses(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		one, other := tr.serve(sh, behaviour{}), tr.serve(sh, behaviour{})
 		trial := sh.run(one.with("--address", one.Address+","+other.Address, "-r", "500", "-n", "100")...)
 		for _, server := range []served{one, other} {
@@ -63,7 +62,7 @@ func TestLoadIsSpreadOverAddresses(t *testing.T) {
 }
 
 func TestLightLoadReachesEveryAddress(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		one, other := tr.serve(sh, behaviour{}), tr.serve(sh, behaviour{})
 		for _, load := range [][]string{{"-r", "50"}, {"-c", "1"}, {"--stages", "1h:concurrency=1"}} {
 			trial := sh.run(one.with(append(load, "--address", one.Address+","+other.Address, "-n", "10")...)...)
@@ -84,7 +83,7 @@ func TestAddressThatIsDownIsWarnedOf(t *testing.T) {
 
 func TestNameThatGainsAnAddress(t *testing.T) {
 	needsLoopback(t, "127.0.0.2")
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		first := tr.serve(sh, behaviour{})
 		second := tr.serve(sh, behaviour{address: "127.0.0.2:" + portOf(first.Address)})
 		var added atomic.Int32
@@ -98,7 +97,7 @@ func TestNameThatGainsAnAddress(t *testing.T) {
 }
 
 func TestUnixSocket(t *testing.T) {
-	overEach(t, allTransports, func(sh *shell, tr transport) {
+	overEach(t, newShell, allTransports, func(sh *shell, tr transport) {
 		dir, err := os.MkdirTemp("", "") // the test's own is too long for a socket
 		if err != nil {
 			sh.Fatal(err)
@@ -111,7 +110,7 @@ func TestUnixSocket(t *testing.T) {
 }
 
 func TestPlanForetellsTheConnections(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		load := tr.serve(sh, behaviour{}).command("run", "-c", "9", "-n", "20")
 		line := fmt.Sprintf("Connections %d ", sh.start(load...).exits(exitDone).trial().Connections.Opened)
 		printed := sh.start(append(load, "--dry-run")...).exits(exitDone).stdout.String()
@@ -120,7 +119,7 @@ func TestPlanForetellsTheConnections(t *testing.T) {
 }
 
 func TestConnectionReuse(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		for limit, reuse := range map[string]float64{"0": 0.95, "5": 0.8, "1": 0} {
 			trial := sh.run(tr.serve(sh, behaviour{}).with("-c", "1", "-n", "20", "--max-connection-calls", limit)...)
 			wantSuccesses(sh.T, trial.Requests, 20)
@@ -130,7 +129,7 @@ func TestConnectionReuse(t *testing.T) {
 }
 
 func TestConnectionsAreReplacedAtTheirAge(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{})
 		trial := sh.run(server.with("-c", "1", "--think", "20ms", "-n", "15", "--max-connection-age", "50ms")...)
 		wantSuccesses(sh.T, trial.Requests, 15)
@@ -139,7 +138,7 @@ func TestConnectionsAreReplacedAtTheirAge(t *testing.T) {
 }
 
 func TestMutualTLS(t *testing.T) {
-	overEach(t, overTLS, func(sh *shell, tr transport) {
+	overEach(t, newShell, overTLS, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{mutual: true})
 		trial := sh.run(server.with("--cert", server.certificates.ClientCert, "--key", server.certificates.ClientKey, "-n", "5")...)
 		wantSuccesses(sh.T, trial.Requests, 5)
@@ -152,7 +151,7 @@ func TestSkipVerify(t *testing.T) {
 }
 
 func TestTLSSessionsResumeOnlyIfAsked(t *testing.T) {
-	overEach(t, overTLS, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, overTLS, func(sh *shell, tr transport) {
 		load := tr.serve(sh, behaviour{}).with("-c", "1", "-n", "6", "--max-connection-calls", "1")
 		wantEqual(sh.T, "resumed by default", sh.run(load...).Connections.Resumed, 0)
 		wantAtLeast(sh.T, "resumed", sh.run(append(load, "--resume-tls")...).Connections.Resumed, 3)

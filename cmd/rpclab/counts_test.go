@@ -21,7 +21,7 @@ import (
 )
 
 func TestCountsEqualTheServers(t *testing.T) {
-	overEach(t, allTransports, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, allTransports, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{})
 		trial := sh.run(server.with("-c", "8", "-z", "200ms", "-d", `{"id":7}`)...)
 		wantSuccesses(sh.T, trial.Requests, server.Calls())
@@ -33,7 +33,7 @@ func TestCountsEqualTheServers(t *testing.T) {
 }
 
 func TestFailuresAreCountedWithTheirText(t *testing.T) {
-	overEach(t, allTransports, func(sh *shell, tr transport) {
+	overEach(t, newShell, allTransports, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
 			return []error{nil, nil, status.Error(codes.NotFound, "no café"), status.Error(codes.Unavailable, "100% full")}[call.Number%4]
 		}})
@@ -52,7 +52,7 @@ func TestFailuresAreCountedWithTheirText(t *testing.T) {
 }
 
 func TestNoCallIsLostToGoAway(t *testing.T) {
-	overEach(t, []transport{overGRPC, overTLS[0]}, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, []transport{overGRPC, overTLS[0]}, func(sh *shell, tr transport) {
 		flags := []string{"--proto", sh.write("echo.proto", testserver.Proto), "-r", "1000", "-z", "1s"}
 		config := testserver.GRPC{Options: []grpc.ServerOption{grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: 50 * time.Millisecond})}}
 		if tr.secure {
@@ -70,7 +70,7 @@ func TestNoCallIsLostToGoAway(t *testing.T) {
 
 func TestServerThatClosesEachConnectionAfter500Calls(t *testing.T) {
 	type carried struct{}
-	overEach(t, []transport{overHTTP1, overHTTP2}, func(sh *shell, tr transport) {
+	overEach(t, newShell, []transport{overHTTP1, overHTTP2}, func(sh *shell, tr transport) {
 		server := testserver.HTTP{
 			Configure: func(s *http.Server) {
 				s.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
@@ -91,7 +91,7 @@ func TestServerThatClosesEachConnectionAfter500Calls(t *testing.T) {
 }
 
 func TestStreamLimitAndTheWaitAreShown(t *testing.T) {
-	overEach(t, []transport{overGRPC, overHTTP2, overTLS[0], overTLS[2]}, func(sh *shell, tr transport) {
+	overEach(t, newShell, []transport{overGRPC, overHTTP2, overTLS[0], overTLS[2]}, func(sh *shell, tr transport) {
 		limited := taking(10 * time.Millisecond)
 		limited.streamLimit = 3
 		server := tr.serve(sh, limited)
@@ -109,7 +109,7 @@ func TestStreamLimitAndTheWaitAreShown(t *testing.T) {
 }
 
 func TestFreezeShowsInOpenLoopP90(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		var frozen sync.Mutex
 		server := tr.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
 			frozen.Lock()
@@ -129,7 +129,7 @@ func TestFreezeShowsInOpenLoopP90(t *testing.T) {
 }
 
 func TestFewerCallsThanConcurrency(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{})
 		wantSuccesses(sh.T, sh.run(server.with("-n", "7", "-c", "20")...).Requests, 7)
 		wantEqual(sh.T, "calls at the server", server.Calls(), 7)
@@ -137,7 +137,7 @@ func TestFewerCallsThanConcurrency(t *testing.T) {
 }
 
 func TestRateTimesDurationCallsReachASlowHandler(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overGRPC.serve(sh, taking(100*time.Millisecond))
 	wantSuccesses(t, sh.run(server.with("-r", "40", "-z", "5s")...).Requests, 200)
 	wantEqual(t, "calls at the server", server.Calls(), 200)
@@ -163,7 +163,7 @@ func TestPercentilesLieBetweenMinAndMax(t *testing.T) {
 }
 
 func TestQuickFailuresStayOutOfTheLatency(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
 			if call.Number%4 != 0 {
 				return status.Error(codes.ResourceExhausted, "slow down")
@@ -179,7 +179,7 @@ func TestQuickFailuresStayOutOfTheLatency(t *testing.T) {
 }
 
 func TestEveryCallUnauthenticated(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error { return status.Error(codes.Unauthenticated, "who?") }})
 		in := sh.start(server.command("run", "-n", "30")...).exits(exitFailed)
 		trial, printed := in.trial(), in.stdout.String()
@@ -191,7 +191,7 @@ func TestEveryCallUnauthenticated(t *testing.T) {
 }
 
 func TestCallsThatTimeOutStayInTheLatency(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error { <-sh.Context().Done(); return nil }})
 		trial := sh.start(server.command("run", "-n", "5", "-t", "300ms", "--connect-timeout", "1m")...).exits(exitFailed).trial()
 		wantEqual(sh.T, "statuses", trial.Statuses, map[string]int{tr.status("DEADLINE_EXCEEDED", "timeout"): 5})
@@ -200,7 +200,7 @@ func TestCallsThatTimeOutStayInTheLatency(t *testing.T) {
 }
 
 func TestWarmUpIsOutsideTheFigures(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
 			if call.Number <= 20 {
 				return status.Error(codes.Unavailable, "cold")
@@ -216,7 +216,7 @@ func TestWarmUpIsOutsideTheFigures(t *testing.T) {
 }
 
 func TestMessagesOfManyMegabytes(t *testing.T) {
-	overEach(t, allTransports, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, allTransports, func(sh *shell, tr transport) {
 		const size = 3 << 20
 		server := tr.serve(sh, behaviour{})
 		data := sh.write("large.json", `{"text":"%s"}`, strings.Repeat("x", size)+"end")

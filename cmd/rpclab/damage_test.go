@@ -157,7 +157,7 @@ func filledResult(rounds int) []byte {
 
 func TestADamagedResultIsDrawnOrRefused(t *testing.T) {
 	t.Parallel()
-	ghz, _ := os.ReadFile("../../internal/compat/imported/testdata/ghz.json")
+	ghz, _ := os.ReadFile(inCheckout("internal/compat/imported/testdata/ghz.json"))
 	bench, _ := imported.Decode("x", []byte(benchmarks(1, 100, 101)))
 	var stored strings.Builder
 	_ = bench.Encode(&stored)

@@ -17,7 +17,7 @@ import (
 )
 
 func TestTemplatesFollowTheSeed(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		sent := func(seed, concurrency string) []string {
 			server := tr.serve(sh, behaviour{})
 			sh.run(server.with("-n", "20", "-c", concurrency, "--seed", seed, "-d", `{"id":{{counter}},"text":"{{uuid}}"}`)...)
@@ -31,7 +31,7 @@ func TestTemplatesFollowTheSeed(t *testing.T) {
 }
 
 func TestFeedValueStaysTextWhereItLands(t *testing.T) {
-	overEach(t, []transport{overHTTP1, overHTTP2}, func(sh *shell, tr transport) {
+	overEach(t, newShell, []transport{overHTTP1, overHTTP2}, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{})
 		server.target[0] += "{{.f.x}}?q={{.f.x}}"
 		feed := sh.write("f.csv", "\ufeffX;n\r\n\"a\"\"b/c\nd\";007\r\n")
@@ -52,7 +52,7 @@ func TestSequentialFeedWraps(t *testing.T) {
 }
 
 func TestFeedUsedOnceEndsTheLoad(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
 		rows := "id\n"
 		for i := range 40 {
 			rows += fmt.Sprintln(i)
@@ -120,7 +120,7 @@ func TestTokenIsReadAgain(t *testing.T) {
 }
 
 func TestHTTPGzipBothWays(t *testing.T) {
-	overEach(t, []transport{overHTTP1, overHTTP2}, func(sh *shell, tr transport) {
+	overEach(t, newShell, []transport{overHTTP1, overHTTP2}, func(sh *shell, tr transport) {
 		server := testserver.HTTP{Handle: func(w http.ResponseWriter, r *http.Request, _ testserver.Call) {
 			plain, err := gzip.NewReader(r.Body)
 			if err != nil || r.Header.Get("content-encoding") != "gzip" || r.Header.Get("accept-encoding") != "gzip" {

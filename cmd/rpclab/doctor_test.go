@@ -11,7 +11,7 @@ import (
 )
 
 func TestDoctor(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	var checkup host.Checkup
 	if err := json.Unmarshal([]byte(sh.start("doctor", "--json").exits(exitDone).stdout.String()), &checkup); err != nil {
 		t.Fatal(err)

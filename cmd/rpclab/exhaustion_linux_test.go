@@ -21,7 +21,7 @@ func (sh *shell) alone(script string) string {
 }
 
 func TestAFullDiskKeepsTheEarlierResults(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.write(filepath.Join("disk", "empty"), "")
 	wantText(t, sh.alone(`mount -t tmpfs -o size=1m none disk && cd disk
 		"$SELF" run http-json -n 5 -o r.json -o r.html >/dev/null && md5sum r.* >../sums
@@ -35,7 +35,7 @@ func TestAFullDiskKeepsTheEarlierResults(t *testing.T) {
 func TestRunningOutOfPortsOrFilesIsBlamedOnTheGenerator(t *testing.T) {
 	for cause, shortage := range map[string]string{"local ports": `echo 40000 40019 >/proc/sys/net/ipv4/ip_local_port_range`, "open files": "ulimit -n 60"} {
 		t.Run(cause, func(t *testing.T) {
-			output := newShell(t).alone(`"$SELF" serve http-json --set delay=1s --listen 127.0.0.1:8000 >log 2>&1 &
+			output := newProcessShell(t).alone(`"$SELF" serve http-json --set delay=1s --listen 127.0.0.1:8000 >log 2>&1 &
 				until grep -q Try log; do sleep 0.05; done
 				` + shortage + `
 				run() { "$SELF" run http://127.0.0.1:8000/echo -d {} --processes 1 --source-address "$@"; }

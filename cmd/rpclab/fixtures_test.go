@@ -52,10 +52,9 @@ func (tr transport) status(ofGRPC, ofHTTP string) string {
 	return ofHTTP
 }
 
-func overEach(t *testing.T, transports []transport, test func(*shell, transport)) {
-	t.Parallel()
+func overEach(t *testing.T, open func(*testing.T) *shell, transports []transport, test func(*shell, transport)) {
 	for _, tr := range transports {
-		t.Run(strings.ReplaceAll(tr.String(), "/", ""), func(t *testing.T) { test(newShell(t), tr) })
+		t.Run(strings.ReplaceAll(tr.String(), "/", ""), func(t *testing.T) { test(open(t), tr) })
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 
 func TestAStackInAnotherLanguageIsMeasuredLikeAnyOther(t *testing.T) {
 	needStack(t, "node-grpc", nil)
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start("run", "node-grpc", "-n", "50", "--warmup", "0", "-t", "1m").exits(exitDone)
 	trial := in.result().Trials[0]
 	wantSuccesses(t, trial.Requests, 50)
@@ -45,7 +45,7 @@ func TestADryRunBuildsNothingAndAJITWarmsUpUntilSteady(t *testing.T) {
 }
 
 func TestAMissingToolchainIsNamedAndLeftOut(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.env = append(sh.env, "PATH="+sh.dir)
 	wantEqual(t, "available", gjson.Get(sh.start("list", "stacks", "--json").exits(exitDone).stdout.String(), `#(name=="node-grpc").available`).Raw, false)
 	for _, command := range []string{"run", "call", "serve"} {
@@ -71,7 +71,7 @@ func TestUnlikeCallsAreNotCompared(t *testing.T) {
 
 func TestEveryFormatSaysThatKestrelIsNotGRPCDotnet(t *testing.T) {
 	needStack(t, "dotnet-kestrel-grpc", nil)
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.needProxy("haproxy")
 	files := []string{"r.md", "r.html", "r.xml", "r.csv", "r.txt", "r.prom"}
 	args := strings.Fields("run dotnet-kestrel-grpc --via haproxy --replicas 2 -n 20 --warmup 0 -t 1m -o " + strings.Join(files, " -o "))
@@ -92,13 +92,13 @@ func TestAServiceIsRefusedACollectorThatItsCoresRuleOut(t *testing.T) {
 
 func TestJavasDefaultCollectorIsStored(t *testing.T) {
 	needStack(t, "java-grpc", nil)
-	trial := newShell(t).start("run", "java-grpc", "-n", "2", "--warmup", "0", "-t", "1m").exits(exitDone).result().Trials[0]
+	trial := newProcessShell(t).start("run", "java-grpc", "-n", "2", "--warmup", "0", "-t", "1m").exits(exitDone).result().Trials[0]
 	wantEqual(t, "gc", trial.Settings["gc"], "g1")
 }
 
 func TestAKilledDotnetLeavesNoTemporaryFile(t *testing.T) {
 	needStack(t, "dotnet-kestrel-json", nil)
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.needProxy("haproxy") // which looks for them
 	sh.write("kill.yaml", "{stack: dotnet-kestrel-json, via: haproxy, replicas: 2, rate: 20, duration: 500ms, warmup: 0, timeout: 1m, events: [{at: 1ms, kill: server-2}]}")
 	wantEqual(t, "killed", sh.start("run", "kill.yaml").exits(exitDone).trial().Proxy.Replicas[1].Killed, true)

@@ -14,7 +14,7 @@ func TestStreamsToAFrozenServerFail(t *testing.T) {
 		"webtransport":   "",
 	} {
 		t.Run(stack, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			file := sh.write("frozen.yaml", `
 stack: %s
 %s

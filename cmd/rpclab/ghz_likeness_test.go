@@ -53,7 +53,7 @@ func TestGhzEndsASubscriptionAsASuccess(t *testing.T) {
 func TestGhzCancelsWhatOutlastsATimedRun(t *testing.T) {
 	for mode, want := range map[string]map[string]int64{"close": {"Canceled": 2}, "ignore": {}} {
 		t.Run(mode, func(t *testing.T) {
-			sh, s := newShell(t), testserver.GRPC{Before: untilCancelled}.Start(t)
+			sh, s := newProcessShell(t), testserver.GRPC{Before: untilCancelled}.Start(t)
 			in := sh.ghz(s, "Unary", "-z", "500ms", "-c", "2", "-t", "0", "--duration-stop", mode)
 			r := in.ghzReport()
 			wantEqual(t, "statuses", r.Statuses, want)
@@ -64,7 +64,7 @@ func TestGhzCancelsWhatOutlastsATimedRun(t *testing.T) {
 }
 
 func TestGhzSendsNoBacklogAfterATimedRun(t *testing.T) {
-	sh, s := newShell(t), pause(1500*time.Millisecond).Start(t)
+	sh, s := newProcessShell(t), pause(1500*time.Millisecond).Start(t)
 	r := sh.ghz(s, "Unary", "-z", "500ms", "-c", "1", "-r", "100", "--duration-stop", "wait").ghzReport()
 	wantEqual(t, "statuses", r.Statuses, "map[OK:1]")
 	wantEqual(t, "calls", s.Calls(), 1)

@@ -97,7 +97,7 @@ func TestGhzStreams(t *testing.T) {
 		"a server's, by duration":   {"Download", `-d={"count":2000000000} --stream-call-duration 500ms`, "2000000000", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh, s := newShell(t), testserver.GRPC{}.Start(t)
+			sh, s := newProcessShell(t), testserver.GRPC{}.Start(t)
 			in := sh.ghz(s, c.method, strings.Fields("-n 1 "+c.flags)...)
 			wantEqual(t, "statuses", in.ghzReport().Statuses, "map[OK:1]")
 			digits := strings.FieldsFunc(fmt.Sprint(messagesOf(s)), func(r rune) bool { return r < '0' || r > '9' })
@@ -210,7 +210,7 @@ func TestGhzReportsWhenInterrupted(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("a process cannot be sent an interrupt")
 	}
-	sh, s := newShell(t), testserver.GRPC{}.Start(t)
+	sh, s := newProcessShell(t), testserver.GRPC{}.Start(t)
 	in := sh.start(ghzLine(s.Address, "Unary", "-z", "2m", "-r", "50")...)
 	eventually(t, "a call arrives", func() bool { return s.Calls() > 0 })
 	if err := in.cmd.Process.Signal(os.Interrupt); err != nil {

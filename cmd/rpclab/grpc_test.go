@@ -53,7 +53,7 @@ func TestGzipBothWays(t *testing.T) {
 }
 
 func TestKeepalivePingsReachTheServer(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	// This server allows no such pings, and its complaint is the proof that they came.
 	strict := grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Hour})
 	server := testserver.GRPC{Options: []grpc.ServerOption{strict}, After: staySilent}.Start(t)
@@ -95,7 +95,7 @@ func TestReflectionThatKnowsNoMethodAsASymbol(t *testing.T) {
 }
 
 func TestHeadersReachReflection(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := intercepting(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
 		if info.FullMethod != testserver.Unary && metadata.ValueFromIncomingContext(stream.Context(), "ticket") == nil {
 			return status.Error(codes.Unauthenticated, "")

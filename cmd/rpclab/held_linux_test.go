@@ -11,12 +11,12 @@ import (
 func (sh *shell) withFiles(limit string, args ...string) (*invocation, string) {
 	sh.ulimit = "-n " + limit
 	in := sh.start(args...)
-	_ = in.cmd.Wait()
+	in.wait()
 	return in, in.stdout.String() + in.stderr.String()
 }
 
 func TestTheFileLimitWithHeldConnections(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	s := overGRPC.serve(sh, behaviour{})
 	args := s.command("run", "--hold-connections", "400", "-z", "100ms")
 

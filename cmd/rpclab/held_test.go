@@ -28,7 +28,7 @@ func wantAllHeld(t *testing.T, trial *result.Trial, n int64) {
 }
 
 func TestIdleConnectionsAreHeld(t *testing.T) {
-	overEach(t, []transport{overGRPC, overHTTP1, overTLS[0], overTLS[1]}, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, []transport{overGRPC, overHTTP1, overTLS[0], overTLS[1]}, func(sh *shell, tr transport) {
 		s := tr.serve(sh, behaviour{})
 		in := sh.start(s.command("run", "--hold-connections", "20", "--connect-rate", "200", "-z", "200ms", "--threshold", "held>=100%", "--threshold", "dropped<=0",
 			"--threshold", "setup_p99<1m", "-o", resultFile, "-o", "r.html", "-o", "r.xml", "-o", "r.csv", "-o", "r.prom", "-o", "r.bench")...).exits(exitDone)
@@ -49,7 +49,7 @@ func TestIdleConnectionsAreHeld(t *testing.T) {
 func TestHeldWebSocketsAnswerPingsAndTrickle(t *testing.T) {
 	for _, newServer := range []func(http.Handler) *httptest.Server{httptest.NewServer, httptest.NewTLSServer} {
 		t.Run("", func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			var pongs, used atomic.Int64
 			s := newServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				conn, err := websocket.Accept(w, r, nil)
@@ -90,7 +90,7 @@ func TestHeldWebSocketsAnswerPingsAndTrickle(t *testing.T) {
 }
 
 func TestAServerThatDropsIdleConnections(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	s := testserver.GRPC{Options: []grpc.ServerOption{grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: 100 * time.Millisecond})}}.Start(sh)
 	in := sh.start("run", s.URL, "--hold-connections", "5", "-z", "2s").exits(exitFailed)
 	wantEqual(t, "drops", in.trial().Held.Drops, map[string]int64{"the server sent GOAWAY": 5})
@@ -100,7 +100,7 @@ func TestAServerThatDropsIdleConnections(t *testing.T) {
 }
 
 func TestHeldConnectionsDivideAmongShards(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	s := overGRPC.serve(sh, behaviour{})
 	for i := range 2 {
 		sh.start(s.command("run", "--hold-connections", "11", "-z", "100ms", "--threshold", "held>=100%", "--shard", strconv.Itoa(i)+"/2", "-o", strconv.Itoa(i)+".json")...).exits(exitDone)
@@ -116,7 +116,7 @@ func TestMemoryPerConnectionIsOverAllProcesses(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux can watch a server")
 	}
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	trial := sh.run("grpc-protobuf", "--set", "processes=2", "--processes", "2", "--hold-connections", "400", "-r", "100", "-n", "10", "--threshold", "rss_per_connection>1KB")
 	wantAllHeld(t, trial, 400)
 	wantSuccesses(t, trial.Requests, 10)
@@ -135,7 +135,7 @@ func TestMemoryPerConnectionIsOverAllProcesses(t *testing.T) {
 }
 
 func TestWhatCannotBeHeldIsRefused(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	address := unusedAddress(t)
 	for args, words := range map[string]string{
 		"run redis://@ --hold-connections 5":                             "gRPC, HTTP/1.1 and WebSocket",

@@ -68,7 +68,7 @@ func TestBadInputIsOneLine(t *testing.T) {
 		{"HTTP1 to a gRPC port", []string{"http://" + rpc.Address}, 3, nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			schemas := [][]string{nil}
 			if strings.HasPrefix(c.args[0], "grpc") {
 				schemas = append(schemas, []string{"--proto", sh.write("echo.proto", testserver.Proto)})
@@ -122,7 +122,7 @@ func TestUsageErrors(t *testing.T) {
 		"output is a folder":     {[]string{"run", url, "-o", "."}, []string{"cannot write"}},
 		"unknown output format":  {[]string{"run", url, "-o", "result.xyz"}, []string{".json"}},
 	} {
-		t.Run(name, func(t *testing.T) { newShell(t).refused(exitBadInput, c.args, c.words...) })
+		t.Run(name, func(t *testing.T) { newProcessShell(t).refused(exitBadInput, c.args, c.words...) })
 	}
 	t.Cleanup(func() { wantEqual(t, "connections to the server", server.Connections(), 0) })
 }

@@ -19,7 +19,7 @@ const (
 )
 
 func TestNoOutputReplacesAnInput(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.HTTP{}.Start(t)
 	sh.write("sub/body.json", "{}")
 	if err := os.Symlink("sub/body.json", filepath.Join(sh.dir, "link.json")); err != nil {
@@ -73,7 +73,7 @@ func TestAnOlderTestReportDoesNotOutlastAFailure(t *testing.T) {
 }
 
 func TestResumeRefusesAnotherMeasurement(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	one, other := testserver.HTTP{}.Start(t), testserver.HTTP{}.Start(t)
 	file := sh.write("s.yaml", `
 url: ${env.BASE}/{{.u.id}}?region=${env.REGION}

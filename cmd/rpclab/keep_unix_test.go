@@ -16,7 +16,7 @@ import (
 )
 
 func TestAHangUpSavesAndCleansUp(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	temporary := t.TempDir()
 	sh.env = append(sh.env, "TMPDIR="+temporary)
 	server := testserver.HTTP{}.Start(t)
@@ -50,7 +50,7 @@ func (sh *shell) stored() (r result.Result) {
 }
 
 func TestAClosedPipeSavesAsASignalDoes(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.HTTP{}.Start(t)
 	wantEqual(t, "the exit status", sh.withClosedPipes("run", server.URL, "-n", "2", "--rounds", "10000"), exitInterrupted)
 	wantEqual(t, "complete", sh.stored().Complete, false)
@@ -72,7 +72,7 @@ func TestASignalEndsAWaitOnAPipe(t *testing.T) {
 		"ghz":         {"ghz", "--config", "pipe.json"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			pipe := filepath.Join(sh.dir, "pipe.json")
 			if err := syscall.Mkfifo(pipe, 0o600); err != nil {
 				t.Fatal(err)
@@ -94,7 +94,7 @@ func TestAKilledSoakKeepsWhatItMeasured(t *testing.T) {
 	t.Parallel()
 	for _, processes := range []string{"1", "2"} {
 		t.Run(processes, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			sh.env = append(sh.env, savePeriodVariable+"=200ms")
 			sh.write("junit.xml", olderTestReport)
 			in := sh.start("run", "http-json", "-r", "50", "-z", "1h", "--threshold", "p99<1h", "--processes", processes, "-o", resultFile, "-o", "junit.xml")
@@ -111,7 +111,7 @@ func TestAKilledSoakKeepsWhatItMeasured(t *testing.T) {
 }
 
 func TestASoakWithoutJSONIsSavedToo(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.env = append(sh.env, savePeriodVariable+"=200ms")
 	in := sh.start("run", testserver.HTTP{}.Start(t).URL, "-r", "50", "-z", "1h", "-o", "soak.csv")
 	eventually(t, "it has a row", func() bool { return strings.Count(sh.read("soak.csv"), "\n") == 2 })
@@ -119,7 +119,7 @@ func TestASoakWithoutJSONIsSavedToo(t *testing.T) {
 }
 
 func TestCallsThatNeverEndedDoNotReplaceAResult(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{handle: staySilent})
 	in := sh.start(server.command("run", "-c", "1", "-t", "1h", "-o", sh.write(resultFile, "earlier"))...)
 	eventually(t, "the load has begun", func() bool { return server.Calls() == 1 })
@@ -128,7 +128,7 @@ func TestCallsThatNeverEndedDoNotReplaceAResult(t *testing.T) {
 }
 
 func TestAnInterruptionBeforeAnyCallKeepsTheEarlierResult(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.HTTP{}.Start(t)
 	outputs := []string{"-o", resultFile, "-o", "r.md", "-o", "junit.xml"}
 	sh.start(append([]string{"run", server.URL, "-n", "1"}, outputs...)...).exits(exitDone)

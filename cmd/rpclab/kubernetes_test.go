@@ -146,7 +146,7 @@ func TestPodsOptOutOfSidecarsUnlessAsked(t *testing.T) {
 }
 
 func TestWhatPodsCannotRunIsRefused(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.env = append(sh.env, "PATH=")
 	large := sh.write("large.csv", "id\n"+strings.Repeat("1234567\n", 140_000))
 	many := []string{"run", farServer}

@@ -20,7 +20,7 @@ import (
 const memoryCap = "-d 1048576"
 
 func TestFilesPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.ulimit = memoryCap
 	if err := os.Truncate(filepath.Join(sh.dir, sh.write("huge.json", "")), 5<<30); err != nil {
 		t.Fatal(err)
@@ -57,7 +57,7 @@ func writeWithoutEnd(w io.Writer) {
 }
 
 func TestResponsesPastALimitFailUnderAMemoryCap(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.ulimit = memoryCap
 	var member bytes.Buffer
 	packer := gzip.NewWriter(&member)

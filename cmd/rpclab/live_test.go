@@ -24,7 +24,7 @@ import (
 	"rpclab/result"
 )
 
-const monitoring = "../../examples/monitoring/"
+var monitoring = inCheckout("examples/monitoring") + "/"
 
 type dashboard struct {
 	UID, Title    string
@@ -150,7 +150,7 @@ func (s sample) value() float64 {
 }
 
 func TestPrometheusAnswersTheDashboardAsTheResultDoes(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	address := freeAddress(t)
 	query := startPrometheus(sh, address)
 	eventually(t, "Prometheus scrapes", func() bool { return len(query("up")) > 0 })
@@ -165,7 +165,7 @@ func TestPrometheusAnswersTheDashboardAsTheResultDoes(t *testing.T) {
 	// A search on a server of its own gives the panel of capacities its data.
 	search := sh.start("capacity", "http-json", "--set", "slots=1", "--set", "delay=10ms", "--threshold", "p50<1s", "-z", "200ms", "--warmup", "0",
 		"--serve-metrics", address, "-o", "capacity.json")
-	_ = search.cmd.Wait()
+	search.wait()
 	found, err := result.ReadFile(filepath.Join(sh.dir, "capacity.json"))
 	if err != nil || found.Capacity[0].RPSLow == nil {
 		t.Fatalf("no capacity: %v", err)

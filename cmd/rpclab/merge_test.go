@@ -7,7 +7,7 @@ import (
 )
 
 func TestMergedShardsEqualTheServer(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overGRPC.serve(sh, behaviour{})
 	shard := func(file, share, requests string) *invocation {
 		return sh.start(server.command("run", "-r", "600", "-n", requests, "--threshold", "errors<1%", "--threshold", "p50<1ns", "--shard", share, "-o", file)...)

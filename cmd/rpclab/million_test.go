@@ -44,7 +44,7 @@ func serveEmptyResponses(conn net.Conn, before func(call uint32)) {
 }
 
 func TestSlowdownAfterTheMillionthCallShows(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

@@ -61,7 +61,7 @@ groups:
 }
 
 func TestShortGroupHasItsOwnRate(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	trial := sh.run(sh.write("groups.yaml", `
 url: %s
 groups:
@@ -121,7 +121,7 @@ func TestRateStagesShareConnections(t *testing.T) {
 }
 
 func TestConcurrencyStages(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		// No call ends, so each seat makes exactly one.
 		server := tr.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error { <-sh.Context().Done(); return nil }})
 		trial := sh.start(server.command("run", "--stages", "500ms:concurrency=2,500ms:concurrency=6", "-t", "1100ms", "--connect-timeout", "1m")...).exits(exitFailed).trial()

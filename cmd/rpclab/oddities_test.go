@@ -51,7 +51,7 @@ func TestOddButLegalHTTP1KeepsItsConnection(t *testing.T) {
 		"/lengths":  "HTTP/1.1 200 \nContent-Length: 5, 5\nA: b\n c\n\nhello",
 		"/previous": "HTTP/1.0 200 OK\r\nConnection: keep-alive\r\nContent-Length: 5\r\n\r\nhello",
 	}
-	sh, address := newShell(t), serveRaw(t, nil, responses, nil)
+	sh, address := newProcessShell(t), serveRaw(t, nil, responses, nil)
 	for path := range responses {
 		trial := sh.run("http://"+address+path, "-c", "1", "-n", "3", "-t", "1m", "--expect-text", "hello")
 		wantEqual(t, path+": successes and connections", []int64{trial.Requests.OK, trial.Connections.Opened}, []int{3, 1})
@@ -66,7 +66,7 @@ func TestAResponseThatATLSCloseEndsNeedsTheAlert(t *testing.T) {
 	} {
 		address := serveRaw(t, certificates.Server, map[string]string{"/": "HTTP/1.1 200 OK\r\n\r\nhello"}, end)
 		in := sh.start("run", "https://"+address, "--cacert", certificates.CACert, "-c", "1", "-n", "3", "-t", "1m")
-		_ = in.cmd.Wait()
+		in.wait()
 		wantEqual(t, "statuses", in.trial().Statuses, map[string]int{status: 3})
 	}
 }

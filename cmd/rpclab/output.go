@@ -21,6 +21,7 @@ import (
 	"rpclab/internal/report/markdown"
 	"rpclab/internal/report/prometheus"
 	"rpclab/internal/report/terminal"
+	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 	"rpclab/result"
 )
@@ -38,13 +39,10 @@ var formats = map[string]func(io.Writer, *result.Result) error{
 	".xml":   junit.Write,
 }
 
-// standardOutput stands in place of a file's name.
-const standardOutput = "-"
-
 // extension takes standard output, or a device such as /dev/stdout, for JSON.
 func extension(path string) string {
 	own := strings.ToLower(filepath.Ext(path))
-	if path == standardOutput || strings.HasPrefix(path, "/dev/") && formats[own] == nil {
+	if path == scenario.StandardOutput || strings.HasPrefix(path, "/dev/") && formats[own] == nil {
 		return ".json"
 	}
 	return own
@@ -154,7 +152,7 @@ func (a *app) publish(r *result.Result, paths []string) error {
 
 // reportStream returns where the report for people goes, which is not where the JSON does.
 func (a *app) reportStream(outputs []string) io.Writer {
-	if slices.Contains(outputs, standardOutput) || slices.Contains(outputs, "/dev/stdout") {
+	if slices.Contains(outputs, scenario.StandardOutput) || slices.Contains(outputs, "/dev/stdout") {
 		return a.stderr
 	}
 	return a.stdout

@@ -53,7 +53,7 @@ func hashAgainAndAgain() {
 //go:noinline
 func holdTheLock() {
 	planted.Lock()
-	time.Sleep(60 * time.Millisecond)
+	time.Sleep(500 * time.Millisecond) // a spike, even on a busy machine
 	planted.Unlock()
 }
 

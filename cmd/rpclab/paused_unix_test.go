@@ -22,7 +22,7 @@ func (in *invocation) pauseUnderLoad(server served) {
 func TestAGeneratorThatStoodStillPassesNoCheck(t *testing.T) {
 	for name, load := range map[string][]string{"closed": {"-c", "1"}, "open": {"-r", "50"}} {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			server := overGRPC.serve(sh, taking(10*time.Millisecond))
 			in := sh.start(server.command("run", slices.Concat(load, []string{"-n", "100", "--threshold", "errors<1%"}, everyVerdictOutput)...)...)
 			in.pauseUnderLoad(server)

@@ -36,7 +36,7 @@ func TestABuildIsGivenAnEarlierTargetsProfile(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the build is a shell's script")
 	}
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	temporary := filepath.Join(sh.dir, "a folder")
 	sh.write("a folder/other", "")
 	sh.env = append(sh.env, "TMPDIR="+temporary)
@@ -66,7 +66,7 @@ func TestABuildIsGivenAnEarlierTargetsProfile(t *testing.T) {
 }
 
 func TestNothingIsBuiltWithoutItsProfile(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.refused(exitNotMeasured, []string{"compare", sh.write("s.yaml", selfProfiled, "nowhere", "debug", "never ${profile.plain}")}, "plain: taking its profile for the build of pgo")
 	noPprof := strings.Replace(selfProfiled, "${port.%s}", "http://127.0.0.1:${port}/%s", 1)
 	sh.refused(exitNotMeasured, []string{"compare", sh.write("s.yaml", noPprof, "echo", "debug/pprof", "never ${profile.plain}")}, "plain: taking its profile", "pprof")

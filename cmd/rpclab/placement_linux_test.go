@@ -43,7 +43,7 @@ func wantAllToEnd(t *testing.T, all []procfs.Proc) {
 }
 
 func TestEveryProcessOnAPortServesCalls(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := sh.start("serve", "http-json", "--set", "processes=3")
 	served, _ := url.Parse(server.servedURLs()[0])
 	all := servingUnder(server.cmd.Process.Pid)
@@ -84,7 +84,7 @@ func TestProcessesOnAPortEndTogether(t *testing.T) {
 	t.Parallel()
 	for killed, name := range []string{"the first is killed", "another is killed"} {
 		t.Run(name, func(t *testing.T) {
-			server := newShell(t).start("serve", "grpc-protobuf", "--set", "processes=3")
+			server := newProcessShell(t).start("serve", "grpc-protobuf", "--set", "processes=3")
 			server.servedURLs()
 			all := servingUnder(server.cmd.Process.Pid)
 			if err := syscall.Kill(all[killed].PID, syscall.SIGKILL); err != nil {
@@ -99,7 +99,7 @@ func TestProcessesOnAPortEndTogether(t *testing.T) {
 }
 
 func TestEveryProcessOnAPortIsWatched(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	one := sh.run("http-json", "-n", "1", "--warmup", "0", "-t", "1m")
 	four := sh.run("http-json", "--set", "processes=4", "--set", "cpu=5ms", "-n", "64", "-c", "32", "--warmup", "0", "-t", "1m")
 	wantSuccesses(t, four.Requests, 64)
@@ -111,7 +111,7 @@ func TestEveryProcessOnAPortIsWatched(t *testing.T) {
 }
 
 func TestEveryProcessOnAPortIsPinnedAndStopped(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	half, _, separate := process.SplitCores()
 	if !separate {
 		t.Skip("pinning needs two cores")
@@ -129,7 +129,7 @@ func TestEveryProcessOnAPortIsPinnedAndStopped(t *testing.T) {
 }
 
 func TestPinPlacesEachTargetsOwnCommand(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	half, other, separate := process.SplitCores()
 	if !separate {
 		t.Skip("pinning needs two cores")
@@ -164,7 +164,7 @@ targets:
 }
 
 func TestBadPinsAreRefused(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.refused(exitBadInput, []string{"run", "http-json", "--pin", "tight"}, "free, cores, numa")
 	sh.refused(exitBadInput, []string{"run", "http-json", "--pin", "free", "--cpus", "0"}, "keep one")
 	sh.refused(exitBadInput, []string{"run", "http://" + unusedAddress(t), "--pin", "free"}, "needs a start")

@@ -31,7 +31,7 @@ func (in *invocation) shards() []procfs.Proc {
 
 // underLoad starts an hour's load from three processes, and returns once each has sent a call.
 func underLoad(t *testing.T) (served, *invocation, []procfs.Proc) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	in := sh.start(server.command("run", "--processes", "3", "-r", "90", "-z", "1h", "-d", "{{counter}}", "--pid", fmt.Sprint(os.Getpid()))...)
 	eventually(t, "every shard has begun", func() bool {
@@ -81,7 +81,7 @@ func TestShardsDieWithTheirParent(t *testing.T) {
 }
 
 func TestAShardStopsItsLoadWhenItsInputEnds(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	job, err := fleet.EncodeJob(scenario.Input{Targets: []string{sh.write("s.yaml", "url: ${env.WHERE}\ndata-file: body.txt")}})
 	if err != nil {
@@ -92,11 +92,8 @@ func TestAShardStopsItsLoadWhenItsInputEnds(t *testing.T) {
 	sh.env = append(sh.env, "WHERE="+server.URL)
 	in.cmd.Dir = sh.dir
 	in.cmd.Env = sh.env
-	in.cmd.Stdout = &in.stdout
 	orders, _ := in.cmd.StdinPipe()
-	if err := in.cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	in.follow()
 	loads := fmt.Sprintf(`"loads": [{"Shape": [{"Length": %d, "From": 50, "To": 50}], "Open": true, "MaxInFlight": 10}]`, pace.Forever)
 	for i, order := range []string{
 		`{"kind": "hello", "body": {"revision": 2, "version": "(devel)", "source": "` + internal.SourceDigest() + `", "share": {"Count": 1}}}`,
@@ -113,7 +110,7 @@ func TestAShardStopsItsLoadWhenItsInputEnds(t *testing.T) {
 }
 
 func TestProcessesAreChosenWhenOneCannotOpenEnoughFiles(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	sh.ulimit = "-n 250"
 	in := sh.start("run", server.URL, "-c", "400", "-n", "800")
@@ -125,7 +122,7 @@ func TestProcessesAreChosenWhenOneCannotOpenEnoughFiles(t *testing.T) {
 }
 
 func TestProcessesLeaveEventsAndAServersDeathToTheParent(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	trial := sh.run("--processes", "2", "-r", "20", "-z", "1s", sh.owned(`events: [{at: 0s, run: [sh, -c, "echo once >> flushed"]}]`))
 	wantSuccesses(t, trial.Requests, 20)
 	wantEqual(t, "events, their effect, and a failure of one", []any{len(trial.Events), sh.read("flushed"), trial.Warned(result.EventFailed)}, []any{1, "once\n", false})
@@ -140,12 +137,12 @@ func TestProcessesLeaveEventsAndAServersDeathToTheParent(t *testing.T) {
 func TestProcessesGoThroughAProxy(t *testing.T) {
 	t.Parallel()
 	t.Run("relay", func(t *testing.T) {
-		trial := newShell(t).run("grpc-protobuf", "--processes", "2", "-n", "40", "--via", "relay", "--set", "relay-delay=20ms")
+		trial := newProcessShell(t).run("grpc-protobuf", "--processes", "2", "-n", "40", "--via", "relay", "--set", "relay-delay=20ms")
 		wantSuccesses(t, trial.Requests, 40)
 		wantAtLeast(t, "the least latency", trial.Latency.Min, 20)
 	})
 	t.Run("nginx", func(t *testing.T) {
-		sh := newShell(t)
+		sh := newProcessShell(t)
 		sh.needProxy("nginx")
 		trial := sh.run("http-json", "--processes", "2", "-n", "40", "-c", "4", "--via", "nginx", "--replicas", "2")
 		wantSuccesses(t, trial.Requests, 40)

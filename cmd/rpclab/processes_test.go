@@ -32,7 +32,7 @@ func wantShards(t *testing.T, trial *result.Trial, n int) (sent []int64) {
 }
 
 func TestProcessesAddUpToTheServersCount(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{})
 		in := sh.start(server.command("run", "--processes", "3", "-r", "200", "-z", "500ms", "--warmup", "150ms", "--threshold", "errors<1%")...).exits(exitDone)
 		r, trial := in.result(), in.trial()
@@ -50,7 +50,7 @@ func TestProcessesAddUpToTheServersCount(t *testing.T) {
 }
 
 func TestProcessesShareStandardInputAndAFeed(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	rows := "id\n"
 	for i := range 21 {
@@ -63,7 +63,7 @@ func TestProcessesShareStandardInputAndAFeed(t *testing.T) {
 }
 
 func TestProcessesMergeStagesAndStreams(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.GRPC{}.Start(t)
 	trial := sh.run(server.URL+testserver.Chat, "--processes", "2", "--stages", "200ms:rate=50,200ms:rate=100", "--messages", "4")
 	wantShards(t, trial, 2)
@@ -77,7 +77,7 @@ func TestProcessesMergeStagesAndStreams(t *testing.T) {
 }
 
 func TestCapacityOverTwoProcesses(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	// It can answer at most 400 calls a second.
 	slots := make(chan struct{}, 4)
 	server := overHTTP2.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error {
@@ -109,7 +109,7 @@ func TestCapacityOverTwoProcesses(t *testing.T) {
 }
 
 func TestProcessesCompareStacksThatTheParentWatches(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	r := sh.start("compare", "grpc-protobuf", "http-json", "--processes", "2", "-r", "100", "-z", "200ms", "--warmup", "0", "--rounds", "2").exits(exitDone).result()
 	wantEqual(t, "trials", len(r.Trials), 4)
 	for i := range r.Trials {
@@ -124,7 +124,7 @@ func TestProcessesCompareStacksThatTheParentWatches(t *testing.T) {
 }
 
 func TestProcessesKeepCredentialsAndExitStatuses(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	const token = "sesame-0123456789"
 	server := overGRPC.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
 		return status.Error(codes.Unauthenticated, "not "+call.Header.Get("authorization"))
@@ -140,7 +140,7 @@ func TestProcessesKeepCredentialsAndExitStatuses(t *testing.T) {
 }
 
 func TestLoadsThatProcessesCannotDivideAreRefused(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	for want, args := range map[string][]string{
 		"concurrency is 2 in all":   {"run", "-c", "2"},
@@ -160,6 +160,6 @@ func TestAStacksProcessesCanStillBeVaried(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only on Linux do processes share a port")
 	}
-	in := newShell(t).start("compare", "http-json", "--vary", "processes=1,2", "--dry-run").exits(exitDone)
+	in := newProcessShell(t).start("compare", "http-json", "--vary", "processes=1,2", "--dry-run").exits(exitDone)
 	wantText(t, in.stdout.String(), "processes=2")
 }

@@ -71,11 +71,10 @@ func listeners(processes []string) (addresses []string) {
 
 // viaEach runs a test for each proxy and each case.
 func viaEach[T any](t *testing.T, cases []T, test func(sh *shell, via string, c T)) {
-	t.Parallel()
 	for _, p := range proxy.Programs {
 		for _, c := range cases {
 			t.Run(p.Name+" "+strings.ReplaceAll(fmt.Sprint(c), "/", ""), func(t *testing.T) {
-				sh := newShell(t)
+				sh := newProcessShell(t)
 				sh.needProxy(p.Name)
 				test(sh, p.Name, c)
 			})
@@ -248,9 +247,9 @@ func TestBackupIdlesWhileACopyIsUp(t *testing.T) {
 }
 
 func TestOwnProxyExample(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.needProxy("haproxy")
-	file, _ := filepath.Abs("../../examples/own-proxy/own-proxy.yaml")
+	file := inCheckout("examples/own-proxy/own-proxy.yaml")
 	r := sh.start("compare", file, "--rounds", "1", "-r", "200", "-z", "200ms", "--warmup", "0").exits(exitDone).result()
 	direct := r.Whole(result.Variant{Target: "direct"}, result.Compared...)[0]
 	through := r.Whole(result.Variant{Target: "gateway"}, result.Compared...)[0]
@@ -260,14 +259,14 @@ func TestOwnProxyExample(t *testing.T) {
 	if runtime.GOOS == "linux" && !slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Metric == "total_rss" }) {
 		t.Error("total_rss is not compared")
 	}
-	manual, _ := os.ReadFile("../../docs/proxies.md")
+	manual, _ := os.ReadFile(inCheckout("docs/proxies.md"))
 	example, _ := os.ReadFile(file)
 	_, keys, _ := strings.Cut(string(example), "\n")
 	wantText(t, string(manual), keys)
 }
 
 func TestProxyRefusals(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.env = append(sh.env, "PATH="+sh.dir)
 	sh.write("kill.yaml", "{stack: http-json, via: nginx, replicas: 2, events: [{at: 1s, kill: server}]}")
 	sh.write("fixed.yaml", "{start: [app], url: 'http://127.0.0.1:1', via: nginx, replicas: 2}")

@@ -47,7 +47,7 @@ func (s *quicServer) http3(path string, more ...string) []string {
 }
 
 func TestHTTP3CountsEqualTheServers(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := startHTTP3(t, &quic.Config{MaxIncomingStreams: 3}, func(n int64, w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		switch {
@@ -68,7 +68,7 @@ func TestHTTP3CountsEqualTheServers(t *testing.T) {
 }
 
 func TestHTTP3CarriesLargeBodies(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := startHTTP3(t, nil, func(_ int64, w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
 	body := sh.write("body.txt", strings.Repeat("x", 3<<20)+"the end")
 	wantSuccesses(t, sh.run(server.http3("/", "-D", body, "--expect-text", "xthe end", "-n", "4", "-c", "2", "-t", "50s")...).Requests, 4)
@@ -97,7 +97,7 @@ func TestHTTP3FaultsAreCounted(t *testing.T) {
 			server := startHTTP3(t, nil, func(_ int64, w http.ResponseWriter, r *http.Request) { handle(w, r) })
 			timeout := map[bool]string{true: "300ms", false: "30s"}[status == "timeout"]
 			args := append([]string{"run"}, server.http3("/", "-n", "2", "-c", "1", "-t", timeout, "--connect-timeout", "30s")...)
-			wantEqual(t, "statuses", newShell(t).start(args...).exits(exitFailed).trial().Statuses, map[string]int{status: 2})
+			wantEqual(t, "statuses", newProcessShell(t).start(args...).exits(exitFailed).trial().Statuses, map[string]int{status: 2})
 		})
 	}
 }
@@ -132,7 +132,7 @@ func startHTTP3InTurns(t *testing.T, handle func(nthOfConnection int64, server *
 
 // The stock server also rejects the calls that cross its GOAWAY.
 func TestHTTP3GoAwayLosesNoCall(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := startHTTP3InTurns(t, func(n int64, server *http3.Server, _ *quic.Conn) {
 		if n == 20 {
 			go func() { _ = server.Shutdown(t.Context()) }()
@@ -171,7 +171,7 @@ func TestHTTP3RejectedCallsGoAgain(t *testing.T) {
 }
 
 func TestAHeldStreamMustOpenAndPassItsChecks(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := startHTTP3(t, &quic.Config{MaxIncomingStreams: 3}, func(_ int64, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	args := server.http3(testserver.Download, "--proto", sh.write("echo.proto", testserver.Proto), "--expect-text", "x",
 		"-c", "10", "-n", "10", "--connections", "1", "--hold", "2s")
@@ -230,7 +230,7 @@ func startWebTransport(t *testing.T) *quicServer {
 }
 
 func TestWebTransport(t *testing.T) {
-	sh, server := newShell(t), startWebTransport(t)
+	sh, server := newProcessShell(t), startWebTransport(t)
 	at := func(command, path string, more ...string) []string {
 		return append([]string{command, "webtransport://" + server.address + path, "--cacert", server.caCert, "-d", "{\n\"id\": {{counter}}\n}"}, more...)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRelayDelaysCallsToAServerOfYourOwn(t *testing.T) {
-	overEach(t, allTransports, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, allTransports, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{})
 		trial := sh.run(server.with("--via", "relay", "--set", "relay-delay=15ms", "--set", "relay-jitter=5ms", "-c", "2", "-n", "6", "-d", `{"id":7}`)...)
 		wantSuccesses(sh.T, trial.Requests, 6)
@@ -22,7 +22,7 @@ func TestRelayDelaysCallsToAServerOfYourOwn(t *testing.T) {
 }
 
 func TestRelayKeepsTheLoadOnEachAddress(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	a := overHTTP1.serve(sh, behaviour{})
 	b := overHTTP1.serve(sh, behaviour{})
 	sh.run(a.with("--via", "relay", "--address", a.Address+","+b.Address, "-c", "2", "--think", "1ms", "-n", "200")...)
@@ -34,7 +34,7 @@ func TestRelayIsSweptWatchedAndCompared(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux splices, and watches a process")
 	}
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	short := strings.Fields("--rounds 1 -n 200 --warmup 0 --latency-at 0")
 	in := sh.start(append(strings.Fields("compare thrift-binary --via relay --vary relay-forward=copy,splice"), short...)...).exits(exitDone)
 	for _, trial := range in.result().Trials {
@@ -50,7 +50,7 @@ func TestRelayIsSweptWatchedAndCompared(t *testing.T) {
 }
 
 func TestRelayIsListedAndChecked(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	wantText(t, sh.start("list", "settings").exits(exitDone).stdout.String(), "relay-delay", "relay-forward")
 	wantText(t, sh.start("list", "proxies").exits(exitDone).stdout.String(), "TCP relay")
 	sh.write("forgot.yaml", "stack: http-json\ntargets:\n  a: {via: relay, set: {relay-delay: 1ms}}\n  b: {set: {relay-delay: 1ms}}\n")

@@ -12,7 +12,7 @@ func TestAScenarioOfTheFirstReleaseStillRuns(t *testing.T) {
 	server := testserver.HTTP{}.Start(t)
 	sh.env = append(sh.env, "URL="+server.URL, "TOKEN=sesame-0123456789")
 	sh.write("ids.csv", "id\n41\n")
-	r := sh.start("compare", sh.copied("testdata/first-scenario.yaml", "s.yaml"), "--latency-at", "0").exits(exitDone).result()
+	r := sh.start("compare", sh.copied(inCheckout("cmd/rpclab/testdata/first-scenario.yaml"), "s.yaml"), "--latency-at", "0").exits(exitDone).result()
 	wantEqual(t, "trials", len(r.Trials), 4)
 	seen := map[string]int{}
 	for _, call := range server.Seen() {
@@ -22,7 +22,7 @@ func TestAScenarioOfTheFirstReleaseStillRuns(t *testing.T) {
 }
 
 func TestHelpVersionAndCompletion(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	out := func(args ...string) string { return sh.start(args...).exits(exitDone).stdout.String() }
 	help := out("--help")
 	wantText(t, help, "Examples:")

@@ -41,7 +41,7 @@ func TestReportRepeatsAResultExactly(t *testing.T) {
 
 func TestReportOpensAResultOfTheFirstRelease(t *testing.T) {
 	sh := newShell(t)
-	old := sh.copied("testdata/first-format.json", "old.json")
+	old := sh.copied(inCheckout("cmd/rpclab/testdata/first-format.json"), "old.json")
 	wantText(t, sh.start("report", old, "-o", "copy.json").exits(exitDone).stdout.String(), "7,350 successful requests a second", "p99<1s")
 	var before, after any
 	_, _ = json.Unmarshal([]byte(sh.read(old)), &before), json.Unmarshal([]byte(sh.read("copy.json")), &after)
@@ -57,7 +57,7 @@ func TestReportSetsThreeToolsSideBySide(t *testing.T) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
 	sh.stdin = string(wide)
-	args := []string{"report", "-", sh.copied("../../internal/compat/imported/testdata/ghz.json", "ghz.log"), sh.store("a/r.json", 4, 1000), sh.store("b/r.json", 8, 500)}
+	args := []string{"report", "-", sh.copied(inCheckout("internal/compat/imported/testdata/ghz.json"), "ghz.log"), sh.store("a/r.json", 4, 1000), sh.store("b/r.json", 8, 500)}
 	for extension := range formats {
 		args = append(args, "-o", "all"+extension)
 	}
@@ -121,7 +121,7 @@ func TestReportRefusesBadInput(t *testing.T) {
 
 func TestRoundsOfGhzWithoutDetailsKeepTheirPercentiles(t *testing.T) {
 	sh := newShell(t)
-	sh.copied("../../internal/compat/imported/testdata/ghz.json", "ghz.json")
+	sh.copied(inCheckout("internal/compat/imported/testdata/ghz.json"), "ghz.json")
 	sh.stdin = strings.Repeat(strings.Replace(sh.read("ghz.json"), `"details"`, `"unread"`, 1), 2)
 	wantText(t, flat(sh.start("report", "-", "-o", "ghz.prom").exits(exitDone)), "the median of the percentiles")
 	wantText(t, sh.read("ghz.prom"), `percentile="50"} 0.000343792`, `percentile="100"} 0.001216254`)

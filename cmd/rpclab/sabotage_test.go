@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +22,7 @@ func (sh *shell) echoing(name string) []string {
 		return strings.Contains(in.stderr.String(), "Try: ") || strings.Contains(in.stdout.String(), "/echo\n") && strings.HasPrefix(name, "thrift")
 	})
 	if strings.HasPrefix(name, "thrift") {
-		idl, _ := filepath.Abs("../../internal/servers/idl/stack.json")
+		idl := inCheckout("internal/servers/idl/stack.json")
 		args := []string{strings.Fields(in.stdout.String())[1], "--thrift", idl, "-d", `{"request": {"message": "hello"}}`}
 		if name == "thrift-http-json" {
 			args = append(args, "--codec", "json")
@@ -37,7 +36,7 @@ func (sh *shell) echoing(name string) []string {
 		sh.Fatal(err)
 	}
 	if strings.Contains(in.stderr.String(), "--proto") {
-		proto, _ := filepath.Abs("../../internal/servers/pb/stack.proto")
+		proto := inCheckout("internal/servers/pb/stack.proto")
 		args = append(args, "--proto", proto)
 	}
 	return args
@@ -49,7 +48,7 @@ func TestEveryProtocolCountsASpoiledResponseAsOneFailure(t *testing.T) {
 		"netrpc", "netrpc-http", "websocket-json", "mqtt-json", "redis",
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			var call []string
 			if name == "redis" {
 				call = []string{"redis://" + protocoltest.Program(t, "redis-server", func(port string) []string {
@@ -74,7 +73,7 @@ func TestEveryProtocolCountsASpoiledResponseAsOneFailure(t *testing.T) {
 				}
 				// On a busy machine a sound call may time out too, and a shared connection stays silent.
 				in := sh.start(args(s, "300ms")...)
-				_ = in.cmd.Wait()
+				in.wait()
 				if got := in.trial().Requests; got.OK > s.Whole() || got.OK == 5 || got.Due() != 5 {
 					t.Errorf("silence: %+v, of %d whole responses", got, s.Whole())
 				}
@@ -95,7 +94,7 @@ func TestQUICOutlastsSpoiledDatagramsAndCountsSilence(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			server, call := start(t)
 			run := func(timeout string, spoil func([]byte) [][]byte) *invocation {
 				return sh.start(slices.Concat([]string{"run"}, call, []string{
@@ -119,7 +118,7 @@ func TestQUICOutlastsSpoiledDatagramsAndCountsSilence(t *testing.T) {
 				}
 				return [][]byte{datagram}
 			})
-			_ = in.cmd.Wait()
+			in.wait()
 			// On a busy machine a sound call may time out too.
 			if got := in.trial(); got.Requests.OK > 9 || got.Requests.Due() != 12 || got.Statuses["timeout"] != got.Requests.Failed {
 				t.Errorf("silence: %+v, as %v", got.Requests, got.Statuses)

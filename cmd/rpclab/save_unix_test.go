@@ -9,7 +9,7 @@ import (
 
 // A limit on a file's size fails a write in the middle, as a full disk does.
 func TestASaveThatFindsNoRoomKeepsTheEarlierResult(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	sh.run(server.with("-n", "5")...)
 	earlier := sh.read(resultFile)

@@ -23,7 +23,7 @@ func lastBody(s *testserver.Server) string {
 }
 
 func TestInt64ArrivesExactly(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.GRPC{}.Start(t)
 	url := server.URL + testserver.Unary
 	for i, args := range [][]string{

@@ -54,7 +54,7 @@ func (in *invocation) discreet(words ...string) {
 	in.Helper()
 	for name, text := range map[string]string{"standard output": in.stdout.String(), "standard error": in.stderr.String(), resultFile: in.read(resultFile)} {
 		if holdsCredential(text) {
-			in.Errorf("%s has the credential in %s", in.cmd.Args[1:], name)
+			in.Errorf("%s has the credential in %s", in.args, name)
 		}
 	}
 	wantText(in.T, in.stdout.String()+in.stderr.String(), words...)
@@ -70,7 +70,7 @@ func TestCredentialsThatAServerRepeatsReachNoOutput(t *testing.T) {
 	}
 	for name, keys := range carriers {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			web := testserver.HTTP{Handle: func(w http.ResponseWriter, _ *http.Request, call testserver.Call) {
 				w.Header().Set("x-reason", gossip(call))
 				http.Error(w, gossip(call), http.StatusUnauthorized)
@@ -99,7 +99,7 @@ func TestCredentialsThatAServerRepeatsReachNoOutput(t *testing.T) {
 }
 
 func TestAVariableStaysAsWrittenInAURL(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.HTTP{}.Start(t)
 	sh.env = append(sh.env, "HOOK="+server.URL+"/services/"+credential, "ID=7")
 	file := sh.write("s.yaml", "url: ${env.HOOK}\npath: /orders/${env.ID}")
@@ -114,7 +114,7 @@ func TestAVariableStaysAsWrittenInAURL(t *testing.T) {
 }
 
 func TestAFailedBuildsLogLosesWhatItInherited(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.env = append(sh.env, "STRIPE="+credential)
 	file := sh.write("s.yaml", `{url: "http://127.0.0.1:1", build: [sh, -c, 'echo "cannot pay with $STRIPE"; exit 1']}`)
 	sh.start("run", file).exits(exitNotMeasured).discreet("cannot pay with [redacted]")
@@ -135,7 +135,7 @@ func TestCredentialThatAServerIssuesIsInNoSample(t *testing.T) {
 }
 
 func TestCredentialsInFlagsReachNoOutput(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.HTTP{}.Start(t)
 	login := "http://ada:" + credential + "@"
 	sh.start("compare", login+server.Address, server.URL+"?token="+credential, "-n", "1", "--rounds", "1", "--warmup", "0").exits(exitDone).discreet()
@@ -157,7 +157,7 @@ func TestCredentialsInADyingServersLogReachNoOutput(t *testing.T) {
 	t.Parallel()
 	for name, keys := range carriers {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			file := sh.carry(keys+"\nstart: ['${env.SELF}', fixture, -port, '${port}']", "http://127.0.0.1:${port}/die")
 			sh.start("call", file).exits(exitNotMeasured).discreet("out of luck")
 			sh.start("run", file, "-n", "1").exits(exitNotMeasured).discreet("out of luck")

@@ -35,7 +35,7 @@ func isRunning(pid int) bool {
 }
 
 func TestScenarioOwnsItsServers(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start("run", "--rounds", "2", "-n", "20", sh.owned(`
 env: {GREETING: "cache at ${port.cache}"}
 expect-field: ["greeting=cache at ${port.cache}"]
@@ -65,7 +65,7 @@ func TestLoadWaitsUntilTheServerIsReady(t *testing.T) {
 		"url": "http://127.0.0.1:${port}/health", "log": "{log: open for business}", "command": "[test, -e, 'ready-${port}']",
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			file := sh.write("slow.yaml", "url: http://127.0.0.1:${port}\nstart: ['${env.SELF}', fixture, -port, '${port}', -slow, 200ms]\nready: "+ready)
 			wantSuccesses(t, sh.run(file, "-n", "5").Requests, 5)
 		})
@@ -88,7 +88,7 @@ func TestServerThatWillNotStart(t *testing.T) {
 		"failed service":     {"services: {db: {start: [sh, -c, 'echo locked'], ready: {log: up}}}", []string{"service db", "locked"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			in := sh.start("run", sh.write("s.yaml", "url: http://"+unusedAddress(t)+"\n"+c.keys)).exits(exitNotMeasured)
 			wantText(t, in.stderr.String(), c.words...)
 			wantEqual(t, "output", in.stdout.String()+sh.read(resultFile), "")
@@ -97,7 +97,7 @@ func TestServerThatWillNotStart(t *testing.T) {
 }
 
 func TestServerThatDiesStopsTheLoadWithItsLog(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start("run", "-c", "1", "-z", "1h", sh.owned("path: '/{{if eq counter 10}}die{{end}}'")).exits(exitNotMeasured)
 	wantText(t, in.stderr.String(), "the server ended (exit status 1)", "out of luck")
 	wantEqual(t, "complete", in.result().Complete, false)
@@ -106,7 +106,7 @@ func TestServerThatDiesStopsTheLoadWithItsLog(t *testing.T) {
 }
 
 func TestEventsRunCommands(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	trial := sh.run("-r", "20", "-z", "2s", sh.owned(`
 events:
   - {at: 100ms, run: [sh, -c, "echo ${port} > flushed"]}
@@ -118,12 +118,12 @@ events:
 }
 
 func TestEventThatTheTrialNeverReaches(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	wantWarning(t, sh.run("-n", "1", sh.owned("events: [{at: 1h, kill: server}]")), result.EventFailed, "ended before")
 }
 
 func TestKilledServerFailsCallsButNotTheRun(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start("run", "-r", "100", "-z", "1500ms", sh.owned("events: [{at: 750ms, kill: server}]")).exits(exitDone)
 	trial := in.trial()
 	wantEqual(t, "complete", in.result().Complete, true)
@@ -135,14 +135,14 @@ func TestKilledServerFailsCallsButNotTheRun(t *testing.T) {
 }
 
 func TestStoppedServerShowsInTheLatency(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	trial := sh.run("-r", "100", "-z", "1200ms", sh.owned("events: [{at: 100ms, kill: server, signal: STOP}, {at: 1100ms, kill: server, signal: CONT}]"))
 	wantSuccesses(t, trial.Requests, 120)
 	wantAtLeast(t, "p90", trial.Latency.P90, 300)
 }
 
 func TestDryRunStartsNothing(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start("run", "--dry-run", "--rounds", "3", "-z", "5s", "--warmup", "2s", sh.owned(`
 build: [touch, built]
 services: {db: {start: [db, --password, `+credential+`]}}
@@ -154,7 +154,7 @@ events: [{at: 1s, kill: db}]
 }
 
 func TestNoChildOutlivesSIGKILL(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	// The shell stays as the fixture's parent, so this covers a server's own children too.
 	file := sh.write("s.yaml", "url: http://127.0.0.1:${port}\nstart: [sh, -c, '$SELF fixture -port ${port}; true']")
 	in := sh.start(append([]string{"run", file}, long...)...)
@@ -164,7 +164,7 @@ func TestNoChildOutlivesSIGKILL(t *testing.T) {
 }
 
 func TestPIDGivesServerFigures(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := sh.start("serve", "grpc-protobuf")
 	url := server.servedURLs()[0]
 	trial := sh.run(url, "--pid", strconv.Itoa(server.cmd.Process.Pid), "-n", "500", "--threshold", "rss<10GB")
@@ -174,7 +174,7 @@ func TestPIDGivesServerFigures(t *testing.T) {
 }
 
 func TestOneCoreIsSharedWithAWarning(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.start("run", "-n", "5", sh.write("outer.yaml", `
 url: %s
 before-trial: [sh, -c, "taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') $SELF run http-json -n 5 -o inner.json"]

@@ -24,13 +24,13 @@ func (sh *shell) threeShards(scenario, rows string, flags ...string) (all []*inv
 		all = append(all, own.start(append([]string{"run", path, "--shard", fmt.Sprint(i, "/3")}, flags...)...))
 	}
 	for _, in := range all {
-		_ = in.cmd.Wait()
+		in.wait()
 	}
 	return all
 }
 
 func TestThreeShardsStartTogetherAndAddUpToTheServersCount(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	var (
 		server  served
 		shards  []*invocation
@@ -87,7 +87,7 @@ func wantEachOnce(t *testing.T, got []string, format string, n int) {
 }
 
 func TestClosedShardsUseEachRowOnce(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	rows := "id\n"
 	for i := range 50 {
@@ -106,7 +106,7 @@ func TestClosedShardsUseEachRowOnce(t *testing.T) {
 }
 
 func TestShardsThatCannotRunSendNothing(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	sh.refused(exitBadInput, server.command("run", "--start-at", "2020-01-01T00:00:00Z"), "has passed")
 	sh.refused(exitBadInput, server.command("run", "--shard", "0/3", "--feed", "f="+sh.write("f.csv", "id\n1\n2\n")+",once"), "too few rows")
@@ -117,14 +117,14 @@ func TestShardsThatCannotRunSendNothing(t *testing.T) {
 }
 
 func TestAShardIsNotResumedAsTheWhole(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	sh.start(server.command("run", "-n", "4", "--shard", "0/2", "-o", "0.json")...).exits(exitDone)
 	sh.refused(exitBadInput, server.command("run", "-n", "4", "--resume", "-o", "0.json"), "cannot resume", "shard 0/2")
 }
 
 func TestAShardStoresTheWindowOfEachGroup(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP1.serve(sh, behaviour{})
 	file := sh.write("groups.yaml", "url: %s\ngroups:\n  long: {rate: 20, duration: 500ms}\n  short: {rate: 20, duration: 250ms}\n", server.URL)
 	r := sh.start("run", file, "--shard", "0/2").exits(exitDone).result()

@@ -22,7 +22,7 @@ func (in *invocation) signal(signal os.Signal) *invocation {
 }
 
 func TestInterruptPrintsAndSavesWhatWasMeasured(t *testing.T) {
-	overEach(t, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, taking(10*time.Millisecond))
 		in := sh.start(server.command("run", "-c", "4", "-z", "1h")...)
 		eventually(sh.T, "the load has begun", func() bool { return server.Calls() > 20 })
@@ -35,7 +35,7 @@ func TestInterruptPrintsAndSavesWhatWasMeasured(t *testing.T) {
 }
 
 func TestInterruptGivesUpOnCallsThatHang(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overGRPC.serve(sh, behaviour{handle: staySilent})
 	in := sh.start(server.command("run", "-c", "3", "-z", "1h", "-t", "1h")...)
 	eventually(t, "the load has begun", func() bool { return server.Calls() == 3 })
@@ -43,7 +43,7 @@ func TestInterruptGivesUpOnCallsThatHang(t *testing.T) {
 }
 
 func TestInterruptDuringWarmUp(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overGRPC.serve(sh, behaviour{})
 	in := sh.start(server.command("run", "-r", "50", "--warmup", "1h")...)
 	eventually(t, "the warm-up has begun", func() bool { return server.Calls() > 0 })
@@ -53,7 +53,7 @@ func TestInterruptDuringWarmUp(t *testing.T) {
 }
 
 func TestInterruptKeepsAComparisonsTrials(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	one, other := testserver.HTTP{}.Start(t), testserver.HTTP{}.Start(t)
 	in := sh.start("compare", one.URL, other.URL, "-r", "100", "-z", "100ms", "--warmup", "0", "--rounds", "10000")
 	eventually(t, "a round is done", func() bool { return strings.Contains(in.stderr.String(), "trial 2 of") })
@@ -64,7 +64,7 @@ func TestInterruptKeepsAComparisonsTrials(t *testing.T) {
 }
 
 func TestPausedGeneratorSaysSo(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overGRPC.serve(sh, behaviour{})
 	in := sh.start(server.command("run", "-r", "100", "-z", "1h")...)
 	eventually(t, "the load has begun", func() bool { return server.Calls() > 0 })
@@ -80,7 +80,7 @@ func TestServeUntilInterrupted(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"grpc-protobuf", "http-json"} {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			server := sh.start("serve", name)
 			record := server.servedURLs()[0]
 			wantText(t, record, "://127.0.0.1:")

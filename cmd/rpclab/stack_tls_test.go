@@ -15,7 +15,7 @@ func TestEveryStackWithTLSIsReachedOverIt(t *testing.T) {
 		}
 		t.Run(s.Name, func(t *testing.T) {
 			needStack(t, s.Name, nil)
-			trial := newShell(t).run(s.Name, "--set", "tls=ecdsa", "-n", "5", "-c", "2", "-t", "1m")
+			trial := newProcessShell(t).run(s.Name, "--set", "tls=ecdsa", "-n", "5", "-c", "2", "-t", "1m")
 			wantSuccesses(t, trial.Requests, 5)
 			wantText(t, trial.Protocol, "over TLS 1.3")
 		})
@@ -23,7 +23,7 @@ func TestEveryStackWithTLSIsReachedOverIt(t *testing.T) {
 }
 
 func TestAComparisonShowsTheTimeToConnectAndResumption(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	file := sh.write("tls.yaml", `
 stack: http-json
 set: {tls: ecdsa, call: echo}

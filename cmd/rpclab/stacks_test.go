@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"rpclab/internal/catalog"
+	"rpclab/internal/protocol/all"
 	"rpclab/internal/scenario"
 	"rpclab/result"
 	"rpclab/studies"
@@ -34,7 +35,7 @@ func TestEveryStackAnswersEachOfItsCalls(t *testing.T) {
 	for _, s := range catalog.All() {
 		t.Run(s.Name, func(t *testing.T) {
 			needStack(t, s.Name, nil)
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			for _, call := range s.Calls() {
 				wantSuccesses(t, sh.run(s.Name, "--set", "call="+call, "-n", "20", "-c", "3", "--warmup", "0", "-t", "1m").Requests, 20)
 			}
@@ -49,7 +50,7 @@ func TestEveryStackAnswersEachOfItsCalls(t *testing.T) {
 func TestEveryStudyRuns(t *testing.T) {
 	for _, name := range studies.Names() {
 		t.Run(name, func(t *testing.T) {
-			study, err := scenario.New(scenario.Input{Targets: []string{name}})
+			study, err := scenario.New(scenario.Input{Targets: []string{name}, Protocols: all.Protocols()})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -59,7 +60,7 @@ func TestEveryStudyRuns(t *testing.T) {
 					t.Skip(err)
 				}
 			}
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			if study.Targets[0].Source != "" { // a build with a profile compiles every package again
 				sh.compiling = 4 * patience
 			}
@@ -95,7 +96,7 @@ func TestEveryStudyRuns(t *testing.T) {
 }
 
 func TestAMissingProgramIsNamedAndLeftOut(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.env = append(sh.env, "PATH="+sh.dir)
 	redis := gjson.Get(sh.start("list", "stacks", "--json").exits(exitDone).stdout.String(), `#(name=="http-redis")`)
 	wantEqual(t, "available", redis.Get("available").Raw, false)
@@ -112,7 +113,7 @@ func TestAMissingProgramIsNamedAndLeftOut(t *testing.T) {
 }
 
 func TestSettingsAreListedAndChecked(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	wantText(t, sh.start("list", "settings").exits(exitDone).stdout.String(), "call", "slots", "tail-delay")
 	for setting, want := range map[string]string{"slot=4": "it has call, cpu, slots", "slots": "KEY=VALUE", "call=echo": "all its calls"} {
 		sh.refused(exitBadInput, []string{"serve", "http-json", "--set", setting}, want)
@@ -120,7 +121,7 @@ func TestSettingsAreListedAndChecked(t *testing.T) {
 }
 
 func TestAnUnknownGinModeDoesNoHarm(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.env = append(sh.env, "GIN_MODE=production")
 	wantSuccesses(t, sh.run("gin-json", "-n", "2", "-t", "1m").Requests, 2)
 }

@@ -15,7 +15,6 @@ import (
 )
 
 func TestStreamsCountTheirMessages(t *testing.T) {
-	t.Parallel()
 	for name, c := range map[string]struct {
 		method         string
 		flags          []string
@@ -69,7 +68,7 @@ func TestTimedStreamHasAFreshMessageAtEachInterval(t *testing.T) {
 }
 
 func TestSilentStreamEndsWithItsHold(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.GRPC{After: staySilent}.Start(t)
 	trial := sh.run(server.URL+testserver.Download, "-d", `{"count": 2}`, "-n", "3", "--hold", "2s", "-t", "1s", "--connect-timeout", "1m")
 	wantSuccesses(t, trial.Requests, 3)
@@ -87,7 +86,7 @@ func TestHeldStreamsEndWithTheTrial(t *testing.T) {
 }
 
 func TestLongStreamUnderFlowControlDoesNotDeadlock(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.GRPC{
 		Options: []grpc.ServerOption{grpc.StaticStreamWindowSize(65535), grpc.StaticConnWindowSize(65535)},
 		Before:  func(context.Context, testserver.Call) error { time.Sleep(200 * time.Millisecond); return nil },

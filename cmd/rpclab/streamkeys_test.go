@@ -7,7 +7,7 @@ import (
 )
 
 func TestAHeldSubscriptionSendsItsRequestOnce(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.GRPC{After: staySilent}.Start(t)
 	// A grpc-go server would end the connection after a few PING frames.
 	trial := sh.run(server.URL+testserver.Chat, "-c", "1", "-n", "5", "--hold", "200ms")
@@ -26,7 +26,7 @@ func TestAClientStreamMayHaveNoMessages(t *testing.T) {
 }
 
 func TestStreamKeysWithoutEffectAreRefused(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.GRPC{}.Start(t)
 	for _, c := range []struct {
 		method string

@@ -12,7 +12,7 @@ import (
 )
 
 func TestGateFailsASlowerBuild(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	quick := overGRPC.serve(sh, taking(time.Millisecond))
 	slow := overGRPC.serve(sh, taking(400*time.Millisecond))
 	in := sh.start("compare", quick.URL+testserver.Unary, slow.URL+testserver.Unary, "-r", "100", "-n", "5", "--warmup", "0", "--rounds", "6",
@@ -26,7 +26,7 @@ func TestGateFailsASlowerBuild(t *testing.T) {
 }
 
 func TestLatencyIsComparedAtOneRateBelowTheSlowest(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	r := sh.start("compare", "http-json", "grpc-protobuf", "--set", "delay=5ms", "-c", "2", "-n", "10", "-z", "1m", "--warmup", "0", "--rounds", "1").exits(exitDone).result()
 	var roles []result.Role
 	for _, trial := range r.Trials {
@@ -48,7 +48,7 @@ func TestSweepGivesALoadCurve(t *testing.T) {
 	t.Parallel()
 	for key, values := range map[string]string{"concurrency": "1,2,8", "rate": "20,40,400"} {
 		t.Run(key, func(t *testing.T) {
-			in := newShell(t).start("compare", "http-json", "--set", "slots=2", "--set", "delay=20ms", "--vary", key+"="+values,
+			in := newProcessShell(t).start("compare", "http-json", "--set", "slots=2", "--set", "delay=20ms", "--vary", key+"="+values,
 				"-n", "12", "--warmup", "0", "--rounds", "1").exits(exitDone)
 			curves := in.result().Curves
 			if len(curves) != 1 {
@@ -65,7 +65,7 @@ func TestSweepGivesALoadCurve(t *testing.T) {
 }
 
 func TestComparisonsThatCannotWorkAreRefused(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	many := "1"
 	for level := 2; level <= 400; level++ {
 		many += fmt.Sprint(",", level)
@@ -84,13 +84,13 @@ func TestComparisonsThatCannotWorkAreRefused(t *testing.T) {
 }
 
 func TestResumeKeepsWhatAKilledComparisonFinished(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	one, other := testserver.HTTP{}.Start(t), testserver.HTTP{}.Start(t)
 	args := []string{"compare", one.URL, other.URL, "-r", "10", "-n", "3", "--warmup", "0", "-o", resultFile}
 	in := sh.start(args...)
 	eventually(t, "a round is done", func() bool { return strings.Contains(in.stderr.String(), "trial 2 of") })
 	_ = in.cmd.Process.Kill()
-	_ = in.cmd.Wait()
+	in.wait()
 	before := in.result()
 	wantAtLeast(t, "trials saved", len(before.Trials), 1)
 	wantEqual(t, "complete", before.Complete, false)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"rpclab/internal/observe/kernel"
 	"rpclab/internal/testserver"
 	"rpclab/result"
 )
@@ -32,7 +34,7 @@ func wantFinding(t *testing.T, trial *result.Trial, kind, subject string) {
 }
 
 func TestAHotFunctionIsNamed(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in, trial := sh.examine("hot", "-c", "2", "-n", "300", "--profile", "cpu")
 	wantFinding(t, trial, result.HotFunction, "hashAgainAndAgain")
 	wantText(t, in.stdout.String(), "hashAgainAndAgain", "CPU by kind     handler")
@@ -43,22 +45,17 @@ func TestAHotFunctionIsNamed(t *testing.T) {
 }
 
 func TestALockAndItsHolderAreNamed(t *testing.T) {
-	_, trial := newShell(t).examine("lock", "-r", "200", "-z", "7s", "--profile", "trace,mutex")
+	_, trial := newProcessShell(t).examine("lock", "-r", "200", "-z", "7s", "--profile", "trace,mutex")
 	wantFinding(t, trial, result.LockContention, "holdTheLock")
 	wantEqual(t, "the profiles that are off", trial.Insights["server"].Profiles.Off, []string{"mutex"})
-	// On a machine so busy that 60 ms is usual, there is no spike to explain.
-	for _, lock := range trial.Insights["server"].Profiles.Trace.Locks {
-		for _, spike := range trial.Explanation.Spikes {
-			ended := result.Span{AtS: lock.AtS + lock.DurationS, DurationS: 0.001}
-			if strings.HasSuffix(lock.Holder, "holdTheLock") && spike.Overlap(ended) > 0 && spike.PeakMS < 2000*lock.DurationS {
-				wantText(t, fmt.Sprint(spike.Causes), "holdTheLock")
-			}
-		}
+	blamesTheHolder := func(spike result.Spike) bool { return strings.Contains(fmt.Sprint(spike.Causes), "holdTheLock") }
+	if !slices.ContainsFunc(trial.Explanation.Spikes, blamesTheHolder) {
+		t.Errorf("no spike is put down to holdTheLock: %+v", trial.Explanation.Spikes)
 	}
 }
 
 func TestHeavyAllocationIsNamed(t *testing.T) {
-	_, trial := newShell(t).examine("allocate", "-c", "2", "-z", "2s", "--profile", "allocs")
+	_, trial := newProcessShell(t).examine("allocate", "-c", "2", "-z", "2s", "--profile", "allocs")
 	wantFinding(t, trial, result.HeavyAllocation, "allocateHeavily")
 	if each := *trial.Insights["server"].Runtime.AllocatedBytes / trial.Requests.Sent; each < plantedBytes || each > plantedBytes*11/10 {
 		t.Errorf("%d bytes for each request, want just over %d", each, plantedBytes)
@@ -66,14 +63,14 @@ func TestHeavyAllocationIsNamed(t *testing.T) {
 }
 
 func TestALeakIsNamed(t *testing.T) {
-	_, trial := newShell(t).examine("leak", "-r", "200", "-z", "6s", "--profile", "heap")
+	_, trial := newProcessShell(t).examine("leak", "-r", "200", "-z", "6s", "--profile", "heap")
 	wantFinding(t, trial, result.Leak, "keepForever")
 	wantWarning(t, trial, result.MemoryGrows, "keepForever")
 	wantText(t, fmt.Sprint(trial.Explanation.Memory.Holders), "keepForever")
 }
 
 func TestAHealthyServerIsAccusedOfNothing(t *testing.T) {
-	in, trial := newShell(t).examine("none", "-r", "100", "-z", "6s", "--profile", "cpu,heap,allocs,goroutine,mutex,block,trace,timing")
+	in, trial := newProcessShell(t).examine("none", "-r", "100", "-z", "6s", "--profile", "cpu,heap,allocs,goroutine,mutex,block,trace,timing")
 	wantEqual(t, "findings", trial.Explanation.Findings, "[]")
 	wantEqual(t, "warned of growth", trial.Warned(result.MemoryGrows), false)
 	wantText(t, in.stdout.String(), "Switched off", "SetMutexProfileFraction")
@@ -92,7 +89,7 @@ func TestAHealthyServerIsAccusedOfNothing(t *testing.T) {
 }
 
 func TestCompareProfilesOutsideItsStatistics(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.write("two.yaml", "{stack: http-json, targets: {a: {set: {cpu: 1ms}}, b: {set: {cpu: 6ms}}}}")
 	r := sh.start("compare", "two.yaml", "-n", "200", "-c", "2", "--warmup", "0", "--rounds", "2", "--latency-at", "0", "--profile", "cpu,timing").exits(exitDone).result()
 	var roles []result.Role
@@ -114,7 +111,7 @@ func TestCompareProfilesOutsideItsStatistics(t *testing.T) {
 }
 
 func TestAProbeThatCannotWorkSaysSoOnce(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	hangs := testserver.HTTP{Handle: func(_ http.ResponseWriter, r *http.Request, _ testserver.Call) { <-r.Context().Done() }}.Start(sh)
 	page := strings.Replace(hangs.URL, "://", "://admin:hunter2secret@", 1) + "/metrics"
 	in := sh.start(overHTTP1.serve(sh, behaviour{}).command("run", "-n", "20", "--rounds", "2", "--metrics", page, "--profile", "cpu,syscalls")...).exits(exitDone)
@@ -132,21 +129,30 @@ func TestAProbeThatCannotWorkSaysSoOnce(t *testing.T) {
 }
 
 func TestAnEndpointThatTwoProbesLackIsToldOnce(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start(overHTTP1.serve(sh, behaviour{}).command("run", "-n", "5", "--pprof", unusedAddress(t), "--profile", "cpu")...).exits(exitDone)
 	wantEqual(t, "mentions", strings.Count(fmt.Sprint(in.trial().Warnings), "pprof could not be reached"), 1)
 }
 
 func TestTheProbesOwnConnectionsAreNotTheServers(t *testing.T) {
-	seen := newShell(t).run("http-json", "-c", "2", "-z", "500ms", "--profile", "tcp,goroutine").Insights["server"].TCP
+	sh := newProcessShell(t)
+	tracer, err := kernel.Start([]int{os.Getpid()}, kernel.Options{TCP: true})
+	if errors.Is(err, kernel.ErrPrivilege) {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	tracer.Close()
+	seen := sh.run("http-json", "-c", "2", "-z", "500ms", "--profile", "tcp,goroutine").Insights["server"].TCP
 	if seen == nil {
-		t.Skip("the kernel cannot be traced here")
+		t.Fatal("the kernel can be traced, and the probe saw nothing")
 	}
 	wantEqual(t, "connections opened in the window", seen.Opened, 0)
 }
 
 func TestAServerThatEndsIsNotBlamedOnItsEndpoint(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := sh.start("serve", "http-json")
 	var once sync.Once
 	front := testserver.HTTP{Handle: func(http.ResponseWriter, *http.Request, testserver.Call) {
@@ -158,11 +164,11 @@ func TestAServerThatEndsIsNotBlamedOnItsEndpoint(t *testing.T) {
 }
 
 func TestAStackIsNotAskedToSendServerTiming(t *testing.T) {
-	wantWarning(t, newShell(t).run("thrift-binary", "-n", "5", "--profile", "timing"), result.ProbeUnavailable, "Of the stacks")
+	wantWarning(t, newProcessShell(t).run("thrift-binary", "-n", "5", "--profile", "timing"), result.ProbeUnavailable, "Of the stacks")
 }
 
 func TestProbeKeysAreChecked(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	const url = "http://127.0.0.1:1/"
 	sh.refused(exitBadInput, []string{"run", url, "--profile", "cpuu"}, "cpuu", "cpu")
 	sh.refused(exitBadInput, []string{"run", url, "--series", "up"}, "a metrics page")

@@ -22,7 +22,7 @@ func (sh *shell) freePort() string {
 }
 
 func TestAProcessThatDidNotServeFailsItsChecks(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	servedAt, idleAt := sh.freePort(), sh.freePort()
 	server := sh.start("serve", "http-json", "--debug", servedAt)
 	idle := sh.start("serve", "http-json", "--debug", idleAt)
@@ -60,7 +60,7 @@ func TestACommandThatHasAnotherStartTheServer(t *testing.T) {
 			"services: {db: {start: " + fmt.Sprintf(client, "${port.db}") + "}}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			file := sh.write("s.yaml", "url: http://127.0.0.1:${port}\nevents: [{at: 0s, kill: "+name+", signal: STOP}, {at: 300ms, kill: "+name+", signal: CONT}]\n"+keys)
 			in := sh.start("run", file, "-r", "50", "-z", "1s")
 			var port string
@@ -75,7 +75,7 @@ func TestACommandThatHasAnotherStartTheServer(t *testing.T) {
 }
 
 func TestAnEventReachesAStacksOwnPrograms(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	if _, err := exec.LookPath("mosquitto"); err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
@@ -86,7 +86,7 @@ func TestAnEventReachesAStacksOwnPrograms(t *testing.T) {
 }
 
 func TestCopiesCountTheirProgramOnce(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.needProxy("nginx")
 	trial := sh.run("http-json", "--via", "nginx", "--replicas", "3", "-n", "30", "--warmup", "0")
 	var own, files uint64

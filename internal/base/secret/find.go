@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"rpclab/internal/base/action"
 )
 
 func lazy(pattern string) func() *regexp.Regexp {
@@ -193,7 +195,7 @@ func tellsInQuery(name, value string) bool {
 	return tellsOf(name, value) || Named(name) && !amount().MatchString(name) || name == "code" && len(value) >= minCredential
 }
 
-var placeholder = lazy(`(?s)\{\{.*?\}\}|\$\{[^}]*\}`)
+var placeholder = lazy(action.Pattern.String() + `|\$\{[^}]*\}`)
 
 // URL returns a URL, or a path with its query, without its user, its password and its query's values. A value
 // stays if it has no telling name and, apart from its templates and variables, is short or plain words. The URL need not be valid.

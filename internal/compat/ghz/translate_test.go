@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"rpclab/internal/protocol/all"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 	"rpclab/internal/testserver/seeded"
@@ -35,7 +36,7 @@ func load(args ...string) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := scenario.New(scenario.Input{Targets: []string{target}, Flags: entries})
+	s, err := scenario.New(scenario.Input{Targets: []string{target}, Flags: entries, Protocols: all.Protocols()})
 	if err != nil {
 		return nil, err
 	}
