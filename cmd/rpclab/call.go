@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/generate"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/scenario"
@@ -47,7 +48,7 @@ func (a *app) callCommand() *cobra.Command {
 			return err
 		}
 		err = cmp.Or(l.Call(command.Context(), shown), shown.err)
-		if errors.As(err, new(lab.CallFailure)) {
+		if errors.As(err, new(generate.CallFailure)) {
 			return failed{err}
 		}
 		return err

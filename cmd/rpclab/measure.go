@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/generate/fleet/kube"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/terminal"
@@ -37,10 +36,8 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 	for _, name := range slices.Sorted(maps.Keys(s.Omitted)) {
 		a.warn("going on without " + name + ": " + s.Omitted[name])
 	}
-	if job, ok := l.Fleet.(*kube.Launcher); ok && s.DryRun {
-		return job.WriteManifests(a.stdout)
-	} else if s.DryRun {
-		return terminal.Plan(a.stdout, plan(l))
+	if s.DryRun {
+		return a.dryRun(l)
 	}
 	live, err := a.serveMetrics(l)
 	if err != nil {
@@ -69,8 +66,12 @@ func (a *app) prepare(ctx context.Context, l *lab.Lab) error {
 	if err != nil {
 		return err
 	}
-	if err := a.chooseFleet(ctx, l); err != nil {
+	shards, err := a.fleetFor(ctx, l)
+	if err != nil {
 		return err
+	}
+	if shards != nil {
+		l.Generators = shards
 	}
 	if err := l.Check(ctx); err != nil {
 		return err

@@ -5,11 +5,24 @@ import (
 	"strings"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/deploy"
+	"rpclab/internal/generate/fleet/kube"
+	"rpclab/internal/generate/shard"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 )
+
+// dryRun prints what a lab would do: its plan, or the manifests of its pods.
+func (a *app) dryRun(l *lab.Lab) error {
+	if shards, ok := l.Generators.(*shard.Shards); ok {
+		if job, ok := shards.Launcher.(*kube.Launcher); ok {
+			return job.WriteManifests(a.stdout)
+		}
+	}
+	return terminal.Plan(a.stdout, plan(l))
+}
 
 // plan describes what a scenario would do, for --dry-run.
 func plan(l *lab.Lab) terminal.PlannedRun {
@@ -43,12 +56,11 @@ func plan(l *lab.Lab) terminal.PlannedRun {
 		if target.Thresholds == nil && s.Searched(target) {
 			planned.Thresholds = []string{"one will be derived from unloaded latency"}
 		}
+		if s.Mode != scenario.Capacity {
+			planned.Groups = l.Preview(target)
+		}
 		for i := range target.Groups {
-			group := &target.Groups[i]
-			if s.Mode != scenario.Capacity {
-				planned.Groups = append(planned.Groups, l.Plan(target, group))
-			}
-			planned.Calls = append(planned.Calls, calls(target, group)...)
+			planned.Calls = append(planned.Calls, calls(target, &target.Groups[i])...)
 		}
 		p.Targets = append(p.Targets, planned)
 	}
@@ -93,7 +105,7 @@ func steps(target *scenario.Target) (steps [][2]string) {
 		}
 	}
 	for _, event := range target.Events {
-		steps = append(steps, [2]string{"at " + event.At.String(), lab.Action(event)})
+		steps = append(steps, [2]string{"at " + event.At.String(), deploy.Action(event)})
 	}
 	return steps
 }

@@ -14,6 +14,7 @@ import (
 	"rpclab/internal/payload/feed"
 	"rpclab/internal/payload/protoschema"
 	"rpclab/internal/scenario"
+	"rpclab/result"
 )
 
 // Fingerprint gives the result a fingerprint, by which it can be resumed, and reports whether an earlier
@@ -28,12 +29,30 @@ func (l *Lab) Fingerprint(earlier string) (same bool, _ error) {
 	return l.fingerprint == earlier, err
 }
 
+// describeShard notes what is known before its trial of a result that is to be merged with others, if this is one.
+func (l *Lab) describeShard() error {
+	s := l.Scenario
+	if !s.Sharded() && s.StartAt.IsZero() {
+		return nil
+	}
+	fingerprint, err := s.ShardFingerprint(l.content)
+	l.shard = &result.Shard{Index: s.Shard.Index, Count: max(s.Shard.Count, 1), Fingerprint: fingerprint, StartAt: s.StartAt}
+	if s.Shard.Count > 1 {
+		l.shard.Thresholds = s.Targets[0].Thresholds
+	}
+	return err
+}
+
 func (l *Lab) content(need scenario.Need) string {
 	digest := sha256.New()
-	switch need.Kind {
-	case scenario.NeedFeed:
+	switch {
+	case need.Kind == scenario.NeedFeed:
 		hashTable(digest, l.feeds[need.Feed].Table)
-	case scenario.NeedProto:
+	case need.Sources != nil:
+		for _, name := range need.Sources() {
+			hashFile(digest, name)
+		}
+	case need.Kind == scenario.NeedProto:
 		for _, name := range protoschema.SourceFiles(need.Schema.Proto, need.Schema.ImportPaths) {
 			hashFile(digest, name)
 		}

@@ -1,35 +1,66 @@
 package lab
 
 import (
+	"fmt"
+
 	"rpclab/internal/analysis/capacity"
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/curve"
+	"rpclab/internal/analysis/explain"
 	"rpclab/internal/analysis/overload"
 	"rpclab/internal/analysis/profile"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/generate"
 	"rpclab/internal/scenario"
 	"rpclab/result"
 )
 
 // judge adds all that follows from the trials. No check passes in a result that is not complete.
-func (l *Lab) judge(r *result.Result) {
+func judge(r *result.Result, s *scenario.Scenario) {
 	r.Complete = r.Flaw() == ""
-	if p := l.Scenario.Pricing; p != nil {
+	if p := s.Pricing; p != nil {
 		cost.Apply(r, *p)
 	}
-	if l.Scenario.Mode == scenario.Capacity {
+	if s.Mode == scenario.Capacity {
 		r.Conclusion = capacity.Summary(r.Capacity)
 		return
 	}
 	r.Thresholds = nil
 	// Thresholds are for the whole load, so one shard of several judges none.
-	if l.Scenario.Shard.Count <= 1 {
-		for _, target := range l.Scenario.Targets {
+	if s.Shard.Count <= 1 {
+		for _, target := range s.Targets {
 			threshold.Ask(r, target.Variant(), target.Thresholds)
 		}
 	}
 	_ = threshold.JudgeAll(r) // the scenario has refused any that does not parse
-	verdict.Compare(r, l.Scenario.Rules)
-	r.Curves, r.Overloads, r.Growths = curve.Of(r), overload.Of(r), profile.Growths(r)
+	verdict.Compare(r, s.Rules)
+	r.Curves = curve.Of(r)
+	r.Overloads = overload.Of(r)
+	r.Growths = profile.Growths(r)
+}
+
+// JudgeMerged adds all that follows from the trial that a result.Merger added up, as if one process had measured it.
+func JudgeMerged(r *result.Result) error {
+	if len(r.Trials) == 0 {
+		r.Thresholds = nil
+		return nil
+	}
+	t := &r.Trials[0]
+	generate.Derive(t)
+	t.Explanation = explain.Trial(t)
+	if r.Pricing != nil {
+		cost.Apply(r, *r.Pricing)
+	}
+	asked := r.Thresholds
+	r.Thresholds = nil
+	for _, limit := range asked {
+		threshold.Ask(r, r.VariantOf(t), []string{limit.Threshold})
+	}
+	if err := threshold.JudgeAll(r); err != nil {
+		return fmt.Errorf("the shards have a threshold that this rpclab cannot judge: %w", err)
+	}
+	r.Conclusion = verdict.Trouble(r)
+	r.Overloads = overload.Of(r)
+	return nil
 }

@@ -1,149 +1,223 @@
-// Package lab runs a scenario's trials in order: start, warm up, measure, stop, save.
+// Package lab orders a scenario's searches and trials, and fills one result with them.
 //
-// It knows no protocol and no report. Whatever ends a run early, the trials that were measured are
-// returned, and the result says that it is incomplete.
+// For each it has package deploy start the target, package observe watch it, and a generator load it. It knows no protocol
+// and no report. Whatever ends a run early, the trials that were measured are returned, and the result says that it is incomplete.
 package lab
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"rpclab/internal/base/secret"
-	"rpclab/internal/deploy/process"
+	"rpclab/internal/deploy"
+	"rpclab/internal/generate"
 	"rpclab/internal/generate/fleet"
-	"rpclab/internal/observe/host"
-	"rpclab/internal/observe/probe"
+	"rpclab/internal/observe"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/feed"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
+	"rpclab/load"
 	"rpclab/result"
 )
 
-// Lab runs one scenario.
+// Lab is a scenario, and who hears of its run. It holds nothing of a running target. Each of its functions may be nil.
 type Lab struct {
 	Scenario *scenario.Scenario
 	Drivers  []driver.Driver
 	Tool     result.Tool
-	// Fleet, if set, starts that many Shards to offer the load in this process's place. Run closes it.
-	Fleet  fleet.Launcher
-	Shards int
-	// Remote is true if they are on other machines, and so cannot reach what listens on this one's loopback.
-	Remote bool
+	// Generators offer the load. With nil, this process does.
+	Generators Generators
+	Fleet      fleet.Launcher
+	Shards     int
+	Remote     bool
 	// Earlier are whole trials of the same scenario, which are kept and not run again.
 	Earlier []result.Trial
 	// Details is how many of a trial's calls to record one by one.
 	Details int
-	// Store saves a profile under that name, beside the result, and returns the name that it got.
+	// Store saves a profile under that name, beside the result, and returns the name that it got. Only profiles need it.
 	Store func(name string, data []byte) (string, error)
-	// Progress, if set, hears a few times a second how things stand.
+
+	// Progress hears a few times a second how things stand.
 	Progress func(Progress)
-	// Note, if set, hears a line for each step of a long build.
+	// Note hears a line for each step of a long build or wait.
 	Note func(string)
-	// Began, if set, hears of each measured window before its load. totals may be called at any time after.
+	// Began hears of each measured window as its load begins. totals may be called at any time after.
 	Began func(p Progress, totals func() (result.Requests, *result.Histogram))
-	// Measured, if set, hears the result so far after each trial, while no load runs.
+	// Measured hears the result so far after each trial, while no load runs.
 	Measured func(*result.Result, Progress)
-	// Partial, if set, hears the same at every PartialEvery of a trial, with that trial as far as it has come.
+	// Partial hears the same at every PartialEvery of a trial, with that trial as far as it has come, marked as interrupted.
 	Partial      func(*result.Result)
 	PartialEvery time.Duration
 
-	feeds map[string]payload.Feed
-	// tokens are those that Check read from files.
+	// Check fills these in. tokens are those that it read from files.
+	feeds  map[string]payload.Feed
 	tokens secret.Set
-	// fingerprint is empty unless Fingerprint was called, and shardFingerprint unless the result is a shard's.
-	fingerprint, shardFingerprint string
-	cores                         cores
-	builds                        builds
-	shards                        *fleet.Fleet // nil unless they have been launched
+	// fingerprint is empty unless Fingerprint was called, and shard is nil unless the result is one to merge with others.
+	fingerprint string
+	shard       *result.Shard
 }
 
-// Planned returns the variant and the role of each search and each planned trial, in order.
-func (l *Lab) Planned() (all []Progress) {
-	for _, s := range l.searches(nil) {
-		all = append(all, Progress{Variant: s.variant, Role: result.RoleSearch})
+// Generators make the generator of each target that a run brings up.
+type Generators interface {
+	// Start follows the builds, and the pinning of this process. Close follows it, even after an error.
+	Start(ctx context.Context, note func(string)) error
+	NewGenerator(generate.Plan) generate.Generator
+	Close() error
+	// Spread says how many processes divide a load, and whether they are on other machines.
+	Spread() (processes int, remote bool)
+}
+
+type inProcess struct{}
+
+func (inProcess) Start(context.Context, func(string)) error          { return nil }
+func (inProcess) NewGenerator(plan generate.Plan) generate.Generator { return load.NewGenerator(plan) }
+func (inProcess) Close() error                                       { return nil }
+func (inProcess) Spread() (int, bool)                                { return 1, false }
+
+func (l *Lab) generators() Generators {
+	if l.Generators == nil {
+		return inProcess{}
 	}
-	for _, planned := range l.Scenario.Trials() {
-		target := l.Scenario.Targets[planned.Target]
-		p := Progress{Variant: target.Variant(), Role: l.role(target)}
-		if planned.Profile {
-			p.Role = result.RoleProfile
-		} else if planned.Peers != nil {
-			p.Role = result.RoleLatency
+	return l.Generators
+}
+
+// Progress is the state of a run.
+type Progress struct {
+	Target        string
+	Variant       result.Variant
+	Role          result.Role
+	Trial, Trials int // from 1; a search does not know how many it will take
+	// Step is what is being done, such as "building", or is empty while measuring.
+	Step string
+	generate.Progress
+}
+
+// reporter returns what passes on the snapshots of a step, or nil if no one listens.
+func (l *Lab) reporter(p Progress, step string) func(generate.Progress) {
+	if l.Progress == nil {
+		return nil
+	}
+	return func(snapshot generate.Progress) {
+		p.Step, p.Progress = step, snapshot
+		l.Progress(p)
+	}
+}
+
+// report tells of a step that has no snapshots.
+func (l *Lab) report(p Progress, step string) {
+	if tell := l.reporter(p, step); tell != nil {
+		tell(generate.Progress{})
+	}
+}
+
+func (l *Lab) note(text string) {
+	if l.Note != nil {
+		l.Note(text)
+	}
+}
+
+// Check finds the faults that need no server to show. It comes before Run.
+func (l *Lab) Check(ctx context.Context) error {
+	s := l.Scenario
+	if err := l.loadFeeds(); err != nil {
+		return err
+	}
+	if err := l.start().Check(time.Now(), s.Targets[0].Warmup, s.Targets[0].Ramp()); err != nil {
+		return err
+	}
+	source := payload.NewSource(s.Seed, l.feeds)
+	defer source.Close()
+	for _, target := range s.Targets {
+		err := l.checkTarget(ctx, target, source)
+		for _, token := range source.Secrets() {
+			l.tokens.Add(token)
 		}
-		all = append(all, p)
+		l.tokens = l.tokens.Compact()
+		if err != nil {
+			return l.about(target, l.scrubbed(err))
+		}
 	}
-	return all
+	if err := s.CheckFeeds(); err != nil {
+		return err
+	}
+	return l.describeShard()
+}
+
+func (l *Lab) checkTarget(ctx context.Context, target *scenario.Target, source *payload.Source) error {
+	if err := deploy.Check(target); err != nil {
+		return err
+	}
+	if target.PID != 0 {
+		if err := observe.Check(target.PID); err != nil {
+			return spec.Errorf("--pid: %w", err)
+		}
+	}
+	// A target's own commands may be what writes its schema, certificates or token.
+	if target.Build.Args != nil || target.BeforeTrial.Args != nil {
+		return nil
+	}
+	plan, err := l.plan(target)
+	if err != nil {
+		return err
+	}
+	for i := range plan.Groups {
+		if err := plan.Groups[i].Check(ctx, source); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *Lab) loadFeeds() error {
+	processes, _ := l.generators().Spread()
+	shares := max(l.Scenario.Shard.Count, processes)
 	l.feeds = map[string]payload.Feed{}
 	for name, given := range l.Scenario.Feeds {
 		table, err := feed.Load(given.File)
 		if err != nil {
 			return spec.Errorf("feed %s: %w", name, err)
 		}
+		if given.Order == "once" && table.Len() < shares {
+			return spec.Errorf("feed %s has too few rows to use once in %d shards; add rows, or use fewer shards", name, shares)
+		}
 		l.feeds[name] = payload.Feed{Table: table, Order: given.Order}
 	}
 	return nil
 }
 
-// Check finds the faults that need no server to show. It comes before Run.
-func (l *Lab) Check(ctx context.Context) error {
-	if err := l.loadFeeds(); err != nil {
-		return err
+// plan returns what a generator needs to know of a target, as far as the scenario says it.
+func (l *Lab) plan(target *scenario.Target) (generate.Plan, error) {
+	plan := generate.Plan{
+		Feeds:       l.feeds,
+		Secrets:     slices.Concat(target.Secrets, l.tokens),
+		Seed:        l.Scenario.Seed,
+		Share:       l.Scenario.Shard,
+		Warmup:      target.Warmup,
+		UntilSteady: target.UntilSteady,
 	}
-	if err := cmp.Or(l.checkFleet(), l.checkShardFeeds(), l.checkStart(time.Now())); err != nil {
-		return err
+	for i := range target.Groups {
+		g, err := l.group(&target.Groups[i])
+		if err != nil {
+			return plan, err
+		}
+		plan.Groups = append(plan.Groups, g)
 	}
-	source := payload.NewSource(l.Scenario.Seed, l.feeds)
-	defer source.Close()
-	for _, target := range l.Scenario.Targets {
-		if err := cmp.Or(target.Available(), checkPinning(target)); err != nil {
-			return l.about(target, err)
-		}
-		if target.PID != 0 {
-			if _, err := probe.Attach(target.PID); err != nil && !errors.Is(err, probe.ErrUnsupported) {
-				return l.about(target, spec.Errorf("--pid: %w", err))
-			}
-		}
-		// A target's own commands may be what writes its schema, certificates or token.
-		if target.Build.Args != nil || target.BeforeTrial.Args != nil {
-			continue
-		}
-		for i := range target.Groups {
-			group := &target.Groups[i]
-			d, err := l.driver(group)
-			if err == nil {
-				_, err = tlsConfig(group, d)
-			}
-			if err == nil {
-				err = d.Check(ctx, &driver.Setup{Group: group, Source: source})
-			}
-			if err != nil {
-				return l.about(target, l.scrubbedOutside(source, err))
-			}
-		}
-	}
-	l.tokens = l.withTokens(nil, source)
-	if err := l.Scenario.CheckFeeds(); err != nil {
-		return err
-	}
-	return l.fingerprintShard()
+	return plan, nil
 }
 
-func (l *Lab) driver(group *spec.Group) (*driver.Driver, error) {
-	i := slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return slices.Contains(d.Schemes, group.Scheme) })
+func (l *Lab) group(g *spec.Group) (generate.Group, error) {
+	i := slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return slices.Contains(d.Schemes, g.Scheme) })
 	if i < 0 {
-		return nil, spec.Errorf("this command has no protocol for %s://; see rpclab list protocols", group.Scheme)
+		return generate.Group{}, spec.Errorf("this command has no protocol for %s://; see rpclab list protocols", g.Scheme)
 	}
-	return &l.Drivers[i], nil
+	return generate.Group{Group: *g, Driver: &l.Drivers[i]}, nil
 }
+
+func (l *Lab) start() generate.Start { return generate.Start{At: l.Scenario.StartAt, Note: l.Note} }
 
 // about names the target in an error, where there are several.
 func (l *Lab) about(target *scenario.Target, err error) error {
@@ -153,77 +227,7 @@ func (l *Lab) about(target *scenario.Target, err error) error {
 	return fmt.Errorf("%s: %w", target.Variant(), err)
 }
 
-// Run runs every trial. When ctx ends, so does the load, and what was measured is kept.
-func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
-	s := l.Scenario
-	r := &result.Result{
-		Format: result.Format, Tool: l.Tool, Host: host.Describe(), Scenario: s.Stored(), Command: s.CommandLine(), Fingerprint: l.fingerprint, Shard: l.shard(),
-		Targets: s.Names(), Baselines: s.Baselines, Omitted: s.Omitted, Sweep: s.Sweep, Trials: append([]result.Trial{}, l.Earlier...),
-	}
-	err := l.runTrials(ctx, r)
-	r.Complete = err == nil
-	l.judge(r)
-	return r, l.scrubbedOutside(nil, err)
-}
-
-func (l *Lab) runTrials(ctx context.Context, r *result.Result) error {
-	if err := host.Require(ctx, l.Scenario.Require); err != nil {
-		return ended(ctx, err)
-	}
-	defer l.builds.remove()
-	if err := l.build(ctx); err != nil {
-		return err
-	}
-	process.ReleaseProgramPages()
-	unpin, err := l.pin()
-	if err != nil {
-		return err
-	}
-	defer unpin()
-	if err := l.reach(ctx); err != nil {
-		return err
-	}
-	dismiss, err := l.launch(ctx)
-	defer dismiss()
-	if err != nil {
-		return err
-	}
-	if err := l.buildWithProfiles(ctx, r); err != nil {
-		return err
-	}
-	if err := l.findCapacities(ctx, r); err != nil {
-		return err
-	}
-	return l.runRounds(ctx, r)
-}
-
-// reach tries each running server of a comparison, so that a fault in the last shows before the first is measured.
-func (l *Lab) reach(ctx context.Context) error {
-	for _, target := range l.Scenario.Targets[:len(l.Scenario.Names())] {
-		if len(l.Scenario.Targets) == 1 || l.Remote || target.Start.Args != nil || target.Services != nil || target.BeforeTrial.Args != nil {
-			continue
-		}
-		source := payload.NewSource(l.Scenario.Seed, l.feeds)
-		g, err := l.newGroup(ctx, target, &target.Groups[0], source)
-		if err == nil {
-			err = g.prepare(ctx)
-		}
-		if err == nil {
-			err = g.open(ctx, 1, 1, nil)
-		}
-		source.Close()
-		if err != nil {
-			return l.about(target, l.scrubbedOutside(source, ended(ctx, err)))
-		}
-		g.close()
-	}
-	return nil
-}
-
-// ended returns why ctx ended, if it did, and else err. A step that was cut short fails in many ways.
-func ended(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
-		return cause
-	}
-	return err
+// scrubbed is for an error from outside any session.
+func (l *Lab) scrubbed(err error) error {
+	return generate.Scrubber{Secrets: slices.Concat(l.Scenario.Secrets(), l.tokens), Feeds: l.feeds}.Err(err)
 }

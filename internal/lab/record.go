@@ -1,152 +1,194 @@
 package lab
 
 import (
-	"cmp"
 	"errors"
 	"maps"
+	"net"
 	"slices"
-	"time"
 
-	"rpclab/internal/engine"
-	"rpclab/internal/protocol"
+	"rpclab/internal/analysis/explain"
+	"rpclab/internal/catalog"
+	"rpclab/internal/deploy"
+	"rpclab/internal/deploy/proxy"
+	"rpclab/internal/generate"
+	"rpclab/internal/observe"
+	"rpclab/internal/scenario"
 	"rpclab/result"
 )
 
-// record fills in a trial from the tallies of its groups. cause is what ended it early, if anything did.
-func (t *trial) record(out *result.Trial, timeline *engine.Timeline, tallies []*engine.Tally, cause error) {
-	total := &engine.Tally{}
-	var windows []time.Duration // by call: that of its group, which may end before the trial
-	for i, g := range t.groups {
-		total.Append(tallies[i])
-		g.window = tallies[i].Window
-		windows = append(windows, slices.Repeat([]time.Duration{g.window}, len(g.Calls))...)
-		out.Groups = append(out.Groups, g.describe(t.target))
-		out.Stages = append(out.Stages, stages(g, tallies[i])...)
-		out.Generator.Workers += g.pool.Workers
+// record completes the generator's half of a trial. cause is what ended it early, if anything did.
+func (s *session) record(m *generate.Measurement, seen *observe.Observation, cause error) {
+	t := m.Trial
+	t.Role = s.label.Role
+	t.Round = s.round
+	recordTarget(t, s.deployment, s.label.Variant.Point)
+	if s.capacity > 0 {
+		t.Load.CapacityRPS = s.capacity
+		t.Load.Multiple = s.lab.Scenario.Targets[s.target].Groups[0].Shape.Peak()
 	}
-	total.Links.Merge(&t.unmeasured.Links)
+	if s.measured { // the warm-up belongs to the first trial alone
+		t.Load.WarmupS = 0
+		t.Load.UntilSteady = false
+	} else {
+		generate.RecordWarmup(t, s.warmup)
+	}
+	recordServers(m, s.deployment, seen)
+	if t.Held != nil && !seen.Bypassed {
+		s.held.record(t)
+	}
+	if errors.As(cause, new(deploy.ExitError)) {
+		t.Interrupted = true
+		generate.Warn(t, result.ServerExited, "The load was stopped, because %v", cause)
+	}
+	auditDeployment(t, s.deployment)
+	if t.Held != nil {
+		t.Held.Summarize()
+	}
+	generate.Derive(t)
+	s.scrubber().Trial(t)
+}
 
-	out.Target = t.target.Name
-	out.URL = t.url()
-	out.Stack = t.target.Stack
-	out.Settings = map[string]string{}
-	t.recordStack(out)
-	maps.Copy(out.Settings, t.target.Settings)
-	if t.target.Relay != nil {
-		maps.Copy(out.Settings, t.target.Relay.Given)
+// explain follows the record. A search's trials are overloaded on purpose, so nothing in them is a fault.
+func (s *session) explain(t *result.Trial) {
+	if t.Role == result.RoleSearch {
+		return
 	}
-	maps.Copy(out.Settings, t.variant().Point)
-	out.Load, out.Protocol = out.Groups[0].Load, out.Groups[0].Protocol
-	if len(out.Groups) == 1 {
-		out.Groups = nil
+	if slices.Contains(s.profiles, scenario.ProfileTiming) && t.Timing == nil && t.Requests.OK > 0 {
+		remedy := "Have it send one, such as: Server-Timing: handler;dur=1.2"
+		if s.deployment.Target.IsStack {
+			remedy = "Of the stacks, those of HTTP and gRPC in Go send one, for unary calls."
+		}
+		generate.Warn(t, result.ProbeUnavailable,
+			"No response had a Server-Timing header or trailer, so the server's parts of the latency are not known. %s", remedy)
 	}
-	out.Role = t.role
-	if t.capacity > 0 {
-		out.Load.CapacityRPS = t.capacity
-		out.Load.Multiple = t.Scenario.Targets[t.Target].Groups[0].Shape.Peak()
+	t.Explanation = explain.Trial(t)
+	if t.Explanation == nil {
+		return
 	}
-	t.recordWarmup(out)
-	t.replicas = total.Replicas
-	t.recordProxy(out)
-	out.Round = t.Round
-	out.StartedAt = timeline.StartedAt
-	out.Interrupted = total.Interrupted || errors.As(cause, new(serverExit))
-	out.DurationS = total.Window.Seconds()
-	out.ElapsedS = total.Elapsed.Seconds()
-	out.Metrics = total.Total().Figures(total.Window)
-	out.Series = timeline.Series()
-	out.WarmupRequests = t.unmeasured.Total().Requests.Sent
-	out.Errors = total.Errors
-	out.Bytes = total.Bytes
-	derive(out)
-
-	names := t.target.CallNames()
-	if slices.ContainsFunc(names, func(name string) bool { return name != "" }) {
-		out.Calls = map[string]result.Metrics{}
-		for i, name := range names {
-			out.Calls[name] = total.Kinds[i].Figures(windows[i])
+	for _, f := range t.Explanation.Findings {
+		if f.Kind == result.Leak {
+			generate.Warn(t, result.MemoryGrows,
+				"%s That is a leak, or else a cache, a queue or a heap that has yet to fill: run for longer to tell.", f.Evidence)
 		}
 	}
-	for _, s := range total.Samples {
-		out.Samples = append(out.Samples, result.Sample{Call: names[s.Kind], Status: s.Status, Error: s.Error, Response: s.Response})
-	}
-	out.Details = total.Details
-	slices.SortFunc(out.Details, func(a, b result.Detail) int { return cmp.Compare(a.End, b.End) })
-	recordConnections(out, total)
-	t.recordHeld(out, total.Holding)
-	out.Network = network(total, timeline)
-	out.Timing = timing(&total.Timing, t.secrets())
-	out.Generator.Stalls = stalls(total.Stalls)
-	g := &out.Generator
-	g.CPUs = t.cores.generator
-	g.Busy = total.Busy
-	g.Lateness = total.Lateness.Summary()
-	g.Waited = total.Waited
-	g.WaitS = total.Wait
-	g.LatenessTimes = total.Lateness
-
-	if errors.As(cause, new(serverExit)) {
-		warn(out, result.ServerExited, "The load was stopped, because %v", t.scrubbed(cause))
-	}
-	t.audit(out, tallies, total)
-	t.scrub(out)
 }
 
-// derive adds the figures that follow from a trial's others.
-func derive(out *result.Trial) {
-	if !slices.ContainsFunc(out.Loads(), func(l result.Load) bool { return l.Stages > 0 }) && !out.OnlyStreams() {
-		out.RPSVariation = out.Series.Variation(out.DurationS)
-	}
-	// Until it was cancelled, a call on one thread can have used no more CPU than the time that had passed.
-	if each, ok := out.ServerCPUPerRequest(); ok && out.Load.CancelAfterS > 0 && out.Statuses[protocol.StatusCancelled] == out.Requests.Sent {
-		out.OverrunMS = new(1000 * max(each-out.Load.CancelAfterS, 0))
-	}
-}
-
-// url is the one call's, or where there are several, the server's.
-func (t *trial) url() string {
-	first := t.groups[0]
-	if len(t.groups) == 1 && len(first.Calls) == 1 {
-		return first.Calls[0].URL
-	}
-	return t.target.Secrets.Hide(first.Scheme + "://" + first.Authority)
-}
-
-func stages(g *group, tally *engine.Tally) (all []result.Stage) {
-	model := result.ClosedLoop
-	if g.Open {
-		model = result.OpenLoop
-	}
-	var start time.Duration
-	for i, name := range g.StageNames {
-		counts, planned := tally.Total(), g.Shape[i]
-		if len(tally.Stages) > 0 {
-			counts = &tally.Stages[i]
+func recordTarget(t *result.Trial, d *deploy.Deployment, point result.Point) {
+	target := d.Target
+	stack, _ := catalog.Find(target.Stack)
+	t.Target = target.Name
+	t.Stack = target.Stack
+	t.StackCaveat = stack.Caveat
+	for _, server := range d.Servers {
+		if server.IsMain() {
+			t.StackRuntime = server.Runtime
 		}
-		length := min(planned.Length, tally.Window-start)
-		if length <= 0 {
-			break
-		}
-		all = append(all, result.Stage{
-			Group: g.Name, Name: name, StartS: start.Seconds(), DurationS: length.Seconds(), Model: model, From: planned.From,
-			To: planned.From + (planned.To-planned.From)*(float64(length)/float64(planned.Length)), Metrics: counts.Figures(length),
-		})
-		start += planned.Length
 	}
-	return all
+	t.Settings = map[string]string{}
+	maps.Copy(t.Settings, target.Settings)
+	if target.Relay != nil {
+		maps.Copy(t.Settings, target.Relay.Given)
+	}
+	maps.Copy(t.Settings, point)
 }
 
-func recordConnections(out *result.Trial, total *engine.Tally) {
-	c := result.Connections{Failed: total.Links.Failed, Resumed: total.Links.Resumed, StreamLimit: total.StreamLimit, BlockedS: total.Blocked.Seconds()}
-	var carried int64
-	out.Addresses = map[string]result.Address{}
-	for address, opened := range total.Links.Opened {
-		out.Addresses[address] = result.Address{Connections: opened, Requests: total.Carried[address]}
-		c.Opened += opened
-		carried += total.Carried[address]
+// recordServers adds what was seen of the servers, unless they did work that the measurement does not count.
+func recordServers(m *generate.Measurement, d *deploy.Deployment, seen *observe.Observation) {
+	t := m.Trial
+	t.Unwatched = seen.Unwatched
+	if m.LostShards > 0 {
+		t.Proxy = nil
+		if seen.Server != nil || seen.Services != nil || seen.Insights != nil {
+			generate.Warn(t, result.ProbeUnavailable,
+				"The server's figures are left out, as they hold the work of calls that only a lost shard counted.")
+		}
+		return
 	}
-	if carried > 0 {
-		c.Reuse = new(float64(total.Reused) / float64(carried))
+	t.Server = seen.Server
+	t.Services = seen.Services
+	t.Insights = seen.Insights
+	t.Warnings = slices.Concat(seen.Warnings, t.Warnings)
+	if d.Target.Via == "" {
+		return
 	}
-	out.Connections = c
+	t.Proxy = &result.Proxy{Name: d.Target.Via, Balance: d.Target.Balance}
+	for _, server := range d.Servers {
+		if server.Replica == nil {
+			continue
+		}
+		i := len(t.Proxy.Replicas)
+		replica := result.Replica{Name: server.Name, Backup: server.Replica.Backup}
+		if i < len(seen.Replicas) {
+			replica.Process = seen.Replicas[i].Process
+			replica.Killed = server.Killed() && seen.Replicas[i].Ended
+		}
+		if i < len(m.Replicas) {
+			replica.OK, replica.Failed = m.Replicas[i].OK, m.Replicas[i].Failed
+		}
+		if d.Target.Balance == proxy.Weighted && !replica.Backup {
+			replica.Weight = server.Replica.Weight
+		}
+		t.Proxy.Replicas = append(t.Proxy.Replicas, replica)
+	}
+}
+
+func (h heldConnections) record(t *result.Trial) {
+	// If the trial does not count them all, their memory would be laid on those that it does.
+	if t.Held.Standing == h.standing {
+		t.Held.Server = h.memory
+	}
+	if h.elsewhere {
+		generate.Warn(t, result.ProbeUnavailable, "There is no memory per connection for the server, as a proxy or another process "+
+			"holds some or all of the connections. Give the --pid of that one, or of the parent of all that accept.")
+	}
+}
+
+// auditDeployment warns of what was done to the servers, and of where they ran.
+func auditDeployment(t *result.Trial, d *deploy.Deployment) {
+	for _, event := range t.Events {
+		if event.Error != "" {
+			generate.Warn(t, result.EventFailed, "The trial did not go as planned, because the event %q failed: %s", event.Action, event.Error)
+		}
+	}
+	if missed := len(d.Target.Events) - len(t.Events); missed > 0 && !t.Interrupted {
+		generate.Warn(t, result.EventFailed,
+			"The trial did not go as planned, because it ended before %d of its events. Make it longer, or bring them forward.", missed)
+	}
+	if d.Target.Pin == scenario.PinFree && d.Target.Start.Args != nil {
+		generate.Warn(t, result.SharedCores, "The server was left free to use every core, the generator's too, "+
+			"so each may have slowed the other. Go by its CPU per request as well as its throughput.")
+	} else if d.SharesCores() {
+		generate.Warn(t, result.SharedCores, "The server and the generator could not be given cores of their own, so each slowed the other. "+
+			"Use a Linux machine with two cores or more, leave one out of --cpus, or go by the server's CPU per request.")
+	}
+}
+
+// loadSeen says where a load went, for the probes to tell who served it.
+func loadSeen(d *deploy.Deployment, summary *generate.Summary) observe.Load {
+	groups := d.Target.Groups
+	load := observe.Load{Successes: summary.Requests.OK, OneServer: len(groups) == 1 && d.Target.Services == nil}
+	for i := range groups {
+		network := "tcp"
+		if groups[i].OverQUIC() {
+			network = "udp"
+		}
+		if !slices.Contains(load.Networks, network) {
+			load.Networks = append(load.Networks, network)
+		}
+		if direct := d.Direct[i]; direct != nil { // where rpclab's own proxy sends the load
+			load.Addresses = append(load.Addresses, direct.Addresses...)
+		} else if len(summary.Addresses) == 0 {
+			load.Addresses = append(load.Addresses, groups[i].Addresses...)
+		}
+	}
+	if load.Addresses != nil {
+		return load
+	}
+	for _, address := range slices.Sorted(slices.Values(summary.Addresses)) {
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			address = "unix:" + address
+		}
+		load.Addresses = append(load.Addresses, address)
+	}
+	return load
 }

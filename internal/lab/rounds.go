@@ -2,94 +2,132 @@ package lab
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/generate"
 	"rpclab/internal/scenario"
-	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
 // runRounds runs the planned trials that the result does not hold yet.
-func (l *Lab) runRounds(ctx context.Context, r *result.Result) error {
-	plan := l.Scenario.Trials()
-	for i, planned := range plan {
-		target := l.Scenario.Targets[planned.Target]
-		t := &trial{Lab: l, Trial: planned, number: i + 1, total: len(plan), role: l.role(target), share: l.Scenario.Shard, startAt: l.Scenario.StartAt}
-		t.probes.watches = !l.Scenario.Unwatched
-		if planned.Profile {
-			t.role = result.RoleProfile
-		}
-		if planned.Profile || !l.Scenario.Profiles() {
-			t.probes.slow = l.Scenario.Profile
-		}
-		switch {
-		case planned.Peers != nil:
-			rate := l.commonRate(r, planned.Peers)
-			if l.throughput(r, planned.Target) == 0 {
-				continue // no call succeeded, which the result already shows
-			}
-			t.role = result.RoleLatency
-			t.adjust = func(g *spec.Group) { g.Open, g.Shape = true, pace.Steady(rate, g.Shape.Length()) }
-		case target.Groups[0].Relative:
-			t.capacity = *capacityOf(r, searchedAs(target)).RPSLow
-			t.adjust = func(g *spec.Group) { g.Relative, g.Shape = false, g.Shape.Times(t.capacity/g.CallsPerArrival()) }
-		}
-		if slices.ContainsFunc(r.Whole(target.Variant(), t.role), func(done *result.Trial) bool { return done.Round == planned.Round }) {
+func runRounds(ctx context.Context, r *run) error {
+	trials := r.Scenario.Trials()
+	for i, planned := range trials {
+		if !isDue(r, planned) {
 			continue
 		}
-		t.partial = t.savePartial(r)
-		err := t.serve(ctx, func(ctx context.Context) error {
-			measured, err := t.measure(ctx)
-			t.recordShard(r.Shard, measured)
-			l.keep(r, t, measured)
-			return err
-		})
-		if err != nil {
-			return l.about(target, err)
+		p := purposeOf(r, planned)
+		p.label.Trial, p.label.Trials = i+1, len(trials)
+		if err := runTrial(ctx, r, p); err != nil {
+			return r.about(r.Scenario.Targets[planned.Target], err)
 		}
-		l.announce(r, t)
 	}
 	return nil
 }
 
-// Searches returns how many searches for a capacity come before the rounds.
-func (l *Lab) Searches() int { return len(l.searches(nil)) }
-
-// keep adds a trial to the result, if there is one.
-func (l *Lab) keep(r *result.Result, t *trial, measured *result.Trial) {
-	if measured != nil {
-		r.Trials, t.kept = append(r.Trials, *measured), true
-	}
-	if measured != nil && t.lost != nil {
-		r.Warnings = append(r.Warnings, result.Warning{Code: result.Incomplete, Message: fmt.Sprintf(
-			"The last trial was stopped, and its figures are of %d of its %d shards. The cause was in %v", len(measured.Merged.Shards), t.Shards, t.lost)})
-	}
-}
-
-func (l *Lab) announce(r *result.Result, t *trial) {
-	if l.Measured != nil && t.kept {
-		l.Measured(r, t.progress(""))
-	}
-}
-
-// role is that of a trial under the target's own load.
-func (l *Lab) role(target *scenario.Target) result.Role {
+// roleOf says what a planned trial is for.
+func roleOf(s *scenario.Scenario, planned scenario.Trial) result.Role {
 	switch {
-	case l.Scenario.Mode == scenario.Run:
+	case planned.Profile:
+		return result.RoleProfile
+	case planned.Peers != nil:
+		return result.RoleLatency
+	case s.Mode == scenario.Run:
 		return result.RoleRun
-	case target.Groups[0].Offer().Paced():
+	case s.Targets[planned.Target].Groups[0].Offer().Paced():
 		return result.RoleLatency
 	}
 	return result.RoleSaturation
 }
 
+func isDue(r *run, planned scenario.Trial) bool {
+	target := r.Scenario.Targets[planned.Target]
+	if planned.Peers != nil && throughput(r.result, target) == 0 {
+		return false // no call succeeded, which the result already shows
+	}
+	done := r.result.Whole(target.Variant(), roleOf(r.Scenario, planned))
+	return !slices.ContainsFunc(done, func(t *result.Trial) bool { return t.Round == planned.Round })
+}
+
+// purposeOf settles what a planned trial leaves to those before it: a common rate, or a capacity.
+func purposeOf(r *run, planned scenario.Trial) purpose {
+	s := r.Scenario
+	target := s.Targets[planned.Target]
+	p := purpose{
+		target:    planned.Target,
+		seed:      planned.Seed,
+		label:     Progress{Variant: target.Variant(), Role: roleOf(s, planned)},
+		round:     planned.Round,
+		unwatched: s.Unwatched,
+		store:     r.Store,
+	}
+	if planned.Profile || !s.Profiles() {
+		p.profiles = s.Profile
+	}
+	switch {
+	case planned.Peers != nil:
+		rate := commonRate(r.result, s, planned.Peers)
+		p.adjust = func(t *scenario.Target) {
+			g := &t.Groups[0]
+			g.Open = true
+			g.Shape = pace.Steady(rate, g.Shape.Length())
+		}
+	case target.Groups[0].Relative:
+		p.capacity = *capacityOf(r.result, searchedAs(target)).RPSLow
+		p.adjust = func(t *scenario.Target) {
+			g := &t.Groups[0]
+			g.Relative = false
+			g.Shape = g.Shape.Times(p.capacity / g.CallsPerArrival())
+		}
+	}
+	return p
+}
+
+// runTrial measures a target once, on servers of its own.
+func runTrial(ctx context.Context, r *run, p purpose) error {
+	var label Progress
+	err := r.serve(ctx, p, func(ctx context.Context, s *session) error {
+		label = s.label
+		w := r.window(s, p.seed)
+		if r.Partial != nil {
+			w.PartialEvery = r.PartialEvery
+			w.Partial = func(m *generate.Measurement) {
+				recordShard(r.result.Shard, m, w.Start)
+				soFar := *r.result
+				soFar.Trials = append(slices.Clip(soFar.Trials), *m.Trial)
+				r.Partial(&soFar)
+			}
+		}
+		m, err := s.measure(ctx, w)
+		if m != nil {
+			recordShard(r.result.Shard, m, w.Start)
+			r.keep(m)
+		}
+		return err
+	})
+	if err == nil {
+		r.announce(label)
+	}
+	return err
+}
+
+// recordShard adds what a trial has shown to the result's shard, which may be nil.
+func recordShard(shard *result.Shard, m *generate.Measurement, start generate.Start) {
+	if shard == nil {
+		return
+	}
+	start.RecordSkew(m)
+	shard.Whole = m.Shard.Whole
+	shard.WindowsS = m.Shard.WindowsS
+	shard.RSSPeakBytes = m.Shard.RSSPeakBytes
+	shard.StartSkewMS = m.Shard.StartSkewMS
+}
+
 // throughput returns the median of the arrivals a second that a target took at saturation.
-func (l *Lab) throughput(r *result.Result, i int) float64 {
-	target := l.Scenario.Targets[i]
+func throughput(r *result.Result, target *scenario.Target) float64 {
 	var rates []float64
 	for _, t := range r.Whole(target.Variant(), result.RoleSaturation) {
 		rates = append(rates, t.RPS/target.Groups[0].CallsPerArrival())
@@ -98,14 +136,14 @@ func (l *Lab) throughput(r *result.Result, i int) float64 {
 }
 
 // commonRate has two digits, so that it can be typed again, and is often the same in another run.
-func (l *Lab) commonRate(r *result.Result, peers []int) float64 {
+func commonRate(r *result.Result, s *scenario.Scenario, peers []int) float64 {
 	slowest := math.Inf(1)
 	for _, i := range peers {
-		if rate := l.throughput(r, i); rate > 0 {
+		if rate := throughput(r, s.Targets[i]); rate > 0 {
 			slowest = min(slowest, rate)
 		}
 	}
-	rate := slowest * l.Scenario.LatencyAt
+	rate := slowest * s.LatencyAt
 	step := math.Pow(10, math.Floor(math.Log10(rate))-1)
 	return math.Floor(rate/step) * step
 }

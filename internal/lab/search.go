@@ -11,6 +11,7 @@ import (
 
 	"rpclab/internal/analysis/capacity"
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/generate"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 	"rpclab/result"
@@ -37,8 +38,7 @@ type Shortfall struct{ error }
 
 // search is the search for one target's capacity.
 type search struct {
-	*Lab
-	result  *result.Result
+	run     *run
 	index   int            // of the target
 	variant result.Variant // that its trials belong to
 	config  capacity.Config
@@ -57,33 +57,36 @@ func searchedAs(target *scenario.Target) result.Variant {
 }
 
 func capacityOf(r *result.Result, v result.Variant) *result.Capacity {
-	return &r.Capacity[slices.IndexFunc(r.Capacity, func(c result.Capacity) bool { return c.Target == v.Target && maps.Equal(c.Settings, v.Point) })]
+	i := slices.IndexFunc(r.Capacity, func(c result.Capacity) bool { return c.Target == v.Target && maps.Equal(c.Settings, v.Point) })
+	return &r.Capacity[i]
 }
 
-func (l *Lab) searches(r *result.Result) (all []*search) {
-	for i, target := range l.Scenario.Targets {
-		s := &search{Lab: l, result: r, index: i, variant: searchedAs(target), derived: target.Thresholds == nil}
+func searches(of *scenario.Scenario) (all []*search) {
+	for i, target := range of.Targets {
+		s := &search{index: i, variant: searchedAs(target), derived: target.Thresholds == nil}
 		s.config = capacity.Config{Thresholds: target.Thresholds, Trial: target.SearchTrial, MaxInFlight: target.Groups[0].MaxInFlight}
-		if l.Scenario.Mode != scenario.Capacity {
+		if of.Mode != scenario.Capacity {
 			s.config.Trial, s.config.Precision = roughTrial, roughPrecision
 		}
-		if l.Scenario.Searched(target) && !slices.ContainsFunc(all, func(other *search) bool { return other.variant.String() == s.variant.String() }) {
+		same := func(other *search) bool { return other.variant.String() == s.variant.String() }
+		if of.Searched(target) && !slices.ContainsFunc(all, same) {
 			all = append(all, s)
 		}
 	}
 	return all
 }
 
-// findCapacities runs the searches that the scenario calls for, each from where its trials in r leave off.
-func (l *Lab) findCapacities(ctx context.Context, r *result.Result) error {
-	all := l.searches(r)
+// findCapacities runs the searches that the scenario calls for, each from where its trials in the result leave off.
+func findCapacities(ctx context.Context, r *run) error {
+	all := searches(r.Scenario)
 	var unloaded []*result.Trial
 	for _, s := range all {
+		s.run = r
 		if !s.derived {
 			continue
 		}
 		// The threshold is shared, so it must suit the slowest before any search begins.
-		if err := s.run(ctx, 1); err != nil {
+		if err := s.advance(ctx, 1); err != nil {
 			return err
 		}
 		unloaded = append(unloaded, s.past()[0])
@@ -92,7 +95,7 @@ func (l *Lab) findCapacities(ctx context.Context, r *result.Result) error {
 		if s.derived {
 			s.config.Thresholds = []string{capacity.Derive(unloaded)}
 		}
-		err := s.run(ctx, -1)
+		err := s.advance(ctx, -1)
 		if len(s.past()) == 0 {
 			return err
 		}
@@ -101,11 +104,11 @@ func (l *Lab) findCapacities(ctx context.Context, r *result.Result) error {
 		found.Settings = s.variant.Point
 		found.Derived = s.derived
 		found.Complete = found.Complete && err == nil
-		r.Capacity = append(r.Capacity, found)
+		r.result.Capacity = append(r.result.Capacity, found)
 		if err != nil {
 			return err
 		}
-		if found.RPSLow == nil && l.Scenario.Mode != scenario.Capacity {
+		if found.RPSLow == nil && r.Scenario.Mode != scenario.Capacity {
 			return Shortfall{fmt.Errorf("%s has no capacity to take a multiple of. %s", s.variant, found.Evidence)}
 		}
 	}
@@ -114,7 +117,7 @@ func (l *Lab) findCapacities(ctx context.Context, r *result.Result) error {
 
 // past leaves out the trials that were kept but not judged, so that a resumed search runs them again.
 func (s *search) past() []*result.Trial {
-	return slices.DeleteFunc(s.result.Whole(s.variant, result.RoleSearch), func(t *result.Trial) bool { return t.Search == nil })
+	return slices.DeleteFunc(s.run.result.Whole(s.variant, result.RoleSearch), func(t *result.Trial) bool { return t.Search == nil })
 }
 
 // next returns the step that follows, unless the search is over or has had its most trials.
@@ -129,81 +132,105 @@ func (s *search) next(maximum int) (capacity.Step, bool) {
 	}
 }
 
-// run runs steps until the search is over or has had its most trials.
-func (s *search) run(ctx context.Context, maximum int) error {
+// advance takes steps until the search is over or has had its most trials.
+func (s *search) advance(ctx context.Context, maximum int) error {
 	for _, more := s.next(maximum); more; _, more = s.next(maximum) {
-		if err := s.runOnOneServer(ctx, maximum); err != nil {
+		if err := s.advanceOnOneServer(ctx, maximum); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// runOnOneServer runs steps over one pool of connections. It returns early if the server is to be started afresh.
-func (s *search) runOnOneServer(ctx context.Context, maximum int) error {
-	t := &trial{Lab: s.Lab, Trial: scenario.Trial{Target: s.index, Seed: s.Scenario.Seed}, role: result.RoleSearch, point: s.variant.Point}
-	t.probes.watches = !s.Scenario.Unwatched
-	t.adjust = func(g *spec.Group) {
-		g.Load = stepLoad(g, capacity.Step{Level: warmupConcurrency, Length: time.Second})
+// advanceOnOneServer takes steps over one pool of connections. It returns early if the server is to be started afresh.
+func (s *search) advanceOnOneServer(ctx context.Context, maximum int) error {
+	r := s.run
+	p := purpose{
+		target:    s.index,
+		seed:      r.Scenario.Seed,
+		label:     Progress{Variant: s.variant, Role: result.RoleSearch},
+		unwatched: r.Scenario.Unwatched,
+		adjust: func(t *scenario.Target) {
+			t.Events = nil // they are for the trials that follow
+			t.Groups[0].Load = stepLoad(&t.Groups[0], capacity.Step{Level: warmupConcurrency, Length: time.Second})
+		},
 	}
-	err := t.serve(ctx, func(ctx context.Context) error {
+	err := r.serve(ctx, p, func(ctx context.Context, up *session) error {
 		for step, more := s.next(maximum); more; step, more = s.next(maximum) {
-			if err := s.take(ctx, t, step); err != nil {
+			if err := s.letRecover(ctx, up, step); err != nil {
 				return err
 			}
-			s.announce(s.result, t)
-			if last := &s.result.Trials[len(s.result.Trials)-1]; t.target.Start.Args != nil && capacity.ExceededMemory(s.config, last) {
+			t, err := s.take(ctx, up, step)
+			if err != nil {
+				return err
+			}
+			r.announce(up.label)
+			if up.deployment.Target.Start.Args != nil && capacity.ExceededMemory(s.config, t) {
 				return nil
 			}
 		}
 		return nil
 	})
-	return s.about(s.Scenario.Targets[s.index], err)
+	return r.about(r.Scenario.Targets[s.index], err)
 }
 
-func (s *search) take(ctx context.Context, t *trial, step capacity.Step) error {
+// letRecover lets the server get over the last step, if the next needs that.
+func (s *search) letRecover(ctx context.Context, up *session, next capacity.Step) error {
 	past := s.past()
-	if t.kept && len(past) > 0 && (step.DrainFirst || past[len(past)-1].Connections.Failed > 0) {
-		if err := t.drain(ctx, past[0]); err != nil {
-			// The trial in which a server died says nothing of its rate, and --resume runs it again.
-			if last := past[len(past)-1]; last.Connections.Failed > 0 && ctx.Err() == nil {
-				last.Interrupted, last.Search = true, nil
-			}
-			return err
-		}
+	if !up.measured || len(past) == 0 {
+		return nil
 	}
-	t.Round = len(past) + 1
-	t.number = len(past) + 1
-	t.Seed = s.Scenario.Seed + uint64(len(past))
-	t.setLoad(0, stepLoad(&t.target.Groups[0], step))
-	measured, err := t.measure(ctx)
-	if measured == nil {
-		return err
+	last := past[len(past)-1]
+	if !next.DrainFirst && last.Connections.Failed == 0 {
+		return nil
 	}
-	if step.Open {
-		measured.Load.Rate = step.Level
+	err := drain(ctx, up, &past[0].Histograms.Latency)
+	// The trial in which a server died says nothing of its rate, and --resume runs it again.
+	if err != nil && last.Connections.Failed > 0 && ctx.Err() == nil {
+		last.Interrupted = true
+		last.Search = nil
 	}
-	switch {
-	case measured.Interrupted:
-		err = cmp.Or(err, errors.New("a trial of the search was cut short"))
-	case measured.Warned(result.FeedExhausted):
-		err = cmp.Or(err, spec.Errorf("a feed ran out during the search; add rows, or use it in sequential order, which starts over"))
-	case measured.Warned(result.GeneratorPaused): // it is kept but not judged, so the step runs again
-		s.pauses++
-		if s.pauses > maxPauses {
-			err = cmp.Or(err, fmt.Errorf("the generator stood still in %d trials of the search; free the machine, and continue with --resume", s.pauses))
-		}
-	case len(past) == 0 && measured.Requests.OK == 0:
-		err = cmp.Or(err, error(Shortfall{fmt.Errorf("no call succeeded, even one at a time: %s", commonest(measured.Errors))}))
-	default:
-		measured.Search = capacity.Judge(s.config, step, measured)
-	}
-	s.keep(s.result, t, measured)
 	return err
 }
 
-func commonest(counts map[string]int64) string {
-	return append(result.CommonestFirst(counts), "none could be sent")[0]
+// take measures one step, and adds its trial to the result.
+func (s *search) take(ctx context.Context, up *session, step capacity.Step) (*result.Trial, error) {
+	done := len(s.past())
+	up.round = done + 1
+	up.label.Trial = done + 1
+	w := s.run.window(up, up.seed+uint64(done))
+	w.Loads = []spec.Load{stepLoad(&up.deployment.Target.Groups[0], step)}
+	m, err := up.measure(ctx, w)
+	if m == nil {
+		return nil, err
+	}
+	if step.Open {
+		m.Trial.Load.Rate = step.Level
+	}
+	fault := s.judge(m.Trial, step, done == 0)
+	s.run.keep(m)
+	return m.Trial, cmp.Or(err, fault)
+}
+
+// judge gives a step's trial its verdict, or returns why the search cannot go on.
+func (s *search) judge(t *result.Trial, step capacity.Step, first bool) error {
+	switch {
+	case t.Interrupted:
+		return errors.New("a trial of the search was cut short")
+	case t.Warned(result.FeedExhausted):
+		return spec.Errorf("a feed ran out during the search; add rows, or use it in sequential order, which starts over")
+	case t.Warned(result.GeneratorPaused): // it is kept but not judged, so the step runs again
+		s.pauses++
+		if s.pauses > maxPauses {
+			return fmt.Errorf("the generator stood still in %d trials of the search; free the machine, and continue with --resume", s.pauses)
+		}
+	case first && t.Requests.OK == 0:
+		commonest := append(result.CommonestFirst(t.Errors), "none could be sent")[0]
+		return Shortfall{fmt.Errorf("no call succeeded, even one at a time: %s", commonest)}
+	default:
+		t.Search = capacity.Judge(s.config, step, t)
+	}
+	return nil
 }
 
 func stepLoad(g *spec.Group, step capacity.Step) spec.Load {
@@ -215,24 +242,31 @@ func stepLoad(g *spec.Group, step capacity.Step) spec.Load {
 
 // drain sends one call at a time until the server answers about as it did unloaded. It may still be
 // working on calls that were given up.
-func (t *trial) drain(ctx context.Context, unloaded *result.Trial) error {
-	base := &unloaded.Histograms.Latency
-	t.setLoad(0, stepLoad(&t.target.Groups[0], capacity.Step{Level: 1, Length: drainStep}))
-	began, heard := time.Now(), time.Now()
+func drain(ctx context.Context, up *session, unloaded *result.Histogram) error {
+	w := generate.Window{
+		Loads:    []spec.Load{stepLoad(&up.deployment.Target.Groups[0], capacity.Step{Level: 1, Length: drainStep})},
+		Seed:     up.seed,
+		Warmup:   drainStep,
+		Progress: up.lab.reporter(up.label, "draining"),
+	}
+	began := time.Now()
+	heard := began
 	for {
-		tried := t.practise(ctx, practice{Step: "draining", Seed: t.Seed, Length: drainStep})
-		if tried.OK > 0 || tried.FailedLinks == 0 {
+		tried, err := up.generator.Offer(ctx, w)
+		if err := generate.Ended(ctx, err); err != nil {
+			return err
+		}
+		if tried.Requests.OK > 0 || tried.FailedConnects == 0 {
 			heard = time.Now()
 		}
 		switch {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case tried.OK > 0 && tried.Latency.Quantile(0.5) <= 2*base.Quantile(0.9)+time.Millisecond:
+		case tried.Requests.OK > 0 && tried.Latency.Quantile(0.5) <= 2*unloaded.Quantile(0.9)+time.Millisecond:
 			return nil
 		case time.Since(heard) > maxSilence:
-			return fmt.Errorf("the server died during the search, or stopped listening: %s", tried.Failure)
+			return fmt.Errorf("the server died during the search, or stopped listening: %s", tried.ConnectFailure)
 		case time.Since(began) > maxDraining:
-			return fmt.Errorf("the server was still slow or failing %v after an overloaded trial, so the search cannot go on; restart it, and continue with --resume", maxDraining)
+			return fmt.Errorf("the server was still slow or failing %v after an overloaded trial, so the search cannot go on; "+
+				"restart it, and continue with --resume", maxDraining)
 		}
 	}
 }

@@ -1,0 +1,146 @@
+package lab
+
+import (
+	"context"
+
+	"rpclab/internal/deploy"
+	"rpclab/internal/generate"
+	"rpclab/internal/observe/host"
+	"rpclab/load"
+	"rpclab/result"
+)
+
+// run is what the trials of one run share.
+type run struct {
+	*Lab
+	result *result.Result
+	builds deploy.Builds
+	cores  deploy.Cores
+}
+
+// Run runs every trial. When ctx ends, so does the load, and what was measured is kept.
+func (l *Lab) Run(ctx context.Context) (*result.Result, error) {
+	r := l.newRun()
+	defer r.builds.Remove()
+	err := r.measureAll(ctx)
+	r.result.Complete = err == nil
+	judge(r.result, l.Scenario)
+	return r.result, l.scrubbed(err)
+}
+
+func (l *Lab) newRun() *run {
+	s := l.Scenario
+	r := &run{Lab: l}
+	r.builds.Note = l.note
+	r.builds.Began = func(target string) { l.report(Progress{Target: target}, "building") }
+	r.result = &result.Result{
+		Format:      result.Format,
+		Tool:        l.Tool,
+		Host:        host.Describe(),
+		Scenario:    s.Stored(),
+		Command:     s.CommandLine(),
+		Fingerprint: l.fingerprint,
+		Shard:       l.shard,
+		Targets:     s.Names(),
+		Baselines:   s.Baselines,
+		Omitted:     s.Omitted,
+		Sweep:       s.Sweep,
+		Trials:      append([]result.Trial{}, l.Earlier...),
+	}
+	return r
+}
+
+func (r *run) measureAll(ctx context.Context) error {
+	if err := host.Require(ctx, r.Scenario.Require); err != nil {
+		return generate.Ended(ctx, err)
+	}
+	if err := r.build(ctx); err != nil {
+		return err
+	}
+	r.cores = deploy.Divide(r.Scenario.Targets)
+	unpin, err := r.cores.PinSelf()
+	if err != nil {
+		return err
+	}
+	defer unpin()
+	if err := r.reach(ctx); err != nil {
+		return err
+	}
+	defer r.closeGenerators()
+	if err := r.generators().Start(ctx, r.note); err != nil {
+		return err
+	}
+	if err := buildWithProfiles(ctx, r); err != nil {
+		return err
+	}
+	if err := findCapacities(ctx, r); err != nil {
+		return err
+	}
+	return runRounds(ctx, r)
+}
+
+// closeGenerators cannot fail the run, as what was measured stands.
+func (r *run) closeGenerators() {
+	if err := r.generators().Close(); err != nil {
+		r.note("warning: " + r.scrubbed(err).Error())
+	}
+}
+
+// build builds the targets that need no profile.
+func (r *run) build(ctx context.Context) error {
+	for _, target := range r.Scenario.Targets {
+		if target.BuiltWith != nil {
+			continue
+		}
+		if err := r.builds.Build(ctx, target, nil); err != nil {
+			return r.about(target, generate.Ended(ctx, err))
+		}
+	}
+	return nil
+}
+
+// reach tries each running server of a comparison, so that a fault in the last shows before the first is measured.
+func (r *run) reach(ctx context.Context) error {
+	s := r.Scenario
+	if _, remote := r.generators().Spread(); remote || len(s.Targets) == 1 {
+		return nil
+	}
+	for _, target := range s.Targets[:len(s.Names())] {
+		if target.Start.Args != nil || target.Services != nil || target.BeforeTrial.Args != nil {
+			continue
+		}
+		plan, err := r.plan(target)
+		if err == nil {
+			g := load.NewGenerator(plan)
+			err = g.Reach(ctx)
+			g.Close()
+		}
+		if err != nil {
+			return r.about(target, generate.Ended(ctx, err))
+		}
+	}
+	return nil
+}
+
+// keep adds a measurement to the result.
+func (r *run) keep(m *generate.Measurement) {
+	r.result.Trials = append(r.result.Trials, *m.Trial)
+	if m.Incomplete != "" {
+		r.result.Warnings = append(r.result.Warnings, result.Warning{Code: result.Incomplete, Message: m.Incomplete})
+	}
+}
+
+func (r *run) announce(p Progress) {
+	if r.Measured != nil {
+		r.Measured(r.result, p)
+	}
+}
+
+// window returns the next measured window of a session whose trials are for the result.
+func (r *run) window(s *session, seed uint64) generate.Window {
+	w := generate.Window{Seed: seed, Details: r.Details, Start: r.start()}
+	if r.Began != nil {
+		w.Began = func(totals generate.Totals) { r.Began(s.label, totals) }
+	}
+	return w
+}

@@ -1,0 +1,307 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"rpclab/internal/deploy"
+	"rpclab/internal/engine"
+	"rpclab/internal/engine/dial"
+	"rpclab/internal/generate"
+	"rpclab/internal/observe"
+	"rpclab/internal/observe/scrape"
+	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
+	"rpclab/result"
+)
+
+// minOwned is the share of the held connections for which a server must have files, to be taken for the one that holds them.
+const minOwned = 0.9
+
+// purpose says which target to bring up, and what for.
+type purpose struct {
+	target int
+	seed   uint64 // of its data and its warm-up
+	// label has the variant and the role of its trials, and the number of the next.
+	label Progress
+	round int
+	// adjust, if set, changes the target before it is started.
+	adjust func(*scenario.Target)
+	// capacity is what its rates are multiples of, if they are.
+	capacity float64
+
+	unwatched bool
+	profiles  []string // the kinds that slow a server
+	store     func(name string, data []byte) (string, error)
+}
+
+// session is one target while it is up: its servers, the probes on them, and its generator. It serves one trial or,
+// in a search, several. Sessions share nothing, so any number can be open at once.
+type session struct {
+	purpose
+	lab        *Lab
+	deployment *deploy.Deployment
+	watch      *observe.Watch
+	plan       generate.Plan
+	generator  generate.Generator
+
+	held     heldConnections
+	warmup   *result.Warmup // if it ran until steady
+	measured bool           // it has had a trial
+}
+
+// heldConnections is what was seen of a server while it took the connections that it is to hold.
+type heldConnections struct {
+	standing int64
+	memory   *result.HeldMemory // nil if it is not known
+	// elsewhere is true if the server that is watched is not the one that holds them.
+	elsewhere bool
+}
+
+// serve brings a target up: started, connected and warm. It then calls use, whose context ends if a server does,
+// and takes the target down. use may serve another target meanwhile.
+func (r *run) serve(ctx context.Context, p purpose, use func(context.Context, *session) error) (err error) {
+	s, err := r.newSession(p)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	defer func() { err = s.scrubber().Err(err) }()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+
+	if err := s.start(ctx); err != nil {
+		return s.blame(ctx, err)
+	}
+	s.deployment.Guard(ctx, fail)
+	s.generator = r.generators().NewGenerator(s.plan)
+	if err := s.connect(ctx); err != nil {
+		return s.blame(ctx, err)
+	}
+	if err := s.warmUp(ctx); err != nil {
+		return err
+	}
+	return use(ctx, s)
+}
+
+// newSession starts nothing. The caller closes it.
+func (r *run) newSession(p purpose) (*session, error) {
+	options := deploy.Options{Cores: r.cores, Builds: &r.builds, Endpoints: !p.unwatched, Profiles: p.profiles}
+	d, err := deploy.New(r.Scenario, p.target, options)
+	if err != nil {
+		return nil, err
+	}
+	if p.adjust != nil {
+		p.adjust(d.Target)
+	}
+	p.label.Target = p.label.Variant.String()
+	s := &session{purpose: p, lab: r.Lab, deployment: d}
+	s.plan, err = r.plan(d.Target)
+	s.plan.Seed = p.seed
+	s.plan.Cores = generate.Cores{CPUs: r.cores.Generator, Workers: r.cores.Workers}
+	s.plan.AnyLoad = p.label.Role == result.RoleSearch
+	s.plan.Origin = generate.Origin{Target: p.target, ScenarioSeed: r.Scenario.Seed, Ports: d.Ports, Proxied: d.Target.Via != ""}
+	return s, err
+}
+
+// start starts the servers, attaches the probes, and leads the plan to the proxy if there is one.
+func (s *session) start(ctx context.Context) error {
+	d := s.deployment
+	s.lab.report(s.label, "starting")
+	if err := d.Start(ctx); err != nil {
+		return err
+	}
+	var servers []observe.Server
+	for _, server := range d.Servers {
+		servers = append(servers, toWatch(server, d.Target))
+	}
+	s.watch = observe.Attach(observe.Options{
+		Off:          s.unwatched,
+		Profiles:     s.profiles,
+		Syscalls:     slices.Contains(s.profiles, scenario.ProfileSyscalls),
+		TCP:          slices.Contains(s.profiles, scenario.ProfileTCP),
+		ReadProfiles: s.profileReader().read,
+	}, servers...)
+
+	proxy, err := d.StartProxy(ctx, deploy.Client{Endpoint: s.endpoint, AnyLoad: s.plan.AnyLoad, ReplicaTag: engine.ReplicaTag})
+	if proxy == nil || err != nil {
+		return err
+	}
+	s.watch.Add(toWatch(proxy, d.Target))
+	s.plan.Replicas = d.ReplicaAt
+	for i := range s.plan.Groups {
+		s.plan.Groups[i].Connection = d.Target.Groups[i].Connection
+		s.plan.Groups[i].Direct = d.Direct[i]
+	}
+	return nil
+}
+
+func (s *session) endpoint(ctx context.Context, given *spec.Group) (*dial.Endpoint, error) {
+	g, err := s.lab.group(given)
+	if err != nil {
+		return nil, err
+	}
+	return g.Resolve(ctx)
+}
+
+func (s *session) profileReader() profileReader {
+	reader := profileReader{store: s.store}
+	if len(s.lab.Scenario.Targets) > 1 {
+		reader.target = s.plan.Secrets.Scrub(s.label.Target)
+	}
+	return reader
+}
+
+func toWatch(s *deploy.Server, target *scenario.Target) observe.Server {
+	w := observe.Server{
+		Name:         s.Name,
+		Title:        s.Title(),
+		PID:          s.PID,
+		CPUs:         s.CPUs,
+		Endpoints:    scrape.Config(s.Endpoints),
+		OwnEndpoints: target.IsStack,
+		NoProfiles:   s.NoProfiles,
+		ReadyAt:      s.Address,
+	}
+	if s.Started() {
+		w.Exited = s.Exited
+	}
+	switch {
+	case s.Replica != nil:
+		own, _ := s.Replica.Address(target.Groups[0].Addresses[0])
+		w.Role, w.Serves = observe.Replica, []string{own}
+	case s.IsMain():
+		w.Role, w.Serves = observe.Main, target.Groups[0].Addresses
+	}
+	for i := range target.Groups {
+		w.Loaded = append(w.Loaded, target.Groups[i].Addresses...)
+	}
+	for _, event := range target.Events {
+		w.Signalled = w.Signalled || event.Kill == s.Name
+		if event.Kill == s.Name && deploy.MayEnd(event) {
+			w.Kills++
+		}
+	}
+	return w
+}
+
+// connect opens the connections. Of those that are to be held, it reads the memory that they take in the server.
+func (s *session) connect(ctx context.Context) (err error) {
+	target := s.deployment.Target
+	s.lab.report(s.label, "connecting")
+	if err := s.generator.Connect(ctx); err != nil || !target.Groups[0].Holds() {
+		return err
+	}
+	s.deployment.RaiseFileLimit()
+	before, _ := s.watch.Footprint()
+	if err := s.generator.Hold(ctx, time.Time{}, s.lab.reporter(s.label, "opening connections")); err != nil {
+		return err
+	}
+	// The count comes last, so that all whom it counts are in the memory.
+	after, files := s.watch.Footprint()
+	s.held.standing, err = s.generator.Standing(ctx)
+	if err != nil || before == 0 || after == 0 {
+		return err
+	}
+	s.held.elsewhere = float64(files) < minOwned*float64(s.held.standing)
+	if files == 0 { // they are hidden
+		s.held.elsewhere = target.Via != "" || len(target.Groups[0].Addresses) > 1
+	}
+	if !s.held.elsewhere {
+		s.held.memory = &result.HeldMemory{BeforeBytes: before, HeldBytes: after}
+	}
+	return nil
+}
+
+func (s *session) warmUp(ctx context.Context) (err error) {
+	s.warmup, err = generate.Warmup{
+		Start:    s.lab.start(),
+		Progress: s.lab.reporter(s.label, "warming up"),
+		Settled:  s.watch.CompilersAtRest(generate.WarmupStep),
+	}.Run(ctx, s.generator, &s.plan)
+	return err
+}
+
+// measure offers one window while the probes watch and the events play. It returns what was measured, if anything,
+// and why the run cannot go on, if it cannot. The window's own Began and Partial are still heard.
+func (s *session) measure(ctx context.Context, w generate.Window) (*generate.Measurement, error) {
+	var watching bool
+	w.Ready = func() {
+		length, _ := s.deployment.Target.Length()
+		s.watch.Begin(ctx, length)
+		watching = true
+	}
+	stopEvents := func() []result.Event { return nil }
+	began := w.Began
+	w.Began = func(totals generate.Totals) {
+		stopEvents = s.deployment.PlayEvents(ctx, time.Now(), s.watch)
+		if began != nil {
+			began(totals)
+		}
+	}
+	if partial := w.Partial; partial != nil {
+		w.Partial = func(m *generate.Measurement) {
+			s.record(m, s.watch.SoFar(m.Trial.StartedAt), nil)
+			partial(m)
+		}
+	}
+	w.Progress = s.lab.reporter(s.label, "")
+
+	summary, err := s.generator.Offer(ctx, w)
+	if !watching {
+		return nil, generate.Ended(ctx, err)
+	}
+	summary = cmp.Or(summary, &generate.Summary{StartedAt: time.Now()})
+	s.watch.End(summary.StartedAt)
+	events := stopEvents()
+	seen := s.collect(ctx, summary)
+
+	m, err := s.generator.Record(ctx)
+	if m == nil {
+		return nil, generate.Ended(ctx, err)
+	}
+	if len(m.Trial.Errors) > 0 {
+		err = cmp.Or(s.deployment.Died(ctx), err)
+	}
+	err = generate.Ended(ctx, err)
+	m.Trial.Events = events
+	m.Trial.Profiled = s.profiles
+	s.record(m, seen, err)
+	s.explain(m.Trial)
+	s.measured = true
+	return m, err
+}
+
+// collect follows the end of the probes' window, in which the generator offered that load.
+func (s *session) collect(ctx context.Context, summary *generate.Summary) *observe.Observation {
+	if len(s.profiles) > 0 {
+		s.lab.report(s.label, "reading profiles")
+	}
+	return s.watch.Collect(ctx, loadSeen(s.deployment, summary))
+}
+
+// blame returns the cause of a failure: the end of ctx or of a server, or else err itself.
+func (s *session) blame(ctx context.Context, err error) error {
+	return generate.Ended(ctx, cmp.Or(s.deployment.Died(ctx), err))
+}
+
+func (s *session) scrubber() generate.Scrubber {
+	scrubber := generate.Scrubber{Secrets: s.plan.Secrets, Feeds: s.plan.Feeds}
+	if s.generator != nil {
+		scrubber.Secrets = s.generator.Secrets()
+	}
+	return scrubber
+}
+
+// close disconnects before it stops the servers.
+func (s *session) close() {
+	if s.generator != nil {
+		s.generator.Close()
+	}
+	if s.watch != nil {
+		s.watch.Close()
+	}
+	s.deployment.Stop()
+}

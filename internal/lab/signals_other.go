@@ -1,7 +1,0 @@
-//go:build !unix
-
-package lab
-
-import "os"
-
-var signals = map[string]os.Signal{"KILL": os.Kill}
