@@ -85,3 +85,6 @@ func checkParts(v reflect.Value) (err error) {
 	}
 	return err
 }
+
+// maxCalls is above what any trial counts, and low enough that sums over shards cannot overflow.
+const maxCalls = 100_000_000_000_000

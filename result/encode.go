@@ -38,13 +38,6 @@ func (t Trial) outline() *Trial {
 	return &t
 }
 
-func orEmpty[V any](m map[string]V) map[string]V {
-	if m == nil {
-		return map[string]V{}
-	}
-	return m
-}
-
 // encoder writes indented JSON a piece at a time. Depths count levels of indentation.
 type encoder struct {
 	out  *bufio.Writer

@@ -71,40 +71,24 @@ func (t *Trial) OnlyHeld() bool { return t.Held != nil && t.Requests.Due() == 0 
 // Fail counts a connection that did not open.
 func (h *Held) Fail(cause string) {
 	h.Failed++
-	addCauses(&h.Failures, map[string]int64{cause: 1})
+	addBounded(&h.Failures, map[string]int64{cause: 1}, OtherErrors)
 }
 
 // Drop counts a connection that the server ended.
 func (h *Held) Drop(cause string) {
 	h.Dropped++
-	addCauses(&h.Drops, map[string]int64{cause: 1})
+	addBounded(&h.Drops, map[string]int64{cause: 1}, OtherErrors)
 }
 
-func addCauses(into *map[string]int64, more map[string]int64) {
-	if len(more) > 0 {
-		*into = orEmpty(*into)
-		addBounded(*into, more, OtherErrors)
+func (h *Held) add(other *Held, how Arrangement) {
+	first, second := h, other
+	if other.BeganAt.Before(h.BeganAt) {
+		first, second = other, h
 	}
-}
-
-// Add adds connections that were held beside h's, or to the zero Held. Summarize must follow.
-func (h *Held) Add(other *Held) {
-	switch {
-	case h.Asked == 0:
-		h.BeganAt, h.SetupS = other.BeganAt, other.SetupS
-	case other.BeganAt.Before(h.BeganAt):
-		h.BeganAt, h.SetupS = other.BeganAt, max(other.SetupS, h.BeganAt.Sub(other.BeganAt).Seconds()+h.SetupS)
-	default:
-		h.SetupS = max(h.SetupS, other.BeganAt.Sub(h.BeganAt).Seconds()+other.SetupS)
-	}
-	h.addCounts(other)
-}
-
-func (h *Held) addCounts(other *Held) {
-	if h.Asked == 0 {
-		h.Server, h.Generator = &HeldMemory{}, &HeldMemory{}
-	}
-	h.Server, h.Generator = h.Server.plus(other.Server), h.Generator.plus(other.Generator)
+	h.SetupS = how.length(first.SetupS, second.BeganAt.Sub(first.BeganAt).Seconds(), second.SetupS)
+	h.BeganAt = first.BeganAt
+	h.Server = h.Server.plus(other.Server)
+	h.Generator = h.Generator.plus(other.Generator)
 	h.Asked += other.Asked
 	h.Opened += other.Opened
 	h.Failed += other.Failed
@@ -114,8 +98,8 @@ func (h *Held) addCounts(other *Held) {
 	h.AtEnd += other.AtEnd
 	h.Requests += other.Requests
 	h.Standing += other.Standing
-	addCauses(&h.Failures, other.Failures)
-	addCauses(&h.Drops, other.Drops)
+	addBounded(&h.Failures, other.Failures, OtherErrors)
+	addBounded(&h.Drops, other.Drops, OtherErrors)
 	h.SetupTimes.Merge(&other.SetupTimes)
 }
 
@@ -127,26 +111,45 @@ func (m *HeldMemory) plus(other *HeldMemory) *HeldMemory {
 	return &HeldMemory{BeforeBytes: m.BeforeBytes + other.BeforeBytes, HeldBytes: m.HeldBytes + other.HeldBytes}
 }
 
-// mergeHeld sums trials that ran one after another, so a figure per connection is their mean. It is nil unless all held some.
-func mergeHeld(trials []*Trial) *Held {
-	if slices.ContainsFunc(trials, func(t *Trial) bool { return t.Held == nil }) {
+// heldSum adds up held connections. Over rounds, a value per connection is thus their mean.
+type heldSum struct {
+	all     *Held
+	lacking bool // a trial held none
+	// These are true if a round had no memory per connection for that side.
+	serverDoubtful, generatorDoubtful bool
+}
+
+func (s *heldSum) add(h *Held, how Arrangement) {
+	if h == nil {
+		s.lacking = true
+		return
+	}
+	if s.all == nil {
+		s.all = &Held{BeganAt: h.BeganAt, Server: &HeldMemory{}, Generator: &HeldMemory{}}
+	}
+	s.all.add(h, how)
+	if how == Sequential {
+		s.serverDoubtful = s.serverDoubtful || h.Server != nil && h.Server.PerConnectionBytes == nil
+		s.generatorDoubtful = s.generatorDoubtful || h.Generator != nil && h.Generator.PerConnectionBytes == nil
+	}
+}
+
+// total is nil unless every round held some.
+func (s *heldSum) total(how Arrangement) *Held {
+	if s.lacking && how == Sequential {
 		return nil
 	}
-	all := &Held{BeganAt: trials[0].Held.BeganAt}
-	for _, t := range trials {
-		all.SetupS += t.Held.SetupS
-		all.addCounts(t.Held)
+	return s.all
+}
+
+// dropDoubtful follows Summarize. A sum of rounds must not give a value that one of them cannot.
+func (s *heldSum) dropDoubtful() {
+	if s.serverDoubtful && s.all.Server != nil {
+		s.all.Server.PerConnectionBytes = nil
 	}
-	all.Summarize()
-	for _, t := range trials { // a sum must not give a figure that one of its parts cannot
-		if all.Server != nil && t.Held.Server.PerConnectionBytes == nil {
-			all.Server.PerConnectionBytes = nil
-		}
-		if all.Generator != nil && t.Held.Generator.PerConnectionBytes == nil {
-			all.Generator.PerConnectionBytes = nil
-		}
+	if s.generatorDoubtful && s.all.Generator != nil {
+		s.all.Generator.PerConnectionBytes = nil
 	}
-	return all
 }
 
 // Summarize derives the rate, the percentiles and the memory per connection.

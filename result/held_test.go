@@ -19,11 +19,11 @@ func TestHeldSideBySideSpansFromTheFirstToTheLast(t *testing.T) {
 	late := allHeld(300, 4000, time.Unix(51, 0))
 	late.Server = nil
 	for _, order := range [][]*Held{{early, late}, {late, early}} {
-		var all Held
+		var sum Sum
 		for _, h := range order {
-			all.Add(h)
+			sum.Add(&Trial{Held: h})
 		}
-		all.Summarize()
+		all := sum.Trial().Held
 		if !all.BeganAt.Equal(early.BeganAt) || all.SetupS != 2 || all.SetupRate != 200 || all.Server != nil || *all.Generator.PerConnectionBytes != 3500 || !all.addsUp() {
 			t.Errorf("got %+v", all)
 		}

@@ -1,6 +1,9 @@
 package result
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // FirstInterval is the width that every series begins with.
 const FirstInterval = 100 * time.Millisecond
@@ -26,19 +29,19 @@ type Interval struct {
 
 // Add adds counts, and the latencies that go with them, to the interval that holds offset.
 func (s *Series) Add(offset time.Duration, counts Requests, latency *Histogram) {
-	s.addToInterval(offset, counts, latency)
+	s.addToInterval(offset, &Interval{counts.OK, counts.Failed, counts.Unsent, *latency})
 	if !latency.IsZero() {
 		s.addPeak(offset, latency.Max())
 	}
 }
 
-func (s *Series) addToInterval(offset time.Duration, counts Requests, latency *Histogram) {
+func (s *Series) addToInterval(offset time.Duration, more *Interval) {
 	s.widenFor(offset)
 	i := int(offset.Milliseconds() / s.IntervalMS)
 	for len(s.Intervals) <= i {
 		s.Intervals = append(s.Intervals, Interval{})
 	}
-	s.Intervals[i].add(&Interval{counts.OK, counts.Failed, counts.Unsent, *latency})
+	s.Intervals[i].add(more)
 }
 
 func (s *Series) widenFor(offset time.Duration) {
@@ -72,4 +75,21 @@ func (s *Series) halve() {
 	if s.peakWidth() > FirstInterval {
 		s.Peaks = s.Peaks.halved()
 	}
+}
+
+// addShifted adds a series that began so much later. Each of its intervals goes whole into the one
+// that holds its middle, so no call is lost, and none moves by more than half an interval.
+func (s *Series) addShifted(other *Series, by time.Duration) {
+	if len(other.Intervals) == 0 {
+		return
+	}
+	s.IntervalMS = cmp.Or(s.IntervalMS, other.IntervalMS)
+	for s.IntervalMS < other.IntervalMS {
+		s.halve()
+	}
+	width := time.Duration(other.IntervalMS) * time.Millisecond
+	for i := range other.Intervals {
+		s.addToInterval(by+time.Duration(i)*width+width/2, &other.Intervals[i])
+	}
+	s.addPeaks(other, by)
 }

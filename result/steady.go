@@ -41,3 +41,14 @@ type Warmup struct {
 	Steady    bool      `json:"steady"`
 	RPS       []float64 `json:"rps"` // in each second
 }
+
+func (w *Warmup) add(other *Warmup) {
+	w.DurationS = max(w.DurationS, other.DurationS)
+	w.Steady = w.Steady && other.Steady
+	for i, rps := range other.RPS {
+		if i == len(w.RPS) {
+			w.RPS = append(w.RPS, 0)
+		}
+		w.RPS[i] += rps
+	}
+}

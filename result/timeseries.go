@@ -113,5 +113,42 @@ type Span struct {
 
 // Overlap returns how long the two share.
 func (s Span) Overlap(other Span) float64 {
-	return max(min(s.AtS+s.DurationS, other.AtS+other.DurationS)-max(s.AtS, other.AtS), 0)
+	return max(min(s.endS(), other.endS())-max(s.AtS, other.AtS), 0)
+}
+
+func (s Span) endS() float64 { return s.AtS + s.DurationS }
+
+// addSum adds up the processes' tracks of that name, at the times of the longest, if all have one.
+func (all *TimeSeriesSet) addSum(name string, processes []*Process) {
+	var longest *TimeSeries
+	for _, p := range processes {
+		t := p.TimeSeries[name]
+		if t == nil || len(t.AtS) == 0 {
+			return
+		}
+		if longest == nil || t.AtS[len(t.AtS)-1] > longest.AtS[len(longest.AtS)-1] {
+			longest = t
+		}
+	}
+	for _, atS := range longest.AtS {
+		value := 0.0
+		for _, p := range processes {
+			value += p.TimeSeries[name].at(atS)
+		}
+		all.add(name, longest.Counter, atS, value)
+	}
+}
+
+// at reads between the track's readings. Past its end a counter stays, and a gauge is soon 0.
+func (t *TimeSeries) at(atS float64) float64 {
+	const apartS = 0.1 // the most by which windows that close together differ
+	switch i, _ := slices.BinarySearch(t.AtS, atS); {
+	case i == 0:
+		return t.Values[0]
+	case i < len(t.AtS):
+		return t.Values[i-1] + (t.Values[i]-t.Values[i-1])*(atS-t.AtS[i-1])/(t.AtS[i]-t.AtS[i-1])
+	case t.Counter || atS < t.AtS[i-1]+apartS:
+		return t.Values[i-1]
+	}
+	return 0
 }

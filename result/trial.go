@@ -151,20 +151,6 @@ type Group struct {
 	Load     Load     `json:"load"`
 }
 
-// Stage is a stretch of a load. It holds the calls that fell due in it, and its RPS counts the
-// successes that came in it.
-type Stage struct {
-	Group     string  `json:"group,omitempty"`
-	Name      string  `json:"name,omitempty"`
-	StartS    float64 `json:"start_s"`
-	DurationS float64 `json:"duration_s"`
-	Model     string  `json:"model"`
-	// From and To are the rate or the concurrency at its two ends.
-	From float64 `json:"from"`
-	To   float64 `json:"to"`
-	Metrics
-}
-
 // Event is a command that was run, or a signal that was sent, during a trial.
 type Event struct {
 	AtS    float64 `json:"at_s"`
@@ -185,50 +171,6 @@ const (
 	ClosedLoop = "closed"
 	OpenLoop   = "open"
 )
-
-// Connections describes the pool during a trial, its set-up and warm-up included.
-type Connections struct {
-	Opened  int64 `json:"opened"`
-	Failed  int64 `json:"failed"`            // attempts that did not open
-	Resumed int64 `json:"resumed,omitempty"` // TLS sessions
-	// BlockedS sums, over the calls, the time for which flow control held a request back.
-	BlockedS float64 `json:"blocked_s,omitempty"`
-	// Reuse is the share, from 0 to 1, of calls sent on a connection that had already carried one.
-	Reuse *float64 `json:"reuse,omitempty"`
-	// StreamLimit is the lowest limit that the server set on calls in flight on one connection.
-	StreamLimit int `json:"stream_limit,omitempty"`
-}
-
-// Address is the share of a trial that one of the server's addresses got.
-type Address struct {
-	Connections int64 `json:"connections"`
-	Requests    int64 `json:"requests"`
-}
-
-// Bytes counts what crossed the sockets, framing and TLS records included, handshakes not.
-type Bytes struct {
-	Sent     int64 `json:"sent"`
-	Received int64 `json:"received"`
-}
-
-// Generator is rpclab's audit of itself.
-type Generator struct {
-	CPUS    float64 `json:"cpu_s"`
-	Workers int     `json:"workers"`
-	CPUs    []int   `json:"cpus,omitempty"` // where rpclab pinned itself
-	// Busy is the share of the time, from 0 to 1, in which the busiest worker had work to do.
-	Busy float64 `json:"busy"`
-	// Lateness is how long after its due time the generator got to an open-loop call.
-	Lateness      *Latency  `json:"lateness_ms,omitempty"`
-	LatenessTimes Histogram `json:"lateness_histogram,omitzero"`
-	// Waited counts calls that found no free stream or connection, and WaitS sums their waits.
-	Waited int64   `json:"waited"`
-	WaitS  float64 `json:"wait_s"`
-	// Stalls are the longest times for which a worker was kept from its sockets and its schedule.
-	Stalls []Span `json:"stalls,omitempty"`
-	// PausedS sums the long pauses, in which the whole process stood still.
-	PausedS float64 `json:"paused_s,omitempty"`
-}
 
 // PerSuccess divides what a process used by the calls that succeeded, so that failing quickly never looks cheap.
 // Every figure per request of a server, a service or a proxy comes from it. It is false if no call succeeded.
@@ -252,8 +194,5 @@ func (t *Trial) ServerCPUPerRequest() (float64, bool) { return t.CPUPerRequest(t
 
 // NoteUnwatched records why a process has no figures.
 func (t *Trial) NoteUnwatched(name, why string) {
-	if t.Unwatched == nil {
-		t.Unwatched = map[string]string{}
-	}
-	t.Unwatched[name] = why
+	put(&t.Unwatched, name, why)
 }

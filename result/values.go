@@ -1,8 +1,6 @@
 package result
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 	"time"
 )
@@ -15,11 +13,6 @@ func OrZero[T any](pointer *T) (value T) {
 		return *pointer
 	}
 	return value
-}
-
-// CommonestFirst returns the texts of a count, such as of statuses or errors.
-func CommonestFirst(counts map[string]int64) []string {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
 }
 
 // InMilliseconds returns a time as the keys that end in _ms have it.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/lab"
+	"rpclab/internal/shardsum"
 	"rpclab/internal/spec"
 	"rpclab/result"
 )
@@ -37,15 +38,15 @@ func (a *app) reportMerged(command *cobra.Command, flags keyFlags, paths []strin
 
 // mergeShards adds up the shards' files, and judges the whole.
 func (a *app) mergeShards(paths []string) (*result.Result, error) {
-	files := make([]result.ShardFile, len(paths))
+	files := make([]shardsum.File, len(paths))
 	for i, path := range paths {
 		name, read := a.textOf(path)
 		if info, err := os.Stat(path); path == standardInput || err == nil && !info.Mode().IsRegular() { // a pipe gives its text only once
 			read = sync.OnceValues(read)
 		}
-		files[i] = result.ShardFile{Name: name, Read: read}
+		files[i] = shardsum.File{Name: name, Read: read}
 	}
-	r, err := result.MergeShards(files)
+	r, err := shardsum.Files(files, nil)
 	if err == nil {
 		err = lab.JudgeMerged(r)
 	}

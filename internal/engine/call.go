@@ -12,9 +12,6 @@ import (
 // maxRefusals bounds how often a refused call is sent again, so that a server that refuses all is not hammered.
 const maxRefusals = 10
 
-// kept is one for the process, whose memory it guards.
-var kept protocol.Kept
-
 // call is one call from its due time to its end.
 type call struct {
 	protocol.Call
@@ -47,7 +44,7 @@ func (r *run) newCall(kind int, due time.Duration) *call {
 	}
 	plan := &r.Kinds[kind]
 	deadline := due + plan.Stream.length(r.end-due, w.pool.traits.Flows[kind]) + plan.patience()
-	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot, Timing: c.Timing, Kept: &kept}, due: due, deadline: deadline, then: plan.Then}
+	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot, Timing: c.Timing, Kept: &r.timeline.kept}, due: due, deadline: deadline, then: plan.Then}
 	c.inLive.call, c.inWaiting.call = c, c
 	r.live[kind].pushByDeadline(&c.inLive)
 	return c
@@ -155,9 +152,9 @@ func (r *run) overdue(c *call) *protocol.Outcome {
 	case now < c.deadline && now >= r.cutOff && !r.tally.Interrupted:
 		return protocol.CutOff
 	case now < c.deadline && now >= r.cutOff:
-		return &protocol.Outcome{Status: protocol.StatusInterrupted, Error: "still in flight when rpclab was interrupted"}
+		return &protocol.Outcome{Status: result.StatusInterrupted, Error: "still in flight when rpclab was interrupted"}
 	case r.Kinds[c.Kind].CancelAfter > 0:
-		return &protocol.Outcome{Status: protocol.StatusCancelled}
+		return &protocol.Outcome{Status: result.StatusCancelled}
 	}
 	return r.timeout(c)
 }
@@ -197,7 +194,7 @@ func (r *run) neverSent(c *call) {
 		return
 	}
 	c.sent = r.w.loop.Now
-	r.record(c, ending{counts: result.Requests{Unsent: 1}, slow: true})
+	r.record(c, ending{counts: result.Requests{Unsent: 1}, inLatency: true})
 	r.retire(c, false)
 }
 
@@ -224,24 +221,24 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 	}
 	switch {
 	case ok:
-		if now := r.w.loop.Now; len(c.Timing) > 0 && c.stream == nil && outcome.Status != protocol.StatusCancelled {
-			r.tally.Timing.add(c.Timing, now-c.due, now-c.sent)
+		if now := r.w.loop.Now; len(c.Timing) > 0 && c.stream == nil && outcome.Status != result.StatusCancelled {
+			r.tally.timing.add(c.Timing, now-c.due, now-c.sent)
 		}
-		r.record(c, ending{counts: result.Requests{Sent: 1, OK: 1}, status: outcome.Status, slow: true})
+		r.record(c, ending{counts: result.Requests{Sent: 1, OK: 1}, status: outcome.Status, inLatency: true})
 	case outcome.Sign == protocol.BadData:
 		r.streams.discard(r, c)
-		r.tally.addError(outcome.Error, 1)
+		r.tally.countError(outcome.Error)
 		r.record(c, ending{counts: result.Requests{Unsent: 1}})
 	default:
 		late := r.w.loop.Now >= c.deadline && r.Kinds[c.Kind].CancelAfter == 0
 		if late { // the server may have noticed the deadline a moment before we did
 			outcome = r.timeout(c)
 		}
-		r.tally.addFailure(c.Kind, outcome)
-		slow := late || outcome.Status == protocol.StatusInterrupted
-		r.record(c, ending{counts: result.Requests{Sent: 1, Failed: 1}, status: outcome.Status, text: outcome.Error, slow: slow})
+		r.tally.countFailure(r.Kinds[c.Kind].Name, outcome)
+		waited := late || outcome.Status == result.StatusInterrupted
+		r.record(c, ending{counts: result.Requests{Sent: 1, Failed: 1}, status: outcome.Status, text: outcome.Error, inLatency: waited})
 	}
-	r.retire(c, ok && outcome.Status != protocol.StatusCancelled)
+	r.retire(c, ok && outcome.Status != result.StatusCancelled)
 }
 
 // retire frees a call, and passes its seat to the one that follows it, if any.
@@ -259,43 +256,40 @@ func (r *run) retire(c *call, ok bool) {
 	r.continueChain(then, values)
 }
 
-// ending is how a call is counted.
-type ending struct {
-	counts       result.Requests
-	status, text string
-	// slow is false for a failure that came before the deadline, which stays out of the latency.
-	slow bool
-}
-
 func (r *run) record(c *call, e ending) {
 	now, t := r.w.loop.Now, r.tally
-	r.lastEnd, e.counts.Resent = now, int64(c.resends)
+	r.lastEnd = now
+	e.counts.Resent = int64(c.resends)
 	endedAt := cmp.Or(c.AnsweredAt, now)
-	latency, service := endedAt-c.due, endedAt-c.sent
-	kind := &t.Kinds[c.Kind]
-	kind.add(e, latency, service)
-	if now <= r.end {
-		kind.InWindow += e.counts.OK
+	latency := endedAt - c.due
+	service := endedAt - c.sent
+	inRate := e.counts.OK == 1 && now <= r.end
+	kind := &t.kinds[c.Kind]
+	e.countIn(kind, latency, service)
+	if inRate {
+		kind.RPS++
 	}
 	if c.stream != nil {
-		c.stream.record(kind, e)
+		c.stream.record(kind, &e)
 	}
-	if len(t.Stages) > 0 {
+	if t.stages != nil {
 		// A call belongs to the stage in which it fell due, and a success to that in which it came.
-		t.Stages[r.stageAt(c.due)].add(e, latency, service)
-		if now <= r.end {
-			t.Stages[r.stageAt(now)].InWindow += e.counts.OK
+		e.countIn(&t.stages[r.stageAt(c.due)], latency, service)
+		if inRate {
+			t.stages[r.stageAt(now)].RPS++
 		}
 	}
-	r.interval.add(r, e, latency)
+	r.interval.add(r, &e, latency)
 	if r.Details > 0 && r.detailed.Add(1) <= int64(r.Details) {
 		t.Details = append(t.Details, result.Detail{End: endedAt - r.start, Latency: latency, Status: e.status, Error: e.text})
 	}
 
-	t.Blocked += c.Blocked
+	if c.Blocked > 0 {
+		t.Connections.BlockedS += c.Blocked.Seconds()
+	}
 	if c.held {
-		t.Waited++
-		t.Wait += (c.sent - c.due).Seconds()
+		t.Generator.Waited++
+		t.Generator.WaitS += (c.sent - c.due).Seconds()
 	}
 	if c.conn != nil && e.counts.Sent == 1 && !c.redirected {
 		r.countConnection(c)
@@ -305,11 +299,11 @@ func (r *run) record(c *call, e ending) {
 // countConnection counts a call for the connection that carries it.
 func (r *run) countConnection(c *call) {
 	t := r.tally
-	t.Carried[c.conn.link.Address()]++
+	t.carried[c.conn.link.Address()]++
 	if c.reused {
-		t.Reused++
+		t.reused++
 	}
 	if c.conn.readyAt > c.due {
-		t.ConnectWait += (c.conn.readyAt - max(c.conn.dialedAt, c.due)).Seconds()
+		t.Network.ConnectWaitS += (c.conn.readyAt - max(c.conn.dialedAt, c.due)).Seconds()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 func TestACallIsGivenUpOnPurpose(t *testing.T) {
@@ -23,7 +24,7 @@ func TestACallIsGivenUpOnPurpose(t *testing.T) {
 		load.Kinds = []Kind{{Weight: 1, Timeout: time.Hour, CancelAfter: 300 * ms, Then: []int{1}}, {}}
 		r := offer(t, open(t, Config{Client: c, Connections: 2}, s.address), load)
 		r.want(t, 2, 0, 0) // and none follows them
-		if r.Statuses[protocol.StatusCancelled] != 2 || r.Histograms.Latency.Min() < 300*ms {
+		if r.Statuses[result.StatusCancelled] != 2 || r.Histograms.Latency.Min() < 300*ms {
 			t.Errorf("%v after %v", r.Statuses, r.Histograms.Latency.Min())
 		}
 		if deadline := time.Duration(told.Load()); deadline < time.Hour-300*ms || deadline > time.Hour {

@@ -7,15 +7,19 @@ import (
 	"time"
 
 	"rpclab/internal/engine/pace"
-	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
-// ConfirmCancelled fails if the tally has calls that were cancelled on purpose, and the server then
+// ConfirmCancels fails if m has calls that were cancelled on purpose, and the server then
 // gives no sign of life. Such calls succeed without a response, and so would on a frozen server.
-func (p *Pool) ConfirmCancelled(ctx context.Context, kinds []Kind, tally *Tally) error {
+func (p *Pool) ConfirmCancels(ctx context.Context, kinds []Kind, m *Measurement) error {
 	var patience time.Duration
-	for i, kind := range kinds {
-		if kind.CancelAfter > 0 && tally.Kinds[i].Statuses[protocol.StatusCancelled] > 0 {
+	for _, kind := range kinds {
+		calls, named := m.Calls[kind.Name]
+		if !named {
+			calls = m.Metrics
+		}
+		if kind.CancelAfter > 0 && calls.Statuses[result.StatusCancelled] > 0 {
 			patience = max(patience, kind.Timeout)
 		}
 	}
@@ -73,7 +77,7 @@ func (p *Pool) callOnce(ctx context.Context, kinds []Kind) error {
 	for _, kind := range kinds {
 		load.Kinds = append(load.Kinds, Kind{Weight: kind.Weight, Timeout: kind.Timeout, Stream: kind.Stream})
 	}
-	if tally := p.Run(ctx, load, NewTimeline()); tally.Total().Requests.Sent > 0 && tally.Bytes.Received == 0 {
+	if m := p.Offer(ctx, load, NewTimeline()); m.Requests.Sent > 0 && m.Bytes.Received == 0 {
 		return errors.New("it did not answer one more call, which was not cancelled")
 	}
 	return nil

@@ -11,24 +11,26 @@ import (
 
 var errUnanswered = errors.New("the server did not answer a ping at the end")
 
-// Confirm pings every held connection, and returns their account. One that does not answer counts
+// ConfirmHeld pings every held connection, and puts their account into m. One that does not answer counts
 // as dropped. It follows the pool's last load, as no call can follow HTTP/1.1's ping.
 // When ctx ends, the answers get a short grace.
-func (p *Pool) Confirm(ctx context.Context) *Holding {
-	accounts := make(chan *Holding, len(p.workers))
+func (p *Pool) ConfirmHeld(ctx context.Context, m *Measurement) {
+	accounts := make(chan *Measurement, len(p.workers))
 	for _, w := range p.workers {
 		call := &rollCall{w: w, patience: p.Endpoint.Timeout, accounts: accounts}
 		w.loop.Post(call.begin)
 		defer context.AfterFunc(ctx, func() { w.loop.Post(call.hurry) })()
 	}
-	all := &Holding{}
+	var parts []*Measurement
 	for range p.workers {
-		all.merge(<-accounts)
+		parts = append(parts, <-accounts)
 	}
-	return all
+	all := Sum(parts...)
+	m.Held = all.Held
+	m.Ramp = all.Ramp
 }
 
-// rollCall is a worker's part in Confirm.
+// rollCall is a worker's part in ConfirmHeld.
 type rollCall struct {
 	w *worker
 	// patience runs from the latest ping or answer, so that a server has time for any number of connections.
@@ -36,7 +38,7 @@ type rollCall struct {
 	unasked  []*heldConn
 	missing  int // of the answers, those of unasked included
 	next     timer
-	accounts chan<- *Holding // nil once it has ended
+	accounts chan<- *Measurement // nil once it has ended
 }
 
 func (r *rollCall) begin() {

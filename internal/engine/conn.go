@@ -8,6 +8,7 @@ import (
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/engine/netloop"
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 var errClosed = errors.New("rpclab closed the connection")
@@ -140,7 +141,7 @@ func (c *conn) Retire() {
 func (c *conn) Unread() bool { return c.Sent == c.mark || c.orderly && c.Acknowledged() <= c.mark }
 
 func (c *conn) Finish(call *protocol.Call, outcome *protocol.Outcome) {
-	if !c.sound && outcome.Status != protocol.StatusClosed && outcome.Status != protocol.StatusReset {
+	if !c.sound && outcome.Status != result.StatusClosed && outcome.Status != result.StatusReset {
 		c.sound, c.w.backoff = true, 0
 	}
 	c.release()
@@ -196,10 +197,10 @@ func (c *conn) After(delay time.Duration, task func()) {
 func (c *conn) Note(event protocol.Event) {
 	if event != protocol.ResponseBegan {
 		c.w.http2 = true
-		c.w.links.Frames[event]++
+		c.w.tally.Network.Frames[frameNames[event]]++
 	} else if !c.answered && c.askedAt != 0 {
 		c.answered = true
-		c.w.links.FirstByte.Record(c.Now() - c.askedAt)
+		c.w.tally.Network.FirstBytes.Record(c.Now() - c.askedAt)
 	}
 }
 
@@ -242,4 +243,12 @@ func (c *conn) close(cause error) {
 		c.w.timers.remove(t)
 	}
 	c.w.dropped(c, cause)
+}
+
+// lowest returns the lower of two limits, where 0 is none.
+func lowest(a, b int) int {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
 }

@@ -9,6 +9,7 @@ import (
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/engine/netloop"
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 const (
@@ -37,7 +38,6 @@ type connections struct {
 	backoff time.Duration // after the next failure
 	resting bool          // until the backoff is over
 
-	links       Links // since the last load ended
 	streamLimit int
 	negotiated  string // by ALPN
 	http2       bool
@@ -139,7 +139,7 @@ func (w *worker) opened(c *conn) {
 	w.opening--
 	w.serving++
 	c.serving = true
-	w.links.opened(c)
+	w.tally.countOpened(c)
 	if w.run != nil {
 		w.run.timeline.connects.Add(1)
 		w.run.offerToRetries(c)
@@ -209,20 +209,20 @@ func (w *worker) failed(err error) {
 	w.endSetUp(err)
 	w.rest()
 	if outcome := w.connectFailure(err); outcome != nil {
-		w.links.Failed++
-		w.links.Failure = outcome.Error
+		w.tally.Connections.Failed++
+		w.tally.ConnectFailure = outcome.Error
 		w.failStranded(outcome)
 	}
 }
 
 // connectFailure returns the outcome of the calls that an attempt was for, or nil after a limit of this machine.
 func (w *worker) connectFailure(err error) *protocol.Outcome {
-	outcome := &protocol.Outcome{Status: protocol.StatusConnect, Error: err.Error()}
+	outcome := &protocol.Outcome{Status: result.StatusConnect, Error: err.Error()}
 	var refusal *dial.Error
 	if errors.As(err, &refusal) {
 		outcome.Status = refusal.Status
 		if refusal.Local {
-			w.links.LocalLimit = outcome.Error
+			w.tally.LocalLimit = outcome.Error
 			return nil
 		}
 	}

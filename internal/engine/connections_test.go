@@ -64,7 +64,7 @@ func inspect[T any](p *Pool, read func(*worker) T) T {
 
 func TestAPoolOpensThoughItsFirstConnectionsDoNotLast(t *testing.T) {
 	p := open(t, Config{Client: client{}, Connections: 2 * maxOpening, MaxAge: time.Nanosecond}, serve(t, quick).address)
-	if opened := inspect(p, func(w *worker) int64 { return sum(w.links.Opened) }); opened != 2*maxOpening {
+	if opened := inspect(p, func(w *worker) int64 { return w.tally.Connections.Opened }); opened != 2*maxOpening {
 		t.Errorf("%d were opened", opened)
 	}
 }

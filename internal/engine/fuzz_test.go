@@ -9,10 +9,10 @@ import (
 func FuzzServerTiming(f *testing.F) {
 	f.Add("db;dur=53.2;desc=\"a, \\\"b\", cache ; dur=\"1\"\ntotal;dur=1e2\n")
 	f.Fuzz(func(t *testing.T, fields string) {
-		var timing Timing
+		var timing serverTiming
 		timing.add([]byte(fields+"\n"), 1, 1)
-		for i, part := range timing.Parts {
-			if i == maxParts || !(part.Seconds >= 0) || math.IsInf(part.Seconds, 0) || len(part.Name) > maxPartName {
+		for i, part := range timing.parts {
+			if i == maxParts || !(part.seconds >= 0) || math.IsInf(part.seconds, 0) || len(part.name) > maxPartName {
 				t.Errorf("part %d is %+v", i, part)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // heldConn stands between a held connection and both its socket and its session, so that holding
@@ -21,12 +22,12 @@ type heldConn struct {
 	sentAway bool // by a GOAWAY
 	givenUp  bool // by us, with a call
 
-	// From Pool.Confirm on.
+	// From Pool.ConfirmHeld on.
 	bypassed  bool // what comes is the answer to a ping that the session knows nothing of
 	confirmed bool // it was held to the end, whatever becomes of it now
 }
 
-var notKept = &protocol.Outcome{Status: protocol.StatusClosed, Error: "the connection ended with its first response, so it cannot be held"}
+var notKept = &protocol.Outcome{Status: result.StatusClosed, Error: "the connection ended with its first response, so it cannot be held"}
 
 // open starts the session, and sends a call if nothing else would make the server answer.
 func (c *heldConn) open() {
@@ -60,7 +61,7 @@ func (c *heldConn) Allow(calls int) {
 
 func (c *heldConn) Finish(call *protocol.Call, outcome *protocol.Outcome) {
 	if call != c.greeting {
-		if outcome.Status == protocol.StatusTooLarge {
+		if outcome.Status == result.StatusTooLarge {
 			c.givenUp = c.retired && !c.sentAway
 		}
 		c.conn.Finish(call, outcome)

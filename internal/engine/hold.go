@@ -36,23 +36,6 @@ func (r *Ramp) offset(n int) time.Duration {
 	return time.Duration(float64(min(r.Share.Nth(int64(n)), int64(r.Connections))) / r.Rate * float64(time.Second))
 }
 
-// Holding is the account of a pool's held connections.
-type Holding struct {
-	result.Held
-	// Lateness is how long after its due time the generator began a set-up. Waited counts the others, which MaxSetups held back.
-	Lateness result.Histogram
-	Waited   int64
-	// LocalLimit is what this machine ran out of.
-	LocalLimit string
-}
-
-func (h *Holding) merge(other *Holding) {
-	h.Add(&other.Held)
-	h.Lateness.Merge(&other.Lateness)
-	h.Waited += other.Waited
-	h.LocalLimit = cmp.Or(h.LocalLimit, other.LocalLimit)
-}
-
 // Hold opens the connections of a pool that is Held, and returns once each is open or has failed. A
 // connection's deadline and latency run from its due time, as a call's do. If the first fails
 // before any has opened, the target is taken to be wrong, and the error is that of Open.
@@ -85,7 +68,7 @@ func (p *Pool) Hold(ctx context.Context, ramp *Ramp) error {
 func (p *Pool) Standing() (n int64) {
 	counts := make(chan int64, len(p.workers))
 	for _, w := range p.workers {
-		w.loop.Post(func() { counts <- w.hold.account().AtEnd })
+		w.loop.Post(func() { counts <- w.hold.account().Held.AtEnd })
 	}
 	for range p.workers {
 		n += <-counts
@@ -96,17 +79,18 @@ func (p *Pool) Standing() (n int64) {
 // hold is a worker's part in holding connections. Its times are on the loop's clock.
 type hold struct {
 	*Ramp
-	Holding
+	result.Held
+	audit      RampAudit
 	w          *worker
 	start      time.Duration
 	next       int           // the pool's number of the next connection to fall due
 	waitedTill time.Duration // the latest time at which MaxSetups held one back
 	wake       timer
 	done       chan<- error // hears the end of the ramp; then nil
-	rollCall   *rollCall    // nil before Pool.Confirm
+	rollCall   *rollCall    // nil before Pool.ConfirmHeld
 }
 
-var noneLeft = &protocol.Outcome{Status: protocol.StatusClosed, Error: "no held connection is left to send the call on"}
+var noneLeft = &protocol.Outcome{Status: result.StatusClosed, Error: "no held connection is left to send the call on"}
 
 // tend begins the set-ups that are due.
 func (h *hold) tend() {
@@ -123,10 +107,10 @@ func (h *hold) tend() {
 			w.schedule(&h.wake, max(due, now))
 			return
 		case now >= deadline && due <= h.waitedTill:
-			h.Waited++
+			h.audit.Waited++
 			h.fail(h.next, errors.New("its connect-timeout passed while earlier connections awaited the server"))
 		case now >= deadline:
-			h.Lateness.Record(now - due)
+			h.audit.Lateness.Record(now - due)
 			h.fail(h.next, dial.ErrOvertaken)
 		case full:
 			h.waitedTill = now
@@ -149,9 +133,9 @@ func (h *hold) dial(number int, due, deadline time.Duration) {
 		link, err := w.pool.Endpoint.Dial(ctx)
 		posted := w.loop.Post(func() {
 			if waited {
-				h.Waited++
+				h.audit.Waited++
 			} else {
-				h.Lateness.Record(began - due)
+				h.audit.Lateness.Record(began - due)
 			}
 			if err == nil {
 				err = h.adopt(&conn{w: w, link: link, dialedAt: began}, number, deadline)
@@ -222,10 +206,10 @@ func (h *hold) fail(number int, err error) {
 	}
 	if refusal, ok := errors.AsType[*dial.Error](err); ok && refusal.Local {
 		h.Untried++
-		h.LocalLimit = cause
+		h.audit.LocalLimit = cause
 	} else {
 		h.Fail(cause)
-		h.w.links.Failed++
+		h.w.tally.Connections.Failed++
 	}
 	h.Lost.Add(1)
 	if number > 0 || h.Ready.Load() > 0 {
@@ -262,10 +246,8 @@ func (h *hold) ended(c *heldConn, cause error) {
 }
 
 // account returns how things stand, in memory of its own.
-func (h *hold) account() *Holding {
+func (h *hold) account() *Measurement {
 	h.w.closeSpent()
-	now := &Holding{}
-	now.merge(&h.Holding)
-	now.AtEnd = now.Opened - now.Dropped - now.Abandoned
-	return now
+	h.AtEnd = h.Opened - h.Dropped - h.Abandoned
+	return Sum(&Measurement{Trial: result.Trial{Held: &h.Held}, Ramp: h.audit})
 }

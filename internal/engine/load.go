@@ -3,11 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"rpclab/internal/engine/netloop"
 	"rpclab/internal/engine/pace"
+	"rpclab/result"
 )
 
 // interruptGrace is how long calls in flight may go on after an interruption.
@@ -21,6 +23,8 @@ type Load struct {
 	// Requests ends the load after that many calls, not counting those that follow another. Zero means no limit.
 	Requests int64
 	Kinds    []Kind
+	// Stages describes each stage of Shape by its group, name, model and the share's own levels. With nil none is reported.
+	Stages []result.Stage
 	// Share is the part to offer of Shape, Requests and MaxInFlight, which are those of the whole.
 	// Each limit must be large enough to leave it something.
 	Share pace.Share
@@ -35,12 +39,14 @@ type Load struct {
 
 	// Details is how many calls to record one by one, from the first to end.
 	Details int
-	// Replicas, if set, gives the place of each copy of a server by the port that follows CopyTag.
+	// Replicas, if set, gives the place of each replica of a server, from 0, by the port that follows ReplicaTag.
 	Replicas map[string]int
 }
 
 // Kind is one of a target's calls.
 type Kind struct {
+	// Name is its key in the trial's Calls, which has no entry for a kind without one.
+	Name string
 	// Weight is its share of the load. With 0 it only follows another kind.
 	Weight  float64
 	Timeout time.Duration
@@ -63,32 +69,69 @@ type shared struct {
 	detailed    atomic.Int64 // toward Details
 }
 
-// Run offers the load from the timeline's start, and returns when every call has ended.
+// Offer offers the load from the timeline's start, and returns when every call has ended.
 // When ctx ends no more calls fall due, and those in flight get a short grace.
-func (p *Pool) Run(ctx context.Context, load Load, timeline *Timeline) *Tally {
+func (p *Pool) Offer(ctx context.Context, load Load, timeline *Timeline) *Measurement {
 	common := &shared{Load: load, allRequests: load.Requests, timeline: timeline}
 	common.Requests = pace.Part(load.Requests, load.Share)
 	common.MaxInFlight = pace.Part(load.MaxInFlight, load.Share)
-	tallies := make(chan *Tally, len(p.workers))
-	for _, w := range p.workers {
-		w.loop.Post(func() { w.begin(common, tallies) })
+	p.offering.Store(&load)
+	parts := make([]*Measurement, len(p.workers))
+	var running sync.WaitGroup
+	running.Add(len(p.workers))
+	for i, w := range p.workers {
+		w.loop.Post(func() {
+			w.begin(common, func(m *Measurement) {
+				parts[i] = m
+				running.Done()
+			})
+		})
 	}
-	total, interrupted := &Tally{}, ctx.Done()
-	for left := len(p.workers); left > 0; {
+	defer context.AfterFunc(ctx, func() {
+		at := netloop.Now()
+		for _, w := range p.workers {
+			w.loop.Post(func() { w.interrupt(common, at) })
+		}
+	})()
+	running.Wait()
+	return load.sum(parts)
+}
+
+// Partial returns the measurement of the load under way, as if it had been interrupted now with no call in flight.
+// It returns nil if a worker is between loads, or if ctx ends.
+func (p *Pool) Partial(ctx context.Context) *Measurement {
+	answers := make(chan *Measurement, len(p.workers))
+	for _, w := range p.workers {
+		w.loop.Post(func() { answers <- w.partial() })
+	}
+	var parts []*Measurement
+	for range p.workers {
 		select {
-		case tally := <-tallies:
-			total.Merge(tally)
-			left--
-		case <-interrupted:
-			interrupted = nil
-			at := netloop.Now()
-			for _, w := range p.workers {
-				w.loop.Post(func() { w.interrupt(at) })
+		case <-ctx.Done():
+			return nil
+		case m := <-answers:
+			if m == nil {
+				return nil
 			}
+			parts = append(parts, m)
 		}
 	}
-	load.prorate(total)
-	return total
+	return p.offering.Load().sum(parts)
+}
+
+// sum adds up the workers' parts, and adds what only the whole pool can tell.
+func (l *Load) sum(parts []*Measurement) *Measurement {
+	m := Sum(parts...)
+	for i := range m.Stages {
+		stage, planned := &m.Stages[i], l.Stages[i]
+		stage.From = planned.From
+		stage.To = planned.From + (planned.To-planned.From)*(stage.DurationS/l.Shape[i].Length.Seconds())
+	}
+	if m.Timing != nil && len(m.Timing.PartsS) == 0 { // the server gave no name a duration
+		m.Timing = nil
+	}
+	l.prorate(m)
+	return m
 }
 
 // mix deals out kinds in proportion to their weights, evenly interleaved, so that any stretch of

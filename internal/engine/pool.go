@@ -5,11 +5,13 @@
 // both load models, which differ only in when a call falls due: in an open loop when the schedule
 // says, and in a closed loop when an earlier one ends. From then on its deadline and its latency run,
 // whether or not it can be sent.
+//
+// The engine changes nothing that is the whole process's. A call is cheapest where GOMAXPROCS leaves a slot spare beyond the
+// workers', which is the command's to arrange.
 package engine
 
 import (
 	"context"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,18 +44,18 @@ type Config struct {
 // Pool is a set of connections that outlives the loads run over it.
 type Pool struct {
 	Config
-	traits  protocol.Traits
-	heard   []atomic.Bool // by kind: an outcome has come
-	workers []*worker
-	cancel  context.CancelFunc // ends the dials
-	stopped sync.WaitGroup
+	traits   protocol.Traits
+	heard    []atomic.Bool // by kind: an outcome has come
+	workers  []*worker
+	offering atomic.Pointer[Load] // the latest
+	cancel   context.CancelFunc   // ends the dials
+	stopped  sync.WaitGroup
 }
 
 // Open starts the workers, and returns once their first connections are ready for calls.
 func Open(ctx context.Context, config Config) (*Pool, error) {
 	p := &Pool{Config: config, traits: config.Client.Traits()}
 	p.heard = make([]atomic.Bool, len(p.traits.Flows))
-	reserveProcs(config.Workers)
 	dials, cancel := context.WithCancel(context.Background())
 	p.cancel = cancel
 	ready := make(chan error, config.Workers)
@@ -102,23 +104,6 @@ func (p *Pool) Close() {
 		w.loop.Post(func() { w.closing = true })
 	}
 	p.stopped.Wait()
-	reserveProcs(-p.Workers)
-}
-
-var procs struct {
-	sync.Mutex
-	workers int
-}
-
-// reserveProcs keeps a scheduler slot spare beyond the workers'. Without one the runtime takes a
-// worker's slot each time it sleeps in the kernel, and its monitor thread wakes every 20 µs to do so.
-func reserveProcs(workers int) {
-	procs.Lock()
-	defer procs.Unlock()
-	procs.workers += workers
-	if runtime.GOMAXPROCS(0) <= procs.workers {
-		runtime.GOMAXPROCS(procs.workers + 1)
-	}
 }
 
 // lanes is how many equal parts the load is cut into: one for each connection, or else each worker.

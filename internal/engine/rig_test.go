@@ -48,7 +48,7 @@ type client struct {
 }
 
 func (c client) Traits() protocol.Traits {
-	traits := protocol.Traits{Shared: c.shared, OKStatus: "ended", TimeoutStatus: protocol.StatusTimeout, Flows: c.flows}
+	traits := protocol.Traits{Shared: c.shared, OKStatus: "ended", TimeoutStatus: result.StatusTimeout, Flows: c.flows}
 	if c.flows == nil {
 		traits.Flows = make([]protocol.Flow, 1)
 	}

@@ -12,17 +12,19 @@ import (
 // run is a worker's part in one load. Its times are on the loop's clock.
 type run struct {
 	*shared
-	w       *worker
-	tally   *Tally
-	results chan<- *Tally
-	start   time.Duration
+	w      *worker
+	tally  *tally
+	handIn func(*Measurement)
+	start  time.Duration
 	// end closes the window. It moves up when the load is interrupted.
 	end time.Duration
 	// cutOff is when the calls still in flight after an interruption are given up.
 	cutOff time.Duration
-	over   bool // no more calls will fall due, other than those that follow another
-	sticks bool // see conn.reconsider
-	mix    mix
+	// lastTurn is when the turn of an open loop's last counted call ends, from the start.
+	lastTurn time.Duration
+	over     bool // no more calls will fall due, other than those that follow another
+	sticks   bool // see conn.reconsider
+	mix      mix
 	// stageStarts has the start of each stage but the first.
 	stageStarts []time.Duration
 
@@ -53,15 +55,16 @@ type run struct {
 	heardKind  []bool
 }
 
-func (w *worker) begin(common *shared, results chan<- *Tally) {
+func (w *worker) begin(common *shared, handIn func(*Measurement)) {
 	start := common.timeline.start
 	r := &run{
-		shared: common, w: w, results: results, start: start, end: start + common.Shape.Length(), cutOff: netloop.Never,
-		tally: newTally(&common.Load, w.pool.traits.Flows), mix: mix{common.Kinds, make([]float64, len(common.Kinds))},
+		shared: common, w: w, handIn: handIn, start: start, end: start + common.Shape.Length(), cutOff: netloop.Never,
+		tally: w.tally, mix: mix{common.Kinds, make([]float64, len(common.Kinds))},
 		live: make([]queue, len(common.Kinds)), heardKind: make([]bool, len(common.Kinds)),
 		pauses:  pauses{idle: map[*timer]struct{}{}, inChain: map[*timer]struct{}{}},
 		lastEnd: start, began: w.loop.Now, idleAt: w.loop.Idle, bytesAt: result.Bytes{Sent: w.loop.Sent, Received: w.loop.Received},
 	}
+	r.tally.prepare(&r.Load, w.pool.traits.Flows)
 	if grace := w.pool.traits.Grace; grace > 0 {
 		r.cutOff = r.end + grace
 	}
@@ -105,7 +108,8 @@ func (r *run) seek() {
 		r.nextDue = netloop.Never
 	} else if r.arrival == r.limit() {
 		// The last call's turn lasts until the next would be due, or a short run would overstate its rate.
-		r.over, r.tally.Window = true, offset
+		r.over = true
+		r.lastTurn = offset
 	}
 }
 
@@ -133,7 +137,7 @@ func (r *run) advance() {
 	// The wait for the last responses is left out, or one call that hangs would hide a saturated worker.
 	if lasted := now - r.began; !r.audited && (done || now >= r.end) && lasted > 0 {
 		r.audited = true
-		r.tally.Busy = max(1-float64(r.w.loop.Idle-r.idleAt)/float64(lasted), 0)
+		r.tally.Generator.Busy = max(1-float64(r.w.loop.Idle-r.idleAt)/float64(lasted), 0)
 	}
 	if done {
 		r.conclude()
@@ -157,7 +161,7 @@ func (r *run) arrive(now time.Duration) {
 		c := r.newCall(r.nextKind, r.nextDue)
 		c.held = c.due <= r.heldTill
 		if !c.held {
-			r.tally.Lateness.Record(now - c.due)
+			r.tally.Generator.LatenessTimes.Record(now - c.due)
 		}
 		r.arrivals.Advance()
 		r.arrival++
@@ -249,34 +253,47 @@ func (r *run) nextWake() time.Duration {
 	return min(wake, r.levelTill, r.end)
 }
 
-func (w *worker) interrupt(at time.Duration) {
-	if r := w.run; r != nil {
-		r.tally.Interrupted, r.cutOff = true, at+interruptGrace
-		r.dropChains()
-		r.end = min(r.end, w.loop.Now)
-		if r.nextDue >= r.end {
-			r.nextDue = netloop.Never
-		}
+// interrupt may come after that load has ended.
+func (w *worker) interrupt(load *shared, at time.Duration) {
+	r := w.run
+	if r == nil || r.shared != load {
+		return
+	}
+	r.tally.Interrupted = true
+	r.cutOff = at + interruptGrace
+	r.dropChains()
+	r.end = min(r.end, w.loop.Now)
+	if r.nextDue >= r.end {
+		r.nextDue = netloop.Never
 	}
 }
 
-// conclude hands in the tally.
+func (w *worker) partial() *Measurement {
+	r := w.run
+	if r == nil {
+		return nil
+	}
+	r.interval.flush(r)
+	elapsed := w.loop.Now - r.start
+	m := Sum(r.measurement(min(elapsed, r.end-r.start), elapsed)) // a copy, as the worker goes on counting
+	m.Interrupted = true
+	return m
+}
+
+// conclude hands in what was counted.
 func (r *run) conclude() {
-	w, t := r.w, r.tally
+	w := r.w
 	r.endPauses()
 	r.interval.flush(r)
-	// The window is as planned, unless the calls ran out before its end.
-	t.Elapsed = r.lastEnd - r.start
-	if w.loop.Now >= r.end {
-		t.Elapsed = max(t.Elapsed, r.end-r.start)
-	}
-	t.Window = min(max(t.Window, t.Elapsed), r.end-r.start)
-	t.Bytes = result.Bytes{Sent: w.loop.Sent - r.bytesAt.Sent, Received: w.loop.Received - r.bytesAt.Received}
 	r.endTCP()
-	if w.hold != nil {
-		t.Holding = w.hold.account()
+	// The window is as planned, unless the calls ran out before its end.
+	planned := r.end - r.start
+	elapsed := r.lastEnd - r.start
+	if w.loop.Now >= r.end {
+		elapsed = max(elapsed, planned)
 	}
-	w.links.Negotiated, w.links.HTTP2 = w.negotiated, w.http2
-	t.Links, t.StreamLimit, w.links, w.run = w.links, w.streamLimit, Links{}, nil
-	r.results <- t
+	m := r.measurement(min(max(r.lastTurn, elapsed), planned), elapsed)
+	w.tally = newTally()
+	w.run = nil
+	r.handIn(m)
 }

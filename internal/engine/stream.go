@@ -220,7 +220,7 @@ func (s *stream) received() (counted bool) {
 		return false
 	}
 	now := s.r.w.loop.Now
-	counts := &s.r.tally.Kinds[s.call.Kind].Histograms
+	counts := &s.r.tally.kinds[s.call.Kind].Histograms
 	s.got++
 	if s.got == 1 {
 		counts.FirstMessage.Record(now - s.call.due)
@@ -248,7 +248,7 @@ func (s *stream) pair() {
 		s.notAnEcho = true
 		return
 	}
-	s.r.tally.Kinds[s.call.Kind].Histograms.RoundTrip.Record(now - s.unanswered[0])
+	s.r.tally.kinds[s.call.Kind].Histograms.RoundTrip.Record(now - s.unanswered[0])
 	s.unanswered = s.unanswered[1:]
 	if len(s.unanswered) == 0 {
 		s.catchUps++

@@ -11,6 +11,7 @@ import (
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire/h2"
+	"rpclab/result"
 )
 
 var (
@@ -227,7 +228,7 @@ func TestASuccessBeforeAllMessagesHaveLeftIsUndelivered(t *testing.T) {
 	for _, flow := range []protocol.Flow{upload, chat} {
 		r := offer(t, streaming(t, flow, answerAtOnce), counted(2, 2).driven(StreamPlan{Messages: 100_000}, time.Minute))
 		r.want(t, 0, 2, 0)
-		if r.Statuses[protocol.StatusUndelivered] != 2 {
+		if r.Statuses[result.StatusUndelivered] != 2 {
 			t.Errorf("%+v: the statuses are %v", flow, r.Statuses)
 		}
 	}

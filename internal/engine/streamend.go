@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 const (
@@ -107,7 +108,7 @@ func (s *stream) succeed() {
 // cutShortBy reports whether the outcome is a success that came before all of our messages had left.
 // A conversation that is held has no set length, and so its server may end it.
 func (s *stream) cutShortBy(outcome *protocol.Outcome) bool {
-	if outcome.Error != "" || outcome.Declined || outcome.Status == protocol.StatusCancelled || s.endAt > 0 && s.flow.ServerStreams {
+	if outcome.Error != "" || outcome.Declined || outcome.Status == result.StatusCancelled || s.endAt > 0 && s.flow.ServerStreams {
 		return false
 	}
 	return !s.closed && (s.blocked || s.sent != s.limit)
@@ -129,24 +130,23 @@ func (s *stream) finalSilence(timedOut bool) time.Duration {
 }
 
 // record counts a stream that has ended.
-func (s *stream) record(kind *Counts, e ending) {
+func (s *stream) record(kind *result.Metrics, e *ending) {
 	ok := e.counts.OK == 1
-	if silence := s.finalSilence(!ok && e.slow); silence > 0 {
+	if silence := s.finalSilence(!ok && e.inLatency); silence > 0 {
 		kind.Histograms.Gap.Record(silence)
 	}
-	counts := kind.Stream
-	counts.Sent += int64(s.sent)
-	counts.SentInWindow += int64(s.sentInWindow)
-	counts.Received += int64(s.got)
-	counts.ReceivedInWindow += int64(s.gotInWindow)
-	counts.Blocked += s.call.Blocked
 	// Pairing the nth response with the nth message is right only if each message has one response.
 	echo := !s.notAnEcho && len(s.unanswered) == 0
-	counts.NotAnEcho = counts.NotAnEcho || s.notAnEcho || ok && !echo
 	excess := s.excess()
-	counts.SentExcess += excess
+	counts := kind.Stream
+	counts.Unpaired = counts.Unpaired || s.notAnEcho || ok && !echo
+	counts.BlockedS += s.call.Blocked.Seconds()
+	counts.Sent += int64(s.sent)
+	counts.SentPerS += float64(s.sentInWindow) - excess
+	counts.Received += int64(s.got)
+	counts.ReceivedPerS += float64(s.gotInWindow)
 	if echo && s.gotInWindow >= s.sentInWindow {
-		counts.ReceivedExcess += excess
+		counts.ReceivedPerS -= excess
 	}
 }
 

@@ -1,171 +1,219 @@
 package engine
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"time"
 
+	"rpclab/internal/engine/netloop"
 	"rpclab/internal/protocol"
 	"rpclab/result"
 )
 
-const (
-	// maxErrors bounds the distinct texts of a tally. The rest are counted under result.OtherErrors.
-	maxErrors = 32
-	// maxSamples bounds the failing responses that a tally keeps.
-	maxSamples = 5
-)
+// maxErrors bounds the distinct texts of a tally. The rest are counted under result.OtherErrors.
+const maxErrors = 32
 
-// Tally is what one worker counted, or the sum of several.
-type Tally struct {
-	// Window is the time in which calls fell due, and Elapsed runs on until the last one ended.
-	Window, Elapsed time.Duration
-	Interrupted     bool
-	// OutOfData says which feed ran out and ended the load, if one did.
-	OutOfData string
+// frameNames are the keys of result.Network.Frames.
+var frameNames = map[protocol.Event]string{protocol.Settings: "SETTINGS", protocol.GoAway: "GOAWAY", protocol.StreamReset: "RST_STREAM"}
 
-	Kinds   []Counts
-	Stages  []Counts // for a shape of several
-	Errors  map[string]int64
-	Samples []Sample
-	Details []result.Detail // in order for each worker
+// tally is what a worker has counted since its last load ended. It counts straight into the stored types.
+// Beside those it has only what a call would otherwise pay for with a second lookup, an allocation or a division.
+type tally struct {
+	Measurement
+	// In these a rate is still a count: that of the successes or messages inside the window.
+	kinds  []result.Metrics
+	stages []result.Metrics // for a load that reports several
 
-	Links       Links
-	Holding     *Holding         // since Pool.Hold; nil without it
-	Carried     map[string]int64 // calls by address
-	Reused      int64
-	StreamLimit int
-	Bytes       result.Bytes
-	Blocked     time.Duration // by flow control, summed over the calls
-	// ConnectWait sums, in seconds, how long calls that were due waited while the connection that
-	// carried them was being opened. Wait holds it only for a call that also waited for another to end.
-	ConnectWait float64
-	TCP         TCP
-	Timing      Timing
-	Replicas    Replicas
-
-	// The generator's audit.
-	Busy     float64 // in the window; the highest of any worker
-	Lateness result.Histogram
-	Waited   int64
-	Wait     float64 // seconds
-	Stalls   Stalls
-
-	// overhang sums, in seconds, how far users' pauses reach past the window, less the delays with which they began.
-	overhang float64
+	carried map[string]int64 // calls by address
+	reused  int64
+	timing  serverTiming
+	tcp     tcpSums
 }
 
-// Sample is a failing response.
-type Sample struct {
-	Kind                    int
-	Status, Error, Response string
-}
-
-func newTally(load *Load, flows []protocol.Flow) *Tally {
-	t := &Tally{Kinds: make([]Counts, len(load.Kinds)), Errors: map[string]int64{}, Carried: map[string]int64{}}
-	for i, flow := range flows {
-		if flow.ClientStreams || flow.ServerStreams {
-			t.Kinds[i].Stream = &StreamCounts{}
-		}
-	}
-	if len(load.Shape) > 1 {
-		t.Stages = make([]Counts, len(load.Shape))
-	}
+func newTally() *tally {
+	t := &tally{carried: map[string]int64{}}
+	t.Errors = map[string]int64{}
+	t.Addresses = map[string]result.Address{}
+	t.Network = &result.Network{Frames: map[string]int64{}}
+	t.Generator.Workers = 1
 	return t
 }
 
-func (t *Tally) addError(text string, n int64) {
+// prepare makes room for the calls of a load.
+func (t *tally) prepare(load *Load, flows []protocol.Flow) {
+	t.kinds = newMetrics(len(load.Kinds))
+	for i, flow := range flows {
+		if flow.ClientStreams || flow.ServerStreams {
+			t.kinds[i].Stream = &result.Stream{}
+		}
+	}
+	if len(load.Stages) > 1 {
+		t.stages = newMetrics(len(load.Stages))
+	}
+	if len(load.Replicas) > 0 {
+		t.Proxy = &result.Proxy{Replicas: make([]result.Replica, slices.Max(slices.Collect(maps.Values(load.Replicas)))+1)}
+	}
+}
+
+func newMetrics(n int) []result.Metrics {
+	all := make([]result.Metrics, n)
+	for i := range all {
+		all[i].Statuses = map[string]int64{}
+	}
+	return all
+}
+
+// ending is how a call is counted.
+type ending struct {
+	counts       result.Requests
+	status, text string
+	// inLatency is false for a failure that came before the deadline, which would flatter the latency.
+	inLatency bool
+}
+
+func (e *ending) countIn(m *result.Metrics, latency, service time.Duration) {
+	m.Requests.Add(e.counts)
+	if e.inLatency {
+		m.Histograms.Latency.Record(latency)
+	}
+	if e.counts.Sent == 0 {
+		return
+	}
+	m.Statuses[e.status]++
+	if e.inLatency {
+		m.Histograms.Service.Record(service)
+	} else {
+		m.Histograms.Failure.Record(latency)
+	}
+}
+
+func (t *tally) countError(text string) {
 	if _, known := t.Errors[text]; !known && len(t.Errors) >= maxErrors {
 		text = result.OtherErrors
 	}
-	add(&t.Errors, text, n)
+	t.Errors[text]++
 }
 
-func (t *Tally) addFailure(kind int, outcome *protocol.Outcome) {
-	if len(outcome.Response) > 0 && t.Errors[outcome.Error] == 0 && len(t.Samples) < maxSamples {
-		t.Samples = append(t.Samples, Sample{kind, outcome.Status, outcome.Error, string(outcome.Response)})
+func (t *tally) countFailure(call string, outcome *protocol.Outcome) {
+	if len(outcome.Response) > 0 && t.Errors[outcome.Error] == 0 && len(t.Errors) < maxErrors {
+		t.AddSample(result.Sample{Call: call, Status: outcome.Status, Error: outcome.Error, Response: string(outcome.Response)})
 	}
-	t.addError(outcome.Error, 1)
+	t.countError(outcome.Error)
 }
 
-// Merge adds the tally of another worker under the same load.
-func (t *Tally) Merge(other *Tally) {
-	t.Kinds, t.Stages = mergeAll(t.Kinds, other.Kinds), mergeAll(t.Stages, other.Stages)
-	t.mergeTotals(other, 0)
-}
-
-// Append adds the tally of another load that ran at the same time. Its kinds follow t's own.
-// Its stages are left out.
-func (t *Tally) Append(other *Tally) {
-	t.mergeTotals(other, len(t.Kinds))
-	t.Kinds = append(t.Kinds, other.Kinds...)
-}
-
-func (t *Tally) mergeTotals(other *Tally, firstKind int) {
-	t.Window = max(t.Window, other.Window)
-	t.Elapsed = max(t.Elapsed, other.Elapsed)
-	t.Interrupted, t.OutOfData = t.Interrupted || other.Interrupted, cmp.Or(t.OutOfData, other.OutOfData)
-	for text, n := range other.Errors {
-		t.addError(text, n)
+func (t *tally) countOpened(c *conn) {
+	link := c.link
+	address := t.Addresses[link.Address()]
+	address.Connections++
+	t.Addresses[link.Address()] = address
+	t.Connections.Opened++
+	if link.Resumed {
+		t.Connections.Resumed++
 	}
-	for _, sample := range other.Samples {
-		sample.Kind += firstKind
-		if len(t.Samples) < maxSamples && !slices.ContainsFunc(t.Samples, func(s Sample) bool { return s.Error == sample.Error }) {
-			t.Samples = append(t.Samples, sample)
+	if link.Connect > 0 {
+		t.Network.Connects.Record(link.Connect)
+	}
+	if link.Handshake > 0 {
+		t.Network.Handshakes.Record(link.Handshake)
+	}
+	if took := link.Connect + link.Handshake; took > 0 {
+		t.Network.ConnectTimes.Record(took)
+	}
+}
+
+// countStall hears from the loop, on its clock.
+func (w *worker) countStall(from, to time.Duration) {
+	r := w.run
+	if r == nil {
+		return
+	}
+	from = max(from, r.start)
+	if to-from >= netloop.MinStall {
+		r.tally.Generator.AddStall(result.Span{AtS: (from - r.start).Seconds(), DurationS: (to - from).Seconds()})
+	}
+}
+
+// measurement returns the worker's part of the load, for a window of that length. It shares the tally's memory, and leaves it as it is.
+func (r *run) measurement(window, elapsed time.Duration) *Measurement {
+	w, t := r.w, r.tally
+	m := t.Measurement
+	m.DurationS = max(window, 1).Seconds()
+	m.ElapsedS = elapsed.Seconds()
+	m.Calls = map[string]result.Metrics{}
+	for i := range t.kinds {
+		call := perSecond(t.kinds[i], m.DurationS)
+		m.Metrics.Add(&call)
+		if name := r.Kinds[i].Name; name != "" {
+			m.Calls[name] = call
 		}
 	}
-	t.Details = append(t.Details, other.Details...)
-	t.Links.Merge(&other.Links)
-	if other.Holding != nil {
-		t.Holding = cmp.Or(t.Holding, &Holding{})
-		t.Holding.merge(other.Holding)
+	m.Stages = r.stagesUntil(window, &m.Metrics)
+	m.Bytes = result.Bytes{Sent: w.loop.Sent - r.bytesAt.Sent, Received: w.loop.Received - r.bytesAt.Received}
+	m.Addresses, m.Connections.Reuse = t.addresses()
+	m.Connections.StreamLimit = w.streamLimit
+	m.Network = w.network()
+	m.Timing = t.timing.stored()
+	if w.hold != nil {
+		account := w.hold.account()
+		m.Held = account.Held
+		m.Ramp = account.Ramp
 	}
-	addAll(&t.Carried, other.Carried)
-	t.Reused += other.Reused
-	t.StreamLimit = lowest(t.StreamLimit, other.StreamLimit)
-	t.Bytes.Sent += other.Bytes.Sent
-	t.Bytes.Received += other.Bytes.Received
-	t.Blocked += other.Blocked
-	t.Busy = max(t.Busy, other.Busy)
-	t.Lateness.Merge(&other.Lateness)
-	t.Waited += other.Waited
-	t.Wait += other.Wait
-	t.overhang += other.overhang
-	t.ConnectWait += other.ConnectWait
-	t.TCP.merge(&other.TCP)
-	t.Timing.merge(&other.Timing)
-	t.Replicas.Add(other.Replicas)
-	for _, stall := range other.Stalls {
-		t.Stalls.add(stall)
-	}
+	return &m
 }
 
-// Total returns the sum of all kinds.
-func (t *Tally) Total() *Counts {
-	total := &Counts{}
-	for i := range t.Kinds {
-		total.merge(&t.Kinds[i])
+// perSecond turns the counts that stand for m's rates into rates.
+func perSecond(m result.Metrics, windowS float64) result.Metrics {
+	m.RPS /= windowS
+	if m.Stream != nil {
+		m.Stream = new(*m.Stream)
+		m.Stream.SentPerS /= windowS
+		m.Stream.ReceivedPerS /= windowS
 	}
-	return total
+	return m
 }
 
-func add(counts *map[string]int64, key string, n int64) {
-	if *counts == nil {
-		*counts = map[string]int64{}
+// stagesUntil leaves out their levels, which are the whole pool's.
+func (r *run) stagesUntil(window time.Duration, whole *result.Metrics) (stages []result.Stage) {
+	var start time.Duration
+	for i, planned := range r.Stages {
+		length := min(r.Shape[i].Length, window-start)
+		if length <= 0 {
+			break
+		}
+		stage := result.Stage{Group: planned.Group, Name: planned.Name, Model: planned.Model, Metrics: *whole}
+		stage.StartS = start.Seconds()
+		stage.DurationS = length.Seconds()
+		if r.tally.stages != nil {
+			stage.Metrics = perSecond(r.tally.stages[i], stage.DurationS)
+		}
+		stages = append(stages, stage)
+		start += r.Shape[i].Length
 	}
-	(*counts)[key] += n
+	return stages
 }
 
-func addAll(counts *map[string]int64, more map[string]int64) {
-	for key, n := range more {
-		add(counts, key, n)
+func (t *tally) addresses() (all map[string]result.Address, reuse *float64) {
+	all = maps.Clone(t.Addresses)
+	var carried int64
+	for name, calls := range t.carried {
+		all[name] = result.Address{Connections: all[name].Connections, Requests: calls}
+		carried += calls
 	}
+	if carried == 0 {
+		return all, nil
+	}
+	return all, new(float64(t.reused) / float64(carried))
 }
 
-// lowest returns the lower of two limits, where 0 is none.
-func lowest(a, b int) int {
-	if a == 0 || b == 0 {
-		return max(a, b)
+func (w *worker) network() *result.Network {
+	n := *w.tally.Network
+	n.Negotiated = w.negotiated
+	w.tally.tcp.store(&n)
+	if w.http2 { // so that a frame that never came shows as 0
+		n.Frames = map[string]int64{}
+		for _, name := range frameNames {
+			n.Frames[name] = w.tally.Network.Frames[name]
+		}
 	}
-	return min(a, b)
+	return &n
 }

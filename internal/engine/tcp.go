@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"rpclab/internal/engine/netloop"
+	"rpclab/result"
 )
 
 const (
@@ -13,26 +14,40 @@ const (
 	maxPassed  = 256
 )
 
-// TCP sums the readings of TCP_INFO in a load.
-type TCP struct {
-	// Known is false if no connection had any.
-	Known       bool
-	Retransmits int64
-	// RTT and Jitter are sums over that many Readings, each of a connection in use.
-	Readings    int64
-	RTT, Jitter time.Duration
-	MinRTT      time.Duration
+// tcpSums adds up the readings of TCP_INFO in a load.
+type tcpSums struct {
+	known       bool // false if no connection had any
+	retransmits int64
+	// rtt and jitter are sums over that many readings, each of a connection in use.
+	readings    int64
+	rtt, jitter time.Duration
+	minRTT      time.Duration
 }
 
-func (t *TCP) merge(other *TCP) {
-	t.Known = t.Known || other.Known
-	t.Retransmits += other.Retransmits
-	if other.Readings > 0 && (t.Readings == 0 || other.MinRTT < t.MinRTT) {
-		t.MinRTT = other.MinRTT
+func (t *tcpSums) add(info netloop.TCPInfo) {
+	t.known = true
+	t.retransmits += int64(info.Retransmits)
+	if info.RTT == 0 {
+		return
 	}
-	t.Readings += other.Readings
-	t.RTT += other.RTT
-	t.Jitter += other.Jitter
+	if t.readings == 0 || info.MinRTT < t.minRTT {
+		t.minRTT = info.MinRTT
+	}
+	t.readings++
+	t.rtt += info.RTT
+	t.jitter += info.Jitter
+}
+
+func (t *tcpSums) store(n *result.Network) {
+	if t.known {
+		n.Retransmits = new(t.retransmits)
+	}
+	if t.readings > 0 {
+		n.Readings = t.readings
+		n.RTTMS = new(result.InMilliseconds(t.rtt / time.Duration(t.readings)))
+		n.JitterMS = new(result.InMilliseconds(t.jitter / time.Duration(t.readings)))
+		n.MinRTTMS = new(result.InMilliseconds(t.minRTT))
+	}
 }
 
 // tcpState is a connection as of its latest reading.
@@ -84,13 +99,9 @@ func (r *run) countTCP(c *conn) bool {
 	if !ok {
 		return false
 	}
-	reading := TCP{Known: true, Retransmits: int64(info.Retransmits), RTT: info.RTT, Jitter: info.Jitter, MinRTT: info.MinRTT}
-	if info.RTT > 0 {
-		reading.Readings = 1
-	}
-	r.tally.TCP.merge(&reading)
-	if reading.Retransmits > 0 {
-		r.timeline.retransmits.Add(reading.Retransmits)
+	r.tally.tcp.add(info)
+	if info.Retransmits > 0 {
+		r.timeline.retransmits.Add(int64(info.Retransmits))
 	}
 	return true
 }
@@ -106,7 +117,7 @@ func (w *worker) beginTCP() {
 // sample reads the next few connections, and marks the tracks. It rides on the first turn of each
 // interval, and wakes no worker.
 func (r *run) sample() {
-	w, before := r.w, r.tally.TCP.Retransmits
+	w, before := r.w, r.tally.tcp.retransmits
 	r.nextSample = r.start + intervalEnd(w.loop.Now-r.start)
 	for passed, read := 0, 0; passed < min(len(w.watched), maxPassed) && read < maxSampled; passed++ {
 		w.nextWatched = (w.nextWatched + 1) % len(w.watched)
@@ -114,7 +125,7 @@ func (r *run) sample() {
 			read++
 		}
 	}
-	r.timeline.mark(r.tally.TCP.Retransmits > before)
+	r.timeline.mark(r.tally.tcp.retransmits > before)
 }
 
 // endTCP reads every connection, once the last call has ended.

@@ -41,7 +41,7 @@ func (r *run) stagger(users int) {
 		}
 		r.taken++
 		r.idleUntil(r.w.loop.Now + delay)
-		r.tally.overhang += (r.pastEnd(r.w.loop.Now+delay) - delay).Seconds()
+		r.tally.overhangS += (r.pastEnd(r.w.loop.Now+delay) - delay).Seconds()
 	}
 }
 
@@ -49,7 +49,7 @@ func (r *run) stagger(users int) {
 func (r *run) think() time.Duration {
 	until := r.w.loop.Now + r.Think
 	if r.w.loop.Now <= r.end {
-		r.tally.overhang += r.pastEnd(until).Seconds()
+		r.tally.overhangS += r.pastEnd(until).Seconds()
 	}
 	return until
 }
@@ -88,7 +88,7 @@ func (r *run) endPauses() {
 	for t := range r.pauses.idle {
 		r.w.timers.remove(t)
 		if until := min(time.Duration(t.major), r.end); until > r.w.loop.Now { // the calls ran out before the window did
-			r.tally.overhang += (until - r.w.loop.Now).Seconds()
+			r.tally.overhangS += (until - r.w.loop.Now).Seconds()
 		}
 	}
 }

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"rpclab/internal/engine/netloop"
+	"rpclab/internal/protocol"
 	"rpclab/result"
 )
 
@@ -17,6 +19,8 @@ type Timeline struct {
 	start     time.Duration
 
 	connects, retransmits atomic.Int64
+	// kept bounds the responses that all of the trial's calls hold in memory.
+	kept protocol.Kept
 
 	mu         sync.Mutex
 	timeSeries result.TimeSeriesSet
@@ -37,21 +41,18 @@ func NewTimeline() *Timeline {
 // Elapsed returns the time since the start.
 func (t *Timeline) Elapsed() time.Duration { return netloop.Now() - t.start }
 
-// Series returns the time series. Every load on the timeline must have ended.
-func (t *Timeline) Series() result.Series { return t.series }
-
-// TimeSeries returns the connections opened and the segments sent again, over time, where there were any.
-// Every load on the timeline must have ended.
-func (t *Timeline) TimeSeries() (timeSeries result.TimeSeriesSet) {
-	for name, series := range t.timeSeries {
-		if series.Values[len(series.Values)-1] > 0 {
-			if timeSeries == nil {
-				timeSeries = result.TimeSeriesSet{}
-			}
-			timeSeries[name] = series
-		}
+// Fill gives a trial its start, and copies of what has been counted over time: the calls and, where there were any,
+// the connections opened and the segments sent again. It may be called while loads run.
+func (t *Timeline) Fill(trial *result.Trial) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	trial.StartedAt = t.StartedAt
+	trial.Series = t.series.Clone()
+	counters := t.timeSeries.Clone()
+	maps.DeleteFunc(counters, func(_ string, c *result.TimeSeries) bool { return c.Values[len(c.Values)-1] == 0 })
+	if trial.Network != nil && len(counters) > 0 {
+		trial.Network.TimeSeries = counters
 	}
-	return timeSeries
 }
 
 // mark adds a reading to the tracks, unless this interval has one and there is no news.
@@ -115,13 +116,13 @@ type interval struct {
 
 func (v *interval) pending() bool { return v.counts.Due() > 0 }
 
-func (v *interval) add(r *run, e ending, latency time.Duration) {
+func (v *interval) add(r *run, e *ending, latency time.Duration) {
 	if now := r.w.loop.Now; now >= v.end {
 		v.flush(r)
 		v.end = r.start + intervalEnd(now-r.start)
 	}
 	v.counts.Add(e.counts)
-	if e.slow {
+	if e.inLatency {
 		v.latency.Record(latency)
 	}
 }

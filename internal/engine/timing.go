@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"rpclab/result"
+
 	"golang.org/x/net/http/httpguts"
 )
 
@@ -15,24 +17,23 @@ const (
 	maxPartMS = 3_600_000
 )
 
-// Timing sums the Server-Timing fields of the successful unary calls that had any. Times are in seconds.
-type Timing struct {
-	Calls            int64
-	Latency, Service float64
-	Parts            []Part // the first names to come with a duration
+// serverTiming sums the Server-Timing fields of the successful unary calls that had any.
+type serverTiming struct {
+	result.Timing
+	// parts are the first names to come with a duration. Adding to a map would allocate each name again.
+	parts []timingPart
 }
 
-// Part is the time that a server gave one name.
-type Part struct {
-	Name    string
-	Seconds float64
+type timingPart struct {
+	name    string
+	seconds float64
 }
 
 // add takes a call's fields, each ended by a line feed.
-func (t *Timing) add(fields []byte, latency, service time.Duration) {
+func (t *serverTiming) add(fields []byte, latency, service time.Duration) {
 	t.Calls++
-	t.Latency += latency.Seconds()
-	t.Service += service.Seconds()
+	t.LatencyS += latency.Seconds()
+	t.ServiceS += service.Seconds()
 	for len(fields) > 0 {
 		var name, dur []byte
 		name, dur, fields = cutMetric(fields)
@@ -42,25 +43,29 @@ func (t *Timing) add(fields []byte, latency, service time.Duration) {
 	}
 }
 
-func (t *Timing) addPart(name []byte, seconds float64) {
-	for i := range t.Parts {
-		if t.Parts[i].Name == string(name) {
-			t.Parts[i].Seconds += seconds
+func (t *serverTiming) addPart(name []byte, seconds float64) {
+	for i := range t.parts {
+		if t.parts[i].name == string(name) {
+			t.parts[i].seconds += seconds
 			return
 		}
 	}
-	if len(t.Parts) < maxParts {
-		t.Parts = append(t.Parts, Part{string(name), seconds})
+	if len(t.parts) < maxParts {
+		t.parts = append(t.parts, timingPart{string(name), seconds})
 	}
 }
 
-func (t *Timing) merge(other *Timing) {
-	t.Calls += other.Calls
-	t.Latency += other.Latency
-	t.Service += other.Service
-	for _, part := range other.Parts {
-		t.addPart([]byte(part.Name), part.Seconds)
+// stored is nil if no call had such a field.
+func (t *serverTiming) stored() *result.Timing {
+	if t.Calls == 0 {
+		return nil
 	}
+	timing := t.Timing
+	timing.PartsS = map[string]float64{}
+	for _, part := range t.parts {
+		timing.PartsS[part.name] = part.seconds
+	}
+	return &timing
 }
 
 // cutMetric reads one metric of the W3C's Server Timing, and returns what follows it:

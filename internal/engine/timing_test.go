@@ -12,13 +12,14 @@ import (
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/testserver/seeded"
+	"rpclab/result"
 )
 
 // partsMS rounds to the microsecond.
-func partsMS(timing *Timing) map[string]float64 {
+func partsMS(timing *result.Timing) map[string]float64 {
 	parts := map[string]float64{}
-	for _, part := range timing.Parts {
-		parts[part.Name] = math.Round(part.Seconds*1e6) / 1e3
+	for name, seconds := range timing.PartsS {
+		parts[name] = math.Round(seconds*1e6) / 1e3
 	}
 	return parts
 }
@@ -38,26 +39,26 @@ func TestServerTimingFollowsItsGrammar(t *testing.T) {
 		"a;dur=1ms, b;dur=1.2.3, \x1b[2J;dur=1, é;dur=1":   {},
 		strings.Repeat("n", maxPartName+1) + ";dur=1":      {},
 	} {
-		var timing Timing
+		var timing serverTiming
 		timing.add([]byte(fields+"\n"), 0, 0)
-		if !maps.Equal(partsMS(&timing), want) {
-			t.Errorf("%q: got %v, want %v", fields, timing.Parts, want)
+		if !maps.Equal(partsMS(timing.stored()), want) {
+			t.Errorf("%q: got %v, want %v", fields, timing.parts, want)
 		}
 	}
 }
 
 func TestABrokenFieldDoesNotSpoilTheNext(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		var timing Timing
+		var timing serverTiming
 		timing.add([]byte(rapid.StringMatching(`(dur|[a1;=," \\]){0,20}`).Draw(t, "field")+"\nnext;dur=7\n"), 0, 0)
-		if got := partsMS(&timing)["next"]; got != 7 {
+		if got := partsMS(timing.stored())["next"]; got != 7 {
 			t.Fatalf("got %v", got)
 		}
 	})
 }
 
 func TestServerTimingIsBoundedAndAllocatesNothing(t *testing.T) {
-	var timing, other Timing
+	var timing serverTiming
 	var call protocol.Call
 	for i := range 1000 {
 		protocol.AddTiming(&call, fmt.Sprintf(`n%d;desc="a, b";dur=1.25, miss`, i))
@@ -65,10 +66,9 @@ func TestServerTimingIsBoundedAndAllocatesNothing(t *testing.T) {
 	if n := testing.AllocsPerRun(10, func() { timing.add(call.Timing, ms, ms) }); n > 0 {
 		t.Errorf("%v allocations", n)
 	}
-	other.add([]byte("more;dur=1\nn0;dur=1\n"), 0, 0)
-	timing.merge(&other)
-	if len(timing.Parts) != maxParts || len(call.Timing) > 4096 || partsMS(&timing)["n0"] != 11*1.25+1 {
-		t.Errorf("%v from %d bytes", timing.Parts, len(call.Timing))
+	timing.add([]byte("more;dur=1\nn0;dur=1\n"), 0, 0)
+	if len(timing.parts) != maxParts || len(call.Timing) > 4096 || partsMS(timing.stored())["n0"] != 11*1.25+1 {
+		t.Errorf("%v from %d bytes", timing.parts, len(call.Timing))
 	}
 }
 
@@ -91,7 +91,7 @@ func TestServerTimingIsSummedOverTheSuccessesThatHaveIt(t *testing.T) {
 	securedTransports(t, handle, func(t *testing.T, p *Pool, _ string) {
 		r := offer(t, p, counted(40, 3))
 		r.want(t, 30, 10, 0)
-		if want := map[string]float64{"db": 60, "encode": 5}; r.Timing.Calls != 20 || !maps.Equal(partsMS(&r.Timing), want) {
+		if want := map[string]float64{"db": 60, "encode": 5}; r.Timing.Calls != 20 || !maps.Equal(partsMS(r.Stored), want) {
 			t.Errorf("got %+v, want %v from 20 calls", r.Timing, want)
 		}
 	})
@@ -106,7 +106,7 @@ func TestServerTimingHasTheTimesOfItsOwnCalls(t *testing.T) {
 	r := offer(t, open(t, Config{Client: client{}, Connections: 1}, s.address), counted(12, 4))
 	latency := 12 * r.Histograms.Latency.Mean().Seconds()
 	service := 12 * r.Histograms.Service.Mean().Seconds()
-	if got := r.Timing; partsMS(&got)["db"] != 12 || math.Abs(got.Latency-latency) > 1e-6 || math.Abs(got.Service-service) > 1e-6 || latency <= service {
+	if got := r.Timing; partsMS(r.Stored)["db"] != 12 || math.Abs(got.Latency-latency) > 1e-6 || math.Abs(got.Service-service) > 1e-6 || latency <= service {
 		t.Errorf("got %+v, want a latency of %v and a service time of %v", got, latency, service)
 	}
 	stream := client{shared: true, flows: []protocol.Flow{{ServerStreams: true}}, body: []byte("x")}

@@ -22,6 +22,7 @@ type worker struct {
 	closing  bool
 
 	connections
+	tally *tally
 	calls []*call // by slot
 	spare []*call
 	run   *run  // nil between loads
@@ -38,8 +39,8 @@ func newWorker(dials context.Context, pool *Pool, index int, ready chan<- error)
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{pool: pool, index: index, loop: loop, sessions: pool.Client.NewWorker(), pinging: map[string][]*conn{}}
-	loop.Stalled = w.stalled
+	w := &worker{pool: pool, index: index, loop: loop, tally: newTally(), sessions: pool.Client.NewWorker(), pinging: map[string][]*conn{}}
+	loop.Stalled = w.countStall
 	kept := pool.share(pool.Connections, index)
 	// A pool that grows as needed begins with a connection to each address, as a light load would never open a second.
 	first := cmp.Or(kept, pool.Endpoint.Count())

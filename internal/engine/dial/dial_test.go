@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // listen returns an address that takes connections, and passes each to serve, if there is one.
@@ -134,7 +134,7 @@ func TestOthersTakeADeadAddressesShare(t *testing.T) {
 func TestRefused(t *testing.T) {
 	down := dead(t)
 	got := refusal(t, resolve(t, Config{Hosts: []string{down}}))
-	if got.Status != protocol.StatusRefused || got.Local || got.Error() != "connection refused: nothing is listening on "+down {
+	if got.Status != result.StatusRefused || got.Local || got.Error() != "connection refused: nothing is listening on "+down {
 		t.Errorf("got %+v", *got)
 	}
 }

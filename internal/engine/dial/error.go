@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // windowsRefused is WSAECONNREFUSED, which syscall.ECONNREFUSED does not match.
@@ -32,15 +32,15 @@ type Error struct {
 func (e *Error) Error() string { return e.text }
 
 // ErrOvertaken is for a connection whose time had passed before the generator got to it.
-var ErrOvertaken = &Error{Status: protocol.StatusConnect, Local: true, text: "rpclab was too busy to begin them within the connect-timeout: lower --connect-rate"}
+var ErrOvertaken = &Error{Status: result.StatusConnect, Local: true, text: "rpclab was too busy to begin them within the connect-timeout: lower --connect-rate"}
 
 func newError(status, format string, args ...any) *Error {
-	return &Error{Status: status, text: fmt.Sprintf(format, args...), answered: status == protocol.StatusTLS}
+	return &Error{Status: status, text: fmt.Sprintf(format, args...), answered: status == result.StatusTLS}
 }
 
 // ConnectError explains an error from connecting to an address.
 func (e *Endpoint) ConnectError(address string, err error) *Error {
-	local := func(text string) *Error { return &Error{Status: protocol.StatusConnect, Local: true, text: text} }
+	local := func(text string) *Error { return &Error{Status: result.StatusConnect, Local: true, text: text} }
 	switch {
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return local("rpclab ran out of open files: raise the limit (ulimit -n), give more --processes, or use fewer connections")
@@ -49,11 +49,11 @@ func (e *Endpoint) ConnectError(address string, err error) *Error {
 	case errors.Is(err, syscall.ENOBUFS), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENOSPC): // the last is epoll's
 		return local("this machine's kernel had no room for another socket of rpclab's: use fewer connections, or more machines")
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, windowsRefused):
-		return newError(protocol.StatusRefused, "connection refused: nothing is listening on %s", address)
+		return newError(result.StatusRefused, "connection refused: nothing is listening on %s", address)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
-		return newError(protocol.StatusConnect, "cannot connect to %s: no answer in %v", address, e.Timeout)
+		return newError(result.StatusConnect, "cannot connect to %s: no answer in %v", address, e.Timeout)
 	}
-	return newError(protocol.StatusConnect, "cannot connect to %s: %v", address, withoutAddresses(err))
+	return newError(result.StatusConnect, "cannot connect to %s: %v", address, withoutAddresses(err))
 }
 
 func (e *Endpoint) handshakeError(address string, err error) *Error {
@@ -63,22 +63,22 @@ func (e *Endpoint) handshakeError(address string, err error) *Error {
 	var unverified *tls.CertificateVerificationError
 	switch {
 	case errors.As(err, &record):
-		return newError(protocol.StatusTLS, "%s does not speak TLS: use %s", address, plain)
+		return newError(result.StatusTLS, "%s does not speak TLS: use %s", address, plain)
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
-		return newError(protocol.StatusTLS, "%s closed the connection during the TLS handshake: if it does not speak TLS, use %s", address, plain)
+		return newError(result.StatusTLS, "%s closed the connection during the TLS handshake: if it does not speak TLS, use %s", address, plain)
 	case errors.Is(err, context.DeadlineExceeded):
-		return newError(protocol.StatusTLS, "%s did not finish the TLS handshake in %v: if it does not speak TLS, use %s", address, e.Timeout, plain)
+		return newError(result.StatusTLS, "%s did not finish the TLS handshake in %v: if it does not speak TLS, use %s", address, e.Timeout, plain)
 	case errors.As(err, &name):
-		return newError(protocol.StatusTLS, "%s has the wrong certificate (%v): give --server-name, or --skip-verify", address, name)
+		return newError(result.StatusTLS, "%s has the wrong certificate (%v): give --server-name, or --skip-verify", address, name)
 	case errors.As(err, &unverified):
-		return newError(protocol.StatusTLS, "%s has a certificate that cannot be verified (%v): give --cacert, or --skip-verify", address, unverified.Err)
+		return newError(result.StatusTLS, "%s has a certificate that cannot be verified (%v): give --cacert, or --skip-verify", address, unverified.Err)
 	case strings.HasSuffix(err.Error(), errNoHTTP2.Error()) && len(e.TLS.NextProtos) > 0: // ours, or the server's alert
 		version := map[string]string{"h2": "HTTP/2", "http/1.1": "HTTP/1.1", "h3": "HTTP/3"}[e.TLS.NextProtos[0]]
-		return newError(protocol.StatusTLS, "%s does not offer %s in its TLS handshake", address, version)
+		return newError(result.StatusTLS, "%s does not offer %s in its TLS handshake", address, version)
 	case isAlert(err):
-		return newError(protocol.StatusTLS, "%s refused the TLS handshake (%v): it may want --cert and --key", address, withoutAddresses(err))
+		return newError(result.StatusTLS, "%s refused the TLS handshake (%v): it may want --cert and --key", address, withoutAddresses(err))
 	}
-	return newError(protocol.StatusTLS, "the TLS handshake with %s failed: %v", address, withoutAddresses(err))
+	return newError(result.StatusTLS, "the TLS handshake with %s failed: %v", address, withoutAddresses(err))
 }
 
 // isAlert reports whether the peer sent a TLS alert, for which crypto/tls exports no type.

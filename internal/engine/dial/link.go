@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"rpclab/internal/engine/netloop"
-	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // Link is an open connection, and its place among the addresses.
@@ -165,5 +165,5 @@ func (e *Endpoint) SpeaksTLS(ctx context.Context) error {
 	if err != nil && !isAlert(err) {
 		return nil
 	}
-	return newError(protocol.StatusTLS, "%s speaks TLS: use %ss://", link.Address(), e.Scheme)
+	return newError(result.StatusTLS, "%s speaks TLS: use %ss://", link.Address(), e.Scheme)
 }

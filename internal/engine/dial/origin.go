@@ -6,7 +6,7 @@ import (
 	"net"
 	"sync"
 
-	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // Origin is a server to which a target redirects. It is safe for concurrent use.
@@ -50,7 +50,7 @@ func (e *Endpoint) leadingTo(hosts []string, config *tls.Config) Config {
 func (o *Origin) Dial(ctx context.Context) (*Link, error) {
 	endpoint, err := o.resolve(ctx)
 	if err != nil {
-		return nil, newError(protocol.StatusConnect, "%v", err)
+		return nil, newError(result.StatusConnect, "%v", err)
 	}
 	return endpoint.Dial(ctx)
 }

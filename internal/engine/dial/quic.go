@@ -13,7 +13,7 @@ import (
 	"github.com/quic-go/quic-go/http3"
 
 	"rpclab/internal/engine/netloop"
-	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // QUIC is a connection whose library owns its socket.
@@ -36,7 +36,7 @@ func (e *Endpoint) dialQUIC(ctx context.Context, a *address) (*QUIC, *Error) {
 	quietQUIC()
 	remote, err := net.ResolveUDPAddr("udp", a.name)
 	if err != nil || a.network != "tcp" {
-		return nil, newError(protocol.StatusConnect, "cannot connect to %s: QUIC needs a host and a port", a.name)
+		return nil, newError(result.StatusConnect, "cannot connect to %s: QUIC needs a host and a port", a.name)
 	}
 	q := &QUIC{}
 	if q.socket, err = listenFor(remote); err != nil {
@@ -56,11 +56,11 @@ func (e *Endpoint) dialQUIC(ctx context.Context, a *address) (*QUIC, *Error) {
 	var transport *quic.TransportError
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return nil, newError(protocol.StatusRefused, "connection refused: nothing is listening for QUIC on UDP %s", a.name)
+		return nil, newError(result.StatusRefused, "connection refused: nothing is listening for QUIC on UDP %s", a.name)
 	case errors.As(err, &transport) && transport.ErrorCode.IsCryptoError():
 		return nil, e.handshakeError(a.name, err)
 	case ctx.Err() != nil, errors.As(err, new(*quic.IdleTimeoutError)), errors.As(err, new(*quic.HandshakeTimeoutError)):
-		return nil, newError(protocol.StatusConnect, "no answer to QUIC from UDP %s in %v: it may not serve HTTP/3", a.name, e.Timeout)
+		return nil, newError(result.StatusConnect, "no answer to QUIC from UDP %s in %v: it may not serve HTTP/3", a.name, e.Timeout)
 	}
 	return nil, e.ConnectError(a.name, err)
 }

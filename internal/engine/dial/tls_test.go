@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/protocol"
 	"rpclab/internal/testserver"
+	"rpclab/result"
 )
 
 // greeter serves TLS with those application protocols, and says one byte.
@@ -66,7 +66,7 @@ func TestHandshakeErrorsNameTheRemedy(t *testing.T) {
 		if test.serve == nil {
 			e.Timeout = 300 * time.Millisecond
 		}
-		if got := refusal(t, e); got.Status != protocol.StatusTLS || !strings.Contains(got.Error(), test.want) || !strings.Contains(got.Error(), e.Hosts[0]) {
+		if got := refusal(t, e); got.Status != result.StatusTLS || !strings.Contains(got.Error(), test.want) || !strings.Contains(got.Error(), e.Hosts[0]) {
 			t.Errorf("got %s %q, want the address and %q", got.Status, got, test.want)
 		}
 	}
@@ -75,7 +75,7 @@ func TestHandshakeErrorsNameTheRemedy(t *testing.T) {
 func TestTheAddressThatAnsweredIsReported(t *testing.T) {
 	e := secured(t, TLS{SkipVerify: true}, answer("not TLS at all"))
 	e = resolve(t, Config{Hosts: []string{dead(t), e.Hosts[0], dead(t)}, TLS: e.TLS})
-	if got := refusal(t, e); got.Status != protocol.StatusTLS {
+	if got := refusal(t, e); got.Status != result.StatusTLS {
 		t.Errorf("got %v", got)
 	}
 }

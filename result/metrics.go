@@ -32,6 +32,61 @@ type Stream struct {
 	Gap          *Latency `json:"gap_ms,omitempty"` // between messages received
 	// RoundTrip runs from a message's due time. It is there only if each message had one response.
 	RoundTrip *Latency `json:"round_trip_ms,omitempty"`
+	// Unpaired is true if the responses of some stream did not match its messages one for one.
+	Unpaired bool `json:"unpaired,omitempty"`
+}
+
+// Add adds calls that were measured in the same window, so that their rates add up. [Metrics.Summarize] must follow.
+func (m *Metrics) Add(other *Metrics) {
+	m.RPS += other.RPS
+	m.Requests.Add(other.Requests)
+	addCounts(&m.Statuses, other.Statuses)
+	m.Histograms.add(&other.Histograms)
+	if other.Stream != nil {
+		present(&m.Stream).add(other.Stream)
+	}
+}
+
+func (s *Stream) add(other *Stream) {
+	s.Sent += other.Sent
+	s.Received += other.Received
+	s.SentPerS += other.SentPerS
+	s.ReceivedPerS += other.ReceivedPerS
+	s.BlockedS += other.BlockedS
+	s.Unpaired = s.Unpaired || other.Unpaired
+}
+
+// scaled returns m with its rates multiplied. It shares m's histograms and statuses.
+func (m Metrics) scaled(by float64) *Metrics {
+	if m.Stream != nil {
+		m.Stream = new(*m.Stream)
+	}
+	m.mapRates(func(rate float64) float64 { return rate * by })
+	return &m
+}
+
+// spreadOver turns rates that were scaled to counts back into rates.
+func (m *Metrics) spreadOver(windowS float64) {
+	if windowS > 0 {
+		m.mapRates(func(count float64) float64 { return denoised(count / windowS) })
+	}
+}
+
+func (m *Metrics) mapRates(change func(float64) float64) {
+	m.RPS = change(m.RPS)
+	if s := m.Stream; s != nil {
+		s.SentPerS = change(s.SentPerS)
+		s.ReceivedPerS = change(s.ReceivedPerS)
+	}
+}
+
+// MessagesPerS returns the one rate that stands for a call's streams: that of the messages
+// received or, where only the client streamed, of those sent. m.Stream must not be nil.
+func (m *Metrics) MessagesPerS() (rate float64, sent bool) {
+	if m.Stream.Sent > m.Requests.Sent && m.Histograms.Gap.IsZero() && m.Histograms.RoundTrip.IsZero() {
+		return m.Stream.SentPerS, true
+	}
+	return m.Stream.ReceivedPerS, false
 }
 
 // Requests accounts for every call: due = sent + unsent, and sent = ok + failed.
@@ -68,7 +123,7 @@ func (r *Requests) Add(other Requests) {
 	r.Resent += other.Resent
 }
 
-// Histograms are the distributions that the summaries in Figures come from.
+// Histograms are the distributions that the summaries in Metrics come from.
 type Histograms struct {
 	Latency Histogram `json:"latency,omitzero"`
 	Service Histogram `json:"service,omitzero"`
@@ -79,8 +134,7 @@ type Histograms struct {
 	RoundTrip    Histogram `json:"round_trip,omitzero"`
 }
 
-// Merge adds other to h.
-func (h *Histograms) Merge(other *Histograms) {
+func (h *Histograms) add(other *Histograms) {
 	h.Latency.Merge(&other.Latency)
 	h.Service.Merge(&other.Service)
 	h.Failure.Merge(&other.Failure)
@@ -90,19 +144,24 @@ func (h *Histograms) Merge(other *Histograms) {
 }
 
 // Summarize derives the percentiles from the histograms.
-func (f *Metrics) Summarize() {
-	f.Latency = f.Histograms.Latency.Summary()
-	f.Service = f.Histograms.Service.Summary()
-	f.Failure = f.Histograms.Failure.Summary()
-	if s, h := f.Stream, &f.Histograms; s != nil {
+func (m *Metrics) Summarize() {
+	h := &m.Histograms
+	m.Statuses = orEmpty(m.Statuses)
+	m.Latency = h.Latency.Summary()
+	m.Service = h.Service.Summary()
+	m.Failure = h.Failure.Summary()
+	if s := m.Stream; s != nil {
+		if s.Unpaired { // the nth response need not answer the nth message
+			h.RoundTrip = Histogram{}
+		}
 		s.FirstMessage = h.FirstMessage.Summary()
 		s.Gap = h.Gap.Summary()
 		s.RoundTrip = h.RoundTrip.Summary()
 	}
-	f.FewSamples = nil
+	m.FewSamples = nil
 	for _, p := range Percentiles {
-		if f.Latency != nil && !f.Histograms.Latency.Supports(p.Quantile) {
-			f.FewSamples = append(f.FewSamples, p.Key)
+		if m.Latency != nil && !h.Latency.Supports(p.Quantile) {
+			m.FewSamples = append(m.FewSamples, p.Key)
 		}
 	}
 }

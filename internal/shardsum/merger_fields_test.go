@@ -1,4 +1,4 @@
-package result
+package shardsum
 
 import (
 	"fmt"
@@ -6,17 +6,20 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"rpclab/result"
 )
 
 // mergeRules says what becomes of each field when two like shards are merged. A struct that is
-// not listed must have all of its own fields listed. Those of Figures go by that name, wherever they stand.
+// not listed must have all of its own fields listed. Those of Metrics go by that name, wherever they stand.
 var mergeRules = map[string]string{
-	"added": `Figures.RPS Figures.Requests.Sent Figures.Requests.OK Figures.Requests.Failed Figures.Requests.Unsent Figures.Requests.Resent Figures.Statuses
-		Figures.Stream.Sent Figures.Stream.Received Figures.Stream.SentPerS Figures.Stream.ReceivedPerS Figures.Stream.BlockedS
-		Figures.Histograms.Latency Figures.Histograms.Service Figures.Histograms.Failure Figures.Histograms.FirstMessage Figures.Histograms.Gap Figures.Histograms.RoundTrip
+	"added": `Metrics.RPS Metrics.Requests.Sent Metrics.Requests.OK Metrics.Requests.Failed Metrics.Requests.Unsent Metrics.Requests.Resent Metrics.Statuses
+		Metrics.Stream.Sent Metrics.Stream.Received Metrics.Stream.SentPerS Metrics.Stream.ReceivedPerS Metrics.Stream.BlockedS
+		Metrics.Histograms.Latency Metrics.Histograms.Service Metrics.Histograms.Failure Metrics.Histograms.FirstMessage Metrics.Histograms.Gap Metrics.Histograms.RoundTrip
 		Trials.WarmupRequests Trials.Warmup.RPS Trials.Stages.From Trials.Stages.To Trials.Errors Trials.Bytes.Sent Trials.Bytes.Received
 		Trials.Connections.Opened Trials.Connections.Failed Trials.Connections.Resumed Trials.Connections.BlockedS Trials.Addresses.Connections Trials.Addresses.Requests
-		Trials.Network.Openings Trials.Network.Connects Trials.Network.Handshakes Trials.Network.FirstBytes Trials.Network.Retransmits Trials.Network.ConnectWaitS Trials.Network.Frames
+		Trials.Network.ConnectTimes Trials.Network.Connects Trials.Network.Handshakes Trials.Network.FirstBytes Trials.Network.Retransmits Trials.Network.ConnectWaitS Trials.Network.Frames Trials.Network.Readings
+		Trials.Proxy.Replicas.OK Trials.Proxy.Replicas.Failed
 		Trials.Held.Asked Trials.Held.Opened Trials.Held.Failed Trials.Held.Untried Trials.Held.Dropped Trials.Held.Abandoned Trials.Held.AtEnd Trials.Held.Standing
 		Trials.Held.Failures Trials.Held.Drops Trials.Held.Requests Trials.Held.SetupRate Trials.Held.SetupTimes
 		Trials.Held.Server.BeforeBytes Trials.Held.Server.HeldBytes Trials.Held.Generator.BeforeBytes Trials.Held.Generator.HeldBytes
@@ -28,20 +31,21 @@ var mergeRules = map[string]string{
 		Trials.Target Trials.URL Trials.Protocol Trials.Stack Trials.StackRuntime Trials.StackCaveat Trials.Settings Trials.Load Trials.Groups Trials.Role Trials.Round
 		Trials.StartedAt Trials.DurationS Trials.ElapsedS Trials.Interrupted Trials.Warmup.DurationS Trials.Warmup.Steady Trials.Samples
 		Trials.Stages.Group Trials.Stages.Name Trials.Stages.StartS Trials.Stages.DurationS Trials.Stages.Model Trials.Connections.Reuse Trials.Connections.StreamLimit
-		Trials.Network.Negotiated Trials.Network.RTTMS Trials.Network.MinRTTMS Trials.Network.JitterMS
+		Metrics.Stream.Unpaired Trials.Proxy.Name Trials.Proxy.Balance Trials.Proxy.Replicas.Name Trials.Proxy.Replicas.Weight
+		Trials.Proxy.Replicas.Backup Trials.Proxy.Replicas.Killed Trials.Generator.Stalls Trials.Network.Negotiated Trials.Network.RTTMS Trials.Network.MinRTTMS Trials.Network.JitterMS
 		Trials.Held.BeganAt Trials.Held.SetupS Trials.Generator.Busy Trials.Generator.PausedS Trials.Steal Trials.Series.IntervalMS Trials.Series.Peaks`,
-	"made anew": `Figures.Latency Figures.Service Figures.Failure Figures.FewSamples Figures.Stream.FirstMessage Figures.Stream.Gap Figures.Stream.RoundTrip Thresholds
-		Trials.Merged Trials.Network.Connect Trials.Network.TLS Trials.Network.FirstByte Trials.Network.Opening Trials.Network.Tracks
-		Trials.Held.Setup Trials.Generator.Lateness Trials.Generator.Stalls Trials.Warnings`,
+	"made anew": `Metrics.Latency Metrics.Service Metrics.Failure Metrics.FewSamples Metrics.Stream.FirstMessage Metrics.Stream.Gap Metrics.Stream.RoundTrip Thresholds
+		Trials.Merged Trials.Network.Connect Trials.Network.TLS Trials.Network.FirstByte Trials.Network.ConnectTime Trials.Network.TimeSeries
+		Trials.Held.Setup Trials.Generator.Lateness Trials.Details Trials.Warnings`,
 	// What is of one shard alone, what no shard of several has, what two connections are too few for, and what is left for lab.JudgeMerged.
 	"dropped": `Fingerprint Shard LaterCommands Conclusion DecidedBy Comparisons Asked Margin Gates Capacity Curves Overloads Growths Costs Advice
-		Trials.Server Trials.Services Trials.Unwatched Trials.Insights Trials.Profiled Trials.Events Trials.Proxy Trials.Held.Server.PerConnectionBytes Trials.Held.Generator.PerConnectionBytes
-		Trials.Shard Trials.Search Trials.Source Trials.Benchmark Trials.RPSVariation Trials.OverrunMS Trials.Generator.CPUs Trials.Explanation Trials.Cost Trials.Details`,
+		Trials.Server Trials.Services Trials.Unwatched Trials.Insights Trials.Profiled Trials.Events Trials.Proxy.Replicas.Process Trials.Held.Server.PerConnectionBytes Trials.Held.Generator.PerConnectionBytes
+		Trials.Shard Trials.Search Trials.Source Trials.Benchmark Trials.RPSVariation Trials.OverrunMS Trials.Generator.CPUs Trials.Explanation Trials.Cost`,
 }
 
 // fill gives every field a value, and every list and map one item.
 func fill(v reflect.Value, depth int) {
-	if h, ok := reflect.TypeAssert[*Histogram](v.Addr()); ok {
+	if h, ok := reflect.TypeAssert[*result.Histogram](v.Addr()); ok {
 		h.Record(time.Second)
 		return
 	} else if at, ok := reflect.TypeAssert[*time.Time](v.Addr()); ok {
@@ -94,18 +98,21 @@ func inner(v reflect.Value) reflect.Value {
 }
 
 func TestEveryFieldHasARuleForMerging(t *testing.T) {
-	filled := func(index int) *Result {
-		r := &Result{}
+	filled := func(index int) *result.Result {
+		r := &result.Result{}
 		fill(reflect.ValueOf(r).Elem(), 0)
 		r.Shard.Index = index
 		r.Shard.Count = 2
 		r.Trials[0].Interrupted = false
 		r.Trials[0].Series.IntervalMS = 100
+		r.Trials[0].Stream.Unpaired = false // or there would be no round trip
+		r.Trials[0].Calls["x"].Stream.Unpaired = false
+		r.Trials[0].Stages[0].Stream.Unpaired = false
 		return r
 	}
-	var m Merger
+	m := merger{origin: time.Unix(1e9, 0)}
 	for index := range 2 {
-		if err := m.Add("file", filled(index)); err != nil {
+		if err := m.add("file", filled(index)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -121,7 +128,7 @@ func TestEveryFieldHasARuleForMerging(t *testing.T) {
 		switch rules[path] {
 		case "added":
 			sum := inner(whole).Interface()
-			if h, ok := sum.(Histogram); ok {
+			if h, ok := sum.(result.Histogram); ok {
 				sum = h.Count()
 			}
 			holds = fmt.Sprint(sum) == "2"
@@ -133,12 +140,12 @@ func TestEveryFieldHasARuleForMerging(t *testing.T) {
 			holds = whole.IsZero()
 		default:
 			one, whole = inner(one), inner(whole)
-			if whole.Kind() != reflect.Struct || whole.Type() == reflect.TypeFor[Histogram]() || whole.Type() == reflect.TypeFor[time.Time]() {
-				t.Errorf("%s has no rule: have Merger deal with it, and list it in mergeRules", path)
+			if whole.Kind() != reflect.Struct || whole.Type() == reflect.TypeFor[result.Histogram]() || whole.Type() == reflect.TypeFor[time.Time]() {
+				t.Errorf("%s has no rule: have result.Sum deal with it, and list it in mergeRules", path)
 				return
 			}
-			if one.Type() == reflect.TypeFor[Metrics]() {
-				path = "Figures"
+			if one.Type() == reflect.TypeFor[result.Metrics]() {
+				path = "Metrics"
 			}
 			for i := range one.NumField() {
 				check(strings.TrimPrefix(path+"."+one.Type().Field(i).Name, "."), one.Field(i), whole.Field(i))
@@ -149,5 +156,5 @@ func TestEveryFieldHasARuleForMerging(t *testing.T) {
 			t.Errorf("%s should be %s, and is %+v", path, rules[path], inner(whole))
 		}
 	}
-	check("", reflect.ValueOf(filled(0)), reflect.ValueOf(m.Result()))
+	check("", reflect.ValueOf(filled(0)), reflect.ValueOf(m.whole()))
 }

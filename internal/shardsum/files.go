@@ -1,4 +1,4 @@
-package result
+package shardsum
 
 import (
 	"bytes"
@@ -8,37 +8,40 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"rpclab/result"
 )
 
-// ShardFile is a shard's stored result.
-type ShardFile struct {
+// File is a shard's stored result.
+type File struct {
 	Name string
 	// Read returns its text, each time that it is called.
 	Read func() ([]byte, error)
 }
 
-// MergeShards adds up the files as a Merger does, holding one at a time. Their order does not matter:
-// it first looks in each for which shard it is and when it began.
-func MergeShards(files []ShardFile) (*Result, error) {
+// Files adds up the files, holding one at a time. Their order does not matter: it first looks in each for which shard
+// it is and when it began. incidental are the scenario's keys that do not shape the measurement.
+//
+// The whole has yet to be judged: its thresholds have only their texts, and it has no explanation or cost.
+// If it is not complete, its first warning says which shards are lacking.
+func Files(files []File, incidental []string) (*result.Result, error) {
 	type placed struct {
-		ShardFile
+		File
 		index int
 	}
 	if len(files) == 0 {
 		return nil, errors.New("there is no shard to merge")
 	}
-	var m Merger
+	m := merger{incidental: incidental}
 	order := make([]placed, len(files))
 	for i, file := range files {
 		text, err := file.Read()
 		if err != nil {
 			return nil, err
 		}
-		index, began := glance(text)
+		index, began := peek(text)
 		order[i] = placed{file, index}
-		if !began.IsZero() && (m.Origin.IsZero() || began.Before(m.Origin)) {
-			m.Origin, m.originName = began, file.Name
-		}
+		m.noteStart(file.Name, began)
 	}
 	slices.SortFunc(order, func(a, b placed) int { return cmp.Or(cmp.Compare(a.index, b.index), cmp.Compare(a.Name, b.Name)) })
 	for _, file := range order {
@@ -46,20 +49,20 @@ func MergeShards(files []ShardFile) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		r, err := Decode(text)
+		r, err := result.Decode(text)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
-		if err := m.Add(file.Name, r); err != nil {
+		if err := m.add(file.Name, r); err != nil {
 			return nil, err
 		}
 	}
-	return m.Result(), nil
+	return m.whole(), nil
 }
 
-// glance returns a shard's index and when its trial began, and stops there, ahead of most of the text.
+// peek returns a shard's index and when its trial began, and stops there, ahead of most of the text.
 // Faults are left for Decode to name. What is no shard has the index -1, and so is refused first.
-func glance(text []byte) (index int, began time.Time) {
+func peek(text []byte) (index int, began time.Time) {
 	d := json.NewDecoder(bytes.NewReader(text))
 	opens := func(want json.Delim) bool {
 		token, _ := d.Token()
@@ -68,15 +71,17 @@ func glance(text []byte) (index int, began time.Time) {
 	// seek passes over an object's members until it has read that key.
 	seek := func(key string) bool {
 		for d.More() {
-			if token, err := d.Token(); token == key {
+			token, err := d.Token()
+			if token == key {
 				return true
-			} else if err != nil || d.Decode(new(json.RawMessage)) != nil {
+			}
+			if err != nil || d.Decode(new(json.RawMessage)) != nil {
 				break
 			}
 		}
 		return false
 	}
-	var shard Shard
+	var shard result.Shard
 	if !opens('{') || !seek("shard") || d.Decode(&shard) != nil {
 		return -1, began
 	}

@@ -16,8 +16,8 @@ func mix(windowS, rps float64, latency time.Duration, peak uint64) *Trial {
 		Connections: Connections{Reuse: new(1 / windowS)},
 		Server:      &Process{CPUUserS: 1, CPUSystemS: 0.5, RSSPeakBytes: peak},
 	}
-	t.add(&get, 1)
-	t.add(&watch, 1)
+	t.Metrics.Add(&get)
+	t.Metrics.Add(&watch)
 	return t
 }
 

@@ -1,4 +1,4 @@
-package result
+package shardsum
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rpclab/internal/testserver/seeded"
+	"rpclab/result"
 
 	"pgregory.net/rapid"
 )
@@ -17,15 +18,15 @@ import (
 var shardsStart = time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 
 // idleShard has a window of 10 s, and no calls yet.
-func idleShard(index, count int, skew time.Duration) *Result {
-	return &Result{
-		Format: Format, Complete: true, Targets: []string{"a"}, Scenario: map[string]any{"rate": 10},
-		Shard:  &Shard{Index: index, Count: count, Fingerprint: "f", StartAt: shardsStart, Whole: []Load{{Rate: 10}}},
-		Trials: []Trial{{Target: "a", Shard: index, StartedAt: shardsStart.Add(skew), DurationS: 10, ElapsedS: 10, Errors: map[string]int64{}}},
+func idleShard(index, count int, skew time.Duration) *result.Result {
+	return &result.Result{
+		Format: result.Format, Complete: true, Targets: []string{"a"}, Scenario: map[string]any{"rate": 10},
+		Shard:  &result.Shard{Index: index, Count: count, Fingerprint: "f", StartAt: shardsStart, Whole: []result.Load{{Rate: 10}}},
+		Trials: []result.Trial{{Target: "a", Shard: index, StartedAt: shardsStart.Add(skew), DurationS: 10, ElapsedS: 10, Errors: map[string]int64{}}},
 	}
 }
 
-func shardText(r *Result) []byte {
+func shardText(r *result.Result) []byte {
 	var text bytes.Buffer
 	if err := r.Encode(&text); err != nil {
 		panic(err)
@@ -33,16 +34,16 @@ func shardText(r *Result) []byte {
 	return text.Bytes()
 }
 
-func filesOf(shards ...*Result) (files []ShardFile) {
+func filesOf(shards ...*result.Result) (files []File) {
 	for i, r := range shards {
 		text := shardText(r)
-		files = append(files, ShardFile{fmt.Sprint(i, ".json"), func() ([]byte, error) { return text, nil }})
+		files = append(files, File{fmt.Sprint(i, ".json"), func() ([]byte, error) { return text, nil }})
 	}
 	return files
 }
 
-func mustMerge(t rapid.TB, files []ShardFile) *Result {
-	r, err := MergeShards(files)
+func mustMerge(t rapid.TB, files []File) *result.Result {
+	r, err := Files(files, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,8 +52,8 @@ func mustMerge(t rapid.TB, files []ShardFile) *Result {
 
 func TestShardsAddUpInAnyOrder(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		shards := make([]*Result, rapid.IntRange(1, 6).Draw(t, "shards"))
-		var want Histogram
+		shards := make([]*result.Result, rapid.IntRange(1, 6).Draw(t, "shards"))
+		var want result.Histogram
 		var ends []time.Duration // from shardsStart
 		var failed int64
 		first, last := time.Hour, time.Duration(0)
@@ -65,11 +66,11 @@ func TestShardsAddUpInAnyOrder(t *testing.T) {
 			trial := &shards[i].Trials[0]
 			trial.DurationS = length.Seconds()
 			for _, at := range rapid.SliceOfN(rapid.Int64Range(0, int64(length)), 0, 30).Draw(t, "ends") {
-				var h Histogram
+				var h result.Histogram
 				h.Record(time.Duration(rapid.Int64Range(1, 1e9).Draw(t, "latency")))
-				trial.Series.Add(time.Duration(at), Requests{OK: 1}, &h)
+				trial.Series.Add(time.Duration(at), result.Requests{OK: 1}, &h)
 				trial.Histograms.Latency.Merge(&h)
-				trial.Requests.Add(Requests{Sent: 1, OK: 1})
+				trial.Requests.Add(result.Requests{Sent: 1, OK: 1})
 				want.Merge(&h)
 				ends = append(ends, skew+time.Duration(at))
 			}
@@ -92,7 +93,7 @@ func TestShardsAddUpInAnyOrder(t *testing.T) {
 		for _, n := range got.Errors {
 			failed -= n
 		}
-		if failed != 0 || len(got.Errors) > maxMergedTexts+1 || !got.Series.regular() {
+		if failed != 0 || len(got.Errors) > 129 || len(got.Series.Intervals) > 256 {
 			t.Fatalf("%d errors are lost, of %d texts; the series has %d intervals", failed, len(got.Errors), len(got.Series.Intervals))
 		}
 		// By the end of each interval the series has the calls that had ended, give or take half an interval.
@@ -120,21 +121,23 @@ func TestShardsAddUpInAnyOrder(t *testing.T) {
 }
 
 func TestMergeRefusesByName(t *testing.T) {
-	for want, spoil := range map[string]func(*Result){
-		"not the result of a shard": func(r *Result) { r.Shard = nil },
-		"merged already":            func(r *Result) { r.Shard, r.Trials[0].Merged = nil, &Merged{} },
-		"repeats shard 0":           func(r *Result) { r.Shard.Index = 0 },
-		"shard 2 of 2":              func(r *Result) { r.Shard.Index = 2 },
-		"one of 3 shards":           func(r *Result) { r.Shard.Count = 3 },
-		"to start at once":          func(r *Result) { r.Shard.StartAt = time.Time{} },
-		"differ in rate":            func(r *Result) { r.Shard.Fingerprint, r.Scenario["rate"] = "g", 20 },
-		"a day apart":               func(r *Result) { r.Trials[0].StartedAt = shardsStart.AddDate(900, 0, 0) },
-		"undivided load":            func(r *Result) { r.Shard.Whole = nil },
-		"its series":                func(r *Result) { r.Trials[0].Series = Series{IntervalMS: 300, Intervals: []Interval{{}}} },
+	for want, spoil := range map[string]func(*result.Result){
+		"not the result of a shard": func(r *result.Result) { r.Shard = nil },
+		"merged already":            func(r *result.Result) { r.Shard, r.Trials[0].Merged = nil, &result.Merged{} },
+		"repeats shard 0":           func(r *result.Result) { r.Shard.Index = 0 },
+		"shard 2 of 2":              func(r *result.Result) { r.Shard.Index = 2 },
+		"one of 3 shards":           func(r *result.Result) { r.Shard.Count = 3 },
+		"to start at once":          func(r *result.Result) { r.Shard.StartAt = time.Time{} },
+		"differ in rate":            func(r *result.Result) { r.Shard.Fingerprint, r.Scenario["rate"] = "g", 20 },
+		"a day apart":               func(r *result.Result) { r.Trials[0].StartedAt = shardsStart.AddDate(900, 0, 0) },
+		"undivided load":            func(r *result.Result) { r.Shard.Whole = nil },
+		"its series": func(r *result.Result) {
+			r.Trials[0].Series = result.Series{IntervalMS: 300, Intervals: []result.Interval{{}}}
+		},
 	} {
 		second := idleShard(1, 2, 0)
 		spoil(second)
-		if _, err := MergeShards(filesOf(idleShard(0, 2, 0), second)); err == nil || !strings.HasPrefix(err.Error(), "1.json: ") || !strings.Contains(err.Error(), want) {
+		if _, err := Files(filesOf(idleShard(0, 2, 0), second), nil); err == nil || !strings.HasPrefix(err.Error(), "1.json: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -152,7 +155,7 @@ func TestMergeNamesWhatIsLacking(t *testing.T) {
 
 func TestShardsThatBeganApartAreWarnedOf(t *testing.T) {
 	for skew, want := range map[time.Duration]bool{time.Millisecond: false, 5 * time.Second: true} {
-		if got := mustMerge(t, filesOf(idleShard(0, 2, 0), idleShard(1, 2, skew))).Trials[0]; got.Warned(ShardsApart) != want {
+		if got := mustMerge(t, filesOf(idleShard(0, 2, 0), idleShard(1, 2, skew))).Trials[0]; got.Warned(result.ShardsApart) != want {
 			t.Errorf("%v apart: got %v", skew, got.Warnings)
 		}
 	}
@@ -160,7 +163,7 @@ func TestShardsThatBeganApartAreWarnedOf(t *testing.T) {
 
 func TestTheOnlyShardKeepsItsServerInAMerge(t *testing.T) {
 	only := idleShard(0, 1, 0)
-	only.Trials[0].Server = &Process{CPUUserS: 3}
+	only.Trials[0].Server = &result.Process{CPUUserS: 3}
 	if got := mustMerge(t, filesOf(only)).Trials[0].Server; got == nil || got.CPUS() != 3 {
 		t.Errorf("got %+v", got)
 	}
@@ -169,38 +172,42 @@ func TestTheOnlyShardKeepsItsServerInAMerge(t *testing.T) {
 func TestAShardFromLongBeforeTheFirstIsRefused(t *testing.T) {
 	for _, days := range []int{2, 200_000} { // the second is more than a Duration holds
 		first, old := idleShard(0, 2, 0), idleShard(1, 2, 0)
-		first.Trials[0].Series = Series{IntervalMS: 100, Intervals: []Interval{{}}}
+		first.Trials[0].Series = result.Series{IntervalMS: 100, Intervals: []result.Interval{{}}}
 		old.Trials[0].StartedAt = shardsStart.AddDate(0, 0, -days)
 		const want = "0.json: it is of another run than 1.json: they began more than a day apart"
-		if _, err := MergeShards(filesOf(first, old)); err == nil || err.Error() != want {
+		if _, err := Files(filesOf(first, old), nil); err == nil || err.Error() != want {
 			t.Errorf("%d days: got %v, want %q", days, err, want)
 		}
 	}
 }
 
 func TestAShardWithImpossibleFiguresIsRefused(t *testing.T) {
-	for name, spoil := range map[string]func(*Trial){
-		"an endless window":   func(trial *Trial) { trial.DurationS = 1e18 },
-		"a count below 0":     func(trial *Trial) { trial.Series = Series{IntervalMS: 100, Intervals: []Interval{{OK: -1000}}} },
-		"a huge interval":     func(trial *Trial) { trial.Series = Series{IntervalMS: 100, Intervals: []Interval{{OK: math.MaxInt64}}} },
-		"a huge sum of calls": func(trial *Trial) { trial.Requests = Requests{Sent: math.MaxInt64, OK: math.MaxInt64} },
+	for name, spoil := range map[string]func(*result.Trial){
+		"an endless window": func(trial *result.Trial) { trial.DurationS = 1e18 },
+		"a count below 0": func(trial *result.Trial) {
+			trial.Series = result.Series{IntervalMS: 100, Intervals: []result.Interval{{OK: -1000}}}
+		},
+		"a huge interval": func(trial *result.Trial) {
+			trial.Series = result.Series{IntervalMS: 100, Intervals: []result.Interval{{OK: math.MaxInt64}}}
+		},
+		"a huge sum of calls": func(trial *result.Trial) { trial.Requests = result.Requests{Sent: math.MaxInt64, OK: math.MaxInt64} },
 	} {
 		second := idleShard(1, 2, 0)
 		spoil(&second.Trials[0])
-		if _, err := MergeShards(filesOf(idleShard(0, 2, 0), second)); err == nil || !strings.HasPrefix(err.Error(), "1.json: it is damaged: it has a count") {
+		if _, err := Files(filesOf(idleShard(0, 2, 0), second), nil); err == nil || !strings.HasPrefix(err.Error(), "1.json: it is damaged: it has a count") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }
 
 func TestAMergedCallsRateIsOverItsGroupsWindow(t *testing.T) {
-	var shards []*Result
+	var shards []*result.Result
 	for i, shortS := range []float64{1, 3} { // each sends 1,500 short calls, and 100 long ones
 		r := idleShard(i, 2, 0)
-		r.Shard.Whole = make([]Load, 2)
+		r.Shard.Whole = make([]result.Load, 2)
 		r.Shard.WindowsS = []float64{10, shortS}
-		r.Trials[0].Groups = []Group{{Name: "long", Calls: []string{"long"}}, {Name: "short", Calls: []string{"short"}}}
-		r.Trials[0].Calls = map[string]Metrics{"long": {RPS: 10}, "short": {RPS: 1500 / shortS}}
+		r.Trials[0].Groups = []result.Group{{Name: "long", Calls: []string{"long"}}, {Name: "short", Calls: []string{"short"}}}
+		r.Trials[0].Calls = map[string]result.Metrics{"long": {RPS: 10}, "short": {RPS: 1500 / shortS}}
 		shards = append(shards, r)
 	}
 	calls := mustMerge(t, filesOf(shards...)).Trials[0].Calls

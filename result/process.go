@@ -1,0 +1,125 @@
+package result
+
+import "slices"
+
+// Process is what a server and its children used. A page of memory that they share counts once.
+type Process struct {
+	CPUUserS     float64 `json:"cpu_user_s"`
+	CPUSystemS   float64 `json:"cpu_system_s"`
+	RSSIdleBytes uint64  `json:"rss_idle_bytes,omitempty"` // before any connection
+	RSSPeakBytes uint64  `json:"rss_peak_bytes,omitempty"`
+	CPUs         []int   `json:"cpus,omitempty"` // where rpclab pinned it
+
+	// RSSFileBytes is the part of its memory at the window's end that is mapped files, such as its program.
+	RSSFileBytes uint64 `json:"rss_file_bytes,omitempty"`
+	// Threads and OpenFiles are the most that were seen at once.
+	Threads   int       `json:"threads,omitempty"`
+	OpenFiles int       `json:"open_files,omitempty"`
+	Switches  *Switches `json:"context_switches,omitempty"`
+	// RunQueueWaitS sums, over its threads, the time spent ready to run without a core.
+	RunQueueWaitS *float64 `json:"run_queue_wait_s,omitempty"`
+	// Throttling is absent unless its cgroup has a CPU quota.
+	Throttling *Throttling   `json:"throttling,omitempty"`
+	TimeSeries TimeSeriesSet `json:"tracks,omitempty"`
+}
+
+// DropMemory makes its memory absent.
+func (p *Process) DropMemory() { p.SetMemory(&Process{}) }
+
+// SetMemory replaces its memory with another's.
+func (p *Process) SetMemory(from *Process) {
+	p.RSSIdleBytes = from.RSSIdleBytes
+	p.RSSPeakBytes = from.RSSPeakBytes
+	p.RSSFileBytes = from.RSSFileBytes
+	delete(p.TimeSeries, SeriesRSS)
+	if series := from.TimeSeries[SeriesRSS]; series != nil && p.TimeSeries != nil {
+		p.TimeSeries[SeriesRSS] = series
+	}
+}
+
+// Switches counts context switches.
+type Switches struct {
+	Voluntary   int64 `json:"voluntary"`
+	Involuntary int64 `json:"involuntary"`
+}
+
+// Throttling is what a cgroup's CPU quota held back, for all the processes in it.
+type Throttling struct {
+	QuotaCores float64 `json:"quota_cores"`
+	Periods    int64   `json:"periods"`
+	Throttled  int64   `json:"throttled_periods"`
+	ThrottledS float64 `json:"throttled_s"`
+}
+
+// TheServer names a target's own process among its services.
+const TheServer = "server"
+
+// CPUS returns the seconds of CPU, user and system together.
+func (p *Process) CPUS() float64 { return p.CPUUserS + p.CPUSystemS }
+
+// Process returns a service, or the server for "". It is nil if that was not watched.
+func (t *Trial) Process(service string) *Process {
+	if service == "" {
+		return t.Server
+	}
+	if p, ok := t.Services[service]; ok {
+		return &p
+	}
+	return nil
+}
+
+// Together returns what processes that ran side by side used. A peak is the sum of their own peaks.
+// It is nil if any is.
+func Together(all []*Process) *Process {
+	sum := sumOf(Concurrent, all...)
+	if sum == nil {
+		return nil
+	}
+	sum.Throttling = all[0].Throttling // they are in one cgroup
+	for name := range all[0].TimeSeries {
+		if name != SeriesThrottled {
+			sum.TimeSeries.addSum(name, all)
+		}
+	}
+	return sum
+}
+
+// sumOf is nil if any process is.
+func sumOf(how Arrangement, all ...*Process) *Process {
+	if len(all) == 0 || slices.Contains(all, nil) {
+		return nil
+	}
+	sum := &Process{Switches: &Switches{}, RunQueueWaitS: new(0.0)}
+	for _, p := range all {
+		sum.add(p, how)
+	}
+	// The round whose memory is not known may have had the highest peak.
+	if how == Sequential && slices.ContainsFunc(all, func(p *Process) bool { return p.RSSPeakBytes == 0 }) {
+		sum.RSSPeakBytes = 0
+	}
+	return sum
+}
+
+func (p *Process) add(other *Process, how Arrangement) {
+	p.CPUUserS += other.CPUUserS
+	p.CPUSystemS += other.CPUSystemS
+	p.RSSIdleBytes = atOnce(how, p.RSSIdleBytes, other.RSSIdleBytes)
+	p.RSSPeakBytes = atOnce(how, p.RSSPeakBytes, other.RSSPeakBytes)
+	p.RSSFileBytes = atOnce(how, p.RSSFileBytes, other.RSSFileBytes)
+	p.Threads = atOnce(how, p.Threads, other.Threads)
+	p.OpenFiles = atOnce(how, p.OpenFiles, other.OpenFiles)
+	p.CPUs = append(p.CPUs, other.CPUs...)
+	slices.Sort(p.CPUs)
+	p.CPUs = slices.Compact(p.CPUs)
+	if p.Switches == nil || other.Switches == nil {
+		p.Switches = nil
+	} else {
+		p.Switches.Voluntary += other.Switches.Voluntary
+		p.Switches.Involuntary += other.Switches.Involuntary
+	}
+	if p.RunQueueWaitS == nil || other.RunQueueWaitS == nil {
+		p.RunQueueWaitS = nil
+	} else {
+		*p.RunQueueWaitS += *other.RunQueueWaitS
+	}
+}
