@@ -62,7 +62,8 @@ func importBenchmarks(lines []byte, began time.Time, took time.Duration) (*resul
 	if err != nil {
 		return nil, err
 	}
-	r.Host, r.Tool.Go = host.Describe(), runtime.Version()
+	r.Host = host.Describe()
+	r.Tool.Go = runtime.Version()
 	procs := "-" + strconv.Itoa(runtime.GOMAXPROCS(0))
 	for i := range r.Targets {
 		r.Targets[i] = strings.TrimSuffix(r.Targets[i], procs)

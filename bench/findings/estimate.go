@@ -214,7 +214,8 @@ func recovery(target string) quantity {
 			e.maximum = math.Inf(1)
 			e.doubt = "the generator could not offer the whole load"
 		} else if o.Rounds < stats.MinRounds(0.05) {
-			e.minimum, e.maximum = 0, math.Inf(1)
+			e.minimum = 0
+			e.maximum = math.Inf(1)
 		}
 		return e, nil
 	}}

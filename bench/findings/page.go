@@ -57,7 +57,8 @@ func page(all []finding) (string, error) {
 			line += " " + strings.TrimPrefix(units.Count(int64(outcomes[outcome])), "0") + " |"
 		}
 		total[larger] += outcomes[larger]
-		contents, took = append(contents, line), took+f.took()
+		contents = append(contents, line)
+		took = took + f.took()
 	}
 	blocks := slices.Concat([]string{
 		introduction,

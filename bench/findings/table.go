@@ -132,7 +132,8 @@ func commonStem(rows []row) string {
 
 // cells returns the figure's values and ratios by variant, and clauses that qualify them.
 func (f figure) cells(rows []row) (values, ratios map[string]string, notes []string) {
-	values, ratios = map[string]string{}, map[string]string{}
+	values = map[string]string{}
+	ratios = map[string]string{}
 	for _, r := range rows {
 		byRound := f.byRound(r.Result, r.Variant)
 		if len(byRound) > 0 && f.alone {

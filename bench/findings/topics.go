@@ -114,13 +114,17 @@ var topics = []topic{
 
 // The benchmarks that have long names.
 const (
-	smallFresh, smallPooled = "Buffer/size=1000/from=heap", "Buffer/size=1000/from=pool"
-	largeFresh, largePooled = "Buffer/size=32000/from=heap", "Buffer/size=32000/from=pool"
+	smallFresh  = "Buffer/size=1000/from=heap"
+	smallPooled = "Buffer/size=1000/from=pool"
+	largeFresh  = "Buffer/size=32000/from=heap"
+	largePooled = "Buffer/size=32000/from=pool"
 
 	protobufFresh  = "Codec/size=1000/op=encode/codec=protobuf/reuse=false"
 	protobufReused = "Codec/size=1000/op=encode/codec=protobuf/reuse=true"
 	gobFresh       = "Codec/size=1000/op=encode/codec=gob/reuse=false"
 
-	httpBare, httpLayered = "EmptyLayers/server=http/layers=0", "EmptyLayers/server=http/layers=5"
-	grpcBare, grpcLayered = "EmptyLayers/server=grpc/layers=0", "EmptyLayers/server=grpc/layers=5"
+	httpBare    = "EmptyLayers/server=http/layers=0"
+	httpLayered = "EmptyLayers/server=http/layers=5"
+	grpcBare    = "EmptyLayers/server=grpc/layers=0"
+	grpcLayered = "EmptyLayers/server=grpc/layers=5"
 )

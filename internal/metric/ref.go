@@ -113,7 +113,8 @@ func (r Ref) Check(s Subject) error {
 	case r.Has(OfHeld) && !s.Holds:
 		return errors.New("this metric is of held connections; give --hold-connections")
 	case s.Idle && !r.Has(WithoutCalls):
-		return errors.New("held connections are idle without a rate, so there is no call; limit held, dropped, setup_p99 or rss_per_connection")
+		return errors.New("held connections are idle without a rate, so there is no call; " +
+			"limit held, dropped, setup_p99 or rss_per_connection")
 	case s.Cancels && !r.Has(OfHeld) && (r.IsLatency() || r.IsRate()):
 		return errors.New("with cancel-after, calls end when rpclab says, so their rate and latency are not the server's")
 	case r.Owner != "":

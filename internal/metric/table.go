@@ -2,6 +2,8 @@ package metric
 
 import "rpclab/result"
 
+//go:generate go test -run TestTheManualListsEveryMetric -update
+
 // table is every metric. After changing it, run go generate to write the manual's list.
 var table = []*Metric{
 	// Held connections.

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/cost"
-	"rpclab/internal/base/units"
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/catalog"
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -48,7 +48,7 @@ func Advise(needs result.Needs, stacks []catalog.Stack, results []*result.Result
 	d.checkLoad()
 	d.checkLatency()
 	d.rank()
-	for _, c := range slices.Concat(d.left, slices.DeleteFunc(slices.Clone(d.all), func(c *candidate) bool { return c.Meets })) {
+	for _, c := range slices.Concat(d.left, list.Filter(d.all, func(c *candidate) bool { return !c.Meets })) {
 		if c.measurements != nil {
 			d.Evidence = append(d.Evidence, d.evidence(c))
 		}
@@ -80,7 +80,8 @@ func (d *decision) step(need string, judge func(*candidate) *result.Exclusion) {
 		}
 	}
 	s.Left = names(left)
-	d.left, d.Path = left, append(d.Path, s)
+	d.left = left
+	d.Path = append(d.Path, s)
 }
 
 // quietStep is a step that no user asked for, which is on the path only if it stops a stack.
@@ -114,27 +115,27 @@ func names(candidates []*candidate) []string {
 	return all
 }
 
-// ask is a need, and the ability that meets it.
-type ask struct {
+// requirement is a need, and a stack's ability to meet it.
+type requirement struct {
 	need    string
-	ability func(catalog.Abilities) catalog.Ability
+	wanted  bool
+	ability catalog.Ability
 }
 
-func asks(n result.Needs) (all []ask) {
-	add := func(wanted bool, need string, ability func(catalog.Abilities) catalog.Ability) {
-		if wanted {
-			all = append(all, ask{need, ability})
-		}
+// requirements returns those that the user has, in one order whatever the abilities.
+func requirements(n result.Needs, a catalog.Abilities) []requirement {
+	uploads := n.Streaming == "client" || n.Streaming == "bidi"
+	all := []requirement{
+		{"browser clients", n.Browser, a.Browser},
+		{"other languages", n.OtherLanguages, a.OtherLanguages},
+		{"streaming from the server", n.Streaming == "server", a.ServerStream},
+		{"streaming from the client", n.Streaming == "client", a.ClientStream},
+		{"streaming both ways", n.Streaming == "bidi", a.BidiStream},
+		{"streaming from a browser", n.Browser && uploads, a.BrowserUpload},
+		{"readable messages", n.Readable, a.Readable},
+		{"schema evolution", n.SchemaEvolution, a.SchemaEvolution},
 	}
-	add(n.Browser, "browser clients", func(a catalog.Abilities) catalog.Ability { return a.Browser })
-	add(n.OtherLanguages, "other languages", func(a catalog.Abilities) catalog.Ability { return a.OtherLanguages })
-	add(n.Streaming == "server", "streaming from the server", func(a catalog.Abilities) catalog.Ability { return a.ServerStream })
-	add(n.Streaming == "client", "streaming from the client", func(a catalog.Abilities) catalog.Ability { return a.ClientStream })
-	add(n.Streaming == "bidi", "streaming both ways", func(a catalog.Abilities) catalog.Ability { return a.BidiStream })
-	add(n.Browser && (n.Streaming == "client" || n.Streaming == "bidi"), "streaming from a browser", func(a catalog.Abilities) catalog.Ability { return a.BrowserUpload })
-	add(n.Readable, "readable messages", func(a catalog.Abilities) catalog.Ability { return a.Readable })
-	add(n.SchemaEvolution, "schema evolution", func(a catalog.Abilities) catalog.Ability { return a.SchemaEvolution })
-	return all
+	return list.Filter(all, func(r requirement) bool { return r.wanted })
 }
 
 func screen(needs result.Needs, stacks []catalog.Stack) *decision {
@@ -153,44 +154,8 @@ func screen(needs result.Needs, stacks []catalog.Stack) *decision {
 		return ruledOut("%s", a.Why())
 	}
 	d.quietStep("the same work as the others", func(c *candidate) *result.Exclusion { return lacking(c.abilities.SameWork) })
-	for _, a := range asks(needs) {
-		d.step(a.need, func(c *candidate) *result.Exclusion { return lacking(a.ability(c.abilities)) })
+	for i, r := range requirements(needs, catalog.Abilities{}) {
+		d.step(r.need, func(c *candidate) *result.Exclusion { return lacking(requirements(needs, c.abilities)[i].ability) })
 	}
 	return d
-}
-
-// concludeWithNone names the need at which the last stacks fell.
-func (d *decision) concludeWithNone() {
-	d.Decision = result.Unknown
-	d.Answer = "There is no stack to choose among."
-	if len(d.Path) == 0 {
-		return
-	}
-	last := d.Path[len(d.Path)-1]
-	var fallen []string
-	for _, out := range last.Out {
-		fallen = append(fallen, out.Stack)
-		if out.Unjudged {
-			d.Answer = fmt.Sprintf("The measurements cannot say which stack meets these needs. For %s: %s.", out.Stack, out.Reason)
-			return
-		}
-	}
-	subject := "No stack"
-	if d.unjudged() > 0 {
-		subject = "No stack that could be judged"
-	}
-	d.Decision = result.NothingFits
-	d.Answer = fmt.Sprintf("%s meets these needs: the need for %s ruled out the last, %s.", subject, last.Need, units.List(fallen))
-}
-
-// unjudged counts the stacks that were left out for want of evidence.
-func (d *decision) unjudged() (n int) {
-	for _, s := range d.Path {
-		for _, out := range s.Out {
-			if out.Unjudged {
-				n++
-			}
-		}
-	}
-	return n
 }

@@ -1,19 +1,16 @@
 package advice
 
 import (
-	"fmt"
 	"math"
-	"slices"
 
+	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
-	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
 const (
-	// maxLoss is the share of calls that may fail or go unsent, as under a limit on p99.
-	maxLoss = 0.01
 	// sameRate is how far a trial's rate may be from the one that is asked about.
 	sameRate = 0.01
 	// keptUp is the share of the offered rate that a server must complete within the window.
@@ -36,10 +33,10 @@ func Shares(needs result.Needs, stacks []catalog.Stack, saturated *result.Result
 // checkLoad says how many instances the peak takes, and finds the trials that show one of them at it.
 func (d *decision) checkLoad() {
 	d.quietStep("calls that succeed", func(c *candidate) *result.Exclusion {
-		switch {
+		switch loss := result.LossOf(c.saturated); {
 		case c.saturated == nil:
-		case result.LossOf(c.saturated) > maxLoss:
-			return ruledOut("%s of its calls failed at saturation", units.Percent(result.LossOf(c.saturated)))
+		case loss > threshold.DefaultLoss:
+			return ruledOut("%s of its calls failed at saturation", units.Percent(loss))
 		case throughput(c.saturated) == 0:
 			return unjudged("its trials were too short for a call to end in them")
 		}
@@ -55,16 +52,19 @@ func (d *decision) checkLoad() {
 			c.Instances = int(min(math.Ceil(peak/(d.Needs.Utilization*throughput(c.saturated))), math.MaxInt32))
 			c.paced = c.at(peak / float64(c.Instances))
 		}
-		if whole := c.at(peak); c.paced == nil && whole != nil && result.LossOf(whole) <= maxLoss && throughput(whole) >= keptUp*peak {
-			c.Instances, c.paced = 1, whole
+		whole := c.at(peak)
+		if c.paced == nil && whole != nil && result.LossOf(whole) <= threshold.DefaultLoss && throughput(whole) >= keptUp*peak {
+			c.Instances = 1
+			c.paced = whole
 		}
-		switch {
+		switch loss := result.LossOf(c.paced); {
 		case c.Instances == 0:
 			return unjudged("no trial shows one instance carrying %s, and none at saturation shows how many would", perSecond(peak))
-		case result.LossOf(c.paced) > maxLoss:
-			return ruledOut("it lost %s of its calls at %s, an instance's share", units.Percent(result.LossOf(c.paced)), perSecond(c.paced[0].Load.Rate))
+		case loss > threshold.DefaultLoss:
+			return ruledOut("it lost %s of its calls at %s, an instance's share", units.Percent(loss), perSecond(c.paced[0].Load.Rate))
 		case c.paced == nil:
-			d.caveat("Not every stack has trials at its share of %s, so its number of instances rests on saturation alone.", perSecond(peak))
+			d.caveat("Not every stack has trials at its share of %s, so its number of instances rests on saturation alone.",
+				perSecond(peak))
 		}
 		return nil
 	})
@@ -77,9 +77,10 @@ func (d *decision) chooseCommonRate() {
 	for _, c := range d.left {
 		for _, rounds := range c.open {
 			own := rounds[0].Load.Rate
-			n := len(slices.DeleteFunc(slices.Clone(d.left), func(other *candidate) bool { return other.at(own) == nil }))
+			n := len(list.Filter(d.left, func(other *candidate) bool { return other.at(own) != nil }))
 			if n > maximum || n == maximum && own > rate {
-				rate, maximum = own, n
+				rate = own
+				maximum = n
 			}
 		}
 	}
@@ -90,8 +91,8 @@ func (d *decision) chooseCommonRate() {
 		d.caveat("No peak rate was given, so p99 is judged at %s.", perSecond(rate))
 	}
 	d.quietStep("calls that succeed at "+perSecond(rate), func(c *candidate) *result.Exclusion {
-		if result.LossOf(c.paced) > maxLoss {
-			return ruledOut("it lost %s of its calls", units.Percent(result.LossOf(c.paced)))
+		if loss := result.LossOf(c.paced); loss > threshold.DefaultLoss {
+			return ruledOut("it lost %s of its calls", units.Percent(loss))
 		}
 		return nil
 	})
@@ -104,94 +105,6 @@ func (m *measurements) at(rate float64) []*result.Trial {
 		}
 	}
 	return nil
-}
-
-// p99s has a value for every round. One whose p99 falls among its lost calls counts as the timeout.
-func p99s(trials []*result.Trial) (all []float64) {
-	for _, t := range trials {
-		if own := values([]*result.Trial{t}, metric.P99); own != nil {
-			all = append(all, own...)
-		} else if t.Requests.Loss() > 0 && t.Load.TimeoutS > 0 {
-			all = append(all, 1000*t.Load.TimeoutS)
-		}
-	}
-	return all
-}
-
-// checkLatency prefers the stacks that are shown to meet the limit. Those in doubt, whose
-// estimates meet it, go on only if there are none.
-func (d *decision) checkLatency() {
-	if d.Needs.P99MS == 0 {
-		return
-	}
-	verdicts := map[*candidate]*result.Exclusion{}
-	shown := false
-	for _, c := range d.left {
-		verdicts[c] = d.judgeP99(c)
-		shown = shown || verdicts[c] == nil && c.doubt == ""
-	}
-	d.step("p99 within "+units.Setting(d.Needs.P99MS/1000), func(c *candidate) *result.Exclusion {
-		if c.doubt != "" && shown {
-			return unjudged("%s", c.doubt)
-		}
-		return verdicts[c]
-	})
-}
-
-func (d *decision) judgeP99(c *candidate) *result.Exclusion {
-	rounds := p99s(c.paced)
-	if rounds == nil {
-		return d.lacksRate(c)
-	}
-	// Without an interval, every round must agree.
-	e := estimate(rounds)
-	low := slices.Min(rounds)
-	high := slices.Max(rounds)
-	if e.Low != nil {
-		low, high = *e.Low, *e.High
-	} else {
-		d.caveat("Under six rounds p99 has no interval, so a stack meets or misses the limit only if every round does.")
-	}
-	seen := fmt.Sprintf("its p99 at %s is %s (%s to %s)", perSecond(c.paced[0].Load.Rate), units.Milliseconds(e.Value), units.Milliseconds(low), units.Milliseconds(high))
-	limited := slices.DeleteFunc(slices.Clone(c.paced), func(t *result.Trial) bool { return !t.Warned(result.GeneratorSaturated) })
-	switch limit := d.Needs.P99MS; {
-	case low > limit && 2*len(limited) >= len(c.paced) && throughput(c.paced) >= keptUp*c.paced[0].Load.Rate && !slowServer(c.paced, limit):
-		return unjudged("%s, but the generator was the limit", seen)
-	case low > limit:
-		return ruledOut("%s", seen)
-	case e.Value > limit: // it is not shown to miss the limit, but it is no stack to advise
-		return unjudged("%s, so it probably misses the limit; more rounds would settle it", seen)
-	case high > limit:
-		c.doubt = seen + ", which does not settle it"
-	case !result.Merge(c.paced).Histograms.Latency.Supports(0.99):
-		c.doubt = seen + ", from too few calls to trust"
-	}
-	return nil
-}
-
-// slowServer reports whether p99 is past the limit even from the real send, so that no lateness explains it.
-func slowServer(trials []*result.Trial, limitMS float64) bool {
-	service := result.Merge(trials).Service
-	return service != nil && service.P99 > limitMS
-}
-
-func (d *decision) lacksRate(c *candidate) *result.Exclusion {
-	var rates []string
-	for _, rounds := range c.open {
-		rates = append(rates, perSecond(rounds[0].Load.Rate))
-	}
-	has := "it was measured only in a closed loop"
-	if rates != nil {
-		has = "it was measured at " + units.List(rates)
-	}
-	switch peak := d.Needs.PeakRate; {
-	case peak == 0:
-		return unjudged("%s, and p99 needs one rate for all", has)
-	case c.Instances == 1:
-		return unjudged("%s, and not at %s", has, perSecond(peak))
-	default:
-		return unjudged("%s, and not at %s, the share of one of %d instances", has, perSecond(peak/float64(c.Instances)), c.Instances)
-	}
 }
 
 func perSecond(rate float64) string {

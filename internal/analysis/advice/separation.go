@@ -43,12 +43,15 @@ func (d *decision) separate(results []*result.Result) {
 		}
 	}
 	if s == nil {
-		d.caveat("No result holds the study %s, so whether to serve the loads apart is not known. Add one from: rpclab compare %[1]s -o mixed.json", MixedStudy)
+		d.caveat("No result holds the study %s, so whether to serve the loads apart is not known. "+
+			"Add one from: rpclab compare %[1]s -o mixed.json", MixedStudy)
 		return
 	}
-	d.Separation, d.Answer = s, d.Answer+" "+s.Answer
+	d.Separation = s
+	d.Answer += " " + s.Answer
 	if s.HeldConnections != needs.HeldConnections || s.Bursts != needs.Bursts {
-		d.caveat("The study %s was measured with %s, and not with %s.", MixedStudy, loads(s.HeldConnections, s.Bursts), loads(needs.HeldConnections, needs.Bursts))
+		d.caveat("The study %s was measured with %s, and not with %s.",
+			MixedStudy, loads(s.HeldConnections, s.Bursts), loads(needs.HeldConnections, needs.Bursts))
 	}
 	if needs.SizeBytes > 0 && s.SizeBytes != needs.SizeBytes {
 		d.caveat("The study %s was measured on %s, and not on %s.", MixedStudy, work{size: s.SizeBytes}, work{size: needs.SizeBytes})

@@ -8,15 +8,13 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )
-
-// alpha is the chance that an interval misses.
-const alpha = 0.05
 
 // measurements are one stack's trials of one piece of work, from one result.
 type measurements struct {
@@ -42,7 +40,7 @@ func workOf(t *result.Trial) work {
 	maps.DeleteFunc(other, func(key, value string) bool {
 		return key == "size" || key == "rate" || key == "concurrency" || value == usual[key]
 	})
-	if t.Proxy != nil { // its figures are not those of one instance of the stack
+	if t.Proxy != nil { // its values are not those of one instance of the stack
 		other["via"] = t.Proxy.Name
 		if t.Proxy.Replicas != nil {
 			other["replicas"] = strconv.Itoa(len(t.Proxy.Replicas))
@@ -71,7 +69,8 @@ func index(results []*result.Result) (works []work, found map[work]map[string]*m
 		for _, rounds := range byLoad(r) {
 			first, w := rounds[0], workOf(rounds[0])
 			if found[w] == nil {
-				works, found[w] = append(works, w), map[string]*measurements{}
+				works = append(works, w)
+				found[w] = map[string]*measurements{}
 			}
 			m := cmp.Or(found[w][first.Stack], &measurements{source: r})
 			found[w][first.Stack] = m
@@ -88,44 +87,31 @@ func index(results []*result.Result) (works []work, found map[work]map[string]*m
 }
 
 // byLoad groups the plain trials that are rounds of one thing.
-func byLoad(r *result.Result) (groups [][]*result.Trial) {
+func byLoad(r *result.Result) [][]*result.Trial {
 	type load struct {
 		variant string
 		rate    float64
 	}
-	places := map[load]int{}
-	for i := range r.Trials {
-		if t := &r.Trials[i]; plain(t) {
-			key := load{r.VariantOf(t).String(), t.Load.Rate}
-			if _, known := places[key]; !known {
-				places[key], groups = len(groups), append(groups, nil)
-			}
-			groups[places[key]] = append(groups[places[key]], t)
-		}
-	}
-	return groups
+	trials := list.Filter(list.Pointers(r.Trials), plain)
+	return list.GroupBy(trials, func(t *result.Trial) load { return load{r.VariantOf(t).String(), t.Load.Rate} })
 }
 
 // find gives each stack its measurements, all of the one piece of work that suits the needs and the most stacks.
 func (d *decision) find(results []*result.Result) {
 	works, found := index(results)
-	var chosen work
-	var maximum int
+	chosen := work{size: d.Needs.SizeBytes}
+	most := 0
 	for _, w := range works {
-		n := 0
-		for _, c := range d.left {
-			if found[w][c.Stack] != nil {
-				n++
-			}
-		}
-		if (d.Needs.SizeBytes == 0 || w.size == d.Needs.SizeBytes) && (n > maximum || n == maximum && n > 0 && chosen.other != "" && w.other == "") {
-			chosen, maximum = w, n
+		n := len(list.Filter(d.left, func(c *candidate) bool { return found[w][c.Stack] != nil }))
+		suits := d.Needs.SizeBytes == 0 || w.size == d.Needs.SizeBytes
+		plainer := chosen.other != "" && w.other == ""
+		if suits && (n > most || n == most && plainer) {
+			chosen = w
+			most = n
 		}
 	}
 	need := "measurements"
-	if maximum > 0 {
-		need += " of " + chosen.String()
-	} else if chosen = (work{size: d.Needs.SizeBytes}); chosen.size > 0 {
+	if most > 0 || chosen.size > 0 {
 		need += " of " + chosen.String()
 	}
 	d.step(need, func(c *candidate) *result.Exclusion {
@@ -133,14 +119,9 @@ func (d *decision) find(results []*result.Result) {
 		if c.measurements != nil {
 			return nil
 		}
-		var others []string
-		for _, w := range works {
-			if found[w][c.Stack] != nil {
-				others = append(others, w.String())
-			}
-		}
+		others := list.Filter(works, func(w work) bool { return found[w][c.Stack] != nil })
 		if others != nil {
-			return unjudged("it was measured only on %s, and not on %s", units.List(others), chosen)
+			return unjudged("it was measured only on %s, and not on %s", units.List(list.Map(others, work.String)), chosen)
 		}
 		for _, r := range results {
 			if why := r.Omitted[c.Stack]; why != "" {
@@ -149,6 +130,10 @@ func (d *decision) find(results []*result.Result) {
 		}
 		return unjudged("it was not measured")
 	})
+	d.qualifySources()
+}
+
+func (d *decision) qualifySources() {
 	for _, c := range d.left {
 		if served, _ := catalog.Find(c.Stack); served.Caveat != "" {
 			d.caveat("%s: %s.", c.Stack, served.Caveat)
@@ -181,20 +166,15 @@ func estimate(values []float64) *result.Estimate {
 		return nil
 	}
 	e := &result.Estimate{Value: stats.Median(values)}
-	if low, high, ok := stats.Paired(slices.Repeat([]float64{1}, len(values)), values).Interval(alpha); ok {
-		e.Low, e.High = &low, &high
+	if low, high, ok := stats.Paired(slices.Repeat([]float64{1}, len(values)), values).Interval(stats.Alpha); ok {
+		e.Low = &low
+		e.High = &high
 	}
 	return e
 }
 
 func throughput(trials []*result.Trial) float64 {
-	var rates []float64
-	for _, t := range trials {
-		rates = append(rates, t.RPS)
-	}
-	return stats.Median(rates)
+	return stats.MedianOf(trials, func(t *result.Trial) float64 { return t.RPS })
 }
 
-func generatorLimited(trials []*result.Trial) bool {
-	return slices.ContainsFunc(trials, func(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) })
-}
+func generatorLimited(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) }

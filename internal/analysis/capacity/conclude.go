@@ -33,7 +33,7 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 	case missed != nil && missed.witness().HeldBackFromIdle(s.unloaded):
 		out.Bottleneck = result.LimitGenerator
 		out.Evidence = fmt.Sprintf("At %s, calls waited in the generator while the server answered as quickly as unloaded. "+
-			"Raise --max-in-flight or --connections.", perSecond(missed.rate))
+			"Raise --max-in-flight or --connections.", units.Rate(missed.rate))
 	case missed != nil:
 		out.RPSHigh = &missed.rate
 		out.Bottleneck = missed.witness().Search.Bottleneck
@@ -42,9 +42,9 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 		out.Bottleneck = result.LimitGenerator
 		out.Evidence = s.evidence(invalid, "were invalid") + " The server may be able to do more."
 	case best > 0 && best == c.MaxRate:
-		out.Evidence = fmt.Sprintf("The thresholds held at %s, the highest rate allowed.", perSecond(best))
+		out.Evidence = fmt.Sprintf("The thresholds held at %s, the highest rate allowed.", units.Rate(best))
 	case best > 0:
-		out.Evidence = fmt.Sprintf("The search ended before any rate above %s was decided.", perSecond(best))
+		out.Evidence = fmt.Sprintf("The search ended before any rate above %s was decided.", units.Rate(best))
 	default:
 		out.Evidence = "The search ended before any rate was decided."
 	}
@@ -52,7 +52,7 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 }
 
 func (s *search) evidence(r *rung, verb string) string {
-	at := perSecond(r.rate)
+	at := units.Rate(r.rate)
 	kind := "trials"
 	t := r.witness()
 	if r.rate <= s.lowest() {
@@ -63,8 +63,6 @@ func (s *search) evidence(r *rung, verb string) string {
 	}
 	return fmt.Sprintf("At %s, %d of %d %s %s: %s.", at, len(r.agreeing()), len(r.trials), kind, verb, t.Search.Note)
 }
-
-func perSecond(rate float64) string { return units.Number(rate) + " req/s" }
 
 // agreeing returns the trials whose outcome is the rung's.
 func (r *rung) agreeing() []*result.Trial {

@@ -13,7 +13,8 @@ const (
 	confirmTimes = 3
 	// A confirming trial at a low rate is lengthened, up to maxConfirmTimes, to hold confirmCalls.
 	// With fewer, chance hides an overload of several percent, and a p99 rests on a call or two.
-	confirmCalls, maxConfirmTimes = 1000, 15
+	confirmCalls    = 1000
+	maxConfirmTimes = 15
 )
 
 // confirm tries the best rate for longer, and steps down in growing strides while that is missed.

@@ -2,10 +2,10 @@ package capacity
 
 import (
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/result"
 )
 
@@ -13,7 +13,8 @@ const (
 	// minGain is the factor by which doubling the concurrency must raise throughput.
 	minGain = 1.1
 	// These bound the search, in ordinary trials: once they are spent, and some rate has been met, no other is begun.
-	bisectBudget, wholeBudget = 36, 48
+	bisectBudget = 36
+	wholeBudget  = 48
 	// enoughCalls is what a trial at a low rate is lengthened to hold.
 	enoughCalls = 100
 )
@@ -49,7 +50,7 @@ type rung struct {
 }
 
 func replay(c Config, past []*result.Trial) *search {
-	whole := slices.DeleteFunc(slices.Clone(past), func(t *result.Trial) bool { return !t.Whole() || t.Search == nil })
+	whole := list.Filter(past, func(t *result.Trial) bool { return t.Whole() && t.Search != nil })
 	s := &search{Config: c.withDefaults(), past: whole}
 	s.unloaded = s.take(Unloaded(c), 1)
 	if s.unloaded == nil {
@@ -103,7 +104,8 @@ func (s *search) findCeiling() {
 // until it has a rate on each side, and then halves the ratio between them.
 func (s *search) bisect() {
 	var low, high float64
-	rate, stride := s.within(s.ceiling/s.notch()), s.notch()
+	stride := s.notch()
+	rate := s.within(s.ceiling / stride)
 	for rate > low && (high == 0 || rate < high) && (low == 0 || s.affords(bisectBudget)) {
 		switch s.vote(PhaseBisect, rate) {
 		case "":
@@ -115,9 +117,11 @@ func (s *search) bisect() {
 		}
 		switch {
 		case high == 0:
-			rate, stride = s.within(low*stride), min(stride*stride, 2)
+			rate = s.within(low * stride)
+			stride = min(stride*stride, 2)
 		case low == 0:
-			rate, stride = s.within(high/stride), math.Pow(stride, 4)
+			rate = s.within(high / stride)
+			stride = math.Pow(stride, 4)
 		case high/low-1 < s.Precision:
 			return
 		default:

@@ -2,16 +2,16 @@ package capacity
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
 
 // Summary says in one sentence what the finished searches found.
 func Summary(all []result.Capacity) string {
-	all = slices.DeleteFunc(slices.Clone(all), func(c result.Capacity) bool { return !c.Complete })
+	all = list.Filter(all, func(c result.Capacity) bool { return c.Complete })
 	if len(all) == 0 {
 		return ""
 	}
@@ -22,9 +22,9 @@ func Summary(all []result.Capacity) string {
 		case c.RPSLow == nil:
 			clauses = append(clauses, fmt.Sprintf("%s holds at no rate that was tried", name))
 		case c.RPSHigh == nil:
-			clauses = append(clauses, fmt.Sprintf("%s holds at %s a second, and its limit was not reached", name, units.Number(*c.RPSLow)))
+			clauses = append(clauses, fmt.Sprintf("%s holds at %s, and its limit was not reached", name, units.Rate(*c.RPSLow)))
 		default:
-			clauses = append(clauses, fmt.Sprintf("%s holds at %s a second but not at %s", name, units.Number(*c.RPSLow), units.Number(*c.RPSHigh)))
+			clauses = append(clauses, fmt.Sprintf("%s holds at %s but not at %s", name, units.Rate(*c.RPSLow), units.Number(*c.RPSHigh)))
 		}
 	}
 	return "Under " + units.List(all[0].Thresholds) + ", " + strings.Join(clauses, "; ") + "."

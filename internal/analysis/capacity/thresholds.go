@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -29,9 +30,9 @@ func Derive(unloaded []*result.Trial) string {
 	i, _ := slices.BinarySearch(digits, ms/decade)
 	ms = digits[i] * decade
 	if ms >= 1000 {
-		return fmt.Sprintf("p99<%.0fs", ms/1000)
+		return fmt.Sprintf("%s<%.0fs", metric.P99, ms/1000)
 	}
-	return fmt.Sprintf("p99<%.0fms", ms)
+	return fmt.Sprintf("%s<%.0fms", metric.P99, ms)
 }
 
 // Check refuses thresholds that a search cannot use. Bisection needs a limit that holds at low

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/result"
@@ -73,7 +74,8 @@ func check(r *result.Result, p result.Pricing) error {
 // Apply is Price for a result that has yet to be judged.
 func Apply(r *result.Result, p result.Pricing) {
 	p = settle(p, r.Pricing)
-	r.Pricing, r.Costs = &p, nil
+	r.Pricing = &p
+	r.Costs = nil
 	var all []*subject
 	for _, s := range subjects(r) {
 		s.measure(r, &p)
@@ -93,21 +95,14 @@ func Apply(r *result.Result, p result.Pricing) {
 }
 
 // byRivalry groups the subjects as a comparison does: the targets at one point or, with one target, its points.
-func byRivalry(all []*subject) (groups [][]*subject) {
+func byRivalry(all []*subject) [][]*subject {
 	several := slices.ContainsFunc(all, func(s *subject) bool { return s.Target != all[0].Target })
-	places := map[string]int{}
-	for _, s := range all {
-		point := ""
+	return list.GroupBy(all, func(s *subject) string {
 		if several {
-			point = s.Point.String()
+			return s.Point.String()
 		}
-		if _, known := places[point]; !known {
-			places[point] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[places[point]] = append(groups[places[point]], s)
-	}
-	return groups
+		return ""
+	})
 }
 
 // priceRivals prices them at one rate, and from like loads.
@@ -116,10 +111,7 @@ func priceRivals(subjects []*subject, p *result.Pricing) map[*subject]result.Cos
 	if rate == 0 {
 		rate, from = usualRate(subjects)
 	}
-	var rivals []*rival
-	for _, s := range subjects {
-		rivals = append(rivals, newRival(s, rate, p.Utilization))
-	}
+	rivals := list.Map(subjects, func(s *subject) *rival { return newRival(s, rate, p.Utilization) })
 	choose(rivals)
 	costs := map[*subject]result.Cost{}
 	for _, r := range rivals {
@@ -144,7 +136,9 @@ func settle(p result.Pricing, earlier *result.Pricing) result.Pricing {
 	maps.Copy(items, old.Items)
 	maps.Copy(items, p.Items)
 	maps.DeleteFunc(items, func(_ string, price float64) bool { return price == 0 })
-	p.Items, p.Unpriced = items, nil
-	p.AtRate, p.Utilization = cmp.Or(p.AtRate, old.AtRate), cmp.Or(p.Utilization, old.Utilization, DefaultUtilization)
+	p.Items = items
+	p.Unpriced = nil
+	p.AtRate = cmp.Or(p.AtRate, old.AtRate)
+	p.Utilization = cmp.Or(p.Utilization, old.Utilization, DefaultUtilization)
 	return p
 }

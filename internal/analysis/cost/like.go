@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/verdict"
 )
 
@@ -57,8 +58,8 @@ func (p *plan) alike(other *plan) bool {
 // choose gives the rivals plans that are alike. Those that share no load with the most form groups of their own.
 func choose(rivals []*rival) {
 	// One that fails under every load follows the others, and does not decide what they are priced by.
-	sound := func(all []*rival) []*rival { return slices.DeleteFunc(slices.Clone(all), (*rival).alwaysFails) }
-	left := slices.Concat(sound(rivals), slices.DeleteFunc(slices.Clone(rivals), func(r *rival) bool { return !r.alwaysFails() }))
+	sound := func(all []*rival) []*rival { return list.Without(all, (*rival).alwaysFails) }
+	left := slices.Concat(sound(rivals), list.Filter(rivals, (*rival).alwaysFails))
 	var groups [][]*rival
 	for len(left) > 0 {
 		lead := bestLead(left)
@@ -66,7 +67,7 @@ func choose(rivals []*rival) {
 		for _, r := range left[1:] {
 			r.chosen = r.nearestLike(lead)
 		}
-		groups = append(groups, slices.DeleteFunc(slices.Clone(left), func(r *rival) bool { return r.chosen == nil }))
+		groups = append(groups, list.Filter(left, func(r *rival) bool { return r.chosen != nil }))
 		left = slices.DeleteFunc(left, func(r *rival) bool { return r.chosen != nil })
 	}
 	slices.SortStableFunc(groups, func(a, b []*rival) int { return len(sound(b)) - len(sound(a)) })
@@ -77,9 +78,7 @@ func choose(rivals []*rival) {
 	}
 }
 
-func (r *rival) alwaysFails() bool {
-	return !slices.ContainsFunc(r.eligible, func(p plan) bool { return !p.failing() })
-}
+func (r *rival) alwaysFails() bool { return list.All(r.eligible, plan.failing) }
 
 // bestLead returns the plan of the first rival that the most others can match, and of such the one
 // that leaves them all nearest to their planned loads.

@@ -3,6 +3,7 @@ package cost
 import (
 	"slices"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/stats"
 	"rpclab/result"
 )
@@ -60,13 +61,8 @@ func (s *subject) limit() limit {
 
 // orServedWhileFailing raises the limit to the successes of trials that may have failed too much to be priced.
 func (l limit) orServedWhileFailing(trials []*result.Trial) limit {
-	var rates []float64
-	for _, t := range trials {
-		if failedAtSaturation(t) {
-			rates = append(rates, t.RPS)
-		}
-	}
-	if served := stats.Median(rates); served > l.rps {
+	served := stats.MedianOf(list.Filter(trials, failedAtSaturation), func(t *result.Trial) float64 { return t.RPS })
+	if served > l.rps {
 		return limit{rps: served, proven: l.proven, inFlight: l.inFlight, waits: l.waits}
 	}
 	return l
@@ -86,12 +82,8 @@ func (s *subject) peak() (rps float64) {
 		return s.capacity()
 	}
 	for _, l := range s.levels {
-		var rates []float64
-		for _, u := range l {
-			rates = append(rates, u.rps)
-		}
 		if saturates(l[0].Trial) {
-			rps = max(rps, stats.Median(rates))
+			rps = max(rps, stats.MedianOf(l, func(u *usage) float64 { return u.rps }))
 		}
 	}
 	return rps

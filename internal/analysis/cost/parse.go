@@ -26,15 +26,24 @@ var spellings = map[string]string{
 // The sizes of units: in hours, in gigabytes, and in counts.
 var (
 	times = map[string]float64{
-		"s": 1.0 / 3600, "sec": 1.0 / 3600, "second": 1.0 / 3600, "min": 1.0 / 60, "minute": 1.0 / 60, "h": 1, "hr": 1, "hour": 1,
-		"d": 24, "day": 24, "mo": hoursAMonth, "month": hoursAMonth, "y": 12 * hoursAMonth, "yr": 12 * hoursAMonth, "year": 12 * hoursAMonth,
+		"s": 1.0 / 3600, "sec": 1.0 / 3600, "second": 1.0 / 3600,
+		"min": 1.0 / 60, "minute": 1.0 / 60,
+		"h": 1, "hr": 1, "hour": 1,
+		"d": 24, "day": 24,
+		"mo": hoursAMonth, "month": hoursAMonth,
+		"y": 12 * hoursAMonth, "yr": 12 * hoursAMonth, "year": 12 * hoursAMonth,
 	}
-	sizes  = map[string]float64{"mb": 1e-3, "gb": 1, "tb": 1e3, "mib": 1 << 20 / gigabyte, "gib": 1 << 30 / gigabyte, "tib": 1 << 40 / gigabyte}
+	sizes = map[string]float64{
+		"mb": 1e-3, "gb": 1, "tb": 1e3,
+		"mib": 1 << 20 / gigabyte, "gib": 1 << 30 / gigabyte, "tib": 1 << 40 / gigabyte,
+	}
 	counts = map[string]float64{"": 1, "each": 1, "k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "billion": 1e9}
 )
 
+const currency = `(\p{Sc}|usd|eur|gbp)?`
+
 var (
-	amount = regexp.MustCompile(`^(\p{Sc}|usd|eur|gbp)?\s*((?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*(\p{Sc}|usd|eur|gbp)?(?:\s*(?:/|per\s)\s*(.*))?$`)
+	amount = regexp.MustCompile(`^` + currency + `\s*((?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*` + currency + `(?:\s*(?:/|per\s)\s*(.*))?$`)
 	// between parts the words of a unit, as in GB/h, GB-month and "GB per hour".
 	between    = regexp.MustCompile(`\s+per\s+|[\s/*·-]+`)
 	sizeThenH  = regexp.MustCompile(`^([mgt]i?b)(h)$`)
@@ -62,11 +71,7 @@ func (t Tariff) With(name, text string) (Tariff, error) {
 	name = Canonical(name)
 	match := amount.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if match == nil {
-		hint := ""
-		if strings.Contains(text, "sh.") { // what a shell makes of $0.04
-			hint = "; in a shell, put a $ in single quotes"
-		}
-		return t, fmt.Errorf("%.80s: %.40q is not an amount from 0 up and its unit, such as %s%s", name, text, example(name), hint)
+		return t, fmt.Errorf("%.80s: %.40q is not an amount from 0 up and its unit, such as %s", name, text, example(name))
 	}
 	price, _ := strconv.ParseFloat(match[2], 64)
 	per, err := unitOf(name, match[4])
@@ -80,7 +85,8 @@ func (t Tariff) With(name, text string) (Tariff, error) {
 	case price > maxPrice:
 		err = errors.New("it is past the limit of a trillion")
 	case price == 0: // which is the same in any unit
-		per, err = 1, nil
+		per = 1
+		err = nil
 	}
 	if err != nil {
 		return t, fmt.Errorf("%.80s=%.40s: %w; write it as in %s", name, text, err, example(name))

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/result"
 )
 
@@ -26,9 +27,7 @@ func (s *subject) risesAt(prices *result.Pricing) *float64 {
 	// Levels are in order of load only within a role and a model. An open loop's are the surer.
 	for _, model := range []string{result.OpenLoop, result.ClosedLoop} {
 		for _, role := range append(slices.Clip(result.Compared), result.RoleSearch) {
-			levels := slices.DeleteFunc(slices.Clone(s.levels), func(l level) bool {
-				return l[0].Load.Model != model || l[0].Role != role || len(l[0].missing) > 0
-			})
+			levels := list.Filter(s.levels, func(l level) bool { return l[0].Load.Model == model && l[0].Role == role && len(l[0].missing) == 0 })
 			if rps := bend(curveOf(levels, prices)); rps != nil {
 				return rps
 			}
@@ -73,7 +72,8 @@ func bend(points []point, noise float64) *float64 {
 		excess := func(p point) float64 { return p.spend - at.spend - reach(p)*max(at.spend-from.spend, 0) }
 		variance := func(p point, weight float64) float64 { return weight * p.spend * weight * p.spend / p.trials }
 		deviation := noise * math.Sqrt(variance(next, 1)+variance(at, 1+reach(next))+variance(from, reach(next)))
-		if excess(next) > max(deviations*deviation, minRise*next.spend) && !slices.ContainsFunc(points[i+1:], func(p point) bool { return excess(p) <= 0 }) {
+		staysAbove := list.All(points[i+1:], func(p point) bool { return excess(p) > 0 })
+		if excess(next) > max(deviations*deviation, minRise*next.spend) && staysAbove {
 			return &at.rps
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -13,7 +14,7 @@ import (
 // What those agree on is kept, and given, which may be nil, goes before it. If they differ and
 // nothing is given, r gets a warning in place of costs.
 func PriceSeveral(r *result.Result, stored []*result.Pricing, given *result.Pricing) error {
-	stored = slices.DeleteFunc(slices.Clone(stored), func(p *result.Pricing) bool { return p == nil })
+	stored = list.Filter(stored, func(p *result.Pricing) bool { return p != nil })
 	if len(stored) == 0 && given == nil {
 		return nil
 	}
@@ -23,23 +24,27 @@ func PriceSeveral(r *result.Result, stored []*result.Pricing, given *result.Pric
 	}
 	if len(stored) > 0 {
 		common, open := agreed(stored, p)
+		if open != nil && given == nil {
+			warnOfPrices(r, open, "no cost is shown, and each check on cost is by its own result's prices")
+			return nil
+		}
 		if open != nil {
-			fate := map[bool]string{true: "no cost is shown, and each check on cost is by its own result's prices", false: "their stored values are not used"}[given == nil]
-			r.Warnings = append(r.Warnings, result.Warning{Code: result.PricesDiffer, Message: fmt.Sprintf(
-				"These results differ in how they were priced (%.500s), so %s. Give one for all, with --price, --at-rate or --utilization.", units.List(open), fate)})
-			if given == nil {
-				return nil
-			}
+			warnOfPrices(r, open, "their stored values are not used")
 		}
 		r.Pricing = &common
 	}
 	return Price(r, p)
 }
 
+func warnOfPrices(r *result.Result, open []string, outcome string) {
+	const format = "These results differ in how they were priced (%.500s), so %s. Give one for all, with --price, --at-rate or --utilization."
+	r.Warnings = append(r.Warnings, result.Warning{Code: result.PricesDiffer, Message: fmt.Sprintf(format, units.List(open), outcome)})
+}
+
 // agreed returns what all the stored share, and names what they differ in and given does not settle.
 func agreed(stored []*result.Pricing, given result.Pricing) (common result.Pricing, open []string) {
 	shared := func(name string, settled bool, of func(*result.Pricing) float64) (float64, bool) {
-		if !slices.ContainsFunc(stored, func(p *result.Pricing) bool { return of(p) != of(stored[0]) }) {
+		if list.All(stored, func(p *result.Pricing) bool { return of(p) == of(stored[0]) }) {
 			return of(stored[0]), true
 		}
 		if !settled {

@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"rpclab/internal/analysis/capacity"
+	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -15,7 +18,7 @@ const alike = 1.15
 
 const (
 	// maxLoss is the share of calls that may fail before a cost says too little to be ranked.
-	maxLoss = 0.01
+	maxLoss = threshold.DefaultLoss
 	// maxPricedLoss is the share past which trials show the cost of failing, and not of serving.
 	maxPricedLoss = 0.5
 )
@@ -77,7 +80,9 @@ func (s *subject) measure(r *result.Result, p *result.Pricing) {
 	usable = unlessAll(usable, func(u *usage) bool { return !u.Whole() })
 	fullest := slices.MaxFunc(usable, func(a, b *usage) int { return len(a.amounts) - len(b.amounts) })
 	parts := slices.Sorted(maps.Keys(fullest.amounts))
-	usable = slices.DeleteFunc(usable, func(u *usage) bool { return u.rps == 0 || !slices.Equal(slices.Sorted(maps.Keys(u.amounts)), parts) })
+	usable = slices.DeleteFunc(usable, func(u *usage) bool {
+		return u.rps == 0 || !slices.Equal(slices.Sorted(maps.Keys(u.amounts)), parts)
+	})
 	if len(parts) == 0 || len(usable) == 0 {
 		s.unpriced = "its result holds no CPU, memory or bytes of a server under load"
 		return
@@ -101,14 +106,12 @@ func (s *subject) measure(r *result.Result, p *result.Pricing) {
 
 // loss is the share of a level's calls that failed or went unsent, with the rounds in which none succeeded.
 func (s *subject) loss(l level) float64 {
-	return result.LossOf(slices.DeleteFunc(slices.Clone(s.trials), func(t *result.Trial) bool {
-		return load(t) < load(l[0].Trial) || !sameLevel(l[0].Trial, t)
-	}))
+	return result.LossOf(list.Filter(s.trials, func(t *result.Trial) bool { return load(t) >= load(l[0].Trial) && sameLevel(l[0].Trial, t) }))
 }
 
 // unlessAll leaves out the items that are such, if any others remain.
 func unlessAll[T any](items []T, such func(T) bool) []T {
-	if others := slices.DeleteFunc(slices.Clone(items), such); len(others) > 0 {
+	if others := list.Without(items, such); others != nil {
 		return others
 	}
 	return items
@@ -116,7 +119,7 @@ func unlessAll[T any](items []T, such func(T) bool) []T {
 
 func load(t *result.Trial) float64 { return cmp.Or(t.Load.Rate, float64(t.Load.Concurrency)) }
 
-func missed(t *result.Trial) bool { return t.Search != nil && t.Search.Outcome == "missed" }
+func missed(t *result.Trial) bool { return t.Search != nil && t.Search.Outcome == capacity.Missed }
 
 func sameLevel(first, t *result.Trial) bool {
 	return first.Role == t.Role && first.Load.Model == t.Load.Model && missed(first) == missed(t) &&
@@ -130,7 +133,8 @@ func offered(t *result.Trial) float64 {
 		return t.Load.Rate
 	}
 	due := float64(t.Requests.Due())
-	if expected := t.Load.Rate * t.DurationS; math.Abs(due-expected) <= 0.02*expected+4*math.Sqrt(expected) && t.Load.Stages == 0 && len(t.Groups) < 2 {
+	expected := t.Load.Rate * t.DurationS
+	if math.Abs(due-expected) <= 0.02*expected+4*math.Sqrt(expected) && t.Load.Stages == 0 && len(t.Groups) < 2 {
 		return t.Load.Rate
 	}
 	return units.Rounded(due / t.DurationS)
@@ -147,7 +151,7 @@ func (s *subject) fastest() level {
 
 // ownRate is the rate that the subject's trials were about, and its name in a sentence.
 func (s *subject) ownRate() (rate float64, name string) {
-	searched := !slices.ContainsFunc(s.trials, func(t *result.Trial) bool { return t.Role != result.RoleSearch })
+	searched := list.All(s.trials, func(t *result.Trial) bool { return t.Role == result.RoleSearch })
 	if searched && s.search != nil && s.search.RPSLow != nil && *s.search.RPSLow > 0 {
 		return units.Rounded(*s.search.RPSLow), "capacity"
 	}

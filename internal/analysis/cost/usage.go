@@ -114,9 +114,9 @@ func total(parts map[string]float64) (sum float64) {
 // level is trials under about the same load. It is never empty.
 type level []*usage
 
-func (l level) mean(figure func(*usage) float64) (sum float64) {
+func (l level) mean(of func(*usage) float64) (sum float64) {
 	for _, u := range l {
-		sum += figure(u)
+		sum += of(u)
 	}
 	return sum / float64(len(l))
 }

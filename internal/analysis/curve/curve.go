@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )
@@ -17,7 +19,8 @@ func Of(r *result.Result) (curves []result.Curve) {
 	key, model := "rate", result.OpenLoop
 	swept := func(axis result.Axis) bool { return axis.Key == key }
 	if !slices.ContainsFunc(r.Sweep, swept) {
-		key, model = "concurrency", result.ClosedLoop
+		key = "concurrency"
+		model = result.ClosedLoop
 	}
 	at := slices.IndexFunc(r.Sweep, swept)
 	if at < 0 {
@@ -50,13 +53,9 @@ func Of(r *result.Result) (curves []result.Curve) {
 	return curves
 }
 
-func median(rounds []*result.Trial, figure func(*result.Trial) float64) float64 {
-	return *result.MedianOf(rounds, func(t *result.Trial) (float64, bool) { return figure(t), true })
-}
-
 // levelOf reads the load, since the sweep's value may be a multiple such as 0.5x.
 func levelOf(rounds []*result.Trial) float64 {
-	return median(rounds, func(t *result.Trial) float64 {
+	return stats.MedianOf(rounds, func(t *result.Trial) float64 {
 		if t.Load.Model == result.OpenLoop {
 			return t.Load.Rate
 		}
@@ -68,9 +67,11 @@ func levelOf(rounds []*result.Trial) float64 {
 func join(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 	all := result.Merge(rounds)
 	p := result.CurvePoint{
-		Level: levelOf(rounds), Rounds: len(rounds), Loss: all.Requests.Loss(),
-		RPS:         median(rounds, func(t *result.Trial) float64 { return t.RPS }),
-		InFlight:    median(rounds, inFlight),
+		Level:       levelOf(rounds),
+		Rounds:      len(rounds),
+		Loss:        all.Requests.Loss(),
+		RPS:         stats.MedianOf(rounds, func(t *result.Trial) float64 { return t.RPS }),
+		InFlight:    stats.MedianOf(rounds, inFlight),
 		ServerCores: result.MedianOf(rounds, cores),
 	}
 	if l := all.Latency; l != nil {
@@ -79,15 +80,11 @@ func join(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 		p.P99MS = l.P99
 	}
 	if all.Server != nil {
-		p.RSSPeakBytes = uint64(median(rounds, func(t *result.Trial) float64 { return float64(t.Server.RSSPeakBytes) }))
+		p.RSSPeakBytes = uint64(stats.MedianOf(rounds, func(t *result.Trial) float64 { return float64(t.Server.RSSPeakBytes) }))
 	}
-	limited := 0
-	for _, t := range rounds {
-		if t.GeneratorBusy() || t.GeneratorLate() || t.HeldBackFromIdle(lightest) {
-			limited++
-		}
-	}
-	p.GeneratorLimited = 2*limited >= len(rounds)
+	p.GeneratorLimited = list.Most(rounds, func(t *result.Trial) bool {
+		return t.GeneratorBusy() || t.GeneratorLate() || t.HeldBackFromIdle(lightest)
+	})
 	return p
 }
 

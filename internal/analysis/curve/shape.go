@@ -99,7 +99,7 @@ func slope(samples []sample, minApart float64) *float64 {
 	for _, s := range samples {
 		minimum = min(minimum, s.load)
 		maximum = max(maximum, s.load)
-		mean = mean + s.load/float64(len(samples))
+		mean += s.load / float64(len(samples))
 	}
 	var covariance, variance float64
 	for _, s := range samples {

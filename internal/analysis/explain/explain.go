@@ -1,4 +1,4 @@
-// Package explain says why a trial's figures are what they are, from its probes.
+// Package explain says why a trial's metrics are what they are, from its probes.
 //
 // It names a cause only with evidence that is large enough to account for the effect. What the
 // evidence does not cover is left unexplained. docs/probes.md gives the rules.

@@ -3,10 +3,11 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/analysis/profile"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -27,16 +28,12 @@ const (
 	throttledShare = 0.05 // of a quota's periods
 )
 
-// standard are the first elements of the paths of Go's own packages that a handler spends time in.
-var standard = strings.Fields(`archive bufio bytes cmp compress container context crypto database encoding errors fmt go hash html image
-	index internal io iter log maps math mime net os path reflect regexp runtime slices sort strconv strings sync syscall text time unicode unique vendor`)
-
 func isStandard(function string) bool {
 	root, _, _ := strings.Cut(function, "/")
 	if path, _, nested := strings.Cut(root, "."); nested && root == function {
 		root = path
 	}
-	return slices.Contains(standard, root) || !strings.Contains(function, ".") // the runtime's assembly has no package
+	return profile.IsStandard(root) || !strings.Contains(function, ".") // the runtime's assembly has no package
 }
 
 // ownTime adds the handler's time in each frame to the nearest function that the user can change.
@@ -54,10 +51,6 @@ func ownTime(f *result.Frame, owner string, sums map[string]float64) {
 	}
 }
 
-func largest(sums map[string]float64) string {
-	return slices.MaxFunc(append(slices.Sorted(maps.Keys(sums)), ""), func(a, b string) int { return cmp.Compare(sums[a], sums[b]) })
-}
-
 func (p *process) hotFunction() *result.Finding {
 	cpu := p.profiles.CPU
 	if cpu == nil || cpu.Flame == nil || cpu.Samples < minSamples {
@@ -65,17 +58,23 @@ func (p *process) hotFunction() *result.Finding {
 	}
 	sums := map[string]float64{}
 	ownTime(cpu.Flame, "", sums)
-	name := largest(sums)
-	if share := min(sums[name], cpu.Kinds["handler"]) / cpu.Total; share >= hotShare {
-		return &result.Finding{Kind: result.HotFunction, Subject: name, Evidence: fmt.Sprintf(
-			"%s takes %s of the CPU of %s, with what it calls in Go's own library, by %s.", name, units.Percent(share), p, units.Counted(cpu.Samples, "sample"))}
+	name := list.Largest(sums)
+	share := min(sums[name], cpu.Kinds["handler"]) / cpu.Total
+	if !(share >= hotShare) {
+		return nil
 	}
-	return nil
+	return finding(result.HotFunction, name, "%s takes %s of the CPU of %s, with what it calls in Go's own library, by %s.",
+		name, units.Percent(share), p, units.Counted(cpu.Samples, "sample"))
+}
+
+func finding(kind string, subject, format string, args ...any) *result.Finding {
+	return &result.Finding{Kind: kind, Subject: subject, Evidence: fmt.Sprintf(format, args...)}
 }
 
 func (p *process) lock() *result.Finding {
 	trace := result.OrZero(p.profiles.Trace)
-	sums, holds := map[string]float64{}, map[string][]result.Lock{}
+	sums := map[string]float64{}
+	holds := map[string][]result.Lock{}
 	for _, lock := range trace.Locks {
 		held := lock.DurationS
 		for _, pause := range trace.Pauses { // which stops the holder too
@@ -88,14 +87,14 @@ func (p *process) lock() *result.Finding {
 			}
 		}
 	}
-	holder := largest(sums)
+	holder := list.Largest(sums)
 	if sums[holder] == 0 {
 		return nil
 	}
 	worst := slices.MaxFunc(holds[holder], func(a, b result.Lock) int { return cmp.Compare(a.DurationS, b.DurationS) })
-	return &result.Finding{Kind: result.LockContention, Subject: holder, Evidence: fmt.Sprintf(
-		"%s kept others waiting for a lock in %s %s in %s, at worst %s in %s for %s.", placed(holder, worst.Place), p,
-		units.Counted(len(holds[holder]), "time"), units.Seconds(trace.DurationS), units.Counted(worst.Waiters, "goroutine"), worst.Waiter, units.Seconds(worst.DurationS))}
+	return finding(result.LockContention, holder, "%s kept others waiting for a lock in %s %s in %s, at worst %s in %s for %s.",
+		placed(holder, worst.Place), p, units.Counted(len(holds[holder]), "time"), units.Seconds(trace.DurationS),
+		units.Counted(worst.Waiters, "goroutine"), worst.Waiter, units.Seconds(worst.DurationS))
 }
 
 func (p *process) allocation(t *result.Trial) *result.Finding {
@@ -112,24 +111,24 @@ func (p *process) allocation(t *result.Trial) *result.Finding {
 	if inGC < heavyGCShare && (each < heavyBytes || each < heavyTimesWire*wire) {
 		return nil
 	}
-	f := &result.Finding{Kind: result.HeavyAllocation, Evidence: fmt.Sprintf("For each request of %s on the wire, %s allocates %s", units.Size(wire), p, units.Size(each))}
+	text := fmt.Sprintf("For each request of %s on the wire, %s allocates %s", units.Size(wire), p, units.Size(each))
 	if inGC > 0 {
-		f.Evidence += ", and the collector takes " + units.Percent(inGC) + " of its CPU"
+		text += ", and the collector takes " + units.Percent(inGC) + " of its CPU"
 	}
-	f.Subject, f.Evidence = topSite(p.profiles.Allocs, f.Evidence, "allocs")
-	return f
+	return atTopSite(result.HeavyAllocation, text, p.profiles.Allocs, "allocs")
 }
 
-// topSite ends a sentence with the largest site, or with how to find it.
-func topSite(sites *result.Ranking, sentence, profile string) (function, text string) {
+// atTopSite ends a finding's sentence with the largest site, or with the profile that would show it.
+func atTopSite(kind string, text string, sites *result.Ranking, profile string) *result.Finding {
 	if sites == nil {
-		return "", sentence + "; for a Go server, --profile " + profile + " shows where."
+		return finding(kind, "", "%s; for a Go server, --profile %s shows where.", text, profile)
 	}
 	if len(sites.Top) == 0 || sites.Top[0].Value < minSite {
-		return "", sentence + "; no place in Go's heap accounts for it."
+		return finding(kind, "", "%s; no place in Go's heap accounts for it.", text)
 	}
 	top := sites.Top[0]
-	return top.Function, sentence + "; " + placed(top.Function, top.Place) + " accounts for " + units.Percent(min(top.Value/sites.Total, 1)) + "."
+	share := units.Percent(min(top.Value/sites.Total, 1))
+	return finding(kind, top.Function, "%s; %s accounts for %s.", text, placed(top.Function, top.Place), share)
 }
 
 func (p *process) throttling() *result.Finding {
@@ -137,6 +136,6 @@ func (p *process) throttling() *result.Finding {
 	if q == nil || q.Throttled == 0 || float64(q.Throttled) < throttledShare*float64(q.Periods) {
 		return nil
 	}
-	return &result.Finding{Kind: result.Throttled, Evidence: fmt.Sprintf("A CPU quota of %.3g cores held %s back in %s of %s, for %s in all.",
-		q.QuotaCores, p, units.Count(q.Throttled), units.Counted(q.Periods, "period"), units.Seconds(q.ThrottledS))}
+	return finding(result.Throttled, "", "A CPU quota of %.3g cores held %s back in %s of %s, for %s in all.",
+		q.QuotaCores, p, units.Count(q.Throttled), units.Counted(q.Periods, "period"), units.Seconds(q.ThrottledS))
 }

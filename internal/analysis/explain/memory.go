@@ -21,8 +21,8 @@ const (
 	// waitingCallBytes is what a call in flight may well hold: a connection's buffers, a stack and its request.
 	waitingCallBytes = 64e3
 
-	// leastConnections is how many it takes before they, and not a heap's minimum size, set the growth above idle.
-	leastConnections = 100
+	// minConnections is how many it takes before they, and not a heap's minimum size, set the growth above idle.
+	minConnections = 100
 	// minSite is more than two of the samples that Go takes of its heap, one each 512 KiB.
 	minSite    = 1.1e6
 	maxHolders = 5
@@ -72,7 +72,8 @@ func (p *process) rising(t *result.Trial) *growth {
 	}
 	// Between collections garbage piles up just as steadily. A heap profile is taken after one.
 	rise := g.to - g.from
-	if garbage := float64(result.OrZero(p.runtime.AllocatedBytes)); garbage > rise/2 && result.OrZero(p.profiles.HeapGrowth).Total < rise/3 {
+	garbage := float64(result.OrZero(p.runtime.AllocatedBytes))
+	if garbage > rise/2 && result.OrZero(p.profiles.HeapGrowth).Total < rise/3 {
 		return nil
 	}
 	return g
@@ -86,7 +87,8 @@ func steady(of string, series *result.TimeSeries, windowS, minimum float64) *gro
 	for i, at := range series.AtS {
 		n := int(math.Floor((at/windowS - 0.2) / 0.8 * stretches))
 		if n >= 0 && n < stretches && (times[n] == 0 || series.Values[i] < floors[n]) {
-			floors[n], times[n] = series.Values[i], at
+			floors[n] = series.Values[i]
+			times[n] = at
 		}
 	}
 	rise := floors[stretches-1] - floors[0]
@@ -105,10 +107,9 @@ func (p *process) leak(g *growth) *result.Finding {
 	if g == nil {
 		return nil
 	}
-	f := &result.Finding{Kind: result.Leak}
-	f.Subject, f.Evidence = topSite(p.profiles.HeapGrowth, fmt.Sprintf("The %s of %s grew steadily, by %s a second, from %s to %s",
-		g.of, p, units.Size(g.perS), units.Size(g.from), units.Size(g.to)), "heap")
-	return f
+	text := fmt.Sprintf("The %s of %s grew steadily, by %s a second, from %s to %s",
+		g.of, p, units.Size(g.perS), units.Size(g.from), units.Size(g.to))
+	return atTopSite(result.Leak, text, p.profiles.HeapGrowth, "heap")
 }
 
 func (p *process) memory(t *result.Trial, g *growth) *result.Memory {
@@ -116,14 +117,16 @@ func (p *process) memory(t *result.Trial, g *growth) *result.Memory {
 	if g != nil {
 		m.GrowthBytesPerS = &g.perS
 	}
-	held := 0
+	kept := 0
 	for _, load := range t.Loads() {
-		held += load.Connections
+		kept += load.Connections
 	}
-	// With several addresses, some of the connections may be another process's.
-	if above := float64(p.used.RSSPeakBytes) - float64(p.used.RSSIdleBytes); held >= leastConnections && above > 0 && p.used.RSSIdleBytes > 0 &&
-		t.Connections.Opened == int64(held) && len(t.Addresses) == 1 && t.Held == nil { // which has a closer figure of its own
-		m.Connections, m.PerConnectionBytes = held, new(above/float64(held))
+	// With several addresses, some of the connections may be another process's. Held ones have a closer value of their own.
+	countable := kept >= minConnections && t.Connections.Opened == int64(kept) && len(t.Addresses) == 1 && t.Held == nil
+	above := float64(p.used.RSSPeakBytes) - float64(p.used.RSSIdleBytes)
+	if countable && above > 0 && p.used.RSSIdleBytes > 0 {
+		m.Connections = kept
+		m.PerConnectionBytes = new(above / float64(kept))
 	}
 	if m.Holders == nil && m.GrowthBytesPerS == nil && m.PerConnectionBytes == nil {
 		return nil

@@ -28,7 +28,7 @@ func parts(t *result.Trial) (all []result.LatencyPart) {
 	take := func(name string, ms float64, source string) {
 		ms = math.Round(1e6*max(min(ms, left), 0)) / 1e6 // to the nanosecond
 		all = append(all, result.LatencyPart{Name: name, MS: ms, Source: source})
-		left = left - ms
+		left -= ms
 	}
 	network, before := result.OrZero(t.Network), max(left-service, 0)
 	connecting := min(1000*network.ConnectWaitS/float64(t.Requests.Due()), before)

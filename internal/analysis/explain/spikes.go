@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -62,7 +63,8 @@ func allSpikes(slowest []time.Duration, width time.Duration) (found []result.Spi
 		}
 		if first < 0 {
 			first = i
-			found = append(found, result.Spike{Span: result.Span{AtS: (time.Duration(i) * width).Seconds()}, UsualMS: result.InMilliseconds(usual)})
+			start := result.Span{AtS: (time.Duration(i) * width).Seconds()}
+			found = append(found, result.Spike{Span: start, UsualMS: result.InMilliseconds(usual)})
 		}
 		spike := &found[len(found)-1]
 		spike.DurationS = (time.Duration(i+1-first) * width).Seconds()
@@ -97,18 +99,20 @@ func (s *suspects) longest(spans []result.Span) int {
 
 // densest returns the most of the spans that one call as slow as the spike's could have met.
 func (s *suspects) densest(spans []result.Span) (count int64, seconds float64) {
-	spans = slices.DeleteFunc(slices.Clone(spans), func(span result.Span) bool { return span.Overlap(s.when) == 0 })
+	spans = list.Filter(spans, func(span result.Span) bool { return span.Overlap(s.when) != 0 })
 	for _, first := range spans {
 		call := result.Span{AtS: max(first.AtS, s.when.AtS)}
 		call.DurationS = min(s.peak, s.when.AtS+s.when.DurationS-call.AtS)
 		n, sum := int64(0), 0.0
 		for _, span := range spans {
 			if overlap := span.Overlap(call); overlap > 0 {
-				n, sum = n+1, sum+overlap
+				n++
+				sum += overlap
 			}
 		}
 		if sum > seconds {
-			count, seconds = n, sum
+			count = n
+			seconds = sum
 		}
 	}
 	return count, seconds
@@ -142,13 +146,11 @@ func (s *suspects) inProcess(p *process) {
 	} else if paused, beyond := s.rise(p.runtime.TimeSeries[result.SeriesGCPause]); pauses == nil && beyond >= s.minimum {
 		s.blame("gc", "%s of GC pauses in %s, between the two nearest readings", units.Seconds(paused), p)
 	}
-	var waits []result.Span
-	for _, lock := range trace.Locks {
-		waits = append(waits, lock.Span)
-	}
+	waits := list.Map(trace.Locks, func(l result.Lock) result.Span { return l.Span })
 	if i := s.longest(waits); i >= 0 {
 		lock := trace.Locks[i]
-		s.blame("lock", "%s held a lock in %s, for which %s waited up to %s", placed(lock.Holder, lock.Place), p, units.Counted(lock.Waiters, "goroutine"), units.Seconds(lock.DurationS))
+		s.blame("lock", "%s held a lock in %s, for which %s waited up to %s",
+			placed(lock.Holder, lock.Place), p, units.Counted(lock.Waiters, "goroutine"), units.Seconds(lock.DurationS))
 	}
 	if throttled, _ := s.rise(p.used.TimeSeries[result.SeriesThrottled]); throttled >= s.minimum {
 		s.blame("throttling", "its CPU quota held %s back for %s", p, units.Seconds(throttled))

@@ -5,6 +5,9 @@ package overload
 import (
 	"slices"
 
+	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/analysis/stats"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -19,7 +22,8 @@ func Of(r *result.Result) (overloads []result.Overload) {
 		}
 		if rounds != nil {
 			o := join(rounds)
-			o.Target, o.Settings = v.Target, v.Point
+			o.Target = v.Target
+			o.Settings = v.Point
 			overloads = append(overloads, o)
 		}
 	}
@@ -29,7 +33,7 @@ func Of(r *result.Result) (overloads []result.Overload) {
 // episode is a trial's first overload.
 type episode struct {
 	trial *result.Trial
-	// The figures of the stages before it, and of its own.
+	// The calls of the stages before it, and of its own.
 	before, during *result.Trial
 	offered        float64
 	// endS is when the rate fell back to the capacity. after holds the stages from then until the
@@ -49,8 +53,8 @@ func episodeOf(t *result.Trial) *episode {
 	for end < len(stages) && above(stages[end]) && stages[end-1].To > capacity {
 		end++
 	}
-	// A ramp through the capacity would dilute the figures, so it counts only if there is nothing else.
-	during := slices.DeleteFunc(slices.Clone(stages[first:end]), func(s result.Stage) bool { return min(s.From, s.To) < capacity })
+	// A ramp through the capacity would dilute the values, so it counts only if there is nothing else.
+	during := list.Filter(stages[first:end], func(s result.Stage) bool { return min(s.From, s.To) >= capacity })
 	if len(during) == 0 {
 		during = stages[first:end]
 	}
@@ -72,7 +76,7 @@ func episodeOf(t *result.Trial) *episode {
 
 // stagesOf returns the stages of the load that t.Load describes. A steady load is one stage.
 func stagesOf(t *result.Trial) []result.Stage {
-	stages := slices.DeleteFunc(slices.Clone(t.Stages), func(s result.Stage) bool {
+	stages := list.Without(t.Stages, func(s result.Stage) bool {
 		return s.DurationS <= 0 || len(t.Groups) > 0 && s.Group != t.Groups[0].Name
 	})
 	if len(stages) > 0 || t.DurationS <= 0 {
@@ -99,25 +103,16 @@ func merged(stages []result.Stage) *result.Trial {
 }
 
 func join(rounds []*episode) result.Overload {
-	median := func(figure func(*episode) float64) float64 {
-		return *result.MedianOf(rounds, func(e *episode) (float64, bool) { return figure(e), true })
-	}
-	memory := func(figure func(*result.Process) uint64) uint64 {
-		return uint64(result.OrZero(result.MedianOf(rounds, func(e *episode) (float64, bool) {
-			if p := e.trial.Server; p != nil && figure(p) > 0 {
-				return float64(figure(p)), true
-			}
-			return 0, false
-		})))
-	}
+	median := func(of func(*episode) float64) float64 { return stats.MedianOf(rounds, of) }
+	trials := list.Map(rounds, func(e *episode) *result.Trial { return e.trial })
 	o := result.Overload{
 		Rounds:       len(rounds),
 		CapacityRPS:  median(func(e *episode) float64 { return e.trial.Load.CapacityRPS }),
 		OfferedRPS:   median(func(e *episode) float64 { return e.offered }),
 		DurationS:    median(func(e *episode) float64 { return e.during.DurationS }),
 		GoodputRPS:   median(func(e *episode) float64 { return e.during.RPS }),
-		RSSIdleBytes: memory(func(p *result.Process) uint64 { return p.RSSIdleBytes }),
-		RSSPeakBytes: memory(func(p *result.Process) uint64 { return p.RSSPeakBytes }),
+		RSSIdleBytes: uint64(stats.Median(metric.IdleMemory.Rounds(trials))),
+		RSSPeakBytes: uint64(stats.Median(metric.PeakMemory.Rounds(trials))),
 		Recovery:     joinRecoveries(rounds),
 	}
 	o.Multiple = o.OfferedRPS / o.CapacityRPS
@@ -131,6 +126,8 @@ func join(rounds []*episode) result.Overload {
 		o.GeneratorLimited = o.GeneratorLimited || e.trial.GeneratorBusy() || e.trial.GeneratorLate()
 		o.HeldBack = o.HeldBack || e.trial.HeldBack()
 	}
-	o.Base, o.Latency, o.Fails = before.Summary(), during.Summary(), failing(o.Calls, o.Multiple)
+	o.Base = before.Summary()
+	o.Latency = during.Summary()
+	o.Fails = failing(o.Calls, o.Multiple)
 	return o
 }

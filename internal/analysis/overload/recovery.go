@@ -107,7 +107,8 @@ func (e *episode) atBase(from, to int, width float64) bool {
 	for i := from; i < min(to, len(e.trial.Series.Intervals)); i++ {
 		v := &e.trial.Series.Intervals[i]
 		h.Merge(&v.Latency)
-		ok, ended = ok+v.OK, ended+v.OK+v.Failed+v.Unsent
+		ok += v.OK
+		ended += v.OK + v.Failed + v.Unsent
 	}
 	base := &e.before.Histograms.Latency
 	baseOK := float64(e.before.Requests.OK) / float64(e.before.Requests.Due())

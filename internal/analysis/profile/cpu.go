@@ -22,7 +22,8 @@ func cpuProfile(samples []sample) *result.CPUProfile {
 		own.add(s.stack[leaf], string(s.kind()), s.value)
 		p.Samples += s.count
 	}
-	p.Ranking, p.Kinds = *own.ranking(topCPU), own.byKind(result.CPUKinds)
+	p.Ranking = *own.ranking(topCPU)
+	p.Kinds = own.byKind(result.CPUKinds)
 	if len(samples) > 0 {
 		p.Flame = flame(samples, p.Total)
 	}
@@ -66,7 +67,8 @@ func (b *branch) split(minimum float64) (callees []*branch) {
 		callee := byName[name]
 		if callee == nil {
 			callee = &branch{Frame: result.Frame{Name: name, Kind: string(s.stack[at:].kind())}, depth: b.depth + 1, parent: b}
-			byName[name], callees = callee, append(callees, callee)
+			byName[name] = callee
+			callees = append(callees, callee)
 		}
 		callee.Value += s.value
 		callee.samples = append(callee.samples, s)

@@ -59,7 +59,8 @@ func costOf(r *result.Result, v result.Variant) *cost {
 		}
 		c := &cost{CPUProfile: insight.Profiles.CPU, units: float64(t.Requests.OK)}
 		if t.Stream != nil && t.OnlyStreams() {
-			c.units, c.perMessage = float64(t.Stream.Sent+t.Stream.Received), true
+			c.units = float64(t.Stream.Sent + t.Stream.Received)
+			c.perMessage = true
 		}
 		if c.units > 0 && c.Samples > 0 && c.Total > 0 {
 			return c
@@ -124,12 +125,7 @@ func exceeds(high *cost, highS float64, low *cost, lowS float64) bool {
 }
 
 func byGrowth(changes []result.Change) []result.Change {
-	growth := func(c result.Change) float64 {
-		if c.Before == nil {
-			return c.After
-		}
-		return c.After - *c.Before
-	}
+	growth := func(c result.Change) float64 { return c.After - result.OrZero(c.Before) }
 	slices.SortStableFunc(changes, func(a, b result.Change) int { return cmp.Compare(growth(b), growth(a)) })
 	return changes
 }

@@ -29,7 +29,8 @@ type contender struct {
 }
 
 func (c *contender) waitIn(function string, now time.Duration) {
-	c.waitedIn, c.waitedAt = function, now
+	c.waitedIn = function
+	c.waitedAt = now
 }
 
 // locks finds long holds. A trace names no lock and shows no Lock that went through: only who waited,
@@ -87,11 +88,13 @@ func (l *locks) release(holder *contender, at *frame, waiter *contender, now tim
 	if starved := max(holder.ranAt-max(holder.readyAt, from), 0); folded || now-from-starved < shortestHold {
 		return
 	}
-	s := &stretch{Lock: result.Lock{Span: span(from, now), Holder: at.name, Place: at.place()}, from: from, to: now, users: []string{at.name}}
+	lock := result.Lock{Span: span(from, now), Holder: at.name, Place: at.place()}
+	s := &stretch{Lock: lock, from: from, to: now, users: []string{at.name}}
 	s.join(waiter)
 	l.open = append(l.open, s)
 	if len(l.open) > maxOpen {
-		l.kept, l.open = append(l.kept, l.open[0].Lock), l.open[1:]
+		l.kept = append(l.kept, l.open[0].Lock)
+		l.open = l.open[1:]
 	}
 	if len(l.kept) > 2*maxSpans {
 		l.kept = longest(l.kept, lockSpan)
@@ -101,7 +104,8 @@ func (l *locks) release(holder *contender, at *frame, waiter *contender, now tim
 // resume notes that a goroutine runs again. The time for which a woken one had no core is no hold.
 func (l *locks) resume(c *contender, readyAt, now time.Duration) {
 	if now-readyAt >= shortestHold {
-		c.readyAt, c.ranAt = readyAt, now
+		c.readyAt = readyAt
+		c.ranAt = now
 	}
 	if c.woken {
 		c.woken = false
@@ -123,7 +127,8 @@ func (l *locks) noteTurn(c *contender, now time.Duration) {
 func (s *stretch) join(waiter *contender) {
 	s.Waiters++
 	if s.Waiters == 1 || s.Waiter == unknown || waiter.waitedAt < s.firstWait && waiter.waitedIn != unknown {
-		s.Waiter, s.firstWait = waiter.waitedIn, waiter.waitedAt
+		s.Waiter = waiter.waitedIn
+		s.firstWait = waiter.waitedAt
 	}
 	if len(s.users) < maxUsers && !slices.Contains(s.users, waiter.waitedIn) {
 		s.users = append(s.users, waiter.waitedIn)

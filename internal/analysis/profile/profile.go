@@ -1,7 +1,7 @@
-// Package profile turns a Go server's profiles and execution trace into the figures of a result.
+// Package profile turns a Go server's profiles and execution trace into a result's rankings.
 //
 // It is pure, and trusts no file: what it reads and what it returns are both bounded. The work of
-// being watched, in the profiler, the tracer and the metrics pages, is left out of every figure.
+// being watched, in the profiler, the tracer and the metrics pages, is left out of every value.
 package profile
 
 import (
@@ -42,7 +42,8 @@ func Read(files map[string][]byte, heapBefore []byte, traceAtS float64) (*result
 		case "heap":
 			from(name, data, "inuse_space", func(s []sample) {
 				live := byAllocator(s)
-				p.Heap, p.HeapKinds = live.ranking(topOthers), live.byKind(heapKinds)
+				p.Heap = live.ranking(topOthers)
+				p.HeapKinds = live.byKind(heapKinds)
 				if len(heapBefore) > 0 {
 					from("heap profile from before the window", heapBefore, "inuse_space", func(s []sample) {
 						p.HeapGrowth = live.gainOver(byAllocator(s)).ranking(topOthers)

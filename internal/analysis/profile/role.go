@@ -57,7 +57,8 @@ var libraries = []struct {
 		"github.com/gin-gonic/gin/binding", "github.com/gin-gonic/gin/render", "github.com/gin-gonic/gin/codec",
 		"github.com/coder/websocket/wsjson",
 		// A GraphQL engine parses a request and builds its response. The resolvers are the handler.
-		"github.com/graph-gophers/graphql-go", "github.com/graphql-go/graphql", "github.com/99designs/gqlgen", "github.com/vektah/gqlparser",
+		"github.com/graph-gophers/graphql-go", "github.com/graphql-go/graphql",
+		"github.com/99designs/gqlgen", "github.com/vektah/gqlparser",
 	}},
 	{helper, []string{
 		"net/url", "net/netip", "net/textproto", "net/mail",
@@ -68,7 +69,8 @@ var libraries = []struct {
 	}},
 	{transport, []string{
 		"net", "golang.org/x/net", "google.golang.org/grpc", "connectrpc.com", "github.com/grpc-ecosystem/grpc-gateway",
-		"github.com/improbable-eng/grpc-web", "github.com/twitchtv/twirp", "storj.io/drpc", "github.com/quic-go", "github.com/dunglas/httpsfv",
+		"github.com/improbable-eng/grpc-web", "github.com/twitchtv/twirp", "storj.io/drpc",
+		"github.com/quic-go", "github.com/dunglas/httpsfv",
 		"github.com/valyala/fasthttp", "github.com/gofiber/fiber", "github.com/gin-gonic/gin", "github.com/labstack/echo",
 		"github.com/go-chi/chi", "github.com/gorilla/mux", "github.com/julienschmidt/httprouter",
 		"github.com/cloudwego/kitex", "github.com/cloudwego/hertz", "github.com/cloudwego/netpoll", "github.com/panjf2000/gnet",
@@ -76,11 +78,16 @@ var libraries = []struct {
 		"github.com/eclipse/paho.golang", "github.com/redis/go-redis", "github.com/tidwall/redcon", "github.com/nats-io",
 		"github.com/apache/thrift",
 	}},
-	// The standard library is listed, since a user's module need have no dot in its name either.
-	{helper, strings.Fields(`archive bufio bytes cmp compress container context crypto database debug embed encoding
-		errors expvar flag fmt go hash html image index internal io iter log maps math mime os path plugin reflect regexp
-		runtime slices sort strconv strings sync testing text time unicode unique weak`)},
+	{helper, standard},
 }
+
+// standard lists the roots of Go's own packages, since a user's module need have no dot in its name either.
+var standard = strings.Fields(`archive bufio bytes cmp compress container context crypto database debug embed encoding
+	errors expvar flag fmt go hash html image index internal io iter log maps math mime net os path plugin reflect regexp
+	runtime slices sort strconv strings sync syscall testing text time unicode unique vendor weak`)
+
+// IsStandard reports whether the first element of a package's path is one of Go's own.
+func IsStandard(root string) bool { return slices.Contains(standard, root) }
 
 // codecMethods are those through which a codec calls a type's own code, which is often generated.
 var codecMethods = strings.Fields(`MarshalJSON UnmarshalJSON MarshalJSONTo UnmarshalJSONFrom MarshalText UnmarshalText

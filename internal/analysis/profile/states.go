@@ -33,8 +33,8 @@ type goroutine struct {
 	assisting bool // the collector
 	// unexplained is a wait that began before the trace, and came with no stack.
 	unexplained bool
-	// A goroutine is foreign if it is the runtime's or the profiler's, and known once it showed a stack.
-	known, foreign bool
+	// A goroutine is ignored if it is the runtime's or the profiler's, and known once it showed a stack.
+	known, ignored bool
 	contender
 }
 
@@ -43,7 +43,8 @@ func (g *goroutine) enter(next state, now time.Duration) {
 		g.state = onCollector
 	}
 	g.spent[g.state] += now - g.since
-	g.state, g.since = next, now
+	g.state = next
+	g.since = now
 }
 
 // site is what a stack of a trace says.
@@ -139,7 +140,8 @@ func (t *timeline) move(e *trace.Event, change *trace.StateTransition) {
 		g = &goroutine{state: next, unexplained: to == trace.GoWaiting && at == nil && from != trace.GoNotExist}
 		t.goroutines[id] = g
 		if from == trace.GoNotExist { // or else it has been so since the trace began
-			g.since, g.born = t.now, t.now
+			g.since = t.now
+			g.born = t.now
 		}
 	} else if from == to {
 		next = g.state // each generation repeats the state
@@ -147,7 +149,8 @@ func (t *timeline) move(e *trace.Event, change *trace.StateTransition) {
 	if at != nil {
 		// The user's own code may be preempted in trace.Log, but does not wait there.
 		preempted := from == trace.GoRunning && to == trace.GoRunnable
-		g.known, g.foreign = true, g.foreign || at.system && !g.known || at.observer && !preempted
+		g.ignored = g.ignored || at.system && !g.known || at.observer && !preempted
+		g.known = true
 	}
 	switch {
 	case from == trace.GoWaiting && to == trace.GoRunnable && (g.state == onLock || g.unexplained):
@@ -180,7 +183,7 @@ func (t *timeline) wake(g *goroutine, e *trace.Event) {
 func (t *timeline) end(id trace.GoID) {
 	g := t.goroutines[id]
 	delete(t.goroutines, id)
-	if g == nil || !g.known || g.foreign {
+	if g == nil || !g.known || g.ignored {
 		return
 	}
 	g.enter(onOther, t.now)

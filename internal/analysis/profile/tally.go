@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/result"
 )
 
@@ -45,7 +46,7 @@ func (t tally) ranking(maximum int) *result.Ranking {
 		s := t[name]
 		r.Total += s.value
 		if i < maximum {
-			r.Top = append(r.Top, result.Site{Function: name, Place: largest(s.places), Value: s.value, Kind: largest(s.kinds)})
+			r.Top = append(r.Top, result.Site{Function: name, Place: list.Largest(s.places), Value: s.value, Kind: list.Largest(s.kinds)})
 		}
 	}
 	return r
@@ -79,8 +80,4 @@ func (t tally) gainOver(before tally) tally {
 		}
 	}
 	return gains
-}
-
-func largest(parts map[string]float64) string {
-	return slices.MaxFunc(slices.Sorted(maps.Keys(parts)), func(a, b string) int { return cmp.Compare(parts[a], parts[b]) })
 }

@@ -104,7 +104,8 @@ func (t *timeline) mark(r trace.Range, begins bool) {
 	case pause && begins:
 		t.pausedAt = t.now
 	case pause && t.pausedAt > 0:
-		t.pauses, t.pausedAt = append(t.pauses, span(t.pausedAt, t.now)), 0
+		t.pauses = append(t.pauses, span(t.pausedAt, t.now))
+		t.pausedAt = 0
 		if len(t.pauses) > 2*maxSpans {
 			t.pauses = longest(t.pauses, func(s result.Span) result.Span { return s })
 		}

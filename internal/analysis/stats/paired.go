@@ -10,7 +10,7 @@ import (
 	"sort"
 )
 
-// Ratio is evidence on how many times one figure is another.
+// Ratio is evidence on how many times one value is another.
 type Ratio interface {
 	Estimate() float64
 	// Interval misses the true ratio with a chance of at most alpha. With too few trials there is none.
@@ -22,7 +22,7 @@ type Ratio interface {
 // paired holds each round's log ratio, in rising order.
 type paired []float64
 
-// Paired is for two figures, both above 0, from each of one or more rounds. Its estimate is that of
+// Paired is for two values, both above 0, from each of one or more rounds. Its estimate is that of
 // Hodges and Lehmann, and its interval the signed-rank test's.
 func Paired(baseline, candidate []float64) Ratio {
 	p := make(paired, len(baseline))

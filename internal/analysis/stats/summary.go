@@ -3,7 +3,15 @@ package stats
 import (
 	"math"
 	"slices"
+
+	"rpclab/internal/analysis/internal/list"
 )
+
+// Alpha is the chance that an interval misses.
+const Alpha = 0.05
+
+// MedianOf returns the median of a value of each item, or 0 if there are none.
+func MedianOf[T any](items []T, of func(T) float64) float64 { return Median(list.Map(items, of)) }
 
 // Median returns the middle of the values, or 0 if there are none.
 func Median(values []float64) float64 {

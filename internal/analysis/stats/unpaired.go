@@ -11,7 +11,7 @@ import (
 // unpaired holds each side's logarithms, in rising order.
 type unpaired struct{ baseline, candidate []float64 }
 
-// Unpaired is for figures above 0 from two separate runs. Its estimate is the median ratio of any
+// Unpaired is for values above 0 from two separate runs. Its estimate is the median ratio of any
 // trial of one to any of the other. Its interval holds the ratios that the Mann-Whitney test, as
 // benchstat applies it, cannot rule out.
 func Unpaired(baseline, candidate []float64) Ratio { return unpaired{logs(baseline), logs(candidate)} }
@@ -49,7 +49,8 @@ func (u unpaired) Interval(alpha float64) (low, high float64, ok bool) {
 		return benchmath.AssumeNothing.Compare(baseline, untied(u.candidate, -shift)).P <= alpha
 	}
 	minimum, maximum := u.extremes()
-	minimum, maximum = minimum-precision, maximum+precision
+	minimum = minimum - precision
+	maximum = maximum + precision
 	if !rulesOut(minimum) || !rulesOut(maximum) {
 		return 0, 0, false
 	}

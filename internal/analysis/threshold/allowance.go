@@ -9,13 +9,13 @@ import (
 	"rpclab/result"
 )
 
-// defaultLoss is the percentage of each call, and of held connections, that a check allows to be lost.
-const defaultLoss = 1
+// DefaultLoss is the share of each call, and of held connections, that a check allows to be lost.
+const DefaultLoss = 0.01
 
 // DefaultErrors is the limit that comes with every check, for each call whose errors the user does not limit.
 var DefaultErrors = defaultLimit(metric.Errors)
 
-func defaultLimit(m metric.Ref) string { return fmt.Sprintf("%s<=%d%%", m, defaultLoss) }
+func defaultLimit(m metric.Ref) string { return fmt.Sprintf("%s<=%v%%", m, 100*DefaultLoss) }
 
 // Allowance is the user's own limits on failures. What none of them covers may lose only the default share.
 type Allowance []Threshold

@@ -3,6 +3,7 @@ package threshold
 import (
 	"slices"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -28,7 +29,7 @@ func (t Threshold) readCost(r *result.Result, v result.Variant) metric.Reading {
 	if c.PerMillion.Partial {
 		return metric.Missing("the cost lacks %s", units.List(c.Missing))
 	}
-	found := t.OfCost(c.PerMillion.Total, c.PerMonth.Total).Noting("at %s req/s", units.Number(c.Rate))
+	found := t.OfCost(c.PerMillion.Total, c.PerMonth.Total).Noting("at %s", units.Rate(c.Rate))
 	if c.Extrapolated {
 		found = found.Noting("extrapolated")
 	}
@@ -55,11 +56,12 @@ func (t Threshold) withinBounds(upper metric.Reading, floor *result.CostFloor) m
 // of the levels that were priced: the others may lie far past what an instance is to serve.
 func pricedLoads(r *result.Result, v result.Variant) [][]*result.Trial {
 	all := Loads(r, r.TrialsOf(v.AtAnyLoad(), result.Compared...))
-	priced := slices.DeleteFunc(slices.Clone(all), func(trials []*result.Trial) bool {
-		return !slices.ContainsFunc(trials, func(t *result.Trial) bool { return t.Cost != nil && t.Cost.Basis })
-	})
+	priced := list.Filter(all, func(trials []*result.Trial) bool { return slices.ContainsFunc(trials, IsBasis) })
 	if len(priced) == 0 {
 		return all
 	}
 	return priced
 }
+
+// IsBasis reports whether the trial is among those that its variant's cost comes from.
+func IsBasis(t *result.Trial) bool { return t.Cost != nil && t.Cost.Basis }

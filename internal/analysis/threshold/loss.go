@@ -30,7 +30,7 @@ func (l Loss) Portion() string {
 }
 
 // Notable reports whether it is more than a check allows by default.
-func (l Loss) Notable() bool { return 100*l.Lost > defaultLoss*l.Of }
+func (l Loss) Notable() bool { return 100*l.Lost > 100*DefaultLoss*l.Of }
 
 // Majority reports whether more than half were lost.
 func (l Loss) Majority() bool { return 2*l.Lost > l.Of }
@@ -63,7 +63,8 @@ func lossOfHeld(h *result.Held, m metric.Ref, how string) Loss {
 func Worst(losses []Loss) (worst Loss, found bool) {
 	for _, l := range losses {
 		if l.Notable() && l.Share() > worst.Share() {
-			worst, found = l, true
+			worst = l
+			found = true
 		}
 	}
 	return worst, found

@@ -94,7 +94,8 @@ func (e *evidence) comparison(margin float64) result.Comparison {
 	}
 	low, high, ok := e.Interval(alpha)
 	if ok {
-		c.Low, c.High = &low, &high
+		c.Low = &low
+		c.High = &high
 	} else {
 		e.note("%s", e.tooFew(alpha))
 	}

@@ -211,7 +211,7 @@ func TestConclusions(t *testing.T) {
 	limited := func(name string, cpu float64) server { return server{name: name, cpu: cpu, saturated: true} }
 	for want, r := range map[string]*result.Result{
 		"": measured(6, a),
-		"Nothing can be compared: no figure was measured for both sides under the same kind of load.":                                                     versus(a, server{rate: 5}),
+		"Nothing can be compared: no metric was measured for both sides under the same kind of load.":                                                     versus(a, server{rate: 5}),
 		"There is no verdict: under 6 rounds no 95% interval exists, so any difference may be noise.":                                                     measured(5, a, b),
 		"Against a, b is better in throughput (2.00×), worse in CPU per request (1.50×), and equivalent in p99 latency.":                                  versus(a, server{rps: 2, cpu: 1.5}),
 		"Against a, b is better in throughput (2.00×); these rounds do not settle p99 latency and CPU per request.":                                       measured(6, a, server{name: "b", rps: 1.99, noise: noisy}),

@@ -78,7 +78,8 @@ func (s summary) findings() (text string, namesBaseline bool) {
 	case len(s.pairs) == 1:
 		return s.duel()
 	}
-	metrics := append([]metric.Ref{deciding}, list.Filter(s.compared(), func(m metric.Ref) bool { return m != deciding && s.isAsked(m) })...)
+	others := list.Filter(s.compared(), func(m metric.Ref) bool { return m != deciding && s.isAsked(m) })
+	metrics := append([]metric.Ref{deciding}, others...)
 	if list.All(s.pairs, func(p pair) bool { return p[0].String() == s.pairs[0][0].String() }) {
 		return strings.Join(list.Map(metrics, s.ranking), " "), false
 	}

@@ -10,12 +10,12 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
-// alpha is the chance that an interval misses.
-const alpha = 0.05
+const alpha = stats.Alpha
 
 // pair is a baseline and a candidate.
 type pair = [2]result.Variant

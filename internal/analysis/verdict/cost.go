@@ -5,11 +5,10 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )
-
-func isBasis(t *result.Trial) bool { return t.Cost != nil && t.Cost.Basis }
 
 func isOfCost(c result.Comparison) bool { return c.Unit == result.Money }
 
@@ -25,8 +24,8 @@ func (all contests) priced() *contest {
 }
 
 func (c *contest) pricedAlike() bool {
-	a := slices.IndexFunc(c.baseline.trials, isBasis)
-	b := slices.IndexFunc(c.candidate.trials, isBasis)
+	a := slices.IndexFunc(c.baseline.trials, threshold.IsBasis)
+	b := slices.IndexFunc(c.candidate.trials, threshold.IsBasis)
 	return a >= 0 && b >= 0 && c.baseline.trials[a].Cost.LoadGroup == c.candidate.trials[b].Cost.LoadGroup
 }
 
@@ -91,7 +90,7 @@ func priceLatency(r *result.Result, paired bool) {
 		}
 		last := all.usualFor(metric.P99)
 		inSweep := len(candidate.Settings) != len(b.Point)
-		if !last.paced || inSweep && !slices.ContainsFunc(last.candidate.trials, isBasis) {
+		if !last.paced || inSweep && !slices.ContainsFunc(last.candidate.trials, threshold.IsBasis) {
 			continue
 		}
 		t := last.candidate.trials[0]

@@ -134,7 +134,8 @@ func (t *test) stored(alpha float64, failInconclusive bool) result.Gate {
 		g.Low = &low
 		g.High = &high
 		g.Confidence = 1 - alpha
-		g.Passed = g.Outcome == result.GatePassed || g.Outcome == result.GateInconclusive && !failInconclusive && !e.hangsOnCapacity(t.limit)
+		lenient := !failInconclusive && !e.hangsOnCapacity(t.limit)
+		g.Passed = g.Outcome == result.GatePassed || g.Outcome == result.GateInconclusive && lenient
 	} else { // it could not have failed, so it does not pass
 		e.note("%s", e.tooFew(alpha))
 	}

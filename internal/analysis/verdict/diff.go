@@ -50,7 +50,8 @@ func Diff(before, after Stored, rules Rules) (*result.Result, error) {
 			if rules.Gates != nil {
 				return nil, fmt.Errorf("%s is incomplete, and a gate needs all the rounds that were planned; %s", s.Name, remedy)
 			}
-			warn(r, result.Incomplete, "%s is incomplete, and only its whole trials count. %s.", s.Name, strings.ToUpper(remedy[:1])+remedy[1:])
+			warn(r, result.Incomplete, "%s is incomplete, and only its whole trials count. %s.",
+				s.Name, strings.ToUpper(remedy[:1])+remedy[1:])
 		}
 		r.Warnings = append(r.Warnings, list.Filter(s.Warnings, func(w result.Warning) bool { return w.Code == result.Imported })...)
 	}
@@ -77,22 +78,26 @@ func warnOfDifferences(r *result.Result, before, after Stored, incidental []stri
 	if hasBenchmarks(r) {
 		remedy = "the two builds' benchmarks by turns"
 	}
-	warn(r, result.Unpaired, "These runs were not interleaved, so drift between them can hide a change or fake one. To be sure, run %s.", remedy)
+	warn(r, result.Unpaired, "These runs were not interleaved, so drift between them can hide a change or fake one. "+
+		"To be sure, run %s.", remedy)
 	if differences := before.Host.Differences(after.Host); differences != nil {
-		warn(r, result.HostsDiffer, "The hosts differ: %s. A change may be the machine's, so measure both on one.", strings.Join(differences, "; "))
+		warn(r, result.HostsDiffer, "The hosts differ: %s. A change may be the machine's, so measure both on one.",
+			strings.Join(differences, "; "))
 	}
 	tools := result.ToolWarnings(r.Trials)
 	r.Warnings = append(r.Warnings, tools...)
 	ignored := append([]string{"seed", "rounds"}, incidental...)
 	if keys := result.ScenarioDifferences(before.Scenario, after.Scenario, ignored...); keys != nil && tools == nil {
-		warn(r, result.ScenariosDiffer, "The scenarios differ in %s. A change may come from that, so run both with one scenario.", units.List(keys))
+		warn(r, result.ScenariosDiffer, "The scenarios differ in %s. A change may come from that, so run both with one scenario.",
+			units.List(keys))
 	}
 }
 
 func warnOfLoads(r *result.Result, pairs []pair) {
 	for _, p := range pairs {
 		if all := contestsOf(r, p, false); len(all) > 0 && !all.usualFor(metric.P99).sameLoad() {
-			warn(r, result.ScenariosDiffer, "Latency is not compared for %s, as the two runs had different loads. Give both the same --rate.", p[1])
+			warn(r, result.ScenariosDiffer, "Latency is not compared for %s, as the two runs had different loads. "+
+				"Give both the same --rate.", p[1])
 		}
 	}
 }

@@ -48,7 +48,7 @@ func TestAGateMustEarnItsPass(t *testing.T) {
 		"the wrong process": {each(healthy(), "b", func(t *result.Trial) {
 			t.Server = nil
 			t.NoteUnwatched(result.TheServer, "it does not listen")
-		}), "the server has no figures: it does not listen"},
+		}), "the server has no metrics: it does not listen"},
 	} {
 		g := compared(t, c.r, "cpu_per_request<+5%").Gates[0]
 		if g.Passed != (c.objection == "") || g.Passed == (g.Outcome == result.GateFailed) || !strings.Contains(g.Note, c.objection) {

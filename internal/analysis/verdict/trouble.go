@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/result"
 )
@@ -45,12 +46,7 @@ type variantLoads struct {
 
 // loadsByVariant leaves out the variants that have no trial to compare.
 func loadsByVariant(r *result.Result) (all []variantLoads) {
-	var compared []*result.Trial
-	for i := range r.Trials {
-		if slices.Contains(result.Compared, r.Trials[i].Role) {
-			compared = append(compared, &r.Trials[i])
-		}
-	}
+	compared := list.Filter(list.Pointers(r.Trials), func(t *result.Trial) bool { return slices.Contains(result.Compared, t.Role) })
 	loads := map[string][][]*result.Trial{}
 	for _, trials := range threshold.Loads(r, compared) {
 		name := r.VariantOf(trials[0]).String()

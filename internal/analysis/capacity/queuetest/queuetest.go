@@ -86,7 +86,7 @@ type run struct {
 	Queue
 	random             *rand.Rand
 	trial              *result.Trial
-	slots, seats       times // when each is next free
+	slots, senders     times // when each is next free
 	stallFrom, stallTo time.Duration
 	generatorFree      time.Duration
 	lateness           result.Histogram
@@ -97,7 +97,7 @@ type run struct {
 
 func (q Queue) begin(seed uint64, stages []Stage) *run {
 	q.Timeout = cmp.Or(q.Timeout, 10*time.Second)
-	r := &run{Queue: q, random: rand.New(rand.NewPCG(seed, 1)), slots: make(times, q.Slots), seats: make(times, q.MaxInFlight)}
+	r := &run{Queue: q, random: rand.New(rand.NewPCG(seed, 1)), slots: make(times, q.Slots), senders: make(times, q.MaxInFlight)}
 	r.trial = &result.Trial{Target: "queue", Role: result.RoleRun, Round: 1, Load: result.Load{TimeoutS: q.Timeout.Seconds()}}
 	var length time.Duration
 	for _, s := range stages {
@@ -135,9 +135,9 @@ func (r *run) call(due time.Duration) time.Duration {
 		sent = r.afterStall(sent)
 	}
 	r.lateness.Record(sent - due)
-	if len(r.seats) > 0 && r.seats[0] > sent {
-		r.trial.Generator.WaitS += (min(r.seats[0], deadline) - sent).Seconds()
-		sent = r.seats[0]
+	if len(r.senders) > 0 && r.senders[0] > sent {
+		r.trial.Generator.WaitS += (min(r.senders[0], deadline) - sent).Seconds()
+		sent = r.senders[0]
 	}
 	if sent >= deadline {
 		r.record(due, sent, deadline, unsent)
@@ -148,10 +148,11 @@ func (r *run) call(due time.Duration) time.Duration {
 	}
 	end, status := r.serve(sent)
 	if end >= deadline {
-		end, status = deadline, result.StatusTimeout
+		end = deadline
+		status = result.StatusTimeout
 	}
-	if len(r.seats) > 0 {
-		r.seats.replaceFirst(end)
+	if len(r.senders) > 0 {
+		r.senders.replaceFirst(end)
 	}
 	r.record(due, sent, end, status)
 	return end

@@ -72,7 +72,8 @@ func (r *run) finish(model string) *result.Trial {
 	t.Load.Model = model
 	t.Load.Stages = len(t.Stages)
 	if s := t.Stages[0]; len(t.Stages) == 1 && s.From == s.To {
-		t.Stages, t.Load.Stages = nil, 0
+		t.Stages = nil
+		t.Load.Stages = 0
 	}
 	for i, v := range r.intervals {
 		t.Series.Add(time.Duration(i)*result.FirstInterval, result.Requests{OK: v.OK, Failed: v.Failed, Unsent: v.Unsent}, &v.Latency)

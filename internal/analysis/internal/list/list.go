@@ -1,7 +1,11 @@
 // Package list has the operations on slices that the analyses share, and the standard library lacks.
 package list
 
-import "slices"
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
 
 // Filter returns the items that are such, in a new slice. It is nil if none is.
 func Filter[T any](items []T, such func(T) bool) (kept []T) {
@@ -41,4 +45,25 @@ func GroupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 		groups[places[k]] = append(groups[places[k]], item)
 	}
 	return groups
+}
+
+// Without returns the items that are not such, in a new slice. It is nil if all are.
+func Without[T any](items []T, such func(T) bool) []T {
+	return Filter(items, func(item T) bool { return !such(item) })
+}
+
+// Pointers returns the address of each item.
+func Pointers[T any](items []T) (all []*T) {
+	for i := range items {
+		all = append(all, &items[i])
+	}
+	return all
+}
+
+// Largest returns the key with the greatest value, and of equal ones the first in order. It is empty if there is none.
+func Largest(values map[string]float64) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(slices.Sorted(maps.Keys(values)), func(a, b string) int { return cmp.Compare(values[a], values[b]) })
 }
