@@ -109,7 +109,8 @@ var cases = []benchCase{
 	},
 	{
 		name: "feed", title: "Loading a CSV feed, and one four times as large", load: grpcBusy,
-		entrants: []entrant{smallFeed, largeFeed}, reference: smallFeed.label(), compared: cpuInAll, columns: []metric{cpuInAll, peakMemory},
+		entrants: []entrant{smallFeed, largeFeed}, reference: smallFeed.label(), compared: cpuInAll,
+		columns: []metric{cpuInAll, peakMemory},
 		goals: []goal{
 			{of: cpuInAll, entrant: largeFeed.label(), relative: true, maximum: 4},
 			{of: peakMemory, entrant: largeFeed.label(), relative: true, maximum: 4},

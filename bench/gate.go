@@ -102,7 +102,8 @@ func writeGate(ctx context.Context, w io.Writer, l lab, _ options) error {
 	fmt.Fprintln(w, "|---|---:|---:|---:|---:|---:|---|---|")
 	for i, rounds := range []int{gateRounds, defaultRounds} {
 		row := func(name string, f firings, goal string, ok bool) {
-			writeRow(w, name, fmt.Sprint(rounds), fmt.Sprint(f.outcomes[result.GateFailed]), fmt.Sprint(f.outcomes[result.GateInconclusive]),
+			writeRow(w, name, fmt.Sprint(rounds), fmt.Sprint(f.outcomes[result.GateFailed]),
+				fmt.Sprint(f.outcomes[result.GateInconclusive]),
 				fmt.Sprint(f.verdicts[result.Worse], ", ", f.verdicts[result.Better]), withRange(f.ratios, formatRatio), goal, met(ok))
 		}
 		row("a twin", twins[i], "at most 2", twins[i].outcomes[result.GateFailed] <= 2)

@@ -186,5 +186,6 @@ func heyArgs(j job) []string {
 	if j.rate > 0 {
 		workers = words("-c %d -q %d", pacedWorkers, j.rate/pacedWorkers)
 	}
-	return append(workers, words("-cpus 1 -z %ds -m POST -D body.txt -T %s -disable-compression %s", j.seconds(), contentType, j.url("http"))...)
+	return append(workers, words("-cpus 1 -z %ds -m POST -D body.txt -T %s -disable-compression %s", j.seconds(), contentType,
+		j.url("http"))...)
 }

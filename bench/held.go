@@ -73,7 +73,8 @@ func writeHeld(ctx context.Context, w io.Writer, l lab, o options) error {
 		}
 		peak := float64(run.peakBytes) / float64(c.connections)
 		writeRow(w, c.title, units.Count(run.AtEnd), units.Count(int64(run.accepted)), fmt.Sprint(run.generators, ", ", run.servers),
-			units.Number(run.SetupRate), units.Duration(run.SetupTimes.Quantile(0.99)), growth(run.Server), growth(run.Generator), units.Size(peak),
+			units.Number(run.SetupRate), units.Duration(run.SetupTimes.Quantile(0.99)), growth(run.Server), growth(run.Generator),
+			units.Size(peak),
 			met(run.AtEnd == int64(c.connections) && run.accepted >= c.connections && peak < maxBytesPerConnection))
 	}
 	return nil
@@ -102,7 +103,8 @@ func (c holdCase) run(ctx context.Context, l lab, duration time.Duration) (run h
 	path := filepath.Join(l.dir, resultFile)
 	os.Remove(path)
 	generator, err := process.Start(process.Spec{Name: "rpclab", CPUs: []int{l.generatorCPU}, Command: slices.Concat([]string{
-		l.program, "run", fmt.Sprintf(c.url, address), "--hold-connections", strconv.Itoa(c.connections), "--connect-rate", strconv.Itoa(c.rate),
+		l.program, "run", fmt.Sprintf(c.url, address), "--hold-connections", strconv.Itoa(c.connections), "--connect-rate",
+		strconv.Itoa(c.rate),
 		"-z", duration.String(), "--pid", strconv.Itoa(server.PID()), "-o", path,
 	}, c.flags)})
 	if err != nil {

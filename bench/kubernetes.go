@@ -55,7 +55,8 @@ func writeKubernetes(ctx context.Context, w io.Writer, l lab, o options) error {
 	equal := true
 	for range o.rounds {
 		server := &witness{firsts: map[string]time.Time{}}
-		run, err := server.load(ctx, l, address, "--kubernetes", fmt.Sprint(pods), "--image", image, "-r", podsRate, "-z", o.duration.String())
+		run, err := server.load(ctx, l, address, "--kubernetes", fmt.Sprint(pods), "--image", image, "-r", podsRate, "-z",
+			o.duration.String())
 		if err != nil {
 			return err
 		}
@@ -69,11 +70,12 @@ func writeKubernetes(ctx context.Context, w io.Writer, l lab, o options) error {
 		}
 		seen = append(seen, firsts[pods-1].Sub(firsts[0]).Seconds())
 		told = append(told, latest)
-		merged = merged + t.Requests.Sent
-		counted = counted + server.calls
+		merged += t.Requests.Sent
+		counted += server.calls
 		equal = equal && t.Requests.Sent == server.calls
 	}
-	writeRow(w, "First calls apart, at the server", "Starts apart, by rpclab", "Merged count", "Server's count", "Within 100 ms and equal, in every round")
+	writeRow(w, "First calls apart, at the server", "Starts apart, by rpclab", "Merged count", "Server's count",
+		"Within 100 ms and equal, in every round")
 	fmt.Fprintln(w, "|---:|---:|---:|---:|---|")
 	writeRow(w, withRange(seen, units.Seconds), withRange(told, units.Seconds), units.Count(merged), units.Count(counted),
 		met(equal && slices.Max(seen) < maxApart.Seconds()))

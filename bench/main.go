@@ -161,7 +161,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 }
 
 // runCase returns a sample per round for each of the case's entrants that has a program.
-func runCase(ctx context.Context, r *rig, c benchCase, o options, programs map[string]string, progress io.Writer) (map[string][]sample, error) {
+func runCase(
+	ctx context.Context, r *rig, c benchCase, o options, programs map[string]string, progress io.Writer,
+) (map[string][]sample, error) {
 	entrants := slices.DeleteFunc(slices.Clone(c.entrants), func(e entrant) bool { return programs[e.name] == "" })
 	rounds := o.rounds
 	if c.maxRounds > 0 {

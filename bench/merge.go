@@ -4,7 +4,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -66,7 +65,8 @@ func writeMerge(ctx context.Context, w io.Writer, l lab, o options) error {
 		} else {
 			goal, verdict = "under 10 s, in at most "+units.Ratio(maxGrowth)+" the memory", met(quick && stats.Median(peaks) <= maxGrowth*fewPeak)
 		}
-		writeRow(w, units.Count(int64(count)), units.Size(size), withRange(times, units.Seconds), withRange(peaks, units.Size), goal, verdict)
+		writeRow(w, units.Count(int64(count)), units.Size(size), withRange(times, units.Seconds), withRange(peaks, units.Size),
+			goal, verdict)
 	}
 	return nil
 }
@@ -81,15 +81,19 @@ func writeShards(dir string, count int) (files []string, size float64, calls int
 	for i := range count {
 		skew := time.Duration(i) * 100 * time.Millisecond / time.Duration(count)
 		t.Shard, t.StartedAt = i, startAt.Add(skew)
-		r.Shard = &result.Shard{Index: i, Count: count, Fingerprint: "made up", StartAt: startAt, StartSkewMS: new(1000 * skew.Seconds()), Whole: []result.Load{whole}}
+		r.Shard = &result.Shard{Index: i, Count: count, Fingerprint: "made up", StartAt: startAt,
+			StartSkewMS: new(1000 * skew.Seconds()), Whole: []result.Load{whole}}
 		var text bytes.Buffer
 		name := fmt.Sprintf("shard-%d.json", i)
-		if err := cmp.Or(r.Encode(&text), os.WriteFile(filepath.Join(dir, name), text.Bytes(), 0o666)); err != nil {
+		if err := r.Encode(&text); err != nil {
+			return nil, 0, 0, err
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), text.Bytes(), 0o666); err != nil {
 			return nil, 0, 0, err
 		}
 		files = append(files, name)
-		size = size + float64(text.Len())
-		calls = calls + t.Requests.Sent
+		size += float64(text.Len())
+		calls += t.Requests.Sent
 	}
 	return files, size, calls, nil
 }

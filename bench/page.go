@@ -34,7 +34,8 @@ func writePage(ctx context.Context, w io.Writer, l lab, o options) error {
 	}{
 		{"One hour, profiled", func() *result.Result { return pagetest.Run(time.Hour) }},
 		{"500 trials: 5 targets, 10 points, 10 rounds", func() *result.Result { return pagetest.Study(5, 10, 10, length) }},
-		{"500 trials: 10 targets, 25 points, a round and a profile of each", func() *result.Result { return pagetest.Profile(pagetest.Study(10, 25, 1, length), length) }},
+		{"500 trials: 10 targets, 25 points, a round and a profile of each",
+			func() *result.Result { return pagetest.Profile(pagetest.Study(10, 25, 1, length), length) }},
 	} {
 		r := c.make()
 		path := filepath.Join(l.dir, "report.html")
@@ -55,7 +56,8 @@ func writePage(ctx context.Context, w io.Writer, l lab, o options) error {
 			times = append(times, took.Seconds())
 			quick = quick && took < 2*time.Second
 		}
-		writeRow(w, c.name, units.Size(float64(file.Size())), units.Duration(written), withRange(times, units.Seconds), met(file.Size() < 5e6 && quick))
+		writeRow(w, c.name, units.Size(float64(file.Size())), units.Duration(written), withRange(times, units.Seconds),
+			met(file.Size() < 5e6 && quick))
 	}
 	return nil
 }

@@ -21,7 +21,8 @@ func writeProbes(ctx context.Context, w io.Writer, l lab, o options) error {
 	cpu := func(rounds int, load ...string) (seconds, each [2][]float64, _ error) {
 		for range rounds {
 			for _, on := range rand.Perm(2) {
-				r, err := l.run(ctx, append([]string{"run", "grpc-protobuf", "-z", o.duration.String(), "--probes=" + strconv.FormatBool(on == 1)}, load...)...)
+				r, err := l.run(ctx, append([]string{"run", "grpc-protobuf", "-z", o.duration.String(),
+					"--probes=" + strconv.FormatBool(on == 1)}, load...)...)
 				if err != nil {
 					return seconds, each, err
 				}

@@ -40,7 +40,8 @@ type soakCase struct {
 }
 
 var soakCases = []soakCase{
-	{title: "gRPC over TLS", stack: "grpc-protobuf", url: "grpcs://%s/rpclab.Stack/Echo", settings: []string{"--set", "tls=ecdsa"}, flags: []string{"--skip-verify"}},
+	{title: "gRPC over TLS", stack: "grpc-protobuf", url: "grpcs://%s/rpclab.Stack/Echo", settings: []string{"--set", "tls=ecdsa"},
+		flags: []string{"--skip-verify"}},
 	{title: "HTTP/1.1", stack: "http-json", url: "http://%s/echo"},
 	{title: "HTTP/3", stack: "http3-json", url: "https://%s/echo", flags: []string{"--http", "3", "--skip-verify"}},
 	{title: "WebSocket", stack: "websocket-json", url: "ws://%s/echo"},
@@ -65,7 +66,8 @@ func writeSoak(ctx context.Context, w io.Writer, l lab, o options) error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "\n### %v with reconnects and %d killed servers: medians of the second quarter and the last (`soak`)\n\n", o.soak, soakRestarts-1)
+	fmt.Fprintf(w, "\n### %v with reconnects and %d killed servers: medians of the second quarter and the last (`soak`)\n\n",
+		o.soak, soakRestarts-1)
 	writeRow(w, "Protocol", "Successes", "Other calls", "Connections", "Memory", "Goroutines", "Open files", "Flat")
 	fmt.Fprintln(w, "|---|---:|---:|---:|---:|---:|---:|---|")
 	for i, run := range runs {

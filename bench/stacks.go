@@ -15,7 +15,8 @@ import (
 // writeStacks runs the default study, to show that it measures its servers and not the generator.
 // It takes both CPU figures from the result, as only rpclab knows when each window opens.
 func writeStacks(ctx context.Context, w io.Writer, l lab, o options) error {
-	stored, err := l.run(ctx, "compare", studies.Default, "--rounds", strconv.Itoa(o.rounds), "-z", o.duration.String(), "--latency-at", "0")
+	stored, err := l.run(ctx, "compare", studies.Default, "--rounds", strconv.Itoa(o.rounds), "-z", o.duration.String(),
+		"--latency-at", "0")
 	if err != nil {
 		return err
 	}
@@ -40,7 +41,8 @@ func writeStacks(ctx context.Context, w io.Writer, l lab, o options) error {
 		if ratios == nil {
 			return fmt.Errorf("the server of %s was not watched", target)
 		}
-		writeRow(w, target, cpuPerRequest.format(stats.Median(generator)), cpuPerRequest.format(stats.Median(server)), withRange(ratios, formatRatio), verdict)
+		writeRow(w, target, cpuPerRequest.format(stats.Median(generator)), cpuPerRequest.format(stats.Median(server)),
+			withRange(ratios, formatRatio), verdict)
 	}
 	return nil
 }

@@ -182,7 +182,8 @@ func (a *app) repeatWarnings(r *result.Result) {
 	}
 	for _, g := range r.Gates {
 		if g.Passed && g.Outcome == result.GateInconclusive {
-			a.warn(fmt.Sprintf("the gate %s is inconclusive for %s, and passes; --inconclusive fail would fail it", g.Gate, result.Variant{Target: g.Candidate, Point: g.Settings}))
+			a.warn(fmt.Sprintf("the gate %s is inconclusive for %s, and passes; --inconclusive fail would fail it", g.Gate,
+				result.Variant{Target: g.Candidate, Point: g.Settings}))
 		}
 	}
 }

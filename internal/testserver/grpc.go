@@ -83,7 +83,8 @@ func (o GRPC) Start(t testing.TB) *Server {
 		server.RegisterService(desc, nil)
 	}
 	if !o.NoReflection {
-		v1.RegisterServerReflectionServer(server, reflection.NewServerV1(reflection.ServerOptions{Services: server, DescriptorResolver: files.AsResolver()}))
+		v1.RegisterServerReflectionServer(server,
+			reflection.NewServerV1(reflection.ServerOptions{Services: server, DescriptorResolver: files.AsResolver()}))
 	}
 	listener := s.listen(t, o.Address, "grpc", o.TLS != nil)
 	go func() { _ = server.Serve(listener) }()

@@ -51,7 +51,8 @@ func NewCertificates(t testing.TB) Certificates {
 		return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}
 	}
 	ca = issue("authority", &x509.Certificate{IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign})
-	server := issue("server", &x509.Certificate{DNSNames: []string{"localhost", Name}, IPAddresses: []net.IP{{127, 0, 0, 1}, net.IPv6loopback}})
+	server := issue("server", &x509.Certificate{DNSNames: []string{"localhost", Name},
+		IPAddresses: []net.IP{{127, 0, 0, 1}, net.IPv6loopback}})
 	client := issue("client", &x509.Certificate{})
 	key, err := x509.MarshalPKCS8PrivateKey(client.PrivateKey)
 	check(err)
@@ -65,8 +66,9 @@ func NewCertificates(t testing.TB) Certificates {
 	authorities := x509.NewCertPool()
 	authorities.AddCert(ca.Leaf)
 	return Certificates{
-		Server:     &tls.Config{Certificates: []tls.Certificate{server}},
-		Mutual:     &tls.Config{Certificates: []tls.Certificate{server}, ClientCAs: authorities, ClientAuth: tls.RequireAndVerifyClientCert},
+		Server: &tls.Config{Certificates: []tls.Certificate{server}},
+		Mutual: &tls.Config{Certificates: []tls.Certificate{server}, ClientCAs: authorities,
+			ClientAuth: tls.RequireAndVerifyClientCert},
 		CACert:     save("ca.pem", "CERTIFICATE", ca.Leaf.Raw),
 		ClientCert: save("client.pem", "CERTIFICATE", client.Leaf.Raw),
 		ClientKey:  save("client.key", "PRIVATE KEY", key),

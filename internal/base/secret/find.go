@@ -42,7 +42,8 @@ func tellsOf(name, value string) bool {
 var (
 	// A name is followed by a value as an option is, or as in a query, JSON, XML, a header or a sentence.
 	nameBeforeValue = lazy(`\B(-[\w.-]+)\s+|<([\w.:-]+)[^<>]{0,200}>\s*|([\w.-]+)(?:=>?|\\?["']\s*(?::|=>)\s*|: +| = )`)
-	valueAfterName  = lazy(`^(?:\\"((?:[^"\\]|\\[^"])*)|"((?:[^"\\]|\\.)*)(?:"|$)|'([^']*)'|\[([^\]]*)|(?i:bearer +|basic +)?([^&\s"'{<][^&\s"<]*))`)
+	valueAfterName  = lazy(`^(?:\\"((?:[^"\\]|\\[^"])*)|"((?:[^"\\]|\\.)*)(?:"|$)|'([^']*)'|` +
+		`\[([^\]]*)|(?i:bearer +|basic +)?([^&\s"'{<][^&\s"<]*))`)
 )
 
 // namedValue is a value that has a telling name.
@@ -89,7 +90,8 @@ var (
 	tokenForms = lazy(`(?i:\bbearer) +([\w.~+/=-]+)|\b(eyJ[\w-]{8,}\.[\w.-]*)|(?s:PRIVATE KEY-----(.+?)(?:-----END|$))`)
 	// A diagnosis is a sentence, or one of the words that servers have for what is wrong with a field.
 	diagnosis = lazy(`^["']?([A-Za-z][a-z']*( +[\w',.()-]{1,15})+(["'].*)?$|` +
-		`(?i:[a-z_]{0,20}(required|missing|expired|invalid|revoked|incorrect|wrong|empty|blank|denied|unknown|malformed|null|none|true|false)[a-z_]{0,20}(["'].*)?$))`)
+		`(?i:[a-z_]{0,20}(required|missing|expired|invalid|revoked|incorrect|wrong|empty|blank|denied|unknown|malformed|` +
+		`null|none|true|false)[a-z_]{0,20}(["'].*)?$))`)
 	filePlace = lazy(`\.[a-z]{1,5}(:\d+)*$`)
 )
 

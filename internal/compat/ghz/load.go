@@ -34,8 +34,13 @@ func (c *Config) limits() (total int, length time.Duration) {
 }
 
 func (t *translation) addLoad() error {
-	if err := cmp.Or(t.checkEnd(), t.checkSchedule(&t.load), t.checkSchedule(&t.workers)); err != nil {
+	if err := t.checkEnd(); err != nil {
 		return err
+	}
+	for _, s := range []*schedule{&t.load, &t.workers} {
+		if err := t.checkSchedule(s); err != nil {
+			return err
+		}
 	}
 	total, length := t.limits()
 	if total > 0 {

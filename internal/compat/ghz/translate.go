@@ -184,7 +184,8 @@ func (t *translation) addRequest() error {
 }
 
 // reservedMetadata is what grpc-go, and so ghz, leaves out of a user's metadata.
-var reservedMetadata = []string{"content-type", "user-agent", "te", "grpc-timeout", "grpc-encoding", "grpc-message", "grpc-message-type", "grpc-status"}
+var reservedMetadata = []string{"content-type", "user-agent", "te", "grpc-timeout", "grpc-encoding", "grpc-message",
+	"grpc-message-type", "grpc-status"}
 
 func (t *translation) addMetadata() error {
 	flag, text := "metadata", t.metadata
