@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +14,10 @@ import (
 
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
-	"rpclab/internal/scenario"
+	"rpclab/internal/catalog/api"
+	"rpclab/internal/deploy/runtimes"
+	"rpclab/internal/servers"
+	"rpclab/internal/servers/daemon"
 	"rpclab/internal/servers/debug"
 	"rpclab/internal/spec"
 )
@@ -38,98 +40,122 @@ func (a *app) serveCommand() *cobra.Command {
 			return nil
 		},
 	}
-	address := command.Flags().String("listen", "", "a port or `HOST:PORT`; the host is loopback unless given (a free port)")
-	given := command.Flags().StringArray("set", nil, "a setting as `KEY=VALUE`; repeatable; see rpclab list settings")
-	seed := command.Flags().Uint64("seed", 1, "the seed `N` from which service times are drawn")
-	debugAt := command.Flags().String("debug", "", "serve /debug/pprof/, /debug/vars and /metrics at this port or `HOST:PORT` (off)")
-	profiles := command.Flags().StringSlice("profile", nil, "switch on `KINDS` that slow the server: mutex, block, timing (Server-Timing on responses)")
-	sibling := command.Flags().Bool("sibling", false, "be one more process of the serve that started this one")
-	_ = command.Flags().MarkHidden("sibling")
+	var f serveFlags
+	flags := command.Flags()
+	flags.StringVar(&f.listen, "listen", "", "a port or `HOST:PORT`; the host is loopback unless given (a free port)")
+	flags.StringArrayVar(&f.settings, "set", nil, "a setting as `KEY=VALUE`; repeatable; see rpclab list settings")
+	flags.Uint64Var(&f.seed, "seed", 1, "the seed `N` from which service times are drawn")
+	flags.StringVar(&f.debug, "debug", "", "serve /debug/pprof/, /debug/vars and /metrics at this port or `HOST:PORT` (off)")
+	flags.StringSliceVar(&f.profiles, "profile", nil,
+		"switch on `KINDS` that slow the server: mutex, block, timing (Server-Timing on responses)")
+	flags.BoolVar(&f.sibling, "sibling", false, "be one more process of the serve that started this one")
+	_ = flags.MarkHidden("sibling")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		chosen, ok := catalog.Find(args[0])
 		if !ok {
 			return spec.Errorf("there is no stack %q%s", args[0], spell.Hint(args[0], names))
 		}
-		settings, err := serverSettings(chosen, *given)
-		if err != nil {
-			return spec.Errorf("--set: %w", err)
-		}
-		resolved, err := listenAddress("--listen", *address)
-		if err != nil {
-			return err
-		}
-		if chosen, err = a.switchOn(chosen, *profiles); err != nil {
-			return err
-		}
-		if *debugAt != "" && catalog.Processes(settings) > 1 {
-			return spec.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
-		}
-		var watchWith string
-		if chosen.OtherRuntime() {
-			if chosen, watchWith, err = a.readyOtherRuntime(command.Context(), chosen, settings, *debugAt); err != nil {
-				return err
-			}
-		} else if *debugAt != "" {
-			l, err := listenDebug(*debugAt)
-			if err != nil {
-				return err
-			}
-			defer debug.Serve(l).Close()
-			watchWith = fmt.Sprintf("--pprof http://%s --metrics http://%[1]s/metrics", l.Addr())
-		}
-		chosen = chosen.ServedWith(settings)
-		token, err := catalog.Request{}.Authorized(settings) // no secret, as every rpclab can sign one
-		if err != nil {
-			return err
-		}
-		return a.serveProcesses(command.Context(), serving{chosen, resolved, settings, *seed, *profiles, *sibling}, func(bound string) {
-			for _, call := range chosen.Calls() {
-				request, _ := chosen.Request(bound, call, scenario.DefaultSize, 0) // both are valid
-				fmt.Fprintln(a.stdout, request.URL)
-			}
-			if watchWith != "" { // not sooner: the first URL that is printed says that the stack is ready
-				fmt.Fprintln(a.stderr, "Watch with:", watchWith)
-			}
-			if chosen.Caveat != "" {
-				fmt.Fprintln(a.stderr, "Caveat:", chosen.Caveat)
-			}
-			// The others need a file: a schema, or an encoded message.
-			if echo, _ := chosen.Request(bound, "echo", 0, 0); !echo.Binary && echo.Thrift == nil {
-				fmt.Fprintln(a.stderr, "Try:", callLine(echo, token.Header))
-				if echo.Proto != nil {
-					fmt.Fprintln(a.stderr, "Where a stack has no reflection, add --proto with internal/servers/pb/stack.proto from rpclab's source.")
-				}
-			} else if token.Header != nil {
-				fmt.Fprintln(a.stderr, "Call with:", shellquote.Join("-H", token.Header[0]))
-			}
-		})
+		return a.serve(command.Context(), chosen, f)
 	}
 	return command
 }
 
-// readyOtherRuntime builds a stack in another language. It returns the flag that watches it, if there is one.
-func (a *app) readyOtherRuntime(ctx context.Context, chosen catalog.Stack, settings map[string]string, debugAt string) (_ catalog.Stack, watchWith string, err error) {
-	if debugAt != "" {
-		if !chosen.HasMetrics() {
-			return chosen, "", spec.Errorf("--debug: %s has no runtime figures to serve", chosen.Name)
-		}
-		if debugAt, err = listenAddress("--debug", debugAt); err == nil {
-			debugAt, err = catalog.WithPort(debugAt)
-		}
-		chosen = chosen.WithMetricsAt(debugAt)
-		watchWith = "--metrics http://" + debugAt + "/metrics"
+type serveFlags struct {
+	listen, debug      string
+	settings, profiles []string
+	seed               uint64
+	sibling            bool
+}
+
+func (a *app) serve(ctx context.Context, chosen catalog.Stack, f serveFlags) error {
+	settings, err := serverSettings(chosen, f.settings)
+	if err != nil {
+		return spec.Errorf("--set: %w", err)
 	}
-	if err = cmp.Or(err, chosen.AvailableWith(settings)); err == nil {
-		_, err = chosen.Build(ctx, a.note)
+	address, err := listenAddress("--listen", f.listen)
+	if err != nil {
+		return err
 	}
-	return chosen, watchWith, err
+	if err := a.switchOn(chosen, f.profiles); err != nil {
+		return err
+	}
+	if f.debug != "" && catalog.Processes(settings) > 1 {
+		return spec.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
+	}
+	launch := servers.Launch{Address: address, Settings: settings, Seed: f.seed, Timed: slices.Contains(f.profiles, "timing")}
+	var watchWith string
+	switch {
+	case f.debug == "":
+	case chosen.OtherRuntime():
+		if launch.Metrics, err = metricsAddress(chosen, f.debug); err != nil {
+			return err
+		}
+		watchWith = "--metrics http://" + launch.Metrics + "/metrics"
+	default:
+		l, err := listenDebug(f.debug)
+		if err != nil {
+			return err
+		}
+		defer debug.Serve(l).Close()
+		watchWith = fmt.Sprintf("--pprof http://%s --metrics http://%[1]s/metrics", l.Addr())
+	}
+	if chosen.OtherRuntime() {
+		if err := chosen.AvailableWith(settings); err != nil {
+			return err
+		}
+		if err := runtimes.Build(ctx, chosen, a.note); err != nil {
+			return err
+		}
+	}
+	token, err := catalog.Request{}.Authorized(settings) // no secret, as every rpclab can sign one
+	if err != nil {
+		return err
+	}
+	return a.serveProcesses(ctx, serving{chosen, launch, f.profiles, f.sibling}, func(bound string) {
+		a.announce(chosen.ServedWith(settings), bound, watchWith, token.Header)
+	})
+}
+
+// announce prints a stack's URLs, and then how to use it: the first URL that is printed says that it is ready.
+func (a *app) announce(chosen catalog.Stack, address, watchWith string, headers []string) {
+	for _, call := range chosen.Calls() {
+		request, _ := chosen.Request(address, call, api.MinSize, 0) // both are valid
+		fmt.Fprintln(a.stdout, request.URL)
+	}
+	if watchWith != "" {
+		fmt.Fprintln(a.stderr, "Watch with:", watchWith)
+	}
+	if chosen.Caveat != "" {
+		fmt.Fprintln(a.stderr, "Caveat:", chosen.Caveat)
+	}
+	echo, _ := chosen.Request(address, api.CallEcho, 0, 0)
+	if !echo.Binary && echo.Thrift == nil { // the others need a file: a schema, or an encoded message
+		fmt.Fprintln(a.stderr, "Try:", callLine(echo, headers))
+	} else if headers != nil {
+		fmt.Fprintln(a.stderr, "Call with:", shellquote.Join("-H", headers[0]))
+	}
+	if echo.Proto != nil {
+		fmt.Fprintln(a.stderr, "Where a stack has no reflection, add --proto with internal/catalog/api/stack.proto from rpclab's source.")
+	}
+}
+
+// metricsAddress returns where a stack in another runtime is to serve its metrics.
+func metricsAddress(chosen catalog.Stack, given string) (string, error) {
+	if !chosen.HasMetrics() {
+		return "", spec.Errorf("--debug: %s has no runtime metrics to serve", chosen.Name)
+	}
+	address, err := listenAddress("--debug", given)
+	if err != nil {
+		return "", err
+	}
+	return daemon.WithPort(address)
 }
 
 // switchOn starts what serve --profile names.
-func (a *app) switchOn(chosen catalog.Stack, kinds []string) (catalog.Stack, error) {
+func (a *app) switchOn(chosen catalog.Stack, kinds []string) error {
 	for _, kind := range kinds {
 		if chosen.OtherRuntime() && (kind == "mutex" || kind == "block") {
-			return chosen, spec.Errorf("--profile: %s is Go's, and %s is not written in Go", kind, chosen.Name)
+			return spec.Errorf("--profile: %s is Go's, and %s is not written in Go", kind, chosen.Name)
 		}
 		switch kind {
 		case "mutex":
@@ -137,15 +163,14 @@ func (a *app) switchOn(chosen catalog.Stack, kinds []string) (catalog.Stack, err
 		case "block":
 			debug.SampleBlocking()
 		case "timing":
-			var ok bool
-			if chosen, ok = chosen.Timed(); !ok {
+			if !chosen.HasTiming() {
 				fmt.Fprintf(a.stderr, "%s sends no Server-Timing.\n", chosen.Name)
 			}
 		default:
-			return chosen, spec.Errorf("--profile: %.60q is not mutex, block or timing; other profiles need only --debug", kind)
+			return spec.Errorf("--profile: %.60q is not mutex, block or timing; other profiles need only --debug", kind)
 		}
 	}
-	return chosen, nil
+	return nil
 }
 
 // listenDebug opens the address of serve --debug.

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"rpclab/internal/catalog"
+	"rpclab/internal/servers"
 )
 
 // siblingGrace is how long a sibling has to end once it is told to.
@@ -24,10 +25,8 @@ const siblingGrace = time.Second
 
 // serving is one process's part in serve.
 type serving struct {
-	stack    catalog.Stack
-	address  string
-	settings map[string]string
-	seed     uint64
+	stack catalog.Stack
+	servers.Launch
 	profiles []string
 	// sibling is true if another process started this one, to share its port.
 	sibling bool
@@ -37,9 +36,9 @@ type serving struct {
 // the others are its children in its process group, so they are pinned, watched and signalled with it.
 // When any ends, all do.
 func (a *app) serveProcesses(ctx context.Context, s serving, ready func(bound string)) error {
-	count := catalog.Processes(s.settings)
+	count := catalog.Processes(s.Settings)
 	if count == 1 {
-		return s.stack.Serve(ctx, s.address, s.settings, s.seed, ready)
+		return servers.Serve(ctx, s.stack, s.Launch, ready)
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -50,17 +49,17 @@ func (a *app) serveProcesses(ctx context.Context, s serving, ready func(bound st
 			_, _ = io.Copy(io.Discard, a.stdin)
 			stop(nil)
 		}()
-		return s.stack.Serve(ctx, s.address, s.settings, s.seed, func(string) { fmt.Fprintln(a.stdout, "ready") })
+		return servers.Serve(ctx, s.stack, s.Launch, func(string) { fmt.Fprintln(a.stdout, "ready") })
 	}
 
-	err := s.stack.AvailableWith(s.settings)
+	err := s.stack.AvailableWith(s.Settings)
 	if err == nil {
-		s.address, err = unshared(s.address)
+		s.Address, err = unshared(s.Address)
 	}
 	if err != nil {
 		return fmt.Errorf("serving %s: %w", s.stack.Name, err)
 	}
-	err = s.stack.Serve(ctx, s.address, s.settings, s.seed, func(bound string) {
+	err = servers.Serve(ctx, s.stack, s.Launch, func(bound string) {
 		for number := 2; number <= count && ctx.Err() == nil; number++ {
 			listening := make(chan struct{})
 			running.Go(func() {
@@ -100,9 +99,10 @@ func unshared(address string) (string, error) {
 
 // siblingArgs gives each process a seed of its own, or all would draw the same service times.
 func (s serving) siblingArgs(number int) []string {
-	args := []string{"serve", s.stack.Name, "--sibling", "--listen", s.address, "--seed", strconv.FormatUint(s.seed+uint64(number-1), 10)}
-	for _, name := range slices.Sorted(maps.Keys(s.settings)) {
-		args = append(args, "--set", name+"="+s.settings[name])
+	seed := strconv.FormatUint(s.Seed+uint64(number-1), 10)
+	args := []string{"serve", s.stack.Name, "--sibling", "--listen", s.Address, "--seed", seed}
+	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
+		args = append(args, "--set", name+"="+s.Settings[name])
 	}
 	if len(s.profiles) > 0 {
 		args = append(args, "--profile", strings.Join(s.profiles, ","))

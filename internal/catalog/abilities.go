@@ -9,6 +9,9 @@ type Ability struct {
 	Note string
 }
 
+// Why returns the reason for an ability that a stack lacks.
+func (a Ability) Why() string { return cmp.Or(a.Note, "it does not declare this ability") }
+
 var can = Ability{Has: true}
 
 func canIf(condition string) Ability { return Ability{true, condition} }
@@ -44,9 +47,11 @@ func withoutStreams(browser Ability, reason string) carrier {
 
 func withStreams(browser Ability) carrier { return carrier{browser, can, can, can, browser} }
 
-func declare(c carrier, e format) Abilities {
+func withSchema(readable Ability) format { return format{can, readable, can} }
+
+func declare(c carrier, f format) Abilities {
 	return Abilities{
-		SameWork: can, Browser: c.browser, OtherLanguages: e.otherLanguages, Readable: e.readable, SchemaEvolution: e.schemaEvolution,
+		SameWork: can, Browser: c.browser, OtherLanguages: f.otherLanguages, Readable: f.readable, SchemaEvolution: f.schemaEvolution,
 		ServerStream: c.serverStream, ClientStream: c.clientStream, BidiStream: c.bidiStream, BrowserUpload: c.browserUpload,
 	}
 }
@@ -56,64 +61,30 @@ func (a Abilities) unlike(reason string) Abilities {
 	return a
 }
 
-// Abilities returns what the stack declares. One that declares nothing has no ability.
-func (s Stack) Abilities() Abilities {
-	const oneResponse = "a call is one request and one response"
-	var (
-		noUpload = cannot("its browser client cannot stream a request")
-		noSocket = cannot("a browser cannot open a plain TCP connection")
-		webOnly  = cannot("gRPC-Web streams only from the server")
-		noSchema = cannot("no schema says which changes are safe")
+// Abilities returns what the stack declares.
+func (s Stack) Abilities() Abilities { return s.abilities }
 
-		http    = withoutStreams(can, oneResponse)
-		http2   = withoutStreams(canIf("browsers speak HTTP/2 only over TLS, which was not measured"), oneResponse)
-		tcp     = withoutStreams(noSocket, oneResponse)
-		grpc    = withStreams(cannot("a browser cannot read gRPC's trailers, so it needs a gRPC-Web proxy"))
-		web     = carrier{can, can, webOnly, webOnly, noUpload}
-		connect = carrier{can, can, can, cannot("Connect streams both ways only over HTTP/2, and this is HTTP/1.1"), noUpload}
-		broker  = withStreams(cannot("a browser needs MQTT over WebSocket, and this is over TCP"))
+const oneResponse = "a call is one request and one response"
 
-		json        = format{can, can, noSchema}
-		messagePack = format{can, cannot("MessagePack is binary"), noSchema}
-		protobuf    = format{can, cannot("Protocol Buffers are binary"), can}
-		gob         = format{cannot("gob and net/rpc are Go's own"), cannot("gob is binary"), noSchema}
-	)
-	declared := map[string]Abilities{
-		"grpc-protobuf":    declare(grpc, protobuf),
-		"grpc-flatbuffers": declare(grpc, format{canIf("FlatBuffers has gRPC code for only some languages"), cannot("FlatBuffers are binary"), can}),
-		"grpc-web":         declare(web, protobuf),
-		"connect":          declare(connect, format{can, cannot("Connect can carry JSON, but this stack is measured with binary messages"), can}),
-		"http-json":        declare(http, json),
-		"http2-json":       declare(http2, json),
-		"http3-json":       declare(http, json),
-		"http-msgpack":     declare(http, messagePack),
-		"http2-msgpack":    declare(http2, messagePack),
-		"fasthttp-json":    declare(http, json),
-		"gin-json":         declare(http, json),
-		"echo-json":        declare(http, json),
-		"graphql":          declare(withoutStreams(can, "GraphQL's subscriptions need another transport"), format{can, can, can}),
-		"thrift-binary":    declare(tcp, format{can, cannot("Thrift's binary protocol is not text"), can}),
-		"thrift-http-json": declare(http, format{can, cannot("Thrift's JSON has numbers in place of field names"), can}),
-		"netrpc":           declare(tcp, gob),
-		"netrpc-http":      declare(withoutStreams(cannot("a browser's script cannot send CONNECT"), oneResponse), gob),
-		"websocket-json":   declare(withStreams(can), json),
-		"webtransport":     declare(withStreams(canIf("older browsers lack WebTransport")), json),
-		"mqtt":             declare(broker, json).unlike("its broker passes a message on without decoding it"),
-		"mqtt-json":        declare(broker, json),
-		"http-redis":       declare(http, json).unlike("it is http-json with a write to Redis added"),
-	}
-	a := declared[cmp.Or(s.like, s.Name)]
-	if s.OtherRuntime() && !s.streams && a.ServerStream.Has {
-		no := cannot("this stack has no streams")
-		a.ServerStream = no
-		a.ClientStream = no
-		a.BidiStream = no
-	}
-	if s.LeavesOut(callRecord) {
-		return a.unlike("it does not serve the record call")
-	}
-	return a
-}
+var (
+	noTrailers = cannot("a browser cannot read gRPC's trailers, so it needs a gRPC-Web proxy")
+	noUpload   = cannot("its browser client cannot stream a request")
+	serverOnly = cannot("gRPC-Web streams only from the server")
+	noSchema   = cannot("no schema says which changes are safe")
 
-// Why returns the reason for an ability that a stack lacks.
-func (a Ability) Why() string { return cmp.Or(a.Note, "it does not declare this ability") }
+	overHTTP    = withoutStreams(can, oneResponse)
+	overHTTP2   = withoutStreams(canIf("browsers speak HTTP/2 only over TLS, which was not measured"), oneResponse)
+	overTCP     = withoutStreams(cannot("a browser cannot open a plain TCP connection"), oneResponse)
+	overGRPC    = withStreams(noTrailers)
+	overGRPCWeb = carrier{can, can, serverOnly, serverOnly, noUpload}
+	overConnect = carrier{can, can, can, cannot("Connect streams both ways only over HTTP/2, and this is HTTP/1.1"), noUpload}
+	overMQTT    = withStreams(cannot("a browser needs MQTT over WebSocket, and this is over TCP"))
+
+	inJSON        = format{can, can, noSchema}
+	inMessagePack = format{can, cannot("MessagePack is binary"), noSchema}
+	inProtobuf    = withSchema(cannot("Protocol Buffers are binary"))
+	inFlatBuffers = format{canIf("FlatBuffers has gRPC code for only some languages"), cannot("FlatBuffers are binary"), can}
+	inGob         = format{cannot("gob and net/rpc are Go's own"), cannot("gob is binary"), noSchema}
+
+	graphQL = declare(withoutStreams(can, "GraphQL's subscriptions need another transport"), withSchema(can))
+)

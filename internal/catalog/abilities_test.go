@@ -12,7 +12,7 @@ func TestEveryStackDeclaresEveryAbility(t *testing.T) {
 		declared := reflect.ValueOf(s.Abilities())
 		for i := range declared.NumField() {
 			if declared.Field(i).IsZero() {
-				t.Errorf("%s does not declare %s: add it to abilities.go", s.Name, declared.Type().Field(i).Name)
+				t.Errorf("%s does not declare %s: add it to its row", s.Name, declared.Type().Field(i).Name)
 			}
 		}
 	}
@@ -28,8 +28,8 @@ func TestAbilitiesAgreeWithWhatAStackServes(t *testing.T) {
 		scheme, _, _ := strings.Cut(request.URL, "://")
 		overTCP := slices.Contains([]string{"grpc", "thrift", "netrpc", "netrpc+http", "mqtt"}, scheme)
 		for fault, found := range map[string]bool{
-			"serves a stream that it does not declare":    s.streams && (!a.ServerStream.Has || !a.ClientStream.Has || !a.BidiStream.Has),
-			"has no handler, and declares the same work":  s.bare && a.SameWork.Has,
+			"serves a stream that it does not declare":    len(s.calls) == len(allCalls) && (!a.ServerStream.Has || !a.ClientStream.Has || !a.BidiStream.Has),
+			"has no handler, and declares the same work":  !s.hasAll(handler) && !s.OtherRuntime() && a.SameWork.Has,
 			"declares the wrong thing of browsers":        overTCP == a.Browser.Has,
 			"sends binary, and declares it readable":      (request.Binary || request.Keys["codec"] != "") && a.Readable.Has,
 			"declares an upload that no browser can make": a.BrowserUpload.Has && (!a.Browser.Has || !a.ClientStream.Has),

@@ -1,97 +1,60 @@
-// Package catalog holds the reference servers that rpclab ships.
-//
-// A stack is a transport and a codec over the one shared handler. Every stack decodes the whole
-// request, reads every field and encodes the response, as its library's documentation recommends and
-// with no tuning, so a difference between two stacks is a difference between their libraries.
-//
-// The Go stacks share a binary with the generator, so nothing is built until one is served.
+// Package catalog describes the stacks, which are the reference servers that rpclab ships: what each
+// can do, which settings it has, and how it is called. It serves none, and links no server's library.
 package catalog
 
 import (
-	"cmp"
-	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/reflect/protoreflect"
-
-	"rpclab/internal/servers/handler"
+	"rpclab/internal/catalog/api"
+	"rpclab/internal/catalog/recipe"
 )
-
-// The calls. Every Go stack answers the first two.
-const (
-	callRecord       = "record"
-	callEcho         = "echo"
-	callServerStream = "server-stream"
-	callClientStream = "client-stream"
-	callBidiStream   = "bidi-stream"
-)
-
-// plainCalls makes an empty request for each call that every stack answers.
-var plainCalls = map[string]func() handler.Plain{
-	callRecord: func() handler.Plain { return new(handler.Record) },
-	callEcho:   func() handler.Plain { return new(handler.EchoMessage) },
-}
-
-// methods names the calls where a protocol has methods.
-var methods = map[string]string{
-	callRecord: "Record", callEcho: "Echo",
-	callServerStream: "ServerStream", callClientStream: "ClientStream", callBidiStream: "BidiStream",
-}
-
-// maxRequestBytes leaves room for the largest record in any codec.
-const maxRequestBytes = 2 * handler.MaxSize
 
 // Stack is a reference server.
 type Stack struct {
 	Name        string
 	Description string
-	// Caveat is what a reader of its figures must know, if anything.
+	// Caveat is what a reader of its results must know, if anything.
 	Caveat string
 
-	streams  bool     // whether it has the three kinds of stream
-	bare     bool     // whether it lacks the shared handler
-	quic     bool     // whether it listens on UDP
-	timeable bool     // whether it can send Server-Timing
-	timed    bool     // whether it does
-	needs    *program // nil if rpclab alone serves it
-	library  library  // 0 if it lacks the connection settings
-	serve    server
-	request  requester
-	keys     map[string]string // for every request, unless request gives its own
-	otherRuntime
+	// Recipe builds and starts a stack in another runtime. It is nil for one that rpclab itself serves.
+	Recipe *recipe.Recipe
+
+	abilities Abilities
+	has       feature
+	own       []Setting    // settings that no Go stack has, or that mean something else there
+	needs     *recipe.Tool // a program that it runs, if any
+	calls     []string     // nil for the record and the echo
+	request   requester
+	keys      map[string]string // of a scenario, for every request
+	tls       bool
 }
 
-// requester puts a call and its message in a stack's terms.
-type requester func(address, call string, message handler.Plain) Request
+// feature is a set of things that a stack's server has. Each brings its settings.
+type feature int
 
-// Request is one call to a stack, as a user would give it on the command line.
-type Request struct {
-	URL    string
-	Method string            // HTTP's; empty where the protocol has no choice
-	Header []string          // each "K: V"
-	Data   []byte            // JSON text, unless Binary
-	Binary bool              // Data is sent unchanged
-	Keys   map[string]string // further keys of a scenario
-	Thrift []byte            // the schema, as the Thrift compiler's JSON dump
-	// Proto is the schema, where the server is not to be asked for it.
-	Proto protoreflect.FileDescriptor
-}
+const (
+	handler     feature = 1 << iota // the shared handler, in a Go process
+	tcp                             // a TCP listener of rpclab's own
+	connections                     // a library whose connections can be configured
+	http1                           // and whose clients speak HTTP/1.1
+	http2                           // or HTTP/2
+	grpcGo                          // that library is grpc-go
+	middleware
+	buffers
+	timing  // Server-Timing, when asked for
+	jit     // a runtime that compiles as it runs
+	metrics // in another runtime, /metrics at RPCLAB_DEBUG
+)
+
+func (s Stack) hasAll(wanted feature) bool { return s.has&wanted == wanted }
 
 // All returns the stacks, in the order in which they are listed and compared.
-func All() []Stack { return append(InGo(), notInGo()...) }
+func All() []Stack { return slices.Concat(inGo, inOtherRuntimes) }
 
 // InGo returns the stacks that rpclab itself serves.
-func InGo() []Stack {
-	return []Stack{
-		grpcProtobuf(), grpcFlatBuffers(), grpcWeb(), connectProtobuf(),
-		httpJSON(), http2JSON(), http3JSON(), httpMessagePack(), http2MessagePack(),
-		fasthttpJSON(), ginJSON(), echoJSON(), graphQL(), thriftBinary(), thriftHTTPJSON(),
-		netRPC(), netRPCHTTP(), webSocketJSON(), webTransportJSON(), mqtt(), mqttJSON(), httpRedis(),
-	}
-}
+func InGo() []Stack { return slices.Clone(inGo) }
 
 // Find returns the stack of that name.
 func Find(name string) (Stack, bool) {
@@ -103,50 +66,41 @@ func Find(name string) (Stack, bool) {
 	return Stack{}, false
 }
 
+// OtherRuntime reports whether the stack is a program in another language, which is built on first use.
+func (s Stack) OtherRuntime() bool { return s.Recipe != nil }
+
+// JIT reports whether the stack gets faster as it runs, and so needs a warm-up of no fixed length.
+func (s Stack) JIT() bool { return s.hasAll(jit) }
+
+// HasMetrics reports whether the stack can serve its runtime's metrics.
+func (s Stack) HasMetrics() bool { return s.hasAll(metrics) || !s.OtherRuntime() }
+
+// HasTiming reports whether the stack can send Server-Timing with its unary responses.
+func (s Stack) HasTiming() bool { return s.hasAll(timing) }
+
 // Available returns nil if the stack can be served here. Otherwise it names the missing program and
 // the command that installs it.
 func (s Stack) Available() error {
-	if s.OtherRuntime() {
-		return s.recipe.Available()
+	switch {
+	case s.OtherRuntime():
+		return s.Recipe.Available()
+	case s.needs != nil:
+		return s.needs.Available()
 	}
-	if s.needs == nil {
-		return nil
-	}
-	_, err := s.needs.Find()
-	return err
-}
-
-// AvailableWith is Available for the stack with those settings.
-func (s Stack) AvailableWith(settings map[string]string) error {
-	if settings["cache"] == cacheRedis || settings[settingRateLimit] != "" {
-		if _, err := redisServer.Find(); err != nil {
-			return err
-		}
-	}
-	err := cmp.Or(s.Available(), socketsAvailable(settings))
-	for _, own := range s.own {
-		if value, given := settings[own.name]; given && own.needs != nil && err == nil {
-			err = own.needs(value)
-		}
-	}
-	return err
-}
-
-// Timed returns the stack with Server-Timing on its unary responses. If it cannot send that, it comes back as it is.
-func (s Stack) Timed() (_ Stack, ok bool) {
-	s.timed = s.timeable
-	return s, s.timed
+	return nil
 }
 
 // Calls returns the names of the calls that the stack answers. The first is its default.
 func (s Stack) Calls() []string {
-	if s.only != nil {
-		return s.only
+	if s.calls == nil {
+		return []string{api.CallRecord, api.CallEcho}
 	}
-	if s.streams {
-		return []string{callRecord, callEcho, callServerStream, callClientStream, callBidiStream}
-	}
-	return []string{callRecord, callEcho}
+	return s.calls
+}
+
+// LeavesOut reports whether call is one that other stacks of its kind answer, and this one does not.
+func (s Stack) LeavesOut(call string) bool {
+	return s.OtherRuntime() && slices.Contains(allCalls, call) && !slices.Contains(s.Calls(), call)
 }
 
 func (s Stack) checkCall(call string) error {
@@ -154,73 +108,4 @@ func (s Stack) checkCall(call string) error {
 		return fmt.Errorf("%s has no call %q; it has %s", s.Name, call, strings.Join(s.Calls(), ", "))
 	}
 	return nil
-}
-
-// Serve binds address (host:port, where port 0 is any free one), and calls ready with the address
-// that it got once calls can be made. When ctx ends it frees the address, stops any program that
-// it started, and returns nil. Some libraries leave their open connections to end with the process.
-//
-// The settings are as for [Stack.CheckSettings], and what they leave to chance is drawn from seed.
-func (s Stack) Serve(ctx context.Context, address string, settings map[string]string, seed uint64, ready func(address string)) error {
-	chosen, err := s.choose(settings)
-	if err != nil {
-		return err
-	}
-	chosen.model.Timed = s.timed
-	defer chosen.inside.tuneRuntime()()
-	err = chosen.withCache(ctx, seed, func(ctx context.Context) error {
-		if s.OtherRuntime() {
-			return s.serveOtherRuntime(ctx, address, settings, ready)
-		}
-		work, err := handler.NewWork(chosen.model, seed)
-		if err != nil {
-			return err
-		}
-		if err := chosen.connections.certify(); err != nil {
-			return err
-		}
-		return chosen.inside.withChain(ctx, func(ctx context.Context, c chain) error {
-			return s.serve(ctx, options{address: address, ready: ready, work: work, connections: chosen.connections, chain: c, sockets: chosen.sockets})
-		})
-	})
-	if ctx.Err() != nil {
-		return nil
-	}
-	return fmt.Errorf("serving %s: %w", s.Name, err)
-}
-
-// Request returns the request for one of [Stack.Calls] to the stack at address (host:port). Every
-// call but an echo carries a record, which is drawn from seed and is size bytes long as compact JSON.
-func (s Stack) Request(address, call string, size int, seed uint64) (Request, error) {
-	if err := s.checkCall(call); err != nil {
-		return Request{}, err
-	}
-	var message handler.Plain = &handler.EchoMessage{Message: "hello"}
-	if call != callEcho {
-		var err error
-		if message, err = handler.Generate(size, seed); err != nil {
-			return Request{}, err
-		}
-	}
-	return s.requestFor(address, call, message), nil
-}
-
-func (s Stack) requestFor(address, call string, message handler.Plain) Request {
-	request := s.request(address, call, message)
-	if request.Keys == nil {
-		request.Keys = s.keys
-	}
-	return request
-}
-
-// jsonRequest sends a message as JSON to the path of its call.
-func jsonRequest(scheme string) requester {
-	return func(address, call string, message handler.Plain) Request {
-		return Request{URL: scheme + "://" + address + "/" + call, Data: jsonText(message)}
-	}
-}
-
-func jsonText(message any) []byte {
-	text, _ := json.Marshal(message) // a message holds nothing that JSON cannot
-	return text
 }

@@ -11,7 +11,10 @@ import (
 	"rpclab/internal/base/units"
 )
 
-// What reads a setting's value follows. Each refuses a bad one with an error that begins "it takes".
+// parser puts a setting's value in a Config. It refuses a bad one with an error that begins "it takes".
+type parser func(c *Config, value string) error
+
+const none = "none"
 
 // The limits of a setting's value.
 const (
@@ -19,29 +22,42 @@ const (
 	maxCount = 1_000_000
 )
 
-func oneOf(values ...string) func(string) error {
-	return func(value string) error {
-		if !slices.Contains(values, value) {
-			return errors.New("it takes one of " + strings.Join(values, ", "))
-		}
+func oneOf(words ...string) parser {
+	return func(_ *Config, text string) error { return parseWord(new(string), text, words...) }
+}
+
+func between(minimum, maximum int) parser {
+	return func(_ *Config, text string) error { return parseCount(new(int), text, minimum, maximum) }
+}
+
+func parseWord(into *string, text string, words ...string) error {
+	if !slices.Contains(words, text) {
+		return errors.New("it takes one of " + strings.Join(words, ", "))
+	}
+	*into = text
+	return nil
+}
+
+// parseOptional also takes none, which leaves the value empty.
+func parseOptional(into *string, text string, words ...string) error {
+	if text == none {
 		return nil
 	}
+	return parseWord(into, text, append([]string{none}, words...)...)
 }
 
-func between(minimum, maximum int) func(string) error {
-	return func(value string) error { return parseBetween(new(int), value, minimum, maximum) }
+// parseSwitch takes true or false, and notes whether it was the one that is not the default.
+func parseSwitch(into *bool, text, unusual string) error {
+	*into = text == unusual
+	return parseWord(&text, text, "true", "false")
 }
 
-func parseBetween(into *int, text string, minimum, maximum int) (err error) {
+func parseCount(into *int, text string, minimum, maximum int) (err error) {
 	*into, err = strconv.Atoi(text)
 	if err != nil || *into < minimum || *into > maximum {
 		return fmt.Errorf("it takes a whole number from %d to %d", minimum, maximum)
 	}
 	return nil
-}
-
-func parseCount(into *int, text string, minimum int) error {
-	return parseBetween(into, text, minimum, maxCount)
 }
 
 func parseTime(into *time.Duration, text string, minimum time.Duration) (err error) {
@@ -64,7 +80,7 @@ func parseShare(into *float64, text string) error {
 	return errors.New("it takes a share from 0% to 100%, such as 1%")
 }
 
-// parseSize reads a number of bytes. takes says least and most in words.
+// parseSize reads a number of bytes. takes gives the range in words.
 func parseSize[N int | int32 | int64](into *N, text string, minimum, maximum N, takes string) error {
 	n, ok := units.ParseSize(text)
 	if !ok || n < uint64(minimum) || n > uint64(maximum) {

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
 
-	"rpclab/internal/servers/handler"
+	"rpclab/internal/catalog/api"
 	"rpclab/internal/servers/pb"
 )
 
@@ -44,7 +44,7 @@ func (v service) save(receipts ...receipt) error {
 }
 
 func (v service) Record(_ context.Context, record *pb.Record) (*pb.RecordReply, error) {
-	response := &pb.RecordReply{Record: record, Checksum: handler.Read(record)}
+	response := &pb.RecordReply{Record: record, Checksum: api.Read(record)}
 	return response, v.save(receipt{record.GetId(), response.Checksum})
 }
 
@@ -64,7 +64,7 @@ func (v service) BidiStream(stream pb.Stack_BidiStreamServer) error {
 			batch = append(batch, <-arrived)
 		}
 		for _, response := range batch {
-			response.Checksum = handler.Read(response.Record)
+			response.Checksum = api.Read(response.Record)
 			receipts = append(receipts, receipt{response.Record.GetId(), response.Checksum})
 		}
 		if err := v.save(receipts...); err != nil {

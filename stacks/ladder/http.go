@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"rpclab/internal/servers/handler"
+	"rpclab/internal/catalog/api"
 )
 
 // maxRequestBytes is grpc-go's own limit.
@@ -13,12 +13,12 @@ const maxRequestBytes = 4 << 20
 func jsonHandler(orders *store) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /record", func(w http.ResponseWriter, r *http.Request) {
-		record := new(handler.Record)
+		record := new(api.Record)
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(record); err != nil {
 			http.Error(w, "decoding the request: "+err.Error(), http.StatusBadRequest)
 			return
 		}
-		response := handler.RecordReply{Record: record, Checksum: handler.Read(record)}
+		response := api.RecordReply{Record: record, Checksum: api.Read(record)}
 		if err := orders.save(receipt{record.ID, response.Checksum}); err != nil {
 			http.Error(w, "storing the record: "+err.Error(), http.StatusServiceUnavailable)
 			return

@@ -21,7 +21,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"rpclab/internal/servers/handler"
+	"rpclab/internal/catalog/api"
 	"rpclab/internal/servers/pb"
 )
 
@@ -79,23 +79,23 @@ func (w *witness) seen() (commands []string, connections, longestPipeline int) {
 func agree(conn redcon.Conn) { conn.WriteString("OK") }
 
 // records fall in size, so that what a reused one kept would show.
-func records() (all []*handler.Record) {
+func records() (all []*api.Record) {
 	for i := range 200 {
-		all = append(all, must(handler.Generate(5000-24*i, uint64(i))))
+		all = append(all, must(api.Generate(5000-24*i, uint64(i))))
 	}
 	return all
 }
 
-func asProtobuf(record *handler.Record) *pb.Record {
+func asProtobuf(record *api.Record) *pb.Record {
 	message := new(pb.Record)
 	check(protojson.Unmarshal(must(json.Marshal(record)), message))
 	return message
 }
 
 // step sends the records to a server with that store, and returns its responses.
-type step func(t *testing.T, orders *store, records []*handler.Record) ([]*pb.RecordReply, error)
+type step func(t *testing.T, orders *store, records []*api.Record) ([]*pb.RecordReply, error)
 
-func overJSON(t *testing.T, orders *store, records []*handler.Record) (responses []*pb.RecordReply, _ error) {
+func overJSON(t *testing.T, orders *store, records []*api.Record) (responses []*pb.RecordReply, _ error) {
 	s := httptest.NewServer(jsonHandler(orders))
 	t.Cleanup(s.Close)
 	for _, record := range records {
@@ -121,7 +121,7 @@ func client(t *testing.T, orders *store, reuse bool) pb.StackClient {
 	return pb.NewStackClient(conn)
 }
 
-func overCalls(t *testing.T, orders *store, records []*handler.Record) (responses []*pb.RecordReply, _ error) {
+func overCalls(t *testing.T, orders *store, records []*api.Record) (responses []*pb.RecordReply, _ error) {
 	c := client(t, orders, false)
 	for _, record := range records {
 		response, err := c.Record(t.Context(), asProtobuf(record))
@@ -134,7 +134,7 @@ func overCalls(t *testing.T, orders *store, records []*handler.Record) (response
 }
 
 func overStream(reuse bool) step {
-	return func(t *testing.T, orders *store, records []*handler.Record) (responses []*pb.RecordReply, _ error) {
+	return func(t *testing.T, orders *store, records []*api.Record) (responses []*pb.RecordReply, _ error) {
 		stream := must(client(t, orders, reuse).BidiStream(t.Context()))
 		go func() { // Recv reports any failure
 			for _, record := range records {
@@ -175,7 +175,7 @@ func TestEveryStepDoesTheSameWork(t *testing.T) {
 				t.Fatalf("%d records got %d responses and %d commands", len(sent), len(responses), len(commands))
 			}
 			for i, record := range sent {
-				want := &pb.RecordReply{Record: asProtobuf(record), Checksum: handler.Read(record)}
+				want := &pb.RecordReply{Record: asProtobuf(record), Checksum: api.Read(record)}
 				if !proto.Equal(responses[i], want) || commands[i] != fmt.Sprintf("SET order:%d %d", record.ID, want.Checksum) {
 					t.Fatalf("record %d got %q and %.300v, want %.300v", i, commands[i], responses[i], want)
 				}
@@ -238,7 +238,7 @@ func TestRecordsThatHaveArrivedShareARoundTrip(t *testing.T) {
 
 func TestReuseAllocatesLess(t *testing.T) {
 	usual := encoding.GetCodecV2("proto")
-	request := must(usual.Marshal(asProtobuf(must(handler.Generate(1000, 1)))))
+	request := must(usual.Marshal(asProtobuf(must(api.Generate(1000, 1)))))
 	// The count is the whole process's, and other tests leave goroutines behind, so the least of many is the true one.
 	allocations := func(codec encoding.CodecV2, kept *spares) float64 {
 		counts := make([]float64, 200)

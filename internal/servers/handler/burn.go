@@ -4,11 +4,13 @@ import (
 	"context"
 	"runtime"
 	"time"
+
+	"rpclab/internal/catalog/api"
 )
 
 const (
 	// spinRounds is a few microseconds of arithmetic, so that most of a burn is not in the kernel.
-	spinRounds = 2000
+	spinRounds = 1000
 	// lastStretch is burnt by reading the clock alone, which overshoots least.
 	lastStretch = 10 * time.Microsecond
 	// longestStep is far above one spin and one reading of the clock.
@@ -42,9 +44,9 @@ func burn(ctx context.Context, d time.Duration, clock func() time.Duration) erro
 }
 
 func spin() {
-	sum := fnvOffset
-	for i := range uint32(spinRounds) {
-		sum = sum.add(i)
+	var sum api.Checksum
+	for i := range int64(spinRounds) {
+		sum = sum.Int(i)
 	}
 	runtime.KeepAlive(sum)
 }

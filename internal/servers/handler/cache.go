@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+
+	"rpclab/internal/catalog/api"
 )
 
 const (
@@ -61,7 +63,7 @@ func keyText(key uint64) string { return "order:" + strconv.FormatUint(key, 10) 
 
 // entry builds and encodes the record of a key.
 func entry(key uint64) []byte {
-	record, _ := Generate(EntryBytes, key) // the size is in range
+	record, _ := api.Generate(EntryBytes, key) // the size is in range
 	text, _ := json.Marshal(record)
 	return text
 }

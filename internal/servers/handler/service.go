@@ -5,24 +5,19 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"rpclab/internal/catalog"
 )
 
 // farthest bounds a draw, as a multiple of the highest stated percentile.
 const farthest = 10
 
-// ServiceTime is the distribution of the time for which a call holds its slot without CPU.
+// quantile returns the time that a share of the calls, from 0 to 1, do not exceed.
 //
 // It is log-normal from each stated percentile to the next, and so passes through them all. The
 // nearest piece goes on below the first and above the last. The tail takes the place of the slowest
 // draws, so it moves no percentile beneath it.
-type ServiceTime struct {
-	P50, P95, P99 time.Duration // 0 if not stated; P50 alone is a constant
-	Tail          float64       // the share of calls that take TailDelay
-	TailDelay     time.Duration
-}
-
-// quantile returns the time that a share of the calls, from 0 to 1, do not exceed.
-func (s ServiceTime) quantile(share float64) time.Duration {
+func quantile(s catalog.ServiceTime, share float64) time.Duration {
 	if s.Tail > 0 && share > 1-s.Tail {
 		return s.TailDelay
 	}
@@ -48,18 +43,18 @@ func normalScore(share float64) float64 { return math.Sqrt2 * math.Erfinv(2*shar
 
 // draws is one seeded sequence of service times, which calls take in turn.
 type draws struct {
-	ServiceTime
+	times  catalog.ServiceTime
 	mu     sync.Mutex
 	random *rand.Rand
 }
 
-func newDraws(s ServiceTime, seed uint64) *draws {
-	return &draws{ServiceTime: s, random: rand.New(rand.NewPCG(seed, 0))}
+func newDraws(s catalog.ServiceTime, seed uint64) *draws {
+	return &draws{times: s, random: rand.New(rand.NewPCG(seed, 0))}
 }
 
 func (d *draws) next() time.Duration {
 	d.mu.Lock()
 	share := d.random.Float64()
 	d.mu.Unlock()
-	return d.quantile(share)
+	return quantile(d.times, share)
 }

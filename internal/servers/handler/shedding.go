@@ -9,6 +9,8 @@ import (
 
 	"github.com/sony/gobreaker/v2"
 	"golang.org/x/time/rate"
+
+	"rpclab/internal/catalog"
 )
 
 // ErrUnavailable fails a call that needs the dependency.
@@ -26,13 +28,8 @@ type overload string
 func (o overload) Error() string      { return string(o) }
 func (overload) Is(target error) bool { return target == ErrOverloaded }
 
-// Bucket is a token bucket, which starts full. The zero Bucket admits every call.
-type Bucket struct {
-	Rate  int // tokens a second
-	Burst int // how many it holds; if 0, those of 10 ms, and at least one
-}
-
-func (b Bucket) limiter() *rate.Limiter {
+// newBucket returns nil if every call is admitted.
+func newBucket(b catalog.Bucket) *rate.Limiter {
 	if b.Rate == 0 {
 		return nil
 	}
@@ -42,21 +39,14 @@ func (b Bucket) limiter() *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(b.Rate), b.Burst)
 }
 
-// Dependency models another service that is down: a call that needs it waits out a timeout, and fails.
-type Dependency struct {
-	Share   float64 // of the calls, evenly spaced, that need it
-	Timeout time.Duration
-	Breaker time.Duration // how long a circuit breaker stays open; 0 if there is none
-}
-
 type dependency struct {
-	Dependency
+	catalog.Dependency
 	calls   atomic.Int64
 	breaker *gobreaker.CircuitBreaker[struct{}] // nil if there is none
 }
 
-// start returns nil if no call needs the dependency.
-func (d Dependency) start() *dependency {
+// newDependency returns nil if no call needs the dependency.
+func newDependency(d catalog.Dependency) *dependency {
 	if d.Share == 0 {
 		return nil
 	}

@@ -7,11 +7,13 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"rpclab/internal/catalog"
 )
 
 func TestTheBucketAdmitsItsSizeAndThenItsRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w, err := NewWork(Model{Bucket: Bucket{Rate: 100, Burst: 20}}, 1)
+		w, err := NewWork(catalog.Work{Bucket: catalog.Bucket{Rate: 100, Burst: 20}}, nil, 1, false)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -33,7 +35,7 @@ func TestTheBucketAdmitsItsSizeAndThenItsRate(t *testing.T) {
 func TestABreakerSparesTheWaitForTheDependency(t *testing.T) {
 	for open, want := range map[time.Duration][2]int{0: {25, 25}, time.Minute: {6, 1}} {
 		synctest.Test(t, func(t *testing.T) {
-			d := Dependency{Share: 0.25, Timeout: time.Second, Breaker: open}.start()
+			d := newDependency(catalog.Dependency{Share: 0.25, Timeout: time.Second, Breaker: open})
 			for _, wantWaits := range want { // the second lot comes once the breaker lets one call try
 				waits, failures := 0, 0
 				for range 100 {
@@ -53,7 +55,7 @@ func TestABreakerSparesTheWaitForTheDependency(t *testing.T) {
 func TestABucketHoldsTenMillisecondsOfTokensByDefault(t *testing.T) {
 	for rate, want := range map[int]int{1: 1, 900: 9} {
 		synctest.Test(t, func(t *testing.T) {
-			w, admitted := newWork(t, Model{Bucket: Bucket{Rate: rate}}), 0
+			w, admitted := newWork(t, catalog.Work{Bucket: catalog.Bucket{Rate: rate}}), 0
 			for range 100 {
 				if w.Do(t.Context()) == nil {
 					admitted++
@@ -68,7 +70,7 @@ func TestABucketHoldsTenMillisecondsOfTokensByDefault(t *testing.T) {
 
 func TestACallHoldsItsSlotUntilTheDependencyTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWork(t, Model{Slots: 1, Dependency: Dependency{Share: 1, Timeout: time.Second}})
+		w := newWork(t, catalog.Work{Slots: 1, Dependency: catalog.Dependency{Share: 1, Timeout: time.Second}})
 		began := time.Now()
 		var calls sync.WaitGroup
 		for range 3 {

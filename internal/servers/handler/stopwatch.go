@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// TimingHeader is the name of the header, or trailer, that [Stopwatch.Header] fills.
+const TimingHeader = "Server-Timing"
+
 // Part is a part of a call's time in the server.
 type Part int
 
@@ -16,8 +19,8 @@ const (
 	Encoding
 )
 
-// Parts names each [Part] in a Server-Timing header.
-var Parts = [...]string{"decode", "handler", "encode"}
+// parts names each [Part] in a Server-Timing header.
+var parts = [...]string{"decode", "handler", "encode"}
 
 // StopwatchKey is the key of a call's [*Stopwatch] in its context.
 type StopwatchKey struct{}
@@ -25,8 +28,8 @@ type StopwatchKey struct{}
 // Stopwatch divides the time of one call among its parts.
 type Stopwatch struct {
 	last  time.Time
-	spent [len(Parts)]time.Duration
-	timed [len(Parts)]bool
+	spent [len(parts)]time.Duration
+	timed [len(parts)]bool
 }
 
 // Start begins a lap. The time since the last belongs to no part.
@@ -45,7 +48,7 @@ func (s *Stopwatch) Handled() bool { return s.timed[Handling] }
 // Header returns the value of a Server-Timing header: the parts that were timed, in milliseconds.
 func (s *Stopwatch) Header() string {
 	text := make([]byte, 0, 80)
-	for part, name := range Parts {
+	for part, name := range parts {
 		if !s.timed[part] {
 			continue
 		}
@@ -58,7 +61,7 @@ func (s *Stopwatch) Header() string {
 	return string(text)
 }
 
-// Timed reports whether replies are to carry Server-Timing.
+// Timed reports whether responses are to carry Server-Timing.
 func (w *Work) Timed() bool { return w != nil && w.timed }
 
 // Lap is [Stopwatch.Lap] for the call of ctx, if calls are timed.

@@ -1,3 +1,4 @@
+// Package handler is the work that every stack does between decoding a request and encoding its response.
 package handler
 
 import (
@@ -8,26 +9,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"rpclab/internal/base/alarm"
+	"rpclab/internal/catalog"
+	"rpclab/internal/catalog/api"
 )
 
 // ErrOverloaded rejects a call. Each stack answers it with its protocol's own status.
 var ErrOverloaded = errors.New("overloaded: every slot is taken, and the queue is full")
 
-// Model says what a call costs besides its codec. The zero Model costs nothing.
-type Model struct {
-	CPU     time.Duration
-	Slots   int  // 0 for no bound
-	Queue   *int // how many calls may wait for a slot; nil for no bound
-	Service ServiceTime
-	Cache   *Cache // if set, only a miss takes the CPU and the service time
-	Timed   bool   // whether replies carry Server-Timing
-
-	Bucket     Bucket
-	Dependency Dependency
-	Buffers    *Buffers // nil to leave them to the libraries
-}
-
-// Work carries out a [Model] for all the calls of one server. A nil Work does nothing.
+// Work carries out a [catalog.Work] for all the calls of one server. A nil Work does nothing.
 type Work struct {
 	timed bool
 	cpu   time.Duration
@@ -38,27 +27,26 @@ type Work struct {
 	draws           *draws // nil if calls cost nothing
 	alarms          alarm.Pool
 
-	// Each is nil unless the Model asks for it.
+	// Each is nil unless a setting asks for it.
 	bucket     *rate.Limiter
 	dependency *dependency
-	buffers    *Buffers
 }
 
-// NewWork returns nil for the zero Model. Service times are drawn from seed.
-func NewWork(m Model, seed uint64) (*Work, error) {
-	if m == (Model{}) {
+// NewWork returns nil if there is nothing to do or to time. With a cache, only a miss takes the CPU and
+// the service time, which is drawn from seed.
+func NewWork(m catalog.Work, cache *Cache, seed uint64, timed bool) (*Work, error) {
+	if m == (catalog.Work{}) && cache == nil {
+		if timed {
+			return &Work{timed: true}, nil
+		}
 		return nil, nil
-	}
-	if m == (Model{Timed: m.Timed, Buffers: m.Buffers}) {
-		return &Work{timed: m.Timed, buffers: m.Buffers}, nil
 	}
 	if m.CPU > 0 && !hasThreadClock() {
 		return nil, errors.New("the setting cpu needs an exact clock of a thread's CPU time, which this system lacks")
 	}
-	w := &Work{timed: m.Timed, cpu: m.CPU, cache: m.Cache, draws: newDraws(m.Service, seed)}
-	w.bucket = m.Bucket.limiter()
-	w.dependency = m.Dependency.start()
-	w.buffers = m.Buffers
+	w := &Work{timed: timed, cpu: m.CPU, cache: cache, draws: newDraws(m.Service, seed)}
+	w.bucket = newBucket(m.Bucket)
+	w.dependency = newDependency(m.Dependency)
 	if m.Slots > 0 {
 		w.slots = make(chan struct{}, m.Slots)
 	}
@@ -78,8 +66,8 @@ func (w *Work) Do(ctx context.Context) error {
 	return w.do(ctx)
 }
 
-// Answer is all that lies between decoding a plain request and encoding its reply: [Work.Do], and the answer.
-func (w *Work) Answer(ctx context.Context, request Plain) (response any, err error) {
+// Answer is all that lies between decoding a plain request and encoding its response: [Work.Do], and the answer.
+func (w *Work) Answer(ctx context.Context, request api.Plain) (response any, err error) {
 	w.Lap(ctx, Decoding)
 	if err = w.Do(ctx); err == nil {
 		response = request.Answer()
@@ -116,17 +104,17 @@ func (w *Work) do(ctx context.Context) error {
 
 func (w *Work) spend(ctx context.Context) error {
 	if w.dependency != nil {
-		if err := w.dependency.call(ctx, w.hold); err != nil {
+		if err := w.dependency.call(ctx, w.wait); err != nil {
 			return err
 		}
 	}
 	if err := burn(ctx, w.cpu, threadTime); err != nil {
 		return err
 	}
-	return w.hold(ctx, w.draws.next())
+	return w.wait(ctx, w.draws.next())
 }
 
-func (w *Work) hold(ctx context.Context, d time.Duration) error {
+func (w *Work) wait(ctx context.Context, d time.Duration) error {
 	if d == 0 {
 		return nil
 	}

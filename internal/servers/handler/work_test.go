@@ -10,15 +10,17 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"rpclab/internal/catalog"
 )
 
 const ms = time.Millisecond
 
-func newWork(t *testing.T, m Model) *Work {
+func newWork(t *testing.T, m catalog.Work) *Work {
 	if m.CPU > 0 && runtime.GOOS == "windows" {
 		t.Skip("there is no exact clock of a thread's CPU time")
 	}
-	w, err := NewWork(m, 1)
+	w, err := NewWork(m, nil, 1, false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +28,7 @@ func newWork(t *testing.T, m Model) *Work {
 }
 
 func TestTheZeroModelIsNoWork(t *testing.T) {
-	if w := newWork(t, Model{}); w != nil || w.Do(t.Context()) != nil {
+	if w := newWork(t, catalog.Work{}); w != nil || w.Do(t.Context()) != nil {
 		t.Errorf("got %+v", w)
 	}
 }
@@ -34,7 +36,7 @@ func TestTheZeroModelIsNoWork(t *testing.T) {
 func TestThePoolServesInOrderWithinItsBounds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const slots, queue = 4, 9
-		w := newWork(t, Model{Slots: slots, Queue: new(queue), Service: ServiceTime{P50: 10 * ms}})
+		w := newWork(t, catalog.Work{Slots: slots, Queue: new(queue), Service: catalog.ServiceTime{P50: 10 * ms}})
 		for range 2 { // the second time, with whatever the first left behind
 			start := time.Now()
 			var calls sync.WaitGroup
@@ -57,7 +59,7 @@ func TestThePoolServesInOrderWithinItsBounds(t *testing.T) {
 
 func TestCancellingFreesTheSlotAndThePlaceInTheQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWork(t, Model{Slots: 1, Queue: new(1), Service: ServiceTime{P50: time.Second}})
+		w := newWork(t, catalog.Work{Slots: 1, Queue: new(1), Service: catalog.ServiceTime{P50: time.Second}})
 		start := time.Now()
 		var calls sync.WaitGroup
 		call := func(timeout time.Duration, wantErr error, want time.Duration) {
@@ -82,13 +84,13 @@ func TestCancellingStopsABurn(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	ctx, cancel := context.WithTimeout(t.Context(), 5*ms)
 	defer cancel()
-	if err := newWork(t, Model{CPU: time.Minute}).Do(ctx); !errors.Is(err, context.DeadlineExceeded) {
+	if err := newWork(t, catalog.Work{CPU: time.Minute}).Do(ctx); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestABurnUsesItsCPUTime(t *testing.T) {
-	w := newWork(t, Model{CPU: 20 * ms})
+	w := newWork(t, catalog.Work{CPU: 20 * ms})
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	before := threadTime()
@@ -120,7 +122,7 @@ func TestABurnLeavesOutWhatOthersUsed(t *testing.T) {
 
 func TestDrawsHaveTheirQuantiles(t *testing.T) {
 	const n = 100_000
-	for _, s := range []ServiceTime{
+	for _, s := range []catalog.ServiceTime{
 		{P50: 10 * ms},
 		{P50: 10 * ms, P95: 30 * ms},
 		{P50: 10 * ms, P99: 200 * ms},
@@ -141,21 +143,23 @@ func TestDrawsHaveTheirQuantiles(t *testing.T) {
 		for share, want := range map[float64]time.Duration{0.5: s.P50, 0.95: s.P95, 0.99: s.P99} {
 			low := drawn[int(n*share-slack(share))]
 			high := drawn[int(n*share+slack(share))]
-			if want != 0 && (want < low || want > high || s.quantile(share) != want) {
-				t.Errorf("%+v: the quantile %v is %v, and was drawn from %v to %v", s, share, s.quantile(share), low, high)
+			if want != 0 && (want < low || want > high || quantile(s, share) != want) {
+				t.Errorf("%+v: the quantile %v is %v, and was drawn from %v to %v", s, share, quantile(s, share), low, high)
 			}
 		}
 		if first, _ := slices.BinarySearch(drawn, s.TailDelay); s.Tail > 0 && math.Abs(float64(n-first)-n*s.Tail) > slack(s.Tail) {
 			t.Errorf("%+v: %d of %d are in the tail", s, n-first, n)
 		}
-		if minimum, maximum := s.quantile(0), s.quantile(1); minimum < 0 || maximum > max(s.TailDelay, farthest*max(s.P50, s.P95, s.P99)) {
+		if minimum, maximum := quantile(s, 0), quantile(s, 1); minimum < 0 || maximum > max(s.TailDelay, farthest*max(s.P50, s.P95, s.P99)) {
 			t.Errorf("%+v: draws range from %v to %v", s, minimum, maximum)
 		}
 	}
 }
 
 func TestDrawsFollowTheSeed(t *testing.T) {
-	first := func(seed uint64) time.Duration { return newDraws(ServiceTime{P50: ms, P99: 9 * ms}, seed).next() }
+	first := func(seed uint64) time.Duration {
+		return newDraws(catalog.ServiceTime{P50: ms, P99: 9 * ms}, seed).next()
+	}
 	if one, again, other := first(1), first(1), first(2); one != again || one == other {
 		t.Errorf("the seeds 1, 1 and 2 gave %v, %v and %v", one, again, other)
 	}

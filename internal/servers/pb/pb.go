@@ -2,12 +2,14 @@
 // as they are, so that no stack pays for a conversion.
 package pb
 
-import "rpclab/internal/servers/handler"
+import (
+	"rpclab/internal/catalog/api"
+)
 
-//go:generate buf generate
+//go:generate buf generate ../../catalog/api
 
-// Sum implements [handler.Readable].
-func (r *Record) Sum(sum handler.Checksum) handler.Checksum {
+// Sum implements [api.Readable].
+func (r *Record) Sum(sum api.Checksum) api.Checksum {
 	sum = sum.Int(r.GetId()).Time(r.GetTime().AsTime())
 	sum = sum.Text(r.GetBuyer().GetName()).Int(r.GetBuyer().GetAccount())
 	sum = sum.Map(r.GetTags())

@@ -1,0 +1,153 @@
+// Package servers serves the stacks that package catalog describes. Each library has a folder here.
+//
+// A stack is a transport and a codec over the one shared handler. Every stack decodes the whole
+// request, reads every field and encodes the response, as its library's documentation recommends and
+// with no tuning, so a difference between two stacks is a difference between their libraries.
+//
+// The Go stacks share a binary with the generator, so nothing is built until one is served.
+package servers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/runtimes"
+	"rpclab/internal/servers/connect"
+	"rpclab/internal/servers/daemon"
+	"rpclab/internal/servers/echo"
+	"rpclab/internal/servers/fasthttp"
+	"rpclab/internal/servers/gin"
+	"rpclab/internal/servers/graphql"
+	"rpclab/internal/servers/grpc"
+	"rpclab/internal/servers/handler"
+	"rpclab/internal/servers/middleware"
+	"rpclab/internal/servers/mqtt"
+	"rpclab/internal/servers/nethttp"
+	"rpclab/internal/servers/netrpc"
+	"rpclab/internal/servers/thrift"
+	"rpclab/internal/servers/transport"
+	"rpclab/internal/servers/websocket"
+	"rpclab/internal/servers/webtransport"
+)
+
+var inGo = map[string]transport.Server{
+	"grpc-protobuf":    grpc.Protobuf,
+	"grpc-flatbuffers": grpc.FlatBuffers,
+	"grpc-web":         connect.Serve,
+	"connect":          connect.Serve,
+	"http-json":        nethttp.JSON,
+	"http2-json":       nethttp.JSON,
+	"http3-json":       nethttp.JSONOverQUIC,
+	"http-msgpack":     nethttp.MessagePack,
+	"http2-msgpack":    nethttp.MessagePack,
+	"fasthttp-json":    fasthttp.Serve,
+	"gin-json":         gin.Serve,
+	"echo-json":        echo.Serve,
+	"graphql":          graphql.Serve,
+	"thrift-binary":    thrift.Binary,
+	"thrift-http-json": thrift.JSON,
+	"netrpc":           netrpc.OverTCP,
+	"netrpc-http":      netrpc.OverHTTP,
+	"websocket-json":   websocket.Serve,
+	"webtransport":     webtransport.Serve,
+	"mqtt":             mqtt.Broker,
+	"mqtt-json":        mqtt.Responder,
+	"http-redis":       nethttp.JSONWithRedis,
+}
+
+// Launch is how a stack is to be served.
+type Launch struct {
+	Address  string // host:port, where port 0 is any free one
+	Settings map[string]string
+	Seed     uint64 // from which is drawn what the settings leave to chance
+	Timed    bool   // whether unary responses carry Server-Timing, if the stack has that
+	Metrics  string // host:port for the /metrics of another runtime, or empty
+}
+
+// Serve calls ready with the address that it got, once calls can be made. When ctx ends it frees the address,
+// stops any program that it started, and returns nil. Some libraries leave their open connections to end with the process.
+func Serve(ctx context.Context, s catalog.Stack, l Launch, ready func(address string)) error {
+	config, err := s.Configure(l.Settings)
+	if err != nil {
+		return err
+	}
+	daemons, serving := daemon.NewGroup(ctx)
+	defer daemons.Stop()
+	o := &transport.Options{Config: config, Address: l.Address, Ready: ready, Daemons: daemons}
+	if s.OtherRuntime() {
+		err = serveOtherRuntime(serving, s, l, o)
+	} else {
+		err = serveInGo(serving, s, l, o)
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return fmt.Errorf("serving %s: %w", s.Name, cmp.Or(daemons.Err(), err))
+}
+
+func serveInGo(ctx context.Context, s catalog.Stack, l Launch, o *transport.Options) error {
+	defer tuneRuntime(o.Config)()
+	cache, err := newCache(ctx, o.Config, l.Seed, o.Daemons)
+	if err != nil {
+		return err
+	}
+	o.Work, err = handler.NewWork(o.Config.Work, cache, l.Seed, l.Timed && s.HasTiming())
+	if err != nil {
+		return err
+	}
+	o.Chain, err = middleware.New(ctx, o.Config, o.Daemons)
+	if err != nil {
+		return err
+	}
+	defer o.Chain.Close()
+	if err := o.Certify(); err != nil {
+		return err
+	}
+	return inGo[s.Name](ctx, o)
+}
+
+// tuneRuntime applies to the whole process, until restore is called.
+func tuneRuntime(c *catalog.Config) (restore func()) {
+	var undo []func()
+	if c.MemoryLimit != 0 {
+		before := debug.SetMemoryLimit(c.MemoryLimit)
+		undo = append(undo, func() { debug.SetMemoryLimit(before) })
+	}
+	if c.GCPercent != 0 {
+		before := debug.SetGCPercent(c.GCPercent)
+		undo = append(undo, func() { debug.SetGCPercent(before) })
+	}
+	if c.MaxProcs != 0 {
+		before := runtime.GOMAXPROCS(c.MaxProcs)
+		undo = append(undo, func() { runtime.GOMAXPROCS(before) })
+	}
+	return func() {
+		for _, step := range undo {
+			step()
+		}
+	}
+}
+
+func serveOtherRuntime(ctx context.Context, s catalog.Stack, l Launch, o *transport.Options) error {
+	if err := s.AvailableWith(l.Settings); err != nil {
+		return err
+	}
+	address, err := daemon.WithPort(l.Address)
+	if err != nil {
+		return err
+	}
+	program, err := runtimes.Command(ctx, s, runtimes.Launch{Listen: address, Metrics: l.Metrics, Settings: l.Settings})
+	if err != nil {
+		return err
+	}
+	if err := o.Daemons.Start(ctx, program.Spec); err != nil {
+		return err
+	}
+	o.Ready(address)
+	<-ctx.Done()
+	return ctx.Err()
+}
