@@ -13,8 +13,10 @@ import (
 	"rpclab/internal/catalog"
 	"rpclab/internal/deploy/proxy"
 	"rpclab/internal/deploy/relay"
+	"rpclab/internal/protocol/all"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 	"rpclab/studies"
 )
 
@@ -47,21 +49,21 @@ func (a *app) listCommand() *cobra.Command {
 		if slices.Contains(kinds, "stacks") || slices.Contains(kinds, "studies") {
 			askToolchains()
 		}
-		all := []item{}
+		listed := []item{}
 		for _, kind := range kinds {
 			more, err := items(kind)
 			if err != nil {
 				return err
 			}
-			all = append(all, more...)
+			listed = append(listed, more...)
 		}
 		if *asJSON {
 			encoder := json.NewEncoder(a.stdout)
 			encoder.SetIndent("", "  ")
-			return encoder.Encode(all)
+			return encoder.Encode(listed)
 		}
 		var rows [][]string
-		for _, it := range all {
+		for _, it := range listed {
 			rows = append(rows, []string{it.Name, it.Kind, it.Description})
 		}
 		return terminal.Rows(a.stdout, rows)
@@ -90,7 +92,7 @@ func items(kind string) (items []item, _ error) {
 		}
 	case "studies":
 		for _, name := range studies.Names() {
-			study, err := scenario.New(scenario.Input{Targets: []string{name}})
+			study, err := scenario.New(scenario.Input{Targets: []string{name}, Protocols: all.Protocols()})
 			if err != nil {
 				return nil, err
 			}
@@ -104,8 +106,9 @@ func items(kind string) (items []item, _ error) {
 			items = append(items, item{name, "study", missing == nil, study.Question})
 		}
 	case "protocols":
-		for _, d := range drivers {
-			items = append(items, item{d.Name, "protocol", true, d.Description + " (" + strings.Join(d.Schemes, "://, ") + "://)"})
+		for _, p := range all.Protocols() {
+			schemes := strings.Join(spec.Protocols{p}.SchemeNames(), "://, ")
+			items = append(items, item{p.Name, "protocol", true, p.Description + " (" + schemes + "://)"})
 		}
 	case "proxies":
 		for _, p := range proxy.Programs {
