@@ -42,7 +42,8 @@ func benchmark(ctx context.Context, t topic, e effort, built, file string) error
 	began := time.Now()
 	for range e.rounds {
 		for _, s := range t.suites {
-			out, err := exec.CommandContext(ctx, binaries[s.pkg], "-test.run=^$", "-test.bench="+s.pattern, "-test.benchtime="+e.benchtime).CombinedOutput()
+			command := exec.CommandContext(ctx, binaries[s.pkg], "-test.run=^$", "-test.bench="+s.pattern, "-test.benchtime="+e.benchtime)
+			out, err := command.CombinedOutput()
 			if err != nil {
 				return fmt.Errorf("%s: %w\n%s", s.pkg, err, out)
 			}

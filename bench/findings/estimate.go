@@ -17,17 +17,17 @@ import (
 	"rpclab/result"
 )
 
-// estimate is a measured figure, and what is known of its true value.
+// estimate is a measured value, and what is known of its true value.
 type estimate struct {
 	text string
-	// The true value lies between least and most, which are 0 or infinite where nothing bounds it.
+	// The true value lies between minimum and maximum, which are 0 or infinite where nothing bounds it.
 	minimum, maximum float64
 	doubt            string // what, other than noise, may have bent it
 }
 
 // quantity is something that a claim is about.
 type quantity struct {
-	unit     string   // times, or a figure's
+	unit     string   // times, or a value's
 	variants []string // by name
 	target   string   // in their place, for what a whole sweep shows
 	of       func(*result.Result, []result.Variant) (estimate, error)
@@ -60,12 +60,12 @@ func variantsNamed(r *result.Result, names []string) (found []result.Variant, er
 	return found, nil
 }
 
-func lacks(figure string, variants ...result.Variant) error {
-	return fmt.Errorf("the result has no %s for %v", figure, variants)
+func lacks(what string, variants ...result.Variant) error {
+	return fmt.Errorf("the result has no %s for %v", what, variants)
 }
 
-// ratio is a candidate's figure over a baseline's.
-func ratio(f figure, candidate, baseline string) quantity {
+// ratio is a candidate's value over a baseline's.
+func ratio(f column, candidate, baseline string) quantity {
 	return quantity{unit: times, variants: []string{baseline, candidate}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
 		w, ok := verdict.Between(r, v[0], v[1], f.Ref)
 		if !ok {
@@ -93,8 +93,8 @@ func ratioText(w verdict.Bounded) string {
 	return fmt.Sprintf("%s%s (%s–%s)", mark, units.Ratio(w.Ratio), units.Bare(*w.Low), units.Bare(*w.High))
 }
 
-// level is one variant's own figure.
-func level(f figure, variant string) quantity {
+// level is one variant's own value.
+func level(f column, variant string) quantity {
 	return quantity{unit: string(f.Unit), variants: []string{variant}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
 		values := f.byRound(r, v[0])
 		if len(values) == 0 {
@@ -117,9 +117,10 @@ func pause(variant string) quantity {
 	return q
 }
 
-// excess is a candidate's figure less a baseline's, round by round.
-func excess(f figure, candidate, baseline string) quantity {
-	return quantity{unit: string(f.Unit), variants: []string{baseline, candidate}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
+// excess is a candidate's value less a baseline's, round by round.
+func excess(f column, candidate, baseline string) quantity {
+	pair := []string{baseline, candidate}
+	return quantity{unit: string(f.Unit), variants: pair, of: func(r *result.Result, v []result.Variant) (estimate, error) {
 		differences, base := map[int]float64{}, f.byRound(r, v[0])
 		for round, value := range f.byRound(r, v[1]) {
 			if other, both := base[round]; both {
@@ -133,8 +134,8 @@ func excess(f figure, candidate, baseline string) quantity {
 	}}
 }
 
-// byRound takes the same load as a comparison of the figure would.
-func (f figure) byRound(r *result.Result, v result.Variant) map[int]float64 {
+// byRound takes the same load as a comparison of the value would.
+func (f column) byRound(r *result.Result, v result.Variant) map[int]float64 {
 	trials := r.Whole(v, result.Compared...)
 	other := func(t *result.Trial) bool { return t.Load.Paced() != f.IsLatency() }
 	if preferred := slices.DeleteFunc(slices.Clone(trials), other); len(preferred) > 0 {
@@ -182,7 +183,8 @@ func knee(target string) quantity {
 		}
 		at := slices.IndexFunc(c.Points, func(p result.CurvePoint) bool { return p.Level == c.Knee.Level })
 		below, above := c.Points[at-1].Level, c.Points[at+1].Level // a knee is never at an end
-		return estimate{text: fmt.Sprintf("%s (%s to %s)", digest.Level(c.Knee.Level), digest.Level(below), digest.Level(above)), minimum: below, maximum: above}, nil
+		text := fmt.Sprintf("%s (%s to %s)", digest.Level(c.Knee.Level), digest.Level(below), digest.Level(above))
+		return estimate{text: text, minimum: below, maximum: above}, nil
 	}}
 }
 

@@ -13,7 +13,7 @@ import (
 	"rpclab/result"
 )
 
-// claim is a figure that circulates.
+// claim is a value that circulates.
 type claim struct {
 	says    string
 	claimed span
@@ -22,14 +22,14 @@ type claim struct {
 	obstacle func(result.Host) string
 }
 
-// span is a claimed figure, in its quantity's unit.
+// span is a claimed value, in its quantity's unit.
 type span struct{ low, high float64 }
 
 func about(x float64) span   { return span{x, x} }
 func atLeast(x float64) span { return span{x, math.Inf(1)} }
 func atMost(x float64) span  { return span{0, x} }
 
-// These are for a claim that gives a direction and no figure.
+// These are for a claim that gives a direction and no value.
 var more, less = atLeast(1), atMost(1)
 
 func (s span) text(unit string) string {
@@ -74,13 +74,14 @@ const (
 	larger  = "a larger difference"
 )
 
-// slack is the factor by which a measured figure may miss a claimed one.
+// slack is the factor by which a measured value may miss a claimed one.
 const slack = 1.2
 
 // rule says on the page what judge does.
-var rule = fmt.Sprintf("A claim stands for a band: its figure or range, widened by a factor of %v each way. "+
+var rule = fmt.Sprintf("A claim stands for a band: its value or range, widened by a factor of %v each way. "+
 	"Where it claims a difference, the band stops %.0f%% short of no difference. "+
-	"The claim **%s** if the whole measured interval lies inside the band, and **%s** if the whole of it lies outside, be that above or below. "+
+	"The claim **%s** if the whole measured interval lies inside the band, and **%s** if the whole of it lies outside, "+
+	"be that above or below. "+
 	"Otherwise it **%s**, and so too where what was measured is not quite what is claimed. "+
 	"Where a claim gives the times or rates of two things, it is judged by their ratio, which carries better between machines.",
 	slack, 100*verdict.DefaultMargin, held, didNotHold, unjudged)
@@ -107,7 +108,7 @@ func (c claim) judge(e estimate, host result.Host) (outcome, why string) {
 	case e.minimum > b.high || e.maximum < b.low:
 		return didNotHold, c.miss(e)
 	case e.minimum <= 0 && math.IsInf(e.maximum, 1):
-		return unjudged, cmp.Or(e.doubt, "too few rounds have the figure for an interval")
+		return unjudged, cmp.Or(e.doubt, "too few rounds have the value for an interval")
 	case c.about.unit == times && (b.low > 1 && e.minimum > 1 || b.high < 1 && e.maximum < 1):
 		return unjudged, "the direction is right, but " + cmp.Or(e.doubt, tooWide)
 	}
@@ -118,9 +119,12 @@ func (c claim) judge(e estimate, host result.Host) (outcome, why string) {
 func (c claim) miss(e estimate) string {
 	b := c.band()
 	above := e.minimum > b.high
+	undirected := c.about.unit != times || b.low < 1 && b.high > 1
 	switch {
-	case c.about.unit != times || b.low < 1 && b.high > 1:
-		return map[bool]string{true: "higher", false: "lower"}[above]
+	case undirected && above:
+		return "higher"
+	case undirected:
+		return "lower"
 	case above == (b.low > 1):
 		return larger
 	case e.minimum >= 1-verdict.DefaultMargin && e.maximum <= 1+verdict.DefaultMargin:

@@ -37,7 +37,7 @@ func TestTheRule(t *testing.T) {
 		// An interval that is open on one side can still refute.
 		{about(2), times, estimate{minimum: 3, maximum: open, doubt: "busy"}, didNotHold, "a larger difference"},
 		{about(2), times, estimate{minimum: 0.5, maximum: open, doubt: "busy"}, unjudged, "busy"},
-		{about(2), times, estimate{minimum: 0, maximum: open}, unjudged, "too few rounds have the figure for an interval"},
+		{about(2), times, estimate{minimum: 0, maximum: open}, unjudged, "too few rounds have the value for an interval"},
 		{span{120, 180}, "ms", estimate{minimum: 100, maximum: 200}, held, ""},
 		{atLeast(800), "ms", estimate{minimum: 0, maximum: 600}, didNotHold, "lower"},
 		{atLeast(1), "ms", estimate{minimum: 0.9, maximum: 2}, held, ""},

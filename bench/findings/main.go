@@ -1,7 +1,7 @@
 // Findings runs every shipped study and the Go benchmarks, and writes docs/findings.md from their results.
 //
-// What the page shows is data: topics.go says what to run and which figures answer it, and
-// claims.go holds the figures that circulate. No measured figure is in either.
+// What the page shows is data: topics.go says what to run and which values answer it, and
+// claims.go holds the values that circulate. No measured value is in either.
 package main
 
 import (

@@ -116,7 +116,8 @@ func load(chosen []topic, dir string) (all []finding, err error) {
 		}
 		all = append(all, finding{t, r})
 		if differences := all[0].Host.Differences(r.Host); differences != nil {
-			failures = append(failures, fmt.Errorf("%s and %s are from different machines (%s)", all[0].file(dir), t.file(dir), strings.Join(differences, "; ")))
+			failures = append(failures, fmt.Errorf("%s and %s are from different machines (%s)",
+				all[0].file(dir), t.file(dir), strings.Join(differences, "; ")))
 		}
 	}
 	return all, errors.Join(failures...)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	_ "embed"
 	"errors"
 	"fmt"
 	"math"
@@ -19,23 +20,13 @@ import (
 )
 
 const introduction = "# Findings\n\n" +
-	"What each of rpclab's studies measured on one machine, and how the figures that circulate in articles fared against it. " +
+	"What each of rpclab's studies measured on one machine, and how the values that circulate in articles fared against it. " +
 	"`go run ./bench/findings` runs them all and writes this page from their results. " +
 	"Ratios carry to another machine better than rates and times do, and neither says much of a server that does other work: " +
 	"[copy a study](tuning.md) for yours."
 
-const legend = `## Reading a table
-
-A figure is the median of interleaved rounds. A ratio is against the baseline above it, is estimated round by round, and has its 95%% interval in brackets. [Method](method.md) has the statistics and the warnings.
-
-| Word or mark | Meaning |
-|---|---|
-| better, worse | the whole interval is on that side of 1 |
-| no difference | the whole interval is within %.0f%% of 1 |
-| inconclusive | no difference was shown, though there may be one as large as the interval allows |
-| ≥, ≤, ? | the generator was the limit or calls failed, so the true ratio may be higher, lower, or either; CPU per request still holds where the generator was the limit |
-
-No interval is corrected for their number, so expect about one in twenty to miss. The time beside a command runs from its first trial to its last, and leaves out builds.`
+//go:embed legend.md
+var legend string
 
 // page returns the whole text, or every reason why it cannot be written.
 func page(all []finding) (string, error) {
@@ -64,12 +55,14 @@ func page(all []finding) (string, error) {
 		introduction,
 		fmt.Sprintf("Of %s, **%d %s, %d %s and %d %s** here, by [one rule](#judging-a-claim). "+
 			"Of those that did not hold, %d had the right direction and understated the difference.",
-			units.Counted(total[held]+total[didNotHold]+total[unjudged], "claim"), total[held], held, total[didNotHold], didNotHold, total[unjudged], unjudged, total[larger]),
+			units.Counted(total[held]+total[didNotHold]+total[unjudged], "claim"),
+			total[held], held, total[didNotHold], didNotHold, total[unjudged], unjudged, total[larger]),
 		markdown.Body(digest.Section{Facts: conditions(all, took)}),
 		strings.Join(contents, "\n"),
-		fmt.Sprintf(legend, 100*verdict.DefaultMargin),
+		fmt.Sprintf(strings.TrimSpace(legend), 100*verdict.DefaultMargin),
 		"## Judging a claim",
-		"The claims come mostly from larger machines, with no code to repeat them. One that did not hold here may have been true where it was made.",
+		"The claims come mostly from larger machines, with no code to repeat them. " +
+			"One that did not hold here may have been true where it was made.",
 		rule,
 	}, sections)
 	return strings.Join(slices.DeleteFunc(blocks, func(b string) bool { return b == "" }), "\n\n") + "\n", errors.Join(failures...)
@@ -88,9 +81,12 @@ func conditions(all []finding, took time.Duration) []digest.Fact {
 		}
 	}
 	slices.Sort(days)
-	machine := []string{h.CPU, units.Counted(h.Cores, "core"), units.Counted(h.NUMANodes, "NUMA node"), units.Size(float64(h.MemoryBytes)), h.Machine, h.OS + " " + h.Kernel}
+	machine := distinct([]string{
+		h.CPU, units.Counted(h.Cores, "core"), units.Counted(h.NUMANodes, "NUMA node"), units.Size(float64(h.MemoryBytes)),
+		h.Machine, h.OS + " " + h.Kernel,
+	})
 	return []digest.Fact{
-		{Label: "Machine", Lines: []string{strings.Join(distinct(machine), ", ") + "; the generator and the servers share it, over loopback"}},
+		{Label: "Machine", Lines: []string{strings.Join(machine, ", ") + "; the generator and the servers share it, over loopback"}},
 		{Label: "Runtimes", Lines: []string{strings.Join(distinct(versions), "; ")}},
 		{Label: "Measured", Lines: []string{units.List(distinct(days)) + ", in " + roughly(took)}},
 	}
@@ -136,7 +132,8 @@ func (f finding) commands() string {
 			rounds = max(rounds, t.Round)
 		}
 	}
-	return fmt.Sprintf("```sh\n%s   # %s, %s\n```", digest.Clean(shellquote.Join(words...)), units.Counted(rounds, "round"), roughly(f.took()))
+	command := digest.Clean(shellquote.Join(words...))
+	return fmt.Sprintf("```sh\n%s   # %s, %s\n```", command, units.Counted(rounds, "round"), roughly(f.took()))
 }
 
 // answer has the topic's tables, the parts of the result's own report that it names, and what qualifies them.
@@ -189,7 +186,8 @@ func (f finding) judgeClaims() (text string, outcomes map[string]int, err error)
 			outcomes[why]++
 			why = ": " + markdown.Escape(why)
 		}
-		lines = append(lines, fmt.Sprintf("| %s | %s | %s | **%s**%s |", markdown.Escape(c.says), c.claimed.text(c.about.unit), markdown.Escape(e.text), outcome, why))
+		lines = append(lines, fmt.Sprintf("| %s | %s | %s | **%s**%s |",
+			markdown.Escape(c.says), c.claimed.text(c.about.unit), markdown.Escape(e.text), outcome, why))
 	}
 	return strings.Join(lines, "\n"), outcomes, errors.Join(failures...)
 }

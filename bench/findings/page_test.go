@@ -1,7 +1,6 @@
 package main
 
 import (
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -79,7 +78,7 @@ func TestWhatAResultLacksIsAnError(t *testing.T) {
 		`there is no target "thrift-http-json"`: func(r *result.Result) { r.Targets, r.Trials = r.Targets[:1], r.Trials[:1] },
 		"left out: no compiler":                 func(r *result.Result) { r.Omitted = map[string]string{"thrift-http-json": "no compiler"} },
 		"has no requests for":                   func(r *result.Result) { r.Trials = r.Trials[:1] },
-		`a figure for "server CPU/req"`:         func(r *result.Result) { r.Trials = r.Trials[:2]; r.Trials[0].Server, r.Trials[1].Server = nil, nil },
+		`a value for "server CPU/req"`:         func(r *result.Result) { r.Trials = r.Trials[:2]; r.Trials[0].Server, r.Trials[1].Server = nil, nil },
 	} {
 		r := thriftJSON(1.25)
 		damage(r)
@@ -107,6 +106,9 @@ func TestNoPageIsWrittenFromMissingResultsOrTwoMachines(t *testing.T) {
 }
 
 func TestOnlyACompleteRunLeavesAResult(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds rpclab")
+	}
 	const brief = " -n 5 --rounds 1 --warmup 0 --latency-at 0 -t 1m"
 	dir := t.TempDir()
 	chosen := []topic{
@@ -144,16 +146,6 @@ func TestAKneeAndARecoveryAreNoSharperThanTheirSteps(t *testing.T) {
 	}{{knee("a"), span{50, 400}}, {knee("b"), atLeast(0)}, {recovery("a"), span{250, 1750}}, {recovery("b"), atLeast(2750)}} {
 		if e, err := c.in(r); err != nil || (span{e.minimum, e.maximum}) != c.want {
 			t.Errorf("got %+v and %v, want %v", e, err, c.want)
-		}
-	}
-}
-
-func TestTheP99PauseCountsDownFromTheLongest(t *testing.T) {
-	pauses := []result.Span{{DurationS: 0.002}, {DurationS: 0.004}, {DurationS: 0.001}}
-	for cycles, want := range map[int64]float64{3: 4, 100: 2, 250: 1, 300: 0} {
-		trial := &result.Trial{Insights: map[string]*result.Insight{result.TheServer: {Runtime: &result.Runtime{GCCycles: &cycles, GCPauses: pauses}}}}
-		if got, ok := p99Pause.Value(trial); math.Abs(got-want) > 1e-9 || ok != (want > 0) {
-			t.Errorf("of %d cycles, got %v ms, want %v", cycles, got, want)
 		}
 	}
 }

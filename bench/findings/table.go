@@ -14,18 +14,18 @@ import (
 	"rpclab/result"
 )
 
-// table says which figures answer a question, or a part of one.
+// table says which values answer a question, or a part of one.
 type table struct {
 	lead string
 	// rows name variants, of which the first is the baseline. Without them, each that matches is against its own.
 	rows    []string
 	match   string // a regular expression
-	figures []figure
+	columns []column
 	// remark is a last column, of words.
 	remark digest.Column[row]
 }
 
-func showing(figures ...figure) []table { return []table{{figures: figures}} }
+func showing(columns ...column) []table { return []table{{columns: columns}} }
 
 // row is a variant of a result. A baseline that has none of its own has no against.
 type row struct {
@@ -71,24 +71,24 @@ func (t table) rowsOf(r *result.Result) (rows []row, err error) {
 
 var verdictWords = map[result.Verdict]string{result.Equivalent: "no difference"}
 
-// draw returns the table, and what qualifies its figures.
+// draw returns the table, and what qualifies its values.
 func (t table) draw(r *result.Result) (drawn digest.Table, notes []string, err error) {
 	rows, err := t.rowsOf(r)
 	if err != nil {
 		return drawn, nil, err
 	}
-	var columns []digest.Column[row]
+	var drawnColumns []digest.Column[row]
 	qualified := map[string][]string{} // the headings that each clause is said of
-	for _, f := range t.figures {
+	for _, f := range t.columns {
 		values, ratios, qualifiers := f.cells(rows)
 		if len(values) == 0 {
-			return drawn, nil, fmt.Errorf("no target has a figure for %q", f.heading)
+			return drawn, nil, fmt.Errorf("no target has a value for %q", f.heading)
 		}
 		notes = append(notes, f.note)
 		for _, clause := range distinct(qualifiers) {
 			qualified[clause] = append(qualified[clause], f.heading)
 		}
-		columns = append(columns,
+		drawnColumns = append(drawnColumns,
 			digest.Column[row]{Lower: f.heading, Cell: func(r row) string { return cmp.Or(values[r.String()], units.Absent) }},
 			digest.Column[row]{Lower: "ratio", Words: true, Cell: func(r row) string { return cmp.Or(ratios[r.String()], units.Absent) }})
 	}
@@ -96,9 +96,9 @@ func (t table) draw(r *result.Result) (drawn digest.Table, notes []string, err e
 		notes = append(notes, "For "+units.List(qualified[clause])+", "+clause+".")
 	}
 	if t.remark.Cell != nil {
-		columns = append(columns, t.remark)
+		drawnColumns = append(drawnColumns, t.remark)
 	}
-	return digest.Tabulate(rows, names(rows), columns...), notes, nil
+	return digest.Tabulate(rows, names(rows), drawnColumns...), notes, nil
 }
 
 // names has a column of baselines only if some row's is not the nearest one above it.
@@ -113,7 +113,8 @@ func names(rows []row) []digest.Column[row] {
 		if r.against == nil {
 			nearest = r.String()
 		} else if r.against.String() != nearest {
-			return append(columns, digest.Column[row]{Lower: "against", Cell: func(r row) string { return cmp.Or(r.baselineName(), units.Absent) }})
+			against := func(r row) string { return cmp.Or(r.baselineName(), units.Absent) }
+			return append(columns, digest.Column[row]{Lower: "against", Cell: against})
 		}
 	}
 	return columns
@@ -130,8 +131,8 @@ func commonStem(rows []row) string {
 	return stem[:strings.LastIndexByte(stem, '/')+1]
 }
 
-// cells returns the figure's values and ratios by variant, and clauses that qualify them.
-func (f figure) cells(rows []row) (values, ratios map[string]string, notes []string) {
+// cells returns the value's values and ratios by variant, and clauses that qualify them.
+func (f column) cells(rows []row) (values, ratios map[string]string, notes []string) {
 	values = map[string]string{}
 	ratios = map[string]string{}
 	for _, r := range rows {
@@ -148,7 +149,7 @@ func (f figure) cells(rows []row) (values, ratios map[string]string, notes []str
 		if !ok {
 			continue
 		}
-		// A comparison may read a figure otherwise, as when it takes a stream's messages for calls.
+		// A comparison may read a value otherwise, as when it takes a stream's messages for calls.
 		values[r.String()] = units.Value(w.CandidateValue, w.Unit)
 		if baseline := r.against.String(); cmp.Or(ratios[baseline], isBaseline) == isBaseline {
 			values[baseline] = units.Value(w.BaselineValue, w.Unit)
@@ -204,7 +205,8 @@ func warnings(r *result.Result) (facts []digest.Fact) {
 			concerned["Warning "+string(code)] = append(concerned["Warning "+string(code)], name)
 		}
 		if all.Loss() > 0 {
-			concerned["Failed or unsent calls"] = append(concerned["Failed or unsent calls"], fmt.Sprintf("%s (%s)", v, units.Percent(all.Loss())))
+			const lost = "Failed or unsent calls"
+			concerned[lost] = append(concerned[lost], fmt.Sprintf("%s (%s)", v, units.Percent(all.Loss())))
 		}
 	}
 	for _, label := range slices.Sorted(maps.Keys(concerned)) {

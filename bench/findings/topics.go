@@ -42,27 +42,33 @@ var topics = []topic{
 	{name: "dotnet", tables: showing(throughput, cpu, p99)},
 	{
 		name: "jvm-gc", tables: showing(throughput, p99, peakMemory, collections, paused.byItself()),
-		caveat: "Where no collection ended in a trial, the figures say little of that collector in a server that has run for long.",
+		caveat: "Where no collection ended in a trial, the values say little of that collector in a server that has run for long.",
 	},
 	{name: "allocators", tables: showing(throughput, cpu, peakMemory)},
 
 	{name: "connections", tables: []table{
-		{match: "-(kept|pool|connection)", figures: []figure{throughput, cpu}},
-		{lead: "A server's first call, against a later one:", match: "-(warm|cold)-", figures: []figure{named("latency", "mean")}},
+		{match: "-(kept|pool|connection)", columns: []column{throughput, cpu}},
+		{lead: "A server's first call, against a later one:", match: "-(warm|cold)-", columns: []column{named("latency", "mean")}},
 	}},
 	{
 		name: "idle-connections", tables: showing(perConnection, setupP99.byItself()), section: "A million connections",
-		caveat: "Resident memory includes garbage that awaits collection, and at the smaller steps much of it is spent only once, as on loading classes. The kernel's memory for the sockets is not in it.",
+		caveat: "Resident memory includes garbage that awaits collection, and at the smaller steps much of it is spent only once, " +
+			"as on loading classes. The kernel's memory for the sockets is not in it.",
 	},
 	{name: "keepalive", tables: showing(reuse, p99)},
 	{name: "tls", tables: []table{
-		{lead: "On kept connections:", match: "^kept-", figures: []figure{throughput, cpu}},
-		{lead: "With a connection for each call:", match: "^new-", figures: []figure{connectTime, cpu}},
-		{lead: "Calls on established connections, while others connect:", match: "storm", figures: []figure{named("p50", "established.p50"), named("p99", "established.p99")}},
+		{lead: "On kept connections:", match: "^kept-", columns: []column{throughput, cpu}},
+		{lead: "With a connection for each call:", match: "^new-", columns: []column{connectTime, cpu}},
+		{
+			lead:    "Calls on established connections, while others connect:",
+			match:   "storm",
+			columns: []column{named("p50", "established.p50"), named("p99", "established.p99")},
+		},
 	}},
 	{
 		name: "flow-control", tables: showing(throughput, cpu, p50),
-		caveat: "Decoding takes most of a large message's time, and loopback has next to no round trip, so a window shows less here than on a real path. Calls past a limit on streams wait in the generator: go by p50 there.",
+		caveat: "Decoding takes most of a large message's time, and loopback has next to no round trip, " +
+			"so a window shows less here than on a real path. Calls past a limit on streams wait in the generator: go by p50 there.",
 	},
 	{name: "tcp-buffers", tables: showing(throughput, cpu)},
 	{name: "reuseport", tables: showing(throughput, cpu)},
@@ -72,17 +78,20 @@ var topics = []topic{
 	{name: "worker-pool", tables: showing(throughput, cpu, p99)},
 	{
 		name: "load-shedding", tables: showing(throughput.byItself(), answeredP99, failures),
-		caveat: "A trial is short. Without shedding, the calls that succeed are those that met its empty queue at the start. With a failing dependency, calls still queued at its end lower the rate, so go by the share that failed and by latency.",
+		caveat: "A trial is short. Without shedding, the calls that succeed are those that met its empty queue at the start. " +
+			"With a failing dependency, calls still queued at its end lower the rate, so go by the share that failed and by latency.",
 	},
 	{
 		name: "jitter", tables: showing(throughput, variation),
-		caveat: "Against no-delay, a ratio includes the higher mean delay, and the CPU that the relay takes from the server to hold bytes. Only those against steady-500us are of jitter alone.",
+		caveat: "Against no-delay, a ratio includes the higher mean delay, " +
+			"and the CPU that the relay takes from the server to hold bytes. Only those against steady-500us are of jitter alone.",
 	},
 	{name: "forwarding", tables: showing(throughput, relayCPU)},
 	{name: "pgo", tables: showing(throughput, cpu)},
 	{
-		name: "ladder", tables: []table{{figures: []figure{records, cpuPerRecord}, remark: hottestFunction}},
-		caveat: "Syscall6 stands for all time in system calls. Redis is on loopback, where a new connection costs less than across a network.",
+		name: "ladder", tables: []table{{columns: []column{records, cpuPerRecord}, remark: hottestFunction}},
+		caveat: "Syscall6 stands for all time in system calls. Redis is on loopback, " +
+			"where a new connection costs less than across a network.",
 	},
 
 	{
@@ -92,22 +101,49 @@ var topics = []topic{
 			{"internal/catalog", "Codec/size=1000$/op=encode/codec=(protobuf|gob)$|GobAlone|EmptyLayers"},
 		},
 		tables: []table{
-			{lead: "Starting one, until it has run:", rows: []string{"Start/kind=goroutine", "Start/kind=thread"}, figures: []figure{timePerOp}},
 			{
-				lead: "Switching between two. Kernel threads share a core and wake each other by a futex; locked threads go through Go's scheduler too:",
-				rows: []string{"Switch/kind=goroutine", "Switch/kind=kernel-thread", "Switch/kind=locked-thread"}, figures: []figure{timePerOp},
+				lead:    "Starting one, until it has run:",
+				rows:    []string{"Start/kind=goroutine", "Start/kind=thread"},
+				columns: []column{timePerOp},
 			},
-			{lead: "Holding one that waits, without the kernel's own memory for a thread:", rows: []string{"Hold/kind=goroutine", "Hold/kind=thread"}, figures: []figure{heldBytes}},
-			{lead: "Returning a value, or a pointer that makes it escape:", rows: []string{"Value/on=stack", "Value/on=heap"}, figures: []figure{timePerOp, bytesPerOp}},
-			{lead: "Getting a 1KB buffer, new or from a sync.Pool:", rows: []string{smallFresh, smallPooled}, figures: []figure{timePerOp, bytesPerOp}},
-			{lead: "The same with 32KB:", rows: []string{largeFresh, largePooled}, figures: []figure{timePerOp, bytesPerOp}},
 			{
-				lead: "Sending and receiving through one queue, with four goroutines for each core:",
-				rows: []string{"Queue/kind=mutex", "Queue/kind=channel", "Queue/kind=ring"}, figures: []figure{timePerOp, waitP99, waitP999},
+				lead: "Switching between two. Kernel threads share a core and wake each other by a futex; " +
+					"locked threads go through Go's scheduler too:",
+				rows:    []string{"Switch/kind=goroutine", "Switch/kind=kernel-thread", "Switch/kind=locked-thread"},
+				columns: []column{timePerOp},
 			},
-			{lead: "Encoding a 1KB record:", rows: []string{protobufFresh, protobufReused, gobFresh}, figures: []figure{timePerOp, bytesPerOp, wireBytes.byItself()}},
-			{lead: "Passing through empty middleware in net/http:", rows: []string{httpBare, httpLayered}, figures: []figure{timePerOp, bytesPerOp}},
-			{lead: "The same in grpc-go:", rows: []string{grpcBare, grpcLayered}, figures: []figure{timePerOp, bytesPerOp}},
+			{
+				lead:    "Holding one that waits, without the kernel's own memory for a thread:",
+				rows:    []string{"Hold/kind=goroutine", "Hold/kind=thread"},
+				columns: []column{heldBytes},
+			},
+			{
+				lead:    "Returning a value, or a pointer that makes it escape:",
+				rows:    []string{"Value/on=stack", "Value/on=heap"},
+				columns: []column{timePerOp, bytesPerOp},
+			},
+			{
+				lead:    "Getting a 1KB buffer, new or from a sync.Pool:",
+				rows:    []string{smallFresh, smallPooled},
+				columns: []column{timePerOp, bytesPerOp},
+			},
+			{lead: "The same with 32KB:", rows: []string{largeFresh, largePooled}, columns: []column{timePerOp, bytesPerOp}},
+			{
+				lead:    "Sending and receiving through one queue, with four goroutines for each core:",
+				rows:    []string{"Queue/kind=mutex", "Queue/kind=channel", "Queue/kind=ring"},
+				columns: []column{timePerOp, waitP99, waitP999},
+			},
+			{
+				lead:    "Encoding a 1KB record:",
+				rows:    []string{protobufFresh, protobufReused, gobFresh},
+				columns: []column{timePerOp, bytesPerOp, wireBytes.byItself()},
+			},
+			{
+				lead:    "Passing through empty middleware in net/http:",
+				rows:    []string{httpBare, httpLayered},
+				columns: []column{timePerOp, bytesPerOp},
+			},
+			{lead: "The same in grpc-go:", rows: []string{grpcBare, grpcLayered}, columns: []column{timePerOp, bytesPerOp}},
 		},
 	},
 }

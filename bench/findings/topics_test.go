@@ -75,6 +75,9 @@ func TestTablesShowEveryTargetAndClaimsNameRealOnes(t *testing.T) {
 }
 
 func TestTheBenchmarksGiveWhatThePageNeeds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds and runs the benchmarks")
+	}
 	if runtime.GOOS != "linux" {
 		t.Skip("the benchmarks of threads are for Linux")
 	}

@@ -23,7 +23,8 @@ func (d *decision) evidence(c *candidate) result.Evidence {
 		e.Rate = c.paced[0].Load.Rate
 	}
 	for _, cost := range c.source.Costs {
-		if !slices.ContainsFunc(slices.Concat(c.paced, c.saturated), cost.Variant().Has) || c.source.Pricing == nil || cost.PerMonth.Partial {
+		own := slices.ContainsFunc(slices.Concat(c.paced, c.saturated), cost.Variant().Has)
+		if !own || c.source.Pricing == nil || cost.PerMonth.Partial {
 			continue
 		}
 		d.describePrices(c.source.Pricing)

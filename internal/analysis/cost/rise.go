@@ -27,7 +27,9 @@ func (s *subject) risesAt(prices *result.Pricing) *float64 {
 	// Levels are in order of load only within a role and a model. An open loop's are the surer.
 	for _, model := range []string{result.OpenLoop, result.ClosedLoop} {
 		for _, role := range append(slices.Clip(result.Compared), result.RoleSearch) {
-			levels := list.Filter(s.levels, func(l level) bool { return l[0].Load.Model == model && l[0].Role == role && len(l[0].missing) == 0 })
+			levels := list.Filter(s.levels, func(l level) bool {
+				return l[0].Load.Model == model && l[0].Role == role && len(l[0].missing) == 0
+			})
 			if rps := bend(curveOf(levels, prices)); rps != nil {
 				return rps
 			}

@@ -37,7 +37,8 @@ func PriceSeveral(r *result.Result, stored []*result.Pricing, given *result.Pric
 }
 
 func warnOfPrices(r *result.Result, open []string, outcome string) {
-	const format = "These results differ in how they were priced (%.500s), so %s. Give one for all, with --price, --at-rate or --utilization."
+	const format = "These results differ in how they were priced (%.500s), so %s. " +
+		"Give one for all, with --price, --at-rate or --utilization."
 	r.Warnings = append(r.Warnings, result.Warning{Code: result.PricesDiffer, Message: fmt.Sprintf(format, units.List(open), outcome)})
 }
 

@@ -106,7 +106,8 @@ func (s *subject) measure(r *result.Result, p *result.Pricing) {
 
 // loss is the share of a level's calls that failed or went unsent, with the rounds in which none succeeded.
 func (s *subject) loss(l level) float64 {
-	return result.LossOf(list.Filter(s.trials, func(t *result.Trial) bool { return load(t) >= load(l[0].Trial) && sameLevel(l[0].Trial, t) }))
+	first := l[0].Trial
+	return result.LossOf(list.Filter(s.trials, func(t *result.Trial) bool { return load(t) >= load(first) && sameLevel(first, t) }))
 }
 
 // unlessAll leaves out the items that are such, if any others remain.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -12,8 +11,8 @@ import (
 	"rpclab/result"
 )
 
-// figure is something that a trial measured, as the page shows it.
-type figure struct {
+// column is a metric, as the page shows it.
+type column struct {
 	metric.Ref
 	heading string
 	note    string // what a reader of its column must know
@@ -21,38 +20,38 @@ type figure struct {
 	alone bool
 }
 
-func (f figure) byItself() figure {
+func (f column) byItself() column {
 	f.alone = true
 	return f
 }
 
-func (f figure) noting(note string) figure {
+func (f column) noting(note string) column {
 	f.note = note
 	return f
 }
 
-// named is a figure that a threshold could name.
-func named(heading, name string) figure {
+// named is a metric that a threshold could name.
+func named(heading, name string) column {
 	f, err := metric.Parse(name)
 	if err != nil {
 		panic(err)
 	}
-	return figure{Ref: f, heading: heading}
+	return column{Ref: f, heading: heading}
 }
 
-func derived(heading string, unit metric.Unit, of func(*result.Trial) (float64, bool)) figure {
-	return figure{Ref: metric.Derived(heading, unit, of).Of(""), heading: heading}
+func derived(heading string, unit metric.Unit, of func(*result.Trial) (float64, bool)) column {
+	return column{Ref: metric.Derived(heading, unit, of).Of(""), heading: heading}
 }
 
-// ofRuntime is a figure from the account of the server's own runtime.
-func ofRuntime(heading string, unit metric.Unit, of func(*result.Trial, result.Runtime) (float64, bool)) figure {
+// ofRuntime is a metric from the account of the server's own runtime.
+func ofRuntime(heading string, unit metric.Unit, of func(*result.Trial, result.Runtime) (float64, bool)) column {
 	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
 		return of(t, result.OrZero(result.OrZero(t.Insights[result.TheServer]).Runtime))
 	})
 }
 
-// reported is a benchmark's own figure, in the unit that it printed. scale turns that into unit.
-func reported(heading, printed string, unit metric.Unit, scale float64) figure {
+// reported is a benchmark's own metric, in the unit that it printed. scale turns that into unit.
+func reported(heading, printed string, unit metric.Unit, scale float64) column {
 	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
 		value, ok := result.OrZero(t.Benchmark).Other[printed]
 		return value * scale, ok
@@ -85,21 +84,19 @@ var (
 		return cmp.Or(result.OrZero(t.Stream).ReceivedPerS, t.RPS), true
 	})
 	cpuPerRecord = derived("server CPU/record", "ms", func(t *result.Trial) (float64, bool) {
-		n := cmp.Or(result.OrZero(t.Stream).Sent, t.Requests.OK)
-		return 1000 * new(result.OrZero(t.Server)).CPUS() / float64(n), t.Server != nil && n > 0
+		asCalls := *t
+		asCalls.Requests.OK = cmp.Or(result.OrZero(t.Stream).Sent, t.Requests.OK)
+		return metric.CPUPerRequest.Value(&asCalls)
 	})
 
-	peakMemory = derived("peak memory", "bytes", func(t *result.Trial) (float64, bool) {
-		peak := result.OrZero(t.Server).RSSPeakBytes
-		return float64(peak), peak > 0
-	})
+	// As a metric of its own it is compared whole, and not as the growth above idle.
+	peakMemory   = derived("peak memory", metric.Bytes, metric.PeakMemory.Value)
 	memoryGrowth = derived("memory above idle", "bytes", func(t *result.Trial) (float64, bool) {
 		p := result.OrZero(t.Server)
 		return float64(p.RSSPeakBytes) - float64(p.RSSIdleBytes), p.RSSIdleBytes > 0
 	})
-	variation = derived("swing", "%", func(t *result.Trial) (float64, bool) {
-		return 100 * result.OrZero(t.RPSVariation), t.RPSVariation != nil
-	}).noting("Swing is the standard deviation of throughput within a trial.")
+	variation = column{Ref: metric.Variation, heading: "variation"}.
+			noting("Variation is the standard deviation of throughput within a trial.")
 	overrun = derived("overrun", "ms", func(t *result.Trial) (float64, bool) {
 		return result.OrZero(t.OverrunMS), t.OverrunMS != nil
 	}).byItself().noting("Overrun is the least CPU time that the server spent on a call after it was given up.")
@@ -117,14 +114,7 @@ var (
 	meanPause = ofRuntime("mean GC pause", "ms", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
 		return 1000 * result.OrZero(rt.GCPauseS) / float64(result.OrZero(rt.GCCycles)), rt.GCPauseS != nil && result.OrZero(rt.GCCycles) > 0
 	})
-	p99Pause = ofRuntime("p99 GC pause", "ms", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
-		// Only the longest pauses are stored, so count down from the top.
-		longer := int(result.OrZero(rt.GCCycles) / 100)
-		if longer >= len(rt.GCPauses) {
-			return 0, false
-		}
-		return 1000 * slices.SortedFunc(slices.Values(rt.GCPauses), func(a, b result.Span) int { return cmp.Compare(b.DurationS, a.DurationS) })[longer].DurationS, true
-	}).noting("In a trial with under 100 collections, the p99 pause is the longest.")
+	p99Pause = named("p99 GC pause", "gc_pause_p99").noting("In a trial with under 100 collections, the p99 pause is the longest.")
 
 	timePerOp  = named("time", "mean")
 	bytesPerOp = named("allocated", "bytes_per_op").byItself()
@@ -137,7 +127,8 @@ var (
 // hottestFunction is the one with the most time in itself, in a variant's profiled trial.
 var hottestFunction = digest.Column[row]{Lower: "hottest function", Words: true, Cell: func(r row) string {
 	for _, t := range r.Whole(r.Variant, result.RoleProfile) {
-		if profile := result.OrZero(result.OrZero(t.Insights[result.TheServer]).Profiles).CPU; profile != nil && len(profile.Top) > 0 {
+		profile := result.OrZero(result.OrZero(t.Insights[result.TheServer]).Profiles).CPU
+		if profile != nil && len(profile.Top) > 0 {
 			return fmt.Sprintf("%s (%s)", path.Base(profile.Top[0].Function), units.Percent(profile.Top[0].Value/profile.Total))
 		}
 	}
