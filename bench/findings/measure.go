@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/protocol/all"
 	"rpclab/internal/scenario"
 	"rpclab/result"
 )
@@ -128,7 +129,7 @@ func (t topic) judgeAgain(r *result.Result) error {
 	if t.compare != "" || t.suites != nil {
 		return nil
 	}
-	study, err := scenario.New(scenario.Input{Targets: []string{t.name}})
+	study, err := scenario.New(scenario.Input{Protocols: all.Protocols(), Targets: []string{t.name}})
 	if err == nil {
 		verdict.Compare(r, study.Rules)
 	}

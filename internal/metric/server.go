@@ -18,14 +18,14 @@ func cpuSeconds(t *result.Trial) Reading {
 	return measured(t.Server.CPUS())
 }
 
-// cpuOver divides the server's seconds of CPU. none says what a divisor of 0 means.
-func cpuOver(t *result.Trial, divisor float64, none string) Reading {
+// cpuOver divides the server's seconds of CPU.
+func cpuOver(t *result.Trial, divisor float64) Reading {
 	r := cpuSeconds(t)
 	if !r.OK {
 		return r
 	}
 	if divisor == 0 {
-		return Missing("%s", none)
+		return Missing("no call was sent")
 	}
 	r.Value /= divisor
 	return r
@@ -33,17 +33,20 @@ func cpuOver(t *result.Trial, divisor float64, none string) Reading {
 
 // cpuShare divides by the window, or the idle wait for one call that hangs would flatter a busy server.
 func cpuShare(t *result.Trial) Reading {
-	r := cpuOver(t, t.DurationS/100, "no call was sent")
+	r := cpuOver(t, t.DurationS/100)
 	if r.OK && t.ElapsedS > 1.1*t.DurationS {
 		return r.Noting("counts the CPU of calls that ended after the window")
 	}
 	return r
 }
 
-// cpuPerRequest divides by the successes, so that failing quickly never looks cheap.
 func cpuPerRequest(t *result.Trial) Reading {
-	r := cpuOver(t, float64(t.Requests.OK), "no call succeeded")
-	r.Value *= 1000
+	r := cpuSeconds(t)
+	eachS, served := t.CPUPerRequest(t.Server)
+	if r.OK && !served {
+		return Missing("no call succeeded")
+	}
+	r.Value = 1000 * eachS
 	return r
 }
 
@@ -51,13 +54,14 @@ func cpuPerMessage(t *result.Trial) Reading {
 	if t.Stream == nil {
 		return Missing(noStream)
 	}
-	return cpuOver(t, float64(t.Stream.Sent+t.Stream.Received)/1000, "no call was sent")
+	return cpuOver(t, float64(t.Stream.Sent+t.Stream.Received)/1000)
 }
 
 func totalCPUPerRequest(t *result.Trial) Reading {
 	r := cpuPerRequest(t)
 	for _, name := range slices.Sorted(maps.Keys(t.Services)) {
-		r.Value += cpuPerRequest(&result.Trial{Metrics: t.Metrics, Server: t.Process(name)}).Value
+		eachS, _ := t.CPUPerRequest(t.Process(name))
+		r.Value += 1000 * eachS
 	}
 	return r
 }

@@ -55,6 +55,9 @@ func TestFindsTheLimitOfNoisyQueues(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() {
+				c.seeds = min(c.seeds, 3)
+			}
 			var off []float64
 			for seed := range c.seeds {
 				past, _ := simulate(t, c.queue, c.config, seed)
@@ -69,7 +72,7 @@ func TestFindsTheLimitOfNoisyQueues(t *testing.T) {
 				}
 			}
 			if uint64(len(off)) > c.seeds/10 {
-				t.Errorf("%d of %d seeds missed %.4g, or what gave way: %v", len(off), c.seeds, c.answer, off)
+				t.Errorf("%d of %d seeds missed %.4g, or the bottleneck: %v", len(off), c.seeds, c.answer, off)
 			}
 		})
 	}
@@ -163,7 +166,11 @@ func TestLongTrialsOverturnShortOnes(t *testing.T) {
 
 func TestEndsWhateverTheTrialsSay(t *testing.T) {
 	sample := fourSlots.Closed(0, 1, time.Second)
-	for seed := range uint64(1000) {
+	seeds := uint64(1000)
+	if testing.Short() {
+		seeds = 100
+	}
+	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		met, invalid := random.Float64(), random.Float64()/2
 		past, _ := drive(t, Config{}, func(step Step, _ uint64) *result.Trial {

@@ -181,7 +181,7 @@ func TestRecoveryNeedsALighterLoadOnBothSides(t *testing.T) {
 
 // The ramps pass the capacity 1 s from their low ends, and the backlog is then 1+2+1 s of work.
 // The rest of the ramp clears 0.25 s of it, and half load takes 7.5 s more.
-func TestRampsDoNotDiluteTheFigures(t *testing.T) {
+func TestRampsDoNotDiluteTheMetric(t *testing.T) {
 	up := queuetest.Stage{From: 200, To: 800, Length: 3 * time.Second}
 	down := queuetest.Stage{From: 800, To: 200, Length: 3 * time.Second}
 	o := only(t, fourSlots.Open(1, times(0.5, 2), up, times(2, 2), down, times(0.5, 10)))

@@ -60,7 +60,7 @@ func TestABadFileIsNamedAndTheRestAreRead(t *testing.T) {
 	}
 }
 
-func TestDamageGivesFiguresOrOneShortError(t *testing.T) {
+func TestDamageGivesMetricOrOneShortError(t *testing.T) {
 	var plain bytes.Buffer
 	_ = build("cpu", "nanoseconds", row{"main.f + main.g" + inHTTP, 1e9}, row{"main.h" + inGRPC, 1e9}).WriteUncompressed(&plain)
 	random := rand.New(rand.NewPCG(1, 2))

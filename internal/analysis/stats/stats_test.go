@@ -71,7 +71,7 @@ func TestUnpairedAgreesWithListingEveryRatio(t *testing.T) {
 	}
 }
 
-func TestEqualFiguresHaveARatioOfOne(t *testing.T) {
+func TestEqualMetricHaveARatioOfOne(t *testing.T) {
 	same := slices.Repeat([]float64{7}, 8)
 	for _, r := range []Ratio{Paired(same, same), Unpaired(same, same)} {
 		if low, high, ok := r.Interval(0.05); r.Estimate() != 1 || !ok || low > 1 || high < 1 || !near(low, high) {

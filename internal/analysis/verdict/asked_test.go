@@ -11,7 +11,7 @@ import (
 	"rpclab/result"
 )
 
-func TestAskedFiguresAreComparedOnce(t *testing.T) {
+func TestAskedMetricAreComparedOnce(t *testing.T) {
 	r := versus(server{rate: 1000}, server{rate: 1000, fails: 0.5, latency: 0.25})
 	for target, pause := range map[string]time.Duration{"a": time.Millisecond, "b": 3 * time.Millisecond} {
 		each(r, target, func(trial *result.Trial) {
@@ -50,7 +50,7 @@ func asking(t *testing.T, r *result.Result, names ...string) *result.Result {
 	return r
 }
 
-func TestTheConclusionSpeaksOfAskedFigures(t *testing.T) {
+func TestTheConclusionSpeaksOfAskedMetric(t *testing.T) {
 	b := server{name: "b", rps: 2, latency: 2, noise: quiet}
 	c := server{name: "c", rps: 0.5, latency: 0.5, noise: quiet}
 	for want, r := range map[string]*result.Result{
@@ -65,7 +65,7 @@ func TestTheConclusionSpeaksOfAskedFigures(t *testing.T) {
 	}
 }
 
-func TestAnAskedFigureWithNoVerdictIsNamed(t *testing.T) {
+func TestAnAskedMetricWithNoVerdictIsNamed(t *testing.T) {
 	r := versus(server{}, server{})
 	for range 2 {
 		asking(t, r, "p95", "errors")

@@ -8,7 +8,7 @@ import (
 	"rpclab/result"
 )
 
-func TestAnyTwoVariantsCanBeComparedInAnyFigure(t *testing.T) {
+func TestAnyTwoVariantsCanBeComparedInAnyMetric(t *testing.T) {
 	r := measured(10, server{name: "a"}, server{name: "b", rps: 2, noise: quiet}, server{name: "c", rps: 6, noise: quiet})
 	b, c := result.Variant{Target: "b"}, result.Variant{Target: "c"}
 	gap := metric.Derived("gap", "ms", func(t *result.Trial) (float64, bool) { return 1000 / t.RPS, true }).Of("")

@@ -170,7 +170,7 @@ func TestLatencyNeedsTheSameLoad(t *testing.T) {
 	}
 }
 
-func TestCancelledCallsHaveOnlyTheServersFigures(t *testing.T) {
+func TestCancelledCallsHaveOnlyTheServersMetric(t *testing.T) {
 	r := compared(t, each(versus(server{}, server{}), "b", func(t *result.Trial) { t.Load.CancelAfterS = 1 }))
 	wantVerdict(t, r, "cpu_per_request", result.Equivalent, "")
 	if first(r, "rps") != nil || first(r, "p99") != nil {

@@ -116,7 +116,7 @@ func TestDiffRefusesAGateThatCouldNotFail(t *testing.T) {
 	wantError(t, err, "new is incomplete")
 }
 
-func TestDiffLeavesOutFiguresThatHaveNoLogarithm(t *testing.T) {
+func TestDiffLeavesOutMetricThatHaveNoLogarithm(t *testing.T) {
 	odd := measured(6, server{name: "a", cpu: -1, fails: 1})
 	each(odd, "a", func(t *result.Trial) { t.DurationS = 0 })
 	if r := mustDiff(t, measured(6, server{name: "a"}), odd); first(r, "rps") != nil || first(r, "cpu_per_request") != nil {
