@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"rpclab/internal/base/action"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/generate"
 	"rpclab/internal/protocol/driver"
@@ -49,19 +49,13 @@ func (c *Client) Group() (generate.Group, secret.Set, error) {
 	return g, secretsOf(&call, u), err
 }
 
-var action = regexp.MustCompile(`(?s)\{\{.*?\}\}|[^{]+`)
-
 func (c *Client) call(u spec.URL) (spec.Call, error) {
-	call := spec.Call{Weight: 1, Templates: "rpclab"}
+	path := "/" + strings.TrimPrefix(u.Path, "/")
+	call := spec.Call{Weight: 1, Templates: "rpclab", Path: action.ConvertOutside(path, spec.EscapePath)}
 	if c.Literal {
 		call.Templates = "off"
+		call.Path = spec.EscapePath(path)
 	}
-	call.Path = action.ReplaceAllStringFunc("/"+strings.TrimPrefix(u.Path, "/"), func(part string) string {
-		if strings.HasPrefix(part, "{{") && !c.Literal {
-			return part
-		}
-		return spec.EscapePath(part)
-	})
 	call.URL = secret.URL(u.Scheme + "://" + u.Authority + call.Path)
 	if c.Data != "" {
 		call.Data = []byte(c.Data)

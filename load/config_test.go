@@ -1,0 +1,42 @@
+package load
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"rpclab/internal/protocol/http"
+	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
+	"rpclab/load/internal/client"
+)
+
+func TestTheDefaultsAreTheCommands(t *testing.T) {
+	const url = "http://ada:hunter2@127.0.0.1:1/a b/{{randomInt 1 9}}?q=1"
+	for name, c := range map[string]struct {
+		config Config
+		flags  []scenario.Entry
+	}{
+		"nothing":         {},
+		"a rate":          {Config{Rate: 10}, []scenario.Entry{scenario.Flag("rate", "10")}},
+		"a count":         {Config{Requests: 10}, []scenario.Entry{scenario.Flag("requests", "10")}},
+		"a short timeout": {Config{Timeout: time.Second}, []scenario.Entry{scenario.Flag("timeout", "1s")}},
+	} {
+		s, err := scenario.New(scenario.Input{Targets: []string{url}, Flags: c.flags, Protocols: spec.Protocols{http.Driver.Protocol}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.config.Client = &client.Client{Driver: &http.Driver, URL: url, Finish: func(*spec.Group, *spec.Call) error { return nil }}
+		plan, err := c.config.plan()
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := s.Targets[0]
+		if got := plan.Groups[0].Group; !reflect.DeepEqual(got, want.Groups[0]) || plan.Warmup != want.Warmup {
+			t.Errorf("with %s:\n got %+v\nwant %+v", name, got, want.Groups[0])
+		}
+		if !reflect.DeepEqual(plan.Secrets, want.Secrets) {
+			t.Errorf("with %s, the secrets are %v, want %v", name, plan.Secrets, want.Secrets)
+		}
+	}
+}
