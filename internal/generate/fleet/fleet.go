@@ -63,7 +63,9 @@ func (f *Fleet) each(ctx context.Context, task func(context.Context, *member) er
 // Ask gives each shard an order for its Handler, and returns their answers in order, with nil for a shard that gave
 // none. If ctx ends or a shard fails, the others are stopped, and answer with what they have done.
 // progress is called from several goroutines.
-func Ask[Answer, Progress any](ctx context.Context, f *Fleet, order func(shard int) any, progress func(shard int, p Progress)) ([]*Answer, error) {
+func Ask[Answer, Progress any](
+	ctx context.Context, f *Fleet, order func(shard int) any, progress func(shard int, p Progress),
+) ([]*Answer, error) {
 	answers := make([]*Answer, len(f.members))
 	err := f.each(ctx, func(ctx context.Context, m *member) error {
 		body, err := m.ask(ctx, kindWork, order(m.index), func(body json.RawMessage) {
@@ -101,12 +103,16 @@ func (f *Fleet) ReadClocks(ctx context.Context) (Clocks, error) {
 			sent := time.Now()
 			body, err := m.ask(ctx, kindClock, nil, nil)
 			trip := time.Since(sent)
+			if err != nil {
+				return err
+			}
 			var theirs time.Time
-			if err := cmp.Or(err, json.Unmarshal(body, &theirs)); err != nil {
+			if err := json.Unmarshal(body, &theirs); err != nil {
 				return err
 			}
 			if n == 0 || trip < trips[m.index] {
-				offsets[m.index], trips[m.index] = theirs.Sub(sent.Add(trip/2)), trip
+				offsets[m.index] = theirs.Sub(sent.Add(trip / 2))
+				trips[m.index] = trip
 			}
 		}
 		return nil

@@ -38,7 +38,8 @@ func (l *Local) Launch(ctx context.Context, n int, _ func(string)) (links []Link
 		if err != nil {
 			return nil, err
 		}
-		l.children, links = append(l.children, c), append(links, c)
+		l.children = append(l.children, c)
+		links = append(links, c)
 		_, _ = c.Write(job) // if it has died, its link will say why
 	}
 	return links, nil
@@ -47,7 +48,8 @@ func (l *Local) Launch(ctx context.Context, n int, _ func(string)) (links []Link
 func startChild(executable string) (*child, error) {
 	c := &child{}
 	err := c.Open(func(stdin, stdout *os.File) (err error) {
-		c.Process, err = process.Start(process.Spec{Name: "the process", Command: []string{executable, "shard", StandardInput}, Stdin: stdin, Stdout: stdout})
+		command := []string{executable, "shard", StandardInput}
+		c.Process, err = process.Start(process.Spec{Name: "the process", Command: command, Stdin: stdin, Stdout: stdout})
 		return err
 	})
 	if err != nil {

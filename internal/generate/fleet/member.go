@@ -38,37 +38,42 @@ type member struct {
 // join serves a link until closed is. Neither a read nor a write that hangs can hold the fleet up.
 func join(link Link, index int, closed <-chan struct{}) *member {
 	m := &member{Link: link, index: index, orders: make(chan message, 2), responses: make(chan message)}
-	go func() {
-		for {
-			select {
-			case <-closed:
-				return
-			case order := <-m.orders:
-				_ = order.write(link) // a link that has broken shows that to its reader
-			}
-		}
-	}()
-	go func() {
-		defer close(m.responses)
-		for input := bufio.NewReader(m); ; {
-			response, err := readMessage(input)
-			switch {
-			case errors.Is(err, io.EOF):
-				return
-			case err != nil:
-				m.garbled = err
-				return
-			case response.Kind == kindAlive:
-				continue
-			}
-			select {
-			case <-closed:
-				return
-			case m.responses <- response:
-			}
-		}
-	}()
+	go m.writeOrders(closed)
+	go m.readResponses(closed)
 	return m
+}
+
+func (m *member) writeOrders(closed <-chan struct{}) {
+	for {
+		select {
+		case <-closed:
+			return
+		case order := <-m.orders:
+			_ = order.write(m.Link) // a link that has broken shows that to its reader
+		}
+	}
+}
+
+func (m *member) readResponses(closed <-chan struct{}) {
+	defer close(m.responses)
+	input := bufio.NewReader(m)
+	for {
+		response, err := readMessage(input)
+		switch {
+		case errors.Is(err, io.EOF):
+			return
+		case err != nil:
+			m.garbled = err
+			return
+		case response.Kind == kindAlive:
+			continue
+		}
+		select {
+		case <-closed:
+			return
+		case m.responses <- response:
+		}
+	}
 }
 
 // Read takes any bytes for a sign of life, as a long answer holds the heartbeats back.
@@ -91,7 +96,9 @@ func (m *member) ask(ctx context.Context, kind string, body any, progress func(j
 	// Ticks are counted, and not time, so that a pause of this process is not taken for the shard's.
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
-	for stop, waited := ctx.Done(), 0; m.lost == nil; {
+	stop := ctx.Done()
+	waited := 0
+	for m.lost == nil {
 		select {
 		case <-stop:
 			stop = nil

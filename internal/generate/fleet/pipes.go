@@ -7,20 +7,24 @@ import "os"
 type Pipes struct{ orders, answers *os.File }
 
 // Open makes them, and has start give the other ends to a child. After an error none is open.
-func (p *Pipes) Open(start func(stdin, stdout *os.File) error) (err error) {
-	var stdin, stdout *os.File
-	if stdin, p.orders, err = os.Pipe(); err == nil {
-		defer stdin.Close()
-		p.answers, stdout, err = os.Pipe()
-	}
-	if err == nil {
-		defer stdout.Close()
-		err = start(stdin, stdout)
-	}
+func (p *Pipes) Open(start func(stdin, stdout *os.File) error) error {
+	stdin, orders, err := os.Pipe()
 	if err != nil {
-		p.Close()
+		return err
 	}
-	return err
+	defer stdin.Close()
+	answers, stdout, err := os.Pipe()
+	if err != nil {
+		orders.Close()
+		return err
+	}
+	defer stdout.Close()
+	*p = Pipes{orders, answers}
+	if err := start(stdin, stdout); err != nil {
+		p.Close()
+		return err
+	}
+	return nil
 }
 
 func (p *Pipes) Read(b []byte) (int, error)  { return p.answers.Read(b) }

@@ -100,8 +100,10 @@ func (s *Server) send(m message) {
 func (s *Server) answer(o order) message {
 	body, err := s.obey(o)
 	answer, unwritten := newMessage(kindAnswer, body)
-	if err = cmp.Or(err, unwritten); err != nil {
-		answer.Error, answer.BadInput = err.Error(), errors.As(err, new(*spec.Error))
+	err = cmp.Or(err, unwritten)
+	if err != nil {
+		answer.Error = err.Error()
+		answer.BadInput = errors.As(err, new(*spec.Error))
 	}
 	return answer
 }

@@ -12,18 +12,19 @@ import (
 // notRpclab follows the end of a pod that has had no order yet, as a shard does nothing but wait for one.
 const notRpclab = "--image must have this version of rpclab as its entry point"
 
-// standing is how far the pods have come.
-type standing struct {
+// readiness is how far the pods have come.
+type readiness struct {
 	pods        []*pod // by index; nil until made
 	made, ready int
-	// obstacle is what holds up the first pod that is held up.
+	// obstacle is what delays the first pod that is delayed.
 	obstacle string
 }
 
 // await returns the pods in order of index, once all are ready. It gives up when one has ended, or
 // something has stood in the way for the pod timeout while no other pod came further.
 func (l *Launcher) await(ctx context.Context, n int, step func(string)) ([]*pod, error) {
-	now, told := standing{pods: make([]*pod, n)}, ""
+	now := readiness{pods: make([]*pod, n)}
+	told := ""
 	for since := time.Now(); ; {
 		before := now
 		listed, err := l.pods(ctx)
@@ -32,8 +33,11 @@ func (l *Launcher) await(ctx context.Context, n int, step func(string)) ([]*pod,
 		}
 		if err != nil {
 			now.obstacle = err.Error()
-		} else if now, err = before.next(listed); err != nil {
-			return nil, err
+		} else {
+			now, err = before.next(listed)
+			if err != nil {
+				return nil, err
+			}
 		}
 		if now.ready == n {
 			return now.pods, nil
@@ -41,7 +45,8 @@ func (l *Launcher) await(ctx context.Context, n int, step func(string)) ([]*pod,
 		if now.made == n && now.obstacle == "" || now.made > before.made || now.ready > before.ready {
 			since = time.Now()
 		}
-		if overdue := time.Since(l.madeAt) > podTimeout(l.options)+startLimit; overdue || time.Since(since) > podTimeout(l.options) {
+		overdue := time.Since(l.madeAt) > podTimeout(l.options)+startLimit
+		if overdue || time.Since(since) > podTimeout(l.options) {
 			if err := l.giveUp(ctx, now, overdue); err != nil {
 				return nil, err
 			}
@@ -51,26 +56,26 @@ func (l *Launcher) await(ctx context.Context, n int, step func(string)) ([]*pod,
 			told = text
 			step(text)
 		}
-		if err := pause(ctx); err != nil {
+		if err := pause(ctx, l.poll); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func pause(ctx context.Context) error {
+func pause(ctx context.Context, length time.Duration) error {
 	select {
 	case <-ctx.Done():
-	case <-time.After(pollInterval):
+	case <-time.After(length):
 	}
 	return context.Cause(ctx)
 }
 
 // next returns how the listed pods stand, or why they can never all be ready.
-func (s standing) next(listed []*pod) (standing, error) {
-	next := standing{pods: make([]*pod, len(s.pods))}
+func (s readiness) next(listed []pod) (readiness, error) {
+	next := readiness{pods: make([]*pod, len(s.pods))}
 	for _, p := range listed {
 		if i := p.index(); i >= 0 && i < len(s.pods) {
-			next.pods[i] = p
+			next.pods[i] = &p
 		}
 	}
 	for i, p := range next.pods {
@@ -93,7 +98,7 @@ func (s standing) next(listed []*pod) (standing, error) {
 	return next, nil
 }
 
-func (s standing) String() string {
+func (s readiness) String() string {
 	text := fmt.Sprintf("waiting for pods: %d of %d ready", s.ready, len(s.pods))
 	if s.obstacle != "" {
 		return text + "; " + s.obstacle
@@ -105,7 +110,7 @@ func (s standing) String() string {
 }
 
 // giveUp says why the pods are not ready. It returns nil if there is time left, and nothing is known to be wrong.
-func (l *Launcher) giveUp(ctx context.Context, s standing, overdue bool) error {
+func (l *Launcher) giveUp(ctx context.Context, s readiness, overdue bool) error {
 	const longer = "; if that may pass, as when the cluster adds nodes, give a longer --pod-timeout"
 	if s.obstacle != "" {
 		return errors.New(strings.TrimSuffix(s.obstacle, ".") + longer)

@@ -27,7 +27,7 @@ func podTimeout(k scenario.Kubernetes) time.Duration { return cmp.Or(k.PodTimeou
 
 // deadline returns how long the Job may live, from now.
 func deadline(s *scenario.Scenario, now time.Time) (time.Duration, error) {
-	// In seconds, which cannot overflow. A load cannot take less than least, and should not take more than most.
+	// In seconds, which cannot overflow. A load cannot take less than the minimum, and should not take more than the maximum.
 	var minimum, maximum float64
 	if s.StartAt.After(now) {
 		minimum = s.StartAt.Sub(now).Seconds()
@@ -51,7 +51,8 @@ func deadline(s *scenario.Scenario, now time.Time) (time.Duration, error) {
 	}
 	given := s.Kubernetes.JobDeadline
 	if given > 0 && given.Seconds() <= minimum {
-		return 0, spec.Errorf("--job-deadline: %v would end the pods before the load, which takes %.0fs once they have started", given, minimum)
+		return 0, spec.Errorf("--job-deadline: %v would end the pods before the load, which takes %.0fs once they have started",
+			given, minimum)
 	}
 	return cmp.Or(given, time.Duration(min(maximum, maxDeadline.Seconds()))*time.Second), nil
 }

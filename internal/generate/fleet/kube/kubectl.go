@@ -31,7 +31,8 @@ func (k kubectl) command(ctx context.Context, args ...string) *exec.Cmd {
 		args = append(args, "--namespace="+k.namespace)
 	}
 	cmd := exec.CommandContext(ctx, "kubectl", args...)
-	cmd.SysProcAttr, cmd.WaitDelay = ownGroup(), time.Second // a login plugin may hold its output open
+	cmd.SysProcAttr = ownGroup()
+	cmd.WaitDelay = time.Second // a login plugin may hold its output open
 	return cmd
 }
 
@@ -41,7 +42,8 @@ func (k kubectl) run(ctx context.Context, stdin []byte, args ...string) ([]byte,
 	defer cancel()
 	var stderr strings.Builder
 	cmd := k.command(ctx, args...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(stdin), &stderr
+	cmd.Stdin = bytes.NewReader(stdin)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
@@ -80,23 +82,33 @@ func get[T any](ctx context.Context, k kubectl, args ...string) ([]T, error) {
 
 // decode reads objects that kubectl printed one after another, or as a List.
 func decode[T any](out []byte) (all []T, _ error) {
-	for decoder := json.NewDecoder(bytes.NewReader(out)); ; {
+	decoder := json.NewDecoder(bytes.NewReader(out))
+	for {
 		var raw json.RawMessage
-		var list struct{ Items *[]T }
-		var one T
 		err := decoder.Decode(&raw)
 		if errors.Is(err, io.EOF) {
 			return all, nil
 		}
-		if err = cmp.Or(err, json.Unmarshal(raw, &list), json.Unmarshal(raw, &one)); err != nil {
+		if err == nil {
+			all, err = appendObjects(all, raw)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("kubectl's output cannot be read: %w", err)
 		}
-		if list.Items != nil {
-			all = append(all, *list.Items...)
-		} else {
-			all = append(all, one)
-		}
 	}
+}
+
+func appendObjects[T any](all []T, raw json.RawMessage) ([]T, error) {
+	var list struct{ Items *[]T }
+	if err := json.Unmarshal(raw, &list); err != nil {
+		return nil, err
+	}
+	if list.Items != nil {
+		return append(all, *list.Items...), nil
+	}
+	var one T
+	err := json.Unmarshal(raw, &one)
+	return append(all, one), err
 }
 
 // noise is kubectl's log and warnings, and its name for our input.

@@ -34,19 +34,24 @@ type Launcher struct {
 	scrub    func(string) string // masks credentials
 
 	kubectl kubectl
-	madeAt  time.Time // zero until the Job may exist
+	poll    time.Duration // between looks at the pods
+	madeAt  time.Time     // zero until the Job may exist
 	links   []*link
 }
 
 // New gathers all that the pods will need, from a scenario that has the key kubernetes. It asks no cluster.
 func New(ctx context.Context, s *scenario.Scenario) (_ *Launcher, err error) {
 	o := s.Kubernetes
-	l := &Launcher{options: o, name: "rpclab-" + strings.ToLower(rand.Text()[:8]), kubectl: kubectl{o.Context, o.Namespace}}
-	l.scrub = s.Secrets().Scrub
-	if l.deadline, err = deadline(s, time.Now()); err != nil {
+	l := &Launcher{
+		options: o, name: "rpclab-" + strings.ToLower(rand.Text()[:8]), scrub: s.Secrets().Scrub,
+		kubectl: kubectl{o.Context, o.Namespace}, poll: pollInterval,
+	}
+	l.deadline, err = deadline(s, time.Now())
+	if err != nil {
 		return nil, err
 	}
-	if l.files, err = pack(ctx, s); err != nil {
+	l.files, err = pack(ctx, s)
+	if err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -77,7 +82,8 @@ func (l *Launcher) Launch(ctx context.Context, n int, step func(string)) (links 
 		if err != nil {
 			return nil, err
 		}
-		l.links, links = append(l.links, link), append(links, link)
+		l.links = append(l.links, link)
+		links = append(links, link)
 	}
 	return links, nil
 }
@@ -112,8 +118,12 @@ func (l *Launcher) checkRights(ctx context.Context) error {
 	var reviews []object
 	for _, right := range rights {
 		resource, subresource, _ := strings.Cut(right.resource, "/")
-		asked := object{"namespace": l.kubectl.namespace, "verb": right.verb, "group": right.group, "resource": resource, "subresource": subresource}
-		reviews = append(reviews, object{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": object{"resourceAttributes": asked}})
+		asked := object{
+			"namespace": l.kubectl.namespace, "verb": right.verb, "group": right.group, "resource": resource, "subresource": subresource,
+		}
+		reviews = append(reviews, object{
+			"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": object{"resourceAttributes": asked},
+		})
 	}
 	answers, err := create[struct{ Status struct{ Allowed bool } }](ctx, l.kubectl, reviews)
 	if err != nil {
@@ -126,7 +136,8 @@ func (l *Launcher) checkRights(ctx context.Context) error {
 		}
 	}
 	if missing != nil {
-		return fmt.Errorf("you have no permission to %s in %s; docs/kubernetes.md has a Role with all that a run needs", units.List(missing), l.place())
+		return fmt.Errorf("you have no permission to %s in %s; docs/kubernetes.md has a Role with all that a run needs",
+			units.List(missing), l.place())
 	}
 	return nil
 }
@@ -146,8 +157,8 @@ func (l *Launcher) create(ctx context.Context, n int) error {
 	return context.Cause(ctx)
 }
 
-func (l *Launcher) pods(ctx context.Context) ([]*pod, error) {
-	return get[*pod](ctx, l.kubectl, "pods", "--selector="+scenario.InstanceLabel+"="+l.name)
+func (l *Launcher) pods(ctx context.Context) ([]pod, error) {
+	return get[pod](ctx, l.kubectl, "pods", "--selector="+scenario.InstanceLabel+"="+l.name)
 }
 
 // Close ends the shards, deletes all that was made, and waits a while for the pods to go.
@@ -174,7 +185,7 @@ func (l *Launcher) Close() error {
 		return fmt.Errorf("cannot delete the Job %s in %s, which ends by itself within %v: %w", l.name, l.place(), l.deadline, err)
 	}
 	l.madeAt = time.Time{}
-	for began := time.Now(); time.Since(began) < goneLimit; time.Sleep(pollInterval) {
+	for began := time.Now(); time.Since(began) < goneLimit; time.Sleep(l.poll) {
 		if pods, err := l.pods(ctx); err != nil || len(pods) == 0 {
 			break
 		}

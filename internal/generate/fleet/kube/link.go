@@ -69,7 +69,7 @@ func (k *link) Cause(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	for began := time.Now(); ; {
-		now, err := get[*pod](ctx, k.kubectl, "pod", k.pod.Metadata.Name, "--ignore-not-found")
+		now, err := get[pod](ctx, k.kubectl, "pod", k.pod.Metadata.Name, "--ignore-not-found")
 		switch {
 		case err != nil:
 		case len(now) == 0:
@@ -77,7 +77,7 @@ func (k *link) Cause(ctx context.Context) error {
 		case now[0].ending(said) != "":
 			return errors.New(now[0].ending(said))
 		}
-		if time.Since(began) > statusLag || pause(ctx) != nil {
+		if time.Since(began) > statusLag || pause(ctx, pollInterval) != nil {
 			return fmt.Errorf("the connection to it broke: %s", cmp.Or(said, "kubectl gave no cause"))
 		}
 	}

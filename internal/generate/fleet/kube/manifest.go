@@ -49,8 +49,10 @@ func (l *Launcher) job(pods int) object {
 			// Kubernetes expands $(NAME) in arguments and variables, so no text of the user's stands in either.
 			"args":  []string{"shard", path.Join(mountPath, inputFile)},
 			"stdin": true, "stdinOnce": true, "terminationMessagePolicy": "FallbackToLogsOnError",
-			"securityContext": object{"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": object{"drop": []string{"ALL"}}},
-			"volumeMounts":    []object{{"name": "job", "mountPath": mountPath, "readOnly": true}},
+			"securityContext": object{
+				"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": object{"drop": []string{"ALL"}},
+			},
+			"volumeMounts": []object{{"name": "job", "mountPath": mountPath, "readOnly": true}},
 		}},
 	}
 	if len(l.options.NodeSelector) > 0 {

@@ -52,7 +52,8 @@ func (p *pod) String() string {
 }
 
 func (p *pod) condition(kind, status string) *condition {
-	if i := slices.IndexFunc(p.Status.Conditions, func(c condition) bool { return c.Type == kind && c.Status == status }); i >= 0 {
+	i := slices.IndexFunc(p.Status.Conditions, func(c condition) bool { return c.Type == kind && c.Status == status })
+	if i >= 0 {
 		return &p.Status.Conditions[i]
 	}
 	return nil
@@ -71,7 +72,8 @@ func (p *pod) obstacle() string {
 		case strings.Contains(w.Reason, "Image"):
 			return fmt.Sprintf("cannot pull its image (%s): %s", w.Reason, gist(w.Message))
 		case strings.Contains(w.Message, "runAsNonRoot"):
-			return "cannot start, as its image must name a user other than root by number, as the Dockerfile's USER does: " + gist(w.Message)
+			return "cannot start, as its image must name a user other than root by number, as the Dockerfile's USER does: " +
+				gist(w.Message)
 		default:
 			return fmt.Sprintf("cannot start (%s): %s", w.Reason, gist(w.Message))
 		}

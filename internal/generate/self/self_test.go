@@ -1,0 +1,29 @@
+package self
+
+import (
+	"runtime"
+	"testing"
+)
+
+func TestASlotIsKeptSpareAndGivenBack(t *testing.T) {
+	found := runtime.GOMAXPROCS(0)
+	first := ReserveProcs(found)
+	second := ReserveProcs(2)
+	first()
+	if now := runtime.GOMAXPROCS(0); now != found+3 {
+		t.Errorf("GOMAXPROCS is %d after %d workers", now, found+2)
+	}
+	second()
+	if now := runtime.GOMAXPROCS(0); now != found {
+		t.Errorf("GOMAXPROCS is left at %d, and was %d", now, found)
+	}
+}
+
+func TestThisProcessIsRead(t *testing.T) {
+	for before := CPU(); CPU() == before; { // it never ends if the reading stands still
+		runtime.Gosched()
+	}
+	if rss := RSS(); runtime.GOOS == "linux" && (rss < 1<<20 || PeakRSS() < 1<<20) {
+		t.Errorf("%d bytes are resident, and at most %d were", rss, PeakRSS())
+	}
+}
