@@ -31,8 +31,7 @@ const (
 
 // audit adds the warnings that a trial's metrics call for.
 type audit struct {
-	trial *result.Trial
-	total *engine.Tally
+	*engine.Measurement
 	cores generate.Cores
 	// holdingBusy is the share of its cores that the generator used while it opened held connections.
 	holdingBusy float64
@@ -44,14 +43,14 @@ func (a *audit) limit(format string, args ...any) {
 	a.limits = append(a.limits, fmt.Sprintf(format, args...))
 }
 
-func (a *audit) warn(groups []*group, tallies []*engine.Tally) {
-	t, total := a.trial, a.total
-	if total.Holding != nil {
-		a.checkHolding(total.Holding)
+func (a *audit) warn(groups []*group, measured []*engine.Measurement) {
+	t := &a.Trial
+	if t.Held != nil {
+		a.checkHolding(t.Held)
 	}
 	a.checkPace()
 	for i, g := range groups {
-		a.checkWaits(g, tallies[i])
+		a.checkWaits(g, measured[i])
 		for _, failure := range g.Endpoint.Unreachable() {
 			generate.Warn(t, result.ConnectFailed, "An address got less than its share of the load: %v. "+
 				"Check that server, or name the others with --address.", failure)
@@ -60,34 +59,33 @@ func (a *audit) warn(groups []*group, tallies []*engine.Tally) {
 	if a.limits != nil {
 		generate.Warn(t, result.GeneratorSaturated, "%s", strings.Join(a.limits, " "))
 	}
-	if links := total.Links; links.Failed > 0 && total.Holding == nil {
+	if failed := t.Connections.Failed; failed > 0 && t.Held == nil {
 		generate.Warn(t, result.ConnectFailed, "%d attempts to connect failed, the last with: %s. "+
-			"The server may have restarted, or limit its connections: see its log.", links.Failed, links.Failure)
+			"The server may have restarted, or limit its connections: see its log.", failed, a.ConnectFailure)
 	}
-	if total.OutOfData != "" {
+	if a.OutOfData != "" {
 		generate.Warn(t, result.FeedExhausted, "The load ended early: %s. Add rows, ask for no more calls than there are rows "+
-			"with --requests, or use the feed in sequential order, which starts over.", total.OutOfData)
+			"with --requests, or use the feed in sequential order, which starts over.", a.OutOfData)
 	}
-	if paused := t.Generator.PausedS; paused > max(maxPaused.Seconds(), maxPausedShare*total.Window.Seconds()) {
+	if paused := t.Generator.PausedS; paused > max(maxPaused.Seconds(), maxPausedShare*t.DurationS) {
 		generate.Warn(t, result.GeneratorPaused, "The generator stood still for %s, so the server did not get the load that was asked for. "+
 			"rpclab was stopped or had no CPU, or its machine was suspended. Run the trial again.", units.Seconds(paused))
 	}
 }
 
 func (a *audit) checkPace() {
-	total := a.total
 	// Handshakes and QUIC run beside the workers, and show only in the whole process's CPU.
-	busy := max(total.Busy, a.cores.Busy(a.trial.Generator.CPUS, total.Elapsed.Seconds()))
+	busy := max(a.Generator.Busy, a.cores.Busy(a.Generator.CPUS, a.ElapsedS))
 	// The window of -n in an open loop runs on until the next call would be due, long after the work has ended.
-	if min(total.Window, total.Elapsed) >= generate.MinJudged && busy > generate.MaxBusy {
+	if min(a.DurationS, a.ElapsedS) >= generate.MinJudged.Seconds() && busy > generate.MaxBusy {
 		a.limit("%s", generate.TooBusy(busy))
 	}
-	if late, matters := lateness(&total.Lateness, &a.trial.Histograms.Latency); matters {
+	if late, matters := lateness(&a.Generator.LatenessTimes, &a.Histograms.Latency); matters {
 		a.limit("The generator was %v late at p99, which is in the latency. "+
 			"It was short of CPU, or was paused: free the machine, or lower the rate.", late)
 	}
-	if limit := total.Links.LocalLimit; limit != "" {
-		a.limit("Calls had to wait, because %s.", limit)
+	if a.LocalLimit != "" {
+		a.limit("Calls had to wait, because %s.", a.LocalLimit)
 	}
 }
 
@@ -98,26 +96,26 @@ func lateness(late, times *result.Histogram) (_ time.Duration, matters bool) {
 }
 
 // checkWaits tells how a group's own limits kept its calls waiting, if they did so enough to matter.
-func (a *audit) checkWaits(g *group, tally *engine.Tally) {
-	h := &tally.Total().Histograms
+func (a *audit) checkWaits(g *group, m *engine.Measurement) {
+	h := &m.Histograms
 	spent := h.Latency.Mean().Seconds()*float64(h.Latency.Count()) + h.Failure.Mean().Seconds()*float64(h.Failure.Count())
-	if tally.Waited == 0 || tally.Wait < maxWaiting*spent {
+	if m.Generator.Waited == 0 || m.Generator.WaitS < maxWaiting*spent {
 		return
 	}
-	symptom := fmt.Sprintf("Calls spent %.0f%% of all latency waiting to be sent", 100*min(tally.Wait/spent, 1))
+	symptom := fmt.Sprintf("Calls spent %.0f%% of all latency waiting to be sent", 100*min(m.Generator.WaitS/spent, 1))
 	shared := g.client.Traits().Shared
 	room := g.pool.Connections
 	if shared {
-		room *= tally.StreamLimit
+		room *= m.Connections.StreamLimit
 	}
 	switch {
-	case room == 0 && shared && (!g.Open || g.Shape.Peak()*a.trial.Load.TimeoutS < float64(g.MaxInFlight)):
+	case room == 0 && shared && (!g.Open || g.Shape.Peak()*a.Load.TimeoutS < float64(g.MaxInFlight)):
 		a.limit("%s, for a free stream. Raise --connections.", symptom) // QUIC does not tell its limit
 	case room == 0 || g.Open && g.MaxInFlight <= room:
 		a.limit("%s, behind the limit of %d in flight. Raise --max-in-flight, unless the server is simply overloaded.", symptom, g.MaxInFlight)
 	case shared:
-		generate.Warn(a.trial, result.StreamLimit, "The server allows %d calls at once on a connection, so %d in all, and more were due. "+
-			"Raise --connections, or the server's limit.", tally.StreamLimit, room)
+		generate.Warn(&a.Trial, result.StreamLimit, "The server allows %d calls at once on a connection, so %d in all, and more were due. "+
+			"Raise --connections, or the server's limit.", m.Connections.StreamLimit, room)
 		a.limit("%s, for a free stream. Raise --connections.", symptom)
 	default:
 		a.limit("%s, for one of %d connections. Raise --connections.", symptom, room)
@@ -125,21 +123,21 @@ func (a *audit) checkWaits(g *group, tally *engine.Tally) {
 }
 
 // checkHolding tells of held connections that were lost or late.
-func (a *audit) checkHolding(h *engine.Holding) {
+func (a *audit) checkHolding(h *result.Held) {
 	asked := units.Counted(h.Asked, "connection")
 	if h.Failed > 0 {
-		generate.Warn(a.trial, result.ConnectFailed, "%s of %s did not open. "+
+		generate.Warn(&a.Trial, result.ConnectFailed, "%s of %s did not open. "+
 			"The server may limit its connections, or have run out of files: see its log.", units.Count(h.Failed), asked)
 	}
 	if h.Dropped > 0 {
-		generate.Warn(a.trial, result.ConnectionsDropped, "%s of %s were dropped, or no longer answered at the end. The server may hang. "+
+		generate.Warn(&a.Trial, result.ConnectionsDropped, "%s of %s were dropped, or no longer answered at the end. The server may hang. "+
 			"Or it, or a balancer on the way, may end those that are idle or old: give a --rate, or on gRPC --keepalive.",
 			units.Count(h.Dropped), units.Counted(h.Opened, "held connection"))
 	}
 	if h.Untried > 0 {
-		a.limit("%s of %s never reached the server, because %s.", units.Count(h.Untried), asked, h.LocalLimit)
+		a.limit("%s of %s never reached the server, because %s.", units.Count(h.Untried), asked, a.Ramp.LocalLimit)
 	}
-	late, matters := lateness(&h.Lateness, &h.SetupTimes)
+	late, matters := lateness(&a.Ramp.Lateness, &h.SetupTimes)
 	switch {
 	case a.holdingBusy > generate.MaxBusy:
 		a.limit("The generator was busy %.0f%% of the time while it opened connections, so the server may be able to take them faster. "+
@@ -147,9 +145,9 @@ func (a *audit) checkHolding(h *engine.Holding) {
 	case matters:
 		a.limit("The generator began connections %v late at p99, which is in their set-up time. "+
 			"It was short of CPU, or was paused: free the machine, or lower --connect-rate.", late)
-	case float64(h.Waited) > maxWaiting*float64(h.Asked):
-		generate.Warn(a.trial, result.SlowSetup, "%s of the connections waited for their turn, as a worker's %d under way had no answer yet. "+
+	case float64(a.Ramp.Waited) > maxWaiting*float64(h.Asked):
+		generate.Warn(&a.Trial, result.SlowSetup, "%s of the connections waited for their turn, as a worker's %d under way had no answer yet. "+
 			"That wait is in their set-up time. The server, or the way to it, cannot keep the pace: lower --connect-rate.",
-			units.Share(h.Waited, h.Asked), engine.MaxSetups)
+			units.Share(a.Ramp.Waited, h.Asked), engine.MaxSetups)
 	}
 }

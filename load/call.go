@@ -48,15 +48,15 @@ func (g *generator) Call(ctx context.Context, transcript generate.Transcript) (e
 	if err := g.open(ctx, grp, config); err != nil {
 		return err
 	}
-	tally := grp.pool.Run(ctx, oneCall(grp.kinds()), engine.NewTimeline())
+	m := grp.pool.Offer(ctx, oneCall(grp.kinds()), engine.NewTimeline())
 	if err := grp.diagnose(ctx, failure); err != nil {
 		return err
 	}
-	for text := range tally.Errors { // there is at most one, as a failure ends the chain
+	for text := range m.Errors { // there is at most one, as a failure ends the chain
 		return generate.CallFailure(text)
 	}
-	if tally.Total().Requests.OK == 0 {
-		return errors.New(cmp.Or(tally.OutOfData, "the call could not be sent before its timeout"))
+	if m.Requests.OK == 0 {
+		return errors.New(cmp.Or(m.OutOfData, "the call could not be sent before its timeout"))
 	}
 	return nil
 }

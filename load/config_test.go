@@ -1,4 +1,4 @@
-package load
+package load_test
 
 import (
 	"reflect"
@@ -8,26 +8,26 @@ import (
 	"rpclab/internal/protocol/http"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
-	"rpclab/load/internal/client"
+	"rpclab/load"
 )
 
 func TestTheDefaultsAreTheCommands(t *testing.T) {
 	const url = "http://ada:hunter2@127.0.0.1:1/a b/{{randomInt 1 9}}?q=1"
 	for name, c := range map[string]struct {
-		config Config
+		config load.Config
 		flags  []scenario.Entry
 	}{
 		"nothing":         {},
-		"a rate":          {Config{Rate: 10}, []scenario.Entry{scenario.Flag("rate", "10")}},
-		"a count":         {Config{Requests: 10}, []scenario.Entry{scenario.Flag("requests", "10")}},
-		"a short timeout": {Config{Timeout: time.Second}, []scenario.Entry{scenario.Flag("timeout", "1s")}},
+		"a rate":          {load.Config{Rate: 10}, []scenario.Entry{scenario.Flag("rate", "10")}},
+		"a count":         {load.Config{Requests: 10}, []scenario.Entry{scenario.Flag("requests", "10")}},
+		"a short timeout": {load.Config{Timeout: time.Second}, []scenario.Entry{scenario.Flag("timeout", "1s")}},
 	} {
 		s, err := scenario.New(scenario.Input{Targets: []string{url}, Flags: c.flags, Protocols: spec.Protocols{http.Driver.Protocol}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		c.config.Client = &client.Client{Driver: &http.Driver, URL: url, Finish: func(*spec.Group, *spec.Call) error { return nil }}
-		plan, err := c.config.plan()
+		c.config.Client = get(url)
+		plan, err := load.Plan(&c.config)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -30,8 +30,8 @@ type generator struct {
 	diagnoses sync.WaitGroup
 
 	holding holding
-	// unmeasured is the load since the last measurement, and measured the window that awaits its Record.
-	unmeasured engine.Tally
+	// unmeasured is what warm-ups have left since the last measurement, and measured the window that awaits its Record.
+	unmeasured *engine.Measurement
 	measured   *window
 }
 

@@ -18,6 +18,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
+	"rpclab/result"
 )
 
 // group is one of a plan's groups, with its pool of connections.
@@ -144,7 +145,7 @@ func (g *group) diagnose(ctx context.Context, first protocol.Outcome) error {
 // verify gathers the evidence that only the end of a load can give: that held connections and the
 // server of cancelled calls still answer, and that what was taken for responses were responses.
 // It returns an error if the successes cannot be trusted.
-func (g *group) verify(ctx context.Context, tally *engine.Tally) error {
+func (g *group) verify(ctx context.Context, m *engine.Measurement) error {
 	if auditor, ok := g.client.(protocol.Auditor); ok {
 		engine.Listen(ctx, auditor.Linger())
 		if err := auditor.Audit(); err != nil {
@@ -152,10 +153,10 @@ func (g *group) verify(ctx context.Context, tally *engine.Tally) error {
 		}
 	}
 	if g.pool.Held {
-		tally.Holding = g.pool.Confirm(ctx)
+		g.pool.ConfirmHeld(ctx, m)
 		return nil
 	}
-	if err := g.pool.ConfirmCancelled(ctx, g.kinds(), tally); ctx.Err() == nil {
+	if err := g.pool.ConfirmCancels(ctx, g.kinds(), m); ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -163,17 +164,30 @@ func (g *group) verify(ctx context.Context, tally *engine.Tally) error {
 
 func (g *group) kinds() (kinds []engine.Kind) {
 	for _, c := range g.Calls {
-		stream := engine.StreamPlan{Messages: c.Messages, Rate: c.MessageRate, Hold: c.Hold, MaxUnanswered: c.MaxUnanswered, OneWay: c.OneWay()}
-		kinds = append(kinds, engine.Kind{Weight: c.Weight, Timeout: c.Timeout, CancelAfter: c.CancelAfter, Then: c.Then, Stream: stream})
+		kinds = append(kinds, engine.Kind{
+			Name: c.Name, Weight: c.Weight, Timeout: c.Timeout, CancelAfter: c.CancelAfter, Then: c.Then,
+			Stream: engine.StreamPlan{
+				Messages: c.Messages, Rate: c.MessageRate, Hold: c.Hold, MaxUnanswered: c.MaxUnanswered, OneWay: c.OneWay(),
+			},
+		})
 	}
 	return kinds
+}
+
+// stages returns the share's own, as they are planned.
+func (g *group) stages() (stages []result.Stage) {
+	model := g.Offer().Model
+	for i, name := range g.StageNames {
+		stages = append(stages, result.Stage{Group: g.Name, Name: name, Model: model, From: g.Shape[i].From, To: g.Shape[i].To})
+	}
+	return stages
 }
 
 func (g *group) engineLoad(seed uint64) engine.Load {
 	whole := g.whole
 	load := engine.Load{
 		Shape: whole.Shape, Open: whole.Open, Requests: whole.Requests, MaxInFlight: whole.MaxInFlight, Share: g.share,
-		Think: whole.Think, Poisson: whole.Arrival == "poisson", Seed: seed, Kinds: g.kinds(),
+		Think: whole.Think, Poisson: whole.Arrival == "poisson", Seed: seed, Kinds: g.kinds(), Stages: g.stages(),
 	}
 	// A closed loop never has more calls in flight than it is to send. Slots are dealt out with
 	// connections, so a worker with a spare slot could draw a call that it cannot send.
@@ -191,6 +205,7 @@ func (g *group) warmupLoad(seed uint64, length time.Duration) engine.Load {
 		level = cmp.Or(level, stage.From, stage.To)
 	}
 	load.Shape = pace.Steady(level, length)
+	load.Stages = nil
 	load.Requests = 0
 	return load
 }

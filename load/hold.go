@@ -24,17 +24,14 @@ type holding struct {
 }
 
 // record takes nil where no connection is held.
-func (h *holding) record(account *engine.Holding) *result.Held {
-	if account == nil {
-		return nil
+func (h *holding) record(held *result.Held) {
+	if held == nil {
+		return
 	}
-	held := &account.Held
 	held.Standing = h.standing
 	if h.memory.BeforeBytes > 0 && h.memory.HeldBytes > 0 {
 		held.Generator = new(h.memory)
 	}
-	held.Summarize()
-	return held
 }
 
 func (g *generator) Hold(ctx context.Context, from time.Time, progress func(generate.Progress)) error {

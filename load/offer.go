@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"rpclab/internal/generate"
 	"rpclab/internal/generate/self"
 	"rpclab/internal/observe/host"
+	"rpclab/result"
 )
 
 // saturatingConcurrency stands in for an open loop, whose throughput is its rate however cold the server is.
@@ -22,19 +24,10 @@ const saturatingConcurrency = 50
 // window is what came of one load on every group.
 type window struct {
 	timeline *engine.Timeline
-	tallies  []*engine.Tally // by group
+	groups   []*engine.Measurement
 	// These are of the whole process, over the window.
 	cpu, paused time.Duration
 	steal       *float64
-}
-
-// total adds up the groups, whose kinds of call follow one another.
-func (w *window) total() *engine.Tally {
-	total := &engine.Tally{}
-	for _, tally := range w.tallies {
-		total.Append(tally)
-	}
-	return total
 }
 
 func (g *generator) Offer(ctx context.Context, w generate.Window) (*generate.Summary, error) {
@@ -54,11 +47,11 @@ func (g *generator) Offer(ctx context.Context, w generate.Window) (*generate.Sum
 		w.Ready()
 	}
 	offered := g.run(ctx, &w)
-	total := offered.total()
+	total := engine.Sum(offered.groups...)
 	if w.Warmup == 0 {
 		g.measured = offered
 	} else {
-		g.unmeasured.Append(total)
+		g.unmeasured = engine.Sum(g.unmeasured, total.AsWarmup())
 		g.awaitDiagnoses(ctx)
 	}
 	return g.summarize(offered.timeline, total), g.failure()
@@ -93,17 +86,17 @@ func (g *generator) run(ctx context.Context, w *generate.Window) *window {
 	if w.Began != nil {
 		w.Began(timeline.Totals)
 	}
-	ended := make([]atomic.Pointer[engine.Tally], len(loads))
+	ended := make([]atomic.Pointer[engine.Measurement], len(loads))
 	var running sync.WaitGroup
 	for i, grp := range g.groups {
-		running.Go(func() { ended[i].Store(grp.pool.Run(ctx, loads[i], timeline)) })
+		running.Go(func() { ended[i].Store(grp.pool.Offer(ctx, loads[i], timeline)) })
 	}
 	stopProgress := generate.ReportProgress(w.Progress, func() generate.Progress { return progressOf(timeline, loads) })
 	stopPartials := func() {}
 	if w.Partial != nil {
 		stopPartials = periodic.Start(ctx, w.PartialEvery, func() {
-			if tallies := g.snapshot(ctx, ended); tallies != nil {
-				w.Partial(g.record(&window{timeline: timeline.Snapshot(), tallies: tallies, cpu: self.CPU() - cpuBefore}))
+			if groups := g.soFar(ctx, ended); groups != nil {
+				w.Partial(g.record(&window{timeline: timeline, groups: groups, cpu: self.CPU() - cpuBefore}))
 			}
 		})
 	}
@@ -116,25 +109,22 @@ func (g *generator) run(ctx context.Context, w *generate.Window) *window {
 		offered.steal = &share
 	}
 	for i := range ended {
-		offered.tallies = append(offered.tallies, ended[i].Load())
+		offered.groups = append(offered.groups, ended[i].Load())
 	}
 	return offered
 }
 
-// snapshot returns a copy of each group's tally so far, or nil if one is just ending. ended has those that are done.
-func (g *generator) snapshot(ctx context.Context, ended []atomic.Pointer[engine.Tally]) (tallies []*engine.Tally) {
+// soFar returns what each group has measured, or nil if one is just ending. ended has those that are done.
+func (g *generator) soFar(ctx context.Context, ended []atomic.Pointer[engine.Measurement]) (groups []*engine.Measurement) {
 	for i, grp := range g.groups {
-		tally := grp.pool.Snapshot(ctx)
-		if whole := ended[i].Load(); whole != nil {
-			tally = &engine.Tally{}
-			tally.Merge(whole)
-		}
-		if tally == nil {
+		partial := grp.pool.Partial(ctx)
+		m := cmp.Or(ended[i].Load(), partial)
+		if m == nil {
 			return nil
 		}
-		tallies = append(tallies, tally)
+		groups = append(groups, m)
 	}
-	return tallies
+	return groups
 }
 
 func progressOf(timeline *engine.Timeline, loads []engine.Load) generate.Progress {
@@ -154,21 +144,17 @@ func progressOf(timeline *engine.Timeline, loads []engine.Load) generate.Progres
 	return p
 }
 
-func (g *generator) summarize(timeline *engine.Timeline, total *engine.Tally) *generate.Summary {
-	metrics := total.Total().Figures(total.Window)
+func (g *generator) summarize(timeline *engine.Timeline, total *engine.Measurement) *generate.Summary {
 	s := &generate.Summary{
-		StartedAt: timeline.StartedAt, Elapsed: total.Elapsed,
-		Requests: metrics.Requests, RPS: metrics.RPS, Latency: metrics.Histograms.Latency,
-		FailedConnects: total.Links.Failed, OutOfData: total.OutOfData,
+		StartedAt: timeline.StartedAt, Elapsed: result.OfSeconds(total.ElapsedS),
+		Requests: total.Requests, RPS: total.RPS, Latency: total.Histograms.Latency,
+		Addresses: slices.Sorted(maps.Keys(total.Addresses)), FailedConnects: total.Connections.Failed, OutOfData: total.OutOfData,
 	}
-	if total.Links.Failure != "" {
-		s.ConnectFailure = g.Secrets().Scrub(total.Links.Failure)
+	if total.ConnectFailure != "" {
+		s.ConnectFailure = g.Secrets().Scrub(total.ConnectFailure)
 	}
-	if metrics.Stream != nil {
-		s.RPS += metrics.Stream.ReceivedPerS
+	if total.Stream != nil {
+		s.RPS += total.Stream.ReceivedPerS
 	}
-	addresses := slices.AppendSeq(slices.Collect(maps.Keys(total.Carried)), maps.Keys(total.Links.Opened))
-	slices.Sort(addresses)
-	s.Addresses = slices.Compact(addresses)
 	return s
 }

@@ -14,37 +14,6 @@ import (
 	"rpclab/internal/spec"
 )
 
-// chooseFleet gives the lab shards to offer its load, if they are asked for or needed. It starts none.
-func (a *app) chooseFleet(ctx context.Context, l *lab.Lab) error {
-	s, limit := l.Scenario, host.MaxFiles()
-	files, needed := l.ProcessesNeeded(limit)
-	switch {
-	case s.Kubernetes.Pods > 0:
-		// The check comes before the files are packed, so that a load which cannot be divided is refused for that.
-		if err := s.CheckFleet(s.Kubernetes.Pods, true); err != nil {
-			return err
-		}
-		job, err := kube.New(ctx, s)
-		if err != nil {
-			return err
-		}
-		l.Fleet = job
-		l.Shards = s.Kubernetes.Pods
-		l.Remote = true
-	case s.Processes > 1:
-		l.Fleet, l.Shards = &fleet.Local{Job: s.Input()}, s.Processes
-	case s.Processes == 1 || s.Sharded() || needed == 1:
-	case needed > scenario.MaxProcesses:
-		return spec.Errorf("%s connections are too many for %d processes of %s open files each; raise that limit (ulimit -n)",
-			units.Count(int64(files)), scenario.MaxProcesses, units.Count(int64(limit)))
-	default:
-		l.Fleet, l.Shards = &fleet.Local{Job: s.Input()}, needed
-		a.note(fmt.Sprintf("using %d processes, as the load has %s connections and one process may open %s files",
-			needed, units.Count(int64(files)), units.Count(int64(limit))))
-	}
-	return nil
-}
-
 // fleetFor returns the shards that are to offer a lab's load, or nil if none is asked for or needed. It starts none.
 func (a *app) fleetFor(ctx context.Context, l *lab.Lab) (*shard.Shards, error) {
 	s := l.Scenario

@@ -2,10 +2,8 @@ package generate
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
-	"rpclab/internal/protocol"
 	"rpclab/result"
 )
 
@@ -31,15 +29,5 @@ func Warn(t *result.Trial, code result.Code, format string, args ...any) {
 	t.Warnings = append(t.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
-// Derive adds the metrics that follow from a trial's others. Call it again once the trial has its server.
-func Derive(t *result.Trial) {
-	staged := slices.ContainsFunc(t.Loads(), func(l result.Load) bool { return l.Stages > 0 })
-	if !staged && !t.OnlyStreams() {
-		t.RPSVariation = t.Series.Variation(t.DurationS)
-	}
-	// Until it was cancelled, a call on one thread can have used no more CPU than the time that had passed.
-	each, known := t.ServerCPUPerRequest()
-	if known && t.Load.CancelAfterS > 0 && t.Statuses[protocol.StatusCancelled] == t.Requests.Sent {
-		t.OverrunMS = new(1000 * max(each-t.Load.CancelAfterS, 0))
-	}
-}
+// Derive is going: use Trial.Summarize.
+func Derive(t *result.Trial) { t.Summarize() }

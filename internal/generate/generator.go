@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"rpclab/internal/base/secret"
-	"rpclab/internal/engine"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
 	"rpclab/result"
@@ -120,7 +119,7 @@ type Measurement struct {
 	// Shard is what result.Shard says of a trial. Its Fingerprint, StartAt and Thresholds are the caller's to add.
 	Shard result.Shard
 	// Replicas counts the calls that went to each of Plan.Replicas.
-	Replicas engine.Replicas
+	Replicas []result.Replica
 	// LostShards is how many shards have no part in it. If any, the servers did work that it does not count.
 	LostShards int
 	// Incomplete, unless empty, is a warning for the whole result that a shard's failure stopped this trial.

@@ -92,6 +92,13 @@ func reword(t *result.Trial, with func(string) string) {
 	for i := range t.Events {
 		t.Events[i].Error = with(t.Events[i].Error)
 	}
+	if t.Timing != nil {
+		parts := map[string]float64{}
+		for name, seconds := range t.Timing.PartsS {
+			parts[with(name)] += seconds
+		}
+		t.Timing.PartsS = parts
+	}
 	for _, insight := range t.Insights {
 		for _, name := range slices.Sorted(maps.Keys(insight.Series)) { // a label's value may be a URL
 			series := insight.Series[name]

@@ -119,8 +119,3 @@ func (f *Fleet) ReadClocks(ctx context.Context) (Clocks, error) {
 	})
 	return Clocks{offsets, minLead + 2*slices.Max(trips) + time.Duration(len(trips))*time.Millisecond}, err
 }
-
-// Greet is going: use Open.
-func Greet(ctx context.Context, links []Link, version string) (*Fleet, error) {
-	return Open(ctx, links, Build{Version: version})
-}

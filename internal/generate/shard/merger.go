@@ -2,11 +2,11 @@ package shard
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"rpclab/internal/generate"
+	"rpclab/internal/shardsum"
 	"rpclab/result"
 )
 
@@ -42,46 +42,21 @@ func (m merger) summary(answers []*answer) (all *generate.Summary) {
 }
 
 // measurement takes the parts in order of shard, and uses them up. It returns nil if there are none.
-func (m merger) measurement(parts []*generate.Measurement) (*generate.Measurement, error) {
-	if len(parts) == 0 {
-		return nil, nil
+func (m merger) measurement(measured []*generate.Measurement) (*generate.Measurement, error) {
+	var parts []shardsum.Part
+	for _, own := range measured {
+		parts = append(parts, shardsum.Part{Shard: &own.Shard, Trial: own.Trial, ClockOffset: m.offsets[own.Shard.Index]})
 	}
-	t, err := m.trial(parts)
-	if err != nil {
+	t, err := shardsum.Driven(parts)
+	if t == nil {
 		return nil, err
 	}
-	all := &generate.Measurement{Trial: t, Shard: result.Shard{Count: 1, Whole: t.Loads()}, LostShards: len(m.offsets) - len(parts)}
-	for _, part := range parts {
-		all.Replicas.Add(part.Replicas)
-	}
-	generate.Derive(t)
 	m.audit(t)
+	all := &generate.Measurement{Trial: t, Shard: result.Shard{Count: 1, Whole: t.Loads()}, LostShards: len(m.offsets) - len(parts)}
+	if t.Proxy != nil {
+		all.Replicas = t.Proxy.Replicas
+	}
 	return all, nil
-}
-
-func (m merger) trial(parts []*generate.Measurement) (*result.Trial, error) {
-	sum := result.Merger{Driven: true}
-	for _, a := range parts {
-		if h := a.Trial.Held; h != nil {
-			h.BeganAt = h.BeganAt.Add(-m.offsets[a.Shard.Index]).Local()
-		}
-		a.Trial.StartedAt = a.Trial.StartedAt.Add(-m.offsets[a.Shard.Index]).Local()
-		if sum.Origin.IsZero() || a.Trial.StartedAt.Before(sum.Origin) {
-			sum.Origin = a.Trial.StartedAt
-		}
-	}
-	for _, a := range parts {
-		own := &result.Result{Complete: true, Shard: &a.Shard, Trials: []result.Trial{*a.Trial}}
-		if err := sum.Add(fmt.Sprint("the result of shard ", a.Shard.Index), own); err != nil {
-			return nil, err
-		}
-	}
-	merged := &sum.Result().Trials[0]
-	for i := range merged.Merged.Shards {
-		audit := &merged.Merged.Shards[i]
-		audit.ClockOffsetMS = new(result.InMilliseconds(m.offsets[audit.Index]))
-	}
-	return merged, nil
 }
 
 // audit adds to the shards' own audits what shows only in all together.

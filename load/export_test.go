@@ -1,0 +1,4 @@
+package load
+
+// Plan lets a test compare a Config with a scenario.
+var Plan = (*Config).plan
