@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,13 +12,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"rpclab/internal/base/spell"
+	"rpclab/internal/keys"
 	"rpclab/internal/protocol/all"
 	"rpclab/internal/scenario"
 )
 
 // keyFlag collects a flag's texts as they were typed. The scenario reads them, as it does a file's.
 type keyFlag struct {
-	key   *scenario.Key
+	key   *keys.Key
 	texts []string
 }
 
@@ -25,44 +27,47 @@ func (f *keyFlag) String() string { return "" }
 
 // Type is what help shows after the flag's name.
 func (f *keyFlag) Type() string {
-	if f.key.Arg == "" {
+	if f.key.Type.Switch {
 		return "bool"
 	}
-	return f.key.Arg
+	return f.key.ArgName()
 }
 
 func (f *keyFlag) Set(text string) error {
-	if !f.key.Repeats {
+	if !f.key.Type.Repeats {
 		f.texts = nil // the last one counts
 	}
 	f.texts = append(f.texts, text)
 	return nil
 }
 
-func (f *keyFlag) IsBoolFlag() bool { return f.key.Arg == "" }
+func (f *keyFlag) IsBoolFlag() bool { return f.key.Type.Switch }
 
 // keyFlags are a command's flags that stand for scenario keys.
 type keyFlags []*keyFlag
 
-// addKeyFlags gives a command a flag for each key that it uses, and help that lists them by topic.
-func addKeyFlags(command *cobra.Command, uses func(*scenario.Key) bool) (flags keyFlags) {
+// addKeyFlags gives a command a flag for each key that declares it, and help that lists them by topic.
+func addKeyFlags(command *cobra.Command, which any) (flags keyFlags) {
+	is, moved := which.(keys.Commands)
+	for is = cmp.Or(is, keys.Run); !moved && is.String() != command.Name(); {
+		is <<= 1
+	}
 	var topics []string
 	sets := map[string]*pflag.FlagSet{}
-	for i := range scenario.Keys {
-		key := &scenario.Keys[i]
-		if key.FileOnly || !uses(key) {
+	for _, key := range scenario.Table(all.Protocols()) {
+		if key.Commands&is == 0 {
 			continue
 		}
 		if sets[key.Topic] == nil {
-			topics, sets[key.Topic] = append(topics, key.Topic), &pflag.FlagSet{}
+			topics = append(topics, key.Topic)
+			sets[key.Topic] = &pflag.FlagSet{}
 		}
 		flags = append(flags, &keyFlag{key: key})
-		flag := command.Flags().VarPF(flags[len(flags)-1], scenario.FlagName(key.Name), key.Short, key.Help)
-		if key.Arg == "" {
+		flag := command.Flags().VarPF(flags[len(flags)-1], key.FlagName(), key.Short, key.HelpIn(is))
+		if key.Type.Switch {
 			flag.NoOptDefVal = "true"
 		}
-		// Other commands take these only to say why they cannot use them.
-		flag.Hidden = (key.Name == "shard" || key.Name == "start-at") && command.Name() != "run"
+		flag.Hidden = key.In[is].Hidden
 		sets[key.Topic].AddFlag(flag)
 	}
 	command.SetUsageFunc(func(command *cobra.Command) error {
@@ -77,10 +82,10 @@ func addKeyFlags(command *cobra.Command, uses func(*scenario.Key) bool) (flags k
 	return flags
 }
 
-func (flags keyFlags) entries() (entries []scenario.Entry) {
+func (flags keyFlags) entries() (entries []keys.Entry) {
 	for _, f := range flags {
 		if f.texts != nil {
-			entries = append(entries, scenario.Flag(f.key.Name, f.texts...))
+			entries = append(entries, keys.Flag(f.key.Name, f.texts...))
 		}
 	}
 	return entries
@@ -140,13 +145,14 @@ func commandLine(command *cobra.Command, args []string) []string {
 	words := append([]string{"rpclab", command.Name()}, args...)
 	command.Flags().Visit(func(flag *pflag.Flag) {
 		texts := []string{flag.Value.String()}
-		if key, ok := flag.Value.(*keyFlag); ok {
-			texts = key.texts
+		if f, ok := flag.Value.(*keyFlag); ok {
+			if f.key.Is(keys.Unrepeated) {
+				return
+			}
+			texts = f.texts
 		}
 		for _, text := range texts {
-			if flag.Name != "output" && flag.Name != "seed" {
-				words = append(words, strings.TrimSuffix("--"+flag.Name+"="+text, "=true"))
-			}
+			words = append(words, strings.TrimSuffix("--"+flag.Name+"="+text, "=true"))
 		}
 	})
 	return words

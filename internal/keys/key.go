@@ -8,6 +8,7 @@ package keys
 import (
 	"cmp"
 	"context"
+	"math/bits"
 )
 
 // Key is a scenario key, and the flag of the same name.
@@ -68,6 +69,11 @@ const (
 	Loading = Run | Compare | Capacity
 	Sending = Loading | Call
 )
+
+// String returns the name of one command.
+func (c Commands) String() string {
+	return [...]string{"run", "compare", "capacity", "call", "advise", "diff", "report", "none"}[bits.TrailingZeros(uint(c|FileOnly))]
+}
 
 // Scope is the innermost place where a key has a meaning of its own. It may stand there or further out.
 type Scope int
@@ -161,9 +167,6 @@ func (k *Key) FlagName() string { return cmp.Or(k.Flag, k.Name) }
 
 // ArgName returns what help shows after the flag. It is empty for a switch.
 func (k *Key) ArgName() string { return cmp.Or(k.Arg, k.Type.Arg) }
-
-// DefaultIn returns its default in one command, or "" if it has none.
-func (k *Key) DefaultIn(command Commands) string { return cmp.Or(k.In[command].Default, k.Default) }
 
 // HelpIn returns its help in one command, with the default in parentheses.
 func (k *Key) HelpIn(command Commands) string {

@@ -33,6 +33,8 @@ type Layer struct {
 	Settings    []Setting // in the table's order
 	// Inner holds the layers under Targets, Groups and Calls.
 	Inner map[string][]Layer
+	// Defaults is true of keys that the user did not give.
+	Defaults bool
 }
 
 // Setting is an entry whose key has been found in a table.
@@ -80,10 +82,11 @@ func (l *Layer) Bulk() (own, inherited int) {
 	return own, inherited
 }
 
-// Defaults returns the layer of the keys' defaults in one command.
-func (t Table) Defaults(command Commands) (l Layer) {
+// Defaults returns a layer of the defaults that of gives for each key. It gives "" for none.
+func (t Table) Defaults(of func(*Key) string) Layer {
+	l := Layer{Defaults: true}
 	for _, key := range t {
-		if text := key.DefaultIn(command); text != "" {
+		if text := of(key); text != "" {
 			l.Settings = append(l.Settings, Setting{Key: key, Value: Value{Text: text}, table: t})
 		}
 	}

@@ -47,6 +47,11 @@ type Parser[T any] struct {
 	Read func(Reader, Value) (T, error)
 }
 
+// NewParser returns a parser of that form.
+func NewParser[T any](form Form, read func(Reader, Value) (T, error)) Parser[T] {
+	return Parser[T]{form, read}
+}
+
 // Type is a Parser as a key holds it.
 type Type struct {
 	Form

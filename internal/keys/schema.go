@@ -36,6 +36,13 @@ func ObjectOf(properties Schema) Schema {
 	return Schema{"type": "object", "properties": properties, "additionalProperties": false}
 }
 
+// Requiring returns the schema of a map that must have a property.
+func Requiring(property string, object Schema) Schema {
+	object = maps.Clone(object)
+	object["required"] = []string{property}
+	return object
+}
+
 // Described returns the schema with a line of help.
 func Described(help string, schema Schema) Schema {
 	schema = maps.Clone(schema)

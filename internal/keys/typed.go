@@ -45,7 +45,7 @@ func (t *Typed[T]) In(values Values) T {
 }
 
 // Given reports whether the values have the key.
-func (t *Typed[T]) Given(values Values) bool { return values[t.slot()].Key == &t.Key }
+func (t *Typed[T]) Given(values Values) bool { return values.Of(&t.Key) != nil }
 
 // Set returns the values with this one in place of any of its family.
 func (t *Typed[T]) Set(values Values, value T) Values { return values.With(&t.Key, value) }
@@ -61,6 +61,14 @@ type Given struct {
 
 // MarshalJSON writes the value alone, as which key of a family gave it makes no difference to a fingerprint.
 func (g Given) MarshalJSON() ([]byte, error) { return json.Marshal(g.Value) }
+
+// Of returns a key's value, or nil.
+func (v Values) Of(key *Key) any {
+	if given := v[key.slot()]; given.Key == key {
+		return given.Value
+	}
+	return nil
+}
 
 // With returns the values with this one in place of any of its family. Nil takes the key away. So does a zero
 // that is the default anyway, such as a switch that is off, so that equal calls have equal values.

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
 	"rpclab/result"
@@ -12,7 +14,7 @@ import (
 // readBaselines finds the target that each baseline key names. It looks in the key's own file, as a
 // target is renamed where another file has its name too.
 func (s *Scenario) readBaselines() error {
-	given := map[string]*Entry{}
+	given := map[string]*keys.Setting{}
 	for _, src := range s.sources {
 		o, err := s.options(madeUpPorts()).with(src.layers()...)
 		if err != nil {
@@ -26,22 +28,22 @@ func (s *Scenario) readBaselines() error {
 			s.Baselines = result.Baselines{}
 		}
 		var names []string
-		wanted := secret.Argument(o.baseline) // as a target's name is
+		wanted := secret.Argument(o.server.baseline) // as a target's name is
 		for _, other := range s.sources {
 			if other.file == src.file {
-				names = append(names, other.own.name)
-				if other.own.name == wanted {
+				names = append(names, other.own.Name)
+				if other.own.Name == wanted {
 					s.Baselines[src.name] = other.name
 				}
 			}
 		}
 		if s.Baselines[src.name] == "" {
-			return given[src.name].faultf("this file has no target %.60q%s", wanted, spell.Hint(wanted, names))
+			return given[src.name].Faultf("this file has no target %.60q%s", wanted, spell.Hint(wanted, names))
 		}
 	}
 	for _, src := range s.sources {
 		if circle := s.circleFrom(src.name); circle != nil && given[src.name] != nil {
-			return given[src.name].faultf("the baselines go round in a circle (%s); let one of these targets name itself", strings.Join(circle, ", "))
+			return given[src.name].Faultf("the baselines go round in a circle (%s); let one of these targets name itself", strings.Join(circle, ", "))
 		}
 	}
 	return nil

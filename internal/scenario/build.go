@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
 )
@@ -26,10 +28,11 @@ type ProfileUse struct {
 	name, where string
 }
 
-func setBuild(o *options, v Value) (err error) {
-	o.BuiltWith, o.profiles = nil, &o.BuiltWith
+func setBuild(o *options, v keys.Value) (err error) {
+	o.target.BuiltWith = nil
+	o.profiles = &o.target.BuiltWith
 	defer func() { o.profiles = nil }()
-	o.Build, err = command(o.reader, v)
+	o.target.Build, err = command.Read(o, v)
 	return err
 }
 
@@ -59,7 +62,7 @@ func (s *Scenario) linkProfiles() error {
 		for n, use := range t.BuiltWith {
 			of, err := s.profiled(use.name, i)
 			if err != nil {
-				return (&Entry{Key: "build", Where: use.where}).faultf("%s: %w", use.Variable, err)
+				return (&keys.Entry{Key: "build", Where: use.where}).Faultf("%s: %w", use.Variable, err)
 			}
 			t.BuiltWith[n].Of = of
 		}
@@ -71,16 +74,16 @@ func (s *Scenario) linkProfiles() error {
 // It looks in that one's own file, as a target is renamed where another file has its name too.
 func (s *Scenario) profiled(name string, user int) (int, error) {
 	place := func(name string) int {
-		return slices.IndexFunc(s.sources, func(src source) bool { return src.file == s.sources[user].file && src.own.name == name })
+		return slices.IndexFunc(s.sources, func(src source) bool { return src.file == s.sources[user].file && src.own.Name == name })
 	}
-	of, own := place(name), place(s.sources[user].own.name)
+	of, own := place(name), place(s.sources[user].own.Name)
 	if why := s.Omitted[name]; of < 0 && why != "" {
 		return 0, fmt.Errorf("%s cannot run here: %s", name, why)
 	} else if of < 0 {
 		var names []string
 		for _, src := range s.sources {
-			if src.file == s.sources[user].file && !slices.Contains(names, src.own.name) {
-				names = append(names, src.own.name)
+			if src.file == s.sources[user].file && !slices.Contains(names, src.own.Name) {
+				names = append(names, src.own.Name)
 			}
 		}
 		return 0, fmt.Errorf("this file has no target %q%s", name, spell.Hint(name, names))
@@ -93,9 +96,11 @@ func (s *Scenario) profiled(name string, user int) (int, error) {
 	case t.Pprof == "":
 		return 0, fmt.Errorf("%s has no pprof to take a profile from; give it that key, with its server's /debug/pprof", name)
 	case t.Groups[0].Relative:
-		return 0, fmt.Errorf("the rate of %s is a multiple of a capacity, which is found only after the builds; give it a plain rate", name)
+		return 0, fmt.Errorf("the rate of %s is a multiple of a capacity, which is found only after the builds; give it a plain rate",
+			name)
 	case t.Start.Args != nil && slices.Equal(t.Start.Args, built.Start.Args) && slices.Equal(t.Env, built.Env):
-		return 0, fmt.Errorf("%s and %s have the same start, so both would run the later build; give each a program of its own", name, built.Name)
+		return 0, fmt.Errorf("%s and %s have the same start, so both would run the later build; give each a program of its own",
+			name, built.Name)
 	}
 	return of, nil
 }

@@ -13,6 +13,9 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/base/action"
+	"rpclab/internal/keys"
+
 	"rpclab/internal/spec"
 )
 
@@ -33,8 +36,6 @@ type Need struct {
 	Name string
 	// Content is set for a NeedData, which has been read already.
 	Content []byte
-	// Schema is set for a NeedProto and a NeedThrift.
-	Schema *spec.Schema
 	// Feed is the name of a NeedFeed.
 	Feed string
 	// Sources, if set, lists all the files that are read for this one, with its imports.
@@ -43,34 +44,35 @@ type Need struct {
 	// PackedName is that file's name, without a folder.
 	Pack       func(context.Context) ([]byte, error)
 	PackedName string
+
+	Schema *spec.Schema // going
+
+	renewable bool   // no fingerprint has its content
+	origin    string // the same wherever Sources gives the same
 }
 
 // NeedKind says what a file is for.
 type NeedKind int
 
-// The kinds. The copy of a NeedProto must be a descriptor set, and that of a NeedThrift the compiler's dump.
+// The kinds. A NeedFile is any other, such as a schema, a certificate or a token.
 const (
 	NeedScenario NeedKind = iota
 	NeedData
 	NeedFeed
-	NeedToken
-	NeedCertificate
-	NeedKey
-	NeedProtoset
-	NeedProto
-	NeedThrift
+	NeedFile
 )
 
 // Carry returns the input that s was read from, made fit for another machine. It passes each file
 // to put, which returns the absolute path that its copy will have there.
 func (s *Scenario) Carry(put func(Need) string) (Input, error) {
 	c := &Carried{Env: s.files.env, Copies: map[string]string{}, Dirs: map[string]string{}}
-	in := s.input
-	in.Targets, in.Carried = slices.Clone(in.Targets), c
-	for i, argument := range in.Targets {
+	input := s.input
+	input.Targets = slices.Clone(input.Targets)
+	input.Carried = c
+	for i, argument := range input.Targets {
 		if dir, isFile := s.files.dirs[argument]; isFile {
-			in.Targets[i] = put(Need{Kind: NeedScenario, Name: argument})
-			c.Dirs[in.Targets[i]] = dir
+			input.Targets[i] = put(Need{Kind: NeedScenario, Name: argument})
+			c.Dirs[input.Targets[i]] = dir
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.files.data)) {
@@ -82,14 +84,14 @@ func (s *Scenario) Carry(put func(Need) string) (Input, error) {
 	for i := range s.Targets {
 		target, err := s.Resolve(i, madeUpPorts())
 		if err != nil {
-			return in, err
+			return input, err
 		}
-		target.replaceFiles(i, func(place string, need Need) string {
+		target.replaceFiles(s.table, i, func(place string, need Need) string {
 			c.Copies[place] = put(need)
 			return c.Copies[place]
 		})
 	}
-	return in, nil
+	return input, nil
 }
 
 // dataPlace is the same whichever system joined the path.
@@ -100,27 +102,20 @@ func feedPlace(name string) string { return "feed " + name }
 func (f *fileCache) lookupEnv(name string) (value string, ok bool) {
 	if f.carried != nil {
 		value, ok = f.carried.Env[name]
-	} else if value, ok = os.LookupEnv(name); ok {
+		return value, ok
+	}
+	value, ok = os.LookupEnv(name)
+	if ok {
 		f.env[name] = value
 	}
 	return value, ok
 }
 
 // noteDocument notes a scenario file, and gives a copy the folder of its original, so that it names the same data files.
-func (f *fileCache) noteDocument(name string, document *Value) {
+func (f *fileCache) noteDocument(name string, document *keys.Value) {
 	f.dirs[name] = document.Dir
 	if f.carried != nil {
-		document.moveTo(f.carried.Dirs[name])
-	}
-}
-
-func (v *Value) moveTo(dir string) {
-	v.Dir = dir
-	for i := range v.List {
-		v.List[i].moveTo(dir)
-	}
-	for i := range v.Map {
-		v.Map[i].Value.moveTo(dir)
+		document.Walk(func(v *keys.Value) { v.Dir = f.carried.Dirs[name] })
 	}
 }
 
@@ -133,11 +128,11 @@ func (c *Carried) data(name string) string {
 }
 
 // standIn makes target i, and the feeds, name the copies.
-func (c *Carried) standIn(i int, t *Target, feeds map[string]Feed) {
+func (c *Carried) standIn(table keys.Table, i int, t *Target, feeds map[string]Feed) {
 	if c == nil {
 		return
 	}
-	t.replaceFiles(i, func(place string, _ Need) string { return c.Copies[place] })
+	t.replaceFiles(table, i, func(place string, _ Need) string { return c.Copies[place] })
 	for name, feed := range feeds {
 		feeds[name] = Feed{c.Copies[feedPlace(name)], feed.Order}
 	}
@@ -145,7 +140,7 @@ func (c *Carried) standIn(i int, t *Target, feeds map[string]Feed) {
 
 // replaceFiles puts what with returns in place of each file that target i leaves for the lab to read.
 // A place is a file's turn in this walk, which is the same on any machine.
-func (t *Target) replaceFiles(i int, with func(place string, need Need) string) {
+func (t *Target) replaceFiles(table keys.Table, i int, with func(place string, need Need) string) {
 	turn := 0
 	replace := func(need Need) string {
 		if need.Name == "" {
@@ -154,30 +149,82 @@ func (t *Target) replaceFiles(i int, with func(place string, need Need) string) 
 		turn++
 		return with(fmt.Sprintf("file %d of target %d", turn, i), need)
 	}
-	for j := range t.Groups {
-		g := &t.Groups[j]
-		g.CACert, g.Cert = replace(Need{Kind: NeedCertificate, Name: g.CACert}), replace(Need{Kind: NeedCertificate, Name: g.Cert})
-		g.Key = replace(Need{Kind: NeedKey, Name: g.Key})
-		given := g.Schema
-		g.Proto = nil
-		g.ImportPaths = nil
-		g.Protoset = nil
-		if given.Proto != nil {
-			g.Protoset = []string{replace(Need{Kind: NeedProto, Name: given.Proto[0], Schema: &given})}
+	for _, key := range table.Where(func(k *keys.Key) bool { return k.File != nil }) {
+		for _, field := range t.fieldsOf(key) {
+			replaceNames(key, field, replace)
 		}
-		for _, name := range given.Protoset {
-			g.Protoset = append(g.Protoset, replace(Need{Kind: NeedProtoset, Name: name}))
-		}
-		g.Thrift.File = replace(Need{Kind: NeedThrift, Name: given.Thrift.File, Schema: &given})
+	}
+	for _, values := range t.values() {
+		*values = replaceInValues(table, *values, replace)
+	}
+	for _, g := range t.groups() {
 		for k := range g.Calls {
 			replaceTokens(g, &g.Calls[k], replace, k == 0)
 		}
 	}
 }
 
+// replaceNames replaces the name or the names that field points to.
+func replaceNames(key *keys.Key, field any, replace func(Need) string) {
+	one := func(name string) string {
+		return replace(Need{Kind: NeedFile, Name: name, renewable: key.Effect > keys.Routes})
+	}
+	switch field := field.(type) {
+	case *string:
+		*field = one(*field)
+	case *[]string:
+		*field = slices.Clone(*field)
+		for i, name := range *field {
+			(*field)[i] = one(name)
+		}
+	}
+}
+
+// replaceInValues replaces the files that protocols' keys name. All that a key packs become one.
+func replaceInValues(table keys.Table, given keys.Values, replace func(Need) string) keys.Values {
+	values := given
+	for _, key := range table {
+		file, value := key.File, given.Of(key)
+		if file == nil || value == nil {
+			continue
+		}
+		values = values.With(key, nil)
+		if file.Folder {
+			continue
+		}
+		name, single := value.(string)
+		names, _ := value.([]string)
+		if single {
+			names = []string{name}
+		}
+		if file.Pack == nil {
+			replaceNames(key, &names, replace)
+		} else {
+			names = []string{replace(packedNeed(file, names, given))}
+		}
+		value = names
+		if single {
+			value = names[0]
+		}
+		values = values.With(cmp.Or(file.PackedAs, key), value)
+	}
+	return values
+}
+
+func packedNeed(file *keys.File, names []string, with keys.Values) Need {
+	need := Need{Kind: NeedFile, Name: names[0]}
+	need.Pack = func(ctx context.Context) ([]byte, error) { return file.Pack(ctx, names, with) }
+	need.PackedName = filepath.Base(names[0]) + file.Extension
+	if file.Sources != nil {
+		need.origin = fmt.Sprint(names, with)
+		need.Sources = func() []string { return file.Sources(names, with) }
+	}
+	return need
+}
+
 var tokenName = regexp.MustCompile(`\bfile\s+("(?:[^"\\]|\\.)*"|` + "`[^`]*`)")
 
-// replaceTokens replaces the names in a call's {{file}} actions. Reflection has the first call's dialect and folder.
+// replaceTokens replaces the names in a call's {{file}} actions. A group's own headers have the first call's dialect and folder.
 func replaceTokens(g *spec.Group, call *spec.Call, replace func(Need) string, first bool) {
 	if call.Templates == "off" {
 		return
@@ -187,10 +234,10 @@ func replaceTokens(g *spec.Group, call *spec.Call, replace func(Need) string, fi
 		if name != "" && !filepath.IsAbs(name) {
 			name = filepath.Join(call.Dir, name)
 		}
-		return "file " + strconv.Quote(replace(Need{Kind: NeedToken, Name: name}))
+		return "file " + strconv.Quote(replace(Need{Kind: NeedFile, Name: name, renewable: true}))
 	}
 	inText := func(text string) string {
-		return action.ReplaceAllStringFunc(text, func(action string) string { return tokenName.ReplaceAllStringFunc(action, rename) })
+		return action.Pattern.ReplaceAllStringFunc(text, func(found string) string { return tokenName.ReplaceAllStringFunc(found, rename) })
 	}
 	inHeaders := func(headers []spec.Header) []spec.Header {
 		headers = slices.Clone(headers) // other calls share them
@@ -200,8 +247,10 @@ func replaceTokens(g *spec.Group, call *spec.Call, replace func(Need) string, fi
 		return headers
 	}
 	call.Path, call.Header = inText(call.Path), inHeaders(call.Header)
-	if first {
-		g.ReflectHeader = inHeaders(g.ReflectHeader)
+	for _, name := range slices.Sorted(maps.Keys(g.Keys)) {
+		if headers, ok := g.Keys[name].Value.([]spec.Header); ok && first {
+			g.Keys = g.Keys.With(g.Keys[name].Key, inHeaders(headers))
+		}
 	}
 	if !call.Binary && bytes.Contains(call.Data, []byte("file")) {
 		call.Data = []byte(inText(string(call.Data)))

@@ -21,17 +21,17 @@ func TestACarriedScenarioNeedsNothingFromItsFirstMachine(t *testing.T) {
 		}
 	}
 	t.Setenv("CARRIED_HOST", "shop.example")
-	s, err := New(Input{Targets: []string{filepath.Join(here, "s.yaml")}, Stdin: strings.NewReader("piped")})
+	s, err := New(Input{Protocols: Protocols, Targets: []string{filepath.Join(here, "s.yaml")}, Stdin: strings.NewReader("piped")})
 	if err != nil {
 		t.Fatal(err)
 	}
-	replicas := 0
+	copies := 0
 	sent, err := s.Carry(func(need Need) string {
 		if need.Kind != NeedData {
 			need.Content, _ = os.ReadFile(need.Name)
 		}
-		replicas++
-		path := filepath.Join(there, fmt.Sprint(replicas, "-", filepath.Base(need.Name)))
+		copies++
+		path := filepath.Join(there, fmt.Sprint(copies, "-", filepath.Base(need.Name)))
 		if err := os.WriteFile(path, need.Content, 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -45,6 +45,7 @@ func TestACarriedScenarioNeedsNothingFromItsFirstMachine(t *testing.T) {
 		t.Fatal("it did not travel")
 	}
 	t.Setenv("CARRIED_HOST", "other.example")
+	arrived.Protocols = Protocols
 	if s, err = New(arrived); err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/secret"
+	"rpclab/internal/keys"
+
 	"github.com/kballard/go-shellquote"
 )
 
@@ -20,24 +23,47 @@ var (
 )
 
 // command takes a list of arguments, or a line.
-func command(r *reader, v Value) (_ Command, err error) {
-	items := v.items()
-	if v.Kind == Scalar {
-		if items, err = splitLine(v); err != nil {
+var command = keys.NewParser(keys.Form{
+	Schema: keys.AnyOf(keys.AnyString, keys.Schema{"type": "array", "items": keys.AnyScalar, "minItems": 1}),
+	Store:  storeProgram,
+}, readCommand)
+
+// storeProgram keeps a command's program alone.
+func storeProgram(v keys.Value, _ secret.Set) any {
+	var words []string
+	for _, item := range v.Items() {
+		words = append(words, strings.Fields(item.Text)...)
+	}
+	if len(words) > 1 {
+		return []string{words[0], secret.Mask}
+	}
+	return words
+}
+
+func readCommand(r keys.Reader, v keys.Value) (_ Command, err error) {
+	items := v.Items()
+	if v.Kind == keys.Single {
+		items, err = splitLine(v)
+		if err != nil {
 			return Command{}, err
 		}
 	}
-	if len(items) > maxItems {
-		return Command{}, errTooMany
+	if len(items) > keys.MaxItems {
+		return Command{}, keys.ErrTooMany
 	}
 	var args []string
 	previous := ""
 	for _, item := range items {
-		arg, err := r.fill(item, !scriptOption.MatchString(previous))
-		if err != nil {
-			return Command{}, item.blame(err)
+		text := keys.Strict
+		if scriptOption.MatchString(previous) {
+			text = keys.Text
 		}
-		args, previous = append(args, arg), arg
+		arg, err := text.Read(r, item)
+		if err != nil {
+			return Command{}, keys.At(item.Where, err)
+		}
+		args = append(args, arg)
+		previous = arg
 	}
 	if len(args) == 0 || args[0] == "" {
 		return Command{}, errors.New("it names no program")
@@ -45,12 +71,12 @@ func command(r *reader, v Value) (_ Command, err error) {
 	if assignment.MatchString(args[0]) {
 		return Command{}, errors.New("no shell reads a command, so it cannot begin with NAME=VALUE; put that in env")
 	}
-	r.secrets.AddArguments(args[1:])
+	r.Secrets().AddArguments(args[1:])
 	return Command{args, v.Dir}, nil
 }
 
 // splitLine comes before the variables are filled in, so a variable's value is always one argument.
-func splitLine(line Value) (items []Value, _ error) {
+func splitLine(line keys.Value) (items []keys.Value, _ error) {
 	text := variable.ReplaceAllStringFunc(strings.TrimSpace(line.Text), func(found string) string {
 		if strings.HasSuffix(found, "}") {
 			return strings.Join(strings.Fields(found), "")

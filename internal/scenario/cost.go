@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
@@ -15,100 +17,85 @@ import (
 	"rpclab/result"
 )
 
-// costOptions are what the keys of TopicCost set.
+// costOptions are what the keys of cost set.
 type costOptions struct {
 	tariff              cost.Tariff
 	atRate, utilization float64
 }
 
-func costKeys() []Key {
-	return topic(TopicCost, TopScope, []Key{
-		{Name: "price", Arg: "NAME=PRICE", Repeats: true, merges: true, set: setPrice,
-			Help: "cpu=0.04/h, memory=0.005/GB/h, egress=0.01/GB (these, as examples), or a counter's, such as cache_misses_total=0.40/M"},
-		{Name: "at-rate", Arg: "N", Help: "the requests a second to price (the rate that was measured)",
-			set: to(plannedRate, func(o *options) *float64 { return &o.atRate })},
-		{Name: "utilization", Arg: "PERCENT", Help: "how busy the cores are planned to be (60%)",
-			set: to(utilization, func(o *options) *float64 { return &o.utilization })},
-	})
-}
+// maxPlannedRate is for a whole fleet, and so above any that one generator offers.
+const maxPlannedRate = 1e9
 
-// plannedRate is for a whole fleet, and so may be above any that one generator offers.
-var plannedRate = scalar(func(text string) (float64, error) {
-	n, err := parseNumber(strings.TrimSuffix(text, "/s"), false, 1e9)
-	if err == nil && n < minRate {
-		err = fmt.Errorf("%s is below the limit of %g", text, minRate)
-	}
-	return n, err
+var costKeys = topic(topicCost, keys.TopScope, keys.Loading|keys.Advise|keys.Diff|keys.Report, keys.Incidental, keys.Table{
+	{Name: "price", Arg: "NAME=PRICE", Traits: keys.Merges | keys.Public, Type: by(assignments.Form, setPrice),
+		Help: "cpu=0.04/h, memory=0.005/GB/h, egress=0.01/GB (these, as examples), or a counter's, such as cache_misses_total=0.40/M"},
+	{Name: "at-rate", Help: "the requests a second to price", Unset: "the rate that was measured",
+		In:   uses{keys.Advise: {Unset: "the peak rate"}},
+		Type: to(rateUpTo(maxPlannedRate), func(o *options) *float64 { return &o.plan.atRate })},
+	{Name: "utilization", Arg: "PERCENT", Help: "how busy the cores are planned to be", Unset: percent(cost.DefaultUtilization),
+		Type: to(utilization, func(o *options) *float64 { return &o.plan.utilization })},
 })
 
-var utilization = scalar(func(text string) (float64, error) {
+var utilization = keys.Scalar(func(text string) (float64, error) {
 	number, marked := strings.CutSuffix(text, "%")
-	n, err := parseNumber(strings.TrimSpace(number), false, 100)
+	n, err := keys.ParseNumber(strings.TrimSpace(number), false, 100)
 	if err != nil || !marked || n < 1 {
 		return 0, fmt.Errorf("%q is not a percentage from 1%% to 100%%, with its sign, such as 60%%", text)
 	}
 	return n / 100, nil
 })
 
-// selector reads the name of a Prometheus series.
-func selector(r *reader, v Value) (string, error) {
-	text, err := word(r, v)
-	if err == nil {
-		err = scrape.CheckSeries(text)
-	}
-	return text, err
-}
-
-func setPrice(o *options, v Value) error {
-	given, err := prices(o.reader, v)
+func setPrice(o *options, v keys.Value) error {
+	given, err := prices(o, v)
 	if err != nil {
 		return err
 	}
 	seen := map[string]bool{}
 	for _, p := range given {
-		name := cost.Canonical(p.name)
+		name := cost.Canonical(p.Name)
 		if seen[name] {
-			return blamed{fmt.Errorf("%.80s is given twice", name), p.where}
+			return keys.At(p.Where, fmt.Errorf("%.80s is given twice", name))
 		}
 		seen[name] = true
 		if cost.IsItem(name) {
 			err = scrape.CheckSeries(cost.ItemNamed(name).Selector)
 		}
 		if err == nil {
-			o.tariff, err = o.tariff.With(name, p.value)
+			o.plan.tariff, err = o.plan.tariff.With(name, p.Value)
 		}
 		if err != nil {
-			return blamed{err, p.where}
+			return keys.At(p.Where, err)
 		}
 	}
 	return nil
 }
 
 // prices reads maps, and texts of NAME=PRICE parted by commas. A name's labels may hold both signs.
-func prices(r *reader, v Value) (list []pair, _ error) {
-	for _, item := range v.items() {
-		if item.Kind == Map {
-			more, err := pairs("=", anySetting)(r, item)
+func prices(r keys.Reader, v keys.Value) (list []keys.Pair, _ error) {
+	for _, item := range v.Items() {
+		if item.Kind == keys.Map {
+			more, err := assignments.Read(r, item)
 			list = append(list, more...)
 			if err != nil {
 				return nil, err
 			}
 			continue
 		}
-		text, err := word(r, item)
+		text, err := keys.Word.Read(r, item)
 		if err != nil {
-			return nil, item.blame(err)
+			return nil, keys.At(item.Where, err)
 		}
 		for _, part := range splitOutsideLabels(text) {
 			sign := strings.LastIndexByte(part, '=')
 			if sign <= strings.LastIndexByte(part, '}') {
-				return nil, item.blame(fmt.Errorf("%.60q is not NAME=PRICE; a comma parts two prices, so write 0.04 or 1000 without one", part))
+				err := fmt.Errorf("%.60q is not NAME=PRICE; a comma parts two prices, so write 0.04 or 1000 without one", part)
+				return nil, keys.At(item.Where, err)
 			}
-			list = append(list, pair{part[:sign], strings.TrimSpace(part[sign+1:]), item.Where})
+			list = append(list, keys.Pair{Name: part[:sign], Value: strings.TrimSpace(part[sign+1:]), Where: item.Where})
 		}
 	}
-	if len(list) > maxItems {
-		return nil, errTooMany
+	if len(list) > keys.MaxItems {
+		return nil, keys.ErrTooMany
 	}
 	return list, nil
 }
@@ -126,7 +113,8 @@ func splitOutsideLabels(text string) (parts []string) {
 		case c == '{' || c == '}':
 			inLabels = c == '{'
 		case c == ',' && !inLabels:
-			parts, start = append(parts, text[start:i]), i+1
+			parts = append(parts, text[start:i])
+			start = i + 1
 		}
 	}
 	return slices.DeleteFunc(append(parts, text[start:]), func(part string) bool { return strings.TrimSpace(part) == "" })
@@ -134,14 +122,14 @@ func splitOutsideLabels(text string) (parts []string) {
 
 // readPricing follows the rest of the plan.
 func (s *Scenario) readPricing(o *options) {
-	if o.given["price"] != nil || o.given["at-rate"] != nil || o.given["utilization"] != nil ||
-		slices.ContainsFunc(s.Rules.Gates, verdict.Gate.IsCost) {
-		p := o.tariff.Pricing()
-		p.AtRate, p.Utilization = o.atRate, o.utilization
+	isGiven := func(k *keys.Key) bool { return k.Topic == topicCost && o.given[k.Name] != nil }
+	if slices.ContainsFunc(s.table, isGiven) || slices.ContainsFunc(s.Rules.Gates, verdict.Gate.IsCost) {
+		p := o.plan.tariff.Pricing()
+		p.AtRate, p.Utilization = o.plan.atRate, o.plan.utilization
 		s.Pricing = &p
 	}
-	if i := slices.IndexFunc(s.top[len(s.top)-1].entries, func(e Entry) bool { return e.Key == "threshold" }); i >= 0 {
-		for _, item := range s.top[len(s.top)-1].entries[i].Value.items() { // a plan may have no target to hold them
+	for _, flag := range s.flags.Only(thresholdKey.RulesOut).Settings {
+		for _, item := range flag.Value.Items() { // a plan may have no target to hold them
 			s.priceFor(item.Text)
 		}
 	}
@@ -223,7 +211,7 @@ func (s *Scenario) checkItems() error {
 			err = errors.New("a counter is read from a Prometheus page; give its address with --metrics, or as a service's metrics")
 		}
 		if err != nil {
-			return s.given["price"].faultf("%.80s: %w", name, err)
+			return s.given["price"].Faultf("%.80s: %w", name, err)
 		}
 	}
 	return nil

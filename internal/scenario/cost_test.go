@@ -1,6 +1,10 @@
 package scenario
 
-import "testing"
+import (
+	"testing"
+
+	"rpclab/internal/keys"
+)
 
 func TestPricesMergeAndRecordTheirCounters(t *testing.T) {
 	s := fromYAML(t, `
@@ -18,6 +22,6 @@ services: {db: {stack: http-json}}
 func TestOnlyWhatNamesACostIsPriced(t *testing.T) {
 	equal(t, "unpriced", fromYAML(t, "stack: http-json\nthreshold: p99<1s").Pricing == nil, true)
 	equal(t, "priced", fromYAML(t, "stack: http-json\nthreshold: cost_per_month<$5").Pricing != nil, true)
-	plan, err := ReadPlan([]Entry{Flag("gate", "cost_per_million<+5%")})
+	plan, err := ReadPlan([]keys.Entry{keys.Flag("gate", "cost_per_million<+5%")})
 	equal(t, "priced by a gate", err == nil && plan.Pricing != nil, true)
 }

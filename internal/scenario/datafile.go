@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"unicode/utf8"
+
+	"rpclab/internal/keys"
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/userfile"
@@ -31,12 +32,12 @@ type fileCache struct {
 	carried   *Carried
 }
 
-func newFileCache(in Input) *fileCache {
+func newFileCache(input Input) *fileCache {
 	f := &fileCache{
-		stdin: in.Stdin, data: map[string][]byte{}, bodies: map[string]body{}, secrets: map[string]secret.Set{}, named: map[string]bool{},
-		env: map[string]string{}, dirs: map[string]string{}, carried: in.Carried,
+		stdin: input.Stdin, data: map[string][]byte{}, bodies: map[string]body{}, secrets: map[string]secret.Set{},
+		named: map[string]bool{}, env: map[string]string{}, dirs: map[string]string{}, carried: input.Carried,
 	}
-	maps.Copy(f.data, in.Files)
+	maps.Copy(f.data, input.Files)
 	return f
 }
 
@@ -74,7 +75,7 @@ func (f *fileCache) text(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeText(name, data)
+	return keys.DecodeText(name, data)
 }
 
 // body takes JSON in whatever encoding an editor saved it. Any other file keeps its bytes.
@@ -82,22 +83,23 @@ func (f *fileCache) body(name string) (b body, err error) {
 	if b, ok := f.bodies[name]; ok {
 		return b, nil
 	}
-	if b.data, err = f.read(name); err != nil {
+	b.data, err = f.read(name)
+	if err != nil {
 		return b, err
 	}
-	text, err := decodeText(name, b.data)
-	if len(bytes.TrimSpace(text)) == 0 && err == nil && namesJSON(name) {
+	text, err := keys.DecodeText(name, b.data)
+	if len(bytes.TrimSpace(text)) == 0 && err == nil && keys.NamesJSON(name) {
 		err = fmt.Errorf("%s is empty, and so is not JSON", name)
-	} else if err == nil && namesJSON(name) && !bytes.Contains(text, []byte("{{")) {
-		_, err = checkJSON(name, text)
+	} else if err == nil && keys.NamesJSON(name) && !bytes.Contains(text, []byte("{{")) {
+		_, err = keys.CheckJSON(name, text)
 	}
-	if err != nil && namesJSON(name) {
+	if err != nil && keys.NamesJSON(name) {
 		return b, fmt.Errorf("%w (binary-file sends a file unchecked)", err)
 	}
-	if err == nil && (namesJSON(name) || spec.LooksLikeJSON(text)) {
+	if err == nil && (keys.NamesJSON(name) || spec.LooksLikeJSON(text)) {
 		b.data = text
 	}
-	b.binary = !isText(b.data)
+	b.binary = !keys.IsText(b.data)
 	f.bodies[name] = b
 	return b, nil
 }
@@ -110,16 +112,4 @@ func (f *fileCache) secretsIn(name string, data []byte) secret.Set {
 		f.secrets[name] = found
 	}
 	return found
-}
-
-func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
-
-// decodeText returns UTF-8 without a byte order mark.
-func decodeText(name string, data []byte) ([]byte, error) {
-	text := userfile.Text(data)
-	if !isText(text) {
-		line := lineAt(text, max(bytes.IndexFunc(text, func(r rune) bool { return r == 0 || r == utf8.RuneError }), 0))
-		return nil, fmt.Errorf("%s:%d: the text is not UTF-8; save the file in that encoding", name, line)
-	}
-	return text, nil
 }

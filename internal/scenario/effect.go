@@ -1,133 +1,133 @@
 package scenario
 
 import (
-	"errors"
-	"maps"
-	"regexp"
+	"cmp"
+	"fmt"
+	"reflect"
 	"slices"
-	"strings"
 
-	"rpclab/internal/payload"
+	"github.com/dustin/go-humanize/english"
+
+	"rpclab/internal/keys"
+
 	"rpclab/internal/spec"
 )
 
 // effects finds the keys that mean nothing to any call that they reach. One that suits only some,
 // such as a proto over a REST target and a gRPC one, is in order.
 type effects struct {
-	used map[string]bool // by the entry's label
+	used map[string]bool // by the setting's label
 	idle []idleKey
 	relayUses
 }
 
 type idleKey struct {
-	*Entry
-	lacks need
+	*keys.Setting
+	lacks *keys.Need
+}
+
+func newEffects() *effects {
+	return &effects{used: map[string]bool{}, relayUses: relayUses{relayed: map[keys.Pair]bool{}}}
 }
 
 // note records which keys matter to one call.
 func (e *effects) note(o *options) {
-	for i := range Keys {
-		entry := o.given[Keys[i].Name]
-		if entry == nil || Keys[i].needs == nil {
+	for _, key := range o.table {
+		given := o.given[key.Name]
+		if given == nil || isTop(key) {
 			continue
 		}
-		unmet := slices.IndexFunc(Keys[i].needs, func(n need) bool { return !n.met(o) })
-		used, seen := e.used[entry.label()]
-		e.used[entry.label()] = used || unmet < 0
-		if !seen && unmet >= 0 {
-			e.idle = append(e.idle, idleKey{entry, Keys[i].needs[unmet]})
+		lack := o.unmet(key)
+		used, seen := e.used[given.Label()]
+		e.used[given.Label()] = used || lack == nil
+		if !seen && lack != nil {
+			e.idle = append(e.idle, idleKey{given, lack})
 		}
 	}
 }
 
-func (e *effects) check(flags layer) error {
-	for _, key := range e.idle {
-		byFlag := key.Where != "" && flags.has(func(k *Key) bool {
-			return slices.Contains(key.lacks.by, k.Name) || slices.Contains(key.lacks.by, k.family)
+// unmet returns the first of a given key's needs that the options lack. A protocol's key first needs that protocol.
+func (o *options) unmet(key *keys.Key) *keys.Need {
+	if key.Type.Binding == nil && !slices.Contains(o.group.Protocol.Keys, key) {
+		var titles []string
+		for _, p := range o.protocols {
+			if slices.Contains(p.Keys, key) {
+				titles = append(titles, p.Title)
+			}
+		}
+		return &keys.Need{What: english.WordSeries(titles, "or")}
+	}
+	for i, need := range key.Needs {
+		if !need.Strict && !o.meets(need) {
+			return &key.Needs[i]
+		}
+	}
+	return nil
+}
+
+func (o *options) meets(need keys.Need) bool {
+	return need.Met(o, spec.Site{Group: &o.group, Call: &o.call})
+}
+
+// checkAbilities refuses a value that the call's protocol could not honour, even if it suits other calls.
+func (o *options) checkAbilities() error {
+	for _, key := range o.table {
+		for _, need := range key.Needs {
+			if need.Strict && !isEmpty(o.value(key)) && !o.meets(need) {
+				return fmt.Errorf("%s does not apply to %s", key.Name, o.protocolName())
+			}
+		}
+	}
+	return nil
+}
+
+func isEmpty(v reflect.Value) bool {
+	return !v.IsValid() || v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0
+}
+
+// protocolName is the scheme where the protocol has others on another transport, which may have other abilities.
+func (o *options) protocolName() string {
+	if slices.ContainsFunc(o.group.Protocol.Schemes, func(s spec.Scheme) bool { return s.Transport != o.group.Transport() }) {
+		return o.group.Scheme + "://"
+	}
+	return o.group.Protocol.Title
+}
+
+func (e *effects) check(flags keys.Layer) error {
+	for _, idle := range e.idle {
+		byFlag := !idle.IsFlag() && flags.Has(func(k *keys.Key) bool {
+			return slices.Contains(idle.lacks.By, k.Name) || slices.Contains(idle.lacks.By, k.Family)
 		})
-		switchedOff := keyOf(key.Key).Arg == "" && isFalse(key.Value.Text)
-		if !e.used[key.label()] && !byFlag && !switchedOff {
-			return key.faultf("it has no effect here: it needs %s", key.lacks.what)
+		switchedOff := idle.Key.Type.Switch && isFalse(idle.Value.Text)
+		if !e.used[idle.Label()] && !byFlag && !switchedOff {
+			return noEffect(idle.Setting, idle.lacks.What)
 		}
 	}
 	return e.checkRelayUses(flags)
 }
 
+func noEffect(given *keys.Setting, lacks string) error {
+	return given.Faultf("it has no effect here: it needs %s", lacks)
+}
+
 func isFalse(text string) bool {
-	on, err := boolean(nil, Value{Text: text})
+	on, err := keys.Boolean.Read(nil, keys.Of(text))
 	return err == nil && !on
 }
 
-// checkContentType refuses one that no call would send. gRPC leaves out any but its own, as it may be meant for other targets.
-func (s *Scenario) checkContentType() error {
-	var dropped bool
+// checkDropped refuses a header that no call would send. A protocol may leave one out, as it may be meant for other targets.
+func (s *Scenario) checkDropped() (dropped error) {
 	for _, t := range s.Targets {
 		for _, g := range t.Groups {
-			if spec.Schemes[g.Scheme].Protocol != spec.GRPC {
+			if g.Protocol.Drops == nil {
 				return nil
 			}
 			for _, call := range g.Calls {
-				dropped = dropped || slices.ContainsFunc(call.Header, func(h spec.Header) bool {
-					return h.Name == "content-type" && !strings.HasPrefix(h.Value, "application/grpc")
-				})
+				for _, h := range call.Header {
+					dropped = cmp.Or(dropped, g.Protocol.Drops(h))
+				}
 			}
 		}
 	}
-	if dropped {
-		return errors.New("the header Content-Type has no effect here: that of gRPC begins with application/grpc, and codec sets its end")
-	}
-	return nil
-}
-
-// CheckFeeds refuses a feed that no template names, as every call would then send the same. It follows
-// the reading of the feeds and the templates, whose faults say more.
-func (s *Scenario) CheckFeeds() error {
-	flags := s.top[len(s.top)-1]
-	var actions []string
-	for _, t := range s.Targets {
-		for _, g := range t.Groups {
-			for _, call := range g.Calls {
-				actions = append(actions, templateActions(&call, g.ReflectHeader)...)
-			}
-		}
-	}
-	slices.Sort(actions)
-	text := strings.Join(slices.Compact(actions), "\n")
-	named := map[string]bool{}
-	for _, match := range feedName.FindAllStringSubmatch(text, -1) {
-		named[payload.Fold(match[1]+match[2])] = true
-	}
-	given := s.given["feeds"]
-	replaced := flags.has(func(k *Key) bool { return k.Topic == TopicRequest && k.Name != "feeds" })
-	if given == nil || wholeData.MatchString(text) || given.Where != "" && replaced {
-		return nil
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Feeds)) {
-		if !named[payload.Fold(name)] {
-			return &spec.Error{given.faultf("%.60q has no effect here: it needs a template that takes its rows, such as {{.%.60[1]s.id}} in a path, a header or the data", name)}
-		}
-	}
-	return nil
-}
-
-var (
-	// wholeData matches an action that takes all feeds at once.
-	wholeData = regexp.MustCompile(`[{( ][.$][ )}|]`)
-	// feedName matches what can name one: a field, or a string for index.
-	feedName = regexp.MustCompile(`\.([\pL\pN_]+)|"([^"]*)"`)
-)
-
-// templateActions returns the template actions of a call, and of those other headers.
-func templateActions(c *spec.Call, others []spec.Header) []string {
-	if c.Templates == "off" {
-		return nil
-	}
-	actions := action.FindAllString(c.Path, -1)
-	for _, h := range slices.Concat(c.Header, others) {
-		actions = append(actions, action.FindAllString(h.Value, -1)...)
-	}
-	for _, found := range action.FindAll(c.Data, -1) {
-		actions = append(actions, string(found))
-	}
-	return actions
+	return dropped
 }

@@ -9,5 +9,5 @@ func TestAFigureThatCouldHaveNoVerdictIsRefused(t *testing.T) {
 	refused(t, []string{a, b, "--figure=suxcess_p99"}, "--figure", `"success_p99"`)
 
 	inFolder(t, "s.yaml", "url: "+a+"\nfigure: p95\n") // a file serves other commands too
-	equal(t, "figures", len(mustRead(t, "s.yaml").Rules.Figures), 1)
+	equal(t, "figures", len(mustRead(t, "s.yaml").Rules.Metrics), 1)
 }

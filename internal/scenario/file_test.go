@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/spec"
 	"rpclab/internal/testserver/seeded"
 
@@ -37,15 +39,13 @@ func TestJSONScenarioKeepsAnyData(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		given := rapid.MapOf(rapid.String(), rapid.OneOf(rapid.String().AsAny(), rapid.Int64().AsAny(), rapid.Float64().AsAny())).Draw(t, "data")
 		text, _ := json.MarshalIndent(given, "", "\t")
-		root, err := parseJSON("s.json", text)
+		v, err := keys.Parse("s.json", text)
 		if err != nil {
 			t.Fatal(err)
 		}
-		v, err := new(converter).convert(root, 0)
-		if err != nil {
-			t.Fatal(err)
-		}
-		written, _ := new(reader).appendJSON(nil, v)
+		v.Walk(func(v *keys.Value) { v.Expanded = true })
+		v.Dir = ""
+		written, _ := keys.AppendJSON(nil, nil, v)
 		again, _ := json.MarshalIndent(json.RawMessage(written), "", "\t")
 		if string(again) != string(text) {
 			t.Fatalf("%s became %s", text, again)
@@ -93,7 +93,7 @@ func TestHostileSizesAreRefused(t *testing.T) {
 		{"data:\n- &a0 [x]\n" + lines(40, "- &a%[2]d [*a%[1]d, *a%[1]d]\n"), "100,000 values"},
 		{"data: [&a " + strings.Repeat("x", 1<<20) + strings.Repeat(", *a", 1000) + "]", "8 MiB"},
 		{"data: &a [*a]", "100 levels"},
-		{"data: " + strings.Repeat("x", maxFileSize), "2 MiB"},
+		{"data: " + strings.Repeat("x", keys.MaxFileSize), "2 MiB"},
 		{calls(1000) + targets(1000), "100 targets"},
 		{calls(1000) + targets(100), "32 MiB"},
 		{calls(1000) + "path: " + strings.Repeat("x", 1<<17), "32 MiB"},

@@ -6,9 +6,12 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+
+	"rpclab/internal/keys"
 
 	"golang.org/x/crypto/argon2"
 
@@ -32,23 +35,20 @@ type Content func(Need) string
 // Fingerprint returns a digest of all that shapes what is measured, by which trials that belong together are
 // known. It leaves out files' names, certificates, and what is certainly a credential, as those may be renewed.
 func (s *Scenario) Fingerprint(salt string, content Content) (string, error) {
-	return s.fingerprint(salt, content, func(*Target) {})
+	return s.fingerprint(salt, content, keys.Routes)
 }
 
 // ShardFingerprint is a Fingerprint that is the same on every machine, whichever way it reaches the server.
 func (s *Scenario) ShardFingerprint(content Content) (string, error) {
-	return s.fingerprint("shards at "+s.StartAt.String(), content, func(t *Target) {
-		for i := range t.Groups {
-			g := &t.Groups[i]
-			g.Addresses = nil
-			g.Sources = nil
-			g.SkipVerify = false
-		}
-	})
+	return s.fingerprint("shards at "+s.StartAt.String(), content, keys.Shapes)
 }
 
-func (s *Scenario) fingerprint(salt string, content Content, leaveOut func(*Target)) (string, error) {
-	parts := []any{s.Mode, s.Unwatched, s.Profile}
+// fingerprint leaves out the keys whose effect is weaker than that.
+func (s *Scenario) fingerprint(salt string, content Content, weakest keys.Effect) (string, error) {
+	parts := []any{s.Mode}
+	for _, key := range s.table.Where(func(k *keys.Key) bool { return isTop(k) && k.Effect <= weakest }) {
+		parts = append(parts, s.planValue(key))
+	}
 	if s.given["seed"] != nil && s.Sharded() { // elsewhere it is in the stored scenario
 		parts = append(parts, s.Seed)
 	}
@@ -60,51 +60,67 @@ func (s *Scenario) fingerprint(salt string, content Content, leaveOut func(*Targ
 		if err != nil {
 			return "", err
 		}
-		leaveOut(t)
-		parts = append(parts, t.shape(s.input.Executable, content))
+		parts = append(parts, s.shape(t, content, weakest))
 	}
 	text, err := json.Marshal(parts)
 	key := argon2.IDKey(text, []byte(salt), argonPasses, argonKiB, 1, sha256.Size)
 	return hex.EncodeToString(key)[:fingerprintDigits], err
 }
 
-// shape strips a target of what does not shape its measurement. So a new field counts unless it is named here.
-func (t *Target) shape(executable string, content Content) *Target {
+// shape strips a target of what does not shape its measurement. So a new field counts unless its key says otherwise.
+func (s *Scenario) shape(t *Target, content Content, weakest keys.Effect) *Target {
 	// A target's own commands may write its files, and so those may differ from before the first trial.
 	if t.Build.Args != nil || t.BeforeTrial.Args != nil {
 		content = func(Need) string { return "" }
 	}
-	t.replaceFiles(0, func(_ string, need Need) string {
-		if need.Kind == NeedToken || need.Kind == NeedCertificate || need.Kind == NeedKey {
+	t = t.clone()
+	t.replaceFiles(s.table, 0, func(_ string, need Need) string {
+		if need.renewable {
 			return ""
 		}
 		return content(need)
 	})
-	c := cleaner{t.Secrets.Certain(), executable, content}
-	t = t.clone()
+	c := cleaner{t.Secrets.Certain(), s.input.Executable, content, map[*Command]bool{}}
+	for _, p := range t.processes() {
+		c.built[&p.Build] = p.Build.Args != nil
+		c.built[&p.Start] = p.Build.Args != nil
+	}
+	for _, key := range s.table {
+		t.changeValues(key, func(field any) {
+			if key.Effect > weakest {
+				reflect.ValueOf(field).Elem().SetZero()
+			} else if key.Masks() {
+				c.clean(field)
+			}
+		})
+	}
+
+	// No key ends in these.
 	t.Name = ""
 	t.Secrets = nil
-	t.PID = 0
 	t.Program = nil
-	c.process(&t.Process)
-	c.command(&t.BeforeTrial)
-	for i := range t.Services {
-		c.process(&t.Services[i].Process)
+	for _, g := range t.groups() {
+		g.Bundled = spec.Bundled{}
 	}
-	for i := range t.Replicas {
-		c.process(&t.Replicas[i].Process)
-	}
-	for i := range t.Events {
-		c.command(&t.Events[i].Run)
-	}
-	for i := range t.Groups {
-		g := &t.Groups[i]
-		g.Known, g.ReflectHeader = nil, nil
-		for j := range g.Calls {
-			c.call(&g.Calls[j])
-		}
+	for _, call := range t.calls() {
+		call.URL, call.Dir = "", ""
 	}
 	return t
+}
+
+// changeValues passes a pointer to each value that the target has of a key.
+func (t *Target) changeValues(key *keys.Key, change func(field any)) {
+	for _, field := range t.fieldsOf(key) {
+		change(field)
+	}
+	for _, values := range t.values() {
+		if value := reflect.ValueOf(values.Of(key)); value.IsValid() {
+			changed := reflect.New(value.Type())
+			changed.Elem().Set(value)
+			change(changed.Interface())
+			*values = values.With(key, changed.Elem().Interface())
+		}
+	}
 }
 
 // cleaner takes the credentials and this machine's paths out of a target's parts.
@@ -112,6 +128,8 @@ type cleaner struct {
 	credentials secret.Set
 	executable  string
 	content     Content
+	// built is true of the commands whose files a build may write.
+	built map[*Command]bool
 }
 
 func (c cleaner) text(text string) string { return secret.WithoutCertain(c.credentials.Hide(text)) }
@@ -133,36 +151,35 @@ func (c cleaner) command(command *Command) {
 		switch {
 		case arg == c.executable:
 			args[i] = ""
-		case isOwnProgram || codeFile.MatchString(arg):
+		case !c.built[command] && (isOwnProgram || codeFile.MatchString(arg)):
 			args[i] += c.content(Need{Kind: NeedData, Name: command.locate(arg)})
 		}
 	}
 	*command = Command{Args: args}
 }
 
-func (c cleaner) process(p *Process) {
-	if p.Build.Args != nil {
-		c.content = func(Need) string { return "" }
-	}
-	c.command(&p.Build)
-	c.command(&p.Start)
-	p.Env, p.Config.Text = c.texts(p.Env), c.text(p.Config.Text)
-	p.Ready = Ready{}
-	p.Pprof = ""
-	p.Metrics = ""
-}
-
-func (c cleaner) call(call *spec.Call) {
-	call.URL, call.Dir = "", ""
-	call.Path, call.Query = c.text(call.Path), c.text(call.Query)
-	call.ExpectText, call.ExpectField = c.texts(call.ExpectText), c.texts(call.ExpectField)
-	data := sha256.Sum256([]byte(c.text(string(call.Data))))
-	call.Data = data[:]
-	call.Header = slices.Clone(call.Header)
-	for i, h := range call.Header {
-		call.Header[i].Value = c.text(h.Value)
-		if secret.Certain(h.Name) {
-			call.Header[i].Value = ""
+// clean takes a pointer to the value of a key that is masked.
+func (c cleaner) clean(field any) {
+	switch field := field.(type) {
+	case *string:
+		*field = c.text(*field)
+	case *[]string:
+		*field = c.texts(*field)
+	case *[]byte:
+		*field = new(sha256.Sum256([]byte(c.text(string(*field)))))[:]
+	case *Command:
+		c.command(field)
+	case *[]Event:
+		for i := range *field {
+			c.command(&(*field)[i].Run)
+		}
+	case *[]spec.Header:
+		*field = slices.Clone(*field)
+		for i, h := range *field {
+			(*field)[i].Value = c.text(h.Value)
+			if secret.Certain(h.Name) {
+				(*field)[i].Value = ""
+			}
 		}
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
-	"net/netip"
 	"os"
 	"slices"
 	"strings"
+
+	"rpclab/internal/base/hostport"
 
 	"rpclab/internal/spec"
 )
@@ -86,17 +86,9 @@ func (t *Target) checkRemote() error {
 		return errors.New("the proxy would listen on this machine's loopback, which shards elsewhere cannot reach; start it yourself, and give its URL")
 	}
 	for _, g := range t.Groups {
-		if i := slices.IndexFunc(g.Addresses, isOwnMachine); i >= 0 {
+		if i := slices.IndexFunc(g.Addresses, hostport.IsOwnMachine); i >= 0 {
 			return fmt.Errorf("to a shard elsewhere, %s is its own machine and not the server; give an address that the shards can reach", g.Addresses[i])
 		}
 	}
 	return nil
-}
-
-func isOwnMachine(address string) bool {
-	host, _, _ := net.SplitHostPort(address)
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return ip.Unmap().IsLoopback() || ip.Unmap().IsUnspecified()
-	}
-	return isUnix(address) || strings.HasSuffix("."+strings.TrimSuffix(strings.ToLower(host), "."), ".localhost")
 }

@@ -32,7 +32,7 @@ func FuzzScenario(f *testing.F) {
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		s, err := New(Input{Targets: []string{file}})
+		s, err := New(Input{Protocols: Protocols, Targets: []string{file}})
 		if err != nil {
 			if !errors.As(err, new(*spec.Error)) || strings.Contains(err.Error(), "\n") {
 				t.Errorf("refused with %q", err)

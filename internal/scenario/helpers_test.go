@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/spec"
 )
 
@@ -31,11 +33,11 @@ func inFolder(t *testing.T, files ...string) string {
 func read(args ...string) (*Scenario, error) { return readFor(Run, args...) }
 
 func readFor(mode Mode, args ...string) (*Scenario, error) {
-	in := Input{Mode: mode, Executable: "rpclab", Stdin: strings.NewReader("piped")}
+	in := Input{Protocols: Protocols, Mode: mode, Executable: "rpclab", Stdin: strings.NewReader("piped")}
 	for _, arg := range args {
 		if flag, ok := strings.CutPrefix(arg, "--"); ok {
 			key, value, _ := strings.Cut(flag, "=")
-			in.Flags = append(in.Flags, Flag(key, value))
+			in.Flags = append(in.Flags, keys.Flag(key, value))
 		} else {
 			in.Targets = append(in.Targets, arg)
 		}
@@ -80,3 +82,6 @@ func refused(t *testing.T, args []string, start, words string) {
 		t.Errorf("got  %s\nwant %s ... %s", text, start, words)
 	}
 }
+
+// Protocols are all that the command has. They are set from outside the package, which imports none.
+var Protocols spec.Protocols

@@ -1,14 +1,13 @@
 package scenario
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"rpclab/internal/payload/protoschema"
+	"rpclab/internal/keys"
 )
 
 // Inputs lists the files that the scenario names for rpclab or its servers to read. Some may not exist yet,
@@ -19,11 +18,11 @@ func (s *Scenario) Inputs() []string {
 	names = slices.AppendSeq(names, maps.Keys(s.files.data))
 	seen := map[string]bool{}
 	for i, t := range s.Targets {
-		t.clone().replaceFiles(i, func(_ string, need Need) string {
+		t.clone().replaceFiles(s.table, i, func(_ string, need Need) string {
 			names = append(names, need.Name)
-			if need.Kind == NeedProto && !seen[fmt.Sprint(need.Schema.Proto, need.Schema.ImportPaths)] {
-				seen[fmt.Sprint(need.Schema.Proto, need.Schema.ImportPaths)] = true
-				names = append(names, protoschema.SourceFiles(need.Schema.Proto, need.Schema.ImportPaths)...)
+			if need.Sources != nil && !seen[need.origin] {
+				seen[need.origin] = true
+				names = append(names, need.Sources()...)
 			}
 			return need.Name
 		})
@@ -78,12 +77,9 @@ func OutputsIn(name string) (paths []string) {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	document, _ := ReadYAML(name)
-	s := &Scenario{files: newFileCache(Input{})}
-	for _, entry := range document.Map {
-		if canonical(entry.Key) == "output" {
-			paths, _ = listOf(resultPath)(s.options(madeUpPorts()).reader, entry.Value)
-		}
+	document, _ := keys.ReadFile(name)
+	if given := document.Find(outputKey.Name); given != nil {
+		paths, _ = outputs.Read(newScenario(Input{}).options(madeUpPorts()).reader, *given)
 	}
 	return paths
 }

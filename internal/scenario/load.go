@@ -1,12 +1,14 @@
 package scenario
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
+
+	"rpclab/internal/keys"
+	"rpclab/internal/spec"
 
 	"rpclab/internal/engine/pace"
 )
@@ -14,30 +16,80 @@ import (
 // defaultDuration is how long a load lasts that has neither a duration nor a number of requests.
 const defaultDuration = 10 * time.Second
 
-func setConcurrency(o *options, v Value) error {
-	n, err := integer(1, maxInFlight)(o.reader, v)
-	o.Shape = pace.Steady(float64(n), 0)
-	o.StageNames = nil
-	o.Open = false
-	o.Relative = false
+const twoLoops = "a concurrency makes a closed loop and a rate an open one, whose limit is max-in-flight"
+
+var concurrencyKey = &keys.Key{Name: "concurrency", Short: "c", Family: "load", Conflict: twoLoops, Traits: keys.Defines,
+	Needs: needs(ownConcurrency), Help: "closed loop: calls in flight", Default: "50", Type: by(keys.Numeric, setConcurrency)}
+
+var loadKeys = topic(topicLoad, keys.GroupScope, notSearching, keys.Shapes, keys.Table{
+	concurrencyKey,
+	{Name: "rate", Short: "r", Family: "load", Conflict: twoLoops, Traits: keys.Defines, Type: by(keys.Numeric, setRate),
+		Help: "open loop: calls a second, in total, or a multiple of the measured capacity such as 2x"},
+	{Name: "stages", Family: "load", Undoes: "duration", Traits: keys.Defines, Type: by(stagesForm, setStages),
+		Help: "a changing load, such as 10s:rate=100,30s:rate=100..500"},
+	{Name: "arrival", Commands: keys.Loading, Needs: needs(openLoop, someCalls), Default: "even",
+		Help: "an open loop's arrivals: even or poisson",
+		Type: in(ofGroup, keys.OneOf("even", "poisson"), func(g *spec.Group) *string { return &g.Arrival })},
+	{Name: "max-in-flight", Commands: keys.Loading, Needs: needs(openLoop, someCalls), Default: "10000",
+		Help: "in an open loop, due calls wait past this many",
+		Type: in(ofGroup, keys.Integer(1, maxInFlight), func(g *spec.Group) *int { return &g.MaxInFlight })},
+	{Name: "think", Needs: needs(closedLoop), Help: "a closed loop's pause after each call, in a chain too; users begin spread over one pause",
+		Type: in(ofGroup, keys.DurationOrZero, func(g *spec.Group) *time.Duration { return &g.Think })},
+	{Name: "duration", Short: "z", Commands: keys.Loading | keys.Advise, Needs: needs(roomInStages),
+		Help: "when to stop", Unset: defaultDuration.String() + ", unless a number of requests is given",
+		In: uses{
+			keys.Capacity: {Help: "the length of one trial of the search", Unset: "2s"},
+			keys.Advise:   {Help: "the length of a trial", Default: "750ms"},
+		},
+		Type: to(keys.Duration, func(o *options) *time.Duration { return &o.load.duration })},
+	{Name: "requests", Short: "n", Needs: needs(someCalls), Traits: keys.Defines, Help: "stop after this many calls",
+		Type: in(ofGroup, keys.Integer[int64](1, 1e15), func(g *spec.Group) *int64 { return &g.Requests })},
+})
+
+// loadOptions are the keys that finishHold and finishLoad apply to a group.
+type loadOptions struct {
+	duration    time.Duration
+	connections int // to hold
+}
+
+func isLoad(k *keys.Key) bool { return k.Topic == topicLoad }
+
+var rate = rateUpTo(maxRate)
+
+func rateUpTo(maximum float64) keys.Parser[float64] {
+	return keys.ScalarAs(keys.Numeric, func(text string) (float64, error) {
+		n, err := keys.ParseNumber(strings.TrimSuffix(text, "/s"), false, maximum)
+		if err == nil && n < minRate {
+			err = fmt.Errorf("%s is below the limit of %g", text, minRate)
+		}
+		return n, err
+	})
+}
+
+func setConcurrency(o *options, v keys.Value) error {
+	n, err := keys.Integer(1, maxInFlight).Read(o, v)
+	o.group.Shape = pace.Steady(float64(n), 0)
+	o.group.StageNames = nil
+	o.group.Open = false
+	o.group.Relative = false
 	return err
 }
 
-func setRate(o *options, v Value) error {
-	text, err := word(o.reader, v)
+func setRate(o *options, v keys.Value) error {
+	text, err := keys.Word.Read(o, v)
 	if err != nil {
 		return err
 	}
 	var n float64
-	text, o.Relative = cutTimes(text)
-	if o.Relative {
-		n, err = parseNumber(text, false, maxMultiple)
+	text, o.group.Relative = cutTimes(text)
+	if o.group.Relative {
+		n, err = keys.ParseNumber(text, false, maxMultiple)
 	} else {
-		n, err = rate(o.reader, v)
+		n, err = rate.Read(o, v)
 	}
-	o.Shape = pace.Steady(n, 0)
-	o.StageNames = nil
-	o.Open = true
+	o.group.Shape = pace.Steady(n, 0)
+	o.group.StageNames = nil
+	o.group.Open = true
 	return err
 }
 
@@ -48,169 +100,32 @@ func cutTimes(text string) (number string, relative bool) {
 	return strings.TrimSpace(number), number != text
 }
 
-// setStages drops a duration from further out, as the stages give their own.
-func setStages(o *options, v Value) error {
-	stages, err := readStages(o.reader, v)
-	if err != nil {
-		return err
-	}
-	o.Shape = nil
-	o.StageNames = nil
-	o.duration = 0
-	o.Relative = slices.ContainsFunc(stages, func(s stage) bool { return s.relative })
-	for _, s := range stages {
-		if s.relative != o.Relative && s.From+s.To > 0 {
-			return errors.New("some rates are multiples of the capacity and some are not; write all in one way")
-		}
-		o.Open = stages[0].open
-		if s.open != o.Open {
-			return errors.New("some set a rate and some a concurrency; give each kind a group of its own")
-		}
-		o.Shape = append(o.Shape, s.Stage)
-		o.StageNames = append(o.StageNames, s.name)
-		if o.Shape.Length() > longest {
-			return errors.New("they last more than the limit of a year")
-		}
-	}
-	if o.Shape.Peak() == 0 {
-		return errors.New("none has any load")
-	}
-	return nil
-}
-
-type stage struct {
-	pace.Stage
-	name     string
-	open     bool
-	relative bool
-}
-
-var errTooManyStages = fmt.Errorf("there are more than the limit of %d", maxStages)
-
-func readStages(r *reader, v Value) (stages []stage, _ error) {
-	for _, item := range v.items() {
-		var more []stage
-		var err error
-		if item.Kind == Map {
-			more, err = readStageMap(r, item)
-		} else {
-			more, err = commaList(scalar(parseStage))(r, item)
-		}
-		stages = append(stages, more...)
-		if err == nil && len(stages) > maxStages {
-			err = errTooManyStages
-		}
-		if err != nil {
-			return nil, item.blame(err)
-		}
-	}
-	return stages, nil
-}
-
-// parseStage reads "10s:rate=100" or "30s:concurrency=10..50".
-func parseStage(text string) (s stage, err error) {
-	length, rest, _ := strings.Cut(text, ":")
-	kind, level, _ := strings.Cut(rest, "=")
-	kind = canonical(kind)
-	if kind != "rate" && kind != "concurrency" {
-		return s, fmt.Errorf("%q is not a stage such as 10s:rate=100 or 30s:concurrency=10..50", text)
-	}
-	if s.Length, err = parseDuration(length, false); err != nil {
-		return s, err
-	}
-	return s, s.setLevel(kind == "rate", level)
-}
-
-func (s *stage) setLevel(open bool, text string) (err error) {
-	maximum := float64(maxInFlight)
-	s.open = open
-	if open {
-		maximum = maxRate
-	}
-	from, to, ramps := strings.Cut(strings.TrimSuffix(strings.TrimSpace(text), "/s"), "..")
-	if !ramps {
-		to = from
-	} else if strings.HasPrefix(to, ".") {
-		return fmt.Errorf("%q is not a ramp such as 10..50, with two dots", text)
-	}
-	if open {
-		// In a ramp, the sign after the last number stands for both.
-		bare, both := cutTimes(from)
-		to, s.relative = cutTimes(to)
-		if s.relative {
-			from, maximum = bare, maxMultiple
-		} else if both {
-			return fmt.Errorf("%q is not a ramp such as 0.5x..2x", text)
-		}
-	}
-	if s.From, err = parseNumber(strings.TrimSpace(from), true, maximum); err != nil {
-		return err
-	}
-	s.To, err = parseNumber(strings.TrimSpace(to), true, maximum)
-	if err == nil && !open && (s.From != math.Trunc(s.From) || s.To != math.Trunc(s.To)) {
-		err = fmt.Errorf("%s is not a whole number of calls", text)
-	}
-	return err
-}
-
-func readStageMap(r *reader, v Value) ([]stage, error) {
-	var s stage
-	var inner []stage
-	repeat, levels := 1, 0
-	level := func(open bool) func(Value) error {
-		return func(v Value) error {
-			text, err := r.setting(v)
-			levels++
-			if err != nil {
-				return err
-			}
-			return s.setLevel(open, text)
-		}
-	}
-	err := fields{
-		"name": into(r, &s.name, word), "duration": into(r, &s.Length, duration), "rate": level(true), "concurrency": level(false),
-		"repeat": into(r, &repeat, integer(1, maxStages)), "stages": into(r, &inner, readStages),
-	}.read(v)
-	if err != nil {
-		return nil, err
-	}
-	if inner == nil && levels == 1 && s.Length > 0 {
-		inner = []stage{s}
-	} else if inner == nil || levels > 0 || s.Length > 0 || s.name != "" {
-		return nil, errors.New("a stage takes a duration, a rate or a concurrency, and perhaps a name; or else repeat and stages")
-	}
-	if len(inner)*repeat > maxStages {
-		return nil, errTooManyStages
-	}
-	return slices.Repeat(inner, repeat), nil
-}
-
 // finishLoad gives the shape its length.
 func (o *options) finishLoad() error {
-	if o.Open {
-		o.Think = 0
+	if o.group.Open {
+		o.group.Think = 0
 	}
 	switch {
-	case o.StageNames == nil:
-		length := o.duration
-		if length == 0 && o.Requests == 0 {
+	case o.group.StageNames == nil:
+		length := o.load.duration
+		if length == 0 && o.group.Requests == 0 {
 			length = defaultDuration
 		} else if length == 0 {
 			length = pace.Forever
 		}
-		o.Shape = pace.Steady(o.Shape[0].From, length)
-	case o.duration > 0 && o.duration < o.Shape.Length():
-		last, into := o.Shape.Locate(o.duration - 1)
-		o.Shape = slices.Clone(o.Shape[:last+1])
-		o.StageNames = o.StageNames[:last+1]
-		cut := &o.Shape[last]
+		o.group.Shape = pace.Steady(o.group.Shape[0].From, length)
+	case o.load.duration > 0 && o.load.duration < o.group.Shape.Length():
+		last, into := o.group.Shape.Locate(o.load.duration - 1)
+		o.group.Shape = slices.Clone(o.group.Shape[:last+1])
+		o.group.StageNames = o.group.StageNames[:last+1]
+		cut := &o.group.Shape[last]
 		cut.To = cut.From + (cut.To-cut.From)*float64(into+1)/float64(cut.Length)
 		cut.Length = into + 1
-		if !o.Open {
+		if !o.group.Open {
 			cut.To = math.Round(cut.To)
 		}
-		if o.Shape.Peak() == 0 {
-			return o.given["duration"].faultf("it ends before the stages have any load")
+		if o.group.Shape.Peak() == 0 {
+			return o.given["duration"].Faultf("it ends before the stages have any load")
 		}
 	}
 	return nil
@@ -219,19 +134,19 @@ func (o *options) finishLoad() error {
 // checkCancel refuses to give up a call that something else would have ended.
 func (o *options) checkCancel() error {
 	switch {
-	case o.CancelAfter >= o.Timeout:
-		return o.given["cancel-after"].faultf("it must be below the timeout of %v", o.Timeout)
-	case o.CancelAfter > 0 && (o.Hold > 0 || o.MessageRate > 0):
-		return o.given["cancel-after"].faultf("a held or paced stream has a length of its own; shorten that")
+	case o.call.CancelAfter >= o.call.Timeout:
+		return o.given["cancel-after"].Faultf("it must be below the timeout of %v", o.call.Timeout)
+	case o.call.CancelAfter > 0 && (o.call.Hold > 0 || o.call.MessageRate > 0):
+		return o.given["cancel-after"].Faultf("a held or paced stream has a length of its own; shorten that")
 	}
 	return nil
 }
 
-func setWarmup(o *options, v Value) (err error) {
-	text, _ := word(o.reader, v)
-	o.Warmup, o.UntilSteady = 0, strings.EqualFold(text, "steady")
-	if !o.UntilSteady {
-		o.Warmup, err = durationOrZero(o.reader, v)
+func setWarmup(o *options, v keys.Value) (err error) {
+	text, _ := keys.Word.Read(o, v)
+	o.target.Warmup, o.target.UntilSteady = 0, strings.EqualFold(text, "steady")
+	if !o.target.UntilSteady {
+		o.target.Warmup, err = keys.DurationOrZero.Read(o, v)
 	}
 	return err
 }

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
+
+	"rpclab/internal/keys"
 )
 
 //go:generate go test -run TestGenerated . -update
@@ -44,26 +48,35 @@ func TestGeneratedTablesOfKeys(t *testing.T) {
 	}
 	var topics []string
 	tables := map[string]string{}
-	for i := range Keys {
-		key := &Keys[i]
+	for _, key := range Table(Protocols) {
 		if tables[key.Topic] == "" {
 			topics = append(topics, key.Topic)
-			tables[key.Topic] = "\n### " + key.Topic + "\n\n| Key | Flag | Stands | Meaning (default) |\n|---|---|---|---|\n"
+			tables[key.Topic] = "\n### " + key.Topic + "\n\n| Key | keys.Flag | Stands | Meaning (default) |\n|---|---|---|---|\n"
 		}
 		var flag, list string
-		if !key.FileOnly {
-			arg := strings.ReplaceAll(key.Arg, "|", `\|`) // even in code, it would end the cell
-			flag = "`" + strings.TrimPrefix("-"+key.Short+", ", "-, ") + strings.TrimSpace("--"+FlagName(key.Name)+" "+arg) + "`"
+		if key.Commands != keys.FileOnly {
+			arg := strings.ReplaceAll(key.ArgName(), "|", `\|`) // even in code, it would end the cell
+			flag = "`" + strings.TrimPrefix("-"+key.Short+", ", "-, ") + strings.TrimSpace("--"+key.FlagName()+" "+arg) + "`"
 		}
-		if key.Repeats && !key.merges {
+		if key.Type.Repeats && !key.Is(keys.Merges) {
 			list = " (list)"
 		}
-		help := strings.NewReplacer("<", `\<`, "|", `\|`).Replace(key.Help)
-		tables[key.Topic] += fmt.Sprintf("| `%s`%s | %s | %s | %s |\n", key.Name, list, cmp.Or(flag, "none"), key.places(), help)
+		help := strings.NewReplacer("<", `\<`, "|", `\|`).Replace(key.HelpIn(keys.Run) + otherDefaults(key))
+		tables[key.Topic] += fmt.Sprintf("| `%s`%s | %s | %s | %s |\n", key.Name, list, cmp.Or(flag, "none"), key.Places(), help)
 	}
 	text := prose + mark
 	for _, topic := range topics {
 		text += tables[topic]
 	}
 	checkGenerated(t, manualFile, []byte(text))
+}
+
+// otherDefaults gives those of the commands other than run.
+func otherDefaults(key *keys.Key) (text string) {
+	for _, command := range slices.Sorted(maps.Keys(key.In)) {
+		if own := cmp.Or(key.In[command].Default, key.In[command].Unset); own != "" {
+			text += fmt.Sprintf("; for `%s`, %s", command, own)
+		}
+	}
+	return text
 }

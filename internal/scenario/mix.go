@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/base/spell"
 	"rpclab/internal/spec"
 )
@@ -18,21 +20,22 @@ const maxChain = 100
 func chain(g *spec.Group, members []member) error {
 	places := map[string]int{}
 	for i, m := range members {
-		places[m.name] = i
+		places[m.Name] = i
 	}
 	var follow func(path []int) error
 	follow = func(path []int) error {
 		head, from := &g.Calls[path[0]], members[path[len(path)-1]]
-		for _, name := range from.then {
+		for _, name := range from.request.then {
 			next, ok := places[name]
 			head.Then = append(head.Then, next)
 			switch then := from.given["then"]; {
 			case !ok:
-				return then.faultf("%q is not a call in the same group, without a load of its own%s", name, spell.Hint(name, slices.Sorted(maps.Keys(places))))
+				return then.Faultf("%q is not a call in the same group, without a load of its own%s",
+					name, spell.Hint(name, slices.Sorted(maps.Keys(places))))
 			case slices.Contains(path, next):
-				return then.faultf("it leads round in a circle, back to %q", name)
+				return then.Faultf("it leads round in a circle, back to %q", name)
 			case len(head.Then) > maxChain:
-				return then.faultf("more than the limit of %d calls follow %q", maxChain, head.Name)
+				return then.Faultf("more than the limit of %d calls follow %q", maxChain, head.Name)
 			}
 			if err := follow(append(path, next)); err != nil {
 				return err
@@ -48,11 +51,11 @@ func chain(g *spec.Group, members []member) error {
 	return nil
 }
 
-// weigh gives a call without a weight 1, or 0 if it follows another.
-func weigh(g *spec.Group, members []member) error {
+// setWeights gives a call without a weight 1, or 0 if it follows another.
+func setWeights(g *spec.Group, members []member) error {
 	follows := followers(g)
 	var total float64
-	var percentage *Entry
+	var percentage *keys.Setting
 	for i, m := range members {
 		if given := m.given["weight"]; given == nil && !follows[i] {
 			g.Calls[i].Weight = 1
@@ -62,10 +65,10 @@ func weigh(g *spec.Group, members []member) error {
 		total += g.Calls[i].Weight
 	}
 	if total == 0 {
-		return members[0].fault(errors.New("no call has a weight above 0"))
+		return members[0].Fault(errors.New("no call has a weight above 0"))
 	}
 	if percentage != nil && math.Abs(total-100) > 1 { // thirds may be written as 33%
-		return percentage.faultf("the group's weights add up to %g%%, not 100%%", total)
+		return percentage.Faultf("the group's weights add up to %g%%, not 100%%", total)
 	}
 	return nil
 }
@@ -99,20 +102,21 @@ func findSaved(g *spec.Group, members []member) error {
 		for n, step := range slices.Concat([]int{head}, g.Calls[head].Then) {
 			call := &g.Calls[step]
 			if !reached[step] {
-				call.Saved, reached[step] = slices.Sorted(maps.Keys(saved)), true
+				call.Saved = slices.Sorted(maps.Keys(saved))
+				reached[step] = true
 			} else if g.Calls[head].Weight > 0 {
 				call.Saved = slices.DeleteFunc(call.Saved, func(name string) bool { _, ok := saved[name]; return !ok })
 			}
 			followed[step] = followed[step] || n < len(g.Calls[head].Then)
 			maps.Copy(saved, call.Save)
 			if len(saved) > maxChain {
-				return members[step].given["save"].faultf("a chain saves more than the limit of %d values", maxChain)
+				return members[step].given["save"].Faultf("a chain saves more than the limit of %d values", maxChain)
 			}
 		}
 	}
 	for i, m := range members {
-		if len(m.Save) > 0 && !followed[i] {
-			return m.given["save"].faultf("it has no effect here: it needs a call that follows, named in then")
+		if len(m.call.Save) > 0 && !followed[i] {
+			return noEffect(m.given["save"], "a call that follows, named in then")
 		}
 	}
 	return nil

@@ -1,9 +1,9 @@
 // Package scenario parses, validates and expands what to measure.
 //
-// Flags and files are two spellings of one thing: keys with values, in layers. One table, in
-// keys.go, says what each key means and where it may stand. A target is what results from applying
-// the layers from the outermost in, so the innermost wins. Every error here is the user's to mend,
-// and says where.
+// Flags and files are two spellings of one thing: keys with values, in layers. Go values are a third.
+// Each key is one row, in the file of its topic; [Table] joins them with the protocols' own. A target is
+// what results from applying the layers from the outermost in, so the innermost wins. Every error here
+// is the user's to mend, and says where. The package names no protocol: it asks each for its abilities.
 package scenario
 
 import (
@@ -16,9 +16,6 @@ import (
 	"rpclab/internal/spec"
 	"rpclab/result"
 )
-
-// StandardOutput is the output that stands for JSON on standard output.
-const StandardOutput = "-"
 
 // Plan holds the keys that apply to a whole scenario.
 type Plan struct {
@@ -48,12 +45,9 @@ type Plan struct {
 	Rules verdict.Rules
 	// LatencyAt is the share of the slowest's throughput at which a comparison takes latency.
 	LatencyAt float64
-	// Pricing is nil unless a key of TopicCost is given, or a threshold or a gate names a cost.
+	// Pricing is nil unless a key of cost is given, or a threshold or a gate names a cost.
 	Pricing *result.Pricing
 }
-
-// Feed is a file of rows for templates.
-type Feed struct{ File, Order string }
 
 // Target is one server and the load to put on it, with its ports filled in.
 type Target struct {
@@ -125,14 +119,6 @@ type Service struct {
 type Command struct {
 	Args []string
 	Dir  string
-}
-
-// Ready is how to tell that a process is ready. At most one field is set.
-type Ready struct {
-	Address string // accepts a connection; "host:port" or "unix:PATH"
-	URL     string // answers a GET with a status below 400
-	Log     string // has appeared in its output
-	Command Command
 }
 
 // Event is something done at a time in a trial: a command, or a signal to a server.

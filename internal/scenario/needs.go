@@ -10,84 +10,67 @@ import (
 	"rpclab/internal/catalog"
 	"rpclab/internal/deploy/proxy"
 	"rpclab/internal/deploy/relay"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 
-// need is something that a key needs in order to have an effect on a call.
-type need struct {
-	what string // ends "it needs ..."
-	met  func(*options) bool
-	// by names the keys, or their families, whose flags can make it unmet. No flag can take a file's key away, so that key is then forgiven.
-	by []string
-}
+func needs(all ...keys.Need) []keys.Need { return all }
 
-func needs(all ...need) []need { return all }
-
-func speaks(what string, protocols ...spec.Protocol) need {
-	return need{what: what, met: func(o *options) bool { return spec.Schemes[o.Scheme].Protocol.IsOneOf(protocols...) }}
-}
+var need = keys.NewNeed[*options]
 
 // What the keys of a load need.
 var (
-	openLoop = need{"an open loop, which a rate makes", func(o *options) bool {
-		return o.Open || o.mode == Capacity || o.mode == Compare && o.LatencyAt > 0
-	}, []string{"load", "latency-at"}}
-	closedLoop = need{"a closed loop, and a rate makes an open one", func(o *options) bool { return !o.Open }, []string{"load", "hold-connections"}}
+	openLoop = need("an open loop, which a rate makes", func(o *options) bool {
+		return o.group.Open || o.mode == Capacity || o.mode == Compare && o.plan.LatencyAt > 0
+	}, "load", "latency-at")
+	closedLoop = need("a closed loop, and a rate makes an open one", func(o *options) bool { return !o.group.Open }, "load", "hold-connections")
 
 	// A file's duration may be meant for other targets, or for a flag's load.
-	roomInStages = need{what: "longer stages, as it can only cut them short", met: func(o *options) bool {
-		return o.StageNames == nil || o.duration <= o.Shape.Length() || o.mode == Capacity || o.given["duration"].Where != ""
-	}}
+	roomInStages = need("longer stages, as it can only cut them short", func(o *options) bool {
+		return o.group.StageNames == nil || o.load.duration <= o.group.Shape.Length() || o.mode == Capacity || !o.given["duration"].IsFlag()
+	})
 
-	heldConnections = need{what: "hold-connections", met: (*options).Holds}
-	ownConcurrency  = need{"connections that are not held; on held ones, give a rate", notHeld, []string{"load", "hold-connections"}}
-	replacedAtWill  = need{"connections that are not held, as those have their own number and are never replaced", notHeld, []string{"hold-connections"}}
+	heldConnections = need("hold-connections", func(o *options) bool { return o.group.Holds() })
+	ownConcurrency  = need("connections that are not held; on held ones, give a rate", notHeld, "load", "hold-connections")
+	replacedAtWill  = need("connections that are not held, as those have their own number and are never replaced", notHeld, "hold-connections")
 
-	someCalls     = need{"calls, and held connections are idle without a rate", func(o *options) bool { return !o.Idle() }, []string{"load", "hold-connections"}}
-	callsToWarmUp = need{someCalls.what, func(o *options) bool { return !o.Idle() || o.Warmup == 0 && !o.UntilSteady }, someCalls.by}
+	someCalls     = callsUnless(func(*options) bool { return false })
+	callsToWarmUp = callsUnless(func(o *options) bool { return o.target.Warmup == 0 && !o.target.UntilSteady })
 	// On HTTP/1.1 a connection is held once a call on it has succeeded.
-	someResponses = need{someCalls.what, func(o *options) bool { return !o.Idle() || spec.Schemes[o.Scheme].Protocol == spec.PlainHTTP }, someCalls.by}
+	someResponses = callsUnless(makesRequests)
 )
 
-func notHeld(o *options) bool { return !o.Holds() }
+func callsUnless(exempt func(*options) bool) keys.Need {
+	met := func(o *options) bool { return !o.group.Idle() || exempt(o) }
+	return need("calls, and held connections are idle without a rate", met, "load", "hold-connections")
+}
+
+func notHeld(o *options) bool       { return !o.group.Holds() }
+func makesRequests(o *options) bool { return o.group.Transport() == spec.AnyHTTP }
 
 // What the keys of a call or a connection need.
 var (
-	httpRequests = need{what: "HTTP", met: func(o *options) bool { return spec.Schemes[o.Scheme].Exchanges }}
-	http2        = need{"HTTP/2", (*options).OverHTTP2, []string{"http"}}
-	aStream      = speaks("a stream", spec.GRPC, spec.Connect, spec.WebSocket, spec.WebTransport)
-	protobuf     = speaks("gRPC", spec.GRPC, spec.GRPCWeb, spec.Connect)
-	isGraphQL    = speaks("GraphQL", spec.GraphQL)
-	isNetRPC     = speaks("net/rpc", spec.NetRPC)
-	isMQTT       = speaks("MQTT", spec.MQTT)
-	isThrift     = speaks("Thrift", spec.ThriftRPC)
+	httpRequests = need("HTTP", makesRequests)
+	http2        = need("HTTP/2", func(o *options) bool { return o.group.OverHTTP2() }, "http")
+	aStream      = need("a stream", func(o *options) bool { return o.group.Can(spec.ClientStreams) })
 
-	binaryFile  = need{"a binary-file", func(o *options) bool { return o.Binary }, []string{"data"}}
-	aSchemaFile = need{"a proto or a thrift file", func(o *options) bool { return o.Proto != nil || o.Thrift.File != "" }, []string{"schema"}}
-	reflection  = need{"reflection, which a proto or protoset replaces", (*options).reflects, []string{"schema"}}
-	unsaidFlow  = need{"gRPC in another codec, without a schema; or, as client, a stream on which both sides can send", func(o *options) bool {
-		noSchema := spec.Schemes[o.Scheme].Protocol.IsOneOf(spec.GRPC, spec.GRPCWeb) && o.Codec != "" && o.Codec != "proto" && o.reflects()
-		return noSchema || o.OneWay() && aStream.met(o)
-	}, []string{"schema", "codec"}}
-
-	ownTLS = need{what: "a URL with TLS, such as https:// or grpcs://", met: (*options).Secure}
+	ownTLS = need("a URL with TLS, such as https://", func(o *options) bool { return o.group.Secure() })
 	// A redirect may lead from http:// to https://.
-	someTLS   = need{ownTLS.what, func(o *options) bool { return o.Secure() || o.FollowRedirects }, []string{"follow-redirects"}}
-	verifying = need{"a certificate that is verified, and skip-verify accepts any", func(o *options) bool { return !o.SkipVerify }, []string{"skip-verify"}}
+	someTLS   = need(ownTLS.What, func(o *options) bool { return o.group.Secure() || o.call.FollowRedirects }, "follow-redirects")
+	verifying = need("a certificate that is verified, and skip-verify accepts any", func(o *options) bool {
+		return !o.group.SkipVerify
+	}, "skip-verify")
 
-	namesHost = need{what: "a protocol that names its host, or TLS", met: func(o *options) bool {
-		return o.Secure() || o.overHTTP() || spec.Schemes[o.Scheme].Protocol.IsOneOf(spec.GRPC, spec.WebSocket)
-	}}
-	hostName = need{"a host's name to look up, and not an address", func(o *options) bool {
-		return slices.ContainsFunc(o.Addresses, isHostName) || o.given["resolve-every"].Where != "" // a file's host may come from a variable
-	}, []string{"address"}}
-	overTCP = need{"a server that is reached over TCP", func(o *options) bool {
-		return o.HTTP != "3" && spec.Schemes[o.Scheme].Protocol != spec.WebTransport && !slices.ContainsFunc(o.Addresses, isUnix)
-	}, []string{"http", "address"}}
+	namesHost = need("a protocol that names its host, or TLS", func(o *options) bool {
+		return o.group.Secure() || o.group.Transport() != spec.TCP
+	})
+	hostName = need("a host's name to look up, and not an address", func(o *options) bool {
+		return slices.ContainsFunc(o.group.Addresses, isHostName) || !o.given["resolve-every"].IsFlag() // a file's host may be a variable
+	}, "address")
+	overTCP = need("a server that is reached over TCP", func(o *options) bool {
+		return !o.group.OverQUIC() && !slices.ContainsFunc(o.group.Addresses, isUnix)
+	}, "http", "address")
 )
-
-func (o *options) overHTTP() bool { return strings.Contains(o.Scheme, "http") }
-func (o *options) reflects() bool { return o.Proto == nil && o.Protoset == nil }
 
 func isUnix(address string) bool { return strings.HasPrefix(address, "unix:") }
 
@@ -99,32 +82,38 @@ func isHostName(address string) bool {
 
 // What the keys of a server need.
 var (
-	aStack  = need{what: "a stack", met: (*options).isStack}
-	aRecord = need{"a stack's record, which its echo and other data replace", func(o *options) bool {
-		return o.Settings[catalog.SettingCall] != "echo" && !o.givesData()
-	}, []string{"set", "data"}}
-	stackOrRelay = need{what: "a stack, for all but " + relay.Names(), met: func(o *options) bool { return o.isStack() || o.relayGiven != nil && !o.setsStack }}
+	aStack  = need("a stack", (*options).isStack)
+	aRecord = need("a stack's record, which its echo and other data replace", func(o *options) bool {
+		return o.target.Settings[catalog.SettingCall] != "echo" && !o.request.givesData
+	}, "set", "data")
+	stackOrRelay = need("a stack, for all but "+relay.Names(), func(o *options) bool {
+		return o.isStack() || o.server.relayGiven != nil && !o.server.setsStack
+	})
 
-	aURL         = need{what: "a url, as a stack has its own command", met: func(o *options) bool { return !o.isStack() }}
-	ownServer    = need{what: "a server of your own; a stack is watched without it", met: aURL.met}
-	aStart       = need{what: "a start; a service takes its own", met: func(o *options) bool { return o.Start.Args != nil }}
-	alreadyRuns  = need{what: "a server that is already running; rpclab watches those that it starts", met: func(o *options) bool { return o.Start.Args == nil }}
-	aMetricsPage = need{what: "a metrics page", met: func(o *options) bool { return o.isStack() || o.Metrics != "" }}
-	aBuild       = need{what: "a build", met: func(o *options) bool { return o.Build.Args != nil }}
-	aCommand     = need{what: "a command", met: func(o *options) bool {
-		return o.Start.Args != nil || o.Build.Args != nil || o.BeforeTrial.Args != nil || o.Services != nil || o.Events != nil
-	}}
+	aURL        = need("a url, as a stack has its own command", func(o *options) bool { return !o.isStack() })
+	ownServer   = need("a server of your own; a stack is watched without it", func(o *options) bool { return !o.isStack() })
+	aStart      = need("a start; a service takes its own", func(o *options) bool { return o.target.Start.Args != nil })
+	alreadyRuns = need("a server that is already running; rpclab watches those that it starts", func(o *options) bool {
+		return o.target.Start.Args == nil
+	})
+	aMetricsPage = need("a metrics page", func(o *options) bool { return o.isStack() || o.target.Metrics != "" })
+	aBuild       = need("a build", func(o *options) bool { return o.target.Build.Args != nil })
+	aCommand     = need("a command", func(o *options) bool {
+		t := &o.target
+		return t.Start.Args != nil || t.Build.Args != nil || t.BeforeTrial.Args != nil || t.Services != nil || t.Events != nil
+	})
 
-	replicas = need{what: "replicas", met: func(o *options) bool { return o.replicas > 0 }}
-	weighted = need{"a weighted balance", func(o *options) bool { return cmp.Or(o.Balance, proxy.Weighted) == proxy.Weighted }, []string{"balance"}}
-
-	livePage = need{what: "serve-metrics", met: func(o *options) bool { return o.ServeMetrics != "" }}
+	replicas = need("replicas", func(o *options) bool { return o.server.replicas > 0 })
+	weighted = need("a weighted balance", func(o *options) bool {
+		return cmp.Or(o.target.Balance, proxy.Weighted) == proxy.Weighted
+	}, "balance")
 )
 
-func (o *options) isStack() bool { return o.Settings != nil }
+// What the keys of the plan need.
+var (
+	livePage = need("serve-metrics", func(o *options) bool { return o.plan.ServeMetrics != "" })
+	aGate    = need("a gate", func(o *options) bool { return o.plan.Rules.Gates != nil })
+	pods     = need("--kubernetes N", func(o *options) bool { return o.plan.Kubernetes.Pods > 0 })
+)
 
-// givesData reports whether the user's own data stands in for a stack's. Null gives that back.
-func (o *options) givesData() bool {
-	data := o.given["data"]
-	return data != nil && data.Value.Kind != Null || o.given["data-file"] != nil || o.given["binary-file"] != nil
-}
+func (o *options) isStack() bool { return o.target.Settings != nil }

@@ -14,7 +14,7 @@ func TestASweepGoesOnWithoutAPointThatLacksItsProgram(t *testing.T) {
 	if err := os.WriteFile(file, []byte("stack: http-json\nvary: {cache: [redis, none, local]}\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	s, err := New(Input{Mode: Compare, Targets: []string{file}})
+	s, err := New(Input{Protocols: Protocols, Mode: Compare, Targets: []string{file}})
 	if err != nil {
 		t.Fatal(err)
 	}

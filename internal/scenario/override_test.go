@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/engine/pace"
 )
 
@@ -32,7 +34,7 @@ targets:
 	equal(t, "plain's thresholds", s.Targets[0].Thresholds, []string{"p99<1s", "errors<1%"})
 	equal(t, "staged's thresholds", s.Targets[1].Thresholds, []string{"p50<1s", "errors<1%"})
 	equal(t, "deep's thresholds", s.Targets[2].Thresholds, []string{"p99<1s", "errors<1%", "x.max<2s"})
-	stored := s.Stored()[keyTargets].(map[string]any)["staged"].(map[string]any)
+	stored := s.Stored()[keys.Targets].(map[string]any)["staged"].(map[string]any)
 	equal(t, "the stored stages", stored["stages"], nil)
 	equal(t, "the stored thresholds", stored["threshold"], any([]any{"p50<1s", "errors<1%"}))
 }

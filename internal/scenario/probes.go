@@ -2,10 +2,13 @@ package scenario
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+
+	"rpclab/internal/keys"
 
 	"rpclab/internal/observe/scrape"
 )
@@ -27,58 +30,56 @@ const (
 
 var profileKinds = slices.Concat(scrape.Kinds, []string{ProfileSyscalls, ProfileTCP, ProfileTiming})
 
-func probeKeys() []Key {
-	return slices.Concat(
-		topic(TopicProbe, TargetScope, []Key{
-			{Name: "pid", Arg: "N", Repeats: true, needs: needs(alreadyRuns),
-				Help: "watch this running process; give one for each URL, or one for all",
-				set:  to(commaList(integer(1, 1<<31-1)), func(o *options) *[]int { return &o.pids })},
-			{Name: "pprof", Arg: "URL", Repeats: true, needs: needs(ownServer), store: storeURL,
-				Help: "a Go server's /debug/pprof, for its runtime's figures and profiles; as many as pids",
-				set:  to(commaList(endpoint), func(o *options) *[]string { return &o.pprofs })},
-			{Name: "metrics", Arg: "URL", Repeats: true, needs: needs(ownServer), store: storeURL,
-				Help: "its Prometheus or expvar page, for the same figures and for series; as many as pids",
-				set:  to(commaList(endpoint), func(o *options) *[]string { return &o.pages })},
-			{Name: "series", Arg: "NAME", Repeats: true, needs: needs(aMetricsPage),
-				Help: `a Prometheus series to record, such as 'queue_length{queue="mail"}'`,
-				set:  to(listOf(selector), func(o *options) *[]string { return &o.Series })},
-		}),
-		topic(TopicProbe, TopScope, []Key{
-			{Name: "profile", Arg: "KINDS", Repeats: true, set: setProfile, Help: "probes that slow a server: all, or some of " + strings.Join(profileKinds, ", ")},
-			{Name: "probes", Help: "--probes=false watches no server, not even one that rpclab starts",
-				set: func(o *options, v Value) error {
-					on, err := boolean(o.reader, v)
-					o.Unwatched = !on
-					return err
-				}},
-		}),
-	)
-}
+var probeKeys = topic("Probes", keys.TargetScope, keys.Loading, keys.Shapes, keys.Table{
+	{Name: "pid", Effect: keys.Incidental, Traits: keys.Unvaried, Needs: needs(alreadyRuns),
+		Help: "watch this running process; give one for each URL, or one for all",
+		Type: endsIn(ofTarget, to(pids, func(o *options) *[]int { return &o.server.pids }), func(t *Target) *int { return &t.PID })},
+	{Name: "pprof", Effect: keys.Compared, Needs: needs(ownServer),
+		Help: "a Go server's /debug/pprof, for its runtime's metrics and profiles; as many as pids",
+		Type: endsIn(ofProcess, to(keys.CommaList(endpoint), func(o *options) *[]string { return &o.server.pprofs }),
+			func(p *Process) *string { return &p.Pprof })},
+	{Name: "metrics", Effect: keys.Compared, Needs: needs(ownServer),
+		Help: "its Prometheus or expvar page, for the same metrics and for series; as many as pids",
+		Type: endsIn(ofProcess, to(keys.CommaList(endpoint), func(o *options) *[]string { return &o.server.pages }),
+			func(p *Process) *string { return &p.Metrics })},
+	{Name: "series", Traits: keys.Unvaried, Needs: needs(aMetricsPage),
+		Help: `a Prometheus series to record, such as 'queue_length{queue="mail"}'`,
+		Type: in(ofProcess, keys.ListOf(selector), func(p *Process) *[]string { return &p.Series })},
+	{Name: "profile", Arg: "KINDS", Scope: keys.TopScope, Commands: notSearching,
+		Help: "probes that slow a server: all, or some of " + strings.Join(profileKinds, ", "),
+		Type: in(ofPlan, profiles, func(p *Plan) *[]string { return &p.Profile })},
+	{Name: "probes", Scope: keys.TopScope, Help: "--probes=false watches no server, not even one that rpclab starts",
+		Type: in(ofPlan, negated, func(p *Plan) *bool { return &p.Unwatched })},
+})
+
+var (
+	pids    = keys.CommaList(keys.Integer(1, 1<<31-1))
+	negated = keys.Then(keys.Boolean, func(_ keys.Reader, on bool) (bool, error) { return !on, nil })
+	// selector reads the name of a Prometheus series.
+	selector = keys.Then(keys.Word, func(_ keys.Reader, text string) (string, error) { return text, scrape.CheckSeries(text) })
+)
 
 // profileSpellings are the other names that people and pprof use.
 var profileSpellings = map[string]string{
-	"alloc": "allocs", "allocations": "allocs", "goroutines": "goroutine", "mem": "heap", "memory": "heap", "syscall": ProfileSyscalls,
+	"alloc": "allocs", "allocations": "allocs", "goroutines": "goroutine",
+	"mem": "heap", "memory": "heap", "syscall": ProfileSyscalls,
 }
 
-func setProfile(o *options, v Value) error {
-	given, err := commaList(func(r *reader, v Value) (string, error) {
-		if kind, other := profileSpellings[strings.ToLower(strings.TrimSpace(v.Text))]; other {
-			return kind, nil
-		}
-		return oneOf(append([]string{"all"}, profileKinds...)...)(r, v)
-	})(o.reader, v)
-	o.Profile = slices.DeleteFunc(slices.Clone(profileKinds), func(kind string) bool {
+var profileKind = keys.Scalar(func(text string) (string, error) {
+	if kind, other := profileSpellings[strings.ToLower(text)]; other {
+		return kind, nil
+	}
+	return keys.OneOf(append([]string{"all"}, profileKinds...)...).Read(nil, keys.Of(text))
+})
+
+var profiles = keys.Then(keys.CommaList(profileKind), func(_ keys.Reader, given []string) ([]string, error) {
+	return slices.DeleteFunc(slices.Clone(profileKinds), func(kind string) bool {
 		return !slices.Contains(given, kind) && !slices.Contains(given, "all")
-	})
-	return err
-}
+	}), nil
+})
 
 // endpoint takes a URL, or one without its http://, or a port on this machine.
-func endpoint(r *reader, v Value) (string, error) {
-	text, err := word(r, v)
-	if err != nil {
-		return "", err
-	}
+var endpoint = keys.Then(urlText, func(r keys.Reader, text string) (string, error) {
 	if _, notPort := strconv.Atoi(text); notPort == nil {
 		text = ":" + text
 	}
@@ -88,32 +89,31 @@ func endpoint(r *reader, v Value) (string, error) {
 	if !strings.Contains(text, "://") {
 		text = "http://" + text
 	}
-	r.secrets.AddURL(text)
+	r.Secrets().AddURL(text)
 	if u, err := url.Parse(text); err != nil || !webURL.MatchString(text) || u.Hostname() == "" {
 		return "", errors.New("it takes an http:// or https:// URL, HOST:PORT or a port")
 	}
 	return text, nil
-}
+})
 
 // dealEndpoints gives a target its own of the endpoints, where one was given for each running server.
 func (s *Scenario) dealEndpoints(o *options, src *source) error {
-	if o.Stack != "" { // the lab gives it its own
+	deal := func(given []string, to *string) error {
+		switch n := len(given); {
+		case o.target.Stack != "": // the lab gives it its own
+		case n == 1:
+			*to = given[0]
+		case n > 1 && o.target.Start.Args == nil && n == s.running:
+			*to = given[src.nthRunning]
+		case n > 1:
+			return fmt.Errorf("%d were given for %d running servers: give one for each, or one for all", n, s.running)
+		}
 		return nil
 	}
-	for key, deal := range map[string]struct {
-		given []string
-		to    *string
-	}{"metrics": {o.pages, &o.Metrics}, "pprof": {o.pprofs, &o.Pprof}} {
-		switch n := len(deal.given); {
-		case n == 1:
-			*deal.to = deal.given[0]
-		case n > 1 && o.Start.Args == nil && n == s.running:
-			*deal.to = deal.given[src.nthRunning]
-		case n > 1:
-			return o.given[key].faultf("%d were given for %d running servers: give one for each, or one for all", n, s.running)
-		}
+	if err := deal(o.server.pprofs, &o.target.Pprof); err != nil {
+		return o.given["pprof"].Fault(err)
 	}
-	return nil
+	return o.given["metrics"].Fault(deal(o.server.pages, &o.target.Metrics))
 }
 
 // Profiles reports whether the target has a trial of its own for the probes that slow a server.
@@ -126,7 +126,7 @@ func (s *Scenario) checkProbes() error {
 	for _, t := range s.Targets {
 		asked := len(s.Profile) > 0 || t.PID != 0 || t.Pprof+t.Metrics != "" || t.Series != nil
 		if s.Unwatched && asked {
-			return s.given["probes"].faultf("it switches off the probes that other keys ask for; drop one or the other")
+			return s.given["probes"].Faultf("it switches off the probes that other keys ask for; drop one or the other")
 		}
 	}
 	return nil

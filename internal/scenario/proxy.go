@@ -7,14 +7,13 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/base/spell"
 	"rpclab/internal/deploy/proxy"
 	"rpclab/internal/deploy/relay"
 	"rpclab/internal/spec"
 )
-
-// TopicProxy is the topic of the keys that put a proxy in front.
-const TopicProxy = "Proxies"
 
 const (
 	noProxy     = "none"
@@ -35,46 +34,47 @@ type Proxy struct {
 	Replicas []Replica
 }
 
-// proxyOptions are the keys that Copies come from.
+// proxyOptions are the keys that Replicas come from.
 type proxyOptions struct {
 	replicas int
 	weights  []int
 	backup   bool
 }
 
-func proxyKeys() []Key {
-	return topic(TopicProxy, TargetScope, []Key{
-		{Name: "via", Arg: "PROXY", Help: "put nginx, haproxy, traefik, rpclab's own relay or one of the services in front (none)",
-			set: to(word, func(o *options) *string { return &o.Via })},
-		{Name: "replicas", Arg: "N", Help: "start this many copies of the server behind the proxy, and count each one's calls",
-			set: to(integer(1, maxReplicas), func(o *options) *int { return &o.replicas })},
-		{Name: "balance", Arg: "KIND", needs: needs(replicas),
-			Help: "how the proxy picks a copy: " + strings.Join(proxy.Balances, ", ") + " (round-robin, or weighted with weights)",
-			set:  to(oneOf(proxy.Balances...), func(o *options) *string { return &o.Balance })},
-		{Name: "weights", Arg: "N", Repeats: true, needs: needs(replicas, weighted), Help: "each copy's share of a weighted balance, such as 3,1",
-			set: to(commaList(integer(1, proxy.MaxWeight)), func(o *options) *[]int { return &o.weights })},
-		{Name: "backup", needs: needs(replicas), Help: "start one more copy, which gets calls only while all the others are down",
-			set: to(boolean, func(o *options) *bool { return &o.backup })},
-	})
-}
+var viaKey = &keys.Key{Name: "via", Arg: "PROXY", Unset: noProxy,
+	Help: "put nginx, haproxy, traefik, rpclab's own relay or one of the services in front",
+	Type: in(ofTarget, keys.Word, func(t *Target) *string { return &t.Via })}
 
-// finishProxy makes a service of the proxy, and reads the copies. It follows the target's groups.
+var proxyKeys = topic("Proxies", keys.TargetScope, keys.Sending, keys.Shapes, keys.Table{
+	viaKey,
+	{Name: "replicas", Help: "start this many replicas of the server behind the proxy, and count each one's calls",
+		Type: to(keys.Integer(1, maxReplicas), func(o *options) *int { return &o.server.replicas })},
+	{Name: "balance", Needs: needs(replicas), Unset: "round-robin, or weighted with weights",
+		Help: "how the proxy picks a replica: " + strings.Join(proxy.Balances, ", "),
+		Type: in(ofTarget, keys.OneOf(proxy.Balances...), func(t *Target) *string { return &t.Balance })},
+	{Name: "weights", Needs: needs(replicas, weighted), Help: "each replica's share of a weighted balance, such as 3,1",
+		Type: to(keys.CommaList(keys.Integer(1, proxy.MaxWeight)), func(o *options) *[]int { return &o.server.weights })},
+	{Name: "backup", Needs: needs(replicas), Help: "start one more replica, which gets calls only while all the others are down",
+		Type: to(keys.Boolean, func(o *options) *bool { return &o.server.backup })},
+})
+
+// finishProxy makes a service of the proxy, and reads the replicas. It follows the target's groups.
 func (s *Scenario) finishProxy(t *Target, o *options, src *source) error {
 	t.Balance = ""
 	if err := t.findProxy(o); err != nil {
-		return o.given["via"].fault(err)
+		return o.given["via"].Fault(err)
 	}
 	if t.Relay != nil {
 		return t.finishRelay(o)
 	}
-	if o.replicas > 1 || o.replicas == 1 && (t.Program != nil || o.backup) {
+	if o.server.replicas > 1 || o.server.replicas == 1 && (t.Program != nil || o.server.backup) {
 		if err := s.replicate(t, o, src); err != nil {
-			return o.given["replicas"].fault(err)
+			return o.given["replicas"].Fault(err)
 		}
 	}
 	for i := 0; t.Program != nil && i < len(t.Groups); i++ {
-		if err := t.checkProxied(&t.Groups[i], o.backup); err != nil {
-			return o.given["via"].faultf("for %s: %w", t.Name, err)
+		if err := t.checkProxied(&t.Groups[i], o.server.backup); err != nil {
+			return o.given["via"].Faultf("for %s: %w", t.Name, err)
 		}
 	}
 	return nil
@@ -102,9 +102,11 @@ func (t *Target) findProxy(o *options) error {
 		return nil
 	}
 	var known bool
-	if t.Program, known = proxy.Find(strings.ToLower(t.Via)); known {
+	t.Program, known = proxy.Find(strings.ToLower(t.Via))
+	if known {
 		t.Via = t.Program.Name
-		t.Services = append(slices.Clip(t.Services), Service{t.Via, Process{Start: Command{Args: t.Program.Command}, ReadyTimeout: defaults().ReadyTimeout}})
+		own := Process{Start: Command{Args: t.Program.Command}, ReadyTimeout: defaultReadyTimeout}
+		t.Services = append(slices.Clip(t.Services), Service{t.Via, own})
 	} else if t.Via != "" && !strings.EqualFold(t.Via, noProxy) {
 		return fmt.Errorf("%q is not nginx, haproxy, traefik, relay, none or a service%s", t.Via, spell.Suggest(t.Via, names))
 	} else {
@@ -116,16 +118,17 @@ func (t *Target) findProxy(o *options) error {
 // checkProxied refuses a load that a proxy which rpclab knows cannot carry.
 func (t *Target) checkProxied(g *spec.Group, backup bool) error {
 	switch {
-	case g.HTTP == "3" || g.Scheme == "webtransport":
+	case g.OverQUIC():
 		return fmt.Errorf("rpclab cannot put %s before QUIC, which HTTP/3 and WebTransport use", t.Via)
 	case g.ResolveEvery > 0:
 		return errors.New("the proxy is given the server's addresses once, so it cannot go with resolve-every")
 	case t.Relay != nil: // which carries any bytes
 		return nil
-	case !spec.Schemes[g.Scheme].Exchanges && !spec.Schemes[g.Scheme].Protocol.IsOneOf(spec.GRPC, spec.WebSocket):
+	case g.Transport() == spec.TCP || g.Transport() == spec.HTTPTunnel:
 		return fmt.Errorf("rpclab cannot put %s before %s://, whose calls are not HTTP requests", t.Via, g.Scheme)
-	case g.WebSocket() && t.Replicas != nil:
-		return errors.New("a proxy cannot mark a WebSocket's messages, so the calls of each copy could not be counted; leave out replicas")
+	case g.Transport() == spec.HTTPUpgrade && t.Replicas != nil:
+		return fmt.Errorf("a proxy cannot mark a %s's messages, so the calls of each replica could not be counted; leave out replicas",
+			g.Protocol.Title)
 	}
 	unix := slices.ContainsFunc(g.Addresses, isUnix)
 	return t.Program.Check(proxy.Needs{Balance: t.Balance, Backup: backup && t.Replicas != nil, Unix: unix})

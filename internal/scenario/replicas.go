@@ -16,11 +16,11 @@ type Replica struct {
 	Service
 	Weight int
 	Backup bool
-	// ports maps each port of the target's own server to this copy's.
+	// ports maps each port of the target's own server to this replica's.
 	ports map[string]string
 }
 
-// Address returns the copy's counterpart of an address, or false if that is not the server's.
+// Address returns the replica's counterpart of an address, or false if that is not the server's.
 func (c *Replica) Address(ofServer string) (string, bool) {
 	host, port, _ := net.SplitHostPort(ofServer)
 	own, ok := c.ports[port]
@@ -28,34 +28,37 @@ func (c *Replica) Address(ofServer string) (string, bool) {
 }
 
 func (s *Scenario) replicate(t *Target, o *options, src *source) error {
-	t.Balance = cmp.Or(o.Balance, proxy.RoundRobin)
-	if o.Balance == "" && o.weights != nil {
+	t.Balance = cmp.Or(o.target.Balance, proxy.RoundRobin)
+	if o.target.Balance == "" && o.server.weights != nil {
 		t.Balance = proxy.Weighted
 	}
 	switch {
 	case t.Via == "":
-		return errors.New("copies need a proxy in front: give via nginx, haproxy or traefik")
+		return errors.New("replicas need a proxy in front: give via nginx, haproxy or traefik")
 	case t.Program == nil:
-		return fmt.Errorf("rpclab cannot tell service %s of the copies; give via nginx, haproxy or traefik, or make each copy a service", t.Via)
+		return fmt.Errorf("rpclab cannot tell service %s of the replicas; give via nginx, haproxy or traefik, or make each replica a service",
+			t.Via)
 	case t.Start.Args == nil:
-		return errors.New("rpclab can copy only a server that it starts; for running ones, give each with address")
-	case t.Balance == proxy.Weighted && len(o.weights) != o.replicas:
-		return fmt.Errorf("a weighted balance takes as many weights as copies, and has %d for %d", len(o.weights), o.replicas)
+		return errors.New("rpclab can replicate only a server that it starts; for running ones, give each with address")
+	case t.Balance == proxy.Weighted && len(o.server.weights) != o.server.replicas:
+		return fmt.Errorf("a weighted balance takes as many weights as replicas, and has %d for %d",
+			len(o.server.weights), o.server.replicas)
 	}
-	for i := 0; i < o.replicas || i == o.replicas && o.backup; i++ {
+	for i := 0; i < o.server.replicas || i == o.server.replicas && o.server.backup; i++ {
 		own := o
 		if i > 0 {
 			var err error
-			if own, err = s.readAgain(t, o, src); err != nil {
+			own, err = s.readAgain(t, o, src)
+			if err != nil {
 				return err
 			}
 		}
-		c := Replica{Service: Service{TheServer + "-" + strconv.Itoa(i+1), own.Process}, Weight: 1, ports: map[string]string{}}
-		c.Backup = i == o.replicas
+		c := Replica{Service: Service{TheServer + "-" + strconv.Itoa(i+1), own.target.Process}, Weight: 1, ports: map[string]string{}}
+		c.Backup = i == o.server.replicas
 		if c.Backup {
 			c.Name = "backup"
 		} else if t.Balance == proxy.Weighted {
-			c.Weight = o.weights[i]
+			c.Weight = o.server.weights[i]
 		}
 		for name, p := range o.ports {
 			if !t.shares(name, p) && own.ports[name] != nil {
@@ -69,7 +72,7 @@ func (s *Scenario) replicate(t *Target, o *options, src *source) error {
 	return nil
 }
 
-// shares reports whether all copies have the same port of that name, as it is a service's.
+// shares reports whether all replicas have the same port of that name, as it is a service's.
 func (t *Target) shares(name string, p *port) bool {
 	return name != "" && slices.ContainsFunc(t.Services, func(s Service) bool { return p.in(s.told()) })
 }
@@ -82,10 +85,11 @@ func (s *Scenario) readAgain(t *Target, first *options, src *source) (_ *options
 			o.ports[name] = new(*p)
 		}
 	}
-	if o, err = o.with(src.layers()...); err == nil {
+	o, err = o.with(src.layers()...)
+	if err == nil {
 		err = s.dealEndpoints(&o, src)
 	}
-	if err == nil && o.Stack != "" {
+	if err == nil && o.target.Stack != "" {
 		err = o.useStack()
 	}
 	return &o, err
@@ -93,7 +97,7 @@ func (s *Scenario) readAgain(t *Target, first *options, src *source) (_ *options
 
 func (t *Target) addReplica(c Replica) error {
 	if slices.ContainsFunc(t.Services, func(s Service) bool { return s.Name == c.Name }) {
-		return fmt.Errorf("a copy is named %s, and so is a service", c.Name)
+		return fmt.Errorf("a replica is named %s, and so is a service", c.Name)
 	}
 	for _, g := range t.Groups {
 		if address, ok := c.Address(g.Addresses[0]); ok {
@@ -104,5 +108,5 @@ func (t *Target) addReplica(c Replica) error {
 			return nil
 		}
 	}
-	return errors.New("each copy needs a port of its own: put ${port} in the url, and in start or env")
+	return errors.New("each replica needs a port of its own: put ${port} in the url, and in start or env")
 }

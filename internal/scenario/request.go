@@ -3,253 +3,212 @@ package scenario
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"mime"
 	"os"
-	"slices"
+	"regexp"
 	"strings"
+	"time"
+
+	"rpclab/internal/keys"
 
 	"golang.org/x/net/http/httpguts"
 
-	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/spec"
 )
 
+var requestKeys = topic(topicRequest, keys.CallScope, keys.Sending, keys.Shapes, keys.Table{
+	{Name: "data", Short: "d", Family: "data", Traits: keys.Defines | keys.OwnServer | keys.Bulky, Store: keys.Masked,
+		Help: "the request's body; JSON for gRPC",
+		Type: endsIn(ofCall, by(keys.Form{Arg: "TEXT", Schema: keys.Schema{}}, setData), func(c *spec.Call) *[]byte { return &c.Data })},
+	{Name: "data-file", Short: "D", Family: "data", Traits: keys.Defines | keys.OwnServer, Type: by(dataPath.Form, setDataFile),
+		Help: "the same from a file, or from standard input with -"},
+	{Name: "binary-file", Family: "data", Traits: keys.Defines | keys.OwnServer, Needs: needs(spec.Requires(spec.BinaryData)),
+		Help: "a body, or an encoded gRPC message, to send unchanged",
+		Type: endsIn(ofCall, by(dataPath.Form, setBinaryFile), func(c *spec.Call) *bool { return &c.Binary })},
+	{Name: "header", Short: "H", Arg: "'K: V'", Traits: keys.Merges, Needs: needs(spec.Requires(spec.Headers)),
+		Help: "a header or gRPC metadata; it reaches reflection too",
+		Type: endsIn(ofCall, by(spec.HeaderList.Form, setHeader), func(c *spec.Call) *[]spec.Header { return &c.Header })},
+	{Name: "method", Short: "X", Arg: "M", Traits: keys.Defines | keys.OwnServer, Needs: needs(httpRequests),
+		Help: "the HTTP method", Unset: "GET, or POST with a body",
+		Type: in(ofCall, method, func(c *spec.Call) *string { return &c.Method })},
+	{Name: "timeout", Short: "t", Help: "a call's deadline, from its due time", Default: "10s",
+		Type: in(ofCall, keys.Duration, func(c *spec.Call) *time.Duration { return &c.Timeout })},
+	{Name: "cancel-after", Commands: notSearching | keys.Call, Needs: needs(someCalls),
+		Help: "give each call up on purpose after this long, to see how soon the server stops",
+		Type: in(ofCall, keys.Duration, func(c *spec.Call) *time.Duration { return &c.CancelAfter })},
+	{Name: "gzip", Needs: needs(spec.Requires(spec.Gzip)), Help: "compress requests, and accept compressed responses",
+		Type: in(ofCall, keys.Boolean, func(c *spec.Call) *bool { return &c.Gzip })},
+	{Name: "follow-redirects", Needs: needs(httpRequests), Help: "follow up to ten redirects; the call's latency covers them all",
+		Type: in(ofCall, keys.Boolean, func(c *spec.Call) *bool { return &c.FollowRedirects })},
+	{Name: "templates", Help: "how {{...}} is read: rpclab, ghz or off", Default: "rpclab",
+		Type: in(ofCall, dialect(), func(c *spec.Call) *string { return &c.Templates })},
+	{Name: "path", Commands: keys.FileOnly, Store: keys.StoreURL, Help: "an HTTP path, after the URL's own, or /pkg.Service/Method",
+		Type: endsIn(ofCall, by(callPath.Form, setPath), func(c *spec.Call) *string { return &c.Path })},
+	{Name: "weight", Commands: keys.FileOnly, Traits: keys.CallOnly,
+		Help: "the call's share of its group's load", Unset: "1, or 0 if it follows another",
+		Type: in(ofCall, weight, func(c *spec.Call) *float64 { return &c.Weight })},
+	{Name: "then", Commands: keys.FileOnly, Traits: keys.CallOnly, Help: "calls that follow a success of this one, in order",
+		Type: to(keys.CommaList(keys.Word), func(o *options) *[]string { return &o.request.then })},
+	{Name: "save", Commands: keys.FileOnly, Traits: keys.CallOnly | keys.Public,
+		Help: "names for values in the response, which the calls that follow can use",
+		Type: in(ofCall, namedValues, func(c *spec.Call) *map[string]string { return &c.Save })},
+	feedsKey,
+})
+
+var streamKeys = topic("Streams", keys.CallScope, keys.Sending, keys.Shapes, keys.Table{
+	{Name: "messages", Needs: needs(spec.Requires(spec.ServerStreams)),
+		Help: "messages to send on a stream (its data, once), or to receive where only the server streams",
+		Type: in(ofCall, messageCount, func(c *spec.Call) *int { return &c.Messages })},
+	{Name: "message-rate", Needs: needs(spec.Requires(spec.ServerStreams)),
+		Help: "messages sent a second on each stream", Unset: "as fast as flow control allows",
+		Type: in(ofCall, rate, func(c *spec.Call) *float64 { return &c.MessageRate })},
+	{Name: "hold", Commands: notSearching | keys.Call, Needs: needs(spec.Requires(spec.ServerStreams)),
+		Help: "keep each stream open this long, then end it: a success if the server is alive",
+		Type: in(ofCall, keys.Duration, func(c *spec.Call) *time.Duration { return &c.Hold })},
+	{Name: "max-unanswered", Needs: needs(aStream),
+		Help: "on a stream that echoes, send no more while this many messages await their responses",
+		Type: in(ofCall, keys.Integer(0, maxInFlight), func(c *spec.Call) *int { return &c.MaxUnanswered })},
+})
+
+// requestOptions are the keys that finishConnection and chain apply to a call.
+type requestOptions struct {
+	url, authority, path string
+	// shownURL and shownPath have their ${env.NAME} left in.
+	shownURL, shownPath string
+	then                []string
+	// template is what the data is if templates are on, where it was written as YAML.
+	template []byte
+	// givesData is true if the user's own data stands in for a stack's.
+	givesData bool
+}
+
+var dataPath = orDash(keys.Path)
+
+func dialect() keys.Parser[string] {
+	p := keys.OneOf("rpclab", "ghz", "off")
+	p.Schema = keys.AnyOf(p.Schema, keys.Schema{"const": false}) // as YAML 1.1 reads off
+	return p
+}
+
+var weight = keys.ScalarAs(keys.Numeric, func(text string) (float64, error) {
+	return keys.ParseNumber(strings.TrimSpace(strings.TrimSuffix(text, "%")), true, 1e9)
+})
+
+var messageCount = keys.NewParser(keys.Numeric, func(r keys.Reader, v keys.Value) (int, error) {
+	n, err := keys.Integer(1, math.MaxInt32).Read(r, v)
+	if _, notZero := keys.Integer(0, 0).Read(r, v); notZero == nil {
+		return 0, fmt.Errorf("%w; for a gRPC stream of no messages, give -d '[]'", err)
+	}
+	return n, err
+})
+
+// assignments are maps, or texts of NAME=VALUE.
+var assignments = keys.Pairs("=", keys.Strict)
+
+var namedValues = keys.Then(assignments, func(_ keys.Reader, given []keys.Pair) (map[string]string, error) {
+	all := map[string]string{}
+	for _, p := range given {
+		all[p.Name] = p.Value
+	}
+	return all, nil
+})
+
+// An action within one JSON string: it has no quote but escaped ones.
+var escapedAction = regexp.MustCompile(`\{\{(?:[^"\\]|\\.)*?\}\}`)
+
+// asTemplate undoes JSON's escaping inside actions, such as {{file "token.txt"}}.
+func asTemplate(data []byte) []byte {
+	return escapedAction.ReplaceAllFunc(data, func(found []byte) []byte {
+		var plain string
+		_ = json.Unmarshal([]byte(`"`+string(found)+`"`), &plain) // AppendJSON wrote it
+		return []byte(plain)
+	})
+}
+
 // setData takes null for no body, so that a call can do without the one from further out.
-func setData(o *options, v Value) (err error) {
-	o.Data = nil
-	o.Binary = false
-	o.template = nil
+func setData(o *options, v keys.Value) (err error) {
+	o.call.Data = nil
+	o.call.Binary = false
+	o.request.template = nil
+	o.request.givesData = v.Kind != keys.Null
 	switch {
-	case v.Kind == Null:
-	case v.Kind != Scalar || v.Literal != "":
-		o.Data, err = o.appendJSON(nil, v)
-		o.template = asTemplate(o.Data)
+	case v.Kind == keys.Null:
+	case v.Kind != keys.Single || v.Literal != "":
+		o.call.Data, err = keys.AppendJSON(o, nil, v)
+		o.request.template = asTemplate(o.call.Data)
 	default:
 		var text string
-		text, err = o.text(v)
+		text, err = keys.Text.Read(o, v)
 		if name, ok := strings.CutPrefix(text, "@"); ok && v.Dir == "" {
 			if _, missing := os.Stat(name); missing == nil || name == "" || name == "-" {
 				return errors.New("it does not read @FILE: use -D FILE, or -D - for standard input")
 			}
 		}
-		o.Data = []byte(text)
+		o.call.Data = []byte(text)
 	}
-	if o.template != nil {
-		o.secrets.AddBody(string(o.template))
+	if o.request.template != nil {
+		o.secrets.AddBody(string(o.request.template))
 	} else {
-		o.secrets.AddBody(string(o.Data))
+		o.secrets.AddBody(string(o.call.Data))
 	}
 	return err
 }
 
 // checkJSONBody refuses an empty body that is to go as JSON, as from a variable that was not set or a program that failed.
 func (o *options) checkJSONBody() error {
-	if o.Data == nil || o.Binary || len(bytes.TrimSpace(o.Data)) > 0 {
+	if o.call.Data == nil || o.call.Binary || len(bytes.TrimSpace(o.call.Data)) > 0 {
 		return nil
 	}
-	for _, h := range o.Header {
-		if media, _, _ := mime.ParseMediaType(h.Value); h.Name == "content-type" && (media == "application/json" || strings.HasSuffix(media, "+json")) {
-			return cmp.Or(o.given["data"], o.given["data-file"]).faultf("it is empty, and so is not the JSON that Content-Type names; to send no body, leave it out")
+	for _, h := range o.call.Header {
+		media, _, _ := mime.ParseMediaType(h.Value)
+		if h.Name == "content-type" && (media == "application/json" || strings.HasSuffix(media, "+json")) {
+			given := cmp.Or(o.given["data"], o.given["data-file"])
+			return given.Faultf("it is empty, and so is not the JSON that Content-Type names; to send no body, leave it out")
 		}
 	}
 	return nil
 }
 
-// resultPath is where a result is saved, or "-" for standard output.
-func resultPath(r *reader, v Value) (string, error) {
-	if v.Text == StandardOutput {
-		return v.Text, nil
-	}
-	return outputPath(r, v)
-}
-
-// dataPath is path, or "-" for standard input.
-func dataPath(r *reader, v Value) (string, error) {
-	if v.Text == "-" {
-		return v.Text, nil
-	}
-	return path(r, v)
-}
-
-func setBinaryFile(o *options, v Value) error {
-	name, err := dataPath(o.reader, v)
+func setBinaryFile(o *options, v keys.Value) error {
+	name, err := dataPath.Read(o, v)
 	if err == nil {
-		o.Data, err = o.files.read(name)
-		o.secrets = append(o.secrets, o.files.secretsIn(name, o.Data)...)
+		o.call.Data, err = o.files.read(name)
+		o.secrets = append(o.secrets, o.files.secretsIn(name, o.call.Data)...)
 	}
-	o.Binary, o.template = true, nil
+	o.call.Binary = true
+	o.request.template = nil
+	o.request.givesData = true
 	return err
 }
 
-func setDataFile(o *options, v Value) error {
-	name, err := dataPath(o.reader, v)
+func setDataFile(o *options, v keys.Value) error {
+	name, err := dataPath.Read(o, v)
 	if err != nil {
 		return err
 	}
 	body, err := o.files.body(name)
-	o.Data = body.data
-	o.Binary = body.binary
-	o.template = nil
-	o.secrets = append(o.secrets, o.files.secretsIn(name, o.Data)...)
+	o.call.Data = body.data
+	o.call.Binary = body.binary
+	o.request.template = nil
+	o.request.givesData = true
+	o.secrets = append(o.secrets, o.files.secretsIn(name, o.call.Data)...)
 	return err
 }
 
-func headers(r *reader, v Value) (list []spec.Header, _ error) {
-	given, err := pairs(":", anySetting)(r, v)
-	for i, p := range given {
-		name := strings.ToLower(p.name)
-		if !httpguts.ValidHeaderFieldName(name) {
-			return nil, blamed{fmt.Errorf("item %d does not begin with a header's name and a colon", i+1), p.where}
-		}
-		if value := strings.TrimSpace(p.value); httpguts.ValidHeaderFieldValue(value) {
-			r.secrets.AddHeader(name, value)
-			list = append(list, spec.Header{Name: name, Value: value, Spelling: p.name})
-		} else {
-			return nil, blamed{fmt.Errorf("the value of %s holds a line break or another control character", name), p.where}
-		}
-	}
-	return list, err
-}
-
-func setHeader(o *options, v Value) error {
-	inner, err := headers(o.reader, v)
-	o.Header = spec.Overlay(o.Header, inner)
+func setHeader(o *options, v keys.Value) error {
+	inner, err := spec.HeaderList.Read(o, v)
+	o.call.Header = spec.Overlay(o.call.Header, inner)
 	return err
 }
 
-var method = scalar(func(text string) (string, error) {
+var method = keys.Scalar(func(text string) (string, error) {
 	text = strings.ToUpper(text)
 	if !httpguts.ValidHeaderFieldName(text) || text == "CONNECT" {
 		return "", errors.New("it is not a method that can be load-tested, such as GET or PUT")
 	}
 	return text, nil
 })
-
-// merged returns outer with the pairs of v laid over it.
-func merged(r *reader, outer map[string]string, v Value) (map[string]string, error) {
-	given, err := pairs("=", anySetting)(r, v)
-	all := map[string]string{}
-	maps.Copy(all, outer)
-	for _, p := range given {
-		all[p.name] = p.value
-	}
-	return all, err
-}
-
-func setSave(o *options, v Value) (err error) {
-	o.Save, err = merged(o.reader, o.Save, v)
-	return err
-}
-
-func setExpectField(o *options, v Value) error {
-	o.ExpectField = nil
-	for _, item := range v.items() {
-		if item.Kind != Map {
-			text, err := o.text(item)
-			if err != nil {
-				return item.blame(err)
-			}
-			o.ExpectField = append(o.ExpectField, strings.TrimSpace(text))
-			continue
-		}
-		given, err := pairs("=", anyText)(o.reader, item)
-		if err != nil {
-			return err
-		}
-		for _, p := range given {
-			o.ExpectField = append(o.ExpectField, p.name+"="+p.value)
-		}
-	}
-	return nil
-}
-
-var limit = scalar(func(text string) (string, error) {
-	_, err := threshold.Parse(text)
-	return text, err
-})
-
-// setThresholds replaces those from further out, unless they are a flag's.
-func setThresholds(o *options, v Value) error {
-	texts, err := listOf(limit)(o.reader, v)
-	if v.Where != "" {
-		o.Thresholds, o.limitPlaces = nil, nil
-	}
-	for i, text := range texts {
-		if !slices.Contains(o.Thresholds, text) {
-			o.Thresholds = append(slices.Clip(o.Thresholds), text)
-			o.limitPlaces = append(slices.Clip(o.limitPlaces), v.items()[i].Where)
-		}
-	}
-	return err
-}
-
-// setProto leaves a file that is not beside the scenario to be found under an import path.
-func setProto(o *options, v Value) (err error) {
-	o.Protoset = nil
-	o.Proto, err = commaList(func(r *reader, v Value) (string, error) {
-		name, err := path(r, v)
-		if _, missing := os.Stat(name); err == nil && missing != nil {
-			return word(r, v)
-		}
-		return name, err
-	})(o.reader, v)
-	return err
-}
-
-func setProtoset(o *options, v Value) (err error) {
-	o.Proto = nil
-	o.Protoset, err = commaList(path)(o.reader, v)
-	return err
-}
-
-var feedOrder = oneOf(feedOrders...)
-
-func setFeeds(o *options, v Value) error {
-	feeds := map[string]Feed{}
-	maps.Copy(feeds, o.Feeds)
-	o.Feeds = feeds
-	for _, item := range v.items() {
-		entries := item.Map
-		if item.Kind != Map {
-			name, rest, ok := strings.Cut(item.Text, "=")
-			item.Text = rest
-			if !ok || strings.TrimSpace(name) == "" {
-				return item.blame(errors.New("it takes NAME=FILE, or NAME=FILE,ORDER"))
-			}
-			entries = []Entry{{Key: strings.TrimSpace(name), Where: item.Where, Value: item}}
-		}
-		for _, entry := range entries {
-			feed, err := readFeed(o.reader, entry.Value)
-			if err != nil && entry.Where != "" {
-				err = entry.fault(err)
-			}
-			if err != nil {
-				return err
-			}
-			feeds[entry.Key] = feed
-		}
-	}
-	return nil
-}
-
-func readFeed(r *reader, v Value) (feed Feed, err error) {
-	feed.Order = "sequential"
-	if v.Kind == Map {
-		err = fields{"file": into(r, &feed.File, path), "order": into(r, &feed.Order, feedOrder)}.read(v)
-		if err == nil && feed.File == "" {
-			err = errors.New("it has no file")
-		}
-		return feed, err
-	}
-	if file, order, ok := strings.Cut(v.Text, ","); ok {
-		if feed.Order, err = feedOrder(r, Value{Text: order}); err != nil {
-			return feed, err
-		}
-		v.Text = file
-	}
-	feed.File, err = path(r, v)
-	return feed, err
-}

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/spec"
 )
@@ -41,7 +43,7 @@ targets:
 
 func TestACommandsDefaultsAreOutermostAndMayBeIdle(t *testing.T) {
 	inFolder(t, "s.yaml", at+"rounds: 2")
-	s, err := New(Input{Targets: []string{"s.yaml"}, Defaults: []Entry{Flag("rounds", "6"), Flag("warmup", "1s"), Flag("arrival", "poisson")}})
+	s, err := New(Input{Protocols: Protocols, Targets: []string{"s.yaml"}, Defaults: []keys.Entry{keys.Flag("rounds", "6"), keys.Flag("warmup", "1s"), keys.Flag("arrival", "poisson")}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,147 +11,55 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/keys"
+
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 const schemaFile = "../../docs/scenario.schema.json"
 
-type object = map[string]any
-
-func ref(name string) object    { return object{"$ref": "#/$defs/" + name} }
-func anyOf(forms ...any) object { return object{"anyOf": forms} }
-func typed(types ...any) object { return object{"type": types} }
-func mapOf(value any) object    { return object{"type": "object", "additionalProperties": value} }
-func oneOrList(item any) object {
-	return anyOf(item, object{"type": []any{"array", "null"}, "items": item})
-}
-func enum(values []string) object { return anyOf(object{"enum": values}, ref("variable")) }
-
-func record(properties object, required ...string) object {
-	form := object{"type": "object", "properties": properties, "additionalProperties": false}
-	if required != nil {
-		form["required"] = required
-	}
-	return form
-}
-
-func described(help string, form object) object {
-	form = maps.Clone(form)
-	form["description"] = help
-	return form
-}
-
-var (
-	aText   = typed("string")
-	aScalar = typed("string", "number", "boolean")
-)
-
-// records are the maps with keys of their own.
-func records() map[string]object {
-	return map[string]object{
-		"stage": record(object{
-			"name": described("its name in reports", aScalar), "duration": described("how long it lasts", ref("duration")),
-			"rate":        described("calls a second, or a ramp such as 100..500", typed("number", "string")),
-			"concurrency": described("calls in flight, or a ramp such as 10..50", typed("integer", "string")),
-			"repeat":      described("how many times to go through it", ref("number")), "stages": described("the stages to repeat", ref("stages")),
-		}),
-		"feed": record(object{"file": described("a CSV, TSV or JSON Lines file", aText), "order": described("how rows are taken (sequential)", enum(feedOrders))}, "file"),
-		"sign": record(object{
-			"address": described("HOST:PORT or unix:PATH, which accepts a connection", aText), "url": described("it answers a GET with a status below 400", aText),
-			"log": described("text that has appeared in the output", aScalar), "command": described("it exits with status 0", ref("command")),
-		}),
-		"service": record(object{
-			"start": described("the command that runs it, in the foreground", ref("command")), "build": described(keyOf("build").Help, ref("command")),
-			"env":   described("environment variables, added to the target's", ref("pairs")),
-			"ready": described("how to tell that it is ready (the port of its name accepts a connection)", ref("ready")), "ready-timeout": described(keyOf("ready-timeout").Help, ref("duration")),
-			"stack": described("a reference server to start, on the port of the service's name", aText), "set": described("that stack's settings", ref("pairs")),
-			"pprof": described("its /debug/pprof", aScalar), "metrics": described("its Prometheus or expvar page", aScalar), "series": described(keyOf("series").Help, oneOrList(aText)),
-			"config": described("a configuration, which is written to the file ${config} with its variables filled in", aText), "config-file": described("the same from a file", aText),
-			"pin": described(keyOf("pin").Help, enum(pinModes)), "cpus": described(keyOf("cpus").Help, oneOrList(aScalar)), "numa-node": described(keyOf("numa-node").Help, ref("number")),
-		}),
-		"event": record(object{
-			"at": described("the time from the start of the measured load", ref("duration")), "run": described("a command", ref("command")),
-			"kill": described("a service's name, server, or a copy such as server-1", aText), "signal": described("what kill sends (KILL)", enum(signals)),
-		}, "at"),
-	}
-}
-
-// formOf knows the keys with a form of their own by name, and the rest by what their flags take.
-func formOf(key *Key) object {
-	for names, form := range map[string]object{
-		"stages": ref("stages"), "ready": ref("ready"), "data": {}, "version": {"const": 1},
-		"pin": enum(pinModes), "arrival": enum(arrivals), "framing": enum(framings), "templates": anyOf(enum(dialects), object{"const": false}),
-		"http":   anyOf(object{"enum": []any{1.1, 2, 3, "1.1", "2", "3"}}, ref("variable")),
-		"warmup": anyOf(ref("duration"), object{"const": "steady"}), "weight": ref("number"), "ready-timeout": ref("duration"), "build start before-trial": ref("command"),
-		"header reflect-header env set save expect-field require price resources node-selector": ref("pairs"),
-		"inconclusive": enum(inconclusives), "cpus": oneOrList(aScalar), "vary": oneOrList(anyOf(aText, mapOf(oneOrList(aScalar)))),
-		"feeds":    oneOrList(anyOf(aText, mapOf(anyOf(aText, ref("feed"))))),
-		"services": mapOf(ref("service")), "events": oneOrList(ref("event")),
-	} {
-		if slices.Contains(strings.Fields(names), key.Name) {
-			return form
-		}
-	}
-	form := aScalar
-	switch {
-	case key.Arg == "N":
-		form = ref("number")
-	case key.Arg == "D":
-		form = ref("duration")
-	case key.Arg == "" && !key.FileOnly:
-		form = anyOf(typed("boolean"), ref("variable"))
-	}
-	if key.Repeats {
-		return oneOrList(form)
-	}
-	return form
-}
+type object = keys.Schema
 
 var innerHelp = map[string]string{
-	keyTargets: "the servers to measure, by name", keyGroups: "loads that run at once, by name", keyCalls: "the requests that share a load, by name",
+	keys.Targets: "the servers to measure, by name",
+	keys.Groups:  "loads that run at once, by name",
+	keys.Calls:   "the requests that share a load, by name",
 }
 
-func layerOf(scope Scope) object {
+func layerOf(scope keys.Scope) object {
 	properties := object{}
-	for i := range Keys {
-		if Keys[i].standsIn(scope) {
-			properties[Keys[i].Name] = ref("key-" + Keys[i].Name)
+	for _, key := range Table(Protocols) {
+		if key.StandsIn(scope) {
+			properties[key.Name] = keys.Ref("key-" + key.Name)
 		}
 	}
-	for name, inner := range innerScopes {
+	for name, inner := range keys.InnerScopes {
 		if inner > scope {
-			properties[name] = ref("key-" + name)
+			properties[name] = keys.Ref("key-" + name)
 		}
 	}
-	return record(properties)
+	return keys.ObjectOf(properties)
 }
 
 func schema() []byte {
 	const unit = `([0-9.]+ ?(ns|us|µs|ms|s|m|h) ?)+`
 	defs := object{
 		"variable": object{"type": "string", "pattern": `\$\{`},
-		"number":   anyOf(object{"type": "number", "minimum": 0}, object{"type": "string", "pattern": `^[0-9][0-9_., ]*(/s|%|x)?$`}, ref("variable")),
-		"duration": anyOf(object{"type": "string", "pattern": "^" + unit + "$", "examples": []string{"500ms", "10s", "1m30s"}}, object{"const": 0}, ref("variable")),
-		"command":  anyOf(aText, object{"type": "array", "items": aScalar, "minItems": 1}),
-		"pairs":    oneOrList(anyOf(aText, mapOf(aScalar))),
-		"stages":   oneOrList(anyOf(aText, ref("stage"))),
-		"ready":    anyOf(typed("integer"), ref("command"), ref("sign")),
+		"number":   keys.AnyOf(object{"type": "number", "minimum": 0}, object{"type": "string", "pattern": `^[0-9][0-9_., ]*(/s|%|x)?$`}, keys.Ref("variable")),
+		"duration": keys.AnyOf(object{"type": "string", "pattern": "^" + unit + "$", "examples": []string{"500ms", "10s", "1m30s"}}, object{"const": 0}, keys.Ref("variable")),
 	}
-	for name, form := range records() {
-		defs[name] = form
+	for _, key := range Table(Protocols) {
+		defs["key-"+key.Name] = keys.Described(key.HelpIn(keys.Run), key.Type.Schema)
 	}
-	for i := range Keys {
-		defs["key-"+Keys[i].Name] = described(Keys[i].Help, formOf(&Keys[i]))
-	}
-	for name, scope := range innerScopes {
-		inner := anyOf(layerOf(scope), typed("null"))
-		if scope == TargetScope {
-			inner = anyOf(layerOf(scope), typed("null", "string"))
+	for name, scope := range keys.InnerScopes {
+		inner := keys.AnyOf(layerOf(scope), keys.OfType("null"))
+		if scope == keys.TargetScope {
+			inner = keys.AnyOf(layerOf(scope), keys.OfType("null", "string"))
 		}
-		defs["key-"+name] = described(innerHelp[name], mapOf(inner))
+		defs["key-"+name] = keys.Described(innerHelp[name], keys.MapOf(inner))
 	}
-	top := layerOf(TopScope)
-	top["properties"].(object)["$schema"] = described("where an editor finds this schema", aText)
+	top := layerOf(keys.TopScope)
+	top["properties"].(object)["$schema"] = keys.Described("where an editor finds this schema", keys.AnyString)
 	maps.Copy(top, object{"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "An rpclab scenario", "$defs": defs})
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
@@ -163,40 +71,13 @@ func schema() []byte {
 
 func TestGeneratedSchema(t *testing.T) { checkGenerated(t, schemaFile, schema()) }
 
-// A record that is given a list answers with its keys.
-func TestSchemaHasTheReadersNestedKeys(t *testing.T) {
-	list := Value{Kind: List}
-	_, stage := readStageMap(nil, list)
-	_, service := readService(nil, Entry{Value: list})
-	_, anEvent := event(nil, list)
-	for name, err := range map[string]error{"stage": stage, "service": service, "event": anEvent} {
-		keys := slices.Sorted(maps.Keys(records()[name]["properties"].(object)))
-		equal(t, name, err.Error(), "it takes a map with the keys "+strings.Join(keys, ", "))
-	}
-}
-
 func validate(t *testing.T, schema *jsonschema.Schema, file string) error {
 	t.Helper()
-	v, err := ReadYAML(file)
+	v, err := keys.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var instance func(Value) any
-	instance = func(v Value) any {
-		list, entries := []any{}, object{}
-		for _, item := range v.List {
-			list = append(list, instance(item))
-		}
-		for _, entry := range v.Map {
-			entries[entry.Key] = instance(entry.Value)
-		}
-		if v.Literal != "" {
-			literal, _ := jsonschema.UnmarshalJSON(strings.NewReader(v.Literal))
-			return literal
-		}
-		return map[Kind]any{Scalar: v.Text, List: list, Map: entries}[v.Kind]
-	}
-	return schema.Validate(instance(v))
+	return schema.Validate(v.Plain())
 }
 
 func TestSchemaJudgesScenarios(t *testing.T) {

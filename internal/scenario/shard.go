@@ -8,13 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/spec"
 )
 
 const maxShards = 10_000
 
-var shard = scalar(func(text string) (pace.Share, error) {
+var shard = keys.Scalar(func(text string) (pace.Share, error) {
 	first, second, _ := strings.Cut(text, "/")
 	index, badIndex := strconv.Atoi(strings.TrimSpace(first))
 	count, badCount := strconv.Atoi(strings.TrimSpace(second))
@@ -29,7 +31,7 @@ var shard = scalar(func(text string) (pace.Share, error) {
 	return pace.Share{Index: index, Count: count}, nil
 })
 
-var instant = scalar(func(text string) (time.Time, error) {
+var instant = keys.Scalar(func(text string) (time.Time, error) {
 	// RFC 3339 allows a space for the T, which is what date --rfc-3339 prints.
 	at, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(text), " ", "T", 1))
 	if err != nil || at.IsZero() {
@@ -49,15 +51,15 @@ func (s *Scenario) settleShard() error {
 		return nil
 	}
 	if err := s.checkLoneTrial(); err != nil || !s.Sharded() {
-		return given.fault(err)
+		return given.Fault(err)
 	}
 	t := s.Targets[0]
 	if err := s.checkShared(t); err != nil {
-		return given.fault(err)
+		return given.Fault(err)
 	}
 	for i := range t.Groups {
 		if err := checkDivisible(&t.Groups[i], s.Shard.Count); err != nil {
-			return given.fault(err)
+			return given.Fault(err)
 		}
 	}
 	if !s.StartAt.IsZero() {

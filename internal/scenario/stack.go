@@ -8,41 +8,46 @@ import (
 	"slices"
 	"strconv"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
-	"rpclab/internal/catalog/foreign"
 	"rpclab/internal/deploy/process"
 	"rpclab/internal/spec"
 )
 
-func stackNamed(r *reader, v Value) (catalog.Stack, error) {
-	name, err := word(r, v)
+var setKey = &keys.Key{Name: "set", Arg: "KEY=VALUE", Commands: keys.Sending | keys.Advise, Traits: keys.Merges | keys.Public | keys.Unvaried,
+	Needs: needs(stackOrRelay), Type: by(settings.Form, setSettings),
+	Help: "a setting of a stack or the relay, such as call=echo or cpu=200us; see rpclab list settings"}
+
+var stackName = keys.Then(keys.Word, func(_ keys.Reader, name string) (string, error) {
 	chosen, ok := catalog.Find(name)
-	if err == nil && !ok {
-		err = fmt.Errorf("there is no stack %q%s", name, spell.Hint(name, stackNames()))
+	if !ok {
+		return "", fmt.Errorf("there is no stack %q%s", name, spell.Hint(name, stackNames()))
 	}
-	return chosen, err
-}
+	return chosen.Name, nil
+})
 
-func setStack(o *options, v Value) error {
-	chosen, err := stackNamed(o.reader, v)
-	o.Stack = chosen.Name
-	return err
-}
-
-// Available returns nil unless the server or a service needs a missing program, more cores or nodes or a higher limit, or its proxy is missing.
+// Available returns nil unless the server or a service needs a missing program, more cores or nodes or a higher limit,
+// or its proxy is missing.
 func (s *Server) Available() error {
 	for _, service := range s.Services {
 		if err := service.lacks(); err != nil {
 			return fmt.Errorf("service %s: %w", service.Name, err)
 		}
 	}
-	return cmp.Or(s.lacks(), s.missingProxy(), s.missingForSource())
+	return runSteps(s.lacks, s.missingProxy, s.missingForSource)
 }
 
 func (p *Process) lacks() error {
 	chosen, _ := catalog.Find(p.Served.Stack)
-	return cmp.Or(p.cannotPin(), chosen.AvailableWith(p.Served.Settings), chosen.FitsCores(p.Served.Settings, p.cores()))
+	if err := p.cannotPin(); err != nil {
+		return err
+	}
+	if err := chosen.AvailableWith(p.Served.Settings); err != nil {
+		return err
+	}
+	return chosen.FitsCores(p.Served.Settings, p.cores())
 }
 
 // cores returns how many a process is to get, or 0 if that is not known before it starts.
@@ -64,19 +69,24 @@ func stackNames() (names []string) {
 	return names
 }
 
-func settings(r *reader, outer map[string]string, v Value) (map[string]string, error) {
-	given, err := merged(r, nil, v)
+var settings = keys.Then(assignments, func(_ keys.Reader, given []keys.Pair) (map[string]string, error) {
 	all := map[string]string{}
-	maps.Copy(all, outer)
-	for name, value := range given {
-		all[canonical(name)] = value
+	for _, p := range given {
+		all[keys.Canonical(p.Name)] = p.Value
 	}
-	return all, err
-}
+	return all, nil
+})
 
-func setSettings(o *options, v Value) (err error) {
-	o.Settings, err = settings(o.reader, o.Settings, v)
-	return cmp.Or(err, o.takeRelaySettings(v.Where))
+func setSettings(o *options, v keys.Value) error {
+	inner, err := settings.Read(o, v)
+	if err != nil {
+		return err
+	}
+	all := map[string]string{}
+	maps.Copy(all, o.target.Settings)
+	maps.Copy(all, inner)
+	o.target.Settings = all
+	return o.takeRelaySettings(v.Where)
 }
 
 // serve makes p the process of a stack, on the port of that name, and returns its address.
@@ -86,7 +96,8 @@ func (r *reader) serve(p *Process, chosen catalog.Stack, settings map[string]str
 		return "", err
 	}
 	address := "127.0.0.1:" + strconv.Itoa(port)
-	p.IsStack, p.Served = true, Served{chosen.Name, address, settings}
+	p.IsStack = true
+	p.Served = Served{chosen.Name, address, settings}
 	var options []string
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if name != catalog.SettingCall {
@@ -100,7 +111,7 @@ func (r *reader) serve(p *Process, chosen catalog.Stack, settings map[string]str
 	if !p.Ready.given() {
 		p.Ready.Log = "://" // serve prints its URLs once it can be called
 		if chosen.OtherRuntime() {
-			p.Ready.Log = foreign.ReadySign
+			p.Ready.Log = catalog.ReadySign
 		}
 	}
 	return address, nil
@@ -108,55 +119,63 @@ func (r *reader) serve(p *Process, chosen catalog.Stack, settings map[string]str
 
 // useStack makes the stack's command and request the defaults of a target's calls.
 func (o *options) useStack() error {
-	chosen, _ := catalog.Find(o.Stack)
-	call := o.Settings[catalog.SettingCall]
-	o.defaultCall = call == ""
+	chosen, _ := catalog.Find(o.target.Stack)
+	call := o.target.Settings[catalog.SettingCall]
+	o.target.defaultCall = call == ""
 	if chosen.LeavesOut(call) { // it may yet be left out, and is refused if not
-		o.unlike = chosen.CheckSettings(map[string]string{catalog.SettingCall: call})
-		o.Settings, call = maps.Clone(o.Settings), ""
-		delete(o.Settings, catalog.SettingCall)
+		o.target.unlike = chosen.CheckSettings(map[string]string{catalog.SettingCall: call})
+		call = ""
+		o.target.Settings = maps.Clone(o.target.Settings)
+		delete(o.target.Settings, catalog.SettingCall)
 	}
 	if chosen.JIT() && o.given["warmup"] == nil {
-		o.Warmup, o.UntilSteady = 0, true
+		o.target.Warmup, o.target.UntilSteady = 0, true
 	}
-	if err := chosen.CheckSettings(o.Settings); err != nil {
-		return o.given["set"].fault(o.besideRelay(err))
+	if err := chosen.CheckSettings(o.target.Settings); err != nil {
+		return o.given["set"].Fault(o.besideRelay(err))
 	}
-	o.Start = Command{}
-	address, err := o.serve(&o.Process, chosen, o.Settings, "")
+	o.target.Start = Command{}
+	address, err := o.serve(&o.target.Process, chosen, o.target.Settings, "")
 	if err != nil {
 		return err
 	}
 	call = cmp.Or(call, chosen.Calls()[0])
-	request, err := chosen.ServedWith(o.Settings).Request(address, call, o.Size, o.seed)
+	request, err := chosen.ServedWith(o.target.Settings).Request(address, call, o.target.Size, o.seed)
 	if err != nil {
-		return o.given["size"].fault(err)
+		return o.given["size"].Fault(err)
 	}
-	if request, err = request.Authorized(o.Settings); err != nil {
+	request, err = request.Authorized(o.target.Settings)
+	if err != nil {
 		return err
 	}
-	given := o.Settings
-	o.Settings = chosen.UsualSettings()
-	o.Settings[catalog.SettingCall] = call
+	given := o.target.Settings
+	o.target.Settings = chosen.UsualSettings()
+	o.target.Settings[catalog.SettingCall] = call
 	if call != "echo" {
-		o.Settings["size"] = strconv.Itoa(o.Size) + "B"
+		o.target.Settings["size"] = strconv.Itoa(o.target.Size) + "B"
 	}
-	maps.Copy(o.Settings, given)
-	o.shownURL = request.URL
-	o.url, o.Method = request.URL, cmp.Or(o.Method, request.Method)
-	if o.Data == nil {
-		o.Data, o.Binary = request.Data, request.Binary
+	maps.Copy(o.target.Settings, given)
+	return o.useRequest(request)
+}
+
+// useRequest fills in what the user left out of the call.
+func (o *options) useRequest(request catalog.Request) (err error) {
+	o.request.url = request.URL
+	o.request.shownURL = request.URL
+	o.call.Method = cmp.Or(o.call.Method, request.Method)
+	if o.call.Data == nil {
+		o.call.Data, o.call.Binary = request.Data, request.Binary
 	}
-	o.Thrift.Dump, o.Known = request.Thrift, request.Proto
+	o.group.Bundled = spec.Bundled{Proto: request.Proto, Thrift: request.Thrift}
 	for key, value := range request.Keys {
 		if o.given[key] == nil {
-			if err := keyOf(key).set(o, Value{Text: value}); err != nil {
+			if err := o.set(o.table.Find(key), keys.Of(value)); err != nil {
 				return err
 			}
 		}
 	}
-	own := o.Header
-	o.Header, err = headers(o.reader, Flag("header", request.Header...).Value)
-	o.Header = spec.Overlay(o.Header, own)
+	own := o.call.Header
+	o.call.Header, err = spec.HeaderList.Read(o, keys.Of(request.Header))
+	o.call.Header = spec.Overlay(o.call.Header, own)
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"rpclab/internal/keys"
 )
 
 func storedText(t *testing.T, s *Scenario) string {
@@ -70,9 +72,9 @@ calls: {a: {data-file: d.json}, b: {data: {session: zq-b}}}
 }
 
 func TestTheCommandLineHoldsNoCredential(t *testing.T) {
-	s, err := New(Input{Mode: Compare, Targets: []string{"http://me:hunter2@127.0.0.1:1/a?token=hunter3", "http-json"}, Flags: []Entry{
-		Flag("header", "X-Key: hunter4", "Accept: text/plain"), Flag("data", `{"note": "hunter5"}`), Flag("rate", "10"), Flag("seed", "7"), Flag("output", "r.json"),
-		Flag("pprof", "http://me:hunter6@127.0.0.1:2"),
+	s, err := New(Input{Protocols: Protocols, Mode: Compare, Targets: []string{"http://me:hunter2@127.0.0.1:1/a?token=hunter3", "http-json"}, Flags: []keys.Entry{
+		keys.Flag("header", "X-Key: hunter4", "Accept: text/plain"), keys.Flag("data", `{"note": "hunter5"}`), keys.Flag("rate", "10"), keys.Flag("seed", "7"), keys.Flag("output", "r.json"),
+		keys.Flag("pprof", "http://me:hunter6@127.0.0.1:2"),
 	}})
 	if err != nil {
 		t.Fatal(err)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/base/units"
@@ -21,30 +23,30 @@ const maxSweepTrials = 1000
 // axis is a key that a sweep varies.
 type axis struct {
 	result.Axis
-	given   Entry   // for errors
-	entries []Entry // one for each value
+	// key is the one that the values go to, which for a stack's setting or a variable is not the axis's own name.
+	key      *keys.Key
+	given    keys.Entry     // for errors
+	settings []keys.Setting // one for each value
 }
 
-// unvaried are the keys whose values are not one word, name a target, or may hold a credential. A point is shown and stored.
-var unvaried = strings.Fields(`baseline data header reflect-header query expect-text expect-field url path threshold pid pprof metrics series
-	set env build source start before-trial ready services events`)
+var varyForm = keys.Form{Arg: "KEY=A,B", Repeats: true,
+	Schema: keys.OneOrList(keys.AnyOf(keys.AnyString, keys.MapOf(keys.OneOrList(keys.AnyScalar))))}
 
 // setVary keeps the outer axes that vary something else.
-func setVary(o *options, v Value) error {
+func setVary(o *options, v keys.Value) error {
 	var inner []axis
-	for _, item := range v.items() {
+	for _, item := range v.Items() {
 		entries := item.Map
-		if item.Kind != Map {
-			text, err := o.setting(item)
+		if item.Kind != keys.Map {
+			text, err := keys.Strict.Read(o, item)
 			key, values, ok := strings.Cut(text, "=")
 			if err == nil && !ok {
 				err = errors.New("it takes a key and its values, such as concurrency=10,50,200")
 			}
 			if err != nil {
-				return item.blame(err)
+				return keys.At(item.Where, err)
 			}
-			item.Text, item.filled = values, true
-			entries = []Entry{{Key: key, Where: item.Where, Value: item}}
+			entries = []keys.Entry{{Key: key, Where: item.Where, Value: item.WithText(values)}}
 		}
 		for _, entry := range entries {
 			a, err := readAxis(o.reader, entry)
@@ -53,36 +55,32 @@ func setVary(o *options, v Value) error {
 			}
 			inner = append(inner, a)
 			if err != nil {
-				return entry.Value.blame(err)
+				return keys.At(entry.Value.Where, err)
 			}
 		}
 	}
-	o.axes = append(slices.DeleteFunc(slices.Clone(o.axes), func(outer axis) bool { return slices.ContainsFunc(inner, outer.rulesOut) }), inner...)
+	kept := slices.DeleteFunc(slices.Clone(o.plan.axes), func(outer axis) bool { return slices.ContainsFunc(inner, outer.rulesOut) })
+	o.plan.axes = slices.Concat(kept, inner)
 	return nil
 }
 
-func (a *axis) rulesOut(other axis) bool {
-	return a.Key == other.Key || a.entries != nil && !keyOf(a.entries[0].Key).merges && a.clashes(keyOf(other.entries[0].Key))
-}
+func (a *axis) rulesOut(other axis) bool { return a.Key == other.Key || a.clashes(other.key) }
 
 // clashes reports whether a key that does not merge sets what the axis varies.
-func (a *axis) clashes(k *Key) bool {
-	own := keyOf(a.entries[0].Key)
-	return !k.merges && (k == own || k.family != "" && k.family == own.family)
-}
+func (a *axis) clashes(k *keys.Key) bool { return !k.Is(keys.Merges) && k.RulesOut(a.key) }
 
-func readAxis(r *reader, entry Entry) (axis, error) {
-	a := axis{given: Entry{Key: "vary", Where: entry.Where}}
-	key, prefix, err := a.name(strings.TrimSpace(entry.Key))
+func readAxis(r *reader, entry keys.Entry) (axis, error) {
+	a := axis{given: keys.Entry{Key: "vary", Where: entry.Where}}
+	prefix, err := a.name(r.table, strings.TrimSpace(entry.Key))
 	if err != nil {
 		return a, err
 	}
-	values := commaList(word)
-	if entry.Value.Kind == List {
-		values = listOf(word)
+	values := keys.CommaList(keys.Word)
+	if entry.Value.Kind == keys.List {
+		values = keys.ListOf(keys.Word)
 	}
-	a.Values, err = values(r, entry.Value)
-	if errors.Is(err, errTooMany) {
+	a.Values, err = values.Read(r, entry.Value)
+	if errors.Is(err, keys.ErrTooMany) {
 		return a, fmt.Errorf("a sweep of so many values is past the limit of %s trials; vary fewer", units.Count(maxSweepTrials))
 	}
 	if err != nil {
@@ -98,13 +96,14 @@ func readAxis(r *reader, entry Entry) (axis, error) {
 		if secret.Argument(text) != text || r.secrets.Credentials().Hide(text) != text {
 			return a, fmt.Errorf("a value of %s holds a credential, and a sweep's values are shown; give each a target of its own", a.Key)
 		}
-		a.entries = append(a.entries, Entry{Key: key, Where: entry.Where, Value: Value{Where: entry.Where, Dir: entry.Value.Dir, Text: prefix + text, filled: true}})
+		value := keys.Value{Where: entry.Where, Dir: entry.Value.Dir, Text: prefix + text, Expanded: true}
+		a.settings = append(a.settings, r.table.Setting(keys.Entry{Key: a.key.Name, Where: entry.Where, Value: value}))
 	}
 	return a, nil
 }
 
-// name sets the axis's key, and returns the scenario's key that its values go to, each after the prefix.
-func (a *axis) name(given string) (key, prefix string, _ error) {
+// name sets the axis's name and its key, and returns what comes before each value there.
+func (a *axis) name(table keys.Table, given string) (prefix string, _ error) {
 	var settings []string
 	for _, s := range catalog.Settings() {
 		settings = append(settings, s.Name)
@@ -112,48 +111,51 @@ func (a *axis) name(given string) (key, prefix string, _ error) {
 	for _, s := range relay.Settings {
 		settings = append(settings, s.Name)
 	}
-	a.Key = canonical(given)
-	if i := slices.IndexFunc(Keys, func(k Key) bool { return k.Short != "" && k.Short == given }); i >= 0 {
-		a.Key = Keys[i].Name
+	a.Key = keys.Canonical(given)
+	if i := slices.IndexFunc(table, func(k *keys.Key) bool { return k.Short != "" && k.Short == given }); i >= 0 {
+		a.Key = table[i].Name
 	}
-	switch i, setting := keyIndex(a.Key), strings.TrimPrefix(a.Key, "set."); {
+	a.key = table.Find(a.Key)
+	switch setting := strings.TrimPrefix(a.Key, "set."); {
 	case strings.HasPrefix(a.Key, "env."):
 		name := given[len("env."):]
-		a.Key = "env." + name
+		a.Key, a.key = "env."+name, table.Find("env")
 		if secret.Named(name) {
-			return "", "", fmt.Errorf("%s may be a credential, and a sweep's values are shown; give each a target of its own", a.Key)
+			return "", fmt.Errorf("%s may be a credential, and a sweep's values are shown; give each a target of its own", a.Key)
 		}
-		return "env", name + "=", nil
-	case (i < 0 || Keys[i].Scope == TopScope) && slices.Contains(settings, setting): // processes is both
-		a.Key = setting
-		return "set", setting + "=", nil
-	case i < 0:
-		return "", "", fmt.Errorf("%q is not a key, a stack's setting or env.NAME%s", given, spell.Hint(setting, append(keyNames(), settings...)))
-	case Keys[i].Scope == TopScope:
-		return "", "", fmt.Errorf("%s cannot be varied, as all targets share it", a.Key)
-	case !Keys[i].standsIn(TargetScope) || slices.Contains(unvaried, a.Key):
-		return "", "", fmt.Errorf("%s cannot be varied; give each value a target of its own", a.Key)
+		return name + "=", nil
+	case (a.key == nil || isTop(a.key)) && slices.Contains(settings, setting): // processes is both
+		a.Key, a.key = setting, setKey
+		return setting + "=", nil
+	case a.key == nil:
+		hint := spell.Hint(setting, append(table.Names(), settings...))
+		return "", fmt.Errorf("%q is not a key, a stack's setting or env.NAME%s", given, hint)
+	case isTop(a.key):
+		return "", fmt.Errorf("%s cannot be varied, as all targets share it", a.Key)
+	case a.key.Is(keys.CallOnly|keys.Unvaried) || a.key.Masks(): // a point is shown and stored
+		return "", fmt.Errorf("%s cannot be varied; give each value a target of its own", a.Key)
 	}
-	return a.Key, "", nil
+	return "", nil
 }
 
 // settleSweep lets a flag replace what a file varies, as it replaces any other key of the file's.
-func (s *Scenario) settleSweep(axes []axis, flags layer) error {
+func (s *Scenario) settleSweep(axes []axis) error {
 	if axes == nil {
 		return nil
 	}
-	set, err := s.options(madeUpPorts()).with(flags.without(func(k *Key) bool { return k.Name != "set" }))
+	set, err := s.options(madeUpPorts()).with(s.flags.Only(setKey.RulesOut))
 	if err != nil {
 		return err
 	}
 	for _, a := range axes {
-		_, isSet := set.Settings[a.Key]
-		_, isRelays := set.relayGiven[a.Key]
-		switch overridden := flags.has(a.clashes) || (isSet || isRelays) && a.entries[0].Key == "set"; {
+		_, isSet := set.target.Settings[a.Key]
+		_, isRelays := set.server.relayGiven[a.Key]
+		switch overridden := s.flags.Has(a.clashes) || (isSet || isRelays) && a.key == setKey; {
 		case overridden && a.given.Where == "":
-			return a.given.faultf("it varies %s, which another flag sets; keep one", a.Key)
+			return a.given.Faultf("it varies %s, which another flag sets; keep one", a.Key)
 		case !overridden:
-			s.axes, s.Sweep = append(s.axes, a), append(s.Sweep, a.Axis)
+			s.axes = append(s.axes, a)
+			s.Sweep = append(s.Sweep, a.Axis)
 		}
 	}
 	return nil
@@ -174,11 +176,10 @@ func (s *Scenario) expand() error {
 	targets := s.sources
 	s.sources = nil
 	for _, point := range result.Points(s.Sweep) {
-		var varied layer
+		var varied keys.Layer
 		for _, a := range s.axes {
-			varied.entries = append(varied.entries, a.entries[slices.Index(a.Values, point[a.Key])])
+			varied = varied.With(a.settings[slices.Index(a.Values, point[a.Key])])
 		}
-		slices.SortStableFunc(varied.entries, inKeyOrder)
 		for _, src := range targets {
 			src.point = point
 			src.varied = varied
@@ -189,11 +190,20 @@ func (s *Scenario) expand() error {
 	return s.checkBulk()
 }
 
-func (s *Scenario) checkSweepSize(trials float64) error {
-	if s.axes == nil || trials <= maxSweepTrials {
+// checkSweep counts the trials again, now that those at a common rate are known.
+func (s *Scenario) checkSweep() error {
+	if s.axes == nil {
 		return nil
 	}
-	return s.axes[0].given.faultf("the sweep would take %s trials, past the limit of %s; vary fewer values, lower --rounds, or run it in parts",
+	return s.checkSweepSize(float64(len(s.Trials())))
+}
+
+func (s *Scenario) checkSweepSize(trials float64) error {
+	if trials <= maxSweepTrials {
+		return nil
+	}
+	return s.axes[0].given.Faultf("the sweep would take %s trials, past the limit of %s; "+
+		"vary fewer values, lower --rounds, or run it in parts",
 		units.Count(int64(min(trials, 1e18))), units.Count(maxSweepTrials))
 }
 
@@ -210,7 +220,8 @@ func (s *Scenario) checkAxes() error {
 			matters = sameRun && !reflect.DeepEqual(one, next)
 		}
 		if !matters {
-			return a.given.faultf("the values of %s all give the same trial: they are equal, or a group or a call has that key of its own", a.Key)
+			return a.given.Faultf("the values of %s all give the same trial: "+
+				"they are equal, or a group or a call has that key of its own", a.Key)
 		}
 	}
 	return nil

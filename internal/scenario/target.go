@@ -7,16 +7,16 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/keys"
+
 	"rpclab/internal/spec"
-	"rpclab/result"
 )
 
 // builder makes one target from its layers.
 type builder struct {
 	Target
 	effects *effects
-	limits  []Entry // where each of Thresholds was given
+	limits  []keys.Entry // where each of Thresholds was given
 }
 
 func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*Target, error) {
@@ -28,88 +28,100 @@ func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*
 	if err != nil {
 		return nil, err
 	}
-	o.Dir, o.PID = src.dir, src.pid
-	if o.Stack == "" {
-		o.Settings = nil
+	o.call.Dir = src.dir
+	o.target.PID = src.pid
+	if o.target.Stack == "" {
+		o.target.Settings = nil
 	} else if err := o.useStack(); err != nil {
-		return nil, src.own.fault(err)
+		return nil, src.own.Fault(err)
 	}
-	b := &builder{Target: o.Target, effects: effects}
+	b := &builder{Target: o.target, effects: effects}
 	b.Name = src.name
 	b.Point = src.point
-	b.Thresholds = nil
 	b.unwatched = s.Unwatched
-	if o.given["duration"] != nil && o.StageNames == nil {
-		b.SearchTrial = o.duration
+	if o.given["duration"] != nil && o.group.StageNames == nil {
+		b.SearchTrial = o.load.duration
 	}
 	b.addThresholds("", &o)
-	o.Thresholds, o.limitPlaces = nil, nil
+	o.limits = nil
 	for _, group := range src.groups() {
 		inner, err := o.with(group)
 		if err == nil {
-			err = b.addGroup(inner, group, cmp.Or(group.name, src.own.name))
+			err = b.addGroup(inner, group, cmp.Or(group.Name, src.own.Name))
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	err = cmp.Or(b.checkNames(), b.settleHold(), b.checkPin(), s.finishProxy(&b.Target, &o, src), b.finishServer(o.given["events"]), o.checkPorts(&b.Target), b.checkThresholds())
+	err = runSteps(
+		b.checkNames, b.settleHold, b.checkPin,
+		func() error { return s.finishProxy(&b.Target, &o, src) },
+		func() error { return b.finishServer(o.given["events"]) },
+		func() error { return o.checkPorts(&b.Target) },
+		b.checkThresholds,
+	)
+	if err != nil {
+		return nil, src.own.Fault(err)
+	}
 	effects.noteRelayUses(&o, b.Relay != nil)
 	s.recordItems(&b.Target)
-	s.files.carried.standIn(i, &b.Target, s.Feeds)
+	s.files.carried.standIn(s.table, i, &b.Target, s.Feeds)
 	b.Secrets = o.secrets.Compact()
-	return &b.Target, src.own.fault(err)
+	return &b.Target, nil
 }
 
-func (src *source) layers() []layer { return append(slices.Clip(src.outer), src.own, src.varied) }
+func (src *source) layers() []keys.Layer { return append(slices.Clip(src.outer), src.own, src.varied) }
+
+// flags returns those that the target inherits.
+func (src *source) flags() keys.Layer { return src.outer[len(src.outer)-1] }
 
 // groups returns the target's groups. The innermost layer that lists calls or groups decides them,
 // and its calls are a group without a name.
-func (src *source) groups() []layer {
-	var inner map[string][]layer
+func (src *source) groups() []keys.Layer {
+	var inner map[string][]keys.Layer
 	for _, l := range src.layers() {
-		if l.inner[keyCalls] != nil || l.inner[keyGroups] != nil {
-			inner = l.inner
+		if l.Inner[keys.Calls] != nil || l.Inner[keys.Groups] != nil {
+			inner = l.Inner
 		}
 	}
-	if inner[keyCalls] == nil && inner[keyGroups] != nil {
-		return inner[keyGroups]
+	if inner[keys.Calls] == nil && inner[keys.Groups] != nil {
+		return inner[keys.Groups]
 	}
-	return append([]layer{{where: src.own.where, inner: inner}}, inner[keyGroups]...)
+	return append([]keys.Layer{{Where: src.own.Where, Inner: inner}}, inner[keys.Groups]...)
 }
 
 // member is a call with all its layers applied.
 type member struct {
 	*options
-	layer
+	keys.Layer
 }
 
 // addGroup adds the group that holder describes, and one for each of its calls that has a load of
 // its own. A group without calls is one call, of its name. Errors about that one name its owner.
-func (b *builder) addGroup(outer options, holder layer, owner string) error {
-	calls := holder.inner[keyCalls]
+func (b *builder) addGroup(outer options, holder keys.Layer, owner string) error {
+	calls := holder.Inner[keys.Calls]
 	if calls == nil {
-		calls = []layer{{name: owner, where: holder.where}}
+		calls = []keys.Layer{{Name: owner, Where: holder.Where}}
 	}
 	groups := [][]member{nil}
 	for _, call := range calls {
 		o, err := outer.with(call)
 		if err == nil {
-			err = call.fault(cmp.Or(o.finishConnection(), o.finishHold(), o.finishLoad(), o.checkCancel(), o.checkJSONBody()))
+			err = call.Fault(runSteps(o.finishConnection, o.finishHold, o.finishLoad, o.checkCancel, o.checkJSONBody))
 		}
 		if err != nil {
 			return err
 		}
-		o.Call.Name = call.name
-		if holder.inner[keyCalls] == nil {
-			o.Call.Name = holder.name
+		o.call.Name = call.Name
+		if holder.Inner[keys.Calls] == nil {
+			o.call.Name = holder.Name
 		}
 		b.effects.note(&o)
-		b.addThresholds(o.Call.Name+".", &o)
-		if !call.hasLoad() {
+		b.addThresholds(o.call.Name+".", &o)
+		if !call.Has(isLoad) {
 			groups[0] = append(groups[0], member{&o, call})
 		} else if weight := o.given["weight"]; weight != nil {
-			return weight.faultf("a call with a load of its own shares none; give it a weight or a load")
+			return weight.Faultf("a call with a load of its own shares none; give it a weight or a load")
 		} else {
 			groups = append(groups, []member{{&o, call}})
 		}
@@ -119,9 +131,9 @@ func (b *builder) addGroup(outer options, holder layer, owner string) error {
 			continue
 		}
 		group, err := newGroup(members)
-		group.Name = holder.name
+		group.Name = holder.Name
 		if i > 0 {
-			group.Name = members[0].name
+			group.Name = members[0].Name
 		}
 		b.Groups = append(b.Groups, group)
 		if err != nil {
@@ -132,21 +144,21 @@ func (b *builder) addGroup(outer options, holder layer, owner string) error {
 }
 
 func newGroup(members []member) (spec.Group, error) {
-	group := members[0].Group
+	group := members[0].group
 	var timeout time.Duration
 	for _, m := range members {
-		if !reflect.DeepEqual(m.Connection, group.Connection) || !reflect.DeepEqual(m.Schema, group.Schema) {
-			return group, m.fault(fmt.Errorf("its server, connections or schema differ from those of %q, so they cannot share a load; "+
-				"give one of them its own rate, concurrency or stages", members[0].name))
+		if !reflect.DeepEqual(m.group.Connection, group.Connection) || !reflect.DeepEqual(m.group.Keys, group.Keys) {
+			return group, m.Fault(fmt.Errorf("its server, connections or schema differ from those of %q, so they cannot share a load; "+
+				"give one of them its own rate, concurrency or stages", members[0].Name))
 		}
-		group.Calls = append(group.Calls, m.Call)
-		timeout = max(timeout, m.Timeout)
+		group.Calls = append(group.Calls, m.call)
+		timeout = max(timeout, m.call.Timeout)
 	}
 	group.ConnectTimeout = cmp.Or(group.ConnectTimeout, min(max(timeout, 2*time.Second), 10*time.Second))
 	if err := chain(&group, members); err != nil {
 		return group, err
 	}
-	if err := weigh(&group, members); err != nil {
+	if err := setWeights(&group, members); err != nil {
 		return group, err
 	}
 	return group, findSaved(&group, members)
@@ -154,10 +166,8 @@ func newGroup(members []member) (spec.Group, error) {
 
 // CallNames lists the target's calls, in the order of its groups.
 func (t *Target) CallNames() (names []string) {
-	for _, g := range t.Groups {
-		for _, c := range g.Calls {
-			names = append(names, c.Name)
-		}
+	for _, call := range t.calls() {
+		names = append(names, call.Name)
 	}
 	return names
 }
@@ -167,7 +177,10 @@ func (t *Target) checkNames() error {
 	for _, g := range t.Groups {
 		groups = append(groups, g.Name)
 	}
-	return cmp.Or(distinct("calls", t.CallNames()), distinct("groups", groups))
+	if err := distinct("calls", t.CallNames()); err != nil {
+		return err
+	}
+	return distinct("groups", groups)
 }
 
 func distinct(kind string, names []string) error {
@@ -190,37 +203,4 @@ func (t *Target) Length() (length time.Duration, known bool) {
 		length = max(length, more)
 	}
 	return length, true
-}
-
-func (b *builder) addThresholds(prefix string, o *options) {
-	for i, text := range o.Thresholds {
-		b.Thresholds = append(b.Thresholds, prefix+text)
-		b.limits = append(b.limits, Entry{Key: "threshold", Where: o.limitPlaces[i]})
-	}
-}
-
-// subject says what figures the target will have.
-func (t *Target) subject() threshold.Subject {
-	subject := threshold.Subject{Calls: t.CallNames(), Watched: (t.Start.Args != nil || t.PID != 0) && !t.unwatched}
-	for _, service := range t.Services {
-		subject.Services = append(subject.Services, service.Name)
-	}
-	subject.Cancels = slices.ContainsFunc(t.offers(), func(l result.Load) bool { return l.CancelAfterS > 0 })
-	subject.Holds, subject.Idle = t.Groups[0].Holds(), t.Groups[0].Idle()
-	return subject
-}
-
-// checkThresholds refuses a threshold that could never be judged, before any load is sent.
-func (b *builder) checkThresholds() error {
-	subject := b.subject()
-	for i, text := range b.Thresholds {
-		limit, err := threshold.Parse(text)
-		if err == nil {
-			err = limit.Check(subject)
-		}
-		if err != nil {
-			return b.limits[i].faultf("for %s: %w", b.Name, err)
-		}
-	}
-	return nil
 }

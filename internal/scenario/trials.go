@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"rpclab/internal/keys"
+
 	"rpclab/internal/spec"
 	"rpclab/result"
 )
@@ -17,6 +19,10 @@ const (
 	Compare              // that, and after closed loops latency at one common rate
 	Capacity             // a search, in place of the load that is given
 )
+
+func (m Mode) command() keys.Commands {
+	return [...]keys.Commands{Run: keys.Run, Compare: keys.Compare, Capacity: keys.Capacity}[m]
+}
 
 // Trial is one step of the plan.
 type Trial struct {
@@ -60,7 +66,7 @@ func (s *Scenario) Trials() (trials []Trial) {
 // peers returns, for each target, those that share a common rate with it, if any do.
 func (s *Scenario) peers() map[int][]int {
 	peers := map[int][]int{}
-	sweepsLoad := slices.ContainsFunc(s.Sweep, func(a result.Axis) bool { return a.Key == "concurrency" })
+	sweepsLoad := slices.ContainsFunc(s.axes, func(a axis) bool { return a.key == concurrencyKey })
 	if s.Mode != Compare || s.LatencyAt == 0 || sweepsLoad {
 		return peers
 	}

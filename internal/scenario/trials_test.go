@@ -67,7 +67,7 @@ func TestWhoSharesACommonRate(t *testing.T) {
 	} {
 		inFolder(t, "s.yaml", at+c.text)
 		var got []string
-		for _, trial := range mustReadFor(t, c.mode, "s.yaml").Trials() {
+		for _, trial := range mustReadFor(t, c.mode, "s.yaml", "--rounds=1").Trials() {
 			if trial.Peers != nil {
 				got = append(got, fmt.Sprintf("%d:%v", trial.Target, slices.Sorted(slices.Values(trial.Peers))))
 			}

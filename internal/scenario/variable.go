@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/keys"
+
 	"github.com/agnivade/levenshtein"
 
 	"rpclab/internal/base/secret"
@@ -20,7 +22,9 @@ const maxPorts = 100
 
 // reader converts one target's values, and fills in their variables.
 type reader struct {
-	free func() (int, error)
+	table     keys.Table
+	protocols spec.Protocols
+	free      func() (int, error)
 	// ports are by name, where "" is the target's own.
 	ports   map[string]*port
 	secrets secret.Set
@@ -33,6 +37,14 @@ type reader struct {
 	// profiles collects those that a target's build names, and is nil elsewhere.
 	profiles *[]ProfileUse
 }
+
+// readerOf returns the scenario's reader, for a parser that needs more of it than a protocol's does.
+func readerOf(r keys.Reader) *reader { return r.(interface{ self() *reader }).self() }
+
+func (r *reader) self() *reader                        { return r }
+func (r *reader) Secrets() *secret.Set                 { return &r.secrets }
+func (r *reader) Input(name string)                    { r.files.named[name] = true }
+func (r *reader) ReadText(name string) ([]byte, error) { return r.files.text(name) }
 
 type port struct {
 	number, uses int
@@ -59,7 +71,10 @@ func (r *reader) port(name, where string) (int, error) {
 // madeUpPorts returns a source of ports for planning.
 func madeUpPorts() func() (int, error) {
 	next := 10000
-	return func() (int, error) { next++; return next, nil }
+	return func() (int, error) {
+		next++
+		return next, nil
+	}
 }
 
 var (
@@ -69,16 +84,10 @@ var (
 	nearOurs = regexp.MustCompile(`^(?i:[env]{2,4}|environ(ment)?|[port]{3,5}s?)$`)
 )
 
-// text returns a value's text, in which any ${...} that is not like ours stays: it is a body's, or a script's.
-func (r *reader) text(v Value) (string, error) { return r.fill(v, false) }
-
-// setting is text for a value in which nothing else would read a ${...}.
-func (r *reader) setting(v Value) (string, error) { return r.fill(v, true) }
-
 // shown returns a URL or a path that has been read, with its ${env.NAME} left in.
-func (r *reader) shown(v Value) string {
+func (r *reader) shown(v keys.Value) string {
 	text := strings.TrimSpace(v.Text)
-	if v.Dir == "" || v.filled {
+	if v.Dir == "" || v.Expanded {
 		return text
 	}
 	return variable.ReplaceAllStringFunc(text, func(found string) string {
@@ -90,24 +99,15 @@ func (r *reader) shown(v Value) string {
 	})
 }
 
-func (r *reader) fill(v Value, strict bool) (_ string, err error) {
-	switch {
-	case v.Kind == Null:
-		return "", errors.New("it has no value")
-	case v.Kind == List:
-		return "", errors.New("it takes one value, not a list")
-	case v.Kind == Map:
-		return "", errors.New(`it takes one value, not a map; put text that has ": " or begins with "{" in quotes`)
-	case v.Dir == "" || v.filled:
-		return v.Text, nil
-	}
+// Expand fills in the variables of a file's text.
+func (r *reader) Expand(v keys.Value, strict bool) (_ string, err error) {
 	size := 0
 	text := variable.ReplaceAllStringFunc(v.Text, func(found string) (value string) {
 		if err == nil {
 			value, err = r.variable(found, v.Where, strict)
 		}
 		size += len(value)
-		if size > maxFileSize {
+		if size > keys.MaxFileSize {
 			err = errors.New("its variables expand past the limit of 2 MiB")
 		}
 		return value
@@ -157,23 +157,24 @@ func (r *reader) checkPorts(t *Target) error {
 	told := slices.Concat(t.Start.Args, t.Env, t.BeforeTrial.Args)
 	var services []string
 	for _, s := range t.Services {
-		told, services = append(told, s.told()...), append(services, s.Name)
+		told = append(told, s.told()...)
+		services = append(services, s.Name)
 	}
 	for _, e := range t.Events {
 		told = append(told, e.Run.Args...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.ports)) {
 		p := r.ports[name]
-		written := Entry{Key: strings.TrimSuffix("${port."+name, ".") + "}", Where: p.where}
+		written := keys.Entry{Key: strings.TrimSuffix("${port."+name, ".") + "}", Where: p.where}
 		if !p.in(told) && t.Stack == "" && t.dials(p.number) {
-			return written.faultf("no command is told this port, so nothing would listen on it; put it in start or env")
+			return written.Faultf("no command is told this port, so nothing would listen on it; put it in start or env")
 		}
 		if p.uses > 1 || slices.Contains(services, name) {
 			continue
 		}
 		meant := spell.Nearest(name, services)
 		if own := r.ports[meant]; meant != "" && own != nil && own.uses == 1 && isSlip(name, meant) {
-			return written.faultf("nothing else has this port; the nearest is ${port.%s}", meant)
+			return written.Faultf("nothing else has this port; the nearest is ${port.%s}", meant)
 		}
 	}
 	return nil

@@ -3,6 +3,8 @@ package scenario
 import (
 	"strings"
 	"testing"
+
+	"rpclab/internal/keys"
 )
 
 func TestRulesOfAComparison(t *testing.T) {
@@ -18,10 +20,10 @@ func TestRulesOfAComparison(t *testing.T) {
 	refused(t, []string{nowhere, "--latency-at=100%"}, "--latency-at:", "to 99%")
 	refused(t, []string{nowhere, "--inconclusive=fail"}, "--inconclusive:", "needs a gate")
 
-	if plan, err := ReadPlan([]Entry{Flag("gate", "p99<+5%", "rps>-5%")}); err != nil || len(plan.Rules.Gates) != 2 || plan.Rules.Margin != 0.03 {
+	if plan, err := ReadPlan([]keys.Entry{keys.Flag("gate", "p99<+5%", "rps>-5%")}); err != nil || len(plan.Rules.Gates) != 2 || plan.Rules.Margin != 0.03 {
 		t.Errorf("got %+v, %v", plan, err)
 	}
-	if _, err := ReadPlan([]Entry{Flag("gate", "p99<5ms")}); err == nil || !strings.HasPrefix(err.Error(), "--gate:") {
+	if _, err := ReadPlan([]keys.Entry{keys.Flag("gate", "p99<5ms")}); err == nil || !strings.HasPrefix(err.Error(), "--gate:") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,14 +1,13 @@
 package scenario
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"net/netip"
 	"slices"
-	"strings"
 	"time"
+
+	"rpclab/internal/keys"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
@@ -18,66 +17,51 @@ import (
 )
 
 const (
-	maxHeld            = 100_000_000
-	defaultConnectRate = 1000
+	maxHeld = 100_000_000
 	// serverSpareFiles is what a stack needs beside its connections, with room for a JVM's own.
 	serverSpareFiles = 128
 )
 
-var heldKeys = topic(TopicLoad, GroupScope, []Key{
-	{Name: "hold-connections", Arg: "N", defines: true,
+var holdKeys = topic(topicLoad, keys.GroupScope, notSearching, keys.Shapes, keys.Table{
+	{Name: "hold-connections", Traits: keys.Defines,
 		Help: "open this many connections first, and keep them for the duration: idle, or with the rate spread over all",
-		set:  to(integer(1, maxHeld), func(o *options) *int { return &o.held })},
-	{Name: "connect-rate", Arg: "N", needs: needs(heldConnections), Help: "how many of those to open in a second (1000)",
-		set: to(rate, func(o *options) *float64 { return &o.ConnectRate })},
-})
-
-var sourceKeys = topic(TopicConnection, GroupScope, []Key{
-	{Name: "source-address", Arg: "IP", Repeats: true, needs: needs(overTCP),
-		Help: "connect from these addresses in turn, each with ports of its own (the system's choice; for loopback on Linux, as many as it takes)",
-		set:  to(commaList(sourceAddress), func(o *options) *[]netip.Addr { return &o.Sources })},
-})
-
-var sourceAddress = scalar(func(text string) (netip.Addr, error) {
-	ip, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"))
-	ip = ip.Unmap()
-	if err != nil || ip.IsUnspecified() || ip.IsMulticast() {
-		return ip, fmt.Errorf("%q is not one IP address without a port, such as 10.0.0.5", text)
-	}
-	return ip, nil
+		Type: to(keys.Integer(1, maxHeld), func(o *options) *int { return &o.load.connections })},
+	{Name: "connect-rate", Needs: needs(heldConnections), Help: "how many of those to open in a second", Default: "1000",
+		Type: in(ofGroup, rate, func(g *spec.Group) *float64 { return &g.ConnectRate })},
 })
 
 // finishHold makes the load of held connections an open loop, which has a rate of 0 if they are idle.
 // It follows finishConnection, and comes before finishLoad.
 func (o *options) finishHold() error {
-	if o.held == 0 {
-		o.ConnectRate = 0
+	if o.load.connections == 0 {
+		o.group.ConnectRate = 0
 		return nil
 	}
-	given, name := o.given["hold-connections"], o.Scheme+"://"
-	if o.HTTP != "" {
-		name += " on HTTP/" + o.HTTP
+	given, name := o.given["hold-connections"], o.group.Scheme+"://"
+	if o.group.HTTP != "" {
+		name += " on HTTP/" + o.group.HTTP
 	}
-	switch plain := o.Scheme == "http" || o.Scheme == "https"; {
-	case plain && cmp.Or(o.HTTP, "1.1") != "1.1", !plain && !slices.Contains([]string{"grpc", "grpcs", "ws", "wss"}, o.Scheme):
-		return given.faultf("it is for gRPC, HTTP/1.1 and WebSocket, with or without TLS, and not for %s", name)
-	case o.mode == Capacity || o.Relative:
-		return given.faultf("a search for a capacity has its own connections; use rpclab run or compare, with the rate as a number")
-	case o.StageNames != nil && !o.Open:
-		return given.faultf("calls on held connections come at a rate, and these stages set a concurrency")
+	switch {
+	case !o.group.Can(spec.Holding):
+		able := units.List(o.protocols.Titles(spec.Holding))
+		return given.Faultf("it is for %s (of HTTP's versions, only 1.1), with or without TLS, and not for %s", able, name)
+	case o.mode == Capacity || o.group.Relative:
+		return given.Faultf("a search for a capacity has its own connections; use rpclab run or compare, with the rate as a number")
+	case o.group.StageNames != nil && !o.group.Open:
+		return given.Faultf("calls on held connections come at a rate, and these stages set a concurrency")
 	}
-	o.Connections, o.ConnectRate = o.held, cmp.Or(o.ConnectRate, defaultConnectRate)
-	if float64(o.held)/o.ConnectRate > longest.Seconds() {
-		return given.faultf("at that connect-rate, opening them would take more than the limit of a year")
+	o.group.Connections = o.load.connections
+	if float64(o.load.connections)/o.group.ConnectRate > keys.Longest.Seconds() {
+		return given.Faultf("at that connect-rate, opening them would take more than the limit of a year")
 	}
-	o.MaxAge = 0
-	o.MaxCalls = 0
-	o.ResolveEvery = 0
-	if !o.Open {
-		o.Open = true
-		o.Shape = pace.Steady(0, 0)
-		o.Requests = 0
-		o.CancelAfter = 0
+	o.group.MaxAge = 0
+	o.group.MaxCalls = 0
+	o.group.ResolveEvery = 0
+	if !o.group.Open {
+		o.group.Open = true
+		o.group.Shape = pace.Steady(0, 0)
+		o.group.Requests = 0
+		o.call.CancelAfter = 0
 	}
 	return nil
 }

@@ -1,0 +1,121 @@
+package scenario
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"rpclab/internal/engine/pace"
+	"rpclab/internal/keys"
+)
+
+// gateRounds is the default with a gate: one wild round in ten no longer keeps it from deciding.
+const gateRounds = 10
+
+// onlyRun hides a flag in the commands that take it only to say why they cannot use it.
+var onlyRun = uses{keys.Compare: {Hidden: true}, keys.Capacity: {Hidden: true}}
+
+var trialKeys = topic(topicLoad, keys.TopScope, keys.Loading, keys.Compared, keys.Table{
+	{Name: "warmup", Scope: keys.TargetScope, Commands: keys.Loading | keys.Advise, Effect: keys.Shapes, Needs: needs(callsToWarmUp),
+		Help: "unmeasured load first, or steady: until throughput stops rising, as a stack with a JIT does unless told", Unset: "none",
+		In: uses{
+			keys.Compare: {Default: "1s"}, keys.Capacity: {Default: "1s"},
+			keys.Advise: {Default: "250ms", Help: "unmeasured load before each"},
+		},
+		Type: by(keys.Form{Arg: "D", Schema: keys.AnyOf(keys.Duration.Schema, keys.Schema{"const": "steady"})}, setWarmup)},
+	{Name: "rounds", Commands: notSearching | keys.Advise, Traits: keys.Agreed | keys.Recorded, Default: "1",
+		Help: fmt.Sprintf("trials of each target; a gate raises the default to %d", gateRounds),
+		In: uses{
+			keys.Compare: {Default: "6"},
+			keys.Advise:  {Default: "6", Help: "trials of each stack under each load; with fewer than the default, every lead is a tie"},
+		},
+		Type: in(ofPlan, keys.Integer(1, maxRounds), func(p *Plan) *int { return &p.Rounds })},
+	{Name: "seed", Commands: keys.Sending | keys.Advise, Traits: keys.Agreed | keys.Recorded | keys.Unrepeated,
+		Help: "the source of all randomness", Unset: "drawn and recorded",
+		Type: in(ofPlan, seed, func(p *Plan) *uint64 { return &p.Seed })},
+	{Name: "processes", Help: "divide the load among this many processes on this machine", Unset: "1, or as many as the file limit calls for",
+		Type: in(ofPlan, keys.Integer(1, MaxProcesses), func(p *Plan) *int { return &p.Processes })},
+	{Name: "shard", Arg: "I/N", In: onlyRun, Traits: keys.Unstored, Help: "run share I, counted from 0, of a load that N processes divide",
+		Type: in(ofPlan, shard, func(p *Plan) *pace.Share { return &p.Shard })},
+	{Name: "start-at", Arg: "TIME", In: onlyRun, Traits: keys.Unstored | keys.Unrepeated, Unset: "at once",
+		Help: "begin the measured load at this time, such as 2030-01-31T14:05:00Z",
+		Type: in(ofPlan, instant, func(p *Plan) *time.Time { return &p.StartAt })},
+})
+
+var seed = keys.ScalarAs(keys.Numeric, func(text string) (uint64, error) {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		err = fmt.Errorf("%q is not a whole number from 0 to 2^64-1", text)
+	}
+	return n, err
+})
+
+// planOptions are the plan, and the keys that its sweep and its pricing come from.
+type planOptions struct {
+	Plan
+	costOptions
+	axes []axis
+}
+
+// ReadPlan reads flags that need no target, for a command that works on stored results. Its error is as that of New.
+func ReadPlan(flags []keys.Entry) (Plan, error) {
+	s := newScenario(Input{Flags: flags})
+	err := runSteps(s.readLayers, s.readPlan)
+	return s.Plan, refusal(err)
+}
+
+// readPlan applies the tops of all files, which must agree on what the flags do not settle.
+func (s *Scenario) readPlan() (err error) {
+	o := s.options(madeUpPorts())
+	o.plan.Seed = rand.Uint64N(1 << 32) // short enough to type, and to survive any JSON reader
+	var ofFiles []keys.Setting
+	for _, l := range s.top {
+		l = l.Only(isTop)
+		o, err = o.with(l)
+		if err != nil {
+			return err
+		}
+		if l.Where == "" {
+			continue
+		}
+		if err := s.checkAgreed(o, ofFiles); err != nil {
+			return err
+		}
+		ofFiles = append(ofFiles, l.Settings...)
+	}
+	for _, key := range s.table.Where(isTop) {
+		if lack := o.unmet(key); lack != nil && o.given[key.Name] != nil {
+			return noEffect(o.given[key.Name], lack.What)
+		}
+	}
+	s.Plan, s.given = o.plan.Plan, o.given
+	if s.Rules.Gates != nil && s.given["rounds"] == nil {
+		s.Rounds = gateRounds
+	}
+	if s.Mode == Capacity {
+		s.Rounds = 1
+	}
+	if s.Resume && slices.Contains(s.Output, StandardOutput) {
+		return s.given["resume"].Faultf("it reads the output again, and so cannot go with -o -")
+	}
+	s.Rules.Incidental = Incidental()
+	s.readPricing(&o)
+	return s.settleSweep(o.plan.axes)
+}
+
+// checkAgreed refuses the latest file's key if an earlier file's, applied after it, would change the plan.
+func (s *Scenario) checkAgreed(latest options, earlier []keys.Setting) error {
+	for _, other := range slices.Backward(earlier) {
+		key := other.Key
+		if !key.Is(keys.Agreed) || s.flags.Has(key.Replaces) {
+			continue
+		}
+		swapped, _ := latest.with(keys.Layer{}.With(other)) // it has been read once
+		if fmt.Sprint(swapped.value(key)) != fmt.Sprint(latest.value(key)) {
+			return latest.given[key.Name].Faultf("it differs from %s, and all targets share it", other.Where)
+		}
+	}
+	return nil
+}
