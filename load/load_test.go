@@ -43,7 +43,7 @@ func TestARequestArrivesAsItWasGiven(t *testing.T) {
 	})
 	trial := mustRun(t, load.Config{Client: client, Requests: 1})
 	got := server.Seen()[0]
-	if seen := fmt.Sprint(got.Method, " ", got.Path, " ", got.Header["X-Tenant"], got.Messages); seen != `PUT /a%20b/1?q={x} [1] [{"id": 7}]` {
+	if seen := fmt.Sprint(got.Method, " ", got.Path, " ", got.Header["X-Tenant"], got.Messages); seen != `PUT /a%20b/0?q={x} [0] [{"id": 7}]` {
 		t.Errorf("the server saw %s", seen)
 	}
 	if trial.Requests.OK != 1 || trial.Protocol != "HTTP/2" || !trial.Whole() {

@@ -45,8 +45,10 @@ func (c *Client) Group() (generate.Group, secret.Set, error) {
 	if err == nil {
 		err = c.Finish(&g.Group, &call)
 	}
+	secrets := secretsOf(&call, u)
+	call.LogIn(u.Login)
 	g.Calls = []spec.Call{call}
-	return g, secretsOf(&call, u), err
+	return g, secrets, err
 }
 
 func (c *Client) call(u spec.URL) (spec.Call, error) {
@@ -70,7 +72,6 @@ func (c *Client) call(u spec.URL) (spec.Call, error) {
 		}
 		call.Header = append(call.Header, spec.Header{Name: strings.ToLower(name), Value: value, Spelling: name})
 	}
-	call.LogIn(u.Login)
 	return call, nil
 }
 
