@@ -67,7 +67,7 @@ type Dialect struct {
 }
 
 // OneWay reports whether the user has said that the server need not answer a stream's messages.
-func (c *Call) OneWay() bool { return c.Streams == "client" || Streams.In(c.Keys) == "client" }
+func (c *Call) OneWay() bool { return Streams.In(c.Keys) == "client" }
 
 // HasHeader reports whether the call has a header of that name, which is in lower case.
 func (c *Call) HasHeader(name string) bool {

@@ -2,7 +2,6 @@ package driver
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"rpclab/internal/base/secret"
@@ -202,11 +201,3 @@ func (t *Template) Preview() (fields []wire.Field, body []byte, err error) {
 type outOfData struct{ error }
 
 func (outOfData) Is(target error) bool { return target == wire.ErrOutOfData }
-
-// NoStream refuses the keys of a stream on a call that is not one.
-func NoStream(call *spec.Call, why string) error {
-	if call.Messages > 0 || call.MessageRate > 0 || call.Hold > 0 {
-		return fmt.Errorf("messages, message-rate and hold are for streams, and %s", why)
-	}
-	return nil
-}

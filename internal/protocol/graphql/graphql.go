@@ -50,6 +50,8 @@ var (
 	})
 )
 
+func documentOf(call *spec.Call) string { return cmp.Or(query.In(call.Keys), queryFile.In(call.Keys)) }
+
 func noteSecrets(r keys.Reader, document string) (string, error) {
 	r.Secrets().AddDocument(document)
 	return document, nil
@@ -59,15 +61,15 @@ var binding = http.Binding{Name: "GraphQL", Form: form}
 
 func form(call *spec.Call) (http.Form, error) {
 	method := cmp.Or(call.Method, "POST")
-	inURL := call.Query == "" && call.Data == nil
+	document := documentOf(call)
+	encoding := cmp.Or(spec.Codec.In(call.Keys), "json")
+	inURL := document == "" && call.Data == nil
 	switch {
 	case method != "POST" && method != "GET":
 		return http.Form{}, fmt.Errorf("method: GraphQL goes by POST or GET, not %s", method)
-	case cmp.Or(call.Codec, "json") != "json":
-		return http.Form{}, fmt.Errorf("codec: GraphQL has only json, not %.100q", call.Codec)
-	case call.Binary:
-		return http.Form{}, errors.New("data: GraphQL takes JSON, not binary data")
-	case call.Query == "" && (call.Persisted || call.Operation != ""):
+	case encoding != "json":
+		return http.Form{}, fmt.Errorf("codec: GraphQL has only json, not %.100q", encoding)
+	case document == "" && (persisted.Given(call.Keys) || operation.Given(call.Keys)):
 		return http.Form{}, errors.New("operation and persisted need the document: give --query or --query-file")
 	case inURL && (method != "GET" || !strings.Contains(call.Path, "?")):
 		return http.Form{}, errors.New("there is no GraphQL document: give --query or --query-file")
@@ -81,6 +83,6 @@ func form(call *spec.Call) (http.Form, error) {
 	return http.Form{
 		Shape:    driver.Shape{Method: method, Path: call.Path, Body: payload.JSON, Defaults: []wire.Field{accept, second}},
 		NewCodec: func() http.Codec { return c },
-		InQuery:  c.inQuery, Reads: true, Resends: call.Persisted, Statuses: []string{statusErrors},
+		InQuery:  c.inQuery, Reads: true, Resends: c.persisted, Statuses: []string{statusErrors},
 	}, nil
 }

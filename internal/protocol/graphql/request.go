@@ -17,8 +17,9 @@ import (
 
 // codec is one kind of call. It never changes, so the workers share it.
 type codec struct {
-	call    *spec.Call
-	inQuery bool
+	call      *spec.Call
+	inQuery   bool
+	persisted bool
 	// first and second are the request as a JSON object that is still open, without its variables.
 	// They differ only for a persisted query, and are empty where the data is the whole request.
 	first, second string
@@ -29,17 +30,20 @@ type codec struct {
 func newCodec(call *spec.Call, inQuery bool) *codec {
 	c := &codec{call: call, inQuery: inQuery, expectsErrors: slices.Contains(call.ExpectStatus, statusErrors)}
 	c.onlyErrors = c.expectsErrors && len(call.ExpectStatus) == 1
-	if call.Query == "" {
+	c.persisted = persisted.In(call.Keys)
+	document := documentOf(call)
+	if document == "" {
 		return c
 	}
-	members := []string{member("query", call.Query)}
-	if call.Operation != "" {
-		members = append(members, member("operationName", call.Operation))
+	members := []string{member("query", document)}
+	if operation.Given(call.Keys) {
+		members = append(members, member("operationName", operation.In(call.Keys)))
 	}
 	left := 0
-	if call.Persisted {
+	if c.persisted {
 		left = 1
-		members = append(members, fmt.Sprintf(`"extensions":{"persistedQuery":{"version":1,"sha256Hash":"%x"}}`, sha256.Sum256([]byte(call.Query))))
+		hash := sha256.Sum256([]byte(document))
+		members = append(members, fmt.Sprintf(`"extensions":{"persistedQuery":{"version":1,"sha256Hash":"%x"}}`, hash))
 	}
 	c.first = "{" + strings.Join(members[left:], ",")
 	c.second = "{" + strings.Join(members, ",")

@@ -76,7 +76,7 @@ func (c *codec) Judge(response *http.Response) *protocol.Outcome {
 	body := bytes.TrimPrefix(response.Body, []byte("\ufeff"))
 	r := read(body)
 	answered := response.Status < nethttp.StatusMultipleChoices
-	mayResend := c.call.Persisted && !response.Resent && !r.data.IsObject()
+	mayResend := c.persisted && !response.Resent && !r.data.IsObject()
 	switch {
 	case r.failed && mayResend && r.says("PersistedQueryNotFound", "PERSISTED_QUERY_NOT_FOUND"):
 		return http.Again
@@ -112,7 +112,7 @@ func (c *codec) failure(response *http.Response, r *envelope) *protocol.Outcome 
 	if response.Status >= nethttp.StatusMultipleChoices {
 		outcome.Status = strconv.Itoa(response.Status)
 	}
-	if c.call.Persisted && r.says("PersistedQueryNotSupported", "PERSISTED_QUERY_NOT_SUPPORTED") {
+	if c.persisted && r.says("PersistedQueryNotSupported", "PERSISTED_QUERY_NOT_SUPPORTED") {
 		outcome.Sign = protocol.WrongCall
 		outcome.Error = outcome.Error + "; leave out --persisted"
 	} else if c.blamesDocument(response, r) {
@@ -131,7 +131,7 @@ func (c *codec) blamesDocument(response *http.Response, r *envelope) bool {
 	switch {
 	case r.data.Type != gjson.Null || r.failure.Get("path").Type != gjson.Null:
 		return false // it ran
-	case !constant && (c.call.Query == "" || strings.Contains(strings.ToLower(r.message()), "variable")):
+	case !constant && (c.first == "" || strings.Contains(strings.ToLower(r.message()), "variable")):
 		return false // the next call's data may do
 	case r.code() != "":
 		return slices.Contains(documentCodes, r.code())

@@ -99,7 +99,7 @@ func namesNoFile(s spec.Site) bool {
 }
 
 func schemaless(s spec.Site) bool {
-	return cmp.Or(spec.Codec.In(s.Call.Keys), "proto") != "proto" && namesNoFile(s)
+	return cmp.Or(codecOf(s.Call), "proto") != "proto" && namesNoFile(s)
 }
 
 // dropsContentType leaves out one that would make the request no gRPC call at all.

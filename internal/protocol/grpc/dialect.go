@@ -52,32 +52,35 @@ const webText = "application/grpc-web-text"
 
 func (d *dialect) isConnect() bool { return d == connectStream || d == connectUnary }
 
+func codecOf(call *spec.Call) string { return spec.Codec.In(call.Keys) }
+
 var subtype = regexp.MustCompile(`^[a-z0-9][a-z0-9._+-]{0,99}$`)
 
 // admit refuses a call with a key that the dialect cannot honour.
 func (d *dialect) admit(call *spec.Call) error {
-	otherType := func(h spec.Header) bool { return h.Name == "content-type" && !d.sends(h.Value, call.Codec) }
+	codec := codecOf(call)
+	otherType := func(h spec.Header) bool { return h.Name == "content-type" && !d.sends(h.Value, codec) }
 	switch {
 	case d != native && slices.ContainsFunc(call.Header, otherType):
 		return fmt.Errorf("header: the Content-Type of %s follows from its codec: leave it out, and give --codec proto or json", d.name)
 	case d != native && cmp.Or(call.Method, "POST") != "POST":
 		return fmt.Errorf("method: rpclab sends %s by POST, not %s", d.name, call.Method)
-	case call.Codec == "", call.Codec == "proto", call.Codec == "json", call.Codec == "text" && d == web:
+	case codec == "", codec == "proto", codec == "json", codec == "text" && d == web:
 	case d == web:
-		return fmt.Errorf("codec: gRPC-Web has proto, text and json, not %.100q", call.Codec)
+		return fmt.Errorf("codec: gRPC-Web has proto, text and json, not %.100q", codec)
 	case d != native:
-		return fmt.Errorf("codec: Connect has proto and json, not %.100q", call.Codec)
-	case !subtype.MatchString(call.Codec):
-		return fmt.Errorf("codec: %.100q is not a content subtype, such as flatbuffers", call.Codec)
+		return fmt.Errorf("codec: Connect has proto and json, not %.100q", codec)
+	case !subtype.MatchString(codec):
+		return fmt.Errorf("codec: %.100q is not a content subtype, such as flatbuffers", codec)
 	case call.Data != nil && !call.Binary:
-		return fmt.Errorf("data: rpclab cannot convert to the codec %s; give the encoded message with --binary-file", call.Codec)
+		return fmt.Errorf("data: rpclab cannot convert to the codec %s; give the encoded message with --binary-file", codec)
 	}
 	return nil
 }
 
 // needsSchema is false for a call that goes without one, unless the user gives the files.
 func (d *dialect) needsSchema(call spec.Call) bool {
-	return d != native || call.Codec == "" || call.Codec == "proto"
+	return d != native || cmp.Or(codecOf(&call), "proto") == "proto"
 }
 
 func (d *dialect) contentType(codec string) string {
@@ -98,7 +101,7 @@ func (d *dialect) sends(contentType, codec string) bool {
 
 // headers returns the fields that a call has unless the user gives others.
 func (d *dialect) headers(call *spec.Call) []wire.Field {
-	media := d.contentType(call.Codec)
+	media := d.contentType(codecOf(call))
 	fields := append([]wire.Field{{Name: "content-type", Value: media}, {Name: "user-agent", Value: driver.UserAgent}}, d.fields...)
 	if d == web { // Envoy goes by this to choose between text and binary
 		fields = append(fields, wire.Field{Name: "accept", Value: media})

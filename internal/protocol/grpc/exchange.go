@@ -186,7 +186,7 @@ func (e *exchange) inDialect() bool {
 		return d == connectUnary && media == "application/json"
 	case d.isConnect():
 		codec, ok := strings.CutPrefix(media, d.media)
-		return ok && codec == cmp.Or(e.kind.Codec, "proto")
+		return ok && codec == cmp.Or(e.kind.codec, "proto")
 	}
 	return base == strings.TrimSuffix(d.media, "+") || d == web && base == webText
 }

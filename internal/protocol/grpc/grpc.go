@@ -35,11 +35,13 @@ type client struct {
 // kind is one of the group's calls, prepared.
 type kind struct {
 	*driver.Template
-	dialect *dialect
-	format  format
-	method  *protoschema.Method // nil without a schema
-	loose   bool                // its data may have ghz's forms
-	flow    protocol.Flow
+	dialect   *dialect
+	codec     string
+	format    format
+	delimited bool
+	method    *protoschema.Method // nil without a schema
+	loose     bool                // its data may have ghz's forms
+	flow      protocol.Flow
 	// punctual is the head with the whole timeout in it, which serves every call sent on time.
 	punctual wire.Head
 	// sized is true if each request must add its own content-length.
@@ -52,9 +54,6 @@ type kind struct {
 
 func (d *dialect) newClient(setup *driver.Setup) (c *client, err error) {
 	c = &client{name: d.name, setup: setup}
-	if err := setup.CheckHTTP(); err != nil {
-		return nil, &spec.Error{Err: err}
-	}
 	if d != native {
 		c.name += " on HTTP/" + setup.HTTPVersion()
 	}
@@ -160,7 +159,9 @@ func metadataValue(name, value string) (string, error) {
 func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 	// What a server says by reflection is true only of its protobuf methods.
 	hasSchema := hasFiles(c.setup) || d.needsSchema(call)
-	k = &kind{dialect: d, format: d.format(call.Codec, hasSchema), loose: c.ghz != nil}
+	k = &kind{dialect: d, codec: codecOf(&call), delimited: Delimited.In(call.Keys), loose: c.ghz != nil}
+	k.format = d.format(k.codec, hasSchema)
+	streams := spec.Streams.In(call.Keys)
 	prefix, name, query := d.route(call.Path)
 	var described payload.GhzCall
 	switch {
@@ -171,9 +172,9 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 		name, described = k.method.Path(), ghzCall(k.method)
 	case strings.Count(name, "/") != 2 || strings.HasSuffix(name, "/"):
 		return nil, errors.New("the URL must end in /pkg.Service/Method")
-	case call.Streams != "":
-		described.IsClientStreaming = call.Streams != "server"
-		described.IsServerStreaming = call.Streams != "client"
+	case streams != "":
+		described.IsClientStreaming = streams != "server"
+		described.IsServerStreaming = streams != "client"
 	}
 	if c.ghz != nil {
 		described.RunName = c.ghz.Name
@@ -187,7 +188,7 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 	}
 	// A header meant for the HTTP targets of the same scenario would make this no gRPC call at all.
 	call.Header = slices.DeleteFunc(slices.Clone(call.Header), func(h spec.Header) bool {
-		return h.Name == "content-type" && (d != native || !strings.HasPrefix(h.Value, "application/grpc"))
+		return h.Name == "content-type" && (d != native || dropsContentType(h) != nil)
 	})
 	shape := k.dialect.shape(&call)
 	shape.Path = prefix + name + query
@@ -223,16 +224,24 @@ func (c *client) sendsDeadline() bool { return c.ghz == nil || !c.ghz.NoDeadline
 // admitFlow refuses a stream that the protocol or the transport lacks, and keys for one that the method lacks.
 func (c *client) admitFlow(k *kind, call *spec.Call, name string) error {
 	switch {
-	case k.method == nil && call.Streams == "":
-		return driver.NoStream(call, "without a schema or --streams a call in another codec is unary")
+	case k.method == nil && !spec.Streams.Given(call.Keys):
+		return refuseStream(call, "without a schema or --streams a call in another codec is unary")
 	case k.flow.ClientStreams && k.dialect == web:
 		return fmt.Errorf("%s takes a client stream, which gRPC-Web does not have", name)
 	case k.flow.ClientStreams && !c.setup.Can(spec.Multiplexing):
 		return fmt.Errorf("%s takes a client stream, which rpclab does not send on HTTP/1.1: give --http 2", name)
 	case !k.flow.ClientStreams && !k.flow.ServerStreams:
-		return driver.NoStream(call, name+" is unary")
+		return refuseStream(call, name+" is unary")
 	case !k.flow.ClientStreams && call.MessageRate > 0:
 		return fmt.Errorf("message-rate is for messages that we send, and on %s only the server streams", name)
+	}
+	return nil
+}
+
+// refuseStream refuses the keys of a stream on a call that is not one.
+func refuseStream(call *spec.Call, why string) error {
+	if call.Messages > 0 || call.MessageRate > 0 || call.Hold > 0 {
+		return fmt.Errorf("messages, message-rate and hold are for streams, and %s", why)
 	}
 	return nil
 }

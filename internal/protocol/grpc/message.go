@@ -41,7 +41,7 @@ func (k *kind) appendMessage(out, message []byte, gzip *driver.Gzip) []byte {
 		return gzip.Append(out, message)
 	case k.dialect == connectUnary:
 		return append(out, message...)
-	case k.dialect == web && k.Codec == "text":
+	case k.dialect == web && k.codec == "text":
 		return base64.StdEncoding.AppendEncode(out, appendFrame(nil, message, gzip))
 	}
 	return appendFrame(out, message, gzip)
@@ -78,7 +78,7 @@ func (k *kind) encodeData() error {
 // split cuts data into messages. A JSON array is a list of them, unless the message is itself one.
 func (k *kind) split(data []byte) (messages [][]byte, _ error) {
 	switch {
-	case k.Binary && k.Delimited:
+	case k.Binary && k.delimited:
 		for len(data) > 0 {
 			message, n := protowire.ConsumeBytes(data)
 			if n < 0 {

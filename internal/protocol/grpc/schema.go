@@ -26,7 +26,7 @@ import (
 )
 
 func hasFiles(setup *driver.Setup) bool {
-	return setup.Proto != nil || setup.Protoset != nil || setup.Known != nil
+	return !namesNoFile(spec.Site{Group: setup.Group}) || setup.Bundled.Proto != nil
 }
 
 // reflects reports whether the group's schema has to come from its server.
@@ -37,12 +37,12 @@ func (d *dialect) reflects(setup *driver.Setup) bool {
 // loadSchema returns the group's schema, which is empty if it needs none. Until release, it may go on asking the server.
 func (d *dialect) loadSchema(ctx context.Context, setup *driver.Setup) (schema *protoschema.Schema, release func(), err error) {
 	switch {
-	case setup.Proto != nil:
-		schema, err = protoschema.FromSource(ctx, setup.Proto, setup.ImportPaths)
-	case setup.Protoset != nil:
-		schema, err = protoschema.FromProtoset(setup.Protoset)
-	case setup.Known != nil:
-		schema = protoschema.FromDescriptor(setup.Known)
+	case Proto.Given(setup.Keys):
+		schema, err = protoschema.FromSource(ctx, Proto.In(setup.Keys), spec.ImportPaths.In(setup.Keys))
+	case Protoset.Given(setup.Keys):
+		schema, err = protoschema.FromProtoset(Protoset.In(setup.Keys))
+	case setup.Bundled.Proto != nil:
+		schema = protoschema.FromDescriptor(setup.Bundled.Proto)
 	case d != native:
 		return reflectBeside(ctx, setup)
 	case d.reflects(setup):
@@ -162,7 +162,7 @@ func reflectionMetadata(setup *driver.Setup) (_ metadata.MD, authority string, _
 	call.Save = nil
 	call.ExpectText = nil
 	call.ExpectField = nil
-	call.Header = spec.Overlay(call.Header, setup.ReflectHeader)
+	call.Header = spec.Overlay(call.Header, ReflectHeader.In(setup.Keys))
 	template, err := setup.Compile(&call, driver.Shape{Path: "/", Body: payload.Binary, Value: metadataValue})
 	if err != nil {
 		return nil, "", err

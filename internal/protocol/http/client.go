@@ -1,7 +1,6 @@
 package http
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -55,9 +54,6 @@ func (b Binding) Prepare(_ context.Context, setup *driver.Setup) (protocol.Clien
 }
 
 func (c *client) newKind(b Binding, call *spec.Call) (k *kind, err error) {
-	if err := driver.NoStream(call, cmp.Or(b.Name, "HTTP")+" has none"); err != nil {
-		return nil, err
-	}
 	k = &kind{}
 	if k.form, err = b.Form(call); err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ var Driver = driver.Register(driver.Driver{
 		Description: "HTTP/1.1, or HTTP/2 with --http 2",
 		Schemes:     spec.SchemePair("http", spec.AnyHTTP, "80", "443"),
 		Abilities:   spec.BinaryData | spec.Gzip | spec.Codecs | spec.Holding,
-		Decodes:     func(call *spec.Call) bool { return call.Codec == "msgpack" },
+		Decodes:     func(call *spec.Call) bool { return spec.Codec.In(call.Keys) == "msgpack" },
 	},
 	Prepare: plain.Prepare,
 })
@@ -37,14 +37,14 @@ func plainForm(call *spec.Call) (Form, error) {
 		return form, errors.New("method: CONNECT opens a tunnel, which is no call")
 	}
 	var contentType string
-	switch call.Codec {
+	switch codec := spec.Codec.In(call.Keys); codec {
 	case "":
 		contentType, form.Body = bodyType(call)
 	case "msgpack":
 		contentType = msgpackType
 		useMsgpack(&form, call)
 	default:
-		return form, fmt.Errorf("codec: HTTP has msgpack, not %.100q; any other data is sent as it is", call.Codec)
+		return form, fmt.Errorf("codec: HTTP has msgpack, not %.100q; any other data is sent as it is", codec)
 	}
 	if call.Data != nil {
 		form.Method = cmp.Or(call.Method, "POST")

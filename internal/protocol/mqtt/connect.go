@@ -101,7 +101,7 @@ func (s *session) subscribe() error {
 	request := &packets.Subscribe{PacketID: 1}
 	for i, k := range s.kinds {
 		request.Subscriptions = append(request.Subscriptions, packets.SubOptions{
-			Topic: strings.Join(k.filter, "/") + s.ownLevel(i), QoS: byte(k.QoS), RetainHandling: packets.RetainDoNotSend,
+			Topic: strings.Join(k.filter, "/") + s.ownLevel(i), QoS: k.qos, RetainHandling: packets.RetainDoNotSend,
 		})
 	}
 	if _, err := request.WriteTo(s); err != nil {
@@ -124,7 +124,7 @@ func (s *session) subscribe() error {
 		return errNotMQTT
 	}
 	for i, code := range answer.Reasons {
-		if asked := byte(s.kinds[i].QoS); code >= firstRefusal {
+		if asked := s.kinds[i].qos; code >= firstRefusal {
 			return s.refusal("the broker refused the subscription", code, answer.Properties.ReasonString)
 		} else if code < asked {
 			return lowerQoS(code, asked)

@@ -70,7 +70,9 @@ type client struct {
 // kind is one of the group's calls, prepared.
 type kind struct {
 	*driver.Template
-	filter filter
+	filter    filter
+	qos       byte
+	responder bool
 }
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
@@ -86,16 +88,17 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	if _, call.Header, err = socket.SplitLogin(&call); err != nil {
 		return nil, err
 	}
-	err = cmp.Or(socket.Refuse(c.setup, &call, "MQTT", "header", "binary-file", "qos"), socket.Expect(&call, func(status string) string {
+	k = &kind{qos: byte(qosKey.In(call.Keys)), responder: responderKey.In(call.Keys)}
+	err = socket.Expect(&call, func(status string) string {
 		names := slices.Sorted(maps.Values(reasonNames))
-		if call.Responder {
+		if k.responder {
 			names = append(names, statusError)
 		}
 		if !slices.Contains(names, status) {
 			return cmp.Or(spell.Suggest(status, names), "; give OK, or the name of a reason code, such as NOT_AUTHORIZED")
 		}
 		return ""
-	}))
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +107,8 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 			return nil, fmt.Errorf("the header %s does not apply to MQTT", h.Name)
 		}
 	}
-	k = &kind{}
-	c.qos = max(c.qos, byte(call.QoS))
-	c.responder = c.responder || call.Responder
+	c.qos = max(c.qos, k.qos)
+	c.responder = c.responder || k.responder
 	if k.filter, err = newFilter(call.Path, call.Templates != "off"); err != nil {
 		return nil, err
 	}

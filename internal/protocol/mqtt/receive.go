@@ -119,7 +119,7 @@ func (s *session) acknowledged(first byte, id uint16, code byte) {
 		delete(s.outgoing, id)
 		p.packetID = 0
 	}
-	if code >= firstRefusal || code == packets.PubackNoMatchingSubscribers && s.kinds[s.Find(handle).Kind].Responder {
+	if code >= firstRefusal || code == packets.PubackNoMatchingSubscribers && s.kinds[s.Find(handle).Kind].responder {
 		p.released = true
 		p.verdict = s.Find(handle).Judge(reasonName(code), []byte(s.properties.ReasonString))
 	}
@@ -158,7 +158,7 @@ func (s *session) delivered(qos byte) error {
 
 // judge returns the outcome of the message that was just delivered.
 func (s *session) judge(f *socket.Pending, payload []byte) *protocol.Outcome {
-	if s.kinds[f.Kind].Responder {
+	if s.kinds[f.Kind].responder {
 		for _, property := range s.properties.User {
 			if property.Key == errorProperty {
 				text := []byte(property.Value)

@@ -83,7 +83,7 @@ func (s *session) publish(f *socket.Pending) error {
 	if err != nil {
 		return err
 	}
-	qos, length := byte(s.kinds[f.Kind].QoS), len(h.bytes)+len(payload)
+	qos, length := s.kinds[f.Kind].qos, len(h.bytes)+len(payload)
 	s.Scratch = binary.AppendUvarint(append(s.Scratch[:0], packets.PUBLISH<<4|qos<<1), uint64(length))
 	if size := int64(len(s.Scratch) + length); size > s.maxPacket {
 		return fmt.Errorf("the message makes a packet past the broker's limit of %d bytes", s.maxPacket)
@@ -123,8 +123,8 @@ func (s *session) head(f *socket.Pending) (*head, error) {
 		return nil, err
 	}
 	mark := []byte{0xff, 0xff, 0xff, 0xff} // where the handle goes; it is in no text
-	p := packets.Publish{Topic: topic + s.ownLevel(f.Kind), QoS: byte(k.QoS), Properties: &packets.Properties{CorrelationData: mark}}
-	if k.Responder {
+	p := packets.Publish{Topic: topic + s.ownLevel(f.Kind), QoS: k.qos, Properties: &packets.Properties{CorrelationData: mark}}
+	if k.responder {
 		p.Topic, p.Properties.ResponseTopic = topic, p.Topic
 	}
 	for _, field := range slices.Concat(k.Head.Fields, f.Request.Fields) {

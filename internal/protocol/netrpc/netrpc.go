@@ -91,16 +91,12 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 }
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
-	has := []string{"arg-type", "reply-type"}
-	if overHTTP(c.setup) {
-		has = append(has, "header", "http 1.1")
-	}
-	err = cmp.Or(socket.Refuse(c.setup, &call, c.setup.Scheme+"://", has...), socket.Expect(&call, func(status string) string {
+	err = socket.Expect(&call, func(status string) string {
 		if status == statusError {
 			return ""
 		}
 		return "; give OK or ERROR"
-	}))
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -138,8 +134,8 @@ func (k *kind) prepareArgument() error {
 		return err
 	}
 	switch {
-	case k.ArgType != "":
-		if k.argType, err = parseType(k.ArgType); err != nil {
+	case argTypeKey.Given(k.Keys):
+		if k.argType, err = parseType(argTypeKey.In(k.Keys)); err != nil {
 			return fmt.Errorf("arg-type: %w", err)
 		}
 	case k.Body.UsesSaved():
@@ -169,13 +165,13 @@ func (k *kind) prepareArgument() error {
 }
 
 func (c *client) prepareResponse(k *kind) error {
-	if k.ReplyType == "" {
+	if !replyTypeKey.Given(k.Keys) {
 		if k.Checks != nil {
 			return errors.New("to check a response or save from it, declare reply-type, such as 'struct{Total int64}'")
 		}
 		return nil
 	}
-	response, err := parseType(k.ReplyType)
+	response, err := parseType(replyTypeKey.In(k.Keys))
 	if err != nil {
 		return fmt.Errorf("reply-type: %w", err)
 	}

@@ -55,7 +55,10 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 		return nil, err
 	}
 	login, err := socket.GroupLogin(setup)
-	if err = cmp.Or(err, socket.Same(setup, "database", func(call *spec.Call) any { return call.Path })); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := socket.Same(setup, "database", func(call *spec.Call) any { return call.Path }); err != nil {
 		return nil, err
 	}
 	user, password := []byte(login.User), []byte(login.Password)
@@ -74,18 +77,16 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 }
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
-	if _, call.Header, err = socket.SplitLogin(&call); err != nil {
-		return nil, err
-	}
+	call.Header = nil // there is only the URL's login
 	if call.Templates == "ghz" {
 		return nil, errors.New("templates: ghz's escape nothing, so a value would not stay one argument of a Redis command")
 	}
-	err = cmp.Or(socket.Refuse(c.setup, &call, "Redis", "binary-file"), socket.Expect(&call, func(status string) string {
+	err = socket.Expect(&call, func(status string) string {
 		if errorPrefix.MatchString(status) {
 			return ""
 		}
 		return "; give OK, or the first word of an error, such as WRONGTYPE"
-	}))
+	})
 	if err != nil {
 		return nil, err
 	}

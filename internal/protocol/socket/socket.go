@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"rpclab/internal/payload"
@@ -20,30 +19,6 @@ import (
 
 // OK is the status of a response that reports no failure.
 const OK = "OK"
-
-// Refuse names the first key that was given, of those that only some protocols have, unless it is
-// among those that this one has.
-func Refuse(setup *driver.Setup, call *spec.Call, name string, has ...string) error {
-	for _, key := range []struct {
-		name  string
-		given bool
-	}{
-		{"header", len(call.Header) > 0}, {"method", call.Method != ""}, {"gzip", call.Gzip},
-		{"binary-file", call.Binary}, {"delimited", call.Delimited}, {"codec", call.Codec != ""},
-		{"query", call.Query != ""}, {"operation", call.Operation != ""}, {"persisted", call.Persisted},
-		{"arg-type", call.ArgType != ""}, {"reply-type", call.ReplyType != ""}, {"qos", call.QoS != 0},
-		{"messages", call.Messages > 0}, {"message-rate", call.MessageRate > 0}, {"hold", call.Hold > 0},
-		{"http " + setup.HTTP, setup.HTTP != ""}, {"keepalive", setup.Keepalive > 0},
-		{"stream-window", setup.StreamWindow > 0}, {"connection-window", setup.ConnectionWindow > 0},
-		{"proto", setup.Proto != nil}, {"protoset", setup.Protoset != nil}, {"reflect-header", setup.ReflectHeader != nil},
-		{"thrift", setup.Thrift.File != ""}, {"framing", setup.Thrift.Framing != ""}, {"multiplexed", setup.Thrift.Multiplexed},
-	} {
-		if key.given && !slices.Contains(has, key.name) {
-			return fmt.Errorf("%s does not apply to %s", key.name, name)
-		}
-	}
-	return nil
-}
 
 // Same refuses a group whose calls differ in something that a connection settles once.
 func Same(setup *driver.Setup, what string, of func(*spec.Call) any) error {

@@ -83,7 +83,7 @@ func (c *client) otherWays() string {
 		}
 	}
 	text := "--codec " + strings.Join(others, " or ")
-	if !c.setup.Thrift.Multiplexed {
+	if !multiplexedKey.In(c.setup.Keys) {
 		text += ", or --multiplexed"
 	}
 	return text

@@ -24,7 +24,7 @@ type tcpClient struct {
 }
 
 func (c *client) prepareTCP() (protocol.Client, error) {
-	t := &tcpClient{client: c, framed: c.setup.Thrift.Framing != "buffered"}
+	t := &tcpClient{client: c, framed: framingKey.In(c.setup.Keys) != "buffered"}
 	for _, k := range c.kinds {
 		made, err := c.compile(k)
 		if err != nil {

@@ -46,7 +46,8 @@ var (
 	})
 	framingKey = keys.Declare(keys.OneOf("framed", "buffered"), keys.Key{
 		Name: "framing", Scope: keys.GroupScope, Traits: keys.OwnServer, Unset: "framed",
-		Help: "Thrift's transport over TCP: framed or buffered",
+		Help:  "Thrift's transport over TCP: framed or buffered",
+		Needs: []keys.Need{keys.NewNeed("Thrift over TCP, as HTTP frames a message itself", func(s spec.Site) bool { return !overHTTP(s.Group) })},
 	})
 	multiplexedKey = keys.Declare(keys.Boolean, keys.Key{
 		Name: "multiplexed", Scope: keys.GroupScope, Traits: keys.OwnServer,
@@ -103,11 +104,11 @@ func prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) 
 }
 
 func loadSchema(ctx context.Context, setup *driver.Setup) (schema *thriftschema.Schema, err error) {
-	switch given := setup.Thrift; {
-	case given.File != "":
-		schema, err = thriftschema.Load(ctx, given.File, setup.ImportPaths)
-	case given.Dump != nil:
-		schema, err = thriftschema.FromDump(given.Dump)
+	switch {
+	case idlKey.Given(setup.Keys):
+		schema, err = thriftschema.Load(ctx, idlKey.In(setup.Keys), spec.ImportPaths.In(setup.Keys))
+	case setup.Bundled.Thrift != nil:
+		schema, err = thriftschema.FromDump(setup.Bundled.Thrift)
 	default:
 		err = errors.New("a Thrift server cannot be asked for its schema: give --thrift FILE")
 	}
@@ -117,26 +118,6 @@ func loadSchema(ctx context.Context, setup *driver.Setup) (schema *thriftschema.
 	return schema, nil
 }
 
-// refuse names a key that the transport cannot honour.
-func refuse(group *spec.Group, call *spec.Call) error {
-	switch tcp := !overHTTP(group); {
-	case call.Binary:
-		return errors.New("data: Thrift takes a JSON object of arguments, not binary data")
-	case call.Gzip:
-		return errors.New("gzip: Thrift does not compress requests")
-	case tcp && len(call.Header) > 0:
-		return errors.New("header: Thrift over TCP has no headers, nor a user and password")
-	case tcp && group.HTTP != "":
-		return errors.New("http: it is for thrift+http:// URLs")
-	case tcp:
-	case group.Thrift.Framing != "":
-		return errors.New("framing: HTTP frames a Thrift message itself")
-	case cmp.Or(call.Method, "POST") != "POST":
-		return errors.New("method: Thrift over HTTP is always a POST")
-	}
-	return driver.NoStream(call, "Thrift has none")
-}
-
 func (c *client) add(schema *thriftschema.Schema, call *spec.Call) error {
 	at, err := findRoute(schema, c.setup, call.Path)
 	switch {
@@ -144,11 +125,13 @@ func (c *client) add(schema *thriftschema.Schema, call *spec.Call) error {
 		return err
 	case at.method == nil:
 		return errors.New("the URL must end in /Service/method; `rpclab call` lists the methods if it names none")
+	case overHTTP(c.setup.Group) && cmp.Or(call.Method, "POST") != "POST":
+		return errors.New("method: Thrift over HTTP is always a POST")
 	case at.method.Oneway:
 		return fmt.Errorf("%s is oneway: with no response, a call can be neither timed nor known to have succeeded", at.method.Name)
 	}
-	codec, err := findCodec(call.Codec)
-	if err = cmp.Or(err, refuse(c.setup.Group, call)); err != nil {
+	codec, err := findCodec(spec.Codec.In(call.Keys))
+	if err != nil {
 		return err
 	}
 	c.codec = cmp.Or(c.codec, codec)
@@ -156,7 +139,7 @@ func (c *client) add(schema *thriftschema.Schema, call *spec.Call) error {
 		return errors.New("codec: calls that share connections must share a codec")
 	}
 	k := &kind{call: call, method: at.method, name: at.method.Name, transcript: c.setup.Transcript}
-	if c.setup.Thrift.Multiplexed {
+	if multiplexedKey.In(c.setup.Keys) {
 		k.name = at.service.Name + ":" + k.name
 	}
 	k.shape = driver.Shape{

@@ -6,7 +6,6 @@
 package websocket
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,15 +65,12 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 }
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
-	err = cmp.Or(
-		socket.Refuse(c.setup, &call, "WebSocket", "header", "binary-file", "http 1.1", "messages", "message-rate", "hold"),
-		socket.Expect(&call, func(status string) string {
-			if closeStatus.MatchString(status) {
-				return ""
-			}
-			return "; give OK, or a close code such as close-1008"
-		}),
-	)
+	err = socket.Expect(&call, func(status string) string {
+		if closeStatus.MatchString(status) {
+			return ""
+		}
+		return "; give OK, or a close code such as close-1008"
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +86,6 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 		return nil, errors.New("a stream ends its connection, so it cannot go with hold-connections; leave out hold and messages")
 	case !sends && call.MessageRate > 0:
 		return nil, errors.New("message-rate is for messages that we send, and there is no data")
-	case !bounded && call.MessageRate > 0:
-		return nil, errors.New("message-rate needs hold or messages, to say when the stream ends")
 	case !sends && !bounded:
 		return nil, errors.New("there is no message: give data to send, or else hold or messages to listen")
 	}

@@ -5,7 +5,6 @@
 package webtransport
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -58,17 +57,12 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	k = &kind{streams: call.Hold > 0 || call.Messages > 0}
-	err = cmp.Or(
-		socket.Refuse(c.setup, &call, "WebTransport", "header", "binary-file", "http 3", "messages", "message-rate", "hold"),
-		socket.Expect(&call, func(string) string { return "; WebTransport has only OK" }),
-	)
+	err = socket.Expect(&call, func(string) string { return "; WebTransport has only OK" })
 	switch {
 	case err != nil:
 		return nil, err
 	case call.Data == nil:
 		return nil, errors.New("there is no message: give data to send")
-	case !k.streams && call.MessageRate > 0:
-		return nil, errors.New("message-rate needs hold or messages, to say when the stream ends")
 	case k.streams && call.Binary:
 		return nil, errors.New("a held stream's messages are lines, so its data must be text")
 	}
