@@ -56,7 +56,8 @@ func parsePath(written string) (p path, rest string, err error) {
 
 func badPath(written string) error {
 	path, _, _ := strings.Cut(written, "=") // the value may be a credential
-	return fmt.Errorf(`%.100q is not a path; write one like order.items[0].id, items.# or labels["a.b"], without wildcards or filters`, path)
+	return fmt.Errorf(`%.100q is not a path; write one like order.items[0].id, items.# or labels["a.b"], without wildcards or filters`,
+		path)
 }
 
 // camelCase returns the JSON name that protobuf gives a field.

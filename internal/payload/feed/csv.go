@@ -132,7 +132,8 @@ func (r row) width() int {
 func (r row) checkAgainst(header row, separator rune) error {
 	switch columns := len(header.cells); {
 	case r.width() > columns:
-		return fmt.Errorf("line %d has %d cells, but the header on line %d has %d; name every column, and put quotes around a cell that contains %q",
+		return fmt.Errorf("line %d has %d cells, but the header on line %d has %d; "+
+			"name every column, and put quotes around a cell that contains %q",
 			r.line, r.width(), header.line, columns, separator)
 	case len(r.cells) < columns:
 		return fmt.Errorf("line %d has only %d of the %d cells of the header on line %d; complete it with %q, or remove it",
@@ -173,7 +174,8 @@ func (r *rowReader) next() (row, error) {
 			if !quoted {
 				cells[i] = strings.TrimSpace(cell)
 			} else if !r.closes(rest) {
-				return row{}, fmt.Errorf("line %d has a quoted cell that is not closed, or has text after its closing quote; double a quote that is part of the cell", line)
+				return row{}, fmt.Errorf("line %d has a quoted cell that is not closed, or has text after its closing quote; "+
+					"double a quote that is part of the cell", line)
 			}
 		}
 		if next := (row{line, cells}); next.width() > 0 {

@@ -95,7 +95,8 @@ func parseJSONArray(text []byte) (*Table, error) {
 	rows := newObjectRows(text)
 	for _, item := range gjson.ParseBytes(text).ForEach {
 		if !item.IsObject() {
-			return nil, fmt.Errorf("line %d: not an object; each item of the array is a row, whose keys are the columns", lineAt(item.Index))
+			return nil, fmt.Errorf("line %d: not an object; each item of the array is a row, whose keys are the columns",
+				lineAt(item.Index))
 		}
 		if err := rows.add(item, lineAt(item.Index)); err != nil {
 			return nil, err

@@ -117,7 +117,8 @@ func (t *Table) Cell(row, column int) Value {
 func parse(text []byte, extension string) (*Table, error) {
 	replaceLoneReturns(text)
 	if before, _, found := bytes.Cut(text, []byte{0}); found {
-		return nil, fmt.Errorf("line %d has a NUL byte, as a workbook, an archive or UTF-16 without its mark would; save the file as CSV UTF-8",
+		return nil, fmt.Errorf("line %d has a NUL byte, as a workbook, an archive or UTF-16 without its mark would; "+
+			"save the file as CSV UTF-8",
 			bytes.Count(before, []byte("\n"))+1)
 	}
 	if !utf8.Valid(text) {

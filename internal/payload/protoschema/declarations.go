@@ -171,7 +171,8 @@ func agree(entries []typeEntry) error {
 	first := entries[0].in
 	for _, other := range entries[1:] {
 		if !proto.Equal(first.body, other.in.body) {
-			return fmt.Errorf("%s is declared differently in %s and in %s", quote(string(other.name)), first.file.label, other.in.file.label)
+			return fmt.Errorf("%s is declared differently in %s and in %s",
+				quote(string(other.name)), first.file.label, other.in.file.label)
 		}
 	}
 	return nil

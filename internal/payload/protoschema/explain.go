@@ -165,7 +165,8 @@ func explainOneof(oneof protoreflect.OneofDescriptor) string {
 	for i := range oneof.Fields().Len() {
 		members = append(members, oneof.Fields().Get(i).JSONName())
 	}
-	return fmt.Sprintf("is a oneof of %s, and JSON leaves its name out: in its place give one of %s", oneof.Parent().FullName(), list(members))
+	return fmt.Sprintf("is a oneof of %s, and JSON leaves its name out: in its place give one of %s",
+		oneof.Parent().FullName(), list(members))
 }
 
 // WhyNotInResponse says so if a path of keys and indexes into a response's JSON names a oneof. Otherwise it returns "".

@@ -167,7 +167,8 @@ func (t *sourceTree) resolvePending() {
 			waiting++
 			t.pending = append(t.pending, line)
 		default:
-			t.faults[line.name] = fmt.Errorf("%s imports %s, which is in each of %s; choose one with -I", line.from.path, quote(line.name), strings.Join(fits, ", "))
+			t.faults[line.name] = fmt.Errorf("%s imports %s, which is in each of %s; choose one with -I",
+				line.from.path, quote(line.name), strings.Join(fits, ", "))
 		}
 	}
 }
@@ -220,7 +221,8 @@ func (t *sourceTree) explainMissing(f *file) error {
 		for _, root := range slices.Concat(t.roots, t.bufRoots, t.guesses) {
 			tried = appendNew(tried, root)
 		}
-		faults = append(faults, fmt.Sprintf("%s imports %s, found in none of %s; give the root with -I", f.label, quoteAll(absent), strings.Join(tried, ", ")))
+		faults = append(faults, fmt.Sprintf("%s imports %s, found in none of %s; give the root with -I",
+			f.label, quoteAll(absent), strings.Join(tried, ", ")))
 		if t.bufFault != nil {
 			faults = append(faults, t.bufFault.Error())
 		}

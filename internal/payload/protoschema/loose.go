@@ -163,7 +163,10 @@ func (p place) mergeField(n node, field protoreflect.FieldDescriptor, into proto
 // takesArray reports whether an array is one value of the field.
 func takesArray(field protoreflect.FieldDescriptor) bool {
 	inner := field.Message()
-	return inner != nil && !field.IsList() && (inner.FullName() == "google.protobuf.Value" || inner.FullName() == "google.protobuf.ListValue")
+	if inner == nil || field.IsList() {
+		return false
+	}
+	return inner.FullName() == "google.protobuf.Value" || inner.FullName() == "google.protobuf.ListValue"
 }
 
 // mergeOne sets a single field, or adds an element or an entry.

@@ -31,7 +31,8 @@ func FromProtoset(paths []string) (*Schema, error) {
 		for _, f := range files {
 			f.set = visible
 			if names := f.missingImports(); len(names) > 0 {
-				f.missing = fmt.Errorf("%s imports %s, which the protoset lacks; make it with protoc --include_imports", f.label, quoteAll(names))
+				f.missing = fmt.Errorf("%s imports %s, which the protoset lacks; make it with protoc --include_imports",
+					f.label, quoteAll(names))
 			}
 			s.index.add(f)
 		}
@@ -57,7 +58,8 @@ func readProtoset(path string) (files []*file, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	notProtoset := fmt.Errorf("%s is not a protoset: make one with protoc --include_imports --descriptor_set_out, or give a .proto file to --proto", path)
+	notProtoset := fmt.Errorf("%s is not a protoset: make one with protoc --include_imports --descriptor_set_out, "+
+		"or give a .proto file to --proto", path)
 	var decoded descriptorpb.FileDescriptorSet
 	if proto.Unmarshal(content, &decoded) != nil || len(decoded.GetFile()) == 0 {
 		return nil, notProtoset

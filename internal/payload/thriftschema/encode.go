@@ -260,7 +260,8 @@ func (e encoder) integer(t *valueType, text string, quoted bool) error {
 	n, err := strconv.ParseInt(text, 10, bits)
 	switch {
 	case errors.Is(err, strconv.ErrSyntax) && quoted && len(t.numbers) > 0:
-		return fmt.Errorf("%s takes a whole number or the name of an enum's member%s", t.name, spell.Hint(text, slices.Sorted(maps.Keys(t.numbers))))
+		return fmt.Errorf("%s takes a whole number or the name of an enum's member%s",
+			t.name, spell.Hint(text, slices.Sorted(maps.Keys(t.numbers))))
 	case err != nil:
 		minimum := int64(-1) << (bits - 1)
 		return fmt.Errorf("%s takes a whole number from %d to %d", t.name, minimum, ^minimum)

@@ -77,7 +77,8 @@ func compile(ctx context.Context, file string, importPaths []string) (*Schema, e
 	compiler, err := exec.LookPath("thrift")
 	if err != nil {
 		install := map[string]string{"linux": "sudo apt-get install thrift-compiler", "darwin": "brew install thrift"}[runtime.GOOS]
-		return nil, fmt.Errorf("an IDL file needs the thrift compiler, which is not on PATH; install it (%s), or give --thrift the dump that `thrift -r --gen json` writes",
+		return nil, fmt.Errorf("an IDL file needs the thrift compiler, which is not on PATH; "+
+			"install it (%s), or give --thrift the dump that `thrift -r --gen json` writes",
 			cmp.Or(install, "conda install -c conda-forge thrift-compiler"))
 	}
 	dir, err := os.MkdirTemp("", "rpclab-thrift-")

@@ -11,6 +11,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/spec"
 	"rpclab/internal/wire/h2"
+	"rpclab/result"
 )
 
 // UserAgent is sent unless the user gives another.
@@ -57,6 +58,13 @@ type Transcript interface {
 
 // OnlyHolds reports whether the connections are to be held idle, so that no call will fall due.
 func (s *Setup) OnlyHolds() bool { return s.Idle() && s.Transcript == nil }
+
+// Traits returns those of a client whose every call is one request and one response.
+func (s *Setup) Traits(name string) protocol.Traits {
+	return protocol.Traits{
+		Name: name, Shared: s.Can(spec.Multiplexing), TimeoutStatus: result.StatusTimeout, Flows: make([]protocol.Flow, len(s.Calls)),
+	}
+}
 
 // HTTP2 returns the group's settings for that transport.
 func (s *Setup) HTTP2() h2.Options {

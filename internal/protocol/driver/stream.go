@@ -24,7 +24,8 @@ func AdmitStream(call *spec.Call, flow protocol.Flow) error {
 		return errors.New("messages and message-rate have nothing to send, as the data is an empty list")
 	case repeats:
 	case call.MaxUnanswered > 0 && call.MaxUnanswered >= flow.Messages:
-		return fmt.Errorf("max-unanswered has no effect here: a stream sends its data once, and so never more than %d; to repeat it, give messages or message-rate", flow.Messages)
+		return fmt.Errorf("max-unanswered has no effect here: a stream sends its data once, and so never more than %d; "+
+			"to repeat it, give messages or message-rate", flow.Messages)
 	}
 	return nil
 }

@@ -215,7 +215,8 @@ func (e *exchange) Data(piece []byte) *protocol.Outcome {
 }
 
 // compressedStream is for a stream that we would end before its body does, and so see no message of.
-var compressedStream = malformed("the stream is compressed as a whole, which rpclab reads only at its end: leave out hold and messages, or send Accept-Encoding: identity")
+var compressedStream = malformed("the stream is compressed as a whole, which rpclab reads only at its end: " +
+	"leave out hold and messages, or send Accept-Encoding: identity")
 
 // keepStart keeps enough of a plain HTTP response for a sample.
 func (e *exchange) keepStart(piece []byte) {

@@ -265,9 +265,11 @@ func findMethod(schema *protoschema.Schema, path string) (*protoschema.Method, e
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: c.name, Shared: c.setup.Can(spec.Multiplexing), OKStatus: codeNames[codeOK], TimeoutStatus: codeNames[codeDeadlineExceeded]}
-	for _, k := range c.kinds {
-		traits.Flows = append(traits.Flows, k.flow)
+	traits := c.setup.Traits(c.name)
+	traits.OKStatus = codeNames[codeOK]
+	traits.TimeoutStatus = codeNames[codeDeadlineExceeded]
+	for i, k := range c.kinds {
+		traits.Flows[i] = k.flow
 	}
 	return traits
 }

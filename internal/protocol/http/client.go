@@ -11,7 +11,6 @@ import (
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
-	"rpclab/result"
 )
 
 type client struct {
@@ -107,11 +106,8 @@ func (k *kind) accepts(code int) bool {
 }
 
 func (c *client) Traits() protocol.Traits {
-	shared := c.setup.Can(spec.Multiplexing)
-	traits := protocol.Traits{
-		Name: "HTTP/" + c.setup.HTTPVersion(), Shared: shared, OpensUnanswered: !shared,
-		TimeoutStatus: result.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds)),
-	}
+	traits := c.setup.Traits("HTTP/" + c.setup.HTTPVersion())
+	traits.OpensUnanswered = !traits.Shared
 	if c.name != "" {
 		traits.Name = c.name + " on " + traits.Name
 	}

@@ -129,7 +129,9 @@ func propertyValue(name, value string) (string, error) {
 }
 
 func (c *client) Traits() protocol.Traits {
-	return protocol.Traits{Name: "MQTT 5", Shared: true, TimeoutStatus: statusLost, Flows: make([]protocol.Flow, len(c.kinds))}
+	traits := c.setup.Traits("MQTT 5")
+	traits.TimeoutStatus = statusLost
+	return traits
 }
 
 func (c *client) NewWorker() protocol.Worker {

@@ -25,7 +25,6 @@ import (
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
-	"rpclab/result"
 )
 
 // Driver is the protocol.
@@ -182,11 +181,10 @@ func (c *client) prepareResponse(k *kind) error {
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: "net/rpc", Shared: true, TimeoutStatus: result.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds))}
 	if c.connect != nil {
-		traits.Name += " on HTTP"
+		return c.setup.Traits("net/rpc on HTTP")
 	}
-	return traits
+	return c.setup.Traits("net/rpc")
 }
 
 func (c *client) NewWorker() protocol.Worker {

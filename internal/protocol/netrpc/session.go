@@ -172,7 +172,9 @@ func (s *session) judge(f *socket.Pending, failure string, value reflect.Value, 
 		unfit = encoder.Encode(value.Interface())
 	}
 	if unfit != nil {
-		return &protocol.Outcome{Status: result.StatusCheck, Error: "the response cannot be read as reply-type: " + f.Quote([]byte(unfit.Error()))}
+		return &protocol.Outcome{
+			Status: result.StatusCheck, Error: "the response cannot be read as reply-type: " + f.Quote([]byte(unfit.Error())),
+		}
 	}
 	return f.Accept(response.Bytes())
 }

@@ -89,7 +89,8 @@ func (text typeText) typeOf(expression ast.Expr, depth int) (reflect.Type, error
 	if slices.Contains([]string{"any", "error", "interface{}", "complex64", "complex128"}, name) {
 		return nil, fmt.Errorf("%s is not supported: leave that field out", name)
 	}
-	return nil, fmt.Errorf("%.60q is not a known type: spell out a type of your own%s", name, spell.Hint(name, slices.Sorted(maps.Keys(namedTypes))))
+	return nil, fmt.Errorf("%.60q is not a known type: spell out a type of your own%s",
+		name, spell.Hint(name, slices.Sorted(maps.Keys(namedTypes))))
 }
 
 func (text typeText) arrayOf(e *ast.ArrayType, depth int) (reflect.Type, error) {

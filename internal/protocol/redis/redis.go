@@ -17,7 +17,6 @@ import (
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
-	"rpclab/result"
 )
 
 // Driver is the protocol.
@@ -111,7 +110,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 }
 
 func (c *client) Traits() protocol.Traits {
-	return protocol.Traits{Name: "Redis", TimeoutStatus: result.StatusTimeout, Flows: make([]protocol.Flow, len(c.kinds))}
+	return c.setup.Traits("Redis")
 }
 
 func (c *client) NewWorker() protocol.Worker {

@@ -24,7 +24,8 @@ const OK = "OK"
 func Same(setup *driver.Setup, what string, of func(*spec.Call) any) error {
 	for i := range setup.Calls {
 		if call := &setup.Calls[i]; fmt.Sprint(of(call)) != fmt.Sprint(of(&setup.Calls[0])) {
-			return driver.Fault(call, fmt.Errorf("calls that share connections must have the same %s; give this one its own concurrency or rate", what))
+			return driver.Fault(call, fmt.Errorf("calls that share connections must have the same %s; "+
+				"give this one its own concurrency or rate", what))
 		}
 	}
 	return nil

@@ -70,7 +70,8 @@ func (p *poster) read(body []byte) (response, error) {
 		body = bytes.TrimSpace(body)
 	}
 	if len(body) == 0 {
-		return response{}, protocol.Malformed("the response is empty, as from a server that could not read the request: it may want %s", p.otherWays())
+		return response{}, protocol.Malformed("the response is empty, as from a server that could not read the request: it may want %s",
+			p.otherWays())
 	}
 	p.body.Reset(body)
 	if _, err := p.reader.source.peek(); err != nil {

@@ -10,7 +10,8 @@ import (
 )
 
 var (
-	errTooLarge = protocol.NewFault(result.StatusTooLarge, "the response passes the limit of 64 MiB, or declares a size that it cannot hold")
+	errTooLarge = protocol.NewFault(result.StatusTooLarge, "the response passes the limit of 64 MiB, "+
+		"or declares a size that it cannot hold")
 	errCutShort = protocol.NewFault(result.StatusTruncated, "the response ends in the middle of its message")
 )
 

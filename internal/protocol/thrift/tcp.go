@@ -55,10 +55,9 @@ func (c *tcpClient) advice() string {
 
 func (c *tcpClient) Traits() protocol.Traits {
 	framing, _ := c.framings()
-	return protocol.Traits{
-		Name:          "Thrift (" + c.codec.name + ", " + framing + ")",
-		TimeoutStatus: result.StatusTimeout, TimeoutAdvice: c.advice, Flows: make([]protocol.Flow, len(c.kinds)),
-	}
+	traits := c.setup.Traits("Thrift (" + c.codec.name + ", " + framing + ")")
+	traits.TimeoutAdvice = c.advice
+	return traits
 }
 
 func (c *tcpClient) NewWorker() protocol.Worker {

@@ -47,7 +47,7 @@ var (
 	framingKey = keys.Declare(keys.OneOf("framed", "buffered"), keys.Key{
 		Name: "framing", Scope: keys.GroupScope, Traits: keys.OwnServer, Unset: "framed",
 		Help:  "Thrift's transport over TCP: framed or buffered",
-		Needs: []keys.Need{keys.NewNeed("Thrift over TCP, as HTTP frames a message itself", func(s spec.Site) bool { return !overHTTP(s.Group) })},
+		Needs: []keys.Need{keys.NewNeed("Thrift over TCP, as HTTP frames a message itself", overTCP)},
 	})
 	multiplexedKey = keys.Declare(keys.Boolean, keys.Key{
 		Name: "multiplexed", Scope: keys.GroupScope, Traits: keys.OwnServer,
@@ -83,6 +83,8 @@ type kind struct {
 	statuses []string
 	accepted map[string]*protocol.Outcome
 }
+
+func overTCP(s spec.Site) bool { return !overHTTP(s.Group) }
 
 func overHTTP(group *spec.Group) bool { return group.Transport() == spec.AnyHTTP }
 
@@ -144,7 +146,9 @@ func (c *client) add(schema *thriftschema.Schema, call *spec.Call) error {
 	}
 	k.shape = driver.Shape{
 		Path: cmp.Or(at.path, "/") + at.query, Body: payload.JSON,
-		Ghz: payload.GhzCall{FullyQualifiedName: at.service.Name + "." + at.method.Name, MethodName: at.method.Name, ServiceName: at.service.Name},
+		Ghz: payload.GhzCall{
+			FullyQualifiedName: at.service.Name + "." + at.method.Name, MethodName: at.method.Name, ServiceName: at.service.Name,
+		},
 	}
 	c.kinds = append(c.kinds, k)
 	return k.expect(call.ExpectStatus)

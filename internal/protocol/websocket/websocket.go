@@ -16,7 +16,6 @@ import (
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/socket"
 	"rpclab/internal/spec"
-	"rpclab/result"
 )
 
 // Driver is the protocol.
@@ -106,12 +105,14 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: "WebSocket", OKStatus: socket.OK, TimeoutStatus: result.StatusTimeout, TimeoutAdvice: c.timeoutAdvice}
+	traits := c.setup.Traits("WebSocket")
+	traits.OKStatus = socket.OK
+	traits.TimeoutAdvice = c.timeoutAdvice
 	if c.pairs {
 		traits.Listen = listenTime
 	}
-	for _, k := range c.kinds {
-		traits.Flows = append(traits.Flows, k.flow)
+	for i, k := range c.kinds {
+		traits.Flows[i] = k.flow
 	}
 	return traits
 }

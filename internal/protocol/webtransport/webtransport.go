@@ -14,7 +14,6 @@ import (
 	"rpclab/internal/spec"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/blocking"
-	"rpclab/result"
 )
 
 // Driver is the protocol.
@@ -84,9 +83,10 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 }
 
 func (c *client) Traits() protocol.Traits {
-	traits := protocol.Traits{Name: "WebTransport", Shared: true, OKStatus: socket.OK, TimeoutStatus: result.StatusTimeout}
-	for _, k := range c.kinds {
-		traits.Flows = append(traits.Flows, k.flow())
+	traits := c.setup.Traits("WebTransport")
+	traits.OKStatus = socket.OK
+	for i, k := range c.kinds {
+		traits.Flows[i] = k.flow()
 	}
 	return traits
 }
@@ -96,5 +96,6 @@ func (c *client) NewWorker() protocol.Worker {
 	for _, k := range c.kinds {
 		builders = append(builders, k.NewBuilder())
 	}
-	return blocking.NewWorker(connector(c.handshakeTemplate.NewBuilder()), func() wire.Exchange { return &exchange{client: c, builders: builders} })
+	newExchange := func() wire.Exchange { return &exchange{client: c, builders: builders} }
+	return blocking.NewWorker(connector(c.handshakeTemplate.NewBuilder()), newExchange)
 }
