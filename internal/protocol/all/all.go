@@ -5,6 +5,7 @@ import (
 	"rpclab/internal/protocol/driver"
 	_ "rpclab/internal/protocol/graphql"
 	_ "rpclab/internal/protocol/grpc"
+	_ "rpclab/internal/protocol/grpc/decompressors"
 	_ "rpclab/internal/protocol/http"
 	_ "rpclab/internal/protocol/mqtt"
 	_ "rpclab/internal/protocol/netrpc"

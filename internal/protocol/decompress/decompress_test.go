@@ -54,6 +54,9 @@ func TestBadDataFails(t *testing.T) {
 }
 
 func TestExpandedSizeIsBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compresses 64 MiB in each coding")
+	}
 	var d decompress.Decoder
 	zeros := make([]byte, protocol.MaxKept+1)
 	for _, coding := range testserver.Codings {

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 
 	"rpclab/internal/protocol/driver"
+	_ "rpclab/internal/protocol/grpc/decompressors"
 	"rpclab/internal/protocol/protocoltest"
 	"rpclab/internal/servers/pb"
 	"rpclab/internal/spec"

@@ -29,6 +29,7 @@ func serveRaw(t *testing.T, serve func(net.Conn, *bufio.Reader)) string {
 const emptyOK = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
 
 func TestASuccessNeedsItsBodyDelivered(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	overEachVersion(t, func(b bench) {
 		url := b.serve(func(w http.ResponseWriter, r *http.Request) {
 			switch r.URL.Path {
@@ -47,6 +48,7 @@ func TestASuccessNeedsItsBodyDelivered(t *testing.T) {
 }
 
 func TestAServerMayAnswerFirstAndReadOn(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	url := serveRaw(t, func(conn net.Conn, in *bufio.Reader) {
 		for {
 			request, err := http.ReadRequest(in)
@@ -65,6 +67,7 @@ func TestAServerMayAnswerFirstAndReadOn(t *testing.T) {
 }
 
 func TestAnUploadThatStallsFailsAtItsDeadline(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	url := serveRaw(t, func(conn net.Conn, in *bufio.Reader) {
 		_, _ = http.ReadRequest(in)
 		_, _ = io.WriteString(conn, emptyOK)

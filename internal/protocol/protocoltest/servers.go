@@ -64,10 +64,19 @@ func BehindTLS(t testing.TB, address string) (secure, caCertKey string) {
 	}), "cacert: " + certificates.CACert
 }
 
+// Slow skips a test under -short.
+func Slow(t testing.TB, why string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip(why)
+	}
+}
+
 // Program starts a stock server with the arguments for a free port, and returns its address.
 // Without the program the test is skipped, except in CI.
 func Program(t testing.TB, name string, arguments func(port string) []string) string {
 	t.Helper()
+	Slow(t, "it starts "+name)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		path, err = exec.LookPath("/usr/sbin/" + name)

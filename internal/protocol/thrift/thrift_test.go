@@ -211,6 +211,7 @@ func TestWrongResponsesOverHTTP(t *testing.T) {
 }
 
 func TestLateResponseIsNoOtherCalls(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	t.Parallel()
 	put := "thrift://" + serve(t, new(shop), "binary", "framed", nil) + "/Shop/put"
 	trial := run(t, put, "data", item("slow"), "requests", "3", "concurrency", "1", "timeout", "1s")

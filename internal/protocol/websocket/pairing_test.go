@@ -108,6 +108,7 @@ func unhurried(answer func(int, string) []string) func(int, string) []string {
 }
 
 func TestPushesAreNotTakenForResponses(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	done := func(string) string { return `{"type":"result","n":1}` }
 	for name, test := range map[string]struct {
 		server *talker
@@ -141,6 +142,7 @@ func TestPushesAreNotTakenForResponses(t *testing.T) {
 }
 
 func TestHeartbeatsAloneAreNoSuccess(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	t.Run("heard before the load", func(t *testing.T) {
 		b, url := (&talker{beat: "tick", period: 5 * time.Millisecond, answer: always()}).start(t)
 		b.Refused("either the server answered no call", url, "data: hi", "requests: 1", "timeout: 500ms")
@@ -151,12 +153,14 @@ func TestHeartbeatsAloneAreNoSuccess(t *testing.T) {
 	})
 }
 
-func TestPushesThatLookLikeResponsesLeaveNoFigures(t *testing.T) {
+func TestPushesThatLookLikeResponsesLeaveNoResult(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	b, url := (&talker{answer: always("ok", "ok")}).start(t)
 	b.Refused("cannot be told", url, "data: hi", "requests: 20", "concurrency: 1")
 }
 
 func TestAStreamPairsPastPushes(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	server := &talker{greeting: "welcome", answer: withPush("news", func(string) string { return "ok" })}
 	b, url := server.start(t)
 	trial := b.Run(statuses{"OK": 1}, url, "data: hi", "messages: 40", "max-unanswered: 2", "requests: 1")
@@ -167,6 +171,7 @@ func TestAStreamPairsPastPushes(t *testing.T) {
 }
 
 func TestAStreamGoesOnAfterAResponseOfANewShape(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	b, url := (&talker{answer: func(n int, _ string) []string { return []string{[]string{"found", "missing"}[n/6]} }}).start(t)
 	if trial := b.Run(statuses{"OK": 1}, url, "data: hi", "messages: 10", "max-unanswered: 1", "requests: 1"); trial.Stream.Received != 10 {
 		t.Errorf("got %+v", trial.Stream)
@@ -174,6 +179,7 @@ func TestAStreamGoesOnAfterAResponseOfANewShape(t *testing.T) {
 }
 
 func TestAPushBeforeAStreamsFirstResponseLeavesNoRoundTrip(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	b, url := (&talker{answer: func(n int, _ string) []string { return []string{"subscribed", "ok"}[min(n-1, 1):] }}).start(t)
 	trial := b.Run(statuses{"OK": 1}, url, "data: hi", "messages: 5", "message-rate: 5", "max-unanswered: 1", "requests: 1")
 	if trial.Stream.Sent != 5 || trial.Stream.RoundTrip != nil {
@@ -182,6 +188,7 @@ func TestAPushBeforeAStreamsFirstResponseLeavesNoRoundTrip(t *testing.T) {
 }
 
 func TestAPushInABusyStreamLeavesNoShiftedRoundTrip(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	b, url := (&talker{answer: withPush("news", func(string) string { return "ok" })}).start(t)
 	if trial := b.Run(statuses{"OK": 1}, url, "data: hi", "messages: 9", "requests: 1"); trial.Stream.Received != 10 || trial.Stream.RoundTrip != nil {
 		t.Errorf("got %+v", trial.Stream)
@@ -217,6 +224,7 @@ func serveDeaf(t *testing.T, fields string) (url string, head func() string) {
 }
 
 func TestAServerThatAnswersNothingHoldsNothing(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	for name, test := range map[string]struct{ fields, keys, want string }{
 		"no 101":    {"", "", "did not accept"},
 		"listening": {"Connection: Upgrade", "", "did not answer a ping"},
@@ -234,6 +242,7 @@ func TestAServerThatAnswersNothingHoldsNothing(t *testing.T) {
 }
 
 func TestHandshake(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	t.Parallel()
 	b := protocoltest.Harness{T: t, Driver: Driver}
 	url, head := serveDeaf(t, "connection: keep-alive, UPGRADE\r\nSec-WebSocket-Protocol: v2")

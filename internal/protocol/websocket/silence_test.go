@@ -11,6 +11,7 @@ import (
 
 // The library of these servers still completes the closing handshake.
 func TestAStalledStreamFails(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	hangs := func(n int, _ string) []string {
 		if n > 3 {
 			return nil
@@ -39,6 +40,7 @@ func TestAStalledStreamFails(t *testing.T) {
 }
 
 func TestAStreamThatIsOwedNothingPasses(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	for name, keys := range map[string]string{"subscription": "", "one-way": "message-rate: 20\nstreams: client"} {
 		t.Run(name, func(t *testing.T) {
 			b, url := (&talker{answer: always()}).start(t)
@@ -48,6 +50,7 @@ func TestAStreamThatIsOwedNothingPasses(t *testing.T) {
 }
 
 func TestAOneWayStreamNeedsASignOfLife(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	t.Parallel()
 	url, _ := serveDeaf(t, "Connection: Upgrade")
 	b := protocoltest.Harness{T: t, Driver: Driver}

@@ -95,6 +95,7 @@ func start(t *testing.T) (protocoltest.Harness, *server, string) {
 }
 
 func TestRequestAndResponse(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	b, s, url := start(t)
 	b.Run(statuses{"OK": 300}, url+"/private", "data: {n: '{{counter}}'}", "expect-field: [n]", "header: ['x-team: blue']", "requests: 300", "concurrency: 5")
 	s.expect(t, 300, 5)
@@ -115,6 +116,7 @@ func TestRequestAndResponse(t *testing.T) {
 }
 
 func TestStreams(t *testing.T) {
+	protocoltest.Slow(t, "it waits in real time")
 	b, s, url := start(t)
 	for _, c := range []struct {
 		path, keys     string

@@ -1,4 +1,6 @@
-package grpc
+// Package decompressors lets reflection read responses in gzip, deflate, br and zstd. grpc-go finds decompressors only
+// in a registry of the whole process, so the command links this package, and a program that imports load does not.
+package decompressors
 
 import (
 	"bytes"
@@ -12,7 +14,6 @@ import (
 	"rpclab/internal/protocol/decompress"
 )
 
-// A server may compress its responses to reflection too, and grpc-go finds decompressors only in a global registry.
 func init() {
 	for _, name := range []string{"deflate", "br", "zstd"} {
 		encoding.RegisterCompressor(decompressor(name))
