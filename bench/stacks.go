@@ -28,7 +28,7 @@ func writeStacks(ctx context.Context, w io.Writer, l lab, o options) error {
 		verdict := "met"
 		for i := range stored.Trials {
 			t := &stored.Trials[i]
-			if theirs, watched := t.ServerCPUPerRequest(); t.Target == target && watched {
+			if theirs, watched := t.CPUPerRequest(t.Server); t.Target == target && watched {
 				ours := t.Generator.CPUS / float64(t.Requests.Sent)
 				generator = append(generator, 1e6*ours)
 				server = append(server, 1e6*theirs)

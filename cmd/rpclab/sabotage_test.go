@@ -22,7 +22,7 @@ func (sh *shell) echoing(name string) []string {
 		return strings.Contains(in.stderr.String(), "Try: ") || strings.Contains(in.stdout.String(), "/echo\n") && strings.HasPrefix(name, "thrift")
 	})
 	if strings.HasPrefix(name, "thrift") {
-		idl := inCheckout("internal/servers/idl/stack.json")
+		idl := inCheckout("internal/catalog/api/stack.json")
 		args := []string{strings.Fields(in.stdout.String())[1], "--thrift", idl, "-d", `{"request": {"message": "hello"}}`}
 		if name == "thrift-http-json" {
 			args = append(args, "--codec", "json")
@@ -36,7 +36,7 @@ func (sh *shell) echoing(name string) []string {
 		sh.Fatal(err)
 	}
 	if strings.Contains(in.stderr.String(), "--proto") {
-		proto := inCheckout("internal/servers/pb/stack.proto")
+		proto := inCheckout("internal/catalog/api/stack.proto")
 		args = append(args, "--proto", proto)
 	}
 	return args

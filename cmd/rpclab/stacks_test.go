@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/runtimes"
 	"rpclab/internal/protocol/all"
 	"rpclab/internal/scenario"
 	"rpclab/result"
@@ -22,7 +23,7 @@ func needStack(t *testing.T, name string, settings map[string]string) {
 	s, _ := catalog.Find(name)
 	err := s.AvailableWith(settings)
 	if err == nil && s.OtherRuntime() {
-		_, err = s.Build(t.Context(), nil)
+		err = runtimes.Build(t.Context(), s, nil)
 	}
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 
-	"github.com/redis/go-redis/v9"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/reflection"
 )
@@ -27,7 +26,7 @@ func main() {
 	}
 
 	// Nothing listens before the samples are stored, so an open port means that the service is ready.
-	orders := &store{redis: redis.NewClient(&redis.Options{Addr: loopback(*redisPort)})}
+	orders := newStore(loopback(*redisPort))
 	if err := orders.addSamples(context.Background()); err != nil {
 		log.Fatal(err)
 	}

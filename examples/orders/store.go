@@ -6,7 +6,7 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -18,12 +18,26 @@ const samples = 100
 // store is the service. Each call is one Redis command.
 type store struct {
 	UnimplementedOrdersServer
-	redis *redis.Client
+	redis *redis.Pool
+}
+
+func newStore(address string) *store {
+	dial := func() (redis.Conn, error) { return redis.Dial("tcp", address) }
+	return &store{redis: &redis.Pool{Dial: dial, MaxIdle: 64, MaxActive: 64, Wait: true}}
+}
+
+func (s *store) do(ctx context.Context, command string, args ...any) (any, error) {
+	conn, err := s.redis.GetContext(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.Do(command, args...)
 }
 
 func (s *store) Get(ctx context.Context, request *GetRequest) (*Order, error) {
-	data, err := s.redis.Get(ctx, "order:"+request.GetId()).Bytes()
-	if errors.Is(err, redis.Nil) {
+	data, err := redis.Bytes(s.do(ctx, "GET", "order:"+request.GetId()))
+	if errors.Is(err, redis.ErrNil) {
 		return nil, status.Error(codes.NotFound, "there is no such order")
 	}
 	if err != nil {
@@ -46,7 +60,7 @@ func (s *store) put(ctx context.Context, order *Order) error {
 	if err != nil {
 		return err
 	}
-	if err := s.redis.Set(ctx, "order:"+order.GetId(), data, 0).Err(); err != nil {
+	if _, err := s.do(ctx, "SET", "order:"+order.GetId(), data); err != nil {
 		return status.Error(codes.Unavailable, err.Error())
 	}
 	return nil
