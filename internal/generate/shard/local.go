@@ -57,8 +57,9 @@ func (g *local) offer(ctx context.Context, o *order, send func(any)) (*generate.
 	if stopped := w.Start.Await(ctx, 0, "start") != nil; stopped {
 		return nil, nil
 	}
-	if late := time.Since(g.at); late > generate.MaxSkew {
-		return nil, fmt.Errorf("its order came %v late, past the limit of %v, so it sent no load", late.Round(time.Millisecond), generate.MaxSkew)
+	if late := time.Since(g.at); !g.at.IsZero() && late > generate.MaxSkew {
+		return nil, fmt.Errorf("its order came %v late, past the limit of %v, so it sent no load",
+			late.Round(time.Millisecond), generate.MaxSkew)
 	}
 	if o.Watched {
 		var totals generate.Totals
