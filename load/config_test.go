@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/keys"
 	"rpclab/internal/protocol/http"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
@@ -15,12 +16,12 @@ func TestTheDefaultsAreTheCommands(t *testing.T) {
 	const url = "http://ada:hunter2@127.0.0.1:1/a b/{{randomInt 1 9}}?q=1"
 	for name, c := range map[string]struct {
 		config load.Config
-		flags  []scenario.Entry
+		flags  []keys.Entry
 	}{
 		"nothing":         {},
-		"a rate":          {load.Config{Rate: 10}, []scenario.Entry{scenario.Flag("rate", "10")}},
-		"a count":         {load.Config{Requests: 10}, []scenario.Entry{scenario.Flag("requests", "10")}},
-		"a short timeout": {load.Config{Timeout: time.Second}, []scenario.Entry{scenario.Flag("timeout", "1s")}},
+		"a rate":          {load.Config{Rate: 10}, []keys.Entry{keys.Flag("rate", "10")}},
+		"a count":         {load.Config{Requests: 10}, []keys.Entry{keys.Flag("requests", "10")}},
+		"a short timeout": {load.Config{Timeout: time.Second}, []keys.Entry{keys.Flag("timeout", "1s")}},
 	} {
 		s, err := scenario.New(scenario.Input{Targets: []string{url}, Flags: c.flags, Protocols: spec.Protocols{http.Driver.Protocol}})
 		if err != nil {

@@ -37,5 +37,5 @@ func (a *app) openShard(in scenario.Input, share pace.Share) (_ fleet.Handler, e
 		return nil, err
 	}
 	a.secrets = s.Secrets()
-	return shard.NewHandler(s, all.Drivers(), share)
+	return shard.NewHandler(s, share)
 }

@@ -46,9 +46,13 @@ func (o Options) finish(g *spec.Group, call *spec.Call) error {
 	if len(o.ImportPaths) > 0 && len(o.Proto) == 0 {
 		return errors.New("Options.ImportPaths has no effect without Proto")
 	}
-	g.Proto = o.Proto
-	g.ImportPaths = o.ImportPaths
-	g.Protoset = o.Protoset
+	if len(o.Proto) > 0 {
+		g.Keys = protocol.Proto.Set(g.Keys, o.Proto)
+		g.Keys = spec.ImportPaths.Set(g.Keys, o.ImportPaths)
+	}
+	if len(o.Protoset) > 0 {
+		g.Keys = protocol.Protoset.Set(g.Keys, o.Protoset)
+	}
 	call.ExpectStatus = o.ExpectStatus
 	call.ExpectText = o.ExpectText
 	call.ExpectField = o.ExpectField

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/keys"
 	"rpclab/internal/scenario"
 )
 
@@ -151,7 +152,7 @@ func TestAShardWritesNothingBeforeItsFirstOrder(t *testing.T) {
 func TestAJobKeepsEveryByte(t *testing.T) {
 	want := scenario.Input{
 		Mode: scenario.Capacity, Targets: []string{"s.yaml"}, Files: map[string][]byte{"-": {0, 255}},
-		Flags: []scenario.Entry{scenario.Flag("data", "\xff\n"), scenario.Flag("header", "a: é", "b: \xfe")},
+		Flags: []keys.Entry{keys.Flag("data", "\xff\n"), keys.Flag("header", "a: é", "b: \xfe")},
 	}
 	text, _ := EncodeJob(want)
 	if got, err := readJob(StandardInput, bufio.NewReader(strings.NewReader(string(text)))); err != nil || !reflect.DeepEqual(got, want) {

@@ -7,6 +7,8 @@ import (
 
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/generate/fleet"
+	"rpclab/internal/keys"
+	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
 	"rpclab/result"
 )
@@ -17,8 +19,8 @@ func Build() fleet.Build {
 		reflect.TypeFor[scenario.Input](), reflect.TypeFor[order](), reflect.TypeFor[answer](), reflect.TypeFor[update](),
 		result.Format, sampleHistogram(), sampleSchedule(),
 	}
-	for _, key := range scenario.Keys {
-		traits = append(traits, key.Name, key.Help) // which gives its default
+	for _, key := range scenario.Table(driver.Declarations(driver.Registered())) {
+		traits = append(traits, key.Name, key.HelpIn(keys.Run)) // which gives its default
 	}
 	return fleet.ThisBuild(traits...)
 }

@@ -16,7 +16,7 @@ import (
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/generate"
 	"rpclab/internal/generate/fleet"
-	"rpclab/internal/protocol/driver"
+	"rpclab/internal/keys"
 	"rpclab/internal/protocol/http"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
@@ -50,7 +50,7 @@ func (l *inProcess) Launch(_ context.Context, n int, _ func(string)) (links []fl
 			if err != nil {
 				return nil, err
 			}
-			return NewHandler(s, []driver.Driver{http.Driver}, share)
+			return NewHandler(s, share)
 		}}
 		l.ended.Go(func() {
 			defer far.Close()
@@ -86,7 +86,7 @@ type rig struct {
 func newRig(t *testing.T, shards int, urls []string, flags ...string) *rig {
 	in := scenario.Input{Targets: urls}
 	for i := 0; i < len(flags); i += 2 {
-		in.Flags = append(in.Flags, scenario.Flag(flags[i], flags[i+1]))
+		in.Flags = append(in.Flags, keys.Flag(flags[i], flags[i+1]))
 	}
 	s, err := read(in)
 	if err != nil {

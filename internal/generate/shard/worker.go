@@ -14,10 +14,8 @@ import (
 	"rpclab/internal/generate/fleet"
 	"rpclab/internal/generate/self"
 	"rpclab/internal/payload"
-	"rpclab/internal/payload/feed"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
-	"rpclab/internal/spec"
 	"rpclab/load"
 )
 
@@ -30,7 +28,6 @@ var (
 type worker struct {
 	scenario *scenario.Scenario
 	feeds    map[string]payload.Feed
-	drivers  []driver.Driver
 	share    pace.Share
 	cores    generate.Cores // zero until the first plan
 	open     map[int]*local
@@ -38,16 +35,10 @@ type worker struct {
 
 // NewHandler returns what carries out a coordinator's orders, for that share of a scenario's loads.
 // No error of its own or of the handler's holds a credential.
-func NewHandler(s *scenario.Scenario, drivers []driver.Driver, share pace.Share) (fleet.Handler, error) {
-	w := &worker{scenario: s, drivers: drivers, share: share, feeds: map[string]payload.Feed{}, open: map[int]*local{}}
-	for name, given := range s.Feeds {
-		table, err := feed.Load(given.File)
-		if err != nil {
-			return nil, w.scrubbed(spec.Errorf("feed %s: %w", name, err))
-		}
-		w.feeds[name] = payload.Feed{Table: table, Order: given.Order}
-	}
-	return w.handle, nil
+func NewHandler(s *scenario.Scenario, share pace.Share) (fleet.Handler, error) {
+	feeds, err := s.LoadFeeds()
+	w := &worker{scenario: s, feeds: feeds, share: share, open: map[int]*local{}}
+	return w.handle, w.scrubbed(err)
 }
 
 func (w *worker) scrubbed(err error) error {
@@ -125,15 +116,10 @@ func (w *worker) complete(p *plan) error {
 	p.Secrets = target.Secrets
 	p.Share = w.share
 	p.Cores = w.cores
+	drivers := driver.Registered() // which has every protocol that the scenario could pick
 	for i, given := range target.Groups {
-		known := slices.IndexFunc(w.drivers, func(d driver.Driver) bool {
-			_, has := d.Protocol.Scheme(given.Scheme)
-			return has
-		})
-		if known < 0 {
-			return errDiffers
-		}
-		group := generate.Group{Group: given, Driver: &w.drivers[known]}
+		known := slices.IndexFunc(drivers, func(d driver.Driver) bool { return d.Protocol == given.Protocol })
+		group := generate.Group{Group: given, Driver: &drivers[known]}
 		group.Load = p.Loads[i]
 		if p.Routes != nil {
 			p.Routes[i].apply(&group)

@@ -45,8 +45,8 @@ func (l *Launcher) await(ctx context.Context, n int, step func(string)) ([]*pod,
 		if now.made == n && now.obstacle == "" || now.made > before.made || now.ready > before.ready {
 			since = time.Now()
 		}
-		overdue := time.Since(l.madeAt) > podTimeout(l.options)+startLimit
-		if overdue || time.Since(since) > podTimeout(l.options) {
+		overdue := time.Since(l.madeAt) > l.options.PodTimeout+startLimit
+		if overdue || time.Since(since) > l.options.PodTimeout {
 			if err := l.giveUp(ctx, now, overdue); err != nil {
 				return nil, err
 			}

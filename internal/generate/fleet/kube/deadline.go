@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// defaultPodTimeout outlasts a passing fault, but not the start of a new node.
-	defaultPodTimeout = 10 * time.Second
 	// startLimit is how long pods may take to be ready, besides the pod timeout. Most of it is for pulling the image.
 	startLimit = 3 * time.Minute
 	// trialSlack covers connecting, a target's commands, and sending a result.
@@ -23,8 +21,6 @@ const (
 	maxDeadline = 10 * 365 * 24 * time.Hour
 )
 
-func podTimeout(k scenario.Kubernetes) time.Duration { return cmp.Or(k.PodTimeout, defaultPodTimeout) }
-
 // deadline returns how long the Job may live, from now.
 func deadline(s *scenario.Scenario, now time.Time) (time.Duration, error) {
 	// In seconds, which cannot overflow. A load cannot take less than the minimum, and should not take more than the maximum.
@@ -32,7 +28,7 @@ func deadline(s *scenario.Scenario, now time.Time) (time.Duration, error) {
 	if s.StartAt.After(now) {
 		minimum = s.StartAt.Sub(now).Seconds()
 	}
-	maximum = minimum + (podTimeout(s.Kubernetes) + startLimit).Seconds()
+	maximum = minimum + (s.Kubernetes.PodTimeout + startLimit).Seconds()
 	for _, target := range s.Targets {
 		if s.Searched(target) {
 			maximum += max(unknownLength.Seconds(), searchTrials*target.SearchTrial.Seconds()) + overhead(target).Seconds()

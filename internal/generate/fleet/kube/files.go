@@ -5,19 +5,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/generate/fleet"
-	"rpclab/internal/payload/protoschema"
-	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 )
@@ -57,7 +53,7 @@ func pack(ctx context.Context, s *scenario.Scenario) ([]*file, error) {
 		p.err = cmp.Or(p.err, err)
 		return path.Join(mountPath, at)
 	})
-	if err = cmp.Or(err, p.err); err != nil {
+	if err := cmp.Or(err, p.err); err != nil {
 		return nil, spec.Errorf("--kubernetes: %w", err)
 	}
 	input, err := fleet.EncodeJob(carried)
@@ -84,11 +80,9 @@ func (p *packer) put(ctx context.Context, need scenario.Need) (string, error) {
 	case need.Kind == scenario.NeedData:
 	case err == nil && !info.Mode().IsRegular():
 		return "", fmt.Errorf("%s is not a regular file, so it cannot be read again for the pods", need.Name)
-	case need.Kind == scenario.NeedThrift:
-		return p.putThrift(ctx, need)
-	case need.Kind == scenario.NeedProto: // which may lie under an import path
-		base = strings.TrimSuffix(base, ".proto") + ".protoset"
-		f.content, err = compileProto(ctx, need.Schema)
+	case need.Pack != nil: // its file may lie under an import path
+		base = need.PackedName
+		f.content, err = need.Pack(ctx)
 	case err == nil && info.Size() > maxSecretBytes:
 		f.size = info.Size()
 	case err == nil:
@@ -97,47 +91,20 @@ func (p *packer) put(ctx context.Context, need scenario.Need) (string, error) {
 	if err != nil && need.Kind != scenario.NeedData {
 		return "", err
 	}
-	return p.add(f, base).path, nil
+	return p.add(f, base), nil
 }
 
 // add gives a file a folder of its own, so that it keeps its name, unless the same one is there already.
-func (p *packer) add(f *file, base string) *file {
+func (p *packer) add(f *file, base string) (at string) {
 	for _, other := range p.files {
 		if other.name == f.name && path.Base(other.path) == base && bytes.Equal(other.content, f.content) {
-			return other
+			return other.path
 		}
 	}
 	f.path = fmt.Sprintf("%d/%s", len(p.files), base)
 	f.size = max(f.size, int64(len(f.content)))
 	p.files = append(p.files, f)
-	return f
-}
-
-// compileProto spares a pod the search for imports, and the Secret the comments.
-func compileProto(ctx context.Context, given *spec.Schema) ([]byte, error) {
-	schema, err := protoschema.FromSource(ctx, given.Proto, given.ImportPaths)
-	if err != nil {
-		return nil, err
-	}
-	return schema.Protoset()
-}
-
-// putThrift adds the compiler's dumps, side by side, as the image has no compiler.
-func (p *packer) putThrift(ctx context.Context, need scenario.Need) (string, error) {
-	schema, err := thriftschema.Load(ctx, need.Name, need.Schema.ImportPaths)
-	if err != nil {
-		return "", err
-	}
-	before := len(p.files)
-	own := p.add(&file{name: need.Name, content: schema.Dump}, filepath.Base(need.Name)+".dump")
-	if len(p.files) == before {
-		return own.path, nil
-	}
-	for _, name := range slices.Sorted(maps.Keys(schema.Included)) {
-		dump := schema.Included[name]
-		p.files = append(p.files, &file{name: name + ".thrift", path: path.Join(path.Dir(own.path), path.Base(name)+".json"), size: int64(len(dump)), content: dump})
-	}
-	return own.path, nil
+	return f.path
 }
 
 func checkSize(files []*file) error {

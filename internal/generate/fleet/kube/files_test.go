@@ -45,7 +45,8 @@ func TestEveryFileThatAKeyNamesTravels(t *testing.T) {
 	if err := json.Unmarshal(byName[inputFile].content, &input); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"echo.protoset", "body.json", "users.csv", "token", certificates.CACert, certificates.ClientCert, certificates.ClientKey} {
+	names := []string{"echo.protoset", "body.json", "users.csv", "token"}
+	for _, name := range append(names, certificates.CACert, certificates.ClientCert, certificates.ClientKey) {
 		f := byName[filepath.Base(name)]
 		if f == nil || len(f.content) == 0 || !strings.Contains(fmt.Sprint(input.Carried.Copies), path.Join(mountPath, f.path)) {
 			t.Fatalf("%s is not among %v, or a pod would not look for it there: %v", name, byName, input.Carried.Copies)
@@ -113,7 +114,8 @@ func TestManifestsAreRestrictedAndHoldNoData(t *testing.T) {
 
 func TestTheDeadlineOutlastsTheLoad(t *testing.T) {
 	now := time.Now().Truncate(time.Second)
-	const start, trial = defaultPodTimeout + startLimit, 10*time.Second + trialSlack // with a call's timeout
+	const start = 10*time.Second + startLimit // with the pod timeout
+	const trial = 10*time.Second + trialSlack // with a call's
 	for want, flags := range map[time.Duration][]string{
 		start + trial + time.Hour + time.Minute: {"duration", "1h", "warmup", "1m"},
 		start + 3*(trial+time.Minute):           {"duration", "1m", "rounds", "3"},

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"rpclab/internal/generate/fleet"
+	"rpclab/internal/keys"
 	"rpclab/internal/protocol/all"
 	"rpclab/internal/scenario"
 )
@@ -20,7 +21,7 @@ func read(t *testing.T, url string, flags ...string) *scenario.Scenario {
 	in := scenario.Input{Targets: []string{url}, Protocols: all.Protocols()}
 	flags = append(flags, "kubernetes", "2", "image", "registry.example/rpclab:1")
 	for i := 0; i < len(flags); i += 2 {
-		in.Flags = append(in.Flags, scenario.Flag(flags[i], flags[i+1]))
+		in.Flags = append(in.Flags, keys.Flag(flags[i], flags[i+1]))
 	}
 	s, err := scenario.New(in)
 	if err != nil {
