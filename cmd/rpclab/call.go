@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,6 +14,7 @@ import (
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/generate"
+	"rpclab/internal/keys"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/scenario"
@@ -31,12 +31,8 @@ func (a *app) callCommand() *cobra.Command {
   rpclab call https://localhost:8443/orders -D order.json --cacert ca.pem`,
 		Args: oneTarget,
 	}
-	ofLoads := []string{scenario.TopicLoad, scenario.TopicResult, scenario.TopicVerdict, scenario.TopicProbe, scenario.TopicCost, scenario.TopicKubernetes}
 	command.ValidArgsFunction = completeTarget
-	flags := addKeyFlags(command, func(key *scenario.Key) bool {
-		return key.Name == "seed" || !slices.Contains(ofLoads, key.Topic) &&
-			!slices.Contains([]string{"threshold", "require", "cpus", "numa-node", "connections", "resolve-every", "max-connection-age", "max-connection-calls"}, key.Name)
-	})
+	flags := addKeyFlags(command, keys.Call)
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		s, err := a.scenario(scenario.Input{Targets: targets, Flags: flags.entries()})
 		if err != nil {

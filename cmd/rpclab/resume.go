@@ -35,7 +35,9 @@ func (a *app) earlierResult(s *scenario.Scenario) (*result.Result, error) {
 	s.AdoptSeed(r.Seed())
 	searched := len(r.Trials) > 0 && !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Role != result.RoleSearch })
 	ran := slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Role == result.RoleRun })
-	switch keys, facts := result.ScenarioDifferences(r.Scenario, s.Stored()), r.Host.Differences(host.Describe()); {
+	keys := result.ScenarioDifferences(r.Scenario, s.Stored(), scenario.Incidental()...)
+	facts := r.Host.Differences(host.Describe())
+	switch {
 	case r.Shard != nil && r.Shard.Count > 1: // it stores the scenario of the whole
 		return nil, cannotResume(s, "it holds only shard %d/%d of the load", r.Shard.Index, r.Shard.Count)
 	case keys != nil:

@@ -10,6 +10,7 @@ import (
 
 	"rpclab/internal/catalog"
 	"rpclab/internal/deploy/process"
+	"rpclab/internal/deploy/runtimes"
 	"rpclab/internal/scenario"
 )
 
@@ -37,7 +38,7 @@ func (b *Builds) Build(ctx context.Context, target *scenario.Target, profiles ma
 	}
 	for _, p := range processes(target) {
 		if stack, _ := catalog.Find(p.Served.Stack); stack.OtherRuntime() {
-			if _, err := stack.Build(ctx, b.Note); err != nil {
+			if err := runtimes.Build(ctx, stack, b.Note); err != nil {
 				return err
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"slices"
 
-	"rpclab/internal/deploy/process"
+	"rpclab/internal/base/cpuset"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 )
@@ -33,17 +33,17 @@ func Divide(targets []*scenario.Target) Cores {
 		}
 	}
 	workers := runtime.GOMAXPROCS(0)
-	server, generator, separate := process.SplitCores()
+	server, generator, separate := cpuset.Split()
 	if !started || !separate {
 		return Cores{Workers: workers}
 	}
-	if free := process.OtherCores(chosen); chosen != nil && len(free) > 0 {
+	if free := cpuset.Others(chosen); chosen != nil && len(free) > 0 {
 		// The usual half is kept, as far as it is free, while some server needs the other.
 		generator = slices.DeleteFunc(generator, func(cpu int) bool { return !slices.Contains(free, cpu) })
 		if len(generator) == 0 || !unpinned {
 			generator = free
 		}
-		server = process.OtherCores(generator)
+		server = cpuset.Others(generator)
 	}
 	return Cores{Server: server, Generator: generator, Workers: min(len(generator), workers)}
 }
@@ -53,7 +53,7 @@ func (c Cores) PinSelf() (unpin func(), err error) {
 	if c.Generator == nil {
 		return func() {}, nil
 	}
-	return process.PinSelf(c.Generator)
+	return cpuset.PinSelf(c.Generator)
 }
 
 // SharesCores reports whether the deployment started the target's own server where it may run on a core of the generator's.
@@ -68,10 +68,10 @@ func (d *Deployment) SharesCores() bool {
 // chosenCPUs returns where the user pins a process, or nil.
 func chosenCPUs(p *scenario.Process) ([]int, error) {
 	if p.CPUs != nil {
-		return p.CPUs, process.CheckCPUs(p.CPUs)
+		return p.CPUs, cpuset.Check(p.CPUs)
 	}
 	if p.NUMANode != nil {
-		return process.NodeCPUs(*p.NUMANode)
+		return cpuset.OfNode(*p.NUMANode)
 	}
 	return nil, nil
 }
@@ -80,12 +80,12 @@ func chosenCPUs(p *scenario.Process) ([]int, error) {
 func place(p *scenario.Process, usual []int) (cpus []int, node *int, err error) {
 	switch {
 	case p.Pin == scenario.PinFree && usual != nil:
-		return process.Cores(), nil, nil
+		return cpuset.Allowed(), nil, nil
 	case p.Pin == scenario.PinNUMA:
 		if usual == nil {
-			usual = process.Cores()
+			usual = cpuset.Allowed()
 		}
-		local, cpus, err := process.LocalNode(usual)
+		local, cpus, err := cpuset.LocalNode(usual)
 		return cpus, &local, err
 	}
 	cpus, err = chosenCPUs(p)
@@ -100,7 +100,7 @@ func checkPinning(target *scenario.Target) error {
 	for _, p := range processes(target) {
 		_, err := chosenCPUs(&p.Process)
 		if err == nil && p.NUMANode != nil {
-			_, err = process.NodeCPUs(*p.NUMANode)
+			_, err = cpuset.OfNode(*p.NUMANode)
 		}
 		if err != nil {
 			return spec.Errorf("cannot pin %s: %w", title(p.Name), err)

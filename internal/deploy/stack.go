@@ -8,6 +8,7 @@ import (
 
 	"rpclab/internal/catalog"
 	"rpclab/internal/deploy/process"
+	"rpclab/internal/deploy/runtimes"
 	"rpclab/internal/scenario"
 )
 
@@ -42,15 +43,16 @@ func (s *Server) configureStack(ctx context.Context, command *process.Spec, serv
 // useOtherRuntime puts a stack's own program in place of rpclab serve, so that what is measured is that program alone.
 func (s *Server) useOtherRuntime(ctx context.Context, command *process.Spec, stack catalog.Stack, served scenario.Served, o Options) error {
 	s.NoProfiles = errors.New("profiles come from Go's pprof, and this stack is not written in Go")
+	launch := runtimes.Launch{Listen: served.Address, Settings: served.Settings, CPUs: command.CPUs}
 	if o.Endpoints && stack.HasMetrics() {
 		address, err := freeAddress()
 		if err != nil {
 			return err
 		}
-		stack = stack.WithMetricsAt(address)
+		launch.Metrics = address
 		s.Endpoints.Metrics = "http://" + address + "/metrics"
 	}
-	program, err := stack.Program(ctx, served.Address, served.Settings, command.CPUs)
+	program, err := runtimes.Command(ctx, stack, launch)
 	command.Command = program.Command
 	command.Dir = program.Dir
 	command.Env = slices.Concat(program.Env, command.Env)

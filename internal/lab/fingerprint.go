@@ -12,7 +12,6 @@ import (
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/payload/feed"
-	"rpclab/internal/payload/protoschema"
 	"rpclab/internal/scenario"
 	"rpclab/result"
 )
@@ -50,10 +49,6 @@ func (l *Lab) content(need scenario.Need) string {
 		hashTable(digest, l.feeds[need.Feed].Table)
 	case need.Sources != nil:
 		for _, name := range need.Sources() {
-			hashFile(digest, name)
-		}
-	case need.Kind == scenario.NeedProto:
-		for _, name := range protoschema.SourceFiles(need.Schema.Proto, need.Schema.ImportPaths) {
 			hashFile(digest, name)
 		}
 	default:

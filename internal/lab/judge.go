@@ -11,7 +11,6 @@ import (
 	"rpclab/internal/analysis/profile"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/generate"
 	"rpclab/internal/scenario"
 	"rpclab/result"
 )
@@ -47,7 +46,7 @@ func JudgeMerged(r *result.Result) error {
 		return nil
 	}
 	t := &r.Trials[0]
-	generate.Derive(t)
+	t.Summarize()
 	t.Explanation = explain.Trial(t)
 	if r.Pricing != nil {
 		cost.Apply(r, *r.Pricing)

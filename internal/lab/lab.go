@@ -13,10 +13,8 @@ import (
 	"rpclab/internal/base/secret"
 	"rpclab/internal/deploy"
 	"rpclab/internal/generate"
-	"rpclab/internal/generate/fleet"
 	"rpclab/internal/observe"
 	"rpclab/internal/payload"
-	"rpclab/internal/payload/feed"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
@@ -31,9 +29,6 @@ type Lab struct {
 	Tool     result.Tool
 	// Generators offer the load. With nil, this process does.
 	Generators Generators
-	Fleet      fleet.Launcher
-	Shards     int
-	Remote     bool
 	// Earlier are whole trials of the same scenario, which are kept and not run again.
 	Earlier []result.Trial
 	// Details is how many of a trial's calls to record one by one.
@@ -172,21 +167,17 @@ func (l *Lab) checkTarget(ctx context.Context, target *scenario.Target, source *
 	return nil
 }
 
-func (l *Lab) loadFeeds() error {
+// loadFeeds refuses a feed that would leave some share of the load without a row.
+func (l *Lab) loadFeeds() (err error) {
+	l.feeds, err = l.Scenario.LoadFeeds()
 	processes, _ := l.generators().Spread()
 	shares := max(l.Scenario.Shard.Count, processes)
-	l.feeds = map[string]payload.Feed{}
-	for name, given := range l.Scenario.Feeds {
-		table, err := feed.Load(given.File)
-		if err != nil {
-			return spec.Errorf("feed %s: %w", name, err)
-		}
-		if given.Order == "once" && table.Len() < shares {
+	for name, feed := range l.feeds {
+		if feed.Order == "once" && feed.Table.Len() < shares {
 			return spec.Errorf("feed %s has too few rows to use once in %d shards; add rows, or use fewer shards", name, shares)
 		}
-		l.feeds[name] = payload.Feed{Table: table, Order: given.Order}
 	}
-	return nil
+	return err
 }
 
 // plan returns what a generator needs to know of a target, as far as the scenario says it.
@@ -210,7 +201,7 @@ func (l *Lab) plan(target *scenario.Target) (generate.Plan, error) {
 }
 
 func (l *Lab) group(g *spec.Group) (generate.Group, error) {
-	i := slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return slices.Contains(d.Schemes, g.Scheme) })
+	i := slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return d.Protocol == g.Protocol })
 	if i < 0 {
 		return generate.Group{}, spec.Errorf("this command has no protocol for %s://; see rpclab list protocols", g.Scheme)
 	}

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net"
@@ -41,10 +42,7 @@ func (s *session) record(m *generate.Measurement, seen *observe.Observation, cau
 		generate.Warn(t, result.ServerExited, "The load was stopped, because %v", cause)
 	}
 	auditDeployment(t, s.deployment)
-	if t.Held != nil {
-		t.Held.Summarize()
-	}
-	generate.Derive(t)
+	t.Summarize()
 	s.scrubber().Trial(t)
 }
 
@@ -108,9 +106,14 @@ func recordServers(m *generate.Measurement, d *deploy.Deployment, seen *observe.
 	t.Services = seen.Services
 	t.Insights = seen.Insights
 	t.Warnings = slices.Concat(seen.Warnings, t.Warnings)
-	if d.Target.Via == "" {
-		return
+	if d.Target.Via != "" {
+		recordProxy(t, d, seen.Replicas)
 	}
+}
+
+// recordProxy keeps the generator's counts of each replica's calls.
+func recordProxy(t *result.Trial, d *deploy.Deployment, seen []observe.ReplicaUsage) {
+	counted := cmp.Or(t.Proxy, &result.Proxy{}).Replicas
 	t.Proxy = &result.Proxy{Name: d.Target.Via, Balance: d.Target.Balance}
 	for _, server := range d.Servers {
 		if server.Replica == nil {
@@ -118,12 +121,12 @@ func recordServers(m *generate.Measurement, d *deploy.Deployment, seen *observe.
 		}
 		i := len(t.Proxy.Replicas)
 		replica := result.Replica{Name: server.Name, Backup: server.Replica.Backup}
-		if i < len(seen.Replicas) {
-			replica.Process = seen.Replicas[i].Process
-			replica.Killed = server.Killed() && seen.Replicas[i].Ended
+		if i < len(seen) {
+			replica.Process = seen[i].Process
+			replica.Killed = server.Killed() && seen[i].Ended
 		}
-		if i < len(m.Replicas) {
-			replica.OK, replica.Failed = m.Replicas[i].OK, m.Replicas[i].Failed
+		if i < len(counted) {
+			replica.OK, replica.Failed = counted[i].OK, counted[i].Failed
 		}
 		if d.Target.Balance == proxy.Weighted && !replica.Backup {
 			replica.Weight = server.Replica.Weight

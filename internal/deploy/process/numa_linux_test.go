@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/base/cpuset"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -15,7 +17,7 @@ func usableNode(t *testing.T) int {
 		t.Skip("no memory policies here:", err)
 	}
 	for node := range 64 {
-		if _, err := NodeCPUs(node); err == nil {
+		if _, err := cpuset.OfNode(node); err == nil {
 			return node
 		}
 	}
@@ -57,8 +59,8 @@ func TestTheForkingThreadGetsItsPolicyBack(t *testing.T) {
 }
 
 func TestCheckCPUs(t *testing.T) {
-	if err := CheckCPUs(Cores()); err != nil {
+	if err := cpuset.Check(cpuset.Allowed()); err != nil {
 		t.Error(err)
 	}
-	wantError(t, CheckCPUs(append(Cores(), cpuLimit)), "CPU 8192 is not among")
+	wantError(t, cpuset.Check(append(cpuset.Allowed(), 8192)), "CPU 8192 is not among")
 }

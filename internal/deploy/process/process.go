@@ -16,6 +16,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"rpclab/internal/base/cpuset"
 )
 
 const (
@@ -33,7 +35,7 @@ type Spec struct {
 	Command []string // the program and its arguments; no shell reads them
 	Dir     string   // empty for rpclab's own
 	Env     []string // each "KEY=VALUE", added to rpclab's own
-	CPUs    []int    // nil for all of [Cores], even while rpclab itself is pinned
+	CPUs    []int    // nil for all that are allowed, even while rpclab itself is pinned
 	Sought  string   // text for [Process.CheckLogged] to look for
 
 	MemoryNode *int // the NUMA node that all its memory must come from; nil for any
@@ -123,7 +125,7 @@ func (p *Process) launch(spec Spec) (<-chan struct{}, error) {
 		defer reader.Close()
 		_, _ = io.Copy(&p.log, reader) // a broken pipe only ends the log early
 	}()
-	return logged, withThreadOn(spec.CPUs, func() error {
+	return logged, cpuset.WithThreadOn(spec.CPUs, func() error {
 		return withMemoryOn(spec.MemoryNode, func() (err error) {
 			p.group, err = startGroup(p.cmd)
 			return err

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/base/cpuset"
+
 	"github.com/prometheus/procfs"
 )
 
@@ -25,7 +27,7 @@ func TestMain(m *testing.M) {
 	case "":
 		os.Exit(m.Run())
 	case "cores":
-		fmt.Println(Cores(), runtime.NumCPU(), "ready")
+		fmt.Println(cpuset.Allowed(), runtime.NumCPU(), "ready")
 		time.Sleep(time.Minute)
 	case "rpclab":
 		playRpclab()
@@ -175,19 +177,19 @@ func wantThreadsOn(t *testing.T, cpus []int) {
 }
 
 func TestPinning(t *testing.T) {
-	server, generator, separate := SplitCores()
+	server, generator, separate := cpuset.Split()
 	if !separate {
 		t.Skip("needs two cores")
 	}
 	t.Setenv("GOMAXPROCS", "")
-	restore, err := PinSelf(generator[:1])
+	restore, err := cpuset.PinSelf(generator[:1])
 	if err != nil {
 		t.Fatal(err)
 	}
 	if n := runtime.GOMAXPROCS(0); n != 1 {
 		t.Errorf("GOMAXPROCS is %d on one CPU", n)
 	}
-	for _, c := range []struct{ asked, want []int }{{server, server}, {nil, Cores()}} {
+	for _, c := range []struct{ asked, want []int }{{server, server}, {nil, cpuset.Allowed()}} {
 		p := start(t, Spec{Name: "server", Command: os.Args[:1], Env: []string{"PROCESS_TEST_ROLE=cores"}, CPUs: c.asked})
 		awaitLog(t, p, "ready")
 		if want := fmt.Sprint(c.want, len(c.want), " ready"); p.LogTail() != want {
@@ -196,5 +198,5 @@ func TestPinning(t *testing.T) {
 	}
 	wantThreadsOn(t, generator[:1])
 	restore()
-	wantThreadsOn(t, Cores())
+	wantThreadsOn(t, cpuset.Allowed())
 }

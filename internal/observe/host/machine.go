@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
+	"rpclab/internal/base/cpuset"
 
-	"rpclab/internal/deploy/process"
+	"github.com/prometheus/procfs"
 )
 
 const linux = "linux"
@@ -42,7 +42,7 @@ type machine struct {
 
 func thisMachine() *machine {
 	return &machine{
-		root: "/", os: runtime.GOOS, pid: os.Getpid(), cpus: process.Cores(), memoryBytes: memoryBytes(),
+		root: "/", os: runtime.GOOS, pid: os.Getpid(), cpus: cpuset.Allowed(), memoryBytes: memoryBytes(),
 		window:    400 * time.Millisecond,
 		fileLimit: fileLimit, serverFileLimit: serverFileLimit,
 		rest: rest, spin: spin, lateness: timerLateness,
@@ -68,7 +68,7 @@ func (m *machine) list(format string, args ...any) ([]int, error) {
 	if err != nil || text == "" {
 		return nil, err
 	}
-	return process.ParseCPUs(text)
+	return cpuset.Parse(text)
 }
 
 // sysctl reads a setting that has count numbers.

@@ -37,6 +37,3 @@ func (*Process) Lacks() []error { return nil }
 
 // Footprint returns nothing.
 func (*Process) Footprint() (rss uint64, files int) { return 0, 0 }
-
-// OwnRSS returns 0, for unknown.
-func OwnRSS() uint64 { return 0 }

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"rpclab/internal/generate/self"
 )
 
 const (
@@ -54,7 +56,7 @@ func playServer() {
 		case "read":
 			zero := must(os.Open("/dev/zero"))
 			buffer := must(syscall.Mmap(-1, 0, 1<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE))
-			for end := OwnCPU() + burst; OwnCPU() < end; {
+			for end := self.CPU() + burst; self.CPU() < end; {
 				must(syscall.Read(int(zero.Fd()), buffer))
 			}
 		case "hold", "spike":
@@ -138,7 +140,7 @@ func playServer() {
 }
 
 func compute(cpu time.Duration) {
-	for end := OwnCPU() + cpu; OwnCPU() < end; {
+	for end := self.CPU() + cpu; self.CPU() < end; {
 		for range 100_000 {
 			runtime.KeepAlive(end)
 		}

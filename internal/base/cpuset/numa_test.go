@@ -1,4 +1,4 @@
-package process
+package cpuset
 
 import (
 	"fmt"
@@ -31,8 +31,8 @@ func TestLocalNode(t *testing.T) {
 		"confined to one":           {madeUpNodes("0-1", "0-3", "4-7"), "4-5", "4-7", refusal},
 		"a kernel without NUMA":     {fstest.MapFS{}, "0-3", "0-7", refusal},
 	} {
-		cpus, _ := ParseCPUs(c.cpus)
-		allowed, _ := ParseCPUs(c.allowed)
+		cpus, _ := Parse(c.cpus)
+		allowed, _ := Parse(c.allowed)
 		if got := fmt.Sprintln(localNode(c.nodes, cpus, allowed)); !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}

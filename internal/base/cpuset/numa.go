@@ -1,4 +1,4 @@
-package process
+package cpuset
 
 import (
 	"errors"
@@ -13,12 +13,12 @@ import (
 
 const nodesDir = "/sys/devices/system/node"
 
-// NodeCPUs returns those of [Cores] that belong to a NUMA node.
-func NodeCPUs(node int) ([]int, error) {
+// OfNode returns those of [Allowed] that belong to a NUMA node.
+func OfNode(node int) ([]int, error) {
 	if !canPin {
 		return nil, errCannotBind
 	}
-	return nodeCPUs(os.DirFS(nodesDir), node, startCores)
+	return nodeCPUs(os.DirFS(nodesDir), node, allowedAtStart)
 }
 
 func nodeCPUs(nodes fs.FS, node int, allowed []int) ([]int, error) {
@@ -30,7 +30,7 @@ func nodeCPUs(nodes fs.FS, node int, allowed []int) ([]int, error) {
 	if err != nil {
 		return nil, fmt.Errorf("there is no NUMA node %d; this machine's nodes are: %s", node, strings.TrimSpace(string(online)))
 	}
-	all, err := ParseCPUs(string(list))
+	all, err := Parse(string(list))
 	if err != nil { // the list is empty for a node that is only memory
 		return nil, fmt.Errorf("NUMA node %d has no CPUs; this machine's nodes are: %s", node, strings.TrimSpace(string(online)))
 	}
@@ -42,17 +42,17 @@ func nodeCPUs(nodes fs.FS, node int, allowed []int) ([]int, error) {
 }
 
 // LocalNode returns the NUMA node that has the most of cpus, and those of them that it has. It fails
-// unless [Cores] span several nodes, since keeping to one would then change nothing.
+// unless [Allowed] span several nodes, since keeping to one would then change nothing.
 func LocalNode(cpus []int) (node int, local []int, _ error) {
 	if !canPin {
 		return 0, nil, errCannotBind
 	}
-	return localNode(os.DirFS(nodesDir), cpus, startCores)
+	return localNode(os.DirFS(nodesDir), cpus, allowedAtStart)
 }
 
 func localNode(nodes fs.FS, cpus, allowed []int) (best int, local []int, _ error) {
 	online, _ := fs.ReadFile(nodes, "online")
-	numbers, _ := ParseCPUs(string(online)) // a list of the same form, and empty on a kernel without NUMA
+	numbers, _ := Parse(string(online)) // a list of the same form, and empty on a kernel without NUMA
 	usable := 0
 	for _, node := range numbers {
 		own, err := nodeCPUs(nodes, node, allowed)

@@ -1,4 +1,5 @@
-package process
+// Package cpuset says which CPUs this process may use, divides them by physical core and NUMA node, and pins threads to them.
+package cpuset
 
 import (
 	"errors"
@@ -13,27 +14,27 @@ var (
 	errCannotBind = errors.New("pinning to a NUMA node works only on Linux")
 )
 
-// startCores is read before anything can pin this process.
-var startCores = allowedCores()
+// allowedAtStart is read before anything can pin this process.
+var allowedAtStart = readAllowed()
 
-// Cores returns the CPUs that this process was allowed when it started, in rising order.
-func Cores() []int { return slices.Clone(startCores) }
+// Allowed returns the CPUs that this process was allowed when it started, in rising order.
+func Allowed() []int { return slices.Clone(allowedAtStart) }
 
-// CheckCPUs says why a command could not be pinned to cpus, if it could not.
-func CheckCPUs(cpus []int) error {
+// Check says why a command could not be pinned to cpus, if it could not.
+func Check(cpus []int) error {
 	if len(cpus) > 0 && !canPin {
 		return errCannotPin
 	}
 	for _, cpu := range cpus {
-		if !slices.Contains(startCores, cpu) {
-			return fmt.Errorf("CPU %d is not among those that rpclab may use, %s", cpu, units.Cores(startCores))
+		if !slices.Contains(allowedAtStart, cpu) {
+			return fmt.Errorf("CPU %d is not among those that rpclab may use, %s", cpu, units.Cores(allowedAtStart))
 		}
 	}
 	return nil
 }
 
-// OtherCores returns those of [Cores] that share no physical core with the CPUs taken. There may be none.
-func OtherCores(taken []int) []int { return others(startCores, taken, physicalCore) }
+// Others returns those of [Allowed] that share no physical core with the CPUs taken. There may be none.
+func Others(taken []int) []int { return others(allowedAtStart, taken, physicalCore) }
 
 func others(cpus, taken []int, coreOf func(cpu int) string) []int {
 	busy := map[string]bool{}
@@ -43,14 +44,14 @@ func others(cpus, taken []int, coreOf func(cpu int) string) []int {
 	return slices.DeleteFunc(slices.Clone(cpus), func(cpu int) bool { return busy[coreOf(cpu)] })
 }
 
-// SplitCores divides [Cores] between a server and the generator. Hyperthreads of one core stay on
+// Split divides [Allowed] between a server and the generator. Hyperthreads of one core stay on
 // one side, where they cannot slow the other. With one core, or where pinning is unsupported,
 // separate is false and both lists are nil, which pins nothing.
-func SplitCores() (server, generator []int, separate bool) {
+func Split() (server, generator []int, separate bool) {
 	if !canPin {
 		return nil, nil, false
 	}
-	return split(startCores, physicalCore)
+	return split(allowedAtStart, physicalCore)
 }
 
 // split gives the server the greater half of the cores, as it has the more work. coreOf returns a

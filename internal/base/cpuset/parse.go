@@ -1,4 +1,4 @@
-package process
+package cpuset
 
 import (
 	"fmt"
@@ -13,8 +13,8 @@ const (
 	longestList = 5 * cpuLimit
 )
 
-// ParseCPUs reads a list as Linux writes it, such as "0-3,6". The CPUs come in rising order, each once.
-func ParseCPUs(text string) ([]int, error) {
+// Parse reads a list as Linux writes it, such as "0-3,6". The CPUs come in rising order, each once.
+func Parse(text string) ([]int, error) {
 	if len(text) > longestList {
 		return nil, fmt.Errorf("the list of CPUs is longer than %d characters; use ranges, such as 0-3,6", longestList)
 	}

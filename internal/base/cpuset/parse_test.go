@@ -1,4 +1,4 @@
-package process
+package cpuset
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"testing/fstest"
 )
 
-func TestParseCPUs(t *testing.T) {
+func TestParse(t *testing.T) {
 	for text, want := range map[string]string{
 		"0-3,6":                   "[0 1 2 3 6]",
 		"6, 1 - 4,2-3,1\n":        "[1 2 3 4 6]",
@@ -21,7 +21,7 @@ func TestParseCPUs(t *testing.T) {
 		"0-99999999999":           "past the limit of 8191",
 		strings.Repeat("0,", 1e5): "longer than",
 	} {
-		if got := fmt.Sprint(ParseCPUs(text)); !strings.Contains(got, want) {
+		if got := fmt.Sprint(Parse(text)); !strings.Contains(got, want) {
 			t.Errorf("%.20q: got %.200s, want %s", text, got, want)
 		}
 	}

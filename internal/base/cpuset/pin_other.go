@@ -1,6 +1,6 @@
 //go:build !linux
 
-package process
+package cpuset
 
 import (
 	"runtime"
@@ -17,21 +17,15 @@ func PinSelf(cpus []int) (restore func(), err error) {
 	return func() {}, nil
 }
 
-func withThreadOn(cpus []int, fork func() error) error {
+// WithThreadOn fails unless cpus is nil.
+func WithThreadOn(cpus []int, fork func() error) error {
 	if len(cpus) > 0 {
 		return errCannotPin
 	}
 	return fork()
 }
 
-func withMemoryOn(node *int, fork func() error) error {
-	if node != nil {
-		return errCannotBind
-	}
-	return fork()
-}
-
-func allowedCores() []int {
+func readAllowed() []int {
 	cpus := make([]int, runtime.NumCPU())
 	for i := range cpus {
 		cpus[i] = i

@@ -1,4 +1,4 @@
-package process
+package cpuset
 
 import (
 	"errors"
@@ -18,7 +18,7 @@ const canPin = true
 var affinity sync.Mutex
 
 // PinSelf confines every thread of this process to cpus, until restore is called. GOMAXPROCS
-// follows at once, unless the environment sets it. nil means all of [Cores].
+// follows at once, unless the environment sets it. nil means all of [Allowed].
 func PinSelf(cpus []int) (restore func(), err error) {
 	affinity.Lock()
 	defer affinity.Unlock()
@@ -63,9 +63,9 @@ func pinThreads(mask *unix.CPUSet) error {
 	return nil
 }
 
-// withThreadOn calls fork with the current thread on cpus, which a child then inherits. The caller
+// WithThreadOn calls fork with the current thread on cpus, which a child then inherits. The caller
 // has locked its goroutine to the thread.
-func withThreadOn(cpus []int, fork func() error) error {
+func WithThreadOn(cpus []int, fork func() error) error {
 	affinity.Lock()
 	defer affinity.Unlock()
 	before, wanted, err := masks(cpus)
@@ -84,10 +84,10 @@ func withThreadOn(cpus []int, fork func() error) error {
 // masks returns the current thread's affinity, and that which stands for cpus.
 func masks(cpus []int) (current, wanted unix.CPUSet, err error) {
 	if len(cpus) == 0 {
-		cpus = startCores
+		cpus = allowedAtStart
 	}
 	// The kernel would drop a forbidden CPU in silence, as long as one other remained.
-	if err := CheckCPUs(cpus); err != nil {
+	if err := Check(cpus); err != nil {
 		return current, wanted, err
 	}
 	for _, cpu := range cpus {
@@ -96,7 +96,7 @@ func masks(cpus []int) (current, wanted unix.CPUSet, err error) {
 	return current, wanted, os.NewSyscallError("sched_getaffinity", unix.SchedGetaffinity(0, &current))
 }
 
-func allowedCores() []int {
+func readAllowed() []int {
 	var mask unix.CPUSet
 	_ = unix.SchedGetaffinity(0, &mask) // masks reports a failure, when it matters
 	var cpus []int

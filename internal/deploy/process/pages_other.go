@@ -1,6 +1,0 @@
-//go:build !linux
-
-package process
-
-// ReleaseProgramPages does nothing here.
-func ReleaseProgramPages() {}
