@@ -98,7 +98,7 @@ var topics = []topic{
 		name: "go-benchmarks", question: "What do the things cost that are too small to see over a socket?",
 		suites: []suite{
 			{"bench/micro", "."},
-			{"internal/catalog", "Codec/size=1000$/op=encode/codec=(protobuf|gob)$|GobAlone|EmptyLayers"},
+			{"internal/servers", "Codec/size=1000$/op=encode/codec=(protobuf|gob)$|GobAlone|EmptyLayers"},
 		},
 		tables: []table{
 			{

@@ -10,13 +10,19 @@ import (
 	"time"
 )
 
+// The defaults of a Config.
+const (
+	DefaultTrial     = 2 * time.Second
+	DefaultPrecision = 0.03
+)
+
 // Config is what a search is asked for. A zero field has its default.
 type Config struct {
 	// Thresholds have passed Check. With none, a rate is met if the server keeps up with it.
 	Thresholds []string
-	// Trial is the length of an ordinary trial: 2 s by default.
+	// Trial is the length of an ordinary trial.
 	Trial time.Duration
-	// Precision ends the bisection once high/low-1 is under it: 0.03 by default.
+	// Precision ends the bisection once high/low-1 is under it.
 	Precision float64
 	// MaxInFlight bounds the closed loop's concurrency.
 	MaxInFlight int
@@ -25,8 +31,8 @@ type Config struct {
 }
 
 func (c Config) withDefaults() Config {
-	c.Trial = cmp.Or(c.Trial, 2*time.Second)
-	c.Precision = cmp.Or(c.Precision, 0.03)
+	c.Trial = cmp.Or(c.Trial, DefaultTrial)
+	c.Precision = cmp.Or(c.Precision, DefaultPrecision)
 	c.MaxInFlight = cmp.Or(c.MaxInFlight, 4096)
 	return c
 }

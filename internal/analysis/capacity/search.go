@@ -190,7 +190,7 @@ func (s *search) notch() float64 { return 1 + 0.9*s.Precision }
 
 // affords adds to a budget the halvings that a precision finer than the default needs.
 func (s *search) affords(budget float64) bool {
-	return s.spent < budget+4*min(max(math.Log2(0.03/s.Precision), 0), 8)
+	return s.spent < budget+4*min(max(math.Log2(DefaultPrecision/s.Precision), 0), 8)
 }
 
 // lowest is the lowest rate worth trying: ten a second, or less if calls would then overlap.

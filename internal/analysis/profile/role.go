@@ -75,8 +75,8 @@ var libraries = []struct {
 		"github.com/go-chi/chi", "github.com/gorilla/mux", "github.com/julienschmidt/httprouter",
 		"github.com/cloudwego/kitex", "github.com/cloudwego/hertz", "github.com/cloudwego/netpoll", "github.com/panjf2000/gnet",
 		"github.com/coder/websocket", "nhooyr.io/websocket", "github.com/gorilla/websocket", "github.com/gobwas/ws",
-		"github.com/eclipse/paho.golang", "github.com/redis/go-redis", "github.com/tidwall/redcon", "github.com/nats-io",
-		"github.com/apache/thrift",
+		"github.com/eclipse/paho.golang", "github.com/redis/go-redis", "github.com/gomodule/redigo", "github.com/tidwall/redcon",
+		"github.com/nats-io", "github.com/apache/thrift",
 	}},
 	{helper, standard},
 }

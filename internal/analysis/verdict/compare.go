@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"slices"
 	"strings"
 
 	"rpclab/internal/analysis/stats"
@@ -25,7 +24,7 @@ type Rules struct {
 	Gates            []Gate
 	FailInconclusive bool
 	// Metrics are compared besides the usual ones.
-	Metrics, Figures []metric.Ref
+	Metrics []metric.Ref
 	// Thresholds are for a diff: limits on its later result, and on the failures of both.
 	Thresholds []threshold.Threshold
 	// Incidental names the scenario keys that change nothing measured, in which the results of a diff may differ.
@@ -48,7 +47,6 @@ func judge(r *result.Result, pairs []pair, paired bool, rules Rules) {
 		r.Conclusion = Trouble(r)
 		return
 	}
-	rules.Metrics = slices.Concat(rules.Metrics, rules.Figures)
 	var tests []*test
 	for _, p := range pairs {
 		all := contestsOf(r, p, paired)
