@@ -112,7 +112,8 @@ func (a *audit) checkWaits(g *group, m *engine.Measurement) {
 	case room == 0 && shared && (!g.Open || g.Shape.Peak()*a.Load.TimeoutS < float64(g.MaxInFlight)):
 		a.limit("%s, for a free stream. Raise --connections.", symptom) // QUIC does not tell its limit
 	case room == 0 || g.Open && g.MaxInFlight <= room:
-		a.limit("%s, behind the limit of %d in flight. Raise --max-in-flight, unless the server is simply overloaded.", symptom, g.MaxInFlight)
+		a.limit("%s, behind the limit of %d in flight. Raise --max-in-flight, unless the server is simply overloaded.",
+			symptom, g.MaxInFlight)
 	case shared:
 		generate.Warn(&a.Trial, result.StreamLimit, "The server allows %d calls at once on a connection, so %d in all, and more were due. "+
 			"Raise --connections, or the server's limit.", m.Connections.StreamLimit, room)

@@ -43,7 +43,8 @@ func TestARequestArrivesAsItWasGiven(t *testing.T) {
 	})
 	trial := mustRun(t, load.Config{Client: client, Requests: 1})
 	got := server.Seen()[0]
-	if seen := fmt.Sprint(got.Method, " ", got.Path, " ", got.Header["X-Tenant"], got.Messages); seen != `PUT /a%20b/0?q={x} [0] [{"id": 7}]` {
+	seen := fmt.Sprint(got.Method, " ", got.Path, " ", got.Header["X-Tenant"], got.Messages)
+	if seen != `PUT /a%20b/0?q={x} [0] [{"id": 7}]` {
 		t.Errorf("the server saw %s", seen)
 	}
 	if trial.Requests.OK != 1 || trial.Protocol != "HTTP/2" || !trial.Whole() {
@@ -205,7 +206,8 @@ func TestRunsGoAtOnceAndLeaveNothingBehind(t *testing.T) {
 	checked := grpc.Options{URL: rpc.URL + testserver.Unary, Data: `{"id": 7}`, ExpectField: []string{"id=7"}}
 	for _, client := range []load.Client{get(web.URL), grpc.New(checked)} {
 		running.Go(func() {
-			if trial, err := load.Run(context.Background(), load.Config{Client: client, Requests: 200}); err != nil || trial.Requests.OK != 200 {
+			trial, err := load.Run(context.Background(), load.Config{Client: client, Requests: 200})
+			if err != nil || trial.Requests.OK != 200 {
 				t.Errorf("got %+v and %v", trial, err)
 			}
 		})

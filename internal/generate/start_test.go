@@ -32,7 +32,8 @@ func TestALateStartWarnsAndAVeryLateOneIsGivenUp(t *testing.T) {
 		t.Errorf("the start: got %v", err)
 	}
 	start := Start{At: time.Now()}
-	if _, err := (Warmup{Start: start}).Run(t.Context(), nil, &Plan{Warmup: time.Minute}); err == nil || !strings.Contains(err.Error(), "overran") {
+	_, err := Warmup{Start: start}.Run(t.Context(), nil, &Plan{Warmup: time.Minute})
+	if err == nil || !strings.Contains(err.Error(), "overran") {
 		t.Errorf("the warm-up: got %v", err)
 	}
 	for skew, warns := range map[time.Duration]bool{2 * time.Millisecond: false, time.Second: true} {

@@ -124,7 +124,8 @@ func TestClocksAreReadByTheQuickestTrip(t *testing.T) {
 			time.Sleep(oneWay)
 			return answer.write(conn) == nil
 		})).ReadClocks(t.Context())
-		if err != nil || !reflect.DeepEqual(clocks.Offsets, []time.Duration{0, ahead}) || clocks.Lead < minLead+2*oneWay || clocks.Lead > time.Second {
+		leadFits := clocks.Lead >= minLead+2*oneWay && clocks.Lead <= time.Second
+		if err != nil || !reflect.DeepEqual(clocks.Offsets, []time.Duration{0, ahead}) || !leadFits {
 			t.Errorf("got %+v and %v", clocks, err)
 		}
 	})

@@ -124,7 +124,8 @@ func checkSize(files []*file) error {
 		}
 	}
 	if total > maxJobBytes {
-		return spec.Errorf("--kubernetes: the data is too large for the Job's Secrets, which hold %s in all: it is %s bytes, most of all %s; %s",
+		return spec.Errorf("--kubernetes: the data is too large for the Job's Secrets, which hold %s in all: "+
+			"it is %s bytes, most of all %s; %s",
 			humanize.IBytes(maxJobBytes), units.Count(total), units.List(largest), remedy)
 	}
 	return nil

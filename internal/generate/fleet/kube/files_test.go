@@ -45,14 +45,14 @@ func TestEveryFileThatAKeyNamesTravels(t *testing.T) {
 	if err := json.Unmarshal(byName[inputFile].content, &input); err != nil {
 		t.Fatal(err)
 	}
-	names := []string{"echo.protoset", "body.json", "users.csv", "token"}
+	names := []string{"echo.proto.protoset", "body.json", "users.csv", "token"}
 	for _, name := range append(names, certificates.CACert, certificates.ClientCert, certificates.ClientKey) {
 		f := byName[filepath.Base(name)]
 		if f == nil || len(f.content) == 0 || !strings.Contains(fmt.Sprint(input.Carried.Copies), path.Join(mountPath, f.path)) {
 			t.Fatalf("%s is not among %v, or a pod would not look for it there: %v", name, byName, input.Carried.Copies)
 		}
 	}
-	if _, err := protoschema.FromProtoset([]string{write(t, "copy", string(byName["echo.protoset"].content))}); err != nil {
+	if _, err := protoschema.FromProtoset([]string{write(t, "copy", string(byName["echo.proto.protoset"].content))}); err != nil {
 		t.Errorf("the schema's copy cannot be read alone: %v", err)
 	}
 }
@@ -101,7 +101,8 @@ func TestManifestsAreRestrictedAndHoldNoData(t *testing.T) {
 	text := strings.Join(strings.Fields(out.String()), " ")
 	for _, want := range []string{
 		"completions: 2", "restartPolicy: Never", "runAsNonRoot: true", "automountServiceAccountToken: false", "stdinOnce: true",
-		"readOnlyRootFilesystem: true", `limits: memory: 1Gi requests: cpu: "2"`, "linkerd.io/inject: disabled", "0-input.json: '[redacted]'",
+		"readOnlyRootFilesystem: true", `limits: memory: 1Gi requests: cpu: "2"`,
+		"linkerd.io/inject: disabled", "0-input.json: '[redacted]'",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is not in:\n%s", want, &out)

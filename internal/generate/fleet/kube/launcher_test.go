@@ -11,14 +11,16 @@ import (
 
 	"rpclab/internal/generate/fleet"
 	"rpclab/internal/keys"
-	"rpclab/internal/protocol/all"
+	"rpclab/internal/protocol/grpc"
+	"rpclab/internal/protocol/http"
 	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
 // read returns a scenario for two pods. It takes the flags as names and values in turn. No test sends its load.
 func read(t *testing.T, url string, flags ...string) *scenario.Scenario {
 	t.Helper()
-	in := scenario.Input{Targets: []string{url}, Protocols: all.Protocols()}
+	in := scenario.Input{Targets: []string{url}, Protocols: spec.Protocols{http.Driver.Protocol, grpc.Driver.Protocol}}
 	flags = append(flags, "kubernetes", "2", "image", "registry.example/rpclab:1")
 	for i := 0; i < len(flags); i += 2 {
 		in.Flags = append(in.Flags, keys.Flag(flags[i], flags[i+1]))
@@ -113,6 +115,9 @@ func state(text string) string {
 }
 
 func TestALaunchThatFailsSaysWhyAndLeavesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts the fake kubectl some seventy times")
+	}
 	const unschedulable = `{"conditions": [{"type": "PodScheduled", "status": "False", "message": "Insufficient cpu."}]}`
 	for want, c := range map[string]*cluster{
 		"no permission to create pods/attach in namespace load of context staging": {denied: "create pods/attach"},
