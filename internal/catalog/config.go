@@ -39,7 +39,6 @@ type Config struct {
 	MemoryLimit int64 // bytes
 	MaxProcs    int
 
-	stack Stack
 	delay time.Duration
 }
 
@@ -76,18 +75,18 @@ type Dependency struct {
 // Configure reads a stack's settings. It refuses one that the stack does not have, a bad value, and
 // values that contradict each other.
 func (s Stack) Configure(given map[string]string) (*Config, error) {
-	settings := s.settings()
+	c := &Config{HitRate: 0.9}
+	settings := s.settings(c)
 	var names []string
 	for _, setting := range settings {
 		names = append(names, setting.Name)
 	}
-	c := &Config{stack: s, HitRate: 0.9}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		i := slices.Index(names, name)
 		if i < 0 {
 			return nil, fmt.Errorf("%s has no setting %.60q; it has %s", s.Name, name, strings.Join(names, ", "))
 		}
-		err := settings[i].parse(c, given[name])
+		err := settings[i].parse(given[name])
 		if err != nil && name != SettingCall {
 			err = fmt.Errorf("%s is %.60q, but %w", name, given[name], err)
 		}
@@ -142,7 +141,8 @@ func (c *Config) check(given map[string]string) error {
 			return fmt.Errorf("with tail=%s, %s would be tail-delay and not %s: lower tail to %g%% or leave out %[2]s",
 				given["tail"], step.name, given[step.name], 100*step.above)
 		}
-		below, minimum = step.name, step.time
+		below = step.name
+		minimum = step.time
 	}
 	return nil
 }
@@ -158,13 +158,13 @@ func (s Stack) AvailableWith(given map[string]string) error {
 	if err := s.Available(); err != nil {
 		return err
 	}
-	c := &Config{stack: s}
-	for _, setting := range s.settings() {
+	c := new(Config)
+	for _, setting := range s.settings(c) {
 		value, ok := given[setting.Name]
 		if !ok {
 			continue
 		}
-		_ = setting.parse(c, value) // CheckSettings reports a bad one
+		_ = setting.parse(value) // CheckSettings reports a bad one
 		if setting.available != nil {
 			if err := setting.available(value); err != nil {
 				return err
@@ -204,6 +204,6 @@ func (s Stack) UsualSettings() map[string]string {
 
 // Processes returns how many processes share the port of a stack with these valid settings.
 func Processes(settings map[string]string) int {
-	count, _ := strconv.Atoi(settings[settingProcesses])
-	return max(count, 1)
+	n, _ := strconv.Atoi(settings[settingProcesses])
+	return max(n, 1)
 }

@@ -1,7 +1,7 @@
 package catalog
 
 import (
-	"context"
+	"bytes"
 	"maps"
 	"reflect"
 	"slices"
@@ -10,9 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bufbuild/protocompile"
+	"github.com/bufbuild/protocompile/parser"
+	"github.com/bufbuild/protocompile/reporter"
 	flatbuffers "github.com/google/flatbuffers/go"
+	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	_ "google.golang.org/protobuf/types/known/timestamppb" // which stack.proto imports
 
 	"rpclab/internal/catalog/api"
 	"rpclab/internal/catalog/api/fb"
@@ -67,12 +71,13 @@ func describedRequest(address, call string, message api.Plain) Request {
 	return request
 }
 
-// compiledProto stands in for the generated code's descriptor, which would link grpc-go.
+// compiledProto stands in for the generated code's descriptor, which would link grpc-go. No step fails, as the source is ours.
 var compiledProto = sync.OnceValue(func() protoreflect.FileDescriptor {
-	source := protocompile.SourceAccessorFromMap(map[string]string{"stack.proto": string(api.Proto)})
-	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{Accessor: source})}
-	files, _ := compiler.Compile(context.Background(), "stack.proto") // it is valid
-	return files[0]
+	faults := reporter.NewHandler(nil)
+	tree, _ := parser.Parse("stack.proto", bytes.NewReader(api.Proto), faults)
+	parsed, _ := parser.ResultFromAST(tree, true, faults)
+	file, _ := protodesc.NewFile(parsed.FileDescriptorProto(), protoregistry.GlobalFiles)
+	return file
 })
 
 // streamingSide is the key streams for each call, which a client cannot learn without a schema.

@@ -23,14 +23,15 @@ var (
 			parse:   oneOf("workstation", "server", "workstation-nonconcurrent", "server-nonconcurrent"),
 			onCores: checkDotnetCollector,
 		},
-		setting("delay", "TIME", "a wait in each call, in whole milliseconds", parseMilliseconds),
+		setting("delay", "TIME", "a wait in each call, in whole milliseconds", checkMilliseconds),
 		setting("handler", "KIND", "how a call waits for its delay: async, or blocking, which holds a thread (async)",
 			oneOf("async", "blocking")).needs("delay"),
 		setting("min-threads", "N", "how many threads the pool starts without a pause (one for each core)", between(1, 10_000)),
 		setting("middleware", "N", "layers that each call passes through, from 0 to 5 (0)", between(0, 5)),
 	}
 	dotnetWindow = setting("http2-window", "SIZE",
-		"the server's receive window, for a stream and for a connection (768KiB and 1MiB)", parseWindow)
+		"the server's receive window, for a stream and for a connection (768KiB and 1MiB)",
+		func(text string) error { return window(new(int32))(text) })
 	dotnetGRPCSettings = append(slices.Clip(dotnetSettings), dotnetWindow)
 	dotnetJSONSettings = append(slices.Clip(dotnetSettings), dotnetWindow.needs("h2c"),
 		setting("h2c", "true", "speak HTTP/2 in place of HTTP/1.1; give --http 2 with it", oneOf("true")),
@@ -49,8 +50,8 @@ var (
 	}}
 )
 
-func parseMilliseconds(c *Config, text string) error {
-	if parseTime(&c.delay, text, time.Millisecond) != nil || c.delay%time.Millisecond != 0 {
+func checkMilliseconds(text string) error {
+	if !parseWhole(new(time.Duration), text, time.Millisecond) {
 		return errors.New("it takes whole milliseconds from 1ms to 1h, such as 10ms")
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 	"rpclab/internal/base/units"
 )
 
-// parser puts a setting's value in a Config. It refuses a bad one with an error that begins "it takes".
-type parser func(c *Config, value string) error
+// parseFunc reads a setting's value into its place. It refuses a bad one with an error that begins "it takes".
+type parseFunc func(text string) error
 
 const none = "none"
 
@@ -22,70 +22,91 @@ const (
 	maxCount = 1_000_000
 )
 
-func oneOf(words ...string) parser {
-	return func(_ *Config, text string) error { return parseWord(new(string), text, words...) }
-}
-
-func between(minimum, maximum int) parser {
-	return func(_ *Config, text string) error { return parseCount(new(int), text, minimum, maximum) }
-}
-
-func parseWord(into *string, text string, words ...string) error {
-	if !slices.Contains(words, text) {
-		return errors.New("it takes one of " + strings.Join(words, ", "))
-	}
-	*into = text
-	return nil
-}
-
-// parseOptional also takes none, which leaves the value empty.
-func parseOptional(into *string, text string, words ...string) error {
-	if text == none {
+func word(into *string, words ...string) parseFunc {
+	return func(text string) error {
+		if !slices.Contains(words, text) {
+			return errors.New("it takes one of " + strings.Join(words, ", "))
+		}
+		*into = text
 		return nil
 	}
-	return parseWord(into, text, append([]string{none}, words...)...)
 }
 
-// parseSwitch takes true or false, and notes whether it was the one that is not the default.
-func parseSwitch(into *bool, text, unusual string) error {
-	*into = text == unusual
-	return parseWord(&text, text, "true", "false")
+// oneOf only checks a word.
+func oneOf(words ...string) parseFunc {
+	return func(text string) error { return word(new(string), words...)(text) }
 }
 
-func parseCount(into *int, text string, minimum, maximum int) (err error) {
-	*into, err = strconv.Atoi(text)
-	if err != nil || *into < minimum || *into > maximum {
-		return fmt.Errorf("it takes a whole number from %d to %d", minimum, maximum)
+// optional also takes none, which leaves the value empty.
+func optional(into *string, words ...string) parseFunc {
+	return func(text string) error {
+		if text == none {
+			return nil
+		}
+		return word(into, append([]string{none}, words...)...)(text)
 	}
-	return nil
 }
 
-func parseTime(into *time.Duration, text string, minimum time.Duration) (err error) {
-	*into, err = time.ParseDuration(text)
-	if err != nil || *into < minimum || *into > maxTime {
-		if minimum >= time.Millisecond {
+// toggle takes true or false, and notes whether it was the one that is not the default.
+func toggle(into *bool, unusual string) parseFunc {
+	return func(text string) error {
+		*into = text == unusual
+		return oneOf("true", "false")(text)
+	}
+}
+
+func count(into *int, minimum, maximum int) parseFunc {
+	return func(text string) (err error) {
+		*into, err = strconv.Atoi(text)
+		if err != nil || *into < minimum || *into > maximum {
+			return fmt.Errorf("it takes a whole number from %d to %d", minimum, maximum)
+		}
+		return nil
+	}
+}
+
+// between only checks a count.
+func between(minimum, maximum int) parseFunc {
+	return func(text string) error { return count(new(int), minimum, maximum)(text) }
+}
+
+func duration(into *time.Duration, minimum time.Duration) parseFunc {
+	return func(text string) (err error) {
+		*into, err = time.ParseDuration(text)
+		switch {
+		case err == nil && *into >= minimum && *into <= maxTime:
+			return nil
+		case minimum >= time.Millisecond:
 			return fmt.Errorf("it takes a time from %v to 1h, such as 30s", minimum)
 		}
 		return fmt.Errorf("it takes a time from %v to 1h, such as 200us or 10ms", minimum)
 	}
-	return nil
 }
 
-func parseShare(into *float64, text string) error {
-	number, marked := strings.CutSuffix(text, "%")
-	if percent, err := strconv.ParseFloat(number, 64); err == nil && marked && percent >= 0 && percent <= 100 {
-		*into = percent / 100
+// parseWhole reads a time that is a positive multiple of unit.
+func parseWhole(into *time.Duration, text string, unit time.Duration) (ok bool) {
+	return duration(into, unit)(text) == nil && *into%unit == 0
+}
+
+func share(into *float64) parseFunc {
+	return func(text string) error {
+		number, marked := strings.CutSuffix(text, "%")
+		if percent, err := strconv.ParseFloat(number, 64); err == nil && marked && percent >= 0 && percent <= 100 {
+			*into = percent / 100
+			return nil
+		}
+		return errors.New("it takes a share from 0% to 100%, such as 1%")
+	}
+}
+
+// size reads a number of bytes. takes gives the range in words.
+func size[N int | int32 | int64](into *N, minimum, maximum N, takes string) parseFunc {
+	return func(text string) error {
+		n, ok := units.ParseSize(text)
+		if !ok || n < uint64(minimum) || n > uint64(maximum) {
+			return errors.New("it takes a size " + takes)
+		}
+		*into = N(n)
 		return nil
 	}
-	return errors.New("it takes a share from 0% to 100%, such as 1%")
-}
-
-// parseSize reads a number of bytes. takes gives the range in words.
-func parseSize[N int | int32 | int64](into *N, text string, minimum, maximum N, takes string) error {
-	n, ok := units.ParseSize(text)
-	if !ok || n < uint64(minimum) || n > uint64(maximum) {
-		return errors.New("it takes a size " + takes)
-	}
-	*into = N(n)
-	return nil
 }

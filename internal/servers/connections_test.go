@@ -115,6 +115,9 @@ func TestHTTP2SettingsShowInTheFrames(t *testing.T) {
 			if more := awaitFrame[*http2.WindowUpdateFrame](t, with("http2-window=8MiB")).Increment; more != 8<<20-65535 {
 				t.Errorf("the connection's window grew by %d", more)
 			}
+			if testing.Short() {
+				return // the rest waits in real time
+			}
 			if awaitFrame[*http2.PingFrame](t, with("ping=1s")).IsAck() {
 				t.Error("the ping is only an answer")
 			}

@@ -13,6 +13,8 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"rpclab/internal/catalog"
@@ -123,6 +125,15 @@ func TestReflection(t *testing.T) {
 				t.Errorf("it gave %v", heard)
 			}
 		})
+	}
+}
+
+func TestTheCatalogsSchemaIsTheGeneratedOne(t *testing.T) {
+	got := protodesc.ToFileDescriptorProto(must(stack("node-grpc").Request("host:1", api.CallEcho, 0, 0)).Proto)
+	want := protodesc.ToFileDescriptorProto(pb.File_stack_proto)
+	got.Options = want.Options // which only name the generated packages
+	if !proto.Equal(got, want) {
+		t.Errorf("got  %v\nwant %v", got, want)
 	}
 }
 

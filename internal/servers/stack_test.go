@@ -49,8 +49,8 @@ func isBroker(s Stack) bool            { return s.Name == "mqtt" }
 func jsonText(value any) []byte { return must(json.Marshal(value)) }
 
 func need(t *testing.T, s Stack) {
-	if s.OtherRuntime() && testing.Short() {
-		t.Skip("it is built and run by other programs")
+	if testing.Short() && (s.OtherRuntime() || strings.Contains(s.Description, "mosquitto") || strings.Contains(s.Description, "redis")) {
+		t.Skip("it runs another program")
 	}
 	err := s.Available()
 	if err == nil && s.OtherRuntime() { // which needs a registry

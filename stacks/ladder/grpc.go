@@ -59,7 +59,8 @@ func (v service) BidiStream(stream pb.Stack_BidiStreamServer) error {
 	batch := make([]*pb.RecordReply, 0, maxBatch)
 	receipts := make([]receipt, 0, maxBatch)
 	for first := range arrived {
-		batch, receipts = append(batch[:0], first), receipts[:0]
+		batch = append(batch[:0], first)
+		receipts = receipts[:0]
 		for len(batch) < maxBatch && len(arrived) > 0 {
 			batch = append(batch, <-arrived)
 		}

@@ -28,10 +28,12 @@ func (s *spares) put(response *pb.RecordReply) {
 		return
 	}
 	record := response.Record
-	tags, items := record.Tags, record.Items[:0]
+	tags := record.Tags
+	items := record.Items[:0]
 	clear(tags)
 	record.Reset()
-	record.Tags, record.Items = tags, items
+	record.Tags = tags
+	record.Items = items
 	s.pool.Put(response)
 }
 

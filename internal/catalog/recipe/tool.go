@@ -96,10 +96,12 @@ func (t Tool) ask(path string) (string, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, t.Version...)
 	// A version manager goes by the folder, and a build is not in the user's.
-	cmd.Dir, cmd.WaitDelay = os.TempDir(), time.Second
+	cmd.Dir = os.TempDir()
+	cmd.WaitDelay = time.Second
 	cmd.Env = append(cmd.Environ(), t.Env...)
 	var out, notes strings.Builder
-	cmd.Stdout, cmd.Stderr = &out, &notes
+	cmd.Stdout = &out
+	cmd.Stderr = &notes
 	err := cmd.Run()
 	if version := versionNumber.FindString(cmp.Or(out.String(), notes.String())); err == nil && version != "" {
 		return version, nil

@@ -55,7 +55,8 @@ func (p *metricsPage) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	for _, family := range families {
 		var sum uint64
 		for range family.sum {
-			sum, samples = sum+samples[0].Value.Uint64(), samples[1:]
+			sum += samples[0].Value.Uint64()
+			samples = samples[1:]
 		}
 		p.write("# TYPE ", family.name, " ", family.kind, "\n")
 		p.sample(family.name, float64(sum))

@@ -96,7 +96,8 @@ func clientStream[R api.Readable, Response any](ctx context.Context, work *handl
 			if err := do(ctx, work); err != nil {
 				return err
 			}
-			last, total = record, total+api.Read(record)
+			last = record
+			total += api.Read(record)
 		case !errors.Is(err, io.EOF):
 			return err
 		case count == 0:

@@ -22,7 +22,8 @@ func quantile(s catalog.ServiceTime, share float64) time.Duration {
 		return s.TailDelay
 	}
 	type point struct{ share, time float64 }
-	from, to := point{0.5, float64(s.P50)}, point{0.95, float64(s.P95)}
+	from := point{0.5, float64(s.P50)}
+	to := point{0.95, float64(s.P95)}
 	switch p99 := (point{0.99, float64(s.P99)}); {
 	case s.P95 == 0 && s.P99 == 0:
 		return s.P50

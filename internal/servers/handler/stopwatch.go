@@ -39,7 +39,8 @@ func (s *Stopwatch) Start() { s.last = time.Now() }
 func (s *Stopwatch) Lap(part Part) {
 	now := time.Now()
 	s.spent[part] += now.Sub(s.last)
-	s.last, s.timed[part] = now, true
+	s.last = now
+	s.timed[part] = true
 }
 
 // Handled reports whether the call got as far as its handler.

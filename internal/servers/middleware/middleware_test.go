@@ -31,8 +31,8 @@ func TestTheLogFileIsBounded(t *testing.T) {
 }
 
 func TestServersShareTheirCountInRedis(t *testing.T) {
-	if err := catalog.Redis.Available(); err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
+	if err := catalog.Redis.Available(); testing.Short() || err != nil && os.Getenv("CI") != "true" {
+		t.Skip("it runs redis-server:", err)
 	}
 	daemons, ctx := daemon.NewGroup(t.Context())
 	defer daemons.Stop()

@@ -1,5 +1,0 @@
-// Package foreign is about to go.
-package foreign
-
-// ReadySign is catalog.ReadySign.
-const ReadySign = "listening"
