@@ -44,11 +44,7 @@ func (g *generator) record(w *window) *generate.Measurement {
 	auditor := audit{Measurement: total, cores: g.plan.Cores, holdingBusy: g.holding.busy}
 	auditor.warn(g.groups, w.groups)
 	g.scrubber().Trial(t)
-	m := &generate.Measurement{Trial: t, Shard: g.shard(t, w)}
-	if t.Proxy != nil {
-		m.Replicas = t.Proxy.Replicas
-	}
-	return m
+	return &generate.Measurement{Trial: t, Shard: g.shard(t, w)}
 }
 
 // url is the one call's, or where there are several, the server's.

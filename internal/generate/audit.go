@@ -28,6 +28,3 @@ func TooBusy(share float64) string {
 func Warn(t *result.Trial, code result.Code, format string, args ...any) {
 	t.Warnings = append(t.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
 }
-
-// Derive is going: use Trial.Summarize.
-func Derive(t *result.Trial) { t.Summarize() }

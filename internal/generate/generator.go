@@ -115,11 +115,10 @@ type Summary struct {
 type Measurement struct {
 	// Trial has the load, the calls' metrics and the generator's audit of itself, without credentials.
 	// It lacks the target's name, its settings, the role, the round, and all that is seen of the servers.
+	// With Plan.Replicas, its Proxy counts the calls that went to each.
 	Trial *result.Trial
 	// Shard is what result.Shard says of a trial. Its Fingerprint, StartAt and Thresholds are the caller's to add.
 	Shard result.Shard
-	// Replicas counts the calls that went to each of Plan.Replicas.
-	Replicas []result.Replica
 	// LostShards is how many shards have no part in it. If any, the servers did work that it does not count.
 	LostShards int
 	// Incomplete, unless empty, is a warning for the whole result that a shard's failure stopped this trial.

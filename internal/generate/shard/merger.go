@@ -52,11 +52,7 @@ func (m merger) measurement(measured []*generate.Measurement) (*generate.Measure
 		return nil, err
 	}
 	m.audit(t)
-	all := &generate.Measurement{Trial: t, Shard: result.Shard{Count: 1, Whole: t.Loads()}, LostShards: len(m.offsets) - len(parts)}
-	if t.Proxy != nil {
-		all.Replicas = t.Proxy.Replicas
-	}
-	return all, nil
+	return &generate.Measurement{Trial: t, Shard: result.Shard{Count: 1, Whole: t.Loads()}, LostShards: len(m.offsets) - len(parts)}, nil
 }
 
 // audit adds to the shards' own audits what shows only in all together.

@@ -8,7 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"rpclab/internal/deploy/process"
+	"rpclab/internal/base/cpuset"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/generate"
 	"rpclab/internal/generate/fleet"
@@ -97,7 +97,7 @@ func (w *worker) takeCores(p *plan) (err error) {
 	default:
 		w.cores = generate.Cores{CPUs: p.Cores.CPUs, Workers: max(pace.Part(p.Cores.Workers, w.share), 1)}
 		if w.cores.CPUs != nil {
-			_, err = process.PinSelf(w.cores.CPUs)
+			_, err = cpuset.PinSelf(w.cores.CPUs)
 		}
 	}
 	return err
