@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/deploy/process"
+	"rpclab/internal/base/cpuset"
 	"rpclab/result"
 )
 
@@ -135,14 +135,14 @@ func TestPeakMemoryIsTheCommandsOwn(t *testing.T) {
 	ballast := bytes.Repeat([]byte{1}, ballastBytes)
 	defer runtime.KeepAlive(ballast)
 	command := words("dd if=/dev/zero of=/dev/null count=1 bs=%d", commandBytes)
-	used, err := runPinned(t.Context(), process.Cores()[0], t.TempDir(), command)
+	used, err := runPinned(t.Context(), cpuset.Allowed()[0], t.TempDir(), command)
 	if err != nil || used.peakBytes < commandBytes || used.peakBytes > 2*commandBytes {
 		t.Errorf("got a peak of %d bytes (%v), want a little over %d", used.peakBytes, err, commandBytes)
 	}
 }
 
 func TestCommandsArePinnedAndTheirFailuresShown(t *testing.T) {
-	cpu, dir := slices.Max(process.Cores()), t.TempDir()
+	cpu, dir := slices.Max(cpuset.Allowed()), t.TempDir()
 	if _, err := runPinned(t.Context(), cpu, dir, words("cp /proc/self/status status")); err != nil {
 		t.Fatal(err)
 	}

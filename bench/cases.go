@@ -7,9 +7,9 @@ type benchCase struct {
 	name, title string
 	load        load
 	entrants    []entrant
-	reference   string   // the label of the entrant that ratios are taken to
-	compared    metric   // what the ratios are of
-	columns     []metric // nil for the usual ones
+	reference   string     // the label of the entrant that ratios are taken to
+	compared    quantity   // what the ratios are of
+	columns     []quantity // nil for the usual ones
 	goals       []goal
 	maxRounds   int // for a slow case whose figure hardly varies; 0 for no limit
 }
@@ -110,7 +110,7 @@ var cases = []benchCase{
 	{
 		name: "feed", title: "Loading a CSV feed, and one four times as large", load: grpcBusy,
 		entrants: []entrant{smallFeed, largeFeed}, reference: smallFeed.label(), compared: cpuInAll,
-		columns: []metric{cpuInAll, peakMemory},
+		columns: []quantity{cpuInAll, peakMemory},
 		goals: []goal{
 			{of: cpuInAll, entrant: largeFeed.label(), relative: true, maximum: 4},
 			{of: peakMemory, entrant: largeFeed.label(), relative: true, maximum: 4},

@@ -13,6 +13,7 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -44,7 +45,7 @@ type firings struct {
 
 // add returns the baseline's CPU per request.
 func (f *firings) add(r *result.Result) (time.Duration, error) {
-	i := slices.IndexFunc(r.Comparisons, func(c result.Comparison) bool { return c.Metric == "cpu_per_request" })
+	i := slices.IndexFunc(r.Comparisons, func(c result.Comparison) bool { return c.Metric == metric.CPUPerRequest.String() })
 	if i < 0 || len(r.Gates) != 1 {
 		return 0, fmt.Errorf("the gate was not judged: %s", r.Conclusion)
 	}

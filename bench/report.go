@@ -15,32 +15,32 @@ import (
 	"rpclab/internal/analysis/stats"
 )
 
-// metric is a figure of one sample.
-type metric struct {
+// quantity is a figure of one sample.
+type quantity struct {
 	name, unit string
 	decimals   int
 	of         func(sample) float64
 }
 
 var (
-	cpuPerRequest = metric{"CPU per request", " µs", 1, func(s sample) float64 {
+	cpuPerRequest = quantity{"CPU per request", " µs", 1, func(s sample) float64 {
 		return 1e6 * s.generator.cpu.Seconds() / float64(s.server.Requests)
 	}}
-	throughput = metric{"Requests a second", "", 0, func(s sample) float64 {
+	throughput = quantity{"Requests a second", "", 0, func(s sample) float64 {
 		return float64(s.server.Requests) / s.job.duration.Seconds()
 	}}
-	serverBusy = metric{"Server's core busy", "%", 0, func(s sample) float64 {
+	serverBusy = quantity{"Server's core busy", "%", 0, func(s sample) float64 {
 		return 100 * s.server.CPU.Seconds() / s.job.duration.Seconds()
 	}}
-	cpuInAll   = metric{"CPU", " ms", 0, func(s sample) float64 { return 1e3 * s.generator.cpu.Seconds() }}
-	peakMemory = metric{"Peak memory", " MB", 1, func(s sample) float64 { return float64(s.generator.peakBytes) / 1e6 }}
-	medianGap  = metric{"Median gap at the server", " µs", 1, func(s sample) float64 { return 1e6 * s.server.MedianGap.Seconds() }}
-	dueSurplus = metric{"Calls due less rate × duration", "", 0, func(s sample) float64 {
+	cpuInAll   = quantity{"CPU", " ms", 0, func(s sample) float64 { return 1e3 * s.generator.cpu.Seconds() }}
+	peakMemory = quantity{"Peak memory", " MB", 1, func(s sample) float64 { return float64(s.generator.peakBytes) / 1e6 }}
+	medianGap  = quantity{"Median gap at the server", " µs", 1, func(s sample) float64 { return 1e6 * s.server.MedianGap.Seconds() }}
+	dueSurplus = quantity{"Calls due less rate × duration", "", 0, func(s sample) float64 {
 		return float64(s.counts.Due() - int64(s.job.rate*s.job.seconds()))
 	}}
 )
 
-func (m metric) format(x float64) string {
+func (m quantity) format(x float64) string {
 	scale := math.Pow10(m.decimals)
 	x = math.Round(x*scale) / scale
 	if x >= 1000 {
@@ -53,7 +53,7 @@ func formatRatio(x float64) string { return fmt.Sprintf("%.2f×", x) }
 
 // goal bounds one of an entrant's figures.
 type goal struct {
-	of               metric
+	of               quantity
 	entrant          string // its label; empty for rpclab
 	relative         bool   // the bounds are on its ratio to the case's reference
 	minimum, maximum float64
@@ -66,7 +66,7 @@ type outcome struct {
 	samples map[string][]sample
 }
 
-func (o outcome) values(label string, m metric) (values []float64) {
+func (o outcome) values(label string, m quantity) (values []float64) {
 	for _, s := range o.samples[label] {
 		values = append(values, m.of(s))
 	}
@@ -74,7 +74,7 @@ func (o outcome) values(label string, m metric) (values []float64) {
 }
 
 // ratios divides by the reference within each round, which cancels the machine's drift.
-func (o outcome) ratios(label string, m metric) (ratios []float64) {
+func (o outcome) ratios(label string, m quantity) (ratios []float64) {
 	values, reference := o.values(label, m), o.values(o.reference, m)
 	for round := range min(len(values), len(reference)) {
 		ratios = append(ratios, values[round]/reference[round])
@@ -154,7 +154,7 @@ func met(goal bool) string {
 func writeRow(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
 
 func writeCase(w io.Writer, o outcome) {
-	metrics := []metric{cpuPerRequest, throughput, serverBusy, peakMemory}
+	metrics := []quantity{cpuPerRequest, throughput, serverBusy, peakMemory}
 	if o.columns != nil {
 		metrics = o.columns
 	} else if o.load.rate > 0 {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"rpclab/internal/base/cpuset"
 	"rpclab/internal/deploy/process"
 	"rpclab/result"
 )
@@ -28,7 +29,7 @@ type rig struct {
 }
 
 func newRig(ctx context.Context) (*rig, error) {
-	server, generator, separate := process.SplitCores()
+	server, generator, separate := cpuset.Split()
 	if !separate {
 		return nil, errors.New("the server and the generator need a core each, and there is only one")
 	}

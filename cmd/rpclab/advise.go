@@ -16,6 +16,7 @@ import (
 	"rpclab/internal/analysis/advice"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
+	"rpclab/internal/keys"
 	"rpclab/internal/observe/host"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
@@ -28,9 +29,6 @@ const (
 	maxPeakRate = 1e9
 	maxHeld     = 1_000_000_000
 )
-
-// trialKeys are the keys that only measuring can use.
-var trialKeys = []string{"duration", "warmup", "rounds", "seed", "set", "margin", "dry-run"}
 
 // inquiry is one question to advise.
 type inquiry struct {
@@ -53,17 +51,14 @@ func (a *app) adviseCommand() *cobra.Command {
   rpclab advise grpc-protobuf connect --held-connections 5000 --bursts
   rpclab advise result.json --readable`,
 	}
-	q := &inquiry{flags: addKeyFlags(command, func(key *scenario.Key) bool {
-		return slices.Contains(trialKeys, key.Name) || key.Name == "size" || key.Name == "output" || key.Topic == scenario.TopicCost
-	})}
-	command.Flags().Lookup("duration").Usage = "the length of a trial (" + adviseTrial.String() + ")"
-	command.Flags().Lookup("warmup").Usage = "unmeasured load before each (" + adviseWarmup.String() + ")"
-	command.Flags().Lookup("rounds").Usage = "trials of each stack under each load; with fewer than the 6 of the default, every lead is a tie"
-	command.Flags().Lookup("at-rate").Usage = "the requests a second to price (the peak rate)"
+	q := &inquiry{flags: addKeyFlags(command, keys.Advise)}
 	p99 := q.addNeeds(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		paths, err := q.readArguments(args)
-		if err = cmp.Or(err, q.checkNeeds(command.Flags(), *p99)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := q.checkNeeds(command.Flags(), *p99); err != nil {
 			return err
 		}
 		if q.flags.given("size") { // the scenario knows which sizes a record can have
@@ -160,8 +155,11 @@ func (q *inquiry) adopt(plan scenario.Plan) {
 }
 
 func (a *app) adviseFromFiles(q *inquiry, paths []string) error {
-	if idle := q.flags.only(trialKeys...).entries(); idle != nil {
-		return spec.Errorf("--%s has no effect here: a stored result is read in place of measuring", idle[0].Key)
+	for _, flag := range q.flags {
+		// The size is a need too. What report does not take is otherwise for measuring.
+		if flag.texts != nil && flag.key.Commands&keys.Report == 0 && flag.key.Name != "size" {
+			return spec.Errorf("--%s has no effect here: a stored result is read in place of measuring", flag.key.FlagName())
+		}
 	}
 	plan, files, err := a.readStored(q.flags, paths)
 	if err != nil {

@@ -2,35 +2,26 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"rpclab/internal/analysis/advice"
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
+	"rpclab/internal/keys"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
 	"rpclab/result"
-	"rpclab/studies"
 )
 
 const (
-	// With these, six rounds of every stack under two loads take about four minutes.
-	adviseTrial  = 750 * time.Millisecond
-	adviseWarmup = 250 * time.Millisecond
-	// At a low peak a trial is lengthened, up to longestPeakTrial, until six of them have the calls for a p99.
-	peakTrialCalls   = 200
-	longestPeakTrial = 2 * time.Second
+	// At a low peak a trial is lengthened, up to maxPeakTrial, until six of them have the calls for a p99.
+	peakTrialCalls = 200
+	maxPeakTrial   = 2 * time.Second
 	// maxHeldConnections fits in the ports and files of an ordinary machine.
 	maxHeldConnections = 10_000
 )
@@ -47,11 +38,16 @@ type survey struct {
 // newSurvey checks every part before any load is sent.
 func (a *app) newSurvey(ctx context.Context, q *inquiry, names []string) (s *survey, err error) {
 	s = &survey{app: a, inquiry: q, names: names}
-	commonRate := "0"
+	commonRate := 0.0
 	if q.needs.P99MS > 0 && q.needs.PeakRate == 0 {
-		commonRate = "50%"
+		commonRate = 0.5
 	}
-	if s.saturation, err = s.lab(ctx, names, s.trialFlags(), adviseTrial, scenario.Flag("latency-at", commonRate)); err != nil {
+	s.saturation, err = s.lab(ctx, scenario.Input{
+		Targets:  names,
+		Flags:    s.trialFlags(),
+		Defaults: []keys.Entry{keys.Set("latency-at", commonRate)},
+	})
+	if err != nil {
 		return nil, err
 	}
 	if q.needs.PeakRate > 0 || q.needs.P99MS > 0 && len(names) == 1 { // a lone target has no common rate
@@ -69,16 +65,16 @@ func (a *app) newSurvey(ctx context.Context, q *inquiry, names []string) (s *sur
 	return s, err
 }
 
-func (s *survey) trialFlags() keyFlags {
-	return s.flags.only("duration", "warmup", "rounds", "size", "set", "margin", "price")
+func (s *survey) trialFlags() []keys.Entry {
+	return s.flags.only("duration", "warmup", "rounds", "size", "set", "margin", "price").entries()
 }
 
 // lab gives all parts one seed, and so the same records.
-func (s *survey) lab(ctx context.Context, targets []string, flags keyFlags, length time.Duration, more ...scenario.Entry) (*lab.Lab, error) {
-	read, err := s.scenario(scenario.Input{
-		Mode: scenario.Compare, Targets: targets, Flags: append(flags.entries(), scenario.Flag("seed", strconv.FormatUint(s.plan.Seed, 10))),
-		Defaults: append(more, scenario.Flag("rounds", "6"), scenario.Flag("duration", length.String()), scenario.Flag("warmup", adviseWarmup.String())),
-	})
+func (s *survey) lab(ctx context.Context, in scenario.Input) (*lab.Lab, error) {
+	in.Mode = scenario.Compare
+	in.Command = keys.Advise
+	in.Flags = append(in.Flags, keys.Set("seed", s.plan.Seed))
+	read, err := s.scenario(in)
 	if err != nil {
 		return nil, err
 	}
@@ -86,66 +82,53 @@ func (s *survey) lab(ctx context.Context, targets []string, flags keyFlags, leng
 	return l, s.interruptible(func() error { return l.Check(ctx) })
 }
 
-// labOf reads a scenario as it would any user's, from a file.
-func (s *survey) labOf(ctx context.Context, text []byte, flags keyFlags, length time.Duration) (*lab.Lab, error) {
-	dir, err := os.MkdirTemp("", "rpclab-advise")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "advise.yaml")
-	if err := os.WriteFile(path, text, 0o600); err != nil {
-		return nil, err
-	}
-	return s.lab(ctx, []string{path}, flags, length)
-}
-
+// peakLab offers each stack its share of the peak, in calls a second.
 func (s *survey) peakLab(ctx context.Context, shares map[string]float64) (*lab.Lab, error) {
 	targets := map[string]any{}
 	for name, rate := range shares {
 		targets[name] = map[string]any{"stack": name, "rate": rate}
 	}
-	text, err := json.Marshal(map[string]any{"targets": targets})
-	if err != nil {
-		return nil, err
+	in := scenario.Input{
+		Documents: []scenario.Document{{Name: "advise", Keys: keys.Of(map[string]any{"targets": targets})}},
+		Flags:     s.trialFlags(),
 	}
-	length := adviseTrial
-	if peak := s.needs.PeakRate; peak > 0 {
-		length = min(max(length, time.Duration(peakTrialCalls/peak*1000)*time.Millisecond), longestPeakTrial)
+	if peak := s.needs.PeakRate; peak > 0 && !s.flags.given("duration") {
+		usual, _ := s.saturation.Scenario.Targets[0].Length()
+		needed := time.Duration(peakTrialCalls/peak*1000) * time.Millisecond
+		in.Defaults = []keys.Entry{keys.Set("duration", min(max(usual, needed), maxPeakTrial))}
 	}
-	return s.labOf(ctx, text, s.trialFlags(), length)
+	return s.lab(ctx, in)
 }
 
 // mixedLab is the study, with the user's number of held connections and without a load that they lack. Its trials keep their length.
 func (s *survey) mixedLab(ctx context.Context) (*lab.Lab, error) {
-	type object = map[string]any
-	var study object
-	text, _ := studies.Read(advice.MixedStudy)
-	if err := yaml.Unmarshal(text, &study); err != nil {
-		return nil, err
-	}
-	within := func(outer any, key string) object {
-		holder, _ := outer.(object)
-		inner, _ := holder[key].(object)
-		return inner
-	}
-	for _, target := range within(study, "targets") {
-		groups := within(target, "groups")
-		if held := within(groups, advice.HeldGroup); held != nil {
-			held["concurrency"], held["connections"] = min(s.needs.HeldConnections, maxHeldConnections), min(s.needs.HeldConnections, maxHeldConnections)
-		}
-		for group, wanted := range map[string]bool{advice.HeldGroup: s.needs.HeldConnections > 0, advice.BurstGroup: s.needs.Bursts} {
-			if !wanted {
-				delete(groups, group)
-				delete(within(target, "services"), group+"-server")
-			}
-		}
-	}
-	text, err := yaml.Marshal(study)
+	study, err := scenario.Study(advice.MixedStudy)
 	if err != nil {
 		return nil, err
 	}
-	return s.labOf(ctx, text, s.flags.only("rounds", "size", "margin"), adviseTrial)
+	held := min(s.needs.HeldConnections, maxHeldConnections)
+	targets := study.Find("targets").Map
+	for i := range targets {
+		target := &targets[i].Value
+		target.Find("groups", advice.HeldGroup).Put("concurrency", held)
+		target.Find("groups", advice.HeldGroup).Put("connections", held)
+		if held == 0 {
+			dropGroup(target, advice.HeldGroup)
+		}
+		if !s.needs.Bursts {
+			dropGroup(target, advice.BurstGroup)
+		}
+	}
+	return s.lab(ctx, scenario.Input{
+		Documents: []scenario.Document{{Name: advice.MixedStudy, Keys: study}},
+		Flags:     s.flags.only("rounds", "size", "margin").entries(),
+	})
+}
+
+// dropGroup takes a group out of the study's target, with the server that it has to itself.
+func dropGroup(target *keys.Value, group string) {
+	target.Find("groups").Delete(group)
+	target.Find("services").Delete(group + "-server")
 }
 
 // summary says what will be measured, and for how long.
@@ -153,22 +136,27 @@ func (s *survey) summary() string {
 	var parts []string
 	var length time.Duration
 	var trials int
-	for i, l := range []*lab.Lab{s.saturation, s.atPeak, s.mixed} {
+	add := func(l *lab.Lab, part string) {
 		if l == nil {
-			continue
+			return
 		}
 		p := plan(l)
-		part := []string{units.Counted(len(s.names), "stack") + " at saturation", "at the peak", "the study " + advice.MixedStudy}[i]
-		if i == 1 && s.needs.PeakRate == 0 {
-			part = "at half of that"
-		} else if p.AtCommonRate > 0 {
+		if p.AtCommonRate > 0 {
 			part += ", then at a common rate"
 		}
 		parts = append(parts, part)
-		length = length + p.Length
-		trials = trials + p.Trials
+		length += p.Length
+		trials += p.Trials
 	}
-	return fmt.Sprintf("Measuring %s: %s, taking %v; start-up is extra.", strings.Join(parts, ", then "), units.Counted(trials, "trial"), length.Round(time.Second))
+	add(s.saturation, units.Counted(len(s.names), "stack")+" at saturation")
+	if s.needs.PeakRate > 0 {
+		add(s.atPeak, "at the peak")
+	} else {
+		add(s.atPeak, "at half of that")
+	}
+	add(s.mixed, "the study "+advice.MixedStudy)
+	return fmt.Sprintf("Measuring %s: %s, taking %v; start-up is extra.",
+		strings.Join(parts, ", then "), units.Counted(trials, "trial"), length.Round(time.Second))
 }
 
 // describe is the dry run.
@@ -205,8 +193,8 @@ func (s *survey) runPeak(ctx context.Context, r *result.Result) error {
 	shares := map[string]float64{}
 	if s.needs.PeakRate > 0 {
 		shares = advice.Shares(s.needs, s.stacks, r)
-	} else if maximum := result.MedianOf(r.Trials, func(t result.Trial) (float64, bool) { return t.RPS, t.RPS > 0 }); maximum != nil {
-		shares[s.names[0]] = float64(int(*maximum/2) + 1)
+	} else if saturated := result.MedianOf(r.Trials, throughput); saturated != nil {
+		shares[s.names[0]] = float64(int(*saturated/2) + 1)
 	}
 	if len(shares) == 0 {
 		return nil
@@ -220,3 +208,5 @@ func (s *survey) runPeak(ctx context.Context, r *result.Result) error {
 	r.Trials = append(r.Trials, more.Trials...)
 	return err
 }
+
+func throughput(t result.Trial) (float64, bool) { return t.RPS, t.RPS > 0 }

@@ -2,10 +2,10 @@ package main
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"rpclab/internal/keys"
 	"rpclab/internal/scenario"
 )
 
@@ -26,14 +26,9 @@ func (a *app) capacityCommand() *cobra.Command {
 		},
 	}
 	command.ValidArgsFunction = completeTarget
-	flags := addKeyFlags(command, func(key *scenario.Key) bool {
-		return key.Name == "vary" || key.Topic != scenario.TopicVerdict &&
-			!slices.Contains([]string{"concurrency", "rate", "stages", "think", "requests", "rounds", "hold", "hold-connections", "connect-rate", "cancel-after", "profile"}, key.Name)
-	})
-	command.Flags().Lookup("duration").Usage = "the length of one trial of the search (2s)"
+	flags := addKeyFlags(command, keys.Capacity)
 	command.RunE = func(command *cobra.Command, targets []string) error {
-		defaults := []scenario.Entry{scenario.Flag("warmup", "1s")}
-		return a.measure(command.Context(), scenario.Input{Mode: scenario.Capacity, Targets: targets, Defaults: defaults, Flags: flags.entries()})
+		return a.measure(command.Context(), scenario.Input{Mode: scenario.Capacity, Targets: targets, Flags: flags.entries()})
 	}
 	return command
 }

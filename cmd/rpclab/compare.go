@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"rpclab/internal/keys"
 	"rpclab/internal/scenario"
 	"rpclab/studies"
 )
@@ -21,13 +22,12 @@ func (a *app) compareCommand() *cobra.Command {
   rpclab compare http://localhost:8080/orders/7 http://localhost:8081/orders/7 --pid 4121,4188`,
 	}
 	command.ValidArgsFunction = completeTarget
-	flags := addKeyFlags(command, func(key *scenario.Key) bool { return key.Topic != scenario.TopicKubernetes })
+	flags := addKeyFlags(command, keys.Compare)
 	command.RunE = func(command *cobra.Command, targets []string) error {
-		defaults := []scenario.Entry{scenario.Flag("rounds", "6"), scenario.Flag("warmup", "1s")}
 		if len(targets) == 0 {
 			targets = []string{studies.Default}
 		}
-		return a.measure(command.Context(), scenario.Input{Mode: scenario.Compare, Targets: targets, Defaults: defaults, Flags: flags.entries()})
+		return a.measure(command.Context(), scenario.Input{Mode: scenario.Compare, Targets: targets, Flags: flags.entries()})
 	}
 	return command
 }

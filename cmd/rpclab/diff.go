@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/scenario"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 	"rpclab/result"
 )
@@ -32,10 +31,7 @@ func (a *app) diffCommand() *cobra.Command {
 			return nil
 		},
 	}
-	flags := addKeyFlags(command, func(key *scenario.Key) bool {
-		return slices.Contains([]string{"gate", "figure", "inconclusive", "margin", "output", "threshold"}, key.Name) || key.Topic == scenario.TopicCost
-	})
-	command.Flags().Lookup("threshold").Usage = "a limit on a figure of NEW; one on errors, such as 'errors<5%', holds for OLD too, in place of errors<=1%"
+	flags := addKeyFlags(command, keys.Diff)
 	command.RunE = func(_ *cobra.Command, paths []string) error {
 		var limits []threshold.Threshold
 		for _, text := range flags.only("threshold")[0].texts {

@@ -51,18 +51,17 @@ func (e reworded) Unwrap() error { return e.error }
 
 func (a *app) runGhz(ctx context.Context, config *ghz.Config, host string) error {
 	config.Note = a.warn
-	var target string
-	var entries []scenario.Entry
+	var in scenario.Input
 	err := a.interruptible(func() (err error) {
-		target, entries, err = config.Load(host)
+		in, err = config.Load(host)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	s, err := a.scenario(scenario.Input{Targets: []string{target}, Flags: entries})
+	s, err := a.scenario(in)
 	if err != nil {
-		return err
+		return config.Blame(err)
 	}
 	if err := a.checkNotRead([]string{config.Output}, config.Files()...); err != nil {
 		return err

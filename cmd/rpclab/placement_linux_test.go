@@ -14,7 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"rpclab/internal/deploy/process"
+	"rpclab/internal/base/cpuset"
 	"rpclab/result"
 )
 
@@ -112,7 +112,7 @@ func TestEveryProcessOnAPortIsWatched(t *testing.T) {
 
 func TestEveryProcessOnAPortIsPinnedAndStopped(t *testing.T) {
 	sh := newProcessShell(t)
-	half, _, separate := process.SplitCores()
+	half, _, separate := cpuset.Split()
 	if !separate {
 		t.Skip("pinning needs two cores")
 	}
@@ -130,7 +130,7 @@ func TestEveryProcessOnAPortIsPinnedAndStopped(t *testing.T) {
 
 func TestPinPlacesEachTargetsOwnCommand(t *testing.T) {
 	sh := newProcessShell(t)
-	half, other, separate := process.SplitCores()
+	half, other, separate := cpuset.Split()
 	if !separate {
 		t.Skip("pinning needs two cores")
 	}
@@ -147,15 +147,15 @@ targets:
   cores: {env: {NAME: cores}, pin: cores}
   numa: {env: {NAME: numa}, pin: numa}
 `)).exits(exitDone).result()
-	want := map[string][]int{"usual": half, "cores": half, "free": process.Cores()}
-	if _, local, err := process.LocalNode(half); err == nil {
+	want := map[string][]int{"usual": half, "cores": half, "free": cpuset.Allowed()}
+	if _, local, err := cpuset.LocalNode(half); err == nil {
 		want["numa"] = local
 	} else {
 		wantText(t, r.Omitted["numa"], "needs 2 nodes")
 	}
 	wantEqual(t, "trials", len(r.Trials), len(want))
 	for _, trial := range r.Trials {
-		mask, _ := process.ParseCPUs(sh.read(trial.Target))
+		mask, _ := cpuset.Parse(sh.read(trial.Target))
 		wantEqual(t, trial.Target+"'s mask", mask, want[trial.Target])
 		wantEqual(t, trial.Target+"'s CPUs in the result", trial.Server.CPUs, want[trial.Target])
 		wantEqual(t, "the generator's CPUs", trial.Generator.CPUs, other)

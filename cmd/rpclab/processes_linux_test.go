@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -12,9 +13,9 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"rpclab/internal"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/generate/fleet"
+	"rpclab/internal/generate/shard"
 	"rpclab/internal/scenario"
 	"rpclab/result"
 )
@@ -94,18 +95,19 @@ func TestAShardStopsItsLoadWhenItsInputEnds(t *testing.T) {
 	in.cmd.Env = sh.env
 	orders, _ := in.cmd.StdinPipe()
 	in.follow()
-	loads := fmt.Sprintf(`"loads": [{"Shape": [{"Length": %d, "From": 50, "To": 50}], "Open": true, "MaxInFlight": 10}]`, pace.Forever)
+	build, _ := json.Marshal(shard.Build())
+	loads := fmt.Sprintf(`[{"Shape": [{"Length": %d, "From": 50, "To": 50}], "Open": true, "MaxInFlight": 10}]`, pace.Forever)
 	for i, order := range []string{
-		`{"kind": "hello", "body": {"revision": 2, "version": "(devel)", "source": "` + internal.SourceDigest() + `", "share": {"Count": 1}}}`,
-		`{"kind": "work", "body": {"set_up": {}, ` + loads + `}}`,
-		`{"kind": "work", "body": {"practice": {"Length": 3600000000000}, ` + loads + `}}`,
+		`{"kind": "hello", "body": {"Build": ` + string(build) + `, "Share": {"Count": 1}}}`,
+		`{"kind": "work", "body": {"Method": "connect", "Plan": {"Remote": true, "Loads": ` + loads + `}}}`,
+		`{"kind": "work", "body": {"Method": "offer", "Window": {"Warmup": 3600000000000}}}`,
 	} {
 		eventually(t, "it has answered", func() bool { return strings.Count(in.stdout.String(), `"answer"`) == i })
 		_, _ = io.WriteString(orders, order+"\n")
 	}
 	eventually(t, "the load has begun", func() bool { return server.Calls() > 2 })
 	orders.Close()
-	wantText(t, in.exits(exitDone).stdout.String(), fmt.Sprintf(`"OK":%d,`, server.Calls()))
+	wantText(t, in.exits(exitDone).stdout.String(), fmt.Sprintf(`"ok":%d,`, server.Calls()))
 	wantEqual(t, "the body", bodies(server.Server)[0], "from a file")
 }
 

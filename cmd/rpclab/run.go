@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"rpclab/internal/keys"
 	"rpclab/internal/scenario"
 )
 
@@ -17,7 +18,7 @@ func (a *app) runCommand() *cobra.Command {
 		Args: oneTarget,
 	}
 	command.ValidArgsFunction = completeTarget
-	flags := addKeyFlags(command, func(key *scenario.Key) bool { return key.Name != "latency-at" })
+	flags := addKeyFlags(command, keys.Run)
 	command.RunE = func(command *cobra.Command, targets []string) error {
 		return a.measure(command.Context(), scenario.Input{Mode: scenario.Run, Targets: targets, Flags: flags.entries()})
 	}

@@ -61,6 +61,8 @@ type Config struct {
 
 	options []*option
 	tagMap  map[string]string
+	// flagOf has, for each key of the scenario, the flag that set it.
+	flagOf map[string]string
 }
 
 // Files returns those that Load reads. The scenario knows the others.
@@ -90,6 +92,7 @@ func NewConfig(flags *pflag.FlagSet) *Config {
 		CPUs: runtime.GOMAXPROCS(0), concurrency: 50, total: 200, connections: 1, format: "summary",
 		timeout: 20 * time.Second, connectTimeout: 10 * time.Second, durationStop: "close",
 		load: schedule{flag: "load", kind: "const"}, workers: schedule{flag: "concurrency", kind: "const", step: 1},
+		flagOf: map[string]string{},
 	}
 	add := func(field any, name, short, help string) {
 		o := &option{name: name, short: short, help: help, field: field}

@@ -26,12 +26,12 @@ func (c *Config) Driver() driver.Driver {
 	adapted := plain
 	adapted.Check = func(ctx context.Context, setup *driver.Setup) error {
 		call := &setup.Calls[0]
-		call.Delimited = call.Binary && isDelimited(call.Data)
+		call.Keys = grpc.Delimited.Set(call.Keys, call.Binary && isDelimited(call.Data))
 		return plain.Check(ctx, setup)
 	}
 	adapted.Prepare = func(ctx context.Context, setup *driver.Setup) (protocol.Client, error) {
 		call := &setup.Calls[0]
-		call.Delimited = call.Binary && isDelimited(call.Data)
+		call.Keys = grpc.Delimited.Set(call.Keys, call.Binary && isDelimited(call.Data))
 		setup.Endpoint.OptionalALPN = true // ghz's grpc-go is from before that was required
 		prepared, err := plain.Prepare(ctx, setup)
 		if err != nil {

@@ -16,7 +16,7 @@ import (
 	"rpclab/internal/base/action"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/base/userfile"
-	"rpclab/internal/scenario"
+	"rpclab/internal/keys"
 )
 
 const (
@@ -26,16 +26,19 @@ const (
 
 // readFile sets the options that no flag has set. As in ghz, its paths are relative to the current folder.
 func (c *Config) readFile() error {
+	if c.file == "" {
+		return nil
+	}
 	document, err := decodeFile(c.file)
 	if err != nil {
 		return err
 	}
-	keys, ok := document.(map[string]any)
+	settings, ok := document.(map[string]any)
 	if !ok {
 		return fmt.Errorf("%s is not a configuration: it has no keys, such as call and host", c.file)
 	}
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if err := c.setKey(key, keys[key]); err != nil {
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		if err := c.setKey(key, settings[key]); err != nil {
 			return fmt.Errorf("%s: %.60s: %w", c.file, key, err)
 		}
 	}
@@ -91,8 +94,8 @@ func flagText(name string, value any) (string, error) {
 func decodeFile(name string) (document any, _ error) {
 	extension := strings.ToLower(filepath.Ext(name))
 	if extension != ".json" && extension != ".toml" {
-		value, err := scenario.ReadYAML(name)
-		return plain(value), err
+		value, err := keys.ReadFile(name)
+		return value.Plain(), err
 	}
 	text, err := readText(name)
 	if err != nil {
@@ -135,30 +138,6 @@ func decodeJSON(text []byte) (document any, _ error) {
 	decoder.UseNumber()
 	err := decoder.Decode(&document)
 	return document, err
-}
-
-func plain(v scenario.Value) any {
-	switch {
-	case v.Kind == scenario.Null:
-		return nil
-	case v.Kind == scenario.List:
-		list := []any{}
-		for _, item := range v.List {
-			list = append(list, plain(item))
-		}
-		return list
-	case v.Kind == scenario.Map:
-		entries := map[string]any{}
-		for _, entry := range v.Map {
-			entries[entry.Key] = plain(entry.Value)
-		}
-		return entries
-	case v.Literal == "true", v.Literal == "false":
-		return v.Literal == "true"
-	case v.Literal != "":
-		return json.Number(v.Literal)
-	}
-	return v.Text
 }
 
 // stringMap reads the JSON object of an option. Its error quotes no value, as one may be a credential.

@@ -161,24 +161,27 @@ func (t *translation) addStages(s *schedule, unit string) error {
 		span = time.Duration(steps) * s.stepDuration
 	}
 
-	var stages []string
+	var stages []map[string]any
+	add := func(length time.Duration, level any) {
+		stages = append(stages, map[string]any{"duration": length, unit: level})
+	}
 	last := s.level(int64(span / s.stepDuration))
 	if span/maxSteps < s.stepDuration {
 		for at := time.Duration(0); at < span; at += s.stepDuration {
-			stages = append(stages, fmt.Sprintf("%v:%s=%.0f", min(s.stepDuration, span-at), unit, s.level(int64(at/s.stepDuration))))
+			add(min(s.stepDuration, span-at), s.level(int64(at/s.stepDuration)))
 		}
 	} else {
 		t.notef("--%s-schedule has too many steps for a stage each, so it runs as an even ramp", s.flag)
-		stages = append(stages, fmt.Sprintf("%v:%s=%d..%.0f", span, unit, s.start, last))
+		add(span, fmt.Sprintf("%d..%.0f", s.start, last))
 	}
 	// At the maximum duration ghz jumps to the end, if there is one. At a level of 0 the load is over.
 	last = cmp.Or(float64(s.end), last)
 	if span < length && last > 0 {
-		stages = append(stages, fmt.Sprintf("%v:%s=%.0f", length-span, unit, last))
+		add(length-span, last)
 	}
 	if stages == nil {
 		return fmt.Errorf("--%s-schedule has no load: give --%[1]s-start", s.flag)
 	}
-	t.add(s.flag+"-schedule", "stages", strings.Join(stages, ","))
+	t.add(s.flag+"-schedule", "stages", stages)
 	return nil
 }

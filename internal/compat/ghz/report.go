@@ -166,9 +166,9 @@ func statusName(status string) string {
 	switch status {
 	case "":
 		return unsentStatus
-	case protocol.StatusInterrupted, protocol.StatusCancelled:
+	case result.StatusInterrupted, result.StatusCancelled:
 		return codes.Canceled.String()
-	case protocol.StatusMalformed, protocol.StatusStreamReset:
+	case result.StatusMalformed, result.StatusStreamReset:
 		return codes.Internal.String()
 	}
 	return codes.Unavailable.String()

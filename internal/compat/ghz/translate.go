@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/keys"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 )
@@ -26,47 +27,42 @@ const (
 	usualMessageLimit = 4_000_000
 )
 
-// translation is the scenario's keys so far.
+// translation is the scenario so far.
 type translation struct {
 	*Config
 	url     string
-	entries []scenario.Entry
+	entries []keys.Entry
 }
 
-// Load reads the configuration file, and returns the scenario's target and keys. host is the
-// command's argument, if it has one. The error is a *spec.Error.
-func (c *Config) Load(host string) (target string, _ []scenario.Entry, err error) {
+// Load reads the configuration file, and returns the scenario. host is the command's argument, if it has one.
+// The error is a *spec.Error.
+func (c *Config) Load(host string) (scenario.Input, error) {
 	if host != "" {
 		_ = c.option("host").Set(host)
 	}
-	if c.file != "" {
-		err = c.readFile()
-	}
 	t := &translation{Config: c}
-	for _, step := range []func() error{t.checkReport, t.addPlace, t.addSchema, t.addLoad, t.addRequest, t.addConnection} {
-		if err == nil {
-			err = step()
+	for _, step := range []func() error{c.readFile, t.checkReport, t.addPlace, t.addSchema, t.addLoad, t.addRequest, t.addConnection} {
+		if err := step(); err != nil {
+			return scenario.Input{}, &spec.Error{Err: err}
 		}
 	}
-	if err != nil {
-		return "", nil, &spec.Error{Err: err}
-	}
-	return t.url, t.entries, nil
+	return scenario.Input{Targets: []string{t.url}, Flags: t.entries}, nil
 }
 
-// add sets a key, unless its value is empty. The scenario names the flag if it finds a fault.
+// add sets a key from one of ghz's flags, unless its value is an empty text.
 func (t *translation) add(flag, key string, value any) {
-	if text := fmt.Sprint(value); text != "" {
-		t.addValue(flag, key, scenario.Value{Text: text})
+	if value != "" {
+		t.entries = append(t.entries, keys.Set(key, value))
+		t.flagOf[key] = flag
 	}
 }
 
-func (t *translation) addValue(flag, key string, value scenario.Value) {
-	entry := scenario.Entry{Key: key, Value: value}
-	if flag != key {
-		entry.Where = "--" + flag
+// Blame makes a fault in a key name the flag that set it.
+func (c *Config) Blame(err error) error {
+	if fault, ok := errors.AsType[*keys.Error](err); ok {
+		fault.Flag = cmp.Or(c.flagOf[fault.Key], fault.Flag)
 	}
-	t.entries = append(t.entries, entry)
+	return err
 }
 
 func (t *translation) checkReport() (err error) {
@@ -144,8 +140,10 @@ func (t *translation) addSchema() error {
 		return err
 	}
 	t.unused("with --"+source, "reflect-metadata")
-	t.add(source, source, t.option(source))
-	t.add("import-paths", "import-path", strings.Join(t.importRoots(), ","))
+	t.add(source, source, t.option(source).String())
+	if roots := t.importRoots(); roots != nil {
+		t.add("import-paths", "import-path", roots)
+	}
 	return nil
 }
 
@@ -170,9 +168,9 @@ func (t *translation) addRequest() error {
 	case source == "data" && t.data == "@":
 		t.add(source, "data-file", "-")
 	case source != "":
-		t.add(source, source, t.option(source))
+		t.add(source, source, t.option(source).String())
 	}
-	t.binary = slices.ContainsFunc(t.entries, func(e scenario.Entry) bool { return e.Key == "binary-file" })
+	t.binary = t.flagOf["binary-file"] != ""
 	if t.noTemplates {
 		t.add("disable-template-data", "templates", "off")
 	} else {
@@ -211,12 +209,8 @@ func (t *translation) addMetadata() error {
 }
 
 func (t *translation) addHeaders(flag, key string, values map[string]string) {
-	headers := scenario.Value{Kind: scenario.Map}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		headers.Map = append(headers.Map, scenario.Entry{Key: name, Value: scenario.Value{Text: values[name]}})
-	}
 	if len(values) > 0 {
-		t.addValue(flag, key, headers)
+		t.add(flag, key, values)
 	}
 }
 

@@ -32,13 +32,14 @@ func load(args ...string) (*loaded, error) {
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
-	target, entries, err := l.Config.Load(flags.Arg(0))
+	in, err := l.Config.Load(flags.Arg(0))
 	if err != nil {
 		return nil, err
 	}
-	s, err := scenario.New(scenario.Input{Targets: []string{target}, Flags: entries, Protocols: all.Protocols()})
+	in.Protocols = all.Protocols()
+	s, err := scenario.New(in)
 	if err != nil {
-		return nil, err
+		return nil, l.Blame(err)
 	}
 	l.Group = s.Targets[0].Groups[0]
 	return l, nil
