@@ -57,7 +57,6 @@ func (a Allowance) CoversAllCalls() bool { return a.covers(metric.CountsLostCall
 func (a Allowance) Losses(trials []*result.Trial) []Loss {
 	var whole result.Requests
 	calls := map[string]result.Requests{}
-	var held result.Held
 	for _, t := range trials {
 		for _, part := range t.Parts() {
 			if !a.covers(metric.CountsLostCalls, part.Name) {
@@ -66,9 +65,6 @@ func (a Allowance) Losses(trials []*result.Trial) []Loss {
 				calls[part.Name] = call
 				whole.Add(part.Requests)
 			}
-		}
-		if t.Held != nil {
-			held.Add(t.Held)
 		}
 	}
 	var all []Loss
@@ -82,10 +78,10 @@ func (a Allowance) Losses(trials []*result.Trial) []Loss {
 		}
 	}
 	if !a.covers(metric.CountsFailedSetups, "") {
-		all = append(all, lossOfHeld(&held, metric.SetupErrors, "did not open"))
+		all = append(all, lossOfHeld(trials, metric.SetupErrors, "did not open"))
 	}
 	if !a.covers(metric.CountsDrops, "") {
-		all = append(all, lossOfHeld(&held, metric.Dropped, "were dropped"))
+		all = append(all, lossOfHeld(trials, metric.Dropped, "were dropped"))
 	}
 	return all
 }

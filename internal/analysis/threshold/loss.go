@@ -54,9 +54,15 @@ func lossOfCalls(r result.Requests) Loss {
 	return l
 }
 
-func lossOfHeld(h *result.Held, m metric.Ref, how string) Loss {
-	lost, _ := m.Counted().Of("").Value(&result.Trial{Held: h})
-	return Loss{Lost: int64(lost), Of: h.Asked, What: "connections", How: how, Metric: m}
+func lossOfHeld(trials []*result.Trial, m metric.Ref, how string) Loss {
+	l := Loss{What: "connections", How: how, Metric: m}
+	for _, t := range trials {
+		if lost, held := m.Counted().Of("").Value(t); held {
+			l.Lost += int64(lost)
+			l.Of += t.Held.Asked
+		}
+	}
+	return l
 }
 
 // Worst returns the largest share of the losses that are notable, and of equal ones the first.

@@ -40,7 +40,7 @@ func Diff(before, after Stored, rules Rules) (*result.Result, error) {
 		return nil, fmt.Errorf("%s and %s have no target in common: one has %s, and the other %s",
 			before.Name, after.Name, before.describe(), after.describe())
 	}
-	warnOfDifferences(r, before, after, rules.Incidental)
+	warnOfDifferences(r, before, after, rules)
 	if unmatched != nil {
 		warn(r, result.Unmatched, "These are in only one of the results, and are left out: %s.", strings.Join(unmatched, ", "))
 	}
@@ -73,7 +73,7 @@ func hasBenchmarks(r *result.Result) bool {
 	return slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Benchmark != nil })
 }
 
-func warnOfDifferences(r *result.Result, before, after Stored, incidental []string) {
+func warnOfDifferences(r *result.Result, before, after Stored, rules Rules) {
 	remedy := "both builds in one rpclab compare"
 	if hasBenchmarks(r) {
 		remedy = "the two builds' benchmarks by turns"
@@ -86,8 +86,10 @@ func warnOfDifferences(r *result.Result, before, after Stored, incidental []stri
 	}
 	tools := result.ToolWarnings(r.Trials)
 	r.Warnings = append(r.Warnings, tools...)
-	ignored := append([]string{"seed", "rounds"}, incidental...)
-	if keys := result.ScenarioDifferences(before.Scenario, after.Scenario, ignored...); keys != nil && tools == nil {
+	if tools != nil || rules.ChangedKeys == nil {
+		return
+	}
+	if keys := rules.ChangedKeys(before.Scenario, after.Scenario); keys != nil {
 		warn(r, result.ScenariosDiffer, "The scenarios differ in %s. A change may come from that, so run both with one scenario.",
 			units.List(keys))
 	}

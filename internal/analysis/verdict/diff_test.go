@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"rpclab/internal/keys"
 	"rpclab/result"
 )
 
@@ -67,7 +68,11 @@ func TestDiffWarnsOfWhatElseDiffers(t *testing.T) {
 	after.Host.Cores = 8
 	after.Scenario = map[string]any{"rate": 900, "seed": 2, "rounds": 10}
 	after.Complete = false
-	r := mustDiff(t, before, after)
+	changed := func(a, b map[string]any) []string { return keys.Differences(a, b, "seed", "rounds") }
+	r, err := Diff(Stored{"old", before}, Stored{"new", after}, Rules{Margin: DefaultMargin, ChangedKeys: changed})
+	if err != nil {
+		t.Fatal(err)
+	}
 	wantWarnings(t, r,
 		result.Warning{Code: result.HostsDiffer, Message: "cores: 4 against 8"}, result.Warning{Code: result.ScenariosDiffer, Message: "differ in rate."},
 		result.Warning{Code: result.Incomplete, Message: "new is incomplete"}, result.Warning{Code: result.ScenariosDiffer, Message: "Latency is not compared"})
