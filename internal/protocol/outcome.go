@@ -13,7 +13,7 @@ import (
 
 // Outcome is how a call ended. The engine copies what it keeps.
 type Outcome struct {
-	// Status is the protocol's name for the ending, or one of the statuses below.
+	// Status is the protocol's name for the ending, or one of result's Status constants.
 	Status string
 	// Error says what went wrong. It is empty for a success, and only then.
 	Error string
@@ -39,24 +39,6 @@ const (
 	WrongCall          // it does, but has no such call
 	BadData            // the request could not be built, so the call was not sent
 	OutOfData          // a feed has run out: the call does not count, and the load ends
-)
-
-// Statuses for faults that a protocol has no name for.
-const (
-	StatusTimeout     = "timeout"
-	StatusInterrupted = "interrupted"
-	StatusCancelled   = "cancelled"      // by us, as planned
-	StatusRefused     = "refused"        // nothing listens
-	StatusConnect     = "connect-failed" // for any other reason
-	StatusClosed      = "closed"         // before any response
-	StatusReset       = "reset"          // the connection
-	StatusStreamReset = "stream-reset"
-	StatusTruncated   = "truncated"
-	StatusUndelivered = "undelivered" // a success came, but the request's body did not all go
-	StatusMalformed   = "malformed"
-	StatusTooLarge    = "too-large"
-	StatusTLS         = "tls"
-	StatusCheck       = "check-failed"
 )
 
 // Fault is a breach of the protocol by the server.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"rpclab/result"
 )
 
 func TestBroken(t *testing.T) {
@@ -22,15 +24,15 @@ func TestBroken(t *testing.T) {
 		status, text string
 		sign         Sign
 	}{
-		{io.EOF, false, StatusClosed, "without a response", MaybeTLS},
-		{io.EOF, true, StatusTruncated, "in the middle of a response", NoSign},
-		{io.ErrUnexpectedEOF, true, StatusTruncated, "in the middle of a response", NoSign},
-		{syscall.EPIPE, false, StatusReset, "reset the connection", MaybeTLS},
-		{reading(syscall.ECONNRESET), false, StatusReset, "reset the connection", MaybeTLS},
-		{reading(syscall.ETIMEDOUT), false, StatusReset, "timed out", NoSign},
-		{&net.OpError{Op: "remote error", Err: errors.New("tls: certificate required")}, false, StatusTLS, "certificate required", WrongProtocol},
-		{tls.RecordHeaderError{Msg: "oversized record"}, true, StatusTLS, "oversized record", WrongProtocol},
-		{fmt.Errorf("wrapped: %w", &Fault{Status: StatusMalformed, Text: "not ours", Sign: WrongCall}), true, StatusMalformed, "not ours", WrongCall},
+		{io.EOF, false, result.StatusClosed, "without a response", MaybeTLS},
+		{io.EOF, true, result.StatusTruncated, "in the middle of a response", NoSign},
+		{io.ErrUnexpectedEOF, true, result.StatusTruncated, "in the middle of a response", NoSign},
+		{syscall.EPIPE, false, result.StatusReset, "reset the connection", MaybeTLS},
+		{reading(syscall.ECONNRESET), false, result.StatusReset, "reset the connection", MaybeTLS},
+		{reading(syscall.ETIMEDOUT), false, result.StatusReset, "timed out", NoSign},
+		{&net.OpError{Op: "remote error", Err: errors.New("tls: certificate required")}, false, result.StatusTLS, "certificate required", WrongProtocol},
+		{tls.RecordHeaderError{Msg: "oversized record"}, true, result.StatusTLS, "oversized record", WrongProtocol},
+		{fmt.Errorf("wrapped: %w", &Fault{Status: result.StatusMalformed, Text: "not ours", Sign: WrongCall}), true, result.StatusMalformed, "not ours", WrongCall},
 	} {
 		got := Broken(test.cause, test.begun)
 		if got.Status != test.status || got.Sign != test.sign || !strings.Contains(got.Error, test.text) || strings.Contains(got.Error, "54321") {

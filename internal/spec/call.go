@@ -21,8 +21,8 @@ type Call struct {
 	// Login is the URL's, if the authorization header is made from it. The header cannot tell user@ from user:@.
 	Login *url.Userinfo
 	Data  []byte
-	// Binary data is sent as it is. If Delimited, it is several gRPC messages, each after its length.
-	Binary, Delimited bool
+	// Binary data is sent as it is.
+	Binary bool
 	// Templates is the dialect: "rpclab", "ghz" or "off". Dir is the base of their paths.
 	Templates, Dir string
 	Gzip           bool
@@ -39,7 +39,6 @@ type Call struct {
 	Saved []string
 
 	ExpectStatus, ExpectText, ExpectField []string
-	Dialect
 	// Keys has the values of the protocols' own keys for a call.
 	Keys keys.Values
 
@@ -47,23 +46,6 @@ type Call struct {
 	MessageRate   float64
 	Hold          time.Duration
 	MaxUnanswered int
-}
-
-// Dialect holds the keys of a call that only some protocols have.
-type Dialect struct {
-	// Codec is in lower case. Each protocol says which it has.
-	Codec string
-	// Streams says who streams, where no schema does: "server", "client" or "both". See also Call.OneWay.
-	Streams string
-
-	Query, Operation string
-	Persisted        bool
-
-	ArgType, ReplyType string
-
-	QoS int
-	// Responder says that an MQTT call is a request, which another client answers.
-	Responder bool
 }
 
 // OneWay reports whether the user has said that the server need not answer a stream's messages.

@@ -11,7 +11,7 @@ import (
 type Connection struct {
 	// Scheme is one of Protocol's.
 	Scheme   string
-	Protocol *Declaration `json:"-"`
+	Protocol *Protocol `json:"-"`
 	// Authority is the URL's host, as it is sent.
 	Authority string
 	// Addresses are each "host:port" or "unix:PATH".
@@ -34,7 +34,7 @@ type Connection struct {
 }
 
 func (c *Connection) scheme() Scheme {
-	scheme, _ := c.declared().Scheme(c.Scheme)
+	scheme, _ := c.Protocol.Scheme(c.Scheme)
 	return scheme
 }
 
@@ -79,7 +79,7 @@ func (c *Connection) ALPN() string {
 
 // Can reports whether the protocol has all of those abilities, on this scheme and version of HTTP.
 func (c *Connection) Can(wanted Ability) bool {
-	has := c.declared().Abilities
+	has := c.Protocol.Abilities
 	if c.Transport() != TCP {
 		has |= Headers
 	}
@@ -99,7 +99,7 @@ func (c *Connection) CheckHTTP() error {
 	case version == "":
 		return fmt.Errorf("http %s does not apply to %s://", c.HTTP, c.Scheme)
 	case version != c.HTTP:
-		return fmt.Errorf("%s runs on HTTP/%s, not on HTTP/%s", c.declared().Title, version, c.HTTP)
+		return fmt.Errorf("%s runs on HTTP/%s, not on HTTP/%s", c.Protocol.Title, version, c.HTTP)
 	case version == "3" && !c.Secure():
 		return fmt.Errorf("HTTP/3 always has TLS: use %ss://", c.Scheme)
 	}

@@ -16,7 +16,6 @@ type Group struct {
 	Name string
 	Load
 	Connection
-	Schema
 	// Keys has the values of the protocols' own keys for a group.
 	Keys    keys.Values
 	Bundled Bundled `json:"-"`
@@ -94,25 +93,6 @@ func (g *Group) CallsPerArrival() float64 {
 
 // Decodes reports whether rpclab shows a call's responses as JSON of its own, and not as the bytes that came.
 func (g *Group) Decodes() bool {
-	decodes := g.declared().Decodes
+	decodes := g.Protocol.Decodes
 	return decodes != nil && decodes(&g.Calls[0])
-}
-
-// Schema says where a schema comes from. With no files, gRPC's comes from reflection.
-type Schema struct {
-	Proto, ImportPaths, Protoset []string
-	ReflectHeader                []Header
-	Thrift                       Thrift
-	// Known is a stack's schema, which stands in for reflection.
-	Known protoreflect.FileDescriptor
-}
-
-// Thrift says how to speak to a Thrift server.
-type Thrift struct {
-	// File is an IDL file, or the compiler's JSON dump of one. A stack gives the Dump itself.
-	File string
-	Dump []byte
-
-	Framing     string // "framed", "buffered", or empty if not given
-	Multiplexed bool
 }

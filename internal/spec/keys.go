@@ -42,7 +42,7 @@ var Streams = keys.Declare(keys.OneOf("server", "client", "both"), keys.Key{
 func init() {
 	const what = "gRPC in another codec, without a schema; or, as client, a stream on which both sides can send"
 	Streams.Needs = []keys.Need{keys.NewNeed(what, func(s Site) bool {
-		schemaless := s.Group.declared().Schemaless
+		schemaless := s.Group.Protocol.Schemaless
 		return schemaless != nil && schemaless(s) || s.Call.OneWay() && s.Group.Can(ClientStreams)
 	}, "schema", "codec")}
 }

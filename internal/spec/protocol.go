@@ -6,8 +6,8 @@ import (
 	"rpclab/internal/keys"
 )
 
-// Declaration is what a protocol declares about itself. Code outside its folder asks this, and never goes by a name.
-type Declaration struct {
+// Protocol is what a protocol declares about itself. Code outside its folder asks this, and never goes by a name.
+type Protocol struct {
 	// Name is for lists, as in "grpc-web", and Title for sentences, as in "gRPC-Web".
 	Name, Title string
 	Description string
@@ -88,7 +88,7 @@ const (
 func Always(*Call) bool { return true }
 
 // Scheme returns its scheme of that name.
-func (p *Declaration) Scheme(name string) (Scheme, bool) {
+func (p *Protocol) Scheme(name string) (Scheme, bool) {
 	i := slices.IndexFunc(p.Schemes, func(s Scheme) bool { return s.Name == name })
 	if i < 0 {
 		return Scheme{}, false
@@ -97,10 +97,10 @@ func (p *Declaration) Scheme(name string) (Scheme, bool) {
 }
 
 // Protocols are those that a URL can pick.
-type Protocols []*Declaration
+type Protocols []*Protocol
 
 // Find returns the protocol that has a scheme, and that scheme. The protocol is nil if there is none.
-func (all Protocols) Find(name string) (*Declaration, Scheme) {
+func (all Protocols) Find(name string) (*Protocol, Scheme) {
 	for _, p := range all {
 		if scheme, ok := p.Scheme(name); ok {
 			return p, scheme

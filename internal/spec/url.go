@@ -19,7 +19,7 @@ import (
 
 // URL is a target's URL in parts.
 type URL struct {
-	Protocol          *Declaration
+	Protocol          *Protocol
 	Scheme, Authority string
 	// Address is the host with its port, or with the scheme's.
 	Address string

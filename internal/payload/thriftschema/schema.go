@@ -21,9 +21,6 @@ const maxDepth = thrift.DEFAULT_RECURSION_DEPTH
 type Schema struct {
 	// Services begins with those of the file itself.
 	Services []*Service
-	// Dump is the compiler's of the file, and Included are those of its includes by name. Only Load sets them.
-	Dump     []byte
-	Included map[string][]byte
 
 	programs []*program // that of the file itself first
 }

@@ -19,18 +19,10 @@ const UserAgent = "rpclab"
 
 // Driver is one protocol.
 type Driver struct {
-	Protocol *spec.Declaration
-
-	// These five are going: ask Protocol and the group.
-	Name, Description string
-	Schemes           []string
-	// ALPN returns the application protocol to ask for under TLS.
-	ALPN func(*spec.Group) string
-	// Shared, if set, foretells the client's trait of that name, for a plan made without a server.
-	Shared func(*spec.Group) bool
+	Protocol *spec.Protocol
 	// Prepare readies a group's calls. It sends none. A fault in the user's input is a *spec.Error.
 	Prepare func(context.Context, *Setup) (protocol.Client, error)
-	// Check finds what faults it can without a server.
+	// Check finds what faults it can without a server. Register fills it in if Prepare needs none.
 	Check func(context.Context, *Setup) error
 	// Describe, where a server can say what it offers, returns that as text.
 	Describe func(context.Context, *Setup) (string, error)

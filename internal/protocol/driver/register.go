@@ -27,10 +27,6 @@ func Register(d Driver) Driver {
 	if p.Abilities&(spec.ServerStreams|spec.ClientStreams) != 0 {
 		p.Keys = append(p.Keys, &spec.Streams.Key)
 	}
-	d.Name, d.Description, d.Schemes = d.Protocol.Name, d.Protocol.Description, spec.Protocols{d.Protocol}.SchemeNames()
-	d.ALPN = func(g *spec.Group) string { return g.ALPN() }
-	d.Shared = func(g *spec.Group) bool { return g.Can(spec.Multiplexing) }
-	spec.Interim = append(spec.Interim, d.Protocol)
 	registered = append(registered, d)
 	return d
 }

@@ -20,7 +20,7 @@ import (
 
 // Driver is the protocol.
 var Driver = driver.Register(driver.Driver{
-	Protocol: &spec.Declaration{
+	Protocol: &spec.Protocol{
 		Name:        "graphql",
 		Title:       "GraphQL",
 		Description: "GraphQL over HTTP, with persisted queries",

@@ -13,7 +13,7 @@ import (
 )
 
 // Driver is gRPC.
-var Driver = native.register(&spec.Declaration{
+var Driver = native.register(&spec.Protocol{
 	Name:        "grpc",
 	Title:       "gRPC",
 	Description: "gRPC, unary and streaming",
@@ -26,7 +26,7 @@ var Driver = native.register(&spec.Declaration{
 })
 
 // WebDriver is gRPC-Web.
-var WebDriver = web.register(&spec.Declaration{
+var WebDriver = web.register(&spec.Protocol{
 	Name:        "grpc-web",
 	Title:       "gRPC-Web",
 	Description: "gRPC-Web in binary, text or JSON, unary and with server streams",
@@ -38,7 +38,7 @@ var WebDriver = web.register(&spec.Declaration{
 })
 
 // ConnectDriver is Connect.
-var ConnectDriver = connectStream.register(&spec.Declaration{
+var ConnectDriver = connectStream.register(&spec.Protocol{
 	Name:        "connect",
 	Title:       "Connect",
 	Description: "Connect in protobuf or JSON, unary and streaming",
@@ -50,7 +50,7 @@ var ConnectDriver = connectStream.register(&spec.Declaration{
 
 const encodings = spec.BinaryData | spec.Gzip | spec.Codecs
 
-func (d *dialect) register(declared *spec.Declaration) driver.Driver {
+func (d *dialect) register(declared *spec.Protocol) driver.Driver {
 	return driver.Register(driver.Driver{Protocol: declared, Prepare: d.prepare, Check: d.check, Describe: d.describe})
 }
 

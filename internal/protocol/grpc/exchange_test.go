@@ -28,7 +28,9 @@ func newExchange(t *testing.T, d *dialect, call spec.Call) *exchange {
 	}
 	call.Path = cmp.Or(call.Path, testserver.Unary)
 	call.Timeout = time.Second
-	group := &spec.Group{Schema: spec.Schema{Proto: []string{proto}}, Calls: []spec.Call{call}}
+	group := &spec.Group{Keys: Proto.Set(nil, []string{proto}), Calls: []spec.Call{call}}
+	group.Protocol = map[*dialect]driver.Driver{native: Driver, web: WebDriver, connectStream: ConnectDriver}[d].Protocol
+	group.Scheme = group.Protocol.Schemes[0].Name
 	prepared, err := d.prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
 	if err != nil {
 		t.Fatal(err)

@@ -40,7 +40,7 @@ func TestDialectsJudge(t *testing.T) {
 	checked := spec.Call{ExpectField: []string{"id=7", "count=0"}}
 	jsonHead := typed("application/json; charset=utf-8")
 	checkedJSON := checked
-	checkedJSON.Codec = "json"
+	checkedJSON.Keys = spec.Codec.Set(nil, "json")
 	for _, c := range []struct {
 		d            *dialect
 		call         spec.Call

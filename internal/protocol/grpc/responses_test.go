@@ -30,8 +30,8 @@ import (
 // eachProtocol runs a test with the server's URL in each protocol's scheme.
 func eachProtocol(t *testing.T, url string, test func(b protocoltest.Harness, url string)) {
 	for _, d := range []driver.Driver{Driver, WebDriver, ConnectDriver} {
-		t.Run(d.Name, func(t *testing.T) {
-			test(protocoltest.Harness{T: t, Driver: d}, strings.Replace(url, "http", d.Schemes[0], 1))
+		t.Run(d.Protocol.Name, func(t *testing.T) {
+			test(protocoltest.Harness{T: t, Driver: d}, strings.Replace(url, "http", d.Protocol.Schemes[0].Name, 1))
 		})
 	}
 }

@@ -18,7 +18,7 @@ import (
 
 // Driver is the protocol.
 var Driver = driver.Register(driver.Driver{
-	Protocol: &spec.Declaration{
+	Protocol: &spec.Protocol{
 		Name:        "http",
 		Title:       "HTTP",
 		Description: "HTTP/1.1, or HTTP/2 with --http 2",

@@ -29,7 +29,7 @@ import (
 
 // Driver is the protocol.
 var Driver = driver.Register(driver.Driver{
-	Protocol: &spec.Declaration{
+	Protocol: &spec.Protocol{
 		Name:        "mqtt",
 		Title:       "MQTT",
 		Description: "MQTT 5, from publishing to receiving",

@@ -29,7 +29,7 @@ import (
 
 // Driver is the protocol.
 var Driver = driver.Register(driver.Driver{
-	Protocol: &spec.Declaration{
+	Protocol: &spec.Protocol{
 		Name:        "netrpc",
 		Title:       "net/rpc",
 		Description: "Go's net/rpc, with gob over TCP or HTTP",

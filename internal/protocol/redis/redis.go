@@ -21,7 +21,7 @@ import (
 
 // Driver is the protocol.
 var Driver = driver.Register(driver.Driver{
-	Protocol: &spec.Declaration{
+	Protocol: &spec.Protocol{
 		Name:        "redis",
 		Title:       "Redis",
 		Description: "any Redis command",

@@ -23,7 +23,7 @@ import (
 
 // Driver is the protocol.
 var Driver = driver.Register(driver.Driver{
-	Protocol: &spec.Declaration{
+	Protocol: &spec.Protocol{
 		Name:        "thrift",
 		Title:       "Thrift",
 		Description: "Thrift, in binary, compact or JSON, over TCP or HTTP",

@@ -20,7 +20,7 @@ import (
 
 // Driver is the protocol.
 var Driver = driver.Register(driver.Driver{
-	Protocol: &spec.Declaration{
+	Protocol: &spec.Protocol{
 		Name:        "websocket",
 		Title:       "WebSocket",
 		Description: "WebSocket, as request and response or held open",

@@ -18,7 +18,7 @@ import (
 
 // Driver is the protocol.
 var Driver = driver.Register(driver.Driver{
-	Protocol: &spec.Declaration{
+	Protocol: &spec.Protocol{
 		Name:        "webtransport",
 		Title:       "WebTransport",
 		Description: "WebTransport, as request and response or held open",
