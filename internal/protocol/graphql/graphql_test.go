@@ -229,7 +229,7 @@ func TestBadInput(t *testing.T) {
 		echo + "\ndata: [1]":              "variables must be a JSON object",
 		echo + "\nmethod: PUT":            "POST or GET",
 		echo + "\ncodec: msgpack":         "only json",
-		echo + "\nhold: 1s":               "for streams",
+		echo + "\nhold: 1s":               "does not apply",
 		echo + "\nexpect-status: errored": "or graphql-error",
 	} {
 		b.Refused(want, "graphql+http://127.0.0.1:1", keys)

@@ -10,7 +10,7 @@ import (
 )
 
 func newExchange(t *testing.T) *exchange {
-	group := &spec.Group{Calls: []spec.Call{{Path: "/", Data: []byte(`{"id": 7}`)}}}
+	group := &spec.Group{Connection: spec.Connection{Protocol: Driver.Protocol, Scheme: "http"}, Calls: []spec.Call{{Path: "/", Data: []byte(`{"id": 7}`)}}}
 	prepared, err := plain.Prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
 	if err != nil {
 		t.Fatal(err)

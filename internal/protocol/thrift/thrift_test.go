@@ -245,7 +245,7 @@ func TestFaultsThatNeedNoServer(t *testing.T) {
 		`not "msgpack"`:               {tcp + "/Shop/put", "codec", "msgpack"},
 		"header":                      {tcp + "/Shop/put", "header", "a: b"},
 		"gzip":                        {tcp + "/Shop/put", "gzip", "true"},
-		"for streams":                 {tcp + "/Shop/put", "messages", "2"},
+		"does not apply":              {tcp + "/Shop/put", "messages", "2"},
 		"framing":                     {overHTTP + "/Shop/put", "framing", "framed"},
 	} {
 		err := try(t, given[0], given[1:]...)

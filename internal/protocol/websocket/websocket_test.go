@@ -200,7 +200,7 @@ func TestBadInput(t *testing.T) {
 		"":                            "there is no message",
 		"hold: 1s\nmessage-rate: 1":   "there is no data",
 		"data: a\nmessage-rate: 1":    "needs hold or messages",
-		"data: a\nhttp: 2":            "http 2 does not apply",
+		"data: a\nhttp: 2":            "not on HTTP/2",
 		"data: a\nexpect-status: 200": "close-1008",
 		"data: a\ncalls: {a: {path: /a}, b: {path: /b}}": "call b: calls that share connections must have the same path",
 	} {
