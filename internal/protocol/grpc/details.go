@@ -8,30 +8,23 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
+
+	"rpclab/internal/payload/protoschema"
 )
 
 // detailsField holds a google.rpc.Status, whose details say more than its code and text.
 const detailsField = "grpc-status-details-bin"
 
-// readableDetails returns the details of the status as a JSON array, or nil if there are none that can be read.
-func (e *exchange) readableDetails() []byte {
+// readableDetails returns the details of a status as a JSON array, or nil if there are none that can be read.
+func (d *dialect) readableDetails(encoded string, schema *protoschema.Schema) []byte {
 	parse := parseStatusDetails
-	if e.kind.dialect.isConnect() {
+	if d.isConnect() {
 		parse = parseConnectDetails
 	}
-	if details := parse(e.details); len(details) > 0 {
-		return e.schema.Details(details)
+	if details := parse(encoded); len(details) > 0 {
+		return schema.Details(details)
 	}
 	return nil
-}
-
-func (e *exchange) showDetails() {
-	if e.setup.Transcript == nil {
-		return
-	}
-	if details := e.readableDetails(); details != nil {
-		e.setup.Transcript.Field("details", string(details))
-	}
 }
 
 func parseStatusDetails(field string) []*anypb.Any {

@@ -42,6 +42,15 @@ func (e *exchange) End() *protocol.Outcome {
 	return e.judged()
 }
 
+func (e *exchange) showDetails() {
+	if e.setup.Transcript == nil {
+		return
+	}
+	if details := e.kind.dialect.readableDetails(e.details, e.schema); details != nil {
+		e.setup.Transcript.Field("details", string(details))
+	}
+}
+
 // endBody reads a body that can be read only when it is whole.
 func (e *exchange) endBody() *protocol.Outcome {
 	switch {
@@ -82,7 +91,7 @@ func (e *exchange) failure() *protocol.Outcome {
 		outcome.Error += ": " + e.kind.Quote(text, e.asWritten())
 	}
 	// Details often hold an id or a time, so they stay out of the error, by which failures are counted.
-	if details := e.readableDetails(); details != nil {
+	if details := e.kind.dialect.readableDetails(e.details, e.schema); details != nil {
 		text = bytes.TrimSpace(slices.Concat(text, []byte(" "), details))
 	}
 	if len(text) > 0 {

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"rpclab/internal/payload"
-	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
 )
@@ -89,24 +88,4 @@ func Expect(call *spec.Call, hint func(status string) string) error {
 		}
 	}
 	return nil
-}
-
-// Worker holds what the sessions of one engine worker share.
-type Worker struct {
-	// Transcript is nil under load.
-	Transcript driver.Transcript
-	// Scratch is for building a message. It does not outlast a read.
-	Scratch []byte
-
-	builders []*driver.Builder
-	sink     [16 << 10]byte
-	spare    []*Pending
-}
-
-// Add gives the worker its next kind of call.
-func (w *Worker) Add(t *driver.Template) { w.builders = append(w.builders, t.NewBuilder()) }
-
-// Link returns the shared part of a new session.
-func (w *Worker) Link(conn protocol.Conn) *Link {
-	return &Link{Worker: w, Conn: conn, pending: map[uint32]*Pending{}}
 }

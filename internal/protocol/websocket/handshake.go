@@ -17,7 +17,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	binding "rpclab/internal/protocol/http"
+	httpclient "rpclab/internal/protocol/http"
+	"rpclab/internal/protocol/socket"
+	"rpclab/internal/wire"
 )
 
 // The handshake is not the library's, which refuses a Connection header that has several tokens.
@@ -25,53 +27,53 @@ import (
 // keySuffix is the constant of RFC 6455, section 1.3.
 const keySuffix = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
-func (s *session) upgrade() (err error) {
-	if s.handshake, err = s.Handshake(s.handshakeBuilder); err != nil {
-		return err
-	}
-	if f := s.Find(s.Latest()); f != nil {
-		s.handshake.ShareSecrets(f)
-	}
-	key, offered := s.requestUpgrade()
-	status, header, err := s.readHead()
+// upgrade is the exchange in HTTP/1.1 that opens one connection.
+type upgrade struct {
+	link      *socket.Link
+	handshake *socket.Handshake
+	head      *wire.Head
+}
+
+func (u upgrade) run() error {
+	key, offered := u.request()
+	status, header, err := u.readHead()
 	if err == nil && status != http.StatusSwitchingProtocols {
-		return s.handshake.Refusal(status, header, "WebSocket handshake")
+		return u.handshake.Refusal(status, header, "WebSocket handshake")
 	}
 	if err == nil {
 		err = checkUpgrade(header, key, offered)
 	}
 	if err != nil {
-		return s.handshake.Failure(err)
+		return u.handshake.Failure(err)
 	}
 	return nil
 }
 
-// requestUpgrade sends the handshake. It returns its key, and the subprotocols that it offers.
-func (s *session) requestUpgrade() (key string, offered []string) {
+// request sends the handshake. It returns its key, and the subprotocols that it offers.
+func (u upgrade) request() (key string, offered []string) {
 	var nonce [16]byte
 	_, _ = rand.Read(nonce[:]) // it never fails
 	key = base64.StdEncoding.EncodeToString(nonce[:])
 	var request bytes.Buffer
-	head := &s.handshakeBuilder.Head
-	fmt.Fprintf(&request, "GET %s HTTP/1.1\r\n%s: %s\r\n", s.handshake.Path, cmp.Or(head.HostSpelling, "Host"), head.Authority)
+	fmt.Fprintf(&request, "GET %s HTTP/1.1\r\n%s: %s\r\n", u.handshake.Path, cmp.Or(u.head.HostSpelling, "Host"), u.head.Authority)
 	fmt.Fprintf(&request, "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n", key)
-	_ = s.handshake.Header.Write(&request) // a bytes.Buffer does not fail
+	_ = u.handshake.Header.Write(&request) // a bytes.Buffer does not fail
 	request.WriteString("\r\n")
-	s.Put(request.Bytes(), true)
-	for name, values := range s.handshake.Header {
+	u.link.Put(request.Bytes(), true)
+	for name, values := range u.handshake.Header {
 		if strings.EqualFold(name, "Sec-WebSocket-Protocol") {
 			offered = append(offered, strings.Fields(strings.ReplaceAll(strings.Join(values, " "), ",", " "))...)
 		}
 	}
-	s.handshake.Header = nil
+	u.handshake.Header = nil
 	return key, offered
 }
 
 // readHead skips interim responses. It returns a refusal's status without waiting for its fields,
 // unless it is a redirect.
-func (s *session) readHead() (status int, header http.Header, _ error) {
+func (u upgrade) readHead() (status int, header http.Header, _ error) {
 	const minBuffer = 16 // it is given one byte at a time
-	lines := textproto.NewReader(bufio.NewReaderSize(s.handshake, minBuffer))
+	lines := textproto.NewReader(bufio.NewReaderSize(u.handshake, minBuffer))
 	for status != http.StatusSwitchingProtocols {
 		line, err := lines.R.ReadString('\n')
 		if err != nil {
@@ -84,19 +86,19 @@ func (s *session) readHead() (status int, header http.Header, _ error) {
 		}
 		if status >= http.StatusOK {
 			header = nil
-			if binding.IsRedirect(status) {
-				header, _ = s.readFields(lines) // the status stands without them
+			if httpclient.IsRedirect(status) {
+				header, _ = u.readFields(lines) // the status stands without them
 			}
 			break
 		}
-		if header, err = s.readFields(lines); err != nil {
+		if header, err = u.readFields(lines); err != nil {
 			return 0, nil, err
 		}
 	}
 	return status, header, nil
 }
 
-func (s *session) readFields(lines *textproto.Reader) (http.Header, error) {
+func (u upgrade) readFields(lines *textproto.Reader) (http.Header, error) {
 	header := http.Header{}
 	for {
 		line, err := lines.ReadContinuedLine()
@@ -110,8 +112,8 @@ func (s *session) readFields(lines *textproto.Reader) (http.Header, error) {
 		name = strings.ToLower(strings.TrimSpace(name))
 		value = strings.TrimSpace(value)
 		header.Add(name, value)
-		if s.Transcript != nil {
-			s.Transcript.Field(name, value)
+		if u.link.Transcript != nil {
+			u.link.Transcript.Field(name, value)
 		}
 	}
 }

@@ -10,8 +10,14 @@ import (
 	"rpclab/internal/protocol/socket"
 )
 
-func (s *session) converse() error {
-	if err := s.upgrade(); err != nil {
+func (s *session) converse() (err error) {
+	if s.handshake, err = s.Handshake(s.handshakeBuilder); err != nil {
+		return err
+	}
+	if f := s.Find(s.Latest()); f != nil {
+		s.handshake.ShareSecrets(f)
+	}
+	if err := (upgrade{s.Link, s.handshake, &s.handshakeBuilder.Head}).run(); err != nil {
 		return err
 	}
 	s.open = true
