@@ -1,0 +1,4 @@
+package spec
+
+// Schema is going.
+type Schema struct{}
