@@ -2,10 +2,12 @@ package main
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/observe/host"
+	"rpclab/internal/report/digest"
 	"rpclab/internal/report/terminal"
 )
 
@@ -31,7 +33,26 @@ func (a *app) doctorCommand() *cobra.Command {
 			encoder.SetEscapeHTML(false)
 			return encoder.Encode(checkup)
 		}
-		return terminal.Doctor(a.stdout, checkup)
+		return terminal.Write(a.stdout, checkupSections(checkup)...)
 	}
 	return command
+}
+
+// checkupSections has a row for each finding, then each concern with its remedy, then the summary.
+func checkupSections(checkup host.Checkup) []digest.Section {
+	overview := digest.Table{Headings: slices.Repeat([]digest.Heading{{Words: true}}, 3)}
+	var concerns []digest.Section
+	for _, f := range checkup.Findings {
+		text := f.Value
+		if f.State == host.Unknown {
+			text = f.Reason
+		}
+		overview.Rows = append(overview.Rows, []digest.Cell{digest.Text(f.Name), digest.Text(string(f.State)), digest.Text(text)})
+		if f.State == host.Concern {
+			concern := digest.Line(f.Name, f.Reason)
+			concern.Table.Add("remedy", []digest.Cell{digest.Verbatim("$ " + f.Remedy)})
+			concerns = append(concerns, digest.Section{Facts: []digest.Fact{concern}})
+		}
+	}
+	return slices.Concat([]digest.Section{{Tables: []digest.Table{overview}}}, concerns, []digest.Section{{Lead: checkup.Summary}})
 }

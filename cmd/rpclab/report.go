@@ -10,6 +10,7 @@ import (
 
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/compat/imported"
+	"rpclab/internal/keys"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 	"rpclab/result"
@@ -36,7 +37,7 @@ func (a *app) reportCommand() *cobra.Command {
 			return nil
 		},
 	}
-	flags := addKeyFlags(command, func(key *scenario.Key) bool { return key.Name == "output" || key.Topic == scenario.TopicCost })
+	flags := addKeyFlags(command, keys.Report)
 	merge := command.Flags().Bool("merge", false, "add up the shards of one run")
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		if *merge {

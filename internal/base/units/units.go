@@ -17,8 +17,11 @@ import (
 const Absent = "-"
 
 // Rounded has three significant digits, so that a value which was chosen can be typed again.
-func Rounded(x float64) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
+func Rounded(x float64) float64 { return Significant(x, 3) }
+
+// Significant keeps that many digits.
+func Significant(x float64, digits int) float64 {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
 	return x
 }
 

@@ -2,10 +2,12 @@ package csv
 
 import (
 	"encoding/csv"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
@@ -30,8 +32,8 @@ func rows(t *testing.T, trials ...result.Trial) (all []map[string]string) {
 	return all
 }
 
-func TestAbsentFiguresAreEmptyAndZeroesAreNot(t *testing.T) {
-	calls := result.Metrics{RPS: 2.5, Requests: result.Requests{Sent: 4, OK: 4}, Latency: &result.Latency{P99: 7}}
+func TestAbsentValuesAreEmptyAndZeroesAreNot(t *testing.T) {
+	calls := result.Metrics{RPS: 2.5, Requests: result.Requests{Sent: 4, OK: 4}, Latency: &result.Latency{Mean: 3, P99: 7}}
 	got := rows(t,
 		result.Trial{Metrics: calls, Calls: map[string]result.Metrics{"read": calls, "write": {}}, Server: &result.Process{CPUUserS: 1}},
 		result.Trial{
@@ -39,7 +41,7 @@ func TestAbsentFiguresAreEmptyAndZeroesAreNot(t *testing.T) {
 			Benchmark: &result.Benchmark{AllocsPerOp: new(0.0), Other: map[string]float64{"MB/s": 9}},
 		})
 	for header, want := range map[string]string{
-		"call": ",read,write,", "rps": "2.5,2.5,0,", "failed": "0,0,0,", "latency_p99_ms": "7,7,,", "latency_mean_ms": "0,0,,0.00002",
+		"call": ",read,write,", "rps": "2.5,2.5,0,", "failed": "0,0,0,", "latency_p99_ms": "7,7,,", "latency_mean_ms": "3,3,,0.00002",
 		"server_cpu_per_request_ms": "250,,,", "server_rss_peak_bytes": ",,,", "allocs_per_op": ",,,0", "bytes_per_op": ",,,", "benchmark.MB/s": ",,,9",
 	} {
 		var cells []string
@@ -73,15 +75,26 @@ func TestTextIsNoFormula(t *testing.T) {
 func TestTimesToConnectAndPausesHaveColumns(t *testing.T) {
 	var rt result.Runtime
 	rt.GCPauseTimes.Record(2 * time.Millisecond)
+	var network result.Network
+	network.ConnectTimes.Record(4 * time.Millisecond)
+	network.ConnectTime = network.ConnectTimes.Summary()
 	got := rows(t, result.Trial{
-		Connections: result.Connections{Resumed: 3}, Network: &result.Network{ConnectTime: &result.Latency{P50: 1, P99: 4}},
+		Metrics:     result.Metrics{Requests: result.Requests{Sent: 1, OK: 1}},
+		Connections: result.Connections{Resumed: 3}, Network: &network,
 		Insights: map[string]*result.Insight{result.TheServer: {Runtime: &rt}},
 	}, result.Trial{})
 	for header, want := range map[string]string{
-		"connections_resumed": "3", "opening_p50_ms": "1", "opening_p99_ms": "4", "gc_pauses": "1", "gc_pause_p50_ms": "2", "gc_pause_p99_ms": "2",
+		"connections_resumed": "3", "opening_p50_ms": "4", "opening_p99_ms": "4", "gc_pauses": "1", "gc_pause_p50_ms": "2", "gc_pause_p99_ms": "2",
 	} {
 		if got[0][header] != want || got[1][header] != "" {
 			t.Errorf("%s: got %q and %q, want %s and nothing", header, got[0][header], got[1][header], want)
 		}
+	}
+}
+
+func TestReleasedColumnsKeepTheirPlaces(t *testing.T) {
+	headers := digest.Map(fixedColumns(), func(c column) string { return c.header })
+	if len(headers) < len(released) || !slices.Equal(headers[:len(released)], released) {
+		t.Errorf("got %q", headers)
 	}
 }

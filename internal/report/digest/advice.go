@@ -7,99 +7,90 @@ import (
 	"strings"
 
 	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
-// advise adds a result's advice, if it has any.
-func (d *Digest) advise(a *result.Advice) {
+func advice(a *result.Advice) []Section {
 	if a == nil {
-		return
+		return nil
 	}
-	if a.Needs.PeakRate > 0 && len(d.Figures) > 1 && slices.ContainsFunc(a.Evidence, func(e result.Evidence) bool { return e.Instances > 1 && e.Rate > 0 }) {
-		d.Figures[1].Title = "At the peak"
-		d.Figures[1].Lead = "At one instance's share of the peak, in an open loop:"
-	}
-	d.Conclusion = cmp.Or(a.Answer, d.Conclusion) // which pricing a result again would replace
-	d.Findings = slices.Concat(decisionPath(a.Path), evidence(a), separation(a.Separation), d.Findings)
-	if a.Decision == result.NothingFits {
-		d.Checks = append(d.Checks, Check{Kind: "Advice", Limit: "some stack meets the needs", Subject: "stacks", Measured: "none", Note: a.Answer})
-	}
-	for _, caveat := range a.Caveats {
-		d.Caveats = append(d.Caveats, Fact{"Caveat", []string{caveat}})
-	}
+	return []Section{decisionPath(a.Path), evidence(a), separation(a.Separation)}
 }
+
+// announced returns a section whose title a terminal shows too.
+func announced(title string) Section { return Section{Title: title, Lead: title + ":"} }
 
 // decisionPath has a fact for each need, in which the stacks that fell for one reason stand together.
-func decisionPath(path []result.Step) []Section {
+func decisionPath(path []result.Step) Section {
 	if len(path) == 0 {
-		return nil
+		return Section{}
 	}
-	s := Section{Title: "The path through the decision", Lead: "The path through the decision:"}
+	s := announced("The path through the decision")
+	reason := func(out result.Exclusion) result.Exclusion {
+		return result.Exclusion{Reason: out.Reason, Unjudged: out.Unjudged}
+	}
 	for i, step := range path {
-		var reasons []result.Exclusion
-		stacks := map[result.Exclusion][]string{}
-		for _, out := range step.Out {
-			reason := result.Exclusion{Reason: out.Reason, Unjudged: out.Unjudged}
-			stacks[reason] = append(stacks[reason], out.Stack)
-			if len(stacks[reason]) == 1 {
-				reasons = append(reasons, reason)
-			}
-		}
 		lines := []string{fmt.Sprintf("%s: %d of %d left", step.Need, len(step.Left), len(step.Left)+len(step.Out))}
-		for _, reason := range reasons {
-			fate := map[bool]string{false: "out", true: "not judged"}[reason.Unjudged]
-			lines = append(lines, fmt.Sprintf("- %s, %s: %s", fate, units.List(stacks[reason]), reason.Reason))
+		for _, alike := range GroupBy(step.Out, reason) {
+			names := Map(alike, func(out result.Exclusion) string { return out.Stack })
+			lines = append(lines, fmt.Sprintf("- %s, %s: %s", excluded(alike[0]), units.List(names), alike[0].Reason))
 		}
-		s.Facts = append(s.Facts, Fact{fmt.Sprintf("Step %d", i+1), lines})
+		s.Facts = append(s.Facts, fact(fmt.Sprint("Step ", i+1), lines...))
 	}
-	return []Section{s}
+	return s
 }
 
-func evidence(a *result.Advice) []Section {
+func excluded(out result.Exclusion) string {
+	if out.Unjudged {
+		return "not judged"
+	}
+	return "out"
+}
+
+func evidence(a *result.Advice) Section {
 	if a.Evidence == nil {
-		return nil
+		return Section{}
 	}
-	type column = Column[result.Evidence]
-	name := []column{{Lower: "stack", Cell: func(e result.Evidence) string { return e.Stack }}}
-	against := func(cell func(result.Comparison) string) func(result.Evidence) string {
-		return func(e result.Evidence) string {
-			if e.Against == nil {
-				return absent
-			}
-			return cell(*e.Against)
-		}
+	type evidence = result.Evidence
+	name := words("stack", func(e evidence) string { return e.Stack })
+	at := " at saturation"
+	if a.RankedAt == result.RoleLatency {
+		at = " at its rate"
 	}
-	at := map[bool]string{true: "at its rate", false: "at saturation"}[a.RankedAt == result.RoleLatency]
 	s := Section{Title: "The evidence", Lead: "The evidence, as medians over rounds with 95% intervals:"}
 	s.Tables = tables(
-		Tabulate(a.Evidence, name,
-			column{Lower: "place", Words: true, Cell: func(e result.Evidence) string { return place(a, e) }},
-			column{Upper: "CPU per request", Lower: at, Cell: func(e result.Evidence) string { return estimated(e.CPUPerRequestMS, units.Milliseconds) }},
-			column{Upper: a.RankedBy, Lower: "against the first", Cell: against(func(c result.Comparison) string {
-				return strings.TrimSuffix(units.Ratio(c.Ratio)+" ("+interval(c)+")", " ("+absent+")")
-			})},
-			column{Lower: "verdict", Words: true, Cell: against(func(c result.Comparison) string { return string(c.Verdict) })},
+		tabulate(a.Evidence, name,
+			words("place", func(e evidence) string { return place(a, e) }),
+			col(metric.CPUPerRequest.Label+at, func(e evidence) Cell { return estimated(e.CPUPerRequestMS, Milliseconds) }),
+			col(a.RankedBy+" against the first", func(e evidence) Cell { return ratioWithInterval(e.Against) }),
+			col("verdict", func(e evidence) Cell { return verdictCell(result.OrZero(e.Against).Verdict) }),
 		),
-		Tabulate(a.Evidence, name,
-			column{Upper: "requests a second", Lower: "at saturation", Cell: func(e result.Evidence) string {
-				if e.GeneratorLimited && e.RPS != nil {
-					return atLeastMark + estimated(e.RPS, units.Number)
-				}
-				return estimated(e.RPS, units.Number)
-			}},
-			column{Lower: "instances", Cell: func(e result.Evidence) string { return positive(float64(e.Instances), Level) }},
-			column{Upper: "rate", Lower: "of each", Cell: func(e result.Evidence) string { return positive(e.Rate, units.Number) }},
-			column{Upper: "p99", Lower: "at that rate", Cell: func(e result.Evidence) string { return estimated(e.P99MS, units.Milliseconds) }},
-			column{Upper: "cost", Lower: "a million", Cell: func(e result.Evidence) string { return optional(e.CostPerMillion, units.Number) }},
-			column{Upper: "cost", Lower: "a month", Cell: func(e result.Evidence) string { return optional(e.CostPerMonth, units.Number) }},
+		tabulate(a.Evidence, name,
+			col(metric.RPS.Heading+" at saturation", func(e evidence) Cell {
+				return estimated(e.RPS, Number).bounded(AtLeast, e.GeneratorLimited)
+			}),
+			col("instances", func(e evidence) Cell { return Count.positive(float64(e.Instances)) }),
+			col("req/s of each", func(e evidence) Cell { return Number.positive(e.Rate) }),
+			col(metric.P99.Heading+" at that rate", func(e evidence) Cell { return estimated(e.P99MS, Milliseconds) }),
+			col("cost per million", func(e evidence) Cell { return Number.optional(e.CostPerMillion) }),
+			col("cost per month", func(e evidence) Cell { return Number.optional(e.CostPerMonth) }),
 		),
 	)
-	s.Notes = markNotes(s.Tables)
-	if a.Needs.PeakRate > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("An instance is the server as it was measured. It is planned to take %.3g%% of its throughput at saturation, "+
-			"unless trials show it carrying the whole peak.", 100*a.Needs.Utilization))
+	notes := markNotes(s.Tables...)
+	notes.add(a.Needs.PeakRate > 0, "An instance is the server as it was measured. "+
+		"It is planned to take %.3g%% of its throughput at saturation, unless trials show it carrying the whole peak.", 100*a.Needs.Utilization)
+	s.Notes = notes
+	return s
+}
+
+func ratioWithInterval(c *result.Comparison) Cell {
+	if c == nil {
+		return Cell{}
 	}
-	return []Section{s}
+	text := clauses{units.Ratio(c.Ratio)}
+	text.value("(%s)", Interval(*c))
+	return Written(Sentences(text...))
 }
 
 func place(a *result.Advice, e result.Evidence) string {
@@ -112,46 +103,41 @@ func place(a *result.Advice, e result.Evidence) string {
 		return "runner-up"
 	case e.Meets:
 		return "behind"
-	case slices.ContainsFunc(a.Path, func(s result.Step) bool {
-		return slices.ContainsFunc(s.Out, func(out result.Exclusion) bool { return out.Stack == e.Stack && out.Unjudged })
-	}):
-		return "not judged"
 	}
-	return "out"
+	unjudged := func(out result.Exclusion) bool { return out.Stack == e.Stack && out.Unjudged }
+	return excluded(result.Exclusion{
+		Unjudged: slices.ContainsFunc(a.Path, func(s result.Step) bool { return slices.ContainsFunc(s.Out, unjudged) }),
+	})
 }
 
-// estimated gives the unit once where all three figures share it.
-func estimated(e *result.Estimate, format func(float64) string) string {
+// estimated gives the unit once where all three numbers share it.
+func estimated(e *result.Estimate, unit Unit) Cell {
 	if e == nil {
-		return absent
+		return Cell{}
 	}
+	c := unit.of(e.Value)
 	if e.Low == nil || e.High == nil {
-		return format(e.Value)
+		return c
 	}
-	value := format(e.Value)
-	low := format(*e.Low)
-	high := format(*e.High)
-	if unit := strings.TrimLeft(value, "0123456789.,"); strings.TrimLeft(low, "0123456789.,") == unit && strings.TrimLeft(high, "0123456789.,") == unit {
-		low = strings.TrimSuffix(low, unit)
-		high = strings.TrimSuffix(high, unit)
+	symbol := func(text string) string { return strings.TrimLeft(text, "0123456789.,") }
+	low := unit.write(*e.Low)
+	high := unit.write(*e.High)
+	if shared := symbol(c.String()); symbol(low) == shared && symbol(high) == shared {
+		low = strings.TrimSuffix(low, shared)
+		high = strings.TrimSuffix(high, shared)
 	}
-	return value + " (" + low + "–" + high + ")"
+	c.Text = fmt.Sprintf("%s (%s–%s)", c, low, high)
+	return c
 }
 
-func separation(s *result.Separation) []Section {
+func separation(s *result.Separation) Section {
 	if s == nil {
-		return nil
+		return Section{}
 	}
-	type column = Column[result.Comparison]
-	return []Section{{
-		Title: "Apart or together", Lead: "Separate servers against a shared one, from the study mixed-load on " + cmp.Or(s.Stack, "one server") + ":",
-		Tables: tables(Tabulate(s.Comparisons,
-			[]column{{Lower: "metric", Cell: func(c result.Comparison) string { return c.Metric }}},
-			column{Lower: "shared", Cell: func(c result.Comparison) string { return units.Value(c.BaselineValue, c.Unit) }},
-			column{Lower: "separate", Cell: func(c result.Comparison) string { return units.Value(c.CandidateValue, c.Unit) }},
-			column{Lower: "ratio", Cell: func(c result.Comparison) string { return units.Ratio(c.Ratio) }},
-			column{Upper: "95%", Lower: "interval", Cell: interval},
-			column{Lower: "verdict", Words: true, Cell: func(c result.Comparison) string { return string(c.Verdict) }},
-		)),
-	}}
+	return Section{
+		Title: "Apart or together",
+		Lead:  "Separate servers against a shared one, from the study mixed-load on " + cmp.Or(s.Stack, "one server") + ":",
+		Tables: tables(tabulate(s.Comparisons,
+			slices.Insert(comparisonColumns("shared", "separate", nil), 0, comparedMetric)...)),
+	}
 }

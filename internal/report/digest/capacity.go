@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,32 +14,32 @@ func capacities(r *result.Result) (sections []Section) {
 	if len(r.Capacity) == 0 {
 		return nil
 	}
-	name := func(c result.Capacity) result.Variant { return result.Variant{Target: c.Target, Point: c.Settings} }
-	type column = Column[result.Capacity]
-	found := Section{Title: "Capacity", Lead: "Capacity, in requests a second, under " + strings.Join(r.Capacity[0].Thresholds, " and ")}
-	if r.Capacity[0].Derived {
-		found.Lead += ", which was derived from unloaded latency"
-	}
-	found.Lead += ":"
-	found.Tables = tables(Tabulate(r.Capacity,
-		[]column{{Lower: "target", Cell: func(c result.Capacity) string { return name(c).String() }}},
-		column{Upper: "highest", Lower: "met", Cell: func(c result.Capacity) string { return optional(c.RPSLow, units.Number) }},
-		column{Upper: "lowest", Lower: "missed", Cell: func(c result.Capacity) string { return optional(c.RPSHigh, units.Number) }},
-		column{Upper: "closed-loop", Lower: "ceiling", Cell: func(c result.Capacity) string { return positive(c.CeilingRPS, units.Number) }},
-		column{Upper: "server", Lower: "cores", Cell: func(c result.Capacity) string { return optional(c.ServerCores, units.Number) }},
-		column{Lower: "gave way", Words: true, Cell: func(c result.Capacity) string { return cmp.Or(string(c.Bottleneck), absent) }},
-		column{Lower: "search", Words: true, Usual: "confirmed", Cell: searchState},
-	))
-	alone := !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Role != result.RoleSearch })
+	name := func(c result.Capacity) string { return VariantName(c.Target, c.Settings) }
+	lead := clauses{"Capacity, in req/s, under " + strings.Join(r.Capacity[0].Thresholds, " and ")}
+	lead.add(r.Capacity[0].Derived, "which was derived from unloaded latency")
+	found := Section{Title: "Capacity", Lead: lead.String() + ":", Tables: tables(tabulate(r.Capacity,
+		words("target", name),
+		col("highest met", func(c result.Capacity) Cell { return Number.optional(c.RPSLow) }),
+		col("lowest missed", func(c result.Capacity) Cell { return Number.optional(c.RPSHigh) }),
+		col("closed-loop ceiling", func(c result.Capacity) Cell { return Number.positive(c.CeilingRPS) }),
+		col("server cores", func(c result.Capacity) Cell { return Number.optional(c.ServerCores) }),
+		words("bottleneck", func(c result.Capacity) string { return string(c.Bottleneck) }),
+		words("search", searchState).unlessAll(Text("confirmed")),
+	))}
 	for _, c := range r.Capacity {
 		if c.Evidence != "" {
-			found.Notes = append(found.Notes, name(c).String()+": "+c.Evidence)
+			found.Notes = append(found.Notes, name(c)+": "+c.Evidence)
 		}
-		if alone {
-			sections = append(sections, searchTrials(name(c), r.Whole(name(c), result.RoleSearch)))
+		if onlySearched(r) {
+			sections = append(sections, searchTrials(name(c), SearchTrials(r, c)))
 		}
 	}
 	return append(sections, found)
+}
+
+// SearchTrials returns the whole trials of the search that found a capacity.
+func SearchTrials(r *result.Result, c result.Capacity) []*result.Trial {
+	return r.Whole(result.Variant{Target: c.Target, Point: c.Settings}, result.RoleSearch)
 }
 
 func searchState(c result.Capacity) string {
@@ -48,43 +47,40 @@ func searchState(c result.Capacity) string {
 	case !c.Complete:
 		return "cut short"
 	case c.RPSLow == nil: // there is no rate to confirm
-		return absent
+		return ""
 	case !c.Confirmed:
 		return "not confirmed"
 	}
 	return "confirmed"
 }
 
-func searchTrials(v result.Variant, trials []*result.Trial) Section {
-	type column = Column[*result.Trial]
-	search := func(t *result.Trial) *result.Search { return cmp.Or(t.Search, &result.Search{}) }
-	all := tables(Tabulate(trials,
-		[]column{
-			{Lower: "trial", Cell: func(t *result.Trial) string { return strconv.Itoa(t.Round) }},
-			{Lower: "phase", Cell: func(t *result.Trial) string { return search(t).Phase }},
-		},
-		slices.Concat(
-			[]column{
-				{Lower: "for", Cell: func(t *result.Trial) string { return units.Seconds(t.DurationS) }},
-				{Lower: "offered", Cell: func(t *result.Trial) string {
-					if t.Load.Model == result.OpenLoop {
-						return units.Number(t.Load.Rate) + "/s"
-					}
-					return units.Count(int64(t.Load.Concurrency)) + " in flight"
-				}},
-				{Lower: "achieved", Cell: func(t *result.Trial) string { return units.Number(t.RPS) + "/s" }},
-			},
-			Outcomes(func(t *result.Trial) *result.Metrics { return &t.Metrics }),
-			[]column{
-				{Upper: "server", Lower: "cores", Cell: func(t *result.Trial) string { cores, _ := t.CoresInWindow(); return positive(cores, units.Number) }},
-				{Lower: "outcome", Words: true, Cell: func(t *result.Trial) string {
-					return strings.TrimSuffix(search(t).Outcome+": "+string(search(t).Bottleneck), ": ")
-				}},
-			},
-		)...))
-	notes := markNotes(all)
-	if slices.ContainsFunc(trials, func(t *result.Trial) bool { return search(t).Bottleneck == result.LimitLatency }) {
-		notes = append(notes, "A trial within the thresholds still misses if the server was falling behind.")
+// TrialLevel writes the load that a search chose for a trial.
+func TrialLevel(t *result.Trial) string {
+	if t.Load.Model == result.OpenLoop {
+		return units.Rate(t.Load.Rate)
 	}
-	return Section{Title: "The search for " + v.String(), Lead: "The search for " + v.String() + ":", Tables: all, Notes: notes}
+	return Offered(t.Load.Model, count(t.Load.Concurrency).String())
+}
+
+func searchTrials(name string, trials []*result.Trial) Section {
+	search := func(t *result.Trial) result.Search { return result.OrZero(t.Search) }
+	columns := slices.Insert(outcomeColumns(func(t *result.Trial) *result.Trial { return t }), 0,
+		words("trial", func(t *result.Trial) string { return strconv.Itoa(t.Round) }),
+		words("phase", func(t *result.Trial) string { return search(t).Phase }),
+		col("for", func(t *result.Trial) Cell { return Seconds.of(t.DurationS) }),
+		col("offered", func(t *result.Trial) Cell { return Written(TrialLevel(t)) }),
+		col("ok req/s", func(t *result.Trial) Cell { return Number.of(t.RPS) }),
+	)
+	s := announced("The search for " + name)
+	s.Tables = tables(tabulate(trials, append(columns,
+		col("server cores", cores),
+		words("outcome", func(t *result.Trial) string {
+			return strings.TrimSuffix(search(t).Outcome+": "+string(search(t).Bottleneck), ": ")
+		}),
+	)...))
+	notes := markNotes(s.Tables...)
+	notes.add(slices.ContainsFunc(trials, func(t *result.Trial) bool { return search(t).Bottleneck == result.LimitLatency }),
+		"A trial within the thresholds still misses if the server was falling behind.")
+	s.Notes = notes
+	return s
 }

@@ -4,82 +4,101 @@ import (
 	"fmt"
 	"strings"
 
-	"rpclab/internal/base/units"
 	"rpclab/result"
 )
 
-// The kinds of check.
-const (
-	Threshold = "Threshold"
-	Gate      = "Gate"
+// CheckKind says what a check comes from.
+type CheckKind struct{ Name, heading string }
+
+var (
+	threshold = CheckKind{"threshold", "Thresholds"}
+	gate      = CheckKind{"gate", "Gates"}
+	needs     = CheckKind{"advice", "Advice"}
 )
 
 // Check is how one variant fared against a threshold or a gate.
 type Check struct {
-	Kind, Limit, Subject string
-	Measured, Note       string
+	Kind                 CheckKind
+	Limit, Subject, Note string
+	Measured             Cell
 	Passed, Inconclusive bool
 }
 
 // Status is one word.
-func (c Check) Status() string {
+func (c Check) Status() Cell {
 	switch {
 	case !c.Passed:
-		return "FAIL"
+		return Cell{Kind: Verdict, Text: "FAIL", Tone: Bad}
 	case c.Inconclusive:
-		return "warn"
+		return Cell{Kind: Verdict, Text: "warn", Tone: Unsure}
 	}
-	return "pass"
+	return Cell{Kind: Verdict, Text: "pass", Tone: Good}
 }
 
-// CheckTable has a row for each check.
-func CheckTable(all []Check) Table {
-	type column = Column[Check]
-	return Tabulate(all, []column{
-		{Lower: "check", Cell: Check.Status},
-		{Lower: "limit", Cell: func(c Check) string { return c.Limit }},
-		{Lower: "target", Cell: func(c Check) string { return c.Subject }},
-		{Lower: "measured", Cell: func(c Check) string { return c.Measured }},
-		{Lower: "note", Cell: func(c Check) string { return c.Note }},
-	})
+func checks(r *result.Result) []Check {
+	all := append(Map(r.Thresholds, thresholdCheck), Map(r.Gates, gateCheck)...)
+	if a := r.Advice; a != nil && a.Decision == result.NothingFits {
+		all = append(all, Check{Kind: needs, Limit: "some stack meets the needs", Subject: "stacks", Measured: Written("none"), Note: a.Answer})
+	}
+	return all
 }
 
-func thresholds(r *result.Result) (checks []Check) {
-	for _, t := range r.Thresholds {
-		checks = append(checks, Check{
-			Kind: Threshold, Limit: t.Threshold, Subject: result.Variant{Target: t.Target, Point: t.Settings}.String(), Note: t.Note, Passed: t.Passed,
-			Measured: optional(t.Value, func(value float64) string { return units.Value(value, t.Unit) }),
-		})
+// checkSections has one for each kind. It names the subjects only if there could be several.
+func (d *Digest) checkSections(severalTargets bool) (sections []Section) {
+	for _, all := range GroupBy(d.Checks, func(c Check) CheckKind { return c.Kind }) {
+		subject := words("target", func(c Check) string { return c.Subject })
+		if !severalTargets {
+			subject.usual = Text(all[0].Subject)
+		}
+		sections = append(sections, titled("", Fact{Label: all[0].Kind.heading, Table: tabulate(all,
+			col("check", Check.Status),
+			col("limit", func(c Check) Cell { return Verbatim(c.Limit) }),
+			col("measured", func(c Check) Cell { return c.Measured }),
+			subject,
+			col("note", func(c Check) Cell {
+				if c.Note == d.Conclusion {
+					c.Note = ""
+				}
+				return Cell{Kind: Remark, Text: c.Note}
+			}).unlessAll(Cell{Kind: Remark}),
+		)}))
 	}
-	return checks
+	return sections
 }
 
-func gates(r *result.Result) (checks []Check) {
-	for _, g := range r.Gates {
-		c := Check{
-			Kind: Gate, Limit: g.Gate, Subject: result.Variant{Target: g.Candidate, Point: g.Settings}.String(),
-			Measured: optional(g.Ratio, change), Passed: g.Passed, Inconclusive: g.Outcome == result.GateInconclusive,
-		}
-		var notes []string
-		if g.Low != nil && g.High != nil {
-			c.Measured += " [" + change(*g.Low) + ", " + change(*g.High) + "]"
-			if g.Confidence > 0.9501 {
-				notes = append(notes, fmt.Sprintf("the interval is at %.4g%%, as the tests share the risk", 100*g.Confidence))
-			}
-			if c.Inconclusive && *g.Low <= g.Limit && g.Limit <= *g.High {
-				notes = append([]string{"the interval holds the limit, so add rounds or lengthen them"}, notes...)
-			}
-		}
-		if g.Note != "" {
-			notes = append(notes, g.Note)
-		}
-		c.Note = strings.Join(notes, "; ")
-		if c.Inconclusive {
-			c.Note = "inconclusive: " + c.Note
-		}
-		checks = append(checks, c)
+func thresholdCheck(t result.Threshold) Check {
+	return Check{
+		Kind:     threshold,
+		Limit:    t.Threshold,
+		Subject:  VariantName(t.Target, t.Settings),
+		Measured: Unit(t.Unit).optional(t.Value),
+		Note:     t.Note,
+		Passed:   t.Passed,
 	}
-	return checks
+}
+
+func gateCheck(g result.Gate) Check {
+	c := Check{
+		Kind:         gate,
+		Limit:        g.Gate,
+		Subject:      VariantName(g.Candidate, g.Settings),
+		Passed:       g.Passed,
+		Inconclusive: g.Outcome == result.GateInconclusive,
+	}
+	if g.Ratio != nil {
+		c.Measured = Written(change(*g.Ratio))
+	}
+	var notes clauses
+	if g.Low != nil && g.High != nil {
+		c.Measured = Written(fmt.Sprintf("%s [%s, %s]", c.Measured, change(*g.Low), change(*g.High)))
+		notes.add(c.Inconclusive && *g.Low <= g.Limit && g.Limit <= *g.High, "the interval holds the limit, so add rounds or lengthen them")
+		notes.add(g.Confidence > 0.9501, "the interval is at %.4g%%, as the tests share the risk", 100*g.Confidence)
+	}
+	c.Note = strings.Join(nonEmpty(append(notes, g.Note)), "; ")
+	if c.Inconclusive {
+		c.Note = "inconclusive: " + c.Note
+	}
+	return c
 }
 
 // change writes a ratio as a gate's limit is written.

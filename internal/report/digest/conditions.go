@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,201 +11,169 @@ import (
 // notableSteal is the share of the cores' time that a hypervisor may take before a reader should know.
 const notableSteal = 0.02
 
-func conditions(r *result.Result, list []*standing) []Fact {
-	var omitted []string
-	for _, name := range slices.Sorted(maps.Keys(r.Omitted)) {
-		omitted = append(omitted, name+": "+r.Omitted[name])
+// setup is the conditions of a single run.
+func setup(t *result.Trial) []Fact {
+	facts := []Fact{Line("Target", t.Target)}
+	if t.URL != t.Target {
+		facts = append(facts, Line("URL", t.URL))
 	}
-	facts := slices.Concat(
-		fact("Source", sources(list)...),
-		Stacks(trialsOf(r)...),
-		perTarget("Settings", list, func(s *standing) string { return Settings(s.trials[0], s.Point) }),
-		Sweep(r.Sweep),
-		perTarget("Load", list, perGroup(r, LoadModel)),
-		perTarget("Warm-up", list, func(s *standing) string { return Warmups(s.trials) }),
-		perTarget("Connections", list, perGroup(r, Pool)),
-		perTarget("Events", list, actions),
-		perTarget("Rounds", list, rounds),
-		perTarget("Cores", list, func(s *standing) string { return placement(r.HostOf(s.trials[0]), s.trials[0]) }),
-		perTarget("Proxy", withSearches(r, list), func(s *standing) string { return Proxy(s.trials[0]) }),
-		fact("Steal", steal(r)),
-		fact("Left out", omitted...),
+	facts = append(facts, stacks(t)...)
+	facts = append(facts,
+		Line("Settings", settings(t, nil)),
+		Line("Protocol", t.Protocol),
+		Line("Proxy", proxy(t)),
+		addresses(t.Addresses),
 	)
+	return append(append(facts, Loads(groups(t))...), Line("Warm-up", warmups(oneRound(t))))
+}
+
+func addresses(all map[string]result.Address) Fact {
+	if len(all) < 2 {
+		return Line("Address", sortedKeys(all)...)
+	}
+	return Fact{Label: "Address", Table: tabulate(sortedKeys(all),
+		col("address", Text),
+		col("opened", func(name string) Cell { return Written(units.Counted(all[name].Connections, "connection")) }),
+		col("sent", func(name string) Cell { return Written(units.Counted(all[name].Requests, "request")) }),
+	)}
+}
+
+// conditions are those of several trials.
+func conditions(r *result.Result, list []Rounds) []Fact {
+	proxied := list
+	if !slices.ContainsFunc(list, Rounds.ran) {
+		proxied = Map(r.Capacity, func(c result.Capacity) Rounds {
+			return Rounds{Variant: result.Variant{Target: c.Target, Point: c.Settings}, Trials: SearchTrials(r, c)}
+		})
+	}
+	facts := append([]Fact{fact("Source", sources(list)...)}, stacks(Trials(r)...)...)
+	facts = append(facts,
+		perTarget("Settings", list, func(s Rounds) string { return settings(s.Trials[0], s.Point) }),
+		Sweep(r.Sweep),
+		perTarget("Load", list, perGroup(r, loadModel)),
+		perTarget("Warm-up", list, warmups),
+		perTarget("Connections", list, perGroup(r, pool)),
+		perTarget("Events", list, actions),
+		perTarget("Rounds", list, roundCount),
+		perTarget("Cores", list, func(s Rounds) string { return placement(r.HostOf(s.Trials[0]), s.Trials[0]) }),
+		perTarget("Proxy", proxied, func(s Rounds) string { return proxy(s.Trials[0]) }),
+	)
+	facts = append(facts, environment(r)...)
 	if !r.Complete {
-		facts = append(facts, fact("Incomplete", "not every planned trial ran to its end")...)
+		facts = append(facts, fact("Incomplete", "not every planned trial ran to its end"))
 	}
 	return facts
 }
 
-func trialsOf(r *result.Result) (all []*result.Trial) {
-	for i := range r.Trials {
-		all = append(all, &r.Trials[i])
+// environment says what the machine kept from the result.
+func environment(r *result.Result) []Fact {
+	var most float64
+	for _, t := range Trials(r) {
+		most = max(most, result.OrZero(t.Steal))
 	}
-	return all
+	var steal clauses
+	steal.add(most >= notableSteal, "the hypervisor took up to %s of the cores' time in a trial", Share.of(most))
+	omitted := Map(sortedKeys(r.Omitted), func(name string) string { return name + ": " + r.Omitted[name] })
+	return []Fact{fact("Steal", steal...).asCaveat(), fact("Left out", omitted...).asCaveat()}
 }
 
-// withSearches returns the list or, in a result that has only searches, a standing for each of those.
-func withSearches(r *result.Result, list []*standing) []*standing {
-	if slices.ContainsFunc(list, func(s *standing) bool { return len(s.trials) > 0 }) {
-		return list
-	}
-	var searches []*standing
-	for _, c := range r.Capacity {
-		v := result.Variant{Target: c.Target, Point: c.Settings}
-		searches = append(searches, stand(v, r.Whole(v, result.RoleSearch)))
-	}
-	return searches
+// stacks gives the runtime and the caveat of each stack that has one.
+func stacks(trials ...*result.Trial) []Fact {
+	runtimes := perStack(trials, func(t *result.Trial) string { return t.StackRuntime })
+	return []Fact{fact("Runtime", runtimes...), fact("Caveat", StackCaveats(trials)...).asCaveat()}
 }
 
-// Stacks gives the runtime and the caveat of each stack that has one.
-func Stacks(trials ...*result.Trial) []Fact {
-	var runtimes, caveats []string
+// StackCaveats returns the caveats of the trials' stacks, a clean line for each.
+func StackCaveats(trials []*result.Trial) []string {
+	return perStack(trials, func(t *result.Trial) string { return t.StackCaveat })
+}
+
+func perStack(trials []*result.Trial, text func(*result.Trial) string) []string {
+	var lines clauses
 	for _, t := range trials {
-		runtimes, caveats = withLine(runtimes, t.Stack, t.StackRuntime), withLine(caveats, t.Stack, t.StackCaveat)
+		lines.add(text(t) != "", "%s: %s", t.Stack, text(t))
 	}
-	return slices.Concat(fact("Runtime", runtimes...), fact("Caveat", caveats...))
-}
-
-// StackCaveats returns the caveats of a result's stacks, a clean line for each, for a format that has no conditions.
-func StackCaveats(r *result.Result) (lines []string) {
-	for i := range r.Trials {
-		lines = withLine(lines, r.Trials[i].Stack, r.Trials[i].StackCaveat)
-	}
-	return lines
-}
-
-func withLine(lines []string, stack, text string) []string {
-	if line := Clean(stack + ": " + text); text != "" && !slices.Contains(lines, line) {
-		return append(lines, line)
-	}
-	return lines
+	return Map(distinct(lines), Clean)
 }
 
 // Sweep lists what is varied.
-func Sweep(axes []result.Axis) []Fact {
-	var lines []string
-	for _, axis := range axes {
-		lines = append(lines, axis.Key+" = "+strings.Join(axis.Values, ", "))
-	}
-	return fact("Sweep", lines...)
+func Sweep(axes []result.Axis) Fact {
+	return fact("Sweep", Map(axes, func(a result.Axis) string { return a.Key + " = " + strings.Join(a.Values, ", ") })...)
+}
+
+func sweeps(r *result.Result, key string) bool {
+	return slices.ContainsFunc(r.Sweep, func(a result.Axis) bool { return a.Key == key })
 }
 
 // perTarget describes the variants that have trials, naming together those that agree, and none if all do.
-func perTarget(label string, list []*standing, describe func(*standing) string) []Fact {
-	var texts, lines []string
-	agreeing := map[string][]result.Variant{} // by text
-	var all []result.Variant
-	for _, s := range list {
-		if len(s.trials) == 0 {
-			continue
-		}
-		text := describe(s)
-		all = append(all, s.Variant)
-		agreeing[text] = append(agreeing[text], s.Variant)
-		if len(agreeing[text]) == 1 {
-			texts = append(texts, text)
-		}
+func perTarget(label string, list []Rounds, describe func(Rounds) string) Fact {
+	list = Filter(list, Rounds.ran)
+	sets := GroupBy(list, describe)
+	if len(sets) == 1 {
+		return fact(label, describe(list[0]))
 	}
-	if len(texts) == 1 {
-		return fact(label, texts[0])
-	}
-	for _, text := range texts {
-		if text != "" {
-			lines = append(lines, briefly(agreeing[text], all)+": "+text)
-		}
+	variant := func(r Rounds) result.Variant { return r.Variant }
+	var lines clauses
+	for _, agreeing := range sets {
+		text := describe(agreeing[0])
+		lines.add(text != "", "%s: %s", briefly(Map(agreeing, variant), Map(list, variant)), text)
 	}
 	return fact(label, lines...)
 }
 
 // briefly names some variants, by their target or their point alone where that stands for no others.
 func briefly(some, all []result.Variant) string {
-	var names []string
-	for _, name := range []func(result.Variant) string{
-		func(v result.Variant) string { return v.Target }, func(v result.Variant) string { return v.Point.String() }, result.Variant.String,
-	} {
-		names = nil
-		for _, v := range some {
-			if !slices.Contains(names, name(v)) {
-				names = append(names, name(v))
-			}
-		}
-		if len(slices.DeleteFunc(slices.Clone(all), func(v result.Variant) bool { return !slices.Contains(names, name(v)) })) == len(some) {
-			break
+	byTarget := func(v result.Variant) string { return v.Target }
+	byPoint := func(v result.Variant) string { return v.Point.String() }
+	for _, name := range []func(result.Variant) string{byTarget, byPoint} {
+		names := distinct(Map(some, name))
+		if len(Filter(all, func(v result.Variant) bool { return slices.Contains(names, name(v)) })) == len(some) {
+			return strings.Join(names, ", ")
 		}
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(distinct(Map(some, result.Variant.String)), ", ")
 }
 
-// perGroup describes each load, but for a level that is swept, which the variant's name gives.
-func perGroup(r *result.Result, describe func(result.Load) string) func(*standing) string {
-	swept := slices.ContainsFunc(r.Sweep, func(a result.Axis) bool { return a.Key == "rate" || a.Key == "concurrency" })
-	return func(s *standing) string {
-		groups := Groups(s.trials[0])
-		if load := groups[0].Load; s.imported() && load.Model == "" {
+func perGroup(r *result.Result, describe func(load result.Load, withLevel bool) string) func(Rounds) string {
+	swept := sweeps(r, "rate") || sweeps(r, "concurrency")
+	return func(s Rounds) string {
+		all := groups(s.Trials[0])
+		switch {
+		case s.imported() && all[0].Load.Model == "":
 			return ""
-		} else if len(groups) == 1 && swept {
-			if load.Connections == load.Concurrency {
-				load.Connections = 0
-			}
-			load.Rate = 1
-			load.Concurrency = 1
-			load.Multiple = 0
-			return strings.NewReplacer(", 1 call in flight", "", ", 1 a second", "").Replace(describe(load))
-		} else if len(groups) == 1 {
-			return describe(load)
+		case len(all) == 1:
+			return describe(all[0].Load, !swept)
 		}
-		var texts []string
-		for _, g := range groups {
-			texts = append(texts, GroupName(g.Name)+": "+describe(g.Load))
-		}
-		return strings.Join(texts, "; ")
+		return strings.Join(Map(all, func(g result.Group) string { return groupName(g.Name) + ": " + describe(g.Load, true) }), "; ")
 	}
 }
 
 // actions leaves out the events' times, which differ a little from trial to trial.
-func actions(s *standing) string {
-	var texts []string
-	for _, e := range s.trials[0].Events {
-		texts = append(texts, e.Action)
-	}
-	return strings.Join(texts, ", then ")
+func actions(r Rounds) string {
+	return strings.Join(Map(r.Trials[0].Events, func(e result.Event) string { return e.Action }), ", then ")
 }
 
-func rounds(s *standing) string {
-	if first := s.trials[0]; !first.Whole() && len(s.trials) == 1 {
+func roundCount(r Rounds) string {
+	n := count(len(r.Trials)).String()
+	switch {
+	case r.Trials[0].Whole():
+		return n
+	case len(r.Trials) == 1:
 		return "part of one"
-	} else if !first.Whole() {
-		return "parts of " + units.Count(int64(len(s.trials)))
 	}
-	return units.Count(int64(len(s.trials)))
+	return "parts of " + n
 }
 
 func placement(host result.Host, t *result.Trial) string {
 	if t.Imported() {
 		return ""
 	}
-	var pinned []string
-	if len(t.Generator.CPUs) > 0 {
-		pinned = append(pinned, "generator on "+units.Cores(t.Generator.CPUs))
-	}
-	if t.Server != nil && len(t.Server.CPUs) > 0 {
-		pinned = append(pinned, "server on "+units.Cores(t.Server.CPUs))
-	}
-	if len(pinned) == 0 {
+	server := result.OrZero(t.Server).CPUs
+	var pinned clauses
+	pinned.add(len(t.Generator.CPUs) > 0, "generator on %s", units.Cores(t.Generator.CPUs))
+	pinned.add(len(server) > 0, "server on %s", units.Cores(server))
+	if pinned == nil {
 		return units.Counted(host.Cores, "core") + ", nothing pinned"
 	}
-	return strings.Join(pinned, ", ")
-}
-
-func steal(r *result.Result) string {
-	maximum := 0.0
-	for i := range r.Trials {
-		if share := r.Trials[i].Steal; share != nil {
-			maximum = max(maximum, *share)
-		}
-	}
-	if maximum < notableSteal {
-		return ""
-	}
-	return "the hypervisor took up to " + units.Percent(maximum) + " of the cores' time in a trial"
+	return pinned.String()
 }

@@ -2,17 +2,17 @@ package digest
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
 
-type costColumn = Column[result.Cost]
+const nothingPriced = "Nothing can be priced."
+
+func costName(c result.Cost) string { return c.Variant().String() }
 
 // costs has no sign of a currency: money is in that of the prices.
 func costs(r *result.Result) []Section {
@@ -21,201 +21,188 @@ func costs(r *result.Result) []Section {
 		return nil
 	}
 	if len(r.Costs) == 0 {
-		return []Section{{Title: "Cost", Lead: "Nothing can be priced.", Notes: p.Unpriced}}
+		return []Section{{Title: "Cost", Lead: nothingPriced, Notes: p.Unpriced}}
 	}
-	first := r.Costs[0]
-	names := []costColumn{{Lower: "target", Cell: func(c result.Cost) string { return c.Variant().String() }}}
-	rate := costColumn{Lower: "req/s", Usual: exact(first.Rate), Cell: func(c result.Cost) string { return exact(c.Rate) }}
-	at := "at " + rate.Usual + " requests a second"
-	if first.RateFrom != "" {
-		at += " (" + first.RateFrom + ")"
+	parts := Section{
+		Title:  "The parts of the cost",
+		Lead:   "The parts of a month's cost:",
+		Tables: tables(tabulate(r.Costs, partColumns(p)...)),
+		Notes:  slices.Concat([]string{priceList(p)}, rises(r.Costs), costNotes(r.Costs), p.Unpriced),
 	}
-	if slices.ContainsFunc(r.Costs, func(c result.Cost) bool { return c.Rate != first.Rate }) {
-		at = "at the rate that the slowest target served at each point"
-		rate.Usual = ""
-	}
-	totals := Section{Title: "Cost", Lead: fmt.Sprintf("Cost %s, with cores planned %.3g%% busy:", at, 100*p.Utilization)}
-	totals.Tables = tables(Tabulate(r.Costs, names, rate,
-		costColumn{Upper: "per", Lower: "million", Cell: func(c result.Cost) string { return atMost(c.Capped()) + billTotal(c.PerMillion) }},
-		costColumn{Upper: "per", Lower: "month", Cell: func(c result.Cost) string { return atMost(c.Capped()) + billTotal(c.PerMonth) }},
-		costColumn{Upper: "range", Lower: "of trials", Cell: func(c result.Cost) string { return billRange(c.PerMonth) }},
-		costColumn{Lower: "cores", Cell: func(c result.Cost) string {
-			return atMost(c.AtLeast != nil && c.Cores > 0) + positive(c.Cores, units.Number)
-		}},
-		costColumn{Lower: "instances", Cell: func(c result.Cost) string {
-			return atMost(c.AtLeast != nil) + positive(float64(c.Instances), func(n float64) string { return units.Count(int64(n)) })
-		}},
-		costColumn{Upper: "measured", Lower: "at req/s", Usual: units.Number(first.Rate), Cell: func(c result.Cost) string { return positive(c.MeasuredRPS, units.Number) }},
-	))
-	if slices.ContainsFunc(r.Costs, func(c result.Cost) bool { return c.PerMonth.Partial }) {
-		totals.Notes = []string{atLeastMark + " Only a part of the cost was measured."}
-	}
-	totals.Notes = slices.Concat(totals.Notes, floors(r.Costs), pricedLoads(r.Costs))
-	parts := Section{Title: "The parts of the cost", Lead: "The parts of a month's cost:", Tables: tables(Tabulate(r.Costs, names, partColumns(p)...))}
-	parts.Notes = slices.Concat([]string{priceList(p)}, rises(r.Costs), costNotes(r.Costs), p.Unpriced)
-	return append([]Section{totals, parts}, latencyCosts(r.Costs)...)
+	return []Section{costTotals(p, r.Costs), parts, latencyCosts(r.Costs)}
 }
 
-const atMostMark = "≤"
-
-func atMost(bound bool) string {
-	if bound {
-		return atMostMark
+func costTotals(p *result.Pricing, all []result.Cost) Section {
+	at := "the rate that the slowest target served at each point"
+	rate := col("req/s", func(c result.Cost) Cell { return ChosenNumber.of(c.Rate) })
+	if every(all, func(c result.Cost) bool { return c.Rate == all[0].Rate }) {
+		rate.usual = ChosenNumber.of(all[0].Rate)
+		at = rate.usual.String() + " req/s"
+		if all[0].RateFrom != "" {
+			at += " (" + all[0].RateFrom + ")"
+		}
 	}
-	return ""
+	var notes clauses
+	notes.add(slices.ContainsFunc(all, func(c result.Cost) bool { return c.PerMonth.Partial }),
+		"%s Only a part of the cost was measured.", AtLeast)
+	return Section{
+		Title: "Cost",
+		Lead:  fmt.Sprintf("Cost at %s, with cores planned %.3g%% busy:", at, 100*p.Utilization),
+		Tables: tables(tabulate(all,
+			words("target", costName),
+			rate,
+			col("per million", func(c result.Cost) Cell { return BillTotal(c.PerMillion).bounded(AtMost, c.Capped()) }),
+			col("per month", func(c result.Cost) Cell { return BillTotal(c.PerMonth).bounded(AtMost, c.Capped()) }),
+			col("range of trials", func(c result.Cost) Cell { return billRange(c.PerMonth) }),
+			col("cores", func(c result.Cost) Cell { return Number.positive(c.Cores).bounded(AtMost, c.AtLeast != nil) }),
+			col("instances", func(c result.Cost) Cell {
+				return Count.positive(float64(c.Instances)).bounded(AtMost, c.AtLeast != nil)
+			}),
+			col("measured at req/s", func(c result.Cost) Cell { return Number.positive(c.MeasuredRPS) }).unlessAll(Number.of(all[0].Rate)),
+		)),
+		Notes: slices.Concat(notes, floors(all), pricedLoads(all)),
+	}
 }
 
 // floors gives the lower bound of each cost that is an upper one.
-func floors(all []result.Cost) (notes []string) {
-	for _, c := range all {
-		if minimum := c.AtLeast; minimum != nil && minimum.Instances > 0 {
-			notes = append(notes, fmt.Sprintf("By CPU alone, the lower bound, %s costs %s a million and %s a month, for %s cores in %s.",
-				c.Variant(), units.Number(minimum.PerMillion), units.Number(minimum.PerMonth), units.Number(minimum.Cores), units.Counted(minimum.Instances, "instance")))
-		}
-	}
-	if slices.ContainsFunc(all, func(c result.Cost) bool { return c.AtLeast != nil }) {
-		notes = slices.Insert(notes, 0, atMostMark+" An upper bound, as the load did not find what one instance can serve.")
+func floors(all []result.Cost) (notes clauses) {
+	bounded := Filter(all, func(c result.Cost) bool { return c.AtLeast != nil })
+	notes.add(bounded != nil, "%s An upper bound, as the load did not find what one instance can serve.", AtMost)
+	for _, c := range bounded {
+		floor := c.AtLeast
+		notes.add(floor.Instances > 0, "By CPU alone, the lower bound, %s costs %s a million and %s a month, for %s cores in %s.", costName(c),
+			Number.of(floor.PerMillion), Number.of(floor.PerMonth), Number.of(floor.Cores), units.Counted(floor.Instances, "instance"))
 	}
 	return notes
 }
 
 // pricedLoads says what several costs were priced from, and which had no load like the others'.
-func pricedLoads(all []result.Cost) (notes []string) {
-	var unlike []string
-	for _, c := range all {
-		if c.LoadGroup > 0 {
-			unlike = append(unlike, c.Variant().String())
-		}
+func pricedLoads(all []result.Cost) (notes clauses) {
+	if unlike := Filter(all, func(c result.Cost) bool { return c.LoadGroup > 0 }); unlike != nil {
+		return clauses{"Not ranked, as no load was like the others': " + units.List(Map(unlike, costName)) +
+			". CPU per request changes with the load, so measure all at one --rate."}
 	}
-	if unlike != nil {
-		return []string{"Not ranked, as no load was like the others': " + units.List(unlike) + ". CPU per request changes with the load, so measure all at one --rate."}
+	allPaced := func(paced bool) bool {
+		return len(all) > 1 && every(all, func(c result.Cost) bool { return c.Load != nil && c.Load.Paced() == paced })
 	}
-	load := all[0].Load
-	if len(all) == 1 || load == nil || slices.ContainsFunc(all, func(c result.Cost) bool { return c.Load == nil || c.Load.Paced() != load.Paced() }) {
-		return nil
-	}
-	if load.Paced() {
-		return []string{"All are priced from their trials at a set rate."}
-	}
-	return []string{"All are priced from their closed loops."}
+	notes.add(allPaced(true), "All are priced from their trials at a set rate.")
+	notes.add(allPaced(false), "All are priced from their closed loops.")
+	return notes
 }
 
-// exact writes a figure that was chosen and not measured.
-func exact(x float64) string {
-	if x == float64(int64(x)) {
-		return units.Count(int64(x))
-	}
-	return strconv.FormatFloat(x, 'f', -1, 64)
-}
+// BillTotal is only a lower bound if a part was not measured.
+func BillTotal(b result.Bill) Cell { return Number.of(b.Total).bounded(AtLeast, b.Partial) }
 
-func billTotal(b result.Bill) string { return rate(b.Partial, b.Total) }
-
-func billRange(b result.Bill) string {
+func billRange(b result.Bill) Cell {
 	if b.Low == nil || b.High == nil || b.Partial {
-		return absent
+		return Cell{}
 	}
-	return units.Number(*b.Low) + "–" + units.Number(*b.High)
+	return Number.span(*b.Low, *b.High)
 }
 
-func partColumns(p *result.Pricing) []costColumn {
-	columns := []costColumn{
-		{Lower: "compute", Cell: func(c result.Cost) string { return optional(c.PerMonth.Compute, units.Number) }},
-		{Lower: "memory", Cell: func(c result.Cost) string { return optional(c.PerMonth.Memory, units.Number) }},
-		{Lower: "network", Cell: func(c result.Cost) string { return optional(c.PerMonth.Network, units.Number) }},
+func partColumns(p *result.Pricing) []column[result.Cost] {
+	columns := []column[result.Cost]{
+		words("target", costName),
+		col("compute", func(c result.Cost) Cell { return Number.optional(c.PerMonth.Compute) }),
+		col("memory", func(c result.Cost) Cell { return Number.optional(c.PerMonth.Memory) }),
+		col("network", func(c result.Cost) Cell { return Number.optional(c.PerMonth.Network) }),
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
+	for _, name := range sortedKeys(p.Items) {
+		entry := func(items map[string]float64) Cell {
+			value, ok := items[name]
+			return Number.when(value, ok)
+		}
 		columns = append(columns,
-			costColumn{Lower: name, Cell: func(c result.Cost) string { return entry(c.PerMonth.Items, name) }},
-			costColumn{Upper: "counted", Lower: "a request", Cell: func(c result.Cost) string { return entry(c.Counts, name) }})
+			col(name, func(c result.Cost) Cell { return entry(c.PerMonth.Items) }),
+			col("counted a request", func(c result.Cost) Cell { return entry(c.Counts) }))
 	}
 	return columns
 }
 
 func priceList(p *result.Pricing) string {
-	all := []string{
-		"cpu " + units.Number(p.CPUPerHour) + " a core-hour", "memory " + units.Number(p.MemoryPerGBHour) + " a GB-hour", "egress " + units.Number(p.EgressPerGB) + " a GB",
+	all := clauses{
+		"cpu " + units.Number(p.CPUPerHour) + " a core-hour",
+		"memory " + units.Number(p.MemoryPerGBHour) + " a GB-hour",
+		"egress " + units.Number(p.EgressPerGB) + " a GB",
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Items)) {
-		count, unit := 1e6, " a million"
-		if counter, _, _ := strings.Cut(name, "{"); strings.Contains(counter, "bytes") {
-			count, unit = 1e9, " a GB"
-		} else if strings.Contains(counter, "_seconds") {
-			count, unit = 3600, " an hour"
-		}
-		all = append(all, name+" "+units.Number(count*p.Items[name])+unit)
+	for _, name := range sortedKeys(p.Items) {
+		all = append(all, name+" "+itemPrice(name, p.Items[name]))
 	}
-	text := "Prices: " + strings.Join(all, ", ") + ". A month is 730 hours."
+	text := "Prices: " + all.String() + ". A month is 730 hours."
 	if note := p.ExampleNote(); note != "" {
 		text += " T" + note[1:] + ": give yours with --price."
 	}
 	return text
 }
 
-func entry(figures map[string]float64, name string) string {
-	if figure, ok := figures[name]; ok {
-		return units.Number(figure)
+// itemPrice writes the price of one count in the unit that a Prometheus counter's name implies.
+func itemPrice(name string, price float64) string {
+	counter, _, _ := strings.Cut(name, "{")
+	switch {
+	case strings.Contains(counter, "bytes"):
+		return units.Number(1e9*price) + " a GB"
+	case strings.Contains(counter, "_seconds"):
+		return units.Number(3600*price) + " an hour"
 	}
-	return absent
+	return units.Number(1e6*price) + " a million"
 }
 
-func rises(all []result.Cost) (sentences []string) {
+func rises(all []result.Cost) (notes clauses) {
 	for _, c := range all {
-		if c.RisesAtRPS != nil {
-			sentences = append(sentences, fmt.Sprintf("Past %s requests a second on one instance, each extra request to %s costs more.", units.Number(*c.RisesAtRPS), c.Variant()))
-		}
+		notes.add(c.RisesAtRPS != nil, "Past %s on one instance, each extra request to %s costs more.", RPS.optional(c.RisesAtRPS), costName(c))
 	}
-	return sentences
+	return notes
 }
 
 // latencyCosts has a row for each candidate and its baseline, the faster first.
-func latencyCosts(all []result.Cost) []Section {
-	all = slices.DeleteFunc(slices.Clone(all), func(c result.Cost) bool { return c.PerMSSaved == nil || c.P99 == nil })
-	if len(all) == 0 {
-		return nil
+func latencyCosts(all []result.Cost) Section {
+	all = Filter(all, func(c result.Cost) bool { return c.PerMSSaved != nil && c.P99 != nil })
+	if all == nil {
+		return Section{}
 	}
-	side := func(heading string, sign float64) costColumn {
-		return costColumn{Lower: heading, Cell: func(c result.Cost) string {
+	side := func(heading string, sign float64) column[result.Cost] {
+		return words(heading, func(c result.Cost) string {
 			if c.P99.SavedMS*sign > 0 {
-				return c.Variant().String()
+				return costName(c)
 			}
 			return c.P99.Baseline
-		}}
+		})
 	}
-	s := Section{Title: "The cost of latency", Lead: "What a millisecond of p99 saved costs, with both offered the same rate:"}
-	s.Tables = tables(Tabulate(all, []costColumn{side("faster", 1), side("slower", -1)},
-		costColumn{Upper: "at", Lower: "req/s", Cell: func(c result.Cost) string { return units.Number(c.P99.AtRPS) }},
-		costColumn{Upper: "p99", Lower: "saved", Cell: func(c result.Cost) string { return units.Milliseconds(math.Abs(c.P99.SavedMS)) }},
-		costColumn{Upper: "a month", Lower: "for 1 ms", Cell: func(c result.Cost) string {
-			if *c.PerMSSaved <= 0 {
-				return "nothing"
-			}
-			return units.Number(*c.PerMSSaved)
-		}},
-		costColumn{Upper: "the gap", Lower: "in p99", Words: true, Usual: "settled", Cell: func(c result.Cost) string {
-			return map[bool]string{true: "settled", false: "not settled"}[c.P99.Settled]
-		}},
-	))
-	if s.Tables[0].Has(func(cell string) bool { return cell == "nothing" }) {
-		s.Notes = []string{"Nothing means that the faster also costs no more."}
+	free := func(c result.Cost) bool { return *c.PerMSSaved <= 0 }
+	var notes clauses
+	notes.add(slices.ContainsFunc(all, free), "Nothing means that the faster also costs no more.")
+	return Section{
+		Title: "The cost of latency",
+		Lead:  "What a millisecond of p99 saved costs, with both offered the same rate:",
+		Tables: tables(tabulate(all,
+			side("faster", 1),
+			side("slower", -1),
+			col("at req/s", func(c result.Cost) Cell { return Number.of(c.P99.AtRPS) }),
+			col("p99 saved", func(c result.Cost) Cell { return Milliseconds.of(math.Abs(c.P99.SavedMS)) }),
+			col("a month for 1 ms", func(c result.Cost) Cell {
+				if free(c) {
+					return Written("nothing")
+				}
+				return Number.of(*c.PerMSSaved)
+			}),
+			words("the gap in p99", func(c result.Cost) string {
+				if c.P99.Settled {
+					return "settled"
+				}
+				return "not settled"
+			}).unlessAll(Text("settled")),
+		)),
+		Notes: notes,
 	}
-	return []Section{s}
 }
 
 // costNotes gives each note once, after those that it holds for.
-func costNotes(all []result.Cost) (notes []string) {
-	holdsFor := map[string][]string{}
-	for _, c := range all {
-		for _, note := range c.Notes {
-			if holdsFor[note] == nil {
-				notes = append(notes, note)
-			}
-			holdsFor[note] = append(holdsFor[note], c.Variant().String())
+func costNotes(all []result.Cost) []string {
+	notes := distinct(slices.Concat(Map(all, func(c result.Cost) []string { return c.Notes })...))
+	return Map(notes, func(note string) string {
+		if some := Filter(all, func(c result.Cost) bool { return slices.Contains(c.Notes, note) }); len(some) < len(all) {
+			return units.List(Map(some, costName)) + ": " + note
 		}
-	}
-	for i, note := range notes {
-		if len(holdsFor[note]) < len(all) {
-			notes[i] = units.List(holdsFor[note]) + ": " + note
-		}
-	}
-	return notes
+		return note
+	})
 }

@@ -21,7 +21,7 @@ func TestAMillionIsExtrapolatedFromTheStepsThatWereHeld(t *testing.T) {
 	add("a", 5000, 5000)
 	add("a", 50000, 19990)
 	add("lone", 1000, 1000)
-	sections := Of(r).Findings
+	sections := Of(r).Sections
 	i := slices.IndexFunc(sections, func(s Section) bool { return s.Title == "A million connections" })
 	if i < 0 {
 		t.Fatalf("no extrapolation in %+v", sections)

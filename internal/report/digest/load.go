@@ -3,129 +3,133 @@ package digest
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
 
-// Settings lists a trial's settings, other than those of a point.
-func Settings(t *result.Trial, except result.Point) string {
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(t.Settings)) {
-		if _, varied := except[key]; !varied {
-			pairs = append(pairs, key+"="+t.Settings[key])
-		}
+// settings lists a trial's settings, other than those of a point.
+func settings(t *result.Trial, except result.Point) string {
+	var pairs clauses
+	for _, key := range sortedKeys(t.Settings) {
+		_, varied := except[key]
+		pairs.add(!varied, "%s=%s", key, t.Settings[key])
 	}
-	return strings.Join(pairs, ", ")
+	return pairs.String()
 }
 
-// Groups returns at least one group.
-func Groups(t *result.Trial) []result.Group {
+// groups returns at least one group.
+func groups(t *result.Trial) []result.Group {
 	if len(t.Groups) == 0 {
 		return []result.Group{{Load: t.Load}}
 	}
 	return t.Groups
 }
 
-// UsesModel reports whether any of the trial's loads is of that model.
-func UsesModel(t *result.Trial, model string) bool {
-	return slices.ContainsFunc(t.Loads(), func(l result.Load) bool { return l.Model == model })
+// HasOpenLoop reports whether any of the trial's loads is one.
+func HasOpenLoop(t *result.Trial) bool {
+	return slices.ContainsFunc(t.Loads(), func(l result.Load) bool { return l.Model == result.OpenLoop })
 }
 
-// GroupName stands in for the name that a group may lack.
-func GroupName(name string) string { return cmp.Or(name, "(no group)") }
+// groupName stands in for the name that a group may lack.
+func groupName(name string) string { return cmp.Or(name, "(no group)") }
 
-// Level writes a rate or a concurrency: in full if a person may have typed it, else to three digits.
-func Level(level float64) string {
-	if text := humanize.Commaf(level); len(text) < 12 {
-		return text
+// Loads describes the load and the connections of each group.
+func Loads(all []result.Group) (facts []Fact) {
+	if len(all) == 1 {
+		return []Fact{Line("Load", loadModel(all[0].Load, true)), Line("Connections", pool(all[0].Load, true))}
 	}
-	return units.Number(level)
+	for _, g := range all {
+		about := groupName(g.Name) + ": " + strings.Join(g.Calls, ", ")
+		if g.Protocol != "" {
+			about += " (" + g.Protocol + ")"
+		}
+		facts = append(facts, Line("Group", about, loadModel(g.Load, true), "connections: "+pool(g.Load, true)))
+	}
+	return facts
 }
 
-// LoadModel describes a load in a clause.
-func LoadModel(load result.Load) string {
-	upTo := ""
+// loadModel describes a load in a clause. A sweep leaves out the level, which its variants' names give.
+func loadModel(load result.Load, withLevel bool) string {
+	var upTo string
 	if load.Stages > 1 {
 		upTo = units.Counted(load.Stages, "stage") + " of up to "
 	}
-	text := "closed loop, " + upTo + units.Counted(load.Concurrency, "call") + " in flight"
-	if load.Idle() {
-		text = "idle connections"
-	} else if load.Model == result.OpenLoop {
-		level := Level(load.Rate) + " a second"
-		if multiple := Level(load.Multiple) + "× its capacity"; load.Rate == 0 {
-			level = multiple
-		} else if load.Multiple > 0 {
-			level = multiple + " of " + units.Number(load.CapacityRPS) + " a second"
-		}
-		text = fmt.Sprintf("open loop, %s%s, %s arrivals", upTo, level, load.Arrival)
+	var c clauses
+	switch {
+	case load.Idle():
+		c = clauses{"idle connections"}
+	case load.Model == result.OpenLoop:
+		c = clauses{"open loop"}
+		c.add(withLevel, "%s%s", upTo, rateAsked(load))
+		c.add(true, "%s arrivals", load.Arrival)
+	default:
+		c = clauses{"closed loop"}
+		c.add(withLevel, "%s%s in flight", upTo, units.Counted(load.Concurrency, "call"))
 	}
-	if load.MaxUnanswered > 0 {
-		text += ", each a stream with up to " + units.Counted(load.MaxUnanswered, "message") + " unanswered"
+	c.add(load.MaxUnanswered > 0, "each a stream with up to %s unanswered", units.Counted(load.MaxUnanswered, "message"))
+	c.value("%s of think time", ChosenSeconds.positive(load.ThinkS))
+	c.value("each cancelled after %s", ChosenSeconds.positive(load.CancelAfterS))
+	var limits clauses
+	limits.value("%s", ChosenSeconds.positive(load.DurationS))
+	limits.add(load.Requests > 0, "%s", units.Counted(load.Requests, "request"))
+	c.add(limits != nil, "for %s", strings.Join(limits, " or "))
+	switch {
+	case load.UntilSteady:
+		return c.String() + " after a warm-up until steady"
+	case load.WarmupS > 0:
+		return c.String() + " after " + units.Setting(load.WarmupS) + " of warm-up"
 	}
-	if load.ThinkS > 0 {
-		text += ", " + units.Setting(load.ThinkS) + " of think time"
-	}
-	if load.CancelAfterS > 0 {
-		text += ", each cancelled after " + units.Setting(load.CancelAfterS)
-	}
-	var limits []string
-	if load.DurationS > 0 {
-		limits = append(limits, units.Setting(load.DurationS))
-	}
-	if load.Requests > 0 {
-		limits = append(limits, units.Counted(load.Requests, "request"))
-	}
-	if len(limits) > 0 {
-		text += ", for " + strings.Join(limits, " or ")
-	}
-	if load.UntilSteady {
-		text += " after a warm-up until steady"
-	} else if load.WarmupS > 0 {
-		text += " after " + units.Setting(load.WarmupS) + " of warm-up"
-	}
-	return text
+	return c.String()
 }
 
-// Warmups says how long those took that ran until throughput was steady, and what they gained.
-func Warmups(trials []*result.Trial) string {
-	figure := func(of func(*result.Warmup) float64) *float64 {
-		return result.MedianOf(trials, func(t *result.Trial) (float64, bool) {
+func rateAsked(load result.Load) string {
+	multiple := Level(load.Multiple) + "× its capacity"
+	switch {
+	case load.Rate == 0:
+		return multiple
+	case load.Multiple > 0:
+		return multiple + " of " + units.Rate(load.CapacityRPS)
+	}
+	return Level(load.Rate) + " req/s"
+}
+
+// pool says how many connections a load had. Without the level, a number that follows it is left out too.
+func pool(load result.Load, withLevel bool) string {
+	switch {
+	case load.Connections == 0, !withLevel && load.Connections == load.Concurrency:
+		return "one per call in flight"
+	case load.Holds():
+		return fmt.Sprintf("%s, opened at %s conn/s and held", count(load.Connections), Level(load.ConnectRate))
+	}
+	return count(load.Connections).String()
+}
+
+// Offered writes a rate or a concurrency with the unit that the load model gives it.
+func Offered(model, level string) string {
+	if model == result.OpenLoop {
+		return level + " req/s"
+	}
+	return level + " in flight"
+}
+
+// warmups says how long those took that ran until throughput was steady, and what they gained.
+func warmups(r Rounds) string {
+	median := func(of func(*result.Warmup) float64) Cell {
+		return r.median(func(t *result.Trial) Cell {
 			if t.Warmup == nil || len(t.Warmup.RPS) == 0 {
-				return 0, false
+				return Cell{}
 			}
-			return of(t.Warmup), true
+			return RPS.of(of(t.Warmup))
 		})
 	}
-	length := figure(func(w *result.Warmup) float64 { return w.DurationS })
-	if length == nil {
+	length := median(func(w *result.Warmup) float64 { return w.DurationS })
+	if length.Kind == Absent {
 		return ""
 	}
-	return fmt.Sprintf("%.0f s, from %s a second in the first to %s in the best", *length,
-		units.Number(*figure(func(w *result.Warmup) float64 { return w.RPS[0] })), units.Number(*figure(func(w *result.Warmup) float64 { return slices.Max(w.RPS) })))
-}
-
-// Pool says how many connections a load had.
-func Pool(load result.Load) string {
-	if load.Connections == 0 {
-		return "one per call in flight"
-	}
-	if load.Holds() {
-		return units.Count(int64(load.Connections)) + ", opened at " + Level(load.ConnectRate) + " a second and held"
-	}
-	return units.Count(int64(load.Connections))
-}
-
-// Messages counts the messages both ways in a trial that has only streams, and is 0 in any other.
-func Messages(t *result.Trial) int64 {
-	if t.Stream == nil || !t.OnlyStreams() {
-		return 0
-	}
-	return t.Stream.Sent + t.Stream.Received
+	return fmt.Sprintf("%.0f s, from %s in the first second to %s in the best", length.Value,
+		median(func(w *result.Warmup) float64 { return w.RPS[0] }),
+		median(func(w *result.Warmup) float64 { return slices.Max(w.RPS) }))
 }

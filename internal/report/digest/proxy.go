@@ -1,18 +1,18 @@
 package digest
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 
-	"rpclab/internal/analysis/stats"
 	"rpclab/internal/base/units"
-	"rpclab/internal/deploy/proxy"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
-// Proxy says what stood before a trial's server, and whose cores it shared.
-func Proxy(t *result.Trial) string {
+// addressHash is the stored name of the balance that picks a replica by the client's address.
+const addressHash = "address-hash"
+
+// proxy says what stood before a trial's server, and whose cores it shared.
+func proxy(t *result.Trial) string {
 	if t.Proxy == nil {
 		return ""
 	}
@@ -23,8 +23,8 @@ func Proxy(t *result.Trial) string {
 	if t.Proxy.Balance != "" {
 		text += "; " + t.Proxy.Balance
 	}
-	if t.Proxy.Balance == proxy.AddressHash {
-		text += ", and one generator has one address, so one copy gets its calls"
+	if t.Proxy.Balance == addressHash {
+		text += ", and one generator has one address, so one replica gets its calls"
 	}
 	return text
 }
@@ -33,126 +33,92 @@ func sharing(t *result.Trial, cpus []int) string {
 	if len(cpus) == 0 {
 		return "on any core, which it shares with the generator and all else on this machine"
 	}
-	var with []string
-	overlap := func(others []int) bool {
-		return slices.ContainsFunc(others, func(cpu int) bool { return slices.Contains(cpus, cpu) })
-	}
-	pinned := t.Server != nil && len(t.Server.CPUs) > 0
-	if pinned && overlap(t.Server.CPUs) {
-		with = append(with, "the server")
-	}
-	if len(t.Generator.CPUs) == 0 || overlap(t.Generator.CPUs) {
-		with = append(with, "the generator")
-	}
-	switch text := "on " + units.Cores(cpus); {
+	inUse := func(cpu int) bool { return slices.Contains(cpus, cpu) }
+	server := result.OrZero(t.Server).CPUs
+	var with clauses
+	with.add(slices.ContainsFunc(server, inUse), "the server")
+	with.add(len(t.Generator.CPUs) == 0 || slices.ContainsFunc(t.Generator.CPUs, inUse), "the generator")
+	text := "on " + units.Cores(cpus)
+	switch {
 	case with != nil:
 		return text + ", shared with " + units.List(with)
-	case pinned:
+	case len(server) > 0:
 		return text + ", apart from the server and the generator"
-	default:
-		return text + ", apart from the generator; the server may run there too"
 	}
+	return text + ", apart from the generator; the server may run there too"
 }
 
 // proxyTable shows how near each proxy is to its own limit, and what it carries in both directions together.
-func proxyTable(list []*standing) Table {
-	var rows []row
-	for _, s := range list {
-		if len(s.trials) > 0 && s.trials[0].Proxy != nil {
-			rows = append(rows, row{standing: s, part: s.trials[0].Proxy.Name})
+func proxyTable(list []Rounds) Table {
+	var rows []Rounds
+	for _, r := range list {
+		if r.ran() && r.Trials[0].Proxy != nil {
+			rows = append(rows, r.ofService(r.Trials[0].Proxy.Name))
 		}
 	}
-	share := func(upper, lower string, of func(*result.Trial, *result.Process) float64) Column[row] {
-		return Column[row]{Upper: upper, Lower: lower, Cell: func(r row) string {
-			return pick(r.usage(of), stats.Median, func(share float64) string { return units.Number(100*share) + "%" })
-		}}
-	}
-	ofCore := func(t *result.Trial, p *result.Process) float64 {
-		if p == nil || t.ElapsedS <= 0 {
-			return 0
-		}
-		return p.CPUS() / t.ElapsedS
-	}
-	if !slices.ContainsFunc(rows, func(r row) bool { return r.usage(ofCore) != nil }) {
+	cpu := metric.CPU.Metric
+	if !slices.ContainsFunc(rows, func(r Rounds) bool { return r.Reading(cpu).OK }) {
 		return Table{}
 	}
-	carried := func(upper, lower string, format func(float64) string, of func(bytes, elapsedS, cpuS float64) float64) Column[row] {
-		return Column[row]{Upper: upper, Lower: lower, Cell: func(r row) string {
-			return pick(r.usage(func(t *result.Trial, p *result.Process) float64 {
-				if bytes := float64(t.Bytes.Sent + t.Bytes.Received); bytes > 0 && t.ElapsedS > 0 {
-					return of(bytes, t.ElapsedS, p.CPUS())
+	carried := func(heading string, unit Unit, of func(bytes, elapsedS, cpuS float64) float64) column[Rounds] {
+		return col(heading, func(r Rounds) Cell {
+			return r.median(func(t *result.Trial) Cell {
+				p := t.Process(r.part)
+				bytes := float64(t.Bytes.Sent + t.Bytes.Received)
+				if p == nil || bytes <= 0 || t.ElapsedS <= 0 {
+					return Cell{}
 				}
-				return 0
-			}), stats.Median, format)
-		}}
+				return unit.positive(of(bytes, t.ElapsedS, p.CPUS()))
+			})
+		})
 	}
-	return byName("proxy", rows,
-		carried("bytes", "a second", units.Size, func(bytes, elapsedS, _ float64) float64 { return bytes / elapsedS }),
-		carried("proxy's", "CPU/MB", units.Seconds, func(bytes, _, cpuS float64) float64 { return cpuS / (bytes / 1e6) }),
-		share("proxy's CPU,", "of one core", ofCore),
-		share("server's CPU,", "of one core", func(t *result.Trial, _ *result.Process) float64 { return ofCore(t, t.Server) }))
+	return byPart("proxy", rows,
+		carried("bytes a second", Bytes, func(bytes, elapsedS, _ float64) float64 { return bytes / elapsedS }),
+		carried("proxy's CPU/MB", Seconds, func(bytes, _, cpuS float64) float64 { return cpuS / (bytes / 1e6) }),
+		col("proxy's "+cpu.Heading, func(r Rounds) Cell { return r.cell(cpu) }),
+		col("server's "+cpu.Heading, func(r Rounds) Cell { return r.ofService("").cell(cpu) }),
+	)
 }
 
-// replicaRow is one copy over a variant's rounds.
-type replicaRow struct {
-	result.Replica
-	target string
-	allOK  int64
-	cpuS   float64
-	peak   uint64
-	// watched is true if every round has its figures.
-	watched bool
+// replica is one over a variant's rounds, each as if that replica had been the whole server.
+type replica struct {
+	Rounds
+	weight int
+	killed bool
+	allOK  int64 // of the variant
 }
 
-func replicaRows(target string, trials []*result.Trial) (rows []replicaRow) {
-	var allOK int64
-	for _, t := range trials {
-		allOK += t.Requests.OK
+func replicasOf(r Rounds) (all []replica) {
+	for _, t := range r.Trials {
 		for i, c := range result.OrZero(t.Proxy).Replicas {
-			if i == len(rows) {
-				rows = append(rows, replicaRow{Replica: result.Replica{Name: c.Name, Weight: c.Weight}, target: target, watched: true})
+			if i == len(all) {
+				all = append(all, replica{Rounds: Rounds{Variant: r.Variant, part: c.Name}, weight: c.Weight, allOK: r.Total.Requests.OK})
 			}
-			r, used := &rows[i], result.OrZero(c.Process)
-			r.OK = r.OK + c.OK
-			r.Failed = r.Failed + c.Failed
-			r.Killed = r.Killed || c.Killed
-			r.watched = r.watched && c.Process != nil
-			r.cpuS, r.peak = r.cpuS+used.CPUS(), max(r.peak, used.RSSPeakBytes)
+			own := &result.Trial{Server: c.Process}
+			own.Requests = result.Requests{Sent: c.OK + c.Failed, OK: c.OK, Failed: c.Failed}
+			all[i].Trials = append(all[i].Trials, own)
+			all[i].killed = all[i].killed || c.Killed
 		}
 	}
-	for i := range rows {
-		rows[i].allOK = allOK
+	for i := range all {
+		all[i].Total = result.Merge(all[i].Trials)
 	}
-	return rows
+	return all
 }
 
-func replicaTable(list []*standing) Table {
-	var rows []replicaRow
-	for _, s := range list {
-		rows = append(rows, replicaRows(s.name, s.trials)...)
-	}
-	return tabulateReplicas(rows)
-}
-
-// Replicas is the table of one trial's copies.
-func Replicas(t *result.Trial) Table {
-	return tabulateReplicas(replicaRows(absent, []*result.Trial{t}))
-}
-
-func tabulateReplicas(rows []replicaRow) Table {
-	type column = Column[replicaRow]
-	when := func(holds bool, text string) string { return map[bool]string{true: text, false: absent}[holds] }
-	return Tabulate(rows, []column{
-		{Lower: "copy", Cell: func(r replicaRow) string { return r.Name + map[bool]string{true: " (killed)"}[r.Killed] }},
-		{Lower: "target", Cell: func(r replicaRow) string { return cmp.Or(r.target, absent) }},
-	},
-		column{Lower: "weight", Cell: func(r replicaRow) string { return when(r.Weight > 0, strconv.Itoa(r.Weight)) }},
-		column{Lower: "ok", Cell: func(r replicaRow) string { return units.Count(r.OK) }},
-		column{Lower: "share", Cell: func(r replicaRow) string { return when(r.allOK > 0, units.Share(r.OK, max(r.allOK, 1))) }},
-		column{Lower: "failed", Usual: "0", Cell: func(r replicaRow) string { return units.Count(r.Failed) }},
-		column{Lower: "CPU/req", Cell: func(r replicaRow) string {
-			return when(r.watched && r.cpuS > 0 && r.OK+r.Failed > 0, units.Seconds(r.cpuS/float64(max(r.OK+r.Failed, 1))))
-		}},
-		column{Upper: "memory", Lower: "peak", Cell: func(r replicaRow) string { return when(r.peak > 0, units.Size(float64(r.peak))) }},
-	)
+func replicaTable(list []Rounds) Table {
+	usage := []column[Rounds]{metricColumn(metric.CPUPerRequest.Metric), metricColumn(metric.PeakMemory.Metric)}
+	return tabulate(slices.Concat(Map(list, replicasOf)...), slices.Insert(through(func(r replica) Rounds { return r.Rounds }, usage), 0,
+		words("replica", func(r replica) string {
+			if r.killed {
+				return r.part + " (killed)"
+			}
+			return r.part
+		}),
+		words("target", replica.String),
+		col("weight", func(r replica) Cell { return Count.positive(float64(r.weight)) }),
+		col("ok", func(r replica) Cell { return count(r.Total.Requests.OK) }),
+		col("share", func(r replica) Cell { return share(r.Total.Requests.OK, r.allOK) }),
+		col("failed", func(r replica) Cell { return count(r.Total.Requests.Failed) }).unlessAll(count(0)),
+	)...)
 }

@@ -46,24 +46,24 @@ func runtimes(generatorBound bool) *result.Result {
 }
 
 func sideBySideOf(t *testing.T, d *Digest) Table {
-	i := slices.IndexFunc(d.Findings, func(s Section) bool { return s.Title == "Side by side" })
+	i := slices.IndexFunc(d.Sections, func(s Section) bool { return s.Title == "Side by side" })
 	if i < 0 {
 		t.Fatal("there is no such section")
 	}
-	return d.Findings[i].Tables[0]
+	return d.Sections[i].Tables[0]
 }
 
 func TestRuntimesStandSideBySide(t *testing.T) {
 	d := Of(runtimes(false))
 	table := sideBySideOf(t, d)
-	const headings = "[target requests a second swing p99 conn. reuse CPU /req user CPU/req peak RSS syscalls /req GC pauses warm up]"
-	if got := fmt.Sprint(table.Headings); got != headings {
+	const headings = "[target req/s variation p99 conn. reuse CPU /req user CPU/req memory peak syscalls /req GC pauses warm up]"
+	if got := fmt.Sprint(Map(table.Headings, func(h Heading) string { return h.Text })); got != headings {
 		t.Errorf("got %s", got)
 	}
-	if got := strings.Join(table.Rows[0], "|"); got != "slow|1,000|4%|1.00 ms|100%|900 µs|450 µs|20.0 MB|3.00|2.00%|7 s" {
+	if got := strings.Join(Map(table.Rows[0], Cell.String), "|"); got != "slow|1,000|4.00%|1.00 ms|100%|900 µs|450 µs|20.0 MB|3.00|2.00%|7 s" {
 		t.Errorf("got %s", got)
 	}
-	if text := fmt.Sprint(d.Findings); strings.Contains(text, "The profile of") || !strings.Contains(text, "slow: 3.00 per request: write 2.00") {
+	if text := fmt.Sprint(d.Sections); strings.Contains(text, "The profile of") || !strings.Contains(text, "slow: 3.00 per request: write 2.00") {
 		t.Errorf("the system calls are not in a line for each target: %s", text)
 	}
 	if !strings.HasPrefix(d.Conclusion, "fastest has the highest throughput") {
@@ -75,13 +75,13 @@ func TestServersThatOutrunTheGeneratorAreRankedByCPU(t *testing.T) {
 	d := Of(runtimes(true))
 	var got []string
 	for _, row := range sideBySideOf(t, d).Rows {
-		got = append(got, row[0]+" "+row[1])
+		got = append(got, fmt.Sprint(row[0], row[1]))
 	}
 	if want := []string{"cheapest ≥8,000", "fastest ≥9,000", "slow 1,000"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	if !strings.Contains(fmt.Sprint(d.Figures[0].Notes), "≥ At least") || !strings.HasPrefix(d.Conclusion, "cheapest has the lowest CPU per request") {
-		t.Errorf("got %q and %s", d.Figures[0].Notes, d.Conclusion)
+	if !strings.Contains(fmt.Sprint(d.About(Results)[0].Notes), "≥ At least") || !strings.HasPrefix(d.Conclusion, "cheapest has the lowest CPU per request") {
+		t.Errorf("got %q and %s", d.About(Results)[0].Notes, d.Conclusion)
 	}
 }
 
@@ -97,8 +97,8 @@ func TestASearchAloneNamesItsStacksCaveatAndItsProxy(t *testing.T) {
 	r := &result.Result{Complete: true, Targets: []string{"a"}, Capacity: []result.Capacity{{Target: "a"}}, Trials: []result.Trial{{
 		Target: "a", Role: result.RoleSearch, Stack: "toy", StackCaveat: "it is not the real one", Proxy: &result.Proxy{Name: "nginx"},
 	}}}
-	own, _ := standings(r)
-	if got := fmt.Sprint(conditions(r, own)); !strings.Contains(got, "toy: it is not the real one") || !strings.Contains(got, "{Proxy [nginx]}") {
+	own, _ := ownAndCommon(r)
+	if got := fmt.Sprint(conditions(r, own)); !strings.Contains(got, "toy: it is not the real one") || !strings.Contains(got, "{Proxy [nginx] ") {
 		t.Error(got)
 	}
 }

@@ -5,119 +5,102 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
 // maxShardRows is how many shards a report lists. Of more it shows those that stand out.
 const maxShardRows = 12
 
+type audit = result.ShardAudit
+
 // shards gives each shard's own audit, for one merged trial of each target.
-func shards(r *result.Result) (sections []Section) {
-	var targets []string
-	merged := map[string][]*result.Trial{}
-	for i := range r.Trials {
-		if t := &r.Trials[i]; t.Merged != nil && len(t.Merged.Shards) > 0 {
-			merged[t.Target] = append(merged[t.Target], t)
-			if len(merged[t.Target]) == 1 {
-				targets = append(targets, t.Target)
-			}
-		}
-	}
-	for _, target := range targets {
-		trials := merged[target]
-		t, which := trials[len(trials)-1], "last"
-		if !t.Interrupted {
-			t = slices.MaxFunc(trials, func(a, b *result.Trial) int { return cmp.Compare(a.Generator.Busy, b.Generator.Busy) })
-			which = "busiest"
-		}
-		all := t.Merged.Shards
-		s := Section{Title: "Shards", Lead: "Merged from " + units.Counted(len(all), "shard")}
-		if len(all) < t.Merged.Count {
-			s.Lead += " of " + units.Count(int64(t.Merged.Count))
-		}
-		if len(trials) > 1 {
-			s.Lead += fmt.Sprintf(" in the %s of %d trials", which, len(trials))
-		}
+func shards(r *result.Result) []Section {
+	merged := Filter(Trials(r), func(t *result.Trial) bool { return len(result.OrZero(t.Merged).Shards) > 0 })
+	return Map(GroupBy(merged, func(t *result.Trial) string { return t.Target }), func(trials []*result.Trial) Section {
+		s := shardsOf(trials)
 		if len(r.Trials) > len(trials) {
-			s.Title, s.Lead = "Shards of "+t.Target, t.Target+": "+s.Lead
+			s.Title += " of " + trials[0].Target
+			s.Lead = trials[0].Target + ": " + s.Lead
 		}
-		if len(all) > 1 {
-			s.Lead += ", which began within " + units.Seconds(slices.MaxFunc(all, byStart).StartS)
-			if all[0].ClockOffsetMS == nil {
-				s.Lead += " by their own clocks"
-			}
-		}
-		s.Lead += ":"
-		shown := all
-		if len(all) > maxShardRows {
-			shown = outstanding(all)
-			s.Notes = []string{fmt.Sprintf("These are the %d that stand out: the last to begin, the busiest, the latest, the slowest, "+
-				"and the first with trouble. The JSON has every shard.", len(shown))}
-		}
-		s.Tables = tables(shardTable(shown))
-		sections = append(sections, s)
-	}
-	return sections
+		return s
+	})
 }
 
-func byStart(a, b result.ShardAudit) int { return cmp.Compare(a.StartS, b.StartS) }
-
-// outstanding returns the worst shard by each figure, and then those that were cut short or warned, in order of index.
-func outstanding(all []result.ShardAudit) []result.ShardAudit {
-	chosen := map[int]bool{}
-	for _, figure := range []func(result.ShardAudit) *float64{
-		func(a result.ShardAudit) *float64 { return &a.StartS },
-		func(a result.ShardAudit) *float64 { return a.StartSkewMS },
-		func(a result.ShardAudit) *float64 { return &a.Busy },
-		func(a result.ShardAudit) *float64 { return a.LatenessP99MS },
-		func(a result.ShardAudit) *float64 { return a.LatencyP99MS },
-		func(a result.ShardAudit) *float64 { return new(a.Requests.Loss()) },
-	} {
-		value := func(a result.ShardAudit) float64 { return result.OrZero(figure(a)) }
-		chosen[slices.MaxFunc(all, func(a, b result.ShardAudit) int { return cmp.Compare(value(a), value(b)) }).Index] = true
+func shardsOf(trials []*result.Trial) Section {
+	t := trials[len(trials)-1]
+	which := "last"
+	if !t.Interrupted {
+		t = slices.MaxFunc(trials, func(a, b *result.Trial) int { return cmp.Compare(a.Generator.Busy, b.Generator.Busy) })
+		which = "busiest"
 	}
-	for _, troubled := range []func(result.ShardAudit) bool{
-		func(a result.ShardAudit) bool { return a.Interrupted },
-		func(a result.ShardAudit) bool { return len(a.Warnings) > 0 },
-	} {
-		for _, a := range all {
-			if len(chosen) < maxShardRows && troubled(a) {
-				chosen[a.Index] = true
-			}
+	all := t.Merged.Shards
+	lead := clauses{"Merged from " + units.Counted(len(all), "shard")}
+	lead.add(len(all) < t.Merged.Count, "of %s", count(t.Merged.Count))
+	lead.add(len(trials) > 1, "in the %s of %d trials", which, len(trials))
+	s := Section{Title: "Shards", Lead: Sentences(lead...)}
+	if len(all) > 1 {
+		s.Lead += ", which began within " + units.Seconds(slices.Max(Map(all, func(a audit) float64 { return a.StartS })))
+		if all[0].ClockOffsetMS == nil {
+			s.Lead += " by their own clocks"
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(a result.ShardAudit) bool { return !chosen[a.Index] })
+	s.Lead += ":"
+	if len(all) > maxShardRows {
+		all = outstanding(all)
+		s.Notes = []string{fmt.Sprintf("These are the %d that stand out: the last to begin, the busiest, the latest, the slowest, "+
+			"and the first with trouble. The JSON has every shard.", len(all))}
+	}
+	s.Tables = tables(shardTable(all))
+	return s
 }
 
-func shardTable(shown []result.ShardAudit) Table {
-	type audit = result.ShardAudit
-	type column = Column[audit]
-	start := column{Upper: "began", Lower: "after", Cell: func(a audit) string { return units.Seconds(a.StartS) }}
+// outstanding returns the worst shard by each measure, and then those that were cut short or warned, in order of index.
+func outstanding(all []audit) []audit {
+	var chosen []audit
+	for _, value := range []func(audit) float64{
+		func(a audit) float64 { return a.StartS },
+		func(a audit) float64 { return result.OrZero(a.StartSkewMS) },
+		func(a audit) float64 { return a.Busy },
+		func(a audit) float64 { return result.OrZero(a.LatenessP99MS) },
+		func(a audit) float64 { return result.OrZero(a.LatencyP99MS) },
+		func(a audit) float64 { return a.Requests.Loss() },
+	} {
+		chosen = append(chosen, slices.MaxFunc(all, func(a, b audit) int { return cmp.Compare(value(a), value(b)) }))
+	}
+	chosen = append(chosen, Filter(all, func(a audit) bool { return a.Interrupted })...)
+	chosen = append(chosen, Filter(all, func(a audit) bool { return len(a.Warnings) > 0 })...)
+	indexes := first(distinct(Map(chosen, func(a audit) int { return a.Index })), maxShardRows)
+	return Filter(all, func(a audit) bool { return slices.Contains(indexes, a.Index) })
+}
+
+func shardTable(shown []audit) Table {
+	start := col("began after", func(a audit) Cell { return Seconds.of(a.StartS) })
 	if shown[0].StartSkewMS != nil {
-		start = column{Upper: "start", Lower: "skew", Cell: func(a audit) string { return optional(a.StartSkewMS, units.Milliseconds) }}
+		start = col("start skew", func(a audit) Cell { return Milliseconds.optional(a.StartSkewMS) })
 	}
-	return Tabulate(shown, []column{{Lower: "shard", Cell: func(a audit) string { return strconv.Itoa(a.Index) }}},
+	loss := func(m metric.Ref) column[audit] {
+		return col(m.Heading, func(a audit) Cell {
+			return observed(m, &result.Trial{Metrics: result.Metrics{Requests: a.Requests}})
+		}).unlessAll(Share.of(0))
+	}
+	return tabulate(shown,
+		words("shard", func(a audit) string { return strconv.Itoa(a.Index) }),
 		start,
-		column{Lower: "sent", Cell: func(a audit) string { return units.Count(a.Requests.Sent) }},
-		column{Lower: "failed", Usual: "0%", Cell: func(a audit) string { return units.Share(a.Requests.Failed, a.Requests.Due()) }},
-		column{Lower: "unsent", Usual: "0%", Cell: func(a audit) string { return units.Share(a.Requests.Unsent, a.Requests.Due()) }},
-		column{Lower: "p99", Cell: func(a audit) string { return optional(a.LatencyP99MS, units.Milliseconds) }},
-		column{Upper: "generator", Lower: "CPU", Cell: func(a audit) string { return positive(a.CPUS, units.Seconds) }},
-		column{Lower: "busy", Cell: func(a audit) string { return units.Percent(a.Busy) }},
-		column{Upper: "peak", Lower: "memory", Cell: func(a audit) string { return positive(float64(a.RSSPeakBytes), units.Size) }},
-		column{Upper: "late", Lower: "p99", Cell: func(a audit) string { return optional(a.LatenessP99MS, units.Milliseconds) }},
-		column{Lower: "trouble", Words: true, Cell: func(a audit) string {
-			var words []string
-			if a.Interrupted {
-				words = append(words, "cut short")
-			}
-			for _, code := range a.Warnings {
-				words = append(words, string(code))
-			}
-			return strings.Join(words, ", ")
-		}},
+		col("sent", func(a audit) Cell { return count(a.Requests.Sent) }),
+		loss(metric.Failed),
+		loss(metric.Unsent),
+		col(metric.P99.Heading, func(a audit) Cell { return Milliseconds.optional(a.LatencyP99MS) }),
+		col("generator CPU", func(a audit) Cell { return Seconds.positive(a.CPUS) }),
+		col("busy", func(a audit) Cell { return Share.of(a.Busy) }),
+		col(metric.PeakMemory.Heading, func(a audit) Cell { return Bytes.positive(float64(a.RSSPeakBytes)) }),
+		col("late p99", func(a audit) Cell { return Milliseconds.optional(a.LatenessP99MS) }),
+		words("trouble", func(a audit) string {
+			var trouble clauses
+			trouble.add(a.Interrupted, "cut short")
+			return append(trouble, Map(a.Warnings, func(code result.Code) string { return string(code) })...).String()
+		}),
 	)
 }

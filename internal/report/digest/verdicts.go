@@ -13,122 +13,127 @@ import (
 // verdicts has a table for each kind of load, with the rows of one metric together.
 func verdicts(r *result.Result) (sections []Section) {
 	for _, role := range result.Compared {
-		var rows []result.Comparison
-		places := map[string]int{}
-		for _, c := range r.Comparisons {
-			if c.Role == role {
-				rows = append(rows, c)
-				if places[c.Metric] == 0 {
-					places[c.Metric] = len(rows)
-				}
-			}
-		}
-		if rows != nil {
-			slices.SortStableFunc(rows, func(a, b result.Comparison) int { return places[a.Metric] - places[b.Metric] })
-			sections = append(sections, verdictsUnder(r, role, rows))
+		if rows := Filter(r.Comparisons, func(c result.Comparison) bool { return c.Role == role }); rows != nil {
+			byMetric := GroupBy(rows, func(c result.Comparison) string { return c.Metric })
+			sections = append(sections, verdictsUnder(r, role, slices.Concat(byMetric...)))
 		}
 	}
-	if slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Low != nil }) {
+	if sections != nil && slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return c.Low != nil }) {
 		last := &sections[len(sections)-1]
-		last.Notes = append(last.Notes, fmt.Sprintf("A ratio is estimated from all rounds, so it need not be that of the two medians beside it. "+
-			"Equivalent means that its whole interval lies within %.3g%% of 1.", 100*r.Margin))
+		last.Notes = append(last.Notes, fmt.Sprintf("A ratio is estimated from all rounds, so it need not be that of the two medians "+
+			"beside it. Equivalent means that its whole interval lies within %.3g%% of 1.", 100*r.Margin))
 	}
 	return sections
 }
 
+// Baseline names that side of a comparison.
+func Baseline(c result.Comparison) string {
+	v, _ := c.Sides()
+	return v.String()
+}
+
+// Candidate names the other.
+func Candidate(c result.Comparison) string {
+	_, v := c.Sides()
+	return v.String()
+}
+
 func verdictsUnder(r *result.Result, role result.Role, rows []result.Comparison) Section {
-	type column = Column[result.Comparison]
 	baseline := func(c result.Comparison) string {
-		v, _ := c.Sides()
 		if c.BaselineSettings == nil && (c.Baseline == rows[0].Baseline || r.Baselines != nil) {
-			return v.Target // each is compared at its own point
+			return c.Baseline // each is compared at its own point
 		}
-		return v.String()
+		return Baseline(c)
 	}
-	under := map[result.Role]string{result.RoleSaturation: " at saturation", result.RoleLatency: " at a set rate"}[role]
-	if role == result.RoleSaturation && slices.ContainsFunc(r.Sweep, func(a result.Axis) bool { return a.Key == "concurrency" }) {
-		under = " in a closed loop" // its lower points are not meant to saturate
+	under := Under(role)
+	if role == result.RoleSaturation && sweeps(r, "concurrency") {
+		under = "in a closed loop" // its lower points are not meant to saturate
 	}
-	s := Section{Title: "Verdicts" + under, Lead: "Against " + baseline(rows[0]) + under + ":"}
-	against := column{Lower: "against", Usual: baseline(rows[0]), Cell: baseline}
-	if slices.ContainsFunc(rows, func(c result.Comparison) bool { return baseline(c) != against.Usual }) {
-		s.Lead, against.Usual = "Against each baseline"+under+":", ""
-		if r.Warned(result.Unpaired) {
-			s.Lead = "Against its namesake in the earlier result" + under + ":"
-			against.Cell = func(result.Comparison) string { return absent }
-		}
+	against := baseline(rows[0])
+	columns := []column[result.Comparison]{comparedMetric}
+	switch {
+	case len(distinct(Map(rows, baseline))) == 1:
+	case r.Warned(result.Unpaired):
+		against = "its namesake in the earlier result"
+	default:
+		against = "each baseline"
+		columns = append(columns, words("against", baseline))
 	}
-	var marks map[string]string
-	s.Notes, marks = footnotes(rows)
-	s.Tables = tables(Tabulate(rows,
-		[]column{
-			{Lower: "metric", Cell: func(c result.Comparison) string { return c.Metric }},
-			against,
-			{Lower: "target", Cell: func(c result.Comparison) string { _, v := c.Sides(); return v.String() }},
-		},
-		column{Lower: "baseline", Cell: func(c result.Comparison) string { return units.Value(c.BaselineValue, c.Unit) }},
-		column{Lower: "this", Cell: func(c result.Comparison) string { return units.Value(c.CandidateValue, c.Unit) }},
-		column{Lower: "ratio", Cell: ratio},
-		column{Upper: "95%", Lower: "interval", Cell: interval},
-		column{Lower: "verdict", Words: true, Cell: func(c result.Comparison) string { return string(c.Verdict) + marks[c.Note] }},
-		column{Upper: "rounds", Lower: "needed", Cell: func(c result.Comparison) string { return roundsNeeded(c.RoundsNeeded) }},
-	))
-	return s
+	notes, marks := footnotes(rows)
+	columns = append(columns, words("target", Candidate))
+	columns = append(columns, comparisonColumns("baseline", "this", marks)...)
+	return Section{
+		Title:  Sentences("Verdicts", under),
+		Lead:   Sentences("Against", against, under) + ":",
+		Tables: tables(tabulate(rows, append(columns, col("rounds needed", roundsNeeded))...)),
+		Notes:  notes,
+	}
+}
+
+var comparedMetric = words("metric", func(c result.Comparison) string { return c.Metric })
+
+// comparisonColumns puts after each verdict the mark of its note.
+func comparisonColumns(baseline, candidate string, marks map[string]string) []column[result.Comparison] {
+	return []column[result.Comparison]{
+		col(baseline, func(c result.Comparison) Cell { return Unit(c.Unit).of(c.BaselineValue) }),
+		col(candidate, func(c result.Comparison) Cell { return Unit(c.Unit).of(c.CandidateValue) }),
+		col("ratio", func(c result.Comparison) Cell { return Ratio.when(c.Ratio, !c.OneIsZero()) }),
+		col("95% interval", Interval),
+		col("verdict", func(c result.Comparison) Cell {
+			cell := verdictCell(c.Verdict)
+			cell.Text += marks[c.Note]
+			return cell
+		}),
+	}
+}
+
+var tones = map[result.Verdict]Tone{result.Better: Good, result.Worse: Bad, result.Inconclusive: Unsure}
+
+func verdictCell(v result.Verdict) Cell {
+	c := textCell(Verdict, string(v))
+	c.Tone = tones[v]
+	return c
 }
 
 // footnotes gives each clause of the rows' notes once, and the marks that stand for each note.
 // A clause that holds for all rows needs no mark.
 func footnotes(rows []result.Comparison) (notes []string, marks map[string]string) {
-	clauses := func(c result.Comparison) []string { return strings.Split(c.Note, "; ") }
+	split := func(note string) []string { return nonEmpty(strings.Split(note, "; ")) }
+	all := distinct(Map(rows, func(c result.Comparison) string { return c.Note }))
+	var general []string
+	numbers := map[string]string{} // by clause
+	for _, clause := range distinct(slices.Concat(Map(all, split)...)) {
+		if every(all, func(note string) bool { return slices.Contains(split(note), clause) }) {
+			general = append(general, "In every row: "+clause+".")
+		} else {
+			numbers[clause] = strconv.Itoa(len(notes) + 1)
+			notes = append(notes, "["+numbers[clause]+"] "+clause)
+		}
+	}
 	marks = map[string]string{}
-	var general, numbered []string
-	for _, c := range rows {
-		if _, done := marks[c.Note]; done || c.Note == "" {
-			continue
-		}
-		var numbers []string
-		for _, clause := range clauses(c) {
-			if !slices.ContainsFunc(rows, func(other result.Comparison) bool { return !slices.Contains(clauses(other), clause) }) {
-				if text := "In every row: " + clause + "."; !slices.Contains(general, text) {
-					general = append(general, text)
-				}
-				continue
-			}
-			if !slices.Contains(numbered, clause) {
-				numbered = append(numbered, clause)
-				notes = append(notes, fmt.Sprintf("[%d] %s", len(numbered), clause))
-			}
-			numbers = append(numbers, strconv.Itoa(slices.Index(numbered, clause)+1))
-		}
-		marks[c.Note] = ""
-		if numbers != nil {
-			marks[c.Note] = " [" + strings.Join(numbers, ",") + "]"
+	for _, note := range all {
+		if own := nonEmpty(Map(split(note), func(clause string) string { return numbers[clause] })); own != nil {
+			marks[note] = " [" + strings.Join(own, ",") + "]"
 		}
 	}
 	return append(notes, general...), marks
 }
 
-func ratio(c result.Comparison) string {
-	if c.OneIsZero() {
-		return absent
-	}
-	return units.Ratio(c.Ratio)
-}
-
-func interval(c result.Comparison) string {
+// Interval is that of a comparison's ratio.
+func Interval(c result.Comparison) Cell {
 	if c.Low == nil || c.High == nil || c.OneIsZero() {
-		return absent
+		return Cell{}
 	}
-	return units.Bare(*c.Low) + "–" + units.Bare(*c.High)
+	return Written(units.Bare(*c.Low) + "–" + units.Bare(*c.High))
 }
 
 // roundsNeeded does not give a large estimate, which is only a guess.
-func roundsNeeded(n int) string {
+func roundsNeeded(c result.Comparison) Cell {
 	switch {
-	case n == 0:
-		return absent
-	case n > 100:
-		return ">100"
+	case c.RoundsNeeded == 0:
+		return Cell{}
+	case c.RoundsNeeded > 100:
+		return Written(">100")
 	}
-	return fmt.Sprintf("~%d", n)
+	return Written(fmt.Sprint("~", c.RoundsNeeded))
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestASmallServerPartIsStillShown(t *testing.T) {
-	got := fmt.Sprint(partFacts([]result.LatencyPart{{Name: "network", MS: 0.001}, {Name: "handler", MS: 0.001, Source: "Server-Timing"}, {Name: "unexplained", MS: 5}}))
+	got := fmt.Sprint(latencyParts([]result.LatencyPart{{Name: "network", MS: 0.001}, {Name: "handler", MS: 0.001, Source: "Server-Timing"}, {Name: "unexplained", MS: 5}}))
 	if !strings.Contains(got, "handler") || strings.Contains(got, "network") {
 		t.Errorf("got %s", got)
 	}
@@ -17,7 +17,7 @@ func TestASmallServerPartIsStillShown(t *testing.T) {
 
 func TestAnAllocationSampledOnceGivesNoFigure(t *testing.T) {
 	sites := &result.Ranking{Top: []result.Site{{Function: "main.often", Value: 9e6}, {Function: "main.once", Value: 524288}}}
-	got := fmt.Sprint(profileFacts(&result.Trial{}, &result.Profiles{Allocs: sites}))
+	got := fmt.Sprint(profileFacts(&result.Trial{}, result.Profiles{Allocs: sites}))
 	if !strings.Contains(got, "main.often") || strings.Contains(got, "main.once") {
 		t.Errorf("got %s", got)
 	}
@@ -39,9 +39,10 @@ func TestAShortNameSaysWhosePackageItIs(t *testing.T) {
 func TestAnUnexplainedSpikeOfAGoServerSuggestsATrace(t *testing.T) {
 	trial := &result.Trial{Insights: map[string]*result.Insight{result.TheServer: {Runtime: &result.Runtime{Goroutines: 9}}}}
 	e := &result.Explanation{SpikeCount: 1, Spikes: []result.Spike{{PeakMS: 60, UsualMS: 1}}}
+	trial.Explanation = e
 	for profile, hinted := range map[string]bool{"cpu": true, "trace": false} {
 		trial.Profiled = []string{profile}
-		if got := fmt.Sprint(spikeFacts(trial, e)); strings.Contains(got, "--profile trace") != hinted {
+		if got := fmt.Sprint(spikes(trial, *e)); strings.Contains(got, "--profile trace") != hinted {
 			t.Errorf("with %s: got %s", profile, got)
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
@@ -22,99 +24,68 @@ import (
 // Write writes a line for each whole trial, and for each call of a mix.
 func Write(w io.Writer, r *result.Result) error {
 	p := page{config: map[string]string{}, better: map[string]string{}, owners: map[string]string{}}
-	for i := range r.Trials {
-		t := &r.Trials[i]
-		if !t.Whole() {
-			continue
-		}
-		p.configure(r.HostOf(t), t.Benchmark)
-		name := p.name(r.VariantOf(t), t)
-		if t.Benchmark != nil {
-			p.line(name, t.Benchmark.Iterations, ofBenchmark(t))
-			continue
-		}
-		if t.Held != nil {
-			p.line(name+"/held", t.Held.Asked, ofHeld(t.Held))
-		}
-		latency := t.Latency
-		if t.Stream != nil { // a stream's length is no latency
-			latency = t.Unary().Latency
-		}
-		p.line(name, t.Requests.Due(), append(ofCalls(&t.Metrics, latency), ofServer(t)...))
-		for _, call := range t.Parts() {
-			if call.Stream != nil {
-				call.Latency = nil
-			}
-			if call.Name != "" && len(t.Calls) > 1 {
-				p.line(name+"/call="+part(call.Name), call.Requests.Due(), ofCalls(&call.Metrics, call.Latency))
-			}
-		}
+	trials := digest.Trials(r)
+	for _, t := range digest.Filter(trials, (*result.Trial).Whole) {
+		p.configure(r.HostOf(t), result.OrZero(t.Benchmark))
+		p.trial(p.name(r.VariantOf(t), t), t)
 	}
 	var head strings.Builder
 	for _, unit := range slices.Sorted(maps.Keys(p.better)) {
 		fmt.Fprintf(&head, "Unit %s better=%s\n", unit, p.better[unit])
 	}
-	for _, caveat := range digest.StackCaveats(r) { // as a key it would part the stacks' tables
+	for _, caveat := range digest.StackCaveats(trials) { // as a key it would part the stacks' tables
 		fmt.Fprintf(&head, "# %s\n", caveat)
 	}
 	_, err := io.WriteString(w, head.String()+p.body.String())
 	return err
 }
 
-// value is a figure, and which way is better, if that is known.
+// value is a number, and which way is better, if that is known.
 type value struct {
 	number       float64
 	unit, better string
 }
 
-const lower, higher = "lower", "higher"
-
-// measured drops the figures that are 0 where they were not measured.
-func measured(values ...value) []value {
-	return slices.DeleteFunc(values, func(v value) bool { return v.number == 0 })
+// values returns those of the metrics that a trial has. The mean comes first, as in Go's own lines.
+func values(t *result.Trial, wanted func(*metric.Metric) bool) (all []value) {
+	for m := range metric.All() {
+		if m.Benchstat == "" || !wanted(m) {
+			continue
+		}
+		of := t
+		if m.Has(metric.OfDueCalls) && t.Stream != nil { // a stream's length is no latency
+			of = digest.WithCalls(t, *t.Unary())
+		}
+		reading := m.Of("").Observe(of)
+		v := value{m.Unit.Benchstat(reading.Value), m.Benchstat, m.Better.String()}
+		if reading.OK && m.IsMean() {
+			all = slices.Insert(all, 0, v)
+		} else if reading.OK {
+			all = append(all, v)
+		}
+	}
+	return all
 }
 
-func ofCalls(f *result.Metrics, l *result.Latency) []value {
-	values := measured(value{1e6 * result.OrZero(l).Mean, "ns/op", lower})
-	values = append(values, value{f.RPS, "req/s", higher})
-	for _, p := range result.Percentiles {
-		values = append(values, measured(value{1e6 * l.At(p.Quantile), p.Key + "-ns", lower})...)
+func (p *page) trial(name string, t *result.Trial) {
+	own := values(t, func(m *metric.Metric) bool { return !m.Has(metric.OfHeld) })
+	if b := t.Benchmark; b != nil {
+		for _, unit := range slices.Sorted(maps.Keys(b.Other)) {
+			own = append(own, value{b.Other[unit], cmp.Or(word(unit), "_"), ""})
+		}
+		p.line(name, b.Iterations, own)
+		return
 	}
-	if s := f.Stream; s != nil {
-		rate, _ := f.MessagesPerS()
-		values = append(values, value{rate, "msg/s", higher})
-		values = append(values, measured(value{1e6 * s.FirstMessage.At(0.99), "first-msg-p99-ns", lower}, value{1e6 * s.RoundTrip.At(0.99), "round-trip-p99-ns", lower})...)
+	if t.Held != nil {
+		p.line(name+"/held", t.Held.Asked, values(t, func(m *metric.Metric) bool { return m.Has(metric.OfHeld) }))
 	}
-	return append(values, value{f.Requests.Loss(), "errors/op", lower})
-}
-
-func ofServer(t *result.Trial) []value {
-	cpu, watched := t.ServerCPUPerRequest()
-	if !watched {
-		return nil
+	p.line(name, t.Requests.Due(), own)
+	for _, call := range t.Parts() {
+		if call.Name != "" && len(t.Calls) > 1 {
+			ofCall := values(digest.WithCalls(t, call.Metrics), func(m *metric.Metric) bool { return m.Scope == metric.PerCall })
+			p.line(name+"/call="+part(call.Name), call.Requests.Due(), ofCall)
+		}
 	}
-	return measured(value{1e9 * cpu, "cpu-ns/op", lower}, value{float64(t.Server.RSSPeakBytes), "peak-rss-B", lower})
-}
-
-func ofHeld(h *result.Held) []value {
-	each := cmp.Or(cmp.Or(h.Server, &result.HeldMemory{}).PerConnectionBytes, new(0.0))
-	return append(measured(value{*each, "rss-B/conn", lower}, value{h.SetupRate, "conn/s", higher}, value{1e6 * h.Setup.At(0.99), "setup-p99-ns", lower}),
-		value{1 - float64(h.AtEnd)/float64(h.Asked), "lost/conn", lower})
-}
-
-func ofBenchmark(t *result.Trial) []value {
-	b := t.Benchmark
-	values := measured(value{1e6 * result.OrZero(t.Latency).Mean, "ns/op", lower})
-	for _, unit := range slices.Sorted(maps.Keys(b.Other)) {
-		values = append(values, value{b.Other[unit], cmp.Or(word(unit), "_"), ""})
-	}
-	if b.BytesPerOp != nil {
-		values = append(values, value{*b.BytesPerOp, "B/op", lower})
-	}
-	if b.AllocsPerOp != nil {
-		values = append(values, value{*b.AllocsPerOp, "allocs/op", lower})
-	}
-	return values
 }
 
 type page struct {
@@ -125,9 +96,10 @@ type page struct {
 }
 
 // configure writes the keys that change. One with no value is taken back.
-func (p *page) configure(h result.Host, b *result.Benchmark) {
-	for _, pair := range [][2]string{{"goos", h.OS}, {"goarch", h.Arch}, {"pkg", cmp.Or(b, &result.Benchmark{}).Package}, {"cpu", h.CPU}} {
-		if key, text := pair[0], digest.Clean(pair[1]); p.config[key] != text {
+func (p *page) configure(h result.Host, b result.Benchmark) {
+	for _, pair := range [][2]string{{"goos", h.OS}, {"goarch", h.Arch}, {"pkg", b.Package}, {"cpu", h.CPU}} {
+		key := pair[0]
+		if text := digest.Clean(pair[1]); p.config[key] != text {
 			p.config[key] = text
 			p.body.WriteString(strings.TrimSpace(key+": "+text) + "\n")
 		}
@@ -140,7 +112,7 @@ func (p *page) line(name string, iterations int64, values []value) {
 	}
 	fmt.Fprintf(&p.body, "%s\t%d", name, iterations)
 	for _, v := range values {
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v.number, 'g', 12, 64), 64) // or a change of unit would show
+		rounded := units.Significant(v.number, 12) // or a change of unit would show
 		fmt.Fprintf(&p.body, "\t%s %s", strconv.FormatFloat(rounded, 'f', -1, 64), v.unit)
 		if v.better != "" {
 			p.better[v.unit] = v.better

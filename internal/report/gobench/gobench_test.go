@@ -36,7 +36,7 @@ func trial(target string, role result.Role) result.Trial {
 	}}
 }
 
-func TestFiguresHaveUnitsThatBenchstatScales(t *testing.T) {
+func TestValuesHaveUnitsThatBenchstatScales(t *testing.T) {
 	watched := trial("a", result.RoleRun)
 	watched.Server = &result.Process{CPUUserS: 1}
 	benchmark := result.Trial{
@@ -52,7 +52,7 @@ func TestFiguresHaveUnitsThatBenchstatScales(t *testing.T) {
 		}
 		got = append(got, text)
 	}
-	want := []string{"linux: A 4 0.002 sec/op 500 req/s 0.008 p99-sec 0.25 errors/op 0.333333 cpu-sec/op", ": Encode/n=1-8 9 0 allocs/op"}
+	want := []string{"linux: A 4 0.002 sec/op 500 req/s 0.008 p99-sec 0.333333 cpu-sec/op 0.25 errors/op", ": Encode/n=1-8 9 0 allocs/op"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

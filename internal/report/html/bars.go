@@ -6,6 +6,7 @@ import (
 
 	"rpclab/internal/analysis/explain"
 	"rpclab/internal/base/units"
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
@@ -15,7 +16,7 @@ const (
 	maxFacets = 12
 )
 
-// bars is a labelled row for each figure, on one scale. The template draws it.
+// bars is a labelled row for each value, on one scale. The template draws it.
 type bars struct {
 	Title, Hint, Note string
 	Rows              []bar
@@ -49,23 +50,23 @@ type stretch struct{ From, To position }
 // Width is that of the stretch.
 func (s stretch) Width() position { return s.To - s.From }
 
-type amount struct {
-	name  string
-	value float64
-}
+type amount = digest.Amount
 
-// waterfall draws amounts end to end, on a scale that ends at most.
-func waterfall(title string, amounts []amount, maximum float64, format func(float64) string) bars {
+// waterfall draws amounts end to end, on a scale that ends at the limit.
+func waterfall(title string, amounts []amount, limit float64, format func(float64) string) bars {
 	b := bars{Title: title}
 	total := sum(amounts)
 	at := 0.0
 	for _, a := range amounts {
-		if a.value > total*1e-9 { // any less is what a subtraction left
+		if a.Value > total*1e-9 { // any less is what a subtraction left
 			b.Rows = append(b.Rows, bar{
-				Label: a.name, Value: format(a.value), Detail: units.Percent(a.value / total), Faint: a.name == explain.Unexplained,
-				Fill: &stretch{position(at / maximum), position((at + a.value) / maximum)},
+				Label:  a.Name,
+				Value:  format(a.Value),
+				Detail: units.Percent(a.Value / total),
+				Faint:  a.Name == explain.Unexplained,
+				Fill:   &stretch{position(at / limit), position((at + a.Value) / limit)},
 			})
-			at += a.value
+			at += a.Value
 		}
 	}
 	b.Rows, b.Note = firstOf(b.Rows, maxBars, "parts")
@@ -74,43 +75,50 @@ func waterfall(title string, amounts []amount, maximum float64, format func(floa
 
 func sum(amounts []amount) (total float64) {
 	for _, a := range amounts {
-		total += a.value
+		total += a.Value
 	}
 	return total
 }
 
-// latencyParts averages each part over the calls of a variant's rounds.
-func latencyParts(r *result.Result, all []group) section {
+// latencyParts divides each variant's mean latency.
+func latencyParts(r *result.Result, all []digest.Rounds) section {
 	s := section{Title: "Parts of latency"}
-	if slices.ContainsFunc(all, func(g group) bool { return g.role == result.RoleLatency }) {
-		all = slices.DeleteFunc(slices.Clone(all), func(g group) bool { return g.role == result.RoleSaturation })
+	if slices.ContainsFunc(all, func(g digest.Rounds) bool { return g.Role == result.RoleLatency }) {
+		all = digest.Filter(all, func(g digest.Rounds) bool { return g.Role != result.RoleSaturation })
 	}
 	// A comparison asks for the server's own timing only in its profiled trials.
-	timed := slices.DeleteFunc(groupsOf(r, result.RoleProfile), func(g group) bool { return g.trials[0].Timing == nil })
+	timed := digest.Filter(digest.RoundsOf(r, result.RoleProfile), func(g digest.Rounds) bool { return g.Trials[0].Timing != nil })
 	for _, g := range append(timed, all...) {
-		var parts []amount
-		var calls float64
-		for _, t := range g.trials {
-			found := result.OrZero(t.Explanation).Parts
-			n := float64(t.Unary().Histograms.Latency.Count())
-			if len(found) > 0 {
-				calls += n
-			}
-			for _, p := range found {
-				parts = append(parts, amount{p.Name, p.MS * n})
-			}
-		}
-		means := each(gather(parts, func(a amount) string { return a.name }), func(same []amount) amount { return amount{same[0].name, sum(same) / calls} })
-		if i := slices.IndexFunc(means, func(a amount) bool { return a.name == explain.Unexplained }); i >= 0 {
-			means = slices.Concat(means[:i], means[i+1:], means[i:i+1]) // a later round may have added parts
-		}
-		if mean := sum(means); mean > 0 {
-			b := waterfall(sentences(g.String(), under(g.role)), means, mean, units.Milliseconds)
+		parts := meanParts(g.Trials)
+		if mean := sum(parts); mean > 0 {
+			b := waterfall(digest.Sentences(g.String(), digest.Under(g.Role)), parts, mean, units.Milliseconds)
 			b.Hint = "mean " + units.Milliseconds(mean)
 			s.Bars = append(s.Bars, b)
 		}
 	}
 	s.Bars, s.Note = firstOf(s.Bars, maxFacets, "variants")
-	s.Note = sentences("The parts add up to the mean, which is the full width.", s.Note)
+	s.Note = digest.Sentences("The parts add up to the mean, which is the full width.", s.Note)
 	return s
+}
+
+// meanParts averages each part over the calls of the trials.
+func meanParts(trials []*result.Trial) []amount {
+	var parts []amount
+	var calls float64
+	for _, t := range trials {
+		found := result.OrZero(t.Explanation).Parts
+		n := float64(t.Unary().Histograms.Latency.Count())
+		if len(found) > 0 {
+			calls += n
+		}
+		for _, p := range found {
+			parts = append(parts, amount{Name: p.Name, Value: p.MS * n})
+		}
+	}
+	byName := digest.GroupBy(parts, func(a amount) string { return a.Name })
+	means := digest.Map(byName, func(same []amount) amount { return amount{Name: same[0].Name, Value: sum(same) / calls} })
+	if i := slices.IndexFunc(means, func(a amount) bool { return a.Name == explain.Unexplained }); i >= 0 {
+		means = slices.Concat(means[:i], means[i+1:], means[i:i+1]) // a later round may have added parts
+	}
+	return means
 }

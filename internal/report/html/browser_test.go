@@ -62,6 +62,9 @@ func (t tab) drew(titles ...string) {
 }
 
 func TestInChromium(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a browser")
+	}
 	program := pagetest.Find()
 	if runtime.GOOS == "windows" || program == "" && os.Getenv("CI") != "true" {
 		t.Skip("needs chromium on the PATH, and pipes to it")
@@ -92,7 +95,7 @@ func TestInChromium(t *testing.T) {
 	dark.Dark = true
 
 	visit("every chart", plain, pagetest.Laptop, func(t tab) {
-		t.drew("Median latency", "Peak memory", "Successes, in the first round", "p99 latency of each trial", "Latency, size=1KB",
+		t.drew("p50 latency", "Server peak memory", "Successes, in the first round", "p99 latency of each trial", "Latency, size=1KB",
 			"Throughput", "Latency", "Heat map", "CPU", "Memory", "Garbage collections", `queue_length{queue="mail"}`, "Server CPU by the rate of garbage collections")
 		if n := eval[int](t, `document.querySelectorAll(".frames button").length`); n < 100 {
 			t.Errorf("the flame graph has %d frames", n)
@@ -105,7 +108,7 @@ func TestInChromium(t *testing.T) {
 
 	visit("hostile text on a dark phone", everything(hostile), dark, func(t tab) {
 		t.drew("Heat map")
-		for _, place := range []string{"h1", ".cards", "#command", "#caveats", "#figures", "#ranking", "#load-curves .key:nth-of-type(2)", "#timeline select", "#timeline .linked", "#timeline .marks", ".frames"} {
+		for _, place := range []string{"h1", ".cards", "#command", "#caveats", "#results", "#ranking", "#load-curves .key:nth-of-type(2)", "#timeline select", "#timeline .linked", "#timeline .marks", ".frames"} {
 			holds(t.T, eval[string](t, `document.querySelector("`+place+`").textContent`), `</script><!--<script>document.title="ran"</script><img src=x`, `\x1b[31m\u202e\u2028`)
 		}
 		if eval[bool](t, `document.title === "ran" || document.images.length > 0 || document.querySelectorAll("script:not([type='application/json'])").length !== 2`) {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"rpclab/internal/report/digest"
+	"rpclab/result"
 )
 
 // These types are the scripts' input, and web/types.d.ts repeats them.
@@ -73,6 +74,34 @@ type line struct {
 	Knee *int `json:"knee,omitempty"`
 }
 
+func (l *line) add(x, y float64) {
+	l.X = append(l.X, x)
+	l.Y = append(l.Y, y)
+}
+
+// withOwnPens gives each line the next pen.
+func withOwnPens(lines []line) []line {
+	for i := range lines {
+		lines[i].Pen = i
+	}
+	return lines
+}
+
+// pens keeps a target's colour and dashes the same in every chart, where the lines are targets.
+func pens(r *result.Result, targets []string) []int {
+	all := make([]int, len(targets))
+	for i, target := range targets {
+		all[i] = slices.Index(r.Targets, target)
+		if all[i] < 0 || slices.Contains(all[:i], all[i]) {
+			for i := range all {
+				all[i] = i
+			}
+			break
+		}
+	}
+	return all
+}
+
 // mark is a place or a stretch on the x axis.
 type mark struct {
 	Kind  string  `json:"kind"` // "spike", "event", "stage" or "band"
@@ -85,13 +114,13 @@ type mark struct {
 type label string
 
 func (l label) MarshalText() ([]byte, error) {
-	return []byte(digest.Clean(clip(string(l), longestLabel))), nil
+	return []byte(digest.Clean(digest.Clip(string(l), maxLabel))), nil
 }
 
-// absent stands in values for a figure that was not measured, and is drawn as a gap.
+// absent stands in values for a value that was not measured, and is drawn as a gap.
 var absent = math.NaN()
 
-// positive is for a figure that is 0 where it was not measured.
+// positive is for a value that is 0 where it was not measured.
 func positive(x float64) float64 {
 	if x > 0 {
 		return x
@@ -106,7 +135,7 @@ func optional(x *float64) float64 {
 	return *x
 }
 
-// finite is false too of a figure from a damaged file that no axis could hold.
+// finite is false too of a value from a damaged file that no axis could hold.
 func finite(x float64) bool { return x == 0 || math.Abs(x) > 1e-30 && math.Abs(x) < 1e30 }
 
 // values keep four digits, and places, which must stay apart, keep six.
@@ -167,16 +196,17 @@ type packed struct {
 	JSON  template.JS
 }
 
-// pack gives JSON with no "<" in it, which so cannot end its element. A view that holds a figure past JSON's range has none.
+// pack gives JSON with no "<" in it, which so cannot end its element. A view that holds a value past JSON's range has none.
 func (v view) pack() packed {
 	encoded, _ := json.Marshal(v)
-	return packed{clip(v.label, longestLabel), template.JS(encoded)}
+	return packed{digest.Clip(v.label, maxLabel), template.JS(encoded)}
 }
 
 // deckOf keeps the views that fit in deckBytes, and at least one. It is nil if none has a chart.
 func deckOf(picker string, views []view) *deck {
 	views = slices.DeleteFunc(views, view.empty)
-	d, left := &deck{Picker: picker}, deckBytes
+	d := &deck{Picker: picker}
+	left := deckBytes
 	for _, v := range views {
 		p := v.pack()
 		left -= len(p.JSON)
@@ -194,10 +224,15 @@ func deckOf(picker string, views []view) *deck {
 	return d
 }
 
-// part tells apart the views of lines that are too many for one.
-func part(name string, i, lines int) string {
-	if lines <= maxLines {
-		return name
+// inViews draws the items in as many views as it takes to keep their lines apart.
+func inViews[T any](name string, items []T, draw func([]T) view) (views []view) {
+	for some := range slices.Chunk(items, maxLines) {
+		v := draw(some)
+		v.label = name
+		if before := len(views) * maxLines; len(items) > maxLines {
+			v.label += fmt.Sprintf(" (%d to %d of %d)", before+1, before+len(some), len(items))
+		}
+		views = append(views, v)
 	}
-	return sentences(name, fmt.Sprintf("(%d to %d of %d)", i*maxLines+1, min((i+1)*maxLines, lines), lines))
+	return views
 }

@@ -3,35 +3,37 @@ package html
 import (
 	"cmp"
 
+	"rpclab/internal/metric"
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
-// collection has a dot for each trial, or for each stretch of a lone one.
+// collection has a dot for each trial, or for each stretch of a single one.
 func collection(r *result.Result) section {
-	s := section{Title: "GC against CPU", Note: "Each dot is a trial."}
-	var trials []*result.Trial
-	for i := range r.Trials {
-		if t := &r.Trials[i]; t.Role != result.RoleProfile && t.Server != nil && t.ElapsedS > 0 && runtimeOf(t, result.TheServer).GCCycles != nil {
-			trials = append(trials, t)
-		}
+	trials := digest.Filter(digest.Trials(r), func(t *result.Trial) bool {
+		return t.Role != result.RoleProfile && t.Server != nil && t.ElapsedS > 0 && runtimeOf(t, result.TheServer).GCCycles != nil
+	})
+	sets, more := firstOf(digest.GroupBy(trials, func(t *result.Trial) string { return t.Target }), maxLines, "targets")
+	c := chart{
+		Title: "Server CPU by the rate of garbage collections",
+		X:     axis{Label: "collections", Unit: perSecond},
+		Y:     axis{Unit: cores},
+		Wide:  true,
 	}
-	sets := gather(trials, func(t *result.Trial) string { return t.Target })
-	sets, more := firstOf(sets, maxLines, "targets")
-	c := chart{Title: "Server CPU by the rate of garbage collections", X: axis{Label: "collections", Unit: perSecond}, Y: axis{Unit: cores}, Wide: true}
-	for i, pen := range pens(r, each(sets, func(same []*result.Trial) string { return same[0].Target })) {
+	for i, pen := range pens(r, digest.Map(sets, func(same []*result.Trial) string { return same[0].Target })) {
 		l := line{Name: label(sets[i][0].Target), Pen: pen, Shape: "dots"}
 		for _, t := range sets[i] {
-			l.X = append(l.X, float64(*runtimeOf(t, result.TheServer).GCCycles)/cmp.Or(t.DurationS, t.ElapsedS))
-			l.Y = append(l.Y, t.Server.CPUS()/t.ElapsedS)
+			cycles := float64(*runtimeOf(t, result.TheServer).GCCycles)
+			l.add(cycles/cmp.Or(t.DurationS, t.ElapsedS), plotted(metric.CPU.Metric, metric.CPU.Observe(t)))
 		}
 		c.Lines = append(c.Lines, l)
 	}
+	note := "Each dot is a trial."
 	if len(trials) == 1 {
-		s.Note = "Each dot is the stretch between two readings of the server's runtime."
+		note = "Each dot is the stretch between two readings of the server's runtime."
 		c.Lines[0].X, c.Lines[0].Y = collectionWithin(trials[0])
 	}
-	s.Deck, s.Note = deckOf("", []view{{Charts: drawn(c)}}), sentences(s.Note, more)
-	return s
+	return section{Title: "GC against CPU", Deck: deckOf("", []view{{Charts: drawn(c)}}), Note: digest.Sentences(note, more)}
 }
 
 func collectionWithin(t *result.Trial) (rates places, cpu values) {
@@ -40,8 +42,9 @@ func collectionWithin(t *result.Trial) (rates places, cpu values) {
 		return nil, nil
 	}
 	for i := 1; i < min(len(cycles.AtS), len(cycles.Values)); i++ {
-		from, to := cycles.AtS[i-1], cycles.AtS[i]
-		if used, over := t.Server.TimeSeries[result.SeriesCPU].Rise(from, to); over > 0 && to-from >= shortestStepS {
+		from := cycles.AtS[i-1]
+		to := cycles.AtS[i]
+		if used, over := t.Server.TimeSeries[result.SeriesCPU].Rise(from, to); over > 0 && to-from >= minStepS {
 			rates = append(rates, (cycles.Values[i]-cycles.Values[i-1])/(to-from))
 			cpu = append(cpu, used/over)
 		}
@@ -50,5 +53,5 @@ func collectionWithin(t *result.Trial) (rates places, cpu values) {
 }
 
 func runtimeOf(t *result.Trial, process string) result.Runtime {
-	return result.OrZero(result.OrZero(t.Insights[process]).Runtime)
+	return result.OrZero(digest.Insight(t, process).Runtime)
 }

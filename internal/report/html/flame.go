@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
@@ -19,14 +20,15 @@ type frame struct {
 
 // flameOf returns the server's flame graph, if it was profiled.
 func flameOf(t *result.Trial) *result.Frame {
-	if root := result.OrZero(result.OrZero(result.OrZero(t.Insights[result.TheServer]).Profiles).CPU).Flame; root != nil && root.Value > 0 {
+	profiles := result.OrZero(digest.Insight(t, result.TheServer).Profiles)
+	if root := result.OrZero(profiles.CPU).Flame; root != nil && root.Value > 0 {
 		return root
 	}
 	return nil
 }
 
 // prune keeps at most that many frames: the widest, and of equal ones those nearest the root.
-func prune(root *result.Frame, maximum int) *frame {
+func prune(root *result.Frame, limit int) *frame {
 	if root == nil {
 		return nil
 	}
@@ -39,20 +41,20 @@ func prune(root *result.Frame, maximum int) *frame {
 	}
 	slices.SortStableFunc(all, func(a, b *result.Frame) int { return cmp.Compare(b.Value, a.Value) })
 	kept := map[*result.Frame]bool{}
-	for _, f := range all[:min(len(all), maximum)] {
+	for _, f := range all[:min(len(all), limit)] {
 		kept[f] = true
 	}
-	var replicaOf func(*result.Frame) frame
-	replicaOf = func(f *result.Frame) frame {
+	var convert func(*result.Frame) frame
+	convert = func(f *result.Frame) frame {
 		c := frame{Name: label(withoutPath(f.Name)), MS: float32(1000 * f.Value), Kind: label(f.Kind)}
 		for i := range f.Children {
 			if kept[&f.Children[i]] {
-				c.Children = append(c.Children, replicaOf(&f.Children[i]))
+				c.Children = append(c.Children, convert(&f.Children[i]))
 			}
 		}
 		return c
 	}
-	return new(replicaOf(root))
+	return new(convert(root))
 }
 
 // withoutPath keeps the last element of a Go function's import path.

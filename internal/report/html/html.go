@@ -1,7 +1,7 @@
 // Package html writes a result as one page that needs no network.
 //
-// Words, tables and bars are written here, and so are there without JavaScript. Any other chart is
-// described here as data, with every figure worked out, and the scripts in web only draw it.
+// The digest and the bars are drawn here, and so are there without JavaScript. Any other chart is
+// described here as data, with every value worked out, and the scripts in web only draw it.
 package html
 
 import (
@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
@@ -25,17 +26,20 @@ var web embed.FS
 // Write writes the whole result.
 func Write(w io.Writer, r *result.Result) error {
 	buffered := bufio.NewWriter(w)
-	if err := layout().Execute(buffered, struct {
-		*page
-		Assets assets
-	}{compose(r), bundle()}); err != nil {
+	p := compose(r)
+	p.Assets = bundle()
+	if err := layout().Execute(buffered, p); err != nil {
 		return err
 	}
 	return buffered.Flush()
 }
 
 var layout = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{"show": show}).Parse(read("page.html")))
+	return template.Must(template.New("page").Funcs(template.FuncMap{
+		"show":  show,
+		"isBar": func(c digest.Cell) bool { return c.Kind == digest.Bar },
+		"width": func(c digest.Cell) position { return position(c.Value) },
+	}).Parse(read("page.html")))
 })
 
 // assets are the parts of the page that are the same for every result.
@@ -50,12 +54,16 @@ var bundle = sync.OnceValue(func() assets {
 	style := read("uplot/uPlot.min.css", "page.css", "charts.css")
 	library := read("uplot/uPlot.iife.min.js")
 	// The modules become one, so their top-level names must differ.
-	script := regexp.MustCompile(`(?ms)^import .*?;\n`).ReplaceAllString(
-		read("dom.js", "units.js", "pens.js", "axes.js", "marks.js", "legend.js", "heat.js", "plot.js", "flame.js", "deck.js", "main.js"), "")
+	modules := read("dom.js", "units.js", "pens.js", "axes.js", "marks.js", "legend.js", "heat.js",
+		"plot.js", "flame.js", "deck.js", "main.js")
+	script := regexp.MustCompile(`(?ms)^import .*?;\n`).ReplaceAllString(modules, "")
 	return assets{
-		Policy: fmt.Sprintf("default-src 'none'; script-src %s %s; style-src %s; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
-			hash(library), hash(script), hash(style)),
-		Style: template.CSS(style), Library: template.JS(library), Script: template.JS(script), Licence: read("uplot/LICENSE"),
+		Policy: fmt.Sprintf("default-src 'none'; script-src %s %s; style-src %s; "+
+			"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", hash(library), hash(script), hash(style)),
+		Style:   template.CSS(style),
+		Library: template.JS(library),
+		Script:  template.JS(script),
+		Licence: read("uplot/LICENSE"),
 	}
 })
 

@@ -3,13 +3,13 @@ package html
 import (
 	"encoding/json"
 	"math"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"rpclab/internal/report/digest"
 	"rpclab/internal/report/html/pagetest"
 	"rpclab/result"
 )
@@ -89,7 +89,7 @@ func everything(text string) *result.Result {
 func imported() *result.Result {
 	return &result.Result{Complete: true, Trials: []result.Trial{
 		{Target: "Encode", Source: &result.Source{Tool: result.FromGoTest}, Benchmark: &result.Benchmark{}, Role: result.RoleRun, Round: 1, Metrics: result.Metrics{Latency: &result.Latency{Mean: 0.002}}},
-		{Target: "ghz", Source: &result.Source{Tool: result.FromGhz}, Role: result.RoleRun, Round: 1, Metrics: result.Metrics{Latency: &result.Latency{Mean: 2, P50: 1, P99: 8}}},
+		{Target: "ghz", Source: &result.Source{Tool: result.FromGhz}, Role: result.RoleRun, Round: 1, Metrics: result.Metrics{Requests: result.Requests{Sent: 5000, OK: 5000}, Latency: &result.Latency{Mean: 2, P50: 1, P99: 8}}},
 	}}
 }
 
@@ -97,19 +97,19 @@ func TestTheFirstScreenHasTheDecision(t *testing.T) {
 	r := everything("")
 	holds(t, words(written(t, r), "<header>", "</header>"),
 		"Which?", r.Conclusion, "6 rounds of each", "with 95% intervals", "FAIL p99&lt;1ms",
-		"target-1 410 3.00", "b † ≥820", "At 5,000 requests a second", "Example prices: 0.04 a core-hour",
+		"target-1 410 3.00", "b † ≥820", "At 5,000 req/s", "Example prices: 0.04 a core-hour",
 		"Incomplete", "Extrapolated", "hosts-differ")
 	holds(t, words(written(t, r), `<section id="caveats">`, "</section>"), "leak", "connection reset")
 
 	r.Advice = &result.Advice{Evidence: []result.Evidence{{Stack: "b"}}}
-	if first := costCardOf(r).Lines[0]; !strings.HasPrefix(first.Name, "b") {
+	if first := digest.Of(r).Overview(r).Cost.Table.Rows[0]; !strings.HasPrefix(first[0].Text, "b") {
 		t.Errorf("the cost begins with %v, and not with the pick", first)
 	}
 
 	lone := pagetest.Run(10 * time.Second)
 	lone.Trials[0].Generator.Busy = 1
 	lone.Trials[0].Warnings = []result.Warning{{Code: result.GeneratorSaturated, Message: "busy"}}
-	holds(t, words(written(t, lone), "<header>", "</header>"), "How does orders perform?", "requests a second ≥", "p99", "One trial of", "Not priced", "Generator-limited")
+	holds(t, words(written(t, lone), "<header>", "</header>"), "How does orders perform?", "req/s ≥", "p99", "One trial of", "Not priced", "Generator-limited")
 }
 
 func TestTheDecidingIntervalIsTheOneThatTheConclusionRestsOn(t *testing.T) {
@@ -125,13 +125,13 @@ func TestTheDecidingIntervalIsTheOneThatTheConclusionRestsOn(t *testing.T) {
 		t.Errorf("with advice got %+v", b)
 	}
 	for _, b := range ranking(r).Bars[:3] {
-		if got := each(b.Rows, func(row bar) string { return row.Label }); !slices.Equal(got, r.Targets) {
+		if got := digest.Map(b.Rows, func(row bar) string { return row.Label }); !slices.Equal(got, r.Targets) {
 			t.Errorf("%s ranks %v, but each target is slower than the last", b.Title, got)
 		}
 	}
 }
 
-func TestAbsentFiguresAreNotDrawn(t *testing.T) {
+func TestAbsentValuesAreNotDrawn(t *testing.T) {
 	var decks []string
 	for _, s := range compose(imported()).Sections {
 		if s.Bars != nil {
@@ -146,7 +146,7 @@ func TestAbsentFiguresAreNotDrawn(t *testing.T) {
 	}
 	holds(t, string(curves(everything("")).Deck.Views[0].JSON), `"y":[1,2,null],"shape":"both","knee":1`)
 	fromNone := result.Comparison{Metric: "allocs_per_op", Ratio: 1e9, CandidateValue: 2, Verdict: result.Worse}
-	if row := intervals([]result.Comparison{fromNone}, 0.03, metricName).Rows[0]; row.Dot != nil || row.Detail != "0 to 2" {
+	if row := intervals([]result.Comparison{fromNone}, 0.03, metricTitle).Rows[0]; row.Dot != nil || row.Detail != "0 to 2" {
 		t.Errorf("a change from 0 has no ratio, got %+v", row)
 	}
 	holds(t, words(written(t, &result.Result{}), "<header>", "</header>"), "What was measured?")
@@ -163,22 +163,22 @@ func TestJoinedStepsKeepRatesAndPeaks(t *testing.T) {
 		trial.Server.TimeSeries.Count("cpu", float64(i)/10, float64(i)/20)
 		trial.Server.TimeSeries.Gauge("rss", float64(i)/10, map[bool]float64{true: 9, false: 1}[i == 33])
 	}
-	for _, maximum := range []int{maxSteps, 32, fewestSteps} {
-		s := stepsOf(trial, maximum)
+	for _, limit := range []int{maxSteps, 32, minSteps} {
+		s := stepsOf(trial, limit)
 		rates, slowest := s.rate(successes), s.quantile(1)
-		if len(rates) > maximum || slices.ContainsFunc(rates[:len(rates)-1], func(rate float64) bool { return !(math.Abs(rate-70) < 1e-6) }) || finite(rates[len(rates)-1]) {
-			t.Errorf("%d steps: want 70 a second, and none for the last sliver, got %v", maximum, rates)
+		if len(rates) > limit || slices.ContainsFunc(rates[:len(rates)-1], func(rate float64) bool { return !(math.Abs(rate-70) < 1e-6) }) || finite(rates[len(rates)-1]) {
+			t.Errorf("%d steps: want 70 a second, and none for the last sliver, got %v", limit, rates)
 		}
 		if !slices.Contains(slowest, 900) || finite(slowest[int(6/s.widthS)]) || slices.ContainsFunc(s.quantile(0.99), finite) {
-			t.Errorf("%d steps: want the peak, a gap where nothing was timed, and no p99, got %v", maximum, slowest)
+			t.Errorf("%d steps: want the peak, a gap where nothing was timed, and no p99, got %v", limit, slowest)
 		}
 		if h := s.heat(20); len(h.Columns[int(3.35/s.widthS)]) != 20 || len(h.Columns[0]) != 1 || h.Columns[int(6/s.widthS)] != "" {
-			t.Errorf("%d steps: heat map %q", maximum, h.Columns)
+			t.Errorf("%d steps: heat map %q", limit, h.Columns)
 		}
-		cpu := seriesLine("", trial.Server.TimeSeries["cpu"], maximum)
-		rss := seriesLine("", trial.Server.TimeSeries["rss"], maximum)
-		if len(cpu.Y) > maximum || math.Abs(slices.Min(cpu.Y)-0.5)+math.Abs(slices.Max(cpu.Y)-0.5) > 1e-6 || slices.Max(rss.Y) != 9 {
-			t.Errorf("%d steps: CPU %v, memory %v", maximum, cpu.Y, rss.Y)
+		cpu := seriesLine("", trial.Server.TimeSeries["cpu"], limit)
+		rss := seriesLine("", trial.Server.TimeSeries["rss"], limit)
+		if len(cpu.Y) > limit || math.Abs(slices.Min(cpu.Y)-0.5)+math.Abs(slices.Max(cpu.Y)-0.5) > 1e-6 || slices.Max(rss.Y) != 9 {
+			t.Errorf("%d steps: CPU %v, memory %v", limit, cpu.Y, rss.Y)
 		}
 	}
 }
@@ -193,27 +193,6 @@ func TestAPrunedFlameGraphKeepsItsWidestFrames(t *testing.T) {
 	}
 }
 
-func TestTheCommandReachesAShellUnchanged(t *testing.T) {
-	r := pagetest.Run(time.Second)
-	for given, want := range map[string]string{
-		"rpclab run a --threshold p99<2ms": "rpclab run a --threshold 'p99<2ms' --seed 7", "rpclab run --seed=3 a": "rpclab run --seed=3 a",
-		"rpclab run -- a": "rpclab run --seed 7 -- a", "rpclab diff a b": "rpclab diff a b",
-	} {
-		r.Command = strings.Fields(given)
-		if command(r) != want {
-			t.Errorf("%s: got %s", given, command(r))
-		}
-	}
-	if _, err := exec.LookPath("bash"); err != nil {
-		t.Skip(err)
-	}
-	awkward := []string{"", "it's", "$HOME `id` *", "~", "a\nb\\n'\x1b[0m", `{"é": 1}`, "#", "a=b"}
-	r.Command = append([]string{"printf", "%s|"}, awkward...)
-	if got, err := exec.Command("bash", "-c", command(r)).Output(); err != nil || string(got) != strings.Join(awkward, "|")+"|" {
-		t.Errorf("%s printed %q, %v", command(r), got, err)
-	}
-}
-
 func TestManyProfilesAreFolded(t *testing.T) {
 	page := written(t, pagetest.Profile(pagetest.Study(8, 1, 1, time.Second), time.Second))
 	holds(t, words(page, "more parts</summary>", "</section>"), "The profile of target-8")
@@ -221,18 +200,15 @@ func TestManyProfilesAreFolded(t *testing.T) {
 }
 
 func TestAHugeResultMakesABoundedPageThatSaysSo(t *testing.T) {
+	t.Parallel()
 	r := pagetest.Run(30 * time.Second)
 	one := r.Trials[0]
 	one.Series.Intervals = one.Series.Intervals[:20]
 	one.Insights[result.TheServer].Profiles = nil
-	one.Errors = map[string]int64{}
 	for i := range 600 {
-		one.Errors[strings.Repeat("<", 500+i)] = 1
+		r.Warnings = append(r.Warnings, result.Warning{Message: strings.Repeat("<", 500+i)})
 	}
 	r.Trials = slices.Repeat([]result.Trial{one}, 1200)
-	for i := range r.Trials[1:] {
-		r.Trials[i+1].Errors = nil
-	}
 	page := written(t, r)
 	if len(page) > 5e6 {
 		t.Errorf("the page has %d bytes", len(page))

@@ -11,23 +11,30 @@ import (
 
 // page is all that the template draws.
 type page struct {
-	Summary  summary
-	Sections []section
-	Command  string
-	Tool     string
+	digest.Overview
+	Intervals *bars // of the comparisons that the answer rests on
+	Sections  []section
+	Command   string
+	Tool      string
+	Assets    assets
 }
 
-// section is some of: bars, charts, a note on those, and the digest's words, in that order.
+// section is some of: bars, charts, a note on those, and the digest's sections, in that order.
 type section struct {
-	Title string
+	Title digest.Topic
 	Bars  []bars
 	Deck  *deck
-	// More is the words past shownProse parts, which are folded so that a browser need not lay them out.
-	Prose, More []prose
-	Note        string
+	Note  string
+	// More is the parts past maxOpenParts, which are folded so that a browser need not lay them out.
+	Parts, More []part
 }
 
-func (s section) empty() bool { return len(s.Bars)+len(s.Prose) == 0 && s.Deck == nil }
+func (s section) empty() bool { return len(s.Bars)+len(s.Parts) == 0 && s.Deck == nil }
+
+// Anchor names the section in a link.
+func (s section) Anchor() string {
+	return strings.ReplaceAll(strings.ToLower(string(s.Title)), " ", "-")
+}
 
 // Bounds on the data of a page's charts.
 const (
@@ -36,66 +43,69 @@ const (
 )
 
 func compose(r *result.Result) *page {
-	d, all := digest.Of(r), groupsOf(r, result.Compared...)
-	caveats := caveatsOf(r, d)
-	words := &room{bytes: textBytes}
-	// with adds the digest's words to a section. What is asked for first is the last to be left out.
-	with := func(s section, parts ...digest.Section) section {
-		for _, part := range parts {
-			switch p := words.prose(part); {
-			case p.empty():
-			case len(s.Prose) < shownProse:
-				s.Prose = append(s.Prose, p)
-			default:
-				s.More = append(s.More, p)
-			}
-		}
-		return s
+	d := digest.Of(r)
+	all := digest.RoundsOf(r, result.Compared...)
+	p := &page{
+		Overview:  d.Overview(r),
+		Intervals: deciding(r),
+		Command:   digest.Commands(r),
+		Tool:      digest.Sentences(r.Tool.Name, r.Tool.Version),
 	}
-	// about takes the findings that belong beside a chart. The others get sections of their own.
-	findings := slices.Clone(d.Findings)
-	about := func(titles ...string) (taken []digest.Section) {
-		for _, title := range titles {
-			findings = slices.DeleteFunc(findings, func(s digest.Section) bool {
-				if !strings.HasPrefix(s.Title, title) {
-					return false
-				}
-				taken = append(taken, s)
-				return true
-			})
-		}
-		return taken
+	p.Sections = []section{
+		{Title: digest.Advice},
+		curves(r),
+		sweeps(r, all),
+		overloads(r, all),
+		capacities(r),
+		ranking(r),
+		{Title: digest.Run},
+		{Title: digest.Results},
+		{Title: digest.Checks},
+		costs(r),
+		percentiles(r, all),
+		latencyParts(r, all),
+		timelines(r),
+		collection(r),
+		{Title: digest.Findings},
+		{Title: digest.Caveats},
+		{Title: digest.Conditions},
 	}
-	figures := with(section{Title: "Figures"}, d.Figures...)
-	checked := with(section{Title: "Checks"}, digest.Section{Tables: []digest.Table{digest.CheckTable(d.Checks)}})
-	end := []section{
-		with(section{Title: "Caveats"}, digest.Section{Facts: caveats}),
-		with(section{Title: "Conditions"}, digest.Section{Facts: slices.Concat(d.Conditions, hosts(r))}),
+	p.fill(d, digest.Hosts(r))
+	p.Sections = slices.DeleteFunc(p.Sections, section.empty)
+	return p
+}
+
+func (p *page) section(topic digest.Topic) *section {
+	return &p.Sections[slices.IndexFunc(p.Sections, func(s section) bool { return s.Title == topic })]
+}
+
+// fill puts the digest's sections beneath the charts on their topics. What goes in first is the last to be left out.
+func (p *page) fill(d *digest.Digest, hosts []digest.Fact) {
+	room := &budget{bytes: textBytes}
+	vital := []digest.Topic{digest.Results, digest.Checks, digest.Run, digest.Conditions}
+	for _, s := range d.About(vital...) {
+		p.section(s.Topic).add(room.fit(s))
 	}
-	sections := []section{
-		with(section{Title: "Advice"}, about("The path through", "The evidence", "Apart or together")...),
-		with(curves(r), about("Load curves")...),
-		with(sweeps(r, all), about("A million connections")...),
-		with(overloads(r, all), about("Overload")...),
-		with(capacities(r), about("Capacity", "The search for")...),
-		with(ranking(r), about("Verdicts")...),
-		figures, checked,
-		with(costs(r), about("Cost", "The parts of the cost")...),
-		percentiles(r, all), latencyParts(r, all), timelines(r), collection(r),
-		with(section{Title: "Findings"}, findings...),
+	p.section(digest.Conditions).add(room.fit(digest.Section{Facts: hosts}))
+	p.section(digest.Caveats).add(room.fit(digest.Section{Facts: p.Caveats}))
+	// The overview has all that these say.
+	for _, s := range d.Except(append(vital, digest.Headline, digest.Caveats, digest.Trouble)...) {
+		p.section(s.Topic).add(room.fit(s))
 	}
-	if words.leftOut > 0 {
-		cut := digest.Fact{Label: "Shortened", Lines: []string{
-			"To stay small, this page leaves out " + units.Counted(words.leftOut, "line") + " of its text and tables. The Markdown report has them all.",
-		}}
-		caveats = append(caveats, cut)
-		end[0].Prose = append(end[0].Prose, prose{Facts: []fact{{Label: cut.Label, Lines: cut.Lines}}})
-	}
-	return &page{
-		Summary: summarize(r, d, all, caveats), Sections: slices.DeleteFunc(append(sections, end...), section.empty),
-		Command: commands(r), Tool: sentences(r.Tool.Name, r.Tool.Version),
+	if room.leftOut > 0 {
+		cut := digest.Line("Shortened", "To stay small, this page leaves out "+units.Counted(room.leftOut, "line")+
+			" of its text and tables. The Markdown report has them all.")
+		p.Caveats = append(p.Caveats, cut)
+		p.section(digest.Caveats).add(part{Facts: []fact{{Label: cut.Label, Lines: cut.Lines}}})
 	}
 }
 
-// Anchor names the section in a link.
-func (s section) Anchor() string { return strings.ReplaceAll(strings.ToLower(s.Title), " ", "-") }
+func (s *section) add(p part) {
+	switch {
+	case p.empty():
+	case len(s.Parts) < maxOpenParts || s.Title == digest.Run:
+		s.Parts = append(s.Parts, p)
+	default:
+		s.More = append(s.More, p)
+	}
+}

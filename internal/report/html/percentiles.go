@@ -6,113 +6,115 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
 // percentiles has a line for each variant or, where there is one, for each of its calls.
-func percentiles(r *result.Result, all []group) section {
+func percentiles(r *result.Result, all []digest.Rounds) section {
 	s := section{Title: "Latency by percentile", Note: "Each line covers all rounds, and ends where fewer than ten calls lie beyond it."}
-	var views []view
-	add := func(name, title string, lines []line) {
-		for i, some := range slices.Collect(slices.Chunk(lines, maxLines)) {
-			views = append(views, view{label: part(name, i, len(lines)), Charts: drawn(chart{
-				Title: label(title), X: axis{Label: "percentile", Unit: nines}, Y: latencyAxis, Lines: some, Wide: true,
-			})})
-		}
-	}
 	if len(all) == 1 {
-		add("", "Latency", ownLines(all[0]))
-		all = nil
+		s.Deck = deckOf("Load", percentileViews("", callLines(all[0])))
+		return s
 	}
-	several := len(gather(all, func(g group) string { return g.Target })) > 1
-	sets := gather(all, func(g group) string {
+	// With several targets a view has those at one point, and else all the points.
+	several := len(digest.GroupBy(all, targetOf)) > 1
+	load := func(g digest.Rounds) string {
 		if several {
-			return sentences(g.Point.String(), under(g.role))
+			return digest.Sentences(g.Point.String(), digest.Under(g.Role))
 		}
-		return under(g.role)
-	})
+		return digest.Under(g.Role)
+	}
+	sets := digest.GroupBy(all, load)
 	// Latency is best compared at one rate.
-	slices.SortStableFunc(sets, func(a, b []group) int {
-		return slices.Index(result.Compared, b[0].role) - slices.Index(result.Compared, a[0].role)
+	slices.SortStableFunc(sets, func(a, b []digest.Rounds) int {
+		return slices.Index(result.Compared, b[0].Role) - slices.Index(result.Compared, a[0].Role)
 	})
+	var views []view
 	for _, set := range sets {
 		var lines []line
-		for i, pen := range pens(r, targetsOf(set)) {
-			g := set[i]
-			name := g.String()
-			if several { // the title has the point
-				name = g.Target
+		for i, pen := range pens(r, digest.Map(set, targetOf)) {
+			name := set[i].String()
+			if several {
+				name = set[i].Target
 			}
-			l := spectrum(name, &g.total.Unary().Histograms.Latency)
-			if g.total.OnlyStreams() {
-				l = spectrum(name+", round trip", &g.total.Histograms.RoundTrip)
-			} else if g.summarized() {
-				l = stated(name, g.trials)
-			}
+			l := variantLine(name, set[i])
 			l.Pen = pen
 			lines = append(lines, l)
 		}
-		name := under(set[0].role)
-		if several {
-			name = sentences(set[0].Point.String(), name)
-		}
-		add(cmp.Or(name, "all"), strings.TrimSuffix("Latency, "+name, ", "), lines)
+		views = append(views, percentileViews(load(set[0]), lines)...)
 	}
 	s.Deck = deckOf("Load", views)
 	return s
 }
 
-func ownLines(g group) (lines []line) {
-	parts := g.total.Parts()
+func targetOf(g digest.Rounds) string { return g.Target }
+
+func percentileViews(load string, lines []line) []view {
+	title := label(strings.TrimSuffix("Latency, "+load, ", "))
+	return inViews(cmp.Or(load, "all"), lines, func(some []line) view {
+		return view{Charts: drawn(chart{Title: title, X: axis{Label: "percentile", Unit: nines}, Y: latencyAxis, Lines: some, Wide: true})}
+	})
+}
+
+func variantLine(name string, g digest.Rounds) line {
+	switch {
+	case g.Total.OnlyStreams():
+		return spectrum(name+", round trip", &g.Total.Histograms.RoundTrip)
+	case g.Summarized():
+		return stated(name, g)
+	}
+	return spectrum(name, &g.Total.Unary().Histograms.Latency)
+}
+
+func callLines(g digest.Rounds) (lines []line) {
+	parts := g.Total.Parts()
 	for _, p := range parts {
 		h := &p.Histograms
 		switch {
 		case p.Stream != nil:
-			lines = append(lines, spectrum(sentences(p.Name, "first message"), &h.FirstMessage),
-				spectrum(sentences(p.Name, "gap"), &h.Gap), spectrum(sentences(p.Name, "round trip"), &h.RoundTrip))
-		case g.summarized():
-			lines = append(lines, stated(g.String(), g.trials))
-		case len(parts) == 1 && !h.Service.IsZero() && digest.UsesModel(g.trials[0], result.OpenLoop):
+			lines = append(lines,
+				spectrum(digest.Sentences(p.Name, "first message"), &h.FirstMessage),
+				spectrum(digest.Sentences(p.Name, "gap"), &h.Gap),
+				spectrum(digest.Sentences(p.Name, "round trip"), &h.RoundTrip))
+		case g.Summarized():
+			lines = append(lines, stated(g.String(), g))
+		case len(parts) == 1 && !h.Service.IsZero() && digest.HasOpenLoop(g.Trials[0]):
 			lines = append(lines, spectrum("from the due time", &h.Latency), spectrum("from the send", &h.Service))
 		default:
 			lines = append(lines, spectrum(cmp.Or(p.Name, g.String()), &h.Latency))
 		}
 	}
-	lines = slices.DeleteFunc(lines, func(l line) bool { return l.Y == nil })
-	for i := range lines {
-		lines[i].Pen = i
-	}
-	return lines
+	return withOwnPens(digest.Filter(lines, func(l line) bool { return l.Y != nil }))
 }
 
 // spectrum samples ten quantiles for each nine, as far as the histogram supports them.
 func spectrum(name string, h *result.Histogram) line {
 	l := line{Name: label(name)}
 	for tenths := 0; !h.IsZero(); tenths++ {
-		x := float64(tenths) / 10
-		q := 1 - math.Pow(10, -x)
-		if tenths == 3 {
-			x, q = math.Log10(2), 0.5
+		q := 1 - math.Pow(10, -float64(tenths)/10)
+		if tenths == 3 { // which is all but the median
+			q = 0.5
 		}
 		if !h.Supports(q) {
 			break
 		}
-		l.X, l.Y = append(l.X, x), append(l.Y, result.InMilliseconds(h.Quantile(q)))
+		l.add(ninesOf(q), result.InMilliseconds(h.Quantile(q)))
 	}
 	return l
 }
 
-func (g group) summarized() bool { return slices.ContainsFunc(g.trials, (*result.Trial).Summarized) }
+func ninesOf(q float64) float64 { return math.Log10(1 / (1 - q)) }
 
-// stated has the median of each percentile that imports without a histogram give.
-func stated(name string, trials []*result.Trial) line {
+// stated has the percentiles that imports without a histogram give.
+func stated(name string, g digest.Rounds) line {
 	l := line{Name: label(name), Shape: "both"}
-	for _, p := range result.Percentiles {
-		if median := result.MedianOf(trials, func(t *result.Trial) (float64, bool) {
-			return t.Latency.At(p.Quantile), t.Latency.At(p.Quantile) > 0 && !slices.Contains(t.FewSamples, p.Key)
-		}); median != nil {
-			l.X, l.Y = append(l.X, -math.Log10(1-p.Quantile)), append(l.Y, *median)
+	for m := range metric.All() {
+		if m.Has(metric.OfDueCalls) && m.Quantile > 0 && m.Quantile < 1 {
+			if ms := plotted(m, g.Reading(m)); finite(ms) {
+				l.add(ninesOf(m.Quantile), ms)
+			}
 		}
 	}
 	return l

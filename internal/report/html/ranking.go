@@ -6,87 +6,88 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/analysis/threshold"
-	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
 // maxRanked is how many metrics get a chart. The tables have them all.
 const maxRanked = 6
 
-// weight is lowest for the weightiest metric.
-func weight(metric string) int { _, place := verdict.Headline(metric); return place }
-
-func metricName(c result.Comparison) string { name, _ := verdict.Headline(c.Metric); return name }
-
-func moreIsBetter(metric string) bool {
-	f, err := threshold.ParseFigure(metric)
-	return err == nil && f.MoreIsBetter()
+// metricOf knows only the name of a metric that this version lacks.
+func metricOf(c result.Comparison) metric.Ref {
+	m, _ := metric.Parse(c.Metric)
+	return m
 }
 
-func baselineOf(c result.Comparison) string  { v, _ := c.Sides(); return v.String() }
-func candidateOf(c result.Comparison) string { _, v := c.Sides(); return v.String() }
+func metricTitle(c result.Comparison) string { return metricOf(c).Title() }
 
-// byMetric gathers the comparisons of each metric and load, the weightiest first. Those with one baseline are ranked.
+func oneBaseline(set []result.Comparison) bool { return len(digest.GroupBy(set, digest.Baseline)) == 1 }
+
+func oneCandidate(r *result.Result) bool {
+	return len(digest.GroupBy(r.Comparisons, digest.Candidate)) == 1
+}
+
+// byMetric gathers the comparisons of each metric and load, the most important first. Those with one baseline are ranked.
 func byMetric(r *result.Result) [][]result.Comparison {
-	sets := gather(r.Comparisons, func(c result.Comparison) string { return c.Metric + " " + string(c.Role) })
-	slices.SortStableFunc(sets, func(a, b []result.Comparison) int { return weight(a[0].Metric) - weight(b[0].Metric) })
-	for _, set := range sets {
-		if len(gather(set, baselineOf)) == 1 {
-			rank(set)
-		}
+	sets := digest.GroupBy(r.Comparisons, func(c result.Comparison) string { return c.Metric + " " + string(c.Role) })
+	slices.SortStableFunc(sets, func(a, b []result.Comparison) int { return metricOf(a[0]).Rank() - metricOf(b[0]).Rank() })
+	for _, set := range digest.Filter(sets, oneBaseline) {
+		rank(set)
 	}
 	return sets
 }
 
 func rank(set []result.Comparison) {
 	sign := 1
-	if moreIsBetter(set[0].Metric) {
+	if metricOf(set[0]).MoreIsBetter() {
 		sign = -1
 	}
 	slices.SortStableFunc(set, func(a, b result.Comparison) int { return sign * cmp.Compare(a.Ratio, b.Ratio) })
 }
 
-func duel(r *result.Result) bool { return len(gather(r.Comparisons, candidateOf)) == 1 }
-
 // ranking has a row for each metric where two are compared, and else a chart for each.
 func ranking(r *result.Result) section {
-	s := section{Title: "Ranking"}
+	s := section{Title: digest.Ranking, Note: fmt.Sprintf("In the charts a dot is a ratio to the baseline, on a log scale, "+
+		"and its line is the 95%% interval. The band is the margin of %.3g%%.", 100*r.Margin)}
 	sets := byMetric(r)
-	if duel(r) {
-		for _, set := range gather(slices.Concat(sets...), func(c result.Comparison) string { return string(c.Role) }) {
-			b := intervals(set, r.Margin, metricName)
-			b.Title = candidateOf(set[0]) + " against " + baselineOf(set[0])
-			b.Hint = under(set[0].Role)
-			s.Bars = append(s.Bars, b)
-		}
-		sets = nil
+	if !oneCandidate(r) {
+		s.Bars = digest.Map(sets[:min(len(sets), maxRanked)], func(set []result.Comparison) bars { return ranked(set, r.Margin) })
+		return s
 	}
-	for _, set := range sets[:min(len(sets), maxRanked)] {
-		first, against := set[0], "each against its own baseline"
-		if len(gather(set, baselineOf)) == 1 {
-			against = "against " + baselineOf(first)
-			baseline, _ := first.Sides()
-			set = append(slices.Clone(set), result.Comparison{Candidate: baseline.Target, Settings: baseline.Point, Metric: first.Metric, Ratio: 1})
-			rank(set)
-		}
-		b := intervals(set, r.Margin, candidateOf)
-		b.Title = sentences(metricName(first), under(first.Role))
-		if first.Unit == result.Money { // each is priced from whichever load is nearest its plan
-			b.Title = metricName(first)
-		}
-		b.Hint = against + map[bool]string{true: "; higher is better", false: "; lower is better"}[moreIsBetter(first.Metric)]
+	for _, set := range digest.GroupBy(slices.Concat(sets...), func(c result.Comparison) result.Role { return c.Role }) {
+		b := intervals(set, r.Margin, metricTitle)
+		b.Title = digest.Candidate(set[0]) + " against " + digest.Baseline(set[0])
+		b.Hint = digest.Under(set[0].Role)
 		s.Bars = append(s.Bars, b)
-	}
-	if s.Bars != nil {
-		s.Note = fmt.Sprintf("In the charts a dot is a ratio to the baseline, on a log scale, and its line is the 95%% interval. The band is the margin of %.3g%%.", 100*r.Margin)
 	}
 	return s
 }
 
-// deciding returns the intervals of the metrics that the conclusion rests on, or of the weightiest.
+// ranked draws the comparisons of one metric, with a row for their baseline if they share one.
+func ranked(set []result.Comparison, margin float64) bars {
+	first := set[0]
+	against := "each against its own baseline"
+	if oneBaseline(set) {
+		against = "against " + digest.Baseline(first)
+		baseline, _ := first.Sides()
+		set = append(slices.Clone(set), result.Comparison{Candidate: baseline.Target, Settings: baseline.Point, Metric: first.Metric, Ratio: 1})
+		rank(set)
+	}
+	m := metricOf(first)
+	b := intervals(set, margin, digest.Candidate)
+	b.Title = m.Title()
+	if !m.IsCost() { // which is priced from whichever load is nearest its plan
+		b.Title = digest.Sentences(b.Title, digest.Under(first.Role))
+	}
+	b.Hint = fmt.Sprintf("%s; %s is better", against, m.Better)
+	return b
+}
+
+// deciding returns the intervals of the metrics that the conclusion rests on, or of the most important.
 func deciding(r *result.Result) *bars {
+	const shown = 3
 	if r.Advice != nil { // which has a baseline of its own: the best that fits
 		r = &result.Result{Margin: r.Margin, Comparisons: againstTheBest(r.Advice)}
 	}
@@ -94,28 +95,29 @@ func deciding(r *result.Result) *bars {
 	if all == nil {
 		return nil
 	}
-	sets := slices.DeleteFunc(slices.Clone(all), func(set []result.Comparison) bool { return !slices.Contains(r.DecidedBy, set[0].Metric) })
-	if len(sets) == 0 {
+	sets := digest.Filter(all, func(set []result.Comparison) bool { return slices.Contains(r.DecidedBy, set[0].Metric) })
+	if sets == nil {
 		sets = all[:1]
 	}
 	sets = slices.CompactFunc(sets, func(a, b []result.Comparison) bool { return a[0].Metric == b[0].Metric })
-	const maximum = 3
 	rows := sets[0]
-	name := candidateOf
-	title := metricName(sets[0][0])
-	if duel(r) {
-		rows, name, title = slices.Concat(sets...), metricName, candidateOf(rows[0])
+	name := digest.Candidate
+	title := metricTitle(rows[0])
+	if oneCandidate(r) {
+		rows = slices.Concat(sets...)
+		name = metricTitle
+		title = digest.Candidate(rows[0])
 	}
-	b := intervals(rows[:min(len(rows), maximum)], r.Margin, name)
-	b.Hint = title + " against " + baselineOf(rows[0])
-	if len(gather(rows, baselineOf)) > 1 {
-		b.Hint = title + " against each baseline"
+	b := intervals(rows[:min(len(rows), shown)], r.Margin, name)
+	b.Hint = title + " against each baseline"
+	if oneBaseline(rows) {
+		b.Hint = title + " against " + digest.Baseline(rows[0])
 	}
 	if slices.ContainsFunc(rows, func(c result.Comparison) bool { return c.Low != nil }) {
 		b.Hint += ", with 95% intervals"
 	}
-	if len(rows) > maximum {
-		b.Hint += fmt.Sprintf(" (%d of %d)", maximum, len(rows))
+	if len(rows) > shown {
+		b.Hint += fmt.Sprintf(" (%d of %d)", shown, len(rows))
 	}
 	return &b
 }
@@ -132,26 +134,21 @@ func againstTheBest(a *result.Advice) (all []result.Comparison) {
 // intervals draws ratios on a log scale with 1 in the middle. A row without a verdict is the baseline.
 func intervals(set []result.Comparison, margin float64, name func(result.Comparison) string) (b bars) {
 	set, b.Note = firstOf(set, maxBars, "rows")
-	reach := 1.1
-	for _, c := range set {
-		for _, ratio := range []float64{c.Ratio, result.OrZero(c.Low), result.OrZero(c.High)} {
-			if ratio > 0 && !c.OneIsZero() {
-				reach = max(reach, ratio, 1/ratio)
-			}
-		}
-	}
-	reach = roundReach(reach)
+	reach := reachOf(set)
 	at := func(ratio float64) position { return position(0.5 + 0.5*math.Log(ratio)/math.Log(reach)) }
-	b.Unity, b.Margin = at(1), stretch{at(1 - margin), at(1 + margin)}
+	b.Unity = at(1)
+	b.Margin = stretch{at(1 - margin), at(1 + margin)}
 	b.Ticks = []string{fmt.Sprintf("%.2g×", 1/reach), "1×", fmt.Sprintf("%g×", reach)}
 	for _, c := range set {
 		row := bar{Label: name(c), Value: units.Ratio(c.Ratio), Verdict: c.Verdict, Dot: new(at(c.Ratio))}
 		switch {
 		case c.OneIsZero():
-			row.Dot, row.Value, row.Detail = nil, units.Absent, units.Value(c.BaselineValue, c.Unit)+" to "+units.Value(c.CandidateValue, c.Unit)
+			row.Dot = nil
+			row.Value = units.Absent
+			row.Detail = units.Value(c.BaselineValue, c.Unit) + " to " + units.Value(c.CandidateValue, c.Unit)
 		case c.Low != nil && c.High != nil:
 			row.Range = &stretch{at(*c.Low), at(*c.High)}
-			row.Detail = units.Bare(*c.Low) + "–" + units.Bare(*c.High)
+			row.Detail = digest.Interval(c).String()
 		case c.Verdict == "":
 			row.Detail = "baseline"
 		}
@@ -160,7 +157,16 @@ func intervals(set []result.Comparison, margin float64, name func(result.Compari
 	return b
 }
 
-func roundReach(reach float64) float64 {
+// reachOf returns a round ratio that no interval passes, either way from 1.
+func reachOf(set []result.Comparison) float64 {
+	var reach float64
+	for _, c := range set {
+		for _, ratio := range []float64{c.Ratio, result.OrZero(c.Low), result.OrZero(c.High)} {
+			if ratio > 0 && !c.OneIsZero() {
+				reach = max(reach, ratio, 1/ratio)
+			}
+		}
+	}
 	for _, round := range []float64{1.1, 1.25, 1.5, 2, 4, 10, 20, 50} {
 		if reach <= round {
 			return round

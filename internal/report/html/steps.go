@@ -3,13 +3,14 @@ package html
 import (
 	"math"
 
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
 // Bounds on how finely a trial is drawn.
 const (
-	maxSteps    = 256
-	fewestSteps = 16
+	maxSteps = 256
+	minSteps = 16
 )
 
 // steps is a trial's series, with neighbours joined until it has few enough.
@@ -18,20 +19,20 @@ type steps struct {
 	widthS, endS float64
 }
 
-func stepsOf(t *result.Trial, maximum int) steps {
+func stepsOf(t *result.Trial, limit int) steps {
 	all := t.Series.Intervals
 	s := steps{endS: max(t.ElapsedS, t.DurationS)}
 	if len(all) == 0 || t.Series.IntervalMS <= 0 {
 		return s
 	}
-	joined := (len(all) + maximum - 1) / maximum
+	joined := (len(all) + limit - 1) / limit
 	s.widthS = float64(joined) * float64(t.Series.IntervalMS) / 1000
 	s.intervals = make([]result.Interval, (len(all)+joined-1)/joined)
 	for i := range all {
 		into := &s.intervals[i/joined]
-		into.OK = into.OK + all[i].OK
-		into.Failed = into.Failed + all[i].Failed
-		into.Unsent = into.Unsent + all[i].Unsent
+		into.OK += all[i].OK
+		into.Failed += all[i].Failed
+		into.Unsent += all[i].Unsent
 		into.Latency.Merge(&all[i].Latency)
 	}
 	if s.endS == 0 {
@@ -81,7 +82,7 @@ type heat struct {
 	Rows int     `json:"rows"`
 	Max  int64   `json:"most"`
 	// Columns has a letter for each cell, from the lowest up to the highest that has a call. A dot
-	// is none, and "a" to "z" run from one call to Most on a log scale.
+	// is none, and "a" to "z" run from one call to Max on a log scale.
 	Columns []string `json:"columns"`
 }
 
@@ -89,7 +90,8 @@ func (s steps) heat(rows int) *heat {
 	h := &heat{Low: math.Inf(1), Rows: rows}
 	for i := range s.intervals {
 		if l := &s.intervals[i].Latency; !l.IsZero() {
-			h.Low, h.High = min(h.Low, result.InMilliseconds(max(l.Min(), 1))), max(h.High, result.InMilliseconds(l.Max()))
+			h.Low = min(h.Low, result.InMilliseconds(max(l.Min(), 1)))
+			h.High = max(h.High, result.InMilliseconds(l.Max()))
 		}
 	}
 	if h.High == 0 {
@@ -106,7 +108,7 @@ func (s steps) heat(rows int) *heat {
 		}
 	}
 	for _, column := range counts {
-		h.Columns = append(h.Columns, string(each(column, func(n int64) byte {
+		h.Columns = append(h.Columns, string(digest.Map(column, func(n int64) byte {
 			if n <= 0 {
 				return '.'
 			}
@@ -116,37 +118,40 @@ func (s steps) heat(rows int) *heat {
 	return h
 }
 
-// shortestStepS keeps two readings that all but coincide from making a rate out of noise.
-const shortestStepS = 0.05
+// minStepS keeps two readings that all but coincide from making a rate out of noise.
+const minStepS = 0.05
 
 // seriesLine draws a counter as a rate, and a gauge as its highest, in at most that many steps.
-func seriesLine(name string, t *result.TimeSeries, maximum int) line {
+func seriesLine(name string, t *result.TimeSeries, limit int) line {
 	l := line{Name: label(name)}
 	if t == nil {
 		return l
 	}
 	n := min(len(t.AtS), len(t.Values))
 	if n > 0 && !t.Counter {
-		l.X, l.Y = places{max(t.AtS[0], 0)}, values{t.Values[0]}
+		l.add(max(t.AtS[0], 0), t.Values[0])
 	}
-	joined := max((n-2+maximum)/maximum, 1)
+	joined := max((n-2+limit)/limit, 1)
 	highest := math.Inf(-1)
-	for from, i := 0, 1; i < n; i++ {
+	from := 0
+	for i := 1; i < n; i++ {
 		highest = max(highest, t.Values[i])
 		over := t.AtS[i] - t.AtS[from]
-		if i-from < joined && i < n-1 || t.Counter && over < shortestStepS {
+		if i-from < joined && i < n-1 || t.Counter && over < minStepS {
 			continue
 		}
-		x, y := t.AtS[i], highest
+		x := t.AtS[i]
+		y := highest
 		if t.Counter {
-			x, y = x-over/2, (t.Values[i]-t.Values[from])/over
+			x -= over / 2
+			y = (t.Values[i] - t.Values[from]) / over
 			if y < 0 {
 				y = absent // the server restarted
 			}
 		}
-		l.X = append(l.X, math.Round(1000*max(x, 0))/1000)
-		l.Y = append(l.Y, y)
-		from, highest = i, math.Inf(-1)
+		l.add(math.Round(1000*max(x, 0))/1000, y)
+		from = i
+		highest = math.Inf(-1)
 	}
 	return l
 }

@@ -1,52 +1,56 @@
 package html
 
 import (
-	"maps"
 	"slices"
+	"strings"
 
+	"rpclab/internal/metric"
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
 func curves(r *result.Result) section {
 	var views []view
-	for _, set := range gather(r.Curves, func(c result.Curve) string { return c.Key + " " + c.Settings.String() }) {
-		for i, some := range slices.Collect(slices.Chunk(set, maxLines)) {
-			x := axis{Label: "calls in flight", Log: true}
-			if some[0].Key == "rate" {
-				x = axis{Label: "offered", Unit: perSecond, Log: true}
-			}
-			of := func(title string, y axis, figure func(result.CurvePoint) float64) chart {
-				c := chart{Title: label(title), X: x, Y: y}
-				for i, pen := range pens(r, each(some, func(c result.Curve) string { return c.Target })) {
-					c.Lines = append(c.Lines, curveLine(some[i], pen, figure))
-				}
-				return c
-			}
-			v := view{label: part(sentences(some[0].Key, some[0].Settings.String()), i, len(set)), Charts: drawn(
-				of("Throughput", axis{Unit: perSecond}, func(p result.CurvePoint) float64 { return p.RPS }),
-				of("Median latency", latencyAxis, func(p result.CurvePoint) float64 { return positive(p.P50MS) }),
-				of("p99 latency", latencyAxis, func(p result.CurvePoint) float64 { return positive(p.P99MS) }),
-				of("Server CPU", axis{Unit: cores}, func(p result.CurvePoint) float64 { return optional(p.ServerCores) }),
-			)}
-			var limited []string
-			for _, c := range some {
-				if slices.ContainsFunc(c.Points, func(p result.CurvePoint) bool { return p.GeneratorLimited }) {
-					limited = append(limited, c.Target)
-				}
-			}
-			if limited != nil {
-				v.Note = label("The generator was the limit at some points of " + few(limited) + ".")
-			}
-			views = append(views, v)
-		}
+	for _, set := range digest.GroupBy(r.Curves, curveName) {
+		views = append(views, inViews(curveName(set[0]), set, func(some []result.Curve) view { return curveView(r, some) })...)
 	}
-	return section{Title: "Load curves", Deck: deckOf("Sweep", views)}
+	return section{Title: digest.Curves, Deck: deckOf("Sweep", views)}
 }
 
-func curveLine(c result.Curve, pen int, figure func(result.CurvePoint) float64) line {
+func curveName(c result.Curve) string { return digest.Sentences(c.Key, c.Settings.String()) }
+
+func curveView(r *result.Result, all []result.Curve) view {
+	target := func(c result.Curve) string { return c.Target }
+	x := axis{Label: "calls in flight", Log: true}
+	if all[0].Key == "rate" {
+		x = axis{Label: "offered", Unit: perSecond, Log: true}
+	}
+	of := func(m metric.Ref, y axis, value func(result.CurvePoint) float64) chart {
+		c := chart{Title: title(m.Metric), X: x, Y: y}
+		for i, pen := range pens(r, digest.Map(all, target)) {
+			c.Lines = append(c.Lines, curveLine(all[i], pen, value))
+		}
+		return c
+	}
+	v := view{Charts: drawn(
+		of(metric.RPS, axis{Unit: perSecond}, func(p result.CurvePoint) float64 { return p.RPS }),
+		of(metric.P50, latencyAxis, func(p result.CurvePoint) float64 { return positive(p.P50MS) }),
+		of(metric.P99, latencyAxis, func(p result.CurvePoint) float64 { return positive(p.P99MS) }),
+		of(metric.CPU, axis{Unit: cores}, func(p result.CurvePoint) float64 { return optional(p.ServerCores) }),
+	)}
+	limited := digest.Filter(all, func(c result.Curve) bool {
+		return slices.ContainsFunc(c.Points, func(p result.CurvePoint) bool { return p.GeneratorLimited })
+	})
+	if limited != nil {
+		v.Note = label("The generator was the limit at some points of " + digest.Few(digest.Map(limited, target)) + ".")
+	}
+	return v
+}
+
+func curveLine(c result.Curve, pen int, value func(result.CurvePoint) float64) line {
 	l := line{Name: label(c.Target), Pen: pen, Shape: "both"}
-	for i, p := range slices.DeleteFunc(slices.Clone(c.Points), func(p result.CurvePoint) bool { return p.Level <= 0 }) {
-		l.X, l.Y = append(l.X, p.Level), append(l.Y, figure(p))
+	for i, p := range digest.Filter(c.Points, func(p result.CurvePoint) bool { return p.Level > 0 }) {
+		l.add(p.Level, value(p))
 		if c.Knee != nil && c.Knee.Level == p.Level {
 			l.Knee = new(i)
 		}
@@ -55,70 +59,73 @@ func curveLine(c result.Curve, pen int, figure func(result.CurvePoint) float64) 
 }
 
 // sweeps has charts for each key that no load curve shows, with a line for each target and value of the other keys.
-func sweeps(r *result.Result, all []group) section {
+func sweeps(r *result.Result, all []digest.Rounds) section {
 	var views []view
 	for _, swept := range r.Sweep {
 		if slices.ContainsFunc(r.Curves, func(c result.Curve) bool { return c.Key == swept.Key }) {
 			continue
 		}
-		name := func(g group) string {
-			others := maps.Clone(g.Point)
-			delete(others, swept.Key)
-			return named(g.Target, others)
+		for _, set := range digest.GroupBy(all, func(g digest.Rounds) result.Role { return g.Role }) {
+			lines := digest.GroupBy(set, func(g digest.Rounds) string { return g.NameWithout(swept.Key) })
+			name := digest.Sentences(swept.Key, digest.Under(set[0].Role))
+			views = append(views, inViews(name, lines, func(some [][]digest.Rounds) view { return sweepView(r, swept, some) })...)
 		}
-		for _, set := range gather(all, func(g group) string { return string(g.role) }) {
-			lines := gather(set, name)
-			for i, some := range slices.Collect(slices.Chunk(lines, maxLines)) {
-				of := func(title string, y axis, figure func(group) float64) chart {
-					c := chart{Title: label(sentences(title, under(set[0].role))), Y: y}
-					c.X = axis{Label: label(swept.Key), Names: each(swept.Values, func(value string) label { return label(value) })}
-					for i, pen := range pens(r, each(some, func(points []group) string { return points[0].Target })) {
-						l := line{Name: label(name(some[i][0])), Pen: pen, Shape: "both"}
-						for _, g := range some[i] {
-							l.X, l.Y = append(l.X, float64(slices.Index(swept.Values, g.Point[swept.Key]))), append(l.Y, figure(g))
-						}
-						c.Lines = append(c.Lines, l)
-					}
-					return c
-				}
-				views = append(views, view{label: part(sentences(swept.Key, under(set[0].role)), i, len(lines)), Charts: drawn(
-					of("Throughput", axis{Unit: perSecond}, group.throughput), of("Messages", axis{Unit: perSecond}, group.messages),
-					of("p99 latency", latencyAxis, group.p99), of("Server CPU per request", latencyAxis, group.cpuPerRequest),
-					of("Peak memory", axis{Unit: size}, func(g group) float64 { return positive(float64(result.OrZero(g.total.Server).RSSPeakBytes)) }),
-					of("Server memory per connection", axis{Unit: size}, func(g group) float64 {
-						return optional(result.OrZero(result.OrZero(g.total.Held).Server).PerConnectionBytes)
-					}),
-				)})
+	}
+	note := "Rates and CPU are medians over rounds. A percentile with too few calls behind it is left out."
+	return section{Title: digest.Sweeps, Deck: deckOf("Key", views), Note: note}
+}
+
+// sweepView has a chart for each metric that matters, and for any that no sentence about a run is written for.
+func sweepView(r *result.Result, swept result.Axis, lines [][]digest.Rounds) (v view) {
+	x := axis{Label: label(swept.Key), Names: digest.Map(swept.Values, func(value string) label { return label(value) })}
+	targets := digest.Map(lines, func(points []digest.Rounds) string { return points[0].Target })
+	for m := range metric.All() {
+		if m.Shown == 0 || m.Has(metric.InSummary) && !charted(m) {
+			continue
+		}
+		c := chart{Title: label(digest.Sentences(string(title(m)), digest.Under(lines[0][0].Role))), X: x, Y: axes[m.Unit]}
+		for i, pen := range pens(r, targets) {
+			l := line{Name: label(lines[i][0].NameWithout(swept.Key)), Pen: pen, Shape: "both"}
+			for _, g := range lines[i] {
+				l.add(float64(slices.Index(swept.Values, g.Point[swept.Key])), plotted(m, g.Reading(m)))
 			}
+			c.Lines = append(c.Lines, l)
 		}
+		v.Charts = append(v.Charts, drawn(c)...)
 	}
-	return section{Title: "Sweeps", Deck: deckOf("Key", views), Note: "Rates and CPU are medians over rounds. A p99 with too few calls behind it is left out."}
+	return v
 }
 
-func (g group) throughput() float64 {
-	if g.total.OnlyStreams() || g.total.OnlyHeld() {
+// charted reports whether a metric matters wherever it is measured: it is always compared, or a conclusion often rests on it.
+func charted(m *metric.Metric) bool {
+	return m.Compared == metric.Always || m.Headline > 0 && m.Compared&(metric.IfCalls|metric.IfStreams|metric.IfHeld) != 0
+}
+
+var axes = map[metric.Unit]axis{
+	metric.Milliseconds: latencyAxis,
+	metric.PerSecond:    {Unit: perSecond},
+	metric.Percent:      {Unit: share},
+	metric.Bytes:        {Unit: size},
+}
+
+// plotted returns a reading in the unit of its metric's axis.
+func plotted(m *metric.Metric, reading metric.Reading) float64 {
+	switch {
+	case !reading.OK || reading.Few:
 		return absent
+	case m.Unit == metric.Percent:
+		return m.Unit.Base(reading.Value)
 	}
-	return optional(result.MedianOf(g.trials, func(t *result.Trial) (float64, bool) { return t.RPS, t.Benchmark == nil }))
+	return reading.Value
 }
 
-func (g group) messages() float64 {
-	return optional(result.MedianOf(g.trials, func(t *result.Trial) (float64, bool) {
-		if t.Stream == nil {
-			return 0, false
-		}
-		rate, _ := t.MessagesPerS()
-		return rate, true
-	}))
-}
-
-func (g group) p99() float64 {
-	if h := &g.total.Unary().Histograms.Latency; h.Supports(0.99) {
-		return result.InMilliseconds(h.Quantile(0.99))
+// title is a metric's label at the head of a chart.
+func title(m *metric.Metric) label {
+	switch {
+	case m.Scope == metric.PerProcess:
+		return label("Server " + m.Label)
+	case m.Has(metric.Percentile): // p99 keeps its small letter
+		return label(m.Label)
 	}
-	return absent
-}
-
-func (g group) cpuPerRequest() float64 {
-	return 1000 * optional(result.MedianOf(g.trials, (*result.Trial).ServerCPUPerRequest))
+	return label(strings.ToUpper(m.Label[:1]) + m.Label[1:])
 }

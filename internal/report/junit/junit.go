@@ -5,7 +5,7 @@ package junit
 import (
 	"encoding/xml"
 	"io"
-	"slices"
+	"math"
 	"strings"
 
 	"rpclab/internal/analysis/verdict"
@@ -41,55 +41,70 @@ type message struct {
 // Write writes the report. An inconclusive gate that passes is a skipped case.
 func Write(w io.Writer, r *result.Result) error {
 	d := digest.Of(r)
-	s := &suite{Name: "rpclab", Output: strings.TrimSpace(digest.Clean(d.Conclusion) + "\n" + strings.Join(digest.StackCaveats(r), "\n"))}
+	lines := append([]string{digest.Clean(d.Conclusion)}, digest.StackCaveats(digest.Trials(r))...)
+	s := &suite{Name: "rpclab", Output: strings.TrimSpace(strings.Join(lines, "\n"))}
 	for i := range r.Trials {
 		s.Time += r.Trials[i].ElapsedS
 	}
-	for _, v := range r.Variants() {
-		if trials := r.Whole(v, result.Compared...); trials != nil && trials[0].Benchmark != nil {
-			s.add(digest.Check{Subject: v.String(), Limit: "the benchmark ran", Passed: true, Measured: units.Counted(len(trials), "round")})
-		} else if trials != nil {
-			all := result.Merge(trials)
-			limit := "some call succeeds"
-			good := all.Requests.OK
-			of := all.Requests.Due()
-			if trials[0].OnlyHeld() && all.Held != nil {
-				limit = "some connection is held"
-				good = all.Held.AtEnd
-				of = all.Held.Asked
-			}
-			s.add(digest.Check{Subject: v.String(), Limit: limit, Passed: good > 0, Measured: units.Count(good) + " of " + units.Count(of)})
-		}
-	}
-	for _, o := range verdict.Outages(r) {
-		if o.Lost < o.Of { // or the case above has failed already
-			s.add(digest.Check{Subject: o.Variant.String(), Limit: "most " + o.What + " succeed", Measured: o.String()})
-		}
-	}
-	for _, c := range slices.DeleteFunc(slices.Clone(r.Capacity), func(c result.Capacity) bool { return !c.Complete }) {
-		check := digest.Check{Subject: result.Variant{Target: c.Target, Point: c.Settings}.String(), Limit: "some rate meets " + units.List(c.Thresholds), Note: c.Evidence}
-		check.Passed = c.RPSLow != nil
-		if check.Passed {
-			check.Measured = units.Number(*c.RPSLow) + "/s"
-		}
-		s.add(check)
-	}
-	for _, c := range d.Checks {
+	s.Time = math.Round(1000*s.Time) / 1000
+	for _, c := range append(implicitChecks(r), d.Checks...) {
 		s.add(c)
 	}
 	if why := unfinished(r); why != "" {
 		s.Errors++
 		s.Cases = append(s.Cases, testCase{Class: "rpclab", Name: "every trial ran", Error: &message{digest.Clean(why)}})
 	}
-	s.Tests, s.Time = len(s.Cases), float64(int64(1000*s.Time+0.5))/1000
+	s.Tests = len(s.Cases)
 	text, err := xml.MarshalIndent(struct {
 		XMLName xml.Name `xml:"testsuites"`
 		Suite   *suite   `xml:"testsuite"`
 	}{Suite: s}, "", "  ")
-	if err == nil {
-		_, err = io.WriteString(w, xml.Header+string(text)+"\n")
+	if err != nil {
+		return err
 	}
+	_, err = io.WriteString(w, xml.Header+string(text)+"\n")
 	return err
+}
+
+// implicitChecks are those that nobody asked for, and that fail a run all the same.
+func implicitChecks(r *result.Result) (checks []digest.Check) {
+	for _, v := range r.Variants() {
+		if trials := r.Whole(v, result.Compared...); trials != nil {
+			checks = append(checks, answered(v, trials))
+		}
+	}
+	for _, o := range verdict.Outages(r) {
+		if o.Lost < o.Of { // or the check above has failed already
+			checks = append(checks, digest.Check{Subject: o.Variant.String(), Limit: "most " + o.What + " succeed", Note: o.String()})
+		}
+	}
+	for _, c := range digest.Filter(r.Capacity, func(c result.Capacity) bool { return c.Complete }) {
+		check := digest.Check{
+			Subject: digest.VariantName(c.Target, c.Settings),
+			Limit:   "some rate meets " + units.List(c.Thresholds),
+			Note:    c.Evidence,
+			Passed:  c.RPSLow != nil,
+		}
+		if check.Passed {
+			check.Measured = digest.Written(units.Rate(*c.RPSLow))
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+func answered(v result.Variant, trials []*result.Trial) digest.Check {
+	some := func(limit string, good, of int64) digest.Check {
+		return digest.Check{Subject: v.String(), Limit: limit, Passed: good > 0, Note: units.Count(good) + " of " + units.Count(of)}
+	}
+	switch all := result.Merge(trials); {
+	case trials[0].Benchmark != nil:
+		return digest.Check{Subject: v.String(), Limit: "the benchmark ran", Passed: true, Note: units.Counted(len(trials), "round")}
+	case trials[0].OnlyHeld() && all.Held != nil:
+		return some("some connection is held", all.Held.AtEnd, all.Held.Asked)
+	default:
+		return some("some call succeeds", all.Requests.OK, all.Requests.Due())
+	}
 }
 
 // unfinished says what kept the result from being whole, with any cause that it records. It is empty if nothing did.
@@ -108,12 +123,18 @@ func unfinished(r *result.Result) string {
 }
 
 func (s *suite) add(c digest.Check) {
-	text := digest.Clean(strings.Trim(c.Measured+"; "+c.Note, "; "))
-	added := testCase{Class: digest.Clean(c.Subject), Name: digest.Clean(strings.TrimSpace(strings.ToLower(c.Kind) + " " + c.Limit)), Output: text}
+	text := c.Note
+	if c.Measured.Kind != digest.Absent {
+		text = strings.TrimSuffix(c.Measured.String()+"; "+c.Note, "; ")
+	}
+	text = digest.Clean(text)
+	added := testCase{Class: digest.Clean(c.Subject), Name: digest.Clean(digest.Sentences(c.Kind.Name, c.Limit)), Output: text}
 	if !c.Passed {
-		added.Failure, s.Failures = &message{text}, s.Failures+1
+		added.Failure = &message{text}
+		s.Failures++
 	} else if c.Inconclusive {
-		added.Skipped, s.Skipped = &message{text}, s.Skipped+1
+		added.Skipped = &message{text}
+		s.Skipped++
 	}
 	s.Cases = append(s.Cases, added)
 }

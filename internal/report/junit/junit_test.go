@@ -65,7 +65,7 @@ func TestEachCheckIsACase(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	const odd, shown = "\"><a>&amp;]]>\n\x00\x1b\xff", `"><a>&amp;]]>\n\x00\x1b\xff`
 	s := written(t, &result.Result{Complete: true, Trials: []result.Trial{{}}, Conclusion: odd, Gates: []result.Gate{{Candidate: odd, Gate: odd, Note: odd}}})
-	if c := s.Cases[0]; len(s.Cases) != 1 || s.Output != shown || c.Class != shown || c.Name != "gate "+shown || c.Failure.Message != "-; "+shown {
+	if c := s.Cases[0]; len(s.Cases) != 1 || s.Output != shown || c.Class != shown || c.Name != "gate "+shown || c.Failure.Message != shown {
 		t.Errorf("got %+v, with the failure %+v", s, c.Failure)
 	}
 }

@@ -20,13 +20,12 @@ func Write(w io.Writer, r *result.Result) error {
 	if d.Conclusion != "" {
 		p.add("**" + Escape(d.Conclusion) + "**")
 	}
-	p.table(digest.CheckTable(d.Checks))
-	p.facts(d.Caveats)
-	for _, s := range slices.Concat(d.Findings, d.Figures, []digest.Section{{Title: "Conditions", Facts: slices.Concat(d.Conditions, d.Trouble)}}) {
+	first := []digest.Topic{digest.Checks, digest.Caveats}
+	last := []digest.Topic{digest.Results, digest.Conditions, digest.Trouble}
+	others := d.Except(slices.Concat(first, last, []digest.Topic{digest.Headline})...)
+	for _, s := range slices.Concat(d.About(first...), others, d.About(last...)) {
 		p.block("### ", s.Title)
-		if s.Lead != s.Title+":" {
-			p.block("", s.Lead)
-		}
+		p.block("", s.Intro())
 		p.body(s)
 	}
 	_, err := io.WriteString(w, strings.Join(p, "\n\n")+"\n")
@@ -52,7 +51,7 @@ func (p *page) add(lines ...string) {
 func (p *page) block(prefix, text string) {
 	text = Escape(text)
 	if text != "" {
-		p.add(prefix + opening.ReplaceAllString(text, `$1\$2`))
+		p.add(prefix + listStart.ReplaceAllString(text, `$1\$2`))
 	}
 }
 
@@ -66,48 +65,57 @@ func (p *page) body(s digest.Section) {
 	}
 }
 
+// facts makes a list, which a fact's table interrupts.
 func (p *page) facts(facts []digest.Fact) {
 	var items []string
 	for _, f := range facts {
-		var lines []string
-		for _, line := range f.Lines {
-			lines = append(lines, Escape(line))
+		item := strings.TrimSpace("- **" + Escape(f.Label) + ":** " + strings.Join(digest.Map(f.Lines, Escape), "<br>"))
+		if f.Nested {
+			item = "  " + item
 		}
-		label := strings.TrimLeft(f.Label, " ")
-		items = append(items, f.Label[:len(f.Label)-len(label)]+"- **"+Escape(label)+":** "+strings.Join(lines, "<br>"))
+		items = append(items, item)
+		if f.Table.Rows != nil {
+			p.add(items...)
+			p.table(f.Table)
+			items = nil
+		}
 	}
 	p.add(items...)
 }
 
 func (p *page) table(t digest.Table) {
-	if t.Headings == nil {
+	if t.Rows == nil {
 		return
 	}
-	line := func(cells []string) string {
-		text := "|"
-		for _, cell := range cells {
-			text += " " + Escape(cell) + " |"
-		}
-		return text
-	}
-	var headings []string
+	heading := "|"
 	rule := "|"
 	for _, h := range t.Headings {
-		headings = append(headings, h.String())
-		rule += map[bool]string{true: "---|", false: "--:|"}[h.Words]
+		heading += " " + Escape(h.Text) + " |"
+		if h.Words {
+			rule += "---|"
+		} else {
+			rule += "--:|"
+		}
 	}
-	lines := []string{line(headings), rule}
+	lines := []string{heading, rule}
 	for _, row := range t.Rows {
-		lines = append(lines, line(row))
+		line := "|"
+		for _, cell := range row {
+			line += " " + Escape(cell.String()) + " |"
+		}
+		lines = append(lines, line)
 	}
 	p.add(lines...)
+	for _, note := range t.Notes {
+		p.block("", note)
+	}
 }
 
 var (
 	// markup is what could begin emphasis, code, a link, a tag, an entity, a cell, a formula or an emoji.
 	markup = regexp.MustCompile("[\\\\`*\\[\\]<>|#~&$]|_{2,}|\\b_|_\\b|:[/a-zA-Z0-9]|(?i:www)\\.")
-	// opening is what could begin a list or a rule at the start of a line.
-	opening = regexp.MustCompile(`^(\d*)([-+=.)])`)
+	// listStart is what could begin a list or a rule at the start of a line.
+	listStart = regexp.MustCompile(`^(\d*)([-+=.)])`)
 )
 
 // Escape makes text one line that shows as it is.
@@ -115,7 +123,8 @@ func Escape(text string) string {
 	text = markup.ReplaceAllStringFunc(digest.Clean(strings.Join(strings.Fields(text), " ")), func(found string) string {
 		if stem, isHost := strings.CutSuffix(found, "."); isHost {
 			return stem + `\.`
-		} else if found[0] == '_' {
+		}
+		if found[0] == '_' {
 			return strings.Repeat(`\_`, len(found))
 		}
 		return `\` + found

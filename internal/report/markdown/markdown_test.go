@@ -50,8 +50,8 @@ func TestEveryPlaceIsEscapedAndTheAnswerComesFirst(t *testing.T) {
 	if err := Write(&page, r); err != nil {
 		t.Fatal(err)
 	}
-	head := "## " + escaped + "\n\n**" + escaped + "**\n\n| check | limit | target | measured |\n|---|---|---|---|\n" +
-		`| FAIL | rps\>-5% | ` + escaped + ` | -20.0% \[-30.0%, -10.0%\] |` + "\n"
+	head := "## " + escaped + "\n\n**" + escaped + "**\n\n- **Gates:**\n\n| check | limit | measured |\n|---|---|--:|\n" +
+		`| FAIL | rps\>-5% | -20.0% \[-30.0%, -10.0%\] |` + "\n"
 	if !strings.HasPrefix(page.String(), head) {
 		t.Errorf("got\n%s\nwant it to begin\n%s", &page, head)
 	}

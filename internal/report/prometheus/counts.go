@@ -11,7 +11,8 @@ import (
 
 var (
 	requests = family{"requests_total", "Calls that fell due in a measured window and have ended, by outcome: ok, failed or unsent."}
-	latency  = family{"latency_seconds", "Latency from the due time. It holds timeouts and unsent calls at the time they waited, and no quick failure."}
+	latency  = family{"latency_seconds",
+		"Latency from the due time. It holds timeouts and unsent calls at the time they waited, and no quick failure."}
 )
 
 // The histogram's buckets cut each doubling from 16 µs to 69 s into eight. Their edges are among those
@@ -44,7 +45,7 @@ func (s Subject) labels() labels {
 	return labels{"target", s.Target, "settings", s.Settings, "role", string(s.Role)}
 }
 
-// counts are the figures that grow while a trial runs.
+// counts are the values that grow while a trial runs.
 type counts struct {
 	requests result.Requests
 	latency  result.Histogram
@@ -55,6 +56,14 @@ func (c *counts) add(requests result.Requests, latency *result.Histogram) {
 	c.latency.Merge(latency)
 }
 
+func countsOf(trials []*result.Trial) *counts {
+	var c counts
+	for _, t := range trials {
+		c.add(t.Requests, &t.Histograms.Latency)
+	}
+	return &c
+}
+
 func (p *page) outcomes(f family, l labels, r result.Requests) {
 	p.add(f, l.with("outcome", "ok"), float64(r.OK))
 	p.add(f, l.with("outcome", "failed"), float64(r.Failed))
@@ -63,7 +72,8 @@ func (p *page) outcomes(f family, l labels, r result.Requests) {
 
 func (p *page) histogram(l labels, h *result.Histogram) {
 	buckets := make([]*dto.Bucket, doublings*stepsInDoubling+1)
-	next, below := 0, uint64(0)
+	var next int
+	var below uint64
 	closeUpTo := func(value time.Duration) {
 		for ; next < len(buckets) && edge(next) <= value; next++ {
 			buckets[next] = &dto.Bucket{UpperBound: new(float64(edge(next)) / 1e9), CumulativeCount: new(below)}

@@ -3,6 +3,7 @@ package prometheus
 import (
 	"slices"
 
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
@@ -15,8 +16,8 @@ var (
 	gateRatio       = family{"gate_ratio", "The ratio that the gate judged."}
 	gateLimit       = family{"gate_limit_ratio", "The gate's limit on that ratio."}
 	thresholdPassed = family{"threshold_passed", "1 if the target met the threshold, else 0."}
-	advised         = family{"advice_chosen", "1 for the stack that advice picks, or for each in a tie, and 0 for the others that were measured."}
-	capacity        = family{"capacity_requests_per_second", "The highest rate that met the thresholds (low), and the lowest that missed (high)."}
+	advised         = family{"advice_chosen", "1 for the stack that advice picks, or for each in a tie; 0 for the others measured."}
+	capacity        = family{"capacity_requests_per_second", "The highest rate that met the thresholds (low); the lowest that missed (high)."}
 
 	costRate      = family{"cost_rate_requests_per_second", "The rate that is priced."}
 	costCores     = family{"cost_cores", "The cores that this rate needs, at the planned utilization."}
@@ -48,17 +49,16 @@ func (p *page) bounds(f family, l labels, low, high *float64) {
 }
 
 func (p *page) verdicts(r *result.Result) {
-	against := func(target string, settings result.Point, baseline string, baselineSettings result.Point, role result.Role) labels {
-		return about(target, settings).with("role", string(role), "baseline", result.Variant{Target: baseline, Point: baselineSettings}.String())
-	}
 	for _, c := range r.Comparisons {
-		l := against(c.Candidate, c.Settings, c.Baseline, c.BaselineSettings, c.Role).with("metric", c.Metric)
+		l := about(c.Candidate, c.Settings).
+			with("role", string(c.Role), "baseline", digest.VariantName(c.Baseline, c.BaselineSettings), "metric", c.Metric)
 		p.add(ratio, l, c.Ratio)
 		p.bounds(ratioBound, l, c.Low, c.High)
 		p.add(verdictGiven, l.with("verdict", string(c.Verdict)), 1)
 	}
 	for _, g := range r.Gates {
-		l := against(g.Candidate, g.Settings, g.Baseline, g.BaselineSettings, g.Role).with("gate", g.Gate)
+		l := about(g.Candidate, g.Settings).
+			with("role", string(g.Role), "baseline", digest.VariantName(g.Baseline, g.BaselineSettings), "gate", g.Gate)
 		p.flag(gatePassed, l, g.Passed)
 		p.flag(gateUndecided, l, g.Outcome == result.GateInconclusive)
 		p.optional(gateRatio, l, g.Ratio)

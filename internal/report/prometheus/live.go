@@ -52,10 +52,8 @@ func (l *Live) Update(r *result.Result, final bool) {
 	var order []Subject
 	finished := map[Subject]*counts{}
 	for _, s := range all {
-		order, finished[s.Subject] = append(order, s.Subject), &counts{}
-		for _, t := range s.trials {
-			finished[s.Subject].add(t.Requests, &t.Histograms.Latency)
-		}
+		order = append(order, s.Subject)
+		finished[s.Subject] = countsOf(s.trials)
 	}
 	var p page
 	var text bytes.Buffer
@@ -90,7 +88,8 @@ func (l *Live) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		p.outcomes(requests, s.labels(), c.requests)
 		p.histogram(s.labels(), &c.latency)
 	}
-	settled, final := l.settled, l.final
+	settled := l.settled
+	final := l.final
 	l.mu.Unlock()
 
 	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))

@@ -50,14 +50,14 @@ func (p *page) add(f family, l labels, value float64) {
 	}
 }
 
-// optional adds a figure that may not have been measured.
+// optional adds a value that may not have been measured.
 func (p *page) optional(f family, l labels, value *float64) {
 	if value != nil {
 		p.add(f, l, *value)
 	}
 }
 
-// positive adds a figure that is 0 where it was not measured.
+// positive adds a value that is 0 where it was not measured.
 func (p *page) positive(f family, l labels, value float64) {
 	if value > 0 {
 		p.add(f, l, value)
@@ -65,18 +65,24 @@ func (p *page) positive(f family, l labels, value float64) {
 }
 
 func (p *page) flag(f family, l labels, set bool) {
-	p.add(f, l, map[bool]float64{true: 1}[set])
+	if set {
+		p.add(f, l, 1)
+	} else {
+		p.add(f, l, 0)
+	}
 }
 
 // put keeps only the first of two series with the same labels, as a repeat makes a collector refuse the whole page.
 func (p *page) put(f family, kind dto.MetricType, l labels, m *dto.Metric) {
 	if p.byName == nil {
-		p.byName, p.seen = map[string]*dto.MetricFamily{}, map[string]bool{}
+		p.byName = map[string]*dto.MetricFamily{}
+		p.seen = map[string]bool{}
 	}
 	into := p.byName[f.name]
 	if into == nil {
 		into = &dto.MetricFamily{Name: new("rpclab_" + f.name), Help: &f.help, Type: &kind}
-		p.byName[f.name], p.families = into, append(p.families, into)
+		p.byName[f.name] = into
+		p.families = append(p.families, into)
 	}
 	if len(into.Metric) == maxSeries {
 		p.omitted++
@@ -90,7 +96,8 @@ func (p *page) put(f family, kind dto.MetricType, l labels, m *dto.Metric) {
 		}
 	}
 	if !p.seen[identity] {
-		p.seen[identity], into.Metric = true, append(into.Metric, m)
+		p.seen[identity] = true
+		into.Metric = append(into.Metric, m)
 	}
 }
 

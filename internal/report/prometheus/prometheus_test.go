@@ -32,7 +32,7 @@ func trial(target string, latencies ...time.Duration) result.Trial {
 	return t
 }
 
-// full has every kind of figure, with text in each place that a user or a server names.
+// full has every kind of value, with text in each place that a user or a server names.
 func full(text string) *result.Result {
 	t := trial(text, time.Millisecond, time.Millisecond, time.Millisecond, 4*time.Second)
 	t.Statuses = map[string]int64{text: 4}
@@ -82,7 +82,7 @@ func samples(t interface{ Fatalf(string, ...any) }, page string) map[string]floa
 	return all
 }
 
-func TestFiguresAreInBaseUnits(t *testing.T) {
+func TestValuesAreInBaseUnits(t *testing.T) {
 	got := samples(t, written(t, full("a")))
 	const run = `{target="a",role="run"`
 	for series, want := range map[string]float64{
@@ -100,7 +100,7 @@ func TestFiguresAreInBaseUnits(t *testing.T) {
 	}
 }
 
-func TestAbsentFiguresHaveNoSeries(t *testing.T) {
+func TestAbsentValuesHaveNoSeries(t *testing.T) {
 	benchmark := result.Trial{Target: "b", Role: result.RoleRun, Source: &result.Source{Tool: result.FromGoTest}, Metrics: result.Metrics{Latency: &result.Latency{Mean: 2}}}
 	for _, c := range []struct {
 		r           *result.Result
@@ -225,8 +225,8 @@ func TestLiveCountersNeverFallAndEndAsTheFile(t *testing.T) {
 }
 
 func TestPromtoolAcceptsThePageAndTheExamples(t *testing.T) {
-	if _, err := exec.LookPath("promtool"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("promtool is not installed")
+	if _, err := exec.LookPath("promtool"); testing.Short() || err != nil && os.Getenv("CI") != "true" {
+		t.Skip("it runs promtool")
 	}
 	for _, args := range []string{"check metrics", "check config prometheus.yml", "check rules alerts.yml", "test rules alerts_test.yml"} {
 		command := exec.CommandContext(t.Context(), "promtool", strings.Fields(args)...)

@@ -3,7 +3,6 @@ package terminal
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,63 +44,51 @@ const maxRounds = 6
 
 // Plan writes what a run would do, and how long it would take.
 func Plan(w io.Writer, p PlannedRun) error {
-	paragraphs := [][]string{passage("Question", p.Question)}
-	for _, t := range p.Targets {
-		paragraphs = append(paragraphs, t.lines())
-	}
-	return write(w, append(paragraphs, slices.Concat(
-		facts(digest.Sweep(p.Sweep)),
-		sentence("Gates", strings.Join(p.Gates, ", ")),
-		labelled("Order", p.order()...),
-		sentence("Seed", fmt.Sprint(p.Seed)),
-		p.share(),
-		sentence("Searches", p.searches()),
-		sentence("Trials", p.total()),
-	))...)
-}
-
-func (t PlannedTarget) lines() []string {
-	var steps, calls [][]string
-	for _, step := range t.Steps {
-		steps = append(steps, step[:])
-	}
-	for _, call := range t.Calls {
-		if len(t.Calls) > 1 {
-			calls = append(calls, call[:])
-		} else if call[2] != t.Name {
-			calls = append(calls, call[2:])
-		}
-	}
-	// Commands and URLs are not wrapped, so that they can be copied.
-	return slices.Concat(
-		sentence("Target", t.Name),
-		labelled("Steps", columns("", steps)...),
-		labelled("Calls", columns("lr", calls)...),
-		loads(t.Groups),
-		sentence("Thresholds", strings.Join(t.Thresholds, ", ")),
-	)
-}
-
-func (p PlannedRun) share() (lines []string) {
+	var shard, start string
 	if p.Shard != "" {
-		lines = sentence("Shard", p.Shard+"; the load above is its share")
+		shard = p.Shard + "; the load above is its share"
 	}
 	if !p.StartAt.IsZero() {
-		lines = append(lines, sentence("Start", p.StartAt.Format(time.RFC3339Nano))...)
+		start = p.StartAt.Format(time.RFC3339Nano)
 	}
-	return lines
+	sections := []digest.Section{{Facts: []digest.Fact{{Label: "Question", Lines: []string{p.Question}}}}}
+	sections = append(sections, digest.Map(p.Targets, PlannedTarget.section)...)
+	return Write(w, append(sections, digest.Section{Facts: []digest.Fact{
+		digest.Sweep(p.Sweep),
+		digest.Line("Gates", strings.Join(p.Gates, ", ")),
+		digest.Line("Order", p.order()...),
+		digest.Line("Seed", fmt.Sprint(p.Seed)),
+		digest.Line("Shard", shard),
+		digest.Line("Start", start),
+		digest.Line("Searches", p.searches()),
+		digest.Line("Trials", p.total()),
+	}})...)
 }
 
-func (p PlannedRun) order() []string {
+// section does not wrap commands and URLs, so that they can be copied.
+func (t PlannedTarget) section() digest.Section {
+	steps := codeTable(digest.Map(t.Steps, func(step [2]string) []string { return step[:] }))
+	var calls digest.Table
+	if len(t.Calls) > 1 {
+		calls = codeTable(digest.Map(t.Calls, func(call [3]string) []string { return call[:] }))
+		calls.Headings[1].Words = false
+	} else if len(t.Calls) == 1 && t.Calls[0][2] != t.Name {
+		calls = codeTable([][]string{t.Calls[0][2:]})
+	}
+	facts := []digest.Fact{digest.Line("Target", t.Name), {Label: "Steps", Table: steps}, {Label: "Calls", Table: calls}}
+	facts = append(facts, digest.Loads(t.Groups)...)
+	return digest.Section{Facts: append(facts, digest.Line("Thresholds", strings.Join(t.Thresholds, ", ")))}
+}
+
+func (p PlannedRun) order() (lines []string) {
 	if len(p.Order) == 0 || len(p.Order[0]) < 2 {
 		return nil
 	}
-	var lines []string
 	for i, names := range p.Order {
 		if i == maxRounds {
 			return append(lines, "… and "+units.Counted(len(p.Order)-i, "more round"))
 		}
-		lines = append(lines, wrap(fmt.Sprintf("round %d: %s", i+1, strings.Join(names, ", ")), bodyWidth)...)
+		lines = append(lines, fmt.Sprintf("round %d: %s", i+1, strings.Join(names, ", ")))
 	}
 	return lines
 }

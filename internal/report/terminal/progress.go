@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
 	"rpclab/internal/base/units"
@@ -26,8 +25,8 @@ type Status struct {
 
 // Progress is one line that overwrites itself. It is safe for concurrent use.
 type Progress struct {
-	w     io.Writer
-	width func() int // of the terminal; nil if w is none
+	w       io.Writer
+	columns func() int // of the terminal; nil if w is none
 
 	mu    sync.Mutex
 	shown int // columns that the line now covers
@@ -37,9 +36,9 @@ type Progress struct {
 func NewProgress(w io.Writer) *Progress {
 	p := &Progress{w: w}
 	if file, ok := w.(interface{ Fd() uintptr }); ok && term.IsTerminal(int(file.Fd())) {
-		p.width = func() int {
-			if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-				return width
+		p.columns = func() int {
+			if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+				return columns
 			}
 			return 80
 		}
@@ -49,17 +48,17 @@ func NewProgress(w io.Writer) *Progress {
 
 // Show replaces the line.
 func (p *Progress) Show(s Status) {
-	if p.width == nil {
+	if p.columns == nil {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Some terminals wrap as soon as the last column is written.
-	room := p.width() - 1
+	room := p.columns() - 1
 	line := s.line(room)
 	// Spaces wipe the earlier line, since not every Windows console knows escape sequences.
 	fmt.Fprint(p.w, "\r"+pad(line, min(p.shown, room)))
-	p.shown = max(p.shown, uniseg.StringWidth(line))
+	p.shown = max(p.shown, width(line))
 }
 
 // Clear wipes the line. Call it before printing anything else.
@@ -68,29 +67,33 @@ func (p *Progress) Clear() {
 	defer p.mu.Unlock()
 	if p.shown > 0 {
 		// The terminal may have echoed ^C after the line.
-		fmt.Fprint(p.w, "\r"+pad("", min(p.shown+len("^C"), p.width()-1))+"\r")
+		fmt.Fprint(p.w, "\r"+pad("", min(p.shown+len("^C"), p.columns()-1))+"\r")
 		p.shown = 0
 	}
 }
 
-// minLabel is how much of a long label is kept at the figures' expense.
+// minLabel is how much of a long label is kept at the numbers' expense.
 const minLabel = 24
 
-// line fits the status in width, by shortening its label and then dropping its last figures.
-func (s Status) line(width int) string {
-	fields := []string{fmt.Sprintf("%3.0f%%", 100*min(max(s.Done, 0), 1)), fmt.Sprintf("%.1f s", s.Elapsed.Seconds()), units.Count(s.OK) + " ok"}
+// line fits the status in the limit, by shortening its label and then dropping its last numbers.
+func (s Status) line(limit int) string {
+	fields := []string{
+		fmt.Sprintf("%3.0f%%", 100*min(max(s.Done, 0), 1)),
+		fmt.Sprintf("%.1f s", s.Elapsed.Seconds()),
+		units.Count(s.OK) + " ok",
+	}
 	if s.Failed > 0 {
 		fields = append(fields, units.Count(s.Failed)+" failed")
 	}
 	if s.RPS > 0 {
-		fields = append(fields, units.Number(s.RPS)+"/s")
+		fields = append(fields, units.Rate(s.RPS))
 	}
 	if s.P50 > 0 {
 		fields = append(fields, "p50 "+units.Duration(s.P50), "p99 "+units.Duration(s.P99))
 	}
 	line := digest.Clean(s.Label)
-	room := max(width-uniseg.StringWidth(gap+strings.Join(fields, gap)), minLabel)
-	if uniseg.StringWidth(line) > room {
+	room := max(limit-width(gap+strings.Join(fields, gap)), minLabel)
+	if width(line) > room {
 		line, _ = cut(line, room-1)
 		line += "…"
 	}
@@ -98,11 +101,11 @@ func (s Status) line(width int) string {
 		if line != "" {
 			field = gap + field
 		}
-		if uniseg.StringWidth(line+field) > width {
+		if width(line+field) > limit {
 			break
 		}
 		line += field
 	}
-	line, _ = cut(line, width)
+	line, _ = cut(line, limit)
 	return line
 }

@@ -1,3 +1,6 @@
+// Package terminal draws a digest as plain text, to read in a terminal or paste into a pull request.
+//
+// It uses no colour and ignores the terminal's size, so what is pasted is what was seen.
 package terminal
 
 import (
@@ -9,83 +12,70 @@ import (
 	"rpclab/result"
 )
 
-// Report writes a whole result. A lone trial is shown in full. What a reader most wants comes last,
-// where the terminal leaves it in view.
-func Report(w io.Writer, r *result.Result) error {
-	d := digest.Of(r)
-	paragraphs := [][]string{passage("Question", d.Question)}
-	trouble := facts(d.Trouble)
-	if t := digest.Lone(r); t != nil {
-		paragraphs, trouble = append(paragraphs, trial(t)...), warnings(t)
-	} else {
-		paragraphs = slices.Concat(paragraphs, [][]string{facts(d.Conditions)}, drawn(d.Figures))
-	}
-	return write(w, slices.Concat(paragraphs, drawn(d.Findings), [][]string{
-		trouble, facts(d.Caveats), passage("Conclusion", d.Conclusion),
-		checks(r, d.Checks, digest.Threshold), checks(r, d.Checks, digest.Gate),
-	})...)
+// Report writes a whole result.
+func Report(w io.Writer, r *result.Result) error { return Write(w, digest.Of(r).Sections...) }
+
+// Write writes sections without their titles.
+func Write(w io.Writer, sections ...digest.Section) error {
+	return write(w, slices.Concat(digest.Map(sections, paragraphs)...))
 }
 
-func facts(all []digest.Fact) (lines []string) {
-	for _, f := range all {
-		lines = append(lines, passage(f.Label, strings.Join(f.Lines, "\n"))...)
+// write puts an empty line between the paragraphs that have lines.
+func write(w io.Writer, paragraphs [][]string) error {
+	var page strings.Builder
+	for _, lines := range paragraphs {
+		if len(lines) > 0 && page.Len() > 0 {
+			page.WriteByte('\n')
+		}
+		for _, line := range lines {
+			page.WriteString(strings.TrimRight(line, " ") + "\n")
+		}
 	}
-	return lines
+	_, err := io.WriteString(w, page.String())
+	return err
 }
 
-func drawn(sections []digest.Section) (paragraphs [][]string) {
-	for _, s := range sections {
-		first := len(paragraphs)
-		if s.Facts != nil || len(s.Tables) == 0 {
-			paragraphs = append(paragraphs, facts(s.Facts))
-		}
-		for _, t := range s.Tables {
-			paragraphs = append(paragraphs, table(t))
-		}
-		paragraphs[first] = append(wrap(s.Lead, pageWidth), paragraphs[first]...)
-		var notes []string
-		for _, note := range s.Notes {
-			notes = append(notes, wrap(note, pageWidth)...)
-		}
-		paragraphs = append(paragraphs, notes)
-	}
-	return paragraphs
+// Rows writes rows of cells as columns, aligned to the left.
+func Rows(w io.Writer, rows [][]string) error {
+	t := codeTable(rows)
+	return write(w, [][]string{newGrid(t).lines(t.Rows, unbounded)})
 }
 
-func table(t digest.Table) []string {
-	if t.Headings == nil {
-		return nil
+func codeTable(rows [][]string) (t digest.Table) {
+	for _, row := range rows {
+		for len(t.Headings) < len(row) {
+			t.Headings = append(t.Headings, digest.Heading{Words: true})
+		}
+		t.Rows = append(t.Rows, digest.Map(row, digest.Verbatim))
 	}
-	var align string
-	var upper, lower []string
-	for _, h := range t.Headings {
-		upper, lower = append(upper, h.Upper), append(lower, h.Lower)
-		align += map[bool]string{true: "l", false: "r"}[h.Words]
-	}
-	lines := columns(align, append([][]string{upper, lower}, t.Rows...))
-	if strings.TrimSpace(lines[0]) == "" {
-		return lines[1:]
-	}
-	return lines
+	return t
 }
 
-func checks(r *result.Result, all []digest.Check, kind string) []string {
-	all = slices.DeleteFunc(slices.Clone(all), func(c digest.Check) bool { return c.Kind != kind })
-	several := len(r.Targets) > 1 || slices.ContainsFunc(all, func(c digest.Check) bool { return c.Subject != all[0].Subject })
-	rows := make([][]string, len(all))
-	for i, c := range all {
-		rows[i] = []string{c.Status(), c.Limit, c.Measured}
-		if several {
-			rows[i] = append(rows[i], c.Subject)
+func paragraphs(s digest.Section) [][]string {
+	all := [][]string{slices.Concat(wrap(s.Lead, pageWidth), slices.Concat(digest.Map(s.Facts, fact)...))}
+	for i, t := range s.Tables {
+		if i == 0 && (len(s.Facts) == 0 || labelsRows(t)) {
+			all[0] = append(all[0], table(t)...)
+		} else {
+			all = append(all, table(t))
 		}
 	}
-	indent := pad("", len("FAIL"+gap))
+	return append(all, wrapAll(s.Notes, pageWidth))
+}
+
+func fact(f digest.Fact) []string {
 	var lines []string
-	for i, line := range columns("llr", rows) {
-		lines = append(lines, line)
-		for _, note := range wrap(all[i].Note, bodyWidth-len(indent)) {
-			lines = append(lines, indent+note)
+	for line := range strings.Lines(strings.TrimSpace(strings.Join(f.Lines, "\n"))) {
+		wrapped := wrap(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", gap), bodyWidth)
+		if wrapped == nil {
+			wrapped = []string{""}
 		}
+		lines = append(lines, wrapped...)
 	}
-	return labelled(kind+"s", lines...)
+	lines = slices.Concat(lines, newGrid(f.Table).lines(f.Table.Rows, bodyWidth), wrapAll(f.Table.Notes, bodyWidth))
+	label := digest.Clean(f.Label)
+	if f.Nested {
+		label = gap + label
+	}
+	return beside(label+" ", labelWidth, lines)
 }

@@ -69,13 +69,6 @@ func TestScenarioTrials(t *testing.T) {
 	}
 }
 
-func TestManyStagesAreCutShort(t *testing.T) {
-	got := stages(&result.Trial{Stages: make([]result.Stage, maxStages+3)})
-	if len(got) != maxStages+2 || !strings.Contains(got[len(got)-1], "3 more stages") {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestScenarioComparisons(t *testing.T) {
 	for name, trials := range map[string][]result.Trial{
 		"shop":    {shop("rest", 2*time.Millisecond), shop("grpc", time.Millisecond)},

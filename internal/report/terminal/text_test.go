@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,20 +15,6 @@ import (
 	"rpclab/internal/testserver/seeded"
 )
 
-func TestClean(t *testing.T) {
-	for text, want := range map[string]string{
-		`naïve "混雑" C:\dir �`:  `naïve "混雑" C:\dir �`,
-		"a\r\nb\tc":            `a\r\nb\tc`,
-		"\x1b[2J\u009b\x7f":    `\x1b[2J\u009b\x7f`,
-		"\u202eab\u2066\u2028": `\u202eab\u2066\u2028`,
-		"\xff\x9b":             `\xff\x9b`,
-	} {
-		if got := digest.Clean(text); got != want {
-			t.Errorf("digest.Clean(%q) = %q, want %q", text, got, want)
-		}
-	}
-}
-
 func TestWrapFitsAndLosesNothing(t *testing.T) {
 	unspaced := strings.NewReplacer(" ", "").Replace
 	seeded.Check(t, func(t *rapid.T) {
@@ -39,17 +24,6 @@ func TestWrapFitsAndLosesNothing(t *testing.T) {
 		if slices.ContainsFunc(lines, func(line string) bool { return uniseg.StringWidth(line) > width }) ||
 			unspaced(strings.Join(lines, "")) != unspaced(digest.Clean(text)) {
 			t.Fatalf("got %q", lines)
-		}
-	})
-}
-
-func TestBinsCoverAnyRange(t *testing.T) {
-	seeded.Check(t, func(t *rapid.T) {
-		minimum := rapid.Int64Min(0).Draw(t, "least")
-		greatest := rapid.Int64Range(minimum, math.MaxInt64).Draw(t, "greatest")
-		edges := binEdges(float64(minimum), float64(greatest))
-		if !slices.IsSorted(edges) || len(edges) > 18 || edges[0] > float64(minimum) || edges[len(edges)-1] <= float64(greatest) {
-			t.Fatalf("got %v", edges)
 		}
 	})
 }
@@ -71,8 +45,8 @@ var running = Status{
 
 func TestStatusFitsTheTerminal(t *testing.T) {
 	for width, want := range map[int]string{
-		120: "grpc://127.0.0.1:50051/shop.Orders/Get   50%  1.5 s  91,800 ok  2 failed  61,200/s  p50 1.00 ms  p99 2.50 ms",
-		99:  "grpc://127.0.0.1:50051/shop.…   50%  1.5 s  91,800 ok  2 failed  61,200/s  p50 1.00 ms  p99 2.50 ms",
+		120: "grpc://127.0.0.1:50051/shop.Orders/Get   50%  1.5 s  91,800 ok  2 failed  61,200 req/s  p50 1.00 ms  p99 2.50 ms",
+		103: "grpc://127.0.0.1:50051/shop.…   50%  1.5 s  91,800 ok  2 failed  61,200 req/s  p50 1.00 ms  p99 2.50 ms",
 		50:  "grpc://127.0.0.1:50051/…   50%  1.5 s  91,800 ok",
 		4:   "grpc",
 	} {
@@ -84,7 +58,7 @@ func TestStatusFitsTheTerminal(t *testing.T) {
 
 func TestProgressOverwritesItself(t *testing.T) {
 	var screen strings.Builder
-	p := &Progress{w: &screen, width: func() int { return 80 }}
+	p := &Progress{w: &screen, columns: func() int { return 80 }}
 	p.Show(Status{Label: "longer"})
 	p.Show(Status{Label: "a", Done: 1})
 	p.Clear()

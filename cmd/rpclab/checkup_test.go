@@ -1,20 +1,21 @@
-package terminal
+package main
 
 import (
 	"strings"
 	"testing"
 
 	"rpclab/internal/observe/host"
+	"rpclab/internal/report/terminal"
 )
 
-func TestDoctor(t *testing.T) {
-	command := "echo max | sudo tee /" + strings.Repeat("a", pageWidth)
+func TestACheckupKeepsItsRemediesWhole(t *testing.T) {
+	command := "echo max | sudo tee /" + strings.Repeat("a", 100)
 	var page strings.Builder
-	err := Doctor(&page, host.Checkup{Summary: "One concern.", Findings: []host.Finding{
+	err := terminal.Write(&page, checkupSections(host.Checkup{Summary: "One concern.", Findings: []host.Finding{
 		{Name: "cores", State: host.Fine, Value: "4"},
 		{Name: "governor", State: host.Unknown, Reason: "no \x1b[2J"},
 		{Name: "cpu-quota", State: host.Concern, Value: "1 of 4", Reason: "It pauses.", Remedy: command + "\n"},
-	}})
+	}})...)
 	want := `cores           fine     4
 governor        unknown  no \x1b[2J
 cpu-quota       concern  1 of 4

@@ -1,0 +1,124 @@
+package digest
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"rpclab/internal/base/units"
+	"rpclab/result"
+)
+
+// times is a distribution with its label.
+type times struct {
+	label string
+	*result.Histogram
+}
+
+func percentileName(q float64) string { return fmt.Sprintf("p%.4g", 100*q) }
+
+// timesTable has a row for each distribution that is not empty.
+func timesTable(all ...times) Table {
+	exact := func(heading string, of func(*result.Histogram) time.Duration) column[times] {
+		return col(heading, func(t times) Cell { return Seconds.of(of(t.Histogram).Seconds()) })
+	}
+	columns := []column[times]{
+		words("", func(t times) string { return t.label }),
+		exact("min", (*result.Histogram).Min),
+		exact("mean", (*result.Histogram).Mean),
+	}
+	for _, p := range result.Percentiles {
+		columns = append(columns, col(percentileName(p.Quantile), func(t times) Cell { return percentile(t.Histogram, p.Quantile) }))
+	}
+	columns = append(columns, exact("max", (*result.Histogram).Max))
+	return tabulate(Filter(all, func(t times) bool { return !t.IsZero() }), columns...)
+}
+
+// latency is of the calls that are not streams.
+func latency(t *result.Trial, unary *result.Metrics) Section {
+	h := &unary.Histograms
+	rows := []times{{"Latency", &h.Latency}}
+	var notes clauses
+	if !h.Service.IsZero() && (HasOpenLoop(t) || t.Generator.Waited > 0) {
+		rows = append(rows, times{"Service time", &h.Service})
+		notes = clauses{"Latency runs from a call's due time, service time from its real send.", queueing(h)}
+	}
+	lost := h.Latency.Count() - unary.Requests.OK
+	notes.add(lost > 0, "Latency includes the wait of %s that timed out or went unsent.", units.Counted(lost, "call"))
+	notes.add(t.Stream != nil, "Streams are left out of these times.")
+	rows = append(rows, times{"Quick failures", &h.Failure})
+	return Section{Title: "Latency", Tables: tables(timesTable(rows...).noted(notes...))}
+}
+
+// queueing names the lowest percentile at which latency is well above service time, if there is one.
+// A gap under a millisecond is a timer's ordinary lateness.
+func queueing(h *result.Histograms) string {
+	for _, p := range result.Percentiles {
+		latency := h.Latency.Quantile(p.Quantile)
+		service := h.Service.Quantile(p.Quantile)
+		if latency-service > max(service/2, time.Millisecond) {
+			return fmt.Sprintf("Calls waited to be sent: at %s, latency is %s and service time %s. "+
+				"A user feels the latency; leaving out the wait is coordinated omission.",
+				percentileName(p.Quantile), units.Duration(latency), units.Duration(service))
+		}
+	}
+	return ""
+}
+
+const maxBins = 12
+
+// ladders cut a power of ten into round steps of about equal ratio, in tenths. The finest is first.
+var ladders = [][]float64{
+	{10, 12, 15, 20, 25, 30, 40, 50, 60, 80},
+	{10, 15, 20, 30, 50, 70},
+	{10, 20, 50},
+	{10, 30},
+	{10},
+}
+
+// binEdges returns round times in ns, from one at or below the minimum to one above the maximum.
+func binEdges(minimum, maximum float64) (edges []float64) {
+	for _, ladder := range ladders {
+		edges = []float64{0}
+		for tenth := 100.0; edges[len(edges)-1] <= maximum; tenth *= 10 {
+			for _, step := range ladder {
+				if edge := step * tenth; edge <= minimum {
+					edges = []float64{edge}
+				} else if edges[len(edges)-1] <= maximum {
+					edges = append(edges, edge)
+				}
+			}
+		}
+		if len(edges)-1 <= maxBins {
+			break
+		}
+	}
+	return edges
+}
+
+// distribution counts the calls by latency, on a log scale.
+func distribution(h *result.Histogram) Fact {
+	if h.IsZero() {
+		return Fact{}
+	}
+	edges := binEdges(float64(h.Min()), float64(h.Max()))
+	counts := make([]int64, len(edges)-1)
+	bin := 0
+	for value, n := range h.Buckets() {
+		for float64(value) >= edges[bin+1] {
+			bin++
+		}
+		counts[bin] += n
+	}
+	t := Table{Headings: []Heading{{Text: "from"}, {Text: "to", Joint: "–"}, {Text: "calls"}, {Text: "share"}, {Words: true}}}
+	for i, n := range counts {
+		t.Rows = append(t.Rows, []Cell{
+			ChosenSeconds.of(edges[i] / 1e9),
+			ChosenSeconds.of(edges[i+1] / 1e9),
+			count(n),
+			share(n, h.Count()),
+			{Kind: Bar, Value: float64(n) / float64(slices.Max(counts))},
+		})
+	}
+	return Fact{Label: "Distribution", Table: t}
+}
