@@ -51,7 +51,7 @@ func TestGeneratedTablesOfKeys(t *testing.T) {
 	for _, key := range Table(Protocols) {
 		if tables[key.Topic] == "" {
 			topics = append(topics, key.Topic)
-			tables[key.Topic] = "\n### " + key.Topic + "\n\n| Key | keys.Flag | Stands | Meaning (default) |\n|---|---|---|---|\n"
+			tables[key.Topic] = "\n### " + key.Topic + "\n\n| Key | Flag | Stands | Meaning (default) |\n|---|---|---|---|\n"
 		}
 		var flag, list string
 		if key.Commands != keys.FileOnly {
