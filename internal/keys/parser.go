@@ -3,11 +3,9 @@ package keys
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"rpclab/internal/base/secret"
-	"rpclab/internal/base/spell"
 )
 
 // MaxItems bounds any list.
@@ -148,9 +146,15 @@ func CommaList[T any](item Parser[T]) Parser[[]T] {
 // Pair is a name and a value, and the place of both.
 type Pair struct{ Name, Value, Where string }
 
+// NamedForm is that of maps of such values, and of texts that each give a name and a value.
+func NamedForm(arg string, value Schema) Form {
+	return Form{Arg: arg, Schema: OneOrList(AnyOf(AnyString, MapOf(value))), Repeats: true}
+}
+
 // Pairs takes maps, and texts in which the separator parts a name from a value.
 func Pairs(separator string, value Parser[string]) Parser[[]Pair] {
-	form := Form{Arg: "NAME" + separator + "VALUE", Schema: OneOrList(AnyOf(AnyString, MapOf(AnyScalar))), Repeats: true, FreeText: true}
+	form := NamedForm("NAME"+separator+"VALUE", AnyScalar)
+	form.FreeText = true
 	return Parser[[]Pair]{form, func(r Reader, v Value) (list []Pair, _ error) {
 		for i, item := range v.Items() {
 			if len(list)+len(item.Map) > MaxItems {
@@ -179,54 +183,5 @@ func Pairs(separator string, value Parser[string]) Parser[[]Pair] {
 			list = append(list, Pair{name, strings.TrimSpace(text), item.Where})
 		}
 		return list, nil
-	}}
-}
-
-// Field is a key of a small map that fills a T.
-type Field[T any] struct {
-	Name, Help string
-	Form       Form
-	Set        func(Reader, *T, Value) error
-}
-
-// Into returns a field that replaces one part of a T.
-func Into[T, F any](name, help string, parser Parser[F], part func(*T) *F) Field[T] {
-	return Field[T]{name, help, parser.Form, func(r Reader, into *T, v Value) (err error) {
-		*part(into), err = parser.Read(r, v)
-		return err
-	}}
-}
-
-// Record takes a map of those fields, and sets them in a copy of start.
-func Record[T any](start T, fields ...Field[T]) Parser[T] {
-	var names []string
-	properties := Schema{}
-	storers := map[string]Storer{}
-	for _, field := range fields {
-		names = append(names, field.Name)
-		properties[field.Name] = Described(field.Help, field.Form.Schema)
-		storers[field.Name] = field.Form.Store
-	}
-	form := Form{Schema: ObjectOf(properties), Store: StoreParts(func(name string) Storer { return storers[name] })}
-	return Parser[T]{form, func(r Reader, v Value) (T, error) {
-		record := start
-		if v.Kind != Map {
-			return record, fmt.Errorf("it takes a map with the keys %s", strings.Join(slices.Sorted(slices.Values(names)), ", "))
-		}
-		seen := map[int]bool{}
-		for _, entry := range v.Map {
-			i := slices.Index(names, Canonical(entry.Key))
-			if i < 0 {
-				return record, entry.Faultf("there is no such key here%s", spell.Hint(entry.Key, slices.Sorted(slices.Values(names))))
-			}
-			if seen[i] {
-				return record, entry.Faultf("it is given twice")
-			}
-			seen[i] = true
-			if err := fields[i].Set(r, &record, entry.Value); err != nil {
-				return record, entry.Fault(err)
-			}
-		}
-		return record, nil
 	}}
 }

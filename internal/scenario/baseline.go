@@ -4,10 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
+	"rpclab/internal/keys"
 	"rpclab/result"
 )
 
@@ -16,7 +15,7 @@ import (
 func (s *Scenario) readBaselines() error {
 	given := map[string]*keys.Setting{}
 	for _, src := range s.sources {
-		o, err := s.options(madeUpPorts()).with(src.layers()...)
+		o, err := s.preview(src.layers()...)
 		if err != nil {
 			return err
 		}
@@ -43,7 +42,8 @@ func (s *Scenario) readBaselines() error {
 	}
 	for _, src := range s.sources {
 		if circle := s.circleFrom(src.name); circle != nil && given[src.name] != nil {
-			return given[src.name].Faultf("the baselines go round in a circle (%s); let one of these targets name itself", strings.Join(circle, ", "))
+			return given[src.name].Faultf("the baselines go round in a circle (%s); let one of these targets name itself",
+				strings.Join(circle, ", "))
 		}
 	}
 	return nil

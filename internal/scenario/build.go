@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
+	"rpclab/internal/keys"
 )
 
 // Building is what a target's build needs besides its command.

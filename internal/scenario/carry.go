@@ -15,7 +15,6 @@ import (
 
 	"rpclab/internal/base/action"
 	"rpclab/internal/keys"
-
 	"rpclab/internal/spec"
 )
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"rpclab/internal/base/secret"
 	"rpclab/internal/keys"
-
-	"github.com/kballard/go-shellquote"
 )
 
 var (
@@ -88,7 +88,8 @@ func splitLine(line keys.Value) (items []keys.Value, _ error) {
 		return nil, errors.New("a quote is not closed")
 	}
 	if i := slices.IndexFunc(words, shellOperator.MatchString); i >= 0 {
-		return nil, fmt.Errorf(`no shell reads a command, so %s would be an argument; write [sh, -c, "..."]`, shellOperator.FindString(words[i]))
+		return nil, fmt.Errorf(`no shell reads a command, so %s would be an argument; write [sh, -c, "..."]`,
+			shellOperator.FindString(words[i]))
 	}
 	if len(lostInSplit.FindAllString(text, -1)) > len(lostInSplit.FindAllString(strings.Join(words, " "), -1)) {
 		return nil, errors.New(`a backslash or a line break outside quotes would be lost; write a list of arguments, or [sh, -c, "..."]`)

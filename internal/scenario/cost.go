@@ -4,15 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
-
-	"rpclab/internal/keys"
 
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/spell"
+	"rpclab/internal/keys"
 	"rpclab/internal/observe/scrape"
 	"rpclab/result"
 )
@@ -85,7 +85,10 @@ func prices(r keys.Reader, v keys.Value) (list []keys.Pair, _ error) {
 		if err != nil {
 			return nil, keys.At(item.Where, err)
 		}
-		for _, part := range splitOutsideLabels(text) {
+		for _, part := range onePrice.FindAllString(text, -1) {
+			if strings.TrimSpace(part) == "" {
+				continue
+			}
 			sign := strings.LastIndexByte(part, '=')
 			if sign <= strings.LastIndexByte(part, '}') {
 				err := fmt.Errorf("%.60q is not NAME=PRICE; a comma parts two prices, so write 0.04 or 1000 without one", part)
@@ -100,25 +103,8 @@ func prices(r keys.Reader, v keys.Value) (list []keys.Pair, _ error) {
 	return list, nil
 }
 
-func splitOutsideLabels(text string) (parts []string) {
-	var start int
-	var inLabels, quoted bool
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\' && quoted:
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '}':
-			inLabels = c == '{'
-		case c == ',' && !inLabels:
-			parts = append(parts, text[start:i])
-			start = i + 1
-		}
-	}
-	return slices.DeleteFunc(append(parts, text[start:]), func(part string) bool { return strings.TrimSpace(part) == "" })
-}
+// onePrice matches up to a comma that is outside a counter's labels.
+var onePrice = regexp.MustCompile(`(?:\{(?:"(?:\\.|[^"\\])*"|[^"}])*\}|[^,])+`)
 
 // readPricing follows the rest of the plan.
 func (s *Scenario) readPricing(o *options) {

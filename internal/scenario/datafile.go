@@ -7,10 +7,9 @@ import (
 	"io"
 	"maps"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/userfile"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 

@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"rpclab/internal/keys"
-
 	"rpclab/internal/spec"
 )
 

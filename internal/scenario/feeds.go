@@ -27,8 +27,7 @@ var (
 		keys.Into("file", "a CSV, TSV or JSON Lines file", keys.Path, func(f *Feed) *string { return &f.File }),
 		keys.Into("order", "how rows are taken (sequential)", feedOrder, func(f *Feed) *string { return &f.Order }),
 	)
-	feedsForm = keys.Form{Arg: "NAME=FILE[,ORDER]", Repeats: true,
-		Schema: keys.OneOrList(keys.AnyOf(keys.AnyString, keys.MapOf(keys.AnyOf(keys.AnyString, keys.Requiring("file", feedRecord.Schema)))))}
+	feedsForm = keys.NamedForm("NAME=FILE[,ORDER]", keys.AnyOf(keys.AnyString, keys.Requiring("file", feedRecord.Schema)))
 )
 
 func setFeeds(o *options, v keys.Value) error {

@@ -6,13 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/keys"
-
-	"rpclab/internal/spec"
-	"rpclab/internal/testserver/seeded"
-
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"rpclab/internal/keys"
+	"rpclab/internal/spec"
+	"rpclab/internal/testserver/seeded"
 )
 
 func TestYAMLDataBecomesTheSameJSON(t *testing.T) {

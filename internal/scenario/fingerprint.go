@@ -11,11 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/keys"
-
 	"golang.org/x/crypto/argon2"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"rpclab/internal/base/hostport"
-
 	"rpclab/internal/spec"
 )
 
@@ -24,7 +23,7 @@ func (s *Scenario) CheckFleet(shards int, remote bool) error {
 		return spec.Errorf("--shard: one share of a load cannot be divided again; use more shards")
 	}
 	if err := s.checkRereadable(); err != nil && !remote {
-		return &spec.Error{err}
+		return &spec.Error{Err: err}
 	}
 	for _, t := range s.Targets {
 		err := s.checkDivisible(t, shards)
@@ -35,7 +34,7 @@ func (s *Scenario) CheckFleet(shards int, remote bool) error {
 			return spec.Errorf("%s: %w", t.Variant(), err)
 		}
 		if err != nil {
-			return &spec.Error{err}
+			return &spec.Error{Err: err}
 		}
 	}
 	return nil
@@ -70,7 +69,8 @@ func (s *Scenario) checkRereadable() error {
 	}
 	for _, file := range files {
 		info, err := os.Stat(file)
-		if err == nil && (info.Mode()&(os.ModeNamedPipe|os.ModeDevice|os.ModeSocket) != 0 || file == "/dev/stdin" || strings.HasPrefix(file, "/dev/fd/")) {
+		isDescriptor := file == "/dev/stdin" || strings.HasPrefix(file, "/dev/fd/")
+		if err == nil && (info.Mode()&(os.ModeNamedPipe|os.ModeDevice|os.ModeSocket) != 0 || isDescriptor) {
 			return fmt.Errorf("%s can be read by only one process, and each shard needs it; save it to a file", file)
 		}
 	}
@@ -81,13 +81,16 @@ func (s *Scenario) checkRereadable() error {
 func (t *Target) checkRemote() error {
 	switch {
 	case t.Stack != "":
-		return errors.New("a stack listens on this machine's loopback, which shards elsewhere cannot reach; start it with rpclab serve --listen, and give its URL")
+		return errors.New("a stack listens on this machine's loopback, which shards elsewhere cannot reach; " +
+			"start it with rpclab serve --listen, and give its URL")
 	case t.Via != "":
-		return errors.New("the proxy would listen on this machine's loopback, which shards elsewhere cannot reach; start it yourself, and give its URL")
+		return errors.New("the proxy would listen on this machine's loopback, which shards elsewhere cannot reach; " +
+			"start it yourself, and give its URL")
 	}
 	for _, g := range t.Groups {
 		if i := slices.IndexFunc(g.Addresses, hostport.IsOwnMachine); i >= 0 {
-			return fmt.Errorf("to a shard elsewhere, %s is its own machine and not the server; give an address that the shards can reach", g.Addresses[i])
+			return fmt.Errorf("to a shard elsewhere, %s is its own machine and not the server; give an address that the shards can reach",
+				g.Addresses[i])
 		}
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"rpclab/internal/keys"
-
 	"rpclab/internal/spec"
 )
 

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/keys"
 	"rpclab/internal/observe/host"
 	"rpclab/internal/spec"
 )
@@ -37,14 +36,15 @@ func (o *options) finishHold() error {
 		o.group.ConnectRate = 0
 		return nil
 	}
-	given, name := o.given["hold-connections"], o.group.Scheme+"://"
+	given := o.given["hold-connections"]
+	name := o.group.Scheme + "://"
 	if o.group.HTTP != "" {
 		name += " on HTTP/" + o.group.HTTP
 	}
 	switch {
 	case !o.group.Can(spec.Holding):
 		able := units.List(o.protocols.Titles(spec.Holding))
-		return given.Faultf("it is for %s (of HTTP's versions, only 1.1), with or without TLS, and not for %s", able, name)
+		return given.Faultf("it is for %s, and not for %s; of HTTP's versions, it is for 1.1", able, name)
 	case o.mode == Capacity || o.group.Relative:
 		return given.Faultf("a search for a capacity has its own connections; use rpclab run or compare, with the rate as a number")
 	case o.group.StageNames != nil && !o.group.Open:
@@ -69,7 +69,8 @@ func (o *options) finishHold() error {
 // settleHold follows the target's groups.
 func (t *Target) settleHold() error {
 	if len(t.Groups) > 1 && slices.ContainsFunc(t.Groups, func(g spec.Group) bool { return g.Holds() }) {
-		return errors.New("it holds connections and has several loads, whose memory could not be told apart; give its calls weights in one group")
+		return errors.New("it holds connections and has several loads, whose memory could not be told apart; " +
+			"give its calls weights in one group")
 	}
 	if t.Groups[0].Idle() {
 		t.Warmup, t.UntilSteady = 0, false

@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/secret"
+	"rpclab/internal/keys"
 )
 
 // maxPods is bounded, as each pod costs this machine a kubectl process.
@@ -120,15 +119,8 @@ var podLabels = keys.Then(labels("team=shop"), func(_ keys.Reader, all map[strin
 })
 
 // podAnnotations takes each value whole, as one may hold commas.
-var podAnnotations = keys.Then(assignments, func(_ keys.Reader, given []keys.Pair) (map[string]string, error) {
-	all := map[string]string{}
-	for _, p := range given {
-		if err := checkForm(p.Name, `^`+keyForm+`$`, "the name of an annotation, such as example.com/owner"); err != nil {
-			return nil, keys.At(p.Where, err)
-		}
-		all[p.Name] = p.Value
-	}
-	return all, nil
+var podAnnotations = mapped(func(name string) (string, error) {
+	return name, checkForm(name, `^`+keyForm+`$`, "the name of an annotation, such as example.com/owner")
 })
 
 // checkKubernetes refuses keys that do not go together. [Scenario.CheckFleet] judges the targets.

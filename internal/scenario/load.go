@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/analysis/capacity"
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/keys"
 	"rpclab/internal/spec"
-
-	"rpclab/internal/engine/pace"
 )
 
 // defaultDuration is how long a load lasts that has neither a duration nor a number of requests.
@@ -33,12 +33,13 @@ var loadKeys = topic(topicLoad, keys.GroupScope, notSearching, keys.Shapes, keys
 	{Name: "max-in-flight", Commands: keys.Loading, Needs: needs(openLoop, someCalls), Default: "10000",
 		Help: "in an open loop, due calls wait past this many",
 		Type: in(ofGroup, keys.Integer(1, maxInFlight), func(g *spec.Group) *int { return &g.MaxInFlight })},
-	{Name: "think", Needs: needs(closedLoop), Help: "a closed loop's pause after each call, in a chain too; users begin spread over one pause",
+	{Name: "think", Needs: needs(closedLoop),
+		Help: "a closed loop's pause after each call, in a chain too; users begin spread over one pause",
 		Type: in(ofGroup, keys.DurationOrZero, func(g *spec.Group) *time.Duration { return &g.Think })},
 	{Name: "duration", Short: "z", Commands: keys.Loading | keys.Advise, Needs: needs(roomInStages),
 		Help: "when to stop", Unset: defaultDuration.String() + ", unless a number of requests is given",
 		In: uses{
-			keys.Capacity: {Help: "the length of one trial of the search", Unset: "2s"},
+			keys.Capacity: {Help: "the length of one trial of the search", Unset: capacity.DefaultTrial.String()},
 			keys.Advise:   {Help: "the length of a trial", Default: "750ms"},
 		},
 		Type: to(keys.Duration, func(o *options) *time.Duration { return &o.load.duration })},

@@ -4,10 +4,9 @@ import (
 	"errors"
 	"slices"
 
+	"rpclab/internal/base/cpuset"
 	"rpclab/internal/keys"
 	"rpclab/internal/observe/host"
-
-	"rpclab/internal/deploy/process"
 )
 
 // The values of pin, which places a server without naming this machine's CPUs.
@@ -24,7 +23,7 @@ var (
 
 // cpuList takes Linux's form, such as 0-3,6, or a list of its parts.
 func cpuList() keys.Parser[[]int] {
-	list := keys.Then(keys.ListOf(keys.Scalar(process.ParseCPUs)), func(_ keys.Reader, parts [][]int) ([]int, error) {
+	list := keys.Then(keys.ListOf(keys.Scalar(cpuset.Parse)), func(_ keys.Reader, parts [][]int) ([]int, error) {
 		if parts == nil {
 			return nil, errors.New("it names no CPU")
 		}
@@ -49,11 +48,11 @@ func (p *Process) cannotPin() error {
 	}
 	switch p.Pin {
 	case PinCores:
-		if _, _, separate := process.SplitCores(); !separate {
+		if _, _, separate := cpuset.Split(); !separate {
 			return errors.New("pin cores needs 2 cores or more, on Linux")
 		}
 	case PinNUMA:
-		_, _, err := process.LocalNode(process.Cores())
+		_, _, err := cpuset.LocalNode(cpuset.Allowed())
 		return err
 	}
 	return nil

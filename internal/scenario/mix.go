@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/spell"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 

@@ -23,7 +23,9 @@ var (
 	openLoop = need("an open loop, which a rate makes", func(o *options) bool {
 		return o.group.Open || o.mode == Capacity || o.mode == Compare && o.plan.LatencyAt > 0
 	}, "load", "latency-at")
-	closedLoop = need("a closed loop, and a rate makes an open one", func(o *options) bool { return !o.group.Open }, "load", "hold-connections")
+	closedLoop = need("a closed loop, and a rate makes an open one", func(o *options) bool {
+		return !o.group.Open
+	}, "load", "hold-connections")
 
 	// A file's duration may be meant for other targets, or for a flag's load.
 	roomInStages = need("longer stages, as it can only cut them short", func(o *options) bool {
@@ -32,7 +34,8 @@ var (
 
 	heldConnections = need("hold-connections", func(o *options) bool { return o.group.Holds() })
 	ownConcurrency  = need("connections that are not held; on held ones, give a rate", notHeld, "load", "hold-connections")
-	replacedAtWill  = need("connections that are not held, as those have their own number and are never replaced", notHeld, "hold-connections")
+	replacedAtWill  = need("connections that are not held, as those have their own number and are never replaced",
+		notHeld, "hold-connections")
 
 	someCalls     = callsUnless(func(*options) bool { return false })
 	callsToWarmUp = callsUnless(func(o *options) bool { return o.target.Warmup == 0 && !o.target.UntilSteady })

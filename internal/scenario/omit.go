@@ -64,7 +64,8 @@ func (s *Scenario) markUnlikeCalls() {
 		chosen, _ := catalog.Find(t.Stack)
 		for _, other := range s.Targets {
 			if call := other.Settings[catalog.SettingCall]; chosen.LeavesOut("record") && call != "" && call != own {
-				t.unlike = fmt.Errorf("%s has no call %q, which %s makes; give all the same with --set call=%s", t.Stack, call, other.Name, own)
+				t.unlike = fmt.Errorf("%s has no call %q, which %s makes; give all the same with --set call=%s",
+					t.Stack, call, other.Name, own)
 				break
 			}
 		}

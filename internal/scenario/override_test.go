@@ -4,9 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/keys"
 )
 
 func TestAFlagWinsAtEveryLayer(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"rpclab/internal/keys"
-
 	"rpclab/internal/observe/scrape"
 )
 

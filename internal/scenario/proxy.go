@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/spell"
 	"rpclab/internal/deploy/proxy"
 	"rpclab/internal/deploy/relay"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 

@@ -9,10 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/catalog"
 	"rpclab/internal/deploy/relay"
+	"rpclab/internal/keys"
 )
 
 // Relay is rpclab's own, before a target's server. Its service's command lacks only the routes.

@@ -34,10 +34,10 @@ func (s *Scenario) replicate(t *Target, o *options, src *source) error {
 	}
 	switch {
 	case t.Via == "":
-		return errors.New("replicas need a proxy in front: give via nginx, haproxy or traefik")
+		return errors.New("they need a proxy in front: give via nginx, haproxy or traefik")
 	case t.Program == nil:
-		return fmt.Errorf("rpclab cannot tell service %s of the replicas; give via nginx, haproxy or traefik, or make each replica a service",
-			t.Via)
+		return fmt.Errorf("rpclab cannot tell service %s of the replicas; "+
+			"give via nginx, haproxy or traefik, or make each replica a service", t.Via)
 	case t.Start.Args == nil:
 		return errors.New("rpclab can replicate only a server that it starts; for running ones, give each with address")
 	case t.Balance == proxy.Weighted && len(o.server.weights) != o.server.replicas:

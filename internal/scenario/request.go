@@ -13,10 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/keys"
-
 	"golang.org/x/net/http/httpguts"
 
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 
@@ -55,7 +54,7 @@ var requestKeys = topic(topicRequest, keys.CallScope, keys.Sending, keys.Shapes,
 		Type: to(keys.CommaList(keys.Word), func(o *options) *[]string { return &o.request.then })},
 	{Name: "save", Commands: keys.FileOnly, Traits: keys.CallOnly | keys.Public,
 		Help: "names for values in the response, which the calls that follow can use",
-		Type: in(ofCall, namedValues, func(c *spec.Call) *map[string]string { return &c.Save })},
+		Type: in(ofCall, savedValues, func(c *spec.Call) *map[string]string { return &c.Save })},
 	feedsKey,
 })
 
@@ -109,13 +108,22 @@ var messageCount = keys.NewParser(keys.Numeric, func(r keys.Reader, v keys.Value
 // assignments are maps, or texts of NAME=VALUE.
 var assignments = keys.Pairs("=", keys.Strict)
 
-var namedValues = keys.Then(assignments, func(_ keys.Reader, given []keys.Pair) (map[string]string, error) {
-	all := map[string]string{}
-	for _, p := range given {
-		all[p.Name] = p.Value
-	}
-	return all, nil
-})
+// mapped returns assignments as a map, under the names that name gives them.
+func mapped(name func(string) (string, error)) keys.Parser[map[string]string] {
+	return keys.Then(assignments, func(_ keys.Reader, given []keys.Pair) (map[string]string, error) {
+		all := map[string]string{}
+		for _, p := range given {
+			name, err := name(p.Name)
+			if err != nil {
+				return nil, keys.At(p.Where, err)
+			}
+			all[name] = p.Value
+		}
+		return all, nil
+	})
+}
+
+var savedValues = mapped(func(name string) (string, error) { return name, nil })
 
 // An action within one JSON string: it has no quote but escaped ones.
 var escapedAction = regexp.MustCompile(`\{\{(?:[^"\\]|\\.)*?\}\}`)

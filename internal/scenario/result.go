@@ -32,7 +32,8 @@ var resultKeys = topic("Result", keys.TopScope, keys.Loading, keys.Incidental, k
 
 // These two are read ahead of the rest of a file.
 var (
-	outputKey = &keys.Key{Name: "output", Short: "o", Commands: keys.Loading | keys.Advise | keys.Diff | keys.Report, Traits: keys.Unrepeated,
+	outputKey = &keys.Key{Name: "output", Short: "o", Commands: keys.Loading | keys.Advise | keys.Diff | keys.Report,
+		Traits: keys.Unrepeated,
 		Help: "save the result; the extension picks the format: .json, .html, .md, .prom, .csv, .txt or .bench for benchstat, " +
 			"or .xml for JUnit; - is JSON on standard output",
 		Type: in(ofPlan, outputs, func(p *Plan) *[]string { return &p.Output })}

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/secret"
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 	"rpclab/result"
 )
@@ -182,6 +181,11 @@ func (s *Scenario) options(free func() (int, error)) options {
 	}
 	o, _ := options{reader: r, mode: s.Mode}.with(s.table.Defaults(func(k *keys.Key) string { return k.Default })) // a test reads them all
 	return o
+}
+
+// preview applies layers for planning.
+func (s *Scenario) preview(layers ...keys.Layer) (options, error) {
+	return s.options(madeUpPorts()).with(layers...)
 }
 
 // Resolve returns target i, with a port from free for each that it names.

@@ -6,9 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"rpclab/internal/keys"
-
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"rpclab/internal/keys"
 )
 
 const schemaFile = "../../docs/scenario.schema.json"

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
+	"rpclab/internal/keys"
 )
 
 const (
@@ -101,7 +100,8 @@ var signalName = keys.OneOf("KILL", "TERM", "INT", "HUP", "STOP", "CONT")
 
 func event() keys.Parser[Event] {
 	record := keys.Record(Event{At: -1},
-		keys.Into("at", "the time from the start of the measured load", keys.DurationOrZero, func(e *Event) *time.Duration { return &e.At }),
+		keys.Into("at", "the time from the start of the measured load", keys.DurationOrZero,
+			func(e *Event) *time.Duration { return &e.At }),
 		keys.Into("run", "a command", command, func(e *Event) *Command { return &e.Run }),
 		keys.Into("kill", "a service's name, server, or a replica such as server-1", keys.Word, func(e *Event) *string { return &e.Kill }),
 		keys.Into("signal", "what kill sends (KILL)", signal, func(e *Event) *string { return &e.Signal }),

@@ -8,9 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/engine/pace"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 
@@ -71,7 +70,8 @@ func (s *Scenario) settleShard() error {
 func (s *Scenario) checkLoneTrial() error {
 	switch {
 	case s.Mode == Compare:
-		return errors.New("it is for rpclab run, as a comparison sets its later trials by the earlier ones; run each target by itself, and diff the results")
+		return errors.New("it is for rpclab run, as a comparison sets its later trials by the earlier ones; " +
+			"run each target by itself, and diff the results")
 	case s.Mode == Capacity:
 		return errors.New("it is for rpclab run, as a search sets each rate by the trial before; run one rate at a time")
 	case len(s.Targets) > 1 || s.Sweep != nil:
@@ -90,11 +90,13 @@ func (s *Scenario) checkLoneTrial() error {
 func (s *Scenario) checkShared(t *Target) error {
 	switch {
 	case t.Stack != "" || t.Start.Args != nil || t.Services != nil || t.Via != "":
-		return errors.New("each shard would start a server, proxy or relay of its own; start it once, as rpclab serve does a stack, and give its URL")
+		return errors.New("each shard would start a server, proxy or relay of its own; " +
+			"start it once, as rpclab serve does a stack, and give its URL")
 	case t.Build.Args != nil || t.BeforeTrial.Args != nil || t.Events != nil:
 		return errors.New("each shard would repeat the build, before-trial or events; run those commands once, beside the shards")
 	case t.PID != 0 || t.Pprof+t.Metrics != "" || len(s.Profile) > 0:
-		return errors.New("the server's work for all shards would be set against the calls of one; leave out pid, pprof, metrics and profile")
+		return errors.New("the server's work for all shards would be set against the calls of one; " +
+			"leave out pid, pprof, metrics and profile")
 	case s.Pricing != nil:
 		return errors.New("one share has no cost of its own; leave out the prices, and any threshold on a cost")
 	case t.UntilSteady:
@@ -111,7 +113,8 @@ func checkDivisible(g *spec.Group, shards int) error {
 	}
 	amounts := []amount{{"requests", float64(g.Requests)}, {"connections", float64(g.Connections)}}
 	if g.Open {
-		amounts = append(amounts, amount{"max-in-flight", float64(g.MaxInFlight)}, amount{"the number of calls that fall due", g.Shape.Calls()})
+		amounts = append(amounts, amount{"max-in-flight", float64(g.MaxInFlight)})
+		amounts = append(amounts, amount{"the number of calls that fall due", g.Shape.Calls()})
 	} else {
 		amounts = append(amounts, amount{"concurrency", g.Shape.Peak()})
 	}

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
+	"rpclab/internal/keys"
 	"rpclab/result"
 	"rpclab/studies"
 )
@@ -40,7 +39,7 @@ func (s *Scenario) addArgument(argument string) error {
 			return err
 		}
 		own := keys.Layer{}.With(s.table.Setting(keys.Set(s.table.Bare(argument).Name, argument)))
-		given, _ := s.options(madeUpPorts()).with(s.flags) // a fault shows when the target is read
+		given, _ := s.preview(s.flags) // a fault shows when the target is read
 		name := given.secrets.HideInURL(secret.URL(argument))
 		return s.addSource(source{name: name, outer: []keys.Layer{s.top[0], s.flags}, own: own})
 	}
@@ -126,7 +125,7 @@ func (s *Scenario) addSource(added source) error {
 func (s *Scenario) spareStacks() error {
 	var stacks []*source
 	for i := range s.sources {
-		o, err := s.options(madeUpPorts()).with(s.sources[i].layers()...)
+		o, err := s.preview(s.sources[i].layers()...)
 		if err != nil {
 			return err
 		}
@@ -154,7 +153,7 @@ func (s *Scenario) dealPIDs() error {
 	var deals []*deal
 	targets := len(s.sources) / max(len(result.Points(s.Sweep)), 1)
 	for i := range s.sources[:targets] {
-		o, err := s.options(madeUpPorts()).with(s.sources[i].layers()...)
+		o, err := s.preview(s.sources[i].layers()...)
 		if err != nil {
 			return err
 		}
@@ -176,7 +175,8 @@ func (s *Scenario) dealPIDs() error {
 	}
 	for _, d := range deals {
 		if len(d.pids) > 1 && len(d.pids) != len(d.running) {
-			return d.given.Faultf("%d pids were given for %d running servers: give one for each, or one for all", len(d.pids), len(d.running))
+			return d.given.Faultf("%d pids were given for %d running servers: give one for each, or one for all",
+				len(d.pids), len(d.running))
 		}
 		for n, i := range d.running {
 			s.sources[i].pid = d.pids[n%len(d.pids)]

@@ -8,16 +8,16 @@ import (
 	"slices"
 	"strconv"
 
-	"rpclab/internal/keys"
-
+	"rpclab/internal/base/cpuset"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
-	"rpclab/internal/deploy/process"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 
-var setKey = &keys.Key{Name: "set", Arg: "KEY=VALUE", Commands: keys.Sending | keys.Advise, Traits: keys.Merges | keys.Public | keys.Unvaried,
-	Needs: needs(stackOrRelay), Type: by(settings.Form, setSettings),
+var setKey = &keys.Key{Name: "set", Arg: "KEY=VALUE", Commands: keys.Sending | keys.Advise,
+	Traits: keys.Merges | keys.Public | keys.Unvaried,
+	Needs:  needs(stackOrRelay), Type: by(settings.Form, setSettings),
 	Help: "a setting of a stack or the relay, such as call=echo or cpu=200us; see rpclab list settings"}
 
 var stackName = keys.Then(keys.Word, func(_ keys.Reader, name string) (string, error) {
@@ -56,9 +56,9 @@ func (p *Process) cores() int {
 		return len(p.CPUs)
 	}
 	if p.Pin == PinFree {
-		return len(process.Cores())
+		return len(cpuset.Allowed())
 	}
-	half, _, _ := process.SplitCores()
+	half, _, _ := cpuset.Split()
 	return cmp.Or(len(half), runtime.NumCPU())
 }
 
@@ -69,13 +69,7 @@ func stackNames() (names []string) {
 	return names
 }
 
-var settings = keys.Then(assignments, func(_ keys.Reader, given []keys.Pair) (map[string]string, error) {
-	all := map[string]string{}
-	for _, p := range given {
-		all[keys.Canonical(p.Name)] = p.Value
-	}
-	return all, nil
-})
+var settings = mapped(func(name string) (string, error) { return keys.Canonical(name), nil })
 
 func setSettings(o *options, v keys.Value) error {
 	inner, err := settings.Read(o, v)

@@ -132,14 +132,15 @@ var stagesForm = keys.Form{Arg: "LIST", Repeats: true, Schema: keys.OneOrList(ke
 // stageRecord is no variable, as it and readStages refer to each other.
 func stageRecord() keys.Parser[stageKeys] {
 	level := func(name, help string, open bool) keys.Field[stageKeys] {
-		return keys.Field[stageKeys]{Name: name, Help: help, Form: keys.Word.Form, Set: func(r keys.Reader, s *stageKeys, v keys.Value) error {
+		set := func(r keys.Reader, s *stageKeys, v keys.Value) error {
 			text, err := keys.Strict.Read(r, v)
 			if err != nil {
 				return err
 			}
 			s.levels++
 			return s.setLevel(open, text)
-		}}
+		}
+		return keys.Field[stageKeys]{Name: name, Help: help, Form: keys.Word.Form, Set: set}
 	}
 	stages := keys.NewParser(keys.Form{Schema: keys.Ref("key-stages")}, readStages)
 	return keys.Record(stageKeys{repeat: 1},

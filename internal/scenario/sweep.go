@@ -7,13 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
 	"rpclab/internal/deploy/relay"
+	"rpclab/internal/keys"
 	"rpclab/result"
 )
 
@@ -29,8 +28,7 @@ type axis struct {
 	settings []keys.Setting // one for each value
 }
 
-var varyForm = keys.Form{Arg: "KEY=A,B", Repeats: true,
-	Schema: keys.OneOrList(keys.AnyOf(keys.AnyString, keys.MapOf(keys.OneOrList(keys.AnyScalar))))}
+var varyForm = keys.NamedForm("KEY=A,B", keys.OneOrList(keys.AnyScalar))
 
 // setVary keeps the outer axes that vary something else.
 func setVary(o *options, v keys.Value) error {
@@ -143,7 +141,7 @@ func (s *Scenario) settleSweep(axes []axis) error {
 	if axes == nil {
 		return nil
 	}
-	set, err := s.options(madeUpPorts()).with(s.flags.Only(setKey.RulesOut))
+	set, err := s.preview(s.flags.Only(setKey.RulesOut))
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"rpclab/internal/keys"
-
 	"rpclab/internal/spec"
 )
 

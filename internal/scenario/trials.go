@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"rpclab/internal/keys"
-
 	"rpclab/internal/spec"
 	"rpclab/result"
 )

@@ -10,9 +10,8 @@ import (
 	"strings"
 
 	"rpclab/internal/base/action"
-	"rpclab/internal/keys"
-
 	"rpclab/internal/base/secret"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 

@@ -9,12 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/keys"
-
 	"github.com/agnivade/levenshtein"
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
+	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
 

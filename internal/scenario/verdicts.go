@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/keys"
-	"rpclab/internal/metric"
-
 	"rpclab/internal/analysis/capacity"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
+	"rpclab/internal/keys"
+	"rpclab/internal/metric"
 	"rpclab/internal/spec"
 	"rpclab/result"
 )
@@ -92,7 +91,8 @@ func (s *Scenario) checkGates() error {
 // checkMetrics refuses one that no target could have, and a flag where nothing is compared.
 func (s *Scenario) checkMetrics() error {
 	if given := s.given["figure"]; s.Rules.Metrics != nil && given.IsFlag() && (s.Mode == Capacity || s.pairs() == nil) {
-		return given.Faultf("it adds to a comparison's verdicts, and there is nothing to compare; give rpclab compare two targets, or --vary")
+		return given.Faultf("it adds to a comparison's verdicts, and there is nothing to compare; " +
+			"give rpclab compare two targets, or --vary")
 	}
 	for _, f := range s.Rules.Metrics {
 		if !slices.ContainsFunc(s.Targets, func(t *Target) bool { return f.Check(t.subject()) == nil }) {
