@@ -94,6 +94,8 @@ func TestDifferences(t *testing.T) {
 		{object{"rate": "1000000", "then": "a", "seed": 1}, object{"rate": 1e6, "then": []string{"a"}, "seed": 2}, ""},
 		{object{"rate": 1}, object{"think": "1s"}, "rate think"},
 		{target(object{"seed": 1, "rate": 1}), target(object{"rate": 2}), "targets.a.rate"},
+		{object{"header": []string{"a b"}}, object{"header": []string{"a", "b"}}, "header"},
+		{object{Targets: object{"seed": object{"rate": 1}}}, object{Targets: object{"seed": object{}}}, "targets.seed.rate"},
 		{object{Calls: object{"seed": 1}}, object{Calls: object{}}, "calls.seed"},
 	} {
 		if got := strings.Join(Differences(c.a, c.b, "seed"), " "); got != c.want {

@@ -44,8 +44,6 @@ type Need struct {
 	Pack       func(context.Context) ([]byte, error)
 	PackedName string
 
-	Schema *spec.Schema // going
-
 	renewable bool   // no fingerprint has its content
 	origin    string // the same wherever Sources gives the same
 }

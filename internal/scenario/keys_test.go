@@ -202,10 +202,10 @@ func TestStandardOutputIsNoFile(t *testing.T) {
 }
 
 func TestFilesMustAgreeOnWhatTheyShare(t *testing.T) {
-	inFolder(t, "a.yaml", at+"rounds: 7\nfeeds: {f: a.csv}\ngate: p99<+5%", "other.yaml", at+"feeds: {g: b.csv}\nrounds: '7'\ngate: [p99<+5%]",
-		"feed.yaml", at+"feeds: {f: b.csv}", "gate.yaml", at+"gate: p99<+6%")
+	inFolder(t, "a.yaml", at+"rounds: 7\nfeeds: {f: a.csv}\ngate: p99.5<+5%", "other.yaml", at+"feeds: {g: b.csv}\nrounds: '7'\ngate: [p99.5<+5%]",
+		"feed.yaml", at+"feeds: {f: b.csv}", "gate.yaml", at+"gate: p99.5<+6%")
 	mustRead(t, "a.yaml", "other.yaml")
-	mustRead(t, "a.yaml", "gate.yaml", "--gate=p99<+1%")
+	mustRead(t, "a.yaml", "gate.yaml", "--gate=p99.5<+1%")
 	refused(t, []string{"a.yaml", "other.yaml", "feed.yaml"}, "feed.yaml:2: feeds:", "differs from a.yaml:3")
 	refused(t, []string{"a.yaml", "gate.yaml"}, "gate.yaml:2: gate:", "differs from a.yaml:4")
 }

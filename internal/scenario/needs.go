@@ -115,7 +115,7 @@ var (
 // What the keys of the plan need.
 var (
 	livePage = need("serve-metrics", func(o *options) bool { return o.plan.ServeMetrics != "" })
-	aGate    = need("a gate", func(o *options) bool { return o.plan.Rules.Gates != nil })
+	aGate    = need("a gate", func(o *options) bool { return o.plan.gates != nil })
 	pods     = need("--kubernetes N", func(o *options) bool { return o.plan.Kubernetes.Pods > 0 })
 )
 

@@ -3,10 +3,12 @@ package scenario
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
 
+	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/keys"
 )
@@ -58,6 +60,8 @@ type planOptions struct {
 	Plan
 	costOptions
 	axes []axis
+	// gates are their texts, which can be compared.
+	gates []string
 }
 
 // ReadPlan reads flags that need no target, for a command that works on stored results. Its error is as that of New.
@@ -92,6 +96,10 @@ func (s *Scenario) readPlan() (err error) {
 		}
 	}
 	s.Plan, s.given = o.plan.Plan, o.given
+	for _, text := range o.plan.gates {
+		gate, _ := verdict.ParseGate(text) // it has been read once
+		s.Rules.Gates = append(s.Rules.Gates, gate)
+	}
 	if s.Rules.Gates != nil && s.given["rounds"] == nil {
 		s.Rounds = gateRounds
 	}
@@ -101,7 +109,7 @@ func (s *Scenario) readPlan() (err error) {
 	if s.Resume && slices.Contains(s.Output, StandardOutput) {
 		return s.given["resume"].Faultf("it reads the output again, and so cannot go with -o -")
 	}
-	s.Rules.Incidental = Incidental()
+	s.Rules.ChangedKeys = changedKeys
 	s.readPricing(&o)
 	return s.settleSweep(o.plan.axes)
 }
@@ -114,7 +122,7 @@ func (s *Scenario) checkAgreed(latest options, earlier []keys.Setting) error {
 			continue
 		}
 		swapped, _ := latest.with(keys.Layer{}.With(other)) // it has been read once
-		if fmt.Sprint(swapped.value(key)) != fmt.Sprint(latest.value(key)) {
+		if !reflect.DeepEqual(swapped.value(key).Interface(), latest.value(key).Interface()) {
 			return latest.given[key.Name].Faultf("it differs from %s, and all targets share it", other.Where)
 		}
 	}

@@ -24,7 +24,7 @@ var verdictKeys = topic("Comparisons", keys.TopScope, notSearching|keys.Diff, ke
 		Help: "sweep a key, a stack's setting or env.NAME over these values"},
 	{Name: "gate", Arg: "LIMIT", Traits: keys.Agreed,
 		Help: "a limit on a change from the baseline, such as 'cpu_per_request<+5%'; a miss gives exit status 1",
-		Type: in(ofPlan, keys.ListOf(keys.Scalar(verdict.ParseGate)), func(p *Plan) *[]verdict.Gate { return &p.Rules.Gates })},
+		Type: to(gates, func(o *options) *[]string { return &o.plan.gates })},
 	{Name: "figure", Arg: "METRIC", Help: "compare this too, such as p95, success_p99 or gc_pause_p99",
 		Type: in(ofPlan, keys.ListOf(keys.Scalar(metric.Parse)), func(p *Plan) *[]metric.Ref { return &p.Rules.Metrics })},
 	{Name: "inconclusive", Arg: "pass|fail", Needs: needs(aGate), Default: "pass",
@@ -37,6 +37,11 @@ var verdictKeys = topic("Comparisons", keys.TopScope, notSearching|keys.Diff, ke
 		Help: "compare latency at this share of the slowest's throughput; 0 for no such trials",
 		Type: in(ofPlan, percentage, func(p *Plan) *float64 { return &p.LatencyAt })},
 })
+
+var gates = keys.ListOf(keys.Scalar(func(text string) (string, error) {
+	gate, err := verdict.ParseGate(text)
+	return gate.Text, err
+}))
 
 var fails = keys.Then(keys.OneOf("pass", "fail"), func(_ keys.Reader, choice string) (bool, error) { return choice == "fail", nil })
 
