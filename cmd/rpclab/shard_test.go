@@ -18,7 +18,7 @@ import (
 // It returns them once they have ended, whatever their status.
 func (sh *shell) threeShards(scenario, rows string, flags ...string) (all []*invocation) {
 	for i := range 3 {
-		own := &shell{T: sh.T, dir: sh.TempDir(), env: sh.env}
+		own := &shell{T: sh.T, dir: sh.TempDir(), env: sh.env, ownProcess: true}
 		own.write("rows.csv", rows)
 		path := filepath.Join(own.dir, own.write(fmt.Sprintf("copy-%d.yaml", i), "%s", scenario))
 		all = append(all, own.start(append([]string{"run", path, "--shard", fmt.Sprint(i, "/3")}, flags...)...))
