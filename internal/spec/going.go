@@ -1,4 +1,0 @@
-package spec
-
-// Schema is going.
-type Schema struct{}
