@@ -116,6 +116,9 @@ func TestDialectsAgainstAStockServer(t *testing.T) {
 	for _, way := range []string{"grpc-web proto", "grpc-web text", "grpc-web json", "connect proto", "connect json"} {
 		for _, version := range []string{"1.1", "2"} {
 			t.Run(way+" "+version, func(t *testing.T) {
+				if way != "grpc-web text" && way != "connect proto" {
+					protocoltest.Slow(t, "one codec of each dialect will do")
+				}
 				name, codec, _ := strings.Cut(way, " ")
 				b := protocoltest.Harness{T: t, Driver: WebDriver}
 				if name == "connect" {

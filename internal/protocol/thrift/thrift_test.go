@@ -66,6 +66,9 @@ func eachTransport(t *testing.T, test func(t *testing.T, server *shop, service s
 	for codec := range factories {
 		for _, way := range [][2]string{{"framing", "framed"}, {"framing", "buffered"}, {"http", "1.1"}, {"http", "2"}} {
 			t.Run(codec+"/"+way[1], func(t *testing.T) {
+				if codec != "binary" && way[1] != "buffered" {
+					protocoltest.Slow(t, "each codec and each way once will do")
+				}
 				t.Parallel()
 				server, service := new(shop), ""
 				if way[0] == "http" {
