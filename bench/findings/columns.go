@@ -125,12 +125,12 @@ var (
 )
 
 // hottestFunction is the one with the most time in itself, in a variant's profiled trial.
-var hottestFunction = digest.Column[row]{Lower: "hottest function", Words: true, Cell: func(r row) string {
+func hottestFunction(r row) digest.Cell {
 	for _, t := range r.Whole(r.Variant, result.RoleProfile) {
 		profile := result.OrZero(result.OrZero(t.Insights[result.TheServer]).Profiles).CPU
 		if profile != nil && len(profile.Top) > 0 {
-			return fmt.Sprintf("%s (%s)", path.Base(profile.Top[0].Function), units.Percent(profile.Top[0].Value/profile.Total))
+			return digest.Text(fmt.Sprintf("%s (%s)", path.Base(profile.Top[0].Function), units.Percent(profile.Top[0].Value/profile.Total)))
 		}
 	}
-	return units.Absent
-}}
+	return digest.Cell{}
+}

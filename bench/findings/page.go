@@ -151,16 +151,17 @@ func (f finding) answer() (string, error) {
 		notes = append(notes, qualifiers...)
 	}
 	report := digest.Of(f.Result)
-	if sections := report.Findings; f.section != "" {
+	if sections := report.Sections; f.section != "" {
 		i := slices.IndexFunc(sections, func(s digest.Section) bool { return s.Title == f.section })
 		if i < 0 {
 			return "", fmt.Errorf("the report has no section %q", f.section)
 		}
 		blocks = append(blocks, markdown.Body(sections[i]))
 	}
-	facts := slices.DeleteFunc(report.Conditions, func(fact digest.Fact) bool {
-		return !slices.Contains([]string{"Caveat", "Steal", "Left out"}, fact.Label) && (fact.Label != "Load" || len(fact.Lines) > 1)
-	})
+	var facts []digest.Fact
+	for _, s := range report.About(digest.Conditions) {
+		facts = digest.Filter(s.Facts, func(fact digest.Fact) bool { return fact.Caveat || fact.Label == "Load" && len(fact.Lines) == 1 })
+	}
 	facts = append(facts, warnings(f.Result)...)
 	blocks = append(blocks, prose(strings.Join(distinct(append(notes, f.caveat)), " ")), markdown.Body(digest.Section{Facts: facts}))
 	return strings.Join(slices.DeleteFunc(blocks, func(b string) bool { return b == "" }), "\n\n"), nil

@@ -21,8 +21,8 @@ type table struct {
 	rows    []string
 	match   string // a regular expression
 	columns []column
-	// remark is a last column, of words.
-	remark digest.Column[row]
+	// hottest adds a last column, of each row's hottest function.
+	hottest bool
 }
 
 func showing(columns ...column) []table { return []table{{columns: columns}} }
@@ -77,7 +77,7 @@ func (t table) draw(r *result.Result) (drawn digest.Table, notes []string, err e
 	if err != nil {
 		return drawn, nil, err
 	}
-	var drawnColumns []digest.Column[row]
+	drawn = names(rows)
 	qualified := map[string][]string{} // the headings that each clause is said of
 	for _, f := range t.columns {
 		values, ratios, qualifiers := f.cells(rows)
@@ -88,36 +88,35 @@ func (t table) draw(r *result.Result) (drawn digest.Table, notes []string, err e
 		for _, clause := range distinct(qualifiers) {
 			qualified[clause] = append(qualified[clause], f.heading)
 		}
-		drawnColumns = append(drawnColumns,
-			digest.Column[row]{Lower: f.heading, Cell: func(r row) string { return cmp.Or(values[r.String()], units.Absent) }},
-			digest.Column[row]{Lower: "ratio", Words: true, Cell: func(r row) string { return cmp.Or(ratios[r.String()], units.Absent) }})
+		drawn.Add(f.heading, digest.Map(rows, func(r row) digest.Cell { return digest.Written(values[r.String()]) }))
+		drawn.Add("ratio", digest.Map(rows, func(r row) digest.Cell { return digest.Text(ratios[r.String()]) }))
 	}
 	for _, clause := range slices.Sorted(maps.Keys(qualified)) {
 		notes = append(notes, "For "+units.List(qualified[clause])+", "+clause+".")
 	}
-	if t.remark.Cell != nil {
-		drawnColumns = append(drawnColumns, t.remark)
+	if t.hottest {
+		drawn.Add("hottest function", digest.Map(rows, hottestFunction))
 	}
-	return digest.Tabulate(rows, names(rows), drawnColumns...), notes, nil
+	return drawn, notes, nil
 }
 
 // names has a column of baselines only if some row's is not the nearest one above it.
-func names(rows []row) []digest.Column[row] {
+func names(rows []row) (t digest.Table) {
 	name := row.String
 	if stem := commonStem(rows); stem != "" {
 		name = func(r row) string { return strings.ReplaceAll(strings.TrimPrefix(r.String(), stem), "/", " ") }
 	}
-	columns := []digest.Column[row]{{Lower: "target", Cell: name}}
+	t.Add("target", digest.Map(rows, func(r row) digest.Cell { return digest.Text(name(r)) }))
 	var nearest string
 	for _, r := range rows {
 		if r.against == nil {
 			nearest = r.String()
 		} else if r.against.String() != nearest {
-			against := func(r row) string { return cmp.Or(r.baselineName(), units.Absent) }
-			return append(columns, digest.Column[row]{Lower: "against", Cell: against})
+			t.Add("against", digest.Map(rows, func(r row) digest.Cell { return digest.Text(r.baselineName()) }))
+			break
 		}
 	}
-	return columns
+	return t
 }
 
 // commonStem is the leading parts that the names of sub-benchmarks share.

@@ -89,7 +89,7 @@ var topics = []topic{
 	{name: "forwarding", tables: showing(throughput, relayCPU)},
 	{name: "pgo", tables: showing(throughput, cpu)},
 	{
-		name: "ladder", tables: []table{{columns: []column{records, cpuPerRecord}, remark: hottestFunction}},
+		name: "ladder", tables: []table{{columns: []column{records, cpuPerRecord}, hottest: true}},
 		caveat: "Syscall6 stands for all time in system calls. Redis is on loopback, " +
 			"where a new connection costs less than across a network.",
 	},

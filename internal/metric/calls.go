@@ -98,9 +98,15 @@ func notingStreams(t *result.Trial, r Reading) Reading {
 	return r
 }
 
+// timedLatency prefers an import's own percentile, which is exact, to that of a histogram made from its calls.
 func timedLatency(t *result.Trial, q float64) Reading {
-	return sampled(&t.Histograms.Latency, t.Latency, q)
+	r := sampled(&t.Histograms.Latency, t.Latency, q)
+	if stated := t.Latency.At(q); t.Imported() && stated > 0 {
+		r.Value = stated
+	}
+	return r
 }
+
 func serviceTime(t *result.Trial, q float64) Reading {
 	return sampled(&t.Histograms.Service, t.Service, q)
 }

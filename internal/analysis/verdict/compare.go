@@ -27,8 +27,6 @@ type Rules struct {
 	Metrics []metric.Ref
 	// Thresholds are for a diff: limits on its later result, and on the failures of both.
 	Thresholds []threshold.Threshold
-	// Incidental names the scenario keys that change nothing measured, in which the results of a diff may differ.
-	Incidental []string
 	// ChangedKeys, if set, names the keys that shape a measurement and differ between the stored scenarios of a diff.
 	ChangedKeys func(before, after map[string]any) []string
 	// Price, if set, prices a diff before it is judged, so that both sides have the same prices and rate.
