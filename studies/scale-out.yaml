@@ -1,8 +1,8 @@
 version: 1
 question: How much more do copies behind nginx serve, and what is lost when one is killed?
 stack: http-json
-# A copy serves 4 calls at once, for 10 ms each, as if it waited on a pool of connections. That is at
-# most 400 a second for little CPU, so more copies help even on one core.
+# A replica serves 4 calls at once, for 10 ms each, as if it waited on a pool of connections. That is at
+# most 400 req/s for little CPU, so more replicas help even on one core.
 set: {slots: 4, delay: 10ms}
 via: nginx
 concurrency: 64

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -47,11 +46,7 @@ func (f *keyFlag) IsBoolFlag() bool { return f.key.Type.Switch }
 type keyFlags []*keyFlag
 
 // addKeyFlags gives a command a flag for each key that declares it, and help that lists them by topic.
-func addKeyFlags(command *cobra.Command, which any) (flags keyFlags) {
-	is, moved := which.(keys.Commands)
-	for is = cmp.Or(is, keys.Run); !moved && is.String() != command.Name(); {
-		is <<= 1
-	}
+func addKeyFlags(command *cobra.Command, is keys.Commands) (flags keyFlags) {
 	var topics []string
 	sets := map[string]*pflag.FlagSet{}
 	for _, key := range scenario.Table(all.Protocols()) {

@@ -23,10 +23,11 @@ import (
 // scenarios that differ have the same one time in a million. The work is that of OWASP's settings for passwords,
 // in more passes over less memory, as that memory would be the generator's peak.
 const (
-	argonPasses       = 35
 	argonKiB          = 1 << 10
 	fingerprintDigits = 5
 )
+
+var argonPasses uint32 = 35 // tests make do with one
 
 // Content returns a digest of what a file holds, and not of its name.
 type Content func(Need) string

@@ -6,6 +6,8 @@ import (
 	"testing"
 )
 
+func init() { argonPasses = 1 }
+
 func fileContent(need Need) string {
 	data, _ := os.ReadFile(need.Name)
 	return string(data)

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,9 +25,12 @@ func (s *Scenario) CheckFleet(shards int, remote bool) error {
 		return &spec.Error{Err: err}
 	}
 	for _, t := range s.Targets {
-		err := s.checkDivisible(t, shards)
+		var err error
 		if remote {
-			err = cmp.Or(t.checkRemote(), err)
+			err = t.checkRemote()
+		}
+		if err == nil {
+			err = s.checkDivisible(t, shards)
 		}
 		if err != nil && len(s.Targets) > 1 {
 			return spec.Errorf("%s: %w", t.Variant(), err)
@@ -51,8 +53,8 @@ func (s *Scenario) checkDivisible(t *Target, shards int) error {
 		if g.Relative {
 			g.Shape = nil
 		}
-		if s.Mode != Capacity {
-			err = cmp.Or(err, checkDivisible(&g, shards))
+		if s.Mode != Capacity && err == nil {
+			err = checkDivisible(&g, shards)
 		}
 		if err != nil {
 			return err

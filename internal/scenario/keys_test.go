@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/catalog"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/keys"
 	"rpclab/internal/spec"
@@ -208,4 +209,18 @@ func TestFilesMustAgreeOnWhatTheyShare(t *testing.T) {
 	mustRead(t, "a.yaml", "gate.yaml", "--gate=p99.5<+1%")
 	refused(t, []string{"a.yaml", "other.yaml", "feed.yaml"}, "feed.yaml:2: feeds:", "differs from a.yaml:3")
 	refused(t, []string{"a.yaml", "gate.yaml"}, "gate.yaml:2: gate:", "differs from a.yaml:4")
+}
+
+func TestStacksSetOnlyKeysThatExist(t *testing.T) {
+	for _, stack := range catalog.All() {
+		request, err := stack.Request("127.0.0.1:1", stack.Calls()[0], DefaultSize, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name := range request.Keys {
+			if Table(Protocols).Find(name) == nil {
+				t.Errorf("%s sets %s", stack.Name, name)
+			}
+		}
+	}
 }

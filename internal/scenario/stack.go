@@ -161,11 +161,13 @@ func (o *options) useRequest(request catalog.Request) (err error) {
 		o.call.Data, o.call.Binary = request.Data, request.Binary
 	}
 	o.group.Bundled = spec.Bundled{Proto: request.Proto, Thrift: request.Thrift}
-	for key, value := range request.Keys {
-		if o.given[key] == nil {
-			if err := o.set(o.table.Find(key), keys.Of(value)); err != nil {
-				return err
-			}
+	for _, key := range o.table {
+		value, has := request.Keys[key.Name]
+		if !has || o.given[key.Name] != nil {
+			continue
+		}
+		if err := o.set(key, keys.Of(value)); err != nil {
+			return err
 		}
 	}
 	own := o.call.Header
