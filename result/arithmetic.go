@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // OtherErrors counts the failures whose texts are past a bound.
@@ -92,4 +93,12 @@ func denoised(x float64) float64 {
 		return round
 	}
 	return x
+}
+
+// InMilliseconds returns a time as the keys that end in _ms have it.
+func InMilliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// OfSeconds returns the time in a key that ends in _s, whatever a file has there.
+func OfSeconds(s float64) time.Duration {
+	return time.Duration(min(max(s, 0), 1e9) * float64(time.Second))
 }

@@ -55,3 +55,29 @@ func (g *Generator) AddStall(stall Span) {
 		g.Stalls = slices.DeleteFunc(g.Stalls, func(s Span) bool { return s == shortest })
 	}
 }
+
+// GeneratorBusy reports whether the generator limited the trial for want of CPU. The warning alone
+// does not tell, since calls that wait for an overloaded server bring it too.
+func (t *Trial) GeneratorBusy() bool {
+	g := &t.Generator
+	cores := float64(max(g.Workers, len(g.CPUs), 1))
+	return t.Warned(GeneratorSaturated) && (g.Busy > 0.9 || g.CPUS > 0.9*cores*t.ElapsedS)
+}
+
+// GeneratorLate reports whether the generator limited the trial by getting to its calls late.
+func (t *Trial) GeneratorLate() bool {
+	late := t.Generator.Lateness
+	return t.Warned(GeneratorSaturated) && late != nil && late.P99 > 20 && (t.Latency == nil || late.P99 > t.Latency.P99/4)
+}
+
+// HeldBack reports whether calls waited long enough to matter for a free stream or connection.
+func (t *Trial) HeldBack() bool {
+	h := &t.Histograms.Latency
+	return t.Warned(GeneratorSaturated) && t.Generator.WaitS > 0.05*h.Mean().Seconds()*float64(h.Count())
+}
+
+// HeldBackFromIdle reports whether calls were held back although the server answered about as
+// quickly as in a lighter trial. Then it had no queue, and the limit was the generator's.
+func (t *Trial) HeldBackFromIdle(lighter *Trial) bool {
+	return t.HeldBack() && t.Service != nil && lighter.Service != nil && t.Service.P50 < 1.5*lighter.Service.P50
+}

@@ -171,3 +171,21 @@ func Supports(q float64, n int64) bool { return n-Rank(q, n) >= minBeyond }
 
 // Sum returns the sum of the samples, in seconds.
 func (h *Histogram) Sum() float64 { return h.sum / float64(time.Second) }
+
+// Since returns the samples that h has gained since it was as earlier is. Their least and greatest are not known,
+// so it has those of h.
+func (h *Histogram) Since(earlier *Histogram) *Histogram {
+	gained := &Histogram{}
+	if h.count <= earlier.count {
+		return gained
+	}
+	gained.Merge(h)
+	first, counts := earlier.used()
+	for i, n := range counts {
+		if at := first + i - gained.first; uint(at) < uint(len(gained.counts)) {
+			gained.counts[at] -= n
+		}
+	}
+	gained.count, gained.sum = h.count-earlier.count, h.sum-earlier.sum
+	return gained
+}

@@ -6,37 +6,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"rpclab/internal/base/userfile"
+	"os"
 )
 
-// maxFileSize is above that of any file that rpclab writes.
-const maxFileSize = 1 << 30
+// MaxFileSize is above that of any file that rpclab writes.
+const MaxFileSize = 1 << 30
 
 // ErrNotAResult marks a file that is something else.
 var ErrNotAResult = errors.New("it is not a result of rpclab's; save one with -o result.json")
 
-// ReadText returns a file's text, for Decode or for a reader of another tool's results.
-func ReadText(path string) ([]byte, error) {
-	return wholeCharacters(userfile.ReadText(path, maxFileSize))
-}
-
-// ReadStream is ReadText for what is already open.
-func ReadStream(name string, from io.Reader) ([]byte, error) {
-	data, err := userfile.ReadStream(name, from, maxFileSize)
-	return wholeCharacters(userfile.Text(data), err)
-}
-
-// wholeCharacters drops the half of one with which UTF-16 that was cut short ends.
-func wholeCharacters(text []byte, err error) ([]byte, error) {
-	return bytes.TrimSuffix(text, []byte("\uFFFD")), err
-}
-
 // ReadFile reads a stored result.
 func ReadFile(path string) (*Result, error) {
-	text, err := ReadText(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxFileSize {
+		return nil, fmt.Errorf("%s is past the limit of 1 GiB", path)
 	}
 	r, err := Decode(text)
 	if err != nil {
@@ -76,6 +67,8 @@ func checkHead(text []byte) error {
 	switch trimmed := bytes.TrimSpace(text); {
 	case len(trimmed) == 0:
 		return errors.New("it is empty")
+	case bytes.HasPrefix(text, []byte("\uFEFF")), bytes.HasPrefix(text, []byte{0xFF, 0xFE}), bytes.HasPrefix(text, []byte{0xFE, 0xFF}):
+		return errors.New("it begins with a byte order mark, as what PowerShell's > writes does; convert it to plain UTF-8")
 	case trimmed[0] != '{':
 		return ErrNotAResult
 	case isSyntax:

@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 )
 
 func storedText(t *testing.T) string {
@@ -33,6 +30,7 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 	text := storedText(t)
 	with := func(from, to string) string { return strings.Replace(text, from, to, 1) }
 	for _, c := range []struct{ text, words string }{
+		{"\uFEFF" + text, "byte order mark"}, {"\xff\xfe{\x00", "byte order mark"},
 		{"", "empty"}, {" \n", "empty"},
 		{with(`"complete": true`, `"complete": tru`), "damaged at byte"},
 		{text + "x", "damaged at byte"},
@@ -60,21 +58,24 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 	}
 }
 
-// PowerShell's > writes UTF-16, and some editors add a mark to UTF-8.
-func TestReadFileHeedsAByteOrderMark(t *testing.T) {
+func TestReadFileNamesTheFileAndItsFault(t *testing.T) {
 	path, text := filepath.Join(t.TempDir(), "r.json"), storedText(t)
-	for _, e := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
-		bytes, _ := e.NewEncoder().Bytes([]byte(text))
-		must(t, os.WriteFile(path, bytes, 0o600))
-		r, err := ReadFile(path)
-		must(t, err)
-		if encoded(t, r) != text {
-			t.Errorf("%v: got %+v", e, r)
-		}
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+	r, err := ReadFile(path)
+	must(t, err)
+	if encoded(t, r) != text {
+		t.Errorf("got %+v", r)
 	}
 	must(t, os.Truncate(path, 101))
 	if _, err := ReadFile(path); err == nil || !strings.HasPrefix(err.Error(), path+": it is truncated") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 

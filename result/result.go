@@ -1,8 +1,3 @@
-// Package result is the stored format: what was measured, and enough of it that every report can
-// be drawn from the file alone.
-//
-// Keys are a contract. Add them freely, and never rename or remove one. A figure that was not
-// measured is absent, never 0, so such figures are pointers or are omitted when empty.
 package result
 
 import "slices"

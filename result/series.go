@@ -2,6 +2,7 @@ package result
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -92,4 +93,13 @@ func (s *Series) addShifted(other *Series, by time.Duration) {
 		s.addToInterval(by+time.Duration(i)*width+width/2, &other.Intervals[i])
 	}
 	s.addPeaks(other, by)
+}
+
+// Clone returns a series that shares no memory with s.
+func (s *Series) Clone() Series {
+	clone := Series{IntervalMS: s.IntervalMS, Intervals: make([]Interval, len(s.Intervals)), Peaks: slices.Clone(s.Peaks)}
+	for i := range s.Intervals {
+		clone.Intervals[i].add(&s.Intervals[i])
+	}
+	return clone
 }

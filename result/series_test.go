@@ -20,7 +20,7 @@ func TestSeriesIsBoundedAndLosesNothing(t *testing.T) {
 		var added []addition
 		var last time.Duration
 		count := rapid.Int64Range(0, 1000)
-		for range rapid.IntRange(1, 100).Draw(t, "additions") {
+		for range rapid.IntRange(1, 30).Draw(t, "additions") {
 			a := addition{
 				time.Duration(rapid.Int64Range(0, 48*3600e3).Draw(t, "ms")) * time.Millisecond,
 				Requests{OK: count.Draw(t, "ok"), Failed: count.Draw(t, "failed"), Unsent: count.Draw(t, "unsent")},

@@ -53,7 +53,7 @@ type Sum struct {
 	// Until Trial is called, the rates in all are counts: each is multiplied by its window.
 	all   Trial
 	added int
-	// callWindowsS has each call's window, which is its group's and may end before the trial's.
+	// callWindowsS has each call's window on the time axis. It is its group's, and may end before the trial's.
 	callWindowsS map[string]float64
 	reuse        mean
 	network      networkSum
@@ -115,7 +115,7 @@ func (s *Sum) addCalls(t *Trial, shard *Shard, start time.Duration) {
 		sum := s.all.Calls[name]
 		sum.Add(call.scaled(windowS))
 		put(&s.all.Calls, name, sum)
-		put(&s.callWindowsS, name, s.Arrangement.length(s.callWindowsS[name], start.Seconds(), windowS))
+		put(&s.callWindowsS, name, max(s.callWindowsS[name], start.Seconds()+windowS))
 	}
 }
 
@@ -215,7 +215,11 @@ func (s *Sum) Trial() *Trial {
 	all.StartedAt = s.Origin
 	all.Metrics.spreadOver(all.DurationS)
 	for name, call := range all.Calls {
-		call.spreadOver(s.callWindowsS[name])
+		if s.Arrangement == Concurrent {
+			call.spreadOver(s.callWindowsS[name])
+		} else {
+			call.spreadOver(all.DurationS)
+		}
 		all.Calls[name] = call
 	}
 	for i := range all.Stages {

@@ -1,8 +1,16 @@
 package result
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
+
+	"rpclab/internal/testserver/seeded"
 )
 
 // mix is a trial of a unary call and a stream.
@@ -64,5 +72,165 @@ func TestPartsHoldEveryCallOnce(t *testing.T) {
 	delete(trial.Calls, "get")
 	if parts := trial.Parts(); len(parts) != 1 || parts[0].Requests != trial.Requests {
 		t.Errorf("with a call that has no name: got %+v", parts)
+	}
+}
+
+// outcome is one call, as a generator would count it.
+type outcome struct {
+	call    string
+	latency time.Duration
+	err     string
+}
+
+var outcomes = rapid.Custom(func(t *rapid.T) outcome {
+	return outcome{
+		call:    rapid.SampledFrom([]string{"get", "put"}).Draw(t, "call"),
+		latency: time.Duration(rapid.Int64Range(1, 1e10).Draw(t, "latency")),
+		err:     rapid.SampledFrom([]string{"", "", "busy", "gone"}).Draw(t, "error"),
+	}
+})
+
+// trialOf counts the calls one by one, and so owes nothing to Sum.
+func trialOf(calls []outcome, windowS float64) *Trial {
+	t := &Trial{DurationS: windowS, Errors: map[string]int64{}}
+	for _, c := range calls {
+		named := t.Calls[c.call]
+		for _, m := range []*Metrics{&t.Metrics, &named} {
+			m.Requests.Sent++
+			put(&m.Statuses, c.err, m.Statuses[c.err]+1)
+			if c.err == "" {
+				m.Requests.OK++
+				m.RPS = denoised(float64(m.Requests.OK) / windowS)
+				m.Histograms.Latency.Record(c.latency)
+			} else {
+				m.Requests.Failed++
+				m.Histograms.Failure.Record(c.latency)
+			}
+		}
+		put(&t.Calls, c.call, named)
+		if c.err != "" {
+			t.Errors[c.err]++
+		}
+		t.Bytes.Sent += 100
+	}
+	t.Summarize()
+	return t
+}
+
+// split deals the calls out to a few parts, of which some may get none.
+func split(t *rapid.T, calls []outcome) [][]outcome {
+	parts := make([][]outcome, rapid.SampledFrom([]int{1, 2, 4, 5}).Draw(t, "parts"))
+	for _, c := range calls {
+		i := rapid.IntRange(0, len(parts)-1).Draw(t, "part")
+		parts[i] = append(parts[i], c)
+	}
+	return parts
+}
+
+func sumInAnyOrder(t *rapid.T, how Arrangement, trials []*Trial) *Trial {
+	sum := Sum{Arrangement: how}
+	for _, trial := range rapid.Permutation(trials).Draw(t, "order") {
+		sum.Add(trial)
+	}
+	return sum.Trial()
+}
+
+func TestSplittingCallsOverRoundsShardsAndWorkersChangesNothing(t *testing.T) {
+	const windowS = 20.0
+	seeded.Check(t, func(t *rapid.T) {
+		calls := rapid.SliceOfN(outcomes, 0, 60).Draw(t, "calls")
+		var rounds []*Trial
+		byRound := split(t, calls)
+		for _, ofRound := range byRound {
+			var shards []*Trial
+			for _, ofShard := range split(t, ofRound) {
+				var workers []*Trial
+				for _, ofWorker := range split(t, ofShard) {
+					workers = append(workers, trialOf(ofWorker, windowS/float64(len(byRound))))
+				}
+				shards = append(shards, sumInAnyOrder(t, Concurrent, workers))
+			}
+			rounds = append(rounds, sumInAnyOrder(t, Concurrent, shards))
+		}
+		got, _ := json.Marshal(sumInAnyOrder(t, Sequential, rounds).outline())
+		want, _ := json.Marshal(trialOf(calls, windowS).outline())
+		if !bytes.Equal(got, want) {
+			t.Fatalf("got  %s\nwant %s", got, want)
+		}
+	})
+}
+
+func TestThirdsOfARateAddUpToIt(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		rate := float64(rapid.IntRange(1, 1e7).Draw(t, "rate"))
+		parts := rapid.IntRange(1, 30).Draw(t, "parts")
+		part := &Trial{DurationS: rapid.Float64Range(0.1, 1000).Draw(t, "window"), Metrics: Metrics{RPS: rate / float64(parts)}}
+		if got := sumInAnyOrder(t, Concurrent, slices.Repeat([]*Trial{part}, parts)).RPS; got != rate {
+			t.Fatalf("got %v", got)
+		}
+	})
+}
+
+func TestOneUnpairedStreamLeavesNoRoundTrip(t *testing.T) {
+	for _, how := range []Arrangement{Concurrent, Sequential} {
+		echo := &Trial{Metrics: Metrics{Stream: &Stream{}}}
+		echo.Histograms.RoundTrip.Record(time.Second)
+		sum := Sum{Arrangement: how}
+		sum.Add(echo)
+		sum.Add(&Trial{Metrics: Metrics{Stream: &Stream{Unpaired: true}}})
+		if all := sum.Trial(); all.Stream.RoundTrip != nil || !all.Histograms.RoundTrip.IsZero() {
+			t.Errorf("arrangement %d: got %+v", how, all.Stream)
+		}
+	}
+}
+
+func TestOnlyTimeSetsTheArrangementsApart(t *testing.T) {
+	part := &Trial{DurationS: 2, Generator: Generator{Workers: 3, PausedS: 1, CPUS: 1, Stalls: []Span{{0, 1}}}, Server: &Process{}}
+	for how, want := range map[Arrangement]string{
+		Concurrent: "2 s, 6 workers, paused 1 s, 2 s of CPU, stalls [{0 1}], server false",
+		Sequential: "4 s, 3 workers, paused 2 s, 2 s of CPU, stalls [], server true",
+	} {
+		sum := Sum{Arrangement: how}
+		sum.Add(part)
+		sum.Add(part)
+		all := sum.Trial()
+		g := all.Generator
+		got := fmt.Sprintf("%v s, %d workers, paused %v s, %v s of CPU, stalls %v, server %v",
+			all.DurationS, g.Workers, g.PausedS, g.CPUS, g.Stalls, all.Server != nil)
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestTheCostOfRoundsIsThatOfItsBasis(t *testing.T) {
+	cost := func(perMonth float64, basis bool) *Trial {
+		return &Trial{Cost: &TrialCost{PerMonth: perMonth, Basis: basis}}
+	}
+	if got := Merge([]*Trial{cost(9, false), {}, cost(1, true), {}, cost(3, true), cost(9, false)}).Cost; got.PerMonth != 2 {
+		t.Errorf("with a basis: got %+v", got)
+	}
+	if got := Merge([]*Trial{cost(2, false), cost(4, false)}).Cost; got.PerMonth != 3 {
+		t.Errorf("with none: got %+v", got)
+	}
+	if got := Merge([]*Trial{cost(2, false), {}}).Cost; got != nil {
+		t.Errorf("with a round that has no cost: got %+v", got)
+	}
+}
+
+func TestStallsJoinAndKeepTheLongest(t *testing.T) {
+	var g Generator
+	for _, s := range []Span{{50, 10}, {10, 10}, {30, 10}, {70, 10}, {15, 20}, {52, 3}} {
+		g.AddStall(s)
+	}
+	if want := []Span{{10, 30}, {50, 10}, {70, 10}}; !slices.Equal(g.Stalls, want) {
+		t.Errorf("got %v, want %v", g.Stalls, want)
+	}
+	g.Stalls = nil
+	for i := range 100 {
+		g.AddStall(Span{float64(1000 * i), float64(i * 37 % 100)})
+	}
+	if len(g.Stalls) != maxStalls || slices.ContainsFunc(g.Stalls, func(s Span) bool { return s.DurationS < 100-maxStalls }) {
+		t.Errorf("got %v", g.Stalls)
 	}
 }

@@ -152,3 +152,15 @@ func (t *TimeSeries) at(atS float64) float64 {
 	}
 	return 0
 }
+
+// Clone returns tracks that share no memory with these.
+func (all TimeSeriesSet) Clone() TimeSeriesSet {
+	clones := TimeSeriesSet{}
+	for name, series := range all {
+		clone := *series
+		clone.AtS = slices.Clone(series.AtS)
+		clone.Values = slices.Clone(series.Values)
+		clones[name] = &clone
+	}
+	return clones
+}

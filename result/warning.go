@@ -1,6 +1,9 @@
 package result
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Warning gives a symptom, its likely cause and what to try.
 type Warning struct {
@@ -51,4 +54,9 @@ func (t *Trial) Warned(code Code) bool {
 // Warned reports whether the result as a whole carries a warning with that code.
 func (r *Result) Warned(code Code) bool {
 	return slices.ContainsFunc(r.Warnings, func(w Warning) bool { return w.Code == code })
+}
+
+// Warn adds a warning, whose message is formatted as by [fmt.Sprintf].
+func (t *Trial) Warn(code Code, format string, args ...any) {
+	t.Warnings = append(t.Warnings, Warning{code, fmt.Sprintf(format, args...)})
 }

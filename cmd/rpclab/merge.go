@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/lab"
+	"rpclab/internal/scenario"
 	"rpclab/internal/shardsum"
 	"rpclab/internal/spec"
 	"rpclab/result"
@@ -46,7 +47,7 @@ func (a *app) mergeShards(paths []string) (*result.Result, error) {
 		}
 		files[i] = shardsum.File{Name: name, Read: read}
 	}
-	r, err := shardsum.Files(files, nil)
+	r, err := shardsum.Files(files, scenario.Incidental())
 	if err == nil {
 		err = lab.JudgeMerged(r)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/keys"
 	"rpclab/result"
 )
 
@@ -103,8 +104,8 @@ func (m *merger) checkBelongs(r *result.Result) error {
 		return fmt.Errorf("it is of another run than %s: it was to start %s, and not %s", m.firstName, when(s.StartAt), when(first.StartAt))
 	case s.Fingerprint != first.Fingerprint:
 		what := "in something that a result does not store, such as a body, a header, a query, a feed or a schema, or in their seeds"
-		if keys := result.ScenarioDifferences(m.first.Scenario, r.Scenario, append(slices.Clip(m.incidental), "seed")...); keys != nil {
-			what = "in " + strings.Join(keys, ", ")
+		if differing := keys.Differences(m.first.Scenario, r.Scenario, append(slices.Clip(m.incidental), "seed")...); differing != nil {
+			what = "in " + strings.Join(differing, ", ")
 		}
 		return fmt.Errorf("it is of another scenario than %s: they differ %s", m.firstName, what)
 	case repeated:

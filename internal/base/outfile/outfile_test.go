@@ -1,4 +1,4 @@
-package result
+package outfile
 
 import (
 	"errors"
@@ -40,7 +40,7 @@ func assertOnlyFiles(t *testing.T, want ...string) {
 
 func assertRefused(t *testing.T, path, cause string) {
 	t.Helper()
-	for _, err := range []error{CheckWritable(path), WriteFile(path, writing("new"))} {
+	for _, err := range []error{Check(path), Write(path, writing("new"))} {
 		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), ".rpclab-") {
 			t.Errorf("%q: got %v, want %q", path, err, cause)
 		}
@@ -59,18 +59,18 @@ func TestBadPathsAreRefused(t *testing.T) {
 func TestCheckWritableChangesNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(t, os.WriteFile("old.json", []byte("old"), 0o666))
-	must(t, CheckWritable("old.json"))
-	must(t, CheckWritable("new.json"))
+	must(t, Check("old.json"))
+	must(t, Check("new.json"))
 	assertHolds(t, "old.json", "old")
 	assertOnlyFiles(t, "old.json")
 }
 
 func TestWriteFileReplacesWholeOrNotAtAll(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(t, WriteFile("r.json", writing("first")))
+	must(t, Write("r.json", writing("first")))
 
 	broken := errors.New("broken")
-	err := WriteFile("r.json", func(w io.Writer) error {
+	err := Write("r.json", func(w io.Writer) error {
 		must(t, writing(strings.Repeat("x", 1<<20))(w))
 		assertHolds(t, "r.json", "first")
 		return broken
@@ -81,7 +81,7 @@ func TestWriteFileReplacesWholeOrNotAtAll(t *testing.T) {
 	assertHolds(t, "r.json", "first")
 	assertOnlyFiles(t, "r.json")
 
-	must(t, WriteFile("r.json", writing("2nd")))
+	must(t, Write("r.json", writing("2nd")))
 	assertHolds(t, "r.json", "2nd")
 	assertOnlyFiles(t, "r.json")
 }

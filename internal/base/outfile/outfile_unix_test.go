@@ -1,6 +1,6 @@
 //go:build unix
 
-package result
+package outfile
 
 import (
 	"io"
@@ -24,7 +24,7 @@ func TestPermissionsAreOrdinaryOrKept(t *testing.T) {
 	must(t, os.WriteFile("ordinary", nil, 0o666))
 	must(t, os.WriteFile("private", nil, 0o600))
 	for path, want := range map[string]fs.FileMode{"new": modeOf(t, "ordinary"), "private": 0o600} {
-		must(t, WriteFile(path, writing("new")))
+		must(t, Write(path, writing("new")))
 		if got := modeOf(t, path); got != want {
 			t.Errorf("%s has the mode %v, want %v", path, got, want)
 		}
@@ -49,7 +49,7 @@ func TestLinksAreFollowed(t *testing.T) {
 	must(t, os.Symlink("runs/today", "linked"))
 	must(t, os.Symlink("../r.json", "runs/today/latest"))
 	for _, text := range []string{"through a dangling link", "over an earlier file"} {
-		must(t, WriteFile("linked/latest", writing(text)))
+		must(t, Write("linked/latest", writing(text)))
 		assertHolds(t, "runs/r.json", text)
 		if modeOf(t, "linked/latest").Type() != fs.ModeSymlink {
 			t.Fatal("the link was replaced")
@@ -62,9 +62,9 @@ func TestLinksAreFollowed(t *testing.T) {
 func TestAPipeIsWrittenDirectly(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(t, syscall.Mkfifo("pipe", 0o666))
-	must(t, CheckWritable("pipe")) // with no reader yet
+	must(t, Check("pipe")) // with no reader yet
 	written := make(chan error, 1)
-	go func() { written <- WriteFile("pipe", writing("new")) }()
+	go func() { written <- Write("pipe", writing("new")) }()
 	assertHolds(t, "pipe", "new")
 	must(t, <-written)
 	if modeOf(t, "pipe").Type() != fs.ModeNamedPipe {
@@ -81,7 +81,7 @@ func TestRedirectedOutputKeepsWhatWasPrinted(t *testing.T) {
 	os.Stdout = log
 
 	must(t, writing("before ")(log))
-	must(t, WriteFile("log", writing("result")))
+	must(t, Write("log", writing("result")))
 	must(t, writing(" after")(log))
 	assertHolds(t, "log", "before result after")
 }
@@ -89,7 +89,7 @@ func TestRedirectedOutputKeepsWhatWasPrinted(t *testing.T) {
 func TestAKillDuringASaveKeepsTheEarlierFile(t *testing.T) {
 	const variable = "RPCLAB_TEST_DIE_SAVING"
 	if path := os.Getenv(variable); path != "" {
-		t.Fatal(WriteFile(path, func(w io.Writer) error {
+		t.Fatal(Write(path, func(w io.Writer) error {
 			_, _ = w.Write(make([]byte, 1<<20)) // past any buffer
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 			select {}

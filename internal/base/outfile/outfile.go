@@ -1,4 +1,5 @@
-package result
+// Package outfile writes the files that a user names as outputs, whole or not at all.
+package outfile
 
 import (
 	"bufio"
@@ -11,9 +12,9 @@ import (
 	"path/filepath"
 )
 
-// CheckWritable reports why WriteFile would fail, so that no load is spent on a result that cannot
+// Check reports why Write would fail, so that no load is spent on a result that cannot
 // be saved. It changes nothing.
-func CheckWritable(path string) error {
+func Check(path string) error {
 	to, err := locate(path)
 	if err != nil || to.direct() {
 		return cannotWrite(path, err)
@@ -25,10 +26,10 @@ func CheckWritable(path string) error {
 	return cannotWrite(path, err)
 }
 
-// WriteFile replaces the file at path with what write produces, whole or not at all. It follows a
+// Write replaces the file at path with what write produces, whole or not at all. It follows a
 // symbolic link, and keeps an earlier file's permissions. A device, a pipe and the program's own
-// standard streams cannot be replaced, so it writes straight to them.
-func WriteFile(path string, write func(io.Writer) error) error {
+// standard streams cannot be replaced, so it writes straight to them. The path "-" is standard output.
+func Write(path string, write func(io.Writer) error) error {
 	to, err := locate(path)
 	switch {
 	case err != nil:
@@ -42,7 +43,7 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	return cannotWrite(path, err)
 }
 
-// Replaceable reports whether a second WriteFile would replace the first, and not add to it.
+// Replaceable reports whether a second Write would replace the first, and not add to it.
 func Replaceable(path string) bool {
 	to, err := locate(path)
 	return err == nil && !to.direct()
@@ -62,6 +63,9 @@ func (d destination) direct() bool {
 func locate(path string) (destination, error) {
 	if path == "" {
 		return destination{}, errors.New("give a file's name")
+	}
+	if path == "-" {
+		return destination{path: path, stream: os.Stdout}, nil
 	}
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
