@@ -12,8 +12,7 @@ import (
 )
 
 func TestACallIsGivenUpOnPurpose(t *testing.T) {
-	t.Parallel()
-	bothTransports(t, func(t *testing.T, c client) {
+	bothExactly(t, func(t *testing.T, c client) {
 		var told atomic.Int64
 		c.flows = make([]protocol.Flow, 2)
 		c.begin = func(call *protocol.Call) error {
@@ -24,10 +23,10 @@ func TestACallIsGivenUpOnPurpose(t *testing.T) {
 		load.Kinds = []Kind{{Weight: 1, Timeout: time.Hour, CancelAfter: 300 * ms, Then: []int{1}}, {}}
 		r := offer(t, open(t, Config{Client: c, Connections: 2}, s.address), load)
 		r.want(t, 2, 0, 0) // and none follows them
-		if r.Statuses[result.StatusCancelled] != 2 || r.Histograms.Latency.Min() < 300*ms {
+		if r.Statuses[result.StatusCancelled] != 2 || r.Latency.Min != 300 || r.Latency.Max != 300 {
 			t.Errorf("%v after %v", r.Statuses, r.Histograms.Latency.Min())
 		}
-		if deadline := time.Duration(told.Load()); deadline < time.Hour-300*ms || deadline > time.Hour {
+		if deadline := time.Duration(told.Load()); deadline != time.Hour {
 			t.Errorf("the server was told a deadline of %v", deadline)
 		}
 		eventually(t, "the server sees both cancelled", func() bool { return s.calls.Load() == 2 && s.inFlight.Load() == 0 })
@@ -50,22 +49,23 @@ func TestAResponseBeforeTheCancellationCountsAsAnyOther(t *testing.T) {
 }
 
 func TestUnansweredMessagesAreBounded(t *testing.T) {
-	t.Parallel()
-	r := offer(t, streaming(t, chat, silent), counted(1, 1).driven(StreamPlan{Messages: 100, MaxUnanswered: 4}, 300*ms))
-	r.want(t, 0, 1, 0)
-	r.wantMessages(t, 4, 0)
+	exactly(t, func(t *testing.T) {
+		r := offer(t, streaming(t, chat, silent), counted(1, 1).driven(StreamPlan{Messages: 100, MaxUnanswered: 4}, 300*ms))
+		r.want(t, 0, 1, 0)
+		r.wantMessages(t, 4, 0)
 
-	// Each response lets one more go, and the wait for it counts as blocked.
-	late := func(w http.ResponseWriter, r *http.Request, n int64) {
-		_, _ = io.CopyN(io.Discard, r.Body, int64(4*len(message)))
-		time.Sleep(200 * ms)
-		_, _ = flushing{w}.Write(make([]byte, 4*len(message)))
-		echo(w, r, n)
-	}
-	r = offer(t, streaming(t, chat, late), counted(1, 1).driven(StreamPlan{Messages: 100, MaxUnanswered: 4}, 0))
-	r.want(t, 1, 0, 0)
-	r.wantMessages(t, 100, 100)
-	if r.roundTrips() != 100 || r.Stream.Blocked == 0 {
-		t.Errorf("%d round trips, and blocked for %v", r.roundTrips(), r.Stream.Blocked)
-	}
+		// Each response lets one more go, and the wait for it counts as blocked.
+		late := func(w http.ResponseWriter, r *http.Request, n int64) {
+			_, _ = io.CopyN(io.Discard, r.Body, int64(4*len(message)))
+			time.Sleep(200 * ms)
+			_, _ = flushing{w}.Write(make([]byte, 4*len(message)))
+			echo(w, r, n)
+		}
+		r = offer(t, streaming(t, chat, late), counted(1, 1).driven(StreamPlan{Messages: 100, MaxUnanswered: 4}, 0))
+		r.want(t, 1, 0, 0)
+		r.wantMessages(t, 100, 100)
+		if r.roundTrips() != 100 || r.Stream.BlockedS != 0.2 {
+			t.Errorf("%d round trips, and blocked for %v", r.roundTrips(), r.Stream.BlockedS)
+		}
+	})
 }

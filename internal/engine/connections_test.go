@@ -31,23 +31,21 @@ func TestReuseAndMaxCalls(t *testing.T) {
 				used++
 			}
 			// Connecting is part of a call's latency, but it is no wait for a free connection.
-			if r.Reused != reused || used != 30-reused || sum(r.Links.Opened) < used || r.Waited != 0 {
-				t.Errorf("at most %d calls: %d reused, %v opened, %d used, %d waits", maxCalls, r.Reused, r.Links.Opened, used, r.Waited)
+			if r.reused() != reused || used != 30-reused || r.Connections.Opened < used || r.Generator.Waited != 0 {
+				t.Errorf("at most %d calls: %d reused, %v opened, %d used, %d waits", maxCalls, r.reused(), r.Addresses, used, r.Generator.Waited)
 			}
 		}
 	})
 }
 
 func TestMaxAge(t *testing.T) {
-	t.Parallel()
-	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
+	bothExactly(t, func(t *testing.T, c client) {
 		s := serve(t, slow(30*ms))
 		p := open(t, Config{Client: c, Connections: 4, MaxAge: 10 * ms}, s.address)
 		r := offer(t, p, atRate(10, 500*ms))
 		r.want(t, 5, 0, 0)
-		if sum(r.Links.Opened) <= 8 || r.Links.Failed != 0 {
-			t.Errorf("links %+v", r.Links)
+		if r.Connections.Opened <= 8 || r.Connections.Failed != 0 {
+			t.Errorf("links %+v", r.Connections)
 		}
 		if backoff := inspect(p, func(w *worker) time.Duration { return w.backoff }); backoff != 0 {
 			t.Errorf("connections that we ended unused brought a backoff of %v", backoff)
@@ -70,7 +68,9 @@ func TestAPoolOpensThoughItsFirstConnectionsDoNotLast(t *testing.T) {
 }
 
 func TestAServerThatEndsItsConnectionsInTurn(t *testing.T) {
+	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
+		t.Parallel()
 		s := serve(t, func(w http.ResponseWriter, _ *http.Request, n int64) {
 			if n%25 == 0 {
 				w.Header().Set("Connection", "close") // a GOAWAY in HTTP/2
@@ -78,8 +78,8 @@ func TestAServerThatEndsItsConnectionsInTurn(t *testing.T) {
 		})
 		r := offer(t, open(t, Config{Client: c, Workers: 2, Connections: 2}, s.address), counted(1000, 16))
 		r.want(t, 1000, 0, 0)
-		if s.calls.Load() != 1000 || sum(r.Links.Opened) < 10 {
-			t.Errorf("%d served, over %v", s.calls.Load(), r.Links.Opened)
+		if s.calls.Load() != 1000 || r.Connections.Opened < 10 {
+			t.Errorf("%d served, over %v", s.calls.Load(), r.Addresses)
 		}
 	})
 }
@@ -112,19 +112,17 @@ func TestCallsOutliveAnyNumberOfGoAwaysThatMakeProgress(t *testing.T) {
 	})
 	r := offer(t, open(t, Config{Client: client{shared: true}, Connections: 1}, address), counted(30, 30))
 	r.want(t, 30, 0, 0)
-	if r.Requests.Resent != 29*30/2 || r.Reused != 0 {
-		t.Errorf("%d resent, %d reused", r.Requests.Resent, r.Reused)
+	if r.Requests.Resent != 29*30/2 || r.reused() != 0 {
+		t.Errorf("%d resent, %d reused", r.Requests.Resent, r.reused())
 	}
 }
 
 func TestAServerThatRefusesEverythingIsNotHammered(t *testing.T) {
-	t.Parallel()
 	for status, refuse := range map[string]func(*http2.Framer, uint32) error{
 		"stream-reset": func(f *http2.Framer, id uint32) error { return f.WriteRSTStream(id, http2.ErrCodeRefusedStream) },
 		"closed":       func(f *http2.Framer, _ uint32) error { return f.WriteGoAway(0, http2.ErrCodeNo, nil) },
 	} {
-		t.Run(status, func(t *testing.T) {
-			t.Parallel()
+		runExactly(t, status, func(t *testing.T) {
 			r := offer(t, open(t, Config{Client: client{shared: true}, Connections: 1}, serveFrames(t, refuse)), counted(3, 3))
 			r.want(t, 0, 3, 0)
 			if r.Statuses[status] != 3 || r.Requests.Resent < 3*maxRefusals || r.Requests.Resent > 3*2*maxRefusals {
@@ -174,8 +172,8 @@ func TestAServerThatGoesDownAndComesBack(t *testing.T) {
 
 		r := offer(t, p, atRate(1000, 200*ms))
 		r.want(t, 0, 200, 0)
-		if maximum := 2 * (10 + int64(r.Elapsed/maxBackoff)); r.Histograms.Latency.Count() != 0 || r.Links.Failed == 0 || r.Links.Failed > maximum || !strings.Contains(r.Links.Failure, path) {
-			t.Errorf("%d latencies, links %+v", r.Histograms.Latency.Count(), r.Links)
+		if maximum := 2 * (10 + int64(r.Elapsed/maxBackoff)); r.Histograms.Latency.Count() != 0 || r.Connections.Failed == 0 || r.Connections.Failed > maximum || !strings.Contains(r.ConnectFailure, path) {
+			t.Errorf("%d latencies, links %+v", r.Histograms.Latency.Count(), r.Connections)
 		}
 		eventually(t, "no attempt is under way", func() bool { return inspect(p, func(w *worker) int { return w.opening }) == 0 })
 		s = start()
@@ -187,6 +185,7 @@ func TestAServerThatGoesDownAndComesBack(t *testing.T) {
 }
 
 func TestOpenSaysWhyNoConnectionIsReady(t *testing.T) {
+	t.Parallel()
 	for want, handle := range map[string]func(net.Conn){
 		"said nothing in 200ms": func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) },
 		"in HTTP/1.1": func(conn net.Conn) {
@@ -209,30 +208,36 @@ func TestOpenSaysWhyNoConnectionIsReady(t *testing.T) {
 }
 
 func TestCallsWaitForAFreeStream(t *testing.T) {
-	s := serveOn(t, listen(t, ""), http.HTTP2Config{MaxConcurrentStreams: 3}, slow(20*ms))
-	r := offer(t, open(t, Config{Client: client{shared: true}, Connections: 2}, s.address), counted(30, 30))
-	r.want(t, 30, 0, 0)
-	if r.StreamLimit != 3 || s.peak() > 6 || r.Waited != 24 || r.Wait < 24*0.020 || r.Histograms.Latency.Max() < 100*ms {
-		t.Errorf("limit %d, at most %d in flight, %d calls waited %.2f s", r.StreamLimit, s.peak(), r.Waited, r.Wait)
-	}
+	exactly(t, func(t *testing.T) {
+		s := serveOn(t, listen(t, ""), http.HTTP2Config{MaxConcurrentStreams: 3}, slow(20*ms))
+		r := offer(t, open(t, Config{Client: client{shared: true}, Connections: 2}, s.address), counted(30, 30))
+		r.want(t, 30, 0, 0)
+		if r.Connections.StreamLimit != 3 || s.peak() != 6 || r.Generator.Waited != 24 || duration(r.Generator.WaitS) != 6*(20+40+60+80)*ms || r.Latency.Max != 100 {
+			t.Errorf("limit %d, at most %d in flight, %d calls waited %.2f s", r.Connections.StreamLimit, s.peak(), r.Generator.Waited, r.Generator.WaitS)
+		}
+	})
 }
 
 func TestCallsAreCountedByAddress(t *testing.T) {
+	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
+		t.Parallel()
 		a, b := serve(t, quick), serve(t, quick)
 		p := open(t, Config{Client: c, Workers: 2, Connections: 4}, a.address, "unix:"+t.TempDir()+"/dead", b.address)
 		r := offer(t, p, atRate(1000, 200*ms))
 		r.want(t, 200, 0, 0)
 		for _, s := range []*server{a, b} {
-			if r.Carried[s.address] != s.calls.Load() || s.calls.Load() == 0 || r.Links.Opened[s.address] != 2 {
-				t.Errorf("%s served %d; carried %v, opened %v", s.address, s.calls.Load(), r.Carried, r.Links.Opened)
+			if r.Addresses[s.address].Requests != s.calls.Load() || s.calls.Load() == 0 || r.Addresses[s.address].Connections != 2 {
+				t.Errorf("%s served %d; got %v", s.address, s.calls.Load(), r.Addresses)
 			}
 		}
 	})
 }
 
 func TestLoadFollowsANamesAddresses(t *testing.T) {
+	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
+		t.Parallel()
 		a := serve(t, quick)
 		_, port, _ := net.SplitHostPort(a.address)
 		second, err := net.Listen("tcp", "127.0.0.2:"+port)
@@ -267,8 +272,8 @@ func TestLoadFollowsANamesAddresses(t *testing.T) {
 		}()
 		r := offerUntil(ctx, t, p, atRate(500, time.Hour))
 		r.want(t, a.calls.Load()+b.calls.Load(), 0, 0)
-		if err != nil || r.Carried[b.address] != b.calls.Load() {
-			t.Errorf("carried %v (%v)", r.Carried, err)
+		if err != nil || r.Addresses[b.address].Requests != b.calls.Load() {
+			t.Errorf("carried %v (%v)", r.Addresses, err)
 		}
 	})
 }

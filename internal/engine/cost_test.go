@@ -11,7 +11,6 @@ import (
 )
 
 func TestAWorkerWithNothingToDoSleeps(t *testing.T) {
-	t.Parallel()
 	const length = 400 * ms
 	limited := atRate(100, length).within(length)
 	limited.MaxInFlight = 1
@@ -20,20 +19,19 @@ func TestAWorkerWithNothingToDoSleeps(t *testing.T) {
 		"between arrivals":   atRate(10, length).within(length),
 		"at the limit":       limited,
 		"at a rate of zero":  atRate(0, length),
-		"without a seat":     {Shape: pace.Steady(0, length)},
+		"without a user":     {Shape: pace.Steady(0, length)},
 		"thinking":           Load{Shape: pace.Steady(1, length), Think: length}.within(ms),
 		"holding a stream":   counted(1, 1).driven(StreamPlan{Hold: length, Rate: 10}, length),
 		"blocked in a write": counted(1, 1).driven(StreamPlan{Hold: length}, length),
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		runExactly(t, name, func(t *testing.T) {
 			flow := protocol.Flow{}
 			if load.Kinds != nil && load.Kinds[0].Stream.Hold > 0 {
 				flow = chat
 			}
-			// A worker that spins never sleeps, so it is busy all the time on any machine.
-			if r := offer(t, streaming(t, flow, silent), load); r.Busy > 0.5 {
-				t.Errorf("busy %.2f of %v", r.Busy, r.Elapsed)
+			// A worker that spun would keep this clock from moving, and the test from ending.
+			if r := offer(t, streaming(t, flow, silent), load); r.Generator.Busy > 0 || r.Elapsed == 0 {
+				t.Errorf("busy %.2f of %v", r.Generator.Busy, r.Elapsed)
 			}
 		})
 	}
@@ -57,4 +55,12 @@ func TestCloseLeavesNothingBehind(t *testing.T) {
 		eventually(t, "all goroutines end", func() bool { return runtime.NumGoroutine() <= goroutines })
 		eventually(t, "all descriptors are closed", func() bool { return descriptors() <= files })
 	})
+}
+
+func TestAPoolLeavesTheSchedulerAsItFoundIt(t *testing.T) {
+	procs := runtime.GOMAXPROCS(0)
+	offer(t, open(t, Config{Client: client{}, Workers: procs + 1}, serve(t, quick).address), counted(10, 2)).want(t, 10, 0, 0)
+	if got := runtime.GOMAXPROCS(0); got != procs {
+		t.Errorf("GOMAXPROCS went from %d to %d", procs, got)
+	}
 }

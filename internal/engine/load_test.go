@@ -59,35 +59,38 @@ func TestAMixNeverStraysFarFromItsWeights(t *testing.T) {
 }
 
 func TestAMixKeepsItsWeightsThoughOneKindIsSlow(t *testing.T) {
-	var slowOnes atomic.Int64
-	s := serve(t, func(_ http.ResponseWriter, r *http.Request, _ int64) {
-		if r.URL.Path == "/1" {
-			slowOnes.Add(1)
-			time.Sleep(10 * ms)
+	exactly(t, func(t *testing.T) {
+		var slowOnes atomic.Int64
+		s := serve(t, func(_ http.ResponseWriter, r *http.Request, _ int64) {
+			if r.URL.Path == "/1" {
+				slowOnes.Add(1)
+				time.Sleep(10 * ms)
+			}
+		})
+		p := open(t, Config{Client: client{shared: true, flows: make([]protocol.Flow, 2)}, Workers: 2, Connections: 2}, s.address)
+		for _, load := range []Load{counted(400, 8), atRate(4000, 100*ms)} {
+			load.Kinds = []Kind{{Weight: 80}, {Weight: 20}}
+			r := offer(t, p, load)
+			r.want(t, 400, 0, 0)
+			if got := r.Kinds[1]; got.Requests.OK != slowOnes.Swap(0) || got.Requests.OK < 79 || got.Requests.OK > 81 || got.Histograms.Latency.Min() < 10*ms {
+				t.Errorf("the slow kind has %+v, from %v", got.Requests, got.Histograms.Latency.Min())
+			}
 		}
 	})
-	p := open(t, Config{Client: client{shared: true, flows: make([]protocol.Flow, 2)}, Workers: 2, Connections: 2}, s.address)
-	for _, load := range []Load{counted(400, 8), atRate(4000, 100*ms)} {
-		load.Kinds = []Kind{{Weight: 80}, {Weight: 20}}
-		r := offer(t, p, load)
-		r.want(t, 400, 0, 0)
-		if got := r.Kinds[1]; got.Requests.OK != slowOnes.Swap(0) || got.Requests.OK < 79 || got.Requests.OK > 81 || got.Histograms.Latency.Min() < 10*ms {
-			t.Errorf("the slow kind has %+v, from %v", got.Requests, got.Histograms.Latency.Min())
-		}
-	}
 }
 
 func TestASmallMixKeepsItsWeightsOverSeveralWorkers(t *testing.T) {
-	t.Parallel()
-	p := open(t, Config{Client: client{shared: true, flows: make([]protocol.Flow, 4)}, Workers: 4, Connections: 4}, serve(t, silent).address)
-	for _, load := range []Load{{Shape: pace.Steady(8, 500*ms)}, atRate(80, 100*ms)} {
-		load.Kinds = slices.Repeat([]Kind{{Weight: 1, Timeout: 500 * ms}}, 4)
-		for i, kind := range offer(t, p, load).Kinds {
-			if due := kind.Requests.Due(); due != 2 {
-				t.Errorf("open loop %v: kind %d had %d of 8 calls", load.Open, i, due)
+	exactly(t, func(t *testing.T) {
+		p := open(t, Config{Client: client{shared: true, flows: make([]protocol.Flow, 4)}, Workers: 4, Connections: 4}, serve(t, silent).address)
+		for _, load := range []Load{{Shape: pace.Steady(8, 500*ms)}, atRate(80, 100*ms)} {
+			load.Kinds = slices.Repeat([]Kind{{Weight: 1, Timeout: 500 * ms}}, 4)
+			for i, kind := range offer(t, p, load).Kinds {
+				if due := kind.Requests.Due(); due != 2 {
+					t.Errorf("open loop %v: kind %d had %d of 8 calls", load.Open, i, due)
+				}
 			}
 		}
-	}
+	})
 }
 
 func TestAChainPassesItsValuesOnAndStopsAtAFailure(t *testing.T) {
@@ -131,49 +134,48 @@ func TestCallsExpireInOrderOfDeadline(t *testing.T) {
 }
 
 func TestThinkTimeIsAPauseAndNoLatency(t *testing.T) {
-	t.Parallel()
-	p := open(t, Config{Client: client{}, Connections: 2}, serve(t, quick).address)
-	load := counted(6, 2)
-	load.Think = 300 * ms
-	r := offer(t, p, load)
-	r.want(t, 6, 0, 0)
-	if r.Elapsed < 2*load.Think || r.Histograms.Latency.Quantile(0.5) >= load.Think {
-		t.Errorf("took %v, with a median of %v", r.Elapsed, r.Histograms.Latency.Quantile(0.5))
-	}
+	exactly(t, func(t *testing.T) {
+		p := open(t, Config{Client: client{}, Connections: 2}, serve(t, quick).address)
+		load := counted(6, 2)
+		load.Think = 300 * ms
+		r := offer(t, p, load)
+		r.want(t, 6, 0, 0)
+		if r.Elapsed != 2*load.Think+pace.Stagger(1, load.Think) || r.Latency.Max != 0 {
+			t.Errorf("took %v, with a median of %v", r.Elapsed, r.Histograms.Latency.Quantile(0.5))
+		}
+	})
 }
 
 func TestNoOneThinksOrIdlesOnAfterTheEnd(t *testing.T) {
-	t.Parallel()
-	p := open(t, Config{Client: client{}, Workers: 2, Connections: 2}, serve(t, quick).address)
-	offer(t, p, Load{Shape: pace.Steady(2, 300*ms), Think: time.Hour}).want(t, 1, 0, 0) // the second user has yet to begin
-	// The last call is one worker's, while the other thinks, or has no seat.
-	offer(t, p, Load{Shape: pace.Steady(2, time.Hour), Think: time.Hour, Requests: 1}).want(t, 1, 0, 0)
-	offer(t, p, counted(20, 1)).want(t, 20, 0, 0)
+	exactly(t, func(t *testing.T) {
+		p := open(t, Config{Client: client{}, Workers: 2, Connections: 2}, serve(t, quick).address)
+		offer(t, p, Load{Shape: pace.Steady(2, 300*ms), Think: time.Hour}).want(t, 1, 0, 0) // the second user has yet to begin
+		// The last call is one worker's, while the other thinks, or has no seat.
+		offer(t, p, Load{Shape: pace.Steady(2, time.Hour), Think: time.Hour, Requests: 1}).want(t, 1, 0, 0)
+		offer(t, p, counted(20, 1)).want(t, 20, 0, 0)
+	})
 }
 
 func TestStagesOfRate(t *testing.T) {
-	t.Parallel()
-	s := serve(t, quick)
-	shape := pace.Shape{{Length: 100 * ms, From: 500, To: 500}, {Length: 100 * ms}, {Length: 100 * ms, To: 2000}, {Length: 100 * ms}}
-	r := offer(t, open(t, Config{Client: client{shared: true}, Workers: 2, Connections: 2}, s.address), Load{Shape: shape, Open: true})
-	r.want(t, 150, 0, 0)
-	var inWindow int64
-	for i, want := range []int64{50, 0, 100, 0} {
-		inWindow += r.Stages[i].InWindow
-		if r.Stages[i].Requests.OK != want {
-			t.Errorf("stage %d has %+v, want %d", i, r.Stages[i].Requests, want)
+	exactly(t, func(t *testing.T) {
+		s := serve(t, quick)
+		shape := pace.Shape{{Length: 100 * ms, From: 500, To: 500}, {Length: 100 * ms}, {Length: 100 * ms, To: 2000}, {Length: 100 * ms}}
+		r := offer(t, open(t, Config{Client: client{shared: true}, Workers: 2, Connections: 2}, s.address), Load{Shape: shape, Open: true})
+		r.want(t, 150, 0, 0)
+		for i, want := range []int64{50, 0, 100, 0} {
+			if stage := r.Stages[i]; stage.Requests.OK != want || stage.RPS != float64(10*want) || stage.To != shape[i].To {
+				t.Errorf("stage %d has %+v at %v req/s, want %d", i, stage.Requests, stage.RPS, want)
+			}
 		}
-	}
-	if inWindow != r.InWindow || r.Window != 400*ms || s.accepted.Load() != 2 {
-		t.Errorf("%d and %d in a window of %v, over %d connections", inWindow, r.InWindow, r.Window, s.accepted.Load())
-	}
+		if r.RPS != 375 || r.Window != 400*ms || s.accepted.Load() != 2 {
+			t.Errorf("%v req/s in a window of %v, over %d connections", r.RPS, r.Window, s.accepted.Load())
+		}
+	})
 }
 
 func TestStagesOfConcurrency(t *testing.T) {
-	t.Parallel()
-	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
-		s := serve(t, slow(40*ms))
+	bothExactly(t, func(t *testing.T, c client) {
+		s := serve(t, slow(45*ms))
 		shape := pace.Shape{{Length: 50 * ms}, {Length: 400 * ms, From: 1, To: 1}, {Length: 100 * ms}, {Length: 500 * ms, From: 7, To: 7}}
 		r := offer(t, open(t, Config{Client: c, Workers: 2}, s.address), Load{Shape: shape})
 		r.want(t, s.calls.Load(), 0, 0)
@@ -181,7 +183,7 @@ func TestStagesOfConcurrency(t *testing.T) {
 		for _, stage := range r.Stages {
 			got = append(got, stage.Requests.OK)
 		}
-		if got[0] != 0 || got[1] < 1 || got[1] > 10 || got[2] != 0 || got[3] < 7 || s.peak() != 7 {
+		if !slices.Equal(got, []int64{0, 9, 0, 7 * 12}) || s.peak() != 7 {
 			t.Errorf("calls by stage %v, and at most %d in flight", got, s.peak())
 		}
 	})

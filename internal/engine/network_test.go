@@ -86,24 +86,24 @@ func TestSetUpIsTimedInItsParts(t *testing.T) {
 	t.Parallel()
 	const delay = 30 * ms
 	securedTransports(t, slow(delay), func(t *testing.T, p *Pool, alpn string) {
-		time.Sleep(delay) // which no figure holds
+		time.Sleep(delay) // which no metric holds
 		r := offer(t, p, counted(20, 2))
-		l, connects := &r.Links, int64(2)
+		l, connects := r.Network, int64(2)
 		if alpn == h3.ALPN {
 			connects = 0
 		}
-		if l.Connect.Count() != connects || l.TLS.Count() != 2 || l.TLS.Min() < handshakeDelay || l.Connect.Min() >= l.TLS.Min() {
-			t.Errorf("connect %+v, TLS %+v", l.Connect.Summary(), l.TLS.Summary())
+		if l.Connects.Count() != connects || l.Handshakes.Count() != 2 || l.Handshakes.Min() < handshakeDelay || l.Connects.Min() >= l.Handshakes.Min() {
+			t.Errorf("connect %+v, TLS %+v", l.Connects.Summary(), l.Handshakes.Summary())
 		}
 		// Neither the answer to a ping nor a session ticket is the first byte.
-		if l.FirstByte.Count() != 2 || l.FirstByte.Min() < delay || l.FirstByte.Max() > r.Histograms.Service.Max() {
-			t.Errorf("first byte %+v, with service times of up to %v", l.FirstByte.Summary(), r.Histograms.Service.Max())
+		if l.FirstBytes.Count() != 2 || l.FirstBytes.Min() < delay || l.FirstBytes.Max() > r.Histograms.Service.Max() {
+			t.Errorf("first byte %+v, with service times of up to %v", l.FirstBytes.Summary(), r.Histograms.Service.Max())
 		}
-		if l.Negotiated != alpn || l.HTTP2 != (alpn == "h2") || r.ConnectWait != 0 || alpn == h3.ALPN && r.TCP.Known {
-			t.Errorf("negotiated %q, HTTP/2 %v, %v s of waiting, %+v", l.Negotiated, l.HTTP2, r.ConnectWait, r.TCP)
+		if l.Negotiated != alpn || (l.Frames != nil) != (alpn == "h2") || l.ConnectWaitS != 0 || alpn == h3.ALPN && l.Retransmits != nil {
+			t.Errorf("negotiated %q, HTTP/2 %v, %v s of waiting, %v retransmits", l.Negotiated, l.Frames, l.ConnectWaitS, l.Retransmits)
 		}
-		l = &offer(t, p, counted(2, 2)).Links
-		if l.TLS.Count()+l.FirstByte.Count() != 0 || l.Negotiated != alpn || l.HTTP2 != (alpn == "h2") {
+		l = offer(t, p, counted(2, 2)).Network
+		if l.Handshakes.Count()+l.FirstBytes.Count() != 0 || l.Negotiated != alpn || (l.Frames != nil) != (alpn == "h2") {
 			t.Errorf("the next load has %+v", l)
 		}
 	})
@@ -119,36 +119,33 @@ func TestAUnixSocketHasNoTLSTimeAndNoTCPInfo(t *testing.T) {
 	}
 	s := serveOn(t, listener, http.HTTP2Config{}, quick)
 	r := offer(t, open(t, Config{Client: client{}, Connections: 1}, "unix:"+s.address), counted(5, 1))
-	if l := &r.Links; r.TCP != (TCP{}) || l.Connect.Count() != 1 || l.FirstByte.Count() != 1 || l.TLS.Count() != 0 || l.Negotiated != "" {
-		t.Errorf("%+v and %+v", r.TCP, l)
+	if l := r.Network; l.Retransmits != nil || l.RTTMS != nil || l.Connects.Count() != 1 || l.FirstBytes.Count() != 1 || l.Handshakes.Count() != 0 || l.Negotiated != "" {
+		t.Errorf("got %+v", l)
 	}
 }
 
-// tracked runs a closed loop, and returns its tracks too.
-func tracked(t *testing.T, p *Pool, calls int64) (*Tally, result.TimeSeriesSet) {
+// inTurn makes that many calls, one after another.
+func inTurn(t *testing.T, p *Pool, calls int64) report {
 	t.Helper()
-	timeline := NewTimeline()
-	tally := p.Run(t.Context(), counted(calls, 1).within(patience), timeline)
-	if got := tally.Total().Requests; got.OK != calls {
-		t.Fatalf("%+v, with %v", got, tally.Errors)
-	}
-	return tally, timeline.TimeSeries()
+	r := offer(t, p, counted(calls, 1))
+	r.want(t, calls, 0, 0)
+	return r
 }
 
-func TestConnectionsOpenedInTheWindowAreTrackedAndWaitedFor(t *testing.T) {
+func TestConnectionsOpenedInTheWindowAreCountedOverTimeAndWaitedFor(t *testing.T) {
 	t.Parallel()
 	config := serveSecured(t, "http/1.1", slow(20*ms))
 	config.Connections, config.MaxCalls = 1, 3
 	p := open(t, config)
-	if tally, timeSeries := tracked(t, p, 2); tally.ConnectWait != 0 || timeSeries[result.SeriesConnects] != nil {
-		t.Errorf("set-up came to %v s of waiting, and %v", tally.ConnectWait, timeSeries)
+	if n := inTurn(t, p, 2).Network; n.ConnectWaitS != 0 || n.TimeSeries[result.SeriesConnects] != nil {
+		t.Errorf("set-up came to %v s of waiting, and %v", n.ConnectWaitS, n.TimeSeries)
 	}
-	tally, timeSeries := tracked(t, p, 9) // the first on the old connection, and the rest on three new ones
-	h := &tally.Total().Histograms
-	if unsent := 9 * (h.Latency.Mean() - h.Service.Mean()).Seconds(); tally.ConnectWait < 3*handshakeDelay.Seconds() || tally.ConnectWait > unsent+1e-6 {
-		t.Errorf("%v s for three connections, of %v s before sending", tally.ConnectWait, unsent)
+	r := inTurn(t, p, 9) // the first on the old connection, and the rest on three new ones
+	h, waitS := &r.Histograms, r.Network.ConnectWaitS
+	if unsent := 9 * (h.Latency.Mean() - h.Service.Mean()).Seconds(); waitS < 3*handshakeDelay.Seconds() || waitS > unsent+1e-6 {
+		t.Errorf("%v s for three connections, of %v s before sending", waitS, unsent)
 	}
-	series := timeSeries[result.SeriesConnects]
+	series := r.Network.TimeSeries[result.SeriesConnects]
 	if series == nil || !slices.IsSorted(series.AtS) || !slices.Equal(slices.Compact(slices.Clone(series.Values)), []float64{0, 1, 2, 3}) ||
 		series.AtS[0] != 0 || series.AtS[slices.Index(series.Values, 1)] < handshakeDelay.Seconds() {
 		t.Errorf("got %+v", series)
@@ -167,7 +164,7 @@ func TestHTTP2FramesAreCounted(t *testing.T) {
 	})
 	r := offer(t, open(t, Config{Client: client{shared: true}, Connections: 1}, s.address), counted(10, 1))
 	r.want(t, 7, 3, 0)
-	if f := r.Links.Frames; f[protocol.Settings] != 2 || f[protocol.GoAway] != 1 || f[protocol.StreamReset] != 3 {
+	if f := r.Network.Frames; f["SETTINGS"] != 2 || f["GOAWAY"] != 1 || f["RST_STREAM"] != 3 {
 		t.Errorf("got %v", f)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/protocol"
+	"rpclab/result"
 )
 
 // freezer is a listener whose server can be frozen: its connections stay open, but nothing leaves them.
@@ -59,8 +60,7 @@ func TestAQuietSubscriptionPassesOnlyIfItsServerIsAlive(t *testing.T) {
 		"h2 both ways": {flows: []protocol.Flow{chat}, shared: true},
 	} {
 		for _, freezes := range []bool{false, true} {
-			t.Run(fmt.Sprint(name, " frozen=", freezes), func(t *testing.T) {
-				t.Parallel()
+			runExactly(t, fmt.Sprint(name, " frozen=", freezes), func(t *testing.T) {
 				l := &freezer{Listener: listen(t, "")}
 				s := serveOn(t, l, http.HTTP2Config{}, func(w http.ResponseWriter, r *http.Request, n int64) {
 					ticker(1, 0)(w, r, n)
@@ -95,8 +95,7 @@ func TestAQuietSubscriptionPassesOnlyIfItsServerIsAlive(t *testing.T) {
 // The transport of these servers still answers pings.
 func TestAConversationThatStopsFails(t *testing.T) {
 	for name, responses := range map[string]int64{"mute": 0, "hung": 5} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		runExactly(t, name, func(t *testing.T) {
 			p := streaming(t, chat, func(w http.ResponseWriter, r *http.Request, n int64) {
 				_, _ = io.CopyN(flushing{w}, r.Body, responses*int64(len(message)))
 				silent(w, r, n)
@@ -137,33 +136,40 @@ func TestAClientStreamOfNoMessages(t *testing.T) {
 }
 
 func TestMaxUnansweredOutlastsAPush(t *testing.T) {
-	t.Parallel()
-	p := streaming(t, chat, func(w http.ResponseWriter, r *http.Request, n int64) {
-		_, _ = io.CopyN(io.Discard, r.Body, int64(len(message)))
-		_, _ = flushing{w}.Write(append(message, message...)) // the response, and a push
-		_, _ = io.Copy(io.Discard, r.Body)
+	exactly(t, func(t *testing.T) {
+		p := streaming(t, chat, func(w http.ResponseWriter, r *http.Request, n int64) {
+			_, _ = io.CopyN(io.Discard, r.Body, int64(len(message)))
+			_, _ = flushing{w}.Write(append(message, message...)) // the response, and a push
+			_, _ = io.Copy(io.Discard, r.Body)
+		})
+		r := offer(t, p, counted(1, 1).driven(StreamPlan{Rate: 5, Hold: 1500 * ms, MaxUnanswered: 1}, 0))
+		if r.Stream.Sent > 3 || r.roundTrips() != 0 {
+			t.Errorf("%d messages went for one response, with %d round trips", r.Stream.Sent, r.roundTrips())
+		}
 	})
-	r := offer(t, p, counted(1, 1).driven(StreamPlan{Rate: 5, Hold: 1500 * ms, MaxUnanswered: 1}, 0))
-	if r.Stream.Sent > 3 || r.roundTrips() != 0 {
-		t.Errorf("%d messages went for one response, with %d round trips", r.Stream.Sent, r.roundTrips())
-	}
 }
 
 func TestASlowMessageRateIsTrueInAShortWindow(t *testing.T) {
-	t.Parallel()
-	r := offer(t, streaming(t, chat, echo), Load{Shape: pace.Steady(1, time.Second)}.driven(StreamPlan{Rate: 0.1, Hold: time.Hour}, 0))
-	if s := r.Figures(r.Window).Stream; s.Sent != 1 || s.SentPerS > 0.101 || s.ReceivedPerS > 0.101 || s.SentPerS == 0 {
-		t.Errorf("got %+v", s)
-	}
+	exactly(t, func(t *testing.T) {
+		r := offer(t, streaming(t, chat, echo), Load{Shape: pace.Steady(1, time.Second)}.driven(StreamPlan{Rate: 0.1, Hold: time.Hour}, 0))
+		if s := r.Stream; s.Sent != 1 || s.SentPerS != 0.1 || s.ReceivedPerS != 0.1 {
+			t.Errorf("got %+v", s)
+		}
+	})
+}
+
+func confirmed(t *testing.T, pool *Pool) *result.Held {
+	var m Measurement
+	pool.ConfirmHeld(t.Context(), &m)
+	return m.Held
 }
 
 func TestAHeldConnectionMustAnswerAtTheEnd(t *testing.T) {
-	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
+	bothExactly(t, func(t *testing.T, c client) {
 		s := serve(t, quick)
 		pool := mustHold(t, c, s.address, 5)
 		calls := s.calls.Load()
-		wantHeld(t, pool.Confirm(t.Context()), "5 opened, 0 failed, 0 dropped, 0 abandoned, 5 held")
+		wantHeld(t, confirmed(t, pool), "5 opened, 0 failed, 0 dropped, 0 abandoned, 5 held")
 		if s.calls.Load() != calls {
 			t.Errorf("the pings were %d calls", s.calls.Load()-calls)
 		}
@@ -175,6 +181,6 @@ func TestAHeldConnectionMustAnswerAtTheEnd(t *testing.T) {
 		}
 		l.frozen.Store(true)
 		trickle(t, pool, 0, patience) // what was on its way has come
-		wantHeld(t, pool.Confirm(t.Context()), "5 opened, 0 failed, 5 dropped, 0 abandoned, 0 held")
+		wantHeld(t, confirmed(t, pool), "5 opened, 0 failed, 5 dropped, 0 abandoned, 0 held")
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"flag"
+	"math"
 	"net"
 	"net/http"
 	"slices"
@@ -29,7 +30,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	// The parallel tests mostly sleep, so more than one for each core can run.
+	// The tests on real sockets mostly sleep, so more than one for each core can run.
 	_ = flag.Set("test.parallel", "16")
 	m.Run()
 }
@@ -150,6 +151,11 @@ var silent = slow(time.Hour)
 
 func listen(t *testing.T, address string) net.Listener {
 	t.Helper()
+	if onTestClock() {
+		listener := listenInMemory()
+		t.Cleanup(func() { listener.Close() })
+		return listener
+	}
 	listener, err := net.Listen("tcp", cmp.Or(address, "127.0.0.1:0"))
 	if err != nil {
 		t.Fatal(err)
@@ -209,6 +215,9 @@ func serveRaw(t *testing.T, handle func(net.Conn)) string {
 func endpoint(t *testing.T, config dial.Config) *dial.Endpoint {
 	t.Helper()
 	config.Timeout = cmp.Or(config.Timeout, patience)
+	if onTestClock() {
+		config.Connect = connectInMemory
+	}
 	e, err := dial.Resolve(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
@@ -250,12 +259,24 @@ func (l Load) within(timeout time.Duration) Load {
 	return l
 }
 
-// report is what a load came to, with the sum of its kinds.
+// report is what a load came to.
 type report struct {
-	*Tally
-	*Counts
-	series result.Series
+	*Measurement
+	Window, Elapsed time.Duration
+	Kinds           []result.Metrics
 }
+
+// duration rounds off what storing a time in seconds has added.
+func duration(seconds float64) time.Duration { return time.Duration(math.Round(seconds * 1e9)) }
+
+func (r report) carried() (calls int64) {
+	for _, address := range r.Addresses {
+		calls += address.Requests
+	}
+	return calls
+}
+
+func (r report) reused() int64 { return int64(math.Round(*r.Connections.Reuse * float64(r.carried()))) }
 
 func offer(t *testing.T, p *Pool, load Load) report {
 	t.Helper()
@@ -270,19 +291,29 @@ func offerUntil(ctx context.Context, t *testing.T, p *Pool, load Load) report {
 		load.Kinds = []Kind{{Weight: 1}}
 	}
 	for i := range load.Kinds {
+		load.Kinds[i].Name = strconv.Itoa(i)
 		load.Kinds[i].Timeout = cmp.Or(load.Kinds[i].Timeout, patience)
+	}
+	if len(load.Shape) > 1 {
+		for _, stage := range load.Shape {
+			load.Stages = append(load.Stages, result.Stage{From: stage.From, To: stage.To})
+		}
 	}
 	bounded, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	timeline := NewTimeline()
-	tally := p.Run(bounded, load, timeline)
+	m := p.Offer(bounded, load, timeline)
 	if bounded.Err() != nil && ctx.Err() == nil {
 		t.Fatal("the load did not end")
 	}
-	r := report{tally, tally.Total(), timeline.Series()}
+	timeline.Fill(&m.Trial)
+	r := report{Measurement: m, Window: duration(m.DurationS), Elapsed: duration(m.ElapsedS)}
+	for _, kind := range load.Kinds {
+		r.Kinds = append(r.Kinds, m.Calls[kind.Name])
+	}
 	var inSeries result.Requests
 	var latencies int64
-	for _, v := range r.series.Intervals {
+	for _, v := range r.Series.Intervals {
 		inSeries.Add(result.Requests{Sent: v.OK + v.Failed, OK: v.OK, Failed: v.Failed, Unsent: v.Unsent})
 		latencies += v.Latency.Count()
 	}

@@ -22,8 +22,8 @@ func TestGeneratorToBeStopped(t *testing.T) {
 	if os.Getenv("STOPPED_LOOP") == "open" {
 		load = atRate(2, time.Second)
 	}
-	s := longestStall(offer(t, open(t, Config{Client: client{}, Connections: 2}, address), load).Stalls)
-	fmt.Println(int64(s.From), int64(s.To))
+	from, to := offer(t, open(t, Config{Client: client{}, Connections: 2}, address), load).longestStall()
+	fmt.Println(int64(from), int64(to))
 }
 
 func TestAWorkerThatIsStoppedInItsSleepHasStalled(t *testing.T) {
@@ -58,7 +58,7 @@ func TestAWorkerThatIsStoppedInItsSleepHasStalled(t *testing.T) {
 				t.Fatal(err)
 			}
 			started <- child.Process
-			var got Stall
+			var got struct{ From, To time.Duration }
 			_, err := fmt.Fscan(out, &got.From, &got.To)
 			_ = child.Wait()
 			if err != nil {

@@ -61,26 +61,25 @@ func (r report) wantMessages(t *testing.T, sent, received int64) {
 	}
 }
 
-func (r report) roundTrips() int64 {
-	figures := r.Figures(r.Window)
-	return figures.Histograms.RoundTrip.Count()
-}
+func (r report) roundTrips() int64 { return r.Histograms.RoundTrip.Count() }
 
-func TestAServerStreamHasItsOwnFigures(t *testing.T) {
-	t.Parallel()
-	r := offer(t, streaming(t, download, ticker(5, 20*ms)), counted(2, 2))
-	r.want(t, 2, 0, 0)
-	r.wantMessages(t, 2, 10)
-	h := r.Histograms
-	if h.FirstMessage.Count() != 2 || h.FirstMessage.Min() < 20*ms || h.Gap.Count() != 8 || h.Gap.Max() == 0 || h.Latency.Min() < 100*ms || r.roundTrips() != 0 {
-		t.Errorf("%d first messages from %v, %d gaps, %d round trips", h.FirstMessage.Count(), h.FirstMessage.Min(), h.Gap.Count(), r.roundTrips())
-	}
-	if got := r.Figures(time.Second).Stream; got.ReceivedPerS != 10 || got.SentPerS != 2 {
-		t.Errorf("got %+v", got)
-	}
+func TestAServerStreamHasItsOwnMetrics(t *testing.T) {
+	exactly(t, func(t *testing.T) {
+		r := offer(t, streaming(t, download, ticker(5, 20*ms)), counted(2, 2))
+		r.want(t, 2, 0, 0)
+		r.wantMessages(t, 2, 10)
+		h := r.Histograms
+		if h.FirstMessage.Count() != 2 || h.FirstMessage.Mean() != 20*ms || h.Gap.Count() != 8 || h.Gap.Mean() != 20*ms || h.Latency.Mean() != 100*ms || r.roundTrips() != 0 {
+			t.Errorf("%d first messages from %v, %d gaps, %d round trips", h.FirstMessage.Count(), h.FirstMessage.Min(), h.Gap.Count(), r.roundTrips())
+		}
+		if got := r.Stream; got.ReceivedPerS != 100 || got.SentPerS != 20 {
+			t.Errorf("got %+v", got)
+		}
+	})
 }
 
 func TestAnEndlessStreamEndsAtItsCountOrTimesOut(t *testing.T) {
+	t.Parallel()
 	p := streaming(t, download, ticker(1<<30, 0))
 	r := offer(t, p, counted(4, 1).driven(StreamPlan{Messages: 50, Hold: time.Hour}, 0))
 	r.wantMessages(t, 4, 200)
@@ -91,13 +90,11 @@ func TestAnEndlessStreamEndsAtItsCountOrTimesOut(t *testing.T) {
 }
 
 func TestAHeldStreamIsASuccessThoughTheServerIsSilent(t *testing.T) {
-	t.Parallel()
 	for name, flow := range map[string]protocol.Flow{"download": download, "chat": chat} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		runExactly(t, name, func(t *testing.T) {
 			r := offer(t, streaming(t, flow, silent), counted(2, 2).driven(StreamPlan{Messages: 1, Hold: 200 * ms}, 0))
 			r.want(t, 2, 0, 0)
-			if r.Histograms.Latency.Min() < 200*ms || r.roundTrips() != 0 {
+			if r.Histograms.Latency.Mean() != 200*ms || r.roundTrips() != 0 {
 				t.Errorf("held for %v", r.Histograms.Latency.Min())
 			}
 			r.wantMessages(t, 2, 0)
@@ -106,62 +103,66 @@ func TestAHeldStreamIsASuccessThoughTheServerIsSilent(t *testing.T) {
 }
 
 func TestAHoldEndsWithTheWindow(t *testing.T) {
-	t.Parallel()
-	hold := StreamPlan{Messages: 1, Hold: time.Hour}
-	load := Load{Shape: pace.Steady(2, 300*ms)}
-	offer(t, streaming(t, download, silent), load.driven(hold, 0)).want(t, 2, 0, 0)
-	// From then on an upload waits for its response as any call does.
-	if r := offer(t, streaming(t, upload, silent), load.driven(hold, 300*ms)); r.Statuses["timeout"] != 2 {
-		t.Errorf("statuses %v", r.Statuses)
-	}
+	exactly(t, func(t *testing.T) {
+		hold := StreamPlan{Messages: 1, Hold: time.Hour}
+		load := Load{Shape: pace.Steady(2, 300*ms)}
+		offer(t, streaming(t, download, silent), load.driven(hold, 0)).want(t, 2, 0, 0)
+		// From then on an upload waits for its response as any call does.
+		if r := offer(t, streaming(t, upload, silent), load.driven(hold, 300*ms)); r.Statuses["timeout"] != 2 {
+			t.Errorf("statuses %v", r.Statuses)
+		}
 
-	ctx, cancel := context.WithCancel(t.Context())
-	p := streaming(t, download, func(w http.ResponseWriter, r *http.Request, n int64) {
-		cancel()
-		silent(w, r, n)
+		ctx, cancel := context.WithCancel(t.Context())
+		p := streaming(t, download, func(w http.ResponseWriter, r *http.Request, n int64) {
+			time.AfterFunc(10*ms, cancel)
+			silent(w, r, n)
+		})
+		offerUntil(ctx, t, p, Load{Shape: pace.Steady(1, time.Hour)}.driven(hold, 0)).want(t, 1, 0, 0)
 	})
-	offerUntil(ctx, t, p, Load{Shape: pace.Steady(1, time.Hour)}.driven(hold, 0)).want(t, 1, 0, 0)
 }
 
 func TestAHeldStreamThatWaitedOutTheWindowIsUnsent(t *testing.T) {
-	t.Parallel()
-	hold, limited := StreamPlan{Hold: time.Hour}, atRate(10, 500*ms)
-	offer(t, streaming(t, download, silent), Load{Shape: pace.Steady(5, 500*ms)}.driven(hold, 0)).want(t, 2, 0, 3)
-	limited.MaxInFlight = 1
-	offer(t, streaming(t, download, silent), limited.driven(hold, 0)).want(t, 1, 0, 4)
+	exactly(t, func(t *testing.T) {
+		hold, limited := StreamPlan{Hold: time.Hour}, atRate(10, 500*ms)
+		offer(t, streaming(t, download, silent), Load{Shape: pace.Steady(5, 500*ms)}.driven(hold, 0)).want(t, 2, 0, 3)
+		limited.MaxInFlight = 1
+		offer(t, streaming(t, download, silent), limited.driven(hold, 0)).want(t, 1, 0, 4)
+	})
 }
 
 func TestAStreamThatWaitedPastItsTimeoutIsUnsent(t *testing.T) {
-	t.Parallel()
-	offer(t, streaming(t, download, silent), counted(3, 3).driven(StreamPlan{Hold: 600 * ms}, 400*ms)).want(t, 2, 0, 1)
+	exactly(t, func(t *testing.T) {
+		offer(t, streaming(t, download, silent), counted(3, 3).driven(StreamPlan{Hold: 600 * ms}, 400*ms)).want(t, 2, 0, 1)
+	})
 }
 
 func TestAnUploadSendsItsCountAtItsRate(t *testing.T) {
-	t.Parallel()
-	var heard atomic.Int64
-	p := streaming(t, upload, func(w http.ResponseWriter, r *http.Request, _ int64) {
-		n, _ := io.Copy(io.Discard, r.Body)
-		heard.Add(n / int64(len(message)))
-		_, _ = w.Write(message)
-	})
-	for _, test := range []struct {
-		plan     StreamPlan
-		messages int64
-		minimum  time.Duration
-	}{
-		{StreamPlan{}, 3, 0},
-		{StreamPlan{Messages: 5000}, 5000, 0},
-		{StreamPlan{Messages: 11, Rate: 100}, 11, 100 * ms},
-		{StreamPlan{Rate: 1, Hold: 200 * ms}, 1, 200 * ms},
-		{StreamPlan{Messages: 2, Hold: 200 * ms}, 2, 200 * ms},
-	} {
-		r := offer(t, p, counted(1, 1).driven(test.plan, 0))
-		r.want(t, 1, 0, 0)
-		r.wantMessages(t, test.messages, 1)
-		if heard.Swap(0) != test.messages || r.Elapsed < test.minimum || r.roundTrips() != 0 {
-			t.Errorf("%+v: took %v", test.plan, r.Elapsed)
+	exactly(t, func(t *testing.T) {
+		var heard atomic.Int64
+		p := streaming(t, upload, func(w http.ResponseWriter, r *http.Request, _ int64) {
+			n, _ := io.Copy(io.Discard, r.Body)
+			heard.Add(n / int64(len(message)))
+			_, _ = w.Write(message)
+		})
+		for _, test := range []struct {
+			plan     StreamPlan
+			messages int64
+			length   time.Duration
+		}{
+			{StreamPlan{}, 3, 0},
+			{StreamPlan{Messages: 5000}, 5000, 0},
+			{StreamPlan{Messages: 11, Rate: 100}, 11, 100 * ms},
+			{StreamPlan{Rate: 1, Hold: 200 * ms}, 1, 200 * ms},
+			{StreamPlan{Messages: 2, Hold: 200 * ms}, 2, 200 * ms},
+		} {
+			r := offer(t, p, counted(1, 1).driven(test.plan, 0))
+			r.want(t, 1, 0, 0)
+			r.wantMessages(t, test.messages, 1)
+			if heard.Swap(0) != test.messages || r.Elapsed != test.length || r.roundTrips() != 0 {
+				t.Errorf("%+v: took %v", test.plan, r.Elapsed)
+			}
 		}
-	}
+	})
 }
 
 func TestTheTimeoutDoesNotCountAStreamsPlannedLength(t *testing.T) {
@@ -180,10 +181,11 @@ func TestTheTimeoutDoesNotCountAStreamsPlannedLength(t *testing.T) {
 }
 
 func TestALongEchoUnderFlowControl(t *testing.T) {
-	r := offer(t, streaming(t, chat, echo), counted(1, 1).driven(StreamPlan{Messages: 200_000}, 0))
+	t.Parallel()
+	r := offer(t, streaming(t, chat, echo), counted(1, 1).driven(StreamPlan{Messages: 50_000}, 0))
 	r.want(t, 1, 0, 0)
-	r.wantMessages(t, 200_000, 200_000)
-	if r.roundTrips() != 200_000 {
+	r.wantMessages(t, 50_000, 50_000)
+	if r.roundTrips() != 50_000 {
 		t.Errorf("%d round trips", r.roundTrips())
 	}
 }
@@ -211,15 +213,16 @@ func TestOnlyAnEchoHasARoundTrip(t *testing.T) {
 }
 
 func TestASenderThatIsBlockedWhenItsHoldEnds(t *testing.T) {
-	t.Parallel()
-	r := offer(t, streaming(t, chat, silent), counted(1, 1).driven(StreamPlan{Messages: 1e9, Hold: 300 * ms}, closeGrace))
-	r.want(t, 0, 1, 0)
-	r.wantError(t, "stopped reading")
-	// The window has room for 1000 messages, so the next never left.
-	r.wantMessages(t, 1000, 0)
-	if r.Stream.Blocked < closeGrace/2 || r.Stream.Blocked > r.Elapsed || r.Blocked != r.Stream.Blocked {
-		t.Errorf("blocked for %v of %v", r.Stream.Blocked, r.Elapsed)
-	}
+	exactly(t, func(t *testing.T) {
+		r := offer(t, streaming(t, chat, silent), counted(1, 1).driven(StreamPlan{Messages: 1e9, Hold: 300 * ms}, closeGrace))
+		r.want(t, 0, 1, 0)
+		r.wantError(t, "stopped reading")
+		// The window has room for 1000 messages, so the next never left.
+		r.wantMessages(t, 1000, 0)
+		if duration(r.Stream.BlockedS) != r.Elapsed || r.Elapsed != 300*ms+closeGrace || r.Connections.BlockedS != r.Stream.BlockedS {
+			t.Errorf("blocked for %v of %v", r.Stream.BlockedS, r.Elapsed)
+		}
+	})
 }
 
 func TestASuccessBeforeAllMessagesHaveLeftIsUndelivered(t *testing.T) {

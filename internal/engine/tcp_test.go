@@ -69,21 +69,21 @@ func TestRetransmissionsBelongToTheirWindow(t *testing.T) {
 				}
 			})
 			p := open(t, Config{Client: client{body: make([]byte, 100)}, Connections: 1, MaxCalls: maxCalls}, address)
-			tally, timeSeries := tracked(t, p, 4)
+			n := inTurn(t, p, 4).Network
 			if err := refused.Load(); err != nil {
 				t.Skip("this kernel allows no filter on a socket:", *err)
 			}
 			// Each loss takes one more segment. A busy machine may add a needless probe.
-			got := tally.TCP.Retransmits
-			series := timeSeries[result.SeriesRetransmit]
+			got := *n.Retransmits
+			series := n.TimeSeries[result.SeriesRetransmit]
 			if want := lost.Load(); want < 2 || got < want || got > want+1 {
 				t.Errorf("%d retransmissions for %d losses", got, want)
 			}
 			if series == nil || series.Values[0] != 0 || slices.Max(series.Values) != float64(got) {
-				t.Errorf("%d retransmissions, and the track %+v", got, series)
+				t.Errorf("%d retransmissions, and the time series %+v", got, series)
 			}
-			if next, timeSeries := tracked(t, p, 4); !next.TCP.Known || next.TCP.Retransmits > 1 || (timeSeries[result.SeriesRetransmit] == nil) != (next.TCP.Retransmits == 0) {
-				t.Errorf("the next window has %+v and %v", next.TCP, timeSeries)
+			if n = inTurn(t, p, 4).Network; *n.Retransmits > 1 || (n.TimeSeries[result.SeriesRetransmit] == nil) != (*n.Retransmits == 0) {
+				t.Errorf("the next window has %d and %v", *n.Retransmits, n.TimeSeries)
 			}
 		})
 	}
@@ -95,14 +95,14 @@ func TestRoundTripsComeFromABoundedNumberOfReadings(t *testing.T) {
 	const delay, connections = 15 * ms, 50
 	s := serve(t, slow(delay))
 	r := offer(t, open(t, Config{Client: client{}, Connections: connections}, s.address), counted(30*connections, connections))
-	tcp := r.TCP
+	tcp := r.Network
 	if maximum := connections + maxSampled*int64(2+r.Elapsed/result.FirstInterval); tcp.Readings <= connections || tcp.Readings > maximum {
 		t.Fatalf("%d readings in %v", tcp.Readings, r.Elapsed)
 	}
-	rtt := tcp.RTT / time.Duration(tcp.Readings)
-	jitter := tcp.Jitter / time.Duration(tcp.Readings)
+	rtt, minRTT := duration(*tcp.RTTMS/1000), duration(*tcp.MinRTTMS/1000)
+	jitter := duration(*tcp.JitterMS / 1000)
 	longest := r.Histograms.Service.Max()
-	if rtt < delay/4 || rtt > longest || tcp.MinRTT <= 0 || tcp.MinRTT > delay/4 || jitter <= 0 || jitter == rtt || jitter > longest {
-		t.Errorf("RTT %v, at least %v, with jitter %v, for service times of up to %v", rtt, tcp.MinRTT, jitter, longest)
+	if rtt < delay/4 || rtt > longest || minRTT <= 0 || minRTT > delay/4 || jitter <= 0 || jitter == rtt || jitter > longest {
+		t.Errorf("RTT %v, at least %v, with jitter %v, for service times of up to %v", rtt, minRTT, jitter, longest)
 	}
 }

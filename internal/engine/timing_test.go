@@ -91,26 +91,27 @@ func TestServerTimingIsSummedOverTheSuccessesThatHaveIt(t *testing.T) {
 	securedTransports(t, handle, func(t *testing.T, p *Pool, _ string) {
 		r := offer(t, p, counted(40, 3))
 		r.want(t, 30, 10, 0)
-		if want := map[string]float64{"db": 60, "encode": 5}; r.Timing.Calls != 20 || !maps.Equal(partsMS(r.Stored), want) {
+		if want := map[string]float64{"db": 60, "encode": 5}; r.Timing.Calls != 20 || !maps.Equal(partsMS(r.Timing), want) {
 			t.Errorf("got %+v, want %v from 20 calls", r.Timing, want)
 		}
 	})
 }
 
 func TestServerTimingHasTheTimesOfItsOwnCalls(t *testing.T) {
-	t.Parallel()
-	s := serve(t, func(w http.ResponseWriter, r *http.Request, n int64) {
-		w.Header().Set("Server-Timing", "db;dur=1") // so each head is like the last
-		slow(10*ms)(w, r, n)
+	exactly(t, func(t *testing.T) {
+		s := serve(t, func(w http.ResponseWriter, r *http.Request, n int64) {
+			w.Header().Set("Server-Timing", "db;dur=1") // so each head is like the last
+			slow(10*ms)(w, r, n)
+		})
+		r := offer(t, open(t, Config{Client: client{}, Connections: 1}, s.address), counted(12, 4))
+		latency := 12 * r.Histograms.Latency.Mean().Seconds()
+		service := 12 * r.Histograms.Service.Mean().Seconds()
+		if got := r.Timing; partsMS(r.Timing)["db"] != 12 || math.Abs(got.LatencyS-latency) > 1e-6 || math.Abs(got.ServiceS-service) > 1e-6 || latency <= service {
+			t.Errorf("got %+v, want a latency of %v and a service time of %v", got, latency, service)
+		}
+		stream := client{shared: true, flows: []protocol.Flow{{ServerStreams: true}}, body: []byte("x")}
+		if r := offer(t, open(t, Config{Client: stream, Connections: 1}, s.address), counted(2, 1)); r.Requests.OK != 2 || r.Timing != nil {
+			t.Errorf("streams came to %+v and %+v", r.Requests, r.Timing)
+		}
 	})
-	r := offer(t, open(t, Config{Client: client{}, Connections: 1}, s.address), counted(12, 4))
-	latency := 12 * r.Histograms.Latency.Mean().Seconds()
-	service := 12 * r.Histograms.Service.Mean().Seconds()
-	if got := r.Timing; partsMS(r.Stored)["db"] != 12 || math.Abs(got.Latency-latency) > 1e-6 || math.Abs(got.Service-service) > 1e-6 || latency <= service {
-		t.Errorf("got %+v, want a latency of %v and a service time of %v", got, latency, service)
-	}
-	stream := client{shared: true, flows: []protocol.Flow{{ServerStreams: true}}, body: []byte("x")}
-	if r := offer(t, open(t, Config{Client: stream, Connections: 1}, s.address), counted(2, 1)); r.Requests.OK != 2 || r.Timing.Calls != 0 {
-		t.Errorf("streams came to %+v and %+v", r.Requests, r.Timing)
-	}
 }

@@ -18,6 +18,7 @@ import (
 // These tests run the transports against net/http, through the real event loop.
 
 func TestLargeBodiesThroughSmallWindows(t *testing.T) {
+	t.Parallel()
 	body := make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(body)
 	echo := func(w http.ResponseWriter, r *http.Request, _ int64) {
@@ -29,6 +30,7 @@ func TestLargeBodiesThroughSmallWindows(t *testing.T) {
 	}
 	small := http.HTTP2Config{MaxReceiveBufferPerStream: 20_000, MaxReceiveBufferPerConnection: 65535}
 	bothTransports(t, func(t *testing.T, c client) {
+		t.Parallel()
 		c.body = body
 		c.options = h2.Options{StreamWindow: 30_000, ConnectionWindow: 65535}
 		c.responded = func(size int) {
@@ -39,15 +41,17 @@ func TestLargeBodiesThroughSmallWindows(t *testing.T) {
 		r := offer(t, open(t, Config{Client: c, Connections: 1}, serveOn(t, listen(t, ""), small, echo).address), counted(3, 3))
 		r.want(t, 3, 0, 0)
 		for _, counted := range []int64{r.Bytes.Sent, r.Bytes.Received} {
-			if content := 3 * int64(len(body)); counted < content || counted > content*102/100 || (r.Blocked > 0) != c.shared {
-				t.Errorf("bytes %+v, blocked for %v", r.Bytes, r.Blocked)
+			if content := 3 * int64(len(body)); counted < content || counted > content*102/100 || (r.Connections.BlockedS > 0) != c.shared {
+				t.Errorf("bytes %+v, blocked for %v", r.Bytes, r.Connections.BlockedS)
 			}
 		}
 	})
 }
 
 func TestTLSWithResumption(t *testing.T) {
+	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
+		t.Parallel()
 		certs := testserver.NewCertificates(t)
 		s := testserver.HTTP{TLS: certs.Server}.Start(t)
 		config, err := dial.TLS{CACert: certs.CACert, ServerName: testserver.Name, Resume: true}.Config(map[bool]string{false: "http/1.1", true: "h2"}[c.shared])
@@ -58,8 +62,8 @@ func TestTLSWithResumption(t *testing.T) {
 		p := open(t, Config{Client: c, Endpoint: endpoint(t, dial.Config{Hosts: []string{s.Address}, TLS: config}), Connections: 1, MaxCalls: 2})
 		r := offer(t, p, counted(6, 1))
 		r.want(t, 6, 0, 0)
-		if s.Calls() != 6 || r.Links.Resumed < 2 {
-			t.Errorf("%d served, links %+v", s.Calls(), r.Links)
+		if s.Calls() != 6 || r.Connections.Resumed < 2 {
+			t.Errorf("%d served, links %+v", s.Calls(), r.Connections)
 		}
 	})
 }
@@ -88,14 +92,16 @@ func TestLargeHeadsInterimResponsesAndTrailers(t *testing.T) {
 		c.fields = []wire.Field{{Name: "large", Value: large}}
 		r := offer(t, open(t, Config{Client: c, Connections: 1}, s.address), counted(10, 2))
 		r.want(t, 10, 0, 0)
-		if r.Reused != 9 {
-			t.Errorf("%d reused", r.Reused)
+		if r.reused() != 9 {
+			t.Errorf("%d reused", r.reused())
 		}
 	})
 }
 
 func TestAnEarlyResponseToALargeUpload(t *testing.T) {
+	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
+		t.Parallel()
 		s := serve(t, func(w http.ResponseWriter, _ *http.Request, _ int64) { w.WriteHeader(http.StatusRequestEntityTooLarge) })
 		c.body = make([]byte, 32<<20)
 		if r := offer(t, open(t, Config{Client: c, Connections: 1}, s.address), counted(3, 1)); r.Statuses["413"] != 3 || s.calls.Load() != 3 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/engine/netloop"
 	"rpclab/internal/protocol"
 )
@@ -35,7 +36,7 @@ type worker struct {
 type timer = rank[func()]
 
 func newWorker(dials context.Context, pool *Pool, index int, ready chan<- error) (*worker, error) {
-	loop, err := netloop.New()
+	loop, err := newLoop(pool.Endpoint)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +53,13 @@ func newWorker(dials context.Context, pool *Pool, index int, ready chan<- error)
 		w.every(pool.Rebalance, w.rebalance)
 	}
 	return w, nil
+}
+
+func newLoop(endpoint *dial.Endpoint) (*netloop.Loop, error) {
+	if endpoint.Connect != nil {
+		return netloop.NewPortable(), nil
+	}
+	return netloop.New()
 }
 
 func (w *worker) work() {

@@ -24,12 +24,16 @@ type Config struct {
 	TLS *tls.Config
 	// OptionalALPN also takes a server that ignores ALPN to speak what TLS offers.
 	OptionalALPN bool
+	// Datagrams asks QUIC for those, and for the other extensions that a session in HTTP/3 needs.
+	Datagrams bool
 	// Timeout bounds connecting to one address, with its handshake.
 	Timeout time.Duration
 	// Sources are the addresses of this machine that TCP connections come from, in turn. By default the system chooses.
 	Sources []netip.Addr
 	// Lookup resolves a name. By default the system's resolver does.
 	Lookup func(ctx context.Context, host string) ([]netip.Addr, error)
+	// Connect, if set, stands in for the system's sockets. Its connections can be of any kind, such as in memory.
+	Connect func(ctx context.Context, address string) (net.Conn, error)
 }
 
 // Endpoint is a target's addresses. It is safe for concurrent use.

@@ -43,10 +43,10 @@ func (e *Endpoint) dialQUIC(ctx context.Context, a *address) (*QUIC, *Error) {
 		return nil, e.ConnectError(a.name, err)
 	}
 	q.transport = &quic.Transport{Conn: q.socket}
-	webTransport, began := e.Scheme == "webtransport", netloop.Now()
+	began := netloop.Now()
 	q.Conn, err = q.transport.Dial(ctx, remote, e.TLS, &quic.Config{
 		HandshakeIdleTimeout: e.Timeout, KeepAlivePeriod: 10 * time.Second, // or a slow call would outlast the idle timeout
-		EnableDatagrams: webTransport, EnableStreamResetPartialDelivery: webTransport, RequireStreamCreditRelease: webTransport,
+		EnableDatagrams: e.Datagrams, EnableStreamResetPartialDelivery: e.Datagrams, RequireStreamCreditRelease: e.Datagrams,
 	})
 	q.handshake = since(began)
 	if err == nil {

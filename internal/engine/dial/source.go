@@ -92,6 +92,9 @@ func (e *Endpoint) leave(full loopbackSources) {
 }
 
 func (e *Endpoint) dialFromSource(ctx context.Context, a *address) (net.Conn, error) {
+	if e.Connect != nil {
+		return e.Connect(ctx, a.name)
+	}
 	const maxMoves = 8 // past addresses that an earlier run has left full
 	for moves := 0; ; moves++ {
 		dialer := net.Dialer{KeepAlive: -1}

@@ -29,7 +29,7 @@ func (t TLS) Config(alpn string) (*tls.Config, error) {
 		config.ClientSessionCache = tls.NewLRUClientSessionCache(0)
 	}
 	if t.CACert != "" {
-		pem, err := userfile.ReadText(t.CACert, maxPEM)
+		pem, err := readPEM(t.CACert)
 		if err != nil {
 			return nil, fmt.Errorf("cacert: %w", err)
 		}
@@ -51,11 +51,11 @@ func (t TLS) Config(alpn string) (*tls.Config, error) {
 }
 
 func (t TLS) keyPair() (tls.Certificate, error) {
-	cert, err := userfile.ReadText(t.Cert, maxPEM)
+	cert, err := readPEM(t.Cert)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	key, err := userfile.ReadText(t.Key, maxPEM)
+	key, err := readPEM(t.Key)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
@@ -79,3 +79,9 @@ func isEncrypted(key []byte) bool {
 
 // maxPEM is far above a system's whole bundle of roots.
 const maxPEM = 16 << 20
+
+// readPEM drops the byte order mark with which some editors begin UTF-8.
+func readPEM(path string) ([]byte, error) {
+	text, err := userfile.Read(path, maxPEM)
+	return bytes.TrimPrefix(text, []byte("\uFEFF")), err
+}

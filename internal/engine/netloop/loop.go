@@ -3,11 +3,13 @@
 // On Linux it is an epoll loop with a timerfd: a ready socket costs one read, all that was written
 // to a socket since the last flush costs one write, and no goroutine is woken for either. Other
 // systems get the same interface over Go's own poller, which the build tag "portable" selects on
-// Linux too. Only Post may be called from another goroutine.
+// Linux too. That one takes any net.Conn, so with connections in memory it runs on the clock of
+// testing/synctest. Only Post may be called from another goroutine.
 package netloop
 
 import (
 	"math"
+	"net"
 	"sync"
 	"time"
 )
@@ -20,7 +22,28 @@ const readSize = 256 << 10
 var epoch = time.Now()
 
 // Now reads the monotonic clock that all loops share.
-func Now() time.Duration { return time.Since(epoch) }
+func Now() time.Duration {
+	if now := time.Since(epoch); now >= 0 {
+		return now
+	}
+	// Only the clock of testing/synctest runs before the process began. It starts in 2000.
+	return time.Since(time.Date(1999, 12, 31, 0, 0, 0, 0, time.UTC))
+}
+
+// poller is how a loop waits, and how its sockets reach their connections.
+type poller interface {
+	// poll sleeps until something happens or that time comes, and calls the handlers and the posted tasks.
+	poll(until time.Duration)
+	// wake ends a poll. It may be called from any goroutine.
+	wake()
+	release()
+
+	attach(s *Socket, conn net.Conn) error
+	detach(s *Socket)
+	// write returns how much was taken at once. After awaitWritable, Socket.writable hears when there is room for more.
+	write(s *Socket, p []byte) (int, error)
+	awaitWritable(s *Socket, on bool)
+}
 
 // Loop owns a set of sockets.
 type Loop struct {
@@ -34,7 +57,7 @@ type Loop struct {
 	// Two may overlap.
 	Stalled func(from, to time.Duration)
 
-	poller
+	poller  poller
 	dirty   []*Socket // written to since the last flush
 	drained []*Socket // owed a call of Handler.Drained
 	spare   [][]byte  // for the sockets that borrow
@@ -46,12 +69,6 @@ type Loop struct {
 	closed bool
 }
 
-// New returns a loop without sockets.
-func New() (*Loop, error) {
-	l := &Loop{Now: Now()}
-	return l, l.open()
-}
-
 // Post has the loop run task. It reports false, and task never runs, if the loop has closed.
 func (l *Loop) Post(task func()) bool {
 	l.mu.Lock()
@@ -61,7 +78,7 @@ func (l *Loop) Post(task func()) bool {
 	}
 	l.inbox = append(l.inbox, task)
 	if len(l.inbox) == 1 {
-		l.wake()
+		l.poller.wake()
 	}
 	return true
 }
@@ -82,7 +99,7 @@ func (l *Loop) Wait(until time.Duration) {
 	if len(l.drained) > 0 {
 		until = 0
 	}
-	l.poll(until)
+	l.poller.poll(until)
 	// Handlers refill their sockets only here, so that a bulk sender cannot keep the loop from reading.
 	owed := l.drained
 	l.drained = nil
@@ -109,5 +126,5 @@ func (l *Loop) Close() {
 	l.closed = true
 	l.mu.Unlock()
 	l.runInbox()
-	l.release()
+	l.poller.release()
 }

@@ -17,91 +17,106 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-type poller struct {
-	epoll, waker, timer int
-	armed               time.Duration // when the timer will fire
-	yielded             time.Duration // when the goroutine last did
-	sockets             []*Socket     // by descriptor
-	events              [256]unix.EpollEvent
-	buffer              []byte
-	sleep               sleep
+// epoll is the poller of Linux.
+type epoll struct {
+	loop             *Loop
+	fd, waker, timer int
+	armed            time.Duration // when the timer will fire
+	yielded          time.Duration // when the goroutine last did
+	sockets          []*Socket     // by descriptor
+	events           [256]unix.EpollEvent
+	buffer           []byte
+	sleep            sleep
 }
 
-func (l *Loop) open() error {
-	var errs [3]error
-	l.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	l.waker, errs[1] = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
-	// Unlike a poll's timeout, a timerfd has no slack and counts in nanoseconds.
-	l.timer, errs[2] = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
-	// Edge-triggered, so that neither has to be read.
-	err := cmp.Or(errs[0], errs[1], errs[2],
-		l.watch(unix.EPOLL_CTL_ADD, l.waker, unix.EPOLLIN|unix.EPOLLET),
-		l.watch(unix.EPOLL_CTL_ADD, l.timer, unix.EPOLLIN|unix.EPOLLET))
-	if err != nil {
-		l.release()
-		return os.NewSyscallError("creating an event loop", err)
+// New returns a loop without sockets.
+func New() (*Loop, error) {
+	l := &Loop{Now: Now()}
+	e := &epoll{loop: l, fd: -1, waker: -1, timer: -1, armed: Never, buffer: make([]byte, readSize)}
+	if err := e.open(); err != nil {
+		e.release()
+		return nil, os.NewSyscallError("creating an event loop", err)
 	}
-	l.armed, l.buffer = Never, make([]byte, readSize)
-	return nil
+	l.poller = e
+	return l, nil
 }
 
-func (l *Loop) watch(op, fd int, events uint32) error {
-	return unix.EpollCtl(l.epoll, op, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
+func (e *epoll) open() (err error) {
+	if e.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return err
+	}
+	if e.waker, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+		return err
+	}
+	// Unlike a poll's timeout, a timerfd has no slack and counts in nanoseconds.
+	if e.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK); err != nil {
+		return err
+	}
+	// Edge-triggered, so that neither has to be read.
+	if err := e.watch(unix.EPOLL_CTL_ADD, e.waker, unix.EPOLLIN|unix.EPOLLET); err != nil {
+		return err
+	}
+	return e.watch(unix.EPOLL_CTL_ADD, e.timer, unix.EPOLLIN|unix.EPOLLET)
 }
 
-func (l *Loop) release() {
-	for _, fd := range []int{l.epoll, l.waker, l.timer} {
+func (e *epoll) watch(op, fd int, events uint32) error {
+	return unix.EpollCtl(e.fd, op, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
+}
+
+func (e *epoll) release() {
+	for _, fd := range []int{e.fd, e.waker, e.timer} {
 		_ = unix.Close(fd)
 	}
 }
 
-func (l *Loop) wake() {
+func (e *epoll) wake() {
 	var one [8]byte
 	binary.NativeEndian.PutUint64(one[:], 1)
-	_, _ = unix.Write(l.waker, one[:]) // fails only after 2^64 wakes
+	_, _ = unix.Write(e.waker, one[:]) // fails only after 2^64 wakes
 }
 
 // yieldEvery is under the 10 ms after which the runtime takes the scheduler slot of a goroutine that
 // has not yielded. Each time that it does, its monitor thread wakes some sixty times on our core.
 const yieldEvery = 7 * time.Millisecond
 
-func (l *Loop) poll(until time.Duration) {
-	if l.Now-l.yielded >= yieldEvery {
-		l.yielded = l.Now
+func (e *epoll) poll(until time.Duration) {
+	l := e.loop
+	if l.Now-e.yielded >= yieldEvery {
+		e.yielded = l.Now
 		runtime.Gosched()
 	}
 	l.tick()
 	before, timeout := l.Now, -1
 	if until <= before {
 		timeout = 0
-	} else if until < l.armed {
+	} else if until < e.armed {
 		// A timer that is set too early is left alone: one idle turn costs less than a call each turn.
-		l.armed = until
-		must(unix.TimerfdSettime(l.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(until - before))}, nil))
+		e.armed = until
+		must(unix.TimerfdSettime(e.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(until - before))}, nil))
 	}
-	n, err := unix.EpollWait(l.epoll, l.events[:], timeout)
+	n, err := unix.EpollWait(e.fd, e.events[:], timeout)
 	// A process that was stopped comes back by this way, and what came meanwhile shows for how long.
 	for err != nil && errors.Is(err, unix.EINTR) {
-		n, err = unix.EpollWait(l.epoll, l.events[:], 0)
+		n, err = unix.EpollWait(e.fd, e.events[:], 0)
 	}
 	must(err)
-	l.woke(min(until, l.armed))
+	l.woke(min(until, e.armed))
 	if timeout != 0 {
 		l.Idle += l.Now - before
 	}
-	l.sleep.from = before
-	l.sleep.to = l.Now
-	l.sleep.judged = timeout == 0
+	e.sleep.from = before
+	e.sleep.to = l.Now
+	e.sleep.judged = timeout == 0
 	woken := false
-	for _, event := range l.events[:n] {
+	for _, event := range e.events[:n] {
 		switch fd := int(event.Fd); fd {
-		case l.waker:
+		case e.waker:
 			woken = true
-		case l.timer:
-			l.armed = Never
+		case e.timer:
+			e.armed = Never
 		default:
-			if s := l.sockets[fd]; s != nil {
-				s.ready(event.Events)
+			if s := e.sockets[fd]; s != nil {
+				e.ready(s, event.Events)
 			}
 		}
 	}
@@ -118,13 +133,8 @@ func must(err error) {
 	}
 }
 
-type endpoint struct {
-	fd  int
-	tcp bool
-}
-
 // attach keeps a duplicate of conn's descriptor and closes conn, so that Go's poller is not woken too.
-func (s *Socket) attach(conn net.Conn) error {
+func (e *epoll) attach(s *Socket, conn net.Conn) error {
 	defer conn.Close()
 	raw, err := conn.(syscall.Conn).SyscallConn()
 	if err != nil {
@@ -136,56 +146,55 @@ func (s *Socket) attach(conn net.Conn) error {
 		return err
 	}
 	_, s.tcp = conn.(*net.TCPConn)
-	l := s.loop
-	if err := l.watch(unix.EPOLL_CTL_ADD, s.fd, unix.EPOLLIN); err != nil {
+	if err := e.watch(unix.EPOLL_CTL_ADD, s.fd, unix.EPOLLIN); err != nil {
 		_ = unix.Close(s.fd)
 		return err
 	}
-	if missing := s.fd + 1 - len(l.sockets); missing > 0 {
-		l.sockets = append(l.sockets, make([]*Socket, missing)...)
+	if missing := s.fd + 1 - len(e.sockets); missing > 0 {
+		e.sockets = append(e.sockets, make([]*Socket, missing)...)
 	}
-	l.sockets[s.fd] = s
+	e.sockets[s.fd] = s
 	return nil
 }
 
-func (s *Socket) detach() {
+func (e *epoll) detach(s *Socket) {
 	// Closing is not enough while a child between fork and exec holds the descriptor too.
-	must(s.loop.watch(unix.EPOLL_CTL_DEL, s.fd, 0))
-	s.loop.sockets[s.fd] = nil
+	must(e.watch(unix.EPOLL_CTL_DEL, s.fd, 0))
+	e.sockets[s.fd] = nil
 	_ = unix.Close(s.fd)
 }
 
-func (s *Socket) awaitWritable(on bool) {
+func (e *epoll) awaitWritable(s *Socket, on bool) {
 	events := uint32(unix.EPOLLIN)
 	if on {
 		events |= unix.EPOLLOUT
 	}
-	must(s.loop.watch(unix.EPOLL_CTL_MOD, s.fd, events))
+	must(e.watch(unix.EPOLL_CTL_MOD, s.fd, events))
 }
 
 // ready reads once. The poll is level-triggered, so no second read is needed to find the end.
-func (s *Socket) ready(events uint32) {
+func (e *epoll) ready(s *Socket, events uint32) {
 	if events&unix.EPOLLOUT != 0 {
 		s.writable()
 	}
 	if events&^unix.EPOLLOUT == 0 {
 		return
 	}
-	switch n, errno := transfer(unix.SYS_RECVFROM, s.fd, s.loop.buffer, 0); {
+	switch n, errno := transfer(unix.SYS_RECVFROM, s.fd, e.buffer, 0); {
 	case errno == unix.EAGAIN:
 	case errno != 0:
 		s.received(nil, errno)
 	case n == 0:
 		s.received(nil, io.EOF)
 	default:
-		if !s.loop.sleep.judged {
-			s.judgeSleep()
+		if !e.sleep.judged {
+			e.sleep.judge(s)
 		}
-		s.received(s.loop.buffer[:n], nil)
+		s.received(e.buffer[:n], nil)
 	}
 }
 
-func (s *Socket) write(p []byte) (int, error) {
+func (*epoll) write(s *Socket, p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
@@ -208,8 +217,8 @@ func transfer(trap uintptr, fd int, p []byte, flags uintptr) (int, unix.Errno) {
 
 // Acknowledged returns how many of the bytes sent the server's kernel may have received.
 func (s *Socket) Acknowledged() int64 {
-	if _, err := unix.GetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_NODELAY); err != nil {
-		return s.Sent // not TCP, so the queue's length is not in bytes of ours
+	if !s.tcp {
+		return s.Sent // the queue's length is not in bytes of ours
 	}
 	pending, err := unix.IoctlGetInt(s.fd, unix.SIOCOUTQ)
 	if err != nil {

@@ -1,5 +1,3 @@
-//go:build !linux || portable
-
 package netloop
 
 import (
@@ -7,33 +5,38 @@ import (
 	"time"
 )
 
-type poller struct {
+// portable is the poller that leaves the waiting to Go.
+type portable struct {
+	loop  *Loop
 	woken chan struct{}
 	timer *time.Timer
 }
 
-func (l *Loop) open() error {
-	l.woken, l.timer = make(chan struct{}, 1), time.NewTimer(Never)
-	return nil
+// NewPortable returns a loop that can adopt any connection, and not only one of the system's.
+func NewPortable() *Loop {
+	l := &Loop{Now: Now()}
+	l.poller = &portable{loop: l, woken: make(chan struct{}, 1), timer: time.NewTimer(Never)}
+	return l
 }
 
-func (l *Loop) release() { l.timer.Stop() }
+func (p *portable) release() { p.timer.Stop() }
 
-func (l *Loop) wake() {
+func (p *portable) wake() {
 	select {
-	case l.woken <- struct{}{}:
+	case p.woken <- struct{}{}:
 	default:
 	}
 }
 
-func (l *Loop) poll(until time.Duration) {
+func (p *portable) poll(until time.Duration) {
+	l := p.loop
 	l.tick()
 	if until > l.Now {
 		before := l.Now
-		l.timer.Reset(until - before)
+		p.timer.Reset(until - before)
 		select {
-		case <-l.woken:
-		case <-l.timer.C:
+		case <-p.woken:
+		case <-p.timer.C:
 		}
 		l.woke(until)
 		l.Idle += l.Now - before
@@ -41,28 +44,29 @@ func (l *Loop) poll(until time.Duration) {
 	l.runInbox()
 }
 
-// endpoint has a goroutine that reads and one that writes. Both post what happened to the loop.
-type endpoint struct {
+// pump has a goroutine that reads a socket's connection, and one that writes it. Both post what happened to the loop.
+type pump struct {
+	conn     net.Conn
 	outgoing chan []byte
 	spare    []byte // the writer's while writing is set
 	writing  bool
-	conn     net.Conn
 }
 
 // lastWrite is how long a closed socket's final bytes may take.
 const lastWrite = 100 * time.Millisecond
 
-func (s *Socket) attach(conn net.Conn) error {
-	s.conn, s.outgoing = conn, make(chan []byte, 1)
-	go s.readAll()
-	go s.writeAll()
+func (*portable) attach(s *Socket, conn net.Conn) error {
+	s.pump = &pump{conn: conn, outgoing: make(chan []byte, 1)}
+	go s.pump.readAll(s)
+	go s.pump.writeAll(s)
 	return nil
 }
 
-func (s *Socket) readAll() {
-	buffer, consumed := make([]byte, 16<<10), make(chan struct{}, 1)
+func (p *pump) readAll(s *Socket) {
+	buffer := make([]byte, 16<<10)
+	consumed := make(chan struct{}, 1)
 	for {
-		n, err := s.conn.Read(buffer)
+		n, err := p.conn.Read(buffer)
 		posted := s.loop.Post(func() {
 			s.received(buffer[:n], err)
 			consumed <- struct{}{}
@@ -74,12 +78,12 @@ func (s *Socket) readAll() {
 	}
 }
 
-func (s *Socket) writeAll() {
-	defer s.conn.Close()
-	for p := range s.outgoing {
-		_, err := s.conn.Write(p)
+func (p *pump) writeAll(s *Socket) {
+	defer p.conn.Close()
+	for bytes := range p.outgoing {
+		_, err := p.conn.Write(bytes)
 		s.loop.Post(func() {
-			s.writing = false
+			p.writing = false
 			if err != nil {
 				s.writeError = err
 			}
@@ -88,28 +92,21 @@ func (s *Socket) writeAll() {
 	}
 }
 
-func (s *Socket) detach() {
-	_ = s.conn.SetWriteDeadline(time.Now().Add(lastWrite))
-	close(s.outgoing)
+func (*portable) detach(s *Socket) {
+	_ = s.pump.conn.SetWriteDeadline(time.Now().Add(lastWrite))
+	close(s.pump.outgoing)
 }
 
 // awaitWritable has nothing to do, as the writer reports the end of every write.
-func (s *Socket) awaitWritable(bool) {}
+func (*portable) awaitWritable(*Socket, bool) {}
 
-func (s *Socket) write(p []byte) (int, error) {
-	if s.writing || len(p) == 0 {
+func (*portable) write(s *Socket, bytes []byte) (int, error) {
+	p := s.pump
+	if p.writing || len(bytes) == 0 {
 		return 0, nil
 	}
-	s.writing, s.spare = true, append(s.spare[:0], p...)
-	s.outgoing <- s.spare
-	return len(p), nil
+	p.writing = true
+	p.spare = append(p.spare[:0], bytes...)
+	p.outgoing <- p.spare
+	return len(bytes), nil
 }
-
-// IsTCP reports whether the socket is of a kind that has TCPInfo, as only those of Linux's loop are.
-func (s *Socket) IsTCP() bool { return false }
-
-// TCPInfo reports false.
-func (s *Socket) TCPInfo() (TCPInfo, bool) { return TCPInfo{}, false }
-
-// Acknowledged returns how many of the bytes sent the server's kernel may have received.
-func (s *Socket) Acknowledged() int64 { return s.Sent }

@@ -35,7 +35,9 @@ type Socket struct {
 	// Sent counts the bytes that the kernel has taken.
 	Sent int64
 
-	endpoint
+	fd         int   // under epoll
+	tcp        bool  // it has TCPInfo
+	pump       *pump // under the portable poller
 	loop       *Loop
 	handler    Handler
 	secure     *Secure // nil in clear text
@@ -56,7 +58,7 @@ func (l *Loop) Adopt(conn net.Conn, handler Handler) (*Socket, error) {
 		// The handshake may have read past its own end.
 		l.Post(func() { s.decrypt(nil) })
 	}
-	if err := s.attach(conn); err != nil {
+	if err := l.poller.attach(s, conn); err != nil {
 		s.closed = true
 		return nil, err
 	}
@@ -69,7 +71,8 @@ func (s *Socket) BorrowBuffers() { s.borrows = true }
 // Write buffers p until the loop's next Flush.
 func (s *Socket) Write(p []byte) (int, error) {
 	if l := s.loop; !s.dirty {
-		s.dirty, l.dirty = true, append(l.dirty, s)
+		s.dirty = true
+		l.dirty = append(l.dirty, s)
 		if last := len(l.spare) - 1; s.borrows && last >= 0 {
 			s.out, l.spare = l.spare[last], l.spare[:last]
 		}
@@ -87,9 +90,11 @@ func (s *Socket) Congested() bool {
 
 func (s *Socket) flush() {
 	wire := s.out
-	s.out, s.dirty = s.out[:0], false
+	s.out = s.out[:0]
+	s.dirty = false
 	if s.borrows && s.out != nil {
-		s.out, s.loop.spare = nil, append(s.loop.spare, s.out) // no other socket writes before this flush ends
+		s.loop.spare = append(s.loop.spare, s.out) // no other socket writes before this flush ends
+		s.out = nil
 	}
 	if s.closed || s.writeError != nil {
 		return
@@ -107,7 +112,7 @@ func (s *Socket) flush() {
 	}
 	if rest := s.send(wire); len(rest) > 0 {
 		s.backlog = append(s.backlog, rest...)
-		s.awaitWritable(true)
+		s.loop.poller.awaitWritable(s, true)
 	}
 }
 
@@ -119,7 +124,7 @@ func (s *Socket) writable() {
 	rest := s.send(s.backlog)
 	s.backlog = s.backlog[:copy(s.backlog, rest)]
 	if len(rest) == 0 {
-		s.awaitWritable(false)
+		s.loop.poller.awaitWritable(s, false)
 		if s.borrows {
 			s.backlog = nil
 		}
@@ -129,7 +134,7 @@ func (s *Socket) writable() {
 // send returns what the kernel did not take. A failed write does not end the socket: the server
 // may have replied before it closed, and the read that follows the response reports the failure.
 func (s *Socket) send(wire []byte) (rest []byte) {
-	n, err := s.write(wire)
+	n, err := s.loop.poller.write(s, wire)
 	if err != nil {
 		s.writeError = err
 		return nil
@@ -196,5 +201,19 @@ func (s *Socket) Close() {
 	s.flush()
 	s.closed = true
 	s.out, s.backlog = nil, nil
-	s.detach()
+	s.loop.poller.detach(s)
 }
+
+// Written returns what Sent will be once the kernel has taken all that has been written so far.
+// Under TLS it is a little less, as the latest bytes have yet to be sealed.
+func (s *Socket) Written() int64 { return s.Sent + int64(len(s.backlog)+len(s.out)) }
+
+// Transmitted returns how many of the bytes sent have left this machine, which TCP allows only
+// while the server has room for them. It costs a system call. Without TCPInfo it is Sent.
+func (s *Socket) Transmitted() int64 {
+	info, _ := s.TCPInfo()
+	return s.Sent - int64(info.Unsent)
+}
+
+// IsTCP reports whether the socket is of a kind that has TCPInfo.
+func (s *Socket) IsTCP() bool { return s.tcp }

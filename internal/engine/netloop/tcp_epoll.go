@@ -20,9 +20,6 @@ func (s *Socket) readTCPInfo(info *unix.TCPInfo) bool {
 	return errno == 0 && uintptr(size) >= unsafe.Offsetof(info.Min_rtt)+unsafe.Sizeof(info.Min_rtt)
 }
 
-// IsTCP reports whether the socket is of a kind that has TCPInfo.
-func (s *Socket) IsTCP() bool { return s.tcp }
-
 // TCPInfo costs a system call. It reports false unless the socket is open, and is TCP on Linux.
 func (s *Socket) TCPInfo() (TCPInfo, bool) {
 	var raw unix.TCPInfo
@@ -56,13 +53,12 @@ type sleep struct {
 	judged   bool
 }
 
-// judgeSleep follows the first read after a sleep. It asks the kernel only about a sleep that was
+// judge follows the first read after a sleep. It asks the kernel only about a sleep that was
 // longer than usual by a stall, so a steady server costs no system call, however slow it is.
-func (s *Socket) judgeSleep() {
-	last := &s.loop.sleep
+func (last *sleep) judge(s *Socket) {
 	excess := last.to - last.from - last.usual
 	last.judged = true
-	last.usual = last.usual + min(excess, last.usual+MinStall)/8 // one long pause moves it little
+	last.usual += min(excess, last.usual+MinStall) / 8 // one long pause moves it little
 	if excess < MinStall {
 		return
 	}

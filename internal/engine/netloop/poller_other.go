@@ -1,0 +1,12 @@
+//go:build !linux || portable
+
+package netloop
+
+// New returns a loop without sockets.
+func New() (*Loop, error) { return NewPortable(), nil }
+
+// TCPInfo reports false.
+func (s *Socket) TCPInfo() (TCPInfo, bool) { return TCPInfo{}, false }
+
+// Acknowledged returns how many of the bytes sent the server's kernel may have received.
+func (s *Socket) Acknowledged() int64 { return s.Sent }
