@@ -46,6 +46,9 @@ func (k *kind) flow() protocol.Flow {
 }
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
+	if setup.Endpoint != nil { // a check has none
+		setup.Endpoint.Datagrams = true
+	}
 	c := &client{setup: setup}
 	if c.kinds, err = driver.PrepareEach(setup, c.newKind); err != nil {
 		return nil, err
