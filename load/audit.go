@@ -52,23 +52,23 @@ func (a *audit) warn(groups []*group, measured []*engine.Measurement) {
 	for i, g := range groups {
 		a.checkWaits(g, measured[i])
 		for _, failure := range g.Endpoint.Unreachable() {
-			generate.Warn(t, result.ConnectFailed, "An address got less than its share of the load: %v. "+
+			t.Warn(result.ConnectFailed, "An address got less than its share of the load: %v. "+
 				"Check that server, or name the others with --address.", failure)
 		}
 	}
 	if a.limits != nil {
-		generate.Warn(t, result.GeneratorSaturated, "%s", strings.Join(a.limits, " "))
+		t.Warn(result.GeneratorSaturated, "%s", strings.Join(a.limits, " "))
 	}
 	if failed := t.Connections.Failed; failed > 0 && t.Held == nil {
-		generate.Warn(t, result.ConnectFailed, "%d attempts to connect failed, the last with: %s. "+
+		t.Warn(result.ConnectFailed, "%d attempts to connect failed, the last with: %s. "+
 			"The server may have restarted, or limit its connections: see its log.", failed, a.ConnectFailure)
 	}
 	if a.OutOfData != "" {
-		generate.Warn(t, result.FeedExhausted, "The load ended early: %s. Add rows, ask for no more calls than there are rows "+
+		t.Warn(result.FeedExhausted, "The load ended early: %s. Add rows, ask for no more calls than there are rows "+
 			"with --requests, or use the feed in sequential order, which starts over.", a.OutOfData)
 	}
 	if paused := t.Generator.PausedS; paused > max(maxPaused.Seconds(), maxPausedShare*t.DurationS) {
-		generate.Warn(t, result.GeneratorPaused, "The generator stood still for %s, so the server did not get the load that was asked for. "+
+		t.Warn(result.GeneratorPaused, "The generator stood still for %s, so the server did not get the load that was asked for. "+
 			"rpclab was stopped or had no CPU, or its machine was suspended. Run the trial again.", units.Seconds(paused))
 	}
 }
@@ -115,7 +115,7 @@ func (a *audit) checkWaits(g *group, m *engine.Measurement) {
 		a.limit("%s, behind the limit of %d in flight. Raise --max-in-flight, unless the server is simply overloaded.",
 			symptom, g.MaxInFlight)
 	case shared:
-		generate.Warn(&a.Trial, result.StreamLimit, "The server allows %d calls at once on a connection, so %d in all, and more were due. "+
+		a.Warn(result.StreamLimit, "The server allows %d calls at once on a connection, so %d in all, and more were due. "+
 			"Raise --connections, or the server's limit.", m.Connections.StreamLimit, room)
 		a.limit("%s, for a free stream. Raise --connections.", symptom)
 	default:
@@ -127,11 +127,11 @@ func (a *audit) checkWaits(g *group, m *engine.Measurement) {
 func (a *audit) checkHolding(h *result.Held) {
 	asked := units.Counted(h.Asked, "connection")
 	if h.Failed > 0 {
-		generate.Warn(&a.Trial, result.ConnectFailed, "%s of %s did not open. "+
+		a.Warn(result.ConnectFailed, "%s of %s did not open. "+
 			"The server may limit its connections, or have run out of files: see its log.", units.Count(h.Failed), asked)
 	}
 	if h.Dropped > 0 {
-		generate.Warn(&a.Trial, result.ConnectionsDropped, "%s of %s were dropped, or no longer answered at the end. The server may hang. "+
+		a.Warn(result.ConnectionsDropped, "%s of %s were dropped, or no longer answered at the end. The server may hang. "+
 			"Or it, or a balancer on the way, may end those that are idle or old: give a --rate, or on gRPC --keepalive.",
 			units.Count(h.Dropped), units.Counted(h.Opened, "held connection"))
 	}
@@ -147,7 +147,7 @@ func (a *audit) checkHolding(h *result.Held) {
 		a.limit("The generator began connections %v late at p99, which is in their set-up time. "+
 			"It was short of CPU, or was paused: free the machine, or lower --connect-rate.", late)
 	case float64(a.Ramp.Waited) > maxWaiting*float64(h.Asked):
-		generate.Warn(&a.Trial, result.SlowSetup, "%s of the connections waited for their turn, as a worker's %d under way had no answer yet. "+
+		a.Warn(result.SlowSetup, "%s of the connections waited for their turn, as a worker's %d under way had no answer yet. "+
 			"That wait is in their set-up time. The server, or the way to it, cannot keep the pace: lower --connect-rate.",
 			units.Share(a.Ramp.Waited, h.Asked), engine.MaxSetups)
 	}

@@ -86,7 +86,7 @@ func (s Start) RecordSkew(m *Measurement) {
 	skew := m.Trial.StartedAt.Sub(s.At)
 	m.Shard.StartSkewMS = new(result.InMilliseconds(skew))
 	if skew > NotableSkew {
-		Warn(m.Trial, result.LateStart, "The load began %v after --start-at, so it began and ended out of step with any other shard. "+
+		m.Trial.Warn(result.LateStart, "The load began %v after --start-at, so it began and ended out of step with any other shard. "+
 			"Its set-up overran, or the machine was busy: give a later time.", skew.Round(time.Millisecond))
 	}
 }

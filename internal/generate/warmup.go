@@ -89,7 +89,7 @@ func RecordWarmup(t *result.Trial, steps *result.Warmup) {
 	t.Warmup = steps
 	t.Load.WarmupS = steps.DurationS
 	if !steps.Steady {
-		Warn(t, result.NotSteady, "Throughput was still rising, or the JIT compiler still at work, after %d s of warm-up, "+
+		t.Warn(result.NotSteady, "Throughput was still rising, or the JIT compiler still at work, after %d s of warm-up, "+
 			"so the server may be able to do more. Give a longer --warmup.", maxSteps)
 	}
 }

@@ -59,7 +59,7 @@ func (m merger) measurement(measured []*generate.Measurement) (*generate.Measure
 func (m merger) audit(t *result.Trial) {
 	latest := slices.MaxFunc(t.Merged.Shards, func(a, b result.ShardAudit) int { return cmp.Compare(*a.StartSkewMS, *b.StartSkewMS) })
 	if skew := time.Duration(*latest.StartSkewMS * float64(time.Millisecond)); skew > generate.NotableSkew {
-		generate.Warn(t, result.LateStart, "Shard %d began %v late, and so out of step with the others. "+
+		t.Warn(result.LateStart, "Shard %d began %v late, and so out of step with the others. "+
 			"Its machine, or the way to it, was busy.", latest.Index, skew.Round(time.Millisecond))
 	}
 	if m.remote || t.ElapsedS == 0 {
@@ -71,7 +71,7 @@ func (m merger) audit(t *result.Trial) {
 	if busy := m.cores.Busy(g.CPUS, t.ElapsedS); busy > generate.MaxBusy && g.Busy <= generate.MaxBusy {
 		g.Busy = busy
 		if min(t.DurationS, t.ElapsedS) >= generate.MinJudged.Seconds() {
-			generate.Warn(t, result.GeneratorSaturated, "%s", generate.TooBusy(busy))
+			t.Warn(result.GeneratorSaturated, "%s", generate.TooBusy(busy))
 		}
 	}
 }
