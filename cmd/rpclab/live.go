@@ -21,7 +21,7 @@ const (
 	scrapeTimeout = 10 * time.Second
 )
 
-// liveMetrics serves a lab's figures to Prometheus. A nil one serves nothing.
+// liveMetrics serves a lab's metrics to Prometheus. A nil one serves nothing.
 type liveMetrics struct {
 	page   *prometheus.Live
 	server *http.Server
@@ -45,7 +45,8 @@ func (a *app) serveMetrics(l *lab.Lab) (*liveMetrics, error) {
 	page := prometheus.NewLive(&result.Result{Tool: l.Tool, Sweep: s.Sweep, Trials: l.Earlier}, planned)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", page)
-	m := &liveMetrics{page, &http.Server{Handler: routes, ReadHeaderTimeout: scrapeTimeout, WriteTimeout: scrapeTimeout, IdleTimeout: 5 * time.Minute}, s.MetricsLinger}
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: scrapeTimeout, WriteTimeout: scrapeTimeout, IdleTimeout: 5 * time.Minute}
+	m := &liveMetrics{page, server, s.MetricsLinger}
 	go func() { _ = m.server.Serve(listener) }() // it ends when closed
 	fmt.Fprintf(a.stderr, "serving metrics at http://%s/metrics\n", listener.Addr())
 	return m, nil

@@ -63,7 +63,8 @@ func (a *app) reportCommand() *cobra.Command {
 func together(files []imported.File, plan scenario.Plan) (*result.Result, error) {
 	if only := files[0]; len(files) == 1 {
 		if plan.Pricing != nil && only.Advice != nil && only.Pricing != nil {
-			return nil, spec.Errorf("the advice in %s rests on its prices; to change them, give the file, your needs and the prices to rpclab advise", only.Name)
+			return nil, spec.Errorf("the advice in %s rests on its prices; "+
+				"to change them, give the file, your needs and the prices to rpclab advise", only.Name)
 		}
 		return only.Result, price(only.Result, plan)
 	}
@@ -117,7 +118,8 @@ func (a *app) readStored(flags keyFlags, paths []string) (scenario.Plan, []impor
 	err = a.interruptible(func() (err error) {
 		for i, name := range fileNames(paths) {
 			files[i].Name = name
-			if files[i].Result, err = a.readResult(paths[i], name); err != nil {
+			files[i].Result, err = a.readResult(paths[i], name)
+			if err != nil {
 				return &spec.Error{Err: err}
 			}
 		}

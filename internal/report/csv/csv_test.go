@@ -42,7 +42,8 @@ func TestAbsentValuesAreEmptyAndZeroesAreNot(t *testing.T) {
 		})
 	for header, want := range map[string]string{
 		"call": ",read,write,", "rps": "2.5,2.5,0,", "failed": "0,0,0,", "latency_p99_ms": "7,7,,", "latency_mean_ms": "3,3,,0.00002",
-		"server_cpu_per_request_ms": "250,,,", "server_rss_peak_bytes": ",,,", "allocs_per_op": ",,,0", "bytes_per_op": ",,,", "benchmark.MB/s": ",,,9",
+		"server_cpu_per_request_ms": "250,,,", "server_rss_peak_bytes": ",,,", "allocs_per_op": ",,,0", "bytes_per_op": ",,,",
+		"benchmark.MB/s": ",,,9",
 	} {
 		var cells []string
 		for _, row := range got {
@@ -63,7 +64,8 @@ func TestTextIsNoFormula(t *testing.T) {
 		"=1+1": "'=1+1", "+a": "'+a", "-a": "'-a", "@a": "'@a", "  =a": "'  =a", "＝a": "'＝a", "\t=a": `\t=a`, "a\r\n=b": `a\r\n=b`,
 		"a;=b": "a;'=b", `a,"b"=c`: `a,"b"=c`, "\x1b[2J": `\x1b[2J`,
 	} {
-		row := rows(t, result.Trial{Target: given, Settings: map[string]string{"k": given}, Errors: map[string]int64{given: 1}, Source: &result.Source{File: given}})[0]
+		row := rows(t, result.Trial{Target: given, Settings: map[string]string{"k": given}, Errors: map[string]int64{given: 1},
+			Source: &result.Source{File: given}})[0]
 		for _, header := range []string{"target", "setting.k", "commonest_error", "file"} {
 			if row[header] != want {
 				t.Errorf("%s: got %q, want %q", header, row[header], want)
@@ -84,7 +86,8 @@ func TestTimesToConnectAndPausesHaveColumns(t *testing.T) {
 		Insights: map[string]*result.Insight{result.TheServer: {Runtime: &rt}},
 	}, result.Trial{})
 	for header, want := range map[string]string{
-		"connections_resumed": "3", "opening_p50_ms": "4", "opening_p99_ms": "4", "gc_pauses": "1", "gc_pause_p50_ms": "2", "gc_pause_p99_ms": "2",
+		"connections_resumed": "3", "opening_p50_ms": "4", "opening_p99_ms": "4", "gc_pauses": "1", "gc_pause_p50_ms": "2",
+		"gc_pause_p99_ms": "2",
 	} {
 		if got[0][header] != want || got[1][header] != "" {
 			t.Errorf("%s: got %q and %q, want %s and nothing", header, got[0][header], got[1][header], want)

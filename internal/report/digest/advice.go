@@ -79,7 +79,8 @@ func evidence(a *result.Advice) Section {
 	)
 	notes := markNotes(s.Tables...)
 	notes.add(a.Needs.PeakRate > 0, "An instance is the server as it was measured. "+
-		"It is planned to take %.3g%% of its throughput at saturation, unless trials show it carrying the whole peak.", 100*a.Needs.Utilization)
+		"It is planned to take %.3g%% of its throughput at saturation, unless trials show it carrying the whole peak.",
+		100*a.Needs.Utilization)
 	s.Notes = notes
 	return s
 }

@@ -38,7 +38,13 @@ func (c Check) Status() Cell {
 func checks(r *result.Result) []Check {
 	all := append(Map(r.Thresholds, thresholdCheck), Map(r.Gates, gateCheck)...)
 	if a := r.Advice; a != nil && a.Decision == result.NothingFits {
-		all = append(all, Check{Kind: needs, Limit: "some stack meets the needs", Subject: "stacks", Measured: Written("none"), Note: a.Answer})
+		all = append(all, Check{
+			Kind:     needs,
+			Limit:    "some stack meets the needs",
+			Subject:  "stacks",
+			Measured: Written("none"),
+			Note:     a.Answer,
+		})
 	}
 	return all
 }

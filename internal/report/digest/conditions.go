@@ -24,7 +24,7 @@ func setup(t *result.Trial) []Fact {
 		Line("Proxy", proxy(t)),
 		addresses(t.Addresses),
 	)
-	return append(append(facts, Loads(groups(t))...), Line("Warm-up", warmups(oneRound(t))))
+	return append(append(facts, loads(groups(t))...), Line("Warm-up", warmups(oneRound(t))))
 }
 
 func addresses(all map[string]result.Address) Fact {
@@ -49,7 +49,7 @@ func conditions(r *result.Result, list []Rounds) []Fact {
 	facts := append([]Fact{fact("Source", sources(list)...)}, stacks(Trials(r)...)...)
 	facts = append(facts,
 		perTarget("Settings", list, func(s Rounds) string { return settings(s.Trials[0], s.Point) }),
-		Sweep(r.Sweep),
+		sweep(r.Sweep),
 		perTarget("Load", list, perGroup(r, loadModel)),
 		perTarget("Warm-up", list, warmups),
 		perTarget("Connections", list, perGroup(r, pool)),
@@ -96,8 +96,8 @@ func perStack(trials []*result.Trial, text func(*result.Trial) string) []string 
 	return Map(distinct(lines), Clean)
 }
 
-// Sweep lists what is varied.
-func Sweep(axes []result.Axis) Fact {
+// sweep lists what is varied.
+func sweep(axes []result.Axis) Fact {
 	return fact("Sweep", Map(axes, func(a result.Axis) string { return a.Key + " = " + strings.Join(a.Values, ", ") })...)
 }
 

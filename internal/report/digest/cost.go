@@ -70,7 +70,8 @@ func floors(all []result.Cost) (notes clauses) {
 	notes.add(bounded != nil, "%s An upper bound, as the load did not find what one instance can serve.", AtMost)
 	for _, c := range bounded {
 		floor := c.AtLeast
-		notes.add(floor.Instances > 0, "By CPU alone, the lower bound, %s costs %s a million and %s a month, for %s cores in %s.", costName(c),
+		notes.add(floor.Instances > 0, "By CPU alone, the lower bound, %s costs %s a million and %s a month, for %s cores in %s.",
+			costName(c),
 			Number.of(floor.PerMillion), Number.of(floor.PerMonth), Number.of(floor.Cores), units.Counted(floor.Instances, "instance"))
 	}
 	return notes
@@ -149,7 +150,8 @@ func itemPrice(name string, price float64) string {
 
 func rises(all []result.Cost) (notes clauses) {
 	for _, c := range all {
-		notes.add(c.RisesAtRPS != nil, "Past %s on one instance, each extra request to %s costs more.", RPS.optional(c.RisesAtRPS), costName(c))
+		notes.add(c.RisesAtRPS != nil, "Past %s on one instance, each extra request to %s costs more.", RPS.optional(c.RisesAtRPS),
+			costName(c))
 	}
 	return notes
 }

@@ -76,7 +76,8 @@ func rankedCosts(r *result.Result) (all []result.Cost, order string) {
 	all = slices.SortedStableFunc(slices.Values(r.Costs), func(a, b result.Cost) int {
 		return cmp.Compare(a.PerMillion.Total, b.PerMillion.Total)
 	})
-	all = append(Filter(all, func(c result.Cost) bool { return c.Ranked() }), Filter(all, func(c result.Cost) bool { return !c.Ranked() })...)
+	unranked := Filter(all, func(c result.Cost) bool { return !c.Ranked() })
+	all = append(Filter(all, func(c result.Cost) bool { return c.Ranked() }), unranked...)
 	if r.Advice == nil {
 		return all, "cheapest"
 	}

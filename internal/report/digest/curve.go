@@ -36,7 +36,7 @@ func curveFacts(c result.Curve) []Fact {
 	jump.add(c.P50Jump != nil, "from knee to saturation, p50 grows %s and p99 %s", Ratio.optional(c.P50Jump), Ratio.optional(c.P99Jump))
 	extra.value("%s of server CPU", Seconds.optional(c.CoresPerRPS))
 	extra.value("%s of memory while in flight", Bytes.optional(c.BytesPerInFlight))
-	return Facts(
+	return nonEmptyFacts(
 		fact("Load curve", VariantName(c.Target, c.Settings)),
 		fact("knee", at(c.Knee, c.KneeNote)).nested(),
 		fact("saturation", at(c.Saturation, c.SaturationNote)).nested(),

@@ -116,7 +116,7 @@ func Of(r *result.Result) *Digest {
 	d.add(Headline, titled("", fact("Conclusion", d.Conclusion)))
 	d.add(Checks, d.checkSections(len(r.Targets) > 1)...)
 	d.Findings = d.Sections
-	d.Conditions = Facts(conditions(r, own)...)
+	d.Conditions = nonEmptyFacts(conditions(r, own)...)
 	return d
 }
 
@@ -159,11 +159,11 @@ func conclusion(r *result.Result) string {
 }
 
 func titled(title string, facts ...Fact) Section {
-	return Section{Title: title, Facts: Facts(facts...)}
+	return Section{Title: title, Facts: nonEmptyFacts(facts...)}
 }
 
-// Facts leaves out those with nothing to say.
-func Facts(all ...Fact) []Fact {
+// nonEmptyFacts leaves out those with nothing to say.
+func nonEmptyFacts(all ...Fact) []Fact {
 	return Filter(all, func(f Fact) bool { return len(f.Lines)+len(f.Table.Rows) > 0 })
 }
 

@@ -9,13 +9,15 @@ import (
 )
 
 func TestAMillionIsExtrapolatedFromTheStepsThatWereHeld(t *testing.T) {
-	r := &result.Result{Complete: true, Targets: []string{"a", "lone"}, Sweep: []result.Axis{{Key: "hold-connections", Values: []string{"1000", "5000", "50000"}}}}
+	r := &result.Result{Complete: true, Targets: []string{"a", "lone"},
+		Sweep: []result.Axis{{Key: "hold-connections", Values: []string{"1000", "5000", "50000"}}}}
 	add := func(target string, asked, held int64) {
 		// The server has 20 MB at first, spends 80 MB once, and 10 KB on each.
 		h := &result.Held{Asked: asked, Opened: held, Failed: asked - held, Standing: held, AtEnd: held,
 			Server: &result.HeldMemory{BeforeBytes: 20e6, HeldBytes: uint64(100e6 + 10e3*held)}}
 		h.Summarize()
-		r.Trials = append(r.Trials, result.Trial{Target: target, Role: result.RoleLatency, Round: 1, Held: h, Settings: map[string]string{"hold-connections": fmt.Sprint(asked)}})
+		r.Trials = append(r.Trials, result.Trial{Target: target, Role: result.RoleLatency, Round: 1, Held: h,
+			Settings: map[string]string{"hold-connections": fmt.Sprint(asked)}})
 	}
 	add("a", 1000, 1000)
 	add("a", 5000, 5000)

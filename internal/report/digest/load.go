@@ -36,8 +36,8 @@ func HasOpenLoop(t *result.Trial) bool {
 // groupName stands in for the name that a group may lack.
 func groupName(name string) string { return cmp.Or(name, "(no group)") }
 
-// Loads describes the load and the connections of each group.
-func Loads(all []result.Group) (facts []Fact) {
+// loads describes the load and the connections of each group.
+func loads(all []result.Group) (facts []Fact) {
 	if len(all) == 1 {
 		return []Fact{Line("Load", loadModel(all[0].Load, true)), Line("Connections", pool(all[0].Load, true))}
 	}

@@ -123,8 +123,8 @@ func outcomeColumns[T any](trial func(T) *result.Trial) []column[T] {
 	return through(func(item T) Rounds { return oneRound(trial(item)) }, Map(outcomes, metricColumn))
 }
 
-// Unworded returns the metrics that tables show, and that no sentence about a single run is written for.
-func Unworded() []*metric.Metric {
+// unworded returns the metrics that tables show, and that no sentence about a single run is written for.
+func unworded() []*metric.Metric {
 	return allMetrics(func(m *metric.Metric) bool { return m.Shown != 0 && !m.Has(metric.InSummary) })
 }
 

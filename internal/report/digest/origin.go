@@ -34,7 +34,7 @@ func hostFacts(h result.Host, whose string) []Fact {
 	cpu.add(h.NUMANodes > 1, "%s", units.Counted(h.NUMANodes, "NUMA node"))
 	cpu.value("governor %s", Text(h.Governor))
 	cpu.add(h.CPULimit > 0 && h.CPULimit < float64(h.Cores), "a quota of %s cores", Number.of(h.CPULimit))
-	return Facts(fact("Host", system.after(whose)), fact("Host's CPU", cpu.after(whose)))
+	return nonEmptyFacts(fact("Host", system.after(whose)), fact("Host's CPU", cpu.after(whose)))
 }
 
 // Commands are the lines that repeat the result in a POSIX shell.

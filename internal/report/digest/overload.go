@@ -72,7 +72,8 @@ func overloadNotes(o result.Overload) (notes clauses) {
 	if o.Rounds != 1 {
 		rounds = fmt.Sprintf("in %d of %d rounds ", back.Never, o.Rounds)
 	}
-	notes.add(back.Never > 0, "%slatency was not back at its base when the load ended, %s after the overload.", rounds, Seconds.of(back.WatchedS))
+	notes.add(back.Never > 0, "%slatency was not back at its base when the load ended, %s after the overload.", rounds,
+		Seconds.of(back.WatchedS))
 	return notes
 }
 

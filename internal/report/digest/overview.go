@@ -173,7 +173,7 @@ func (d *Digest) allCaveats(r *result.Result) []Fact {
 	for _, c := range guessed {
 		extrapolated = append(extrapolated, Map(c.Notes, func(note string) string { return costName(c) + ": " + note })...)
 	}
-	all := Facts(fact("Incomplete", incomplete...), fact("Generator-limited", limited...), fact("Extrapolated", extrapolated...))
+	all := nonEmptyFacts(fact("Incomplete", incomplete...), fact("Generator-limited", limited...), fact("Extrapolated", extrapolated...))
 	for _, s := range d.About(Caveats, Run, Trouble, Findings, Conditions) {
 		all = append(all, Filter(s.Facts, func(f Fact) bool { return f.Caveat || s.Topic == Caveats || s.Topic == Trouble })...)
 	}

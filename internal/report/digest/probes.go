@@ -93,7 +93,8 @@ func processFact(t *result.Trial, p *result.Process) Fact {
 	scheduled.value("%s context switches", each(Number, t, switches(p)))
 	scheduled.value("%s of waiting for a core", each(Seconds, t, p.RunQueueWaitS))
 	if q := p.Throttling; q != nil {
-		throttled.add(true, "throttled in %s of %s, for %s", count(q.Throttled), units.Counted(q.Periods, "period"), Seconds.of(q.ThrottledS))
+		throttled.add(true, "throttled in %s of %s, for %s", count(q.Throttled), units.Counted(q.Periods, "period"),
+			Seconds.of(q.ThrottledS))
 	}
 	return fact("Process", owned.String(), scheduled.after("per "+unitOfWork(t)+": "), throttled.String())
 }

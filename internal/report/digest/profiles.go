@@ -65,7 +65,9 @@ func ranked(label string, r *result.Ranking, n int, write func(float64) string) 
 	if len(r.Top) == 0 {
 		return fact(label, "none in this window")
 	}
-	return Line(label, Map(first(r.Top, n), func(site result.Site) string { return write(site.Value) + "  " + shortName(site.Function) })...)
+	return Line(label, Map(first(r.Top, n), func(site result.Site) string {
+		return write(site.Value) + "  " + shortName(site.Function)
+	})...)
 }
 
 // shortName leaves out all of a package's path but its last two elements, or three if that says whose internals they are.

@@ -27,7 +27,8 @@ func TestHeldStreamsAndOneCallHaveNoRateOfRequests(t *testing.T) {
 	if want := "[calls 500 held - short 300 one -]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
-	if notes := fmt.Sprint(section.Notes); !strings.Contains(notes, "per message counts") || !strings.Contains(notes, "one call has no rate") {
+	if notes := fmt.Sprint(section.Notes); !strings.Contains(notes, "per message counts") ||
+		!strings.Contains(notes, "one call has no rate") {
 		t.Errorf("the notes are %s", notes)
 	}
 }

@@ -38,7 +38,7 @@ func run(t *result.Trial) []Section {
 			titled("Responses", statuses(t.Statuses)),
 			titled("", failures(t)...),
 			titled("Resources", resources(t)...),
-			titled("Other metrics", otherMetrics(t, Unworded())),
+			titled("Other metrics", otherMetrics(t, unworded())),
 		},
 	)
 }

@@ -18,7 +18,8 @@ func runtimes(generatorBound bool) *result.Result {
 		rps := []float64{1000, 9000, 8000}[i]
 		cpu := []float64{900e-6, 100e-6, 70e-6}[i]
 		for round := 1; round <= 7; round++ {
-			t := result.Trial{Target: name, Stack: name, StackRuntime: "Toy 1", Role: result.RoleSaturation, Round: round, DurationS: 1, ElapsedS: 1}
+			t := result.Trial{Target: name, Stack: name, StackRuntime: "Toy 1", Role: result.RoleSaturation, Round: round, DurationS: 1,
+				ElapsedS: 1}
 			t.Load = result.Load{Model: result.ClosedLoop, Concurrency: 50, WarmupS: 7}
 			t.RPS = rps + float64(round)
 			t.Requests = result.Requests{Sent: int64(rps), OK: int64(rps)}
@@ -60,10 +61,12 @@ func TestRuntimesStandSideBySide(t *testing.T) {
 	if got := fmt.Sprint(Map(table.Headings, func(h Heading) string { return h.Text })); got != headings {
 		t.Errorf("got %s", got)
 	}
-	if got := strings.Join(Map(table.Rows[0], Cell.String), "|"); got != "slow|1,000|4.00%|1.00 ms|100%|900 µs|450 µs|20.0 MB|3.00|2.00%|7 s" {
+	if got := strings.Join(Map(table.Rows[0], Cell.String),
+		"|"); got != "slow|1,000|4.00%|1.00 ms|100%|900 µs|450 µs|20.0 MB|3.00|2.00%|7 s" {
 		t.Errorf("got %s", got)
 	}
-	if text := fmt.Sprint(d.Sections); strings.Contains(text, "The profile of") || !strings.Contains(text, "slow: 3.00 per request: write 2.00") {
+	if text := fmt.Sprint(d.Sections); strings.Contains(text, "The profile of") ||
+		!strings.Contains(text, "slow: 3.00 per request: write 2.00") {
 		t.Errorf("the system calls are not in a line for each target: %s", text)
 	}
 	if !strings.HasPrefix(d.Conclusion, "fastest has the highest throughput") {
@@ -80,7 +83,8 @@ func TestServersThatOutrunTheGeneratorAreRankedByCPU(t *testing.T) {
 	if want := []string{"cheapest ≥8,000", "fastest ≥9,000", "slow 1,000"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	if !strings.Contains(fmt.Sprint(d.About(Results)[0].Notes), "≥ At least") || !strings.HasPrefix(d.Conclusion, "cheapest has the lowest CPU per request") {
+	if !strings.Contains(fmt.Sprint(d.About(Results)[0].Notes), "≥ At least") ||
+		!strings.HasPrefix(d.Conclusion, "cheapest has the lowest CPU per request") {
 		t.Errorf("got %q and %s", d.About(Results)[0].Notes, d.Conclusion)
 	}
 }
@@ -98,7 +102,8 @@ func TestASearchAloneNamesItsStacksCaveatAndItsProxy(t *testing.T) {
 		Target: "a", Role: result.RoleSearch, Stack: "toy", StackCaveat: "it is not the real one", Proxy: &result.Proxy{Name: "nginx"},
 	}}}
 	own, _ := ownAndCommon(r)
-	if got := fmt.Sprint(conditions(r, own)); !strings.Contains(got, "toy: it is not the real one") || !strings.Contains(got, "{Proxy [nginx] ") {
+	if got := fmt.Sprint(conditions(r, own)); !strings.Contains(got, "toy: it is not the real one") ||
+		!strings.Contains(got, "{Proxy [nginx] ") {
 		t.Error(got)
 	}
 }

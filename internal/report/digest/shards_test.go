@@ -17,7 +17,8 @@ func TestOfManyShardsThoseThatStandOutAreShown(t *testing.T) {
 	all[600].Interrupted = true
 	all[700].Warnings = []result.Code{result.ConnectFailed}
 	var shown []string
-	for _, row := range shards(&result.Result{Trials: []result.Trial{{Merged: &result.Merged{Count: 1000, Shards: all}}}})[0].Tables[0].Rows {
+	for _, row := range shards(&result.Result{Trials: []result.Trial{{Merged: &result.Merged{Count: 1000,
+		Shards: all}}}})[0].Tables[0].Rows {
 		shown = append(shown, row[0].Text)
 	}
 	if want := []string{"0", "400", "500", "600", "700"}; !slices.Equal(shown, want) {

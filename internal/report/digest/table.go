@@ -37,6 +37,17 @@ func (t *Table) add(h Heading, cells []Cell, usual Cell) {
 	}
 }
 
+// CodeTable has no headings, and cells that are not wrapped.
+func CodeTable(rows [][]string) (t Table) {
+	for _, row := range rows {
+		for len(t.Headings) < len(row) {
+			t.Headings = append(t.Headings, Heading{Words: true})
+		}
+		t.Rows = append(t.Rows, Map(row, Verbatim))
+	}
+	return t
+}
+
 // column is a cell for each T. It is left out if every cell is absent, or reads as usual does.
 type column[T any] struct {
 	Heading

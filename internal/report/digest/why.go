@@ -40,7 +40,8 @@ func explained(t *result.Trial, title, lead string) []Section {
 		facts = append(facts, Line("Finding", f.Kind+": "+f.Evidence).asCaveat())
 	}
 	if t.Profiled != nil && !isProfile(t) {
-		facts = append(facts, fact("Profiled", "with "+units.List(t.Profiled)+", which slow a server; these values include that").asCaveat())
+		text := "with " + units.List(t.Profiled) + ", which slow a server; these values include that"
+		facts = append(facts, fact("Profiled", text).asCaveat())
 	}
 	sections = Filter(append(sections, titled("Why", facts...)), func(s Section) bool { return !s.Empty() })
 	if sections != nil {
@@ -52,7 +53,7 @@ func explained(t *result.Trial, title, lead string) []Section {
 // probed says what the probes saw of a service, or of the server for "".
 func probed(t *result.Trial, service string) []Fact {
 	in := Insight(t, cmp.Or(service, result.TheServer))
-	return Facts(slices.Insert(profileFacts(t, result.OrZero(in.Profiles)), 0,
+	return nonEmptyFacts(slices.Insert(profileFacts(t, result.OrZero(in.Profiles)), 0,
 		processFact(t, t.Process(service)),
 		runtimeFact(t, result.OrZero(in.Runtime)),
 		syscallFact(t, in.Syscalls),
@@ -66,7 +67,8 @@ func memoryFacts(m *result.Memory) []Fact {
 		return nil
 	}
 	lines := clauses(Map(m.Holders, func(h result.Holder) string { return units.Size(h.Bytes) + "  " + h.Name }))
-	lines.value("%s above idle for each of "+units.Counted(m.Connections, "connection")+", with their calls", Bytes.optional(m.PerConnectionBytes))
+	lines.value("%s above idle for each of "+units.Counted(m.Connections, "connection")+", with their calls",
+		Bytes.optional(m.PerConnectionBytes))
 	return []Fact{Line("Memory", lines...)}
 }
 

@@ -9,7 +9,8 @@ import (
 )
 
 func TestASmallServerPartIsStillShown(t *testing.T) {
-	got := fmt.Sprint(latencyParts([]result.LatencyPart{{Name: "network", MS: 0.001}, {Name: "handler", MS: 0.001, Source: "Server-Timing"}, {Name: "unexplained", MS: 5}}))
+	got := fmt.Sprint(latencyParts([]result.LatencyPart{{Name: "network", MS: 0.001},
+		{Name: "handler", MS: 0.001, Source: "Server-Timing"}, {Name: "unexplained", MS: 5}}))
 	if !strings.Contains(got, "handler") || strings.Contains(got, "network") {
 		t.Errorf("got %s", got)
 	}

@@ -43,7 +43,8 @@ func TestValuesHaveUnitsThatBenchstatScales(t *testing.T) {
 		Target: "Encode/n=1-8", Role: result.RoleRun, Source: &result.Source{Tool: result.FromGoTest, Host: &result.Host{}},
 		Benchmark: &result.Benchmark{Iterations: 9, AllocsPerOp: new(0.0)},
 	}
-	lines, units := read(t, &result.Result{Host: result.Host{OS: "linux", CPU: "Fast\nBenchmarkX 1 1 ns/op"}, Trials: []result.Trial{watched, benchmark}})
+	lines, units := read(t, &result.Result{Host: result.Host{OS: "linux", CPU: "Fast\nBenchmarkX 1 1 ns/op"},
+		Trials: []result.Trial{watched, benchmark}})
 	var got []string
 	for _, line := range lines {
 		text := fmt.Sprint(line.GetConfig("goos"), ": ", line.Name, " ", line.Iters)
@@ -70,7 +71,8 @@ func TestOnlyRoundsShareAName(t *testing.T) {
 	one := result.Metrics{Requests: result.Requests{Sent: 2, OK: 2}}
 	mix.Calls = map[string]result.Metrics{"get": one, "put": one}
 	lines, _ := read(t, &result.Result{Sweep: []result.Axis{{Key: "size"}}, Trials: []result.Trial{
-		trial("a b", result.RoleRun), trial("A_b", result.RoleRun), trial("a b", result.RoleRun), trial("a b", result.RoleLatency), search, cut, mix,
+		trial("a b", result.RoleRun), trial("A_b", result.RoleRun), trial("a b", result.RoleRun), trial("a b", result.RoleLatency),
+		search, cut, mix,
 	}})
 	var got []string
 	for _, line := range lines {

@@ -13,7 +13,8 @@ import (
 	"rpclab/result"
 )
 
-const hostile = `</script><!--<script>document.title="ran"</script><img src=x onerror=alert(1)></style></select>"'&amp;` + "\x1b[31m\u202e\u2028" +
+const hostile = `</script><!--<script>document.title="ran"</script><img src=x onerror=alert(1)></style></select>"'&amp;` +
+	"\x1b[31m\u202e\u2028" +
 	"WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW"
 
 // tab is a page in the browser.
@@ -43,7 +44,8 @@ const settled = `new Promise(done => requestAnimationFrame(() => requestAnimatio
 // inked lists the charts' titles. Below the marks' tags only data has a strong colour, so a chart with none is blank.
 const inked = `[...document.querySelectorAll(".plot")].map(figure => {
 	const canvas = figure.querySelector("canvas"), {data} = canvas.getContext("2d").getImageData(0, 18, canvas.width, canvas.height - 18);
-	const coloured = data.some((red, i) => i % 4 === 0 && data[i+3] > 200 && Math.max(Math.abs(red - data[i+1]), Math.abs(red - data[i+2])) > 60);
+	const coloured = data.some((red, i) => i % 4 === 0 && data[i+3] > 200 &&
+		Math.max(Math.abs(red - data[i+1]), Math.abs(red - data[i+2])) > 60);
 	return (coloured ? "" : "BLANK ") + figure.querySelector("b").textContent;
 })`
 
@@ -91,16 +93,19 @@ func TestInChromium(t *testing.T) {
 			}
 		})
 	}
-	plain, dark := everything(""), pagetest.Phone
+	plain := everything("")
+	dark := pagetest.Phone
 	dark.Dark = true
 
 	visit("every chart", plain, pagetest.Laptop, func(t tab) {
 		t.drew("p50 latency", "Server peak memory", "Successes, in the first round", "p99 latency of each trial", "Latency, size=1KB",
-			"Throughput", "Latency", "Heat map", "CPU", "Memory", "Garbage collections", `queue_length{queue="mail"}`, "Server CPU by the rate of garbage collections")
+			"Throughput", "Latency", "Heat map", "CPU", "Memory", "Garbage collections", `queue_length{queue="mail"}`,
+			"Server CPU by the rate of garbage collections")
 		if n := eval[int](t, `document.querySelectorAll(".frames button").length`); n < 100 {
 			t.Errorf("the flame graph has %d frames", n)
 		}
-		if bottom := eval[float64](t, `document.querySelector(".cards").getBoundingClientRect().bottom`); bottom > float64(pagetest.Laptop.Height) {
+		bottom := eval[float64](t, `document.querySelector(".cards").getBoundingClientRect().bottom`)
+		if bottom > float64(pagetest.Laptop.Height) {
 			t.Errorf("the summary ends at %v, below the first screen", bottom)
 		}
 		holds(t.T, eval[string](t, `document.querySelector("footer").textContent`), "Permission is hereby granted")
@@ -108,10 +113,13 @@ func TestInChromium(t *testing.T) {
 
 	visit("hostile text on a dark phone", everything(hostile), dark, func(t tab) {
 		t.drew("Heat map")
-		for _, place := range []string{"h1", ".cards", "#command", "#caveats", "#results", "#ranking", "#load-curves .key:nth-of-type(2)", "#timeline select", "#timeline .linked", "#timeline .marks", ".frames"} {
-			holds(t.T, eval[string](t, `document.querySelector("`+place+`").textContent`), `</script><!--<script>document.title="ran"</script><img src=x`, `\x1b[31m\u202e\u2028`)
+		for _, place := range []string{"h1", ".cards", "#command", "#caveats", "#results", "#ranking", "#load-curves .key:nth-of-type(2)",
+			"#timeline select", "#timeline .linked", "#timeline .marks", ".frames"} {
+			holds(t.T, eval[string](t, `document.querySelector("`+place+`").textContent`),
+				`</script><!--<script>document.title="ran"</script><img src=x`, `\x1b[31m\u202e\u2028`)
 		}
-		if eval[bool](t, `document.title === "ran" || document.images.length > 0 || document.querySelectorAll("script:not([type='application/json'])").length !== 2`) {
+		if eval[bool](t, `document.title === "ran" || document.images.length > 0 ||
+			document.querySelectorAll("script:not([type='application/json'])").length !== 2`) {
 			t.Error("text became markup")
 		}
 		if paper := eval[string](t, `getComputedStyle(document.body).backgroundColor`); paper == "rgb(255, 255, 255)" {
@@ -135,7 +143,10 @@ func TestInChromium(t *testing.T) {
 	visit("every view", plain, pagetest.Laptop, func(t tab) {
 		seen := map[string]bool{}
 		for _, i := range []string{"1", "2", "25"} {
-			eval[bool](t, `for (const s of document.querySelectorAll("select")) { s.selectedIndex = `+i+` % s.length; s.dispatchEvent(new Event("change")) }; `+settled)
+			eval[bool](t, `for (const s of document.querySelectorAll("select")) {
+				s.selectedIndex = `+i+` % s.length;
+				s.dispatchEvent(new Event("change"));
+			}; `+settled)
 			t.drew("Heat map")
 			seen[eval[string](t, `document.querySelector("#timeline canvas").toDataURL()`)] = true
 		}
@@ -145,9 +156,12 @@ func TestInChromium(t *testing.T) {
 	})
 
 	visit("cursor, zoom and flame graph", pagetest.Run(time.Minute), pagetest.Laptop, func(t tab) {
-		box := eval[struct{ X, Y, Width float64 }](t, `{ const over = document.querySelector("#timeline .u-over"); over.scrollIntoView(); `+settled+`.then(() => over.getBoundingClientRect().toJSON()) }`)
+		box := eval[struct{ X, Y, Width float64 }](t,
+			`{ const over = document.querySelector("#timeline .u-over"); over.scrollIntoView();
+			`+settled+`.then(() => over.getBoundingClientRect().toJSON()) }`)
 		mouse := func(action string, share float64, clicks int) {
-			t.call("Input.dispatchMouseEvent", pagetest.Params{"type": "mouse" + action, "x": box.X + share*box.Width, "y": box.Y + 20, "button": "left", "clickCount": clicks})
+			t.call("Input.dispatchMouseEvent", pagetest.Params{"type": "mouse" + action, "x": box.X + share*box.Width, "y": box.Y + 20,
+				"button": "left", "clickCount": clicks})
 			eval[bool](t, settled)
 		}
 		readouts := func(share float64) []string {
@@ -169,13 +183,16 @@ func TestInChromium(t *testing.T) {
 		if again := readouts(0.503); !slices.Equal(again, whole) {
 			t.Errorf("after a double click the charts read %q", again)
 		}
-		if width := eval[string](t, `{ const second = () => document.querySelectorAll(".frames button")[1]; second().click(); second().style.width }`); width != "100%" {
+		width := eval[string](t, `{ const second = () => document.querySelectorAll(".frames button")[1];
+			second().click(); second().style.width }`)
+		if width != "100%" {
 			t.Errorf("a clicked frame is %s wide", width)
 		}
 	})
 
 	visit("print", plain, dark, func(t tab) {
-		eval[bool](t, `addEventListener("beforeprint", () => { window.printed = [getComputedStyle(document.body).backgroundColor, String(document.querySelectorAll("main details:not([open])").length)] }); true`)
+		eval[bool](t, `addEventListener("beforeprint", () => { window.printed = [getComputedStyle(document.body).backgroundColor,
+			String(document.querySelectorAll("main details:not([open])").length)] }); true`)
 		t.call("Page.printToPDF", pagetest.Params{"pageRanges": "1"})
 		if got := eval[[]string](t, `printed`); !slices.Equal(got, []string{"rgb(255, 255, 255)", "0"}) {
 			t.Errorf("want white paper and nothing folded, got %q", got)
@@ -187,8 +204,10 @@ func TestInChromium(t *testing.T) {
 	visit("no trial", &result.Result{}, pagetest.Phone, func(t tab) { t.drew() })
 
 	visit("no JavaScript", plain, pagetest.Screen{Width: 375, Height: 812, NoScript: true}, func(t tab) {
-		holds(t.T, eval[string](t, `document.body.innerText`), plain.Conclusion, "These charts need JavaScript.", "CPU/req", "rpclab run made-up.yaml")
-		if eval[bool](t, `!!document.querySelector("canvas") || document.querySelector("#ranking .range").getBoundingClientRect().width === 0`) {
+		holds(t.T, eval[string](t, `document.body.innerText`), plain.Conclusion, "These charts need JavaScript.", "CPU/req",
+			"rpclab run made-up.yaml")
+		if eval[bool](t, `!!document.querySelector("canvas") ||
+			document.querySelector("#ranking .range").getBoundingClientRect().width === 0`) {
 			t.Error("want intervals, and no canvas")
 		}
 	})

@@ -69,10 +69,14 @@ func everything(text string) *result.Result {
 	for i, target := range r.Targets {
 		n := float64(i + 1)
 		bill := result.Bill{Total: 410 * n, Compute: new(400 * n), Items: map[string]float64{text: 10 * n}, Partial: i == 1}
-		r.Costs = append(r.Costs, result.Cost{Target: target, Rate: 5000, PerMillion: result.Bill{Total: 3 * n}, PerMonth: bill, Extrapolated: i == 1, Notes: []string{text}})
-		r.Capacity = append(r.Capacity, result.Capacity{Target: target, Settings: point, RPSLow: new(100 * n), RPSHigh: new(110 * n), Thresholds: []string{"p99<9ms"}, Evidence: text})
-		r.Overloads = append(r.Overloads, result.Overload{Target: target, Settings: point, Calls: result.Outcomes{Due: 10, Prompt: 4, Rejected: 6}})
-		points := []result.CurvePoint{{Level: 1, RPS: 90, P50MS: n, P99MS: 2 * n}, {Level: 8, RPS: 500 / n, P50MS: 2 * n, P99MS: 9 * n}, {Level: 64}}
+		r.Costs = append(r.Costs, result.Cost{Target: target, Rate: 5000, PerMillion: result.Bill{Total: 3 * n}, PerMonth: bill,
+			Extrapolated: i == 1, Notes: []string{text}})
+		r.Capacity = append(r.Capacity, result.Capacity{Target: target, Settings: point, RPSLow: new(100 * n), RPSHigh: new(110 * n),
+			Thresholds: []string{"p99<9ms"}, Evidence: text})
+		r.Overloads = append(r.Overloads, result.Overload{Target: target, Settings: point,
+			Calls: result.Outcomes{Due: 10, Prompt: 4, Rejected: 6}})
+		points := []result.CurvePoint{{Level: 1, RPS: 90, P50MS: n, P99MS: 2 * n}, {Level: 8, RPS: 500 / n, P50MS: 2 * n, P99MS: 9 * n},
+			{Level: 64}}
 		r.Curves = append(r.Curves, result.Curve{Target: target, Key: "concurrency", Points: points, Knee: &points[1]})
 	}
 	for _, outcome := range []string{"met", "missed"} {
@@ -88,8 +92,10 @@ func everything(text string) *result.Result {
 // imported has only what a Go benchmark gives, and only the percentiles of a ghz report.
 func imported() *result.Result {
 	return &result.Result{Complete: true, Trials: []result.Trial{
-		{Target: "Encode", Source: &result.Source{Tool: result.FromGoTest}, Benchmark: &result.Benchmark{}, Role: result.RoleRun, Round: 1, Metrics: result.Metrics{Latency: &result.Latency{Mean: 0.002}}},
-		{Target: "ghz", Source: &result.Source{Tool: result.FromGhz}, Role: result.RoleRun, Round: 1, Metrics: result.Metrics{Requests: result.Requests{Sent: 5000, OK: 5000}, Latency: &result.Latency{Mean: 2, P50: 1, P99: 8}}},
+		{Target: "Encode", Source: &result.Source{Tool: result.FromGoTest}, Benchmark: &result.Benchmark{}, Role: result.RoleRun,
+			Round: 1, Metrics: result.Metrics{Latency: &result.Latency{Mean: 0.002}}},
+		{Target: "ghz", Source: &result.Source{Tool: result.FromGhz}, Role: result.RoleRun, Round: 1,
+			Metrics: result.Metrics{Requests: result.Requests{Sent: 5000, OK: 5000}, Latency: &result.Latency{Mean: 2, P50: 1, P99: 8}}},
 	}}
 }
 
@@ -106,17 +112,19 @@ func TestTheFirstScreenHasTheDecision(t *testing.T) {
 		t.Errorf("the cost begins with %v, and not with the pick", first)
 	}
 
-	lone := pagetest.Run(10 * time.Second)
-	lone.Trials[0].Generator.Busy = 1
-	lone.Trials[0].Warnings = []result.Warning{{Code: result.GeneratorSaturated, Message: "busy"}}
-	holds(t, words(written(t, lone), "<header>", "</header>"), "How does orders perform?", "req/s ≥", "p99", "One trial of", "Not priced", "Generator-limited")
+	single := pagetest.Run(10 * time.Second)
+	single.Trials[0].Generator.Busy = 1
+	single.Trials[0].Warnings = []result.Warning{{Code: result.GeneratorSaturated, Message: "busy"}}
+	holds(t, words(written(t, single), "<header>", "</header>"), "How does orders perform?", "req/s ≥", "p99", "One trial of", "Not priced",
+		"Generator-limited")
 }
 
 func TestTheDecidingIntervalIsTheOneThatTheConclusionRestsOn(t *testing.T) {
 	r := pagetest.Study(3, 1, 6, time.Second)
 	r.Conclusion = "low-cost has the lowest CPU per request, and throughput is a name."
 	r.DecidedBy = []string{"cpu_per_request"}
-	if b := deciding(r); !strings.HasPrefix(b.Hint, "CPU per request against target-1") || b.Rows[0].Label != "target-2" || b.Rows[0].Range == nil {
+	if b := deciding(r); !strings.HasPrefix(b.Hint, "CPU per request against target-1") || b.Rows[0].Label != "target-2" ||
+		b.Rows[0].Range == nil {
 		t.Errorf("got %+v", b)
 	}
 	against := result.Comparison{Baseline: "target-2", Candidate: "target-3", Metric: "rps", Ratio: 0.5, Verdict: result.Worse}
@@ -155,18 +163,24 @@ func TestAbsentValuesAreNotDrawn(t *testing.T) {
 func TestJoinedStepsKeepRatesAndPeaks(t *testing.T) {
 	trial := &result.Trial{DurationS: 10, ElapsedS: 10.001, Server: &result.Process{}}
 	for i := range 101 {
+		level := 1.0
+		if i == 33 {
+			level = 900
+		}
 		var h result.Histogram
 		if i < 50 || i >= 70 {
-			h.Record(time.Millisecond * time.Duration(map[bool]int{true: 900, false: 1}[i == 33]))
+			h.Record(time.Duration(level) * time.Millisecond)
 		}
 		trial.Series.Add(time.Duration(i)*result.FirstInterval, result.Requests{OK: 7}, &h)
 		trial.Server.TimeSeries.Count("cpu", float64(i)/10, float64(i)/20)
-		trial.Server.TimeSeries.Gauge("rss", float64(i)/10, map[bool]float64{true: 9, false: 1}[i == 33])
+		trial.Server.TimeSeries.Gauge("rss", float64(i)/10, level)
 	}
 	for _, limit := range []int{maxSteps, 32, minSteps} {
 		s := stepsOf(trial, limit)
 		rates, slowest := s.rate(successes), s.quantile(1)
-		if len(rates) > limit || slices.ContainsFunc(rates[:len(rates)-1], func(rate float64) bool { return !(math.Abs(rate-70) < 1e-6) }) || finite(rates[len(rates)-1]) {
+		if len(rates) > limit || slices.ContainsFunc(rates[:len(rates)-1], func(rate float64) bool {
+			return !(math.Abs(rate-70) < 1e-6)
+		}) || finite(rates[len(rates)-1]) {
 			t.Errorf("%d steps: want 70 a second, and none for the last sliver, got %v", limit, rates)
 		}
 		if !slices.Contains(slowest, 900) || finite(slowest[int(6/s.widthS)]) || slices.ContainsFunc(s.quantile(0.99), finite) {
@@ -177,7 +191,7 @@ func TestJoinedStepsKeepRatesAndPeaks(t *testing.T) {
 		}
 		cpu := seriesLine("", trial.Server.TimeSeries["cpu"], limit)
 		rss := seriesLine("", trial.Server.TimeSeries["rss"], limit)
-		if len(cpu.Y) > limit || math.Abs(slices.Min(cpu.Y)-0.5)+math.Abs(slices.Max(cpu.Y)-0.5) > 1e-6 || slices.Max(rss.Y) != 9 {
+		if len(cpu.Y) > limit || math.Abs(slices.Min(cpu.Y)-0.5)+math.Abs(slices.Max(cpu.Y)-0.5) > 1e-6 || slices.Max(rss.Y) != 900 {
 			t.Errorf("%d steps: CPU %v, memory %v", limit, cpu.Y, rss.Y)
 		}
 	}
@@ -185,7 +199,8 @@ func TestJoinedStepsKeepRatesAndPeaks(t *testing.T) {
 
 func TestAPrunedFlameGraphKeepsItsWidestFrames(t *testing.T) {
 	root := &result.Frame{Name: "all", Value: 1, Children: []result.Frame{
-		{Name: "thin", Value: 0.25}, {Name: "net/http.(*conn).serve", Value: 0.75, Children: []result.Frame{{Name: "a/b.F[x/y.T]", Value: 0.75}}},
+		{Name: "thin", Value: 0.25}, {Name: "net/http.(*conn).serve", Value: 0.75,
+			Children: []result.Frame{{Name: "a/b.F[x/y.T]", Value: 0.75}}},
 	}}
 	got, _ := json.Marshal(prune(root, 3))
 	if want := `{"n":"all","v":1000,"c":[{"n":"http.(*conn).serve","v":750,"c":[{"n":"b.F[x/y.T]","v":750}]}]}`; string(got) != want {

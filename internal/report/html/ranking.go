@@ -72,7 +72,8 @@ func ranked(set []result.Comparison, margin float64) bars {
 	if oneBaseline(set) {
 		against = "against " + digest.Baseline(first)
 		baseline, _ := first.Sides()
-		set = append(slices.Clone(set), result.Comparison{Candidate: baseline.Target, Settings: baseline.Point, Metric: first.Metric, Ratio: 1})
+		itself := result.Comparison{Candidate: baseline.Target, Settings: baseline.Point, Metric: first.Metric, Ratio: 1}
+		set = append(slices.Clone(set), itself)
 		rank(set)
 	}
 	m := metricOf(first)

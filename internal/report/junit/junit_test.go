@@ -28,7 +28,8 @@ func written(t *testing.T, r *result.Result) suite {
 
 func TestEachCheckIsACase(t *testing.T) {
 	trial := func(target string, ok int64) result.Trial {
-		return result.Trial{Target: target, Role: result.RoleRun, ElapsedS: 1.25, Metrics: result.Metrics{Requests: result.Requests{Sent: 5, OK: ok, Failed: 5 - ok}}}
+		return result.Trial{Target: target, Role: result.RoleRun, ElapsedS: 1.25,
+			Metrics: result.Metrics{Requests: result.Requests{Sent: 5, OK: ok, Failed: 5 - ok}}}
 	}
 	s := written(t, &result.Result{
 		Trials:     []result.Trial{trial("up", 5), trial("down", 0)},
@@ -64,15 +65,18 @@ func TestEachCheckIsACase(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	const odd, shown = "\"><a>&amp;]]>\n\x00\x1b\xff", `"><a>&amp;]]>\n\x00\x1b\xff`
-	s := written(t, &result.Result{Complete: true, Trials: []result.Trial{{}}, Conclusion: odd, Gates: []result.Gate{{Candidate: odd, Gate: odd, Note: odd}}})
-	if c := s.Cases[0]; len(s.Cases) != 1 || s.Output != shown || c.Class != shown || c.Name != "gate "+shown || c.Failure.Message != shown {
+	s := written(t, &result.Result{Complete: true, Trials: []result.Trial{{}}, Conclusion: odd,
+		Gates: []result.Gate{{Candidate: odd, Gate: odd, Note: odd}}})
+	if c := s.Cases[0]; len(s.Cases) != 1 || s.Output != shown || c.Class != shown || c.Name != "gate "+shown ||
+		c.Failure.Message != shown {
 		t.Errorf("got %+v, with the failure %+v", s, c.Failure)
 	}
 }
 
 func TestAResultWithNoTrialsPlainlyFails(t *testing.T) {
 	for _, complete := range []bool{false, true} {
-		s := written(t, &result.Result{Complete: complete, Targets: []string{"a"}, Warnings: []result.Warning{{Code: result.Incomplete, Message: "nothing listens"}}})
+		s := written(t, &result.Result{Complete: complete, Targets: []string{"a"},
+			Warnings: []result.Warning{{Code: result.Incomplete, Message: "nothing listens"}}})
 		if s.Tests != 1 || s.Errors != 1 || s.Cases[0].Error.Message != "nothing was measured: nothing listens" {
 			t.Errorf("got %+v", s)
 		}

@@ -25,7 +25,8 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestAParagraphBeginsNoList(t *testing.T) {
-	for text, want := range map[string]string{"- a": `\- a`, "+ a": `\+ a`, "12. a": `12\. a`, "1) a": `1\) a`, "===": `\===`, "12 a": "12 a"} {
+	for text, want := range map[string]string{"- a": `\- a`, "+ a": `\+ a`, "12. a": `12\. a`, "1) a": `1\) a`, "===": `\===`,
+		"12 a": "12 a"} {
 		var p page
 		p.block("", text)
 		if p[0] != want {
@@ -37,9 +38,11 @@ func TestAParagraphBeginsNoList(t *testing.T) {
 func TestEveryPlaceIsEscapedAndTheAnswerComesFirst(t *testing.T) {
 	const odd, escaped = "x|<b>\n\n# [y](z)\x1b", `x\|\<b\> \# \[y\](z)\\x1b`
 	r := &result.Result{
-		Complete: true, Scenario: map[string]any{"question": odd}, Conclusion: odd, Targets: []string{odd}, Omitted: map[string]string{odd: odd},
-		Warnings:    []result.Warning{{Code: result.Unmatched, Message: odd}},
-		Gates:       []result.Gate{{Gate: "rps>-5%", Candidate: odd, Ratio: new(0.8), Low: new(0.7), High: new(0.9), Outcome: result.GateFailed}},
+		Complete: true, Scenario: map[string]any{"question": odd}, Conclusion: odd, Targets: []string{odd},
+		Omitted:  map[string]string{odd: odd},
+		Warnings: []result.Warning{{Code: result.Unmatched, Message: odd}},
+		Gates: []result.Gate{{Gate: "rps>-5%", Candidate: odd, Ratio: new(0.8), Low: new(0.7), High: new(0.9),
+			Outcome: result.GateFailed}},
 		Comparisons: []result.Comparison{{Baseline: odd, Candidate: odd, Role: result.RoleRun, Metric: odd, Ratio: 0.8, Note: odd}},
 		Trials: []result.Trial{{
 			Target: odd, Role: result.RoleRun, Settings: map[string]string{odd: odd}, Errors: map[string]int64{odd: 1},

@@ -17,7 +17,8 @@ var (
 	gateLimit       = family{"gate_limit_ratio", "The gate's limit on that ratio."}
 	thresholdPassed = family{"threshold_passed", "1 if the target met the threshold, else 0."}
 	advised         = family{"advice_chosen", "1 for the stack that advice picks, or for each in a tie; 0 for the others measured."}
-	capacity        = family{"capacity_requests_per_second", "The highest rate that met the thresholds (low); the lowest that missed (high)."}
+	capacity        = family{"capacity_requests_per_second",
+		"The highest rate that met the thresholds (low); the lowest that missed (high)."}
 
 	costRate      = family{"cost_rate_requests_per_second", "The rate that is priced."}
 	costCores     = family{"cost_cores", "The cores that this rate needs, at the planned utilization."}

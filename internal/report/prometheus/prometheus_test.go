@@ -48,10 +48,13 @@ func full(text string) *result.Result {
 	bill := result.Bill{Total: 7, Low: new(6.0), High: new(8.0), Compute: new(4.0), Items: map[string]float64{text: 3}}
 	return &result.Result{
 		Advice:   &result.Advice{Decision: result.Picked, Pick: text, Evidence: []result.Evidence{{Stack: text}}},
-		Complete: true, Trials: []result.Trial{t}, Gates: []result.Gate{gate, gate}, Thresholds: []result.Threshold{{Target: text, Threshold: text, Passed: true}},
-		Comparisons: []result.Comparison{{Baseline: "old", Candidate: text, Metric: "p99", Ratio: 1.2, Low: new(1.1), High: new(math.Inf(1)), Verdict: result.Worse}},
-		Capacity:    []result.Capacity{{Target: text, RPSLow: new(900.0), Complete: true}},
-		Pricing:     &result.Pricing{}, Costs: []result.Cost{{Target: text, Rate: 5, Cores: 2, Instances: 1, PerMillion: bill, PerMonth: bill}},
+		Complete: true, Trials: []result.Trial{t}, Gates: []result.Gate{gate, gate},
+		Thresholds: []result.Threshold{{Target: text, Threshold: text, Passed: true}},
+		Comparisons: []result.Comparison{{Baseline: "old", Candidate: text, Metric: "p99", Ratio: 1.2, Low: new(1.1),
+			High: new(math.Inf(1)), Verdict: result.Worse}},
+		Capacity: []result.Capacity{{Target: text, RPSLow: new(900.0), Complete: true}},
+		Pricing:  &result.Pricing{}, Costs: []result.Cost{{Target: text, Rate: 5, Cores: 2, Instances: 1, PerMillion: bill,
+			PerMonth: bill}},
 	}
 }
 
@@ -90,9 +93,11 @@ func TestValuesAreInBaseUnits(t *testing.T) {
 		"latency_seconds_sum" + run + "}": 4.003, "latency_seconds_bucket" + run + `,le="0.001048576"}`: 3,
 		"latency_percentile_seconds" + run + `,percentile="99.9"}`: 4, "server_cpu_per_request_seconds" + run + `,service="server"}`: 0.1,
 		"server_memory_peak_bytes" + run + `,service="server"}`: 9, "result_timestamp_seconds": 1002.5, "result_complete": 1,
-		`advice_chosen{target="a",decision="pick"}`:       1,
-		`gate_passed{target="a",baseline="old",gate="a"}`: 0, `comparison_bound_ratio{target="a",baseline="old",metric="p99",bound="low"}`: 1.1,
-		`capacity_requests_per_second{target="a",bound="low"}`: 900, `cost_per_month{target="a"}`: 7, `cost_per_month_part{target="a",part="item",item="a"}`: 3,
+		`advice_chosen{target="a",decision="pick"}`:                                  1,
+		`gate_passed{target="a",baseline="old",gate="a"}`:                            0,
+		`comparison_bound_ratio{target="a",baseline="old",metric="p99",bound="low"}`: 1.1,
+		`capacity_requests_per_second{target="a",bound="low"}`:                       900, `cost_per_month{target="a"}`: 7,
+		`cost_per_month_part{target="a",part="item",item="a"}`: 3,
 	} {
 		if value, ok := got[series]; !ok || math.Abs(value-want) > 1e-9 {
 			t.Errorf("%s: got %v (%v), want %v", series, value, ok, want)
@@ -101,14 +106,17 @@ func TestValuesAreInBaseUnits(t *testing.T) {
 }
 
 func TestAbsentValuesHaveNoSeries(t *testing.T) {
-	benchmark := result.Trial{Target: "b", Role: result.RoleRun, Source: &result.Source{Tool: result.FromGoTest}, Metrics: result.Metrics{Latency: &result.Latency{Mean: 2}}}
+	benchmark := result.Trial{Target: "b", Role: result.RoleRun, Source: &result.Source{Tool: result.FromGoTest},
+		Metrics: result.Metrics{Latency: &result.Latency{Mean: 2}}}
 	for _, c := range []struct {
 		r           *result.Result
 		has, hasNot string
 	}{
 		{full("a"), `part="compute"`, `part="memory" Inf} NaN capacity_requests_per_second{target="a",bound="high"} "p99",bound="high"`},
-		{&result.Result{Trials: []result.Trial{trial("a", 1)}}, "rpclab_latency_seconds", "rpclab_server rpclab_cost rpclab_gate rpclab_offered rpclab_network"},
-		{&result.Result{Trials: []result.Trial{benchmark}}, `mean_seconds{target="b",role="run"} 0.002`, "percentile requests throughput timestamp"},
+		{&result.Result{Trials: []result.Trial{trial("a", 1)}}, "rpclab_latency_seconds",
+			"rpclab_server rpclab_cost rpclab_gate rpclab_offered rpclab_network"},
+		{&result.Result{Trials: []result.Trial{benchmark}}, `mean_seconds{target="b",role="run"} 0.002`,
+			"percentile requests throughput timestamp"},
 	} {
 		page := written(t, c.r)
 		if !strings.Contains(page, c.has) {
@@ -130,7 +138,9 @@ func TestTextStaysInItsLabel(t *testing.T) {
 	r.Trials = append(r.Trials, trial("x\n", 1), trial(`x\n`, 1), trial(long+"1", 1), trial(long+"2", 1))
 	page, targets := written(t, r), 0
 	for series := range samples(t, page) {
-		if strings.HasPrefix(series, "forged") || len(series) > 1000 || strings.ContainsFunc(series, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		if strings.HasPrefix(series, "forged") || len(series) > 1000 || strings.ContainsFunc(series, func(r rune) bool {
+			return !unicode.IsGraphic(r)
+		}) {
 			t.Errorf("%.200q", series)
 		} else if strings.HasPrefix(series, "trials_total") {
 			targets++

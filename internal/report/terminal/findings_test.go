@@ -13,7 +13,8 @@ import (
 func builds(rounds int) *result.Result {
 	r := &result.Result{Complete: true, Host: result.Host{Cores: 4}, Targets: []string{"main", "change"}}
 	for i := range rounds {
-		for _, t := range []result.Trial{healthy("main", 30_000+100*int64(i), time.Millisecond), healthy("change", 24_000-150*int64(i), time.Millisecond)} {
+		for _, t := range []result.Trial{healthy("main", 30_000+100*int64(i), time.Millisecond),
+			healthy("change", 24_000-150*int64(i), time.Millisecond)} {
 			t.Role, t.Round = result.RoleSaturation, i+1
 			r.Trials = append(r.Trials, t)
 		}
@@ -44,10 +45,13 @@ func TestVerdicts(t *testing.T) {
 
 func TestCapacity(t *testing.T) {
 	r := &result.Result{Complete: true, Targets: []string{"orders"}, Capacity: []result.Capacity{{
-		Target: "orders", RPSLow: new(1000.0), RPSHigh: new(1100.0), Complete: true, Confirmed: true, Thresholds: []string{"p99<20ms"}, Derived: true,
-		Bottleneck: result.LimitLatency, Evidence: "At 1,100 calls a second, 2 of 2 trials missed.", CeilingRPS: 1080, ServerCores: new(0.97),
+		Target: "orders", RPSLow: new(1000.0), RPSHigh: new(1100.0), Complete: true, Confirmed: true, Thresholds: []string{"p99<20ms"},
+		Derived:    true,
+		Bottleneck: result.LimitLatency, Evidence: "At 1,100 calls a second, 2 of 2 trials missed.", CeilingRPS: 1080,
+		ServerCores: new(0.97),
 	}}}
-	for i, search := range []result.Search{{Phase: "ceiling"}, {Phase: "bisect", Outcome: "missed", Bottleneck: result.LimitLatency}, {Phase: "confirm", Outcome: "met"}} {
+	for i, search := range []result.Search{{Phase: "ceiling"}, {Phase: "bisect", Outcome: "missed", Bottleneck: result.LimitLatency},
+		{Phase: "confirm", Outcome: "met"}} {
 		trial := healthy("orders", []int64{3240, 3200, 3000}[i], []time.Duration{60, 30, 2}[i]*time.Millisecond)
 		trial.Role = result.RoleSearch
 		trial.Round = i + 1
@@ -74,7 +78,8 @@ func TestCurvesOverloadsAndCancellation(t *testing.T) {
 		RSSIdleBytes: 14e6, RSSPeakBytes: 20e6, Recovery: &result.Recovery{MedianS: new(0.0), ResolutionS: 0.1, WatchedS: 3},
 	}, {
 		Target: "change", Rounds: 6, OfferedRPS: 1600, GoodputRPS: 200, GoodputShare: 0.25, Fails: result.FailsByTimingOut, HeldBack: true,
-		Calls: result.Outcomes{Due: 3200, Queued: 400, TimedOut: 2400, Unsent: 400}, Recovery: &result.Recovery{Never: 4, ResolutionS: 0.1, WatchedS: 3},
+		Calls:    result.Outcomes{Due: 3200, Queued: 400, TimedOut: 2400, Unsent: 400},
+		Recovery: &result.Recovery{Never: 4, ResolutionS: 0.1, WatchedS: 3},
 	}}
 	golden(t, "findings", func(w io.Writer) error { return Report(w, r) })
 }

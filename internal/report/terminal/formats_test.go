@@ -55,7 +55,8 @@ func TestEveryFormatShowsTheSameSectionsAndCells(t *testing.T) {
 	r.Thresholds = []result.Threshold{{Target: "grpc", Threshold: "read.p99<1ms", Value: new(2.54), Unit: "ms", Note: "a note"}}
 	sections := digest.Of(r).Except(digest.Headline)
 	titles := digest.Map(sections, func(s digest.Section) string { return s.Title })
-	for _, want := range []string{"Throughput", "Latency", "Stream watch", "Calls", "Stages", "Events", "Responses", "Resources", "Warnings"} {
+	for _, want := range []string{"Throughput", "Latency", "Stream watch", "Calls", "Stages", "Events", "Responses", "Resources",
+		"Warnings"} {
 		if !slices.Contains(titles, want) {
 			t.Errorf("no section %s among %q", want, titles)
 		}

@@ -1,131 +1,16 @@
 package terminal
 
 import (
-	"fmt"
 	"io"
-	"strings"
-	"time"
 
-	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
-	"rpclab/result"
 )
 
-// PlannedRun is what a scenario would do. Its texts must already be free of credentials.
-type PlannedRun struct {
-	Question string
-	Seed     uint64
-	Shard    string // as in 0/3, if the loads are one share's
-	StartAt  time.Time
-	Rounds   int
-	Sweep    []result.Axis
-	Gates    []string
-	Targets  []PlannedTarget
-	// Trials counts those of the rounds, of which AtCommonRate and Profiles come last. A search's are not known beforehand.
-	Trials, AtCommonRate, Profiles, Searches int
-	Order                                    [][]string // target names by round
-	// Length sums the trials' warm-ups and windows. It is not known if one ends only by a count.
-	Length      time.Duration
-	LengthKnown bool
-	UntilSteady bool // some warm-ups are, and are not in Length
-}
+// These are the digest's.
+type (
+	PlannedRun    = digest.Plan
+	PlannedTarget = digest.PlannedTarget
+)
 
-// PlannedTarget is what each trial of a target would do.
-type PlannedTarget struct {
-	Name       string
-	Steps      [][2]string // a label and its text, such as "start" and a command
-	Groups     []result.Group
-	Calls      [][3]string // name, share, URL
-	Thresholds []string
-}
-
-// maxRounds is how many rounds of the order are shown.
-const maxRounds = 6
-
-// Plan writes what a run would do, and how long it would take.
-func Plan(w io.Writer, p PlannedRun) error {
-	var shard, start string
-	if p.Shard != "" {
-		shard = p.Shard + "; the load above is its share"
-	}
-	if !p.StartAt.IsZero() {
-		start = p.StartAt.Format(time.RFC3339Nano)
-	}
-	sections := []digest.Section{{Facts: []digest.Fact{{Label: "Question", Lines: []string{p.Question}}}}}
-	sections = append(sections, digest.Map(p.Targets, PlannedTarget.section)...)
-	return Write(w, append(sections, digest.Section{Facts: []digest.Fact{
-		digest.Sweep(p.Sweep),
-		digest.Line("Gates", strings.Join(p.Gates, ", ")),
-		digest.Line("Order", p.order()...),
-		digest.Line("Seed", fmt.Sprint(p.Seed)),
-		digest.Line("Shard", shard),
-		digest.Line("Start", start),
-		digest.Line("Searches", p.searches()),
-		digest.Line("Trials", p.total()),
-	}})...)
-}
-
-// section does not wrap commands and URLs, so that they can be copied.
-func (t PlannedTarget) section() digest.Section {
-	steps := codeTable(digest.Map(t.Steps, func(step [2]string) []string { return step[:] }))
-	var calls digest.Table
-	if len(t.Calls) > 1 {
-		calls = codeTable(digest.Map(t.Calls, func(call [3]string) []string { return call[:] }))
-		calls.Headings[1].Words = false
-	} else if len(t.Calls) == 1 && t.Calls[0][2] != t.Name {
-		calls = codeTable([][]string{t.Calls[0][2:]})
-	}
-	facts := []digest.Fact{digest.Line("Target", t.Name), {Label: "Steps", Table: steps}, {Label: "Calls", Table: calls}}
-	facts = append(facts, digest.Loads(t.Groups)...)
-	return digest.Section{Facts: append(facts, digest.Line("Thresholds", strings.Join(t.Thresholds, ", ")))}
-}
-
-func (p PlannedRun) order() (lines []string) {
-	if len(p.Order) == 0 || len(p.Order[0]) < 2 {
-		return nil
-	}
-	for i, names := range p.Order {
-		if i == maxRounds {
-			return append(lines, "… and "+units.Counted(len(p.Order)-i, "more round"))
-		}
-		lines = append(lines, fmt.Sprintf("round %d: %s", i+1, strings.Join(names, ", ")))
-	}
-	return lines
-}
-
-func (p PlannedRun) searches() string {
-	if p.Searches == 0 {
-		return ""
-	}
-	return units.Count(int64(p.Searches)) + ", for a capacity; each picks a trial from those before it, so its length is not known"
-}
-
-func (p PlannedRun) total() string {
-	if p.Trials == 0 {
-		return ""
-	}
-	text := units.Count(int64(p.Trials - p.AtCommonRate - p.Profiles))
-	if p.Rounds > 1 {
-		text += " in " + units.Counted(p.Rounds, "round")
-	}
-	if p.AtCommonRate > 0 {
-		text += ", then " + units.Count(int64(p.AtCommonRate)) + " at a common rate"
-	}
-	if p.Profiles > 0 {
-		text += ", then " + units.Count(int64(p.Profiles)) + " with profiles"
-	}
-	if !p.LengthKnown {
-		return text + "; the length depends on how fast the calls are answered"
-	}
-	length := units.Setting(p.Length.Seconds())
-	if p.Length > 2*time.Minute {
-		length = p.Length.Round(time.Second).String()
-	}
-	if p.Searches > 0 {
-		return text + ", taking " + length + "; the searches and start-up are extra"
-	}
-	if p.UntilSteady {
-		return text + ", taking " + length + "; start-up is extra, as is each warm-up until steady, of 5 to 60 s"
-	}
-	return text + ", taking " + length + "; start-up is extra"
-}
+// Plan writes what a run would do.
+func Plan(w io.Writer, p PlannedRun) error { return Write(w, p.Sections()...) }

@@ -37,18 +37,8 @@ func write(w io.Writer, paragraphs [][]string) error {
 
 // Rows writes rows of cells as columns, aligned to the left.
 func Rows(w io.Writer, rows [][]string) error {
-	t := codeTable(rows)
+	t := digest.CodeTable(rows)
 	return write(w, [][]string{newGrid(t).lines(t.Rows, unbounded)})
-}
-
-func codeTable(rows [][]string) (t digest.Table) {
-	for _, row := range rows {
-		for len(t.Headings) < len(row) {
-			t.Headings = append(t.Headings, digest.Heading{Words: true})
-		}
-		t.Rows = append(t.Rows, digest.Map(row, digest.Verbatim))
-	}
-	return t
 }
 
 func paragraphs(s digest.Section) [][]string {

@@ -107,7 +107,8 @@ func TestTrial(t *testing.T) {
 			t.Interrupted = true
 			t.DurationS = 1.234
 			t.Load = result.Load{Model: result.ClosedLoop, Concurrency: 1, DurationS: 10, Requests: 5000}
-			t.Addresses = map[string]result.Address{"[::1]:80": {Connections: 1, Requests: 51}, "127.0.0.1:80": {Connections: 3, Requests: 1200}}
+			t.Addresses = map[string]result.Address{"[::1]:80": {Connections: 1, Requests: 51},
+				"127.0.0.1:80": {Connections: 3, Requests: 1200}}
 			t.Requests.Sent, t.Requests.Failed, t.Connections.Failed = 1251, 1001, 2
 			t.Statuses = map[string]int64{"200": 250, "429": 1000, "500": 1}
 			t.Errors = map[string]int64{"429 Too Many Requests": 1000, "500: \x1b[2Jpanic\n" + strings.Repeat("混雑", 30): 1}
@@ -115,12 +116,14 @@ func TestTrial(t *testing.T) {
 			t.Warnings = []result.Warning{saturated("99%")}
 		},
 		"unauthenticated": func(t *result.Trial) {
-			t.Metrics = result.Metrics{Requests: result.Requests{Sent: 20_000, Failed: 20_000}, Statuses: map[string]int64{"UNAUTHENTICATED": 20_000}}
+			t.Metrics = result.Metrics{Requests: result.Requests{Sent: 20_000, Failed: 20_000},
+				Statuses: map[string]int64{"UNAUTHENTICATED": 20_000}}
 			t.Errors = map[string]int64{"UNAUTHENTICATED: no token": 20_000}
 			spread(&t.Histograms.Failure, 20_000, 150*time.Microsecond)
 		},
 		"nothing": func(t *result.Trial) {
-			*t = result.Trial{Target: t.Target, Role: t.Role, Protocol: t.Protocol, Load: t.Load, Interrupted: true, DurationS: 0.0001, Server: &result.Process{}}
+			*t = result.Trial{Target: t.Target, Role: t.Role, Protocol: t.Protocol, Load: t.Load, Interrupted: true, DurationS: 0.0001,
+				Server: &result.Process{}}
 		},
 	} {
 		trial := healthy("grpc-protobuf", 183_612, time.Millisecond)
@@ -147,7 +150,8 @@ func TestComparison(t *testing.T) {
 		},
 		"interrupted": func(r *result.Result) {
 			r.Targets = []string{"grpc-protobuf", "http-json", "never-ran"}
-			r.Complete, r.Trials = false, []result.Trial{r.Trials[1], healthy("grpc-protobuf", 30, time.Second), healthy("http-json", 500, time.Millisecond)}
+			r.Complete, r.Trials = false, []result.Trial{r.Trials[1], healthy("grpc-protobuf", 30, time.Second),
+				healthy("http-json", 500, time.Millisecond)}
 			r.Trials[1].Interrupted, r.Trials[2].Interrupted = true, true
 		},
 		"urls": func(r *result.Result) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
@@ -14,7 +15,8 @@ import (
 func echoing(target string, messages int64) result.Trial {
 	t := healthy(target, 20, 3*time.Second)
 	t.RPS, t.Load.Concurrency = 0, 20
-	t.Stream = &result.Stream{Sent: messages, Received: messages, SentPerS: float64(messages) / 3, ReceivedPerS: float64(messages) / 3, BlockedS: 0.25}
+	t.Stream = &result.Stream{Sent: messages, Received: messages, SentPerS: float64(messages) / 3, ReceivedPerS: float64(messages) / 3,
+		BlockedS: 0.25}
 	spread(&t.Histograms.FirstMessage, 20, 2*time.Millisecond)
 	spread(&t.Histograms.Gap, messages-20, time.Millisecond)
 	spread(&t.Histograms.RoundTrip, messages, 300*time.Microsecond)
@@ -53,9 +55,11 @@ func shop(target string, latency time.Duration) result.Trial {
 	t.Events = []result.Event{{AtS: 1.0004, Action: "KILL redis"}, {AtS: 2, Action: "run flush.sh", Error: "exit status 1"}}
 	t.Errors = map[string]int64{"UNAVAILABLE: no cache": 600}
 	t.Samples = []result.Sample{
-		{Call: "write", Status: "UNAVAILABLE", Response: "\x1b[2J" + strings.Repeat("long\n", 100)}, {Status: "500", Response: "short\n"}, {Response: "unseen"},
+		{Call: "write", Status: "UNAVAILABLE", Response: "\x1b[2J" + strings.Repeat("long\n", 100)}, {Status: "500", Response: "short\n"},
+		{Response: "unseen"},
 	}
-	t.Warnings = []result.Warning{{Code: result.ServerExited, Message: "redis exited. Its log ends:\r\npanic: \x1b[31mfull\n\n\tmain.go:12\n"}}
+	t.Warnings = []result.Warning{{Code: result.ServerExited,
+		Message: "redis exited. Its log ends:\r\npanic: \x1b[31mfull\n\n\tmain.go:12\n"}}
 	return t
 }
 
@@ -64,7 +68,8 @@ func TestScenarioTrials(t *testing.T) {
 	upload.Stream.Received = 20
 	upload.Histograms.Gap = result.Histogram{}
 	upload.Histograms.RoundTrip = result.Histogram{}
-	for name, trial := range map[string]result.Trial{"shop": shop("grpc", time.Millisecond), "echo": echoing("chat", 60_000), "upload": upload} {
+	for name, trial := range map[string]result.Trial{"shop": shop("grpc", time.Millisecond), "echo": echoing("chat", 60_000),
+		"upload": upload} {
 		golden(t, "trial-"+name, func(w io.Writer) error { return Report(w, alone(trial)) })
 	}
 }
@@ -81,15 +86,16 @@ func TestScenarioComparisons(t *testing.T) {
 }
 
 func TestThresholds(t *testing.T) {
-	r := &result.Result{Complete: true, Targets: []string{"rest"}, Scenario: map[string]any{"question": "Is it fast enough?"}, Thresholds: []result.Threshold{
-		{Target: "rest", Threshold: "read.p99<20ms", Passed: true, Value: new(3.217), Unit: "ms", Note: "too few samples"},
-		{Target: "rest", Threshold: "max<1s", Unit: "ms", Note: strings.Repeat("falls among failures ", 5)},
-		{Target: "rest", Threshold: "rps>5000", Value: new(4321.0), Unit: "/s"},
-		{Target: "rest", Threshold: "errors<0.001%", Value: new(0.002), Unit: "%"},
-		{Target: "rest", Threshold: "errors<10", Value: new(1234.0)},
-		{Target: "rest", Threshold: "reuse>=100%", Value: new(99.97), Unit: "%"},
-		{Target: "rest", Threshold: "rss<100MB", Passed: true, Value: new(23.9e6), Unit: "bytes"},
-	}}
+	r := &result.Result{Complete: true, Targets: []string{"rest"}, Scenario: map[string]any{"question": "Is it fast enough?"},
+		Thresholds: []result.Threshold{
+			{Target: "rest", Threshold: "read.p99<20ms", Passed: true, Value: new(3.217), Unit: "ms", Note: "too few samples"},
+			{Target: "rest", Threshold: "max<1s", Unit: "ms", Note: strings.Repeat("falls among failures ", 5)},
+			{Target: "rest", Threshold: "rps>5000", Value: new(4321.0), Unit: "/s"},
+			{Target: "rest", Threshold: "errors<0.001%", Value: new(0.002), Unit: "%"},
+			{Target: "rest", Threshold: "errors<10", Value: new(1234.0)},
+			{Target: "rest", Threshold: "reuse>=100%", Value: new(99.97), Unit: "%"},
+			{Target: "rest", Threshold: "rss<100MB", Passed: true, Value: new(23.9e6), Unit: "bytes"},
+		}}
 	golden(t, "thresholds", func(w io.Writer) error { return Report(w, r) })
 	r.Targets, r.Thresholds = []string{"rest", "grpc"}, r.Thresholds[2:4]
 	golden(t, "thresholds-targets", func(w io.Writer) error { return Report(w, r) })
@@ -103,21 +109,22 @@ func TestThresholds(t *testing.T) {
 func TestPlan(t *testing.T) {
 	groups := shop("", time.Millisecond).Groups
 	const url = "http://127.0.0.1:10001/orders"
-	for name, plan := range map[string]PlannedRun{
+	for name, plan := range map[string]digest.Plan{
 		"plan": {
-			Question: "Which is cheaper?", Seed: 42, Rounds: 20, Trials: 80, AtCommonRate: 40, Searches: 2, Gates: []string{"rps>-5%"}, Length: 200 * time.Second, LengthKnown: true,
+			Question: "Which is cheaper?", Seed: 42, Rounds: 20, Trials: 80, AtCommonRate: 40, Searches: 2, Gates: []string{"rps>-5%"},
+			Length: 200 * time.Second, LengthKnown: true,
 			Order: slices.Repeat([][]string{{"rest", "grpc"}, {"grpc", "rest"}}, 10),
-			Targets: []PlannedTarget{{
+			Targets: []digest.PlannedTarget{{
 				Name: "rest", Steps: [][2]string{{"service redis", "redis-server --port 10002"}, {"start", "./orders --http 10001"}},
 				Calls:  [][3]string{{"read", "80%", url + "/1"}, {"write", "20%", url}, {"watch", "100%", url + "/new"}},
 				Groups: groups, Thresholds: []string{"read.p99<20ms", "errors<0.1%"},
 			}, {Name: "grpc", Groups: groups[:1], Calls: [][3]string{{"", "100%", "grpc://127.0.0.1:10001/shop.Orders/Get"}}}},
 		},
-		"plan-single": {Trials: 1, Seed: 7, Rounds: 1, Order: [][]string{{url}}, Targets: []PlannedTarget{{
+		"plan-single": {Trials: 1, Seed: 7, Rounds: 1, Order: [][]string{{url}}, Targets: []digest.PlannedTarget{{
 			Name: url, Calls: [][3]string{{"", "100%", url}},
 			Groups: []result.Group{{Load: result.Load{Model: result.ClosedLoop, Concurrency: 50, Requests: 1000}}},
 		}}},
 	} {
-		golden(t, name, func(w io.Writer) error { return Plan(w, plan) })
+		golden(t, name, func(w io.Writer) error { return Write(w, plan.Sections()...) })
 	}
 }

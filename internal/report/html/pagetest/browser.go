@@ -49,22 +49,26 @@ func Start(ctx context.Context, program string) (_ *Browser, err error) {
 			b.Close()
 		}
 	}()
-	if b.profile, err = os.MkdirTemp("", "rpclab-chromium"); err != nil {
+	b.profile, err = os.MkdirTemp("", "rpclab-chromium")
+	if err != nil {
 		return nil, err
 	}
 	flags := []string{
 		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + b.profile, "--disable-gpu", "--disable-quic", "--no-first-run",
-		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
+		"--host-resolver-rules=MAP * ~NOTFOUND",
 	}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--no-sandbox") // without which it will not start as root
 	}
 	var reads, writes *os.File
-	if reads, b.commands, err = os.Pipe(); err != nil {
+	reads, b.commands, err = os.Pipe()
+	if err != nil {
 		return nil, err
 	}
 	defer reads.Close()
-	if b.responses, writes, err = os.Pipe(); err != nil {
+	b.responses, writes, err = os.Pipe()
+	if err != nil {
 		return nil, err
 	}
 	b.process = exec.CommandContext(ctx, program, append(flags, "about:blank")...)
@@ -183,7 +187,8 @@ func (b *Browser) Open(path string, s Screen) (time.Duration, error) {
 	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path)}
 	err := errors.Join(
 		b.Call("Page.navigate", Params{"url": "about:blank"}, nil),
-		b.Call("Emulation.setDeviceMetricsOverride", Params{"width": s.Width, "height": s.Height, "deviceScaleFactor": 1, "mobile": false}, nil),
+		b.Call("Emulation.setDeviceMetricsOverride",
+			Params{"width": s.Width, "height": s.Height, "deviceScaleFactor": 1, "mobile": false}, nil),
 		b.Call("Emulation.setEmulatedMedia", Params{"features": []Params{{"name": "prefers-color-scheme", "value": scheme}}}, nil),
 		b.Call("Emulation.setScriptExecutionDisabled", Params{"value": s.NoScript}, nil),
 	)

@@ -11,7 +11,7 @@ import (
 	"rpclab/result"
 )
 
-// Run makes up a lone trial of that length, with every probe and a profile.
+// Run makes up a single trial of that length, with every probe and a profile.
 func Run(length time.Duration) *result.Result {
 	random := rand.New(rand.NewPCG(1, 2))
 	r := blank("orders")
@@ -105,9 +105,9 @@ func trial(random *rand.Rand, target string, length time.Duration, slowness floa
 		in.Series.Gauge(`queue_length{queue="mail"}`, at.Seconds(), float64(random.IntN(100)))
 		in.Series.Count("storage_reads_total", at.Seconds(), reads)
 		t.Server.CPUUserS += busy
-		cycles = cycles + 40*busy*slowness
-		paused = paused + busy/100
-		reads = reads + float64(calls.OK)
+		cycles += 40 * busy * slowness
+		paused += busy / 100
+		reads += float64(calls.OK)
 	}
 	in.Runtime.GCCycles, in.Runtime.GCPauseS = new(int64(cycles)), &paused
 	t.Insights = map[string]*result.Insight{result.TheServer: in}

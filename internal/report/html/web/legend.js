@@ -49,7 +49,7 @@ export function readOut(u, box, lines, x, y) {
   const nearest = points.reduce((best, point) => (away(point.place) < away(best.place) ? point : best)).place;
   const rows = points.map(({ name, place, value }) => {
     const elsewhere = place === nearest ? "" : ` at ${write(place, x)}`;
-    return `\n${name}: ${value === null ? "no figure" : write(value, y)}${elsewhere}`;
+    return `\n${name}: ${value === null ? "no value" : write(value, y)}${elsewhere}`;
   });
   box.replaceChildren(element("b", "", write(nearest, x)), ...rows);
   const onLeft = left > u.over.clientWidth / 2;

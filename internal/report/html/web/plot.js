@@ -79,7 +79,7 @@ export function plot(parent, chart, link) {
 
   const drawAxes = (/** @type {uPlot} */ u) => {
     if (heat) drawHeat(u, heat, link?.step ?? 0);
-    // A band would tint the cells, whose shade is their figure.
+    // A band would tint the cells, whose shade is their value.
     else drawMarks(u, marks, !link || link.first || Boolean(y.log));
   };
   const draw = (/** @type {uPlot} */ u) => {

@@ -1,4 +1,4 @@
-// What chart.go, steps.go and flame.go write. A null is a figure that was not measured.
+// What chart.go, steps.go and flame.go write. A null is a value that was not measured.
 
 interface View {
   linked?: Chart[];
