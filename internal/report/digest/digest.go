@@ -17,10 +17,8 @@ import (
 type Digest struct {
 	Question, Conclusion string
 	// Sections end with what a reader most wants, where a terminal leaves it in view.
-	Sections   []Section
-	Checks     []Check
-	Findings   []Section
-	Conditions []Fact
+	Sections []Section
+	Checks   []Check
 }
 
 // Topic says what a section is about, so that a format can order sections or set charts beside them. It is fit for a heading.
@@ -115,8 +113,6 @@ func Of(r *result.Result) *Digest {
 	d.add(Caveats, titled("", caveats(r)...))
 	d.add(Headline, titled("", fact("Conclusion", d.Conclusion)))
 	d.add(Checks, d.checkSections(len(r.Targets) > 1)...)
-	d.Findings = d.Sections
-	d.Conditions = nonEmptyFacts(conditions(r, own)...)
 	return d
 }
 

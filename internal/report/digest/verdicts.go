@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/units"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -72,11 +73,19 @@ func verdictsUnder(r *result.Result, role result.Role, rows []result.Comparison)
 
 var comparedMetric = words("metric", func(c result.Comparison) string { return c.Metric })
 
+// unitOf is the stored one, which does not say what a rate counts.
+func unitOf(c result.Comparison) Unit {
+	if m, _ := metric.Parse(c.Metric); m.Metric == metric.RPS.Metric {
+		return RPS
+	}
+	return Unit(c.Unit)
+}
+
 // comparisonColumns puts after each verdict the mark of its note.
 func comparisonColumns(baseline, candidate string, marks map[string]string) []column[result.Comparison] {
 	return []column[result.Comparison]{
-		col(baseline, func(c result.Comparison) Cell { return Unit(c.Unit).of(c.BaselineValue) }),
-		col(candidate, func(c result.Comparison) Cell { return Unit(c.Unit).of(c.CandidateValue) }),
+		col(baseline, func(c result.Comparison) Cell { return unitOf(c).of(c.BaselineValue) }),
+		col(candidate, func(c result.Comparison) Cell { return unitOf(c).of(c.CandidateValue) }),
 		col("ratio", func(c result.Comparison) Cell { return Ratio.when(c.Ratio, !c.OneIsZero()) }),
 		col("95% interval", Interval),
 		col("verdict", func(c result.Comparison) Cell {

@@ -75,8 +75,14 @@ func compose(r *result.Result) *page {
 	return p
 }
 
+// section adds one at the end for a topic that has no place of its own.
 func (p *page) section(topic digest.Topic) *section {
-	return &p.Sections[slices.IndexFunc(p.Sections, func(s section) bool { return s.Title == topic })]
+	i := slices.IndexFunc(p.Sections, func(s section) bool { return s.Title == topic })
+	if i < 0 {
+		i = len(p.Sections)
+		p.Sections = append(p.Sections, section{Title: topic})
+	}
+	return &p.Sections[i]
 }
 
 // fill puts the digest's sections beneath the charts on their topics. What goes in first is the last to be left out.
