@@ -19,7 +19,7 @@ func TestARunIsPricedAndRepriced(t *testing.T) {
 	wantEqual(t, "misses a month", math.Round(10*r.Costs[0].PerMonth.Items["cache_misses_total"])/10, 1051.2)
 	wantEqual(t, "the first passed", r.Thresholds[0].Passed, false)
 	wantEqual(t, "the second passed", r.Thresholds[1].Passed, true)
-	wantText(t, strings.Join(strings.Fields(in.stdout.String()), " "), "Cost at 1,000 requests a second", "1,050", "prices of memory and egress are examples")
+	wantText(t, strings.Join(strings.Fields(in.stdout.String()), " "), "Cost at 1,000 req/s", "1,050", "prices of memory and egress are examples")
 
 	stored := sh.write("stored.json", sh.read(resultFile))
 	r = sh.start("report", stored, "--at-rate", "2000", "-o", resultFile).exits(exitDone).result()

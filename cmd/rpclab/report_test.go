@@ -36,13 +36,13 @@ func TestReportRepeatsAResultExactly(t *testing.T) {
 	again := sh.start("report", resultFile, "-o", "copy.json").exits(exitDone)
 	wantEqual(t, "the report", again.stdout.String(), measured.stdout.String())
 	wantEqual(t, "the copy", sh.read("copy.json"), sh.read(resultFile))
-	wantText(t, sh.start("report", resultFile, "--price", "cpu=1/h", "--at-rate", "100").exits(exitDone).stdout.String(), "100 requests a second")
+	wantText(t, sh.start("report", resultFile, "--price", "cpu=1/h", "--at-rate", "100").exits(exitDone).stdout.String(), "100 req/s")
 }
 
 func TestReportOpensAResultOfTheFirstRelease(t *testing.T) {
 	sh := newShell(t)
 	old := sh.copied(inCheckout("cmd/rpclab/testdata/first-format.json"), "old.json")
-	wantText(t, sh.start("report", old, "-o", "copy.json").exits(exitDone).stdout.String(), "7,350 successful requests a second", "p99<1s")
+	wantText(t, sh.start("report", old, "-o", "copy.json").exits(exitDone).stdout.String(), "7,350 successful req/s", "p99<1s")
 	var before, after any
 	_, _ = json.Unmarshal([]byte(sh.read(old)), &before), json.Unmarshal([]byte(sh.read("copy.json")), &after)
 	if before == nil || !reflect.DeepEqual(before, after) {

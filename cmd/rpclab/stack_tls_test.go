@@ -39,7 +39,7 @@ targets:
   resumed: {resume-tls: true, threshold: resumed>80%}
 `)
 	in := sh.start("compare", file).exits(exitDone)
-	wantText(t, in.stdout.String(), "to connect", "ALPN", "http/1.1")
+	wantText(t, in.stdout.String(), "connect", "ALPN", "http/1.1")
 	r := in.result()
 	wantEqual(t, "thresholds", len(r.Thresholds), 3)
 	for _, trial := range r.Trials {
