@@ -43,11 +43,11 @@ func (a *app) callCommand() *cobra.Command {
 		if err := a.interruptible(l.CheckCall); err != nil {
 			return err
 		}
-		err = cmp.Or(l.Call(command.Context(), shown), shown.err)
+		err = l.Call(command.Context(), shown)
 		if errors.As(err, new(generate.CallFailure)) {
 			return failed{err}
 		}
-		return err
+		return cmp.Or(err, shown.err)
 	}
 	return command
 }

@@ -46,18 +46,31 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 	a.withdrawTestReports(s.Output, "rpclab is still running, or was killed")
 	r, err := a.runLab(ctx, l, live)
 	defer a.endMetrics(ctx, live, len(r.Trials) > 0)
-	if errors.As(err, new(lab.Shortfall)) {
-		err = failed{err}
+	return a.finishRun(r, s.Output, err)
+}
+
+// finishRun prints and saves what a run measured. cause is what ended it early, if anything did, and has no credentials.
+func (a *app) finishRun(r *result.Result, outputs []string, cause error) error {
+	if errors.As(cause, new(lab.Shortfall)) {
+		cause = failed{cause}
 	}
+	var unsaved error
 	switch {
-	case !r.Measured() && errors.Is(err, errInterrupted):
-		return cmp.Or(a.save(r, s.Output), fmt.Errorf("%w before anything was measured", errInterrupted))
-	case !r.Measured() && err != nil:
-		return cmp.Or(a.saveFailure(err.Error()), err)
-	case err != nil && !errors.As(err, new(failed)) && len(r.Trials) > 1 && len(resumable(s.Output)) > 0:
-		err = fmt.Errorf("%w\nThe finished trials are in %s. To run the rest, repeat the command with --resume", err, resumable(s.Output)[0])
+	case r.Measured() || cause == nil:
+		unsaved = a.publish(r, outputs)
+		if paths := resumable(outputs); cause != nil && !errors.As(cause, new(failed)) && len(r.Trials) > 1 && len(paths) > 0 {
+			cause = fmt.Errorf("%w\nThe finished trials are in %s. To run the rest, repeat the command with --resume", cause, paths[0])
+		}
+	case errors.Is(cause, errInterrupted):
+		unsaved = a.save(r, outputs)
+		cause = fmt.Errorf("%w before anything was measured", errInterrupted)
+	default:
+		unsaved = a.saveFailure(cause.Error())
 	}
-	return cmp.Or(a.publish(r, s.Output), err, shortfall(r))
+	if err := cmp.Or(unsaved, cause); err != nil {
+		return err
+	}
+	return shortfall(r)
 }
 
 // prepare gives the lab its earlier trials and its shards, and finds the faults that need no server to show.
@@ -127,7 +140,13 @@ func statusLine(p lab.Progress) terminal.Status {
 		label = append(label, p.Step)
 	}
 	return terminal.Status{
-		Label: strings.Join(label, ", "), Elapsed: p.Elapsed, Done: p.Done,
-		OK: p.Requests.OK, Failed: p.Requests.Failed + p.Requests.Unsent, RPS: p.RPS, P50: p.P50, P99: p.P99,
+		Label:   strings.Join(label, ", "),
+		Elapsed: p.Elapsed,
+		Done:    p.Done,
+		OK:      p.Requests.OK,
+		Failed:  p.Requests.Failed + p.Requests.Unsent,
+		RPS:     p.RPS,
+		P50:     p.P50,
+		P99:     p.P99,
 	}
 }

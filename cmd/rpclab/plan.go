@@ -9,6 +9,7 @@ import (
 	"rpclab/internal/generate/fleet/kube"
 	"rpclab/internal/generate/shard"
 	"rpclab/internal/lab"
+	"rpclab/internal/report/digest"
 	"rpclab/internal/report/terminal"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
@@ -21,14 +22,22 @@ func (a *app) dryRun(l *lab.Lab) error {
 			return job.WriteManifests(a.stdout)
 		}
 	}
-	return terminal.Plan(a.stdout, plan(l))
+	return terminal.Write(a.stdout, plan(l).Sections()...)
 }
 
 // plan describes what a scenario would do, for --dry-run.
-func plan(l *lab.Lab) terminal.PlannedRun {
+func plan(l *lab.Lab) digest.Plan {
 	s := l.Scenario
-	p := terminal.PlannedRun{Question: s.Secrets().Hide(s.Question), Seed: s.Seed, Rounds: s.Rounds, Sweep: s.Sweep, Order: make([][]string, s.Rounds), LengthKnown: true}
-	p.StartAt = s.StartAt
+	p := digest.Plan{
+		Question:    s.Secrets().Hide(s.Question),
+		Seed:        s.Seed,
+		Rounds:      s.Rounds,
+		Sweep:       s.Sweep,
+		StartAt:     s.StartAt,
+		Searches:    l.Searches(),
+		Order:       make([][]string, s.Rounds),
+		LengthKnown: true,
+	}
 	if s.Sharded() {
 		p.Shard = fmt.Sprintf("%d/%d", s.Shard.Index, s.Shard.Count)
 	}
@@ -46,13 +55,12 @@ func plan(l *lab.Lab) terminal.PlannedRun {
 		} else {
 			p.Order[trial.Round-1] = append(p.Order[trial.Round-1], target.Variant().String())
 		}
-		p.Length = p.Length + length + target.Warmup + target.Ramp()
+		p.Length += length + target.Warmup + target.Ramp()
 		p.LengthKnown = p.LengthKnown && known
 		p.UntilSteady = p.UntilSteady || target.UntilSteady
 	}
-	p.Searches = l.Searches()
 	for _, target := range s.Targets[:len(s.Names())] { // those at the sweep's first point
-		planned := terminal.PlannedTarget{Name: target.Variant().String(), Steps: steps(target), Thresholds: target.Thresholds}
+		planned := digest.PlannedTarget{Name: target.Variant().String(), Steps: steps(target), Thresholds: target.Thresholds}
 		if target.Thresholds == nil && s.Searched(target) {
 			planned.Thresholds = []string{"one will be derived from unloaded latency"}
 		}
@@ -86,11 +94,11 @@ func steps(target *scenario.Target) (steps [][2]string) {
 	}
 	switch {
 	case target.Replicas != nil:
-		for _, c := range target.Replicas {
+		for _, replica := range target.Replicas {
 			if target.Stack != "" {
-				c.Start.Args = []string{"stack", target.Stack}
+				replica.Start.Args = []string{"stack", target.Stack}
 			}
-			add("start "+c.Name, c.Start)
+			add("start "+replica.Name, replica.Start)
 		}
 	case target.Stack != "":
 		steps = append(steps, [2]string{"start", "stack " + target.Stack})

@@ -11,11 +11,13 @@ import (
 	"rpclab/result"
 )
 
-// profileStore returns what saves profiles beside the result, under its name. With no file to stand beside, they go in the working folder.
+// profileStore returns what saves profiles beside the result, under its name.
+// With no file to stand beside, they go in the working folder.
 func (a *app) profileStore(outputs []string) func(name string, data []byte) (string, error) {
 	stem := "rpclab"
-	if files := slices.DeleteFunc(slices.Concat(resumable(outputs), outputs), func(path string) bool { return !result.Replaceable(path) }); len(files) > 0 {
-		stem = strings.TrimSuffix(files[0], filepath.Ext(files[0]))
+	paths := slices.Concat(resumable(outputs), outputs)
+	if i := slices.IndexFunc(paths, result.Replaceable); i >= 0 {
+		stem = strings.TrimSuffix(paths[i], filepath.Ext(paths[i]))
 	}
 	var mu sync.Mutex
 	taken := map[string]bool{} // two targets' names may differ only in what a file's cannot hold

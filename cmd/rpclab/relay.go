@@ -73,12 +73,14 @@ func openRoute(text string) (route relay.Route, err error) {
 	if listen == "" || strings.TrimPrefix(server, "unix:") == "" {
 		return route, spec.Errorf("%.60q is not LISTEN=SERVER, such as 9000=localhost:8080", text)
 	}
-	if listen, err = listenAddress("LISTEN", listen); err != nil {
+	listen, err = listenAddress("LISTEN", listen)
+	if err != nil {
 		return route, err
 	}
 	route.Server = server
 	if !strings.HasPrefix(server, "unix:") {
-		if route.Server, err = listenAddress("SERVER", server); err != nil {
+		route.Server, err = listenAddress("SERVER", server)
+		if err != nil {
 			return route, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/units"
+	"rpclab/internal/keys"
 	"rpclab/internal/lab"
 	"rpclab/internal/observe/host"
 	"rpclab/internal/scenario"
@@ -35,13 +36,13 @@ func (a *app) earlierResult(s *scenario.Scenario) (*result.Result, error) {
 	s.AdoptSeed(r.Seed())
 	searched := len(r.Trials) > 0 && !slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Role != result.RoleSearch })
 	ran := slices.ContainsFunc(r.Trials, func(t result.Trial) bool { return t.Role == result.RoleRun })
-	keys := result.ScenarioDifferences(r.Scenario, s.Stored(), scenario.Incidental()...)
+	differing := keys.Differences(r.Scenario, s.Stored(), scenario.Incidental()...)
 	facts := r.Host.Differences(host.Describe())
 	switch {
 	case r.Shard != nil && r.Shard.Count > 1: // it stores the scenario of the whole
 		return nil, cannotResume(s, "it holds only shard %d/%d of the load", r.Shard.Index, r.Shard.Count)
-	case keys != nil:
-		return nil, cannotResume(s, "its scenario differs in %s", units.List(keys))
+	case differing != nil:
+		return nil, cannotResume(s, "its scenario differs in %s", units.List(differing))
 	case !slices.Equal(r.Targets, s.Names()):
 		return nil, cannotResume(s, "its targets are %s, in that order", units.List(r.Targets))
 	case facts != nil:
@@ -53,7 +54,8 @@ func (a *app) earlierResult(s *scenario.Scenario) (*result.Result, error) {
 }
 
 func cannotResume(s *scenario.Scenario, format string, args ...any) error {
-	return spec.Errorf("cannot resume %s: %s; leave --resume out to start again, or name another file", resumable(s.Output)[0], fmt.Sprintf(format, args...))
+	why := fmt.Sprintf(format, args...)
+	return spec.Errorf("cannot resume %s: %s; leave --resume out to start again, or name another file", resumable(s.Output)[0], why)
 }
 
 // resume gives the lab the earlier result's whole trials, if they measured the same in what is not stored too.
@@ -64,7 +66,8 @@ func (a *app) resume(l *lab.Lab, earlier *result.Result) error {
 	case earlier.Fingerprint == "":
 		a.warn("the result has no fingerprint, so a change in a body, a header, a feed or a variable cannot be seen")
 	case !same:
-		return cannotResume(l.Scenario, "it differs in something that a result does not store: a variable, a body, a header, a query, a feed, a schema, or a server's command or program")
+		return cannotResume(l.Scenario, "it differs in something that a result does not store: "+
+			"a variable, a body, a header, a query, a feed, a schema, or a server's command or program")
 	}
 	l.Earlier = slices.DeleteFunc(earlier.Trials, func(t result.Trial) bool { return !t.Whole() })
 	fmt.Fprintf(a.stderr, "resuming after %s\n", units.Counted(len(l.Earlier), "trial"))

@@ -79,7 +79,8 @@ func (d *Deployment) play(ctx context.Context, event scenario.Event, observer Ob
 	}
 	// A stand-in may pass on the signals that it can catch.
 	if why := observer.StandsIn(s.Name); why != nil && (event.Signal == "KILL" || event.Signal == "STOP") {
-		return fmt.Errorf("the signal did not reach %s itself, as %w; use an event's run, with a command such as docker kill", s.Title(), why)
+		return fmt.Errorf("the signal did not reach %s itself, as %w; "+
+			"use an event's run, with a command such as docker kill", s.Title(), why)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"net"
 	"slices"
 
 	"rpclab/internal/analysis/explain"
@@ -39,7 +38,7 @@ func (s *session) record(m *generate.Measurement, seen *observe.Observation, cau
 	}
 	if errors.As(cause, new(deploy.ExitError)) {
 		t.Interrupted = true
-		generate.Warn(t, result.ServerExited, "The load was stopped, because %v", cause)
+		t.Warn(result.ServerExited, "The load was stopped, because %v", cause)
 	}
 	auditDeployment(t, s.deployment)
 	t.Summarize()
@@ -56,7 +55,7 @@ func (s *session) explain(t *result.Trial) {
 		if s.deployment.Target.IsStack {
 			remedy = "Of the stacks, those of HTTP and gRPC in Go send one, for unary calls."
 		}
-		generate.Warn(t, result.ProbeUnavailable,
+		t.Warn(result.ProbeUnavailable,
 			"No response had a Server-Timing header or trailer, so the server's parts of the latency are not known. %s", remedy)
 	}
 	t.Explanation = explain.Trial(t)
@@ -65,7 +64,7 @@ func (s *session) explain(t *result.Trial) {
 	}
 	for _, f := range t.Explanation.Findings {
 		if f.Kind == result.Leak {
-			generate.Warn(t, result.MemoryGrows,
+			t.Warn(result.MemoryGrows,
 				"%s That is a leak, or else a cache, a queue or a heap that has yet to fill: run for longer to tell.", f.Evidence)
 		}
 	}
@@ -97,8 +96,8 @@ func recordServers(m *generate.Measurement, d *deploy.Deployment, seen *observe.
 	if m.LostShards > 0 {
 		t.Proxy = nil
 		if seen.Server != nil || seen.Services != nil || seen.Insights != nil {
-			generate.Warn(t, result.ProbeUnavailable,
-				"The server's figures are left out, as they hold the work of calls that only a lost shard counted.")
+			t.Warn(result.ProbeUnavailable,
+				"The server's metrics are left out, as they hold the work of calls that only a lost shard counted.")
 		}
 		return
 	}
@@ -135,63 +134,24 @@ func recordProxy(t *result.Trial, d *deploy.Deployment, seen []observe.ReplicaUs
 	}
 }
 
-func (h heldConnections) record(t *result.Trial) {
-	// If the trial does not count them all, their memory would be laid on those that it does.
-	if t.Held.Standing == h.standing {
-		t.Held.Server = h.memory
-	}
-	if h.elsewhere {
-		generate.Warn(t, result.ProbeUnavailable, "There is no memory per connection for the server, as a proxy or another process "+
-			"holds some or all of the connections. Give the --pid of that one, or of the parent of all that accept.")
-	}
-}
-
 // auditDeployment warns of what was done to the servers, and of where they ran.
 func auditDeployment(t *result.Trial, d *deploy.Deployment) {
 	for _, event := range t.Events {
 		if event.Error != "" {
-			generate.Warn(t, result.EventFailed, "The trial did not go as planned, because the event %q failed: %s", event.Action, event.Error)
+			t.Warn(result.EventFailed,
+				"The trial did not go as planned, because the event %q failed: %s", event.Action, event.Error)
 		}
 	}
 	if missed := len(d.Target.Events) - len(t.Events); missed > 0 && !t.Interrupted {
-		generate.Warn(t, result.EventFailed,
+		t.Warn(result.EventFailed,
 			"The trial did not go as planned, because it ended before %d of its events. Make it longer, or bring them forward.", missed)
 	}
 	if d.Target.Pin == scenario.PinFree && d.Target.Start.Args != nil {
-		generate.Warn(t, result.SharedCores, "The server was left free to use every core, the generator's too, "+
+		t.Warn(result.SharedCores, "The server was left free to use every core, the generator's too, "+
 			"so each may have slowed the other. Go by its CPU per request as well as its throughput.")
 	} else if d.SharesCores() {
-		generate.Warn(t, result.SharedCores, "The server and the generator could not be given cores of their own, so each slowed the other. "+
-			"Use a Linux machine with two cores or more, leave one out of --cpus, or go by the server's CPU per request.")
+		t.Warn(result.SharedCores, "The server and the generator could not be given cores of their own, "+
+			"so each slowed the other. Use a Linux machine with two cores or more, leave one out of --cpus, "+
+			"or go by the server's CPU per request.")
 	}
-}
-
-// loadSeen says where a load went, for the probes to tell who served it.
-func loadSeen(d *deploy.Deployment, summary *generate.Summary) observe.Load {
-	groups := d.Target.Groups
-	load := observe.Load{Successes: summary.Requests.OK, OneServer: len(groups) == 1 && d.Target.Services == nil}
-	for i := range groups {
-		network := "tcp"
-		if groups[i].OverQUIC() {
-			network = "udp"
-		}
-		if !slices.Contains(load.Networks, network) {
-			load.Networks = append(load.Networks, network)
-		}
-		if direct := d.Direct[i]; direct != nil { // where rpclab's own proxy sends the load
-			load.Addresses = append(load.Addresses, direct.Addresses...)
-		} else if len(summary.Addresses) == 0 {
-			load.Addresses = append(load.Addresses, groups[i].Addresses...)
-		}
-	}
-	if load.Addresses != nil {
-		return load
-	}
-	for _, address := range slices.Sorted(slices.Values(summary.Addresses)) {
-		if _, _, err := net.SplitHostPort(address); err != nil {
-			address = "unix:" + address
-		}
-		load.Addresses = append(load.Addresses, address)
-	}
-	return load
 }

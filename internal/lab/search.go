@@ -222,7 +222,8 @@ func (s *search) judge(t *result.Trial, step capacity.Step, first bool) error {
 	case t.Warned(result.GeneratorPaused): // it is kept but not judged, so the step runs again
 		s.pauses++
 		if s.pauses > maxPauses {
-			return fmt.Errorf("the generator stood still in %d trials of the search; free the machine, and continue with --resume", s.pauses)
+			return fmt.Errorf("the generator stood still in %d trials of the search; "+
+				"free the machine, and continue with --resume", s.pauses)
 		}
 	case first && t.Requests.OK == 0:
 		commonest := append(result.CommonestFirst(t.Errors), "none could be sent")[0]

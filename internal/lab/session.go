@@ -11,14 +11,10 @@ import (
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/generate"
 	"rpclab/internal/observe"
-	"rpclab/internal/observe/scrape"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 	"rpclab/result"
 )
-
-// minOwned is the share of the held connections for which a server must have files, to be taken for the one that holds them.
-const minOwned = 0.9
 
 // purpose says which target to bring up, and what for.
 type purpose struct {
@@ -50,14 +46,6 @@ type session struct {
 	held     heldConnections
 	warmup   *result.Warmup // if it ran until steady
 	measured bool           // it has had a trial
-}
-
-// heldConnections is what was seen of a server while it took the connections that it is to hold.
-type heldConnections struct {
-	standing int64
-	memory   *result.HeldMemory // nil if it is not known
-	// elsewhere is true if the server that is watched is not the one that holds them.
-	elsewhere bool
 }
 
 // serve brings a target up: started, connected and warm. It then calls use, whose context ends if a server does,
@@ -154,65 +142,13 @@ func (s *session) profileReader() profileReader {
 	return reader
 }
 
-func toWatch(s *deploy.Server, target *scenario.Target) observe.Server {
-	w := observe.Server{
-		Name:         s.Name,
-		Title:        s.Title(),
-		PID:          s.PID,
-		CPUs:         s.CPUs,
-		Endpoints:    scrape.Config(s.Endpoints),
-		OwnEndpoints: target.IsStack,
-		NoProfiles:   s.NoProfiles,
-		ReadyAt:      s.Address,
-	}
-	if s.Started() {
-		w.Exited = s.Exited
-	}
-	switch {
-	case s.Replica != nil:
-		own, _ := s.Replica.Address(target.Groups[0].Addresses[0])
-		w.Role, w.Serves = observe.Replica, []string{own}
-	case s.IsMain():
-		w.Role, w.Serves = observe.Main, target.Groups[0].Addresses
-	}
-	for i := range target.Groups {
-		w.Loaded = append(w.Loaded, target.Groups[i].Addresses...)
-	}
-	for _, event := range target.Events {
-		w.Signalled = w.Signalled || event.Kill == s.Name
-		if event.Kill == s.Name && deploy.MayEnd(event) {
-			w.Kills++
-		}
-	}
-	return w
-}
-
-// connect opens the connections. Of those that are to be held, it reads the memory that they take in the server.
 func (s *session) connect(ctx context.Context) (err error) {
-	target := s.deployment.Target
 	s.lab.report(s.label, "connecting")
-	if err := s.generator.Connect(ctx); err != nil || !target.Groups[0].Holds() {
-		return err
+	err = s.generator.Connect(ctx)
+	if err == nil && s.plan.Groups[0].Holds() {
+		s.held, err = holdConnections(ctx, s)
 	}
-	s.deployment.RaiseFileLimit()
-	before, _ := s.watch.Footprint()
-	if err := s.generator.Hold(ctx, time.Time{}, s.lab.reporter(s.label, "opening connections")); err != nil {
-		return err
-	}
-	// The count comes last, so that all whom it counts are in the memory.
-	after, files := s.watch.Footprint()
-	s.held.standing, err = s.generator.Standing(ctx)
-	if err != nil || before == 0 || after == 0 {
-		return err
-	}
-	s.held.elsewhere = float64(files) < minOwned*float64(s.held.standing)
-	if files == 0 { // they are hidden
-		s.held.elsewhere = target.Via != "" || len(target.Groups[0].Addresses) > 1
-	}
-	if !s.held.elsewhere {
-		s.held.memory = &result.HeldMemory{BeforeBytes: before, HeldBytes: after}
-	}
-	return nil
+	return err
 }
 
 func (s *session) warmUp(ctx context.Context) (err error) {

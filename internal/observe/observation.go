@@ -50,7 +50,7 @@ func (o *Observation) explainAbsence(s *watched) {
 	if s.Exited != nil && s.disowned() {
 		remedy = " A start command must run the server itself, in the foreground. Start a container beforehand, and give its url and pid."
 	}
-	o.warn("There are no CPU and memory figures for %s: %v.%s", s.Title, s.window.absent, remedy)
+	o.warn("There are no CPU and memory metrics for %s: %v.%s", s.Title, s.window.absent, remedy)
 	put(&o.Unwatched, s.Name, s.window.absent.Error())
 	o.Bypassed = o.Bypassed || s.window.bypassed
 }
@@ -66,7 +66,7 @@ func (o *Observation) addInsight(s *watched) {
 	for _, err := range s.window.lacks {
 		if why := strings.TrimSuffix(err.Error(), "."); !told[why] {
 			told[why] = true
-			o.warn("A probe of %s has no figures: %s.", s.Title, why)
+			o.warn("A probe of %s has no metrics: %s.", s.Title, why)
 		}
 	}
 }

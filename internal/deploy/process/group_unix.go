@@ -30,7 +30,8 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 	g.watchdog.Env = []string{}
 	g.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	var err error
-	if g.lifeline, err = g.watchdog.StdinPipe(); err != nil {
+	g.lifeline, err = g.watchdog.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	if err := g.watchdog.Start(); err != nil {

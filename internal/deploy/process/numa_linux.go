@@ -34,7 +34,8 @@ func withMemoryOn(node *int, fork func() error) error {
 func memoryPolicy() (int, unix.CPUSet, error) {
 	var mode int32
 	var nodes unix.CPUSet
-	_, _, errno := unix.Syscall6(unix.SYS_GET_MEMPOLICY, uintptr(unsafe.Pointer(&mode)), uintptr(unsafe.Pointer(&nodes)), 8*unsafe.Sizeof(nodes), 0, 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_GET_MEMPOLICY,
+		uintptr(unsafe.Pointer(&mode)), uintptr(unsafe.Pointer(&nodes)), 8*unsafe.Sizeof(nodes), 0, 0, 0)
 	if errno != 0 {
 		return 0, nodes, errno
 	}

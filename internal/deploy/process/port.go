@@ -44,10 +44,11 @@ func FreePort() (int, error) {
 		for slices.Contains(handedOut.ring[:], uint16(port)) {
 			port = drawPort(low, high)
 		}
-		if err = claim(port); err != nil {
-			continue
+		err = claim(port)
+		if err == nil {
+			err = checkFree(port)
 		}
-		if err = checkFree(port); err == nil {
+		if err == nil {
 			handedOut.ring[handedOut.next] = uint16(port)
 			handedOut.next = (handedOut.next + 1) % recentPorts
 			return port, nil

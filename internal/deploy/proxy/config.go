@@ -1,9 +1,9 @@
 package proxy
 
 import (
+	"bytes"
 	"cmp"
 	"embed"
-	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -98,8 +98,12 @@ func (p *Program) Write(dir string, c Config) (w Written, err error) {
 	}
 	files := min(cmp.Or(c.MaxFiles, spareFiles), maxFiles, sides*c.InFlight+spareFiles)
 	v := view{Config: c, Files: files, Connections: max(files-256, 64) / 2}
-	if os.Geteuid() == 0 {
-		v.RootGroup = map[bool]string{true: "root", false: "wheel"}[runtime.GOOS == "linux"]
+	switch {
+	case os.Geteuid() != 0:
+	case runtime.GOOS == "linux":
+		v.RootGroup = "root"
+	default:
+		v.RootGroup = "wheel"
 	}
 	for i, route := range c.Routes {
 		r, err := p.viewOf(dir, "route"+strconv.Itoa(i+1), route)
@@ -109,44 +113,61 @@ func (p *Program) Write(dir string, c Config) (w Written, err error) {
 		}
 	}
 	if slices.ContainsFunc(c.Routes, func(r Route) bool { return r.TLS != nil }) {
-		if w.Certificate, err = writeFrontCertificate(dir); err != nil {
+		w.Certificate, err = writeFrontCertificate(dir)
+		if err != nil {
 			return w, err
 		}
 	}
 	w.Env = []string{"GOMAXPROCS=" + strconv.Itoa(c.Cores)} // for Traefik, which has no setting
 	w.ReadyURL = fmt.Sprintf("http://127.0.0.1:%d/ping", c.ReadyPort)
 	for _, name := range p.files {
-		var text strings.Builder
-		parsed, err := template.ParseFS(templates, "templates/"+name+".tmpl")
-		if err == nil {
-			err = parsed.Execute(&text, v)
-		}
-		if err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(text.String()), 0o600)); err != nil {
+		if err := writeFile(dir, name, v); err != nil {
 			return w, err
 		}
 	}
 	return w, nil
 }
 
+func writeFile(dir, name string, v view) error {
+	parsed, err := template.ParseFS(templates, "templates/"+name+".tmpl")
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if err := parsed.Execute(&text, v); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, name), text.Bytes(), 0o600)
+}
+
 func (p *Program) viewOf(dir, name string, route Route) (r routeView, err error) {
 	r = routeView{Route: route, Name: name}
 	for i, server := range route.Servers {
 		s := serverView{Name: fmt.Sprintf("%s-%d", name, i+1), Weight: max(server.Weight, 1), Backup: server.Backup}
-		if path, ok := strings.CutPrefix(server.Address, "unix:"); ok {
-			if path, err = filepath.Abs(path); err == nil {
-				s.Socket = s.Name + ".sock"
-				err = os.Symlink(path, filepath.Join(dir, s.Socket))
-			}
-		} else if s.Address, err = netip.ParseAddrPort(server.Address); s.Address.Addr().Zone() != "" { // which may be any text
-			err = fmt.Errorf("%s cannot reach an IPv6 address that has a zone", p.Name)
-		}
-		r.Servers = append(r.Servers, s)
-		if err != nil {
+		if err := p.locate(&s, dir, server.Address); err != nil {
 			return r, err
 		}
+		r.Servers = append(r.Servers, s)
 	}
 	if route.TLS != nil {
 		r.TLS, err = p.writeTLS(dir, name, route.TLS)
 	}
 	return r, err
+}
+
+// locate gives a server its parsed address, or a link to its socket.
+func (p *Program) locate(s *serverView, dir, address string) (err error) {
+	if path, ok := strings.CutPrefix(address, "unix:"); ok {
+		s.Socket = s.Name + ".sock"
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(absolute, filepath.Join(dir, s.Socket))
+	}
+	s.Address, err = netip.ParseAddrPort(address)
+	if s.Address.Addr().Zone() != "" { // which may be any text
+		return fmt.Errorf("%s cannot reach an IPv6 address that has a zone", p.Name)
+	}
+	return err
 }

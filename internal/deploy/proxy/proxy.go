@@ -12,7 +12,7 @@ import (
 	"slices"
 )
 
-// The ways to balance calls over copies.
+// The ways to balance calls over replicas.
 const (
 	RoundRobin       = "round-robin"
 	Weighted         = "weighted"

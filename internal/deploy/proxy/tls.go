@@ -40,12 +40,13 @@ var hostName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 func (p *Program) writeTLS(dir, route string, t *TLS) (v *tlsView, err error) {
 	_, notIP := netip.ParseAddr(t.Name)
-	v = (&tlsView{Name: t.Name, SNI: notIP != nil})
+	v = &tlsView{Name: t.Name, SNI: notIP != nil}
 	if v.SNI && !hostName.MatchString(t.Name) {
 		return nil, fmt.Errorf("%s cannot ask for the name %q, which is not a host's", p.Name, t.Name)
 	}
 	if !v.SNI {
-		if v.Name, err = p.nameForIP(t); err != nil {
+		v.Name, err = p.nameForIP(t)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -26,9 +26,9 @@ type line struct {
 	mu sync.Mutex
 	// changed wakes whichever side waits. Both never do, as the line is not empty and full at once.
 	changed sync.Cond
-	// held is a piece for each read, after its header. Reusing one buffer keeps the collector from
+	// queued is a piece for each read, after its header. Reusing one buffer keeps the collector from
 	// adding jitter of its own. An empty piece is the last, and end says why.
-	held    bytes.Buffer
+	queued  bytes.Buffer
 	end     error
 	stopped bool // nothing drains it any more
 }
@@ -65,11 +65,11 @@ func (l *line) put(piece []byte, end error) bool {
 	binary.NativeEndian.PutUint32(header[8:], uint32(len(piece)))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.held.Write(header[:])
-	l.held.Write(piece)
+	l.queued.Write(header[:])
+	l.queued.Write(piece)
 	l.end = end
 	l.changed.Signal()
-	for l.held.Len() >= l.Queue && !l.stopped {
+	for l.queued.Len() >= l.Queue && !l.stopped {
 		l.changed.Wait()
 	}
 	return !l.stopped
@@ -112,11 +112,11 @@ func (l *line) drain(ctx context.Context, to io.Writer, alarms *alarm.Pool) erro
 func (l *line) take(due []byte) (_ []byte, wait time.Duration, end error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.held.Len() == 0 {
+	for l.queued.Len() == 0 {
 		l.changed.Wait()
 	}
-	for now := time.Since(l.epoch); l.held.Len() > 0 && len(due) < l.Buffer; {
-		header := l.held.Bytes()
+	for now := time.Since(l.epoch); l.queued.Len() > 0 && len(due) < l.Buffer; {
+		header := l.queued.Bytes()
 		at := time.Duration(binary.NativeEndian.Uint64(header))
 		size := int(binary.NativeEndian.Uint32(header[8:]))
 		if at > now {
@@ -125,7 +125,7 @@ func (l *line) take(due []byte) (_ []byte, wait time.Duration, end error) {
 		if size == 0 {
 			return due, 0, l.end
 		}
-		due = append(due, l.held.Next(headerSize + size)[headerSize:]...)
+		due = append(due, l.queued.Next(headerSize + size)[headerSize:]...)
 		l.changed.Signal()
 	}
 	return due, 0, nil

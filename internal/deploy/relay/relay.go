@@ -94,7 +94,10 @@ func (r *Relay) connect(ctx context.Context, client *net.TCPConn, address string
 		return err
 	}
 	server := conn.(socket)
-	defer context.AfterFunc(ctx, func() { client.Close(); server.Close() })()
+	defer context.AfterFunc(ctx, func() {
+		client.Close()
+		server.Close()
+	})()
 
 	var broken atomic.Bool
 	var toServer, readers sync.WaitGroup
@@ -104,7 +107,9 @@ func (r *Relay) connect(ctx context.Context, client *net.TCPConn, address string
 		} else if !broken.Swap(true) {
 			// A server may answer and then reset, so the other direction still passes on what has arrived.
 			deadline := time.Now().Add(r.Delay + r.Jitter + brokenGrace)
-			_, _, _ = to.CloseRead(), to.SetReadDeadline(deadline), from.SetWriteDeadline(deadline)
+			_ = to.CloseRead()
+			_ = to.SetReadDeadline(deadline)
+			_ = from.SetWriteDeadline(deadline)
 		}
 	}
 	toServer.Go(func() { carry(server, client, 2*number) })

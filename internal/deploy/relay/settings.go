@@ -28,7 +28,7 @@ const (
 
 // Options say how bytes are forwarded.
 type Options struct {
-	// Each read is held for a time that is drawn evenly from Delay-Jitter to Delay+Jitter.
+	// Each read is delayed for a time that is drawn evenly from Delay-Jitter to Delay+Jitter.
 	Delay, Jitter time.Duration
 	// Queue is how many bytes one direction of a connection may hold before it stops reading.
 	Queue  int
@@ -88,9 +88,11 @@ func Choose(given map[string]string) (Options, error) {
 	}
 	switch {
 	case o.Splice && (o.Delay+o.Jitter > 0 || given["relay-buffer"]+given["relay-queue"] != ""):
-		return o, errors.New("with relay-forward=splice the bytes stay in the kernel; relay-delay, relay-jitter, relay-queue and relay-buffer need relay-forward=copy")
+		return o, errors.New("with relay-forward=splice the bytes stay in the kernel; " +
+			"relay-delay, relay-jitter, relay-queue and relay-buffer need relay-forward=copy")
 	case o.Jitter > o.Delay:
-		return o, fmt.Errorf("relay-jitter lies on either side of relay-delay, and no delay is below 0: give relay-delay=%s or more", given["relay-jitter"])
+		return o, fmt.Errorf("relay-jitter lies on either side of relay-delay, and no delay is below 0: "+
+			"give relay-delay=%s or more", given["relay-jitter"])
 	case given["relay-queue"] != "" && given["relay-delay"] == "":
 		return o, errors.New("relay-queue needs the setting relay-delay too")
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"rpclab/internal/observe/cgroup"
 )
 
 func TestCPUQuotas(t *testing.T) {
@@ -13,9 +15,9 @@ func TestCPUQuotas(t *testing.T) {
 		v2Stat  = "usage_usec 5\nnr_periods 10\nnr_throttled 4\nthrottled_usec 3000"
 		unified = "\n31 20 0:27 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n32 20 0:28 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset"
 	)
-	v1 := func(cgroup, root, dir string) files {
+	v1 := func(path, root, dir string) files {
 		return files{
-			"proc/7/cgroup":                   "3:cpuset:/\n2:cpu,cpuacct:" + cgroup + "\n0::/",
+			"proc/7/cgroup":                   "3:cpuset:/\n2:cpu,cpuacct:" + path + "\n0::/",
 			"proc/self/mountinfo":             "30 20 0:26 " + root + " /sys/fs/cgroup/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct" + unified,
 			v1Dir + "a/b/cpu.cfs_quota_us":    "-1",
 			v1Dir + "a/b/cpu.cfs_period_us":   "100000",
@@ -42,17 +44,17 @@ func TestCPUQuotas(t *testing.T) {
 		"no hierarchy with the CPUs": {tree: files{"proc/7/cgroup": "1:pids:/"}, err: "no cpu cgroup"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			quotas, err := newFake(t, c.tree).cpuQuotas(7)
+			quotas, err := cgroup.CPUQuotas(newFake(t, c.tree).root, 7)
 			if (err != nil) != (c.err != "") {
 				t.Fatalf("got %v, %v", quotas, err)
 			} else if err != nil {
 				wantText(t, err.Error(), c.err)
 			}
-			if !slices.EqualFunc(quotas, c.cores, func(q Quota, cores float64) bool { return q.Cores == cores }) {
+			if !slices.EqualFunc(quotas, c.cores, func(q cgroup.Quota, cores float64) bool { return q.Cores == cores }) {
 				t.Fatalf("got %v, want %v", quotas, c.cores)
 			}
 			if len(quotas) > 0 {
-				if got, err := quotas[0].Throttling(); err != nil || got != (Throttling{10, 4, 3 * time.Millisecond}) {
+				if got, err := quotas[0].Throttling(); err != nil || got != (cgroup.Throttling{Periods: 10, Throttled: 4, Time: 3 * time.Millisecond}) {
 					t.Errorf("got %+v, %v", got, err)
 				}
 			}

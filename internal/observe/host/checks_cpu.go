@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"rpclab/internal/base/units"
+	"rpclab/internal/observe/cgroup"
 )
 
 // Past these, a finding is a concern.
@@ -29,7 +29,7 @@ const (
 )
 
 func checkCores(_ context.Context, m *machine) (reading, error) {
-	r := reading{value: strconv.Itoa(len(m.cpus)), figure: figure(len(m.cpus))}
+	r := reading{value: strconv.Itoa(len(m.cpus)), number: number(len(m.cpus))}
 	if len(m.cpus) < 2 {
 		r.concern, r.remedy = sharedCore, runRemote
 	}
@@ -38,7 +38,7 @@ func checkCores(_ context.Context, m *machine) (reading, error) {
 
 func checkPhysicalCores(_ context.Context, m *machine) (reading, error) {
 	cores, _, err := m.topology()
-	r := reading{value: strconv.Itoa(cores), figure: figure(cores)}
+	r := reading{value: strconv.Itoa(cores), number: number(cores)}
 	if cores < 2 && len(m.cpus) > 1 { // with one CPU, checkCores has said it
 		r.concern = "The cores are hyperthreads of one. " + sharedCore
 		r.remedy = runRemote
@@ -63,9 +63,10 @@ func checkAffinity(_ context.Context, m *machine) (reading, error) {
 
 func checkNodes(_ context.Context, m *machine) (reading, error) {
 	nodes, err := m.nodes()
-	r := reading{value: strconv.Itoa(len(nodes)), figure: figure(len(nodes))}
+	r := reading{value: strconv.Itoa(len(nodes)), number: number(len(nodes))}
 	if len(nodes) > 1 {
-		r.concern = "Another node's memory is slower, and where a server's lands changes from trial to trial. Set numa-node in the scenario, or stay on one node."
+		r.concern = "Another node's memory is slower, and where a server's lands changes from trial to trial. " +
+			"Set numa-node in the scenario, or stay on one node."
 		r.remedy = fmt.Sprintf("numactl --cpunodebind=%d --membind=%[1]d rpclab doctor", nodes[0])
 	}
 	return r, err
@@ -88,30 +89,25 @@ func setGovernor(name string) string {
 // writeTo returns the command that sets a kernel's file, whose name is quoted already.
 func writeTo(value, file string) string { return "echo " + value + " | sudo tee " + file }
 
-func (q Quota) lift() string {
-	if q.v2 {
-		return writeTo("max", shellquote.Join(filepath.Join(q.dir, "cpu.max")))
-	}
-	return writeTo("-1", shellquote.Join(filepath.Join(q.dir, "cpu.cfs_quota_us")))
-}
+func lift(q cgroup.Quota) string { return writeTo(q.Unlimited, shellquote.Join(q.File)) }
 
 const liftQuota = "Lift the quota; for a container, start it with --cpuset-cpus in place of --cpus."
 
 func checkQuota(_ context.Context, m *machine) (reading, error) {
-	quotas, err := m.cpuQuotas(m.pid)
-	r := reading{value: "none on " + units.Counted(len(m.cpus), "core"), figure: figure(m.cpuLimit(quotas))}
+	quotas, err := cgroup.CPUQuotas(m.root, m.pid)
+	r := reading{value: "none on " + units.Counted(len(m.cpus), "core"), number: number(m.cpuLimit(quotas))}
 	if len(quotas) == 0 {
 		return r, err
 	}
-	r.value = fmt.Sprintf("%s of %s", units.Figure(quotas[0].Cores), units.Counted(len(m.cpus), "core"))
+	r.value = fmt.Sprintf("%s of %s", units.Number(quotas[0].Cores), units.Counted(len(m.cpus), "core"))
 	if quotas[0].Cores < float64(len(m.cpus)) {
 		r.concern = "Once the quota is spent the kernel pauses rpclab and its servers, which shows as latency. " + liftQuota
-		r.remedy = quotas[0].lift()
+		r.remedy = lift(quotas[0])
 		r.reach = func(want float64) string {
 			if want > float64(len(m.cpus)) {
 				return ""
 			}
-			return quotas[0].lift()
+			return lift(quotas[0])
 		}
 	}
 	return r, nil
@@ -119,8 +115,9 @@ func checkQuota(_ context.Context, m *machine) (reading, error) {
 
 // checkThrottling looks at every quota, as a loose one that others share may be the one that runs out.
 func checkThrottling(_ context.Context, m *machine) (reading, error) {
-	quotas, err := m.cpuQuotas(m.pid)
-	r, worst := reading{value: "none", figure: figure(0)}, 0.0
+	quotas, err := cgroup.CPUQuotas(m.root, m.pid)
+	r := reading{value: "none", number: number(0)}
+	worst := 0.0
 	for _, q := range quotas {
 		t, err := q.Throttling()
 		if err != nil {
@@ -130,7 +127,7 @@ func checkThrottling(_ context.Context, m *machine) (reading, error) {
 			worst = share
 			r = reading{
 				value:  fmt.Sprintf("%s of %s so far", units.Percent(share), units.Counted(t.Periods, "period")),
-				figure: figure(share), remedy: q.lift(),
+				number: number(share), remedy: lift(q),
 			}
 		}
 	}
@@ -147,7 +144,7 @@ func checkLoad(ctx context.Context, m *machine) (reading, error) {
 		return reading{}, err
 	}
 	share := spent.busy / spent.total()
-	r := reading{value: units.Percent(share) + " of the cores' time", figure: figure(share), reach: func(float64) string { return busiest }}
+	r := reading{value: units.Percent(share) + " of the cores' time", number: number(share), reach: func(float64) string { return busiest }}
 	if share > maxLoad {
 		r.concern = "Other work is using these cores. Find it and stop it; in a container, look on the host too."
 		r.remedy = busiest
@@ -158,7 +155,7 @@ func checkLoad(ctx context.Context, m *machine) (reading, error) {
 func checkSteal(ctx context.Context, m *machine) (reading, error) {
 	_, kind := processor(m)
 	if kind == physical {
-		return reading{value: "none, with no hypervisor", figure: figure(0)}, nil
+		return reading{value: "none, with no hypervisor", number: number(0)}, nil
 	}
 	spent, ever, err := m.watch(ctx, m.spin)
 	switch {
@@ -171,7 +168,7 @@ func checkSteal(ctx context.Context, m *machine) (reading, error) {
 	}
 	// Idle time is left out: under a quota not every core can be kept busy.
 	share := spent.stolen / (spent.busy + spent.stolen)
-	r := reading{value: units.Percent(share) + " of busy cores' time", figure: figure(share)}
+	r := reading{value: units.Percent(share) + " of busy cores' time", number: number(share)}
 	if share > maxSteal {
 		r.concern = "The hypervisor gives these cores to other guests. Move to dedicated cores, or average the noise over more rounds."
 		r.remedy = "rpclab compare --rounds 20 TARGET..."
@@ -186,9 +183,10 @@ func checkTimer(ctx context.Context, m *machine) (reading, error) {
 	}
 	slices.Sort(late)
 	p50, p90 := late[(len(late)-1)/2], late[(len(late)*9-1)/10]
-	r := reading{value: fmt.Sprintf("%s late at p90, %s at p50", units.Duration(p90), units.Duration(p50)), figure: figure(p90.Seconds())}
+	r := reading{value: fmt.Sprintf("%s late at p90, %s at p50", units.Duration(p90), units.Duration(p50)), number: number(p90.Seconds())}
 	if p90 > maxLate {
-		r.concern = "An open loop sends its calls late, and that counts as latency. Free the cores, or use a closed loop, which has no due times to keep."
+		r.concern = "An open loop sends its calls late, and that counts as latency. " +
+			"Free the cores, or use a closed loop, which has no due times to keep."
 		r.remedy = "rpclab run --concurrency 50 TARGET"
 	}
 	return r, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"rpclab/internal/base/units"
+	"rpclab/internal/observe/cgroup"
 )
 
 // Past these, a finding is a concern.
@@ -25,7 +26,7 @@ const (
 
 // atLeast reads a limit that a command can raise.
 func atLeast(limit uint64, minimum float64, concern string, reach func(want float64) string) reading {
-	r := reading{value: units.Count(int64(min(limit, math.MaxInt64))), figure: figure(limit), reach: reach}
+	r := reading{value: units.Count(int64(min(limit, math.MaxInt64))), number: number(limit), reach: reach}
 	if float64(limit) < minimum {
 		r.concern, r.remedy = concern, reach(minimum)
 	}
@@ -33,11 +34,11 @@ func atLeast(limit uint64, minimum float64, concern string, reach func(want floa
 }
 
 func checkMemory(_ context.Context, m *machine) (reading, error) {
-	bytes, file := m.memoryLimit()
+	bytes, file := cgroup.MemoryLimit(m.root, m.pid, m.memoryBytes)
 	if bytes == 0 {
 		return reading{}, errors.New("the system does not tell its size")
 	}
-	r := reading{value: units.Size(float64(bytes)), figure: figure(bytes)}
+	r := reading{value: units.Size(float64(bytes)), number: number(bytes)}
 	if bytes < minMemory {
 		r.concern = "A server under load may run out of memory here. Give it more, or run it on another machine."
 		r.remedy = runRemote
@@ -71,7 +72,8 @@ func checkFiles(_ context.Context, m *machine) (reading, error) {
 
 func checkServerFiles(_ context.Context, m *machine) (reading, error) {
 	limit, err := m.serverFileLimit()
-	const concern = "A server that rpclab starts can accept no more connections than this, unless it raises its own limit, as Go and Java do."
+	const concern = "A server that rpclab starts can accept no more connections than this, " +
+		"unless it raises its own limit, as Go and Java do."
 	return atLeast(limit, minSockets, concern, func(want float64) string {
 		if hard, _ := m.fileLimit(); want > float64(hard) {
 			return m.raiseFiles(want)
@@ -114,10 +116,11 @@ func checkTCPBuffers(_ context.Context, m *machine) (reading, error) {
 	names := [2]string{"net.ipv4.tcp_rmem", "net.ipv4.tcp_wmem"}
 	var sizes [2][]int // the least, the first and the most
 	for i, name := range names {
-		var err error
-		if sizes[i], err = m.sysctl(name, 3); err != nil {
+		values, err := m.sysctl(name, 3)
+		if err != nil {
 			return reading{}, err
 		}
+		sizes[i] = values
 	}
 	const concern = "Small buffers hold back large messages and streams, the more so over a long path."
 	r := atLeast(uint64(max(min(sizes[0][2], sizes[1][2]), 0)), minTCPBuffer, concern, func(want float64) string {
@@ -138,13 +141,14 @@ func checkSwappiness(_ context.Context, m *machine) (reading, error) {
 	if err != nil {
 		return reading{}, err
 	}
-	r := reading{value: strconv.Itoa(swappiness[0]), figure: figure(swappiness[0]), reach: func(want float64) string {
+	r := reading{value: strconv.Itoa(swappiness[0]), number: number(swappiness[0]), reach: func(want float64) string {
 		return fmt.Sprintf("sudo sysctl -w vm.swappiness=%.0f", want)
 	}}
 	if m.lacksSwap() {
 		r.value += ", with no swap"
 	} else if swappiness[0] > maxSwappiness {
-		r.concern, r.remedy = "A server's idle memory may be swapped out, which lowers its size and lengthens its tail.", r.reach(maxSwappiness)
+		r.concern = "A server's idle memory may be swapped out, which lowers its size and lengthens its tail."
+		r.remedy = r.reach(maxSwappiness)
 	}
 	return r, nil
 }

@@ -24,7 +24,7 @@ type Finding struct {
 	Name   string   `json:"name"`
 	State  State    `json:"state"`
 	Value  string   `json:"value,omitempty"`  // for people; absent if unknown
-	Figure *float64 `json:"figure,omitempty"` // the number in Value: a count, bytes, seconds or a share from 0 to 1
+	Number *float64 `json:"figure,omitempty"` // the number in Value: a count, bytes, seconds or a share from 0 to 1
 	Reason string   `json:"reason,omitempty"` // why it is a concern, or unknown
 	Remedy string   `json:"remedy,omitempty"` // for a concern, a command that the user could run
 }
@@ -38,43 +38,58 @@ type Checkup struct {
 // reading is what one check found.
 type reading struct {
 	value   string
-	figure  *float64
+	number  *float64
 	concern string // "" if it is fine
 	// remedy is the command that ends the concern, if there is one.
 	remedy string
-	// reach returns the command that brings the figure to what a requirement wants. It is nil if none can.
+	// reach returns the command that brings the number to what a requirement wants. It is nil if none can.
 	reach func(want float64) string
 }
 
-func figure[N int | uint64 | float64](n N) *float64 { return new(float64(n)) }
+func number[N int | uint64 | float64](n N) *float64 { return new(float64(n)) }
 
+// check is one thing to know of a machine, and how a scenario may require it.
 type check struct {
 	name     string
 	anywhere bool // and not only on Linux
 	read     func(context.Context, *machine) (reading, error)
+
+	// key names its requirement, if it has one. That is an upper bound if it begins with "max-",
+	// a match if there are choices, and else a lower bound.
+	key     string
+	parse   func(string) (float64, error)
+	choices []string
+	advice  string // for when no command can help
 }
 
+const (
+	useBigger = "use a larger machine, or widen the taskset or cpuset that rpclab runs in"
+	useOther  = "use another machine"
+)
+
 // checks is in the order of running. Steal comes after those that its busy cores would disturb.
-func checks() []check {
-	return []check{
-		{"cores", true, checkCores},
-		{"physical-cores", false, checkPhysicalCores},
-		{"affinity", false, checkAffinity},
-		{"numa-nodes", false, checkNodes},
-		{"memory", true, checkMemory},
-		{"governor", false, checkGovernor},
-		{"cpu-quota", false, checkQuota},
-		{"throttling", false, checkThrottling},
-		{"load", false, checkLoad},
-		{"timer", true, checkTimer},
-		{"steal", false, checkSteal},
-		{"files", true, checkFiles},
-		{"server-files", true, checkServerFiles},
-		{"ports", false, checkPorts},
-		{"somaxconn", false, checkSomaxconn},
-		{"tcp-buffers", false, checkTCPBuffers},
-		{"swappiness", false, checkSwappiness},
-	}
+var checks = []check{
+	{name: "cores", anywhere: true, read: checkCores, key: "cores", parse: parseCount, advice: useBigger},
+	{name: "physical-cores", read: checkPhysicalCores, key: "physical-cores", parse: parseCount, advice: useBigger},
+	{name: "affinity", read: checkAffinity},
+	{name: "numa-nodes", read: checkNodes, key: "numa-nodes", parse: parseCount, advice: useBigger},
+	{name: "memory", anywhere: true, read: checkMemory, key: "memory", parse: parseSize, advice: "use a larger machine"},
+	{name: "governor", read: checkGovernor, key: "governor",
+		choices: []string{"performance", "powersave", "schedutil", "ondemand", "conservative", "userspace"}},
+	{name: "cpu-quota", read: checkQuota, key: "cpu-quota", parse: parseCores, advice: useBigger},
+	{name: "throttling", read: checkThrottling, key: "max-throttling", parse: parseShare,
+		advice: "start in a new cgroup or container, with a higher quota or none"},
+	{name: "load", read: checkLoad, key: "max-load", parse: parseShare},
+	{name: "timer", anywhere: true, read: checkTimer, key: "max-timer-lateness", parse: parseTime,
+		advice: "stop other work, or " + useOther},
+	{name: "steal", read: checkSteal, key: "max-steal", parse: parseShare, advice: "try later, or use a machine with dedicated cores"},
+	{name: "files", anywhere: true, read: checkFiles, key: "files", parse: parseCount},
+	{name: "server-files", anywhere: true, read: checkServerFiles, key: "server-files", parse: parseCount},
+	{name: "ports", read: checkPorts, key: "ports", parse: parseCount,
+		advice: "ask for no more than the 64,512 unprivileged ports that there are"},
+	{name: "somaxconn", read: checkSomaxconn, key: "somaxconn", parse: parseCount},
+	{name: "tcp-buffers", read: checkTCPBuffers, key: "tcp-buffers", parse: parseSize},
+	{name: "swappiness", read: checkSwappiness, key: "max-swappiness", parse: parseCount},
 }
 
 func (c check) run(ctx context.Context, m *machine) (reading, error) {
@@ -89,9 +104,9 @@ func Examine(ctx context.Context) (Checkup, error) { return thisMachine().examin
 
 func (m *machine) examine(ctx context.Context) (Checkup, error) {
 	var findings []Finding
-	for _, c := range checks() {
+	for _, c := range checks {
 		r, err := c.run(ctx, m)
-		f := Finding{Name: c.name, State: Fine, Value: r.value, Figure: r.figure}
+		f := Finding{Name: c.name, State: Fine, Value: r.value, Number: r.number}
 		switch {
 		case ctx.Err() != nil:
 			return Checkup{}, context.Cause(ctx)
@@ -116,7 +131,8 @@ func summary(findings []Finding) string {
 	text := "This machine is fit to measure on"
 	switch {
 	case len(concerns) > 0:
-		text = fmt.Sprintf("%s could distort a measurement on this machine (%s)", units.Counted(len(concerns), "concern"), strings.Join(concerns, ", "))
+		text = fmt.Sprintf("%s could distort a measurement on this machine (%s)",
+			units.Counted(len(concerns), "concern"), strings.Join(concerns, ", "))
 	case unknown > 0:
 		text = "Nothing that was checked would distort a measurement on this machine"
 	}

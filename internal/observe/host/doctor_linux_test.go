@@ -111,11 +111,11 @@ func TestAPhysicalMachineHasNoSteal(t *testing.T) {
 func TestTheRealMachine(t *testing.T) {
 	findings, _ := examine(t, thisMachine())
 	for _, name := range []string{"cores", "memory", "timer", "files", "server-files"} {
-		if f := findings[name]; f.Figure == nil || *f.Figure <= 0 {
+		if f := findings[name]; f.Number == nil || *f.Number <= 0 {
 			t.Errorf("got %+v", f)
 		}
 	}
-	if cores := findings["cores"]; *cores.Figure != float64(runtime.NumCPU()) {
+	if cores := findings["cores"]; *cores.Number != float64(runtime.NumCPU()) {
 		t.Errorf("got %+v", cores)
 	}
 

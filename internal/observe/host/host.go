@@ -8,6 +8,7 @@ package host
 import (
 	"runtime"
 
+	"rpclab/internal/observe/cgroup"
 	"rpclab/result"
 )
 
@@ -32,7 +33,7 @@ func (m *machine) describe() result.Host {
 	if nodes, err := m.nodes(); err == nil {
 		h.NUMANodes = len(nodes)
 	}
-	if quotas, err := m.cpuQuotas(m.pid); err == nil {
+	if quotas, err := cgroup.CPUQuotas(m.root, m.pid); err == nil {
 		h.CPULimit = m.cpuLimit(quotas)
 	}
 	return h

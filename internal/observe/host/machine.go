@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rpclab/internal/base/cpuset"
+	"rpclab/internal/observe/cgroup"
 
 	"github.com/prometheus/procfs"
 )
@@ -51,15 +52,11 @@ func thisMachine() *machine {
 
 func (m *machine) proc() (procfs.FS, error) { return procfs.NewFS(filepath.Join(m.root, "proc")) }
 
-func readLine(path ...string) (string, error) {
-	content, err := os.ReadFile(filepath.Join(path...))
-	return strings.TrimSpace(string(content)), err
-}
-
 // system reads a file under /sys/devices/system. procfs's sysfs package has no NUMA nodes' CPUs, and
 // reads a dozen files of every core to find its governor.
 func (m *machine) system(format string, args ...any) (string, error) {
-	return readLine(m.root, "sys/devices/system", fmt.Sprintf(format, args...))
+	content, err := os.ReadFile(filepath.Join(m.root, "sys/devices/system", fmt.Sprintf(format, args...)))
+	return strings.TrimSpace(string(content)), err
 }
 
 // list reads a list of CPUs or nodes, which may be empty.
@@ -84,6 +81,14 @@ func (m *machine) sysctl(name string, count int) ([]int, error) {
 	return values, err
 }
 
+// cpuLimit is the CPU time that rpclab can have, in cores.
+func (m *machine) cpuLimit(quotas []cgroup.Quota) float64 {
+	if len(quotas) == 0 {
+		return float64(len(m.cpus))
+	}
+	return min(quotas[0].Cores, float64(len(m.cpus)))
+}
+
 func (m *machine) mayUse(cpu int) bool {
 	_, found := slices.BinarySearch(m.cpus, cpu)
 	return found
@@ -99,7 +104,8 @@ func (m *machine) topology() (cores int, threads []int, _ error) {
 		if err != nil {
 			return 0, nil, err
 		}
-		cores, threads = cores+1, append(threads, siblings...)
+		cores++
+		threads = append(threads, siblings...)
 	}
 	slices.Sort(threads)
 	return cores, threads, nil

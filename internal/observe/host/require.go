@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -25,60 +24,40 @@ type Requirement struct {
 	want  float64
 }
 
-// demand is a kind of requirement. One whose name begins with "max-" is an upper bound, one with
-// choices must match, and any other is a lower bound.
-type demand struct {
-	check   string
-	parse   func(string) (float64, error)
-	choices []string
-	advice  string // for when no command can help
-}
+// requirable are the checks that have a requirement, and the system, which the doctor need not tell.
+var requirable = slices.Concat(
+	[]check{{anywhere: true, read: readOS, key: "os", choices: []string{linux, "darwin", "windows"}, advice: useOther}},
+	slices.DeleteFunc(slices.Clone(checks), func(c check) bool { return c.key == "" }),
+)
 
-func demands() map[string]demand {
-	const (
-		bigger = "use a larger machine, or widen the taskset or cpuset that rpclab runs in"
-		other  = "use another machine"
-	)
-	return map[string]demand{
-		"os":                 {choices: []string{linux, "darwin", "windows"}, advice: other},
-		"cores":              {check: "cores", parse: parseCount, advice: bigger},
-		"physical-cores":     {check: "physical-cores", parse: parseCount, advice: bigger},
-		"numa-nodes":         {check: "numa-nodes", parse: parseCount, advice: bigger},
-		"memory":             {check: "memory", parse: parseSize, advice: "use a larger machine"},
-		"governor":           {check: "governor", choices: []string{"performance", "powersave", "schedutil", "ondemand", "conservative", "userspace"}},
-		"cpu-quota":          {check: "cpu-quota", parse: parseCores, advice: bigger},
-		"max-throttling":     {check: "throttling", parse: parseShare, advice: "start in a new cgroup or container, with a higher quota or none"},
-		"max-load":           {check: "load", parse: parseShare},
-		"max-timer-lateness": {check: "timer", parse: parseTime, advice: "stop other work, or " + other},
-		"max-steal":          {check: "steal", parse: parseShare, advice: "try later, or use a machine with dedicated cores"},
-		"files":              {check: "files", parse: parseCount},
-		"server-files":       {check: "server-files", parse: parseCount},
-		"ports":              {check: "ports", parse: parseCount, advice: "ask for no more than the 64,512 unprivileged ports that there are"},
-		"somaxconn":          {check: "somaxconn", parse: parseCount},
-		"tcp-buffers":        {check: "tcp-buffers", parse: parseSize},
-		"max-swappiness":     {check: "swappiness", parse: parseCount},
-	}
-}
+func readOS(_ context.Context, m *machine) (reading, error) { return reading{value: m.os}, nil }
 
 // RequirementNames lists what can be required, in alphabetical order.
-func RequirementNames() []string { return slices.Sorted(maps.Keys(demands())) }
+func RequirementNames() (names []string) {
+	for _, c := range requirable {
+		names = append(names, c.key)
+	}
+	slices.Sort(names)
+	return names
+}
 
 // ParseRequirement reads one entry of a scenario's require. It does not look at the machine. An
 // error about the value leaves it to the caller to say whose it is.
 func ParseRequirement(name, value string) (Requirement, error) {
-	d, known := demands()[name]
-	if !known {
+	i := slices.IndexFunc(requirable, func(c check) bool { return c.key == name })
+	if i < 0 {
 		return Requirement{}, fmt.Errorf("unknown requirement %.40q%s", name, spell.Hint(name, RequirementNames()))
 	}
+	c := &requirable[i]
 	r := Requirement{Name: name, Value: strings.TrimSpace(value)}
 	var err error
 	switch {
 	case len(r.Value) > longestValue:
 		err = fmt.Errorf("shorter than %d characters", longestValue+1)
-	case d.parse != nil:
-		r.want, err = d.parse(r.Value)
-	case !slices.Contains(d.choices, r.Value):
-		err = errors.New("one of " + strings.Join(d.choices, ", "))
+	case c.parse != nil:
+		r.want, err = c.parse(r.Value)
+	case !slices.Contains(c.choices, r.Value):
+		err = errors.New("one of " + strings.Join(c.choices, ", "))
 	}
 	if err != nil {
 		return Requirement{}, fmt.Errorf("%.40q is not %w", value, err)
@@ -139,12 +118,9 @@ func Require(ctx context.Context, requirements []Requirement) error {
 
 func (m *machine) require(ctx context.Context, requirements []Requirement) error {
 	var unmet []string
-	kinds := demands()
-	system := check{"", true, func(context.Context, *machine) (reading, error) { return reading{value: m.os}, nil }}
-	for _, c := range append([]check{system}, checks()...) {
+	for _, c := range requirable {
 		for _, r := range requirements {
-			d := kinds[r.Name]
-			if d.check != c.name {
+			if r.Name != c.key {
 				continue
 			}
 			found, err := c.run(ctx, m)
@@ -152,9 +128,9 @@ func (m *machine) require(ctx context.Context, requirements []Requirement) error
 			case ctx.Err() != nil:
 				return context.Cause(ctx)
 			case err != nil:
-				unmet = append(unmet, fmt.Sprintf("%s: %s cannot be checked here (%v); drop it, or use another machine", r.Name, r.Value, err))
+				unmet = append(unmet, fmt.Sprintf("%s: %s cannot be checked here (%v); drop it, or %s", r.Name, r.Value, err, useOther))
 			case !r.metBy(found):
-				unmet = append(unmet, fmt.Sprintf("%s: %s is required, but found %s; %s", r.Name, r.Value, found.value, r.remedy(found, d)))
+				unmet = append(unmet, fmt.Sprintf("%s: %s is required, but found %s; %s", r.Name, r.Value, found.value, r.remedy(found, c)))
 			}
 		}
 	}
@@ -166,15 +142,15 @@ func (m *machine) require(ctx context.Context, requirements []Requirement) error
 
 func (r Requirement) metBy(found reading) bool {
 	switch {
-	case found.figure == nil:
+	case found.number == nil:
 		return found.value == r.Value
 	case strings.HasPrefix(r.Name, "max-"):
-		return *found.figure <= r.want+1e-9 // a share that is exactly the bound may have been rounded up
+		return *found.number <= r.want+1e-9 // a share that is exactly the bound may have been rounded up
 	}
-	return *found.figure >= r.want
+	return *found.number >= r.want
 }
 
-func (r Requirement) remedy(found reading, d demand) string {
+func (r Requirement) remedy(found reading, c check) string {
 	command := ""
 	if r.Name == "governor" {
 		command = setGovernor(r.Value)
@@ -182,7 +158,7 @@ func (r Requirement) remedy(found reading, d demand) string {
 		command = found.reach(r.want)
 	}
 	if command == "" {
-		return d.advice
+		return c.advice
 	}
 	return "run: " + command
 }

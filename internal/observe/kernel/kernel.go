@@ -9,7 +9,8 @@ import "errors"
 
 var (
 	// ErrUnsupported means that this is not Linux on amd64 or arm64.
-	ErrUnsupported = errors.New("kernel tracing needs Linux on amd64 or arm64: run rpclab there, beside the server, as root or with CAP_BPF and CAP_PERFMON")
+	ErrUnsupported = errors.New("kernel tracing needs Linux on amd64 or arm64: " +
+		"run rpclab there, beside the server, as root or with CAP_BPF and CAP_PERFMON")
 	// ErrPrivilege means that the kernel would not let rpclab use eBPF.
 	ErrPrivilege = errors.New("kernel tracing is not permitted: run rpclab as root, or with CAP_BPF and CAP_PERFMON")
 )

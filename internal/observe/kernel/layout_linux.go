@@ -46,7 +46,8 @@ func readLayout() (l layout, _ error) {
 	l.family = at(common + "skc_family")
 	l.address4 = at(common + "skc_rcv_saddr")
 	l.port = at(inet + "inet_sport") // skc_num is cleared before a close is traced
-	l.net, l.netID = at(common+"skc_net.net"), at("net.ns.inum")
+	l.net = at(common + "skc_net.net")
+	l.netID = at("net.ns.inum")
 	l.retransmits = at("tcp_sock.total_retrans")
 	l.address6, _ = offsetOf(types, common+"skc_v6_rcv_saddr") // 0 in a kernel without IPv6
 	return l, errors.Join(errs...)

@@ -32,12 +32,12 @@ func portBytes(port int) (b [2]byte) {
 // every address in the server's network namespace, or in rpclab's if that is hidden.
 func findListeners(pids, ports []int) (found []listener, _ error) {
 	// Otherwise the ids name strangers there.
-	if self, err := procfs.Self(); err == nil {
-		if status, err := self.NewStatus(); err == nil && len(status.NSpids) > 1 {
-			return nil, errors.New("/proc is that of another pid namespace: mount this one's")
-		}
-	} else {
+	self, err := procfs.Self()
+	if err != nil {
 		return nil, fmt.Errorf("rpclab is not in /proc: mount that of its pid namespace: %w", err)
+	}
+	if status, err := self.NewStatus(); err == nil && len(status.NSpids) > 1 {
+		return nil, errors.New("/proc is that of another pid namespace: mount this one's")
 	}
 
 	var serverNet uint32
@@ -62,8 +62,8 @@ func findListeners(pids, ports []int) (found []listener, _ error) {
 		}
 	}
 	if serverNet == 0 {
-		var err error
-		if serverNet, err = netOf("self"); err != nil {
+		serverNet, err = netOf("self")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +94,8 @@ func socketsOf(pid int) (net uint32, files []string, _ error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	if net, err = netOf(fmt.Sprint(pid)); err != nil {
+	net, err = netOf(fmt.Sprint(pid))
+	if err != nil {
 		return 0, nil, err
 	}
 	files, err = proc.FileDescriptorTargets()

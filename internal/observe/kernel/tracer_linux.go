@@ -58,7 +58,8 @@ func Start(pids []int, o Options) (*Tracer, error) {
 
 func (t *Tracer) start(pids []int) (err error) {
 	// The counters come first, as the plainest test of the privilege.
-	if t.counters, err = t.newMap(counterSpec()); err != nil {
+	t.counters, err = t.newMap(counterSpec())
+	if err != nil {
 		return err
 	}
 	if err := t.counters.Put(key{kind: lost}, []uint64{0}); err != nil {

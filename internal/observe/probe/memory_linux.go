@@ -173,7 +173,8 @@ func (s *shares) report(used *result.Process) error {
 	}
 	used.DropMemory()
 	if errors.Is(s.cause, fs.ErrPermission) {
-		return errors.New("its memory is unknown, as the pages that its processes share are hidden: run rpclab as root, or as the server's user")
+		return errors.New("its memory is unknown, as the pages that its processes share are hidden: " +
+			"run rpclab as root, or as the server's user")
 	}
 	return fmt.Errorf("its memory is unknown, as it takes Linux 5.3 to tell which pages its processes share: %w", s.cause)
 }

@@ -9,7 +9,7 @@ import "errors"
 // ErrUnsupported means that this operating system lacks a probe.
 var ErrUnsupported = errors.New("a server's CPU and memory can be measured only on Linux")
 
-// ErrEnded is why a process has no figures if it did not outlive the window.
+// ErrEnded is why a process has no metrics if it did not outlive the window.
 var ErrEnded = errors.New("ended before the trial did")
 
 // Load is what a [Witness] is told of a window's load.

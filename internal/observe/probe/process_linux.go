@@ -51,10 +51,10 @@ func (p *Process) PIDs() (pids []int) {
 	return pids
 }
 
-// Began returns when the last window opened. The times of its tracks count from then.
+// Began returns when the last window opened. The times of its time series count from then.
 func (p *Process) Began() time.Time { return p.began }
 
-// Lacks says which figures are absent from the last window that ended well, and why. Each error
+// Lacks says which metrics are absent from the last window that ended well, and why. Each error
 // calls the process "it".
 func (p *Process) Lacks() []error { return p.lacks }
 
@@ -127,7 +127,12 @@ func (p *Process) End() (*result.Process, error) {
 	rss := p.shares.resident(sampled)
 	p.timeSeries.Gauge(result.SeriesRSS, atS, float64(rss))
 
-	used := &result.Process{RSSIdleBytes: p.idleRSS, RSSPeakBytes: max(p.peakRSS, rss), RSSFileBytes: residentFiles(sampled), TimeSeries: p.timeSeries}
+	used := &result.Process{
+		RSSIdleBytes: p.idleRSS,
+		RSSPeakBytes: max(p.peakRSS, rss),
+		RSSFileBytes: residentFiles(sampled),
+		TimeSeries:   p.timeSeries,
+	}
 	for _, m := range p.tree.members {
 		if m.err != nil {
 			return nil, fmt.Errorf("cannot watch process %d: %w", m.proc.PID, m.err)
@@ -170,7 +175,7 @@ func (p *Process) usedCPU() (user, system time.Duration) {
 	return windowCPU(survivors, p.departed, p.tree.roots[0].last.own)
 }
 
-// complete adds the figures that may be absent, and ends the tracks.
+// complete adds the metrics that may be absent, and ends the time series.
 func (p *Process) complete(used *result.Process, cpu time.Duration, atS float64) {
 	p.throttle.sample(atS)
 	p.census.countThreads(p.tree.members)

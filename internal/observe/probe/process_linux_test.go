@@ -135,7 +135,7 @@ func TestSamplingLeavesNoGarbage(t *testing.T) {
 	allocations := testing.AllocsPerRun(100, func() {
 		p.sample()
 		if !p.scheduling.sample(p.tree.members) {
-			t.Fatal("the threads are not held")
+			t.Fatal("the threads are not kept open")
 		}
 		must(p.tree.newestID())
 	})

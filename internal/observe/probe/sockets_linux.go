@@ -134,8 +134,8 @@ func (s socket) staysHere() bool {
 	return s.remote.Addr().IsLoopback() || s.remote.Addr() == s.local.Addr()
 }
 
-// heldSockets adds the inodes of the sockets among a process's first so many files, or all its files if that is 0.
-func heldSockets(pid, maxFiles int, into map[uint64]bool) error {
+// addSocketsOf adds the inodes of the sockets among a process's first so many files, or all its files if that is 0.
+func addSocketsOf(pid, maxFiles int, into map[uint64]bool) error {
 	dir, err := os.Open(fmt.Sprintf("/proc/%d/fd", pid))
 	if err != nil {
 		return err

@@ -15,15 +15,15 @@ import (
 	"rpclab/result"
 )
 
-// maxHeld is how many threads' schedstat files stay open, to be read at every sample.
-const maxHeld = 32
+// maxKeptOpen is how many threads' schedstat files stay open, to be read at every sample.
+const maxKeptOpen = 32
 
 // thread is the last that was read of one.
 type thread struct {
 	ran, waited time.Duration
 	turns       int64 // on a core
 	switches    result.Switches
-	schedstat   *shortFile // if it is held
+	schedstat   *shortFile // if it is kept open
 }
 
 // scheduling sums what the scheduler did with a tree's threads. Linux keeps these counts for each
@@ -33,7 +33,7 @@ type scheduling struct {
 	waited   time.Duration
 	switches result.Switches
 
-	held, unheld int   // threads, as of the last survey
+	kept, unkept int   // threads with and without an open schedstat, as of the last survey
 	lostThread   bool  // one has ended
 	timed        bool  // the kernel keeps schedstat
 	err          error // why the last survey failed
@@ -63,16 +63,16 @@ func (s *scheduling) forget(m *member) {
 func (s *scheduling) drop(m *member, id int) {
 	if file := m.threads[id].schedstat; file != nil {
 		file.Close()
-		s.held--
+		s.kept--
 	}
 	delete(m.threads, id)
 	s.lostThread = true
 }
 
 // sample brings the wait up to date without allocating, and reports whether it could: not if there
-// are more threads than are held.
+// are more threads than are kept open.
 func (s *scheduling) sample(members []*member) bool {
-	if s.unheld > 0 || !s.timed || s.err != nil {
+	if s.unkept > 0 || !s.timed || s.err != nil {
 		return false
 	}
 	for _, m := range members {
@@ -100,7 +100,7 @@ func (s *scheduling) survey(members []*member) (threads int) {
 		}
 		threads += len(m.threads)
 	}
-	s.unheld = threads - s.held
+	s.unkept = threads - s.kept
 	return threads
 }
 
@@ -149,11 +149,13 @@ func (s *scheduling) read(tasks int, id string, t *thread) error {
 	if !timed {
 		now = *t
 	}
-	if now.switches, err = s.readSwitches(tasks, id); err != nil {
+	now.switches, err = s.readSwitches(tasks, id)
+	if err != nil {
 		return err
 	}
 	s.timed = s.timed || timed
-	if now.ran < t.ran || now.waited < t.waited || now.switches.Voluntary < t.switches.Voluntary || now.switches.Involuntary < t.switches.Involuntary {
+	fewerSwitches := now.switches.Voluntary < t.switches.Voluntary || now.switches.Involuntary < t.switches.Involuntary
+	if now.ran < t.ran || now.waited < t.waited || fewerSwitches {
 		*t = thread{schedstat: t.schedstat} // a new thread has taken the id
 	}
 	s.ran += now.ran - t.ran
@@ -165,19 +167,22 @@ func (s *scheduling) read(tasks int, id string, t *thread) error {
 	return nil
 }
 
-// times reads a thread's schedstat, and holds it open if there is room.
+// times reads a thread's schedstat, and keeps it open if there is room.
 func (s *scheduling) times(tasks int, id string, t *thread) (now thread, timed bool, err error) {
 	var text []byte
-	if t.schedstat == nil && s.held < maxHeld {
+	if t.schedstat == nil && s.kept < maxKeptOpen {
 		if fd, err := unix.Openat(tasks, id+"/schedstat", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
 			t.schedstat = &shortFile{File: os.NewFile(uintptr(fd), "schedstat")}
-			s.held++
+			s.kept++
 		}
 	}
 	if t.schedstat != nil {
 		text, err = t.schedstat.text()
-	} else if text, err = s.readFile(tasks, id+"/schedstat"); errors.Is(err, fs.ErrNotExist) {
-		return now, false, nil
+	} else {
+		text, err = s.readFile(tasks, id+"/schedstat")
+		if errors.Is(err, fs.ErrNotExist) {
+			return now, false, nil
+		}
 	}
 	now, timed = parseSchedstat(text)
 	return now, timed, err
@@ -203,7 +208,8 @@ func (s *scheduling) readSwitches(tasks int, id string) (switches result.Switche
 		line, _, _ := bytes.Cut(rest, []byte("\n"))
 		return numberIn(line, 0)
 	}
-	if switches.Voluntary, err = value("\nvoluntary_ctxt_switches:\t"); err == nil {
+	switches.Voluntary, err = value("\nvoluntary_ctxt_switches:\t")
+	if err == nil {
 		switches.Involuntary, err = value("\nnonvoluntary_ctxt_switches:\t")
 	}
 	if err != nil {
@@ -231,18 +237,18 @@ func (s *scheduling) readFile(dir int, name string) ([]byte, error) {
 
 // report fills in the sums if they cover the CPU that the tree used, and else says why not.
 func (s *scheduling) report(used *result.Process, cpu time.Duration) error {
-	const figures = "context switches and run-queue wait"
+	const what = "context switches and run-queue wait"
 	switch {
 	case s.err != nil:
-		return fmt.Errorf("cannot read its %s: %w", figures, s.err)
+		return fmt.Errorf("cannot read its %s: %w", what, s.err)
 	case !s.timed:
 		if !s.lostThread {
 			used.Switches = new(s.switches)
 		}
 		return errors.New("this kernel does not time run-queue waits: use one built with CONFIG_SCHED_INFO")
 	case !covers(s.ran, cpu):
-		return fmt.Errorf("its %s are unknown, as threads that have ended used %.0f%% of its CPU and Linux drops their counts: perf stat can count the switches",
-			figures, 100*(1-s.ran.Seconds()/cpu.Seconds()))
+		return fmt.Errorf("its %s are unknown, as threads that have ended used %.0f%% of its CPU and Linux drops their counts: "+
+			"perf stat can count the switches", what, 100*(1-s.ran.Seconds()/cpu.Seconds()))
 	}
 	used.Switches = new(s.switches)
 	used.RunQueueWaitS = new(s.waited.Seconds())

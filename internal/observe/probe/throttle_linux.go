@@ -3,7 +3,7 @@ package probe
 import (
 	"fmt"
 
-	"rpclab/internal/observe/host"
+	"rpclab/internal/observe/cgroup"
 	"rpclab/result"
 )
 
@@ -15,14 +15,14 @@ type throttle struct {
 }
 
 type watchedQuota struct {
-	host.Quota
-	first, last host.Throttling
+	cgroup.Quota
+	first, last cgroup.Throttling
 	timeSeries  result.TimeSeriesSet
 }
 
 // open finds the quotas, in the proc and sys directories under root.
 func (t *throttle) open(root string, pid int) {
-	quotas, err := host.CPUQuotas(root, pid)
+	quotas, err := cgroup.CPUQuotas(root, pid)
 	*t = throttle{err: err}
 	for _, q := range quotas {
 		first, err := q.Throttling()
@@ -39,7 +39,7 @@ func (t *throttle) open(root string, pid int) {
 func (t *throttle) sample(atS float64) {
 	for i := range t.quotas {
 		q := &t.quotas[i]
-		var now host.Throttling
+		var now cgroup.Throttling
 		now, t.err = q.Throttling()
 		if t.err != nil {
 			return
@@ -49,10 +49,11 @@ func (t *throttle) sample(atS float64) {
 	}
 }
 
-// report fills in the quota that held back the most, or the tightest if none did.
+// report fills in the quota that throttled the most, or the tightest if none did.
 func (t *throttle) report(used *result.Process) error {
 	if t.err != nil {
-		return fmt.Errorf("cannot tell whether a CPU quota throttled it: %w; run rpclab where /sys/fs/cgroup shows the server's cgroup", t.err)
+		return fmt.Errorf("cannot tell whether a CPU quota throttled it: %w; "+
+			"run rpclab where /sys/fs/cgroup shows the server's cgroup", t.err)
 	}
 	for _, q := range t.quotas {
 		throttledS := (q.last.Time - q.first.Time).Seconds()

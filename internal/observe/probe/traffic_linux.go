@@ -70,7 +70,13 @@ func quietFor(s socket) time.Duration {
 
 // askDiag returns the attributes that the kernel gives for a connection. It needs no privilege.
 func askDiag(s socket) []byte {
-	request := diagRequest{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP, Extensions: 1 << (diagInfo - 1), States: ^uint32(0), Cookie: ^uint64(0)}
+	request := diagRequest{
+		Family:     unix.AF_INET6,
+		Protocol:   unix.IPPROTO_TCP,
+		Extensions: 1 << (diagInfo - 1),
+		States:     ^uint32(0),
+		Cookie:     ^uint64(0),
+	}
 	request.Header = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
 	if s.local.Addr().Is4() {
 		request.Family = unix.AF_INET

@@ -61,10 +61,12 @@ func newTree(pids []int) (_ *tree, err error) {
 		t.roots = append(t.roots, root)
 	}
 	t.members = slices.Clone(t.roots)
-	if t.loadavg, err = openShort("/proc/loadavg"); err != nil {
+	t.loadavg, err = openShort("/proc/loadavg")
+	if err != nil {
 		return nil, err
 	}
-	if t.newer, err = t.newestID(); err != nil {
+	t.newer, err = t.newestID()
+	if err != nil {
 		return nil, err
 	}
 	t.older = t.newer

@@ -66,7 +66,7 @@ func TestHiddenFilesAreAbsent(t *testing.T) {
 }
 
 func TestSwitchesAgreeWithGetrusage(t *testing.T) {
-	for _, threads := range []int{0, 2 * maxHeld} {
+	for _, threads := range []int{0, 2 * maxKeptOpen} {
 		s, p := watch(t, fmt.Sprint("threads ", threads), "nap 300")
 		// The server's own counts on either side of the window's ends bound the truth.
 		own := func() result.Switches {
@@ -140,7 +140,7 @@ func TestThreadsThatEnd(t *testing.T) {
 				t.Errorf("got %+v and %v", used, p.Lacks())
 			}
 			if (used.TimeSeries[result.SeriesCPU] == nil) != (orders[0] == "fork") {
-				t.Errorf("the CPU track is %+v", used.TimeSeries[result.SeriesCPU])
+				t.Errorf("the CPU series is %+v", used.TimeSeries[result.SeriesCPU])
 			}
 		})
 	}

@@ -2,7 +2,6 @@ package scrape
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -10,16 +9,14 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"rpclab/internal/base/spell"
 )
 
 // Kinds are the kinds of profile.
 var Kinds = []string{"cpu", "heap", "allocs", "goroutine", "mutex", "block", "trace"}
 
 const (
-	// profilePatience is how long the server may take over a profile, which for the heap holds a collection.
-	profilePatience = 5 * time.Second
+	// profileTimeout is how long the server may take over a profile, which for the heap holds a collection.
+	profileTimeout = 5 * time.Second
 	// overrun is asked for beyond the planned window, which begins a little later and lets its calls finish.
 	overrun = 3 * time.Second
 	// longestCPU ends the CPU profile of a window whose length is not known.
@@ -48,36 +45,30 @@ type Capture struct {
 	client *http.Client
 	index  *url.URL
 	kinds  []string
-	errs   []error
+	// unreachable is why no profile can be taken.
+	unreachable error
 
 	// dueAt is set if something stands before pprof, which may take a half-closed connection for a lost one.
 	dueAt      time.Time
 	cpu, trace *recording
 
-	heap, mutex, block snapshot // at the start
-	mutexOff           bool
-	goroutines         func() ([]byte, error) // stops taking them, and returns the latest
+	before     cumulative // at the start
+	mutexOff   bool
+	goroutines func() ([]byte, error) // stops taking them, and returns the latest
 }
 
 // Profile starts the profiles of those [Kinds], just before the load. planned is the load's length, or 0 if unknown.
+// The watcher must have a Pprof.
 func (w *Watcher) Profile(ctx context.Context, kinds []string, planned time.Duration) *Capture {
 	c := &Capture{client: newClient(), index: w.pprof}
 	defer c.client.CloseIdleConnections()
-	for _, kind := range kinds {
-		if !slices.Contains(Kinds, kind) {
-			c.errs = append(c.errs, fmt.Errorf("there is no profile %.60q%s", kind, spell.Hint(kind, Kinds)))
-		}
-	}
-	if len(kinds) == len(c.errs) {
-		return c
-	}
 	direct, err := w.reachPprof(ctx, c.client)
 	if err != nil {
-		c.errs = append(c.errs, err)
+		c.unreachable = err
 		return c
 	}
 	c.kinds = kinds
-	c.heap, c.mutex, c.block = c.snapshots(ctx, true) // first, so that their work is in no recording
+	c.before = c.snapshots(ctx, true) // first, so that their work is in no recording
 	c.startRecordings(ctx, planned, direct)
 	if c.wants("goroutine") {
 		c.goroutines = c.watchGoroutines(ctx, planned)
@@ -87,16 +78,10 @@ func (w *Watcher) Profile(ctx context.Context, kinds []string, planned time.Dura
 
 // reachPprof spares each kind its own wait and its own error. Go's own server does not name itself.
 func (w *Watcher) reachPprof(ctx context.Context, client *http.Client) (direct bool, err error) {
-	if w.index == nil {
-		return false, errors.New("profiles are taken through pprof; give its address with --pprof")
-	}
 	var header http.Header
-	if err = w.pprofErr; err == nil {
-		wait := patience
-		if w.index.hung {
-			wait = briefPatience
-		}
-		ctx, cancel := context.WithTimeout(ctx, wait)
+	err = w.pprofErr
+	if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, w.index.timeout())
 		defer cancel()
 		_, header, err = fetch(ctx, client, w.pprof)
 	}
@@ -108,31 +93,33 @@ func (w *Watcher) reachPprof(ctx context.Context, client *http.Client) (direct b
 
 func (c *Capture) wants(kind string) bool { return slices.Contains(c.kinds, kind) }
 
-// snapshots takes the cumulative profiles that are wanted. That of the heap also has the allocations,
-// and both are only as recent as the last collection, so it asks for one.
-func (c *Capture) snapshots(ctx context.Context, opening bool) (heap, mutex, block snapshot) {
-	ctx, cancel := context.WithTimeout(ctx, profilePatience)
+// cumulative are the profiles that count from the server's start. That of the heap also has the allocations.
+type cumulative struct{ heap, mutex, block snapshot }
+
+// snapshots takes those that are wanted. The heap's is only as recent as the last collection, so it asks for one.
+func (c *Capture) snapshots(ctx context.Context, atBegin bool) cumulative {
+	ctx, cancel := context.WithTimeout(ctx, profileTimeout)
 	defer cancel()
 	var all sync.WaitGroup
-	heap.err, mutex.err, block.err = c.heap.err, c.mutex.err, c.block.err // what has failed is not waited for again
-	if (c.wants("heap") || c.wants("allocs")) && heap.err == nil {
-		all.Go(func() { heap = takeSnapshot(ctx, c.client, beside(c.index, "heap", "gc=1")) })
+	now := c.before // what has failed is not waited for again
+	if (c.wants("heap") || c.wants("allocs")) && now.heap.err == nil {
+		all.Go(func() { now.heap = takeSnapshot(ctx, c.client, beside(c.index, "heap", "gc=1")) })
 	}
-	if c.wants("mutex") && mutex.err == nil {
+	if c.wants("mutex") && now.mutex.err == nil {
 		all.Go(func() {
-			if opening {
-				c.mutexOff, mutex.err = mutexOff(ctx, c.client, beside(c.index, "mutex", "debug=1"))
+			if atBegin {
+				c.mutexOff, now.mutex.err = mutexOff(ctx, c.client, beside(c.index, "mutex", "debug=1"))
 			}
-			if !c.mutexOff && mutex.err == nil {
-				mutex = takeSnapshot(ctx, c.client, beside(c.index, "mutex", ""))
+			if !c.mutexOff && now.mutex.err == nil {
+				now.mutex = takeSnapshot(ctx, c.client, beside(c.index, "mutex", ""))
 			}
 		})
 	}
-	if c.wants("block") && block.err == nil {
-		all.Go(func() { block = takeSnapshot(ctx, c.client, beside(c.index, "block", "")) })
+	if c.wants("block") && now.block.err == nil {
+		all.Go(func() { now.block = takeSnapshot(ctx, c.client, beside(c.index, "block", "")) })
 	}
 	all.Wait()
-	return heap, mutex, block
+	return now
 }
 
 func (c *Capture) startRecordings(ctx context.Context, planned time.Duration, direct bool) {
@@ -151,7 +138,7 @@ func (c *Capture) startRecordings(ctx context.Context, planned time.Duration, di
 	if c.wants("trace") {
 		c.trace = record(kept, beside(c.index, "trace", seconds(min(length, longestTrace))), enoughTraceBytes, maxTraceBytes, errHugeTrace)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	for _, r := range c.recordings() {
 		select {
@@ -179,7 +166,8 @@ func (c *Capture) watchGoroutines(ctx context.Context, planned time.Duration) fu
 	}
 	ctx, stop := context.WithCancel(ctx)
 	began := time.Now()
-	file, failure := []byte(nil), error(errNoLoad)
+	var file []byte
+	var failure error = errNoLoad
 	var background sync.WaitGroup
 	background.Go(func() {
 		for _, at := range times {

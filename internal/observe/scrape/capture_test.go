@@ -150,11 +150,9 @@ func TestBadProfiles(t *testing.T) {
 			_, _ = io.WriteString(w, "<html>")
 		}
 	})})
-	got, errs := w.Profile(t.Context(), []string{"cpu", "trace", "heap", "mutex", "block", "blok"}, 0).End(t.Context())
-	wantErrors(t, errs, `nearest is "block"`, string(errNotProfile), string(errNotTrace), string(errHuge), string(errNotPprof), string(errNotProfile))
+	got, errs := w.Profile(t.Context(), []string{"cpu", "trace", "heap", "mutex", "block"}, 0).End(t.Context())
+	wantErrors(t, errs, string(errNotProfile), string(errNotTrace), string(errHuge), string(errNotPprof), string(errNotProfile))
 	if len(got.Files) != 0 || got.Off != nil || got.HeapBefore != nil {
 		t.Errorf("got %+v", got)
 	}
-	_, errs = New(Config{}).Profile(t.Context(), Kinds, 0).End(t.Context())
-	wantErrors(t, errs, "--pprof")
 }

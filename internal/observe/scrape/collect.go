@@ -11,7 +11,11 @@ import (
 func (c *Capture) End(ctx context.Context) (Captured, []error) {
 	defer c.client.CloseIdleConnections()
 	ended := time.Now()
-	got, errs := Captured{Files: map[string][]byte{}}, c.errs
+	got := Captured{Files: map[string][]byte{}}
+	if c.unreachable != nil {
+		return got, []error{c.unreachable}
+	}
+	var errs []error
 	keep := func(kind string, file []byte, err error) {
 		if file != nil {
 			got.Files[kind] = file
@@ -30,7 +34,7 @@ func (c *Capture) End(ctx context.Context) (Captured, []error) {
 		keep("goroutine", s.file, s.err)
 	}
 
-	waiting, cancel := context.WithTimeout(ctx, profilePatience)
+	waiting, cancel := context.WithTimeout(ctx, profileTimeout)
 	defer cancel()
 	if c.cpu != nil {
 		s := parseSnapshot(c.cpu.wait(waiting))
@@ -49,26 +53,26 @@ func (c *Capture) End(ctx context.Context) (Captured, []error) {
 		keep("trace", file, err)
 	}
 
-	heap, mutex, block := c.snapshots(ctx, false)
+	now := c.snapshots(ctx, false)
 	if c.wants("heap") {
-		got.HeapBefore = c.heap.file
-		keep("heap", heap.file, heap.err)
+		got.HeapBefore = c.before.heap.file
+		keep("heap", now.heap.file, now.heap.err)
 	}
 	if c.wants("allocs") {
-		file, err := difference(c.heap, heap, "alloc_space")
+		file, err := difference(c.before.heap, now.heap, "alloc_space")
 		keep("allocs", file, err)
 	}
 	if c.mutexOff {
 		got.Off = append(got.Off, "mutex")
 	} else if c.wants("mutex") {
-		file, err := difference(c.mutex, mutex, "")
+		file, err := difference(c.before.mutex, now.mutex, "")
 		keep("mutex", file, err)
 	}
 	// Go does not tell the rate of block sampling. But with any, a server that has served has blocked.
-	if block.profile != nil && len(block.profile.Sample) == 0 {
+	if now.block.profile != nil && len(now.block.profile.Sample) == 0 {
 		got.Off = append(got.Off, "block")
 	} else if c.wants("block") {
-		file, err := difference(c.block, block, "")
+		file, err := difference(c.before.block, now.block, "")
 		keep("block", file, err)
 	}
 	return got, errs

@@ -18,7 +18,7 @@ func (w *Watcher) Compiled(ctx context.Context) (seconds float64, ok bool) {
 		return 0, false
 	}
 	defer w.client.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	page, _, err := fetch(ctx, w.client, w.metrics.url)
 	if err != nil {
@@ -29,11 +29,11 @@ func (w *Watcher) Compiled(ctx context.Context) (seconds float64, ok bool) {
 		selectors = append(selectors, selector{name: name})
 	}
 	e, _ := excerptOf(page, selectors, during)
-	parsed, _ := parseSamples(e.text) // a bad page is told of with the window's figures
+	parsed, _ := parseSamples(e.text) // a bad page is told of with the window's stats
 	for name, perSecond := range compileNames {
-		if seconds, ok = onlySample(perSecond)(parsed[name].GetMetric()); ok {
-			break
+		if seconds, ok := onlySample(perSecond)(parsed[name].GetMetric()); ok {
+			return seconds, true
 		}
 	}
-	return seconds, ok
+	return 0, false
 }

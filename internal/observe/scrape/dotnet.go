@@ -6,10 +6,10 @@ import (
 	dto "github.com/prometheus/client_model/go"
 )
 
-// A dotnetName is what one of .NET's exporters calls a figure.
+// A dotnetName is what one of .NET's exporters calls a stat.
 type dotnetName struct {
-	figure figure
-	name   string
+	stat stat
+	name string
 	// read returns false for samples that are not those of one process.
 	read func([]*dto.Metric) (float64, bool)
 }
@@ -36,21 +36,21 @@ func isDotnetName(name []byte) bool {
 	return slices.ContainsFunc(dotnetNames, func(known dotnetName) bool { return known.name == string(name) })
 }
 
-// readDotnet adds the figures of a .NET runtime, unless the page has given another runtime's.
-func readDotnet(parsed map[string]*dto.MetricFamily, figures map[figure]float64) {
-	if len(figures) > 0 {
+// readDotnet adds the stats of a .NET runtime, unless the page has given another runtime's.
+func readDotnet(parsed map[string]*dto.MetricFamily, stats map[stat]float64) {
+	if len(stats) > 0 {
 		return
 	}
 	for _, known := range dotnetNames {
-		if _, has := figures[known.figure]; !has {
+		if _, has := stats[known.stat]; !has {
 			if value, ok := known.read(parsed[known.name].GetMetric()); ok {
-				figures[known.figure] = value
+				stats[known.stat] = value
 			}
 		}
 	}
 }
 
-// onlySample reads a figure whose unit is perUnit of the sample's.
+// onlySample reads a stat whose unit is perUnit of the sample's.
 func onlySample(perUnit float64) func([]*dto.Metric) (float64, bool) {
 	return func(samples []*dto.Metric) (float64, bool) {
 		if len(samples) != 1 {
@@ -69,7 +69,8 @@ func overGenerations(label string) func([]*dto.Metric) (float64, bool) {
 			if seen[generation] {
 				return 0, false
 			}
-			sum, seen[generation] = sum+sample.GetUntyped().GetValue(), true
+			sum += sample.GetUntyped().GetValue()
+			seen[generation] = true
 		}
 		return sum, len(samples) > 0
 	}
@@ -77,5 +78,6 @@ func overGenerations(label string) func([]*dto.Metric) (float64, bool) {
 
 // youngestGeneration reads GC.CollectionCount as prometheus-net gives it: every collection counts for generation 0.
 func youngestGeneration(samples []*dto.Metric) (float64, bool) {
-	return onlySample(1)(slices.DeleteFunc(slices.Clone(samples), func(sample *dto.Metric) bool { return labelOf(sample, "generation") != "0" }))
+	isOlder := func(sample *dto.Metric) bool { return labelOf(sample, "generation") != "0" }
+	return onlySample(1)(slices.DeleteFunc(slices.Clone(samples), isOlder))
 }

@@ -25,23 +25,17 @@ const (
 	errNoURL       fault = "has an address that is no HTTP URL; give one such as http://localhost:6060"
 	errUnreachable fault = "could not be reached; check its address and scheme, and that the server serves it"
 	errHangs       fault = "did not answer in time; check its address, and whether the server is too busy to answer"
-	errUntrusted   fault = "has a certificate that this machine does not trust; add its authority to the system's, or use a plain HTTP address"
-	errElsewhere   fault = "redirects to another host, or without end; give the address that it leads to"
-	errHuge        fault = "is larger than the limit of 16 MiB; have the server give less"
-	errCutShort    fault = "broke off its answer; check whether the server or a proxy before it limits the time or size of one"
-	errNotFound    fault = "was not found (HTTP 404); check its path, and that the server serves it"
-	errBusy        fault = "is already being taken by someone else, and Go takes one at a time; stop the other profiler"
-	errWriteLimit  fault = "would outlast the server's WriteTimeout; raise that, or serve pprof on a listener without one"
+	errUntrusted   fault = "has a certificate that this machine does not trust; " +
+		"add its authority to the system's, or use a plain HTTP address"
+	errElsewhere  fault = "redirects to another host, or without end; give the address that it leads to"
+	errHuge       fault = "is larger than the limit of 16 MiB; have the server give less"
+	errCutShort   fault = "broke off its answer; check whether the server or a proxy before it limits the time or size of one"
+	errNotFound   fault = "was not found (HTTP 404); check its path, and that the server serves it"
+	errBusy       fault = "is already being taken by someone else, and Go takes one at a time; stop the other profiler"
+	errWriteLimit fault = "would outlast the server's WriteTimeout; raise that, or serve pprof on a listener without one"
 )
 
-// parseAddress reads a URL whose scheme, and whose host if it is loopback, may be left out.
 func parseAddress(text string) (*url.URL, error) {
-	if !strings.Contains(text, "://") {
-		if host, _, _ := strings.Cut(text, "/"); strings.Trim(host, ":0123456789") == "" {
-			text = "127.0.0.1:" + strings.TrimPrefix(text, ":")
-		}
-		text = "http://" + text
-	}
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errNoURL

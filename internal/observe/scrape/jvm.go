@@ -29,10 +29,6 @@ var jvmNames = []string{
 	jvmConcurrent + "_count", jvmConcurrent + "_sum", jvmPoolAllocated, jvmYoungAllocated, jvmAllocated, jvmUsed, jvmUsedBefore1,
 }
 
-func isJVMName(name []byte) bool {
-	return slices.ContainsFunc(jvmNames, func(known string) bool { return known == string(name) })
-}
-
 // A bean is what a series of collections counts and times.
 type bean int
 
@@ -56,9 +52,9 @@ func beanOf(summary string, sample *dto.Metric) bean {
 	return pausedCycles
 }
 
-// readJVM adds the figures of a JVM, unless the page has given another runtime's or is of several processes.
+// readJVM adds the stats of a JVM, unless the page has given another runtime's or is of several processes.
 func readJVM(parsed map[string]*dto.MetricFamily, r *reading) {
-	if len(r.figures) > 0 || slices.ContainsFunc(jvmNames, func(name string) bool { return repeats(parsed[name].GetMetric()) }) {
+	if len(r.stats) > 0 || slices.ContainsFunc(jvmNames, func(name string) bool { return repeats(parsed[name].GetMetric()) }) {
 		return
 	}
 	summaries := []string{jvmCollections}
@@ -66,21 +62,22 @@ func readJVM(parsed map[string]*dto.MetricFamily, r *reading) {
 		summaries = []string{jvmPauses, jvmConcurrent}
 	}
 	if parsed[summaries[0]+"_count"] != nil || parsed[jvmYoungAllocated] != nil {
-		readCollections(parsed, summaries, r.figures)
+		readCollections(parsed, summaries, r.stats)
 	}
 	for _, name := range []string{jvmUsedBefore1, jvmUsed} {
 		if used, ok := sumWhere(parsed[name], "area", "heap"); ok {
-			r.figures[heapBytes] = used
+			r.stats[heapBytes] = used
 		}
 	}
 	if exact, ok := sumWhere(parsed[jvmAllocated], "", ""); ok {
-		r.figures[allocatedBytes] = exact
+		r.stats[allocatedBytes] = exact
 	} else if young, ok := youngAllocated(parsed); ok {
-		r.figures[allocatedBytes], r.allocatesInSteps = young, true
+		r.stats[allocatedBytes] = young
+		r.allocatesInSteps = true
 	}
 }
 
-func readCollections(parsed map[string]*dto.MetricFamily, summaries []string, figures map[figure]float64) {
+func readCollections(parsed map[string]*dto.MetricFamily, summaries []string, stats map[stat]float64) {
 	var counts, seconds [mixedCycles + 1]float64
 	var mixed bool
 	for _, summary := range summaries {
@@ -92,9 +89,9 @@ func readCollections(parsed map[string]*dto.MetricFamily, summaries []string, fi
 			seconds[beanOf(summary, sample)] += sample.GetUntyped().GetValue()
 		}
 	}
-	figures[gcCycles] = counts[pausedCycles] + counts[concurrentCycles] + counts[mixedCycles]
+	stats[gcCycles] = counts[pausedCycles] + counts[concurrentCycles] + counts[mixedCycles]
 	if !mixed {
-		figures[gcPauseS] = seconds[pausedCycles] + seconds[pausesOnly]
+		stats[gcPauseS] = seconds[pausedCycles] + seconds[pausesOnly]
 	}
 }
 
@@ -111,7 +108,8 @@ func youngAllocated(parsed map[string]*dto.MetricFamily) (float64, bool) {
 func sumWhere(f *dto.MetricFamily, label, words string) (sum float64, found bool) {
 	for _, sample := range f.GetMetric() {
 		if strings.HasSuffix(" "+labelOf(sample, label), " "+words) {
-			sum, found = sum+sample.GetUntyped().GetValue(), true
+			sum += sample.GetUntyped().GetValue()
+			found = true
 		}
 	}
 	return sum, found

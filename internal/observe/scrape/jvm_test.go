@@ -7,23 +7,23 @@ import (
 	"testing"
 )
 
-func wantFigures(t *testing.T, page string, want map[figure]float64) {
+func wantFigures(t *testing.T, page string, want map[stat]float64) {
 	t.Helper()
 	r, err := parsePrometheus([]byte(page), nil, last)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for f := range figureCount {
-		got, has := r.figures[f]
+	for f := range statCount {
+		got, has := r.stats[f]
 		if wanted, should := want[f]; has != should || math.Abs(got-wanted) > 1e-9 {
-			t.Fatalf("the figures are %v, want %v", r.figures, want)
+			t.Fatalf("the stats are %v, want %v", r.stats, want)
 		}
 	}
 }
 
 // The pages are from Micrometer 1.15 and the Prometheus Java client 1.3, named by collector and JDK.
 func TestRealJVMPages(t *testing.T) {
-	for name, want := range map[string]map[figure]float64{
+	for name, want := range map[string]map[stat]float64{
 		"client-g1-25":     {gcCycles: 25, gcPauseS: 0.932, allocatedBytes: 767557632, heapBytes: 56360080},
 		"micrometer-g1-25": {gcCycles: 25, gcPauseS: 0.93, allocatedBytes: 1044381696, heapBytes: 55307376 + 4128},
 		"client-z-17":      {gcCycles: 26, gcPauseS: 0, heapBytes: 14680064},
@@ -48,17 +48,17 @@ func TestOtherJVMPages(t *testing.T) {
 	young := summary(jvmCollections, `gc="G1 Young Generation"`, 5, 0.5)
 	for name, c := range map[string]struct {
 		page string
-		want map[figure]float64
+		want map[stat]float64
 	}{
-		"G1's remark and cleanup":  {young + summary(jvmCollections, `gc="G1 Concurrent GC"`, 2, 0.25), map[figure]float64{gcCycles: 5, gcPauseS: 0.75}},
-		"ZGC with one bean":        {summary(jvmCollections, `gc="ZGC"`, 3, 9), map[figure]float64{gcCycles: 3}},
-		"before a collection":      {jvmYoungAllocated + " 0\n", map[figure]float64{gcCycles: 0, gcPauseS: 0}},
-		"both exporters":           {young + summary(jvmPauses, `gc="G1 Young Generation"`, 5, 0.5), map[figure]float64{gcCycles: 5, gcPauseS: 0.5}},
-		"the older name of memory": {jvmUsedBefore1 + "{area=\"heap\",} 7\n" + jvmUsedBefore1 + "{area=\"nonheap\",} 9\n", map[figure]float64{heapBytes: 7}},
+		"G1's remark and cleanup":  {young + summary(jvmCollections, `gc="G1 Concurrent GC"`, 2, 0.25), map[stat]float64{gcCycles: 5, gcPauseS: 0.75}},
+		"ZGC with one bean":        {summary(jvmCollections, `gc="ZGC"`, 3, 9), map[stat]float64{gcCycles: 3}},
+		"before a collection":      {jvmYoungAllocated + " 0\n", map[stat]float64{gcCycles: 0, gcPauseS: 0}},
+		"both exporters":           {young + summary(jvmPauses, `gc="G1 Young Generation"`, 5, 0.5), map[stat]float64{gcCycles: 5, gcPauseS: 0.5}},
+		"the older name of memory": {jvmUsedBefore1 + "{area=\"heap\",} 7\n" + jvmUsedBefore1 + "{area=\"nonheap\",} 9\n", map[stat]float64{heapBytes: 7}},
 		"two processes":            {young + summary(jvmCollections, `gc="G1 Young Generation",instance="b"`, 1, 1), nil},
 		"no names of beans": {
 			summary(jvmPauses, `action="end of GC cycle"`, 2, 9) + summary(jvmPauses, `action="end of GC pause"`, 6, 0.25),
-			map[figure]float64{gcCycles: 2, gcPauseS: 0.25},
+			map[stat]float64{gcCycles: 2, gcPauseS: 0.25},
 		},
 	} {
 		t.Run(name, func(t *testing.T) { wantFigures(t, c.page, c.want) })

@@ -21,17 +21,17 @@ type memStats struct {
 }
 
 func (m memStats) reading(from string) *reading {
-	r := &reading{from: from, figures: map[figure]float64{}}
-	for f, value := range map[figure]*uint64{
+	r := &reading{from: from, stats: map[stat]float64{}}
+	for f, value := range map[stat]*uint64{
 		gcCycles: m.NumGC, allocatedBytes: m.TotalAlloc, allocatedObjects: m.Mallocs,
 		heapBytes: m.HeapAlloc, heapGoalBytes: m.NextGC, stackBytes: m.StackInuse,
 	} {
 		if value != nil {
-			r.figures[f] = float64(*value)
+			r.stats[f] = float64(*value)
 		}
 	}
 	if m.PauseTotalNs != nil {
-		r.figures[gcPauseS] = float64(*m.PauseTotalNs) / 1e9
+		r.stats[gcPauseS] = float64(*m.PauseTotalNs) / 1e9
 	}
 	if m.NumGC != nil && m.PauseNs != nil && m.PauseEnd != nil {
 		r.pauses = &pauseRing{cycles: *m.NumGC, lengths: m.PauseNs[:], at: m.PauseEnd[:]}
@@ -100,7 +100,7 @@ func parseIndex(page []byte, _ moment) (*reading, error) {
 		return nil, errNotPprof
 	}
 	count, _ := strconv.ParseFloat(string(row[1]), 64) // it is a few digits
-	return &reading{from: fromPprof, figures: map[figure]float64{goroutines: count}}, nil
+	return &reading{from: fromPprof, stats: map[stat]float64{goroutines: count}}, nil
 }
 
 var countBeforeLink = sync.OnceValue(func() *regexp.Regexp {

@@ -1,8 +1,6 @@
 package scrape
 
 import (
-	"slices"
-
 	dto "github.com/prometheus/client_model/go"
 )
 
@@ -13,21 +11,20 @@ const (
 	nodeHeap    = "nodejs_heap_size_used_bytes"
 )
 
-func isNodeName(name []byte) bool {
-	return slices.Contains([]string{nodePauses, nodePausedS, nodeHeap}, string(name))
-}
+var nodeNames = []string{nodePauses, nodePausedS, nodeHeap}
 
-// readNode adds the figures of Node.js, unless the page has given another runtime's or is of several processes.
-func readNode(parsed map[string]*dto.MetricFamily, figures map[figure]float64) {
+// readNode adds the stats of Node.js, unless the page has given another runtime's or is of several processes.
+func readNode(parsed map[string]*dto.MetricFamily, stats map[stat]float64) {
 	heap, ok := onlySample(1)(parsed[nodeHeap].GetMetric())
-	if len(figures) > 0 || !ok {
+	if len(stats) > 0 || !ok {
 		return
 	}
-	figures[heapBytes] = heap
+	stats[heapBytes] = heap
 	if paused, ok := sumWhere(parsed[nodePausedS], "", ""); ok {
 		// The other kinds are steps within a collection.
 		minor, _ := sumWhere(parsed[nodePauses], "kind", "minor")
 		major, _ := sumWhere(parsed[nodePauses], "kind", "major")
-		figures[gcCycles], figures[gcPauseS] = minor+major, paused
+		stats[gcCycles] = minor + major
+		stats[gcPauseS] = paused
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"rpclab/result"
 )
 
-const errNotMetrics fault = "is neither Prometheus's text format nor expvar's JSON; give the address of such a page, as /metrics or /debug/vars"
+const errNotMetrics fault = "is neither Prometheus's text format nor expvar's JSON; " +
+	"give the address of such a page, as /metrics or /debug/vars"
 
 // These bound what is parsed of a page, whatever it holds.
 const (
@@ -26,8 +27,8 @@ const (
 
 const schedulerBuckets = "go_sched_latencies_seconds_bucket"
 
-// goNames are client_golang's names for each figure, the one that it gives by default first.
-var goNames = [figureCount][]string{
+// goNames are client_golang's names for each stat, the one that it gives by default first.
+var goNames = [statCount][]string{
 	gcCycles:         {"go_gc_duration_seconds_count", "go_gc_cycles_total_gc_cycles_total"},
 	gcPauseS:         {"go_gc_duration_seconds_sum"},
 	allocatedBytes:   {"go_memstats_alloc_bytes_total", "go_gc_heap_allocs_bytes_total"},
@@ -69,9 +70,11 @@ func excerptOf(page []byte, selectors []selector, when moment) (e excerpt, ok bo
 			}
 			continue
 		}
-		opening := name == nil // and so parsed, which shows whether this is a page of metrics at all
-		if next := sampleName(line); opening || !bytes.Equal(next, name) {
-			name, ours, asking = next, isRuntimeName(next, when), asking[:0]
+		isFirst := name == nil // and so parsed, which shows whether this is a page of metrics at all
+		if next := sampleName(line); isFirst || !bytes.Equal(next, name) {
+			name = next
+			ours = isRuntimeName(next, when)
+			asking = asking[:0]
 			for i, s := range selectors {
 				if s.mayMatch(name) {
 					asking = append(asking, i)
@@ -81,7 +84,7 @@ func excerptOf(page []byte, selectors []selector, when moment) (e excerpt, ok bo
 				e.names = append(e.names, string(name))
 			}
 		}
-		wanted := opening || ours && taken < maxLinesPerName
+		wanted := isFirst || ours && taken < maxLinesPerName
 		if wanted {
 			taken++
 		}
@@ -95,8 +98,9 @@ func excerptOf(page []byte, selectors []selector, when moment) (e excerpt, ok bo
 		}
 		if wanted && len(line) <= maxLineBytes {
 			line, _, _ = bytes.Cut(line, []byte(" # {")) // an exemplar of OpenMetrics
-			e.text, e.lines = append(append(e.text, line...), '\n'), e.lines+1
-		} else if opening {
+			e.text = append(append(e.text, line...), '\n')
+			e.lines++
+		} else if isFirst {
 			return e, false
 		}
 	}
@@ -114,16 +118,19 @@ func sampleName(line []byte) []byte {
 
 func isRuntimeName(name []byte, when moment) bool {
 	if !bytes.HasPrefix(name, []byte("go_")) {
-		return isDotnetName(name) || isJVMName(name) || isNodeName(name)
+		return isDotnetName(name) || isAmong(name, jvmNames) || isAmong(name, nodeNames)
 	}
 	for _, names := range goNames {
-		for _, known := range names {
-			if known == string(name) {
-				return true
-			}
+		if isAmong(name, names) {
+			return true
 		}
 	}
 	return when != during && string(name) == schedulerBuckets
+}
+
+// isAmong allocates nothing.
+func isAmong(name []byte, names []string) bool {
+	return slices.ContainsFunc(names, func(known string) bool { return known == string(name) })
 }
 
 func parseSamples(text []byte) (map[string]*dto.MetricFamily, error) {
@@ -137,18 +144,18 @@ func parsePrometheus(page []byte, selectors []selector, when moment) (*reading, 
 	if !ok || err != nil {
 		return nil, errNotMetrics
 	}
-	r := &reading{from: fromPrometheus, figures: map[figure]float64{}, names: e.names, lines: e.lines}
+	r := &reading{from: fromPrometheus, stats: map[stat]float64{}, names: e.names, lines: e.lines}
 	for f, names := range goNames {
 		for _, name := range names {
 			if all := parsed[name].GetMetric(); len(all) == 1 { // several would be of several processes
-				r.figures[figure(f)] = all[0].GetUntyped().GetValue()
+				r.stats[stat(f)] = all[0].GetUntyped().GetValue()
 				break
 			}
 		}
 	}
-	readDotnet(parsed, r.figures)
+	readDotnet(parsed, r.stats)
 	readJVM(parsed, r)
-	readNode(parsed, r.figures)
+	readNode(parsed, r.stats)
 	r.scheduler = bucketsOf(parsed[schedulerBuckets].GetMetric())
 	for i, s := range selectors {
 		r.series = append(r.series, s.samples(i, parsed, e.families)...)

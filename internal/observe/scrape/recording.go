@@ -67,7 +67,8 @@ func (r *recording) receive(ctx context.Context, client *http.Client, u *url.URL
 		return nil, err
 	}
 	defer response.Body.Close()
-	data, err := readAtMost(io.MultiReader(io.LimitReader(response.Body, int64(enough)), onRead(r.finish), response.Body), limit, past)
+	body := io.MultiReader(io.LimitReader(response.Body, int64(enough)), onRead(r.finish), response.Body)
+	data, err := readAtMost(body, limit, past)
 	if err != nil {
 		return nil, faultOf(ctx, err, errCutShort)
 	}

@@ -38,7 +38,8 @@ func parseSelector(text string) (selector, error) {
 	if len(text) <= maxLineBytes && !strings.Contains(text, "\n") {
 		parsed, err := parseSamples([]byte(text + " 0\n"))
 		for name, family := range parsed {
-			if err != nil || !strings.HasPrefix(text, name) || !model.LegacyValidation.IsValidMetricName(name) || family.GetMetric()[0].TimestampMs != nil {
+			named := strings.HasPrefix(text, name) && model.LegacyValidation.IsValidMetricName(name)
+			if err != nil || !named || family.GetMetric()[0].TimestampMs != nil {
 				break
 			}
 			s := selector{text: text, name: name, labels: family.GetMetric()[0].GetLabel()}

@@ -82,11 +82,12 @@ func (set *seriesSet) addSample(s sample, atS float64, when moment) {
 	if s.value < state.latest { // it was reset, and has counted from 0
 		state.latest = 0
 	}
-	state.rise, state.latest = state.rise+(s.value-state.latest), s.value
+	state.rise += s.value - state.latest
+	state.latest = s.value
 	set.timeSeries.Count(s.series, atS, state.rise)
 }
 
-// end returns the tracks, moved later by shift, and what was wrong with the selectors.
+// end returns the time series, moved later by shift, and what was wrong with the selectors.
 func (set *seriesSet) end(shift time.Duration) (_ result.TimeSeriesSet, errs []error) {
 	for name, state := range set.states {
 		if state.counter && (!set.closed || state.reading != set.readings) {
@@ -96,10 +97,12 @@ func (set *seriesSet) end(shift time.Duration) (_ result.TimeSeriesSet, errs []e
 	for i, s := range set.selectors {
 		switch {
 		case set.crowded[i]:
-			errs = append(errs, fmt.Errorf(`%.80q matches more than %d series, and only the first are kept; narrow it with {label="value"}`, s.text, result.MaxSeries))
+			errs = append(errs, fmt.Errorf(`%.80q matches more than %d series, and only the first are kept; `+
+				`narrow it with {label="value"}`, s.text, result.MaxSeries))
 		case len(set.matched[i]) > 0, s.optional:
 		case len(s.labels) > 0 && (slices.Contains(set.names, s.name) || slices.Contains(set.names, s.name+"_count")):
-			errs = append(errs, fmt.Errorf("no series on the metrics page has the labels of %.80q; give the name alone to see those that it has", s.text))
+			errs = append(errs, fmt.Errorf("no series on the metrics page has the labels of %.80q; "+
+				"give the name alone to see those that it has", s.text))
 		case len(set.names) == 0:
 			errs = append(errs, fmt.Errorf("the metrics page is empty, and so has no series %.80q; check its address", s.name))
 		default:

@@ -36,7 +36,8 @@ func parseSnapshot(file []byte, err error) snapshot {
 	}
 	plain := file
 	if packed, err := gzip.NewReader(bytes.NewReader(file)); err == nil {
-		if plain, err = readAtMost(packed, maxPageBytes, errHuge); err != nil {
+		plain, err = readAtMost(packed, maxPageBytes, errHuge)
+		if err != nil {
 			return snapshot{err: faultOf(context.Background(), err, errNotProfile)}
 		}
 	}
@@ -70,7 +71,8 @@ func difference(before, after snapshot, defaultType string) ([]byte, error) {
 	}
 	gain.Sample = slices.DeleteFunc(gain.Sample, func(s *profile.Sample) bool { return s.Value[0] == 0 })
 	gain.DefaultSampleType = defaultType
-	gain.TimeNanos, gain.DurationNanos = before.profile.TimeNanos, after.profile.TimeNanos-before.profile.TimeNanos
+	gain.TimeNanos = before.profile.TimeNanos
+	gain.DurationNanos = after.profile.TimeNanos - before.profile.TimeNanos
 	var file bytes.Buffer
 	if gain.Compact().Write(&file) != nil {
 		return nil, errNotProfile

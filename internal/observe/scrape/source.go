@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// patience is how long a page may take. One that hung when its last window began gets briefPatience.
-	patience      = 1500 * time.Millisecond
-	briefPatience = 100 * time.Millisecond
+	// pageTimeout is how long a page may take. One that hung when its last window began gets briefPatience.
+	pageTimeout     = 1500 * time.Millisecond
+	hungPageTimeout = 100 * time.Millisecond
 	// A page is read less often than every interval if it has more bytes or more wanted lines than these.
 	bytesPerInterval = 32 << 10
 	linesPerInterval = 100
@@ -28,7 +28,7 @@ const (
 type reading struct {
 	from            string
 	asked, answered time.Time
-	figures         map[figure]float64
+	stats           map[stat]float64
 	pauses          *pauseRing
 	scheduler       []bucket
 	series          []sample
@@ -68,7 +68,8 @@ func (s *source) read(ctx context.Context, client *http.Client, when moment, int
 	asked := time.Now()
 	r, size, err := s.ask(ctx, client, when)
 	if when == first {
-		s.live, s.hung = err == nil, errors.Is(err, errHangs)
+		s.live = err == nil
+		s.hung = errors.Is(err, errHangs)
 	}
 	if when != during {
 		s.failure = err
@@ -83,15 +84,18 @@ func (s *source) read(ctx context.Context, client *http.Client, when moment, int
 	return r
 }
 
+func (s *source) timeout() time.Duration {
+	if s.hung {
+		return hungPageTimeout
+	}
+	return pageTimeout
+}
+
 func (s *source) ask(ctx context.Context, client *http.Client, when moment) (r *reading, size int, err error) {
 	if s.unusable != nil {
 		return nil, 0, s.unusable
 	}
-	wait := patience
-	if s.hung {
-		wait = briefPatience
-	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout())
 	defer cancel()
 	page, _, err := fetch(ctx, client, s.url)
 	if err != nil {
@@ -101,7 +105,8 @@ func (s *source) ask(ctx context.Context, client *http.Client, when moment) (r *
 		return nil, 0, err
 	}
 	answered := time.Now()
-	if r, err = s.parse(page, when); err != nil {
+	r, err = s.parse(page, when)
+	if err != nil {
 		if when == first || len(page) > bytesPerInterval {
 			s.unusable = err
 		}

@@ -22,9 +22,15 @@ import (
 // longestEdge bounds Begin and End.
 const longestEdge = 2 * time.Second
 
-// Config names a server's endpoints as a user types them. Any may be empty.
+var (
+	errCountersFell = errors.New("the server's runtime counters fell, so they are left out; " +
+		"watch one process that does not restart, and not a balancer")
+	errNoRuntime = errors.New("the metrics page has no metrics of a runtime that rpclab knows; name the series to read with --series")
+)
+
+// Config names a server's endpoints. Any may be empty.
 type Config struct {
-	Pprof   string   // a host, or a URL that may end in /debug/pprof/
+	Pprof   string   // a URL, which may end in /debug/pprof/
 	Metrics string   // a Prometheus page or an expvar page; /metrics if it has no path
 	Series  []string // each name or name{label="value"}
 	Sought  []string // the same, but it is no fault if the page lacks them
@@ -39,7 +45,7 @@ type Watcher struct {
 	selectors []selector
 	mistakes  []error // in the Config
 
-	// Each may be nil. The first in this order that has a figure gives it for the whole window.
+	// Each may be nil. The first in this order that has a stat gives it for the whole window.
 	metrics, vars, index, heap *source
 
 	window *window
@@ -100,7 +106,10 @@ func (w *Watcher) Begin(ctx context.Context) {
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	background.Go(func() { w.watch(ctx) })
-	w.stop = func() { stop(); background.Wait() }
+	w.stop = func() {
+		stop()
+		background.Wait()
+	}
 }
 
 func (w *Watcher) watch(ctx context.Context) {
@@ -159,14 +168,14 @@ func (w *Watcher) End(ctx context.Context, origin time.Time) (*result.Runtime, r
 		}
 	}
 	if w.window.restarted {
-		errs = append(errs, errors.New("the server's runtime counters fell, so they are left out; watch one process that does not restart, and not a balancer"))
+		errs = append(errs, errCountersFell)
 	}
 	if w.metrics != nil && w.metrics.failure == nil {
 		switch {
 		case len(w.selectors) > 0 && w.window.from[w.metrics] == fromExpvar:
 			errs = append(errs, errors.New("the metrics page is expvar's, which has no series; give a Prometheus page with --metrics"))
 		case len(w.selectors) == 0 && runtime == nil:
-			errs = append(errs, errors.New("the metrics page has no figures of a runtime that rpclab knows; name the series to read with --series"))
+			errs = append(errs, errNoRuntime)
 		default:
 			errs = append(errs, unmatched...)
 		}

@@ -67,7 +67,7 @@ func TestEverySourceAgreesWithTheRuntime(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer debug.Serve(l).Close()
-	stack := l.Addr().String()
+	stack := "http://" + l.Addr().String()
 	withVars := pprofMux()
 	withVars.Handle("/debug/vars", expvar.Handler())
 	for sources, config := range map[string]Config{
@@ -110,7 +110,7 @@ func TestEverySourceAgreesWithTheRuntime(t *testing.T) {
 				within("stacks", float64(r.StackBytes), 1, float64(after.Sys))
 				if allocated := r.TimeSeries[result.SeriesAllocated]; allocated.Values[0] != 0 || allocated.AtS[0] > 0 ||
 					allocated.Values[len(allocated.Values)-1] != float64(*r.AllocatedBytes) {
-					t.Errorf("the track is %+v", allocated)
+					t.Errorf("the series is %+v", allocated)
 				}
 				if sources != "expvar" {
 					within("goroutines", float64(r.Goroutines), 3, 100)
@@ -239,12 +239,12 @@ func TestACostlyPageIsReadLessOften(t *testing.T) {
 
 func TestAddresses(t *testing.T) {
 	for typed, want := range map[string]string{
-		"6060":                          "http://127.0.0.1:6060/debug/vars",
-		":6060/":                        "http://127.0.0.1:6060/debug/vars",
-		"[::1]:6060":                    "http://[::1]:6060/debug/vars",
-		"localhost:6060/debug/pprof":    "http://localhost:6060/debug/vars",
-		"https://a:b@localhost/app?k=v": "https://a:b@localhost/app/debug/vars?k=v",
-		"http://localhost/admin/pprof/": "http://localhost/admin/vars",
+		"http://127.0.0.1:6060":             "http://127.0.0.1:6060/debug/vars",
+		"http://127.0.0.1:6060/":            "http://127.0.0.1:6060/debug/vars",
+		"http://[::1]:6060":                 "http://[::1]:6060/debug/vars",
+		"http://localhost:6060/debug/pprof": "http://localhost:6060/debug/vars",
+		"https://a:b@localhost/app?k=v":     "https://a:b@localhost/app/debug/vars?k=v",
+		"http://localhost/admin/pprof/":     "http://localhost/admin/vars",
 	} {
 		if got := New(Config{Pprof: typed}).vars.url.String(); got != want {
 			t.Errorf("beside %s is %s, want %s", typed, got, want)

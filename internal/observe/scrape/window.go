@@ -8,11 +8,11 @@ import (
 	"rpclab/result"
 )
 
-// A figure is one number of a runtime's account.
-type figure int
+// A stat is one number of a runtime's account.
+type stat int
 
 const (
-	gcCycles figure = iota
+	gcCycles stat = iota
 	gcPauseS
 	allocatedBytes
 	allocatedObjects
@@ -21,18 +21,18 @@ const (
 	heapGoalBytes
 	stackBytes
 	goroutines
-	figureCount
+	statCount
 )
 
-func (f figure) counter() bool { return f < heapBytes }
+func (f stat) counter() bool { return f < heapBytes }
 
 // possible refuses what no runtime counts. A gauge of 0 is not yet known, as the live heap is before a collection.
-func (f figure) possible(value float64) bool {
+func (f stat) possible(value float64) bool {
 	return value >= 0 && value < math.MaxInt64 && (f.counter() || value > 0)
 }
 
-// seriesNames is empty for a figure without a track.
-var seriesNames = [figureCount]string{
+// seriesNames is empty for a stat without a time series.
+var seriesNames = [statCount]string{
 	gcCycles: result.SeriesGCCycles, gcPauseS: result.SeriesGCPause, allocatedBytes: result.SeriesAllocated,
 	heapBytes: result.SeriesHeap, heapLiveBytes: result.SeriesHeapLive, heapGoalBytes: result.SeriesHeapGoal,
 	goroutines: result.SeriesGoroutines,
@@ -42,13 +42,13 @@ var seriesNames = [figureCount]string{
 type window struct {
 	began time.Time // what times count from until End
 	from  map[*source]string
-	// owners keeps a figure with one source, as two count a little differently and at different times.
-	owners                  [figureCount]*source
-	opening, latest, utmost [figureCount]float64
-	closed                  [figureCount]bool // whether the last reading had it
-	restarted               bool
-	allocatesInSteps        bool
-	timeSeries              result.TimeSeriesSet
+	// owners keeps a stat with one source, as two count a little differently and at different times.
+	owners                [statCount]*source
+	initial, latest, peak [statCount]float64
+	closed                [statCount]bool // whether the last reading had it
+	restarted             bool
+	allocatesInSteps      bool
+	timeSeries            result.TimeSeriesSet
 
 	pauses          pauses
 	pausesFrom      *source
@@ -82,9 +82,9 @@ func (w *window) add(s *source, r *reading, when moment) {
 	w.from[s] = r.from
 	w.allocatesInSteps = w.allocatesInSteps || r.allocatesInSteps
 	atS := r.answered.Sub(w.began).Seconds()
-	for f, value := range r.figures {
+	for f, value := range r.stats {
 		if f.possible(value) {
-			w.addFigure(s, f, value, atS, when)
+			w.addStat(s, f, value, atS, when)
 		}
 	}
 	if when == first && r.pauses != nil && w.pausesFrom == nil {
@@ -108,38 +108,38 @@ func (w *window) add(s *source, r *reading, when moment) {
 	w.series.add(r, atS, when)
 }
 
-func (w *window) addFigure(s *source, f figure, value, atS float64, when moment) {
+func (w *window) addStat(s *source, f stat, value, atS float64, when moment) {
 	if w.owners[f] == nil && (when == first || !f.counter()) {
-		w.owners[f], w.opening[f] = s, value
+		w.owners[f], w.initial[f] = s, value
 	}
 	if w.owners[f] != s {
 		return
 	}
 	w.restarted = w.restarted || f.counter() && value < w.latest[f]
 	w.latest[f] = value
-	w.utmost[f] = max(w.utmost[f], value)
+	w.peak[f] = max(w.peak[f], value)
 	w.closed[f] = when == last
 	switch name := seriesNames[f]; {
 	case name == "":
 	case f.counter():
-		w.timeSeries.Count(name, atS, value-w.opening[f])
+		w.timeSeries.Count(name, atS, value-w.initial[f])
 	default:
 		w.timeSeries.Gauge(name, atS, value)
 	}
 }
 
-// rise returns nil, and drops the counter's track, unless it ran from the first reading to the last.
-func rise[T int64 | float64](w *window, f figure) *T {
+// rise returns nil, and drops the counter's time series, unless it ran from the first reading to the last.
+func rise[T int64 | float64](w *window, f stat) *T {
 	if !w.closed[f] || w.restarted {
 		delete(w.timeSeries, seriesNames[f])
 		return nil
 	}
-	return new(T(w.latest[f] - w.opening[f]))
+	return new(T(w.latest[f] - w.initial[f]))
 }
 
-// runtime returns nil if no source had any figure.
+// runtime returns nil if no source had any stat.
 func (w *window) runtime(origin time.Time) *result.Runtime {
-	if w.allocatesInSteps && w.latest[gcCycles]-w.opening[gcCycles] < minStepCycles {
+	if w.allocatesInSteps && w.latest[gcCycles]-w.initial[gcCycles] < minStepCycles {
 		w.closed[allocatedBytes] = false
 	}
 	r := &result.Runtime{
@@ -147,10 +147,10 @@ func (w *window) runtime(origin time.Time) *result.Runtime {
 		GCPauseS:         rise[float64](w, gcPauseS),
 		AllocatedBytes:   rise[int64](w, allocatedBytes),
 		AllocatedObjects: rise[int64](w, allocatedObjects),
-		HeapBytes:        uint64(w.utmost[heapBytes]),
-		HeapLiveBytes:    uint64(w.utmost[heapLiveBytes]),
-		StackBytes:       uint64(w.utmost[stackBytes]),
-		Goroutines:       int64(w.utmost[goroutines]),
+		HeapBytes:        uint64(w.peak[heapBytes]),
+		HeapLiveBytes:    uint64(w.peak[heapLiveBytes]),
+		StackBytes:       uint64(w.peak[stackBytes]),
+		Goroutines:       int64(w.peak[goroutines]),
 		TimeSeries:       w.timeSeries,
 	}
 	if !w.restarted {

@@ -69,7 +69,7 @@ func watchDials(front []socket) *dialWatch {
 
 func (d *dialWatch) noteHarmless() {
 	all := slices.Concat(d.front, listeners(os.Getpid()))
-	own := holdings{listeners: filter(all, func(s socket) bool {
+	own := socketSet{listeners: filter(all, func(s socket) bool {
 		return slices.ContainsFunc(d.owners, func(o *dialer) bool { return o.sockets[s.inode] })
 	})}
 	for _, l := range own.listeners {
@@ -153,7 +153,8 @@ func (d *dialWatch) end() {
 
 func (o *dialer) hasChildBeside(owners []*dialer) bool {
 	return slices.ContainsFunc(allPIDs(), func(p pid) bool {
-		return p.parent() == o.pid && p.sameProgram(o.pid) && !slices.ContainsFunc(owners, func(other *dialer) bool { return other.pid == p })
+		isOwner := slices.ContainsFunc(owners, func(other *dialer) bool { return other.pid == p })
+		return !isOwner && p.parent() == o.pid && p.sameProgram(o.pid)
 	})
 }
 
@@ -164,9 +165,9 @@ func (d *dialWatch) wouldHaveSeen(connections int64, elapsed time.Duration) bool
 }
 
 func (p pid) sockets() map[uint64]bool {
-	held := map[uint64]bool{}
-	_ = heldSockets(int(p), 0, held) // one that is hidden has none
-	return held
+	inodes := map[uint64]bool{}
+	_ = addSocketsOf(int(p), 0, inodes) // one that is hidden has none
+	return inodes
 }
 
 func (p pid) files() int {

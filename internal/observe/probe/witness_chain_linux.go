@@ -9,49 +9,54 @@ import (
 
 // chain is a tree, and the processes from which connections that were used in the window lead to it.
 type chain struct {
-	*hearing
+	*evidence
 	holders map[uint64][]pid // of each socket whose holders can be seen, rpclab among them
 	ends    map[[2]netip.AddrPort]socket
 	// links are the processes, and linked is what they hold.
 	links  map[pid]bool
-	linked holdings
+	linked socketSet
 	// untraced are the connections, by the caller's address, that lead to it from no process that can be seen.
 	untraced map[netip.AddrPort]bool
 }
 
 // standsBehind reports whether connections lead from the owner of the load's listeners to the tree. Where a
 // link cannot be traced, it is enough that this owner made connections, or may have made them unseen.
-func (h *hearing) standsBehind(front []socket) bool {
+func (e *evidence) standsBehind(front []socket) bool {
 	// A rule of the firewall's may lead into a container, past the listener.
-	if h.held.hidden || len(h.held.namespaces) > 0 || h.Successes == 0 {
+	if e.owned.hidden || len(e.owned.namespaces) > 0 || e.Successes == 0 {
 		return true
 	}
-	for _, address := range h.Addresses {
-		if owner(h.at[address]) == 0 {
+	for _, address := range e.Addresses {
+		if owner(e.at[address]) == 0 {
 			return true
 		}
 	}
-	c := h.traceChain()
+	c := e.traceChain()
 	if c.linked.holdsAny(front) || c.takesHandedCalls(front) || c.hasUnixCaller() {
 		return true
 	}
 	untraced := int64(len(c.untraced))
 	if c.leavesNoTrace(&c.linked) {
-		untraced = h.Successes
+		untraced = e.Successes
 	}
-	if h.sampled == nil || h.sampled.dialed || !slices.ContainsFunc(front, func(s socket) bool { return slices.Contains(h.sampled.front, s) }) {
+	wasSampled := func(s socket) bool { return slices.Contains(e.sampled.front, s) }
+	if e.sampled == nil || e.sampled.dialed || !slices.ContainsFunc(front, wasSampled) {
 		return untraced > 0
 	}
 	// Only connections of about one call each can have escaped the samples. A balancer spreads those over several servers.
 	// If they far outnumber the load's calls, most are another client's, and fewer samples will do.
-	brief := min(max(untraced, h.Successes), 4*h.Successes)
-	return untraced > h.Successes/10 && !h.sampled.wouldHaveSeen(brief, h.elapsed)
+	brief := min(max(untraced, e.Successes), 4*e.Successes)
+	return untraced > e.Successes/10 && !e.sampled.wouldHaveSeen(brief, e.elapsed)
 }
 
-func (h *hearing) traceChain() *chain {
+func (e *evidence) traceChain() *chain {
 	c := &chain{
-		hearing: h, holders: map[uint64][]pid{}, ends: map[[2]netip.AddrPort]socket{},
-		links: map[pid]bool{}, linked: holdings{inodes: maps.Clone(h.held.inodes)}, untraced: map[netip.AddrPort]bool{},
+		evidence: e,
+		holders:  map[uint64][]pid{},
+		ends:     map[[2]netip.AddrPort]socket{},
+		links:    map[pid]bool{},
+		linked:   socketSet{inodes: maps.Clone(e.owned.inodes)},
+		untraced: map[netip.AddrPort]bool{},
 	}
 	self := os.Getpid()
 	for _, p := range append(allPIDs(), pid(self)) {
@@ -62,17 +67,17 @@ func (h *hearing) traceChain() *chain {
 	for end := range connections(self) {
 		c.ends[[2]netip.AddrPort{end.local, end.remote}] = end
 	}
-	for _, member := range h.members {
+	for _, member := range e.members {
 		c.link(pid(member))
 	}
 	// A responder calls its broker, and a worker its queue.
 	own := maps.Clone(c.linked.inodes)
 	for _, end := range c.ends {
-		if own[end.inode] && !h.held.accepted(end) {
+		if own[end.inode] && !e.owned.accepted(end) {
 			c.follow(end)
 		}
 	}
-	all := slices.Concat(listeners(self), h.held.listeners)
+	all := slices.Concat(listeners(self), e.owned.listeners)
 	for before := 0; len(c.links) > before; {
 		before = len(c.links)
 		c.linked.listeners = filter(all, func(s socket) bool { return c.linked.inodes[s.inode] })
@@ -115,7 +120,7 @@ func (c *chain) follow(end socket) {
 
 // takesHandedCalls reports whether a link holds connections that came to the listeners, as a worker of Node's does.
 func (c *chain) takesHandedCalls(front []socket) bool {
-	entry := holdings{listeners: front}
+	entry := socketSet{listeners: front}
 	for _, end := range c.ends {
 		if c.linked.inodes[end.inode] && entry.accepted(end) {
 			return true

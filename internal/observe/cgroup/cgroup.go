@@ -1,4 +1,7 @@
-package host
+// Package cgroup reads the limits that a process's cgroups put on its CPU and memory, in either version.
+//
+// Each function takes the root that holds the proc and sys directories. A container hides the cgroups above its own.
+package cgroup
 
 import (
 	"cmp"
@@ -17,8 +20,8 @@ import (
 // Quota is one cgroup's limit on CPU time, shared by all the processes in and under it.
 type Quota struct {
 	Cores float64 // CPU seconds a second
-	dir   string
-	v2    bool
+	// File sets it, and Unlimited is what to write there to lift it.
+	File, Unlimited string
 }
 
 // Throttling counts from when a cgroup was made.
@@ -28,16 +31,9 @@ type Throttling struct {
 	Time      time.Duration // paused, summed over the cores
 }
 
-// CPUQuotas returns the quotas of a process's cgroup and of its ancestors, the tightest first, or none
-// if there is no limit. root holds the proc and sys directories. A container hides those above its own.
-// Call it once, and then [Quota.Throttling] for each sample.
-func CPUQuotas(root string, pid int) ([]Quota, error) {
-	return (&machine{root: root}).cpuQuotas(pid)
-}
-
 // Throttling reads the counters, at the cost of one small file.
 func (q Quota) Throttling() (t Throttling, _ error) {
-	stat, err := readLine(q.dir, "cpu.stat")
+	stat, err := readLine(filepath.Dir(q.File), "cpu.stat")
 	if err != nil {
 		return t, err
 	}
@@ -67,16 +63,26 @@ func (q Quota) Throttling() (t Throttling, _ error) {
 	return t, nil
 }
 
-func (m *machine) cpuQuotas(pid int) ([]Quota, error) {
-	dirs, v2, err := m.cgroups(pid, "cpu")
+// CPUQuotas returns the quotas of a process's cgroup and of its ancestors, the tightest first, or none
+// if there is no limit. Call it once, and then [Quota.Throttling] for each sample.
+func CPUQuotas(root string, pid int) ([]Quota, error) {
+	dirs, v2, err := directories(root, pid, "cpu")
 	if err != nil {
 		return nil, err
 	}
+	name, unlimited := "cpu.cfs_quota_us", "-1"
+	if v2 {
+		name, unlimited = "cpu.max", "max"
+	}
 	var quotas []Quota
 	for _, dir := range dirs {
-		allowed, period, err := readQuota(dir, v2)
+		text, err := readLine(dir, name)
+		allowed, period, _ := strings.Cut(text, " ")
+		if err == nil && !v2 {
+			period, err = readLine(dir, "cpu.cfs_period_us")
+		}
 		// The file is missing at the root, and where the controller is not enabled.
-		if errors.Is(err, os.ErrNotExist) || allowed == "max" || allowed == "-1" {
+		if errors.Is(err, os.ErrNotExist) || allowed == unlimited {
 			continue
 		}
 		a, allowedErr := strconv.ParseUint(allowed, 10, 64)
@@ -84,36 +90,21 @@ func (m *machine) cpuQuotas(pid int) ([]Quota, error) {
 		if err := cmp.Or(err, allowedErr, periodErr); err != nil {
 			return nil, fmt.Errorf("reading a cgroup's CPU quota: %w", err)
 		}
-		quotas = append(quotas, Quota{float64(a) / float64(max(p, 1)), dir, v2})
+		quotas = append(quotas, Quota{Cores: float64(a) / float64(max(p, 1)), File: filepath.Join(dir, name), Unlimited: unlimited})
 	}
 	slices.SortStableFunc(quotas, func(a, b Quota) int { return cmp.Compare(a.Cores, b.Cores) })
 	return quotas, nil
 }
 
-func readQuota(dir string, v2 bool) (allowed, period string, err error) {
-	if v2 {
-		both, err := readLine(dir, "cpu.max")
-		allowed, period, _ = strings.Cut(both, " ")
-		return allowed, period, err
-	}
-	if allowed, err = readLine(dir, "cpu.cfs_quota_us"); err == nil {
-		period, err = readLine(dir, "cpu.cfs_period_us")
-	}
-	return allowed, period, err
+func readLine(dir, name string) (string, error) {
+	content, err := os.ReadFile(filepath.Join(dir, name))
+	return strings.TrimSpace(string(content)), err
 }
 
-// cpuLimit is the CPU time that rpclab can have, in cores.
-func (m *machine) cpuLimit(quotas []Quota) float64 {
-	if len(quotas) == 0 {
-		return float64(len(m.cpus))
-	}
-	return min(quotas[0].Cores, float64(len(m.cpus)))
-}
-
-// memoryLimit returns the machine's memory, or a cgroup's lower limit and the file that sets it.
-func (m *machine) memoryLimit() (bytes uint64, file string) {
-	bytes = m.memoryBytes
-	dirs, v2, _ := m.cgroups(m.pid, "memory") // without cgroups there is no such limit
+// MemoryLimit returns the machine's memory, or a cgroup's lower limit and the file that sets it.
+func MemoryLimit(root string, pid int, machine uint64) (bytes uint64, file string) {
+	bytes = machine
+	dirs, v2, _ := directories(root, pid, "memory") // without cgroups there is no such limit
 	name := "memory.limit_in_bytes"
 	if v2 {
 		name = "memory.max"
@@ -127,9 +118,9 @@ func (m *machine) memoryLimit() (bytes uint64, file string) {
 	return bytes, file
 }
 
-// cgroups returns the directory of a process's cgroup for a controller, then those of its ancestors.
-func (m *machine) cgroups(pid int, controller string) (dirs []string, v2 bool, _ error) {
-	fs, err := m.proc()
+// directories returns the directory of a process's cgroup for a controller, then those of its ancestors.
+func directories(root string, pid int, controller string) (dirs []string, v2 bool, _ error) {
+	fs, err := procfs.NewFS(filepath.Join(root, "proc"))
 	if err != nil {
 		return nil, false, err
 	}
@@ -143,7 +134,8 @@ func (m *machine) cgroups(pid int, controller string) (dirs []string, v2 bool, _
 	}
 	// Where both versions are mounted, a controller is v2's only if no v1 hierarchy has it.
 	at := slices.IndexFunc(groups, func(g procfs.Cgroup) bool { return slices.Contains(g.Controllers, controller) })
-	if v2 = at < 0; v2 {
+	v2 = at < 0
+	if v2 {
 		at = slices.IndexFunc(groups, func(g procfs.Cgroup) bool { return g.HierarchyID == 0 })
 	}
 	if at < 0 {
@@ -157,7 +149,7 @@ func (m *machine) cgroups(pid int, controller string) (dirs []string, v2 bool, _
 	for _, mount := range mounts {
 		_, has := mount.SuperOptions[controller]
 		if v2 && mount.FSType == "cgroup2" || !v2 && mount.FSType == "cgroup" && has {
-			if found := m.lineage(mount, groups[at].Path); len(found) > len(dirs) {
+			if found := lineage(root, mount, groups[at].Path); len(found) > len(dirs) {
 				dirs = found
 			}
 		}
@@ -169,14 +161,14 @@ func (m *machine) cgroups(pid int, controller string) (dirs []string, v2 bool, _
 }
 
 // lineage lists the directories from a cgroup's up to the mount's own, or none if the mount lacks it.
-func (m *machine) lineage(mount *procfs.MountInfo, cgroup string) []string {
+func lineage(root string, mount *procfs.MountInfo, cgroup string) []string {
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
 	below, within := strings.CutPrefix(cgroup+"/", strings.TrimSuffix(unescape(mount.Root), "/")+"/")
 	names := strings.FieldsFunc(below, func(r rune) bool { return r == '/' })
 	if !within || slices.Contains(names, "..") {
 		return nil
 	}
-	dirs := []string{filepath.Join(m.root, unescape(mount.MountPoint))}
+	dirs := []string{filepath.Join(root, unescape(mount.MountPoint))}
 	for _, name := range names {
 		dirs = slices.Insert(dirs, 0, filepath.Join(dirs[0], name))
 	}

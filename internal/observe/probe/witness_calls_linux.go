@@ -9,19 +9,19 @@ import (
 )
 
 // wasCalled reports whether calls may have reached the tree in the window.
-func (h *hearing) wasCalled() bool {
-	return h.leavesNoTrace(&h.held) || h.calledInContainer() || h.calledInOwnNamespace()
+func (e *evidence) wasCalled() bool {
+	return e.leavesNoTrace(&e.owned) || e.calledInContainer() || e.calledInOwnNamespace()
 }
 
 // leavesNoTrace reports whether calls may have come to some listeners that no table shows.
-func (h *hearing) leavesNoTrace(held *holdings) bool {
+func (e *evidence) leavesNoTrace(owned *socketSet) bool {
 	// Calls to a Unix or a UDP socket leave no trace.
-	if slices.ContainsFunc(held.listeners, func(s socket) bool { return s.network != "tcp" }) {
+	if slices.ContainsFunc(owned.listeners, func(s socket) bool { return s.network != "tcp" }) {
 		return true
 	}
 	// Nor do those of a proxy that resets a connection after each.
-	reset := h.risen(os.Getpid()).traceless
-	return len(held.listeners) > 0 && h.Successes > 0 && reset > float64(h.Successes)/2
+	reset := e.risen(os.Getpid()).traceless
+	return len(owned.listeners) > 0 && e.Successes > 0 && reset > float64(e.Successes)/2
 }
 
 // risen returns the counts of a process's namespace since the window opened.
@@ -31,15 +31,15 @@ func (w *Witness) risen(member int) tcpCounts {
 }
 
 // calledInContainer takes all that another network namespace accepts for the tree's.
-func (h *hearing) calledInContainer() bool {
-	for name, member := range h.held.namespaces {
-		first, known := h.atFirst.namespaces[name]
-		if len(h.held.listeners) > 0 && (!known || h.risen(first).accepted != 0) {
+func (e *evidence) calledInContainer() bool {
+	for name, member := range e.owned.namespaces {
+		first, known := e.atFirst.namespaces[name]
+		if len(e.owned.listeners) > 0 && (!known || e.risen(first).accepted != 0) {
 			return true
 		}
 		for c := range connections(member) {
 			// A responder behind a broker has only a connection of its own.
-			if c.inode != 0 && (h.held.accepted(c) || h.held.inodes[c.inode] && h.atLoadedPort(c)) {
+			if c.inode != 0 && (e.owned.accepted(c) || e.owned.inodes[c.inode] && e.atLoadedPort(c)) {
 				return true
 			}
 		}
@@ -48,13 +48,13 @@ func (h *hearing) calledInContainer() bool {
 }
 
 // atLoadedPort leaves the host out, as a container knows it by another address.
-func (h *hearing) atLoadedPort(c socket) bool {
-	return slices.ContainsFunc(h.loaded(), func(to netip.AddrPort) bool { return to.Port() == c.remote.Port() })
+func (e *evidence) atLoadedPort(c socket) bool {
+	return slices.ContainsFunc(e.loaded(), func(to netip.AddrPort) bool { return to.Port() == c.remote.Port() })
 }
 
 // loaded returns those of the load's addresses that are IP:PORT.
-func (h *hearing) loaded() (all []netip.AddrPort) {
-	for _, address := range h.Addresses {
+func (e *evidence) loaded() (all []netip.AddrPort) {
+	for _, address := range e.Addresses {
 		if parsed, err := netip.ParseAddrPort(address); err == nil {
 			all = append(all, parsed)
 		}
@@ -63,23 +63,23 @@ func (h *hearing) loaded() (all []netip.AddrPort) {
 }
 
 // calledInOwnNamespace looks for a connection that was used in the window, other than by rpclab's own probes.
-func (h *hearing) calledInOwnNamespace() bool {
-	self, loaded := os.Getpid(), h.loaded()
+func (e *evidence) calledInOwnNamespace() bool {
+	self, loaded := os.Getpid(), e.loaded()
 	own := map[uint64]bool{}
-	_ = heldSockets(self, 0, own) // a process may read its own
+	_ = addSocketsOf(self, 0, own) // a process may read its own
 	// A listener in a container may have the address of one here.
-	here := holdings{listeners: filter(listeners(self), func(s socket) bool { return h.held.inodes[s.inode] })}
+	here := socketSet{listeners: filter(listeners(self), func(s socket) bool { return e.owned.inodes[s.inode] })}
 	// Each end of a connection is a row. A caller is false once it is seen to be rpclab.
 	callers := map[netip.AddrPort]bool{}
 	for c := range connections(self) {
 		// A worker that is handed its connections holds one at the load's address, as does a responder behind a broker.
-		handed := h.held.inodes[c.inode] && (slices.Contains(loaded, c.local) || slices.Contains(loaded, c.remote))
+		handed := e.owned.inodes[c.inode] && (slices.Contains(loaded, c.local) || slices.Contains(loaded, c.remote))
 		callersEnd := c.staysHere() && here.accepted(socket{local: c.remote})
 		switch {
 		case callersEnd && own[c.inode]:
 			callers[c.local] = false
 		case !handed && !callersEnd && !here.accepted(c):
-		case !h.carriedData(c) && (h.Successes > 0 || c.inode == 0): // held connections may be idle
+		case !e.carriedData(c) && (e.Successes > 0 || c.inode == 0): // held connections may be idle
 		case handed || callersEnd:
 			return true
 		default:
@@ -103,11 +103,11 @@ func usedSince(c socket, since time.Time) bool {
 // answers may then be another's, as with a port forwarder or an exporter. The time before the window
 // counts too, as in a short one a page is read only then.
 func (w *Witness) Forwards() bool {
-	held := readHoldings(w.process.PIDs())
+	owned := readSocketSet(w.process.PIDs())
 	for c := range connections(os.Getpid()) {
-		if held.inodes[c.inode] && !held.accepted(c) && usedSince(c, w.made) {
+		if owned.inodes[c.inode] && !owned.accepted(c) && usedSince(c, w.made) {
 			return true
 		}
 	}
-	return held.hidden || len(held.namespaces) > 0
+	return owned.hidden || len(owned.namespaces) > 0
 }

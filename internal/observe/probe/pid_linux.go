@@ -85,9 +85,9 @@ func (p pid) holds(sockets []socket) bool {
 	if len(sockets) == 0 {
 		return false
 	}
-	held := map[uint64]bool{}
-	_ = heldSockets(int(p), maxSearched, held) // one that is hidden cannot be named
-	return slices.ContainsFunc(sockets, func(s socket) bool { return held[s.inode] })
+	inodes := map[uint64]bool{}
+	_ = addSocketsOf(int(p), maxSearched, inodes) // one that is hidden cannot be named
+	return slices.ContainsFunc(sockets, func(s socket) bool { return inodes[s.inode] })
 }
 
 // owner returns the process that, with its children, serves on some listeners, or 0 if none can be seen.
