@@ -62,7 +62,7 @@ type Exclusion struct {
 	Unjudged bool `json:"unjudged,omitempty"`
 }
 
-// Estimate is a figure over rounds. Low and High bound it at 95%, and are absent under six rounds.
+// Estimate is a metric over rounds. Low and High bound it at 95%, and are absent under six rounds.
 type Estimate struct {
 	Value float64  `json:"value"`
 	Low   *float64 `json:"low,omitempty"`

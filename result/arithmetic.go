@@ -42,11 +42,11 @@ func addCounts(into *map[string]int64, more map[string]int64) {
 	}
 }
 
-// addBounded adds amounts by text. Past maxTexts, new texts count under rest, the smallest amounts first.
-func addBounded[N int64 | float64](into *map[string]N, more map[string]N, rest string) {
+// addBounded adds amounts by text. Past the limit, new texts count under rest, the smallest amounts first.
+func addBounded[N int64 | float64](into *map[string]N, more map[string]N, rest string, limit int) {
 	for _, text := range CommonestFirst(more) {
 		key := text
-		if _, known := (*into)[text]; !known && len(*into) >= maxTexts {
+		if _, known := (*into)[text]; !known && len(*into) >= limit {
 			key = rest
 		}
 		put(into, key, (*into)[key]+more[text])

@@ -48,13 +48,13 @@ func (t *Trial) check(number int) error {
 	}
 	for _, call := range t.Calls {
 		if call.Stream != nil && t.Stream == nil {
-			return fmt.Errorf("a call of trial %d is a stream, and the trial has no figures of streams", number)
+			return fmt.Errorf("a call of trial %d is a stream, and the trial has no metrics of streams", number)
 		}
 	}
 	return nil
 }
 
-// checkParts finds, at any depth, a null in a list or a map of objects, and a track that is not one.
+// checkParts finds, at any depth, a null in a list or a map of objects, and a time series that is not one.
 func checkParts(v reflect.Value) (err error) {
 	item := func(v reflect.Value) error {
 		if v.Kind() == reflect.Pointer && v.IsNil() {
@@ -65,7 +65,7 @@ func checkParts(v reflect.Value) (err error) {
 	switch v.Kind() {
 	case reflect.Pointer:
 		if t, ok := reflect.TypeAssert[*TimeSeries](v); ok && t != nil && len(t.AtS) != len(t.Values) {
-			return errors.New("a track has not as many values as times")
+			return errors.New("a time series has not as many values as times")
 		}
 		return checkParts(v.Elem())
 	case reflect.Struct:

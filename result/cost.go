@@ -25,7 +25,7 @@ type Pricing struct {
 	Unpriced []string `json:"unpriced,omitempty"`
 }
 
-// ExampleNote is the clause that goes with every figure that rests on an example. It is empty if none does.
+// ExampleNote is the clause that goes with every value that rests on an example. It is empty if none does.
 func (p *Pricing) ExampleNote() string {
 	if p == nil || len(p.Examples) == 0 {
 		return ""
@@ -53,7 +53,7 @@ type Cost struct {
 	// AtLeast is present if those and the bills are only upper bounds: they count instances by a throughput that
 	// the calls in flight may have set, and not the server.
 	AtLeast *CostFloor `json:"at_least,omitempty"`
-	// Trials is how many the figures come from, and MeasuredRPS is their mean throughput.
+	// Trials is how many the values come from, and MeasuredRPS is their mean throughput.
 	Trials      int     `json:"trials,omitempty"`
 	MeasuredRPS float64 `json:"measured_rps,omitempty"`
 	// Load is that of those trials. Rivals are priced from like loads where they have any, and only those
@@ -108,7 +108,7 @@ type Bill struct {
 	Items   map[string]float64 `json:"items,omitempty"`
 }
 
-// TrialCost is what the priced rate would cost by one trial's figures. A trial that lacks a part has none.
+// TrialCost is what the priced rate would cost by one trial's metrics. A trial that lacks a part has none.
 type TrialCost struct {
 	PerMillion float64 `json:"per_million"`
 	PerMonth   float64 `json:"per_month"`

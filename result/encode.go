@@ -14,7 +14,8 @@ import (
 func (r *Result) Encode(w io.Writer) error {
 	e := newEncoder(w)
 	outline := *r
-	outline.Trials, outline.Scenario = []Trial{}, orEmpty(r.Scenario)
+	outline.Trials = []Trial{}
+	outline.Scenario = orEmpty(r.Scenario)
 	e.withList(&outline, 0, "trials", 1, len(r.Trials), func(i int) {
 		if r.Trials[i].Imported() {
 			e.write(e.marshal(r.Trials[i].sparse(), 2))
@@ -33,8 +34,10 @@ func (r *Result) Encode(w io.Writer) error {
 func (t Trial) outline() *Trial {
 	t.Series.Intervals = []Interval{}
 	t.Warnings = append([]Warning{}, t.Warnings...)
-	t.Settings, t.Statuses = orEmpty(t.Settings), orEmpty(t.Statuses)
-	t.Errors, t.Addresses = orEmpty(t.Errors), orEmpty(t.Addresses)
+	t.Settings = orEmpty(t.Settings)
+	t.Statuses = orEmpty(t.Statuses)
+	t.Errors = orEmpty(t.Errors)
+	t.Addresses = orEmpty(t.Addresses)
 	return &t
 }
 

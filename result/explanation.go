@@ -1,6 +1,6 @@
 package result
 
-// Explanation says why a trial's figures are what they are.
+// Explanation says why a trial's metrics are what they are.
 type Explanation struct {
 	// Findings are the faults that the evidence shows. A healthy server has none.
 	Findings []Finding `json:"findings,omitempty"`
@@ -51,7 +51,7 @@ type Cause struct {
 	Evidence string `json:"evidence"`
 }
 
-// Memory says what holds the server's memory. A figure that the probes do not give is absent.
+// Memory says what holds the server's memory. A value that the probes do not give is absent.
 type Memory struct {
 	Holders []Holder `json:"holders,omitempty"` // the five largest
 	// PerConnectionBytes is the growth above idle over the connections that were held at once.

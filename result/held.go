@@ -71,13 +71,13 @@ func (t *Trial) OnlyHeld() bool { return t.Held != nil && t.Requests.Due() == 0 
 // Fail counts a connection that did not open.
 func (h *Held) Fail(cause string) {
 	h.Failed++
-	addBounded(&h.Failures, map[string]int64{cause: 1}, OtherErrors)
+	addBounded(&h.Failures, map[string]int64{cause: 1}, OtherErrors, maxTexts)
 }
 
 // Drop counts a connection that the server ended.
 func (h *Held) Drop(cause string) {
 	h.Dropped++
-	addBounded(&h.Drops, map[string]int64{cause: 1}, OtherErrors)
+	addBounded(&h.Drops, map[string]int64{cause: 1}, OtherErrors, maxTexts)
 }
 
 func (h *Held) add(other *Held, how Arrangement) {
@@ -98,8 +98,8 @@ func (h *Held) add(other *Held, how Arrangement) {
 	h.AtEnd += other.AtEnd
 	h.Requests += other.Requests
 	h.Standing += other.Standing
-	addBounded(&h.Failures, other.Failures, OtherErrors)
-	addBounded(&h.Drops, other.Drops, OtherErrors)
+	addBounded(&h.Failures, other.Failures, OtherErrors, maxTexts)
+	addBounded(&h.Drops, other.Drops, OtherErrors, maxTexts)
 	h.SetupTimes.Merge(&other.SetupTimes)
 }
 
@@ -154,7 +154,8 @@ func (s *heldSum) dropDoubtful() {
 
 // Summarize derives the rate, the percentiles and the memory per connection.
 func (h *Held) Summarize() {
-	h.Setup, h.SetupRate = h.SetupTimes.Summary(), 0
+	h.Setup = h.SetupTimes.Summary()
+	h.SetupRate = 0
 	if h.SetupS > 0 {
 		h.SetupRate = float64(h.Opened) / h.SetupS
 	}
@@ -169,7 +170,7 @@ func (h *Held) Summarize() {
 	}
 }
 
-// WhyUndivided says why a side's memory, which may be nil, gives no figure per connection. It is empty if it does.
+// WhyUndivided says why a side's memory, which may be nil, gives no value per connection. It is empty if it does.
 func (h *Held) WhyUndivided(m *HeldMemory) string {
 	switch {
 	case float64(h.Standing) < minStanding*float64(h.Asked):

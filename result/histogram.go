@@ -20,7 +20,7 @@ const (
 const minBeyond = 10
 
 // Histogram is a distribution of durations in bounded memory. The zero value is empty.
-// It holds only the span of buckets that it has needed. A copy shares that span: use Merge to clone.
+// It holds only the span of buckets that it has needed. A copy shares that span: add it to an empty one to clone it.
 type Histogram struct {
 	first    int // the bucket that counts[0] stands for
 	counts   []int64
@@ -60,14 +60,17 @@ func (h *Histogram) Record(d time.Duration) {
 // cover widens the span to hold the buckets from low to high.
 func (h *Histogram) cover(low, high int) {
 	if len(h.counts) == 0 {
-		h.first, h.counts = low, make([]int64, high-low+1)
+		h.first = low
+		h.counts = make([]int64, high-low+1)
 		return
 	}
-	low, high = min(low, h.first), max(high, h.first+len(h.counts)-1)
+	low = min(low, h.first)
+	high = max(high, h.first+len(h.counts)-1)
 	if high-low+1 > len(h.counts) {
 		wider := make([]int64, high-low+1)
 		copy(wider[h.first-low:], h.counts)
-		h.first, h.counts = low, wider
+		h.first = low
+		h.counts = wider
 	}
 }
 
@@ -186,6 +189,7 @@ func (h *Histogram) Since(earlier *Histogram) *Histogram {
 			gained.counts[at] -= n
 		}
 	}
-	gained.count, gained.sum = h.count-earlier.count, h.sum-earlier.sum
+	gained.count = h.count - earlier.count
+	gained.sum = h.sum - earlier.sum
 	return gained
 }

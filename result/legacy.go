@@ -6,10 +6,10 @@ import (
 	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/outfile"
 	"rpclab/internal/base/userfile"
+	"rpclab/internal/keys"
 )
 
 // Everything here is on its way out.
-
 
 func OrZero[T any](pointer *T) T { return maybe.OrZero(pointer) }
 func MedianOf[T any](items []T, valueOf func(T) (float64, bool)) *float64 {
@@ -21,4 +21,8 @@ func Replaceable(path string) bool                             { return outfile.
 func ReadText(path string) ([]byte, error)                     { return userfile.Read(path, MaxFileSize) }
 func ReadStream(name string, from io.Reader) ([]byte, error) {
 	return userfile.ReadStream(name, from, MaxFileSize)
+}
+
+func ScenarioDifferences(a, b map[string]any, ignore ...string) []string {
+	return keys.Differences(a, b, ignore...)
 }

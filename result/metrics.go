@@ -18,7 +18,7 @@ type Metrics struct {
 	Histograms Histograms `json:"histograms"`
 }
 
-// Stream holds the figures of calls that are streams. The latency of such a call is its whole length.
+// Stream holds the metrics of calls that are streams. The latency of such a call is its whole length.
 type Stream struct {
 	Sent     int64 `json:"messages_sent"`
 	Received int64 `json:"messages_received"`

@@ -104,11 +104,10 @@ func (t *Timing) add(other *Timing) {
 	t.Calls += other.Calls
 	t.LatencyS += other.LatencyS
 	t.ServiceS += other.ServiceS
-	addBounded(&t.PartsS, other.PartsS, "(other)")
+	addBounded(&t.PartsS, other.PartsS, "(other)", maxTexts)
 }
 
-// Summarize derives the percentiles from the histograms.
-func (n *Network) Summarize() {
+func (n *Network) summarize() {
 	n.Connect = n.Connects.Summary()
 	n.TLS = n.Handshakes.Summary()
 	n.FirstByte = n.FirstBytes.Summary()

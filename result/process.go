@@ -123,13 +123,3 @@ func (p *Process) add(other *Process, how Arrangement) {
 		*p.RunQueueWaitS += *other.RunQueueWaitS
 	}
 }
-
-// CoresInWindow returns the cores that the server kept busy in the window, if it was watched.
-// It leaves out the share of the CPU that went on a backlog afterwards.
-func (t *Trial) CoresInWindow() (float64, bool) {
-	if t.Server == nil || t.Requests.Sent == 0 || t.DurationS == 0 || t.Server.CPUS() == 0 && t.Server.RSSPeakBytes == 0 {
-		return 0, false
-	}
-	inWindow := (t.RPS*t.DurationS + float64(t.Requests.Failed)) / float64(t.Requests.Sent)
-	return inWindow * t.Server.CPUS() / t.DurationS, true
-}

@@ -18,7 +18,7 @@ type Replica struct {
 	Weight int    `json:"weight,omitempty"` // in a weighted balance
 	Backup bool   `json:"backup,omitempty"`
 	OK     int64  `json:"ok"`
-	// Failed includes the proxy's own errors, for calls that it had last sent to this copy.
+	// Failed includes the proxy's own errors, for calls that it had last sent to this replica.
 	Failed int64 `json:"failed"`
 	// Killed is true if an event ended it. Process then covers the time until the signal.
 	Killed  bool     `json:"killed,omitempty"`
@@ -40,7 +40,7 @@ func (p *Proxy) add(other *Proxy) {
 	}
 }
 
-// HasReplica reports whether the name is that of a copy of the trial's server.
+// HasReplica reports whether the name is that of a replica of the trial's server.
 func (t *Trial) HasReplica(name string) bool {
 	return t.Proxy != nil && slices.ContainsFunc(t.Proxy.Replicas, func(c Replica) bool { return c.Name == name })
 }

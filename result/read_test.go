@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -41,7 +40,7 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 		{`{"format": 1}`, "no list of trials"},
 		{`{"format": 1, "trials": [{"insights": {"server": null}}]}`, "null stands in place of"},
 		{`{"format": 1, "trials": [{"server": {"tracks": {"cpu_s": {"at_s": [1]}}}}]}`, "not as many values"},
-		{`{"format": 1, "trials": [{"calls": {"a": {"stream": {}}}}]}`, "no figures of streams"},
+		{`{"format": 1, "trials": [{"calls": {"a": {"stream": {}}}}]}`, "no metrics of streams"},
 		{`{"format": 1, "trials": [], "comparisons": [{"role": "x"}]}`, `role "x"`},
 		{`{"format": 1, "trials": [], "sweep": [{"key": "a"}]}`, "sweep is empty"},
 		{`{"format": 1, "trials": [], "sweep": [` + strings.Repeat(`{"values": ["a", "b"]},`, 99) + `{}]}`, "10,000 variants"},
@@ -76,25 +75,5 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func TestScenarioDifferences(t *testing.T) {
-	type keys = map[string]any
-	target := func(name string, own keys) keys { return keys{"targets": keys{name: own}} }
-	for _, c := range []struct {
-		a, b keys
-		want []string
-	}{
-		{keys{"rate": 2e6, "seed": 1, "output": "a", "threshold": "p99<1s"}, keys{"rate": "2000000", "seed": 2, "threshold": []string{"p99<1s"}}, nil},
-		{keys{"rate": 5, "gzip": true}, keys{"rate": 6, "think": "1s"}, []string{"gzip", "rate", "think"}},
-		{keys{"header": []string{"a b"}}, keys{"header": []string{"a", "b"}}, []string{"header"}},
-		{target("a", keys{"pid": 1, "rate": 1}), target("a", keys{"pid": 2, "rate": 2}), []string{"targets.a.rate"}},
-		{target("version", keys{"rate": 1}), target("version", keys{}), []string{"targets.version.rate"}},
-		{keys{"calls": keys{"version": keys{"path": "/a"}}}, keys{"calls": keys{"version": keys{"path": "/b"}}}, []string{"calls.version.path"}},
-	} {
-		if got := ScenarioDifferences(c.a, c.b, "seed"); !slices.Equal(got, c.want) {
-			t.Errorf("%v and %v: got %v, want %v", c.a, c.b, got, c.want)
-		}
 	}
 }

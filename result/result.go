@@ -70,13 +70,13 @@ func (r *Result) Seed() uint64 {
 	return 0
 }
 
-// Threshold is a limit on a figure, and how a target fared against it.
+// Threshold is a limit on a metric, and how a target fared against it.
 type Threshold struct {
 	Target    string `json:"target"`
 	Settings  Point  `json:"settings,omitempty"`
 	Threshold string `json:"threshold"` // as given
 	Passed    bool   `json:"passed"`
-	// Value is in Unit. It is absent, and Note says why, if the figure has none.
+	// Value is in Unit. It is absent, and Note says why, if the metric has none.
 	Value *float64 `json:"value,omitempty"`
 	Unit  string   `json:"unit,omitempty"` // "ms", "/s", "%", "bytes", or none for a count
 	Note  string   `json:"note,omitempty"`

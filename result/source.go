@@ -28,7 +28,7 @@ type Benchmark struct {
 	Iterations  int64    `json:"iterations"`
 	BytesPerOp  *float64 `json:"bytes_per_op,omitempty"`
 	AllocsPerOp *float64 `json:"allocs_per_op,omitempty"`
-	// Other holds any more figures, by their unit as it was written, such as MB/s.
+	// Other holds any more values, by their unit as it was written, such as MB/s.
 	Other map[string]float64 `json:"other,omitempty"`
 }
 
@@ -40,11 +40,11 @@ func (t *Trial) Tool() string {
 	return t.Source.Tool
 }
 
-// Imported reports whether another tool measured the trial. Then a figure of Latency that is 0 is
+// Imported reports whether another tool measured the trial. Then a value of Latency that is 0 is
 // absent, the histograms may be empty, and nothing is known of connections, bytes or the generator.
 func (t *Trial) Imported() bool { return t.Tool() != FromRpclab }
 
-// Summarized reports whether the trial's source gave figures of latency, if any, with no distribution behind them.
+// Summarized reports whether the trial's source gave values of latency, if any, with no distribution behind them.
 func (t *Trial) Summarized() bool { return t.Imported() && t.Histograms.Latency.IsZero() }
 
 // HostOf returns the machine on which a trial of r ran.
@@ -64,7 +64,7 @@ func (l *Latency) At(q float64) float64 {
 	return map[int]float64{0: l.Min, 5000: l.P50, 9000: l.P90, 9500: l.P95, 9900: l.P99, 9990: l.P999, 10000: l.Max}[int(q*10000+0.5)]
 }
 
-// sparseLatency is a Latency of which only some figures are known.
+// sparseLatency is a Latency of which only some values are known.
 type sparseLatency struct {
 	Min  float64 `json:"min,omitempty"`
 	Mean float64 `json:"mean,omitempty"`
@@ -102,11 +102,13 @@ type sparse struct {
 
 func (t *Trial) sparse() *sparse {
 	s := &sparse{
-		Trial: t.outline(), URL: t.URL, Protocol: t.Protocol, Load: t.Load, StartedAt: t.StartedAt, DurationS: t.DurationS, ElapsedS: t.ElapsedS,
+		Trial: t.outline(), URL: t.URL, Protocol: t.Protocol, Load: t.Load,
+		StartedAt: t.StartedAt, DurationS: t.DurationS, ElapsedS: t.ElapsedS,
 		Statuses: t.Statuses, Errors: t.Errors, Latency: (*sparseLatency)(t.Latency), Histograms: t.Histograms, Series: t.Series,
 	}
 	if t.Benchmark == nil {
-		s.RPS, s.Requests = &t.RPS, &t.Requests
+		s.RPS = &t.RPS
+		s.Requests = &t.Requests
 	}
 	return s
 }
@@ -127,5 +129,7 @@ func ToolWarnings(trials []Trial) []Warning {
 	if len(found) < 2 {
 		return nil
 	}
-	return []Warning{{ToolsDiffer, "These tools measure differently: " + strings.Join(found, "; ") + ". A difference may be the tool's, so judge a change with one tool."}}
+	message := "These tools measure differently: " + strings.Join(found, "; ") +
+		". A difference may be the tool's, so judge a change with one tool."
+	return []Warning{{ToolsDiffer, message}}
 }

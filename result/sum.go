@@ -49,6 +49,8 @@ type Sum struct {
 	Arrangement Arrangement
 	// Origin is the start of the sum, by default that of the first trial. One that began earlier is taken to have begun with it.
 	Origin time.Time
+	// MaxErrors bounds the texts that failures are counted by, at 128 by default. The rest count under [OtherErrors].
+	MaxErrors int
 
 	// Until Trial is called, the rates in all are counts: each is multiplied by its window.
 	all   Trial
@@ -83,7 +85,7 @@ func (s *Sum) AddShard(t *Trial, shard *Shard) {
 	all.WarmupRequests += t.WarmupRequests
 	all.Metrics.Add(t.Metrics.scaled(t.DurationS))
 	s.addCalls(t, shard, start)
-	all.addFailures(t)
+	s.addFailures(t)
 	s.addTraffic(t)
 	s.network.add(t.Network)
 	s.held.add(t.Held, how)
@@ -130,12 +132,12 @@ func (t *Trial) AddSample(sample Sample) {
 	}
 }
 
-func (t *Trial) addFailures(other *Trial) {
-	addBounded(&t.Errors, other.Errors, OtherErrors)
-	for _, sample := range other.Samples {
-		t.AddSample(sample)
+func (s *Sum) addFailures(t *Trial) {
+	addBounded(&s.all.Errors, t.Errors, OtherErrors, cmp.Or(s.MaxErrors, maxTexts))
+	for _, sample := range t.Samples {
+		s.all.AddSample(sample)
 	}
-	t.Warnings = append(t.Warnings, other.Warnings...)
+	s.all.Warnings = append(s.all.Warnings, t.Warnings...)
 }
 
 func (s *Sum) addTraffic(t *Trial) {

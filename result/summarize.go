@@ -15,7 +15,7 @@ func (t *Trial) Summarize() {
 		t.Stages[i].Summarize()
 	}
 	if t.Network != nil {
-		t.Network.Summarize()
+		t.Network.summarize()
 	}
 	if t.Held != nil {
 		t.Held.Summarize()
@@ -30,7 +30,7 @@ func (t *Trial) rpsVariation() *float64 {
 	if staged || t.Imported() || t.OnlyStreams() {
 		return nil
 	}
-	return t.Series.Variation(t.DurationS)
+	return t.Series.variation(t.DurationS)
 }
 
 // overrunMS rests on this: until it was cancelled, a call on one thread can have used no more CPU than the time that had passed.

@@ -6,13 +6,13 @@ import (
 	"sort"
 )
 
-// maxReadings bounds a track. Past it neighbours merge.
+// maxReadings bounds a time series. Past it neighbours merge.
 const maxReadings = 256
 
-// TimeSeriesSet are figures over time, by name.
+// TimeSeriesSet are values over time, by name.
 type TimeSeriesSet map[string]*TimeSeries
 
-// The names of tracks. Those of the series that a user names are as the server gives them.
+// The names of time series. Those of the series that a user names are as the server gives them.
 const (
 	SeriesCPU        = "cpu_s"            // counter
 	SeriesRSS        = "rss_bytes"        // gauge
@@ -29,7 +29,7 @@ const (
 	SeriesConnects   = "connects"         // counter
 )
 
-// TimeSeries is one figure over a trial, in bounded space.
+// TimeSeries is one value over a trial, in bounded space.
 type TimeSeries struct {
 	// Counter is true if the values count up from the first. Otherwise each is the highest since the one before.
 	Counter bool `json:"counter,omitempty"`
@@ -58,15 +58,18 @@ func (all *TimeSeriesSet) add(name string, counter bool, atS, value float64) {
 		t = &TimeSeries{Counter: counter}
 		(*all)[name] = t
 	}
-	atS, t.stride = math.Round(atS*1e3)/1e3, max(t.stride, 1)
+	atS = math.Round(atS*1e3) / 1e3
+	t.stride = max(t.stride, 1)
 	if last := len(t.AtS) - 1; last > 0 && t.folded < t.stride {
 		t.folded++
-		t.AtS[last], t.Values[last] = atS, t.join(t.Values[last], value)
+		t.AtS[last] = atS
+		t.Values[last] = t.join(t.Values[last], value)
 		return
 	}
 	if len(t.AtS) > maxReadings {
 		for i := 1; 2*i < len(t.AtS); i++ { // the first stays, as the origin
-			t.AtS[i], t.Values[i] = t.AtS[2*i], t.join(t.Values[2*i-1], t.Values[2*i])
+			t.AtS[i] = t.AtS[2*i]
+			t.Values[i] = t.join(t.Values[2*i-1], t.Values[2*i])
 		}
 		t.AtS = t.AtS[:maxReadings/2+1]
 		t.Values = t.Values[:maxReadings/2+1]
@@ -118,7 +121,7 @@ func (s Span) Overlap(other Span) float64 {
 
 func (s Span) endS() float64 { return s.AtS + s.DurationS }
 
-// addSum adds up the processes' tracks of that name, at the times of the longest, if all have one.
+// addSum adds up the processes' time series of that name, at the times of the longest, if all have one.
 func (all *TimeSeriesSet) addSum(name string, processes []*Process) {
 	var longest *TimeSeries
 	for _, p := range processes {
@@ -139,7 +142,7 @@ func (all *TimeSeriesSet) addSum(name string, processes []*Process) {
 	}
 }
 
-// at reads between the track's readings. Past its end a counter stays, and a gauge is soon 0.
+// at reads between the readings. Past its end a counter stays, and a gauge is soon 0.
 func (t *TimeSeries) at(atS float64) float64 {
 	const apartS = 0.1 // the most by which windows that close together differ
 	switch i, _ := slices.BinarySearch(t.AtS, atS); {
@@ -153,7 +156,7 @@ func (t *TimeSeries) at(atS float64) float64 {
 	return 0
 }
 
-// Clone returns tracks that share no memory with these.
+// Clone returns time series that share no memory with these.
 func (all TimeSeriesSet) Clone() TimeSeriesSet {
 	clones := TimeSeriesSet{}
 	for name, series := range all {

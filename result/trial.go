@@ -25,7 +25,7 @@ type Trial struct {
 	Stack    string `json:"stack,omitempty"`
 	// StackRuntime names the runtime, with its version, of a stack that is not written in Go.
 	StackRuntime string `json:"stack_runtime,omitempty"`
-	// StackCaveat is what a reader of the stack's figures must know.
+	// StackCaveat is what a reader of the stack's metrics must know.
 	StackCaveat string `json:"stack_caveat,omitempty"`
 	// Settings are a stack's and the relay's, and the trial's point in a sweep.
 	Settings map[string]string `json:"settings"`
@@ -47,7 +47,7 @@ type Trial struct {
 	// ElapsedS runs on until the last call ended. Counts, bytes and CPU cover it.
 	ElapsedS    float64 `json:"elapsed_s"`
 	Interrupted bool    `json:"interrupted,omitempty"`
-	// WarmupRequests were sent before the window, and are in no other figure.
+	// WarmupRequests were sent before the window, and are in no other metric.
 	WarmupRequests int64   `json:"warmup_requests,omitempty"`
 	Warmup         *Warmup `json:"warmup,omitempty"`
 
@@ -56,9 +56,9 @@ type Trial struct {
 	RPSVariation *float64 `json:"rps_variation,omitempty"`
 	// OverrunMS is the least CPU time that the server spent on a call after it was cancelled.
 	OverrunMS *float64 `json:"overrun_ms,omitempty"`
-	// Calls has the figures of each named call.
+	// Calls has the metrics of each named call.
 	Calls map[string]Metrics `json:"calls,omitempty"`
-	// Stages has the figures of each stage, for each group that has stages.
+	// Stages has the metrics of each stage, for each group that has stages.
 	Stages []Stage `json:"stages,omitempty"`
 	Events []Event `json:"events,omitempty"`
 	// Samples are a few failing responses.
@@ -73,7 +73,7 @@ type Trial struct {
 	Timing      *Timing            `json:"server_timing,omitempty"`
 	Server      *Process           `json:"server,omitempty"`
 	Services    map[string]Process `json:"services,omitempty"`
-	// Unwatched says, for each process that was to be watched and has no figures, why not. The server is TheServer.
+	// Unwatched says, for each process that was to be watched and has no metrics, why not. The server is TheServer.
 	Unwatched map[string]string `json:"unwatched,omitempty"`
 	Proxy     *Proxy            `json:"proxy,omitempty"`
 	// Insights are by service, and under "server" for the server itself.
@@ -173,7 +173,7 @@ const (
 )
 
 // PerSuccess divides what a process used by the calls that succeeded, so that failing quickly never looks cheap.
-// Every figure per request of a server, a service or a proxy comes from it. It is false if no call succeeded.
+// Every value per request of a server, a service or a proxy comes from it. It is false if no call succeeded.
 func (t *Trial) PerSuccess(used float64) (float64, bool) {
 	if t.Requests.OK == 0 {
 		return 0, false
@@ -189,10 +189,7 @@ func (t *Trial) CPUPerRequest(p *Process) (float64, bool) {
 	return t.PerSuccess(p.CPUS())
 }
 
-// ServerCPUPerRequest is CPUPerRequest of the server.
-func (t *Trial) ServerCPUPerRequest() (float64, bool) { return t.CPUPerRequest(t.Server) }
-
-// NoteUnwatched records why a process has no figures.
+// NoteUnwatched records why a process has no metrics.
 func (t *Trial) NoteUnwatched(name, why string) {
 	put(&t.Unwatched, name, why)
 }

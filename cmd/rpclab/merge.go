@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"sync"
@@ -59,12 +58,15 @@ func (a *app) mergeShards(paths []string) (*result.Result, error) {
 
 // publishMerged saves and prints a merged result, and returns why it is a failure, as a run would.
 func (a *app) publishMerged(r *result.Result, outputs []string) error {
-	var incomplete error
-	if !r.Complete {
-		incomplete = errors.New("the result is incomplete. " + r.Warnings[0].Message)
-	}
+	publish := a.publish
 	if len(r.Trials) == 0 {
-		return cmp.Or(a.save(r, outputs), incomplete)
+		publish = a.save
 	}
-	return cmp.Or(a.publish(r, outputs), incomplete, shortfall(r))
+	if err := publish(r, outputs); err != nil {
+		return err
+	}
+	if !r.Complete {
+		return errors.New("the result is incomplete. " + r.Warnings[0].Message)
+	}
+	return shortfall(r)
 }

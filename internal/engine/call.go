@@ -19,7 +19,7 @@ type call struct {
 
 	conn     *conn // nil until it is sent
 	reused   bool  // conn had carried a call before
-	held     bool  // it had to wait for another call to end
+	waited   bool  // it had to wait for another call to end
 	queued   bool
 	resends  int
 	refusals int
@@ -32,33 +32,38 @@ type call struct {
 	inLive, inWaiting link
 }
 
-// newCall makes a call due, in a seat that has been taken for it.
+// newCall makes a call due, in a slot that has been taken for it.
 func (r *run) newCall(kind int, due time.Duration) *call {
 	w := r.w
 	var c *call
 	if last := len(w.spare) - 1; last >= 0 {
-		c, w.spare = w.spare[last], w.spare[:last]
+		c = w.spare[last]
+		w.spare = w.spare[:last]
 	} else {
 		c = &call{Call: protocol.Call{Slot: int32(len(w.calls))}}
 		w.calls = append(w.calls, c)
 	}
 	plan := &r.Kinds[kind]
-	deadline := due + plan.Stream.length(r.end-due, w.pool.traits.Flows[kind]) + plan.patience()
-	*c = call{Call: protocol.Call{Kind: kind, Slot: c.Slot, Timing: c.Timing, Kept: &r.timeline.kept}, due: due, deadline: deadline, then: plan.Then}
-	c.inLive.call, c.inWaiting.call = c, c
+	deadline := due + plan.Stream.length(r.end-due, w.pool.traits.Flows[kind]) + plan.timeLimit()
+	*c = call{
+		Call: protocol.Call{Kind: kind, Slot: c.Slot, Timing: c.Timing, Kept: &r.timeline.kept},
+		due:  due, deadline: deadline, then: plan.Then,
+	}
+	c.inLive.call = c
+	c.inWaiting.call = c
 	r.live[kind].pushByDeadline(&c.inLive)
 	return c
 }
 
 // sendBy returns when a call that has yet to be sent is given up.
 func (r *run) sendBy(kind int, due time.Duration) time.Duration {
-	return min(due+r.Kinds[kind].patience(), r.cutOff)
+	return min(due+r.Kinds[kind].timeLimit(), r.cutOff)
 }
 
 // pastHold reports whether a stream waited for its turn until the window closed. It would be
 // ended as soon as it was sent, and pass for a success.
 func (r *run) pastHold(c *call) bool {
-	return c.held && r.w.loop.Now >= r.end && r.Kinds[c.Kind].Stream.Hold > 0
+	return c.waited && r.w.loop.Now >= r.end && r.Kinds[c.Kind].Stream.Hold > 0
 }
 
 // offer sends a new call, or queues it.
@@ -67,7 +72,8 @@ func (r *run) offer(c *call) {
 		r.send(c, r.w.usable[0].item)
 		return
 	}
-	c.queued, c.held = true, c.held || r.w.full()
+	c.queued = true
+	c.waited = c.waited || r.w.full()
 	r.waiting.pushBack(&c.inWaiting)
 }
 
@@ -104,7 +110,7 @@ func (r *run) send(c *call, on *conn) {
 	}
 	c.Timing = c.Timing[:0]
 	kind := &r.Kinds[c.Kind]
-	c.Remaining = c.deadline - r.w.loop.Now + kind.Timeout - kind.patience()
+	c.Remaining = c.deadline - r.w.loop.Now + kind.Timeout - kind.timeLimit()
 	if flow := r.w.pool.traits.Flows[c.Kind]; flow.ClientStreams || flow.ServerStreams {
 		r.streams.open(r, c, flow)
 	}
@@ -172,7 +178,7 @@ func (r *run) timeout(c *call) *protocol.Outcome {
 
 // abandon ends a call in flight from our side.
 func (r *run) abandon(c *call, outcome *protocol.Outcome) {
-	c.conn.sound = true
+	c.conn.healthy = true
 	if c.conn.held != nil {
 		c.conn.held.giveUp()
 	}
@@ -180,7 +186,7 @@ func (r *run) abandon(c *call, outcome *protocol.Outcome) {
 	c.conn.release()
 	if c.Unopened {
 		r.streams.discard(r, c)
-		c.held = true
+		c.waited = true
 		r.neverSent(c)
 	} else {
 		r.finish(c, outcome)
@@ -205,7 +211,8 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 	}
 	ok := outcome.Error == ""
 	if outcome.Sign == protocol.OutOfData {
-		r.over, r.tally.OutOfData = true, outcome.Error
+		r.over = true
+		r.tally.OutOfData = outcome.Error
 		r.streams.discard(r, c)
 		r.retire(c, false)
 		return
@@ -241,16 +248,17 @@ func (r *run) finish(c *call, outcome *protocol.Outcome) {
 	r.retire(c, ok && outcome.Status != result.StatusCancelled)
 }
 
-// retire frees a call, and passes its seat to the one that follows it, if any.
+// retire frees a call, and passes its slot to the one that follows it, if any.
 func (r *run) retire(c *call, ok bool) {
 	r.live[c.Kind].remove(&c.inLive)
 	r.streams.discard(r, c)
 	c.Release()
 	then, values := c.then, c.Values
-	c.conn, c.Values = nil, nil
+	c.conn = nil
+	c.Values = nil
 	r.w.spare = append(r.w.spare, c)
 	if !ok || len(then) == 0 || r.tally.Interrupted {
-		r.vacate()
+		r.freeSlot()
 		return
 	}
 	r.continueChain(then, values)
@@ -287,7 +295,7 @@ func (r *run) record(c *call, e ending) {
 	if c.Blocked > 0 {
 		t.Connections.BlockedS += c.Blocked.Seconds()
 	}
-	if c.held {
+	if c.waited {
 		t.Generator.Waited++
 		t.Generator.WaitS += (c.sent - c.due).Seconds()
 	}

@@ -24,30 +24,30 @@ type conn struct {
 	held    *heldConn // nil unless the pool holds its connections
 	origin  *origin   // nil unless a redirect led to it
 
-	ready    bool
-	serving  bool // it holds a place in the pool
-	retired  bool
-	closed   bool
-	orderly  bool // the server closed it with a FIN
-	sound    bool // the server answered a call on it, or it was we who gave it up
-	answered bool // a response has begun on it
-	dialedAt time.Duration
-	readyAt  time.Duration
-	askedAt  time.Duration // when its first call was sent, or 0
-	heardAt  time.Duration // when the server last gave a sign of life
-	pings    []func()      // await the next
-	tcp      tcpState
-	limit    int
-	inFlight int
-	carried  int   // calls so far
-	mark     int64 // Socket.Sent when the latest call started
+	ready          bool
+	serving        bool // it holds a place in the pool
+	retired        bool
+	closed         bool
+	orderly        bool // the server closed it with a FIN
+	healthy        bool // the server answered a call on it, or it was we who gave it up
+	answered       bool // a response has begun on it
+	dialedAt       time.Duration
+	readyAt        time.Duration
+	askedAt        time.Duration // when its first call was sent, or 0
+	heardAt        time.Duration // when the server last gave a sign of life
+	pings          []func()      // await the next
+	tcp            tcpState
+	limit          int
+	inFlight       int
+	carried        int   // calls so far
+	sentBeforeCall int64 // Socket.Sent when the latest call started
 }
 
-// reconsider keeps the connection's place among those with room. The least loaded is used first.
+// rerank keeps the connection's place among those with room. The least loaded is used first.
 // Among equals, a load that sticks takes the one that was used last: that sends a batch of calls
 // where a batch of responses came from, and lets a pool that has grown leave its extras idle.
 // Any other load takes turns.
-func (c *conn) reconsider() {
+func (c *conn) rerank() {
 	w := c.w
 	if !c.hasRoom() {
 		c.peers().remove(&c.rank)
@@ -74,13 +74,13 @@ func (c *conn) peers() *ranking[*conn] {
 func (c *conn) start(call *call) {
 	call.conn = c
 	call.reused = c.carried > 0
-	c.mark = c.Sent
+	c.sentBeforeCall = c.Sent
 	c.inFlight++
 	c.carried++
 	if c.carried == c.w.pool.MaxCalls {
 		c.Retire()
 	}
-	c.reconsider()
+	c.rerank()
 	// A call that was settled at once gets no response.
 	c.session.Start(&call.Call)
 	if c.askedAt == 0 && call.conn == c {
@@ -92,20 +92,20 @@ func (c *conn) start(call *call) {
 func (c *conn) release() {
 	c.inFlight--
 	if c.retired && c.inFlight == 0 {
-		c.spend()
+		c.closeSoon()
 	}
-	c.reconsider()
+	c.rerank()
 }
 
-// spend has the connection closed, once no session is calling us.
-func (c *conn) spend() {
-	c.w.vacate(c)
+// closeSoon has the connection closed, once no session is calling us.
+func (c *conn) closeSoon() {
+	c.w.freePlace(c)
 	c.w.spent = append(c.w.spent, c)
 }
 
 // replace retires a connection that has done nothing wrong.
 func (c *conn) replace() {
-	c.sound = true
+	c.healthy = true
 	c.Retire()
 }
 
@@ -115,10 +115,11 @@ func (c *conn) Allow(calls int) {
 		c.w.streamLimit = lowest(c.w.streamLimit, calls)
 	}
 	if !c.ready {
-		c.ready, c.readyAt = true, c.Now()
+		c.ready = true
+		c.readyAt = c.Now()
 		c.w.opened(c)
 	}
-	c.reconsider()
+	c.rerank()
 }
 
 func (c *conn) Retire() {
@@ -131,18 +132,21 @@ func (c *conn) Retire() {
 	// A shared connection is replaced while it drains. Any other keeps its place until its last
 	// call has ended, so that the time to connect is not hidden behind that call.
 	if c.w.pool.traits.Shared {
-		c.w.vacate(c)
+		c.w.freePlace(c)
 	}
 	if c.inFlight == 0 {
-		c.spend()
+		c.closeSoon()
 	}
 }
 
-func (c *conn) Unread() bool { return c.Sent == c.mark || c.orderly && c.Acknowledged() <= c.mark }
+func (c *conn) Unread() bool {
+	return c.Sent == c.sentBeforeCall || c.orderly && c.Acknowledged() <= c.sentBeforeCall
+}
 
 func (c *conn) Finish(call *protocol.Call, outcome *protocol.Outcome) {
-	if !c.sound && outcome.Status != result.StatusClosed && outcome.Status != result.StatusReset {
-		c.sound, c.w.backoff = true, 0
+	if !c.healthy && outcome.Status != result.StatusClosed && outcome.Status != result.StatusReset {
+		c.healthy = true
+		c.w.backoff = 0
 	}
 	c.release()
 	if outcome == protocol.Redirected {

@@ -31,12 +31,12 @@ type connections struct {
 	// origins are the other servers that redirects have led to.
 	origins []*origin
 
-	kept    int // how many the worker keeps open; 0 if it opens them as needed
-	serving int // ready, and holding a place in the pool
-	opening int
-	missing int           // from the first connections
-	backoff time.Duration // after the next failure
-	resting bool          // until the backoff is over
+	kept       int // how many the worker keeps open; 0 if it opens them as needed
+	serving    int // ready, and holding a place in the pool
+	opening    int
+	missing    int           // from the first connections
+	backoff    time.Duration // after the next failure
+	backingOff bool          // until the backoff is over
 
 	streamLimit int
 	negotiated  string // by ALPN
@@ -57,8 +57,8 @@ func (w *worker) closeSpent() {
 	}
 }
 
-// tend closes spent connections, and opens those that are missing.
-func (w *worker) tend() {
+// maintainConnections closes spent connections, and opens those that are missing.
+func (w *worker) maintainConnections() {
 	w.closeSpent()
 	for _, o := range w.origins {
 		o.connect()
@@ -66,7 +66,7 @@ func (w *worker) tend() {
 	want := 0
 	switch r := w.run; {
 	case w.hold != nil:
-		w.hold.tend()
+		w.hold.openDue()
 	case w.setUp != nil:
 		want = w.missing
 	case r == nil, r.over && r.waiting.length+r.retries.waiting.length == 0:
@@ -75,7 +75,7 @@ func (w *worker) tend() {
 	default:
 		want = w.kept - w.serving
 	}
-	for !w.resting && w.opening < min(want, maxOpening) {
+	for !w.backingOff && w.opening < min(want, maxOpening) {
 		w.opening++
 		w.pool.stopped.Go(w.dial)
 	}
@@ -166,8 +166,8 @@ func (w *worker) endSetUp(err error) {
 	}
 }
 
-// vacate frees a connection's place in the pool.
-func (w *worker) vacate(c *conn) {
+// freePlace frees a connection's place in the pool.
+func (w *worker) freePlace(c *conn) {
 	if c.serving {
 		c.serving = false
 		w.serving--
@@ -177,7 +177,7 @@ func (w *worker) vacate(c *conn) {
 // dropped notes that a connection has closed.
 func (w *worker) dropped(c *conn, cause error) {
 	delete(w.all, c)
-	w.vacate(c)
+	w.freePlace(c)
 	switch {
 	case w.closing:
 	case c.origin != nil:
@@ -186,11 +186,11 @@ func (w *worker) dropped(c *conn, cause error) {
 		w.hold.ended(c.held, cause)
 	case !c.ready:
 		w.failed(&SetUpError{c.link.Address(), *protocol.Broken(cause, false)})
-	case c.sound, w.loop.Now-c.readyAt >= maxBackoff:
+	case c.healthy, w.loop.Now-c.readyAt >= maxBackoff:
 	case w.setUp != nil && !errors.Is(cause, errClosed):
 		w.endSetUp(&SetUpError{c.link.Address(), *protocol.Broken(cause, false)})
 	default:
-		w.rest() // or a server that drops each connection at once would have us spin
+		w.backOff() // or a server that drops each connection at once would have us spin
 	}
 }
 
@@ -207,7 +207,7 @@ func (e *SetUpError) Error() string { return e.Address + ": " + e.Outcome.Error 
 func (w *worker) failed(err error) {
 	w.opening--
 	w.endSetUp(err)
-	w.rest()
+	w.backOff()
 	if outcome := w.connectFailure(err); outcome != nil {
 		w.tally.Connections.Failed++
 		w.tally.ConnectFailure = outcome.Error
@@ -246,10 +246,10 @@ func (w *worker) failStranded(outcome *protocol.Outcome) {
 	}
 }
 
-func (w *worker) rest() {
-	if !w.resting {
-		w.at(w.loop.Now+w.backoff, func() { w.resting = false })
-		w.resting = true
+func (w *worker) backOff() {
+	if !w.backingOff {
+		w.at(w.loop.Now+w.backoff, func() { w.backingOff = false })
+		w.backingOff = true
 		w.backoff = min(max(2*w.backoff, minBackoff), maxBackoff)
 	}
 }

@@ -37,7 +37,8 @@ func (c *heldConn) open() {
 	}
 	c.session = w.sessions.Open(c)
 	if c.greeting != nil {
-		c.askedAt, c.carried = c.Now(), 1
+		c.askedAt = c.Now()
+		c.carried = 1
 		c.inFlight++ // or a response that retires the connection would have it closed before its end
 		c.session.Start(c.greeting)
 	}

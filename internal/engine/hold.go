@@ -80,28 +80,30 @@ func (p *Pool) Standing() (n int64) {
 type hold struct {
 	*Ramp
 	result.Held
-	audit      RampAudit
-	w          *worker
-	start      time.Duration
-	next       int           // the pool's number of the next connection to fall due
-	waitedTill time.Duration // the latest time at which MaxSetups held one back
-	wake       timer
-	done       chan<- error // hears the end of the ramp; then nil
-	rollCall   *rollCall    // nil before Pool.ConfirmHeld
+	audit        RampAudit
+	w            *worker
+	start        time.Duration
+	next         int           // the pool's number of the next connection to fall due
+	waitedTill   time.Duration // the latest time at which MaxSetups held one back
+	wake         timer
+	done         chan<- error  // hears the end of the ramp; then nil
+	confirmation *confirmation // nil before Pool.ConfirmHeld
 }
 
 var noneLeft = &protocol.Outcome{Status: result.StatusClosed, Error: "no held connection is left to send the call on"}
 
-// tend begins the set-ups that are due.
-func (h *hold) tend() {
+// openDue begins the set-ups that are due.
+func (h *hold) openDue() {
 	w := h.w
 	if h.done == nil {
 		w.failStranded(noneLeft)
 		return
 	}
 	for n := 0; h.next < w.pool.Connections; n++ {
-		due, now := h.start+h.offset(h.next), w.loop.Now
-		deadline, full := due+w.pool.Endpoint.Timeout, w.opening >= MaxSetups
+		due := h.start + h.offset(h.next)
+		now := w.loop.Now
+		deadline := due + w.pool.Endpoint.Timeout
+		full := w.opening >= MaxSetups
 		switch {
 		case due > now, n == batch:
 			w.schedule(&h.wake, max(due, now))
@@ -124,7 +126,8 @@ func (h *hold) tend() {
 }
 
 func (h *hold) dial(number int, due, deadline time.Duration) {
-	w, waited := h.w, due <= h.waitedTill
+	w := h.w
+	waited := due <= h.waitedTill
 	w.opening++
 	w.pool.stopped.Go(func() {
 		began := netloop.Now()
@@ -170,7 +173,8 @@ func (h *hold) adopt(c *conn, number int, deadline time.Duration) (err error) {
 		c.link.Close()
 		return nil
 	}
-	c.rank.item, c.held = c, &heldConn{conn: c, number: number}
+	c.rank.item = c
+	c.held = &heldConn{conn: c, number: number}
 	if c.Socket, err = w.loop.Adopt(c.link.Conn, c.held); err != nil {
 		c.link.Release()
 		return endpoint.ConnectError(c.link.Address(), err)
@@ -230,8 +234,8 @@ func (h *hold) ended(c *heldConn, cause error) {
 	if c.confirmed {
 		return
 	}
-	if h.rollCall != nil {
-		h.rollCall.settled()
+	if h.confirmation != nil {
+		h.confirmation.settled()
 	}
 	switch {
 	case !c.ready:

@@ -24,9 +24,10 @@ func (l *libraryConn) Post(task func() error) {
 			return
 		}
 		sent, received := l.link.QUIC.Bytes()
-		loop.Sent = loop.Sent + sent - l.sent
-		loop.Received = loop.Received + received - l.received
-		l.sent, l.received = sent, received
+		loop.Sent += sent - l.sent
+		loop.Received += received - l.received
+		l.sent = sent
+		l.received = received
 		if err := task(); err != nil {
 			l.close(err)
 		}

@@ -33,7 +33,7 @@ type RampAudit struct {
 // Sum adds up measurements that were taken side by side, and skips any that is nil. It shares no memory with them.
 func Sum(parts ...*Measurement) *Measurement {
 	all := &Measurement{}
-	trials := result.Sum{Arrangement: result.Concurrent}
+	trials := result.Sum{Arrangement: result.Concurrent, MaxErrors: maxErrors}
 	for _, m := range parts {
 		if m == nil {
 			continue

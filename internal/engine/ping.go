@@ -47,7 +47,8 @@ func (c *conn) endPing(alive bool) {
 
 // pingBeside is for HTTP/1.1, which can carry nothing beside a response. Connections to one address share a ping.
 func (c *conn) pingBeside(patience time.Duration) {
-	w, address := c.w, c.link.Address()
+	w := c.w
+	address := c.link.Address()
 	w.pinging[address] = append(w.pinging[address], c)
 	if len(w.pinging[address]) > 1 {
 		return

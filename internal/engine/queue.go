@@ -64,7 +64,8 @@ type rank[T any] struct {
 
 // set adds r, or moves it after a change.
 func (h *ranking[T]) set(r *rank[T], major, minor int64) {
-	r.major, r.minor = major, minor
+	r.major = major
+	r.minor = minor
 	if r.place == 0 {
 		heap.Push(h, r)
 	} else if len(*h) > 1 {
@@ -81,14 +82,16 @@ func (h *ranking[T]) remove(r *rank[T]) {
 func (h *ranking[T]) Len() int { return len(*h) }
 
 func (h *ranking[T]) Less(i, j int) bool {
-	a, b := (*h)[i], (*h)[j]
+	a := (*h)[i]
+	b := (*h)[j]
 	return a.major < b.major || a.major == b.major && a.minor < b.minor
 }
 
 func (h *ranking[T]) Swap(i, j int) {
 	items := *h
 	items[i], items[j] = items[j], items[i]
-	items[i].place, items[j].place = i+1, j+1
+	items[i].place = i + 1
+	items[j].place = j + 1
 }
 
 func (h *ranking[T]) Push(x any) {
@@ -100,6 +103,8 @@ func (h *ranking[T]) Push(x any) {
 func (h *ranking[T]) Pop() any {
 	last := len(*h) - 1
 	r := (*h)[last]
-	(*h)[last], *h, r.place = nil, (*h)[:last], 0
+	(*h)[last] = nil
+	*h = (*h)[:last]
+	r.place = 0
 	return r
 }

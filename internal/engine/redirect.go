@@ -50,14 +50,15 @@ func (o *origin) dispatch(r *run) {
 
 // connect opens the connections that the waiting calls need.
 func (o *origin) connect() {
-	w, want := o.w, min(o.waiting.length, maxOpening)
+	w := o.w
+	want := min(o.waiting.length, maxOpening)
 	if want > 0 && w.pool.traits.Shared {
 		want = 1
 		if slices.ContainsFunc(o.conns, func(c *conn) bool { return !c.retired }) {
 			want = 0
 		}
 	}
-	for !w.resting && o.opening < want {
+	for !w.backingOff && o.opening < want {
 		o.opening++
 		w.pool.stopped.Go(o.dial)
 	}
@@ -99,7 +100,7 @@ func (o *origin) failed(err error) {
 	o.opening--
 	outcome := o.w.connectFailure(err)
 	if outcome == nil {
-		o.w.rest()
+		o.w.backOff()
 		return
 	}
 	outcome.Error = "after a redirect: " + outcome.Error

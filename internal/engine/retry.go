@@ -11,7 +11,8 @@ type retries struct {
 func (r *run) requeue(c *call) {
 	r.streams.discard(r, c)
 	c.Resent = true
-	c.conn, c.queued = nil, true
+	c.conn = nil
+	c.queued = true
 	retry := c.Retried && !c.retryQueued
 	c.retryQueued = c.Retried
 	switch o := r.w.originOf(c); {

@@ -23,19 +23,19 @@ type run struct {
 	// lastTurn is when the turn of an open loop's last counted call ends, from the start.
 	lastTurn time.Duration
 	over     bool // no more calls will fall due, other than those that follow another
-	sticks   bool // see conn.reconsider
+	sticks   bool // see conn.rerank
 	mix      mix
 	// stageStarts has the start of each stage but the first.
 	stageStarts []time.Duration
 
 	// The schedule of an open loop. Calls past the limit in flight wait in it, and take no memory.
-	arrivals *pace.Arrivals
-	arrival  int64 // the number of the next one, in the whole pool
-	nextDue  time.Duration
-	nextKind int
-	heldTill time.Duration // the latest time at which the limit held calls back
+	arrivals    *pace.Arrivals
+	arrival     int64 // the number of the next one, in the whole pool
+	nextDue     time.Duration
+	nextKind    int
+	limitedTill time.Duration // the latest time at which the limit held calls back
 
-	// A closed loop has a number of seats, each with a call in flight or thinking.
+	// A closed loop has a number of slots, each with a call in flight or thinking.
 	levelTill time.Duration
 	pauses    pauses
 
@@ -146,21 +146,21 @@ func (r *run) advance() {
 
 // arrive takes from the schedule the calls that are due.
 func (r *run) arrive(now time.Duration) {
-	if now >= r.end && r.w.pool.traits.DropsBacklog && r.nextDue <= r.heldTill {
+	if now >= r.end && r.w.pool.traits.DropsBacklog && r.nextDue <= r.limitedTill {
 		r.nextDue = netloop.Never
 	}
 	for n := 0; !r.over && r.nextDue <= now && n < batch; n++ {
 		expired := now >= r.sendBy(r.nextKind, r.nextDue)
 		if r.taken >= r.slots {
-			r.heldTill = now
+			r.limitedTill = now
 			if !expired {
 				break
 			}
 		}
 		r.taken++
 		c := r.newCall(r.nextKind, r.nextDue)
-		c.held = c.due <= r.heldTill
-		if !c.held {
+		c.waited = c.due <= r.limitedTill
+		if !c.waited {
 			r.tally.Generator.LatenessTimes.Record(now - c.due)
 		}
 		r.arrivals.Advance()
@@ -175,7 +175,7 @@ func (r *run) arrive(now time.Duration) {
 	r.over = r.over || r.nextDue == netloop.Never && now >= r.end
 }
 
-// refill makes a call due for each free seat.
+// refill makes a call due for each free slot.
 func (r *run) refill(now time.Duration) {
 	r.over = r.over || now >= r.end || r.Requests > 0 && r.drawn.Load() >= r.Requests
 	if now >= r.levelTill && !r.over {
@@ -184,7 +184,8 @@ func (r *run) refill(now time.Duration) {
 		if r.Think > 0 {
 			r.stagger(slots - max(r.slots, r.taken))
 		}
-		r.slots, r.levelTill = slots, r.start+until
+		r.slots = slots
+		r.levelTill = r.start + until
 		r.sticks = r.Think == 0 && r.slots >= r.w.kept && (r.w.kept > 0 || r.w.pool.Endpoint.Count() == 1)
 	}
 	for n := 0; !r.over && r.taken < r.slots && n < batch; n++ {
@@ -201,7 +202,7 @@ func (r *run) draw() bool {
 	n := r.drawn.Add(1)
 	r.over = n >= r.Requests
 	if n == r.Requests {
-		// A worker that is thinking, or has no seat, would not find out by itself.
+		// A worker that is thinking, or has no slot, would not find out by itself.
 		for _, w := range r.w.pool.workers {
 			w.loop.Post(func() {})
 		}
@@ -209,11 +210,11 @@ func (r *run) draw() bool {
 	return n <= r.Requests
 }
 
-// vacate frees the seat of a call that has ended.
-func (r *run) vacate() {
+// freeSlot frees the slot of a call that has ended.
+func (r *run) freeSlot() {
 	now := r.w.loop.Now
 	if r.Open && r.taken >= r.slots {
-		r.heldTill = now
+		r.limitedTill = now
 	}
 	if r.Think == 0 {
 		r.taken--
@@ -222,7 +223,7 @@ func (r *run) vacate() {
 	r.idleUntil(r.think())
 }
 
-// nextWake returns when the run next has something to do, if no socket stirs.
+// nextWake returns when the run next has something to do, unless a socket wakes it.
 func (r *run) nextWake() time.Duration {
 	wake := r.cutOff
 	for i := range r.live {

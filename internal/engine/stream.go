@@ -69,15 +69,15 @@ type stream struct {
 	flow  protocol.Flow
 	limit int // of messages, or noLimit
 
-	inRunnable link
-	runnable   bool
-	wake       timer
-	endAt      time.Duration // when the hold is over; 0 for never
-	blocked    bool          // with a message that has not wholly left
-	heldSince  time.Duration // when MaxUnanswered began to hold the next message back; 0 if it does not
-	closed     bool          // our side
-	closedAt   time.Duration
-	pinging    bool
+	inRunnable     link
+	runnable       bool
+	wake           timer
+	endAt          time.Duration // when the hold is over; 0 for never
+	blocked        bool          // with a message that has not wholly left
+	throttledSince time.Duration // when MaxUnanswered began to hold the next message back; 0 if it does not
+	closed         bool          // our side
+	closedAt       time.Duration
+	pinging        bool
 
 	sent, got                 int
 	sentInWindow, gotInWindow int
@@ -92,7 +92,7 @@ func (ss *streams) open(r *run, c *call, flow protocol.Flow) {
 	s := &stream{r: r, call: c, plan: &r.Kinds[c.Kind].Stream, flow: flow, closed: !flow.ClientStreams}
 	s.limit = s.plan.limit(flow)
 	s.inRunnable.call = c
-	s.wake.item = s.stir
+	s.wake.item = s.markRunnable
 	s.notAnEcho = s.plan.OneWay && flow.ServerStreams
 	if s.plan.Hold > 0 {
 		s.endAt = min(c.sent+s.plan.Hold, r.end)
@@ -102,7 +102,7 @@ func (ss *streams) open(r *run, c *call, flow protocol.Flow) {
 	}
 	c.stream = s
 	ss.active++
-	s.stir()
+	s.markRunnable()
 }
 
 // discard drops what a call holds as a stream, if anything.
@@ -125,7 +125,7 @@ func (ss *streams) advance(r *run) {
 			for l := r.live[kind].first; l != nil; l = l.next {
 				if s := l.call.stream; s != nil && s.endAt > r.end {
 					s.endAt = r.end
-					s.stir()
+					s.markRunnable()
 				}
 			}
 		}
@@ -138,7 +138,7 @@ func (ss *streams) advance(r *run) {
 	}
 }
 
-func (s *stream) stir() {
+func (s *stream) markRunnable() {
 	if !s.runnable {
 		s.runnable = true
 		s.r.streams.runnable.pushBack(&s.inRunnable)
@@ -149,31 +149,33 @@ func (s *stream) writable() {
 	if s.blocked {
 		s.blocked = false
 		s.count()
-		s.stir()
+		s.markRunnable()
 	}
 }
 
 func (s *stream) step() {
-	r, c, now := s.r, s.call, s.r.w.loop.Now
-	held := s.endAt > 0
+	r, c := s.r, s.call
+	now := r.w.loop.Now
+	timed := s.endAt > 0
 	if !s.closed && !s.blocked {
 		due := now
 		if s.plan.Rate > 0 {
 			due = c.sent + s.plan.offset(s.sent)
 		}
 		switch {
-		case held && now >= s.endAt, s.sent == s.limit && (!held || s.flow.ClosesEarly):
-			s.closed, s.closedAt = true, now
+		case timed && now >= s.endAt, s.sent == s.limit && (!timed || s.flow.ClosesEarly):
+			s.closed = true
+			s.closedAt = now
 			c.conn.session.(protocol.StreamSession).CloseSend(&c.Call)
 		case s.sent == s.limit:
 		case due > now:
-			if held {
+			if timed {
 				due = min(due, s.endAt)
 			}
 			r.w.schedule(&s.wake, due)
 			return
 		case s.plan.MaxUnanswered > 0 && len(s.unanswered) >= s.plan.MaxUnanswered:
-			s.heldSince = cmp.Or(s.heldSince, now)
+			s.throttledSince = cmp.Or(s.throttledSince, now)
 		default:
 			s.send(due)
 			if c.stream != s { // its data could not be built
@@ -185,9 +187,9 @@ func (s *stream) step() {
 	switch {
 	case !s.flow.ClientStreams && s.got == s.limit:
 		s.succeed()
-	case held && now >= s.endAt && s.flow.ServerStreams:
+	case timed && now >= s.endAt && s.flow.ServerStreams:
 		s.endHold()
-	case held && now < s.endAt && !s.runnable:
+	case timed && now < s.endAt && !s.runnable:
 		r.w.schedule(&s.wake, s.endAt)
 	}
 }
@@ -210,7 +212,7 @@ func (s *stream) send(due time.Duration) {
 	s.blocked = !s.call.conn.session.(protocol.StreamSession).Send(&s.call.Call)
 	if !s.blocked {
 		s.count()
-		s.stir()
+		s.markRunnable()
 	}
 }
 
@@ -232,7 +234,7 @@ func (s *stream) received() (counted bool) {
 		s.gotInWindow++
 	}
 	if !s.flow.ClientStreams && s.got == s.limit || s.endAt > 0 && now >= s.endAt {
-		s.stir()
+		s.markRunnable()
 	}
 	return true
 }
@@ -253,9 +255,9 @@ func (s *stream) pair() {
 	if len(s.unanswered) == 0 {
 		s.catchUps++
 	}
-	if s.heldSince > 0 {
-		s.call.Blocked += now - s.heldSince
-		s.heldSince = 0
-		s.stir()
+	if s.throttledSince > 0 {
+		s.call.Blocked += now - s.throttledSince
+		s.throttledSince = 0
+		s.markRunnable()
 	}
 }

@@ -91,7 +91,7 @@ func (s *stream) ping() {
 	s.call.conn.ping(s.r.Kinds[s.call.Kind].Timeout, func() {
 		s.pinging = false
 		if s.call.stream == s {
-			s.stir()
+			s.markRunnable()
 		}
 	})
 }
@@ -117,7 +117,8 @@ func (s *stream) cutShortBy(outcome *protocol.Outcome) bool {
 // finalSilence returns how long the server had sent no message when we ended the stream. It is 0
 // or less if the server ended it. The wait for a ping, or for a server that stays open, is our own.
 func (s *stream) finalSilence(timedOut bool) time.Duration {
-	now, since := s.r.w.loop.Now, max(s.lastGot, s.call.sent)
+	now := s.r.w.loop.Now
+	since := max(s.lastGot, s.call.sent)
 	switch {
 	case !s.flow.ServerStreams, s.plan.OneWay:
 		return 0

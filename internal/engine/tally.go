@@ -10,7 +10,7 @@ import (
 	"rpclab/result"
 )
 
-// maxErrors bounds the distinct texts of a tally. The rest are counted under result.OtherErrors.
+// maxErrors bounds the distinct texts of one process's trial. The rest are counted under result.OtherErrors.
 const maxErrors = 32
 
 // frameNames are the keys of result.Network.Frames.

@@ -75,8 +75,11 @@ func (w *worker) unwatch(c *conn) {
 	}
 	last := len(w.watched) - 1
 	moved := w.watched[last]
-	w.watched[c.tcp.place-1], moved.tcp.place = moved, c.tcp.place
-	w.watched[last], w.watched, c.tcp.place = nil, w.watched[:last], 0
+	w.watched[c.tcp.place-1] = moved
+	moved.tcp.place = c.tcp.place
+	w.watched[last] = nil
+	w.watched = w.watched[:last]
+	c.tcp.place = 0
 }
 
 // readTCP returns a reading, whose retransmissions are those since the one before. It takes none
@@ -87,8 +90,10 @@ func (c *conn) readTCP() (info netloop.TCPInfo, ok bool) {
 		return info, false
 	}
 	if info, ok = c.TCPInfo(); ok {
-		last.sent, last.settled = c.Sent, info.Settled
-		last.retransmits, info.Retransmits = info.Retransmits, info.Retransmits-last.retransmits
+		last.sent = c.Sent
+		last.settled = info.Settled
+		info.Retransmits -= last.retransmits
+		last.retransmits += info.Retransmits
 	}
 	return info, ok
 }
@@ -114,7 +119,7 @@ func (w *worker) beginTCP() {
 	}
 }
 
-// sample reads the next few connections, and marks the tracks. It rides on the first turn of each
+// sample reads the next few connections, and the timeline's counters. It runs in the first turn of each
 // interval, and wakes no worker.
 func (r *run) sample() {
 	w, before := r.w, r.tally.tcp.retransmits
@@ -125,7 +130,7 @@ func (r *run) sample() {
 			read++
 		}
 	}
-	r.timeline.mark(r.tally.tcp.retransmits > before)
+	r.timeline.sampleCounters(r.tally.tcp.retransmits > before)
 }
 
 // endTCP reads every connection, once the last call has ended.
@@ -133,5 +138,5 @@ func (r *run) endTCP() {
 	for _, c := range r.w.watched {
 		r.countTCP(c)
 	}
-	r.timeline.mark(true)
+	r.timeline.sampleCounters(true)
 }

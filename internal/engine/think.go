@@ -6,11 +6,11 @@ import (
 	"rpclab/internal/engine/pace"
 )
 
-// pauses are the users of a closed loop that are thinking. Each keeps its seat meanwhile.
+// pauses are the users of a closed loop that are thinking. Each keeps its slot meanwhile.
 type pauses struct {
 	// idle are between two chains of calls, and the load may end without them. inChain have a call to make.
 	idle, inChain map[*timer]struct{}
-	// joined counts the users that have ever been given a seat.
+	// joined counts the users that have ever been given a slot.
 	joined int64
 }
 
@@ -24,7 +24,7 @@ func (r *run) pause(set map[*timer]struct{}, until time.Duration, then func()) {
 	set[t] = struct{}{}
 }
 
-// idleUntil keeps a seat that is taken from making a call due before that time.
+// idleUntil keeps a slot that is taken from making a call due before that time.
 func (r *run) idleUntil(until time.Duration) {
 	r.pause(r.pauses.idle, until, func() { r.taken-- })
 }
@@ -56,7 +56,7 @@ func (r *run) think() time.Duration {
 
 func (r *run) pastEnd(at time.Duration) time.Duration { return max(at-r.end, 0) }
 
-// continueChain makes the next call of a chain due, in the seat and with the values of the one before.
+// continueChain makes the next call of a chain due, in the slot and with the values of the one before.
 func (r *run) continueChain(then []int, values any) {
 	if r.Think == 0 {
 		r.queueNext(then, values)

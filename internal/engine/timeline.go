@@ -22,13 +22,13 @@ type Timeline struct {
 	// kept bounds the responses that all of the trial's calls hold in memory.
 	kept protocol.Kept
 
-	mu         sync.Mutex
-	timeSeries result.TimeSeriesSet
-	marked     time.Duration // the end of the latest interval in which the tracks got a reading
-	series     result.Series
-	counts     result.Requests
-	recent     result.Histogram
-	all        result.Histogram
+	mu           sync.Mutex
+	timeSeries   result.TimeSeriesSet
+	sampledUntil time.Duration // the end of the latest interval in which the counters got a reading
+	series       result.Series
+	counts       result.Requests
+	recent       result.Histogram
+	all          result.Histogram
 }
 
 // NewTimeline starts a timeline now.
@@ -55,17 +55,17 @@ func (t *Timeline) Fill(trial *result.Trial) {
 	}
 }
 
-// mark adds a reading to the tracks, unless this interval has one and there is no news.
-func (t *Timeline) mark(news bool) {
+// sampleCounters adds a reading to the counters, unless this interval has one and there is no news.
+func (t *Timeline) sampleCounters(news bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if at := t.Elapsed(); news || at >= t.marked {
+	if at := t.Elapsed(); news || at >= t.sampledUntil {
 		t.count(at)
 	}
 }
 
 func (t *Timeline) count(at time.Duration) {
-	t.marked = intervalEnd(at)
+	t.sampledUntil = intervalEnd(at)
 	t.timeSeries.Count(result.SeriesConnects, at.Seconds(), float64(t.connects.Load()))
 	t.timeSeries.Count(result.SeriesRetransmit, at.Seconds(), float64(t.retransmits.Load()))
 }
@@ -78,7 +78,7 @@ func intervalEnd(at time.Duration) time.Duration {
 // Progress is a look at a trial under way.
 type Progress struct {
 	Requests result.Requests // so far
-	// RPS is that of the latest whole interval, and the percentiles are of the calls since the last glance.
+	// RPS is that of the latest whole interval, and the percentiles are of the calls since the last call of Progress.
 	RPS      float64
 	P50, P99 time.Duration
 }

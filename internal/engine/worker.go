@@ -95,7 +95,7 @@ func (w *worker) advance() {
 		w.run.advance()
 	}
 	w.loop.Flush()
-	w.tend()
+	w.maintainConnections()
 }
 
 func (w *worker) schedule(t *timer, at time.Duration) { w.timers.set(t, int64(at), 0) }

@@ -130,7 +130,8 @@ func (m *merger) whole() *result.Result {
 	first := m.first
 	r := &result.Result{
 		Format: result.Format, Tool: first.Tool, Host: first.Host, Scenario: first.Scenario,
-		Targets: first.Targets, Baselines: first.Baselines, Omitted: first.Omitted, Sweep: first.Sweep, Pricing: first.Pricing, Trials: []result.Trial{},
+		Targets: first.Targets, Baselines: first.Baselines, Omitted: first.Omitted,
+		Sweep: first.Sweep, Pricing: first.Pricing, Trials: []result.Trial{},
 	}
 	r.Command = slices.DeleteFunc(first.Command, func(word string) bool { return strings.HasPrefix(word, "--shard=") })
 	for _, text := range first.Shard.Thresholds {

@@ -84,7 +84,8 @@ func markUnpaired(m *result.Metrics) {
 }
 
 func (s *trialSum) finish(driven bool) *result.Trial {
-	all, first := s.sum.Trial(), &s.first
+	all := s.sum.Trial()
+	first := &s.first
 	all.Target = first.Target
 	all.URL = first.URL
 	all.Protocol = first.Protocol

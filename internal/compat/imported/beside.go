@@ -20,7 +20,10 @@ type File struct {
 // Nothing is concluded across them, and costs are left for one set of prices to give anew.
 func Beside(files []File) (*result.Result, error) {
 	first := files[0]
-	r := &result.Result{Format: result.Format, Tool: first.Tool, Scenario: map[string]any{}, Complete: true, Sweep: first.Sweep, Omitted: map[string]string{}, Trials: []result.Trial{}}
+	r := &result.Result{
+		Format: result.Format, Tool: first.Tool, Complete: true, Sweep: first.Sweep,
+		Scenario: map[string]any{}, Omitted: map[string]string{}, Trials: []result.Trial{},
+	}
 	variants := 0
 	for _, f := range files {
 		if !reflect.DeepEqual(f.Sweep, first.Sweep) {
@@ -52,7 +55,8 @@ func Beside(files []File) (*result.Result, error) {
 		})
 	}
 	r.Warnings = append(r.Warnings, warning(result.SideBySide,
-		"These results were measured apart, so a difference between them may be noise, drift or another load. For a verdict, use rpclab diff or rpclab compare."))
+		"These results were measured apart, so a difference between them may be noise, drift or another load. "+
+			"For a verdict, use rpclab diff or rpclab compare."))
 	r.Warnings = append(r.Warnings, result.ToolWarnings(r.Trials)...)
 	placeOn(r, hosts)
 	return r, nil
@@ -75,7 +79,8 @@ func clashes(files []File, withPoints bool) []bool {
 				}
 			}
 			if owner, taken := owners[name]; taken && owner != i {
-				clash[i], clash[owner] = true, true
+				clash[i] = true
+				clash[owner] = true
 			}
 			owners[name] = i
 		}
@@ -118,7 +123,9 @@ func (f File) joinTo(r *result.Result, rename func(string, result.Point) (string
 	// A report states one margin, so verdicts by another cannot stand in it.
 	r.Margin = cmp.Or(r.Margin, f.Margin)
 	if r.Margin == f.Margin {
-		r.Comparisons = joined(r.Comparisons, f.Comparisons, func(c *result.Comparison) { pair(&c.Baseline, &c.Candidate, &c.BaselineSettings, &c.Settings) })
+		r.Comparisons = joined(r.Comparisons, f.Comparisons, func(c *result.Comparison) {
+			pair(&c.Baseline, &c.Candidate, &c.BaselineSettings, &c.Settings)
+		})
 	}
 	r.Gates = joined(r.Gates, f.Gates, func(g *result.Gate) { pair(&g.Baseline, &g.Candidate, &g.BaselineSettings, &g.Settings) })
 	r.Thresholds = joined(r.Thresholds, f.Thresholds, func(t *result.Threshold) { t.Target, t.Settings = rename(t.Target, t.Settings) })
@@ -144,7 +151,7 @@ func placeOn(r *result.Result, hosts []result.Host) {
 		r.Host = hosts[0]
 		return
 	}
-	// A host may lack the fact in which two others differ, so each is held against several.
+	// A host may lack the fact in which two others differ, so each is compared with several.
 	const maxCompared = 20
 	var distinct []result.Host
 	var differences []string
@@ -161,7 +168,7 @@ func placeOn(r *result.Result, hosts []result.Host) {
 	slices.Sort(differences)
 	if differences != nil {
 		differences = slices.Compact(differences)
-		r.Warnings = append(r.Warnings, warning(result.HostsDiffer, "The trials ran on unlike hosts: %s. A difference may be the machine's, so measure all on one.",
-			strings.Join(differences, "; ")))
+		r.Warnings = append(r.Warnings, warning(result.HostsDiffer,
+			"The trials ran on unlike hosts: %s. A difference may be the machine's, so measure all on one.", strings.Join(differences, "; ")))
 	}
 }

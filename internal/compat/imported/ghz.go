@@ -90,7 +90,8 @@ func fromGhz(file string, text []byte) (*result.Result, error) {
 			}
 			targets[key] = t.Target
 		}
-		t.Target, c.Complete = targets[key], c.Complete && !t.Interrupted
+		t.Target = targets[key]
+		c.Complete = c.Complete && !t.Interrupted
 		if err := c.add(*t); err != nil {
 			return nil, err
 		}
@@ -101,13 +102,18 @@ func fromGhz(file string, text []byte) (*result.Result, error) {
 }
 
 func (g *ghzReport) trial() (*result.Trial, error) {
-	o, secrets := &g.Options, g.Options.secrets()
+	o := &g.Options
+	secrets := g.Options.secrets()
 	t := &result.Trial{
 		Target: secrets.Scrub(cmp.Or(g.Name, o.Call, "ghz")), Protocol: "gRPC", Load: o.load(), Settings: map[string]string{},
 		DurationS: g.Total.Seconds(), ElapsedS: g.Total.Seconds(), Interrupted: g.EndReason == "cancel",
 	}
 	if o.Host != "" {
-		t.URL = secrets.Scrub(secret.URL(map[bool]string{true: "grpc://", false: "grpcs://"}[o.Insecure] + o.Host + "/" + o.Call))
+		scheme := "grpcs://"
+		if o.Insecure {
+			scheme = "grpc://"
+		}
+		t.URL = secrets.Scrub(secret.URL(scheme + o.Host + "/" + o.Call))
 	}
 	if g.Date.Year() > 1000 {
 		t.StartedAt = g.Date.Add(-g.Total).UTC()
@@ -207,7 +213,7 @@ func (o *ghzOptions) load() (l result.Load) {
 	case o.RPS == 0:
 		l = result.Load{Model: result.ClosedLoop, Concurrency: int(o.Concurrency)}
 	default:
-		l = (result.Load{Model: result.OpenLoop, Rate: float64(o.RPS), Arrival: "even"})
+		l = result.Load{Model: result.OpenLoop, Rate: float64(o.RPS), Arrival: "even"}
 		if !o.Async {
 			l.MaxInFlight = int(o.Concurrency)
 		}
@@ -221,24 +227,29 @@ func (o *ghzOptions) load() (l result.Load) {
 	return l
 }
 
-// caveats says where this run's figures mean something else than ours would.
+// caveats says where this run's metrics mean something else than ours would.
 func (g *ghzReport) caveats(t *result.Trial) {
 	warn := func(when bool, text string) {
 		if when {
-			t.Warnings = append(t.Warnings, result.Warning{Code: result.Imported, Message: text})
+			t.Warn(result.Imported, "%s", text)
 		}
 	}
 	o, n := &g.Options, t.Requests
 	summary := t.Histograms.Latency.IsZero() && n.OK > 0
 	warn(o.RPS > 0 || cmp.Or(o.LoadSchedule, "const") != "const",
-		"ghz times a call from its send, so at a set rate its latency leaves out any wait to be sent. rpclab counts that wait, in rpclab ghz too.")
-	warn(o.scheduled(), "The load followed a schedule, and these figures cover all of its levels together.")
-	warn(n.Failed > 0, "ghz's own rate and average count the calls that failed. Here the rate leaves them out, and the latency keeps only those that timed out.")
+		"ghz times a call from its send, so at a set rate its latency leaves out any wait to be sent. "+
+			"rpclab counts that wait, in rpclab ghz too.")
+	warn(o.scheduled(), "The load followed a schedule, and these metrics cover all of its levels together.")
+	warn(n.Failed > 0, "ghz's own rate and average count the calls that failed. "+
+		"Here the rate leaves them out, and the latency keeps only those that timed out.")
 	warn(n.Failed > 0 && g.EndReason == "timeout" && n.Failed <= int64(o.Concurrency),
 		"ghz fails the calls in flight when a timed run ends, so these failures may be its own. --duration-stop wait avoids that.")
 	warn(o.SkipFirst > 0, "ghz leaves skipped calls out of its count but not out of its time, so its throughput may be too low.")
-	warn(summary && n.Loss() > 0 && o.CountErrors, "Latency is absent: with --count-errors ghz's figures include failures, and the file lacks the details to part them.")
-	warn(summary && n.Loss() > 0 && !o.CountErrors, "The file lacks the details of some calls, so the mean is absent, and the percentiles leave out any call that timed out.")
-	warn(summary && len(g.Details) > 0 && int64(len(g.Details)) < g.Count, "The details are cut short. ghz keeps a million, and takes its percentiles from those alone.")
+	warn(summary && n.Loss() > 0 && o.CountErrors,
+		"Latency is absent: with --count-errors ghz's values include failures, and the file lacks the details to part them.")
+	warn(summary && n.Loss() > 0 && !o.CountErrors,
+		"The file lacks the details of some calls, so the mean is absent, and the percentiles leave out any call that timed out.")
+	warn(summary && len(g.Details) > 0 && int64(len(g.Details)) < g.Count,
+		"The details are cut short. ghz keeps a million, and takes its percentiles from those alone.")
 	warn(summary && int64(len(g.Details)) >= g.Count, "The details disagree with the counts, so only ghz's summary is used.")
 }

@@ -7,7 +7,7 @@ import (
 	"rpclab/result"
 )
 
-// moment is a time that is absent if it cannot be read, since no figure depends on one.
+// moment is a time that is absent if it cannot be read, since no value depends on one.
 type moment struct{ time.Time }
 
 func (m *moment) UnmarshalJSON(text []byte) error {
@@ -62,7 +62,7 @@ func (g *ghzReport) timeCalls(t *result.Trial) {
 	if times == nil {
 		return
 	}
-	// The calls give the percentiles exactly, and so the very figures that ghz printed.
+	// The calls give the percentiles exactly, and so the very values that ghz printed.
 	slices.Sort(times)
 	at := func(q float64) float64 { return milliseconds(times[result.Rank(q, int64(len(times)))-1]) }
 	l := t.Latency
@@ -112,8 +112,8 @@ func (g *ghzReport) timeSummary(t *result.Trial) {
 	}
 	ours := map[int]*float64{50: &l.P50, 90: &l.P90, 95: &l.P95, 99: &l.P99}
 	for _, p := range g.LatencyDistribution {
-		if figure := ours[p.Percentage]; figure != nil {
-			*figure = milliseconds(p.Latency)
+		if field := ours[p.Percentage]; field != nil {
+			*field = milliseconds(p.Latency)
 		}
 	}
 	for _, p := range result.Percentiles {

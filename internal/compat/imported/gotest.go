@@ -20,7 +20,7 @@ import (
 const (
 	// longestLine is the most that benchfmt reads. A longer one is a log, not a measurement.
 	longestLine = 60_000
-	// largest is above any figure that a benchmark could measure.
+	// largest is above any value that a benchmark could measure.
 	largest = 1e20
 )
 
@@ -63,7 +63,8 @@ func fromGoTest(file string, text []byte) (*result.Result, error) {
 	c := newCollection(result.FromGoTest, file)
 	var hosts []result.Host
 	for i, name := range targetNames(all) {
-		all[i].trial.Target, hosts = name, append(hosts, all[i].host)
+		all[i].trial.Target = name
+		hosts = append(hosts, all[i].host)
 		if err := c.add(all[i].trial); err != nil {
 			return nil, err
 		}
@@ -71,11 +72,13 @@ func fromGoTest(file string, text []byte) (*result.Result, error) {
 	placeOn(c.Result, hosts)
 	if failed {
 		c.Complete = false
-		c.Warnings = append(c.Warnings, warning(result.Incomplete, "go test failed in %s%s, so benchmarks may be missing. Mend it, and run them again.", file, some(names)))
+		c.Warnings = append(c.Warnings, warning(result.Incomplete,
+			"go test failed in %s%s, so benchmarks may be missing. Mend it, and run them again.", file, some(names)))
 	}
 	if unread != nil {
 		c.Warnings = append(c.Warnings, warning(result.Imported,
-			"In %s, lines that begin as a benchmark's hold no measurement, and are left out%s. Was it cut short, or does a benchmark print?", file, some(unread)))
+			"In %s, lines that begin as a benchmark's hold no measurement, and are left out%s. "+
+				"Was it cut short, or does a benchmark print?", file, some(unread)))
 	}
 	return c.Result, nil
 }
@@ -104,7 +107,8 @@ func withoutEvents(text []byte) []byte {
 			continue
 		}
 		if _, seen := places[event.Package]; !seen {
-			places[event.Package], outputs = len(outputs), append(outputs, nil)
+			places[event.Package] = len(outputs)
+			outputs = append(outputs, nil)
 		}
 		outputs[places[event.Package]] = append(outputs[places[event.Package]], event.Output...)
 	}
@@ -143,10 +147,12 @@ func measure(record benchfmt.Record) (m measurement, ok bool) {
 	ok = false
 	for _, v := range line.Values {
 		if v.OrigUnit != "" {
-			v.Value, v.Unit = v.OrigValue, v.OrigUnit
+			v.Value = v.OrigValue
+			v.Unit = v.OrigUnit
 		}
 		if v.Unit == "sec/op" {
-			v.Value, v.Unit = v.Value*1e9, "ns/op"
+			v.Value = v.Value * 1e9
+			v.Unit = "ns/op"
 		}
 		switch known := v.Unit == "ns/op" || v.Unit == "B/op" || v.Unit == "allocs/op"; {
 		case !(math.Abs(v.Value) < largest), known && v.Value < 0, v.Unit == "ns/op" && v.Value == 0:

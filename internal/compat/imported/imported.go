@@ -1,7 +1,7 @@
 // Package imported reads the results of other tools into rpclab's format and units, and sets
 // several results side by side.
 //
-// A file is told by its content. A figure that its source lacks stays absent, and one that means
+// A file is told by its content. A value that its source lacks stays absent, and one that means
 // something else there is converted or carries a warning.
 package imported
 
@@ -23,14 +23,16 @@ const (
 	maxTrials  = 50_000
 )
 
-var errUnknown = errors.New("it is not a result of rpclab's (-o result.json), ghz's JSON (-O json), or the output of go test -bench with a measurement in it")
+var errUnknown = errors.New("it is not a result of rpclab's (-o result.json), ghz's JSON (-O json), " +
+	"or the output of go test -bench with a measurement in it")
 
 // Decode reads a result of rpclab's, ghz's JSON or the output of go test -bench. The trials of the
 // last two give file as their source.
 func Decode(file string, text []byte) (*result.Result, error) {
 	trimmed := bytes.TrimSpace(text)
 	has := func(keys ...string) bool {
-		return bytes.HasPrefix(trimmed, []byte("{")) && slices.ContainsFunc(keys, func(key string) bool { return gjson.GetBytes(trimmed, key).Exists() })
+		exists := func(key string) bool { return gjson.GetBytes(trimmed, key).Exists() }
+		return bytes.HasPrefix(trimmed, []byte("{")) && slices.ContainsFunc(keys, exists)
 	}
 	switch {
 	case has("format"):

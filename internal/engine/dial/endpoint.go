@@ -90,14 +90,16 @@ func (e *Endpoint) Refresh(ctx context.Context) error {
 	defer e.mu.Unlock()
 	known := map[string]*address{}
 	for _, a := range e.addresses {
-		known[a.name], a.gone = a, true
+		known[a.name] = a
+		a.gone = true
 	}
 	e.addresses = nil
 	for _, a := range found {
 		if earlier := known[a.name]; earlier != nil {
 			a = earlier
 		}
-		known[a.name], a.gone = a, false
+		known[a.name] = a
+		a.gone = false
 		if !slices.Contains(e.addresses, a) {
 			e.addresses = append(e.addresses, a)
 		}
@@ -214,7 +216,8 @@ func (e *Endpoint) claim(tried []*address) *address {
 	}
 	if best != nil {
 		e.turn++
-		best.open, best.lastTurn = best.open+1, e.turn
+		best.open++
+		best.lastTurn = e.turn
 	}
 	return best
 }

@@ -32,7 +32,11 @@ type Error struct {
 func (e *Error) Error() string { return e.text }
 
 // ErrOvertaken is for a connection whose time had passed before the generator got to it.
-var ErrOvertaken = &Error{Status: result.StatusConnect, Local: true, text: "rpclab was too busy to begin them within the connect-timeout: lower --connect-rate"}
+var ErrOvertaken = local("rpclab was too busy to begin them within the connect-timeout: lower --connect-rate")
+
+func local(text string) *Error { return &Error{Status: result.StatusConnect, Local: true, text: text} }
+
+func tlsError(format string, args ...any) *Error { return newError(result.StatusTLS, format, args...) }
 
 func newError(status, format string, args ...any) *Error {
 	return &Error{Status: status, text: fmt.Sprintf(format, args...), answered: status == result.StatusTLS}
@@ -40,12 +44,12 @@ func newError(status, format string, args ...any) *Error {
 
 // ConnectError explains an error from connecting to an address.
 func (e *Endpoint) ConnectError(address string, err error) *Error {
-	local := func(text string) *Error { return &Error{Status: result.StatusConnect, Local: true, text: text} }
 	switch {
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return local("rpclab ran out of open files: raise the limit (ulimit -n), give more --processes, or use fewer connections")
 	case errors.Is(err, syscall.EADDRNOTAVAIL) && e.outOfPorts(address), errors.Is(err, syscall.EADDRINUSE):
-		return local("rpclab ran out of local ports: reuse connections, give more of --source-address, or widen net.ipv4.ip_local_port_range")
+		return local("rpclab ran out of local ports: reuse connections, give more of --source-address, " +
+			"or widen net.ipv4.ip_local_port_range")
 	case errors.Is(err, syscall.ENOBUFS), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.ENOSPC): // the last is epoll's
 		return local("this machine's kernel had no room for another socket of rpclab's: use fewer connections, or more machines")
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, windowsRefused):
@@ -63,22 +67,22 @@ func (e *Endpoint) handshakeError(address string, err error) *Error {
 	var unverified *tls.CertificateVerificationError
 	switch {
 	case errors.As(err, &record):
-		return newError(result.StatusTLS, "%s does not speak TLS: use %s", address, plain)
+		return tlsError("%s does not speak TLS: use %s", address, plain)
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
-		return newError(result.StatusTLS, "%s closed the connection during the TLS handshake: if it does not speak TLS, use %s", address, plain)
+		return tlsError("%s closed the connection during the TLS handshake: if it does not speak TLS, use %s", address, plain)
 	case errors.Is(err, context.DeadlineExceeded):
-		return newError(result.StatusTLS, "%s did not finish the TLS handshake in %v: if it does not speak TLS, use %s", address, e.Timeout, plain)
+		return tlsError("%s did not finish the TLS handshake in %v: if it does not speak TLS, use %s", address, e.Timeout, plain)
 	case errors.As(err, &name):
-		return newError(result.StatusTLS, "%s has the wrong certificate (%v): give --server-name, or --skip-verify", address, name)
+		return tlsError("%s has the wrong certificate (%v): give --server-name, or --skip-verify", address, name)
 	case errors.As(err, &unverified):
-		return newError(result.StatusTLS, "%s has a certificate that cannot be verified (%v): give --cacert, or --skip-verify", address, unverified.Err)
+		return tlsError("%s has a certificate that cannot be verified (%v): give --cacert, or --skip-verify", address, unverified.Err)
 	case strings.HasSuffix(err.Error(), errNoHTTP2.Error()) && len(e.TLS.NextProtos) > 0: // ours, or the server's alert
 		version := map[string]string{"h2": "HTTP/2", "http/1.1": "HTTP/1.1", "h3": "HTTP/3"}[e.TLS.NextProtos[0]]
-		return newError(result.StatusTLS, "%s does not offer %s in its TLS handshake", address, version)
+		return tlsError("%s does not offer %s in its TLS handshake", address, version)
 	case isAlert(err):
-		return newError(result.StatusTLS, "%s refused the TLS handshake (%v): it may want --cert and --key", address, withoutAddresses(err))
+		return tlsError("%s refused the TLS handshake (%v): it may want --cert and --key", address, withoutAddresses(err))
 	}
-	return newError(result.StatusTLS, "the TLS handshake with %s failed: %v", address, withoutAddresses(err))
+	return tlsError("the TLS handshake with %s failed: %v", address, withoutAddresses(err))
 }
 
 // isAlert reports whether the peer sent a TLS alert, for which crypto/tls exports no type.

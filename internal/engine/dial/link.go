@@ -65,14 +65,16 @@ func (l *Link) connect(ctx context.Context) (failure *Error) {
 	if !e.usesQUIC() {
 		l.Conn, state, failure = l.dialStream(ctx)
 	} else if l.QUIC, failure = e.dialQUIC(ctx, a); failure == nil {
-		state, l.Handshake = l.QUIC.ConnectionState().TLS, l.QUIC.handshake
+		state = l.QUIC.ConnectionState().TLS
+		l.Handshake = l.QUIC.handshake
 	}
 	if failure != nil {
 		return failure
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	l.Resumed, l.Negotiated = state.DidResume, state.NegotiatedProtocol
+	l.Resumed = state.DidResume
+	l.Negotiated = state.NegotiatedProtocol
 	if e.TLS != nil {
 		e.security = tls.VersionName(state.Version)
 	}

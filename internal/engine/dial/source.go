@@ -71,13 +71,15 @@ func (e *Endpoint) source(a *address) (source netip.Addr, among loopbackSources)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for range e.Sources {
-		source, a.dials = e.Sources[a.dials%len(e.Sources)], a.dials+1
+		source = e.Sources[a.dials%len(e.Sources)]
+		a.dials++
 		if a.reachableFrom(source) {
 			return source, among
 		}
 	}
 	if e.choosesSource(a) && e.loopback.count > 0 {
-		source, a.dials = e.loopback.nth(a.dials), a.dials+1
+		source = e.loopback.nth(a.dials)
+		a.dials++
 	}
 	return source, e.loopback
 }

@@ -40,7 +40,8 @@ func (s *Secure) seal(plain []byte) []byte {
 	if s.closing {
 		_ = s.CloseWrite()
 	}
-	l.sealed, s.pipe.out = s.pipe.out, nil
+	l.sealed = s.pipe.out
+	s.pipe.out = nil
 	return l.sealed
 }
 

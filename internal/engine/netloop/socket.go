@@ -54,7 +54,8 @@ type Socket struct {
 func (l *Loop) Adopt(conn net.Conn, handler Handler) (*Socket, error) {
 	s := &Socket{loop: l, handler: handler}
 	if secure, ok := conn.(*Secure); ok {
-		s.secure, conn = secure, secure.detach(l)
+		s.secure = secure
+		conn = secure.detach(l)
 		// The handshake may have read past its own end.
 		l.Post(func() { s.decrypt(nil) })
 	}
@@ -74,7 +75,8 @@ func (s *Socket) Write(p []byte) (int, error) {
 		s.dirty = true
 		l.dirty = append(l.dirty, s)
 		if last := len(l.spare) - 1; s.borrows && last >= 0 {
-			s.out, l.spare = l.spare[last], l.spare[:last]
+			s.out = l.spare[last]
+			l.spare = l.spare[:last]
 		}
 	}
 	s.out = append(s.out, p...)
@@ -132,7 +134,7 @@ func (s *Socket) writable() {
 }
 
 // send returns what the kernel did not take. A failed write does not end the socket: the server
-// may have replied before it closed, and the read that follows the response reports the failure.
+// may have responded before it closed, and the read that follows the response reports the failure.
 func (s *Socket) send(wire []byte) (rest []byte) {
 	n, err := s.loop.poller.write(s, wire)
 	if err != nil {
@@ -200,7 +202,8 @@ func (s *Socket) Close() {
 	}
 	s.flush()
 	s.closed = true
-	s.out, s.backlog = nil, nil
+	s.out = nil
+	s.backlog = nil
 	s.loop.poller.detach(s)
 }
 

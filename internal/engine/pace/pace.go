@@ -74,11 +74,13 @@ func (s Shape) Area(offset time.Duration) (area float64) {
 // arrivals that fall there. It is 1 unless the stretch cuts a gap between two arrivals.
 // limit, unless 0, is the number of arrivals in all.
 func (s Shape) Turns(from, to time.Duration, limit int64) float64 {
-	before, until := s.Area(from), s.Area(to)
+	before := s.Area(from)
+	until := s.Area(to)
 	if limit > 0 {
 		until = min(until, float64(limit))
 	}
-	asked, arrivals := until-before, arrivalsIn(until)-arrivalsIn(before)
+	asked := until - before
+	arrivals := arrivalsIn(until) - arrivalsIn(before)
 	// Offsets are whole nanoseconds, so the area up to an arrival's is only near a whole number.
 	if arrivals <= 0 || math.Abs(asked/arrivals-1) < 1e-6 {
 		return 1
@@ -105,7 +107,8 @@ func (s Shape) Locate(offset time.Duration) (stage int, into time.Duration) {
 // Level returns the level at offset, to the nearest whole number, and the offset at which that may change.
 func (s Shape) Level(offset time.Duration) (level int, until time.Duration) {
 	i, into := s.Locate(offset)
-	stage, begin := s[i], offset-into
+	stage := s[i]
+	begin := offset - into
 	slope := (stage.To - stage.From) / float64(stage.Length)
 	rounded := math.Round(stage.From + slope*float64(min(into, stage.Length)))
 	change := float64(stage.Length)

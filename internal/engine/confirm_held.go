@@ -17,7 +17,7 @@ var errUnanswered = errors.New("the server did not answer a ping at the end")
 func (p *Pool) ConfirmHeld(ctx context.Context, m *Measurement) {
 	accounts := make(chan *Measurement, len(p.workers))
 	for _, w := range p.workers {
-		call := &rollCall{w: w, patience: p.Endpoint.Timeout, accounts: accounts}
+		call := &confirmation{w: w, patience: p.Endpoint.Timeout, accounts: accounts}
 		w.loop.Post(call.begin)
 		defer context.AfterFunc(ctx, func() { w.loop.Post(call.hurry) })()
 	}
@@ -30,8 +30,8 @@ func (p *Pool) ConfirmHeld(ctx context.Context, m *Measurement) {
 	m.Ramp = all.Ramp
 }
 
-// rollCall is a worker's part in ConfirmHeld.
-type rollCall struct {
+// confirmation is a worker's part in ConfirmHeld.
+type confirmation struct {
 	w *worker
 	// patience runs from the latest ping or answer, so that a server has time for any number of connections.
 	patience time.Duration
@@ -41,7 +41,7 @@ type rollCall struct {
 	accounts chan<- *Measurement // nil once it has ended
 }
 
-func (r *rollCall) begin() {
+func (r *confirmation) begin() {
 	r.w.closeSpent()
 	for c := range r.w.all {
 		if c.held != nil {
@@ -50,12 +50,12 @@ func (r *rollCall) begin() {
 	}
 	r.missing = len(r.unasked)
 	r.next.item = r.step
-	r.w.hold.rollCall = r
+	r.w.hold.confirmation = r
 	r.step()
 }
 
-// step pings the next batch or, once there is nothing more to wait for, ends the roll call.
-func (r *rollCall) step() {
+// step pings the next batch or, once there is nothing more to wait for, ends the confirmation.
+func (r *confirmation) step() {
 	if len(r.unasked) == 0 {
 		r.end()
 		return
@@ -71,17 +71,17 @@ func (r *rollCall) step() {
 }
 
 // settled notes a connection that has answered, or has closed without an answer.
-func (r *rollCall) settled() {
+func (r *confirmation) settled() {
 	r.missing--
 	r.wait()
 }
 
-func (r *rollCall) hurry() {
+func (r *confirmation) hurry() {
 	r.patience = min(r.patience, interruptGrace)
 	r.wait()
 }
 
-func (r *rollCall) wait() {
+func (r *confirmation) wait() {
 	switch now := r.w.loop.Now; {
 	case r.accounts == nil:
 	case r.missing == 0, len(r.unasked) > 0:
@@ -91,7 +91,7 @@ func (r *rollCall) wait() {
 	}
 }
 
-func (r *rollCall) end() {
+func (r *confirmation) end() {
 	accounts := r.accounts
 	r.accounts = nil
 	for c := range r.w.all {
@@ -112,6 +112,7 @@ func (c *heldConn) confirm(answered func()) {
 		c.ping(0, confirmed)
 		return
 	}
-	c.pings, c.bypassed = append(c.pings, confirmed), true
+	c.pings = append(c.pings, confirmed)
+	c.bypassed = true
 	_, _ = c.Write(dial.HTTPPing(c.w.pool.Authority))
 }

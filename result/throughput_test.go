@@ -26,7 +26,7 @@ func TestVariation(t *testing.T) {
 			s.Intervals = append(s.Intervals, Interval{OK: n})
 		}
 		got := float64(absent)
-		if v := s.Variation(c.windowS); v != nil {
+		if v := s.variation(c.windowS); v != nil {
 			got = *v
 		}
 		if math.Abs(got-c.want) > 1e-9 {

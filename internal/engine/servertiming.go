@@ -97,7 +97,8 @@ func cutMetric(text []byte) (name, dur, rest []byte) {
 			}
 		}
 		if !found && bytes.EqualFold(key, []byte("dur")) {
-			dur, found = value, true
+			dur = value
+			found = true
 		}
 	}
 	return name, dur, rest

@@ -5,9 +5,9 @@ import "math"
 // minSteadyCalls is how many successes an interval needs, on average, before its count shows the server and not chance.
 const minSteadyCalls = 100
 
-// Variation returns the standard deviation of the successes in each interval of a window, as a share
+// variation returns the standard deviation of the successes in each interval of a window, as a share
 // of their mean. Neighbouring intervals are joined until each holds enough calls. It is nil if fewer than five are left.
-func (s *Series) Variation(windowS float64) *float64 {
+func (s *Series) variation(windowS float64) *float64 {
 	whole := s.Intervals[:min(len(s.Intervals), int(1000*windowS+0.5)/int(max(s.IntervalMS, 1)))]
 	var total float64
 	for i := range whole {
