@@ -34,7 +34,11 @@ var operations = []struct {
 
 // eachCase calls visit for each record size, operation, codec and kind of buffer, with a name in benchstat's form.
 func eachCase(visit func(name string, run func() int64, want int64, wireBytes int)) {
-	for _, size := range []int{128, 1000, 10_000, 100_000} {
+	sizes := []int{128, 1000, 10_000, 100_000}
+	if testing.Short() {
+		sizes = sizes[:2]
+	}
+	for _, size := range sizes {
 		record := must(api.Generate(size, 1))
 		for _, op := range operations {
 			for _, c := range bareCodecs {

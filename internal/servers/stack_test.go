@@ -147,7 +147,10 @@ func TestStacksAgree(t *testing.T) {
 			if s.LeavesOut(api.CallRecord) {
 				return
 			}
-			sizes := []int{api.MinSize, 1000, 100_000}
+			sizes := []int{api.MinSize, 1000}
+			if !testing.Short() {
+				sizes = append(sizes, 100_000)
+			}
 			if s.OtherRuntime() { // past the limit that most libraries have by default
 				sizes = append(sizes, 6<<20)
 			}
