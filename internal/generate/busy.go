@@ -3,8 +3,6 @@ package generate
 import (
 	"fmt"
 	"time"
-
-	"rpclab/result"
 )
 
 // When a generator counts as too busy. docs/method.md gives the reasons.
@@ -22,9 +20,4 @@ func (c Cores) Busy(cpuS, elapsedS float64) float64 { return min(cpuS/elapsedS/f
 func TooBusy(share float64) string {
 	return fmt.Sprintf("The generator was busy %.0f%% of the time, so the server may be able to do more. "+
 		"Give rpclab more cores and --connections, or run it on a machine of its own.", 100*share)
-}
-
-// Warn adds a warning to a trial.
-func Warn(t *result.Trial, code result.Code, format string, args ...any) {
-	t.Warnings = append(t.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
 }
