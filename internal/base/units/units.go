@@ -34,9 +34,6 @@ func Number(x float64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%#.3g", x), ".")
 }
 
-// Figure is Number under its earlier name.
-func Figure(x float64) string { return Number(x) }
-
 // Rate writes requests a second: "5,000 req/s".
 func Rate(perS float64) string { return Number(perS) + " req/s" }
 

@@ -19,6 +19,11 @@ type Digest struct {
 	// Sections end with what a reader most wants, where a terminal leaves it in view.
 	Sections []Section
 	Checks   []Check
+	// Rounds are those of each variant that ran, under each of its loads, for charts to read.
+	Rounds []Rounds
+
+	result *result.Result
+	own    []Rounds
 }
 
 // Topic says what a section is about, so that a format can order sections or set charts beside them. It is fit for a heading.
@@ -78,9 +83,11 @@ type Fact struct {
 
 // Of digests a result.
 func Of(r *result.Result) *Digest {
-	d := &Digest{Conclusion: conclusion(r), Checks: checks(r)}
+	d := &Digest{Conclusion: conclusion(r), Checks: checks(r), result: r}
 	d.Question, _ = r.Scenario["question"].(string)
 	own, common := ownAndCommon(r)
+	d.own = own
+	d.Rounds = Filter(slices.Concat(own, common), Rounds.ran)
 	single := singleTrial(r)
 
 	d.add(Headline, titled("", fact("Question", d.Question)))
@@ -101,14 +108,14 @@ func Of(r *result.Result) *Digest {
 	if single != nil {
 		d.add(Findings, explained(single, "The server's side", "")...)
 	} else {
-		d.add(Findings, why(r, own, common)...)
+		d.add(Findings, why(r, own, d.Rounds)...)
 	}
 	d.add(Cost, costs(r)...)
 	d.add(Findings, shards(r)...)
 	if single != nil {
 		d.add(Trouble, titled("Warnings", runWarnings(r, single)...))
 	} else {
-		d.add(Trouble, titled(string(Trouble), trouble(r, slices.Concat(own, common))...))
+		d.add(Trouble, titled(string(Trouble), trouble(r, d.Rounds)...))
 	}
 	d.add(Caveats, titled("", caveats(r)...))
 	d.add(Headline, titled("", fact("Conclusion", d.Conclusion)))

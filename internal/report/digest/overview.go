@@ -31,14 +31,15 @@ type Tile struct {
 	Value Cell
 }
 
-// Overview sums up the digest, which must be r's.
-func (d *Digest) Overview(r *result.Result) Overview {
+// Overview sums up the digest.
+func (d *Digest) Overview() Overview {
+	r := d.result
 	o := Overview{
 		About:    about(r),
 		Question: cmp.Or(d.Question, question(r)),
 		Answer:   d.Conclusion,
-		Tiles:    tiles(r),
-		Sure:     sureness(r),
+		Tiles:    tiles(d.own),
+		Sure:     sureness(d.Rounds, r.Capacity),
 		Cost:     costCard(r),
 		Caveats:  d.allCaveats(r),
 	}
@@ -113,8 +114,7 @@ func question(r *result.Result) string {
 	return "How does " + who + " perform?"
 }
 
-func tiles(r *result.Result) (all []Tile) {
-	own, _ := ownAndCommon(r)
+func tiles(own []Rounds) (all []Tile) {
 	for _, t := range first(resultTables(own), 1) {
 		for i, h := range t.Headings {
 			if len(t.Rows) == 1 && !h.Words && !h.minor {
@@ -125,10 +125,9 @@ func tiles(r *result.Result) (all []Tile) {
 	return all
 }
 
-func sureness(r *result.Result) []string {
-	all := RoundsOf(r, result.Compared...)
+func sureness(all []Rounds, searches []result.Capacity) []string {
 	if all == nil {
-		return searchSureness(r.Capacity)
+		return searchSureness(searches)
 	}
 	counts := Map(all, func(r Rounds) int { return len(r.Trials) })
 	fewest := slices.Min(counts)

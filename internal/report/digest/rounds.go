@@ -86,48 +86,23 @@ func Trials(r *result.Result) (all []*result.Trial) {
 	return all
 }
 
-// trialIndex has trials by their variant's name and their role.
-type trialIndex map[[2]string][]*result.Trial
-
-func indexTrials(r *result.Result) trialIndex {
-	index := trialIndex{}
-	for _, t := range Trials(r) {
-		key := [2]string{r.VariantOf(t).String(), string(t.Role)}
-		index[key] = append(index[key], t)
-	}
-	return index
-}
-
-func (index trialIndex) of(v result.Variant, role result.Role) []*result.Trial {
-	return index[[2]string{v.String(), string(role)}]
-}
-
-// RoundsOf returns the rounds of each variant that has trials in those roles, a role at a time.
-func RoundsOf(r *result.Result, roles ...result.Role) (all []Rounds) {
-	index := indexTrials(r)
-	for _, role := range roles {
-		for _, v := range r.Variants() {
-			if trials := index.of(v, role); trials != nil {
-				all = append(all, newRounds(v, trials))
-			}
-		}
-	}
-	return all
-}
-
 // ownAndCommon returns each variant's rounds under its own load, and those at a rate that its saturation set.
 func ownAndCommon(r *result.Result) (own, common []Rounds) {
-	index := indexTrials(r)
+	byVariant := map[string][]*result.Trial{}
+	for _, t := range Filter(Trials(r), isCompared) {
+		name := r.VariantOf(t).String()
+		byVariant[name] = append(byVariant[name], t)
+	}
 	for _, v := range r.Variants() {
-		trials := slices.Concat(index.of(v, result.RoleRun), index.of(v, result.RoleSaturation))
-		paced := index.of(v, result.RoleLatency)
-		if len(trials) == 0 {
+		trials := Filter(byVariant[v.String()], func(t *result.Trial) bool { return t.Role != result.RoleLatency })
+		paced := Filter(byVariant[v.String()], func(t *result.Trial) bool { return t.Role == result.RoleLatency })
+		if trials == nil {
 			trials = paced
 		} else if paced != nil {
 			common = append(common, newRounds(v, paced))
 		}
 		// A variant keeps an empty row only when the comparison ended before its turn.
-		if len(trials) > 0 || !r.Complete {
+		if trials != nil || !r.Complete {
 			own = append(own, newRounds(v, trials))
 		}
 	}

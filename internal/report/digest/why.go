@@ -11,7 +11,7 @@ import (
 )
 
 // why gives all that the probes show of each profiled trial, and a summary of the others.
-func why(r *result.Result, own, common []Rounds) []Section {
+func why(r *result.Result, own, all []Rounds) []Section {
 	sections := sideBySide(r, own)
 	tabled := sections != nil
 	sections = append(sections, probeSummary(own))
@@ -22,7 +22,7 @@ func why(r *result.Result, own, common []Rounds) []Section {
 		}
 	}
 	sections = append(sections, Map(r.Growths, growth)...)
-	facts := append([]Fact{spikesOverRounds(slices.Concat(own, common))}, findingsOverRounds(own)...)
+	facts := append([]Fact{spikesOverRounds(all)}, findingsOverRounds(own)...)
 	return append(sections, titled("Spikes and findings", facts...))
 }
 

@@ -87,7 +87,12 @@ func latencyParts(r *result.Result, all []digest.Rounds) section {
 		all = digest.Filter(all, func(g digest.Rounds) bool { return g.Role != result.RoleSaturation })
 	}
 	// A comparison asks for the server's own timing only in its profiled trials.
-	timed := digest.Filter(digest.RoundsOf(r, result.RoleProfile), func(g digest.Rounds) bool { return g.Trials[0].Timing != nil })
+	var timed []digest.Rounds
+	for _, t := range digest.Trials(r) {
+		if t.Role == result.RoleProfile && t.Timing != nil {
+			timed = append(timed, digest.Rounds{Variant: r.VariantOf(t), Role: t.Role, Trials: []*result.Trial{t}})
+		}
+	}
 	for _, g := range append(timed, all...) {
 		parts := meanParts(g.Trials)
 		if mean := sum(parts); mean > 0 {

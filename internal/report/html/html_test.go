@@ -108,7 +108,7 @@ func TestTheFirstScreenHasTheDecision(t *testing.T) {
 	holds(t, words(written(t, r), `<section id="caveats">`, "</section>"), "leak", "connection reset")
 
 	r.Advice = &result.Advice{Evidence: []result.Evidence{{Stack: "b"}}}
-	if first := digest.Of(r).Overview(r).Cost.Table.Rows[0]; !strings.HasPrefix(first[0].Text, "b") {
+	if first := digest.Of(r).Overview().Cost.Table.Rows[0]; !strings.HasPrefix(first[0].Text, "b") {
 		t.Errorf("the cost begins with %v, and not with the pick", first)
 	}
 

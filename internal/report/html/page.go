@@ -44,9 +44,8 @@ const (
 
 func compose(r *result.Result) *page {
 	d := digest.Of(r)
-	all := digest.RoundsOf(r, result.Compared...)
 	p := &page{
-		Overview:  d.Overview(r),
+		Overview:  d.Overview(),
 		Intervals: deciding(r),
 		Command:   digest.Commands(r),
 		Tool:      digest.Sentences(r.Tool.Name, r.Tool.Version),
@@ -54,16 +53,16 @@ func compose(r *result.Result) *page {
 	p.Sections = []section{
 		{Title: digest.Advice},
 		curves(r),
-		sweeps(r, all),
-		overloads(r, all),
+		sweeps(r, d.Rounds),
+		overloads(r, d.Rounds),
 		capacities(r),
 		ranking(r),
 		{Title: digest.Run},
 		{Title: digest.Results},
 		{Title: digest.Checks},
 		costs(r),
-		percentiles(r, all),
-		latencyParts(r, all),
+		percentiles(r, d.Rounds),
+		latencyParts(r, d.Rounds),
 		timelines(r),
 		collection(r),
 		{Title: digest.Findings},
