@@ -33,9 +33,9 @@ func holdsTestReport(path string) bool {
 	return root.XMLName.Local == "testsuites" || root.XMLName.Local == "testsuite"
 }
 
-// failure is the result of a command that measured nothing, for that cause.
+// failure is the result of a command that measured nothing, for a cause that has been scrubbed.
 func (a *app) failure(cause string) *result.Result {
-	warning := result.Warning{Code: result.Incomplete, Message: "Nothing was measured: " + a.secrets.Scrub(cause)}
+	warning := result.Warning{Code: result.Incomplete, Message: "Nothing was measured: " + cause}
 	return &result.Result{Format: result.Format, Tool: tool(), Warnings: []result.Warning{warning}, Trials: []result.Trial{}}
 }
 
