@@ -178,9 +178,10 @@ func TestAProxyLeadsToEveryReplica(t *testing.T) {
 	}
 	d := start(t, read(t, "via: haproxy\ncopies: 2"))
 	before := d.Target.Groups[0].Addresses[0]
-	proxy, err := d.StartProxy(t.Context(), Client{ReplicaTag: "tag-", Endpoint: func(ctx context.Context, g *spec.Group) (*dial.Endpoint, error) {
-		return dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Timeout: time.Minute})
-	}})
+	proxy, err := d.StartProxy(t.Context(), Client{ReplicaTag: "tag-",
+		Endpoint: func(ctx context.Context, g *spec.Group) (*dial.Endpoint, error) {
+			return dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Timeout: time.Minute})
+		}})
 	if err != nil {
 		t.Fatal(err)
 	}

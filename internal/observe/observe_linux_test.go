@@ -50,7 +50,8 @@ func serve(t *testing.T, name string, role Role) server {
 			t.Fatal("the server did not start")
 		}
 	}
-	return server{Server{Name: name, Title: name, Role: role, PID: command.Process.Pid, ReadyAt: address, Loaded: []string{address}}, command}
+	return server{Server{Name: name, Title: name, Role: role, PID: command.Process.Pid, ReadyAt: address, Loaded: []string{address}},
+		command}
 }
 
 func call(address, path string) error {
@@ -109,7 +110,8 @@ func TestEachServerHasItsOwnUsageInEachWindow(t *testing.T) {
 	if used := soFar.Server.CPUS(); used <= 0 || used > first.Server.CPUS() {
 		t.Errorf("it had used %v s before the end, and %v s then", used, first.Server.CPUS())
 	}
-	if second := observe(t, w, func() Load { return Load{Addresses: main.Loaded, Networks: []string{"tcp"}} }); second.Server.CPUS() >= first.Server.CPUS() {
+	second := observe(t, w, func() Load { return Load{Addresses: main.Loaded, Networks: []string{"tcp"}} })
+	if second.Server.CPUS() >= first.Server.CPUS() {
 		t.Errorf("an idle window has %v s, after %v s", second.Server.CPUS(), first.Server.CPUS())
 	}
 }
@@ -117,7 +119,8 @@ func TestEachServerHasItsOwnUsageInEachWindow(t *testing.T) {
 func TestAServerThatTheLoadPassedByHasNoUsage(t *testing.T) {
 	watched, loaded := serve(t, "watched", Main), serve(t, "loaded", Main)
 	o := observe(t, Attach(Options{}, watched.Server), func() Load { return loaded.load(t) })
-	if o.Server != nil || !o.Bypassed || !strings.Contains(o.Unwatched["watched"], "did not serve the load") || !warned(o, "did not serve") {
+	if o.Server != nil || !o.Bypassed || !strings.Contains(o.Unwatched["watched"], "did not serve the load") ||
+		!warned(o, "did not serve") {
 		t.Errorf("got %+v", o)
 	}
 }

@@ -85,6 +85,9 @@ func awaitDeath(t *testing.T, pids ...int) {
 }
 
 func TestStopKillsWhatIgnoresIt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	p := start(t, shell(family))
 	awaitLog(t, p, "ready")

@@ -50,6 +50,9 @@ func states(pids []int) string {
 }
 
 func TestStopKillsAStrayThatOutlivesItsParent(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	p, pids := startStrays(t, `trap "" TERM; `)
 	p.Stop()

@@ -88,7 +88,8 @@ func TestJitterIsSeededAndKeepsTheMeanAndTheOrder(t *testing.T) {
 func TestTheQueueBoundsWhatIsHeld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const total, queue, buffer = 1_000_000, 100_000, 2000
-		l := newLine(chosen(t, map[string]string{"relay-delay": "1s", "relay-queue": "100KB", "relay-buffer": "2KB"}), rand.New(rand.NewPCG(1, 0)))
+		l := newLine(chosen(t, map[string]string{"relay-delay": "1s", "relay-queue": "100KB", "relay-buffer": "2KB"}),
+			rand.New(rand.NewPCG(1, 0)))
 		from := bytes.NewReader(make([]byte, total))
 		go l.fill(from)
 		synctest.Wait()

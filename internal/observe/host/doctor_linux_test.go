@@ -49,13 +49,16 @@ func TestFindings(t *testing.T) {
 		{"numa-nodes", twoNodes(), func(f *fake) { f.cpus = []int{1, 3} }, Fine, []string{"1"}},
 		{"numa-nodes", files{nodeDir + "online": missing}, nil, Unknown, []string{"no NUMA nodes"}},
 		{"memory", files{v2Dir + "pod/memory.max": "500000000"}, nil, Concern, []string{"500 MB, a cgroup's limit", "pod/memory.max"}},
-		{"governor", files{cpuDir + "cpu3/cpufreq/scaling_governor": "powersave"}, nil, Concern, []string{"performance+powersave", "echo performance | sudo tee"}},
+		{"governor", files{cpuDir + "cpu3/cpufreq/scaling_governor": "powersave"}, nil, Concern,
+			[]string{"performance+powersave", "echo performance | sudo tee"}},
 		{"governor", files{cpuDir + "cpu0/cpufreq/scaling_governor": missing}, nil, Unknown, []string{"frequency"}},
-		{"cpu-quota", files{v2Dir + "pod/cpu.max": "50000 100000"}, nil, Concern, []string{"0.500 of 4 cores", "echo max | sudo tee", "pod/cpu.max"}},
+		{"cpu-quota", files{v2Dir + "pod/cpu.max": "50000 100000"}, nil, Concern,
+			[]string{"0.500 of 4 cores", "echo max | sudo tee", "pod/cpu.max"}},
 		{"cpu-quota", throttled, nil, Fine, []string{"8.00 of 4 cores"}},
 		{"cpu-quota", files{"proc/7/cgroup": "0::/../other"}, nil, Unknown, []string{"not mounted"}},
 		{"throttling", throttled, nil, Concern, []string{"25.0% of 200 periods"}},
-		{"throttling", files{v2Dir + "pod/cpu.max": "1 1", v2Dir + "pod/cpu.stat": "usage_usec 1"}, nil, Unknown, []string{"does not count"}},
+		{"throttling", files{v2Dir + "pod/cpu.max": "1 1", v2Dir + "pod/cpu.stat": "usage_usec 1"}, nil, Unknown,
+			[]string{"does not count"}},
 		{"load", nil, func(f *fake) { f.busy = 30 }, Concern, []string{"30.0%"}},
 		{"load", nil, func(f *fake) { f.rest = func(context.Context, time.Duration) {} }, Unknown, []string{"stand still"}},
 		{"steal", nil, func(f *fake) { f.stolen = 12 }, Concern, []string{"12.0%"}},
@@ -66,13 +69,16 @@ func TestFindings(t *testing.T) {
 			}
 		}, Concern, []string{"9.00 ms late at p90, 5.00 ms at p50"}},
 		{"files", nil, func(f *fake) { f.fileLimit = limit(4096) }, Concern, []string{"4,096", "prlimit --pid $$ --nofile=16000"}},
-		{"files", nil, func(f *fake) { f.os, f.fileLimit = "darwin", limit(256) }, Concern, []string{"maxfilesperproc=16000 && ulimit -n 16000"}},
+		{"files", nil, func(f *fake) { f.os, f.fileLimit = "darwin", limit(256) }, Concern,
+			[]string{"maxfilesperproc=16000 && ulimit -n 16000"}},
 		{"server-files", nil, func(f *fake) { f.serverFileLimit = limit(1024) }, Concern, []string{"ulimit -Sn 16000"}},
-		{"ports", files{"proc/sys/net/ipv4/ip_local_port_range": "60000 60999"}, nil, Concern, []string{"1,000 (60000-60999)", "='32768 65535'"}},
+		{"ports", files{"proc/sys/net/ipv4/ip_local_port_range": "60000 60999"}, nil, Concern,
+			[]string{"1,000 (60000-60999)", "='32768 65535'"}},
 		{"ports", files{"proc/sys/net/ipv4/ip_local_port_range": "60000"}, nil, Unknown, []string{"not 2"}},
 		{"ports", nil, func(f *fake) { f.os = "windows" }, Unknown, []string{"only on Linux"}},
 		{"somaxconn", files{"proc/sys/net/core/somaxconn": "128"}, nil, Concern, []string{"net.core.somaxconn=4096"}},
-		{"tcp-buffers", files{"proc/sys/net/ipv4/tcp_wmem": "1 2 65536"}, nil, Concern, []string{"sysctl -w net.ipv4.tcp_wmem='1 2 4194304'"}},
+		{"tcp-buffers", files{"proc/sys/net/ipv4/tcp_wmem": "1 2 65536"}, nil, Concern,
+			[]string{"sysctl -w net.ipv4.tcp_wmem='1 2 4194304'"}},
 		{"swappiness", files{"proc/sys/vm/swappiness": "60"}, nil, Concern, []string{"vm.swappiness=10"}},
 		{"swappiness", files{"proc/sys/vm/swappiness": "60", "proc/meminfo": "SwapTotal: 0 kB"}, nil, Fine, []string{"60, with no swap"}},
 	} {
@@ -87,7 +93,8 @@ func TestFindings(t *testing.T) {
 				t.Errorf("got %+v", found)
 			}
 			wantText(t, found.Value+"\n"+found.Reason+"\n"+found.Remedy, c.text...)
-			if strings.Contains(summary, c.name) != (c.state == Concern) || c.state == Unknown && !strings.Contains(summary, "could not be made") {
+			if strings.Contains(summary, c.name) != (c.state == Concern) || c.state == Unknown &&
+				!strings.Contains(summary, "could not be made") {
 				t.Errorf("the summary is %q", summary)
 			}
 		})
@@ -109,6 +116,9 @@ func TestAPhysicalMachineHasNoSteal(t *testing.T) {
 }
 
 func TestTheRealMachine(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	findings, _ := examine(t, thisMachine())
 	for _, name := range []string{"cores", "memory", "timer", "files", "server-files"} {
 		if f := findings[name]; f.Number == nil || *f.Number <= 0 {

@@ -109,7 +109,8 @@ func wantText(t *testing.T, text string, parts ...string) {
 }
 
 func twoNodes() files {
-	return files{nodeDir + "online": "0-2", nodeDir + "node0/cpulist": "0,2", nodeDir + "node1/cpulist": "1,3", nodeDir + "node2/cpulist": ""}
+	return files{nodeDir + "online": "0-2", nodeDir + "node0/cpulist": "0,2", nodeDir + "node1/cpulist": "1,3",
+		nodeDir + "node2/cpulist": ""}
 }
 
 func TestDescribeAMadeUpMachine(t *testing.T) {
@@ -117,7 +118,8 @@ func TestDescribeAMadeUpMachine(t *testing.T) {
 	tree[v2Dir+"pod/cpu.max"] = "150000 100000"
 	f := newFake(t, tree)
 	h := f.describe()
-	if h.Cores != 4 || h.PhysicalCores != 2 || h.NUMANodes != 2 || h.Governor != "performance" || h.CPULimit != 1.5 || h.FileLimit != 65536 || f.waits > 0 {
+	if h.Cores != 4 || h.PhysicalCores != 2 || h.NUMANodes != 2 || h.Governor != "performance" || h.CPULimit != 1.5 ||
+		h.FileLimit != 65536 || f.waits > 0 {
 		t.Errorf("got %+v after %d waits", h, f.waits)
 	}
 	f.root = t.TempDir()

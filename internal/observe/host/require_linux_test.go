@@ -39,7 +39,8 @@ func TestEveryRequirementAtItsBound(t *testing.T) {
 		"tcp-buffers":        {"4MiB", "8MB", "tcp_rmem='4096 131072 8000000' net.ipv4.tcp_wmem='4096 16384 8000000'"},
 		"max-swappiness":     {"10", "0", "vm.swappiness=0"},
 	}
-	f := newFake(t, files{v2Dir + "pod/cpu.max": "250000 100000", v2Dir + "pod/cpu.stat": "nr_periods 100\nnr_throttled 5\nthrottled_usec 1"})
+	f := newFake(t, files{v2Dir + "pod/cpu.max": "250000 100000",
+		v2Dir + "pod/cpu.stat": "nr_periods 100\nnr_throttled 5\nthrottled_usec 1"})
 	f.busy, f.stolen = 10, 2
 	var met, unmet, says []string
 	for _, name := range RequirementNames() {

@@ -43,6 +43,9 @@ func TestSyscallsAreCountedExactly(t *testing.T) {
 }
 
 func TestServerInAPIDNamespace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	contained := &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
 	s, stranger := serve(t, contained), serve(t, contained) // each is process 1
 	tracer := trace(t, Options{Syscalls: true}, s.pid())
@@ -55,6 +58,9 @@ func TestServerInAPIDNamespace(t *testing.T) {
 }
 
 func TestTracerInAPIDNamespace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	trace(t, Options{Syscalls: true}, os.Getpid()).Close()
 	// It still has the outer namespace's /proc, in which it must not look for sockets.
 	got := serve(t, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}).do("trace")
@@ -64,6 +70,9 @@ func TestTracerInAPIDNamespace(t *testing.T) {
 }
 
 func TestPrivilege(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	trace(t, Options{Syscalls: true}, os.Getpid()).Close()
 	for name, c := range map[string]struct {
 		capabilities []uintptr

@@ -34,7 +34,8 @@ func hangUp(s *server, conn net.Conn) {
 func endAfter(t *testing.T, tracer *Tracer, closes int64) *result.ServerTCP {
 	t.Helper()
 	closes += tracer.first[key{kind: closed}]
-	for limit := time.Now().Add(5 * time.Second); must(readCounts(tracer.counters))[key{kind: closed}] < closes && time.Now().Before(limit); {
+	for limit := time.Now().Add(5 * time.Second); must(readCounts(tracer.counters))[key{kind: closed}] < closes &&
+		time.Now().Before(limit); {
 		time.Sleep(time.Millisecond)
 	}
 	calls, tcp, err := tracer.End()
@@ -45,6 +46,9 @@ func endAfter(t *testing.T, tracer *Tracer, closes int64) *result.ServerTCP {
 }
 
 func TestConnectionsAreCountedExactly(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	for _, host := range []string{"127.0.0.1", "[::1]"} {
 		t.Run(host, func(t *testing.T) {
 			if l, err := net.Listen("tcp", host+":0"); err != nil {
@@ -93,6 +97,9 @@ func TestPortWithoutAProcess(t *testing.T) {
 }
 
 func TestSamePortInAnotherNetworkNamespace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	// No route leads into the server's namespace, so every connection is the stranger's.
 	s := serve(t, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET})
 	stranger := serve(t, nil)
@@ -106,6 +113,9 @@ func TestSamePortInAnotherNetworkNamespace(t *testing.T) {
 }
 
 func TestLifetime(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	s := serve(t, nil)
 	address := s.do("listen 127.0.0.1:0")
 	older := connect(s, address)
@@ -131,6 +141,9 @@ func TestLifetime(t *testing.T) {
 }
 
 func TestRetransmitsAgreeWithTCPInfo(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	s := serve(t, nil)
 	address := s.do("listen 127.0.0.1:0")
 	retransmits := func() int64 { return must(strconv.ParseInt(s.do("retransmits"), 10, 64)) }

@@ -20,6 +20,9 @@ const preFork = `exec 3<&0 4<"$0"; x=$(head -c 67108864 /dev/zero | tr '\0' a); 
 while read _; do for _ in 1 2 3 4; do { read _ <&4; } & done; echo; done`
 
 func TestPagesFromBeforeAForkCountOnce(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	never, lifeline := must2(os.Pipe())
 	defer lifeline.Close()
@@ -61,7 +64,10 @@ func TestPagesFromBeforeAForkCountOnce(t *testing.T) {
 
 func must2[A, B any](a A, b B, err error) (A, B) { return must(a, err), b }
 
-func TestAFileThatCopiesMapCountsOnce(t *testing.T) {
+func TestAFileThatReplicasMapCountsOnce(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "model")
 	must(0, os.WriteFile(file, make([]byte, block), 0o600))

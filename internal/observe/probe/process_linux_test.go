@@ -20,6 +20,9 @@ func wantNear(t *testing.T, what string, got, want, within time.Duration) {
 }
 
 func TestCPUAgreesWithGetrusage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	s, p := watch(t, "compute 100ms")
 	// The first window is shorter than a tick.
 	for _, order := range []string{"compute 4ms", "compute 300ms", "read"} {
@@ -39,6 +42,9 @@ func TestCPUAgreesWithGetrusage(t *testing.T) {
 func settle() { time.Sleep(30 * time.Millisecond) }
 
 func TestCPUIncludesChildren(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	const work = "child compute 300ms"
 	for name, c := range map[string]struct{ before, during, after []string }{
 		"that run throughout":     {before: []string{"fork", work}, during: []string{work}},
@@ -67,6 +73,9 @@ func TestCPUIncludesChildren(t *testing.T) {
 }
 
 func TestPeakMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	for name, c := range map[string]struct {
 		before, during []string
 		blocks         uint64

@@ -34,11 +34,13 @@ func TestThrottling(t *testing.T) {
 			damaged   bool
 			want      *result.Throttling
 		}{
-			"no quota":          {},
-			"never reached":     {quotas: files{"pod": "200000", "pod/box": "50000"}, want: &result.Throttling{QuotaCores: 0.5}},
-			"its own":           {quotas: files{"pod/box": "50000"}, throttled: "pod/box", want: &result.Throttling{QuotaCores: 0.5, Periods: 20, Throttled: 5, ThrottledS: 0.25}},
-			"a looser ancestor": {quotas: files{"pod": "200000", "pod/box": "50000"}, throttled: "pod", want: &result.Throttling{QuotaCores: 2, Periods: 20, Throttled: 5, ThrottledS: 0.25}},
-			"unreadable":        {quotas: files{"pod/box": "50000"}, damaged: true},
+			"no quota":      {},
+			"never reached": {quotas: files{"pod": "200000", "pod/box": "50000"}, want: &result.Throttling{QuotaCores: 0.5}},
+			"its own": {quotas: files{"pod/box": "50000"}, throttled: "pod/box",
+				want: &result.Throttling{QuotaCores: 0.5, Periods: 20, Throttled: 5, ThrottledS: 0.25}},
+			"a looser ancestor": {quotas: files{"pod": "200000", "pod/box": "50000"}, throttled: "pod",
+				want: &result.Throttling{QuotaCores: 2, Periods: 20, Throttled: 5, ThrottledS: 0.25}},
+			"unreadable": {quotas: files{"pod/box": "50000"}, damaged: true},
 		} {
 			t.Run(version+"/"+name, func(t *testing.T) {
 				s, p := watch(t)

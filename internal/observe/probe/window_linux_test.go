@@ -66,6 +66,9 @@ func TestHiddenFilesAreAbsent(t *testing.T) {
 }
 
 func TestSwitchesAgreeWithGetrusage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	for _, threads := range []int{0, 2 * maxKeptOpen} {
 		s, p := watch(t, fmt.Sprint("threads ", threads), "nap 300")
 		// The server's own counts on either side of the window's ends bound the truth.
@@ -90,6 +93,9 @@ func TestSwitchesAgreeWithGetrusage(t *testing.T) {
 }
 
 func TestRunQueueWaitOfTwoOnOneCore(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	var allowed, one unix.CPUSet
 	must(0, unix.SchedGetaffinity(0, &allowed))
 	for cpu := 0; one.Count() == 0; cpu++ {
@@ -115,6 +121,9 @@ func TestRunQueueWaitOfTwoOnOneCore(t *testing.T) {
 }
 
 func TestThreadsThatEnd(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Run("count once they are surveyed", func(t *testing.T) {
 		t.Parallel()
 		s, p := watch(t)
@@ -136,7 +145,8 @@ func TestThreadsThatEnd(t *testing.T) {
 			s.do(orders...)
 			p.treeLock.Unlock()
 			used := must(p.End())
-			if used.Switches != nil || used.RunQueueWaitS != nil || used.TimeSeries[result.SeriesRunQueue] != nil || !lacking(p, "threads that have ended") {
+			if used.Switches != nil || used.RunQueueWaitS != nil || used.TimeSeries[result.SeriesRunQueue] != nil ||
+				!lacking(p, "threads that have ended") {
 				t.Errorf("got %+v and %v", used, p.Lacks())
 			}
 			if (used.TimeSeries[result.SeriesCPU] == nil) != (orders[0] == "fork") {
@@ -146,7 +156,10 @@ func TestThreadsThatEnd(t *testing.T) {
 	}
 }
 
-func TestTracks(t *testing.T) {
+func TestTimeSeries(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	s, p := watch(t, "compute 50ms")
 	files := entries(os.Getpid(), "fd")
 	for range 2 {
@@ -158,11 +171,14 @@ func TestTracks(t *testing.T) {
 		used := must(p.End())
 		lengthS := time.Since(p.Began()).Seconds()
 
-		for name, total := range map[string]float64{result.SeriesCPU: totalCPU(used).Seconds(), result.SeriesRunQueue: *used.RunQueueWaitS} {
+		for name, total := range map[string]float64{result.SeriesCPU: totalCPU(used).Seconds(),
+			result.SeriesRunQueue: *used.RunQueueWaitS} {
 			series := used.TimeSeries[name]
 			last := len(series.AtS) - 1
-			if !series.Counter || series.AtS[0] != 0 || series.Values[0] != 0 || last <= samplesPerSurvey || !slices.IsSorted(series.Values) ||
-				series.AtS[last] < quietS || series.AtS[last] > lengthS+0.001 || seconds(series.Values[last]-total).Abs() > time.Microsecond {
+			if !series.Counter || series.AtS[0] != 0 || series.Values[0] != 0 || last <= samplesPerSurvey ||
+				!slices.IsSorted(series.Values) ||
+				series.AtS[last] < quietS || series.AtS[last] > lengthS+0.001 ||
+				seconds(series.Values[last]-total).Abs() > time.Microsecond {
 				t.Errorf("%s is %+v, want a rise to %v by %v s", name, series, total, lengthS)
 			}
 		}

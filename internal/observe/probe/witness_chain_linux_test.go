@@ -19,6 +19,9 @@ func sampledVerdict(s *server, front string, during func()) error {
 }
 
 func TestAServerThatIsBusyForAnotherDidNotServe(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	for name, orders := range map[string][]string{"kept": {"call", "accept"}, "closed": {"call-and-close", "accept", "hang-up"}} {
 		t.Run(name, func(t *testing.T) {
@@ -36,6 +39,9 @@ func TestAServerThatIsBusyForAnotherDidNotServe(t *testing.T) {
 }
 
 func TestAConnectionElsewhereIsNoLink(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	owner, front := listening(t, "server")
 	_, database := listening(t, "database")
@@ -50,6 +56,9 @@ func TestAConnectionElsewhereIsNoLink(t *testing.T) {
 }
 
 func TestAChainOfTwoProxies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	for name, closed := range map[string][2]bool{"kept": {}, "the first closed": {true, false}, "the second closed": {false, true}} {
 		t.Run(name, func(t *testing.T) {

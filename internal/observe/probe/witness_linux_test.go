@@ -97,6 +97,9 @@ func wantVerdict(t *testing.T, what string, err error, words ...string) {
 func (s *server) flag() string { return fmt.Sprint("--pid ", s.cmd.Process.Pid) }
 
 func TestTheOwnerOfTheListenerServed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "a socket")
 	for _, c := range []struct{ network, bound, called string }{
@@ -112,8 +115,10 @@ func TestTheOwnerOfTheListenerServed(t *testing.T) {
 			s, busy := holder(t, "server", file), holder(t, "busy")
 			address := c.called + port
 			wantVerdict(t, "the server", verdict(s, c.network, func() { s.do(work); busy.do(work) }, address))
-			wantVerdict(t, "a busy stranger", verdict(busy, c.network, func() { s.do(work); busy.do(work) }, address), "no call reached it", s.flag())
-			wantVerdict(t, "one that stops listening", verdict(s, c.network, func() { s.do(work, "close-listener"); file.Close() }, address))
+			wantVerdict(t, "a busy stranger", verdict(busy, c.network, func() { s.do(work); busy.do(work) }, address),
+				"no call reached it", s.flag())
+			wantVerdict(t, "one that stops listening",
+				verdict(s, c.network, func() { s.do(work, "close-listener"); file.Close() }, address))
 		})
 	}
 }
@@ -138,6 +143,9 @@ func TestWhichListenerTakesACall(t *testing.T) {
 }
 
 func TestOneOfSeveralDidNotServe(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	file, port := bind(t, "tcp", "127.0.0.1:0", true)
 	address := "127.0.0.1:" + port
@@ -156,6 +164,9 @@ func TestOneOfSeveralDidNotServe(t *testing.T) {
 }
 
 func TestAWorkerIsSentToItsMaster(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	file, port := bind(t, "tcp", "127.0.0.1:0", false)
 	master := exec.Command("sh", "-c", `exec 4<&0; { read _ <&4; } & { read _ <&4; } & echo $!; wait`)
@@ -175,6 +186,9 @@ func TestAWorkerIsSentToItsMaster(t *testing.T) {
 }
 
 func TestAServerBehindAProxyServed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	for name, orders := range map[string][]string{"kept": {"call", "accept"}, "closed": {"call-and-close", "accept", "hang-up"}} {
 		t.Run(name, func(t *testing.T) {
@@ -195,6 +209,9 @@ func TestAServerBehindAProxyServed(t *testing.T) {
 }
 
 func TestAServerWhoseConnectionsAreResetServed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	proxy, front := listening(t, "proxy")
 	s, address := listening(t, "server")
@@ -208,6 +225,9 @@ func TestAServerWhoseConnectionsAreResetServed(t *testing.T) {
 }
 
 func TestOurOwnProbesAreNoCalls(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	_, front := listening(t, "server")
 	s, address := listening(t, "scraped")
@@ -220,6 +240,9 @@ func TestOurOwnProbesAreNoCalls(t *testing.T) {
 }
 
 func TestAServerOnAUnixSocketBehindAProxyMustWork(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	_, front := listening(t, "proxy")
 	file, _ := bind(t, "unix", filepath.Join(t.TempDir(), "s"), false)
@@ -232,6 +255,9 @@ func TestAServerOnAUnixSocketBehindAProxyMustWork(t *testing.T) {
 }
 
 func TestAResponderBehindABrokerServed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	_, broker := listening(t, "broker")
 	s := holder(t, "responder")
@@ -239,6 +265,9 @@ func TestAResponderBehindABrokerServed(t *testing.T) {
 }
 
 func TestAServerInAnotherNamespace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	t.Parallel()
 	if err := exec.Command("unshare", "--net", "ip", "link", "set", "lo", "up").Run(); err != nil {
 		t.Skip("it needs to make a network namespace:", err)
@@ -256,7 +285,8 @@ func TestAStandInListensOnNothing(t *testing.T) {
 	s, address := listening(t, "server")
 	client := holder(t, "client")
 	wantVerdict(t, "the server", NewWitness(must(Attach(s.cmd.Process.Pid))).StandsIn(address))
-	wantVerdict(t, "the client", NewWitness(must(Attach(client.cmd.Process.Pid))).StandsIn(address), fmt.Sprint("process ", s.cmd.Process.Pid))
+	wantVerdict(t, "the client", NewWitness(must(Attach(client.cmd.Process.Pid))).StandsIn(address),
+		fmt.Sprint("process ", s.cmd.Process.Pid))
 }
 
 func FuzzParseSocket(f *testing.F) {

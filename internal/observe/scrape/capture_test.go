@@ -109,6 +109,9 @@ func TestSwitchedOff(t *testing.T) {
 }
 
 func TestBehindAProxyAProfileRunsOut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
 	w := New(Config{Pprof: serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Server", "proxy")
 		pprofMux().ServeHTTP(w, r)
@@ -130,7 +133,8 @@ func TestARecordingEndsItselfAtItsSize(t *testing.T) {
 		<-r.Context().Done()
 		_, _ = io.WriteString(w, "end")
 	}))
-	if data, err := record(t.Context(), index, 8000, 9000, errHugeTrace).wait(t.Context()); err != nil || !bytes.HasSuffix(data, []byte("end")) {
+	if data, err := record(t.Context(), index, 8000, 9000, errHugeTrace).wait(t.Context()); err != nil ||
+		!bytes.HasSuffix(data, []byte("end")) {
 		t.Errorf("got %d bytes and %v", len(data), err)
 	}
 	if data, err := record(t.Context(), index, 8000, 8193, errHugeTrace).wait(t.Context()); data != nil || err == nil {

@@ -11,7 +11,8 @@ func TestDotnetsNames(t *testing.T) {
 	// At step n there were 7n collections, of which 3n took generation 1 and n took generation 2.
 	page := func(format string, n int) string {
 		var pairs []string
-		for name, value := range map[string]int{"ONLY0": 4, "ONLY1": 2, "ALL0": 7, "ALL1": 3, "GEN2": 1, "NANOS": 250e6, "BYTES": 1000, "HEAP": 50} {
+		for name, value := range map[string]int{"ONLY0": 4, "ONLY1": 2, "ALL0": 7, "ALL1": 3, "GEN2": 1, "NANOS": 250e6,
+			"BYTES": 1000, "HEAP": 50} {
 			pairs = append(pairs, name, fmt.Sprint(n*value))
 		}
 		return strings.NewReplacer(append(pairs, "SECONDS", fmt.Sprint(0.25*float64(n)))...).Replace(format) + "\n"
@@ -43,7 +44,8 @@ system_runtime_dotnet_gc_pause_time SECONDS`, 150},
 		t.Run(exporter, func(t *testing.T) {
 			r, _, errs := watch(t, New(Config{Metrics: pages(t, page(c.format, 1), page(c.format, 3))}), 0)
 			wantErrors(t, errs)
-			if *r.GCCycles != 14 || math.Abs(*r.GCPauseS-0.5) > 1e-9 || *r.AllocatedBytes != 2000 || r.HeapBytes != c.heap || r.AllocatedObjects != nil {
+			if *r.GCCycles != 14 || math.Abs(*r.GCPauseS-0.5) > 1e-9 || *r.AllocatedBytes != 2000 || r.HeapBytes != c.heap ||
+				r.AllocatedObjects != nil {
 				t.Errorf("got %d cycles, %v s, %d bytes and %+v", *r.GCCycles, *r.GCPauseS, *r.AllocatedBytes, r)
 			}
 		})

@@ -5,8 +5,10 @@ import "testing"
 // FuzzPages requires that each parser gives a reading or an error.
 func FuzzPages(f *testing.F) {
 	for _, seed := range []string{
-		"# TYPE go_goroutines gauge\ngo_goroutines 7\ngo_sched_latencies_seconds_bucket{le=\"+Inf\"} 3\njvm_gc_collection_seconds_count{gc=\"G1\"} 2\n",
-		`{"memstats":{"NumGC":2,"PauseNs":[1,2],"PauseEnd":[3,4]}}`, "# runtime.MemStats\n# NumGC = 2\n# PauseNs = [1 2]\n# Stack = 1 / 2\n",
+		"# TYPE go_goroutines gauge\ngo_goroutines 7\ngo_sched_latencies_seconds_bucket{le=\"+Inf\"} " +
+			"3\njvm_gc_collection_seconds_count{gc=\"G1\"} 2\n",
+		`{"memstats":{"NumGC":2,"PauseNs":[1,2],"PauseEnd":[3,4]}}`,
+		"# runtime.MemStats\n# NumGC = 2\n# PauseNs = [1 2]\n# Stack = 1 / 2\n",
 		"<td>4</td><td><a href='goroutine?debug=1'>goroutine</a>",
 	} {
 		f.Add([]byte(seed))

@@ -50,12 +50,15 @@ func TestOtherJVMPages(t *testing.T) {
 		page string
 		want map[stat]float64
 	}{
-		"G1's remark and cleanup":  {young + summary(jvmCollections, `gc="G1 Concurrent GC"`, 2, 0.25), map[stat]float64{gcCycles: 5, gcPauseS: 0.75}},
-		"ZGC with one bean":        {summary(jvmCollections, `gc="ZGC"`, 3, 9), map[stat]float64{gcCycles: 3}},
-		"before a collection":      {jvmYoungAllocated + " 0\n", map[stat]float64{gcCycles: 0, gcPauseS: 0}},
-		"both exporters":           {young + summary(jvmPauses, `gc="G1 Young Generation"`, 5, 0.5), map[stat]float64{gcCycles: 5, gcPauseS: 0.5}},
-		"the older name of memory": {jvmUsedBefore1 + "{area=\"heap\",} 7\n" + jvmUsedBefore1 + "{area=\"nonheap\",} 9\n", map[stat]float64{heapBytes: 7}},
-		"two processes":            {young + summary(jvmCollections, `gc="G1 Young Generation",instance="b"`, 1, 1), nil},
+		"G1's remark and cleanup": {young + summary(jvmCollections, `gc="G1 Concurrent GC"`, 2, 0.25),
+			map[stat]float64{gcCycles: 5, gcPauseS: 0.75}},
+		"ZGC with one bean":   {summary(jvmCollections, `gc="ZGC"`, 3, 9), map[stat]float64{gcCycles: 3}},
+		"before a collection": {jvmYoungAllocated + " 0\n", map[stat]float64{gcCycles: 0, gcPauseS: 0}},
+		"both exporters": {young + summary(jvmPauses, `gc="G1 Young Generation"`, 5, 0.5),
+			map[stat]float64{gcCycles: 5, gcPauseS: 0.5}},
+		"the older name of memory": {jvmUsedBefore1 + "{area=\"heap\",} 7\n" + jvmUsedBefore1 + "{area=\"nonheap\",} 9\n",
+			map[stat]float64{heapBytes: 7}},
+		"two processes": {young + summary(jvmCollections, `gc="G1 Young Generation",instance="b"`, 1, 1), nil},
 		"no names of beans": {
 			summary(jvmPauses, `action="end of GC cycle"`, 2, 9) + summary(jvmPauses, `action="end of GC pause"`, 6, 0.25),
 			map[stat]float64{gcCycles: 2, gcPauseS: 0.25},

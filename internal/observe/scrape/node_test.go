@@ -8,7 +8,8 @@ import (
 func TestNodesNames(t *testing.T) {
 	page := func(n int) (text string) {
 		for _, kind := range []string{"minor", "major", "incremental"} {
-			text += fmt.Sprintf("nodejs_gc_duration_seconds_sum{kind=%q} %g\nnodejs_gc_duration_seconds_count{kind=%[1]q} %[3]d\n", kind, 0.25*float64(n), n)
+			text += fmt.Sprintf("nodejs_gc_duration_seconds_sum{kind=%q} %g\nnodejs_gc_duration_seconds_count{kind=%[1]q} %[3]d\n",
+				kind, 0.25*float64(n), n)
 		}
 		return text + fmt.Sprintln("nodejs_heap_size_used_bytes", 50*n)
 	}

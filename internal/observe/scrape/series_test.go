@@ -58,7 +58,8 @@ func TestASelectorIsBounded(t *testing.T) {
 	for i := range 5000 {
 		fmt.Fprintf(&page, "calls_total{user=\"%d\"} 1\n", i)
 	}
-	_, timeSeries, errs := watch(t, New(Config{Metrics: pages(t, page.String()), Series: []string{"calls_total", `calls_total{user="4999"}`}}), 0)
+	_, timeSeries, errs := watch(t, New(Config{Metrics: pages(t, page.String()),
+		Series: []string{"calls_total", `calls_total{user="4999"}`}}), 0)
 	wantErrors(t, errs, "more than 20 series")
 	if len(timeSeries) != result.MaxSeries+1 {
 		t.Errorf("there are %d series", len(timeSeries))
