@@ -183,7 +183,10 @@ var (
 
 // Open loads a file. It returns the time from the start of that until every chart has been drawn and shown.
 func (b *Browser) Open(path string, s Screen) (time.Duration, error) {
-	scheme := map[bool]string{true: "dark", false: "light"}[s.Dark]
+	scheme := "light"
+	if s.Dark {
+		scheme = "dark"
+	}
 	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path)}
 	err := errors.Join(
 		b.Call("Page.navigate", Params{"url": "about:blank"}, nil),
