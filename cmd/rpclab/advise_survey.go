@@ -38,9 +38,9 @@ type survey struct {
 // newSurvey checks every part before any load is sent.
 func (a *app) newSurvey(ctx context.Context, q *inquiry, names []string) (s *survey, err error) {
 	s = &survey{app: a, inquiry: q, names: names}
-	commonRate := 0.0
+	commonRate := "0%"
 	if q.needs.P99MS > 0 && q.needs.PeakRate == 0 {
-		commonRate = 0.5
+		commonRate = "50%"
 	}
 	s.saturation, err = s.lab(ctx, scenario.Input{
 		Targets:  names,

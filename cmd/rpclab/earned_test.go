@@ -34,7 +34,7 @@ func (in *invocation) wantNoPass(reason string) {
 		in.read(resultFile): {`"passed": false`, `"passed": true`},
 		in.read("r.xml"):    {"<failure", "<skipped"},
 		in.read("r.md"):     {"| FAIL |", "| pass |"},
-		in.read("r.html"):   {`<b class="FAIL">`, `<b class="pass">`},
+		in.read("r.html"):   {`>FAIL</b>`, `>pass</b>`},
 	} {
 		wantText(in.T, strings.Join(strings.Fields(text), " "), marks[0], reason)
 		if strings.Contains(text, marks[1]) {

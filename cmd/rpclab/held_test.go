@@ -138,7 +138,7 @@ func TestWhatCannotBeHeldIsRefused(t *testing.T) {
 	sh := newProcessShell(t)
 	address := unusedAddress(t)
 	for args, words := range map[string]string{
-		"run redis://@ --hold-connections 5":                             "gRPC, HTTP/1.1 and WebSocket",
+		"run redis://@ --hold-connections 5":                             "gRPC, HTTP and WebSocket",
 		"run http://@ --http 2 --hold-connections 5":                     "not for http:// on HTTP/2",
 		"run http://@ --connect-rate 5":                                  "it needs hold-connections",
 		"run http://@ --hold-connections 5 -c 5":                         "give a rate",

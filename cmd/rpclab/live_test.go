@@ -156,7 +156,7 @@ func TestPrometheusAnswersTheDashboardAsTheResultDoes(t *testing.T) {
 	eventually(t, "Prometheus scrapes", func() bool { return len(query("up")) > 0 })
 	// With this seed gRPC runs second, so a scrape sees its counters at 0.
 	in := sh.start("compare", "http-json", "grpc-protobuf", "-r", "200", "-z", "300ms", "--warmup", "200ms", "--seed", "1", "--rounds", "6", "--set", "delay=2ms",
-		"--threshold", "errors<50%", "--gate", "rss<+9000%", "--at-rate", "5000", "--serve-metrics", address, "--metrics-linger", "10m")
+		"--threshold", "errors<50%", "--gate", "cpu_per_request<+9000%", "--at-rate", "5000", "--serve-metrics", address, "--metrics-linger", "10m")
 	eventually(t, "the end is scraped", func() bool { return len(query("rpclab_running == 0")) > 0 && in.read(resultFile) != "" })
 	eventually(t, "it lingers", func() bool { return strings.Contains(in.stderr.String(), "serving the final metrics") })
 	_ = in.cmd.Process.Signal(os.Interrupt)

@@ -70,7 +70,7 @@ func TestRelayIsListedAndChecked(t *testing.T) {
 		"run http-json --via relay --set relay-forward=splice --set relay-delay=1ms":  "need relay-forward=copy",
 		"compare http-json --via relay --vary relay-delay=0,1s --set relay-delay=1ms": "another flag sets",
 		"run http3-json --via relay":                                                  "QUIC",
-		"run http-json --via relay --replicas 2":                                      "each copy",
+		"run http-json --via relay --replicas 2":                                      "each replica",
 		"relay 9000":                                                                  "LISTEN=SERVER",
 		"relay 9000=9000":                                                             "to itself",
 		"relay 0=unix:none --set delay=1ms":                                           "it has relay-delay",

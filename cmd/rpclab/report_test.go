@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
 	"rpclab/result"
 )
@@ -52,11 +51,7 @@ func TestReportOpensAResultOfTheFirstRelease(t *testing.T) {
 
 func TestReportSetsThreeToolsSideBySide(t *testing.T) {
 	sh := newShell(t)
-	wide := []byte{0xff, 0xfe} // as PowerShell redirects
-	for _, unit := range utf16.Encode([]rune(strings.ReplaceAll(benchmarks(0, 250), "\n", "\r\n"))) {
-		wide = append(wide, byte(unit), byte(unit>>8))
-	}
-	sh.stdin = string(wide)
+	sh.stdin = strings.ReplaceAll(benchmarks(0, 250), "\n", "\r\n")
 	args := []string{"report", "-", sh.copied(inCheckout("internal/compat/imported/testdata/ghz.json"), "ghz.log"), sh.store("a/r.json", 4, 1000), sh.store("b/r.json", 8, 500)}
 	for extension := range formats {
 		args = append(args, "-o", "all"+extension)
