@@ -72,7 +72,8 @@ func Start(ctx context.Context, program string) (_ *Browser, err error) {
 		return nil, err
 	}
 	b.process = exec.CommandContext(ctx, program, append(flags, "about:blank")...)
-	b.process.ExtraFiles, b.decoder = []*os.File{reads, writes}, json.NewDecoder(unframed{b.responses})
+	b.process.ExtraFiles = []*os.File{reads, writes}
+	b.decoder = json.NewDecoder(unframed{b.responses})
 	if err = errors.Join(b.process.Start(), writes.Close()); err != nil {
 		return nil, err
 	}
@@ -195,7 +196,8 @@ func (b *Browser) Open(path string, s Screen) (time.Duration, error) {
 		b.Call("Emulation.setEmulatedMedia", Params{"features": []Params{{"name": "prefers-color-scheme", "value": scheme}}}, nil),
 		b.Call("Emulation.setScriptExecutionDisabled", Params{"value": s.NoScript}, nil),
 	)
-	b.Complaints, b.Requests = nil, nil
+	b.Complaints = nil
+	b.Requests = nil
 	if err = errors.Join(err, b.Call("Page.navigate", Params{"url": address.String()}, nil)); err != nil {
 		return 0, err
 	}

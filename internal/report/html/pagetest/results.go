@@ -37,7 +37,8 @@ func Study(targets, points, rounds int, length time.Duration) *result.Result {
 	for round := range rounds {
 		for i, v := range r.Variants() {
 			t := trial(random, v.Target, length, 1+0.3*float64(i%targets)+0.1*float64(i/targets))
-			t.Round, t.Settings = round+1, v.Point
+			t.Round = round + 1
+			t.Settings = v.Point
 			r.Trials = append(r.Trials, t)
 		}
 	}
