@@ -6,7 +6,6 @@ import (
 	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/outfile"
 	"rpclab/internal/base/userfile"
-	"rpclab/internal/keys"
 )
 
 // Everything here is on its way out.
@@ -21,8 +20,4 @@ func Replaceable(path string) bool                             { return outfile.
 func ReadText(path string) ([]byte, error)                     { return userfile.Read(path, MaxFileSize) }
 func ReadStream(name string, from io.Reader) ([]byte, error) {
 	return userfile.ReadStream(name, from, MaxFileSize)
-}
-
-func ScenarioDifferences(a, b map[string]any, ignore ...string) []string {
-	return keys.Differences(a, b, ignore...)
 }

@@ -38,6 +38,7 @@ func ReadFile(path string) (*Result, error) {
 
 // Decode reads a result, and refuses one that is cut short, damaged or of a later format.
 func Decode(text []byte) (*Result, error) {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF")) // with which some editors begin UTF-8
 	r := &Result{}
 	err := json.Unmarshal(text, r)
 	if err != nil || r.Format != Format { // a sound file is spared the second reading
@@ -67,8 +68,8 @@ func checkHead(text []byte) error {
 	switch trimmed := bytes.TrimSpace(text); {
 	case len(trimmed) == 0:
 		return errors.New("it is empty")
-	case bytes.HasPrefix(text, []byte("\uFEFF")), bytes.HasPrefix(text, []byte{0xFF, 0xFE}), bytes.HasPrefix(text, []byte{0xFE, 0xFF}):
-		return errors.New("it begins with a byte order mark, as what PowerShell's > writes does; convert it to plain UTF-8")
+	case bytes.HasPrefix(text, []byte{0xFF, 0xFE}), bytes.HasPrefix(text, []byte{0xFE, 0xFF}):
+		return errors.New("it is UTF-16, as PowerShell's > writes; convert it to UTF-8")
 	case trimmed[0] != '{':
 		return ErrNotAResult
 	case isSyntax:

@@ -29,7 +29,7 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 	text := storedText(t)
 	with := func(from, to string) string { return strings.Replace(text, from, to, 1) }
 	for _, c := range []struct{ text, words string }{
-		{"\uFEFF" + text, "byte order mark"}, {"\xff\xfe{\x00", "byte order mark"},
+		{"\xff\xfe{\x00", "UTF-16"},
 		{"", "empty"}, {" \n", "empty"},
 		{with(`"complete": true`, `"complete": tru`), "damaged at byte"},
 		{text + "x", "damaged at byte"},
@@ -59,7 +59,7 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 
 func TestReadFileNamesTheFileAndItsFault(t *testing.T) {
 	path, text := filepath.Join(t.TempDir(), "r.json"), storedText(t)
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	must(t, os.WriteFile(path, []byte("\uFEFF"+text), 0o600))
 	r, err := ReadFile(path)
 	must(t, err)
 	if encoded(t, r) != text {

@@ -77,53 +77,70 @@ func (w *worker) maintainConnections() {
 	}
 	for !w.backingOff && w.opening < min(want, maxOpening) {
 		w.opening++
-		w.pool.stopped.Go(w.dial)
+		w.dial(w.pool.Endpoint.Dial, w.adopt)
 	}
 }
 
-// dial runs on a goroutine of its own, as connecting and handshaking block.
-func (w *worker) dial() {
-	began := netloop.Now()
-	link, err := w.pool.Endpoint.Dial(w.dials)
-	if !w.loop.Post(func() { w.adopt(link, began, err) }) && err == nil {
-		link.Close()
-	}
+// dial runs connect on a goroutine of its own, as connecting and handshaking block, and then done on the worker.
+func (w *worker) dial(connect func(context.Context) (*dial.Link, error), done func(c *conn, err error)) {
+	w.pool.stopped.Go(func() {
+		c := &conn{w: w, dialedAt: netloop.Now()}
+		c.rank.item = c
+		var err error
+		c.link, err = connect(w.dials)
+		posted := w.loop.Post(func() {
+			if w.closing && err == nil {
+				c.link.Close()
+				return
+			}
+			done(c, err)
+		})
+		if !posted && err == nil {
+			c.link.Close()
+		}
+	})
 }
 
-func (w *worker) adopt(link *dial.Link, dialedAt time.Duration, err error) {
+func (w *worker) adopt(c *conn, err error) {
 	if err == nil {
-		err = w.openSession(&conn{w: w, link: link, dialedAt: dialedAt})
+		err = w.openSession(c)
 	}
 	if err != nil {
 		w.failed(err)
 	}
 }
 
-// openSession joins a new connection to the loop, and to a session.
-func (w *worker) openSession(c *conn) (err error) {
-	link, endpoint := c.link, w.pool.Endpoint
-	if w.closing {
-		link.Close()
-		return nil
-	}
-	c.rank.item = c
-	var seen protocol.Conn = c
-	if link.QUIC != nil {
-		seen = newLibraryConn(c)
-	} else if c.Socket, err = w.loop.Adopt(link.Conn, c); err != nil {
-		link.Release()
-		return endpoint.ConnectError(link.Address(), err)
+// join gives a new connection's socket to the loop, which tells handler of its events.
+func (w *worker) join(c *conn, handler netloop.Handler) (err error) {
+	if c.link.QUIC != nil {
+		c.Socket = &netloop.Socket{} // through which nothing passes
+	} else if c.Socket, err = w.loop.Adopt(c.link.Conn, handler); err != nil {
+		c.link.Release()
+		return w.pool.Endpoint.ConnectError(c.link.Address(), err)
 	}
 	w.all[c] = struct{}{}
 	if c.origin == nil {
-		w.negotiated = link.Negotiated
+		w.negotiated = c.link.Negotiated
 		w.watch(c)
+	}
+	return nil
+}
+
+// openSession joins a new connection to the loop, and to a session.
+func (w *worker) openSession(c *conn) error {
+	if err := w.join(c, c); err != nil {
+		return err
+	}
+	var seen protocol.Conn = c
+	if c.link.QUIC != nil {
+		seen = newLibraryConn(c)
 	}
 	c.session = w.sessions.Open(seen)
 	if !c.ready {
-		c.timers = append(c.timers, w.at(w.loop.Now+endpoint.Timeout, func() {
+		timeout := w.pool.Endpoint.Timeout
+		c.timers = append(c.timers, w.at(w.loop.Now+timeout, func() {
 			if !c.ready {
-				c.close(fmt.Errorf("the server accepted the connection, but said nothing in %v", endpoint.Timeout))
+				c.close(fmt.Errorf("the server accepted the connection, but said nothing in %v", timeout))
 			}
 		}))
 	}

@@ -126,30 +126,25 @@ func (h *hold) openDue() {
 }
 
 func (h *hold) dial(number int, due, deadline time.Duration) {
-	w := h.w
 	waited := due <= h.waitedTill
-	w.opening++
-	w.pool.stopped.Go(func() {
-		began := netloop.Now()
-		ctx, cancel := context.WithTimeout(w.dials, deadline-began)
+	connect := func(ctx context.Context) (*dial.Link, error) {
+		ctx, cancel := context.WithTimeout(ctx, deadline-netloop.Now())
 		defer cancel()
-		link, err := w.pool.Endpoint.Dial(ctx)
-		posted := w.loop.Post(func() {
-			if waited {
-				h.audit.Waited++
-			} else {
-				h.audit.Lateness.Record(began - due)
-			}
-			if err == nil {
-				err = h.adopt(&conn{w: w, link: link, dialedAt: began}, number, deadline)
-			}
-			if err != nil {
-				h.free()
-				h.fail(number, err)
-			}
-		})
-		if !posted && err == nil {
-			link.Close()
+		return h.w.pool.Endpoint.Dial(ctx)
+	}
+	h.w.opening++
+	h.w.dial(connect, func(c *conn, err error) {
+		if waited {
+			h.audit.Waited++
+		} else {
+			h.audit.Lateness.Record(c.dialedAt - due)
+		}
+		if err == nil {
+			err = h.adopt(c, number, deadline)
+		}
+		if err != nil {
+			h.free()
+			h.fail(number, err)
 		}
 	})
 }
@@ -167,25 +162,16 @@ func (h *hold) noteFull() {
 	}
 }
 
-func (h *hold) adopt(c *conn, number int, deadline time.Duration) (err error) {
-	w, endpoint := h.w, h.w.pool.Endpoint
-	if w.closing {
-		c.link.Close()
-		return nil
-	}
-	c.rank.item = c
+func (h *hold) adopt(c *conn, number int, deadline time.Duration) error {
+	w := h.w
 	c.held = &heldConn{conn: c, number: number}
-	if c.Socket, err = w.loop.Adopt(c.link.Conn, c.held); err != nil {
-		c.link.Release()
-		return endpoint.ConnectError(c.link.Address(), err)
+	if err := w.join(c, c.held); err != nil {
+		return err
 	}
 	c.BorrowBuffers()
-	w.all[c] = struct{}{}
-	w.negotiated = c.link.Negotiated
 	c.link.Conn = nil
-	w.watch(c)
 	c.held.deadline = w.at(deadline, func() {
-		c.close(fmt.Errorf("the server did not answer on the connection in %v; it may not have accepted it", endpoint.Timeout))
+		c.close(fmt.Errorf("the server did not answer on the connection in %v; it may not have accepted it", w.pool.Endpoint.Timeout))
 	})
 	c.held.open()
 	return nil

@@ -1,7 +1,5 @@
 package engine
 
-import "rpclab/internal/engine/netloop"
-
 // libraryConn is a connection whose socket is a library's. Its events come as posts.
 type libraryConn struct {
 	*conn
@@ -9,7 +7,6 @@ type libraryConn struct {
 }
 
 func newLibraryConn(c *conn) *libraryConn {
-	c.Socket = &netloop.Socket{} // through which nothing passes
 	l := &libraryConn{conn: c}
 	l.sent, l.received = c.link.QUIC.Bytes()
 	return l

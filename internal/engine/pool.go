@@ -62,10 +62,15 @@ func Open(ctx context.Context, config Config) (*Pool, error) {
 	for i := range config.Workers {
 		w, err := newWorker(dials, p, i, ready)
 		if err != nil {
-			p.Close()
+			cancel()
+			for _, idle := range p.workers {
+				idle.loop.Close()
+			}
 			return nil, err
 		}
 		p.workers = append(p.workers, w)
+	}
+	for _, w := range p.workers { // only now, or one's connections could take the files that the next one's loop needs
 		p.stopped.Go(w.work)
 	}
 	for range p.workers {

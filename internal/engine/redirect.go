@@ -60,21 +60,15 @@ func (o *origin) connect() {
 	}
 	for !w.backingOff && o.opening < want {
 		o.opening++
-		w.pool.stopped.Go(o.dial)
+		w.dial(o.server.Dial, o.adopt)
 	}
 }
 
-// dial runs on a goroutine of its own.
-func (o *origin) dial() {
-	link, err := o.server.Dial(o.w.dials)
-	if !o.w.loop.Post(func() { o.adopt(link, err) }) && err == nil {
-		link.Close()
-	}
-}
-
-func (o *origin) adopt(link *dial.Link, err error) {
+func (o *origin) adopt(c *conn, err error) {
 	if err == nil {
-		err = o.w.openSession(&conn{w: o.w, link: link, origin: o, answered: true})
+		c.origin = o
+		c.answered = true
+		err = o.w.openSession(c)
 	}
 	if err != nil {
 		o.failed(err)

@@ -1,13 +1,13 @@
 package shardsum
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"rpclab/result"
 )
@@ -60,33 +60,12 @@ func Files(files []File, incidental []string) (*result.Result, error) {
 	return m.whole(), nil
 }
 
-// peek returns a shard's index and when its trial began, and stops there, ahead of most of the text.
+// peek returns a shard's index and when its trial began, without decoding the rest.
 // Faults are left for Decode to name. What is no shard has the index -1, and so is refused first.
 func peek(text []byte) (index int, began time.Time) {
-	d := json.NewDecoder(bytes.NewReader(text))
-	opens := func(want json.Delim) bool {
-		token, _ := d.Token()
-		return token == want
-	}
-	// seek passes over an object's members until it has read that key.
-	seek := func(key string) bool {
-		for d.More() {
-			token, err := d.Token()
-			if token == key {
-				return true
-			}
-			if err != nil || d.Decode(new(json.RawMessage)) != nil {
-				break
-			}
-		}
-		return false
-	}
-	var shard result.Shard
-	if !opens('{') || !seek("shard") || d.Decode(&shard) != nil {
+	stored := gjson.GetBytes(text, "shard.index")
+	if !stored.Exists() {
 		return -1, began
 	}
-	if seek("trials") && opens('[') && opens('{') && seek("started_at") {
-		_ = d.Decode(&began)
-	}
-	return shard.Index, began
+	return int(stored.Int()), gjson.GetBytes(text, "trials.0.started_at").Time()
 }

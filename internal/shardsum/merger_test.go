@@ -161,6 +161,25 @@ func TestShardsThatBeganApartAreWarnedOf(t *testing.T) {
 	}
 }
 
+func TestDrivenShardsAreSummedOnTheDriversClock(t *testing.T) {
+	var parts []Part
+	for index, offset := range []time.Duration{0, time.Hour} {
+		r := idleShard(index, 2, offset)
+		r.Trials[0].Proxy = &result.Proxy{Replicas: []result.Replica{{OK: 1}, {OK: 2}}}
+		parts = append(parts, Part{r.Shard, &r.Trials[0], offset})
+	}
+	whole, err := Driven(parts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if whole.DurationS != 10 || whole.Interrupted || whole.Warnings != nil || *whole.Merged.Shards[1].ClockOffsetMS != 3600e3 {
+		t.Errorf("got %v s, %v and %+v", whole.DurationS, whole.Warnings, whole.Merged)
+	}
+	if got := whole.Proxy.Replicas; got[0].OK != 2 || got[1].OK != 4 {
+		t.Errorf("the replicas have %+v", got)
+	}
+}
+
 func TestTheOnlyShardKeepsItsServerInAMerge(t *testing.T) {
 	only := idleShard(0, 1, 0)
 	only.Trials[0].Server = &result.Process{CPUUserS: 3}

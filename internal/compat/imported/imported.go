@@ -29,6 +29,7 @@ var errUnknown = errors.New("it is not a result of rpclab's (-o result.json), gh
 // Decode reads a result of rpclab's, ghz's JSON or the output of go test -bench. The trials of the
 // last two give file as their source.
 func Decode(file string, text []byte) (*result.Result, error) {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	trimmed := bytes.TrimSpace(text)
 	has := func(keys ...string) bool {
 		exists := func(key string) bool { return gjson.GetBytes(trimmed, key).Exists() }

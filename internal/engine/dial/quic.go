@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"os"
-	"sync"
 	"syscall"
 	"time"
 
@@ -24,16 +22,12 @@ type QUIC struct {
 	handshake time.Duration
 }
 
-// The library would log, once, that the kernel's UDP buffers are smaller than it likes.
-var quietQUIC = sync.OnceFunc(func() { os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true") })
-
 func (e *Endpoint) usesQUIC() bool {
 	return e.TLS != nil && len(e.TLS.NextProtos) > 0 && e.TLS.NextProtos[0] == http3.NextProtoH3
 }
 
 // dialQUIC gives each connection a socket of its own, as separate clients would have.
 func (e *Endpoint) dialQUIC(ctx context.Context, a *address) (*QUIC, *Error) {
-	quietQUIC()
 	remote, err := net.ResolveUDPAddr("udp", a.name)
 	if err != nil || a.network != "tcp" {
 		return nil, newError(result.StatusConnect, "cannot connect to %s: QUIC needs a host and a port", a.name)

@@ -21,13 +21,16 @@ const readSize = 256 << 10
 
 var epoch = time.Now()
 
+// testClockLag brings the clock of testing/synctest above 0. It starts in 2000, and is the only one to run before epoch.
+var testClockLag = epoch.Sub(time.Date(1999, 12, 31, 0, 0, 0, 0, time.UTC))
+
 // Now reads the monotonic clock that all loops share.
 func Now() time.Duration {
-	if now := time.Since(epoch); now >= 0 {
-		return now
+	now := time.Since(epoch)
+	if now < 0 {
+		now += testClockLag
 	}
-	// Only the clock of testing/synctest runs before the process began. It starts in 2000.
-	return time.Since(time.Date(1999, 12, 31, 0, 0, 0, 0, time.UTC))
+	return now
 }
 
 // poller is how a loop waits, and how its sockets reach their connections.
