@@ -51,7 +51,11 @@ type app struct {
 	saved bool
 }
 
-func init() { cobra.EnableCommandSorting = false } // help lists them in the order of use
+func init() {
+	cobra.EnableCommandSorting = false // help lists them in the order of use
+	// quic-go would log, once, that the kernel's UDP buffers are smaller than it likes.
+	os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
+}
 
 func main() {
 	ctx, cancel := context.WithCancelCause(context.Background())
