@@ -11,7 +11,7 @@ type benchCase struct {
 	compared    quantity   // what the ratios are of
 	columns     []quantity // nil for the usual ones
 	goals       []goal
-	maxRounds   int // for a slow case whose figure hardly varies; 0 for no limit
+	maxRounds   int // for a slow case whose value hardly varies; 0 for no limit
 }
 
 // load is what every generator in a case is told to offer.

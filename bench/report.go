@@ -15,7 +15,7 @@ import (
 	"rpclab/internal/analysis/stats"
 )
 
-// quantity is a figure of one sample.
+// quantity is a value of one sample.
 type quantity struct {
 	name, unit string
 	decimals   int
@@ -51,7 +51,7 @@ func (m quantity) format(x float64) string {
 
 func formatRatio(x float64) string { return fmt.Sprintf("%.2f×", x) }
 
-// goal bounds one of an entrant's figures.
+// goal bounds one of an entrant's values.
 type goal struct {
 	of               quantity
 	entrant          string // its label; empty for rpclab

@@ -73,8 +73,11 @@ func (a *app) intendedOutputs(args []string) []string {
 	if *outputs != nil {
 		return *outputs
 	}
-	for _, arg := range args[min(len(args), 1):] {
-		if slices.Contains([]string{"run", "compare", "capacity"}, args[0]) && !strings.HasPrefix(arg, "-") {
+	if len(args) == 0 || !slices.Contains([]string{"run", "compare", "capacity"}, args[0]) {
+		return nil
+	}
+	for _, arg := range args[1:] {
+		if !strings.HasPrefix(arg, "-") {
 			*outputs = append(*outputs, scenario.OutputsIn(arg)...)
 		}
 	}

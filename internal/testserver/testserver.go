@@ -1,7 +1,7 @@
 // Package testserver starts stock grpc-go and net/http servers on loopback, for tests.
 //
 // The servers share no code with the generator and keep their own counts, so a test can hold
-// rpclab's figures against them. Each stops when its test ends.
+// rpclab's counts against them. Each stops when its test ends.
 package testserver
 
 import (

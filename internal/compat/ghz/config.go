@@ -165,7 +165,7 @@ func NewConfig(flags *pflag.FlagSet) *Config {
 	add(&c.Output, "output", "o", "write the report to this `FILE`")
 	add(&c.format, "format", "O", "the report's `FORMAT`: summary, json, pretty or csv")
 	add(&c.skipFirst, "skipFirst", "", "leave the first calls to end out of the report")
-	add(&c.countErrors, "count-errors", "", "put failed calls in the latency figures")
+	add(&c.countErrors, "count-errors", "", "put failed calls in the latencies")
 	add(&c.name, "name", "", "a `NAME` for the report")
 	add(&c.tags, "tags", "", "tags for the report, as a `JSON` object")
 	add(&c.CPUs, "cpus", "", "the most cores to send load from")

@@ -78,7 +78,7 @@ func (c *Config) latencies(t *result.Trial, skipped []result.Detail) *distributi
 	return d
 }
 
-// hasLatency reports whether a call is in the latency figures.
+// hasLatency reports whether a call is in the latencies.
 func (c *Config) hasLatency(call result.Detail) bool {
 	timedOut := call.Latency >= cmp.Or(c.timeout, longest) && (call.Status == "" || call.Status == "DEADLINE_EXCEEDED")
 	return call.Status == "OK" || timedOut || c.countErrors && call.Status != ""
@@ -92,7 +92,7 @@ func (d *distribution) atRank(rank int64) (value time.Duration) {
 	return value
 }
 
-// describe fills in the latency figures. Without a call they stay 0 and null, as in ghz.
+// describe fills in the latencies. Without a call they stay 0 and null, as in ghz.
 func (r *Report) describe(d *distribution) {
 	if d.count == 0 {
 		return

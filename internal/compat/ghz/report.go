@@ -64,7 +64,7 @@ func (c *Config) Details() int {
 
 func (c *Config) hasRows() bool { return c.format != "summary" && c.format != "" }
 
-// Report draws a trial as ghz would, and notes what those figures could hide.
+// Report draws a trial as ghz would, and notes what those numbers could hide.
 func (c *Config) Report(t *result.Trial) *Report {
 	skipped := t.Details[:min(c.skipFirst, len(t.Details))]
 	r := &Report{

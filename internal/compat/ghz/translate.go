@@ -70,7 +70,7 @@ func (t *translation) checkReport() (err error) {
 	switch t.format {
 	case "", "summary", "json", "pretty", "csv":
 	case "html", "prometheus", "influx-summary", "influx-details":
-		return fmt.Errorf("--format %s is not supported: use json for the same figures, or rpclab run -o for rpclab's own result", t.format)
+		return fmt.Errorf("--format %s is not supported: use json for the same numbers, or rpclab run -o for rpclab's own result", t.format)
 	default:
 		return fmt.Errorf("--format: %.60q is not one of summary, json, pretty, csv", t.format)
 	}
