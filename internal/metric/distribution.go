@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -24,14 +25,14 @@ type distribution struct {
 	observe    func(t *result.Trial, quantile float64) Reading // as a Metric's
 }
 
-// row completes m as the percentile with those digits.
+// row completes m as the percentile with those digits. It may have its own name and words.
 func (d *distribution) row(digits string, m Metric) *Metric {
 	q, _ := quantile(digits)
 	short := fmt.Sprintf("p%.4g", 100*q)
-	m.Name = d.prefix + "p" + digits
-	m.Label = short + " " + d.label
-	m.Heading = strings.TrimSpace(d.heading + " " + short)
-	m.Help = d.help
+	m.Name = cmp.Or(m.Name, d.prefix+"p"+digits)
+	m.Label = cmp.Or(m.Label, short+" "+d.label)
+	m.Heading = cmp.Or(m.Heading, strings.TrimSpace(d.heading+" "+short))
+	m.Help = cmp.Or(m.Help, d.help)
 	m.Unit = Milliseconds
 	m.Scope = d.scope
 	m.Traits |= d.traits | Percentile | Pooled

@@ -25,22 +25,17 @@ func code(text string) string {
 func lists() string {
 	owners := map[Scope]string{PerCall: "a call", PerProcess: "a service"}
 	var checks, exports strings.Builder
-	listed := map[*distribution]bool{}
+	listed := map[string]bool{}
 	for m := range All() {
-		name := m.Name
-		if m.family != nil {
-			name = m.family.prefix + "pN"
-		}
-		if !m.Has(ReportOnly) && !listed[m.family] {
+		name := endsInPercentile.ReplaceAllString(m.Name, "${1}pN")
+		if !m.Has(ReportOnly) && !listed[name] {
 			var search string
 			if m.Bottleneck != "" {
 				search = "yes"
 			}
 			fmt.Fprintf(&checks, "| `%s` | %s | %s | %s | %s |\n", name, m.Help, m.Better, owners[m.Scope], search)
 		}
-		if m.family != nil {
-			listed[m.family] = true
-		}
+		listed[name] = true
 		if m.CSV+m.Prometheus.Name+m.Benchstat == "" {
 			continue
 		}

@@ -8,6 +8,8 @@ import (
 	"iter"
 	"slices"
 
+	"rpclab/internal/base/list"
+	"rpclab/internal/base/units"
 	"rpclab/result"
 )
 
@@ -16,7 +18,7 @@ type Metric struct {
 	Name    string // as a threshold, a gate and a stored result spell it
 	Label   string // in a sentence
 	Heading string // over a column
-	Help    string // one sentence, for the manual
+	Help    string // one sentence, for the manual, which lists those that a check can name
 
 	Unit   Unit
 	Better Direction
@@ -59,10 +61,8 @@ type Family struct {
 	CallName, CallHelp string
 }
 
-// Direction says which way is an improvement.
 type Direction int
 
-// The directions.
 const (
 	Lower Direction = iota
 	Higher
@@ -78,17 +78,14 @@ func (d Direction) String() string {
 // Scope says what a name before a metric stands for.
 type Scope int
 
-// The scopes.
 const (
 	PerCall    Scope = iota
 	PerProcess       // a service; with no name, the server
 	PerTarget        // nothing: it takes no name
 )
 
-// Traits are a set of properties.
 type Traits uint32
 
-// The traits.
 const (
 	WithoutCalls Traits = 1 << iota // idle connections have it too
 	NeedsServer                     // it is of the whole target, and includes its server's
@@ -135,7 +132,6 @@ const (
 // Conditions are a set of facts about the two sides of a comparison.
 type Conditions uint16
 
-// The conditions.
 const (
 	Always          Conditions = 1 << iota
 	IfCalls                    // some call is not a stream
@@ -150,7 +146,7 @@ const (
 
 // ComparedUnder returns the rows that get a verdict unasked, where those conditions hold.
 func ComparedUnder(facts Conditions) []*Metric {
-	return slices.DeleteFunc(slices.Clone(table), func(m *Metric) bool { return m.Compared == 0 || m.Compared&^facts != 0 })
+	return list.Filter(table, func(m *Metric) bool { return m.Compared != 0 && m.Compared&^facts == 0 })
 }
 
 // All yields the rows in the order in which reports and comparisons list them. They must not be changed.
@@ -158,7 +154,7 @@ func All() iter.Seq[*Metric] { return slices.Values(table) }
 
 // ShownIn returns the rows that have a column in that table.
 func ShownIn(place Tables) []*Metric {
-	return slices.DeleteFunc(slices.Clone(table), func(m *Metric) bool { return m.Shown&place == 0 })
+	return list.Filter(table, func(m *Metric) bool { return m.Shown&place != 0 })
 }
 
 // Headlines returns the metrics that a conclusion may speak of unasked, the most important first.
@@ -199,16 +195,21 @@ func (m *Metric) Counted() *Metric {
 	return &counted
 }
 
-// MoreIsBetter reports which way is an improvement.
+// Format writes a value for people. A rate says what it counts, as benchstat's unit does.
+func (m *Metric) Format(value float64) string {
+	if m.IsRate() && m.Benchstat != "" {
+		return units.Number(value) + " " + m.Benchstat
+	}
+	return units.Value(value, string(m.Unit))
+}
+
 func (m *Metric) MoreIsBetter() bool { return m.Better == Higher }
 
 // IsLatency reports whether it is a time that a caller waits.
 func (m *Metric) IsLatency() bool { return m.Unit == Milliseconds && m.Scope == PerCall }
 
-// IsMean reports whether it is the mean latency.
 func (m *Metric) IsMean() bool { return m.Has(OfDueCalls) && !m.Has(Percentile) }
 
-// IsRate reports whether it is a number a second.
 func (m *Metric) IsRate() bool { return m.Unit == PerSecond }
 
 // IsCost reports whether it is money, which only a priced result has.
@@ -222,3 +223,36 @@ func (m *Metric) BoundsLoss() bool { return m.Has(CountsLostCalls | CountsFailed
 
 // isOfProcess reports whether it takes a process that is watched.
 func (m *Metric) isOfProcess() bool { return m.Scope == PerProcess || m.Has(NeedsServer) }
+
+// Unit is that of a metric's values, as a stored threshold or comparison spells it.
+type Unit string
+
+const (
+	Milliseconds Unit = "ms"
+	PerSecond    Unit = "/s"
+	Percent      Unit = "%"
+	Bytes        Unit = "bytes"
+	Money        Unit = result.Money
+	Count        Unit = ""
+)
+
+func (u Unit) Format(value float64) string { return units.Value(value, string(u)) }
+
+// Base converts a time to seconds and a percentage to a ratio, as Prometheus has them.
+func (u Unit) Base(value float64) float64 {
+	switch u {
+	case Milliseconds:
+		return value / 1000
+	case Percent:
+		return value / 100
+	}
+	return value
+}
+
+// Benchstat converts a time to nanoseconds and a percentage to a ratio.
+func (u Unit) Benchstat(value float64) float64 {
+	if u == Milliseconds {
+		return value * 1e6
+	}
+	return u.Base(value)
+}

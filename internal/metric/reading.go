@@ -25,13 +25,11 @@ func measured(value float64) Reading { return Reading{Value: value, OK: true} }
 // Missing returns a reading with no value, for that reason.
 func Missing(format string, args ...any) Reading { return Reading{}.Noting(format, args...) }
 
-// Noting returns the reading with one more note.
 func (r Reading) Noting(format string, args ...any) Reading {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 	return r
 }
 
-// Note returns the notes as one text.
 func (r Reading) Note() string { return strings.Join(r.Notes, "; ") }
 
 // Pointer returns the value as a result stores it: nil if there is none.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/base/units"
 )
@@ -54,12 +55,10 @@ func lookUp(name string) (*Metric, error) {
 		case m.Has(ReportOnly):
 		case m.Name == name:
 			return m, nil
-		case m.family == nil:
-			known = append(known, m.Name)
-		case isPercentile && m.family.prefix == prefix:
+		case m.family != nil && isPercentile && m.family.prefix == prefix:
 			family = m.family
 		default:
-			known = append(known, m.family.prefix+"p"+digits)
+			known = append(known, endsInPercentile.ReplaceAllString(m.Name, "${1}p"+digits))
 		}
 	}
 	if family != nil {
@@ -136,22 +135,15 @@ func (r Ref) checkOwner(s Subject) error {
 	case r.Scope == PerProcess:
 		return unknown("service", r.Owner, s.Services)
 	case isService:
-		return fmt.Errorf("%q is a service, which has only %s", r.Owner, units.List(namesIn(PerProcess)))
+		own := list.Filter(table, func(m *Metric) bool { return m.Scope == PerProcess && !m.Has(ReportOnly) })
+		names := list.Map(own, func(m *Metric) string { return m.Name })
+		return fmt.Errorf("%q is a service, which has only %s", r.Owner, units.List(names))
 	}
 	return unknown("call", r.Owner, s.Calls)
 }
 
-func namesIn(scope Scope) (names []string) {
-	for _, m := range table {
-		if m.Scope == scope && !m.Has(ReportOnly) {
-			names = append(names, m.Name)
-		}
-	}
-	return names
-}
-
 func unknown(kind, name string, known []string) error {
-	known = slices.DeleteFunc(slices.Clone(known), func(name string) bool { return name == "" })
+	known = list.Filter(known, func(name string) bool { return name != "" })
 	if len(known) == 0 {
 		return fmt.Errorf("there is no %s named %q, nor any other named %[1]s; leave out %[3]q", kind, name, name+".")
 	}

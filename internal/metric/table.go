@@ -10,7 +10,6 @@ var table = []*Metric{
 	{
 		Name:      "held",
 		Label:     "connections held",
-		Heading:   "held to the end",
 		Help:      "The share of the connections that were held to the end.",
 		Unit:      Percent,
 		Better:    Higher,
@@ -22,7 +21,6 @@ var table = []*Metric{
 	{
 		Name:      "dropped",
 		Label:     "connections dropped",
-		Heading:   "dropped",
 		Help:      "Held connections that the server ended, as a share or a number.",
 		Unit:      Percent,
 		Scope:     PerTarget,
@@ -34,7 +32,6 @@ var table = []*Metric{
 	{
 		Name:      "setup_errors",
 		Label:     "failed set-ups",
-		Heading:   "did not open",
 		Help:      "Connections to hold that did not open, as a share or a number.",
 		Unit:      Percent,
 		Scope:     PerTarget,
@@ -93,7 +90,6 @@ var table = []*Metric{
 	{
 		Name:      "not_held",
 		Label:     "connections lost",
-		Help:      "The share of the connections that were not held to the end.",
 		Unit:      Percent,
 		Scope:     PerTarget,
 		Traits:    ofHeld | ReportOnly,
@@ -122,7 +118,6 @@ var table = []*Metric{
 		Name:    "rps_variation",
 		Label:   "variation",
 		Heading: "variation",
-		Help:    "The standard deviation of throughput within a trial, as a share of its mean.",
 		Unit:    Percent,
 		Scope:   PerTarget,
 		Traits:  ReportOnly | InSummary,
@@ -132,7 +127,6 @@ var table = []*Metric{
 	{
 		Name:    "min",
 		Label:   "minimum latency",
-		Heading: "min",
 		Help:    "The least latency.",
 		Unit:    Milliseconds,
 		Traits:  OfDueCalls | Percentile | Pooled,
@@ -175,20 +169,7 @@ var table = []*Metric{
 		Benchstat: "p99-ns",
 	}),
 	latency.row("999", Metric{CSV: "latency_p999_ms", Benchstat: "p999-ns"}),
-	{
-		Name:       "max",
-		Label:      "maximum latency",
-		Heading:    "max",
-		Help:       "The greatest latency.",
-		Unit:       Milliseconds,
-		Traits:     OfDueCalls | Percentile | Pooled,
-		Quantile:   1,
-		Bottleneck: result.LimitLatency,
-		CSV:        "latency_max_ms",
-		Prometheus: latency.prometheus,
-		measure:    at(1, dueLatency),
-		observe:    at(1, timedLatency),
-	},
+	latency.row("100", Metric{Name: "max", Label: "maximum latency", Heading: "max", Help: "The greatest latency.", CSV: "latency_max_ms"}),
 	success.row("99", Metric{}),
 	service.row("50", Metric{CSV: "service_p50_ms"}),
 	service.row("99", Metric{CSV: "service_p99_ms"}),
@@ -211,7 +192,6 @@ var table = []*Metric{
 	{
 		Name:    "messages_sent_per_s",
 		Label:   "messages sent",
-		Help:    "Messages sent in a second.",
 		Unit:    PerSecond,
 		Better:  Higher,
 		Traits:  ReportOnly,
@@ -221,7 +201,6 @@ var table = []*Metric{
 	{
 		Name:    "messages_received_per_s",
 		Label:   "messages received",
-		Help:    "Messages received in a second.",
 		Unit:    PerSecond,
 		Better:  Higher,
 		Traits:  ReportOnly,
@@ -299,7 +278,6 @@ var table = []*Metric{
 		Name:    "rss_idle",
 		Label:   "idle memory",
 		Heading: "memory idle",
-		Help:    "Resident memory before any connection.",
 		Unit:    Bytes,
 		Scope:   PerProcess,
 		Traits:  WithoutCalls | ReportOnly | InSummary,
@@ -330,7 +308,6 @@ var table = []*Metric{
 	{
 		Name:      "total_cpu_per_request",
 		Label:     "CPU per request with services",
-		Heading:   "all CPU/req",
 		Help:      "The sum of `cpu_per_request` over the server and its services.",
 		Unit:      Milliseconds,
 		Scope:     PerTarget,
@@ -343,7 +320,6 @@ var table = []*Metric{
 	{
 		Name:       "total_rss",
 		Label:      "peak memory with services",
-		Heading:    "all memory peak",
 		Help:       "The sum of `rss` over the server and its services.",
 		Unit:       Bytes,
 		Scope:      PerTarget,
@@ -384,36 +360,15 @@ var table = []*Metric{
 		Shown:     ConnectionTable,
 		measure:   resumed,
 	},
-	{
-		Name:       "opening_p50",
-		Label:      "time to connect",
-		Heading:    "connect p50",
-		Help:       "The median time to connect, TLS included.",
-		Unit:       Milliseconds,
-		Scope:      PerTarget,
-		Traits:     WithoutCalls | Percentile | Pooled | AlwaysStated | InSummary,
-		Quantile:   0.5,
-		Bottleneck: result.LimitLatency,
-		Shown:      ConnectionTable,
-		Compared:   IfBothReconnect, // a kept pool opens all at once, so its time to connect is mostly a queue
-		Headline:   12,
-		CSV:        "opening_p50_ms",
-		measure:    at(0.5, connectTime),
-	},
-	{
-		Name:       "opening_p99",
-		Label:      "p99 time to connect",
-		Heading:    "connect p99",
-		Help:       "The 99th percentile of the time to connect.",
-		Unit:       Milliseconds,
-		Scope:      PerTarget,
-		Traits:     WithoutCalls | Percentile | Pooled | InSummary,
-		Quantile:   0.99,
-		Bottleneck: result.LimitLatency,
-		Shown:      ConnectionTable,
-		CSV:        "opening_p99_ms",
-		measure:    at(0.99, connectTime),
-	},
+	connect.row("50", Metric{
+		Label:    "time to connect",
+		Traits:   AlwaysStated,
+		Shown:    ConnectionTable,
+		Compared: IfBothReconnect, // a kept pool opens all at once, so its time to connect is mostly a queue
+		Headline: 12,
+		CSV:      "opening_p50_ms",
+	}),
+	connect.row("99", Metric{Shown: ConnectionTable, CSV: "opening_p99_ms"}),
 
 	// Failures.
 	{
@@ -433,7 +388,6 @@ var table = []*Metric{
 		Name:    "failed",
 		Label:   "failed calls",
 		Heading: "failed",
-		Help:    "The share of the due calls that failed.",
 		Unit:    Percent,
 		Traits:  CountsLostCalls | Pooled | ReportOnly | InSummary,
 		Shown:   TargetTable | CallTable | StreamTable,
@@ -443,7 +397,6 @@ var table = []*Metric{
 		Name:    "unsent",
 		Label:   "unsent calls",
 		Heading: "unsent",
-		Help:    "The share of the due calls that were never sent.",
 		Unit:    Percent,
 		Traits:  CountsLostCalls | Pooled | ReportOnly | InSummary,
 		Shown:   TargetTable | CallTable | StreamTable,
@@ -485,7 +438,6 @@ var table = []*Metric{
 	{
 		Name:     "cost_per_million",
 		Label:    "cost",
-		Heading:  "cost per million",
 		Help:     "The cost of a million requests.",
 		Unit:     Money,
 		Scope:    PerTarget,
@@ -497,7 +449,6 @@ var table = []*Metric{
 	{
 		Name:      "cost_per_month",
 		Label:     "monthly cost",
-		Heading:   "cost per month",
 		Help:      "The cost of a month at the priced rate.",
 		Unit:      Money,
 		Scope:     PerTarget,
@@ -534,7 +485,6 @@ var (
 		prefix:  "service_",
 		label:   "service time",
 		heading: "service",
-		help:    "A percentile of the time from the real send.",
 		traits:  ReportOnly,
 		measure: serviceTime,
 	}
@@ -575,6 +525,15 @@ var (
 		traits:  ofHeld | OfSetup | InSummary,
 		measure: dueSetup,
 		observe: timedSetup,
+	}
+	connect = &distribution{
+		prefix:  "opening_",
+		label:   "time to connect",
+		heading: "connect",
+		help:    "A percentile of the time to connect, TLS included.",
+		scope:   PerTarget,
+		traits:  WithoutCalls | InSummary,
+		measure: connectTime,
 	}
 	gcPauses = &distribution{
 		prefix:  "gc_pause_",

@@ -12,7 +12,7 @@ import (
 func TestEveryRowIsCompleteAndItsNamesAreItsOwn(t *testing.T) {
 	owners := map[[2]any]string{}
 	for m := range All() {
-		if m.Label == "" || m.Help == "" || m.measure == nil || m.Shown != 0 && m.Heading == "" {
+		if m.Label == "" || m.Help == "" && !m.Has(ReportOnly) || m.measure == nil || m.Shown != 0 && m.Heading == "" {
 			t.Errorf("%s lacks a label, a help, a measure or a heading", m.Name)
 		}
 		if m.Prometheus.Name != "" && m.Prometheus.Help == "" {

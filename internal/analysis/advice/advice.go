@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/cost"
-	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/base/list"
 	"rpclab/internal/catalog"
 	"rpclab/internal/metric"
 	"rpclab/result"

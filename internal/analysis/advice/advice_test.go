@@ -132,16 +132,16 @@ func TestDecisions(t *testing.T) {
 		"within the margin":  {peak, 6, []server{cheap, with(dear, func(s *server) { s.cpu = each(40.4) })}, "tie grpc-protobuf=http-json, then ", []string{"equivalent"}},
 		"within the noise":   {peak, 6, []server{cheap, with(dear, func(s *server) { s.cpu = each(30, 60) }), with(dear, func(s *server) { s.name = connect })}, "tie grpc-protobuf=http-json, then connect", []string{"cannot settle"}},
 		"too few rounds":     {peak, 3, []server{cheap, dear}, "tie grpc-protobuf=http-json, then ", []string{"needs six"}},
-		"a slow tail":        {peak, 6, []server{slow(9), dear}, "pick http-json, then ", []string{"p99 at 1,000/s is 9"}},
+		"a slow tail":        {peak, 6, []server{slow(9), dear}, "pick http-json, then ", []string{"p99 at 1,000 req/s is 9"}},
 		"a doubtful tail":    {peak, 6, []server{slow(3, 3, 9), dear}, "pick http-json, then ", []string{"does not settle"}},
 		"only doubt":         {peak, 6, []server{slow(3, 3, 9)}, "pick grpc-protobuf, then ", []string{"No stack clearly meets"}},
 		"far past, in doubt": {peak, 6, []server{slow(20, 20, 1), with(dear, func(s *server) { s.p99 = each(3, 3, 9) })}, "pick http-json, then ", []string{"is 20.0 ms", "probably misses"}},
 		"all probably slow":  {peak, 6, []server{slow(20, 20, 1)}, "unknown , then ", []string{"probably misses"}},
-		"none quick enough":  {result.Needs{P99MS: 1}, 6, []server{cheap, dear}, "none , then ", []string{"p99 within 1 ms ruled out the last, grpc-protobuf and http-json", "judged at 1,000/s"}},
+		"none quick enough":  {result.Needs{P99MS: 1}, 6, []server{cheap, dear}, "none , then ", []string{"p99 within 1 ms ruled out the last, grpc-protobuf and http-json", "judged at 1,000 req/s"}},
 		"cheap by failing":   {peak, 6, []server{with(cheap, func(s *server) { s.loss = 0.2 }), dear}, "pick http-json, then ", []string{"failed at saturation"}},
 		"several instances":  {result.Needs{PeakRate: 10000, P99MS: 5}, 6, []server{with(cheap, func(s *server) { s.rate = 2000 })}, "pick grpc-protobuf, then ", []string{"5 instances of grpc-protobuf"}},
 		"a peak, no limit":   {result.Needs{PeakRate: 10000, Utilization: 1}, 6, []server{cheap, dear}, "pick grpc-protobuf, then http-json", []string{"3 instances", "saturation alone"}},
-		"another rate":       {result.Needs{PeakRate: 1500, P99MS: 5}, 6, []server{cheap}, "unknown , then ", []string{"measured at 1,000/s, and not at 1,500/s"}},
+		"another rate":       {result.Needs{PeakRate: 1500, P99MS: 5}, 6, []server{cheap}, "unknown , then ", []string{"measured at 1,000 req/s, and not at 1,500 req/s"}},
 		"no rate":            {result.Needs{P99MS: 5}, 6, []server{with(cheap, func(s *server) { s.rate = 0 })}, "unknown , then ", []string{"only in a closed loop"}},
 		"no saturation":      {result.Needs{PeakRate: 5000}, 6, []server{with(cheap, func(s *server) { s.rps = 0 })}, "unknown , then ", []string{"how many would"}},
 		"another size":       {result.Needs{SizeBytes: 10000}, 6, []server{cheap, dear}, "unknown , then ", []string{"only on records of 1.00 KB, and not on records of 10.0 KB"}},
@@ -187,7 +187,7 @@ func TestOwnPricesRankByCost(t *testing.T) {
 		if outcome(a) != want {
 			t.Errorf("got %s, want %s: %s", outcome(a), want, a.Answer)
 		}
-		wantText(t, a, map[bool]string{true: "its cost at 1,000/s", false: "http-json has the lowest monthly cost"}[pricing.Examples == nil])
+		wantText(t, a, map[bool]string{true: "its cost at 1,000 req/s", false: "http-json has the lowest monthly cost"}[pricing.Examples == nil])
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/stats"
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"

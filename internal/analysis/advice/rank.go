@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/list"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )

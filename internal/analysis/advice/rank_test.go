@@ -23,6 +23,6 @@ func TestCostRanksStacksThatArePricedUnderDifferentLoads(t *testing.T) {
 	if outcome(a) != "pick http-json, then grpc-protobuf" {
 		t.Errorf("got %s: %s", outcome(a), a.Answer)
 	}
-	wantText(t, a, "its cost at 3,000/s")
+	wantText(t, a, "its cost at 3,000 req/s")
 	wantText(t, a, "the numbers differ for some stacks")
 }

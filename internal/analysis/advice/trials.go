@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/stats"
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
 	"rpclab/internal/metric"

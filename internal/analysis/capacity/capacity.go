@@ -1,4 +1,5 @@
-// Package capacity searches for the highest offered rate at which a target meets its thresholds.
+// Package capacity searches for the highest offered rate at which a target meets its thresholds, and
+// describes a target on its way there and past it: its load curve, and an overload.
 //
 // The search is a pure function from the trials so far to the next one. It doubles a closed loop
 // until throughput stops growing, bisects the rate in open loop by majorities of trials, and
@@ -7,7 +8,14 @@ package capacity
 
 import (
 	"cmp"
+	"fmt"
+	"math"
+	"slices"
 	"time"
+
+	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/metric"
+	"rpclab/result"
 )
 
 // The defaults of a Config.
@@ -67,4 +75,64 @@ const (
 // Unloaded returns the first step of every search: a closed loop with one call in flight.
 func Unloaded(c Config) Step {
 	return Step{Phase: PhaseUnloaded, Level: 1, Length: c.withDefaults().Trial}
+}
+
+// minDerived allows for virtual machines, which wake milliseconds late.
+const minDerived = 10 * time.Millisecond
+
+// Derive returns one threshold for all targets, from the slowest's unloaded trial: a p99 of four
+// times the median or twice the tail, whichever is more, rounded up to 1, 2 or 5.
+func Derive(unloaded []*result.Trial) string {
+	limit := minDerived
+	for _, t := range unloaded {
+		h := &t.Histograms.Latency
+		// With one call in flight a stall delays one call, so leaving out three leaves out three stalls.
+		tail := max(min(result.Rank(0.99, h.Count()), h.Count()-3), 1)
+		limit = max(limit, 4*h.Quantile(0.5), 2*h.AtRank(tail))
+	}
+	ms := limit.Seconds() * 1000
+	decade := math.Pow10(int(math.Log10(ms)))
+	digits := []float64{1, 2, 5, 10}
+	i, _ := slices.BinarySearch(digits, ms/decade)
+	ms = digits[i] * decade
+	if ms >= 1000 {
+		return fmt.Sprintf("%s<%.0fs", metric.P99, ms/1000)
+	}
+	return fmt.Sprintf("%s<%.0fms", metric.P99, ms)
+}
+
+// Check refuses thresholds that a search cannot use. Bisection needs a limit that holds at low
+// rates and is missed at high ones.
+func Check(thresholds []string) error {
+	for _, text := range thresholds {
+		limit, err := threshold.Parse(text)
+		if err != nil {
+			return err
+		}
+		if limit.Bottleneck() == "" {
+			return fmt.Errorf("%q: a search for capacity needs a threshold that holds at low rates and is missed at high ones; "+
+				"put an upper limit on latency, errors, cpu or rss, such as p99<50ms", text)
+		}
+	}
+	return nil
+}
+
+// inForce returns the thresholds, and after them the default limit on errors unless one limits those of all calls.
+func inForce(thresholds []string) []string {
+	if threshold.AllowanceOf(thresholds...).CoversAllCalls() {
+		return slices.Clone(thresholds)
+	}
+	return append(slices.Clone(thresholds), threshold.DefaultErrors)
+}
+
+// ExceededMemory reports whether the trial broke a limit on memory. A server may keep that memory, and so miss at every later rate.
+func ExceededMemory(c Config, t *result.Trial) bool {
+	return slices.ContainsFunc(c.Thresholds, func(text string) bool {
+		limit, err := threshold.Parse(text)
+		if err != nil || !limit.IsMemory() {
+			return false
+		}
+		verdict := limit.Judge([]*result.Trial{t})
+		return verdict.Value != nil && !verdict.Passed
+	})
 }

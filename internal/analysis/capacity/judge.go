@@ -51,7 +51,7 @@ func firstMiss(c Config, t *result.Trial) (result.Limit, string) {
 		switch {
 		case verdict.Passed:
 		case verdict.Value != nil:
-			return limit, fmt.Sprintf("%s measured %s", text, parsed.Unit.Format(*verdict.Value))
+			return limit, fmt.Sprintf("%s measured %s", text, parsed.Format(*verdict.Value))
 		case limit == result.LimitLatency && lost > 0:
 			share := units.Share(lost, t.Requests.Due())
 			return result.LimitErrors, fmt.Sprintf("%s of the calls failed or went unsent, more than %s allows", share, text)

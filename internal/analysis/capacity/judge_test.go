@@ -5,12 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/analysis/capacity/queuetest"
 	"rpclab/result"
 )
 
 func TestJudge(t *testing.T) {
-	type queue = queuetest.Queue
+	type queue = Queue
 	var (
 		stalls = with(fourSlots, func(q *queue) { q.StallShare, q.Stall = 1, 150*ms })
 		pauses = with(stalls, func(q *queue) { q.Pauses = true })

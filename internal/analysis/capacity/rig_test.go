@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/analysis/capacity/queuetest"
 	"rpclab/result"
 )
 
@@ -14,18 +13,18 @@ const ms = time.Millisecond
 const maxTrials = 70
 
 // fourSlots can serve 400 calls a second.
-var fourSlots = queuetest.Queue{Slots: 4, Service: 10 * ms}
+var fourSlots = Queue{Slots: 4, Service: 10 * ms}
 
-func with(q queuetest.Queue, change func(*queuetest.Queue)) queuetest.Queue {
+func with(q Queue, change func(*Queue)) Queue {
 	change(&q)
 	return q
 }
 
 func limit(thresholds ...string) Config { return Config{Thresholds: thresholds} }
 
-func play(q queuetest.Queue, c Config, step Step, seed uint64) (t *result.Trial) {
+func play(q Queue, c Config, step Step, seed uint64) (t *result.Trial) {
 	if step.Open {
-		t = q.Open(seed, queuetest.Steady(step.Level, step.Length))
+		t = q.Open(seed, Steady(step.Level, step.Length))
 	} else {
 		t = q.Closed(seed, int(step.Level), step.Length)
 	}
@@ -49,7 +48,7 @@ func drive(t *testing.T, c Config, trial func(Step, uint64) *result.Trial) (past
 	return past, steps
 }
 
-func simulate(t *testing.T, q queuetest.Queue, c Config, seed uint64) ([]*result.Trial, []Step) {
+func simulate(t *testing.T, q Queue, c Config, seed uint64) ([]*result.Trial, []Step) {
 	t.Helper()
 	return drive(t, c, func(step Step, n uint64) *result.Trial { return play(q, c, step, seed<<8+n) })
 }

@@ -10,12 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/analysis/capacity/queuetest"
 	"rpclab/result"
 )
 
 func TestFindsTheLimitOfNoisyQueues(t *testing.T) {
-	type queue = queuetest.Queue
+	type queue = Queue
 	var (
 		varied  = with(fourSlots, func(q *queue) { q.Exponential = true })
 		stalls  = with(fourSlots, func(q *queue) { q.StallShare, q.Stall = 0.15, 200*ms })
@@ -79,9 +78,9 @@ func TestFindsTheLimitOfNoisyQueues(t *testing.T) {
 }
 
 func TestAGeneratorThatTopsOutYieldsOnlyALowerBound(t *testing.T) {
-	for evidence, q := range map[string]queuetest.Queue{
-		"no CPU to spare": with(fourSlots, func(q *queuetest.Queue) { q.GeneratorRPS = 200 }),
-		"--max-in-flight": with(fourSlots, func(q *queuetest.Queue) { q.MaxInFlight = 2 }),
+	for evidence, q := range map[string]Queue{
+		"no CPU to spare": with(fourSlots, func(q *Queue) { q.GeneratorRPS = 200 }),
+		"--max-in-flight": with(fourSlots, func(q *Queue) { q.MaxInFlight = 2 }),
 	} {
 		for seed := range uint64(10) {
 			past, _ := simulate(t, q, limit("p99<50ms"), seed)
@@ -104,7 +103,7 @@ func TestAThresholdThatTheLowestRateMisses(t *testing.T) {
 }
 
 func TestReportsTheCeilingAndTheCPUAtTheLowerBound(t *testing.T) {
-	past, _ := simulate(t, with(fourSlots, func(q *queuetest.Queue) { q.CPU = 2 * ms }), limit("p50<50ms"), 1)
+	past, _ := simulate(t, with(fourSlots, func(q *Queue) { q.CPU = 2 * ms }), limit("p50<50ms"), 1)
 	found := Conclude(limit("p50<50ms"), past)
 	if math.Abs(found.CeilingRPS-400) > 5 || math.Abs(result.OrZero(found.ServerCores)-0.8) > 0.02 ||
 		!slices.Equal(found.Thresholds, []string{"p50<50ms", "errors<=1%"}) {
@@ -138,7 +137,7 @@ func TestOneWrongTrialDecidesNothing(t *testing.T) {
 	for spoilt := range uint64(len(clean)) {
 		past, _ := drive(t, c, func(step Step, n uint64) *result.Trial {
 			if n == spoilt {
-				return play(with(fourSlots, func(q *queuetest.Queue) { q.Service *= 6 }), c, step, n)
+				return play(with(fourSlots, func(q *Queue) { q.Service *= 6 }), c, step, n)
 			}
 			return play(fourSlots, c, step, n)
 		})
@@ -153,7 +152,7 @@ func TestLongTrialsOverturnShortOnes(t *testing.T) {
 	c := limit("p99<50ms")
 	past, _ := drive(t, c, func(step Step, n uint64) *result.Trial {
 		if step.Phase == PhaseConfirm {
-			return play(with(fourSlots, func(q *queuetest.Queue) { q.Service = 11 * ms }), c, step, n)
+			return play(with(fourSlots, func(q *Queue) { q.Service = 11 * ms }), c, step, n)
 		}
 		return play(fourSlots, c, step, n)
 	})
@@ -216,7 +215,7 @@ func TestDrainsAfterAMiss(t *testing.T) {
 
 func TestResumesFromStoredTrials(t *testing.T) {
 	c := limit("p99<100ms")
-	q := with(fourSlots, func(q *queuetest.Queue) {
+	q := with(fourSlots, func(q *Queue) {
 		q.Exponential = true
 		q.StallShare = 0.3
 		q.Stall = 200 * ms

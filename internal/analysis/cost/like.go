@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/list"
 )
 
 // sameShare is the ratio within which two servers took the same share of their planned loads.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/base/list"
 	"rpclab/result"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"rpclab/internal/analysis/capacity"
-	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/threshold"
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/stats"
+	"rpclab/internal/base/list"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )

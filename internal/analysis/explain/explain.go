@@ -5,9 +5,15 @@
 package explain
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"rpclab/internal/analysis/profile"
+	"rpclab/internal/base/list"
+	"rpclab/internal/base/units"
 	"rpclab/result"
 )
 
@@ -73,4 +79,132 @@ func placed(function, place string) string {
 		return function
 	}
 	return function + " (" + place + ")"
+}
+
+// What it takes to accuse a server.
+const (
+	hotShare   = 0.25
+	minSamples = 50
+
+	longHoldS  = 0.025 // more than once; shorter ones happen whenever a holder loses its core
+	grossHoldS = 0.25  // even once
+
+	heavyBytes     = 256e3 // for each request, and
+	heavyTimesWire = 50    // that many times its bytes on the wire, and
+	heavyBytesPerS = 20e6  // so fast that a server's housekeeping cannot be the cause
+	heavyGCShare   = 0.4   // or else this share of the CPU in the collector
+
+	throttledShare = 0.05 // of a quota's periods
+)
+
+func isStandard(function string) bool {
+	root, _, _ := strings.Cut(function, "/")
+	if path, _, nested := strings.Cut(root, "."); nested && root == function {
+		root = path
+	}
+	return profile.IsStandard(root) || !strings.Contains(function, ".") // the runtime's assembly has no package
+}
+
+// ownTime adds the handler's time in each frame to the nearest function that the user can change.
+func ownTime(f *result.Frame, owner string, sums map[string]float64) {
+	if !isStandard(f.Name) {
+		owner = f.Name
+	}
+	self := f.Value
+	for i := range f.Children {
+		self -= f.Children[i].Value
+		ownTime(&f.Children[i], owner, sums)
+	}
+	if f.Kind == "handler" && owner != "" {
+		sums[owner] += self
+	}
+}
+
+func (p *process) hotFunction() *result.Finding {
+	cpu := p.profiles.CPU
+	if cpu == nil || cpu.Flame == nil || cpu.Samples < minSamples {
+		return nil
+	}
+	sums := map[string]float64{}
+	ownTime(cpu.Flame, "", sums)
+	name := list.Largest(sums)
+	share := min(sums[name], cpu.Kinds["handler"]) / cpu.Total
+	if !(share >= hotShare) {
+		return nil
+	}
+	return finding(result.HotFunction, name, "%s takes %s of the CPU of %s, with what it calls in Go's own library, by %s.",
+		name, units.Percent(share), p, units.Counted(cpu.Samples, "sample"))
+}
+
+func finding(kind string, subject, format string, args ...any) *result.Finding {
+	return &result.Finding{Kind: kind, Subject: subject, Evidence: fmt.Sprintf(format, args...)}
+}
+
+func (p *process) lock() *result.Finding {
+	trace := result.OrZero(p.profiles.Trace)
+	sums := map[string]float64{}
+	holds := map[string][]result.Lock{}
+	for _, lock := range trace.Locks {
+		held := lock.DurationS
+		for _, pause := range trace.Pauses { // which stops the holder too
+			held -= pause.Overlap(lock.Span)
+		}
+		if held >= longHoldS {
+			holds[lock.Holder] = append(holds[lock.Holder], lock)
+			if len(holds[lock.Holder]) > 1 || held >= grossHoldS {
+				sums[lock.Holder] += lock.DurationS
+			}
+		}
+	}
+	holder := list.Largest(sums)
+	if sums[holder] == 0 {
+		return nil
+	}
+	worst := slices.MaxFunc(holds[holder], func(a, b result.Lock) int { return cmp.Compare(a.DurationS, b.DurationS) })
+	return finding(result.LockContention, holder, "%s kept others waiting for a lock in %s %s in %s, at worst %s in %s for %s.",
+		placed(holder, worst.Place), p, units.Counted(len(holds[holder]), "time"), units.Seconds(trace.DurationS),
+		units.Counted(worst.Waiters, "goroutine"), worst.Waiter, units.Seconds(worst.DurationS))
+}
+
+func (p *process) allocation(t *result.Trial) *result.Finding {
+	bytes := cmp.Or(float64(result.OrZero(p.runtime.AllocatedBytes)), result.OrZero(p.profiles.Allocs).Total)
+	each, served := t.PerSuccess(bytes)
+	if !served || bytes < heavyBytesPerS*t.ElapsedS {
+		return nil
+	}
+	inGC := 0.0
+	if cpu := p.profiles.CPU; cpu != nil && cpu.Samples >= minSamples {
+		inGC = cpu.Kinds["GC"] / cpu.Total
+	}
+	wire, _ := t.PerSuccess(float64(t.Bytes.Sent + t.Bytes.Received))
+	if inGC < heavyGCShare && (each < heavyBytes || each < heavyTimesWire*wire) {
+		return nil
+	}
+	text := fmt.Sprintf("For each request of %s on the wire, %s allocates %s", units.Size(wire), p, units.Size(each))
+	if inGC > 0 {
+		text += ", and the collector takes " + units.Percent(inGC) + " of its CPU"
+	}
+	return atTopSite(result.HeavyAllocation, text, p.profiles.Allocs, "allocs")
+}
+
+// atTopSite ends a finding's sentence with the largest site, or with the profile that would show it.
+func atTopSite(kind string, text string, sites *result.Ranking, profile string) *result.Finding {
+	if sites == nil {
+		return finding(kind, "", "%s; for a Go server, --profile %s shows where.", text, profile)
+	}
+	if len(sites.Top) == 0 || sites.Top[0].Value < minSite {
+		return finding(kind, "", "%s; no place in Go's heap accounts for it.", text)
+	}
+	top := sites.Top[0]
+	share := units.Percent(min(top.Value/sites.Total, 1))
+	return finding(kind, top.Function, "%s; %s accounts for %s.", text, placed(top.Function, top.Place), share)
+}
+
+func (p *process) throttling() *result.Finding {
+	q := p.used.Throttling
+	if q == nil || q.Throttled == 0 || float64(q.Throttled) < throttledShare*float64(q.Periods) {
+		return nil
+	}
+	return finding(result.Throttled, "", "A CPU quota of %.3g cores held %s back in %s of %s, for %s in all.",
+		q.QuotaCores, p, units.Count(q.Throttled), units.Counted(q.Periods, "period"), units.Seconds(q.ThrottledS))
 }

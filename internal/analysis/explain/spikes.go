@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )

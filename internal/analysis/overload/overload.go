@@ -5,8 +5,8 @@ package overload
 import (
 	"slices"
 
-	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/stats"
+	"rpclab/internal/base/list"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
-	"rpclab/internal/analysis/internal/list"
+	"rpclab/internal/base/list"
 	"rpclab/result"
 )
 
@@ -80,4 +81,110 @@ func (t tally) gainOver(before tally) tally {
 		}
 	}
 	return gains
+}
+
+const (
+	buffers     = "buffers"
+	connections = "connections"
+	otherHeap   = "other"
+)
+
+var heapKinds = []string{buffers, connections, otherHeap}
+
+// byAllocator gives bytes to the first function outside the runtime and the generic helpers.
+func byAllocator(samples []sample) tally {
+	t := tally{}
+	for _, s := range samples {
+		site := s.outside(inHelper)
+		t.add(s.stack[site], heapKind(s.stack, site), s.value)
+	}
+	return t
+}
+
+// heapKind calls memory a buffer if its site, or a helper beneath that, is named for one. What else a
+// transport or TLS allocates belongs to connections, unless its site is named for a part of a call.
+func heapKind(s stack, site int) string {
+	switch kind := s[site:].kind(); {
+	case slices.ContainsFunc(s, func(f *frame) bool { return hasPrefix(f.name, "runtime.doInit") }):
+		return otherHeap // a package's tables, made before there was any connection
+	case slices.ContainsFunc(s[:site+1], makesBuffers):
+		return buffers
+	case kind == tls, kind == transport && !s[site].mentions("request", "response", "header", "body", "stream"):
+		return connections
+	}
+	return otherHeap
+}
+
+func makesBuffers(f *frame) bool {
+	return f.in("bufio", "google.golang.org/grpc/mem", "google.golang.org/grpc/internal/mem", "github.com/valyala/bytebufferpool") ||
+		f.name == "io.ReadAll" || f.name == "bytes.growSlice" ||
+		f.pkg != "runtime" && f.mentions("buf") && !f.mentions("protobuf", "flatbuf") ||
+		// These pools of buffers are closures, with only a file to tell them by.
+		f.role == transport && hasSuffix(f.file, "/buffer_pool.go", "/databuffer.go", "/wire/pool.go")
+}
+
+// byStanding counts goroutines by the function that asked to wait, to read or to write.
+func byStanding(samples []sample) tally {
+	t := tally{}
+	for _, s := range samples {
+		site := s.outside(func(f *function) bool { return inHelper(f) || f.pkg == "net" || f.role == tls })
+		t.add(s.stack[site], "", s.value)
+	}
+	return t
+}
+
+// byHolder gives others' waiting to the function that unlocked. The runtime's own locks stay under its
+// name: a function that happened to allocate, or to use a channel, took no lock that it knows of.
+func byHolder(samples []sample) tally {
+	t := tally{}
+	for _, s := range samples {
+		site := s.outside(inRuntime)
+		if strings.HasPrefix(s.stack[0].name, "runtime.unlock") {
+			site = 0
+		}
+		t.add(s.stack[site], "", s.value)
+	}
+	return t
+}
+
+// byWaiter gives waiting to the function that waited, unless that only had nothing to do.
+func byWaiter(samples []sample) tally {
+	t := tally{}
+	for _, s := range samples {
+		if site := s.outside(inRuntime); !isIdle(s.stack, site) {
+			t.add(s.stack[site], "", s.value)
+		}
+	}
+	return t
+}
+
+// isIdle tells a wait for work from a wait in the middle of it, as far as a stack can.
+func isIdle(s stack, site int) bool {
+	waiter := s[site]
+	user := slices.IndexFunc(s, func(f *frame) bool { return f.role == handler })
+	if s.atLock() || user >= 0 && strings.HasPrefix(s[0].name, "runtime.chansend") ||
+		waiter.role == transport && waiter.mentions("quota", "flowcontrol") {
+		return false
+	}
+	if user < 0 || waiter.role == transport && waiter.mentions("accept", "keepalive", "read", "recv") {
+		return true // a library's own loop, or a wait for the peer's next word
+	}
+	if s[user:].has(transport) {
+		return false // in a call
+	}
+	// Outside a call, a goroutine waits for work in its first function, or in one named for that.
+	return !s[user+1:].has(handler) || s[user].mentions("accept", "serve", "listen", "loop", "worker", "run")
+}
+
+// atLock reports whether the stack ends in a method of sync.Mutex or sync.RWMutex.
+func (s stack) atLock() bool {
+	for _, f := range s {
+		if !inRuntime(f.function) {
+			break
+		}
+		if f.in("sync", "internal/sync") && hasPrefix(f.local, "(*Mutex).", "(*RWMutex).") {
+			return true
+		}
+	}
+	return false
 }

@@ -1,10 +1,13 @@
 package threshold
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
+	"rpclab/internal/base/list"
+	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )
@@ -74,7 +77,11 @@ func (a Allowance) Losses(trials []*result.Trial) []Loss {
 	}
 	if mix {
 		for _, name := range slices.Sorted(maps.Keys(calls)) {
-			all = append(all, lossInMix(name, calls[name]))
+			l := lossOfCalls(calls[name])
+			l.InMix = true
+			l.What = cmp.Or(name, "unnamed") + " calls"
+			l.Metric = l.Metric.Of(name)
+			all = append(all, l)
 		}
 	}
 	if !a.covers(metric.CountsFailedSetups, "") {
@@ -114,14 +121,66 @@ func (a Allowance) Missed(trials []*result.Trial) string {
 }
 
 // Needed returns the limits that the trials keep, if they lose more than the default allows.
-func (a Allowance) Needed(trials []*result.Trial) (thresholds []string) {
+func (a Allowance) Needed(trials []*result.Trial) []string {
 	if (Allowance{}).Excess(trials) == "" {
 		return nil
 	}
-	for _, limit := range a {
-		if limit.Judge(trials).Passed {
-			thresholds = append(thresholds, limit.text)
+	kept := list.Filter(a, func(limit Threshold) bool { return limit.Judge(trials).Passed })
+	return list.Map(kept, Threshold.String)
+}
+
+// Loss is the failures of one call, or of held connections.
+type Loss struct {
+	Lost, Of int64
+	InMix    bool // it is of one call among several
+	// What and How complete the clause "30% of calls failed".
+	What, How string
+
+	Metric metric.Ref // that limits it
+}
+
+func (l Loss) String() string { return l.Portion() + " " + l.How }
+
+// Portion is such as "30% of calls". Only near none and near all does it have decimals.
+func (l Loss) Portion() string {
+	if share := l.Share(); share >= 0.1 && share <= 0.99 {
+		return fmt.Sprintf("%.0f%% of %s", 100*share, l.What)
+	}
+	return units.Share(l.Lost, l.Of) + " of " + l.What
+}
+
+// Majority reports whether more than half were lost.
+func (l Loss) Majority() bool { return 2*l.Lost > l.Of }
+
+// Share is from 0 to 1.
+func (l Loss) Share() float64 { return float64(l.Lost) / float64(max(l.Of, 1)) }
+
+func lossOfCalls(r result.Requests) Loss {
+	l := Loss{Lost: r.Failed + r.Unsent, Of: r.Due(), What: "calls", How: "failed", Metric: metric.Errors}
+	if r.Unsent > 0 {
+		l.How = "failed or went unsent"
+	}
+	return l
+}
+
+func lossOfHeld(trials []*result.Trial, m metric.Ref, how string) Loss {
+	l := Loss{What: "connections", How: how, Metric: m}
+	for _, t := range trials {
+		if lost, held := m.Counted().Of("").Value(t); held {
+			l.Lost += int64(lost)
+			l.Of += t.Held.Asked
 		}
 	}
-	return thresholds
+	return l
+}
+
+// Worst returns the largest share of the losses that are past the default limit, and of equal ones the first.
+func Worst(losses []Loss) (worst Loss, found bool) {
+	for _, l := range losses {
+		if l.Share() > max(worst.Share(), DefaultLoss) {
+			worst = l
+			found = true
+		}
+	}
+	return worst, found
 }

@@ -6,11 +6,17 @@
 package threshold
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
+	"time"
+	"unicode"
 
+	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )
@@ -32,17 +38,12 @@ func Parse(text string) (Threshold, error) {
 }
 
 func (t *Threshold) parse() (err error) {
-	op := strings.LastIndexAny(t.text, "<>")
-	t.Ref, err = metric.Parse(t.text[:max(op, 0)])
-	if op < 0 {
-		return errors.New("write a metric, one of < <= > >= and a limit, such as p99<20ms; in a shell, put it in quotes")
-	}
+	var limit string
+	t.Ref, t.above, limit, err = Cut(t.text, "write a metric, one of < <= > >= and a limit, such as p99<20ms")
 	if err != nil {
 		return err
 	}
-	t.above = t.text[op] == '>'
-	var limit string
-	limit, t.orEqual = strings.CutPrefix(strings.TrimSpace(t.text[op+1:]), "=")
+	limit, t.orEqual = strings.CutPrefix(limit, "=")
 	if err := t.parseLimit(strings.ToLower(strings.TrimSpace(limit))); err != nil {
 		return err
 	}
@@ -50,6 +51,16 @@ func (t *Threshold) parse() (err error) {
 		return errors.New("nothing is below 0; write <= to allow none")
 	}
 	return nil
+}
+
+// Cut parts a threshold or a gate at its < or >. If it has neither, the error gives the usage.
+func Cut(text, usage string) (m metric.Ref, above bool, rest string, err error) {
+	op := strings.LastIndexAny(text, "<>")
+	m, err = metric.Parse(text[:max(op, 0)])
+	if op < 0 {
+		return m, false, "", errors.New(usage + "; in a shell, put it in quotes")
+	}
+	return m, text[op] == '>', strings.TrimSpace(text[op+1:]), err
 }
 
 func (t Threshold) fault(err error) error {
@@ -94,4 +105,61 @@ func (t Threshold) allows(value float64) bool {
 		return t.orEqual
 	}
 	return value > t.limit == t.above
+}
+
+var quantity = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([\pL%/]*)$`)
+
+// hints describe a valid limit, for a metric that has no hint of its own.
+var hints = map[metric.Unit]string{
+	metric.Milliseconds: "a time with its unit, such as 20ms",
+	metric.PerSecond:    "a number a second, such as 5000",
+	metric.Percent:      "a percentage, such as 5%",
+	metric.Bytes:        "a size with its unit, such as 100MB",
+	metric.Money:        "an amount, such as 0.05",
+	metric.Count:        "a number",
+}
+
+// parseLimit takes text in lower case. A bare number makes a share that can be counted a count.
+func (t *Threshold) parseLimit(text string) (err error) {
+	if strings.Contains(text, ",") {
+		return errors.New("the limit holds a comma; write 1000 or 0.5, and give each threshold on its own")
+	}
+	refusal := errors.New("the limit must be " + cmp.Or(t.LimitHint, hints[t.Unit]))
+	if t.IsCost() {
+		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) && r != '¢' })
+	}
+	match := quantity.FindStringSubmatch(text)
+	if match == nil {
+		return refusal
+	}
+	number, suffix := match[1], match[2]
+	if t.limit, err = strconv.ParseFloat(number, 64); err != nil {
+		return refusal
+	}
+	valid := false
+	switch {
+	case suffix == "" && t.Counted() != nil:
+		if strings.Contains(number, ".") {
+			return fmt.Errorf("%s could be a fraction or a percentage; write %.10g%% or %[1]s%%, or a whole number of calls",
+				number, 100*t.limit)
+		}
+		t.Metric = t.Counted()
+		valid = true
+	case t.Unit == metric.Milliseconds:
+		d, err := time.ParseDuration(number + suffix)
+		t.limit = result.InMilliseconds(d)
+		valid = err == nil
+	case t.Unit == metric.Bytes:
+		n, ok := units.ParseSize(number + suffix)
+		t.limit = float64(n)
+		valid = ok && strings.HasSuffix(suffix, "b")
+	case t.Unit == metric.Percent:
+		valid = suffix == "%" && (t.limit <= 100 || t.Has(metric.OfCPU))
+	default:
+		valid = suffix == "" || t.IsRate() && suffix == "/s"
+	}
+	if !valid {
+		return refusal
+	}
+	return nil
 }

@@ -1,12 +1,13 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"rpclab/internal/analysis/internal/list"
 	"rpclab/internal/analysis/stats"
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -143,4 +144,136 @@ func (s summary) deciding() (chosen metric.Ref, found bool) {
 func (s summary) examine(p pair, m metric.Ref) *evidence {
 	e, _ := contestsOf(s.Result, p, s.paired).examine(m)
 	return e
+}
+
+// excuse gives the reason, if there is one, for which more rounds would not settle the metric.
+func (e *evidence) excuse() string {
+	if e == nil || e.reason == "" {
+		return ""
+	}
+	return " (" + e.reason + ")"
+}
+
+// duel gives every verdict on a lone pair.
+func (s summary) duel() (text string, namesBaseline bool) {
+	p := s.pairs[0]
+	by := map[result.Verdict][]string{}
+	for _, m := range s.compared() {
+		e := s.examine(p, m)
+		if e.amongFailures() {
+			continue
+		}
+		c := firstOf(s.comparisons, m)[0]
+		name := m.Title()
+		switch {
+		case c.OneIsZero():
+			name += " (from " + m.Format(c.BaselineValue) + " to " + m.Format(c.CandidateValue) + ")"
+		case c.Verdict == result.Better || c.Verdict == result.Worse:
+			name += " (" + units.Ratio(c.Ratio) + ")"
+		case c.Verdict == result.Inconclusive:
+			name += e.excuse()
+		}
+		by[c.Verdict] = append(by[c.Verdict], name)
+	}
+	if len(by) == 0 {
+		return "Too many failed for the latencies to be compared.", false
+	}
+	var clauses []string
+	for _, v := range []result.Verdict{result.Better, result.Worse, result.Equivalent} {
+		if by[v] != nil {
+			clauses = append(clauses, string(v)+" in "+units.List(by[v]))
+		}
+	}
+	open := units.List(by[result.Inconclusive])
+	if clauses == nil {
+		return fmt.Sprintf("These rounds cannot tell %s from %s in %s.", p[1], p[0], open), true
+	}
+	if open != "" {
+		open = "; these rounds do not settle " + open
+	}
+	if last := len(clauses) - 1; last > 0 {
+		clauses[last] = "and " + clauses[last]
+	}
+	return fmt.Sprintf("Against %s, %s is %s%s.", p[0], p[1], strings.Join(clauses, ", "), open), true
+}
+
+// place is a variant in a ranking, with its ratio to the baseline.
+type place struct {
+	result.Variant
+	ratio float64
+}
+
+// ranking names the leader only as far as a test against the runner-up bears it out, and the last likewise.
+func (s summary) ranking(m metric.Ref) string {
+	places := []place{{s.pairs[0][0], 1}}
+	for _, c := range firstOf(s.comparisons, m) {
+		_, candidate := c.Sides()
+		places = append(places, place{candidate, c.Ratio})
+	}
+	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.ratio, b.ratio) })
+	best := "lowest " + m.Title()
+	if m.MoreIsBetter() {
+		slices.Reverse(places)
+		best = "highest " + m.Title()
+	}
+	text := s.lead(m, places[0].Variant, places[1].Variant, best)
+	if len(places) > 2 {
+		text += "; " + s.last(m, places[0], places[len(places)-1])
+	}
+	if absent := len(s.pairs) + 1 - len(places); absent > 0 {
+		text += fmt.Sprintf("; %d more could not be compared in it", absent)
+	}
+	return text + "."
+}
+
+func (s summary) lead(m metric.Ref, leader, second result.Variant, best string) string {
+	e := s.examine(pair{second, leader}, m)
+	switch v := e.verdict(s.Margin); {
+	case v == result.Better && e.amongFailures():
+		return fmt.Sprintf("%s has the %s, as calls to the runner-up, %s, failed", leader, best, second)
+	case v == result.Better:
+		return fmt.Sprintf("%s has the %s, %s that of the runner-up, %s", leader, best, units.Ratio(e.Estimate()), second)
+	case v == result.Equivalent:
+		return fmt.Sprintf("%s and %s tie for the %s", leader, second, best)
+	}
+	return fmt.Sprintf("%s and %s had the %s, and these rounds cannot tell them apart%s", leader, second, best, e.excuse())
+}
+
+func (s summary) last(m metric.Ref, leader, last place) string {
+	e := s.examine(pair{leader.Variant, last.Variant}, m)
+	if e.amongFailures() {
+		return fmt.Sprintf("%s comes last, as its calls failed", last.Variant)
+	}
+	text := fmt.Sprintf("%s comes last, at %s the leader's", last.Variant, units.Ratio(last.ratio/leader.ratio))
+	switch e.verdict(s.Margin) {
+	case result.Worse:
+		return text
+	case result.Equivalent:
+		return text + ", which is too little to matter"
+	}
+	return text + ", though that is not settled"
+}
+
+// tally counts the verdicts, where each pair has a baseline of its own.
+func (s summary) tally(m metric.Ref) string {
+	all := firstOf(s.comparisons, m)
+	counts := map[result.Verdict]int{}
+	baseline, candidate := all[0].Baseline, all[0].Candidate
+	for _, c := range all {
+		counts[c.Verdict]++
+		if c.Baseline != all[0].Baseline {
+			baseline = "each baseline"
+		}
+		if c.Candidate != all[0].Candidate {
+			candidate = "the candidates"
+		}
+	}
+	var clauses []string
+	for _, v := range []result.Verdict{result.Better, result.Worse, result.Equivalent, result.Inconclusive} {
+		if counts[v] > 0 {
+			clauses = append(clauses, fmt.Sprintf("%s in %d", v, counts[v]))
+		}
+	}
+	return fmt.Sprintf("Against %s, the %s of %s is %s of %s.",
+		baseline, m.Title(), candidate, units.List(clauses), units.Counted(len(all), "comparison"))
 }

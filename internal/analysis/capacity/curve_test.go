@@ -1,4 +1,4 @@
-package curve
+package capacity
 
 import (
 	"fmt"
@@ -7,16 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/analysis/capacity/queuetest"
 	"rpclab/result"
 )
 
-const ms = time.Millisecond
-
 // eightSlots can serve 800 calls a second.
-var eightSlots = queuetest.Queue{Slots: 8, Service: 10 * ms, CPU: ms / 2, Bytes: 20_000}
+var eightSlots = Queue{Slots: 8, Service: 10 * ms, CPU: ms / 2, Bytes: 20_000}
 
-func sweep(q queuetest.Queue, key string, rounds int, levels ...float64) *result.Result {
+func sweep(q Queue, key string, rounds int, levels ...float64) *result.Result {
 	r := &result.Result{Sweep: []result.Axis{{Key: key}}}
 	for _, level := range levels {
 		value := fmt.Sprint(level)
@@ -24,7 +21,7 @@ func sweep(q queuetest.Queue, key string, rounds int, levels ...float64) *result
 		for range rounds {
 			var t *result.Trial
 			if seed := uint64(len(r.Trials)); key == "rate" {
-				t = q.Open(seed, queuetest.Steady(level, 4*time.Second))
+				t = q.Open(seed, Steady(level, 4*time.Second))
 			} else {
 				t = q.Closed(seed, int(level), 4*time.Second)
 			}
@@ -35,9 +32,9 @@ func sweep(q queuetest.Queue, key string, rounds int, levels ...float64) *result
 	return r
 }
 
-func only(t *testing.T, r *result.Result) result.Curve {
+func onlyCurve(t *testing.T, r *result.Result) result.Curve {
 	t.Helper()
-	curves := Of(r)
+	curves := Curves(r)
 	if len(curves) != 1 {
 		t.Fatalf("%d curves", len(curves))
 	}
@@ -62,7 +59,7 @@ func near(t *testing.T, name string, got *float64, want, within float64) {
 }
 
 func TestASharpCornerIsBothKneeAndSaturation(t *testing.T) {
-	c := only(t, sweep(eightSlots, "concurrency", 3, 64, 1, 2, 4, 8, 16, 32))
+	c := onlyCurve(t, sweep(eightSlots, "concurrency", 3, 64, 1, 2, 4, 8, 16, 32))
 	if level(c.Knee) != 8 || level(c.Saturation) != 8 || c.P50Jump != nil || c.P99Jump != nil {
 		t.Errorf("knee %v, saturation %v: %+v", level(c.Knee), level(c.Saturation), c)
 	}
@@ -95,8 +92,8 @@ func TestASmoothCurveHasAJumpBetweenThem(t *testing.T) {
 
 // The power of an M/M/1 queue is λ(µ-λ), which peaks at half its ceiling.
 func TestTheKneeOfAnMM1QueueIsAtHalfLoad(t *testing.T) {
-	q := queuetest.Queue{Slots: 1, Service: ms, Exponential: true, Poisson: true, CPU: ms}
-	c := only(t, sweep(q, "rate", 3, 100, 250, 500, 750, 1000, 1500))
+	q := Queue{Slots: 1, Service: ms, Exponential: true, Poisson: true, CPU: ms}
+	c := onlyCurve(t, sweep(q, "rate", 3, 100, 250, 500, 750, 1000, 1500))
 	if level(c.Knee) != 500 || level(c.Saturation) != 1000 || c.BytesPerInFlight != nil || c.P50Jump == nil || *c.P50Jump < 5 {
 		t.Errorf("knee %v, saturation %v: %+v", level(c.Knee), level(c.Saturation), c)
 	}
@@ -106,7 +103,7 @@ func TestTheKneeOfAnMM1QueueIsAtHalfLoad(t *testing.T) {
 func TestRejectingDoesNotMoveTheKnee(t *testing.T) {
 	q := eightSlots
 	q.Shed = "503"
-	c := only(t, sweep(q, "rate", 1, 200, 400, 760, 1600, 3200))
+	c := onlyCurve(t, sweep(q, "rate", 1, 200, 400, 760, 1600, 3200))
 	if level(c.Knee) != 760 {
 		t.Errorf("knee %v: %+v", level(c.Knee), c)
 	}
@@ -132,7 +129,7 @@ func TestSweepsThatShowNeither(t *testing.T) {
 		{"the generator", sweep(narrow, "rate", 1, 100, 200, 390, 800)},
 		{"no call succeeded", sweep(dead, "rate", 1, 100, 200, 400)},
 	} {
-		got := only(t, c.sweep)
+		got := onlyCurve(t, c.sweep)
 		if got.Knee != nil || got.Saturation != nil || got.P50Jump != nil ||
 			!strings.Contains(got.KneeNote, c.note) || !strings.Contains(got.SaturationNote, c.note) {
 			t.Errorf("%v: want %q: %+v", c.sweep.Sweep, c.note, got)
@@ -165,7 +162,7 @@ func TestASlopeNeedsSpreadAndARise(t *testing.T) {
 func TestACurveForEachSettingOfTheOtherKeys(t *testing.T) {
 	r := &result.Result{}
 	for _, slots := range []int{4, 8} {
-		part := sweep(queuetest.Queue{Slots: slots, Service: 10 * ms}, "concurrency", 1, 2, 4, 8, 16)
+		part := sweep(Queue{Slots: slots, Service: 10 * ms}, "concurrency", 1, 2, 4, 8, 16)
 		for _, trial := range part.Trials {
 			trial.Settings["slots"] = fmt.Sprint(slots)
 			search := trial
@@ -178,7 +175,7 @@ func TestACurveForEachSettingOfTheOtherKeys(t *testing.T) {
 		}
 		r.Sweep = []result.Axis{part.Sweep[0], {Key: "slots", Values: []string{"4", "8"}}}
 	}
-	curves := Of(r)
+	curves := Curves(r)
 	if len(curves) != 2 {
 		t.Fatalf("%+v", curves)
 	}
@@ -188,7 +185,7 @@ func TestACurveForEachSettingOfTheOtherKeys(t *testing.T) {
 		}
 	}
 	r.Sweep = r.Sweep[1:]
-	if Of(r) != nil {
+	if Curves(r) != nil {
 		t.Error("a sweep of no load has a curve")
 	}
 }

@@ -1,6 +1,4 @@
-// Package queuetest simulates trials of a queue whose limits are known, for tests of the analyses.
-// It takes no real time, and the same seed gives the same trial.
-package queuetest
+package capacity
 
 import (
 	"cmp"
@@ -12,7 +10,7 @@ import (
 	"rpclab/result"
 )
 
-// Queue is a server whose slots serve calls in order, and the generator that loads it.
+// Queue simulates trials in no real time, and the same for one seed. It is a server whose slots serve calls in order, and the generator that loads it.
 type Queue struct {
 	Slots       int
 	Service     time.Duration // the mean, to which fixed times add a jitter of 2%
@@ -66,17 +64,17 @@ func (q Queue) Open(seed uint64, stages ...Stage) *result.Trial {
 // Closed simulates a closed loop.
 func (q Queue) Closed(seed uint64, concurrency int, length time.Duration) *result.Trial {
 	r := q.begin(seed, []Stage{Steady(float64(concurrency), length)})
-	for callers := make(times, concurrency); callers[0] < length; {
+	for callers := make(moments, concurrency); callers[0] < length; {
 		callers.replaceFirst(r.call(callers[0]))
 	}
 	r.trial.Load.Concurrency = concurrency
 	return r.finish(result.ClosedLoop)
 }
 
-// times is in rising order.
-type times []time.Duration
+// moments is in rising order.
+type moments []time.Duration
 
-func (t times) replaceFirst(with time.Duration) {
+func (t moments) replaceFirst(with time.Duration) {
 	at, _ := slices.BinarySearch(t[1:], with)
 	copy(t, t[1:at+1])
 	t[at] = with
@@ -86,18 +84,18 @@ type run struct {
 	Queue
 	random             *rand.Rand
 	trial              *result.Trial
-	slots, senders     times // when each is next free
+	slots, senders     moments // when each is next free
 	stallFrom, stallTo time.Duration
 	generatorFree      time.Duration
 	lateness           result.Histogram
 	intervals          []result.Interval
-	inFlight           times // when each ends
+	inFlight           moments // when each ends
 	peak               int
 }
 
 func (q Queue) begin(seed uint64, stages []Stage) *run {
 	q.Timeout = cmp.Or(q.Timeout, 10*time.Second)
-	r := &run{Queue: q, random: rand.New(rand.NewPCG(seed, 1)), slots: make(times, q.Slots), senders: make(times, q.MaxInFlight)}
+	r := &run{Queue: q, random: rand.New(rand.NewPCG(seed, 1)), slots: make(moments, q.Slots), senders: make(moments, q.MaxInFlight)}
 	r.trial = &result.Trial{Target: "queue", Role: result.RoleRun, Round: 1, Load: result.Load{TimeoutS: q.Timeout.Seconds()}}
 	var length time.Duration
 	for _, s := range stages {
@@ -174,4 +172,102 @@ func (r *run) serve(arrived time.Duration) (end time.Duration, status string) {
 	end = start + time.Duration(factor*float64(r.Service))
 	r.slots.replaceFirst(end)
 	return end, success
+}
+
+const success, unsent = "OK", ""
+
+// record counts a call as the engine does: in the stage where it fell due, and the interval where it ended.
+func (r *run) record(due, sent, end time.Duration, status string) {
+	i := int(end / result.FirstInterval)
+	for len(r.intervals) <= i {
+		r.intervals = append(r.intervals, result.Interval{})
+	}
+	interval, stage := &r.intervals[i], r.stageAt(due)
+	r.trial.ElapsedS = max(r.trial.ElapsedS, end.Seconds())
+	switch status {
+	case unsent:
+		stage.Requests.Unsent++
+		interval.Unsent++
+	case success:
+		stage.Requests.OK++
+		interval.OK++
+		if ended := r.stageAt(end); ended != nil {
+			ended.RPS += 1 / ended.DurationS
+		}
+	default:
+		stage.Requests.Failed++
+		stage.Statuses[status]++
+		interval.Failed++
+	}
+	if status != unsent && status != success && status != result.StatusTimeout {
+		stage.Histograms.Failure.Record(end - due)
+		return
+	}
+	stage.Histograms.Latency.Record(end - due)
+	interval.Latency.Record(end - due)
+	if status != unsent {
+		stage.Histograms.Service.Record(end - sent)
+	}
+	if r.Bytes > 0 {
+		over, _ := slices.BinarySearch(r.inFlight, sent+1)
+		at, _ := slices.BinarySearch(r.inFlight[over:], end)
+		r.inFlight = slices.Insert(r.inFlight[over:], at, end)
+		r.peak = max(r.peak, len(r.inFlight))
+	}
+}
+
+func (r *run) stageAt(at time.Duration) *result.Stage {
+	for i := range r.trial.Stages {
+		if s := &r.trial.Stages[i]; at.Seconds() < s.StartS+s.DurationS {
+			return s
+		}
+	}
+	return nil
+}
+
+func (r *run) finish(model string) *result.Trial {
+	t := r.trial
+	var parts []*result.Trial
+	for i := range t.Stages {
+		s := &t.Stages[i]
+		s.Requests.Sent = s.Requests.OK + s.Requests.Failed
+		parts = append(parts, &result.Trial{DurationS: s.DurationS, Metrics: s.Metrics})
+	}
+	all := result.Merge(parts)
+	t.Metrics = all.Metrics
+	t.DurationS = all.DurationS
+	t.Load.Model = model
+	t.Load.Stages = len(t.Stages)
+	if s := t.Stages[0]; len(t.Stages) == 1 && s.From == s.To {
+		t.Stages = nil
+		t.Load.Stages = 0
+	}
+	for i, v := range r.intervals {
+		t.Series.Add(time.Duration(i)*result.FirstInterval, result.Requests{OK: v.OK, Failed: v.Failed, Unsent: v.Unsent}, &v.Latency)
+	}
+	if r.CPU > 0 {
+		t.Server = &result.Process{
+			CPUUserS:     r.CPU.Seconds() * float64(t.Requests.Sent),
+			RSSIdleBytes: IdleBytes, RSSPeakBytes: IdleBytes + r.Bytes*uint64(r.peak),
+		}
+	}
+	r.audit()
+	return t
+}
+
+// audit warns by the lab's rules.
+func (r *run) audit() {
+	t, g := r.trial, &r.trial.Generator
+	g.Workers = 1
+	if r.GeneratorRPS > 0 {
+		g.Busy = min(float64(t.Requests.Sent)/r.GeneratorRPS/t.DurationS, 1)
+	}
+	if t.Load.Model == result.OpenLoop {
+		g.Lateness = r.lateness.Summary()
+	}
+	h := &t.Histograms.Latency
+	late := g.Lateness != nil && r.lateness.Quantile(0.99) > max(20*time.Millisecond, h.Quantile(0.99)/4)
+	if g.Busy > 0.9 || late || g.WaitS > 0.05*h.Mean().Seconds()*float64(h.Count()) {
+		t.Warnings = append(t.Warnings, result.Warning{Code: result.GeneratorSaturated})
+	}
 }

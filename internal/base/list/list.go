@@ -1,4 +1,4 @@
-// Package list has the operations on slices that the analyses share, and the standard library lacks.
+// Package list has the operations on slices that the standard library lacks.
 package list
 
 import (

@@ -1,36 +1,33 @@
-package overload
+package capacity
 
 import (
-	"math"
 	"testing"
 	"time"
 
-	"rpclab/internal/analysis/capacity/queuetest"
 	"rpclab/result"
 )
 
 const (
-	ms       = time.Millisecond
 	capacity = 400
 )
 
-var fourSlots = queuetest.Queue{Slots: 4, Service: 10 * ms, CPU: ms, Bytes: 1000}
+var overloaded = Queue{Slots: 4, Service: 10 * ms, CPU: ms, Bytes: 1000}
 
-func shedding(status string) queuetest.Queue {
-	q := fourSlots
+func shedding(status string) Queue {
+	q := overloaded
 	q.Shed = status
 	q.MaxWait = 5 * ms
 	q.Timeout = 2 * time.Second
 	return q
 }
 
-func times(multiple float64, seconds time.Duration) queuetest.Stage {
-	return queuetest.Steady(multiple*capacity, seconds*time.Second)
+func times(multiple float64, seconds time.Duration) Stage {
+	return Steady(multiple*capacity, seconds*time.Second)
 }
 
 // burst leaves a backlog of 3 s of work, which takes 6 s to clear at half load.
-func burst(watch time.Duration) []queuetest.Stage {
-	return []queuetest.Stage{times(0.5, 3), times(2, 3), times(0.5, watch)}
+func burst(watch time.Duration) []Stage {
+	return []Stage{times(0.5, 3), times(2, 3), times(0.5, watch)}
 }
 
 func resultOf(rounds ...*result.Trial) *result.Result {
@@ -44,34 +41,25 @@ func resultOf(rounds ...*result.Trial) *result.Result {
 
 func only(t *testing.T, rounds ...*result.Trial) result.Overload {
 	t.Helper()
-	all := Of(resultOf(rounds...))
+	all := Overloads(resultOf(rounds...))
 	if len(all) != 1 {
 		t.Fatalf("%d overloads", len(all))
 	}
 	return all[0]
 }
 
-func near(t *testing.T, name string, got *float64, want, within float64) {
-	t.Helper()
-	if got == nil {
-		t.Errorf("%s is absent, want %v", name, want)
-	} else if math.Abs(*got-want) > within {
-		t.Errorf("%s is %v, want %v", name, *got, want)
-	}
-}
-
 func TestWaysToFail(t *testing.T) {
-	impatient, large := fourSlots, fourSlots
+	impatient, large := overloaded, overloaded
 	impatient.Timeout, large.Slots = time.Second, 16
 	for name, c := range map[string]struct {
-		queue   queuetest.Queue
+		queue   Queue
 		fails   result.Failing
 		goodput float64
 		fate    func(result.Outcomes) int64
 		share   float64 // of the calls that meet that fate
 	}{
 		"keeps up": {large, "", 2, func(f result.Outcomes) int64 { return f.Prompt }, 1},
-		"queues":   {fourSlots, result.FailsByQueueing, 1, func(f result.Outcomes) int64 { return f.Queued }, 1},
+		"queues":   {overloaded, result.FailsByQueueing, 1, func(f result.Outcomes) int64 { return f.Queued }, 1},
 		"rejects":  {shedding("503"), result.FailsByRejecting, 1, func(f result.Outcomes) int64 { return f.Rejected }, 0.5},
 		"ignores":  {shedding(result.StatusTimeout), result.FailsByDropping, 1, func(f result.Outcomes) int64 { return f.Dropped }, 0.5},
 		"hangs up": {shedding(result.StatusClosed), result.FailsByDropping, 1, func(f result.Outcomes) int64 { return f.Dropped }, 0.5},
@@ -93,12 +81,12 @@ func TestWaysToFail(t *testing.T) {
 }
 
 func TestAQueueCostsMemory(t *testing.T) {
-	o := only(t, fourSlots.Open(1, burst(10)...))
+	o := only(t, overloaded.Open(1, burst(10)...))
 	near(t, "calls in memory", new(float64(o.RSSPeakBytes-o.RSSIdleBytes)/1000), 1200, 20)
 }
 
 func TestSaysWhenTheServerDidNotSeeTheExcess(t *testing.T) {
-	weak, narrow := fourSlots, fourSlots
+	weak, narrow := overloaded, overloaded
 	weak.GeneratorRPS = 300
 	narrow.MaxInFlight = 50
 	narrow.Timeout = time.Second
@@ -111,14 +99,14 @@ func TestSaysWhenTheServerDidNotSeeTheExcess(t *testing.T) {
 }
 
 func TestRecovery(t *testing.T) {
-	varied, stalls := fourSlots, shedding("503")
+	varied, stalls := overloaded, shedding("503")
 	varied.Exponential, varied.Poisson = true, true
 	stalls.StallShare, stalls.Stall = 1, 150*ms
 	for name, c := range map[string]struct {
-		queue        queuetest.Queue
+		queue        Queue
 		want, within float64
 	}{
-		"once the backlog is served":     {fourSlots, 6, 0.15},
+		"once the backlog is served":     {overloaded, 6, 0.15},
 		"on a noisy queue":               {varied, 6, 1.3},
 		"at once after rejecting":        {shedding("503"), 0, 0.1},
 		"before dropped calls time out":  {shedding(result.StatusTimeout), 0, 0.1},
@@ -135,13 +123,13 @@ func TestRecovery(t *testing.T) {
 }
 
 func TestRecoveryInALongTrialHasCoarserSteps(t *testing.T) {
-	r := only(t, fourSlots.Open(1, burst(60)...)).Recovery
+	r := only(t, overloaded.Open(1, burst(60)...)).Recovery
 	near(t, "recovery", r.MedianS, 6, 0.45)
 	near(t, "resolution", &r.ResolutionS, 0.4, 1e-9)
 }
 
 func TestNeverRecovering(t *testing.T) {
-	never := fourSlots.Open(1, burst(5)...)
+	never := overloaded.Open(1, burst(5)...)
 	does := shedding("503").Open(1, burst(5)...)
 	if r := only(t, never).Recovery; r.Never != 1 || r.MinS != nil || r.MedianS != nil || r.MaxS != nil || r.WatchedS != 5 {
 		t.Errorf("%+v", r)
@@ -170,10 +158,10 @@ func TestQuickFailuresAndSilenceAreNoRecovery(t *testing.T) {
 }
 
 func TestRecoveryNeedsALighterLoadOnBothSides(t *testing.T) {
-	for name, stages := range map[string][]queuetest.Stage{
+	for name, stages := range map[string][]Stage{
 		"steady": {times(2, 3)}, "none before": {times(2, 3), times(0.5, 10)}, "none after": {times(0.5, 3), times(2, 3)},
 	} {
-		if o := only(t, fourSlots.Open(1, stages...)); o.Recovery != nil || o.Fails != result.FailsByQueueing || o.Multiple != 2 {
+		if o := only(t, overloaded.Open(1, stages...)); o.Recovery != nil || o.Fails != result.FailsByQueueing || o.Multiple != 2 {
 			t.Errorf("%s: %+v", name, o)
 		}
 	}
@@ -182,9 +170,9 @@ func TestRecoveryNeedsALighterLoadOnBothSides(t *testing.T) {
 // The ramps pass the capacity 1 s from their low ends, and the backlog is then 1+2+1 s of work.
 // The rest of the ramp clears 0.25 s of it, and half load takes 7.5 s more.
 func TestRampsDoNotDiluteTheMetric(t *testing.T) {
-	up := queuetest.Stage{From: 200, To: 800, Length: 3 * time.Second}
-	down := queuetest.Stage{From: 800, To: 200, Length: 3 * time.Second}
-	o := only(t, fourSlots.Open(1, times(0.5, 2), up, times(2, 2), down, times(0.5, 10)))
+	up := Stage{From: 200, To: 800, Length: 3 * time.Second}
+	down := Stage{From: 800, To: 200, Length: 3 * time.Second}
+	o := only(t, overloaded.Open(1, times(0.5, 2), up, times(2, 2), down, times(0.5, 10)))
 	if o.Multiple != 2 || o.DurationS != 2 || o.Recovery == nil {
 		t.Fatalf("%+v", o)
 	}
@@ -192,11 +180,11 @@ func TestRampsDoNotDiluteTheMetric(t *testing.T) {
 }
 
 func TestNoOverload(t *testing.T) {
-	cut := fourSlots.Open(1, burst(1)...)
+	cut := overloaded.Open(1, burst(1)...)
 	cut.Interrupted = true
-	r := resultOf(cut, fourSlots.Open(1, times(1, 2)), fourSlots.Closed(1, 500, time.Second))
-	r.Trials = append(r.Trials, *fourSlots.Open(1, burst(1)...)) // with no measured capacity
-	if got := Of(r); got != nil {
+	r := resultOf(cut, overloaded.Open(1, times(1, 2)), overloaded.Closed(1, 500, time.Second))
+	r.Trials = append(r.Trials, *overloaded.Open(1, burst(1)...)) // with no measured capacity
+	if got := Overloads(r); got != nil {
 		t.Errorf("%+v", got)
 	}
 }

@@ -1,0 +1,195 @@
+package capacity
+
+import (
+	"cmp"
+	"slices"
+
+	"rpclab/internal/analysis/stats"
+	"rpclab/internal/base/list"
+	"rpclab/internal/metric"
+	"rpclab/result"
+)
+
+// Curves reads a sweep of rate or concurrency as a curve for each target, at each point of the sweep's other keys.
+// It reports a knee or a saturation point only if the sweep shows both sides of it.
+func Curves(r *result.Result) (curves []result.Curve) {
+	key, model := "rate", result.OpenLoop
+	swept := func(axis result.Axis) bool { return axis.Key == key }
+	if !slices.ContainsFunc(r.Sweep, swept) {
+		key = "concurrency"
+		model = result.ClosedLoop
+	}
+	at := slices.IndexFunc(r.Sweep, swept)
+	if at < 0 {
+		return nil
+	}
+	others := *r
+	others.Sweep = slices.Delete(slices.Clone(r.Sweep), at, at+1)
+	for _, v := range others.Variants() {
+		steady := func(t *result.Trial) bool { return t.Load.Model == model && t.Load.Stages <= 1 }
+		trials := list.Filter(r.Whole(v, result.Compared...), steady)
+		if trials == nil {
+			continue
+		}
+		levels := list.GroupBy(trials, func(t *result.Trial) string { return t.Settings[key] })
+		slices.SortStableFunc(levels, func(a, b []*result.Trial) int { return cmp.Compare(levelOf(a), levelOf(b)) })
+		c := result.Curve{Target: v.Target, Settings: v.Point, Key: key}
+		for _, rounds := range levels {
+			c.Points = append(c.Points, pointOf(rounds, levels[0][0]))
+		}
+		describe(&c)
+		curves = append(curves, c)
+	}
+	return curves
+}
+
+// levelOf reads the load, since the sweep's value may be a multiple such as 0.5x.
+func levelOf(rounds []*result.Trial) float64 {
+	return stats.MedianOf(rounds, func(t *result.Trial) float64 {
+		if t.Load.Model == result.OpenLoop {
+			return t.Load.Rate
+		}
+		return float64(t.Load.Concurrency)
+	})
+}
+
+// pointOf makes one point of the rounds at a level. lightest is a trial at the curve's lowest level.
+func pointOf(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
+	all := result.Merge(rounds)
+	p := result.CurvePoint{
+		Level:       levelOf(rounds),
+		Rounds:      len(rounds),
+		Loss:        all.Requests.Loss(),
+		RPS:         stats.MedianOf(rounds, func(t *result.Trial) float64 { return t.RPS }),
+		InFlight:    stats.MedianOf(rounds, inFlight),
+		ServerCores: result.MedianOf(rounds, cores),
+	}
+	latency := result.OrZero(all.Latency)
+	p.MeanMS = latency.Mean
+	p.P50MS = latency.P50
+	p.P99MS = latency.P99
+	if all.Server != nil {
+		p.RSSPeakBytes = uint64(stats.Median(metric.PeakMemory.Rounds(rounds)))
+	}
+	p.GeneratorLimited = list.Most(rounds, func(t *result.Trial) bool {
+		return t.GeneratorBusy() || t.GeneratorLate() || t.HeldBackFromIdle(lightest)
+	})
+	return p
+}
+
+// cores is what the trial's throughput takes. The share of a core would count the CPU of an overload's backlog too.
+func cores(t *result.Trial) (float64, bool) {
+	ms, ok := metric.CPUPerRequest.Value(t)
+	return t.RPS * ms / 1000, ok
+}
+
+// inFlight follows Little's law.
+func inFlight(t *result.Trial) float64 {
+	if t.ElapsedS == 0 {
+		return 0
+	}
+	return (t.Histograms.Service.Sum() + t.Histograms.Failure.Sum()) / t.ElapsedS
+}
+
+const (
+	// saturated is the share of the highest throughput from which it counts as no longer growing.
+	saturated = 0.95
+	// minBeyond is how far, as a factor, the sweep must go past a point to show a plateau there.
+	minBeyond = 1.1
+	// minFall is the factor by which power must fall from its peak, which could otherwise be noise.
+	minFall = 1.1
+	// A slope needs this factor between its least and greatest load, and one of memory needs this
+	// many calls between them too, or it would be noise.
+	minSpan  = 1.5
+	minCalls = 10
+)
+
+// describe fills in what follows from a curve's points.
+func describe(c *result.Curve) {
+	points := c.Points
+	maximum := slices.MaxFunc(points, func(a, b result.CurvePoint) int { return cmp.Compare(a.RPS, b.RPS) }).RPS
+	if maximum == 0 {
+		c.KneeNote = "no call succeeded"
+		c.SaturationNote = "no call succeeded"
+		return
+	}
+	knee := 0
+	for i, p := range points {
+		if power(p) > power(points[knee]) {
+			knee = i
+		}
+	}
+	full := max(knee, slices.IndexFunc(points, func(p result.CurvePoint) bool { return p.RPS >= saturated*maximum }))
+	c.Knee, c.KneeNote = shown(points, knee)
+	if c.Knee != nil && power(points[knee]) < minFall*power(points[len(points)-1]) {
+		c.Knee = nil
+		c.KneeNote = "throughput per unit of latency has not clearly fallen by the last point"
+	}
+	c.Saturation, c.SaturationNote = shown(points, full)
+	if c.Knee != nil && c.Saturation != nil && full > knee {
+		c.P50Jump = new(c.Saturation.P50MS / c.Knee.P50MS)
+		c.P99Jump = new(c.Saturation.P99MS / c.Knee.P99MS)
+	}
+
+	var cpu, memory []sample
+	for i, p := range points {
+		if p.ServerCores != nil && i <= full {
+			cpu = append(cpu, sample{p.RPS, *p.ServerCores})
+		}
+		// Peak memory follows the peak in flight, which only a closed loop holds steady.
+		if p.RSSPeakBytes > 0 && c.Key == "concurrency" {
+			memory = append(memory, sample{p.InFlight, float64(p.RSSPeakBytes)})
+		}
+	}
+	c.CoresPerRPS = slope(cpu, 0)
+	c.BytesPerInFlight = slope(memory, minCalls)
+}
+
+// power is Kleinrock's: throughput over latency. It takes the median, which a stall does not move,
+// and is cut by the loss, since a server that rejects its excess keeps its latency low.
+func power(p result.CurvePoint) float64 {
+	if p.P50MS == 0 {
+		return 0
+	}
+	return p.RPS * (1 - p.Loss) / p.P50MS
+}
+
+// shown returns point i if the sweep shows the server on both sides of it, and otherwise why not.
+func shown(points []result.CurvePoint, i int) (*result.CurvePoint, string) {
+	last := len(points) - 1
+	switch {
+	case len(points) < 3:
+		return nil, "it takes at least three points to find"
+	case points[i].GeneratorLimited || points[min(i+1, last)].GeneratorLimited:
+		return nil, "the generator was the limit there"
+	case points[last].Level < minBeyond*points[i].Level:
+		return nil, "it lies at or past the last point"
+	case i == 0:
+		return nil, "it lies at or before the first point"
+	}
+	return new(points[i]), ""
+}
+
+type sample struct{ load, used float64 }
+
+// slope fits a line by least squares. It is nil if the loads lie too close together, or if use did not rise.
+func slope(samples []sample, minApart float64) *float64 {
+	if len(samples) < 2 {
+		return nil
+	}
+	loads := list.Map(samples, func(s sample) float64 { return s.load })
+	minimum, maximum := slices.Min(loads), slices.Max(loads)
+	mean := 0.0
+	for _, load := range loads {
+		mean += load / float64(len(loads))
+	}
+	var covariance, variance float64
+	for _, s := range samples {
+		covariance += (s.load - mean) * (s.used - samples[0].used)
+		variance += (s.load - mean) * (s.load - mean)
+	}
+	if maximum < minSpan*minimum || maximum-minimum < minApart || covariance <= 0 {
+		return nil
+	}
+	return new(covariance / variance)
+}
