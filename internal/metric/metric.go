@@ -26,8 +26,8 @@ type Metric struct {
 	Traits
 	// Quantile is that of a percentile: 0 for a minimum, and 1 for a maximum.
 	Quantile float64
-	// LimitHint describes a valid limit in a threshold, if the unit's own description does not fit.
-	LimitHint string
+	// Example is a limit for a refusal to show, if the unit's usual one does not fit.
+	Example string
 	// Bottleneck is what an upper limit on it shows when more load breaks it. Without one, no search can use it.
 	Bottleneck result.Limit
 
@@ -200,7 +200,7 @@ func (m *Metric) Format(value float64) string {
 	if m.IsRate() && m.Benchstat != "" {
 		return units.Number(value) + " " + m.Benchstat
 	}
-	return units.Value(value, string(m.Unit))
+	return m.Unit.Format(value)
 }
 
 func (m *Metric) MoreIsBetter() bool { return m.Better == Higher }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"rpclab/result"
 )
@@ -28,16 +27,6 @@ func Missing(format string, args ...any) Reading { return Reading{}.Noting(forma
 func (r Reading) Noting(format string, args ...any) Reading {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 	return r
-}
-
-func (r Reading) Note() string { return strings.Join(r.Notes, "; ") }
-
-// Pointer returns the value as a result stores it: nil if there is none.
-func (r Reading) Pointer() *float64 {
-	if !r.OK {
-		return nil
-	}
-	return &r.Value
 }
 
 // Read returns the value that a check judges, of one trial or of several merged. A call that was lost is a miss for

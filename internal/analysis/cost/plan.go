@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -188,12 +189,9 @@ func (p plan) bill(prices *result.Pricing, hours float64) result.Bill {
 func (p plan) notes() (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	first := p.level[0]
-	lacking := map[string][]string{}
-	for _, part := range slices.Sorted(maps.Keys(first.missing)) {
-		lacking[first.missing[part]] = append(lacking[first.missing[part]], part)
-	}
-	for _, why := range slices.Sorted(maps.Keys(lacking)) {
-		note("The total leaves out %s: %s.", units.List(lacking[why]), why)
+	whyMissing := func(part string) string { return first.missing[part] }
+	for _, parts := range list.GroupBy(slices.Sorted(maps.Keys(first.missing)), whyMissing) {
+		note("The total leaves out %s: %s.", units.List(parts), whyMissing(parts[0]))
 	}
 	// A rate that follows from a limit which is not the server's would tell nothing.
 	if p.distance() > near && p.byCPU() == nil {

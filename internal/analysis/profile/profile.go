@@ -53,11 +53,11 @@ func Read(files map[string][]byte, heapBefore []byte, traceAtS float64) (*result
 		case "allocs":
 			from(name, data, "alloc_space", func(s []sample) { p.Allocs = byAllocator(s).ranking(topOthers) })
 		case "goroutine":
-			from(name, data, "goroutine", func(s []sample) { p.Goroutines = byStanding(s).ranking(topOthers) })
+			from(name, data, "goroutine", func(s []sample) { p.Goroutines = rankBy(standing, s) })
 		case "mutex":
-			from(name, data, "delay", func(s []sample) { p.Mutex = byHolder(s).ranking(topOthers) })
+			from(name, data, "delay", func(s []sample) { p.Mutex = rankBy(unlocking, s) })
 		case "block":
-			from(name, data, "delay", func(s []sample) { p.Block = byWaiter(s).ranking(topOthers) })
+			from(name, data, "delay", func(s []sample) { p.Block = rankBy(blocking, s) })
 		case "trace":
 			attempt("execution trace", func() (err error) {
 				p.Trace, err = readTrace(data, traceAtS)

@@ -123,39 +123,37 @@ func makesBuffers(f *frame) bool {
 		f.role == transport && hasSuffix(f.file, "/buffer_pool.go", "/databuffer.go", "/wire/pool.go")
 }
 
-// byStanding counts goroutines by the function that asked to wait, to read or to write.
-func byStanding(samples []sample) tally {
+// rankBy gives each sample's value to the frame that site picks, unless that is -1.
+func rankBy(site func(stack) int, samples []sample) *result.Ranking {
 	t := tally{}
 	for _, s := range samples {
-		site := s.outside(func(f *function) bool { return inHelper(f) || f.pkg == "net" || f.role == tls })
-		t.add(s.stack[site], "", s.value)
+		if i := site(s.stack); i >= 0 {
+			t.add(s.stack[i], "", s.value)
+		}
 	}
-	return t
+	return t.ranking(topOthers)
 }
 
-// byHolder gives others' waiting to the function that unlocked. The runtime's own locks stay under its
+// standing is the function that asked to wait, to read or to write.
+func standing(s stack) int {
+	return s.outside(func(f *function) bool { return inHelper(f) || f.pkg == "net" || f.role == tls })
+}
+
+// unlocking is the function that kept others waiting. The runtime's own locks stay under its
 // name: a function that happened to allocate, or to use a channel, took no lock that it knows of.
-func byHolder(samples []sample) tally {
-	t := tally{}
-	for _, s := range samples {
-		site := s.outside(inRuntime)
-		if strings.HasPrefix(s.stack[0].name, "runtime.unlock") {
-			site = 0
-		}
-		t.add(s.stack[site], "", s.value)
+func unlocking(s stack) int {
+	if strings.HasPrefix(s[0].name, "runtime.unlock") {
+		return 0
 	}
-	return t
+	return s.outside(inRuntime)
 }
 
-// byWaiter gives waiting to the function that waited, unless that only had nothing to do.
-func byWaiter(samples []sample) tally {
-	t := tally{}
-	for _, s := range samples {
-		if site := s.outside(inRuntime); !isIdle(s.stack, site) {
-			t.add(s.stack[site], "", s.value)
-		}
+// blocking is the function that waited, unless that only had nothing to do.
+func blocking(s stack) int {
+	if site := s.outside(inRuntime); !isIdle(s, site) {
+		return site
 	}
-	return t
+	return -1
 }
 
 // isIdle tells a wait for work from a wait in the middle of it, as far as a stack can.

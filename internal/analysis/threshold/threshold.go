@@ -96,7 +96,12 @@ func (t Threshold) Judge(trials []*result.Trial) result.Threshold {
 }
 
 func (t Threshold) verdict(r metric.Reading) result.Threshold {
-	return result.Threshold{Threshold: t.text, Unit: string(t.Unit), Value: r.Pointer(), Passed: r.OK && t.allows(r.Value), Note: r.Note()}
+	verdict := result.Threshold{Threshold: t.text, Unit: string(t.Unit), Note: strings.Join(r.Notes, "; ")}
+	if r.OK {
+		verdict.Value = &r.Value
+		verdict.Passed = t.allows(r.Value)
+	}
+	return verdict
 }
 
 func (t Threshold) allows(value float64) bool {
@@ -109,14 +114,14 @@ func (t Threshold) allows(value float64) bool {
 
 var quantity = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([\pL%/]*)$`)
 
-// hints describe a valid limit, for a metric that has no hint of its own.
-var hints = map[metric.Unit]string{
-	metric.Milliseconds: "a time with its unit, such as 20ms",
-	metric.PerSecond:    "a number a second, such as 5000",
-	metric.Percent:      "a percentage, such as 5%",
-	metric.Bytes:        "a size with its unit, such as 100MB",
-	metric.Money:        "an amount, such as 0.05",
-	metric.Count:        "a number",
+// forms describe a valid limit in each unit, with an example.
+var forms = map[metric.Unit][2]string{
+	metric.Milliseconds: {"a time with its unit", "20ms"},
+	metric.PerSecond:    {"a number a second", "5000"},
+	metric.Percent:      {"a share", "0.1%"},
+	metric.Bytes:        {"a size with its unit", "100MB"},
+	metric.Money:        {"an amount", "0.05"},
+	metric.Count:        {"a number", "3"},
 }
 
 // parseLimit takes text in lower case. A bare number makes a share that can be counted a count.
@@ -124,7 +129,11 @@ func (t *Threshold) parseLimit(text string) (err error) {
 	if strings.Contains(text, ",") {
 		return errors.New("the limit holds a comma; write 1000 or 0.5, and give each threshold on its own")
 	}
-	refusal := errors.New("the limit must be " + cmp.Or(t.LimitHint, hints[t.Unit]))
+	form := forms[t.Unit]
+	if t.Unit == metric.Percent && t.Counted() != nil {
+		form[0] = "a whole number or a share"
+	}
+	refusal := fmt.Errorf("the limit must be %s, such as %s", form[0], cmp.Or(t.Example, form[1]))
 	if t.IsCost() {
 		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) && r != '¢' })
 	}

@@ -186,14 +186,3 @@ func recordAsked(r *result.Result, asked []metric.Ref) {
 func warn(r *result.Result, code result.Code, format string, args ...any) {
 	r.Warnings = append(r.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
 }
-
-// spoken returns the headlines, and after them the other metrics that were asked for.
-func spoken(r *result.Result) []metric.Ref {
-	all := metric.Headlines()
-	for _, name := range r.Asked {
-		if m, err := metric.Parse(name); err == nil && !m.IsHeadline() { // a stored result may name any
-			all = append(all, m)
-		}
-	}
-	return all
-}

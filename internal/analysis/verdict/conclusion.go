@@ -99,9 +99,15 @@ func (s summary) decidedBy() []string {
 	return list.Map(metrics, metric.Ref.String)
 }
 
-// compared returns the metrics that a conclusion may speak of, and that have a comparison.
+// compared returns the headlines that have a comparison, and after them the other metrics that were asked for and have one.
 func (s summary) compared() []metric.Ref {
-	return list.Filter(spoken(s.Result), func(m metric.Ref) bool { return firstOf(s.comparisons, m) != nil })
+	all := metric.Headlines()
+	for _, name := range s.Asked {
+		if m, err := metric.Parse(name); err == nil && !m.IsHeadline() { // a stored result may name any
+			all = append(all, m)
+		}
+	}
+	return list.Filter(all, func(m metric.Ref) bool { return firstOf(s.comparisons, m) != nil })
 }
 
 // isAsked reports whether a conclusion among several targets speaks of it, besides its deciding metric.
@@ -110,16 +116,14 @@ func (s summary) isAsked(m metric.Ref) bool {
 }
 
 // firstOf returns each pair's first comparison of a metric, which is at saturation if it has two.
-func firstOf(all []result.Comparison, m metric.Ref) (found []result.Comparison) {
-	seen := map[string]bool{}
-	for _, c := range all {
-		_, candidate := c.Sides()
-		if c.Metric == m.String() && !seen[candidate.String()] {
-			seen[candidate.String()] = true
-			found = append(found, c)
-		}
-	}
-	return found
+func firstOf(all []result.Comparison, m metric.Ref) []result.Comparison {
+	own := list.Filter(all, func(c result.Comparison) bool { return c.Metric == m.String() })
+	return list.Distinct(own, func(c result.Comparison) string { return sides(c)[1].String() })
+}
+
+func sides(c result.Comparison) pair {
+	baseline, candidate := c.Sides()
+	return pair{baseline, candidate}
 }
 
 // deciding returns the most important headline. Where the generator was the limit, that is the server's CPU.
@@ -207,8 +211,7 @@ type place struct {
 func (s summary) ranking(m metric.Ref) string {
 	places := []place{{s.pairs[0][0], 1}}
 	for _, c := range firstOf(s.comparisons, m) {
-		_, candidate := c.Sides()
-		places = append(places, place{candidate, c.Ratio})
+		places = append(places, place{sides(c)[1], c.Ratio})
 	}
 	slices.SortStableFunc(places, func(a, b place) int { return cmp.Compare(a.ratio, b.ratio) })
 	best := "lowest " + m.Title()

@@ -116,15 +116,7 @@ func rankedAlike(a, b *result.Cost) bool {
 
 // Reprice brings a stored result's verdicts on cost up to date with its prices, and leaves the others.
 func Reprice(r *result.Result) {
-	var pairs []pair
-	seen := map[[2]string]bool{}
-	for _, c := range r.Comparisons {
-		a, b := c.Sides()
-		if key := [2]string{a.String(), b.String()}; !seen[key] {
-			seen[key] = true
-			pairs = append(pairs, pair{a, b})
-		}
-	}
+	pairs := list.Distinct(list.Map(r.Comparisons, sides), func(p pair) [2]string { return [2]string{p[0].String(), p[1].String()} })
 	if pairs == nil {
 		return
 	}

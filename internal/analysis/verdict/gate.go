@@ -217,6 +217,5 @@ func Review(r *result.Result) {
 
 func sidesOf(g *result.Gate) pair {
 	c := result.Comparison{Baseline: g.Baseline, Candidate: g.Candidate, Settings: g.Settings, BaselineSettings: g.BaselineSettings}
-	baseline, candidate := c.Sides()
-	return pair{baseline, candidate}
+	return sides(c)
 }

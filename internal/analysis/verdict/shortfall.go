@@ -132,11 +132,12 @@ type variantLoads struct {
 
 // loadsByVariant leaves out the variants that have no trial to compare.
 func loadsByVariant(r *result.Result) (all []variantLoads) {
-	compared := list.Filter(list.Pointers(r.Trials), func(t *result.Trial) bool { return slices.Contains(result.Compared, t.Role) })
 	loads := map[string][][]*result.Trial{}
-	for _, trials := range threshold.Loads(r, compared) {
-		name := r.VariantOf(trials[0]).String()
-		loads[name] = append(loads[name], trials)
+	for _, trials := range threshold.Loads(r, list.Pointers(r.Trials)) {
+		if slices.Contains(result.Compared, trials[0].Role) {
+			name := r.VariantOf(trials[0]).String()
+			loads[name] = append(loads[name], trials)
+		}
 	}
 	for _, v := range r.Variants() {
 		if own := loads[v.String()]; own != nil {

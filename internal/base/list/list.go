@@ -67,3 +67,8 @@ func Largest(values map[string]float64) string {
 	}
 	return slices.MaxFunc(slices.Sorted(maps.Keys(values)), func(a, b string) int { return cmp.Compare(values[a], values[b]) })
 }
+
+// Distinct keeps the first item with each key.
+func Distinct[T any, K comparable](items []T, key func(T) K) []T {
+	return Map(GroupBy(items, key), func(same []T) T { return same[0] })
+}
