@@ -13,6 +13,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/markdown"
@@ -160,7 +161,7 @@ func (f finding) answer() (string, error) {
 	}
 	var facts []digest.Fact
 	for _, s := range report.About(digest.Conditions) {
-		facts = digest.Filter(s.Facts, func(fact digest.Fact) bool { return fact.Caveat || fact.Label == "Load" && len(fact.Lines) == 1 })
+		facts = list.Filter(s.Facts, func(fact digest.Fact) bool { return fact.Caveat || fact.Label == "Load" && len(fact.Lines) == 1 })
 	}
 	facts = append(facts, warnings(f.Result)...)
 	blocks = append(blocks, prose(strings.Join(distinct(append(notes, f.caveat)), " ")), markdown.Body(digest.Section{Facts: facts}))

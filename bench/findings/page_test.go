@@ -78,7 +78,7 @@ func TestWhatAResultLacksIsAnError(t *testing.T) {
 		`there is no target "thrift-http-json"`: func(r *result.Result) { r.Targets, r.Trials = r.Targets[:1], r.Trials[:1] },
 		"left out: no compiler":                 func(r *result.Result) { r.Omitted = map[string]string{"thrift-http-json": "no compiler"} },
 		"has no requests for":                   func(r *result.Result) { r.Trials = r.Trials[:1] },
-		`a value for "server CPU/req"`:         func(r *result.Result) { r.Trials = r.Trials[:2]; r.Trials[0].Server, r.Trials[1].Server = nil, nil },
+		`a value for "server CPU/req"`:          func(r *result.Result) { r.Trials = r.Trials[:2]; r.Trials[0].Server, r.Trials[1].Server = nil, nil },
 	} {
 		r := thriftJSON(1.25)
 		damage(r)

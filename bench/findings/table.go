@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
@@ -88,14 +89,14 @@ func (t table) draw(r *result.Result) (drawn digest.Table, notes []string, err e
 		for _, clause := range distinct(qualifiers) {
 			qualified[clause] = append(qualified[clause], f.heading)
 		}
-		drawn.Add(f.heading, digest.Map(rows, func(r row) digest.Cell { return digest.Written(values[r.String()]) }))
-		drawn.Add("ratio", digest.Map(rows, func(r row) digest.Cell { return digest.Text(ratios[r.String()]) }))
+		drawn.Add(f.heading, list.Map(rows, func(r row) digest.Cell { return digest.Written(values[r.String()]) }))
+		drawn.Add("ratio", list.Map(rows, func(r row) digest.Cell { return digest.Text(ratios[r.String()]) }))
 	}
 	for _, clause := range slices.Sorted(maps.Keys(qualified)) {
 		notes = append(notes, "For "+units.List(qualified[clause])+", "+clause+".")
 	}
 	if t.hottest {
-		drawn.Add("hottest function", digest.Map(rows, hottestFunction))
+		drawn.Add("hottest function", list.Map(rows, hottestFunction))
 	}
 	return drawn, notes, nil
 }
@@ -106,13 +107,13 @@ func names(rows []row) (t digest.Table) {
 	if stem := commonStem(rows); stem != "" {
 		name = func(r row) string { return strings.ReplaceAll(strings.TrimPrefix(r.String(), stem), "/", " ") }
 	}
-	t.Add("target", digest.Map(rows, func(r row) digest.Cell { return digest.Text(name(r)) }))
+	t.Add("target", list.Map(rows, func(r row) digest.Cell { return digest.Text(name(r)) }))
 	var nearest string
 	for _, r := range rows {
 		if r.against == nil {
 			nearest = r.String()
 		} else if r.against.String() != nearest {
-			t.Add("against", digest.Map(rows, func(r row) digest.Cell { return digest.Text(r.baselineName()) }))
+			t.Add("against", list.Map(rows, func(r row) digest.Cell { return digest.Text(r.baselineName()) }))
 			break
 		}
 	}
