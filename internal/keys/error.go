@@ -16,16 +16,14 @@ type Error struct {
 	Cause       error
 }
 
-func (e *Error) Error() string { return e.label() + ": " + e.Cause.Error() }
+func (e *Error) Error() string {
+	if e.Where != "" {
+		return e.Where + ": " + secret.Argument(e.Key) + ": " + e.Cause.Error()
+	}
+	return "--" + cmp.Or(e.Flag, e.Key) + ": " + e.Cause.Error()
+}
 
 func (e *Error) Unwrap() error { return e.Cause }
-
-func (e *Error) label() string {
-	if e.Where != "" {
-		return e.Where + ": " + secret.Argument(e.Key)
-	}
-	return "--" + cmp.Or(e.Flag, e.Key)
-}
 
 // itemError is about one item of a key's value, which may be lines below the key.
 type itemError struct {
@@ -45,7 +43,6 @@ func At(where string, cause error) error {
 // Fault returns an *Error about the entry, unless the cause is nil or is one already.
 func (e *Entry) Fault(cause error) error { return fault(Error{Key: e.Key, Where: e.Where}, cause) }
 
-// Faultf is Fault for a cause that is formatted.
 func (e *Entry) Faultf(format string, args ...any) error { return e.Fault(fmt.Errorf(format, args...)) }
 
 // Fault is [Entry.Fault]. For a key that was not given, which is nil, it adds nothing.
@@ -53,19 +50,11 @@ func (s *Setting) Fault(cause error) error {
 	if s == nil {
 		return cause
 	}
-	return fault(s.subject(), cause)
+	return fault(Error{Key: s.Key.Name, Where: s.Where, Flag: s.Key.FlagName()}, cause)
 }
 
-// Faultf is Fault for a cause that is formatted.
 func (s *Setting) Faultf(format string, args ...any) error {
 	return s.Fault(fmt.Errorf(format, args...))
-}
-
-// Label returns the key's place and name, or its flag.
-func (s *Setting) Label() string { return new(s.subject()).label() }
-
-func (s *Setting) subject() Error {
-	return Error{Key: s.Key.Name, Where: s.Where, Flag: s.Key.FlagName()}
 }
 
 // Fault puts the layer's place and name before a cause that has none.

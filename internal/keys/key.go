@@ -8,7 +8,11 @@ package keys
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
 	"math/bits"
+	"reflect"
 )
 
 // Key is a scenario key, and the flag of the same name.
@@ -50,7 +54,6 @@ type Use struct {
 	Hidden bool
 }
 
-// Commands is a set of rpclab's commands.
 type Commands uint
 
 // The commands that take keys as flags.
@@ -78,7 +81,6 @@ func (c Commands) String() string {
 // Scope is the innermost place where a key has a meaning of its own. It may stand there or further out.
 type Scope int
 
-// The scopes.
 const (
 	TopScope Scope = iota + 1
 	TargetScope
@@ -104,7 +106,6 @@ const (
 // Traits are a key's properties that are either there or not.
 type Traits uint
 
-// The traits.
 const (
 	Merges     Traits = 1 << iota // an inner value adds to the outer one, by name
 	Adds                          // a flag's items hold besides the file's
@@ -159,10 +160,8 @@ func NewNeed[S any](what string, met func(S) bool, by ...string) Need {
 	}}
 }
 
-// Is reports whether the key has any of the traits.
 func (k *Key) Is(traits Traits) bool { return k.Traits&traits != 0 }
 
-// FlagName returns the name of its flag.
 func (k *Key) FlagName() string { return cmp.Or(k.Flag, k.Name) }
 
 // ArgName returns what help shows after the flag. It is empty for a switch.
@@ -212,4 +211,80 @@ func (k *Key) Collides(other *Key) bool {
 // Replaces reports whether a flag of the key leaves nothing of the other.
 func (k *Key) Replaces(other *Key) bool {
 	return k.Collides(other) && !k.Is(Merges|Adds) && other.Undoes != k.Name
+}
+
+// TopicProtocol is the topic of the keys that only some protocols have, unless they name another.
+const TopicProtocol = "Other protocols"
+
+// Typed is a protocol's key, whose value is a T. The value reaches the protocol in [Values].
+type Typed[T any] struct {
+	Key
+	fallback T
+}
+
+// Declare returns a protocol's key. Unless it says otherwise, it shapes the measurement, and every command that sends
+// has its flag. Declare panics if the parser refuses the key's default.
+func Declare[T any](parser Parser[T], key Key) *Typed[T] {
+	key.Type = parser.Type(nil)
+	key.Topic = cmp.Or(key.Topic, TopicProtocol)
+	key.Commands = cmp.Or(key.Commands, Sending)
+	key.Effect = cmp.Or(key.Effect, Shapes)
+	typed := &Typed[T]{Key: key}
+	if key.Default == "" {
+		return typed
+	}
+	var err error
+	typed.fallback, err = parser.Read(nil, Value{Text: key.Default})
+	if err != nil {
+		panic(fmt.Sprintf("the default of %s: %v", key.Name, err))
+	}
+	return typed
+}
+
+// In returns the key's value, or else its default.
+func (t *Typed[T]) In(values Values) T {
+	if !t.Given(values) {
+		return t.fallback
+	}
+	return values[t.slot()].Value.(T)
+}
+
+func (t *Typed[T]) Given(values Values) bool { return values.Of(&t.Key) != nil }
+
+// Set returns the values with this one in place of any of its family.
+func (t *Typed[T]) Set(values Values, value T) Values { return values.With(&t.Key, value) }
+
+// Values holds protocols' keys, one of each family. It is never changed in place, as calls and groups share it.
+type Values map[string]Given
+
+// Given is a key and what its parser has read.
+type Given struct {
+	Key   *Key
+	Value any
+}
+
+// MarshalJSON writes the value alone, as which key of a family gave it makes no difference to a fingerprint.
+func (g Given) MarshalJSON() ([]byte, error) { return json.Marshal(g.Value) }
+
+// Of returns a key's value, or nil.
+func (v Values) Of(key *Key) any {
+	if given := v[key.slot()]; given.Key == key {
+		return given.Value
+	}
+	return nil
+}
+
+// With returns the values with this one in place of any of its family. Nil takes the key away. So does a zero
+// that is the default anyway, such as a switch that is off, so that equal calls have equal values.
+func (v Values) With(key *Key, value any) Values {
+	with := Values{}
+	maps.Copy(with, v)
+	with[key.slot()] = Given{key, value}
+	if value == nil || reflect.ValueOf(value).IsZero() && (key.Default == "" || key.Default == fmt.Sprint(value)) {
+		delete(with, key.slot())
+	}
+	if len(with) == 0 {
+		return nil
+	}
+	return with
 }

@@ -12,29 +12,6 @@ import (
 	"rpclab/internal/testserver/seeded"
 )
 
-func TestCheckFindsEachUndeclaredProperty(t *testing.T) {
-	for want, spoil := range map[string]func(*Key){
-		"":         func(*Key) {},
-		"a Name":   func(k *Key) { k.Name = "Big" },
-		"a Type":   func(k *Key) { k.Type = Type{} },
-		"Help":     func(k *Key) { k.Help = "" },
-		"a Scope":  func(k *Key) { k.Scope = 0 },
-		"Commands": func(k *Key) { k.Commands = 0 },
-		"an Arg":   func(k *Key) { k.Type.Arg = "" },
-		"Effect":   func(k *Key) { k.Effect = 0 },
-		"a Store":  func(k *Key) { k.Type = ListOf(Text).Type(nil) },
-		"a File":   func(k *Key) { k.Type = CommaList(Path).Type(nil) },
-		"Undoes":   func(k *Key) { k.Undoes = "none" },
-		"By":       func(k *Key) { k.Needs = []Need{{By: []string{"none"}}} },
-	} {
-		key := &Declare(Word, Key{Name: "k", Scope: CallScope, Help: "h"}).Key
-		spoil(key)
-		if err := (Table{key}).Check(); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-}
-
 func TestValuesHoldOneOfAFamilyAndNeverChange(t *testing.T) {
 	small := Declare(Integer(0, 9), Key{Name: "small", Family: "size", Default: "3"})
 	large := Declare(Integer(0, 99), Key{Name: "large", Family: "size"})

@@ -3,15 +3,17 @@ package keys
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/base/spell"
 )
 
 // MaxItems bounds any list.
 const MaxItems = 1000
 
-// ErrTooMany is the error for a list past MaxItems.
 var ErrTooMany = fmt.Errorf("it has more than the limit of %d items", MaxItems)
 
 // Reader is what a parser needs of the scenario around it. It may be nil for a value that is from no file and names none.
@@ -35,6 +37,8 @@ type Form struct {
 	Store Storer
 	// Switch is true if the flag takes no value, and Repeats if it can be given more than once.
 	Switch, Repeats bool
+	// Number is true if a result stores a flag's digits as a number.
+	Number bool
 	// FreeText is true if the value can hold anything, and NamesFile if it is a file that is read later.
 	FreeText, NamesFile bool
 }
@@ -45,12 +49,10 @@ type Parser[T any] struct {
 	Read func(Reader, Value) (T, error)
 }
 
-// NewParser returns a parser of that form.
 func NewParser[T any](form Form, read func(Reader, Value) (T, error)) Parser[T] {
 	return Parser[T]{form, read}
 }
 
-// Type is a Parser as a key holds it.
 type Type struct {
 	Form
 	Read func(Reader, Value) (any, error)
@@ -184,4 +186,97 @@ func Pairs(separator string, value Parser[string]) Parser[[]Pair] {
 		}
 		return list, nil
 	}}
+}
+
+// Field is a key of a small map that fills a T.
+type Field[T any] struct {
+	Name, Help string
+	Form       Form
+	Set        func(Reader, *T, Value) error
+}
+
+// Into returns a field that replaces one part of a T.
+func Into[T, F any](name, help string, parser Parser[F], part func(*T) *F) Field[T] {
+	return Field[T]{name, help, parser.Form, func(r Reader, into *T, v Value) (err error) {
+		*part(into), err = parser.Read(r, v)
+		return err
+	}}
+}
+
+// Record takes a map of those fields, and sets them in a copy of start.
+func Record[T any](start T, fields ...Field[T]) Parser[T] {
+	var names []string
+	properties := Schema{}
+	storers := map[string]Storer{}
+	for _, field := range fields {
+		names = append(names, field.Name)
+		properties[field.Name] = Described(field.Help, field.Form.Schema)
+		storers[field.Name] = field.Form.Store
+	}
+	sorted := slices.Sorted(slices.Values(names))
+	form := Form{Schema: ObjectOf(properties), Store: StoreParts(func(name string) Storer { return storers[name] })}
+	return Parser[T]{form, func(r Reader, v Value) (T, error) {
+		record := start
+		if v.Kind != Map {
+			return record, fmt.Errorf("it takes a map with the keys %s", strings.Join(sorted, ", "))
+		}
+		seen := map[int]bool{}
+		for _, entry := range v.Map {
+			i := slices.Index(names, Canonical(entry.Key))
+			if i < 0 {
+				return record, entry.Faultf("there is no such key here%s", spell.Hint(entry.Key, sorted))
+			}
+			if seen[i] {
+				return record, entry.Faultf("it is given twice")
+			}
+			seen[i] = true
+			if err := fields[i].Set(r, &record, entry.Value); err != nil {
+				return record, entry.Fault(err)
+			}
+		}
+		return record, nil
+	}}
+}
+
+// Schema is a part of the JSON Schema that editors check a scenario with.
+type Schema = map[string]any
+
+var (
+	AnyString = OfType("string")
+	AnyScalar = OfType("string", "number", "boolean")
+)
+
+// Ref refers to "number", "duration", "variable", or "key-" and a key's name.
+func Ref(name string) Schema { return Schema{"$ref": "#/$defs/" + name} }
+
+func OfType(types ...any) Schema { return Schema{"type": types} }
+
+func AnyOf(schemas ...any) Schema { return Schema{"anyOf": schemas} }
+
+// Enum takes one of the values, or a variable.
+func Enum[T any](values []T) Schema { return AnyOf(Schema{"enum": values}, Ref("variable")) }
+
+func OneOrList(item Schema) Schema {
+	return AnyOf(item, Schema{"type": []any{"array", "null"}, "items": item})
+}
+
+// MapOf takes a map from any names to such values.
+func MapOf(value Schema) Schema { return Schema{"type": "object", "additionalProperties": value} }
+
+// ObjectOf takes a map of only those properties.
+func ObjectOf(properties Schema) Schema {
+	return Schema{"type": "object", "properties": properties, "additionalProperties": false}
+}
+
+// Requiring returns the schema of a map that must have a property.
+func Requiring(property string, object Schema) Schema {
+	object = maps.Clone(object)
+	object["required"] = []string{property}
+	return object
+}
+
+func Described(help string, schema Schema) Schema {
+	schema = maps.Clone(schema)
+	schema["description"] = help
+	return schema
 }

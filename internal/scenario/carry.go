@@ -146,13 +146,16 @@ func (t *Target) replaceFiles(table keys.Table, i int, with func(place string, n
 		turn++
 		return with(fmt.Sprintf("file %d of target %d", turn, i), need)
 	}
-	for _, key := range table.Where(func(k *keys.Key) bool { return k.File != nil }) {
-		for _, field := range t.fieldsOf(key) {
-			replaceNames(key, field, replace)
-		}
+	files := table.Where(func(k *keys.Key) bool { return k.File != nil })
+	for _, key := range files.Where(func(k *keys.Key) bool { return k.File.Pack == nil && !k.File.Folder }) {
+		t.changeValues(key, func(field any) {
+			for _, name := range namesIn(field) {
+				*name = replace(Need{Kind: NeedFile, Name: *name, renewable: key.Effect > keys.Routes})
+			}
+		})
 	}
 	for _, values := range t.values() {
-		*values = replaceInValues(table, *values, replace)
+		*values = pack(files, *values, replace)
 	}
 	for _, g := range t.groups() {
 		for k := range g.Calls {
@@ -161,62 +164,42 @@ func (t *Target) replaceFiles(table keys.Table, i int, with func(place string, n
 	}
 }
 
-// replaceNames replaces the name or the names that field points to.
-func replaceNames(key *keys.Key, field any, replace func(Need) string) {
-	one := func(name string) string {
-		return replace(Need{Kind: NeedFile, Name: name, renewable: key.Effect > keys.Routes})
+// namesIn takes a pointer to a name or to a list of them, which it copies, as other targets may share it.
+func namesIn(field any) []*string {
+	if list, ok := field.(*[]string); ok {
+		*list = slices.Clone(*list)
+		return pointers(*list)
 	}
-	switch field := field.(type) {
-	case *string:
-		*field = one(*field)
-	case *[]string:
-		*field = slices.Clone(*field)
-		for i, name := range *field {
-			(*field)[i] = one(name)
-		}
-	}
+	return []*string{field.(*string)}
 }
 
-// replaceInValues replaces the files that protocols' keys name. All that a key packs become one.
-func replaceInValues(table keys.Table, given keys.Values, replace func(Need) string) keys.Values {
+// pack replaces all the files of a protocol's key by the one that it compiles them to, which needs no folder of imports.
+func pack(files keys.Table, given keys.Values, replace func(Need) string) keys.Values {
 	values := given
-	for _, key := range table {
+	for _, key := range files {
 		file, value := key.File, given.Of(key)
-		if file == nil || value == nil {
-			continue
-		}
-		values = values.With(key, nil)
 		if file.Folder {
+			values = values.With(key, nil)
+		}
+		if file.Pack == nil || value == nil {
 			continue
 		}
-		name, single := value.(string)
-		names, _ := value.([]string)
-		if single {
-			names = []string{name}
+		names, isList := value.([]string)
+		if !isList {
+			names = []string{value.(string)}
 		}
-		if file.Pack == nil {
-			replaceNames(key, &names, replace)
-		} else {
-			names = []string{replace(packedNeed(file, names, given))}
+		need := Need{Kind: NeedFile, Name: names[0], PackedName: filepath.Base(names[0]) + file.Extension, origin: fmt.Sprint(names, given)}
+		need.Pack = func(ctx context.Context) ([]byte, error) { return file.Pack(ctx, names, given) }
+		if file.Sources != nil {
+			need.Sources = func() []string { return file.Sources(names, given) }
 		}
-		value = names
-		if single {
-			value = names[0]
+		value = replace(need)
+		if isList {
+			value = []string{value.(string)}
 		}
-		values = values.With(cmp.Or(file.PackedAs, key), value)
+		values = values.With(key, nil).With(cmp.Or(file.PackedAs, key), value)
 	}
 	return values
-}
-
-func packedNeed(file *keys.File, names []string, with keys.Values) Need {
-	need := Need{Kind: NeedFile, Name: names[0]}
-	need.Pack = func(ctx context.Context) ([]byte, error) { return file.Pack(ctx, names, with) }
-	need.PackedName = filepath.Base(names[0]) + file.Extension
-	if file.Sources != nil {
-		need.origin = fmt.Sprint(names, with)
-		need.Sources = func() []string { return file.Sources(names, with) }
-	}
-	return need
 }
 
 var tokenName = regexp.MustCompile(`\bfile\s+("(?:[^"\\]|\\.)*"|` + "`[^`]*`)")

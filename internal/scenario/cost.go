@@ -32,17 +32,8 @@ var costKeys = topic(topicCost, keys.TopScope, keys.Loading|keys.Advise|keys.Dif
 	{Name: "at-rate", Help: "the requests a second to price", Unset: "the rate that was measured",
 		In:   uses{keys.Advise: {Unset: "the peak rate"}},
 		Type: to(rateUpTo(maxPlannedRate), func(o *options) *float64 { return &o.plan.atRate })},
-	{Name: "utilization", Arg: "PERCENT", Help: "how busy the cores are planned to be", Unset: percent(cost.DefaultUtilization),
-		Type: to(utilization, func(o *options) *float64 { return &o.plan.utilization })},
-})
-
-var utilization = keys.Scalar(func(text string) (float64, error) {
-	number, marked := strings.CutSuffix(text, "%")
-	n, err := keys.ParseNumber(strings.TrimSpace(number), false, 100)
-	if err != nil || !marked || n < 1 {
-		return 0, fmt.Errorf("%q is not a percentage from 1%% to 100%%, with its sign, such as 60%%", text)
-	}
-	return n / 100, nil
+	{Name: "utilization", Help: "how busy the cores are planned to be", Unset: percent(cost.DefaultUtilization),
+		Type: to(percentage(1, 100), func(o *options) *float64 { return &o.plan.utilization })},
 })
 
 func setPrice(o *options, v keys.Value) error {

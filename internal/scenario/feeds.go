@@ -19,7 +19,7 @@ type Feed struct{ File, Order string }
 
 var feedsKey = &keys.Key{Name: "feeds", Flag: "feed", Scope: keys.TopScope, Effect: keys.Compared, Traits: keys.Merges | keys.Agreed,
 	Help: "rows for templates, in sequential, random or once order",
-	Type: endsIn(ofPlan, by(feedsForm, setFeeds), func(p *Plan) *map[string]Feed { return &p.Feeds })}
+	Type: endsIn(by(feedsForm, setFeeds), &thePlan.Feeds)}
 
 var (
 	feedOrder  = keys.OneOf("sequential", "random", "once")

@@ -2,6 +2,9 @@ package scenario
 
 import (
 	"cmp"
+	"errors"
+	"maps"
+	"reflect"
 	"slices"
 
 	"rpclab/internal/keys"
@@ -78,4 +81,197 @@ type uses = map[keys.Commands]keys.Use
 func changedKeys(before, after map[string]any) []string {
 	ignored := Table(nil).Where(func(k *keys.Key) bool { return k.Effect == keys.Incidental || k.Is(keys.Recorded) })
 	return keys.Differences(before, after, ignored.Names()...)
+}
+
+// options is what the keys set. Each layer is applied to a copy of those further out.
+type options struct {
+	*reader
+	mode Mode
+	// given has the innermost setting of each key, by name, but for defaults.
+	given map[string]*keys.Setting
+
+	// These are the scenario's own types, as far as they are filled in.
+	target Target
+	group  spec.Group
+	call   spec.Call
+
+	// These hold what is settled only once all layers are known.
+	plan    planOptions
+	server  serverOptions
+	load    loadOptions
+	request requestOptions
+	limits  []keys.Entry // each threshold, and where it was given
+}
+
+// with returns the options after the layers. A setter never changes memory that o shares.
+func (o options) with(layers ...keys.Layer) (options, error) {
+	given := map[string]*keys.Setting{}
+	maps.Copy(given, o.given)
+	o.given = given
+	for _, l := range layers {
+		for i := range l.Settings {
+			s := &l.Settings[i]
+			if err := o.set(s.Key, s.Value); err != nil {
+				return o, o.hide(s.Fault(err))
+			}
+			if !l.Defaults {
+				given[s.Key.Name] = s
+			}
+		}
+	}
+	return o, nil
+}
+
+// hide takes the credentials that have been read so far out of a key's error.
+func (o *options) hide(err error) error {
+	if fault, ok := errors.AsType[*keys.Error](err); ok {
+		fault.Key = o.secrets.Hide(fault.Key)
+		fault.Cause = errors.New(o.secrets.Hide(fault.Cause.Error()))
+	}
+	return err
+}
+
+func (o *options) set(key *keys.Key, v keys.Value) error {
+	if b, own := key.Type.Binding.(binding); own {
+		return b.set(o, v)
+	}
+	value, err := key.Type.Read(o, v)
+	values := o.valuesOf(key)
+	*values = values.With(key, value)
+	return err
+}
+
+// valuesOf returns where a protocol's key goes.
+func (o *options) valuesOf(key *keys.Key) *keys.Values {
+	if key.Scope == keys.CallScope {
+		return &o.call.Keys
+	}
+	return &o.group.Keys
+}
+
+// binding ties one of the scenario's own keys to the options, and to a field if it has one.
+type binding struct {
+	set setter
+	// field points to that field in the options. change passes on a pointer to every such field of a finished target.
+	field  func(*options) any
+	change func(*Target, func(field any))
+}
+
+type setter func(*options, keys.Value) error
+
+// by is the type of a key that a function of its own reads and applies.
+func by(form keys.Form, set setter) keys.Type {
+	return keys.Type{Form: form, Binding: binding{set: set}}
+}
+
+// to is the type of a key that replaces one field of the options.
+func to[T any](parser keys.Parser[T], field func(*options) *T) keys.Type {
+	return parser.Type(binding{
+		field: func(o *options) any { return field(o) },
+		set: func(o *options, v keys.Value) (err error) {
+			*field(o), err = parser.Read(o.reader, v)
+			return err
+		},
+	})
+}
+
+// A row names its field by pointing into one of these, as in &aCall.Timeout. Nothing is ever stored in them.
+var (
+	thePlan  Plan
+	aTarget  Target
+	aProcess Process
+	aGroup   spec.Group
+	aCall    spec.Call
+)
+
+// in is the type of a key that replaces such a field.
+func in[T any](parser keys.Parser[T], field *T) keys.Type {
+	b := bindTo(field)
+	return endsIn(to(parser, func(o *options) *T { return b.field(o).(*T) }), field)
+}
+
+// endsIn names the field in which a key's value ends up, for masking it, carrying its file or leaving it out of a fingerprint.
+func endsIn(t keys.Type, field any) keys.Type {
+	b := bindTo(field)
+	b.set = t.Binding.(binding).set
+	t.Binding = b
+	return t
+}
+
+func bindTo(field any) (b binding) {
+	bind(&b, field, &thePlan, func(o *options) *Plan { return &o.plan.Plan }, func(*Target) []*Plan { return nil })
+	bind(&b, field, &aTarget, func(o *options) *Target { return &o.target }, func(t *Target) []*Target { return []*Target{t} })
+	bind(&b, field, &aProcess, func(o *options) *Process { return &o.target.Process }, (*Target).processes)
+	bind(&b, field, &aGroup, func(o *options) *spec.Group { return &o.group }, (*Target).groups)
+	bind(&b, field, &aCall, func(o *options) *spec.Call { return &o.call }, (*Target).calls)
+	if b.field == nil {
+		panic("a key's field is in none of the samples")
+	}
+	return b
+}
+
+// bind does nothing unless the field is in that sample. It takes the options' struct of its type, and all that a target has.
+func bind[P any](b *binding, field any, sample *P, ofOptions func(*options) *P, ofTarget func(*Target) []*P) {
+	index := indexOf(field, reflect.ValueOf(sample).Elem())
+	if index == nil {
+		return
+	}
+	at := func(p *P) any { return reflect.ValueOf(p).Elem().FieldByIndex(index).Addr().Interface() }
+	b.field = func(o *options) any { return at(ofOptions(o)) }
+	b.change = func(t *Target, change func(any)) {
+		for _, each := range ofTarget(t) {
+			change(at(each))
+		}
+	}
+}
+
+func indexOf(field any, within reflect.Value) []int {
+	for i := 0; within.Kind() == reflect.Struct && i < within.NumField(); i++ {
+		inner := within.Field(i)
+		if inner.CanInterface() && inner.Addr().Interface() == field {
+			return []int{i}
+		}
+		if rest := indexOf(field, inner); rest != nil {
+			return append([]int{i}, rest...)
+		}
+	}
+	return nil
+}
+
+func (t *Target) processes() []*Process {
+	all := []*Process{&t.Process}
+	for i := range t.Services {
+		all = append(all, &t.Services[i].Process)
+	}
+	for i := range t.Replicas {
+		all = append(all, &t.Replicas[i].Process)
+	}
+	return all
+}
+
+func (t *Target) groups() []*spec.Group { return pointers(t.Groups) }
+
+func pointers[T any](list []T) (all []*T) {
+	for i := range list {
+		all = append(all, &list[i])
+	}
+	return all
+}
+
+func (t *Target) calls() (all []*spec.Call) {
+	for _, g := range t.Groups {
+		all = append(all, pointers(g.Calls)...)
+	}
+	return all
+}
+
+// values returns the protocols' keys of each group and each call.
+func (t *Target) values() (all []*keys.Values) {
+	for _, g := range t.groups() {
+		all = append(all, &g.Keys)
+	}
+	for _, call := range t.calls() {
+		all = append(all, &call.Keys)
+	}
+	return all
 }

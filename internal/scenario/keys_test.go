@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 
 func TestEveryKeyDeclaresWhatIsNeeded(t *testing.T) {
 	table := Table(Protocols)
-	if err := table.Check(); err != nil {
+	if err := checkTable(table); err != nil {
 		t.Error(err)
 	}
 	o := newScenario(Input{Protocols: Protocols}).options(madeUpPorts())
@@ -33,7 +34,7 @@ func TestEveryKeyDeclaresWhatIsNeeded(t *testing.T) {
 			t.Errorf("%s is a protocol's, so it must be of a group or a call, and count in a comparison", key.Name)
 		case own && b.field == nil && (strict || key.Is(keys.Agreed|keys.Recorded) || isTop(key) && key.Effect <= keys.Routes):
 			t.Errorf("the value of %s is read back, so its Type must name a field", key.Name)
-		case own && b.fields == nil && key.File != nil:
+		case own && b.change == nil && key.File != nil:
 			t.Errorf("%s names a file, so its Type must name a field of the target", key.Name)
 		}
 		defaults := []string{key.Default}
@@ -213,7 +214,7 @@ func TestFilesMustAgreeOnWhatTheyShare(t *testing.T) {
 
 func TestStacksSetOnlyKeysThatExist(t *testing.T) {
 	for _, stack := range catalog.All() {
-		request, err := stack.Request("127.0.0.1:1", stack.Calls()[0], DefaultSize, 1)
+		request, err := stack.Request("127.0.0.1:1", stack.Calls()[0], 1000, 1)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -221,6 +222,73 @@ func TestStacksSetOnlyKeysThatExist(t *testing.T) {
 			if Table(Protocols).Find(name) == nil {
 				t.Errorf("%s sets %s", stack.Name, name)
 			}
+		}
+	}
+}
+
+// checkTable returns an error for each key that leaves a needed property undeclared, or names a key that the table lacks.
+func checkTable(t keys.Table) error {
+	var faults []error
+	for _, key := range t {
+		if lack := lack(t, key); lack != "" {
+			faults = append(faults, fmt.Errorf("the key %q needs %s", key.Name, lack))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func lack(t keys.Table, k *keys.Key) string {
+	switch {
+	case k.Name == "" || k.Name != keys.Canonical(k.Name) || t.Find(k.Name) != k:
+		return "a Name of its own, in lower case"
+	case k.Type.Schema == nil:
+		return "a Type"
+	case k.Help == "" || k.Topic == "":
+		return "its Help and a Topic"
+	case k.Scope == 0:
+		return "a Scope"
+	case k.Commands == 0:
+		return "its Commands, or FileOnly"
+	case k.Commands != keys.FileOnly && !k.Type.Switch && k.ArgName() == "":
+		return "an Arg"
+	case k.Effect == 0:
+		return "an Effect"
+	case k.Type.FreeText && !k.Masks() && !k.Is(keys.Public):
+		return "a Store or the trait Public, as its text may hold a credential"
+	case k.Type.NamesFile && k.File == nil:
+		return "a File, so that the file reaches other machines"
+	case k.Undoes != "" && t.Find(k.Undoes) == nil:
+		return "a key in Undoes, and not " + k.Undoes
+	}
+	for _, need := range k.Needs {
+		for _, name := range need.By {
+			if !slices.ContainsFunc(t, func(other *keys.Key) bool { return other.Name == name || other.Family == name }) {
+				return "a key or a family in its need's By, and not " + name
+			}
+		}
+	}
+	return ""
+}
+
+func TestCheckFindsEachUndeclaredProperty(t *testing.T) {
+	for want, spoil := range map[string]func(*keys.Key){
+		"":         func(*keys.Key) {},
+		"a Name":   func(k *keys.Key) { k.Name = "Big" },
+		"a Type":   func(k *keys.Key) { k.Type = keys.Type{} },
+		"Help":     func(k *keys.Key) { k.Help = "" },
+		"a Scope":  func(k *keys.Key) { k.Scope = 0 },
+		"Commands": func(k *keys.Key) { k.Commands = 0 },
+		"an Arg":   func(k *keys.Key) { k.Type.Arg = "" },
+		"Effect":   func(k *keys.Key) { k.Effect = 0 },
+		"a Store":  func(k *keys.Key) { k.Type = keys.ListOf(keys.Text).Type(nil) },
+		"a File":   func(k *keys.Key) { k.Type = keys.CommaList(keys.Path).Type(nil) },
+		"Undoes":   func(k *keys.Key) { k.Undoes = "none" },
+		"By":       func(k *keys.Key) { k.Needs = []keys.Need{{By: []string{"none"}}} },
+	} {
+		key := &keys.Declare(keys.Word, keys.Key{Name: "k", Scope: keys.CallScope, Help: "h"}).Key
+		spoil(key)
+		if err := checkTable(keys.Table{key}); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }

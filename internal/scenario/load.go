@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -8,8 +9,11 @@ import (
 	"time"
 
 	"rpclab/internal/analysis/capacity"
+	"rpclab/internal/base/units"
+	"rpclab/internal/catalog"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/keys"
+	"rpclab/internal/observe/host"
 	"rpclab/internal/spec"
 )
 
@@ -29,13 +33,13 @@ var loadKeys = topic(topicLoad, keys.GroupScope, notSearching, keys.Shapes, keys
 		Help: "a changing load, such as 10s:rate=100,30s:rate=100..500"},
 	{Name: "arrival", Commands: keys.Loading, Needs: needs(openLoop, someCalls), Default: "even",
 		Help: "an open loop's arrivals: even or poisson",
-		Type: in(ofGroup, keys.OneOf("even", "poisson"), func(g *spec.Group) *string { return &g.Arrival })},
+		Type: in(keys.OneOf("even", "poisson"), &aGroup.Arrival)},
 	{Name: "max-in-flight", Commands: keys.Loading, Needs: needs(openLoop, someCalls), Default: "10000",
 		Help: "in an open loop, due calls wait past this many",
-		Type: in(ofGroup, keys.Integer(1, maxInFlight), func(g *spec.Group) *int { return &g.MaxInFlight })},
+		Type: in(keys.Integer(1, maxInFlight), &aGroup.MaxInFlight)},
 	{Name: "think", Needs: needs(closedLoop),
 		Help: "a closed loop's pause after each call, in a chain too; users begin spread over one pause",
-		Type: in(ofGroup, keys.DurationOrZero, func(g *spec.Group) *time.Duration { return &g.Think })},
+		Type: in(keys.DurationOrZero, &aGroup.Think)},
 	{Name: "duration", Short: "z", Commands: keys.Loading | keys.Advise, Needs: needs(roomInStages),
 		Help: "when to stop", Unset: defaultDuration.String() + ", unless a number of requests is given",
 		In: uses{
@@ -44,7 +48,7 @@ var loadKeys = topic(topicLoad, keys.GroupScope, notSearching, keys.Shapes, keys
 		},
 		Type: to(keys.Duration, func(o *options) *time.Duration { return &o.load.duration })},
 	{Name: "requests", Short: "n", Needs: needs(someCalls), Traits: keys.Defines, Help: "stop after this many calls",
-		Type: in(ofGroup, keys.Integer[int64](1, 1e15), func(g *spec.Group) *int64 { return &g.Requests })},
+		Type: in(keys.Integer[int64](1, 1e15), &aGroup.Requests)},
 })
 
 // loadOptions are the keys that finishHold and finishLoad apply to a group.
@@ -150,4 +154,98 @@ func setWarmup(o *options, v keys.Value) (err error) {
 		o.target.Warmup, err = keys.DurationOrZero.Read(o, v)
 	}
 	return err
+}
+
+const (
+	maxHeld = 100_000_000
+	// serverSpareFiles is what a stack needs beside its connections, with room for a JVM's own.
+	serverSpareFiles = 128
+)
+
+var holdKeys = topic(topicLoad, keys.GroupScope, notSearching, keys.Shapes, keys.Table{
+	{Name: "hold-connections", Traits: keys.Defines,
+		Help: "open this many connections first, and keep them for the duration: idle, or with the rate spread over all",
+		Type: to(keys.Integer(1, maxHeld), func(o *options) *int { return &o.load.connections })},
+	{Name: "connect-rate", Needs: needs(heldConnections), Help: "how many of those to open in a second", Default: "1000",
+		Type: in(rate, &aGroup.ConnectRate)},
+})
+
+// finishHold makes the load of held connections an open loop, which has a rate of 0 if they are idle.
+// It follows finishConnection, and comes before finishLoad.
+func (o *options) finishHold() error {
+	if o.load.connections == 0 {
+		o.group.ConnectRate = 0
+		return nil
+	}
+	given := o.given["hold-connections"]
+	name := o.group.Scheme + "://"
+	if o.group.HTTP != "" {
+		name += " on HTTP/" + o.group.HTTP
+	}
+	switch {
+	case !o.group.Can(spec.Holding):
+		able := units.List(o.protocols.Titles(spec.Holding))
+		return given.Faultf("it is for %s, and not for %s; of HTTP's versions, it is for 1.1", able, name)
+	case o.mode == Capacity || o.group.Relative:
+		return given.Faultf("a search for a capacity has its own connections; use rpclab run or compare, with the rate as a number")
+	case o.group.StageNames != nil && !o.group.Open:
+		return given.Faultf("calls on held connections come at a rate, and these stages set a concurrency")
+	}
+	o.group.Connections = o.load.connections
+	if float64(o.load.connections)/o.group.ConnectRate > keys.Longest.Seconds() {
+		return given.Faultf("at that connect-rate, opening them would take more than the limit of a year")
+	}
+	o.group.MaxAge = 0
+	o.group.MaxCalls = 0
+	o.group.ResolveEvery = 0
+	if !o.group.Open {
+		o.group.Open = true
+		o.group.Shape = pace.Steady(0, 0)
+		o.group.Requests = 0
+		o.call.CancelAfter = 0
+	}
+	return nil
+}
+
+// settleHold follows the target's groups.
+func (t *Target) settleHold() error {
+	if len(t.Groups) > 1 && slices.ContainsFunc(t.Groups, func(g spec.Group) bool { return g.Holds() }) {
+		return errors.New("it holds connections and has several loads, whose memory could not be told apart; " +
+			"give its calls weights in one group")
+	}
+	if t.Groups[0].Idle() {
+		t.Warmup, t.UntilSteady = 0, false
+	}
+	return nil
+}
+
+// Ramp returns how long opening its held connections is to take, before the warm-up.
+func (t *Target) Ramp() time.Duration {
+	if g := &t.Groups[0]; g.Holds() {
+		return time.Duration(float64(g.Connections) / g.ConnectRate * float64(time.Second))
+	}
+	return 0
+}
+
+// Available adds to the server's own needs that a stack can have a file for each connection that is to be held.
+func (t *Target) Available() error {
+	if err := t.Server.Available(); err != nil || t.Stack == "" || t.Via != "" || !t.Groups[0].Holds() {
+		return err
+	}
+	held, limit := t.Groups[0].Connections, host.MaxFiles()
+	if limit == 0 || filesOfEach(held, catalog.Processes(t.Settings)) <= limit {
+		return nil
+	}
+	remedy := "raise it (see rpclab doctor), or hold fewer"
+	if chosen, _ := catalog.Find(t.Stack); !chosen.OtherRuntime() {
+		remedy = "raise it (see rpclab doctor), or give the stack more with --set processes=N"
+	}
+	return fmt.Errorf("%s would take a process of %s past the kernel's limit of %s files; %s",
+		units.Counted(held, "connection"), t.Stack, units.Count(int64(limit)), remedy)
+}
+
+// filesOfEach allows for four standard deviations, as the kernel deals connections out among processes by a hash.
+func filesOfEach(connections, processes int) int {
+	mean := float64(connections) / float64(processes)
+	return int(mean+4*math.Sqrt(mean*(1-1/float64(processes)))) + serverSpareFiles
 }

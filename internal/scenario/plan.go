@@ -1,15 +1,16 @@
 package scenario
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"reflect"
 	"slices"
 	"strconv"
-	"time"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/engine/pace"
 	"rpclab/internal/keys"
 )
 
@@ -33,18 +34,18 @@ var trialKeys = topic(topicLoad, keys.TopScope, keys.Loading, keys.Compared, key
 			keys.Compare: {Default: "6"},
 			keys.Advise:  {Default: "6", Help: "trials of each stack under each load; with fewer than the default, every lead is a tie"},
 		},
-		Type: in(ofPlan, keys.Integer(1, maxRounds), func(p *Plan) *int { return &p.Rounds })},
+		Type: in(keys.Integer(1, maxRounds), &thePlan.Rounds)},
 	{Name: "seed", Commands: keys.Sending | keys.Advise, Traits: keys.Agreed | keys.Recorded | keys.Unrepeated,
 		Help: "the source of all randomness", Unset: "drawn and recorded",
-		Type: in(ofPlan, seed, func(p *Plan) *uint64 { return &p.Seed })},
+		Type: in(seed, &thePlan.Seed)},
 	{Name: "processes", Help: "divide the load among this many processes on this machine",
 		Unset: "1, or as many as the file limit calls for",
-		Type:  in(ofPlan, keys.Integer(1, MaxProcesses), func(p *Plan) *int { return &p.Processes })},
+		Type:  in(keys.Integer(1, MaxProcesses), &thePlan.Processes)},
 	{Name: "shard", Arg: "I/N", In: onlyRun, Traits: keys.Unstored, Help: "run share I, counted from 0, of a load that N processes divide",
-		Type: in(ofPlan, shard, func(p *Plan) *pace.Share { return &p.Shard })},
+		Type: in(shard, &thePlan.Shard)},
 	{Name: "start-at", Arg: "TIME", In: onlyRun, Traits: keys.Unstored | keys.Unrepeated, Unset: "at once",
 		Help: "begin the measured load at this time, such as 2030-01-31T14:05:00Z",
-		Type: in(ofPlan, instant, func(p *Plan) *time.Time { return &p.StartAt })},
+		Type: in(instant, &thePlan.StartAt)},
 })
 
 var seed = keys.ScalarAs(keys.Numeric, func(text string) (uint64, error) {
@@ -127,4 +128,72 @@ func (s *Scenario) checkAgreed(latest options, earlier []keys.Setting) error {
 		}
 	}
 	return nil
+}
+
+// StandardOutput is the output that stands for JSON on standard output.
+const StandardOutput = "-"
+
+var resultKeys = topic("Result", keys.TopScope, keys.Loading, keys.Incidental, keys.Table{
+	outputKey,
+	{Name: "resume", Traits: keys.Unrepeated, Help: "keep the trials that the .json output already holds, and run the rest",
+		Type: in(keys.Boolean, &thePlan.Resume)},
+	{Name: "serve-metrics", Arg: "ADDRESS", Help: "serve /metrics for Prometheus during the run; a port alone means loopback",
+		Type: in(listenAddress, &thePlan.ServeMetrics)},
+	{Name: "metrics-linger", Needs: needs(livePage), Unset: "until the next scrape, at most 30s",
+		Help: "go on serving them this long after the end",
+		Type: in(optional(keys.DurationOrZero), &thePlan.MetricsLinger)},
+	{Name: "dry-run", Commands: keys.Loading | keys.Advise, Help: "print the trials and how long they will take",
+		Type: in(keys.Boolean, &thePlan.DryRun)},
+	{Name: "question", Commands: keys.FileOnly, Traits: keys.Public, Help: "what the scenario is meant to answer",
+		Type: in(keys.Text, &thePlan.Question)},
+	versionKey,
+})
+
+// These two are read ahead of the rest of a file.
+var (
+	outputKey = &keys.Key{Name: "output", Short: "o", Commands: keys.Loading | keys.Advise | keys.Diff | keys.Report,
+		Traits: keys.Unrepeated,
+		Help: "save the result; the extension picks the format: .json, .html, .md, .prom, .csv, .txt or .bench for benchstat, " +
+			"or .xml for JUnit; - is JSON on standard output",
+		Type: in(outputs, &thePlan.Output)}
+	versionKey = &keys.Key{Name: "version", Commands: keys.FileOnly, Help: "the version of the scenario format: 1",
+		Type: by(keys.Form{Schema: keys.Schema{"const": 1}}, checkVersion)}
+)
+
+var outputs = keys.ListOf(orDash(keys.Place))
+
+// orDash lets "-" stand for a standard stream, and not for a file beside the scenario.
+func orDash(path keys.Parser[string]) keys.Parser[string] {
+	return keys.NewParser(keys.Place.Form, func(r keys.Reader, v keys.Value) (string, error) {
+		if v.Text == "-" {
+			return v.Text, nil
+		}
+		return path.Read(r, v)
+	})
+}
+
+// optional is for a field that is nil unless its key is given.
+func optional[T any](parser keys.Parser[T]) keys.Parser[*T] {
+	return keys.Then(parser, func(_ keys.Reader, value T) (*T, error) { return &value, nil })
+}
+
+// listenAddress reads [HOST:]PORT. Without a host it is on loopback.
+var listenAddress = keys.Scalar(func(text string) (string, error) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		host, port = "", text
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", errors.New("it takes a port up to 65535, or HOST:PORT, such as 9464 or 0.0.0.0:9464")
+	}
+	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
+})
+
+func checkVersion(_ *options, v keys.Value) error {
+	v.Expanded = true
+	version, err := keys.Integer(1, 1<<30).Read(nil, v)
+	if err == nil && version != 1 {
+		err = fmt.Errorf("the scenario is of version %d, and this rpclab reads version 1", version)
+	}
+	return err
 }

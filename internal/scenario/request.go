@@ -11,7 +11,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -22,55 +21,55 @@ import (
 var requestKeys = topic(topicRequest, keys.CallScope, keys.Sending, keys.Shapes, keys.Table{
 	{Name: "data", Short: "d", Family: "data", Traits: keys.Defines | keys.OwnServer | keys.Bulky, Store: keys.Masked,
 		Help: "the request's body; JSON for gRPC",
-		Type: endsIn(ofCall, by(keys.Form{Arg: "TEXT", Schema: keys.Schema{}}, setData), func(c *spec.Call) *[]byte { return &c.Data })},
+		Type: endsIn(by(keys.Form{Arg: "TEXT", Schema: keys.Schema{}}, setData), &aCall.Data)},
 	{Name: "data-file", Short: "D", Family: "data", Traits: keys.Defines | keys.OwnServer, Type: by(dataPath.Form, setDataFile),
 		Help: "the same from a file, or from standard input with -"},
 	{Name: "binary-file", Family: "data", Traits: keys.Defines | keys.OwnServer, Needs: needs(spec.Requires(spec.BinaryData)),
 		Help: "a body, or an encoded gRPC message, to send unchanged",
-		Type: endsIn(ofCall, by(dataPath.Form, setBinaryFile), func(c *spec.Call) *bool { return &c.Binary })},
+		Type: endsIn(by(dataPath.Form, setBinaryFile), &aCall.Binary)},
 	{Name: "header", Short: "H", Arg: "'K: V'", Traits: keys.Merges, Needs: needs(spec.Requires(spec.Headers)),
 		Help: "a header or gRPC metadata; it reaches reflection too",
-		Type: endsIn(ofCall, by(spec.HeaderList.Form, setHeader), func(c *spec.Call) *[]spec.Header { return &c.Header })},
+		Type: endsIn(by(spec.HeaderList.Form, setHeader), &aCall.Header)},
 	{Name: "method", Short: "X", Arg: "M", Traits: keys.Defines | keys.OwnServer, Needs: needs(httpRequests),
 		Help: "the HTTP method", Unset: "GET, or POST with a body",
-		Type: in(ofCall, method, func(c *spec.Call) *string { return &c.Method })},
+		Type: in(method, &aCall.Method)},
 	{Name: "timeout", Short: "t", Help: "a call's deadline, from its due time", Default: "10s",
-		Type: in(ofCall, keys.Duration, func(c *spec.Call) *time.Duration { return &c.Timeout })},
+		Type: in(keys.Duration, &aCall.Timeout)},
 	{Name: "cancel-after", Commands: notSearching | keys.Call, Needs: needs(someCalls),
 		Help: "give each call up on purpose after this long, to see how soon the server stops",
-		Type: in(ofCall, keys.Duration, func(c *spec.Call) *time.Duration { return &c.CancelAfter })},
+		Type: in(keys.Duration, &aCall.CancelAfter)},
 	{Name: "gzip", Needs: needs(spec.Requires(spec.Gzip)), Help: "compress requests, and accept compressed responses",
-		Type: in(ofCall, keys.Boolean, func(c *spec.Call) *bool { return &c.Gzip })},
+		Type: in(keys.Boolean, &aCall.Gzip)},
 	{Name: "follow-redirects", Needs: needs(httpRequests), Help: "follow up to ten redirects; the call's latency covers them all",
-		Type: in(ofCall, keys.Boolean, func(c *spec.Call) *bool { return &c.FollowRedirects })},
+		Type: in(keys.Boolean, &aCall.FollowRedirects)},
 	{Name: "templates", Help: "how {{...}} is read: rpclab, ghz or off", Default: "rpclab",
-		Type: in(ofCall, dialect(), func(c *spec.Call) *string { return &c.Templates })},
+		Type: in(dialect(), &aCall.Templates)},
 	{Name: "path", Commands: keys.FileOnly, Store: keys.StoreURL, Help: "an HTTP path, after the URL's own, or /pkg.Service/Method",
-		Type: endsIn(ofCall, by(callPath.Form, setPath), func(c *spec.Call) *string { return &c.Path })},
+		Type: endsIn(by(callPath.Form, setPath), &aCall.Path)},
 	{Name: "weight", Commands: keys.FileOnly, Traits: keys.CallOnly,
 		Help: "the call's share of its group's load", Unset: "1, or 0 if it follows another",
-		Type: in(ofCall, weight, func(c *spec.Call) *float64 { return &c.Weight })},
+		Type: in(weight, &aCall.Weight)},
 	{Name: "then", Commands: keys.FileOnly, Traits: keys.CallOnly, Help: "calls that follow a success of this one, in order",
 		Type: to(keys.CommaList(keys.Word), func(o *options) *[]string { return &o.request.then })},
 	{Name: "save", Commands: keys.FileOnly, Traits: keys.CallOnly | keys.Public,
 		Help: "names for values in the response, which the calls that follow can use",
-		Type: in(ofCall, savedValues, func(c *spec.Call) *map[string]string { return &c.Save })},
+		Type: in(savedValues, &aCall.Save)},
 	feedsKey,
 })
 
 var streamKeys = topic("Streams", keys.CallScope, keys.Sending, keys.Shapes, keys.Table{
 	{Name: "messages", Needs: needs(spec.Requires(spec.ServerStreams)),
 		Help: "messages to send on a stream (its data, once), or to receive where only the server streams",
-		Type: in(ofCall, messageCount, func(c *spec.Call) *int { return &c.Messages })},
+		Type: in(messageCount, &aCall.Messages)},
 	{Name: "message-rate", Needs: needs(spec.Requires(spec.ServerStreams)),
 		Help: "messages sent a second on each stream", Unset: "as fast as flow control allows",
-		Type: in(ofCall, rate, func(c *spec.Call) *float64 { return &c.MessageRate })},
+		Type: in(rate, &aCall.MessageRate)},
 	{Name: "hold", Commands: notSearching | keys.Call, Needs: needs(spec.Requires(spec.ServerStreams)),
 		Help: "keep each stream open this long, then end it: a success if the server is alive",
-		Type: in(ofCall, keys.Duration, func(c *spec.Call) *time.Duration { return &c.Hold })},
+		Type: in(keys.Duration, &aCall.Hold)},
 	{Name: "max-unanswered", Needs: needs(aStream),
 		Help: "on a stream that echoes, send no more while this many messages await their responses",
-		Type: in(ofCall, keys.Integer(0, maxInFlight), func(c *spec.Call) *int { return &c.MaxUnanswered })},
+		Type: in(keys.Integer(0, maxInFlight), &aCall.MaxUnanswered)},
 })
 
 // requestOptions are the keys that finishConnection and chain apply to a call.
@@ -182,28 +181,25 @@ func (o *options) checkJSONBody() error {
 }
 
 func setBinaryFile(o *options, v keys.Value) error {
-	name, err := dataPath.Read(o, v)
-	if err == nil {
-		o.call.Data, err = o.files.read(name)
-		o.secrets = append(o.secrets, o.files.secretsIn(name, o.call.Data)...)
-	}
-	o.call.Binary = true
-	o.request.template = nil
-	o.request.givesData = true
-	return err
+	return o.setBody(v, func(name string) (body, error) {
+		data, err := o.read(name)
+		return body{data, true}, err
+	})
 }
 
-func setDataFile(o *options, v keys.Value) error {
+func setDataFile(o *options, v keys.Value) error { return o.setBody(v, o.body) }
+
+func (o *options) setBody(v keys.Value, read func(name string) (body, error)) error {
 	name, err := dataPath.Read(o, v)
 	if err != nil {
 		return err
 	}
-	body, err := o.files.body(name)
+	body, err := read(name)
 	o.call.Data = body.data
 	o.call.Binary = body.binary
 	o.request.template = nil
 	o.request.givesData = true
-	o.secrets = append(o.secrets, o.files.secretsIn(name, o.call.Data)...)
+	o.secrets = append(o.secrets, o.secretsIn(name, o.call.Data)...)
 	return err
 }
 

@@ -41,8 +41,8 @@ type Scenario struct {
 func New(input Input) (*Scenario, error) {
 	s := newScenario(input)
 	err := runSteps(
-		s.readLayers, s.checkBulk, s.readPlan, s.spareStacks, s.readBaselines, s.expand, s.override, s.dealPIDs,
-		s.readTargets, s.checkAxes, s.checkDropped, s.omit, s.checkSweep, s.linkProfiles,
+		s.readLayers, s.checkBulk, s.readPlan, s.previewSources, s.spareStacks, s.readBaselines,
+		s.expand, s.override, s.dealPIDs, s.readTargets, s.checkAxes, s.checkDropped, s.omit, s.checkSweep, s.linkProfiles,
 		s.checkProbes, s.checkItems, s.checkSearches, s.checkGates, s.checkMetrics, s.checkCompared, s.checkKubernetes, s.settleShard,
 	)
 	if err != nil {
@@ -176,7 +176,7 @@ func (s *Scenario) checkBulk() error {
 // options returns the keys' defaults.
 func (s *Scenario) options(free func() (int, error)) options {
 	r := &reader{
-		table: s.table, protocols: s.input.Protocols, files: s.files,
+		table: s.table, protocols: s.input.Protocols, fileCache: s.files,
 		free: free, ports: map[string]*port{}, executable: s.input.Executable, seed: s.Seed,
 	}
 	o, _ := options{reader: r, mode: s.Mode}.with(s.table.Defaults(func(k *keys.Key) string { return k.Default })) // a test reads them all

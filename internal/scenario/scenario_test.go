@@ -81,7 +81,7 @@ groups:
 		got = append(got, sum)
 	}
 	equal(t, "the groups", got, []summary{{"", 100, []float64{80, 20}}, {"burst", 7, []float64{1}}, {"held", 2, []float64{1}}, {"mix", 100, []float64{1, 3}}})
-	equal(t, "the calls", target.CallNames(), []string{"read", "write", "burst", "held", "a", "b"})
+	equal(t, "the calls", target.callNames(), []string{"read", "write", "burst", "held", "a", "b"})
 	equal(t, "the thresholds", target.Thresholds, []string{"held.p99<1s"})
 	length, _ := target.Length()
 	equal(t, "the length", length, 20*time.Second)

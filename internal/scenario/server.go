@@ -8,59 +8,55 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/base/cpuset"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
 	"rpclab/internal/keys"
+	"rpclab/internal/observe/host"
 )
 
-const (
-	defaultReadyTimeout = 30 * time.Second
-	defaultSize         = "1KB"
-)
-
-// DefaultSize is that of a stack's record, in bytes.
-var DefaultSize, _ = keys.Size(1).Read(nil, keys.Of(defaultSize))
+const defaultReadyTimeout = 30 * time.Second
 
 var stackKey = &keys.Key{Name: "stack", Family: "place", Help: "a reference server to start, in place of a URL",
-	Type: in(ofTarget, stackName, func(t *Target) *string { return &t.Stack }),
+	Type: in(stackName, &aTarget.Stack),
 	Bare: func(string) bool { return true }}
 
 var serverKeys = topic("Server", keys.TargetScope, keys.FileOnly, keys.Shapes, keys.Table{
 	{Name: "size", Commands: keys.Sending | keys.Advise, Needs: needs(aStack, aRecord),
-		Help: "the size of a stack's record", Default: defaultSize,
-		Type: in(ofTarget, keys.Size(1), func(t *Target) *int { return &t.Size })},
+		Help: "the size of a stack's record", Default: "1KB",
+		Type: in(keys.Size(1), &aTarget.Size)},
 	setKey,
 	{Name: "pin", Arg: "MODE", Commands: keys.Sending, Needs: needs(aStart), Unset: PinCores,
 		Help: "where a server that rpclab starts runs: free, on every core; cores, on its half; " +
 			"or numa, on one node of that half, with its memory",
-		Type: in(ofProcess, pinMode, func(p *Process) *string { return &p.Pin })},
+		Type: in(pinMode, &aProcess.Pin)},
 	{Name: "cpus", Arg: "LIST", Commands: keys.Loading, Needs: needs(aStart),
 		Help: "pin a server that rpclab starts to these CPUs, such as 0-3,6", Unset: "half the cores",
-		Type: in(ofProcess, cpuList(), func(p *Process) *[]int { return &p.CPUs })},
+		Type: in(cpuList(), &aProcess.CPUs)},
 	{Name: "numa-node", Commands: keys.Loading, Needs: needs(aStart), Help: "pin it, and its memory, to this NUMA node",
-		Type: in(ofProcess, numaNode, func(p *Process) **int { return &p.NUMANode })},
+		Type: in(numaNode, &aProcess.NUMANode)},
 	stackKey,
 	{Name: "build", Help: "a command to run once, before the first trial; it can name an earlier target's CPU profile",
-		Type: endsIn(ofProcess, by(command.Form, setBuild), func(p *Process) *Command { return &p.Build })},
+		Type: endsIn(by(command.Form, setBuild), &aProcess.Build)},
 	{Name: "source", Traits: keys.Unvaried, Needs: needs(aBuild),
 		Help: "run build, start and before-trial in a copy of a server's source that rpclab ships: ladder",
-		Type: in(ofTarget, keys.OneOf(catalog.Ladder), func(t *Target) *string { return &t.Source })},
+		Type: in(keys.OneOf(catalog.Ladder), &aTarget.Source)},
 	{Name: "start", Needs: needs(aURL), Help: "the command that runs the server, in the foreground, for each trial",
-		Type: in(ofProcess, command, func(p *Process) *Command { return &p.Start })},
+		Type: in(command, &aProcess.Start)},
 	{Name: "env", Traits: keys.Merges, Needs: needs(aCommand), Help: "environment variables for the target's commands",
-		Type: endsIn(ofProcess, by(environment().Form, setEnv), func(p *Process) *[]string { return &p.Env })},
+		Type: endsIn(by(environment().Form, setEnv), &aProcess.Env)},
 	{Name: "ready", Effect: keys.Compared, Needs: needs(aStart),
 		Help: "how to tell that the server is ready", Unset: "its URL's port accepts a connection",
-		Type: in(ofProcess, ready, func(p *Process) *Ready { return &p.Ready })},
+		Type: in(ready, &aProcess.Ready)},
 	{Name: "ready-timeout", Needs: needs(aStart), Help: "how long that may take", Default: defaultReadyTimeout.String(),
-		Type: in(ofProcess, keys.Duration, func(p *Process) *time.Duration { return &p.ReadyTimeout })},
+		Type: in(keys.Duration, &aProcess.ReadyTimeout)},
 	{Name: "before-trial", Help: "a command to run once the servers are ready, before the load",
-		Type: in(ofTarget, command, func(t *Target) *Command { return &t.BeforeTrial })},
+		Type: in(command, &aTarget.BeforeTrial)},
 	// The keys above end in each service's fields too, which leaves its configuration.
 	{Name: "services", Traits: keys.Merges, Help: "other servers, started with each target and watched",
-		Type: endsIn(ofProcess, by(servicesForm, setServices), func(p *Process) *string { return &p.Config.Text })},
+		Type: endsIn(by(servicesForm, setServices), &aProcess.Config.Text)},
 	{Name: "events", Help: "commands to run, or servers to kill, at set times in a trial",
-		Type: in(ofTarget, keys.ListOf(event()), func(t *Target) *[]Event { return &t.Events })},
+		Type: in(keys.ListOf(event()), &aTarget.Events)},
 	{Name: "require", Scope: keys.TopScope, Commands: keys.Loading, Effect: keys.Incidental, Traits: keys.Merges | keys.Public,
 		Help: "refuse a machine that does not meet this, such as cores=4; see rpclab doctor", Type: by(assignments.Form, setRequire)},
 })
@@ -162,4 +158,66 @@ func (t *Target) finishServer(events *keys.Setting) error {
 	}
 	slices.SortStableFunc(t.Events, func(a, b Event) int { return cmp.Compare(a.At, b.At) })
 	return nil
+}
+
+// The values of pin, which places a server without naming this machine's CPUs.
+const (
+	PinFree  = "free"  // on every core, the generator's too
+	PinCores = "cores" // on the cores that the generator leaves, as by default
+	PinNUMA  = "numa"  // on those of them in one NUMA node, with its memory there
+)
+
+var (
+	pinMode  = keys.OneOf(PinFree, PinCores, PinNUMA)
+	numaNode = optional(keys.Integer(0, 1023))
+)
+
+// cpuList takes Linux's form, such as 0-3,6, or a list of its parts.
+func cpuList() keys.Parser[[]int] {
+	list := keys.Then(keys.ListOf(keys.Scalar(cpuset.Parse)), func(_ keys.Reader, parts [][]int) ([]int, error) {
+		if parts == nil {
+			return nil, errors.New("it names no CPU")
+		}
+		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(parts...)))), nil
+	})
+	list.Repeats = false // the last flag counts
+	return list
+}
+
+// checkPin refuses two keys that each say where a process runs.
+func (p *Process) checkPin() error {
+	if (p.Pin == PinFree || p.Pin == PinNUMA) && (p.CPUs != nil || p.NUMANode != nil) {
+		return errors.New("pin " + p.Pin + " chooses the server's CPUs, and so do cpus and numa-node: keep one")
+	}
+	return nil
+}
+
+// cannotPin says why this machine cannot place the process as its pin asks, if it cannot.
+func (p *Process) cannotPin() error {
+	if p.Start.Args == nil { // the key is meant for another target
+		return nil
+	}
+	switch p.Pin {
+	case PinCores:
+		if _, _, separate := cpuset.Split(); !separate {
+			return errors.New("pin cores needs 2 cores or more, on Linux")
+		}
+	case PinNUMA:
+		_, _, err := cpuset.LocalNode(cpuset.Allowed())
+		return err
+	}
+	return nil
+}
+
+// setRequire adds to the outer requirements, as the machine must meet those of every file.
+func setRequire(o *options, v keys.Value) error {
+	given, err := assignments.Read(o, v)
+	for _, p := range given {
+		requirement, err := host.ParseRequirement(keys.Canonical(p.Name), p.Value)
+		if err != nil {
+			return keys.At(p.Where, err)
+		}
+		o.plan.Require = append(slices.Clip(o.plan.Require), requirement)
+	}
+	return err
 }

@@ -138,9 +138,6 @@ func (a *axis) name(table keys.Table, given string) (prefix string, _ error) {
 
 // settleSweep lets a flag replace what a file varies, as it replaces any other key of the file's.
 func (s *Scenario) settleSweep(axes []axis) error {
-	if axes == nil {
-		return nil
-	}
 	set, err := s.preview(s.flags.Only(setKey.RulesOut))
 	if err != nil {
 		return err

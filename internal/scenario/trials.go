@@ -3,7 +3,10 @@ package scenario
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 
+	"rpclab/internal/base/secret"
+	"rpclab/internal/base/spell"
 	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 	"rpclab/result"
@@ -12,7 +15,6 @@ import (
 // Mode is what a command does with a scenario.
 type Mode int
 
-// The modes.
 const (
 	Run      Mode = iota // the load as it is given
 	Compare              // that, and after closed loops latency at one common rate
@@ -121,3 +123,52 @@ func (t *Target) saturates() bool {
 
 // Searched reports whether the target's capacity is to be found.
 func (s *Scenario) Searched(t *Target) bool { return s.Mode == Capacity || t.Groups[0].Relative }
+
+// readBaselines finds the target that each baseline key names. It looks in the key's own file, as a
+// target is renamed where another file has its name too.
+func (s *Scenario) readBaselines() error {
+	for _, src := range s.sources {
+		given := src.first.given["baseline"]
+		if given == nil {
+			continue
+		}
+		if s.Baselines == nil {
+			s.Baselines = result.Baselines{}
+		}
+		var names []string
+		wanted := secret.Argument(src.first.server.baseline) // as a target's name is
+		for _, other := range s.sources {
+			if other.file == src.file {
+				names = append(names, other.own.Name)
+				if other.own.Name == wanted {
+					s.Baselines[src.name] = other.name
+				}
+			}
+		}
+		if s.Baselines[src.name] == "" {
+			return given.Faultf("this file has no target %.60q%s", wanted, spell.Hint(wanted, names))
+		}
+	}
+	for _, src := range s.sources {
+		given := src.first.given["baseline"]
+		if circle := s.circleFrom(src.name); circle != nil && given != nil {
+			return given.Faultf("the baselines go round in a circle (%s); let one of these targets name itself",
+				strings.Join(circle, ", "))
+		}
+	}
+	return nil
+}
+
+// circleFrom returns the targets through which a target's baselines lead back to it, if they do.
+func (s *Scenario) circleFrom(name string) []string {
+	for path := []string{name}; ; {
+		next := s.Baselines.Of(path[len(path)-1], s.sources[0].name)
+		if next == name && len(path) > 1 {
+			return path
+		}
+		if slices.Contains(path, next) {
+			return nil
+		}
+		path = append(path, next)
+	}
+}

@@ -21,6 +21,7 @@ const maxPorts = 100
 
 // reader converts one target's values, and fills in their variables.
 type reader struct {
+	*fileCache
 	table     keys.Table
 	protocols spec.Protocols
 	free      func() (int, error)
@@ -30,20 +31,13 @@ type reader struct {
 	// executable and seed are for the command of a stack.
 	executable string
 	seed       uint64
-	// files reads configurations and the environment, and configured is true within a service that has one.
-	files      *fileCache
+	// configured is true within a service that has a configuration.
 	configured bool
 	// profiles collects those that a target's build names, and is nil elsewhere.
 	profiles *[]ProfileUse
 }
 
-// readerOf returns the scenario's reader, for a parser that needs more of it than a protocol's does.
-func readerOf(r keys.Reader) *reader { return r.(interface{ self() *reader }).self() }
-
-func (r *reader) self() *reader                        { return r }
-func (r *reader) Secrets() *secret.Set                 { return &r.secrets }
-func (r *reader) Input(name string)                    { r.files.named[name] = true }
-func (r *reader) ReadText(name string) ([]byte, error) { return r.files.text(name) }
+func (r *reader) Secrets() *secret.Set { return &r.secrets }
 
 type port struct {
 	number, uses int
@@ -133,7 +127,7 @@ func (r *reader) variable(found, where string, strict bool) (string, error) {
 	case closed && kind == "profile" && name != "" && (strict || r.profiles != nil):
 		return r.profile(name, where)
 	case closed && kind == "env" && name != "":
-		value, ok := r.files.lookupEnv(name)
+		value, ok := r.lookupEnv(name)
 		if !ok {
 			return "", fmt.Errorf("the environment variable %s is not set", name)
 		}

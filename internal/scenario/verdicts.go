@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rpclab/internal/analysis/capacity"
+	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
 	"rpclab/internal/keys"
@@ -26,16 +27,16 @@ var verdictKeys = topic("Comparisons", keys.TopScope, notSearching|keys.Diff, ke
 		Help: "a limit on a change from the baseline, such as 'cpu_per_request<+5%'; a miss gives exit status 1",
 		Type: to(gates, func(o *options) *[]string { return &o.plan.gates })},
 	{Name: "figure", Arg: "METRIC", Help: "compare this too, such as p95, success_p99 or gc_pause_p99",
-		Type: in(ofPlan, keys.ListOf(keys.Scalar(metric.Parse)), func(p *Plan) *[]metric.Ref { return &p.Rules.Metrics })},
+		Type: in(keys.ListOf(keys.Scalar(metric.Parse)), &thePlan.Rules.Metrics)},
 	{Name: "inconclusive", Arg: "pass|fail", Needs: needs(aGate), Default: "pass",
 		Help: "what an inconclusive gate does; a pass comes with a warning",
-		Type: in(ofPlan, fails, func(p *Plan) *bool { return &p.Rules.FailInconclusive })},
-	{Name: "margin", Arg: "PERCENT", Commands: notSearching | keys.Diff | keys.Advise,
+		Type: in(fails, &thePlan.Rules.FailInconclusive)},
+	{Name: "margin", Commands: notSearching | keys.Diff | keys.Advise,
 		Help: "the difference that is too small to matter", Default: percent(verdict.DefaultMargin),
-		Type: in(ofPlan, percentage, func(p *Plan) *float64 { return &p.Rules.Margin })},
-	{Name: "latency-at", Arg: "PERCENT", Commands: keys.Compare, Effect: keys.Compared, Default: "50%",
+		Type: in(percentage(0, 99), &thePlan.Rules.Margin)},
+	{Name: "latency-at", Commands: keys.Compare, Effect: keys.Compared, Default: "50%",
 		Help: "compare latency at this share of the slowest's throughput; 0 for no such trials",
-		Type: in(ofPlan, percentage, func(p *Plan) *float64 { return &p.LatencyAt })},
+		Type: in(percentage(0, 99), &thePlan.LatencyAt)},
 })
 
 var gates = keys.ListOf(keys.Scalar(func(text string) (string, error) {
@@ -47,15 +48,17 @@ var fails = keys.Then(keys.OneOf("pass", "fail"), func(_ keys.Reader, choice str
 
 func percent(share float64) string { return fmt.Sprintf("%.4g%%", share*100) }
 
-// percentage reads a share from 0 to just under 1.
-var percentage = keys.Scalar(func(text string) (float64, error) {
-	number, marked := strings.CutSuffix(text, "%")
-	n, err := keys.ParseNumber(strings.TrimSpace(number), true, 99)
-	if err != nil || !marked && n != 0 {
-		return 0, fmt.Errorf("%q is not a percentage from 0%% to 99%%, with its sign", text)
-	}
-	return n / 100, nil
-})
+// percentage reads a share. Only 0 may lack its sign.
+func percentage(minimum, maximum float64) keys.Parser[float64] {
+	return keys.ScalarAs(keys.Form{Arg: "PERCENT", Schema: keys.AnyScalar}, func(text string) (float64, error) {
+		number, marked := strings.CutSuffix(text, "%")
+		n, err := keys.ParseNumber(strings.TrimSpace(number), true, maximum)
+		if err != nil || !marked && n != 0 || n < minimum {
+			return 0, fmt.Errorf("%q is not a percentage from %g%% to %g%%, with its sign", text, minimum, maximum)
+		}
+		return n / 100, nil
+	})
+}
 
 // checkGates refuses, before any load, a gate that could never fail.
 func (s *Scenario) checkGates() error {
@@ -149,6 +152,98 @@ func (s *Scenario) checkSearches() error {
 		}
 		if err != nil {
 			return fmt.Errorf("cannot find the capacity of %s: %w", t.Name, err)
+		}
+	}
+	return nil
+}
+
+var checkKeys = topic("Checks", keys.CallScope, keys.Sending, keys.Shapes, keys.Table{
+	{Name: "expect-status", Arg: "STATUS", Traits: keys.Defines, Needs: needs(someResponses),
+		Help: "the statuses that are a success, such as 404, 2xx or NOT_FOUND",
+		Type: in(keys.CommaList(keys.Word), &aCall.ExpectStatus)},
+	{Name: "expect-text", Traits: keys.Defines, Needs: needs(someResponses), Store: keys.Masked, Help: "text that a response must hold",
+		Type: in(keys.ListOf(keys.Text), &aCall.ExpectText)},
+	{Name: "expect-field", Arg: "PATH[=VALUE]", Traits: keys.Defines, Needs: needs(someResponses), Store: keys.StoreNames,
+		Help: "a field that a response must have",
+		Type: in(expectedFields, &aCall.ExpectField)},
+	thresholdKey,
+})
+
+var thresholdKey = &keys.Key{Name: "threshold", Arg: "LIMIT", Commands: keys.Loading | keys.Diff, Traits: keys.Adds | keys.Unvaried,
+	Help: "a limit on a metric, such as 'p99<20ms'; a miss gives exit status 1; the flag adds to a file's",
+	In: uses{
+		keys.Diff: {Help: "a limit on a metric of NEW; one on errors, such as 'errors<5%', holds for OLD too, in place of errors<=1%"},
+	},
+	Type: by(limits.Form, setThresholds)}
+
+var expectedFields = keys.NewParser(assignments.Form, func(r keys.Reader, v keys.Value) (fields []string, _ error) {
+	for _, item := range v.Items() {
+		if item.Kind != keys.Map {
+			text, err := keys.Text.Read(r, item)
+			if err != nil {
+				return nil, keys.At(item.Where, err)
+			}
+			fields = append(fields, strings.TrimSpace(text))
+			continue
+		}
+		given, err := keys.Pairs("=", keys.Text).Read(r, item)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range given {
+			fields = append(fields, p.Name+"="+p.Value)
+		}
+	}
+	return fields, nil
+})
+
+var limits = keys.ListOf(keys.Scalar(func(text string) (string, error) {
+	_, err := threshold.Parse(text)
+	return text, err
+}))
+
+// setThresholds replaces those from further out, unless they are a flag's.
+func setThresholds(o *options, v keys.Value) error {
+	texts, err := limits.Read(o, v)
+	if v.Where != "" {
+		o.limits = nil
+	}
+	for i, text := range texts {
+		if !slices.ContainsFunc(o.limits, func(e keys.Entry) bool { return e.Value.Text == text }) {
+			o.limits = append(slices.Clip(o.limits), keys.Entry{Key: "threshold", Where: v.Items()[i].Where, Value: keys.Of(text)})
+		}
+	}
+	return err
+}
+
+func (b *builder) addThresholds(prefix string, o *options) {
+	for _, limit := range o.limits {
+		b.Thresholds = append(b.Thresholds, prefix+limit.Value.Text)
+	}
+	b.limits = append(b.limits, o.limits...)
+}
+
+// subject says what metrics the target will have.
+func (t *Target) subject() metric.Subject {
+	subject := metric.Subject{Calls: t.callNames(), Watched: (t.Start.Args != nil || t.PID != 0) && !t.unwatched}
+	for _, service := range t.Services {
+		subject.Services = append(subject.Services, service.Name)
+	}
+	subject.Cancels = slices.ContainsFunc(t.offers(), func(l result.Load) bool { return l.CancelAfterS > 0 })
+	subject.Holds, subject.Idle = t.Groups[0].Holds(), t.Groups[0].Idle()
+	return subject
+}
+
+// checkThresholds refuses a threshold that could never be judged, before any load is sent.
+func (b *builder) checkThresholds() error {
+	subject := b.subject()
+	for i, text := range b.Thresholds {
+		limit, err := threshold.Parse(text)
+		if err == nil {
+			err = limit.Check(subject)
+		}
+		if err != nil {
+			return b.limits[i].Faultf("for %s: %w", b.Name, err)
 		}
 	}
 	return nil
