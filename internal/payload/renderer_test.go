@@ -33,7 +33,7 @@ func bodies(t *testing.T, request *Request, workers, calls int) map[int64]string
 					t.Error(err)
 				}
 				mu.Lock()
-				all[values.Number()] = string(body)
+				all[values.number] = string(body)
 				mu.Unlock()
 			}
 		})

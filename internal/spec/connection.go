@@ -2,9 +2,21 @@ package spec
 
 import (
 	"cmp"
+	"encoding/base64"
+	"errors"
 	"fmt"
+	"net"
 	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"rpclab/internal/base/secret"
+	"rpclab/internal/base/spell"
 )
 
 // Connection says where and how to connect.
@@ -34,7 +46,7 @@ type Connection struct {
 }
 
 func (c *Connection) scheme() Scheme {
-	scheme, _ := c.Protocol.Scheme(c.Scheme)
+	_, scheme := Protocols{c.Protocol}.Find(c.Scheme)
 	return scheme
 }
 
@@ -104,4 +116,83 @@ func (c *Connection) CheckHTTP() error {
 		return fmt.Errorf("HTTP/3 always has TLS: use %ss://", c.Scheme)
 	}
 	return nil
+}
+
+// URL is a target's URL in parts.
+type URL struct {
+	Protocol          *Protocol
+	Scheme, Authority string
+	// Address is the host with its port, or with the scheme's.
+	Address string
+	// Path has the query. It is kept as written, since it may be a template.
+	Path  string
+	Login *url.Userinfo
+}
+
+// ParseURL reads a URL whose scheme is of one of the protocols. No error repeats a credential.
+func (all Protocols) ParseURL(text string) (URL, error) {
+	name, rest, ok := strings.Cut(text, "://")
+	if !ok {
+		return URL{}, fmt.Errorf("%q has no scheme, such as grpc:// or http://", secret.URL(text))
+	}
+	protocol, scheme := all.Find(strings.ToLower(name))
+	if protocol == nil {
+		known := slices.Sorted(slices.Values(all.SchemeNames()))
+		return URL{}, fmt.Errorf("%q has an unknown scheme%s", secret.URL(text), spell.Hint(name, known))
+	}
+	end := strings.IndexAny(rest+"/", "/?#")
+	parsed, err := url.Parse("//" + rest[:end])
+	if err != nil || !validHost(parsed) || secret.LoginLength(rest) > end {
+		if strings.Contains(rest, "@") { // the cause may quote part of a password
+			return URL{}, errors.New("the URL has no valid host and port; percent-encode each sign in its password, and any other @")
+		}
+		return URL{}, fmt.Errorf("%q has no valid host and port; put an IPv6 address in brackets", secret.URL(text))
+	}
+	u := URL{Protocol: protocol, Scheme: scheme.Name, Authority: parsed.Host, Login: parsed.User}
+	u.Path, _, _ = strings.Cut(rest[end:], "#")
+	u.Address = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), scheme.Port))
+	return u, CheckAddress(u.Address)
+}
+
+func validHost(u *url.URL) bool {
+	bareIPv6 := strings.Contains(u.Hostname(), ":") && u.Host[0] != '['
+	return u.Hostname() != "" && !bareIPv6 && httpguts.ValidHostHeader(u.Host)
+}
+
+// CheckAddress refuses anything but HOST:PORT.
+func CheckAddress(text string) error {
+	host, port, err := net.SplitHostPort(text)
+	number, _ := strconv.Atoi(port)
+	if err != nil || host == "" || strings.ContainsAny(host, "@/ ") || number < 1 || number > 65535 {
+		return fmt.Errorf("%q is not a host and a port from 1 to 65535", secret.URL(text))
+	}
+	return nil
+}
+
+// BasicCredentials returns a login as an authorization header has it after "Basic ".
+func BasicCredentials(login *url.Userinfo) string {
+	password, _ := login.Password()
+	return base64.StdEncoding.EncodeToString([]byte(login.Username() + ":" + password))
+}
+
+// LogIn makes the call's authorization header from a URL's login, unless that is nil or the call has such a header.
+func (c *Call) LogIn(login *url.Userinfo) {
+	if login == nil || c.HasHeader("authorization") {
+		return
+	}
+	c.Header = append(slices.Clone(c.Header), Header{Name: "authorization", Value: "Basic " + BasicCredentials(login)})
+	c.Login = login
+}
+
+// EscapePath encodes the bytes that no request line may hold, and leaves what is already encoded.
+func EscapePath(text string) string {
+	var out strings.Builder
+	for _, b := range []byte(text) {
+		if b <= ' ' || b >= 0x7f || strings.IndexByte(`"<>#`, b) >= 0 {
+			fmt.Fprintf(&out, "%%%02X", b)
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	return out.String()
 }

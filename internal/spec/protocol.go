@@ -1,8 +1,6 @@
 package spec
 
 import (
-	"slices"
-
 	"rpclab/internal/keys"
 )
 
@@ -87,23 +85,16 @@ const (
 // Always is a Decodes for a protocol whose every response is decoded.
 func Always(*Call) bool { return true }
 
-// Scheme returns its scheme of that name.
-func (p *Protocol) Scheme(name string) (Scheme, bool) {
-	i := slices.IndexFunc(p.Schemes, func(s Scheme) bool { return s.Name == name })
-	if i < 0 {
-		return Scheme{}, false
-	}
-	return p.Schemes[i], true
-}
-
 // Protocols are those that a URL can pick.
 type Protocols []*Protocol
 
 // Find returns the protocol that has a scheme, and that scheme. The protocol is nil if there is none.
 func (all Protocols) Find(name string) (*Protocol, Scheme) {
 	for _, p := range all {
-		if scheme, ok := p.Scheme(name); ok {
-			return p, scheme
+		for _, scheme := range p.Schemes {
+			if scheme.Name == name {
+				return p, scheme
+			}
 		}
 	}
 	return nil, Scheme{}

@@ -6,7 +6,11 @@ package wire
 
 import (
 	"errors"
+	"io"
+	"net/http"
 	"net/textproto"
+	"slices"
+	"time"
 
 	"rpclab/internal/protocol"
 	"rpclab/result"
@@ -89,4 +93,126 @@ func Unbuilt(err error) *protocol.Outcome {
 		sign = protocol.OutOfData
 	}
 	return &protocol.Outcome{Status: "bad-data", Error: err.Error(), Sign: sign}
+}
+
+// SmallBody is the size up to which a body that has been written counts as delivered, in bytes.
+// It leaves along with its head, and fits any server's first window, so no system call is spent on it.
+const SmallBody = 32 << 10
+
+// minPoll is the shortest wait between two looks at an upload.
+const minPoll = 200 * time.Microsecond
+
+// NeedsDelivery reports whether an outcome holds only if the request's body was delivered.
+// The messages of an Open request are the engine's to judge.
+func NeedsDelivery(request *Request, outcome *protocol.Outcome) bool {
+	return len(request.Body) > 0 && outcome.Error == "" && !outcome.Declined
+}
+
+// Early is a success that came while the request's body was still on its way. A server may answer
+// first and read on, so the call lasts until the body has gone, or the server stops it.
+type Early struct {
+	conn      protocol.Conn
+	answer    protocol.Outcome
+	delivered func() bool
+	settle    func(*protocol.Outcome) // nil once the call has ended
+	since     time.Duration
+}
+
+// AwaitDelivery passes answer to settle once delivered reports true, unless Stop comes first.
+func AwaitDelivery(
+	conn protocol.Conn, call *protocol.Call, answer *protocol.Outcome, delivered func() bool, settle func(*protocol.Outcome),
+) *Early {
+	e := &Early{conn: conn, answer: *answer, delivered: delivered, settle: settle, since: conn.Now()}
+	call.AtDeadline = protocol.Undelivered(answer)
+	conn.After(minPoll, e.poll)
+	return e
+}
+
+// poll looks again and again, as no event tells when the kernel has sent its last byte. It adds
+// at most a sixteenth to a long wait.
+func (e *Early) poll() {
+	switch {
+	case e.settle == nil:
+	case e.delivered():
+		e.settle(&e.answer)
+	default:
+		e.conn.After(max((e.conn.Now()-e.since)/16, minPoll), e.poll)
+	}
+}
+
+// Stop ends the wait. e may be nil.
+func (e *Early) Stop() {
+	if e != nil {
+		e.settle = nil
+	}
+}
+
+// Outcome returns how the call ends, given what ended its stream or its connection. Only an
+// orderly close can follow a body that was read to its end.
+func (e *Early) Outcome(cause error) *protocol.Outcome {
+	if errors.Is(cause, io.EOF) && e.delivered() {
+		return &e.answer
+	}
+	return protocol.Undelivered(&e.answer)
+}
+
+const (
+	// minIdle is how long a connection that was opened ahead must wait for its first call to count as idle.
+	minIdle = 5 * time.Millisecond
+	// maxCrossing bounds the time from a request to a close that was on its way already. That takes
+	// one round trip, so a later close comes from a server that had the request, and dropped it.
+	maxCrossing = time.Second
+)
+
+// Idle tells whether the end of a connection may be a server's closing of an idle one, which a
+// request crossed on its way (RFC 9112, section 9.3.1).
+type Idle struct {
+	openedAt time.Duration
+	wokenAt  time.Duration // when a request last found the connection empty
+	used     bool          // the server has answered on it
+	silent   bool          // it was idle until wokenAt, and the server has not answered since
+}
+
+// NewIdle returns the state of a connection that has just opened.
+func NewIdle(now time.Duration) Idle { return Idle{openedAt: now} }
+
+// Wake notes a request on a connection that has no other.
+func (i *Idle) Wake(now time.Duration) {
+	i.wokenAt = now
+	i.silent = i.used || now-i.openedAt >= minIdle
+}
+
+// Heard notes something from the server that shows it to have read a request.
+func (i *Idle) Heard() { i.used, i.silent = true, false }
+
+// Closed reports whether the outcome is that of a connection which was idle, and has closed without a word.
+func (i *Idle) Closed(outcome *protocol.Outcome) bool {
+	return i.silent && !outcome.Coded && (outcome.Status == result.StatusClosed || outcome.Status == result.StatusReset)
+}
+
+// Crossed reports whether it also closed soon enough to have been doing so as the request left.
+func (i *Idle) Crossed(now time.Duration, outcome *protocol.Outcome) bool {
+	return i.Closed(outcome) && now-i.wokenAt <= maxCrossing
+}
+
+// Retry settles a call that the connection's end has left with that outcome by sending it again,
+// if it may have crossed an idle close and is safe to repeat. It does so once for a call.
+func (i *Idle) Retry(conn protocol.Conn, call *protocol.Call, request *Request, outcome *protocol.Outcome) bool {
+	if !i.Crossed(conn.Now(), outcome) || call.Retried || !request.idempotent() {
+		return false
+	}
+	conn.Retire() // a library may tell of the call before the connection
+	call.Retried = true
+	conn.Resend(call, outcome)
+	return true
+}
+
+// idempotent applies RFC 9110, section 9.2.2. As in net/http, a key makes any method so.
+func (r *Request) idempotent() bool {
+	switch r.Head.Method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace, http.MethodPut, http.MethodDelete:
+		return true
+	}
+	isKey := func(f Field) bool { return f.Name == "idempotency-key" || f.Name == "x-idempotency-key" }
+	return !r.Open && (slices.ContainsFunc(r.Head.Fields, isKey) || slices.ContainsFunc(r.Fields, isKey))
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 )
 
 // nestsTooDeep counts brackets outside strings. It is cheap enough to run before every parse.
@@ -73,36 +75,20 @@ func parseJSON(data []byte) (node, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return node{}, syntaxError(data, int(syntax.Offset)-1)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return parseNode(decoder, data)
+	return newNode(data, gjson.ParseBytes(data)), nil
 }
 
-func parseNode(decoder *json.Decoder, data []byte) (n node, err error) {
-	start := decoder.InputOffset()
-	token, err := decoder.Token()
-	if err != nil {
-		return n, err
+func newNode(data []byte, value gjson.Result) node {
+	n := node{raw: bytes.TrimSpace(data[value.Index:][:len(value.Raw)])}
+	if value.Type != gjson.JSON {
+		return n
 	}
-	if open, ok := token.(json.Delim); ok {
-		for decoder.More() {
-			var name json.Token
-			if open == '{' {
-				if name, err = decoder.Token(); err != nil {
-					return n, err
-				}
-			}
-			child, err := parseNode(decoder, data)
-			if err != nil {
-				return n, err
-			}
-			child.name, _ = name.(string)
-			n.children = append(n.children, child)
-		}
-		_, err = decoder.Token()
+	for name, member := range value.ForEach {
+		child := newNode(data, member)
+		child.name = name.Str
+		n.children = append(n.children, child)
 	}
-	n.raw = bytes.TrimLeft(data[start:decoder.InputOffset()], ",: \t\r\n")
-	return n, err
+	return n
 }
 
 // syntaxError places a fault and names its cause, without the parser's words, which quote the data.

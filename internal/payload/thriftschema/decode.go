@@ -22,7 +22,7 @@ type Input interface {
 // ErrTooLarge reports a value whose JSON would pass the Decoder's limit.
 var ErrTooLarge = errors.New("its JSON is too large")
 
-var errResponseDepth = fmt.Errorf("it nests deeper than the limit of %d", maxDepth)
+var errTooDeep = fmt.Errorf("it nests deeper than the limit of %d", maxDepth)
 
 // Result is what a method's response held.
 type Result struct {
@@ -121,7 +121,7 @@ func (d *Decoder) skip(wire thrift.TType, depth int) error {
 func (d *Decoder) value(t *valueType, wire thrift.TType, depth int) error {
 	switch {
 	case depth > maxDepth:
-		return errResponseDepth
+		return errTooDeep
 	case t != unknown && wire != t.wire:
 		return fmt.Errorf("a container has elements of type %v where the schema has %s", wire, t.name)
 	}
@@ -210,26 +210,26 @@ func (d *Decoder) list(t *valueType, depth int) error {
 	return d.in.ReadListEnd(background)
 }
 
+// mapMarks are written around a map, and around the key and the value of each entry.
+type mapMarks struct{ open, before, between, after, end string }
+
+var (
+	objectMarks = mapMarks{"{", "", ":", "", "}"}
+	pairMarks   = mapMarks{"[", "[", ",", "]", "]"}
+)
+
 func (d *Decoder) mapping(t *valueType, depth int) error {
 	keyWire, wire, size, err := d.in.ReadMapBegin(background)
 	if err != nil {
 		return err
 	}
-	open := "{"
-	before := ""
-	between := ":"
-	after := ""
-	end := "}"
+	marks := objectMarks
 	if !t.key.scalar() {
-		open = "["
-		before = "["
-		between = ","
-		after = "]"
-		end = "]"
+		marks = pairMarks
 	}
-	d.write(open)
+	d.write(marks.open)
 	err = d.elements(size, func() error {
-		d.write(before)
+		d.write(marks.before)
 		start := d.out.Len()
 		if err := d.value(t.key, keyWire, depth); err != nil {
 			return err
@@ -239,15 +239,15 @@ func (d *Decoder) mapping(t *valueType, depth int) error {
 			d.out.Truncate(start)
 			d.write(`"` + key + `"`)
 		}
-		d.write(between)
+		d.write(marks.between)
 		err := d.value(t.elem, wire, depth)
-		d.write(after)
+		d.write(marks.after)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	d.write(end)
+	d.write(marks.end)
 	return d.in.ReadMapEnd(background)
 }
 

@@ -22,8 +22,6 @@ import (
 // background is for the library, whose protocols take a context and have no use for one here.
 var background = context.Background()
 
-var errDataDepth = fmt.Errorf("it nests deeper than the limit of %d", maxDepth)
-
 // WriteArguments writes a JSON object of arguments, or none if data is empty, to a protocol over
 // memory, whose writes cannot fail. After an error the protocol is in no state to be used again.
 func (m *Method) WriteArguments(out thrift.TProtocol, data []byte) error {
@@ -75,7 +73,7 @@ func (e encoder) value(t *valueType, v gjson.Result) error {
 	}
 	e.depth++
 	if e.depth > maxDepth {
-		return errDataDepth
+		return errTooDeep
 	}
 	switch t.wire {
 	case thrift.STRUCT:

@@ -4,6 +4,10 @@ package driver
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/engine/dial"
@@ -81,4 +85,62 @@ func Fault(call *spec.Call, err error) error {
 		return &spec.Error{Err: err}
 	}
 	return spec.Errorf("call %s: %w", call.Name, err)
+}
+
+// registered is written only while packages are initialized.
+var registered []Driver
+
+// Register makes a protocol known to a program that links it. It is for the initializer of a package's variable.
+// Without a Check, the protocol is taken to need no server to prepare its calls.
+func Register(d Driver) Driver {
+	if d.Check == nil {
+		d.Check = func(ctx context.Context, setup *Setup) error {
+			_, err := d.Prepare(ctx, setup)
+			return err
+		}
+	}
+	p := d.Protocol
+	if p.Abilities&spec.Codecs != 0 {
+		p.Keys = slices.Insert(p.Keys, 0, &spec.Codec.Key)
+	}
+	if p.Abilities&(spec.ServerStreams|spec.ClientStreams) != 0 {
+		p.Keys = append(p.Keys, &spec.Streams.Key)
+	}
+	registered = append(registered, d)
+	return d
+}
+
+// Registered returns the protocols that the program links, by name.
+func Registered() []Driver {
+	return slices.SortedFunc(slices.Values(registered), func(a, b Driver) int { return strings.Compare(a.Protocol.Name, b.Protocol.Name) })
+}
+
+// Declarations returns what the drivers' protocols declare.
+func Declarations(drivers []Driver) (protocols spec.Protocols) {
+	for _, d := range drivers {
+		protocols = append(protocols, d.Protocol)
+	}
+	return protocols
+}
+
+// AdmitStream refuses the keys of a stream that can have no effect on a call of that shape.
+func AdmitStream(call *spec.Call, flow protocol.Flow) error {
+	repeats := call.Messages > 0 || call.MessageRate > 0 && call.Hold > 0
+	endless := call.MessageRate > 0 && call.Messages == 0 && call.Hold == 0
+	switch {
+	case endless && flow.Messages <= 1:
+		return errors.New("message-rate needs hold or messages, to say when the stream ends")
+	case call.OneWay() && !flow.ClientStreams:
+		return errors.New("streams: client has no effect here: it needs a stream on which we send messages")
+	case call.MaxUnanswered > 0 && (!flow.ClientStreams || !flow.ServerStreams || call.OneWay()):
+		return errors.New("max-unanswered has no effect here: it needs a stream on which both sides send messages")
+	case !flow.ClientStreams:
+	case repeats && flow.Messages == 0:
+		return errors.New("messages and message-rate have nothing to send, as the data is an empty list")
+	case repeats:
+	case call.MaxUnanswered > 0 && call.MaxUnanswered >= flow.Messages:
+		return fmt.Errorf("max-unanswered has no effect here: a stream sends its data once, and so never more than %d; "+
+			"to repeat it, give messages or message-rate", flow.Messages)
+	}
+	return nil
 }

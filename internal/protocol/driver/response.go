@@ -41,6 +41,13 @@ func (t *Template) Show(message []byte) {
 	}
 }
 
+// ShowField does the same with a header or a status.
+func (t *Template) ShowField(name, value string) {
+	if t.transcript != nil {
+		t.transcript.Field(name, value)
+	}
+}
+
 // Expectation returns what follows a failure's status in its text: the statuses that the user expects, if any.
 func (t *Template) Expectation() string {
 	if len(t.ExpectStatus) == 0 {

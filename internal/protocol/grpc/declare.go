@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"rpclab/internal/keys"
+	"rpclab/internal/payload"
 	"rpclab/internal/payload/protoschema"
+	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
 )
@@ -18,9 +20,7 @@ var Driver = native.register(&spec.Protocol{
 	Title:       "gRPC",
 	Description: "gRPC, unary and streaming",
 	Schemes:     spec.SchemePair("grpc", spec.HTTP2, "80", "443"),
-	Abilities:   encodings | spec.ServerStreams | spec.ClientStreams | spec.Multiplexing | spec.Holding | spec.MethodPaths,
-	Keys:        ownKeys(),
-	Decodes:     spec.Always,
+	Abilities:   spec.ServerStreams | spec.ClientStreams | spec.Multiplexing | spec.Holding | spec.MethodPaths,
 	Schemaless:  schemaless,
 	Drops:       dropsContentType,
 })
@@ -31,9 +31,7 @@ var WebDriver = web.register(&spec.Protocol{
 	Title:       "gRPC-Web",
 	Description: "gRPC-Web in binary, text or JSON, unary and with server streams",
 	Schemes:     spec.SchemePair("grpc-web+http", spec.AnyHTTP, "80", "443"),
-	Abilities:   encodings | spec.ServerStreams,
-	Keys:        ownKeys(),
-	Decodes:     spec.Always,
+	Abilities:   spec.ServerStreams,
 	Schemaless:  schemaless,
 })
 
@@ -43,15 +41,26 @@ var ConnectDriver = connectStream.register(&spec.Protocol{
 	Title:       "Connect",
 	Description: "Connect in protobuf or JSON, unary and streaming",
 	Schemes:     spec.SchemePair("connect+http", spec.AnyHTTP, "80", "443"),
-	Abilities:   encodings | spec.ServerStreams | spec.ClientStreams,
-	Keys:        ownKeys(),
-	Decodes:     spec.Always,
+	Abilities:   spec.ServerStreams | spec.ClientStreams,
 })
 
-const encodings = spec.BinaryData | spec.Gzip | spec.Codecs
-
+// register adds what all three have.
 func (d *dialect) register(declared *spec.Protocol) driver.Driver {
-	return driver.Register(driver.Driver{Protocol: declared, Prepare: d.prepare, Check: d.check, Describe: d.describe})
+	declared.Abilities |= spec.BinaryData | spec.Gzip | spec.Codecs
+	declared.Keys = []*keys.Key{&Proto.Key, &spec.ImportPaths.Key, &Protoset.Key, &ReflectHeader.Key, &Delimited.Key}
+	declared.Decodes = spec.Always
+	return driver.Register(d.driver(declared, nil))
+}
+
+func (d *dialect) driver(declared *spec.Protocol, ghz *Ghz) driver.Driver {
+	return driver.Driver{
+		Protocol: declared,
+		Prepare: func(ctx context.Context, setup *driver.Setup) (protocol.Client, error) {
+			return d.prepare(ctx, setup, ghz)
+		},
+		Check:    func(ctx context.Context, setup *driver.Setup) error { return d.check(ctx, setup, ghz) },
+		Describe: d.describe,
+	}
 }
 
 // The keys of all three.
@@ -76,10 +85,6 @@ var (
 		Needs: []keys.Need{keys.NewNeed("a binary-file", func(s spec.Site) bool { return s.Call.Binary }, "data")},
 	})
 )
-
-func ownKeys() []*keys.Key {
-	return []*keys.Key{&Proto.Key, &spec.ImportPaths.Key, &Protoset.Key, &ReflectHeader.Key, &Delimited.Key}
-}
 
 func sourceFiles(names []string, with keys.Values) []string {
 	return protoschema.SourceFiles(names, spec.ImportPaths.In(with))
@@ -108,4 +113,26 @@ func dropsContentType(h spec.Header) error {
 		return nil
 	}
 	return errors.New("the header Content-Type has no effect here: that of gRPC begins with application/grpc, and codec sets its end")
+}
+
+// Ghz makes requests as ghz does. Its data may have the looser forms of ghz's parser.
+type Ghz struct {
+	// Name is the run's, which begins each .WorkerID.
+	Name string
+	// DynamicMessages renders the data for each message of a client stream, and not once for the call.
+	DynamicMessages bool
+	// NoDeadline tells the server of no timeout.
+	NoDeadline bool
+}
+
+// Driver returns gRPC's driver, with ghz's ways.
+func (g Ghz) Driver() driver.Driver { return native.driver(Driver.Protocol, &g) }
+
+func ghzCall(method *protoschema.Method) payload.GhzCall {
+	desc := method.Desc
+	return payload.GhzCall{
+		FullyQualifiedName: string(desc.FullName()), MethodName: string(desc.Name()), ServiceName: string(desc.Parent().Name()),
+		InputName: string(desc.Input().Name()), OutputName: string(desc.Output().Name()),
+		IsClientStreaming: desc.IsStreamingClient(), IsServerStreaming: desc.IsStreamingServer(),
+	}
 }

@@ -54,7 +54,7 @@ func (d *dialect) isConnect() bool { return d == connectStream || d == connectUn
 
 func codecOf(call *spec.Call) string { return spec.Codec.In(call.Keys) }
 
-var subtype = regexp.MustCompile(`^[a-z0-9][a-z0-9._+-]{0,99}$`)
+var subtype = regexp.MustCompile(`^[a-z0-9][a-z0-9._+-]*$`)
 
 // admit refuses a call with a key that the dialect cannot honour.
 func (d *dialect) admit(call *spec.Call) error {
@@ -70,7 +70,7 @@ func (d *dialect) admit(call *spec.Call) error {
 		return fmt.Errorf("codec: gRPC-Web has proto, text and json, not %.100q", codec)
 	case d != native:
 		return fmt.Errorf("codec: Connect has proto and json, not %.100q", codec)
-	case !subtype.MatchString(codec):
+	case len(codec) > 100, !subtype.MatchString(codec):
 		return fmt.Errorf("codec: %.100q is not a content subtype, such as flatbuffers", codec)
 	case call.Data != nil && !call.Binary:
 		return fmt.Errorf("data: rpclab cannot convert to the codec %s; give the encoded message with --binary-file", codec)

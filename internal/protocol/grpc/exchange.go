@@ -170,8 +170,8 @@ func (e *exchange) Field(name, value string) {
 }
 
 func (e *exchange) show(name, value string) {
-	if e.setup.Transcript != nil && (name != "grpc-message" || value != "") {
-		e.setup.Transcript.Field(name, value)
+	if name != "grpc-message" || value != "" {
+		e.kind.ShowField(name, value)
 	}
 }
 

@@ -31,7 +31,7 @@ func newExchange(t *testing.T, d *dialect, call spec.Call) *exchange {
 	group := &spec.Group{Keys: Proto.Set(nil, []string{proto}), Calls: []spec.Call{call}}
 	group.Protocol = map[*dialect]driver.Driver{native: Driver, web: WebDriver, connectStream: ConnectDriver}[d].Protocol
 	group.Scheme = group.Protocol.Schemes[0].Name
-	prepared, err := d.prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)})
+	prepared, err := d.prepare(t.Context(), &driver.Setup{Group: group, Source: payload.NewSource(1, nil)}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

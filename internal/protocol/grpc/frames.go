@@ -1,7 +1,15 @@
 package grpc
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/decompress"
@@ -134,4 +142,122 @@ func (e *exchange) inspect() *protocol.Outcome {
 	}
 	e.kind.Show(response)
 	return e.kind.Check(response, e.values, e.asWritten())
+}
+
+// textFrames reads a piece of a gRPC-Web response in base64. The server pads wherever it flushes, and
+// the network cuts anywhere.
+func (e *exchange) textFrames(piece []byte) *protocol.Outcome {
+	e.text64 = append(append(e.text64[:0], e.quantum[:e.quantumRead]...), piece...)
+	whole := len(e.text64) &^ 3
+	e.quantumRead = copy(e.quantum[:], e.text64[whole:])
+	e.decoded = e.decoded[:0]
+	for text := e.text64[:whole]; len(text) > 0; {
+		end := len(text)
+		if i := bytes.IndexByte(text, '='); i >= 0 {
+			end = i&^3 + 4
+		}
+		var err error
+		if e.decoded, err = base64.StdEncoding.AppendDecode(e.decoded, text[:end]); err != nil {
+			return malformed("the response is not base64, as its content type says")
+		}
+		text = text[end:]
+	}
+	return e.frames(e.decoded)
+}
+
+// webTrailers reads the frame that ends a gRPC-Web response, which holds header lines as HTTP/1.1 has them.
+func (e *exchange) webTrailers(block []byte) {
+	for line := range bytes.Lines(block) {
+		name, value, found := bytes.Cut(line, []byte(":"))
+		value = bytes.TrimSpace(value)
+		switch {
+		case !found:
+			continue
+		case bytes.EqualFold(name, []byte("grpc-status")):
+			e.code = parseCode(string(value))
+		case bytes.EqualFold(name, []byte("grpc-message")):
+			e.text = string(value)
+		case bytes.EqualFold(name, []byte(detailsField)):
+			e.details = string(value)
+		case bytes.EqualFold(name, []byte(protocol.TimingField)):
+			protocol.AddTiming(e.call, value)
+		}
+		if e.setup.Transcript != nil {
+			e.show(strings.ToLower(string(name)), string(value))
+		}
+	}
+}
+
+// connectError is a failure, as the body of a unary response or in the message that ends a stream.
+type connectError struct {
+	Code, Message string
+	Details       json.RawMessage
+}
+
+// connectCodes has gRPC's number for each of Connect's names. Success has none.
+var connectCodes = func() map[string]int {
+	codes := map[string]int{}
+	for i, name := range codeNames[1:] {
+		codes[strings.Replace(strings.ToLower(name), "cancelled", "canceled", 1)] = i + 1
+	}
+	return codes
+}()
+
+// connectEnd reads the message that ends a Connect stream.
+func (e *exchange) connectEnd(message []byte) *protocol.Outcome {
+	if string(message) == "{}" {
+		e.code = codeOK
+		return nil
+	}
+	var end *struct {
+		Error    *connectError
+		Metadata map[string][]string
+	}
+	if json.Unmarshal(message, &end) != nil || end == nil {
+		return malformed("the message that ends the stream is not Connect's JSON")
+	}
+	e.code = codeOK
+	if end.Error != nil {
+		e.takeConnectError(end.Error)
+	}
+	if e.setup.Transcript != nil {
+		for _, name := range slices.Sorted(maps.Keys(end.Metadata)) {
+			e.show(strings.ToLower(name), strings.Join(end.Metadata[name], ", "))
+		}
+	}
+	return nil
+}
+
+// unaryBody takes a piece of a unary Connect response.
+func (e *exchange) unaryBody(piece []byte) *protocol.Outcome {
+	if !e.kind.NeedsResponse() && e.httpStatus == http.StatusOK {
+		return nil
+	}
+	return driver.Keep(e.call, &e.message.data, piece)
+}
+
+// unaryEnd gives a unary Connect response the message or the status that frames would have.
+// An error without one of Connect's codes is a proxy's, and leaves the response plain HTTP.
+func (e *exchange) unaryEnd() *protocol.Outcome {
+	e.message.compressed = decompress.Needed(e.encoding) && len(e.message.data) > 0
+	if e.httpStatus == http.StatusOK {
+		e.code, e.received = codeOK, 1
+		return nil
+	}
+	body, failure := e.expand(&e.message)
+	var reported connectError
+	if json.Unmarshal(body, &reported) != nil || connectCodes[reported.Code] == codeOK {
+		if failure != nil {
+			return failure
+		}
+		return e.plainHTTP()
+	}
+	e.takeConnectError(&reported)
+	return nil
+}
+
+func (e *exchange) takeConnectError(reported *connectError) {
+	e.code = cmp.Or(connectCodes[reported.Code], codeUnknown)
+	e.text = reported.Message
+	e.details = string(reported.Details)
 }

@@ -66,11 +66,7 @@ func (d *dialect) newClient(setup *driver.Setup) (c *client, err error) {
 	return c, err
 }
 
-func (d *dialect) prepare(ctx context.Context, setup *driver.Setup) (protocol.Client, error) {
-	return d.prepareAs(ctx, setup, nil)
-}
-
-func (d *dialect) prepareAs(ctx context.Context, setup *driver.Setup, ghz *Ghz) (protocol.Client, error) {
+func (d *dialect) prepare(ctx context.Context, setup *driver.Setup, ghz *Ghz) (protocol.Client, error) {
 	c, err := d.newClient(setup)
 	if err != nil {
 		return nil, err
@@ -103,13 +99,9 @@ func (k *kind) checksOpenResponse() bool {
 	return k.Checks != nil && k.method != nil && k.method.ResponseIsOpen()
 }
 
-func (d *dialect) check(ctx context.Context, setup *driver.Setup) error {
-	return d.checkAs(ctx, setup, nil)
-}
-
-func (d *dialect) checkAs(ctx context.Context, setup *driver.Setup, ghz *Ghz) error {
+func (d *dialect) check(ctx context.Context, setup *driver.Setup, ghz *Ghz) error {
 	if !d.reflects(setup) {
-		_, err := d.prepareAs(ctx, setup, ghz)
+		_, err := d.prepare(ctx, setup, ghz)
 		return err
 	}
 	c, err := d.newClient(setup)
@@ -275,13 +267,8 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c}
-	var templates []*driver.Template
-	for _, k := range c.kinds {
-		templates = append(templates, k.Template)
-		w.builders = append(w.builders, k.NewBuilder())
-	}
+	w := &worker{client: c, builders: driver.NewBuilders(c.kinds)}
 	options := c.setup.HTTP2()
 	options.ResetStatus = resetStatus
-	return http.NewWorker(c.setup.Group, options, c.origins.Following(templates, func() wire.Exchange { return &exchange{worker: w} }))
+	return http.NewWorker(c.setup.Group, options, c.origins.Following(w.builders, func() wire.Exchange { return &exchange{worker: w} }))
 }

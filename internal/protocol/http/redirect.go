@@ -45,19 +45,19 @@ func DescribeRedirect(t *driver.Template, request *wire.Request, location string
 
 // Following makes newExchange's exchanges follow redirects, for the kinds of call whose template
 // asks for it. With a nil o none does, and they stay as they are.
-func (o *Origins) Following(templates []*driver.Template, newExchange func() wire.Exchange) func() wire.Exchange {
+func (o *Origins) Following(builders []*driver.Builder, newExchange func() wire.Exchange) func() wire.Exchange {
 	if o == nil {
 		return newExchange
 	}
-	return func() wire.Exchange { return &follower{Exchange: newExchange(), origins: o, templates: templates} }
+	return func() wire.Exchange { return &follower{Exchange: newExchange(), origins: o, builders: builders} }
 }
 
 // follower stands before a protocol's exchange, which builds each request of a call as if it were
 // the first, and sees only the last response.
 type follower struct {
 	wire.Exchange
-	origins   *Origins
-	templates []*driver.Template
+	origins  *Origins
+	builders []*driver.Builder
 
 	call     *protocol.Call
 	template *driver.Template
@@ -67,7 +67,7 @@ type follower struct {
 }
 
 func (f *follower) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Request, err error) {
-	f.call, f.template = call, f.templates[call.Kind]
+	f.call, f.template = call, f.builders[call.Kind].Template
 	f.status, f.location = 0, ""
 	f.built, err = f.Exchange.Begin(conn, call)
 	if err != nil || call.Hop == nil {
@@ -85,7 +85,7 @@ func (f *follower) Status(code int) {
 		return
 	}
 	f.status = code
-	f.show(":status", statusLine(code))
+	f.template.ShowField(":status", statusLine(code))
 }
 
 func (f *follower) Field(name, value string) {
@@ -96,13 +96,7 @@ func (f *follower) Field(name, value string) {
 	if name == "location" {
 		f.location = value
 	}
-	f.show(name, value)
-}
-
-func (f *follower) show(name, value string) {
-	if transcript := f.origins.setup.Transcript; transcript != nil {
-		transcript.Field(name, value)
-	}
+	f.template.ShowField(name, value)
 }
 
 func (f *follower) Data(piece []byte) *protocol.Outcome {

@@ -16,8 +16,13 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net/url"
 	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
+	"rpclab/internal/base/action"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/keys"
 	"rpclab/internal/protocol"
@@ -85,9 +90,10 @@ func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err err
 }
 
 func (c *client) newKind(call spec.Call) (k *kind, err error) {
-	if _, call.Header, err = socket.SplitLogin(&call); err != nil {
-		return nil, err
+	if call.Login == nil && call.HasHeader("authorization") {
+		return nil, errors.New("an authorization header cannot log in here: put user:password@ in the URL")
 	}
+	call.Header = slices.DeleteFunc(slices.Clone(call.Header), func(h spec.Header) bool { return h.Name == "authorization" })
 	k = &kind{qos: byte(qosKey.In(call.Keys)), responder: responderKey.In(call.Keys)}
 	err = socket.Expect(&call, func(status string) string {
 		names := slices.Sorted(maps.Values(reasonNames))
@@ -135,11 +141,7 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}}
-	for _, k := range c.kinds {
-		w.shared.Add(k.Template)
-	}
-	return w
+	return &worker{client: c, shared: socket.Worker{Builders: driver.NewBuilders(c.kinds)}}
 }
 
 // refusal returns the fault of a reason code that ends a connection.
@@ -149,4 +151,62 @@ func (c *client) refusal(what string, code byte, reason string) error {
 		text += ": " + c.kinds[0].Quote([]byte(reason), &wire.Request{})
 	}
 	return protocol.NewFault(reasonName(code), text)
+}
+
+// maxTopic leaves room, within MQTT's 65,535 bytes, for the level that a connection adds.
+const maxTopic = 65_000
+
+const anyLevel = "+"
+
+// filter is the levels of a call's topic, with a wildcard for each that is templated.
+type filter []string
+
+func newFilter(path string, templated bool) (f filter, err error) {
+	if path == "/" {
+		return nil, errors.New("the URL names no topic: write mqtt://host:port/TOPIC")
+	}
+	const mark = " " // a path has none of its own
+	if templated {
+		path = action.Pattern.ReplaceAllString(path, mark)
+	}
+	if strings.Contains(path, "?") {
+		return nil, errors.New("an MQTT URL has no query: give qos as a key, and write a ? in a topic as %3F")
+	}
+	if f, err = levels(path); err != nil {
+		return nil, err
+	}
+	for i, written := range strings.Split(path[1:], "/") {
+		if strings.Contains(written, mark) {
+			f[i] = anyLevel
+		}
+	}
+	return f, nil
+}
+
+// levels returns the levels of the topic that a URL's path names.
+func levels(path string) ([]string, error) {
+	if len(path) > maxTopic {
+		return nil, errors.New("the topic passes the limit of 65,000 bytes")
+	}
+	all := strings.Split(path[1:], "/")
+	for i, written := range all {
+		level, err := url.PathUnescape(written)
+		switch {
+		case err != nil:
+			return nil, errors.New("a % in a topic is written %25")
+		case strings.ContainsAny(level, "+#/"), strings.ContainsFunc(level, unicode.IsControl), !utf8.ValidString(level):
+			return nil, fmt.Errorf("level %d of the topic must be text without + # / or a control character", i+1)
+		}
+		all[i] = level
+	}
+	return all, nil
+}
+
+// topic returns the topic of a rendered path, which the filter must match or its message would be lost.
+func (f filter) topic(path string) (string, error) {
+	given, err := levels(path)
+	if err == nil && !slices.EqualFunc(f, given, func(want, got string) bool { return want == anyLevel || want == got }) {
+		err = errors.New("a template may change the levels of a topic, but not their number")
+	}
+	return strings.Join(given, "/"), err
 }

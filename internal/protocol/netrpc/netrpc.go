@@ -188,10 +188,7 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}}
-	for _, k := range c.kinds {
-		w.shared.Add(k.Template)
-	}
+	w := &worker{client: c, shared: socket.Worker{Builders: driver.NewBuilders(c.kinds)}}
 	if c.connect != nil {
 		w.handshakeBuilder = c.connect.NewBuilder()
 	}

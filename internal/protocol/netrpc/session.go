@@ -160,9 +160,7 @@ func (s *session) judge(f *socket.Pending, failure string, value reflect.Value, 
 	}
 	if !value.IsValid() {
 		outcome := f.Judge(socket.OK, nil)
-		if s.Transcript != nil {
-			s.Transcript.Field("reply", "not shown without reply-type")
-		}
+		s.kinds[f.Kind].ShowField("reply", "not shown without reply-type")
 		return outcome
 	}
 	var response bytes.Buffer

@@ -114,9 +114,5 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}, prefixes: map[string]bool{}}
-	for _, k := range c.kinds {
-		w.shared.Add(k.Template)
-	}
-	return w
+	return &worker{client: c, shared: socket.Worker{Builders: driver.NewBuilders(c.kinds)}, prefixes: map[string]bool{}}
 }

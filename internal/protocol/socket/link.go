@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"bytes"
 	"maps"
 	"math"
 	"slices"
@@ -10,22 +11,18 @@ import (
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/pull"
+	"rpclab/result"
 )
 
 // Worker holds what the sessions of one engine worker share.
 type Worker struct {
-	// Transcript is nil under load.
-	Transcript driver.Transcript
+	Builders []*driver.Builder // by kind
 	// Scratch is for building a message. It does not outlast a read.
 	Scratch []byte
 
-	builders []*driver.Builder
-	sink     [16 << 10]byte
-	spare    []*Pending
+	sink  [16 << 10]byte
+	spare []*Pending
 }
-
-// Add gives the worker its next kind of call.
-func (w *Worker) Add(t *driver.Template) { w.builders = append(w.builders, t.NewBuilder()) }
 
 // Link returns the shared part of a new session.
 func (w *Worker) Link(conn protocol.Conn) *Link {
@@ -48,7 +45,7 @@ type Link struct {
 // Any read may outlast a call, so across one it keeps a call's handle and never its Pending.
 func (l *Link) Run(parse func() error) {
 	var early error
-	pull.Start(l, func(p *pull.Pipe) error {
+	pull.Start(func(p *pull.Pipe) error {
 		l.pipe = p
 		early = parse()
 		return early
@@ -71,14 +68,14 @@ func (l *Link) Begin(call *protocol.Call) (f *Pending) {
 	if last := len(l.spare) - 1; last >= 0 {
 		f, l.spare = l.spare[last], l.spare[:last]
 	} else {
-		f = &Pending{worker: l.Worker}
+		f = new(Pending)
 	}
 	l.latest++
 	if l.latest == math.MaxUint32 {
 		l.Conn.Retire()
 	}
 	f.Call = call
-	f.builder = l.builders[call.Kind]
+	f.builder = l.Builders[call.Kind]
 	call.Handle = l.latest
 	l.pending[l.latest] = f
 	var err error
@@ -131,3 +128,105 @@ func (l *Link) End(cause error) {
 		}
 	}
 }
+
+// MaxLength bounds what a server may announce, even of a response that is only counted.
+const MaxLength = 1 << 30
+
+// ErrTooLong is the fault of a response past MaxLength.
+var ErrTooLong = protocol.NewFault(result.StatusTooLarge, "the response announces a length past the limit of 1 GiB")
+
+// Between notes that no response is partly read, so that a close would cut none short.
+func (l *Link) Between() { l.begun = false }
+
+// Begun reports whether anything has been read since Between.
+func (l *Link) Begun() bool { return l.begun }
+
+// Read is for the parser alone, as are ReadByte and Take.
+func (l *Link) Read(p []byte) (int, error) {
+	n, err := l.pipe.Read(p)
+	l.begun = l.begun || n > 0
+	return n, err
+}
+
+// ReadByte reads one byte.
+func (l *Link) ReadByte() (byte, error) {
+	var one [1]byte
+	_, err := l.Read(one[:])
+	return one[0], err
+}
+
+// Take reads n bytes. If they are to be kept it appends them to out, as they come.
+func (l *Link) Take(out []byte, n uint64, keep bool) ([]byte, error) {
+	switch {
+	case n > MaxLength:
+		return out, ErrTooLong
+	case keep && uint64(len(out))+n > protocol.MaxKept:
+		return out, protocol.ErrTooLarge
+	}
+	for n > 0 {
+		got, err := l.Read(l.sink[:min(n, uint64(len(l.sink)))])
+		if err != nil {
+			return out, err
+		}
+		n -= uint64(got)
+		if !keep {
+			continue
+		}
+		// Calls that share a connection share one such buffer too, which needs no counting.
+		out = append(out, l.sink[:got]...)
+		if len(l.pending) != 1 || len(out) <= len(l.sink) {
+			continue
+		}
+		if call := l.Find(l.latest); call != nil {
+			if err := call.Keep(len(out)); err != nil {
+				return out, err
+			}
+		}
+	}
+	return out, nil
+}
+
+// Write sends p after all that was written before it. It copies what has to wait, and never fails.
+func (l *Link) Write(p []byte) (int, error) {
+	l.Put(p, false)
+	return len(p), nil
+}
+
+// Put is Write, but spares the copy if p is constant.
+func (l *Link) Put(p []byte, constant bool) {
+	if len(l.unsent) == 0 {
+		p = l.writeWhatFits(p)
+	}
+	if len(p) == 0 {
+		return
+	}
+	if !constant {
+		p = bytes.Clone(p)
+	}
+	l.unsent = append(l.unsent, p)
+}
+
+// writeWhatFits returns what the connection has no room for.
+func (l *Link) writeWhatFits(p []byte) []byte {
+	// This much is no bulk data. The socket itself bounds a backlog of such writes.
+	const small = 256
+	if len(p) > small {
+		return protocol.WriteBulk(l.Conn, p)
+	}
+	_, _ = l.Conn.Write(p)
+	return nil
+}
+
+// Resume sends what had to wait.
+func (l *Link) Resume() {
+	for len(l.unsent) > 0 {
+		l.unsent[0] = l.writeWhatFits(l.unsent[0])
+		if len(l.unsent[0]) > 0 {
+			return
+		}
+		l.unsent[0], l.unsent = nil, l.unsent[1:]
+	}
+}
+
+// Waiting reports whether any write is waiting for Resume.
+func (l *Link) Waiting() bool { return len(l.unsent) > 0 }

@@ -18,7 +18,6 @@ type Pending struct {
 	// Request holds the path, the headers and the body, where they are templated.
 	Request wire.Request
 
-	worker  *Worker
 	builder *driver.Builder
 	values  *payload.Values
 	built   []byte // a templated body
@@ -51,9 +50,7 @@ func (f *Pending) inspect(response, shown []byte) *protocol.Outcome {
 // Judge returns the outcome for a status, and for the server's words if it gave any. Only that of
 // a failure is the caller's to change.
 func (f *Pending) Judge(status string, text []byte) *protocol.Outcome {
-	if f.worker.Transcript != nil {
-		f.worker.Transcript.Field(":status", status)
-	}
+	f.builder.ShowField(":status", status)
 	expected := f.builder.ExpectStatus
 	if status == OK && expected == nil {
 		return success

@@ -23,7 +23,7 @@ func (c *client) prepareHTTP(ctx context.Context) (protocol.Client, error) {
 }
 
 func (c *client) form(call *spec.Call) (http.Form, error) {
-	k := c.kinds[slices.IndexFunc(c.kinds, func(k *kind) bool { return k.call == call })]
+	k := c.kinds[slices.IndexFunc(c.kinds, func(k *kind) bool { return k.call.Name == call.Name })]
 	shape := k.shape
 	shape.Method, shape.Defaults = "POST", httpFields
 	return http.Form{Shape: shape, Reads: true, Statuses: k.statuses, NewCodec: func() http.Codec {

@@ -27,30 +27,23 @@ type flight struct {
 	written wire.Request
 }
 
-// compiled is a kind of call, ready for TCP.
-type compiled struct {
-	template *driver.Template
-	// tail is what follows a request's head. It is nil if the data is templated.
-	tail []byte
-}
-
 // compile encodes the data once, to keep if it is constant, and otherwise to find its faults early.
-func (c *client) compile(k *kind) (made compiled, err error) {
-	if made.template, err = c.setup.Compile(k.call, k.shape); err != nil {
-		return made, err
+func (c *client) compile(k *kind) (err error) {
+	if k.template, err = c.setup.Compile(k.call, k.shape); err != nil {
+		return err
 	}
-	_, data, err := made.template.Preview()
+	_, data, err := k.template.Preview()
 	if err != nil {
-		return made, err
+		return err
 	}
 	message, head, err := newWriter(c.codec).message(k, data)
-	if err != nil && !made.template.Body.UsesSaved() { // the preview's stand-in may not fit the field
-		return made, err
+	if err != nil && !k.template.Body.UsesSaved() { // the preview's stand-in may not fit the field
+		return err
 	}
-	if _, constant := made.template.Body.Constant(); constant {
-		made.tail = bytes.Clone(message[head:])
+	if _, constant := k.template.Body.Constant(); constant {
+		k.tail = bytes.Clone(message[head:])
 	}
-	return made, nil
+	return nil
 }
 
 // begin makes the call the session's flight, and returns the tail of its request.
@@ -61,7 +54,7 @@ func (s *session) begin(call *protocol.Call) (tail []byte, err error) {
 	f.lastFailure = &builder.LastFailure
 	data := f.written.Body[:0]
 	f.values, err = builder.Begin(call, &f.written)
-	f.written.Body, tail = data, s.compiled[call.Kind].tail
+	f.written.Body, tail = data, f.tail
 	if err != nil || tail != nil {
 		return tail, err
 	}

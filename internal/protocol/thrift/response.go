@@ -121,11 +121,9 @@ func notThrift(start [4]byte) error {
 
 // judge gives the outcome of a call, and shows its response if there is a transcript.
 func (f *flight) judge(got response) *protocol.Outcome {
-	if f.transcript != nil {
-		f.transcript.Field(f.statusField, got.status)
-		if !got.application {
-			f.transcript.Message(got.content)
-		}
+	f.ShowField(f.statusField, got.status)
+	if !got.application {
+		f.Show(got.content)
 	}
 	if success := f.accepted[got.status]; success != nil {
 		return cmp.Or(f.Check(got.content, f.values, &f.written), success)

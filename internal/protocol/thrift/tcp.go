@@ -18,7 +18,6 @@ var errUnasked = protocol.NewFault(result.StatusMalformed, "the server sent byte
 // tcpClient sends messages on the socket itself, each after its size if framed.
 type tcpClient struct {
 	*client
-	compiled []compiled // by kind
 	framed   bool
 	answered atomic.Bool // the server has sent a response that we could read
 }
@@ -26,11 +25,9 @@ type tcpClient struct {
 func (c *client) prepareTCP() (protocol.Client, error) {
 	t := &tcpClient{client: c, framed: framingKey.In(c.setup.Keys) != "buffered"}
 	for _, k := range c.kinds {
-		made, err := c.compile(k)
-		if err != nil {
+		if err := c.compile(k); err != nil {
 			return nil, driver.Fault(k.call, err)
 		}
-		t.compiled = append(t.compiled, made)
 	}
 	return t, nil
 }
@@ -62,8 +59,8 @@ func (c *tcpClient) Traits() protocol.Traits {
 
 func (c *tcpClient) NewWorker() protocol.Worker {
 	w := &tcpWorker{tcpClient: c, writer: newWriter(c.codec), window: make([]byte, windowSize)}
-	for _, made := range c.compiled {
-		w.builders = append(w.builders, made.template.NewBuilder())
+	for _, k := range c.kinds {
+		w.builders = append(w.builders, k.template.NewBuilder())
 	}
 	return w
 }
@@ -97,7 +94,7 @@ type session struct {
 
 func (w *tcpWorker) Open(conn protocol.Conn) protocol.Session {
 	s := &session{tcpWorker: w, conn: conn, flight: flight{statusField: ":status"}}
-	s.pipe = pull.Start(conn, s.readResponses)
+	s.pipe = pull.Start(s.readResponses)
 	conn.Allow(1)
 	return s
 }

@@ -17,9 +17,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"rpclab/internal/protocol/driver"
 	httpclient "rpclab/internal/protocol/http"
 	"rpclab/internal/protocol/socket"
-	"rpclab/internal/wire"
 )
 
 // The handshake is not the library's, which refuses a Connection header that has several tokens.
@@ -31,7 +31,7 @@ const keySuffix = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 type upgrade struct {
 	link      *socket.Link
 	handshake *socket.Handshake
-	head      *wire.Head
+	template  *driver.Template
 }
 
 func (u upgrade) run() error {
@@ -55,7 +55,8 @@ func (u upgrade) request() (key string, offered []string) {
 	_, _ = rand.Read(nonce[:]) // it never fails
 	key = base64.StdEncoding.EncodeToString(nonce[:])
 	var request bytes.Buffer
-	fmt.Fprintf(&request, "GET %s HTTP/1.1\r\n%s: %s\r\n", u.handshake.Path, cmp.Or(u.head.HostSpelling, "Host"), u.head.Authority)
+	head := &u.template.Head
+	fmt.Fprintf(&request, "GET %s HTTP/1.1\r\n%s: %s\r\n", u.handshake.Path, cmp.Or(head.HostSpelling, "Host"), head.Authority)
 	fmt.Fprintf(&request, "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: %s\r\n", key)
 	_ = u.handshake.Header.Write(&request) // a bytes.Buffer does not fail
 	request.WriteString("\r\n")
@@ -112,9 +113,7 @@ func (u upgrade) readFields(lines *textproto.Reader) (http.Header, error) {
 		name = strings.ToLower(strings.TrimSpace(name))
 		value = strings.TrimSpace(value)
 		header.Add(name, value)
-		if u.link.Transcript != nil {
-			u.link.Transcript.Field(name, value)
-		}
+		u.template.ShowField(name, value)
 	}
 }
 

@@ -121,7 +121,7 @@ type tag struct {
 }
 
 var (
-	templatedMember = regexp.MustCompile(`("[^"\\]{1,64}")\s*:\s*"?[^",{}\[\]]*\{\{`)
+	templatedMember = regexp.MustCompile(`("[^"\\]+")\s*:\s*"?[^",{}\[\]]*\{\{`)
 	idKey           = regexp.MustCompile(`(?i)(id|ref|seq|nonce)"$`)
 )
 

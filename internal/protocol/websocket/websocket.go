@@ -118,9 +118,9 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	w := &worker{client: c, shared: socket.Worker{Transcript: c.setup.Transcript}, handshakeBuilder: c.handshakeTemplate.NewBuilder()}
-	for _, k := range c.kinds {
-		w.shared.Add(k.Template)
+	w := &worker{client: c, handshakeBuilder: c.handshakeTemplate.NewBuilder()}
+	w.shared.Builders = driver.NewBuilders(c.kinds)
+	for range c.kinds {
 		w.classes = append(w.classes, &classes{roles: map[class]role{}, samples: map[uint64]sample{}})
 	}
 	c.learned = append(c.learned, w.classes...)

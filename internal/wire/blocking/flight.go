@@ -108,7 +108,6 @@ func (f *flight) start(request *wire.Request) {
 			abort()
 		}
 		f.post(func() {
-			f.timing(response.Trailer)
 			f.fields(response.Trailer)
 			if inline {
 				f.finish(f, f.exchange.End())
@@ -153,7 +152,6 @@ func (f *flight) read(ctx context.Context, stream Stream) (*http.Response, error
 		f.begun = true
 		f.idle.Heard()
 		f.conn.Note(protocol.ResponseBegan)
-		f.timing(response.Header)
 		f.exchange.Status(response.StatusCode)
 		f.fields(response.Header)
 	})
@@ -185,16 +183,41 @@ func (f *flight) read(ctx context.Context, stream Stream) (*http.Response, error
 	return nil, err
 }
 
-func (f *flight) timing(header http.Header) {
-	for _, value := range header["Server-Timing"] {
-		protocol.AddTiming(f.call, value)
-	}
-}
-
 func (f *flight) fields(header http.Header) {
 	for name, values := range header {
 		for _, value := range values {
+			if name == "Server-Timing" {
+				protocol.AddTiming(f.call, value)
+			}
 			f.exchange.Field(strings.ToLower(name), value)
 		}
+	}
+}
+
+// upload is how far a call has come whose request is written beside the reading of its response.
+// Either may end first, and a success needs both.
+type upload struct {
+	ended, delivered bool
+	answer           *protocol.Outcome // a success that awaits the end
+}
+
+// answered takes the outcome of the whole response.
+func (f *flight) answered(outcome *protocol.Outcome) {
+	switch {
+	case f.upload.delivered, !wire.NeedsDelivery(f.request, outcome):
+		f.finish(f, outcome)
+	case f.upload.ended:
+		f.finish(f, protocol.Undelivered(outcome))
+	default:
+		f.upload.answer = outcome
+		f.call.AtDeadline = protocol.Undelivered(outcome)
+	}
+}
+
+// wrote takes the end of the request's writing.
+func (f *flight) wrote(delivered bool) {
+	f.upload.ended, f.upload.delivered = true, delivered
+	if f.upload.answer != nil {
+		f.answered(f.upload.answer)
 	}
 }

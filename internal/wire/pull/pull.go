@@ -9,14 +9,10 @@ import (
 	"cmp"
 	"io"
 	"iter"
-	"net"
-	"time"
 )
 
-// Pipe is a net.Conn for a library that does all its reading on the goroutine that calls it.
-// It has no deadlines, as the engine keeps those.
+// Pipe is the parser's input.
 type Pipe struct {
-	io.Writer
 	resume func() (struct{}, bool)
 	stop   func()
 	yield  func(struct{}) bool
@@ -25,9 +21,9 @@ type Pipe struct {
 	cause  error // what Read returns once the pipe has stopped
 }
 
-// Start runs parse until it first has to wait for input. Writes to the pipe go to out.
-func Start(out io.Writer, parse func(*Pipe) error) *Pipe {
-	p := &Pipe{Writer: out}
+// Start runs parse until it first has to wait for input.
+func Start(parse func(*Pipe) error) *Pipe {
+	p := new(Pipe)
 	p.resume, p.stop = iter.Pull(func(yield func(struct{}) bool) {
 		p.yield = yield
 		p.err = cmp.Or(parse(p), io.EOF)
@@ -54,14 +50,10 @@ func (p *Pipe) Stop(cause error) {
 // Buffered returns how many bytes Read can give without suspending the parser.
 func (p *Pipe) Buffered() int { return len(p.input) }
 
-// Pause suspends the parser until the next Receive, and drops what it has not read. It reports
-// false once the pipe has stopped.
-func (p *Pipe) Pause() bool { return p.yield(struct{}{}) }
-
 // Read is for the parser alone.
 func (p *Pipe) Read(b []byte) (int, error) {
 	for len(p.input) == 0 && len(b) > 0 {
-		if !p.Pause() {
+		if !p.yield(struct{}{}) {
 			return 0, p.cause
 		}
 	}
@@ -69,19 +61,3 @@ func (p *Pipe) Read(b []byte) (int, error) {
 	p.input = p.input[n:]
 	return n, nil
 }
-
-// ReadByte spares a parser a buffer of its own.
-func (p *Pipe) ReadByte() (byte, error) {
-	var one [1]byte
-	_, err := p.Read(one[:])
-	return one[0], err
-}
-
-// The rest of net.Conn does nothing: the engine owns the socket.
-
-func (*Pipe) Close() error                     { return nil }
-func (*Pipe) LocalAddr() net.Addr              { return &net.TCPAddr{} }
-func (*Pipe) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
-func (*Pipe) SetDeadline(time.Time) error      { return nil }
-func (*Pipe) SetReadDeadline(time.Time) error  { return nil }
-func (*Pipe) SetWriteDeadline(time.Time) error { return nil }

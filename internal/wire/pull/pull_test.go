@@ -2,7 +2,6 @@ package pull
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"slices"
@@ -12,11 +11,11 @@ import (
 func TestParserSeesInputHoweverItIsCut(t *testing.T) {
 	const input = "one\ntwo\nthree\nhalf"
 	for size := 1; size <= len(input); size++ {
-		var out bytes.Buffer
+		started := false
 		var lines []string
 		var ended error
-		p := Start(&out, func(p *Pipe) error {
-			_, _ = io.WriteString(p, "hello")
+		p := Start(func(p *Pipe) error {
+			started = true
 			for r := bufio.NewReader(p); ; {
 				line, err := r.ReadString('\n')
 				ended = err
@@ -26,8 +25,8 @@ func TestParserSeesInputHoweverItIsCut(t *testing.T) {
 				lines = append(lines, line)
 			}
 		})
-		if out.String() != "hello" {
-			t.Fatalf("before any input the parser wrote %q", out.String())
+		if !started {
+			t.Fatal("the parser did not run before any input")
 		}
 		for piece := range slices.Chunk([]byte(input), size) {
 			if err := p.Receive(piece); err != nil {
@@ -43,9 +42,9 @@ func TestParserSeesInputHoweverItIsCut(t *testing.T) {
 
 func TestParsersErrorEndsThePipe(t *testing.T) {
 	bad := errors.New("bad byte")
-	p := Start(io.Discard, func(p *Pipe) error {
-		for {
-			if b, _ := p.ReadByte(); b != 'a' {
+	p := Start(func(p *Pipe) error {
+		for r := bufio.NewReader(p); ; {
+			if b, _ := r.ReadByte(); b != 'a' {
 				return bad
 			}
 		}
