@@ -43,3 +43,118 @@ type Search struct {
 	Bottleneck Limit  `json:"gave_way,omitempty"`
 	Note       string `json:"note,omitempty"`
 }
+
+// Curve is how a target answers a rising load, from a sweep of concurrency or rate.
+type Curve struct {
+	Target string `json:"target"`
+	// Settings holds the sweep's other keys.
+	Settings Point  `json:"settings,omitempty"`
+	Key      string `json:"key"` // "concurrency" or "rate"
+	// Points are in rising order of level.
+	Points []CurvePoint `json:"points"`
+
+	// Knee is the point with the most throughput per unit of median latency. Saturation is the first
+	// past which throughput no longer grows. Where the sweep does not show one, it is absent, and
+	// its note says why in a clause, such as "it lies at or past the last point".
+	Knee           *CurvePoint `json:"knee,omitempty"`
+	KneeNote       string      `json:"knee_note,omitempty"`
+	Saturation     *CurvePoint `json:"saturation,omitempty"`
+	SaturationNote string      `json:"saturation_note,omitempty"`
+	// The jumps are latency at saturation over latency at the knee, where those are two points.
+	P50Jump *float64 `json:"p50_jump,omitempty"`
+	P99Jump *float64 `json:"p99_jump,omitempty"`
+
+	// CoresPerRPS is the server's CPU for one more request a second, up to saturation. It is also
+	// the seconds of CPU that one more request takes.
+	CoresPerRPS *float64 `json:"cores_per_rps,omitempty"`
+	// BytesPerInFlight is its peak memory for one more request in flight, in a sweep of concurrency.
+	BytesPerInFlight *float64 `json:"bytes_per_in_flight,omitempty"`
+}
+
+// CurvePoint joins the rounds at one level of a sweep.
+type CurvePoint struct {
+	Level  float64 `json:"level"` // concurrency, or calls offered a second
+	Rounds int     `json:"rounds"`
+	RPS    float64 `json:"rps"`
+	// The latencies are absent if every call failed at once.
+	MeanMS float64 `json:"mean_ms,omitempty"`
+	P50MS  float64 `json:"p50_ms,omitempty"`
+	P99MS  float64 `json:"p99_ms,omitempty"`
+	// Loss is the share, from 0 to 1, of the due calls that failed or went unsent.
+	Loss float64 `json:"loss"`
+	// InFlight is the mean number of calls that had been sent and had not ended.
+	InFlight         float64  `json:"in_flight"`
+	ServerCores      *float64 `json:"server_cores,omitempty"`
+	RSSPeakBytes     uint64   `json:"rss_peak_bytes,omitempty"`
+	GeneratorLimited bool     `json:"generator_limited,omitempty"`
+}
+
+// Overload is what a target did when it was offered more than its capacity, and afterwards.
+// Rates, memory and times are medians of the rounds. Counts are their sums.
+type Overload struct {
+	Target   string `json:"target"`
+	Settings Point  `json:"settings,omitempty"`
+	Rounds   int    `json:"rounds"`
+
+	CapacityRPS float64 `json:"capacity_rps"`
+	// OfferedRPS is the mean rate while the overload lasted, and Multiple is that over the capacity.
+	OfferedRPS float64 `json:"offered_rps"`
+	Multiple   float64 `json:"multiple"`
+	DurationS  float64 `json:"duration_s"`
+	// GoodputRPS is the successes a second in that time, and GoodputShare is that over the capacity.
+	GoodputRPS   float64 `json:"goodput_rps"`
+	GoodputShare float64 `json:"goodput_share"`
+
+	// Fails is the way in which most of the excess went. It is absent if the server kept up.
+	Fails Failing  `json:"fails,omitempty"`
+	Calls Outcomes `json:"calls"`
+	// Latency is that of the calls that fell due in the overload, and Base that of the calls before it.
+	Latency *Latency `json:"latency_ms,omitempty"`
+	Base    *Latency `json:"base_latency_ms,omitempty"`
+
+	RSSIdleBytes uint64 `json:"rss_idle_bytes,omitempty"`
+	RSSPeakBytes uint64 `json:"rss_peak_bytes,omitempty"`
+
+	// Recovery is absent unless there was a lighter load both before and after the overload.
+	Recovery *Recovery `json:"recovery,omitempty"`
+	// GeneratorLimited is true if the generator was too busy or too late to offer the load.
+	// HeldBack is true if calls waited in it for a free stream or connection, so that the server
+	// did not see the whole excess.
+	GeneratorLimited bool `json:"generator_limited,omitempty"`
+	HeldBack         bool `json:"held_back,omitempty"`
+}
+
+// Failing is what a server does with the calls that it cannot serve in time.
+type Failing string
+
+// The ways to fail.
+const (
+	FailsByQueueing  Failing = "queues"
+	FailsByRejecting Failing = "rejects"
+	FailsByTimingOut Failing = "times out"
+	FailsByDropping  Failing = "drops silently"
+)
+
+// Outcomes says what became of the calls that fell due in an overload. They add up to Due.
+type Outcomes struct {
+	Due      int64 `json:"due"`
+	Prompt   int64 `json:"prompt"`    // succeeded in about the usual time
+	Queued   int64 `json:"queued"`    // succeeded, late
+	Rejected int64 `json:"rejected"`  // got an error, or a refused connection
+	TimedOut int64 `json:"timed_out"` // in a queue that reached the deadline
+	Dropped  int64 `json:"dropped"`   // a closed connection, or no response while successes stayed quick
+	Unsent   int64 `json:"unsent"`    // ran out of time in the generator's own queue
+}
+
+// Recovery is the time from an overload's end until latency was back at its base and stayed there.
+type Recovery struct {
+	// Never counts the rounds that ended first. They rank as the slowest, so MedianS is absent if
+	// half did, MaxS if any did, and MinS if all did.
+	Never   int      `json:"never"`
+	MedianS *float64 `json:"median_s,omitempty"`
+	MinS    *float64 `json:"min_s,omitempty"`
+	MaxS    *float64 `json:"max_s,omitempty"`
+	// ResolutionS is the step in which it was measured, and WatchedS how long the load ran on.
+	ResolutionS float64 `json:"resolution_s"`
+	WatchedS    float64 `json:"watched_s"`
+}

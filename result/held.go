@@ -52,6 +52,8 @@ type HeldMemory struct {
 	HeldBytes   uint64 `json:"rss_held_bytes"`
 	// PerConnectionBytes is the growth over those standing. Held.WhyUndivided says when it is absent.
 	PerConnectionBytes *float64 `json:"per_connection_bytes,omitempty"`
+	// doubtful marks a sum of rounds of which one had none. The others must not make up for it.
+	doubtful bool
 }
 
 // Holds reports whether the load's connections are opened at a set pace, and never replaced.
@@ -80,15 +82,19 @@ func (h *Held) Drop(cause string) {
 	addBounded(&h.Drops, map[string]int64{cause: 1}, OtherErrors, maxTexts)
 }
 
+// add sums memory too, so over rounds a value per connection is their mean.
 func (h *Held) add(other *Held, how Arrangement) {
+	if h.Asked == 0 {
+		*h = Held{BeganAt: other.BeganAt, Server: &HeldMemory{}, Generator: &HeldMemory{}}
+	}
 	first, second := h, other
 	if other.BeganAt.Before(h.BeganAt) {
 		first, second = other, h
 	}
 	h.SetupS = how.length(first.SetupS, second.BeganAt.Sub(first.BeganAt).Seconds(), second.SetupS)
 	h.BeganAt = first.BeganAt
-	h.Server = h.Server.plus(other.Server)
-	h.Generator = h.Generator.plus(other.Generator)
+	h.Server = h.Server.plus(other.Server, how)
+	h.Generator = h.Generator.plus(other.Generator, how)
 	h.Asked += other.Asked
 	h.Opened += other.Opened
 	h.Failed += other.Failed
@@ -104,51 +110,14 @@ func (h *Held) add(other *Held, how Arrangement) {
 }
 
 // plus is unknown if either is.
-func (m *HeldMemory) plus(other *HeldMemory) *HeldMemory {
+func (m *HeldMemory) plus(other *HeldMemory, how Arrangement) *HeldMemory {
 	if m == nil || other == nil {
 		return nil
 	}
-	return &HeldMemory{BeforeBytes: m.BeforeBytes + other.BeforeBytes, HeldBytes: m.HeldBytes + other.HeldBytes}
-}
-
-// heldSum adds up held connections. Over rounds, a value per connection is thus their mean.
-type heldSum struct {
-	all     *Held
-	lacking bool // a trial held none
-	// These are true if a round had no memory per connection for that side.
-	serverDoubtful, generatorDoubtful bool
-}
-
-func (s *heldSum) add(h *Held, how Arrangement) {
-	if h == nil {
-		s.lacking = true
-		return
-	}
-	if s.all == nil {
-		s.all = &Held{BeganAt: h.BeganAt, Server: &HeldMemory{}, Generator: &HeldMemory{}}
-	}
-	s.all.add(h, how)
-	if how == Sequential {
-		s.serverDoubtful = s.serverDoubtful || h.Server != nil && h.Server.PerConnectionBytes == nil
-		s.generatorDoubtful = s.generatorDoubtful || h.Generator != nil && h.Generator.PerConnectionBytes == nil
-	}
-}
-
-// total is nil unless every round held some.
-func (s *heldSum) total(how Arrangement) *Held {
-	if s.lacking && how == Sequential {
-		return nil
-	}
-	return s.all
-}
-
-// dropDoubtful follows Summarize. A sum of rounds must not give a value that one of them cannot.
-func (s *heldSum) dropDoubtful() {
-	if s.serverDoubtful && s.all.Server != nil {
-		s.all.Server.PerConnectionBytes = nil
-	}
-	if s.generatorDoubtful && s.all.Generator != nil {
-		s.all.Generator.PerConnectionBytes = nil
+	return &HeldMemory{
+		BeforeBytes: m.BeforeBytes + other.BeforeBytes,
+		HeldBytes:   m.HeldBytes + other.HeldBytes,
+		doubtful:    m.doubtful || how == Sequential && other.PerConnectionBytes == nil,
 	}
 }
 
@@ -164,7 +133,7 @@ func (h *Held) Summarize() {
 			continue
 		}
 		m.PerConnectionBytes = nil
-		if h.WhyUndivided(m) == "" {
+		if !m.doubtful && h.WhyUndivided(m) == "" {
 			m.PerConnectionBytes = new(float64(m.HeldBytes-m.BeforeBytes) / float64(h.Standing))
 		}
 	}

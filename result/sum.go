@@ -59,7 +59,6 @@ type Sum struct {
 	callWindowsS map[string]float64
 	reuse        mean
 	network      networkSum
-	held         heldSum
 	cost         costSum
 }
 
@@ -88,7 +87,11 @@ func (s *Sum) AddShard(t *Trial, shard *Shard) {
 	s.addFailures(t)
 	s.addTraffic(t)
 	s.network.add(t.Network)
-	s.held.add(t.Held, how)
+	if how == Sequential && (t.Held == nil || s.added > 0 && all.Held == nil) { // every round must have held some
+		all.Held = nil
+	} else if t.Held != nil {
+		present(&all.Held).add(t.Held, how)
+	}
 	all.Generator.add(&t.Generator, how)
 	all.Steal = extreme(all.Steal, t.Steal, math.Max)
 	if how == Concurrent {
@@ -231,11 +234,9 @@ func (s *Sum) Trial() *Trial {
 	all.Addresses = orEmpty(all.Addresses)
 	all.Connections.Reuse = s.reuse.value()
 	all.Network = s.network.total()
-	all.Held = s.held.total(s.Arrangement)
 	all.Cost = s.cost.total()
 	slices.SortStableFunc(all.Details, func(a, b Detail) int { return cmp.Compare(a.End, b.End) })
 	all.Summarize()
-	s.held.dropDoubtful()
 	return all
 }
 

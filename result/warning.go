@@ -60,3 +60,8 @@ func (r *Result) Warned(code Code) bool {
 func (t *Trial) Warn(code Code, format string, args ...any) {
 	t.Warnings = append(t.Warnings, Warning{code, fmt.Sprintf(format, args...)})
 }
+
+// Warn adds a warning that concerns no one trial.
+func (r *Result) Warn(code Code, format string, args ...any) {
+	r.Warnings = append(r.Warnings, Warning{code, fmt.Sprintf(format, args...)})
+}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"time"
@@ -111,8 +112,8 @@ func (c *conn) replace() {
 
 func (c *conn) Allow(calls int) {
 	c.limit = calls
-	if c.w.pool.traits.Shared && calls < protocol.NoLimit && c.origin == nil {
-		c.w.streamLimit = lowest(c.w.streamLimit, calls)
+	if c.w.pool.traits.Shared && calls > 0 && calls < protocol.NoLimit && c.origin == nil {
+		c.w.streamLimit = min(cmp.Or(c.w.streamLimit, calls), calls)
 	}
 	if !c.ready {
 		c.ready = true
@@ -249,10 +250,34 @@ func (c *conn) close(cause error) {
 	c.w.dropped(c, cause)
 }
 
-// lowest returns the lower of two limits, where 0 is none.
-func lowest(a, b int) int {
-	if a == 0 || b == 0 {
-		return max(a, b)
-	}
-	return min(a, b)
+// libraryConn is a connection whose socket is a library's. Its events come as posts.
+type libraryConn struct {
+	*conn
+	sent, received int64 // bytes that have been counted, or belong to the handshake
+}
+
+func newLibraryConn(c *conn) *libraryConn {
+	l := &libraryConn{conn: c}
+	l.sent, l.received = c.link.QUIC.Bytes()
+	return l
+}
+
+func (l *libraryConn) Library() any { return l.link.QUIC.Conn }
+
+func (l *libraryConn) Post(task func() error) {
+	loop := l.w.loop
+	loop.Post(func() {
+		if l.closed {
+			return
+		}
+		sent, received := l.link.QUIC.Bytes()
+		loop.Sent += sent - l.sent
+		loop.Received += received - l.received
+		l.sent = sent
+		l.received = received
+		if err := task(); err != nil {
+			l.close(err)
+		}
+		l.w.advance()
+	})
 }

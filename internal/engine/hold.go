@@ -65,15 +65,8 @@ func (p *Pool) Hold(ctx context.Context, ramp *Ramp) error {
 }
 
 // Standing returns how many connections are held now. It follows Hold.
-func (p *Pool) Standing() (n int64) {
-	counts := make(chan int64, len(p.workers))
-	for _, w := range p.workers {
-		w.loop.Post(func() { counts <- w.hold.account().Held.AtEnd })
-	}
-	for range p.workers {
-		n += <-counts
-	}
-	return n
+func (p *Pool) Standing() int64 {
+	return Sum(gather(p, func(w *worker, handIn func(*Measurement)) { handIn(w.hold.account()) })...).Held.AtEnd
 }
 
 // hold is a worker's part in holding connections. Its times are on the loop's clock.

@@ -3,7 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
-	"sync"
+	"math"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -76,45 +77,24 @@ func (p *Pool) Offer(ctx context.Context, load Load, timeline *Timeline) *Measur
 	common.Requests = pace.Part(load.Requests, load.Share)
 	common.MaxInFlight = pace.Part(load.MaxInFlight, load.Share)
 	p.offering.Store(&load)
-	parts := make([]*Measurement, len(p.workers))
-	var running sync.WaitGroup
-	running.Add(len(p.workers))
-	for i, w := range p.workers {
-		w.loop.Post(func() {
-			w.begin(common, func(m *Measurement) {
-				parts[i] = m
-				running.Done()
-			})
-		})
-	}
-	defer context.AfterFunc(ctx, func() {
-		at := netloop.Now()
-		for _, w := range p.workers {
+	return load.sum(gather(p, func(w *worker, handIn func(*Measurement)) {
+		stop := context.AfterFunc(ctx, func() {
+			at := netloop.Now()
 			w.loop.Post(func() { w.interrupt(common, at) })
-		}
-	})()
-	running.Wait()
-	return load.sum(parts)
+		})
+		w.begin(common, func(m *Measurement) {
+			stop()
+			handIn(m)
+		})
+	}))
 }
 
 // Partial returns the measurement of the load under way, as if it had been interrupted now with no call in flight.
-// It returns nil if a worker is between loads, or if ctx ends.
+// It returns nil if a worker is between loads, or if ctx has ended. The pool must be open.
 func (p *Pool) Partial(ctx context.Context) *Measurement {
-	answers := make(chan *Measurement, len(p.workers))
-	for _, w := range p.workers {
-		w.loop.Post(func() { answers <- w.partial() })
-	}
-	var parts []*Measurement
-	for range p.workers {
-		select {
-		case <-ctx.Done():
-			return nil
-		case m := <-answers:
-			if m == nil {
-				return nil
-			}
-			parts = append(parts, m)
-		}
+	parts := gather(p, func(w *worker, handIn func(*Measurement)) { handIn(w.partial()) })
+	if ctx.Err() != nil || slices.Contains(parts, nil) {
+		return nil
 	}
 	return p.offering.Load().sum(parts)
 }
@@ -132,4 +112,42 @@ func (l *Load) sum(parts []*Measurement) *Measurement {
 	}
 	l.prorate(m)
 	return m
+}
+
+// A paced call has a turn, which lasts until the next is due. A window that ends in the middle of a
+// turn has all of its call but only a part of its time, so one call in 2 s at 0.1 a second would
+// read as 0.5. A call therefore counts toward a rate by the part of its turn that lies in the window.
+
+// prorate corrects the rates of a whole pool's measurement.
+func (l *Load) prorate(m *Measurement) {
+	window := time.Duration(math.Round(m.DurationS * float64(time.Second)))
+	share := l.countedShare(m, window)
+	m.RPS *= share
+	for name, call := range m.Calls {
+		call.RPS *= share
+		m.Calls[name] = call
+	}
+	var from time.Duration
+	for i := range m.Stages {
+		to := from + l.Shape[i].Length
+		switch {
+		case len(l.Stages) == 1:
+			m.Stages[i].RPS *= share
+		case l.Open && !l.Poisson:
+			m.Stages[i].RPS *= l.Shape.Turns(from, min(to, window), l.Requests)
+		}
+		from = to
+	}
+}
+
+// countedShare returns the share of the window's calls that counts toward its rate.
+func (l *Load) countedShare(m *Measurement, window time.Duration) float64 {
+	switch {
+	case l.Open && !l.Poisson: // independent arrivals begin at a random point, so they err to neither side
+		return min(l.Shape.Turns(0, window, l.Requests), 1)
+	case !l.Open && m.overhangS > 0 && !m.Interrupted:
+		inWindow := l.Shape.Area(window) / float64(max(l.Share.Count, 1))
+		return inWindow / (inWindow + m.overhangS)
+	}
+	return 1
 }

@@ -120,3 +120,20 @@ func (p *Pool) share(total, worker int) int {
 	among := func(lanes int) int { return (lanes - worker + p.Workers - 1) / p.Workers }
 	return total/p.lanes()*among(p.lanes()) + among(total%p.lanes())
 }
+
+// gather starts a task on each worker, and returns what each hands in, which it may do later.
+func gather[T any](p *Pool, task func(w *worker, handIn func(T))) []T {
+	all := make([]T, len(p.workers))
+	var pending sync.WaitGroup
+	pending.Add(len(all))
+	for i, w := range p.workers {
+		w.loop.Post(func() {
+			task(w, func(part T) {
+				all[i] = part
+				pending.Done()
+			})
+		})
+	}
+	pending.Wait()
+	return all
+}

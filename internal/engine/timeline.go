@@ -107,7 +107,7 @@ func (t *Timeline) Totals() (result.Requests, *result.Histogram) {
 	return t.counts, latency
 }
 
-// interval is what a worker has counted since its last mark.
+// interval is what a worker has counted since it last added to the timeline.
 type interval struct {
 	end     time.Duration // on the loop's clock
 	counts  result.Requests

@@ -148,7 +148,9 @@ func TestEveryFieldHasARuleForMerging(t *testing.T) {
 				path = "Metrics"
 			}
 			for i := range one.NumField() {
-				check(strings.TrimPrefix(path+"."+one.Type().Field(i).Name, "."), one.Field(i), whole.Field(i))
+				if field := one.Type().Field(i); field.IsExported() { // no other is stored
+					check(strings.TrimPrefix(path+"."+field.Name, "."), one.Field(i), whole.Field(i))
+				}
 			}
 			return
 		}

@@ -2,7 +2,6 @@ package shardsum
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -111,13 +110,15 @@ func (s *trialSum) finish(driven bool) *result.Trial {
 	}
 	slices.SortFunc(s.merged.Shards, func(a, b result.ShardAudit) int { return cmp.Compare(a.Index, b.Index) })
 	all.Merged = &s.merged
-	all.Warnings = append(s.attributed(), s.apart(all.DurationS, driven)...)
+	s.attributeWarnings(all)
+	warnIfApart(all, driven)
 	all.Summarize()
 	return all
 }
 
-// attributed returns the shards' warnings, each with the shards that had one of its code.
-func (s *trialSum) attributed() (warnings []result.Warning) {
+// attributeWarnings replaces the shards' warnings, and names in each the shards that had one of its code.
+func (s *trialSum) attributeWarnings(all *result.Trial) {
+	all.Warnings = nil
 	for _, w := range s.warnings {
 		var warned []int
 		for _, shard := range s.merged.Shards {
@@ -130,23 +131,21 @@ func (s *trialSum) attributed() (warnings []result.Warning) {
 			who += ", as told by shard " + strconv.Itoa(w.from)
 		}
 		for _, message := range w.messages {
-			warnings = append(warnings, result.Warning{Code: w.code, Message: "In " + who + ": " + message})
+			all.Warn(w.code, "In %s: %s", who, message)
 		}
 	}
-	return warnings
 }
 
-// apart warns if the shards overlapped too little.
-func (s *trialSum) apart(windowS float64, driven bool) []result.Warning {
-	last := slices.MaxFunc(s.merged.Shards, func(a, b result.ShardAudit) int { return cmp.Compare(a.StartS, b.StartS) })
-	if last.StartS <= (1-minShared)*windowS {
-		return nil
+func warnIfApart(all *result.Trial, driven bool) {
+	last := slices.MaxFunc(all.Merged.Shards, func(a, b result.ShardAudit) int { return cmp.Compare(a.StartS, b.StartS) })
+	if last.StartS <= (1-minShared)*all.DurationS {
+		return
 	}
 	remedy := "Give all one --start-at that leaves them time to connect, and keep their clocks in step."
 	if driven {
 		remedy = "Run for longer."
 	}
-	message := fmt.Sprintf("The shards began up to %v apart, so for a part of the window the server had less than the whole load. %s",
+	all.Warn(result.ShardsApart,
+		"The shards began up to %v apart, so for a part of the window the server had less than the whole load. %s",
 		result.OfSeconds(last.StartS).Round(10*time.Microsecond), remedy)
-	return []result.Warning{{Code: result.ShardsApart, Message: message}}
 }

@@ -54,9 +54,9 @@ func Beside(files []File) (*result.Result, error) {
 			return target, point
 		})
 	}
-	r.Warnings = append(r.Warnings, warning(result.SideBySide,
+	r.Warn(result.SideBySide,
 		"These results were measured apart, so a difference between them may be noise, drift or another load. "+
-			"For a verdict, use rpclab diff or rpclab compare."))
+			"For a verdict, use rpclab diff or rpclab compare.")
 	r.Warnings = append(r.Warnings, result.ToolWarnings(r.Trials)...)
 	placeOn(r, hosts)
 	return r, nil
@@ -168,7 +168,7 @@ func placeOn(r *result.Result, hosts []result.Host) {
 	slices.Sort(differences)
 	if differences != nil {
 		differences = slices.Compact(differences)
-		r.Warnings = append(r.Warnings, warning(result.HostsDiffer,
-			"The trials ran on unlike hosts: %s. A difference may be the machine's, so measure all on one.", strings.Join(differences, "; ")))
+		r.Warn(result.HostsDiffer,
+			"The trials ran on unlike hosts: %s. A difference may be the machine's, so measure all on one.", strings.Join(differences, "; "))
 	}
 }

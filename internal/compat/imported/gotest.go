@@ -72,13 +72,13 @@ func fromGoTest(file string, text []byte) (*result.Result, error) {
 	placeOn(c.Result, hosts)
 	if failed {
 		c.Complete = false
-		c.Warnings = append(c.Warnings, warning(result.Incomplete,
-			"go test failed in %s%s, so benchmarks may be missing. Mend it, and run them again.", file, some(names)))
+		c.Warn(result.Incomplete,
+			"go test failed in %s%s, so benchmarks may be missing. Mend it, and run them again.", file, some(names))
 	}
 	if unread != nil {
-		c.Warnings = append(c.Warnings, warning(result.Imported,
+		c.Warn(result.Imported,
 			"In %s, lines that begin as a benchmark's hold no measurement, and are left out%s. "+
-				"Was it cut short, or does a benchmark print?", file, some(unread)))
+				"Was it cut short, or does a benchmark print?", file, some(unread))
 	}
 	return c.Result, nil
 }

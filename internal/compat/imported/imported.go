@@ -88,7 +88,3 @@ func (c *collection) add(t result.Trial) error {
 }
 
 var errTooMany = errors.New("it is past the limit of 2,000 targets or 50,000 measurements; import a part of it")
-
-func warning(code result.Code, format string, args ...any) result.Warning {
-	return result.Warning{Code: code, Message: fmt.Sprintf(format, args...)}
-}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"time"
 )
 
 const (
@@ -220,3 +221,15 @@ func (s *Socket) Transmitted() int64 {
 
 // IsTCP reports whether the socket is of a kind that has TCPInfo.
 func (s *Socket) IsTCP() bool { return s.tcp }
+
+// TCPInfo is the kernel's account of a connection.
+type TCPInfo struct {
+	// RTT is smoothed, and Jitter is its mean deviation. All three are 0 until there is a sample.
+	RTT, MinRTT, Jitter time.Duration
+	// Retransmits counts the segments sent again since the connection's first SYN, and wraps around.
+	Retransmits uint32
+	// Settled is true if all that was sent has been acknowledged, so nothing can be sent again.
+	Settled bool
+	// Unsent counts the bytes that the kernel has taken, and has yet to send for the first time.
+	Unsent uint32
+}
