@@ -34,7 +34,6 @@ func plan(l *lab.Lab) digest.Plan {
 		Rounds:      s.Rounds,
 		Sweep:       s.Sweep,
 		StartAt:     s.StartAt,
-		Searches:    l.Searches(),
 		Order:       make([][]string, s.Rounds),
 		LengthKnown: true,
 	}
@@ -44,6 +43,7 @@ func plan(l *lab.Lab) digest.Plan {
 	for _, gate := range s.Rules.Gates {
 		p.Gates = append(p.Gates, gate.Text)
 	}
+	p.Searches = len(l.Planned()) - len(s.Trials())
 	for _, trial := range s.Trials() {
 		target := s.Targets[trial.Target]
 		length, known := target.Length()

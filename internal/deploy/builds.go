@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,7 @@ type Builds struct {
 	// Began hears a target's name before each of its commands, and Note a line for each step of a long build.
 	Began, Note func(string)
 
-	done map[string]bool // by command and environment
+	done []string // each a command and its environment
 	// folder holds any shipped source and the profiles. It is made when first needed.
 	folder string
 	// source is the folder of the shipped source, once that is written.
@@ -43,12 +44,14 @@ func (b *Builds) Build(ctx context.Context, target *scenario.Target, profiles ma
 			}
 		}
 		p.Build.Args = replaceAll(strings.NewReplacer(pairs...), p.Build.Args)
-		if p.Build.Args == nil || !b.isNew(&p.Process) {
+		key := fmt.Sprintf("%q %q", p.Build, p.Env)
+		if p.Build.Args == nil || slices.Contains(b.done, key) {
 			continue
 		}
+		b.done = append(b.done, key)
 		b.Began(target.Name)
 		began := time.Now()
-		if err := process.Run(ctx, processSpec("the build of "+title(p.Name), p.Build, p.Env, nil)); err != nil {
+		if err := process.Run(ctx, processSpec("the build of "+Title(p.Name), p.Build, p.Env, nil)); err != nil {
 			return err
 		}
 		if target.Source != "" || target.BuiltWith != nil { // which take long
@@ -56,19 +59,6 @@ func (b *Builds) Build(ctx context.Context, target *scenario.Target, profiles ma
 		}
 	}
 	return nil
-}
-
-// isNew reports whether this is the first that it has seen of a build command.
-func (b *Builds) isNew(p *scenario.Process) bool {
-	key := fmt.Sprintf("%q %q", p.Build, p.Env)
-	if b.done[key] {
-		return false
-	}
-	if b.done == nil {
-		b.done = map[string]bool{}
-	}
-	b.done[key] = true
-	return true
 }
 
 // Path returns where to keep a file of that name until Remove.

@@ -103,7 +103,7 @@ func checkPinning(target *scenario.Target) error {
 			_, err = cpuset.OfNode(*p.NUMANode)
 		}
 		if err != nil {
-			return spec.Errorf("cannot pin %s: %w", title(p.Name), err)
+			return spec.Errorf("cannot pin %s: %w", Title(p.Name), err)
 		}
 	}
 	return nil

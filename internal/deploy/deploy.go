@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"rpclab/internal/deploy/process"
+	"rpclab/internal/engine/dial"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 )
@@ -31,6 +32,13 @@ type Options struct {
 	// Endpoints has a stack serve its pprof and metrics, with these kinds of profile switched on.
 	Endpoints bool
 	Profiles  []string
+
+	// A proxy's configuration needs the rest. Resolve returns the way to a group's addresses, as the load would take it.
+	Resolve func(context.Context, *spec.Group) (*dial.Endpoint, error)
+	// AnyLoad is true if the load may grow to each group's limit on calls in flight, as in a search.
+	AnyLoad bool
+	// ReplicaTag begins the Server-Timing field by which the load tells the replicas' responses apart.
+	ReplicaTag string
 }
 
 // Deployment is one target's servers, ports and temporary folders.
@@ -60,7 +68,7 @@ func Check(target *scenario.Target) error {
 
 // New gives one of a scenario's targets its ports. The caller may change its load before Start, and must call Stop.
 func New(s *scenario.Scenario, target int, options Options) (_ *Deployment, err error) {
-	d := &Deployment{options: options}
+	d := &Deployment{options: options, ReplicaAt: map[string]int{}}
 	d.Target, err = s.Resolve(target, func() (int, error) {
 		port, err := process.FreePort()
 		d.Ports = append(d.Ports, port)
@@ -119,15 +127,11 @@ func (d *Deployment) Guard(ctx context.Context, fail func(error)) {
 		if !s.Started() {
 			continue
 		}
-		go func() {
-			select {
-			case <-ctx.Done():
-			case <-s.process.Exited():
-				if !s.Killed() {
-					fail(ExitError{s.process.ExitError()})
-				}
+		s.process.OnExit(ctx, func() {
+			if !s.Killed() {
+				fail(ExitError{s.process.ExitError()})
 			}
-		}()
+		})
 	}
 }
 
@@ -174,7 +178,6 @@ func processSpec(name string, command scenario.Command, env []string, cpus []int
 	return process.Spec{Name: name, Command: command.Args, Dir: command.Dir, Env: env, CPUs: cpus}
 }
 
-// freeAddress returns a HOST:PORT on loopback.
 func freeAddress() (string, error) {
 	port, err := process.FreePort()
 	return loopback(port), err

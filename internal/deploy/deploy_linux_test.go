@@ -39,9 +39,13 @@ func read(t *testing.T, keys string) *scenario.Scenario {
 	return s
 }
 
+func resolve(ctx context.Context, g *spec.Group) (*dial.Endpoint, error) {
+	return dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Timeout: time.Minute})
+}
+
 func prepare(t *testing.T, s *scenario.Scenario) *Deployment {
 	t.Helper()
-	d, err := New(s, 0, Options{Builds: &Builds{}})
+	d, err := New(s, 0, Options{Builds: &Builds{}, ReplicaTag: "tag-", Resolve: resolve})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -176,12 +180,9 @@ func TestAProxyLeadsToEveryReplica(t *testing.T) {
 	if _, err := exec.LookPath("haproxy"); err != nil || testing.Short() {
 		t.Skip("it needs haproxy")
 	}
-	d := start(t, read(t, "via: haproxy\ncopies: 2"))
+	d := start(t, read(t, "via: haproxy\nreplicas: 2"))
 	before := d.Target.Groups[0].Addresses[0]
-	proxy, err := d.StartProxy(t.Context(), Client{ReplicaTag: "tag-",
-		Endpoint: func(ctx context.Context, g *spec.Group) (*dial.Endpoint, error) {
-			return dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Timeout: time.Minute})
-		}})
+	proxy, err := d.StartProxy(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

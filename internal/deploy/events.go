@@ -29,11 +29,6 @@ func Action(event scenario.Event) string {
 	return "run " + filepath.Base(event.Run.Args[0])
 }
 
-// MayEnd reports whether an event sends a signal that may end its server.
-func MayEnd(event scenario.Event) bool {
-	return event.Kill != "" && event.Signal != "STOP" && event.Signal != "CONT"
-}
-
 // PlayEvents does each of the target's events at its time after start, until stop is called.
 // stop ends the commands that are still running, and returns the events that happened.
 func (d *Deployment) PlayEvents(ctx context.Context, start time.Time, observer Observer) (stop func() []result.Event) {
@@ -65,12 +60,12 @@ func (d *Deployment) play(ctx context.Context, event scenario.Event, observer Ob
 	if event.Kill == "" {
 		return process.Run(ctx, processSpec("the command", event.Run, d.Target.Env, d.options.Cores.Server))
 	}
-	signal, ok := signals[event.Signal]
+	signal, ok := process.Signals[event.Signal]
 	if !ok {
 		return fmt.Errorf("this system has no signal %s", event.Signal)
 	}
 	s := d.Servers[slices.IndexFunc(d.Servers, func(s *Server) bool { return s.Name == event.Kill })]
-	if MayEnd(event) {
+	if event.Signal != "STOP" && event.Signal != "CONT" { // it may end the server
 		observer.BeforeKill(s.Name)
 		s.killed.Store(true)
 	}
@@ -80,7 +75,7 @@ func (d *Deployment) play(ctx context.Context, event scenario.Event, observer Ob
 	// A stand-in may pass on the signals that it can catch.
 	if why := observer.StandsIn(s.Name); why != nil && (event.Signal == "KILL" || event.Signal == "STOP") {
 		return fmt.Errorf("the signal did not reach %s itself, as %w; "+
-			"use an event's run, with a command such as docker kill", s.Title(), why)
+			"use an event's run, with a command such as docker kill", Title(s.Name), why)
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/netip"
 	"reflect"
-	"runtime"
 	"slices"
 	"strconv"
 
@@ -20,18 +19,8 @@ import (
 	"rpclab/internal/spec"
 )
 
-// Client is what a proxy's configuration must know of the load that is to pass it.
-type Client struct {
-	// Endpoint returns the way to a group's addresses, as the load would take it.
-	Endpoint func(context.Context, *spec.Group) (*dial.Endpoint, error)
-	// AnyLoad is true if the load may grow to each group's limit on calls in flight, as in a search.
-	AnyLoad bool
-	// ReplicaTag begins the Server-Timing field by which the load tells the replicas' responses apart.
-	ReplicaTag string
-}
-
 // StartProxy follows Start. It starts the target's proxy and turns the groups to it, or returns nil if there is none.
-func (d *Deployment) StartProxy(ctx context.Context, client Client) (_ *Server, err error) {
+func (d *Deployment) StartProxy(ctx context.Context) (_ *Server, err error) {
 	target := d.Target
 	if target.Via == "" {
 		return nil, nil
@@ -40,9 +29,9 @@ func (d *Deployment) StartProxy(ctx context.Context, client Client) (_ *Server, 
 	service := all[slices.IndexFunc(all, func(s scenario.Service) bool { return s.Name == target.Via })]
 	switch {
 	case target.Program != nil:
-		err = d.configureProxy(ctx, client, &service.Process)
+		err = d.configureProxy(ctx, &service.Process)
 	case target.Relay != nil:
-		err = d.configureRelay(ctx, client, &service.Process)
+		err = d.configureRelay(ctx, &service.Process)
 	case target.Address != "":
 		for i := range target.Groups {
 			target.Groups[i].Addresses = []string{target.Address}
@@ -54,25 +43,26 @@ func (d *Deployment) StartProxy(ctx context.Context, client Client) (_ *Server, 
 	return d.launch(ctx, service)
 }
 
-func (d *Deployment) configureProxy(ctx context.Context, client Client, p *scenario.Process) error {
-	var tag string
-	if d.Target.Replicas != nil {
-		tag = client.ReplicaTag
-		d.ReplicaAt = map[string]int{}
-	}
-	routes, err := d.routes(ctx, client)
+func (d *Deployment) configureProxy(ctx context.Context, p *scenario.Process) error {
+	routes, err := d.routes(ctx)
 	if err != nil {
 		return err
 	}
 	config := proxy.Config{
 		Balance:  d.Target.Balance,
-		Cores:    cmp.Or(len(d.options.Cores.Server), runtime.GOMAXPROCS(0)),
+		Cores:    cmp.Or(len(d.options.Cores.Server), d.options.Cores.Workers, 1),
 		MaxFiles: host.MaxFiles(),
-		Tag:      tag,
+	}
+	if d.Target.Replicas != nil {
+		config.Tag = d.options.ReplicaTag
 	}
 	for i, route := range routes {
 		g := &d.Target.Groups[i]
-		config.InFlight += client.maxInFlight(g)
+		inFlight := int(g.Shape.Peak())
+		if g.Open || d.options.AnyLoad {
+			inFlight = g.MaxInFlight
+		}
+		config.InFlight += max(inFlight, g.Connections)
 		// Groups that reach their servers alike share a route, and so a balance.
 		if first := slices.IndexFunc(routes, func(r proxy.Route) bool { return reflect.DeepEqual(r, route) }); first < i {
 			g.Addresses = d.Target.Groups[first].Addresses
@@ -117,17 +107,9 @@ func (d *Deployment) writeProxy(config proxy.Config, p *scenario.Process) (err e
 	return nil
 }
 
-// maxInFlight bounds a group's calls and connections.
-func (c Client) maxInFlight(g *spec.Group) int {
-	if g.Open || c.AnyLoad {
-		return max(g.MaxInFlight, g.Connections)
-	}
-	return max(int(g.Shape.Peak()), g.Connections)
-}
-
 // configureRelay gives each address of the target a port of the relay's, so that the load is spread over them as without it.
-func (d *Deployment) configureRelay(ctx context.Context, client Client, p *scenario.Process) error {
-	routes, err := d.routes(ctx, client)
+func (d *Deployment) configureRelay(ctx context.Context, p *scenario.Process) error {
+	routes, err := d.routes(ctx)
 	if err != nil {
 		return err
 	}
@@ -152,7 +134,7 @@ func (d *Deployment) configureRelay(ctx context.Context, client Client, p *scena
 
 // routes connects to each group's servers as the load would without a proxy. So a server that is down or
 // not trusted gets the usual error, and the proxy gets addresses and a root that are known to work.
-func (d *Deployment) routes(ctx context.Context, client Client) (routes []proxy.Route, _ error) {
+func (d *Deployment) routes(ctx context.Context) (routes []proxy.Route, _ error) {
 	for n, g := range d.Target.Groups {
 		route := proxy.Route{HTTP2: g.OverHTTP2(), WebSocket: g.Transport() == spec.HTTPUpgrade}
 		if g.Secure() {
@@ -165,7 +147,7 @@ func (d *Deployment) routes(ctx context.Context, client Client) (routes []proxy.
 		for i, backend := range backends {
 			direct := g
 			direct.Addresses = backend.addresses
-			endpoint, err := client.Endpoint(ctx, &direct)
+			endpoint, err := d.options.Resolve(ctx, &direct)
 			if err != nil {
 				return nil, err
 			}

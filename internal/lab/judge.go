@@ -5,9 +5,7 @@ import (
 
 	"rpclab/internal/analysis/capacity"
 	"rpclab/internal/analysis/cost"
-	"rpclab/internal/analysis/curve"
 	"rpclab/internal/analysis/explain"
-	"rpclab/internal/analysis/overload"
 	"rpclab/internal/analysis/profile"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
@@ -34,8 +32,8 @@ func judge(r *result.Result, s *scenario.Scenario) {
 	}
 	_ = threshold.JudgeAll(r) // the scenario has refused any that does not parse
 	verdict.Compare(r, s.Rules)
-	r.Curves = curve.Of(r)
-	r.Overloads = overload.Of(r)
+	r.Curves = capacity.Curves(r)
+	r.Overloads = capacity.Overloads(r)
 	r.Growths = profile.Growths(r)
 }
 
@@ -60,6 +58,6 @@ func JudgeMerged(r *result.Result) error {
 		return fmt.Errorf("the shards have a threshold that this rpclab cannot judge: %w", err)
 	}
 	r.Conclusion = verdict.Trouble(r)
-	r.Overloads = overload.Of(r)
+	r.Overloads = capacity.Overloads(r)
 	return nil
 }

@@ -190,22 +190,14 @@ func (l *Lab) plan(target *scenario.Target) (generate.Plan, error) {
 		Warmup:      target.Warmup,
 		UntilSteady: target.UntilSteady,
 	}
-	for i := range target.Groups {
-		g, err := l.group(&target.Groups[i])
-		if err != nil {
-			return plan, err
+	for _, g := range target.Groups {
+		i := slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return d.Protocol == g.Protocol })
+		if i < 0 {
+			return plan, spec.Errorf("this command has no protocol for %s://; see rpclab list protocols", g.Scheme)
 		}
-		plan.Groups = append(plan.Groups, g)
+		plan.Groups = append(plan.Groups, generate.Group{Group: g, Driver: &l.Drivers[i]})
 	}
 	return plan, nil
-}
-
-func (l *Lab) group(g *spec.Group) (generate.Group, error) {
-	i := slices.IndexFunc(l.Drivers, func(d driver.Driver) bool { return d.Protocol == g.Protocol })
-	if i < 0 {
-		return generate.Group{}, spec.Errorf("this command has no protocol for %s://; see rpclab list protocols", g.Scheme)
-	}
-	return generate.Group{Group: *g, Driver: &l.Drivers[i]}, nil
 }
 
 func (l *Lab) start() generate.Start { return generate.Start{At: l.Scenario.StartAt, Note: l.Note} }

@@ -19,9 +19,6 @@ func (l *Lab) Planned() (all []Progress) {
 	return all
 }
 
-// Searches returns how many searches for a capacity come before the rounds.
-func (l *Lab) Searches() int { return len(searches(l.Scenario)) }
-
 // Preview returns what each of a target's groups will offer, taking each name to have one address.
 func (l *Lab) Preview(target *scenario.Target) (groups []result.Group) {
 	plan, _ := l.plan(target) // Check tells of a missing protocol

@@ -106,12 +106,12 @@ func recordServers(m *generate.Measurement, d *deploy.Deployment, seen *observe.
 	t.Insights = seen.Insights
 	t.Warnings = slices.Concat(seen.Warnings, t.Warnings)
 	if d.Target.Via != "" {
-		recordProxy(t, d, seen.Replicas)
+		recordProxy(t, d, seen)
 	}
 }
 
 // recordProxy keeps the generator's counts of each replica's calls.
-func recordProxy(t *result.Trial, d *deploy.Deployment, seen []observe.ReplicaUsage) {
+func recordProxy(t *result.Trial, d *deploy.Deployment, seen *observe.Observation) {
 	counted := cmp.Or(t.Proxy, &result.Proxy{}).Replicas
 	t.Proxy = &result.Proxy{Name: d.Target.Via, Balance: d.Target.Balance}
 	for _, server := range d.Servers {
@@ -120,9 +120,9 @@ func recordProxy(t *result.Trial, d *deploy.Deployment, seen []observe.ReplicaUs
 		}
 		i := len(t.Proxy.Replicas)
 		replica := result.Replica{Name: server.Name, Backup: server.Replica.Backup}
-		if i < len(seen) {
-			replica.Process = seen[i].Process
-			replica.Killed = server.Killed() && seen[i].Ended
+		replica.Killed = server.Killed() && slices.Contains(seen.Ended, server.Name)
+		if i < len(seen.Replicas) {
+			replica.Process = seen.Replicas[i]
 		}
 		if i < len(counted) {
 			replica.OK, replica.Failed = counted[i].OK, counted[i].Failed

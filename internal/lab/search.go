@@ -257,6 +257,7 @@ func drain(ctx context.Context, up *session, unloaded *result.Histogram) error {
 		if err := generate.Ended(ctx, err); err != nil {
 			return err
 		}
+		tried = cmp.Or(tried, &generate.Summary{})
 		if tried.Requests.OK > 0 || tried.FailedConnects == 0 {
 			heard = time.Now()
 		}

@@ -65,10 +65,18 @@ func (r *run) serve(ctx context.Context, p purpose, use func(context.Context, *s
 	}
 	s.deployment.Guard(ctx, fail)
 	s.generator = r.generators().NewGenerator(s.plan)
-	if err := s.connect(ctx); err != nil {
+	r.report(s.label, "connecting")
+	err = s.generator.Connect(ctx)
+	if err == nil && s.plan.Groups[0].Holds() {
+		s.held, err = holdConnections(ctx, s)
+	}
+	if err != nil {
 		return s.blame(ctx, err)
 	}
-	if err := s.warmUp(ctx); err != nil {
+	settled := s.watch.CompilersAtRest(generate.WarmupStep)
+	warmup := generate.Warmup{Start: r.start(), Progress: r.reporter(s.label, "warming up"), Settled: settled}
+	s.warmup, err = warmup.Run(ctx, s.generator, &s.plan)
+	if err != nil {
 		return err
 	}
 	return use(ctx, s)
@@ -76,8 +84,16 @@ func (r *run) serve(ctx context.Context, p purpose, use func(context.Context, *s
 
 // newSession starts nothing. The caller closes it.
 func (r *run) newSession(p purpose) (*session, error) {
-	options := deploy.Options{Cores: r.cores, Builds: &r.builds, Endpoints: !p.unwatched, Profiles: p.profiles}
-	d, err := deploy.New(r.Scenario, p.target, options)
+	searches := p.label.Role == result.RoleSearch
+	d, err := deploy.New(r.Scenario, p.target, deploy.Options{
+		Cores:      r.cores,
+		Builds:     &r.builds,
+		Endpoints:  !p.unwatched,
+		Profiles:   p.profiles,
+		Resolve:    resolve,
+		AnyLoad:    searches,
+		ReplicaTag: engine.ReplicaTag,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +105,7 @@ func (r *run) newSession(p purpose) (*session, error) {
 	s.plan, err = r.plan(d.Target)
 	s.plan.Seed = p.seed
 	s.plan.Cores = generate.Cores{CPUs: r.cores.Generator, Workers: r.cores.Workers}
-	s.plan.AnyLoad = p.label.Role == result.RoleSearch
+	s.plan.AnyLoad = searches
 	s.plan.Origin = generate.Origin{Target: p.target, ScenarioSeed: r.Scenario.Seed, Ports: d.Ports, Proxied: d.Target.Via != ""}
 	return s, err
 }
@@ -105,20 +121,26 @@ func (s *session) start(ctx context.Context) error {
 	for _, server := range d.Servers {
 		servers = append(servers, toWatch(server, d.Target))
 	}
+	reader := profileReader{store: s.store}
+	if len(s.lab.Scenario.Targets) > 1 {
+		reader.target = s.plan.Secrets.Scrub(s.label.Target)
+	}
 	s.watch = observe.Attach(observe.Options{
 		Off:          s.unwatched,
 		Profiles:     s.profiles,
 		Syscalls:     slices.Contains(s.profiles, scenario.ProfileSyscalls),
 		TCP:          slices.Contains(s.profiles, scenario.ProfileTCP),
-		ReadProfiles: s.profileReader().read,
+		ReadProfiles: reader.read,
 	}, servers...)
 
-	proxy, err := d.StartProxy(ctx, deploy.Client{Endpoint: s.endpoint, AnyLoad: s.plan.AnyLoad, ReplicaTag: engine.ReplicaTag})
+	proxy, err := d.StartProxy(ctx)
 	if proxy == nil || err != nil {
 		return err
 	}
 	s.watch.Add(toWatch(proxy, d.Target))
-	s.plan.Replicas = d.ReplicaAt
+	if d.Target.Replicas != nil {
+		s.plan.Replicas = d.ReplicaAt
+	}
 	for i := range s.plan.Groups {
 		s.plan.Groups[i].Connection = d.Target.Groups[i].Connection
 		s.plan.Groups[i].Direct = d.Direct[i]
@@ -126,38 +148,8 @@ func (s *session) start(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) endpoint(ctx context.Context, given *spec.Group) (*dial.Endpoint, error) {
-	g, err := s.lab.group(given)
-	if err != nil {
-		return nil, err
-	}
-	return g.Resolve(ctx)
-}
-
-func (s *session) profileReader() profileReader {
-	reader := profileReader{store: s.store}
-	if len(s.lab.Scenario.Targets) > 1 {
-		reader.target = s.plan.Secrets.Scrub(s.label.Target)
-	}
-	return reader
-}
-
-func (s *session) connect(ctx context.Context) (err error) {
-	s.lab.report(s.label, "connecting")
-	err = s.generator.Connect(ctx)
-	if err == nil && s.plan.Groups[0].Holds() {
-		s.held, err = holdConnections(ctx, s)
-	}
-	return err
-}
-
-func (s *session) warmUp(ctx context.Context) (err error) {
-	s.warmup, err = generate.Warmup{
-		Start:    s.lab.start(),
-		Progress: s.lab.reporter(s.label, "warming up"),
-		Settled:  s.watch.CompilersAtRest(generate.WarmupStep),
-	}.Run(ctx, s.generator, &s.plan)
-	return err
+func resolve(ctx context.Context, g *spec.Group) (*dial.Endpoint, error) {
+	return (&generate.Group{Group: *g}).Resolve(ctx)
 }
 
 // measure offers one window while the probes watch and the events play. It returns what was measured, if anything,
@@ -194,7 +186,8 @@ func (s *session) measure(ctx context.Context, w generate.Window) (*generate.Mea
 	events := stopEvents()
 	seen := s.collect(ctx, summary)
 
-	m, err := s.generator.Record(ctx)
+	m, unrecorded := s.generator.Record(ctx)
+	err = cmp.Or(unrecorded, err)
 	if m == nil {
 		return nil, generate.Ended(ctx, err)
 	}

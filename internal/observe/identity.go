@@ -28,7 +28,7 @@ type endpointOwner struct {
 // attach takes the server's probe, which may be nil.
 func (id *identity) attach(s *Server, own *probe.Process) {
 	p := own
-	if p == nil && s.Signalled {
+	if p == nil && s.Signals > 0 {
 		p, _ = probe.Attach(s.PID) // without it the event is taken on trust
 	}
 	if p == nil {

@@ -12,7 +12,9 @@ import (
 type Observation struct {
 	// Server is the main one, or its replicas together.
 	Server   *result.Process
-	Replicas []ReplicaUsage
+	Replicas []*result.Process // in order, with nil for one that is not known
+	// Ended names the servers that did not outlive the window.
+	Ended    []string
 	Services map[string]result.Process
 	Insights map[string]*result.Insight
 	// Unwatched says why a server has no CPU and memory.
@@ -23,12 +25,6 @@ type Observation struct {
 	Bypassed bool
 }
 
-// ReplicaUsage is one replica's part in a window.
-type ReplicaUsage struct {
-	Process *result.Process // nil if it is not known
-	Ended   bool
-}
-
 // addUsage takes nil for a server without CPU and memory.
 func (o *Observation) addUsage(s *watched, used *result.Process) {
 	if used != nil {
@@ -36,7 +32,7 @@ func (o *Observation) addUsage(s *watched, used *result.Process) {
 	}
 	switch {
 	case s.Role == Replica:
-		o.Replicas = append(o.Replicas, ReplicaUsage{Process: used, Ended: s.ended()})
+		o.Replicas = append(o.Replicas, used)
 	case s.Role == Main:
 		o.Server = used
 	case used != nil:
@@ -60,6 +56,7 @@ func (o *Observation) addInsight(s *watched) {
 		put(&o.Insights, s.Name, &insight)
 	}
 	if s.ended() { // which is told already, and is why nothing answered
+		o.Ended = append(o.Ended, s.Name)
 		return
 	}
 	told := map[string]bool{} // the runtime's probe and the profiles' may lack the same endpoint

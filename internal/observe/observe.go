@@ -38,8 +38,6 @@ type Server struct {
 	CPUs  []int // to which it is pinned
 
 	Endpoints scrape.Config
-	// OwnEndpoints is true if they are known to be this process's.
-	OwnEndpoints bool
 	// NoProfiles, if set, is why it cannot have a pprof endpoint.
 	NoProfiles error
 
@@ -48,9 +46,8 @@ type Server struct {
 	ReadyAt string
 	// Serves are addresses at which it takes the load, and Loaded all to which the target's load is to go.
 	Serves, Loaded []string
-	// Signalled is true if an event is to send it a signal. Kills counts those that may end it.
-	Signalled bool
-	Kills     int
+	// Signals counts those that events are to send it.
+	Signals int
 }
 
 // Options say what to watch with.
@@ -68,10 +65,12 @@ type Options struct {
 // Watch is the probes on one target's servers. Each window is Begin, End and Collect, in that order.
 // Only SoFar, BeforeKill and StandsIn may be called from other goroutines, while a window is open.
 type Watch struct {
-	options  Options
-	servers  []*watched
-	replicas replicaSet
-	origin   time.Time // of the latest window's time series
+	options Options
+	servers []*watched
+	// joint watches all replicas as one, to count the pages that they share once. It is nil unless each is watched.
+	joint     *probe.Process
+	jointUsed *result.Process
+	origin    time.Time // of the latest window's time series
 }
 
 // Check refuses a process id that cannot be watched, on a system where some can.
@@ -88,7 +87,19 @@ func Attach(options Options, servers ...Server) *Watch {
 	for _, s := range servers {
 		w.Add(s)
 	}
-	w.replicas.attach(w.servers)
+	var pids []int
+	for _, s := range w.servers {
+		if s.Role != Replica {
+			continue
+		}
+		if s.probe == nil || s.identity.standsIn != nil {
+			return w
+		}
+		pids = append(pids, s.PID)
+	}
+	if pids != nil {
+		w.joint, _ = probe.Attach(pids[0], pids[1:]...) // it fails only if one has ended, which ends the trial
+	}
 	return w
 }
 
@@ -108,7 +119,9 @@ func (w *Watch) Begin(ctx context.Context, planned time.Duration) {
 	for _, s := range w.servers {
 		s.identity.begin()
 	}
-	w.replicas.begin()
+	if w.joint != nil {
+		w.joint.Begin()
+	}
 	for _, s := range w.servers {
 		s.beginCounters()
 	}
@@ -120,7 +133,10 @@ func (w *Watch) End(origin time.Time) {
 	for _, s := range w.servers {
 		s.endCounters(origin)
 	}
-	w.replicas.end(origin)
+	if w.joint != nil {
+		used, _ := w.joint.End() // if events have ended them all, their own peaks are summed
+		w.jointUsed = fromOrigin(used, w.joint, origin)
+	}
 }
 
 // Load is what a window's load shows of where it went.
@@ -138,8 +154,11 @@ func (w *Watch) Collect(ctx context.Context, load Load) *Observation {
 			o.explainAbsence(s)
 		}
 	}
-	if len(o.Replicas) > 0 {
-		o.Server = w.replicas.together(o.Replicas)
+	if together := result.Together(o.Replicas); together != nil {
+		o.Server = together
+		if w.jointUsed != nil {
+			together.SetMemory(w.jointUsed)
+		}
 	}
 	w.each(func(s *watched) { s.collect(ctx, w.options, w.origin) })
 	for _, s := range w.servers {
@@ -150,7 +169,7 @@ func (w *Watch) Collect(ctx context.Context, load Load) *Observation {
 
 // SoFar returns the CPU and memory of the window that is open.
 func (w *Watch) SoFar(origin time.Time) *Observation {
-	o := &Observation{Server: soFar(w.replicas.joint, origin)}
+	o := &Observation{Server: soFar(w.joint, origin)}
 	for _, s := range w.servers {
 		if s.Role != Replica && s.identity.standsIn == nil {
 			o.addUsage(s, soFar(s.probe, origin))
@@ -176,8 +195,8 @@ func fromOrigin(used *result.Process, p *probe.Process, origin time.Time) *resul
 
 // Footprint returns the main server's resident bytes and open files now. Either is 0 if it cannot be read. No window may be open.
 func (w *Watch) Footprint() (rss uint64, files int) {
-	if w.replicas.joint != nil {
-		return w.replicas.joint.Footprint()
+	if w.joint != nil {
+		return w.joint.Footprint()
 	}
 	for _, s := range w.servers {
 		if s.Role == Main && s.probe != nil {
@@ -204,4 +223,36 @@ func (w *Watch) each(task func(*watched)) {
 		running.Go(func() { task(s) })
 	}
 	running.Wait()
+}
+
+// A compiler can take a core's time for many seconds and gain nothing until it ends, which throughput
+// alone would take for steady. It is at rest once it has used under restingShare of each of restingSteps.
+// The JVM counts a method's time only once it is compiled, which on a shared core can take two steps.
+const (
+	restingShare = 0.05
+	restingSteps = 4
+)
+
+// CompilersAtRest follows the JIT compilers of the servers whose metrics give their time. The function that it
+// returns is for after each step of a warm-up, and reports whether all are at rest.
+func (w *Watch) CompilersAtRest(step time.Duration) func(context.Context) bool {
+	compiled := map[*watched]float64{} // seconds
+	busyFor := 0                       // how many more steps must be quiet
+	return func(ctx context.Context) bool {
+		busyFor = max(busyFor-1, 0)
+		for _, s := range w.servers {
+			if s.scraper == nil {
+				continue
+			}
+			if seconds, ok := s.scraper.Compiled(ctx); ok {
+				if seconds-compiled[s] > restingShare*step.Seconds() {
+					busyFor = restingSteps
+				}
+				compiled[s] = seconds
+			} else if _, hasTold := compiled[s]; hasTold { // too busy to answer, which is no sign of rest
+				busyFor = max(busyFor, 1)
+			}
+		}
+		return busyFor == 0
+	}
 }

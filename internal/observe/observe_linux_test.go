@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -138,7 +139,7 @@ func TestACommandThatListensOnNothingStandsIn(t *testing.T) {
 
 func TestAKilledReplicaKeepsWhatItHadUsed(t *testing.T) {
 	killed, other := serve(t, "killed", Replica), serve(t, "other", Replica)
-	killed.Kills = 1
+	killed.Signals = 1
 	w := Attach(Options{}, killed.Server, other.Server)
 	o := observe(t, w, func() Load {
 		killed.load(t)
@@ -149,10 +150,10 @@ func TestAKilledReplicaKeepsWhatItHadUsed(t *testing.T) {
 		}
 		return other.load(t)
 	})
-	if o.Server == nil || !o.Replicas[0].Ended || o.Replicas[1].Ended {
+	if o.Server == nil || !slices.Equal(o.Ended, []string{"killed"}) {
 		t.Fatalf("got %+v", o)
 	}
-	first, second := o.Replicas[0].Process.CPUS(), o.Replicas[1].Process.CPUS()
+	first, second := o.Replicas[0].CPUS(), o.Replicas[1].CPUS()
 	if first <= 0 || second <= 0 || o.Server.CPUS() < 0.999*(first+second) {
 		t.Errorf("%v s and %v s came to %v s", first, second, o.Server.CPUS())
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"rpclab/internal/base/hostport"
@@ -52,7 +53,7 @@ func attach(server Server, options Options) *watched {
 		s.probe, s.noProbe = probe.Attach(s.PID)
 	}
 	if s.Role == Replica && s.probe != nil {
-		s.checkpoints.attach(s.PID, s.Kills)
+		s.checkpoints.attach(s.PID, s.Signals)
 	}
 	s.identity.attach(&s.Server, s.probe)
 	if options.Off {
@@ -60,7 +61,7 @@ func attach(server Server, options Options) *watched {
 	}
 	if s.Endpoints.Pprof+s.Endpoints.Metrics != "" {
 		s.scraper = scrape.New(s.Endpoints)
-		if s.Role == Main && !s.OwnEndpoints {
+		if s.Role == Main {
 			s.identity.findEndpointOwners(s.Endpoints, s.probe)
 		}
 	}
@@ -94,11 +95,11 @@ func (s *watched) trace(options kernel.Options) (err error) {
 	return err
 }
 
-func ports(addresses ...string) (all []int) {
+func ports(addresses ...string) (all []uint16) {
 	for _, address := range addresses {
 		_, text, _ := net.SplitHostPort(address)
-		if port, err := strconv.Atoi(text); err == nil {
-			all = append(all, port)
+		if port, err := strconv.ParseUint(text, 10, 16); err == nil {
+			all = append(all, uint16(port))
 		}
 	}
 	return all
@@ -198,4 +199,51 @@ func (s *watched) collect(ctx context.Context, options Options, origin time.Time
 		lacks = append(lacks, fmt.Errorf("the runtime at its pprof or metrics address is not that of the whole server: %w", why))
 	}
 	s.window.lacks = lacks
+}
+
+// checkpoints keep what a process had used when it was last about to be killed. Each takes a probe of its own,
+// as the process may live on. They are safe for concurrent use.
+type checkpoints struct {
+	mu     sync.Mutex
+	probes []*probe.Process
+	open   []*probe.Process // those that are left in this window
+	used   *result.Process
+}
+
+func (c *checkpoints) attach(pid, signals int) {
+	for range signals {
+		if p, err := probe.Attach(pid); err == nil {
+			c.probes = append(c.probes, p)
+		}
+	}
+}
+
+func (c *checkpoints) begin() {
+	c.open, c.used = c.probes, nil
+	for _, p := range c.open {
+		p.Begin()
+	}
+}
+
+func (c *checkpoints) take() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.open) == 0 {
+		return
+	}
+	if used, err := c.open[0].End(); err == nil {
+		c.used = used
+	}
+	c.open = c.open[1:]
+}
+
+// end returns the latest that was taken, or nil.
+func (c *checkpoints) end() *result.Process {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.open {
+		_, _ = p.End() // its event never came
+	}
+	c.open = nil
+	return c.used
 }

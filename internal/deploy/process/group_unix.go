@@ -8,8 +8,15 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 )
+
+// Signals are those that an event can send, by name.
+var Signals = map[string]os.Signal{
+	"KILL": syscall.SIGKILL, "TERM": syscall.SIGTERM, "INT": syscall.SIGINT,
+	"HUP": syscall.SIGHUP, "STOP": syscall.SIGSTOP, "CONT": syscall.SIGCONT,
+}
 
 // watchdogScript reads a group's id, then kills the group when its input ends. Only rpclab holds
 // the other end of that pipe, and the kernel closes it even after SIGKILL.
@@ -54,10 +61,7 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 }
 
 func (g *group) signal(signal os.Signal) error {
-	number, ok := signal.(syscall.Signal)
-	if !ok {
-		return fmt.Errorf("%v is not a signal of this system", signal)
-	}
+	number := signal.(syscall.Signal)
 	g.strays.update(g.id) // first, as the signal may end their parents
 	err := syscall.Kill(-g.id, number)
 	reachedStray := g.strays.signal(number)
@@ -70,17 +74,59 @@ func (g *group) signal(signal os.Signal) error {
 	return os.ErrProcessDone
 }
 
-// running reports whether any process of the group, or any stray, has yet to end.
-func (g *group) running() bool {
-	if syscall.Kill(-g.id, 0) == nil && !onlyZombies(g.id) {
-		return true
-	}
-	g.strays.update(g.id)
-	return len(g.strays) > 0
-}
+// running reports whether any process of the group, or any stray, has yet to end. A zombie has ended:
+// orphans stay so for ever in a container whose first process is not an init.
+func (g *group) running() bool { return g.strays.update(g.id) }
 
 // release dismisses the watchdog, before the group's id can pass to a stranger.
 func (g *group) release() {
 	_ = g.watchdog.Process.Kill()
 	_ = g.watchdog.Wait() // reports the kill, and closes the pipe
+}
+
+// entry is a running process, as the system lists it.
+type entry struct {
+	pid, parent, group int
+	// born tells it from a later process with the same id. Its unit is the system's.
+	born uint64
+}
+
+// strays are a group's descendants in other groups, such as a stack's broker, or what timeout(1) and
+// setsid(1) start. One that has been seen is remembered, as it may outlive its parent.
+type strays []entry
+
+// update drops those that have ended, and adds new descendants of the group or of the others.
+// It reports whether any of them, or of the group, runs.
+func (s *strays) update(group int) (running bool) {
+	exists := syscall.Kill(-group, 0) == nil
+	if len(*s) == 0 && !exists {
+		return false
+	}
+	all := listProcesses()
+	var family []entry
+	children := map[int][]entry{}
+	for _, e := range all {
+		known := slices.ContainsFunc(*s, func(old entry) bool { return old.pid == e.pid && old.born == e.born })
+		if known || e.group == group {
+			family = append(family, e)
+		} else {
+			children[e.parent] = append(children[e.parent], e)
+		}
+	}
+	for i := 0; i < len(family); i++ { // the list grows as it is walked
+		family = append(family, children[family[i].pid]...)
+	}
+	running = len(family) > 0 || all == nil && exists
+	*s = slices.DeleteFunc(family, func(e entry) bool { return e.group == group })
+	return running
+}
+
+// signal reports whether it reached any. It follows an update.
+func (s strays) signal(number syscall.Signal) (reached bool) {
+	for _, e := range s {
+		if syscall.Kill(e.pid, number) == nil {
+			reached = true
+		}
+	}
+	return reached
 }

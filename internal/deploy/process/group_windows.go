@@ -88,3 +88,6 @@ func (g *group) running() bool {
 }
 
 func (g *group) release() { _ = windows.CloseHandle(g.job) }
+
+// Signals are those that an event can send, by name.
+var Signals = map[string]os.Signal{"KILL": os.Kill}

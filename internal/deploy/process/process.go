@@ -161,6 +161,17 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Exited is closed once the command's own process has ended.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
 
+// OnExit calls task in the background if the command ends before ctx does.
+func (p *Process) OnExit(ctx context.Context, task func()) {
+	go func() {
+		select {
+		case <-p.exited:
+			task()
+		case <-ctx.Done():
+		}
+	}()
+}
+
 // ExitError says how the command ended, with the end of its log. It is nil only while the command
 // runs: a server is not meant to end, even with status 0.
 func (p *Process) ExitError() error {
@@ -198,13 +209,7 @@ func (p *Process) withLog(err error) error {
 func (p *Process) Await(ctx context.Context, ready func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go func() {
-		select {
-		case <-p.exited:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
+	p.OnExit(ctx, cancel)
 
 	var reason error
 	for {

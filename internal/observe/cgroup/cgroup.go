@@ -37,30 +37,19 @@ func (q Quota) Throttling() (t Throttling, _ error) {
 	if err != nil {
 		return t, err
 	}
-	found := 0
+	counts := map[string]int64{}
 	for line := range strings.Lines(stat) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-		n, err := strconv.ParseInt(value, 10, 64)
-		switch {
-		case err != nil:
-			continue
-		case key == "nr_periods":
-			t.Periods = n
-		case key == "nr_throttled":
-			t.Throttled = n
-		case key == "throttled_usec": // v2
-			t.Time = time.Duration(n) * time.Microsecond
-		case key == "throttled_time": // v1
-			t.Time = time.Duration(n)
-		default:
-			continue
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
+			counts[key] = n
 		}
-		found++
 	}
-	if found != 3 {
-		return Throttling{}, errors.New("the cgroup's cpu.stat does not count throttling")
+	if _, found := counts["nr_throttled"]; !found {
+		return t, errors.New("the cgroup's cpu.stat does not count throttling")
 	}
-	return t, nil
+	// v1 counts in nanoseconds, and v2 in microseconds.
+	paused := time.Duration(counts["throttled_time"] + 1000*counts["throttled_usec"])
+	return Throttling{Periods: counts["nr_periods"], Throttled: counts["nr_throttled"], Time: paused}, nil
 }
 
 // CPUQuotas returns the quotas of a process's cgroup and of its ancestors, the tightest first, or none

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,8 +55,8 @@ type check struct {
 	anywhere bool // and not only on Linux
 	read     func(context.Context, *machine) (reading, error)
 
-	// key names its requirement, if it has one. That is an upper bound if it begins with "max-",
-	// a match if there are choices, and else a lower bound.
+	// It has a requirement if that has a parse or choices, of its own name unless it has a key. That is
+	// an upper bound if it begins with "max-", a match if there are choices, and else a lower bound.
 	key     string
 	parse   func(string) (float64, error)
 	choices []string
@@ -69,28 +70,30 @@ const (
 
 // checks is in the order of running. Steal comes after those that its busy cores would disturb.
 var checks = []check{
-	{name: "cores", anywhere: true, read: checkCores, key: "cores", parse: parseCount, advice: useBigger},
-	{name: "physical-cores", read: checkPhysicalCores, key: "physical-cores", parse: parseCount, advice: useBigger},
+	{name: "cores", anywhere: true, read: checkCores, parse: parseCount, advice: useBigger},
+	{name: "physical-cores", read: checkPhysicalCores, parse: parseCount, advice: useBigger},
 	{name: "affinity", read: checkAffinity},
-	{name: "numa-nodes", read: checkNodes, key: "numa-nodes", parse: parseCount, advice: useBigger},
-	{name: "memory", anywhere: true, read: checkMemory, key: "memory", parse: parseSize, advice: "use a larger machine"},
-	{name: "governor", read: checkGovernor, key: "governor",
+	{name: "numa-nodes", read: checkNodes, parse: parseCount, advice: useBigger},
+	{name: "memory", anywhere: true, read: checkMemory, parse: parseSize, advice: "use a larger machine"},
+	{name: "governor", read: checkGovernor,
 		choices: []string{"performance", "powersave", "schedutil", "ondemand", "conservative", "userspace"}},
-	{name: "cpu-quota", read: checkQuota, key: "cpu-quota", parse: parseCores, advice: useBigger},
+	{name: "cpu-quota", read: checkQuota, parse: parseCores, advice: useBigger},
 	{name: "throttling", read: checkThrottling, key: "max-throttling", parse: parseShare,
 		advice: "start in a new cgroup or container, with a higher quota or none"},
 	{name: "load", read: checkLoad, key: "max-load", parse: parseShare},
 	{name: "timer", anywhere: true, read: checkTimer, key: "max-timer-lateness", parse: parseTime,
 		advice: "stop other work, or " + useOther},
 	{name: "steal", read: checkSteal, key: "max-steal", parse: parseShare, advice: "try later, or use a machine with dedicated cores"},
-	{name: "files", anywhere: true, read: checkFiles, key: "files", parse: parseCount},
-	{name: "server-files", anywhere: true, read: checkServerFiles, key: "server-files", parse: parseCount},
-	{name: "ports", read: checkPorts, key: "ports", parse: parseCount,
+	{name: "files", anywhere: true, read: checkFiles, parse: parseCount},
+	{name: "server-files", anywhere: true, read: checkServerFiles, parse: parseCount},
+	{name: "ports", read: checkPorts, parse: parseCount,
 		advice: "ask for no more than the 64,512 unprivileged ports that there are"},
-	{name: "somaxconn", read: checkSomaxconn, key: "somaxconn", parse: parseCount},
-	{name: "tcp-buffers", read: checkTCPBuffers, key: "tcp-buffers", parse: parseSize},
+	{name: "somaxconn", read: checkSomaxconn, parse: parseCount},
+	{name: "tcp-buffers", read: checkTCPBuffers, parse: parseSize},
 	{name: "swappiness", read: checkSwappiness, key: "max-swappiness", parse: parseCount},
 }
+
+func (c check) requirement() string { return cmp.Or(c.key, c.name) }
 
 func (c check) run(ctx context.Context, m *machine) (reading, error) {
 	if !c.anywhere && m.os != linux {

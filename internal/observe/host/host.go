@@ -6,6 +6,7 @@
 package host
 
 import (
+	"math"
 	"runtime"
 
 	"rpclab/internal/observe/cgroup"
@@ -37,4 +38,10 @@ func (m *machine) describe() result.Host {
 		h.CPULimit = m.cpuLimit(quotas)
 	}
 	return h
+}
+
+// MaxFiles returns how many files a process of this user's can hold once it has raised its own limit, or 0 if that is not known.
+func MaxFiles() int {
+	limit, _ := fileLimit()
+	return int(min(limit, math.MaxInt32))
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -43,4 +44,11 @@ func memoryBytes() uint64 {
 		return 0
 	}
 	return uint64(info.Totalram) * uint64(info.Unit) //nolint:unconvert // 32 bits wide on some machines
+}
+
+// realTime reads a clock that, unlike Go's monotonic one, runs on while the machine is suspended.
+func realTime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // every kernel that runs Go has this clock
+	return time.Duration(now.Nano())
 }

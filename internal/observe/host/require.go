@@ -26,8 +26,8 @@ type Requirement struct {
 
 // requirable are the checks that have a requirement, and the system, which the doctor need not tell.
 var requirable = slices.Concat(
-	[]check{{anywhere: true, read: readOS, key: "os", choices: []string{linux, "darwin", "windows"}, advice: useOther}},
-	slices.DeleteFunc(slices.Clone(checks), func(c check) bool { return c.key == "" }),
+	[]check{{name: "os", anywhere: true, read: readOS, choices: []string{linux, "darwin", "windows"}, advice: useOther}},
+	slices.DeleteFunc(slices.Clone(checks), func(c check) bool { return c.parse == nil && c.choices == nil }),
 )
 
 func readOS(_ context.Context, m *machine) (reading, error) { return reading{value: m.os}, nil }
@@ -35,7 +35,7 @@ func readOS(_ context.Context, m *machine) (reading, error) { return reading{val
 // RequirementNames lists what can be required, in alphabetical order.
 func RequirementNames() (names []string) {
 	for _, c := range requirable {
-		names = append(names, c.key)
+		names = append(names, c.requirement())
 	}
 	slices.Sort(names)
 	return names
@@ -44,7 +44,7 @@ func RequirementNames() (names []string) {
 // ParseRequirement reads one entry of a scenario's require. It does not look at the machine. An
 // error about the value leaves it to the caller to say whose it is.
 func ParseRequirement(name, value string) (Requirement, error) {
-	i := slices.IndexFunc(requirable, func(c check) bool { return c.key == name })
+	i := slices.IndexFunc(requirable, func(c check) bool { return c.requirement() == name })
 	if i < 0 {
 		return Requirement{}, fmt.Errorf("unknown requirement %.40q%s", name, spell.Hint(name, RequirementNames()))
 	}
@@ -120,7 +120,7 @@ func (m *machine) require(ctx context.Context, requirements []Requirement) error
 	var unmet []string
 	for _, c := range requirable {
 		for _, r := range requirements {
-			if r.Name != c.key {
+			if r.Name != c.requirement() {
 				continue
 			}
 			found, err := c.run(ctx, m)

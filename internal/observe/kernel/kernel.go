@@ -7,20 +7,15 @@ package kernel
 
 import "errors"
 
-var (
-	// ErrUnsupported means that this is not Linux on amd64 or arm64.
-	ErrUnsupported = errors.New("kernel tracing needs Linux on amd64 or arm64: " +
-		"run rpclab there, beside the server, as root or with CAP_BPF and CAP_PERFMON")
-	// ErrPrivilege means that the kernel would not let rpclab use eBPF.
-	ErrPrivilege = errors.New("kernel tracing is not permitted: run rpclab as root, or with CAP_BPF and CAP_PERFMON")
-)
+// ErrPrivilege means that the kernel would not let rpclab use eBPF.
+var ErrPrivilege = errors.New("kernel tracing is not permitted: run rpclab as root, or with CAP_BPF and CAP_PERFMON")
 
 // Options says what to trace.
 type Options struct {
 	Syscalls bool
 	TCP      bool
 	// Ports are the server's, besides those on which the processes are found to listen.
-	Ports []int
+	Ports []uint16
 	// Except are ports whose connections are left out, if there are Ports and they are not among them.
-	Except []int
+	Except []uint16
 }

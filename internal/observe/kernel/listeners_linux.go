@@ -23,14 +23,14 @@ type listener struct {
 	Address [16]byte // zeros for every address
 }
 
-func portBytes(port int) (b [2]byte) {
-	binary.BigEndian.PutUint16(b[:], uint16(port))
+func portBytes(port uint16) (b [2]byte) {
+	binary.BigEndian.PutUint16(b[:], port)
 	return b
 }
 
 // findListeners returns those of the processes. Each of the ports that is not among them stands for
 // every address in the server's network namespace, or in rpclab's if that is hidden.
-func findListeners(pids, ports []int) (found []listener, _ error) {
+func findListeners(pids []int, ports []uint16) (found []listener, _ error) {
 	// Otherwise the ids name strangers there.
 	self, err := procfs.Self()
 	if err != nil {
@@ -117,7 +117,7 @@ func listening(pid int, net uint32) (map[string]listener, error) {
 	for family, sockets := range map[uint16]procfs.NetTCP{unix.AF_INET: v4, unix.AF_INET6: v6} {
 		for _, s := range sockets {
 			if s.St == unix.BPF_TCP_LISTEN {
-				l := listener{Net: net, Port: portBytes(int(s.LocalPort)), Family: family}
+				l := listener{Net: net, Port: portBytes(uint16(s.LocalPort)), Family: family}
 				copy(l.Address[:], s.LocalAddr)
 				all[fmt.Sprintf("socket:[%d]", s.Inode)] = l
 			}

@@ -125,8 +125,6 @@ func TestBadInput(t *testing.T) {
 		options Options
 		want    string
 	}{
-		{[]int{s.pid()}, Options{}, "neither"},
-		{[]int{s.pid()}, Options{TCP: true, Ports: []int{65536}}, "port 65536"},
 		{[]int{s.pid()}, Options{TCP: true}, "no TCP port"},
 		{[]int{ended.pid(), -1, 0, 1<<32 + s.pid()}, Options{Syscalls: true}, "no such process"},
 		{nil, Options{Syscalls: true}, "no such process"},

@@ -60,7 +60,7 @@ func TestConnectionsAreCountedExactly(t *testing.T) {
 			address := s.do("listen " + host + ":0")
 			port := netip.MustParseAddrPort(address).Port()
 			samePort := stranger.do(fmt.Sprint("listen 127.0.0.2:", port))
-			tracer := trace(t, Options{TCP: true, Ports: []int{int(port)}}, s.pid())
+			tracer := trace(t, Options{TCP: true, Ports: []uint16{port}}, s.pid())
 
 			tracer.Begin()
 			hangUp(s, connect(s, address))
@@ -86,7 +86,7 @@ func TestPortWithoutAProcess(t *testing.T) {
 	s, stranger := serve(t, nil), serve(t, nil)
 	address := s.do("listen 127.0.0.1:0")
 	other := stranger.do("listen 127.0.0.1:0")
-	tracer := trace(t, Options{TCP: true, Ports: []int{int(netip.MustParseAddrPort(address).Port())}})
+	tracer := trace(t, Options{TCP: true, Ports: []uint16{netip.MustParseAddrPort(address).Port()}})
 	tracer.Begin()
 	hangUp(stranger, connect(stranger, other))
 	hangUp(s, connect(s, address))
@@ -104,7 +104,7 @@ func TestSamePortInAnotherNetworkNamespace(t *testing.T) {
 	s := serve(t, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET})
 	stranger := serve(t, nil)
 	address := stranger.do("listen 127.0.0.1:0")
-	tracer := trace(t, Options{TCP: true, Ports: []int{int(netip.MustParseAddrPort(address).Port())}}, s.pid())
+	tracer := trace(t, Options{TCP: true, Ports: []uint16{netip.MustParseAddrPort(address).Port()}}, s.pid())
 	tracer.Begin()
 	hangUp(stranger, connect(stranger, address))
 	if _, tcp, err := tracer.End(); tcp != nil || err == nil {

@@ -36,14 +36,6 @@ var errNoWindow = errors.New("the kernel probe's window is not open")
 // ids are as rpclab sees them; those that have ended are passed over, unless all have. The server
 // should be listening already, and its connections not yet open: only later ones have a lifetime.
 func Start(pids []int, o Options) (*Tracer, error) {
-	if !o.Syscalls && !o.TCP {
-		return nil, errors.New("kernel tracing was asked for neither system calls nor connections")
-	}
-	for _, port := range o.Ports {
-		if port < 1 || port > 65535 {
-			return nil, fmt.Errorf("cannot trace port %d: ports run from 1 to 65535", port)
-		}
-	}
 	t := &Tracer{options: o, firstErr: errNoWindow}
 	if err := t.start(pids); err != nil {
 		t.Close()

@@ -2,21 +2,20 @@
 
 package kernel
 
-import "rpclab/result"
+import (
+	"errors"
 
-// Tracer watches a server from the kernel, on Linux.
+	"rpclab/result"
+)
+
+// Tracer is never made here.
 type Tracer struct{}
 
-// Start returns [ErrUnsupported].
-func Start([]int, Options) (*Tracer, error) { return nil, ErrUnsupported }
-
-// Begin does nothing.
-func (*Tracer) Begin() {}
-
-// End returns [ErrUnsupported].
-func (*Tracer) End() (syscalls map[string]int64, tcp *result.ServerTCP, err error) {
-	return nil, nil, ErrUnsupported
+func Start([]int, Options) (*Tracer, error) {
+	return nil, errors.New("kernel tracing needs Linux on amd64 or arm64: " +
+		"run rpclab there, beside the server, as root or with CAP_BPF and CAP_PERFMON")
 }
 
-// Close does nothing.
-func (*Tracer) Close() {}
+func (*Tracer) Begin()                                            {}
+func (*Tracer) End() (map[string]int64, *result.ServerTCP, error) { return nil, nil, nil }
+func (*Tracer) Close()                                            {}

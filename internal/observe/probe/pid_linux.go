@@ -46,11 +46,13 @@ func (p pid) cpu() time.Duration {
 	return used
 }
 
-func (p pid) parent() pid {
+func (p pid) stat() procfs.ProcStat {
 	proc, _ := procfs.NewProc(int(p))
 	stat, _ := proc.Stat()
-	return pid(stat.PPID)
+	return stat
 }
+
+func (p pid) parent() pid { return pid(p.stat().PPID) }
 
 // sameProgram goes by names where the programs are hidden. gunicorn's are such as "gunicorn: worker".
 func (p pid) sameProgram(other pid) bool {

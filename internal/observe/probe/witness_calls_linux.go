@@ -65,8 +65,7 @@ func (e *evidence) loaded() (all []netip.AddrPort) {
 // calledInOwnNamespace looks for a connection that was used in the window, other than by rpclab's own probes.
 func (e *evidence) calledInOwnNamespace() bool {
 	self, loaded := os.Getpid(), e.loaded()
-	own := map[uint64]bool{}
-	_ = addSocketsOf(self, 0, own) // a process may read its own
+	own := pid(self).sockets()
 	// A listener in a container may have the address of one here.
 	here := socketSet{listeners: filter(listeners(self), func(s socket) bool { return e.owned.inodes[s.inode] })}
 	// Each end of a connection is a row. A caller is false once it is seen to be rpclab.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -176,8 +175,4 @@ func (p pid) files() int {
 }
 
 // reaped changes when a child of its ends: it is their page faults.
-func (p pid) reaped() uint {
-	proc, _ := procfs.NewProc(int(p))
-	stat, _ := proc.Stat()
-	return stat.CMinFlt
-}
+func (p pid) reaped() uint { return p.stat().CMinFlt }

@@ -127,7 +127,7 @@ func TestBehindAProxyAProfileRunsOut(t *testing.T) {
 }
 
 func TestARecordingEndsItselfAtItsSize(t *testing.T) {
-	index, _ := pprofAddress(serve(t, func(w http.ResponseWriter, r *http.Request) {
+	index := pprofAddress(serve(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(make([]byte, 8192))
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()

@@ -1,6 +1,7 @@
 package scrape
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -22,7 +23,6 @@ type fault string
 func (f fault) Error() string { return string(f) }
 
 const (
-	errNoURL       fault = "has an address that is no HTTP URL; give one such as http://localhost:6060"
 	errUnreachable fault = "could not be reached; check its address and scheme, and that the server serves it"
 	errHangs       fault = "did not answer in time; check its address, and whether the server is too busy to answer"
 	errUntrusted   fault = "has a certificate that this machine does not trust; " +
@@ -35,34 +35,21 @@ const (
 	errWriteLimit fault = "would outlast the server's WriteTimeout; raise that, or serve pprof on a listener without one"
 )
 
-func parseAddress(text string) (*url.URL, error) {
-	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errNoURL
-	}
-	return u, nil
-}
-
-func metricsAddress(text string) (*url.URL, error) {
-	u, err := parseAddress(text)
-	if err == nil && u.Path == "" {
-		u.Path = "/metrics"
-	}
-	return u, err
+func metricsAddress(text string) *url.URL {
+	u, _ := url.Parse(text) // a Config's are valid
+	u.Path = cmp.Or(u.Path, "/metrics")
+	return u
 }
 
 // pprofAddress returns the address of pprof's index.
-func pprofAddress(text string) (*url.URL, error) {
-	u, err := parseAddress(text)
-	if err != nil {
-		return nil, err
-	}
+func pprofAddress(text string) *url.URL {
+	u, _ := url.Parse(text)
 	u.Path = strings.TrimRight(u.Path, "/")
 	if !strings.HasSuffix(u.Path, "/pprof") {
 		u.Path += "/debug/pprof"
 	}
 	u.Path += "/"
-	return u, nil
+	return u
 }
 
 // beside returns the address of a page near index, with the credentials and query of index.
@@ -89,7 +76,7 @@ func newClient() *http.Client {
 func open(ctx context.Context, client *http.Client, u *url.URL) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
-		return nil, errNoURL
+		return nil, errUnreachable
 	}
 	request.Header.Set("Accept", "text/plain;version=0.0.4, */*;q=0.1")
 	response, err := client.Do(request)

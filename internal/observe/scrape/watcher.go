@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -28,7 +27,7 @@ var (
 	errNoRuntime = errors.New("the metrics page has no metrics of a runtime that rpclab knows; name the series to read with --series")
 )
 
-// Config names a server's endpoints. Any may be empty.
+// Config names a server's endpoints, by HTTP URLs that have been checked. Any may be empty.
 type Config struct {
 	Pprof   string   // a URL, which may end in /debug/pprof/
 	Metrics string   // a Prometheus page or an expvar page; /metrics if it has no path
@@ -40,8 +39,6 @@ type Config struct {
 type Watcher struct {
 	client    *http.Client
 	interval  time.Duration
-	pprof     *url.URL // of the index
-	pprofErr  error
 	selectors []selector
 	mistakes  []error // in the Config
 
@@ -64,18 +61,15 @@ func New(c Config) *Watcher {
 		}
 	}
 	if c.Metrics != "" {
-		w.metrics = &source{title: "the metrics page", parse: w.parseMetrics}
-		w.metrics.url, w.metrics.unusable = metricsAddress(c.Metrics)
+		w.metrics = &source{title: "the metrics page", url: metricsAddress(c.Metrics), parse: w.parseMetrics}
 	} else if len(c.Series) > 0 {
 		w.mistakes = append(w.mistakes, errors.New("series are read from a Prometheus page; give its address with --metrics"))
 	}
 	if c.Pprof != "" {
-		w.pprof, w.pprofErr = pprofAddress(c.Pprof)
-		w.index = &source{title: "pprof", url: w.pprof, unusable: w.pprofErr, parse: parseIndex}
-	}
-	if w.pprof != nil {
-		w.vars = &source{url: beside(w.pprof, "../vars", ""), parse: parseExpvar}
-		w.heap = &source{title: "pprof's heap page", url: beside(w.pprof, "heap", "debug=1"), parse: parseHeapText}
+		index := pprofAddress(c.Pprof)
+		w.index = &source{title: "pprof", url: index, parse: parseIndex}
+		w.vars = &source{url: beside(index, "../vars", ""), parse: parseExpvar}
+		w.heap = &source{title: "pprof's heap page", url: beside(index, "heap", "debug=1"), parse: parseHeapText}
 	}
 	return w
 }
@@ -181,4 +175,40 @@ func (w *Watcher) End(ctx context.Context, origin time.Time) (*result.Runtime, r
 		}
 	}
 	return runtime, series, errs
+}
+
+// compileNames are the counters of time in .NET's or the JVM's JIT compiler, and how many of each one's units make a second.
+var compileNames = map[string]float64{
+	"dotnet_jit_compilation_time_seconds_total":                     1,
+	"system_runtime_dotnet_jit_compilation_time":                    1,
+	"process_runtime_dotnet_jit_compilation_time_nanoseconds_total": 1e9,
+	"jvm_compilation_time_seconds_total":                            1,
+	"jvm_compilation_time_ms_total":                                 1e3, // Micrometer's
+}
+
+// Compiled returns the seconds that the server's JIT compiler has taken so far, or false if its metrics
+// page does not say. It is for use outside a window, and leaves no connection open.
+func (w *Watcher) Compiled(ctx context.Context) (seconds float64, ok bool) {
+	if w.metrics == nil || w.metrics.unusable != nil {
+		return 0, false
+	}
+	defer w.client.CloseIdleConnections()
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	page, _, err := fetch(ctx, w.client, w.metrics.url)
+	if err != nil {
+		return 0, false
+	}
+	var selectors []selector
+	for name := range compileNames {
+		selectors = append(selectors, selector{name: name})
+	}
+	e, _ := excerptOf(page, selectors, during)
+	parsed, _ := parseSamples(e.text) // a bad page is told of with the window's stats
+	for name, perSecond := range compileNames {
+		if seconds, ok := onlySample(perSecond)(parsed[name].GetMetric()); ok {
+			return seconds, true
+		}
+	}
+	return 0, false
 }

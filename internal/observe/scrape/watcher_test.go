@@ -250,6 +250,4 @@ func TestAddresses(t *testing.T) {
 			t.Errorf("beside %s is %s, want %s", typed, got, want)
 		}
 	}
-	_, _, errs := watch(t, New(Config{Pprof: "ftp://a:hunter2@localhost", Metrics: "http://a:hunter2%@"}), 0)
-	wantErrors(t, errs, "the metrics page "+string(errNoURL), "pprof "+string(errNoURL))
 }

@@ -2,7 +2,12 @@
 
 package process
 
-import "errors"
+import (
+	"errors"
+)
+
+// RaiseFileLimit does nothing here.
+func (*Process) RaiseFileLimit() {}
 
 func withMemoryOn(node *int, fork func() error) error {
 	if node != nil {

@@ -3,10 +3,40 @@ package process
 import (
 	"errors"
 	"fmt"
+	"syscall"
 	"unsafe"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
+
+// leaderAttributes has the kernel cover the moment before the watchdog knows the group's id.
+func leaderAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// listProcesses leaves out those that have ended and wait to be reaped.
+func listProcesses() (running []entry) {
+	all, _ := procfs.AllProcs()
+	for _, proc := range all {
+		if stat, err := proc.Stat(); err == nil && !hasEnded(stat) {
+			running = append(running, entry{pid: stat.PID, parent: stat.PPID, group: stat.PGRP, born: stat.Starttime})
+		}
+	}
+	return running
+}
+
+// hasEnded counts threads too: a process shows as a zombie once its first ends, while others may still hold its port.
+func hasEnded(stat procfs.ProcStat) bool { return stat.State == "Z" && stat.NumThreads <= 1 }
+
+// RaiseFileLimit lets the process hold as many files as it could let itself. Go and Java do that at start, and Rust does not.
+func (p *Process) RaiseFileLimit() {
+	var limit unix.Rlimit
+	if unix.Prlimit(p.PID(), unix.RLIMIT_NOFILE, nil, &limit) == nil {
+		limit.Cur = limit.Max
+		_ = unix.Prlimit(p.PID(), unix.RLIMIT_NOFILE, &limit, nil) // if not, connections fail, which is reported
+	}
+}
 
 // withMemoryOn calls fork with the current thread's memory bound to a NUMA node, which a child then
 // inherits and keeps through exec. The caller has locked its goroutine to the thread.

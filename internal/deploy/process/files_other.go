@@ -1,6 +1,0 @@
-//go:build !linux
-
-package process
-
-// RaiseFileLimit does nothing here.
-func (*Process) RaiseFileLimit() {}

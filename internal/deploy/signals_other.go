@@ -1,7 +1,0 @@
-//go:build !unix
-
-package deploy
-
-import "os"
-
-var signals = map[string]os.Signal{"KILL": os.Kill}

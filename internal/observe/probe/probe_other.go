@@ -1,0 +1,38 @@
+//go:build !linux
+
+package probe
+
+import (
+	"fmt"
+	"time"
+
+	"rpclab/result"
+)
+
+// Only Linux can watch a process. Attach fails here, so no method is ever called.
+type (
+	Process struct{}
+	Witness struct{}
+)
+
+func Attach(pid int, _ ...int) (*Process, error) {
+	return nil, fmt.Errorf("cannot watch process %d: %w", pid, ErrUnsupported)
+}
+
+func (*Process) Begin()                             {}
+func (*Process) End() (*result.Process, error)      { return nil, ErrUnsupported }
+func (*Process) SoFar() *result.Process             { return nil }
+func (*Process) Began() time.Time                   { return time.Time{} }
+func (*Process) PIDs() []int                        { return nil }
+func (*Process) Lacks() []error                     { return nil }
+func (*Process) Footprint() (rss uint64, files int) { return 0, 0 }
+
+func NewWitness(*Process) *Witness                  { return nil }
+func (*Witness) Expect([]string)                    {}
+func (*Witness) Close()                             {}
+func (*Witness) Begin()                             {}
+func (*Witness) StandsIn(string) error              { return nil }
+func (*Witness) Served(Load, *result.Process) error { return nil }
+func (*Witness) Forwards() bool                     { return false }
+
+func Listener(string) int { return 0 }
