@@ -169,6 +169,7 @@ func placeOn(r *result.Result, hosts []result.Host) {
 	if differences != nil {
 		differences = slices.Compact(differences)
 		r.Warn(result.HostsDiffer,
-			"The trials ran on unlike hosts: %s. A difference may be the machine's, so measure all on one.", strings.Join(differences, "; "))
+			"The trials ran on unlike hosts: %s. A difference may be the machine's, so measure all on one.",
+			strings.Join(differences, "; "))
 	}
 }
