@@ -1,7 +1,9 @@
 package load
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -17,11 +19,10 @@ import (
 
 // generator offers a plan's load, or its share of that, from this process.
 type generator struct {
-	plan   generate.Plan
-	source *payload.Source
-	groups []*group // that are open
-	// releases give back the scheduler's slots.
-	releases []func()
+	plan     generate.Plan
+	source   *payload.Source
+	groups   []*group // that are open
+	reserved int      // slots of the scheduler
 
 	// life ends when the generator is closed, or with a generate.Misconfigured as its cause.
 	life context.Context
@@ -84,7 +85,8 @@ func (g *generator) connect(ctx context.Context, planned *generate.Group) error 
 
 func (g *generator) open(ctx context.Context, grp *group, config engine.Config) error {
 	if !g.plan.Cores.Guest {
-		g.releases = append(g.releases, self.ReserveProcs(config.Workers))
+		self.ReserveProcs(config.Workers)
+		g.reserved += config.Workers
 	}
 	if err := grp.open(ctx, config); err != nil {
 		return err
@@ -144,10 +146,64 @@ func (g *generator) Close() {
 	for _, grp := range g.groups {
 		grp.close()
 	}
-	for _, release := range g.releases {
-		release()
-	}
-	g.groups, g.releases = nil, nil
+	self.ReserveProcs(-g.reserved)
+	g.groups, g.reserved = nil, 0
 	g.diagnoses.Wait()
 	g.source.Close()
+}
+
+func (g *generator) Reach(ctx context.Context) error {
+	grp, err := newGroup(ctx, &g.plan.Groups[0], g.source)
+	if err == nil {
+		err = grp.prepare(ctx)
+	}
+	if err == nil {
+		err = g.open(ctx, grp, engine.Config{Workers: 1, Connections: 1})
+	}
+	return g.scrubber().Err(err)
+}
+
+func (g *generator) Call(ctx context.Context, transcript generate.Transcript) (err error) {
+	defer func() { err = g.scrubber().Err(err) }()
+	grp, err := newGroup(ctx, &g.plan.Groups[0], g.source)
+	if err != nil {
+		return err
+	}
+	if describe := grp.whole.Driver.Describe; describe != nil {
+		if text, err := describe(ctx, &grp.Setup); text != "" || err != nil {
+			transcript.Describe(text)
+			return grp.withCertHint(err)
+		}
+	}
+	grp.Transcript = transcript
+	grp.Hide = func(secrets secret.Set) { transcript.Hide(secrets.Credentials()) }
+	if err := grp.prepare(ctx); err != nil {
+		return err
+	}
+	grp.Hide(g.Secrets()) // with the tokens, and before any handshake's response
+	var failure protocol.Outcome
+	config := engine.Config{Workers: 1, Connections: 1, FirstFailure: func(first protocol.Outcome) { failure = first }}
+	if err := g.open(ctx, grp, config); err != nil {
+		return err
+	}
+	m := grp.pool.Offer(ctx, oneCall(grp.kinds()), engine.NewTimeline())
+	if err := grp.diagnose(ctx, failure); err != nil {
+		return err
+	}
+	for text := range m.Errors { // there is at most one, as a failure ends the chain
+		return generate.CallFailure(text)
+	}
+	if m.Requests.OK == 0 {
+		return errors.New(cmp.Or(m.OutOfData, "the call could not be sent before its timeout"))
+	}
+	return nil
+}
+
+// oneCall returns the load that sends the first kind that has a weight, once.
+func oneCall(kinds []engine.Kind) engine.Load {
+	first := slices.IndexFunc(kinds, func(kind engine.Kind) bool { return kind.Weight > 0 })
+	for i := first + 1; i < len(kinds); i++ {
+		kinds[i].Weight = 0
+	}
+	return engine.Load{Shape: pace.Steady(1, pace.Forever), Requests: 1, Kinds: kinds}
 }

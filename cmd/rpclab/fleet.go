@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/generate/fleet"
@@ -10,6 +13,7 @@ import (
 	"rpclab/internal/generate/shard"
 	"rpclab/internal/lab"
 	"rpclab/internal/observe/host"
+	"rpclab/internal/protocol/all"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
 )
@@ -51,4 +55,30 @@ func (a *app) processesFor(l *lab.Lab) (int, error) {
 			needed, units.Count(int64(files)), units.Count(int64(limit))))
 	}
 	return needed, nil
+}
+
+func (a *app) shardCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "shard FILE",
+		Short:  "Offer a share of another rpclab's load, by the orders on standard input",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return shard.Serve(command.Context(), args[0], a.stdin, a.stdout, a.readJob)
+		},
+	}
+}
+
+// readJob gives the scenario no standard input, as that has the orders.
+func (a *app) readJob(in scenario.Input) (s *scenario.Scenario, err error) {
+	in.Protocols = all.Protocols()
+	in.Executable, err = os.Executable()
+	if err == nil {
+		s, err = scenario.New(in)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.secrets = s.Secrets()
+	return s, nil
 }

@@ -8,8 +8,10 @@ package generate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
+	"rpclab/internal/base/periodic"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
@@ -102,7 +104,7 @@ type Summary struct {
 	Requests  result.Requests
 	RPS       float64 // with the messages received
 	Latency   result.Histogram
-	// Addresses are those that got a connection or a call, as a result names them.
+	// Addresses are those that got a connection or a call, as a result names them. Shards may repeat one.
 	Addresses []string
 	// FailedConnects counts attempts, and ConnectFailure is why the latest failed.
 	FailedConnects int64
@@ -137,4 +139,41 @@ func Ended(ctx context.Context, err error) error {
 		return cause
 	}
 	return err
+}
+
+const progressPeriod = 250 * time.Millisecond
+
+// Progress is a snapshot of a step under way. While connections are being held, Requests counts those.
+type Progress struct {
+	Elapsed  time.Duration
+	Done     float64 // from 0 to 1
+	Requests result.Requests
+	// RPS and the percentiles are of the latest calls.
+	RPS      float64
+	P50, P99 time.Duration
+}
+
+// ReportProgress passes snapshots to a listener, which may be nil, until stop is called.
+func ReportProgress(listener func(Progress), snapshot func() Progress) (stop func()) {
+	if listener == nil {
+		return func() {}
+	}
+	return periodic.Start(context.Background(), progressPeriod, func() { listener(snapshot()) })
+}
+
+// When a generator counts as too busy. docs/method.md gives the reasons.
+const (
+	// MaxBusy is the share of its time for which a worker may have work.
+	MaxBusy = 0.9
+	// MinJudged is the shortest window in which that share means anything.
+	MinJudged = 200 * time.Millisecond
+)
+
+// Busy returns the share of the cores' time that a generator used, up to 1.
+func (c Cores) Busy(cpuS, elapsedS float64) float64 { return min(cpuS/elapsedS/float64(c.Workers), 1) }
+
+// TooBusy words the warning about a share above MaxBusy.
+func TooBusy(share float64) string {
+	return fmt.Sprintf("The generator was busy %.0f%% of the time, so the server may be able to do more. "+
+		"Give rpclab more cores and --connections, or run it on a machine of its own.", 100*share)
 }

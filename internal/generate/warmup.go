@@ -2,6 +2,7 @@ package generate
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -58,6 +59,9 @@ func (w Warmup) untilSteady(ctx context.Context, g Generator, seed uint64) (*res
 		summary, err := g.Offer(ctx, Window{Seed: seed + uint64(len(steps.RPS)), Warmup: WarmupStep, Saturate: true, Progress: w.Progress})
 		if err := checkWarmup(ctx, summary, err); err != nil {
 			return nil, err
+		}
+		if summary == nil {
+			return nil, errors.New("the warm-up was stopped before it began")
 		}
 		steps.RPS = append(steps.RPS, summary.RPS)
 		steps.DurationS += summary.Elapsed.Seconds()

@@ -1,121 +1,160 @@
+// Package fleet starts the processes of a load's shards, on this machine or in a cluster.
+//
+// There is no agent and no daemon. A shard is the command "rpclab shard FILE", where FILE holds a
+// scenario.Input as JSON. It reads orders on its standard input, answers on its standard output,
+// and stops its load when that input ends.
 package fleet
 
 import (
-	"cmp"
+	"bufio"
 	"context"
 	"encoding/json"
-	"slices"
+	"fmt"
+	"io"
+	"os"
 	"sync"
-	"time"
 
-	"rpclab/internal/engine/pace"
+	"rpclab/internal/deploy/process"
+	"rpclab/internal/scenario"
+	"rpclab/internal/spec"
 )
 
-const (
-	// clockTrips is how many round trips a clock is read by.
-	clockTrips = 5
-	// minLead is what a shard needs to take an order and wake on time, on a machine that is not idle.
-	minLead = 50 * time.Millisecond
-)
-
-// Fleet is shards that have read their job. It takes one call at a time.
-type Fleet struct {
-	members []*member
-	closed  chan struct{}
+// Link leads to one shard: it writes to its standard input, and reads its standard output.
+// A shard writes nothing there before its first order, so a link may be made after it has started.
+type Link interface {
+	io.ReadWriter
+	// Name says where the shard runs, such as "pod rpclab-x1-0 on node1".
+	Name() string
+	// Cause is called once the link has broken, and says why the shard ended.
+	Cause(ctx context.Context) error
 }
 
-// Open tells each shard its share, and returns when all have read their job.
-// The caller closes the fleet, even after an error.
-func Open(ctx context.Context, links []Link, build Build) (*Fleet, error) {
-	f := &Fleet{closed: make(chan struct{})}
-	for i, link := range links {
-		f.members = append(f.members, join(link, i, f.closed))
+// Launcher starts shards somewhere.
+type Launcher interface {
+	// Launch starts n shards, and returns their links in order once all of them run. It tells step what it waits for.
+	Launch(ctx context.Context, n int, step func(string)) ([]Link, error)
+	// Close ends the shards and removes all that Launch made, even if that failed or its context has ended.
+	Close() error
+}
+
+// StandardInput, in place of a job's file, means that the job is the first line of a shard's input.
+const StandardInput = "-"
+
+// EncodeJob returns the content of the FILE in "rpclab shard FILE", which is one line. It holds whatever
+// credentials the input does. The shard resolves file names against its own working directory, and variables
+// against its own environment.
+func EncodeJob(in scenario.Input) ([]byte, error) {
+	text, err := json.Marshal(in)
+	return append(text, '\n'), err
+}
+
+// ReadJob reads FILE, or the first line of the input.
+func ReadJob(file string, input *bufio.Reader) (in scenario.Input, err error) {
+	var text []byte
+	if file == StandardInput {
+		text, err = input.ReadBytes('\n')
+	} else {
+		text, err = os.ReadFile(file)
 	}
-	return f, f.each(ctx, func(ctx context.Context, m *member) error {
-		_, err := m.ask(ctx, kindHello, hello{build, pace.Share{Index: m.index, Count: len(links)}}, nil)
-		return err
-	})
-}
-
-// Close lets go of the links. It is for their Launcher to end the shards.
-func (f *Fleet) Close() { close(f.closed) }
-
-// each does a task for all shards at once. The first to fail stops the others, and its error is returned.
-func (f *Fleet) each(ctx context.Context, task func(context.Context, *member) error) (first error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var running sync.WaitGroup
-	var failing sync.Once
-	for _, m := range f.members {
-		running.Go(func() {
-			if err := task(ctx, m); err != nil {
-				failing.Do(func() {
-					stop()
-					first = m.blame(err)
-				})
-			}
-		})
+	if err == nil {
+		err = json.Unmarshal(text, &in)
 	}
-	running.Wait()
-	return first
+	if err != nil {
+		return in, &spec.Error{Err: fmt.Errorf("cannot read the shard's job: %w", err)}
+	}
+	return in, nil
 }
 
-// Ask gives each shard an order for its Handler, and returns their answers in order, with nil for a shard that gave
-// none. If ctx ends or a shard fails, the others are stopped, and answer with what they have done.
-// progress is called from several goroutines.
-func Ask[Answer, Progress any](
-	ctx context.Context, f *Fleet, order func(shard int) any, progress func(shard int, p Progress),
-) ([]*Answer, error) {
-	answers := make([]*Answer, len(f.members))
-	err := f.each(ctx, func(ctx context.Context, m *member) error {
-		body, err := m.ask(ctx, kindWork, order(m.index), func(body json.RawMessage) {
-			if p := new(Progress); json.Unmarshal(body, p) == nil {
-				progress(m.index, *p)
-			}
-		})
-		if body == nil {
-			return err
-		}
-		var answer *Answer
-		unread := json.Unmarshal(body, &answer)
-		if unread == nil {
-			answers[m.index] = answer
-		}
-		return cmp.Or(err, unread)
-	})
-	return answers, err
+// Local starts shards as children of this process, which end when it does, however that happens.
+// Their job goes through a pipe, so no credential is on a command line or in a file.
+type Local struct {
+	Job scenario.Input
+
+	children []*Child
 }
 
-// Clocks is how the shards' clocks stand to this machine's.
-type Clocks struct {
-	// Offsets are how far each is ahead, to within half of its round trip.
-	Offsets []time.Duration
-	// Lead is how far ahead a time must be for an order to reach every shard before it.
-	Lead time.Duration
+// Launch starts n processes of the job's executable.
+func (l *Local) Launch(ctx context.Context, n int, _ func(string)) (links []Link, _ error) {
+	job, err := EncodeJob(l.Job)
+	if err != nil {
+		return nil, err
+	}
+	for range n {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		c, err := StartChild(l.Job.Executable, "shard", StandardInput)
+		if err != nil {
+			return nil, fmt.Errorf("cannot start a shard: %w", err)
+		}
+		l.children = append(l.children, c)
+		links = append(links, c)
+		_, _ = c.Write(job) // if it has died, its link will say why
+	}
+	return links, nil
 }
 
-// ReadClocks goes by the quickest of a few round trips to each shard, as that leaves the least room for error.
-func (f *Fleet) ReadClocks(ctx context.Context) (Clocks, error) {
-	offsets := make([]time.Duration, len(f.members))
-	trips := make([]time.Duration, len(f.members))
-	err := f.each(ctx, func(ctx context.Context, m *member) error {
-		for n := range clockTrips {
-			sent := time.Now()
-			body, err := m.ask(ctx, kindClock, nil, nil)
-			trip := time.Since(sent)
-			if err != nil {
-				return err
-			}
-			var theirs time.Time
-			if err := json.Unmarshal(body, &theirs); err != nil {
-				return err
-			}
-			if n == 0 || trip < trips[m.index] {
-				offsets[m.index] = theirs.Sub(sent.Add(trip / 2))
-				trips[m.index] = trip
-			}
-		}
-		return nil
-	})
-	return Clocks{offsets, minLead + 2*slices.Max(trips) + time.Duration(len(trips))*time.Millisecond}, err
+// Close returns when the processes are gone.
+func (l *Local) Close() error {
+	StopAll(l.children)
+	return nil
+}
+
+// Child is a Link through a process of this machine.
+type Child struct {
+	*process.Process
+	// exec's own pipes would be closed when the child ends, perhaps before its last answer has been read.
+	orders, answers *os.File
+}
+
+// StartChild starts a command, out of the reach of a terminal's Ctrl-C.
+func StartChild(command ...string) (*Child, error) {
+	stdin, orders, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
+	c := &Child{orders: orders}
+	var stdout *os.File
+	c.answers, stdout, err = os.Pipe()
+	if err == nil {
+		defer stdout.Close()
+		c.Process, err = process.Start(process.Spec{Name: "the process", Command: command, Stdin: stdin, Stdout: stdout})
+	}
+	if err != nil {
+		c.closePipes()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Child) Read(b []byte) (int, error)  { return c.answers.Read(b) }
+func (c *Child) Write(b []byte) (int, error) { return c.orders.Write(b) }
+func (c *Child) Name() string                { return fmt.Sprint("process ", c.PID()) }
+
+// Cause waits for the process to end.
+func (c *Child) Cause(ctx context.Context) error {
+	select {
+	case <-c.Exited():
+	case <-ctx.Done():
+	}
+	return c.ExitError()
+}
+
+// HangUp ends the shard's input, which stops its load.
+func (c *Child) HangUp() { c.orders.Close() }
+
+func (c *Child) closePipes() {
+	c.HangUp()
+	c.answers.Close()
+}
+
+// StopAll returns when the children are gone. Calling it again does no harm.
+func StopAll(children []*Child) {
+	var stopping sync.WaitGroup
+	for _, c := range children {
+		c.closePipes()
+		stopping.Go(c.Stop)
+	}
+	stopping.Wait()
 }

@@ -7,13 +7,13 @@ import (
 
 func TestASlotIsKeptSpareAndGivenBack(t *testing.T) {
 	found := runtime.GOMAXPROCS(0)
-	first := ReserveProcs(found)
-	second := ReserveProcs(2)
-	first()
+	ReserveProcs(found)
+	ReserveProcs(2)
+	ReserveProcs(-found)
 	if now := runtime.GOMAXPROCS(0); now != found+3 {
 		t.Errorf("GOMAXPROCS is %d after %d workers", now, found+2)
 	}
-	second()
+	ReserveProcs(-2)
 	if now := runtime.GOMAXPROCS(0); now != found {
 		t.Errorf("GOMAXPROCS is left at %d, and was %d", now, found)
 	}

@@ -1,28 +1,113 @@
 package shard
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
 	"reflect"
+	"runtime/debug"
+	"slices"
 	"time"
 
 	"rpclab/internal/engine/pace"
-	"rpclab/internal/generate/fleet"
 	"rpclab/internal/keys"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
 	"rpclab/result"
 )
 
-// Build describes this program, so that a shard can refuse a coordinator that would read, measure or merge otherwise.
-func Build() fleet.Build {
-	traits := []any{
-		reflect.TypeFor[scenario.Input](), reflect.TypeFor[order](), reflect.TypeFor[answer](), reflect.TypeFor[update](),
-		result.Format, sampleHistogram(), sampleSchedule(),
+// Identity is what tells two builds of rpclab apart. It is the same on every system and architecture.
+type Identity struct {
+	// Version and Commit are empty where the build had no checkout, as in the Dockerfile.
+	Version, Commit string
+	// Digest is of what can be seen of the code without its source.
+	Digest string
+	// Modules has the version of each dependency. Another system links some that this one does not.
+	Modules map[string]string
+}
+
+// Build describes the running program, so that a shard can refuse a coordinator that would read, measure or merge otherwise.
+func Build() *Identity {
+	digest := sha256.New()
+	fmt.Fprintln(digest, revision, result.Format, sampleHistogram(), sampleSchedule())
+	for _, message := range []any{scenario.Input{}, order{}, response{}} {
+		writeType(digest, reflect.TypeOf(message), map[reflect.Type]bool{})
 	}
 	for _, key := range scenario.Table(driver.Declarations(driver.Registered())) {
-		traits = append(traits, key.Name, key.HelpIn(keys.Run)) // which gives its default
+		fmt.Fprintln(digest, key.Name, key.HelpIn(keys.Run)) // which gives its default
 	}
-	return fleet.ThisBuild(traits...)
+	b := &Identity{Digest: hex.EncodeToString(digest.Sum(nil)[:6])}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		b.read(info)
+	}
+	return b
+}
+
+func (b *Identity) read(info *debug.BuildInfo) {
+	if info.Main.Version != "(devel)" {
+		b.Version = info.Main.Version
+	}
+	settings := map[string]string{}
+	for _, setting := range info.Settings {
+		settings[setting.Key] = setting.Value
+	}
+	b.Commit = settings["vcs.revision"]
+	if settings["vcs.modified"] == "true" {
+		b.Commit += " with changes"
+	}
+	b.Modules = map[string]string{}
+	for _, module := range info.Deps {
+		b.Modules[module.Path] = cmp.Or(module.Replace, module).Version
+	}
+}
+
+// writeType writes what JSON carries of a type. Unexported fields are left out, as those of the standard library vary by compiler.
+func writeType(w io.Writer, t reflect.Type, seen map[reflect.Type]bool) {
+	fmt.Fprintln(w, t.Kind(), t.Name())
+	if seen[t] {
+		return
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		writeType(w, t.Elem(), seen)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if (field.IsExported() || field.Anonymous) && field.Tag.Get("json") != "-" {
+				fmt.Fprintln(w, field.Name, field.Tag)
+				writeType(w, field.Type, seen)
+			}
+		}
+	}
+}
+
+// refuse returns why a shard of this build cannot work for a coordinator of that one, or nil.
+func (b *Identity) refuse(other *Identity) error {
+	differs := func(what, own, theirs string) error {
+		return fmt.Errorf("it runs another build of rpclab, with %s %s, than the one with %s that drives it; build both from one source",
+			what, own, theirs)
+	}
+	switch {
+	case b.Commit != "" && other.Commit != "":
+		if b.Commit != other.Commit {
+			return differs("the commit", b.Commit, other.Commit)
+		}
+	case b.Version != "" && other.Version != "" && b.Version != other.Version:
+		return differs("the version", b.Version, other.Version)
+	}
+	if b.Digest != other.Digest {
+		return differs("the digest", b.Digest, other.Digest)
+	}
+	for _, module := range slices.Sorted(maps.Keys(b.Modules)) {
+		if theirs, linked := other.Modules[module]; linked && theirs != b.Modules[module] {
+			return differs(module, b.Modules[module], theirs)
+		}
+	}
+	return nil
 }
 
 // sampleHistogram shows the buckets and their encoding.

@@ -10,7 +10,6 @@ import (
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/generate"
-	"rpclab/internal/generate/fleet"
 )
 
 // generator is the coordinator's side of one local generator in each shard.
@@ -22,26 +21,24 @@ type generator struct {
 
 	// These are of the latest window.
 	merger merger
-	early  []*answer // to its offer
+	early  []response // to its offer
 	failed error
 }
 
-// ask gives every shard an order, which adjust may fit to each. It returns their answers by shard, which are empty
-// for those that gave none. A shard's failure stops the others.
-func (g *generator) ask(ctx context.Context, o order, adjust func(shard int, o *order), live *listener) ([]*answer, error) {
+// ask gives every shard an order, which adjust may fit to each, and returns their answers.
+// If ctx ends or a shard fails, the others are stopped, and answer with what they have done.
+func (g *generator) ask(ctx context.Context, o order, adjust func(shard int, o *order), hear func(int, response)) ([]response, error) {
 	o.Generator = g.id
-	answers, err := fleet.Ask[answer](ctx, g.shards.fleet, func(shard int) any {
+	answers := make([]response, g.shards.Count)
+	err := g.shards.each(ctx, func(ctx context.Context, m *member) (err error) {
 		own := o
 		if adjust != nil {
-			adjust(shard, &own)
+			adjust(m.index, &own)
 		}
-		return own
-	}, live.hear)
-	for i, a := range answers {
-		if a == nil {
-			answers[i] = &answer{}
-			continue
-		}
+		answers[m.index], err = m.ask(ctx, own, hear)
+		return err
+	})
+	for _, a := range answers {
 		for _, token := range a.Tokens {
 			g.tokens.Add(token)
 		}
@@ -50,7 +47,11 @@ func (g *generator) ask(ctx context.Context, o order, adjust func(shard int, o *
 		}
 	}
 	g.tokens = g.tokens.Compact()
-	return answers, generate.Scrubber{Secrets: g.Secrets(), Feeds: g.plan.Feeds}.Err(err)
+	return answers, g.scrubbed(err)
+}
+
+func (g *generator) scrubbed(err error) error {
+	return generate.Scrubber{Secrets: g.Secrets(), Feeds: g.plan.Feeds}.Err(err)
 }
 
 func (g *generator) Connect(ctx context.Context) error {
@@ -61,33 +62,28 @@ func (g *generator) Connect(ctx context.Context) error {
 			p.Routes = append(p.Routes, route{group.Connection, group.Direct})
 		}
 	}
-	_, err := g.ask(ctx, order{Method: connect, Plan: p}, nil, &listener{})
+	_, err := g.ask(ctx, order{Kind: kindConnect, Plan: p}, nil, nil)
 	return err
 }
 
 func (g *generator) Hold(ctx context.Context, from time.Time, progress func(generate.Progress)) error {
-	clocks, err := g.shards.fleet.ReadClocks(ctx)
+	clocks, err := g.shards.readClocks(ctx)
 	if err != nil {
-		return err
+		return g.scrubbed(err)
 	}
-	from = later(from, time.Now().Add(2*clocks.Lead)) // each reads its memory first
-	live := &listener{}
+	from = later(from, time.Now().Add(2*clocks.lead)) // each reads its memory first
+	live := newListener(g.shards.Count)
 	defer generate.ReportProgress(progress, live.progress)()
-	_, err = g.ask(ctx, order{Method: hold, Watched: progress != nil}, func(shard int, o *order) {
-		o.From = from.Add(clocks.Offsets[shard])
-	}, live)
+	_, err = g.ask(ctx, order{Kind: kindHold, Watched: progress != nil}, func(shard int, o *order) {
+		o.From = from.Add(clocks.offsets[shard])
+	}, live.hear)
 	return err
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
+func later(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 func (g *generator) Standing(ctx context.Context) (all int64, _ error) {
-	answers, err := g.ask(ctx, order{Method: standing}, nil, &listener{})
+	answers, err := g.ask(ctx, order{Kind: kindStanding}, nil, nil)
 	for _, a := range answers {
 		all += a.Standing
 	}
@@ -97,42 +93,47 @@ func (g *generator) Standing(ctx context.Context) (all int64, _ error) {
 func (g *generator) Offer(ctx context.Context, w generate.Window) (*generate.Summary, error) {
 	g.early = nil
 	clocks, err := g.await(ctx, w.Start)
-	g.failed = err
+	g.failed = g.scrubbed(err)
 	if err != nil || ctx.Err() != nil {
-		return nil, err
+		return nil, g.failed
 	}
 	if w.Ready != nil {
 		w.Ready()
 	}
-	g.merger = merger{offsets: clocks.Offsets, cores: g.plan.Cores, remote: g.shards.Remote}
-	live := &listener{merger: g.merger, partial: w.Partial}
+	g.merger = merger{offsets: clocks.offsets, cores: g.plan.Cores, remote: g.shards.Remote}
+	live := newListener(g.shards.Count)
+	live.partial = func(parts []response) {
+		if m, _ := g.merger.measurement(parts); m != nil { // an error shows again when the window ends
+			w.Partial(m)
+		}
+	}
 	if w.Partial == nil {
 		w.PartialEvery = 0
 	}
-	at := later(w.Start.At, time.Now().Add(clocks.Lead))
+	at := later(w.Start.At, time.Now().Add(clocks.lead))
 	if w.Began != nil {
 		defer callAt(at, func() { w.Began(live.totals) })()
 	}
 	stop := generate.ReportProgress(w.Progress, live.progress)
-	g.early, g.failed = g.ask(ctx, order{Method: offer, Watched: w.Progress != nil || w.Began != nil}, func(shard int, o *order) {
+	g.early, g.failed = g.ask(ctx, order{Kind: kindOffer, Watched: w.Progress != nil || w.Began != nil}, func(shard int, o *order) {
 		o.Window = new(w)
-		o.Window.Start.At = at.Add(clocks.Offsets[shard])
-	}, live)
+		o.Window.Start.At = at.Add(clocks.offsets[shard])
+	}, live.hear)
 	stop()
 	live.finish(g.early)
 	return g.merger.summary(g.early), g.failed
 }
 
 // await waits until a window is about to open, and reads the shards' clocks then, as they drift.
-func (g *generator) await(ctx context.Context, start generate.Start) (fleet.Clocks, error) {
+func (g *generator) await(ctx context.Context, start generate.Start) (clocks, error) {
 	if start.Await(ctx, generate.WarmupGap, "start") != nil {
-		return fleet.Clocks{}, nil
+		return clocks{}, nil
 	}
-	clocks, err := g.shards.fleet.ReadClocks(ctx)
-	if err != nil || start.Await(ctx, 2*clocks.Lead, "start") != nil {
+	clocks, err := g.shards.readClocks(ctx)
+	if err != nil || start.Await(ctx, 2*clocks.lead, "start") != nil {
 		return clocks, err
 	}
-	return clocks, start.CheckSkew(clocks.Lead)
+	return clocks, start.CheckSkew(clocks.lead)
 }
 
 // callAt calls task at that time, unless stop comes first. stop waits for a call that has begun.
@@ -155,23 +156,20 @@ func (g *generator) Record(ctx context.Context) (*generate.Measurement, error) {
 	if early == nil {
 		return nil, g.failed
 	}
-	answers, err := g.ask(ctx, order{Method: record}, nil, &listener{})
+	answers, err := g.ask(ctx, order{Kind: kindRecord}, nil, nil)
 	if g.failed != nil && !errors.As(err, new(generate.Misconfigured)) {
 		err = g.failed
 	}
 	if errors.As(err, new(generate.Misconfigured)) {
 		return nil, err
 	}
-	var parts []*generate.Measurement
 	for i := range answers {
-		if part := cmp.Or(answers[i].Measurement, early[i].Measurement); part != nil {
-			parts = append(parts, part)
-		}
+		answers[i].Measurement = cmp.Or(answers[i].Measurement, early[i].Measurement)
 	}
-	m, unmerged := g.merger.measurement(parts)
+	m, unmerged := g.merger.measurement(answers)
 	if m != nil && err != nil {
 		m.Incomplete = fmt.Sprintf("The last trial was stopped, and its metrics are of %d of its %d shards. The cause was in %v",
-			len(parts), g.shards.Count, err)
+			len(m.Trial.Merged.Shards), g.shards.Count, err)
 	}
 	return m, errors.Join(err, unmerged)
 }
@@ -180,5 +178,5 @@ func (g *generator) Secrets() secret.Set { return slices.Concat(g.plan.Secrets, 
 
 // Close ignores a shard that is lost, as that fails the next order, if there is one.
 func (g *generator) Close() {
-	_, _ = g.ask(context.Background(), order{Method: closeUp}, nil, &listener{})
+	_, _ = g.ask(context.Background(), order{Kind: kindClose}, nil, nil)
 }

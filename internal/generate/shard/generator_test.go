@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"net"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -45,16 +47,9 @@ func (l *inProcess) Launch(_ context.Context, n int, _ func(string)) (links []fl
 	for range n {
 		near, far := net.Pipe()
 		ctx, signal := context.WithCancel(context.Background())
-		server := &fleet.Server{Build: Build(), Open: func(in scenario.Input, share pace.Share) (fleet.Handler, error) {
-			s, err := read(in)
-			if err != nil {
-				return nil, err
-			}
-			return NewHandler(s, share)
-		}}
 		l.ended.Go(func() {
 			defer far.Close()
-			_ = server.Serve(ctx, l.job, far, far)
+			_ = Serve(ctx, l.job, far, far, read)
 		})
 		l.links = append(l.links, &pipe{near, signal})
 		links = append(links, l.links[len(l.links)-1])
@@ -248,7 +243,7 @@ func TestAWindowIsWatchedFromItsStartUntilItIsStopped(t *testing.T) {
 		counted, _ := totals()
 		r.want("interrupted, and before its time", []bool{m.Trial.Interrupted, summary.StartedAt.Before(start.At)}, []bool{true, false})
 		r.want("the trial's and the totals' calls", []int64{m.Trial.Requests.OK, counted.OK}, []int64{server.Calls(), server.Calls()})
-		r.want("the addresses", summary.Addresses, []string{server.Address})
+		r.want("the addresses", slices.Compact(summary.Addresses), []string{server.Address})
 	})
 }
 
@@ -337,13 +332,18 @@ func TestAShardRefusesWhatItCannotFollow(t *testing.T) {
 }
 
 func FuzzAnOrderToAShardWithoutGenerators(f *testing.F) {
-	f.Add(`{"Method": "connect", "Plan": {"Remote": true, "Origin": {"Target": -1}}}`)
-	f.Add(`{"Method": "connect"}`)
-	f.Add(`{"Method": "offer", "Window": {}}`)
+	f.Add(`{"Kind": "connect", "Plan": {"Remote": true, "Origin": {"Target": -1}}}`)
+	f.Add(`{"Kind": "connect"}`)
+	f.Add(`{"Kind": "hello"}`)
+	f.Add(`{"Kind": "offer", "Window": {}}`)
 	f.Fuzz(func(t *testing.T, text string) {
+		var o order
+		if readLine(bufio.NewReader(strings.NewReader(text+"\n")), &o, &o.Kind) != nil || o.Kind == kindClock {
+			return
+		}
 		// With no target it has nowhere to connect to, and with its cores taken it pins nothing.
 		w := &worker{scenario: &scenario.Scenario{}, cores: generate.Cores{Workers: 1}, open: map[int]*local{}}
-		if _, err := w.handle(t.Context(), []byte(text), nil); err == nil {
+		if _, err := w.obey(t.Context(), &o, nil); err == nil {
 			t.Error("it was obeyed")
 		}
 	})

@@ -4,33 +4,55 @@
 package shard
 
 import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"time"
 
+	"rpclab/internal/engine/pace"
 	"rpclab/internal/generate"
 	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
-// method names one of generate.Generator's.
-type method string
+// revision is raised whenever a message changes its meaning, or a call is counted otherwise, while no type changes.
+const revision = 3
 
+// heartbeat is how often a shard shows that it lives, from its first order on.
+const heartbeat = time.Second
+
+// The kinds of message. Each order but a stop gets one answer, and the next order waits for that.
 const (
-	connect  method = "connect"
-	hold     method = "hold"
-	standing method = "standing"
-	offer    method = "offer"
-	record   method = "record"
-	closeUp  method = "close"
+	kindHello = "hello"
+	kindClock = "clock"
+	kindStop  = "stop" // cuts the present order short
+
+	// These orders call the method of that name on one of the shard's generators.
+	kindConnect  = "connect"
+	kindHold     = "hold"
+	kindStanding = "standing"
+	kindOffer    = "offer"
+	kindRecord   = "record"
+	kindClose    = "close"
+
+	kindAlive    = "alive"
+	kindProgress = "progress"
+	kindPartial  = "partial"
+	kindAnswer   = "answer"
 )
 
-// order is a call of a method, on one of the generators that a shard has open. Its times are by the shard's clock.
+// order is a line to a shard. Its times are by the shard's clock.
 type order struct {
+	Kind      string
+	Build     *Identity  `json:",omitempty"` // in a hello
+	Share     pace.Share `json:",omitzero"`  // the same
 	Generator int
-	Method    method
 	Plan      *plan            `json:",omitempty"` // to connect
 	From      time.Time        `json:",omitzero"`  // to hold
 	Window    *generate.Window `json:",omitempty"` // to offer
-	// Watched asks for updates while it is carried out.
+	// Watched asks for progress while it is carried out.
 	Watched bool
 }
 
@@ -51,22 +73,52 @@ type route struct {
 	Direct     *spec.Connection
 }
 
-// answer is what came of an order, even of one that failed.
-type answer struct {
-	Standing    int64
+// response is a line from a shard. An answer has what came of its order, even if that failed.
+type response struct {
+	Kind        string
+	Now         time.Time             `json:",omitzero"`
+	Standing    int64                 `json:",omitempty"`
 	Summary     *generate.Summary     `json:",omitempty"`
 	Measurement *generate.Measurement `json:",omitempty"`
-	// Misconfigured marks a failure of that kind.
-	Misconfigured bool
+	// Progress comes with the latencies so far, as percentiles do not add up.
+	Progress generate.Progress `json:",omitzero"`
+	Latency  *result.Histogram `json:",omitempty"`
 	// Tokens are those that it has read from files, which a server's log may repeat. A remote shard
 	// leaves them out, as its output may be logged.
 	Tokens []string `json:",omitempty"`
+
+	Error                   string `json:",omitempty"`
+	BadInput, Misconfigured bool   `json:",omitempty"`
+	// Last marks the answer of a shard that a signal is ending.
+	Last bool `json:",omitempty"`
 }
 
-// update is a shard's progress, with its latencies so far, as percentiles do not add up.
-type update struct {
-	generate.Progress
-	Latency *result.Histogram `json:",omitempty"`
-	// Partial, if set, stands in place of the rest.
-	Partial *generate.Measurement `json:",omitempty"`
+func (r *response) setFailure(err error) {
+	if err != nil {
+		r.Error = err.Error()
+		r.BadInput = errors.As(err, new(*spec.Error))
+		r.Misconfigured = errors.As(err, new(generate.Misconfigured))
+	}
+}
+
+func (r *response) failure() error {
+	switch {
+	case r.Error == "":
+		return nil
+	case r.BadInput:
+		return &spec.Error{Err: errors.New(r.Error)}
+	}
+	return errors.New(r.Error)
+}
+
+// readLine returns io.EOF when the other side has gone, even in the middle of a line. kind is a field of message.
+func readLine(from *bufio.Reader, message any, kind *string) error {
+	line, err := from.ReadBytes('\n')
+	if err != nil {
+		return io.EOF
+	}
+	if json.Unmarshal(line, message) != nil || *kind == "" {
+		return fmt.Errorf("a line of %d bytes is no message of rpclab's", len(line))
+	}
+	return nil
 }

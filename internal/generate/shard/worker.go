@@ -1,22 +1,24 @@
 package shard
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"rpclab/internal/base/cpuset"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/generate"
-	"rpclab/internal/generate/fleet"
 	"rpclab/internal/generate/self"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
 	"rpclab/load"
+	"rpclab/result"
 )
 
 var (
@@ -26,53 +28,61 @@ var (
 
 // worker is a shard's process. It offers its share of the loads that a coordinator picks, and has no servers.
 type worker struct {
-	scenario *scenario.Scenario
+	// readJob returns the scenario. It is not called before the hello, as the job may be for another build.
+	readJob func() (*scenario.Scenario, error)
+
+	scenario *scenario.Scenario // nil until the hello
 	feeds    map[string]payload.Feed
 	share    pace.Share
 	cores    generate.Cores // zero until the first plan
 	open     map[int]*local
 }
 
-// NewHandler returns what carries out a coordinator's orders, for that share of a scenario's loads.
-// No error of its own or of the handler's holds a credential.
-func NewHandler(s *scenario.Scenario, share pace.Share) (fleet.Handler, error) {
-	feeds, err := s.LoadFeeds()
-	w := &worker{scenario: s, feeds: feeds, share: share, open: map[int]*local{}}
-	return w.handle, w.scrubbed(err)
-}
-
-func (w *worker) scrubbed(err error) error {
-	return generate.Scrubber{Secrets: w.scenario.Secrets()}.Err(err)
-}
-
-func (w *worker) handle(ctx context.Context, body json.RawMessage, send func(any)) (any, error) {
-	var o order
-	if err := json.Unmarshal(body, &o); err != nil {
-		return nil, err
-	}
-	if o.Method == connect {
-		if err := w.add(o.Generator, o.Plan); err != nil {
-			return nil, w.scrubbed(err)
+// obey carries out an order. ctx ends when that is to stop. Its error leaves the process, and holds no credential.
+func (w *worker) obey(ctx context.Context, o *order, send func(response)) (a response, err error) {
+	defer func() {
+		if err != nil && w.scenario != nil {
+			err = generate.Scrubber{Secrets: w.scenario.Secrets()}.Err(err)
 		}
+	}()
+	switch o.Kind {
+	case kindHello:
+		return a, w.greet(o)
+	case kindClock:
+		return response{Now: time.Now()}, nil
+	case kindConnect:
+		if err := w.add(o.Generator, o.Plan); err != nil {
+			return a, err
+		}
+	case kindClose:
+		defer delete(w.open, o.Generator)
 	}
 	g := w.open[o.Generator]
 	if g == nil {
-		return nil, errOutOfTurn
+		return a, errOutOfTurn
 	}
-	if o.Method == closeUp {
-		delete(w.open, o.Generator)
-	}
-	a, err := g.obey(ctx, &o, send)
-	a.Misconfigured = errors.As(err, new(generate.Misconfigured))
+	a, err = g.obey(ctx, o, send)
 	if !g.remote {
 		a.Tokens = g.Tokens()
 	}
-	return a, w.scrubbed(err)
+	return a, err
+}
+
+func (w *worker) greet(o *order) (err error) {
+	if err := Build().refuse(cmp.Or(o.Build, &Identity{})); err != nil {
+		return err
+	}
+	w.share = o.Share
+	w.scenario, err = w.readJob()
+	if err == nil {
+		w.feeds, err = w.scenario.LoadFeeds()
+	}
+	return err
 }
 
 // add makes the generator of a plan.
 func (w *worker) add(id int, p *plan) error {
-	if p == nil || w.open[id] != nil {
+	if p == nil || w.scenario == nil || w.open[id] != nil {
 		return errOutOfTurn
 	}
 	if err := w.takeCores(p); err != nil {
@@ -122,7 +132,13 @@ func (w *worker) complete(p *plan) error {
 		group := generate.Group{Group: given, Driver: &drivers[known]}
 		group.Load = p.Loads[i]
 		if p.Routes != nil {
-			p.Routes[i].apply(&group)
+			group.Connection = p.Routes[i].Connection
+			group.Direct = p.Routes[i].Direct
+			// The protocol is not in a connection's JSON.
+			group.Protocol = given.Protocol
+			if group.Direct != nil {
+				group.Direct.Protocol = given.Protocol
+			}
 		}
 		p.Groups = append(p.Groups, group)
 	}
@@ -146,12 +162,81 @@ func (w *worker) resolve(origin generate.Origin) (*scenario.Target, error) {
 	})
 }
 
-// apply keeps the group's protocol, which is not in a connection's JSON.
-func (r *route) apply(g *generate.Group) {
-	r.Connection.Protocol = g.Protocol
-	g.Connection = r.Connection
-	if r.Direct != nil {
-		r.Direct.Protocol = g.Protocol
-		g.Direct = r.Direct
+// local is one of a worker's generators.
+type local struct {
+	generate.Local
+	remote bool
+	groups int
+	at     time.Time // when its latest window was to begin
+}
+
+// obey takes the end of ctx for a stop, which is no failure.
+func (g *local) obey(ctx context.Context, o *order, send func(response)) (a response, err error) {
+	switch o.Kind {
+	case kindConnect:
+		err = g.Connect(ctx)
+	case kindHold:
+		var progress func(generate.Progress)
+		if o.Watched {
+			progress = func(p generate.Progress) { send(response{Kind: kindProgress, Progress: p}) }
+		}
+		err = g.Hold(ctx, o.From, progress)
+		if ctx.Err() != nil {
+			err = nil
+		}
+	case kindStanding:
+		a.Standing, err = g.Standing(ctx)
+	case kindOffer:
+		a.Summary, err = g.offer(ctx, o, send)
+		if ctx.Err() != nil && err == nil { // a signal may be ending the process, and then no other order comes
+			a.Measurement, err = g.record(ctx)
+		}
+	case kindRecord:
+		a.Measurement, err = g.record(ctx)
+	case kindClose:
+		g.Close()
+	default:
+		err = errOutOfTurn
 	}
+	return a, err
+}
+
+func (g *local) offer(ctx context.Context, o *order, send func(response)) (*generate.Summary, error) {
+	w := o.Window
+	if w == nil || w.Loads != nil && len(w.Loads) != g.groups {
+		return nil, errOutOfTurn
+	}
+	g.at = w.Start.At
+	if stopped := w.Start.Await(ctx, 0, "start") != nil; stopped {
+		return nil, nil
+	}
+	if late := time.Since(g.at); !g.at.IsZero() && late > generate.MaxSkew {
+		return nil, fmt.Errorf("its order came %v late, past the limit of %v, so it sent no load",
+			late.Round(time.Millisecond), generate.MaxSkew)
+	}
+	if o.Watched {
+		var totals generate.Totals
+		w.Began = func(t generate.Totals) { totals = t }
+		w.Progress = func(p generate.Progress) {
+			r := response{Kind: kindProgress, Progress: p}
+			r.Progress.Requests, r.Latency = totals()
+			send(r)
+		}
+	}
+	if w.PartialEvery > 0 {
+		w.Partial = func(m *generate.Measurement) { send(response{Kind: kindPartial, Measurement: g.withSkew(m)}) }
+	}
+	return g.Offer(ctx, *w)
+}
+
+func (g *local) record(ctx context.Context) (*generate.Measurement, error) {
+	m, err := g.Record(ctx)
+	return g.withSkew(m), err
+}
+
+func (g *local) withSkew(m *generate.Measurement) *generate.Measurement {
+	if m != nil {
+		m.Shard.StartSkewMS = new(result.InMilliseconds(m.Trial.StartedAt.Sub(g.at)))
+	}
+	return m
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -36,7 +37,6 @@ type file struct {
 	path    string // under mountPath
 	size    int64
 	content []byte // not read if size is past maxSecretBytes
-	secret  int    // which of the Job's Secrets holds it, from 0
 }
 
 // packer gathers what a scenario needs, and keeps the first error.
@@ -61,11 +61,7 @@ func pack(ctx context.Context, s *scenario.Scenario) ([]*file, error) {
 		return nil, err
 	}
 	p.files = append(p.files, &file{name: "the flags and variables", path: inputFile, size: int64(len(input)), content: input})
-	if err := checkSize(p.files); err != nil {
-		return nil, err
-	}
-	assignSecrets(p.files)
-	return p.files, nil
+	return p.files, checkSize(p.files)
 }
 
 // put adds a file, and returns its path.
@@ -131,13 +127,26 @@ func checkSize(files []*file) error {
 	return nil
 }
 
-// assignSecrets puts each file in the first Secret that has room for it.
-func assignSecrets(files []*file) {
-	filled := map[int]int64{}
-	for _, f := range files {
-		for filled[f.secret]+f.size > maxSecretBytes {
-			f.secret++
+// bundle is the files of one Secret, by their keys in it.
+type bundle struct {
+	name  string
+	size  int64
+	files map[string]*file
+}
+
+var notInKey = regexp.MustCompile(`[^-\w.]+`)
+
+// bundleUp puts each file in the first Secret that has room for it. Most runs have one, which has the Job's name.
+func bundleUp(job string, files []*file) []bundle {
+	all := []bundle{{name: job, files: map[string]*file{}}}
+	for i, f := range files {
+		n := slices.IndexFunc(all, func(b bundle) bool { return b.size+f.size <= maxSecretBytes })
+		if n < 0 {
+			n = len(all)
+			all = append(all, bundle{name: fmt.Sprintf("%s-%d", job, n+1), files: map[string]*file{}})
 		}
-		filled[f.secret] += f.size
+		all[n].size += f.size
+		all[n].files[fmt.Sprintf("%d-%.100s", i, notInKey.ReplaceAllString(path.Base(f.path), "_"))] = f
 	}
+	return all
 }

@@ -77,13 +77,13 @@ func TestFilesThatCannotTravelAreRefused(t *testing.T) {
 }
 
 func TestFilesFillTheFirstSecretThatHasRoom(t *testing.T) {
-	l := &Launcher{name: "run"}
+	var files []*file
 	for _, size := range []int64{700 << 10, 700 << 10, 324 << 10, 1, 1 << 20} {
-		l.files = append(l.files, &file{path: "0/a b.csv", size: size})
+		files = append(files, &file{path: "0/a b.csv", size: size})
 	}
-	assignSecrets(l.files)
+	l := &Launcher{bundles: bundleUp("run", files)}
 	var got []string
-	for _, s := range l.secrets("", "data", func(*file) string { return "" }) {
+	for _, s := range l.secrets("", "data", func(*file) any { return "" }) {
 		got = append(got, fmt.Sprint(s["metadata"].(object)["name"], " ", s["data"]))
 	}
 	if want := "run map[0-a_b.csv: 2-a_b.csv:], run-2 map[1-a_b.csv: 3-a_b.csv:], run-3 map[4-a_b.csv:]"; strings.Join(got, ", ") != want {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/generate/fleet"
 )
 
 // callLimit bounds a command, as kubectl tries a silent cluster for minutes.
@@ -22,18 +23,14 @@ const callLimit = 30 * time.Second
 // kubectl runs the user's own, which knows the cluster and how to log in. Either field may be empty.
 type kubectl struct{ context, namespace string }
 
-// command is out of the reach of a terminal's Ctrl-C, so that results can still be fetched, and the Job deleted.
-func (k kubectl) command(ctx context.Context, args ...string) *exec.Cmd {
+func (k kubectl) withPlace(args ...string) []string {
 	if k.context != "" {
 		args = append(args, "--context="+k.context)
 	}
 	if k.namespace != "" {
 		args = append(args, "--namespace="+k.namespace)
 	}
-	cmd := exec.CommandContext(ctx, "kubectl", args...)
-	cmd.SysProcAttr = ownGroup()
-	cmd.WaitDelay = time.Second // a login plugin may hold its output open
-	return cmd
+	return args
 }
 
 // run returns a command's output, or else what kubectl said.
@@ -41,7 +38,9 @@ func (k kubectl) run(ctx context.Context, stdin []byte, args ...string) ([]byte,
 	ctx, cancel := context.WithTimeoutCause(ctx, callLimit, fmt.Errorf("kubectl %s: the cluster did not answer in %v", args[0], callLimit))
 	defer cancel()
 	var stderr strings.Builder
-	cmd := k.command(ctx, args...)
+	cmd := exec.CommandContext(ctx, "kubectl", k.withPlace(args...)...)
+	cmd.SysProcAttr = ownGroup() // out of the reach of a terminal's Ctrl-C, so that the Job can still be deleted
+	cmd.WaitDelay = time.Second  // a login plugin may hold its output open
 	cmd.Stdin = bytes.NewReader(stdin)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -121,4 +120,35 @@ func gist(text string) string {
 		return short + secret.Cut
 	}
 	return text
+}
+
+// statusLag is how long a pod's status may still say that it runs, after it has ended.
+const statusLag = 5 * time.Second
+
+// link is a [fleet.Link] through "kubectl attach". The container's input closes with it, and cannot be opened again.
+type link struct {
+	*fleet.Child
+	kubectl kubectl
+	pod     *pod
+}
+
+func (k *link) Name() string { return k.pod.String() }
+
+// Cause asks the cluster, as a link ends in the same way whether its pod did or the way to it.
+func (k *link) Cause(ctx context.Context) error {
+	_ = k.Child.Cause(ctx) // what the pod or kubectl said tells more than its status
+	said := gist(k.LogTail())
+	for began := time.Now(); ; {
+		now, err := get[pod](ctx, k.kubectl, "pod", k.pod.Metadata.Name, "--ignore-not-found")
+		switch {
+		case err != nil:
+		case len(now) == 0:
+			return errors.New(wasDeleted)
+		case now[0].ending(said) != "":
+			return errors.New(now[0].ending(said))
+		}
+		if time.Since(began) > statusLag || pause(ctx, pollInterval) != nil {
+			return fmt.Errorf("the connection to it broke: %s", cmp.Or(said, "kubectl gave no cause"))
+		}
+	}
 }

@@ -8,6 +8,7 @@ package kube
 import (
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -29,14 +30,14 @@ const (
 type Launcher struct {
 	options  scenario.Kubernetes
 	name     string // of the Job and its first Secret
-	files    []*file
+	bundles  []bundle
 	deadline time.Duration
 	scrub    func(string) string // masks credentials
 
-	kubectl kubectl
-	poll    time.Duration // between looks at the pods
-	madeAt  time.Time     // zero until the Job may exist
-	links   []*link
+	kubectl  kubectl
+	poll     time.Duration // between looks at the pods
+	madeAt   time.Time     // zero until the Job may exist
+	attached []*fleet.Child
 }
 
 // New gathers all that the pods will need, from a scenario that has the key kubernetes. It asks no cluster.
@@ -50,10 +51,11 @@ func New(ctx context.Context, s *scenario.Scenario) (_ *Launcher, err error) {
 	if err != nil {
 		return nil, err
 	}
-	l.files, err = pack(ctx, s)
+	files, err := pack(ctx, s)
 	if err != nil {
 		return nil, err
 	}
+	l.bundles = bundleUp(l.name, files)
 	return l, nil
 }
 
@@ -78,12 +80,13 @@ func (l *Launcher) Launch(ctx context.Context, n int, step func(string)) (links 
 		return nil, err
 	}
 	for _, p := range pods {
-		link, err := l.attach(p)
+		command := l.kubectl.withPlace("kubectl", "attach", p.Metadata.Name, "--container="+container, "--stdin", "--quiet")
+		child, err := fleet.StartChild(command...)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("cannot attach to %s: %w", p, err)
 		}
-		l.links = append(l.links, link)
-		links = append(links, link)
+		l.attached = append(l.attached, child)
+		links = append(links, &link{child, l.kubectl, p})
 	}
 	return links, nil
 }
@@ -151,7 +154,8 @@ func (l *Launcher) create(ctx context.Context, n int) error {
 	if err != nil {
 		return fmt.Errorf("cannot make the Job: %w", err)
 	}
-	if _, err = create[made](whole, l.kubectl, l.secrets(job[0].Metadata.UID, "data", (*file).encoded)); err != nil {
+	secrets := l.secrets(job[0].Metadata.UID, "data", func(f *file) any { return base64.StdEncoding.EncodeToString(f.content) })
+	if _, err := create[made](whole, l.kubectl, secrets); err != nil {
 		return fmt.Errorf("cannot store the Job's files: %w", err)
 	}
 	return context.Cause(ctx)
@@ -163,23 +167,18 @@ func (l *Launcher) pods(ctx context.Context) ([]pod, error) {
 
 // Close ends the shards, deletes all that was made, and waits a while for the pods to go.
 func (l *Launcher) Close() error {
-	for _, link := range l.links {
-		link.HangUp()
+	for _, child := range l.attached {
+		child.HangUp()
 	}
-	defer func() {
-		for _, link := range l.links {
-			link.close()
-		}
-		l.links = nil
-	}()
+	defer fleet.StopAll(l.attached)
 	if l.madeAt.IsZero() {
 		return nil
 	}
 	ctx := context.Background()
 	// kubectl's own wait would need more rights, and would not cover the pods.
 	args := []string{"delete", "--ignore-not-found", "--wait=false", "jobs/" + l.name}
-	for _, name := range l.secretNames() {
-		args = append(args, "secrets/"+name)
+	for _, b := range l.bundles {
+		args = append(args, "secrets/"+b.name)
 	}
 	if _, err := l.kubectl.run(ctx, nil, args...); err != nil {
 		return fmt.Errorf("cannot delete the Job %s in %s, which ends by itself within %v: %w", l.name, l.place(), l.deadline, err)

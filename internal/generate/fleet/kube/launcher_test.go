@@ -90,7 +90,8 @@ func TestARunMakesItsJobTalksToEachPodAndCleansUp(t *testing.T) {
 		if job.Kind != "Job" || job.Spec.ActiveDeadlineSeconds != 300 || secret.Metadata.OwnerReferences[0].UID != "uid-of-Job" {
 			t.Errorf("it made %+v and then %+v", job, secret.Metadata)
 		}
-		if input := secret.Data["0-"+inputFile]; !slices.Equal(input, l.files[0].content) || len(input) == 0 {
+		input := secret.Data["0-"+inputFile]
+		if !slices.Equal(input, l.bundles[0].files["0-"+inputFile].content) || len(input) == 0 {
 			t.Errorf("the Secret holds %q", secret.Data)
 		}
 	})

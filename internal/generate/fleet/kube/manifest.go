@@ -1,17 +1,18 @@
 package kube
 
 import (
-	"encoding/base64"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/scenario"
 )
 
 const (
@@ -84,55 +85,31 @@ func (l *Launcher) resources() map[string]object {
 	return all
 }
 
-var notInKey = regexp.MustCompile(`[^-\w.]+`)
-
-// key names file i in its Secret, where few characters are allowed.
-func (l *Launcher) key(i int) string {
-	return fmt.Sprintf("%d-%.100s", i, notInKey.ReplaceAllString(path.Base(l.files[i].path), "_"))
-}
-
-// secretNames returns the names of the Job's Secrets. Most runs have one.
-func (l *Launcher) secretNames() []string {
-	names := []string{l.name}
-	for _, f := range l.files {
-		if f.secret == len(names) {
-			names = append(names, fmt.Sprintf("%s-%d", l.name, f.secret+1))
-		}
-	}
-	return names
-}
-
 func (l *Launcher) sources() (sources []object) {
-	for n, name := range l.secretNames() {
+	for _, b := range l.bundles {
 		var items []object
-		for i, f := range l.files {
-			if f.secret == n {
-				items = append(items, object{"key": l.key(i), "path": f.path})
-			}
+		for _, key := range slices.Sorted(maps.Keys(b.files)) {
+			items = append(items, object{"key": key, "path": b.files[key].path})
 		}
-		sources = append(sources, object{"secret": object{"name": name, "items": items}})
+		sources = append(sources, object{"secret": object{"name": b.name, "items": items}})
 	}
 	return sources
 }
 
 // secrets returns the Job's Secrets, with what value gives for each file under that field.
-func (l *Launcher) secrets(ownerUID, field string, value func(*file) string) (all []object) {
-	for n, name := range l.secretNames() {
+func (l *Launcher) secrets(ownerUID, field string, value func(*file) any) (all []object) {
+	for _, b := range l.bundles {
 		values := object{}
-		for i, f := range l.files {
-			if f.secret == n {
-				values[l.key(i)] = value(f)
-			}
+		for key, f := range b.files {
+			values[key] = value(f)
 		}
-		s := l.resource("v1", "Secret", name, ownerUID)
+		s := l.resource("v1", "Secret", b.name, ownerUID)
 		s["immutable"] = true
 		s[field] = values
 		all = append(all, s)
 	}
 	return all
 }
-
-func (f *file) encoded() string { return base64.StdEncoding.EncodeToString(f.content) }
 
 const manifestsHeader = `# For review, or for kubectl apply --dry-run=server. Your data is left out: each file is shown as %q.
 # Applied by hand, these send no load, as pods take their orders from rpclab. Run the command without --dry-run.
@@ -147,7 +124,7 @@ func (l *Launcher) WriteManifests(w io.Writer) error {
 	for name, value := range l.options.PodAnnotations {
 		shown.options.PodAnnotations[name] = l.scrub(value)
 	}
-	masked := l.secrets("", "stringData", func(*file) string { return secret.Mask })
+	masked := l.secrets("", "stringData", func(*file) any { return secret.Mask })
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
 	for _, manifest := range append([]object{shown.job(l.options.Pods)}, masked...) {
@@ -156,4 +133,42 @@ func (l *Launcher) WriteManifests(w io.Writer) error {
 		}
 	}
 	return encoder.Close()
+}
+
+// optOuts keep the service meshes from injecting a proxy. One would add its own latency and limits to
+// every call, and keep the pod running after the shard has ended.
+var optOuts = []struct {
+	name, value string
+	isLabel     bool // or else an annotation
+}{
+	{"sidecar.istio.io/inject", "false", true},
+	{"kuma.io/sidecar-injection", "disabled", true},
+	{"linkerd.io/inject", "disabled", false},
+	{"consul.hashicorp.com/connect-inject", "false", false},
+}
+
+// labels are those of every object of the run.
+func (l *Launcher) labels() map[string]string {
+	labels := map[string]string{scenario.NameLabel: "rpclab", scenario.InstanceLabel: l.name}
+	maps.Copy(labels, l.options.PodLabels)
+	return labels
+}
+
+// podMetadata leaves out an opt-out that the user names in either place, as a mesh may read both.
+func (l *Launcher) podMetadata() object {
+	labels := l.labels()
+	annotations := map[string]string{}
+	maps.Copy(annotations, l.options.PodAnnotations)
+	for _, o := range optOuts {
+		_, labelled := labels[o.name]
+		_, annotated := annotations[o.name]
+		switch {
+		case labelled || annotated:
+		case o.isLabel:
+			labels[o.name] = o.value
+		default:
+			annotations[o.name] = o.value
+		}
+	}
+	return object{"labels": labels, "annotations": annotations}
 }

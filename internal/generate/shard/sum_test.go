@@ -9,15 +9,15 @@ import (
 )
 
 func TestTheShardsProgressIsTheirSum(t *testing.T) {
-	var live listener
+	live := newListener(2)
 	var latencies [2]result.Histogram
 	// hear has a shard end that many more calls.
 	hear := func(shard, calls int, each time.Duration) {
 		for range calls {
 			latencies[shard].Record(each)
 		}
-		u := update{Progress: generate.Progress{RPS: 10, Done: 0.5}, Latency: &result.Histogram{}}
-		u.Requests.OK = latencies[shard].Count()
+		u := response{Progress: generate.Progress{RPS: 10, Done: 0.5}, Latency: &result.Histogram{}}
+		u.Progress.Requests.OK = latencies[shard].Count()
 		u.Latency.Merge(&latencies[shard])
 		live.hear(shard, u)
 	}

@@ -1,4 +1,4 @@
-package fleet
+package shard
 
 import (
 	"reflect"
@@ -8,8 +8,8 @@ import (
 )
 
 func TestWhichBuildsAShardRefuses(t *testing.T) {
-	build := func(version, commit, modified, digest string, deps ...*debug.Module) *Build {
-		b := &Build{Digest: digest}
+	build := func(version, commit, modified, digest string, deps ...*debug.Module) *Identity {
+		b := &Identity{Digest: digest}
 		b.read(&debug.BuildInfo{
 			Main: debug.Module{Version: version}, Deps: deps,
 			Settings: []debug.BuildSetting{{Key: "vcs.revision", Value: commit}, {Key: "vcs.modified", Value: modified}},
@@ -21,7 +21,7 @@ func TestWhichBuildsAShardRefuses(t *testing.T) {
 	linuxOnly := &debug.Module{Path: "example.com/ebpf", Version: "v2.0.0"}
 	driver := build("v1.0.0", "abc", "false", "same", quic)
 	for name, c := range map[string]struct {
-		shard *Build
+		shard *Identity
 		want  string // in the refusal; empty for none
 	}{
 		"an image without a checkout, for another system": {build("(devel)", "", "", "same", quic, linuxOnly), ""},
@@ -40,7 +40,11 @@ func TestWhichBuildsAShardRefuses(t *testing.T) {
 }
 
 func TestTheDigestSeesWhatJSONCarries(t *testing.T) {
-	digest := func(v any) string { return ThisBuild(reflect.TypeOf(v)).Digest }
+	digest := func(v any) string {
+		var text strings.Builder
+		writeType(&text, reflect.TypeOf(v), map[reflect.Type]bool{})
+		return text.String()
+	}
 	first := digest(map[string][]*struct{ A int64 }{})
 	for name, c := range map[string]struct {
 		value any
@@ -57,8 +61,5 @@ func TestTheDigestSeesWhatJSONCarries(t *testing.T) {
 		if same := digest(c.value) == first; same != c.same {
 			t.Errorf("with %s, the digest is the same: %v", name, same)
 		}
-	}
-	if ThisBuild("timeout (10s)").Digest == ThisBuild("timeout (20s)").Digest {
-		t.Error("a trait's text is not in the digest")
 	}
 }
