@@ -154,3 +154,9 @@ func Value(value float64, unit string) string {
 	}
 	return Number(value) + unit
 }
+
+// ParseSize reads bytes, with a unit or without. It takes no comma, as the library would read 1,5GB as 15GB.
+func ParseSize(text string) (bytes uint64, ok bool) {
+	bytes, err := humanize.ParseBytes(text)
+	return bytes, err == nil && !strings.Contains(text, ",")
+}

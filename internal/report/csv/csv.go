@@ -9,33 +9,142 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
+	"rpclab/internal/base/list"
+
+	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
-// row is a whole trial or, as if it had made no others, one of its calls.
-type row struct {
-	*result.Trial
-	call string
-}
+// released are the columns that scripts may count on finding in this order. That of any other metric comes after them.
+var released = strings.Fields(`target call role round shard tool file started_at duration_s interrupted
+	load_model concurrency offered_per_s rps sent ok failed unsent
+	latency_min_ms latency_mean_ms latency_p50_ms latency_p90_ms latency_p95_ms latency_p99_ms latency_p999_ms latency_max_ms
+	service_p50_ms service_p99_ms few_samples
+	messages_sent_per_s messages_received_per_s first_message_p99_ms round_trip_p50_ms round_trip_p99_ms
+	server_cpu_s server_cpu_per_request_ms server_rss_idle_bytes server_rss_peak_bytes
+	generator_cpu_s connections_opened sent_bytes received_bytes iterations bytes_per_op allocs_per_op
+	warnings commonest_error caveat proxy copies proxy_cpu_s proxy_rss_peak_bytes
+	connections_resumed opening_p50_ms opening_p99_ms gc_pauses gc_pause_p50_ms gc_pause_p99_ms`)
 
-// Write writes the header and the rows.
+// row has cells by their header.
+type row map[string]string
+
 func Write(w io.Writer, r *result.Result) error {
-	columns := append(fixedColumns(), resultColumns(r)...)
-	records := [][]string{digest.Map(columns, func(c column) string { return text(c.header) })}
-	add := func(r row) {
-		records = append(records, digest.Map(columns, func(c column) string { return c.cell(r) }))
-	}
-	for _, t := range digest.Trials(r) {
-		add(row{Trial: t})
+	var rows []row
+	for _, t := range list.Pointers(r.Trials) {
+		whole := newRow(t, "")
+		whole.addWhole(t)
+		rows = append(rows, whole)
 		for _, name := range slices.Sorted(maps.Keys(t.Calls)) {
 			if name != "" && len(t.Calls) > 1 {
-				add(row{digest.WithCalls(t, t.Calls[name]), name})
+				rows = append(rows, newRow(digest.WithCalls(t, t.Calls[name]), name))
 			}
 		}
 	}
+	headers := headersOf(rows)
+	records := [][]string{list.Map(headers, text)}
+	for _, cells := range rows {
+		records = append(records, list.Map(headers, func(header string) string { return cells[header] }))
+	}
 	return csv.NewWriter(w).WriteAll(records)
+}
+
+// headersOf puts last those that depend on the result, so that the others keep their places.
+func headersOf(rows []row) []string {
+	headers := slices.Clone(released)
+	for m := range metric.All() {
+		if m.CSV != "" && !slices.Contains(headers, m.CSV) {
+			headers = append(headers, m.CSV)
+		}
+	}
+	all := row{}
+	for _, cells := range rows {
+		maps.Copy(all, cells)
+	}
+	for _, prefix := range []string{"setting.", "benchmark."} {
+		own := list.Filter(slices.Sorted(maps.Keys(all)), func(header string) bool { return strings.HasPrefix(header, prefix) })
+		headers = append(headers, own...)
+	}
+	return headers
+}
+
+// newRow has what a trial's row shares with that of a call, whose trial is as if it had made no others.
+func newRow(t *result.Trial, call string) row {
+	r := row{
+		"target":      text(t.Target),
+		"call":        text(call),
+		"role":        text(string(t.Role)),
+		"round":       number(t.Round),
+		"shard":       number(t.Shard),
+		"tool":        text(t.Tool()),
+		"file":        text(result.OrZero(t.Source).File),
+		"duration_s":  positive(t.DurationS),
+		"interrupted": strconv.FormatBool(!t.Whole()),
+		"few_samples": text(strings.Join(t.FewSamples, " ")),
+		"caveat":      text(t.StackCaveat),
+		"proxy":       text(result.OrZero(t.Proxy).Name),
+		"copies":      positive(len(result.OrZero(t.Proxy).Replicas)),
+	}
+	if !t.StartedAt.IsZero() {
+		r["started_at"] = t.StartedAt.UTC().Format(time.RFC3339Nano)
+	}
+	if t.Benchmark == nil {
+		r[metric.RPS.CSV] = "0" // like the counts, where no call fell due
+		r["sent"] = number(t.Requests.Sent)
+		r["ok"] = number(t.Requests.OK)
+		r["failed"] = number(t.Requests.Failed)
+		r["unsent"] = number(t.Requests.Unsent)
+	}
+	for m := range metric.All() {
+		if reading := m.Of("").Observe(t); m.CSV != "" && reading.OK && (call == "" || m.Scope == metric.PerCall) {
+			r[m.CSV] = number(reading.Value)
+		}
+	}
+	for key, value := range t.Settings {
+		r["setting."+key] = text(value)
+	}
+	return r
+}
+
+// addWhole adds what is not kept for each call.
+func (r row) addWhole(t *result.Trial) {
+	codes := list.Map(t.Warnings, func(w result.Warning) string { return string(w.Code) })
+	r["warnings"] = text(strings.Join(slices.Compact(codes), " "))
+	r["commonest_error"] = text(append(result.CommonestFirst(t.Errors), "")[0])
+	if len(t.Groups) < 2 {
+		r["load_model"] = text(t.Load.Model)
+		r["concurrency"] = positive(t.Load.Concurrency)
+		r["offered_per_s"] = positive(t.Load.Rate)
+	}
+	if !t.Imported() {
+		r["generator_cpu_s"] = positive(t.Generator.CPUS)
+		r["connections_opened"] = number(t.Connections.Opened)
+		r["sent_bytes"] = positive(t.Bytes.Sent)
+		r["received_bytes"] = positive(t.Bytes.Received)
+	}
+	if t.Server != nil {
+		r["server_cpu_s"] = positive(t.Server.CPUS())
+	}
+	if t.Proxy != nil && t.Process(t.Proxy.Name) != nil {
+		r["proxy_cpu_s"] = positive(t.Process(t.Proxy.Name).CPUS())
+		r["proxy_rss_peak_bytes"] = positive(metric.PeakMemory.Of(t.Proxy.Name).Observe(t).Value)
+	}
+	if result.OrZero(t.Network).ConnectTime != nil {
+		r["connections_resumed"] = number(t.Connections.Resumed)
+	}
+	if pauses := t.GCPauseTimes(); pauses != nil {
+		r["gc_pauses"] = number(pauses.Count())
+	}
+	if b := t.Benchmark; b != nil {
+		r["iterations"] = number(b.Iterations)
+		for unit, value := range b.Other {
+			r["benchmark."+unit] = number(value)
+		}
+	}
 }
 
 // formula is what a spreadsheet would evaluate: at a cell's start, or after a semicolon, where many locales end a cell.
@@ -43,15 +152,13 @@ var formula = regexp.MustCompile(`(^|;)([\pZ"]*[-=+@－＝＋＠])`)
 
 func text(s string) string { return formula.ReplaceAllString(digest.Clean(s), "$1'$2") }
 
-func number[N int | int64 | uint64 | float64](n N) string {
+func number[N int | int64 | float64](n N) string {
 	return strconv.FormatFloat(float64(n), 'f', -1, 64)
 }
 
 // positive writes a value that is 0 where it was not measured.
-func positive[N int | int64 | uint64 | float64](n N) string { return when(float64(n), n != 0) }
-
-func when(n float64, measured bool) string {
-	if !measured {
+func positive[N int | int64 | float64](n N) string {
+	if n == 0 {
 		return ""
 	}
 	return number(n)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/report/digest"
+	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
@@ -95,9 +95,29 @@ func TestTimesToConnectAndPausesHaveColumns(t *testing.T) {
 	}
 }
 
-func TestReleasedColumnsKeepTheirPlaces(t *testing.T) {
-	headers := digest.Map(fixedColumns(), func(c column) string { return c.header })
-	if len(headers) < len(released) || !slices.Equal(headers[:len(released)], released) {
-		t.Errorf("got %q", headers)
+func TestEveryCellHasAColumn(t *testing.T) {
+	var rt result.Runtime
+	rt.GCPauseTimes.Record(time.Millisecond)
+	trial := &result.Trial{
+		StartedAt: time.Unix(1, 0), Server: &result.Process{}, Network: &result.Network{ConnectTime: &result.Latency{}},
+		Proxy: &result.Proxy{Name: "nginx"}, Services: map[string]result.Process{"nginx": {}},
+		Insights: map[string]*result.Insight{result.TheServer: {Runtime: &rt}},
+	}
+	cells := newRow(trial, "")
+	trial.Benchmark = &result.Benchmark{}
+	cells.addWhole(trial)
+	headers := headersOf(nil)
+	for header := range cells {
+		if !slices.Contains(headers, header) {
+			t.Errorf("no column %s", header)
+		}
+	}
+	for m := range metric.All() {
+		cells[m.CSV] = ""
+	}
+	for _, header := range headers {
+		if _, filled := cells[header]; !filled {
+			t.Errorf("nothing fills the column %s", header)
+		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -32,8 +34,8 @@ func decisionPath(path []result.Step) Section {
 	}
 	for i, step := range path {
 		lines := []string{fmt.Sprintf("%s: %d of %d left", step.Need, len(step.Left), len(step.Left)+len(step.Out))}
-		for _, alike := range GroupBy(step.Out, reason) {
-			names := Map(alike, func(out result.Exclusion) string { return out.Stack })
+		for _, alike := range list.GroupBy(step.Out, reason) {
+			names := list.Map(alike, func(out result.Exclusion) string { return out.Stack })
 			lines = append(lines, fmt.Sprintf("- %s, %s: %s", excluded(alike[0]), units.List(names), alike[0].Reason))
 		}
 		s.Facts = append(s.Facts, fact(fmt.Sprint("Step ", i+1), lines...))
@@ -52,30 +54,28 @@ func evidence(a *result.Advice) Section {
 	if a.Evidence == nil {
 		return Section{}
 	}
-	type evidence = result.Evidence
-	name := words("stack", func(e evidence) string { return e.Stack })
 	at := " at saturation"
 	if a.RankedAt == result.RoleLatency {
 		at = " at its rate"
 	}
 	s := Section{Title: "The evidence", Lead: "The evidence, as medians over rounds with 95% intervals:"}
 	s.Tables = tables(
-		tabulate(a.Evidence, name,
-			words("place", func(e evidence) string { return place(a, e) }),
-			col(metric.CPUPerRequest.Label+at, func(e evidence) Cell { return estimated(e.CPUPerRequestMS, Milliseconds) }),
-			col(a.RankedBy+" against the first", func(e evidence) Cell { return ratioWithInterval(e.Against) }),
-			col("verdict", func(e evidence) Cell { return verdictCell(result.OrZero(e.Against).Verdict) }),
-		),
-		tabulate(a.Evidence, name,
-			col(metric.RPS.Heading+" at saturation", func(e evidence) Cell {
-				return estimated(e.RPS, Number).bounded(AtLeast, e.GeneratorLimited)
-			}),
-			col("instances", func(e evidence) Cell { return Count.positive(float64(e.Instances)) }),
-			col("req/s of each", func(e evidence) Cell { return Number.positive(e.Rate) }),
-			col(metric.P99.Heading+" at that rate", func(e evidence) Cell { return estimated(e.P99MS, Milliseconds) }),
-			col("cost per million", func(e evidence) Cell { return Number.optional(e.CostPerMillion) }),
-			col("cost per month", func(e evidence) Cell { return Number.optional(e.CostPerMonth) }),
-		),
+		tabulate(a.Evidence, func(row *fields, e result.Evidence) {
+			row.text("stack", e.Stack)
+			row.text("place", place(a, e))
+			row.add(metric.CPUPerRequest.Label+at, estimated(e.CPUPerRequestMS, Milliseconds))
+			row.add(a.RankedBy+" against the first", ratioWithInterval(e.Against))
+			row.add("verdict", verdictCell(result.OrZero(e.Against).Verdict))
+		}),
+		tabulate(a.Evidence, func(row *fields, e result.Evidence) {
+			row.text("stack", e.Stack)
+			row.add("req/s at saturation", estimated(e.RPS, Number).bounded(AtLeast, e.GeneratorLimited))
+			row.add("instances", Count.positive(float64(e.Instances)))
+			row.add("req/s of each", Number.positive(e.Rate))
+			row.add("p99 at that rate", estimated(e.P99MS, Milliseconds))
+			row.add("cost per million", Number.optional(e.CostPerMillion))
+			row.add("cost per month", Number.optional(e.CostPerMonth))
+		}),
 	)
 	notes := markNotes(s.Tables...)
 	notes.add(a.Needs.PeakRate > 0, "An instance is the server as it was measured. "+
@@ -138,7 +138,9 @@ func separation(s *result.Separation) Section {
 	return Section{
 		Title: "Apart or together",
 		Lead:  "Separate servers against a shared one, from the study mixed-load on " + cmp.Or(s.Stack, "one server") + ":",
-		Tables: tables(tabulate(s.Comparisons,
-			slices.Insert(comparisonColumns("shared", "separate", nil), 0, comparedMetric)...)),
+		Tables: tables(tabulate(s.Comparisons, func(row *fields, c result.Comparison) {
+			row.text("metric", c.Metric)
+			row.comparison(c, "shared", "separate")
+		})),
 	}
 }

@@ -2,12 +2,15 @@ package digest
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/result"
 )
 
-// CheckKind says what a check comes from.
 type CheckKind struct{ Name, heading string }
 
 var (
@@ -24,7 +27,6 @@ type Check struct {
 	Passed, Inconclusive bool
 }
 
-// Status is one word.
 func (c Check) Status() Cell {
 	switch {
 	case !c.Passed:
@@ -36,7 +38,7 @@ func (c Check) Status() Cell {
 }
 
 func checks(r *result.Result) []Check {
-	all := append(Map(r.Thresholds, thresholdCheck), Map(r.Gates, gateCheck)...)
+	all := append(list.Map(r.Thresholds, thresholdCheck), list.Map(r.Gates, gateCheck)...)
 	if a := r.Advice; a != nil && a.Decision == result.NothingFits {
 		all = append(all, Check{
 			Kind:     needs,
@@ -51,36 +53,30 @@ func checks(r *result.Result) []Check {
 
 // checkSections has one for each kind. It names the subjects only if there could be several.
 func (d *Digest) checkSections(severalTargets bool) (sections []Section) {
-	for _, all := range GroupBy(d.Checks, func(c Check) CheckKind { return c.Kind }) {
-		subject := words("target", func(c Check) string { return c.Subject })
-		if !severalTargets {
-			subject.usual = Text(all[0].Subject)
-		}
-		sections = append(sections, titled("", Fact{Label: all[0].Kind.heading, Table: tabulate(all,
-			col("check", Check.Status),
-			col("limit", func(c Check) Cell { return Verbatim(c.Limit) }),
-			col("measured", func(c Check) Cell { return c.Measured }),
-			subject,
-			col("note", func(c Check) Cell {
-				if c.Note == d.Conclusion {
-					c.Note = ""
-				}
-				return Cell{Kind: Remark, Text: c.Note}
-			}).unlessAll(Cell{Kind: Remark}),
-		)}))
+	for _, all := range list.GroupBy(d.Checks, func(c Check) CheckKind { return c.Kind }) {
+		table := tabulate(all, func(row *fields, c Check) {
+			row.add("check", c.Status())
+			row.add("limit", Verbatim(c.Limit))
+			row.add("measured", c.Measured)
+			if subject := row.text("target", c.Subject); !severalTargets {
+				subject.usual = Text(all[0].Subject)
+			}
+			if c.Note == d.Conclusion {
+				c.Note = ""
+			}
+			row.add("note", Cell{Kind: Remark, Text: c.Note}).usual = Cell{Kind: Remark}
+		})
+		sections = append(sections, titled("", Fact{Label: all[0].Kind.heading, Table: table}))
 	}
 	return sections
 }
 
 func thresholdCheck(t result.Threshold) Check {
-	return Check{
-		Kind:     threshold,
-		Limit:    t.Threshold,
-		Subject:  VariantName(t.Target, t.Settings),
-		Measured: Unit(t.Unit).optional(t.Value),
-		Note:     t.Note,
-		Passed:   t.Passed,
+	c := Check{Kind: threshold, Limit: t.Threshold, Subject: VariantName(t.Target, t.Settings), Note: t.Note, Passed: t.Passed}
+	if t.Value != nil {
+		c.Measured = stored(t.Threshold[:max(strings.LastIndexAny(t.Threshold, "<>"), 0)], t.Unit, *t.Value)
 	}
+	return c
 }
 
 func gateCheck(g result.Gate) Check {
@@ -109,3 +105,101 @@ func gateCheck(g result.Gate) Check {
 
 // change writes a ratio as a gate's limit is written.
 func change(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1)) }
+
+// trouble gives the errors and warnings of several trials.
+func trouble(r *result.Result, rounds []Rounds) []Fact {
+	return append([]Fact{
+		causesByVariant("Errors", rounds, func(t *result.Trial) map[string]int64 { return t.Errors }),
+		causesByVariant("Not opened", rounds, func(t *result.Trial) map[string]int64 { return result.OrZero(t.Held).Failures }),
+		causesByVariant("Dropped", rounds, func(t *result.Trial) map[string]int64 { return result.OrZero(t.Held).Drops }),
+	}, sharedWarnings(r)...)
+}
+
+// causesByVariant adds up each variant's counts over its loads.
+func causesByVariant(label string, rounds []Rounds, of func(*result.Trial) map[string]int64) Fact {
+	var lines clauses
+	for _, loads := range list.GroupBy(rounds, Rounds.String) {
+		counts := map[string]int64{}
+		for _, r := range loads {
+			for text, n := range of(r.Total) {
+				counts[text] += n
+			}
+		}
+		for _, text := range result.CommonestFirst(counts) {
+			lines.add(true, "%s: %s × %s", loads[0], count(counts[text]), errorText(text))
+		}
+	}
+	return Line(label, lines...)
+}
+
+// Warnings returns those of a trial that a reader needs. A search overloads on purpose, and says of each trial whether it counts.
+func Warnings(t *result.Trial) []result.Warning {
+	ofOverload := []result.Code{result.GeneratorSaturated, result.GeneratorPaused, result.ConnectFailed}
+	return list.Filter(t.Warnings, func(w result.Warning) bool {
+		return t.Role != result.RoleSearch || !slices.Contains(ofOverload, w.Code)
+	})
+}
+
+func warning(w result.Warning) Fact { return fact("Warning", string(w.Code)+": "+w.Message) }
+
+// runWarnings gives all those of a single run, and any other kind from the trials that prepared or explained it.
+func runWarnings(r *result.Result, single *result.Trial) []Fact {
+	all := slices.Clone(single.Warnings)
+	for _, w := range slices.Concat(list.Map(list.Pointers(r.Trials), Warnings)...) {
+		if !slices.ContainsFunc(all, func(given result.Warning) bool { return given.Code == w.Code }) {
+			all = append(all, w)
+		}
+	}
+	return list.Map(all, warning)
+}
+
+var numbers = regexp.MustCompile(`\d[\d.,]*( ?[nµm]?s\b)?`)
+
+// sharedWarnings gives each warning once, with the variants that it concerns. Of those that differ
+// only in their numbers, the first stands for all.
+func sharedWarnings(r *result.Result) (facts []Fact) {
+	type raised struct {
+		result.Warning
+		by result.Variant
+	}
+	var all []raised
+	for _, t := range list.Pointers(r.Trials) {
+		for _, w := range Warnings(t) {
+			all = append(all, raised{w, r.VariantOf(t)})
+		}
+	}
+	variants := r.Variants()
+	for _, alike := range list.GroupBy(all, func(w raised) string {
+		return string(w.Code) + " " + numbers.ReplaceAllString(w.Message, "")
+	}) {
+		byVariant := list.GroupBy(alike, func(w raised) string { return w.by.String() })
+		concerned := list.Map(byVariant, func(own []raised) result.Variant { return own[0].by })
+		w := alike[0]
+		if len(concerned) > 1 && numbers.MatchString(w.Message) {
+			w.Message += " (The numbers are those of " + w.by.String() + ".)"
+		}
+		facts = append(facts, fact("Warning", fmt.Sprintf("%s (%s): %s", w.Code, briefly(concerned, variants), w.Message)))
+	}
+	return facts
+}
+
+// caveats are about the whole result.
+func caveats(r *result.Result) []Fact {
+	facts := append([]Fact{shardCaveat(r.Shard)}, list.Map(r.Warnings, warning)...)
+	for _, caveat := range result.OrZero(r.Advice).Caveats {
+		facts = append(facts, fact("Caveat", caveat))
+	}
+	return facts
+}
+
+func shardCaveat(s *result.Shard) Fact {
+	if s == nil || s.Count < 2 {
+		return Fact{}
+	}
+	text := fmt.Sprintf("This is shard %d/%d: its load and values are one share of the whole, which rpclab report --merge adds up.",
+		s.Index, s.Count)
+	if len(s.Thresholds) > 0 {
+		text += " Thresholds are for the whole, and are not judged here: " + strings.Join(s.Thresholds, ", ") + "."
+	}
+	return fact("Shard", text)
+}

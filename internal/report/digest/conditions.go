@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -31,31 +33,31 @@ func addresses(all map[string]result.Address) Fact {
 	if len(all) < 2 {
 		return Line("Address", sortedKeys(all)...)
 	}
-	return Fact{Label: "Address", Table: tabulate(sortedKeys(all),
-		col("address", Text),
-		col("opened", func(name string) Cell { return Written(units.Counted(all[name].Connections, "connection")) }),
-		col("sent", func(name string) Cell { return Written(units.Counted(all[name].Requests, "request")) }),
-	)}
+	return Fact{Label: "Address", Table: tabulate(sortedKeys(all), func(row *fields, name string) {
+		row.text("address", name)
+		row.add("opened", Written(units.Counted(all[name].Connections, "connection")))
+		row.add("sent", Written(units.Counted(all[name].Requests, "request")))
+	})}
 }
 
 // conditions are those of several trials.
-func conditions(r *result.Result, list []Rounds) []Fact {
-	proxied := list
-	if !slices.ContainsFunc(list, Rounds.ran) {
-		proxied = Map(r.Capacity, func(c result.Capacity) Rounds {
+func conditions(r *result.Result, rounds []Rounds) []Fact {
+	proxied := rounds
+	if !slices.ContainsFunc(rounds, Rounds.ran) {
+		proxied = list.Map(r.Capacity, func(c result.Capacity) Rounds {
 			return Rounds{Variant: result.Variant{Target: c.Target, Point: c.Settings}, Trials: SearchTrials(r, c)}
 		})
 	}
-	facts := append([]Fact{fact("Source", sources(list)...)}, stacks(Trials(r)...)...)
+	facts := append([]Fact{fact("Source", sources(rounds)...)}, stacks(list.Pointers(r.Trials)...)...)
 	facts = append(facts,
-		perTarget("Settings", list, func(s Rounds) string { return settings(s.Trials[0], s.Point) }),
+		perTarget("Settings", rounds, func(s Rounds) string { return settings(s.Trials[0], s.Point) }),
 		sweep(r.Sweep),
-		perTarget("Load", list, perGroup(r, loadModel)),
-		perTarget("Warm-up", list, warmups),
-		perTarget("Connections", list, perGroup(r, pool)),
-		perTarget("Events", list, actions),
-		perTarget("Rounds", list, roundCount),
-		perTarget("Cores", list, func(s Rounds) string { return placement(r.HostOf(s.Trials[0]), s.Trials[0]) }),
+		perTarget("Load", rounds, perGroup(r, loadModel)),
+		perTarget("Warm-up", rounds, warmups),
+		perTarget("Connections", rounds, perGroup(r, pool)),
+		perTarget("Events", rounds, actions),
+		perTarget("Rounds", rounds, roundCount),
+		perTarget("Cores", rounds, func(s Rounds) string { return placement(r.HostOf(s.Trials[0]), s.Trials[0]) }),
 		perTarget("Proxy", proxied, func(s Rounds) string { return proxy(s.Trials[0]) }),
 	)
 	facts = append(facts, environment(r)...)
@@ -68,12 +70,12 @@ func conditions(r *result.Result, list []Rounds) []Fact {
 // environment says what the machine kept from the result.
 func environment(r *result.Result) []Fact {
 	var most float64
-	for _, t := range Trials(r) {
+	for _, t := range list.Pointers(r.Trials) {
 		most = max(most, result.OrZero(t.Steal))
 	}
 	var steal clauses
 	steal.add(most >= notableSteal, "the hypervisor took up to %s of the cores' time in a trial", Share.of(most))
-	omitted := Map(sortedKeys(r.Omitted), func(name string) string { return name + ": " + r.Omitted[name] })
+	omitted := list.Map(sortedKeys(r.Omitted), func(name string) string { return name + ": " + r.Omitted[name] })
 	return []Fact{fact("Steal", steal...).asCaveat(), fact("Left out", omitted...).asCaveat()}
 }
 
@@ -93,12 +95,11 @@ func perStack(trials []*result.Trial, text func(*result.Trial) string) []string 
 	for _, t := range trials {
 		lines.add(text(t) != "", "%s: %s", t.Stack, text(t))
 	}
-	return Map(distinct(lines), Clean)
+	return list.Map(distinct(lines), Clean)
 }
 
-// sweep lists what is varied.
 func sweep(axes []result.Axis) Fact {
-	return fact("Sweep", Map(axes, func(a result.Axis) string { return a.Key + " = " + strings.Join(a.Values, ", ") })...)
+	return fact("Sweep", list.Map(axes, func(a result.Axis) string { return a.Key + " = " + strings.Join(a.Values, ", ") })...)
 }
 
 func sweeps(r *result.Result, key string) bool {
@@ -106,17 +107,17 @@ func sweeps(r *result.Result, key string) bool {
 }
 
 // perTarget describes the variants that have trials, naming together those that agree, and none if all do.
-func perTarget(label string, list []Rounds, describe func(Rounds) string) Fact {
-	list = Filter(list, Rounds.ran)
-	sets := GroupBy(list, describe)
+func perTarget(label string, rounds []Rounds, describe func(Rounds) string) Fact {
+	rounds = list.Filter(rounds, Rounds.ran)
+	sets := list.GroupBy(rounds, describe)
 	if len(sets) == 1 {
-		return fact(label, describe(list[0]))
+		return fact(label, describe(rounds[0]))
 	}
 	variant := func(r Rounds) result.Variant { return r.Variant }
 	var lines clauses
 	for _, agreeing := range sets {
 		text := describe(agreeing[0])
-		lines.add(text != "", "%s: %s", briefly(Map(agreeing, variant), Map(list, variant)), text)
+		lines.add(text != "", "%s: %s", briefly(list.Map(agreeing, variant), list.Map(rounds, variant)), text)
 	}
 	return fact(label, lines...)
 }
@@ -126,12 +127,12 @@ func briefly(some, all []result.Variant) string {
 	byTarget := func(v result.Variant) string { return v.Target }
 	byPoint := func(v result.Variant) string { return v.Point.String() }
 	for _, name := range []func(result.Variant) string{byTarget, byPoint} {
-		names := distinct(Map(some, name))
-		if len(Filter(all, func(v result.Variant) bool { return slices.Contains(names, name(v)) })) == len(some) {
+		names := distinct(list.Map(some, name))
+		if len(list.Filter(all, func(v result.Variant) bool { return slices.Contains(names, name(v)) })) == len(some) {
 			return strings.Join(names, ", ")
 		}
 	}
-	return strings.Join(distinct(Map(some, result.Variant.String)), ", ")
+	return strings.Join(distinct(list.Map(some, result.Variant.String)), ", ")
 }
 
 func perGroup(r *result.Result, describe func(load result.Load, withLevel bool) string) func(Rounds) string {
@@ -144,13 +145,13 @@ func perGroup(r *result.Result, describe func(load result.Load, withLevel bool) 
 		case len(all) == 1:
 			return describe(all[0].Load, !swept)
 		}
-		return strings.Join(Map(all, func(g result.Group) string { return groupName(g.Name) + ": " + describe(g.Load, true) }), "; ")
+		return strings.Join(list.Map(all, func(g result.Group) string { return groupName(g.Name) + ": " + describe(g.Load, true) }), "; ")
 	}
 }
 
 // actions leaves out the events' times, which differ a little from trial to trial.
 func actions(r Rounds) string {
-	return strings.Join(Map(r.Trials[0].Events, func(e result.Event) string { return e.Action }), ", then ")
+	return strings.Join(list.Map(r.Trials[0].Events, func(e result.Event) string { return e.Action }), ", then ")
 }
 
 func roundCount(r Rounds) string {

@@ -9,11 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/analysis/verdict"
 	"rpclab/result"
 )
 
-// Digest is a whole result.
 type Digest struct {
 	Question, Conclusion string
 	// Sections end with what a reader most wants, where a terminal leaves it in view.
@@ -29,7 +30,6 @@ type Digest struct {
 // Topic says what a section is about, so that a format can order sections or set charts beside them. It is fit for a heading.
 type Topic string
 
-// The topics.
 const (
 	Headline   Topic = "Headline" // the question and the conclusion, which Digest also has as plain text
 	Conditions Topic = "Conditions"
@@ -67,7 +67,6 @@ func (s Section) Intro() string {
 	return s.Lead
 }
 
-// Empty reports whether the section has nothing to draw.
 func (s Section) Empty() bool { return s.Lead == "" && len(s.Facts)+len(s.Tables)+len(s.Notes) == 0 }
 
 // Fact is a few lines, a small table or both, under a label.
@@ -81,13 +80,12 @@ type Fact struct {
 	Caveat bool
 }
 
-// Of digests a result.
 func Of(r *result.Result) *Digest {
 	d := &Digest{Conclusion: conclusion(r), Checks: checks(r), result: r}
 	d.Question, _ = r.Scenario["question"].(string)
 	own, common := ownAndCommon(r)
 	d.own = own
-	d.Rounds = Filter(slices.Concat(own, common), Rounds.ran)
+	d.Rounds = list.Filter(slices.Concat(own, common), Rounds.ran)
 	single := singleTrial(r)
 
 	d.add(Headline, titled("", fact("Question", d.Question)))
@@ -140,14 +138,14 @@ func (d *Digest) add(topic Topic, sections ...Section) {
 // About returns the sections on those topics, a topic at a time.
 func (d *Digest) About(topics ...Topic) (sections []Section) {
 	for _, topic := range topics {
-		sections = append(sections, Filter(d.Sections, func(s Section) bool { return s.Topic == topic })...)
+		sections = append(sections, list.Filter(d.Sections, func(s Section) bool { return s.Topic == topic })...)
 	}
 	return sections
 }
 
 // Except returns the sections on all other topics.
 func (d *Digest) Except(topics ...Topic) []Section {
-	return Filter(d.Sections, func(s Section) bool { return !slices.Contains(topics, s.Topic) })
+	return list.Filter(d.Sections, func(s Section) bool { return !slices.Contains(topics, s.Topic) })
 }
 
 // conclusion names failures first. That of an import, of several results or of an earlier rpclab does not say them itself.
@@ -165,16 +163,15 @@ func titled(title string, facts ...Fact) Section {
 	return Section{Title: title, Facts: nonEmptyFacts(facts...)}
 }
 
-// nonEmptyFacts leaves out those with nothing to say.
 func nonEmptyFacts(all ...Fact) []Fact {
-	return Filter(all, func(f Fact) bool { return len(f.Lines)+len(f.Table.Rows) > 0 })
+	return list.Filter(all, func(f Fact) bool { return len(f.Lines)+len(f.Table.Rows) > 0 })
 }
 
 // fact leaves out the empty lines.
 func fact(label string, lines ...string) Fact { return Fact{Label: label, Lines: nonEmpty(lines)} }
 
 // Line returns a fact in whose lines a line break is only text, as in one from a server.
-func Line(label string, lines ...string) Fact { return fact(label, Map(lines, Clean)...) }
+func Line(label string, lines ...string) Fact { return fact(label, list.Map(lines, Clean)...) }
 
 func (f Fact) asCaveat() Fact {
 	f.Caveat = true

@@ -1,8 +1,12 @@
 package digest
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -62,35 +66,102 @@ func memoryPerConnection(h *result.Held, m *result.HeldMemory) string {
 		Bytes.of(*m.PerConnectionBytes), Bytes.of(float64(m.BeforeBytes)), Bytes.of(float64(m.HeldBytes)))
 }
 
-func (r Rounds) holds() bool { return r.Total.Held != nil }
-
 // heldTable is empty unless some target held connections.
-func heldTable(list []Rounds) Table {
-	lost := func(heading string, of func(*result.Held) int64) column[Rounds] {
-		return col(heading, func(r Rounds) Cell { return share(of(r.Total.Held), r.Total.Held.Asked) }).unlessAll(Share.of(0))
-	}
-	atEnd := func(t *result.Trial) int64 { return t.Held.AtEnd }
-	return tabulate(Filter(list, Rounds.holds), slices.Insert(metricColumns(metric.ShownIn(metric.HeldTable)), 0,
-		targetColumn,
-		col("held at the end", func(r Rounds) Cell { return count(slices.Min(Map(r.Trials, atEnd))) }),
-		lost("failed", func(h *result.Held) int64 { return h.Failed }),
-		lost("untried", func(h *result.Held) int64 { return h.Untried }),
-		lost("dropped", func(h *result.Held) int64 { return h.Dropped }),
-		lost("abandoned", func(h *result.Held) int64 { return h.Abandoned }),
-	)...)
+func heldTable(rounds []Rounds) Table {
+	return byTarget(list.Filter(rounds, Rounds.holds), func(row *fields, r Rounds) {
+		h := r.Total.Held
+		row.add("held at the end", count(slices.Min(list.Map(r.Trials, func(t *result.Trial) int64 { return t.Held.AtEnd }))))
+		row.loss("failed", h.Failed, h.Asked)
+		row.loss("untried", h.Untried, h.Asked)
+		row.loss("dropped", h.Dropped, h.Asked)
+		row.loss("abandoned", h.Abandoned, h.Asked)
+		row.metrics(r, metric.ShownIn(metric.HeldTable))
+	})
 }
 
-func heldNotes(list []Rounds) (notes clauses) {
-	list = Filter(list, Rounds.holds)
-	notes.add(list != nil, "%s %s", setupNote, heldMemoryNote)
-	notes.add(slices.ContainsFunc(list, func(r Rounds) bool { return len(r.Trials) > 1 && r.Total.Held.AtEnd < r.Total.Held.Asked }),
+func heldNotes(rounds []Rounds) (notes clauses) {
+	rounds = list.Filter(rounds, Rounds.holds)
+	notes.add(rounds != nil, "%s %s", setupNote, heldMemoryNote)
+	notes.add(slices.ContainsFunc(rounds, func(r Rounds) bool { return len(r.Trials) > 1 && r.Total.Held.AtEnd < r.Total.Held.Asked }),
 		"Those held at the end are the fewest of any round.")
-	for _, r := range list {
+	for _, r := range rounds {
 		if r.Trials[0].Held.Server == nil || r.Reading(metric.MemoryPerConnection.Metric).OK {
 			continue
 		}
-		reasons := Map(r.Trials, func(t *result.Trial) string { return t.Held.WhyUndivided(t.Held.Server) })
+		reasons := list.Map(r.Trials, func(t *result.Trial) string { return t.Held.WhyUndivided(t.Held.Server) })
 		notes.add(true, "The server of %s has no memory per connection: %s.", r, slices.Max(reasons))
 	}
 	return notes
+}
+
+const million = 1_000_000
+
+// heldStep is a server's resident bytes with that many connections, as medians over rounds.
+type heldStep struct {
+	name                       string // of its variant, without the number held
+	connections, bytes, growth float64
+}
+
+// NameWithout names the variant as if that key were not swept.
+func (r Rounds) NameWithout(key string) string {
+	others := maps.Clone(r.Point)
+	delete(others, key)
+	return VariantName(r.Target, others)
+}
+
+func stepOf(r Rounds) heldStep {
+	median := func(of func(*result.Held) float64) float64 {
+		return r.median(func(t *result.Trial) Cell {
+			if !metric.MemoryPerConnection.Observe(t).OK {
+				return Cell{}
+			}
+			return Number.of(of(t.Held))
+		}).Value
+	}
+	return heldStep{
+		name:        r.NameWithout("hold-connections"),
+		connections: median(func(h *result.Held) float64 { return float64(h.Standing) }),
+		bytes:       median(func(h *result.Held) float64 { return float64(h.Server.HeldBytes) }),
+		growth:      median(func(h *result.Held) float64 { return float64(h.Server.HeldBytes - h.Server.BeforeBytes) }),
+	}
+}
+
+// heldLine is a target's steps in a sweep of the number held, in rising order.
+type heldLine []heldStep
+
+func (l heldLine) last() heldStep { return l[len(l)-1] }
+
+// slope is the bytes that each connection added from the first step to the last, which leaves out
+// what a server spends only once. It is not a number where there is one step.
+func (l heldLine) slope() float64 {
+	return (l.last().growth - l[0].growth) / (l.last().connections - l[0].connections)
+}
+
+// extrapolation carries a sweep of the number held on to a million.
+func extrapolation(rounds []Rounds) Section {
+	steps := list.Filter(list.Map(list.Filter(rounds, Rounds.holds), stepOf), func(s heldStep) bool { return s.connections > 0 })
+	var lines []heldLine
+	for _, own := range list.GroupBy(steps, func(s heldStep) string { return s.name }) {
+		slices.SortFunc(own, func(a, b heldStep) int { return cmp.Compare(a.connections, b.connections) })
+		if l := heldLine(own); l.slope() > 0 && l.last().connections < million {
+			lines = append(lines, l)
+		}
+	}
+	if lines == nil {
+		return Section{}
+	}
+	return Section{
+		Title: "A million connections",
+		Lead:  "An extrapolation to a million connections, not a measurement:",
+		Tables: tables(tabulate(lines, func(row *fields, l heldLine) {
+			last := l.last()
+			row.text("target", last.name)
+			row.add("most held", Count.of(last.connections))
+			row.add("server memory then", Bytes.of(last.bytes))
+			row.add("each further connection", Bytes.of(l.slope()))
+			row.add("a million, extrapolated", Bytes.of(last.bytes+l.slope()*(million-last.connections)))
+		})),
+		Notes: []string{"It carries on the straight line through the smallest step and the largest. " +
+			"It leaves out the kernel's memory for the sockets, and any limit that a server meets on the way, such as that of its heap."},
+	}
 }

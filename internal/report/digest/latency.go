@@ -5,11 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
 
-// times is a distribution with its label.
 type times struct {
 	label string
 	*result.Histogram
@@ -17,21 +18,16 @@ type times struct {
 
 func percentileName(q float64) string { return fmt.Sprintf("p%.4g", 100*q) }
 
-// timesTable has a row for each distribution that is not empty.
 func timesTable(all ...times) Table {
-	exact := func(heading string, of func(*result.Histogram) time.Duration) column[times] {
-		return col(heading, func(t times) Cell { return Seconds.of(of(t.Histogram).Seconds()) })
-	}
-	columns := []column[times]{
-		words("", func(t times) string { return t.label }),
-		exact("min", (*result.Histogram).Min),
-		exact("mean", (*result.Histogram).Mean),
-	}
-	for _, p := range result.Percentiles {
-		columns = append(columns, col(percentileName(p.Quantile), func(t times) Cell { return percentile(t.Histogram, p.Quantile) }))
-	}
-	columns = append(columns, exact("max", (*result.Histogram).Max))
-	return tabulate(Filter(all, func(t times) bool { return !t.IsZero() }), columns...)
+	return tabulate(list.Without(all, func(t times) bool { return t.IsZero() }), func(row *fields, t times) {
+		row.text("", t.label)
+		row.add("min", Seconds.of(t.Min().Seconds()))
+		row.add("mean", Seconds.of(t.Mean().Seconds()))
+		for _, p := range result.Percentiles {
+			row.add(percentileName(p.Quantile), Seconds.of(t.Quantile(p.Quantile).Seconds())).cell.Few = !t.Supports(p.Quantile)
+		}
+		row.add("max", Seconds.of(t.Max().Seconds()))
+	})
 }
 
 // latency is of the calls that are not streams.
@@ -121,4 +117,49 @@ func distribution(h *result.Histogram) Fact {
 		})
 	}
 	return Fact{Label: "Distribution", Table: t}
+}
+
+// streamDirections reports in which directions messages streamed, as the generator sees it.
+func streamDirections(t *result.Trial) (sends, receives bool) {
+	for _, part := range t.Parts() {
+		if part.Stream != nil {
+			_, onlySends := part.MessagesPerS()
+			sends = sends || part.Stream.Sent > part.Requests.Sent
+			receives = receives || !onlySends
+		}
+	}
+	return sends, receives
+}
+
+// messages counts those both ways in a trial that has only streams, and is 0 in any other.
+func messages(t *result.Trial) int64 {
+	if t.Stream == nil || !t.OnlyStreams() {
+		return 0
+	}
+	return t.Stream.Sent + t.Stream.Received
+}
+
+// streams has a section for each call that is a stream.
+func streams(t *result.Trial) (sections []Section) {
+	parts := t.Parts()
+	for _, part := range list.Filter(parts, func(p result.Part) bool { return p.Stream != nil }) {
+		s := part.Stream
+		counts := fmt.Sprintf("%s sent, %s received", count(s.Sent), count(s.Received))
+		if len(parts) > 1 {
+			counts = fmt.Sprintf("%s: %s (%s and %s msg/s)", part.Name, counts, Number.of(s.SentPerS), Number.of(s.ReceivedPerS))
+		}
+		lines := clauses{counts}
+		lines.value("flow control held them back for %s, summed over the streams", Seconds.positive(s.BlockedS))
+		section := titled(Sentences("Stream", part.Name), Line("Messages", lines...))
+		h := &part.Histograms
+		section.Tables = tables(timesTable(
+			times{"First message", &h.FirstMessage},
+			times{"Gap", &h.Gap},
+			times{"Round trip", &h.RoundTrip},
+			times{"Stream length", &h.Latency},
+			times{"Quick failures", &h.Failure},
+		).noted())
+		sections = append(sections, section)
+	}
+	return sections
 }

@@ -3,8 +3,12 @@ package digest
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/internal/base/units"
 	"rpclab/result"
@@ -31,7 +35,6 @@ type Tile struct {
 	Value Cell
 }
 
-// Overview sums up the digest.
 func (d *Digest) Overview() Overview {
 	r := d.result
 	o := Overview{
@@ -50,7 +53,7 @@ func (d *Digest) Overview() Overview {
 		o.Sure = append(o.Sure, fewNote)
 	}
 	toned := func(tone Tone) []Check {
-		return Filter(d.Checks, func(c Check) bool { return c.Status().Tone == tone })
+		return list.Filter(d.Checks, func(c Check) bool { return c.Status().Tone == tone })
 	}
 	o.Checks = first(slices.Concat(toned(Bad), toned(Unsure), toned(Good)), firstScreen)
 	if len(d.Checks) > firstScreen {
@@ -93,12 +96,12 @@ func about(r *result.Result) string {
 
 // question stands in for one that the scenario did not ask.
 func question(r *result.Result) string {
-	targets := distinct(Map(r.Variants(), func(v result.Variant) string { return v.Target }))
+	targets := distinct(list.Map(r.Variants(), func(v result.Variant) string { return v.Target }))
 	who := units.List(targets)
 	if len(targets) > 4 {
 		who = units.Counted(len(targets), "target")
 	}
-	keys := units.List(Map(r.Sweep, func(a result.Axis) string { return a.Key }))
+	keys := units.List(list.Map(r.Sweep, func(a result.Axis) string { return a.Key }))
 	switch {
 	case len(targets) == 0:
 		return "What was measured?"
@@ -129,7 +132,7 @@ func sureness(all []Rounds, searches []result.Capacity) []string {
 	if all == nil {
 		return searchSureness(searches)
 	}
-	counts := Map(all, func(r Rounds) int { return len(r.Trials) })
+	counts := list.Map(all, func(r Rounds) int { return len(r.Trials) })
 	fewest := slices.Min(counts)
 	switch most := slices.Max(counts); {
 	case most == 1 && len(all) == 1:
@@ -167,20 +170,20 @@ func (d *Digest) allCaveats(r *result.Result) []Fact {
 	incomplete.add(!r.Complete, "Not every planned trial ran to its end.")
 	names := generatorLimited(r)
 	limited.add(names != nil, "The generator was the limit, so the server may do better than shown, for %s.", Few(names))
-	guessed := Filter(r.Costs, func(c result.Cost) bool { return c.Extrapolated })
-	extrapolated.add(guessed != nil, "No trial ran near the load that is priced, for %s.", Few(Map(guessed, costName)))
+	guessed := list.Filter(r.Costs, func(c result.Cost) bool { return c.Extrapolated })
+	extrapolated.add(guessed != nil, "No trial ran near the load that is priced, for %s.", Few(list.Map(guessed, costName)))
 	for _, c := range guessed {
-		extrapolated = append(extrapolated, Map(c.Notes, func(note string) string { return costName(c) + ": " + note })...)
+		extrapolated = append(extrapolated, list.Map(c.Notes, func(note string) string { return costName(c) + ": " + note })...)
 	}
 	all := nonEmptyFacts(fact("Incomplete", incomplete...), fact("Generator-limited", limited...), fact("Extrapolated", extrapolated...))
 	for _, s := range d.About(Caveats, Run, Trouble, Findings, Conditions) {
-		all = append(all, Filter(s.Facts, func(f Fact) bool { return f.Caveat || s.Topic == Caveats || s.Topic == Trouble })...)
+		all = append(all, list.Filter(s.Facts, func(f Fact) bool { return f.Caveat || s.Topic == Caveats || s.Topic == Trouble })...)
 	}
 	return all
 }
 
 func generatorLimited(r *result.Result) (names []string) {
-	for _, t := range Filter(Trials(r), isCompared) {
+	for _, t := range list.Filter(list.Pointers(r.Trials), isCompared) {
 		if t.GeneratorBusy() || t.GeneratorLate() {
 			names = append(names, r.VariantOf(t).String())
 		}
@@ -198,3 +201,75 @@ func generatorLimited(r *result.Result) (names []string) {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// Hosts describes the result's machine, and that of each source that has its own.
+func Hosts(r *result.Result) []Fact {
+	facts := hostFacts(r.Host, "")
+	elsewhere := list.Filter(list.Pointers(r.Trials), func(t *result.Trial) bool { return result.OrZero(t.Source).Host != nil })
+	for _, trials := range list.GroupBy(elsewhere, func(t *result.Trial) string { return t.Source.File }) {
+		from := trials[0].Source
+		facts = append(facts, hostFacts(*from.Host, from.File+": ")...)
+	}
+	return facts
+}
+
+// hostFacts leaves out what was not read.
+func hostFacts(h result.Host, whose string) []Fact {
+	system := clauses(nonEmpty([]string{Sentences(h.OS, h.Kernel), h.Arch}))
+	system.value("a %s machine", Text(h.Machine))
+	system.value("%s of memory", Bytes.positive(float64(h.MemoryBytes)))
+	system.add(h.FileLimit > 0, "at most %d open files", h.FileLimit)
+	var cpu clauses
+	cpu.value("%s", Text(h.CPU))
+	cpu.add(h.Cores > 0, "%s", units.Counted(h.Cores, "core"))
+	cpu.add(h.PhysicalCores > 0 && h.PhysicalCores != h.Cores, "on %s", units.Counted(h.PhysicalCores, "physical core"))
+	cpu.add(h.NUMANodes > 1, "%s", units.Counted(h.NUMANodes, "NUMA node"))
+	cpu.value("governor %s", Text(h.Governor))
+	cpu.add(h.CPULimit > 0 && h.CPULimit < float64(h.Cores), "a quota of %s cores", Number.of(h.CPULimit))
+	return nonEmptyFacts(fact("Host", system.after(whose)), fact("Host's CPU", cpu.after(whose)))
+}
+
+// Commands are the lines that repeat the result in a POSIX shell.
+func Commands(r *result.Result) string {
+	later := list.Map(r.LaterCommands[max(len(r.LaterCommands)-maxLaterCommands, 0):], shellLine)
+	return strings.TrimSpace(command(r) + "\n" + strings.Join(later, "\n"))
+}
+
+const (
+	maxLaterCommands = 10
+	maxCommandLength = 40_000 // characters
+)
+
+// command is the line that measured, with the seed if that was drawn.
+func command(r *result.Result) string {
+	words := slices.Clone(r.Command)
+	flags := words
+	if end := slices.Index(words, "--"); end >= 0 {
+		flags = words[:end]
+	}
+	seeded := slices.ContainsFunc(flags, func(word string) bool { return word == "--seed" || strings.HasPrefix(word, "--seed=") })
+	measures := slices.ContainsFunc(flags[:min(len(flags), 2)], func(word string) bool {
+		return slices.Contains([]string{"run", "compare", "capacity", "advise"}, word)
+	})
+	if seed := r.Seed(); seed != 0 && measures && !seeded {
+		words = slices.Insert(words, len(flags), "--seed", strconv.FormatUint(seed, 10))
+	}
+	return shellLine(words)
+}
+
+func shellLine(words []string) string {
+	return Clip(strings.Join(list.Map(words, quote), " "), maxCommandLength)
+}
+
+// quote writes a word that would not show as itself with escapes that bash and zsh read.
+func quote(word string) string {
+	switch {
+	case plainWord.MatchString(word):
+		return word
+	case Clean(word) != word:
+		return "$'" + Clean(strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(word)) + "'"
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:,+@%-][\w./:,+@%=-]*$`)

@@ -4,6 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
+	"rpclab/internal/metric"
+
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -14,35 +18,33 @@ const maxListed = 5
 // minDivided is the seconds of CPU that it takes to tell user from system time, which the kernel samples in ticks.
 const minDivided = 0.5
 
-// perUnit divides what a process used by the work that it did: messages, seconds of holding, or successes.
-// It is false if there was none.
-func perUnit(t *result.Trial, used float64) (float64, bool) {
-	work := float64(t.Requests.OK)
-	if n := messages(t); n > 0 {
-		work = float64(n)
-	} else if t.OnlyHeld() {
-		work = t.ElapsedS
-	}
-	return used / work, work > 0
-}
-
-// unitOfWork names what perUnit divides by.
-func unitOfWork(t *result.Trial) string {
+// work is what a trial's use of anything is divided by: its messages, its seconds of holding, or its successes.
+func work(t *result.Trial) (amount float64, unit string) {
 	switch {
 	case messages(t) > 0:
-		return "message"
+		return float64(messages(t)), "message"
 	case t.OnlyHeld():
-		return "second"
+		return t.ElapsedS, "second"
 	case t.Requests.Failed > 0:
-		return "successful request"
+		return float64(t.Requests.OK), "successful request"
 	}
-	return "request"
+	return float64(t.Requests.OK), "request"
 }
 
-// each is perUnit of a total that may not have been measured.
+// per is such as "per request".
+func per(t *result.Trial) string {
+	_, unit := work(t)
+	return "per " + unit
+}
+
+// each divides a total that may not have been measured by the trial's work.
 func each[N int64 | float64](unit Unit, t *result.Trial, used *N) Cell {
-	value, worked := perUnit(t, float64(result.OrZero(used)))
-	return unit.when(value, worked && used != nil)
+	amount, _ := work(t)
+	return unit.when(float64(result.OrZero(used))/amount, amount > 0 && used != nil)
+}
+
+func perSecond[N int64 | float64](unit Unit, t *result.Trial, used *N) Cell {
+	return unit.when(float64(result.OrZero(used))/t.ElapsedS, t.ElapsedS > 0 && used != nil)
 }
 
 // Insight returns what the probes saw of a service, or of result.TheServer.
@@ -96,7 +98,7 @@ func processFact(t *result.Trial, p *result.Process) Fact {
 		throttled.add(true, "throttled in %s of %s, for %s", count(q.Throttled), units.Counted(q.Periods, "period"),
 			Seconds.of(q.ThrottledS))
 	}
-	return fact("Process", owned.String(), scheduled.after("per "+unitOfWork(t)+": "), throttled.String())
+	return fact("Process", owned.String(), scheduled.after(per(t)+": "), throttled.String())
 }
 
 func kernelShare(p *result.Process) Cell {
@@ -108,15 +110,13 @@ func runtimeFact(t *result.Trial, rt result.Runtime) Fact {
 	gc.add(rt.GCCycles != nil, "%s", units.Counted(result.OrZero(rt.GCCycles), "GC cycle"))
 	gc.value("paused for %s in all", Seconds.positive(result.OrZero(rt.GCPauseS)))
 	if len(rt.GCPauses) > 0 {
-		gc.value("%s at most", Seconds.of(slices.Max(Map(rt.GCPauses, func(s result.Span) float64 { return s.DurationS }))))
+		gc.value("%s at most", Seconds.of(slices.Max(list.Map(rt.GCPauses, func(s result.Span) float64 { return s.DurationS }))))
 	}
-	if rt.AllocatedBytes != nil && t.ElapsedS > 0 {
-		allocated.value("allocates %s a second", Bytes.of(float64(*rt.AllocatedBytes)/t.ElapsedS))
-		if !t.OnlyHeld() {
-			allocated.value("%s per "+unitOfWork(t), each(Bytes, t, rt.AllocatedBytes))
-		}
+	allocated.value("allocates %s a second", perSecond(Bytes, t, rt.AllocatedBytes))
+	if !t.OnlyHeld() {
+		allocated.value("%s "+per(t), each(Bytes, t, rt.AllocatedBytes))
 	}
-	allocated.value("%s objects per "+unitOfWork(t), each(Number, t, rt.AllocatedObjects))
+	allocated.value("%s objects "+per(t), each(Number, t, rt.AllocatedObjects))
 	peaks.value("heap %s", Bytes.positive(float64(rt.HeapBytes)))
 	peaks.value("live heap %s", Bytes.positive(float64(rt.HeapLiveBytes)))
 	peaks.value("stacks %s", Bytes.positive(float64(rt.StackBytes)))
@@ -133,7 +133,7 @@ func syscallFact(t *result.Trial, counts map[string]int64) Fact {
 		n := each(Number, t, new(counts[name]))
 		commonest.add(n.Kind != Absent, "%s %s", name, n)
 	}
-	return fact("System calls", commonest.after(each(Number, t, new(sum(counts))).String()+" per "+unitOfWork(t)+": "))
+	return fact("System calls", commonest.after(each(Number, t, new(sum(counts))).String()+" "+per(t)+": "))
 }
 
 func serverTCPFact(in result.Insight) Fact {
@@ -189,4 +189,92 @@ func sparkline(series result.TimeSeries) string {
 		line = append(line, levels[level])
 	}
 	return string(line)
+}
+
+func resources(t *result.Trial) []Fact {
+	facts := []Fact{network(t), fact("Server", usage(t, "")...)}
+	for _, name := range sortedKeys(t.Services) {
+		if used := usage(t, name); used != nil {
+			facts = append(facts, Line("Service", append([]string{name}, used...)...))
+		}
+	}
+	return append(facts, generator(t))
+}
+
+func network(t *result.Trial) Fact {
+	c := t.Connections
+	opened := clauses{units.Counted(c.Opened, "connection") + " opened"}
+	opened.add(c.Failed > 0, "%s failed", units.Counted(c.Failed, "attempt"))
+	opened.add(c.Resumed > 0, "%s resumed", units.Counted(c.Resumed, "TLS session"))
+	opened.value("%s reuse", observed(metric.Reuse, t))
+
+	each := "request"
+	if t.OnlyStreams() {
+		each = "stream"
+	}
+	sent := float64(t.Bytes.Sent)
+	received := float64(t.Bytes.Received)
+	n := float64(t.Requests.Sent)
+	g := t.Generator
+	lines := clauses{opened.String()}
+	lines.add(sent+received > 0 && n > 0, "%s sent, %s received (%s and %s per %s)",
+		Bytes.of(sent), Bytes.of(received), Bytes.of(sent/n), Bytes.of(received/n), each)
+	lines.add(c.StreamLimit > 0, "the server's stream limit is %s per connection", units.Counted(c.StreamLimit, "call"))
+	lines.add(g.Waited > 0, "%s waited for a free stream or connection, %s on average",
+		units.Counted(g.Waited, "call"), Seconds.of(g.WaitS/float64(g.Waited)))
+	lines.value("flow control held calls back for %s in all", Seconds.positive(c.BlockedS))
+	return fact("Network", lines...)
+}
+
+// usage says what a service used, or the server for "".
+func usage(t *result.Trial, service string) []string {
+	p := t.Process(service)
+	if p == nil {
+		return nil
+	}
+	var memory clauses
+	memory.value("%s idle", observed(metric.IdleMemory.Of(service), t))
+	memory.value("%s at peak", observed(metric.PeakMemory.Of(service), t))
+	return nonEmpty([]string{cpuUse(t, p), memory.after("memory ")})
+}
+
+func generator(t *result.Trial) Fact {
+	// Its work is to send calls, whatever becomes of them.
+	sending := *t
+	sending.Requests.OK = t.Requests.Sent
+	sending.Requests.Failed = 0
+	lines := clauses{cpuUse(&sending, &result.Process{CPUUserS: t.Generator.CPUS, CPUs: t.Generator.CPUs})}
+	if late := t.Generator.Lateness; late != nil {
+		lines.add(true, "late by %s at p50, %s at p99, %s at most",
+			Milliseconds.of(late.P50), Milliseconds.of(late.P99), Milliseconds.of(late.Max))
+	}
+	return fact("Generator", lines...)
+}
+
+// cpuUse is empty for 0 s of CPU, which only means less than the system's clock can tell.
+func cpuUse(trial *result.Trial, p *result.Process) string {
+	t := *trial
+	t.Server = p
+	t.Unwatched = nil
+	busy := observed(metric.CPU, &t)
+	if t.OnlyHeld() && busy.Kind != Absent {
+		return busy.String() + " of one core, once the connections were held"
+	}
+	if p.CPUS() == 0 || t.Requests.Sent == 0 {
+		return ""
+	}
+	each := observed(cpuPerUnit(&t).Of(""), &t)
+	var c clauses
+	switch {
+	case each.Kind == Absent:
+		c.add(true, "%s of CPU for no success", Seconds.of(p.CPUS()))
+	case messages(&t) > 0:
+		c.add(true, "%s of CPU per message sent or received", each)
+	default:
+		c.add(true, "%s of CPU %s", each, per(&t))
+	}
+	c.value("%s of one core", busy)
+	c.add(t.ElapsedS > 1.1*t.DurationS, "counting calls that ended as late as %s", Seconds.of(t.ElapsedS))
+	c.add(len(p.CPUs) > 0, "pinned to %s", units.Cores(p.CPUs))
+	return c.String()
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -36,7 +38,7 @@ func profileFacts(t *result.Trial, p result.Profiles) (facts []Fact) {
 		facts = append(facts, fact("Switched off", fmt.Sprintf(
 			"the server's %s profile, so it says nothing of contention; call %s in the server", kind, cmp.Or(switchOn[kind], "for it"))))
 	}
-	files := Map(sortedKeys(p.Files), func(kind string) string { return p.Files[kind] })
+	files := list.Map(sortedKeys(p.Files), func(kind string) string { return p.Files[kind] })
 	return append(facts, fact("Goroutine time", states(result.OrZero(p.Trace))), fact("Saved", strings.Join(files, " ")))
 }
 
@@ -46,13 +48,13 @@ func allocated(t *result.Trial, r *result.Ranking) Fact {
 	if r == nil {
 		return Fact{}
 	}
-	top := Filter(r.Top, func(site result.Site) bool { return site.Value >= minBytes })
+	top := list.Filter(r.Top, func(site result.Site) bool { return site.Value >= minBytes })
 	if top == nil {
 		return fact("Allocated", "too little in this window to say where")
 	}
 	return ranked("Allocated", &result.Ranking{Top: top}, maxSites, func(bytes float64) string {
-		if each, worked := perUnit(t, bytes); worked {
-			return units.Size(each) + " per " + unitOfWork(t)
+		if c := each(Bytes, t, &bytes); c.Kind != Absent {
+			return c.String() + " " + per(t)
 		}
 		return units.Size(bytes) + " in all"
 	})
@@ -65,7 +67,7 @@ func ranked(label string, r *result.Ranking, n int, write func(float64) string) 
 	if len(r.Top) == 0 {
 		return fact(label, "none in this window")
 	}
-	return Line(label, Map(first(r.Top, n), func(site result.Site) string {
+	return Line(label, list.Map(first(r.Top, n), func(site result.Site) string {
 		return write(site.Value) + "  " + shortName(site.Function)
 	})...)
 }
@@ -89,11 +91,11 @@ func shares(parts map[string]float64) string {
 	names := sortedKeys(parts)
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(parts[b], parts[a]) })
 	total := sum(parts)
-	var list clauses
+	var texts clauses
 	for _, name := range names {
-		list.add(parts[name] > 0, "%s %s", name, Share.of(parts[name]/total))
+		texts.add(parts[name] > 0, "%s %s", name, Share.of(parts[name]/total))
 	}
-	return list.String()
+	return texts.String()
 }
 
 func states(trace result.Trace) string {
@@ -111,11 +113,11 @@ func states(trace result.Trace) string {
 
 func growth(g result.Growth) Section {
 	changes := func(heading string, all []result.Change) Table {
-		return tabulate(all,
-			words(heading, func(c result.Change) string { return shortName(c.Name) }),
-			col("before", func(c result.Change) Cell { return Seconds.optional(c.Before) }),
-			col("after", func(c result.Change) Cell { return Seconds.of(c.After) }),
-		)
+		return tabulate(all, func(row *fields, c result.Change) {
+			row.text(heading, shortName(c.Name))
+			row.add("before", Seconds.optional(c.Before))
+			row.add("after", Seconds.of(c.After))
+		})
 	}
 	c := result.Comparison{Baseline: g.Baseline, Candidate: g.Candidate, Settings: g.Settings, BaselineSettings: g.BaselineSettings}
 	s := Section{Title: "What grew", Tables: tables(changes("kind", g.Kinds), changes("function", g.Functions))}

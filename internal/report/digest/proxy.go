@@ -1,7 +1,10 @@
 package digest
 
 import (
+	"cmp"
 	"slices"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -49,9 +52,9 @@ func sharing(t *result.Trial, cpus []int) string {
 }
 
 // proxyTable shows how near each proxy is to its own limit, and what it carries in both directions together.
-func proxyTable(list []Rounds) Table {
+func proxyTable(rounds []Rounds) Table {
 	var rows []Rounds
-	for _, r := range list {
+	for _, r := range rounds {
 		if r.ran() && r.Trials[0].Proxy != nil {
 			rows = append(rows, r.ofService(r.Trials[0].Proxy.Name))
 		}
@@ -60,24 +63,18 @@ func proxyTable(list []Rounds) Table {
 	if !slices.ContainsFunc(rows, func(r Rounds) bool { return r.Reading(cpu).OK }) {
 		return Table{}
 	}
-	carried := func(heading string, unit Unit, of func(bytes, elapsedS, cpuS float64) float64) column[Rounds] {
-		return col(heading, func(r Rounds) Cell {
-			return r.median(func(t *result.Trial) Cell {
-				p := t.Process(r.part)
-				bytes := float64(t.Bytes.Sent + t.Bytes.Received)
-				if p == nil || bytes <= 0 || t.ElapsedS <= 0 {
-					return Cell{}
-				}
-				return unit.positive(of(bytes, t.ElapsedS, p.CPUS()))
-			})
-		})
-	}
-	return byPart("proxy", rows,
-		carried("bytes a second", Bytes, func(bytes, elapsedS, _ float64) float64 { return bytes / elapsedS }),
-		carried("proxy's CPU/MB", Seconds, func(bytes, _, cpuS float64) float64 { return cpuS / (bytes / 1e6) }),
-		col("proxy's "+cpu.Heading, func(r Rounds) Cell { return r.cell(cpu) }),
-		col("server's "+cpu.Heading, func(r Rounds) Cell { return r.ofService("").cell(cpu) }),
-	)
+	return byPart("proxy", rows, func(row *fields, r Rounds) {
+		carried := func(t *result.Trial) float64 { return float64(t.Bytes.Sent + t.Bytes.Received) }
+		row.add("bytes a second", r.median(func(t *result.Trial) Cell {
+			return Bytes.when(carried(t)/t.ElapsedS, carried(t)*t.ElapsedS > 0)
+		}))
+		row.add("proxy's CPU/MB", r.median(func(t *result.Trial) Cell {
+			used := cmp.Or(t.Process(r.part), &result.Process{}).CPUS()
+			return Seconds.when(1e6*used/carried(t), used*carried(t) > 0)
+		}))
+		row.add("proxy's "+cpu.Heading, r.cell(cpu))
+		row.add("server's "+cpu.Heading, r.ofService("").cell(cpu))
+	})
 }
 
 // replica is one over a variant's rounds, each as if that replica had been the whole server.
@@ -106,19 +103,19 @@ func replicasOf(r Rounds) (all []replica) {
 	return all
 }
 
-func replicaTable(list []Rounds) Table {
-	usage := []column[Rounds]{metricColumn(metric.CPUPerRequest.Metric), metricColumn(metric.PeakMemory.Metric)}
-	return tabulate(slices.Concat(Map(list, replicasOf)...), slices.Insert(through(func(r replica) Rounds { return r.Rounds }, usage), 0,
-		words("replica", func(r replica) string {
-			if r.killed {
-				return r.part + " (killed)"
-			}
-			return r.part
-		}),
-		words("target", replica.String),
-		col("weight", func(r replica) Cell { return Count.positive(float64(r.weight)) }),
-		col("ok", func(r replica) Cell { return count(r.Total.Requests.OK) }),
-		col("share", func(r replica) Cell { return share(r.Total.Requests.OK, r.allOK) }),
-		col("failed", func(r replica) Cell { return count(r.Total.Requests.Failed) }).unlessAll(count(0)),
-	)...)
+func replicaTable(rounds []Rounds) Table {
+	return tabulate(slices.Concat(list.Map(rounds, replicasOf)...), func(row *fields, r replica) {
+		if r.killed {
+			r.part += " (killed)"
+		}
+		calls := r.Total.Requests
+		row.text("replica", r.part)
+		row.text("target", r.String())
+		row.add("weight", Count.positive(float64(r.weight)))
+		row.add("ok", count(calls.OK))
+		row.add("share", share(calls.OK, r.allOK))
+		row.add("failed", count(calls.Failed)).usual = count(0)
+		row.metric(r.Rounds, metric.CPUPerRequest.Metric)
+		row.metric(r.Rounds, metric.PeakMemory.Metric)
+	})
 }

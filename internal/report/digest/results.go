@@ -2,7 +2,11 @@ package digest
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -14,7 +18,7 @@ func results(r *result.Result, own, common []Rounds) []Section {
 		return nil
 	}
 	s := Section{Title: "Results", Tables: resultTables(own)}
-	notes := resultNotes(Filter(own, Rounds.ran), common != nil)
+	notes := resultNotes(list.Filter(own, Rounds.ran), common != nil)
 	if common == nil {
 		s.Notes = append(notes, markNotes(s.Tables...)...)
 		return []Section{s}
@@ -39,7 +43,7 @@ func commonRateHeading(a *result.Advice, common []Rounds) Section {
 	case a != nil && a.Needs.PeakRate > 0 && slices.ContainsFunc(a.Evidence, sharesPeak):
 		s.Title = "At the peak"
 		s.Lead = "At one instance's share of the peak"
-	case every(common, func(r Rounds) bool { return r.Trials[0].Load.Rate == t.Load.Rate }):
+	case list.All(common, func(r Rounds) bool { return r.Trials[0].Load.Rate == t.Load.Rate }):
 		s.Lead = "At one common rate of " + Level(t.Load.Rate) + " req/s"
 	case t.Source != nil:
 		s.Lead = "At the common rate of each one's own comparison"
@@ -51,13 +55,14 @@ func commonRateHeading(a *result.Advice, common []Rounds) Section {
 }
 
 // resultNotes is given only rounds that ran.
-func resultNotes(list []Rounds, hasCommonRate bool) (notes clauses) {
-	if every(list, Rounds.isBenchmark) {
+func resultNotes(rounds []Rounds, hasCommonRate bool) (notes clauses) {
+	if list.All(rounds, Rounds.isBenchmark) {
 		return clauses{"A benchmark's time is a mean over its iterations. Values are medians over rounds."}
 	}
-	some := func(such func(Rounds) bool) bool { return slices.ContainsFunc(list, such) }
+	some := func(such func(Rounds) bool) bool { return slices.ContainsFunc(rounds, such) }
 	closedBesideFirst := func(r Rounds) bool {
-		return r.Target != list[0].Target && !r.isBenchmark() && !r.Total.OnlyStreams() && !every(r.Trials[0].Loads(), result.Load.Paced)
+		return r.Target != rounds[0].Target && !r.isBenchmark() && !r.Total.OnlyStreams() &&
+			!list.All(r.Trials[0].Loads(), result.Load.Paced)
 	}
 	perMessage := some(func(r Rounds) bool { return r.Total.Server != nil && messages(r.Total) > 0 })
 
@@ -78,13 +83,13 @@ func resultNotes(list []Rounds, hasCommonRate bool) (notes clauses) {
 		"Connections include those of set-up and warm-up. A kept pool opens all at once, so its connect time is mostly a queue.")
 	notes.add(some(func(r Rounds) bool { return r.Trials[0].OneBriefCall() }),
 		"A trial of one call has no rate, and its CPU and allocations include those of being watched.")
-	return append(notes, heldNotes(list)...)
+	return append(notes, heldNotes(rounds)...)
 }
 
 // resultTables puts first the table of held connections and, where every call is a stream, theirs.
-func resultTables(list []Rounds) []Table {
+func resultTables(rounds []Rounds) []Table {
 	var calls, streams, services []Rounds
-	for _, r := range list {
+	for _, r := range rounds {
 		parts := r.Total.Parts()
 		for _, part := range parts {
 			row := r
@@ -102,42 +107,123 @@ func resultTables(list []Rounds) []Table {
 		for _, t := range r.Trials {
 			watched = append(watched, sortedKeys(t.Services)...)
 		}
-		services = append(services, Map(distinct(watched), r.ofService)...)
+		services = append(services, list.Map(distinct(watched), r.ofService)...)
 	}
-	streamTable := byPart("stream", streams, metricColumns(metric.ShownIn(metric.StreamTable))...)
-	callTable := byPart("call", calls, metricColumns(metric.ShownIn(metric.CallTable))...)
-	ofCalls := []Table{targetTable(list), importedTable(list), benchmarkTable(list), callTable, streamTable}
-	if every(list, func(r Rounds) bool { return !r.ran() || r.Total.OnlyStreams() }) {
-		ofCalls = []Table{streamTable, targetTable(list)}
+	streamTable := byPart("stream", streams, shownIn(metric.StreamTable))
+	callTable := byPart("call", calls, shownIn(metric.CallTable))
+	ofCalls := []Table{targetTable(rounds), importedTable(rounds), benchmarkTable(rounds), callTable, streamTable}
+	if list.All(rounds, func(r Rounds) bool { return !r.ran() || r.Total.OnlyStreams() }) {
+		ofCalls = []Table{streamTable, targetTable(rounds)}
 	}
-	serviceTable := byPart("service", services, metricColumns(metric.ShownIn(metric.ServiceTable))...)
-	others := []Table{connectionTable(list), serviceTable, proxyTable(list), replicaTable(list)}
-	return tables(slices.Concat([]Table{heldTable(list)}, ofCalls, others)...)
+	serviceTable := byPart("service", services, shownIn(metric.ServiceTable))
+	others := []Table{connectionTable(rounds), serviceTable, proxyTable(rounds), replicaTable(rounds)}
+	return tables(slices.Concat([]Table{heldTable(rounds)}, ofCalls, others)...)
 }
 
 // byPart puts the rows of one call or service together, so that the targets can be compared.
-func byPart(heading string, rows []Rounds, columns ...column[Rounds]) Table {
+func byPart(heading string, rows []Rounds, fill func(*fields, Rounds)) Table {
 	slices.SortStableFunc(rows, func(a, b Rounds) int { return cmp.Compare(a.part, b.part) })
-	name := words(heading, func(r Rounds) string { return r.part })
-	return tabulate(rows, slices.Insert(columns, 0, name, targetColumn)...)
+	return tabulate(rows, func(row *fields, r Rounds) {
+		row.text(heading, r.part)
+		row.text("target", r.String())
+		fill(row, r)
+	})
+}
+
+func shownIn(table metric.Tables) func(*fields, Rounds) {
+	return func(row *fields, r Rounds) { row.metrics(r, metric.ShownIn(table)) }
+}
+
+func byTarget(rounds []Rounds, fill func(*fields, Rounds)) Table {
+	return tabulate(rounds, func(row *fields, r Rounds) {
+		row.text("target", r.String())
+		fill(row, r)
+	})
 }
 
 // targetTable is empty if all targets are benchmarks.
-func targetTable(list []Rounds) Table {
-	if every(list, Rounds.isBenchmark) {
+func targetTable(rounds []Rounds) Table {
+	if list.All(rounds, Rounds.isBenchmark) {
 		return Table{}
 	}
 	shown := metric.ShownIn(metric.TargetTable)
-	if slices.ContainsFunc(list, Rounds.imported) { // the mean is the one latency that every source has
+	if slices.ContainsFunc(rounds, Rounds.imported) { // the mean is the one latency that every source has
 		shown = allMetrics(func(m *metric.Metric) bool { return m.IsMean() || m.Shown&metric.TargetTable != 0 })
 	}
-	columns := []column[Rounds]{targetColumn}
-	for i, m := range shown {
-		own := metricColumns(shown[i : i+1])
-		if m.Scope == metric.PerProcess && m.Has(metric.OfCPU) {
-			own[0].Text = "server " + m.Heading
-		}
-		columns = append(columns, own...)
+	return byTarget(rounds, func(row *fields, r Rounds) { row.metrics(r, shown) })
+}
+
+// minBlocked is the share of all latency for which flow control must hold requests back to be worth a table.
+const minBlocked = 0.01
+
+// connectionTable is empty unless some target kept opening connections, or was held back by flow control.
+func connectionTable(rounds []Rounds) Table {
+	rounds = list.Filter(rounds, Rounds.ran)
+	if !slices.ContainsFunc(rounds, Rounds.connectionsMatter) {
+		return Table{}
 	}
-	return tabulate(list, columns...)
+	return byTarget(rounds, func(row *fields, r Rounds) {
+		c := r.Total.Connections
+		row.add("connections a trial", count(c.Opened/int64(len(r.Trials))))
+		for _, m := range metric.ShownIn(metric.ConnectionTable) {
+			row.metric(r, m).usual = Share.of(0)
+		}
+		row.text("ALPN", result.OrZero(r.Trials[0].Network).Negotiated)
+		row.add("stream limit", Count.positive(float64(r.Trials[0].Connections.StreamLimit)))
+		row.add("flow control wait/req", Seconds.positive(c.BlockedS/float64(max(r.Total.Requests.Sent, 1))))
+	})
+}
+
+// connectionsMatter does not count the waits of streams, which flow control is meant to pace.
+func (r Rounds) connectionsMatter() bool {
+	blocked := r.Total.Stream == nil && r.Total.Connections.BlockedS > minBlocked*r.Total.Histograms.Latency.Sum()
+	return blocked || slices.ContainsFunc(r.Trials, (*result.Trial).Reconnects)
+}
+
+// maxUnits bounds the columns of a benchmark's own units.
+const maxUnits = 6
+
+// sources gives each file once, with its targets where their names do not say whose they are.
+func sources(rounds []Rounds) (lines []string) {
+	rounds = list.Filter(rounds, func(r Rounds) bool { return r.ran() && r.Trials[0].Source != nil })
+	describe := func(r Rounds) string { return r.Trials[0].Source.File + " (" + r.Trials[0].Source.Tool + ")" }
+	files := list.GroupBy(rounds, describe)
+	for _, targets := range files {
+		line := describe(targets[0])
+		unclear := list.Filter(targets, func(r Rounds) bool { return !strings.HasPrefix(r.String(), r.Trials[0].Source.File) })
+		if len(files) > 1 && unclear != nil {
+			line += ": " + strings.Join(list.Map(unclear, Rounds.String), ", ")
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// importedTable has, for the load tests of other tools, what the table of targets lacks.
+func importedTable(rounds []Rounds) Table {
+	tail := allMetrics(func(m *metric.Metric) bool {
+		return m.Has(metric.OfDueCalls) && m.Quantile > 0 && m.Shown&metric.TargetTable == 0
+	})
+	return byTarget(list.Filter(rounds, func(r Rounds) bool { return r.imported() && !r.isBenchmark() }), func(row *fields, r Rounds) {
+		row.add("calls", count(r.Total.Requests.Due()))
+		row.add("over", Seconds.of(r.Total.DurationS))
+		row.metrics(r, tail)
+	})
+}
+
+func benchmarkTable(rounds []Rounds) Table {
+	rounds = list.Filter(rounds, Rounds.isBenchmark)
+	others := map[string]float64{}
+	for _, r := range rounds {
+		maps.Copy(others, r.Trials[0].Benchmark.Other)
+	}
+	return tabulate(rounds, func(row *fields, r Rounds) {
+		row.text("benchmark", r.String())
+		row.metric(r, metric.Mean.Metric).Text = "mean time per op"
+		row.span(r, metric.Mean.Metric)
+		row.metrics(r, allMetrics(func(m *metric.Metric) bool { return m.Has(metric.OfBenchmark) }))
+		for _, unit := range first(sortedKeys(others), maxUnits) {
+			row.add(unit, r.median(func(t *result.Trial) Cell { return entry(result.OrZero(t.Benchmark).Other, unit) }))
+		}
+	})
 }

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
@@ -12,7 +15,6 @@ import (
 	"rpclab/result"
 )
 
-// Bounds on the failing responses that are shown.
 const (
 	maxSamples      = 2
 	maxSampleLength = 160 // characters
@@ -34,7 +36,7 @@ func run(t *result.Trial) []Section {
 			{Title: "Calls", Tables: tables(calls(t))},
 			{Title: "Replicas", Tables: tables(replicaTable([]Rounds{oneRound(t)}))},
 			{Title: "Stages", Tables: tables(stages(t))},
-			titled("Events", Line("Events", Map(t.Events, eventLine)...)),
+			titled("Events", Line("Events", list.Map(t.Events, eventLine)...)),
 			titled("Responses", statuses(t.Statuses)),
 			titled("", failures(t)...),
 			titled("Resources", resources(t)...),
@@ -115,7 +117,7 @@ func requests(t *result.Trial) Fact {
 }
 
 func statuses(counts map[string]int64) Fact {
-	parts := Map(result.CommonestFirst(counts), func(name string) tally { return tally{name, counts[name]} })
+	parts := list.Map(result.CommonestFirst(counts), func(name string) tally { return tally{name, counts[name]} })
 	return Fact{Label: "Statuses", Table: tallyTable("status", tally{n: sum(counts)}, parts...)}
 }
 
@@ -130,15 +132,14 @@ func failures(t *result.Trial) []Fact {
 
 // causes counts the texts of errors.
 func causes(label string, counts map[string]int64) Fact {
-	return Fact{Label: label, Caveat: true, Table: tabulate(result.CommonestFirst(counts),
-		col("count", func(text string) Cell { return count(counts[text]) }),
-		words("error", errorText).joinedBy("×"),
-	)}
+	return Fact{Label: label, Caveat: true, Table: tabulate(result.CommonestFirst(counts), func(row *fields, text string) {
+		row.add("count", count(counts[text]))
+		row.text("error", errorText(text)).Joint = "×"
+	})}
 }
 
 func errorText(text string) string { return cmp.Or(text, "(no text)") }
 
-// Action says what an event did.
 func Action(e result.Event) string {
 	if e.Error != "" {
 		return e.Action + " (failed: " + e.Error + ")"
@@ -150,22 +151,84 @@ func eventLine(e result.Event) string { return fmt.Sprintf("at %s: %s", Seconds.
 
 // otherMetrics lists those that the trial has, with a row for each service that has one too.
 func otherMetrics(t *result.Trial, metrics []*metric.Metric) Fact {
-	var refs []metric.Ref
+	table := Table{Headings: []Heading{{Text: "metric", Words: true}, {Text: "value"}}}
 	for _, m := range metrics {
-		refs = append(refs, m.Of(""))
+		owners := []string{""}
 		if m.Shown&metric.ServiceTable != 0 {
-			refs = append(refs, Map(sortedKeys(t.Services), m.Of)...)
+			owners = append(owners, sortedKeys(t.Services)...)
+		}
+		for _, owner := range owners {
+			c := oneRound(t).ofService(owner).cell(m)
+			if m.IsRate() { // no heading has the unit
+				c.Text = m.Format(c.Value)
+			}
+			if c.Kind != Absent {
+				table.Rows = append(table.Rows, []Cell{Text(Sentences(owner, m.Label)), c})
+			}
 		}
 	}
-	value := func(ref metric.Ref) Cell {
-		c := oneRound(t).ofService(ref.Owner).cell(ref.Metric)
-		if ref.IsRate() { // no heading has the unit
-			c.Unit = Unit(ref.Unit)
-		}
-		return c
+	return Fact{Label: "Metrics", Table: table.noted()}
+}
+
+// maxStages, of one group, keeps a repeated burst from filling the screen.
+const maxStages = 40
+
+func calls(t *result.Trial) Table {
+	if len(t.Parts()) == 1 && len(t.Calls) < 2 {
+		return Table{}
 	}
-	return Fact{Label: "Metrics", Table: tabulate(Filter(refs, func(ref metric.Ref) bool { return value(ref).Kind != Absent }),
-		words("metric", func(ref metric.Ref) string { return Sentences(ref.Owner, ref.Label) }),
-		col("value", value),
-	).noted()}
+	return tabulate(sortedKeys(t.Calls), func(row *fields, name string) {
+		call := t.Calls[name]
+		row.text("call", name)
+		row.add("due", count(call.Requests.Due()))
+		row.add("share", share(call.Requests.Due(), t.Requests.Due()))
+		row.outcomes(WithCalls(t, call))
+	}).noted()
+}
+
+// stages sets what each stage offered against what it achieved.
+func stages(t *result.Trial) Table {
+	var shown []result.Stage
+	numbers := map[string]int{} // by group
+	for _, s := range t.Stages {
+		numbers[s.Group]++
+		if numbers[s.Group] <= maxStages {
+			s.Name = cmp.Or(s.Name, strconv.Itoa(numbers[s.Group]))
+			shown = append(shown, s)
+		}
+	}
+	table := tabulate(shown, func(row *fields, s result.Stage) {
+		level := StageLevel(s)
+		if s.Model == result.OpenLoop && s.To != s.From && s.DurationS > 0 {
+			level += ", mean " + units.Number(float64(s.Requests.Due())/s.DurationS)
+		}
+		if hasStreams(t, s.Group) {
+			s.Stream = t.Stream
+		}
+		row.text("group", groupName(s.Group)).usual = Text(groupName(""))
+		row.text("stage", s.Name)
+		row.add("for", Seconds.of(s.DurationS))
+		row.add("offered", Written(Offered(s.Model, level)))
+		row.outcomes(WithCalls(t, s.Metrics))
+	}).noted()
+	if more := len(t.Stages) - len(shown); more > 0 {
+		table.Notes = append(table.Notes, "… and "+units.Counted(more, "more stage")+", in the result file")
+	}
+	return table
+}
+
+// StageLevel writes the rate or the concurrency at a stage's two ends, without its unit.
+func StageLevel(s result.Stage) string {
+	if s.To == s.From {
+		return Level(s.From)
+	}
+	return Level(s.From) + " → " + Level(s.To)
+}
+
+func hasStreams(t *result.Trial, group string) bool {
+	i := slices.IndexFunc(t.Groups, func(g result.Group) bool { return g.Name == group })
+	if i < 0 {
+		return t.Stream != nil
+	}
+	return slices.ContainsFunc(t.Groups[i].Calls, func(name string) bool { return t.Calls[name].Stream != nil })
 }

@@ -39,7 +39,7 @@ func TestAMetricThatNoSentenceIsWrittenForIsStillShown(t *testing.T) {
 	if got := fmt.Sprint(otherMetrics(trial, []*metric.Metric{m}).Table.Rows); got != "[[bytes_out 2.50 KB]]" {
 		t.Errorf("in a single run: got %s", got)
 	}
-	table := tabulate([]Rounds{oneRound(trial), oneRound(&result.Trial{})}, metricColumns([]*metric.Metric{m})...)
+	table := byTarget([]Rounds{oneRound(trial), oneRound(&result.Trial{})}, func(row *fields, r Rounds) { row.metric(r, m) })
 	if got := fmt.Sprint(table.Headings[0].Text, table.Rows); got != "bytes out[[2.50 KB] [-]]" {
 		t.Errorf("in a table: got %s", got)
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/analysis/verdict"
 	"rpclab/result"
 )
@@ -58,10 +60,10 @@ func TestRuntimesStandSideBySide(t *testing.T) {
 	d := Of(runtimes(false))
 	table := sideBySideOf(t, d)
 	const headings = "[target req/s variation p99 conn. reuse CPU /req user CPU/req memory peak syscalls /req GC pauses warm up]"
-	if got := fmt.Sprint(Map(table.Headings, func(h Heading) string { return h.Text })); got != headings {
+	if got := fmt.Sprint(list.Map(table.Headings, func(h Heading) string { return h.Text })); got != headings {
 		t.Errorf("got %s", got)
 	}
-	if got := strings.Join(Map(table.Rows[0], Cell.String),
+	if got := strings.Join(list.Map(table.Rows[0], Cell.String),
 		"|"); got != "slow|1,000|4.00%|1.00 ms|100%|900 µs|450 µs|20.0 MB|3.00|2.00%|7 s" {
 		t.Errorf("got %s", got)
 	}

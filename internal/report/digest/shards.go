@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -18,8 +20,8 @@ type audit = result.ShardAudit
 
 // shards gives each shard's own audit, for one merged trial of each target.
 func shards(r *result.Result) []Section {
-	merged := Filter(Trials(r), func(t *result.Trial) bool { return len(result.OrZero(t.Merged).Shards) > 0 })
-	return Map(GroupBy(merged, func(t *result.Trial) string { return t.Target }), func(trials []*result.Trial) Section {
+	merged := list.Filter(list.Pointers(r.Trials), func(t *result.Trial) bool { return len(result.OrZero(t.Merged).Shards) > 0 })
+	return list.Map(list.GroupBy(merged, func(t *result.Trial) string { return t.Target }), func(trials []*result.Trial) Section {
 		s := shardsOf(trials)
 		if len(r.Trials) > len(trials) {
 			s.Title += " of " + trials[0].Target
@@ -42,7 +44,7 @@ func shardsOf(trials []*result.Trial) Section {
 	lead.add(len(trials) > 1, "in the %s of %d trials", which, len(trials))
 	s := Section{Title: "Shards", Lead: Sentences(lead...)}
 	if len(all) > 1 {
-		s.Lead += ", which began within " + units.Seconds(slices.Max(Map(all, func(a audit) float64 { return a.StartS })))
+		s.Lead += ", which began within " + units.Seconds(slices.Max(list.Map(all, func(a audit) float64 { return a.StartS })))
 		if all[0].ClockOffsetMS == nil {
 			s.Lead += " by their own clocks"
 		}
@@ -70,37 +72,34 @@ func outstanding(all []audit) []audit {
 	} {
 		chosen = append(chosen, slices.MaxFunc(all, func(a, b audit) int { return cmp.Compare(value(a), value(b)) }))
 	}
-	chosen = append(chosen, Filter(all, func(a audit) bool { return a.Interrupted })...)
-	chosen = append(chosen, Filter(all, func(a audit) bool { return len(a.Warnings) > 0 })...)
-	indexes := first(distinct(Map(chosen, func(a audit) int { return a.Index })), maxShardRows)
-	return Filter(all, func(a audit) bool { return slices.Contains(indexes, a.Index) })
+	chosen = append(chosen, list.Filter(all, func(a audit) bool { return a.Interrupted })...)
+	chosen = append(chosen, list.Filter(all, func(a audit) bool { return len(a.Warnings) > 0 })...)
+	indexes := first(distinct(list.Map(chosen, func(a audit) int { return a.Index })), maxShardRows)
+	return list.Filter(all, func(a audit) bool { return slices.Contains(indexes, a.Index) })
 }
 
 func shardTable(shown []audit) Table {
-	start := col("began after", func(a audit) Cell { return Seconds.of(a.StartS) })
-	if shown[0].StartSkewMS != nil {
-		start = col("start skew", func(a audit) Cell { return Milliseconds.optional(a.StartSkewMS) })
-	}
-	loss := func(m metric.Ref) column[audit] {
-		return col(m.Heading, func(a audit) Cell {
-			return observed(m, &result.Trial{Metrics: result.Metrics{Requests: a.Requests}})
-		}).unlessAll(Share.of(0))
-	}
-	return tabulate(shown,
-		words("shard", func(a audit) string { return strconv.Itoa(a.Index) }),
-		start,
-		col("sent", func(a audit) Cell { return count(a.Requests.Sent) }),
-		loss(metric.Failed),
-		loss(metric.Unsent),
-		col(metric.P99.Heading, func(a audit) Cell { return Milliseconds.optional(a.LatencyP99MS) }),
-		col("generator CPU", func(a audit) Cell { return Seconds.positive(a.CPUS) }),
-		col("busy", func(a audit) Cell { return Share.of(a.Busy) }),
-		col(metric.PeakMemory.Heading, func(a audit) Cell { return Bytes.positive(float64(a.RSSPeakBytes)) }),
-		col("late p99", func(a audit) Cell { return Milliseconds.optional(a.LatenessP99MS) }),
-		words("trouble", func(a audit) string {
-			var trouble clauses
-			trouble.add(a.Interrupted, "cut short")
-			return append(trouble, Map(a.Warnings, func(code result.Code) string { return string(code) })...).String()
-		}),
-	)
+	return tabulate(shown, func(row *fields, a audit) {
+		row.text("shard", strconv.Itoa(a.Index))
+		if shown[0].StartSkewMS != nil {
+			row.add("start skew", Milliseconds.optional(a.StartSkewMS))
+		} else {
+			row.add("began after", Seconds.of(a.StartS))
+		}
+		row.add("sent", count(a.Requests.Sent))
+		calls := oneRound(&result.Trial{Metrics: result.Metrics{Requests: a.Requests}})
+		row.metric(calls, metric.Failed.Metric)
+		row.metric(calls, metric.Unsent.Metric)
+		row.add("p99", Milliseconds.optional(a.LatencyP99MS))
+		row.add("generator CPU", Seconds.positive(a.CPUS))
+		row.add("busy", Share.of(a.Busy))
+		row.add("peak memory", Bytes.positive(float64(a.RSSPeakBytes)))
+		row.add("late p99", Milliseconds.optional(a.LatenessP99MS))
+		var trouble clauses
+		trouble.add(a.Interrupted, "cut short")
+		for _, code := range a.Warnings {
+			trouble = append(trouble, string(code))
+		}
+		row.text("trouble", trouble.String())
+	})
 }

@@ -2,10 +2,14 @@ package digest
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/internal/base/units"
 	"rpclab/result"
@@ -42,7 +46,7 @@ func Clip(text string, characters int) string {
 func Sentences(all ...string) string { return strings.Join(nonEmpty(all), " ") }
 
 func nonEmpty(texts []string) []string {
-	return Filter(texts, func(text string) bool { return text != "" })
+	return list.Filter(texts, func(text string) bool { return text != "" })
 }
 
 // Few lists the first names, and counts the rest.
@@ -79,4 +83,20 @@ func (c clauses) after(prefix string) string {
 		return ""
 	}
 	return prefix + c.String()
+}
+
+// distinct returns the first of each value.
+func distinct[T comparable](items []T) []T {
+	return list.Map(list.GroupBy(items, func(item T) T { return item }), func(same []T) T { return same[0] })
+}
+
+func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+func sum[N int64 | float64](m map[string]N) (total N) {
+	for _, key := range sortedKeys(m) { // in one order, so that a float is the same each time
+		total += m[key]
+	}
+	return total
 }

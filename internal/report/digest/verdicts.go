@@ -6,16 +6,17 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
-	"rpclab/internal/metric"
 	"rpclab/result"
 )
 
 // verdicts has a table for each kind of load, with the rows of one metric together.
 func verdicts(r *result.Result) (sections []Section) {
 	for _, role := range result.Compared {
-		if rows := Filter(r.Comparisons, func(c result.Comparison) bool { return c.Role == role }); rows != nil {
-			byMetric := GroupBy(rows, func(c result.Comparison) string { return c.Metric })
+		if rows := list.Filter(r.Comparisons, func(c result.Comparison) bool { return c.Role == role }); rows != nil {
+			byMetric := list.GroupBy(rows, func(c result.Comparison) string { return c.Metric })
 			sections = append(sections, verdictsUnder(r, role, slices.Concat(byMetric...)))
 		}
 	}
@@ -51,49 +52,34 @@ func verdictsUnder(r *result.Result, role result.Role, rows []result.Comparison)
 		under = "in a closed loop" // its lower points are not meant to saturate
 	}
 	against := baseline(rows[0])
-	columns := []column[result.Comparison]{comparedMetric}
-	switch {
-	case len(distinct(Map(rows, baseline))) == 1:
-	case r.Warned(result.Unpaired):
+	several := len(distinct(list.Map(rows, baseline))) > 1
+	namesakes := several && r.Warned(result.Unpaired)
+	if namesakes {
 		against = "its namesake in the earlier result"
-	default:
+	} else if several {
 		against = "each baseline"
-		columns = append(columns, words("against", baseline))
 	}
 	notes, marks := footnotes(rows)
-	columns = append(columns, words("target", Candidate))
-	columns = append(columns, comparisonColumns("baseline", "this", marks)...)
-	return Section{
-		Title:  Sentences("Verdicts", under),
-		Lead:   Sentences("Against", against, under) + ":",
-		Tables: tables(tabulate(rows, append(columns, col("rounds needed", roundsNeeded))...)),
-		Notes:  notes,
-	}
+	table := tabulate(rows, func(row *fields, c result.Comparison) {
+		row.text("metric", c.Metric)
+		if several && !namesakes {
+			row.text("against", baseline(c))
+		}
+		row.text("target", Candidate(c))
+		row.comparison(c, "baseline", "this").cell.Text += marks[c.Note]
+		row.add("rounds needed", roundsNeeded(c))
+	})
+	return Section{Title: Sentences("Verdicts", under), Lead: Sentences("Against", against, under) + ":", Tables: tables(table),
+		Notes: notes}
 }
 
-var comparedMetric = words("metric", func(c result.Comparison) string { return c.Metric })
-
-// unitOf is the stored one, which does not say what a rate counts.
-func unitOf(c result.Comparison) Unit {
-	if m, _ := metric.Parse(c.Metric); m.Metric == metric.RPS.Metric {
-		return RPS
-	}
-	return Unit(c.Unit)
-}
-
-// comparisonColumns puts after each verdict the mark of its note.
-func comparisonColumns(baseline, candidate string, marks map[string]string) []column[result.Comparison] {
-	return []column[result.Comparison]{
-		col(baseline, func(c result.Comparison) Cell { return unitOf(c).of(c.BaselineValue) }),
-		col(candidate, func(c result.Comparison) Cell { return unitOf(c).of(c.CandidateValue) }),
-		col("ratio", func(c result.Comparison) Cell { return Ratio.when(c.Ratio, !c.OneIsZero()) }),
-		col("95% interval", Interval),
-		col("verdict", func(c result.Comparison) Cell {
-			cell := verdictCell(c.Verdict)
-			cell.Text += marks[c.Note]
-			return cell
-		}),
-	}
+// comparison returns the verdict's field.
+func (row *fields) comparison(c result.Comparison, baseline, candidate string) *field {
+	row.add(baseline, stored(c.Metric, c.Unit, c.BaselineValue))
+	row.add(candidate, stored(c.Metric, c.Unit, c.CandidateValue))
+	row.add("ratio", Ratio.when(c.Ratio, !c.OneIsZero()))
+	row.add("95% interval", Interval(c))
+	return row.add("verdict", verdictCell(c.Verdict))
 }
 
 var tones = map[result.Verdict]Tone{result.Better: Good, result.Worse: Bad, result.Inconclusive: Unsure}
@@ -108,11 +94,11 @@ func verdictCell(v result.Verdict) Cell {
 // A clause that holds for all rows needs no mark.
 func footnotes(rows []result.Comparison) (notes []string, marks map[string]string) {
 	split := func(note string) []string { return nonEmpty(strings.Split(note, "; ")) }
-	all := distinct(Map(rows, func(c result.Comparison) string { return c.Note }))
+	all := distinct(list.Map(rows, func(c result.Comparison) string { return c.Note }))
 	var general []string
 	numbers := map[string]string{} // by clause
-	for _, clause := range distinct(slices.Concat(Map(all, split)...)) {
-		if every(all, func(note string) bool { return slices.Contains(split(note), clause) }) {
+	for _, clause := range distinct(slices.Concat(list.Map(all, split)...)) {
+		if list.All(all, func(note string) bool { return slices.Contains(split(note), clause) }) {
 			general = append(general, "In every row: "+clause+".")
 		} else {
 			numbers[clause] = strconv.Itoa(len(notes) + 1)
@@ -121,14 +107,13 @@ func footnotes(rows []result.Comparison) (notes []string, marks map[string]strin
 	}
 	marks = map[string]string{}
 	for _, note := range all {
-		if own := nonEmpty(Map(split(note), func(clause string) string { return numbers[clause] })); own != nil {
+		if own := nonEmpty(list.Map(split(note), func(clause string) string { return numbers[clause] })); own != nil {
 			marks[note] = " [" + strings.Join(own, ",") + "]"
 		}
 	}
 	return append(notes, general...), marks
 }
 
-// Interval is that of a comparison's ratio.
 func Interval(c result.Comparison) Cell {
 	if c.Low == nil || c.High == nil || c.OneIsZero() {
 		return Cell{}

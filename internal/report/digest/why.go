@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -15,13 +17,13 @@ func why(r *result.Result, own, all []Rounds) []Section {
 	sections := sideBySide(r, own)
 	tabled := sections != nil
 	sections = append(sections, probeSummary(own))
-	for _, t := range Filter(Trials(r), isProfile) {
+	for _, t := range list.Filter(list.Pointers(r.Trials), isProfile) {
 		if !tabled || !onlyCountsSyscalls(t) {
 			title := "The profile of " + r.VariantOf(t).String()
 			sections = append(sections, explained(t, title, title+", from an extra trial that is in no other value:")...)
 		}
 	}
-	sections = append(sections, Map(r.Growths, growth)...)
+	sections = append(sections, list.Map(r.Growths, growth)...)
 	facts := append([]Fact{spikesOverRounds(all)}, findingsOverRounds(own)...)
 	return append(sections, titled("Spikes and findings", facts...))
 }
@@ -43,7 +45,7 @@ func explained(t *result.Trial, title, lead string) []Section {
 		text := "with " + units.List(t.Profiled) + ", which slow a server; these values include that"
 		facts = append(facts, fact("Profiled", text).asCaveat())
 	}
-	sections = Filter(append(sections, titled("Why", facts...)), func(s Section) bool { return !s.Empty() })
+	sections = list.Without(append(sections, titled("Why", facts...)), func(s Section) bool { return s.Empty() })
 	if sections != nil {
 		sections[0].Lead = lead
 	}
@@ -66,7 +68,7 @@ func memoryFacts(m *result.Memory) []Fact {
 	if m == nil {
 		return nil
 	}
-	lines := clauses(Map(m.Holders, func(h result.Holder) string { return units.Size(h.Bytes) + "  " + h.Name }))
+	lines := clauses(list.Map(m.Holders, func(h result.Holder) string { return units.Size(h.Bytes) + "  " + h.Name }))
 	lines.value("%s above idle for each of "+units.Counted(m.Connections, "connection")+", with their calls",
 		Bytes.optional(m.PerConnectionBytes))
 	return []Fact{Line("Memory", lines...)}
@@ -92,14 +94,89 @@ func latencyParts(parts []result.LatencyPart) Fact {
 }
 
 // findingsOverRounds gives the first of each kind, and how often it came.
-func findingsOverRounds(list []Rounds) (facts []Fact) {
-	for _, r := range list {
-		found := slices.Concat(Map(r.Trials, func(t *result.Trial) []result.Finding { return result.OrZero(t.Explanation).Findings })...)
-		for _, alike := range GroupBy(found, func(f result.Finding) [2]string { return [2]string{f.Kind, f.Process} }) {
+func findingsOverRounds(rounds []Rounds) (facts []Fact) {
+	for _, r := range rounds {
+		found := slices.Concat(list.Map(r.Trials, func(t *result.Trial) []result.Finding {
+			return result.OrZero(t.Explanation).Findings
+		})...)
+		for _, alike := range list.GroupBy(found, func(f result.Finding) [2]string { return [2]string{f.Kind, f.Process} }) {
 			f := alike[0]
 			text := fmt.Sprintf("%s (%s, in %d of %s): %s", f.Kind, r, len(alike), units.Counted(len(r.Trials), "round"), f.Evidence)
 			facts = append(facts, Line("Finding", text).asCaveat())
 		}
 	}
 	return facts
+}
+
+func HighestSpikes(t *result.Trial) []result.Spike {
+	all := result.OrZero(t.Explanation).Spikes
+	return slices.SortedStableFunc(slices.Values(all), func(a, b result.Spike) int { return cmp.Compare(b.PeakMS, a.PeakMS) })
+}
+
+// SpikeText gives a spike's height, and what coincided with it.
+func SpikeText(s result.Spike) string {
+	evidence := strings.Join(list.Map(s.Causes, func(c result.Cause) string { return c.Evidence }), "; ")
+	return units.Milliseconds(s.PeakMS) + ": " + cmp.Or(evidence, noKnownCause)
+}
+
+const noKnownCause = "no cause was seen"
+
+func spikes(t *result.Trial, e result.Explanation) Fact {
+	shown := first(HighestSpikes(t), maxListed)
+	if len(shown) == 0 {
+		return Fact{}
+	}
+	slices.SortFunc(shown, func(a, b result.Spike) int { return cmp.Compare(a.AtS, b.AtS) })
+	var lines clauses
+	lines.add(true, "%s, where an interval's slowest call usually took %s", count(e.SpikeCount), Milliseconds.of(shown[0].UsualMS))
+	if e.SpikeCount > len(shown) {
+		lines[0] += "; the highest:"
+	}
+	for _, spike := range shown {
+		lines.add(true, "at %.1f s, %s", spike.AtS, SpikeText(spike))
+	}
+	couldTrace := serverRuntime(t).Goroutines > 0 && !slices.Contains(t.Profiled, "trace")
+	lines.add(couldTrace && slices.ContainsFunc(shown, func(s result.Spike) bool { return s.Causes == nil }),
+		"locks were not watched: --profile trace shows them")
+	return Line("Spikes", lines...)
+}
+
+// circumstances are by the stored kind of a cause.
+var circumstances = map[string]string{
+	"gc":             "during a GC pause",
+	"lock":           "while a lock was held",
+	"throttling":     "while a CPU quota held a process back",
+	"run-queue":      "while threads waited for a core",
+	"retransmission": "while TCP retransmitted",
+	"generator":      "while the generator itself was stalled",
+	"reconnect":      "while connections were opened",
+	"event":          "at an event",
+	"start":          "in the first calls",
+}
+
+// spikesOverRounds counts each variant's spikes, and those of the recorded ones that each cause coincided with.
+func spikesOverRounds(rounds []Rounds) Fact {
+	var lines clauses
+	for _, loads := range list.GroupBy(rounds, Rounds.String) {
+		var total int64
+		byKind := map[string]int64{}
+		for _, t := range slices.Concat(list.Map(loads, func(r Rounds) []*result.Trial { return r.Trials })...) {
+			e := result.OrZero(t.Explanation)
+			total += int64(e.SpikeCount)
+			for _, spike := range e.Spikes {
+				for _, cause := range spike.Causes {
+					byKind[cause.Kind]++
+				}
+			}
+		}
+		with := clauses(list.Map(result.CommonestFirst(byKind), func(kind string) string {
+			when := cmp.Or(circumstances[kind], "with "+kind)
+			if total == 1 {
+				return when
+			}
+			return units.Count(byKind[kind]) + " " + when
+		}))
+		lines.add(total > 0, "%s in %s%s", units.Counted(total, "latency spike"), loads[0], cmp.Or(with.after(", "), "; "+noKnownCause))
+	}
+	return Line("Spikes", lines...)
 }

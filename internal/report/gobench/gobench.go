@@ -15,6 +15,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
@@ -24,8 +26,8 @@ import (
 // Write writes a line for each whole trial, and for each call of a mix.
 func Write(w io.Writer, r *result.Result) error {
 	p := page{config: map[string]string{}, better: map[string]string{}, owners: map[string]string{}}
-	trials := digest.Trials(r)
-	for _, t := range digest.Filter(trials, (*result.Trial).Whole) {
+	trials := list.Pointers(r.Trials)
+	for _, t := range list.Filter(trials, (*result.Trial).Whole) {
 		p.configure(r.HostOf(t), result.OrZero(t.Benchmark))
 		p.trial(p.name(r.VariantOf(t), t), t)
 	}

@@ -2,7 +2,10 @@ package html
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/internal/analysis/explain"
 	"rpclab/internal/base/units"
@@ -10,7 +13,6 @@ import (
 	"rpclab/result"
 )
 
-// Bounds on the bars of a section.
 const (
 	maxBars   = 24
 	maxFacets = 12
@@ -47,7 +49,6 @@ func (p position) String() string {
 
 type stretch struct{ From, To position }
 
-// Width is that of the stretch.
 func (s stretch) Width() position { return s.To - s.From }
 
 type amount = digest.Amount
@@ -84,11 +85,11 @@ func sum(amounts []amount) (total float64) {
 func latencyParts(r *result.Result, all []digest.Rounds) section {
 	s := section{Title: "Parts of latency"}
 	if slices.ContainsFunc(all, func(g digest.Rounds) bool { return g.Role == result.RoleLatency }) {
-		all = digest.Filter(all, func(g digest.Rounds) bool { return g.Role != result.RoleSaturation })
+		all = list.Filter(all, func(g digest.Rounds) bool { return g.Role != result.RoleSaturation })
 	}
 	// A comparison asks for the server's own timing only in its profiled trials.
 	var timed []digest.Rounds
-	for _, t := range digest.Trials(r) {
+	for _, t := range list.Pointers(r.Trials) {
 		if t.Role == result.RoleProfile && t.Timing != nil {
 			timed = append(timed, digest.Rounds{Variant: r.VariantOf(t), Role: t.Role, Trials: []*result.Trial{t}})
 		}
@@ -120,10 +121,41 @@ func meanParts(trials []*result.Trial) []amount {
 			parts = append(parts, amount{Name: p.Name, Value: p.MS * n})
 		}
 	}
-	byName := digest.GroupBy(parts, func(a amount) string { return a.Name })
-	means := digest.Map(byName, func(same []amount) amount { return amount{Name: same[0].Name, Value: sum(same) / calls} })
+	byName := list.GroupBy(parts, func(a amount) string { return a.Name })
+	means := list.Map(byName, func(same []amount) amount { return amount{Name: same[0].Name, Value: sum(same) / calls} })
 	if i := slices.IndexFunc(means, func(a amount) bool { return a.Name == explain.Unexplained }); i >= 0 {
 		means = slices.Concat(means[:i], means[i+1:], means[i:i+1]) // a later round may have added parts
 	}
 	return means
+}
+
+// costs draws the parts of each month's bill on one scale.
+func costs(r *result.Result) section {
+	s := section{Title: digest.Cost}
+	shown, more := firstOf(r.Costs, maxFacets, "variants")
+	var scale float64
+	for _, c := range shown {
+		scale = max(scale, c.PerMonth.Total)
+	}
+	for _, c := range shown {
+		bill := c.PerMonth
+		parts := []amount{
+			{Name: "compute", Value: result.OrZero(bill.Compute)},
+			{Name: "memory", Value: result.OrZero(bill.Memory)},
+			{Name: "network", Value: result.OrZero(bill.Network)},
+		}
+		for _, name := range slices.Sorted(maps.Keys(bill.Items)) {
+			parts = append(parts, amount{Name: name, Value: bill.Items[name]})
+		}
+		if b := waterfall(c.Variant().String(), parts, scale, units.Number); b.Rows != nil {
+			b.Hint = digest.BillTotal(bill).String() + " a month"
+			s.Bars = append(s.Bars, b)
+		}
+	}
+	s.Note = "The bars share one scale."
+	if note := r.Pricing.ExampleNote(); note != "" {
+		s.Note = "The bars share one scale; " + note + "."
+	}
+	s.Note = digest.Sentences(s.Note, more)
+	return s
 }

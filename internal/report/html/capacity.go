@@ -2,7 +2,10 @@ package html
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -12,7 +15,7 @@ import (
 
 // capacities sets the targets side by side, and draws each one's search.
 func capacities(r *result.Result) section {
-	views := digest.Map(r.Capacity, func(c result.Capacity) view { return search(c, digest.SearchTrials(r, c)) })
+	views := list.Map(r.Capacity, func(c result.Capacity) view { return search(c, digest.SearchTrials(r, c)) })
 	s := section{Title: digest.Capacity, Deck: deckOf("Search", views)}
 	if len(r.Capacity) > 1 {
 		s.Bars = []bars{capacityBars(r.Capacity)}
@@ -25,7 +28,7 @@ func capacityBars(all []result.Capacity) bars {
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b result.Capacity) int { return cmp.Compare(low(b), low(a)) })
 	b := bars{Title: "Highest rate that met the thresholds", Hint: "the line runs to the lowest that missed"}
 	all, b.Note = firstOf(all, maxBars, "searches")
-	scale := slices.Max(digest.Map(all, func(c result.Capacity) float64 { return max(low(c), result.OrZero(c.RPSHigh)) }))
+	scale := slices.Max(list.Map(all, func(c result.Capacity) float64 { return max(low(c), result.OrZero(c.RPSHigh)) }))
 	for _, c := range all {
 		row := bar{Label: digest.VariantName(c.Target, c.Settings), Value: units.Absent, Detail: "none met"}
 		if c.RPSLow != nil {
@@ -48,7 +51,7 @@ func search(c result.Capacity, trials []*result.Trial) view {
 		marks = []mark{{Kind: "band", From: *c.RPSLow, To: result.OrZero(c.RPSHigh), Label: label("capacity " + units.Rate(*c.RPSLow))}}
 	}
 	of := func(m metric.Ref, y axis) chart {
-		lines := digest.Map([]string{"met", "missed", "invalid"}, func(outcome string) line {
+		lines := list.Map([]string{"met", "missed", "invalid"}, func(outcome string) line {
 			l := line{Name: label(outcome), Shape: "dots"}
 			for _, t := range trials {
 				if reading := m.Observe(t); reading.OK && t.Load.Model == result.OpenLoop && result.OrZero(t.Search).Outcome == outcome {
@@ -64,4 +67,36 @@ func search(c result.Capacity, trials []*result.Trial) view {
 		label:  digest.VariantName(c.Target, c.Settings),
 		Charts: drawn(of(metric.P99, latencyAxis), of(metric.RPS, axis{Unit: perSecond, Tight: true})),
 	}
+}
+
+// overloads shows what became of the calls, and each target's first round over time.
+func overloads(r *result.Result, all []digest.Rounds) section {
+	shown, more := firstOf(r.Overloads, maxFacets, "variants")
+	s := section{Title: digest.Overload, Note: more}
+	goodput := chart{Title: "Successes, in the first round", Y: axis{Unit: perSecond}}
+	latency := chart{Title: "Median latency, in the first round", Y: latencyAxis}
+	var v view
+	for i, pen := range pens(r, list.Map(shown, func(o result.Overload) string { return o.Target })) {
+		o := shown[i]
+		name := digest.VariantName(o.Target, o.Settings)
+		b := waterfall(name, digest.Outcomes(o.Calls), float64(o.Calls.Due), func(n float64) string { return units.Count(int64(n)) })
+		b.Hint = "calls due in the overload"
+		s.Bars = append(s.Bars, b)
+		at := slices.IndexFunc(all, func(g digest.Rounds) bool { return g.String() == name })
+		if at < 0 {
+			continue
+		}
+		t := all[at].Trials[0]
+		steps := stepsOf(t, maxSteps/2)
+		goodput.Lines = append(goodput.Lines, line{Name: label(name), Pen: pen, X: steps.middles(), Y: steps.rate(successes)})
+		latency.Lines = append(latency.Lines, line{Name: label(name), Pen: pen, X: steps.middles(), Y: steps.quantile(0.5)})
+		v.End = max(v.End, steps.endS)
+		v.Marks = stageMarks(t)
+		for i := range v.Marks { // not its rate, which differs between targets
+			v.Marks[i].Label = label(cmp.Or(t.Stages[i].Name, fmt.Sprint("stage ", i+1)))
+		}
+	}
+	v.Linked = drawn(goodput, latency)
+	s.Deck = deckOf("", []view{v})
+	return s
 }

@@ -23,7 +23,6 @@ import (
 //go:embed web/page.html web/*.css web/*.js web/uplot
 var web embed.FS
 
-// Write writes the whole result.
 func Write(w io.Writer, r *result.Result) error {
 	buffered := bufio.NewWriter(w)
 	p := compose(r)
@@ -36,9 +35,11 @@ func Write(w io.Writer, r *result.Result) error {
 
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"show":  show,
-		"isBar": func(c digest.Cell) bool { return c.Kind == digest.Bar },
-		"width": func(c digest.Cell) position { return position(c.Value) },
+		"show":      show,
+		"fold":      fold[string],
+		"foldTable": foldTable,
+		"isBar":     func(c digest.Cell) bool { return c.Kind == digest.Bar },
+		"width":     func(c digest.Cell) position { return position(c.Value) },
 	}).Parse(read("page.html")))
 })
 

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/html/pagetest"
 	"rpclab/result"
@@ -103,7 +105,7 @@ func TestTheFirstScreenHasTheDecision(t *testing.T) {
 	r := everything("")
 	holds(t, words(written(t, r), "<header>", "</header>"),
 		"Which?", r.Conclusion, "6 rounds of each", "with 95% intervals", "FAIL p99&lt;1ms",
-		"target-1 410 3.00", "b † ≥820", "At 5,000 req/s", "Example prices: 0.04 a core-hour",
+		"target-1 410 3.00", "b † ≥820", "At 5,000 req/s", "Example prices: cpu 0.0400 a core-hour",
 		"Incomplete", "Extrapolated", "hosts-differ")
 	holds(t, words(written(t, r), `<section id="caveats">`, "</section>"), "leak", "connection reset")
 
@@ -133,7 +135,7 @@ func TestTheDecidingIntervalIsTheOneThatTheConclusionRestsOn(t *testing.T) {
 		t.Errorf("with advice got %+v", b)
 	}
 	for _, b := range ranking(r).Bars[:3] {
-		if got := digest.Map(b.Rows, func(row bar) string { return row.Label }); !slices.Equal(got, r.Targets) {
+		if got := list.Map(b.Rows, func(row bar) string { return row.Label }); !slices.Equal(got, r.Targets) {
 			t.Errorf("%s ranks %v, but each target is slower than the last", b.Title, got)
 		}
 	}

@@ -1,8 +1,12 @@
 package html
 
 import (
+	"fmt"
+	"html/template"
 	"slices"
 	"strings"
+
+	"rpclab/internal/base/list"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
@@ -26,12 +30,11 @@ type section struct {
 	Deck  *deck
 	Note  string
 	// More is the parts past maxOpenParts, which are folded so that a browser need not lay them out.
-	Parts, More []part
+	Parts, More []digest.Section
 }
 
 func (s section) empty() bool { return len(s.Bars)+len(s.Parts) == 0 && s.Deck == nil }
 
-// Anchor names the section in a link.
 func (s section) Anchor() string {
 	return strings.ReplaceAll(strings.ToLower(string(s.Title)), " ", "-")
 }
@@ -89,28 +92,112 @@ func (p *page) fill(d *digest.Digest, hosts []digest.Fact) {
 	room := &budget{bytes: textBytes}
 	vital := []digest.Topic{digest.Results, digest.Checks, digest.Run, digest.Conditions}
 	for _, s := range d.About(vital...) {
-		p.section(s.Topic).add(room.fit(s))
+		p.section(s.Topic).add(room.cut(s))
 	}
-	p.section(digest.Conditions).add(room.fit(digest.Section{Facts: hosts}))
-	p.section(digest.Caveats).add(room.fit(digest.Section{Facts: p.Caveats}))
+	p.section(digest.Conditions).add(room.cut(digest.Section{Facts: hosts}))
+	p.section(digest.Caveats).add(room.cut(digest.Section{Facts: p.Caveats}))
 	// The overview has all that these say.
 	for _, s := range d.Except(append(vital, digest.Headline, digest.Caveats, digest.Trouble)...) {
-		p.section(s.Topic).add(room.fit(s))
+		p.section(s.Topic).add(room.cut(s))
 	}
 	if room.leftOut > 0 {
 		cut := digest.Line("Shortened", "To stay small, this page leaves out "+units.Counted(room.leftOut, "line")+
 			" of its text and tables. The Markdown report has them all.")
 		p.Caveats = append(p.Caveats, cut)
-		p.section(digest.Caveats).add(part{Facts: []fact{{Label: cut.Label, Lines: cut.Lines}}})
+		p.section(digest.Caveats).add(digest.Section{Facts: []digest.Fact{cut}})
 	}
 }
 
-func (s *section) add(p part) {
+func (s *section) add(p digest.Section) {
 	switch {
-	case p.empty():
+	case p.Empty():
 	case len(s.Parts) < maxOpenParts || s.Title == digest.Run:
 		s.Parts = append(s.Parts, p)
 	default:
 		s.More = append(s.More, p)
 	}
+}
+
+const (
+	textBytes    = 1_000_000 // of the digest, with its tags
+	maxText      = 4000      // characters
+	maxLabel     = 200       // the same, in a chart
+	maxOpenRows  = 24        // of a longer table or fact; the rest is folded
+	maxOpenParts = 12        // of the digest's sections, in one of the page's
+	maxRows      = 1000
+)
+
+// show makes running text safe to show, and keeps its line breaks.
+func show(text string) string {
+	return strings.Join(list.Map(strings.Split(digest.Clip(text, maxText), "\n"), digest.Clean), "\n")
+}
+
+// budget is what is left of textBytes. It counts the lines and rows that did not fit.
+type budget struct{ bytes, leftOut int }
+
+func (b *budget) fits(texts ...string) bool {
+	const tagBytes = 24
+	size := 0
+	for _, text := range texts {
+		size += tagBytes + len(template.HTMLEscapeString(show(text)))
+	}
+	if size > b.bytes {
+		b.leftOut++
+		return false
+	}
+	b.bytes -= size
+	return true
+}
+
+// fit returns the items that there is room for.
+func fit[T any](b *budget, items []T, texts func(T) []string) []T {
+	b.leftOut += max(len(items)-maxRows, 0)
+	return list.Filter(items[:min(len(items), maxRows)], func(item T) bool { return b.fits(texts(item)...) })
+}
+
+// cut returns as much of a section as there is room for.
+func (b *budget) cut(s digest.Section) digest.Section {
+	lines := func(all []string) []string { return fit(b, all, func(line string) []string { return []string{line} }) }
+	table := func(t digest.Table) digest.Table {
+		t.Rows = fit(b, t.Rows, func(row []digest.Cell) []string { return list.Map(row, digest.Cell.String) })
+		t.Notes = lines(t.Notes)
+		return t
+	}
+	kept := digest.Section{Title: digest.Clip(s.Title, maxLabel)}
+	if lead := s.Intro(); lead != "" && b.fits(lead) {
+		kept.Lead = lead
+	}
+	for _, f := range s.Facts {
+		f.Lines = lines(f.Lines)
+		f.Table = table(f.Table)
+		if len(f.Lines)+len(f.Table.Rows) > 0 && b.fits(f.Label) {
+			kept.Facts = append(kept.Facts, f)
+		}
+	}
+	kept.Tables = list.Filter(list.Map(s.Tables, table), func(t digest.Table) bool { return t.Rows != nil })
+	kept.Notes = lines(s.Notes)
+	return kept
+}
+
+// fold parts a long list into the items to show at once, and the rest.
+func fold[T any](items []T) [2][]T {
+	if len(items) <= maxOpenRows*3/2 {
+		return [2][]T{items}
+	}
+	return [2][]T{items[:maxOpenRows], items[maxOpenRows:]}
+}
+
+func foldTable(t digest.Table) (halves [2]digest.Table) {
+	for i, rows := range fold(t.Rows) {
+		halves[i] = digest.Table{Headings: t.Headings, Rows: rows}
+	}
+	return halves
+}
+
+// firstOf keeps the first of many things, and says so.
+func firstOf[T any](items []T, limit int, plural string) (kept []T, note string) {
+	if len(items) <= limit {
+		return items, ""
+	}
+	return items[:limit], fmt.Sprintf("These are the first %d of %s %s.", limit, units.Count(int64(len(items))), plural)
 }

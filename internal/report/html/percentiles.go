@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
@@ -19,14 +21,14 @@ func percentiles(r *result.Result, all []digest.Rounds) section {
 		return s
 	}
 	// With several targets a view has those at one point, and else all the points.
-	several := len(digest.GroupBy(all, targetOf)) > 1
+	several := len(list.GroupBy(all, targetOf)) > 1
 	load := func(g digest.Rounds) string {
 		if several {
 			return digest.Sentences(g.Point.String(), digest.Under(g.Role))
 		}
 		return digest.Under(g.Role)
 	}
-	sets := digest.GroupBy(all, load)
+	sets := list.GroupBy(all, load)
 	// Latency is best compared at one rate.
 	slices.SortStableFunc(sets, func(a, b []digest.Rounds) int {
 		return slices.Index(result.Compared, b[0].Role) - slices.Index(result.Compared, a[0].Role)
@@ -34,7 +36,7 @@ func percentiles(r *result.Result, all []digest.Rounds) section {
 	var views []view
 	for _, set := range sets {
 		var lines []line
-		for i, pen := range pens(r, digest.Map(set, targetOf)) {
+		for i, pen := range pens(r, list.Map(set, targetOf)) {
 			name := set[i].String()
 			if several {
 				name = set[i].Target
@@ -86,7 +88,7 @@ func callLines(g digest.Rounds) (lines []line) {
 			lines = append(lines, spectrum(cmp.Or(p.Name, g.String()), &h.Latency))
 		}
 	}
-	return withOwnPens(digest.Filter(lines, func(l line) bool { return l.Y != nil }))
+	return withOwnPens(list.Filter(lines, func(l line) bool { return l.Y != nil }))
 }
 
 // spectrum samples ten quantiles for each nine, as far as the histogram supports them.

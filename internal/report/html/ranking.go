@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
@@ -23,17 +25,17 @@ func metricOf(c result.Comparison) metric.Ref {
 
 func metricTitle(c result.Comparison) string { return metricOf(c).Title() }
 
-func oneBaseline(set []result.Comparison) bool { return len(digest.GroupBy(set, digest.Baseline)) == 1 }
+func oneBaseline(set []result.Comparison) bool { return len(list.GroupBy(set, digest.Baseline)) == 1 }
 
 func oneCandidate(r *result.Result) bool {
-	return len(digest.GroupBy(r.Comparisons, digest.Candidate)) == 1
+	return len(list.GroupBy(r.Comparisons, digest.Candidate)) == 1
 }
 
 // byMetric gathers the comparisons of each metric and load, the most important first. Those with one baseline are ranked.
 func byMetric(r *result.Result) [][]result.Comparison {
-	sets := digest.GroupBy(r.Comparisons, func(c result.Comparison) string { return c.Metric + " " + string(c.Role) })
+	sets := list.GroupBy(r.Comparisons, func(c result.Comparison) string { return c.Metric + " " + string(c.Role) })
 	slices.SortStableFunc(sets, func(a, b []result.Comparison) int { return metricOf(a[0]).Rank() - metricOf(b[0]).Rank() })
-	for _, set := range digest.Filter(sets, oneBaseline) {
+	for _, set := range list.Filter(sets, oneBaseline) {
 		rank(set)
 	}
 	return sets
@@ -53,10 +55,10 @@ func ranking(r *result.Result) section {
 		"and its line is the 95%% interval. The band is the margin of %.3g%%.", 100*r.Margin)}
 	sets := byMetric(r)
 	if !oneCandidate(r) {
-		s.Bars = digest.Map(sets[:min(len(sets), maxRanked)], func(set []result.Comparison) bars { return ranked(set, r.Margin) })
+		s.Bars = list.Map(sets[:min(len(sets), maxRanked)], func(set []result.Comparison) bars { return ranked(set, r.Margin) })
 		return s
 	}
-	for _, set := range digest.GroupBy(slices.Concat(sets...), func(c result.Comparison) result.Role { return c.Role }) {
+	for _, set := range list.GroupBy(slices.Concat(sets...), func(c result.Comparison) result.Role { return c.Role }) {
 		b := intervals(set, r.Margin, metricTitle)
 		b.Title = digest.Candidate(set[0]) + " against " + digest.Baseline(set[0])
 		b.Hint = digest.Under(set[0].Role)
@@ -96,7 +98,7 @@ func deciding(r *result.Result) *bars {
 	if all == nil {
 		return nil
 	}
-	sets := digest.Filter(all, func(set []result.Comparison) bool { return slices.Contains(r.DecidedBy, set[0].Metric) })
+	sets := list.Filter(all, func(set []result.Comparison) bool { return slices.Contains(r.DecidedBy, set[0].Metric) })
 	if sets == nil {
 		sets = all[:1]
 	}

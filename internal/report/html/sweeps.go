@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
@@ -11,7 +13,7 @@ import (
 
 func curves(r *result.Result) section {
 	var views []view
-	for _, set := range digest.GroupBy(r.Curves, curveName) {
+	for _, set := range list.GroupBy(r.Curves, curveName) {
 		views = append(views, inViews(curveName(set[0]), set, func(some []result.Curve) view { return curveView(r, some) })...)
 	}
 	return section{Title: digest.Curves, Deck: deckOf("Sweep", views)}
@@ -27,7 +29,7 @@ func curveView(r *result.Result, all []result.Curve) view {
 	}
 	of := func(m metric.Ref, y axis, value func(result.CurvePoint) float64) chart {
 		c := chart{Title: title(m.Metric), X: x, Y: y}
-		for i, pen := range pens(r, digest.Map(all, target)) {
+		for i, pen := range pens(r, list.Map(all, target)) {
 			c.Lines = append(c.Lines, curveLine(all[i], pen, value))
 		}
 		return c
@@ -38,18 +40,18 @@ func curveView(r *result.Result, all []result.Curve) view {
 		of(metric.P99, latencyAxis, func(p result.CurvePoint) float64 { return positive(p.P99MS) }),
 		of(metric.CPU, axis{Unit: cores}, func(p result.CurvePoint) float64 { return optional(p.ServerCores) }),
 	)}
-	limited := digest.Filter(all, func(c result.Curve) bool {
+	limited := list.Filter(all, func(c result.Curve) bool {
 		return slices.ContainsFunc(c.Points, func(p result.CurvePoint) bool { return p.GeneratorLimited })
 	})
 	if limited != nil {
-		v.Note = label("The generator was the limit at some points of " + digest.Few(digest.Map(limited, target)) + ".")
+		v.Note = label("The generator was the limit at some points of " + digest.Few(list.Map(limited, target)) + ".")
 	}
 	return v
 }
 
 func curveLine(c result.Curve, pen int, value func(result.CurvePoint) float64) line {
 	l := line{Name: label(c.Target), Pen: pen, Shape: "both"}
-	for i, p := range digest.Filter(c.Points, func(p result.CurvePoint) bool { return p.Level > 0 }) {
+	for i, p := range list.Filter(c.Points, func(p result.CurvePoint) bool { return p.Level > 0 }) {
 		l.add(p.Level, value(p))
 		if c.Knee != nil && c.Knee.Level == p.Level {
 			l.Knee = new(i)
@@ -65,8 +67,8 @@ func sweeps(r *result.Result, all []digest.Rounds) section {
 		if slices.ContainsFunc(r.Curves, func(c result.Curve) bool { return c.Key == swept.Key }) {
 			continue
 		}
-		for _, set := range digest.GroupBy(all, func(g digest.Rounds) result.Role { return g.Role }) {
-			lines := digest.GroupBy(set, func(g digest.Rounds) string { return g.NameWithout(swept.Key) })
+		for _, set := range list.GroupBy(all, func(g digest.Rounds) result.Role { return g.Role }) {
+			lines := list.GroupBy(set, func(g digest.Rounds) string { return g.NameWithout(swept.Key) })
 			name := digest.Sentences(swept.Key, digest.Under(set[0].Role))
 			views = append(views, inViews(name, lines, func(some [][]digest.Rounds) view { return sweepView(r, swept, some) })...)
 		}
@@ -77,8 +79,8 @@ func sweeps(r *result.Result, all []digest.Rounds) section {
 
 // sweepView has a chart for each metric that matters, and for any that no sentence about a run is written for.
 func sweepView(r *result.Result, swept result.Axis, lines [][]digest.Rounds) (v view) {
-	x := axis{Label: label(swept.Key), Names: digest.Map(swept.Values, func(value string) label { return label(value) })}
-	targets := digest.Map(lines, func(points []digest.Rounds) string { return points[0].Target })
+	x := axis{Label: label(swept.Key), Names: list.Map(swept.Values, func(value string) label { return label(value) })}
+	targets := list.Map(lines, func(points []digest.Rounds) string { return points[0].Target })
 	for m := range metric.All() {
 		if m.Shown == 0 || m.Has(metric.InSummary) && !charted(m) {
 			continue

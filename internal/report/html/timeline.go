@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
@@ -23,7 +25,7 @@ func claim(t *result.Trial) int {
 // timelines draws each trial as finely as its share of trialBytes allows. Those with a flame graph are served first.
 func timelines(r *result.Result) section {
 	s := section{Title: "Timeline"}
-	order := digest.Trials(r)
+	order := list.Pointers(r.Trials)
 	slices.SortStableFunc(order, func(a, b *result.Trial) int { return claim(b) - claim(a) })
 	views, leftOut := packTimelines(r, order)
 	// It opens on a flame graph, or else on the first trial that is no step of a search, or else on a search's last.
@@ -32,7 +34,7 @@ func timelines(r *result.Result) section {
 		chosen = len(order) - 1
 	}
 	d := &deck{Picker: "Trial"}
-	for _, t := range digest.Filter(digest.Trials(r), func(t *result.Trial) bool { return views[t].JSON != "" }) {
+	for _, t := range list.Filter(list.Pointers(r.Trials), func(t *result.Trial) bool { return views[t].JSON != "" }) {
 		if t == order[chosen] {
 			d.Chosen = len(d.Views)
 		}
@@ -199,11 +201,11 @@ func seriesUnit(key string, series *result.TimeSeries) unit {
 }
 
 func eventMarks(t *result.Trial) []mark {
-	return digest.Map(t.Events, func(e result.Event) mark { return mark{Kind: "event", From: e.AtS, Label: label(digest.Action(e))} })
+	return list.Map(t.Events, func(e result.Event) mark { return mark{Kind: "event", From: e.AtS, Label: label(digest.Action(e))} })
 }
 
 func spikeMarks(t *result.Trial) []mark {
-	return digest.Map(digest.HighestSpikes(t), func(s result.Spike) mark {
+	return list.Map(digest.HighestSpikes(t), func(s result.Spike) mark {
 		return mark{"spike", s.AtS, s.AtS + s.DurationS, label(digest.SpikeText(s))}
 	})
 }
@@ -212,7 +214,7 @@ func stageMarks(t *result.Trial) []mark {
 	if len(t.Stages) < 2 {
 		return nil
 	}
-	return digest.Map(t.Stages, func(s result.Stage) mark {
+	return list.Map(t.Stages, func(s result.Stage) mark {
 		name := cmp.Or(s.Name, digest.Offered(s.Model, digest.StageLevel(s)))
 		return mark{Kind: "stage", From: s.StartS, Label: label(digest.Sentences(s.Group, name))}
 	})

@@ -8,6 +8,8 @@ import (
 	"math"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
@@ -41,7 +43,7 @@ type message struct {
 // Write writes the report. An inconclusive gate that passes is a skipped case.
 func Write(w io.Writer, r *result.Result) error {
 	d := digest.Of(r)
-	lines := append([]string{digest.Clean(d.Conclusion)}, digest.StackCaveats(digest.Trials(r))...)
+	lines := append([]string{digest.Clean(d.Conclusion)}, digest.StackCaveats(list.Pointers(r.Trials))...)
 	s := &suite{Name: "rpclab", Output: strings.TrimSpace(strings.Join(lines, "\n"))}
 	for i := range r.Trials {
 		s.Time += r.Trials[i].ElapsedS
@@ -78,7 +80,7 @@ func implicitChecks(r *result.Result) (checks []digest.Check) {
 			checks = append(checks, digest.Check{Subject: o.Variant.String(), Limit: "most " + o.What + " succeed", Note: o.String()})
 		}
 	}
-	for _, c := range digest.Filter(r.Capacity, func(c result.Capacity) bool { return c.Complete }) {
+	for _, c := range list.Filter(r.Capacity, func(c result.Capacity) bool { return c.Complete }) {
 		check := digest.Check{
 			Subject: digest.VariantName(c.Target, c.Settings),
 			Limit:   "some rate meets " + units.List(c.Thresholds),

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
-// Write writes the whole result.
 func Write(w io.Writer, r *result.Result) error {
 	d := digest.Of(r)
 	var p page
@@ -39,7 +40,6 @@ func Body(s digest.Section) string {
 	return strings.Join(p, "\n\n")
 }
 
-// page is blocks of Markdown.
 type page []string
 
 func (p *page) add(lines ...string) {
@@ -69,7 +69,7 @@ func (p *page) body(s digest.Section) {
 func (p *page) facts(facts []digest.Fact) {
 	var items []string
 	for _, f := range facts {
-		item := strings.TrimSpace("- **" + Escape(f.Label) + ":** " + strings.Join(digest.Map(f.Lines, Escape), "<br>"))
+		item := strings.TrimSpace("- **" + Escape(f.Label) + ":** " + strings.Join(list.Map(f.Lines, Escape), "<br>"))
 		if f.Nested {
 			item = "  " + item
 		}

@@ -7,10 +7,15 @@ package prometheus
 
 import (
 	"io"
+	"maps"
 	"slices"
+	"time"
+
+	"rpclab/internal/base/list"
+
+	dto "github.com/prometheus/client_model/go"
 
 	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
@@ -25,7 +30,6 @@ var (
 	stackInfo = family{"stack_info", "The runtime of a stack that is not written in Go, and what a reader of its metrics must know."}
 )
 
-// Write writes a finished result.
 func Write(w io.Writer, r *result.Result) error {
 	var counted, rest page
 	all, left := subjects(r, nil)
@@ -63,7 +67,7 @@ func subjects(r *result.Result, planned []Subject) (all []subjectTrials, left in
 	for _, s := range planned {
 		place(s)
 	}
-	for _, t := range digest.Trials(r) {
+	for _, t := range list.Pointers(r.Trials) {
 		n := place(SubjectOf(r.VariantOf(t), t.Role))
 		all[n].trials = append(all[n].trials, t)
 	}
@@ -78,7 +82,7 @@ func (p *page) settled(r *result.Result, all []subjectTrials, left int, final bo
 		p.flag(passed, nil, r.Complete && verdict.Shortfall(r) == nil)
 	}
 	var end float64
-	for _, t := range digest.Trials(r) {
+	for _, t := range list.Pointers(r.Trials) {
 		if !t.StartedAt.IsZero() {
 			end = max(end, float64(t.StartedAt.UnixMilli())/1000+t.ElapsedS)
 		}
@@ -100,4 +104,84 @@ func (p *page) settled(r *result.Result, all []subjectTrials, left int, final bo
 	p.costs(r)
 	p.advice(r.Advice)
 	p.add(omitted, nil, float64(p.omitted+left))
+}
+
+var (
+	requests = family{"requests_total", "Calls that fell due in a measured window and have ended, by outcome: ok, failed or unsent."}
+	latency  = family{"latency_seconds",
+		"Latency from the due time. It holds timeouts and unsent calls at the time they waited, and no quick failure."}
+)
+
+// The histogram's buckets cut each doubling from 16 µs to 69 s into eight. Their edges are among those
+// of a stored histogram, so every count is exact, and a quantile is interpolated over at most 12.5%.
+const (
+	firstEdge       = time.Duration(1 << 14)
+	doublings       = 22
+	stepsInDoubling = 8
+)
+
+func edge(i int) time.Duration {
+	base := firstEdge << (i / stepsInDoubling)
+	return base + base/stepsInDoubling*time.Duration(i%stepsInDoubling)
+}
+
+// Subject is what a series is about: one variant's trials in one role.
+type Subject struct {
+	Target, Settings string
+	Role             result.Role
+}
+
+// SubjectOf names a variant's trials in a role.
+func SubjectOf(v result.Variant, role result.Role) Subject {
+	point := maps.Clone(v.Point)
+	maps.DeleteFunc(point, func(_, value string) bool { return value == "" }) // a search has no rate
+	return Subject{v.Target, point.String(), role}
+}
+
+func (s Subject) labels() labels {
+	return labels{"target", s.Target, "settings", s.Settings, "role", string(s.Role)}
+}
+
+// counts are the values that grow while a trial runs.
+type counts struct {
+	requests result.Requests
+	latency  result.Histogram
+}
+
+func (c *counts) add(requests result.Requests, latency *result.Histogram) {
+	c.requests.Add(requests)
+	c.latency.Merge(latency)
+}
+
+func countsOf(trials []*result.Trial) *counts {
+	var c counts
+	for _, t := range trials {
+		c.add(t.Requests, &t.Histograms.Latency)
+	}
+	return &c
+}
+
+func (p *page) outcomes(f family, l labels, r result.Requests) {
+	p.add(f, l.with("outcome", "ok"), float64(r.OK))
+	p.add(f, l.with("outcome", "failed"), float64(r.Failed))
+	p.add(f, l.with("outcome", "unsent"), float64(r.Unsent))
+}
+
+func (p *page) histogram(l labels, h *result.Histogram) {
+	buckets := make([]*dto.Bucket, doublings*stepsInDoubling+1)
+	var next int
+	var below uint64
+	closeUpTo := func(value time.Duration) {
+		for ; next < len(buckets) && edge(next) <= value; next++ {
+			buckets[next] = &dto.Bucket{UpperBound: new(float64(edge(next)) / 1e9), CumulativeCount: new(below)}
+		}
+	}
+	for value, n := range h.Buckets() {
+		closeUpTo(value)
+		below += uint64(n)
+	}
+	closeUpTo(edge(len(buckets)))
+	p.put(latency, dto.MetricType_HISTOGRAM, l, &dto.Metric{
+		Histogram: &dto.Histogram{SampleCount: &below, SampleSum: new(h.Sum()), Bucket: buckets},
+	})
 }

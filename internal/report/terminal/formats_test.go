@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/html"
 	"rpclab/internal/report/markdown"
@@ -44,7 +46,7 @@ func texts(s digest.Section) []string {
 	for _, t := range tables {
 		all = append(all, t.Notes...)
 		for _, row := range t.Rows {
-			all = append(all, strings.Join(digest.Map(row, digest.Cell.String), ""))
+			all = append(all, strings.Join(list.Map(row, digest.Cell.String), ""))
 		}
 	}
 	return all
@@ -54,7 +56,7 @@ func TestEveryFormatShowsTheSameSectionsAndCells(t *testing.T) {
 	r := alone(shop("grpc", time.Millisecond))
 	r.Thresholds = []result.Threshold{{Target: "grpc", Threshold: "read.p99<1ms", Value: new(2.54), Unit: "ms", Note: "a note"}}
 	sections := digest.Of(r).Except(digest.Headline)
-	titles := digest.Map(sections, func(s digest.Section) string { return s.Title })
+	titles := list.Map(sections, func(s digest.Section) string { return s.Title })
 	for _, want := range []string{"Throughput", "Latency", "Stream watch", "Calls", "Stages", "Events", "Responses", "Resources",
 		"Warnings"} {
 		if !slices.Contains(titles, want) {
@@ -73,7 +75,7 @@ func TestEveryFormatShowsTheSameSectionsAndCells(t *testing.T) {
 				wanted = append(wanted, s.Title)
 			}
 			for _, text := range wanted {
-				lines := digest.Map(strings.Fields(text), digest.Clean)
+				lines := list.Map(strings.Fields(text), digest.Clean)
 				if !strings.Contains(shown, squeezed(strings.Join(lines, ""))) {
 					t.Errorf("%s lacks %q of the section %q", name, text, s.Title)
 				}

@@ -46,7 +46,6 @@ func NewProgress(w io.Writer) *Progress {
 	return p
 }
 
-// Show replaces the line.
 func (p *Progress) Show(s Status) {
 	if p.columns == nil {
 		return

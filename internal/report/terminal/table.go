@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/list"
+
 	"rpclab/internal/report/digest"
 )
 
@@ -16,7 +18,6 @@ const (
 // labelsRows reports whether the first column belongs in the margin, where facts have their labels.
 func labelsRows(t digest.Table) bool { return len(t.Headings) > 0 && t.Headings[0].Text == "" }
 
-// table draws one with its headings and its notes.
 func table(t digest.Table) []string {
 	g := newGrid(t)
 	headings := g.fitHeadings()
@@ -28,7 +29,6 @@ func table(t digest.Table) []string {
 	return slices.Concat(g.lines(headings, pageWidth), g.lines(t.Rows, pageWidth), notes)
 }
 
-// grid is a table's columns, with their widths.
 type grid struct {
 	headings []digest.Heading
 	widths   []int
@@ -75,7 +75,7 @@ func (g grid) fitHeadings() [][]digest.Cell {
 	}
 	g.fit(upper)
 	g.fit(lower)
-	return digest.Filter([][]digest.Cell{upper, lower}, func(row []digest.Cell) bool {
+	return list.Filter([][]digest.Cell{upper, lower}, func(row []digest.Cell) bool {
 		return slices.ContainsFunc(row, func(c digest.Cell) bool { return c.Text != "" })
 	})
 }

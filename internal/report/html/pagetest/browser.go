@@ -170,13 +170,11 @@ func (b *Browser) Eval(expression string, value any) error {
 	return json.Unmarshal(response.Result.Value, value)
 }
 
-// Screen is what a page is opened on.
 type Screen struct {
 	Width, Height  int
 	Dark, NoScript bool
 }
 
-// The usual screens.
 var (
 	Laptop = Screen{Width: 1366, Height: 768}
 	Phone  = Screen{Width: 375, Height: 812}
