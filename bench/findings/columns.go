@@ -129,7 +129,8 @@ func hottestFunction(r row) digest.Cell {
 	for _, t := range r.Whole(r.Variant, result.RoleProfile) {
 		profile := result.OrZero(result.OrZero(t.Insights[result.TheServer]).Profiles).CPU
 		if profile != nil && len(profile.Top) > 0 {
-			return digest.Text(fmt.Sprintf("%s (%s)", path.Base(profile.Top[0].Function), units.Percent(profile.Top[0].Value/profile.Total)))
+			top := profile.Top[0]
+			return digest.Text(fmt.Sprintf("%s (%s)", path.Base(top.Function), units.Percent(top.Value/profile.Total)))
 		}
 	}
 	return digest.Cell{}

@@ -23,7 +23,7 @@ type server struct {
 
 func each(values ...float64) []float64 { return values }
 
-func figures(calls int64, loss, latencyMS float64) result.Metrics {
+func metrics(calls int64, loss, latencyMS float64) result.Metrics {
 	failed := int64(loss * float64(calls))
 	f := result.Metrics{RPS: float64(calls - failed), Requests: result.Requests{Sent: calls, OK: calls - failed, Failed: failed}}
 	for range f.Requests.OK {
@@ -48,7 +48,7 @@ func measure(rounds int, servers ...server) *result.Result {
 				load.TimeoutS = 10
 				t := result.Trial{
 					Target: s.name, Stack: s.name, Role: role, Round: round + 1, Load: load, DurationS: 1, Events: []result.Event{},
-					Settings: map[string]string{"call": "record", "size": "1000B"}, Metrics: figures(int64(calls), s.loss, latency),
+					Settings: map[string]string{"call": "record", "size": "1000B"}, Metrics: metrics(int64(calls), s.loss, latency),
 				}
 				if s.size != "" {
 					t.Settings["size"] = s.size
@@ -204,9 +204,9 @@ func mixed(apartP99 ...float64) *result.Result {
 	for round := range 6 {
 		for target, p99 := range map[string]float64{shared: 10, apart: apartP99[round%len(apartP99)]} {
 			r.Trials = append(r.Trials, result.Trial{
-				Target: target, Stack: grpc, Role: result.RoleLatency, Round: round + 1, Load: load, DurationS: 1, Metrics: figures(200, 0, p99),
+				Target: target, Stack: grpc, Role: result.RoleLatency, Round: round + 1, Load: load, DurationS: 1, Metrics: metrics(200, 0, p99),
 				Groups: []result.Group{{Name: "short", Load: load}, {Name: HeldGroup, Load: result.Load{Concurrency: 1000}}, {Name: BurstGroup, Load: load}},
-				Calls:  map[string]result.Metrics{"short": figures(100, 0, p99), BurstGroup: figures(100, 0, p99)},
+				Calls:  map[string]result.Metrics{"short": metrics(100, 0, p99), BurstGroup: metrics(100, 0, p99)},
 			})
 		}
 	}

@@ -24,7 +24,7 @@ func TestDerive(t *testing.T) {
 	}{
 		"a quick server":    {[]*result.Trial{unloaded(1000, 50*time.Microsecond)}, "p99<10ms"},
 		"four medians":      {[]*result.Trial{unloaded(200, 10*ms)}, "p99<50ms"},
-		"a round figure":    {[]*result.Trial{unloaded(200, 25*ms)}, "p99<100ms"},
+		"a round metric":    {[]*result.Trial{unloaded(200, 25*ms)}, "p99<100ms"},
 		"a long tail":       {[]*result.Trial{unloaded(180, 10*ms, slices.Repeat([]time.Duration{90 * ms}, 20)...)}, "p99<200ms"},
 		"three stalls":      {[]*result.Trial{unloaded(50, 10*ms, 300*ms, 400*ms, 500*ms)}, "p99<50ms"},
 		"a whole second":    {[]*result.Trial{unloaded(8, 250*ms)}, "p99<1s"},

@@ -16,7 +16,7 @@ func TestAnyTwoVariantsCanBeComparedInAnyMetric(t *testing.T) {
 		t.Errorf("got %+v", w)
 	}
 	if w, ok := Between(r, b, c, metric.Derived("none", "", func(*result.Trial) (float64, bool) { return 0, false }).Of("")); ok {
-		t.Errorf("a figure that no trial has gave %+v", w)
+		t.Errorf("a metric that no trial has gave %+v", w)
 	}
 
 	for _, trial := range r.Whole(c, result.Compared...) {

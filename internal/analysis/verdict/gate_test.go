@@ -10,13 +10,13 @@ import (
 
 func TestParseGate(t *testing.T) {
 	for text, want := range map[string]struct {
-		figure string
+		metric string
 		limit  float64
 	}{
 		"cpu_per_request<+5%": {"cpu_per_request", 1.05}, "p99<10%": {"p99", 1.1}, "P99.9 <= + .5 %": {"p99.9", 1.005}, "p50<-10%": {"p50", 0.9},
 		"rps>-5%": {"rps", 0.95}, "rps>=−5%": {"rps", 0.95}, "rps>+20%": {"rps", 1.2}, "rps>0%": {"rps", 1}, "shop.Get.p99<+5%": {"shop.Get.p99", 1.05},
 	} {
-		if g, err := ParseGate(text); err != nil || g.String() != want.figure || math.Abs(g.limit-want.limit) > 1e-12 || g.Text != text {
+		if g, err := ParseGate(text); err != nil || g.String() != want.metric || math.Abs(g.limit-want.limit) > 1e-12 || g.Text != text {
 			t.Errorf("%q: got %v at %v, %v", text, g, g.limit, err)
 		}
 	}

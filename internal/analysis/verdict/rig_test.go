@@ -11,7 +11,7 @@ import (
 	"rpclab/result"
 )
 
-// server describes the trials of a variant. Its figures are multiples of 1,000 calls a second, a
+// server describes the trials of a variant. Its metrics are multiples of 1,000 calls a second, a
 // latency of 1 ms and 100 µs of CPU a call, where 0 stands for 1.
 type server struct {
 	name              string
