@@ -161,7 +161,8 @@ func (r *run) measurement(window, elapsed time.Duration) *Measurement {
 	return &m
 }
 
-// perSecond turns the counts that stand for m's rates into rates.
+// perSecond turns the counts that stand for m's rates into rates, so that a worker's part is a trial like any other.
+// result.Sum weighs them by their windows again, and takes off the rounding.
 func perSecond(m result.Metrics, windowS float64) result.Metrics {
 	m.RPS /= windowS
 	if m.Stream != nil {
