@@ -8,7 +8,7 @@ import "embed"
 //
 //go:embed go.mod go.sum
 //go:embed stacks/ladder/main.go stacks/ladder/http.go stacks/ladder/grpc.go stacks/ladder/reuse.go stacks/ladder/store.go
-//go:embed internal/catalog/api/api.go internal/catalog/api/checksum.go internal/catalog/api/record.go
+//go:embed internal/catalog/api/api.go internal/catalog/api/record.go
 //go:embed internal/servers/pb/pb.go internal/servers/pb/stack.pb.go internal/servers/pb/stack_grpc.pb.go
-//go:embed internal/servers/debug/debug.go internal/servers/debug/metrics.go internal/servers/debug/counter.go
+//go:embed internal/servers/debug/debug.go internal/servers/debug/metrics.go
 var Ladder embed.FS

@@ -20,7 +20,6 @@ import (
 	"rpclab/studies"
 )
 
-// item is one thing that rpclab ships.
 type item struct {
 	Name        string `json:"name"`
 	Kind        string `json:"kind"`
@@ -80,15 +79,19 @@ func askToolchains() {
 	asking.Wait()
 }
 
+// needing describes something that is available unless a program is missing.
+func needing(name, kind, description string, missing error) item {
+	if missing != nil {
+		description += "; " + missing.Error()
+	}
+	return item{name, kind, missing == nil, description}
+}
+
 func items(kind string) (items []item, _ error) {
 	switch kind {
 	case "stacks":
 		for _, s := range catalog.All() {
-			missing := s.Available()
-			if missing != nil {
-				s.Description += "; " + missing.Error()
-			}
-			items = append(items, item{s.Name, "stack", missing == nil, s.Description})
+			items = append(items, needing(s.Name, "stack", s.Description, s.Available()))
 		}
 	case "studies":
 		for _, name := range studies.Names() {
@@ -112,11 +115,7 @@ func items(kind string) (items []item, _ error) {
 		}
 	case "proxies":
 		for _, p := range proxy.Programs {
-			missing := p.Available()
-			if missing != nil {
-				p.Description += "; " + missing.Error()
-			}
-			items = append(items, item{p.Name, "proxy", missing == nil, p.Description})
+			items = append(items, needing(p.Name, "proxy", p.Description, p.Available()))
 		}
 		items = append(items, item{relay.Name, "proxy", true, relay.Description})
 	case "settings":

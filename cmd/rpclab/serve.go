@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
@@ -79,30 +81,28 @@ func (a *app) serve(ctx context.Context, chosen catalog.Stack, f serveFlags) err
 	if err := a.switchOn(chosen, f.profiles); err != nil {
 		return err
 	}
-	if f.debug != "" && catalog.Processes(settings) > 1 {
-		return spec.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
+	debugAt, err := debugAddress(chosen, settings, f.debug)
+	if err != nil {
+		return err
 	}
-	launch := servers.Launch{Address: address, Settings: settings, Seed: f.seed, Timed: slices.Contains(f.profiles, "timing")}
+	launch := servers.Launch{Address: address, Settings: settings, Seed: f.seed, Metrics: debugAt}
+	launch.Timed = slices.Contains(f.profiles, "timing")
 	var watchWith string
-	switch {
-	case f.debug == "":
-	case chosen.OtherRuntime():
-		if launch.Metrics, err = metricsAddress(chosen, f.debug); err != nil {
-			return err
-		}
-		watchWith = "--metrics http://" + launch.Metrics + "/metrics"
-	default:
-		l, err := listenDebug(f.debug)
+	if debugAt != "" {
+		watchWith = "--metrics http://" + debugAt + "/metrics"
+	}
+	if debugAt != "" && !chosen.OtherRuntime() {
+		l, err := net.Listen("tcp", debugAt)
 		if err != nil {
-			return err
+			return fmt.Errorf("--debug: %w", err)
 		}
 		defer debug.Serve(l).Close()
-		watchWith = fmt.Sprintf("--pprof http://%s --metrics http://%[1]s/metrics", l.Addr())
+		watchWith = "--pprof http://" + debugAt + " " + watchWith
+	}
+	if err := chosen.AvailableWith(settings); err != nil {
+		return fmt.Errorf("serving %s: %w", chosen.Name, err)
 	}
 	if chosen.OtherRuntime() {
-		if err := chosen.AvailableWith(settings); err != nil {
-			return err
-		}
 		if err := runtimes.Build(ctx, chosen, a.note); err != nil {
 			return err
 		}
@@ -139,9 +139,14 @@ func (a *app) announce(chosen catalog.Stack, address, watchWith string, headers 
 	}
 }
 
-// metricsAddress returns where a stack in another runtime is to serve its metrics.
-func metricsAddress(chosen catalog.Stack, given string) (string, error) {
-	if !chosen.HasMetrics() {
+// debugAddress returns where serve --debug is to listen, if anywhere.
+func debugAddress(chosen catalog.Stack, settings map[string]string, given string) (string, error) {
+	switch {
+	case given == "":
+		return "", nil
+	case catalog.Processes(settings) > 1:
+		return "", spec.Errorf("--debug: its pages would tell of one process alone; leave it out, or the setting processes")
+	case !chosen.HasMetrics():
 		return "", spec.Errorf("--debug: %s has no runtime metrics to serve", chosen.Name)
 	}
 	address, err := listenAddress("--debug", given)
@@ -159,9 +164,9 @@ func (a *app) switchOn(chosen catalog.Stack, kinds []string) error {
 		}
 		switch kind {
 		case "mutex":
-			debug.SampleMutexes()
+			runtime.SetMutexProfileFraction(1) // every wait for a lock, since a few long ones may be all that matter
 		case "block":
-			debug.SampleBlocking()
+			runtime.SetBlockProfileRate(int(100 * time.Microsecond)) // every longer wait, and a fair sample of the others
 		case "timing":
 			if !chosen.HasTiming() {
 				fmt.Fprintf(a.stderr, "%s sends no Server-Timing.\n", chosen.Name)
@@ -171,19 +176,6 @@ func (a *app) switchOn(chosen catalog.Stack, kinds []string) error {
 		}
 	}
 	return nil
-}
-
-// listenDebug opens the address of serve --debug.
-func listenDebug(address string) (net.Listener, error) {
-	resolved, err := listenAddress("--debug", address)
-	if err != nil {
-		return nil, err
-	}
-	l, err := net.Listen("tcp", resolved)
-	if err != nil {
-		return nil, fmt.Errorf("--debug: %w", err)
-	}
-	return l, nil
 }
 
 // readSettings reads each KEY=VALUE. The last of a key counts.

@@ -52,10 +52,8 @@ func (a *app) serveProcesses(ctx context.Context, s serving, ready func(bound st
 		return servers.Serve(ctx, s.stack, s.Launch, func(string) { fmt.Fprintln(a.stdout, "ready") })
 	}
 
-	err := s.stack.AvailableWith(s.Settings)
-	if err == nil {
-		s.Address, err = unshared(s.Address)
-	}
+	var err error
+	s.Address, err = unshared(s.Address)
 	if err != nil {
 		return fmt.Errorf("serving %s: %w", s.stack.Name, err)
 	}

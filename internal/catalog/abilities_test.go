@@ -10,9 +10,9 @@ import (
 func TestEveryStackDeclaresEveryAbility(t *testing.T) {
 	for _, s := range All() {
 		declared := reflect.ValueOf(s.Abilities())
-		for i := range declared.NumField() {
-			if declared.Field(i).IsZero() {
-				t.Errorf("%s does not declare %s: add it to its row", s.Name, declared.Type().Field(i).Name)
+		for _, field := range reflect.VisibleFields(declared.Type()) {
+			if declared.FieldByIndex(field.Index).IsZero() {
+				t.Errorf("%s does not declare %s: add it to its row", s.Name, field.Name)
 			}
 		}
 	}
@@ -28,7 +28,8 @@ func TestAbilitiesAgreeWithWhatAStackServes(t *testing.T) {
 		scheme, _, _ := strings.Cut(request.URL, "://")
 		overTCP := slices.Contains([]string{"grpc", "thrift", "netrpc", "netrpc+http", "mqtt"}, scheme)
 		for fault, found := range map[string]bool{
-			"serves a stream that it does not declare":    len(s.calls) == len(allCalls) && (!a.ServerStream.Has || !a.ClientStream.Has || !a.BidiStream.Has),
+			"serves a stream that it does not declare": s.hasAll(streams) &&
+				(!a.ServerStream.Has || !a.ClientStream.Has || !a.BidiStream.Has),
 			"has no handler, and declares the same work":  !s.hasAll(handler) && !s.OtherRuntime() && a.SameWork.Has,
 			"declares the wrong thing of browsers":        overTCP == a.Browser.Has,
 			"sends binary, and declares it readable":      (request.Binary || request.Keys["codec"] != "") && a.Readable.Has,

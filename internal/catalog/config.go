@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/catalog/recipe"
 	"rpclab/internal/catalog/socket"
 )
 
@@ -147,7 +148,6 @@ func (c *Config) check(given map[string]string) error {
 	return nil
 }
 
-// CheckSettings returns the error of [Stack.Configure].
 func (s Stack) CheckSettings(given map[string]string) error {
 	_, err := s.Configure(given)
 	return err
@@ -160,16 +160,13 @@ func (s Stack) AvailableWith(given map[string]string) error {
 	}
 	c := new(Config)
 	for _, setting := range s.settings(c) {
-		value, ok := given[setting.Name]
-		if !ok {
-			continue
+		if value, ok := given[setting.Name]; ok {
+			_ = setting.parse(value) // CheckSettings reports a bad one
 		}
-		_ = setting.parse(value) // CheckSettings reports a bad one
-		if setting.available != nil {
-			if err := setting.available(value); err != nil {
-				return err
-			}
-		}
+	}
+	if s.hasAll(rust) && given["allocator"] != "" {
+		_, err := recipe.Allocator(given["allocator"])
+		return err
 	}
 	if c.Cache == "redis" || c.RateLimit > 0 {
 		if err := Redis.Available(); err != nil {
@@ -181,29 +178,23 @@ func (s Stack) AvailableWith(given map[string]string) error {
 
 // FitsCores refuses settings that the stack's runtime would ignore on that many cores.
 func (s Stack) FitsCores(given map[string]string, cores int) error {
-	for _, setting := range s.own {
-		if setting.onCores != nil {
-			if err := setting.onCores(given[setting.Name], cores); err != nil {
-				return err
-			}
-		}
+	if gc := given["gc"]; s.hasAll(dotnet) && strings.HasPrefix(gc, "server") && cores == 1 {
+		return fmt.Errorf("gc=%s needs 2 cores, as .NET runs the workstation collector on one, and the server gets 1 here; "+
+			"give it more with --cpus", gc)
 	}
 	return nil
 }
 
 // UsualSettings returns, in a new map, those that rpclab chooses for the runtime unless they are given.
 func (s Stack) UsualSettings() map[string]string {
-	all := map[string]string{}
-	for _, setting := range s.own {
-		if setting.usual != "" {
-			all[setting.Name] = setting.usual
-		}
+	if s.hasAll(java) {
+		return map[string]string{"gc": recipe.JavaCollector}
 	}
-	return all
+	return map[string]string{}
 }
 
 // Processes returns how many processes share the port of a stack with these valid settings.
 func Processes(settings map[string]string) int {
-	n, _ := strconv.Atoi(settings[settingProcesses])
+	n, _ := strconv.Atoi(settings["processes"])
 	return max(n, 1)
 }

@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,12 +9,6 @@ import (
 // SettingCall chooses the request. Every other setting is the server's.
 const SettingCall = "call"
 
-const (
-	settingTLS       = "tls"
-	settingJWT       = "jwt"
-	settingProcesses = "processes"
-)
-
 // Setting is something that `--set NAME=VALUE` changes in a stack.
 type Setting struct {
 	Name, Arg, Help string
@@ -24,11 +16,6 @@ type Setting struct {
 	of    feature // what a stack must have for it
 	parse parseFunc
 	with  string // the setting, if any, without which this one has no effect
-
-	// Only those of other runtimes have these.
-	usual     string                              // what rpclab chooses where no value is given
-	available func(value string) error            // names what this machine lacks, and how to install it
-	onCores   func(value string, cores int) error // refuses what the runtime would ignore
 }
 
 func setting(name, arg, help string, parse parseFunc) Setting {
@@ -50,33 +37,36 @@ func section(of feature, settings ...Setting) []Setting {
 
 // Settings returns every setting of any stack. A name comes again where it means something else to another.
 func Settings() []Setting {
-	var own []Setting
-	owners := map[string][]string{} // by help
-	for _, s := range inOtherRuntimes {
-		for _, setting := range s.own {
-			if owners[setting.Help] == nil {
-				own = append(own, setting)
+	all := Stack{}.table(new(Config))
+	for i, setting := range all {
+		var owners []string
+		for _, s := range inOtherRuntimes {
+			if setting.of != 0 && s.hasAll(setting.of) {
+				owners = append(owners, s.Name)
 			}
-			owners[setting.Help] = append(owners[setting.Help], s.Name)
+		}
+		if owners != nil {
+			all[i].Help = "for " + strings.Join(owners, " and ") + ", " + setting.Help
 		}
 	}
-	for i, setting := range own {
-		own[i].Help = "for " + strings.Join(owners[setting.Help], " and ") + ", " + setting.Help
-	}
-	return append(Stack{}.shared(new(Config)), own...)
+	return all
 }
 
 // settings returns those that the stack has, each of which reads into c.
 func (s Stack) settings(c *Config) []Setting {
-	return slices.DeleteFunc(append(s.shared(c), s.own...), func(setting Setting) bool { return !s.hasAll(setting.of) })
+	return slices.DeleteFunc(s.table(c), func(setting Setting) bool { return !s.hasAll(setting.of) })
 }
 
-// shared returns the settings of all the Go stacks.
-func (s Stack) shared(c *Config) []Setting {
+// table returns the settings of all stacks. Those of other runtimes are only checked: their programs get the values as they were given.
+func (s Stack) table(c *Config) []Setting {
 	const maxWorkers = 10_000
 	minPing := time.Millisecond
 	if s.hasAll(grpcGo) {
 		minPing = time.Second // to which it would silently raise a shorter time
+	}
+	windowNeeds := ""
+	if s.hasAll(dotnetJSON) {
+		windowNeeds = "h2c"
 	}
 	return slices.Concat(
 		section(0,
@@ -106,7 +96,7 @@ func (s Stack) shared(c *Config) []Setting {
 			setting("hit-rate", "PERCENT", "the share of calls that ask for a key which the cache holds (90%)",
 				share(&c.HitRate)).needs("cache")),
 		section(connections,
-			setting(settingTLS, "KIND", "serve over TLS, with a self-signed certificate: none, ecdsa (P-256) or rsa (2048 bits)",
+			setting("tls", "KIND", "serve over TLS, with a self-signed certificate: none, ecdsa (P-256) or rsa (2048 bits)",
 				optional(&c.TLS, "ecdsa", "rsa")),
 			setting("tls-version", "VERSION", "the highest version of TLS to accept: 1.2 or 1.3 (1.3)",
 				word(&c.TLSVersion, "1.2", "1.3"))),
@@ -132,7 +122,7 @@ func (s Stack) shared(c *Config) []Setting {
 				count(&c.EmptyLayers, 0, 5)),
 			setting("log", "KIND", "where to write a line of JSON for each call: none, file (a temporary one) or stderr (none)",
 				optional(&c.Log, "file", "stderr")),
-			setting(settingJWT, "BOOL", "verify an ES256 token with each call; rpclab sends one (false)",
+			setting("jwt", "BOOL", "verify an ES256 token with each call; rpclab sends one (false)",
 				toggle(&c.JWT, "true")),
 			setting("rate-limit", "N", "count each call in Redis, and reject those past N in a second",
 				count(&c.RateLimit, 1, maxCount)),
@@ -171,40 +161,26 @@ func (s Stack) shared(c *Config) []Setting {
 				c.parseKeepalive),
 			setting("nagle", "BOOL", "hold a small write back until the last is acknowledged: true or false (false)",
 				toggle(&c.Socket.Nagle, "true")),
-			setting(settingProcesses, "N", "how many processes share the port, by SO_REUSEPORT, on Linux (1)",
+			setting("processes", "N", "how many processes share the port, by SO_REUSEPORT, on Linux (1)",
 				count(&c.Socket.Processes, 1, 64))),
+		section(dotnet,
+			setting("gc", "KIND", "the collector: workstation, server, workstation-nonconcurrent or server-nonconcurrent "+
+				"(server; on one core workstation)",
+				oneOf("workstation", "server", "workstation-nonconcurrent", "server-nonconcurrent")),
+			setting("delay", "TIME", "a wait in each call, in whole milliseconds", checkMilliseconds),
+			setting("handler", "KIND", "how a call waits for its delay: async, or blocking, which holds a thread (async)",
+				oneOf("async", "blocking")).needs("delay"),
+			setting("min-threads", "N", "how many threads the pool starts without a pause (one for each core)", count(new(int), 1, 10_000)),
+			setting("middleware", "N", "layers that each call passes through, from 0 to 5 (0)", count(new(int), 0, 5)),
+			setting("http2-window", "SIZE", "the server's receive window, for a stream and for a connection (768KiB and 1MiB)",
+				window(new(int32))).needs(windowNeeds)),
+		section(dotnetJSON,
+			setting("h2c", "true", "speak HTTP/2 in place of HTTP/1.1; give --http 2 with it", oneOf("true")),
+			setting("json", "KIND", "how the serializer learns the types: generated or reflection (generated)",
+				oneOf("generated", "reflection"))),
+		section(java, setting("gc", "KIND", "the collector: parallel, g1 or zgc (g1)", oneOf("parallel", "g1", "zgc"))),
+		section(rust,
+			setting("allocator", "KIND", "on Linux, the malloc: glibc, tcmalloc or jemalloc (the system's)",
+				oneOf("glibc", "tcmalloc", "jemalloc"))),
 	)
-}
-
-// window takes nothing below HTTP/2's initial window, to which a connection's cannot be lowered.
-func window(into *int32) parseFunc {
-	return size(into, 65535, 1<<30, "from 65535 bytes to 1GiB, such as 64KiB")
-}
-
-// socketBuffer takes nothing so small that Linux would silently raise it.
-func socketBuffer(into *int) parseFunc {
-	return size(into, 4<<10, 512<<20, "from 4KiB to 512MiB, such as 64KiB")
-}
-
-func (c *Config) parseQueue(text string) error {
-	c.Work.Queue = new(int)
-	return count(c.Work.Queue, 0, maxCount)(text)
-}
-
-func (c *Config) parseGCPercent(text string) error {
-	if text == "off" {
-		c.GCPercent = -1
-	} else if err := count(&c.GCPercent, 1, maxCount)(text); err != nil {
-		return fmt.Errorf("%w, or off", err)
-	}
-	return nil
-}
-
-func (c *Config) parseKeepalive(text string) error {
-	if text == "off" {
-		c.Socket.Keepalive = -1
-	} else if !parseWhole(&c.Socket.Keepalive, text, time.Second) {
-		return errors.New("it takes off, or whole seconds from 1s to 1h")
-	}
-	return nil
 }

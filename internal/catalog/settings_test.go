@@ -57,7 +57,8 @@ func TestBadSettingsAreRefused(t *testing.T) {
 }
 
 func TestTheManualNamesEverySetting(t *testing.T) {
-	manual := string(must(os.ReadFile("../../docs/stacks.md"))) + string(must(os.ReadFile("../../docs/runtimes.md"))) + string(must(os.ReadFile("../../docs/tuning.md")))
+	manual := string(must(os.ReadFile("../../docs/stacks.md"))) + string(must(os.ReadFile("../../docs/runtimes.md"))) +
+		string(must(os.ReadFile("../../docs/tuning.md")))
 	for _, s := range Settings() {
 		if !strings.Contains(manual, s.Name+"="+s.Arg+"`") {
 			t.Errorf("the manual lacks %s=%s", s.Name, s.Arg)
@@ -135,7 +136,8 @@ func TestDotnetRefusesBadSettings(t *testing.T) {
 		"delay=1500us": "whole milliseconds", "middleware=6": "from 0 to 5", "min-threads=0": "from 1 to",
 		"h2c=true http2-window=64KB": "from 65535 bytes", "gc=g1": "workstation", "cpu=1ms": "no setting",
 	} {
-		if err := stack("dotnet-kestrel-json").CheckSettings(pairs(strings.Fields(given)...)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := stack("dotnet-kestrel-json").CheckSettings(pairs(strings.Fields(given)...)); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", given, err, want)
 		}
 	}

@@ -6,6 +6,9 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
+
+	"rpclab/internal/catalog/api"
 )
 
 func check(err error) {
@@ -64,12 +67,32 @@ func TestRequestRefusesBadInput(t *testing.T) {
 }
 
 func TestNetRPCSpellsItsTypes(t *testing.T) {
-	const record = "struct{ID int64; Time time.Time; Buyer struct{Name string; Account int64}; Tags map[string]string; " +
-		"Items []struct{SKU string; Count int32; Title string; Cents int64}; Note string}"
-	want := map[string]string{"arg-type": record, "reply-type": "struct{Record " + record + "; Checksum uint32}"}
-	if got := must(stack("netrpc").Request("host:1", "record", 1000, 1)).Keys; !reflect.DeepEqual(got, want) {
-		t.Errorf("got %q", got)
+	for call, newRequest := range api.Unary {
+		message := newRequest()
+		want := map[string]string{
+			"arg-type": typeExpression(reflect.TypeOf(message)), "reply-type": typeExpression(reflect.TypeOf(message.Answer())),
+		}
+		if got := must(stack("netrpc").Request("host:1", call, 1000, 1)).Keys; !reflect.DeepEqual(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
+}
+
+// typeExpression spells a type without its package's names, and without pointers, which gob ignores.
+func typeExpression(t reflect.Type) string {
+	switch kind := t.Kind(); {
+	case kind == reflect.Pointer:
+		return typeExpression(t.Elem())
+	case kind == reflect.Slice:
+		return "[]" + typeExpression(t.Elem())
+	case kind == reflect.Struct && t != reflect.TypeFor[time.Time]():
+		var fields []string
+		for field := range t.Fields() {
+			fields = append(fields, field.Name+" "+typeExpression(field.Type))
+		}
+		return "struct{" + strings.Join(fields, "; ") + "}"
+	}
+	return t.String()
 }
 
 func TestTheManualNamesEveryStack(t *testing.T) {
@@ -84,7 +107,8 @@ func TestTheManualNamesEveryStack(t *testing.T) {
 func TestAMissingProgramIsNamed(t *testing.T) {
 	s := Stack{needs: new(daemon("rpclab-absent", "its-package"))}
 	err := s.Available()
-	if err == nil || !strings.Contains(err.Error(), "rpclab-absent") || runtime.GOOS == "linux" && !strings.Contains(err.Error(), "apt-get install rpclab-absent") {
+	if err == nil || !strings.Contains(err.Error(), "rpclab-absent") || runtime.GOOS == "linux" &&
+		!strings.Contains(err.Error(), "apt-get install rpclab-absent") {
 		t.Errorf("got %v", err)
 	}
 }

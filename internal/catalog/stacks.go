@@ -30,15 +30,13 @@ var inGo = []Stack{{
 	Name:        "grpc-protobuf",
 	Description: "gRPC with Protocol Buffers (grpc-go)",
 	abilities:   declare(overGRPC, inProtobuf),
-	has:         onHTTP2 | grpcGo | timing | middleware | buffers,
-	calls:       allCalls,
+	has:         onHTTP2 | grpcGo | timing | middleware | buffers | streams,
 	request:     protobufRequest("grpc"),
 }, {
 	Name:        "grpc-flatbuffers",
 	Description: "gRPC with FlatBuffers (grpc-go, google/flatbuffers)",
 	abilities:   declare(overGRPC, inFlatBuffers),
-	has:         onHTTP2 | grpcGo | timing | middleware,
-	calls:       allCalls,
+	has:         onHTTP2 | grpcGo | timing | middleware | streams,
 	request:     flatBuffersRequest,
 	keys:        map[string]string{"codec": "flatbuffers"},
 }, {
@@ -181,9 +179,7 @@ var inOtherRuntimes = []Stack{{
 	Caveat:      "this is gRPC framing on Kestrel, and not grpc-dotnet; " + dotnetCaveat,
 	Recipe:      recipe.Dotnet("grpc"),
 	abilities:   declare(withoutStreams(noTrailers, "this stack has no streams"), inProtobuf).unlike("it does not serve the record call"),
-	has:         jit | metrics,
-	own:         dotnetGRPCSettings,
-	calls:       []string{api.CallEcho},
+	has:         jit | metrics | echoOnly | dotnet,
 	request:     describedRequest,
 }, {
 	Name:        "dotnet-kestrel-json",
@@ -191,8 +187,7 @@ var inOtherRuntimes = []Stack{{
 	Caveat:      dotnetCaveat,
 	Recipe:      recipe.Dotnet("json"),
 	abilities:   declare(overHTTP, inJSON),
-	has:         jit | metrics,
-	own:         dotnetJSONSettings,
+	has:         jit | metrics | dotnet | dotnetJSON,
 	request:     post,
 }, {
 	Name:        "java-grpc",
@@ -200,17 +195,14 @@ var inOtherRuntimes = []Stack{{
 	Caveat:      "unless gc is set, the collector is G1, even on one core",
 	Recipe:      recipe.Java(),
 	abilities:   declare(overGRPC, inProtobuf),
-	has:         jit | metrics,
-	own:         javaSettings,
-	calls:       allCalls,
+	has:         jit | metrics | streams | java,
 	request:     describedRequest,
 }, {
 	Name:        "rust-tonic",
 	Description: "gRPC with Protocol Buffers, in Rust (tonic)",
 	Recipe:      recipe.Rust(),
 	abilities:   declare(overGRPC, inProtobuf),
-	own:         rustSettings,
-	calls:       allCalls,
+	has:         streams | rust,
 	request:     describedRequest,
 }, {
 	Name:        "node-grpc",
@@ -218,8 +210,7 @@ var inOtherRuntimes = []Stack{{
 	Caveat:      nodeCaveat,
 	Recipe:      recipe.Node("grpc.js"),
 	abilities:   declare(overGRPC, inProtobuf),
-	has:         jit | metrics,
-	calls:       allCalls,
+	has:         jit | metrics | streams,
 	request:     describedRequest,
 }, {
 	Name:        "node-apollo",
@@ -236,7 +227,7 @@ var inOtherRuntimes = []Stack{{
 	Caveat:      "one process, whose Python code runs on one core at a time",
 	Recipe:      recipe.Python(),
 	abilities:   declare(overGRPC, inProtobuf),
-	calls:       allCalls,
+	has:         streams,
 	request:     describedRequest,
 }}
 

@@ -16,7 +16,6 @@ type parseFunc func(text string) error
 
 const none = "none"
 
-// The limits of a setting's value.
 const (
 	maxTime  = time.Hour
 	maxCount = 1_000_000
@@ -32,10 +31,7 @@ func word(into *string, words ...string) parseFunc {
 	}
 }
 
-// oneOf only checks a word.
-func oneOf(words ...string) parseFunc {
-	return func(text string) error { return word(new(string), words...)(text) }
-}
+func oneOf(words ...string) parseFunc { return word(new(string), words...) }
 
 // optional also takes none, which leaves the value empty.
 func optional(into *string, words ...string) parseFunc {
@@ -63,11 +59,6 @@ func count(into *int, minimum, maximum int) parseFunc {
 		}
 		return nil
 	}
-}
-
-// between only checks a count.
-func between(minimum, maximum int) parseFunc {
-	return func(text string) error { return count(new(int), minimum, maximum)(text) }
 }
 
 func duration(into *time.Duration, minimum time.Duration) parseFunc {
@@ -109,4 +100,44 @@ func size[N int | int32 | int64](into *N, minimum, maximum N, takes string) pars
 		*into = N(n)
 		return nil
 	}
+}
+
+// window takes nothing below HTTP/2's initial window, to which a connection's cannot be lowered.
+func window(into *int32) parseFunc {
+	return size(into, 65535, 1<<30, "from 65535 bytes to 1GiB, such as 64KiB")
+}
+
+// socketBuffer takes nothing so small that Linux would silently raise it.
+func socketBuffer(into *int) parseFunc {
+	return size(into, 4<<10, 512<<20, "from 4KiB to 512MiB, such as 64KiB")
+}
+
+func (c *Config) parseQueue(text string) error {
+	c.Work.Queue = new(int)
+	return count(c.Work.Queue, 0, maxCount)(text)
+}
+
+func (c *Config) parseGCPercent(text string) error {
+	if text == "off" {
+		c.GCPercent = -1
+	} else if err := count(&c.GCPercent, 1, maxCount)(text); err != nil {
+		return fmt.Errorf("%w, or off", err)
+	}
+	return nil
+}
+
+func (c *Config) parseKeepalive(text string) error {
+	if text == "off" {
+		c.Socket.Keepalive = -1
+	} else if !parseWhole(&c.Socket.Keepalive, text, time.Second) {
+		return errors.New("it takes off, or whole seconds from 1s to 1h")
+	}
+	return nil
+}
+
+func checkMilliseconds(text string) error {
+	if !parseWhole(new(time.Duration), text, time.Millisecond) {
+		return errors.New("it takes whole milliseconds from 1ms to 1h, such as 10ms")
+	}
+	return nil
 }

@@ -169,7 +169,8 @@ func sendHTTP(t *testing.T, r Request) (heard answered) {
 		body = must(msgpack.Marshal(typed(value)))
 	}
 	response, body := exchange(t, r, body)
-	if kind := "Content-Type: " + response.Header.Get("Content-Type"); response.StatusCode != http.StatusOK || !strings.HasPrefix(kind, r.Header[0]) {
+	if kind := "Content-Type: " + response.Header.Get("Content-Type"); response.StatusCode != http.StatusOK ||
+		!strings.HasPrefix(kind, r.Header[0]) {
 		t.Fatalf("%s, %s: %.200q", response.Status, kind, body)
 	}
 	if !packed {
@@ -205,7 +206,8 @@ func typed(value any) any {
 }
 
 func postGraphQL(t *testing.T, address string, request map[string]any) []byte {
-	_, body := exchange(t, Request{URL: "http://" + address + "/graphql", Header: []string{"Content-Type: application/json"}}, jsonText(request))
+	_, body := exchange(t, Request{URL: "http://" + address + "/graphql", Header: []string{"Content-Type: application/json"}},
+		jsonText(request))
 	return body
 }
 

@@ -82,7 +82,8 @@ func TestTLSSettingsShowInTheHandshake(t *testing.T) {
 	} {
 		t.Run(c.stack.Name+" "+c.settings, func(t *testing.T) {
 			address := startStack(t, c.stack, strings.Fields(c.settings)...)
-			config := &tls.Config{ServerName: "localhost", InsecureSkipVerify: true, ClientSessionCache: tls.NewLRUClientSessionCache(1), NextProtos: []string{"http/1.1"}}
+			config := &tls.Config{ServerName: "localhost", InsecureSkipVerify: true,
+				ClientSessionCache: tls.NewLRUClientSessionCache(1), NextProtos: []string{"http/1.1"}}
 			if has(c.stack, "max-streams=1") {
 				config.NextProtos = []string{"h2"}
 			}
@@ -94,7 +95,8 @@ func TestTLSSettingsShowInTheHandshake(t *testing.T) {
 					echoOn(t, c.stack, conn)
 				}
 				state := conn.ConnectionState()
-				if got := (handshake{state.PeerCertificates[0].PublicKeyAlgorithm, state.Version, state.NegotiatedProtocol}); got != c.want || state.DidResume != resumed {
+				if got := (handshake{state.PeerCertificates[0].PublicKeyAlgorithm, state.Version,
+					state.NegotiatedProtocol}); got != c.want || state.DidResume != resumed {
 					t.Errorf("got %+v, resumed %v; want %+v, resumed %v", got, state.DidResume, c.want, resumed)
 				}
 			}

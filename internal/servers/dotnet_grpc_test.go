@@ -18,7 +18,8 @@ func prefixed(message string) string {
 }
 
 func rawEcho(address string) Request {
-	return Request{URL: "http://" + address + "/rpclab.Stack/Echo", Header: []string{"Content-Type: application/grpc", "TE: trailers"}, Keys: map[string]string{"http": "2"}}
+	return Request{URL: "http://" + address + "/rpclab.Stack/Echo",
+		Header: []string{"Content-Type: application/grpc", "TE: trailers"}, Keys: map[string]string{"http": "2"}}
 }
 
 // Go's Protocol Buffers say which messages are valid, and what each is when it is encoded again.
@@ -31,7 +32,8 @@ func TestDotnetDecodesAndEncodesAsGoDoes(t *testing.T) {
 		"", "\x0a\x00", text("Zoë 李 🙂"), text(strings.Repeat("x", 127)), text(strings.Repeat("x", 128)), text(strings.Repeat("李", 2<<20)),
 		text("first") + text("last"), "\x8a\x00\x82\x00hi",
 		"\x10\xff\x01\x1912345678\x22\x01x\x2d1234\x33\x3b\x0a\x01x\x3c\x34\x08\x01" + text("after unknown fields"),
-		"\xff", "\x0a\x05x", "\x0a\x01\xff", "\x00\x00", "\x0c", "\x0e", "\x33\x3c", "\x0a\xff\xff\xff\xff\x0f", strings.Repeat("\x33", 100_000),
+		"\xff", "\x0a\x05x", "\x0a\x01\xff", "\x00\x00", "\x0c", "\x0e", "\x33\x3c", "\x0a\xff\xff\xff\xff\x0f",
+		strings.Repeat("\x33", 100_000),
 	} {
 		wantStatus, wantBody := "13", ""
 		if decoded := new(pb.EchoMessage); proto.Unmarshal([]byte(message), decoded) == nil {

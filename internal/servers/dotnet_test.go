@@ -37,7 +37,8 @@ func startDotnet(t *testing.T, s Stack, settings ...string) dotnetServer {
 
 // says returns what follows a pattern on the metrics page, up to a quote or the line's end.
 func (d dotnetServer) says(t *testing.T, pattern string) string {
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+d.metrics+"/metrics", nil))))
+	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet,
+		"http://"+d.metrics+"/metrics", nil))))
 	defer response.Body.Close()
 	return regexp.MustCompile(`(?m)` + pattern + `([^"\n]*)`).FindStringSubmatch(string(must(io.ReadAll(response.Body))))[1]
 }
@@ -199,7 +200,8 @@ func TestDotnetsCollectionsReachTheProbe(t *testing.T) {
 func TestDotnetBoundsTheBody(t *testing.T) {
 	conn := must(net.Dial("tcp", startStack(t, stack("dotnet-kestrel-json"))))
 	defer conn.Close()
-	must(fmt.Fprintf(conn, "POST /echo HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n", api.MaxRequestBytes+1))
+	must(fmt.Fprintf(conn, "POST /echo HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n",
+		api.MaxRequestBytes+1))
 	if line := must(bufio.NewReader(conn).ReadString('\n')); !strings.HasPrefix(line, "HTTP/1.1 413") {
 		t.Errorf("got %q", line)
 	}

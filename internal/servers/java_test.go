@@ -15,11 +15,13 @@ import (
 )
 
 func TestJavaRunsTheCollectorThatIsSetEvenOnOneCore(t *testing.T) {
-	for setting, bean := range map[string]string{"call=echo": "G1 Young", "gc=g1": "G1 Young", "gc=parallel": "PS Scavenge", "gc=zgc": "ZGC"} {
+	for setting, bean := range map[string]string{"call=echo": "G1 Young", "gc=g1": "G1 Young", "gc=parallel": "PS Scavenge",
+		"gc=zgc": "ZGC"} {
 		t.Run(setting, func(t *testing.T) {
 			metrics := must(daemon.WithPort("127.0.0.1:0"))
 			startOnOneCore(t, stack("java-grpc"), metrics, setting)
-			response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+metrics+"/metrics", nil))))
+			response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet,
+				"http://"+metrics+"/metrics", nil))))
 			defer response.Body.Close()
 			if page := string(must(io.ReadAll(response.Body))); !strings.Contains(page, `{gc="`+bean) {
 				t.Errorf("its page lacks %s:\n%s", bean, page)
@@ -33,7 +35,8 @@ func TestJavasMetricsReachTheProbe(t *testing.T) {
 	metrics := must(daemon.WithPort("127.0.0.1:0"))
 	client := pb.NewStackClient(dial(t, launch(t, stack("java-grpc"), Launch{Metrics: metrics, Settings: pairs("gc=parallel")})))
 	// The first page can take longer than the probe waits.
-	must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+metrics+"/metrics", nil)))).Body.Close()
+	must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+metrics+"/metrics",
+		nil)))).Body.Close()
 
 	const calls, size = 50, 1 << 20
 	watcher := scrape.New(scrape.Config{Metrics: metrics})
@@ -46,7 +49,8 @@ func TestJavasMetricsReachTheProbe(t *testing.T) {
 		t.Fatalf("got %+v and %v", got, errs)
 	}
 	if *got.GCCycles == 0 || *got.GCPauseS == 0 || *got.AllocatedBytes < calls*size || got.HeapBytes == 0 {
-		t.Errorf("%d cycles, %g s of pauses, %d bytes allocated and a heap of %d", *got.GCCycles, *got.GCPauseS, *got.AllocatedBytes, got.HeapBytes)
+		t.Errorf("%d cycles, %g s of pauses, %d bytes allocated and a heap of %d", *got.GCCycles, *got.GCPauseS,
+			*got.AllocatedBytes, got.HeapBytes)
 	}
 }
 

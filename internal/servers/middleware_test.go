@@ -158,9 +158,10 @@ func TestOnlyAGoodTokenIsAccepted(t *testing.T) {
 		return []string{"Authorization: Bearer " + must(jwt.NewWithClaims(method, claims).SignedString(key))}
 	}
 	bad := map[string][]string{
-		"none":             nil,
-		"malformed":        {"Authorization: Bearer x"},
-		"another key":      bearer(jwt.SigningMethodES256, must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), api.TokenAudience, time.Hour),
+		"none":      nil,
+		"malformed": {"Authorization: Bearer x"},
+		"another key": bearer(jwt.SigningMethodES256, must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), api.TokenAudience,
+			time.Hour),
 		"unsigned":         bearer(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, api.TokenAudience, time.Hour),
 		"expired":          bearer(jwt.SigningMethodES256, api.TokenKey(), api.TokenAudience, -time.Hour),
 		"another audience": bearer(jwt.SigningMethodES256, api.TokenKey(), "other", time.Hour),
@@ -178,7 +179,8 @@ func TestOnlyAGoodTokenIsAccepted(t *testing.T) {
 			}
 		}
 		if streams(s) {
-			if _, err := openStream(t, must(s.Request(address, api.CallBidiStream, 1000, 1))).receive(); status.Code(err).String() != "Unauthenticated" {
+			if _, err := openStream(t, must(s.Request(address, api.CallBidiStream, 1000,
+				1))).receive(); status.Code(err).String() != "Unauthenticated" {
 				t.Errorf("a stream with no token: got %v", err)
 			}
 		}

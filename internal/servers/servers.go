@@ -59,7 +59,6 @@ var inGo = map[string]transport.Server{
 	"http-redis":       nethttp.JSONWithRedis,
 }
 
-// Launch is how a stack is to be served.
 type Launch struct {
 	Address  string // host:port, where port 0 is any free one
 	Settings map[string]string
@@ -68,8 +67,9 @@ type Launch struct {
 	Metrics  string // host:port for the /metrics of another runtime, or empty
 }
 
-// Serve calls ready with the address that it got, once calls can be made. When ctx ends it frees the address,
-// stops any program that it started, and returns nil. Some libraries leave their open connections to end with the process.
+// Serve needs a stack that is available. It calls ready with the address that it got, once calls can be made.
+// When ctx ends it frees the address, stops any program that it started, and returns nil.
+// Some libraries leave their open connections to end with the process.
 func Serve(ctx context.Context, s catalog.Stack, l Launch, ready func(address string)) error {
 	config, err := s.Configure(l.Settings)
 	if err != nil {
@@ -86,56 +86,40 @@ func Serve(ctx context.Context, s catalog.Stack, l Launch, ready func(address st
 	if ctx.Err() != nil {
 		return nil
 	}
-	return fmt.Errorf("serving %s: %w", s.Name, cmp.Or(daemons.Err(), err))
+	return fmt.Errorf("serving %s: %w", s.Name, cmp.Or(context.Cause(serving), err))
 }
 
 func serveInGo(ctx context.Context, s catalog.Stack, l Launch, o *transport.Options) error {
-	defer tuneRuntime(o.Config)()
-	cache, err := newCache(ctx, o.Config, l.Seed, o.Daemons)
+	c := o.Config
+	// These three apply to the whole process, for as long as the stack is served.
+	if c.MemoryLimit != 0 {
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(c.MemoryLimit))
+	}
+	if c.GCPercent != 0 {
+		defer debug.SetGCPercent(debug.SetGCPercent(c.GCPercent))
+	}
+	if c.MaxProcs != 0 {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(c.MaxProcs))
+	}
+	cache, err := newCache(ctx, c, l.Seed, o.Daemons)
 	if err != nil {
 		return err
 	}
-	o.Work, err = handler.NewWork(o.Config.Work, cache, l.Seed, l.Timed && s.HasTiming())
+	o.Work, err = handler.NewWork(c.Work, cache, l.Seed, l.Timed && s.HasTiming())
 	if err != nil {
 		return err
 	}
-	o.Chain, err = middleware.New(ctx, o.Config, o.Daemons)
+	o.Chain, err = middleware.New(ctx, c, o.Daemons)
 	if err != nil {
 		return err
 	}
-	defer o.Chain.Close()
 	if err := o.Certify(); err != nil {
 		return err
 	}
 	return inGo[s.Name](ctx, o)
 }
 
-// tuneRuntime applies to the whole process, until restore is called.
-func tuneRuntime(c *catalog.Config) (restore func()) {
-	var undo []func()
-	if c.MemoryLimit != 0 {
-		before := debug.SetMemoryLimit(c.MemoryLimit)
-		undo = append(undo, func() { debug.SetMemoryLimit(before) })
-	}
-	if c.GCPercent != 0 {
-		before := debug.SetGCPercent(c.GCPercent)
-		undo = append(undo, func() { debug.SetGCPercent(before) })
-	}
-	if c.MaxProcs != 0 {
-		before := runtime.GOMAXPROCS(c.MaxProcs)
-		undo = append(undo, func() { runtime.GOMAXPROCS(before) })
-	}
-	return func() {
-		for _, step := range undo {
-			step()
-		}
-	}
-}
-
 func serveOtherRuntime(ctx context.Context, s catalog.Stack, l Launch, o *transport.Options) error {
-	if err := s.AvailableWith(l.Settings); err != nil {
-		return err
-	}
 	address, err := daemon.WithPort(l.Address)
 	if err != nil {
 		return err

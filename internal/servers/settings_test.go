@@ -45,8 +45,9 @@ func await(t *testing.T, work *handler.Work, taken bool) {
 
 func TestEveryCallIsRejectedInItsProtocolsTerms(t *testing.T) {
 	statuses := map[string]string{
-		"http": "503", "https": "503", "grpc": "ResourceExhausted", "grpc-web+http": "resource_exhausted", "connect+http": "resource_exhausted",
-		"ws": "StatusTryAgainLater", "webtransport": "503",
+		"http": "503", "https": "503", "grpc": "ResourceExhausted", "grpc-web+http": "resource_exhausted",
+		"connect+http": "resource_exhausted",
+		"ws":           "StatusTryAgainLater", "webtransport": "503",
 	}
 	for _, s := range catalog.All() {
 		if !has(s, "cpu=0") {
@@ -105,7 +106,8 @@ func failure(t *testing.T, r Request, target *url.URL, call string) (text string
 }
 
 func TestAClientThatLeavesFreesItsSlot(t *testing.T) {
-	for _, s := range []Stack{stack("http-json"), stack("http2-json"), stack("http3-json"), stack("gin-json"), stack("echo-json"), stack("grpc-protobuf")} {
+	for _, s := range []Stack{stack("http-json"), stack("http2-json"), stack("http3-json"), stack("gin-json"), stack("echo-json"),
+		stack("grpc-protobuf")} {
 		t.Run(s.Name, func(t *testing.T) {
 			address, work := oneSlot(t, s)
 			r := must(s.Request(address, "record", 1000, 1))

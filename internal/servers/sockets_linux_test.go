@@ -85,7 +85,8 @@ func TestABufferPastTheKernelsLimitIsRefused(t *testing.T) {
 		over := pairs(setting + "=" + strconv.Itoa(maximum+1))
 		for _, err := range []error{
 			stack("http-json").AvailableWith(over),
-			Serve(t.Context(), stack("http-json"), Launch{Address: "127.0.0.1:0", Settings: over}, func(string) { t.Fatal("it was served") }),
+			Serve(t.Context(), stack("http-json"), Launch{Address: "127.0.0.1:0", Settings: over},
+				func(string) { t.Fatal("it was served") }),
 		} {
 			if err == nil || !strings.Contains(err.Error(), "sysctl -w net.core."+limit) {
 				t.Errorf("%s: got %v", setting, err)

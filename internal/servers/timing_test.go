@@ -26,7 +26,8 @@ func serverTiming(t *testing.T, s Stack, address string) string {
 	if target.Scheme == "grpc" {
 		var trailer metadata.MD
 		if r.Binary {
-			check(dial(t, address, grpc.ForceCodec(rawFlatBuffers{})).Invoke(t.Context(), target.Path, r.Data, new(fb.EchoMessage), grpc.Trailer(&trailer)))
+			check(dial(t, address, grpc.ForceCodec(rawFlatBuffers{})).Invoke(t.Context(), target.Path, r.Data, new(fb.EchoMessage),
+				grpc.Trailer(&trailer)))
 		} else {
 			check(dial(t, address).Invoke(t.Context(), target.Path, new(pb.EchoMessage), new(pb.EchoMessage), grpc.Trailer(&trailer)))
 		}
@@ -89,7 +90,8 @@ func TestNoDebugPagesOnAStacksPort(t *testing.T) {
 	http.HandleFunc("/debug/planted", func(http.ResponseWriter, *http.Request) { t.Error("a stack serves the default mux") })
 	t.Cleanup(func() { http.DefaultServeMux = http.NewServeMux() })
 	for _, s := range catalog.InGo() {
-		if u := must(s.Request("localhost", api.CallEcho, 0, 0)).URL; s.Name != "http-redis" && (strings.Contains(u, "http:") || strings.HasPrefix(u, "ws:")) {
+		if u := must(s.Request("localhost", api.CallEcho, 0, 0)).URL; s.Name != "http-redis" &&
+			(strings.Contains(u, "http:") || strings.HasPrefix(u, "ws:")) {
 			must(http.Get("http://" + startStack(t, s) + "/debug/planted")).Body.Close()
 		}
 	}

@@ -87,7 +87,6 @@ func jsonSize(value any) int {
 	return len(text)
 }
 
-// source draws the values of a record.
 type source struct{ *rand.Rand }
 
 // digits returns a number with n decimal digits.

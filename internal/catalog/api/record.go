@@ -25,13 +25,11 @@ type Record struct {
 	Note  string            `json:"note,omitempty" msg:"note,omitempty"`
 }
 
-// Buyer is who placed an order.
 type Buyer struct {
 	Name    string `json:"name,omitempty" msg:"name,omitempty"`
 	Account int64  `json:"account,omitempty" msg:"account,omitempty"`
 }
 
-// Item is one line of an order.
 type Item struct {
 	SKU   string `json:"sku,omitempty" msg:"sku,omitempty"`
 	Count int32  `json:"count,omitempty" msg:"count,omitempty"`
@@ -39,13 +37,11 @@ type Item struct {
 	Cents int64  `json:"cents,omitempty" msg:"cents,omitempty"`
 }
 
-// RecordReply is the record call's response.
 type RecordReply struct {
 	Record   *Record `json:"record" msg:"record"`
 	Checksum uint32  `json:"checksum" msg:"checksum"`
 }
 
-// Sum implements [Readable].
 func (r *Record) Sum(sum Checksum) Checksum {
 	sum = sum.Int(r.ID).Time(r.Time)
 	sum = sum.Text(r.Buyer.Name).Int(r.Buyer.Account)
@@ -57,8 +53,6 @@ func (r *Record) Sum(sum Checksum) Checksum {
 	return sum.Text(r.Note)
 }
 
-// Answer implements [Plain].
 func (m *EchoMessage) Answer() any { return &EchoMessage{Message: m.Message} }
 
-// Answer implements [Plain].
 func (r *Record) Answer() any { return &RecordReply{Record: r, Checksum: Read(r)} }

@@ -6,8 +6,10 @@ import (
 )
 
 func TestAMissingAllocatorIsNamedWithItsPackage(t *testing.T) {
+	defer func(dirs []string) { libraryDirs = dirs }(libraryDirs)
+	libraryDirs = []string{t.TempDir()}
 	for name, want := range map[string]string{"tcmalloc": "libtcmalloc-minimal4", "jemalloc": "libjemalloc2"} {
-		if _, err := findAllocator(name, []string{t.TempDir()}); err == nil || !strings.Contains(err.Error(), "apt-get install "+want) {
+		if _, err := Allocator(name); err == nil || !strings.Contains(err.Error(), "apt-get install "+want) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -15,14 +15,7 @@ type Options struct {
 	Processes                 int // that share the port
 }
 
-// Listen binds address.
 func (o Options) Listen(ctx context.Context, address string) (net.Listener, error) {
-	if o == (Options{}) {
-		return net.Listen("tcp", address)
-	}
-	if err := o.Available(); err != nil {
-		return nil, err
-	}
 	config := net.ListenConfig{Control: o.beforeBinding, KeepAlive: o.Keepalive}
 	if o.Keepalive > 0 {
 		config.KeepAliveConfig = net.KeepAliveConfig{Enable: true, Idle: o.Keepalive, Interval: o.Keepalive}

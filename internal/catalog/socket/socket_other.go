@@ -18,4 +18,4 @@ func (o Options) Available() error {
 	return nil
 }
 
-func (Options) beforeBinding(_, _ string, _ syscall.RawConn) error { return nil }
+func (o Options) beforeBinding(_, _ string, _ syscall.RawConn) error { return o.Available() }

@@ -25,17 +25,16 @@ func install(t *testing.T, version string) recipe.Tool {
 	if err := os.WriteFile(filepath.Join(dir, "rpclab-compiler"), []byte(script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	return recipe.Tool{Name: "rpclab-compiler", Dirs: []string{dir}, Version: []string{"--version"}, Min: "1.9", Linux: "get it", Mac: "get it"}
+	return recipe.Tool{Name: "rpclab-compiler", Dirs: []string{dir}, Version: []string{"--version"}, Min: "1.9", Linux: "get it",
+		Mac: "get it"}
 }
 
 func toy(tool recipe.Tool, source string) *recipe.Recipe {
 	return &recipe.Recipe{
-		Name: "toy", Source: fstest.MapFS{"toy/src/main": {Data: []byte(source)}}, Runtime: "Toy", Tools: []recipe.Tool{tool}, Discard: []string{"src"},
+		Name: "toy", Source: fstest.MapFS{"toy/src/main": {Data: []byte(source)}}, Runtime: "Toy", Tools: []recipe.Tool{tool},
+		Discard: []string{"src"},
 		Steps: func(b recipe.Build) []recipe.Step {
 			return []recipe.Step{{Doing: "compiling", Command: recipe.Command{Args: []string{b.Tool(tool.Name), "src/main"}}}}
-		},
-		Start: func(b recipe.Build, _ recipe.Launch) recipe.Command {
-			return recipe.Command{Args: []string{b.Path("out")}}
 		},
 	}
 }
@@ -138,14 +137,15 @@ func TestAnUnfitToolIsNamedWithItsRemedy(t *testing.T) {
 		`it says "no runtime"`:                          install(t, "2; echo no runtime >&2; exit 1"),
 	} {
 		err := toy(tool, "").Available()
-		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), tool.Name) || !strings.HasSuffix(err.Error(), "with: get it") {
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), tool.Name) ||
+			!strings.HasSuffix(err.Error(), "with: get it") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
 func TestAProgramIsToldItsPlaceAndSettings(t *testing.T) {
-	got := toy(recipe.Tool{}, "").Command(recipe.Build{}, recipe.Launch{Listen: "host:1", Cores: 3, Settings: map[string]string{"min-threads": "8"}}).Env
+	got := Launch{Listen: "host:1", Settings: map[string]string{"min-threads": "8", "call": "echo"}}.environment(3)
 	if want := []string{"RPCLAB_LISTEN=host:1", "RPCLAB_CORES=3", "RPCLAB_SET_MIN_THREADS=8"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}

@@ -3,29 +3,36 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/gomodule/redigo/redis"
+
+	"rpclab/internal/catalog"
 	"rpclab/internal/catalog/recipe"
 	"rpclab/internal/deploy/process"
 )
 
-// Group is the programs of one server.
 type Group struct {
-	cancel  func()
-	started []*process.Process
+	cancel  context.CancelCauseFunc
 	cleanup []func()
 }
 
-// NewGroup also returns a context that ends when any of the programs does.
+// NewGroup also returns a context that ends when any of the programs does. Its cause says how.
 func NewGroup(ctx context.Context) (*Group, context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	return &Group{cancel: cancel}, ctx
 }
+
+// Defer has [Group.Stop] call step, before those that were deferred earlier.
+func (g *Group) Defer(step func()) { g.cleanup = append(g.cleanup, step) }
 
 // Start returns once the program has logged that it listens, since an open port may be a stranger's.
 func (g *Group) Start(ctx context.Context, spec process.Spec) error {
@@ -33,14 +40,13 @@ func (g *Group) Start(ctx context.Context, spec process.Spec) error {
 	if err != nil {
 		return err
 	}
-	g.cleanup = append(g.cleanup, started.Stop)
+	g.Defer(started.Stop)
 	if err := started.Await(ctx, started.CheckLogged); err != nil {
 		return err
 	}
-	g.started = append(g.started, started)
 	go func() {
 		<-started.Exited()
-		g.cancel()
+		g.cancel(started.ExitError())
 	}()
 	return nil
 }
@@ -56,7 +62,7 @@ func (g *Group) StartWith(ctx context.Context, tool recipe.Tool, readySign strin
 		return err
 	}
 	remove := func() { _ = os.RemoveAll(dir) }
-	g.cleanup = append(g.cleanup, remove)
+	g.Defer(remove)
 	defer remove() // already, in case rpclab is killed; Windows refuses until the program ends
 
 	const file = "rpclab.conf"
@@ -67,19 +73,8 @@ func (g *Group) StartWith(ctx context.Context, tool recipe.Tool, readySign strin
 	return g.Start(ctx, process.Spec{Name: tool.Name, Command: command, Dir: dir, Sought: readySign})
 }
 
-// Err says how a program ended, if one has.
-func (g *Group) Err() error {
-	for _, started := range g.started {
-		if err := started.ExitError(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Stop ends the programs, and the group's context.
 func (g *Group) Stop() {
-	g.cancel()
+	g.cancel(nil)
 	for _, step := range slices.Backward(g.cleanup) {
 		step()
 	}
@@ -93,4 +88,39 @@ func WithPort(address string) (string, error) {
 	}
 	free, err := process.FreePort()
 	return net.JoinHostPort(host, strconv.Itoa(free)), err
+}
+
+const (
+	connectionsPerCore = 10 // calls past that many wait for one
+	redisTimeout       = 5 * time.Second
+)
+
+type Redis struct{ *redis.Pool }
+
+// Redis starts a server that stores nothing on disk, with any further lines of configuration.
+func (g *Group) Redis(ctx context.Context, more ...string) (Redis, error) {
+	port, err := process.FreePort()
+	if err != nil {
+		return Redis{}, err
+	}
+	configuration := append([]string{"bind 127.0.0.1", fmt.Sprint("port ", port), `save ""`, "appendonly no"}, more...)
+	if err := g.StartWith(ctx, catalog.Redis, "Ready to accept connections", configuration); err != nil {
+		return Redis{}, err
+	}
+	size := connectionsPerCore * runtime.GOMAXPROCS(0)
+	pool := &redis.Pool{MaxIdle: size, MaxActive: size, Wait: true, Dial: func() (redis.Conn, error) {
+		return redis.Dial("tcp", fmt.Sprint("127.0.0.1:", port), redis.DialReadTimeout(redisTimeout), redis.DialWriteTimeout(redisTimeout))
+	}}
+	g.Defer(func() { pool.Close() })
+	return Redis{pool}, nil
+}
+
+// Do sends one command. ctx bounds only the wait for a connection.
+func (r Redis) Do(ctx context.Context, command string, args ...any) (any, error) {
+	conn, err := r.GetContext(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.Do(command, args...)
 }

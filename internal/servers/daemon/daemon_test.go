@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
@@ -18,12 +19,12 @@ func TestAProgramThatEndsEndsItsGroup(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if ctx.Err() != nil || group.Err() != nil {
-		t.Fatalf("while Redis runs: %v, %v", ctx.Err(), group.Err())
+	if ctx.Err() != nil {
+		t.Fatalf("while Redis runs: %v", ctx.Err())
 	}
 	_, _ = client.Do(ctx, "SHUTDOWN") // which has no answer
 	<-ctx.Done()
-	if err := group.Err(); err == nil || !strings.Contains(err.Error(), "redis-server ended") {
+	if err := context.Cause(ctx); err == nil || !strings.Contains(err.Error(), "redis-server ended") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -33,9 +33,3 @@ func serveVars(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	_ = json.NewEncoder(w).Encode(&page) // fails only if the client has gone
 }
-
-// SampleMutexes records every wait for a lock, since a few long ones may be all that matter.
-func SampleMutexes() { runtime.SetMutexProfileFraction(1) }
-
-// SampleBlocking records every wait of 100 µs or more, and a fair sample of the shorter ones.
-func SampleBlocking() { runtime.SetBlockProfileRate(int(100 * time.Microsecond)) }

@@ -1,12 +1,15 @@
 package debug
 
 import (
+	"maps"
 	"math"
 	"net/http"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 )
 
 // families are client_golang's names, each for the sum of some of the runtime's own.
@@ -101,5 +104,30 @@ func (p *metricsPage) sample(series string, value float64) {
 func (p *metricsPage) write(pieces ...string) {
 	for _, piece := range pieces {
 		p.text = append(p.text, piece...)
+	}
+}
+
+// counters are the process's own, by name.
+var counters = struct {
+	sync.Mutex
+	named map[string]*atomic.Int64
+}{named: map[string]*atomic.Int64{}}
+
+// Counter returns the counter of that name, which is on the metrics page from now on.
+func Counter(name string) *atomic.Int64 {
+	counters.Lock()
+	defer counters.Unlock()
+	if counters.named[name] == nil {
+		counters.named[name] = new(atomic.Int64)
+	}
+	return counters.named[name]
+}
+
+func (p *metricsPage) counters() {
+	counters.Lock()
+	defer counters.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(counters.named)) {
+		p.write("# TYPE ", name, " counter\n")
+		p.sample(name, float64(counters.named[name].Load()))
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"rpclab/internal/servers/transport"
 )
 
-// Serve answers JSON.
 func Serve(ctx context.Context, o *transport.Options) error {
 	router := echo.New()
 	router.Use(middleware.Recover())

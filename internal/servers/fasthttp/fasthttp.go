@@ -15,7 +15,6 @@ import (
 	"rpclab/internal/servers/transport"
 )
 
-// Serve answers JSON.
 func Serve(ctx context.Context, o *transport.Options) error {
 	s := &fasthttp.Server{
 		Handler:            timed(o.Work, func(c *fasthttp.RequestCtx) { answer(c, o.Work) }),

@@ -2,10 +2,14 @@ package grpc
 
 import (
 	"context"
+	"fmt"
 
+	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/reflection"
+	"google.golang.org/protobuf/proto"
 
 	"rpclab/internal/catalog/api"
 	"rpclab/internal/servers/handler"
@@ -13,7 +17,6 @@ import (
 	"rpclab/internal/servers/transport"
 )
 
-// Protobuf serves Protocol Buffers, with reflection and health.
 func Protobuf(ctx context.Context, o *transport.Options) error {
 	s := newServer(o)
 	defer s.Stop()
@@ -58,4 +61,28 @@ func (v protobufService) ClientStream(s pb.Stack_ClientStreamServer) error {
 
 func (v protobufService) BidiStream(s pb.Stack_BidiStreamServer) error {
 	return bidiStream(s.Context(), v.work, s.Recv, s.Send, protobufResponse)
+}
+
+// unpooledProtobuf stands in for grpc-go's codec, whose pool can be changed only as a program starts.
+type unpooledProtobuf struct{}
+
+func (unpooledProtobuf) Name() string { return protocodec.Name }
+
+func (unpooledProtobuf) Marshal(v any) (mem.BufferSlice, error) {
+	message, ok := v.(proto.Message)
+	if !ok {
+		return nil, fmt.Errorf("%T is not a message", v)
+	}
+	data, err := proto.Marshal(message)
+	return mem.BufferSlice{mem.SliceBuffer(data)}, err
+}
+
+func (unpooledProtobuf) Unmarshal(data mem.BufferSlice, v any) error {
+	message, ok := v.(proto.Message)
+	if !ok {
+		return fmt.Errorf("%T is not a message", v)
+	}
+	whole := data.MaterializeToBuffer(mem.NopBufferPool{})
+	defer whole.Free()
+	return proto.Unmarshal(whole.ReadOnlyData(), message)
 }

@@ -9,10 +9,8 @@ import (
 // TimingHeader is the name of the header, or trailer, that [Stopwatch.Header] fills.
 const TimingHeader = "Server-Timing"
 
-// Part is a part of a call's time in the server.
 type Part int
 
-// The parts, in order.
 const (
 	Decoding Part = iota
 	Handling
@@ -62,7 +60,6 @@ func (s *Stopwatch) Header() string {
 	return string(text)
 }
 
-// Timed reports whether responses are to carry Server-Timing.
 func (w *Work) Timed() bool { return w != nil && w.timed }
 
 // Lap is [Stopwatch.Lap] for the call of ctx, if calls are timed.

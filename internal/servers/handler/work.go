@@ -4,8 +4,14 @@ package handler
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/sony/gobreaker/v2"
 	"golang.org/x/time/rate"
 
 	"rpclab/internal/base/alarm"
@@ -127,4 +133,121 @@ func (w *Work) wait(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// farthest bounds a draw, as a multiple of the highest stated percentile.
+const farthest = 10
+
+// quantile returns the time that a share of the calls, from 0 to 1, do not exceed.
+//
+// It is log-normal from each stated percentile to the next, and so passes through them all. The
+// nearest piece goes on below the first and above the last. The tail takes the place of the slowest
+// draws, so it moves no percentile beneath it.
+func quantile(s catalog.ServiceTime, share float64) time.Duration {
+	if s.Tail > 0 && share > 1-s.Tail {
+		return s.TailDelay
+	}
+	type point struct{ share, time float64 }
+	from := point{0.5, float64(s.P50)}
+	to := point{0.95, float64(s.P95)}
+	switch p99 := (point{0.99, float64(s.P99)}); {
+	case s.P95 == 0 && s.P99 == 0:
+		return s.P50
+	case s.P95 == 0:
+		to = p99
+	case s.P99 != 0 && share > to.share:
+		from, to = to, p99
+	}
+	along := (normalScore(share) - normalScore(from.share)) / (normalScore(to.share) - normalScore(from.share))
+	drawn := min(from.time*math.Pow(to.time/from.time, along), farthest*float64(max(s.P95, s.P99)))
+	if s.Tail > 0 {
+		drawn = min(drawn, float64(s.TailDelay))
+	}
+	return time.Duration(math.Round(drawn))
+}
+
+func normalScore(share float64) float64 { return math.Sqrt2 * math.Erfinv(2*share-1) }
+
+// draws is one seeded sequence of service times, which calls take in turn.
+type draws struct {
+	times  catalog.ServiceTime
+	mu     sync.Mutex
+	random *rand.Rand
+}
+
+func newDraws(s catalog.ServiceTime, seed uint64) *draws {
+	return &draws{times: s, random: rand.New(rand.NewPCG(seed, 0))}
+}
+
+func (d *draws) next() time.Duration {
+	d.mu.Lock()
+	share := d.random.Float64()
+	d.mu.Unlock()
+	return quantile(d.times, share)
+}
+
+// ErrUnavailable fails a call that needs the dependency.
+var ErrUnavailable = errors.New("the dependency is unavailable")
+
+var (
+	errNoToken     = overload("overloaded: the token bucket is empty")
+	errNoAnswer    = fmt.Errorf("%w: it did not answer in time", ErrUnavailable)
+	errBreakerOpen = fmt.Errorf("%w: its circuit breaker is open", ErrUnavailable)
+)
+
+// overload is [ErrOverloaded] for another reason than a full queue.
+type overload string
+
+func (o overload) Error() string      { return string(o) }
+func (overload) Is(target error) bool { return target == ErrOverloaded }
+
+// newBucket returns nil if every call is admitted.
+func newBucket(b catalog.Bucket) *rate.Limiter {
+	if b.Rate == 0 {
+		return nil
+	}
+	if b.Burst == 0 {
+		b.Burst = max(b.Rate/100, 1)
+	}
+	return rate.NewLimiter(rate.Limit(b.Rate), b.Burst)
+}
+
+type dependency struct {
+	catalog.Dependency
+	calls   atomic.Int64
+	breaker *gobreaker.CircuitBreaker[struct{}] // nil if there is none
+}
+
+// newDependency returns nil if no call needs the dependency.
+func newDependency(d catalog.Dependency) *dependency {
+	if d.Share == 0 {
+		return nil
+	}
+	started := &dependency{Dependency: d}
+	if d.Breaker > 0 {
+		// A call whose client left counts as a failure too, or a short deadline would keep the breaker closed.
+		started.breaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{Timeout: d.Breaker})
+	}
+	return started
+}
+
+// call fails if this call is one of those that need the dependency.
+func (d *dependency) call(ctx context.Context, wait func(context.Context, time.Duration) error) error {
+	if n := float64(d.calls.Add(1)); int64(n*d.Share) == int64((n-1)*d.Share) {
+		return nil
+	}
+	ask := func() error {
+		if err := wait(ctx, d.Timeout); err != nil {
+			return err
+		}
+		return errNoAnswer
+	}
+	if d.breaker == nil {
+		return ask()
+	}
+	_, err := d.breaker.Execute(func() (struct{}, error) { return struct{}{}, ask() })
+	if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
+		return errBreakerOpen
+	}
+	return err
 }

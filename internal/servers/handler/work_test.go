@@ -150,7 +150,8 @@ func TestDrawsHaveTheirQuantiles(t *testing.T) {
 		if first, _ := slices.BinarySearch(drawn, s.TailDelay); s.Tail > 0 && math.Abs(float64(n-first)-n*s.Tail) > slack(s.Tail) {
 			t.Errorf("%+v: %d of %d are in the tail", s, n-first, n)
 		}
-		if minimum, maximum := quantile(s, 0), quantile(s, 1); minimum < 0 || maximum > max(s.TailDelay, farthest*max(s.P50, s.P95, s.P99)) {
+		if minimum, maximum := quantile(s, 0), quantile(s, 1); minimum < 0 ||
+			maximum > max(s.TailDelay, farthest*max(s.P50, s.P95, s.P99)) {
 			t.Errorf("%+v: draws range from %v to %v", s, minimum, maximum)
 		}
 	}

@@ -3,7 +3,7 @@ package middleware
 
 import (
 	"context"
-	"io"
+	"fmt"
 	"net/http"
 	"os"
 	"slices"
@@ -26,61 +26,50 @@ type layer struct {
 }
 
 // Chain is what a call passes through on its way to the handler. The zero Chain adds nothing.
-type Chain struct {
-	layers []layer   // the outermost first
-	log    io.Closer // nil without a file
-}
+type Chain []layer // the outermost first
 
-// New returns the layers that c asks for. Their workers end with ctx.
+// New returns the layers that c asks for. What they need ends with daemons, whose context ctx is.
 func New(ctx context.Context, c *catalog.Config, daemons *daemon.Group) (Chain, error) {
-	var limit []layer
+	chain := slices.Repeat(Chain{emptyLayer()}, c.EmptyLayers)
+	switch c.Log {
+	case "stderr":
+		chain = append(chain, logLayer(os.Stderr))
+	case "file":
+		file, err := os.CreateTemp("", "rpclab-log")
+		if err != nil {
+			return nil, fmt.Errorf("opening the log: %w", err)
+		}
+		remove := func() { _ = os.Remove(file.Name()) }
+		remove() // already, in case rpclab is killed; Windows refuses until it is closed
+		daemons.Defer(remove)
+		daemons.Defer(func() { file.Close() })
+		chain = append(chain, logLayer(&boundedLog{file: file, limit: maxLogBytes}))
+	}
+	if c.JWT {
+		chain = append(chain, tokenLayer())
+	}
 	if c.RateLimit > 0 {
 		client, err := daemons.Redis(ctx)
 		if err != nil {
-			return Chain{}, err
+			return nil, err
 		}
-		limit = []layer{rateLimitLayer(client, c.RateLimit, time.Second)}
+		chain = append(chain, rateLimitLayer(client, c.RateLimit, time.Second))
 	}
-	chain := Chain{layers: slices.Repeat([]layer{emptyLayer()}, c.EmptyLayers)}
-	switch c.Log {
-	case "stderr":
-		chain.layers = append(chain.layers, logLayer(os.Stderr))
-	case "file":
-		log, err := openLog()
-		if err != nil {
-			return Chain{}, err
-		}
-		chain.log = log
-		chain.layers = append(chain.layers, logLayer(log))
-	}
-	if c.JWT {
-		chain.layers = append(chain.layers, tokenLayer())
-	}
-	chain.layers = append(chain.layers, limit...)
 	if c.Workers > 0 {
-		chain.layers = append(chain.layers, poolLayer(newPool(ctx, c.Workers)))
+		chain = append(chain, poolLayer(newPool(ctx, c.Workers)))
 	}
 	return chain, nil
 }
 
-// Close removes the log's file.
-func (c Chain) Close() {
-	if c.log != nil {
-		c.log.Close()
-	}
-}
-
-// Around puts the layers before h.
 func (c Chain) Around(h http.Handler) http.Handler {
-	for _, l := range slices.Backward(c.layers) {
+	for _, l := range slices.Backward(c) {
 		h = l.http(h)
 	}
 	return h
 }
 
-// GRPCOptions returns the layers as interceptors.
 func (c Chain) GRPCOptions() (all []grpc.ServerOption) {
-	for _, l := range c.layers {
+	for _, l := range c {
 		all = append(all, grpc.ChainUnaryInterceptor(l.unary), grpc.ChainStreamInterceptor(l.stream))
 	}
 	return all
@@ -135,5 +124,22 @@ type denial struct {
 	reason string
 }
 
-func (d *denial) write(w http.ResponseWriter) { http.Error(w, d.reason, d.status) }
-func (d *denial) grpcError() error            { return status.Error(d.code, d.reason) }
+// guardLayer lets a call pass unless it is denied.
+func guardLayer(forHTTP func(*http.Request) *denial, forGRPC func(context.Context) *denial) layer {
+	return newLayer(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		denied := forHTTP(r)
+		if denied == nil {
+			next.ServeHTTP(w, r)
+			return
+		}
+		if denied.status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		http.Error(w, denied.reason, denied.status)
+	}, func(ctx context.Context, _ string, next func() error) error {
+		if denied := forGRPC(ctx); denied != nil {
+			return status.Error(denied.code, denied.reason)
+		}
+		return next()
+	})
+}

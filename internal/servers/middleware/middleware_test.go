@@ -13,12 +13,12 @@ import (
 )
 
 func TestTheLogFileIsBounded(t *testing.T) {
-	log, err := openLog()
+	file, err := os.CreateTemp(t.TempDir(), "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer log.Close()
-	log.limit = 10
+	defer file.Close()
+	log := &boundedLog{file: file, limit: 10}
 	for _, line := range []string{"one\n", "two\n", "six\n"} {
 		if _, err := log.Write([]byte(line)); err != nil {
 			t.Fatal(err)

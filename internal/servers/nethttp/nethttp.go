@@ -2,27 +2,30 @@
 package nethttp
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"io"
 	"net/http"
+	"sync"
 
 	"github.com/quic-go/quic-go/http3"
+	"github.com/tinylib/msgp/msgp"
 
 	"rpclab/internal/catalog/api"
+	"rpclab/internal/servers/daemon"
 	"rpclab/internal/servers/handler"
 	"rpclab/internal/servers/transport"
 )
 
-// JSON serves that codec.
 func JSON(ctx context.Context, o *transport.Options) error {
 	return o.HTTP(ctx, jsonCodec.handler(o))
 }
 
-// MessagePack serves that codec.
 func MessagePack(ctx context.Context, o *transport.Options) error {
 	return o.HTTP(ctx, messagePackCodec.handler(o))
 }
 
-// JSONOverQUIC serves HTTP/3.
 func JSONOverQUIC(ctx context.Context, o *transport.Options) error {
 	return o.QUIC(ctx, func(s *http3.Server) transport.QUICServer {
 		s.Handler = http.MaxBytesHandler(jsonCodec.handler(o), api.MaxRequestBytes)
@@ -62,4 +65,126 @@ func (c codec) answering(work *handler.Work, send func(w http.ResponseWriter, r 
 		})
 	}
 	return transport.Timed(work, mux)
+}
+
+const redisExpirySeconds = 60
+
+// JSONWithRedis is [JSON] with a write to Redis in each call.
+func JSONWithRedis(ctx context.Context, o *transport.Options) error {
+	client, err := o.Daemons.Redis(ctx)
+	if err != nil {
+		return err
+	}
+	return o.HTTP(ctx, redisHandler(client, o.Work))
+}
+
+// redisHandler stores each response before sending it. A call has one key, so that Redis does not grow.
+func redisHandler(client daemon.Redis, work *handler.Work) http.Handler {
+	return jsonCodec.answering(work, func(w http.ResponseWriter, r *http.Request, call string, response any) {
+		text, err := json.Marshal(response)
+		work.Lap(r.Context(), handler.Encoding)
+		if err == nil {
+			_, err = client.Do(r.Context(), "SET", call, text, "EX", redisExpirySeconds)
+		}
+		work.Lap(r.Context(), handler.Handling)
+		if err != nil {
+			http.Error(w, "storing the response: "+err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", jsonCodec.contentType)
+		_, _ = w.Write(text) // fails only if the client has gone
+	})
+}
+
+// codec is a format for HTTP bodies that works on the plain Go types.
+type codec struct {
+	decode      func(io.Reader, any) error
+	encode      func(io.Writer, any) error
+	contentType string
+	// These work on a whole body, for the setting buffers. What unmarshal fills must not point into it.
+	unmarshal func([]byte, any) error
+	marshal   func(*bytes.Buffer, any) error
+}
+
+var jsonCodec = codec{
+	contentType: "application/json",
+	decode:      func(r io.Reader, v any) error { return json.NewDecoder(r).Decode(v) },
+	encode:      func(w io.Writer, v any) error { return json.NewEncoder(w).Encode(v) },
+	unmarshal:   json.Unmarshal,
+	marshal:     func(body *bytes.Buffer, v any) error { return json.NewEncoder(body).Encode(v) },
+}
+
+var messagePackCodec = codec{
+	contentType: "application/msgpack",
+	decode: func(r io.Reader, v any) error {
+		body, err := io.ReadAll(r)
+		if err == nil {
+			_, err = v.(msgp.Unmarshaler).UnmarshalMsg(body)
+		}
+		return err
+	},
+	encode: func(w io.Writer, v any) error {
+		body, err := v.(msgp.Marshaler).MarshalMsg(nil)
+		if err == nil {
+			_, err = w.Write(body)
+		}
+		return err
+	},
+	unmarshal: func(body []byte, v any) error {
+		_, err := v.(msgp.Unmarshaler).UnmarshalMsg(body)
+		return err
+	},
+	marshal: func(body *bytes.Buffer, v any) error {
+		message := v.(msgp.MarshalSizer)
+		body.Grow(message.Msgsize())
+		encoded, err := message.MarshalMsg(body.AvailableBuffer())
+		body.Write(encoded)
+		return err
+	},
+}
+
+// buffers gives out the buffers in which requests are read and responses are encoded.
+type buffers struct {
+	pooled bool // or else each is new
+	pool   sync.Pool
+}
+
+func (b *buffers) get() *bytes.Buffer {
+	if b.pooled {
+		if buffer, ok := b.pool.Get().(*bytes.Buffer); ok {
+			return buffer
+		}
+	}
+	return new(bytes.Buffer)
+}
+
+// put takes back a buffer to whose bytes nothing points any more. It keeps one of any size, since a
+// trial's messages are all alike, and a limit would switch pooling off for large ones.
+func (b *buffers) put(buffer *bytes.Buffer) {
+	if b.pooled {
+		buffer.Reset()
+		b.pool.Put(buffer)
+	}
+}
+
+// in returns the codec with each whole body in one of those buffers.
+func (c codec) in(b *buffers) codec {
+	c.decode = func(r io.Reader, v any) error {
+		body := b.get()
+		defer b.put(body)
+		if _, err := body.ReadFrom(r); err != nil {
+			return err
+		}
+		return c.unmarshal(body.Bytes(), v)
+	}
+	c.encode = func(w io.Writer, v any) error {
+		body := b.get()
+		defer b.put(body)
+		if err := c.marshal(body, v); err != nil {
+			return err
+		}
+		_, err := w.Write(body.Bytes())
+		return err
+	}
+	return c
 }

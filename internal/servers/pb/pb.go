@@ -8,7 +8,6 @@ import (
 
 //go:generate buf generate ../../catalog/api
 
-// Sum implements [api.Readable].
 func (r *Record) Sum(sum api.Checksum) api.Checksum {
 	sum = sum.Int(r.GetId()).Time(r.GetTime().AsTime())
 	sum = sum.Text(r.GetBuyer().GetName()).Int(r.GetBuyer().GetAccount())

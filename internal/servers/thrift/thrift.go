@@ -18,7 +18,6 @@ import (
 // bufferBytes is the buffer of the Thrift tutorial's server.
 const bufferBytes = 8192
 
-// JSON serves Thrift's JSON protocol over HTTP.
 func JSON(ctx context.Context, o *transport.Options) error {
 	protocol := thrift.TProtocolFactoryConf(thrift.NewTJSONProtocolFactory(), newLimits())
 	mux := http.NewServeMux()
@@ -30,7 +29,6 @@ func newLimits() *thrift.TConfiguration {
 	return &thrift.TConfiguration{MaxMessageSize: api.MaxRequestBytes, MaxFrameSize: api.MaxRequestBytes, MaxContainerSize: api.MaxElements}
 }
 
-// Binary serves the binary protocol over framed TCP.
 func Binary(ctx context.Context, o *transport.Options) error {
 	listen := func(net.Addr) (net.Listener, error) { return o.Config.Socket.Listen(ctx, o.Address) }
 	socket := thrift.NewTServerSocketFromFactoryTimeout(listen, nil, 0)

@@ -61,7 +61,6 @@ func Refusal(err error) (status int, text string) {
 	return http.StatusBadRequest, text
 }
 
-// Refuse sends the [Refusal].
 func Refuse(w http.ResponseWriter, err error) {
 	status, text := Refusal(err)
 	http.Error(w, text, status)

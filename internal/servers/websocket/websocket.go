@@ -13,7 +13,6 @@ import (
 	"rpclab/internal/servers/transport"
 )
 
-// Serve takes connections at the path of each call.
 func Serve(ctx context.Context, o *transport.Options) error {
 	mux := http.NewServeMux()
 	for call, newRequest := range api.Unary {

@@ -9,7 +9,6 @@ import (
 
 //go:generate thrift --gen go:skip_remote -out .. ../../../catalog/api/stack.thrift
 
-// Sum implements [api.Readable].
 func (r *Record) Sum(sum api.Checksum) api.Checksum {
 	var buyer Buyer
 	if r.Buyer != nil {
