@@ -180,7 +180,7 @@ func TestDotnetsCollectionsReachTheProbe(t *testing.T) {
 	request := d.RequestWith(d.address, api.CallEcho, &api.EchoMessage{Message: strings.Repeat("x", 4<<20)})
 	const collections = `^dotnet_gc_collections_total\{gc_heap_generation="gen2"\} `
 	before := d.says(t, collections)
-	watcher := scrape.New(scrape.Config{Metrics: d.metrics})
+	watcher := scrape.New(scrape.Config{Metrics: "http://" + d.metrics + "/metrics"})
 	if seconds, _ := watcher.Compiled(t.Context()); seconds <= 0 {
 		t.Errorf("the compiler took %v s", seconds)
 	}

@@ -39,7 +39,7 @@ func TestJavasMetricsReachTheProbe(t *testing.T) {
 		nil)))).Body.Close()
 
 	const calls, size = 50, 1 << 20
-	watcher := scrape.New(scrape.Config{Metrics: metrics})
+	watcher := scrape.New(scrape.Config{Metrics: "http://" + metrics + "/metrics"})
 	watcher.Begin(t.Context())
 	for range calls {
 		must(client.Echo(t.Context(), &pb.EchoMessage{Message: strings.Repeat("x", size)}))
