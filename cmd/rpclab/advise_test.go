@@ -19,7 +19,7 @@ func TestAdviseMeasuresAndThenReadsItsResult(t *testing.T) {
 		"--rounds 1 -z 300ms --warmup 0 --seed 7 --price cpu=0.04/h -o result.json -o advice.md")...).exits(exitDone)
 	r := in.result()
 	wantText(t, in.stderr.String(), "Measuring 2 stacks at saturation, then at the peak: 4 trials, taking 1s")
-	wantText(t, flat(in), "out, grpc-protobuf: a browser cannot", "It is a tie between", "A peak of 500/s takes", "cost per month")
+	wantText(t, flat(in), "out, grpc-protobuf: a browser cannot", "It is a tie between", "A peak of 500 req/s takes", "cost per month")
 	wantText(t, sh.read("advice.md"), "The path through the decision", "The evidence", "It is a tie")
 	wantText(t, strings.Join(r.Command, " "), "rpclab advise grpc-protobuf", "--browser", "--seed=7")
 	wantEqual(t, "tied", slices.Sorted(slices.Values(r.Advice.Tied)), "[connect http-json]")

@@ -98,9 +98,9 @@ func TestAShardStopsItsLoadWhenItsInputEnds(t *testing.T) {
 	build, _ := json.Marshal(shard.Build())
 	loads := fmt.Sprintf(`[{"Shape": [{"Length": %d, "From": 50, "To": 50}], "Open": true, "MaxInFlight": 10}]`, pace.Forever)
 	for i, order := range []string{
-		`{"kind": "hello", "body": {"Build": ` + string(build) + `, "Share": {"Count": 1}}}`,
-		`{"kind": "work", "body": {"Method": "connect", "Plan": {"Remote": true, "Loads": ` + loads + `}}}`,
-		`{"kind": "work", "body": {"Method": "offer", "Window": {"Warmup": 3600000000000}}}`,
+		`{"Kind": "hello", "Build": ` + string(build) + `, "Share": {"Count": 1}}`,
+		`{"Kind": "connect", "Plan": {"Remote": true, "Loads": ` + loads + `}}`,
+		`{"Kind": "offer", "Window": {"Warmup": 3600000000000}}`,
 	} {
 		eventually(t, "it has answered", func() bool { return strings.Count(in.stdout.String(), `"answer"`) == i })
 		_, _ = io.WriteString(orders, order+"\n")

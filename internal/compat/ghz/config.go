@@ -72,10 +72,10 @@ func (c *Config) Files() []string {
 
 // option is one flag, and the configuration file's key of the same name.
 type option struct {
-	name, short, help string
-	field             any    // a *string, *int, *bool or *time.Duration
-	initial           string // the default, as String gives it
-	from              origin
+	name    string
+	field   any    // a *string, *int, *bool or *time.Duration
+	initial string // the default, as String gives it
+	from    origin
 }
 
 type origin int
@@ -95,7 +95,7 @@ func NewConfig(flags *pflag.FlagSet) *Config {
 		flagOf: map[string]string{},
 	}
 	add := func(field any, name, short, help string) {
-		o := &option{name: name, short: short, help: help, field: field}
+		o := &option{name: name, field: field}
 		o.initial, c.options = o.String(), append(c.options, o)
 		flag := flags.VarPF(o, name, short, help)
 		if slices.Contains([]string{"0", "0s", "false"}, o.initial) {
