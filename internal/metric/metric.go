@@ -200,7 +200,7 @@ func (m *Metric) Format(value float64) string {
 	if m.IsRate() && m.Benchstat != "" {
 		return units.Number(value) + " " + m.Benchstat
 	}
-	return m.Unit.Format(value)
+	return units.Value(value, string(m.Unit))
 }
 
 func (m *Metric) MoreIsBetter() bool { return m.Better == Higher }
@@ -235,8 +235,6 @@ const (
 	Money        Unit = result.Money
 	Count        Unit = ""
 )
-
-func (u Unit) Format(value float64) string { return units.Value(value, string(u)) }
 
 // Base converts a time to seconds and a percentage to a ratio, as Prometheus has them.
 func (u Unit) Base(value float64) float64 {
