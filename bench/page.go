@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"rpclab/internal/base/outfile"
 	"rpclab/internal/base/units"
 	"rpclab/internal/report/html"
 	"rpclab/internal/report/html/pagetest"
@@ -40,7 +41,7 @@ func writePage(ctx context.Context, w io.Writer, l lab, o options) error {
 		r := c.make()
 		path := filepath.Join(l.dir, "report.html")
 		began := time.Now()
-		err := result.WriteFile(path, func(w io.Writer) error { return html.Write(w, r) })
+		err := outfile.Write(path, func(w io.Writer) error { return html.Write(w, r) })
 		written := time.Since(began)
 		file, statError := os.Stat(path)
 		if err = errors.Join(err, statError); err != nil {

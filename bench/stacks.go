@@ -29,7 +29,7 @@ func writeStacks(ctx context.Context, w io.Writer, l lab, o options) error {
 		for i := range stored.Trials {
 			t := &stored.Trials[i]
 			if theirs, watched := t.CPUPerRequest(t.Server); t.Target == target && watched {
-				ours := t.Generator.CPUS / float64(t.Requests.Sent)
+				ours := t.Generator.CPUTimeS / float64(t.Requests.Sent)
 				generator = append(generator, 1e6*ours)
 				server = append(server, 1e6*theirs)
 				ratios = append(ratios, ours/theirs)

@@ -75,7 +75,7 @@ func (a *audit) warn(groups []*group, measured []*engine.Measurement) {
 
 func (a *audit) checkPace() {
 	// Handshakes and QUIC run beside the workers, and show only in the whole process's CPU.
-	busy := max(a.Generator.Busy, a.cores.Busy(a.Generator.CPUS, a.ElapsedS))
+	busy := max(a.Generator.Busy, a.cores.Busy(a.Generator.CPUTimeS, a.ElapsedS))
 	// The window of -n in an open loop runs on until the next call would be due, long after the work has ended.
 	if min(a.DurationS, a.ElapsedS) >= generate.MinJudged.Seconds() && busy > generate.MaxBusy {
 		a.limit("%s", generate.TooBusy(busy))

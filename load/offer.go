@@ -186,7 +186,7 @@ func (g *generator) record(w *window) *generate.Measurement {
 	w.timeline.Fill(t)
 	g.describe(t)
 	g.holding.record(t.Held)
-	t.Generator.CPUS = w.cpu.Seconds()
+	t.Generator.CPUTimeS = w.cpu.Seconds()
 	t.Generator.PausedS = w.paused.Seconds()
 	t.Steal = w.steal
 	t.Summarize()

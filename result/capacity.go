@@ -118,10 +118,10 @@ type Overload struct {
 	// Recovery is absent unless there was a lighter load both before and after the overload.
 	Recovery *Recovery `json:"recovery,omitempty"`
 	// GeneratorLimited is true if the generator was too busy or too late to offer the load.
-	// HeldBack is true if calls waited in it for a free stream or connection, so that the server
+	// CallsWaited is true if calls waited in it for a free stream or connection, so that the server
 	// did not see the whole excess.
 	GeneratorLimited bool `json:"generator_limited,omitempty"`
-	HeldBack         bool `json:"held_back,omitempty"`
+	CallsWaited      bool `json:"held_back,omitempty"`
 }
 
 // Failing is what a server does with the calls that it cannot serve in time.

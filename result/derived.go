@@ -87,5 +87,5 @@ func (t *Trial) OnlyStreams() bool {
 // a trial has no rate, and being watched is much of what its server used.
 func (t *Trial) OneBriefCall() bool {
 	const briefS = 0.01
-	return t.Requests.Due() == 1 && t.Stream == nil && t.Server != nil && t.Server.CPUS() < briefS
+	return t.Requests.Due() == 1 && t.Stream == nil && t.Server != nil && t.Server.CPUTimeS() < briefS
 }

@@ -30,7 +30,7 @@ func measuredTrial(intervals int) Trial {
 	}
 	t.Summarize()
 	for i := range intervals {
-		t.Series.Add(time.Duration(i)*FirstInterval, t.Requests, &t.Histograms.Latency)
+		t.Series.Record(time.Duration(i)*FirstInterval, t.Requests, &t.Histograms.Latency)
 	}
 	return t
 }

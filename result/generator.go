@@ -10,9 +10,9 @@ const maxStalls = 64
 
 // Generator is rpclab's audit of itself.
 type Generator struct {
-	CPUS    float64 `json:"cpu_s"`
-	Workers int     `json:"workers"`
-	CPUs    []int   `json:"cpus,omitempty"` // where rpclab pinned itself
+	CPUTimeS float64 `json:"cpu_s"`
+	Workers  int     `json:"workers"`
+	CPUs     []int   `json:"cpus,omitempty"` // where rpclab pinned itself
 	// Busy is the share of the time, from 0 to 1, in which the busiest worker had work to do.
 	Busy float64 `json:"busy"`
 	// Lateness is how long after its due time the generator got to an open-loop call.
@@ -29,10 +29,10 @@ type Generator struct {
 
 // add leaves out the stalls, which need a time axis.
 func (g *Generator) add(other *Generator, how Arrangement) {
-	g.CPUS += other.CPUS
+	g.CPUTimeS += other.CPUTimeS
 	g.Workers = atOnce(how, g.Workers, other.Workers)
 	g.Busy = max(g.Busy, other.Busy)
-	g.LatenessTimes.Merge(&other.LatenessTimes)
+	g.LatenessTimes.Add(&other.LatenessTimes)
 	g.Waited += other.Waited
 	g.WaitS += other.WaitS
 	g.PausedS = how.length(g.PausedS, 0, other.PausedS)
@@ -61,7 +61,7 @@ func (g *Generator) AddStall(stall Span) {
 func (t *Trial) GeneratorBusy() bool {
 	g := &t.Generator
 	cores := float64(max(g.Workers, len(g.CPUs), 1))
-	return t.Warned(GeneratorSaturated) && (g.Busy > 0.9 || g.CPUS > 0.9*cores*t.ElapsedS)
+	return t.Warned(GeneratorSaturated) && (g.Busy > 0.9 || g.CPUTimeS > 0.9*cores*t.ElapsedS)
 }
 
 // GeneratorLate reports whether the generator limited the trial by getting to its calls late.
@@ -70,14 +70,14 @@ func (t *Trial) GeneratorLate() bool {
 	return t.Warned(GeneratorSaturated) && late != nil && late.P99 > 20 && (t.Latency == nil || late.P99 > t.Latency.P99/4)
 }
 
-// HeldBack reports whether calls waited long enough to matter for a free stream or connection.
-func (t *Trial) HeldBack() bool {
+// CallsWaited reports whether calls waited long enough to matter for a free stream or connection.
+func (t *Trial) CallsWaited() bool {
 	h := &t.Histograms.Latency
 	return t.Warned(GeneratorSaturated) && t.Generator.WaitS > 0.05*h.Mean().Seconds()*float64(h.Count())
 }
 
-// HeldBackFromIdle reports whether calls were held back although the server answered about as
+// CallsWaitedForIdleServer reports whether calls were held back although the server answered about as
 // quickly as in a lighter trial. Then it had no queue, and the limit was the generator's.
-func (t *Trial) HeldBackFromIdle(lighter *Trial) bool {
-	return t.HeldBack() && t.Service != nil && lighter.Service != nil && t.Service.P50 < 1.5*lighter.Service.P50
+func (t *Trial) CallsWaitedForIdleServer(lighter *Trial) bool {
+	return t.CallsWaited() && t.Service != nil && lighter.Service != nil && t.Service.P50 < 1.5*lighter.Service.P50
 }

@@ -106,7 +106,7 @@ func (h *Held) add(other *Held, how Arrangement) {
 	h.Standing += other.Standing
 	addBounded(&h.Failures, other.Failures, OtherErrors, maxTexts)
 	addBounded(&h.Drops, other.Drops, OtherErrors, maxTexts)
-	h.SetupTimes.Merge(&other.SetupTimes)
+	h.SetupTimes.Add(&other.SetupTimes)
 }
 
 // plus is unknown if either is.

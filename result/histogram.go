@@ -88,8 +88,8 @@ func (h *Histogram) used() (first int, counts []int64) {
 	return first, h.counts[first-h.first : bucketOf(h.max)-h.first+1]
 }
 
-// Merge adds other's samples to h.
-func (h *Histogram) Merge(other *Histogram) {
+// Add adds other's samples to h.
+func (h *Histogram) Add(other *Histogram) {
 	if other.count == 0 {
 		return
 	}
@@ -187,7 +187,7 @@ func (h *Histogram) Since(earlier *Histogram) *Histogram {
 	if h.count <= earlier.count {
 		return gained
 	}
-	gained.Merge(h)
+	gained.Add(h)
 	first, counts := earlier.used()
 	for i, n := range counts {
 		if at := first + i - gained.first; uint(at) < uint(len(gained.counts)) {

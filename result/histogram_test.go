@@ -94,7 +94,7 @@ func TestMergingEqualsRecordingTogether(t *testing.T) {
 			for _, d := range part {
 				reused.Record(d)
 			}
-			merged.Merge(&reused)
+			merged.Add(&reused)
 			reused.Reset()
 		}
 		assertSame(t, &merged, histogramOf(slices.Concat(parts...)...))

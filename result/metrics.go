@@ -135,12 +135,12 @@ type Histograms struct {
 }
 
 func (h *Histograms) add(other *Histograms) {
-	h.Latency.Merge(&other.Latency)
-	h.Service.Merge(&other.Service)
-	h.Failure.Merge(&other.Failure)
-	h.FirstMessage.Merge(&other.FirstMessage)
-	h.Gap.Merge(&other.Gap)
-	h.RoundTrip.Merge(&other.RoundTrip)
+	h.Latency.Add(&other.Latency)
+	h.Service.Add(&other.Service)
+	h.Failure.Add(&other.Failure)
+	h.FirstMessage.Add(&other.FirstMessage)
+	h.Gap.Add(&other.Gap)
+	h.RoundTrip.Add(&other.RoundTrip)
 }
 
 // Summarize derives the percentiles from the histograms.

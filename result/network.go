@@ -127,10 +127,10 @@ func (s *networkSum) add(other *Network) {
 		return
 	}
 	n := present(&s.all)
-	n.Connects.Merge(&other.Connects)
-	n.Handshakes.Merge(&other.Handshakes)
-	n.FirstBytes.Merge(&other.FirstBytes)
-	n.ConnectTimes.Merge(&other.ConnectTimes)
+	n.Connects.Add(&other.Connects)
+	n.Handshakes.Add(&other.Handshakes)
+	n.FirstBytes.Add(&other.FirstBytes)
+	n.ConnectTimes.Add(&other.ConnectTimes)
 	n.Negotiated = cmp.Or(n.Negotiated, other.Negotiated)
 	n.ConnectWaitS += other.ConnectWaitS
 	addCounts(&n.Frames, other.Frames)
@@ -151,7 +151,7 @@ func (s *networkSum) addCounters(counters TimeSeriesSet, start time.Duration) {
 		put(&s.rises, name, rises)
 		for i := 1; i < len(counter.AtS); i++ {
 			rise := int64(counter.Values[i] - counter.Values[i-1])
-			rises.Add(start+OfSeconds(counter.AtS[i]), Requests{OK: rise}, &Histogram{})
+			rises.Record(start+OfSeconds(counter.AtS[i]), Requests{OK: rise}, &Histogram{})
 		}
 	}
 }

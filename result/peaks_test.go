@@ -10,8 +10,8 @@ import (
 func TestPeaksAreBoundedAndKeepTheSlowestCall(t *testing.T) {
 	var s Series
 	const week = 7 * 24 * time.Hour
-	s.Add(time.Hour, Requests{OK: 2}, histogramOf(time.Millisecond, time.Second))
-	s.Add(week, Requests{OK: 1}, histogramOf(0))
+	s.Record(time.Hour, Requests{OK: 2}, histogramOf(time.Millisecond, time.Second))
+	s.Record(week, Requests{OK: 1}, histogramOf(0))
 	slowest, width := s.Slowest()
 	if len(slowest) > 1<<20 || width != 800*time.Millisecond || slowest[time.Hour/width] != time.Second || slowest[week/width] == 0 {
 		t.Errorf("got %d peaks of %v", len(slowest), width)
@@ -20,9 +20,9 @@ func TestPeaksAreBoundedAndKeepTheSlowestCall(t *testing.T) {
 
 func TestThePeaksOfShardsJoinStepByStep(t *testing.T) {
 	var one, other, all Series
-	one.Add(time.Minute, Requests{OK: 1}, histogramOf(5*time.Millisecond))
-	other.Add(time.Minute-time.Second, Requests{OK: 1}, histogramOf(3*time.Millisecond))
-	other.Add(time.Minute-time.Second+FirstInterval, Requests{OK: 1}, histogramOf(7*time.Millisecond))
+	one.Record(time.Minute, Requests{OK: 1}, histogramOf(5*time.Millisecond))
+	other.Record(time.Minute-time.Second, Requests{OK: 1}, histogramOf(3*time.Millisecond))
+	other.Record(time.Minute-time.Second+FirstInterval, Requests{OK: 1}, histogramOf(7*time.Millisecond))
 	all.addPeaks(&one, 0)
 	all.addPeaks(&other, time.Second)
 	if got := all.Peaks[599:]; !slices.Equal(got, Peaks{0, 5000, 7000}) {

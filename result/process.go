@@ -57,8 +57,8 @@ type Throttling struct {
 // TheServer names a target's own process among its services.
 const TheServer = "server"
 
-// CPUS returns the seconds of CPU, user and system together.
-func (p *Process) CPUS() float64 { return p.CPUUserS + p.CPUSystemS }
+// CPUTimeS returns the seconds of CPU, user and system together.
+func (p *Process) CPUTimeS() float64 { return p.CPUUserS + p.CPUSystemS }
 
 // Process returns a service, or the server for "". It is nil if that was not watched.
 func (t *Trial) Process(service string) *Process {

@@ -15,7 +15,7 @@ func TestTogetherKeepsTheCPUOfAProcessThatEnded(t *testing.T) {
 		return p
 	}
 	sum := Together([]*Process{process(1), process(3)})
-	if sum.CPUS() != 4 || sum.RSSPeakBytes != 20 || len(sum.CPUs) != 1 || sum.RunQueueWaitS != nil {
+	if sum.CPUTimeS() != 4 || sum.RSSPeakBytes != 20 || len(sum.CPUs) != 1 || sum.RunQueueWaitS != nil {
 		t.Errorf("got %+v", sum)
 	}
 	if cpu, rss := sum.TimeSeries[SeriesCPU].Values, sum.TimeSeries[SeriesRSS].Values; !slices.Equal(cpu, []float64{0, 2, 3, 4}) || !slices.Equal(rss, []float64{20, 20, 10, 10}) {

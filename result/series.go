@@ -29,8 +29,8 @@ type Interval struct {
 	Latency Histogram `json:"latency,omitzero"`
 }
 
-// Add adds counts, and the latencies that go with them, to the interval that holds offset.
-func (s *Series) Add(offset time.Duration, counts Requests, latency *Histogram) {
+// Record adds counts, and the latencies that go with them, to the interval that holds offset.
+func (s *Series) Record(offset time.Duration, counts Requests, latency *Histogram) {
 	s.addToInterval(offset, &Interval{counts.OK, counts.Failed, counts.Unsent, *latency})
 	if !latency.IsZero() {
 		s.addPeak(offset, latency.Max())
@@ -59,7 +59,7 @@ func (v *Interval) add(other *Interval) {
 	v.OK += other.OK
 	v.Failed += other.Failed
 	v.Unsent += other.Unsent
-	v.Latency.Merge(&other.Latency)
+	v.Latency.Add(&other.Latency)
 }
 
 func (s *Series) halve() {

@@ -28,7 +28,7 @@ func TestSeriesIsBoundedAndLosesNothing(t *testing.T) {
 				Requests{OK: count.Draw(t, "ok"), Failed: count.Draw(t, "failed"), Unsent: count.Draw(t, "unsent")},
 				histogramOf(rapid.SliceOfN(durations, 0, 3).Draw(t, "latencies")...),
 			}
-			series.Add(a.offset, a.counts, a.latency)
+			series.Record(a.offset, a.counts, a.latency)
 			added, last = append(added, a), max(last, a.offset)
 		}
 
@@ -42,10 +42,10 @@ func TestSeriesIsBoundedAndLosesNothing(t *testing.T) {
 		}
 		for _, a := range added {
 			v := &want[a.offset/width]
-			v.OK = v.OK + a.counts.OK
-			v.Failed = v.Failed + a.counts.Failed
-			v.Unsent = v.Unsent + a.counts.Unsent
-			v.Latency.Merge(a.latency)
+			v.OK += a.counts.OK
+			v.Failed += a.counts.Failed
+			v.Unsent += a.counts.Unsent
+			v.Latency.Add(a.latency)
 		}
 		for i, got := range series.Intervals {
 			if got.OK != want[i].OK || got.Failed != want[i].Failed || got.Unsent != want[i].Unsent {

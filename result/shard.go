@@ -103,7 +103,7 @@ type ShardAudit struct {
 	// LatencyP99MS shows a shard whose path to the server is slower than the others'.
 	LatencyP99MS *float64 `json:"latency_p99_ms,omitempty"`
 	// These are the generator's.
-	CPUS          float64  `json:"cpu_s"`
+	CPUTimeS      float64  `json:"cpu_s"`
 	Busy          float64  `json:"busy"`
 	RSSPeakBytes  uint64   `json:"rss_peak_bytes,omitempty"`
 	LatenessP99MS *float64 `json:"lateness_p99_ms,omitempty"`

@@ -44,8 +44,8 @@ func (t *Trial) Tool() string {
 // absent, the histograms may be empty, and nothing is known of connections, bytes or the generator.
 func (t *Trial) Imported() bool { return t.Tool() != FromRpclab }
 
-// Summarized reports whether the trial's source gave values of latency, if any, with no distribution behind them.
-func (t *Trial) Summarized() bool { return t.Imported() && t.Histograms.Latency.IsZero() }
+// LacksDistribution reports whether the trial's source gave values of latency, if any, with no distribution behind them.
+func (t *Trial) LacksDistribution() bool { return t.Imported() && t.Histograms.Latency.IsZero() }
 
 // HostOf returns the machine on which a trial of r ran.
 func (r *Result) HostOf(t *Trial) Host {

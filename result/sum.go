@@ -209,7 +209,7 @@ func (s *Sum) addServers(t *Trial) {
 		if all.Insights == nil {
 			all.Insights = map[string]*Insight{TheServer: {Runtime: &Runtime{}}}
 		}
-		all.Insights[TheServer].Runtime.GCPauseTimes.Merge(pauses)
+		all.Insights[TheServer].Runtime.GCPauseTimes.Add(pauses)
 	}
 	s.cost.add(t.Cost)
 }

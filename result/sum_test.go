@@ -47,9 +47,9 @@ func TestMergeWeighsRatesAndAddsTheRest(t *testing.T) {
 		"statuses":      {float64(all.Statuses["OK"]), 2},
 		"errors":        {float64(all.Errors["busy"]), 2},
 		"reuse":         {*all.Connections.Reuse, 0.625},
-		"CPU":           {all.Server.CPUS(), 3},
+		"CPU":           {all.Server.CPUTimeS(), 3},
 		"peak":          {float64(all.Server.RSSPeakBytes), 9},
-		"service's CPU": {all.Process("redis").CPUS(), 3},
+		"service's CPU": {all.Process("redis").CPUTimeS(), 3},
 		"unary max":     {all.Unary().Latency.Max, 1000},
 	} {
 		if c[0] != c[1] {
@@ -185,7 +185,7 @@ func TestOneUnpairedStreamLeavesNoRoundTrip(t *testing.T) {
 }
 
 func TestOnlyTimeSetsTheArrangementsApart(t *testing.T) {
-	part := &Trial{DurationS: 2, Generator: Generator{Workers: 3, PausedS: 1, CPUS: 1, Stalls: []Span{{0, 1}}}, Server: &Process{}}
+	part := &Trial{DurationS: 2, Generator: Generator{Workers: 3, PausedS: 1, CPUTimeS: 1, Stalls: []Span{{0, 1}}}, Server: &Process{}}
 	for how, want := range map[Arrangement]string{
 		Concurrent: "2 s, 6 workers, paused 1 s, 2 s of CPU, stalls [{0 1}], server false",
 		Sequential: "4 s, 3 workers, paused 2 s, 2 s of CPU, stalls [], server true",
@@ -196,7 +196,7 @@ func TestOnlyTimeSetsTheArrangementsApart(t *testing.T) {
 		all := sum.Trial()
 		g := all.Generator
 		got := fmt.Sprintf("%v s, %d workers, paused %v s, %v s of CPU, stalls %v, server %v",
-			all.DurationS, g.Workers, g.PausedS, g.CPUS, g.Stalls, all.Server != nil)
+			all.DurationS, g.Workers, g.PausedS, g.CPUTimeS, g.Stalls, all.Server != nil)
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

@@ -186,7 +186,7 @@ func (t *Trial) CPUPerRequest(p *Process) (float64, bool) {
 	if p == nil {
 		return 0, false
 	}
-	return t.PerSuccess(p.CPUS())
+	return t.PerSuccess(p.CPUTimeS())
 }
 
 // NoteUnwatched records why a process has no metrics.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/base/outfile"
 	"rpclab/internal/compat/imported"
 	"rpclab/internal/observe/host"
 	"rpclab/result"
@@ -54,7 +55,7 @@ func benchmark(ctx context.Context, t topic, e effort, built, file string) error
 	if err != nil {
 		return err
 	}
-	return result.WriteFile(file, r.Encode)
+	return outfile.Write(file, r.Encode)
 }
 
 // importBenchmarks adds what go test does not print. The whole run's time stands for that of each trial.

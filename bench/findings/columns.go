@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
@@ -46,14 +47,14 @@ func derived(heading string, unit metric.Unit, of func(*result.Trial) (float64, 
 // ofRuntime is a metric from the account of the server's own runtime.
 func ofRuntime(heading string, unit metric.Unit, of func(*result.Trial, result.Runtime) (float64, bool)) column {
 	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
-		return of(t, result.OrZero(result.OrZero(t.Insights[result.TheServer]).Runtime))
+		return of(t, maybe.OrZero(maybe.OrZero(t.Insights[result.TheServer]).Runtime))
 	})
 }
 
 // reported is a benchmark's own metric, in the unit that it printed. scale turns that into unit.
 func reported(heading, printed string, unit metric.Unit, scale float64) column {
 	return derived(heading, unit, func(t *result.Trial) (float64, bool) {
-		value, ok := result.OrZero(t.Benchmark).Other[printed]
+		value, ok := maybe.OrZero(t.Benchmark).Other[printed]
 		return value * scale, ok
 	})
 }
@@ -77,42 +78,42 @@ var (
 	setupP99      = named("set-up p99", "setup_p99")
 
 	answeredP99 = derived("p99 of those not refused", "ms", func(t *result.Trial) (float64, bool) {
-		return result.OrZero(t.Latency).P99, t.Latency != nil
+		return maybe.OrZero(t.Latency).P99, t.Latency != nil
 	}).byItself().noting("A call that timed out is in that p99, at the time that it waited.")
 	// A record is a call or, on a stream, a message and its response.
 	records = derived("records", "/s", func(t *result.Trial) (float64, bool) {
-		return cmp.Or(result.OrZero(t.Stream).ReceivedPerS, t.RPS), true
+		return cmp.Or(maybe.OrZero(t.Stream).ReceivedPerS, t.RPS), true
 	})
 	cpuPerRecord = derived("server CPU/record", "ms", func(t *result.Trial) (float64, bool) {
 		asCalls := *t
-		asCalls.Requests.OK = cmp.Or(result.OrZero(t.Stream).Sent, t.Requests.OK)
+		asCalls.Requests.OK = cmp.Or(maybe.OrZero(t.Stream).Sent, t.Requests.OK)
 		return metric.CPUPerRequest.Value(&asCalls)
 	})
 
 	// As a metric of its own it is compared whole, and not as the growth above idle.
 	peakMemory   = derived("peak memory", metric.Bytes, metric.PeakMemory.Value)
 	memoryGrowth = derived("memory above idle", "bytes", func(t *result.Trial) (float64, bool) {
-		p := result.OrZero(t.Server)
+		p := maybe.OrZero(t.Server)
 		return float64(p.RSSPeakBytes) - float64(p.RSSIdleBytes), p.RSSIdleBytes > 0
 	})
 	variation = column{Ref: metric.Variation, heading: "variation"}.
 			noting("Variation is the standard deviation of throughput within a trial.")
 	overrun = derived("overrun", "ms", func(t *result.Trial) (float64, bool) {
-		return result.OrZero(t.OverrunMS), t.OverrunMS != nil
+		return maybe.OrZero(t.OverrunMS), t.OverrunMS != nil
 	}).byItself().noting("Overrun is the least CPU time that the server spent on a call after it was given up.")
 
 	allocated = ofRuntime("allocated/req", "bytes", func(t *result.Trial, rt result.Runtime) (float64, bool) {
-		each, ok := t.PerSuccess(float64(result.OrZero(rt.AllocatedBytes)))
+		each, ok := t.PerSuccess(float64(maybe.OrZero(rt.AllocatedBytes)))
 		return each, ok && rt.AllocatedBytes != nil
 	})
 	paused = ofRuntime("time in GC pauses", "%", func(t *result.Trial, rt result.Runtime) (float64, bool) {
-		return 100 * result.OrZero(rt.GCPauseS) / t.ElapsedS, rt.GCPauseS != nil
+		return 100 * maybe.OrZero(rt.GCPauseS) / t.ElapsedS, rt.GCPauseS != nil
 	})
 	collections = ofRuntime("collections", "", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
-		return float64(result.OrZero(rt.GCCycles)), rt.GCCycles != nil
+		return float64(maybe.OrZero(rt.GCCycles)), rt.GCCycles != nil
 	}).byItself()
 	meanPause = ofRuntime("mean GC pause", "ms", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
-		return 1000 * result.OrZero(rt.GCPauseS) / float64(result.OrZero(rt.GCCycles)), rt.GCPauseS != nil && result.OrZero(rt.GCCycles) > 0
+		return 1000 * maybe.OrZero(rt.GCPauseS) / float64(maybe.OrZero(rt.GCCycles)), rt.GCPauseS != nil && maybe.OrZero(rt.GCCycles) > 0
 	})
 	p99Pause = named("p99 GC pause", "gc_pause_p99").noting("In a trial with under 100 collections, the p99 pause is the longest.")
 
@@ -127,7 +128,7 @@ var (
 // hottestFunction is the one with the most time in itself, in a variant's profiled trial.
 func hottestFunction(r row) digest.Cell {
 	for _, t := range r.Whole(r.Variant, result.RoleProfile) {
-		profile := result.OrZero(result.OrZero(t.Insights[result.TheServer]).Profiles).CPU
+		profile := maybe.OrZero(maybe.OrZero(t.Insights[result.TheServer]).Profiles).CPU
 		if profile != nil && len(profile.Top) > 0 {
 			top := profile.Top[0]
 			return digest.Text(fmt.Sprintf("%s (%s)", path.Base(top.Function), units.Percent(top.Value/profile.Total)))

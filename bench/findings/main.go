@@ -15,8 +15,8 @@ import (
 	"strings"
 	"syscall"
 
+	"rpclab/internal/base/outfile"
 	"rpclab/internal/base/spell"
-	"rpclab/result"
 )
 
 func main() {
@@ -41,7 +41,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	chosen, err := choose(*only)
 	if err == nil && *only == "" {
-		err = result.CheckWritable(*path)
+		err = outfile.Check(*path)
 	}
 	if err == nil && !*pageOnly {
 		err = measureMissing(ctx, chosen, *dir, stderr)
@@ -61,7 +61,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if *only != "" {
 		return write(stdout)
 	}
-	return result.WriteFile(*path, write)
+	return outfile.Write(*path, write)
 }
 
 func choose(list string) (chosen []topic, err error) {

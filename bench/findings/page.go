@@ -50,7 +50,7 @@ func page(all []finding) (string, error) {
 		}
 		total[larger] += outcomes[larger]
 		contents = append(contents, line)
-		took = took + f.took()
+		took += f.took()
 	}
 	blocks := slices.Concat([]string{
 		introduction,

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/base/outfile"
 	"rpclab/result"
 )
 
@@ -41,7 +42,7 @@ func thriftJSON(gain float64) *result.Result {
 
 func pageOf(t *testing.T, r *result.Result) (string, error) {
 	dir := t.TempDir()
-	if err := result.WriteFile(filepath.Join(dir, "thrift-json.json"), r.Encode); err != nil {
+	if err := outfile.Write(filepath.Join(dir, "thrift-json.json"), r.Encode); err != nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
@@ -93,7 +94,7 @@ func TestNoPageIsWrittenFromMissingResultsOrTwoMachines(t *testing.T) {
 	for name, cores := range map[string]int{"protocols": 2, "thrift-json": 8} {
 		r := thriftJSON(1)
 		r.Host.Cores = cores
-		if err := result.WriteFile(filepath.Join(dir, name+".json"), r.Encode); err != nil {
+		if err := outfile.Write(filepath.Join(dir, name+".json"), r.Encode); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
@@ -37,7 +38,7 @@ type row struct {
 
 // baselineName leaves out a point that is the row's own.
 func (r row) baselineName() string {
-	baseline := result.OrZero(r.against)
+	baseline := maybe.OrZero(r.against)
 	if maps.Equal(baseline.Point, r.Point) {
 		return baseline.Target
 	}

@@ -10,6 +10,7 @@ import (
 	"rpclab/internal/analysis/advice"
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/units"
 	"rpclab/internal/keys"
 	"rpclab/internal/lab"
@@ -193,7 +194,7 @@ func (s *survey) runPeak(ctx context.Context, r *result.Result) error {
 	shares := map[string]float64{}
 	if s.needs.PeakRate > 0 {
 		shares = advice.Shares(s.needs, s.stacks, r)
-	} else if saturated := result.MedianOf(r.Trials, throughput); saturated != nil {
+	} else if saturated := maybe.Median(r.Trials, throughput); saturated != nil {
 		shares[s.names[0]] = float64(int(*saturated/2) + 1)
 	}
 	if len(shares) == 0 {

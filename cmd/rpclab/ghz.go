@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rpclab/internal/base/outfile"
 	"rpclab/internal/compat/ghz"
 	"rpclab/internal/lab"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/scenario"
 	"rpclab/internal/spec"
-	"rpclab/result"
 )
 
 func (a *app) ghzCommand() *cobra.Command {
@@ -67,7 +67,7 @@ func (a *app) runGhz(ctx context.Context, config *ghz.Config, host string) error
 		return err
 	}
 	if config.Output != "" {
-		if err := result.CheckWritable(config.Output); err != nil {
+		if err := outfile.Check(config.Output); err != nil {
 			return &spec.Error{Err: err}
 		}
 	}
@@ -86,5 +86,5 @@ func (a *app) runGhz(ctx context.Context, config *ghz.Config, host string) error
 	if config.Output == "" {
 		return cmp.Or(report.Write(a.stdout), err)
 	}
-	return cmp.Or(result.WriteFile(config.Output, report.Write), err)
+	return cmp.Or(outfile.Write(config.Output, report.Write), err)
 }

@@ -53,7 +53,8 @@ func TestGhzEndsASubscriptionAsASuccess(t *testing.T) {
 func TestGhzCancelsWhatOutlastsATimedRun(t *testing.T) {
 	for mode, want := range map[string]map[string]int64{"close": {"Canceled": 2}, "ignore": {}} {
 		t.Run(mode, func(t *testing.T) {
-			sh, s := newProcessShell(t), testserver.GRPC{Before: untilCancelled}.Start(t)
+			sh := newProcessShell(t)
+			s := testserver.GRPC{Before: untilCancelled}.Start(t)
 			in := sh.ghz(s, "Unary", "-z", "500ms", "-c", "2", "-t", "0", "--duration-stop", mode)
 			r := in.ghzReport()
 			wantEqual(t, "statuses", r.Statuses, want)

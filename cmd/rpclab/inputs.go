@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"rpclab/internal/base/outfile"
 	"rpclab/internal/spec"
-	"rpclab/result"
 )
 
 // checkNotRead adds to the files that the command reads, and refuses an output that would replace any of them.
@@ -23,7 +23,7 @@ func (a *app) checkNotRead(outputs []string, inputs ...string) error {
 
 // reads reports whether writing to the path would replace an input, under any of its names.
 func (a *app) reads(path string) bool {
-	if path == "" || !result.Replaceable(path) {
+	if path == "" || !outfile.Replaceable(path) {
 		return false
 	}
 	written, _ := os.Stat(path)

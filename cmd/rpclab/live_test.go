@@ -182,7 +182,7 @@ func TestPrometheusAnswersTheDashboardAsTheResultDoes(t *testing.T) {
 		"Successes a second A": {float64(all.Requests.OK) / window, 0.1}, "Calls lost A": {all.Requests.Loss(), exact},
 		"Latency A": {all.Latency.P50 / 1000, bucket}, "Latency B": {all.Latency.P99 / 1000, bucket},
 		"Throughput A": {all.RPS, exact}, "p99 A": {all.Latency.P99 / 1000, exact},
-		"Server CPU per request A": {all.Server.CPUS() / float64(all.Requests.Sent), exact}, "Server peak memory A": {float64(all.Server.RSSPeakBytes), exact},
+		"Server CPU per request A": {all.Server.CPUTimeS() / float64(all.Requests.Sent), exact}, "Server peak memory A": {float64(all.Server.RSSPeakBytes), exact},
 		"Cost of a million requests A": {cost.PerMillion.Total, exact}, "Cost of a month A": {cost.PerMonth.Total, exact},
 		"Cost of a month, by part A": {*cost.PerMonth.Compute, exact}, "Cores needed A": {cost.Cores, exact},
 		"Against the baseline A": {p99.Ratio, exact}, "Gates A": {1, exact}, "Thresholds A": {1, exact}, "Capacity A": {*found.Capacity[0].RPSLow, exact},

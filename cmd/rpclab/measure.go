@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/outfile"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/terminal"
@@ -110,7 +111,7 @@ func (a *app) runLab(ctx context.Context, l *lab.Lab, live *liveMetrics) (*resul
 		a.note(text)
 	}
 	keep := a.keeper(l.Scenario.Output)
-	if slices.ContainsFunc(l.Scenario.Output, result.Replaceable) {
+	if slices.ContainsFunc(l.Scenario.Output, outfile.Replaceable) {
 		l.Partial, l.PartialEvery = keep, savePeriod
 	}
 	l.Measured = func(r *result.Result, p lab.Progress) {

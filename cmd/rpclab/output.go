@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"rpclab/internal/base/outfile"
 	"rpclab/internal/report/csv"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/gobench"
@@ -50,7 +51,7 @@ func extension(path string) string {
 
 func checkOutputs(paths []string) error {
 	for _, path := range paths {
-		if err := result.CheckWritable(path); err != nil {
+		if err := outfile.Check(path); err != nil {
 			return &spec.Error{Err: err}
 		}
 		if formats[extension(path)] == nil {
@@ -67,14 +68,14 @@ func save(r *result.Result, paths []string) (err error) {
 		if !r.Measured() && r.Advice == nil && !isTestReport(path) && holdsData(path) {
 			continue
 		}
-		err = errors.Join(err, result.WriteFile(path, func(w io.Writer) error { return formats[extension(path)](w, r) }))
+		err = errors.Join(err, outfile.Write(path, func(w io.Writer) error { return formats[extension(path)](w, r) }))
 	}
 	return err
 }
 
 func holdsData(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && info.Size() > 0 && result.Replaceable(path)
+	return err == nil && info.Size() > 0 && outfile.Replaceable(path)
 }
 
 // save writes the command's last result. Files come first, as a pipe's reader may never come.
@@ -82,7 +83,7 @@ func (a *app) save(r *result.Result, paths []string) error {
 	a.saved = true
 	var files, pipes []string
 	for _, path := range paths {
-		if result.Replaceable(path) {
+		if outfile.Replaceable(path) {
 			files = append(files, path)
 		} else {
 			pipes = append(pipes, path)
@@ -101,7 +102,8 @@ func (a *app) save(r *result.Result, paths []string) error {
 
 // resumable returns the outputs that hold a whole result, and can be written again and again.
 func resumable(paths []string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return extension(path) != ".json" || !result.Replaceable(path) })
+	return slices.DeleteFunc(slices.Clone(paths),
+		func(path string) bool { return extension(path) != ".json" || !outfile.Replaceable(path) })
 }
 
 // slowSave is how long a save may take before it is made less often, so that a long study spends its time on trials.
@@ -119,7 +121,7 @@ func (a *app) keeper(paths []string) func(*result.Result) {
 	if whole := resumable(paths); len(whole) > 0 {
 		paths = whole
 	} else {
-		paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !result.Replaceable(path) })
+		paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !outfile.Replaceable(path) })
 		minimum = savePeriod / 2
 		next = time.Now().Add(minimum)
 	}

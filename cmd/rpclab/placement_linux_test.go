@@ -103,7 +103,7 @@ func TestEveryProcessOnAPortIsWatched(t *testing.T) {
 	one := sh.run("http-json", "-n", "1", "--warmup", "0", "-t", "1m")
 	four := sh.run("http-json", "--set", "processes=4", "--set", "cpu=5ms", "-n", "64", "-c", "32", "--warmup", "0", "-t", "1m")
 	wantSuccesses(t, four.Requests, 64)
-	wantAtLeast(t, "CPU", four.Server.CPUS(), 0.9*64*0.005)
+	wantAtLeast(t, "CPU", four.Server.CPUTimeS(), 0.9*64*0.005)
 	// They share the program's pages, and each has a heap of its own.
 	wantAtLeast(t, "memory other than files", four.Server.RSSPeakBytes-four.Server.RSSFileBytes, 3*(one.Server.RSSPeakBytes-one.Server.RSSFileBytes))
 	wantAtLeast(t, "twice the files of one", 2*one.Server.RSSFileBytes, four.Server.RSSFileBytes)

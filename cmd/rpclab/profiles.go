@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"rpclab/result"
+	"rpclab/internal/base/outfile"
 )
 
 // profileStore returns what saves profiles beside the result, under its name.
@@ -16,7 +16,7 @@ import (
 func (a *app) profileStore(outputs []string) func(name string, data []byte) (string, error) {
 	stem := "rpclab"
 	paths := slices.Concat(resumable(outputs), outputs)
-	if i := slices.IndexFunc(paths, result.Replaceable); i >= 0 {
+	if i := slices.IndexFunc(paths, outfile.Replaceable); i >= 0 {
 		stem = strings.TrimSuffix(paths[i], filepath.Ext(paths[i]))
 	}
 	var mu sync.Mutex
@@ -29,7 +29,7 @@ func (a *app) profileStore(outputs []string) func(name string, data []byte) (str
 			path = fmt.Sprintf("%s-%d-%s", stem, n, name)
 		}
 		taken[strings.ToLower(path)] = true
-		return filepath.Base(path), result.WriteFile(path, func(w io.Writer) error {
+		return filepath.Base(path), outfile.Write(path, func(w io.Writer) error {
 			_, err := w.Write(data)
 			return err
 		})

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/analysis/cost"
+	"rpclab/internal/base/userfile"
 	"rpclab/internal/compat/imported"
 	"rpclab/internal/keys"
 	"rpclab/internal/scenario"
@@ -135,9 +136,9 @@ func (a *app) readStored(flags keyFlags, paths []string) (scenario.Plan, []impor
 func (a *app) textOf(path string) (string, func() ([]byte, error)) {
 	if path == standardInput {
 		const name = "standard input"
-		return name, func() ([]byte, error) { return result.ReadStream(name, a.stdin) }
+		return name, func() ([]byte, error) { return userfile.ReadStream(name, a.stdin, result.MaxFileSize) }
 	}
-	return path, func() ([]byte, error) { return result.ReadText(path) }
+	return path, func() ([]byte, error) { return userfile.Read(path, result.MaxFileSize) }
 }
 
 func (a *app) readResult(path, name string) (*result.Result, error) {

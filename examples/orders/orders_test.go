@@ -13,6 +13,9 @@ import (
 )
 
 func TestScenarios(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds rpclab and the example")
+	}
 	if _, err := exec.LookPath("redis-server"); err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
 	} else if err != nil {

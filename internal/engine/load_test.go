@@ -41,7 +41,7 @@ func TestAMixNeverStraysFarFromItsWeights(t *testing.T) {
 		m, total := mix{credit: make([]float64, len(weights))}, 0
 		for _, weight := range weights {
 			m.kinds = append(m.kinds, Kind{Weight: float64(weight)})
-			total = total + weight
+			total += weight
 		}
 		dealt := make([]int, len(weights))
 		for n := 1; n <= total; n++ {

@@ -42,7 +42,7 @@ func Sum(parts ...*Measurement) *Measurement {
 		all.OutOfData = cmp.Or(all.OutOfData, m.OutOfData)
 		all.ConnectFailure = cmp.Or(all.ConnectFailure, m.ConnectFailure)
 		all.LocalLimit = cmp.Or(all.LocalLimit, m.LocalLimit)
-		all.Ramp.Lateness.Merge(&m.Ramp.Lateness)
+		all.Ramp.Lateness.Add(&m.Ramp.Lateness)
 		all.Ramp.Waited += m.Ramp.Waited
 		all.Ramp.LocalLimit = cmp.Or(all.Ramp.LocalLimit, m.Ramp.LocalLimit)
 		all.overhangS += m.overhangS

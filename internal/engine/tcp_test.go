@@ -82,7 +82,8 @@ func TestRetransmissionsBelongToTheirWindow(t *testing.T) {
 			if series == nil || series.Values[0] != 0 || slices.Max(series.Values) != float64(got) {
 				t.Errorf("%d retransmissions, and the time series %+v", got, series)
 			}
-			if n = inTurn(t, p, 4).Network; *n.Retransmits > 1 || (n.TimeSeries[result.SeriesRetransmit] == nil) != (*n.Retransmits == 0) {
+			n = inTurn(t, p, 4).Network
+			if *n.Retransmits > 1 || (n.TimeSeries[result.SeriesRetransmit] == nil) != (*n.Retransmits == 0) {
 				t.Errorf("the next window has %d and %v", *n.Retransmits, n.TimeSeries)
 			}
 		})

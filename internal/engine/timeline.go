@@ -103,7 +103,7 @@ func (t *Timeline) Totals() (result.Requests, *result.Histogram) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	latency := &result.Histogram{}
-	latency.Merge(&t.all)
+	latency.Add(&t.all)
 	return t.counts, latency
 }
 
@@ -133,10 +133,10 @@ func (v *interval) flush(r *run) {
 	}
 	t := r.timeline
 	t.mu.Lock()
-	t.series.Add(v.end-result.FirstInterval-r.start, v.counts, &v.latency)
+	t.series.Record(v.end-result.FirstInterval-r.start, v.counts, &v.latency)
 	t.counts.Add(v.counts)
-	t.recent.Merge(&v.latency)
-	t.all.Merge(&v.latency)
+	t.recent.Add(&v.latency)
+	t.all.Add(&v.latency)
 	t.mu.Unlock()
 	v.counts = result.Requests{}
 	v.latency.Reset()

@@ -183,7 +183,8 @@ func TestAResumedSearchGoesOnFromItsLastStep(t *testing.T) {
 func TestARateIsAMultipleOfTheCapacityThatASearchFound(t *testing.T) {
 	l, _ := fakeLab(t, scenario.Run, oneSearch+"rate: 0.5x\n", 5000)
 	r := mustRun(t, l)
-	capacity, load := *r.Capacity[0].RPSLow, r.Trials[len(r.Trials)-1].Load
+	capacity := *r.Capacity[0].RPSLow
+	load := r.Trials[len(r.Trials)-1].Load
 	if capacity < 4500 || capacity > 5000 || load.CapacityRPS != capacity || load.Multiple != 0.5 || load.Rate != capacity/2 {
 		t.Errorf("a capacity of %v led to %+v", capacity, load)
 	}

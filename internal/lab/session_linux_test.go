@@ -57,7 +57,7 @@ targets:
 			if seen.Server == nil {
 				t.Fatalf("%s: %v", s.label.Target, seen.Warnings)
 			}
-			cpuS = append(cpuS, seen.Server.CPUS())
+			cpuS = append(cpuS, seen.Server.CPUTimeS())
 		}
 		// Each can still have a whole trial of its own, in which the other's work has no part.
 		for i, s := range both {
@@ -65,7 +65,7 @@ targets:
 			if err != nil {
 				return err
 			}
-			if m.Trial.Target != s.label.Target || m.Trial.Requests.OK != calls || m.Trial.Server.CPUS() >= cpuS[0] {
+			if m.Trial.Target != s.label.Target || m.Trial.Requests.OK != calls || m.Trial.Server.CPUTimeS() >= cpuS[0] {
 				t.Errorf("target %d: %s had %+v and %+v", i, m.Trial.Target, m.Trial.Requests, m.Trial.Server)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/base/maybe"
 	"rpclab/result"
 )
 
@@ -13,7 +14,7 @@ func lost(r result.Requests) int64 { return r.Failed + r.Unsent }
 func throughput(t *result.Trial) Reading { return measured(t.RPS) }
 
 func variation(t *result.Trial) Reading {
-	return Reading{Value: 100 * result.OrZero(t.RPSVariation), OK: t.RPSVariation != nil}
+	return Reading{Value: 100 * maybe.OrZero(t.RPSVariation), OK: t.RPSVariation != nil}
 }
 
 func failed(r result.Requests) int64 { return r.Failed }
@@ -110,11 +111,11 @@ func timedLatency(t *result.Trial, q float64) Reading {
 func serviceTime(t *result.Trial, q float64) Reading {
 	return sampled(&t.Histograms.Service, t.Service, q)
 }
-func timedMean(t *result.Trial) Reading { return positive(result.OrZero(t.Latency).Mean) }
+func timedMean(t *result.Trial) Reading { return positive(maybe.OrZero(t.Latency).Mean) }
 
 func perOp(of func(result.Benchmark) *float64) measure {
 	return func(t *result.Trial) Reading {
-		if value := of(result.OrZero(t.Benchmark)); value != nil {
+		if value := of(maybe.OrZero(t.Benchmark)); value != nil {
 			return measured(*value)
 		}
 		return Missing("only go test -benchmem measures it")
@@ -187,7 +188,7 @@ func (times streamTimes) ofDue(t *result.Trial, q float64) Reading {
 	for _, part := range t.Parts() {
 		if part.Stream != nil {
 			h, due, misses := times(&part.Metrics)
-			all.Merge(h)
+			all.Add(h)
 			allDue += due
 			allMisses += misses
 		}

@@ -35,7 +35,7 @@ func (r Ref) Read(t *result.Trial) Reading {
 	switch {
 	case r.Has(OfBenchmark | unconditional):
 		return r.measure(t)
-	case t.Summarized() && r.IsLatency() && r.Owner == "":
+	case t.LacksDistribution() && r.IsLatency() && r.Owner == "":
 		return r.stated(t)
 	}
 	if why := r.Unwatched(t); why != "" {
@@ -73,7 +73,7 @@ func (r Ref) Observe(t *result.Trial) Reading {
 // Overall returns the value that a report shows for several rounds: that of merged, which is all of them together, if
 // the metric is Pooled, and else their median. Imports with no histogram cannot be pooled.
 func (r Ref) Overall(rounds []*result.Trial, merged *result.Trial) Reading {
-	poolable := !r.IsLatency() || !slices.ContainsFunc(rounds, (*result.Trial).Summarized)
+	poolable := !r.IsLatency() || !slices.ContainsFunc(rounds, (*result.Trial).LacksDistribution)
 	if r.Has(Pooled) && poolable {
 		return r.Observe(merged)
 	}

@@ -4,18 +4,19 @@ import (
 	"maps"
 	"slices"
 
+	"rpclab/internal/base/maybe"
 	"rpclab/result"
 )
 
 // cpuSeconds is all that the server used.
 func cpuSeconds(t *result.Trial) Reading {
 	switch p := t.Server; {
-	case p == nil || p.CPUS() == 0 && p.RSSPeakBytes == 0:
+	case p == nil || p.CPUTimeS() == 0 && p.RSSPeakBytes == 0:
 		return Missing("CPU was not measured in every trial")
-	case p.CPUS() == 0:
+	case p.CPUTimeS() == 0:
 		return measured(0).Noting("less CPU than the system's clock can tell")
 	}
-	return measured(t.Server.CPUS())
+	return measured(t.Server.CPUTimeS())
 }
 
 // cpuOver divides the server's seconds of CPU.
@@ -74,7 +75,7 @@ func peakMemory(t *result.Trial) Reading {
 }
 
 func idleMemory(t *result.Trial) Reading {
-	return positive(float64(result.OrZero(t.Server).RSSIdleBytes))
+	return positive(float64(maybe.OrZero(t.Server).RSSIdleBytes))
 }
 
 func totalMemory(t *result.Trial) Reading {

@@ -105,15 +105,15 @@ func TestEachServerHasItsOwnUsageInEachWindow(t *testing.T) {
 		return main.load(t)
 	})
 	service, watched := first.Services["idle"]
-	if first.Server == nil || !watched || first.Server.CPUS() <= service.CPUS() || first.Server.CPUs[0] != 3 || first.Unwatched != nil {
+	if first.Server == nil || !watched || first.Server.CPUTimeS() <= service.CPUTimeS() || first.Server.CPUs[0] != 3 || first.Unwatched != nil {
 		t.Fatalf("got %+v", first)
 	}
-	if used := soFar.Server.CPUS(); used <= 0 || used > first.Server.CPUS() {
-		t.Errorf("it had used %v s before the end, and %v s then", used, first.Server.CPUS())
+	if used := soFar.Server.CPUTimeS(); used <= 0 || used > first.Server.CPUTimeS() {
+		t.Errorf("it had used %v s before the end, and %v s then", used, first.Server.CPUTimeS())
 	}
 	second := observe(t, w, func() Load { return Load{Addresses: main.Loaded, Networks: []string{"tcp"}} })
-	if second.Server.CPUS() >= first.Server.CPUS() {
-		t.Errorf("an idle window has %v s, after %v s", second.Server.CPUS(), first.Server.CPUS())
+	if second.Server.CPUTimeS() >= first.Server.CPUTimeS() {
+		t.Errorf("an idle window has %v s, after %v s", second.Server.CPUTimeS(), first.Server.CPUTimeS())
 	}
 }
 
@@ -138,7 +138,8 @@ func TestACommandThatListensOnNothingStandsIn(t *testing.T) {
 }
 
 func TestAKilledReplicaKeepsWhatItHadUsed(t *testing.T) {
-	killed, other := serve(t, "killed", Replica), serve(t, "other", Replica)
+	killed := serve(t, "killed", Replica)
+	other := serve(t, "other", Replica)
 	killed.Signals = 1
 	w := Attach(Options{}, killed.Server, other.Server)
 	o := observe(t, w, func() Load {
@@ -153,9 +154,9 @@ func TestAKilledReplicaKeepsWhatItHadUsed(t *testing.T) {
 	if o.Server == nil || !slices.Equal(o.Ended, []string{"killed"}) {
 		t.Fatalf("got %+v", o)
 	}
-	first, second := o.Replicas[0].CPUS(), o.Replicas[1].CPUS()
-	if first <= 0 || second <= 0 || o.Server.CPUS() < 0.999*(first+second) {
-		t.Errorf("%v s and %v s came to %v s", first, second, o.Server.CPUS())
+	first, second := o.Replicas[0].CPUTimeS(), o.Replicas[1].CPUTimeS()
+	if first <= 0 || second <= 0 || o.Server.CPUTimeS() < 0.999*(first+second) {
+		t.Errorf("%v s and %v s came to %v s", first, second, o.Server.CPUTimeS())
 	}
 }
 

@@ -149,7 +149,8 @@ func (o *options) checkCancel() error {
 
 func setWarmup(o *options, v keys.Value) (err error) {
 	text, _ := keys.Word.Read(o, v)
-	o.target.Warmup, o.target.UntilSteady = 0, strings.EqualFold(text, "steady")
+	o.target.Warmup = 0
+	o.target.UntilSteady = strings.EqualFold(text, "steady")
 	if !o.target.UntilSteady {
 		o.target.Warmup, err = keys.DurationOrZero.Read(o, v)
 	}

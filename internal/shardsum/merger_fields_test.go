@@ -24,7 +24,7 @@ var mergeRules = map[string]string{
 		Trials.Held.Failures Trials.Held.Drops Trials.Held.Requests Trials.Held.SetupRate Trials.Held.SetupTimes
 		Trials.Held.Server.BeforeBytes Trials.Held.Server.HeldBytes Trials.Held.Generator.BeforeBytes Trials.Held.Generator.HeldBytes
 		Trials.Timing.Calls Trials.Timing.LatencyS Trials.Timing.ServiceS Trials.Timing.PartsS
-		Trials.Generator.CPUS Trials.Generator.Workers Trials.Generator.LatenessTimes Trials.Generator.Waited Trials.Generator.WaitS
+		Trials.Generator.CPUTimeS Trials.Generator.Workers Trials.Generator.LatenessTimes Trials.Generator.Waited Trials.Generator.WaitS
 		Trials.Series.Intervals.OK Trials.Series.Intervals.Failed Trials.Series.Intervals.Unsent Trials.Series.Intervals.Latency`,
 	// One shard's, or the highest, the lowest or the mean.
 	"kept": `Format Tool Host Scenario Command Complete Targets Baselines Omitted Sweep Warnings Pricing

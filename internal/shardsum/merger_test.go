@@ -68,10 +68,10 @@ func TestShardsAddUpInAnyOrder(t *testing.T) {
 			for _, at := range rapid.SliceOfN(rapid.Int64Range(0, int64(length)), 0, 30).Draw(t, "ends") {
 				var h result.Histogram
 				h.Record(time.Duration(rapid.Int64Range(1, 1e9).Draw(t, "latency")))
-				trial.Series.Add(time.Duration(at), result.Requests{OK: 1}, &h)
-				trial.Histograms.Latency.Merge(&h)
+				trial.Series.Record(time.Duration(at), result.Requests{OK: 1}, &h)
+				trial.Histograms.Latency.Add(&h)
 				trial.Requests.Add(result.Requests{Sent: 1, OK: 1})
-				want.Merge(&h)
+				want.Add(&h)
 				ends = append(ends, skew+time.Duration(at))
 			}
 			for n := range rapid.IntRange(0, 60).Draw(t, "errors") {
@@ -183,7 +183,7 @@ func TestDrivenShardsAreSummedOnTheDriversClock(t *testing.T) {
 func TestTheOnlyShardKeepsItsServerInAMerge(t *testing.T) {
 	only := idleShard(0, 1, 0)
 	only.Trials[0].Server = &result.Process{CPUUserS: 3}
-	if got := mustMerge(t, filesOf(only)).Trials[0].Server; got == nil || got.CPUS() != 3 {
+	if got := mustMerge(t, filesOf(only)).Trials[0].Server; got == nil || got.CPUTimeS() != 3 {
 		t.Errorf("got %+v", got)
 	}
 }

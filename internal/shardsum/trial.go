@@ -58,7 +58,7 @@ func (s *trialSum) add(shard *result.Shard, t *result.Trial) {
 func auditOf(shard *result.Shard, t *result.Trial, start time.Duration) result.ShardAudit {
 	a := result.ShardAudit{
 		Index: shard.Index, StartS: start.Seconds(), StartSkewMS: shard.StartSkewMS, DurationS: t.DurationS, Interrupted: t.Interrupted,
-		Requests: t.Requests, CPUS: t.Generator.CPUS, Busy: t.Generator.Busy, RSSPeakBytes: shard.RSSPeakBytes,
+		Requests: t.Requests, CPUTimeS: t.Generator.CPUTimeS, Busy: t.Generator.Busy, RSSPeakBytes: shard.RSSPeakBytes,
 	}
 	if t.Latency != nil {
 		a.LatencyP99MS = new(t.Latency.P99)

@@ -87,8 +87,8 @@ func (g *Group) Offer() result.Load {
 func (g *Group) CallsPerArrival() float64 {
 	var arrivals, calls float64
 	for _, c := range g.Calls {
-		arrivals = arrivals + c.Weight
-		calls = calls + c.Weight*float64(1+len(c.Then))
+		arrivals += c.Weight
+		calls += c.Weight * float64(1+len(c.Then))
 	}
 	return calls / arrivals
 }

@@ -7,6 +7,7 @@ import (
 
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
 	"rpclab/internal/metric"
@@ -170,7 +171,7 @@ func (d *decision) judgeP99(c *candidate) *result.Exclusion {
 	seen := fmt.Sprintf("its p99 at %s is %s (%s to %s)", perSecond(rate), ms(e.Value), ms(low), ms(high))
 	all := result.Merge(c.paced)
 	limit := d.Needs.P99MS
-	slowServer := result.OrZero(all.Service).P99 > limit // even from the real send, so that no lateness explains it
+	slowServer := maybe.OrZero(all.Service).P99 > limit // even from the real send, so that no lateness explains it
 	switch {
 	case low > limit && list.Most(c.paced, generatorLimited) && throughput(c.paced) >= keptUp*rate && !slowServer:
 		return unjudged("%s, but the generator was the limit", seen)

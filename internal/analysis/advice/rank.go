@@ -8,6 +8,7 @@ import (
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )
@@ -125,7 +126,7 @@ func (d *decision) compare(first, other *candidate) *result.Comparison {
 	}
 	stored := func(c *candidate) verdict.Stored { return verdict.Stored{Name: c.Stack, Result: alone(c)} }
 	r, _ := verdict.Diff(stored(first), stored(other), rules)
-	return comparisonOf(result.OrZero(r).Comparisons, d.by)
+	return comparisonOf(maybe.OrZero(r).Comparisons, d.by)
 }
 
 func comparisonOf(all []result.Comparison, m metric.Ref) *result.Comparison {

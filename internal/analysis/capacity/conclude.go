@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -20,7 +21,7 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 		best = low.rate
 		out.Confirmed = low.witness().Search.Phase == PhaseConfirm
 		out.RPSLow = &best
-		if share := result.MedianOf(low.agreeing(), metric.CPU.Value); share != nil {
+		if share := maybe.Median(low.agreeing(), metric.CPU.Value); share != nil {
 			out.ServerCores = new(*share / 100)
 		}
 	}
@@ -31,7 +32,7 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 		missed = nil // but it does not show that the server meets no rate
 	}
 	switch {
-	case missed != nil && missed.witness().HeldBackFromIdle(s.unloaded):
+	case missed != nil && missed.witness().CallsWaitedForIdleServer(s.unloaded):
 		out.Bottleneck = result.LimitGenerator
 		out.Evidence = fmt.Sprintf("At %s, calls waited in the generator while the server answered as quickly as unloaded. "+
 			"Raise --max-in-flight or --connections.", units.Rate(missed.rate))

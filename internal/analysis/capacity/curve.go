@@ -6,6 +6,7 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )
@@ -62,9 +63,9 @@ func pointOf(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 		Loss:        all.Requests.Loss(),
 		RPS:         stats.MedianOf(rounds, func(t *result.Trial) float64 { return t.RPS }),
 		InFlight:    stats.MedianOf(rounds, inFlight),
-		ServerCores: result.MedianOf(rounds, cores),
+		ServerCores: maybe.Median(rounds, cores),
 	}
-	latency := result.OrZero(all.Latency)
+	latency := maybe.OrZero(all.Latency)
 	p.MeanMS = latency.Mean
 	p.P50MS = latency.P50
 	p.P99MS = latency.P99
@@ -72,7 +73,7 @@ func pointOf(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 		p.RSSPeakBytes = uint64(stats.Median(metric.PeakMemory.Rounds(rounds)))
 	}
 	p.GeneratorLimited = list.Most(rounds, func(t *result.Trial) bool {
-		return t.GeneratorBusy() || t.GeneratorLate() || t.HeldBackFromIdle(lightest)
+		return t.GeneratorBusy() || t.GeneratorLate() || t.CallsWaitedForIdleServer(lightest)
 	})
 	return p
 }

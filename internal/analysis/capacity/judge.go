@@ -96,7 +96,7 @@ func fallsBehind(t *result.Trial) (result.Limit, string) {
 func ended(t *result.Trial, from, to int) *result.Histogram {
 	var h result.Histogram
 	for i := from; i < min(to, len(t.Series.Intervals)); i++ {
-		h.Merge(&t.Series.Intervals[i].Latency)
+		h.Add(&t.Series.Intervals[i].Latency)
 	}
 	return &h
 }

@@ -118,11 +118,11 @@ func overloadOf(rounds []*episode) result.Overload {
 
 	var before, during result.Histogram
 	for _, e := range rounds {
-		before.Merge(&e.before.Histograms.Latency)
-		during.Merge(&e.during.Histograms.Latency)
+		before.Add(&e.before.Histograms.Latency)
+		during.Add(&e.during.Histograms.Latency)
 		e.addOutcomes(&o.Calls)
 		o.GeneratorLimited = o.GeneratorLimited || e.trial.GeneratorBusy() || e.trial.GeneratorLate()
-		o.HeldBack = o.HeldBack || e.trial.HeldBack()
+		o.CallsWaited = o.CallsWaited || e.trial.CallsWaited()
 	}
 	o.Base = before.Summary()
 	o.Latency = during.Summary()

@@ -70,7 +70,7 @@ func TestWaysToFail(t *testing.T) {
 			o := only(t, c.queue.Open(1, burst(10)...))
 			f := o.Calls
 			if o.Fails != c.fails || f.Due != 2400 || f.Prompt+f.Queued+f.Rejected+f.TimedOut+f.Dropped+f.Unsent != f.Due ||
-				o.Multiple != 2 || o.DurationS != 3 || o.GeneratorLimited || o.HeldBack {
+				o.Multiple != 2 || o.DurationS != 3 || o.GeneratorLimited || o.CallsWaited {
 				t.Errorf("%+v", o)
 			}
 			near(t, "goodput", &o.GoodputShare, c.goodput, 0.03)
@@ -93,7 +93,7 @@ func TestSaysWhenTheServerDidNotSeeTheExcess(t *testing.T) {
 	if o := only(t, weak.Open(1, burst(10)...)); !o.GeneratorLimited {
 		t.Errorf("%+v", o)
 	}
-	if o := only(t, narrow.Open(1, burst(10)...)); !o.HeldBack || o.GeneratorLimited || o.Fails != result.FailsByTimingOut {
+	if o := only(t, narrow.Open(1, burst(10)...)); !o.CallsWaited || o.GeneratorLimited || o.Fails != result.FailsByTimingOut {
 		t.Errorf("%+v", o)
 	}
 }

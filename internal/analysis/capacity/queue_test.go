@@ -102,7 +102,7 @@ func (q Queue) begin(seed uint64, stages []Stage) *run {
 		stage := result.Stage{StartS: length.Seconds(), DurationS: s.Length.Seconds(), Model: result.OpenLoop, From: s.From, To: s.To}
 		stage.Statuses = map[string]int64{}
 		r.trial.Stages = append(r.trial.Stages, stage)
-		length = length + s.Length
+		length += s.Length
 	}
 	r.trial.ElapsedS = length.Seconds()
 	if r.random.Float64() < q.StallShare {
@@ -243,7 +243,7 @@ func (r *run) finish(model string) *result.Trial {
 		t.Load.Stages = 0
 	}
 	for i, v := range r.intervals {
-		t.Series.Add(time.Duration(i)*result.FirstInterval, result.Requests{OK: v.OK, Failed: v.Failed, Unsent: v.Unsent}, &v.Latency)
+		t.Series.Record(time.Duration(i)*result.FirstInterval, result.Requests{OK: v.OK, Failed: v.Failed, Unsent: v.Unsent}, &v.Latency)
 	}
 	if r.CPU > 0 {
 		t.Server = &result.Process{

@@ -106,7 +106,7 @@ func (e *episode) atBase(from, to int, width float64) bool {
 	var ok, ended int64
 	for i := from; i < min(to, len(e.trial.Series.Intervals)); i++ {
 		v := &e.trial.Series.Intervals[i]
-		h.Merge(&v.Latency)
+		h.Add(&v.Latency)
 		ok += v.OK
 		ended += v.OK + v.Failed + v.Unsent
 	}

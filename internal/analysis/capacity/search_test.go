@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/base/maybe"
 	"rpclab/result"
 )
 
@@ -61,7 +62,7 @@ func TestFindsTheLimitOfNoisyQueues(t *testing.T) {
 			for seed := range c.seeds {
 				past, _ := simulate(t, c.queue, c.config, seed)
 				found := Conclude(c.config, past)
-				low, high := result.OrZero(found.RPSLow), result.OrZero(found.RPSHigh)
+				low, high := maybe.OrZero(found.RPSLow), maybe.OrZero(found.RPSHigh)
 				if !found.Complete || low == 0 || high != 0 && high <= low || elapsed(past) > c.maximum {
 					t.Fatalf("seed %d: %v to %v after %v: %+v", seed, low, high, elapsed(past), found)
 				}
@@ -85,7 +86,7 @@ func TestAGeneratorThatTopsOutYieldsOnlyALowerBound(t *testing.T) {
 		for seed := range uint64(10) {
 			past, _ := simulate(t, q, limit("p99<50ms"), seed)
 			found := Conclude(limit("p99<50ms"), past)
-			if low := result.OrZero(found.RPSLow); math.Abs(low/200-1) > 0.03 || found.RPSHigh != nil ||
+			if low := maybe.OrZero(found.RPSLow); math.Abs(low/200-1) > 0.03 || found.RPSHigh != nil ||
 				found.Bottleneck != result.LimitGenerator || !strings.Contains(found.Evidence, evidence) {
 				t.Errorf("seed %d: low %v, %+v; want 200, and %q", seed, low, found, evidence)
 			}
@@ -96,7 +97,7 @@ func TestAGeneratorThatTopsOutYieldsOnlyALowerBound(t *testing.T) {
 func TestAThresholdThatTheLowestRateMisses(t *testing.T) {
 	past, _ := simulate(t, fourSlots, limit("p99<5ms"), 1)
 	found := Conclude(limit("p99<5ms"), past)
-	if !found.Complete || found.RPSLow != nil || result.OrZero(found.RPSHigh) != 10 || found.Bottleneck != result.LimitLatency ||
+	if !found.Complete || found.RPSLow != nil || maybe.OrZero(found.RPSHigh) != 10 || found.Bottleneck != result.LimitLatency ||
 		!strings.Contains(found.Evidence, "the lowest rate tried") || !strings.Contains(found.Evidence, "p99<5ms measured 10") || len(past) != 3 {
 		t.Errorf("after %d trials: %+v", len(past), found)
 	}
@@ -105,9 +106,9 @@ func TestAThresholdThatTheLowestRateMisses(t *testing.T) {
 func TestReportsTheCeilingAndTheCPUAtTheLowerBound(t *testing.T) {
 	past, _ := simulate(t, with(fourSlots, func(q *Queue) { q.CPU = 2 * ms }), limit("p50<50ms"), 1)
 	found := Conclude(limit("p50<50ms"), past)
-	if math.Abs(found.CeilingRPS-400) > 5 || math.Abs(result.OrZero(found.ServerCores)-0.8) > 0.02 ||
+	if math.Abs(found.CeilingRPS-400) > 5 || math.Abs(maybe.OrZero(found.ServerCores)-0.8) > 0.02 ||
 		!slices.Equal(found.Thresholds, []string{"p50<50ms", "errors<=1%"}) {
-		t.Errorf("%v cores, %+v", result.OrZero(found.ServerCores), found)
+		t.Errorf("%v cores, %+v", maybe.OrZero(found.ServerCores), found)
 	}
 }
 
@@ -117,7 +118,7 @@ func TestKeepsToItsBounds(t *testing.T) {
 	if slices.ContainsFunc(steps, func(s Step) bool { return s.Level > 350 || !s.Open && s.Level > 3 }) {
 		t.Errorf("steps %+v", steps)
 	}
-	if found := Conclude(c, past); result.OrZero(found.RPSLow) != 350 || found.RPSHigh != nil || found.Bottleneck != "" {
+	if found := Conclude(c, past); maybe.OrZero(found.RPSLow) != 350 || found.RPSHigh != nil || found.Bottleneck != "" {
 		t.Errorf("%+v", found)
 	}
 }
@@ -126,7 +127,7 @@ func TestAFinerPrecisionNarrowsTheBounds(t *testing.T) {
 	c := Config{Thresholds: []string{"p99<15ms"}, Precision: 0.005}
 	past, _ := simulate(t, fourSlots, c, 1)
 	found := Conclude(c, past)
-	if low, high := result.OrZero(found.RPSLow), result.OrZero(found.RPSHigh); low < 398 || high <= low || high > 1.005*low {
+	if low, high := maybe.OrZero(found.RPSLow), maybe.OrZero(found.RPSHigh); low < 398 || high <= low || high > 1.005*low {
 		t.Errorf("%v to %v", low, high)
 	}
 }
@@ -141,8 +142,8 @@ func TestOneWrongTrialDecidesNothing(t *testing.T) {
 			}
 			return play(fourSlots, c, step, n)
 		})
-		if found := Conclude(c, past); math.Abs(result.OrZero(found.RPSLow)/400-1) > 0.03 {
-			t.Errorf("with trial %d spoilt: %v, %+v", spoilt, result.OrZero(found.RPSLow), found)
+		if found := Conclude(c, past); math.Abs(maybe.OrZero(found.RPSLow)/400-1) > 0.03 {
+			t.Errorf("with trial %d spoilt: %v, %+v", spoilt, maybe.OrZero(found.RPSLow), found)
 		}
 	}
 }
@@ -157,7 +158,7 @@ func TestLongTrialsOverturnShortOnes(t *testing.T) {
 		return play(fourSlots, c, step, n)
 	})
 	found := Conclude(c, past)
-	low, high := result.OrZero(found.RPSLow), result.OrZero(found.RPSHigh)
+	low, high := maybe.OrZero(found.RPSLow), maybe.OrZero(found.RPSHigh)
 	if low > 366 || high < 364 || high > 1.03*low || !found.Confirmed || !strings.Contains(found.Evidence, "longer trials") {
 		t.Errorf("%v to %v, want 364: %+v", low, high, found)
 	}
@@ -189,7 +190,7 @@ func TestEndsWhateverTheTrialsSay(t *testing.T) {
 			return &trial
 		})
 		found := Conclude(Config{}, past)
-		if !found.Complete || found.Evidence == "" || found.RPSHigh != nil && *found.RPSHigh <= result.OrZero(found.RPSLow) {
+		if !found.Complete || found.Evidence == "" || found.RPSHigh != nil && *found.RPSHigh <= maybe.OrZero(found.RPSLow) {
 			t.Fatalf("seed %d: %+v", seed, found)
 		}
 		if found.RPSLow == nil && found.Bottleneck != result.LimitGenerator && !slices.ContainsFunc(past, func(t *result.Trial) bool { return t.Load.Rate == 10 }) {

@@ -6,6 +6,7 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/result"
 )
 
@@ -129,7 +130,7 @@ func (s *subject) pushedBack() bool {
 
 // medianMS is 0 if no call was timed.
 func (l level) medianMS() float64 {
-	return l.mean(func(u *usage) float64 { return result.OrZero(u.Service).P50 })
+	return l.mean(func(u *usage) float64 { return maybe.OrZero(u.Service).P50 })
 }
 
 // queued reports whether only a closed loop's first calls were quick, before its queue had formed.

@@ -13,6 +13,7 @@ import (
 
 	"rpclab/internal/analysis/profile"
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -59,8 +60,8 @@ func watched(t *result.Trial) (all []*process) {
 			p.used = *t.Server
 		}
 		if in := t.Insights[name]; in != nil {
-			p.runtime = result.OrZero(in.Runtime)
-			p.profiles = result.OrZero(in.Profiles)
+			p.runtime = maybe.OrZero(in.Runtime)
+			p.profiles = maybe.OrZero(in.Profiles)
 		}
 		all = append(all, p)
 	}
@@ -141,7 +142,7 @@ func finding(kind string, subject, format string, args ...any) *result.Finding {
 }
 
 func (p *process) lock() *result.Finding {
-	trace := result.OrZero(p.profiles.Trace)
+	trace := maybe.OrZero(p.profiles.Trace)
 	sums := map[string]float64{}
 	holds := map[string][]result.Lock{}
 	for _, lock := range trace.Locks {
@@ -167,7 +168,7 @@ func (p *process) lock() *result.Finding {
 }
 
 func (p *process) allocation(t *result.Trial) *result.Finding {
-	bytes := cmp.Or(float64(result.OrZero(p.runtime.AllocatedBytes)), result.OrZero(p.profiles.Allocs).Total)
+	bytes := cmp.Or(float64(maybe.OrZero(p.runtime.AllocatedBytes)), maybe.OrZero(p.profiles.Allocs).Total)
 	each, served := t.PerSuccess(bytes)
 	if !served || bytes < heavyBytesPerS*t.ElapsedS {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/base/maybe"
 	"rpclab/result"
 )
 
@@ -18,7 +19,7 @@ func steadyTrial(spikesAt ...float64) *result.Trial {
 	add := func(atS float64, latency time.Duration) {
 		var h result.Histogram
 		h.Record(latency)
-		t.Series.Add(time.Duration(atS*float64(time.Second)), result.Requests{OK: 1}, &h)
+		t.Series.Record(time.Duration(atS*float64(time.Second)), result.Requests{OK: 1}, &h)
 		t.Histograms.Latency.Record(latency)
 		t.Histograms.Service.Record(latency)
 		t.Requests.Add(result.Requests{Sent: 1, OK: 1})
@@ -174,7 +175,7 @@ func TestCallsThatPileUpAreNoLeak(t *testing.T) {
 			var h result.Histogram
 			latency := time.Duration(i) * slowdown / 2
 			h.Record(latency)
-			trial.Series.Add(time.Duration(i)*time.Second/300+latency, result.Requests{OK: 1}, &h)
+			trial.Series.Record(time.Duration(i)*time.Second/300+latency, result.Requests{OK: 1}, &h)
 		}
 		trial.Server.TimeSeries = series(result.SeriesRSS, false, func(at float64) float64 { return 10e6 + 3e6*at })
 		if found := Trial(trial).Findings; (found != nil) != leaks {
@@ -200,7 +201,7 @@ func TestAPoolThatGrowsInASpikeIsNotItsCause(t *testing.T) {
 	trial := steadyTrial(5.05)
 	trial.Load.Connections = 0
 	trial.Generator.Stalls = []result.Span{{AtS: 4.99, DurationS: 0.055}}
-	trial.Network.Connect = new(result.OrZero(trial.Network.Connect))
+	trial.Network.Connect = new(maybe.OrZero(trial.Network.Connect))
 	trial.Network.Connect.Max = 50
 	trial.Network.TimeSeries = series(result.SeriesConnects, true, func(at float64) float64 { return float64(5 * int(at/5.1)) })
 	if causes := Trial(trial).Spikes[0].Causes; len(causes) != 1 || causes[0].Kind != "generator" {

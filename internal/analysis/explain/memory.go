@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -72,8 +73,8 @@ func (p *process) rising(t *result.Trial) *growth {
 	}
 	// Between collections garbage piles up just as steadily. A heap profile is taken after one.
 	rise := g.to - g.from
-	garbage := float64(result.OrZero(p.runtime.AllocatedBytes))
-	if garbage > rise/2 && result.OrZero(p.profiles.HeapGrowth).Total < rise/3 {
+	garbage := float64(maybe.OrZero(p.runtime.AllocatedBytes))
+	if garbage > rise/2 && maybe.OrZero(p.profiles.HeapGrowth).Total < rise/3 {
 		return nil
 	}
 	return g

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"rpclab/internal/base/maybe"
 	"rpclab/result"
 )
 
@@ -30,7 +31,7 @@ func parts(t *result.Trial) (all []result.LatencyPart) {
 		all = append(all, result.LatencyPart{Name: name, MS: ms, Source: source})
 		left -= ms
 	}
-	network, before := result.OrZero(t.Network), max(left-service, 0)
+	network, before := maybe.OrZero(t.Network), max(left-service, 0)
 	connecting := min(1000*network.ConnectWaitS/float64(t.Requests.Due()), before)
 	take("waiting in the generator", before-connecting, "from the due time to the send")
 	if connecting > 0 {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/units"
 	"rpclab/result"
 )
@@ -133,11 +134,11 @@ func (p *process) pauses() []result.Span {
 	if p.runtime.GCPauses != nil {
 		return p.runtime.GCPauses
 	}
-	return result.OrZero(p.profiles.Trace).Pauses
+	return maybe.OrZero(p.profiles.Trace).Pauses
 }
 
 func (s *suspects) inProcess(p *process) {
-	trace := result.OrZero(p.profiles.Trace)
+	trace := maybe.OrZero(p.profiles.Trace)
 	pauses := slices.Concat(trace.Pauses, p.runtime.GCPauses)
 	if i := s.longest(pauses); i >= 0 {
 		s.blame("gc", "a GC pause of %s in %s", units.Seconds(pauses[i].DurationS), p)
@@ -160,7 +161,7 @@ func (s *suspects) inProcess(p *process) {
 }
 
 func (s *suspects) outside() {
-	network := result.OrZero(s.Network)
+	network := maybe.OrZero(s.Network)
 	if n, _ := s.rise(network.TimeSeries[result.SeriesRetransmit]); n > 0 {
 		s.blame("retransmission", "TCP sent %s again", units.Counted(int64(n), "segment"))
 	}
@@ -169,7 +170,7 @@ func (s *suspects) outside() {
 	}
 	// A pool that grows as needed opens connections because of a spike, so there they count only if
 	// some connection was slow to open and nothing else accounts for the spike.
-	slow := s.causes == nil && (result.OrZero(network.Connect).Max+result.OrZero(network.TLS).Max)/1000 >= s.minimum
+	slow := s.causes == nil && (maybe.OrZero(network.Connect).Max+maybe.OrZero(network.TLS).Max)/1000 >= s.minimum
 	if n, beyond := s.rise(network.TimeSeries[result.SeriesConnects]); beyond >= max(n/2, 0.5) && (slow || s.Load.Connections > 0) {
 		s.blame("reconnect", "the generator opened %s", units.Counted(int64(n), "new connection"))
 	}

@@ -15,9 +15,9 @@ func stalling(length time.Duration) *result.Trial {
 	slow.Record(60 * time.Millisecond)
 	t := &result.Trial{DurationS: length.Seconds(), ElapsedS: length.Seconds()}
 	for i := range length / result.FirstInterval {
-		t.Series.Add(i*result.FirstInterval, result.Requests{OK: 1}, &quick)
+		t.Series.Record(i*result.FirstInterval, result.Requests{OK: 1}, &quick)
 		if i%3 == 1 {
-			t.Series.Add(i*result.FirstInterval, result.Requests{OK: 1}, &slow)
+			t.Series.Record(i*result.FirstInterval, result.Requests{OK: 1}, &slow)
 		}
 	}
 	return t
@@ -29,7 +29,7 @@ func TestAPeriodicStallShowsInATrialOfAnyLength(t *testing.T) {
 		var worst result.Histogram
 		worst.Record(time.Second)
 		at := length - 200*time.Millisecond
-		trial.Series.Add(at, result.Requests{OK: 1}, &worst)
+		trial.Series.Record(at, result.Requests{OK: 1}, &worst)
 
 		e := Trial(trial)
 		if e == nil || e.SpikeCount != want || len(e.Spikes) != maxSpikes {
@@ -63,7 +63,7 @@ func TestASlowStretchAtALowRateIsOneSpike(t *testing.T) {
 		} else {
 			h.Record(time.Millisecond)
 		}
-		trial.Series.Add(second*time.Second, result.Requests{OK: 1}, &h)
+		trial.Series.Record(second*time.Second, result.Requests{OK: 1}, &h)
 	}
 	if e := Trial(trial); e.SpikeCount != 1 || e.Spikes[0].Span != (result.Span{AtS: 100, DurationS: 60.1}) {
 		t.Errorf("got %+v", e)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"rpclab/internal/base/maybe"
 	"rpclab/result"
 )
 
@@ -125,7 +126,7 @@ func exceeds(high *cost, highS float64, low *cost, lowS float64) bool {
 }
 
 func byGrowth(changes []result.Change) []result.Change {
-	growth := func(c result.Change) float64 { return c.After - result.OrZero(c.Before) }
+	growth := func(c result.Change) float64 { return c.After - maybe.OrZero(c.Before) }
 	slices.SortStableFunc(changes, func(a, b result.Change) int { return cmp.Compare(growth(b), growth(a)) })
 	return changes
 }

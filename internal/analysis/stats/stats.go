@@ -12,7 +12,7 @@ import (
 	"golang.org/x/perf/benchmath"
 
 	"rpclab/internal/base/list"
-	"rpclab/result"
+	"rpclab/internal/base/maybe"
 )
 
 // Ratio is evidence on how many times one value is another.
@@ -152,8 +152,8 @@ func (u unpaired) Interval(alpha float64) (low, high float64, ok bool) {
 		return benchmath.AssumeNothing.Compare(baseline, untied(u.candidate, -shift)).P <= alpha
 	}
 	minimum, maximum := u.extremes()
-	minimum = minimum - precision
-	maximum = maximum + precision
+	minimum -= precision
+	maximum += precision
 	if !rulesOut(minimum) || !rulesOut(maximum) {
 		return 0, 0, false
 	}
@@ -188,7 +188,7 @@ const Alpha = 0.05
 
 // MedianOf returns the median of a value of each item, or 0 if there are none.
 func MedianOf[T any](items []T, of func(T) float64) float64 {
-	return result.OrZero(result.MedianOf(items, func(item T) (float64, bool) { return of(item), true }))
+	return maybe.OrZero(maybe.Median(items, func(item T) (float64, bool) { return of(item), true }))
 }
 
 func Median(values []float64) float64 { return MedianOf(values, func(v float64) float64 { return v }) }

@@ -8,6 +8,7 @@ import (
 
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/metric"
 	"rpclab/result"
 )
@@ -45,8 +46,8 @@ func (e *evidence) minShare(s *side) float64 {
 	if !e.IsCost() {
 		return 1
 	}
-	return 1 - result.OrZero(result.MedianOf(s.trials, func(t *result.Trial) (float64, bool) {
-		return result.OrZero(t.Cost).Unproven, t.Cost != nil
+	return 1 - maybe.OrZero(maybe.Median(s.trials, func(t *result.Trial) (float64, bool) {
+		return maybe.OrZero(t.Cost).Unproven, t.Cost != nil
 	}))
 }
 
@@ -69,7 +70,7 @@ func (e *evidence) notePricing() {
 		}
 	}
 	trials := slices.Concat(e.baseline.trials, e.candidate.trials)
-	if slices.ContainsFunc(trials, func(t *result.Trial) bool { return result.OrZero(t.Cost).Extrapolated }) {
+	if slices.ContainsFunc(trials, func(t *result.Trial) bool { return maybe.OrZero(t.Cost).Extrapolated }) {
 		e.note("a cost is extrapolated")
 	}
 	if note := e.pricing.ExampleNote(); note != "" {

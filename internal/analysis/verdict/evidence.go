@@ -7,6 +7,7 @@ import (
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -107,7 +108,7 @@ func (e *evidence) read(s *side, t *result.Trial) (value float64, standsIn bool)
 	case ok && e.Has(metric.OfBenchmark) && value == 0:
 		e.note("0 has no ratio, so it counts as %v, which Go would round down to 0", belowOne)
 		return belowOne, false
-	case t.Summarized() && !e.IsRate():
+	case t.LacksDistribution() && !e.IsRate():
 		return value, false
 	case ok && e.IsRate() && value == 0:
 		e.note("a round in which no call of %s succeeded counts as one success", e.named(s))
@@ -253,7 +254,7 @@ func (e *evidence) doubtSide(i int, s, other *side) {
 // pauseTail returns the share of a server's pauses that can be expected to pass a trial's quantile q of them, as a median.
 // With few collections that is more than the name says: a p99 of nine is their longest, which one pause in ten passes.
 func pauseTail(s *side, q float64) float64 {
-	return result.OrZero(result.MedianOf(s.trials, func(t *result.Trial) (float64, bool) {
+	return maybe.OrZero(maybe.Median(s.trials, func(t *result.Trial) (float64, bool) {
 		h := t.GCPauseTimes()
 		if h == nil {
 			return 0, false

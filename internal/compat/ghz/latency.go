@@ -39,9 +39,9 @@ type bin struct {
 // latencies returns the distribution of the whole trial, however long, without the skipped calls.
 func (c *Config) latencies(t *result.Trial, skipped []result.Detail) *distribution {
 	var all result.Histogram
-	all.Merge(&t.Histograms.Latency)
+	all.Add(&t.Histograms.Latency)
 	if c.countErrors {
-		all.Merge(&t.Histograms.Failure)
+		all.Add(&t.Histograms.Failure)
 	}
 	d := &distribution{sum: float64(all.Mean()) * float64(all.Count())}
 

@@ -101,7 +101,7 @@ func (g *ghzReport) placeCalls(t *result.Trial) {
 		if call.waited() {
 			one.Record(call.Latency)
 		}
-		t.Series.Add(call.Timestamp.Sub(start), counts, &one)
+		t.Series.Record(call.Timestamp.Sub(start), counts, &one)
 	}
 }
 

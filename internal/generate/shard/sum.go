@@ -61,7 +61,7 @@ func (l *listener) totals() (requests result.Requests, latency *result.Histogram
 	for _, own := range l.latest {
 		requests.Add(own.Progress.Requests)
 		if own.Latency != nil {
-			latency.Merge(own.Latency)
+			latency.Add(own.Latency)
 		}
 	}
 	return requests, latency
@@ -107,7 +107,7 @@ func (m merger) summary(answers []response) (all *generate.Summary) {
 		all.Elapsed = max(all.Elapsed, own.Elapsed)
 		all.Requests.Add(own.Requests)
 		all.RPS += own.RPS
-		all.Latency.Merge(&own.Latency)
+		all.Latency.Add(&own.Latency)
 		all.Addresses = append(all.Addresses, own.Addresses...)
 		all.FailedConnects += own.FailedConnects
 		all.ConnectFailure = cmp.Or(all.ConnectFailure, own.ConnectFailure)
@@ -145,7 +145,7 @@ func (m merger) audit(t *result.Trial) {
 	// Shards on this machine may fill the cores that they share while none seems busy.
 	g := &t.Generator
 	g.CPUs = m.cores.CPUs
-	if busy := m.cores.Busy(g.CPUS, t.ElapsedS); busy > generate.MaxBusy && g.Busy <= generate.MaxBusy {
+	if busy := m.cores.Busy(g.CPUTimeS, t.ElapsedS); busy > generate.MaxBusy && g.Busy <= generate.MaxBusy {
 		g.Busy = busy
 		if min(t.DurationS, t.ElapsedS) >= generate.MinJudged.Seconds() {
 			t.Warn(result.GeneratorSaturated, "%s", generate.TooBusy(busy))

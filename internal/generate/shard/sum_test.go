@@ -18,7 +18,7 @@ func TestTheShardsProgressIsTheirSum(t *testing.T) {
 		}
 		u := response{Progress: generate.Progress{RPS: 10, Done: 0.5}, Latency: &result.Histogram{}}
 		u.Progress.Requests.OK = latencies[shard].Count()
-		u.Latency.Merge(&latencies[shard])
+		u.Latency.Add(&latencies[shard])
 		live.hear(shard, u)
 	}
 	hear(0, 90, 100)

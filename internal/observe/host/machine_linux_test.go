@@ -89,9 +89,9 @@ func (f *fake) write(tree files) {
 func (f *fake) pass(busy, idle, stolen int) {
 	f.waits++
 	t := &f.ticks
-	t.busy = t.busy + busy
-	t.idle = t.idle + idle
-	t.stolen = t.stolen + stolen
+	t.busy += busy
+	t.idle += idle
+	t.stolen += stolen
 	stat := fmt.Sprintf("cpu4 %d 0 0 0 0 0 0 0 0 0", t.busy+t.idle)
 	for cpu := range 4 {
 		stat += fmt.Sprintf("\ncpu%d %d 0 0 %d 0 0 0 %d 0 0", cpu, t.busy, t.idle, t.stolen)

@@ -6,10 +6,10 @@ import (
 	"time"
 	"unsafe"
 
+	"rpclab/internal/base/maybe"
+
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
-
-	"rpclab/result"
 )
 
 // tcpCounts are a network namespace's since it was made.
@@ -24,8 +24,8 @@ func readTCPCounts(pid int) tcpCounts {
 	snmp, _ := proc.Snmp()
 	netstat, _ := proc.Netstat()
 	return tcpCounts{
-		accepted:  result.OrZero(snmp.PassiveOpens),
-		traceless: result.OrZero(snmp.EstabResets) + result.OrZero(netstat.TCPTimeWaitOverflow),
+		accepted:  maybe.OrZero(snmp.PassiveOpens),
+		traceless: maybe.OrZero(snmp.EstabResets) + maybe.OrZero(netstat.TCPTimeWaitOverflow),
 	}
 }
 

@@ -146,7 +146,7 @@ func (e *evidence) asOwner() error {
 		return e.oneOfSeveral(other)
 	}
 	// A rule of the firewall's may lead past a listener, as Docker's does past docker-proxy's.
-	if e.elapsed > clockLag && e.used.CPUS() < e.lowest(100e-9, 0.001) {
+	if e.elapsed > clockLag && e.used.CPUTimeS() < e.lowest(100e-9, 0.001) {
 		return fmt.Errorf("%v listens there, but did next to no work for the load; watch the process that does", e.root)
 	}
 	return nil
@@ -190,7 +190,7 @@ func (e *evidence) lowest(perSuccess, perSecond float64) float64 {
 
 // worked reports whether the tree used more CPU, or woke more often, than an idle server's timers account for.
 func (e *evidence) worked() bool {
-	if e.used.CPUS() >= e.lowest(10e-6, 0.02) || e.elapsed <= clockLag && !e.owned.hidden {
+	if e.used.CPUTimeS() >= e.lowest(10e-6, 0.02) || e.elapsed <= clockLag && !e.owned.hidden {
 		return true
 	}
 	return e.used.Switches != nil && float64(e.used.Switches.Voluntary) >= e.lowest(0.25, 100)
@@ -213,7 +213,7 @@ func (e *evidence) busyOutsider(matches func(pid) bool) (busiest pid) {
 			busiest, highest = p, used
 		}
 	}
-	if e.Successes == 0 || sum.Seconds() <= maxOutsideShare*(sum.Seconds()+e.used.CPUS()) {
+	if e.Successes == 0 || sum.Seconds() <= maxOutsideShare*(sum.Seconds()+e.used.CPUTimeS()) {
 		return 0
 	}
 	return busiest

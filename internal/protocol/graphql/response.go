@@ -114,7 +114,7 @@ func (c *codec) failure(response *http.Response, r *envelope) *protocol.Outcome 
 	}
 	if c.persisted && r.says("PersistedQueryNotSupported", "PERSISTED_QUERY_NOT_SUPPORTED") {
 		outcome.Sign = protocol.WrongCall
-		outcome.Error = outcome.Error + "; leave out --persisted"
+		outcome.Error += "; leave out --persisted"
 	} else if c.blamesDocument(response, r) {
 		outcome.Sign = protocol.WrongCall
 	}

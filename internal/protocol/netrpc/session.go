@@ -146,7 +146,7 @@ func describe(f *socket.Pending, failure string) *protocol.Outcome {
 	outcome := f.Judge(statusError, []byte(failure))
 	begins := func(start string) bool { return outcome.Error != "" && strings.HasPrefix(failure, start) }
 	if slices.ContainsFunc(misfit, begins) {
-		outcome.Error = outcome.Error + "; check arg-type"
+		outcome.Error += "; check arg-type"
 		outcome.Sign = protocol.WrongCall
 	} else if slices.ContainsFunc(noMethod, begins) {
 		outcome.Sign = protocol.WrongCall

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/metric"
 	"rpclab/internal/report/digest"
@@ -81,13 +82,13 @@ func newRow(t *result.Trial, call string) row {
 		"round":       number(t.Round),
 		"shard":       number(t.Shard),
 		"tool":        text(t.Tool()),
-		"file":        text(result.OrZero(t.Source).File),
+		"file":        text(maybe.OrZero(t.Source).File),
 		"duration_s":  positive(t.DurationS),
 		"interrupted": strconv.FormatBool(!t.Whole()),
 		"few_samples": text(strings.Join(t.FewSamples, " ")),
 		"caveat":      text(t.StackCaveat),
-		"proxy":       text(result.OrZero(t.Proxy).Name),
-		"copies":      positive(len(result.OrZero(t.Proxy).Replicas)),
+		"proxy":       text(maybe.OrZero(t.Proxy).Name),
+		"copies":      positive(len(maybe.OrZero(t.Proxy).Replicas)),
 	}
 	if !t.StartedAt.IsZero() {
 		r["started_at"] = t.StartedAt.UTC().Format(time.RFC3339Nano)
@@ -121,19 +122,19 @@ func (r row) addWhole(t *result.Trial) {
 		r["offered_per_s"] = positive(t.Load.Rate)
 	}
 	if !t.Imported() {
-		r["generator_cpu_s"] = positive(t.Generator.CPUS)
+		r["generator_cpu_s"] = positive(t.Generator.CPUTimeS)
 		r["connections_opened"] = number(t.Connections.Opened)
 		r["sent_bytes"] = positive(t.Bytes.Sent)
 		r["received_bytes"] = positive(t.Bytes.Received)
 	}
 	if t.Server != nil {
-		r["server_cpu_s"] = positive(t.Server.CPUS())
+		r["server_cpu_s"] = positive(t.Server.CPUTimeS())
 	}
 	if t.Proxy != nil && t.Process(t.Proxy.Name) != nil {
-		r["proxy_cpu_s"] = positive(t.Process(t.Proxy.Name).CPUS())
+		r["proxy_cpu_s"] = positive(t.Process(t.Proxy.Name).CPUTimeS())
 		r["proxy_rss_peak_bytes"] = positive(metric.PeakMemory.Of(t.Proxy.Name).Observe(t).Value)
 	}
-	if result.OrZero(t.Network).ConnectTime != nil {
+	if maybe.OrZero(t.Network).ConnectTime != nil {
 		r["connections_resumed"] = number(t.Connections.Resumed)
 	}
 	if pauses := t.GCPauseTimes(); pauses != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -65,7 +66,7 @@ func evidence(a *result.Advice) Section {
 			row.text("place", place(a, e))
 			row.add(metric.CPUPerRequest.Label+at, estimated(e.CPUPerRequestMS, Milliseconds))
 			row.add(a.RankedBy+" against the first", ratioWithInterval(e.Against))
-			row.add("verdict", verdictCell(result.OrZero(e.Against).Verdict))
+			row.add("verdict", verdictCell(maybe.OrZero(e.Against).Verdict))
 		}),
 		tabulate(a.Evidence, func(row *fields, e result.Evidence) {
 			row.text("stack", e.Stack)

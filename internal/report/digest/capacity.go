@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -70,7 +71,7 @@ func searchTrials(name string, trials []*result.Trial) Section {
 	var fellBehind bool
 	s := announced("The search for " + name)
 	s.Tables = tables(tabulate(trials, func(row *fields, t *result.Trial) {
-		search := result.OrZero(t.Search)
+		search := maybe.OrZero(t.Search)
 		cpu := metric.CPU.Observe(t)
 		row.text("trial", strconv.Itoa(t.Round))
 		row.text("phase", search.Phase)
@@ -159,8 +160,8 @@ func overloads(all []result.Overload) Section {
 		}),
 		tabulate(all, func(row *fields, o result.Overload) {
 			row.text("target", VariantName(o.Target, o.Settings))
-			row.add("base p99", Milliseconds.positive(result.OrZero(o.Base).P99))
-			row.add("overload p99", Milliseconds.positive(result.OrZero(o.Latency).P99))
+			row.add("base p99", Milliseconds.positive(maybe.OrZero(o.Base).P99))
+			row.add("overload p99", Milliseconds.positive(maybe.OrZero(o.Latency).P99))
 			for _, outcome := range Outcomes(o.Calls) {
 				row.loss(outcome.Name, int64(outcome.Value), o.Calls.Due)
 			}
@@ -176,9 +177,9 @@ func overloads(all []result.Overload) Section {
 
 func overloadNotes(o result.Overload) (notes clauses) {
 	notes.add(o.GeneratorLimited, "the generator could not offer the whole load on time.")
-	notes.add(o.HeldBack && !o.GeneratorLimited,
+	notes.add(o.CallsWaited && !o.GeneratorLimited,
 		"calls waited in the generator for a free stream or connection, so the server did not see the whole excess.")
-	back := result.OrZero(o.Recovery)
+	back := maybe.OrZero(o.Recovery)
 	var rounds string
 	if o.Rounds != 1 {
 		rounds = fmt.Sprintf("in %d of %d rounds ", back.Never, o.Rounds)

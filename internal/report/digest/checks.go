@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/result"
 )
@@ -110,8 +111,8 @@ func change(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1))
 func trouble(r *result.Result, rounds []Rounds) []Fact {
 	return append([]Fact{
 		causesByVariant("Errors", rounds, func(t *result.Trial) map[string]int64 { return t.Errors }),
-		causesByVariant("Not opened", rounds, func(t *result.Trial) map[string]int64 { return result.OrZero(t.Held).Failures }),
-		causesByVariant("Dropped", rounds, func(t *result.Trial) map[string]int64 { return result.OrZero(t.Held).Drops }),
+		causesByVariant("Not opened", rounds, func(t *result.Trial) map[string]int64 { return maybe.OrZero(t.Held).Failures }),
+		causesByVariant("Dropped", rounds, func(t *result.Trial) map[string]int64 { return maybe.OrZero(t.Held).Drops }),
 	}, sharedWarnings(r)...)
 }
 
@@ -186,7 +187,7 @@ func sharedWarnings(r *result.Result) (facts []Fact) {
 // caveats are about the whole result.
 func caveats(r *result.Result) []Fact {
 	facts := append([]Fact{shardCaveat(r.Shard)}, list.Map(r.Warnings, warning)...)
-	for _, caveat := range result.OrZero(r.Advice).Caveats {
+	for _, caveat := range maybe.OrZero(r.Advice).Caveats {
 		facts = append(facts, fact("Caveat", caveat))
 	}
 	return facts

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/result"
@@ -71,7 +72,7 @@ func conditions(r *result.Result, rounds []Rounds) []Fact {
 func environment(r *result.Result) []Fact {
 	var most float64
 	for _, t := range list.Pointers(r.Trials) {
-		most = max(most, result.OrZero(t.Steal))
+		most = max(most, maybe.OrZero(t.Steal))
 	}
 	var steal clauses
 	steal.add(most >= notableSteal, "the hypervisor took up to %s of the cores' time in a trial", Share.of(most))
@@ -169,7 +170,7 @@ func placement(host result.Host, t *result.Trial) string {
 	if t.Imported() {
 		return ""
 	}
-	server := result.OrZero(t.Server).CPUs
+	server := maybe.OrZero(t.Server).CPUs
 	var pinned clauses
 	pinned.add(len(t.Generator.CPUs) > 0, "generator on %s", units.Cores(t.Generator.CPUs))
 	pinned.add(len(server) > 0, "server on %s", units.Cores(server))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/result"
@@ -205,7 +206,7 @@ func generatorLimited(r *result.Result) (names []string) {
 // Hosts describes the result's machine, and that of each source that has its own.
 func Hosts(r *result.Result) []Fact {
 	facts := hostFacts(r.Host, "")
-	elsewhere := list.Filter(list.Pointers(r.Trials), func(t *result.Trial) bool { return result.OrZero(t.Source).Host != nil })
+	elsewhere := list.Filter(list.Pointers(r.Trials), func(t *result.Trial) bool { return maybe.OrZero(t.Source).Host != nil })
 	for _, trials := range list.GroupBy(elsewhere, func(t *result.Trial) string { return t.Source.File }) {
 		from := trials[0].Source
 		facts = append(facts, hostFacts(*from.Host, from.File+": ")...)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/metric"
 
@@ -40,20 +41,20 @@ func per(t *result.Trial) string {
 // each divides a total that may not have been measured by the trial's work.
 func each[N int64 | float64](unit Unit, t *result.Trial, used *N) Cell {
 	amount, _ := work(t)
-	return unit.when(float64(result.OrZero(used))/amount, amount > 0 && used != nil)
+	return unit.when(float64(maybe.OrZero(used))/amount, amount > 0 && used != nil)
 }
 
 func perSecond[N int64 | float64](unit Unit, t *result.Trial, used *N) Cell {
-	return unit.when(float64(result.OrZero(used))/t.ElapsedS, t.ElapsedS > 0 && used != nil)
+	return unit.when(float64(maybe.OrZero(used))/t.ElapsedS, t.ElapsedS > 0 && used != nil)
 }
 
 // Insight returns what the probes saw of a service, or of result.TheServer.
 func Insight(t *result.Trial, process string) result.Insight {
-	return result.OrZero(t.Insights[process])
+	return maybe.OrZero(t.Insights[process])
 }
 
 func serverRuntime(t *result.Trial) result.Runtime {
-	return result.OrZero(Insight(t, result.TheServer).Runtime)
+	return maybe.OrZero(Insight(t, result.TheServer).Runtime)
 }
 
 func switches(p *result.Process) *int64 {
@@ -63,7 +64,7 @@ func switches(p *result.Process) *int64 {
 	return new(p.Switches.Voluntary + p.Switches.Involuntary)
 }
 
-func median(l *result.Latency) Cell { return Milliseconds.when(result.OrZero(l).P50, l != nil) }
+func median(l *result.Latency) Cell { return Milliseconds.when(maybe.OrZero(l).P50, l != nil) }
 
 func networkFacts(n result.Network) []Fact {
 	var connecting, tcp, frames clauses
@@ -77,7 +78,7 @@ func networkFacts(n result.Network) []Fact {
 	tcp.value("round trip %s at least", Milliseconds.optional(n.MinRTTMS))
 	tcp.value("%s smoothed", Milliseconds.optional(n.RTTMS))
 	tcp.value("jitter %s", Milliseconds.optional(n.JitterMS))
-	tcp.add(n.Retransmits != nil, "%s", units.Counted(result.OrZero(n.Retransmits), "retransmission"))
+	tcp.add(n.Retransmits != nil, "%s", units.Counted(maybe.OrZero(n.Retransmits), "retransmission"))
 	for _, name := range slices.Backward(sortedKeys(n.Frames)) {
 		frames = append(frames, units.Count(n.Frames[name])+" "+name)
 	}
@@ -102,13 +103,13 @@ func processFact(t *result.Trial, p *result.Process) Fact {
 }
 
 func kernelShare(p *result.Process) Cell {
-	return Share.when(p.CPUSystemS/p.CPUS(), p.CPUS() >= minDivided)
+	return Share.when(p.CPUSystemS/p.CPUTimeS(), p.CPUTimeS() >= minDivided)
 }
 
 func runtimeFact(t *result.Trial, rt result.Runtime) Fact {
 	var gc, allocated, peaks, scheduler clauses
-	gc.add(rt.GCCycles != nil, "%s", units.Counted(result.OrZero(rt.GCCycles), "GC cycle"))
-	gc.value("paused for %s in all", Seconds.positive(result.OrZero(rt.GCPauseS)))
+	gc.add(rt.GCCycles != nil, "%s", units.Counted(maybe.OrZero(rt.GCCycles), "GC cycle"))
+	gc.value("paused for %s in all", Seconds.positive(maybe.OrZero(rt.GCPauseS)))
 	if len(rt.GCPauses) > 0 {
 		gc.value("%s at most", Seconds.of(slices.Max(list.Map(rt.GCPauses, func(s result.Span) float64 { return s.DurationS }))))
 	}
@@ -150,7 +151,7 @@ func seriesFact(all result.TimeSeriesSet) Fact {
 	number := func(x float64) string { return strings.TrimSuffix(strings.TrimSuffix(units.Number(x), ".00"), ".0") }
 	var lines []string
 	for _, name := range sortedKeys(all) {
-		series := result.OrZero(all[name])
+		series := maybe.OrZero(all[name])
 		values := series.Values
 		if len(values) == 0 {
 			continue
@@ -243,7 +244,7 @@ func generator(t *result.Trial) Fact {
 	sending := *t
 	sending.Requests.OK = t.Requests.Sent
 	sending.Requests.Failed = 0
-	lines := clauses{cpuUse(&sending, &result.Process{CPUUserS: t.Generator.CPUS, CPUs: t.Generator.CPUs})}
+	lines := clauses{cpuUse(&sending, &result.Process{CPUUserS: t.Generator.CPUTimeS, CPUs: t.Generator.CPUs})}
 	if late := t.Generator.Lateness; late != nil {
 		lines.add(true, "late by %s at p50, %s at p99, %s at most",
 			Milliseconds.of(late.P50), Milliseconds.of(late.P99), Milliseconds.of(late.Max))
@@ -260,14 +261,14 @@ func cpuUse(trial *result.Trial, p *result.Process) string {
 	if t.OnlyHeld() && busy.Kind != Absent {
 		return busy.String() + " of one core, once the connections were held"
 	}
-	if p.CPUS() == 0 || t.Requests.Sent == 0 {
+	if p.CPUTimeS() == 0 || t.Requests.Sent == 0 {
 		return ""
 	}
 	each := observed(cpuPerUnit(&t).Of(""), &t)
 	var c clauses
 	switch {
 	case each.Kind == Absent:
-		c.add(true, "%s of CPU for no success", Seconds.of(p.CPUS()))
+		c.add(true, "%s of CPU for no success", Seconds.of(p.CPUTimeS()))
 	case messages(&t) > 0:
 		c.add(true, "%s of CPU per message sent or received", each)
 	default:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/result"
@@ -39,7 +40,7 @@ func profileFacts(t *result.Trial, p result.Profiles) (facts []Fact) {
 			"the server's %s profile, so it says nothing of contention; call %s in the server", kind, cmp.Or(switchOn[kind], "for it"))))
 	}
 	files := list.Map(sortedKeys(p.Files), func(kind string) string { return p.Files[kind] })
-	return append(facts, fact("Goroutine time", states(result.OrZero(p.Trace))), fact("Saved", strings.Join(files, " ")))
+	return append(facts, fact("Goroutine time", states(maybe.OrZero(p.Trace))), fact("Saved", strings.Join(files, " ")))
 }
 
 // allocated leaves out the sites that Go, which samples each 512 KiB, met too seldom to give a number.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -37,7 +38,7 @@ func sharing(t *result.Trial, cpus []int) string {
 		return "on any core, which it shares with the generator and all else on this machine"
 	}
 	inUse := func(cpu int) bool { return slices.Contains(cpus, cpu) }
-	server := result.OrZero(t.Server).CPUs
+	server := maybe.OrZero(t.Server).CPUs
 	var with clauses
 	with.add(slices.ContainsFunc(server, inUse), "the server")
 	with.add(len(t.Generator.CPUs) == 0 || slices.ContainsFunc(t.Generator.CPUs, inUse), "the generator")
@@ -69,7 +70,7 @@ func proxyTable(rounds []Rounds) Table {
 			return Bytes.when(carried(t)/t.ElapsedS, carried(t)*t.ElapsedS > 0)
 		}))
 		row.add("proxy's CPU/MB", r.median(func(t *result.Trial) Cell {
-			used := cmp.Or(t.Process(r.part), &result.Process{}).CPUS()
+			used := cmp.Or(t.Process(r.part), &result.Process{}).CPUTimeS()
 			return Seconds.when(1e6*used/carried(t), used*carried(t) > 0)
 		}))
 		row.add("proxy's "+cpu.Heading, r.cell(cpu))
@@ -87,7 +88,7 @@ type replica struct {
 
 func replicasOf(r Rounds) (all []replica) {
 	for _, t := range r.Trials {
-		for i, c := range result.OrZero(t.Proxy).Replicas {
+		for i, c := range maybe.OrZero(t.Proxy).Replicas {
 			if i == len(all) {
 				all = append(all, replica{Rounds: Rounds{Variant: r.Variant, part: c.Name}, weight: c.Weight, allOK: r.Total.Requests.OK})
 			}

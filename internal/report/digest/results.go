@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -168,7 +169,7 @@ func connectionTable(rounds []Rounds) Table {
 		for _, m := range metric.ShownIn(metric.ConnectionTable) {
 			row.metric(r, m).usual = Share.of(0)
 		}
-		row.text("ALPN", result.OrZero(r.Trials[0].Network).Negotiated)
+		row.text("ALPN", maybe.OrZero(r.Trials[0].Network).Negotiated)
 		row.add("stream limit", Count.positive(float64(r.Trials[0].Connections.StreamLimit)))
 		row.add("flow control wait/req", Seconds.positive(c.BlockedS/float64(max(r.Total.Requests.Sent, 1))))
 	})
@@ -223,7 +224,7 @@ func benchmarkTable(rounds []Rounds) Table {
 		row.span(r, metric.Mean.Metric)
 		row.metrics(r, allMetrics(func(m *metric.Metric) bool { return m.Has(metric.OfBenchmark) }))
 		for _, unit := range first(sortedKeys(others), maxUnits) {
-			row.add(unit, r.median(func(t *result.Trial) Cell { return entry(result.OrZero(t.Benchmark).Other, unit) }))
+			row.add(unit, r.median(func(t *result.Trial) Cell { return entry(maybe.OrZero(t.Benchmark).Other, unit) }))
 		}
 	})
 }

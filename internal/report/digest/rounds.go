@@ -42,7 +42,9 @@ func (r Rounds) isBenchmark() bool { return r.ran() && r.Trials[0].Benchmark != 
 func (r Rounds) holds() bool       { return r.Total.Held != nil }
 
 // Summarized reports whether a trial states its percentiles, and has no histogram.
-func (r Rounds) Summarized() bool { return slices.ContainsFunc(r.Trials, (*result.Trial).Summarized) }
+func (r Rounds) Summarized() bool {
+	return slices.ContainsFunc(r.Trials, (*result.Trial).LacksDistribution)
+}
 
 // median is over the rounds that have the value.
 func (r Rounds) median(of func(*result.Trial) Cell) Cell {

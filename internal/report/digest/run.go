@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/units"
@@ -69,7 +70,7 @@ func throughput(t *result.Trial) Fact {
 		bound = "at least "
 	}
 	sends, receives := streamDirections(t)
-	stream := result.OrZero(t.Stream)
+	stream := maybe.OrZero(t.Stream)
 	var lines clauses
 	lines.add(!t.OnlyStreams(), "%s%s successful req/s", bound, observed(metric.RPS, t))
 	lines.add(t.Stream != nil && (receives || !sends), "%s%s msg/s received", bound, Number.of(stream.ReceivedPerS))

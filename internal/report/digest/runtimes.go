@@ -107,7 +107,7 @@ func runtimeTable(rows []Rounds, profiled map[string]*result.Trial) Table {
 		}
 		row.add("CPU "+per, cpuCell(r))
 		row.add("user CPU"+per, r.median(func(t *result.Trial) Cell {
-			if t.Server == nil || t.Server.CPUS() < minDivided {
+			if t.Server == nil || t.Server.CPUTimeS() < minDivided {
 				return Cell{}
 			}
 			return each(Seconds, t, &t.Server.CPUUserS)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -20,7 +21,7 @@ type audit = result.ShardAudit
 
 // shards gives each shard's own audit, for one merged trial of each target.
 func shards(r *result.Result) []Section {
-	merged := list.Filter(list.Pointers(r.Trials), func(t *result.Trial) bool { return len(result.OrZero(t.Merged).Shards) > 0 })
+	merged := list.Filter(list.Pointers(r.Trials), func(t *result.Trial) bool { return len(maybe.OrZero(t.Merged).Shards) > 0 })
 	return list.Map(list.GroupBy(merged, func(t *result.Trial) string { return t.Target }), func(trials []*result.Trial) Section {
 		s := shardsOf(trials)
 		if len(r.Trials) > len(trials) {
@@ -64,10 +65,10 @@ func outstanding(all []audit) []audit {
 	var chosen []audit
 	for _, value := range []func(audit) float64{
 		func(a audit) float64 { return a.StartS },
-		func(a audit) float64 { return result.OrZero(a.StartSkewMS) },
+		func(a audit) float64 { return maybe.OrZero(a.StartSkewMS) },
 		func(a audit) float64 { return a.Busy },
-		func(a audit) float64 { return result.OrZero(a.LatenessP99MS) },
-		func(a audit) float64 { return result.OrZero(a.LatencyP99MS) },
+		func(a audit) float64 { return maybe.OrZero(a.LatenessP99MS) },
+		func(a audit) float64 { return maybe.OrZero(a.LatencyP99MS) },
 		func(a audit) float64 { return a.Requests.Loss() },
 	} {
 		chosen = append(chosen, slices.MaxFunc(all, func(a, b audit) int { return cmp.Compare(value(a), value(b)) }))
@@ -91,7 +92,7 @@ func shardTable(shown []audit) Table {
 		row.metric(calls, metric.Failed.Metric)
 		row.metric(calls, metric.Unsent.Metric)
 		row.add("p99", Milliseconds.optional(a.LatencyP99MS))
-		row.add("generator CPU", Seconds.positive(a.CPUS))
+		row.add("generator CPU", Seconds.positive(a.CPUTimeS))
 		row.add("busy", Share.of(a.Busy))
 		row.add("peak memory", Bytes.positive(float64(a.RSSPeakBytes)))
 		row.add("late p99", Milliseconds.optional(a.LatenessP99MS))

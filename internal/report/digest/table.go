@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"github.com/dustin/go-humanize"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
-	"rpclab/result"
 )
 
 // Table has a cell in each row for each heading. If the first heading has no text, that column labels the rows, as a
@@ -233,7 +233,7 @@ func (u Unit) when(value float64, measured bool) Cell {
 	return u.of(value)
 }
 
-func (u Unit) optional(value *float64) Cell { return u.when(result.OrZero(value), value != nil) }
+func (u Unit) optional(value *float64) Cell { return u.when(maybe.OrZero(value), value != nil) }
 
 // positive is for a value that is 0 where it was not measured.
 func (u Unit) positive(value float64) Cell { return u.when(value, value != 0) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/result"
@@ -30,8 +31,8 @@ func why(r *result.Result, own, all []Rounds) []Section {
 
 // explained returns a section for the server, one for each service with more to tell, and one for the latency and the findings.
 func explained(t *result.Trial, title, lead string) []Section {
-	e := result.OrZero(t.Explanation)
-	sections := []Section{titled(title, slices.Concat(networkFacts(result.OrZero(t.Network)), probed(t, ""), memoryFacts(e.Memory))...)}
+	e := maybe.OrZero(t.Explanation)
+	sections := []Section{titled(title, slices.Concat(networkFacts(maybe.OrZero(t.Network)), probed(t, ""), memoryFacts(e.Memory))...)}
 	for _, name := range sortedKeys(t.Services) {
 		if facts := probed(t, name); facts != nil {
 			sections = append(sections, titled("Service "+name, slices.Insert(facts, 0, fact("Service", name))...))
@@ -55,9 +56,9 @@ func explained(t *result.Trial, title, lead string) []Section {
 // probed says what the probes saw of a service, or of the server for "".
 func probed(t *result.Trial, service string) []Fact {
 	in := Insight(t, cmp.Or(service, result.TheServer))
-	return nonEmptyFacts(slices.Insert(profileFacts(t, result.OrZero(in.Profiles)), 0,
+	return nonEmptyFacts(slices.Insert(profileFacts(t, maybe.OrZero(in.Profiles)), 0,
 		processFact(t, t.Process(service)),
-		runtimeFact(t, result.OrZero(in.Runtime)),
+		runtimeFact(t, maybe.OrZero(in.Runtime)),
 		syscallFact(t, in.Syscalls),
 		serverTCPFact(in),
 		seriesFact(in.Series),
@@ -97,7 +98,7 @@ func latencyParts(parts []result.LatencyPart) Fact {
 func findingsOverRounds(rounds []Rounds) (facts []Fact) {
 	for _, r := range rounds {
 		found := slices.Concat(list.Map(r.Trials, func(t *result.Trial) []result.Finding {
-			return result.OrZero(t.Explanation).Findings
+			return maybe.OrZero(t.Explanation).Findings
 		})...)
 		for _, alike := range list.GroupBy(found, func(f result.Finding) [2]string { return [2]string{f.Kind, f.Process} }) {
 			f := alike[0]
@@ -109,7 +110,7 @@ func findingsOverRounds(rounds []Rounds) (facts []Fact) {
 }
 
 func HighestSpikes(t *result.Trial) []result.Spike {
-	all := result.OrZero(t.Explanation).Spikes
+	all := maybe.OrZero(t.Explanation).Spikes
 	return slices.SortedStableFunc(slices.Values(all), func(a, b result.Spike) int { return cmp.Compare(b.PeakMS, a.PeakMS) })
 }
 
@@ -161,7 +162,7 @@ func spikesOverRounds(rounds []Rounds) Fact {
 		var total int64
 		byKind := map[string]int64{}
 		for _, t := range slices.Concat(list.Map(loads, func(r Rounds) []*result.Trial { return r.Trials })...) {
-			e := result.OrZero(t.Explanation)
+			e := maybe.OrZero(t.Explanation)
 			total += int64(e.SpikeCount)
 			for _, spike := range e.Spikes {
 				for _, cause := range spike.Causes {

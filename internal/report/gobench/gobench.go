@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -28,7 +29,7 @@ func Write(w io.Writer, r *result.Result) error {
 	p := page{config: map[string]string{}, better: map[string]string{}, owners: map[string]string{}}
 	trials := list.Pointers(r.Trials)
 	for _, t := range list.Filter(trials, (*result.Trial).Whole) {
-		p.configure(r.HostOf(t), result.OrZero(t.Benchmark))
+		p.configure(r.HostOf(t), maybe.OrZero(t.Benchmark))
 		p.trial(p.name(r.VariantOf(t), t), t)
 	}
 	var head strings.Builder

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/analysis/explain"
 	"rpclab/internal/base/units"
@@ -112,7 +113,7 @@ func meanParts(trials []*result.Trial) []amount {
 	var parts []amount
 	var calls float64
 	for _, t := range trials {
-		found := result.OrZero(t.Explanation).Parts
+		found := maybe.OrZero(t.Explanation).Parts
 		n := float64(t.Unary().Histograms.Latency.Count())
 		if len(found) > 0 {
 			calls += n
@@ -140,9 +141,9 @@ func costs(r *result.Result) section {
 	for _, c := range shown {
 		bill := c.PerMonth
 		parts := []amount{
-			{Name: "compute", Value: result.OrZero(bill.Compute)},
-			{Name: "memory", Value: result.OrZero(bill.Memory)},
-			{Name: "network", Value: result.OrZero(bill.Network)},
+			{Name: "compute", Value: maybe.OrZero(bill.Compute)},
+			{Name: "memory", Value: maybe.OrZero(bill.Memory)},
+			{Name: "network", Value: maybe.OrZero(bill.Network)},
 		}
 		for _, name := range slices.Sorted(maps.Keys(bill.Items)) {
 			parts = append(parts, amount{Name: name, Value: bill.Items[name]})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -24,11 +25,11 @@ func capacities(r *result.Result) section {
 }
 
 func capacityBars(all []result.Capacity) bars {
-	low := func(c result.Capacity) float64 { return result.OrZero(c.RPSLow) }
+	low := func(c result.Capacity) float64 { return maybe.OrZero(c.RPSLow) }
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b result.Capacity) int { return cmp.Compare(low(b), low(a)) })
 	b := bars{Title: "Highest rate that met the thresholds", Hint: "the line runs to the lowest that missed"}
 	all, b.Note = firstOf(all, maxBars, "searches")
-	scale := slices.Max(list.Map(all, func(c result.Capacity) float64 { return max(low(c), result.OrZero(c.RPSHigh)) }))
+	scale := slices.Max(list.Map(all, func(c result.Capacity) float64 { return max(low(c), maybe.OrZero(c.RPSHigh)) }))
 	for _, c := range all {
 		row := bar{Label: digest.VariantName(c.Target, c.Settings), Value: units.Absent, Detail: "none met"}
 		if c.RPSLow != nil {
@@ -48,13 +49,13 @@ func capacityBars(all []result.Capacity) bars {
 func search(c result.Capacity, trials []*result.Trial) view {
 	var marks []mark
 	if c.RPSLow != nil {
-		marks = []mark{{Kind: "band", From: *c.RPSLow, To: result.OrZero(c.RPSHigh), Label: label("capacity " + units.Rate(*c.RPSLow))}}
+		marks = []mark{{Kind: "band", From: *c.RPSLow, To: maybe.OrZero(c.RPSHigh), Label: label("capacity " + units.Rate(*c.RPSLow))}}
 	}
 	of := func(m metric.Ref, y axis) chart {
 		lines := list.Map([]string{"met", "missed", "invalid"}, func(outcome string) line {
 			l := line{Name: label(outcome), Shape: "dots"}
 			for _, t := range trials {
-				if reading := m.Observe(t); reading.OK && t.Load.Model == result.OpenLoop && result.OrZero(t.Search).Outcome == outcome {
+				if reading := m.Observe(t); reading.OK && t.Load.Model == result.OpenLoop && maybe.OrZero(t.Search).Outcome == outcome {
 					l.add(t.Load.Rate, reading.Value)
 				}
 			}

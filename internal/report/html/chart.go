@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/base/maybe"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
@@ -249,8 +250,8 @@ type frame struct {
 
 // flameOf returns the server's flame graph, if it was profiled.
 func flameOf(t *result.Trial) *result.Frame {
-	profiles := result.OrZero(digest.Insight(t, result.TheServer).Profiles)
-	if root := result.OrZero(profiles.CPU).Flame; root != nil && root.Value > 0 {
+	profiles := maybe.OrZero(digest.Insight(t, result.TheServer).Profiles)
+	if root := maybe.OrZero(profiles.CPU).Flame; root != nil && root.Value > 0 {
 		return root
 	}
 	return nil

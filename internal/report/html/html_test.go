@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/report/digest"
 	"rpclab/internal/report/html/pagetest"
@@ -147,7 +148,7 @@ func TestAbsentValuesAreNotDrawn(t *testing.T) {
 		if s.Bars != nil {
 			t.Errorf("%s has bars", s.Title)
 		}
-		for _, v := range result.OrZero(s.Deck).Views {
+		for _, v := range maybe.OrZero(s.Deck).Views {
 			decks = append(decks, string(v.JSON))
 		}
 	}
@@ -173,7 +174,7 @@ func TestJoinedStepsKeepRatesAndPeaks(t *testing.T) {
 		if i < 50 || i >= 70 {
 			h.Record(time.Duration(level) * time.Millisecond)
 		}
-		trial.Series.Add(time.Duration(i)*result.FirstInterval, result.Requests{OK: 7}, &h)
+		trial.Series.Record(time.Duration(i)*result.FirstInterval, result.Requests{OK: 7}, &h)
 		trial.Server.TimeSeries.Count("cpu", float64(i)/10, float64(i)/20)
 		trial.Server.TimeSeries.Gauge("rss", float64(i)/10, level)
 	}

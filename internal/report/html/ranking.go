@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
@@ -164,7 +165,7 @@ func intervals(set []result.Comparison, margin float64, name func(result.Compari
 func reachOf(set []result.Comparison) float64 {
 	var reach float64
 	for _, c := range set {
-		for _, ratio := range []float64{c.Ratio, result.OrZero(c.Low), result.OrZero(c.High)} {
+		for _, ratio := range []float64{c.Ratio, maybe.OrZero(c.Low), maybe.OrZero(c.High)} {
 			if ratio > 0 && !c.OneIsZero() {
 				reach = max(reach, ratio, 1/ratio)
 			}

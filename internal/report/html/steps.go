@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/metric"
 
@@ -37,7 +38,7 @@ func stepsOf(t *result.Trial, limit int) steps {
 		into.OK += all[i].OK
 		into.Failed += all[i].Failed
 		into.Unsent += all[i].Unsent
-		into.Latency.Merge(&all[i].Latency)
+		into.Latency.Add(&all[i].Latency)
 	}
 	if s.endS == 0 {
 		s.endS = float64(len(all)) * float64(t.Series.IntervalMS) / 1000
@@ -189,8 +190,8 @@ func collection(r *result.Result) section {
 }
 
 func collectionWithin(t *result.Trial) (rates places, cpu values) {
-	cycles := result.OrZero(runtimeOf(t, result.TheServer).TimeSeries[result.SeriesGCCycles])
-	if busy := result.OrZero(t.Server.TimeSeries[result.SeriesCPU]); len(busy.AtS) != len(busy.Values) {
+	cycles := maybe.OrZero(runtimeOf(t, result.TheServer).TimeSeries[result.SeriesGCCycles])
+	if busy := maybe.OrZero(t.Server.TimeSeries[result.SeriesCPU]); len(busy.AtS) != len(busy.Values) {
 		return nil, nil
 	}
 	for i := 1; i < min(len(cycles.AtS), len(cycles.Values)); i++ {
@@ -205,5 +206,5 @@ func collectionWithin(t *result.Trial) (rates places, cpu values) {
 }
 
 func runtimeOf(t *result.Trial, process string) result.Runtime {
-	return result.OrZero(digest.Insight(t, process).Runtime)
+	return maybe.OrZero(digest.Insight(t, process).Runtime)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/list"
+	"rpclab/internal/base/maybe"
 
 	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
@@ -164,7 +165,7 @@ func probed(t *result.Trial, limit int) (own, named []chart) {
 	}
 	for _, service := range append([]string{""}, slices.Sorted(maps.Keys(t.Services))...) {
 		name := cmp.Or(service, result.TheServer)
-		process := result.OrZero(t.Process(service)).TimeSeries
+		process := maybe.OrZero(t.Process(service)).TimeSeries
 		runtime := runtimeOf(t, name).TimeSeries
 		add(&cpu, name, process[result.SeriesCPU])
 		add(&cpu, digest.Sentences(service, "throttled"), process[result.SeriesThrottled])
@@ -190,7 +191,7 @@ func probed(t *result.Trial, limit int) (own, named []chart) {
 func seriesUnit(key string, series *result.TimeSeries) unit {
 	name, _, _ := strings.Cut(key, "{")
 	switch {
-	case result.OrZero(series).Counter:
+	case maybe.OrZero(series).Counter:
 		return perSecond
 	case strings.HasSuffix(name, "_bytes"):
 		return size

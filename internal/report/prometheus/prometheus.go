@@ -150,7 +150,7 @@ type counts struct {
 
 func (c *counts) add(requests result.Requests, latency *result.Histogram) {
 	c.requests.Add(requests)
-	c.latency.Merge(latency)
+	c.latency.Add(latency)
 }
 
 func countsOf(trials []*result.Trial) *counts {

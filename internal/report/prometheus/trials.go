@@ -50,7 +50,7 @@ func (p *page) totals(l labels, trials []*result.Trial) {
 			codes[string(w.Code)]++
 		}
 		for _, service := range watched(t) {
-			cpu[cmp.Or(service, result.TheServer)] += t.Process(service).CPUS()
+			cpu[cmp.Or(service, result.TheServer)] += t.Process(service).CPUTimeS()
 		}
 	}
 	p.add(trialsDone, l, float64(len(trials)))

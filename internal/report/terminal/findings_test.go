@@ -77,7 +77,7 @@ func TestCurvesOverloadsAndCancellation(t *testing.T) {
 		Calls: result.Outcomes{Due: 4000, Prompt: 1980, Rejected: 2020}, Base: &result.Latency{P99: 2}, Latency: &result.Latency{P99: 9},
 		RSSIdleBytes: 14e6, RSSPeakBytes: 20e6, Recovery: &result.Recovery{MedianS: new(0.0), ResolutionS: 0.1, WatchedS: 3},
 	}, {
-		Target: "change", Rounds: 6, OfferedRPS: 1600, GoodputRPS: 200, GoodputShare: 0.25, Fails: result.FailsByTimingOut, HeldBack: true,
+		Target: "change", Rounds: 6, OfferedRPS: 1600, GoodputRPS: 200, GoodputShare: 0.25, Fails: result.FailsByTimingOut, CallsWaited: true,
 		Calls:    result.Outcomes{Due: 3200, Queued: 400, TimedOut: 2400, Unsent: 400},
 		Recovery: &result.Recovery{Never: 4, ResolutionS: 0.1, WatchedS: 3},
 	}}

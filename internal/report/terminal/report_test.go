@@ -66,7 +66,7 @@ func healthy(target string, ok int64, median time.Duration) result.Trial {
 		Addresses:   map[string]result.Address{"127.0.0.1:50051": {Connections: 4, Requests: ok}},
 		Bytes:       result.Bytes{Sent: 42 * ok, Received: 1100 * ok},
 		Server:      &result.Process{CPUUserS: 2.4, CPUSystemS: 0.5, RSSIdleBytes: 14_200_000, RSSPeakBytes: 23_900_000, CPUs: []int{2, 3}},
-		Generator:   result.Generator{CPUS: 0.63, CPUs: []int{0}},
+		Generator:   result.Generator{CPUTimeS: 0.63, CPUs: []int{0}},
 	}
 	spread(&t.Histograms.Latency, ok, median)
 	spread(&t.Histograms.Service, ok, median)
@@ -98,7 +98,7 @@ func TestTrial(t *testing.T) {
 			spread(&t.Histograms.Service, 989, 2*time.Millisecond)
 			t.Requests = result.Requests{Sent: 3989, OK: 3989, Unsent: 11, Resent: 3}
 			t.Statuses["OK"], t.Connections.StreamLimit = 3989, 8
-			t.Generator = result.Generator{CPUS: 0.2, Waited: 957, WaitS: 470, Lateness: &result.Latency{P50: 0.061, P99: 0.9996, Max: 3.2}}
+			t.Generator = result.Generator{CPUTimeS: 0.2, Waited: 957, WaitS: 470, Lateness: &result.Latency{P50: 0.061, P99: 0.9996, Max: 3.2}}
 		},
 		"mixed": func(t *result.Trial) {
 			*t = healthy("orders", 250, 300*time.Millisecond)

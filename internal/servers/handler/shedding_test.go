@@ -55,7 +55,8 @@ func TestABreakerSparesTheWaitForTheDependency(t *testing.T) {
 func TestABucketHoldsTenMillisecondsOfTokensByDefault(t *testing.T) {
 	for rate, want := range map[int]int{1: 1, 900: 9} {
 		synctest.Test(t, func(t *testing.T) {
-			w, admitted := newWork(t, catalog.Work{Bucket: catalog.Bucket{Rate: rate}}), 0
+			w := newWork(t, catalog.Work{Bucket: catalog.Bucket{Rate: rate}})
+			admitted := 0
 			for range 100 {
 				if w.Do(t.Context()) == nil {
 					admitted++

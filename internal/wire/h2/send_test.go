@@ -41,7 +41,7 @@ func TestBodiesKeepWithinBothWindows(t *testing.T) {
 				if len(sent) > granted[i] || !bytes.Equal(sent, pattern[:len(sent)]) {
 					r.Fatalf("stream %d sent %d bytes of a window of %d, or the wrong ones", 2*i+1, len(sent), granted[i])
 				}
-				total = total + len(sent)
+				total += len(sent)
 				starved = starved || len(sent) < min(size, granted[i])
 				more := rapid.IntRange(1000, 50_000).Draw(r, "stream")
 				granted[i] += more

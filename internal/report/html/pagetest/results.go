@@ -92,9 +92,9 @@ func trial(random *rand.Rand, target string, length time.Duration, slowness floa
 		}
 		calls := result.Requests{OK: h.Count(), Failed: int64(random.IntN(40) / 39)}
 		calls.Sent = calls.OK + calls.Failed
-		t.Series.Add(at, calls, &h)
+		t.Series.Record(at, calls, &h)
 		t.Requests.Add(calls)
-		t.Histograms.Latency.Merge(&h)
+		t.Histograms.Latency.Add(&h)
 
 		busy := step.Seconds() * (0.3 + 0.2*random.Float64())
 		t.Server.TimeSeries.Count(result.SeriesCPU, at.Seconds(), t.Server.CPUUserS)
