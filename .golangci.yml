@@ -8,6 +8,9 @@ linters:
     lll:
       line-length: 140
       tab-width: 4
+    staticcheck:
+      # The linter's usual checks, less QF1008: trial.Metrics.Add says what is added, and trial.Add would not.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     misspell:
       ignore-rules: [mosquitto]
   exclusions:

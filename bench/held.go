@@ -58,7 +58,8 @@ type heldRun struct {
 func writeHeld(ctx context.Context, w io.Writer, l lab, o options) error {
 	fmt.Fprint(w, "\n### Idle connections held on loopback, with one core on each side (`held`)\n\n")
 	writeRow(w, "Protocol", "Held at the end", "Counted at the server", "Processes: generator, server", "Set-ups a second", "Set-up p99",
-		"Server's growth for each", "Generator's growth for each", "Generator's whole peak for each", "All held, at a peak of under 20 KB each")
+		"Server's growth for each", "Generator's growth for each",
+		"Generator's whole peak for each", "All held, at a peak of under 20 KB each")
 	fmt.Fprintln(w, "|---|---:|---:|---:|---:|---:|---:|---:|---:|---|")
 	for _, c := range holdCases {
 		run, err := c.run(ctx, l, o.duration)

@@ -63,7 +63,8 @@ func writeMerge(ctx context.Context, w io.Writer, l lab, o options) error {
 		if fewPeak == 0 {
 			fewPeak = stats.Median(peaks)
 		} else {
-			goal, verdict = "under 10 s, in at most "+units.Ratio(maxGrowth)+" the memory", met(quick && stats.Median(peaks) <= maxGrowth*fewPeak)
+			goal = "under 10 s, in at most " + units.Ratio(maxGrowth) + " the memory"
+			verdict = met(quick && stats.Median(peaks) <= maxGrowth*fewPeak)
 		}
 		writeRow(w, units.Count(int64(count)), units.Size(size), withRange(times, units.Seconds), withRange(peaks, units.Size),
 			goal, verdict)

@@ -3,7 +3,6 @@ package load_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"net"
 	nethttp "net/http"
 	"net/http/httptest"
@@ -34,7 +33,8 @@ func ExampleRun() {
 		Requests:    100,
 	})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println(trial.Requests.OK, "ok,", trial.Requests.Failed, "failed:", trial.Statuses)
 	// Output: 99 ok, 1 failed: map[200:99 404:1]
@@ -44,7 +44,8 @@ func ExampleRun() {
 func ExampleRun_grpc() {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	server := grpcgo.NewServer()
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
@@ -62,7 +63,8 @@ func ExampleRun_grpc() {
 		Duration: 100 * time.Millisecond,
 	})
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println(trial.Protocol, trial.Statuses)
 	fmt.Println("p99 within the timeout:", trial.Histograms.Latency.Quantile(0.99) < 10*time.Second)

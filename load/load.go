@@ -131,21 +131,21 @@ func within[T ~int | ~int64 | ~float64](field string, value, lowest, highest T) 
 	if value == 0 || lowest <= value && value <= highest {
 		return nil
 	}
-	return fmt.Errorf("Config.%s is %v, and must be from %v to %v", field, value, lowest, highest)
+	return fmt.Errorf("load: Config.%s is %v, and must be from %v to %v", field, value, lowest, highest)
 }
 
 func (c *Config) check() error {
 	switch {
 	case c.Client == nil:
-		return errors.New("Config.Client is missing: make one with New of package load/http or load/grpc")
+		return errors.New("load: Config.Client is missing: make one with New of package load/http or load/grpc")
 	case c.Rate != 0 && c.Concurrency != 0:
-		return errors.New("Config has both a Rate and a Concurrency: give one, or bound a Rate with MaxInFlight")
+		return errors.New("load: Config has both a Rate and a Concurrency: give one, or bound a Rate with MaxInFlight")
 	case c.Rate == 0 && (c.Poisson || c.MaxInFlight != 0):
-		return errors.New("Config.Poisson and MaxInFlight have no effect without a Rate")
+		return errors.New("load: Config.Poisson and MaxInFlight have no effect without a Rate")
 	case c.TLS.Key != "" && c.TLS.Cert == "":
-		return errors.New("Config.TLS.Key needs its Cert")
+		return errors.New("load: Config.TLS.Key needs its Cert")
 	case c.TLS.SkipVerify && c.TLS.CACert != "":
-		return errors.New("Config.TLS.CACert has no effect with SkipVerify")
+		return errors.New("load: Config.TLS.CACert has no effect with SkipVerify")
 	}
 	return errors.Join(
 		within("Rate", c.Rate, minRate, maxRate),

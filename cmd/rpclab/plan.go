@@ -48,11 +48,12 @@ func plan(l *lab.Lab) digest.Plan {
 		target := s.Targets[trial.Target]
 		length, known := target.Length()
 		p.Trials++
-		if trial.Peers != nil {
+		switch {
+		case trial.Peers != nil:
 			p.AtCommonRate++
-		} else if trial.Profile {
+		case trial.Profile:
 			p.Profiles++
-		} else {
+		default:
 			p.Order[trial.Round-1] = append(p.Order[trial.Round-1], target.Variant().String())
 		}
 		p.Length += length + target.Warmup + target.Ramp()

@@ -19,8 +19,8 @@ func TestSharesOfAFewCallsKeepTheMix(t *testing.T) {
 			for index := range 3 {
 				load.Share = pace.Share{Index: index, Count: 3}
 				got := offer(t, open(t, Config{Client: client{shared: true, flows: make([]protocol.Flow, 2)}, Connections: 1}, s.address), load)
-				common = common + got.Kinds[0].Requests.OK
-				rare = rare + got.Kinds[1].Requests.OK
+				common += got.Kinds[0].Requests.OK
+				rare += got.Kinds[1].Requests.OK
 			}
 			if common != 7 || rare != 1 || s.calls.Load() != 8 {
 				t.Errorf("%d and %d calls, and %d at the server; want 7, 1 and 8", common, rare, s.calls.Load())

@@ -130,7 +130,7 @@ func (r Ref) stated(t *result.Trial) Reading {
 func (r Ref) Unwatched(t *result.Trial) string {
 	for _, name := range slices.Sorted(maps.Keys(t.Unwatched)) {
 		isOwner := name == r.Owner || name == result.TheServer && r.Owner == ""
-		if !r.Has(WithServices) && !(r.isOfProcess() && isOwner) {
+		if !r.Has(WithServices) && (!r.isOfProcess() || !isOwner) {
 			continue
 		}
 		if name == result.TheServer {

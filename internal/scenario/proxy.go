@@ -104,13 +104,14 @@ func (t *Target) findProxy(o *options) error {
 	}
 	var known bool
 	t.Program, known = proxy.Find(strings.ToLower(t.Via))
-	if known {
+	switch {
+	case known:
 		t.Via = t.Program.Name
 		own := Process{Start: Command{Args: t.Program.Command}, ReadyTimeout: defaultReadyTimeout}
 		t.Services = append(slices.Clip(t.Services), Service{t.Via, own})
-	} else if t.Via != "" && !strings.EqualFold(t.Via, noProxy) {
+	case t.Via != "" && !strings.EqualFold(t.Via, noProxy):
 		return fmt.Errorf("%q is not nginx, haproxy, traefik, relay, none or a service%s", t.Via, spell.Suggest(t.Via, names))
-	} else {
+	default:
 		t.Via = ""
 	}
 	return nil

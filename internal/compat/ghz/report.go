@@ -104,7 +104,8 @@ func (c *Config) Report(t *result.Trial) *Report {
 		}
 	}
 	if cutOff > 0 {
-		c.notef("%d of %d calls were cancelled, as they were still in flight %v after the end; --duration-stop wait lets them finish", cutOff, t.Requests.Due(), closeGrace)
+		c.notef("%d of %d calls were cancelled, as they were still in flight %v after the end; "+
+			"--duration-stop wait lets them finish", cutOff, t.Requests.Due(), closeGrace)
 	}
 	if n := t.Requests.Failed - t.Statuses[protocol.CutOff.Status]; n > 0 {
 		c.notef("%d of %d calls failed; the rate counts them, as ghz's does", n, t.Requests.Due())

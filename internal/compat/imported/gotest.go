@@ -151,7 +151,7 @@ func measure(record benchfmt.Record) (m measurement, ok bool) {
 			v.Unit = v.OrigUnit
 		}
 		if v.Unit == "sec/op" {
-			v.Value = v.Value * 1e9
+			v.Value *= 1e9
 			v.Unit = "ns/op"
 		}
 		switch known := v.Unit == "ns/op" || v.Unit == "B/op" || v.Unit == "allocs/op"; {

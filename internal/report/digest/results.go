@@ -21,7 +21,7 @@ func results(r *result.Result, own, common []Rounds) []Section {
 	s := Section{Title: "Results", Tables: resultTables(own)}
 	notes := resultNotes(list.Filter(own, Rounds.ran), common != nil)
 	if common == nil {
-		s.Notes = append(notes, markNotes(s.Tables...)...)
+		s.Notes = slices.Concat(notes, markNotes(s.Tables...))
 		return []Section{s}
 	}
 	if common[0].Trials[0].Source != nil { // they are of several results
@@ -32,7 +32,7 @@ func results(r *result.Result, own, common []Rounds) []Section {
 	}
 	paced := commonRateHeading(r.Advice, common)
 	paced.Tables = resultTables(common)
-	paced.Notes = append(notes, markNotes(slices.Concat(s.Tables, paced.Tables)...)...)
+	paced.Notes = slices.Concat(notes, markNotes(slices.Concat(s.Tables, paced.Tables)...))
 	return []Section{s, paced}
 }
 

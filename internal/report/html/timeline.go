@@ -86,10 +86,10 @@ func packTimelines(r *result.Result, trials []*result.Trial) (views map[*result.
 
 func trialName(r *result.Result, t *result.Trial) string {
 	name := r.VariantOf(t).String()
-	switch {
-	case t.Role == result.RoleProfile:
+	switch t.Role {
+	case result.RoleProfile:
 		name += ", profiled"
-	case t.Role == result.RoleSearch:
+	case result.RoleSearch:
 		name += fmt.Sprintf(", search trial %d at %s", t.Round, digest.TrialLevel(t))
 	default:
 		name = digest.Sentences(fmt.Sprintf("%s, round %d", name, t.Round), digest.Under(t.Role))
