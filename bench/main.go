@@ -111,7 +111,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 			return err
 		}
 	}
-	fmt.Fprintf(stdout, "The server is on core %d and each generator on core %d, over loopback. Figures are medians over\n"+
+	fmt.Fprintf(stdout, "The server is on core %d and each generator on core %d, over loopback. Values are medians over\n"+
 		"shuffled rounds of %v, with ranges in brackets. A generator's CPU and memory cover its whole process,\n"+
 		"start-up and report included. Requests are counted by the server.\n", r.serverCPU, r.generatorCPU, o.duration)
 	for _, peer := range peers {

@@ -5,13 +5,14 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/base/remedy"
 	"rpclab/internal/base/units"
 	"rpclab/internal/engine"
 	"rpclab/internal/generate"
 	"rpclab/result"
 )
 
-// When the generator counts as having limited a trial, besides generate.MaxBusy. docs/method.md gives the reasons.
+// When the generator counts as having limited a trial, besides result.MaxBusy. docs/method.md gives the reasons.
 const (
 	// maxLate is for p99 of lateness, where that is also more than lateShare of the latency's p99.
 	maxLate   = 20 * time.Millisecond
@@ -51,9 +52,12 @@ func (a *audit) warn(groups []*group, measured []*engine.Measurement) {
 	a.checkPace()
 	for i, g := range groups {
 		a.checkWaits(g, measured[i])
+		advice := "Check that server"
+		if g.Wording.Has(remedy.Address) {
+			advice += ", or name the others with " + g.Wording.Of(remedy.Address)
+		}
 		for _, failure := range g.Endpoint.Unreachable() {
-			t.Warn(result.ConnectFailed, "An address got less than its share of the load: %v. "+
-				"Check that server, or name the others with --address.", failure)
+			t.Warn(result.ConnectFailed, "An address got less than its share of the load: %v. %s.", failure, advice)
 		}
 	}
 	if a.limits != nil {
@@ -77,7 +81,7 @@ func (a *audit) checkPace() {
 	// Handshakes and QUIC run beside the workers, and show only in the whole process's CPU.
 	busy := max(a.Generator.Busy, a.cores.Busy(a.Generator.CPUTimeS, a.ElapsedS))
 	// The window of -n in an open loop runs on until the next call would be due, long after the work has ended.
-	if min(a.DurationS, a.ElapsedS) >= generate.MinJudged.Seconds() && busy > generate.MaxBusy {
+	if min(a.DurationS, a.ElapsedS) >= generate.MinJudged.Seconds() && busy > result.MaxBusy {
 		a.limit("%s", generate.TooBusy(busy))
 	}
 	if late, matters := lateness(&a.Generator.LatenessTimes, &a.Histograms.Latency); matters {
@@ -103,6 +107,7 @@ func (a *audit) checkWaits(g *group, m *engine.Measurement) {
 		return
 	}
 	symptom := fmt.Sprintf("Calls spent %.0f%% of all latency waiting to be sent", 100*min(m.Generator.WaitS/spent, 1))
+	connections := g.Wording.Of(remedy.Connections)
 	shared := g.client.Traits().Shared
 	room := g.pool.Connections
 	if shared {
@@ -110,16 +115,16 @@ func (a *audit) checkWaits(g *group, m *engine.Measurement) {
 	}
 	switch {
 	case room == 0 && shared && (!g.Open || g.Shape.Peak()*a.Load.TimeoutS < float64(g.MaxInFlight)):
-		a.limit("%s, for a free stream. Raise --connections.", symptom) // QUIC does not tell its limit
+		a.limit("%s, for a free stream. Raise %s.", symptom, connections) // QUIC does not tell its limit
 	case room == 0 || g.Open && g.MaxInFlight <= room:
-		a.limit("%s, behind the limit of %d in flight. Raise --max-in-flight, unless the server is simply overloaded.",
-			symptom, g.MaxInFlight)
+		a.limit("%s, behind the limit of %d in flight. Raise %s, unless the server is simply overloaded.",
+			symptom, g.MaxInFlight, g.Wording.Of(remedy.MaxInFlight))
 	case shared:
 		a.Warn(result.StreamLimit, "The server allows %d calls at once on a connection, so %d in all, and more were due. "+
-			"Raise --connections, or the server's limit.", m.Connections.StreamLimit, room)
-		a.limit("%s, for a free stream. Raise --connections.", symptom)
+			"Raise %s, or the server's limit.", m.Connections.StreamLimit, room, connections)
+		a.limit("%s, for a free stream. Raise %s.", symptom, connections)
 	default:
-		a.limit("%s, for one of %d connections. Raise --connections.", symptom, room)
+		a.limit("%s, for one of %d connections. Raise %s.", symptom, room, connections)
 	}
 }
 
@@ -140,7 +145,7 @@ func (a *audit) checkHolding(h *result.Held) {
 	}
 	late, matters := lateness(&a.Ramp.Lateness, &h.SetupTimes)
 	switch {
-	case a.holdingBusy > generate.MaxBusy:
+	case a.holdingBusy > result.MaxBusy:
 		a.limit("The generator was busy %.0f%% of the time while it opened connections, so the server may be able to take them faster. "+
 			"Give rpclab more cores, or lower --connect-rate.", 100*a.holdingBusy)
 	case matters:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rpclab/internal/base/periodic"
+	"rpclab/internal/base/remedy"
 	"rpclab/internal/engine"
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/engine/pace"
@@ -38,7 +39,8 @@ type group struct {
 
 // newGroup finds where a group's server is. It does not connect.
 func newGroup(ctx context.Context, whole *generate.Group, source *payload.Source) (_ *group, err error) {
-	g := &group{Setup: driver.Setup{Group: &whole.Group, Source: source}, whole: whole, stopResolving: func() {}}
+	setup := driver.Setup{Group: &whole.Group, Source: source, Wording: whole.Driver.Wording}
+	g := &group{Setup: setup, whole: whole, stopResolving: func() {}}
 	g.Endpoint, err = whole.Resolve(ctx)
 	if err != nil {
 		return nil, err
@@ -68,7 +70,7 @@ func (g *group) withCertHint(err error) error {
 	if err == nil || !g.lacksCert.Load() || errors.As(err, new(*spec.Error)) || errors.As(err, new(*dial.Error)) {
 		return err
 	}
-	return fmt.Errorf("%w; the server asked for a client certificate: give --cert and --key", err)
+	return fmt.Errorf("%w; the server asked for a client certificate: give %s", err, g.Wording.Of(remedy.ClientCert))
 }
 
 // divide narrows a group that is not open yet to a share of its load and of that many connections.

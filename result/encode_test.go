@@ -116,7 +116,7 @@ func TestContractKeysArePresent(t *testing.T) {
 	}
 }
 
-func TestUnmeasuredFiguresAreAbsentAndNothingIsNull(t *testing.T) {
+func TestUnmeasuredMetricsAreAbsentAndNothingIsNull(t *testing.T) {
 	var empty Trial
 	empty.Summarize()
 	value := decoded(t, empty)

@@ -56,12 +56,15 @@ func (g *Generator) AddStall(stall Span) {
 	}
 }
 
+// MaxBusy is the share of its time for which a worker may have work, before it counts as the limit.
+const MaxBusy = 0.9
+
 // GeneratorBusy reports whether the generator limited the trial for want of CPU. The warning alone
 // does not tell, since calls that wait for an overloaded server bring it too.
 func (t *Trial) GeneratorBusy() bool {
 	g := &t.Generator
 	cores := float64(max(g.Workers, len(g.CPUs), 1))
-	return t.Warned(GeneratorSaturated) && (g.Busy > 0.9 || g.CPUTimeS > 0.9*cores*t.ElapsedS)
+	return t.Warned(GeneratorSaturated) && (g.Busy > MaxBusy || g.CPUTimeS > MaxBusy*cores*t.ElapsedS)
 }
 
 // GeneratorLate reports whether the generator limited the trial by getting to its calls late.

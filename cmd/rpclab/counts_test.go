@@ -199,7 +199,7 @@ func TestCallsThatTimeOutStayInTheLatency(t *testing.T) {
 	})
 }
 
-func TestWarmUpIsOutsideTheFigures(t *testing.T) {
+func TestWarmUpIsOutsideTheMetrics(t *testing.T) {
 	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(_ context.Context, call testserver.Call) error {
 			if call.Number <= 20 {

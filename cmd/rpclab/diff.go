@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -60,7 +59,10 @@ func (a *app) diffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(a.publish(r, plan.Output), shortfall(r))
+		if err := a.publish(r, plan.Output); err != nil {
+			return err
+		}
+		return shortfall(r)
 	}
 	return command
 }

@@ -35,19 +35,10 @@ func (a *app) ghzCommand() *cobra.Command {
 	command.SetVersionTemplate("rpclab version {{.Version}}\n")
 	config := ghz.NewConfig(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if err := a.runGhz(command.Context(), config, strings.Join(args, "")); err != nil {
-			return reworded{err}
-		}
-		return nil
+		return a.runGhz(command.Context(), config, strings.Join(args, ""))
 	}
 	return command
 }
-
-// reworded is an error whose advice names ghz's flags.
-type reworded struct{ error }
-
-func (e reworded) Error() string { return ghz.Reword(e.error.Error()) }
-func (e reworded) Unwrap() error { return e.error }
 
 func (a *app) runGhz(ctx context.Context, config *ghz.Config, host string) error {
 	config.Note = a.warn

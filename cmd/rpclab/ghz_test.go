@@ -218,3 +218,17 @@ func TestGhzReportsWhenInterrupted(t *testing.T) {
 	}
 	wantEqual(t, "the reason", in.exits(exitInterrupted).ghzReport().EndReason, "cancel")
 }
+
+func TestGhzAdvisesItsOwnFlagsAndQuotesTheUsersText(t *testing.T) {
+	sh := newShell(t)
+	const name = "api -Internal.proto"
+	sh.write(name, `syntax = "proto3"; package test; import "lost.proto"; service Echo { rpc Unary(Lost) returns (Lost); }`)
+	sh.refused(exitBadInput, ghzLine("127.0.0.1:1", "Unary", "--proto", name), name, "give the root with -i")
+
+	slow := overGRPC.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error {
+		time.Sleep(20 * time.Millisecond)
+		return nil
+	}})
+	in := sh.start(ghzLine(slow.Address, "Unary", "-c", "1", "--rps", "1000", "-n", "10")...).exits(exitDone)
+	wantText(t, in.stderr.String(), "Raise --concurrency or give --async")
+}

@@ -193,7 +193,7 @@ func TestBalances(t *testing.T) {
 	})
 }
 
-func TestLeastConnectionsShunsAStuckCopy(t *testing.T) {
+func TestLeastConnectionsShunsAStuckReplica(t *testing.T) {
 	viaEach(t, []string{proxy.LeastConnections}, func(sh *shell, via, balance string) {
 		if via == "traefik" {
 			return // TestBalances has its refusal
@@ -204,7 +204,7 @@ func TestLeastConnectionsShunsAStuckCopy(t *testing.T) {
 	})
 }
 
-func TestKilledCopyKeepsItsFigures(t *testing.T) {
+func TestKilledReplicaKeepsItsMetrics(t *testing.T) {
 	viaEach(t, []string{"--replicas=2", "--backup"}, func(sh *shell, via, flag string) {
 		args := []string{"run", sh.write("s.yaml", startedFixture+"replicas: 1\nevents: [{at: 500ms, kill: server-1}]"), "--via", via, flag, "-r", "100", "-z", "1500ms"}
 		if via == "traefik" && flag == "--backup" {
@@ -225,7 +225,7 @@ func TestKilledCopyKeepsItsFigures(t *testing.T) {
 	})
 }
 
-func TestFailuresAreCountedByCopy(t *testing.T) {
+func TestFailuresAreCountedByReplica(t *testing.T) {
 	viaEach(t, []string{"grpc-protobuf"}, func(sh *shell, via, stack string) {
 		trial := sh.run(stack, "--via", via, "--replicas", "2", "--set", "slots=1", "--set", "queue=0", "--set", "delay=100ms", "-c", "8", "-n", "40",
 			"--threshold", "errors<100%")
@@ -235,7 +235,7 @@ func TestFailuresAreCountedByCopy(t *testing.T) {
 	})
 }
 
-func TestBackupIdlesWhileACopyIsUp(t *testing.T) {
+func TestBackupIdlesWhileAReplicaIsUp(t *testing.T) {
 	for _, via := range []string{"nginx", "haproxy"} {
 		t.Run(via, func(t *testing.T) {
 			sh := newShell(t)

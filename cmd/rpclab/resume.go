@@ -67,7 +67,8 @@ func (a *app) resume(l *lab.Lab, earlier *result.Result) error {
 		a.warn("the result has no fingerprint, so a change in a body, a header, a feed or a variable cannot be seen")
 	case !same:
 		return cannotResume(l.Scenario, "it differs in something that a result does not store: "+
-			"a variable, a body, a header, a query, a feed, a schema, or a server's command or program")
+			"a variable, a body, a header, a query, a feed, a schema, or a server's command or program; "+
+			"or another version of rpclab made it")
 	}
 	l.Earlier = slices.DeleteFunc(earlier.Trials, func(t result.Trial) bool { return !t.Whole() })
 	fmt.Fprintf(a.stderr, "resuming after %s\n", units.Counted(len(l.Earlier), "trial"))

@@ -79,7 +79,7 @@ func TestEditions(t *testing.T) {
 	const source = `edition = "2023"; package test; message M { int32 n = 1; } service Echo { rpc Unary(M) returns (M); }`
 	server := testserver.GRPC{Proto: source}.Start(t)
 	url := server.URL + testserver.Unary
-	schema, err := protoschema.FromSource(t.Context(), []string{sh.dir + "/" + sh.write("2023.proto", source)}, nil)
+	schema, err := protoschema.FromSource(t.Context(), []string{sh.dir + "/" + sh.write("2023.proto", source)}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -163,7 +163,7 @@ func TestNoChildOutlivesSIGKILL(t *testing.T) {
 	eventually(t, "the server is gone", func() bool { return !isRunning(sh.fixturePIDs()[0]) })
 }
 
-func TestPIDGivesServerFigures(t *testing.T) {
+func TestPIDGivesServerMetrics(t *testing.T) {
 	sh := newProcessShell(t)
 	server := sh.start("serve", "grpc-protobuf")
 	url := server.servedURLs()[0]

@@ -85,7 +85,7 @@ func TestAnEventReachesAStacksOwnPrograms(t *testing.T) {
 	wantAtLeast(t, "p90", trial.Latency.P90, 300)
 }
 
-func TestCopiesCountTheirProgramOnce(t *testing.T) {
+func TestReplicasCountTheirProgramOnce(t *testing.T) {
 	sh := newProcessShell(t)
 	sh.needProxy("nginx")
 	trial := sh.run("http-json", "--via", "nginx", "--replicas", "3", "-n", "30", "--warmup", "0")

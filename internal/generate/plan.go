@@ -78,7 +78,7 @@ func (g *Group) Check(ctx context.Context, source *payload.Source) error {
 	if _, err := g.tlsConfig(); err != nil {
 		return err
 	}
-	return g.Driver.Check(ctx, &driver.Setup{Group: &g.Group, Source: source})
+	return g.Driver.Check(ctx, &driver.Setup{Group: &g.Group, Source: source, Wording: g.Driver.Wording})
 }
 
 func (g *Group) tlsConfig() (*tls.Config, error) {
@@ -103,7 +103,9 @@ func (g *Group) Resolve(ctx context.Context) (*dial.Endpoint, error) {
 	if err := dial.CheckSources(g.Sources); err != nil {
 		return nil, spec.Errorf("--source-address: %w", err)
 	}
-	return dial.Resolve(ctx, dial.Config{Hosts: g.Addresses, Scheme: g.Scheme, TLS: config, Timeout: g.ConnectTimeout, Sources: g.Sources})
+	return dial.Resolve(ctx, dial.Config{
+		Hosts: g.Addresses, Scheme: g.Scheme, Wording: g.Driver.Wording, TLS: config, Timeout: g.ConnectTimeout, Sources: g.Sources,
+	})
 }
 
 // Preview returns what one of the plan's groups will offer, taking each name to have one address. It needs no server.

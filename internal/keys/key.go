@@ -1,7 +1,7 @@
 // Package keys says what a key is, and reads keys from flags, YAML, JSON and Go values.
 //
 // A key declares all its properties where it is defined. Flags, help, the schema, the manual, the stored form and
-// the fingerprint are loops over a [Table], and nothing outside a key's row decides anything by its name. The package
+// the fingerprint are loops over a [Table]. The package
 // knows no key itself: the scenario declares its own, and each protocol those that only it has.
 package keys
 

@@ -92,6 +92,7 @@ const (
 	WithServices                    // it includes theirs too
 	OfCPU
 	PerSuccess // it is divided by the calls that succeeded
+	PerWork    // it is divided by the trial's Work, which a report adds to its heading
 
 	Percentile  // it has a Quantile
 	OfDueCalls  // it is a latency of all due calls, to which one that was lost is a miss
@@ -127,6 +128,7 @@ const (
 	ServiceTable
 	HeldTable
 	ConnectionTable
+	ProbeTable
 )
 
 // Conditions are a set of facts about the two sides of a comparison.

@@ -3,6 +3,7 @@ package metric
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"rpclab/result"
@@ -19,7 +20,13 @@ type Reading struct {
 
 type measure func(*result.Trial) Reading
 
-func measured(value float64) Reading { return Reading{Value: value, OK: true} }
+// measured takes the outcome of a division by zero for no value, so that no check can pass on it.
+func measured(value float64) Reading {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return Missing("there was nothing to divide by")
+	}
+	return Reading{Value: value, OK: true}
+}
 
 // Missing returns a reading with no value, for that reason.
 func Missing(format string, args ...any) Reading { return Reading{}.Noting(format, args...) }

@@ -41,6 +41,11 @@ func cpuShare(t *result.Trial) Reading {
 	return r
 }
 
+// cpuShareOfElapsed also takes in the time of the calls that outlasted the window, so that one core never shows as two.
+func cpuShareOfElapsed(t *result.Trial) Reading {
+	return positive(cpuOver(t, max(t.DurationS, t.ElapsedS)/100).Value)
+}
+
 func cpuPerRequest(t *result.Trial) Reading {
 	r := cpuSeconds(t)
 	eachS, served := t.CPUPerRequest(t.Server)

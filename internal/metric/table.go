@@ -237,6 +237,7 @@ var table = []*Metric{
 		Example:    "80%",
 		Bottleneck: result.LimitResources,
 		measure:    cpuShare,
+		observe:    cpuShareOfElapsed,
 	},
 	{
 		Name:     "cpu_per_request",
@@ -430,6 +431,95 @@ var table = []*Metric{
 		measure:   perOp(func(b result.Benchmark) *float64 { return b.AllocsPerOp }),
 	},
 
+	// What the probes see of the server.
+	{
+		Name:    "allocated_per_request",
+		Label:   "allocated bytes",
+		Heading: "allocated",
+		Unit:    Bytes,
+		Scope:   PerTarget,
+		Traits:  ofProbe | PerWork,
+		Shown:   ProbeTable,
+		measure: perCall(func(t *result.Trial) *int64 { return serverRuntime(t).AllocatedBytes }),
+	},
+	{
+		Name:    "objects_per_request",
+		Label:   "allocated objects",
+		Heading: "objects",
+		Unit:    Count,
+		Scope:   PerTarget,
+		Traits:  ofProbe | PerWork,
+		Shown:   ProbeTable,
+		measure: perCall(func(t *result.Trial) *int64 { return serverRuntime(t).AllocatedObjects }),
+	},
+	{
+		Name:    "gcs_per_s",
+		Label:   "collections",
+		Heading: "GCs a second",
+		Unit:    Count,
+		Scope:   PerTarget,
+		Traits:  ofProbe,
+		Shown:   ProbeTable,
+		measure: func(t *result.Trial) Reading { return Over(serverRuntime(t).GCCycles, t.ElapsedS) },
+	},
+	{
+		Name:    "gc_pause_share",
+		Label:   "time in GC pauses",
+		Heading: "time in GC pauses",
+		Unit:    Percent,
+		Scope:   PerTarget,
+		Traits:  ofProbe,
+		Shown:   ProbeTable,
+		measure: func(t *result.Trial) Reading { return Over(serverRuntime(t).GCPauseS, t.ElapsedS/100) },
+	},
+	{
+		Name:    "live_heap",
+		Label:   "live heap",
+		Heading: "live heap",
+		Unit:    Bytes,
+		Scope:   PerTarget,
+		Traits:  ofProbe,
+		Shown:   ProbeTable,
+		measure: func(t *result.Trial) Reading { return positive(float64(serverRuntime(t).HeapLiveBytes)) },
+	},
+	{
+		Name:    "kernel_share",
+		Label:   "CPU in the kernel",
+		Heading: "CPU in kernel",
+		Unit:    Percent,
+		Scope:   PerTarget,
+		Traits:  ofProbe,
+		Shown:   ProbeTable,
+		measure: func(t *result.Trial) Reading { return KernelShare(t.Server) },
+	},
+	{
+		Name:    "switches_per_request",
+		Label:   "context switches",
+		Heading: "switches",
+		Unit:    Count,
+		Scope:   PerTarget,
+		Traits:  ofProbe | PerWork,
+		Shown:   ProbeTable,
+		measure: perCall(func(t *result.Trial) *int64 { return Switches(t.Server) }),
+	},
+	{
+		Name:    "user_cpu_per_request",
+		Label:   "user CPU",
+		Heading: "user CPU",
+		Unit:    Milliseconds,
+		Scope:   PerTarget,
+		Traits:  ofProbe | PerWork,
+		measure: userCPUPerCall,
+	},
+	{
+		Name:    "cores_at_throughput",
+		Label:   "server cores",
+		Unit:    Count,
+		Scope:   PerTarget,
+		Traits:  ReportOnly | NeedsServer,
+		measure: coresAtThroughput,
+	},
+
 	// Cost. The month's is not compared, as its ratio is the same.
 	{
 		Name:     "cost_per_million",
@@ -542,7 +632,11 @@ var (
 	}
 )
 
-const ofHeld = OfHeld | WithoutCalls | Pooled
+const (
+	ofHeld = OfHeld | WithoutCalls | Pooled
+	// What the probes saw is not in a sum of rounds, so no check can judge it.
+	ofProbe = ReportOnly | InSummary | unconditional
+)
 
 // These are the rows, of the whole target, that some analysis or report is about.
 var (
@@ -565,6 +659,9 @@ var (
 	TotalCPUPerRequest  = row("total_cpu_per_request")
 	SetupErrors         = row("setup_errors")
 	Dropped             = row("dropped")
+	GCPauseShare        = row("gc_pause_share")
+	UserCPUPerRequest   = row("user_cpu_per_request")
+	CoresAtThroughput   = row("cores_at_throughput")
 	CostPerMillion      = row("cost_per_million")
 )
 

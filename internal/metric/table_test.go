@@ -136,3 +136,15 @@ func FuzzParse(f *testing.F) {
 		ref.Read(lossy())
 	})
 }
+
+func TestABacklogCountsAgainstALimitOnCPUButShowsAsOneCore(t *testing.T) {
+	trial := &result.Trial{DurationS: 1, ElapsedS: 2, Server: &result.Process{CPUUserS: 2}}
+	trial.Requests = result.Requests{Sent: 400, OK: 400}
+	trial.RPS = 200
+	if judged, shown := CPU.Read(trial).Value, CPU.Observe(trial).Value; judged != 200 || shown != 100 {
+		t.Errorf("a check judges %v%% and a report shows %v%%, want 200 and 100", judged, shown)
+	}
+	if cores, _ := CoresAtThroughput.Value(trial); math.Abs(cores-1) > 1e-9 {
+		t.Errorf("its throughput takes %v cores, want 1", cores)
+	}
+}

@@ -2,7 +2,7 @@ package scenario
 
 import "testing"
 
-func TestAFigureThatCouldHaveNoVerdictIsRefused(t *testing.T) {
+func TestAMetricThatCouldHaveNoVerdictIsRefused(t *testing.T) {
 	const a, b = "http://localhost:1/", "http://localhost:2/"
 	refused(t, []string{a, "--figure=p95"}, "--figure", "nothing to compare")
 	refused(t, []string{a, b, "--figure=read.p95"}, "--figure", `no call named "read"`)

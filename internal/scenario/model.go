@@ -100,7 +100,7 @@ type Process struct {
 	// IsStack is true if Start is rpclab serve, whose endpoints the lab chooses.
 	IsStack bool
 	Config  Config // only a service has one
-	// Served is that stack. The lab starts a foreign one's own program in place of Start.
+	// Served is that stack. In another runtime, its own program takes the place of Start.
 	Served Served
 	Endpoints
 }

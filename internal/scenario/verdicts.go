@@ -77,7 +77,10 @@ func (s *Scenario) checkGates() error {
 		baseline, candidate := s.Targets[pair[0]], s.Targets[pair[1]]
 		common := peers[pair[1]] != nil
 		for _, gate := range s.Rules.Gates {
-			err := cmp.Or(gate.Check(baseline.subject()), gate.Check(candidate.subject()))
+			err := gate.Check(baseline.subject())
+			if err == nil {
+				err = gate.Check(candidate.subject())
+			}
 			if err == nil && baseline.offers()[0].Paced() != candidate.offers()[0].Paced() {
 				err = errors.New("one has a closed loop and the other a rate; give both the same load")
 			} else if err == nil && gate.IsLatency() && !common && !baseline.sameLoad(candidate) {

@@ -103,7 +103,8 @@ func (m *merger) checkBelongs(r *result.Result) error {
 	case !s.StartAt.Equal(first.StartAt):
 		return fmt.Errorf("it is of another run than %s: it was to start %s, and not %s", m.firstName, when(s.StartAt), when(first.StartAt))
 	case s.Fingerprint != first.Fingerprint:
-		what := "in something that a result does not store, such as a body, a header, a query, a feed or a schema, or in their seeds"
+		what := "in something that a result does not store, such as a body, a header, a query, a feed or a schema, " +
+			"or in their seeds or their versions of rpclab"
 		if differing := keys.Differences(m.first.Scenario, r.Scenario, append(slices.Clip(m.incidental), "seed")...); differing != nil {
 			what = "in " + strings.Join(differing, ", ")
 		}

@@ -200,7 +200,7 @@ func TestAShardFromLongBeforeTheFirstIsRefused(t *testing.T) {
 	}
 }
 
-func TestAShardWithImpossibleFiguresIsRefused(t *testing.T) {
+func TestAShardWithImpossibleMetricsIsRefused(t *testing.T) {
 	for name, spoil := range map[string]func(*result.Trial){
 		"an endless window": func(trial *result.Trial) { trial.DurationS = 1e18 },
 		"a count below 0": func(trial *result.Trial) {

@@ -21,9 +21,7 @@ func Conclude(c Config, past []*result.Trial) result.Capacity {
 		best = low.rate
 		out.Confirmed = low.witness().Search.Phase == PhaseConfirm
 		out.RPSLow = &best
-		if share := maybe.Median(low.agreeing(), metric.CPU.Value); share != nil {
-			out.ServerCores = new(*share / 100)
-		}
+		out.ServerCores = maybe.Median(low.agreeing(), metric.CoresAtThroughput.Value)
 	}
 	// A valid miss at any rate shows that the generator can offer that much, whatever stalls spoilt below it.
 	missed := s.lowestWith(Missed, 0)

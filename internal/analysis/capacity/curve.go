@@ -63,7 +63,7 @@ func pointOf(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 		Loss:        all.Requests.Loss(),
 		RPS:         stats.MedianOf(rounds, func(t *result.Trial) float64 { return t.RPS }),
 		InFlight:    stats.MedianOf(rounds, inFlight),
-		ServerCores: maybe.Median(rounds, cores),
+		ServerCores: maybe.Median(rounds, metric.CoresAtThroughput.Value),
 	}
 	latency := maybe.OrZero(all.Latency)
 	p.MeanMS = latency.Mean
@@ -76,12 +76,6 @@ func pointOf(rounds []*result.Trial, lightest *result.Trial) result.CurvePoint {
 		return t.GeneratorBusy() || t.GeneratorLate() || t.CallsWaitedForIdleServer(lightest)
 	})
 	return p
-}
-
-// cores is what the trial's throughput takes. The share of a core would count the CPU of an overload's backlog too.
-func cores(t *result.Trial) (float64, bool) {
-	ms, ok := metric.CPUPerRequest.Value(t)
-	return t.RPS * ms / 1000, ok
 }
 
 // inFlight follows Little's law.

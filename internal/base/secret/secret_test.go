@@ -142,6 +142,9 @@ func TestScrub(t *testing.T) {
 func TestScrubFindsEscapedForms(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		value := "k" + rapid.StringN(2, 20, -1).Draw(t, "value") + "k"
+		if isShortWord(value) {
+			t.Skip("it could be a server's own word")
+		}
 		var s Set
 		s.Add(value)
 		quoted, _ := json.Marshal(value)

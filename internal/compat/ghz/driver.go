@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"rpclab/internal/base/remedy"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/protocol/grpc"
@@ -19,11 +20,24 @@ import (
 // ghz gives them no time, and so fails the last call of each worker.
 const closeGrace = time.Second
 
+// wording puts ghz's flags in the advice of errors and warnings.
+var wording = remedy.Wording{
+	remedy.Address:       "",
+	remedy.ImportPath:    "-i",
+	remedy.MaxInFlight:   "--concurrency or give --async",
+	remedy.ReflectHeader: "--reflect-metadata",
+	remedy.ServerName:    "--cname",
+	remedy.SkipVerify:    "--skipTLS",
+	remedy.UseClearText:  "give --insecure",
+	remedy.UseTLS:        "leave out --insecure",
+}
+
 // Driver returns gRPC's driver, made to set the keys that Load cannot. What ghz's flags mean depends
 // on the data, on the kind of method and on the host's addresses, which only a driver has before it.
 func (c *Config) Driver() driver.Driver {
 	plain := grpc.Ghz{Name: c.name, DynamicMessages: c.dynamicMessages, NoDeadline: c.timeout == 0}.Driver()
 	adapted := plain
+	adapted.Wording = wording
 	adapted.Check = func(ctx context.Context, setup *driver.Setup) error {
 		call := &setup.Calls[0]
 		call.Keys = grpc.Delimited.Set(call.Keys, call.Binary && isDelimited(call.Data))

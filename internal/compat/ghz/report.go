@@ -114,7 +114,7 @@ func (c *Config) Report(t *result.Trial) *Report {
 		c.notef("%d of %d calls were never sent, and have the status %s", n, t.Requests.Due(), unsentStatus)
 	}
 	for _, warning := range t.Warnings {
-		c.notef("%s: %s", warning.Code, Reword(warning.Message))
+		c.notef("%s: %s", warning.Code, warning.Message)
 	}
 	return r
 }

@@ -55,7 +55,7 @@ func TestFormats(t *testing.T) {
 		{End: 50 * ms, Latency: 3 * ms, Status: "reset", Error: "the server reset the connection"},
 		{End: 60 * ms, Latency: 20 * time.Second},
 	})
-	trial.Warnings = []result.Warning{{Code: result.GeneratorSaturated, Message: "Raise --max-in-flight."}}
+	trial.Warnings = []result.Warning{{Code: result.GeneratorSaturated, Message: "Raise --concurrency or give --async."}}
 	for _, format := range []string{"summary", "json", "pretty", "csv"} {
 		l := mustLoad(t, line(`-n 7 --cpus 2 --skipFirst 1 --name nightly --tags {"env":"ci"} -d {"a":"hunter2"} -m {"b":"hunter2"} -O `+format)...)
 		var out strings.Builder
@@ -82,7 +82,7 @@ func TestFormats(t *testing.T) {
 }
 
 // Only the skipped calls have details here, as in a run that is too long to keep them all.
-func TestFiguresAreThoseOfTheCallsNotSkipped(t *testing.T) {
+func TestMetricsAreThoseOfTheCallsNotSkipped(t *testing.T) {
 	call := rapid.Custom(func(t *rapid.T) result.Detail {
 		d := result.Detail{Status: "OK", Latency: time.Duration(rapid.Int64Range(1000, 1e9).Draw(t, "latency"))}
 		if rapid.Bool().Draw(t, "fails") {

@@ -234,12 +234,3 @@ func (t *translation) addConnection() error {
 	}
 	return nil
 }
-
-var rewording = strings.NewReplacer(
-	"use grpcs://", "leave out --insecure", "use grpc://", "give --insecure",
-	"--skip-verify", "--skipTLS", "--server-name", "--cname", "--max-in-flight", "--concurrency or give --async",
-	", or name the others with --address", "", " -I", " -i", "headers given with -H reach reflection too", "see --reflect-metadata",
-)
-
-// Reword puts ghz's flags in place of rpclab's in the advice of an error or a warning.
-func Reword(text string) string { return rewording.Replace(text) }

@@ -55,7 +55,7 @@ func realGhz(t *testing.T, changes string) string {
 	return string(text)
 }
 
-func TestGhzKeepsItsFigures(t *testing.T) {
+func TestGhzKeepsItsMetrics(t *testing.T) {
 	const figures = `"min":0.118197,"mean":0.454683,"p50":0.343792,"p90":0.965713,"p95":1.048875,"p99":1.216254`
 	want(t, convert(t, realGhz(t, `{}`)),
 		"trials.0.latency_ms", `{`+figures+`,"p999":1.216254,"max":1.216254}`, "trials.0.rps", "8206.876760887995", "trials.0.series.intervals.0.ok", "30",

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"rpclab/internal/base/remedy"
 )
 
 // Config describes where a target is.
@@ -20,6 +22,8 @@ type Config struct {
 	Hosts []string
 	// Scheme is the target URL's, for suggesting its twin with or without TLS.
 	Scheme string
+	// Wording is for the advice in errors.
+	Wording remedy.Wording
 	// TLS is nil for clear text. If it offers "h2", the server must accept that.
 	TLS *tls.Config
 	// OptionalALPN also takes a server that ignores ALPN to speak what TLS offers.

@@ -1,6 +1,7 @@
 package dial
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"rpclab/internal/base/remedy"
 	"rpclab/result"
 )
 
@@ -61,26 +63,29 @@ func (e *Endpoint) ConnectError(address string, err error) *Error {
 }
 
 func (e *Endpoint) handshakeError(address string, err error) *Error {
-	plain := strings.TrimSuffix(e.Scheme, "s") + "://"
+	usePlain := cmp.Or(e.Wording[remedy.UseClearText], "use "+strings.TrimSuffix(e.Scheme, "s")+"://")
+	skipVerify := e.Wording.Of(remedy.SkipVerify)
 	var record tls.RecordHeaderError
 	var name x509.HostnameError
 	var unverified *tls.CertificateVerificationError
 	switch {
 	case errors.As(err, &record):
-		return tlsError("%s does not speak TLS: use %s", address, plain)
+		return tlsError("%s does not speak TLS: %s", address, usePlain)
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
-		return tlsError("%s closed the connection during the TLS handshake: if it does not speak TLS, use %s", address, plain)
+		return tlsError("%s closed the connection during the TLS handshake: if it does not speak TLS, %s", address, usePlain)
 	case errors.Is(err, context.DeadlineExceeded):
-		return tlsError("%s did not finish the TLS handshake in %v: if it does not speak TLS, use %s", address, e.Timeout, plain)
+		return tlsError("%s did not finish the TLS handshake in %v: if it does not speak TLS, %s", address, e.Timeout, usePlain)
 	case errors.As(err, &name):
-		return tlsError("%s has the wrong certificate (%v): give --server-name, or --skip-verify", address, name)
+		return tlsError("%s has the wrong certificate (%v): give %s, or %s", address, name, e.Wording.Of(remedy.ServerName), skipVerify)
 	case errors.As(err, &unverified):
-		return tlsError("%s has a certificate that cannot be verified (%v): give --cacert, or --skip-verify", address, unverified.Err)
+		return tlsError("%s has a certificate that cannot be verified (%v): give %s, or %s",
+			address, unverified.Err, e.Wording.Of(remedy.CACert), skipVerify)
 	case strings.HasSuffix(err.Error(), errNoHTTP2.Error()) && len(e.TLS.NextProtos) > 0: // ours, or the server's alert
 		version := map[string]string{"h2": "HTTP/2", "http/1.1": "HTTP/1.1", "h3": "HTTP/3"}[e.TLS.NextProtos[0]]
 		return tlsError("%s does not offer %s in its TLS handshake", address, version)
 	case isAlert(err):
-		return tlsError("%s refused the TLS handshake (%v): it may want --cert and --key", address, withoutAddresses(err))
+		return tlsError("%s refused the TLS handshake (%v): it may want %s",
+			address, withoutAddresses(err), e.Wording.Of(remedy.ClientCert))
 	}
 	return tlsError("the TLS handshake with %s failed: %v", address, withoutAddresses(err))
 }

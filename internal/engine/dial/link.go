@@ -1,12 +1,14 @@
 package dial
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"net"
 	"slices"
 	"time"
 
+	"rpclab/internal/base/remedy"
 	"rpclab/internal/engine/netloop"
 	"rpclab/result"
 )
@@ -167,5 +169,5 @@ func (e *Endpoint) SpeaksTLS(ctx context.Context) error {
 	if err != nil && !isAlert(err) {
 		return nil
 	}
-	return newError(result.StatusTLS, "%s speaks TLS: use %ss://", link.Address(), e.Scheme)
+	return newError(result.StatusTLS, "%s speaks TLS: %s", link.Address(), cmp.Or(e.Wording[remedy.UseTLS], "use "+e.Scheme+"s://"))
 }

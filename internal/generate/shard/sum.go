@@ -145,7 +145,7 @@ func (m merger) audit(t *result.Trial) {
 	// Shards on this machine may fill the cores that they share while none seems busy.
 	g := &t.Generator
 	g.CPUs = m.cores.CPUs
-	if busy := m.cores.Busy(g.CPUTimeS, t.ElapsedS); busy > generate.MaxBusy && g.Busy <= generate.MaxBusy {
+	if busy := m.cores.Busy(g.CPUTimeS, t.ElapsedS); busy > result.MaxBusy && g.Busy <= result.MaxBusy {
 		g.Busy = busy
 		if min(t.DurationS, t.ElapsedS) >= generate.MinJudged.Seconds() {
 			t.Warn(result.GeneratorSaturated, "%s", generate.TooBusy(busy))

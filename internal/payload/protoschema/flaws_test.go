@@ -69,7 +69,7 @@ func TestNodeReflection(t *testing.T) {
 
 func TestReflectionFindsAMisnamedImportByItsType(t *testing.T) {
 	enter(t, map[string]string{"shop.proto": shopFile + "message Other {}", "common/money.proto": moneyFile})
-	source := must(FromSource(t.Context(), []string{"shop.proto"}, nil))
+	source := must(FromSource(t.Context(), []string{"shop.proto"}, nil, nil))
 	money := declaring(source, "Money")
 	money.Name = new("money.proto")
 	wantRoundTrip(t, reflectOn(t, newCatalogue([]string{"Shop"}, declaring(source, "Other"), money).serve(t)), "Shop/Pay", `{"cents":5}`)
@@ -93,7 +93,7 @@ func TestOnlyTheImportsThatACallNeedsMustBeThere(t *testing.T) {
 		"broken.proto": "message {",
 		"base.proto":   proto3 + `import "xds/params.proto"; message Tag {} message Node { xds.Params params = 1; }`,
 	})
-	source := must(FromSource(t.Context(), []string{"shop.proto"}, nil))
+	source := must(FromSource(t.Context(), []string{"shop.proto"}, nil, nil))
 	if err := os.WriteFile("shop.protoset", must(source.Protoset()), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +127,7 @@ func TestFlawsThatTouchTheWire(t *testing.T) {
 			"a.proto":    proto3 + `import public "lost.proto"; message Twice {}`,
 			"b.proto":    proto3 + "message Twice { int32 n = 1; }",
 		})
-		s, err := FromSource(t.Context(), []string{"shop.proto"}, nil)
+		s, err := FromSource(t.Context(), []string{"shop.proto"}, nil, nil)
 		if err == nil {
 			_, err = s.Method("Shop/Pay")
 		}
@@ -141,7 +141,7 @@ func TestAnImportedTypeComesBeforeANearerOne(t *testing.T) {
 		"outer.proto":  moneyFile + "package a;",
 		"nearer.proto": proto3 + "package a.b; message Money {}",
 	})
-	wantRoundTrip(t, must(FromSource(t.Context(), []string{"nearer.proto", "shop.proto"}, nil)), "a.b.Shop/Pay", `{"cents":5}`)
+	wantRoundTrip(t, must(FromSource(t.Context(), []string{"nearer.proto", "shop.proto"}, nil, nil)), "a.b.Shop/Pay", `{"cents":5}`)
 }
 
 func TestAChainOfTypesIsBounded(t *testing.T) {
@@ -168,7 +168,7 @@ func TestBufRoots(t *testing.T) {
 			config[want[0]], config[want[1]], config["common/money.proto"] = shopFile, moneyFile, otherFile
 			dir := enter(t, config)
 			for _, importPaths := range [][]string{nil, {"w/api/v1"}} {
-				wantRoundTrip(t, must(FromSource(t.Context(), want[:1], importPaths)), "Shop/Pay", `{"cents":5}`)
+				wantRoundTrip(t, must(FromSource(t.Context(), want[:1], importPaths, nil)), "Shop/Pay", `{"cents":5}`)
 			}
 			var read []string
 			for _, path := range SourceFiles(want[:1], nil) {
@@ -183,8 +183,8 @@ func TestBufRoots(t *testing.T) {
 
 func TestBrokenBufConfigurationIsNamedOnlyIfItMatters(t *testing.T) {
 	enter(t, map[string]string{"buf.yaml": "modules: 7", "whole.proto": moneyFile + payMethod, "shop.proto": shopFile})
-	wantMethods(t, must(FromSource(t.Context(), []string{"whole.proto"}, nil)), "/Shop/Pay")
-	_, err := must(FromSource(t.Context(), []string{"shop.proto"}, nil)).Method("Shop/Pay")
+	wantMethods(t, must(FromSource(t.Context(), []string{"whole.proto"}, nil, nil)), "/Shop/Pay")
+	_, err := must(FromSource(t.Context(), []string{"shop.proto"}, nil, nil)).Method("Shop/Pay")
 	wantError(t, err, "common/money.proto", "cannot read the roots in", "buf.yaml")
 }
 
@@ -205,7 +205,7 @@ export message Money {
 func TestEdition2024(t *testing.T) {
 	wantRoundTrip(t, compile(t, edition2024), "Shop/Pay", `{"message":{"import option;":""},"unit":"UNIT_NONE"}`)
 	enter(t, map[string]string{"bad.proto": "edition = \"2024\";\nexport message M { = }"})
-	_, err := FromSource(t.Context(), []string{"bad.proto"}, nil)
+	_, err := FromSource(t.Context(), []string{"bad.proto"}, nil, nil)
 	wantError(t, err, "bad.proto:2:20")
 }
 
@@ -239,7 +239,7 @@ func FuzzSource(f *testing.F) {
 
 func FuzzDescriptors(f *testing.F) {
 	f.Add(must(proto.Marshal(nodeFiles())))
-	f.Add(must(must(FromSource(context.Background(), []string{"testdata/legacy.proto"}, nil)).Protoset()))
+	f.Add(must(must(FromSource(context.Background(), []string{"testdata/legacy.proto"}, nil, nil)).Protoset()))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		var set descriptorpb.FileDescriptorSet
 		if proto.Unmarshal(encoded, &set) != nil {

@@ -46,6 +46,8 @@ type sourceTree struct {
 	byPath  map[string]*source // by real path
 	faults  map[string]error   // of the imports that are on disk, and could not be loaded
 	pending []importLine
+	// importFlag is what advice calls the setting that gives a root.
+	importFlag string
 }
 
 func newSourceTree(importPaths []string) *sourceTree {
@@ -95,7 +97,7 @@ func (t *sourceTree) locate(file string) (string, error) {
 		return file, nil
 	}
 	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		return "", fmt.Errorf("%s is a folder; give --proto a .proto file, and -I a folder", file)
+		return "", fmt.Errorf("%s is a folder; give --proto a .proto file, and %s a folder", file, t.importFlag)
 	}
 	if filepath.IsAbs(file) {
 		return "", fmt.Errorf("cannot find %s", file)
@@ -167,8 +169,8 @@ func (t *sourceTree) resolvePending() {
 			waiting++
 			t.pending = append(t.pending, line)
 		default:
-			t.faults[line.name] = fmt.Errorf("%s imports %s, which is in each of %s; choose one with -I",
-				line.from.path, quote(line.name), strings.Join(fits, ", "))
+			t.faults[line.name] = fmt.Errorf("%s imports %s, which is in each of %s; choose one with %s",
+				line.from.path, quote(line.name), strings.Join(fits, ", "), t.importFlag)
 		}
 	}
 }
@@ -221,8 +223,8 @@ func (t *sourceTree) explainMissing(f *file) error {
 		for _, root := range slices.Concat(t.roots, t.bufRoots, t.guesses) {
 			tried = appendNew(tried, root)
 		}
-		faults = append(faults, fmt.Sprintf("%s imports %s, found in none of %s; give the root with -I",
-			f.label, quoteAll(absent), strings.Join(tried, ", ")))
+		faults = append(faults, fmt.Sprintf("%s imports %s, found in none of %s; give the root with %s",
+			f.label, quoteAll(absent), strings.Join(tried, ", "), t.importFlag))
 		if t.bufFault != nil {
 			faults = append(faults, t.bufFault.Error())
 		}

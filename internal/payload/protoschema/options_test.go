@@ -15,7 +15,7 @@ func TestALanguagesFeaturesAreLeftUnread(t *testing.T) {
 			message Money { int32 cents = 1; int32 fee = 2 [`+option+`]; }`+payMethod))
 	}
 	enter(t, map[string]string{"bad.proto": `edition = "2023"; message M { string a = 1 [features = {field_presence: NEVER [pb.cpp] {}}]; }`})
-	_, err := FromSource(t.Context(), []string{"bad.proto"}, nil)
+	_, err := FromSource(t.Context(), []string{"bad.proto"}, nil, nil)
 	wantError(t, err, "bad.proto:1:", "features")
 }
 

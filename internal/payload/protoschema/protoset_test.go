@@ -52,7 +52,7 @@ func TestProtosetNeedsNoBuiltInImports(t *testing.T) {
 
 func TestProtosetImports(t *testing.T) {
 	enter(t, map[string]string{"shop.proto": shopFile, "common/money.proto": moneyFile})
-	source := must(FromSource(t.Context(), []string{"shop.proto"}, nil))
+	source := must(FromSource(t.Context(), []string{"shop.proto"}, nil, nil))
 	shop := source.index.files[0].proto
 	money := declaring(source, "Money")
 

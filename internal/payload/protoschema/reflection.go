@@ -227,7 +227,10 @@ func (r *reflector) callFailure(err error) error {
 	return nil
 }
 
+// ErrRefused is for a server that wants credentials for reflection.
+var ErrRefused = errors.New("the server refused reflection")
+
 // refusal leaves out the server's own words, which may quote the credential.
 func refusal(code string) error {
-	return fmt.Errorf("the server refused reflection as %s (headers given with -H reach reflection too)", code)
+	return fmt.Errorf("%w as %s", ErrRefused, code)
 }

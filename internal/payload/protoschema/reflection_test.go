@@ -203,7 +203,10 @@ func TestReflectionCarriesHeaders(t *testing.T) {
 	}
 	for code, ctx := range map[string]context.Context{"UNAUTHENTICATED": t.Context(), "PERMISSION_DENIED": withToken(secret)} {
 		_, err := FromReflection(ctx, conn)
-		wantError(t, err, code, "-H")
+		wantError(t, err, code)
+		if !errors.Is(err, ErrRefused) {
+			t.Errorf("%v is not ErrRefused", err)
+		}
 		if isUnreachable(err) {
 			t.Errorf("%v is an UnreachableError", err)
 		}

@@ -20,7 +20,7 @@ func must[T any](value T, err error) T {
 }
 
 func testdata(t testing.TB) *Schema {
-	return must(FromSource(t.Context(), []string{"shop.proto", "gift.proto", "legacy.proto"}, []string{"testdata"}))
+	return must(FromSource(t.Context(), []string{"shop.proto", "gift.proto", "legacy.proto"}, []string{"testdata"}, nil))
 }
 
 // enter writes files into a new working folder and returns its real path.
@@ -40,7 +40,7 @@ func enter(t *testing.T, files map[string]string) string {
 
 func compile(t *testing.T, text string) *Schema {
 	enter(t, map[string]string{"test.proto": text})
-	return must(FromSource(t.Context(), []string{"test.proto"}, nil))
+	return must(FromSource(t.Context(), []string{"test.proto"}, nil, nil))
 }
 
 // wantError requires one printable line that holds every part.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"text/scanner"
 
+	"rpclab/internal/base/remedy"
+
 	"github.com/bufbuild/protocompile/ast"
 	"github.com/bufbuild/protocompile/options"
 	"github.com/bufbuild/protocompile/parser"
@@ -25,8 +27,9 @@ import (
 // declares. For a file that lies under no import path, it is then sought in the working folder and in every
 // folder above the file, and must fit only one. The built-in google/ files come last. An import that
 // cannot be found or parsed is an error only for a method that needs its types.
-func FromSource(ctx context.Context, files, importPaths []string) (*Schema, error) {
+func FromSource(ctx context.Context, files, importPaths []string, wording remedy.Wording) (*Schema, error) {
 	tree := newSourceTree(importPaths)
+	tree.importFlag = wording.Of(remedy.ImportPath)
 	if err := tree.gather(files); err != nil {
 		return nil, err
 	}

@@ -103,7 +103,7 @@ func TestSourceLayouts(t *testing.T) {
 				}
 				return expanded
 			}
-			s, err := FromSource(t.Context(), expand(strings.Fields(c.files)), expand(strings.Fields(c.roots)))
+			s, err := FromSource(t.Context(), expand(strings.Fields(c.files)), expand(strings.Fields(c.roots)), nil)
 			if err == nil {
 				_, err = s.Method("Shop/Pay")
 			}
@@ -122,7 +122,7 @@ func TestSourceLayouts(t *testing.T) {
 func TestSourceFromAnotherFolder(t *testing.T) {
 	dir := enter(t, map[string]string{"api/v1/shop.proto": shopFile, "common/money.proto": moneyFile})
 	t.Chdir(filepath.Join(dir, "api", "v1"))
-	wantMethods(t, must(FromSource(t.Context(), []string{"shop.proto"}, nil)), "/Shop/Pay")
+	wantMethods(t, must(FromSource(t.Context(), []string{"shop.proto"}, nil, nil)), "/Shop/Pay")
 }
 
 func TestSourceAsEditorsSaveIt(t *testing.T) {
@@ -134,7 +134,7 @@ func TestSourceAsEditorsSaveIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			enter(t, map[string]string{"shop.proto": text, "common/money.proto": moneyFile})
-			wantMethods(t, must(FromSource(t.Context(), []string{"shop.proto"}, nil)), "/Shop/Pay")
+			wantMethods(t, must(FromSource(t.Context(), []string{"shop.proto"}, nil, nil)), "/Shop/Pay")
 		})
 	}
 }
@@ -154,7 +154,7 @@ func TestSourceEditions(t *testing.T) {
 	wantEditionPresence(t, compile(t, editionFile))
 	wantEditionPresence(t, compile(t, strings.Replace(editionFile, "2023", "2024", 1)))
 	enter(t, map[string]string{"new.proto": `edition = "2026"; novel message M {}`})
-	_, err := FromSource(t.Context(), []string{"new.proto"}, nil)
+	_, err := FromSource(t.Context(), []string{"new.proto"}, nil, nil)
 	wantError(t, err, "new.proto uses edition 2026", "2024")
 }
 
@@ -163,7 +163,7 @@ func TestFileLimits(t *testing.T) {
 	if err := os.Truncate("huge", maxDescriptorBytes+1); err != nil {
 		t.Fatal(err)
 	}
-	_, err := FromSource(t.Context(), []string{"huge"}, nil)
+	_, err := FromSource(t.Context(), []string{"huge"}, nil, nil)
 	wantError(t, err, "limit of 8 MiB")
 	_, err = FromProtoset([]string{"huge"})
 	wantError(t, err, "limit of 64 MiB")

@@ -10,6 +10,9 @@ import (
 
 // eachCompiler runs a test with every compiler on PATH, as their dumps differ.
 func eachCompiler(t *testing.T, test func(*testing.T)) {
+	if testing.Short() {
+		t.Skip("it runs the compiler")
+	}
 	seen := map[string]bool{}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		path, err := exec.LookPath(filepath.Join(dir, "thrift"))

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/remedy"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/payload"
@@ -30,6 +31,8 @@ type Driver struct {
 	Check func(context.Context, *Setup) error
 	// Describe, where a server can say what it offers, returns that as text.
 	Describe func(context.Context, *Setup) (string, error)
+	// Wording is that of the interface which the driver was adapted for, if it was.
+	Wording remedy.Wording
 }
 
 // Setup is what a protocol needs to prepare a group's calls.
@@ -37,8 +40,9 @@ type Setup struct {
 	*spec.Group
 	Endpoint *dial.Endpoint
 	// Direct, if set, passes by a proxy that carries only the load's version of HTTP.
-	Direct *dial.Endpoint
-	Source *payload.Source
+	Direct  *dial.Endpoint
+	Source  *payload.Source
+	Wording remedy.Wording
 	// Transcript is nil under load.
 	Transcript Transcript
 	// Hide, if set, hears the credentials of each request that a template builds. It is nil under load.

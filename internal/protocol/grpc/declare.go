@@ -92,7 +92,7 @@ func sourceFiles(names []string, with keys.Values) []string {
 
 // compile spares another machine the search for imports, and leaves the comments behind.
 func compile(ctx context.Context, names []string, with keys.Values) ([]byte, error) {
-	schema, err := protoschema.FromSource(ctx, names, spec.ImportPaths.In(with))
+	schema, err := protoschema.FromSource(ctx, names, spec.ImportPaths.In(with), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"rpclab/internal/base/remedy"
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/protoschema"
@@ -38,7 +39,7 @@ func (d *dialect) reflects(setup *driver.Setup) bool {
 func (d *dialect) loadSchema(ctx context.Context, setup *driver.Setup) (schema *protoschema.Schema, release func(), err error) {
 	switch {
 	case Proto.Given(setup.Keys):
-		schema, err = protoschema.FromSource(ctx, Proto.In(setup.Keys), spec.ImportPaths.In(setup.Keys))
+		schema, err = protoschema.FromSource(ctx, Proto.In(setup.Keys), spec.ImportPaths.In(setup.Keys), setup.Wording)
 	case Protoset.Given(setup.Keys):
 		schema, err = protoschema.FromProtoset(Protoset.In(setup.Keys))
 	case setup.Bundled.Proto != nil:
@@ -171,6 +172,8 @@ func reflectSchema(ctx context.Context, setup *driver.Setup, endpoint *dial.Endp
 	}
 	release()
 	switch {
+	case errors.Is(err, protoschema.ErrRefused):
+		return nil, nil, spec.Errorf("%w (headers given with %s reach reflection too)", err, setup.Wording.Of(remedy.ReflectHeader))
 	case !errors.As(err, new(*protoschema.UnreachableError)):
 		return nil, nil, &spec.Error{Err: err}
 	case !answered:

@@ -131,14 +131,6 @@ func streamDirections(t *result.Trial) (sends, receives bool) {
 	return sends, receives
 }
 
-// messages counts those both ways in a trial that has only streams, and is 0 in any other.
-func messages(t *result.Trial) int64 {
-	if t.Stream == nil || !t.OnlyStreams() {
-		return 0
-	}
-	return t.Stream.Sent + t.Stream.Received
-}
-
 // streams has a section for each call that is a stream.
 func streams(t *result.Trial) (sections []Section) {
 	parts := t.Parts()

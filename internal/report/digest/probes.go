@@ -16,52 +16,22 @@ import (
 // maxListed is how many items of a ranking a summary shows. The result holds more.
 const maxListed = 5
 
-// minDivided is the seconds of CPU that it takes to tell user from system time, which the kernel samples in ticks.
-const minDivided = 0.5
-
-// work is what a trial's use of anything is divided by: its messages, its seconds of holding, or its successes.
-func work(t *result.Trial) (amount float64, unit string) {
-	switch {
-	case messages(t) > 0:
-		return float64(messages(t)), "message"
-	case t.OnlyHeld():
-		return t.ElapsedS, "second"
-	case t.Requests.Failed > 0:
-		return float64(t.Requests.OK), "successful request"
-	}
-	return float64(t.Requests.OK), "request"
-}
-
 // per is such as "per request".
 func per(t *result.Trial) string {
-	_, unit := work(t)
+	_, unit := metric.Work(t)
 	return "per " + unit
 }
 
 // each divides a total that may not have been measured by the trial's work.
 func each[N int64 | float64](unit Unit, t *result.Trial, used *N) Cell {
-	amount, _ := work(t)
-	return unit.when(float64(maybe.OrZero(used))/amount, amount > 0 && used != nil)
-}
-
-func perSecond[N int64 | float64](unit Unit, t *result.Trial, used *N) Cell {
-	return unit.when(float64(maybe.OrZero(used))/t.ElapsedS, t.ElapsedS > 0 && used != nil)
+	amount, _ := metric.Work(t)
+	reading := metric.Over(used, amount)
+	return unit.when(reading.Value, reading.OK)
 }
 
 // Insight returns what the probes saw of a service, or of result.TheServer.
 func Insight(t *result.Trial, process string) result.Insight {
 	return maybe.OrZero(t.Insights[process])
-}
-
-func serverRuntime(t *result.Trial) result.Runtime {
-	return maybe.OrZero(Insight(t, result.TheServer).Runtime)
-}
-
-func switches(p *result.Process) *int64 {
-	if p == nil || p.Switches == nil {
-		return nil
-	}
-	return new(p.Switches.Voluntary + p.Switches.Involuntary)
 }
 
 func median(l *result.Latency) Cell { return Milliseconds.when(maybe.OrZero(l).P50, l != nil) }
@@ -90,20 +60,17 @@ func processFact(t *result.Trial, p *result.Process) Fact {
 		return Fact{}
 	}
 	var owned, scheduled, throttled clauses
-	owned.value("%s of its CPU in the kernel", kernelShare(p))
+	kernel := metric.KernelShare(p)
+	owned.value("%s of its CPU in the kernel", Share.when(kernel.Value/100, kernel.OK))
 	owned.add(true, "%s", units.Counted(p.Threads, "thread"))
 	owned.add(p.OpenFiles > 0, "%s", units.Counted(p.OpenFiles, "open file"))
-	scheduled.value("%s context switches", each(Number, t, switches(p)))
+	scheduled.value("%s context switches", each(Number, t, metric.Switches(p)))
 	scheduled.value("%s of waiting for a core", each(Seconds, t, p.RunQueueWaitS))
 	if q := p.Throttling; q != nil {
 		throttled.add(true, "throttled in %s of %s, for %s", count(q.Throttled), units.Counted(q.Periods, "period"),
 			Seconds.of(q.ThrottledS))
 	}
 	return fact("Process", owned.String(), scheduled.after(per(t)+": "), throttled.String())
-}
-
-func kernelShare(p *result.Process) Cell {
-	return Share.when(p.CPUSystemS/p.CPUTimeS(), p.CPUTimeS() >= minDivided)
 }
 
 func runtimeFact(t *result.Trial, rt result.Runtime) Fact {
@@ -113,7 +80,8 @@ func runtimeFact(t *result.Trial, rt result.Runtime) Fact {
 	if len(rt.GCPauses) > 0 {
 		gc.value("%s at most", Seconds.of(slices.Max(list.Map(rt.GCPauses, func(s result.Span) float64 { return s.DurationS }))))
 	}
-	allocated.value("allocates %s a second", perSecond(Bytes, t, rt.AllocatedBytes))
+	perSecond := metric.Over(rt.AllocatedBytes, t.ElapsedS)
+	allocated.value("allocates %s a second", Bytes.when(perSecond.Value, perSecond.OK))
 	if !t.OnlyHeld() {
 		allocated.value("%s "+per(t), each(Bytes, t, rt.AllocatedBytes))
 	}
@@ -269,13 +237,12 @@ func cpuUse(trial *result.Trial, p *result.Process) string {
 	switch {
 	case each.Kind == Absent:
 		c.add(true, "%s of CPU for no success", Seconds.of(p.CPUTimeS()))
-	case messages(&t) > 0:
+	case metric.Messages(&t) > 0:
 		c.add(true, "%s of CPU per message sent or received", each)
 	default:
 		c.add(true, "%s of CPU %s", each, per(&t))
 	}
 	c.value("%s of one core", busy)
-	c.add(t.ElapsedS > 1.1*t.DurationS, "counting calls that ended as late as %s", Seconds.of(t.ElapsedS))
 	c.add(len(p.CPUs) > 0, "pinned to %s", units.Cores(p.CPUs))
 	return c.String()
 }

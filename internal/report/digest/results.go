@@ -65,7 +65,7 @@ func resultNotes(rounds []Rounds, hasCommonRate bool) (notes clauses) {
 		return r.Target != rounds[0].Target && !r.isBenchmark() && !r.Total.OnlyStreams() &&
 			!list.All(r.Trials[0].Loads(), result.Load.Paced)
 	}
-	perMessage := some(func(r Rounds) bool { return r.Total.Server != nil && messages(r.Total) > 0 })
+	perMessage := some(func(r Rounds) bool { return r.Total.Server != nil && metric.Messages(r.Total) > 0 })
 
 	notes.add(some(func(r Rounds) bool { return len(r.Trials) > 1 }),
 		"Values are medians over rounds, but percentiles, shares and peaks cover all rounds together.")
@@ -78,7 +78,7 @@ func resultNotes(rounds []Rounds, hasCommonRate bool) (notes clauses) {
 			"To compare latency, offer every target the same rate with --rate.")
 	notes.add(some(func(r Rounds) bool { return r.Total.Stream != nil && !r.Total.OnlyStreams() }),
 		"A target's p50 and p99 leave out its streams.")
-	notes.add(perMessage && some(func(r Rounds) bool { return messages(r.Total) == 0 }),
+	notes.add(perMessage && some(func(r Rounds) bool { return metric.Messages(r.Total) == 0 }),
 		"A value per message counts a message and its response as two. A value per request counts them as one.")
 	notes.add(some(func(r Rounds) bool { return r.connectionsMatter() && r.Total.Network != nil }),
 		"Connections include those of set-up and warm-up. A kept pool opens all at once, so its connect time is mostly a queue.")

@@ -173,7 +173,7 @@ func (r Rounds) wouldMislead(m *metric.Metric) bool {
 
 // cpuPerUnit returns the metric of CPU that suits a trial's work.
 func cpuPerUnit(t *result.Trial) *metric.Metric {
-	if messages(t) > 0 {
+	if metric.Messages(t) > 0 {
 		return metric.CPUPerMessage.Metric
 	}
 	return metric.CPUPerRequest.Metric

@@ -13,36 +13,23 @@ import (
 
 // perUnitSuffix ends the heading of what each divides.
 func perUnitSuffix(rows []Rounds) string {
-	if slices.ContainsFunc(rows, func(r Rounds) bool { return messages(r.Total) > 0 }) {
+	if slices.ContainsFunc(rows, func(r Rounds) bool { return metric.Messages(r.Total) > 0 }) {
 		return "/req or msg"
 	}
 	return "/req"
 }
 
-func pausedShare(t *result.Trial) Cell { return perSecond(Share, t, serverRuntime(t).GCPauseS) }
-
 // probeSummary has what the cheap probes saw of each variant.
 func probeSummary(rows []Rounds) Section {
 	suffix := " " + perUnitSuffix(rows)
 	table := byTarget(rows, func(row *fields, r Rounds) {
-		perCall := func(unit Unit, total func(*result.Trial) *int64) Cell {
-			if r.Total.OnlyHeld() {
-				return Cell{}
+		for _, m := range metric.ShownIn(metric.ProbeTable) {
+			heading := m.Heading
+			if m.Has(metric.PerWork) {
+				heading += suffix
 			}
-			return r.median(func(t *result.Trial) Cell { return each(unit, t, total(t)) })
+			row.add(heading, r.cell(m))
 		}
-		row.add("allocated"+suffix, perCall(Bytes, func(t *result.Trial) *int64 { return serverRuntime(t).AllocatedBytes }))
-		row.add("objects"+suffix, perCall(Number, func(t *result.Trial) *int64 { return serverRuntime(t).AllocatedObjects }))
-		row.add("GCs a second", r.median(func(t *result.Trial) Cell { return perSecond(Number, t, serverRuntime(t).GCCycles) }))
-		row.add("time in GC pauses", r.median(pausedShare))
-		row.add("live heap", r.median(func(t *result.Trial) Cell { return Bytes.positive(float64(serverRuntime(t).HeapLiveBytes)) }))
-		row.add("CPU in kernel", r.median(func(t *result.Trial) Cell {
-			if switches(t.Server) == nil { // only the probe that counts them tells the kernel's time apart
-				return Cell{}
-			}
-			return kernelShare(t.Server)
-		}))
-		row.add("switches"+suffix, perCall(Number, func(t *result.Trial) *int64 { return switches(t.Server) }))
 	})
 	if len(table.Headings) < 2 {
 		return Section{}
@@ -106,16 +93,11 @@ func runtimeTable(rows []Rounds, profiled map[string]*result.Trial) Table {
 			row.metric(r, m.Metric)
 		}
 		row.add("CPU "+per, cpuCell(r))
-		row.add("user CPU"+per, r.median(func(t *result.Trial) Cell {
-			if t.Server == nil || t.Server.CPUTimeS() < minDivided {
-				return Cell{}
-			}
-			return each(Seconds, t, &t.Server.CPUUserS)
-		}))
+		row.add(metric.UserCPUPerRequest.Heading+per, r.cell(metric.UserCPUPerRequest.Metric))
 		row.metric(r, metric.PeakMemory.Metric)
 		traced := cmp.Or(profiled[r.String()], &result.Trial{})
 		row.add("syscalls "+per, Number.positive(each(Number, traced, new(sum(Insight(traced, result.TheServer).Syscalls))).Value))
-		row.add("GC pauses", r.median(pausedShare))
+		row.add("GC pauses", r.cell(metric.GCPauseShare.Metric))
 		row.add("warm up", r.median(func(t *result.Trial) Cell { return ChosenSeconds.positive(math.Round(10*t.Load.WarmupS) / 10) }))
 	})
 }

@@ -136,7 +136,7 @@ func spikes(t *result.Trial, e result.Explanation) Fact {
 	for _, spike := range shown {
 		lines.add(true, "at %.1f s, %s", spike.AtS, SpikeText(spike))
 	}
-	couldTrace := serverRuntime(t).Goroutines > 0 && !slices.Contains(t.Profiled, "trace")
+	couldTrace := maybe.OrZero(Insight(t, result.TheServer).Runtime).Goroutines > 0 && !slices.Contains(t.Profiled, "trace")
 	lines.add(couldTrace && slices.ContainsFunc(shown, func(s result.Spike) bool { return s.Causes == nil }),
 		"locks were not watched: --profile trace shows them")
 	return Line("Spikes", lines...)

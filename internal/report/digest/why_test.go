@@ -16,7 +16,7 @@ func TestASmallServerPartIsStillShown(t *testing.T) {
 	}
 }
 
-func TestAnAllocationSampledOnceGivesNoFigure(t *testing.T) {
+func TestAnAllocationSampledOnceGivesNoMetric(t *testing.T) {
 	sites := &result.Ranking{Top: []result.Site{{Function: "main.often", Value: 9e6}, {Function: "main.once", Value: 524288}}}
 	got := fmt.Sprint(profileFacts(&result.Trial{}, result.Profiles{Allocs: sites}))
 	if !strings.Contains(got, "main.often") || strings.Contains(got, "main.once") {

@@ -38,7 +38,7 @@ func curveView(r *result.Result, all []result.Curve) view {
 		of(metric.RPS, axis{Unit: perSecond}, func(p result.CurvePoint) float64 { return p.RPS }),
 		of(metric.P50, latencyAxis, func(p result.CurvePoint) float64 { return positive(p.P50MS) }),
 		of(metric.P99, latencyAxis, func(p result.CurvePoint) float64 { return positive(p.P99MS) }),
-		of(metric.CPU, axis{Unit: cores}, func(p result.CurvePoint) float64 { return optional(p.ServerCores) }),
+		of(metric.CoresAtThroughput, axis{Unit: cores}, func(p result.CurvePoint) float64 { return optional(p.ServerCores) }),
 	)}
 	limited := list.Filter(all, func(c result.Curve) bool {
 		return slices.ContainsFunc(c.Points, func(p result.CurvePoint) bool { return p.GeneratorLimited })

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"rpclab/internal/base/action"
+	"rpclab/internal/base/remedy"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/generate"
 	"rpclab/internal/protocol/driver"
@@ -30,9 +31,24 @@ type Client struct {
 	Finish func(*spec.Group, *spec.Call) error
 }
 
+// wording puts the API's fields in the advice of errors and warnings.
+var wording = remedy.Wording{
+	remedy.Address:       "",
+	remedy.CACert:        "Config.TLS.CACert",
+	remedy.ClientCert:    "Config.TLS.Cert and Key",
+	remedy.Connections:   "Config.Connections",
+	remedy.ImportPath:    "Options.ImportPaths",
+	remedy.MaxInFlight:   "Config.MaxInFlight",
+	remedy.ReflectHeader: "Options.Header",
+	remedy.ServerName:    "Config.TLS.ServerName",
+	remedy.SkipVerify:    "Config.TLS.SkipVerify",
+}
+
 // Group returns a new group without a load, and the credentials in it.
 func (c *Client) Group() (generate.Group, secret.Set, error) {
-	g := generate.Group{Driver: c.Driver}
+	adapted := *c.Driver
+	adapted.Wording = wording
+	g := generate.Group{Driver: &adapted}
 	if c.URL == "" {
 		return g, nil, errors.New("Options.URL is missing")
 	}
