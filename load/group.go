@@ -39,7 +39,7 @@ type group struct {
 
 // newGroup finds where a group's server is. It does not connect.
 func newGroup(ctx context.Context, whole *generate.Group, source *payload.Source) (_ *group, err error) {
-	setup := driver.Setup{Group: &whole.Group, Source: source, Wording: whole.Driver.Wording}
+	setup := driver.Setup{Group: &whole.Group, Source: source, Wording: whole.Wording}
 	g := &group{Setup: setup, whole: whole, stopResolving: func() {}}
 	g.Endpoint, err = whole.Resolve(ctx)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"time"
 
+	"rpclab/internal/base/remedy"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/engine/pace"
@@ -69,6 +70,8 @@ type Cores struct {
 type Group struct {
 	spec.Group
 	Driver *driver.Driver
+	// Wording is for the advice in its errors and warnings.
+	Wording remedy.Wording
 	// Direct, if set, is the way to the server that passes by a proxy, which carries only the load's version of HTTP.
 	Direct *spec.Connection
 }
@@ -78,7 +81,7 @@ func (g *Group) Check(ctx context.Context, source *payload.Source) error {
 	if _, err := g.tlsConfig(); err != nil {
 		return err
 	}
-	return g.Driver.Check(ctx, &driver.Setup{Group: &g.Group, Source: source, Wording: g.Driver.Wording})
+	return g.Driver.Check(ctx, &driver.Setup{Group: &g.Group, Source: source, Wording: g.Wording})
 }
 
 func (g *Group) tlsConfig() (*tls.Config, error) {
@@ -104,7 +107,7 @@ func (g *Group) Resolve(ctx context.Context) (*dial.Endpoint, error) {
 		return nil, spec.Errorf("--source-address: %w", err)
 	}
 	return dial.Resolve(ctx, dial.Config{
-		Hosts: g.Addresses, Scheme: g.Scheme, Wording: g.Driver.Wording, TLS: config, Timeout: g.ConnectTimeout, Sources: g.Sources,
+		Hosts: g.Addresses, Scheme: g.Scheme, Wording: g.Wording, TLS: config, Timeout: g.ConnectTimeout, Sources: g.Sources,
 	})
 }
 

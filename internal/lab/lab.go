@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/base/remedy"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/deploy"
 	"rpclab/internal/generate"
@@ -27,6 +28,8 @@ type Lab struct {
 	Scenario *scenario.Scenario
 	Drivers  []driver.Driver
 	Tool     result.Tool
+	// Wording is for the advice in errors and warnings, where the user did not type rpclab's own flags.
+	Wording remedy.Wording
 	// Generators offer the load. With nil, this process does.
 	Generators Generators
 	// Earlier are whole trials of the same scenario, which are kept and not run again.
@@ -195,7 +198,7 @@ func (l *Lab) plan(target *scenario.Target) (generate.Plan, error) {
 		if i < 0 {
 			return plan, spec.Errorf("this command has no protocol for %s://; see rpclab list protocols", g.Scheme)
 		}
-		plan.Groups = append(plan.Groups, generate.Group{Group: g, Driver: &l.Drivers[i]})
+		plan.Groups = append(plan.Groups, generate.Group{Group: g, Driver: &l.Drivers[i], Wording: l.Wording})
 	}
 	return plan, nil
 }

@@ -20,8 +20,8 @@ import (
 // ghz gives them no time, and so fails the last call of each worker.
 const closeGrace = time.Second
 
-// wording puts ghz's flags in the advice of errors and warnings.
-var wording = remedy.Wording{
+// Wording puts ghz's flags in the advice of errors and warnings.
+var Wording = remedy.Wording{
 	remedy.Address:       "",
 	remedy.ImportPath:    "-i",
 	remedy.MaxInFlight:   "--concurrency or give --async",
@@ -37,7 +37,6 @@ var wording = remedy.Wording{
 func (c *Config) Driver() driver.Driver {
 	plain := grpc.Ghz{Name: c.name, DynamicMessages: c.dynamicMessages, NoDeadline: c.timeout == 0}.Driver()
 	adapted := plain
-	adapted.Wording = wording
 	adapted.Check = func(ctx context.Context, setup *driver.Setup) error {
 		call := &setup.Calls[0]
 		call.Keys = grpc.Delimited.Set(call.Keys, call.Binary && isDelimited(call.Data))

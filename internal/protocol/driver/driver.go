@@ -31,8 +31,6 @@ type Driver struct {
 	Check func(context.Context, *Setup) error
 	// Describe, where a server can say what it offers, returns that as text.
 	Describe func(context.Context, *Setup) (string, error)
-	// Wording is that of the interface which the driver was adapted for, if it was.
-	Wording remedy.Wording
 }
 
 // Setup is what a protocol needs to prepare a group's calls.

@@ -46,9 +46,7 @@ var wording = remedy.Wording{
 
 // Group returns a new group without a load, and the credentials in it.
 func (c *Client) Group() (generate.Group, secret.Set, error) {
-	adapted := *c.Driver
-	adapted.Wording = wording
-	g := generate.Group{Driver: &adapted}
+	g := generate.Group{Driver: c.Driver, Wording: wording}
 	if c.URL == "" {
 		return g, nil, errors.New("Options.URL is missing")
 	}
