@@ -8,7 +8,7 @@ import (
 )
 
 func TestATargetIsComparedWithItsOwnBaseline(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start("compare", sh.write("two.yaml", `
 requests: 5
 rounds: 1

@@ -39,7 +39,7 @@ func TestCapacitiesAreFoundUnderOneDerivedThreshold(t *testing.T) {
 }
 
 func TestThresholdThatNoRateMeets(t *testing.T) {
-	in := newShell(t).start(append([]string{"capacity", "http-json", "-z", "100ms", "--threshold", "p50<1ms"}, limited...)...).exits(exitFailed)
+	in := newProcessShell(t).start(append([]string{"capacity", "http-json", "-z", "100ms", "--threshold", "p50<1ms"}, limited...)...).exits(exitFailed)
 	wantText(t, in.stderr.String(), "meets p50<1ms", "at no rate")
 	wantEqual(t, "a rate that held", in.result().Capacity[0].RPSLow, "<nil>")
 	wantAtLeast(t, "trials", len(in.result().Trials), 2)

@@ -51,7 +51,7 @@ func TestHostHeaderAndAuthority(t *testing.T) {
 }
 
 func TestLoadIsSpreadOverAddresses(t *testing.T) {
-	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		one, other := tr.serve(sh, behaviour{}), tr.serve(sh, behaviour{})
 		trial := sh.run(one.with("--address", one.Address+","+other.Address, "-r", "500", "-n", "100")...)
 		for _, server := range []served{one, other} {
@@ -83,7 +83,7 @@ func TestAddressThatIsDownIsWarnedOf(t *testing.T) {
 
 func TestNameThatGainsAnAddress(t *testing.T) {
 	needsLoopback(t, "127.0.0.2")
-	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		first := tr.serve(sh, behaviour{})
 		second := tr.serve(sh, behaviour{address: "127.0.0.2:" + portOf(first.Address)})
 		var added atomic.Int32

@@ -11,7 +11,7 @@ func TestARunIsPricedAndRepriced(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux watches a server")
 	}
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	in := sh.start("run", "http-json", "--set", "cache=none", "--rate", "400", "-n", "200", "--at-rate", "1000",
 		"--price", "CPU=$0.04/h,cache_misses_total=0.40/M", "--threshold", "cost_per_million<0.40", "--threshold", "cost_per_month<$100000").exits(exitFailed)
 	r := in.result()

@@ -91,7 +91,7 @@ func TestServerThatClosesEachConnectionAfter500Calls(t *testing.T) {
 }
 
 func TestStreamLimitAndTheWaitAreShown(t *testing.T) {
-	overEach(t, newShell, []transport{overGRPC, overHTTP2, overTLS[0], overTLS[2]}, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, []transport{overGRPC, overHTTP2, overTLS[0], overTLS[2]}, func(sh *shell, tr transport) {
 		limited := taking(10 * time.Millisecond)
 		limited.streamLimit = 3
 		server := tr.serve(sh, limited)
@@ -144,7 +144,7 @@ func TestRateTimesDurationCallsReachASlowHandler(t *testing.T) {
 }
 
 func TestPoissonArrivalsFollowTheSeed(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP2.serve(sh, behaviour{})
 	due := func(seed string) int64 {
 		return sh.run(server.with("-r", "2000", "-z", "150ms", "--arrival", "poisson", "--seed", seed)...).Requests.Due()
@@ -191,7 +191,7 @@ func TestEveryCallUnauthenticated(t *testing.T) {
 }
 
 func TestCallsThatTimeOutStayInTheLatency(t *testing.T) {
-	overEach(t, newShell, clearText, func(sh *shell, tr transport) {
+	overEach(t, newProcessShell, clearText, func(sh *shell, tr transport) {
 		server := tr.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error { <-sh.Context().Done(); return nil }})
 		trial := sh.start(server.command("run", "-n", "5", "-t", "300ms", "--connect-timeout", "1m")...).exits(exitFailed).trial()
 		wantEqual(sh.T, "statuses", trial.Statuses, map[string]int{tr.status("DEADLINE_EXCEEDED", "timeout"): 5})

@@ -156,6 +156,9 @@ func filledResult(rounds int) []byte {
 }
 
 func TestADamagedResultIsDrawnOrRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	t.Parallel()
 	ghz, _ := os.ReadFile(inCheckout("internal/compat/imported/testdata/ghz.json"))
 	bench, _ := imported.Decode("x", []byte(benchmarks(1, 100, 101)))

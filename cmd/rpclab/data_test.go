@@ -105,7 +105,7 @@ func TestDataFromStandardInput(t *testing.T) {
 }
 
 func TestTokenIsReadAgain(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	sh.write("token.txt", "first-one\n")
 	sh.write("renewed.txt", "second-one\n")
 	server := overGRPC.serve(sh, behaviour{handle: func(context.Context, testserver.Call) error {

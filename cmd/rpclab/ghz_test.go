@@ -108,7 +108,7 @@ func TestGhzStreams(t *testing.T) {
 }
 
 func TestGhzTimedStreamHasFreshMessages(t *testing.T) {
-	sh, s := newShell(t), testserver.GRPC{}.Start(t)
+	sh, s := newProcessShell(t), testserver.GRPC{}.Start(t)
 	sh.ghz(s, "Chat", "-n1", `-d={"text": "{{.UUID}}"}`, "--stream-dynamic-messages", "--stream-interval", "50ms", "--stream-call-duration", "1s")
 	sent := s.Seen()[0].Messages
 	wantAtLeast(t, "messages", len(sent), 2)
@@ -194,7 +194,8 @@ func TestGhzRoundRobin(t *testing.T) {
 	_, port, _ := net.SplitHostPort(first.Address)
 	second := testserver.GRPC{Address: "127.0.0.2:" + port}.Start(t)
 	sh.serveDNS(func() byte { return 2 })
-	sh.start(ghzLine("dns:///shop.test:"+port, "Unary", "--lb-strategy", "round_robin")...).exits(exitDone)
+	// At a rate each worker has calls of its own. Without one, the first to run could send them all.
+	sh.start(ghzLine("dns:///shop.test:"+port, "Unary", "--lb-strategy", "round_robin", "--rps", "200", "-n", "20")...).exits(exitDone)
 	wantAtLeast(t, "each address's calls", min(first.Calls(), second.Calls()), 1)
 }
 

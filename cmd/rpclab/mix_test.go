@@ -37,7 +37,7 @@ calls:
 }
 
 func TestGroupsRunTheirOwnLoadsAtOnce(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.GRPC{}.Start(t)
 	trial := sh.run(sh.write("groups.yaml", `
 url: %s
@@ -109,7 +109,7 @@ calls:
 }
 
 func TestRateStagesShareConnections(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := overHTTP2.serve(sh, behaviour{})
 	trial := sh.run(server.with("--stages", "200ms:rate=100,100ms:rate=0,200ms:rate=100..500")...)
 	var due []int64

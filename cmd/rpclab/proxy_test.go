@@ -238,7 +238,7 @@ func TestFailuresAreCountedByReplica(t *testing.T) {
 func TestBackupIdlesWhileAReplicaIsUp(t *testing.T) {
 	for _, via := range []string{"nginx", "haproxy"} {
 		t.Run(via, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newProcessShell(t)
 			sh.needProxy(via)
 			trial := sh.run(sh.write("s.yaml", startedFixture), "--via", via, "--replicas", "1", "--backup", "-n", "40")
 			wantEqual(t, "calls", okByReplica(t, trial), []int{40, 0})

@@ -20,6 +20,9 @@ import (
 // needStack builds a stack in another language, since that can outlast a command's patience.
 // Outside CI the test is skipped if the stack lacks its toolchain or its registry.
 func needStack(t *testing.T, name string, settings map[string]string) {
+	if testing.Short() {
+		t.Skip("it may have to build a stack")
+	}
 	s, _ := catalog.Find(name)
 	err := s.AvailableWith(settings)
 	if err == nil && s.OtherRuntime() {

@@ -77,7 +77,7 @@ func TestSilentStreamEndsWithItsHold(t *testing.T) {
 }
 
 func TestHeldStreamsEndWithTheTrial(t *testing.T) {
-	sh := newShell(t)
+	sh := newProcessShell(t)
 	server := testserver.GRPC{}.Start(t)
 	trial := sh.run(server.URL+testserver.Upload, "-c", "5", "-z", "500ms", "--hold", "1h", "--message-rate", "50")
 	wantSuccesses(t, trial.Requests, 5)
