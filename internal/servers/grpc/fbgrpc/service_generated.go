@@ -6,7 +6,6 @@ package fbgrpc
 
 import (
 	context "context"
-
 	flatbuffers "github.com/google/flatbuffers/go"
 	grpc "google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
