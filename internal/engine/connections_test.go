@@ -68,9 +68,7 @@ func TestAPoolOpensThoughItsFirstConnectionsDoNotLast(t *testing.T) {
 }
 
 func TestAServerThatEndsItsConnectionsInTurn(t *testing.T) {
-	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
 		s := serve(t, func(w http.ResponseWriter, _ *http.Request, n int64) {
 			if n%25 == 0 {
 				w.Header().Set("Connection", "close") // a GOAWAY in HTTP/2
@@ -185,7 +183,6 @@ func TestAServerThatGoesDownAndComesBack(t *testing.T) {
 }
 
 func TestOpenSaysWhyNoConnectionIsReady(t *testing.T) {
-	t.Parallel()
 	for want, handle := range map[string]func(net.Conn){
 		"said nothing in 200ms": func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) },
 		"in HTTP/1.1": func(conn net.Conn) {
@@ -219,9 +216,7 @@ func TestCallsWaitForAFreeStream(t *testing.T) {
 }
 
 func TestCallsAreCountedByAddress(t *testing.T) {
-	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
 		a, b := serve(t, quick), serve(t, quick)
 		p := open(t, Config{Client: c, Workers: 2, Connections: 4}, a.address, "unix:"+t.TempDir()+"/dead", b.address)
 		r := offer(t, p, atRate(1000, 200*ms))
@@ -235,9 +230,7 @@ func TestCallsAreCountedByAddress(t *testing.T) {
 }
 
 func TestLoadFollowsANamesAddresses(t *testing.T) {
-	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
 		a := serve(t, quick)
 		_, port, _ := net.SplitHostPort(a.address)
 		second, err := net.Listen("tcp", "127.0.0.2:"+port)

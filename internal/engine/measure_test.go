@@ -14,7 +14,6 @@ import (
 )
 
 func TestCountsEqualTheServers(t *testing.T) {
-	t.Parallel()
 	poisson, fewer := atRate(10_000, 30*ms), atRate(10_000, time.Hour)
 	poisson.Poisson = true
 	poisson.Seed = 7
@@ -27,7 +26,6 @@ func TestCountsEqualTheServers(t *testing.T) {
 		drawn++
 	}
 	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
 		for _, config := range []Config{{Workers: 1, Connections: 1}, {Workers: 3, Connections: 7}, {Workers: 2}} {
 			s := serve(t, func(w http.ResponseWriter, _ *http.Request, n int64) {
 				if n%4 == 0 {

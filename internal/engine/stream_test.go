@@ -79,7 +79,6 @@ func TestAServerStreamHasItsOwnMetrics(t *testing.T) {
 }
 
 func TestAnEndlessStreamEndsAtItsCountOrTimesOut(t *testing.T) {
-	t.Parallel()
 	p := streaming(t, download, ticker(1<<30, 0))
 	r := offer(t, p, counted(4, 1).driven(StreamPlan{Messages: 50, Hold: time.Hour}, 0))
 	r.wantMessages(t, 4, 200)
@@ -181,7 +180,6 @@ func TestTheTimeoutDoesNotCountAStreamsPlannedLength(t *testing.T) {
 }
 
 func TestALongEchoUnderFlowControl(t *testing.T) {
-	t.Parallel()
 	r := offer(t, streaming(t, chat, echo), counted(1, 1).driven(StreamPlan{Messages: 50_000}, 0))
 	r.want(t, 1, 0, 0)
 	r.wantMessages(t, 50_000, 50_000)
@@ -191,7 +189,6 @@ func TestALongEchoUnderFlowControl(t *testing.T) {
 }
 
 func TestAHeldEchoWaitsForItsLastResponses(t *testing.T) {
-	t.Parallel()
 	r := offer(t, streaming(t, chat, echo), counted(2, 2).driven(StreamPlan{Messages: 1e9, Hold: 100 * ms}, 0))
 	r.wantMessages(t, r.Stream.Sent, r.Stream.Sent)
 	if r.Statuses["200"] != 2 || r.roundTrips() != r.Stream.Sent {

@@ -18,7 +18,6 @@ import (
 // These tests run the transports against net/http, through the real event loop.
 
 func TestLargeBodiesThroughSmallWindows(t *testing.T) {
-	t.Parallel()
 	body := make([]byte, 3<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(body)
 	echo := func(w http.ResponseWriter, r *http.Request, _ int64) {
@@ -30,7 +29,6 @@ func TestLargeBodiesThroughSmallWindows(t *testing.T) {
 	}
 	small := http.HTTP2Config{MaxReceiveBufferPerStream: 20_000, MaxReceiveBufferPerConnection: 65535}
 	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
 		c.body = body
 		c.options = h2.Options{StreamWindow: 30_000, ConnectionWindow: 65535}
 		c.responded = func(size int) {
@@ -49,9 +47,7 @@ func TestLargeBodiesThroughSmallWindows(t *testing.T) {
 }
 
 func TestTLSWithResumption(t *testing.T) {
-	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
 		certs := testserver.NewCertificates(t)
 		s := testserver.HTTP{TLS: certs.Server}.Start(t)
 		config, err := dial.TLS{CACert: certs.CACert, ServerName: testserver.Name, Resume: true}.Config(map[bool]string{false: "http/1.1", true: "h2"}[c.shared])
@@ -99,9 +95,7 @@ func TestLargeHeadsInterimResponsesAndTrailers(t *testing.T) {
 }
 
 func TestAnEarlyResponseToALargeUpload(t *testing.T) {
-	t.Parallel()
 	bothTransports(t, func(t *testing.T, c client) {
-		t.Parallel()
 		s := serve(t, func(w http.ResponseWriter, _ *http.Request, _ int64) { w.WriteHeader(http.StatusRequestEntityTooLarge) })
 		c.body = make([]byte, 32<<20)
 		if r := offer(t, open(t, Config{Client: c, Connections: 1}, s.address), counted(3, 1)); r.Statuses["413"] != 3 || s.calls.Load() != 3 {
