@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rpclab/internal/analysis/cost"
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/userfile"
 	"rpclab/internal/compat/imported"
 	"rpclab/internal/keys"
@@ -100,7 +101,7 @@ func (a *app) storedPlan(flags keyFlags, paths []string) (scenario.Plan, error) 
 	if err != nil {
 		return plan, err
 	}
-	if count(paths, func(path string) bool { return path == standardInput }) > 1 {
+	if len(list.Filter(paths, func(path string) bool { return path == standardInput })) > 1 {
 		return plan, spec.Errorf("standard input can be read only once; give - once, and files for the rest")
 	}
 	if err := a.checkNotRead(plan.Output); err != nil {

@@ -12,12 +12,3 @@ func shortfall(r *result.Result) error {
 	}
 	return nil
 }
-
-func count[T any](items []T, such func(T) bool) (n int) {
-	for _, item := range items {
-		if such(item) {
-			n++
-		}
-	}
-	return n
-}

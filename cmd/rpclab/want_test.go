@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/base/list"
 	"rpclab/result"
 )
 
@@ -66,3 +67,5 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		}
 	}
 }
+
+func count[T any](items []T, such func(T) bool) int { return len(list.Filter(items, such)) }

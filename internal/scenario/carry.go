@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"rpclab/internal/base/action"
+	"rpclab/internal/base/list"
 	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
@@ -166,9 +167,9 @@ func (t *Target) replaceFiles(table keys.Table, i int, with func(place string, n
 
 // namesIn takes a pointer to a name or to a list of them, which it copies, as other targets may share it.
 func namesIn(field any) []*string {
-	if list, ok := field.(*[]string); ok {
-		*list = slices.Clone(*list)
-		return pointers(*list)
+	if names, ok := field.(*[]string); ok {
+		*names = slices.Clone(*names)
+		return list.Pointers(*names)
 	}
 	return []*string{field.(*string)}
 }

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"rpclab/internal/base/list"
 	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
@@ -249,18 +250,11 @@ func (t *Target) processes() []*Process {
 	return all
 }
 
-func (t *Target) groups() []*spec.Group { return pointers(t.Groups) }
-
-func pointers[T any](list []T) (all []*T) {
-	for i := range list {
-		all = append(all, &list[i])
-	}
-	return all
-}
+func (t *Target) groups() []*spec.Group { return list.Pointers(t.Groups) }
 
 func (t *Target) calls() (all []*spec.Call) {
 	for _, g := range t.Groups {
-		all = append(all, pointers(g.Calls)...)
+		all = append(all, list.Pointers(g.Calls)...)
 	}
 	return all
 }

@@ -8,21 +8,23 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"rpclab/internal/base/list"
 )
 
 // listenersAt returns those of this namespace's listeners that take calls to an address, which is HOST:PORT
 // or unix:PATH. A Unix socket may have been bound by a path that is relative to one of these processes' folders.
 func listenersAt(all []socket, address string, networks []string, pids []int) (found []socket) {
 	if path, ok := strings.CutPrefix(address, "unix:"); ok {
-		return filter(all, func(s socket) bool { return s.network == "unix" && boundAt(s.path, path, pids) })
+		return list.Filter(all, func(s socket) bool { return s.network == "unix" && boundAt(s.path, path, pids) })
 	}
 	for _, to := range localAddresses(address) {
 		for _, network := range networks {
-			taking := filter(all, func(s socket) bool { return s.network == network && s.takes(to) })
+			taking := list.Filter(all, func(s socket) bool { return s.network == network && s.takes(to) })
 			// The kernel prefers a listener on the very address, and then a wildcard of its family.
-			best := filter(taking, func(s socket) bool { return s.local == to })
+			best := list.Filter(taking, func(s socket) bool { return s.local == to })
 			if len(best) == 0 {
-				best = filter(taking, func(s socket) bool { return s.local.Addr().Is4() == to.Addr().Is4() })
+				best = list.Filter(taking, func(s socket) bool { return s.local.Addr().Is4() == to.Addr().Is4() })
 			}
 			if len(best) == 0 {
 				best = taking
@@ -76,8 +78,4 @@ func isLocal(ip netip.Addr) bool {
 		network, ok := a.(*net.IPNet)
 		return ok && network.IP.Equal(ip.AsSlice())
 	})
-}
-
-func filter[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }

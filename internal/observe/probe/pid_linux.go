@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/base/list"
+
 	"github.com/prometheus/procfs"
 )
 
@@ -80,7 +82,7 @@ func (p pid) fellowWorkers() []pid {
 	if master == 0 {
 		return nil
 	}
-	return filter(allPIDs(), func(other pid) bool { return other != p && other.parent() == master && p.sameCommand(other) })
+	return list.Filter(allPIDs(), func(other pid) bool { return other != p && other.parent() == master && p.sameCommand(other) })
 }
 
 func (p pid) holds(sockets []socket) bool {
@@ -95,8 +97,8 @@ func (p pid) holds(sockets []socket) bool {
 // owner returns the process that, with its children, serves on some listeners, or 0 if none can be seen.
 // That is a pre-fork server's master, but not systemd, which keeps a socket that it has passed on.
 func owner(listeners []socket) pid {
-	holders := filter(allPIDs(), func(p pid) bool { return p.holds(listeners) })
-	workers := filter(holders, func(p pid) bool {
+	holders := list.Filter(allPIDs(), func(p pid) bool { return p.holds(listeners) })
+	workers := list.Filter(holders, func(p pid) bool {
 		return !slices.ContainsFunc(holders, func(child pid) bool { return child.parent() == p })
 	})
 	if len(workers) == 0 {

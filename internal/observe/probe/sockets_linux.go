@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"rpclab/internal/base/list"
 )
 
 // socket is a row of one of a network namespace's tables in /proc, which anyone may read.
@@ -182,7 +184,7 @@ func readSocketSet(pids []int) socketSet {
 	}
 	all := set.listenersInReach()
 	set.hidden = set.hidden || len(all) == 0 && len(set.inodes) > 0
-	set.listeners = filter(all, func(s socket) bool { return set.inodes[s.inode] })
+	set.listeners = list.Filter(all, func(s socket) bool { return set.inodes[s.inode] })
 	return set
 }
 

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"rpclab/internal/base/list"
 )
 
 // wasCalled reports whether calls may have reached the tree in the window.
@@ -67,7 +69,7 @@ func (e *evidence) calledInOwnNamespace() bool {
 	self, loaded := os.Getpid(), e.loaded()
 	own := pid(self).sockets()
 	// A listener in a container may have the address of one here.
-	here := socketSet{listeners: filter(listeners(self), func(s socket) bool { return e.owned.inodes[s.inode] })}
+	here := socketSet{listeners: list.Filter(listeners(self), func(s socket) bool { return e.owned.inodes[s.inode] })}
 	// Each end of a connection is a row. A caller is false once it is seen to be rpclab.
 	callers := map[netip.AddrPort]bool{}
 	for c := range connections(self) {

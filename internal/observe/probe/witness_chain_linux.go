@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+
+	"rpclab/internal/base/list"
 )
 
 // chain is a tree, and the processes from which connections that were used in the window lead to it.
@@ -80,7 +82,7 @@ func (e *evidence) traceChain() *chain {
 	all := slices.Concat(listeners(self), e.owned.listeners)
 	for before := 0; len(c.links) > before; {
 		before = len(c.links)
-		c.linked.listeners = filter(all, func(s socket) bool { return c.linked.inodes[s.inode] })
+		c.linked.listeners = list.Filter(all, func(s socket) bool { return c.linked.inodes[s.inode] })
 		for _, end := range c.ends {
 			switch called := (socket{local: end.remote}); {
 			case c.linked.accepted(end):

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/base/list"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -46,7 +48,7 @@ type dialer struct {
 // watchDials returns nil if no owner of the listeners can be seen.
 func watchDials(front []socket) *dialWatch {
 	d := &dialWatch{front: front, stop: make(chan struct{}), done: make(chan struct{}), harmless: map[uint64]bool{}}
-	for _, p := range filter(allPIDs(), func(p pid) bool { return p.holds(front) }) {
+	for _, p := range list.Filter(allPIDs(), func(p pid) bool { return p.holds(front) }) {
 		d.owners = append(d.owners, &dialer{pid: p, files: p.files(), sockets: p.sockets(), reaped: p.reaped()})
 	}
 	if d.owners == nil {
@@ -68,7 +70,7 @@ func watchDials(front []socket) *dialWatch {
 
 func (d *dialWatch) noteHarmless() {
 	all := slices.Concat(d.front, listeners(os.Getpid()))
-	own := socketSet{listeners: filter(all, func(s socket) bool {
+	own := socketSet{listeners: list.Filter(all, func(s socket) bool {
 		return slices.ContainsFunc(d.owners, func(o *dialer) bool { return o.sockets[s.inode] })
 	})}
 	for _, l := range own.listeners {

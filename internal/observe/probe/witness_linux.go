@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/base/list"
 	"rpclab/result"
 )
 
@@ -136,8 +137,8 @@ func (e *evidence) asOwner() error {
 				"load one address, or watch a parent of all the servers", e.root, address)
 		}
 	}
-	apart := filter(front, func(s socket) bool { return !e.owned.inodes[s.inode] }) // as with SO_REUSEPORT
-	fellows := filter(e.root.fellowWorkers(), func(p pid) bool { return p.holds(front) })
+	apart := list.Filter(front, func(s socket) bool { return !e.owned.inodes[s.inode] }) // as with SO_REUSEPORT
+	fellows := list.Filter(e.root.fellowWorkers(), func(p pid) bool { return p.holds(front) })
 	if len(fellows) > 0 {
 		return e.oneOfSeveral(fellows[0])
 	}
@@ -164,7 +165,7 @@ func (e *evidence) asBackend(front []socket) error {
 			e.root, e.remedy(front))
 	}
 	// The outsiders' sockets on the same addresses are included, for SO_REUSEPORT.
-	shared := filter(e.owned.listenersInReach(), func(s socket) bool {
+	shared := list.Filter(e.owned.listenersInReach(), func(s socket) bool {
 		return slices.ContainsFunc(e.owned.listeners, func(own socket) bool {
 			sameAddress := own.network == s.network && own.local == s.local && s.network != "unix"
 			return own.inode == s.inode || sameAddress && len(e.owned.namespaces) == 0
