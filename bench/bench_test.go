@@ -24,7 +24,7 @@ func costing(micros ...time.Duration) (samples []sample) {
 	for _, cost := range micros {
 		samples = append(samples, sample{
 			job:       job{load: load{rate: 1000, size: 5}, duration: time.Second},
-			generator: usage{cpu: cost * time.Millisecond, peakBytes: 12e6},
+			generator: usage{cpu: cost * time.Millisecond, peakBytes: 12e6, ownBytes: 8e6},
 			server:    tally{Requests: 1000, TextBytes: 5000, MedianGap: 200 * time.Microsecond, CPU: time.Second / 2},
 			counts:    &result.Requests{Sent: 1000, OK: 1000},
 		})
@@ -64,10 +64,10 @@ func TestGoalsAreJudged(t *testing.T) {
 
 func TestCaseTable(t *testing.T) {
 	const want = "\n### Title (`c`)\n" + `
-| Generator | Rounds | CPU per request | Requests a second | Server's core busy | Peak memory | CPU per request against h2load |
-|---|---:|---:|---:|---:|---:|---:|
-| rpclab | 3 | 18.0 µs | 1,000 | 50% | 12.0 MB | 0.90× (0.50× to 2.00×) |
-| h2load | 3 | 10.0 µs | 1,000 | 50% | 12.0 MB | 1.00× |
+| Generator | Rounds | CPU per request | Requests a second | Server's core busy | Peak memory | Of which its own | CPU per request against h2load |
+|---|---:|---:|---:|---:|---:|---:|---:|
+| rpclab | 3 | 18.0 µs | 1,000 | 50% | 12.0 MB | 8.0 MB | 0.90× (0.50× to 2.00×) |
+| h2load | 3 | 10.0 µs | 1,000 | 50% | 12.0 MB | 8.0 MB | 1.00× |
 `
 	var got strings.Builder
 	writeCase(&got, paired())
@@ -117,7 +117,7 @@ func TestCasesAreConsistent(t *testing.T) {
 
 func TestBadFlagsAreNamed(t *testing.T) {
 	for args, want := range map[string]string{
-		"-case nothing":   "there are grpc, http",
+		"-case nothing":   "there are grpc, grpc-checked",
 		"-case (":         "missing closing )",
 		"-peers wrk,ab":   `unknown peer "ab"`,
 		"-runs -1":        "-runs",

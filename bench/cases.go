@@ -13,6 +13,7 @@ type benchCase struct {
 	load        load
 	entrants    []entrant
 	reference   string     // the label of the entrant that ratios are taken to
+	orCheaper   string     // the label of another that takes its place if it is cheaper
 	compared    quantity   // what the ratios are of
 	columns     []quantity // nil for the usual ones
 	goals       []goal
@@ -25,7 +26,11 @@ type load struct {
 	size        int // bytes of text in a request, and in its echo
 	inFlight    int // in a closed loop
 	rate        int // requests a second, in an open loop
-	connections int // for gRPC; HTTP/1.1 has one per call in flight
+	connections int // for HTTP/2; HTTP/1.1 has one per call in flight
+
+	// For HTTP/1.1.
+	reconnects bool   // each request asks the server to close its connection
+	path       string // uploadPath or downloadPath, where the text goes one way only; else empty
 
 	// With users, inFlight is their number, and they share connections if that is not 0.
 	users bool
@@ -33,6 +38,7 @@ type load struct {
 
 	// For gRPC.
 	templated bool // two fields differ in each call
+	checked   bool // rpclab checks a third field's value in each response
 	streamed  bool // a request is a message on a bidirectional stream
 	feedRows  int
 }
@@ -42,9 +48,15 @@ type protocol int
 const (
 	grpcPlain protocol = iota
 	grpcTLS
+	h2c
+	httpTLS     // with full handshakes
+	httpResumed // with resumed ones
 	httpPlain
 	protocolCount
 )
+
+func (p protocol) isGRPC() bool { return p == grpcPlain || p == grpcTLS }
+func (p protocol) isTLS() bool  { return p == grpcTLS || p == httpTLS || p == httpResumed }
 
 var (
 	grpcBusy = load{protocol: grpcPlain, size: 5, inFlight: 64, connections: 4}
@@ -55,12 +67,17 @@ var (
 	smallFeed = rpclab.with("250,000 rows", func(j *job) { j.feedRows = 250_000 })
 	largeFeed = rpclab.with("1,000,000 rows", func(j *job) { j.feedRows = 1_000_000 })
 
+	closingItself = rpclab.with("closing each itself", func(j *job) { j.closesItself = true })
+	// By default Go's TLS also makes a post-quantum key for each handshake, whether or not the server takes it.
+	offeringX25519 = rpclab.with("offering X25519 alone", func(j *job) { j.env = []string{"GODEBUG=tlsmlkem=0"} })
+
+	smallPeak   = goal{of: peakMemory, maximum: 25, everyRound: true}
 	pacingGoals = []goal{
 		{of: medianGap, minimum: 150, maximum: 250},
 		{of: dueSurplus, everyRound: true},
 	}
 	memoryGoals = []goal{
-		{of: peakMemory, entrant: longRun.label(), maximum: 50, everyRound: true},
+		{of: peakMemory, entrant: longRun.label(), maximum: smallPeak.maximum, everyRound: true},
 		{of: peakMemory, entrant: longRun.label(), relative: true, maximum: 1.15},
 	}
 )
@@ -74,13 +91,33 @@ var plainCases = []benchCase{
 	{
 		name: "grpc", title: "gRPC, 64 in flight on 4 connections", load: grpcBusy,
 		entrants: []entrant{rpclab, h2load, ghz}, reference: h2load.name, compared: cpuPerRequest,
-		goals: []goal{cheaperThan(0.8), {of: peakMemory, maximum: 50, everyRound: true}},
+		goals: []goal{cheaperThan(0.5), smallPeak},
+	},
+	{
+		name: "grpc-checked", title: "gRPC with two templated fields and a check on a field, beside h2load's constant call",
+		load:     load{protocol: grpcPlain, size: 5, inFlight: 64, connections: 4, templated: true, checked: true},
+		entrants: []entrant{rpclab, h2load}, reference: h2load.name, compared: cpuPerRequest, goals: []goal{cheaperThan(1)},
+	},
+	{
+		name: "h2c", title: "HTTP/2 in clear text, 64 in flight on 4 connections",
+		load:     load{protocol: h2c, size: 5, inFlight: 64, connections: 4},
+		entrants: []entrant{rpclab, h2load, oha}, reference: h2load.name, compared: cpuPerRequest, goals: []goal{cheaperThan(0.7)},
 	},
 	{
 		name: "http", title: "HTTP/1.1, 64 connections", load: httpBusy,
-		entrants: []entrant{rpclab, wrk, vegeta, hey}, reference: wrk.name, compared: cpuPerRequest,
-		goals: []goal{cheaperThan(1), {of: peakMemory, maximum: 50, everyRound: true}},
+		entrants: []entrant{rpclab, wrk, oha, fortio, vegeta, hey}, reference: wrk.name, compared: cpuPerRequest,
+		goals: []goal{cheaperThan(0.87), smallPeak},
 	},
+	{
+		name: "connect", title: "HTTP/1.1 with a new connection for each request, 64 in flight",
+		load:     load{protocol: httpPlain, size: 5, inFlight: 64, reconnects: true},
+		entrants: []entrant{rpclab, closingItself, wrk, oha, fortio}, reference: wrk.name, compared: cpuPerRequest,
+		goals: []goal{cheaperThan(1), {of: cpuPerRequest, entrant: closingItself.label(), relative: true, maximum: 1}},
+	},
+	handshakeCase("connect-tls", "A full TLS handshake for each request", httpTLS),
+	handshakeCase("connect-resumed", "A resumed TLS handshake for each request", httpResumed),
+	largeBodyCase("http-download", "HTTP/1.1 responses of 1 MB", downloadPath),
+	largeBodyCase("http-upload", "HTTP/1.1 request bodies of 1 MB", uploadPath),
 	{
 		name: "grpc-rate", title: "gRPC at an even 5,000 a second",
 		load:     load{protocol: grpcPlain, size: 5, rate: 5000, connections: 4},
@@ -89,7 +126,7 @@ var plainCases = []benchCase{
 	{
 		name: "http-rate", title: "HTTP/1.1 at an even 5,000 a second",
 		load:     load{protocol: httpPlain, size: 5, rate: 5000},
-		entrants: []entrant{rpclab, vegeta, hey}, reference: vegeta.name, compared: cpuPerRequest,
+		entrants: []entrant{rpclab, vegeta, hey, oha, fortio}, reference: vegeta.name, compared: cpuPerRequest,
 		goals: append([]goal{cheaperThan(1)}, pacingGoals...),
 	},
 	{
@@ -135,6 +172,34 @@ var plainCases = []benchCase{
 		name: "http-memory", title: "Memory of a long HTTP/1.1 run", load: httpBusy, maxRounds: 3,
 		entrants: []entrant{rpclab, longRun}, reference: rpclab.name, compared: peakMemory, goals: memoryGoals,
 	},
+}
+
+func handshakeCase(name, title string, p protocol) benchCase {
+	return benchCase{
+		name: name, title: title + ", 16 in flight", load: load{protocol: p, size: 5, inFlight: 16, reconnects: true},
+		entrants: []entrant{rpclab, offeringX25519, wrk, oha}, reference: wrk.name, orCheaper: oha.name, compared: cpuPerRequest,
+		columns: []quantity{cpuPerRequest, throughput, serverBusy, resumedShare}, goals: []goal{cheaperThan(1.1)},
+	}
+}
+
+func largeBodyCase(name, title, path string) benchCase {
+	return benchCase{
+		name: name, title: title + ", 16 connections", load: load{protocol: httpPlain, size: largeBody, inFlight: 16, path: path},
+		entrants: []entrant{rpclab, wrk, oha}, reference: wrk.name, compared: cpuPerRequest, goals: []goal{cheaperThan(1)},
+	}
+}
+
+// withBaseline returns the case with the baseline beside each of rpclab's entrants.
+func (c benchCase) withBaseline() benchCase {
+	var entrants []entrant
+	for _, e := range c.entrants {
+		entrants = append(entrants, e)
+		if e.name == rpclab.name {
+			entrants = append(entrants, e.asBaseline())
+		}
+	}
+	c.entrants = entrants
+	return c
 }
 
 func caseNames() (names []string) {

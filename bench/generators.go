@@ -26,6 +26,14 @@ func (e entrant) with(variant string, adjust func(*job)) entrant {
 	return e
 }
 
+// baselineName is that of a second build of rpclab, which runs as a peer.
+const baselineName = "baseline"
+
+func (e entrant) asBaseline() entrant {
+	e.name = baselineName
+	return e
+}
+
 func (e entrant) label() string {
 	if e.variant != "" {
 		return e.name + ", " + e.variant
@@ -40,8 +48,10 @@ var (
 	ghz    = entrant{name: "ghz", install: "go install github.com/bojand/ghz/cmd/ghz@v0.93.0", args: ghzArgs}
 	vegeta = entrant{name: "vegeta", install: "go install github.com/tsenart/vegeta/v12@latest", args: vegetaArgs}
 	hey    = entrant{name: "hey", install: "apt install hey", args: heyArgs}
+	oha    = entrant{name: "oha", install: "cargo install oha", args: ohaArgs}
+	fortio = entrant{name: "fortio", install: "go install fortio.org/fortio@latest", args: fortioArgs}
 
-	peers = []entrant{h2load, wrk, ghz, vegeta, hey, locust, aiperf}
+	peers = []entrant{h2load, wrk, oha, fortio, ghz, vegeta, hey, locust, aiperf}
 )
 
 func peerNames() (names []string) {
@@ -58,6 +68,9 @@ type job struct {
 	duration time.Duration
 	// onTerminal gives rpclab one, for its live view.
 	onTerminal bool
+	// closesItself has rpclab end each connection, where it would ask the server to.
+	closesItself bool
+	env          []string
 }
 
 const (
@@ -69,13 +82,17 @@ const (
 	streamLength = 1000
 )
 
+func textOf(size int) string { return strings.Repeat("hello", size/len("hello")+1)[:size] }
+
 // files returns the same request in each generator's form, by file name.
 func (j job) files() map[string]string {
-	text := strings.Repeat("hello", j.size)[:j.size]
+	text := textOf(j.size)
 	message := protowire.AppendString(protowire.AppendTag(nil, 1, protowire.BytesType), text)
 	body := fmt.Sprintf(`{"text": %q}`, text)
 	var feed strings.Builder
 	switch {
+	case j.checked:
+		body = fmt.Sprintf(`{"text": "{{randomString %d}}", "number": "{{counter}}", "state": "ok"}`, j.size)
 	case j.templated:
 		body = fmt.Sprintf(`{"text": "{{randomString %d}}", "number": "{{counter}}"}`, j.size)
 	case j.feedRows > 0:
@@ -95,16 +112,18 @@ func (j job) files() map[string]string {
 		"ghz.json":      strings.Replace(body, "counter", ".RequestNumber", 1),
 		"h2load.grpc":   string(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message)))) + string(message),
 		"ghz.bin":       string(protowire.AppendBytes(nil, message)),
-		// With no request function, wrk builds the request once and never enters Lua again.
-		"wrk.lua":    fmt.Sprintf("wrk.method = 'POST'\nwrk.body = %q\nwrk.headers['Content-Type'] = %q\n", text, contentType),
-		"vegeta.txt": fmt.Sprintf("POST %s\nContent-Type: %s\n@body.txt\n", j.url("http"), contentType),
+		"wrk.lua":       j.wrkScript(),
+		"vegeta.txt":    fmt.Sprintf("POST %s\nContent-Type: %s\n@body.txt\n", j.url("http"), contentType),
 	}
 }
 
 // url takes the scheme for clear text.
 func (j job) url(scheme string) string {
-	if j.protocol == grpcTLS {
+	if j.protocol.isTLS() {
 		scheme += "s"
+	}
+	if j.path != "" {
+		return scheme + "://" + j.address + j.path
 	}
 	if j.streamed {
 		return scheme + "://" + j.address + "/" + streamMethod
@@ -122,15 +141,20 @@ func words(format string, values ...any) []string {
 // No generator verifies the server's certificate, since h2load cannot.
 
 func rpclabArgs(j job) []string {
-	args := words("run %s --proto echo.proto -D body.json --connections %d", j.url("grpc"), j.connections)
-	switch j.protocol {
-	case grpcTLS:
-		args = append(args, "--skip-verify")
-	case httpPlain:
-		args = append(words("run %s --http 1.1 -X POST -D body.txt", j.url("http")), "-H", "Content-Type: "+contentType)
-	}
-	if j.users {
+	var args []string
+	switch {
+	case j.users:
 		args = words("run users.yaml")
+	case j.protocol.isGRPC():
+		args = words("run %s --proto echo.proto -D body.json --connections %d", j.url("grpc"), j.connections)
+	default:
+		args = rpclabHTTPArgs(j)
+	}
+	if j.protocol.isTLS() {
+		args = append(args, "--skip-verify")
+	}
+	if j.checked {
+		args = append(args, words("--expect-field state=ok")...)
 	}
 	args = append(args, words("-z %ds -o %s", j.seconds(), resultFile)...)
 	if j.streamed {
@@ -145,10 +169,34 @@ func rpclabArgs(j job) []string {
 	return append(args, words("-c %d", j.inFlight)...)
 }
 
-// h2loadArgs sends gRPC's frames. Its -m and --rps are per connection.
+func rpclabHTTPArgs(j job) []string {
+	args := words("run %s", j.url("http"))
+	if j.path != downloadPath {
+		args = append(args, "-D", "body.txt", "-H", "Content-Type: "+contentType)
+	}
+	switch j.protocol {
+	case h2c:
+		args = append(args, words("--http 2 --connections %d", j.connections)...)
+	case httpResumed:
+		args = append(args, "--resume-tls")
+	}
+	if j.closesItself {
+		return append(args, words("--max-connection-calls 1")...)
+	}
+	if j.reconnects {
+		return append(args, "-H", "Connection: close")
+	}
+	return args
+}
+
+// h2loadArgs sends gRPC as ready-made frames. Its -m and --rps are per connection.
 func h2loadArgs(j job) []string {
-	args := append(words("%s -t 1 -D %d -c %d -d h2load.grpc", j.url("http"), j.seconds(), j.connections),
-		"-H", "content-type: application/grpc", "-H", "te: trailers")
+	args := words("%s -t 1 -D %d -c %d", j.url("http"), j.seconds(), j.connections)
+	if j.protocol.isGRPC() {
+		args = append(args, "-d", "h2load.grpc", "-H", "content-type: application/grpc", "-H", "te: trailers")
+	} else {
+		args = append(args, "-d", "body.txt", "-H", "content-type: "+contentType)
+	}
 	if j.rate > 0 {
 		return append(args, words("--rps %d -m %d", j.rate/j.connections, pacedWorkers/j.connections)...)
 	}
@@ -157,6 +205,46 @@ func h2loadArgs(j job) []string {
 
 func wrkArgs(j job) []string {
 	return words("-t 1 -d %ds -c %d -s wrk.lua %s", j.seconds(), j.inFlight, j.url("http"))
+}
+
+// wrkScript has no request function, so wrk builds the request once and never enters Lua again.
+func (j job) wrkScript() string {
+	script := ""
+	if j.path != downloadPath {
+		script = fmt.Sprintf("wrk.method = 'POST'\nwrk.body = %q\nwrk.headers['Content-Type'] = %q\n", textOf(j.size), contentType)
+	}
+	if j.reconnects {
+		script += "wrk.headers['Connection'] = 'close'\n"
+	}
+	return script
+}
+
+// ohaArgs turns the display off, with which oha takes its faster path.
+func ohaArgs(j job) []string {
+	args := words("%s --no-tui --worker-threads 1 --disable-compression --insecure -z %ds", j.url("http"), j.seconds())
+	if j.path != downloadPath {
+		args = append(args, words("-m POST -D body.txt -T %s", contentType)...)
+	}
+	if j.reconnects {
+		args = append(args, "--disable-keepalive")
+	}
+	switch {
+	case j.protocol == h2c:
+		return append(args, words("--http2 -c %d -p %d", j.connections, j.inFlight/j.connections)...)
+	case j.rate > 0:
+		return append(args, words("-c %d -q %d", pacedWorkers, j.rate)...)
+	}
+	return append(args, words("-c %d", j.inFlight)...)
+}
+
+// fortioArgs leaves fortio its own fast client. At a rate, -uniform spreads its workers over their period.
+func fortioArgs(j job) []string {
+	args := words("load -quiet -gomaxprocs 1 -t %ds -qps %d -payload-file body.txt -content-type %s -keepalive=%t",
+		j.seconds(), j.rate, contentType, !j.reconnects)
+	if j.rate > 0 {
+		return append(args, words("-c %d -uniform %s", pacedWorkers, j.url("http"))...)
+	}
+	return append(args, words("-c %d %s", j.inFlight, j.url("http"))...)
 }
 
 // ghzArgs gives a constant message in binary, which spares ghz a template and JSON on every call.

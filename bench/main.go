@@ -39,6 +39,7 @@ type options struct {
 	streams  int
 	peers    []string
 	rpclab   string // a binary's path, none, or empty to build one
+	baseline string // another binary's path, or empty
 
 	runs       int // 0 for each case's own number
 	gate       string
@@ -80,6 +81,7 @@ func parse(args []string) (options, error) {
 	flags.IntVar(&o.speed, "speed", 10, "the speed at which it replays its logs of 2,000 lines a second")
 	flags.IntVar(&o.streams, "streams", 2000, "the streams that are open at once in the case model")
 	flags.StringVar(&o.rpclab, "rpclab", "", "the `path` of a binary to measure in place of a fresh build, or none")
+	flags.StringVar(&o.baseline, "baseline", "", "the `path` of another build of rpclab, to run as a peer in the same rounds")
 	flags.IntVar(&o.runs, "runs", 0,
 		"runs in each gate case (20), slices case (5), bare (3), model (1), capacity-repeats (5) and gate-limit (2000)")
 	flags.StringVar(&o.gate, "gate", "cpu_per_request<+3%", "the `gate` of the gate cases")
@@ -144,6 +146,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 			return err
 		}
 	}
+	if o.baseline != "" {
+		if programs[baselineName], err = exec.LookPath(o.baseline); err != nil {
+			return err
+		}
+	}
 	fmt.Fprintf(stdout, "The server is on core %d and each generator on core %d, over loopback. Values are medians over\n"+
 		"shuffled rounds of %v, with ranges in brackets. A generator's CPU and memory cover its whole process,\n"+
 		"start-up and report included. Requests are counted by the server.\n", r.serverCPU, r.generatorCPU, o.duration)
@@ -164,13 +171,13 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 			continue
 		}
 		stolenSince := host.WatchSteal()
-		samples, err := runCase(ctx, r, c, o, programs, stderr)
+		measured, err := runCase(ctx, r, c.withBaseline(), o, programs, stderr)
 		if err != nil {
 			return err
 		}
-		if len(samples) > 0 {
-			outcomes = append(outcomes, outcome{c, samples})
-			writeCase(stdout, outcome{c, samples})
+		if len(measured.samples) > 0 {
+			outcomes = append(outcomes, measured)
+			writeCase(stdout, measured)
 			writeSteal(stdout, stolenSince)
 		}
 	}
@@ -194,9 +201,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 }
 
 // runCase returns a sample per round for each of the case's entrants that has a program.
-func runCase(
-	ctx context.Context, r *rig, c benchCase, o options, programs map[string]string, progress io.Writer,
-) (map[string][]sample, error) {
+func runCase(ctx context.Context, r *rig, c benchCase, o options, programs map[string]string, progress io.Writer) (outcome, error) {
 	entrants := slices.DeleteFunc(slices.Clone(c.entrants), func(e entrant) bool { return programs[e.name] == "" })
 	rounds := o.rounds
 	if c.maxRounds > 0 {
@@ -209,13 +214,14 @@ func runCase(
 			fmt.Fprintf(progress, "%s, round %d of %d: %s\n", c.name, round+1, rounds, e.label())
 			s, err := r.measure(ctx, programs[e.name], e, c.load, o.duration)
 			if ctx.Err() != nil {
-				return nil, errors.New("interrupted")
+				return outcome{}, errors.New("interrupted")
 			}
 			if err != nil {
-				return nil, fmt.Errorf("%s, %s: %w", c.name, e.label(), err)
+				return outcome{}, fmt.Errorf("%s, %s: %w", c.name, e.label(), err)
 			}
 			samples[e.label()] = append(samples[e.label()], s)
 		}
 	}
-	return samples, nil
+	measured := newOutcome(c, samples)
+	return measured, measured.checkHandshakes()
 }

@@ -32,10 +32,12 @@ var (
 	serverBusy = quantity{"Server's core busy", "%", 0, func(s sample) float64 {
 		return 100 * s.server.CPU.Seconds() / s.job.duration.Seconds()
 	}}
-	cpuInAll   = quantity{"CPU", " ms", 0, func(s sample) float64 { return 1e3 * s.generator.cpu.Seconds() }}
-	peakMemory = quantity{"Peak memory", " MB", 1, func(s sample) float64 { return float64(s.generator.peakBytes) / 1e6 }}
-	medianGap  = quantity{"Median gap at the server", " µs", 1, func(s sample) float64 { return 1e6 * s.server.MedianGap.Seconds() }}
-	dueSurplus = quantity{"Calls due less rate × duration", "", 0, func(s sample) float64 {
+	cpuInAll     = quantity{"CPU", " ms", 0, func(s sample) float64 { return 1e3 * s.generator.cpu.Seconds() }}
+	peakMemory   = quantity{"Peak memory", " MB", 1, func(s sample) float64 { return float64(s.generator.peakBytes) / 1e6 }}
+	ownMemory    = quantity{"Of which its own", " MB", 1, func(s sample) float64 { return float64(s.generator.ownBytes) / 1e6 }}
+	resumedShare = quantity{"Handshakes resumed", "%", 0, func(s sample) float64 { return 100 * s.server.Handshakes.resumedShare() }}
+	medianGap    = quantity{"Median gap at the server", " µs", 1, func(s sample) float64 { return 1e6 * s.server.MedianGap.Seconds() }}
+	dueSurplus   = quantity{"Calls due less rate × duration", "", 0, func(s sample) float64 {
 		return float64(s.counts.Due() - int64(s.job.rate*s.job.seconds()))
 	}}
 )
@@ -73,9 +75,21 @@ func (o outcome) values(label string, m quantity) (values []float64) {
 	return values
 }
 
-// ratios divides by the reference within each round, which cancels the machine's drift.
-func (o outcome) ratios(label string, m quantity) (ratios []float64) {
-	values, reference := o.values(label, m), o.values(o.reference, m)
+// newOutcome settles which entrant is the reference.
+func newOutcome(c benchCase, samples map[string][]sample) outcome {
+	o := outcome{c, samples}
+	usual, other := o.values(c.reference, c.compared), o.values(c.orCheaper, c.compared)
+	if other != nil && (usual == nil || stats.Median(other) < stats.Median(usual)) {
+		o.reference = c.orCheaper
+	}
+	return o
+}
+
+func (o outcome) ratios(label string, m quantity) []float64 { return o.ratiosTo(o.reference, label, m) }
+
+// ratiosTo divides within each round, which cancels the machine's drift.
+func (o outcome) ratiosTo(divisor, label string, m quantity) (ratios []float64) {
+	values, reference := o.values(label, m), o.values(divisor, m)
 	for round := range min(len(values), len(reference)) {
 		ratios = append(ratios, values[round]/reference[round])
 	}
@@ -154,7 +168,7 @@ func met(goal bool) string {
 func writeRow(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
 
 func writeCase(w io.Writer, o outcome) {
-	metrics := []quantity{cpuPerRequest, throughput, serverBusy, peakMemory}
+	metrics := []quantity{cpuPerRequest, throughput, serverBusy, peakMemory, ownMemory}
 	if o.columns != nil {
 		metrics = o.columns
 	} else if o.load.rate > 0 {
@@ -177,6 +191,14 @@ func writeCase(w io.Writer, o outcome) {
 			row = append(row, m.format(stats.Median(o.values(label, m))))
 		}
 		writeRow(w, append(row, withRange(o.ratios(label, o.compared), formatRatio))...)
+	}
+	if reference := o.samples[o.reference]; reference != nil && reference[0].server.Handshakes.Count > 0 {
+		fmt.Fprintf(w, "\nEvery handshake was %s.\n", reference[0].server.Handshakes.kinds())
+	}
+	for _, e := range o.entrants {
+		if ratios := o.ratiosTo(e.asBaseline().label(), e.label(), o.compared); e.name == rpclab.name && ratios != nil {
+			fmt.Fprintf(w, "\n%s against the baseline (%s): %s.\n", o.compared.name, e.label(), withRange(ratios, formatRatio))
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"rpclab/internal/base/cpuset"
@@ -128,13 +129,17 @@ func (r *rig) measure(ctx context.Context, program string, e entrant, l load, du
 	if s.job.onTerminal {
 		run = runOnTerminal
 	}
-	if s.generator, err = run(ctx, r.generatorCPU, dir, append([]string{program}, e.args(s.job)...)); err != nil {
+	command := append([]string{program}, e.args(s.job)...)
+	if s.job.env != nil {
+		command = slices.Concat([]string{"env"}, s.job.env, command)
+	}
+	if s.generator, err = run(ctx, r.generatorCPU, dir, command); err != nil {
 		return s, err
 	}
 	if s.server, err = r.takeTally(ctx); err != nil {
 		return s, err
 	}
-	if e.name == rpclab.name {
+	if e.name == rpclab.name || e.name == baselineName {
 		if s.counts, err = readCounts(filepath.Join(dir, resultFile)); err != nil {
 			return s, err
 		}
@@ -164,6 +169,10 @@ func (s sample) check() error {
 		return errors.New("no request reached the server")
 	case s.server.TextBytes != seen*int64(s.job.size):
 		return fmt.Errorf("the server got %d bytes of text in %d requests, and expected %d in each", s.server.TextBytes, seen, s.job.size)
+	case s.job.reconnects && s.server.Connections < seen:
+		return fmt.Errorf("the server got %d requests on only %d connections", seen, s.server.Connections)
+	case s.job.protocol == httpResumed && s.server.Handshakes.Resumed == 0:
+		return errors.New("it resumed no TLS session")
 	case s.counts != nil && (s.counts.Sent != seen || s.counts.OK != seen):
 		return fmt.Errorf("it counts %d sent and %d ok, but the server answered %d", s.counts.Sent, s.counts.OK, seen)
 	}

@@ -4,11 +4,13 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -25,14 +27,17 @@ const (
 	// serveCommand, followed by an address per protocol, makes this program the server.
 	serveCommand = "serve"
 	tallyPath    = "/tally"
+	uploadPath   = "/upload"
+	downloadPath = "/download"
+	largeBody    = 1_000_000 // bytes
 
 	echoMethod   = "bench.Echo/Say"
 	streamMethod = "bench.Echo/Chat"
 	// Text has the wire form of wrapperspb.StringValue, which spares the server generated code.
-	// That type keeps and echoes the number as an unknown field.
+	// That type keeps and echoes the other fields as unknown ones.
 	echoSchema = `syntax = "proto3";
 package bench;
-message Text { string text = 1; int64 number = 2; }
+message Text { string text = 1; int64 number = 2; string state = 3; }
 service Echo { rpc Say(Text) returns (Text); rpc Chat(stream Text) returns (stream Text); }
 `
 )
@@ -45,6 +50,9 @@ type tally struct {
 	CPU       time.Duration
 	// CPUToPage stops at the first reading of the metrics page after the last request, if there was one.
 	CPUToPage time.Duration
+
+	Connections int64 // accepted for HTTP
+	Handshakes  handshakes
 }
 
 type counter struct {
@@ -66,6 +74,14 @@ func (c *counter) arrive(size int) {
 	c.lastArrival = now
 	c.tally.Requests++
 	c.tally.TextBytes += int64(size)
+}
+
+func (c *counter) noteConnection(_ net.Conn, state http.ConnState) {
+	if state == http.StateNew {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.tally.Connections++
+	}
 }
 
 // take waits until requests stop, since a peer may end with some in flight, and starts a new tally.
@@ -100,15 +116,22 @@ func serve(addresses []string) error {
 	}
 	var c counter
 	servers := [protocolCount]interface{ Serve(net.Listener) error }{
-		grpcPlain: grpcServer(&c),
-		grpcTLS:   grpcServer(&c, grpc.Creds(credentials.NewServerTLSFromCert(certificate))),
-		httpPlain: httpServer(&c),
+		grpcPlain:   grpcServer(&c),
+		grpcTLS:     grpcServer(&c, grpc.Creds(credentials.NewServerTLSFromCert(certificate))),
+		h2c:         withH2C(httpServer(&c)),
+		httpTLS:     httpServer(&c),
+		httpResumed: httpServer(&c),
+		httpPlain:   httpServer(&c),
 	}
+	secured := map[protocol]*tls.Config{httpTLS: c.tlsConfig(certificate, false), httpResumed: c.tlsConfig(certificate, true)}
 	failed := make(chan error, len(servers))
 	for i, server := range servers {
 		listener, err := net.Listen("tcp", addresses[i])
 		if err != nil {
 			return err
+		}
+		if config := secured[protocol(i)]; config != nil {
+			listener = tls.NewListener(listener, config)
 		}
 		go func() { failed <- server.Serve(listener) }()
 	}
@@ -160,6 +183,7 @@ func httpServer(c *counter) *http.Server {
 	}
 	mux.HandleFunc("POST /"+echoMethod, echo)
 	serveUsers(mux, echo)
+	serveLargeBodies(mux, c)
 	mux.HandleFunc("GET /shop/", echo) // for a replay
 	mux.HandleFunc("GET "+metricsPath, c.serveMetrics)
 	mux.HandleFunc("POST "+tallyPath, func(w http.ResponseWriter, _ *http.Request) {
@@ -171,5 +195,28 @@ func httpServer(c *counter) *http.Server {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
 	})
-	return &http.Server{Handler: mux}
+	return &http.Server{Handler: mux, ConnState: c.noteConnection}
+}
+
+func withH2C(server *http.Server) *http.Server {
+	server.Protocols = new(http.Protocols)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	return server
+}
+
+// serveLargeBodies counts a request only once its body has passed, since a peer leaves in the middle of its last ones.
+func serveLargeBodies(mux *http.ServeMux, c *counter) {
+	mux.HandleFunc("POST "+uploadPath, func(_ http.ResponseWriter, r *http.Request) {
+		if size, err := io.Copy(io.Discard, r.Body); err == nil {
+			c.arrive(int(size))
+		}
+	})
+	body := []byte(textOf(largeBody))
+	mux.HandleFunc("GET "+downloadPath, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", contentType)
+		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+		if size, err := w.Write(body); err == nil {
+			c.arrive(size)
+		}
+	})
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -21,6 +22,8 @@ import (
 type usage struct {
 	cpu       time.Duration
 	peakBytes int64
+	// ownBytes is the peak of its anonymous memory, which leaves out the pages of its binary and its libraries.
+	ownBytes int64
 }
 
 func cpuOf(u *syscall.Rusage) time.Duration { return time.Duration(u.Utime.Nano() + u.Stime.Nano()) }
@@ -74,7 +77,9 @@ func runPinned(ctx context.Context, cpu int, dir string, command []string) (usag
 		return usage{}, errors.Join(err, child.Kill())
 	}
 	release.Close()
+	stopWatching := watchOwnMemory(pid)
 	state, err := child.Wait()
+	ownBytes := stopWatching()
 	if err != nil {
 		return usage{}, err
 	}
@@ -83,5 +88,27 @@ func runPinned(ctx context.Context, cpu int, dir string, command []string) (usag
 		return usage{}, errors.Join(context.Cause(ctx), fmt.Errorf("%v\n%s", state, bytes.TrimSpace(output)))
 	}
 	used := state.SysUsage().(*syscall.Rusage)
-	return usage{cpuOf(used), int64(used.Maxrss) * 1024}, nil //nolint:unconvert // 32 bits on some machines
+	return usage{cpuOf(used), int64(used.Maxrss) * 1024, ownBytes}, nil //nolint:unconvert // 32 bits on some machines
+}
+
+// watchOwnMemory samples, since the kernel keeps no peak of anonymous memory alone.
+func watchOwnMemory(pid int) (stop func() (peakBytes int64)) {
+	const period = 50 * time.Millisecond
+	result := make(chan int64)
+	go func() {
+		proc, gone := procfs.NewProc(pid)
+		var peak int64
+		for {
+			select {
+			case result <- peak:
+				return
+			case <-time.After(period):
+			}
+			if gone == nil {
+				status, _ := proc.NewStatus() // empty once the process has ended
+				peak = max(peak, int64(status.RssAnon))
+			}
+		}
+	}()
+	return func() int64 { return <-result }
 }
