@@ -2,7 +2,7 @@ package probe
 
 import (
 	"cmp"
-	"debug/buildinfo"
+	"debug/elf"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -43,10 +43,20 @@ func RuntimeOf(pid int) result.ServerRuntime {
 			}
 		}
 	}
-	if _, err := buildinfo.ReadFile(fmt.Sprintf("/proc/%d/exe", pid)); err == nil {
+	if isGoProgram(fmt.Sprintf("/proc/%d/exe", pid)) {
 		return result.RuntimeGo
 	}
 	return result.RuntimeNative
+}
+
+// isGoProgram does without debug/buildinfo, which links in the readers of four more formats of executable.
+func isGoProgram(path string) bool {
+	program, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer program.Close()
+	return program.Section(".go.buildinfo") != nil
 }
 
 // Busiest returns the process that has used the most CPU in its life, or 0 if there is none.

@@ -10,8 +10,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
+
+	"rpclab/internal/payload/protoschema/googleapis"
 )
 
 // declaring returns the file that declares a message, as protoc would write it.
@@ -20,7 +21,7 @@ func declaring(s *Schema, message protoreflect.FullName) *fileProto {
 	compiler := protocompile.Compiler{Resolver: protocompile.CompositeResolver{
 		&protocompile.SourceResolver{},
 		protocompile.ResolverFunc(func(name string) (found protocompile.SearchResult, err error) {
-			found.Desc, err = protoregistry.GlobalFiles.FindFileByPath(name)
+			found.Desc, err = googleapis.Files().FindFileByPath(name)
 			return found, err
 		}),
 	}}
