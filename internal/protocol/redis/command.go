@@ -130,6 +130,7 @@ func joinArguments(arguments []string, templated bool) []byte {
 
 // encoder turns joined arguments into a command. Its zero value is ready.
 type encoder struct {
+	pipelined   bool
 	plain, name []byte
 	arguments   [][]byte
 }
@@ -169,6 +170,8 @@ func appendLength(out []byte, marker byte, length int) []byte {
 const (
 	notOneResponse = "it does not get exactly one response"
 	changesLink    = "it changes the connection for the calls that follow"
+	blocks         = "it blocks, and would hold up the calls behind it"
+	marksNext      = "it applies to the next command, which is another call's"
 )
 
 // refused says why each of these commands cannot be a call.
@@ -180,6 +183,32 @@ var refused = map[string]string{
 	"MULTI":  changesLink + "; use EVAL",
 	"AUTH":   "it is part of connecting; write redis://user:password@host",
 	"SELECT": "it is part of connecting; end the URL with the database's number",
+}
+
+// notPipelined says the same of those that can be a call only on a connection of their own.
+var notPipelined = map[string]string{
+	"BLPOP": blocks, "BRPOP": blocks, "BRPOPLPUSH": blocks, "BLMOVE": blocks, "BLMPOP": blocks,
+	"BZPOPMIN": blocks, "BZPOPMAX": blocks, "BZMPOP": blocks, "WAIT": blocks, "WAITAOF": blocks,
+	"XREAD": blocks, "XREADGROUP": blocks,
+	"ASKING": marksNext, "CLIENT CACHING": marksNext,
+}
+
+// readsWithoutBlocking reports whether the latest command is an XREAD or an XREADGROUP without the option BLOCK.
+func (e *encoder) readsWithoutBlocking() bool {
+	if !bytes.HasPrefix(e.name, []byte("XREAD")) {
+		return false
+	}
+	for i := 1; i < len(e.arguments); i++ {
+		switch option := e.arguments[i]; {
+		case bytes.EqualFold(option, []byte("BLOCK")):
+			return false
+		case bytes.EqualFold(option, []byte("STREAMS")):
+			return true
+		case bytes.EqualFold(option, []byte("GROUP")):
+			i += 2 // a group and a consumer may have any name
+		}
+	}
+	return true
 }
 
 // permit refuses the latest command by its first word, or its first two.
@@ -195,6 +224,9 @@ func (e *encoder) permit() error {
 		}
 		if why, ok := refused[string(e.name)]; ok {
 			return fmt.Errorf("%s cannot be a call: %s", e.name, why)
+		}
+		if why, ok := notPipelined[string(e.name)]; ok && e.pipelined && !e.readsWithoutBlocking() {
+			return fmt.Errorf("%s cannot be in a pipeline: %s; leave out pipeline, or give it a group of its own", e.name, why)
 		}
 		e.name = append(e.name, ' ')
 	}

@@ -1,4 +1,4 @@
-// Package redis load-tests any Redis command, in RESP2, one at a time on each connection.
+// Package redis load-tests any Redis command, in RESP2, one at a time on each connection or in a pipeline.
 //
 // An error response is a failure, named by its prefix, and any other response is a success. Logging in and
 // choosing a database are part of opening a connection. Redirections in a cluster are not followed.
@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/keys"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
@@ -27,6 +28,7 @@ var Driver = driver.Register(driver.Driver{
 		Description: "any Redis command",
 		Schemes:     spec.SchemePair("redis", spec.TCP, "6379", "6379"),
 		Abilities:   spec.Login | spec.BinaryData,
+		Keys:        []*keys.Key{&spec.Pipeline.Key},
 		Decodes:     spec.Always,
 	},
 	Prepare: prepare,
@@ -38,6 +40,7 @@ var errorPrefix = regexp.MustCompile(`^[A-Z][A-Z0-9_-]{0,31}$`)
 type client struct {
 	setup *driver.Setup
 	kinds []*kind
+	depth int // how many calls a connection carries at once
 	// preamble holds the commands that ready a connection.
 	preamble [][][]byte
 }
@@ -49,7 +52,7 @@ type kind struct {
 }
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
-	c := &client{setup: setup}
+	c := &client{setup: setup, depth: spec.Pipeline.In(setup.Keys)}
 	if c.kinds, err = driver.PrepareEach(setup, c.newKind); err != nil {
 		return nil, err
 	}
@@ -102,7 +105,7 @@ func (c *client) newKind(call spec.Call) (k *kind, err error) {
 	if err != nil {
 		return nil, err
 	}
-	command, err := new(encoder).append(nil, joined)
+	command, err := c.newEncoder().append(nil, joined)
 	if _, constant := k.Body.Constant(); constant {
 		k.command = command
 	}
@@ -114,5 +117,9 @@ func (c *client) Traits() protocol.Traits {
 }
 
 func (c *client) NewWorker() protocol.Worker {
-	return &worker{client: c, shared: socket.Worker{Builders: driver.NewBuilders(c.kinds)}, prefixes: map[string]bool{}}
+	return &worker{
+		client: c, shared: socket.Worker{Builders: driver.NewBuilders(c.kinds)}, encoder: c.newEncoder(), prefixes: map[string]bool{},
+	}
 }
+
+func (c *client) newEncoder() *encoder { return &encoder{pipelined: c.depth > 1} }

@@ -81,6 +81,44 @@ func TestLateResponseIsNotTheNextCalls(t *testing.T) {
 	b.Run(statuses{"timeout": 2}, "redis://"+address, "data: BLPOP absent 0.8", "timeout: 500ms", "requests: 2", "concurrency: 1")
 }
 
+func TestPipelineMatchesResponsesToCalls(t *testing.T) {
+	b, address := start(t)
+	url := "redis://" + address
+	// Each second call fails unless it gets what its own first call stored.
+	b.Run(statuses{"OK": 1000}, url, "pipeline: 16", "concurrency: 32", "connections: 2", "requests: 500", "max-connection-calls: 300",
+		"calls:", `  draw: {data: "INCR n", save: {n: $}, then: [claim]}`, `  claim: {data: "SADD drawn {{.saved.n}}", expect-field: [$=1]}`)
+	trial := b.Run(nil, url, "pipeline: 8", "concurrency: 8", "connections: 1", "requests: 600", "calls:",
+		`  a: {data: ECHO a, expect-field: [$=a]}`, `  b: {data: ECHO b, expect-field: [$=b]}`, `  c: {data: LPOP n, expect-status: WRONGTYPE}`)
+	if trial.Requests.OK != 600 {
+		t.Errorf("%+v, with errors %v", trial.Requests, trial.Errors)
+	}
+}
+
+func TestPipelineKeepsItsOrderPastCallsThatEndEarly(t *testing.T) {
+	b := protocoltest.Harness{T: t, Driver: Driver}
+	conn := b.Open("redis://127.0.0.1:1", "pipeline: 6", "data: '{{if eq counter 2}}BLPOP{{else}}GET{{end}} k'")
+	late := conn.Start()
+	for range 5 {
+		conn.Start()
+	}
+	conn.Feed("*2\r\n-LATE\r")
+	conn.Session.Cancel(late)
+	conn.Feed("\n:1\r\n-SECOND\r\n+OK\r\n-FIF", "TH\r\n")
+	if got, want := conn.Close(), "bad-data SECOND OK FIFTH closed"; got != want || conn.Allowed != 6 || !conn.Retired {
+		t.Errorf("got %s, want %s; allowed %d, retired %v", got, want, conn.Allowed, conn.Retired)
+	}
+}
+
+func TestPipelineRefusesWhatWouldHoldUpOtherCalls(t *testing.T) {
+	b := protocoltest.Harness{T: t, Driver: Driver}
+	for _, command := range []string{"blpop k 1", "XREAD COUNT 1 block 0 STREAMS k $", "XREADGROUP GROUP streams c BLOCK 0 STREAMS k >", "ASKING"} {
+		b.Refused("cannot be in a pipeline", "redis://127.0.0.1:1", "pipeline: 2", "data: "+command)
+	}
+	for _, command := range []string{"XREAD STREAMS block 0", "XREADGROUP GROUP g block STREAMS k >", "GET blpop"} {
+		b.Client("redis://127.0.0.1:1", "pipeline: 2", "data: "+command)
+	}
+}
+
 func TestBadInput(t *testing.T) {
 	b := protocoltest.Harness{T: t, Driver: Driver}
 	for keys, want := range map[string]string{

@@ -2,11 +2,9 @@ package redis
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/socket"
@@ -21,14 +19,19 @@ const maxPrefixes = 32
 type worker struct {
 	*client
 	shared   socket.Worker
-	encoder  encoder
+	encoder  *encoder
 	prefixes map[string]bool // those that have become statuses
+	json     []byte          // the latest response that was converted
 }
 
 type session struct {
 	*socket.Link
 	*worker
 	response []byte
+	// awaited has, from awaited[next] on, the handles of the commands that the server has yet to answer, in order.
+	// A call that has been given up keeps its place, so that its response is not taken for the next one's.
+	awaited []uint32
+	next    int
 }
 
 func (w *worker) Open(conn protocol.Conn) protocol.Session {
@@ -43,6 +46,7 @@ func (s *session) Start(call *protocol.Call) {
 		return
 	}
 	if command := s.kinds[call.Kind].command; command != nil {
+		s.await(f.Handle)
 		s.Put(command, true)
 		return
 	}
@@ -54,10 +58,20 @@ func (s *session) Start(call *protocol.Call) {
 		s.Finish(f, wire.Unbuilt(f.Call, err))
 		return
 	}
+	s.await(f.Handle)
 	s.Put(s.Scratch, false)
 }
 
-// Cancel gives up the connection, as only its place says whose a response is.
+// await notes that a command is being sent. Its handle is 0 if it is no call's.
+func (s *session) await(handle uint32) {
+	if 2*s.next >= len(s.awaited) {
+		s.awaited = append(s.awaited[:0], s.awaited[s.next:]...)
+		s.next = 0
+	}
+	s.awaited = append(s.awaited, handle)
+}
+
+// Cancel gives up the connection, as any later call would wait behind this one. Those that are on it may still end well.
 func (s *session) Cancel(call *protocol.Call) {
 	s.Link.Cancel(call)
 	s.Conn.Retire()
@@ -65,6 +79,7 @@ func (s *session) Cancel(call *protocol.Call) {
 
 func (s *session) converse() error {
 	for _, command := range s.preamble {
+		s.await(0)
 		s.Put(appendCommand(nil, command), true)
 		if _, err := s.read(); err != nil {
 			return err
@@ -73,29 +88,36 @@ func (s *session) converse() error {
 			return s.unwanted(fmt.Sprintf("the server refused %s", command[0]))
 		}
 	}
-	s.Conn.Allow(1)
+	s.Conn.Allow(s.depth)
 	for {
 		f, err := s.read()
 		if err != nil {
 			return err
 		}
-		if f == nil {
-			return s.unwanted("the server spoke out of turn")
+		if f != nil {
+			s.Finish(f, s.judge(f))
 		}
-		s.Finish(f, s.judge(f))
 	}
 }
 
-// read reads a response into s.response, and returns the call that it answers, if any.
+// read reads a response into s.response, and returns the call that it answers, if that is still in flight.
 func (s *session) read() (*socket.Pending, error) {
 	s.Between()
 	marker, err := s.ReadByte()
 	if err != nil {
 		return nil, err
 	}
-	handle := s.Latest()
-	f := s.Find(handle)
 	s.response = s.response[:0]
+	if s.next == len(s.awaited) {
+		if err := s.scan(marker, 0, false); err != nil {
+			return nil, err
+		}
+		return nil, s.unwanted("the server spoke out of turn")
+	}
+	handle := s.awaited[s.next]
+	s.next++
+	s.Charge(handle)
+	f := s.Find(handle)
 	err = s.scan(marker, 0, f != nil && f.Keeps())
 	return s.Find(handle), err
 }
@@ -119,7 +141,7 @@ func (s *session) judge(f *socket.Pending) *protocol.Outcome {
 	text, failed := s.failure()
 	switch {
 	case !failed && f.Keeps():
-		return f.AcceptShowing(convert(s.response))
+		return f.AcceptShowing(s.convert(s.response))
 	case !failed:
 		return f.Accept(nil)
 	}
@@ -194,13 +216,21 @@ func (s *session) scan(marker byte, depth int, keep bool) (err error) {
 }
 
 // line appends a line to s.response, and returns it without its marker and its end.
-func (s *session) line(marker byte) (_ []byte, err error) {
+func (s *session) line(marker byte) ([]byte, error) {
 	start := len(s.response)
-	for s.response = append(s.response, marker); s.response[len(s.response)-1] != '\n'; {
-		if len(s.response)-start > maxLine {
+	s.response = append(s.response, marker)
+	for s.response[len(s.response)-1] != '\n' {
+		input, err := s.Peek()
+		if err != nil {
+			return nil, err
+		}
+		if end := bytes.IndexByte(input, '\n'); end >= 0 {
+			input = input[:end+1]
+		}
+		if len(s.response)-start+len(input) > maxLine+1 {
 			return nil, errLongLine
 		}
-		if s.response, err = s.Take(s.response, 1, true); err != nil {
+		if s.response, err = s.Take(s.response, uint64(len(input)), true); err != nil {
 			return nil, err
 		}
 	}
@@ -220,50 +250,4 @@ func (s *session) bulk(length int64, keep bool) (err error) {
 		return errNotRESP
 	}
 	return err
-}
-
-// decode returns the first value of a response that has been scanned and kept, and what follows it.
-func decode(response []byte) (value any, rest []byte) {
-	line, rest, _ := bytes.Cut(response[1:], []byte("\n"))
-	text := string(line[:len(line)-1])
-	n, _ := strconv.ParseInt(text, 10, 64) // scan has checked it, where it is a number
-	switch marker := response[0]; {
-	case marker == '+':
-		return text, rest
-	case marker == '-':
-		return map[string]string{"error": text}, rest
-	case marker == ':':
-		return n, rest
-	case n == -1:
-		return nil, rest
-	case marker == '$':
-		return string(rest[:n]), rest[n+2:]
-	}
-	items := make([]any, n)
-	for i := range items {
-		items[i], rest = decode(rest)
-	}
-	return items, rest
-}
-
-// convert returns such a response as JSON for the checks, and as a transcript shows it. A lone string that holds a JSON
-// object or array stands as that, so that checks reach into it. One that JSON cannot hold is shown as it came.
-func convert(response []byte) (checked, shown []byte) {
-	value, _ := decode(response)
-	var lone []byte
-	if text, ok := value.(string); ok && response[0] == '$' {
-		lone = []byte(text)
-	}
-	checked = bytes.TrimSpace(lone)
-	if !json.Valid(checked) || checked[0] != '{' && checked[0] != '[' {
-		var out bytes.Buffer
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(value) // it has only strings, integers and lists
-		checked = out.Bytes()
-	}
-	if !utf8.Valid(lone) {
-		return checked, lone
-	}
-	return checked, checked
 }

@@ -2,9 +2,7 @@ package socket
 
 import (
 	"bytes"
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"rpclab/internal/protocol"
@@ -20,13 +18,12 @@ type Worker struct {
 	// Scratch is for building a message. It does not outlast a read.
 	Scratch []byte
 
-	sink  [16 << 10]byte
 	spare []*Pending
 }
 
 // Link returns the shared part of a new session.
 func (w *Worker) Link(conn protocol.Conn) *Link {
-	return &Link{Worker: w, Conn: conn, pending: map[uint32]*Pending{}}
+	return &Link{Worker: w, Conn: conn}
 }
 
 // Link is a connection and its calls in flight. With a Start it is a protocol.Session.
@@ -37,8 +34,8 @@ type Link struct {
 	pipe    *pull.Pipe
 	begun   bool // part of a response has been read
 	unsent  [][]byte
-	pending map[uint32]*Pending
-	latest  uint32 // handles count from 1
+	pending calls
+	charged uint32 // the handle of the call whose response is being read, if the session has said
 }
 
 // Run starts the session's parser, which reads from the link. Its error ends the connection.
@@ -70,14 +67,12 @@ func (l *Link) Begin(call *protocol.Call) (f *Pending) {
 	} else {
 		f = new(Pending)
 	}
-	l.latest++
-	if l.latest == math.MaxUint32 {
-		l.Conn.Retire()
-	}
 	f.Call = call
 	f.builder = l.Builders[call.Kind]
-	call.Handle = l.latest
-	l.pending[l.latest] = f
+	l.pending.add(f)
+	if f.Handle > math.MaxInt32 { // long before handles wrap around
+		l.Conn.Retire()
+	}
 	var err error
 	if f.values, err = f.builder.Begin(call, &f.Request); err != nil {
 		l.Finish(f, wire.Unbuilt(f.Call, err))
@@ -87,10 +82,10 @@ func (l *Link) Begin(call *protocol.Call) (f *Pending) {
 }
 
 // Latest returns the handle of the last call that began, or 0.
-func (l *Link) Latest() uint32 { return l.latest }
+func (l *Link) Latest() uint32 { return l.pending.latest }
 
 // Find returns the call with that handle, or nil if it has ended.
-func (l *Link) Find(handle uint32) *Pending { return l.pending[handle] }
+func (l *Link) Find(handle uint32) *Pending { return l.pending.find(handle) }
 
 // Finish settles a call.
 func (l *Link) Finish(f *Pending, outcome *protocol.Outcome) {
@@ -99,13 +94,13 @@ func (l *Link) Finish(f *Pending, outcome *protocol.Outcome) {
 }
 
 func (l *Link) forget(f *Pending) {
-	delete(l.pending, f.Handle)
+	l.pending.remove(f)
 	l.spare = append(l.spare, f)
 }
 
 // Cancel forgets a call. A session that cannot tell whose a late response is must also retire.
 func (l *Link) Cancel(call *protocol.Call) {
-	l.forget(l.pending[call.Handle])
+	l.forget(l.Find(call.Handle))
 	if len(l.unsent) > 0 { // or abandoned requests would pile up behind a server that does not read
 		l.Conn.Retire()
 	}
@@ -117,9 +112,8 @@ func (l *Link) End(cause error) {
 		l.pipe.Stop(cause)
 	}
 	outcome := protocol.Broken(cause, l.begun)
-	for _, handle := range slices.Sorted(maps.Keys(l.pending)) {
-		f := l.pending[handle]
-		if handle > 1 && handle == l.latest && !l.begun && l.Conn.Unread() {
+	for _, f := range l.pending.inOrder() {
+		if f.Handle > 1 && f.Handle == l.Latest() && !l.begun && l.Conn.Unread() {
 			// The server closed a kept connection as we took it up again.
 			l.forget(f)
 			l.Conn.Resend(f.Call, outcome)
@@ -141,7 +135,16 @@ func (l *Link) Between() { l.begun = false }
 // Begun reports whether anything has been read since Between.
 func (l *Link) Begun() bool { return l.begun }
 
-// Read is for the parser alone, as are ReadByte and Take.
+// Peek returns the input that has come, which is at least one byte, and is valid until the next read.
+// It is for the parser alone, as are Discard, Read, ReadByte and Take.
+func (l *Link) Peek() ([]byte, error) { return l.pipe.Peek() }
+
+// Discard passes over n of the bytes that Peek returned.
+func (l *Link) Discard(n int) {
+	l.pipe.Discard(n)
+	l.begun = l.begun || n > 0
+}
+
 func (l *Link) Read(p []byte) (int, error) {
 	n, err := l.pipe.Read(p)
 	l.begun = l.begun || n > 0
@@ -150,10 +153,16 @@ func (l *Link) Read(p []byte) (int, error) {
 
 // ReadByte reads one byte.
 func (l *Link) ReadByte() (byte, error) {
-	var one [1]byte
-	_, err := l.Read(one[:])
-	return one[0], err
+	input, err := l.Peek()
+	if err != nil {
+		return 0, err
+	}
+	l.Discard(1)
+	return input[0], nil
 }
+
+// Charge has what Take keeps from now on count as that call's.
+func (l *Link) Charge(handle uint32) { l.charged = handle }
 
 // Take reads n bytes. If they are to be kept it appends them to out, as they come.
 func (l *Link) Take(out []byte, n uint64, keep bool) ([]byte, error) {
@@ -164,26 +173,34 @@ func (l *Link) Take(out []byte, n uint64, keep bool) ([]byte, error) {
 		return out, protocol.ErrTooLarge
 	}
 	for n > 0 {
-		got, err := l.Read(l.sink[:min(n, uint64(len(l.sink)))])
+		input, err := l.Peek()
 		if err != nil {
 			return out, err
 		}
-		n -= uint64(got)
+		input = input[:min(n, uint64(len(input)))]
+		l.Discard(len(input))
+		n -= uint64(len(input))
 		if !keep {
 			continue
 		}
-		// Calls that share a connection share one such buffer too, which needs no counting.
-		out = append(out, l.sink[:got]...)
-		if len(l.pending) != 1 || len(out) <= len(l.sink) {
-			continue
-		}
-		if call := l.Find(l.latest); call != nil {
-			if err := call.Keep(len(out)); err != nil {
-				return out, err
-			}
+		out = append(out, input...)
+		if err := l.count(len(out)); err != nil {
+			return out, err
 		}
 	}
 	return out, nil
+}
+
+// count asks to hold that many bytes. Calls that share one of a few connections share one buffer too, which needs no counting.
+func (l *Link) count(size int) error {
+	handle := l.charged
+	if handle == 0 && l.pending.count == 1 {
+		handle = l.Latest()
+	}
+	if f := l.Find(handle); f != nil {
+		return f.Keep(size)
+	}
+	return nil
 }
 
 // Write sends p after all that was written before it. It copies what has to wait, and never fails.

@@ -50,14 +50,26 @@ func (p *Pipe) Stop(cause error) {
 // Buffered returns how many bytes Read can give without suspending the parser.
 func (p *Pipe) Buffered() int { return len(p.input) }
 
-// Read is for the parser alone.
-func (p *Pipe) Read(b []byte) (int, error) {
-	for len(p.input) == 0 && len(b) > 0 {
+// Peek returns the input that has come, which is at least one byte. It is valid until the parser next waits.
+// Peek is for the parser alone, as are Discard and Read.
+func (p *Pipe) Peek() ([]byte, error) {
+	for len(p.input) == 0 {
 		if !p.yield(struct{}{}) {
-			return 0, p.cause
+			return nil, p.cause
 		}
 	}
-	n := copy(b, p.input)
-	p.input = p.input[n:]
-	return n, nil
+	return p.input, nil
+}
+
+// Discard passes over n of the bytes that Peek returned.
+func (p *Pipe) Discard(n int) { p.input = p.input[n:] }
+
+func (p *Pipe) Read(b []byte) (int, error) {
+	if len(b) == 0 {
+		return 0, nil
+	}
+	input, err := p.Peek()
+	n := copy(b, input)
+	p.Discard(n)
+	return n, err
 }
