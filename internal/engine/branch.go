@@ -116,9 +116,9 @@ func (bs *branches) connect(w *worker) {
 		b.opening++
 		bs.opening++
 		if b.origin != nil {
-			w.dial(b.origin.Dial, b.adopt)
+			w.dialAside(b.origin.Dial, b.adopt)
 		} else {
-			w.dial(b.route.Endpoint.Dial, b.adopt)
+			w.dial(b.route.Endpoint, b.adopt)
 		}
 	}
 }

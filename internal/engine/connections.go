@@ -73,15 +73,36 @@ func (w *worker) maintainConnections() {
 	}
 	for !w.backingOff && w.opening < min(want, maxOpening) {
 		w.opening++
-		w.dial(w.pool.Endpoint.Dial, w.adopt)
+		w.dial(w.pool.Endpoint, w.adopt)
 	}
 }
 
-// dial runs connect on a goroutine of its own, as connecting and handshaking block, and then done on the worker.
-func (w *worker) dial(connect func(context.Context) (*dial.Link, error), done func(c *conn, err error)) {
+func (w *worker) newConn() *conn {
+	c := &conn{w: w, route: w.routes[0], dialedAt: netloop.Now()}
+	c.rank.item = c
+	return c
+}
+
+// dial opens a connection, and later runs done on the worker.
+func (w *worker) dial(endpoint *dial.Endpoint, done func(c *conn, err error)) {
+	if !endpoint.DialsOn(w.loop) {
+		w.dialAside(endpoint.Dial, done)
+		return
+	}
+	c := w.newConn()
+	endpoint.DialOn(w.loop, func(link *dial.Link, err error) {
+		c.link = link
+		done(c, err)
+		if !w.closing {
+			w.advance()
+		}
+	})
+}
+
+// dialAside is dial for a connect that blocks, which gets a goroutine of its own.
+func (w *worker) dialAside(connect func(context.Context) (*dial.Link, error), done func(c *conn, err error)) {
 	w.pool.stopped.Go(func() {
-		c := &conn{w: w, route: w.routes[0], dialedAt: netloop.Now()}
-		c.rank.item = c
+		c := w.newConn()
 		var err error
 		c.link, err = connect(w.dials)
 		posted := w.loop.Post(func() {
@@ -110,6 +131,8 @@ func (w *worker) adopt(c *conn, err error) {
 func (w *worker) join(c *conn, handler netloop.Handler) (err error) {
 	if c.link.QUIC != nil {
 		c.Socket = &netloop.Socket{} // through which nothing passes
+	} else if c.Socket = c.link.Socket; c.Socket != nil {
+		c.Handle(handler)
 	} else if c.Socket, err = w.loop.Adopt(c.link.Conn, handler); err != nil {
 		c.link.Release()
 		return c.route.Endpoint.ConnectError(c.link.Address(), err)

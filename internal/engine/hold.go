@@ -126,7 +126,7 @@ func (h *hold) dial(number int, due, deadline time.Duration) {
 		return h.w.pool.Endpoint.Dial(ctx)
 	}
 	h.w.opening++
-	h.w.dial(connect, func(c *conn, err error) {
+	h.w.dialAside(connect, func(c *conn, err error) {
 		if waited {
 			h.audit.Waited++
 		} else {
@@ -161,7 +161,6 @@ func (h *hold) adopt(c *conn, number int, deadline time.Duration) error {
 	if err := w.join(c, c.held); err != nil {
 		return err
 	}
-	c.BorrowBuffers()
 	c.link.Conn = nil
 	c.held.deadline = w.at(deadline, func() {
 		c.close(fmt.Errorf("the server did not answer on the connection in %v; it may not have accepted it", w.pool.Endpoint.Timeout))

@@ -186,9 +186,21 @@ type PairingConn interface {
 	Stalled(*Call) bool
 }
 
-// WriteBulk writes bulk data a piece at a time, and returns what has to wait for Session.Resume.
+// directWriter is a Conn that may be able to send data from where it lies, without a copy.
+type directWriter interface {
+	WriteDirect(data []byte) (rest []byte, ok bool)
+}
+
+// WriteBulk writes bulk data, and returns what has to wait for Session.Resume.
 func WriteBulk(conn Conn, data []byte) (rest []byte) {
 	const piece = 64 << 10
+	if len(data) > piece/2 {
+		if direct, ok := conn.(directWriter); ok {
+			if rest, ok = direct.WriteDirect(data); ok {
+				return rest
+			}
+		}
+	}
 	for len(data) > 0 && !conn.Congested() {
 		n := min(len(data), piece)
 		_, _ = conn.Write(data[:n])

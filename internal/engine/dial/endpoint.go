@@ -56,6 +56,7 @@ type address struct {
 	// spare marks localhost's second family, which is the same server if it is one at all.
 	spare bool
 	ip    netip.Addr // not valid for a Unix socket
+	port  uint16
 
 	dials    int
 	open     int
@@ -119,8 +120,12 @@ func (e *Endpoint) resolve(ctx context.Context, hostPort string) ([]*address, er
 	if err != nil {
 		return nil, err
 	}
+	number, err := net.DefaultResolver.LookupPort(ctx, "tcp", port)
+	if err != nil {
+		return nil, err
+	}
 	at := func(ip string) *address {
-		return &address{network: "tcp", name: net.JoinHostPort(ip, port), ip: netip.MustParseAddr(ip).Unmap()}
+		return &address{network: "tcp", name: net.JoinHostPort(ip, port), ip: netip.MustParseAddr(ip).Unmap(), port: uint16(number)}
 	}
 	if _, err := netip.ParseAddr(host); err == nil {
 		return []*address{at(host)}, nil
@@ -203,19 +208,20 @@ func (e *Endpoint) claim(tried []*address) *address {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
-	rank := func(a *address) []int {
+	rank := func(a *address) [3]int {
 		class := 0
 		if now.Before(a.retryAt) {
 			class = 2
 		} else if a.spare {
 			class = 1
 		}
-		return []int{class, a.open, a.lastTurn}
+		return [...]int{class, a.open, a.lastTurn}
 	}
 	var best *address
+	var bestRank [3]int
 	for _, a := range e.addresses {
-		if !slices.Contains(tried, a) && (best == nil || slices.Compare(rank(a), rank(best)) < 0) {
-			best = a
+		if r := rank(a); !slices.Contains(tried, a) && (best == nil || slices.Compare(r[:], bestRank[:]) < 0) {
+			best, bestRank = a, r
 		}
 	}
 	if best != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -15,9 +16,10 @@ import (
 
 // Link is an open connection, and its place among the addresses.
 type Link struct {
-	// Conn is a *netloop.Secure under TLS. It is nil, and QUIC is set, where TLS offers "h3".
-	Conn net.Conn
-	QUIC *QUIC
+	// One of these three is set: Socket by DialOn, QUIC where TLS offers "h3", and else Conn, which is a *netloop.Secure under TLS.
+	Conn   net.Conn
+	Socket *netloop.Socket
+	QUIC   *QUIC
 	// Resumed is true if the TLS handshake resumed a session.
 	Resumed bool
 	// Connect and Handshake are how long the two took, or 0 for one that there was not. QUIC has only the second.
@@ -27,37 +29,61 @@ type Link struct {
 
 	endpoint *Endpoint
 	address  *address
-	local    net.Addr
+	local    netip.AddrPort
 	released bool
+}
+
+// attempts is the search for one connection: at the address with the fewest, or else at any other.
+type attempts struct {
+	endpoint *Endpoint
+	failed   []*address
+	report   *Error // the most telling failure so far
+	link     *Link  // of the latest
+	began    time.Duration
+}
+
+// next begins an attempt, or reports false if no address is left.
+func (t *attempts) next() bool {
+	a := t.endpoint.claim(t.failed)
+	t.link = &Link{endpoint: t.endpoint, address: a}
+	t.began = netloop.Now()
+	return a != nil
+}
+
+// fail ends the latest attempt, and reports whether another address could fare better.
+func (t *attempts) fail(failure *Error, cancelled bool) bool {
+	e, a := t.endpoint, t.link.address
+	t.link.Release()
+	if failure.Local || cancelled {
+		t.report = failure
+		return false
+	}
+	t.failed = append(t.failed, a)
+	e.mu.Lock()
+	// An address that is slow to fail is tried seldom.
+	a.failure = failure
+	a.retryAt = time.Now().Add(time.Second + 10*since(t.began))
+	e.mu.Unlock()
+	// An address that got as far as TLS says more than one where nothing listens.
+	if t.report == nil || failure.answered && !t.report.answered || !a.spare && failure.answered == t.report.answered {
+		t.report = failure
+	}
+	return true
 }
 
 // Dial connects to the address with the fewest connections, or else to any other. It fails with an *Error.
 func (e *Endpoint) Dial(ctx context.Context) (*Link, error) {
-	var tried []*address
-	var report *Error
-	for a := e.claim(nil); a != nil; a = e.claim(tried) {
-		tried = append(tried, a)
-		began := time.Now()
-		link := &Link{endpoint: e, address: a}
-		failure := link.connect(ctx)
+	t := attempts{endpoint: e}
+	for t.next() {
+		failure := t.link.connect(ctx)
 		if failure == nil {
-			return link, nil
+			return t.link, nil
 		}
-		link.Release()
-		if failure.Local || ctx.Err() != nil {
-			return nil, failure
-		}
-		e.mu.Lock()
-		// An address that is slow to fail is tried seldom.
-		a.failure = failure
-		a.retryAt = time.Now().Add(time.Second + 10*time.Since(began))
-		e.mu.Unlock()
-		// An address that got as far as TLS says more than one where nothing listens.
-		if report == nil || failure.answered && !report.answered || !a.spare && failure.answered == report.answered {
-			report = failure
+		if !t.fail(failure, ctx.Err() != nil) {
+			break
 		}
 	}
-	return nil, report
+	return nil, t.report
 }
 
 func (l *Link) connect(ctx context.Context) (failure *Error) {
@@ -70,22 +96,27 @@ func (l *Link) connect(ctx context.Context) (failure *Error) {
 	} else if l.QUIC, failure = e.dialQUIC(ctx, a); failure == nil {
 		state = l.QUIC.ConnectionState().TLS
 		l.Handshake = l.QUIC.handshake
-		l.local = l.QUIC.LocalAddr()
+		l.local = addrPort(l.QUIC.LocalAddr())
 	}
 	if failure != nil {
 		return failure
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	l.Resumed = state.DidResume
 	l.Negotiated = state.NegotiatedProtocol
+	l.noteReached(state.Version)
+	return nil
+}
+
+func (l *Link) noteReached(tlsVersion uint16) {
+	e, a := l.endpoint, l.address
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	if e.TLS != nil {
-		e.security = tls.VersionName(state.Version)
+		e.security = tls.VersionName(tlsVersion)
 	}
 	a.reached = true
 	a.failure = nil
 	a.retryAt = time.Time{}
-	return nil
 }
 
 func (l *Link) dialStream(ctx context.Context) (_ net.Conn, state tls.ConnectionState, _ *Error) {
@@ -96,7 +127,7 @@ func (l *Link) dialStream(ctx context.Context) (_ net.Conn, state tls.Connection
 		return nil, state, e.ConnectError(a.name, err)
 	}
 	l.Connect = since(began)
-	l.local = raw.LocalAddr()
+	l.local = addrPort(raw.LocalAddr())
 	if e.TLS == nil {
 		return raw, state, nil
 	}
@@ -116,7 +147,7 @@ func (l *Link) dialStream(ctx context.Context) (_ net.Conn, state tls.Connection
 // since is never 0, even on a coarse clock.
 func since(began time.Duration) time.Duration { return max(netloop.Now()-began, 1) }
 
-// Close closes a connection that no loop has adopted, and gives up its place.
+// Close closes a connection from Dial that no loop has adopted, and gives up its place.
 func (l *Link) Close() {
 	l.Release()
 	if l.QUIC != nil {
@@ -131,11 +162,17 @@ func (l *Link) Address() string { return l.address.name }
 
 // LocalAddress returns where the link comes from, as a server logs it. It is empty for a Unix socket.
 func (l *Link) LocalAddress() string {
-	switch l.local.(type) {
-	case *net.TCPAddr, *net.UDPAddr:
-		return l.local.String()
+	if !l.local.IsValid() {
+		return ""
 	}
-	return ""
+	return netip.AddrPortFrom(l.local.Addr().Unmap(), l.local.Port()).String()
+}
+
+func addrPort(address net.Addr) netip.AddrPort {
+	if ip, ok := address.(interface{ AddrPort() netip.AddrPort }); ok {
+		return ip.AddrPort()
+	}
+	return netip.AddrPort{}
 }
 
 // Release gives up the link's place. It does not close the connection, and may be repeated.

@@ -93,22 +93,31 @@ func (e *Endpoint) leave(full loopbackSources) {
 	}
 }
 
-func (e *Endpoint) dialFromSource(ctx context.Context, a *address) (net.Conn, error) {
+// fromSource calls connect with the next source for a, and again with others while those of loopback have no port left.
+func (e *Endpoint) fromSource(a *address, connect func(source netip.Addr) error) error {
+	const maxMoves = 8 // past addresses that an earlier run has left full
+	for moves := 0; ; moves++ {
+		source, among := e.source(a)
+		err := connect(source)
+		if !errors.Is(err, syscall.EADDRNOTAVAIL) || moves == maxMoves || !e.choosesSource(a) || loopbackPorts() == 0 {
+			return err
+		}
+		e.leave(among)
+	}
+}
+
+func (e *Endpoint) dialFromSource(ctx context.Context, a *address) (conn net.Conn, err error) {
 	if e.Connect != nil {
 		return e.Connect(ctx, a.name)
 	}
-	const maxMoves = 8 // past addresses that an earlier run has left full
-	for moves := 0; ; moves++ {
+	err = e.fromSource(a, func(source netip.Addr) (err error) {
 		dialer := net.Dialer{KeepAlive: -1}
-		source, among := e.source(a)
 		if source.IsValid() {
 			dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0))
 			dialer.Control = deferPort
 		}
-		conn, err := dialer.DialContext(ctx, a.network, a.name)
-		if !errors.Is(err, syscall.EADDRNOTAVAIL) || moves == maxMoves || !e.choosesSource(a) || loopbackPorts() == 0 {
-			return conn, err
-		}
-		e.leave(among)
-	}
+		conn, err = dialer.DialContext(ctx, a.network, a.name)
+		return err
+	})
+	return conn, err
 }

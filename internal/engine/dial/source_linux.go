@@ -5,7 +5,7 @@ import (
 	"os"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"rpclab/internal/engine/netloop"
 )
 
 // loopbackPorts returns how many local ports each loopback address has.
@@ -17,10 +17,4 @@ func loopbackPorts() int {
 	return last - first + 1
 }
 
-// deferPort leaves the choice of a port to connect. Bind knows no destination, so it would have to
-// find one that no other socket has, and takes ever longer to.
-func deferPort(_, _ string, raw syscall.RawConn) error {
-	return raw.Control(func(fd uintptr) {
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1) // without it, bind chooses
-	})
-}
+func deferPort(_, _ string, raw syscall.RawConn) error { return raw.Control(netloop.DeferPort) }

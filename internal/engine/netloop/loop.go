@@ -43,9 +43,10 @@ type poller interface {
 
 	attach(s *Socket, conn net.Conn) error
 	detach(s *Socket)
-	// write returns how much was taken at once. After awaitWritable, Socket.writable hears when there is room for more.
-	write(s *Socket, p []byte) (int, error)
-	awaitWritable(s *Socket, on bool)
+	// write returns how much of the two, in order, was taken at once.
+	write(s *Socket, first, second []byte) (int, error)
+	// awaitWritable follows a change of Socket.full. While that is true, Socket.writable hears when there is room for more.
+	awaitWritable(s *Socket)
 }
 
 // Loop owns a set of sockets.
@@ -63,7 +64,7 @@ type Loop struct {
 	poller  poller
 	dirty   []*Socket // written to since the last flush
 	drained []*Socket // owed a call of Handler.Drained
-	spare   [][]byte  // for the sockets that borrow
+	spare   [][]byte  // write buffers: a socket owns none while it has nothing to send
 	plain   []byte    // scratch for decrypted bytes
 	sealed  []byte    // scratch for encrypted bytes
 
@@ -123,7 +124,23 @@ func (l *Loop) Flush() {
 	l.dirty = l.dirty[:0]
 }
 
-// Close runs the tasks already posted, and frees the loop. Its sockets must have been closed.
+func (l *Loop) borrow() []byte {
+	last := len(l.spare) - 1
+	if last < 0 {
+		return nil
+	}
+	buffer := l.spare[last]
+	l.spare = l.spare[:last]
+	return buffer
+}
+
+func (l *Loop) giveBack(buffer []byte) {
+	if buffer != nil {
+		l.spare = append(l.spare, buffer[:0])
+	}
+}
+
+// Close runs the tasks already posted, and frees the loop. Its sockets must have been closed, but for those still connecting.
 func (l *Loop) Close() {
 	l.mu.Lock()
 	l.closed = true

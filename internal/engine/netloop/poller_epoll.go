@@ -24,6 +24,8 @@ type epoll struct {
 	armed            time.Duration // when the timer will fire
 	yielded          time.Duration // when the goroutine last did
 	sockets          []*Socket     // by descriptor
+	serial           int32         // of the latest socket
+	nextTimeout      time.Duration // no socket that is connecting gives up before
 	events           [256]unix.EpollEvent
 	buffer           []byte
 	sleep            sleep
@@ -32,7 +34,7 @@ type epoll struct {
 // New returns a loop without sockets.
 func New() (*Loop, error) {
 	l := &Loop{Now: Now()}
-	e := &epoll{loop: l, fd: -1, waker: -1, timer: -1, armed: Never, buffer: make([]byte, readSize)}
+	e := &epoll{loop: l, fd: -1, waker: -1, timer: -1, armed: Never, nextTimeout: Never, buffer: make([]byte, readSize)}
 	if err := e.open(); err != nil {
 		e.release()
 		return nil, os.NewSyscallError("creating an event loop", err)
@@ -53,17 +55,33 @@ func (e *epoll) open() (err error) {
 		return err
 	}
 	// Edge-triggered, so that neither has to be read.
-	if err := e.watch(unix.EPOLL_CTL_ADD, e.waker, unix.EPOLLIN|unix.EPOLLET); err != nil {
-		return err
+	for _, fd := range []int{e.waker, e.timer} {
+		event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(fd)}
+		if err := unix.EpollCtl(e.fd, unix.EPOLL_CTL_ADD, fd, &event); err != nil {
+			return err
+		}
 	}
-	return e.watch(unix.EPOLL_CTL_ADD, e.timer, unix.EPOLLIN|unix.EPOLLET)
+	return nil
 }
 
-func (e *epoll) watch(op, fd int, events uint32) error {
-	return unix.EpollCtl(e.fd, op, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
+// watch has the next poll report what is true of a socket. Later ones report only what is new on TCP, which spares the kernel a
+// second look at each socket, and us a call when it connects or fills. A Unix socket would tell of room whenever its peer reads.
+func (e *epoll) watch(op int, s *Socket) error {
+	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(s.fd), Pad: s.serial}
+	if s.tcp {
+		event.Events |= unix.EPOLLET | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLPRI
+	} else if s.full || s.connecting != nil {
+		event.Events |= unix.EPOLLOUT
+	}
+	return unix.EpollCtl(e.fd, op, s.fd, &event)
 }
 
 func (e *epoll) release() {
+	for _, s := range e.sockets {
+		if s != nil {
+			e.detach(s)
+		}
+	}
 	for _, fd := range []int{e.fd, e.waker, e.timer} {
 		_ = unix.Close(fd)
 	}
@@ -86,6 +104,7 @@ func (e *epoll) poll(until time.Duration) {
 		runtime.Gosched()
 	}
 	l.tick()
+	until = min(until, e.nextTimeout)
 	before, timeout := l.Now, -1
 	if until <= before {
 		timeout = 0
@@ -115,12 +134,15 @@ func (e *epoll) poll(until time.Duration) {
 		case e.timer:
 			e.armed = Never
 		default:
-			if s := e.sockets[fd]; s != nil {
+			// A closed socket may have an event in this batch, or while a child between fork and exec still holds it.
+			if s := e.sockets[fd]; s != nil && s.serial == event.Pad {
 				e.ready(s, event.Events)
 			}
 		}
 	}
-	// Tasks come last, as one may adopt a descriptor whose former socket has an event above.
+	if e.nextTimeout <= e.sleep.to && n < len(e.events) { // so none has connected unheard
+		e.expire(e.sleep.to)
+	}
 	if woken {
 		l.runInbox()
 	}
@@ -146,7 +168,14 @@ func (e *epoll) attach(s *Socket, conn net.Conn) error {
 		return err
 	}
 	_, s.tcp = conn.(*net.TCPConn)
-	if err := e.watch(unix.EPOLL_CTL_ADD, s.fd, unix.EPOLLIN); err != nil {
+	return e.add(s)
+}
+
+// add closes the socket's descriptor after an error.
+func (e *epoll) add(s *Socket) error {
+	e.serial++
+	s.serial = e.serial
+	if err := e.watch(unix.EPOLL_CTL_ADD, s); err != nil {
 		_ = unix.Close(s.fd)
 		return err
 	}
@@ -158,26 +187,26 @@ func (e *epoll) attach(s *Socket, conn net.Conn) error {
 }
 
 func (e *epoll) detach(s *Socket) {
-	// Closing is not enough while a child between fork and exec holds the descriptor too.
-	must(e.watch(unix.EPOLL_CTL_DEL, s.fd, 0))
 	e.sockets[s.fd] = nil
 	_ = unix.Close(s.fd)
 }
 
-func (e *epoll) awaitWritable(s *Socket, on bool) {
-	events := uint32(unix.EPOLLIN)
-	if on {
-		events |= unix.EPOLLOUT
+func (e *epoll) awaitWritable(s *Socket) {
+	if !s.tcp {
+		must(e.watch(unix.EPOLL_CTL_MOD, s))
 	}
-	must(e.watch(unix.EPOLL_CTL_MOD, s.fd, events))
 }
 
-// ready reads once. The poll is level-triggered, so no second read is needed to find the end.
+// ready reads once, so that no socket keeps the others waiting. A read that leaves room in the buffer has emptied the socket,
+// unless its end or urgent data lies behind. Only then is the poll asked to report it again.
 func (e *epoll) ready(s *Socket, events uint32) {
+	if s.connecting != nil {
+		e.connected(s, events)
+	}
 	if events&unix.EPOLLOUT != 0 {
 		s.writable()
 	}
-	if events&^unix.EPOLLOUT == 0 {
+	if events&^unix.EPOLLOUT == 0 || s.closed {
 		return
 	}
 	switch n, errno := transfer(unix.SYS_RECVFROM, s.fd, e.buffer, 0); {
@@ -191,21 +220,26 @@ func (e *epoll) ready(s *Socket, events uint32) {
 			e.sleep.judge(s)
 		}
 		s.received(e.buffer[:n], nil)
+		if s.tcp && !s.closed && (n == len(e.buffer) || events&^(unix.EPOLLIN|unix.EPOLLOUT) != 0) {
+			must(e.watch(unix.EPOLL_CTL_MOD, s))
+		}
 	}
 }
 
-func (*epoll) write(s *Socket, p []byte) (int, error) {
-	if len(p) == 0 {
+func (*epoll) write(s *Socket, first, second []byte) (n int, err error) {
+	switch {
+	case len(second) > 0:
+		n, err = unix.SendmsgBuffers(s.fd, [][]byte{first, second}, nil, nil, unix.MSG_NOSIGNAL)
+	case len(first) > 0:
+		var errno unix.Errno
+		if n, errno = transfer(unix.SYS_SENDTO, s.fd, first, unix.MSG_NOSIGNAL); errno != 0 {
+			err = errno
+		}
+	}
+	if err != nil && errors.Is(err, unix.EAGAIN) {
 		return 0, nil
 	}
-	switch n, errno := transfer(unix.SYS_SENDTO, s.fd, p, unix.MSG_NOSIGNAL); errno {
-	case 0:
-		return n, nil
-	case unix.EAGAIN:
-		return 0, nil
-	default:
-		return 0, errno
-	}
+	return n, err
 }
 
 // transfer makes a call that cannot block, so the scheduler need not hear of it. The socket calls

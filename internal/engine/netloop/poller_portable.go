@@ -98,15 +98,15 @@ func (*portable) detach(s *Socket) {
 }
 
 // awaitWritable has nothing to do, as the writer reports the end of every write.
-func (*portable) awaitWritable(*Socket, bool) {}
+func (*portable) awaitWritable(*Socket) {}
 
-func (*portable) write(s *Socket, bytes []byte) (int, error) {
+func (*portable) write(s *Socket, first, second []byte) (int, error) {
 	p := s.pump
-	if p.writing || len(bytes) == 0 {
+	if p.writing || len(first)+len(second) == 0 {
 		return 0, nil
 	}
 	p.writing = true
-	p.spare = append(p.spare[:0], bytes...)
+	p.spare = append(append(p.spare[:0], first...), second[:min(len(second), congestion)]...)
 	p.outgoing <- p.spare
-	return len(bytes), nil
+	return len(p.spare), nil
 }

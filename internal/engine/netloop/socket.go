@@ -37,17 +37,19 @@ type Socket struct {
 	Sent int64
 
 	fd         int   // under epoll
+	serial     int32 // under epoll: tells it from an earlier socket with that descriptor
 	tcp        bool  // it has TCPInfo
 	pump       *pump // under the portable poller
 	loop       *Loop
 	handler    Handler
 	secure     *Secure // nil in clear text
-	out        []byte  // written since the last flush
-	backlog    []byte  // flushed, and not yet taken by the kernel
+	out        []byte  // written since the last flush; borrowed from the loop
+	backlog    []byte  // flushed, and not yet taken by the kernel; borrowed too
+	connecting *connecting
 	writeError error
 	dirty      bool
+	full       bool // the kernel did not take all of the latest write
 	wantsDrain bool
-	borrows    bool
 	closed     bool
 }
 
@@ -67,18 +69,12 @@ func (l *Loop) Adopt(conn net.Conn, handler Handler) (*Socket, error) {
 	return s, nil
 }
 
-// BorrowBuffers makes a socket that is mostly idle own no buffer between a flush and its next write.
-func (s *Socket) BorrowBuffers() { s.borrows = true }
-
 // Write buffers p until the loop's next Flush.
 func (s *Socket) Write(p []byte) (int, error) {
 	if l := s.loop; !s.dirty {
 		s.dirty = true
 		l.dirty = append(l.dirty, s)
-		if last := len(l.spare) - 1; s.borrows && last >= 0 {
-			s.out = l.spare[last]
-			l.spare = l.spare[:last]
-		}
+		s.out = l.borrow()
 	}
 	s.out = append(s.out, p...)
 	return len(p), nil
@@ -91,64 +87,89 @@ func (s *Socket) Congested() bool {
 	return congested
 }
 
+// WriteDirect hands p to the kernel from where it lies, after what was written before, and returns what has to wait for
+// Handler.Drained. It reports false, and takes nothing, if the bytes have to be encrypted on their way.
+func (s *Socket) WriteDirect(p []byte) (rest []byte, ok bool) {
+	if s.secure != nil {
+		return p, false
+	}
+	rest = s.flushWith(p)
+	s.wantsDrain = s.wantsDrain || len(rest) > 0
+	return rest, true
+}
+
 func (s *Socket) flush() {
-	wire := s.out
-	s.out = s.out[:0]
+	if s.dirty || s.secure != nil && s.secure.closing {
+		s.flushWith(nil)
+	}
+}
+
+// flushWith sends what has been written and then bulk, of which it keeps none: it returns what the kernel did not take.
+func (s *Socket) flushWith(bulk []byte) (rest []byte) {
+	written := s.out
+	s.out = nil
 	s.dirty = false
-	if s.borrows && s.out != nil {
-		s.loop.spare = append(s.loop.spare, s.out) // no other socket writes before this flush ends
-		s.out = nil
-	}
+	defer s.loop.giveBack(written)
 	if s.closed || s.writeError != nil {
-		return
+		return bulk
 	}
+	wire := written
 	if s.secure != nil {
 		wire = s.secure.seal(wire)
 	}
-	if len(s.backlog) > 0 {
-		s.backlog = append(s.backlog, wire...)
-		if len(s.backlog) > maxBacklog {
-			s.writeError = errNotReading
-			s.loop.Post(func() { s.fail(errNotReading) })
-		}
-		return
+	if !s.full {
+		wire, bulk = s.send(wire, bulk)
 	}
-	if rest := s.send(wire); len(rest) > 0 {
-		s.backlog = append(s.backlog, rest...)
-		s.loop.poller.awaitWritable(s, true)
+	if len(wire) == 0 {
+		return bulk
 	}
+	if s.backlog == nil {
+		s.backlog = s.loop.borrow()
+	}
+	s.backlog = append(s.backlog, wire...)
+	if len(s.backlog) > maxBacklog {
+		s.writeError = errNotReading
+		s.loop.Post(func() { s.fail(errNotReading) })
+	}
+	return bulk
 }
 
 // writable sends more of the backlog.
 func (s *Socket) writable() {
-	if len(s.backlog) == 0 {
+	if !s.full || s.closed {
 		return
 	}
-	rest := s.send(s.backlog)
-	s.backlog = s.backlog[:copy(s.backlog, rest)]
-	if len(rest) == 0 {
-		s.loop.poller.awaitWritable(s, false)
-		if s.borrows {
-			s.backlog = nil
-		}
+	rest, _ := s.send(s.backlog, nil)
+	if len(rest) > 0 {
+		s.backlog = s.backlog[:copy(s.backlog, rest)]
+		return
 	}
+	s.loop.giveBack(s.backlog)
+	s.backlog = nil
 }
 
 // send returns what the kernel did not take. A failed write does not end the socket: the server
 // may have responded before it closed, and the read that follows the response reports the failure.
-func (s *Socket) send(wire []byte) (rest []byte) {
-	n, err := s.loop.poller.write(s, wire)
+func (s *Socket) send(first, second []byte) (restOfFirst, restOfSecond []byte) {
+	n, err := s.loop.poller.write(s, first, second)
+	if full := err == nil && n < len(first)+len(second); full != s.full {
+		s.full = full
+		s.loop.poller.awaitWritable(s)
+	}
 	if err != nil {
 		s.writeError = err
-		return nil
+		return nil, second
 	}
 	s.Sent += int64(n)
 	s.loop.Sent += int64(n)
-	if n == len(wire) && s.wantsDrain {
+	if !s.full && s.wantsDrain {
 		s.wantsDrain = false
 		s.loop.drained = append(s.loop.drained, s)
 	}
-	return wire[n:]
+	if n < len(first) {
+		return first[n:], second
+	}
+	return nil, second[n-len(first):]
 }
 
 // received takes the result of one read.
@@ -203,7 +224,6 @@ func (s *Socket) Close() {
 	}
 	s.flush()
 	s.closed = true
-	s.out = nil
 	s.backlog = nil
 	s.loop.poller.detach(s)
 }
