@@ -59,7 +59,7 @@ func (s *session) controlFrame(raw []byte) error {
 func (s *session) badControlFrame(kind http2.FrameType, err error) error {
 	var onStream http2.StreamError
 	if errors.As(err, &onStream) {
-		if st := s.streams[onStream.StreamID]; st != nil {
+		if st := s.streams.get(onStream.StreamID); st != nil {
 			s.malformed(st, fmt.Sprintf("HTTP/2: the server sent a bad %v frame", kind))
 		}
 		return nil
@@ -91,7 +91,7 @@ func (s *session) settings(frame *http2.SettingsFrame) error {
 			s.encoder.resize(setting.Val)
 		case http2.SettingInitialWindowSize:
 			// Open streams move by the difference, and may go below zero.
-			for _, st := range s.streams {
+			for _, st := range s.streams.newestFirst() {
 				st.sendWindow += int64(setting.Val) - s.streamCredit
 				if st.sendWindow > maxWindow {
 					return s.violation(http2.ErrCodeFlowControl, "a window past 2^31")
@@ -124,7 +124,7 @@ func (s *session) windowUpdate(frame *http2.WindowUpdateFrame) error {
 		if s.sendWindow > maxWindow {
 			return s.violation(http2.ErrCodeFlowControl, "a window past 2^31")
 		}
-	} else if st := s.streams[frame.StreamID]; st != nil {
+	} else if st := s.streams.get(frame.StreamID); st != nil {
 		st.sendWindow += int64(frame.Increment)
 		if st.sendWindow > maxWindow {
 			s.malformed(st, "HTTP/2: the server sent a window past 2^31")
@@ -137,7 +137,7 @@ func (s *session) windowUpdate(frame *http2.WindowUpdateFrame) error {
 }
 
 func (s *session) reset(frame *http2.RSTStreamFrame) {
-	st := s.streams[frame.StreamID]
+	st := s.streams.get(frame.StreamID)
 	if st == nil {
 		return
 	}
@@ -162,7 +162,7 @@ func (s *session) leave(frame *http2.GoAwayFrame) {
 	if frame.ErrCode != http2.ErrCodeNo {
 		s.goAway = protocol.NewFault(result.StatusClosed, text)
 	}
-	for _, st := range s.newestFirst() {
+	for _, st := range s.streams.newestFirst() {
 		if st.id > frame.LastStreamID {
 			s.resend(st, &protocol.Outcome{Status: result.StatusClosed, Error: text})
 		}

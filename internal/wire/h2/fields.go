@@ -23,16 +23,79 @@ type fieldBlock struct {
 	fault   string
 }
 
-func (s *session) fragment(flags http2.Flags, fragment []byte) error {
-	block := &s.fields
-	if block.stream != nil && s.streams[block.id] == nil {
-		block.stream = nil // cancelled between two fragments
+// checkedField is a field, and what can be told of it alone.
+type checkedField struct {
+	hpack.HeaderField
+	role fieldRole
+	// number is a status or a length.
+	number int64
+}
+
+type fieldRole uint8
+
+const (
+	plainField fieldRole = iota
+	statusField
+	lengthField
+	timingField
+	badPseudoField
+	badLengthField
+	forbiddenField
+)
+
+// repeatedAs returns where the block being read is remembered.
+func (s *session) repeatedAs() *repeatedBlock {
+	if s.fields.ends {
+		return &s.repeated[1]
 	}
+	return &s.repeated[0]
+}
+
+// decode passes a fragment's fields to field.
+func (s *session) decode(fragment []byte, last bool) error {
+	known := s.repeatedAs()
+	whole := last && s.fields.encoded == 0
+	if whole && known.is(fragment) {
+		for i := range known.fields {
+			s.field(&known.fields[i])
+		}
+		return nil
+	}
+	known.encoded = known.encoded[:0]
+	known.fields = known.fields[:0]
 	_, err := s.decoder.Write(fragment)
-	last := flags.Has(http2.FlagHeadersEndHeaders)
 	if err == nil && last {
 		err = s.decoder.Close()
 	}
+	if err != nil || !whole || !leavesTable(fragment) {
+		for i := range s.repeated {
+			s.repeated[i].encoded = s.repeated[i].encoded[:0]
+		}
+	} else if len(fragment) <= maxRepeated && s.fields.decoded <= wire.MaxHead {
+		known.encoded = append(known.encoded, fragment...)
+	}
+	return err
+}
+
+// decoded hears each field from the decoder.
+func (s *session) decoded(f hpack.HeaderField) {
+	checked := check(f)
+	if known := s.repeatedAs(); len(known.fields) < maxRepeated { // each takes a byte at least
+		known.fields = append(known.fields, checked)
+	}
+	s.fields.decoded += int(f.Size())
+	if s.fields.decoded <= wire.MaxHead {
+		s.field(&checked)
+	}
+}
+
+func (s *session) fragment(flags http2.Flags, fragment []byte) error {
+	block := &s.fields
+	if block.encoded > 0 && s.streams.get(block.id) == nil {
+		block.stream = nil // cancelled between two fragments
+	}
+	last := flags.Has(http2.FlagHeadersEndHeaders)
+	err := s.decode(fragment, last)
 	block.encoded += frameHeaderSize + len(fragment)
 	switch {
 	case max(block.encoded, block.decoded) > wire.MaxHead, err != nil && errors.Is(err, hpack.ErrStringLength):
@@ -63,36 +126,56 @@ func (s *session) fragment(flags http2.Flags, fragment []byte) error {
 	return nil
 }
 
-// field hears each field of a block from the decoder.
-func (s *session) field(f hpack.HeaderField) {
-	block := &s.fields
-	st := block.stream
-	block.decoded += int(f.Size())
-	if st == nil || block.fault != "" || block.decoded > wire.MaxHead {
-		return
-	}
+func check(f hpack.HeaderField) checkedField {
+	checked := checkedField{HeaderField: f}
 	switch {
 	case f.IsPseudo():
-		code, _ := strconv.Atoi(f.Value)
-		if f.Name != ":status" || st.begun || block.status != 0 || len(f.Value) != 3 || code < 100 || code == 101 { // HTTP/2 has no upgrade
-			block.fault = fmt.Sprintf("the response has the bad field %.40q", f.Name+": "+f.Value)
-		} else if block.status = code; code >= 200 {
-			st.bodiless = st.bodiless || code == 204 || code == 304
-			st.exchange.Status(code)
+		checked.role = statusField
+		checked.number, _ = strconv.ParseInt(f.Value, 10, 64)
+		if f.Name != ":status" || len(f.Value) != 3 || checked.number < 100 || checked.number == 101 { // HTTP/2 has no upgrade
+			checked.role = badPseudoField
 		}
 	case !allowed(f):
+		checked.role = forbiddenField
+	case f.Name == "content-length":
+		length, err := strconv.ParseUint(f.Value, 10, 63)
+		checked.role = lengthField
+		checked.number = int64(length)
+		if err != nil {
+			checked.role = badLengthField
+		}
+	case f.Name == protocol.TimingField:
+		checked.role = timingField
+	}
+	return checked
+}
+
+// field takes the next one of the block being read.
+func (s *session) field(f *checkedField) {
+	block := &s.fields
+	st := block.stream
+	switch {
+	case st == nil, block.fault != "":
+	case f.role == badPseudoField, f.role == statusField && (st.begun || block.status != 0):
+		block.fault = fmt.Sprintf("the response has the bad field %.40q", f.Name+": "+f.Value)
+	case f.role == statusField:
+		block.status = int(f.number)
+		if block.status >= 200 {
+			st.bodiless = st.bodiless || block.status == 204 || block.status == 304
+			st.exchange.Status(block.status)
+		}
+	case f.role == forbiddenField:
 		block.fault = fmt.Sprintf("the response has a field that HTTP/2 forbids, named %.40q", f.Name)
 	case st.begun:
 		st.field(f)
 	case block.status == 0:
 		block.fault = "the response does not begin with :status"
 	case block.status >= 200:
-		if f.Name == "content-length" && !st.bodiless {
-			length, err := strconv.ParseUint(f.Value, 10, 63)
-			if err != nil || st.expected >= 0 && st.expected != int64(length) {
+		if (f.role == lengthField || f.role == badLengthField) && !st.bodiless {
+			if f.role == badLengthField || st.expected >= 0 && st.expected != f.number {
 				block.fault = fmt.Sprintf("the response has the bad content-length %.40q", f.Value)
 			}
-			st.expected = int64(length)
+			st.expected = f.number
 		}
 		st.field(f)
 	}
@@ -118,8 +201,8 @@ func allowed(f hpack.HeaderField) bool {
 	return true
 }
 
-func (st *stream) field(f hpack.HeaderField) {
-	if f.Name == protocol.TimingField {
+func (st *stream) field(f *checkedField) {
+	if f.role == timingField {
 		protocol.AddTiming(st.call, f.Value)
 	}
 	st.call.Headers.Add(f.Name, f.Value)

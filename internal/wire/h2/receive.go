@@ -97,7 +97,7 @@ func (s *session) frame(frame []byte) error {
 		return s.violation(http2.ErrCodeProtocol, "a %v frame that is shorter than its padding", kind)
 	}
 	// The stream is nil once we have reset it. Its frames still count for the window and the table.
-	st, ends := s.streams[id], flags.Has(http2.FlagDataEndStream)
+	st, ends := s.streams.get(id), flags.Has(http2.FlagDataEndStream)
 	if st != nil && st.early != nil { // its response has ended
 		st = nil
 	}

@@ -84,8 +84,8 @@ func (s *session) delivered(st *stream) bool {
 func (s *session) hold(st *stream) bool {
 	if !st.queued {
 		// Under a window that never opens, calls come and go with no Resume to clear them out.
-		if len(s.queued) > 2*len(s.streams) {
-			s.queued = slices.DeleteFunc(s.queued, func(id uint32) bool { return s.streams[id] == nil })
+		if len(s.queued) > 2*s.streams.count {
+			s.queued = slices.DeleteFunc(s.queued, func(id uint32) bool { return s.streams.get(id) == nil })
 		}
 		st.queued = true
 		s.queued = append(s.queued, st.id)
@@ -104,7 +104,7 @@ func (s *session) unblock(st *stream) {
 func (s *session) Resume() {
 	kept := s.queued[:0]
 	for _, id := range s.queued {
-		switch st := s.streams[id]; {
+		switch st := s.streams.get(id); {
 		case st == nil:
 		case !s.push(st):
 			kept = append(kept, id)
@@ -119,7 +119,7 @@ func (s *session) Resume() {
 }
 
 func (s *session) Send(call *protocol.Call) bool {
-	st := s.streams[call.Handle]
+	st := s.streams.get(call.Handle)
 	var err error
 	if st.body, err = st.exchange.(wire.StreamExchange).Next(); err != nil {
 		outcome := wire.Unbuilt(call, err)
@@ -131,7 +131,7 @@ func (s *session) Send(call *protocol.Call) bool {
 }
 
 func (s *session) CloseSend(call *protocol.Call) {
-	st := s.streams[call.Handle]
+	st := s.streams.get(call.Handle)
 	st.open = false
 	s.push(st)
 }

@@ -1,7 +1,7 @@
 // Package h2 is the client side of HTTP/2 (RFC 9113), made to cost little for each call.
 //
-// A header block is encoded once for a connection and then copied. HEADERS and DATA frames are
-// read and written in place. The rarer frames go through x/net's Framer, which checks them.
+// A header block is encoded once for a connection and then copied, and one that the server repeats is decoded once.
+// HEADERS and DATA frames are read and written in place. The rarer frames go through x/net's Framer, which checks them.
 package h2
 
 import (
@@ -9,9 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"golang.org/x/net/http2"
@@ -71,7 +69,7 @@ func NewWorker(options Options, newExchange func() wire.Exchange) protocol.Worke
 type session struct {
 	*worker
 	conn      protocol.Conn
-	streams   map[uint32]*stream
+	streams   streamTable
 	nextID    uint32
 	greeted   bool  // the server's first SETTINGS have come
 	responded bool  // and its first HEADERS
@@ -90,17 +88,18 @@ type session struct {
 	decoder   *hpack.Decoder
 	partial   []byte // the start of a frame whose end has not come
 	fields    fieldBlock
-	unacked   int // bytes of DATA since the connection's last WINDOW_UPDATE
+	repeated  [2]repeatedBlock // the latest that did not end a stream, and that did
+	unacked   int              // bytes of DATA since the connection's last WINDOW_UPDATE
 	pingSince time.Duration
 }
 
 func (w *worker) Open(conn protocol.Conn) protocol.Session {
 	s := &session{
-		worker: w, conn: conn, streams: map[uint32]*stream{}, nextID: cmp.Or(w.firstStreamID, 1),
+		worker: w, conn: conn, nextID: cmp.Or(w.firstStreamID, 1),
 		sendWindow: initialWindow, streamCredit: initialWindow, frameSize: initialFrameSize, idle: wire.NewIdle(conn.Now()),
 	}
 	s.encoder.init()
-	s.decoder = hpack.NewDecoder(initialTableSize, s.field)
+	s.decoder = hpack.NewDecoder(initialTableSize, s.decoded)
 	s.decoder.SetMaxStringLength(wire.MaxHead)
 
 	_, _ = io.WriteString(conn, http2.ClientPreface)
@@ -169,10 +168,11 @@ func (s *session) Start(call *protocol.Call) {
 		id: s.nextID, call: call, exchange: st.exchange, request: request, expected: -1, bodiless: request.Head.Method == "HEAD",
 		body: request.Body, open: request.Open, sendWindow: s.streamCredit,
 	}
-	if len(s.streams) == 0 {
+	if s.streams.count == 0 {
 		s.idle.Wake(s.conn.Now())
 	}
-	call.Handle, s.streams[st.id] = st.id, st
+	call.Handle = st.id
+	s.streams.add(st)
 	call.Request = request
 	s.nextID += 2
 	if s.nextID > maxStreamID {
@@ -184,7 +184,7 @@ func (s *session) Start(call *protocol.Call) {
 }
 
 func (s *session) Cancel(call *protocol.Call) {
-	st := s.streams[call.Handle]
+	st := s.streams.get(call.Handle)
 	_ = s.framer().WriteRSTStream(st.id, http2.ErrCodeCancel)
 	s.forget(st)
 }
@@ -192,7 +192,7 @@ func (s *session) Cancel(call *protocol.Call) {
 func (s *session) forget(st *stream) {
 	st.early.Stop()
 	s.unblock(st)
-	delete(s.streams, st.id)
+	s.streams.remove(st)
 	s.spare = append(s.spare, st)
 }
 
@@ -219,14 +219,9 @@ func (s *session) malformed(st *stream, text string) {
 	s.abandon(st, http2.ErrCodeProtocol, &protocol.Outcome{Status: result.StatusMalformed, Error: text})
 }
 
-// newestFirst lists the streams so that resending each to the front of a queue keeps their order.
-func (s *session) newestFirst() []*stream {
-	return slices.SortedFunc(maps.Values(s.streams), func(a, b *stream) int { return cmp.Compare(b.id, a.id) })
-}
-
 func (s *session) End(cause error) {
 	s.sayGoAway(http2.ErrCodeNo)
-	for _, st := range s.newestFirst() {
+	for _, st := range s.streams.newestFirst() {
 		switch outcome := protocol.Broken(cmp.Or(s.goAway, cause), st.begun); {
 		case st.early != nil:
 			s.settle(st, st.early.Outcome(cause))
@@ -241,6 +236,9 @@ func (s *session) End(cause error) {
 func (s *session) Shed() {
 	if len(s.partial) == 0 {
 		s.partial = nil
+	}
+	if s.fields.id == 0 {
+		s.repeated = [2]repeatedBlock{}
 	}
 }
 
