@@ -37,11 +37,15 @@ func (e *Endpoint) dialQUIC(ctx context.Context, a *address) (*QUIC, *Error) {
 		return nil, e.ConnectError(a.name, err)
 	}
 	q.transport = &quic.Transport{Conn: q.socket}
-	began := netloop.Now()
-	q.Conn, err = q.transport.Dial(ctx, remote, e.TLS, &quic.Config{
+	config := &quic.Config{
 		HandshakeIdleTimeout: e.Timeout, KeepAlivePeriod: 10 * time.Second, // or a slow call would outlast the idle timeout
 		EnableDatagrams: e.Datagrams, EnableStreamResetPartialDelivery: e.Datagrams, RequireStreamCreditRelease: e.Datagrams,
-	})
+	}
+	if !e.Datagrams {
+		config.MaxIncomingStreams = -1 // in HTTP/3 alone, a server opens no two-way streams
+	}
+	began := netloop.Now()
+	q.Conn, err = q.transport.Dial(ctx, remote, e.TLS, config)
 	q.handshake = since(began)
 	if err == nil {
 		return q, nil

@@ -1,93 +1,127 @@
-// Package blocking is the adapter for a transport whose library blocks and owns its socket.
+// Package blocking is the adapter for protocols on quic-go, which blocks and owns its socket. A call is one of its streams.
 //
-// Each call gets a goroutine that waits on the library and posts what happened to the worker.
-// Only the worker touches a call or its exchange, so protocols stay as they are on the other transports.
+// The worker opens streams, writes what they take at once, and parses responses. Goroutines only wait: one for each
+// response's bytes, and one for a request that is large, open or held back. They never touch a call or its exchange,
+// so protocols stay as they are on the other transports.
 package blocking
 
 import (
 	"context"
-	"io"
+	"errors"
 	"maps"
-	"net/http"
 	"slices"
+
+	"github.com/quic-go/quic-go"
 
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
 )
 
-// Conn is a library's connection, ready for calls. It is used from many goroutines.
-type Conn interface {
-	// Open starts a call, and may wait for the server to allow one. After an error the server has
-	// not seen the call, and the connection takes no more.
-	Open(context.Context, *wire.Request) (Stream, error)
-	// Wait blocks until the connection has ended, and returns why. No method of the connection or its streams blocks after that.
-	Wait() error
-	// Explain returns the outcome for an error from the library. begun says whether any of the
+// Protocol is what is spoken on the streams. Its methods are called on the worker.
+type Protocol interface {
+	// Connect returns what runs the connection, on a goroutine. That calls Link.Ready once calls may start, and
+	// returns why the connection ended. No stream may block after that.
+	Connect(*Link) (run func() error)
+	NewFraming() Framing
+	// Explain returns the outcome for an error from QUIC or a Framing. begun says whether any of the
 	// response had come. refused is true if the server has said that it did not process the call.
-	Explain(err error, begun bool) (outcome *protocol.Outcome, refused bool)
+	Explain(link *Link, err error, begun bool) (outcome *protocol.Outcome, refused bool)
+	// CancelCode is what the stream of an abandoned call is reset with.
+	CancelCode() quic.StreamErrorCode
 }
 
-// Stream is one call. Close ends the request.
-type Stream interface {
-	io.WriteCloser
-	// Response waits for the response's head.
-	Response() (*http.Response, error)
-	// Abort ends both directions, and unblocks the other methods.
-	Abort()
+// Framing turns one call into its stream's bytes, and back. It is reused for call after call.
+type Framing interface {
+	// Begin appends what the stream starts with.
+	Begin(out []byte, call *protocol.Call, request *wire.Request, exchange wire.Exchange) []byte
+	// Announce appends what comes before that many bytes of the request's body.
+	Announce(out []byte, size int) []byte
+	// Receive passes the response's next bytes to the exchange. An outcome or an error abandons the call.
+	Receive([]byte) (*protocol.Outcome, error)
+	// End returns an error if the stream has ended before the response.
+	End() error
 }
 
-// Connect readies a library's connection. It is called on the worker, and what it returns is run
-// on a goroutine, where it may block until ctx ends.
-type Connect func(protocol.LibraryConn) func(ctx context.Context) (Conn, error)
+// Link is a Protocol's hold on one connection.
+type Link struct {
+	protocol.LibraryConn
+	QUIC    *quic.Conn
+	session *session
+}
+
+// Ready lets calls start. It may be called from any goroutine.
+func (l *Link) Ready() {
+	l.Post(func() error {
+		l.session.idle = wire.NewIdle(l.Now())
+		l.Allow(protocol.NoLimit)
+		return nil
+	})
+}
+
+// Drain starts no more calls, and has those on streams from unprocessed on sent again. The connection ends with cause
+// after the others. It may be called from any goroutine.
+func (l *Link) Drain(unprocessed quic.StreamID, cause *protocol.Fault) {
+	s := l.session
+	l.Post(func() error {
+		for _, f := range s.newestFirst() {
+			if f.stream == nil || f.stream.StreamID() >= unprocessed && !f.begun {
+				l.Retire()
+				f.settle()
+				l.Resend(f.call, cause.Outcome())
+			}
+		}
+		return s.drain(cause)
+	})
+}
 
 // NewWorker returns a source of sessions whose calls newExchange's exchanges describe.
-// It needs connections that are each a protocol.LibraryConn.
-func NewWorker(connect Connect, newExchange func() wire.Exchange) protocol.Worker {
-	return &worker{connect: connect, newExchange: newExchange}
+// It needs connections that are each a protocol.LibraryConn of QUIC.
+func NewWorker(spoken Protocol, newExchange func() wire.Exchange) protocol.Worker {
+	return &worker{spoken: spoken, newExchange: newExchange}
 }
 
 type worker struct {
-	connect     Connect
+	spoken      Protocol
 	newExchange func() wire.Exchange
-	spare       []wire.Exchange
+	spare       []*flight
 }
 
 type session struct {
 	*worker
-	conn    protocol.LibraryConn
-	ctx     context.Context
-	cancel  context.CancelFunc
-	library Conn  // nil until it is ready
-	ended   error // nil until the connection has
-	flights map[uint32]*flight
-	latest  uint32
-	idle    wire.Idle
+	conn     *Link
+	ended    error // nil until the connection has, or drains
+	flights  map[uint32]*flight
+	latest   uint32
+	idle     wire.Idle
+	arrivals arrivals
+
+	// At the server's limit on streams.
+	waiting []uint32     // the calls that have none, oldest first; some may have been cancelled
+	asking  bool         // a goroutine waits for the next
+	granted *quic.Stream // the one that it got, until a call takes it
 }
 
 func (w *worker) Open(conn protocol.Conn) protocol.Session {
-	s := &session{worker: w, conn: conn.(protocol.LibraryConn), flights: map[uint32]*flight{}}
-	s.ctx, s.cancel = context.WithCancel(context.Background())
-	connect := w.connect(s.conn)
+	library := conn.(protocol.LibraryConn)
+	s := &session{worker: w, flights: map[uint32]*flight{}}
+	s.conn = &Link{LibraryConn: library, QUIC: library.Library().(*quic.Conn), session: s}
+	s.arrivals.task = s.takeArrivals
+	run := w.spoken.Connect(s.conn)
 	go func() {
-		library, err := connect(s.ctx)
-		if err == nil {
-			s.conn.Post(func() error {
-				s.library = library
-				s.idle = wire.NewIdle(s.conn.Now())
-				s.conn.Allow(protocol.NoLimit)
-				return nil
-			})
-			err = library.Wait()
-		}
-		s.conn.Post(func() error {
-			s.ended = err
-			if len(s.flights) > 0 {
-				s.conn.Retire()
-			}
-			return s.over()
-		})
+		err := run()
+		s.conn.Post(func() error { return s.drain(err) })
 	}()
 	return s
+}
+
+func (s *session) drain(cause error) error {
+	if s.ended == nil {
+		s.ended = cause
+	}
+	if len(s.flights) > 0 {
+		s.conn.Retire()
+	}
+	return s.over()
 }
 
 // over returns why the connection ended, once every call has told its own end. The news of the connection can
@@ -100,68 +134,104 @@ func (s *session) over() error {
 }
 
 func (s *session) Start(call *protocol.Call) {
-	f := &flight{session: s, call: call}
+	var f *flight
 	if last := len(s.spare) - 1; last >= 0 {
-		f.exchange, s.spare = s.spare[last], s.spare[:last]
+		f, s.spare = s.spare[last], s.spare[:last]
 	} else {
-		f.exchange = s.newExchange()
+		f = s.newFlight()
 	}
-	request, err := f.exchange.Begin(s.conn, call)
+	request, err := f.exchange.Begin(s.conn.LibraryConn, call)
 	if err != nil {
-		s.spare = append(s.spare, f.exchange)
+		s.spare = append(s.spare, f)
 		s.conn.Finish(call, wire.Unbuilt(call, err))
 		return
 	}
 	if len(s.flights) == 0 {
 		s.idle.Wake(s.conn.Now())
 	}
-	f.request = request
-	call.Request = request
 	s.latest++
-	f.handle = s.latest
 	call.Handle = s.latest
+	call.Request = request
 	s.flights[s.latest] = f
-	f.start(request)
+	f.begin(s, call, request)
+	// Under a limit that never rises, calls come and go with nothing to clear them out.
+	if len(s.waiting) > 2*len(s.flights) {
+		s.waiting = slices.DeleteFunc(s.waiting, func(handle uint32) bool { return s.flights[handle] == nil })
+	}
+	s.waiting = append(s.waiting, s.latest)
+	s.openStreams()
 }
 
-// forget ends a call's goroutines. They may still be reading its exchange's memory, so only a
-// call that ran to its end gives that back.
-func (s *session) forget(f *flight) {
-	delete(s.flights, f.handle)
-	f.cancel()
+// openStreams gives streams to the calls that wait, as far as the server allows.
+func (s *session) openStreams() {
+	served := 0
+	for ; served < len(s.waiting) && !s.asking; served++ {
+		f := s.flights[s.waiting[served]]
+		if f == nil {
+			continue
+		}
+		stream, err := s.nextStream()
+		if err == nil {
+			f.send(stream)
+			continue
+		}
+		if _, limited := errors.AsType[*quic.StreamLimitReachedError](err); limited {
+			s.askForStream()
+			break
+		}
+		s.conn.Retire()
+		f.fail(err)
+	}
+	s.waiting = slices.Delete(s.waiting, 0, served)
 }
 
-func (s *session) finish(f *flight, outcome *protocol.Outcome) {
-	s.forget(f)
-	s.conn.Finish(f.call, outcome)
+func (s *session) nextStream() (*quic.Stream, error) {
+	stream := s.granted
+	if stream == nil {
+		return s.conn.QUIC.OpenStream()
+	}
+	s.granted = nil
+	return stream, nil
+}
+
+func (s *session) askForStream() {
+	s.asking = true
+	go func() {
+		stream, _ := s.conn.QUIC.OpenStreamSync(context.Background()) // nextStream meets an error again
+		s.conn.Post(func() error {
+			s.asking = false
+			s.granted = stream
+			s.openStreams()
+			return s.over()
+		})
+	}()
 }
 
 func (s *session) Cancel(call *protocol.Call) {
 	f := s.flights[call.Handle]
-	s.forget(f)
-	call.Unopened = !f.opened.Load()
+	call.Unopened = f.stream == nil
+	f.settle()
 }
 
 func (s *session) Send(call *protocol.Call) bool {
-	f := s.flights[call.Handle]
-	piece, err := f.exchange.(wire.StreamExchange).Next()
-	if err != nil {
-		outcome := wire.Unbuilt(call, err)
-		outcome.Sign = protocol.NoSign // the call itself was sent
-		s.finish(f, outcome)
-	} else {
-		f.outgoing <- piece // never blocks, as no other comes before Writable
-	}
+	s.flights[call.Handle].sendMessage()
 	return false
 }
 
-func (s *session) CloseSend(call *protocol.Call) { close(s.flights[call.Handle].outgoing) }
+func (s *session) CloseSend(call *protocol.Call) { s.flights[call.Handle].endMessages() }
 
 func (s *session) End(cause error) {
-	for _, handle := range slices.Backward(slices.Sorted(maps.Keys(s.flights))) {
-		s.flights[handle].fail(cause)
+	for _, f := range s.newestFirst() {
+		f.fail(cause)
 	}
-	s.cancel()
+}
+
+// newestFirst is the order in which to resend calls, as each goes to the head of the engine's queue.
+func (s *session) newestFirst() (flights []*flight) {
+	for _, handle := range slices.Backward(slices.Sorted(maps.Keys(s.flights))) {
+		flights = append(flights, s.flights[handle])
+	}
+	return flights
 }
 
 func (s *session) Receive([]byte) error { return nil }

@@ -1,0 +1,21 @@
+package wire
+
+// AllowedField applies the rules that HTTP/2 and HTTP/3 share to a response's regular field (RFC 9113, sections 8.2.1 and 8.2.2).
+// It lets a value have a space at either end, as gRPC's own clients do, since a status message often has one.
+func AllowedField(name, value string) bool {
+	for _, c := range []byte(name) {
+		if c <= ' ' || c > '~' || c == ':' || 'A' <= c && c <= 'Z' {
+			return false
+		}
+	}
+	for _, c := range []byte(value) {
+		if c == 0 || c == '\r' || c == '\n' {
+			return false
+		}
+	}
+	switch name {
+	case "", "connection", "proxy-connection", "keep-alive", "transfer-encoding", "upgrade":
+		return false
+	}
+	return true
+}
