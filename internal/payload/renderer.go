@@ -16,6 +16,7 @@ type Renderer struct {
 	generator    rand.PCG
 	random       *rand.Rand     // over generator
 	scratch      []byte         // a value before it is escaped
+	ends         []int          // of the values in the part that steps last rendered
 	interpreters []*interpreter // by program; each is made when first needed
 
 	// What is being rendered.
@@ -152,8 +153,12 @@ func (r *Renderer) Append(dst []byte, p Part, v *Values, message int) ([]byte, e
 	return out, nil
 }
 
+// Ends returns the offset at which each value ends in the part that was just appended, if that part has Texts.
+func (r *Renderer) Ends() []int { return r.ends }
+
 func (r *Renderer) runSteps(dst []byte, p *program) ([]byte, error) {
 	start := len(dst)
+	r.ends = r.ends[:0]
 	for i := range p.steps {
 		step := &p.steps[i]
 		dst = append(dst, step.text...)
@@ -164,6 +169,7 @@ func (r *Renderer) runSteps(dst []byte, p *program) ([]byte, error) {
 			}
 			r.scratch = text
 			dst = appendEscaped(dst, text, kind, step.place)
+			r.ends = append(r.ends, len(dst)-start)
 		}
 		if len(dst)-start > p.limit {
 			return nil, tooLarge(p.name, p.limit)

@@ -153,6 +153,18 @@ type Part struct {
 // Constant returns the text of a part that is the same in every call. Do not modify it.
 func (p Part) Constant() (text []byte, ok bool) { return p.text, p.program == nil }
 
+// Texts returns the constant texts of a template that has one value between each two of them, or nil for any other part.
+// Do not modify them.
+func (p Part) Texts() (texts [][]byte) {
+	if p.program == nil {
+		return nil
+	}
+	for _, step := range p.program.steps {
+		texts = append(texts, step.text)
+	}
+	return texts
+}
+
 // UsesSaved reports whether the part needs a value from an earlier response. A preview has only a
 // stand-in for that value, so a fault in the part's preview proves nothing.
 func (p Part) UsesSaved() bool { return p.program != nil && p.program.usesSaved }

@@ -115,22 +115,23 @@ func (c *Checks) Apply(response []byte, save Saver) (failure string) {
 			return t.missing
 		}
 	}
-	var root gjson.Result
+	var parsed document
 	if c.ReadsJSON() {
 		if !isJSON(withoutMark(response)) { // gjson finds fields in broken JSON too
 			return notJSON
 		}
-		root = rootOf(response)
+		parsed.root = rootOf(response)
 	}
-	if failure := c.checkFields(root); failure != "" {
+	if failure := c.checkFields(&parsed); failure != "" {
 		return failure
 	}
-	return c.save(response, root, save)
+	return c.save(response, &parsed, save)
 }
 
-func (c *Checks) checkFields(root gjson.Result) (failure string) {
-	for _, f := range c.fields {
-		switch got := f.path.find(root); {
+func (c *Checks) checkFields(response *document) (failure string) {
+	for i := range c.fields {
+		f := &c.fields[i]
+		switch got := response.find(i, f.path); {
 		case !got.Exists():
 			return f.missing
 		case f.want == nil && got.Type == gjson.Null, f.want != nil && !f.want.matches(got):

@@ -62,14 +62,14 @@ func (c *Checks) Saves() bool { return c != nil && len(c.saves)+len(c.matches) >
 // Find passes on what would be saved of a response, even of one that fails its checks or is cut short.
 func (c *Checks) Find(response []byte, found Saver) {
 	if c.Saves() {
-		c.save(response, rootOf(response), found)
+		c.save(response, &document{root: rootOf(response)}, found)
 	}
 }
 
 // save returns "", or the failure for the first value that is missing or null.
-func (c *Checks) save(response []byte, root gjson.Result, keep Saver) (failure string) {
-	for _, s := range c.saves {
-		if got := s.path.find(root); got.Type == gjson.Null {
+func (c *Checks) save(response []byte, parsed *document, keep Saver) (failure string) {
+	for i, s := range c.saves {
+		if got := parsed.find(len(c.fields)+i, s.path); got.Type == gjson.Null {
 			failure = cmp.Or(failure, s.missing)
 		} else if keep != nil {
 			keep(s.name, feed.FromJSON(got))

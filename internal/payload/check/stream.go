@@ -63,7 +63,7 @@ func (s *Stream) Message(message []byte, keep Saver) (failure string) {
 		return ""
 	}
 	root := rootOf(message)
-	if failure := c.checkFields(root); failure != "" {
+	if failure := c.checkFields(&document{root: root}); failure != "" {
 		return failure
 	}
 	for i, wanted := range c.saves {

@@ -87,7 +87,7 @@ func (p place) fields(members []node, desc protoreflect.MessageDescriptor) error
 		if _, seen := present[field.Number()]; seen {
 			return fmt.Errorf("%s is given twice", at)
 		}
-		present[field.Number()] = n.kind() != jsonNull || takesNull(field)
+		present[field.Number()] = n.kind() != jsonNull || TakesNull(field)
 		if !present[field.Number()] {
 			continue
 		}
@@ -109,8 +109,8 @@ func (p place) fields(members []node, desc protoreflect.MessageDescriptor) error
 	return nil
 }
 
-// takesNull reports whether null is a value of the field, and not its absence.
-func takesNull(field protoreflect.FieldDescriptor) bool {
+// TakesNull reports whether null is a value of the field, and not its absence.
+func TakesNull(field protoreflect.FieldDescriptor) bool {
 	return field.Message() != nil && field.Message().FullName() == "google.protobuf.Value" ||
 		field.Enum() != nil && field.Enum().FullName() == "google.protobuf.NullValue"
 }
@@ -125,7 +125,7 @@ func (p place) lookUp(name string, desc protoreflect.MessageDescriptor) (protore
 		if err == nil && extension.TypeDescriptor().ContainingMessage().FullName() == desc.FullName() {
 			return extension.TypeDescriptor(), nil
 		}
-	} else if field := fieldNamed(name, fields); field != nil {
+	} else if field := FieldNamed(name, fields); field != nil {
 		return field, nil
 	}
 	where := ""
@@ -142,7 +142,8 @@ func (p place) lookUp(name string, desc protoreflect.MessageDescriptor) (protore
 	return nil, fmt.Errorf("unknown field %s%s: %s has no such field%s", quote(name), where, desc.FullName(), spell.Hint(name, known))
 }
 
-func fieldNamed(name string, fields protoreflect.FieldDescriptors) protoreflect.FieldDescriptor {
+// FieldNamed returns the field that protojson takes a name for, or nil.
+func FieldNamed(name string, fields protoreflect.FieldDescriptors) protoreflect.FieldDescriptor {
 	if field := fields.ByJSONName(name); field != nil {
 		return field
 	}
@@ -174,7 +175,7 @@ func (m *Method) WhyNotInResponse(path []string) string {
 	desc := m.Desc.Output()
 	// The keys inside a Value or a Struct are data.
 	for i := 0; i < len(path) && desc != nil && desc.ParentFile().Package() != "google.protobuf"; i++ {
-		field := fieldNamed(path[i], desc.Fields())
+		field := FieldNamed(path[i], desc.Fields())
 		if field == nil {
 			if oneof := oneofNamed(path[i], desc); oneof != nil {
 				return quote(path[i]) + " " + explainOneof(oneof)
@@ -241,7 +242,7 @@ func (p place) value(n node, field protoreflect.FieldDescriptor) error {
 	values := field.Enum().Values()
 	var name protoreflect.Name
 	switch {
-	case n.kind() == jsonNull && takesNull(field),
+	case n.kind() == jsonNull && TakesNull(field),
 		n.kind() != jsonString && int32Form.accepts(n.raw),
 		json.Unmarshal(n.raw, &name) == nil && values.ByName(name) != nil:
 		return nil
@@ -264,7 +265,7 @@ func (p place) any(members []node) error {
 	p.inAny = true
 	desc := content.inner.Descriptor()
 	switch {
-	case !standsUnderValue(desc):
+	case !HasOwnForm(desc):
 		return p.fields(content.members, desc)
 	case !content.hasOnlyValue():
 		return fmt.Errorf(`%s holds a %s, which goes under "value" with nothing else beside "@type"`, p, desc.FullName())
@@ -303,8 +304,8 @@ func (p place) openAny(members []node) (content anyContent, err error) {
 	return content, nil
 }
 
-// standsUnderValue reports whether an Any has the message under "value", and not its fields beside "@type".
-func standsUnderValue(desc protoreflect.MessageDescriptor) bool {
+// HasOwnForm reports whether a message's JSON is other than an object of its fields. An Any has such a one under "value".
+func HasOwnForm(desc protoreflect.MessageDescriptor) bool {
 	_, hasForm := messageForms[desc.FullName()]
 	return hasForm || desc.FullName() == anyName
 }

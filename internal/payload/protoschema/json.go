@@ -12,6 +12,9 @@ import (
 
 // nestsTooDeep counts brackets outside strings. It is cheap enough to run before every parse.
 func nestsTooDeep(data []byte) bool {
+	if len(data) <= maxJSONDepth || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= maxJSONDepth {
+		return false
+	}
 	depth, inString := 0, false
 	for i := 0; i < len(data) && depth <= maxJSONDepth; i++ {
 		switch c := data[i]; {

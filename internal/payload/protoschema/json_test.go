@@ -12,7 +12,7 @@ func FuzzNodes(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if checkLimits(data) != nil {
+		if CheckLimits(data) != nil {
 			return
 		}
 		root, err := parseJSON(data)

@@ -30,7 +30,7 @@ func (m *Method) EncodeLoosely(data []byte) ([]byte, error) {
 			return wire, err
 		}
 	}
-	if err := checkLimits(data); err != nil {
+	if err := CheckLimits(data); err != nil {
 		return nil, err
 	}
 	root, err := parseJSON(orEmptyObject(data))
@@ -100,9 +100,9 @@ func (p place) mergeAny(members []node, into protoreflect.Message) error {
 	}
 	inner := content.inner.New()
 	switch desc := inner.Descriptor(); {
-	case content.hasOnlyValue() && (standsUnderValue(desc) || desc.FullName() == "google.protobuf.Empty"):
+	case content.hasOnlyValue() && (HasOwnForm(desc) || desc.FullName() == "google.protobuf.Empty"):
 		err = p.member("value").merge(content.members[0], inner)
-	case standsUnderValue(desc) && desc.Name() != "FieldMask":
+	case HasOwnForm(desc) && desc.Name() != "FieldMask":
 		err = p.any(members) // which explains
 	default:
 		err = p.mergeFields(content.members, inner)
@@ -131,7 +131,7 @@ func (p place) mergeFields(members []node, into protoreflect.Message) error {
 }
 
 func (p place) mergeField(n node, field protoreflect.FieldDescriptor, into protoreflect.Message) error {
-	isAbsent := n.kind() == jsonNull && (field.IsList() || !takesNull(field))
+	isAbsent := n.kind() == jsonNull && (field.IsList() || !TakesNull(field))
 	switch {
 	case isAbsent && field.Message() != nil && field.ContainingOneof() != nil:
 		into.Set(field, into.NewField(field))

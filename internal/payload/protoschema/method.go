@@ -38,24 +38,29 @@ func (m *Method) Encode(data []byte) ([]byte, error) {
 }
 
 // encodeCanonical leaves it to its caller to say why protojson refused the data.
-func (m *Method) encodeCanonical(data []byte) (_ []byte, refused bool, err error) {
-	if err := checkLimits(data); err != nil {
+func (m *Method) encodeCanonical(data []byte) (wire []byte, refused bool, err error) {
+	if err := CheckLimits(data); err != nil {
 		return nil, false, err
 	}
-	request := dynamicpb.NewMessage(m.Desc.Input())
 	if len(bytes.TrimSpace(data)) == 0 {
-		err = proto.CheckInitialized(request)
+		err = proto.CheckInitialized(dynamicpb.NewMessage(m.Desc.Input()))
 	} else {
-		err = protojson.UnmarshalOptions{Resolver: m.types}.Unmarshal(data, request)
+		wire, err = m.EncodeAs(m.Desc.Input(), data)
 	}
-	if err != nil {
-		return nil, true, err
-	}
-	wire, err := marshal(request)
-	return wire, false, err
+	return wire, err != nil, err
 }
 
-func checkLimits(data []byte) error {
+// EncodeAs encodes a part of a request. The error is protojson's own, which may quote the data.
+func (m *Method) EncodeAs(desc protoreflect.MessageDescriptor, data []byte) ([]byte, error) {
+	message := dynamicpb.NewMessage(desc)
+	if err := (protojson.UnmarshalOptions{Resolver: m.types}).Unmarshal(data, message); err != nil {
+		return nil, err
+	}
+	return marshal(message)
+}
+
+// CheckLimits refuses JSON that is too large or too deep to be a request.
+func CheckLimits(data []byte) error {
 	if len(data) > maxJSONBytes {
 		return fmt.Errorf("the data is larger than the limit of %d MiB", maxJSONBytes>>20)
 	}
@@ -86,15 +91,20 @@ func (m *Method) IsRequest(wire []byte) bool {
 
 // DecodeResponse turns a response's wire form into compact JSON, the same text every time.
 // A value that has no JSON form takes the nearest one.
-func (m *Method) DecodeResponse(wire []byte) ([]byte, error) { return m.decode(wire, false) }
+func (m *Method) DecodeResponse(wire []byte) ([]byte, error) {
+	return m.DecodeAs(m.Desc.Output(), wire, false)
+}
 
 // DecodeResponseInFull also writes the fields that are at their defaults, so that a check can find a 0 or a false.
-func (m *Method) DecodeResponseInFull(wire []byte) ([]byte, error) { return m.decode(wire, true) }
+func (m *Method) DecodeResponseInFull(wire []byte) ([]byte, error) {
+	return m.DecodeAs(m.Desc.Output(), wire, true)
+}
 
-func (m *Method) decode(wire []byte, defaults bool) ([]byte, error) {
-	response := dynamicpb.NewMessage(m.Desc.Output())
+// DecodeAs decodes a response or a part of one, with or without the fields that are at their defaults.
+func (m *Method) DecodeAs(desc protoreflect.MessageDescriptor, wire []byte, defaults bool) ([]byte, error) {
+	response := dynamicpb.NewMessage(desc)
 	if err := m.types.unmarshal(wire, response); err != nil {
-		return nil, fmt.Errorf("the response is not a %s: %w", m.Desc.Output().FullName(), libraryError(err))
+		return nil, fmt.Errorf("the response is not a %s: %w", desc.FullName(), libraryError(err))
 	}
 	return m.types.toJSON(response, defaults)
 }

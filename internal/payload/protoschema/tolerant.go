@@ -132,7 +132,7 @@ func (w *tolerantWriter) value(value protoreflect.Value, field protoreflect.Fiel
 		wrapper := scalarForms[field.Kind()].example.ProtoReflect().New()
 		wrapper.Set(wrapper.Descriptor().Fields().Get(0), value)
 		w.canonical(wrapper.Interface())
-	case takesNull(field):
+	case TakesNull(field):
 		w.WriteString("null")
 	case field.Enum().Values().ByNumber(value.Enum()) == nil:
 		w.canonical(wrapperspb.Int32(int32(value.Enum())))
@@ -178,7 +178,7 @@ func (w *tolerantWriter) any(m protoreflect.Message) {
 	case err != nil:
 		w.name("value")
 		w.canonical(wrapperspb.Bytes(content))
-	case standsUnderValue(inner.Descriptor()):
+	case HasOwnForm(inner.Descriptor()):
 		w.name("value")
 		w.message(inner)
 	default:
@@ -189,7 +189,7 @@ func (w *tolerantWriter) any(m protoreflect.Message) {
 // CompleteResponse adds the fields at their defaults to a response in JSON that Encode would refuse, as it does
 // one with an unknown field or Any. All else stays as it came.
 func (m *Method) CompleteResponse(response []byte) []byte {
-	if checkLimits(response) != nil {
+	if CheckLimits(response) != nil {
 		return response
 	}
 	root, err := parseJSON(response)
@@ -204,7 +204,7 @@ func (m *Method) CompleteResponse(response []byte) []byte {
 // complete writes a message, or an array of them. desc is nil for any other value.
 func (w *tolerantWriter) complete(n node, desc protoreflect.MessageDescriptor) {
 	switch {
-	case desc == nil || standsUnderValue(desc):
+	case desc == nil || HasOwnForm(desc):
 		w.Write(n.raw)
 	case n.kind() == jsonArray:
 		w.WriteByte('[')
@@ -226,7 +226,7 @@ func (w *tolerantWriter) completeMembers(members []node, desc protoreflect.Messa
 	fields := desc.Fields()
 	var given []protoreflect.FieldDescriptor
 	for _, n := range members {
-		field := fieldNamed(n.name, fields)
+		field := FieldNamed(n.name, fields)
 		if desc.IsMapEntry() {
 			field = fields.ByName("value")
 		}

@@ -231,6 +231,9 @@ func (b *Builder) AppendBody(out []byte, values *payload.Values, message int) ([
 	return out, err
 }
 
+// BodyEnds returns the offset at which each value ends in the body that was just appended, if the body has Texts.
+func (b *Builder) BodyEnds() []int { return b.renderer.Ends() }
+
 // Preview renders a request like the first, without using up a number or a row, so that a fault
 // shows before any load. It returns all its fields and its body.
 func (t *Template) Preview() (fields []wire.Field, body []byte, err error) {

@@ -20,6 +20,7 @@ type worker struct {
 	builders []*driver.Builder
 	gzip     driver.Gzip
 	decoder  decompress.Decoder
+	converter
 	// A piece of a gRPC-Web response in base64, before and after decoding.
 	text64, decoded []byte
 	// trial tells one trial from the next, as each has its own.
@@ -118,15 +119,20 @@ func (e *exchange) Next() (frame []byte, err error) {
 	if k.frames != nil {
 		return k.frames[place%uint64(len(k.frames))], nil
 	}
+	var ends []int
 	if e.rendersFor(number) {
-		if e.rendered, err = e.builders[e.call.Kind].AppendBody(e.rendered[:0], e.values, number); err != nil {
+		builder := e.builders[e.call.Kind]
+		if e.rendered, err = builder.AppendBody(e.rendered[:0], e.values, number); err != nil {
 			return nil, err
 		}
-		if e.listed, err = k.split(e.rendered); err != nil {
+		if e.listed, err = k.split(e.listed[:0], e.rendered); err != nil {
 			return nil, err
+		}
+		if len(e.listed[0]) == len(e.rendered) {
+			ends = builder.BodyEnds()
 		}
 	}
-	message, err := k.encode(e.listed[place%uint64(len(e.listed))])
+	message, err := e.encodeRendered(e.listed[place%uint64(len(e.listed))], ends)
 	e.built = k.appendMessage(e.built[:0], message, &e.gzip)
 	return e.built, err
 }
@@ -154,6 +160,8 @@ func (e *exchange) Field(name, value string) {
 		e.bodyEncoding = value
 	}
 	switch d := e.kind.dialect; {
+	case name == "content-type" && value == e.kind.contentType:
+		e.contentType = e.kind.contentType
 	case name == "content-type":
 		e.contentType = strings.ToLower(value)
 	case name == "location":
@@ -189,6 +197,10 @@ func (e *exchange) pass(name, value string) {
 
 // inDialect reports whether the response's head is that of the protocol which the call is in.
 func (e *exchange) inDialect() bool {
+	return e.httpStatus == nethttp.StatusOK && e.contentType == e.kind.contentType || e.inDialectByAnotherType()
+}
+
+func (e *exchange) inDialectByAnotherType() bool {
 	d := e.kind.dialect
 	media, _, _ := strings.Cut(e.contentType, ";")
 	media = strings.TrimSpace(media)

@@ -50,7 +50,7 @@ func (e *exchange) frames(piece []byte) *protocol.Outcome {
 		}
 		n := min(int64(len(piece)), e.left)
 		if e.kind.NeedsResponse() || e.inEndFrame() {
-			if failure := driver.Keep(e.call, &e.current().data, piece[:n]); failure != nil {
+			if failure := e.keep(piece[:n]); failure != nil {
 				return failure
 			}
 		}
@@ -62,6 +62,15 @@ func (e *exchange) frames(piece []byte) *protocol.Outcome {
 		}
 	}
 	return nil
+}
+
+// keep holds a piece of the frame being read. Once enough has come to believe its length, room is made for all of it at once.
+func (e *exchange) keep(piece []byte) *protocol.Outcome {
+	data := &e.current().data
+	if come := len(*data) + len(piece); come > cap(*data) && int64(come) >= e.left/16 {
+		*data = slices.Grow(*data, int(e.left))
+	}
+	return driver.Keep(e.call, data, piece)
 }
 
 func malformed(text string) *protocol.Outcome {
@@ -128,20 +137,6 @@ func (e *exchange) endFrame() *protocol.Outcome {
 	}
 	e.webTrailers(data)
 	return nil
-}
-
-// inspect decodes the latest message, to show and check it.
-func (e *exchange) inspect() *protocol.Outcome {
-	message, failure := e.expand(&e.message)
-	if failure != nil {
-		return failure
-	}
-	response, err := e.kind.decode(message)
-	if err != nil {
-		return malformed(err.Error())
-	}
-	e.kind.Show(response)
-	return e.kind.Check(response, e.values, e.asWritten())
 }
 
 // textFrames reads a piece of a gRPC-Web response in base64. The server pads wherever it flushes, and

@@ -35,13 +35,15 @@ type client struct {
 // kind is one of the group's calls, prepared.
 type kind struct {
 	*driver.Template
-	dialect   *dialect
-	codec     string
-	format    format
-	delimited bool
-	method    *protoschema.Method // nil without a schema
-	loose     bool                // its data may have ghz's forms
-	flow      protocol.Flow
+	dialect *dialect
+	// contentType is that of its requests, which most servers repeat.
+	contentType string
+	codec       string
+	format      format
+	delimited   bool
+	method      *protoschema.Method // nil without a schema
+	loose       bool                // its data may have ghz's forms
+	flow        protocol.Flow
 	// punctual is the head with the whole timeout in it, which serves every call sent on time.
 	punctual wire.Head
 	// sized is true if each request must add its own content-length.
@@ -50,6 +52,7 @@ type kind struct {
 	frames   [][]byte
 	turn     atomic.Uint64
 	expected []int
+	conversions
 }
 
 func (d *dialect) newClient(setup *driver.Setup) (c *client, err error) {
@@ -183,6 +186,7 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 	if d == connectStream && k.flow == (protocol.Flow{}) {
 		k.dialect = connectUnary
 	}
+	k.contentType = k.dialect.contentType(k.codec)
 	// A header meant for the HTTP targets of the same scenario would make this no gRPC call at all.
 	call.Header = slices.DeleteFunc(slices.Clone(call.Header), func(h spec.Header) bool {
 		return h.Name == "content-type" && (d != native || dropsContentType(h) != nil)
@@ -203,7 +207,10 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 	if k.expected, err = parseCodes(call.ExpectStatus); err != nil {
 		return nil, err
 	}
-	err = k.encodeData()
+	if err := k.encodeData(); err != nil {
+		return nil, err
+	}
+	k.compileConversions()
 	k.sized = d != native && !k.flow.ClientStreams
 	if k.sized && len(k.frames) == 1 {
 		k.sized = false
@@ -213,7 +220,7 @@ func (c *client) newKind(d *dialect, call spec.Call) (k *kind, err error) {
 	if c.sendsDeadline() {
 		k.punctual.Fields = append([]wire.Field{d.deadline(call.Timeout)}, k.Head.Fields...)
 	}
-	return k, err
+	return k, nil
 }
 
 func (c *client) sendsDeadline() bool { return c.ghz == nil || !c.ghz.NoDeadline }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -44,7 +45,9 @@ func (k *kind) appendMessage(out, message []byte, gzip *driver.Gzip) []byte {
 	case k.dialect == connectUnary:
 		return append(out, message...)
 	case k.dialect == web && k.codec == "text":
-		return base64.StdEncoding.AppendEncode(out, appendFrame(nil, message, gzip))
+		framed := appendFrame(out, message, gzip)
+		both := base64.StdEncoding.AppendEncode(framed, framed[len(out):])
+		return append(both[:len(out)], both[len(framed):]...)
 	}
 	return appendFrame(out, message, gzip)
 }
@@ -55,7 +58,7 @@ func (k *kind) encodeData() error {
 	if err != nil {
 		return err
 	}
-	messages, err := k.split(data)
+	messages, err := k.split(nil, data)
 	if err != nil {
 		return fmt.Errorf("data: %w", err)
 	}
@@ -77,8 +80,8 @@ func (k *kind) encodeData() error {
 	return driver.AdmitStream(k.Call, k.flow)
 }
 
-// split cuts data into messages. A JSON array is a list of them, unless the message is itself one.
-func (k *kind) split(data []byte) (messages [][]byte, _ error) {
+// split cuts data into messages, which it appends. A JSON array is a list of them, unless the message is itself one.
+func (k *kind) split(messages [][]byte, data []byte) ([][]byte, error) {
 	switch {
 	case k.Binary && k.delimited:
 		for len(data) > 0 {
@@ -89,17 +92,15 @@ func (k *kind) split(data []byte) (messages [][]byte, _ error) {
 			messages, data = append(messages, message), data[n:]
 		}
 	case k.Binary || k.format == raw || !bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")):
-		return [][]byte{data}, nil
+		return append(messages, data), nil
 	case slices.Contains([]string{"google.protobuf.ListValue", "google.protobuf.Value"}, string(k.method.Desc.Input().FullName())):
-		return [][]byte{data}, nil
+		return append(messages, data), nil
+	case !json.Valid(data):
+		syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage)))
+		return nil, fmt.Errorf("the list of messages is not valid JSON at byte %d", syntax.Offset)
 	default:
-		var list []json.RawMessage
-		var syntax *json.SyntaxError
-		if err := json.Unmarshal(data, &list); errors.As(err, &syntax) {
-			return nil, fmt.Errorf("the list of messages is not valid JSON at byte %d", syntax.Offset)
-		}
-		for _, item := range list {
-			messages = append(messages, item)
+		for _, item := range gjson.ParseBytes(data).ForEach {
+			messages = append(messages, data[item.Index:][:len(item.Raw)])
 		}
 	}
 	// A template is not let off, as it may hold some the next time.
@@ -160,7 +161,7 @@ func (k *kind) encode(message []byte) (_ []byte, err error) {
 
 // decode returns a response as checks and a transcript see it.
 func (k *kind) decode(message []byte) ([]byte, error) {
-	byField := len(k.ExpectField)+len(k.Save) > 0
+	byField := k.readsFields()
 	switch {
 	case k.format == raw:
 		return message, nil

@@ -12,7 +12,7 @@ import (
 func (c *client) newLoggedKind(call spec.Call) (k *kind, err error) {
 	routes := c.setup.Log.Routes
 	route := routes[slices.IndexFunc(routes, func(r spec.LogRoute) bool { return r.Name == call.Name })]
-	k = &kind{dialect: native, format: raw, frames: [][]byte{nil}}
+	k = &kind{dialect: native, contentType: native.contentType(""), format: raw, frames: [][]byte{nil}}
 	k.flow.ServerStreams = route.Streams
 	call.Header = slices.DeleteFunc(slices.Clone(call.Header), func(h spec.Header) bool { return dropsContentType(h) != nil })
 	if k.Template, err = c.setup.Compile(&call, native.shape(&call)); err != nil {

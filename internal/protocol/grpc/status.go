@@ -50,6 +50,9 @@ var successes = func() (all []protocol.Outcome) {
 }()
 
 func parseCode(text string) int {
+	if text == "0" {
+		return codeOK
+	}
 	if code, err := strconv.ParseUint(text, 10, 8); err == nil && int(code) < len(codeNames) {
 		return int(code)
 	}
