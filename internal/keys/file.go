@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/userfile"
 )
 
@@ -69,18 +70,18 @@ func Parse(name string, data []byte) (Value, error) {
 }
 
 var (
-	yamlError = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	yamlError = lazy.Regexp(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	// yamlSlips are what people most often do wrong, which the parser describes only in its own terms.
 	yamlSlips = []struct {
-		sign   *regexp.Regexp
+		sign   func() *regexp.Regexp
 		remedy string
 	}{
-		{regexp.MustCompile(`^ *\t\s*\S`), "it is indented with a tab, and YAML takes only spaces"},
-		{regexp.MustCompile(`(^ *|[:-])\x{a0}`), "it has a no-break space, and YAML takes only plain ones"},
-		{regexp.MustCompile("^```"), fenced},
-		{regexp.MustCompile(`[:\[,-] *[` + curlyQuotes + `]`), "it has curly quotes, and YAML takes only straight ones"},
-		{regexp.MustCompile(`^[^"'#]*(\{\{|[\[{].*\$\{)`), "put quotes around a value that has {{...}} or ${...}"},
-		{regexp.MustCompile(`"[A-Za-z]:\\[^\\]`), "put a Windows path in single quotes"},
+		{lazy.Regexp(`^ *\t\s*\S`), "it is indented with a tab, and YAML takes only spaces"},
+		{lazy.Regexp(`(^ *|[:-])\x{a0}`), "it has a no-break space, and YAML takes only plain ones"},
+		{lazy.Regexp("^```"), fenced},
+		{lazy.Regexp(`[:\[,-] *[` + curlyQuotes + `]`), "it has curly quotes, and YAML takes only straight ones"},
+		{lazy.Regexp(`^[^"'#]*(\{\{|[\[{].*\$\{)`), "put quotes around a value that has {{...}} or ${...}"},
+		{lazy.Regexp(`"[A-Za-z]:\\[^\\]`), "put a Windows path in single quotes"},
 	}
 )
 
@@ -114,7 +115,7 @@ func decodeYAML(data []byte) (root, second *yaml.Node, _ error) {
 }
 
 func syntaxError(name string, data []byte, err error) error {
-	match := yamlError.FindStringSubmatch(err.Error())
+	match := yamlError().FindStringSubmatch(err.Error())
 	lines, cause := bytes.SplitAfter(data, []byte("\n")), match[2]
 	number, _ := strconv.Atoi(match[1])
 	// The parser gives the line where the enclosing block begins. The one at fault is the first
@@ -128,7 +129,7 @@ func syntaxError(name string, data []byte, err error) error {
 	number = min(max(number, 1), len(lines))
 	for n := number; n >= max(number-1, 1); n-- { // some slips show only on the next line
 		for _, slip := range yamlSlips {
-			if slip.sign.Match(lines[n-1]) {
+			if slip.sign().Match(lines[n-1]) {
 				return fmt.Errorf("%s:%d: %s", name, n, slip.remedy)
 			}
 		}
@@ -148,8 +149,8 @@ type converter struct {
 func (c *converter) where(node *yaml.Node) string { return c.name + ":" + strconv.Itoa(node.Line) }
 
 var (
-	jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
-	paddedID   = regexp.MustCompile(`^0\d+$`)
+	jsonNumber = lazy.Regexp(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+	paddedID   = lazy.Regexp(`^0\d+$`)
 	knownTags  = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"}
 )
 
@@ -194,10 +195,10 @@ func (v *Value) setScalar(node *yaml.Node) error {
 		v.Kind = Null
 	case node.Tag == "!!bool":
 		v.Literal = strconv.FormatBool(strings.EqualFold(v.Text, "true"))
-	case (plain || number) && jsonNumber.MatchString(v.Text): // YAML takes one too large for a float as text
+	case (plain || number) && jsonNumber().MatchString(v.Text): // YAML takes one too large for a float as text
 		v.Literal = v.Text
 	case number:
-		v.Ambiguous = !paddedID.MatchString(v.Text)
+		v.Ambiguous = !paddedID().MatchString(v.Text)
 	case plain && strings.ContainsRune(curlyQuotes, first):
 		return fmt.Errorf("%s: it has curly quotes, and YAML takes only straight ones", v.Where)
 	case plain && first == '\u00a0':

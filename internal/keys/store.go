@@ -43,7 +43,7 @@ func (l *Layer) Store(into map[string]any, secrets secret.Set) map[string]any {
 			continue
 		}
 		value := s.Stored(secrets)
-		if text, ok := value.(string); ok && s.Key.Type.Number && jsonNumber.MatchString(text) {
+		if text, ok := value.(string); ok && s.Key.Type.Number && jsonNumber().MatchString(text) {
 			value = json.RawMessage(text) // a flag's number
 		}
 		if outer, ok := into[s.Key.Name]; ok && (s.Key.Is(Merges) || s.Key.Is(Adds) && s.IsFlag()) {

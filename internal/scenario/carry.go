@@ -8,12 +8,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"rpclab/internal/base/action"
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/list"
 	"rpclab/internal/keys"
 	"rpclab/internal/spec"
@@ -204,7 +204,7 @@ func pack(files keys.Table, given keys.Values, replace func(Need) string) keys.V
 	return values
 }
 
-var tokenName = regexp.MustCompile(`\bfile\s+("(?:[^"\\]|\\.)*"|` + "`[^`]*`)")
+var tokenName = lazy.Regexp(`\bfile\s+("(?:[^"\\]|\\.)*"|` + "`[^`]*`)")
 
 // replaceTokens replaces the names in a call's {{file}} actions. A group's own headers have the first call's dialect and folder.
 func replaceTokens(g *spec.Group, call *spec.Call, replace func(Need) string, first bool) {
@@ -212,14 +212,16 @@ func replaceTokens(g *spec.Group, call *spec.Call, replace func(Need) string, fi
 		return
 	}
 	rename := func(use string) string {
-		name, _ := strconv.Unquote(tokenName.FindStringSubmatch(use)[1])
+		name, _ := strconv.Unquote(tokenName().FindStringSubmatch(use)[1])
 		if name != "" && !filepath.IsAbs(name) {
 			name = filepath.Join(call.Dir, name)
 		}
 		return "file " + strconv.Quote(replace(Need{Kind: NeedFile, Name: name, renewable: true}))
 	}
 	inText := func(text string) string {
-		return action.Pattern.ReplaceAllStringFunc(text, func(found string) string { return tokenName.ReplaceAllStringFunc(found, rename) })
+		return action.Pattern.ReplaceAllStringFunc(text, func(found string) string {
+			return tokenName().ReplaceAllStringFunc(found, rename)
+		})
 	}
 	inHeaders := func(headers []spec.Header) []spec.Header {
 		headers = slices.Clone(headers) // other calls share them

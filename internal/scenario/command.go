@@ -3,13 +3,13 @@ package scenario
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/catalog"
@@ -18,12 +18,12 @@ import (
 )
 
 var (
-	shellOperator = regexp.MustCompile(`^(&&?$|\|\|?$|;$|<$|[12&]?>)`)
-	assignment    = regexp.MustCompile(`^\w+=`)
+	shellOperator = lazy.Regexp(`^(&&?$|\|\|?$|;$|<$|[12&]?>)`)
+	assignment    = lazy.Regexp(`^\w+=`)
 	// What splitting drops without a word: a Windows path's backslashes, and the end of a script's line.
-	lostInSplit = regexp.MustCompile(`\\\w|[^\\]\n`)
+	lostInSplit = lazy.Regexp(`\\\w|[^\\]\n`)
 	// The argument after one of these is a script, such as that of sh -c.
-	scriptOption = regexp.MustCompile(`(?i)^(-[a-z]{0,3}[ce]|/c|-command)$`)
+	scriptOption = lazy.Regexp(`(?i)^(-[a-z]{0,3}[ce]|/c|-command)$`)
 )
 
 // command takes a list of arguments, or a line.
@@ -59,7 +59,7 @@ func readCommand(r keys.Reader, v keys.Value) (_ Command, err error) {
 	previous := ""
 	for _, item := range items {
 		text := keys.Strict
-		if scriptOption.MatchString(previous) {
+		if scriptOption().MatchString(previous) {
 			text = keys.Text
 		}
 		arg, err := text.Read(r, item)
@@ -72,7 +72,7 @@ func readCommand(r keys.Reader, v keys.Value) (_ Command, err error) {
 	if len(args) == 0 || args[0] == "" {
 		return Command{}, errors.New("it names no program")
 	}
-	if assignment.MatchString(args[0]) {
+	if assignment().MatchString(args[0]) {
 		return Command{}, errors.New("no shell reads a command, so it cannot begin with NAME=VALUE; put that in env")
 	}
 	r.Secrets().AddArguments(args[1:])
@@ -81,7 +81,7 @@ func readCommand(r keys.Reader, v keys.Value) (_ Command, err error) {
 
 // splitLine comes before the variables are filled in, so a variable's value is always one argument.
 func splitLine(line keys.Value) (items []keys.Value, _ error) {
-	text := variable.ReplaceAllStringFunc(strings.TrimSpace(line.Text), func(found string) string {
+	text := variable().ReplaceAllStringFunc(strings.TrimSpace(line.Text), func(found string) string {
 		if strings.HasSuffix(found, "}") {
 			return strings.Join(strings.Fields(found), "")
 		}
@@ -91,11 +91,11 @@ func splitLine(line keys.Value) (items []keys.Value, _ error) {
 	if err != nil {
 		return nil, errors.New("a quote is not closed")
 	}
-	if i := slices.IndexFunc(words, shellOperator.MatchString); i >= 0 {
+	if i := slices.IndexFunc(words, shellOperator().MatchString); i >= 0 {
 		return nil, fmt.Errorf(`no shell reads a command, so %s would be an argument; write [sh, -c, "..."]`,
-			shellOperator.FindString(words[i]))
+			shellOperator().FindString(words[i]))
 	}
-	if len(lostInSplit.FindAllString(text, -1)) > len(lostInSplit.FindAllString(strings.Join(words, " "), -1)) {
+	if len(lostInSplit().FindAllString(text, -1)) > len(lostInSplit().FindAllString(strings.Join(words, " "), -1)) {
 		return nil, errors.New(`a backslash or a line break outside quotes would be lost; write a list of arguments, or [sh, -c, "..."]`)
 	}
 	for _, line.Text = range words {
@@ -129,14 +129,14 @@ var readySign = keys.Record(Ready{},
 var (
 	maskedText = keys.NewParser(keys.Form{Schema: keys.AnyScalar, Store: keys.Masked}, keys.Word.Read)
 	urlText    = keys.NewParser(keys.Form{Arg: "URL", Schema: keys.AnyScalar, Store: keys.StoreURL}, keys.Word.Read)
-	webURL     = regexp.MustCompile(`^(?i)https?://`)
+	webURL     = lazy.Regexp(`^(?i)https?://`)
 )
 
 var webProtocol = spec.Protocols{{Schemes: spec.SchemePair("http", spec.AnyHTTP, "80", "443")}}
 
 var readyURL = keys.Then(urlText, func(r keys.Reader, text string) (string, error) {
 	r.Secrets().AddURL(text)
-	if !webURL.MatchString(text) {
+	if !webURL().MatchString(text) {
 		return "", errors.New("it does not begin with http:// or https://")
 	}
 	_, err := webProtocol.ParseURL(text)
@@ -160,7 +160,7 @@ func readReady(r keys.Reader, v keys.Value) (sign Ready, err error) {
 	if _, notPort := strconv.Atoi(text); notPort == nil {
 		return Ready{Address: "localhost:" + text}, spec.CheckAddress("localhost:" + text)
 	}
-	if webURL.MatchString(text) {
+	if webURL().MatchString(text) {
 		sign.URL, err = readyURL.Read(r, v.WithText(text))
 		return sign, err
 	}

@@ -7,13 +7,13 @@ import (
 	"math"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"rpclab/internal/base/action"
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/keys"
 	"rpclab/internal/spec"
@@ -110,10 +110,10 @@ var httpVersion = keys.ScalarAs(httpVersionForm, func(text string) (string, erro
 	return "", fmt.Errorf("%q is not 1.1, 2 or 3", text)
 })
 
-var wholeURL = regexp.MustCompile(`^[\w+]+://`)
+var wholeURL = lazy.Regexp(`^[\w+]+://`)
 
 var callPath = keys.Scalar(func(text string) (string, error) {
-	if wholeURL.MatchString(text) {
+	if wholeURL().MatchString(text) {
 		return "", errors.New("it takes what follows the host; a whole URL goes in url")
 	}
 	return text, nil
@@ -142,7 +142,7 @@ func (o *options) showURL(u spec.URL) string {
 		return secret.URL(u.Scheme + "://" + u.Authority + o.call.Path)
 	}
 	afterScheme := 0
-	if prefix := wholeURL.FindString(o.request.shownURL); prefix != "" {
+	if prefix := wholeURL().FindString(o.request.shownURL); prefix != "" {
 		afterScheme = len(prefix) + secret.LoginLength(o.request.shownURL[len(prefix):])
 	}
 	end := afterScheme + strings.IndexAny(o.request.shownURL[afterScheme:]+"/", "/?#")

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rpclab/internal/analysis/cost"
 	"rpclab/internal/analysis/threshold"
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/keys"
 	"rpclab/internal/observe/scrape"
@@ -77,7 +77,7 @@ func prices(r keys.Reader, v keys.Value) (list []keys.Pair, _ error) {
 		if err != nil {
 			return nil, keys.At(item.Where, err)
 		}
-		for _, part := range onePrice.FindAllString(text, -1) {
+		for _, part := range onePrice().FindAllString(text, -1) {
 			if strings.TrimSpace(part) == "" {
 				continue
 			}
@@ -96,7 +96,7 @@ func prices(r keys.Reader, v keys.Value) (list []keys.Pair, _ error) {
 }
 
 // onePrice matches up to a comma that is outside a counter's labels.
-var onePrice = regexp.MustCompile(`(?:\{(?:"(?:\\.|[^"\\])*"|[^"}])*\}|[^,])+`)
+var onePrice = lazy.Regexp(`(?:\{(?:"(?:\\.|[^"\\])*"|[^"}])*\}|[^,])+`)
 
 // readPricing follows the rest of the plan.
 func (s *Scenario) readPricing(o *options) {

@@ -3,11 +3,11 @@ package scenario
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rpclab/internal/base/action"
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/keys"
 	"rpclab/internal/payload"
 	"rpclab/internal/payload/feed"
@@ -106,12 +106,12 @@ func (s *Scenario) CheckFeeds() error {
 	slices.Sort(actions)
 	text := strings.Join(slices.Compact(actions), "\n")
 	named := map[string]bool{}
-	for _, match := range feedName.FindAllStringSubmatch(text, -1) {
+	for _, match := range feedName().FindAllStringSubmatch(text, -1) {
 		named[payload.Fold(match[1]+match[2])] = true
 	}
 	given := s.given["feeds"]
 	replaced := s.flags.Has(func(k *keys.Key) bool { return k.Topic == topicRequest && k != feedsKey })
-	if given == nil || wholeData.MatchString(text) || !given.IsFlag() && replaced {
+	if given == nil || wholeData().MatchString(text) || !given.IsFlag() && replaced {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Feeds)) {
@@ -125,9 +125,9 @@ func (s *Scenario) CheckFeeds() error {
 
 var (
 	// wholeData matches an action that takes all feeds at once.
-	wholeData = regexp.MustCompile(`[{( ][.$][ )}|]`)
+	wholeData = lazy.Regexp(`[{( ][.$][ )}|]`)
 	// feedName matches what can name one: a field, or a string for index.
-	feedName = regexp.MustCompile(`\.([\pL\pN_]+)|"([^"]*)"`)
+	feedName = lazy.Regexp(`\.([\pL\pN_]+)|"([^"]*)"`)
 )
 
 // templateActions returns the template actions of a call, and of the headers among its group's keys.

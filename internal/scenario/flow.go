@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/list"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/engine/pace"
@@ -192,7 +192,7 @@ func finishFlow(g *spec.Group, members []member) (err error) {
 	return nil
 }
 
-var statusClass = regexp.MustCompile(`^[2-5](?i:xx)$`)
+var statusClass = lazy.Regexp(`^[2-5](?i:xx)$`)
 
 // statusesOf spells statuses as the steps' outcomes do, and refuses one that no step could end with.
 func statusesOf(g *spec.Group, typed []string, given *keys.Setting) (statuses []string, _ error) {
@@ -201,7 +201,7 @@ func statusesOf(g *spec.Group, typed []string, given *keys.Setting) (statuses []
 	})
 	for _, text := range typed {
 		wanted := []string{text}
-		if statusClass.MatchString(text) {
+		if statusClass().MatchString(text) {
 			wanted = nil
 			for i := range 100 {
 				wanted = append(wanted, fmt.Sprintf("%c%02d", text[0], i))

@@ -96,7 +96,7 @@ var endpoint = keys.Then(urlText, func(r keys.Reader, text string) (string, erro
 		text = "http://" + text
 	}
 	r.Secrets().AddURL(text)
-	if u, err := url.Parse(text); err != nil || !webURL.MatchString(text) || u.Hostname() == "" {
+	if u, err := url.Parse(text); err != nil || !webURL().MatchString(text) || u.Hostname() == "" {
 		return "", errors.New("it takes an http:// or https:// URL, HOST:PORT or a port")
 	}
 	return text, nil

@@ -10,12 +10,12 @@ import (
 	"math"
 	"mime"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/keys"
 	"rpclab/internal/spec"
 )
@@ -176,11 +176,11 @@ func (o *options) checkSavedNames() error {
 }
 
 // An action within one JSON string: it has no quote but escaped ones.
-var escapedAction = regexp.MustCompile(`\{\{(?:[^"\\]|\\.)*?\}\}`)
+var escapedAction = lazy.Regexp(`\{\{(?:[^"\\]|\\.)*?\}\}`)
 
 // asTemplate undoes JSON's escaping inside actions, such as {{file "token.txt"}}.
 func asTemplate(data []byte) []byte {
-	return escapedAction.ReplaceAllFunc(data, func(found []byte) []byte {
+	return escapedAction().ReplaceAllFunc(data, func(found []byte) []byte {
 		var plain string
 		_ = json.Unmarshal([]byte(`"`+string(found)+`"`), &plain) // AppendJSON wrote it
 		return []byte(plain)

@@ -9,13 +9,13 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"rpclab/internal/base/action"
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/keys"
 	"rpclab/internal/payload"
 	"rpclab/internal/spec"
@@ -251,18 +251,18 @@ func (w *formWriter) literal(data []byte) []byte {
 }
 
 var (
-	printsNothing = regexp.MustCompile(`^\{\{-?\s*(?:(?:if|else|end|range|with|break|continue)\b|/\*|\$\w*\s*:?=)`)
-	actionEnd     = regexp.MustCompile(`(\s-)?\}\}$`)
+	printsNothing = lazy.Regexp(`^\{\{-?\s*(?:(?:if|else|end|range|with|break|continue)\b|/\*|\$\w*\s*:?=)`)
+	actionEnd     = lazy.Regexp(`(\s-)?\}\}$`)
 )
 
 // parameter writes a part's name or filename. It alone needs escaping in a multipart body, so its actions ask for that.
 func (w *formWriter) parameter(name, text string) {
 	if w.dialect == "rpclab" {
 		text = action.Pattern.ReplaceAllStringFunc(text, func(found string) string {
-			if printsNothing.MatchString(found) {
+			if printsNothing().MatchString(found) {
 				return found
 			}
-			return actionEnd.ReplaceAllString(found, " | "+payload.PartName+"$0")
+			return actionEnd().ReplaceAllString(found, " | "+payload.PartName+"$0")
 		})
 	}
 	w.WriteString("; " + name + `="`)

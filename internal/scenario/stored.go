@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/argon2"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/keys"
 	"rpclab/internal/spec"
@@ -220,7 +220,7 @@ func (c cleaner) texts(texts []string) (clean []string) {
 }
 
 // codeFile matches an argument that a runtime runs. Any other file may be one that the server writes, such as its log.
-var codeFile = regexp.MustCompile(`(?i)\.(py|[cm]?[jt]s|jar|war|dll|rb|php|sh|pl|lua|go|wasm)$`)
+var codeFile = lazy.Regexp(`(?i)\.(py|[cm]?[jt]s|jar|war|dll|rb|php|sh|pl|lua|go|wasm)$`)
 
 func (c cleaner) command(command *Command) {
 	args := c.texts(command.Args)
@@ -229,7 +229,7 @@ func (c cleaner) command(command *Command) {
 		switch {
 		case arg == c.executable:
 			args[i] = ""
-		case !c.built[command] && (isOwnProgram || codeFile.MatchString(arg)):
+		case !c.built[command] && (isOwnProgram || codeFile().MatchString(arg)):
 			args[i] += c.content(Need{Kind: NeedData, Name: command.locate(arg)})
 		}
 	}

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/keys"
@@ -72,9 +72,9 @@ func madeUpPorts() func() (int, error) {
 
 var (
 	// variable matches ours, their misspellings and a shell's, up to the first word of any other.
-	variable = regexp.MustCompile(`\$?\$\{\s*([A-Za-z_]\w*)(?:\.([\w.-]{0,100}))?\s*\}?`)
+	variable = lazy.Regexp(`\$?\$\{\s*([A-Za-z_]\w*)(?:\.([\w.-]{0,100}))?\s*\}?`)
 	// The typing slips that leave "env" or "port" plain to see.
-	nearOurs = regexp.MustCompile(`^(?i:[env]{2,4}|environ(ment)?|[port]{3,5}s?)$`)
+	nearOurs = lazy.Regexp(`^(?i:[env]{2,4}|environ(ment)?|[port]{3,5}s?)$`)
 )
 
 // shown returns a URL or a path that has been read, with its ${env.NAME} left in.
@@ -83,8 +83,8 @@ func (r *reader) shown(v keys.Value) string {
 	if v.Dir == "" || v.Expanded {
 		return text
 	}
-	return variable.ReplaceAllStringFunc(text, func(found string) string {
-		match := variable.FindStringSubmatch(found)
+	return variable().ReplaceAllStringFunc(text, func(found string) string {
+		match := variable().FindStringSubmatch(found)
 		if p := r.ports[match[2]]; match[1] == "port" && p != nil && !strings.HasPrefix(found, "$$") {
 			return strconv.Itoa(p.number)
 		}
@@ -95,7 +95,7 @@ func (r *reader) shown(v keys.Value) string {
 // Expand fills in the variables of a file's text.
 func (r *reader) Expand(v keys.Value, strict bool) (_ string, err error) {
 	size := 0
-	text := variable.ReplaceAllStringFunc(v.Text, func(found string) (value string) {
+	text := variable().ReplaceAllStringFunc(v.Text, func(found string) (value string) {
 		if err == nil {
 			value, err = r.variable(found, v.Where, strict)
 		}
@@ -109,7 +109,7 @@ func (r *reader) Expand(v keys.Value, strict bool) (_ string, err error) {
 }
 
 func (r *reader) variable(found, where string, strict bool) (string, error) {
-	match := variable.FindStringSubmatch(found)
+	match := variable().FindStringSubmatch(found)
 	kind := match[1]
 	name := match[2]
 	closed := strings.HasSuffix(found, "}")
@@ -133,7 +133,7 @@ func (r *reader) variable(found, where string, strict bool) (string, error) {
 		}
 		r.secrets.AddVariable(name, value)
 		return value, nil
-	case !strict && (!nearOurs.MatchString(kind) || !dotted && kind == strings.ToUpper(kind)): // ${PORT} is a shell's
+	case !strict && (!nearOurs().MatchString(kind) || !dotted && kind == strings.ToUpper(kind)): // ${PORT} is a shell's
 		return found, nil
 	case !closed:
 		found += "..."

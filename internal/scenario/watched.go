@@ -2,10 +2,10 @@ package scenario
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/list"
 	"rpclab/internal/keys"
 	"rpclab/result"
@@ -48,10 +48,10 @@ func watchKey[T any](name, arg, help string, item keys.Parser[T], field *T, wrap
 }
 
 // containerPattern is what Docker, podman and nerdctl allow. Docker prints a name with a slash before it.
-var containerPattern = regexp.MustCompile(`^/?[a-zA-Z0-9][a-zA-Z0-9_.-]*$`)
+var containerPattern = lazy.Regexp(`^/?[a-zA-Z0-9][a-zA-Z0-9_.-]*$`)
 
 var containerName = keys.Then(keys.Word, func(_ keys.Reader, text string) (string, error) {
-	if !containerPattern.MatchString(text) {
+	if !containerPattern().MatchString(text) {
 		return "", fmt.Errorf("%.80q is not a container's name or id, as docker ps shows them", text)
 	}
 	return strings.TrimPrefix(text, "/"), nil

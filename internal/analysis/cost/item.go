@@ -2,10 +2,10 @@ package cost
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/result"
 )
 
@@ -27,12 +27,12 @@ func (i Item) appliesTo(t *result.Trial) bool {
 	return i.Process == "" || i.Process == result.TheServer || t.Process(i.Process) != nil || t.Insights[i.Process] != nil
 }
 
-var label = regexp.MustCompile(`(\w+)\s*=\s*"((?:[^"\\]|\\.)*)"`)
+var label = lazy.Regexp(`(\w+)\s*=\s*"((?:[^"\\]|\\.)*)"`)
 
 func parseSeries(text string) (name string, labels map[string]string) {
 	name, rest, _ := strings.Cut(text, "{")
 	labels = map[string]string{}
-	for _, match := range label.FindAllStringSubmatch(rest, -1) {
+	for _, match := range label().FindAllStringSubmatch(rest, -1) {
 		labels[match[1]] = match[2]
 	}
 	return strings.TrimSpace(name), labels

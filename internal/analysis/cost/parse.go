@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/result"
 )
 
@@ -44,11 +44,11 @@ var (
 const currency = `(\p{Sc}|usd|eur|gbp)?`
 
 var (
-	amount = regexp.MustCompile(`^` + currency + `\s*((?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*` + currency + `(?:\s*(?:/|per\s)\s*(.*))?$`)
+	amount = lazy.Regexp(`^` + currency + `\s*((?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*` + currency + `(?:\s*(?:/|per\s)\s*(.*))?$`)
 	// between parts the words of a unit, as in GB/h, GB-month and "GB per hour".
-	between    = regexp.MustCompile(`\s+per\s+|[\s/*·-]+`)
-	sizeThenH  = regexp.MustCompile(`^([mgt]i?b)(h)$`)
-	countOf    = regexp.MustCompile(`^(\d*)\s*([a-z]*)$`)
+	between    = lazy.Regexp(`\s+per\s+|[\s/*·-]+`)
+	sizeThenH  = lazy.Regexp(`^([mgt]i?b)(h)$`)
+	countOf    = lazy.Regexp(`^(\d*)\s*([a-z]*)$`)
 	currencyOf = map[string]string{"usd": "$", "eur": "€", "gbp": "£"}
 )
 
@@ -70,7 +70,7 @@ func IsItem(name string) bool { return spellings[strings.ToLower(strings.TrimSpa
 // With returns the tariff with one more price, such as "memory" at "$3.65/GiB/month".
 func (t Tariff) With(name, text string) (Tariff, error) {
 	name = Canonical(name)
-	match := amount.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	match := amount().FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if match == nil {
 		return t, fmt.Errorf("%.80s: %.40q is not an amount from 0 up and its unit, such as %s", name, text, example(name))
 	}
@@ -110,13 +110,13 @@ func unitOf(name, text string) (float64, error) {
 	if text == "" {
 		return 0, errors.New("it does not say what it is the price of")
 	}
-	if match := countOf.FindStringSubmatch(strings.ReplaceAll(text, "_", "")); match != nil && IsItem(name) && counts[match[2]] > 0 {
+	if match := countOf().FindStringSubmatch(strings.ReplaceAll(text, "_", "")); match != nil && IsItem(name) && counts[match[2]] > 0 {
 		if n, _ := strconv.ParseFloat(cmp.Or(match[1], "1"), 64); n >= 1 && n <= maxPrice {
 			return n * counts[match[2]], nil
 		}
 	}
 	var hours, gigabytes float64
-	for _, word := range between.Split(sizeThenH.ReplaceAllString(text, "$1/$2"), -1) {
+	for _, word := range between().Split(sizeThenH().ReplaceAllString(text, "$1/$2"), -1) {
 		switch time := cmp.Or(times[word], times[strings.TrimSuffix(word, "s")]); {
 		case word == "m":
 			return 0, errors.New("m could be a minute or a month")

@@ -10,12 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/units"
 	"rpclab/internal/metric"
 	"rpclab/result"
@@ -118,7 +118,7 @@ func (t Threshold) Meets(value float64) bool {
 	return value > t.limit == t.above
 }
 
-var quantity = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([\pL%/]*)$`)
+var quantity = lazy.Regexp(`^(\d+\.?\d*|\.\d+)[\s\p{Zs}]*([\pL%/]*)$`)
 
 // forms describe a valid limit in each unit, with an example.
 var forms = map[metric.Unit][2]string{
@@ -143,7 +143,7 @@ func (t *Threshold) parseLimit(text string) (err error) {
 	if t.IsCost() {
 		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) && r != '¢' })
 	}
-	match := quantity.FindStringSubmatch(text)
+	match := quantity().FindStringSubmatch(text)
 	if match == nil {
 		return refusal
 	}

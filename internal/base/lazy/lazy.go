@@ -6,7 +6,9 @@ import (
 	"sync"
 )
 
-// Regexp compiles a pattern at its first use.
+// Regexp compiles a pattern at its first use. Inlined, it would put three closures into the binary for each pattern.
+//
+//go:noinline
 func Regexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

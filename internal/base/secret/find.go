@@ -3,26 +3,21 @@ package secret
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 
 	"rpclab/internal/base/action"
+	"rpclab/internal/base/lazy"
 )
-
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 var (
 	// A certain name ends in a word for a credential. A suggestive one names a cache's key, a setting or a count as often.
-	certain = lazy(`(?i:(authorization|bearer|token|secret|password|passwd|passphrase|passcode|pwd|credentials?|jwt|assertion|` +
+	certain = lazy.Regexp(`(?i:(authorization|bearer|token|secret|password|passwd|passphrase|passcode|pwd|credentials?|jwt|assertion|` +
 		`(api|access|private|secret)[-_]?key|(^|[-_.]|require)(pass|pw))[-_]?\d*$)|[a-z]Pass$`)
-	suggestive = lazy(`[a-z](Key|Pin)$|(?i:auth($|[^o]|oriz)|cookie|session|sessid|token($|[^i])|secret|passw|credential|jwt|` +
+	suggestive = lazy.Regexp(`[a-z](Key|Pin)$|(?i:auth($|[^o]|oriz)|cookie|session|sessid|token($|[^i])|secret|passw|credential|jwt|` +
 		`sig($|nature)|(api|access|private)[-_]?key|(^|[-_.])(pass[-_]|(key|pin|otp|cvv)$))`)
 	// A cursor and a language model's count are called tokens too.
-	cursor = lazy(`(?i)(page|next|continuation|sync)[-_]?token`)
-	amount = lazy(`(?i)tokens|token[-_]?(count|limit)`)
+	cursor = lazy.Regexp(`(?i)(page|next|continuation|sync)[-_]?token`)
+	amount = lazy.Regexp(`(?i)tokens|token[-_]?(count|limit)`)
 )
 
 // Named reports whether a field of that name is likely to hold a credential.
@@ -41,8 +36,8 @@ func tellsOf(name, value string) bool {
 
 var (
 	// A name is followed by a value as an option is, or as in a query, JSON, XML, a header or a sentence.
-	nameBeforeValue = lazy(`\B(-[\w.-]+)\s+|<([\w.:-]+)[^<>]{0,200}>\s*|([\w.-]+)(?:=>?|\\?["']\s*(?::|=>)\s*|: *| = )`)
-	valueAfterName  = lazy(`^(?:\\"((?:[^"\\]|\\[^"])*)|"((?:[^"\\]|\\.)*)(?:"|$)|'([^']*)'|` +
+	nameBeforeValue = lazy.Regexp(`\B(-[\w.-]+)\s+|<([\w.:-]+)[^<>]{0,200}>\s*|([\w.-]+)(?:=>?|\\?["']\s*(?::|=>)\s*|: *| = )`)
+	valueAfterName  = lazy.Regexp(`^(?:\\"((?:[^"\\]|\\[^"])*)|"((?:[^"\\]|\\.)*)(?:"|$)|'([^']*)'|` +
 		`\[([^\]]*)|(?i:bearer +|basic +)?([^&\s"'{<][^&\s"<]*))`)
 )
 
@@ -90,12 +85,12 @@ func namedValues(text string) (found []namedValue) {
 
 var (
 	// tokenForms are those of a bearer token, a JSON Web Token and a private key.
-	tokenForms = lazy(`(?i:\bbearer) +([\w.~+/=-]+)|\b(eyJ[\w-]{8,}\.[\w.-]*)|(?s:PRIVATE KEY-----(.+?)(?:-----END|$))`)
+	tokenForms = lazy.Regexp(`(?i:\bbearer) +([\w.~+/=-]+)|\b(eyJ[\w-]{8,}\.[\w.-]*)|(?s:PRIVATE KEY-----(.+?)(?:-----END|$))`)
 	// A diagnosis is a sentence, or one of the words that servers have for what is wrong with a field.
-	diagnosis = lazy(`^["']?([A-Za-z][a-z']*( +[\w',.()-]{1,15})+(["'].*)?$|` +
+	diagnosis = lazy.Regexp(`^["']?([A-Za-z][a-z']*( +[\w',.()-]{1,15})+(["'].*)?$|` +
 		`(?i:[a-z_]{0,20}(required|missing|expired|invalid|revoked|incorrect|wrong|empty|blank|denied|unknown|malformed|` +
 		`null|none|true|false)[a-z_]{0,20}(["'].*)?$))`)
-	filePlace = lazy(`\.[a-z]{1,5}(:\d+)*$`)
+	filePlace = lazy.Regexp(`\.[a-z]{1,5}(:\d+)*$`)
 )
 
 // issued finds the credentials that a text from outside gives away by itself. A server's words about
@@ -137,8 +132,8 @@ func group(match []int) span {
 }
 
 var (
-	hostAndPort  = lazy(`^(\[[^\]]*\]|[^:]*)(:(\d+|\$\{[^}]*\}))?$`)
-	atAndAddress = lazy(`@[\w.-]+:\d+($|[/?#])`)
+	hostAndPort  = lazy.Regexp(`^(\[[^\]]*\]|[^:]*)(:(\d+|\$\{[^}]*\}))?$`)
+	atAndAddress = lazy.Regexp(`@[\w.-]+:\d+($|[/?#])`)
 )
 
 // LoginLength returns the length of the "USER:PASSWORD@" with which a URL begins after its scheme.
@@ -154,7 +149,7 @@ func LoginLength(rest string) int {
 }
 
 // The second form is a database's, or a URL without its scheme.
-var location = lazy(`://([^\s"]+)|(?:^|[\s="'])([\w.-]+:[^\s"/][^\s"]*@[^\s"]+)`)
+var location = lazy.Regexp(`://([^\s"]+)|(?:^|[\s="'])([\w.-]+:[^\s"/][^\s"]*@[^\s"]+)`)
 
 // logins finds each "USER:PASSWORD@" in a text.
 func logins(text string) (found []span) {
@@ -171,8 +166,8 @@ func logins(text string) (found []span) {
 }
 
 var (
-	scheme        = lazy(`^([\w+.-]*:)?//`)
-	parameterName = lazy(`[?&;#](?:([^?&;#=]*)=)?`)
+	scheme        = lazy.Regexp(`^([\w+.-]*:)?//`)
+	parameterName = lazy.Regexp(`[?&;#](?:([^?&;#=]*)=)?`)
 )
 
 // parameters finds the values of a URL's query, its fragment and its path's parameters. One may lack a name.
@@ -203,7 +198,7 @@ func tellsInQuery(name, value string) bool {
 	return tellsOf(name, value) || Named(name) && !amount().MatchString(name) || name == "code" && len(value) >= minCredential
 }
 
-var placeholder = lazy(action.Pattern.String() + `|\$\{[^}]*\}`)
+var placeholder = lazy.Regexp(action.Pattern.String() + `|\$\{[^}]*\}`)
 
 // URL returns a URL, or a path with its query, without its user, its password and its query's values. A value
 // stays if it has no telling name and, apart from its templates and variables, is short or plain words. The URL need not be valid.

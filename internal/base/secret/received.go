@@ -1,6 +1,10 @@
 package secret
 
-import "strings"
+import (
+	"strings"
+
+	"rpclab/internal/base/lazy"
+)
 
 const (
 	// maxReceived is how much of a value from a response is taken, in bytes. No output repeats more of a server's text.
@@ -21,7 +25,7 @@ func (s *Set) AddReceived(value string) {
 	}
 }
 
-var guardsForm = lazy(`(?i)[cx]srf|nonce`)
+var guardsForm = lazy.Regexp(`(?i)[cx]srf|nonce`)
 
 // AddTokens adds a value that is saved under that name as a credential, if its name tells of one. Of any other it
 // adds the words that look like tokens, so that an id or a path can still be shown.
@@ -37,7 +41,7 @@ func (s *Set) AddTokens(name, value string) {
 	}
 }
 
-var textPart = lazy(`; name="([^"]*)"\r\n(?:Content-Type: .*\n)?\r\n([^\r]*)`)
+var textPart = lazy.Regexp(`; name="([^"]*)"\r\n(?:Content-Type: .*\n)?\r\n([^\r]*)`)
 
 // addParts adds the fields of a multipart body, whose names do not stand next to their values.
 func (s *Set) addParts(body string) {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"rpclab/internal/base/lazy"
 )
 
 // isCredential is tellsOf for a setting, whose name may as well be that of a switch or of the file that holds one.
@@ -67,8 +69,8 @@ func (s *Set) AddArguments(args []string) {
 }
 
 var (
-	fileName   = lazy(`\.[a-z]{1,5}$`)
-	optionName = lazy(`^[\w.-]+$`)
+	fileName   = lazy.Regexp(`\.[a-z]{1,5}$`)
+	optionName = lazy.Regexp(`^[\w.-]+$`)
 )
 
 // addInside adds the secret parts of a value that may be a URL, a script or a connection string.

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"rpclab/internal/base/lazy"
 )
 
 // The lengths, in bytes, at which a value stops passing for one of a server's own words.
@@ -59,8 +61,8 @@ func isMixedCase(text string) bool {
 }
 
 var (
-	quantity  = lazy(`^\d+(\.\d+)?[A-Za-zµ%]{1,3}$`)
-	camelCase = lazy(`^([A-Za-z]?[a-z]{2,}[-_.]?)+$`)
+	quantity  = lazy.Regexp(`^\d+(\.\d+)?[A-Za-zµ%]{1,3}$`)
+	camelCase = lazy.Regexp(`^([A-Za-z]?[a-z]{2,}[-_.]?)+$`)
 )
 
 // isOpaque reports whether a word looks made up, as a token or a password does.

@@ -1,18 +1,19 @@
 package container
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/prometheus/procfs"
+
+	"rpclab/internal/base/lazy"
 )
 
 // procRoot is replaced by tests.
 var procRoot = procfs.DefaultMountPoint
 
 // randomID is the id that an engine draws, which nothing else on a machine holds by chance.
-var randomID = regexp.MustCompile(`^[0-9a-f]{64}$`)
+var randomID = lazy.Regexp(`^[0-9a-f]{64}$`)
 
 func process(pid int) (procfs.Proc, error) {
 	fs, err := procfs.NewFS(procRoot)
@@ -39,7 +40,7 @@ func (d *Details) Locate() (Container, error) {
 		return Container{}, ErrElsewhere
 	}
 	c := Container{Name: d.Name, PID: first.PID, Cgroup: ownCgroup(first, d.ID)}
-	isProven := c.Cgroup != "" && randomID.MatchString(d.ID) || isSupervisedAs(first, d.ID)
+	isProven := c.Cgroup != "" && randomID().MatchString(d.ID) || isSupervisedAs(first, d.ID)
 	if !isProven {
 		return Container{}, ErrElsewhere
 	}
@@ -91,7 +92,7 @@ func pathFor(groups []procfs.Cgroup, controller string) (path string) {
 func upToContainer(path, id string) string {
 	names := strings.Split(path, "/")
 	at := slices.IndexFunc(names, func(name string) bool {
-		return name == id || randomID.MatchString(id) && strings.Contains(name, id) && !strings.Contains(name, "conmon")
+		return name == id || randomID().MatchString(id) && strings.Contains(name, id) && !strings.Contains(name, "conmon")
 	})
 	if at < 0 || slices.Contains(names, "..") { // which is outside rpclab's cgroup namespace
 		return ""

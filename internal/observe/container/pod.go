@@ -147,7 +147,7 @@ func podProcesses() (found []procfs.Proc) {
 
 // firstProcess returns the oldest in a container's cgroup.
 func firstProcess(among []procfs.Proc, id string) (first procfs.Proc, found bool) {
-	if !randomID.MatchString(id) {
+	if !randomID().MatchString(id) {
 		return first, false
 	}
 	var born uint64

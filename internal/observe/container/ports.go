@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/netip"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"rpclab/internal/base/hostport"
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/list"
 )
 
@@ -45,10 +45,12 @@ func takes(bound, host string) bool {
 }
 
 // sandbox matches the runtimes that give a container a kernel of its own.
-var sandbox = regexp.MustCompile(`runsc|gvisor|kata|krun`)
+var sandbox = lazy.Regexp(`runsc|gvisor|kata|krun`)
 
 // IsSandboxed reports whether the container's sockets are unknown to this kernel.
-func (d *Details) IsSandboxed() bool { return sandbox.MatchString(d.HostConfig.Runtime + d.OCIRuntime) }
+func (d *Details) IsSandboxed() bool {
+	return sandbox().MatchString(d.HostConfig.Runtime + d.OCIRuntime)
+}
 
 // Listens reports whether anything in the container's network listens on a TCP port, and whether only on its loopback.
 func (c Container) Listens(port int) (listens, onLoopback bool) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"rpclab/internal/base/lazy"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/base/units"
 )
@@ -83,11 +83,11 @@ func parseCores(text string) (float64, error) {
 }
 
 // thousands is a comma that cannot be a decimal one.
-var thousands = regexp.MustCompile(`,(\d{3})`)
+var thousands = lazy.Regexp(`,(\d{3})`)
 
 // parseSize wants a unit, since "memory: 8" would be met by any machine.
 func parseSize(text string) (float64, error) {
-	if n, ok := units.ParseSize(thousands.ReplaceAllString(text, "$1")); ok && strings.TrimLeft(text, "0123456789.,") != "" {
+	if n, ok := units.ParseSize(thousands().ReplaceAllString(text, "$1")); ok && strings.TrimLeft(text, "0123456789.,") != "" {
 		return float64(n), nil
 	}
 	return 0, errors.New("a size with its unit, such as 8GB or 4MiB")

@@ -3,9 +3,10 @@ package feed
 import (
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"rpclab/internal/base/lazy"
 )
 
 // sampleRows is how many rows, from the top, decide the layout.
@@ -24,10 +25,10 @@ type layout struct {
 }
 
 var (
-	separatorLine = regexp.MustCompile(`(?i)^"?sep=([,;\t|:^~])"?[,;\t ]*\r?\n`)
-	oneWord       = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
+	separatorLine = lazy.Regexp(`(?i)^"?sep=([,;\t|:^~])"?[,;\t ]*\r?\n`)
+	oneWord       = lazy.Regexp(`^[\pL_][\pL\pN_-]*$`)
 	// cutValue matches what precedes the first semicolon of a cookie or a user agent: a=1, or Mozilla/5.0 (X11.
-	cutValue = regexp.MustCompile(`^[\w.-]+=|^[\w.-]+/\d.*\([^()]*$`)
+	cutValue = lazy.Regexp(`^[\w.-]+=|^[\w.-]+/\d.*\([^()]*$`)
 )
 
 // findLayout prefers a layout under which the file is strict CSV. Once a quote inside a cell may be
@@ -48,7 +49,7 @@ type sampler struct {
 }
 
 func (s sampler) layout(extension string) layout {
-	if declared := separatorLine.FindSubmatch(s.text); declared != nil {
+	if declared := separatorLine().FindSubmatch(s.text); declared != nil {
 		separator := rune(declared[1][0])
 		found := layoutOf(s.sample(separator, 2), separator)
 		found.headerLine = max(found.headerLine, 2)
@@ -142,9 +143,9 @@ func (s sampler) sample(separator rune, fromLine int) []shape {
 		case row.line >= fromLine:
 			shapes = append(shapes, shape{
 				line: row.line, cells: len(row.cells), width: row.width(),
-				oneWord:  len(row.cells) == 1 && oneWord.MatchString(row.cells[0]),
+				oneWord:  len(row.cells) == 1 && oneWord().MatchString(row.cells[0]),
 				comment:  strings.HasPrefix(row.cells[0], "#"),
-				cutValue: len(shapes) == 1 && len(row.cells) > 1 && cutValue.MatchString(row.cells[0]),
+				cutValue: len(shapes) == 1 && len(row.cells) > 1 && cutValue().MatchString(row.cells[0]),
 			})
 		}
 	}
