@@ -81,10 +81,13 @@ func TestAWrongLoadIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, spoil := range map[string]func(*sample){
-		"no request": func(s *sample) { s.server = tally{} },
-		"4999 bytes": func(s *sample) { s.server.TextBytes-- },
-		"1001 sent":  func(s *sample) { s.counts.Sent++ },
-		"999 ok":     func(s *sample) { s.counts.OK-- },
+		"no request":            func(s *sample) { s.server = tally{} },
+		"4999 bytes":            func(s *sample) { s.server.TextBytes-- },
+		"1001 sent":             func(s *sample) { s.counts.Sent++ },
+		"1 calls failed":        func(s *sample) { s.counts.Failed++ },
+		"on only 0 connections": func(s *sample) { s.job.reconnects = true },
+		"resumed no":            func(s *sample) { s.job.protocol = httpResumed },
+		"999 ok":                func(s *sample) { s.counts.OK-- },
 	} {
 		s := costing(1)[0]
 		spoil(&s)
@@ -94,9 +97,39 @@ func TestAWrongLoadIsRefused(t *testing.T) {
 	}
 }
 
+func TestTheCheaperPeerIsTheReference(t *testing.T) {
+	c := benchCase{reference: wrk.name, orCheaper: oha.name, compared: cpuPerRequest}
+	for _, peers := range []struct {
+		wrk, oha []sample
+		want     string
+	}{
+		{costing(10), costing(9), oha.name}, {costing(10), costing(11), wrk.name}, {nil, costing(9), oha.name}, {costing(10), nil, wrk.name},
+	} {
+		if got := newOutcome(c, map[string][]sample{wrk.name: peers.wrk, oha.name: peers.oha}).reference; got != peers.want {
+			t.Errorf("got %s, want %s", got, peers.want)
+		}
+	}
+}
+
+func TestEachEntrantIsComparedWithItsOwnBaseline(t *testing.T) {
+	c := benchCase{entrants: []entrant{rpclab, streaming}, reference: rpclab.name, compared: cpuPerRequest}
+	var got strings.Builder
+	writeCase(&got, newOutcome(c.withBaseline(), map[string][]sample{
+		rpclab.name: costing(5), baselineName: costing(10), streaming.label(): costing(1), streaming.asBaseline().label(): costing(4),
+	}))
+	for _, want := range []string{"| baseline | 1 | 10.0 µs", "(rpclab): 0.50×", "(rpclab, messages on streams): 0.25×"} {
+		if !strings.Contains(got.String(), want) {
+			t.Errorf("no %q in%s", want, &got)
+		}
+	}
+}
+
 func TestCasesAreConsistent(t *testing.T) {
 	for _, c := range cases {
 		named := []string{c.reference}
+		if c.orCheaper != "" {
+			named = append(named, c.orCheaper)
+		}
 		for _, g := range c.goals {
 			if g.entrant != "" {
 				named = append(named, g.entrant)
@@ -120,6 +153,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"-case nothing":   "there are grpc, grpc-checked",
 		"-case (":         "missing closing )",
 		"-peers wrk,ab":   `unknown peer "ab"`,
+		"-only [":         "missing closing ]",
 		"-runs -1":        "-runs",
 		"-regression 0":   "-regression",
 		"-rounds 0":       "-rounds",
@@ -140,6 +174,17 @@ func TestPeakMemoryIsTheCommandsOwn(t *testing.T) {
 	used, err := runPinned(t.Context(), cpuset.Allowed()[0], t.TempDir(), command)
 	if err != nil || used.peakBytes < commandBytes || used.peakBytes > 2*commandBytes {
 		t.Errorf("got a peak of %d bytes (%v), want a little over %d", used.peakBytes, err, commandBytes)
+	}
+}
+
+func TestOwnMemoryIsSampled(t *testing.T) {
+	// dd keeps its buffer while it waits for the pipe's reader.
+	const bufferBytes = 16 << 20
+	dir := t.TempDir()
+	script := fmt.Sprintf("mkfifo pipe; { head -c 1; sleep 1; cat; } <pipe >/dev/null & exec dd if=/dev/zero of=pipe count=1 bs=%d", bufferBytes)
+	used, err := runPinned(t.Context(), cpuset.Allowed()[0], dir, []string{"sh", "-c", script})
+	if err != nil || used.ownBytes < bufferBytes || used.ownBytes > 2*bufferBytes {
+		t.Errorf("got %d bytes of its own (%v), want a little over %d", used.ownBytes, err, bufferBytes)
 	}
 }
 

@@ -23,10 +23,10 @@ type benchCase struct {
 // load is what every generator in a case is told to offer.
 type load struct {
 	protocol    protocol
-	size        int // bytes of text in a request, and in its echo
+	size        int // bytes of text in a request, and in its echo; 0 if they vary
 	inFlight    int // in a closed loop
 	rate        int // requests a second, in an open loop
-	connections int // for HTTP/2; HTTP/1.1 has one per call in flight
+	connections int // for HTTP/2 and Redis; HTTP/1.1 has one per call in flight
 
 	// For HTTP/1.1.
 	reconnects bool   // each request asks the server to close its connection
@@ -52,7 +52,9 @@ const (
 	httpTLS     // with full handshakes
 	httpResumed // with resumed ones
 	httpPlain
-	protocolCount
+	protocolCount // of those that the benchmark's own server speaks
+
+	redis
 )
 
 func (p protocol) isGRPC() bool { return p == grpcPlain || p == grpcTLS }
@@ -85,7 +87,7 @@ var (
 // cheaperThan bounds rpclab's CPU for a request, as a multiple of the reference's.
 func cheaperThan(ratio float64) goal { return goal{of: cpuPerRequest, relative: true, maximum: ratio} }
 
-var cases = slices.Concat(plainCases, userCases, viewCases)
+var cases = slices.Concat(plainCases, redisCases, userCases, viewCases)
 
 var plainCases = []benchCase{
 	{

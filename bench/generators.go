@@ -16,6 +16,7 @@ type entrant struct {
 	name    string // of its program
 	install string
 	args    func(job) []string
+	untimed bool // it sends a number of requests, however long they take
 	// variant says how adjust changes the case's job, for an entrant that is compared with itself.
 	variant string
 	adjust  func(*job)
@@ -51,7 +52,7 @@ var (
 	oha    = entrant{name: "oha", install: "cargo install oha", args: ohaArgs}
 	fortio = entrant{name: "fortio", install: "go install fortio.org/fortio@latest", args: fortioArgs}
 
-	peers = []entrant{h2load, wrk, oha, fortio, ghz, vegeta, hey, locust, aiperf}
+	peers = []entrant{h2load, wrk, oha, fortio, ghz, vegeta, hey, redisBenchmark, locust, aiperf}
 )
 
 func peerNames() (names []string) {
@@ -71,6 +72,9 @@ type job struct {
 	// closesItself has rpclab end each connection, where it would ask the server to.
 	closesItself bool
 	env          []string
+	// scenario is a file's text, which tells rpclab what to send.
+	scenario string
+	mayFail  bool // the server fails some of its calls
 }
 
 const (
@@ -86,6 +90,12 @@ func textOf(size int) string { return strings.Repeat("hello", size/len("hello")+
 
 // files returns the same request in each generator's form, by file name.
 func (j job) files() map[string]string {
+	if j.scenario != "" {
+		files := featureFiles()
+		files["scenario.yaml"] = j.scenario
+		files["echo.proto"] = echoSchema
+		return files
+	}
 	text := textOf(j.size)
 	message := protowire.AppendString(protowire.AppendTag(nil, 1, protowire.BytesType), text)
 	body := fmt.Sprintf(`{"text": %q}`, text)
@@ -143,6 +153,10 @@ func words(format string, values ...any) []string {
 func rpclabArgs(j job) []string {
 	var args []string
 	switch {
+	case j.scenario != "":
+		args = words("run scenario.yaml")
+	case j.protocol == redis:
+		args = rpclabRedisArgs(j)
 	case j.users:
 		args = words("run users.yaml")
 	case j.protocol.isGRPC():

@@ -33,7 +33,7 @@ var ownCases = []struct {
 	{"bare", writeBare},
 	{"capacity-repeats", writeRepeats},
 	{"trend", writeTrend},
-	{"stacks", writeStacks}, {"capacity", writeCapacity}, {"probes", writeProbes}, {"page", writePage},
+	{"features", writeFeatures}, {"stacks", writeStacks}, {"capacity", writeCapacity}, {"probes", writeProbes}, {"page", writePage},
 	{"find", writeFind}, {"agreement", writeAgreement}, {"model", writeModel},
 	{"merge", writeMerge}, {"replay", writeReplay}, {"held", writeHeld}, {"kubernetes", writeKubernetes}, {"soak", writeSoak},
 }
@@ -41,7 +41,8 @@ var ownCases = []struct {
 // lab runs rpclab as a user does, with the servers that it starts itself.
 type lab struct {
 	*rig
-	program string
+	program  string
+	progress io.Writer
 }
 
 // finished is a command's result, and what the kernel saw of its process and the children that it waited for.

@@ -31,6 +31,7 @@ const none = "none"
 
 type options struct {
 	cases    *regexp.Regexp
+	only     *regexp.Regexp // rows of stacks and features
 	rounds   int
 	duration time.Duration
 	soak     time.Duration
@@ -73,6 +74,7 @@ func parse(args []string) (options, error) {
 	known := peerNames()
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	pattern := flags.String("case", "", "run the cases that match this `regexp`: "+strings.Join(caseNames(), ", "))
+	only := flags.String("only", "", "in the cases stacks and features, run the rows that match this `regexp`, such as 'gRPC: .*check'")
 	chosen := flags.String("peers", strings.Join(known, ","), "the `list` of peers to run, or none")
 	flags.IntVar(&o.rounds, "rounds", 5, "runs of each generator in each case")
 	flags.DurationVar(&o.duration, "duration", 3*time.Second, "the length of a run, in whole seconds")
@@ -83,7 +85,7 @@ func parse(args []string) (options, error) {
 	flags.StringVar(&o.rpclab, "rpclab", "", "the `path` of a binary to measure in place of a fresh build, or none")
 	flags.StringVar(&o.baseline, "baseline", "", "the `path` of another build of rpclab, to run as a peer in the same rounds")
 	flags.IntVar(&o.runs, "runs", 0,
-		"runs in each gate case (20), slices case (5), bare (3), model (1), capacity-repeats (5) and gate-limit (2000)")
+		"runs in each gate case (20), slices case (5), stacks, features and bare (3), model (1), capacity-repeats (5) and gate-limit (2000)")
 	flags.StringVar(&o.gate, "gate", "cpu_per_request<+3%", "the `gate` of the gate cases")
 	flags.Float64Var(&o.regression, "regression", 5, "the `percent` by which their dearer build is dearer")
 	flags.BoolVar(&o.quiet, "quiet", false, "run the gate and slices cases without a neighbour")
@@ -91,6 +93,9 @@ func parse(args []string) (options, error) {
 	err := flags.Parse(args)
 	if err == nil {
 		o.cases, err = regexp.Compile(*pattern)
+	}
+	if err == nil {
+		o.only, err = regexp.Compile(*only)
 	}
 	if *chosen != none {
 		o.peers = strings.Split(*chosen, ",")
@@ -167,7 +172,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 
 	var outcomes []outcome
 	for _, c := range cases {
-		if !o.cases.MatchString(c.name) {
+		if !o.cases.MatchString(c.name) || !canServe(stdout, c) {
 			continue
 		}
 		stolenSince := host.WatchSteal()
@@ -186,7 +191,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		if program := programs[rpclab.name]; program != "" && o.cases.MatchString(c.name) {
 			fmt.Fprintln(stderr, c.name)
 			stolenSince := host.WatchSteal()
-			if err := c.write(ctx, stdout, lab{r, program}, o); err != nil {
+			if err := c.write(ctx, stdout, lab{r, program, stderr}, o); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			writeSteal(stdout, stolenSince)
@@ -211,10 +216,20 @@ func runCase(ctx context.Context, r *rig, c benchCase, o options, programs map[s
 	for round := range rounds {
 		for _, i := range rand.Perm(len(entrants)) {
 			e := entrants[i]
+			if len(samples[e.label()]) < round { // a baseline that was left out
+				continue
+			}
 			fmt.Fprintf(progress, "%s, round %d of %d: %s\n", c.name, round+1, rounds, e.label())
 			s, err := r.measure(ctx, programs[e.name], e, c.load, o.duration)
 			if ctx.Err() != nil {
 				return outcome{}, errors.New("interrupted")
+			}
+			if err != nil && e.name == baselineName && round == 0 { // an older build may lack a flag
+				fmt.Fprintf(progress, "%s: %s is left out: %v\n", c.name, e.label(), err)
+				if _, err := r.takeTally(ctx); err != nil { // so that its requests count for no other
+					return outcome{}, err
+				}
+				continue
 			}
 			if err != nil {
 				return outcome{}, fmt.Errorf("%s, %s: %w", c.name, e.label(), err)

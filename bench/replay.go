@@ -82,7 +82,7 @@ func (l lab) offer(ctx context.Context, requests int, path string, flags ...stri
 	if err != nil {
 		return spent{}, err
 	}
-	counts, err := readCounts(filepath.Join(l.dir, resultFile))
+	counts, err := readCounts(filepath.Join(l.dir, resultFile), false)
 	if err != nil {
 		return spent{}, err
 	}

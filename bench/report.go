@@ -167,6 +167,12 @@ func met(goal bool) string {
 
 func writeRow(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
 
+// writeHeader aligns all columns but the first to the right.
+func writeHeader(w io.Writer, cells ...string) {
+	writeRow(w, cells...)
+	fmt.Fprintln(w, "|---|"+strings.Repeat("---:|", len(cells)-1))
+}
+
 func writeCase(w io.Writer, o outcome) {
 	metrics := []quantity{cpuPerRequest, throughput, serverBusy, peakMemory, ownMemory}
 	if o.columns != nil {
@@ -179,8 +185,7 @@ func writeCase(w io.Writer, o outcome) {
 		header = append(header, m.name)
 	}
 	fmt.Fprintf(w, "\n### %s (`%s`)\n\n", o.title, o.name)
-	writeRow(w, append(header, o.compared.name+" against "+o.reference)...)
-	fmt.Fprintln(w, "|---|"+strings.Repeat("---:|", len(header)))
+	writeHeader(w, append(header, o.compared.name+" against "+o.reference)...)
 	for _, e := range o.entrants {
 		label := e.label()
 		if len(o.samples[label]) == 0 {

@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
@@ -103,9 +105,29 @@ type sample struct {
 	counts    *result.Requests // rpclab's own; nil for a peer
 }
 
+// canServe says so if the case needs a server that is not installed.
+func canServe(w io.Writer, c benchCase) bool {
+	if _, err := exec.LookPath(redisProgram); err != nil && c.load.protocol == redis {
+		fmt.Fprintf(w, "\n%s is left out, as %s is not on the PATH.\n", c.name, redisProgram)
+		return false
+	}
+	return true
+}
+
 // measure runs program once, and fails unless the server got the load that was meant.
 func (r *rig) measure(ctx context.Context, program string, e entrant, l load, duration time.Duration) (sample, error) {
-	s := sample{job: job{load: l, address: r.addresses[l.protocol], duration: duration}}
+	s := sample{job: job{load: l, duration: duration}}
+	takeTally := r.takeTally
+	if l.protocol == redis {
+		server, err := startRedis(ctx, r.serverCPU, r.dir, l.size)
+		if err != nil {
+			return s, err
+		}
+		defer server.Stop()
+		s.job.address, takeTally = server.address, server.takeTally
+	} else {
+		s.job.address = r.addresses[l.protocol]
+	}
 	if e.adjust != nil {
 		e.adjust(&s.job)
 	}
@@ -133,21 +155,26 @@ func (r *rig) measure(ctx context.Context, program string, e entrant, l load, du
 	if s.job.env != nil {
 		command = slices.Concat([]string{"env"}, s.job.env, command)
 	}
+	start := time.Now()
 	if s.generator, err = run(ctx, r.generatorCPU, dir, command); err != nil {
 		return s, err
 	}
-	if s.server, err = r.takeTally(ctx); err != nil {
+	if e.untimed {
+		s.job.duration = time.Since(start)
+	}
+	if s.server, err = takeTally(ctx); err != nil {
 		return s, err
 	}
 	if e.name == rpclab.name || e.name == baselineName {
-		if s.counts, err = readCounts(filepath.Join(dir, resultFile)); err != nil {
+		if s.counts, err = readCounts(filepath.Join(dir, resultFile), s.job.streamed); err != nil {
 			return s, err
 		}
 	}
 	return s, s.check()
 }
 
-func readCounts(path string) (*result.Requests, error) {
+// readCounts counts calls, or else the messages on their streams.
+func readCounts(path string, messages bool) (*result.Requests, error) {
 	stored, err := result.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -156,8 +183,8 @@ func readCounts(path string) (*result.Requests, error) {
 		return nil, fmt.Errorf("its result holds %d trials", len(stored.Trials))
 	}
 	trial := &stored.Trials[0]
-	if stream := trial.Stream; stream != nil { // the server counts messages
-		return &result.Requests{Sent: stream.Sent, OK: stream.Received}, nil
+	if stream := trial.Stream; messages && stream != nil {
+		return &result.Requests{Sent: stream.Sent, OK: stream.Received, Failed: trial.Requests.Failed}, nil
 	}
 	return &trial.Requests, nil
 }
@@ -167,14 +194,16 @@ func (s sample) check() error {
 	switch {
 	case seen == 0:
 		return errors.New("no request reached the server")
-	case s.server.TextBytes != seen*int64(s.job.size):
+	case s.job.size > 0 && s.server.TextBytes != seen*int64(s.job.size):
 		return fmt.Errorf("the server got %d bytes of text in %d requests, and expected %d in each", s.server.TextBytes, seen, s.job.size)
 	case s.job.reconnects && s.server.Connections < seen:
 		return fmt.Errorf("the server got %d requests on only %d connections", seen, s.server.Connections)
 	case s.job.protocol == httpResumed && s.server.Handshakes.Resumed == 0:
 		return errors.New("it resumed no TLS session")
-	case s.counts != nil && (s.counts.Sent != seen || s.counts.OK != seen):
+	case s.counts != nil && (s.counts.Sent != seen || s.counts.OK != seen && !s.job.mayFail):
 		return fmt.Errorf("it counts %d sent and %d ok, but the server answered %d", s.counts.Sent, s.counts.OK, seen)
+	case s.counts != nil && s.counts.Failed > 0 && !s.job.mayFail:
+		return fmt.Errorf("%d calls failed", s.counts.Failed)
 	}
 	return nil
 }

@@ -33,12 +33,13 @@ const (
 
 	echoMethod   = "bench.Echo/Say"
 	streamMethod = "bench.Echo/Chat"
+	listMethod   = "bench.Echo/List"
 	// Text has the wire form of wrapperspb.StringValue, which spares the server generated code.
 	// That type keeps and echoes the other fields as unknown ones.
 	echoSchema = `syntax = "proto3";
 package bench;
-message Text { string text = 1; int64 number = 2; string state = 3; }
-service Echo { rpc Say(Text) returns (Text); rpc Chat(stream Text) returns (stream Text); }
+message Text { string text = 1; int64 number = 2; string state = 3; repeated Text lines = 4; }
+service Echo { rpc Say(Text) returns (Text); rpc Chat(stream Text) returns (stream Text); rpc List(Text) returns (Text); }
 `
 )
 
@@ -163,7 +164,7 @@ func grpcServer(c *counter, options ...grpc.ServerOption) *grpc.Server {
 	}
 	server := grpc.NewServer(options...)
 	server.RegisterService(&grpc.ServiceDesc{
-		ServiceName: "bench.Echo", Methods: []grpc.MethodDesc{{MethodName: "Say", Handler: say}},
+		ServiceName: "bench.Echo", Methods: []grpc.MethodDesc{{MethodName: "Say", Handler: say}, {MethodName: "List", Handler: c.list}},
 		Streams: []grpc.StreamDesc{{StreamName: "Chat", Handler: chat, ClientStreams: true, ServerStreams: true}},
 	}, nil)
 	return server
@@ -184,6 +185,7 @@ func httpServer(c *counter) *http.Server {
 	mux.HandleFunc("POST /"+echoMethod, echo)
 	serveUsers(mux, echo)
 	serveLargeBodies(mux, c)
+	serveFeatures(mux, c)
 	mux.HandleFunc("GET /shop/", echo) // for a replay
 	mux.HandleFunc("GET "+metricsPath, c.serveMetrics)
 	mux.HandleFunc("POST "+tallyPath, func(w http.ResponseWriter, _ *http.Request) {
