@@ -3,11 +3,13 @@
 package netloop
 
 import (
+	"encoding/binary"
 	"net"
 	"net/netip"
 	"os"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,23 +40,34 @@ func beginConnect(fd int, d Destination) error {
 	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) // cannot fail on a new TCP socket
 	if d.From.IsValid() {
 		DeferPort(uintptr(fd))
-		if err := unix.Bind(fd, socketAddress(netip.AddrPortFrom(d.From, 0))); err != nil {
-			return os.NewSyscallError("bind", err)
+		if errno := callWithAddress(unix.SYS_BIND, fd, netip.AddrPortFrom(d.From, 0)); errno != 0 {
+			return os.NewSyscallError("bind", errno)
 		}
 	}
-	err := unix.Connect(fd, socketAddress(d.To))
-	if err == unix.EINPROGRESS { //nolint:errorlint // a bare errno, on the path of every connection
-		return nil
+	if errno := callWithAddress(unix.SYS_CONNECT, fd, d.To); errno != 0 && errno != unix.EINPROGRESS {
+		return os.NewSyscallError("connect", errno)
 	}
-	return os.NewSyscallError("connect", err)
+	return nil
 }
 
-func socketAddress(address netip.AddrPort) unix.Sockaddr {
-	ip, port := address.Addr(), int(address.Port())
-	if ip.Is4() {
-		return &unix.SockaddrInet4{Addr: ip.As4(), Port: port}
+// rawAddress has room for either family's.
+type rawAddress unix.RawSockaddrInet6
+
+func (a *rawAddress) as4() *unix.RawSockaddrInet4 { return (*unix.RawSockaddrInet4)(unsafe.Pointer(a)) }
+func (a *rawAddress) port() []byte                { return (*[2]byte)(unsafe.Pointer(&a.Port))[:] }
+
+// callWithAddress makes a call that cannot block. If the scheduler heard of one that takes as long as a connect, its monitor
+// thread would often take the worker's slot.
+func callWithAddress(trap uintptr, fd int, address netip.AddrPort) unix.Errno {
+	var raw rawAddress
+	if ip := address.Addr(); ip.Is4() {
+		*raw.as4() = unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: ip.As4()}
+	} else {
+		raw = rawAddress{Family: unix.AF_INET6, Addr: ip.As16(), Scope_id: uint32(zoneIndex(ip.Zone()))}
 	}
-	return &unix.SockaddrInet6{Addr: ip.As16(), Port: port, ZoneId: uint32(zoneIndex(ip.Zone()))}
+	binary.BigEndian.PutUint16(raw.port(), address.Port())
+	_, _, errno := unix.RawSyscall(trap, uintptr(fd), uintptr(unsafe.Pointer(&raw)), unsafe.Sizeof(raw))
+	return errno
 }
 
 // zoneIndex returns 0 for no zone, or an unknown one.
@@ -70,11 +83,14 @@ func zoneIndex(zone string) int {
 }
 
 func localAddress(fd int) netip.AddrPort {
-	switch name, _ := unix.Getsockname(fd); name := name.(type) {
-	case *unix.SockaddrInet4:
-		return netip.AddrPortFrom(netip.AddrFrom4(name.Addr), uint16(name.Port))
-	case *unix.SockaddrInet6:
-		return netip.AddrPortFrom(netip.AddrFrom16(name.Addr), uint16(name.Port))
+	var raw rawAddress
+	size := uint32(unsafe.Sizeof(raw))
+	_, _, _ = unix.RawSyscall(unix.SYS_GETSOCKNAME, uintptr(fd), uintptr(unsafe.Pointer(&raw)), uintptr(unsafe.Pointer(&size)))
+	switch port := binary.BigEndian.Uint16(raw.port()); raw.Family {
+	case unix.AF_INET:
+		return netip.AddrPortFrom(netip.AddrFrom4(raw.as4().Addr), port)
+	case unix.AF_INET6:
+		return netip.AddrPortFrom(netip.AddrFrom16(raw.Addr), port)
 	}
 	return netip.AddrPort{}
 }

@@ -188,7 +188,7 @@ func (e *epoll) add(s *Socket) error {
 
 func (e *epoll) detach(s *Socket) {
 	e.sockets[s.fd] = nil
-	_ = unix.Close(s.fd)
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOSE, uintptr(s.fd), 0, 0) // no socket of ours lingers, so it cannot block
 }
 
 func (e *epoll) awaitWritable(s *Socket) {

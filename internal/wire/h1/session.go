@@ -21,6 +21,7 @@ import (
 // worker holds what the sessions of one engine worker share.
 type worker struct {
 	newExchange func() wire.Exchange
+	spare       []wire.Exchange
 	heads       map[*wire.Head]encodedHead
 	scratch     []byte
 
@@ -72,23 +73,23 @@ func NewWorker(newExchange func() wire.Exchange) protocol.Worker {
 
 type session struct {
 	*worker
-	conn     protocol.Conn
-	exchange wire.Exchange
-	reused   bool
-	idle     wire.Idle
+	conn   protocol.Conn
+	reused bool
+	idle   wire.Idle
 
-	call    *protocol.Call // nil between calls
-	request *wire.Request
-	unsent  []byte      // of the request's body
-	ending  string      // what is still to follow the body, if that is in chunks
-	written int64       // the connection's mark at the end of a large body
-	early   *wire.Early // nil unless the response is complete, and the body still on its way
+	call     *protocol.Call // nil between calls
+	exchange wire.Exchange  // the worker's, lent for the call
+	request  *wire.Request
+	unsent   []byte      // of the request's body
+	ending   string      // what is still to follow the body, if that is in chunks
+	written  int64       // the connection's mark at the end of a large body
+	early    *wire.Early // nil unless the response is complete, and the body still on its way
 	response
 }
 
 func (w *worker) Open(conn protocol.Conn) protocol.Session {
 	conn.Allow(1)
-	return &session{worker: w, conn: conn, exchange: w.newExchange(), idle: wire.NewIdle(conn.Now())}
+	return &session{worker: w, conn: conn, idle: wire.NewIdle(conn.Now())}
 }
 
 func (w *worker) encode(head *wire.Head) encodedHead {
@@ -117,8 +118,14 @@ func (f framing) appendFields(out []byte, fields []wire.Field) []byte {
 }
 
 func (s *session) Start(call *protocol.Call) {
+	if last := len(s.spare) - 1; last >= 0 {
+		s.exchange, s.spare = s.spare[last], s.spare[:last]
+	} else {
+		s.exchange = s.newExchange()
+	}
 	request, err := s.exchange.Begin(s.conn, call)
 	if err != nil {
+		s.forget()
 		s.conn.Finish(call, wire.Unbuilt(call, err))
 		return
 	}
@@ -199,7 +206,10 @@ func (s *session) Cancel(*protocol.Call) {
 
 func (s *session) forget() {
 	s.early.Stop()
+	s.spare = append(s.spare, s.exchange)
+	s.exchange = nil
 	s.call = nil
+	s.request = nil
 	s.unsent = nil
 	s.early = nil
 }
@@ -212,12 +222,6 @@ func (s *session) finish(outcome *protocol.Outcome) {
 	s.forget()
 	s.reused = true
 	s.conn.Finish(call, outcome)
-}
-
-func (s *session) Shed() {
-	s.exchange = s.newExchange()
-	s.request = nil
-	s.partial = nil
 }
 
 func (s *session) End(cause error) {

@@ -39,7 +39,7 @@ var get = &wire.Head{Method: "GET", Authority: "shop.test", Path: "/"}
 
 // newRigs returns sessions that share a worker.
 func newRigs(t testing.TB, n int) (rigs []*rig) {
-	w := NewWorker(func() wire.Exchange { return rigs[len(rigs)-1] })
+	w := NewWorker(func() wire.Exchange { return &lent{} })
 	for range n {
 		r := &rig{request: wire.Request{Head: get, WantsFields: true}, room: 1 << 30}
 		rigs = append(rigs, r)
@@ -47,6 +47,14 @@ func newRigs(t testing.TB, n int) (rigs []*rig) {
 		t.Cleanup(func() { r.end(io.EOF) })
 	}
 	return rigs
+}
+
+// lent is an exchange that passes each call to the rig whose connection it is on.
+type lent struct{ *rig }
+
+func (l *lent) Begin(conn protocol.Conn, call *protocol.Call) (*wire.Request, error) {
+	l.rig = conn.(*rig)
+	return l.rig.Begin(conn, call)
 }
 
 func newRig(t testing.TB) *rig { return newRigs(t, 1)[0] }
