@@ -135,7 +135,7 @@ func check(f hpack.HeaderField) checkedField {
 		if f.Name != ":status" || len(f.Value) != 3 || checked.number < 100 || checked.number == 101 { // HTTP/2 has no upgrade
 			checked.role = badPseudoField
 		}
-	case !allowed(f):
+	case !wire.AllowedField(f.Name, f.Value):
 		checked.role = forbiddenField
 	case f.Name == "content-length":
 		length, err := strconv.ParseUint(f.Value, 10, 63)
@@ -179,26 +179,6 @@ func (s *session) field(f *checkedField) {
 		}
 		st.field(f)
 	}
-}
-
-// allowed applies RFC 9113, sections 8.2.1 and 8.2.2, to a regular field. It lets a value have a space
-// at either end, as gRPC's own clients do, since a status message often has one.
-func allowed(f hpack.HeaderField) bool {
-	for _, c := range []byte(f.Name) {
-		if c <= ' ' || c > '~' || c == ':' || 'A' <= c && c <= 'Z' {
-			return false
-		}
-	}
-	for _, c := range []byte(f.Value) {
-		if c == 0 || c == '\r' || c == '\n' {
-			return false
-		}
-	}
-	switch f.Name {
-	case "", "connection", "proxy-connection", "keep-alive", "transfer-encoding", "upgrade":
-		return false
-	}
-	return true
 }
 
 func (st *stream) field(f *checkedField) {
