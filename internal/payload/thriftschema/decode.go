@@ -1,26 +1,19 @@
 package thriftschema
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/apache/thrift/lib/go/thrift"
+
+	"rpclab/internal/base/jsontext"
+	"rpclab/internal/payload/thriftwire"
 )
-
-// Input is a protocol to read from, with what the library's own lack: they allocate each string that they skip.
-type Input interface {
-	thrift.TProtocol
-	// SkipString passes over a string or binary without keeping it.
-	SkipString() error
-}
-
-// ErrTooLarge reports a value whose JSON would pass the Decoder's limit.
-var ErrTooLarge = errors.New("its JSON is too large")
 
 var errTooDeep = fmt.Errorf("it nests deeper than the limit of %d", maxDepth)
 
@@ -35,23 +28,17 @@ type Result struct {
 }
 
 // Decoder reads responses from one input. It walks every value, so that a damaged response never passes,
-// but allocates only for those that it converts. Like any Thrift reader, it skips a field that the
+// but spends memory only on those that it converts. Like any Thrift reader, it skips a field that the
 // schema lacks or gives another type.
 type Decoder struct {
-	in    Input
+	in    thriftwire.Reader
 	limit int
 	keep  bool // the value in hand goes to out
-	out   bytes.Buffer
-	json  *json.Encoder
+	out   []byte
 }
 
-// NewDecoder returns a decoder whose JSON may reach limit bytes.
-func NewDecoder(in Input, limit int) *Decoder {
-	d := &Decoder{in: in, limit: limit}
-	d.json = json.NewEncoder(&d.out)
-	d.json.SetEscapeHTML(false)
-	return d
-}
+// NewDecoder returns a decoder whose JSON may reach limit bytes. Past that its error is thriftwire.ErrTooLarge.
+func NewDecoder(in thriftwire.Reader, limit int) *Decoder { return &Decoder{in: in, limit: limit} }
 
 // unknown is the type of all that the schema does not describe.
 var unknown = func() *valueType {
@@ -62,7 +49,7 @@ var unknown = func() *valueType {
 
 // Result reads the struct in a method's response. It converts the returned value only if convert is set.
 func (d *Decoder) Result(m *Method, convert bool) (result Result, _ error) {
-	d.out.Reset()
+	d.out = d.out[:0]
 	found := false
 	skipped, err := d.fields(m.result, 1, func(f *field) error {
 		if result.Exception != "" { // it stands, whatever follows
@@ -72,17 +59,17 @@ func (d *Decoder) Result(m *Method, convert bool) (result Result, _ error) {
 		if f.id != 0 {
 			result.Exception = f.typ.name
 		}
-		d.out.Reset()
+		d.out = d.out[:0]
 		d.keep = convert || f.id != 0
 		return d.value(f.typ, f.typ.wire, 1)
 	})
-	if convert && d.out.Len() == 0 {
-		d.out.WriteString("null")
+	if convert && len(d.out) == 0 {
+		d.out = append(d.out, "null"...)
 	}
 	// What a void method's response has that the schema lacks is an exception that was added since.
 	result.Missing = !found && (skipped || m.result.field(0) != nil)
-	result.JSON = d.out.Bytes()
-	return result, err
+	result.JSON = d.out
+	return result, cmp.Or(d.in.Err(), err)
 }
 
 // applicationException is the struct that every Thrift library declares for itself.
@@ -93,20 +80,20 @@ var applicationException = &valueType{fields: []field{
 
 // ApplicationException reads a TApplicationException.
 func (d *Decoder) ApplicationException() (kind int32, message string, err error) {
-	_, err = d.fields(applicationException, 1, func(f *field) (err error) {
+	_, err = d.fields(applicationException, 1, func(f *field) error {
 		if f.typ.wire == thrift.STRING {
-			message, err = d.in.ReadString(background)
+			message = string(d.in.Text())
 		} else {
-			kind, err = d.in.ReadI32(background)
+			kind = int32(d.in.Integer(thrift.I32))
 		}
-		return err
+		return nil
 	})
-	return kind, message, err
+	return kind, message, cmp.Or(d.in.Err(), err)
 }
 
 func (d *Decoder) write(text string) {
 	if d.keep {
-		d.out.WriteString(text)
+		d.out = append(d.out, text...)
 	}
 }
 
@@ -118,14 +105,13 @@ func (d *Decoder) skip(wire thrift.TType, depth int) error {
 	return err
 }
 
-func (d *Decoder) value(t *valueType, wire thrift.TType, depth int) error {
+func (d *Decoder) value(t *valueType, wire thrift.TType, depth int) (err error) {
 	switch {
 	case depth > maxDepth:
 		return errTooDeep
 	case t != unknown && wire != t.wire:
 		return fmt.Errorf("a container has elements of type %v where the schema has %s", wire, t.name)
 	}
-	var err error
 	switch wire {
 	case thrift.STRUCT:
 		err = d.structure(t, depth+1)
@@ -133,49 +119,47 @@ func (d *Decoder) value(t *valueType, wire thrift.TType, depth int) error {
 		err = d.mapping(t, depth+1)
 	case thrift.LIST, thrift.SET:
 		err = d.list(t, depth+1)
+	case thrift.STRING:
+		d.text(t)
+	case thrift.BYTE, thrift.I16, thrift.I32, thrift.I64:
+		d.integer(t, d.in.Integer(wire))
+	case thrift.BOOL:
+		d.write(strconv.FormatBool(d.in.Bool()))
+	case thrift.DOUBLE:
+		d.double(d.in.Double())
+	case thrift.UUID:
+		d.uuid(d.in.UUID())
 	default:
-		err = d.scalar(t, wire)
+		return fmt.Errorf("it has a value of type %d, which Thrift lacks", wire)
 	}
-	if d.out.Len() > d.limit {
-		return ErrTooLarge
+	if len(d.out) > d.limit {
+		return thriftwire.ErrTooLarge
 	}
 	return err
 }
 
 // fields walks a struct, and calls read for the value of each field that the schema has.
-func (d *Decoder) fields(t *valueType, depth int, read func(*field) error) (skipped bool, _ error) {
-	if _, err := d.in.ReadStructBegin(background); err != nil {
-		return skipped, err
-	}
-	for {
-		_, wire, id, err := d.in.ReadFieldBegin(background)
-		if err != nil {
-			return skipped, err
-		}
-		if wire == thrift.STOP {
-			return skipped, d.in.ReadStructEnd(background)
-		}
+func (d *Decoder) fields(t *valueType, depth int, read func(*field) error) (skipped bool, err error) {
+	for wire, id := d.in.Field(true, 0); wire != thrift.STOP; wire, id = d.in.Field(false, id) {
 		if f := t.field(id); f != nil && f.typ.wire == wire {
 			err = read(f)
 		} else {
 			skipped, err = true, d.skip(wire, depth)
 		}
-		if err == nil {
-			err = d.in.ReadFieldEnd(background)
-		}
 		if err != nil {
-			return skipped, err
+			break
 		}
 	}
+	return skipped, err
 }
 
 func (d *Decoder) structure(t *valueType, depth int) error {
 	d.write("{")
-	separator := ""
+	opening := `"`
 	_, err := d.fields(t, depth, func(f *field) error {
 		if d.keep {
-			d.write(separator + `"` + f.name + `":`)
-			separator = ","
+			d.out = append(append(append(d.out, opening...), f.name...), `":`...)
+			opening = `,"`
 		}
 		return d.value(f.typ, f.typ.wire, depth)
 	})
@@ -184,61 +168,59 @@ func (d *Decoder) structure(t *valueType, depth int) error {
 }
 
 // elements calls read for each of a container's elements.
-func (d *Decoder) elements(size int, read func() error) error {
-	for i := range size {
+func (d *Decoder) elements(size int, read func(first bool) error) error {
+	for i := 0; i < size && d.in.Err() == nil; i++ {
 		if i > 0 {
 			d.write(",")
 		}
-		if err := read(); err != nil {
+		if err := read(i == 0); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// list reads a set too, which every protocol writes alike.
 func (d *Decoder) list(t *valueType, depth int) error {
-	wire, size, err := d.in.ReadListBegin(background)
+	wire, size := d.in.List()
+	d.write("[")
+	err := d.elements(size, func(bool) error {
+		d.in.Element()
+		return d.value(t.elem, wire, depth)
+	})
 	if err != nil {
 		return err
 	}
-	d.write("[")
-	if err := d.elements(size, func() error { return d.value(t.elem, wire, depth) }); err != nil {
-		return err
-	}
 	d.write("]")
-	return d.in.ReadListEnd(background)
+	d.in.EndList()
+	return nil
 }
 
 // mapMarks are written around a map, and around the key and the value of each entry.
 type mapMarks struct{ open, before, between, after, end string }
 
 var (
-	objectMarks = mapMarks{"{", "", ":", "", "}"}
-	pairMarks   = mapMarks{"[", "[", ",", "]", "]"}
+	objectMarks = &mapMarks{"{", "", ":", "", "}"}
+	pairMarks   = &mapMarks{"[", "[", ",", "]", "]"}
 )
 
 func (d *Decoder) mapping(t *valueType, depth int) error {
-	keyWire, wire, size, err := d.in.ReadMapBegin(background)
-	if err != nil {
-		return err
-	}
+	keyWire, wire, size := d.in.Map()
 	marks := objectMarks
 	if !t.key.scalar() {
 		marks = pairMarks
 	}
 	d.write(marks.open)
-	err = d.elements(size, func() error {
+	err := d.elements(size, func(first bool) error {
+		d.in.Key(first)
 		d.write(marks.before)
-		start := d.out.Len()
+		start := len(d.out)
 		if err := d.value(t.key, keyWire, depth); err != nil {
 			return err
 		}
-		if d.keep && t.key.scalar() && d.out.Bytes()[start] != '"' {
-			key := string(d.out.Bytes()[start:])
-			d.out.Truncate(start)
-			d.write(`"` + key + `"`)
+		if d.keep && t.key.scalar() && d.out[start] != '"' {
+			d.out = append(slices.Insert(d.out, start, '"'), '"')
 		}
+		d.in.Value()
 		d.write(marks.between)
 		err := d.value(t.elem, wire, depth)
 		d.write(marks.after)
@@ -248,78 +230,45 @@ func (d *Decoder) mapping(t *valueType, depth int) error {
 		return err
 	}
 	d.write(marks.end)
-	return d.in.ReadMapEnd(background)
+	d.in.EndMap()
+	return nil
 }
 
-func (d *Decoder) scalar(t *valueType, wire thrift.TType) error {
-	switch wire {
-	case thrift.BOOL:
-		v, err := d.in.ReadBool(background)
-		d.write(strconv.FormatBool(v))
-		return err
-	case thrift.BYTE:
-		v, err := d.in.ReadByte(background)
-		return d.integer(int64(v), err)
-	case thrift.I16:
-		v, err := d.in.ReadI16(background)
-		return d.integer(int64(v), err)
-	case thrift.I32:
-		v, err := d.in.ReadI32(background)
-		if d.keep && t.names[v] != "" {
-			return d.text(t.names[v], err)
-		}
-		return d.integer(int64(v), err)
-	case thrift.I64:
-		return d.integer(d.in.ReadI64(background))
-	case thrift.DOUBLE:
-		return d.double(d.in.ReadDouble(background))
-	case thrift.UUID:
-		v, err := d.in.ReadUUID(background)
-		if !d.keep {
-			return err
-		}
-		return d.text(v.String(), err)
-	case thrift.STRING:
-		if !d.keep {
-			return d.in.SkipString()
-		}
-		if !t.binary {
-			return d.text(d.in.ReadString(background))
-		}
-		v, err := d.in.ReadBinary(background)
-		return d.text(base64.StdEncoding.EncodeToString(v), err)
-	}
-	return fmt.Errorf("it has a value of type %d, which Thrift lacks", wire)
-}
-
-func (d *Decoder) integer(v int64, err error) error {
-	if d.keep {
-		d.out.Write(strconv.AppendInt(d.out.AvailableBuffer(), v, 10))
-	}
-	return err
-}
-
-func (d *Decoder) double(v float64, err error) error {
+func (d *Decoder) text(t *valueType) {
 	switch {
-	case !d.keep || err != nil:
-		return err
+	case !d.keep:
+		d.in.SkipText()
+	case t.binary:
+		d.out = append(base64.StdEncoding.AppendEncode(append(d.out, '"'), d.in.Binary()), '"')
+	default:
+		d.out = jsontext.AppendString(d.out, d.in.Text())
+	}
+}
+
+func (d *Decoder) integer(t *valueType, v int64) {
+	if !d.keep {
+		return
+	}
+	if member := t.names[int32(v)]; member != "" {
+		d.out = jsontext.AppendString(d.out, member)
+	} else {
+		d.out = strconv.AppendInt(d.out, v, 10)
+	}
+}
+
+func (d *Decoder) double(v float64) {
+	switch {
+	case !d.keep:
 	case math.IsNaN(v) || math.IsInf(v, 0):
-		return d.marshal(strconv.FormatFloat(v, 'g', -1, 64))
+		d.out = jsontext.AppendString(d.out, strconv.FormatFloat(v, 'g', -1, 64))
+	default:
+		text, _ := json.Marshal(v) // a finite number cannot fail
+		d.out = append(d.out, text...)
 	}
-	return d.marshal(v)
 }
 
-func (d *Decoder) text(v string, err error) error {
-	if err != nil {
-		return err
+func (d *Decoder) uuid(v thrift.Tuuid) {
+	if d.keep {
+		d.out = jsontext.AppendString(d.out, v.String())
 	}
-	return d.marshal(v)
-}
-
-func (d *Decoder) marshal(v any) error {
-	err := d.json.Encode(v)
-	if err == nil {
-		d.out.Truncate(d.out.Len() - 1) // the encoder's line break
-	}
-	return err
 }

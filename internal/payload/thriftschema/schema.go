@@ -1,7 +1,7 @@
 // Package thriftschema converts between JSON and Thrift values, by a schema that is loaded at run time.
 //
 // The thrift compiler parses the IDL, and this package reads that compiler's JSON dump. It
-// knows no wire format, as it reads and writes through apache/thrift's protocols. Integers
+// knows no wire format, as it writes through apache/thrift's protocols and reads through thriftwire. Integers
 // never pass through a float, and an error names a place in the data without repeating its value.
 package thriftschema
 

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/apache/thrift/lib/go/thrift"
+
+	"rpclab/internal/payload/thriftwire"
 )
 
 // shop is the schema of testdata/shop.thrift, as version 0.22 of the compiler dumps it.
@@ -35,16 +37,10 @@ func encode(m *Method, data string) (string, error) {
 	return buffer.String(), err
 }
 
-type textInput struct{ thrift.TProtocol }
-
-func (in textInput) SkipString() error {
-	_, err := in.ReadString(background)
-	return err
-}
-
 func decode(m *Method, wire string, convert bool, limit int) (Result, error) {
-	transport := &thrift.StreamTransport{Reader: strings.NewReader(wire)}
-	return NewDecoder(textInput{thrift.NewTJSONProtocol(transport)}, limit).Result(m, convert)
+	source := &thriftwire.Source{Limit: 1 << 20}
+	source.Begin([]byte(wire), len(wire))
+	return NewDecoder(thriftwire.NewJSON(source), limit).Result(m, convert)
 }
 
 const (
@@ -133,14 +129,15 @@ func TestResults(t *testing.T) {
 func TestDamagedResults(t *testing.T) {
 	put := find(t, shop(t), "put")
 	for wire, want := range map[string]string{
-		`{"0":{"rec":{"7":{"set":["i8",90000000,1]}}}}`: "Unable to parse number",
+		`{"0":{"rec":{"7":{"set":["i8",90000000,1]}}}}`: "too large",
+		`{"0":{"rec":{"7":{"set":["i8",2,1]}}}}`:        `']' in place of ','`,
 		`{"0":{"rec":{"7":{"set":["i64",1,1]}}}}`:       "where the schema has i8",
 		strings.Repeat(`{"9":{"rec":`, 100):             "deeper than the limit",
 	} {
 		_, err := decode(put, wire, false, 1<<20)
 		wantError(t, err, want)
 	}
-	if _, err := decode(put, `{"0":`+itemWire+`}`, true, 50); !errors.Is(err, ErrTooLarge) {
+	if _, err := decode(put, `{"0":`+itemWire+`}`, true, 50); !errors.Is(err, thriftwire.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

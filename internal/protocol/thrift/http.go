@@ -27,9 +27,8 @@ func (c *client) form(call *spec.Call) (http.Form, error) {
 	shape := k.shape
 	shape.Method, shape.Defaults = "POST", httpFields
 	return http.Form{Shape: shape, Reads: true, Statuses: k.statuses, NewCodec: func() http.Codec {
-		p := &poster{client: c, writer: newWriter(c.codec), window: make([]byte, windowSize)}
+		p := &poster{client: c, writer: newWriter(c.codec), reader: newReader(c.codec)}
 		p.flight = flight{kind: k, sequence: firstSequence, statusField: "thrift-status", lastFailure: new(driver.LastFailure)}
-		p.reader = newReader(c.codec, &p.body, p.window)
 		return p
 	}}, nil
 }
@@ -40,8 +39,6 @@ type poster struct {
 	flight flight // the call that is being judged
 	writer *writer
 	reader *reader
-	window []byte
-	body   bytes.Reader
 }
 
 func (p *poster) Encode(out, data []byte, _ bool) ([]byte, error) {
@@ -59,7 +56,6 @@ func (p *poster) Judge(r *http.Response) *protocol.Outcome {
 	p.flight.written = *r.Request
 	got, err := p.read(r.Body)
 	if err != nil {
-		p.reader = newReader(p.codec, &p.body, p.window)
 		return protocol.Broken(err, true)
 	}
 	return p.flight.judge(got)
@@ -73,12 +69,11 @@ func (p *poster) read(body []byte) (response, error) {
 		return response{}, protocol.Malformed("the response is empty, as from a server that could not read the request: it may want %s",
 			p.otherWays())
 	}
-	p.body.Reset(body)
-	if _, err := p.reader.source.peek(); err != nil {
+	if len(body) < 4 {
 		return response{}, errCutShort
 	}
-	p.reader.source.begin(len(body), true)
-	return p.reader.read(&p.flight)
+	p.reader.source.Begin(body, len(body))
+	return p.reader.read([4]byte(body), &p.flight)
 }
 
 // refusal describes a response with another status than 200, which holds no Thrift.

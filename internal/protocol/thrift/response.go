@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"rpclab/internal/payload/thriftschema"
+	"rpclab/internal/payload/thriftwire"
 	"rpclab/internal/protocol"
 	"rpclab/result"
 )
@@ -23,24 +23,18 @@ var applicationStatuses = []string{
 	"INTERNAL_ERROR", "PROTOCOL_ERROR", "INVALID_TRANSFORM", "INVALID_PROTOCOL", "UNSUPPORTED_CLIENT_TYPE",
 }
 
-// windowSize is how much a reader takes in at a time.
-const windowSize = 16 << 10
-
 // reader reads responses from one place.
 type reader struct {
-	input
+	thriftwire.Reader
+	source  thriftwire.Source
+	codec   *codec
 	decoder *thriftschema.Decoder
 }
 
-// newReader returns a reader that reads through window, which the readers of one worker may share.
-func newReader(c *codec, from io.Reader, window []byte) *reader {
-	s := &source{from: from, window: window}
-	var transport thrift.TTransport = s
-	if c.name == "json" {
-		transport = tokens{s}
-	}
-	r := &reader{input: input{TProtocol: c.open(transport), source: s, codec: c}}
-	r.decoder = thriftschema.NewDecoder(&r.input, protocol.MaxKept)
+func newReader(c *codec) *reader {
+	r := &reader{source: thriftwire.Source{Limit: maxResponse}, codec: c}
+	r.Reader = c.newReader(&r.source)
+	r.decoder = thriftschema.NewDecoder(r.Reader, protocol.MaxKept)
 	return r
 }
 
@@ -53,40 +47,40 @@ type response struct {
 	application bool
 }
 
-// read reads the message that the source has begun. After an error the reader is of no more use.
-func (r *reader) read(call *flight) (response, error) {
-	switch found := codecOf(r.source.start); {
+// read reads the message that the source has begun, with those bytes.
+func (r *reader) read(start [4]byte, call *flight) (response, error) {
+	switch found := codecOf(start); {
 	case found == nil:
-		return response{}, notThrift(r.source.start)
+		return response{}, notThrift(start)
 	case found != r.codec:
 		return response{}, protocol.Malformed("the server answers in Thrift's %s codec: give --codec %[1]s", found.name)
 	}
 	got, err := r.message(call)
-	if err == nil && r.source.sized && r.source.left > 0 {
+	if err == nil && r.source.Sized() && r.source.Unread() > 0 {
 		err = errors.New("more bytes follow its message")
 	}
-	if _, ours := errors.AsType[*protocol.Fault](err); err == nil || ours || r.source.err != nil {
-		return got, cmp.Or(r.source.err, err)
-	}
-	e, ok := errors.AsType[thrift.TProtocolException](err)
-	if ok && e.TypeId() == thrift.SIZE_LIMIT || errors.Is(err, thriftschema.ErrTooLarge) {
+	switch {
+	case err == nil:
+		return got, nil
+	case errors.Is(err, thriftwire.ErrTooLarge):
 		return got, errTooLarge
+	case errors.Is(err, thriftwire.ErrCutShort):
+		return got, errCutShort
 	}
 	return got, protocol.NewFault(result.StatusMalformed, "the response is malformed: "+call.Quote([]byte(err.Error()), &call.written))
 }
 
-func (r *reader) message(call *flight) (got response, _ error) {
-	name, messageType, sequence, err := r.ReadMessageBegin(background)
-	switch {
-	case err != nil:
-		return got, err
-	case messageType != thrift.REPLY && messageType != thrift.EXCEPTION:
-		return got, fmt.Errorf("its message is of type %d, which is no response", messageType)
-	case name != call.method.Name && name != call.name: // only a server that knows the service drops its name
-		return got, fmt.Errorf("it answers %s, not %s", name, call.method.Name)
-	case sequence != call.sequence:
+func (r *reader) message(call *flight) (got response, err error) {
+	switch header := r.Message(); {
+	case r.Err() != nil:
+		return got, r.Err()
+	case header.Type != thrift.REPLY && header.Type != thrift.EXCEPTION:
+		return got, fmt.Errorf("its message is of type %d, which is no response", header.Type)
+	case string(header.Name) != call.method.Name && string(header.Name) != call.name: // only a server that knows the service drops its name
+		return got, fmt.Errorf("it answers %s, not %s", header.Name, call.method.Name)
+	case header.Sequence != call.sequence:
 		return got, errors.New("its sequence id is not the call's")
-	case messageType == thrift.EXCEPTION:
+	case header.Type == thrift.EXCEPTION:
 		var number int32
 		var text string
 		number, text, err = r.decoder.ApplicationException()
@@ -109,14 +103,15 @@ func (r *reader) message(call *flight) (got response, _ error) {
 	if err != nil {
 		return got, err
 	}
-	return got, r.ReadMessageEnd(background)
+	r.EndMessage()
+	return got, r.Err()
 }
 
 func notThrift(start [4]byte) error {
 	if string(start[:]) == "HTTP" {
 		return protocol.Malformed("the server speaks HTTP: use thrift+http://")
 	}
-	return protocol.Malformed("the response is not Thrift: it begins with %q", start[:])
+	return protocol.Malformed("the response is not Thrift: it begins with %q", string(start[:]))
 }
 
 // judge gives the outcome of a call, and shows its response if there is a transcript.

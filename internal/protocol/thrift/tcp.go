@@ -2,10 +2,12 @@ package thrift
 
 import (
 	"encoding/binary"
+	"io"
 	"math"
 	"slices"
 	"sync/atomic"
 
+	"rpclab/internal/payload/thriftwire"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/wire"
@@ -58,7 +60,7 @@ func (c *tcpClient) Traits() protocol.Traits {
 }
 
 func (c *tcpClient) NewWorker() protocol.Worker {
-	w := &tcpWorker{tcpClient: c, writer: newWriter(c.codec), window: make([]byte, windowSize)}
+	w := &tcpWorker{tcpClient: c, writer: newWriter(c.codec)}
 	for _, k := range c.kinds {
 		w.builders = append(w.builders, k.template.NewBuilder())
 	}
@@ -70,7 +72,6 @@ type tcpWorker struct {
 	*tcpClient
 	builders []*driver.Builder
 	writer   *writer
-	window   []byte // for its readers
 }
 
 // session is one TCP connection. Its responses are read by a coroutine, as a buffered one has no
@@ -81,6 +82,7 @@ type session struct {
 	pipe   *pull.Pipe
 	reused bool
 	prefix [4]byte // scratch for a frame's size
+	start  [4]byte // of the response's message
 
 	call      *protocol.Call // nil between calls
 	flight    flight
@@ -161,17 +163,23 @@ func (s *session) finish(outcome *protocol.Outcome) {
 }
 
 func (s *session) readResponses(pipe *pull.Pipe) error {
-	r := newReader(s.codec, pipe, s.window)
+	r := newReader(s.codec)
+	r.source.More = func(maximum int) ([]byte, error) {
+		input, err := pipe.Peek()
+		input = input[:min(len(input), maximum)]
+		pipe.Discard(len(input))
+		return input, err
+	}
 	for {
-		err := s.unframe(r.source)
+		err := s.unframe(pipe, &r.source)
 		if err == nil {
-			s.response, err = r.read(&s.flight)
+			s.response, err = r.read(s.start, &s.flight)
 		}
 		if err != nil {
 			return err
 		}
 		s.responded = true
-		if pipe.Buffered()+len(r.source.ahead) > 0 {
+		if pipe.Buffered()+r.source.Unread() > 0 {
 			return errUnasked
 		}
 	}
@@ -179,16 +187,16 @@ func (s *session) readResponses(pipe *pull.Pipe) error {
 
 // unframe waits for a response, and begins its message. No codec's first four bytes make a size within
 // the limit, so they tell the two framings apart.
-func (s *session) unframe(message *source) error {
-	start, err := message.peek()
-	if err != nil {
+func (s *session) unframe(pipe *pull.Pipe, message *thriftwire.Source) error {
+	if _, err := io.ReadFull(pipe, s.start[:]); err != nil {
 		return err
 	}
+	start := s.start
 	size := int64(binary.BigEndian.Uint32(start[:]))
 	framed := codecOf(start) == nil
 	switch {
 	case !framed:
-		message.begin(maxResponse, false)
+		message.BeginUnsized(s.start[:])
 	case size > maxResponse && isOtherProtocol(start):
 		return notThrift(start)
 	case size > maxResponse:
@@ -196,12 +204,12 @@ func (s *session) unframe(message *source) error {
 	case size < int64(len(start)):
 		return errCutShort
 	default:
-		if start, err = message.peek(); err != nil {
+		if _, err := io.ReadFull(pipe, s.start[:]); err != nil {
 			return err
 		}
-		message.begin(int(size), true)
+		message.Begin(s.start[:], int(size))
 	}
-	if framed != s.framed && codecOf(start) != nil {
+	if framed != s.framed && codecOf(s.start) != nil {
 		_, other := s.framings()
 		return protocol.Malformed("the server's response is %s: give --framing %[1]s", other)
 	}

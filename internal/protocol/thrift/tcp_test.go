@@ -168,7 +168,7 @@ func TestLargeRequestWaitsForRoom(t *testing.T) {
 	}
 }
 
-func TestConstantPathAllocatesOnlyTheResponsesName(t *testing.T) {
+func TestConstantPathDoesNotAllocate(t *testing.T) {
 	const runs = 100
 	for _, codec := range []string{"binary", "compact"} {
 		var responses [][]byte
@@ -183,7 +183,7 @@ func TestConstantPathAllocatesOnlyTheResponsesName(t *testing.T) {
 			_ = session.Receive(responses[len(conn.outcomes)])
 		})
 		session.End(io.EOF)
-		if allocations > 1 || conn.outcomes[runs].Error != "" {
+		if allocations > 0 || conn.outcomes[runs].Error != "" {
 			t.Errorf("%s: %v allocations, and %+v", codec, allocations, conn.outcomes[runs])
 		}
 	}
