@@ -1,4 +1,4 @@
-// Package jsontext does two things of encoding/json's without its cost, for code that runs on every call.
+// Package jsontext checks, quotes and compares JSON without encoding/json's cost, for code that runs on every call.
 package jsontext
 
 import (
@@ -27,8 +27,8 @@ var plain = func() (table [256]bool) {
 	return table
 }()
 
-// PlainPrefix returns how many of text's first bytes are ASCII that a string holds without an escape.
-func PlainPrefix[Text string | []byte](text Text) int {
+// plainPrefix returns how many of text's first bytes are ASCII that a string holds without an escape.
+func plainPrefix[Text string | []byte](text Text) int {
 	for i := range len(text) {
 		if !plain[text[i]] {
 			return i
@@ -41,7 +41,7 @@ func PlainPrefix[Text string | []byte](text Text) int {
 func AppendString[Text string | []byte](out []byte, text Text) []byte {
 	out = append(out, '"')
 	for {
-		n := PlainPrefix(text)
+		n := plainPrefix(text)
 		out = append(out, text[:n]...)
 		text = text[n:]
 		if len(text) == 0 {

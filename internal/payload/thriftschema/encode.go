@@ -1,7 +1,6 @@
 package thriftschema
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -16,6 +15,7 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 	"github.com/tidwall/gjson"
 
+	"rpclab/internal/base/jsontext"
 	"rpclab/internal/base/spell"
 )
 
@@ -24,26 +24,37 @@ var background = context.Background()
 
 // WriteArguments writes a JSON object of arguments, or none if data is empty, to a protocol over
 // memory, whose writes cannot fail. After an error the protocol is in no state to be used again.
-func (m *Method) WriteArguments(out thrift.TProtocol, data []byte) error {
-	data = bytes.TrimSpace(data)
+//
+// data must have no space around it. wrote, unless nil, hears of each of its scalars whose bytes are the same anywhere
+// in a message, once that has been written. Those are all but bools and the keys of maps.
+func (m *Method) WriteArguments(out thrift.TProtocol, data []byte, wrote func(gjson.Result, Scalar)) error {
 	if len(data) == 0 {
 		data = []byte("{}")
 	}
 	if !utf8.Valid(data) {
 		return errors.New("it is not UTF-8")
 	}
-	if !json.Valid(data) {
+	if !jsontext.Valid(data) {
 		return fmt.Errorf("it is not valid JSON: %w", json.Unmarshal(data, new(json.RawMessage)))
 	}
 	if data[0] != '{' {
 		return fmt.Errorf("it must be an object of arguments by name, such as %.200s", m.Sample())
 	}
-	return encoder{out: out}.value(m.arguments, gjson.ParseBytes(data))
+	return encoder{out: out, wrote: wrote}.value(m.arguments, gjson.ParseBytes(data))
+}
+
+// Scalar is the type of a value that holds no others.
+type Scalar struct{ typ *valueType }
+
+// Write writes such a value. After an error it has written nothing.
+func (s Scalar) Write(out thrift.TProtocol, v gjson.Result) error {
+	return encoder{out: out}.scalar(s.typ, v)
 }
 
 // encoder writes one value.
 type encoder struct {
 	out   thrift.TProtocol
+	wrote func(gjson.Result, Scalar)
 	depth int
 	// preset is true inside a default, where the dump writes a bool as a number and binary as text.
 	preset bool
@@ -69,7 +80,11 @@ func within(step string, err error) error {
 
 func (e encoder) value(t *valueType, v gjson.Result) error {
 	if t.scalar() {
-		return e.scalar(t, v)
+		err := e.scalar(t, v)
+		if err == nil && e.wrote != nil && !e.preset && t.wire != thrift.BOOL {
+			e.wrote(v, Scalar{t})
+		}
+		return err
 	}
 	e.depth++
 	if e.depth > maxDepth {
@@ -85,7 +100,8 @@ func (e encoder) value(t *valueType, v gjson.Result) error {
 }
 
 func (e encoder) structure(t *valueType, object gjson.Result) error {
-	given, err := members(t, object)
+	var few [8]gjson.Result // which spares most structs an allocation
+	given, err := members(few[:0], t, object)
 	if err != nil {
 		return err
 	}
@@ -116,12 +132,12 @@ func (e encoder) structure(t *valueType, object gjson.Result) error {
 	return e.out.WriteStructEnd(background)
 }
 
-// members returns an object's values in the order of the struct's fields. An absent one is null.
-func members(t *valueType, object gjson.Result) ([]gjson.Result, error) {
+// members fills an empty list with an object's values in the order of the struct's fields. An absent one is null.
+func members(given []gjson.Result, t *valueType, object gjson.Result) ([]gjson.Result, error) {
 	if !object.IsObject() {
 		return nil, fmt.Errorf("%s takes an object", t.name)
 	}
-	given := make([]gjson.Result, len(t.fields))
+	given = append(given, make([]gjson.Result, len(t.fields))...)
 	for name, v := range object.ForEach {
 		switch i := slices.IndexFunc(t.fields, func(f field) bool { return f.name == name.Str }); {
 		case i < 0:
@@ -195,7 +211,9 @@ func (e encoder) entry(t *valueType, key, v gjson.Result) error {
 		}
 		key, v = pair[0], pair[1]
 	}
-	if err := e.value(t.key, key); err != nil {
+	ofKey := e
+	ofKey.wrote = nil
+	if err := ofKey.value(t.key, key); err != nil {
 		return within(".key", err)
 	}
 	return e.value(t.elem, v)

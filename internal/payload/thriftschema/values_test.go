@@ -33,7 +33,7 @@ func find(t *testing.T, schema *Schema, name string) *Method {
 func encode(m *Method, data string) (string, error) {
 	buffer := thrift.NewTMemoryBuffer()
 	out := thrift.NewTJSONProtocol(buffer)
-	err := errors.Join(m.WriteArguments(out, []byte(data)), out.Flush(background))
+	err := errors.Join(m.WriteArguments(out, []byte(strings.TrimSpace(data)), nil), out.Flush(background))
 	return buffer.String(), err
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"rpclab/internal/base/jsontext"
 	"rpclab/internal/keys"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol/driver"
@@ -136,7 +137,7 @@ func member(name, value string) string {
 
 func (c *codec) Encode(out, data []byte, again bool) ([]byte, error) {
 	data = bytes.TrimSpace(data)
-	if c.call.Data != nil && (len(data) > 0 || c.first == "") && (!valid(data) || data[0] != '{') {
+	if c.call.Data != nil && (len(data) > 0 || c.first == "") && (!jsontext.Valid(data) || data[0] != '{') {
 		return nil, c.notAnObject(data)
 	}
 	start := len(out)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"rpclab/internal/base/jsontext"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/http"
 	"rpclab/result"
@@ -33,18 +34,9 @@ type envelope struct {
 	failed  bool
 }
 
-// valid reports whether text is JSON. gjson's validator is several times as fast as the standard
-// library's, but recurses without a bound, so it gets only a text that cannot nest deeply.
-func valid(text []byte) bool {
-	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) > 10_000 {
-		return json.Valid(text)
-	}
-	return gjson.ValidBytes(text)
-}
-
 // read returns the zero envelope for a body that is not JSON.
 func read(body []byte) (r envelope) {
-	if !valid(body) {
+	if !jsontext.Valid(body) {
 		return r
 	}
 	for name, value := range gjson.Parse(unsafe.String(unsafe.SliceData(body), len(body))).ForEach {
@@ -148,7 +140,7 @@ func notGraphQL(response *http.Response, body []byte, r *envelope) *protocol.Out
 	case isObject && errors.Is(err, io.ErrUnexpectedEOF):
 		outcome.Status = result.StatusTruncated
 		outcome.Error = "the response ends in the middle of its JSON"
-	case isObject && !valid(body):
+	case isObject && !jsontext.Valid(body):
 		outcome.Error = "the response is not valid JSON"
 	case r.data.Exists():
 		outcome.Error = "the response has no object as its data, and no errors"

@@ -5,8 +5,10 @@ import (
 	"fmt"
 
 	"github.com/apache/thrift/lib/go/thrift"
+	"github.com/tidwall/gjson"
 
 	"rpclab/internal/payload"
+	"rpclab/internal/payload/thriftschema"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/wire"
@@ -36,7 +38,7 @@ func (c *client) compile(k *kind) (err error) {
 	if err != nil {
 		return err
 	}
-	message, head, err := newWriter(c.codec).message(k, data)
+	message, head, err := newWriter(c.codec).encode(k, bytes.TrimSpace(data), nil)
 	if err != nil && !k.template.Body.UsesSaved() { // the preview's stand-in may not fit the field
 		return err
 	}
@@ -69,14 +71,17 @@ func (s *session) begin(call *protocol.Call) (tail []byte, err error) {
 // writer encodes requests, in two parts: a head with the sequence id, and a tail that calls can share.
 // What it returns is valid until its next call. Writes to memory cannot fail.
 type writer struct {
-	codec  *codec
-	buffer *thrift.TMemoryBuffer
-	out    thrift.TProtocol
+	codec    *codec
+	buffer   *thrift.TMemoryBuffer
+	out      thrift.TProtocol
+	alone    thrift.TProtocol // for a scalar, as out may be within a message
+	patterns map[*kind]*pattern
+	spliced  []byte
 }
 
 func newWriter(c *codec) *writer {
 	buffer := thrift.NewTMemoryBuffer()
-	return &writer{codec: c, buffer: buffer, out: c.open(buffer)}
+	return &writer{codec: c, buffer: buffer, out: c.open(buffer), alone: c.open(buffer), patterns: map[*kind]*pattern{}}
 }
 
 func (w *writer) head(k *kind, sequence int32) []byte {
@@ -88,8 +93,20 @@ func (w *writer) head(k *kind, sequence int32) []byte {
 
 // message returns a whole request, and the length of its head.
 func (w *writer) message(k *kind, data []byte) (message []byte, head int, _ error) {
+	data = bytes.TrimSpace(data)
+	p := w.patterns[k]
+	if p == nil {
+		return w.encodeFirst(k, data)
+	}
+	if message, ok := w.follow(p, data); ok {
+		return message, p.head, nil
+	}
+	return w.encode(k, data, nil)
+}
+
+func (w *writer) encode(k *kind, data []byte, wrote func(gjson.Result, thriftschema.Scalar)) (message []byte, head int, _ error) {
 	head = len(w.head(k, firstSequence))
-	if err := k.method.WriteArguments(w.out, data); err != nil {
+	if err := k.method.WriteArguments(w.out, data, wrote); err != nil {
 		w.out = w.codec.open(w.buffer)
 		return nil, 0, fmt.Errorf("data: %w", err)
 	}
