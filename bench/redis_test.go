@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"testing"
 
@@ -10,7 +11,7 @@ import (
 )
 
 func TestRedisCountsItsOwnRequests(t *testing.T) {
-	if _, err := exec.LookPath(redisProgram); err != nil {
+	if _, err := exec.LookPath(redisProgram); err != nil && os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
 	server, err := startRedis(t.Context(), cpuset.Allowed()[0], t.TempDir(), 5)
