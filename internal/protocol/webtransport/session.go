@@ -67,8 +67,8 @@ func answered(handshake *socket.Handshake, response *http.Response, accepted boo
 	return handshake.Refusal(response.StatusCode, response.Header, "WebTransport session")
 }
 
-func (sessions) NewFraming() blocking.Framing     { return new(framing) }
-func (sessions) CancelCode() quic.StreamErrorCode { return firstCode }
+func (sessions) NewFraming() blocking.Framing         { return new(framing) }
+func (sessions) ResetCode(error) quic.StreamErrorCode { return firstCode }
 
 func (sessions) Explain(link *blocking.Link, err error, begun bool) (*protocol.Outcome, bool) {
 	var reset *quic.StreamError

@@ -55,12 +55,13 @@ func (f *flight) begin(s *session, call *protocol.Call, request *wire.Request) {
 }
 
 // settle forgets the call, and resets its stream unless both directions have ended. The engine is still to be told.
-func (f *flight) settle() {
+func (f *flight) settle(cause error) {
 	f.settled = true
 	delete(f.flights, f.call.Handle)
 	if f.stream != nil && (!f.responded || !f.upload.ended) {
-		f.stream.CancelWrite(f.spoken.CancelCode())
-		f.stream.CancelRead(f.spoken.CancelCode())
+		code := f.spoken.ResetCode(cause)
+		f.stream.CancelWrite(code)
+		f.stream.CancelRead(code)
 	}
 	f.endMessages()
 	f.recycle()
@@ -80,14 +81,14 @@ func (f *flight) recycle() {
 }
 
 func (f *flight) finish(outcome *protocol.Outcome) {
-	f.settle()
+	f.settle(nil)
 	f.conn.Finish(f.call, outcome)
 }
 
 func (f *flight) fail(err error) {
 	outcome, refused := f.spoken.Explain(f.conn, err, f.begun)
 	unsent := f.stream == nil
-	f.settle()
+	f.settle(err)
 	if !f.begun && (refused || unsent) {
 		f.conn.Resend(f.call, outcome)
 	} else if !f.idle.Retry(f.conn, f.call, f.request, outcome) {

@@ -26,8 +26,8 @@ type Protocol interface {
 	// Explain returns the outcome for an error from QUIC or a Framing. begun says whether any of the
 	// response had come. refused is true if the server has said that it did not process the call.
 	Explain(link *Link, err error, begun bool) (outcome *protocol.Outcome, refused bool)
-	// CancelCode is what the stream of an abandoned call is reset with.
-	CancelCode() quic.StreamErrorCode
+	// ResetCode returns what a stream is reset with after that error, which is nil if we gave the call up.
+	ResetCode(error) quic.StreamErrorCode
 }
 
 // Framing turns one call into its stream's bytes, and back. It is reused for call after call.
@@ -66,7 +66,7 @@ func (l *Link) Drain(unprocessed quic.StreamID, cause *protocol.Fault) {
 		for _, f := range s.newestFirst() {
 			if f.stream == nil || f.stream.StreamID() >= unprocessed && !f.begun {
 				l.Retire()
-				f.settle()
+				f.settle(nil)
 				l.Resend(f.call, cause.Outcome())
 			}
 		}
@@ -210,7 +210,7 @@ func (s *session) askForStream() {
 func (s *session) Cancel(call *protocol.Call) {
 	f := s.flights[call.Handle]
 	call.Unopened = f.stream == nil
-	f.settle()
+	f.settle(nil)
 }
 
 func (s *session) Send(call *protocol.Call) bool {

@@ -14,6 +14,7 @@ import (
 	"rpclab/internal/protocol"
 	"rpclab/internal/wire"
 	"rpclab/internal/wire/blocking"
+	"rpclab/result"
 )
 
 // ALPN is HTTP/3's name in TLS. Asking for it is what makes a connection QUIC.
@@ -52,7 +53,11 @@ func newClient() *client { return &client{encoder: newEncoder(), sections: secti
 
 func (*client) Connect(link *blocking.Link) func() error { return (&control{link: link}).run }
 func (c *client) NewFraming() blocking.Framing           { return &framing{client: c} }
-func (*client) CancelCode() quic.StreamErrorCode {
+
+func (*client) ResetCode(cause error) quic.StreamErrorCode {
+	if fault, ok := errors.AsType[*protocol.Fault](cause); ok && fault.Status == result.StatusMalformed {
+		return quic.StreamErrorCode(http3.ErrCodeMessageError)
+	}
 	return quic.StreamErrorCode(http3.ErrCodeRequestCanceled)
 }
 
