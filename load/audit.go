@@ -9,6 +9,7 @@ import (
 	"rpclab/internal/base/units"
 	"rpclab/internal/engine"
 	"rpclab/internal/generate"
+	"rpclab/internal/spec"
 	"rpclab/result"
 )
 
@@ -111,7 +112,7 @@ func (a *audit) checkWaits(g *group, m *engine.Measurement) {
 	symptom := fmt.Sprintf("Calls spent %.0f%% of all latency waiting to be sent", 100*min(m.Generator.WaitS/spent, 1))
 	connections := g.main.Wording.Of(remedy.Connections)
 	shared := g.main.client.Traits().Shared && !g.PerUser()
-	room := g.pool.Connections
+	room := g.pool.Connections * spec.Pipeline.In(g.Keys)
 	if shared {
 		room *= m.Connections.StreamLimit
 	}
@@ -126,7 +127,7 @@ func (a *audit) checkWaits(g *group, m *engine.Measurement) {
 			"Raise %s, or the server's limit.", m.Connections.StreamLimit, room, connections)
 		a.limit("%s, for a free stream. Raise %s.", symptom, connections)
 	default:
-		a.limit("%s, for one of %d connections. Raise %s.", symptom, room, connections)
+		a.limit("%s, for one of %d connections. Raise %s.", symptom, g.pool.Connections, connections)
 	}
 }
 

@@ -206,7 +206,8 @@ func size(g *spec.Group, shared bool, addresses, cores int) (workers, connection
 		// The same number to each address, and none that would stay idle.
 		connections = (min(sharedConnections, inFlight) + addresses - 1) / addresses * addresses
 	case !g.Open && g.StageNames == nil:
-		connections = max(inFlight, addresses)
+		depth := spec.Pipeline.In(g.Keys)
+		connections = max((inFlight+depth-1)/depth, addresses)
 	}
 	return min(workers, inFlight, cmp.Or(connections, inFlight)), connections
 }

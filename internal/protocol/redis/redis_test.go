@@ -87,10 +87,10 @@ func TestPipelineMatchesResponsesToCalls(t *testing.T) {
 	// Each second call fails unless it gets what its own first call stored.
 	b.Run(statuses{"OK": 1000}, url, "pipeline: 16", "concurrency: 32", "connections: 2", "requests: 500", "max-connection-calls: 300",
 		"calls:", `  draw: {data: "INCR n", save: {n: $}, then: [claim]}`, `  claim: {data: "SADD drawn {{.saved.n}}", expect-field: [$=1]}`)
-	trial := b.Run(nil, url, "pipeline: 8", "concurrency: 8", "connections: 1", "requests: 600", "calls:",
+	trial := b.Run(nil, url, "pipeline: 8", "concurrency: 20", "requests: 600", "calls:",
 		`  a: {data: ECHO a, expect-field: [$=a]}`, `  b: {data: ECHO b, expect-field: [$=b]}`, `  c: {data: LPOP n, expect-status: WRONGTYPE}`)
-	if trial.Requests.OK != 600 {
-		t.Errorf("%+v, with errors %v", trial.Requests, trial.Errors)
+	if trial.Requests.OK != 600 || trial.Connections.Opened != 3 {
+		t.Errorf("%+v on %d connections, with errors %v", trial.Requests, trial.Connections.Opened, trial.Errors)
 	}
 }
 
