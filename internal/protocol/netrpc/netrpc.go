@@ -189,6 +189,9 @@ func (c *client) Traits() protocol.Traits {
 
 func (c *client) NewWorker() protocol.Worker {
 	w := &worker{client: c, shared: socket.Worker{Builders: driver.NewBuilders(c.kinds)}}
+	for _, k := range c.kinds {
+		w.arguments = append(w.arguments, argument{typ: k.argType})
+	}
 	if c.connect != nil {
 		w.handshakeBuilder = c.connect.NewBuilder()
 	}

@@ -26,6 +26,8 @@ type worker struct {
 	handshakeBuilder *driver.Builder
 	out              bytes.Buffer
 	header           rpc.Request
+	arguments        []argument   // by kind
+	json             bytes.Buffer // the latest response that was decoded
 }
 
 type session struct {
@@ -63,7 +65,7 @@ func (s *session) send(f *socket.Pending) error {
 	if k.encoded == nil {
 		data, _, err := f.Body(0)
 		if err == nil {
-			argument, err = decodeJSON(data, k.argType)
+			argument, err = s.arguments[f.Kind].from(data)
 		}
 		if err != nil {
 			return err
@@ -165,9 +167,9 @@ func (s *session) judge(f *socket.Pending, failure string, value reflect.Value, 
 		s.kinds[f.Kind].ShowField("reply", "not shown without reply-type")
 		return outcome
 	}
-	var response bytes.Buffer
+	s.json.Reset()
 	if unfit == nil {
-		encoder := json.NewEncoder(&response)
+		encoder := json.NewEncoder(&s.json)
 		encoder.SetEscapeHTML(false)
 		unfit = encoder.Encode(value.Interface())
 	}
@@ -176,5 +178,5 @@ func (s *session) judge(f *socket.Pending, failure string, value reflect.Value, 
 			Status: result.StatusCheck, Error: "the response cannot be read as reply-type: " + f.Quote([]byte(unfit.Error())),
 		}
 	}
-	return f.Accept(response.Bytes())
+	return f.Accept(s.json.Bytes())
 }
