@@ -31,6 +31,7 @@ type Scenario struct {
 	// ownServers has the source.file of each target that is no stack.
 	ownServers []int
 	files      *fileCache
+	schemas    *spec.SchemaCache
 	// top is the command's defaults, the top of each file, and the flags.
 	top     []keys.Layer
 	flags   keys.Layer
@@ -42,11 +43,12 @@ type Scenario struct {
 // New reads and checks the input. Its error is a *spec.Error, which wraps a *keys.Error if one key or target is at fault.
 func New(input Input) (*Scenario, error) {
 	s := newScenario(input)
+	s.schemas = new(spec.SchemaCache)
 	err := runSteps(
 		s.readLayers, s.checkBulk, s.readPlan, s.previewSources, s.spareStacks, s.readBaselines,
 		s.expand, s.override, s.dealWatched, s.readTargets, s.checkAxes, s.checkDropped, s.omit, s.settleRounds, s.checkSweep,
 		s.linkProfiles, s.checkProbes, s.checkItems, s.checkSearches, s.checkGates, s.checkMetrics, s.checkCompared, s.checkSlices,
-		s.checkKubernetes, s.settleShard,
+		s.checkKubernetes, s.settleShard, s.shareSchemas,
 	)
 	if err != nil {
 		return nil, refusal(err)
@@ -198,11 +200,15 @@ func (s *Scenario) preview(layers ...keys.Layer) (options, error) {
 // Resolve returns target i, with a port from free for each that it names.
 func (s *Scenario) Resolve(i int, free func() (int, error)) (*Target, error) {
 	target, err := s.resolve(i, free, newEffects())
-	if err == nil && s.ShortTrials {
+	if err != nil {
+		return nil, err
+	}
+	if s.ShortTrials {
 		length, _ := s.Targets[i].Length()
 		s.shorten(target, length)
 	}
-	return target, err
+	target.setSchemas(s.schemasOf(target))
+	return target, nil
 }
 
 // AdoptSeed replaces a seed that was drawn, but not one that was given.

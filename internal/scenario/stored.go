@@ -179,6 +179,7 @@ func (s *Scenario) shape(t *Target, content Content, weakest keys.Effect) *Targe
 	t.Program = nil
 	for _, g := range t.groups() {
 		g.Bundled = spec.Bundled{}
+		g.Schemas = spec.Schemas{}
 	}
 	for _, call := range t.calls() {
 		call.URL, call.Dir = "", ""

@@ -21,6 +21,7 @@ type Group struct {
 	// Keys has the values of the protocols' own keys for a group.
 	Keys    keys.Values
 	Bundled Bundled `json:"-"`
+	Schemas Schemas `json:"-"`
 	// Calls are in the order of their routes.
 	Calls []Call
 	// Flow is nil without virtual users. OtherRoutes have the connection, keys and schema of its calls that go elsewhere.

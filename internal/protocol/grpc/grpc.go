@@ -82,25 +82,49 @@ func (d *dialect) prepare(ctx context.Context, setup *driver.Setup, ghz *Ghz) (p
 		c.kinds, err = driver.PrepareEach(setup, c.newLoggedKind)
 		return c, err
 	}
+	c.ghz = ghz
+	if d.reflects(setup) {
+		// What the server has told another group may be all that this one needs.
+		told, ok := setup.Schemas.FromServers.Get(d.reflectionKey(setup)).(*protoschema.Schema)
+		if ok && c.prepareKinds(d, told) == nil && !c.mayFetchTypes() {
+			return c, nil
+		}
+	}
 	schema, release, err := d.loadSchema(ctx, setup)
 	if err != nil {
 		return nil, err
 	}
-	c.schema, c.ghz = schema, ghz
-	for i := range setup.Calls {
-		k, err := c.newKind(d, setup.Calls[i])
+	if err := c.prepareKinds(d, schema); err != nil {
+		release()
+		return nil, err
+	}
+	if c.mayFetchTypes() {
+		context.AfterFunc(ctx, release)
+		return c, nil
+	}
+	release()
+	if d.reflects(setup) {
+		setup.Schemas.FromServers.Put(d.reflectionKey(setup), schema)
+	}
+	return c, nil
+}
+
+func (c *client) prepareKinds(d *dialect, schema *protoschema.Schema) error {
+	c.schema = schema
+	c.kinds = nil
+	for i, call := range c.setup.Calls {
+		k, err := c.newKind(d, call)
 		if err != nil {
-			release()
-			return nil, blame(&setup.Calls[i], err)
+			return blame(&c.setup.Calls[i], err)
 		}
 		c.kinds = append(c.kinds, k)
 	}
-	if setup.Transcript != nil || slices.ContainsFunc(c.kinds, (*kind).checksOpenResponse) {
-		context.AfterFunc(ctx, release) // a response may name a type that has yet to be fetched
-	} else {
-		release()
-	}
-	return c, nil
+	return nil
+}
+
+// mayFetchTypes reports whether a response may name a type that reflection has yet to give.
+func (c *client) mayFetchTypes() bool {
+	return c.setup.Transcript != nil || slices.ContainsFunc(c.kinds, (*kind).checksOpenResponse)
 }
 
 func (k *kind) checksOpenResponse() bool {

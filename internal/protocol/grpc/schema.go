@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,10 +40,8 @@ func (d *dialect) reflects(setup *driver.Setup) bool {
 // loadSchema returns the group's schema, which is empty if it needs none. Until release, it may go on asking the server.
 func (d *dialect) loadSchema(ctx context.Context, setup *driver.Setup) (schema *protoschema.Schema, release func(), err error) {
 	switch {
-	case Proto.Given(setup.Keys):
-		schema, err = protoschema.FromSource(ctx, Proto.In(setup.Keys), spec.ImportPaths.In(setup.Keys), setup.Wording)
-	case Protoset.Given(setup.Keys):
-		schema, err = protoschema.FromProtoset(Protoset.In(setup.Keys))
+	case Proto.Given(setup.Keys), Protoset.Given(setup.Keys):
+		schema, err = readSchema(ctx, setup)
 	case setup.Bundled.Proto != nil:
 		schema = protoschema.FromDescriptor(setup.Bundled.Proto)
 	case d != native:
@@ -56,6 +55,31 @@ func (d *dialect) loadSchema(ctx context.Context, setup *driver.Setup) (schema *
 		return nil, nil, &spec.Error{Err: err}
 	}
 	return schema, func() {}, nil
+}
+
+func readSchema(ctx context.Context, setup *driver.Setup) (schema *protoschema.Schema, err error) {
+	sources, importPaths, sets := Proto.In(setup.Keys), spec.ImportPaths.In(setup.Keys), Protoset.In(setup.Keys)
+	key := fmt.Sprintf("protobuf %q %q %q", sources, importPaths, sets)
+	if known, ok := setup.Schemas.FromFiles.Get(key).(*protoschema.Schema); ok {
+		return known, nil
+	}
+	if Proto.Given(setup.Keys) {
+		schema, err = protoschema.FromSource(ctx, sources, importPaths, setup.Wording)
+	} else {
+		schema, err = protoschema.FromProtoset(sets)
+	}
+	if err == nil {
+		setup.Schemas.FromFiles.Put(key, schema)
+	}
+	return schema, err
+}
+
+// reflectionKey is the same for groups that would ask one server about one service, with the same headers.
+func (d *dialect) reflectionKey(setup *driver.Setup) string {
+	call := &setup.Calls[0]
+	_, method, _ := d.route(call.Path)
+	headers := spec.Overlay(call.Header, ReflectHeader.In(setup.Keys))
+	return fmt.Sprintf("protobuf %q %q %q %q %v", setup.Scheme, setup.Addresses, setup.Authority, path.Dir(method), headers)
 }
 
 // describe lists a server's methods, each with a sample request, if the URL names none.
