@@ -53,7 +53,7 @@ type Part struct {
 // Parts divides the trial as finely as its metrics allow, so that every call is in just one part.
 // The parts are in the order of CallNames, and share the trial's memory.
 func (t *Trial) Parts() []Part {
-	var parts []Part
+	parts := make([]Part, 0, len(t.Calls))
 	var due int64
 	for _, name := range t.CallNames() {
 		parts = append(parts, Part{name, t.Calls[name]})
@@ -79,7 +79,7 @@ func (t *Trial) Unary() *Metrics {
 
 // OnlyStreams reports whether every call of the trial is a stream.
 func (t *Trial) OnlyStreams() bool {
-	return !slices.ContainsFunc(t.Parts(), func(p Part) bool { return p.Stream == nil })
+	return t.Stream != nil && !slices.ContainsFunc(t.Parts(), func(p Part) bool { return p.Stream == nil })
 }
 
 // OneBriefCall reports whether the trial was of a single call that took its server next to no CPU. Such

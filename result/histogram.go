@@ -29,6 +29,7 @@ const minBeyond = 10
 type Histogram struct {
 	first    int // the bucket that counts[0] stands for
 	counts   []int64
+	packed   packedBuckets // in place of counts, in one that was read from a file or is a sparse sum of such
 	count    int64
 	sum      float64 // ns; an integer would overflow in a long, overloaded trial
 	min, max time.Duration
@@ -62,11 +63,17 @@ func (h *Histogram) Record(d time.Duration) {
 	h.sum += float64(d)
 }
 
-// cover widens the span to hold the buckets from low to high.
+// cover widens the span to hold the buckets from low to high. It unpacks those that are packed.
 func (h *Histogram) cover(low, high int) {
 	if len(h.counts) == 0 {
+		if h.packed != "" {
+			low = min(low, bucketOf(h.min))
+			high = max(high, bucketOf(h.max))
+		}
 		h.first = low
 		h.counts = make([]int64, high-low+1)
+		h.addPacked(h.packed)
+		h.packed = ""
 		return
 	}
 	low = min(low, h.first)
@@ -79,13 +86,35 @@ func (h *Histogram) cover(low, high int) {
 	}
 }
 
-// used returns the counts from the least sample's bucket to the greatest's, and the first's number.
+// addPacked needs the span to cover them.
+func (h *Histogram) addPacked(packed packedBuckets) {
+	for at := (unpacker{rest: packed}); at.advance(); {
+		h.counts[at.bucket-h.first] += at.n
+	}
+}
+
+// used returns the counts from the least sample's bucket to the greatest's, and the first's number. It has none that are packed.
 func (h *Histogram) used() (first int, counts []int64) {
-	if h.count == 0 {
+	if h.count == 0 || h.packed != "" {
 		return 0, nil
 	}
 	first = bucketOf(h.min)
 	return first, h.counts[first-h.first : bucketOf(h.max)-h.first+1]
+}
+
+// occupied yields the number and the count of each bucket with a sample, in rising order.
+func (h *Histogram) occupied(yield func(int, int64) bool) {
+	for at := (unpacker{rest: h.packed}); at.advance(); {
+		if !yield(at.bucket, at.n) {
+			return
+		}
+	}
+	first, counts := h.used()
+	for i, n := range counts {
+		if n != 0 && !yield(first+i, n) {
+			return
+		}
+	}
 }
 
 // Add adds other's samples to h.
@@ -93,10 +122,15 @@ func (h *Histogram) Add(other *Histogram) {
 	if other.count == 0 {
 		return
 	}
-	first, counts := other.used()
-	h.cover(first, first+len(counts)-1)
-	for i, n := range counts {
-		h.counts[first-h.first+i] += n
+	if h.staysPacked(other) {
+		h.packed = h.packed.plus(other.packed)
+	} else {
+		h.cover(bucketOf(other.min), bucketOf(other.max))
+		h.addPacked(other.packed)
+		first, counts := other.used()
+		for i, n := range counts {
+			h.counts[first-h.first+i] += n
+		}
 	}
 	if h.count == 0 || other.min < h.min {
 		h.min = other.min
@@ -104,6 +138,15 @@ func (h *Histogram) Add(other *Histogram) {
 	h.max = max(h.max, other.max)
 	h.count += other.count
 	h.sum += other.sum
+}
+
+// staysPacked reports whether a sum with other should be packed. A span is quicker to add to, and is worth 16 times the memory.
+func (h *Histogram) staysPacked(other *Histogram) bool {
+	if len(h.counts) > 0 || other.packed == "" {
+		return false
+	}
+	span := bucketOf(max(h.max, other.max)) - bucketOf(min(h.min, other.min))
+	return h.count == 0 || span > 2*(len(h.packed)+len(other.packed))
 }
 
 // Reset empties h and keeps its memory.
@@ -136,17 +179,17 @@ func (h *Histogram) Mean() time.Duration {
 // Buckets yields, in rising order, the value that stands for each occupied bucket, and its count.
 func (h *Histogram) Buckets() iter.Seq2[time.Duration, int64] {
 	return func(yield func(time.Duration, int64) bool) {
-		first, counts := h.used()
-		for i, n := range counts {
-			if n == 0 {
-				continue
-			}
-			low, high := bounds(first + i)
-			if !yield(min(max(low+(high-low)/2, h.min), h.max), n) {
+		for bucket, n := range h.occupied {
+			if !yield(h.valueOf(bucket), n) {
 				return
 			}
 		}
 	}
+}
+
+func (h *Histogram) valueOf(bucket int) time.Duration {
+	low, high := bounds(bucket)
+	return min(max(low+(high-low)/2, h.min), h.max)
 }
 
 // Rank returns which of n samples, counted from 1 in rising order, is their quantile q.
@@ -161,10 +204,10 @@ func (h *Histogram) Quantile(q float64) time.Duration { return h.AtRank(Rank(q, 
 // AtRank returns the sample of that rank, counted from 1 in rising order.
 func (h *Histogram) AtRank(rank int64) time.Duration {
 	if rank < h.count {
-		for value, n := range h.Buckets() {
+		for bucket, n := range h.occupied {
 			rank -= n
 			if rank <= 0 {
-				return value
+				return h.valueOf(bucket)
 			}
 		}
 	}
@@ -187,10 +230,10 @@ func (h *Histogram) Since(earlier *Histogram) *Histogram {
 	if h.count <= earlier.count {
 		return gained
 	}
+	gained.cover(bucketOf(h.min), bucketOf(h.max))
 	gained.Add(h)
-	first, counts := earlier.used()
-	for i, n := range counts {
-		if at := first + i - gained.first; uint(at) < uint(len(gained.counts)) {
+	for bucket, n := range earlier.occupied {
+		if at := bucket - gained.first; uint(at) < uint(len(gained.counts)) {
 			gained.counts[at] -= n
 		}
 	}
@@ -221,21 +264,19 @@ type storedHistogram struct {
 
 // MarshalJSON writes the occupied buckets only.
 func (h Histogram) MarshalJSON() ([]byte, error) {
-	first, counts := h.used()
-	text := make([]byte, 0, 3*len(counts))
-	for i, n := range counts {
-		switch {
-		case n == 0:
-			continue
-		case i > 0 && counts[i-1] > 0:
+	text := make([]byte, 0, 512)
+	last := 0
+	for bucket, n := range h.occupied {
+		if len(text) > 0 && bucket == last+1 {
 			text = append(text, ',')
-		default:
-			if i > 0 {
+		} else {
+			if len(text) > 0 {
 				text = append(text, ' ')
 			}
-			text = append(strconv.AppendInt(text, int64(first+i), 10), ':')
+			text = append(strconv.AppendInt(text, int64(bucket), 10), ':')
 		}
 		text = strconv.AppendInt(text, n, 10)
+		last = bucket
 	}
 	return json.Marshal(storedHistogram{h.count, h.sum, h.min, h.max, string(text)})
 }
@@ -250,20 +291,25 @@ func (h *Histogram) UnmarshalJSON(data []byte) error {
 		return errors.New("a histogram's min_ns and max_ns are out of order")
 	}
 	*h = Histogram{sum: stored.SumNS, min: stored.MinNS, max: stored.MaxNS}
-	h.cover(bucketOf(h.min), bucketOf(h.max))
+	buckets := packer{text: make([]byte, 0, len(stored.Buckets))}
+	next, last := bucketOf(h.min), bucketOf(h.max)
 	for run := range strings.FieldsSeq(stored.Buckets) {
 		start, counts, _ := strings.Cut(run, ":")
 		bucket, badStart := strconv.Atoi(start)
 		for text := range strings.SplitSeq(counts, ",") {
 			n, badCount := strconv.ParseInt(text, 10, 64)
-			if badStart != nil || badCount != nil || n < 0 || uint(bucket-h.first) >= uint(len(h.counts)) {
+			if badStart != nil || badCount != nil || n < 0 || h.count+n < 0 || bucket < next || bucket > last {
 				return fmt.Errorf("a histogram has the bad run %.40q", run)
 			}
-			h.counts[bucket-h.first] += n
+			if n > 0 {
+				buckets.add(bucket, n)
+			}
 			h.count += n
 			bucket++
 		}
+		next = bucket
 	}
+	h.packed = packedBuckets(buckets.text)
 	if h.count != stored.Count {
 		return fmt.Errorf("a histogram counts %d samples, but its buckets hold %d", stored.Count, h.count)
 	}

@@ -9,10 +9,19 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"sync"
+
+	"rpclab/internal/base/jsonsize"
 )
 
 // MaxFileSize is above that of any file that rpclab writes.
 const MaxFileSize = 1 << 30
+
+// maxTrials is more than the measured trials that fit in MaxFileSize, and is ten of the largest imports.
+const maxTrials = 500_000
+
+// storedShape finds the trials in a file.
+var storedShape = sync.OnceValue(func() *jsonsize.Shape { return jsonsize.ShapeOf[Result](reflect.TypeFor[Trial]()) })
 
 // ErrNotAResult marks a file that is something else.
 var ErrNotAResult = errors.New("it is not a result of rpclab's; save one with -o result.json")
@@ -24,14 +33,22 @@ func ReadFile(path string) (*Result, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	info, err := file.Stat()
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > MaxFileSize {
+	content, size := io.ReaderAt(file), info.Size()
+	if !info.Mode().IsRegular() {
+		text, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+		if err != nil {
+			return nil, err
+		}
+		content, size = bytes.NewReader(text), int64(len(text))
+	}
+	if size > MaxFileSize {
 		return nil, fmt.Errorf("%s is past the limit of 1 GiB", path)
 	}
-	r, err := Decode(text)
+	r, err := Read(content, size)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -39,12 +56,27 @@ func ReadFile(path string) (*Result, error) {
 }
 
 // Decode reads a result, and refuses one that is cut short, damaged or of a later format.
-func Decode(text []byte) (*Result, error) {
-	text = bytes.TrimPrefix(text, []byte("\uFEFF")) // with which some editors begin UTF-8
-	r := &Result{}
-	err := json.Unmarshal(text, r)
-	if err != nil || r.Format != Format { // a sound file is spared the second reading
-		if err := checkHead(text); err != nil {
+func Decode(text []byte) (*Result, error) { return Read(bytes.NewReader(text), int64(len(text))) }
+
+// Read is Decode for a file of that size. Unless the file is damaged, it holds the text of one trial at a time.
+func Read(file io.ReaderAt, size int64) (*Result, error) {
+	const mark = "\uFEFF" // with which some editors begin UTF-8
+	if start, _ := appendStretch(nil, file, 0, int64(len(mark))); string(start) == mark {
+		size -= int64(len(mark))
+		file = io.NewSectionReader(file, int64(len(mark)), size)
+	}
+	survey, err := storedShape().Survey(file, size)
+	switch {
+	case errors.Is(err, jsonsize.ErrHollow):
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	case err != nil:
+		return nil, err
+	case len(survey.Marked) > maxTrials:
+		return nil, errors.New("it is past the limit of 500,000 trials")
+	}
+	r, err := decode(file, size, survey.Marked)
+	if err != nil || r.Format != Format { // a sound file is spared this reading
+		if err := checkHead(file, size); err != nil {
 			return nil, err
 		}
 	}
@@ -53,6 +85,60 @@ func Decode(text []byte) (*Result, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	return r, nil
+}
+
+// decode reads what surrounds the trials, and then each of them.
+func decode(file io.ReaderAt, size int64, trials []jsonsize.Stretch) (*Result, error) {
+	r, err := decodeOutline(file, size, trials)
+	if err != nil {
+		return nil, err
+	}
+	var text []byte
+	for i, where := range trials {
+		if text, err = appendStretch(text[:0], file, where.From, where.To); err != nil {
+			return nil, err
+		}
+		t := &r.Trials[i]
+		if err := json.Unmarshal(unindent(text), t); err != nil {
+			return nil, fmt.Errorf("trial %d: %w", i+1, err)
+		}
+		t.Series.Intervals = slices.Clone(t.Series.Intervals) // without the room that it had to grow
+	}
+	return r, nil
+}
+
+// decodeOutline returns the result with empty trials.
+func decodeOutline(file io.ReaderAt, size int64, trials []jsonsize.Stretch) (_ *Result, err error) {
+	var text []byte
+	var from int64
+	for _, where := range trials {
+		if where.To == where.From {
+			return nil, errors.New("a trial has no end")
+		}
+		if text, err = appendStretch(text, file, from, where.From); err != nil {
+			return nil, err
+		}
+		text = append(text, "{}"...)
+		from = where.To
+	}
+	if text, err = appendStretch(text, file, from, size); err != nil {
+		return nil, err
+	}
+	r := &Result{}
+	outline := struct {
+		*Result
+		Trials []struct{} `json:"trials"`
+	}{Result: r}
+	if err := json.Unmarshal(text, &outline); err != nil {
+		return nil, err
+	}
+	if len(outline.Trials) != len(trials) {
+		return nil, errors.New("null stands in place of a trial, or it has two lists of them")
+	}
+	if outline.Trials != nil {
+		r.Trials = make([]Trial, len(trials))
 	}
 	if seed, _ := r.Scenario["seed"].(float64); seed >= 1<<53 { // a float has rounded it
 		var exact struct{ Scenario struct{ Seed json.Number } }
@@ -63,8 +149,31 @@ func Decode(text []byte) (*Result, error) {
 	return r, nil
 }
 
-// checkHead refuses a text that is not whole JSON of this format.
-func checkHead(text []byte) error {
+func appendStretch(text []byte, file io.ReaderAt, from, to int64) ([]byte, error) {
+	start, length := len(text), int(to-from)
+	text = slices.Grow(text, length)[:start+length]
+	if n, err := file.ReadAt(text[start:], from); n < length {
+		return nil, err
+	}
+	return text, nil
+}
+
+// unindent drops the spaces that begin lines, in place. They are most of a file, and encoding/json is slow to pass them.
+func unindent(text []byte) []byte {
+	kept := text[:0]
+	for line := range bytes.Lines(text) {
+		kept = append(kept, bytes.TrimLeft(line, " ")...)
+	}
+	return kept
+}
+
+// checkHead refuses a file that is not whole JSON of this format.
+func checkHead(file io.ReaderAt, size int64) error {
+	text, err := appendStretch(make([]byte, 0, size+1), file, 0, size)
+	if err != nil {
+		return err
+	}
+	text = append(text, ' ') // so that a fault past the file's last byte is an early end
 	var head struct{ Format int }
 	syntax, isSyntax := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &head))
 	switch trimmed := bytes.TrimSpace(text); {
@@ -74,13 +183,11 @@ func checkHead(text []byte) error {
 		return errors.New("it is UTF-16, as PowerShell's > writes; convert it to UTF-8")
 	case trimmed[0] != '{':
 		return ErrNotAResult
+	case isSyntax && syntax.Offset > size:
+		return fmt.Errorf("it is truncated: its JSON breaks off after %d bytes; copy it again, or measure again", size)
 	case isSyntax:
-		// A decoder tells an early end from a wrong byte, and stops after the first of several values.
-		err := json.NewDecoder(bytes.NewReader(text)).Decode(&head)
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			return fmt.Errorf("it is truncated: its JSON breaks off after %d bytes; copy it again, or measure again", len(text))
-		}
-		if errors.As(err, new(*json.SyntaxError)) || head.Format > 0 {
+		// What precedes the fault is whole if it is the first of several values, as in JSON Lines.
+		if err := json.Unmarshal(text[:syntax.Offset-1], &head); errors.As(err, new(*json.SyntaxError)) || head.Format > 0 {
 			return fmt.Errorf("it is damaged at byte %d: %w", syntax.Offset, syntax)
 		}
 	}
@@ -157,8 +264,8 @@ func checkParts(v reflect.Value) (err error) {
 		return checkParts(v.Elem())
 	case reflect.Struct:
 		for i := 0; i < v.NumField() && err == nil; i++ {
-			if v.Field(i).CanInterface() {
-				err = checkParts(v.Field(i))
+			if field := v.Field(i); field.CanInterface() {
+				err = checkParts(field)
 			}
 		}
 	case reflect.Slice:

@@ -1,5 +1,7 @@
 package result
 
+import "slices"
+
 // Tokens holds the metrics of streams that are a language model's completions. A message of such a stream is a chunk
 // with output, so [Stream.FirstMessage] is the time to the first token, and [Stream.Gap] the time between tokens.
 // The counts are of the completions that succeeded.
@@ -33,6 +35,9 @@ func (m *Metrics) Tokens() *Tokens {
 // Completions returns the metrics of the calls that are completions. Its Tokens are nil if none is.
 func (t *Trial) Completions() *Metrics {
 	var all Metrics
+	if t.Stream == nil {
+		return &all
+	}
 	for _, part := range t.Parts() {
 		if part.Tokens() != nil {
 			all.Add(&part.Metrics)
@@ -43,10 +48,5 @@ func (t *Trial) Completions() *Metrics {
 
 // OnlyCompletions reports whether every call of the trial is a completion.
 func (t *Trial) OnlyCompletions() bool {
-	for _, part := range t.Parts() {
-		if part.Tokens() == nil {
-			return false
-		}
-	}
-	return true
+	return t.Stream != nil && !slices.ContainsFunc(t.Parts(), func(p Part) bool { return p.Tokens() == nil })
 }

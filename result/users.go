@@ -85,16 +85,22 @@ func (t *Trial) Flows() (flows []*Flow) {
 
 // CallNames returns the keys of Calls: the steps of each flow in their order, and then the others by name.
 func (t *Trial) CallNames() (names []string) {
-	others := maps.Clone(t.Calls)
+	placed := map[string]bool{}
 	for _, flow := range t.Flows() {
 		for _, step := range flow.Steps {
-			if _, found := others[step]; found {
+			if _, found := t.Calls[step]; found && !placed[step] {
 				names = append(names, step)
-				delete(others, step)
+				placed[step] = true
 			}
 		}
 	}
-	return append(names, slices.Sorted(maps.Keys(others))...)
+	for name := range t.Calls {
+		if !placed[name] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names[len(placed):])
+	return names
 }
 
 // CommonestError returns the text of the most failures among the calls or, if none failed, among those of a setup.

@@ -106,8 +106,11 @@ func resumable(paths []string) []string {
 		func(path string) bool { return extension(path) != ".json" || !outfile.Replaceable(path) })
 }
 
-// slowSave is how long a save may take before it is made less often, so that a long study spends its time on trials.
-const slowSave = 250 * time.Millisecond
+// Past freeSaving in all, saves take a tenth of a run at most, since each writes every trial again.
+const (
+	freeSaving = time.Second
+	runPerSave = 10
+)
 
 // savePeriod is how often a trial is saved while it runs. Tests shorten it.
 var savePeriod = 30 * time.Second
@@ -116,6 +119,7 @@ var savePeriod = 30 * time.Second
 func (a *app) keeper(paths []string) func(*result.Result) {
 	var next time.Time
 	var warned bool
+	affordable := time.Now().Add(-runPerSave * freeSaving) // when the saves so far will have been earned
 	// Every other format can be made from the JSON. Without one they are saved themselves, but only at the period.
 	var minimum time.Duration
 	if whole := resumable(paths); len(whole) > 0 {
@@ -134,10 +138,8 @@ func (a *app) keeper(paths []string) func(*result.Result) {
 			warned = true
 			a.warn(err.Error() + "; going on, to try again")
 		}
-		next = began.Add(minimum)
-		if took := time.Since(began); took > slowSave {
-			next = time.Now().Add(min(max(10*took, minimum), savePeriod/2))
-		}
+		affordable = affordable.Add(runPerSave * time.Since(began))
+		next = time.Now().Add(min(max(time.Until(affordable), minimum), savePeriod/2))
 	}
 }
 

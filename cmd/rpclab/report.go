@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -134,22 +136,42 @@ func (a *app) readStored(flags keyFlags, paths []string) (scenario.Plan, []impor
 	return plan, files, nil
 }
 
-// textOf returns what to call a path in an error, and what reads it.
-func (a *app) textOf(path string) (string, func() ([]byte, error)) {
+// contentOf returns what to call a path in an error, and what opens it.
+func (a *app) contentOf(path string) (string, func() (*userfile.Content, error)) {
 	if path == standardInput {
 		const name = "standard input"
-		return name, func() ([]byte, error) { return userfile.ReadStream(name, a.stdin, result.MaxFileSize) }
+		return name, func() (*userfile.Content, error) { return userfile.Hold(name, a.stdin, result.MaxFileSize) }
 	}
-	return path, func() ([]byte, error) { return userfile.Read(path, result.MaxFileSize) }
+	return path, func() (*userfile.Content, error) { return userfile.Open(path, result.MaxFileSize) }
 }
 
+// textOf is contentOf for what needs all the text at once.
+func (a *app) textOf(path string) (string, func() ([]byte, error)) {
+	name, open := a.contentOf(path)
+	return name, func() ([]byte, error) {
+		content, err := open()
+		if err != nil {
+			return nil, err
+		}
+		defer content.Close()
+		return content.Bytes()
+	}
+}
+
+// largeResult is the size of a file past which memory matters more than the collector's time.
+const largeResult = 32 << 20
+
 func (a *app) readResult(path, name string) (*result.Result, error) {
-	path, read := a.textOf(path)
-	text, err := read()
+	path, open := a.contentOf(path)
+	content, err := open()
 	if err != nil {
 		return nil, err
 	}
-	r, err := imported.Decode(name, text)
+	defer content.Close()
+	if content.Size() > largeResult && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25) // the default would double the memory that it takes
+	}
+	r, err := imported.Read(name, content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

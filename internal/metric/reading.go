@@ -149,6 +149,9 @@ func (r Ref) stated(t *result.Trial) Reading {
 
 // Unwatched says why a process that the metric is of has no values in the trial, if the trial tells.
 func (r Ref) Unwatched(t *result.Trial) string {
+	if len(t.Unwatched) == 0 { // as nearly always, and sorting nothing still allocates
+		return ""
+	}
 	for _, name := range slices.Sorted(maps.Keys(t.Unwatched)) {
 		isOwner := name == r.Owner || name == result.TheServer && r.Owner == ""
 		if !r.Has(WithServices) && (!r.isOfProcess() || !isOwner) {

@@ -47,23 +47,17 @@ func cutOwner(text string) (owner, name string) {
 }
 
 func lookUp(name string) (*Metric, error) {
+	if i := slices.IndexFunc(table, func(m *Metric) bool { return m.Name == name && !m.Has(ReportOnly) }); i >= 0 {
+		return table[i], nil
+	}
 	prefix, digits, isPercentile := cutPercentile(name)
-	var known []string
-	var family *distribution
-	for _, m := range table {
-		switch {
-		case m.Has(ReportOnly):
-		case m.Name == name:
-			return m, nil
-		case m.family != nil && isPercentile && m.family.prefix == prefix:
-			family = m.family
-		default:
-			known = append(known, endsInPercentile.ReplaceAllString(m.Name, "${1}p"+digits))
+	named := list.Filter(table, func(m *Metric) bool { return !m.Has(ReportOnly) })
+	for _, m := range slices.Backward(named) {
+		if m.family != nil && isPercentile && m.family.prefix == prefix {
+			return m.family.percentile(digits)
 		}
 	}
-	if family != nil {
-		return family.percentile(digits)
-	}
+	known := list.Map(named, func(m *Metric) string { return endsInPercentile.ReplaceAllString(m.Name, "${1}p"+digits) })
 	slices.Sort(known)
 	return nil, fmt.Errorf("there is no metric %q%s", name, spell.Hint(name, slices.Compact(known)))
 }

@@ -25,11 +25,11 @@ func ReadText(name string, limit int) ([]byte, error) { return read(name, limit,
 
 // ReadStream is Read for what is already open.
 func ReadStream(name string, from io.Reader, limit int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(from, int64(limit)+1))
-	if len(data) > limit {
-		return nil, tooLarge(name, limit)
+	content, err := Hold(name, from, limit)
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	return content.Bytes()
 }
 
 // Text returns data as UTF-8 without a byte order mark. With no mark, it is taken to be that already.
@@ -41,18 +41,11 @@ func Text(data []byte) []byte {
 func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
 func read(name string, limit int, decode transform.Transformer) ([]byte, error) {
-	file, err := os.Open(name)
+	file, info, err := open(name, limit)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > int64(limit) {
-		return nil, tooLarge(name, limit)
-	}
 	decoded := transform.NewReader(file, decode)
 	if !info.Mode().IsRegular() {
 		return ReadStream(name, decoded, limit)
@@ -63,6 +56,22 @@ func read(name string, limit int, decode transform.Transformer) ([]byte, error) 
 		return nil, tooLarge(name, limit)
 	}
 	return content.Bytes(), err
+}
+
+func open(name string, limit int) (*os.File, os.FileInfo, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.Size() > int64(limit) {
+		err = tooLarge(name, limit)
+	}
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
 }
 
 func tooLarge(name string, limit int) error {

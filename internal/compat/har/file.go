@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/base/jsonsize"
 	"rpclab/internal/compat/draft"
 	"rpclab/internal/keys"
 )
@@ -68,7 +69,11 @@ func (c content) decoded() string {
 
 // readEntries returns them in the order of their start, which the format does not promise.
 func readEntries(text []byte) ([]*entry, error) {
-	var file struct{ Log struct{ Entries []*entry } }
+	type archive struct{ Log struct{ Entries []*entry } }
+	if err := jsonsize.Check[archive](text); err != nil {
+		return nil, fmt.Errorf("it is not HAR 1.2: %w", err)
+	}
+	var file archive
 	err := json.Unmarshal(text, &file)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return nil, fmt.Errorf("it is not HAR 1.2: %s has the wrong type", wrong.Field)

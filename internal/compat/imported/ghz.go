@@ -13,6 +13,7 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/code"
 	"google.golang.org/grpc/codes"
 
+	"rpclab/internal/base/jsonsize"
 	"rpclab/internal/base/secret"
 	"rpclab/result"
 )
@@ -62,6 +63,9 @@ type ghzOptions struct {
 
 // fromGhz reads one report or several in a row. Those of one name and load are rounds of one target.
 func fromGhz(file string, text []byte) (*result.Result, error) {
+	if err := jsonsize.Check[ghzReport](text); err != nil {
+		return nil, fmt.Errorf("it is ghz's JSON, but damaged: %w", err)
+	}
 	c := newCollection(result.FromGhz, file)
 	type run struct {
 		name, url string

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/userfile"
 	"rpclab/result"
 )
 
@@ -25,6 +26,29 @@ const (
 
 var errUnknown = errors.New("it is not a result of rpclab's (-o result.json), ghz's JSON (-O json), " +
 	"or the output of go test -bench with a measurement in it")
+
+// Read is Decode for a file that may be large. It does not hold the text of one that begins as rpclab writes it.
+func Read(file string, content *userfile.Content) (*result.Result, error) {
+	head := make([]byte, 64)
+	n, _ := content.ReadAt(head, 0) // a fault will show again
+	if bytes.HasPrefix(bytes.TrimLeft(head[:n], "\uFEFF{ \t\r\n"), []byte(`"format"`)) {
+		if r, err := reviewed(result.Read(content, content.Size())); !errors.Is(err, result.ErrNotAResult) {
+			return r, err
+		}
+	}
+	text, err := content.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	return Decode(file, text)
+}
+
+func reviewed(r *result.Result, err error) (*result.Result, error) {
+	if err == nil {
+		verdict.Review(r)
+	}
+	return r, err
+}
 
 // Decode reads a result of rpclab's, ghz's JSON or the output of go test -bench. The trials of the
 // last two give file as their source.
@@ -44,13 +68,9 @@ func Decode(file string, text []byte) (*result.Result, error) {
 			return r, err
 		}
 	}
-	r, err := result.Decode(text)
-	switch {
-	case err == nil:
-		verdict.Review(r)
-		return r, nil
+	switch r, err := reviewed(result.Decode(text)); {
 	case !errors.Is(err, result.ErrNotAResult):
-		return nil, err
+		return r, err
 	case has("format") && has("trials"):
 		return nil, fmt.Errorf("its format is %.20s, and this rpclab reads format %d", gjson.GetBytes(trimmed, "format").Raw, result.Format)
 	case trimmed[0] != '{' && (bytes.Contains(text, []byte(`"trials":`)) || bytes.Contains(text, []byte(`"statusCodeDistribution":`))):

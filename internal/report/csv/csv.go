@@ -5,6 +5,7 @@ package csv
 import (
 	"encoding/csv"
 	"io"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -35,32 +36,48 @@ var released = strings.Fields(`target call role round shard tool file started_at
 type row map[string]string
 
 func Write(w io.Writer, r *result.Result) error {
-	var rows []row
+	out := csv.NewWriter(w)
+	headers := headersOf(r)
+	if err := out.Write(list.Map(headers, text)); err != nil {
+		return err
+	}
 	for _, t := range list.Pointers(r.Trials) {
+		for cells := range rowsOf(t) {
+			if err := out.Write(list.Map(headers, func(header string) string { return cells[header] })); err != nil {
+				return err
+			}
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func rowsOf(t *result.Trial) iter.Seq[row] {
+	return func(yield func(row) bool) {
 		whole := newRow(t, "")
 		whole.addWhole(t)
-		rows = append(rows, whole)
+		if !yield(whole) {
+			return
+		}
 		for _, name := range t.CallNames() {
-			if name != "" && len(t.Calls) > 1 {
-				rows = append(rows, newRow(digest.WithCalls(t, t.Calls[name]), name))
+			if name != "" && len(t.Calls) > 1 && !yield(newRow(digest.WithCalls(t, t.Calls[name]), name)) {
+				return
 			}
 		}
 		for _, part := range digest.UserParts(t) {
 			cells := newRow(part.Trial, part.Name)
-			cells["users.part"] = string(part.Kind)
-			rows = append(rows, cells)
+			cells[partHeader] = string(part.Kind)
+			if !yield(cells) {
+				return
+			}
 		}
 	}
-	headers := headersOf(rows)
-	records := [][]string{list.Map(headers, text)}
-	for _, cells := range rows {
-		records = append(records, list.Map(headers, func(header string) string { return cells[header] }))
-	}
-	return csv.NewWriter(w).WriteAll(records)
 }
 
+const partHeader = "users.part"
+
 // headersOf puts last those that depend on the result, so that the others keep their places.
-func headersOf(rows []row) []string {
+func headersOf(r *result.Result) []string {
 	headers := slices.Clone(released)
 	for m := range metric.All() {
 		if m.CSV != "" && !slices.Contains(headers, m.CSV) {
@@ -68,8 +85,12 @@ func headersOf(rows []row) []string {
 		}
 	}
 	all := row{}
-	for _, cells := range rows {
-		maps.Copy(all, cells)
+	for _, t := range list.Pointers(r.Trials) {
+		all.addSettings(t)
+		all.addWhole(t)
+		if len(digest.UserParts(t)) > 0 {
+			all[partHeader] = ""
+		}
 	}
 	for _, prefix := range []string{"setting.", "benchmark.", "users.", "aborted"} {
 		own := list.Filter(slices.Sorted(maps.Keys(all)), func(header string) bool { return strings.HasPrefix(header, prefix) })
@@ -106,14 +127,21 @@ func newRow(t *result.Trial, call string) row {
 		r["unsent"] = number(t.Requests.Unsent)
 	}
 	for m := range metric.All() {
-		if reading := m.Of("").Observe(t); m.CSV != "" && reading.OK && (call == "" || m.Scope == metric.PerCall) {
+		if m.CSV == "" || call != "" && m.Scope != metric.PerCall {
+			continue
+		}
+		if reading := m.Of("").Observe(t); reading.OK {
 			r[m.CSV] = number(reading.Value)
 		}
 	}
+	r.addSettings(t)
+	return r
+}
+
+func (r row) addSettings(t *result.Trial) {
 	for key, value := range t.Settings {
 		r["setting."+key] = text(value)
 	}
-	return r
 }
 
 // addWhole adds what is not kept for each call.

@@ -106,7 +106,7 @@ func TestEveryCellHasAColumn(t *testing.T) {
 	cells := newRow(trial, "")
 	trial.Benchmark = &result.Benchmark{}
 	cells.addWhole(trial)
-	headers := headersOf(nil)
+	headers := headersOf(&result.Result{})
 	for header := range cells {
 		if !slices.Contains(headers, header) {
 			t.Errorf("no column %s", header)

@@ -95,9 +95,7 @@ func resultTables(rounds []Rounds) []Table {
 		for _, part := range parts {
 			row := r
 			row.part = part.Name
-			if len(parts) > 1 {
-				row = r.ofCall(part.Name)
-			}
+			row.inMix = len(parts) > 1
 			switch {
 			case part.Tokens() != nil:
 				completions = append(completions, row)
@@ -133,7 +131,7 @@ func byPart(heading string, rows []Rounds, fill func(*fields, Rounds)) Table {
 	return tabulate(slices.Concat(list.GroupBy(rows, func(r Rounds) string { return r.part })...), func(row *fields, r Rounds) {
 		row.text(heading, r.part)
 		row.text("target", r.String())
-		fill(row, r)
+		fill(row, r.ofPart())
 	})
 }
 

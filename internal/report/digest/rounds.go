@@ -21,6 +21,7 @@ type Rounds struct {
 	// part names the call, the service or the replica that a row is about, if it is not the whole target.
 	part    string
 	service bool // the part is one
+	inMix   bool // the part is a call or a flow among others, which the trials still have
 }
 
 func newRounds(v result.Variant, trials []*result.Trial) Rounds {
@@ -72,9 +73,12 @@ func WithCalls(t *result.Trial, calls result.Metrics) *result.Trial {
 	return &narrow
 }
 
-func (r Rounds) ofCall(name string) Rounds {
-	r.part = name
-	return r.narrowed(func(t *result.Trial) result.Metrics { return t.Named(name) })
+// ofPart narrows a row of a mix to its call. It copies every trial, so it waits until the row is read.
+func (r Rounds) ofPart() Rounds {
+	if !r.inMix {
+		return r
+	}
+	return r.narrowed(func(t *result.Trial) result.Metrics { return t.Named(r.part) })
 }
 
 func (r Rounds) ofService(name string) Rounds {

@@ -41,11 +41,12 @@ type Heading struct {
 func (t *Table) Add(heading string, cells []Cell) { t.add(Heading{Text: heading}, cells, Cell{}) }
 
 func (t *Table) add(h Heading, cells []Cell, usual Cell) {
-	telling := list.Filter(cells, func(c Cell) bool { return c.Kind != Absent && c.String() != usual.String() })
-	if telling == nil {
+	usualText := usual.String()
+	telling := slices.IndexFunc(cells, func(c Cell) bool { return c.Kind != Absent && c.String() != usualText })
+	if telling < 0 {
 		return
 	}
-	h.Words = telling[0].Kind != Quantity
+	h.Words = cells[telling].Kind != Quantity
 	t.Headings = append(t.Headings, h)
 	if t.Rows == nil {
 		t.Rows = make([][]Cell, len(cells))
@@ -104,7 +105,7 @@ func tables(all ...Table) []Table {
 }
 
 func (t Table) has(such func(Cell) bool) bool {
-	return slices.ContainsFunc(slices.Concat(t.Rows...), such)
+	return slices.ContainsFunc(t.Rows, func(row []Cell) bool { return slices.ContainsFunc(row, such) })
 }
 
 // noted puts notes beneath the table, and then those on its marks.

@@ -65,6 +65,7 @@ func tokenNotes(m *result.Metrics, trial *result.Trial) (notes clauses) {
 func tokenTable(rows []Rounds) Table {
 	table := byPart("call", rows, shownIn(metric.TokenTable))
 	for _, r := range rows {
+		r = r.ofPart()
 		for _, note := range tokenNotes(&r.Total.Metrics, r.Trials[0]) {
 			table.Notes = append(table.Notes, Sentences(r.String(), r.part)+": "+note)
 		}

@@ -65,7 +65,9 @@ func userTable(rounds []Rounds, kind PartKind, fill func(*fields, Rounds)) Table
 	for _, r := range rounds {
 		for _, part := range UserParts(r.Total) {
 			if part.Kind == kind {
-				rows = append(rows, r.ofCall(part.Name))
+				r.part = part.Name
+				r.inMix = true
+				rows = append(rows, r)
 			}
 		}
 	}

@@ -39,8 +39,12 @@ func Write(w io.Writer, r *result.Result) error {
 	for _, caveat := range digest.StackCaveats(trials) { // as a key it would part the stacks' tables
 		fmt.Fprintf(&head, "# %s\n", caveat)
 	}
-	_, err := io.WriteString(w, head.String()+p.body.String())
-	return err
+	for _, text := range slices.Insert(p.body, 0, head.String()) {
+		if _, err := io.WriteString(w, text); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // value is a number, and which way is better, if that is known.
@@ -96,7 +100,7 @@ func (p *page) trial(name string, t *result.Trial) {
 }
 
 type page struct {
-	body   strings.Builder
+	body   []string          // lines
 	config map[string]string // as it stands
 	better map[string]string // by unit
 	owners map[string]string // the target that has each name
@@ -108,7 +112,7 @@ func (p *page) configure(h result.Host, b result.Benchmark) {
 		key := pair[0]
 		if text := digest.Clean(pair[1]); p.config[key] != text {
 			p.config[key] = text
-			p.body.WriteString(strings.TrimSpace(key+": "+text) + "\n")
+			p.body = append(p.body, strings.TrimSpace(key+": "+text)+"\n")
 		}
 	}
 }
@@ -117,15 +121,15 @@ func (p *page) line(name string, iterations int64, values []value) {
 	if iterations <= 0 || len(values) == 0 {
 		return
 	}
-	fmt.Fprintf(&p.body, "%s\t%d", name, iterations)
+	text := fmt.Appendf(nil, "%s\t%d", name, iterations)
 	for _, v := range values {
 		rounded := units.Significant(v.number, 12) // or a change of unit would show
-		fmt.Fprintf(&p.body, "\t%s %s", strconv.FormatFloat(rounded, 'f', -1, 64), v.unit)
+		text = fmt.Appendf(text, "\t%s %s", strconv.FormatFloat(rounded, 'f', -1, 64), v.unit)
 		if v.better != "" {
 			p.better[v.unit] = v.better
 		}
 	}
-	p.body.WriteString("\n")
+	p.body = append(p.body, string(text)+"\n")
 }
 
 func (p *page) name(v result.Variant, t *result.Trial) string {
@@ -158,7 +162,7 @@ func (p *page) name(v result.Variant, t *result.Trial) string {
 // word makes text one field of a line.
 func word(text string) string { return strings.Join(strings.Fields(digest.Clean(text)), "_") }
 
+var partMarks = strings.NewReplacer("://", "_", "/", "_", "=", "_")
+
 // part makes text one part of a name.
-func part(text string) string {
-	return strings.NewReplacer("://", "_", "/", "_", "=", "_").Replace(word(text))
-}
+func part(text string) string { return partMarks.Replace(word(text)) }
