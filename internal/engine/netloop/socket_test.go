@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"testing"
 	"time"
 
@@ -248,4 +249,54 @@ func TestDataThatCameWithTheHandshakeIsDelivered(t *testing.T) {
 	l := newLoop(t)
 	c := adopt(t, l, handshake(t, ours, tls.VersionTLS12))
 	turn(t, l, func() bool { return string(c.got) == "hello" })
+}
+
+// direct is a client that sends from where its data lies.
+type direct struct{ client }
+
+func (d *direct) Drained() {
+	if d.unsent, _ = d.WriteDirect(d.unsent); len(d.unsent) == 0 {
+		_, _ = io.WriteString(d, "tail")
+	}
+	d.maxHeld = max(d.maxHeld, len(d.out)+len(d.backlog))
+}
+
+func TestADirectWriteKeepsItsPlaceAndIsNotCopied(t *testing.T) {
+	ours, theirs := pair(t)
+	data := noise(4 << 20)
+	want := slices.Concat([]byte("head"), data, []byte("tail"))
+	go func() {
+		defer theirs.Close()
+		got := make([]byte, len(want))
+		if _, err := io.ReadFull(theirs, got); err == nil && bytes.Equal(got, want) {
+			_, _ = io.WriteString(theirs, "intact")
+		}
+	}()
+	l := newLoop(t)
+	d := &direct{client{unsent: data}}
+	var err error
+	if d.Socket, err = l.Adopt(ours, d); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = io.WriteString(d, "head")
+	d.Drained()
+	turn(t, l, d.ended)
+	if string(d.got) != "intact" || d.maxHeld > len("headtail") || d.Sent != int64(len(want)) {
+		t.Errorf("got %q after %d bytes, of which %d were held at once", d.got, d.Sent, d.maxHeld)
+	}
+}
+
+// All has come before the loop first looks, so no later packet can remind it of the rest.
+func TestWhatLiesBehindOneReadIsNotForgotten(t *testing.T) {
+	ours, theirs := pair(t)
+	if _, err := io.WriteString(theirs, "last words"); err != nil {
+		t.Fatal(err)
+	}
+	theirs.Close()
+	l := newLoop(t)
+	c := adopt(t, l, ours)
+	turn(t, l, c.ended)
+	if string(c.got) != "last words" || !errors.Is(c.cause, io.EOF) {
+		t.Errorf("got %q, then %v", c.got, c.cause)
+	}
 }
