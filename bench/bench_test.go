@@ -181,7 +181,7 @@ func TestOwnMemoryIsSampled(t *testing.T) {
 	// dd keeps its buffer while it waits for the pipe's reader.
 	const bufferBytes = 16 << 20
 	dir := t.TempDir()
-	script := fmt.Sprintf("mkfifo pipe; { head -c 1; sleep 1; cat; } <pipe >/dev/null & exec dd if=/dev/zero of=pipe count=1 bs=%d", bufferBytes)
+	script := fmt.Sprintf("mkfifo pipe; { sleep 1; cat; } <pipe >/dev/null & exec dd if=/dev/zero of=pipe count=1 bs=%d", bufferBytes)
 	used, err := runPinned(t.Context(), cpuset.Allowed()[0], dir, []string{"sh", "-c", script})
 	if err != nil || used.ownBytes < bufferBytes || used.ownBytes > 2*bufferBytes {
 		t.Errorf("got %d bytes of its own (%v), want a little over %d", used.ownBytes, err, bufferBytes)

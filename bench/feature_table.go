@@ -20,6 +20,7 @@ type featureGroup struct {
 }
 
 const (
+	schema        = "proto: echo.proto"
 	constantData  = `data: {text: hello, number: "7", state: ok}`
 	templatedData = `data: {text: "{{randomString 5}}", number: "{{counter}}", state: ok}`
 	// Go's interpreter runs a template with a condition.
@@ -82,7 +83,7 @@ var featureGroups = []featureGroup{
 		{"JSON lines", "path: " + linesPath},
 		{"a model's completion", keys("url: openai+http://%s/v1", "model: bench", `prompt: "Question {{counter}}"`)},
 	}},
-	{name: "gRPC", load: grpcFeatures, url: "grpc://%s/" + echoMethod, keys: "proto: echo.proto", features: []feature{
+	{name: "gRPC", load: grpcFeatures, url: "grpc://%s/" + echoMethod, keys: schema, features: []feature{
 		{"a constant message", constantData},
 		{"two templated fields", templatedData},
 		{"a template with a condition", keys(conditionalData, csvFeed)},
@@ -98,19 +99,19 @@ var featureGroups = []featureGroup{
 	}},
 	{
 		name: "gRPC streams", load: load{protocol: grpcPlain, inFlight: 64, streamed: true},
-		url: "grpc://%s/" + streamMethod, keys: "proto: echo.proto", features: []feature{
+		url: "grpc://%s/" + streamMethod, keys: schema, features: []feature{
 			{"a constant message", constantData},
 			{"templated and checked", keys(`data: {text: hello, number: "{{message}}"}`, "expect-field: [text=hello]")},
 		},
 	},
 	{
 		name: "gRPC responses of 10 MB", load: load{protocol: grpcPlain, inFlight: 2},
-		url: "grpc://%s/" + listMethod, keys: keys("proto: echo.proto", constantData), features: []feature{
+		url: "grpc://%s/" + listMethod, keys: keys(schema, constantData), features: []feature{
 			{"unchecked", ""},
 			{"a check on a field", "expect-field: [state=ok]"},
 		},
 	},
-	{name: "Connect", load: httpFeatures, url: "connect+http://%s" + mirrorPath + echoMethod, keys: "proto: echo.proto", features: []feature{
+	{name: "Connect", load: httpFeatures, url: "connect+http://%s" + mirrorPath + echoMethod, keys: schema, features: []feature{
 		{"a constant message", constantData},
 		{"templated and checked", keys(templatedData, "expect-field: [state=ok]")},
 	}},
@@ -150,6 +151,6 @@ func featureFiles() map[string]string {
 		"order.json": orderJSON,
 		"feed.csv":   "id,text,key\n" + numbered(rows, "%d,hello,"+redisKey+"\n"),
 		"feed.jsonl": numbered(rows, `{"text": "hello", "number": %d, "state": "ok"}`+"\n"),
-		"access.log": numbered(rows, `192.0.2.1 - - [31/Jan/2030:12:00:00 +0000] "GET /shop/items/%d HTTP/1.1" 200 5 "-" "Mozilla/5.0"`+"\n"),
+		"access.log": numbered(rows, `192.0.2.1 - - [31/Jan/2030:12:00:00 +0000] "GET /shop/items/%d HTTP/1.1" 200 5 "-" "curl/8"`+"\n"),
 	}
 }

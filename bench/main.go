@@ -85,7 +85,8 @@ func parse(args []string) (options, error) {
 	flags.StringVar(&o.rpclab, "rpclab", "", "the `path` of a binary to measure in place of a fresh build, or none")
 	flags.StringVar(&o.baseline, "baseline", "", "the `path` of another build of rpclab, to run as a peer in the same rounds")
 	flags.IntVar(&o.runs, "runs", 0,
-		"runs in each gate case (20), slices case (5), stacks, features and bare (3), model (1), capacity-repeats (5) and gate-limit (2000)")
+		"runs in each gate case (20), slices case (5), stacks, features and bare (3), model (1), "+
+			"capacity-repeats (5) and gate-limit (2000)")
 	flags.StringVar(&o.gate, "gate", "cpu_per_request<+3%", "the `gate` of the gate cases")
 	flags.Float64Var(&o.regression, "regression", 5, "the `percent` by which their dearer build is dearer")
 	flags.BoolVar(&o.quiet, "quiet", false, "run the gate and slices cases without a neighbour")
