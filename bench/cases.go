@@ -176,9 +176,10 @@ var plainCases = []benchCase{
 	},
 }
 
+// handshakeCase has 8 in flight, since oha keeps 8 tickets, and with more resumes less often than the others.
 func handshakeCase(name, title string, p protocol) benchCase {
 	return benchCase{
-		name: name, title: title + ", 16 in flight", load: load{protocol: p, size: 5, inFlight: 16, reconnects: true},
+		name: name, title: title + ", 8 in flight", load: load{protocol: p, size: 5, inFlight: 8, reconnects: true},
 		entrants: []entrant{rpclab, offeringX25519, wrk, oha}, reference: wrk.name, orCheaper: oha.name, compared: cpuPerRequest,
 		columns: []quantity{cpuPerRequest, throughput, serverBusy, resumedShare}, goals: []goal{cheaperThan(1.1)},
 	}
