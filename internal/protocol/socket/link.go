@@ -161,6 +161,9 @@ func (l *Link) ReadByte() (byte, error) {
 	return input[0], nil
 }
 
+// uncounted is the size up to which a response that is kept is too small to count, in bytes.
+const uncounted = 16 << 10
+
 // Charge has what Take keeps from now on count as that call's.
 func (l *Link) Charge(handle uint32) { l.charged = handle }
 
@@ -184,6 +187,9 @@ func (l *Link) Take(out []byte, n uint64, keep bool) ([]byte, error) {
 			continue
 		}
 		out = append(out, input...)
+		if len(out) <= uncounted {
+			continue
+		}
 		if err := l.count(len(out)); err != nil {
 			return out, err
 		}
