@@ -28,6 +28,10 @@ func (r *binaryReader) Message() Header {
 }
 
 func (r *binaryReader) Field(bool, int16) (thrift.TType, int16) {
+	if header := r.ahead; len(header) >= 3 && header[0] != thrift.STOP {
+		r.ahead = header[3:]
+		return thrift.TType(header[0]), int16(binary.BigEndian.Uint16(header[1:]))
+	}
 	wire := thrift.TType(r.next())
 	if wire == thrift.STOP {
 		return wire, 0

@@ -94,12 +94,11 @@ func (s *Source) next() byte {
 var zeros [16]byte
 
 // take returns the next n bytes. After a fault it returns zeros, as many as a value of fixed size needs.
-func (s *Source) take(n int) []byte {
+func (s *Source) take(n int) (taken []byte) {
 	if n > len(s.ahead) {
 		return s.join(n)
 	}
-	taken := s.ahead[:n]
-	s.ahead = s.ahead[n:]
+	taken, s.ahead = s.ahead[:n], s.ahead[n:]
 	return taken
 }
 
@@ -115,9 +114,13 @@ func (s *Source) join(n int) []byte {
 }
 
 func (s *Source) skip(n int) {
-	for n > 0 && s.fill() {
-		n -= len(s.take(min(n, len(s.ahead))))
+	for n > len(s.ahead) {
+		n -= len(s.ahead)
+		if !s.refill() {
+			return
+		}
 	}
+	s.ahead = s.ahead[n:]
 }
 
 // size checks the declared length of a string or a container, whose every element takes at least a byte.

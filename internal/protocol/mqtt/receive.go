@@ -134,7 +134,7 @@ func (s *session) delivered(qos byte) error {
 	}
 	rest.Next(int(binary.BigEndian.Uint16(rest.Next(2))))
 	packetID := rest.Next(idSize)
-	if len(packetID) < idSize || s.properties.Unpack(rest, packets.PUBLISH) != nil {
+	if len(packetID) < idSize || s.unpackProperties(rest) != nil {
 		return errNotMQTT
 	}
 	var handle uint32
@@ -154,6 +154,18 @@ func (s *session) delivered(qos byte) error {
 		s.advance(handle, p)
 	}
 	return nil
+}
+
+// onlyHandle begins the properties of a message that has none but the four bytes of our correlation data.
+var onlyHandle = []byte{7, packets.PropCorrelationData, 0, 4}
+
+// unpackProperties reads a message's. The usual ones are spared the codec, which allocates several times for them.
+func (s *session) unpackProperties(rest *bytes.Buffer) error {
+	if size := len(onlyHandle) + 4; rest.Len() >= size && bytes.HasPrefix(rest.Bytes(), onlyHandle) {
+		s.properties.CorrelationData = rest.Next(size)[len(onlyHandle):]
+		return nil
+	}
+	return s.properties.Unpack(rest, packets.PUBLISH)
 }
 
 // judge returns the outcome of the message that was just delivered.
