@@ -18,6 +18,10 @@ import (
 	"rpclab/internal/protocol"
 )
 
+// maxThreadedGroups is how many groups may have threads and scheduler slots of their own, at nearly 1 MB for each worker.
+// More than that share as many slots, so that a few busy groups cannot keep the others waiting.
+const maxThreadedGroups = 16
+
 // generator offers a plan's load, or its share of that, from this process.
 type generator struct {
 	plan     generate.Plan
@@ -81,11 +85,13 @@ func (g *generator) connect(ctx context.Context, planned *generate.Group) error 
 	diagnose := func(r *route, first protocol.Outcome) {
 		g.diagnoses.Go(func() { g.condemn(r.diagnose(g.life, first)) })
 	}
-	return g.open(ctx, grp, engine.Config{Workers: size.Workers, Connections: size.Connections, Held: grp.Holds()}, diagnose)
+	config := engine.Config{Workers: size.Workers, Connections: size.Connections, Held: grp.Holds()}
+	config.Parks = len(g.plan.Groups) > maxThreadedGroups
+	return g.open(ctx, grp, config, diagnose)
 }
 
 func (g *generator) open(ctx context.Context, grp *group, config engine.Config, firstFailure func(*route, protocol.Outcome)) error {
-	if !g.plan.Cores.Guest {
+	if !g.plan.Cores.Guest && (!config.Parks || len(g.groups) < maxThreadedGroups) {
 		self.ReserveProcs(config.Workers)
 		g.reserved += config.Workers
 	}

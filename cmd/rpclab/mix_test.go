@@ -60,6 +60,21 @@ groups:
 	wantEqual(t, "window", trial.DurationS, 0.5)
 }
 
+func TestManyGroupsEachSendTheirShare(t *testing.T) {
+	const groups = 40 // too many for a thread each
+	sh := newProcessShell(t)
+	server := testserver.HTTP{}.Start(t)
+	var listed string
+	want := map[string]int{}
+	for i := range groups {
+		listed += fmt.Sprintf("  g%d: {rate: 20, path: /%[1]d}\n", i)
+		want[fmt.Sprint("GET /", i)] = 4
+	}
+	trial := sh.run(sh.write("groups.yaml", "url: %s\nduration: 200ms\ngroups:\n%s", server.URL, listed))
+	wantEqual(t, "calls at the server", callsByPath(server), want)
+	wantSuccesses(t, trial.Requests, 4*groups)
+}
+
 func TestShortGroupHasItsOwnRate(t *testing.T) {
 	sh := newProcessShell(t)
 	trial := sh.run(sh.write("groups.yaml", `

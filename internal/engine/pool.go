@@ -27,6 +27,8 @@ type Config struct {
 	// Authority is the Host of HTTP/1.1's pings.
 	Authority string
 	Workers   int
+	// Parks has the workers sleep without a thread or a scheduler slot, as [netloop.NewParking] says.
+	Parks bool
 	// Connections is how many to keep open, at least one for each worker. With 0 they are opened as
 	// calls need them.
 	Connections int

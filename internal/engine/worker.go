@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"rpclab/internal/engine/dial"
 	"rpclab/internal/engine/netloop"
 )
 
@@ -37,7 +36,7 @@ type worker struct {
 type timer = rank[func()]
 
 func newWorker(dials context.Context, pool *Pool, index int, ready chan<- error) (*worker, error) {
-	loop, err := newLoop(pool.Endpoint)
+	loop, err := pool.newLoop()
 	if err != nil {
 		return nil, err
 	}
@@ -57,9 +56,12 @@ func newWorker(dials context.Context, pool *Pool, index int, ready chan<- error)
 	return w, nil
 }
 
-func newLoop(endpoint *dial.Endpoint) (*netloop.Loop, error) {
-	if endpoint.Connect != nil {
+func (p *Pool) newLoop() (*netloop.Loop, error) {
+	switch {
+	case p.Endpoint.Connect != nil:
 		return netloop.NewPortable(), nil
+	case p.Parks:
+		return netloop.NewParking()
 	}
 	return netloop.New()
 }

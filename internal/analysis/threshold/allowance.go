@@ -61,8 +61,9 @@ func (a Allowance) Losses(trials []*result.Trial) []Loss {
 	var whole result.Requests
 	calls := map[string]result.Requests{}
 	for _, t := range trials {
+		flows := t.Flows()
 		for _, part := range t.Parts() {
-			if !a.coversCall(t, part.Name) {
+			if !a.coversCall(flows, part.Name) {
 				call := calls[part.Name]
 				call.Add(part.Requests)
 				calls[part.Name] = call

@@ -54,9 +54,9 @@ func (a Allowance) limitsErrorsOf(name string) bool {
 }
 
 // coversCall takes a limit on a flow to be one on its steps too, as each step that fails ends a pass.
-func (a Allowance) coversCall(t *result.Trial, name string) bool {
+func (a Allowance) coversCall(flows []*result.Flow, name string) bool {
 	return a.covers(metric.CountsLostCalls, name) ||
-		slices.ContainsFunc(t.Flows(), func(f *result.Flow) bool { return a.limitsErrorsOf(f.Name) && slices.Contains(f.Steps, name) })
+		slices.ContainsFunc(flows, func(f *result.Flow) bool { return a.limitsErrorsOf(f.Name) && slices.Contains(f.Steps, name) })
 }
 
 // lossesOfUsers returns those of each call of a setup, and of each flow's passes. A limit on the target's errors

@@ -17,8 +17,6 @@ import (
 // Never is a time that does not come.
 const Never = time.Duration(math.MaxInt64)
 
-const readSize = 256 << 10
-
 var epoch = time.Now()
 
 // testClockLag brings the clock of testing/synctest above 0. It starts in 2000, and is the only one to run before epoch.
@@ -65,7 +63,7 @@ type Loop struct {
 	dirty   []*Socket // written to since the last flush
 	drained []*Socket // owed a call of Handler.Drained
 	spare   [][]byte  // write buffers: a socket owns none while it has nothing to send
-	plain   []byte    // scratch for decrypted bytes
+	plain   scratch   // for decrypted bytes
 	sealed  []byte    // scratch for encrypted bytes
 
 	mu     sync.Mutex

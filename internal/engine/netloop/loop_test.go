@@ -10,9 +10,17 @@ import (
 // patience is how long a test waits for what should come at once.
 const patience = 20 * time.Second
 
-func newLoop(t *testing.T) *Loop {
+func newLoop(t *testing.T) *Loop { return newLoopBy(t, New) }
+
+// onEachLoop runs the test on a loop that sleeps on its thread, and on one that parks.
+func onEachLoop(t *testing.T, test func(*testing.T, *Loop)) {
+	t.Run("on its thread", func(t *testing.T) { test(t, newLoop(t)) })
+	t.Run("parking", func(t *testing.T) { test(t, newLoopBy(t, NewParking)) })
+}
+
+func newLoopBy(t *testing.T, create func() (*Loop, error)) *Loop {
 	t.Helper()
-	l, err := New()
+	l, err := create()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,8 +40,9 @@ func turn(t *testing.T, l *Loop, done func() bool) {
 	}
 }
 
-func TestWaitSleepsUntilItsTime(t *testing.T) {
-	l := newLoop(t)
+func TestWaitSleepsUntilItsTime(t *testing.T) { onEachLoop(t, sleepsUntilItsTime) }
+
+func sleepsUntilItsTime(t *testing.T, l *Loop) {
 	// The first wait leaves a timer that is set too late for the next.
 	l.Post(func() {})
 	l.Wait(Now() + time.Hour)
@@ -53,8 +62,9 @@ func TestWaitSleepsUntilItsTime(t *testing.T) {
 	}
 }
 
-func TestPostedTasksRunInOrder(t *testing.T) {
-	l := newLoop(t)
+func TestPostedTasksRunInOrder(t *testing.T) { onEachLoop(t, runsTasksInOrder) }
+
+func runsTasksInOrder(t *testing.T, l *Loop) {
 	const each = 2000
 	var ran [4][]int
 	var posters sync.WaitGroup

@@ -23,18 +23,26 @@ type epoll struct {
 	fd, waker, timer int
 	armed            time.Duration // when the timer will fire
 	yielded          time.Duration // when the goroutine last did
-	sockets          []*Socket     // by descriptor
+	sockets          []*Socket     // by slot: descriptors are as many as the sockets of all loops
+	freeSlots        []int32
 	serial           int32         // of the latest socket
 	nextTimeout      time.Duration // no socket that is connecting gives up before
 	events           [256]unix.EpollEvent
-	buffer           []byte
+	buffer           scratch
 	sleep            sleep
+	parking          *parking // nil for a loop that sleeps on its thread
 }
+
+// The slots of the events that are not a socket's.
+const (
+	wakerSlot = -1
+	timerSlot = -2
+)
 
 // New returns a loop without sockets.
 func New() (*Loop, error) {
 	l := &Loop{Now: Now()}
-	e := &epoll{loop: l, fd: -1, waker: -1, timer: -1, armed: Never, nextTimeout: Never, buffer: make([]byte, readSize)}
+	e := &epoll{loop: l, fd: -1, waker: -1, timer: -1, armed: Never, nextTimeout: Never}
 	if err := e.open(); err != nil {
 		e.release()
 		return nil, os.NewSyscallError("creating an event loop", err)
@@ -55,8 +63,8 @@ func (e *epoll) open() (err error) {
 		return err
 	}
 	// Edge-triggered, so that neither has to be read.
-	for _, fd := range []int{e.waker, e.timer} {
-		event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(fd)}
+	for slot, fd := range map[int32]int{wakerSlot: e.waker, timerSlot: e.timer} {
+		event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: slot}
 		if err := unix.EpollCtl(e.fd, unix.EPOLL_CTL_ADD, fd, &event); err != nil {
 			return err
 		}
@@ -67,7 +75,7 @@ func (e *epoll) open() (err error) {
 // watch has the next poll report what is true of a socket. Later ones report only what is new on TCP, which spares the kernel a
 // second look at each socket, and us a call when it connects or fills. A Unix socket would tell of room whenever its peer reads.
 func (e *epoll) watch(op int, s *Socket) error {
-	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(s.fd), Pad: s.serial}
+	event := unix.EpollEvent{Events: unix.EPOLLIN, Fd: s.slot, Pad: s.serial}
 	if s.tcp {
 		event.Events |= unix.EPOLLET | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLPRI
 	} else if s.full || s.connecting != nil {
@@ -81,6 +89,10 @@ func (e *epoll) release() {
 		if s != nil {
 			e.detach(s)
 		}
+	}
+	if e.parking != nil {
+		_ = e.parking.file.Close()
+		e.fd = -1
 	}
 	for _, fd := range []int{e.fd, e.waker, e.timer} {
 		_ = unix.Close(fd)
@@ -113,12 +125,7 @@ func (e *epoll) poll(until time.Duration) {
 		e.armed = until
 		must(unix.TimerfdSettime(e.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(until - before))}, nil))
 	}
-	n, err := unix.EpollWait(e.fd, e.events[:], timeout)
-	// A process that was stopped comes back by this way, and what came meanwhile shows for how long.
-	for err != nil && errors.Is(err, unix.EINTR) {
-		n, err = unix.EpollWait(e.fd, e.events[:], 0)
-	}
-	must(err)
+	n := e.wait(timeout)
 	l.woke(min(until, e.armed))
 	if timeout != 0 {
 		l.Idle += l.Now - before
@@ -128,14 +135,14 @@ func (e *epoll) poll(until time.Duration) {
 	e.sleep.judged = timeout == 0
 	woken := false
 	for _, event := range e.events[:n] {
-		switch fd := int(event.Fd); fd {
-		case e.waker:
+		switch slot := event.Fd; slot {
+		case wakerSlot:
 			woken = true
-		case e.timer:
+		case timerSlot:
 			e.armed = Never
 		default:
 			// A closed socket may have an event in this batch, or while a child between fork and exec still holds it.
-			if s := e.sockets[fd]; s != nil && s.serial == event.Pad {
+			if s := e.sockets[slot]; s != nil && s.serial == event.Pad {
 				e.ready(s, event.Events)
 			}
 		}
@@ -146,6 +153,20 @@ func (e *epoll) poll(until time.Duration) {
 	if woken {
 		l.runInbox()
 	}
+}
+
+// wait returns the number of events. The timeout is 0, or -1 for none.
+func (e *epoll) wait(timeout int) int {
+	if e.parking != nil && timeout != 0 {
+		return e.park()
+	}
+	n, err := unix.EpollWait(e.fd, e.events[:], timeout)
+	// A process that was stopped comes back by this way, and what came meanwhile shows for how long.
+	for err != nil && errors.Is(err, unix.EINTR) {
+		n, err = unix.EpollWait(e.fd, e.events[:], 0)
+	}
+	must(err)
+	return n
 }
 
 // must is for calls that can fail only through a bug of ours.
@@ -175,19 +196,24 @@ func (e *epoll) attach(s *Socket, conn net.Conn) error {
 func (e *epoll) add(s *Socket) error {
 	e.serial++
 	s.serial = e.serial
-	if err := e.watch(unix.EPOLL_CTL_ADD, s); err != nil {
-		_ = unix.Close(s.fd)
-		return err
+	if last := len(e.freeSlots) - 1; last >= 0 {
+		s.slot = e.freeSlots[last]
+		e.freeSlots = e.freeSlots[:last]
+		e.sockets[s.slot] = s
+	} else {
+		s.slot = int32(len(e.sockets))
+		e.sockets = append(e.sockets, s)
 	}
-	if missing := s.fd + 1 - len(e.sockets); missing > 0 {
-		e.sockets = append(e.sockets, make([]*Socket, missing)...)
+	err := e.watch(unix.EPOLL_CTL_ADD, s)
+	if err != nil {
+		e.detach(s)
 	}
-	e.sockets[s.fd] = s
-	return nil
+	return err
 }
 
 func (e *epoll) detach(s *Socket) {
-	e.sockets[s.fd] = nil
+	e.sockets[s.slot] = nil
+	e.freeSlots = append(e.freeSlots, s.slot)
 	_, _, _ = unix.RawSyscall(unix.SYS_CLOSE, uintptr(s.fd), 0, 0) // no socket of ours lingers, so it cannot block
 }
 
@@ -209,7 +235,8 @@ func (e *epoll) ready(s *Socket, events uint32) {
 	if events&^unix.EPOLLOUT == 0 || s.closed {
 		return
 	}
-	switch n, errno := transfer(unix.SYS_RECVFROM, s.fd, e.buffer, 0); {
+	buffer := e.buffer.empty()
+	switch n, errno := transfer(unix.SYS_RECVFROM, s.fd, buffer, 0); {
 	case errno == unix.EAGAIN:
 	case errno != 0:
 		s.received(nil, errno)
@@ -219,8 +246,8 @@ func (e *epoll) ready(s *Socket, events uint32) {
 		if !e.sleep.judged {
 			e.sleep.judge(s)
 		}
-		s.received(e.buffer[:n], nil)
-		if s.tcp && !s.closed && (n == len(e.buffer) || events&^(unix.EPOLLIN|unix.EPOLLOUT) != 0) {
+		s.received(e.buffer.filled(n), nil)
+		if s.tcp && !s.closed && (n == len(buffer) || events&^(unix.EPOLLIN|unix.EPOLLOUT) != 0) {
 			must(e.watch(unix.EPOLL_CTL_MOD, s))
 		}
 	}

@@ -5,6 +5,9 @@ package netloop
 // New returns a loop without sockets.
 func New() (*Loop, error) { return NewPortable(), nil }
 
+// NewParking is New here, as every loop sleeps in Go's own poller.
+func NewParking() (*Loop, error) { return New() }
+
 // TCPInfo reports false.
 func (s *Socket) TCPInfo() (TCPInfo, bool) { return TCPInfo{}, false }
 

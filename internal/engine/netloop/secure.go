@@ -23,9 +23,6 @@ func Handshake(ctx context.Context, raw net.Conn, config *tls.Config) (*Secure, 
 
 // detach parts TLS from the socket. From here on it only converts bytes.
 func (s *Secure) detach(l *Loop) net.Conn {
-	if l.plain == nil {
-		l.plain = make([]byte, readSize)
-	}
 	s.pipe.loop = l
 	return s.pipe.Conn
 }
@@ -47,14 +44,14 @@ func (s *Secure) seal(plain []byte) []byte {
 
 // open decrypts as much as fits the loop's scratch buffer.
 func (s *Secure) open() (plain []byte, err error) {
-	buffer := s.pipe.loop.plain
+	buffer := s.pipe.loop.plain.empty()
 	size := 0
 	for err == nil && size < len(buffer) {
 		var n int
 		n, err = s.Read(buffer[size:])
 		size += n
 	}
-	return buffer[:size], err
+	return s.pipe.loop.plain.filled(size), err
 }
 
 // pipe is what TLS reads and writes: the socket at first, and memory once a loop has it.

@@ -37,7 +37,8 @@ type Socket struct {
 	Sent int64
 
 	fd         int   // under epoll
-	serial     int32 // under epoll: tells it from an earlier socket with that descriptor
+	slot       int32 // under epoll: its index among the sockets
+	serial     int32 // under epoll: tells it from an earlier socket in that slot
 	tcp        bool  // it has TCPInfo
 	pump       *pump // under the portable poller
 	loop       *Loop

@@ -91,19 +91,20 @@ func handshake(t *testing.T, raw net.Conn, version uint16) *Secure {
 func against(t *testing.T, serve func(net.Conn), test func(*testing.T, *Loop, *client)) {
 	for name, version := range map[string]uint16{"clear": 0, "TLS 1.2": tls.VersionTLS12, "TLS 1.3": tls.VersionTLS13} {
 		t.Run(name, func(t *testing.T) {
-			ours, theirs := pair(t)
-			if version != 0 {
-				theirs = tls.Server(theirs, testserver.NewCertificates(t).Server)
-			}
-			go func() {
-				defer theirs.Close()
-				serve(theirs)
-			}()
-			if version != 0 {
-				ours = handshake(t, ours, version)
-			}
-			l := newLoop(t)
-			test(t, l, adopt(t, l, ours))
+			onEachLoop(t, func(t *testing.T, l *Loop) {
+				ours, theirs := pair(t)
+				if version != 0 {
+					theirs = tls.Server(theirs, testserver.NewCertificates(t).Server)
+				}
+				go func() {
+					defer theirs.Close()
+					serve(theirs)
+				}()
+				if version != 0 {
+					ours = handshake(t, ours, version)
+				}
+				test(t, l, adopt(t, l, ours))
+			})
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package h1
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -83,6 +84,9 @@ func remember(kept *string, value []byte) {
 func (w *worker) read(head []byte) error {
 	w.parsed = append(append(w.parsed[:0], head...), headStop...)
 	w.source.Reset(w.parsed)
+	if w.reader.Size() <= len(w.parsed) { // the parser needs the whole head in the buffer
+		w.reader = bufio.NewReaderSize(nil, min(2*len(w.parsed), wire.MaxHead+len(headStop)))
+	}
 	w.reader.Reset(&w.source)
 	return w.header.Read(w.reader)
 }

@@ -64,9 +64,7 @@ func (f framing) with(fields []wire.Field) framing {
 
 // NewWorker returns a source of sessions whose calls newExchange's exchanges describe.
 func NewWorker(newExchange func() wire.Exchange) protocol.Worker {
-	w := &worker{
-		newExchange: newExchange, heads: map[*wire.Head]encodedHead{}, reader: bufio.NewReaderSize(nil, wire.MaxHead+len(headStop)),
-	}
+	w := &worker{newExchange: newExchange, heads: map[*wire.Head]encodedHead{}, reader: new(bufio.Reader)}
 	w.header.SetNoDefaultContentType(true)
 	return w
 }
