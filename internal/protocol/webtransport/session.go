@@ -1,6 +1,7 @@
 package webtransport
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -41,7 +42,8 @@ func (s sessions) Connect(link *blocking.Link) func() error {
 		if err != nil {
 			return err
 		}
-		response, session, err := conn.Dial(link.QUIC.Context(), "https://"+s.handshakeBuilder.Head.Authority+handshake.Path, handshake.Header)
+		url := "https://" + s.handshakeBuilder.Head.Authority + handshake.Path
+		response, session, err := conn.Dial(context.Background(), url, handshake.Header) // the connection's end unblocks it
 		if response != nil {
 			link.Post(func() error { return answered(handshake, response, err == nil) })
 		}
