@@ -43,6 +43,7 @@ type Config struct {
 // Endpoint is a target's addresses. It is safe for concurrent use.
 type Endpoint struct {
 	Config
+	trust trust
 
 	mu        sync.Mutex
 	addresses []*address

@@ -131,7 +131,7 @@ func (l *Link) dialStream(ctx context.Context) (_ net.Conn, state tls.Connection
 	if e.TLS == nil {
 		return raw, state, nil
 	}
-	secure, err := netloop.Handshake(ctx, raw, e.TLS)
+	secure, err := netloop.Handshake(ctx, raw, e.clientConfig())
 	l.Handshake = since(began + l.Connect)
 	state = secure.ConnectionState()
 	if err == nil && !e.OptionalALPN && slices.Contains(e.TLS.NextProtos, "h2") && state.NegotiatedProtocol != "h2" {

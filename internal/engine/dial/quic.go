@@ -45,7 +45,7 @@ func (e *Endpoint) dialQUIC(ctx context.Context, a *address) (*QUIC, *Error) {
 		config.MaxIncomingStreams = -1 // in HTTP/3 alone, a server opens no two-way streams
 	}
 	began := netloop.Now()
-	q.Conn, err = q.transport.Dial(ctx, remote, e.TLS, config)
+	q.Conn, err = q.transport.Dial(ctx, remote, e.clientConfig(), config)
 	q.handshake = since(began)
 	if err == nil {
 		return q, nil
