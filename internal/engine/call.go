@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"rpclab/internal/engine/netloop"
 	"rpclab/internal/protocol"
 	"rpclab/result"
 )
@@ -57,6 +58,7 @@ func (r *run) newCall(kind int, due time.Duration) *call {
 	c.inLive.call = c
 	c.inWaiting.call = c
 	r.live[kind].pushByDeadline(&c.inLive)
+	r.nextDeadline = min(r.nextDeadline, deadline)
 	return c
 }
 
@@ -157,18 +159,13 @@ func (r *run) resend(c *call, outcome *protocol.Outcome, refused bool) {
 	r.requeue(c)
 }
 
-// expire ends the calls whose time is up.
+// expire ends the calls whose time is up, and the interval.
 func (r *run) expire() {
 	now := r.w.loop.Now
-	for kind := range r.live {
-		for live := &r.live[kind]; live.first != nil && min(live.first.call.deadline, r.cutOff) <= now; {
-			c := live.first.call
-			if c.queued {
-				r.dequeue(c)
-				r.neverSent(c)
-			} else {
-				r.abandon(c, r.overdue(c))
-			}
+	if min(r.nextDeadline, r.cutOff) <= now {
+		r.nextDeadline = netloop.Never
+		for kind := range r.live {
+			r.expireIn(&r.live[kind], now)
 		}
 	}
 	if now >= r.interval.end {
@@ -176,6 +173,22 @@ func (r *run) expire() {
 	}
 	if now >= r.nextSample {
 		r.sample()
+	}
+}
+
+func (r *run) expireIn(live *queue, now time.Duration) {
+	for live.first != nil {
+		c := live.first.call
+		switch {
+		case min(c.deadline, r.cutOff) > now:
+			r.nextDeadline = min(r.nextDeadline, c.deadline)
+			return
+		case c.queued:
+			r.dequeue(c)
+			r.neverSent(c)
+		default:
+			r.abandon(c, r.overdue(c))
+		}
 	}
 }
 

@@ -38,11 +38,14 @@ func TestSharesAddUp(t *testing.T) {
 func TestAMixNeverStraysFarFromItsWeights(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		weights := append(rapid.SliceOfN(rapid.IntRange(0, 50), 1, 5).Draw(t, "weights"), 1)
-		m, total := mix{credit: make([]float64, len(weights))}, 0
+		weights = append(weights, weights[:rapid.IntRange(0, len(weights)).Draw(t, "repeated")]...)
+		var kinds []Kind
+		total := 0
 		for _, weight := range weights {
-			m.kinds = append(m.kinds, Kind{Weight: float64(weight)})
+			kinds = append(kinds, Kind{Weight: float64(weight)})
 			total += weight
 		}
+		m := newMix(kinds)
 		dealt := make([]int, len(weights))
 		for n := 1; n <= total; n++ {
 			dealt[m.next()]++

@@ -5,8 +5,36 @@ import "rpclab/internal/engine/pace"
 // mix deals out kinds in proportion to their weights, evenly interleaved, so that any stretch of
 // calls keeps the weights to within one call.
 type mix struct {
-	kinds  []Kind
-	credit []float64
+	groups []mixGroup
+	total  float64 // of all weights
+}
+
+// mixGroup is the kinds of one weight. They take turns, so a thousand cost a call no more than one.
+type mixGroup struct {
+	weight float64
+	kinds  []int
+	turn   int     // in kinds
+	credit float64 // of the kind whose turn it is
+}
+
+func newMix(kinds []Kind) mix {
+	var m mix
+	places := map[float64]int{}
+	for i := range kinds {
+		weight := kinds[i].Weight
+		if weight == 0 && len(kinds) > 1 {
+			continue
+		}
+		place, known := places[weight]
+		if !known {
+			place = len(m.groups)
+			places[weight] = place
+			m.groups = append(m.groups, mixGroup{weight: weight})
+		}
+		m.groups[place].kinds = append(m.groups[place].kinds, i)
+		m.total += weight
+	}
+	return m
 }
 
 // dealtBefore returns where a worker joins the mix's sequence: after the first calls of the shares and
@@ -28,18 +56,21 @@ func (l *shared) dealtBefore(w *worker) int {
 	return n
 }
 
+// next credits each kind with its weight, and charges the one with the most credit for the call. The first wins a tie.
 func (m *mix) next() int {
-	if len(m.kinds) == 1 {
-		return 0
-	}
-	best, total := -1, 0.0
-	for i, kind := range m.kinds {
-		m.credit[i] += kind.Weight
-		total += kind.Weight
-		if kind.Weight > 0 && (best < 0 || m.credit[i] > m.credit[best]) {
-			best = i
+	best := &m.groups[0]
+	for i := range m.groups {
+		g := &m.groups[i]
+		g.credit += g.weight
+		if g.credit > best.credit || g.credit == best.credit && g.kinds[g.turn] < best.kinds[best.turn] {
+			best = g
 		}
 	}
-	m.credit[best] -= total
-	return best
+	kind := best.kinds[best.turn]
+	best.turn++
+	if best.turn == len(best.kinds) {
+		best.turn = 0
+		best.credit -= m.total
+	}
+	return kind
 }

@@ -63,7 +63,7 @@ func (r *run) record(c *call, e ending) {
 // countConnection counts a call for the connection that carries it.
 func (r *run) countConnection(c *call) {
 	t := r.tally
-	t.carried[c.conn.link.Address()]++
+	*t.carriedBy(c.conn.link.Address())++
 	if c.reused {
 		t.reused++
 	}

@@ -39,9 +39,10 @@ type run struct {
 	longestThink time.Duration
 	resting      int // users
 
-	slots, taken int     // in an open loop, the limit in flight
-	live         []queue // by kind, in order of deadline
-	waiting      queue   // for a connection
+	slots, taken int           // in an open loop, the limit in flight
+	live         []queue       // by kind, in order of deadline
+	nextDeadline time.Duration // no live call's is earlier
+	waiting      queue         // for a connection
 	retries      retries
 	streams      streams
 
@@ -61,7 +62,7 @@ func (w *worker) begin(common *shared, handIn func(*Measurement)) {
 	r := &run{
 		shared: common, w: w, handIn: handIn,
 		origin: common.timeline.origin, start: start, end: start + common.Shape.Length(), cutOff: netloop.Never,
-		tally: w.tally, mix: mix{common.Kinds, make([]float64, len(common.Kinds))},
+		tally: w.tally, mix: newMix(common.Kinds), nextDeadline: netloop.Never,
 		live: make([]queue, len(common.Kinds)), heardKind: make([]bool, len(common.Kinds)),
 		pauses:  pauses{idle: map[*timer]struct{}{}, inChain: map[*timer]struct{}{}},
 		lastEnd: start, began: w.loop.Now, idleAt: w.loop.Idle, bytesAt: result.Bytes{Sent: w.loop.Sent, Received: w.loop.Received},
@@ -183,12 +184,7 @@ func (r *run) freeSlot(pause time.Duration) {
 
 // nextWake returns when the run next has something to do, unless a socket wakes it.
 func (r *run) nextWake() time.Duration {
-	wake := r.cutOff
-	for i := range r.live {
-		if oldest := r.live[i].first; oldest != nil {
-			wake = min(wake, oldest.call.deadline)
-		}
-	}
+	wake := min(r.cutOff, r.nextDeadline)
 	if r.interval.pending() {
 		wake = min(wake, r.interval.end)
 	}

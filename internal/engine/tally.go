@@ -31,14 +31,19 @@ type tally struct {
 	// credentials are those of the samples' requests and responses, which an error's text may repeat.
 	credentials secret.Set
 
-	carried map[string]int64 // calls by address
-	reused  int64
-	timing  serverTiming
-	tcp     tcpSums
+	carried map[string]*int64 // calls by address
+	// latest is the entry of the latest call, which the next one mostly shares.
+	latest struct {
+		address string
+		carried *int64
+	}
+	reused int64
+	timing serverTiming
+	tcp    tcpSums
 }
 
 func newTally() *tally {
-	t := &tally{carried: map[string]int64{}}
+	t := &tally{carried: map[string]*int64{}}
 	t.errors.Limit = maxErrors
 	t.setupErrors.Limit = maxErrors
 	t.Addresses = map[string]result.Address{}
@@ -111,6 +116,16 @@ func (r *run) countFailure(c *call, outcome *protocol.Outcome) {
 	if errors.Add(outcome.Error, 1) {
 		r.keepSample(c, outcome)
 	}
+}
+
+func (t *tally) carriedBy(address string) *int64 {
+	if address != t.latest.address || t.latest.carried == nil {
+		if t.carried[address] == nil {
+			t.carried[address] = new(int64)
+		}
+		t.latest.address, t.latest.carried = address, t.carried[address]
+	}
+	return t.latest.carried
 }
 
 func (t *tally) countConnectFailure(outcome *protocol.Outcome) {
@@ -231,8 +246,8 @@ func (t *tally) addresses() (all map[string]result.Address, reuse *float64) {
 	all = maps.Clone(t.Addresses)
 	var carried int64
 	for name, calls := range t.carried {
-		all[name] = result.Address{Connections: all[name].Connections, Requests: calls}
-		carried += calls
+		all[name] = result.Address{Connections: all[name].Connections, Requests: *calls}
+		carried += *calls
 	}
 	if carried == 0 {
 		return all, nil
