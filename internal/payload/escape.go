@@ -2,8 +2,9 @@ package payload
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
+
+	"github.com/tidwall/gjson"
 
 	"rpclab/internal/payload/feed"
 )
@@ -54,7 +55,7 @@ func isJSONLiteral(text []byte) bool {
 	case "true", "false", "null":
 		return true
 	}
-	return (text[0] == '-' || isDigit(text[0])) && isDigit(text[len(text)-1]) && json.Valid(text)
+	return (text[0] == '-' || isDigit(text[0])) && isDigit(text[len(text)-1]) && gjson.ValidBytes(text)
 }
 
 // appendJSONEscaped escapes what RFC 8259 forbids in a string. encoding/json would allocate.
@@ -117,6 +118,19 @@ func (s *jsonScanner) scan(text []byte) {
 		}
 		s.afterBackslash = c == '\\' && s.inString && !s.afterBackslash
 	}
+}
+
+// compact drops, in place, the spaces and line breaks between the tokens of JSON. It returns the new length.
+func compact(json []byte) (length int) {
+	var s jsonScanner
+	for i, c := range json {
+		s.scan(json[i : i+1])
+		if c > ' ' || s.inString {
+			json[length] = c
+			length++
+		}
+	}
+	return length
 }
 
 // refine returns where the next value lands in a part whose place is given.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"rpclab/internal/base/jsontext"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/payload/feed"
 )
@@ -42,7 +43,7 @@ func (c *compiler) resolve(names []*string) (path, producer, error) {
 	group := *names[0]
 	if len(names) == 1 {
 		c.bindGroup(group)
-		return path{group}, nil, nil
+		return path{group}, c.rowProducer(group), nil
 	}
 	if members := c.members(group); !respell(names[1], members) {
 		hint := spell.Hint(*names[1], members)
@@ -128,6 +129,48 @@ func (c *compiler) producer(group string, member int) producer {
 	return func(r *Renderer, dst []byte) ([]byte, feed.Kind, error) {
 		value := f.Table.Cell(int(r.values.rows[f.index]), member)
 		return append(dst, value.Text...), value.Kind, nil
+	}
+}
+
+// rowProducer returns the producer of a feed's whole row, as a compact JSON object with its keys sorted. For saved values it is nil.
+func (c *compiler) rowProducer(group string) producer {
+	if group == SavedGroup {
+		return nil
+	}
+	f := c.feed(group)
+	names := f.Table.Columns()
+	places := make(map[string]int, len(names))
+	for i, name := range names {
+		places[name] = i
+	}
+	var columns []int
+	for _, name := range slices.Sorted(maps.Keys(places)) {
+		columns = append(columns, places[name])
+	}
+	return func(r *Renderer, dst []byte) ([]byte, feed.Kind, error) {
+		dst = append(dst, '{')
+		first := len(dst)
+		for _, column := range columns {
+			cell := f.Table.Cell(int(r.values.rows[f.index]), column)
+			if cell.Kind == feed.Absent {
+				continue
+			}
+			if len(dst) > first {
+				dst = append(dst, ',')
+			}
+			dst = append(jsontext.AppendString(dst, names[column]), ':')
+			switch cell.Kind {
+			case feed.JSON:
+				start := len(dst)
+				dst = append(dst, cell.Text...)
+				dst = dst[:start+compact(dst[start:])]
+			case feed.Null:
+				dst = append(dst, "null"...)
+			default:
+				dst = jsontext.AppendString(dst, cell.Text)
+			}
+		}
+		return append(dst, '}'), feed.JSON, nil
 	}
 }
 

@@ -33,7 +33,7 @@ var functions = map[string]function{
 	"counter":      integer(func(r *Renderer) int64 { return r.values.number }),
 	"user":         integer(func(r *Renderer) int64 { return r.values.user.number }),
 	"message":      integer(func(r *Renderer) int64 { return int64(r.message) }),
-	"now":          formattedTime(time.UTC, "2006-01-02T15:04:05.000Z07:00"),
+	"now":          formattedTime(time.UTC, "2006-01-02T15:04:05.000Z07:00", time.Millisecond),
 	"unix":         unixTime(time.Second),
 	"unixMilli":    unixTime(time.Millisecond),
 	"unixNano":     unixTime(time.Nanosecond),
@@ -94,9 +94,13 @@ func unixTime(unit time.Duration) function {
 	return f
 }
 
-func formattedTime(zone *time.Location, layout string) function {
+// formattedTime formats once in each unit, which is the smallest that the layout shows. A dialect has only one such function.
+func formattedTime(zone *time.Location, layout string, unit time.Duration) function {
 	return function{kind: feed.String, usesTime: true, append: func(r *Renderer, dst []byte, _ arguments) []byte {
-		return time.Unix(0, r.now).In(zone).AppendFormat(dst, layout)
+		if tick := r.now / int64(unit); tick != r.formattedAt || r.formatted == nil {
+			r.formatted, r.formattedAt = time.Unix(0, r.now).In(zone).AppendFormat(r.formatted[:0], layout), tick
+		}
+		return append(dst, r.formatted...)
 	}}
 }
 

@@ -96,7 +96,7 @@ func (g *GhzCall) variables(uuidKey uint64) map[string]function {
 		"OutputName":         constant(g.OutputName, feed.String),
 		"IsClientStreaming":  constant(strconv.FormatBool(g.IsClientStreaming), feed.JSON),
 		"IsServerStreaming":  constant(strconv.FormatBool(g.IsServerStreaming), feed.JSON),
-		"Timestamp":          formattedTime(time.Local, time.RFC3339),
+		"Timestamp":          formattedTime(time.Local, time.RFC3339, time.Second),
 		"TimestampUnix":      unixTime(time.Second),
 		"TimestampUnixMilli": unixTime(time.Millisecond),
 		"TimestampUnixNano":  unixTime(time.Nanosecond),

@@ -99,14 +99,37 @@ func (in *interpreter) Write(text []byte) (int, error) {
 			return 0, fmt.Errorf("%s: its loops pass the limit of %d turns", in.program.name, maxTurns)
 		}
 	}
+	if len(text) == 1 {
+		if produce := in.program.shortcuts[&text[0]]; produce != nil {
+			return 1, in.print(produce)
+		}
+	}
+	return len(text), in.write(text)
+}
+
+func (in *interpreter) print(produce producer) error {
+	text, kind, err := produce(in.Renderer, in.scratch[:0])
+	if kind == feed.JSON { // as the interpreter prints it
+		text = text[:compact(text)]
+	}
+	if err == nil {
+		text, err = in.escaped(text, kind)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", in.program.name, err)
+	}
+	return in.write(text)
+}
+
+func (in *interpreter) write(text []byte) error {
 	if len(in.out)-in.start+len(text) > in.program.limit {
-		return 0, tooLarge(in.program.name, in.program.limit)
+		return tooLarge(in.program.name, in.program.limit)
 	}
 	if in.program.place == inJSON {
 		in.json.scan(text)
 	}
 	in.out = append(in.out, text...)
-	return len(text), nil
+	return nil
 }
 
 // data returns the fields that the template reads.
@@ -208,16 +231,18 @@ func typed(value any) any {
 
 // escape ends the pipeline of every action that prints.
 func (in *interpreter) escape(value any) (string, error) {
-	place, err := in.json.refine(in.program.place)
-	if err != nil {
-		return "", err
-	}
 	text, kind, err := in.encode(value)
-	if err != nil {
-		return "", err
+	if err == nil {
+		text, err = in.escaped(text, kind)
 	}
+	return string(text), err
+}
+
+// escaped takes and returns text in the scratch memory.
+func (in *interpreter) escaped(text []byte, kind feed.Kind) ([]byte, error) {
+	place, err := in.json.refine(in.program.place)
 	in.scratch = appendEscaped(text, text, kind, place)
-	return string(in.scratch[len(text):]), nil
+	return in.scratch[len(text):], err
 }
 
 // encode is the reverse of decode. The text is in the scratch memory.

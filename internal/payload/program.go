@@ -29,6 +29,8 @@ type program struct {
 	tree     *parse.Tree
 	bindings map[field]binding // what tree reads
 	files    map[string]*watchedFile
+	// shortcuts are its plain actions. Each stands in tree as a text of one byte, and is known by that byte's address.
+	shortcuts map[*byte]producer
 }
 
 // A step is constant text and then, unless produce is nil, a value.
@@ -48,6 +50,7 @@ type compiler struct {
 	spec    *Spec
 	plain   map[parse.Node]producer // of the commands that need no interpreter
 	escaped []*parse.PipeNode       // of the actions that print
+	assigns bool                    // some variable changes, so the walk cannot know what it stands for
 }
 
 func (r *Request) compile(spec *Spec, name string, text []byte, place place, limit int) (Part, error) {
@@ -80,6 +83,10 @@ func (r *Request) compile(spec *Spec, name string, text []byte, place place, lim
 	}
 	if len(p.steps) == 1 {
 		return Part{text: p.steps[0].text}, nil // it had only comments and constants
+	}
+	if p.steps == nil && !c.assigns {
+		p.shortcuts = map[*byte]producer{}
+		c.takeShortcuts(tree.Root)
 	}
 	for _, pipe := range c.escaped {
 		pipeThroughEscaper(pipe)
@@ -187,6 +194,32 @@ func (c *compiler) simpleSteps() ([]step, error) {
 		json.scan(escaped)
 	}
 	return append(steps, step{text: text}), nil
+}
+
+// takeShortcuts spares the interpreter each plain action, which would cost it two calls by reflection.
+func (c *compiler) takeShortcuts(list *parse.ListNode) {
+	if list == nil {
+		return
+	}
+	for i, node := range list.Nodes {
+		var branch parse.BranchNode
+		switch node := node.(type) {
+		case *parse.IfNode:
+			branch = node.BranchNode
+		case *parse.WithNode:
+			branch = node.BranchNode
+		case *parse.RangeNode:
+			branch = node.BranchNode
+		case *parse.ActionNode:
+			if produce := c.pipeExpression(node.Pipe).produce; produce != nil {
+				mark := make([]byte, 1)
+				c.shortcuts[&mark[0]] = produce
+				list.Nodes[i] = &parse.TextNode{NodeType: parse.NodeText, Text: mark}
+			}
+		}
+		c.takeShortcuts(branch.List)
+		c.takeShortcuts(branch.ElseList)
+	}
 }
 
 func (c *compiler) errorAt(node parse.Node, err error) error {

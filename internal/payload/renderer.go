@@ -19,6 +19,10 @@ type Renderer struct {
 	ends         []int          // of the values in the part that steps last rendered
 	interpreters []*interpreter // by program; each is made when first needed
 
+	// The time that was last formatted, and when that was, in the format's unit.
+	formatted   []byte
+	formattedAt int64
+
 	// What is being rendered.
 	values  *Values
 	message int

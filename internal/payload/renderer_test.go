@@ -230,6 +230,7 @@ func BenchmarkRender(b *testing.B) {
 		ghz            *GhzCall
 	}{
 		{"two fields", twoFields, nil},
+		{"two fields under an if", underIf(twoFields), nil},
 		{"two fields interpreted", interpreted(twoFields), nil},
 		{"eight fields", everyPlainAction, nil},
 		{"ghz", `{"id":{{.RequestNumber}},"name":"{{.UUID}}"}`, &GhzCall{}},

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 	"pgregory.net/rapid"
@@ -79,8 +80,11 @@ func render(t fataler, r *Renderer, part Part, values *Values, message int) stri
 	return text
 }
 
-// interpreted makes a template do the same without steps.
-func interpreted(template string) string { return "{{if true}}" + template + "{{end}}" }
+// interpreted makes a template do the same without steps or shortcuts.
+func interpreted(template string) string { return "{{$a := 1}}{{$a = 2}}" + template }
+
+// underIf makes it do the same in the interpreter, with shortcuts.
+func underIf(template string) string { return "{{if true}}" + template + "{{end}}" }
 
 // firstBody renders the first call's body.
 func firstBody(t *testing.T, feeds map[string]Feed, spec Spec, template string) (body string, simple bool) {
@@ -104,6 +108,8 @@ func TestStepsAndInterpreterAgree(t *testing.T) {
 		{JSON, `["\"{{.userlist.first_name}}\\",{{index . "user-list" "First Name"}}]`, quote(`["\"a\"b/c d\\","a\"b/c d"]`)},
 		{JSON, `[{{.j.n}},{{.j.s}},{{.j.none}},{{.j.tags}},{{$.j.at}}]`, quote(`[9007199254740993,"12",null,["1",2,1.10],{"city":"A&B"}]`)},
 		{JSON, `"{{.j.none}}|{{.j.at}}"`, quote(`"|{\"city\":\"A&B\"}"`)},
+		{JSON, `{{.userlist}}`, quote(`{"First Name":"a\"b/c d","ID":"9007199254740993","empty":"","n":"3","ok":"true","zip":"007"}`)},
+		{JSON, `{{.j}}`, quote(`{"at":{"city":"A&B"},"n":9007199254740993,"none":null,"note":"x","s":"12","tags":["1",2,1.10]}`)},
 		{JSON, `{{uuid}} {{uuid}}`, `"` + uuid + `" "` + uuid + `"`},
 		{JSON, `{{randomString 7}} {{randomString 0}} {{randomBytes 100}}`, `"[A-Za-z0-9]{7}" "" "[A-Za-z0-9+/]{134}=="`},
 		{JSON, `{{randomInt -5 -4}} {{randomInt -9223372036854775808 9223372036854775807}}`, `-5 -?\d{15,19}`},
@@ -117,8 +123,30 @@ func TestStepsAndInterpreterAgree(t *testing.T) {
 		if !simple || !regexp.MustCompile("^"+c.want+"$").MatchString(got) {
 			t.Errorf("%s gave %s (simple: %v), want %s", c.template, got, simple, c.want)
 		}
-		if again, simple := firstBody(t, feeds, Spec{BodyKind: c.kind}, interpreted(c.template)); simple || again != got {
-			t.Errorf("%s gave %s in steps, but %s (simple: %v) under an if", c.template, got, again, simple)
+		for _, other := range []string{interpreted(c.template), underIf(c.template)} {
+			if again, simple := firstBody(t, feeds, Spec{BodyKind: c.kind}, other); simple || again != got {
+				t.Errorf("%s gave %s in steps, but %s gave %s (simple: %v)", c.template, got, other, again, simple)
+			}
+		}
+	}
+}
+
+func TestWholeRowIsOneLineWithoutAbsentKeys(t *testing.T) {
+	feeds := map[string]Feed{"j": {Table: table(t, "[{\"b\": [1,\n \"\\\" x\"]}, {\"a\": 1}]")}}
+	for _, template := range []string{`{{.j}}`, interpreted(`{{.j}}`), underIf(`{"b":{{.j.b}}}`)} {
+		if got, _ := firstBody(t, feeds, Spec{}, template); got != `{"b":[1,"\" x"]}` {
+			t.Errorf("%s gave %s", template, got)
+		}
+	}
+}
+
+func TestNowFollowsTheClock(t *testing.T) {
+	request := compile(t, NewSource(1, nil), Spec{Body: []byte(`{{now}}`), BodyKind: Text})
+	r := request.NewRenderer()
+	for _, at := range []time.Duration{0, time.Millisecond - 1, time.Millisecond, time.Hour, 0} {
+		want := time.Unix(0, int64(at)).UTC().Format("2006-01-02T15:04:05.000Z")
+		if got := render(t, r, request.Body, &Values{drawnAt: int64(at)}, 0); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }
@@ -129,6 +157,7 @@ func TestRestOfTheLanguage(t *testing.T) {
 		`[{{range $i, $tag := .j.tags}}{{if $i}},{{end}}{{$tag}}{{end}}]`:      `["1",2,1.10]`,
 		`[{{range 3}}{{if eq . 2}}{{break}}{{end}}"{{$.j.at.city}}",{{end}}0]`: `["A&B","A&B",0]`,
 		`{{with .userlist}}"{{.first_name}}"{{end}}`:                           `"a\"b/c d"`,
+		`{{with base64 .j.s}}{{.}}{{end}}`:                                     `"MTI="`,
 		`{{$u := .userlist}}{{$u.zip}}`:                                        `"007"`,
 		`{{$id := randomString 9}}{{eq $id $id}}`:                              `true`,
 		`{{.userlist.firstname | printf "%s!"}} {{printf "%d0" 4}}`:            `"a\"b/c d!" 40`,

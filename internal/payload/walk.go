@@ -93,6 +93,7 @@ func (c *compiler) pipe(pipe *parse.PipeNode, s scope) (value path, err error) {
 			return nil, err
 		}
 	}
+	c.assigns = c.assigns || pipe.IsAssign
 	for _, variable := range pipe.Decl {
 		s[variable.Ident[0]] = value
 	}
@@ -166,7 +167,9 @@ func (c *compiler) reference(whole, operand parse.Node, keys []*string, s scope)
 	if err != nil {
 		return nil, c.errorAt(whole, err)
 	}
-	c.plain[whole] = produce
+	if len(base) == 0 { // any other may stand for a conversion of what it names
+		c.plain[whole] = produce
+	}
 	return value, nil
 }
 

@@ -27,8 +27,8 @@ var plain = func() (table [256]bool) {
 	return table
 }()
 
-// plainPrefix returns how many of text's first bytes are ASCII that a string holds without an escape.
-func plainPrefix[Text string | []byte](text Text) int {
+// PlainPrefix returns how many of text's first bytes are ASCII that a string holds without an escape.
+func PlainPrefix[Text string | []byte](text Text) int {
 	for i := range len(text) {
 		if !plain[text[i]] {
 			return i
@@ -41,7 +41,7 @@ func plainPrefix[Text string | []byte](text Text) int {
 func AppendString[Text string | []byte](out []byte, text Text) []byte {
 	out = append(out, '"')
 	for {
-		n := plainPrefix(text)
+		n := PlainPrefix(text)
 		out = append(out, text[:n]...)
 		text = text[n:]
 		if len(text) == 0 {
@@ -49,7 +49,7 @@ func AppendString[Text string | []byte](out []byte, text Text) []byte {
 		}
 		r, size := utf8.DecodeRuneInString(string(text[:min(len(text), utf8.UTFMax)]))
 		if r < utf8.RuneSelf || size == 1 || r == '\u2028' || r == '\u2029' {
-			out = appendEscape(out, r)
+			out = AppendEscape(out, r)
 		} else {
 			out = append(out, text[:size]...)
 		}
@@ -57,7 +57,8 @@ func AppendString[Text string | []byte](out []byte, text Text) []byte {
 	}
 }
 
-func appendEscape(out []byte, r rune) []byte {
+// AppendEscape appends the escape of a character below U+10000.
+func AppendEscape(out []byte, r rune) []byte {
 	const short, letters, hex = "\"\\\b\f\n\r\t", `"\bfnrt`, "0123456789abcdef"
 	for i, c := range short {
 		if c == r {

@@ -6,13 +6,14 @@ package check
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
+
+	"rpclab/internal/base/jsontext"
 )
 
 // longestQuoted bounds, in bytes, an expected text that a failure repeats.
@@ -117,7 +118,7 @@ func (c *Checks) Apply(response []byte, save Saver) (failure string) {
 	}
 	var parsed document
 	if c.ReadsJSON() {
-		if !isJSON(withoutMark(response)) { // gjson finds fields in broken JSON too
+		if !jsontext.Valid(withoutMark(response)) { // gjson finds fields in broken JSON too
 			return notJSON
 		}
 		parsed.root = rootOf(response)
@@ -142,15 +143,6 @@ func (c *Checks) checkFields(response *document) (failure string) {
 }
 
 func withoutMark(response []byte) []byte { return bytes.TrimPrefix(response, []byte("\ufeff")) }
-
-// isJSON prefers gjson's validator, which is several times as fast, where the text cannot pass encoding/json's bound on depth.
-func isJSON(text []byte) bool {
-	const maxDepth = 10_000
-	if len(text) <= maxDepth || bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= maxDepth {
-		return gjson.ValidBytes(text)
-	}
-	return json.Valid(text)
-}
 
 // rootOf does not copy the response, so nothing that is found in it may be kept.
 func rootOf(response []byte) gjson.Result {

@@ -21,16 +21,6 @@ func quoted(text string) []byte {
 	return append(out, '"')
 }
 
-// FuzzIsJSON requires that the faster validator agrees with encoding/json.
-func FuzzIsJSON(f *testing.F) {
-	f.Add([]byte(`{"a":[1.5e+3,-0,"\u00e9\n",true,null]} `))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		if isJSON(text) != json.Valid(text) {
-			t.Errorf("got %v", isJSON(text))
-		}
-	})
-}
-
 // FuzzField requires that a value which a path saves is JSON, and passes the check for itself.
 func FuzzField(f *testing.F) {
 	f.Add("a.b[0]", `{"a":{"b":[1.50e1]}}`)

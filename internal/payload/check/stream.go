@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"rpclab/internal/base/jsontext"
 	"rpclab/internal/payload/feed"
 )
 
@@ -56,7 +57,7 @@ func (s *Stream) Message(message []byte, keep Saver) (failure string) {
 	if !c.ReadsJSON() {
 		return ""
 	}
-	if !isJSON(withoutMark(message)) {
+	if !jsontext.Valid(withoutMark(message)) {
 		if len(c.fields) > 0 {
 			return "an event of the stream is not JSON"
 		}

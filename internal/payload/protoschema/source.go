@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"text/scanner"
 
 	"rpclab/internal/base/remedy"
@@ -35,12 +38,12 @@ func FromSource(ctx context.Context, files, importPaths []string, wording remedy
 	}
 	set := fileSet{}
 	var parsed []*file
-	for _, source := range tree.sources {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		described, err := source.parse()
-		switch {
+	descriptions, faults := parseAll(ctx, tree.sources)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	for i, source := range tree.sources {
+		switch described, err := descriptions[i], faults[i]; {
 		case err != nil && source.isNamed:
 			return nil, err
 		case err != nil:
@@ -64,6 +67,27 @@ func SourceFiles(files, importPaths []string) []string {
 	tree := newSourceTree(importPaths)
 	_ = tree.gather(slices.DeleteFunc(slices.Clone(files), isPipe)) // FromSource reports it
 	return tree.opened
+}
+
+// maxParsers bounds the syntax trees that are in memory at once.
+const maxParsers = 4
+
+// parseAll parses files side by side, until ctx ends.
+func parseAll(ctx context.Context, sources []*source) ([]*fileProto, []error) {
+	descriptions, faults := make([]*fileProto, len(sources)), make([]error, len(sources))
+	var (
+		parsers sync.WaitGroup
+		taken   atomic.Int64
+	)
+	for range min(runtime.GOMAXPROCS(0), maxParsers) {
+		parsers.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(sources) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
+				descriptions[i], faults[i] = sources[i].parse()
+			}
+		})
+	}
+	parsers.Wait()
+	return descriptions, faults
 }
 
 func (s *source) parse() (*fileProto, error) {
@@ -111,6 +135,9 @@ func newScanner(text []byte) *scanner.Scanner {
 
 // sourceNestsTooDeep guards the parser, which recurses without a bound.
 func sourceNestsTooDeep(text []byte) bool {
+	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte("<")) <= maxSourceDepth {
+		return false
+	}
 	tokens := newScanner(text)
 	depth := 0
 	for token := tokens.Scan(); token != scanner.EOF && depth <= maxSourceDepth; token = tokens.Scan() {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"rpclab/internal/base/jsontext"
 )
 
 // parse reads a JSON value that is not a message. Bytes are decoded into the encoder's memory.
@@ -166,20 +168,20 @@ func appendFloat(json []byte, number float64, size int) []byte {
 	return json
 }
 
+// appendString escapes as encoding/json does, but for U+2028 and U+2029, which protojson leaves alone.
 func appendString(json []byte, text string) []byte {
-	const escaped, letters, hexDigits = "\"\\\b\f\n\r\t", `"\bfnrt`, "0123456789abcdef"
 	json = append(json, '"')
-	done := 0
-	for i, c := range asBytes(text) {
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
+	for {
+		plain := jsontext.PlainPrefix(text)
+		json = append(json, text[:plain]...)
+		switch {
+		case plain == len(text):
+			return append(json, '"')
+		case text[plain] < utf8.RuneSelf:
+			json = jsontext.AppendEscape(json, rune(text[plain]))
+		default:
+			json = append(json, text[plain])
 		}
-		json, done = append(json, text[done:i]...), i+1
-		if short := strings.IndexByte(escaped, c); short >= 0 {
-			json = append(json, '\\', letters[short])
-		} else {
-			json = append(json, '\\', 'u', '0', '0', hexDigits[c>>4], hexDigits[c&15])
-		}
+		text = text[plain+1:]
 	}
-	return append(append(json, text[done:]...), '"')
 }

@@ -17,6 +17,17 @@ type record struct {
 
 // read takes the record at the start of wire, and returns its length, which is negative if it is malformed.
 func (r *record) read(wire []byte) int {
+	if len(wire) >= 2 && wire[0]|wire[1] < 0x80 && wire[0] >= 1<<3 { // most tags and lengths, and many numbers, take one byte
+		r.number, r.wireType = protowire.Number(wire[0]>>3), protowire.Type(wire[0]&7)
+		switch size := 2 + int(wire[1]); {
+		case r.wireType == protowire.VarintType:
+			r.scalar = scalar{bits: uint64(wire[1])}
+			return 2
+		case r.wireType == protowire.BytesType && size <= len(wire):
+			r.scalar = scalar{data: wire[2:size]}
+			return size
+		}
+	}
 	tag, tagSize := protowire.ConsumeVarint(wire)
 	if tagSize < 0 || tag>>3 < uint64(protowire.MinValidNumber) || tag>>3 > uint64(protowire.MaxValidNumber) {
 		return -1

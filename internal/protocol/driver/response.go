@@ -2,10 +2,11 @@ package driver
 
 import (
 	"bytes"
-	"compress/gzip"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/klauspost/compress/gzip"
 
 	"rpclab/internal/base/secret"
 	"rpclab/internal/payload"
@@ -31,6 +32,9 @@ const (
 func Keep(call *protocol.Call, response *[]byte, piece []byte) *protocol.Outcome {
 	if err := call.Keep(len(*response) + len(piece)); err != nil {
 		return protocol.Broken(err, true)
+	}
+	if len(piece) > cap(*response)-len(*response) { // append's smaller steps would leave four times a large response as garbage
+		*response = slices.Grow(*response, max(len(piece), min(len(*response), protocol.MaxKept-len(*response))))
 	}
 	*response = append(*response, piece...)
 	return nil
@@ -170,16 +174,19 @@ func (l *LastFailure) Outcome(code int, text []byte, describe func() *protocol.O
 }
 
 // Gzip compresses on one worker. Its zero value is ready, and costs nothing.
-type Gzip struct{ writer *gzip.Writer }
+type Gzip struct {
+	writer *gzip.Writer
+	buffer bytes.Buffer
+}
 
 // Append appends data, compressed.
 func (g *Gzip) Append(out, data []byte) []byte {
-	buffer := bytes.NewBuffer(out)
 	if g.writer == nil {
-		g.writer = gzip.NewWriter(buffer)
+		g.writer = gzip.NewWriter(nil)
 	}
-	g.writer.Reset(buffer)
+	g.buffer = *bytes.NewBuffer(out)
+	g.writer.Reset(&g.buffer)
 	_, _ = g.writer.Write(data) // a bytes.Buffer does not fail
 	_ = g.writer.Close()
-	return buffer.Bytes()
+	return g.buffer.Bytes()
 }

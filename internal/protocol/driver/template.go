@@ -141,11 +141,12 @@ type Builder struct {
 
 	renderer *payload.Renderer // nil if every request is the same
 	scratch  []byte
+	bySlot   *[]*payload.Values // those of the worker's calls that pass none on
 }
 
 // NewBuilder returns a builder for one worker.
 func (t *Template) NewBuilder() *Builder {
-	b := &Builder{Template: t}
+	b := &Builder{Template: t, bySlot: new([]*payload.Values)}
 	if t.request.Varies() || t.Saves() {
 		b.renderer = t.request.NewRenderer()
 	}
@@ -154,8 +155,11 @@ func (t *Template) NewBuilder() *Builder {
 
 // NewBuilders returns one worker's builders, by kind of call.
 func NewBuilders[K interface{ NewBuilder() *Builder }](kinds []K) (builders []*Builder) {
+	bySlot := new([]*payload.Values)
 	for _, k := range kinds {
-		builders = append(builders, k.NewBuilder())
+		b := k.NewBuilder()
+		b.bySlot = bySlot
+		builders = append(builders, b)
 	}
 	return builders
 }
@@ -179,7 +183,10 @@ func (b *Builder) Draw(call *protocol.Call, request *wire.Request) (*payload.Val
 	}
 	values, _ := call.Values.(*payload.Values)
 	var err error
-	if !call.Resent || values == nil {
+	switch {
+	case values == nil && b.Then == nil:
+		values, err = b.renderer.Draw(b.valuesOfSlot(call.Slot))
+	case values == nil || !call.Resent:
 		values, err = b.renderer.Draw(values)
 	}
 	if err != nil && errors.Is(err, payload.ErrExhausted) {
@@ -194,6 +201,16 @@ func (b *Builder) Draw(call *protocol.Call, request *wire.Request) (*payload.Val
 		b.hide(b.secretsOf(request))
 	}
 	return values, err
+}
+
+// valuesOfSlot returns empty values for a call that they do not outlive, in the memory of the slot's last such call.
+func (b *Builder) valuesOfSlot(slot int32) *payload.Values {
+	for len(*b.bySlot) <= int(slot) {
+		*b.bySlot = append(*b.bySlot, new(payload.Values))
+	}
+	values := (*b.bySlot)[slot]
+	*values = payload.Values{}
+	return values
 }
 
 func (b *Builder) fill(request *wire.Request, values *payload.Values) (err error) {

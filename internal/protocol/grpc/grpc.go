@@ -2,7 +2,7 @@
 // of one protocol, which differ in their headers and in where a response's status stands.
 //
 // A call succeeds only if its response ends with the status OK, after whole messages and, unless the
-// server streams, exactly one. A response is decoded only if a check needs it. grpc-go's client is
+// server streams, exactly one. A response is read only if a check needs it. grpc-go's client is
 // used for reflection alone.
 package grpc
 

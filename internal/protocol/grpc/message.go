@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"rpclab/internal/base/jsontext"
 	"rpclab/internal/payload/protoschema"
 	"rpclab/internal/protocol/driver"
 )
@@ -95,7 +96,7 @@ func (k *kind) split(messages [][]byte, data []byte) ([][]byte, error) {
 		return append(messages, data), nil
 	case slices.Contains([]string{"google.protobuf.ListValue", "google.protobuf.Value"}, string(k.method.Desc.Input().FullName())):
 		return append(messages, data), nil
-	case !json.Valid(data):
+	case !jsontext.Valid(data):
 		syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage)))
 		return nil, fmt.Errorf("the list of messages is not valid JSON at byte %d", syntax.Offset)
 	default:
@@ -169,7 +170,7 @@ func (k *kind) decode(message []byte) ([]byte, error) {
 		return k.method.DecodeResponseInFull(message)
 	case k.format == protobuf:
 		return k.method.DecodeResponse(message)
-	case !json.Valid(message):
+	case !jsontext.Valid(message):
 		return nil, errors.New("the response is not JSON")
 	case byField:
 		// A check must find a field at its default, which the server leaves out.
