@@ -198,15 +198,15 @@ func size(g *spec.Group, shared bool, addresses, cores int) (workers, connection
 		inFlight = int(min(int64(inFlight), g.Requests))
 	}
 	connections = g.Connections
+	depth := spec.Pipeline.In(g.Keys)
 	switch {
 	case g.PerUser():
 		connections = 0
 	case connections > 0:
-	case shared:
+	case shared, depth > 1 && g.Open:
 		// The same number to each address, and none that would stay idle.
 		connections = (min(sharedConnections, inFlight) + addresses - 1) / addresses * addresses
-	case !g.Open && g.StageNames == nil:
-		depth := spec.Pipeline.In(g.Keys)
+	case depth > 1, !g.Open && g.StageNames == nil:
 		connections = max((inFlight+depth-1)/depth, addresses)
 	}
 	return min(workers, inFlight, cmp.Or(connections, inFlight)), connections

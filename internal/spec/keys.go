@@ -51,8 +51,6 @@ func init() {
 var Pipeline = keys.Declare(keys.Integer(1, 1_000_000), keys.Key{
 	Name: "pipeline", Short: "P", Scope: keys.GroupScope, Commands: keys.Loading, Traits: keys.OwnServer, Default: "1",
 	Help: "the most Redis commands in flight on one connection",
-	Needs: []keys.Need{keys.NewNeed("connections that calls share, which virtual users have only if their number is given",
-		func(s Site) bool { return !s.Group.PerUser() }, "connections")},
 })
 
 // TopicSchema is the topic of the keys that say where a schema comes from.

@@ -53,6 +53,9 @@ type kind struct {
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
 	c := &client{setup: setup, depth: spec.Pipeline.In(setup.Keys)}
+	if c.depth > 1 && setup.PerUser() {
+		return nil, spec.Errorf("pipeline has no effect here, as each virtual user has its own connection: give connections, to share them")
+	}
 	if c.kinds, err = driver.PrepareEach(setup, c.newKind); err != nil {
 		return nil, err
 	}

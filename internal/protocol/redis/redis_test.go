@@ -92,6 +92,12 @@ func TestPipelineMatchesResponsesToCalls(t *testing.T) {
 	if trial.Requests.OK != 600 || trial.Connections.Opened != 3 {
 		t.Errorf("%+v on %d connections, with errors %v", trial.Requests, trial.Connections.Opened, trial.Errors)
 	}
+	if trial = b.Run(statuses{"OK": 50}, url, "pipeline: 8", "data: PING", "rate: 1000", "requests: 50"); trial.Connections.Opened != 4 {
+		t.Errorf("a rate opened %d connections", trial.Connections.Opened)
+	}
+	users := []string{"pipeline: 8", "requests: 20", "flow: [a]", "calls: {a: {data: PING}}"}
+	b.Refused("each virtual user has its own connection", url, users...)
+	b.Run(statuses{"OK": 20}, url, append(users, "connections: 1")...)
 }
 
 func TestPipelineKeepsItsOrderPastCallsThatEndEarly(t *testing.T) {
