@@ -34,6 +34,7 @@ var ownCases = []struct {
 	{"capacity-repeats", writeRepeats},
 	{"trend", writeTrend},
 	{"features", writeFeatures}, {"stacks", writeStacks}, {"capacity", writeCapacity}, {"probes", writeProbes}, {"page", writePage},
+	{"start-up", writeStartUp}, {"thousand", writeThousand},
 	{"find", writeFind}, {"agreement", writeAgreement}, {"model", writeModel},
 	{"merge", writeMerge}, {"replay", writeReplay}, {"held", writeHeld}, {"kubernetes", writeKubernetes}, {"soak", writeSoak},
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"rpclab/internal/base/secret"
+	"rpclab/internal/generate/self"
 	"rpclab/internal/protocol/all"
 	"rpclab/internal/report/digest"
 	"rpclab/internal/spec"
@@ -60,6 +61,9 @@ func init() {
 }
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == "run" { // a reference server's collector is part of what is measured
+		self.PostponeFirstCollection()
+	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	interrupt := func() { cancel(errInterrupted) }
 	obeySignals(interrupt)
