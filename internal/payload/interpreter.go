@@ -22,6 +22,7 @@ type interpreter struct {
 	*Renderer
 	program  *program
 	template *template.Template
+	root     map[string]any // the template's data, filled anew for each rendering
 
 	out   []byte
 	start int // of the part in out
@@ -65,7 +66,7 @@ func (r *Renderer) interpret(dst []byte, p *program) (_ []byte, err error) {
 }
 
 func (r *Renderer) newInterpreter(p *program) (*interpreter, error) {
-	in := &interpreter{Renderer: r, program: p}
+	in := &interpreter{Renderer: r, program: p, root: map[string]any{}}
 	available := template.FuncMap{
 		escaperName: in.escape,
 		"file":      func(name string) jsonString { return jsonString(p.files[name].value()) },
@@ -134,7 +135,10 @@ func (in *interpreter) write(text []byte) error {
 
 // data returns the fields that the template reads.
 func (in *interpreter) data() (map[string]any, error) {
-	root := map[string]any{}
+	root := in.root
+	if in.request.ghz { // sprig's functions can add to it
+		clear(root)
+	}
 	for field, binding := range in.program.bindings {
 		text, kind, err := binding.produce(in.Renderer, in.scratch[:0])
 		if err != nil {
@@ -149,10 +153,10 @@ func (in *interpreter) data() (map[string]any, error) {
 				root[field.group] = group
 			}
 		}
-		if kind != feed.Absent || binding.named {
-			if group[field.name], err = in.decode(text, kind); err != nil {
-				return nil, err
-			}
+		if kind == feed.Absent && !binding.named {
+			delete(group, field.name)
+		} else if group[field.name], err = in.decode(text, kind); err != nil {
+			return nil, err
 		}
 	}
 	return root, nil
