@@ -33,6 +33,7 @@ func TestTheDefaultsAreTheCommands(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := s.Targets[0]
+		want.Groups[0].Schemas = spec.Schemas{} // one group has none to share with
 		if got := plan.Groups[0].Group; !reflect.DeepEqual(got, want.Groups[0]) || plan.Warmup != want.Warmup {
 			t.Errorf("with %s:\n got %+v\nwant %+v", name, got, want.Groups[0])
 		}
