@@ -67,9 +67,14 @@ func (v Variant) Has(t *Trial) bool {
 // Variants lists every target at every point, a point at a time.
 func (r *Result) Variants() (variants []Variant) {
 	targets := slices.Clone(r.Targets)
+	listed := map[string]bool{}
+	for _, target := range targets {
+		listed[target] = true
+	}
 	for i := range r.Trials {
-		if !slices.Contains(targets, r.Trials[i].Target) {
-			targets = append(targets, r.Trials[i].Target)
+		if target := r.Trials[i].Target; !listed[target] {
+			listed[target] = true
+			targets = append(targets, target)
 		}
 	}
 	for _, point := range Points(r.Sweep) {

@@ -137,8 +137,23 @@ func TestTheStatisticIsThePapers(t *testing.T) {
 				}
 			}
 		}
-		if _, got := newEnergy(values).bestCut(); math.Abs(got-want) > 1e-9 {
+		if _, got := newEnergy(values).bestCut(0); math.Abs(got-want) > 1e-9 {
 			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestPassingOverWeakCutsLosesNoStrongOne(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		values := rapid.SliceOfN(rapid.Float64Range(-1, 1), 4*maxWindow, 10*maxWindow).Draw(t, "values")
+		from := rapid.IntRange(0, len(values)-maxWindow).Draw(t, "from")
+		for i := range rapid.IntRange(0, maxWindow).Draw(t, "length") {
+			values[from+i] += 20 // a change that was soon undone
+		}
+		e := newEnergy(values)
+		wantCut, want := e.bestCut(0)
+		if cut, got := e.bestCut(0.999 * want); want > 1e-6 && (cut != wantCut || got != want) {
+			t.Fatalf("got %v at %d, want %v at %d", got, cut, want, wantCut)
 		}
 	})
 }

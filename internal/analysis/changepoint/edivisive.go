@@ -23,7 +23,7 @@ func divide(values []float64) []int {
 		return nil
 	}
 	e := newEnergy(values)
-	cut, observed := e.bestCut()
+	cut, observed := e.bestCut(0)
 	if observed <= 0 || !e.significant(observed) {
 		return nil
 	}
@@ -68,10 +68,11 @@ func newEnergy(values []float64) *energy {
 func (e *energy) significant(observed float64) bool {
 	const rounding = 1e-9 // an order that only swaps values within a side must count as a tie
 	random := rand.New(rand.NewPCG(1, uint64(len(e.items))))
+	least := observed * (1 - rounding)
 	asGood := 1 // the observed order
 	for range permutations {
 		random.Shuffle(len(e.items), func(i, j int) { e.items[i], e.items[j] = e.items[j], e.items[i] })
-		if _, best := e.bestCut(); best >= observed*(1-rounding) {
+		if _, best := e.bestCut(least); best >= least {
 			asGood++
 		}
 		if asGood > Alpha*(permutations+1) {
@@ -82,7 +83,8 @@ func (e *energy) significant(observed float64) bool {
 }
 
 // bestCut returns the cut at which the values before it differ most from some that follow it, and that divergence.
-func (e *energy) bestCut() (cut int, best float64) {
+// It may pass over the cuts whose divergence is below least.
+func (e *energy) bestCut(least float64) (cut int, best float64) {
 	e.sumDistances()
 	n := len(e.items)
 	try := func(at, end int, withinAfter float64) {
@@ -91,15 +93,18 @@ func (e *energy) bestCut() (cut int, best float64) {
 			cut, best = at, q
 		}
 	}
+	reach := e.windowsReach(least)
 	var window [maxWindow + 1]float64 // the sums of distances within the 0, 1, 2... values from at on
 	for at := n - 1; at >= minSegment; at-- {
-		next := window
-		var fromFirst float64
-		for length := 2; length <= min(maxWindow, n-at); length++ {
-			fromFirst += math.Abs(e.items[at].value - e.items[at+length-1].value)
-			window[length] = next[length-1] + fromFirst
-			if length >= minSegment {
-				try(at, at+length, window[length])
+		if at < reach+maxWindow { // a window's sum is built from those of the places within it
+			next := window
+			var fromFirst float64
+			for length := 2; length <= min(maxWindow, n-at); length++ {
+				fromFirst += math.Abs(e.items[at].value - e.items[at+length-1].value)
+				window[length] = next[length-1] + fromFirst
+				if length >= minSegment && at <= reach {
+					try(at, at+length, window[length])
+				}
 			}
 		}
 		if n-at > maxWindow {
@@ -107,6 +112,17 @@ func (e *energy) bestCut() (cut int, best float64) {
 		}
 	}
 	return cut, best
+}
+
+// windowsReach returns the last cut whose windows may have a divergence of least. In a long series few do, since
+// a divergence is at most twice the distances that its window adds, over the number of values.
+func (e *energy) windowsReach(least float64) int {
+	n := len(e.items)
+	at := n - 1
+	for at >= minSegment && 2*(e.head[min(at+maxWindow, n)]-e.head[at]) < least*float64(at) {
+		at--
+	}
+	return at
 }
 
 // divergence is the paper's Q, with an exponent of 1, for m values against n, from the sums of their distances.

@@ -46,8 +46,9 @@ func judge(r *result.Result, pairs []pair, paired bool, rules Rules) {
 		return
 	}
 	var tests []*test
+	trials := rosterOf(r)
 	for _, p := range pairs {
-		all := contestsOf(r, p, paired)
+		all := trials.contests(p, paired)
 		for _, c := range all {
 			r.Comparisons = append(r.Comparisons, c.compare(all.metricsOf(c, rules.Metrics), rules.Margin)...)
 		}

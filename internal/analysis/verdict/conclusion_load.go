@@ -104,8 +104,9 @@ func (s summary) shifts(pairs []pair) (all []shift) {
 	pairs = list.Filter(pairs, func(p pair) bool { return p[0].Target != p[1].Target })
 	atAnyLoad := func(p pair) [2]string { return [2]string{p[0].AtAnyLoad().String(), p[1].AtAnyLoad().String()} }
 	metrics := s.compared()
+	trials := rosterOf(s.Result)
 	for _, levels := range list.GroupBy(pairs, atAnyLoad) {
-		loads := list.Map(levels, func(p pair) contests { return contestsOf(s.Result, p, s.paired) })
+		loads := list.Map(levels, func(p pair) contests { return trials.contests(p, s.paired) })
 		if len(slices.Concat(loads...)) < 2 {
 			continue
 		}

@@ -38,10 +38,40 @@ type contest struct {
 // contests are those of one pair, the unpaced first.
 type contests []*contest
 
-func contestsOf(r *result.Result, p pair, paired bool) (all contests) {
+// roster is a result whose trials will not change, with the whole ones that count sorted by target.
+// Searching them all for each of many targets would take quadratic time.
+type roster struct {
+	*result.Result
+	byTarget map[string][]*result.Trial
+}
+
+func rosterOf(r *result.Result) roster {
+	byTarget := map[string][]*result.Trial{}
+	for i := range r.Trials {
+		if t := &r.Trials[i]; slices.Contains(result.Compared, t.Role) && t.Whole() {
+			byTarget[t.Target] = append(byTarget[t.Target], t)
+		}
+	}
+	return roster{r, byTarget}
+}
+
+func (r roster) counted(v result.Variant) []*result.Trial {
+	return list.Filter(r.byTarget[v.Target], v.Has)
+}
+
+// contestsOf is for one pair, which is not worth a whole roster.
+func contestsOf(r *result.Result, p pair, paired bool) contests {
+	byTarget := map[string][]*result.Trial{}
+	for _, v := range p {
+		byTarget[v.Target] = r.Whole(result.Variant{Target: v.Target}, result.Compared...)
+	}
+	return roster{r, byTarget}.contests(p, paired)
+}
+
+func (r roster) contests(p pair, paired bool) (all contests) {
 	for _, paced := range []bool{false, true} {
 		sideOf := func(v result.Variant) side {
-			return side{v, list.Filter(r.Whole(v, result.Compared...), func(t *result.Trial) bool { return t.Load.Paced() == paced })}
+			return side{v, list.Filter(r.counted(v), func(t *result.Trial) bool { return t.Load.Paced() == paced })}
 		}
 		c := &contest{sideOf(p[0]), sideOf(p[1]), paced, paired, r.Stopping != nil, r.Pricing}
 		if paired {

@@ -87,8 +87,11 @@ func priceLatency(r *result.Result, paired bool) {
 		}
 		a, b := c.Sides()
 		baseline, candidate := r.CostOf(a), r.CostOf(b)
+		if !rankedAlike(baseline, candidate) {
+			continue
+		}
 		all := contestsOf(r, pair{a, b}, paired)
-		if !rankedAlike(baseline, candidate) || len(all) == 0 {
+		if len(all) == 0 {
 			continue
 		}
 		last := all.usualFor(metric.P99)

@@ -96,8 +96,9 @@ func warnOfDifferences(r *result.Result, before, after Stored, rules Rules) {
 }
 
 func warnOfLoads(r *result.Result, pairs []pair) {
+	trials := rosterOf(r)
 	for _, p := range pairs {
-		if all := contestsOf(r, p, false); len(all) > 0 && !all.usualFor(metric.P99).sameLoad() {
+		if all := trials.contests(p, false); len(all) > 0 && !all.usualFor(metric.P99).sameLoad() {
 			warn(r, result.ScenariosDiffer, "Latency is not compared for %s, as the two runs had different loads. "+
 				"Give both the same --rate.", p[1])
 		}
@@ -147,7 +148,8 @@ func refuseIdleGates(r *result.Result) error {
 }
 
 func (s Stored) measured() []result.Variant {
-	return slices.DeleteFunc(s.Variants(), func(v result.Variant) bool { return s.Whole(v, result.Compared...) == nil })
+	trials := rosterOf(s.Result)
+	return slices.DeleteFunc(s.Variants(), func(v result.Variant) bool { return trials.counted(v) == nil })
 }
 
 func (s Stored) describe() string {
@@ -171,6 +173,7 @@ func match(before, after Stored, r *result.Result) (pairs []pair, unmatched []st
 		return list.All(all, func(v result.Variant) bool { return v.Target == all[0].Target })
 	}
 	anonymous := lone(olds) && lone(news)
+	r.Trials = make([]result.Trial, 0, len(before.Trials)+len(after.Trials)) // growing would hold them twice
 	adopt := func(s Stored, v result.Variant) result.Variant {
 		name := s.Name
 		if !anonymous {

@@ -31,6 +31,24 @@ type evidence struct {
 	tooLow [2]bool
 	reason string
 	notes  []string
+	usual  *interval // at the usual alpha, once it has been asked for
+}
+
+type interval struct {
+	low, high float64
+	ok        bool
+}
+
+// Interval is the ratio's. The usual one is kept, as it is slow to find and is asked for often.
+func (e *evidence) Interval(chance float64) (low, high float64, ok bool) {
+	if chance != alpha {
+		return e.Ratio.Interval(chance)
+	}
+	if e.usual == nil {
+		low, high, ok = e.Ratio.Interval(alpha)
+		e.usual = &interval{low, high, ok}
+	}
+	return e.usual.low, e.usual.high, e.usual.ok
 }
 
 // examine returns nil if a side never has the metric.

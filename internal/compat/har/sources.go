@@ -37,11 +37,11 @@ var (
 
 // isToken reports whether a request that repeats a response's value must have taken it from there.
 func isToken(name, value string) bool {
-	_, isID := cutID(name)
 	switch {
 	case len(value) > maxToken:
 		return false
 	case longID().MatchString(value):
+		_, isID := cutID(name)
 		return isID || secret.Named(name)
 	case secret.Certain(name) && len(value) >= minToken-2:
 		return secret.Opaque(value) || len(value) >= minToken
@@ -115,7 +115,8 @@ func (c *correlator) readJSON(call *draft.Call, requestPath, body string) {
 		name, value := draft.LastKey(path), cmp.Or(leaf.Str, leaf.Raw)
 		stem, isID := cutID(name)
 		isLink := strings.HasPrefix(value, "/") || strings.HasPrefix(value, call.Base+"/")
-		if !isID && !isLink && !isToken(name, value) {
+		token := isToken(name, value)
+		if !isID && !isLink && !token {
 			return
 		}
 		from := &source{call: call, key: "save", expression: expression(path), name: name, isNumber: leaf.Type == gjson.Number}
@@ -134,7 +135,7 @@ func (c *correlator) readJSON(call *draft.Call, requestPath, body string) {
 		if isLink {
 			c.addLink(value, from)
 		}
-		if isToken(name, value) {
+		if token {
 			c.add(sought{value: value}, from)
 		}
 		for _, kind := range kinds {

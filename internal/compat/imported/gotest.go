@@ -35,7 +35,7 @@ var (
 type measurement struct {
 	name  string
 	host  result.Host
-	trial result.Trial
+	trial *result.Trial
 }
 
 func fromGoTest(file string, text []byte) (*result.Result, error) {
@@ -61,11 +61,12 @@ func fromGoTest(file string, text []byte) (*result.Result, error) {
 	}
 
 	c := newCollection(result.FromGoTest, file)
+	c.Trials = make([]result.Trial, 0, len(all))
 	var hosts []result.Host
 	for i, name := range targetNames(all) {
 		all[i].trial.Target = name
 		hosts = append(hosts, all[i].host)
-		if err := c.add(all[i].trial); err != nil {
+		if err := c.add(*all[i].trial); err != nil {
 			return nil, err
 		}
 	}
@@ -119,7 +120,7 @@ func withoutEvents(text []byte) []byte {
 func sift(text []byte) (kept []byte, failed bool, names []string) {
 	for line := range bytes.Lines(text) {
 		trimmed := bytes.TrimSpace(line)
-		if len(line) <= longestLine {
+		if len(line) <= longestLine && mayMatter(trimmed) {
 			if match := failure.FindSubmatch(line); match != nil {
 				failed = true
 				if match[1] != nil {
@@ -134,6 +135,12 @@ func sift(text []byte) (kept []byte, failed bool, names []string) {
 	return kept, failed, slices.Compact(names)
 }
 
+// mayMatter spares most lines of a log the patterns, which are slow.
+func mayMatter(line []byte) bool {
+	starts := []string{"Benchmark", "go", "pkg", "cpu", "FAIL", "panic", "---"}
+	return slices.ContainsFunc(starts, func(start string) bool { return bytes.HasPrefix(line, []byte(start)) })
+}
+
 func measure(record benchfmt.Record) (m measurement, ok bool) {
 	line, ok := record.(*benchfmt.Result)
 	if !ok || line.Iters <= 0 {
@@ -141,7 +148,7 @@ func measure(record benchfmt.Record) (m measurement, ok bool) {
 	}
 	b := &result.Benchmark{Package: line.GetConfig("pkg"), Iterations: int64(line.Iters)}
 	m = measurement{
-		name: cmp.Or(strings.ToValidUTF8(line.Name.String(), "\uFFFD"), "Benchmark"), trial: result.Trial{Benchmark: b},
+		name: cmp.Or(strings.ToValidUTF8(line.Name.String(), "\uFFFD"), "Benchmark"), trial: &result.Trial{Benchmark: b},
 		host: result.Host{OS: line.GetConfig("goos"), Arch: line.GetConfig("goarch"), CPU: line.GetConfig("cpu")},
 	}
 	ok = false

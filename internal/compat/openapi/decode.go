@@ -29,7 +29,17 @@ func decode(text []byte) (value any, err error) {
 	return normalized(value)
 }
 
+// maxMarks bounds the punctuation of YAML, since the parser takes some hundred bytes for each value that a mark may begin.
+const maxMarks = 3_000_000
+
 func decodeYAML(text []byte) (value any, err error) {
+	marks := 0
+	for _, mark := range []string{",", "[", "{", ":", "? ", "- ", "-\t", "?\t", "\n", "\r"} {
+		marks += bytes.Count(text, []byte(mark))
+	}
+	if marks-bytes.Count(text, []byte("\r\n")) > maxMarks {
+		return nil, errors.New("as YAML it is past the limit of 3,000,000 lines, keys and items; convert it to JSON")
+	}
 	var root yaml.Node
 	if err := yaml.Unmarshal(text, &root); err != nil {
 		return nil, err
