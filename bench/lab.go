@@ -33,6 +33,7 @@ var ownCases = []struct {
 	{"bare", writeBare},
 	{"capacity-repeats", writeRepeats},
 	{"trend", writeTrend},
+	{"results", writeResults},
 	{"features", writeFeatures}, {"stacks", writeStacks}, {"capacity", writeCapacity}, {"probes", writeProbes}, {"page", writePage},
 	{"start-up", writeStartUp}, {"thousand", writeThousand},
 	{"find", writeFind}, {"agreement", writeAgreement}, {"model", writeModel},
