@@ -270,9 +270,9 @@ func (*epoll) write(s *Socket, first, second []byte) (n int, err error) {
 }
 
 // transfer makes a call that cannot block, so the scheduler need not hear of it. The socket calls
-// skip the file layer that read and write go through.
+// skip the file layer that read and write go through, and package syscall is two frames nearer than unix.
 func transfer(trap uintptr, fd int, p []byte, flags uintptr) (int, unix.Errno) {
-	n, _, errno := unix.RawSyscall6(trap, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), flags, 0, 0)
+	n, _, errno := syscall.RawSyscall6(trap, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), flags, 0, 0)
 	return int(n), errno
 }
 

@@ -107,14 +107,13 @@ func (s *Socket) flush() {
 
 // flushWith sends what has been written and then bulk, of which it keeps none: it returns what the kernel did not take.
 func (s *Socket) flushWith(bulk []byte) (rest []byte) {
-	written := s.out
+	wire := s.out
 	s.out = nil
 	s.dirty = false
-	defer s.loop.giveBack(written)
+	s.loop.giveBack(wire) // no other socket writes before this flush ends
 	if s.closed || s.writeError != nil {
 		return bulk
 	}
-	wire := written
 	if s.secure != nil {
 		wire = s.secure.seal(wire)
 	}
@@ -125,7 +124,7 @@ func (s *Socket) flushWith(bulk []byte) (rest []byte) {
 		return bulk
 	}
 	if s.backlog == nil {
-		s.backlog = s.loop.borrow()
+		s.backlog = s.loop.borrow() // it may be the one that holds wire, which append then moves to its front
 	}
 	s.backlog = append(s.backlog, wire...)
 	if len(s.backlog) > maxBacklog {

@@ -22,7 +22,8 @@ import (
 type worker struct {
 	newExchange func() wire.Exchange
 	spare       []wire.Exchange
-	heads       map[*wire.Head]encodedHead
+	heads       map[*wire.Head]*encodedHead
+	latest      *encodedHead
 	scratch     []byte
 
 	source bytes.Reader
@@ -43,6 +44,7 @@ type worker struct {
 
 // encodedHead is a request's head without its path, its own fields and the empty line.
 type encodedHead struct {
+	of                    *wire.Head
 	beforePath, afterPath []byte
 	framing
 }
@@ -64,7 +66,7 @@ func (f framing) with(fields []wire.Field) framing {
 
 // NewWorker returns a source of sessions whose calls newExchange's exchanges describe.
 func NewWorker(newExchange func() wire.Exchange) protocol.Worker {
-	w := &worker{newExchange: newExchange, heads: map[*wire.Head]encodedHead{}, reader: new(bufio.Reader)}
+	w := &worker{newExchange: newExchange, heads: map[*wire.Head]*encodedHead{}, reader: new(bufio.Reader)}
 	w.header.SetNoDefaultContentType(true)
 	return w
 }
@@ -90,9 +92,13 @@ func (w *worker) Open(conn protocol.Conn) protocol.Session {
 	return &session{worker: w, conn: conn, idle: wire.NewIdle(conn.Now())}
 }
 
-func (w *worker) encode(head *wire.Head) encodedHead {
-	encoded, ok := w.heads[head]
-	if !ok {
+func (w *worker) encode(head *wire.Head) *encodedHead {
+	if w.latest != nil && w.latest.of == head && !head.Transient {
+		return w.latest
+	}
+	encoded := w.heads[head]
+	if encoded == nil {
+		encoded = &encodedHead{of: head}
 		encoded.beforePath = []byte(head.Method + " " + head.Path)
 		encoded.afterPath = []byte(" HTTP/1.1\r\n" + cmp.Or(head.HostSpelling, "Host") + ": " + head.Authority + "\r\n")
 		encoded.framing = encoded.with(head.Fields)
@@ -101,6 +107,7 @@ func (w *worker) encode(head *wire.Head) encodedHead {
 			w.heads[head] = encoded
 		}
 	}
+	w.latest = encoded
 	return encoded
 }
 
