@@ -31,7 +31,9 @@ func (e *Endpoint) clientConfig() *tls.Config {
 	}
 	config := given.Clone()
 	config.InsecureSkipVerify = true
-	config.VerifyConnection = func(state tls.ConnectionState) error { return e.trust.verify(given, state.PeerCertificates, time.Now()) }
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		return e.trust.verify(given, state.PeerCertificates, time.Now())
+	}
 	return config
 }
 

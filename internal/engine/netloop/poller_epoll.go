@@ -253,22 +253,6 @@ func (e *epoll) ready(s *Socket, events uint32) {
 	}
 }
 
-func (*epoll) write(s *Socket, first, second []byte) (n int, err error) {
-	switch {
-	case len(second) > 0:
-		n, err = unix.SendmsgBuffers(s.fd, [][]byte{first, second}, nil, nil, unix.MSG_NOSIGNAL)
-	case len(first) > 0:
-		var errno unix.Errno
-		if n, errno = transfer(unix.SYS_SENDTO, s.fd, first, unix.MSG_NOSIGNAL); errno != 0 {
-			err = errno
-		}
-	}
-	if err != nil && errors.Is(err, unix.EAGAIN) {
-		return 0, nil
-	}
-	return n, err
-}
-
 // transfer makes a call that cannot block, so the scheduler need not hear of it. The socket calls
 // skip the file layer that read and write go through, and package syscall is two frames nearer than unix.
 func transfer(trap uintptr, fd int, p []byte, flags uintptr) (int, unix.Errno) {

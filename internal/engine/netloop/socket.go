@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"rpclab/internal/base/memfile"
 )
 
 const (
@@ -90,23 +92,24 @@ func (s *Socket) Congested() bool {
 
 // WriteDirect hands p to the kernel from where it lies, after what was written before, and returns what has to wait for
 // Handler.Drained. It reports false, and takes nothing, if the bytes have to be encrypted on their way.
-func (s *Socket) WriteDirect(p []byte) (rest []byte, ok bool) {
+// If p is the end of file, which may be nil, even the kernel copies nothing.
+func (s *Socket) WriteDirect(p []byte, file *memfile.File) (rest []byte, ok bool) {
 	if s.secure != nil {
 		return p, false
 	}
-	rest = s.flushWith(p)
+	rest = s.flushWith(p, file)
 	s.wantsDrain = s.wantsDrain || len(rest) > 0
 	return rest, true
 }
 
 func (s *Socket) flush() {
 	if s.dirty || s.secure != nil && s.secure.closing {
-		s.flushWith(nil)
+		s.flushWith(nil, nil)
 	}
 }
 
 // flushWith sends what has been written and then bulk, of which it keeps none: it returns what the kernel did not take.
-func (s *Socket) flushWith(bulk []byte) (rest []byte) {
+func (s *Socket) flushWith(bulk []byte, file *memfile.File) (rest []byte) {
 	wire := s.out
 	s.out = nil
 	s.dirty = false
@@ -118,7 +121,7 @@ func (s *Socket) flushWith(bulk []byte) (rest []byte) {
 		wire = s.secure.seal(wire)
 	}
 	if !s.full {
-		wire, bulk = s.send(wire, bulk)
+		wire, bulk = s.send(wire, bulk, file)
 	}
 	if len(wire) == 0 {
 		return bulk
@@ -139,7 +142,7 @@ func (s *Socket) writable() {
 	if !s.full || s.closed {
 		return
 	}
-	rest, _ := s.send(s.backlog, nil)
+	rest, _ := s.send(s.backlog, nil, nil)
 	if len(rest) > 0 {
 		s.backlog = s.backlog[:copy(s.backlog, rest)]
 		return
@@ -150,8 +153,10 @@ func (s *Socket) writable() {
 
 // send returns what the kernel did not take. A failed write does not end the socket: the server
 // may have responded before it closed, and the read that follows the response reports the failure.
-func (s *Socket) send(first, second []byte) (restOfFirst, restOfSecond []byte) {
-	n, err := s.loop.poller.write(s, first, second)
+func (s *Socket) send(first, second []byte, file *memfile.File) (restOfFirst, restOfSecond []byte) {
+	n, err := s.loop.poller.write(s, first, second, file)
+	s.Sent += int64(n)
+	s.loop.Sent += int64(n)
 	if full := err == nil && n < len(first)+len(second); full != s.full {
 		s.full = full
 		s.loop.poller.awaitWritable(s)
@@ -160,8 +165,6 @@ func (s *Socket) send(first, second []byte) (restOfFirst, restOfSecond []byte) {
 		s.writeError = err
 		return nil, second
 	}
-	s.Sent += int64(n)
-	s.loop.Sent += int64(n)
 	if !s.full && s.wantsDrain {
 		s.wantsDrain = false
 		s.loop.drained = append(s.loop.drained, s)

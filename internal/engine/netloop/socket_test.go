@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"rpclab/internal/base/memfile"
 	"rpclab/internal/testserver"
 )
 
@@ -253,18 +254,29 @@ func TestDataThatCameWithTheHandshakeIsDelivered(t *testing.T) {
 }
 
 // direct is a client that sends from where its data lies.
-type direct struct{ client }
+type direct struct {
+	client
+	file *memfile.File
+}
 
 func (d *direct) Drained() {
-	if d.unsent, _ = d.WriteDirect(d.unsent); len(d.unsent) == 0 {
+	if d.unsent, _ = d.WriteDirect(d.unsent, d.file); len(d.unsent) == 0 {
 		_, _ = io.WriteString(d, "tail")
 	}
 	d.maxHeld = max(d.maxHeld, len(d.out)+len(d.backlog))
 }
 
 func TestADirectWriteKeepsItsPlaceAndIsNotCopied(t *testing.T) {
-	ours, theirs := pair(t)
 	data := noise(4 << 20)
+	files := map[string]*memfile.File{"memory": nil, "its file": memfile.New(data), "another's file": memfile.New(make([]byte, len(data)))}
+	for name, file := range files {
+		t.Run(name, func(t *testing.T) { writeDirectly(t, data, file) })
+	}
+}
+
+func writeDirectly(t *testing.T, data []byte, file *memfile.File) {
+	t.Helper()
+	ours, theirs := pair(t)
 	want := slices.Concat([]byte("head"), data, []byte("tail"))
 	go func() {
 		defer theirs.Close()
@@ -274,7 +286,7 @@ func TestADirectWriteKeepsItsPlaceAndIsNotCopied(t *testing.T) {
 		}
 	}()
 	l := newLoop(t)
-	d := &direct{client{unsent: data}}
+	d := &direct{client{unsent: data}, file}
 	var err error
 	if d.Socket, err = l.Adopt(ours, d); err != nil {
 		t.Fatal(err)

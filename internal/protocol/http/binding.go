@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/base/memfile"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
@@ -100,9 +101,10 @@ type kind struct {
 	*driver.Template
 	form Form
 	// If constant, the data is encoded once: whole is the head to go with it, and content the body.
-	constant bool
-	whole    wire.Head
-	content  []byte
+	constant    bool
+	whole       wire.Head
+	content     []byte
+	contentFile *memfile.File
 	// pathless is the head of a request whose query is encoded anew.
 	pathless wire.Head
 	// compresses is true if the request's body is gzipped.

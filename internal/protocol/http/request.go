@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"rpclab/internal/base/memfile"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
@@ -61,6 +62,7 @@ func (k *kind) encodeData() error {
 		return err
 	}
 	k.whole = k.Head
+	k.contentFile = memfile.New(k.content)
 	switch {
 	case typedLength >= 0:
 		if length := strconv.Itoa(len(k.content)); err == nil && fields[typedLength].Value != length {
@@ -111,6 +113,7 @@ func (e *exchange) build(call *protocol.Call) (err error) {
 	if k.constant {
 		e.written.Body, _ = k.Body.Constant()
 		e.request.Head, e.request.Body = &k.whole, k.content
+		e.request.BodyFile = k.contentFile
 		return nil
 	}
 	if e.rendered, err = e.builder.AppendBody(e.rendered[:0], e.response.Values, 0); err != nil {

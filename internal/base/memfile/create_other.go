@@ -1,0 +1,7 @@
+//go:build !linux
+
+package memfile
+
+import "os"
+
+func create([]byte) *os.File { return nil }
