@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/engine/dial"
 	"rpclab/internal/protocol"
@@ -77,7 +78,7 @@ func (r *run) slowestCalls() (calls []result.SlowCall) {
 		e := &r.tally.slowest.calls[i]
 		calls = append(calls, result.SlowCall{Call: r.Kinds[e.kind].Name, Status: e.status, Occurrence: r.occurrence(e)})
 	}
-	slices.SortFunc(calls, func(a, b result.SlowCall) int { return cmp.Compare(b.LatencyMS, a.LatencyMS) })
+	list.Sort(calls, func(a, b result.SlowCall) int { return cmp.Compare(b.LatencyMS, a.LatencyMS) })
 	return calls
 }
 

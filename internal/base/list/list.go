@@ -34,12 +34,16 @@ func All[T any](items []T, such func(T) bool) bool {
 //go:noinline
 func Most[T any](items []T, such func(T) bool) bool { return 2*len(Filter(items, such)) >= len(items) }
 
-// Map returns a value of each item.
+// Map returns a value of each item. It is nil if there are none.
 //
 //go:noinline
-func Map[T, V any](items []T, of func(T) V) (values []V) {
-	for _, item := range items {
-		values = append(values, of(item))
+func Map[T, V any](items []T, of func(T) V) []V {
+	if len(items) == 0 {
+		return nil
+	}
+	values := make([]V, len(items))
+	for i, item := range items {
+		values[i] = of(item)
 	}
 	return values
 }

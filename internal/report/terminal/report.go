@@ -10,7 +10,7 @@ import (
 
 	"rpclab/internal/base/list"
 
-	"github.com/rivo/uniseg"
+	"github.com/charmbracelet/x/ansi"
 
 	"rpclab/internal/report/digest"
 	"rpclab/result"
@@ -94,7 +94,7 @@ const (
 )
 
 // width is in a terminal's cells.
-func width(text string) int { return uniseg.StringWidth(text) }
+func width(text string) int { return ansi.StringWidth(text) }
 
 func pad(text string, to int) string { return text + strings.Repeat(" ", max(to-width(text), 0)) }
 
@@ -110,12 +110,12 @@ func beside(label string, indent int, lines []string) (indented []string) {
 // cut parts text after as much as fits in the limit.
 func cut(text string, limit int) (head, rest string) {
 	for rest = text; rest != ""; {
-		_, after, cells, _ := uniseg.FirstGraphemeClusterInString(rest, -1)
+		first, cells := ansi.FirstGraphemeCluster(rest, ansi.GraphemeWidth)
 		limit -= cells
 		if limit < 0 {
 			break
 		}
-		rest = after
+		rest = rest[len(first):]
 	}
 	return text[:len(text)-len(rest)], rest
 }

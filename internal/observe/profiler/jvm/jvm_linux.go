@@ -129,7 +129,7 @@ func (r *recording) finish(ctx context.Context) (windows []window) {
 		}
 		w.samples = list.Filter(events.Samples, func(s jfr.Sample) bool { return within(s.At) })
 		w.pauses = list.Filter(events.Pauses, func(p jfr.Pause) bool { return within(p.At) })
-		slices.SortFunc(w.samples, func(a, b jfr.Sample) int { return a.At.Compare(b.At) })
+		list.Sort(w.samples, func(a, b jfr.Sample) int { return a.At.Compare(b.At) })
 		windows = append(windows, w)
 	}
 	return windows
@@ -154,7 +154,7 @@ func pausesOf(windows []window) []profiler.Pause {
 			pauses = append(pauses, profiler.Pause(pause))
 		}
 	}
-	slices.SortFunc(pauses, func(a, b profiler.Pause) int { return a.At.Compare(b.At) })
+	list.Sort(pauses, func(a, b profiler.Pause) int { return a.At.Compare(b.At) })
 	return pauses
 }
 
