@@ -39,15 +39,10 @@ func (e *epoll) startParking() (err error) {
 		return err
 	}
 	p := &parking{file: os.NewFile(uintptr(e.fd), "epoll")}
-	p.look = func(fd uintptr) bool {
-		// It cannot block, so the scheduler need not hear of it.
-		n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, fd, uintptr(unsafe.Pointer(&e.events[0])), uintptr(len(e.events)), 0, 0, 0)
-		if errno != 0 {
-			must(errno)
-		}
-		p.events = int(n)
-		p.slept = p.slept || n == 0
-		return n > 0
+	p.look = func(uintptr) bool {
+		p.events = e.look()
+		p.slept = p.slept || p.events == 0
+		return p.events > 0
 	}
 	e.parking = p
 	if err := p.file.SetDeadline(time.Time{}); err != nil { // which fails unless the poller took it
@@ -55,6 +50,20 @@ func (e *epoll) startParking() (err error) {
 	}
 	p.conn, err = p.file.SyscallConn()
 	return err
+}
+
+// look returns the number of events that are ready. It cannot block, so the scheduler need not hear of it.
+func (e *epoll) look() int {
+	for {
+		n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT,
+			uintptr(e.fd), uintptr(unsafe.Pointer(&e.events[0])), uintptr(len(e.events)), 0, 0, 0)
+		if errno == 0 {
+			return int(n)
+		}
+		if errno != unix.EINTR {
+			must(errno)
+		}
+	}
 }
 
 // park waits for events, and returns their number.
