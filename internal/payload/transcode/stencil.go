@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"rpclab/internal/base/jsontext"
 	"rpclab/internal/payload/protoschema"
 )
 
@@ -155,17 +156,22 @@ func (e *Encoder) pieces(pieces []piece, data string, ends []int, json *gjson.Re
 			}
 			e.wire = p.field.end(e.wire, start)
 		case p.field != nil:
-			hole := data[p.from.in(ends):p.to.in(ends)]
-			if !gjson.Valid(hole) {
-				return false
-			}
-			*json = gjson.Parse(hole)
-			if !e.fill(p, json) {
+			if !parseHole(data[p.from.in(ends):p.to.in(ends)], json) || !e.fill(p, json) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// parseHole reads most holes, which are strings without an escape, in one pass.
+func parseHole(hole string, json *gjson.Result) (ok bool) {
+	if last := len(hole) - 1; last > 0 && hole[0] == '"' && hole[last] == '"' && jsontext.PlainPrefix(hole[1:]) == last-1 {
+		*json = gjson.Result{Type: gjson.String, Raw: hole, Str: hole[1:last]}
+		return true
+	}
+	*json = gjson.Parse(hole)
+	return gjson.Valid(hole)
 }
 
 func (e *Encoder) fill(p *piece, json *gjson.Result) bool {

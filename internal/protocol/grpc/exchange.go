@@ -108,6 +108,9 @@ func (e *exchange) Begin(conn protocol.Conn, call *protocol.Call) (_ *wire.Reque
 func (e *exchange) Next() (frame []byte, err error) {
 	k, number := e.kind, e.sent
 	e.sent++
+	if len(k.frames) == 1 {
+		return k.frames[0], nil
+	}
 	place := uint64(number)
 	if !k.flow.ClientStreams && k.flow.Messages > 1 {
 		if e.call.Hop == nil {
