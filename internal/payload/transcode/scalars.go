@@ -45,7 +45,7 @@ func (e *Encoder) parse(f *field, json *gjson.Result) (_ scalar, ok bool) {
 // isText is false for a string that may have held half a surrogate pair, which gjson replaces and protojson refuses.
 func isText(json *gjson.Result) bool {
 	hasEscapes := len(json.Raw) != len(json.Str)+len(`""`)
-	return json.Type == gjson.String && utf8.ValidString(json.Raw) && !(hasEscapes && strings.Contains(json.Str, "\uFFFD"))
+	return json.Type == gjson.String && utf8.ValidString(json.Raw) && (!hasEscapes || !strings.Contains(json.Str, "\uFFFD"))
 }
 
 func base64Of(text string) *base64.Encoding {

@@ -48,7 +48,7 @@ func (k *kind) readsFields() bool { return len(k.ExpectField)+len(k.Save) > 0 }
 // The result is valid until the worker next converts.
 func (e *exchange) encodeRendered(message []byte, ends []int) ([]byte, error) {
 	k := e.kind
-	ok := k.requestToWire != nil && !(k.loose && bytes.Contains(message, []byte("null"))) // which means something else to ghz
+	ok := k.requestToWire != nil && (!k.loose || !bytes.Contains(message, []byte("null"))) // which means something else to ghz
 	if ok {
 		e.encoded, ok = e.encoder.Append(e.encoded[:0], k.requestToWire, message, ends)
 	}
