@@ -42,6 +42,7 @@ type Template struct {
 
 	setup       *Setup
 	savedFields []savedField
+	inChain     bool // so its values may outlive it, even if it has no Then of its own
 	isLink      bool // its path begins with a raw value
 	request     *payload.Request
 	varying     []varyingField
@@ -61,6 +62,7 @@ type varyingField struct {
 func (s *Setup) Compile(call *spec.Call, shape Shape) (*Template, error) {
 	t := &Template{Call: call, value: shape.Value, hide: s.Hide, transcript: s.Transcript, walk: s.Walk, setup: s}
 	t.KeepsCookies = s.keepsCookies(call)
+	t.inChain = s.inChain(call)
 	t.savedFields = savedFields(call)
 	t.Head = wire.Head{Method: shape.Method, Scheme: "http", Authority: s.Authority}
 	if s.Secure() {
@@ -141,7 +143,7 @@ type Builder struct {
 
 	renderer *payload.Renderer // nil if every request is the same
 	scratch  []byte
-	bySlot   *[]*payload.Values // those of the worker's calls that pass none on
+	bySlot   *[]*payload.Values // those of the worker's calls that are in no chain
 }
 
 // NewBuilder returns a builder for one worker.
@@ -184,7 +186,7 @@ func (b *Builder) Draw(call *protocol.Call, request *wire.Request) (*payload.Val
 	values, _ := call.Values.(*payload.Values)
 	var err error
 	switch {
-	case values == nil && b.Then == nil:
+	case values == nil && !b.inChain:
 		values, err = b.renderer.Draw(b.valuesOfSlot(call.Slot))
 	case values == nil || !call.Resent:
 		values, err = b.renderer.Draw(values)

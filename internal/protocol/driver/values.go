@@ -46,9 +46,14 @@ func NeedValues(call *protocol.Call) *payload.Values {
 
 // keepsCookies reports whether a later request could send those that a call's response sets, or it those of an earlier one.
 func (s *Setup) keepsCookies(call *spec.Call) bool {
+	return !call.NoCookies && (s.Flow != nil || call.FollowRedirects || s.inChain(call))
+}
+
+// inChain reports whether a call has others that follow it, or follows another.
+func (s *Setup) inChain(call *spec.Call) bool {
 	isCall := func(place int) bool { return s.Calls[place].Name == call.Name }
 	leadsToCall := func(other spec.Call) bool { return slices.ContainsFunc(other.Then, isCall) }
-	return !call.NoCookies && (s.Flow != nil || call.FollowRedirects || call.Then != nil || slices.ContainsFunc(s.Calls, leadsToCall))
+	return call.Then != nil || slices.ContainsFunc(s.Calls, leadsToCall)
 }
 
 // CookieURL returns what decides which cookies a request has, and the scope of those that its response sets.

@@ -81,6 +81,14 @@ func TestLateResponseIsNotTheNextCalls(t *testing.T) {
 	b.Run(statuses{"timeout": 2}, "redis://"+address, "data: BLPOP absent 0.8", "timeout: 500ms", "requests: 2", "concurrency: 1")
 }
 
+// Its first call draws nothing, and the second has no then of its own. Other chains take the slot during each pause.
+func TestChainKeepsItsValuesAcrossPauses(t *testing.T) {
+	b, address := start(t)
+	b.Run(statuses{"OK": 300}, "redis://"+address, "think: 1ms..5ms", "concurrency: 20", "requests: 100", "calls:",
+		`  ping: {data: PING, then: [put, drop]}`, `  put: {data: "SET k{{counter}} 1"}`,
+		`  drop: {data: "DEL k{{counter}}", expect-field: [$=1]}`)
+}
+
 func TestPipelineMatchesResponsesToCalls(t *testing.T) {
 	b, address := start(t)
 	url := "redis://" + address
