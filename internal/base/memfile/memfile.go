@@ -1,10 +1,7 @@
 // Package memfile lets the kernel hold bytes that are sent again and again, so that no send has to copy them.
 package memfile
 
-import (
-	"os"
-	"sync"
-)
+import "os"
 
 // Data that is smaller costs less to copy. Larger would double a large part of the process's memory.
 const (
@@ -12,18 +9,19 @@ const (
 	maxSize = 64 << 20
 )
 
-// File is a copy of some data, which is made at its first use and freed with the File. It is safe for concurrent use.
+// File is a copy of some data, which is freed with the File. It is safe for concurrent use.
 type File struct {
 	data []byte
-	open func() *os.File
+	file *os.File
 }
 
-// New returns nil for data that a file would not serve. The data must not change.
+// New returns nil for data that a file would not serve. It copies at once, so that no call has to wait for that.
+// The data must not change.
 func New(data []byte) *File {
 	if len(data) < minSize || len(data) > maxSize {
 		return nil
 	}
-	return &File{data, sync.OnceValue(func() *os.File { return create(data) })}
+	return &File{data, create(data)}
 }
 
 // Locate returns where a slice of the data that reaches to its end is. The file is nil for any other slice, if f is nil,
@@ -32,5 +30,5 @@ func (f *File) Locate(tail []byte) (file *os.File, offset int64) {
 	if f == nil || len(tail) == 0 || &tail[len(tail)-1] != &f.data[len(f.data)-1] {
 		return nil, 0
 	}
-	return f.open(), int64(len(f.data) - len(tail))
+	return f.file, int64(len(f.data) - len(tail))
 }

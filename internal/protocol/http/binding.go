@@ -154,6 +154,9 @@ func (c *client) newKind(b Binding, call *spec.Call) (k *kind, err error) {
 	if err := k.encodeData(); err != nil {
 		return nil, err
 	}
+	if k.constant && shape.HTTP1 && !c.setup.Secure() { // any other body is framed or encrypted on its way
+		k.contentFile = memfile.New(k.content)
+	}
 	return k, k.expect(call.ExpectStatus)
 }
 

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/base/memfile"
 	"rpclab/internal/payload"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
@@ -62,7 +61,6 @@ func (k *kind) encodeData() error {
 		return err
 	}
 	k.whole = k.Head
-	k.contentFile = memfile.New(k.content)
 	switch {
 	case typedLength >= 0:
 		if length := strconv.Itoa(len(k.content)); err == nil && fields[typedLength].Value != length {
