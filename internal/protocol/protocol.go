@@ -193,10 +193,10 @@ type directWriter interface {
 }
 
 // WriteBulk writes bulk data, and returns what has to wait for Session.Resume.
-func WriteBulk(conn Conn, data []byte) (rest []byte) { return WriteEndOf(conn, data, nil) }
+func WriteBulk(conn Conn, data []byte) (rest []byte) { return WritePartOf(conn, data, nil) }
 
-// WriteEndOf is WriteBulk for data that may be the end of file.
-func WriteEndOf(conn Conn, data []byte, file *memfile.File) (rest []byte) {
+// WritePartOf is WriteBulk for data that may be a part of file.
+func WritePartOf(conn Conn, data []byte, file *memfile.File) (rest []byte) {
 	const piece = 64 << 10
 	if len(data) > piece/2 {
 		if direct, ok := conn.(directWriter); ok {

@@ -24,11 +24,14 @@ func New(data []byte) *File {
 	return &File{data, create(data)}
 }
 
-// Locate returns where a slice of the data that reaches to its end is. The file is nil for any other slice, if f is nil,
-// or if the system gives none.
-func (f *File) Locate(tail []byte) (file *os.File, offset int64) {
-	if f == nil || len(tail) == 0 || &tail[len(tail)-1] != &f.data[len(f.data)-1] {
+// Locate returns where a slice of the data is. The file is nil for any other slice, if f is nil, or if the system gives none.
+func (f *File) Locate(part []byte) (file *os.File, offset int64) {
+	if f == nil || len(part) == 0 {
 		return nil, 0
 	}
-	return f.file, int64(len(f.data) - len(tail))
+	start := cap(f.data) - cap(part)
+	if start < 0 || start+len(part) > len(f.data) || &f.data[start] != &part[0] {
+		return nil, 0
+	}
+	return f.file, int64(start)
 }

@@ -43,7 +43,7 @@ type poller interface {
 
 	attach(s *Socket, conn net.Conn) error
 	detach(s *Socket)
-	// write returns how much of the two, in order, was taken at once. second may be the end of file.
+	// write returns how much of the two, in order, was taken at once. second may be a part of file.
 	write(s *Socket, first, second []byte, file *memfile.File) (int, error)
 	// awaitWritable follows a change of Socket.full. While that is true, Socket.writable hears when there is room for more.
 	awaitWritable(s *Socket)

@@ -13,6 +13,8 @@ import (
 const (
 	// congestion is the backlog at which bulk data should wait.
 	congestion = 128 << 10
+	// maxDirect bounds one direct write. The kernel would go on for as long as the server reads, and no response be read meanwhile.
+	maxDirect = 1 << 20
 	// maxBacklog bounds what a server that never reads can make us hold in headers and control frames.
 	maxBacklog = 64 << 20
 )
@@ -92,12 +94,15 @@ func (s *Socket) Congested() bool {
 
 // WriteDirect hands p to the kernel from where it lies, after what was written before, and returns what has to wait for
 // Handler.Drained. It reports false, and takes nothing, if the bytes have to be encrypted on their way.
-// If p is the end of file, which may be nil, even the kernel copies nothing.
+// If p is a part of file, which may be nil, even the kernel copies nothing.
 func (s *Socket) WriteDirect(p []byte, file *memfile.File) (rest []byte, ok bool) {
 	if s.secure != nil {
 		return p, false
 	}
-	rest = s.flushWith(p, file)
+	piece := p[:min(len(p), maxDirect)]
+	s.wantsDrain = s.wantsDrain || len(piece) < len(p) // before the write, which may leave the socket with room
+	untaken := s.flushWith(piece, file)
+	rest = p[len(piece)-len(untaken):]
 	s.wantsDrain = s.wantsDrain || len(rest) > 0
 	return rest, true
 }

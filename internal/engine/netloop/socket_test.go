@@ -299,6 +299,26 @@ func writeDirectly(t *testing.T, data []byte, file *memfile.File) {
 	}
 }
 
+func TestADirectWriteLeavesTheLoopItsTurn(t *testing.T) {
+	data := noise(4*maxDirect + 1)
+	l := newLoop(t)
+	l.poller = bottomless{l.poller}
+	d := &direct{client{unsent: data}, nil}
+	d.Socket = &Socket{loop: l, handler: d}
+	d.Drained()
+	if d.Sent != maxDirect {
+		t.Errorf("%d bytes went in one turn", d.Sent)
+	}
+	turn(t, l, func() bool { return len(d.unsent) == 0 })
+}
+
+// bottomless is a poller whose server reads as fast as we write.
+type bottomless struct{ poller }
+
+func (bottomless) write(_ *Socket, first, second []byte, _ *memfile.File) (int, error) {
+	return len(first) + len(second), nil
+}
+
 // All has come before the loop first looks, so no later packet can remind it of the rest.
 func TestWhatLiesBehindOneReadIsNotForgotten(t *testing.T) {
 	ours, theirs := pair(t)

@@ -176,7 +176,7 @@ func (s *session) Resume() {
 	if len(s.unsent) == 0 {
 		return
 	}
-	s.unsent = protocol.WriteEndOf(s.conn, s.unsent, s.request.BodyFile)
+	s.unsent = protocol.WritePartOf(s.conn, s.unsent, s.request.BodyFile)
 	if len(s.unsent) > 0 {
 		return
 	}
