@@ -131,8 +131,8 @@ func check(f hpack.HeaderField) checkedField {
 	switch {
 	case f.IsPseudo():
 		checked.role = statusField
-		checked.number, _ = strconv.ParseInt(f.Value, 10, 64)
-		if f.Name != ":status" || len(f.Value) != 3 || checked.number < 100 || checked.number == 101 { // HTTP/2 has no upgrade
+		checked.number = int64(wire.PseudoStatus(f.Name, f.Value))
+		if checked.number == 0 {
 			checked.role = badPseudoField
 		}
 	case !wire.AllowedField(f.Name, f.Value):

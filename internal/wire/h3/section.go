@@ -66,8 +66,8 @@ func (s *section) add(f qpack.HeaderField) error {
 	case s.size > wire.MaxHead:
 		return wire.ErrHeadTooLarge
 	case f.IsPseudo():
-		s.status, _ = strconv.Atoi(f.Value)
-		if f.Name != ":status" || !first || len(f.Value) != 3 || s.status < 100 || s.status == 101 { // HTTP/3 has no upgrade
+		s.status = wire.PseudoStatus(f.Name, f.Value)
+		if s.status == 0 || !first {
 			return malformed(fmt.Sprintf("the response has a bad or misplaced %.40q", f.Name))
 		}
 		return nil
