@@ -53,7 +53,8 @@ func sendFile(fd int, file *os.File, offset int64, size int) (sent int, _ error)
 	defer runtime.KeepAlive(file)
 	source := file.Fd()
 	for sent < size {
-		n, _, errno := syscall.RawSyscall6(unix.SYS_SENDFILE, uintptr(fd), source, uintptr(unsafe.Pointer(&offset)), uintptr(size-sent), 0, 0)
+		left := uintptr(size - sent)
+		n, _, errno := syscall.RawSyscall6(unix.SYS_SENDFILE, uintptr(fd), source, uintptr(unsafe.Pointer(&offset)), left, 0, 0)
 		switch errno {
 		case 0:
 			sent += int(n)
