@@ -59,6 +59,9 @@ func (l *shared) dealtBefore(w *worker) int {
 // next credits each kind with its weight, and charges the one with the most credit for the call. The first wins a tie.
 func (m *mix) next() int {
 	best := &m.groups[0]
+	if len(m.groups) == 1 && len(best.kinds) == 1 {
+		return best.kinds[0]
+	}
 	for i := range m.groups {
 		g := &m.groups[i]
 		g.credit += g.weight
