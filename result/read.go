@@ -200,8 +200,12 @@ func checkHead(file io.ReaderAt, size int64) error {
 	return nil
 }
 
-// maxVariants is above what any scenario may have.
-const maxVariants = 10_000
+// These are above what any scenario may have.
+const (
+	maxVariants  = 10_000
+	maxSettings  = 1_000_000 // of all variants together
+	maxFlowCalls = 10_000    // that one trial's flows name
+)
 
 // check refuses what no measurement could have produced, and what would keep a report from being drawn.
 func (r *Result) check() error {
@@ -222,6 +226,9 @@ func (r *Result) check() error {
 	if variants == 0 || variants > maxVariants {
 		return errors.New("its sweep is empty, or it is past the limit of 10,000 variants")
 	}
+	if len(r.Sweep) > maxSettings/variants {
+		return errors.New("its variants are past the limit of 1,000,000 settings in all")
+	}
 	for _, c := range r.Comparisons {
 		if !slices.Contains(Compared, c.Role) {
 			return fmt.Errorf("a comparison has the role %.40q", c.Role)
@@ -232,7 +239,13 @@ func (r *Result) check() error {
 
 func (t *Trial) check(number int) error {
 	isWrong := func(m Metrics) bool { return !m.Requests.addsUp() }
+	flowCalls := 0
+	for _, flow := range t.Flows() {
+		flowCalls += len(flow.Setup) + len(flow.Steps)
+	}
 	switch {
+	case flowCalls > maxFlowCalls:
+		return fmt.Errorf("the flows of trial %d are past the limit of 10,000 calls", number)
 	case isWrong(t.Metrics) || slices.ContainsFunc(t.Users.all(), isWrong) || !t.Held.addsUp():
 		return fmt.Errorf("the counts of trial %d do not add up", number)
 	case t.DurationS < 0 || t.RPS < 0 || len(t.Series.Intervals) > 0 && t.Series.IntervalMS <= 0:

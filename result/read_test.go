@@ -44,6 +44,10 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 		{`{"format": 1, "trials": [], "comparisons": [{"role": "x"}]}`, `role "x"`},
 		{`{"format": 1, "trials": [], "sweep": [{"key": "a"}]}`, "sweep is empty"},
 		{`{"format": 1, "trials": [], "sweep": [` + strings.Repeat(`{"values": ["a", "b"]},`, 99) + `{}]}`, "10,000 variants"},
+		{`{"format": 1, "trials": [], "sweep": [` + strings.Repeat(`{"values": ["a"]},`, 1000) +
+			`{"values": [` + strings.Repeat(`"a",`, 1000) + `"b"]}]}`, "1,000,000 settings"},
+		{`{"format": 1, "trials": [{"load": {"flow": {"setup": [` + strings.Repeat(`"a",`, 10_000) + `"b"]}}}]}`, "10,000 calls"},
+		{`{"format": 1, "trials": [{}, null]}`, "null stands in place of a trial"},
 		{`{"format": 2, "trials": "of another shape"}`, "format 2, and this rpclab reads format 1"},
 	} {
 		if _, err := Decode([]byte(c.text)); err == nil || !strings.Contains(err.Error(), c.words) {

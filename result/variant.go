@@ -31,8 +31,11 @@ func Points(sweep []Axis) []Point {
 	for _, axis := range sweep {
 		var longer []Point
 		for _, point := range points {
-			for _, value := range axis.Values {
-				next := maps.Clone(point)
+			for i, value := range axis.Values {
+				next := point // the last may have it
+				if i < len(axis.Values)-1 {
+					next = maps.Clone(point)
+				}
 				next[axis.Key] = value
 				longer = append(longer, next)
 			}

@@ -36,9 +36,10 @@ func Outages(r *result.Result) (all []Outage) {
 
 func (v variantLoads) mostlyLost(allowance threshold.Allowance) (threshold.Loss, bool) {
 	for _, trials := range v.loads {
+		noPass := threshold.NoPass(trials) != ""
 		for _, loss := range allowance.Losses(trials) {
 			ofAll := loss.Kind == threshold.OfWhole || loss.Kind == threshold.OfPasses
-			stopsAll := loss.Kind == threshold.OfSetup && threshold.NoPass(trials) != ""
+			stopsAll := loss.Kind == threshold.OfSetup && noPass
 			if loss.Majority() && (ofAll || stopsAll) && !threshold.Overloads(trials) {
 				return loss, true
 			}
