@@ -1,6 +1,7 @@
 package result
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -21,7 +22,7 @@ func TestAHollowResultIsRefusedUndecoded(t *testing.T) {
 		{`"trials": [{"stages": [`, `{},`, `{}]}]`},
 		{`"trials": [{"calls": {`, `"a": {},`, `"b": {}}}]`},
 		{`"trials": [{"series": {"intervals": [`, `{},{},`, `{}]}}]`},
-		{`"trials": [{"insights": {"a": {"profiles": {"cpu": {"flame": {"children": [`, `{},{},{},`, `{}]}}}}}}]`},
+		{`"trials": [{"insights": {"a": {"profiles": {"cpu": {"flame": {"children": [`, `{},{},{},{},{},`, `{}]}}}}}}]`},
 		{`"trials": [], "capacity": [`, `{},`, `{}]`},
 		{`"trials": [], "scenario": {"a": [`, `{"":0},`, `{}]}`},
 	} {
@@ -54,6 +55,21 @@ func TestTheEmptiestTrialsThatAreWrittenAreWithinTheLimit(t *testing.T) {
 			t.Errorf("%s: %d trials, each of %d bytes that take %d, are refused", name, trials, size, memory)
 		}
 	}
+}
+
+func TestLargeImportsOpenWithoutTheirIndentation(t *testing.T) {
+	const trials = 200_000
+	trial := Trial{Target: "A", Role: RoleRun, Round: 1, Source: &Source{Tool: FromGoTest, File: "b"}, Benchmark: &Benchmark{Iterations: 1},
+		Metrics: Metrics{Latency: &Latency{Mean: 1}}}
+	var compact bytes.Buffer // as jq -c saves it
+	must(t, json.Compact(&compact, []byte(encoded(t, &Result{Format: Format, Trials: []Trial{trial}}))))
+	var stored struct{ Trials []json.RawMessage }
+	must(t, json.Unmarshal(compact.Bytes(), &stored))
+
+	item := string(stored.Trials[0])
+	text := `{"format":1,"trials":[` + strings.Repeat(item+",", trials-1) + item + "]}"
+	_, err := storedShape().Survey(strings.NewReader(text), int64(len(text)))
+	must(t, err)
 }
 
 // FuzzDecode holds the reading of a trial at a time to the standard library's reading of the whole.

@@ -18,9 +18,9 @@ const (
 )
 
 // Allowed returns how many bytes the values of a file may take. For their text, the trials of imported benchmarks take
-// the most, at 7 times. Of rpclab's own trials, the idlest take 2.5 times.
+// the most: 7 times, or 12 once jq -c has taken their indentation. Of rpclab's own trials, the idlest take 2.5 times.
 func Allowed(fileSize int64) int64 {
-	return max(min(32<<20+8*fileSize, 1<<30), 3*fileSize)
+	return max(min(32<<20+12*fileSize, 1<<30), 3*fileSize)
 }
 
 // ErrHollow refuses a file whose values would take more than is allowed.
