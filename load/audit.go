@@ -112,7 +112,7 @@ func (a *audit) checkWaits(g *group, m *engine.Measurement) {
 	symptom := fmt.Sprintf("Calls spent %.0f%% of all latency waiting to be sent", 100*min(m.Generator.WaitS/spent, 1))
 	connections := g.main.Wording.Of(remedy.Connections)
 	shared := g.main.client.Traits().Shared && !g.PerUser()
-	room := g.pool.Connections * spec.Pipeline.In(g.Keys)
+	room := g.pool.Connections * spec.PipelineDepth(g.Keys)
 	if shared {
 		room *= m.Connections.StreamLimit
 	}

@@ -198,7 +198,7 @@ func size(g *spec.Group, shared bool, addresses, cores int) (workers, connection
 		inFlight = int(min(int64(inFlight), g.Requests))
 	}
 	connections = g.Connections
-	depth := spec.Pipeline.In(g.Keys)
+	depth := spec.PipelineDepth(g.Keys)
 	switch {
 	case g.PerUser():
 		connections = 0

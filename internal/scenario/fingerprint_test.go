@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"rpclab/internal/spec"
 )
 
 func init() { argonPasses = 1 }
@@ -84,5 +86,13 @@ func TestFingerprintSeesTheServerAndItsSalt(t *testing.T) {
 			t.Errorf("%+v has the fingerprints %s and %s, after %v: %v", c, got, again, seen, err)
 		}
 		seen[got] = true
+	}
+}
+
+func TestAPipelineThatIsNotGivenStaysOutOfTheFingerprint(t *testing.T) {
+	for _, g := range onMachine(t, "a.yaml", "id\n1").Targets[0].groups() {
+		if spec.Pipeline.Given(g.Keys) {
+			t.Errorf("a group has the keys %v", g.Keys)
+		}
 	}
 }

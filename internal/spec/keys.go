@@ -48,10 +48,14 @@ func init() {
 }
 
 // Pipeline is a key of each protocol whose connection can carry several calls, which the server answers in order.
+// A Default would enter the fingerprint of every scenario, and so keep earlier results from being resumed.
 var Pipeline = keys.Declare(keys.Integer(1, 1_000_000), keys.Key{
-	Name: "pipeline", Short: "P", Scope: keys.GroupScope, Commands: keys.Loading, Traits: keys.OwnServer, Default: "1",
+	Name: "pipeline", Short: "P", Scope: keys.GroupScope, Commands: keys.Loading, Traits: keys.OwnServer, Unset: "1",
 	Help: "the most Redis commands in flight on one connection",
 })
+
+// PipelineDepth returns the most calls in flight on such a connection.
+func PipelineDepth(values keys.Values) int { return max(Pipeline.In(values), 1) }
 
 // TopicSchema is the topic of the keys that say where a schema comes from.
 const TopicSchema = "gRPC schema"

@@ -52,7 +52,7 @@ type kind struct {
 }
 
 func prepare(_ context.Context, setup *driver.Setup) (_ protocol.Client, err error) {
-	c := &client{setup: setup, depth: spec.Pipeline.In(setup.Keys)}
+	c := &client{setup: setup, depth: spec.PipelineDepth(setup.Keys)}
 	if c.depth > 1 && setup.PerUser() {
 		return nil, spec.Errorf("pipeline has no effect here, as each virtual user has its own connection: give connections, to share them")
 	}
