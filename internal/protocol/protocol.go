@@ -10,7 +10,6 @@ import (
 	"math"
 	"time"
 
-	"rpclab/internal/base/memfile"
 	"rpclab/result"
 )
 
@@ -189,18 +188,15 @@ type PairingConn interface {
 
 // directWriter is a Conn that may be able to send data from where it lies, without a copy.
 type directWriter interface {
-	WriteDirect(data []byte, file *memfile.File) (rest []byte, ok bool)
+	WriteDirect(data []byte) (rest []byte, ok bool)
 }
 
 // WriteBulk writes bulk data, and returns what has to wait for Session.Resume.
-func WriteBulk(conn Conn, data []byte) (rest []byte) { return WritePartOf(conn, data, nil) }
-
-// WritePartOf is WriteBulk for data that may be a part of file.
-func WritePartOf(conn Conn, data []byte, file *memfile.File) (rest []byte) {
+func WriteBulk(conn Conn, data []byte) (rest []byte) {
 	const piece = 64 << 10
 	if len(data) > piece/2 {
 		if direct, ok := conn.(directWriter); ok {
-			if rest, ok = direct.WriteDirect(data, file); ok {
+			if rest, ok = direct.WriteDirect(data); ok {
 				return rest
 			}
 		}

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"rpclab/internal/base/memfile"
 	"rpclab/internal/base/secret"
 	"rpclab/internal/protocol"
 	"rpclab/result"
@@ -71,8 +70,6 @@ type Request struct {
 	Path   string  // used if Head has none
 	Fields []Field // after Head's
 	Body   []byte
-	// BodyFile is a cheaper source for Body, if it was made of it. It may be nil.
-	BodyFile *memfile.File
 	// Open leaves the request open for the messages of a StreamExchange.
 	Open bool
 	// WantsFields is false if the exchange needs none of the response's fields but Content-Encoding, Location

@@ -12,8 +12,6 @@ import (
 	"net"
 	"sync"
 	"time"
-
-	"rpclab/internal/base/memfile"
 )
 
 // Never is a time that does not come.
@@ -43,8 +41,8 @@ type poller interface {
 
 	attach(s *Socket, conn net.Conn) error
 	detach(s *Socket)
-	// write returns how much of the two, in order, was taken at once. second may be a part of file.
-	write(s *Socket, first, second []byte, file *memfile.File) (int, error)
+	// write returns how much of the two, in order, was taken at once.
+	write(s *Socket, first, second []byte) (int, error)
 	// awaitWritable follows a change of Socket.full. While that is true, Socket.writable hears when there is room for more.
 	awaitWritable(s *Socket)
 }

@@ -3,8 +3,6 @@ package netloop
 import (
 	"net"
 	"time"
-
-	"rpclab/internal/base/memfile"
 )
 
 // portable is the poller that leaves the waiting to Go.
@@ -102,7 +100,7 @@ func (*portable) detach(s *Socket) {
 // awaitWritable has nothing to do, as the writer reports the end of every write.
 func (*portable) awaitWritable(*Socket) {}
 
-func (*portable) write(s *Socket, first, second []byte, _ *memfile.File) (int, error) {
+func (*portable) write(s *Socket, first, second []byte) (int, error) {
 	p := s.pump
 	if p.writing || len(first)+len(second) == 0 {
 		return 0, nil

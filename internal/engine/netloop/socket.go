@@ -6,8 +6,6 @@ import (
 	"io"
 	"net"
 	"time"
-
-	"rpclab/internal/base/memfile"
 )
 
 const (
@@ -94,14 +92,14 @@ func (s *Socket) Congested() bool {
 
 // WriteDirect hands p to the kernel from where it lies, after what was written before, and returns what has to wait for
 // Handler.Drained. It reports false, and takes nothing, if the bytes have to be encrypted on their way.
-// If p is a part of file, which may be nil, even the kernel copies nothing.
-func (s *Socket) WriteDirect(p []byte, file *memfile.File) (rest []byte, ok bool) {
+// sendfile would spare the kernel its copy too, but its small pages nearly double the work of a server on loopback.
+func (s *Socket) WriteDirect(p []byte) (rest []byte, ok bool) {
 	if s.secure != nil {
 		return p, false
 	}
 	piece := p[:min(len(p), maxDirect)]
 	s.wantsDrain = s.wantsDrain || len(piece) < len(p) // before the write, which may leave the socket with room
-	untaken := s.flushWith(piece, file)
+	untaken := s.flushWith(piece)
 	rest = p[len(piece)-len(untaken):]
 	s.wantsDrain = s.wantsDrain || len(rest) > 0
 	return rest, true
@@ -109,12 +107,12 @@ func (s *Socket) WriteDirect(p []byte, file *memfile.File) (rest []byte, ok bool
 
 func (s *Socket) flush() {
 	if s.dirty || s.secure != nil && s.secure.closing {
-		s.flushWith(nil, nil)
+		s.flushWith(nil)
 	}
 }
 
 // flushWith sends what has been written and then bulk, of which it keeps none: it returns what the kernel did not take.
-func (s *Socket) flushWith(bulk []byte, file *memfile.File) (rest []byte) {
+func (s *Socket) flushWith(bulk []byte) (rest []byte) {
 	wire := s.out
 	s.out = nil
 	s.dirty = false
@@ -126,7 +124,7 @@ func (s *Socket) flushWith(bulk []byte, file *memfile.File) (rest []byte) {
 		wire = s.secure.seal(wire)
 	}
 	if !s.full {
-		wire, bulk = s.send(wire, bulk, file)
+		wire, bulk = s.send(wire, bulk)
 	}
 	if len(wire) == 0 {
 		return bulk
@@ -147,7 +145,7 @@ func (s *Socket) writable() {
 	if !s.full || s.closed {
 		return
 	}
-	rest, _ := s.send(s.backlog, nil, nil)
+	rest, _ := s.send(s.backlog, nil)
 	if len(rest) > 0 {
 		s.backlog = s.backlog[:copy(s.backlog, rest)]
 		return
@@ -158,8 +156,8 @@ func (s *Socket) writable() {
 
 // send returns what the kernel did not take. A failed write does not end the socket: the server
 // may have responded before it closed, and the read that follows the response reports the failure.
-func (s *Socket) send(first, second []byte, file *memfile.File) (restOfFirst, restOfSecond []byte) {
-	n, err := s.loop.poller.write(s, first, second, file)
+func (s *Socket) send(first, second []byte) (restOfFirst, restOfSecond []byte) {
+	n, err := s.loop.poller.write(s, first, second)
 	s.Sent += int64(n)
 	s.loop.Sent += int64(n)
 	if full := err == nil && n < len(first)+len(second); full != s.full {

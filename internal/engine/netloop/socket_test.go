@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"rpclab/internal/base/memfile"
 	"rpclab/internal/testserver"
 )
 
@@ -254,13 +253,10 @@ func TestDataThatCameWithTheHandshakeIsDelivered(t *testing.T) {
 }
 
 // direct is a client that sends from where its data lies.
-type direct struct {
-	client
-	file *memfile.File
-}
+type direct struct{ client }
 
 func (d *direct) Drained() {
-	if d.unsent, _ = d.WriteDirect(d.unsent, d.file); len(d.unsent) == 0 {
+	if d.unsent, _ = d.WriteDirect(d.unsent); len(d.unsent) == 0 {
 		_, _ = io.WriteString(d, "tail")
 	}
 	d.maxHeld = max(d.maxHeld, len(d.out)+len(d.backlog))
@@ -268,14 +264,6 @@ func (d *direct) Drained() {
 
 func TestADirectWriteKeepsItsPlaceAndIsNotCopied(t *testing.T) {
 	data := noise(4 << 20)
-	files := map[string]*memfile.File{"memory": nil, "its file": memfile.New(data), "another's file": memfile.New(make([]byte, len(data)))}
-	for name, file := range files {
-		t.Run(name, func(t *testing.T) { writeDirectly(t, data, file) })
-	}
-}
-
-func writeDirectly(t *testing.T, data []byte, file *memfile.File) {
-	t.Helper()
 	ours, theirs := pair(t)
 	want := slices.Concat([]byte("head"), data, []byte("tail"))
 	go func() {
@@ -286,7 +274,7 @@ func writeDirectly(t *testing.T, data []byte, file *memfile.File) {
 		}
 	}()
 	l := newLoop(t)
-	d := &direct{client{unsent: data}, file}
+	d := &direct{client{unsent: data}}
 	var err error
 	if d.Socket, err = l.Adopt(ours, d); err != nil {
 		t.Fatal(err)
@@ -303,7 +291,7 @@ func TestADirectWriteLeavesTheLoopItsTurn(t *testing.T) {
 	data := noise(4*maxDirect + 1)
 	l := newLoop(t)
 	l.poller = bottomless{l.poller}
-	d := &direct{client{unsent: data}, nil}
+	d := &direct{client{unsent: data}}
 	d.Socket = &Socket{loop: l, handler: d}
 	d.Drained()
 	if d.Sent != maxDirect {
@@ -315,7 +303,7 @@ func TestADirectWriteLeavesTheLoopItsTurn(t *testing.T) {
 // bottomless is a poller whose server reads as fast as we write.
 type bottomless struct{ poller }
 
-func (bottomless) write(_ *Socket, first, second []byte, _ *memfile.File) (int, error) {
+func (bottomless) write(_ *Socket, first, second []byte) (int, error) {
 	return len(first) + len(second), nil
 }
 

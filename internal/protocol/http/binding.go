@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"rpclab/internal/base/memfile"
 	"rpclab/internal/protocol"
 	"rpclab/internal/protocol/driver"
 	"rpclab/internal/spec"
@@ -101,10 +100,9 @@ type kind struct {
 	*driver.Template
 	form Form
 	// If constant, the data is encoded once: whole is the head to go with it, and content the body.
-	constant    bool
-	whole       wire.Head
-	content     []byte
-	contentFile *memfile.File
+	constant bool
+	whole    wire.Head
+	content  []byte
 	// pathless is the head of a request whose query is encoded anew.
 	pathless wire.Head
 	// compresses is true if the request's body is gzipped.
@@ -153,9 +151,6 @@ func (c *client) newKind(b Binding, call *spec.Call) (k *kind, err error) {
 	}
 	if err := k.encodeData(); err != nil {
 		return nil, err
-	}
-	if k.constant && shape.HTTP1 && !c.setup.Secure() { // any other body is framed or encrypted on its way
-		k.contentFile = memfile.New(k.content)
 	}
 	return k, k.expect(call.ExpectStatus)
 }

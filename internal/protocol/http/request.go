@@ -111,7 +111,6 @@ func (e *exchange) build(call *protocol.Call) (err error) {
 	if k.constant {
 		e.written.Body, _ = k.Body.Constant()
 		e.request.Head, e.request.Body = &k.whole, k.content
-		e.request.BodyFile = k.contentFile
 		return nil
 	}
 	if e.rendered, err = e.builder.AppendBody(e.rendered[:0], e.response.Values, 0); err != nil {

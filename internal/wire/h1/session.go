@@ -176,7 +176,7 @@ func (s *session) Resume() {
 	if len(s.unsent) == 0 {
 		return
 	}
-	s.unsent = protocol.WritePartOf(s.conn, s.unsent, s.request.BodyFile)
+	s.unsent = protocol.WriteBulk(s.conn, s.unsent)
 	if len(s.unsent) > 0 {
 		return
 	}
