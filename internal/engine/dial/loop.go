@@ -28,7 +28,7 @@ func (d *loopDial) begin() {
 		return
 	}
 	a := d.link.address
-	to := netloop.Destination{To: netip.AddrPortFrom(a.ip, a.port), Timeout: d.endpoint.Timeout}
+	to := netloop.Destination{To: netip.AddrPortFrom(a.ip, a.port), Crowded: d.endpoint.crowded(), Timeout: d.endpoint.Timeout}
 	if !a.ip.IsValid() {
 		to.Path = a.name
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -111,6 +112,27 @@ func TestALoopFailsAsDialDoes(t *testing.T) {
 		_, err := dialOnLoop(t, resolve(t, config))
 		if got, ok := errors.AsType[*Error](err); !ok || *got != *want || got.Status != status {
 			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
+
+func TestACrowdedEndpointStillKeepsToTheSystemsPorts(t *testing.T) {
+	text, err := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range")
+	var first, last uint16
+	if _, scanErr := fmt.Sscan(string(text), &first, &last); err != nil || scanErr != nil {
+		t.Skip("the range of ports cannot be read")
+	}
+	e := resolve(t, Config{Hosts: []string{live(t)}})
+	for !e.crowded() {
+		e.Skip(0)
+	}
+	onLoop, err := dialOnLoop(t, e)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, link := range []*Link{onLoop, open(t, e)} {
+		if port := link.local.Port(); port < first || port > last {
+			t.Errorf("port %d is not from %d to %d", port, first, last)
 		}
 	}
 }

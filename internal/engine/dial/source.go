@@ -62,6 +62,14 @@ func (e *Endpoint) Expect(connections int) {
 	}
 }
 
+// crowded reports whether the connections so far, open or closed, may hold much of the system's usual 28,000 ports.
+func (e *Endpoint) crowded() bool {
+	const many = 4000
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.turn > many
+}
+
 func (e *Endpoint) choosesSource(a *address) bool {
 	return e.Sources == nil && a.ip.Is4() && a.ip.IsLoopback()
 }
@@ -114,7 +122,9 @@ func (e *Endpoint) dialFromSource(ctx context.Context, a *address) (conn net.Con
 		dialer := net.Dialer{KeepAlive: -1}
 		if source.IsValid() {
 			dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0))
-			dialer.Control = deferPort
+		}
+		if crowded := e.crowded(); a.ip.IsValid() && (crowded || source.IsValid()) {
+			dialer.Control = portOptions(source.IsValid(), crowded)
 		}
 		conn, err = dialer.DialContext(ctx, a.network, a.name)
 		return err

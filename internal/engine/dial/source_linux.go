@@ -17,4 +17,16 @@ func loopbackPorts() int {
 	return last - first + 1
 }
 
-func deferPort(_, _ string, raw syscall.RawConn) error { return raw.Control(netloop.DeferPort) }
+// portOptions returns a net.Dialer's Control.
+func portOptions(bound, crowded bool) func(_, _ string, raw syscall.RawConn) error {
+	return func(_, _ string, raw syscall.RawConn) error {
+		return raw.Control(func(fd uintptr) {
+			if bound {
+				netloop.DeferPort(fd)
+			}
+			if crowded {
+				netloop.UseAllPorts(fd)
+			}
+		})
+	}
+}

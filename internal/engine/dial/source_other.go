@@ -7,4 +7,4 @@ import "syscall"
 // loopbackPorts returns 0, as only Linux is known to have every address of 127.0.0.0/8.
 func loopbackPorts() int { return 0 }
 
-func deferPort(_, _ string, _ syscall.RawConn) error { return nil }
+func portOptions(_, _ bool) func(_, _ string, raw syscall.RawConn) error { return nil }

@@ -12,6 +12,8 @@ type Destination struct {
 	// From is not valid if the system is to choose.
 	To   netip.AddrPort
 	From netip.Addr
+	// Crowded is true if so many have been opened that they may hold most of the local ports.
+	Crowded bool
 	// Timeout bounds the connect.
 	Timeout time.Duration
 }

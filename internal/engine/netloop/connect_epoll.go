@@ -38,6 +38,9 @@ func beginConnect(fd int, d Destination) error {
 		return os.NewSyscallError("connect", unix.Connect(fd, &unix.SockaddrUnix{Name: d.Path}))
 	}
 	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) // cannot fail on a new TCP socket
+	if d.Crowded {
+		UseAllPorts(uintptr(fd))
+	}
 	if d.From.IsValid() {
 		DeferPort(uintptr(fd))
 		if errno := callWithAddress(unix.SYS_BIND, fd, netip.AddrPortFrom(d.From, 0)); errno != 0 {
