@@ -11,6 +11,7 @@ func DeferPort(fd uintptr) {
 // UseAllPorts lets connect choose among all of the system's local ports, from Linux 6.8 on. Otherwise it tries the even ones
 // first, and once closed connections hold those, each connect searches them all.
 func UseAllPorts(fd uintptr) {
-	const widest = -1<<16 | 1                                                          // the highest port and the lowest, which the kernel narrows to its own range
+	// The highest port and the lowest, which the kernel narrows to its own range.
+	const widest = -1<<16 | 1
 	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_LOCAL_PORT_RANGE, widest) // an older kernel only searches longer
 }
