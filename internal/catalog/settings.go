@@ -64,10 +64,6 @@ func (s Stack) table(c *Config) []Setting {
 	if s.hasAll(grpcGo) {
 		minPing = time.Second // to which it would silently raise a shorter time
 	}
-	windowNeeds := ""
-	if s.hasAll(dotnetJSON) {
-		windowNeeds = "h2c"
-	}
 	return slices.Concat(
 		section(0,
 			setting(SettingCall, "NAME",
@@ -164,24 +160,8 @@ func (s Stack) table(c *Config) []Setting {
 				toggle(&c.Socket.Nagle, "true")),
 			setting("processes", "N", "how many processes share the port, by SO_REUSEPORT, on Linux (1)",
 				count(&c.Socket.Processes, 1, 64))),
-		section(dotnet,
-			setting("gc", "KIND", "the collector: workstation, server, workstation-nonconcurrent or server-nonconcurrent "+
-				"(server; on one core workstation)",
-				oneOf("workstation", "server", "workstation-nonconcurrent", "server-nonconcurrent")),
-			setting("delay", "TIME", "a wait in each call, in whole milliseconds", checkMilliseconds),
-			setting("handler", "KIND", "how a call waits for its delay: async, or blocking, which holds a thread (async)",
-				oneOf("async", "blocking")).needs("delay"),
-			setting("min-threads", "N", "how many threads the pool starts without a pause (one for each core)", count(new(int), 1, 10_000)),
-			setting("middleware", "N", "layers that each call passes through, from 0 to 5 (0)", count(new(int), 0, 5)),
-			setting("http2-window", "SIZE", "the server's receive window, for a stream and for a connection (768KiB and 1MiB)",
-				window(new(int32))).needs(windowNeeds)),
-		section(dotnetJSON,
-			setting("h2c", "true", "speak HTTP/2 in place of HTTP/1.1; give --http 2 with it", oneOf("true")),
-			setting("json", "KIND", "how the serializer learns the types: generated or reflection (generated)",
-				oneOf("generated", "reflection"))),
-		section(java, setting("gc", "KIND", "the collector: parallel, g1 or zgc (g1)", oneOf("parallel", "g1", "zgc"))),
-		section(rust,
-			setting("allocator", "KIND", "on Linux, the malloc: glibc, tcmalloc or jemalloc (the system's)",
-				oneOf("glibc", "tcmalloc", "jemalloc"))),
+		s.dotnetSettings(),
+		javaSettings(),
+		rustSettings(),
 	)
 }

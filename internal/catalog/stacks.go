@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"slices"
+
 	"rpclab/internal/catalog/api"
 	"rpclab/internal/catalog/recipe"
 )
@@ -180,38 +182,9 @@ var inGo = []Stack{{
 	request:     post,
 }}
 
-var inOtherRuntimes = []Stack{{
-	Name:        "dotnet-kestrel-grpc",
-	Description: "gRPC's echo call, in C# (framing of its own on Kestrel, not grpc-dotnet)",
-	Caveat:      "this is gRPC framing on Kestrel, and not grpc-dotnet; " + dotnetCaveat,
-	Recipe:      recipe.Dotnet("grpc"),
-	abilities:   declare(withoutStreams(noTrailers, "this stack has no streams"), inProtobuf).unlike("it does not serve the record call"),
-	has:         jit | metrics | echoOnly | dotnet,
-	request:     describedRequest,
-}, {
-	Name:        "dotnet-kestrel-json",
-	Description: "HTTP/1.1 with JSON, in C# (a minimal API on Kestrel, System.Text.Json)",
-	Caveat:      dotnetCaveat,
-	Recipe:      recipe.Dotnet("json"),
-	abilities:   declare(overHTTP, inJSON),
-	has:         jit | metrics | dotnet | dotnetJSON,
-	request:     post,
-}, {
-	Name:        "java-grpc",
-	Description: "gRPC with Protocol Buffers, in Java (grpc-java on Netty)",
-	Caveat:      "unless gc is set, the collector is G1, even on one core",
-	Recipe:      recipe.Java(),
-	abilities:   declare(overGRPC, inProtobuf),
-	has:         jit | metrics | streams | java,
-	request:     describedRequest,
-}, {
-	Name:        "rust-tonic",
-	Description: "gRPC with Protocol Buffers, in Rust (tonic)",
-	Recipe:      recipe.Rust(),
-	abilities:   declare(overGRPC, inProtobuf),
-	has:         streams | rust,
-	request:     describedRequest,
-}, {
+var inOtherRuntimes = slices.Concat(inDotnet, inJava, inRust, inNodeAndPython)
+
+var inNodeAndPython = []Stack{{
 	Name:        "node-grpc",
 	Description: "gRPC with Protocol Buffers, on Node.js (grpc-js, proto-loader)",
 	Caveat:      nodeCaveat,
@@ -238,7 +211,4 @@ var inOtherRuntimes = []Stack{{
 	request:     describedRequest,
 }}
 
-const (
-	dotnetCaveat = "unless gc is set, the collector is server, or on one core workstation"
-	nodeCaveat   = "one process, whose JavaScript runs on one core"
-)
+const nodeCaveat = "one process, whose JavaScript runs on one core"

@@ -1,0 +1,41 @@
+package recipe
+
+import (
+	"cmp"
+	"strconv"
+
+	"rpclab/stacks"
+)
+
+const (
+	jdkOnLinux = "sudo apt-get install default-jdk-headless"
+	jdkOnMac   = "brew install --cask temurin"
+)
+
+var javaTools = []Tool{
+	{Name: "java", Dirs: []string{"$JAVA_HOME/bin"}, Version: []string{"--version"}, Min: "17", Linux: jdkOnLinux, Mac: jdkOnMac},
+	{Name: "javac", Dirs: []string{"$JAVA_HOME/bin"}, Linux: jdkOnLinux, Mac: jdkOnMac}, // which a bare runtime lacks
+	{Name: "mvn", Linux: "sudo apt-get install maven", Mac: "brew install maven"},
+}
+
+// JavaCollector is always named to the JVM, which by itself would take Serial on one core and G1 on two.
+const JavaCollector = "g1"
+
+var collectorFlags = map[string]string{"parallel": "-XX:+UseParallelGC", "g1": "-XX:+UseG1GC", "zgc": "-XX:+UseZGC"}
+
+func Java() *Recipe {
+	return &Recipe{
+		Name: "java-grpc", Source: stacks.Source, Beside: withProto,
+		Runtime: "Java", Tools: javaTools, Discard: []string{"target"},
+		Steps: func(b Build) []Step {
+			return []Step{step("fetching grpc-java and compiling",
+				b.Tool("mvn"), "--batch-mode", "--quiet", "--strict-checksums", "package")}
+		},
+		Start: func(b Build, settings map[string]string, cores int) Command {
+			return Command{Args: []string{
+				b.Tool("java"), collectorFlags[cmp.Or(settings["gc"], JavaCollector)],
+				"-XX:ActiveProcessorCount=" + strconv.Itoa(cores), "-jar", b.Path("server.jar"),
+			}}
+		},
+	}
+}
