@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"strconv"
 	"testing"
-	"time"
 
 	"rpclab/internal/deploy/process"
 	"rpclab/result"
@@ -29,8 +28,6 @@ func TestAProcessThatDidNotServeFailsItsChecks(t *testing.T) {
 	idle := sh.start("serve", "http-json", "--debug", idleAt)
 	idle.servedURLs()
 	load := func(status int, flags ...string) *result.Trial {
-		// The kernel's times of sockets are trusted to 100 ms, so within that the last run's probes would pass for calls.
-		time.Sleep(250 * time.Millisecond)
 		return sh.start(append([]string{"run", server.servedURLs()[0], "-d", "{}", "-n", "200", "-c", "2"}, flags...)...).exits(status).trial()
 	}
 	for _, processes := range []string{"1", "2"} {

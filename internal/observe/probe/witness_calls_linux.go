@@ -97,7 +97,24 @@ func (e *evidence) calledInOwnNamespace() bool {
 }
 
 // carriedData reports whether a connection has been in use since the window opened.
-func (w *Witness) carriedData(c socket) bool { return usedSince(c, w.process.Began()) }
+func (w *Witness) carriedData(c socket) bool {
+	if c.inode == 0 && w.closed[[2]netip.AddrPort{c.local, c.remote}] {
+		// Only a later connection between the same ports counts, so the lag is taken the other way.
+		return usedSince(c, w.process.Began().Add(2*clockLag))
+	}
+	return usedSince(c, w.process.Began())
+}
+
+// justClosed returns the connections that ended so lately that their times cannot show that it was before now.
+func justClosed() map[[2]netip.AddrPort]bool {
+	closed := map[[2]netip.AddrPort]bool{}
+	for c := range connections(os.Getpid()) {
+		if c.inode == 0 && c.closedAgo <= 2*clockLag {
+			closed[[2]netip.AddrPort{c.local, c.remote}] = true
+		}
+	}
+	return closed
+}
 
 func usedSince(c socket, since time.Time) bool {
 	quiet := quietFor(c) // before the clock is read, so that a delay here cannot count against it

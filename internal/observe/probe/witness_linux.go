@@ -2,6 +2,7 @@ package probe
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
 	"slices"
 	"time"
@@ -28,6 +29,8 @@ type Witness struct {
 	front   []socket // all listeners in rpclab's namespace then
 	// expected are the listeners that the load is to go to, if those are another's.
 	expected []socket
+	// holdsLoad is true if the load is known to go to a listener of the tree's.
+	holdsLoad bool
 	// doubted is true if the tree may only pass the load on. proxy has its listening processes, if all are known for that.
 	doubted bool
 	proxy   []pid
@@ -37,6 +40,8 @@ type Witness struct {
 	clocks map[pid]time.Duration
 	counts map[int]tcpCounts // by a process in the namespace
 	dials  *dialWatch        // nil if nothing is sampled
+	// closed are the connections that had just ended, by their local and remote addresses. Only a tree behind another needs them.
+	closed map[[2]netip.AddrPort]bool
 }
 
 // NewWitness follows a server's getting ready, and comes before any connection.
@@ -56,7 +61,8 @@ func (w *Witness) Expect(addresses []string) {
 	for _, address := range addresses {
 		w.expected = append(w.expected, listenersAt(w.front, address, []string{"tcp", "udp"}, nil)...)
 	}
-	if w.atFirst.holdsAny(w.expected) || w.atFirst.hidden || len(w.atFirst.namespaces) > 0 {
+	w.holdsLoad = w.atFirst.holdsAny(w.expected)
+	if w.holdsLoad || w.atFirst.hidden || len(w.atFirst.namespaces) > 0 {
 		w.expected = nil
 	}
 }
@@ -74,6 +80,9 @@ func (w *Witness) Begin() {
 		w.dials = watchDials(w.atFirst.listeners, w.proxy, true)
 	} else if w.expected != nil {
 		w.dials = watchDials(w.expected, allPIDs(), false)
+	}
+	if !w.holdsLoad {
+		w.closed = justClosed()
 	}
 	w.clocks = map[pid]time.Duration{}
 	for _, p := range allPIDs() {

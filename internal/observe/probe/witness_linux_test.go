@@ -123,6 +123,28 @@ func TestTheOwnerOfTheListenerServed(t *testing.T) {
 	}
 }
 
+// Another run's probe, or a scrape, may end a moment before the window.
+func TestACallJustBeforeTheWindowIsNotTheLoad(t *testing.T) {
+	t.Parallel()
+	l := must(net.Listen("tcp", "127.0.0.1:0")).(*net.TCPListener)
+	defer l.Close()
+	file := must(l.File())
+	defer file.Close()
+	idle := holder(t, "idle", file)
+	_, loaded := listening(t, "server")
+	p := must(Attach(idle.cmd.Process.Pid))
+	w := NewWitness(p)
+
+	caller := must(net.Dial("tcp", l.Addr().String()))
+	called := must(l.Accept())
+	caller.Close()
+	called.Close()
+	w.Begin()
+	p.Begin()
+	load := Load{Addresses: []string{loaded}, Networks: []string{"tcp"}, OneServer: true, Successes: 1e6}
+	wantVerdict(t, "the idle process", w.Served(load, must(p.End())), "no call reached it")
+}
+
 func TestWhichListenerTakesACall(t *testing.T) {
 	var all []socket
 	for i, bound := range []string{"127.0.0.1:1", "0.0.0.0:1", "[::]:1", "[::]:2", "0.0.0.0:3"} {
