@@ -6,11 +6,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"golang.org/x/perf/benchmath"
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/verdict"
+	"rpclab/internal/base/list"
 	"rpclab/internal/base/spell"
 	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
@@ -23,6 +25,7 @@ type estimate struct {
 	// The true value lies between minimum and maximum, which are 0 or infinite where nothing bounds it.
 	minimum, maximum float64
 	doubt            string // what, other than noise, may have bent it
+	unfit            string // why no verdict may rest on it
 }
 
 // quantity is something that a claim is about.
@@ -36,11 +39,50 @@ type quantity struct {
 const times = "×"
 
 func (q quantity) in(r *result.Result) (estimate, error) {
+	for _, name := range q.variants {
+		target, _, _ := strings.Cut(name, " ")
+		if _, omitted := r.Omitted[target]; omitted {
+			return unmeasured(target + " could not run on this machine"), nil
+		}
+	}
 	variants, err := variantsNamed(r, q.variants)
 	if err != nil {
 		return estimate{}, err
 	}
-	return q.of(r, variants)
+	e, err := q.of(r, variants)
+	if err != nil {
+		return estimate{}, err
+	}
+	return q.allowForGenerator(e, r, variants), nil
+}
+
+// allowForGenerator keeps a verdict from resting on trials that the generator limited. Leaving a few out may bend
+// the estimate too, as they are a side's fastest, so the interval holds what the rounds show with them and without.
+func (q quantity) allowForGenerator(e estimate, r *result.Result, variants []result.Variant) estimate {
+	limited := func(t *result.Trial) bool { return t.Warned(result.GeneratorSaturated) }
+	if slices.ContainsFunc(variants, func(v result.Variant) bool { return list.Most(r.Whole(v, result.Compared...), limited) }) {
+		e.unfit = generatorLimited
+		return e
+	}
+	rest := *r
+	rest.Trials = slices.DeleteFunc(slices.Clone(r.Trials), func(t result.Trial) bool { return limited(&t) })
+	without, err := q.of(&rest, variants)
+	if err != nil {
+		e.unfit = generatorLimited
+		return e
+	}
+	e.minimum = min(e.minimum, without.minimum)
+	e.maximum = max(e.maximum, without.maximum)
+	return e
+}
+
+const generatorLimited = "the generator, and not the server, was the limit on this machine"
+
+func unmeasured(why string) estimate { return estimate{text: "not measured", unfit: why} }
+
+// beyondReach is a ratio of systems that no study runs.
+func beyondReach(why string) quantity {
+	return quantity{unit: times, of: func(*result.Result, []result.Variant) (estimate, error) { return unmeasured(why), nil }}
 }
 
 func variantsNamed(r *result.Result, names []string) (found []result.Variant, err error) {
@@ -72,7 +114,7 @@ func ratio(f column, candidate, baseline string) quantity {
 			return estimate{}, lacks(f.heading, v...)
 		}
 		text := fmt.Sprintf("%s: %s against %s", ratioText(w), units.Value(w.CandidateValue, w.Unit), units.Value(w.BaselineValue, w.Unit))
-		return estimate{text, w.Min, w.Max, w.Doubt}, nil
+		return estimate{text: text, minimum: w.Min, maximum: w.Max, doubt: w.Doubt}, nil
 	}}
 }
 
@@ -179,7 +221,7 @@ func knee(target string) quantity {
 		}
 		c := r.Curves[i]
 		if c.Knee == nil {
-			return estimate{"not shown", 0, math.Inf(1), c.KneeNote}, nil
+			return estimate{text: "not shown", maximum: math.Inf(1), doubt: c.KneeNote}, nil
 		}
 		at := slices.IndexFunc(c.Points, func(p result.CurvePoint) bool { return p.Level == c.Knee.Level })
 		below, above := c.Points[at-1].Level, c.Points[at+1].Level // a knee is never at an end
@@ -212,9 +254,8 @@ func recovery(target string) quantity {
 		if back.MinS == nil {
 			e.text = text(nil)
 		}
-		if o.GeneratorLimited { // a full overload would have taken longer to clear
-			e.maximum = math.Inf(1)
-			e.doubt = "the generator could not offer the whole load"
+		if o.GeneratorLimited {
+			e.unfit = generatorLimited
 		} else if o.Rounds < stats.MinRounds(0.05) {
 			e.minimum = 0
 			e.maximum = math.Inf(1)

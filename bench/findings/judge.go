@@ -82,7 +82,7 @@ var rule = fmt.Sprintf("A claim stands for a band: its value or range, widened b
 	"Where it claims a difference, the band stops %.0f%% short of no difference. "+
 	"The claim **%s** if the whole measured interval lies inside the band, and **%s** if the whole of it lies outside, "+
 	"be that above or below. "+
-	"Otherwise it **%s**, and so too where what was measured is not quite what is claimed. "+
+	"Otherwise it **%s**, and so too where its systems could not be run, or the generator was the limit. "+
 	"Where a claim gives the times or rates of two things, it is judged by their ratio, which carries better between machines.",
 	slack, 100*verdict.DefaultMargin, held, didNotHold, unjudged)
 
@@ -103,6 +103,8 @@ func (c claim) judge(e estimate, host result.Host) (outcome, why string) {
 		return unjudged, c.obstacle(host)
 	}
 	switch b := c.band(); {
+	case e.unfit != "":
+		return unjudged, e.unfit
 	case e.minimum >= b.low && e.maximum <= b.high:
 		return held, ""
 	case e.minimum > b.high || e.maximum < b.low:
