@@ -36,7 +36,9 @@ type member struct {
 
 	threads map[int]*thread // by id, while a window is open
 
-	memory memory
+	memory       memory
+	hasAliases   bool  // it maps some shared memory more than once
+	mappedAtLook int64 // its mapped bytes when those were last looked for
 
 	first  reading // when the window opened; zero for a process born in it
 	last   reading
@@ -82,7 +84,8 @@ func (m *member) sample() {
 	m.last.clock = clock
 	page := int64(os.Getpagesize())
 	m.memory.anon = (resident - mapped) * page
-	m.memory.mapped = mapped * page
+	m.memory.mapped = cmp.Or(m.memory.mappedOnce, mapped*page)
+	m.memory.repeated = mapped*page - m.memory.mapped
 }
 
 // ended is as of the latest sample.

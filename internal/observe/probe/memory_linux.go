@@ -31,10 +31,14 @@ const (
 type memory struct {
 	// These are from the latest sample. mapped is files and shared memory.
 	anon, mapped int64
+	// repeated is what the kernel counts beyond those, for pages that the process has at several addresses.
+	repeated int64
 	// share is from the latest walk. It is zero for a process that was born since.
 	share  share
 	walked bool
 	hidden error // why it could not be walked
+	// mappedOnce stands for mapped until the next walk, in a process that has aliases. It is zero in any other.
+	mappedOnce int64
 }
 
 // share is a process's proportional part of its pages: one that n processes have counts 1/n.
@@ -61,12 +65,12 @@ func (s *shares) atEdge(members []*member)   { s.walk(members, maxWalkedAtEdge) 
 
 // walk reads the shares, unless that is past the budget by more than so many bytes.
 func (s *shares) walk(members []*member, allowance float64) {
-	if len(members) < 2 { // its resident set is the answer
+	if len(members) == 0 || len(members) == 1 && !members[0].hasAliases { // its resident set is the answer
 		return
 	}
 	var cost int64
 	for _, m := range members {
-		cost += m.memory.anon + m.memory.mapped
+		cost += m.memory.anon + m.memory.mapped + m.memory.repeated
 	}
 	if float64(cost) > allowance+walkedPerSecond*time.Since(s.walkedAt).Seconds() {
 		return
@@ -82,6 +86,9 @@ func (m *member) walk() {
 	m.memory = memory{}
 	if err == nil {
 		m.memory.share, err = parseShare(text)
+	}
+	if err == nil && m.hasAliases {
+		m.countAliasesOnce()
 	}
 	m.sample()
 	switch {

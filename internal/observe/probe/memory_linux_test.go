@@ -89,6 +89,29 @@ func TestAFileThatReplicasMapCountsOnce(t *testing.T) {
 	}
 }
 
+func TestPagesAtSeveralAddressesCountOnce(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes real time")
+	}
+	t.Parallel()
+	for name, orders := range map[string][]string{"alone": nil, "with a child": {"fork"}} {
+		t.Run(name, func(t *testing.T) {
+			s, before := watch(t, orders...)
+			s.do("alias")
+			p := must(Attach(s.cmd.Process.Pid))
+			p.Begin()
+			s.do("alias")
+			time.Sleep(2 * sampleInterval)
+			used := must(p.End())
+			idle := blocks(used.RSSIdleBytes - before.idleRSS)
+			peak := blocks(used.RSSPeakBytes - before.idleRSS)
+			if idle != 1 || peak != 2 {
+				t.Errorf("it had %d blocks when idle and %d at its peak, want 1 and 2", idle, peak)
+			}
+		})
+	}
+}
+
 func TestResidentBetweenWalks(t *testing.T) {
 	const mb = 1 << 20
 	worker := memory{anon: 100 * mb, mapped: 10 * mb, walked: true, share: share{anon: 50 * mb, wholeAnon: 100 * mb, file: 5 * mb}}

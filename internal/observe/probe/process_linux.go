@@ -157,8 +157,8 @@ func (p *Process) End() (*result.Process, error) {
 		if m.err != nil {
 			return nil, fmt.Errorf("cannot watch process %d: %w", m.proc.PID, m.err)
 		}
-		// The kernel's mark misses no spike, but it speaks of this window only if it rose in it.
-		if m.last.highestRSS > m.first.highestRSS {
+		// The kernel's mark misses no spike, but it speaks of this window only if it rose in it. It counts every alias of a page.
+		if m.last.highestRSS > m.first.highestRSS && !m.hasAliases {
 			used.RSSPeakBytes = max(used.RSSPeakBytes, m.last.highestRSS)
 		}
 	}

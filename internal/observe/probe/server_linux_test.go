@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"rpclab/internal/generate/self"
 )
 
@@ -66,6 +68,12 @@ func playServer() {
 			}
 		case "map": // a file, which others may map too
 			must(syscall.Mmap(int(must(os.Open(rest)).Fd()), 0, block, syscall.PROT_READ, syscall.MAP_SHARED|syscall.MAP_POPULATE))
+		case "alias": // one block at three addresses, as ZGC has its heap
+			heap := must(unix.MemfdCreate("heap", 0))
+			must(0, unix.Ftruncate(heap, block))
+			for range 3 {
+				must(syscall.Mmap(heap, 0, block, syscall.PROT_WRITE|syscall.PROT_READ, syscall.MAP_SHARED|syscall.MAP_POPULATE))
+			}
 		case "listen":
 			kept = append(kept, must(net.Listen("tcp", rest)))
 		case "call", "call-and-close", "call-and-reset":

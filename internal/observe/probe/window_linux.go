@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"rpclab/internal/base/list"
 	"rpclab/result"
 )
 
@@ -36,9 +37,7 @@ type window struct {
 // step is the sampler's work at each interval.
 func (p *Process) step() {
 	atS := time.Since(p.began).Seconds()
-	if !p.account.countsMemory() {
-		p.shares.inWindow(p.tree.members)
-	}
+	p.shares.inWindow(p.toWalk(p.tree.members))
 	p.timeSeries.Gauge(result.SeriesRSS, atS, float64(p.sample()))
 	p.timeSeries.Count(result.SeriesCPU, atS, p.sampledCPU().Seconds())
 	p.throttle.sample(atS)
@@ -87,11 +86,20 @@ func (p *Process) resident(members []*member) uint64 {
 	return p.shares.resident(members)
 }
 
-// walkAtEdge finds the pages that the members share, unless a cgroup counts them once already.
+// walkAtEdge finds the pages that would be counted more than once.
 func (p *Process) walkAtEdge(members []*member) {
-	if !p.account.countsMemory() {
-		p.shares.atEdge(members)
+	p.shares.atEdge(p.toWalk(members))
+}
+
+// toWalk returns the members whose pages must be told apart. A cgroup counts each page once, but is held against the largest member.
+func (p *Process) toWalk(members []*member) []*member {
+	for _, m := range members {
+		m.findAliases()
 	}
+	if p.account.countsMemory() {
+		return list.Filter(members, func(m *member) bool { return m.hasAliases })
+	}
+	return members
 }
 
 // sampledCPU is what the cgroup's counter, or else the members' clocks, have shown in the window.
