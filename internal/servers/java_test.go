@@ -1,11 +1,16 @@
 package servers
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 
 	"rpclab/internal/deploy/process"
 	"rpclab/internal/deploy/runtimes"
@@ -31,9 +36,10 @@ func TestJavaRunsTheCollectorThatIsSetEvenOnOneCore(t *testing.T) {
 }
 
 func TestJavasMetricsReachTheProbe(t *testing.T) {
-	t.Setenv("JDK_JAVA_OPTIONS", "-Xmn8m") // so that a few calls fill the young generation
 	metrics := must(daemon.WithPort("127.0.0.1:0"))
-	client := pb.NewStackClient(dial(t, launch(t, stack("java-grpc"), Launch{Metrics: metrics, Settings: pairs("gc=parallel")})))
+	const heap = 48 << 20 // which the calls fill several times
+	settings := pairs("gc=parallel", fmt.Sprint("heap=", heap))
+	client := pb.NewStackClient(dial(t, launch(t, stack("java-grpc"), Launch{Metrics: metrics, Settings: settings})))
 	// The first page can take longer than the probe waits.
 	must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+metrics+"/metrics",
 		nil)))).Body.Close()
@@ -49,11 +55,62 @@ func TestJavasMetricsReachTheProbe(t *testing.T) {
 	if len(errs) > 0 || got.GCCycles == nil || got.GCPauseS == nil || got.AllocatedBytes == nil {
 		t.Fatalf("got %+v and %v", got, errs)
 	}
-	if *got.GCCycles == 0 || *got.GCPauseS == 0 || *got.AllocatedBytes < calls*size || got.HeapBytes == 0 {
+	if *got.GCCycles == 0 || *got.GCPauseS == 0 || *got.AllocatedBytes < calls*size || got.HeapBytes == 0 || got.HeapBytes > heap {
 		t.Errorf("%d cycles, %g s of pauses, %d bytes allocated and a heap of %d", *got.GCCycles, *got.GCPauseS,
 			*got.AllocatedBytes, got.HeapBytes)
 	}
 	wantTimedPauses(t, got, began)
+}
+
+// A client that reads nothing can send more than the windows hold only if the server goes on buffering responses.
+func TestJavaHoldsAStreamBackUnlessOnReadyIsOff(t *testing.T) {
+	const records, window = 40, 1 << 16
+	record := &pb.Record{Note: strings.Repeat("x", 1<<20)}
+	for setting, heldBack := range map[string]bool{"call=bidi-stream": true, "on-ready=false": false} {
+		t.Run(setting, func(t *testing.T) {
+			conn := must(grpc.NewClient(launch(t, stack("java-grpc"), Launch{Settings: pairs(setting)}),
+				grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(window)))
+			defer conn.Close()
+			client := pb.NewStackClient(conn)
+			wantResponses(t, must(client.ServerStream(t.Context(), record)).Recv, 10)
+
+			stream := must(client.BidiStream(t.Context()))
+			sent := make(chan error, 1)
+			go func() {
+				for range records {
+					_ = stream.Send(record) // Recv gives the error
+				}
+				sent <- stream.CloseSend()
+			}()
+			patience := time.Minute
+			if heldBack {
+				patience = time.Second
+			}
+			select {
+			case <-sent:
+				if heldBack {
+					t.Error("it took every record, though no response was read")
+				}
+			case <-time.After(patience):
+				if !heldBack {
+					t.Error("it stopped reading")
+				}
+			}
+			wantResponses(t, stream.Recv, records)
+		})
+	}
+}
+
+func wantResponses(t *testing.T, receive func() (*pb.RecordReply, error), want int) {
+	t.Helper()
+	for got := 0; ; got++ {
+		if _, err := receive(); err != nil {
+			if got != want || !errors.Is(err, io.EOF) {
+				t.Errorf("the stream ended after %d responses of %d, with %v", got, want, err)
+			}
+			return
+		}
+	}
 }
 
 // startOnOneCore starts a stack's program as the lab does, told of one core, and returns its process.

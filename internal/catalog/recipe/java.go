@@ -2,8 +2,10 @@ package recipe
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 
+	"rpclab/internal/base/units"
 	"rpclab/stacks"
 )
 
@@ -32,10 +34,16 @@ func Java() *Recipe {
 				b.Tool("mvn"), "--batch-mode", "--quiet", "--strict-checksums", "package")}
 		},
 		Start: func(b Build, settings map[string]string, cores int) Command {
-			return Command{Args: []string{
-				b.Tool("java"), collectorFlags[cmp.Or(settings["gc"], JavaCollector)],
-				"-XX:ActiveProcessorCount=" + strconv.Itoa(cores), "-jar", b.Path("server.jar"),
-			}}
+			return Command{Args: append(jvm(b, settings, cores), "-jar", b.Path("server.jar"))}
 		},
 	}
+}
+
+// jvm returns the java command with its options, for settings that have been checked.
+func jvm(b Build, settings map[string]string, cores int) []string {
+	args := []string{b.Tool("java"), collectorFlags[cmp.Or(settings["gc"], JavaCollector)], "-XX:ActiveProcessorCount=" + strconv.Itoa(cores)}
+	if heap, ok := units.ParseSize(settings["heap"]); ok {
+		args = append(args, fmt.Sprintf("-Xms%dk", heap>>10), fmt.Sprintf("-Xmx%dk", heap>>10))
+	}
+	return args
 }

@@ -21,7 +21,7 @@ public final class Main {
     Server server =
         NettyServerBuilder.forAddress(address(listen))
             .maxInboundMessageSize(MAX_REQUEST_BYTES)
-            .addService(new Service())
+            .addService(new Service(!"false".equals(System.getenv("RPCLAB_SET_ON_READY"))))
             .addService(ProtoReflectionServiceV1.newInstance())
             .build()
             .start();

@@ -12,6 +12,17 @@ import rpclab.StackOuterClass.RecordReply;
 final class Service extends StackGrpc.StackImplBase {
   private static final int SERVER_STREAM_LENGTH = 10;
 
+  /** Whether a stream sends only while it is ready. Otherwise grpc-java buffers without bound. */
+  private final boolean heedsFlowControl;
+
+  Service(boolean heedsFlowControl) {
+    this.heedsFlowControl = heedsFlowControl;
+  }
+
+  private boolean maySend(ServerCallStreamObserver<RecordReply> call) {
+    return !heedsFlowControl || call.isReady();
+  }
+
   private static RecordReply reply(Record record, int checksum) {
     return RecordReply.newBuilder().setRecord(record).setChecksum(checksum).build();
   }
@@ -34,11 +45,24 @@ final class Service extends StackGrpc.StackImplBase {
 
   @Override
   public void serverStream(Record record, StreamObserver<RecordReply> replies) {
-    ignoreCancellation(replies);
-    for (int i = 0; i < SERVER_STREAM_LENGTH; i++) {
-      replies.onNext(answer(record));
-    }
-    replies.onCompleted();
+    ServerCallStreamObserver<RecordReply> call = ignoreCancellation(replies);
+    Runnable sender =
+        new Runnable() {
+          private int sent;
+
+          @Override
+          public void run() {
+            while (sent < SERVER_STREAM_LENGTH && maySend(call)) {
+              call.onNext(answer(record));
+              sent++;
+              if (sent == SERVER_STREAM_LENGTH) {
+                call.onCompleted();
+              }
+            }
+          }
+        };
+    call.setOnReadyHandler(sender);
+    sender.run();
   }
 
   @Override
@@ -68,7 +92,7 @@ final class Service extends StackGrpc.StackImplBase {
 
   @Override
   public StreamObserver<Record> bidiStream(StreamObserver<RecordReply> replies) {
-    // Left to itself, grpc-java keeps reading, and buffers without bound for a client that does not.
+    // Each record gets a response, so to send no more is to read no more.
     ServerCallStreamObserver<RecordReply> call = ignoreCancellation(replies);
     call.disableAutoRequest();
     var records =
@@ -76,7 +100,7 @@ final class Service extends StackGrpc.StackImplBase {
           private boolean requested;
 
           void requestIfReady() {
-            if (!requested && call.isReady()) {
+            if (!requested && maySend(call)) {
               requested = true;
               call.request(1);
             }
@@ -95,6 +119,7 @@ final class Service extends StackGrpc.StackImplBase {
           }
         };
     call.setOnReadyHandler(records::requestIfReady);
+    records.requestIfReady();
     return records;
   }
 
