@@ -122,6 +122,9 @@ func items(kind string) (items []item, _ error) {
 		for _, s := range catalog.Settings() {
 			items = append(items, item{s.Name, "setting", true, s.Arg + ": " + s.Help})
 		}
+		for _, s := range proxy.EnvoySettings {
+			items = append(items, item{s.Name, "setting", true, s.Arg + ": with --via envoy, " + s.Help})
+		}
 		for _, s := range relay.Settings {
 			items = append(items, item{s.Name, "setting", true, s.Arg + ": with --via relay, " + s.Help})
 		}

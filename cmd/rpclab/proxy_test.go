@@ -236,7 +236,7 @@ func TestFailuresAreCountedByReplica(t *testing.T) {
 }
 
 func TestBackupIdlesWhileAReplicaIsUp(t *testing.T) {
-	for _, via := range []string{"nginx", "haproxy"} {
+	for _, via := range []string{"nginx", "haproxy", "envoy"} {
 		t.Run(via, func(t *testing.T) {
 			sh := newProcessShell(t)
 			sh.needProxy(via)
@@ -289,6 +289,7 @@ func TestProxyRefusals(t *testing.T) {
 		sh.refused(exitBadInput, append([]string{"run"}, strings.Fields(args)...), words)
 	}
 	sh.refused(exitNotMeasured, []string{"run", "http-json", "--via", "nginx"}, "apt install nginx")
+	sh.refused(exitNotMeasured, []string{"run", "http-json", "--via", "envoy"}, "envoy is not on PATH", "github.com/envoyproxy/envoy")
 	in := sh.start("compare", "proxies", "--size", "1KB", "--rounds", "1", "-n", "5", "--warmup", "0").exits(exitDone)
 	wantEqual(t, "targets", in.result().Targets, []string{"direct"})
 	wantText(t, in.result().Omitted["traefik"], "conda-forge traefik")

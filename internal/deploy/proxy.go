@@ -40,7 +40,11 @@ func (d *Deployment) StartProxy(ctx context.Context) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.launch(ctx, service)
+	server, err := d.launch(ctx, service)
+	if err == nil && target.Program != nil {
+		server.process.RaiseFileLimit() // Envoy has no setting for it
+	}
+	return server, err
 }
 
 func (d *Deployment) configureProxy(ctx context.Context, p *scenario.Process) error {
@@ -55,6 +59,9 @@ func (d *Deployment) configureProxy(ctx context.Context, p *scenario.Process) er
 	}
 	if d.Target.Replicas != nil {
 		config.Tag = d.options.ReplicaTag
+	}
+	if d.Target.Envoy != nil {
+		config.Envoy = d.Target.Envoy.EnvoyOptions
 	}
 	for i, route := range routes {
 		g := &d.Target.Groups[i]
@@ -102,6 +109,7 @@ func (d *Deployment) writeProxy(config proxy.Config, p *scenario.Process) (err e
 			g.Cert, g.Key = "", ""
 		}
 	}
+	p.Start.Args = slices.Concat(p.Start.Args, written.Args)
 	p.Env = written.Env
 	p.Ready.URL = written.ReadyURL
 	return nil
@@ -147,6 +155,9 @@ func (d *Deployment) routes(ctx context.Context) (routes []proxy.Route, _ error)
 		for i, backend := range backends {
 			direct := g
 			direct.Addresses = backend.addresses
+			if envoy := d.Target.Envoy; envoy != nil && envoy.GRPCWeb {
+				direct.HTTP = "2" // a gRPC server refuses a TLS handshake that offers only HTTP/1.1
+			}
 			endpoint, err := d.options.Resolve(ctx, &direct)
 			if err != nil {
 				return nil, err

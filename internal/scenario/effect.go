@@ -23,7 +23,7 @@ import (
 type effects struct {
 	used map[string]bool // by the key's place and name
 	idle []idleKey
-	relayUses
+	proxyUses
 }
 
 type idleKey struct {
@@ -32,7 +32,7 @@ type idleKey struct {
 }
 
 func newEffects() *effects {
-	return &effects{used: map[string]bool{}, relayUses: relayUses{relayed: map[keys.Pair]bool{}}}
+	return &effects{used: map[string]bool{}, proxyUses: proxyUses{proxied: map[keys.Pair]bool{}}}
 }
 
 // note records which keys matter to one call.
@@ -109,7 +109,7 @@ func (e *effects) check(flags keys.Layer) error {
 			return noEffect(idle.Setting, idle.lacks.What)
 		}
 	}
-	return e.checkRelayUses(flags)
+	return e.checkProxyUses(flags)
 }
 
 func noEffect(given *keys.Setting, lacks string) error {
@@ -212,8 +212,8 @@ var (
 	aRecord = need("a stack's record, which its echo and other data replace", func(o *options) bool {
 		return o.target.Settings[catalog.SettingCall] != "echo" && !o.request.givesData
 	}, "set", "data")
-	stackOrRelay = need("a stack, for all but "+relay.Names(), func(o *options) bool {
-		return o.isStack() || o.server.relayGiven != nil && !o.server.setsStack
+	stackOrProxy = need("a stack, for all but "+relay.Names()+" and those of envoy", func(o *options) bool {
+		return o.isStack() || o.server.proxyGiven != nil && !o.server.setsStack
 	})
 
 	aURL        = need("a url, as a stack has its own command", func(o *options) bool { return !o.isStack() })

@@ -29,6 +29,8 @@ type Proxy struct {
 	Program *proxy.Program
 	Relay   *Relay
 	Address string
+	// Envoy is set if the Program is Envoy, and was given settings. It is otherwise no part of a fingerprint.
+	Envoy *Envoy `json:",omitempty"`
 
 	Balance string
 	// Replicas, if there are any, run in place of the target's own process.
@@ -43,7 +45,7 @@ type proxyOptions struct {
 }
 
 var viaKey = &keys.Key{Name: "via", Arg: "PROXY", Unset: noProxy,
-	Help: "put nginx, haproxy, traefik, rpclab's own relay or one of the services in front",
+	Help: "put nginx, haproxy, traefik, envoy, rpclab's own relay or one of the services in front",
 	Type: in(keys.Word, &aTarget.Via)}
 
 var proxyKeys = topic("Proxies", keys.TargetScope, keys.Sending, keys.Shapes, keys.Table{
@@ -78,6 +80,9 @@ func (s *Scenario) finishProxy(t *Target, o *options, src *source) error {
 			return o.given["via"].Faultf("for %s: %w", t.Name, err)
 		}
 	}
+	if t.Program != nil && t.Via == proxy.Envoy {
+		return t.finishEnvoy(o)
+	}
 	return nil
 }
 
@@ -110,7 +115,7 @@ func (t *Target) findProxy(o *options) error {
 		own := Process{Start: Command{Args: t.Program.Command}, ReadyTimeout: defaultReadyTimeout}
 		t.Services = append(slices.Clip(t.Services), Service{t.Via, own})
 	case t.Via != "" && !strings.EqualFold(t.Via, noProxy):
-		return fmt.Errorf("%q is not nginx, haproxy, traefik, relay, none or a service%s", t.Via, spell.Suggest(t.Via, names))
+		return fmt.Errorf("%q is not nginx, haproxy, traefik, envoy, relay, none or a service%s", t.Via, spell.Suggest(t.Via, names))
 	default:
 		t.Via = ""
 	}
@@ -173,10 +178,10 @@ func (s *Scenario) replicate(t *Target, o *options, src *source) error {
 	}
 	switch {
 	case t.Via == "":
-		return errors.New("they need a proxy in front: give via nginx, haproxy or traefik")
+		return errors.New("they need a proxy in front: give via nginx, haproxy, traefik or envoy")
 	case t.Program == nil:
 		return fmt.Errorf("rpclab cannot tell service %s of the replicas; "+
-			"give via nginx, haproxy or traefik, or make each replica a service", t.Via)
+			"give via nginx, haproxy, traefik or envoy, or make each replica a service", t.Via)
 	case t.Start.Args == nil:
 		return errors.New("rpclab can replicate only a server that it starts; for running ones, give each with address")
 	case t.Balance == proxy.Weighted && len(o.server.weights) != o.server.replicas:

@@ -68,7 +68,7 @@ type serverOptions struct {
 	watched       watchedList
 	pprofs, pages []string
 	proxyOptions
-	relayOptions
+	proxySettings
 }
 
 func environment() keys.Parser[[]string] {

@@ -17,8 +17,8 @@ import (
 
 var setKey = &keys.Key{Name: "set", Arg: "KEY=VALUE", Commands: keys.Sending | keys.Advise,
 	Traits: keys.Merges | keys.Public | keys.Unvaried,
-	Needs:  needs(stackOrRelay), Type: by(settings.Form, setSettings),
-	Help: "a setting of a stack or the relay, such as call=echo or cpu=200us; see rpclab list settings"}
+	Needs:  needs(stackOrProxy), Type: by(settings.Form, setSettings),
+	Help: "a setting of a stack, Envoy or the relay, such as call=echo or cpu=200us; see rpclab list settings"}
 
 var stackName = keys.Then(keys.Word, func(_ keys.Reader, name string) (string, error) {
 	chosen, ok := catalog.Find(name)
@@ -80,7 +80,7 @@ func setSettings(o *options, v keys.Value) error {
 	maps.Copy(all, o.target.Settings)
 	maps.Copy(all, inner)
 	o.target.Settings = all
-	return o.takeRelaySettings(v.Where)
+	return o.takeProxySettings(v.Where)
 }
 
 // serve makes p the process of a stack, on the port of that name, and returns its address.
@@ -126,7 +126,7 @@ func (o *options) useStack() error {
 		o.target.Warmup, o.target.UntilSteady = 0, true
 	}
 	if err := chosen.CheckSettings(o.target.Settings); err != nil {
-		return o.given["set"].Fault(o.besideRelay(err))
+		return o.given["set"].Fault(o.besideProxy(err))
 	}
 	o.target.Start = Command{}
 	address, err := o.serve(&o.target.Process, chosen, o.target.Settings, "")
@@ -149,6 +149,7 @@ func (o *options) useStack() error {
 		o.target.Settings["size"] = strconv.Itoa(o.target.Size) + "B"
 	}
 	maps.Copy(o.target.Settings, given)
+	request.URL = o.frontURL(request.URL)
 	return o.useRequest(request)
 }
 

@@ -11,6 +11,7 @@ import (
 	"rpclab/internal/base/spell"
 	"rpclab/internal/base/units"
 	"rpclab/internal/catalog"
+	"rpclab/internal/deploy/proxy"
 	"rpclab/internal/deploy/relay"
 	"rpclab/internal/keys"
 	"rpclab/result"
@@ -109,6 +110,9 @@ func (a *axis) name(table keys.Table, given string) (prefix string, _ error) {
 	for _, s := range relay.Settings {
 		settings = append(settings, s.Name)
 	}
+	for _, s := range proxy.EnvoySettings {
+		settings = append(settings, s.Name)
+	}
 	a.Key = keys.Canonical(given)
 	if i := slices.IndexFunc(table, func(k *keys.Key) bool { return k.Short != "" && k.Short == given }); i >= 0 {
 		a.Key = table[i].Name
@@ -144,8 +148,8 @@ func (s *Scenario) settleSweep(axes []axis) error {
 	}
 	for _, a := range axes {
 		_, isSet := set.target.Settings[a.Key]
-		_, isRelays := set.server.relayGiven[a.Key]
-		switch overridden := s.flags.Has(a.clashes) || (isSet || isRelays) && a.key == setKey; {
+		_, forProxy := set.server.proxyGiven[a.Key]
+		switch overridden := s.flags.Has(a.clashes) || (isSet || forProxy) && a.key == setKey; {
 		case overridden && a.given.Where == "":
 			return a.given.Faultf("it varies %s, which another flag sets; keep one", a.Key)
 		case !overridden:

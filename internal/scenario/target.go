@@ -73,7 +73,7 @@ func (s *Scenario) resolve(i int, free func() (int, error), effects *effects) (*
 	if b.SearchTrial == 0 && b.completes() {
 		b.SearchTrial = completionSearchTrial
 	}
-	effects.noteRelayUses(&o, b.Relay != nil)
+	effects.noteProxyUses(&o, b.ProxySettings())
 	s.recordItems(&b.Target)
 	s.files.carried.standIn(s.table, i, &b.Target, s.Feeds)
 	b.Secrets = o.secrets.Compact()

@@ -33,6 +33,7 @@ type Config struct {
 	// ReadyPort is where it tells that it is ready. A route's port accepts before nginx has
 	// workers, or Traefik its routes, and a request to it would reach the server.
 	ReadyPort int
+	Envoy     EnvoyOptions
 }
 
 // Route is a port on loopback, and the servers behind it.
@@ -55,6 +56,8 @@ type Server struct {
 
 // Written says how to start and await a proxy whose folder is filled.
 type Written struct {
+	// Args follow the program's Command.
+	Args     []string
 	Env      []string
 	ReadyURL string
 	// Certificate is the path of the one that it shows for FrontName, if a route has TLS.
@@ -75,6 +78,16 @@ type routeView struct {
 	Name    string
 	TLS     *tlsView
 	Servers []serverView
+}
+
+// Regulars returns the servers that are no backups.
+func (r routeView) Regulars() []serverView {
+	return slices.DeleteFunc(slices.Clone(r.Servers), func(s serverView) bool { return s.Backup })
+}
+
+// Backups returns the others.
+func (r routeView) Backups() []serverView {
+	return slices.DeleteFunc(slices.Clone(r.Servers), func(s serverView) bool { return !s.Backup })
 }
 
 type serverView struct {
@@ -119,6 +132,9 @@ func (p *Program) Write(dir string, c Config) (w Written, err error) {
 		}
 	}
 	w.Env = []string{"GOMAXPROCS=" + strconv.Itoa(c.Cores)} // for Traefik, which has no setting
+	if p.workersFlag != "" {
+		w.Args = []string{p.workersFlag, strconv.Itoa(c.Cores)}
+	}
 	w.ReadyURL = fmt.Sprintf("http://127.0.0.1:%d/ping", c.ReadyPort)
 	for _, name := range p.files {
 		if err := writeFile(dir, name, v); err != nil {

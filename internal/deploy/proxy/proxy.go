@@ -35,6 +35,8 @@ type Program struct {
 	install string
 	files   []string // each has a template
 	cannot  func(Needs) string
+	// workersFlag is for a program whose configuration cannot say how many workers it has.
+	workersFlag string
 }
 
 // Needs is what a target asks of a proxy.
@@ -77,6 +79,13 @@ var Programs = []Program{
 			}
 			return ""
 		},
+	},
+	{
+		Name: Envoy, Description: "Envoy, with a worker for each core",
+		// With hot restart, a second Envoy on the machine would clash with the first one's shared memory.
+		Command: []string{"envoy", "-c", "envoy.yaml", "--disable-hot-restart", "--log-level", "error"}, files: []string{"envoy.yaml"},
+		install: "`brew install envoy`, or take a release from github.com/envoyproxy/envoy", workersFlag: "--concurrency",
+		cannot: func(Needs) string { return "" },
 	},
 }
 

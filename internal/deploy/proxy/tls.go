@@ -67,7 +67,7 @@ func (p *Program) nameForIP(t *TLS) (string, error) {
 	if t.Chain == nil {
 		return "", nil
 	}
-	if p.Name == "traefik" {
+	if p.Name == "traefik" || p.Name == Envoy {
 		return netip.MustParseAddr(t.Name).WithZone("").String(), nil
 	}
 	for _, name := range append(slices.Clip(t.Chain[0].DNSNames), t.Chain[0].Subject.CommonName) {
@@ -76,7 +76,7 @@ func (p *Program) nameForIP(t *TLS) (string, error) {
 			return name, nil
 		}
 	}
-	return "", fmt.Errorf("%s cannot verify a certificate that names no host; give --skip-verify, or use traefik", p.Name)
+	return "", fmt.Errorf("%s cannot verify a certificate that names no host; give --skip-verify, or use traefik or envoy", p.Name)
 }
 
 func writeFrontCertificate(dir string) (path string, _ error) {
