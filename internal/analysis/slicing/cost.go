@@ -101,11 +101,18 @@ func (t *Target) switchCost(c *Cycle, of measure) (seconds float64, measured boo
 	return math.Log(perCall(&c.Short)/perCall(&c.Long)) / (1/ShortSlice.Seconds() - 1/LongSlice.Seconds()), true
 }
 
-// estimate is a number of seconds, with its standard error.
-type estimate struct{ seconds, error float64 }
+// estimate is a number of seconds, with its standard error and the number of cycles that it rests on.
+type estimate struct {
+	seconds, error float64
+	cycles         int
+}
 
 // proven is the least that it can be, beyond any doubt from noise. The margin is wide, as every round asks again.
-func (e estimate) proven() float64 { return max(e.seconds-3.5*e.error, 0) }
+// It is wider after few cycles, whose error may by chance look small: Student's t for the same risk, roughly.
+func (e estimate) proven() float64 {
+	errors := 3.5 * (1 + FirstCycles/float64(max(e.cycles, 1)))
+	return max(e.seconds-errors*e.error, 0)
+}
 
 // estimateOf goes by medians, as a neighbour's burst spoils a cycle.
 func estimateOf(values []float64) (_ estimate, measured bool) {
@@ -116,7 +123,7 @@ func estimateOf(values []float64) (_ estimate, measured bool) {
 	const deviation, inefficiency = 1.483, 1.253
 	median := stats.Median(values)
 	spread := deviation * stats.Median(list.Map(values, func(v float64) float64 { return math.Abs(v - median) }))
-	return estimate{median, inefficiency * spread / math.Sqrt(float64(len(values)-1))}, true
+	return estimate{median, inefficiency * spread / math.Sqrt(float64(len(values)-1)), len(values)}, true
 }
 
 // cost is the highest by any measure.

@@ -1,6 +1,8 @@
 package slicing
 
 import (
+	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -64,6 +66,31 @@ func TestWhatNoLengthCouldServe(t *testing.T) {
 		if _, why := set.Choose(); !strings.HasPrefix(why, want) {
 			t.Errorf("got %q, want %q", why, want)
 		}
+	}
+}
+
+func TestNoiseSeldomPassesForADifferenceBetweenLikeTargets(t *testing.T) {
+	const warmups, noise = 400, 0.15
+	random := rand.New(rand.NewPCG(1, 2))
+	refused := 0
+	for range warmups {
+		set := Set{Window: 400 * ms}
+		for range 6 {
+			target := server("a", "Go", "http", 2*ms, 0)
+			for _, c := range target.Cycles {
+				for _, calls := range []*result.Requests{&c.Long.Requests, &c.Short.Requests} {
+					calls.OK = int64(float64(calls.OK) * math.Exp(noise*random.NormFloat64()))
+					calls.Sent = calls.OK
+				}
+			}
+			set.Targets = append(set.Targets, target)
+		}
+		if _, why := set.Choose(); why != "" {
+			refused++
+		}
+	}
+	if refused > warmups/20 {
+		t.Errorf("%d of %d warm-ups refused slices", refused, warmups)
 	}
 }
 
