@@ -3,9 +3,10 @@ question: With an example price on each miss, what does no cache, a cache in the
 stack: http-json
 set: {call: echo, cpu: 100us, delay: 2ms} # a miss's work, as if it read a database
 rate: 1000
-duration: 3s
-warmup: 500ms
-rounds: 6
+duration: 500ms
+warmup: 100ms
+slice: 125ms
+budget: 58s
 vary: {hit-rate: [10%, 50%, 95%]}
 price: {cache_misses_total: 0.125/M} # as for a read from a database that bills each
 targets:

@@ -1,24 +1,15 @@
 version: 1
-question: What do kept connections gain over one for each call, how many should gRPC share, and how slow is a server's first call?
+question: What does one caller gain by keeping its connection, and what do fifty gain from a pool?
+# Each is set against as many callers that open a connection for each call, so only the connections differ.
 stack: http-json
-set: {call: echo}
-concurrency: 50
-duration: 1s
-warmup: 300ms
-rounds: 6
+duration: 400ms
+warmup: 160ms
+slice: 40ms
+budget: 80s
 latency-at: 0
 targets:
-  http-connection-per-call: {max-connection-calls: 1}
-  http-4-kept: {concurrency: 4} # a connection carries one call at a time, so more callers would only queue
-  http-pool-of-50: {}
+  1-caller-per-call: {concurrency: 1, max-connection-calls: 1}
+  1-caller-kept: {concurrency: 1}
 
-  grpc-1-connection: &grpc {baseline: grpc-1-connection, stack: grpc-protobuf, concurrency: 100, connections: 1}
-  grpc-4-connections: {<<: *grpc, connections: 4}
-  grpc-16-connections: {<<: *grpc, connections: 16}
-  grpc-100-connections: {<<: *grpc, connections: 100}
-
-  # One call in each trial, on a connection that is already open. gRPC's reflection comes before it.
-  http-warm-call: &one {baseline: http-warm-call, rate: 1000, requests: 1}
-  http-cold-first-call: {<<: *one, warmup: 0}
-  grpc-warm-call: {<<: *one, baseline: grpc-warm-call, stack: grpc-protobuf}
-  grpc-cold-first-call: {<<: *one, baseline: grpc-warm-call, stack: grpc-protobuf, warmup: 0}
+  50-callers-per-call: {baseline: 50-callers-per-call, concurrency: 50, max-connection-calls: 1}
+  50-callers-pool: {baseline: 50-callers-per-call, concurrency: 50}

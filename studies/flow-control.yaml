@@ -1,12 +1,13 @@
 version: 1
-question: At which size of message do HTTP/2's windows and its limit on streams begin to matter to gRPC?
+question: At which size of message do HTTP/2's windows begin to matter to gRPC, and what does a limit on streams cost?
 # Loopback has next to no round trip. A small window costs more on a longer path.
 stack: grpc-protobuf
 connections: 1
 concurrency: 16
-duration: 1s
-warmup: 300ms
-rounds: 6
+duration: 300ms
+warmup: 100ms
+slice: 50ms
+budget: 55s
 latency-at: 0
 targets:
   # By default grpc-go grows its window as it sees fit, and the generator's is 1GiB. A fixed one is set on both sides.
@@ -18,12 +19,7 @@ targets:
 
   1MB-window-default: {baseline: 1MB-window-default, size: 1MB, concurrency: 4}
   1MB-window-64KiB: {<<: *small, baseline: 1MB-window-default, size: 1MB, concurrency: 4}
-  1MB-window-8MiB: {baseline: 1MB-window-default, size: 1MB, concurrency: 4, set: {http2-window: 8MiB}, stream-window: 8MiB, connection-window: 8MiB}
 
   # Each call waits 5 ms, as for a database. Calls past the limit wait in the generator, which warns of it.
   1KB-streams-unlimited: &streams {baseline: 1KB-streams-unlimited, size: 1KB, concurrency: 200, set: {delay: 5ms}}
   1KB-streams-100: {<<: *streams, set: {delay: 5ms, max-streams: 100}}
-  1KB-streams-10: {<<: *streams, set: {delay: 5ms, max-streams: 10}}
-
-  100KB-streams-unlimited: {baseline: 100KB-streams-unlimited, size: 100KB, concurrency: 50, set: {delay: 5ms}}
-  100KB-streams-10: {baseline: 100KB-streams-unlimited, size: 100KB, concurrency: 50, set: {delay: 5ms, max-streams: 10}}

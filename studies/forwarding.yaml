@@ -7,9 +7,10 @@ path: /discard
 expect-status: 404
 via: relay
 concurrency: 8
-duration: 1s
-warmup: 300ms
-rounds: 6
+duration: 400ms
+warmup: 160ms
+slice: 40ms
+budget: 100s
 latency-at: 0
 figure: [relay.cpu_per_request]
 vary: {size: [1KB, 100KB, 1MB]}

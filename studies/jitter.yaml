@@ -1,20 +1,17 @@
 version: 1
-question: What do 200 to 500 µs of jitter cost throughput and its steadiness, apart from the delay that comes with them?
+question: What do 200 to 500 µs of jitter cost throughput, where the mean delay stays the same?
+# Every target's relay holds bytes for 500 µs on average in each direction, so all pay alike for the delay and for the relay.
 stack: grpc-protobuf
 via: relay
-duration: 1s
-warmup: 300ms
-rounds: 6
+set: {relay-delay: 500us}
+duration: 500ms
+warmup: 160ms
+slice: 40ms
+budget: 70s
 latency-at: 0
-# A few calls in flight wait for the path, and many wait for the server.
+# A few calls in flight wait for the path, where jitter can show. Many wait for the cores that the server and the relay share.
 vary: {concurrency: [4, 64]}
 targets:
-  # Jitter that is added to a path raises its mean delay too. Times are for each direction.
-  no-delay: {}
-  added-jitter-0-to-200us: {set: {relay-delay: 100us, relay-jitter: 100us}}
-  added-jitter-0-to-500us: {set: {relay-delay: 250us, relay-jitter: 250us}}
-  steady-500us: {set: {relay-delay: 500us}}
-
-  # These have the mean of steady-500us, so only the jitter differs.
-  same-mean-jitter-200us: {baseline: steady-500us, set: {relay-delay: 500us, relay-jitter: 200us}}
-  same-mean-jitter-500us: {baseline: steady-500us, set: {relay-delay: 500us, relay-jitter: 500us}}
+  steady: {}
+  jitter-200us: {set: {relay-jitter: 200us}}
+  jitter-500us: {set: {relay-jitter: 500us}}

@@ -9,8 +9,9 @@ metrics: http://127.0.0.1:${port.debug}/metrics
 profile: cpu # for each step's hottest functions
 concurrency: 64
 duration: 1s
-warmup: 300ms
-rounds: 8
+warmup: 160ms
+slice: 100ms
+budget: 85s
 latency-at: 0
 targets:
   slow:
@@ -26,29 +27,27 @@ targets:
     start: plain/ladder --grpc ${port} --debug ${port.debug} --redis ${port.redis} --pool
 
   # A message is one record, and 64 are in flight as before: 32 on each of two streams.
+  # A stream ends after a thousand, which is soon enough for the steps to take turns in time slices.
   batched-stream:
     baseline: protobuf
     url: grpc://127.0.0.1:${port}/rpclab.Stack/BidiStream
     concurrency: 2
     max-unanswered: 32
-    messages: 1000000000 # as many as the hold has room for
-    hold: 1h # to the trial's end
+    messages: 1000
     start: plain/ladder --grpc ${port} --debug ${port.debug} --redis ${port.redis} --pool
   reused-buffers:
     baseline: batched-stream
     url: grpc://127.0.0.1:${port}/rpclab.Stack/BidiStream
     concurrency: 2
     max-unanswered: 32
-    messages: 1000000000
-    hold: 1h
+    messages: 1000
     start: plain/ladder --grpc ${port} --debug ${port.debug} --redis ${port.redis} --pool --reuse
   pgo:
     baseline: reused-buffers
     url: grpc://127.0.0.1:${port}/rpclab.Stack/BidiStream
     concurrency: 2
     max-unanswered: 32
-    messages: 1000000000
-    hold: 1h
+    messages: 1000
     build: go build -pgo=${profile.reused-buffers} -o pgo/ ./ladder
     start: pgo/ladder --grpc ${port} --debug ${port.debug} --redis ${port.redis} --pool --reuse
 data:

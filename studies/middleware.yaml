@@ -2,13 +2,12 @@ version: 1
 question: What do empty layers, logging, JWT checks and a rate limit in Redis cost a gRPC server, alone and chained?
 stack: grpc-protobuf
 concurrency: 50
-duration: 1s
-warmup: 300ms
-rounds: 6
+duration: 400ms
+warmup: 160ms
+budget: 100s
 figure: [p95]
 targets:
   none: {}
-  empty-1: {set: {middleware: 1}}
   empty-5: {set: {middleware: 5}}
   logging: {set: {log: file}}
   jwt: {set: {jwt: true}}

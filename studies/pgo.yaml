@@ -4,9 +4,10 @@ source: ladder # for a server of your own, drop this line, and change the comman
 url: http://127.0.0.1:${port}/record
 pprof: ${port.debug}
 concurrency: 64
-duration: 1s
-warmup: 300ms
-rounds: 16 # the gain may be a few percent
+duration: 500ms
+warmup: 160ms
+slice: 25ms
+budget: 80s # the gain may be a few percent
 latency-at: 0
 targets:
   plain:

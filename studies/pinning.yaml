@@ -2,9 +2,9 @@ version: 1
 question: Does pinning a server to cores of its own, or to one NUMA node with its memory, shorten its tail?
 stack: grpc-protobuf
 concurrency: 50
-duration: 3s
-warmup: 500ms
-rounds: 6
+duration: 600ms
+warmup: 160ms
+budget: 45s
 # The generator keeps to its half of the cores throughout. A free server may use all of them, so it
 # has more cores than a pinned one, and shares some.
 targets:

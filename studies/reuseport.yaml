@@ -1,11 +1,11 @@
 version: 1
 question: On the same cores, do several processes on one port serve more than one listener does?
 stack: http-json
-set: {call: echo} # the least work, so that accepting and scheduling weigh the most
 concurrency: 64
-duration: 1200ms
-warmup: 300ms
-rounds: 6
+duration: 300ms
+warmup: 100ms
+slice: 40ms
+budget: 50s
 latency-at: 0
 # All of a target's processes share the server's half of the cores. Where that is one core, nothing
 # runs in parallel, and the study shows only what more processes cost.

@@ -71,9 +71,9 @@ func TestEveryStudyRuns(t *testing.T) {
 			if via := study.Targets[0].Via; via != "" {
 				sh.needProxy(via)
 			}
-			rounds := "in " + strconv.Itoa(max(study.Rounds, 6)) + " rounds"
-			if name == studies.Default {
-				rounds = "rounds go on until decided, for at most 2m"
+			rounds := "in " + strconv.Itoa(study.Rounds) + " round"
+			if study.Sequential || name == studies.Default {
+				rounds = "rounds go on until decided"
 			}
 			wantText(t, sh.start("compare", name, "--dry-run").exits(exitDone).stdout.String(), "Question", rounds)
 			args := []string{"compare", name, "--rounds", "1", "-z", "400ms", "-n", "5", "--warmup", "0", "-t", "1m", "--latency-at", "0"}

@@ -76,8 +76,12 @@ func (s *Scenario) settleRounds() error {
 	s.Rounds = verdict.MinSequentialRounds(pairs * len(s.Rules.Gates))
 	s.shortenTrials()
 	if s.Budget > 0 {
-		s.BudgetIsFirm = true
-		return s.checkBudget()
+		err := s.checkBudget()
+		s.BudgetIsFirm = err == nil
+		if fromStudy(given) { // its budget is for its own trials, and must not refuse the user's longer ones
+			return nil
+		}
+		return err
 	}
 	s.Budget = budgetPerLoad
 	if len(s.Peers()) > 0 {

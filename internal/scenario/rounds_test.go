@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -71,6 +72,20 @@ func TestABudgetOrASliceThatCannotServeIsRefused(t *testing.T) {
 		if _, err := readFor(Compare, flag, twoURLs[0]); err == nil || !strings.Contains(err.Error(), "something to compare") {
 			t.Errorf("%s: got %v", flag, err)
 		}
+	}
+}
+
+func TestAStudysBudgetAndSlicesYieldToFlags(t *testing.T) {
+	for flag, want := range map[string]string{
+		"--seed=1":       "firm true, slices of 50ms",
+		"--duration=1m":  "firm false, slices of 50ms",
+		"--requests=100": "firm true, slices of 0s",
+	} {
+		s, err := readFor(Compare, "tls", flag)
+		if err != nil {
+			t.Fatalf("%s: %v", flag, err)
+		}
+		equal(t, flag, fmt.Sprintf("firm %v, slices of %v", s.BudgetIsFirm, s.Slicing.Length), want)
 	}
 }
 

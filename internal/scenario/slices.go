@@ -242,6 +242,10 @@ func (s *Scenario) checkSlices() error {
 				why = cmp.Or(why, fmt.Sprintf("a trial of %v does not hold two of them", length))
 			}
 		}
+		if why != "" && fromStudy(given) { // its slices are for its own load, and must not refuse the user's
+			s.Slicing.Length = 0
+			return nil
+		}
 		if why != "" {
 			return given.Faultf("the targets cannot take turns in such slices, as %s", why)
 		}

@@ -65,6 +65,13 @@ func Study(name string) (keys.Value, error) {
 	return keys.Parse(name, text)
 }
 
+// fromStudy reports whether a shipped study gave the setting.
+func fromStudy(given *keys.Setting) bool {
+	name, _, _ := strings.Cut(given.Where, ":")
+	_, isStudy := studies.Read(name)
+	return isStudy
+}
+
 // readDocument reads a study, or else a file.
 func (s *Scenario) readDocument(name string) (keys.Value, error) {
 	if _, isStudy := studies.Read(name); isStudy {
