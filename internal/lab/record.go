@@ -98,9 +98,7 @@ func recordTarget(t *result.Trial, d *deploy.Deployment, point result.Point) {
 	}
 	t.Settings = map[string]string{}
 	maps.Copy(t.Settings, target.Settings)
-	if target.Relay != nil {
-		maps.Copy(t.Settings, target.Relay.Given)
-	}
+	maps.Copy(t.Settings, target.ProxySettings())
 	maps.Copy(t.Settings, point)
 }
 
