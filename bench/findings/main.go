@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -32,7 +33,7 @@ func main() {
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	flags := flag.NewFlagSet("findings", flag.ExitOnError)
 	dir := flags.String("dir", "findings", "the `folder` of results, NAME.json for each topic; one that is there is not measured again")
-	path := flags.String("page", "docs/findings.md", "the `file` to write")
+	path := flags.String("page", "docs/findings.md", "the `file` to write; its chart goes in images/ beside it")
 	pageOnly := flags.Bool("page-only", false, "measure nothing, and fail if a result is missing")
 	only := flags.String("only", "", "a `list` of topics, whose part of the page is printed and not written")
 	_ = flags.Parse(args)
@@ -57,11 +58,31 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	write := func(w io.Writer) error { _, err := io.WriteString(w, text); return err }
 	if *only != "" {
-		return write(stdout)
+		return writing(text)(stdout)
 	}
-	return outfile.Write(*path, write)
+	if err := writeChart(all, filepath.Join(filepath.Dir(*path), chartFile)); err != nil {
+		return err
+	}
+	return outfile.Write(*path, writing(text))
+}
+
+func writing(text string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}
+}
+
+func writeChart(all []finding, path string) error {
+	svg, err := chart(all)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return outfile.Write(path, writing(svg))
 }
 
 func choose(list string) (chosen []topic, err error) {

@@ -3,11 +3,14 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"rpclab/internal/base/outfile"
+	"rpclab/internal/report/digest"
+	"rpclab/internal/report/markdown"
 	"rpclab/result"
 )
 
@@ -40,6 +43,14 @@ func thriftJSON(gain float64) *result.Result {
 	return r
 }
 
+func withoutThrift() *result.Result {
+	r := thriftJSON(1)
+	r.Targets = r.Targets[:1]
+	r.Trials = slices.DeleteFunc(r.Trials, func(t result.Trial) bool { return t.Target != r.Targets[0] })
+	r.Omitted = map[string]string{"thrift-http-json": "no <compiler>; install one"}
+	return r
+}
+
 func pageOf(t *testing.T, r *result.Result) (string, error) {
 	dir := t.TempDir()
 	if err := outfile.Write(filepath.Join(dir, "thrift-json.json"), r.Encode); err != nil {
@@ -55,15 +66,34 @@ func TestThePageFollowsTheResult(t *testing.T) {
 	for i := 1; i < len(limited.Trials); i += 2 {
 		limited.Trials[i].Warnings = []result.Warning{{Code: result.GeneratorSaturated}}
 	}
+	brief := thriftJSON(1.25)
+	brief.Stopping = &result.Stopping{} // six rounds have an interval only if their number was fixed
+	failing := thriftJSON(1.25)
+	for i := 1; i < len(failing.Trials); i += 2 {
+		calls := &failing.Trials[i].Requests
+		calls.Failed = calls.OK
+		calls.Sent *= 2
+	}
 	for r, want := range map[*result.Result][]string{
 		thriftJSON(1.25): {
-			"Abacus, 2 cores", "**1 held, 0 did not hold", rule, "rpclab compare http-json thrift-http-json   # 6 rounds, about 60 s",
-			"| http-json | 3,500/s | baseline | 20.0 µs | baseline |", "| 1.25× (1.25–1.25) better | 20.0 µs | 1.00× (1.00–1.00) no difference |",
-			"| 1.26× | 1.25× (1.25–1.25): 4,380/s against 3,500/s | **held** |",
+			"Abacus, 2 cores", "**1 held, 0 did not hold", rule, "rpclab compare http-json thrift-http-json   # 6 rounds, 60 s",
+			"Against REST with JSON (3,500 req/s), Thrift has 1.25× (1.25–1.25) the throughput.",
+			"| http-json | 3,500 | baseline |\n| thrift-http-json | 4,380 | 1.25× (1.25–1.25) |\n",
+			"- **Held:** ", "Claimed 1.26×, measured 1.25× (1.25–1.25)", "## Unjudged claims\n\nThere are none.",
 		},
-		thriftJSON(2):   {"1 had the right direction", "**did not hold**: a larger difference"},
-		thriftJSON(0.5): {"0.50× (0.50–0.50) worse", "**did not hold**: the other way round"},
-		limited:         {"≥1.25×", "generator-saturated:** thrift-http-json", "**cannot be judged**: the direction is right, but the generator was the limit"},
+		thriftJSON(2):   {"1 understated", "- **Did not hold:** "},
+		thriftJSON(1):   {"the throughput; the difference is under 3%."},
+		thriftJSON(0.5): {"Thrift has 0.50× (0.50–0.50) the throughput.", "0 understated", "- **Did not hold:** "},
+		brief:           {"Thrift has 1.25× the throughput; there were too few rounds for an interval.", "**0 held"},
+		failing:         {"Failed calls: thrift-http-json 50.0%."},
+		limited: {
+			"Thrift has ≥1.25× (1.25–1.25) the throughput; the generator was the limit.", "Warning generator-saturated: thrift-http-json.",
+			"- **[Cannot be judged](#unjudged-claims):** ", "**Why:** " + generatorLimited,
+		},
+		withoutThrift(): {
+			"There is no ratio of throughput, as Thrift could not run here.", "Left out: thrift-http-json (no \\<compiler\\>).",
+			"Claimed 1.26×, not measured.", "- [thrift-json](#thrift-json): ",
+		},
 	} {
 		text, err := pageOf(t, r)
 		if err != nil {
@@ -77,15 +107,51 @@ func TestWhatAResultLacksIsAnError(t *testing.T) {
 	for want, damage := range map[string]func(*result.Result){
 		"cut short":                             func(r *result.Result) { r.Complete = false },
 		`there is no target "thrift-http-json"`: func(r *result.Result) { r.Targets, r.Trials = r.Targets[:1], r.Trials[:1] },
-		"left out: no compiler":                 func(r *result.Result) { r.Omitted = map[string]string{"thrift-http-json": "no compiler"} },
-		"has no requests for":                   func(r *result.Result) { r.Trials = r.Trials[:1] },
-		`a value for "server CPU/req"`:          func(r *result.Result) { r.Trials = r.Trials[:2]; r.Trials[0].Server, r.Trials[1].Server = nil, nil },
+		"has no req/s for":                      func(r *result.Result) { r.Trials = r.Trials[:1] },
 	} {
 		r := thriftJSON(1.25)
 		damage(r)
 		if text, err := pageOf(t, r); err == nil || !strings.Contains(err.Error(), want) || text != "" {
 			t.Errorf("got %v, want %q and no page", err, want)
 		}
+	}
+}
+
+func TestASentenceNamesTheSubjectsOfEachReservation(t *testing.T) {
+	r := thriftJSON(2)
+	r.Targets = append(r.Targets, "noisy")
+	r.Omitted = map[string]string{"absent": "no SDK"}
+	for i := 0; i < 12; i += 2 {
+		trial := r.Trials[i]
+		trial.Target = "noisy"
+		trial.RPS *= []float64{0.5, 2}[trial.Round%2]
+		r.Trials = append(r.Trials, trial)
+	}
+	got, err := comparison{throughput, subjects{rest, {"A", "absent"}, {"B", "thrift-http-json"}, {"C", "noisy"}}}.say(r)
+	const want = "Against REST with JSON (3,500 req/s), B has 2.00× (2.00–2.00) the throughput and C 1.00× (0.50–2.00); " +
+		"no difference is shown for C; A could not run here."
+	if got != want || err != nil {
+		t.Errorf("got %q and %v", got, err)
+	}
+}
+
+func TestASweepHasAColumnForEachPoint(t *testing.T) {
+	r := thriftJSON(2)
+	r.Sweep = []result.Axis{{Key: "size", Values: []string{"1KB", "1MB", "1GB"}}}
+	r.Omitted = map[string]string{"http-json size=1GB": "too large", "thrift-http-json size=1GB": "too large"}
+	r.Trials = append(r.Trials, thriftJSON(3).Trials...)
+	for i := range r.Trials {
+		r.Trials[i].Settings = map[string]string{"size": r.Sweep[0].Values[i/12]}
+	}
+	drawn, err := showing(throughput).draw(r)
+	got := markdown.Body(digest.Section{Tables: []digest.Table{drawn.Table}})
+	const want = "| target | req/s, size=1KB | req/s, size=1MB |\n|---|--:|--:|\n" +
+		"| http-json | 3,500 | 3,500 |\n| thrift-http-json | 2.00× (2.00–2.00) | 3.00× (3.00–3.00) |"
+	if got != want || err != nil {
+		t.Errorf("got %v and\n%s", err, got)
+	}
+	if _, err := showing(throughput, p99Pause).draw(r); err == nil {
+		t.Error("a column without a value was no error")
 	}
 }
 

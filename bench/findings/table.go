@@ -8,26 +8,35 @@ import (
 	"slices"
 	"strings"
 
+	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/verdict"
 	"rpclab/internal/base/list"
-	"rpclab/internal/base/maybe"
-	"rpclab/internal/base/units"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
 
-// table says which values answer a question, or a part of one.
+// table says which values answer a question. It has a row for each target, and repeats its columns for each point of a sweep.
 type table struct {
-	lead string
-	// rows name variants, of which the first is the baseline. Without them, each that matches is against its own.
-	rows    []string
-	match   string // a regular expression
-	columns []column
-	// hottest adds a last column, of each row's hottest function.
-	hottest bool
+	compared []column // each with its ratio to the target's baseline
+	plain    []column
+	remarks  []remark
+	point    string // the only one of a sweep to show
+	// parts take the place of all those where the targets have no one metric in common.
+	parts []part
+	// section takes the place of everything else. It is the title of the part of the result's own report that has the table.
+	section string
 }
 
-func showing(columns ...column) []table { return []table{{columns: columns}} }
+// showing compares the first column, and gives the values of the others.
+func showing(compared column, plain ...column) table {
+	return table{compared: []column{compared}, plain: plain}
+}
+
+// part is the rows of the variants that match a regular expression. Unless the study gives them baselines, theirs is the first.
+type part struct {
+	label, match string
+	column
+}
 
 // row is a variant of a result. A baseline that has none of its own has no against.
 type row struct {
@@ -36,89 +45,136 @@ type row struct {
 	against *result.Variant
 }
 
-// baselineName leaves out a point that is the row's own.
-func (r row) baselineName() string {
-	baseline := maybe.OrZero(r.against)
-	if maps.Equal(baseline.Point, r.Point) {
-		return baseline.Target
-	}
-	return baseline.String()
-}
-
-func (t table) rowsOf(r *result.Result) (rows []row, err error) {
-	if t.rows != nil {
-		variants, err := variantsNamed(r, t.rows)
-		for i, v := range variants {
-			rows = append(rows, row{r, v, nil})
-			if i > 0 {
-				rows[i].against = &variants[0]
-			}
-		}
-		return rows, err
-	}
+// rowsOf skips the variants that were left out.
+func rowsOf(r *result.Result) (rows []row) {
 	baselines := map[string]*result.Variant{}
 	for _, pair := range result.Pairs(r.Targets, r.Baselines, r.Sweep) {
 		baselines[pair[1].String()] = &pair[0]
 	}
 	for _, v := range r.Variants() {
-		if regexp.MustCompile(t.match).MatchString(v.String()) {
+		if !isLeftOut(r, v.String()) {
 			rows = append(rows, row{r, v, baselines[v.String()]})
 		}
 	}
-	if rows == nil {
-		return nil, fmt.Errorf("no target matches %q", t.match)
-	}
-	return rows, nil
+	return rows
 }
 
-var verdictWords = map[result.Verdict]string{result.Equivalent: "no difference"}
-
-// draw returns the table, and what qualifies its values.
-func (t table) draw(r *result.Result) (drawn digest.Table, notes []string, err error) {
-	rows, err := t.rowsOf(r)
-	if err != nil {
-		return drawn, nil, err
+func (p part) rowsOf(r *result.Result) []row {
+	match := regexp.MustCompile(p.match)
+	rows := list.Filter(rowsOf(r), func(r row) bool { return match.MatchString(r.String()) })
+	if r.Baselines != nil || rows == nil {
+		return rows
 	}
-	drawn = names(rows)
-	qualified := map[string][]string{} // the headings that each clause is said of
-	for _, f := range t.columns {
-		values, ratios, qualifiers := f.cells(rows)
-		if len(values) == 0 {
-			return drawn, nil, fmt.Errorf("no target has a value for %q", f.heading)
-		}
-		notes = append(notes, f.note)
-		for _, clause := range distinct(qualifiers) {
-			qualified[clause] = append(qualified[clause], f.heading)
-		}
-		drawn.Add(f.heading, list.Map(rows, func(r row) digest.Cell { return digest.Written(values[r.String()]) }))
-		drawn.Add("ratio", list.Map(rows, func(r row) digest.Cell { return digest.Text(ratios[r.String()]) }))
+	rows[0].against = nil
+	for i := range rows[1:] {
+		rows[i+1].against = &rows[0].Variant
 	}
-	for _, clause := range slices.Sorted(maps.Keys(qualified)) {
-		notes = append(notes, "For "+units.List(qualified[clause])+", "+clause+".")
-	}
-	if t.hottest {
-		drawn.Add("hottest function", list.Map(rows, hottestFunction))
-	}
-	return drawn, notes, nil
+	return rows
 }
 
-// names has a column of baselines only if some row's is not the nearest one above it.
-func names(rows []row) (t digest.Table) {
-	name := row.String
-	if stem := commonStem(rows); stem != "" {
-		name = func(r row) string { return strings.ReplaceAll(strings.TrimPrefix(r.String(), stem), "/", " ") }
+// drawing is a table as it is filled in, with what qualifies its values.
+type drawing struct {
+	digest.Table
+	notes []string
+}
+
+func (t table) draw(r *result.Result) (d drawing, err error) {
+	switch {
+	case t.section != "":
+		err = d.addSection(t.section, r)
+	case t.parts != nil:
+		err = d.addParts(t.parts, r)
+	default:
+		err = d.addTargets(t, r)
 	}
-	t.Add("target", list.Map(rows, func(r row) digest.Cell { return digest.Text(name(r)) }))
+	return d, err
+}
+
+func (d *drawing) addSection(title string, r *result.Result) error {
+	for _, s := range digest.Of(r).Sections {
+		if s.Title == title && len(s.Tables) == 1 {
+			d.Table = s.Tables[0]
+			d.notes = s.Notes
+			return nil
+		}
+	}
+	return fmt.Errorf("the report has no table in a section %q", title)
+}
+
+func (d *drawing) addTargets(t table, r *result.Result) error {
+	rows := list.Filter(rowsOf(r), func(r row) bool { return t.point == "" || r.Point.String() == t.point })
+	byTarget := list.GroupBy(rows, func(r row) string { return r.Target })
+	lasts := list.Map(byTarget, func(own []row) row { return own[len(own)-1] })
+	d.Add("target", list.Map(lasts, func(r row) digest.Cell { return digest.Text(r.Target) }))
+	d.Add("against", baselineCells(lasts))
+	for i, c := range slices.Concat(t.compared, t.plain) {
+		found, err := d.read(c, rows, i < len(t.compared))
+		if err != nil {
+			return err
+		}
+		if r.Sweep == nil || t.point != "" {
+			d.Add(strings.TrimSuffix(c.heading+", "+t.point, ", "), list.Map(lasts, found.value))
+			d.Add("ratio", list.Map(lasts, found.ratio))
+			continue
+		}
+		for _, point := range result.Points(r.Sweep) {
+			d.Add(c.heading+", "+point.String(), list.Map(lasts, func(r row) digest.Cell {
+				r.Point = point
+				return found.ratioOrValue(r)
+			}))
+		}
+	}
+	for _, remark := range t.remarks {
+		d.Add(remark.heading, list.Map(lasts, remark.of))
+	}
+	return nil
+}
+
+func (d *drawing) addParts(parts []part, r *result.Result) error {
+	var labels, names, values, ratios []digest.Cell
+	var all []row
+	for _, p := range parts {
+		rows := p.rowsOf(r)
+		found, err := d.read(p.column, rows, true)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.label, err)
+		}
+		label := p.label
+		for _, r := range rows {
+			labels = append(labels, digest.Verbatim(label))
+			names = append(names, digest.Text(strings.TrimPrefix(r.String(), commonStem(rows))))
+			values = append(values, found.value(r))
+			ratios = append(ratios, found.ratio(r))
+			label = ""
+		}
+		all = append(all, rows...)
+	}
+	d.Add("metric", labels)
+	d.Add("target", names)
+	d.Add("against", baselineCells(all))
+	d.Add("value", values)
+	d.Add("ratio", ratios)
+	return nil
+}
+
+// baselineCells names a row's baseline, unless that is the nearest row above that has none of its own.
+func baselineCells(rows []row) []digest.Cell {
+	cells := make([]digest.Cell, len(rows))
 	var nearest string
-	for _, r := range rows {
+	var needed bool
+	for i, r := range rows {
+		cells[i] = digest.Verbatim("")
 		if r.against == nil {
-			nearest = r.String()
-		} else if r.against.String() != nearest {
-			t.Add("against", list.Map(rows, func(r row) digest.Cell { return digest.Text(r.baselineName()) }))
-			break
+			nearest = r.Target
+		} else if r.against.Target != nearest {
+			cells[i] = digest.Text(r.against.Target)
+			needed = true
 		}
 	}
-	return t
+	if !needed {
+		return nil
+	}
+	return cells
 }
 
 // commonStem is the leading parts that the names of sub-benchmarks share.
@@ -132,89 +188,50 @@ func commonStem(rows []row) string {
 	return stem[:strings.LastIndexByte(stem, '/')+1]
 }
 
-// cells returns the value's values and ratios by variant, and clauses that qualify them.
-func (f column) cells(rows []row) (values, ratios map[string]string, notes []string) {
-	values = map[string]string{}
-	ratios = map[string]string{}
+// readings are a column's texts, by variant.
+type readings struct{ values, ratios map[string]string }
+
+const isBaseline = "baseline"
+
+func (c readings) value(r row) digest.Cell { return digest.Written(c.values[r.String()]) }
+func (c readings) ratio(r row) digest.Cell { return digest.Text(c.ratios[r.String()]) }
+
+func (c readings) ratioOrValue(r row) digest.Cell {
+	if ratio := c.ratios[r.String()]; ratio != "" && ratio != isBaseline {
+		return digest.Written(ratio)
+	}
+	return c.value(r)
+}
+
+// read also notes what a reader of the column must know.
+func (d *drawing) read(c column, rows []row, compared bool) (readings, error) {
+	found := readings{map[string]string{}, map[string]string{}}
+	d.notes = append(d.notes, c.note)
 	for _, r := range rows {
-		byRound := f.byRound(r.Result, r.Variant)
-		if len(byRound) > 0 && f.alone {
-			values[r.String()] = median(byRound, string(f.Unit)).text
-		} else if len(byRound) > 0 {
-			values[r.String()] = units.Value(summarize(byRound).Center, string(f.Unit))
+		if byRound := c.byRound(r.Result, r.Variant); len(byRound) > 0 {
+			found.values[r.String()] = c.write(stats.Median(slices.Collect(maps.Values(byRound))))
+			d.notes = append(d.notes, r.latencyNote(c))
 		}
-		if f.alone || r.against == nil {
+	}
+	for _, r := range rows {
+		if !compared || r.against == nil {
 			continue
 		}
-		w, ok := verdict.Between(r.Result, *r.against, r.Variant, f.Ref)
+		w, ok := verdict.Between(r.Result, *r.against, r.Variant, c.Ref)
 		if !ok {
 			continue
 		}
 		// A comparison may read a value otherwise, as when it takes a stream's messages for calls.
-		values[r.String()] = units.Value(w.CandidateValue, w.Unit)
-		if baseline := r.against.String(); cmp.Or(ratios[baseline], isBaseline) == isBaseline {
-			values[baseline] = units.Value(w.BaselineValue, w.Unit)
-			ratios[baseline] = isBaseline
+		found.values[r.String()] = c.write(w.CandidateValue)
+		found.ratios[r.String()] = ratioText(w)
+		if baseline := r.against.String(); cmp.Or(found.ratios[baseline], isBaseline) == isBaseline {
+			found.values[baseline] = c.write(w.BaselineValue)
+			found.ratios[baseline] = isBaseline
 		}
-		ratios[r.String()] = ratioText(w) + " " + cmp.Or(verdictWords[w.Verdict], string(w.Verdict))
-		notes = append(notes, r.qualifiers(w)...)
+		d.notes = append(d.notes, ratioNotes(w)...)
 	}
-	return values, ratios, notes
-}
-
-const isBaseline = "baseline"
-
-func (r row) qualifiers(w verdict.Bounded) (notes []string) {
-	if w.Role == result.RoleLatency && len(r.Whole(r.Variant, result.RoleSaturation)) > 0 {
-		rate := "the same rate"
-		if r.Sweep == nil && r.Baselines == nil {
-			rate = digest.Level(r.Whole(r.Variant, result.RoleLatency)[0].Load.Rate) + " calls a second"
-		}
-		notes = append(notes, "a second pass offers a target and its baseline "+rate)
+	if len(found.values) == 0 {
+		return found, fmt.Errorf("no target has a value for %q", c.heading)
 	}
-	for clause := range strings.SplitSeq(w.Note, "; ") {
-		// The warnings name those targets together.
-		if clause != "" && !strings.Contains(clause, "the generator") {
-			notes = append(notes, clause)
-		}
-	}
-	return notes
-}
-
-// warnings says which variants had each warning, and which failed calls.
-func warnings(r *result.Result) (facts []digest.Fact) {
-	concerned := map[string][]string{} // by warning
-	variants := r.Variants()
-	for _, v := range variants {
-		trials := r.Whole(v, result.Compared...)
-		rounds := map[result.Code]map[int]bool{}
-		var all result.Requests
-		for _, t := range trials {
-			all.Add(t.Requests)
-			for _, w := range t.Warnings {
-				if rounds[w.Code] == nil {
-					rounds[w.Code] = map[int]bool{}
-				}
-				rounds[w.Code][t.Round] = true
-			}
-		}
-		for code, in := range rounds {
-			name := v.String()
-			if last := trials[len(trials)-1].Round; len(in) < last {
-				name += fmt.Sprintf(" (%d of %d rounds)", len(in), last)
-			}
-			concerned["Warning "+string(code)] = append(concerned["Warning "+string(code)], name)
-		}
-		if all.Loss() > 0 {
-			const lost = "Failed or unsent calls"
-			concerned[lost] = append(concerned[lost], fmt.Sprintf("%s (%s)", v, units.Percent(all.Loss())))
-		}
-	}
-	for _, label := range slices.Sorted(maps.Keys(concerned)) {
-		facts = append(facts, digest.Fact{Label: label, Lines: []string{strings.Join(concerned[label], ", ")}})
-	}
-	for _, w := range r.Warnings {
-		facts = append(facts, digest.Fact{Label: "Warning " + string(w.Code), Lines: []string{w.Message}})
-	}
-	return facts
+	return found, nil
 }

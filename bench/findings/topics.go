@@ -7,91 +7,243 @@ type topic struct {
 	// compare is the arguments of a run that only a claim needs, and question is what it asks.
 	compare, question string
 	suites            []suite
-	tables            []table
+	answer            []sentence
+	table             table
 	caveat            string // what the study's design leaves open, on any machine
-	section           string // the title of a part of the result's own report, to show as well
 }
 
-const goStackMemory = "A Go stack's memory includes rpclab's own program, which is most of its idle size."
+// versus sets each subject after the first against the first.
+func versus(c column, all subjects) []sentence { return []sentence{comparison{c, all}} }
+
+const (
+	goStackMemory = "A Go stack's memory includes rpclab's own program."
+	handFramed    = "dotnet-kestrel-grpc frames gRPC by hand, and is not grpc-dotnet."
+)
+
+var (
+	rest   = subject{"REST with JSON", "http-json"}
+	grpcGo = subject{"gRPC", "grpc-protobuf"}
+)
 
 // topics are in the page's order. Each study needs one.
 var topics = []topic{
-	{name: "protocols", tables: showing(throughput, cpu, p99)},
+	{
+		name:   "protocols",
+		answer: versus(throughput, subjects{rest, grpcGo, {"Thrift", "thrift-binary"}, {"GraphQL", "graphql"}}),
+		table:  showing(throughput, cpu),
+	},
 	{
 		name: "thrift-json", question: "Is Thrift quicker than REST when it too is JSON over HTTP?",
-		compare: "http-json thrift-http-json -z 1s --warmup 300ms --latency-at 0", tables: showing(throughput, cpu),
+		compare: "http-json thrift-http-json -z 1s --warmup 300ms --latency-at 0",
+		answer:  versus(throughput, subjects{rest, {"Thrift", "thrift-http-json"}}),
+		table:   showing(throughput),
 	},
-	{name: "payload-size", tables: showing(throughput, cpu)},
-	{name: "frameworks", tables: showing(throughput, cpu, p99)},
-	{name: "tail-latency", tables: showing(p50, p99, paused)},
-	{name: "knee", tables: showing(throughput, p99), section: "Load curves"},
-	{name: "overload", section: "Overload and recovery"},
-	{name: "backpressure", tables: showing(messages, roundTrip, memoryGrowth)},
-	{name: "cancellation", tables: showing(cpu, overrun)},
-	{name: "mixed-load", tables: showing(named("short calls' p50", "short.p50"), named("short calls' p99", "short.p99"), totalCPU)},
-	{name: "cache-cost", tables: showing(cost, totalCPU, p50)},
-	{name: "proxies", tables: showing(throughput, totalCPU, p50)},
-	{name: "scale-out", tables: showing(throughput, failures)},
+	{
+		name:   "payload-size",
+		answer: versus(throughput, subjects{{"gRPC at 100KB", "grpc-protobuf size=100KB"}, {"REST", "http-json size=100KB"}}),
+		table:  showing(throughput),
+	},
+	{
+		name:   "frameworks",
+		answer: versus(throughput, subjects{{"net/http", "http-json"}, {"Gin", "gin-json"}, {"fasthttp", "fasthttp-json"}}),
+		table:  showing(throughput),
+	},
+	{
+		name:   "tail-latency",
+		answer: versus(p99, subjects{{"a gRPC stream", "grpc-stream"}, {"FlatBuffers", "grpc-flatbuffers"}, rest}),
+		table:  table{compared: []column{p99, paused}},
+	},
+	{
+		name:   "knee",
+		answer: []sentence{listing{"Calls in flight at the knee are", knee, subjects{rest, grpcGo}}},
+		table:  table{point: "concurrency=320", compared: []column{throughput}, remarks: []remark{{"knee", of(knee)}}},
+		caveat: "The knee has the most throughput per unit of median latency.",
+	},
+	{
+		name:   "overload",
+		answer: []sentence{listing{"Recovery takes", recovery, subjects{rest, grpcGo}}},
+		table:  table{plain: []column{failures}, remarks: []remark{goodput, failureMode, {"recovery", of(recovery)}}},
+	},
+	{
+		name:   "load-shedding",
+		answer: versus(goodputRate, subjects{{"no shedding", "no-shedding"}, {"a bounded queue", "bounded-queue"}, {"a token bucket", "token-bucket"}}),
+		table:  table{plain: []column{throughput, answeredP99, failures}},
+		caveat: "Without shedding, the calls that succeed are those that met an empty queue at the start.",
+	},
+	{
+		name:   "backpressure",
+		answer: versus(roundTrip, subjects{{"an unbounded sender", "unbounded"}, {"a bounded one", "bounded"}}),
+		table:  showing(roundTrip, messages, memoryGrowth),
+	},
+	{
+		name:   "cancellation",
+		answer: []sentence{listing{"The server holds on for", levels(heldOn), subjects{grpcGo, {"net/http", "http-json"}}}},
+		table:  table{plain: []column{heldOn}},
+	},
+	{
+		name:   "mixed-load",
+		answer: versus(shortP99, subjects{{"one server", "shared"}, {"a server of their own", "separate"}}),
+		table:  showing(shortP99, totalCPU),
+	},
+	{
+		name: "cache-cost",
+		answer: versus(cost, subjects{
+			{"no cache", "no-cache hit-rate=95%"}, {"one in the process with 95% hits", "in-process hit-rate=95%"}, {"Redis", "redis hit-rate=95%"},
+		}),
+		table: showing(cost),
+	},
+	{
+		name: "proxies",
+		answer: versus(throughput, subjects{
+			{"no proxy, at 1KB", "direct size=1KB"}, {"nginx", "nginx size=1KB"}, {"HAProxy", "haproxy size=1KB"}, {"Traefik", "traefik size=1KB"},
+		}),
+		table: showing(throughput),
+	},
+	{
+		name:   "scale-out",
+		answer: versus(throughput, subjects{{"one replica", "one"}, {"a set of four", "four"}}),
+		table:  showing(throughput, failures),
+	},
 
-	{name: "runtimes", tables: showing(throughput, cpu, peakMemory.noting(goStackMemory))},
-	{name: "runtimes-http", tables: showing(throughput, cpu, peakMemory.noting(goStackMemory))},
+	{
+		name: "runtimes",
+		answer: versus(throughput, subjects{
+			{"Go", "grpc-protobuf"}, {"Rust", "rust-tonic"}, {"Java", "java-grpc"}, {"Node", "node-grpc"}, {"Python", "python-grpc"},
+		}),
+		table:  showing(throughput, peakMemory),
+		caveat: goStackMemory + " " + handFramed,
+	},
+	{
+		name:   "runtimes-http",
+		answer: versus(throughput, subjects{{"REST in Go", "http-json"}, {"REST in .NET", "dotnet-kestrel-json"}, {"Apollo", "node-apollo"}}),
+		table:  showing(throughput, peakMemory),
+		caveat: goStackMemory,
+	},
 	{
 		name: "crowd", question: "With 10,000 calls in flight, is Go's throughput steadier than .NET's?",
-		compare: "http-json dotnet-kestrel-json -c 10000 -z 3s --latency-at 0", tables: showing(throughput, variation),
+		compare: "http-json dotnet-kestrel-json -c 10000 -z 3s --latency-at 0",
+		answer:  versus(variation, subjects{{"Go", "http-json"}, {".NET", "dotnet-kestrel-json"}}),
+		table:   showing(variation, throughput),
 	},
-	{name: "dotnet", tables: showing(throughput, cpu, p99)},
 	{
-		name: "jvm-gc", tables: showing(throughput, p99, peakMemory, collections, paused.byItself()),
-		caveat: "Where no collection ended in a trial, the values say little of that collector in a server that has run for long.",
+		name:   "dotnet",
+		answer: versus(throughput, subjects{{"an async handler", "async"}, {"a blocking one", "blocking"}}),
+		table:  showing(throughput, p99),
 	},
-	{name: "allocators", tables: showing(throughput, cpu, peakMemory)},
+	{
+		name:   "jvm-gc",
+		answer: versus(p99Pause, subjects{{"G1", "g1"}, {"Parallel", "parallel"}, {"ZGC", "zgc"}}),
+		table:  showing(p99Pause, throughput, peakMemory),
+	},
+	{
+		name:   "allocators",
+		answer: versus(throughput, subjects{{"glibc", "glibc"}, {"tcmalloc", "tcmalloc"}, {"jemalloc", "jemalloc"}}),
+		table:  showing(throughput, peakMemory),
+	},
 
-	{name: "connections", tables: []table{
-		{match: "-(kept|pool|connection)", columns: []column{throughput, cpu}},
-		{lead: "A server's first call, against a later one:", match: "-(warm|cold)-", columns: []column{named("latency", "mean")}},
-	}},
 	{
-		name: "idle-connections", tables: showing(perConnection, setupP99.byItself()), section: "A million connections",
-		caveat: "Resident memory includes garbage that awaits collection, and at the smaller steps much of it is spent only once, " +
-			"as on loading classes. The kernel's memory for the sockets is not in it.",
-	},
-	{name: "keepalive", tables: showing(reuse, p99)},
-	{name: "tls", tables: []table{
-		{lead: "On kept connections:", match: "^kept-", columns: []column{throughput, cpu}},
-		{lead: "With a connection for each call:", match: "^new-", columns: []column{connectTime, cpu}},
-		{
-			lead:    "Calls on established connections, while others connect:",
-			match:   "storm",
-			columns: []column{named("p50", "established.p50"), named("p99", "established.p99")},
-		},
-	}},
-	{
-		name: "flow-control", tables: showing(throughput, cpu, p50),
-		caveat: "Decoding takes most of a large message's time, and loopback has next to no round trip, " +
-			"so a window shows less here than on a real path. Calls past a limit on streams wait in the generator: go by p50 there.",
-	},
-	{name: "tcp-buffers", tables: showing(throughput, cpu)},
-	{name: "reuseport", tables: showing(throughput, cpu)},
-	{name: "pinning", tables: showing(throughput, p50, p99)},
-	{name: "middleware", tables: showing(throughput, totalCPU, p95)},
-	{name: "gc", tables: showing(throughput, p99Pause, peakMemory, allocated.byItself())},
-	{name: "worker-pool", tables: showing(throughput, cpu, p99)},
-	{
-		name: "load-shedding", tables: showing(throughput.byItself(), answeredP99, failures),
-		caveat: "A trial is short. Without shedding, the calls that succeed are those that met its empty queue at the start. " +
-			"With a failing dependency, calls still queued at its end lower the rate, so go by the share that failed and by latency.",
+		name:   "connections",
+		answer: versus(throughput, subjects{{"a pool", "50-callers-pool"}, {"a connection per call", "50-callers-per-call"}}),
+		table:  showing(throughput),
 	},
 	{
-		name: "jitter", tables: showing(throughput, variation),
-		caveat: "Against no-delay, a ratio includes the higher mean delay, " +
-			"and the CPU that the relay takes from the server to hold bytes. Only those against steady-500us are of jitter alone.",
+		name:   "grpc-connections",
+		answer: versus(throughput, subjects{{"one connection", "1-connection"}, {"one for each call", "100-connections"}}),
+		table:  showing(throughput),
 	},
-	{name: "forwarding", tables: showing(throughput, relayCPU)},
-	{name: "pgo", tables: showing(throughput, cpu)},
 	{
-		name: "ladder", tables: []table{{columns: []column{records, cpuPerRecord}, hottest: true}},
-		caveat: "Syscall6 stands for all time in system calls. Redis is on loopback, " +
-			"where a new connection costs less than across a network.",
+		name:   "first-call",
+		answer: versus(latency, subjects{{"a later gRPC call", "grpc-warm"}, {"the first", "grpc-cold"}}),
+		table:  showing(latency),
+	},
+	{
+		name: "idle-connections",
+		answer: versus(perConnection, subjects{
+			{"Go", "go"}, {"Rust", "rust"}, {"Java, a thread each", "java-threads"}, {"Java, virtual threads", "java-virtual"},
+		}),
+		table:  showing(perConnection),
+		caveat: "This is resident memory, with garbage that awaits collection, and without the kernel's.",
+	},
+	{
+		name: "keepalive",
+		answer: []sentence{listing{"Where silent connections are closed, reuse is", levels(reuse), subjects{
+			{"a quiet server", "silence-timeout"}, {"one that pings", "silence-timeout-with-pings"},
+		}}},
+		table: table{plain: []column{reuse}},
+	},
+	{
+		name:   "tls",
+		answer: versus(throughput, subjects{{"clear text on kept connections", "no-tls-http1"}, {"TLS", "tls-http1"}}),
+		table:  showing(throughput),
+	},
+	{
+		name:   "tls-handshakes",
+		answer: versus(connectTime, subjects{{"a full ECDSA handshake", "ecdsa"}, {"a resumed one", "ecdsa-resumed"}}),
+		table:  showing(connectTime),
+	},
+	{
+		name:   "tls-storm",
+		answer: versus(establishedP99, subjects{{"no storm", "no-storm"}, {"a storm of full handshakes", "full-handshakes"}}),
+		table:  showing(establishedP99),
+	},
+	{
+		name:   "flow-control",
+		answer: versus(throughput, subjects{{"the default window at 1MB", "1MB-window-default"}, {"one of 64KiB", "1MB-window-64KiB"}}),
+		table:  showing(throughput),
+		caveat: "A window matters less on loopback than on a real path.",
+	},
+	{
+		name:   "tcp-buffers",
+		answer: versus(throughput, subjects{{"the default at 10KB", "10KB-default"}, {"Nagle's algorithm", "10KB-nagle"}}),
+		table:  showing(throughput),
+	},
+	{
+		name:   "reuseport",
+		answer: versus(throughput, subjects{{"one process", "kept-1-process"}, {"a set of four", "kept-4-processes"}}),
+		table:  showing(throughput),
+	},
+	{
+		name:   "pinning",
+		answer: versus(p99, subjects{{"a free server", "free"}, {"a pinned one", "pinned"}}),
+		table:  showing(p99, throughput),
+	},
+	{
+		name: "middleware",
+		answer: versus(throughput, subjects{
+			{"bare gRPC", "none"}, {"logging", "logging"}, {"a JWT check", "jwt"}, {"a Redis rate limit", "redis-rate-limit"},
+		}),
+		table: showing(throughput, p95),
+	},
+	{
+		name:   "gc",
+		answer: versus(throughput, subjects{{"the default", "default"}, {"GOGC=30", "gogc-30"}, {"GOGC=400", "gogc-400"}}),
+		table:  showing(throughput, p99Pause, peakMemory),
+	},
+	{
+		name:   "worker-pool",
+		answer: versus(throughput, subjects{{"a goroutine for each call", "goroutine-per-call"}, {"a pool of 128", "pool-128"}}),
+		table:  showing(throughput),
+	},
+	{
+		name:   "jitter",
+		answer: versus(throughput, subjects{{"a steady delay with 4 in flight", "steady concurrency=4"}, {"500 µs of jitter", "jitter-500us concurrency=4"}}),
+		table:  showing(throughput),
+	},
+	{
+		name:   "forwarding",
+		answer: versus(relayCPU, subjects{{"a copy at 1MB", "copy size=1MB"}, {"splice", "splice size=1MB"}}),
+		table:  showing(throughput),
+	},
+	{
+		name:   "pgo",
+		answer: versus(throughput, subjects{{"a plain Go build", "plain"}, {"a PGO build", "pgo"}}),
+		table:  showing(throughput),
+	},
+	{
+		name:   "ladder",
+		answer: versus(records, subjects{{"the first step", "slow"}, {"the last", "pgo"}}),
+		table:  table{compared: []column{records}, remarks: []remark{{"hottest function", hottestFunction}}},
+		caveat: "Redis is on loopback, where a new connection is cheap.",
 	},
 
 	{
@@ -100,51 +252,19 @@ var topics = []topic{
 			{"bench/micro", "."},
 			{"internal/servers", "Codec/size=1000$/op=encode/codec=(protobuf|gob)$|GobAlone|EmptyLayers"},
 		},
-		tables: []table{
-			{
-				lead:    "Starting one, until it has run:",
-				rows:    []string{"Start/kind=goroutine", "Start/kind=thread"},
-				columns: []column{timePerOp},
-			},
-			{
-				lead: "Switching between two. Kernel threads share a core and wake each other by a futex; " +
-					"locked threads go through Go's scheduler too:",
-				rows:    []string{"Switch/kind=goroutine", "Switch/kind=kernel-thread", "Switch/kind=locked-thread"},
-				columns: []column{timePerOp},
-			},
-			{
-				lead:    "Holding one that waits, without the kernel's own memory for a thread:",
-				rows:    []string{"Hold/kind=goroutine", "Hold/kind=thread"},
-				columns: []column{heldBytes},
-			},
-			{
-				lead:    "Returning a value, or a pointer that makes it escape:",
-				rows:    []string{"Value/on=stack", "Value/on=heap"},
-				columns: []column{timePerOp, bytesPerOp},
-			},
-			{
-				lead:    "Getting a 1KB buffer, new or from a sync.Pool:",
-				rows:    []string{smallFresh, smallPooled},
-				columns: []column{timePerOp, bytesPerOp},
-			},
-			{lead: "The same with 32KB:", rows: []string{largeFresh, largePooled}, columns: []column{timePerOp, bytesPerOp}},
-			{
-				lead:    "Sending and receiving through one queue, with four goroutines for each core:",
-				rows:    []string{"Queue/kind=mutex", "Queue/kind=channel", "Queue/kind=ring"},
-				columns: []column{timePerOp, waitP99, waitP999},
-			},
-			{
-				lead:    "Encoding a 1KB record:",
-				rows:    []string{protobufFresh, protobufReused, gobFresh},
-				columns: []column{timePerOp, bytesPerOp, wireBytes.byItself()},
-			},
-			{
-				lead:    "Passing through empty middleware in net/http:",
-				rows:    []string{httpBare, httpLayered},
-				columns: []column{timePerOp, bytesPerOp},
-			},
-			{lead: "The same in grpc-go:", rows: []string{grpcBare, grpcLayered}, columns: []column{timePerOp, bytesPerOp}},
-		},
+		answer: versus(timePerOp, subjects{{"starting a goroutine", "Start/kind=goroutine"}, {"starting a thread", "Start/kind=thread"}}),
+		table: table{parts: []part{
+			{"start", "^Start/", timePerOp},
+			{"switch", "^Switch/", timePerOp},
+			{"memory while waiting", "^Hold/", heldBytes},
+			{"return a value", "^Value/", timePerOp},
+			{"get 1KB", "^Buffer/size=1000/", timePerOp},
+			{"queue p99", "^Queue/", waitP99},
+			{"encode 1KB", "^Codec/", timePerOp},
+			{"grpc-go call", "^GRPCClient/", timePerOp},
+			{"net/http middleware", "^EmptyLayers/server=http/layers=[05]", timePerOp},
+			{"grpc-go middleware", "^EmptyLayers/server=grpc/layers=[05]", timePerOp},
+		}},
 	},
 }
 
@@ -152,8 +272,6 @@ var topics = []topic{
 const (
 	smallFresh  = "Buffer/size=1000/from=heap"
 	smallPooled = "Buffer/size=1000/from=pool"
-	largeFresh  = "Buffer/size=32000/from=heap"
-	largePooled = "Buffer/size=32000/from=pool"
 
 	protobufFresh  = "Codec/size=1000/op=encode/codec=protobuf/reuse=false"
 	protobufReused = "Codec/size=1000/op=encode/codec=protobuf/reuse=true"

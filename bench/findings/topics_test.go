@@ -9,6 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"rpclab/internal/base/list"
+	"rpclab/internal/report/digest"
 	"rpclab/result"
 	"rpclab/studies"
 )
@@ -44,33 +46,43 @@ func outline(t *testing.T, of topic) *result.Result {
 	return r
 }
 
-func TestTablesShowEveryTargetAndClaimsNameRealOnes(t *testing.T) {
+func TestAnswersAndClaimsNameRealTargets(t *testing.T) {
 	for _, topic := range topics {
 		if topic.suites != nil {
 			continue
 		}
 		t.Run(topic.name, func(t *testing.T) {
-			r, shown := outline(t, topic), map[string]bool{}
-			for _, table := range topic.tables {
-				rows, err := table.rowsOf(r)
-				if err != nil {
-					t.Error(err)
-				}
-				for _, row := range rows {
-					shown[row.String()] = true
-				}
+			r := outline(t, topic)
+			var names []string
+			for _, s := range topic.answer {
+				names = append(names, list.Map(s.about(), func(s subject) string { return s.variant })...)
 			}
-			for _, v := range r.Variants() {
-				if !shown[v.String()] && topic.section == "" {
-					t.Errorf("%s is in no table", v)
-				}
+			if names == nil && topic.table.section == "" {
+				t.Error("it has no answer")
 			}
 			for _, c := range claims[topic.name] {
-				if _, err := variantsNamed(r, c.about.variants); err != nil || c.about.variants == nil && !slices.Contains(r.Targets, c.about.target) {
-					t.Errorf("%q names no target of the study's: %v", c.says, err)
+				names = append(append(names, c.about.target), c.about.variants...)
+			}
+			for _, name := range distinct(names) {
+				if _, err := variantsNamed(r, []string{name}); err != nil && !slices.Contains(r.Targets, name) {
+					t.Error(err)
 				}
 			}
 		})
+	}
+}
+
+func TestTheTenHeadlinesAreComparisonsThatFitTheChart(t *testing.T) {
+	found := answeredBy(list.Map(topics, func(t topic) finding { return finding{topic: t} }))
+	if len(found) != 10 || len(headlines) != 10 {
+		t.Errorf("%d of %d headlines have a topic", len(found), len(headlines))
+	}
+	for _, a := range found {
+		for _, s := range a.subjects[1:] {
+			if digest.Clip(s.label, maxLabel) != s.label {
+				t.Errorf("%q is too long for the chart", s.label)
+			}
+		}
 	}
 }
 
@@ -90,5 +102,5 @@ func TestTheBenchmarksGiveWhatThePageNeeds(t *testing.T) {
 	if err := run(t.Context(), []string{"-dir", dir, "-only", "go-benchmarks", "-page-only"}, &out, t.Output()); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, out.String(), "# 2 rounds", "**0 held, 0 did not hold and")
+	wantText(t, out.String(), "# 2 rounds", "**0 held, 0 did not hold and", "| start | kind=goroutine | ", "|  | kind=thread | ")
 }
