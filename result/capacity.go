@@ -196,7 +196,7 @@ type Recovery struct {
 	MedianS *float64 `json:"median_s,omitempty"`
 	MinS    *float64 `json:"min_s,omitempty"`
 	MaxS    *float64 `json:"max_s,omitempty"`
-	// ResolutionS is the step in which it was measured, and WatchedS how long the load ran on.
+	// ResolutionS is how finely it was measured, and WatchedS how long the load ran on.
 	ResolutionS float64 `json:"resolution_s"`
 	WatchedS    float64 `json:"watched_s"`
 }

@@ -158,13 +158,7 @@ func (e *episode) addOutcomes(f *result.Outcomes) {
 		}
 	}
 	// Calls that timed out or went unsent waited longest, so the successes are the histogram's quickest.
-	var prompt int64
-	usual := e.usual()
-	for latency, n := range h.Buckets() {
-		if latency <= usual {
-			prompt = min(prompt+n, calls.OK)
-		}
-	}
+	prompt := min(countUpTo(h, e.usual()), calls.OK)
 	f.Due += calls.Due()
 	f.Prompt += prompt
 	f.Queued += calls.OK - prompt

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -114,7 +115,7 @@ func TestRecovery(t *testing.T) {
 	} {
 		for seed := range uint64(10) {
 			r := only(t, c.queue.Open(seed, burst(10)...)).Recovery
-			if r == nil || r.Never != 0 || r.WatchedS != 10 || r.ResolutionS != 0.1 {
+			if r == nil || r.Never != 0 || r.WatchedS != 10 || math.Abs(r.ResolutionS-0.05) > 1e-9 {
 				t.Fatalf("%s, seed %d: %+v", name, seed, r)
 			}
 			near(t, name, r.MedianS, c.want, c.within)
@@ -122,10 +123,25 @@ func TestRecovery(t *testing.T) {
 	}
 }
 
-func TestRecoveryInALongTrialHasCoarserSteps(t *testing.T) {
+// A queue of some wait drains in twice that at half load. A wait of 6 ms counts as the base.
+func TestRecoveryIsPlacedWithinAnInterval(t *testing.T) {
+	for wait := 20 * ms; wait <= 120*ms; wait += 10 * ms {
+		q := shedding("503")
+		q.Slots, q.MaxWait = 40, wait
+		trial := q.Open(1, Steady(2000, time.Second), Steady(8000, time.Second), Steady(2000, time.Second))
+		r := resultOf(trial)
+		r.Trials[0].Load.CapacityRPS = 4000
+		got := Overloads(r)[0].Recovery
+		near(t, "resolution", &got.ResolutionS, 0.01, 1e-9)
+		want := (2*(wait-6*ms) + q.Service).Seconds()
+		near(t, "recovery", got.MedianS, want, got.ResolutionS/want)
+	}
+}
+
+func TestRecoveryInALongTrialIsFinerThanItsSteps(t *testing.T) {
 	r := only(t, overloaded.Open(1, burst(60)...)).Recovery
-	near(t, "recovery", r.MedianS, 6, 0.45)
-	near(t, "resolution", &r.ResolutionS, 0.4, 1e-9)
+	near(t, "recovery", r.MedianS, 6, 0.01)
+	near(t, "resolution", &r.ResolutionS, 0.05, 1e-9)
 }
 
 func TestNeverRecovering(t *testing.T) {

@@ -14,6 +14,8 @@ const (
 	jitter = time.Millisecond
 	// stepCalls is how many calls must fall due in a step for its median to be judged.
 	stepCalls = 10
+	// partsOfStep is how much finer than a step a recovery is placed, at best.
+	partsOfStep = 10
 	// settleS is how long latency must be at its base to count as back, and how long it must be
 	// away again to count as a relapse and not a stall.
 	settleS = 0.5
@@ -75,11 +77,48 @@ func (e *episode) recovery() (recovery, bool) {
 	if len(calm) < settle {
 		return recovery{}, false
 	}
-	r := recovery{math.Inf(1), step, watched}
+	// No interval holds just the time from the overload's end to the first edge.
+	unseen := float64(first)*width - e.endS
+	r := recovery{math.Inf(1), max(stepCalls/rate, step/partsOfStep, unseen), watched}
 	if at := settled(calm, settle); at >= 0 {
-		r.seconds = math.Round(max(float64(first)*width+float64(at)*step-e.endS, 0)*1000) / 1000
+		// It came back in the first calm step, or in the one before.
+		from, to := first+max(at-1, 0)*perStep, first+(at+1)*perStep
+		back := float64(to)*width - e.timeAtBase(from, to, width)
+		r.seconds = math.Round(max(back-e.endS, 0)*1000) / 1000
 	}
 	return r, true
+}
+
+// timeAtBase returns for how many seconds of the intervals [from, to) the server was at its base. There its
+// calls end quickly as fast as they fall due, so their number tells the time more finely than the intervals do.
+func (e *episode) timeAtBase(from, to int, width float64) float64 {
+	var quick int64
+	for i := from; i < min(to, len(e.trial.Series.Intervals)); i++ {
+		v := &e.trial.Series.Intervals[i]
+		quick += min(countUpTo(&v.Latency, e.baseLimit()), v.OK)
+	}
+	quickBefore := min(countUpTo(&e.before.Histograms.Latency, e.baseLimit()), e.before.Requests.OK)
+	expected := e.dueBetween(float64(from)*width, float64(to)*width) * float64(quickBefore) / float64(e.before.Requests.Due())
+	length := float64(to-from) * width
+	if float64(quick) >= expected {
+		return length
+	}
+	return length * float64(quick) / expected
+}
+
+// baseLimit is the highest latency that counts as back at the base.
+func (e *episode) baseLimit() time.Duration {
+	base := &e.before.Histograms.Latency
+	return max(base.Quantile(0.5)*3/2, base.Quantile(0.9)) + jitter
+}
+
+func countUpTo(h *result.Histogram, limit time.Duration) (count int64) {
+	for latency, n := range h.Buckets() {
+		if latency <= limit {
+			count += n
+		}
+	}
+	return count
 }
 
 // settled returns where the first n calm steps in a row begin that no n others in a row follow, or -1.
@@ -110,12 +149,11 @@ func (e *episode) atBase(from, to int, width float64) bool {
 		ok += v.OK
 		ended += v.OK + v.Failed + v.Unsent
 	}
-	base := &e.before.Histograms.Latency
 	baseOK := float64(e.before.Requests.OK) / float64(e.before.Requests.Due())
 	due := e.dueBetween(float64(from)*width, float64(to)*width)
 	errors := float64(ended - h.Count())
 	return float64(ok) >= baseOK*due/2 && errors <= (1.1-baseOK)*(errors+float64(ok)) &&
-		h.AtRank(result.Rank(0.5, ok)) <= max(base.Quantile(0.5)*3/2, base.Quantile(0.9))+jitter
+		h.AtRank(result.Rank(0.5, ok)) <= e.baseLimit()
 }
 
 // dueBetween returns the calls that the stages after the overload planned between two times.
