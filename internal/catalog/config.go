@@ -20,6 +20,9 @@ type Config struct {
 	HitRate float64
 	Buffers string // pooled or fresh
 
+	ZeroCopy bool   // whether MessagePack's strings point into the request
+	Broker   string // of MQTT: mosquitto or none
+
 	TLS        string // the certificate's kind: ecdsa or rsa
 	TLSVersion string // the highest: 1.2 or 1.3
 	NoALPN     bool
@@ -155,6 +158,9 @@ func (s Stack) CheckSettings(given map[string]string) error {
 
 // AvailableWith is [Stack.Available] for the stack with those settings.
 func (s Stack) AvailableWith(given map[string]string) error {
+	if given["broker"] == none {
+		s.needs = nil
+	}
 	if err := s.Available(); err != nil {
 		return err
 	}

@@ -163,7 +163,7 @@ func flatBuffersRequest(address, call string, message api.Plain) Request {
 	var b *flatbuffers.Builder
 	switch message := message.(type) {
 	case *api.EchoMessage:
-		b = fb.BuildEcho(message.Message)
+		b = fb.BuildEcho(fb.NewBuilder(), message.Message)
 	case *api.Record:
 		b = flatbuffers.NewBuilder(0)
 		b.Finish(fb.FromPlain(message).Pack(b))

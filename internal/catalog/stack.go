@@ -49,6 +49,8 @@ const (
 	grpcGo                          // that library is grpc-go
 	middleware
 	buffers
+	messagePack
+	responder    // of MQTT
 	streams      // the three kinds, beside the record and the echo
 	serverStream // that kind alone
 	echoOnly

@@ -38,7 +38,7 @@ var inGo = []Stack{{
 	Name:        "grpc-flatbuffers",
 	Description: "gRPC with FlatBuffers (grpc-go, google/flatbuffers)",
 	abilities:   declare(overGRPC, inFlatBuffers),
-	has:         onHTTP2 | grpcGo | timing | middleware | streams,
+	has:         onHTTP2 | grpcGo | timing | middleware | buffers | streams,
 	request:     flatBuffersRequest,
 	keys:        map[string]string{"codec": "flatbuffers"},
 }, {
@@ -78,14 +78,14 @@ var inGo = []Stack{{
 	Name:        "http-msgpack",
 	Description: "HTTP/1.1 with MessagePack (net/http, tinylib/msgp)",
 	abilities:   declare(overHTTP, inMessagePack),
-	has:         onHTTP1 | timing | middleware | buffers,
+	has:         onHTTP1 | timing | middleware | buffers | messagePack,
 	request:     postMessagePack,
 	keys:        map[string]string{"codec": "msgpack"},
 }, {
 	Name:        "http2-msgpack",
 	Description: "HTTP/2 without TLS, with MessagePack (net/http, tinylib/msgp)",
 	abilities:   declare(overHTTP2, inMessagePack),
-	has:         onHTTP2 | timing | middleware | buffers,
+	has:         onHTTP2 | timing | middleware | buffers | messagePack,
 	request:     postMessagePack,
 	keys:        map[string]string{"codec": "msgpack", "http": "2"},
 }, {
@@ -169,7 +169,7 @@ var inGo = []Stack{{
 	Name:        "mqtt-json",
 	Description: "MQTT 5 request and response at QoS 1, with JSON (mosquitto, paho.golang, encoding/json)",
 	abilities:   declare(overMQTT, inJSON),
-	has:         handler,
+	has:         handler | responder,
 	needs:       &Mosquitto,
 	request:     jsonRequest("mqtt"),
 	keys:        map[string]string{"qos": "1", "responder": "true"},
@@ -180,6 +180,14 @@ var inGo = []Stack{{
 	has:         onHTTP1 | timing | middleware,
 	needs:       &Redis,
 	request:     post,
+}, {
+	Name:        "grpc-redis",
+	Description: "gRPC with Protocol Buffers, and one Redis SET for each call (grpc-go, redigo, redis-server)",
+	abilities: declare(withoutStreams(noTrailers, "this stack has no streams"), inProtobuf).
+		unlike("it is grpc-protobuf with a write to Redis added"),
+	has:     onHTTP2 | grpcGo | middleware,
+	needs:   &Redis,
+	request: protobufRequest("grpc"),
 }}
 
 var inOtherRuntimes = slices.Concat(inDotnet, inJava, inRust, inNodeAndPython)

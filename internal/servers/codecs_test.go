@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/gob"
 	"encoding/json"
-	"slices"
 
 	"github.com/apache/thrift/lib/go/thrift"
 	flatbuffers "github.com/google/flatbuffers/go"
@@ -125,8 +124,9 @@ func bareMessagePack(record *api.Record, reuse bool) bare {
 			return r
 		},
 		id: func(wire []byte) int64 {
-			field := cursor(msgp.Locate("id", wire))
-			return next(&field, msgp.ReadInt64Bytes)
+			id, _, err := msgp.ReadInt64Bytes(msgp.Locate("id", wire))
+			check(err)
+			return id
 		},
 	}
 }
@@ -136,74 +136,11 @@ func bareMessagePackInPlace(record *api.Record, reuse bool) bare {
 	codec := bareMessagePack(record, reuse)
 	target := source(reuse, zero[api.Record])
 	codec.decode = func(wire []byte) api.Readable {
-		c, r := cursor(wire), emptied(target())
-		c.record(r)
+		r := emptied(target())
+		check(api.UnmarshalZeroCopy(wire, r))
 		return r
 	}
 	return codec
-}
-
-// cursor is the MessagePack that is left to read.
-type cursor []byte
-
-func next[T any](c *cursor, read func([]byte) (T, []byte, error)) T {
-	value, rest, err := read(*c)
-	check(err)
-	*c = rest
-	return value
-}
-
-func (c *cursor) text() string { return msgp.UnsafeString(next(c, msgp.ReadStringZC)) }
-
-func (c *cursor) record(r *api.Record) {
-	for range next(c, msgp.ReadMapHeaderBytes) {
-		switch c.text() {
-		case "id":
-			r.ID = next(c, msgp.ReadInt64Bytes)
-		case "time":
-			r.Time = next(c, msgp.ReadTimeUTCBytes)
-		case "buyer":
-			for range next(c, msgp.ReadMapHeaderBytes) {
-				if c.text() == "name" {
-					r.Buyer.Name = c.text()
-				} else {
-					r.Buyer.Account = next(c, msgp.ReadInt64Bytes)
-				}
-			}
-		case "tags":
-			count := next(c, msgp.ReadMapHeaderBytes)
-			if r.Tags == nil {
-				r.Tags = make(map[string]string, count)
-			}
-			for range count {
-				key := c.text()
-				r.Tags[key] = c.text()
-			}
-		case "items":
-			count := int(next(c, msgp.ReadArrayHeaderBytes))
-			r.Items = slices.Grow(r.Items, count)[:count]
-			for i := range r.Items {
-				c.item(&r.Items[i])
-			}
-		case "note":
-			r.Note = c.text()
-		}
-	}
-}
-
-func (c *cursor) item(item *api.Item) {
-	for range next(c, msgp.ReadMapHeaderBytes) {
-		switch c.text() {
-		case "sku":
-			item.SKU = c.text()
-		case "count":
-			item.Count = next(c, msgp.ReadInt32Bytes)
-		case "title":
-			item.Title = c.text()
-		case "cents":
-			item.Cents = next(c, msgp.ReadInt64Bytes)
-		}
-	}
 }
 
 func bareFlatBuffers(record *api.Record, reuse bool) bare {

@@ -58,6 +58,7 @@ var inGo = map[string]transport.Server{
 	"mqtt":             mqtt.Broker,
 	"mqtt-json":        mqtt.Responder,
 	"http-redis":       nethttp.JSONWithRedis,
+	"grpc-redis":       grpc.ProtobufWithRedis,
 }
 
 type Launch struct {

@@ -124,3 +124,10 @@ func (r Redis) Do(ctx context.Context, command string, args ...any) (any, error)
 	defer conn.Close()
 	return conn.Do(command, args...)
 }
+
+// StoreResponse is one SET with an expiry. A call has one key, so that Redis does not grow.
+func (r Redis) StoreResponse(ctx context.Context, call string, response []byte) error {
+	const expirySeconds = 60
+	_, err := r.Do(ctx, "SET", call, response, "EX", expirySeconds)
+	return err
+}

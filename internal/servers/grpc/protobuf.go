@@ -18,9 +18,13 @@ import (
 )
 
 func Protobuf(ctx context.Context, o *transport.Options) error {
+	return serveProtobuf(ctx, o, protobufService{work: o.Work})
+}
+
+func serveProtobuf(ctx context.Context, o *transport.Options, service pb.StackServer) error {
 	s := newServer(o)
 	defer s.Stop()
-	pb.RegisterStackServer(s, protobufService{work: o.Work})
+	pb.RegisterStackServer(s, service)
 	reflection.Register(s)
 	status := health.NewServer()
 	status.SetServingStatus(pb.Stack_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)

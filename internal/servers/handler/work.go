@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,7 +70,11 @@ func (w *Work) Do(ctx context.Context) error {
 	if w == nil || w.draws == nil {
 		return nil
 	}
-	return w.do(ctx)
+	if err := w.Admit(); err != nil {
+		return err
+	}
+	defer w.Release()
+	return w.DoAdmitted(ctx)
 }
 
 // Answer is all that lies between decoding a plain request and encoding its response: [Work.Do], and the answer.
@@ -82,17 +87,36 @@ func (w *Work) Answer(ctx context.Context, request api.Plain) (response any, err
 	return response, err
 }
 
-func (w *Work) do(ctx context.Context) error {
+// Admit is the part of [Work.Do] that never waits: it fails with [ErrOverloaded], or gives the call a place.
+// The call then goes on with [Work.DoAdmitted], and must end with [Work.Release].
+func (w *Work) Admit() error {
+	if w == nil {
+		return nil
+	}
 	if w.bucket != nil && !w.bucket.Allow() {
 		return errNoToken
 	}
 	if w.admitted != nil {
 		select {
 		case w.admitted <- struct{}{}:
-			defer func() { <-w.admitted }()
 		default:
 			return ErrOverloaded
 		}
+	}
+	return nil
+}
+
+// Release gives up the place of a call that was admitted.
+func (w *Work) Release() {
+	if w != nil && w.admitted != nil {
+		<-w.admitted
+	}
+}
+
+// DoAdmitted is the rest of [Work.Do].
+func (w *Work) DoAdmitted(ctx context.Context) error {
+	if w == nil || w.draws == nil {
+		return nil
 	}
 	if w.slots != nil {
 		select {
@@ -101,6 +125,10 @@ func (w *Work) do(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+	}
+	if w.admitted != nil && w.cpu > 0 {
+		// Calls that wait for a core must get to the queue first. Otherwise they would pile up in Go's scheduler, past its bound.
+		runtime.Gosched()
 	}
 	if w.cache != nil {
 		return w.cache.lookUp(ctx, w.spend)

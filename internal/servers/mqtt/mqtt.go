@@ -1,4 +1,4 @@
-// Package mqtt serves the stacks on mosquitto.
+// Package mqtt serves the stacks that speak MQTT.
 package mqtt
 
 import (
@@ -67,8 +67,11 @@ const (
 	maxResponseBytes = api.MaxRequestBytes - 3*math.MaxUint16
 )
 
-// Responder answers each call on the topic of its name, through a broker.
+// Responder answers each call on the topic of its name, through a broker unless the settings ask for none.
 func Responder(ctx context.Context, o *transport.Options) error {
+	if o.Config.Broker == "none" {
+		return serveDirectly(ctx, o)
+	}
 	address, err := startBroker(ctx, o,
 		fmt.Sprint("max_queued_messages ", maxPendingRequests),
 		fmt.Sprint("max_queued_bytes ", maxPendingBytes),
@@ -83,49 +86,65 @@ func Responder(ctx context.Context, o *transport.Options) error {
 	}
 	defer conn.Close()
 	r := &responder{work: o.Work}
-	r.client = paho.NewClient(paho.ClientConfig{
+	client := paho.NewClient(paho.ClientConfig{
 		Conn: packets.NewThreadSafeConn(conn),
 		OnPublishReceived: []func(paho.PublishReceived) (bool, error){func(received paho.PublishReceived) (bool, error) {
-			r.receive(ctx, received.Packet)
+			r.relay(ctx, received.Client, received.Packet.Packet())
 			return true, nil
 		}},
 	})
 	// With no keep-alive, the broker does not drop a responder that is too busy to ping.
 	properties := &paho.ConnectProperties{ReceiveMaximum: new(uint16(maxUnread)), RequestProblemInfo: true}
-	if _, err := r.client.Connect(ctx, &paho.Connect{CleanStart: true, Properties: properties}); err != nil {
+	if _, err := client.Connect(ctx, &paho.Connect{CleanStart: true, Properties: properties}); err != nil {
 		return err
 	}
 	var topics paho.Subscribe
 	for call := range api.Unary {
 		topics.Subscriptions = append(topics.Subscriptions, paho.SubscribeOptions{Topic: call, QoS: 1, NoLocal: true})
 	}
-	if _, err := r.client.Subscribe(ctx, &topics); err != nil {
+	if _, err := client.Subscribe(ctx, &topics); err != nil {
 		return err
 	}
 	o.Ready(address)
 	select {
-	case <-r.client.Done():
+	case <-client.Done():
 		return errors.New("the broker ended the responder's connection")
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-type responder struct {
-	client          *paho.Client
-	work            *handler.Work
-	requests, bytes atomic.Int64 // pending; only receive adds to them
-}
-
-// receive gives a request a goroutine, since paho delivers one message at a time.
-func (r *responder) receive(ctx context.Context, p *paho.Publish) {
-	if p.Properties.ResponseTopic == "" {
+// relay answers a request that came through the broker.
+func (r *responder) relay(ctx context.Context, broker *paho.Client, request *packets.Publish) {
+	// The broker would hang up on a response that breaks its rules, and so end every other call.
+	topic := request.Properties.ResponseTopic
+	if topic == "" || strings.ContainsAny(topic, "+#") || strings.Count(topic, "/") >= maxTopicLevels {
 		return
 	}
+	async := paho.PublishOptions{Method: paho.PublishMethod_AsyncSend}
+	respond := func(response *packets.Publish) {
+		response.QoS = request.QoS
+		// If it fails, the requester counts the call as lost.
+		_, _ = broker.PublishWithOptions(ctx, paho.PublishFromPacketPublish(response), async)
+	}
+	if err := r.begin(ctx, request, respond); err != nil {
+		respond(responseTo(request, nil, err))
+	}
+}
+
+type responder struct {
+	work            *handler.Work
+	requests, bytes atomic.Int64 // pending
+}
+
+// begin gives a request a goroutine, which calls respond. It fails at once if the server is overloaded.
+func (r *responder) begin(ctx context.Context, p *packets.Publish, respond func(*packets.Publish)) error {
 	size := int64(len(p.Payload))
 	if r.requests.Load() >= maxPendingRequests || r.bytes.Load()+size > maxPendingBytes {
-		r.respond(ctx, p, nil, handler.ErrOverloaded)
-		return
+		return handler.ErrOverloaded
+	}
+	if err := r.work.Admit(); err != nil {
+		return err
 	}
 	r.requests.Add(1)
 	r.bytes.Add(size)
@@ -133,38 +152,33 @@ func (r *responder) receive(ctx context.Context, p *paho.Publish) {
 		defer r.requests.Add(-1)
 		defer r.bytes.Add(-size)
 		payload, err := r.answer(ctx, p)
-		r.respond(ctx, p, payload, err)
+		respond(responseTo(p, payload, err))
 	}()
+	return nil
 }
 
-func (r *responder) answer(ctx context.Context, p *paho.Publish) ([]byte, error) {
+// answer needs a request that was admitted.
+func (r *responder) answer(ctx context.Context, p *packets.Publish) ([]byte, error) {
+	defer r.work.Release()
 	request := api.Unary[p.Topic]()
 	if err := json.Unmarshal(p.Payload, request); err != nil {
 		return nil, fmt.Errorf("decoding the request: %w", err)
 	}
-	if err := r.work.Do(ctx); err != nil {
+	if err := r.work.DoAdmitted(ctx); err != nil {
 		return nil, err
 	}
 	return json.Marshal(request.Answer())
 }
 
-// respond puts a failure in the user property "error", as MQTT has no status for a response.
-func (r *responder) respond(ctx context.Context, to *paho.Publish, payload []byte, failure error) {
-	// The broker would hang up on a response that breaks its rules, and so end every other call.
-	if strings.ContainsAny(to.Properties.ResponseTopic, "+#") || strings.Count(to.Properties.ResponseTopic, "/") >= maxTopicLevels {
-		return
-	}
+// responseTo puts a failure in the user property "error", as MQTT has no status for a response.
+func responseTo(request *packets.Publish, payload []byte, failure error) *packets.Publish {
 	if len(payload) > maxResponseBytes {
 		payload = nil
 		failure = errors.New("the response passes the broker's limit on a packet")
 	}
-	p := &paho.Publish{
-		Topic: to.Properties.ResponseTopic, QoS: to.QoS, Payload: payload,
-		Properties: &paho.PublishProperties{CorrelationData: to.Properties.CorrelationData},
-	}
+	properties := &packets.Properties{CorrelationData: request.Properties.CorrelationData}
 	if failure != nil {
-		p.Properties.User.Add("error", fmt.Sprintf("%.200s", failure))
+		properties.User = []packets.User{{Key: "error", Value: fmt.Sprintf("%.200s", failure)}}
 	}
-	// If it fails, the requester counts the call as lost.
-	_, _ = r.client.PublishWithOptions(ctx, p, paho.PublishOptions{Method: paho.PublishMethod_AsyncSend})
+	return &packets.Publish{Topic: request.Properties.ResponseTopic, Payload: payload, Properties: properties}
 }

@@ -23,7 +23,7 @@ func JSON(ctx context.Context, o *transport.Options) error {
 }
 
 func MessagePack(ctx context.Context, o *transport.Options) error {
-	return o.HTTP(ctx, messagePackCodec.handler(o))
+	return o.HTTP(ctx, messagePackCodec(o.Config.ZeroCopy).handler(o))
 }
 
 func JSONOverQUIC(ctx context.Context, o *transport.Options) error {
@@ -51,8 +51,13 @@ func (c codec) answering(work *handler.Work, send func(w http.ResponseWriter, r 
 	mux := http.NewServeMux()
 	for call, newRequest := range api.Unary {
 		mux.HandleFunc("POST /"+call, func(w http.ResponseWriter, r *http.Request) {
+			var buffer *bytes.Buffer
+			if c.buffers != nil {
+				buffer = c.buffers.get()
+				defer c.buffers.put(buffer) // not before the response is sent, which may point into it
+			}
 			request := newRequest()
-			if err := c.decode(r.Body, request); err != nil {
+			if err := c.read(r.Body, buffer, request); err != nil {
 				transport.Refuse(w, err)
 				return
 			}
@@ -67,8 +72,6 @@ func (c codec) answering(work *handler.Work, send func(w http.ResponseWriter, r 
 	return transport.Timed(work, mux)
 }
 
-const redisExpirySeconds = 60
-
 // JSONWithRedis is [JSON] with a write to Redis in each call.
 func JSONWithRedis(ctx context.Context, o *transport.Options) error {
 	client, err := o.Daemons.Redis(ctx)
@@ -78,13 +81,13 @@ func JSONWithRedis(ctx context.Context, o *transport.Options) error {
 	return o.HTTP(ctx, redisHandler(client, o.Work))
 }
 
-// redisHandler stores each response before sending it. A call has one key, so that Redis does not grow.
+// redisHandler stores each response before sending it.
 func redisHandler(client daemon.Redis, work *handler.Work) http.Handler {
 	return jsonCodec.answering(work, func(w http.ResponseWriter, r *http.Request, call string, response any) {
 		text, err := json.Marshal(response)
 		work.Lap(r.Context(), handler.Encoding)
 		if err == nil {
-			_, err = client.Do(r.Context(), "SET", call, text, "EX", redisExpirySeconds)
+			err = client.StoreResponse(r.Context(), call, text)
 		}
 		work.Lap(r.Context(), handler.Handling)
 		if err != nil {
@@ -101,7 +104,8 @@ type codec struct {
 	decode      func(io.Reader, any) error
 	encode      func(io.Writer, any) error
 	contentType string
-	// These work on a whole body, for the setting buffers. What unmarshal fills must not point into it.
+	// These work on a whole body, for the setting buffers.
+	buffers   *buffers // nil without that setting
 	unmarshal func([]byte, any) error
 	marshal   func(*bytes.Buffer, any) error
 }
@@ -114,33 +118,50 @@ var jsonCodec = codec{
 	marshal:     func(body *bytes.Buffer, v any) error { return json.NewEncoder(body).Encode(v) },
 }
 
-var messagePackCodec = codec{
-	contentType: "application/msgpack",
-	decode: func(r io.Reader, v any) error {
-		body, err := io.ReadAll(r)
-		if err == nil {
-			_, err = v.(msgp.Unmarshaler).UnmarshalMsg(body)
+func messagePackCodec(zeroCopy bool) codec {
+	unmarshal := func(body []byte, v any) error {
+		if zeroCopy {
+			return api.UnmarshalZeroCopy(body, v.(api.Plain))
 		}
-		return err
-	},
-	encode: func(w io.Writer, v any) error {
-		body, err := v.(msgp.Marshaler).MarshalMsg(nil)
-		if err == nil {
-			_, err = w.Write(body)
-		}
-		return err
-	},
-	unmarshal: func(body []byte, v any) error {
 		_, err := v.(msgp.Unmarshaler).UnmarshalMsg(body)
 		return err
-	},
-	marshal: func(body *bytes.Buffer, v any) error {
-		message := v.(msgp.MarshalSizer)
-		body.Grow(message.Msgsize())
-		encoded, err := message.MarshalMsg(body.AvailableBuffer())
-		body.Write(encoded)
+	}
+	return codec{
+		contentType: "application/msgpack",
+		decode: func(r io.Reader, v any) error {
+			body, err := io.ReadAll(r)
+			if err != nil {
+				return err
+			}
+			return unmarshal(body, v)
+		},
+		encode: func(w io.Writer, v any) error {
+			body, err := v.(msgp.Marshaler).MarshalMsg(nil)
+			if err == nil {
+				_, err = w.Write(body)
+			}
+			return err
+		},
+		unmarshal: unmarshal,
+		marshal: func(body *bytes.Buffer, v any) error {
+			message := v.(msgp.MarshalSizer)
+			body.Grow(message.Msgsize())
+			encoded, err := message.MarshalMsg(body.AvailableBuffer())
+			body.Write(encoded)
+			return err
+		},
+	}
+}
+
+// read decodes a request by way of buffer, unless that is nil.
+func (c codec) read(body io.Reader, buffer *bytes.Buffer, request any) error {
+	if buffer == nil {
+		return c.decode(body, request)
+	}
+	if _, err := buffer.ReadFrom(body); err != nil {
 		return err
-	},
+	}
+	return c.unmarshal(buffer.Bytes(), request)
 }
 
 // buffers gives out the buffers in which requests are read and responses are encoded.
@@ -169,14 +190,7 @@ func (b *buffers) put(buffer *bytes.Buffer) {
 
 // in returns the codec with each whole body in one of those buffers.
 func (c codec) in(b *buffers) codec {
-	c.decode = func(r io.Reader, v any) error {
-		body := b.get()
-		defer b.put(body)
-		if _, err := body.ReadFrom(r); err != nil {
-			return err
-		}
-		return c.unmarshal(body.Bytes(), v)
-	}
+	c.buffers = b
 	c.encode = func(w io.Writer, v any) error {
 		body := b.get()
 		defer b.put(body)

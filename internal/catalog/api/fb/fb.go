@@ -68,8 +68,10 @@ func (r *Record) Sum(sum api.Checksum) api.Checksum {
 // firstBytes is the size at which a builder starts, as in the FlatBuffers tutorial.
 const firstBytes = 1024
 
-func BuildEcho(message string) *flatbuffers.Builder {
-	b := flatbuffers.NewBuilder(firstBytes)
+func NewBuilder() *flatbuffers.Builder { return flatbuffers.NewBuilder(firstBytes) }
+
+// BuildEcho finishes an [EchoMessage] in an empty builder, and returns that.
+func BuildEcho(b *flatbuffers.Builder, message string) *flatbuffers.Builder {
 	text := b.CreateString(message)
 	EchoMessageStart(b)
 	EchoMessageAddMessage(b, text)
@@ -77,10 +79,9 @@ func BuildEcho(message string) *flatbuffers.Builder {
 	return b
 }
 
-// BuildReply returns a finished [RecordReply]. The record must have been through [Record.Sum], which
-// vouches for its counts and lengths.
-func BuildReply(r *Record, checksum uint32) *flatbuffers.Builder {
-	b := flatbuffers.NewBuilder(firstBytes)
+// BuildReply finishes a [RecordReply] in an empty builder, and returns that. The record must have been
+// through [Record.Sum], which vouches for its counts and lengths.
+func BuildReply(b *flatbuffers.Builder, r *Record, checksum uint32) *flatbuffers.Builder {
 	record := r.build(b)
 	RecordReplyStart(b)
 	RecordReplyAddRecord(b, record)
