@@ -1,16 +1,27 @@
 version: 1
-question: Offered twice its capacity, how does each protocol fail, and how soon does it recover?
-set: {cpu: 1ms} # so that the server gives way, and not the generator
+question: Offered twice its capacity, how soon does each protocol recover, with an unbounded queue and with one that pushes back?
+set: {slots: 4, delay: 4ms} # at most 1,000 calls a second, on any machine
 timeout: 1s
 threshold: [p99<100ms] # which defines the capacity
-stages:
-  - {name: before, duration: 1s, rate: 0.5x}
-  - {name: overload, duration: 2s, rate: 2x}
-  - {name: after, duration: 3s, rate: 0.5x}
-warmup: 500ms
+warmup: 100ms
 rounds: 6
 targets:
-  http-json: {stack: http-json}
-  grpc-protobuf: {stack: grpc-protobuf}
-  mqtt-json: {stack: mqtt-json}
-  webtransport: {stack: webtransport}
+  http-unbounded: &unbounded
+    stack: http-json
+    stages:
+      - {name: before, duration: 300ms, rate: 0.5x}
+      - {name: overload, duration: 500ms, rate: 2x}
+      - {name: after, duration: 1800ms, rate: 0.5x}
+  grpc-unbounded: {<<: *unbounded, stack: grpc-protobuf}
+  mqtt-unbounded: {<<: *unbounded, stack: mqtt-json, set: {broker: none}}
+
+  # The queue holds the 100 ms that the threshold allows. Past it a call gets 503, RESOURCE_EXHAUSTED or QUOTA_EXCEEDED.
+  http-bounded: &bounded
+    stack: http-json
+    set: {queue: 100}
+    stages:
+      - {name: before, duration: 300ms, rate: 0.5x}
+      - {name: overload, duration: 500ms, rate: 2x}
+      - {name: after, duration: 1s, rate: 0.5x}
+  grpc-bounded: {<<: *bounded, stack: grpc-protobuf}
+  mqtt-bounded: {<<: *bounded, stack: mqtt-json, set: {queue: 100, broker: none}}

@@ -6,6 +6,7 @@ warmup: 160ms
 targets:
   grpc-protobuf: {stack: grpc-protobuf}
   grpc-flatbuffers: {stack: grpc-flatbuffers}
+  grpc-flatbuffers-pooled: {stack: grpc-flatbuffers, set: {buffers: pooled}}
   http-json: {stack: http-json}
   http-msgpack: {stack: http-msgpack}
   http2-msgpack: {stack: http2-msgpack}
