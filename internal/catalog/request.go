@@ -38,13 +38,16 @@ type Request struct {
 }
 
 // Request returns the request for one of [Stack.Calls] to the stack at address (host:port). Every
-// call but an echo carries a record, which is drawn from seed and is size bytes long as compact JSON.
+// call but an echo or a download carries a record, which is drawn from seed and is size bytes long as compact JSON.
 func (s Stack) Request(address, call string, size int, seed uint64) (Request, error) {
 	if err := s.checkCall(call); err != nil {
 		return Request{}, err
 	}
 	if call == api.CallEcho {
 		return s.RequestWith(address, call, &api.EchoMessage{Message: "hello"}), nil
+	}
+	if call == api.CallDownload {
+		return s.downloadRequest(address, size)
 	}
 	record, err := api.Generate(size, seed)
 	if err != nil {

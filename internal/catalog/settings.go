@@ -67,7 +67,7 @@ func (s Stack) table(c *Config) []Setting {
 	return slices.Concat(
 		section(0,
 			setting(SettingCall, "NAME",
-				"the call to make: record, echo or, if served, server-stream, client-stream or bidi-stream (record)",
+				"the call to make: record, echo or, if served, server-stream, client-stream, bidi-stream or download (record)",
 				s.checkCall)),
 		section(handler,
 			setting("cpu", "TIME", "CPU time that each call burns",

@@ -53,6 +53,7 @@ const (
 	responder    // of MQTT
 	streams      // the three kinds, beside the record and the echo
 	serverStream // that kind alone
+	download
 	echoOnly
 	timing  // Server-Timing, when asked for
 	jit     // a runtime that compiles as it runs
@@ -111,6 +112,8 @@ func (s Stack) Calls() []string {
 		return allCalls
 	case s.hasAll(serverStream):
 		return []string{api.CallRecord, api.CallEcho, api.CallServerStream}
+	case s.hasAll(download):
+		return []string{api.CallRecord, api.CallEcho, api.CallDownload}
 	}
 	return []string{api.CallRecord, api.CallEcho}
 }

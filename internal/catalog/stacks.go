@@ -92,7 +92,7 @@ var inGo = []Stack{{
 	Name:        "fasthttp-json",
 	Description: "HTTP/1.1 with JSON (fasthttp, encoding/json)",
 	abilities:   declare(overHTTP, inJSON),
-	has:         onHTTP1 | timing,
+	has:         onHTTP1 | download | timing,
 	request:     post,
 }, {
 	Name:        "gin-json",

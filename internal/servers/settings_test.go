@@ -92,7 +92,7 @@ func failure(t *testing.T, r Request, target *url.URL, call string) (text string
 	case r.Keys["codec"] == "msgpack":
 		response, _ := exchange(t, r, []byte("\x80")) // an empty map
 		return response.Status
-	case r.Method == http.MethodPost:
+	case r.Method == http.MethodPost || r.Method == http.MethodGet:
 		response, _ := exchange(t, r, r.Data)
 		return response.Status
 	case target.Scheme == "graphql+http":

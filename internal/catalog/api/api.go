@@ -18,6 +18,8 @@ const (
 	CallServerStream = "server-stream"
 	CallClientStream = "client-stream"
 	CallBidiStream   = "bidi-stream"
+	// CallDownload returns bytes for next to no work, so that what is measured is the way to the server.
+	CallDownload = "download"
 )
 
 // ServerStreamLength is how many responses the server's stream has.

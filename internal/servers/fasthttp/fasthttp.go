@@ -37,7 +37,12 @@ func limitAge(next fasthttp.RequestHandler, age time.Duration) fasthttp.RequestH
 }
 
 func answer(c *fasthttp.RequestCtx, work *handler.Work) {
-	newRequest, ok := api.Unary[strings.TrimPrefix(string(c.Path()), "/")]
+	call := strings.TrimPrefix(string(c.Path()), "/")
+	if call == api.CallDownload {
+		download(c, work)
+		return
+	}
+	newRequest, ok := api.Unary[call]
 	if !ok {
 		c.NotFound()
 		return
