@@ -2,17 +2,15 @@ version: 1
 question: What does each Go framework cost when the handler does next to nothing?
 set: {call: echo}
 concurrency: 50
-duration: 1200ms
-warmup: 500ms
-rounds: 6
+duration: 400ms
+warmup: 160ms
+slice: 50ms
+budget: 130s # Gin and Echo lie within a few percent of net/http
+latency-at: 0
 targets:
   http-json: {stack: http-json}
-  http2-json: {stack: http2-json}
-  fasthttp-json: {stack: fasthttp-json}
   gin-json: {stack: gin-json}
   echo-json: {stack: echo-json}
+  fasthttp-json: {stack: fasthttp-json}
   grpc-protobuf: {stack: grpc-protobuf}
-  connect: {stack: connect}
-  grpc-web: {stack: grpc-web}
-  netrpc: {stack: netrpc}
-  http-redis: {stack: http-redis}
+  grpc-redis: {stack: grpc-redis} # one SET in the handler
