@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheMeasuredHitRateIsTheOneSet(t *testing.T) {
-	const calls = 3000
+	const calls = 200
 	hits := debug.Counter("cache_hits_total")
 	misses := debug.Counter("cache_misses_total")
 	for kind, want := range map[string]float64{"none": 0, "local": 0.3, "redis": 0.3} {
@@ -27,7 +27,7 @@ func TestTheMeasuredHitRateIsTheOneSet(t *testing.T) {
 			for range calls {
 				check(work.Do(ctx))
 			}
-			if hits.Load()+misses.Load() != calls || math.Abs(float64(hits.Load())/calls-want) > 0.03 {
+			if hits.Load()+misses.Load() != calls || math.Abs(float64(hits.Load())/calls-want) > 0.005 {
 				t.Errorf("%d hits and %d misses", hits.Load(), misses.Load())
 			}
 		})

@@ -39,6 +39,7 @@ type Cache struct {
 	recent [recentKeys]uint64
 	unused uint64 // the next new key
 	stored int
+	calls  int64
 }
 
 // NewCache fills the store, so that the hit rate and the memory are steady from the first call.
@@ -71,7 +72,9 @@ func entry(key uint64) []byte {
 func (c *Cache) draw() uint64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.random.Float64() < c.hitRate {
+	// Hits are evenly spaced, so that a short trial has the hit rate too.
+	c.calls++
+	if n := float64(c.calls); int64(n*c.hitRate) > int64((n-1)*c.hitRate) {
 		return c.recent[c.random.IntN(recentKeys)]
 	}
 	c.unused++
