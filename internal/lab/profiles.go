@@ -104,15 +104,11 @@ func takeProfile(ctx context.Context, r *run, index int) (path string, _ error) 
 	if err != nil {
 		return "", err
 	}
-	times := r.Scenario.Rounds
-	if length, known := target.Length(); known && length > 0 {
-		times = min(times, int(longestProfile/length))
-	}
 	p := purpose{
 		target:   index,
 		seed:     r.Scenario.Seed,
 		label:    Progress{Variant: target.Variant(), Role: result.RoleProfile},
-		adjust:   func(t *scenario.Target) { stretchLoad(t, max(times, 1)) },
+		adjust:   func(t *scenario.Target) { stretchLoad(t, profileStretch(r.Scenario, target)) },
 		profiles: []string{"cpu"},
 		store: func(name string, data []byte) (string, error) {
 			return prefix + name, os.WriteFile(prefix+name, data, 0o600)
@@ -137,6 +133,19 @@ func takeProfile(ctx context.Context, r *run, index int) (path string, _ error) 
 		r.result.Warnings = append(r.result.Warnings, result.Warning{Code: result.ThinProfile, Message: message})
 	}
 	return taken.Files["cpu"], nil
+}
+
+// profileStretch returns how many of a target's trials the profile for a build lasts.
+func profileStretch(s *scenario.Scenario, target *scenario.Target) int {
+	length, known := target.Length()
+	if !known || length <= 0 {
+		return s.Rounds
+	}
+	times := s.Rounds
+	if s.Sequential { // where that is only the fewest
+		times = max(times, int(scenario.LongestTrial/length))
+	}
+	return max(min(times, int(longestProfile/length)), 1)
 }
 
 // mainCPUProfile returns the profiles of the server or its first replica, if they are of calls that succeeded.
