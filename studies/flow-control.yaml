@@ -6,7 +6,7 @@ connections: 1
 concurrency: 16
 duration: 300ms
 warmup: 100ms
-slice: 50ms
+slice: 100ms
 budget: 55s
 latency-at: 0
 targets:

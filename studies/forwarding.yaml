@@ -1,10 +1,8 @@
 version: 1
 question: Does a relay that splices move more bytes, for less CPU, than one that copies them?
-# Decoding a record costs far more than relaying it, and would hide the relay. At a path that it
-# does not have, this server takes in the whole body and answers without decoding it.
+# The server shares the relay's cores. A download costs it little, whereas decoding a record would hide the relay.
 stack: fasthttp-json
-path: /discard
-expect-status: 404
+set: {call: download}
 via: relay
 concurrency: 8
 duration: 400ms

@@ -4,7 +4,6 @@ stack: http-json
 concurrency: 16
 duration: 300ms
 warmup: 100ms
-slice: 50ms
 budget: 55s
 latency-at: 0
 # A baseline has Go's defaults: buffers that the kernel sizes, and no Nagle delay.

@@ -4,7 +4,6 @@ stack: grpc-protobuf
 concurrency: 128
 duration: 300ms
 warmup: 100ms
-slice: 50ms
 budget: 55s
 latency-at: 0
 targets:
