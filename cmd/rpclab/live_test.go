@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -55,7 +56,7 @@ func TestDashboardFollowsGrafanasModel(t *testing.T) {
 	wantEqual(t, "variables", d.Templating.List, "[{datasource} {target}]")
 	for i, p := range d.Panels {
 		at := p.GridPos
-		if !slices.Contains([]string{"timeseries", "bargauge", "stat"}, p.Type) || p.Datasource.UID != "${datasource}" || p.Targets == nil || at.W*at.H == 0 || at.X+at.W > 24 {
+		if !slices.Contains([]string{"timeseries", "heatmap", "bargauge", "stat"}, p.Type) || p.Datasource.UID != "${datasource}" || p.Targets == nil || at.W*at.H == 0 || at.X+at.W > 24 {
 			t.Errorf("%+v", p)
 		}
 		for _, other := range d.Panels[:i] {
@@ -149,6 +150,24 @@ func (s sample) value() float64 {
 	return value
 }
 
+// wantHeatMap checks what Grafana needs: one cumulative series for each bound, with all calls in the last, and half by the median.
+func wantHeatMap(t *testing.T, buckets []sample, rps, medianS float64) {
+	t.Helper()
+	bound := func(s sample) float64 {
+		seconds, _ := strconv.ParseFloat(s.Metric["le"], 64)
+		return seconds
+	}
+	slices.SortFunc(buckets, func(a, b sample) int { return cmp.Compare(bound(a), bound(b)) })
+	if len(buckets) < 100 || slices.ContainsFunc(buckets, func(s sample) bool { return len(s.Metric) != 1 }) {
+		t.Fatalf("the heat map has the series %v", buckets)
+	}
+	total := buckets[len(buckets)-1].value()
+	half := buckets[slices.IndexFunc(buckets, func(s sample) bool { return s.value() >= total/2 })]
+	if math.Abs(total-rps) > 0.1*rps || math.Abs(bound(half)-medianS) > 0.2*medianS {
+		t.Errorf("the heat map has %v req/s, half by %v s; want %v and %v s", total, bound(half), rps, medianS)
+	}
+}
+
 func TestPrometheusAnswersTheDashboardAsTheResultDoes(t *testing.T) {
 	sh := newProcessShell(t)
 	address := freeAddress(t)
@@ -191,6 +210,10 @@ func TestPrometheusAnswersTheDashboardAsTheResultDoes(t *testing.T) {
 		for _, q := range panel.Targets {
 			chosen := map[bool]string{true: "http-json", false: target}[panel.Title == "Capacity"]
 			answers := query(strings.NewReplacer("$target", chosen, "$__range", "1h", "$__rate_interval", (window * time.Second).String()).Replace(q.Expr))
+			if panel.Type == "heatmap" {
+				wantHeatMap(t, answers, float64(all.Requests.OK)/window, all.Latency.P50/1000)
+				continue
+			}
 			answers = slices.DeleteFunc(answers, func(s sample) bool {
 				return s.Metric["metric"] != "" && s.Metric["metric"] != "p99" || s.Metric["part"] != "" && s.Metric["part"] != "compute"
 			})
