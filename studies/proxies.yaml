@@ -1,13 +1,15 @@
 version: 1
-question: What does a reverse proxy cost a gRPC service, in throughput, latency and CPU?
+question: What does a reverse proxy cost a gRPC service, in throughput and CPU?
+# A proxy shares its cores with the server. For larger messages add --vary size=1KB,10KB,100KB, and for latency --latency-at 50%.
 stack: grpc-protobuf
 concurrency: 50
-duration: 1s
-warmup: 300ms
-rounds: 6
-vary: {size: [1KB, 10KB, 100KB]}
+latency-at: 0
+duration: 500ms
+warmup: 200ms
+slice: 50ms
 targets:
   direct: {via: none}
   nginx: {via: nginx}
   haproxy: {via: haproxy}
   traefik: {via: traefik}
+  envoy: {via: envoy}

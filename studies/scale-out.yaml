@@ -1,13 +1,14 @@
 version: 1
-question: How much more do copies behind nginx serve, and what is lost when one is killed?
+question: How much more do replicas behind nginx serve, and what is lost when one is killed?
 stack: http-json
 # A replica serves 4 calls at once, for 10 ms each, as if it waited on a pool of connections. That is at
 # most 400 req/s for little CPU, so more replicas help even on one core.
 set: {slots: 4, delay: 10ms}
 via: nginx
-concurrency: 64
-duration: 3s
-warmup: 500ms
+concurrency: 32
+latency-at: 0
+duration: 1s
+warmup: 200ms
 rounds: 6
 targets:
   one: {replicas: 1}
@@ -15,4 +16,4 @@ targets:
   four: {replicas: 4}
   four-less-one:
     replicas: 4
-    events: [{at: 1500ms, kill: server-4}]
+    events: [{at: 500ms, kill: server-4}]
