@@ -69,6 +69,13 @@ func TestEnvoyPassesMoreCallsAtOnceThanItsDefaultsAllow(t *testing.T) {
 	wantSuccesses(t, trial.Requests, calls)
 }
 
+// By default Envoy takes 250 early resets for an attack.
+func TestEnvoyKeepsAConnectionWhoseCallsAreCancelled(t *testing.T) {
+	trial := newEnvoyShell(t).run(strings.Fields("grpc-protobuf --via envoy --set delay=5s --cancel-after 20ms -c 100 -n 700 --connections 1")...)
+	wantSuccesses(t, trial.Requests, 700)
+	wantEqual(t, "connections", trial.Connections.Opened, 1)
+}
+
 func TestEnvoysSettingsAreChecked(t *testing.T) {
 	sh := newShell(t)
 	for args, words := range map[string]string{
