@@ -741,7 +741,7 @@ var (
 		prefix:  "gc_pause_",
 		label:   "GC pause",
 		heading: "GC pause",
-		help:    "A percentile of the pauses of a Go server's collections.",
+		help:    "A percentile of the pauses of a server's collections.",
 		scope:   PerTarget,
 		traits:  OfPauses | WithoutCalls,
 		measure: gcPause,

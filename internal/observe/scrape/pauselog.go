@@ -82,6 +82,17 @@ func (l *pauseLog) read(ctx context.Context, client *http.Client) ([]pause, erro
 	return all, nil
 }
 
+// totalPause chooses between the runtime's own sum and its log's, in seconds. The JVM's own lacks some of G1's pauses
+// before JDK 20, and is in whole milliseconds for each of up to three beans, which can be more than all of ZGC's pauses.
+func totalPause(own, logged float64) float64 {
+	const maxRoundingS = 0.003
+	wholeMilliseconds := math.Abs(math.Remainder(own, 0.001)) < 1e-9
+	if logged > 0 && wholeMilliseconds && own-logged < maxRoundingS {
+		return logged
+	}
+	return max(own, logged)
+}
+
 func parsePauseLog(page []byte) (now time.Time, number uint64, all []pause, err error) {
 	if lines := bytes.Count(page, []byte("\n")); lines == 0 || lines > 1+pauseLogSize {
 		return now, 0, nil, errNotPauseLog

@@ -53,3 +53,17 @@ func TestABadPauseLogCostsOnlyThePauses(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestTheLogStandsForASumThatIsRoundedOrShort(t *testing.T) {
+	for name, c := range map[string]struct{ own, logged, want float64 }{
+		"rounded up":         {0.054 - 0.053, 0.0002, 0.0002},
+		"lacks some pauses":  {0.040, 0.048, 0.048},
+		"the log lacks some": {0.040, 0.020, 0.040},
+		"the log has none":   {0.001, 0, 0.001},
+		"an exact sum":       {0.00123, 0.0002, 0.00123},
+	} {
+		if got := totalPause(c.own, c.logged); got != c.want {
+			t.Errorf("%s: got %g s, want %g", name, got, c.want)
+		}
+	}
+}

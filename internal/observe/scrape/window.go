@@ -172,9 +172,8 @@ func (w *window) runtime(origin time.Time) *result.Runtime {
 			r.GCPauses = w.pauses.spans(origin)
 			r.GCPauseTimes = w.pauses.all
 		}
-		// The JVM's own sum is in whole milliseconds, and before JDK 20 lacks some of G1's pauses.
 		if w.log != nil && r.GCPauseS != nil {
-			*r.GCPauseS = max(*r.GCPauseS, w.pauses.total.Seconds())
+			*r.GCPauseS = totalPause(*r.GCPauseS, w.pauses.total.Seconds())
 		}
 		r.Scheduler = w.scheduler
 		if r.GCPauseS == nil && w.pauses.closed && !w.pauses.missed { // pprof gives no sum of its own
