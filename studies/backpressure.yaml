@@ -1,13 +1,21 @@
 version: 1
-question: When a stream's reader is slow, what does bounding the sender do to latency and memory?
-stack: grpc-protobuf
-set: {call: bidi-stream, delay: 1ms} # the server reads at most 1,000 messages a second from a stream
-concurrency: 8
-messages: 2000
-requests: 8
-warmup: 0s
-rounds: 6
+question: When 1,000 streams begin at once, does a grpc-java sender that waits for onReady have a lower p99 than one that buffers?
+stack: java-grpc
+# Flow control matters only under a backlog, so the load is one burst. Each stream's ten responses are four times its window.
+set: {call: server-stream, heap: 512MiB}
+size: 50KB
+stream-window: 64KiB
+concurrency: 1000
+requests: 1000
+# The p99 is of whole streams, which are all due at the start: no coordinated omission, and both senders do the same work.
+# A message's time from its send would flatter on-ready, which only moves the wait to before the send.
+figure: [p99]
+timeout: 30s
+# Only the JVM's quick compiler: the optimizing one would still take an uneven part of the core during the burst.
+env: {JDK_JAVA_OPTIONS: "-XX:TieredStopAtLevel=1"}
+warmup: 3s
+rounds: 10
 latency-at: 0
 targets:
-  unbounded: {}
-  bounded: {max-unanswered: 8}
+  buffering: {set: {on-ready: false}}
+  on-ready: {set: {on-ready: true}}
