@@ -64,7 +64,7 @@ func TestJavasMetricsReachTheProbe(t *testing.T) {
 
 // A client that reads nothing can send more than the windows hold only if the server goes on buffering responses.
 func TestJavaHoldsAStreamBackUnlessOnReadyIsOff(t *testing.T) {
-	const records, window = 40, 1 << 16
+	const records, window = 16, 1 << 16 // the server's own window grows to 8 records
 	record := &pb.Record{Note: strings.Repeat("x", 1<<20)}
 	for setting, heldBack := range map[string]bool{"call=bidi-stream": true, "on-ready=false": false} {
 		t.Run(setting, func(t *testing.T) {
@@ -72,7 +72,7 @@ func TestJavaHoldsAStreamBackUnlessOnReadyIsOff(t *testing.T) {
 				grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(window)))
 			defer conn.Close()
 			client := pb.NewStackClient(conn)
-			wantResponses(t, must(client.ServerStream(t.Context(), record)).Recv, 10)
+			wantResponses(t, must(client.ServerStream(t.Context(), &pb.Record{Note: record.Note[:window]})).Recv, 10)
 
 			stream := must(client.BidiStream(t.Context()))
 			sent := make(chan error, 1)
