@@ -6,7 +6,7 @@ import "embed"
 
 // Source names its files, so that no check script and nothing that a tool left behind is in the binary.
 //
-//go:embed dotnet/*.cs dotnet/Stack.csproj dotnet/nuget.config
+//go:embed dotnet/*/*.cs dotnet/*/Stack.csproj dotnet/shared/Stack.props dotnet/kestrel/nuget.config dotnet/grpc/generated/*.cs
 //go:embed node/*.js node/package.json node/package-lock.json
 //go:embed java-grpc/pom.xml java-grpc/src
 //go:embed python/*.py python/requirements.txt

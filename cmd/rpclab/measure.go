@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rpclab/internal/base/outfile"
+	"rpclab/internal/deploy"
 	"rpclab/internal/lab"
 	"rpclab/internal/report/live"
 	"rpclab/internal/scenario"
@@ -27,6 +28,10 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 		return err
 	}
 	if err := checkOutputs(s.Output); err != nil {
+		return err
+	}
+	s, err = a.withoutLacking(ctx, s)
+	if err != nil {
 		return err
 	}
 	l := &lab.Lab{Scenario: s, Drivers: drivers, Tool: tool(), Store: a.profileStore(s.Output)}
@@ -48,6 +53,20 @@ func (a *app) measure(ctx context.Context, in scenario.Input) error {
 	r, err := a.runLab(ctx, l, metrics)
 	defer a.endMetrics(ctx, metrics, len(r.Trials) > 0)
 	return a.finishRun(r, s.Output, err)
+}
+
+// withoutLacking reads the scenario again, if a build shows that an optional target cannot run here.
+func (a *app) withoutLacking(ctx context.Context, s *scenario.Scenario) (*scenario.Scenario, error) {
+	if s.DryRun {
+		return s, nil
+	}
+	lacks, err := deploy.Lacks(ctx, s.Optional(), a.note)
+	if err != nil || len(lacks) == 0 {
+		return s, err
+	}
+	in := s.Input()
+	in.Lacks = lacks
+	return a.scenario(in)
 }
 
 // warnOfLogs tells what a replay will leave out, unless the report will soon say the same.

@@ -59,6 +59,42 @@ func TestAMissingToolchainIsNamedAndLeftOut(t *testing.T) {
 	wantText(t, r.Omitted["base"], "python3", "install")
 }
 
+// withoutNuGet leaves .NET an empty folder as its only source of packages, and none that it has already.
+func (sh *shell) withoutNuGet() {
+	sh.env = append(sh.env, "RestoreSources="+sh.TempDir(), "NUGET_PACKAGES="+sh.TempDir())
+}
+
+func TestAStackWhosePackagesCannotBeRestoredIsLeftOut(t *testing.T) {
+	needStack(t, "dotnet-kestrel-json", nil) // for the SDK
+	sh := newProcessShell(t)
+	sh.withoutNuGet()
+	sh.env = append(sh.env, "RPCLAB_CACHE="+t.TempDir())
+	const reason = "its packages could not be restored from NuGet"
+	wantText(t, sh.start("run", "dotnet-grpc", "-n", "1").exits(exitNotMeasured).stderr.String(), reason, "NU1101", "Grpc.AspNetCore")
+
+	sh.write("study.yaml", "requests: 5\nrounds: 1\nwarmup: 0\ntimeout: 1m\nlatency-at: 0\n"+
+		"targets: {a: dotnet-grpc, b: grpc-protobuf, c: {stack: dotnet-grpc, set: {middleware: 1}}, d: connect}\n")
+	// A shard reads the scenario for itself, and must find the same targets.
+	in := sh.start("compare", "study.yaml", "--processes", "2").exits(exitDone)
+	r := in.result()
+	wantEqual(t, "targets", r.Targets, []string{"b", "d"})
+	for _, trial := range r.Trials {
+		wantSuccesses(t, trial.Requests, 5)
+	}
+	wantText(t, r.Omitted["a"], reason)
+	wantText(t, in.stderr.String(), "going on without c: "+reason)
+	wantEqual(t, "attempts", strings.Count(in.stderr.String(), "restoring packages"), 1)
+}
+
+func TestOnlyTheJITBuildOfDotnetWarmsUpUntilSteady(t *testing.T) {
+	needStack(t, "dotnet-kestrel-json", nil) // for the SDK
+	sh := newShell(t)
+	for aot, steady := range map[string]bool{"false": true, "true": false} {
+		plan := sh.start("run", "dotnet-grpc", "--set", "aot="+aot, "--dry-run").exits(exitDone).stdout.String()
+		wantEqual(t, "steady with aot="+aot, strings.Contains(plan, "steady"), steady)
+	}
+}
+
 func TestUnlikeCallsAreNotCompared(t *testing.T) {
 	sh := newShell(t)
 	sh.refused(exitBadInput, []string{"run", "dotnet-kestrel-grpc", "--set", "call=record"}, `no call "record"`, "it has echo")

@@ -103,7 +103,7 @@ func (a *app) serve(ctx context.Context, chosen catalog.Stack, f serveFlags) err
 		return fmt.Errorf("serving %s: %w", chosen.Name, err)
 	}
 	if chosen.OtherRuntime() {
-		if err := runtimes.Build(ctx, chosen, a.note); err != nil {
+		if err := runtimes.Build(ctx, chosen.BuiltFor(settings), a.note); err != nil {
 			return err
 		}
 	}

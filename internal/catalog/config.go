@@ -161,7 +161,7 @@ func (s Stack) AvailableWith(given map[string]string) error {
 	if given["broker"] == none {
 		s.needs = nil
 	}
-	if err := s.Available(); err != nil {
+	if err := s.BuiltFor(given).Available(); err != nil {
 		return err
 	}
 	c := new(Config)

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"rpclab/internal/catalog"
+	"rpclab/internal/catalog/recipe"
 	"rpclab/internal/deploy/process"
 	"rpclab/internal/deploy/runtimes"
 	"rpclab/internal/scenario"
@@ -39,7 +41,7 @@ func (b *Builds) Build(ctx context.Context, target *scenario.Target, profiles ma
 	}
 	for _, p := range processes(target) {
 		if stack, _ := catalog.Find(p.Served.Stack); stack.OtherRuntime() {
-			if err := runtimes.Build(ctx, stack, b.Note); err != nil {
+			if err := runtimes.Build(ctx, stack.BuiltFor(p.Served.Settings), b.Note); err != nil {
 				return err
 			}
 		}
@@ -59,6 +61,33 @@ func (b *Builds) Build(ctx context.Context, target *scenario.Target, profiles ma
 		}
 	}
 	return nil
+}
+
+// Lacks tries those builds of the targets that may show this machine to lack something, such as a source of packages.
+// It returns what they showed, for [scenario.Input].Lacks.
+func Lacks(ctx context.Context, targets []*scenario.Target, note func(string)) (map[string]string, error) {
+	lacks := map[string]string{}
+	tried := map[*recipe.Recipe]error{}
+	for _, target := range targets {
+		for _, p := range processes(target) {
+			stack, _ := catalog.Find(p.Served.Stack)
+			stack = stack.BuiltFor(p.Served.Settings)
+			if !stack.OtherRuntime() || stack.Recipe.Lack == "" {
+				continue
+			}
+			err, done := tried[stack.Recipe]
+			if !done {
+				err = runtimes.Build(ctx, stack, note)
+				tried[stack.Recipe] = err
+			}
+			if errors.As(err, new(runtimes.LackError)) {
+				lacks[target.Variant().String()] = fmt.Sprintf("%s; run %s alone for the details", stack.Recipe.Lack, stack.Name)
+			} else if err != nil {
+				return nil, fmt.Errorf("%s: %w", target.Name, err)
+			}
+		}
+	}
+	return lacks, nil
 }
 
 // Path returns where to keep a file of that name until Remove.

@@ -165,6 +165,8 @@ type Input struct {
 	Files map[string][]byte `json:",omitempty"`
 	// Logs has what was found in the logs that have been surveyed already, so that all shards agree on it.
 	Logs map[string]*spec.Log `json:",omitempty"`
+	// Lacks says, by a target's variant, what its build has shown this machine to lack. See [Scenario.Optional].
+	Lacks map[string]string `json:",omitempty"`
 	// Carried is set where the input was given on another machine.
 	Carried *Carried  `json:",omitempty"`
 	Stdin   io.Reader `json:"-"`

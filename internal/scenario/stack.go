@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime"
@@ -122,7 +123,7 @@ func (o *options) useStack() error {
 		o.target.Settings = maps.Clone(o.target.Settings)
 		delete(o.target.Settings, catalog.SettingCall)
 	}
-	if chosen.JIT() && o.given["warmup"] == nil {
+	if chosen.BuiltFor(o.target.Settings).JIT() && o.given["warmup"] == nil {
 		o.target.Warmup, o.target.UntilSteady = 0, true
 	}
 	if err := chosen.CheckSettings(o.target.Settings); err != nil {
@@ -177,17 +178,25 @@ func (o *options) useRequest(request catalog.Request) (err error) {
 	return err
 }
 
-// omit leaves out the targets, or the points of a sweep, that need a missing program or lack the call,
-// unless a threshold or a gate would then pass unjudged, or nothing would be left.
+// Optional returns the targets without which the others can be compared, and no threshold or gate would pass unjudged.
+func (s *Scenario) Optional() (targets []*Target) {
+	for i, t := range s.Targets {
+		if s.sources[i].optional && t.Thresholds == nil && s.Rules.Gates == nil {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+// omit leaves out the optional targets, or points of a sweep, that cannot run here or lack the call, unless nothing would be left.
 func (s *Scenario) omit() error {
 	s.markUnlikeCalls()
 	lacks := map[*Target]error{}
-	for i, t := range s.Targets {
-		if !s.sources[i].optional || t.Thresholds != nil || s.Rules.Gates != nil {
-			continue
-		}
+	for _, t := range s.Optional() {
 		if lack := cmp.Or(t.unlike, t.Available()); lack != nil {
 			lacks[t] = lack
+		} else if why := s.input.Lacks[t.Variant().String()]; why != "" {
+			lacks[t] = errors.New(why)
 		}
 	}
 	if len(lacks) > 0 && len(lacks) < len(s.Targets) {

@@ -68,7 +68,9 @@ func (d dotnetServer) echoes(ctx context.Context, n int) int {
 }
 
 func TestDotnetRunsTheCollectorThatIsSet(t *testing.T) {
-	for _, gc := range []string{"workstation", "server", "workstation-nonconcurrent", "server-nonconcurrent"} {
+	for _, gc := range []string{
+		"workstation", "server", "workstation-nonconcurrent", "server-nonconcurrent", "workstation-low-latency", "server-low-latency",
+	} {
 		t.Run(gc, func(t *testing.T) {
 			if err := stack("dotnet-kestrel-grpc").FitsCores(pairs("gc="+gc), runtime.NumCPU()); err != nil {
 				t.Skip(err)

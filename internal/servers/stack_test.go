@@ -52,6 +52,9 @@ func need(t *testing.T, s Stack) {
 	if testing.Short() && (s.OtherRuntime() || strings.Contains(s.Description, "mosquitto") || strings.Contains(s.Description, "redis")) {
 		t.Skip("it runs another program")
 	}
+	if s.Name == "dotnet-grpc" && os.Getenv("RestoreSources") == "" {
+		t.Skip("name a source of its NuGet packages in RestoreSources")
+	}
 	err := s.Available()
 	if err == nil && s.OtherRuntime() { // which needs a registry
 		err = runtimes.Build(t.Context(), s, nil)

@@ -2,6 +2,8 @@ package recipe
 
 import (
 	"fmt"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,21 +23,63 @@ var dotnet = Tool{
 	Linux: "sudo apt-get install dotnet-sdk-10.0 (on Debian, from packages.microsoft.com)", Mac: "brew install dotnet",
 }
 
-// Dotnet builds the one program of both stacks, and starts it as that kind.
-func Dotnet(kind string) *Recipe {
+// linker is for NativeAOT, which on Windows finds Visual Studio's by itself.
+var linker = Tool{Name: "cc", Linux: "sudo apt-get install gcc zlib1g-dev", Mac: "xcode-select --install"}
+
+// fewRetries has a restore give up soon on a package source that is out of reach.
+var fewRetries = []string{"NUGET_ENHANCED_MAX_NETWORK_TRY_COUNT=2", "NUGET_ENHANCED_NETWORK_RETRY_DELAY_MILLISECONDS=200"}
+
+// Kestrel builds the one program of both stacks that need no package, and starts it as that kind.
+func Kestrel(kind string) *Recipe {
 	return &Recipe{
-		Name: "dotnet", Source: stacks.Source, Runtime: ".NET SDK", Tools: []Tool{dotnet}, Discard: []string{"bin", "obj"},
-		Steps: func(b Build) []Step {
-			return []Step{{Doing: "compiling", Command: Command{Env: quietSDK, Args: []string{
-				b.Tool("dotnet"), "publish", "--configuration", "Release", "--output", "out", "--disable-build-servers",
-				// The folders above the cache are the user's, and may hold build settings of theirs.
-				"-p:ImportDirectoryBuildProps=false", "-p:ImportDirectoryBuildTargets=false",
-			}}}}
-		},
+		Name: "dotnet", Source: stacks.Source, Runtime: ".NET SDK", Tools: []Tool{dotnet}, Discard: []string{"kestrel/bin", "kestrel/obj"},
+		Steps: func(b Build) []Step { return []Step{publish(b, "kestrel")} },
 		Start: func(b Build, settings map[string]string, cores int) Command {
 			return Command{Args: []string{b.Tool("dotnet"), b.Path("out/Stack.dll"), kind}, Env: dotnetEnvironment(settings, cores)}
 		},
 	}
+}
+
+//go:generate ../../../stacks/dotnet/generate
+
+// DotnetGRPC builds the stack on Grpc.AspNetCore, for the JIT compiler or ahead of time.
+func DotnetGRPC(aot bool) *Recipe {
+	r := &Recipe{
+		Name: "dotnet", Source: stacks.Source, Runtime: ".NET SDK", Tools: []Tool{dotnet}, Discard: []string{"grpc/bin", "grpc/obj"},
+		Lack: "its packages could not be restored from NuGet",
+	}
+	var options []string
+	if aot {
+		options = []string{"-p:PublishAot=true", "--use-current-runtime"}
+		r.Runtime = "NativeAOT of .NET SDK"
+		if runtime.GOOS != "windows" {
+			r.Tools = append(r.Tools, linker)
+		}
+	}
+	r.Steps = func(b Build) []Step {
+		return []Step{sdkStep(b, "restoring packages", "restore", "grpc", options...), publish(b, "grpc", options...)}
+	}
+	r.Start = func(b Build, settings map[string]string, cores int) Command {
+		c := Command{Args: []string{b.Tool("dotnet"), b.Path("out/Stack.dll")}, Env: dotnetEnvironment(settings, cores)}
+		if aot {
+			c.Args = []string{b.Path("out/Stack")} // to which os/exec adds .exe on Windows
+		}
+		return c
+	}
+	return r
+}
+
+func publish(b Build, project string, options ...string) Step {
+	return sdkStep(b, "compiling", "publish", project, append([]string{"--configuration", "Release", "--output", "out"}, options...)...)
+}
+
+func sdkStep(b Build, doing, verb, project string, options ...string) Step {
+	args := []string{
+		b.Tool("dotnet"), verb, project + "/Stack.csproj", "--disable-build-servers",
+		// The folders above the cache are the user's, and may hold build settings of theirs.
+		"-p:ImportDirectoryBuildProps=false", "-p:ImportDirectoryBuildTargets=false", "-p:ImportDirectoryPackagesProps=false",
+	}
+	return Step{doing, Command{Args: append(args, options...), Env: slices.Concat(quietSDK, fewRetries)}}
 }
 
 // dotnetEnvironment takes settings that have been checked. It gives the program times and sizes as plain numbers.

@@ -32,6 +32,8 @@ type Recipe struct {
 	Tools   []Tool
 	// Steps are run in order, in the build's folder, which holds the source.
 	Steps func(Build) []Step
+	// Lack, if set, is what a failure of the first step shows this machine to lack. A study then goes on without the stack.
+	Lack string
 	// Discard are the paths in it that only the steps need.
 	Discard []string
 	// Start gives the command, which is run in that folder. It need not add the RPCLAB_ variables.

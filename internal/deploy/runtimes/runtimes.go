@@ -36,6 +36,9 @@ func Build(ctx context.Context, s catalog.Stack, note func(string)) error {
 	return err
 }
 
+// LackError is the failure of a build for what its recipe's Lack names.
+type LackError struct{ error }
+
 // Launch is what one start of a stack is told.
 type Launch struct {
 	Listen   string // host:port, which cannot be port 0
@@ -66,6 +69,7 @@ type Program struct {
 
 // Command says how to start a stack, which it builds if need be.
 func Command(ctx context.Context, s catalog.Stack, l Launch) (Program, error) {
+	s = s.BuiltFor(l.Settings)
 	built, err := build(ctx, s.Recipe, func(string) {})
 	if err != nil {
 		return Program{}, err
@@ -178,7 +182,11 @@ func runSteps(ctx context.Context, r *recipe.Recipe, b recipe.Build, files map[s
 	for i, step := range steps {
 		note(fmt.Sprintf("step %d of %d: %s", i+1, len(steps), step.Doing))
 		spec := process.Spec{Name: "the build (" + step.Doing + ")", Command: step.Args, Dir: b.Dir, Env: step.Env}
-		if err := process.Run(ctx, spec); err != nil {
+		err := process.Run(ctx, spec)
+		if err != nil && i == 0 && r.Lack != "" && ctx.Err() == nil {
+			return LackError{fmt.Errorf("%s: %w", r.Lack, err)}
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ using System.Globalization;
 using System.Net;
 using System.Net.Sockets;
 using System.Runtime;
+using System.Runtime.CompilerServices;
 using System.Text;
 
 namespace Rpclab;
@@ -77,6 +78,8 @@ internal static class MetricsPage
         // A collection counts for its own generation and each younger one.
         var (gen2, gen1, gen0) = (GC.CollectionCount(2), GC.CollectionCount(1), GC.CollectionCount(0));
         ThreadPool.GetMinThreads(out var minThreads, out _);
+        // NativeAOT may deliver no event, and an empty log would pass for one of no pauses.
+        var logsPauses = RuntimeFeature.IsDynamicCodeSupported || pauses.Count > 0;
         return FormattableString.Invariant($$"""
             # TYPE dotnet_gc_collections_total counter
             dotnet_gc_collections_total{gc_heap_generation="gen0"} {{gen0 - gen1}}
@@ -84,8 +87,7 @@ internal static class MetricsPage
             dotnet_gc_collections_total{gc_heap_generation="gen2"} {{gen2}}
             # TYPE dotnet_gc_pause_time_seconds_total counter
             dotnet_gc_pause_time_seconds_total {{GC.GetTotalPauseDuration().TotalSeconds}}
-            # TYPE rpclab_gc_pauses_total counter
-            rpclab_gc_pauses_total {{pauses.Count}}
+            {{(logsPauses ? $"# TYPE rpclab_gc_pauses_total counter\nrpclab_gc_pauses_total {pauses.Count}" : "")}}
             # TYPE dotnet_gc_heap_total_allocated_bytes_total counter
             dotnet_gc_heap_total_allocated_bytes_total {{GC.GetTotalAllocatedBytes()}}
             # TYPE dotnet_jit_compilation_time_seconds_total counter

@@ -7,6 +7,7 @@ namespace Rpclab;
 internal static class Settings
 {
     public const int MaxRequestBytes = 32 << 20;
+    private const string LowLatency = "-low-latency";
 
     public static readonly string Listen = Text("LISTEN") ?? throw new InvalidOperationException("RPCLAB_LISTEN is not set");
     public static readonly string? Debug = Text("DEBUG");
@@ -18,13 +19,22 @@ internal static class Settings
     public static readonly bool ReflectiveJson = Text("SET_JSON") == "reflection";
 
     /// <summary>The collector that is running, in the words of the setting gc.</summary>
-    public static string Collector =>
-        (GCSettings.IsServerGC ? "server" : "workstation") + (GCSettings.LatencyMode == GCLatencyMode.Batch ? "-nonconcurrent" : "");
+    public static string Collector => (GCSettings.IsServerGC ? "server" : "workstation") + GCSettings.LatencyMode switch
+    {
+        GCLatencyMode.Batch => "-nonconcurrent",
+        GCLatencyMode.SustainedLowLatency => LowLatency,
+        _ => "",
+    };
 
     /// <summary>Ends the process if the runtime did not do as it was asked, so that no run bears a wrong name.</summary>
     public static void ApplyToRuntime()
     {
-        if (Text("SET_GC") is string asked && asked != Collector)
+        var asked = Text("SET_GC");
+        if (asked is not null && asked.EndsWith(LowLatency, StringComparison.Ordinal))
+        {
+            GCSettings.LatencyMode = GCLatencyMode.SustainedLowLatency;
+        }
+        if (asked is not null && asked != Collector)
         {
             Refuse($"gc={asked} was asked for, but .NET runs {Collector} here; a server collector needs 2 cores or more, and it has {Environment.ProcessorCount}");
         }
