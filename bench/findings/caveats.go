@@ -27,9 +27,10 @@ func (r row) latencyNote(c column) string {
 
 // ratioNotes are a comparison's own, but for those that the legend or the warnings make.
 func ratioNotes(w verdict.Bounded) (notes []string) {
+	saidElsewhere := []string{"the generator", "from a closed loop", "of its calls", "interval exists"}
 	for clause := range strings.SplitSeq(w.Note, "; ") {
 		said := func(words string) bool { return strings.Contains(clause, words) }
-		if clause != "" && !slices.ContainsFunc([]string{"the generator", "from a closed loop", "of its calls"}, said) {
+		if clause != "" && !slices.ContainsFunc(saidElsewhere, said) {
 			notes = append(notes, "In a ratio, "+clause+".")
 		}
 	}

@@ -23,10 +23,10 @@ const (
 	chartWidth  = 400
 	chartZoom   = 1.25
 	chartMargin = 10
-	plotLeft    = 160
+	plotLeft    = 150
 	plotRight   = 330
 	lineHeight  = 18
-	maxLabel    = 22 // characters that fit left of the plot
+	maxLabel    = 21 // characters that fit left of the plot
 )
 
 // chartStyle has a background of its own, since a page's theme need not be the one that the browser reports.
@@ -125,7 +125,7 @@ func (c *canvas) line(class string, x1, y1, x2, y2 float64) {
 }
 
 func (c *canvas) dot(v result.Verdict, x float64) {
-	fmt.Fprintf(&c.body, `<g class="%s"><circle cx="%.1f" cy="%.1f" r="3"/></g>`+"\n", v, x, c.middle())
+	fmt.Fprintf(&c.body, `<g class="%s"><circle cx="%.1f" cy="%.1f" r="2.5"/></g>`+"\n", v, x, c.middle())
 }
 
 func (c *canvas) key() {
@@ -184,6 +184,10 @@ func (c *canvas) ratio(x labelledRatio) {
 	bar("open", x.Min, low)
 	bar("bar", low, high)
 	bar("open", high, x.Max)
+	for _, end := range []float64{low, high} {
+		const reach = 6 // past the dot, which would hide a narrow interval
+		c.line(string(x.Verdict), c.axis.x(end), c.middle()-reach, c.axis.x(end), c.middle()+reach)
+	}
 	c.dot(x.Verdict, c.axis.x(x.Ratio))
 	value, _, _ := strings.Cut(ratioText(x.Bounded), " ")
 	c.text("end", chartWidth-chartMargin, value)

@@ -74,7 +74,6 @@ var (
 	throughput  = named("req/s", "rps").called("throughput")
 	goodputRate = throughput.called("successful calls")
 	latency     = named("latency", "mean")
-	messages    = named("msg/s", "messages_per_s")
 	p95         = named("p95", "p95")
 	p99         = named("p99", "p99")
 	roundTrip   = named("p99 round trip", "round_trip_p99")
@@ -86,9 +85,10 @@ var (
 	connectTime = named("connect time", "opening_p50")
 	cost        = named("cost per million", "cost_per_million")
 
-	perConnection  = named("memory per connection", "rss_per_connection")
-	shortP99       = named("short calls' p99", "short.p99").called("p99")
-	establishedP99 = named("established calls' p99", "established.p99").called("p99")
+	perConnection   = named("memory per connection", "rss_per_connection")
+	shortP99        = named("short calls' p99", "short.p99").called("p99")
+	firstMessageP99 = named("first message p99", "first_message_p99")
+	establishedP99  = named("established calls' p99", "established.p99").called("p99")
 
 	answeredP99 = derived("p99 unless refused", "ms", func(t *result.Trial) (float64, bool) {
 		return maybe.OrZero(t.Latency).P99, t.Latency != nil
@@ -107,10 +107,10 @@ var (
 	variation = column{Ref: metric.Variation, heading: "variation", noun: "variation"}.
 			noting("Variation is throughput's standard deviation within a trial, over its mean.")
 	// The call named next waits for the slot of one that was given up, and the one named alone does not.
-	heldOn = derived("slot held on", "ms", func(t *result.Trial) (float64, bool) {
+	heldOn = derived("slot freed after", "ms", func(t *result.Trial) (float64, bool) {
 		next, alone := t.Calls["next"].Latency, t.Calls["alone"].Latency
 		return max(maybe.OrZero(next).P50-maybe.OrZero(alone).P50, 0), next != nil && alone != nil
-	}).noting("That is how much longer the next call waited than one that came alone.")
+	}).noting("That is how much longer the next call waited than a lone one. 0 is less than a histogram resolves.")
 	overrun = derived("overrun", "ms", func(t *result.Trial) (float64, bool) {
 		return maybe.OrZero(t.OverrunMS), t.OverrunMS != nil
 	}).noting("Overrun is the least CPU time that the server spent on a call after it was given up.")

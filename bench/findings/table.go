@@ -20,7 +20,7 @@ type table struct {
 	compared []column // each with its ratio to the target's baseline
 	plain    []column
 	remarks  []remark
-	point    string // the only one of a sweep to show
+	lastOnly bool // of a sweep's points
 	// parts take the place of all those where the targets have no one metric in common.
 	parts []part
 	// section takes the place of everything else. It is the title of the part of the result's own report that has the table.
@@ -102,7 +102,7 @@ func (d *drawing) addSection(title string, r *result.Result) error {
 }
 
 func (d *drawing) addTargets(t table, r *result.Result) error {
-	rows := list.Filter(rowsOf(r), func(r row) bool { return t.point == "" || r.Point.String() == t.point })
+	rows := rowsOf(r)
 	byTarget := list.GroupBy(rows, func(r row) string { return r.Target })
 	lasts := list.Map(byTarget, func(own []row) row { return own[len(own)-1] })
 	d.Add("target", list.Map(lasts, func(r row) digest.Cell { return digest.Text(r.Target) }))
@@ -112,13 +112,13 @@ func (d *drawing) addTargets(t table, r *result.Result) error {
 		if err != nil {
 			return err
 		}
-		if r.Sweep == nil || t.point != "" {
-			d.Add(strings.TrimSuffix(c.heading+", "+t.point, ", "), list.Map(lasts, found.value))
+		if r.Sweep == nil || t.lastOnly {
+			d.Add(c.headingAt(lasts[0].Point), list.Map(lasts, found.value))
 			d.Add("ratio", list.Map(lasts, found.ratio))
 			continue
 		}
 		for _, point := range result.Points(r.Sweep) {
-			d.Add(c.heading+", "+point.String(), list.Map(lasts, func(r row) digest.Cell {
+			d.Add(c.headingAt(point), list.Map(lasts, func(r row) digest.Cell {
 				r.Point = point
 				return found.ratioOrValue(r)
 			}))
@@ -128,6 +128,13 @@ func (d *drawing) addTargets(t table, r *result.Result) error {
 		d.Add(remark.heading, list.Map(lasts, remark.of))
 	}
 	return nil
+}
+
+func (f column) headingAt(point result.Point) string {
+	if len(point) == 0 {
+		return f.heading
+	}
+	return f.heading + ", " + point.String()
 }
 
 func (d *drawing) addParts(parts []part, r *result.Result) error {

@@ -56,7 +56,7 @@ var topics = []topic{
 	{
 		name:   "knee",
 		answer: []sentence{listing{"Calls in flight at the knee are", knee, subjects{rest, grpcGo}}},
-		table:  table{point: "concurrency=320", compared: []column{throughput}, remarks: []remark{{"knee", of(knee)}}},
+		table:  table{lastOnly: true, compared: []column{throughput}, remarks: []remark{{"knee", of(knee)}}},
 		caveat: "The knee has the most throughput per unit of median latency.",
 	},
 	{
@@ -72,12 +72,13 @@ var topics = []topic{
 	},
 	{
 		name:   "backpressure",
-		answer: versus(roundTrip, subjects{{"an unbounded sender", "unbounded"}, {"a bounded one", "bounded"}}),
-		table:  showing(roundTrip, messages, memoryGrowth),
+		answer: versus(p99, subjects{{"a sender that buffers", "buffering"}, {"one that heeds onReady", "on-ready"}}),
+		table:  showing(p99, firstMessageP99, peakMemory),
+		caveat: "p99 is that of a whole stream.",
 	},
 	{
 		name:   "cancellation",
-		answer: []sentence{listing{"The server holds on for", levels(heldOn), subjects{grpcGo, {"net/http", "http-json"}}}},
+		answer: []sentence{listing{"The slot is freed after", levels(heldOn), subjects{grpcGo, {"net/http", "http-json"}}}},
 		table:  table{plain: []column{heldOn}},
 	},
 	{
@@ -133,7 +134,8 @@ var topics = []topic{
 	{
 		name:   "jvm-gc",
 		answer: versus(p99Pause, subjects{{"G1", "g1"}, {"Parallel", "parallel"}, {"ZGC", "zgc"}}),
-		table:  showing(p99Pause, throughput, peakMemory),
+		table:  showing(p99Pause, throughput, p99, peakMemory),
+		caveat: "The heap is small, and next to nothing outlives a call; the claims name no heap. ZGC's allocation stalls show only in p99.",
 	},
 	{
 		name:   "allocators",
