@@ -72,7 +72,7 @@ func reported(heading, printed string, unit metric.Unit, scale float64) column {
 
 var (
 	throughput  = named("req/s", "rps").called("throughput")
-	goodputRate = throughput.called("successful calls")
+	goodput     = throughput.called("successes")
 	latency     = named("latency", "mean")
 	p95         = named("p95", "p95")
 	p99         = named("p99", "p99")

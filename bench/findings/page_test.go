@@ -26,7 +26,7 @@ func wantText(t *testing.T, text string, parts ...string) {
 // thriftJSON is a made-up result of that topic's: Thrift serves gain times as many calls, for the same CPU each.
 func thriftJSON(gain float64) *result.Result {
 	r := &result.Result{
-		Format: result.Format, Complete: true, Host: result.Host{CPU: "Abacus", Cores: 2}, Scenario: map[string]any{},
+		Format: result.Format, Complete: true, Host: result.Host{CPU: "Abacus", Cores: 2}, Scenario: map[string]any{"question": "Is *Thrift* quicker?"},
 		Targets: []string{"http-json", "thrift-http-json"}, Command: []string{"rpclab", "compare", "http-json", "thrift-http-json", "--seed=7"},
 	}
 	for round := range 6 {
@@ -76,7 +76,7 @@ func TestThePageFollowsTheResult(t *testing.T) {
 	}
 	for r, want := range map[*result.Result][]string{
 		thriftJSON(1.25): {
-			"Abacus, 2 cores", "**1 held, 0 did not hold", rule, "rpclab compare http-json thrift-http-json   # 6 rounds, 60 s",
+			"Abacus, 2 cores", `**Is \*Thrift\* quicker?** Against`, "**1 held, 0 did not hold", rule, "rpclab compare http-json thrift-http-json   # 6 rounds, 60 s",
 			"Against REST with JSON (3,500 req/s), Thrift has 1.25× (1.25–1.25) the throughput.",
 			"| http-json | 3,500 | baseline |\n| thrift-http-json | 4,380 | 1.25× (1.25–1.25) |\n",
 			"- **Held:** ", "Claimed 1.26×, measured 1.25× (1.25–1.25)", "## Unjudged claims\n\nThere are none.",

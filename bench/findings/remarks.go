@@ -28,22 +28,13 @@ func of(q func(target string) quantity) func(row) digest.Cell {
 	}
 }
 
-func ofOverload(cell func(result.Overload) digest.Cell) func(row) digest.Cell {
-	return func(r row) digest.Cell {
-		i := slices.IndexFunc(r.Overloads, func(o result.Overload) bool { return o.Target == r.Target })
-		if i < 0 {
-			return digest.Cell{}
-		}
-		return cell(r.Overloads[i])
+func failureMode(r row) digest.Cell {
+	i := slices.IndexFunc(r.Overloads, func(o result.Overload) bool { return o.Target == r.Target })
+	if i < 0 {
+		return digest.Cell{}
 	}
+	return digest.Text(string(r.Overloads[i].Fails))
 }
-
-var (
-	goodput = remark{"goodput, of capacity", ofOverload(func(o result.Overload) digest.Cell {
-		return digest.Written(units.Number(100*o.GoodputShare) + "%")
-	})}
-	failureMode = remark{"how it fails", ofOverload(func(o result.Overload) digest.Cell { return digest.Text(string(o.Fails)) })}
-)
 
 // hottestFunction is the one with the most time in itself, in a variant's profiled trial.
 func hottestFunction(r row) digest.Cell {

@@ -17,6 +17,7 @@ func versus(c column, all subjects) []sentence { return []sentence{comparison{c,
 
 const (
 	goStackMemory = "A Go stack's memory includes rpclab's own program."
+	sharedCores   = "The proxy shares its cores with the server."
 	handFramed    = "dotnet-kestrel-grpc frames gRPC by hand, and is not grpc-dotnet."
 )
 
@@ -30,13 +31,12 @@ var topics = []topic{
 	{
 		name:   "protocols",
 		answer: versus(throughput, subjects{rest, grpcGo, {"Thrift", "thrift-binary"}, {"GraphQL", "graphql"}}),
-		table:  showing(throughput, cpu),
+		table:  showing(throughput, cpu, allocated),
 	},
 	{
-		name: "thrift-json", question: "Is Thrift quicker than REST when it too is JSON over HTTP?",
-		compare: "http-json thrift-http-json -z 1s --warmup 300ms --latency-at 0",
-		answer:  versus(throughput, subjects{rest, {"Thrift", "thrift-http-json"}}),
-		table:   showing(throughput),
+		name:   "thrift-json",
+		answer: versus(throughput, subjects{rest, {"Thrift", "thrift-http-json"}}),
+		table:  showing(throughput),
 	},
 	{
 		name:   "payload-size",
@@ -60,15 +60,21 @@ var topics = []topic{
 		caveat: "The knee has the most throughput per unit of median latency.",
 	},
 	{
-		name:   "overload",
-		answer: []sentence{listing{"Recovery takes", recovery, subjects{rest, grpcGo}}},
-		table:  table{plain: []column{failures}, remarks: []remark{goodput, failureMode, {"recovery", of(recovery)}}},
+		name: "overload",
+		answer: []sentence{listing{"Recovery of gRPC takes", recovery, subjects{
+			{"an unbounded queue", "grpc-unbounded"}, {"a bounded one", "grpc-bounded"},
+		}}},
+		table: table{plain: []column{failures}, remarks: []remark{{"how it fails", failureMode}, {"recovery", of(recovery)}}},
+		caveat: "Recovery is backlog over spare capacity, so a bounded queue's follows from the length that the study chose. " +
+			"HTTP pushes back by 503, not by refusing connections, and MQTT has no broker.",
 	},
 	{
-		name:   "load-shedding",
-		answer: versus(goodputRate, subjects{{"no shedding", "no-shedding"}, {"a bounded queue", "bounded-queue"}, {"a token bucket", "token-bucket"}}),
+		name: "load-shedding",
+		answer: versus(goodput, subjects{
+			{"no shedding, at twice capacity", "no-shedding"}, {"a bounded queue", "bounded-queue"}, {"a token bucket", "token-bucket"},
+		}),
 		table:  table{plain: []column{throughput, answeredP99, failures}},
-		caveat: "Without shedding, the calls that succeed are those that met an empty queue at the start.",
+		caveat: "Without shedding only the first calls meet a short queue, so a longer trial has a lower rate.",
 	},
 	{
 		name:   "backpressure",
@@ -96,9 +102,16 @@ var topics = []topic{
 	{
 		name: "proxies",
 		answer: versus(throughput, subjects{
-			{"no proxy, at 1KB", "direct size=1KB"}, {"nginx", "nginx size=1KB"}, {"HAProxy", "haproxy size=1KB"}, {"Traefik", "traefik size=1KB"},
+			{"gRPC with no proxy", "direct"}, {"nginx", "nginx"}, {"Envoy", "envoy"}, {"HAProxy", "haproxy"}, {"Traefik", "traefik"},
 		}),
-		table: showing(throughput),
+		table:  showing(throughput),
+		caveat: sharedCores,
+	},
+	{
+		name:   "proxies-http",
+		answer: versus(throughput, subjects{{"nginx at 1KB", "nginx-1KB"}, {"Envoy", "envoy-1KB"}}),
+		table:  showing(throughput, totalCPU),
+		caveat: sharedCores,
 	},
 	{
 		name:   "scale-out",
@@ -218,7 +231,7 @@ var topics = []topic{
 	},
 	{
 		name:   "gc",
-		answer: versus(throughput, subjects{{"the default", "default"}, {"GOGC=30", "gogc-30"}, {"GOGC=400", "gogc-400"}}),
+		answer: versus(p99Pause, subjects{{"the default", "default"}, {"GOGC=30 with a memory limit", "gogc-30-gomemlimit"}}),
 		table:  showing(throughput, p99Pause, peakMemory),
 	},
 	{
