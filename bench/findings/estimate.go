@@ -3,12 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
-
-	"golang.org/x/perf/benchmath"
 
 	"rpclab/internal/analysis/stats"
 	"rpclab/internal/analysis/verdict"
@@ -32,14 +29,14 @@ type estimate struct {
 type quantity struct {
 	unit     string   // times, or a value's
 	variants []string // by name
-	target   string   // in their place, for what a whole sweep shows
+	targets  []string // in their place, for what a whole sweep shows
 	of       func(*result.Result, []result.Variant) (estimate, error)
 }
 
 const times = "×"
 
 func (q quantity) in(r *result.Result) (estimate, error) {
-	for _, name := range q.variants {
+	for _, name := range slices.Concat(q.variants, q.targets) {
 		target, _, _ := strings.Cut(name, " ")
 		if _, omitted := r.Omitted[target]; omitted {
 			return unmeasured(target + " could not run on this machine"), nil
@@ -49,6 +46,7 @@ func (q quantity) in(r *result.Result) (estimate, error) {
 	if err != nil {
 		return estimate{}, err
 	}
+	variants = append(variants, variantsOf(r, q.targets...)...)
 	e, err := q.of(r, variants)
 	if err != nil {
 		return estimate{}, err
@@ -113,9 +111,21 @@ func ratio(f column, candidate, baseline string) quantity {
 		if !ok {
 			return estimate{}, lacks(f.heading, v...)
 		}
-		text := fmt.Sprintf("%s: %s against %s", ratioText(w), units.Value(w.CandidateValue, w.Unit), units.Value(w.BaselineValue, w.Unit))
-		return estimate{text: text, minimum: w.Min, maximum: w.Max, doubt: w.Doubt}, nil
+		return estimate{text: ratioText(w), minimum: w.Min, maximum: w.Max, doubt: w.Doubt}, nil
 	}}
+}
+
+// exactRatio is for a count that has no noise, so that one round settles it.
+func exactRatio(f column, candidate, baseline string) quantity {
+	q := ratio(f, candidate, baseline)
+	q.of = func(r *result.Result, v []result.Variant) (estimate, error) {
+		base, value := f.byRound(r, v[0])[1], f.byRound(r, v[1])[1]
+		if base == 0 || value == 0 {
+			return estimate{}, lacks(f.heading, v...)
+		}
+		return estimate{text: units.Ratio(value / base), minimum: value / base, maximum: value / base}, nil
+	}
+	return q
 }
 
 // ratioText marks a ratio that may be any amount higher or lower than its interval says.
@@ -142,21 +152,8 @@ func level(f column, variant string) quantity {
 		if len(values) == 0 {
 			return estimate{}, lacks(f.heading, v...)
 		}
-		return median(values, string(f.Unit)), nil
+		return summary(r, values, string(f.Unit)), nil
 	}}
-}
-
-// pause is a variant's mean GC pause. A collector that was watched and never ran has none, and that is no gap in the result.
-func pause(variant string) quantity {
-	q := level(meanPause, variant)
-	mean := q.of
-	q.of = func(r *result.Result, v []result.Variant) (estimate, error) {
-		if counts := slices.Collect(maps.Values(collections.byRound(r, v[0]))); counts != nil && slices.Max(counts) == 0 {
-			return estimate{text: "no collection ended in a trial", maximum: math.Inf(1)}, nil
-		}
-		return mean(r, v)
-	}
-	return q
 }
 
 // excess is a candidate's value less a baseline's, round by round.
@@ -172,7 +169,7 @@ func excess(f column, candidate, baseline string) quantity {
 		if len(differences) == 0 {
 			return estimate{}, lacks(f.heading, v...)
 		}
-		return median(differences, string(f.Unit)), nil
+		return summary(r, differences, string(f.Unit)), nil
 	}}
 }
 
@@ -192,29 +189,9 @@ func (f column) byRound(r *result.Result, v result.Variant) map[int]float64 {
 	return values
 }
 
-func summarize(byRound map[int]float64) benchmath.Summary {
-	sample := benchmath.NewSample(slices.Collect(maps.Values(byRound)), &benchmath.DefaultThresholds)
-	return benchmath.AssumeNothing.Summary(sample, 0.95)
-}
-
-func median(byRound map[int]float64, unit string) estimate {
-	s := summarize(byRound)
-	write := func(x float64) string {
-		if x < 0 { // as a difference may be, which units would not scale
-			return "-" + units.Value(-x, unit)
-		}
-		return units.Value(x, unit)
-	}
-	e := estimate{text: write(s.Center), minimum: s.Lo, maximum: s.Hi}
-	if s.Lo < s.Hi && !math.IsInf(s.Hi-s.Lo, 0) {
-		e.text += fmt.Sprintf(" (%s to %s)", write(s.Lo), write(s.Hi))
-	}
-	return e
-}
-
 // knee is the calls in flight at a target's knee, which lies between the sweep's points on either side.
 func knee(target string) quantity {
-	return quantity{target: target, of: func(r *result.Result, _ []result.Variant) (estimate, error) {
+	return quantity{targets: []string{target}, of: func(r *result.Result, _ []result.Variant) (estimate, error) {
 		i := slices.IndexFunc(r.Curves, func(c result.Curve) bool { return c.Target == target })
 		if i < 0 {
 			return estimate{}, lacks("load curve", result.Variant{Target: target})

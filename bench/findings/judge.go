@@ -78,12 +78,11 @@ const (
 const slack = 1.2
 
 // rule says on the page what judge does.
-var rule = fmt.Sprintf("A claim stands for a band: its value or range, widened by a factor of %v each way. "+
-	"Where it claims a difference, the band stops %.0f%% short of no difference. "+
-	"The claim **%s** if the whole measured interval lies inside the band, and **%s** if the whole of it lies outside, "+
-	"be that above or below. "+
-	"Otherwise it **%s**, and so too where its systems could not be run, or the generator was the limit. "+
-	"Where a claim gives the times or rates of two things, it is judged by their ratio, which carries better between machines.",
+var rule = fmt.Sprintf("A claim stands for a band: its value or range, widened by a factor of %v each way, "+
+	"but stopping %.0f%% short of no difference. "+
+	"It **%s** if the whole measured interval lies inside the band, and **%s** if all of it lies outside. "+
+	"Otherwise it **%s**, as also where its systems cannot run or the generator was the limit. "+
+	"The times or rates of two things are judged by their ratio, which carries better between machines.",
 	slack, 100*verdict.DefaultMargin, held, didNotHold, unjudged)
 
 func (c claim) band() span {
@@ -108,7 +107,7 @@ func (c claim) judge(e estimate, host result.Host) (outcome, why string) {
 	case e.minimum >= b.low && e.maximum <= b.high:
 		return held, ""
 	case e.minimum > b.high || e.maximum < b.low:
-		return didNotHold, c.miss(e)
+		return didNotHold, c.understatement(e)
 	case e.minimum <= 0 && math.IsInf(e.maximum, 1):
 		return unjudged, cmp.Or(e.doubt, "too few rounds have the value for an interval")
 	case c.about.unit == times && (b.low > 1 && e.minimum > 1 || b.high < 1 && e.maximum < 1):
@@ -117,28 +116,23 @@ func (c claim) judge(e estimate, host result.Host) (outcome, why string) {
 	return unjudged, cmp.Or(e.doubt, tooWide)
 }
 
-// miss says how an estimate that is outside the band differs from the claim.
-func (c claim) miss(e estimate) string {
+// understatement returns larger if an estimate outside the band has the claimed direction, and goes further.
+func (c claim) understatement(e estimate) string {
 	b := c.band()
-	above := e.minimum > b.high
-	undirected := c.about.unit != times || b.low < 1 && b.high > 1
-	switch {
-	case undirected && above:
-		return "higher"
-	case undirected:
-		return "lower"
-	case above == (b.low > 1):
+	if c.about.unit == times && (b.low > 1 && e.minimum > b.high || b.high < 1 && e.maximum < b.low) {
 		return larger
-	case e.minimum >= 1-verdict.DefaultMargin && e.maximum <= 1+verdict.DefaultMargin:
-		return "no difference"
-	case e.minimum <= 1 && e.maximum >= 1 && e.doubt != "":
-		return "a smaller difference, if any"
-	case e.minimum <= 1 && e.maximum >= 1:
-		return "no difference was shown"
-	case e.minimum > 1 == (b.low > 1):
-		return "a smaller difference"
 	}
-	return "the other way round"
+	return ""
 }
 
 func always(why string) func(result.Host) string { return func(result.Host) string { return why } }
+
+// oneCore is an obstacle where the server's half of the machine is a single core.
+func oneCore(why string) func(result.Host) string {
+	return func(h result.Host) string {
+		if h.Cores > 2 {
+			return ""
+		}
+		return "the server has one core, " + why
+	}
+}

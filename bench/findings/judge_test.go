@@ -20,27 +20,27 @@ func TestTheRule(t *testing.T) {
 		{about(2), times, estimate{minimum: 1.6, maximum: 2}, unjudged, "the direction is right, but " + tooWide},
 		{about(2), times, estimate{minimum: 0.9, maximum: 2}, unjudged, tooWide},
 		{about(2), times, estimate{minimum: 2.5, maximum: 3}, didNotHold, "a larger difference"},
-		{about(2), times, estimate{minimum: 1.2, maximum: 1.6}, didNotHold, "a smaller difference"},
-		{about(2), times, estimate{minimum: 0.99, maximum: 1.02}, didNotHold, "no difference"},
-		{about(2), times, estimate{minimum: 0.8, maximum: 1.2}, didNotHold, "no difference was shown"},
-		{about(2), times, estimate{minimum: 0.5, maximum: 0.9}, didNotHold, "the other way round"},
+		{about(2), times, estimate{minimum: 1.2, maximum: 1.6}, didNotHold, ""},
+		{about(2), times, estimate{minimum: 0.99, maximum: 1.02}, didNotHold, ""},
+		{about(2), times, estimate{minimum: 0.8, maximum: 1.2}, didNotHold, ""},
+		{about(2), times, estimate{minimum: 0.5, maximum: 0.9}, didNotHold, ""},
 		{about(0.5), times, estimate{minimum: 0.2, maximum: 0.4}, didNotHold, "a larger difference"},
-		{about(0.5), times, estimate{minimum: 0.7, maximum: 0.9}, didNotHold, "a smaller difference"},
-		{about(0.5), times, estimate{minimum: 1.1, maximum: 1.2}, didNotHold, "the other way round"},
+		{about(0.5), times, estimate{minimum: 0.7, maximum: 0.9}, didNotHold, ""},
+		{about(0.5), times, estimate{minimum: 1.1, maximum: 1.2}, didNotHold, ""},
 		// The slack alone would let no difference pass for a small one.
-		{about(1.07), times, estimate{minimum: 0.99, maximum: 1.01}, didNotHold, "no difference"},
+		{about(1.07), times, estimate{minimum: 0.99, maximum: 1.01}, didNotHold, ""},
 		{about(0.93), times, estimate{minimum: 0.9, maximum: 1.05}, unjudged, tooWide},
 		{about(1), times, estimate{minimum: 0.9, maximum: 1.1}, held, ""},
-		{about(1), times, estimate{minimum: 1.3, maximum: 1.4}, didNotHold, "higher"},
+		{about(1), times, estimate{minimum: 1.3, maximum: 1.4}, didNotHold, ""},
 		{more, times, estimate{minimum: 1.1, maximum: open}, held, ""},
-		{less, times, estimate{minimum: 1, maximum: 1}, didNotHold, "no difference"},
+		{less, times, estimate{minimum: 1, maximum: 1}, didNotHold, ""},
 		// An interval that is open on one side can still refute.
 		{about(2), times, estimate{minimum: 3, maximum: open, doubt: "busy"}, didNotHold, "a larger difference"},
 		{about(2), times, estimate{minimum: 0.5, maximum: open, doubt: "busy"}, unjudged, "busy"},
 		{about(2), times, estimate{minimum: 0, maximum: open}, unjudged, "too few rounds have the value for an interval"},
 		{about(2), times, estimate{minimum: 3, maximum: open, unfit: generatorLimited}, unjudged, generatorLimited},
 		{span{120, 180}, "ms", estimate{minimum: 100, maximum: 200}, held, ""},
-		{atLeast(800), "ms", estimate{minimum: 0, maximum: 600}, didNotHold, "lower"},
+		{atLeast(800), "ms", estimate{minimum: 0, maximum: 600}, didNotHold, ""},
 		{atLeast(1), "ms", estimate{minimum: 0.9, maximum: 2}, held, ""},
 	} {
 		if outcome, why := (claim{claimed: c.claimed, about: quantity{unit: c.unit}}).judge(c.measured, result.Host{}); outcome != c.outcome || why != c.why {
@@ -92,7 +92,7 @@ func TestNoVerdictRestsOnWhatWasNotMeasured(t *testing.T) {
 }
 
 func TestAnObstacleCountsOnlyWhereItIs(t *testing.T) {
-	c := claim{claimed: about(400), obstacle: movesWithCores}
+	c := claim{claimed: about(400), obstacle: oneCore("and a knee moves with their number")}
 	for cores, want := range map[int]string{2: unjudged, 8: held} {
 		if got, _ := c.judge(estimate{minimum: 400, maximum: 400}, result.Host{Cores: cores}); got != want {
 			t.Errorf("on %d cores it %s", cores, got)

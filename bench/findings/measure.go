@@ -12,9 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"rpclab/internal/analysis/verdict"
-	"rpclab/internal/protocol/all"
-	"rpclab/internal/scenario"
 	"rpclab/result"
 )
 
@@ -25,14 +22,6 @@ type finding struct {
 }
 
 func (t topic) file(dir string) string { return filepath.Join(dir, t.name+".json") }
-
-// arguments are rpclab's.
-func (t topic) arguments() []string {
-	if t.compare != "" {
-		return strings.Fields("compare " + t.compare)
-	}
-	return []string{"compare", t.name}
-}
 
 // measureMissing goes on past a topic that fails, since the whole takes long and is left to itself.
 func measureMissing(ctx context.Context, chosen []topic, dir string, progress io.Writer) error {
@@ -85,7 +74,7 @@ func build(ctx context.Context, args ...string) error {
 
 // compare leaves no file unless the result is complete, so that the next run measures it again.
 func compare(ctx context.Context, rpclab string, t topic, file string, progress io.Writer) error {
-	command := exec.CommandContext(ctx, rpclab, append(t.arguments(), "-o", file)...)
+	command := exec.CommandContext(ctx, rpclab, "compare", t.name, "-o", file)
 	command.Stderr = progress
 	failure := command.Run() // a missed threshold fails it too, and is a finding like any other
 	if _, err := read(file); err != nil {
@@ -108,9 +97,6 @@ func load(chosen []topic, dir string) (all []finding, err error) {
 	var failures []error
 	for _, t := range chosen {
 		r, err := read(t.file(dir))
-		if err == nil {
-			err = t.judgeAgain(r)
-		}
 		if err != nil {
 			failures = append(failures, err)
 			continue
@@ -122,16 +108,4 @@ func load(chosen []topic, dir string) (all []finding, err error) {
 		}
 	}
 	return all, errors.Join(failures...)
-}
-
-// judgeAgain makes a study's conclusion follow the same rules as its tables, even if its result is older than they are.
-func (t topic) judgeAgain(r *result.Result) error {
-	if t.compare != "" || t.suites != nil {
-		return nil
-	}
-	study, err := scenario.New(scenario.Input{Protocols: all.Protocols(), Targets: []string{t.name}})
-	if err == nil {
-		verdict.Compare(r, study.Rules)
-	}
-	return err
 }

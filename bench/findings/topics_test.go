@@ -61,7 +61,7 @@ func TestAnswersAndClaimsNameRealTargets(t *testing.T) {
 				t.Error("it has no answer")
 			}
 			for _, c := range claims[topic.name] {
-				names = append(append(names, c.about.target), c.about.variants...)
+				names = slices.Concat(names, c.about.targets, c.about.variants)
 			}
 			for _, name := range distinct(names) {
 				if _, err := variantsNamed(r, []string{name}); err != nil && !slices.Contains(r.Targets, name) {
