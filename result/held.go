@@ -52,8 +52,26 @@ type HeldMemory struct {
 	HeldBytes   uint64 `json:"rss_held_bytes"`
 	// PerConnectionBytes is the growth over those standing. Held.WhyUndivided says when it is absent.
 	PerConnectionBytes *float64 `json:"per_connection_bytes,omitempty"`
+	// Further is a server's growth over the last three quarters or so of the set-up, if that was seen.
+	Further *HeldGrowth `json:"further,omitempty"`
 	// doubtful marks a sum of rounds of which one had none. The others must not make up for it.
 	doubtful bool
+}
+
+// HeldGrowth is what some connections added to a server that held many already. So it leaves out what is spent only once.
+type HeldGrowth struct {
+	Connections   int64 `json:"connections"`
+	ResidentBytes int64 `json:"rss_bytes"`
+	// ReservedBytes are of private, writable address space, whether or not it was touched.
+	ReservedBytes int64 `json:"reserved_bytes"`
+}
+
+// plus is unknown if either is.
+func (g *HeldGrowth) plus(other *HeldGrowth) *HeldGrowth {
+	if g == nil || other == nil {
+		return nil
+	}
+	return &HeldGrowth{g.Connections + other.Connections, g.ResidentBytes + other.ResidentBytes, g.ReservedBytes + other.ReservedBytes}
 }
 
 // Holds reports whether the load's connections are opened at a set pace, and never replaced.
@@ -89,7 +107,7 @@ func (h *Held) Drop(cause string) {
 // add sums memory too, so over rounds a value per connection is their mean.
 func (h *Held) add(other *Held, how Arrangement) {
 	if h.Asked == 0 {
-		*h = Held{BeganAt: other.BeganAt, Server: &HeldMemory{}, Generator: &HeldMemory{}}
+		*h = Held{BeganAt: other.BeganAt, Server: &HeldMemory{Further: &HeldGrowth{}}, Generator: &HeldMemory{}}
 	}
 	first, second := h, other
 	if other.BeganAt.Before(h.BeganAt) {
@@ -121,6 +139,7 @@ func (m *HeldMemory) plus(other *HeldMemory, how Arrangement) *HeldMemory {
 	return &HeldMemory{
 		BeforeBytes: m.BeforeBytes + other.BeforeBytes,
 		HeldBytes:   m.HeldBytes + other.HeldBytes,
+		Further:     m.Further.plus(other.Further),
 		doubtful:    m.doubtful || how == Sequential && other.PerConnectionBytes == nil,
 	}
 }

@@ -10,5 +10,6 @@ import "embed"
 //go:embed node/*.js node/package.json node/package-lock.json
 //go:embed java-grpc/pom.xml java-grpc/src
 //go:embed python/*.py python/requirements.txt
-//go:embed rust-tonic/Cargo.toml rust-tonic/Cargo.lock rust-tonic/build.rs rust-tonic/src
+//go:embed rust/Cargo.toml rust/Cargo.lock rust/build.rs rust/src
+//go:embed java-http/pom.xml java-http/src
 var Source embed.FS

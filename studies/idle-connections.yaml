@@ -1,13 +1,14 @@
 version: 1
-question: How much memory does an idle gRPC connection take on a server in Go, Java and Rust?
-set: {call: echo}
-connect-rate: 5000
+question: How much memory does an idle connection take on a plain HTTP server in Go, in Rust, and in Java with a thread for each?
+set: {call: echo} # each connection carries one, to show that it was accepted
+hold-connections: 8000 # as many threads leave most of a machine's process ids free
+connect-rate: 2000
 connect-timeout: 1m # a server that falls behind that pace is slow, and still holds them all
-duration: 200ms
+duration: 100ms
 rounds: 6
-# Each server is one process, so a step past this machine's limit on its files is left out.
-vary: {hold-connections: [1000, 4000, 16000, 32000]}
+figure: [rss_per_further_connection]
 targets:
-  grpc-protobuf: {stack: grpc-protobuf}
-  java-grpc: {stack: java-grpc}
-  rust-tonic: {stack: rust-tonic}
+  go: {stack: http-json}
+  rust: {stack: rust-axum}
+  java-threads: {stack: java-http, set: {threads: platform}}
+  java-virtual: {stack: java-http, set: {threads: virtual}}

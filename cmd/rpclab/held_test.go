@@ -155,3 +155,19 @@ func TestWhatCannotBeHeldIsRefused(t *testing.T) {
 	}
 	sh.refused(exitNotMeasured, []string{"run", "grpc://" + address, "--hold-connections", "1000", "--connect-rate", "1"}, "connection refused")
 }
+
+func TestProcessesOfAnotherRuntimeShareTheHeldConnections(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux can share a port, and watch a server")
+	}
+	for _, name := range []string{"java-http", "rust-axum"} {
+		t.Run(name, func(t *testing.T) {
+			needStack(t, name, nil)
+			trial := newProcessShell(t).run(name, "--set", "call=echo", "--set", "processes=2", "--processes", "2",
+				"--hold-connections", "200", "--connect-timeout", "1m", "-z", "100ms")
+			wantAllHeld(t, trial, 200)
+			wantAtLeast(t, "the server's files", trial.Server.OpenFiles, 200)
+			wantAtLeast(t, "the server's memory", trial.Held.Server.HeldBytes, 1)
+		})
+	}
+}

@@ -57,6 +57,9 @@ func (a *app) serveProcesses(ctx context.Context, s serving, ready func(bound st
 	if err != nil {
 		return fmt.Errorf("serving %s: %w", s.stack.Name, err)
 	}
+	if s.stack.OtherRuntime() { // all its processes are children, and this one serves nothing
+		return servers.Serve(ctx, s.stack, s.Launch, ready)
+	}
 	err = servers.Serve(ctx, s.stack, s.Launch, func(bound string) {
 		for number := 2; number <= count && ctx.Err() == nil; number++ {
 			listening := make(chan struct{})

@@ -62,7 +62,8 @@ func TestEveryStudyRuns(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, target := range study.Targets {
-				if target.Stack != "dotnet-grpc" { // which is left out, unless it has been built
+				// The one is left out unless it has been built, and the other with an older JDK.
+				if target.Stack != "dotnet-grpc" && target.Settings["threads"] != "virtual" {
 					needStack(t, target.Stack, target.Settings)
 				}
 				if err := target.Available(); err != nil && target.Source != "" && os.Getenv("CI") != "true" {
@@ -86,7 +87,7 @@ func TestEveryStudyRuns(t *testing.T) {
 			if name == "overload" { // its four searches would take minutes
 				args = append(args, "-r", "20", "--threshold", "errors<1%")
 			}
-			if name == "idle-connections" { // one small step, with calls to show that the connections work
+			if name == "idle-connections" || name == "many-connections" { // few, with calls to show that the connections work
 				args = append(args, "--hold-connections", "100", "-r", "50")
 			}
 			if name == "scale-out" { // its kill must lie within the duration
@@ -100,7 +101,7 @@ func TestEveryStudyRuns(t *testing.T) {
 				wantSuccesses(t, trial.Requests, trial.Requests.Due())
 			}
 			if os.Getenv("CI") == "true" {
-				lackOfMachine := regexp.MustCompile(`needs 2 (cores|nodes)|past the kernel's limit|from NuGet`) // which no installing mends
+				lackOfMachine := regexp.MustCompile(`needs 2 (cores|nodes)|past the kernel's limit|from NuGet|need Java 21`) // no installing mends
 				for name, why := range r.Omitted {
 					if !lackOfMachine.MatchString(why) {
 						t.Errorf("%s was left out: %s", name, why)

@@ -171,8 +171,14 @@ func (s Stack) AvailableWith(given map[string]string) error {
 		}
 	}
 	if s.hasAll(rust) && given["allocator"] != "" {
-		_, err := recipe.Allocator(given["allocator"])
-		return err
+		if _, err := recipe.Allocator(given["allocator"]); err != nil {
+			return err
+		}
+	}
+	if s.hasAll(threaded) && !s.ThreadPerConnection(given) {
+		if err := recipe.VirtualThreads(); err != nil {
+			return err
+		}
 	}
 	if c.Cache == "redis" || c.RateLimit > 0 {
 		if err := Redis.Available(); err != nil {

@@ -7,7 +7,7 @@ import (
 var inRust = []Stack{{
 	Name:        "rust-tonic",
 	Description: "gRPC with Protocol Buffers, in Rust (tonic)",
-	Recipe:      recipe.Rust(),
+	Recipe:      recipe.Rust("rust-tonic"),
 	abilities:   declare(overGRPC, inProtobuf),
 	has:         streams | rust,
 	request:     describedRequest,

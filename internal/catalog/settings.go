@@ -164,10 +164,10 @@ func (s Stack) table(c *Config) []Setting {
 				c.parseKeepalive),
 			setting("nagle", "BOOL", "hold a small write back until the last is acknowledged: true or false (false)",
 				toggle(&c.Socket.Nagle, "true")),
-			setting("processes", "N", "how many processes share the port, by SO_REUSEPORT, on Linux (1)",
-				count(&c.Socket.Processes, 1, 64))),
+			processesSetting(c)),
 		s.dotnetSettings(),
 		javaSettings(),
 		rustSettings(),
+		plainHTTPSettings(c),
 	)
 }

@@ -62,6 +62,8 @@ const (
 	dotnetJSON
 	java
 	rust
+	sharedPort // in another runtime, several processes on one port
+	threaded   // a thread for each connection
 )
 
 func (s Stack) hasAll(wanted feature) bool { return s.has&wanted == wanted }

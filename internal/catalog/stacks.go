@@ -190,7 +190,7 @@ var inGo = []Stack{{
 	request: protobufRequest("grpc"),
 }}
 
-var inOtherRuntimes = slices.Concat(inDotnet, inJava, inRust, inNodeAndPython)
+var inOtherRuntimes = slices.Concat(inDotnet, inJava, inRust, onPlainHTTP, inNodeAndPython)
 
 var inNodeAndPython = []Stack{{
 	Name:        "node-grpc",

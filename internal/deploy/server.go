@@ -207,9 +207,12 @@ func (s *Server) useOtherRuntime(ctx context.Context, command *process.Spec, sta
 		s.Endpoints.Metrics = "http://" + address + "/metrics"
 	}
 	program, err := runtimes.Command(ctx, stack, launch)
+	s.Runtime = program.Runtime
+	if catalog.Processes(served.Settings) > 1 { // rpclab serve stays, as their parent
+		return err
+	}
 	command.Command = program.Command
 	command.Dir = program.Dir
 	command.Env = slices.Concat(program.Env, command.Env)
-	s.Runtime = program.Runtime
 	return err
 }

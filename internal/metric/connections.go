@@ -62,6 +62,28 @@ func perConnection(h *result.Held, m *result.HeldMemory) Reading {
 	return Missing("not every trial has it")
 }
 
+// minFurther connections outweigh a heap's own steps of growth.
+const minFurther = 1000
+
+func residentGrowth(g *result.HeldGrowth) int64 { return g.ResidentBytes }
+func reservedGrowth(g *result.HeldGrowth) int64 { return g.ReservedBytes }
+
+func perFurtherConnection(bytes func(*result.HeldGrowth) int64) measure {
+	return whenHeld(func(h *result.Held) Reading {
+		if whole := serverMemoryEach(h); !whole.OK {
+			return whole
+		}
+		further := h.Server.Further
+		switch {
+		case further == nil || further.Connections < minFurther:
+			return Missing("it takes %d connections after the first quarter, at a pace that leaves time to read the server", minFurther)
+		case bytes(further) <= 0:
+			return Missing("it did not grow after the first quarter of the connections")
+		}
+		return measured(float64(bytes(further)) / float64(further.Connections))
+	})
+}
+
 // dueSetup ranks the connections that opened among all that were due, with every other after them.
 func dueSetup(t *result.Trial, q float64) Reading {
 	h := t.Held

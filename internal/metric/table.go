@@ -54,6 +54,30 @@ var table = []*Metric{
 		measure:   whenHeld(serverMemoryEach),
 	},
 	{
+		Name:    "rss_per_further_connection",
+		Label:   "memory per further connection",
+		Heading: "each further conn.",
+		Help:    "The same over the last three quarters of them, which leaves out what the server spends only once.",
+		Unit:    Bytes,
+		Scope:   PerTarget,
+		Traits:  ofHeld | NeedsServer,
+		Example: "20KB",
+		Shown:   HeldTable,
+		measure: perFurtherConnection(residentGrowth),
+	},
+	{
+		Name:    "reserved_per_connection",
+		Label:   "address space per connection",
+		Heading: "reserved per conn.",
+		Help:    "The writable address space that each of those added to the server, whether or not it was touched.",
+		Unit:    Bytes,
+		Scope:   PerTarget,
+		Traits:  ofHeld | NeedsServer,
+		Example: "2MB",
+		Shown:   HeldTable,
+		measure: perFurtherConnection(reservedGrowth),
+	},
+	{
 		Name:    "generator_rss_per_connection",
 		Label:   "generator memory per connection",
 		Heading: "generator memory per conn.",
@@ -771,6 +795,8 @@ var (
 	Unsent              = row("unsent")
 	Reuse               = row("reuse")
 	MemoryPerConnection = row("rss_per_connection")
+	MemoryPerFurther    = row("rss_per_further_connection")
+	ReservedPerFurther  = row("reserved_per_connection")
 	Errors              = row("errors")
 	CPU                 = row("cpu")
 	CPUPerRequest       = row("cpu_per_request")

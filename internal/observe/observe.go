@@ -204,13 +204,29 @@ func fromOrigin(used *result.Process, p *probe.Process, origin time.Time) *resul
 
 // Footprint returns the main server's resident bytes and open files now. Either is 0 if it cannot be read. No window may be open.
 func (w *Watch) Footprint() (rss uint64, files int) {
-	if w.joint != nil {
-		return w.joint.Footprint()
-	}
-	if s := w.main(); s != nil && s.probe != nil && !s.Shared {
-		return s.probe.Footprint()
+	if p := w.mainProbe(); p != nil {
+		return p.Footprint()
 	}
 	return 0, 0
+}
+
+// Reserved follows [Watch.Footprint], and returns the bytes that the same processes may write to, touched or not.
+func (w *Watch) Reserved() uint64 {
+	if p := w.mainProbe(); p != nil {
+		return p.Reserved()
+	}
+	return 0
+}
+
+// mainProbe covers the main server, or all its replicas, and nothing else. It may be nil.
+func (w *Watch) mainProbe() *probe.Process {
+	if w.joint != nil {
+		return w.joint
+	}
+	if s := w.main(); s != nil && !s.Shared {
+		return s.probe
+	}
+	return nil
 }
 
 // main returns nil where there are replicas.

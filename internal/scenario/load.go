@@ -10,10 +10,8 @@ import (
 
 	"rpclab/internal/analysis/capacity"
 	"rpclab/internal/base/units"
-	"rpclab/internal/catalog"
 	"rpclab/internal/engine/pace"
 	"rpclab/internal/keys"
-	"rpclab/internal/observe/host"
 	"rpclab/internal/spec"
 )
 
@@ -233,27 +231,4 @@ func (t *Target) Ramp() time.Duration {
 		return time.Duration(float64(g.Connections) / g.ConnectRate * float64(time.Second))
 	}
 	return 0
-}
-
-// Available adds to the server's own needs that a stack can have a file for each connection that is to be held.
-func (t *Target) Available() error {
-	if err := t.Server.Available(); err != nil || t.Stack == "" || t.Via != "" || !t.Groups[0].Holds() {
-		return err
-	}
-	held, limit := t.Groups[0].Connections, host.MaxFiles()
-	if limit == 0 || filesOfEach(held, catalog.Processes(t.Settings)) <= limit {
-		return nil
-	}
-	remedy := "raise it (see rpclab doctor), or hold fewer"
-	if chosen, _ := catalog.Find(t.Stack); !chosen.OtherRuntime() {
-		remedy = "raise it (see rpclab doctor), or give the stack more with --set processes=N"
-	}
-	return fmt.Errorf("%s would take a process of %s past the kernel's limit of %s files; %s",
-		units.Counted(held, "connection"), t.Stack, units.Count(int64(limit)), remedy)
-}
-
-// filesOfEach allows for four standard deviations, as the kernel deals connections out among processes by a hash.
-func filesOfEach(connections, processes int) int {
-	mean := float64(connections) / float64(processes)
-	return int(mean+4*math.Sqrt(mean*(1-1/float64(processes)))) + serverSpareFiles
 }

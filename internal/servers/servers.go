@@ -130,8 +130,10 @@ func serveOtherRuntime(ctx context.Context, s catalog.Stack, l Launch, o *transp
 	if err != nil {
 		return err
 	}
-	if err := o.Daemons.Start(ctx, program.Spec); err != nil {
-		return err
+	for range catalog.Processes(l.Settings) {
+		if err := o.Daemons.Start(ctx, program.Spec); err != nil {
+			return err
+		}
 	}
 	o.Ready(address)
 	<-ctx.Done()

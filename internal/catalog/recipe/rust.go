@@ -16,17 +16,18 @@ var cargo = Tool{
 	Linux: "sudo apt-get install rustup gcc && rustup default stable (or get rustup from rustup.rs)", Mac: "brew install rust",
 }
 
-func Rust() *Recipe {
+// Rust runs one program of the build that its stacks share.
+func Rust(program string) *Recipe {
 	return &Recipe{
-		Name: "rust-tonic", Source: stacks.Source, Beside: withProto,
+		Name: "rust", Source: stacks.Source, Beside: withProto,
 		Runtime: "Rust", Tools: []Tool{cargo}, Discard: []string{"target"},
 		Steps: func(b Build) []Step {
-			// install builds for release, and copies the program out of the target folder.
-			return []Step{step("fetching tonic and compiling, which takes a minute or two",
+			// install builds for release, and copies the programs out of the target folder.
+			return []Step{step("fetching tonic and axum, and compiling, which takes a minute or two",
 				b.Tool("cargo"), "install", "--quiet", "--locked", "--no-track", "--path", ".", "--root", ".", "--target-dir", "target")}
 		},
 		Start: func(b Build, settings map[string]string, _ int) Command {
-			c := Command{Args: []string{b.Path("bin/rust-tonic")}}
+			c := Command{Args: []string{b.Path("bin/" + program)}}
 			if runtime.GOOS == "windows" {
 				c.Args[0] += ".exe"
 			}

@@ -105,6 +105,18 @@ func MemoryLimit(root string, pid int, machine uint64) (bytes uint64, file strin
 	return bytes, file
 }
 
+// TaskLimits returns the limits on processes and threads together that a process's cgroup and its ancestors set.
+func TaskLimits(root string, pid int) (limits []int) {
+	dirs, _, _ := directories(root, pid, "pids") // without cgroups there is no such limit
+	for _, dir := range dirs {
+		text, _ := readLine(dir, "pids.max")
+		if limit, err := strconv.Atoi(text); err == nil {
+			limits = append(limits, limit)
+		}
+	}
+	return limits
+}
+
 // directories returns the directory of a process's cgroup for a controller, then those of its ancestors.
 func directories(root string, pid int, controller string) (dirs []string, v2 bool, _ error) {
 	fs, err := procfs.NewFS(filepath.Join(root, "proc"))

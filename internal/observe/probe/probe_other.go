@@ -28,6 +28,7 @@ func (*Process) PIDs() []int                        { return nil }
 func (*Process) CheckForks(int64) error             { return nil }
 func (*Process) Lacks() []error                     { return nil }
 func (*Process) Footprint() (rss uint64, files int) { return 0, 0 }
+func (*Process) Reserved() uint64                   { return 0 }
 
 func NewWitness(*Process) *Witness                  { return nil }
 func (*Witness) Expect([]string)                    {}

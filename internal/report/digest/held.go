@@ -17,6 +17,8 @@ const (
 	setupNote      = "Set-up runs from a connection's due time until the server has answered on it."
 	heldMemoryNote = "Memory per connection is the growth of resident memory, from before the first connection until all were held. " +
 		"The kernel's memory for the sockets is not in it."
+	furtherNote = "Each further connection is the growth after the first quarter, without what a server spends only once. " +
+		"Reserved is the address space that it added, touched or not, such as a thread's whole stack."
 )
 
 // heldSections are those of a single run.
@@ -40,10 +42,18 @@ func heldSections(t *result.Trial) []Section {
 	if h.Server == nil && t.Server == nil {
 		server = "not watched; give its process id with --pid"
 	}
+	memory := clauses{"server: " + server}
+	if further := metric.MemoryPerFurther.Observe(t); further.OK {
+		memory.add(true, "server, for each further connection: %s", Bytes.of(further.Value))
+	}
+	if reserved := metric.ReservedPerFurther.Observe(t); reserved.OK {
+		memory.add(true, "server, reserved for each, touched or not: %s", Bytes.of(reserved.Value))
+	}
+	memory = append(memory, "generator: "+memoryPerConnection(h, h.Generator), heldMemoryNote)
 	return []Section{
 		titled("Held connections", counts, causes("Not opened", h.Failures), causes("Dropped", h.Drops)),
 		heldSetup(h),
-		titled("", fact("Memory", "server: "+server, "generator: "+memoryPerConnection(h, h.Generator), heldMemoryNote)),
+		titled("", fact("Memory", memory...)),
 	}
 }
 
@@ -82,6 +92,7 @@ func heldTable(rounds []Rounds) Table {
 func heldNotes(rounds []Rounds) (notes clauses) {
 	rounds = list.Filter(rounds, Rounds.holds)
 	notes.add(rounds != nil, "%s %s", setupNote, heldMemoryNote)
+	notes.add(slices.ContainsFunc(rounds, func(r Rounds) bool { return r.Reading(metric.MemoryPerFurther.Metric).OK }), "%s", furtherNote)
 	notes.add(slices.ContainsFunc(rounds, func(r Rounds) bool { return len(r.Trials) > 1 && r.Total.Held.AtEnd < r.Total.Held.Asked }),
 		"Those held at the end are the fewest of any round.")
 	for _, r := range rounds {
@@ -100,6 +111,7 @@ const million = 1_000_000
 type heldStep struct {
 	name                       string // of its variant, without the number held
 	connections, bytes, growth float64
+	further                    float64 // bytes for each connection late in the set-up, or 0
 }
 
 // NameWithout names the variant as if that key were not swept.
@@ -123,21 +135,25 @@ func stepOf(r Rounds) heldStep {
 		connections: median(func(h *result.Held) float64 { return float64(h.Standing) }),
 		bytes:       median(func(h *result.Held) float64 { return float64(h.Server.HeldBytes) }),
 		growth:      median(func(h *result.Held) float64 { return float64(h.Server.HeldBytes - h.Server.BeforeBytes) }),
+		further:     r.Reading(metric.MemoryPerFurther.Metric).Value,
 	}
 }
 
-// heldLine is a target's steps in a sweep of the number held, in rising order.
+// heldLine is a target's steps in a sweep of the number held, in rising order. Without a sweep it has one.
 type heldLine []heldStep
 
 func (l heldLine) last() heldStep { return l[len(l)-1] }
 
 // slope is the bytes that each connection added from the first step to the last, which leaves out
-// what a server spends only once. It is not a number where there is one step.
+// what a server spends only once. A lone step has its own.
 func (l heldLine) slope() float64 {
+	if len(l) == 1 {
+		return l[0].further
+	}
 	return (l.last().growth - l[0].growth) / (l.last().connections - l[0].connections)
 }
 
-// extrapolation carries a sweep of the number held on to a million.
+// extrapolation carries what was held on to a million.
 func extrapolation(rounds []Rounds) Section {
 	steps := list.Filter(list.Map(list.Filter(rounds, Rounds.holds), stepOf), func(s heldStep) bool { return s.connections > 0 })
 	var lines []heldLine
@@ -152,16 +168,17 @@ func extrapolation(rounds []Rounds) Section {
 	}
 	return Section{
 		Title: "A million connections",
-		Lead:  "An extrapolation to a million connections, not a measurement:",
+		Lead:  "The most connections that were held, and an extrapolation to a million, which is not a measurement:",
 		Tables: tables(tabulate(lines, func(row *fields, l heldLine) {
 			last := l.last()
 			row.text("target", last.name)
-			row.add("most held", Count.of(last.connections))
+			row.add("most held, measured", Count.of(last.connections))
 			row.add("server memory then", Bytes.of(last.bytes))
 			row.add("each further connection", Bytes.of(l.slope()))
 			row.add("a million, extrapolated", Bytes.of(last.bytes+l.slope()*(million-last.connections)))
 		})),
-		Notes: []string{"It carries on the straight line through the smallest step and the largest. " +
+		Notes: []string{"Only the last column is extrapolated: it adds what each further connection took, or in a sweep " +
+			"the slope from the smallest step to the largest. " +
 			"It leaves out the kernel's memory for the sockets, and any limit that a server meets on the way, such as that of its heap."},
 	}
 }

@@ -41,6 +41,7 @@ func (g *Group) Start(ctx context.Context, spec process.Spec) error {
 		return err
 	}
 	g.Defer(started.Stop)
+	started.RaiseFileLimit()
 	if err := started.Await(ctx, started.CheckLogged); err != nil {
 		return err
 	}

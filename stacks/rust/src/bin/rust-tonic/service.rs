@@ -2,11 +2,11 @@
 
 use std::iter;
 
+use stacks::checksum::Checksum;
 use tokio_stream::StreamExt;
 use tonic::{Request, Response, Status, Streaming, codegen::BoxStream};
 
-use crate::checksum;
-use crate::pb::{EchoMessage, Record, RecordReply, stack_server::Stack};
+use crate::pb::{Buyer, EchoMessage, Record, RecordReply, stack_server::Stack};
 
 const SERVER_STREAM_LENGTH: usize = 10;
 
@@ -14,9 +14,24 @@ type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Service;
 
+/// Reads every field of a record.
+fn read(record: &Record) -> u32 {
+    let nobody = Buyer::default();
+    let buyer = record.buyer.as_ref().unwrap_or(&nobody);
+    let mut sum = Checksum::EMPTY
+        .int(record.id)
+        .time(record.time.unwrap_or_default());
+    sum = sum.text(&buyer.name).int(buyer.account).map(&record.tags);
+    for item in &record.items {
+        sum = sum.text(&item.sku).int(item.count.into());
+        sum = sum.text(&item.title).int(item.cents);
+    }
+    sum.text(&record.note).0
+}
+
 fn answer(record: Record) -> RecordReply {
     RecordReply {
-        checksum: checksum::read(&record),
+        checksum: read(&record),
         record: Some(record),
     }
 }
@@ -44,7 +59,7 @@ impl Stack for Service {
         let mut records = request.into_inner();
         let mut reply = RecordReply::default();
         while let Some(record) = records.message().await? {
-            reply.checksum = reply.checksum.wrapping_add(checksum::read(&record));
+            reply.checksum = reply.checksum.wrapping_add(read(&record));
             reply.record = Some(record);
         }
         if reply.record.is_none() {
