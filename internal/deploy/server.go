@@ -208,7 +208,8 @@ func (s *Server) useOtherRuntime(ctx context.Context, command *process.Spec, sta
 	}
 	program, err := runtimes.Command(ctx, stack, launch)
 	s.Runtime = program.Runtime
-	if catalog.Processes(served.Settings) > 1 { // rpclab serve stays, as their parent
+	if catalog.Processes(served.Settings) > 1 { // rpclab serve stays, as their parent, and prints the URL once all listen
+		command.Sought = "://" + served.Address
 		return err
 	}
 	command.Command = program.Command

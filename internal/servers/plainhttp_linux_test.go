@@ -23,12 +23,13 @@ func TestPlainHTTPStacksRefuseBadRequests(t *testing.T) {
 			s, address := start(t, name)
 			r := s.RequestWith(address, api.CallRecord, awkward())
 			sendNoise(address, false)
-			refuseHTTP(t, r)
-			for _, body := range []string{"", "null", `{"items": [null]}`, `{"time": "soon"}`} {
+			for _, body := range []string{"", "null", `{"id": "one"}`, `{"id": 1`, `{"items": [null]}`, `{"time": "soon"}`} {
 				expectStatus(t, r, body, http.StatusBadRequest)
 			}
 			expectStatus(t, r, "{}", http.StatusOK)
 			expect(t, s, send(t, r), awkward())
+			r.URL += "s"
+			expectStatus(t, r, "{}", http.StatusNotFound)
 		})
 	}
 }
