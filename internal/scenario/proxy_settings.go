@@ -23,7 +23,9 @@ type settableProxy struct {
 
 var settableProxies = []settableProxy{
 	{relay.Name, "the relay", relay.Names(), func(name, value string) error { return new(relay.Options).Set(name, value) }},
-	{proxy.Envoy, proxy.Envoy, proxy.EnvoySettingNames(), func(name, value string) error { return new(proxy.EnvoyOptions).Set(name, value) }},
+	{proxy.Envoy, proxy.Envoy, proxy.EnvoySettingNames(), func(name, value string) error {
+		return new(proxy.EnvoyOptions).Set(name, value)
+	}},
 }
 
 // proxyOf returns the proxy that a setting is for, or nil.
