@@ -10,7 +10,7 @@ latency-at: 0
 slice: 250ms
 duration: 1s
 warmup: 300ms
-budget: 120s
+budget: 150s
 # The baselines link all six, so that they take turns, and the sizes can be compared too.
 targets:
   nginx-1KB: {via: nginx, size: 1KB}
