@@ -31,7 +31,7 @@ func ratioNotes(w verdict.Bounded) (notes []string) {
 	for clause := range strings.SplitSeq(w.Note, "; ") {
 		said := func(words string) bool { return strings.Contains(clause, words) }
 		if clause != "" && !slices.ContainsFunc(saidElsewhere, said) {
-			notes = append(notes, "In a ratio, "+clause+".")
+			notes = append(notes, "Note: "+clause+".")
 		}
 	}
 	return notes

@@ -258,7 +258,7 @@ var topics = []topic{
 		name:   "ladder",
 		answer: versus(records, subjects{{"the first step", "slow"}, {"the last", "pgo"}}),
 		table:  table{compared: []column{records}, remarks: []remark{{"hottest function", hottestFunction}}},
-		caveat: "Redis is on loopback, where a new connection is cheap.",
+		caveat: "Syscall6 is all time in system calls. Redis is on loopback, where a new connection is cheap.",
 	},
 
 	{
