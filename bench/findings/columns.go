@@ -76,7 +76,6 @@ var (
 	latency     = named("latency", "mean")
 	p95         = named("p95", "p95")
 	p99         = named("p99", "p99")
-	roundTrip   = named("p99 round trip", "round_trip_p99")
 	cpu         = named("CPU/req", "cpu_per_request")
 	totalCPU    = named("all servers' CPU/req", "total_cpu_per_request")
 	failures    = named("failed", "errors")
@@ -85,7 +84,8 @@ var (
 	connectTime = named("connect time", "opening_p50")
 	cost        = named("cost per million", "cost_per_million")
 
-	perConnection   = named("memory per connection", "rss_per_connection")
+	perConnection   = named("memory per connection", "rss_per_further_connection")
+	reserved        = named("reserved per connection", "reserved_per_connection")
 	shortP99        = named("short calls' p99", "short.p99").called("p99")
 	firstMessageP99 = named("first message p99", "first_message_p99")
 	establishedP99  = named("established calls' p99", "established.p99").called("p99")
@@ -99,21 +99,14 @@ var (
 	}).called("throughput")
 
 	// As a metric of its own it is compared whole, and not as the growth above idle.
-	peakMemory   = derived("peak memory", metric.Bytes, metric.PeakMemory.Value)
-	memoryGrowth = derived("memory above idle", "bytes", func(t *result.Trial) (float64, bool) {
-		p := maybe.OrZero(t.Server)
-		return float64(p.RSSPeakBytes) - float64(p.RSSIdleBytes), p.RSSIdleBytes > 0
-	})
-	variation = column{Ref: metric.Variation, heading: "variation", noun: "variation"}.
+	peakMemory = derived("peak memory", metric.Bytes, metric.PeakMemory.Value)
+	variation  = column{Ref: metric.Variation, heading: "variation", noun: "variation"}.
 			noting("Variation is throughput's standard deviation within a trial, over its mean.")
 	// The call named next waits for the slot of one that was given up, and the one named alone does not.
 	heldOn = derived("slot freed after", "ms", func(t *result.Trial) (float64, bool) {
 		next, alone := t.Calls["next"].Latency, t.Calls["alone"].Latency
 		return max(maybe.OrZero(next).P50-maybe.OrZero(alone).P50, 0), next != nil && alone != nil
 	}).noting("That is how much longer the next call waited than a lone one. 0 is less than a histogram resolves.")
-	overrun = derived("overrun", "ms", func(t *result.Trial) (float64, bool) {
-		return maybe.OrZero(t.OverrunMS), t.OverrunMS != nil
-	}).noting("Overrun is the least CPU time that the server spent on a call after it was given up.")
 
 	allocated = ofRuntime("allocated/req", "bytes", func(t *result.Trial, rt result.Runtime) (float64, bool) {
 		each, ok := t.PerSuccess(float64(maybe.OrZero(rt.AllocatedBytes)))
@@ -121,12 +114,6 @@ var (
 	})
 	paused = ofRuntime("time in GC pauses", "%", func(t *result.Trial, rt result.Runtime) (float64, bool) {
 		return 100 * maybe.OrZero(rt.GCPauseS) / t.ElapsedS, rt.GCPauseS != nil
-	})
-	collections = ofRuntime("collections", "", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
-		return float64(maybe.OrZero(rt.GCCycles)), rt.GCCycles != nil
-	})
-	meanPause = ofRuntime("mean GC pause", "ms", func(_ *result.Trial, rt result.Runtime) (float64, bool) {
-		return 1000 * maybe.OrZero(rt.GCPauseS) / float64(maybe.OrZero(rt.GCCycles)), rt.GCPauseS != nil && maybe.OrZero(rt.GCCycles) > 0
 	})
 	p99Pause = named("p99 GC pause", "gc_pause_p99").noting("In a trial with under 100 collections, the p99 pause is the longest.")
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -176,13 +177,23 @@ func TestOnlyACompleteRunLeavesAResult(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds rpclab")
 	}
-	const brief = " -n 5 --rounds 1 --warmup 0 --latency-at 0 -t 1m"
-	dir := t.TempDir()
-	chosen := []topic{
-		{name: "refused", compare: "no-such-stack http-json" + brief},
-		{name: "missed", compare: "http-json http-msgpack --threshold p50<1ns" + brief},
+	// A topic's name is rpclab's argument, so here it is the way from the working folder to a scenario.
+	const dir = "."
+	here, _ := os.Getwd()
+	study := func(name, text string) topic {
+		const brief = "version: 1\nrequests: 5\nrounds: 1\nwarmup: 0s\nlatency-at: 0\ntimeout: 1m\n"
+		path := filepath.Join(t.TempDir(), name)
+		way, err := filepath.Rel(here, path)
+		if err := errors.Join(err, os.WriteFile(path, []byte(brief+text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+		return topic{name: way}
 	}
-	if err := measureMissing(t.Context(), chosen, dir, t.Output()); err == nil || !strings.HasPrefix(err.Error(), "refused:") || strings.Contains(err.Error(), "missed:") {
+	chosen := []topic{
+		study("refused.yaml", "targets: {a: {stack: no-such-stack}, b: {stack: http-json}}"),
+		study("missed.yaml", "threshold: [p50<1ns]\ntargets: {a: {stack: http-json}, b: {stack: http-msgpack}}"),
+	}
+	if err := measureMissing(t.Context(), chosen, dir, t.Output()); err == nil || !strings.Contains(err.Error(), "refused.yaml:") || strings.Contains(err.Error(), "missed.yaml:") {
 		t.Errorf("got %v", err)
 	}
 	if all, err := load(chosen, dir); err == nil || len(all) != 1 || len(all[0].Trials) != 2 {
@@ -192,7 +203,7 @@ func TestOnlyACompleteRunLeavesAResult(t *testing.T) {
 
 func TestAnExcessIsTakenRoundByRound(t *testing.T) {
 	e, err := excess(throughput, "thrift-http-json", "http-json").in(thriftJSON(1.5))
-	if err != nil || e.minimum != 500 || e.maximum != 3000 || e.text != "1,750/s (500/s to 3,000/s)" {
+	if err != nil || e.minimum != 500 || e.maximum != 3000 || e.text != "1,750/s (500–3,000)" {
 		t.Errorf("got %+v, %v", e, err)
 	}
 }

@@ -2,14 +2,13 @@ package main
 
 // topic is a section of the page, and the one result that it is drawn from.
 type topic struct {
-	// name is that of the result's file and, unless compare or suites is given, of a shipped study.
-	name string
-	// compare is the arguments of a run that only a claim needs, and question is what it asks.
-	compare, question string
-	suites            []suite
-	answer            []sentence
-	table             table
-	caveat            string // what the study's design leaves open, on any machine
+	// name is that of the result's file and, unless it has suites, of a shipped study.
+	name     string
+	suites   []suite
+	question string // of the suites, as a study has its own
+	answer   []sentence
+	table    table
+	caveat   string // what the study's design leaves open, on any machine
 }
 
 // versus sets each subject after the first against the first.
@@ -18,7 +17,7 @@ func versus(c column, all subjects) []sentence { return []sentence{comparison{c,
 const (
 	goStackMemory = "A Go stack's memory includes rpclab's own program."
 	sharedCores   = "The proxy shares its cores with the server."
-	handFramed    = "dotnet-kestrel-grpc frames gRPC by hand, and is not grpc-dotnet."
+	quickCompiler = "The JVM has only its quick compiler, so throughput is below its best."
 )
 
 var (
@@ -80,7 +79,7 @@ var topics = []topic{
 		name:   "backpressure",
 		answer: versus(p99, subjects{{"a sender that buffers", "buffering"}, {"one that heeds onReady", "on-ready"}}),
 		table:  showing(p99, firstMessageP99, peakMemory),
-		caveat: "p99 is that of a whole stream.",
+		caveat: "p99 is that of a whole stream. " + quickCompiler,
 	},
 	{
 		name:   "cancellation",
@@ -122,10 +121,11 @@ var topics = []topic{
 	{
 		name: "runtimes",
 		answer: versus(throughput, subjects{
-			{"Go", "grpc-protobuf"}, {"Rust", "rust-tonic"}, {"Java", "java-grpc"}, {"Node", "node-grpc"}, {"Python", "python-grpc"},
+			{"Go", "grpc-protobuf"}, {"Rust", "rust-tonic"}, {"Java", "java-grpc"}, {".NET", "dotnet-grpc"},
+			{"Node", "node-grpc"}, {"Python", "python-grpc"},
 		}),
 		table:  showing(throughput, peakMemory),
-		caveat: goStackMemory + " " + handFramed,
+		caveat: goStackMemory,
 	},
 	{
 		name:   "runtimes-http",
@@ -134,21 +134,24 @@ var topics = []topic{
 		caveat: goStackMemory,
 	},
 	{
-		name: "crowd", question: "With 10,000 calls in flight, is Go's throughput steadier than .NET's?",
-		compare: "http-json dotnet-kestrel-json -c 10000 -z 3s --latency-at 0",
-		answer:  versus(variation, subjects{{"Go", "http-json"}, {".NET", "dotnet-kestrel-json"}}),
-		table:   showing(variation, throughput),
+		name:   "crowd",
+		answer: versus(variation, subjects{{"Go", "http-json"}, {".NET", "dotnet-kestrel-json"}}),
+		table:  showing(variation, throughput),
 	},
 	{
-		name:   "dotnet",
-		answer: versus(throughput, subjects{{"an async handler", "async"}, {"a blocking one", "blocking"}}),
-		table:  showing(throughput, p99),
+		name: "dotnet",
+		answer: []sentence{
+			comparison{p99, subjects{{"the default mode", "gc-default"}, {"SustainedLowLatency", "gc-low-latency"}}},
+			comparison{throughput, subjects{{"an async handler", "async"}, {"a blocking one", "blocking"}}},
+		},
+		table: showing(p99, throughput),
 	},
 	{
 		name:   "jvm-gc",
 		answer: versus(p99Pause, subjects{{"G1", "g1"}, {"Parallel", "parallel"}, {"ZGC", "zgc"}}),
 		table:  showing(p99Pause, throughput, p99, peakMemory),
-		caveat: "The heap is small, and next to nothing outlives a call; the claims name no heap. ZGC's allocation stalls show only in p99.",
+		caveat: "The heap is small and next to nothing outlives a call; the claims name no heap. " +
+			"ZGC's allocation stalls show only in p99. " + quickCompiler,
 	},
 	{
 		name:   "allocators",
@@ -174,10 +177,15 @@ var topics = []topic{
 	{
 		name: "idle-connections",
 		answer: versus(perConnection, subjects{
-			{"Go", "go"}, {"Rust", "rust"}, {"Java, a thread each", "java-threads"}, {"Java, virtual threads", "java-virtual"},
+			{"Go", "go"}, {"Rust", "rust"}, {"Java with threads", "java-threads"}, {"virtual threads", "java-virtual"},
 		}),
-		table:  showing(perConnection),
-		caveat: "This is resident memory, with garbage that awaits collection, and without the kernel's.",
+		table:  showing(perConnection, reserved),
+		caveat: "Memory is resident, without the kernel's or what is spent only once. Reserved is address space, touched or not.",
+	},
+	{
+		name:   "many-connections",
+		answer: []sentence{listing{"Each further connection takes", levels(perConnection), subjects{{"Go", "go"}, {"Rust", "rust"}}}},
+		table:  table{section: "A million connections"},
 	},
 	{
 		name: "keepalive",
@@ -240,9 +248,11 @@ var topics = []topic{
 		table:  showing(throughput),
 	},
 	{
-		name:   "jitter",
-		answer: versus(throughput, subjects{{"a steady delay with 4 in flight", "steady concurrency=4"}, {"500 µs of jitter", "jitter-500us concurrency=4"}}),
-		table:  showing(throughput),
+		name: "jitter",
+		answer: versus(throughput, subjects{
+			{"a steady delay with 4 in flight", "steady concurrency=4"}, {"500 µs of jitter", "jitter-500us concurrency=4"},
+		}),
+		table: showing(throughput),
 	},
 	{
 		name:   "forwarding",

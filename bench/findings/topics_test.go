@@ -26,11 +26,6 @@ func TestEveryStudyAndEveryClaimIsOnThePage(t *testing.T) {
 // outline returns the targets and the sweep that a topic's result will have.
 func outline(t *testing.T, of topic) *result.Result {
 	r := &result.Result{}
-	if of.compare != "" {
-		targets, _, _ := strings.Cut(of.compare, " -")
-		r.Targets = strings.Fields(targets)
-		return r
-	}
 	var study struct {
 		Targets map[string]any
 		Vary    map[string][]string
@@ -57,7 +52,7 @@ func TestAnswersAndClaimsNameRealTargets(t *testing.T) {
 			for _, s := range topic.answer {
 				names = append(names, list.Map(s.about(), func(s subject) string { return s.variant })...)
 			}
-			if names == nil && topic.table.section == "" {
+			if names == nil {
 				t.Error("it has no answer")
 			}
 			for _, c := range claims[topic.name] {
