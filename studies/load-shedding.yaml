@@ -3,7 +3,7 @@ question: Under overload, how many calls succeed and how fast, with no shedding,
 stack: grpc-protobuf
 set: {slots: 10, delay: 10ms} # at most 1,000 calls a second, on any machine
 timeout: 250ms
-duration: 1s
+duration: 800ms
 warmup: 200ms
 rounds: 6
 threshold: [errors<100%] # calls are meant to fail here

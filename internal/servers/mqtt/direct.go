@@ -3,6 +3,7 @@ package mqtt
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -45,8 +46,11 @@ func (r *responder) converse(ctx context.Context, in io.Reader, out io.Writer) {
 		}
 		switch p := packet.Content.(type) {
 		case *packets.Connect:
-			limits := &packets.Properties{MaximumQOS: new(byte(1)), MaximumPacketSize: new(uint32(api.MaxRequestBytes))}
-			_, err = (&packets.Connack{Properties: limits}).WriteTo(out)
+			properties := &packets.Properties{MaximumQOS: new(byte(1)), MaximumPacketSize: new(uint32(api.MaxRequestBytes))}
+			if p.ClientID == "" {
+				properties.AssignedClientID = rand.Text()
+			}
+			_, err = (&packets.Connack{Properties: properties}).WriteTo(out)
 		case *packets.Subscribe:
 			granted := make([]byte, len(p.Subscriptions))
 			for i, subscription := range p.Subscriptions {
