@@ -6,7 +6,7 @@ rate: 1000
 duration: 500ms
 warmup: 100ms
 slice: 125ms
-budget: 58s
+rounds: 8
 vary: {hit-rate: [10%, 50%, 95%]}
 price: {cache_misses_total: 0.125/M} # as for a read from a database that bills each
 targets:

@@ -5,7 +5,7 @@ concurrency: 50
 duration: 400ms
 warmup: 160ms
 slice: 50ms
-budget: 130s # Gin and Echo lie within a few percent of net/http
+budget: 160s # Gin and Echo lie within a few percent of net/http
 latency-at: 0
 targets:
   http-json: {stack: http-json}

@@ -3,7 +3,7 @@ question: Do short calls fare better when held connections and bursts have serve
 stack: grpc-protobuf
 duration: 2s
 warmup: 300ms
-budget: 55s
+rounds: 10
 figure: [short.p99]
 targets:
   shared:
