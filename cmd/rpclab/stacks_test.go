@@ -78,9 +78,11 @@ func TestEveryStudyRuns(t *testing.T) {
 			if via := study.Targets[0].Via; via != "" {
 				sh.needProxy(via)
 			}
-			rounds := "in " + strconv.Itoa(study.Rounds) + " round"
+			rounds := "in " + strconv.Itoa(study.Rounds) + " rounds"
 			if study.Sequential || name == studies.Default {
 				rounds = "rounds go on until decided"
+			} else if study.Rounds == 1 {
+				rounds = "round 1:"
 			}
 			wantText(t, sh.start("compare", name, "--dry-run").exits(exitDone).stdout.String(), "Question", rounds)
 			args := []string{"compare", name, "--rounds", "1", "-z", "400ms", "-n", "5", "--warmup", "0", "-t", "1m", "--latency-at", "0"}

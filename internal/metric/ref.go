@@ -98,7 +98,9 @@ type Subject struct {
 	Watched     bool // its server's CPU and memory
 	PricedWhole bool // an instance has a price, so a cost needs neither
 	Completes   bool // some call is a language model's completion
-	Cancels     bool // its calls are given up on purpose
+	// Cancels is true if some calls are given up on purpose, and Awaited names the others.
+	Cancels bool
+	Awaited []string
 	// Holds is true if it holds its connections, and Idle if it makes no call on them.
 	Holds, Idle bool
 }
@@ -115,7 +117,7 @@ func (r Ref) Check(s Subject) error {
 	case s.Idle && !r.Has(WithoutCalls):
 		return errors.New("held connections are idle without a rate, so there is no call; " +
 			"limit held, dropped, setup_p99 or rss_per_connection")
-	case s.Cancels && !r.Has(OfHeld) && (r.IsLatency() || r.IsRate()):
+	case s.Cancels && !slices.Contains(s.Awaited, r.Owner) && !r.Has(OfHeld) && (r.IsLatency() || r.IsRate()):
 		return errors.New("with cancel-after, calls end when rpclab says, so their rate and latency are not the server's")
 	case r.Owner != "":
 		return r.checkOwner(s)

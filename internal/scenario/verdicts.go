@@ -264,6 +264,11 @@ func (t *Target) subject() metric.Subject {
 		for _, call := range t.Groups[i].SwitchedOff() {
 			subject.Off = append(subject.Off, call.Name)
 		}
+		for _, call := range t.Groups[i].Calls {
+			if call.CancelAfter == 0 && call.Name != "" {
+				subject.Awaited = append(subject.Awaited, call.Name)
+			}
+		}
 	}
 	subject.Cancels = slices.ContainsFunc(t.offers(), func(l result.Load) bool { return l.CancelAfterS > 0 })
 	subject.Holds, subject.Idle = t.Groups[0].Holds(), t.Groups[0].Idle()

@@ -56,3 +56,11 @@ func TestAGateThatCouldNeverFailIsRefused(t *testing.T) {
 		t.Errorf("a search with a gate: %v", err)
 	}
 }
+
+func TestACallBesideCancelledOnesHasALatency(t *testing.T) {
+	inFolder(t, "s.yaml", at+"groups: {hasty: {cancel-after: 1s}, patient: {}}")
+	mustRead(t, "s.yaml", "--threshold=patient.p50<1s")
+	for _, limit := range []string{"hasty.p50<1s", "p50<1s"} {
+		refused(t, []string{"s.yaml", "--threshold=" + limit}, "", "not the server's")
+	}
+}
