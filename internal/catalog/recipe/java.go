@@ -41,7 +41,8 @@ func Java() *Recipe {
 
 // jvm returns the java command with its options, for settings that have been checked.
 func jvm(b Build, settings map[string]string, cores int) []string {
-	args := []string{b.Tool("java"), collectorFlags[cmp.Or(settings["gc"], JavaCollector)], "-XX:ActiveProcessorCount=" + strconv.Itoa(cores)}
+	collector := collectorFlags[cmp.Or(settings["gc"], JavaCollector)]
+	args := []string{b.Tool("java"), collector, "-XX:ActiveProcessorCount=" + strconv.Itoa(cores)}
 	if heap, ok := units.ParseSize(settings["heap"]); ok {
 		args = append(args, fmt.Sprintf("-Xms%dk", heap>>10), fmt.Sprintf("-Xmx%dk", heap>>10))
 	}
