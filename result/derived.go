@@ -32,7 +32,11 @@ func (t *Trial) rpsVariation() *float64 {
 	if staged || t.Imported() || t.OnlyStreams() {
 		return nil
 	}
-	return t.Series.variation(t.DurationS)
+	// A window begins with no call in flight, so the steadiest server ends few in its first median latency.
+	width := max(t.Series.IntervalMS, 1)
+	filling := min(t.Histograms.Latency.Quantile(0.5).Milliseconds()/width, int64(len(t.Series.Intervals)))
+	filled := Series{IntervalMS: width, Intervals: t.Series.Intervals[filling:]}
+	return filled.variation(max(t.DurationS-float64(filling*width)/1000, 0))
 }
 
 // overrunMS rests on this: until it was cancelled, a call on one thread can have used no more CPU than the time that had passed.

@@ -56,6 +56,18 @@ func TestSeriesIsBoundedAndLosesNothing(t *testing.T) {
 	})
 }
 
+func TestVariationLeavesOutTheWaitForTheFirstResponses(t *testing.T) {
+	trial := Trial{Series: Series{IntervalMS: 100}}
+	trial.DurationS = 1
+	trial.Histograms.Latency.Record(350 * time.Millisecond)
+	for _, n := range []int64{0, 0, 0, 500, 500, 500, 500, 500, 500, 500, 20} {
+		trial.Series.Intervals = append(trial.Series.Intervals, Interval{OK: n})
+	}
+	if got := trial.rpsVariation(); got == nil || *got > 1e-9 {
+		t.Error("a steady server's variation is not 0")
+	}
+}
+
 func TestVariation(t *testing.T) {
 	const absent = -1
 	for name, c := range map[string]struct {
