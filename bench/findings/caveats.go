@@ -27,7 +27,7 @@ func (r row) latencyNote(c column) string {
 
 // ratioNotes are a comparison's own, but for those that the legend or the warnings make.
 func ratioNotes(w verdict.Bounded) (notes []string) {
-	saidElsewhere := []string{"the generator", "from a closed loop", "of its calls", "interval exists"}
+	saidElsewhere := []string{"the generator", "from a closed loop", "of its calls", "interval exists", "too few collections"}
 	for clause := range strings.SplitSeq(w.Note, "; ") {
 		said := func(words string) bool { return strings.Contains(clause, words) }
 		if clause != "" && !slices.ContainsFunc(saidElsewhere, said) {

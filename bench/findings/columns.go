@@ -115,7 +115,7 @@ var (
 	paused = ofRuntime("time in GC pauses", "%", func(t *result.Trial, rt result.Runtime) (float64, bool) {
 		return 100 * maybe.OrZero(rt.GCPauseS) / t.ElapsedS, rt.GCPauseS != nil
 	})
-	p99Pause = named("p99 GC pause", "gc_pause_p99").noting("In a trial with under 100 collections, the p99 pause is the longest.")
+	p99Pause = named("p99 GC pause", "gc_pause_p99").noting("With under 100 collections in a trial, the p99 pause is the longest.")
 
 	timePerOp = named("time", "mean")
 	heldBytes = reported("resident memory", "held-B", "bytes", 1)

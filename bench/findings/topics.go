@@ -30,7 +30,7 @@ var topics = []topic{
 	{
 		name:   "protocols",
 		answer: versus(throughput, subjects{rest, grpcGo, {"Thrift", "thrift-binary"}, {"GraphQL", "graphql"}}),
-		table:  showing(throughput, cpu, allocated),
+		table:  showing(throughput, cpu),
 	},
 	{
 		name:   "thrift-json",
@@ -64,8 +64,8 @@ var topics = []topic{
 			{"an unbounded queue", "grpc-unbounded"}, {"a bounded one", "grpc-bounded"},
 		}}},
 		table: table{plain: []column{failures}, remarks: []remark{{"how it fails", failureMode}, {"recovery", of(recovery)}}},
-		caveat: "Recovery is backlog over spare capacity, so a bounded queue's follows from the length that the study chose. " +
-			"HTTP pushes back by 503, not by refusing connections, and MQTT has no broker.",
+		caveat: "Recovery time follows from the queue's length, which the study chose. " +
+			"HTTP pushes back by 503, not by refusing connections. MQTT has no broker.",
 	},
 	{
 		name: "load-shedding",
@@ -109,7 +109,7 @@ var topics = []topic{
 	{
 		name:   "proxies-http",
 		answer: versus(throughput, subjects{{"nginx at 1KB", "nginx-1KB"}, {"Envoy", "envoy-1KB"}}),
-		table:  showing(throughput, totalCPU),
+		table:  showing(throughput),
 		caveat: sharedCores,
 	},
 	{
