@@ -14,7 +14,7 @@ import (
 type ruling struct {
 	claim
 	topic        string
-	measured     string
+	measured     estimate
 	outcome, why string
 }
 
@@ -27,19 +27,27 @@ func (f finding) rulings() (all []ruling, err error) {
 			continue
 		}
 		outcome, why := c.judge(e, f.Host)
-		all = append(all, ruling{c, f.name, e.text, outcome, why})
+		all = append(all, ruling{c, f.name, e, outcome, why})
 	}
 	return all, errors.Join(failures...)
 }
 
-// item leaves the reason for an unjudged claim to their list. Why one did not hold shows in its two values.
+// onlySizeMissed reports whether a ratio that did not hold is at least on the claimed side of 1.
+func (r ruling) onlySizeMissed() bool {
+	b := r.band()
+	return r.outcome == didNotHold && r.about.unit == times && (b.low > 1 && r.measured.minimum > 1 || b.high < 1 && r.measured.maximum < 1)
+}
+
+// item leaves the reason for an unjudged claim to their list.
 func (r ruling) item() string {
 	outcome := strings.ToUpper(r.outcome[:1]) + r.outcome[1:]
 	if r.outcome == unjudged {
 		outcome = "[" + outcome + "](#unjudged-claims)"
+	} else if r.onlySizeMissed() {
+		outcome += " (right direction)"
 	}
-	measured := markdown.Escape(r.measured)
-	if r.measured != unmeasured("").text {
+	measured := markdown.Escape(r.measured.text)
+	if r.measured.text != unmeasured("").text {
 		measured = "measured " + measured
 	}
 	return fmt.Sprintf("- **%s:** %s. Claimed %s, %s.", outcome, markdown.Escape(r.says), r.claimed.text(r.about.unit), measured)
@@ -49,9 +57,9 @@ func tally(all []ruling) string {
 	count := func(such func(ruling) bool) int { return len(list.Filter(all, such)) }
 	outcome := func(word string) int { return count(func(r ruling) bool { return r.outcome == word }) }
 	return fmt.Sprintf("Of %s from articles, **%d %s, %d %s and %d [%s](#unjudged-claims)** here, by [one rule](#judging-a-claim). "+
-		"Of those that did not hold, %d understated a real difference.",
+		"Of those that did not hold, %d had the right direction, and %d of these understated the difference.",
 		units.Counted(len(all), "claim"), outcome(held), held, outcome(didNotHold), didNotHold, outcome(unjudged), unjudged,
-		count(func(r ruling) bool { return r.why == larger }))
+		count(ruling.onlySizeMissed), count(func(r ruling) bool { return r.why == larger }))
 }
 
 // unjudgedList has an item for each reason within a topic.

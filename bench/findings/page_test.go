@@ -82,9 +82,9 @@ func TestThePageFollowsTheResult(t *testing.T) {
 			"| http-json | 3,500 | baseline |\n| thrift-http-json | 4,380 | 1.25× (1.25–1.25) |\n",
 			"- **Held:** ", "Claimed 1.26×, measured 1.25× (1.25–1.25)", "## Unjudged claims\n\nThere are none.",
 		},
-		thriftJSON(2):   {"1 understated", "- **Did not hold:** "},
+		thriftJSON(2):   {"1 had the right direction, and 1 of these", "- **Did not hold (right direction):** "},
 		thriftJSON(1):   {"the throughput; the difference is under 3%."},
-		thriftJSON(0.5): {"Thrift has 0.50× (0.50–0.50) the throughput.", "0 understated", "- **Did not hold:** "},
+		thriftJSON(0.5): {"Thrift has 0.50× (0.50–0.50) the throughput.", "0 had the right direction", "- **Did not hold:** "},
 		brief:           {"Thrift has 1.25× the throughput; there were too few rounds for an interval.", "**0 held"},
 		failing:         {"Failed calls: thrift-http-json 50.0%."},
 		limited: {

@@ -17,7 +17,7 @@ func versus(c column, all subjects) []sentence { return []sentence{comparison{c,
 const (
 	goStackMemory = "A Go stack's memory includes rpclab's own program."
 	sharedCores   = "The proxy shares its cores with the server."
-	quickCompiler = "The JVM has only its quick compiler, so throughput is below its best."
+	quickCompiler = "The JVM has only its quick compiler, so it is slower than it can be."
 )
 
 var (
@@ -94,7 +94,8 @@ var topics = []topic{
 	{
 		name: "cache-cost",
 		answer: versus(cost, subjects{
-			{"no cache", "no-cache hit-rate=95%"}, {"one in the process with 95% hits", "in-process hit-rate=95%"}, {"Redis", "redis hit-rate=95%"},
+			{"no cache", "no-cache hit-rate=95%"}, {"a local one with 95% hits", "in-process hit-rate=95%"},
+			{"Redis", "redis hit-rate=95%"},
 		}),
 		table: showing(cost),
 	},
@@ -128,8 +129,10 @@ var topics = []topic{
 		caveat: goStackMemory,
 	},
 	{
-		name:   "runtimes-http",
-		answer: versus(throughput, subjects{{"REST in Go", "http-json"}, {"REST in .NET", "dotnet-kestrel-json"}, {"Apollo", "node-apollo"}}),
+		name: "runtimes-http",
+		answer: versus(throughput, subjects{
+			{"REST in Go", "http-json"}, {"REST in .NET", "dotnet-kestrel-json"}, {"Apollo", "node-apollo"},
+		}),
 		table:  showing(throughput, peakMemory),
 		caveat: goStackMemory,
 	},
@@ -277,7 +280,7 @@ var topics = []topic{
 			{"bench/micro", "."},
 			{"internal/servers", "Codec/size=1000$/op=encode/codec=(protobuf|gob)$|GobAlone|EmptyLayers"},
 		},
-		answer: versus(timePerOp, subjects{{"starting a goroutine", "Start/kind=goroutine"}, {"starting a thread", "Start/kind=thread"}}),
+		answer: versus(timePerOp.called("start time"), subjects{{"a goroutine", "Start/kind=goroutine"}, {"a thread", "Start/kind=thread"}}),
 		table: table{parts: []part{
 			{"start", "^Start/", timePerOp},
 			{"switch", "^Switch/", timePerOp},
