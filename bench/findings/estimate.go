@@ -202,7 +202,8 @@ func knee(target string) quantity {
 		}
 		at := slices.IndexFunc(c.Points, func(p result.CurvePoint) bool { return p.Level == c.Knee.Level })
 		below, above := c.Points[at-1].Level, c.Points[at+1].Level // a knee is never at an end
-		text := fmt.Sprintf("%s (%s to %s)", digest.Level(c.Knee.Level), digest.Level(below), digest.Level(above))
+		text := digest.Level(c.Knee.Level)
+		text += intervalText(text, digest.Level(below), digest.Level(above))
 		return estimate{text: text, minimum: below, maximum: above}, nil
 	}}
 }
@@ -224,7 +225,7 @@ func recovery(target string) quantity {
 			return units.Seconds(*s)
 		}
 		e := estimate{
-			text:    fmt.Sprintf("%s (%s to %s)", text(back.MedianS), text(back.MinS), text(back.MaxS)),
+			text:    text(back.MedianS) + intervalText(text(back.MedianS), text(back.MinS), text(back.MaxS)),
 			minimum: 1000 * max(*cmp.Or(back.MinS, &back.WatchedS)-back.ResolutionS, 0),
 			maximum: 1000 * (*cmp.Or(back.MaxS, new(math.Inf(1))) + back.ResolutionS),
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"testing"
+	"time"
 
 	"rpclab/result"
 )
@@ -17,7 +18,8 @@ func TestKneesAreComparedBetweenTheSweepsPoints(t *testing.T) {
 			trial := result.Trial{Target: v.Target, Settings: v.Point, Role: result.RoleSaturation, Round: round + 1, DurationS: 1, ElapsedS: 1}
 			trial.RPS = rps
 			trial.Requests = result.Requests{Sent: int64(rps), OK: int64(rps)}
-			trial.Latency = &result.Latency{Mean: 1000 * inFlight / rps}
+			trial.Histograms.Latency.Record(time.Duration(float64(time.Second) * inFlight / rps))
+			trial.Latency = trial.Histograms.Latency.Summary()
 			r.Trials = append(r.Trials, trial)
 		}
 	}
