@@ -46,7 +46,7 @@ func eachWith(t *testing.T, setting string, test func(*testing.T, Stack)) {
 // caller returns what makes an echo call with any further headers, and gives its status in the protocol's terms.
 func caller(t *testing.T, s Stack, address string) func(ctx context.Context, headers ...string) string {
 	r := must(s.Request(address, api.CallEcho, 0, 1))
-	if streams(s) {
+	if onGRPCGo(s) {
 		conn, method := dial(t, address), must(url.Parse(r.URL)).Path
 		return func(ctx context.Context, headers ...string) string {
 			for _, line := range headers {
@@ -79,7 +79,7 @@ func caller(t *testing.T, s Stack, address string) func(ctx context.Context, hea
 }
 
 func inTermsOf(s Stack, forHTTP, forGRPC string) string {
-	if streams(s) {
+	if onGRPCGo(s) {
 		return forGRPC
 	}
 	return forHTTP

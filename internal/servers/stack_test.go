@@ -45,6 +45,7 @@ func stack(name string) Stack {
 func has(s Stack, setting string) bool { return s.CheckSettings(pairs(setting)) == nil }
 func streams(s Stack) bool             { return has(s, "call=bidi-stream") }
 func isBroker(s Stack) bool            { return s.Name == "mqtt" }
+func onGRPCGo(s Stack) bool            { return has(s, "stream-workers=0") }
 
 func jsonText(value any) []byte { return must(json.Marshal(value)) }
 
