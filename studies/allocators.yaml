@@ -3,9 +3,8 @@ question: What do tcmalloc and jemalloc change for a Rust gRPC server, against g
 stack: rust-tonic
 size: 10KB # a record of many short strings, each of which is an allocation
 concurrency: 50
-duration: 3s
-warmup: 500ms
-rounds: 6
+latency-at: 0
+budget: 45s
 targets:
   glibc: {set: {allocator: glibc}}
   tcmalloc: {set: {allocator: tcmalloc}}

@@ -1,13 +1,13 @@
 version: 1
-question: What does a quarter of a million idle connections take, over 14 processes of a plain HTTP server?
-set: {call: echo, processes: 14} # each stays under 20,000 files, and rpclab divides its own side as it must
-hold-connections: 250000
+question: What do 100,000 idle connections take on a plain HTTP server in Go, 300,000 in Rust, and 50,000 in Java?
+set: {call: echo}
 connect-rate: 10000
-connect-timeout: 1m # a server that falls behind that pace is slow, and still holds them all
+connect-timeout: 2m # a server that falls behind that pace is slow, and still holds them all
 duration: 100ms
 rounds: 1
 figure: [rss_per_further_connection]
+# Each has as many as let the study end in two minutes on two cores. No process needs 20,000 files; rpclab divides its own side.
 targets:
-  go: {stack: http-json}
-  rust: {stack: rust-axum}
-  java-virtual: {stack: java-http, set: {threads: virtual}}
+  go: {stack: http-json, hold-connections: 100000, set: {processes: 6}}
+  rust: {stack: rust-axum, hold-connections: 300000, set: {processes: 17}}
+  java-virtual: {stack: java-http, hold-connections: 50000, set: {processes: 3, threads: virtual}}

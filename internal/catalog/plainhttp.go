@@ -43,3 +43,16 @@ func (s Stack) SharesPort() bool { return s.hasAll(tcp) || s.hasAll(sharedPort) 
 func (s Stack) ThreadPerConnection(given map[string]string) bool {
 	return s.hasAll(threaded) && given["threads"] != "virtual"
 }
+
+// RoughBytesPerConnection is for refusing a load that would exhaust a machine's memory. No result holds it.
+func (s Stack) RoughBytesPerConnection(given map[string]string) int {
+	switch {
+	case s.ThreadPerConnection(given):
+		return 120_000
+	case s.hasAll(threaded):
+		return 40_000
+	case s.hasAll(rust):
+		return 12_000
+	}
+	return 20_000
+}

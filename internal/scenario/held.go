@@ -9,11 +9,8 @@ import (
 	"rpclab/internal/observe/host"
 )
 
-// These are rough bytes for a held connection: in a stack, in the generator and in the kernel together, and in a thread of its own.
-const (
-	bytesPerHeld   = 32_000
-	bytesPerThread = 150_000
-)
+// bytesBesideServer is roughly what a held connection takes in the generator, and in the kernel for both of its sockets.
+const bytesBesideServer = 8000
 
 // room is what a machine has for held connections. What is not known is 0.
 type room struct {
@@ -43,14 +40,11 @@ func (r room) fits(held int, stack catalog.Stack, settings map[string]string) er
 		return fmt.Errorf("%s would take a process of %s past the kernel's limit of %s files; raise it (see rpclab doctor), or %s",
 			connections, stack.Name, units.Count(int64(r.files)), remedy)
 	}
-	bytes := float64(held) * bytesPerHeld
-	if stack.ThreadPerConnection(settings) {
-		if r.threads > 0 && held > r.threads/2 {
-			return fmt.Errorf("%s would each take a thread of %s, which is over half of this machine's limit of %s threads; "+
-				"hold fewer, or --set threads=virtual", connections, stack.Name, units.Count(int64(r.threads)))
-		}
-		bytes += float64(held) * bytesPerThread
+	if stack.ThreadPerConnection(settings) && r.threads > 0 && held > r.threads/2 {
+		return fmt.Errorf("%s would each take a thread of %s, which is over half of this machine's limit of %s threads; "+
+			"hold fewer, or --set threads=virtual", connections, stack.Name, units.Count(int64(r.threads)))
 	}
+	bytes := float64(held) * float64(stack.RoughBytesPerConnection(settings)+bytesBesideServer)
 	if r.memory > 0 && bytes > 0.75*float64(r.memory) {
 		return fmt.Errorf("%s to %s would take about %s, which is over three quarters of the %s of memory that is available; hold fewer",
 			connections, stack.Name, units.Size(bytes), units.Size(float64(r.memory)))

@@ -73,7 +73,7 @@ func useJDKFor(t *testing.T, s Stack, settings map[string]string) {
 func holdAfterAnEcho(t *testing.T, address string) {
 	conn := must(net.Dial("tcp", address))
 	t.Cleanup(func() { conn.Close() })
-	must(io.WriteString(conn, "POST /echo HTTP/1.1\r\nHost: stack\r\nContent-Length: 2\r\n\r\n{}"))
+	must(io.WriteString(conn, "POST /echo?held HTTP/1.1\r\nHost: stack\r\nContent-Length: 2\r\n\r\n{}"))
 	response := must(http.ReadResponse(bufio.NewReader(conn), nil))
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK || response.Close {

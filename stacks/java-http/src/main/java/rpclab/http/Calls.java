@@ -41,7 +41,9 @@ final class Calls implements HttpRequestMapper<HttpRequestHandler> {
 
   @Override
   public HttpRequestHandler resolve(HttpRequest request, HttpContext context) {
-    return switch (request.getPath()) {
+    String target = request.getPath();
+    int query = target.indexOf('?');
+    return switch (query < 0 ? target : target.substring(0, query)) {
       case "/echo" -> echo;
       case "/record" -> record;
       default -> (unknown, response, unused) -> response.setCode(HttpStatus.SC_NOT_FOUND);

@@ -52,6 +52,10 @@ public final class Main {
           threads.execute(() -> serve(socket, service));
         } catch (IOException failed) {
           Thread.sleep(ACCEPT_PAUSE_MS);
+        } catch (OutOfMemoryError noThread) {
+          // The other threads would keep alive a server that no longer listens.
+          System.err.println(noThread);
+          System.exit(1);
         }
       }
     }
