@@ -26,6 +26,7 @@ var mergeRules = map[string]string{
 		Trials.Held.Asked Trials.Held.Opened Trials.Held.Failed Trials.Held.Untried Trials.Held.Dropped Trials.Held.Abandoned Trials.Held.AtEnd Trials.Held.Standing
 		Trials.Held.Failures Trials.Held.Drops Trials.Held.Requests Trials.Held.SetupRate Trials.Held.SetupTimes
 		Trials.Held.Server.BeforeBytes Trials.Held.Server.HeldBytes Trials.Held.Generator.BeforeBytes Trials.Held.Generator.HeldBytes
+		Trials.Held.Server.Further.Connections Trials.Held.Server.Further.ResidentBytes Trials.Held.Server.Further.ReservedBytes
 		Trials.Timing.Calls Trials.Timing.LatencyS Trials.Timing.ServiceS Trials.Timing.PartsS
 		Trials.Generator.CPUTimeS Trials.Generator.Workers Trials.Generator.LatenessTimes Trials.Generator.Waited Trials.Generator.WaitS
 		Trials.Series.Intervals.OK Trials.Series.Intervals.Failed Trials.Series.Intervals.Unsent Trials.Series.Intervals.Latency`,
@@ -43,6 +44,7 @@ var mergeRules = map[string]string{
 	// What is of one shard alone, what no shard of several has, what two connections are too few for, and what is left for lab.JudgeMerged.
 	"dropped": `Fingerprint Stopping Unsliced Shard LaterCommands Conclusion DecidedBy Comparisons Asked Margin Gates Capacity Curves Overloads Growths Costs Advice
 		Trials.Server Trials.ServerFound Trials.Services Trials.Unwatched Trials.Insights Trials.Profiled Trials.Events Trials.Proxy.Replicas.Process Trials.Held.Server.PerConnectionBytes Trials.Held.Generator.PerConnectionBytes
+		Trials.Held.Generator.Further
 		Trials.Warmup.CPUTimeS Trials.Shard Trials.Slices Trials.Search Trials.Source Trials.Benchmark Trials.RPSVariation Trials.OverrunMS Trials.Generator.CPUs Trials.Explanation Trials.Cost`,
 }
 

@@ -25,13 +25,15 @@ const JavaCollector = "g1"
 
 var collectorFlags = map[string]string{"parallel": "-XX:+UseParallelGC", "g1": "-XX:+UseG1GC", "zgc": "-XX:+UseZGC"}
 
-func Java() *Recipe {
+func Java() *Recipe { return maven("java-grpc", withProto, "fetching grpc-java and compiling") }
+
+// maven builds the server.jar of a folder's pom.xml.
+func maven(name string, beside map[string][]byte, doing string) *Recipe {
 	return &Recipe{
-		Name: "java-grpc", Source: stacks.Source, Beside: withProto,
+		Name: name, Source: stacks.Source, Beside: beside,
 		Runtime: "Java", Tools: javaTools, Discard: []string{"target"},
 		Steps: func(b Build) []Step {
-			return []Step{step("fetching grpc-java and compiling",
-				b.Tool("mvn"), "--batch-mode", "--quiet", "--strict-checksums", "package")}
+			return []Step{step(doing, b.Tool("mvn"), "--batch-mode", "--quiet", "--strict-checksums", "package")}
 		},
 		Start: func(b Build, settings map[string]string, cores int) Command {
 			return Command{Args: append(jvm(b, settings, cores), "-jar", b.Path("server.jar"))}

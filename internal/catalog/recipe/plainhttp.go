@@ -1,23 +1,8 @@
 package recipe
 
-import (
-	"fmt"
+import "fmt"
 
-	"rpclab/stacks"
-)
-
-func JavaHTTP() *Recipe {
-	return &Recipe{
-		Name: "java-http", Source: stacks.Source, Runtime: "Java", Tools: javaTools, Discard: []string{"target"},
-		Steps: func(b Build) []Step {
-			return []Step{step("fetching HttpCore and Jackson, and compiling",
-				b.Tool("mvn"), "--batch-mode", "--quiet", "--strict-checksums", "package")}
-		},
-		Start: func(b Build, settings map[string]string, cores int) Command {
-			return Command{Args: append(jvm(b, settings, cores), "-jar", b.Path("server.jar"))}
-		},
-	}
-}
+func JavaHTTP() *Recipe { return maven("java-http", nil, "fetching HttpCore and Jackson, and compiling") }
 
 // VirtualThreads returns nil if the Java that would run a stack has them.
 func VirtualThreads() error {
