@@ -6,9 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
-	"rpclab/internal/base/units"
+	"rpclab/internal/base/list"
 	"rpclab/internal/report/digest"
 	"rpclab/result"
 )
@@ -24,7 +22,7 @@ const (
 	chartZoom   = 1.25
 	chartMargin = 10
 	plotLeft    = 150
-	plotRight   = 330
+	plotRight   = 325
 	lineHeight  = 18
 	maxLabel    = 21 // characters that fit left of the plot
 )
@@ -34,7 +32,7 @@ const chartStyle = `svg{font:13px system-ui,-apple-system,"Segoe UI",Helvetica,A
 .paper{fill:#fff}.faint,.inconclusive,.equivalent{color:#59636e}.grid{color:#d1d9e0}.better{color:#0969da}.worse{color:#bc4c00}
 @media(prefers-color-scheme:dark){svg{color:#f0f6fc}
 .paper{fill:#0d1117}.faint,.inconclusive,.equivalent{color:#9198a1}.grid{color:#3d444d}.better{color:#4493f8}.worse{color:#f0883e}}
-text,circle{fill:currentColor}line,circle{stroke:currentColor}.inconclusive circle,.equivalent circle{fill:none}
+text,circle,path{fill:currentColor}line,circle{stroke:currentColor}.inconclusive circle,.equivalent circle{fill:none}
 .question{font-weight:600}.end{text-anchor:end}.tick{text-anchor:middle;font-size:11px}.bar{stroke-width:2}.open{stroke-dasharray:2 3}`
 
 // chart draws each headline's ratios, as an SVG.
@@ -64,19 +62,22 @@ func chart(all []finding) (string, error) {
 `, chartWidth, height, chartZoom*chartWidth, chartZoom*height, chartTitle, chartStyle, c.body.String()), nil
 }
 
-// logAxis holds 1 and every interval.
 type logAxis struct{ low, high float64 }
+
+// widest keeps one extreme ratio from squeezing all the others together.
+var widest = logAxis{0.02, 20}
 
 func axisFor(contrasts []contrast) logAxis {
 	const room = 1.3 // beyond the last interval, for one that is open
-	a := logAxis{0.5, 2}
+	a := logAxis{0.25, 4}
 	for _, c := range contrasts {
 		for _, x := range c.ratios {
-			low, high := x.ends()
-			a = logAxis{min(a.low, low/room), max(a.high, high*room)}
+			if low, high := x.ends(); widest.holds(x.Ratio) {
+				a = logAxis{min(a.low, low/room), max(a.high, high*room)}
+			}
 		}
 	}
-	return a
+	return logAxis{max(a.low, widest.low), min(a.high, widest.high)}
 }
 
 // ends are those of the interval, or the ratio itself if it has none.
@@ -92,17 +93,10 @@ func (a logAxis) x(ratio float64) float64 {
 	return plotLeft + share*(plotRight-plotLeft)
 }
 
-// marks are the powers of the least round base that leaves room for their labels.
-func (a logAxis) marks() (ratios []float64) {
-	const maxSteps = 5
-	base := 2.0
-	for next := 10.0; a.high/a.low > math.Pow(base, maxSteps); next *= 10 {
-		base = next
-	}
-	for power := math.Ceil(math.Log(a.low) / math.Log(base)); math.Pow(base, power) <= a.high; power++ {
-		ratios = append(ratios, math.Pow(base, power))
-	}
-	return ratios
+func (a logAxis) holds(ratio float64) bool { return a.low <= ratio && ratio <= a.high }
+
+func (a logAxis) marks() []float64 {
+	return list.Filter([]float64{0.03, 0.1, 0.3, 1, 3, 10}, a.holds)
 }
 
 // canvas is drawn from the top down, a line of text at a time.
@@ -128,6 +122,12 @@ func (c *canvas) dot(v result.Verdict, x float64) {
 	fmt.Fprintf(&c.body, `<g class="%s"><circle cx="%.1f" cy="%.1f" r="2.5"/></g>`+"\n", v, x, c.middle())
 }
 
+// arrow points from the plot's edge to a ratio beyond it.
+func (c *canvas) arrow(v result.Verdict, ratio float64) {
+	back := math.Copysign(8, 1-ratio)
+	fmt.Fprintf(&c.body, `<path class="%s" d="M%.1f %.1fl%.0f -4v8z"/>`+"\n", v, c.axis.x(ratio), c.middle(), back)
+}
+
 func (c *canvas) key() {
 	c.text("faint", chartMargin, "Ratios with 95% intervals, on a log axis")
 	c.y += lineHeight
@@ -145,7 +145,7 @@ func (c *canvas) key() {
 
 func (c *canvas) ticks() {
 	for _, ratio := range c.axis.marks() {
-		c.text("faint tick", c.axis.x(ratio), humanize.Commaf(units.Rounded(ratio))+times)
+		c.text("faint tick", c.axis.x(ratio), digest.Level(ratio)+times)
 	}
 	c.y += lineHeight
 }
@@ -184,11 +184,15 @@ func (c *canvas) ratio(x labelledRatio) {
 	bar("open", x.Min, low)
 	bar("bar", low, high)
 	bar("open", high, x.Max)
-	for _, end := range []float64{low, high} {
+	for _, end := range list.Filter([]float64{low, high}, c.axis.holds) {
 		const reach = 6 // past the dot, which would hide a narrow interval
 		c.line(string(x.Verdict), c.axis.x(end), c.middle()-reach, c.axis.x(end), c.middle()+reach)
 	}
-	c.dot(x.Verdict, c.axis.x(x.Ratio))
+	if c.axis.holds(x.Ratio) {
+		c.dot(x.Verdict, c.axis.x(x.Ratio))
+	} else {
+		c.arrow(x.Verdict, x.Ratio)
+	}
 	value, _, _ := strings.Cut(ratioText(x.Bounded), " ")
 	c.text("end", chartWidth-chartMargin, value)
 	c.y += lineHeight

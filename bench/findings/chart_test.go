@@ -2,15 +2,20 @@ package main
 
 import (
 	"encoding/xml"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"rpclab/result"
 )
 
 type drawnChart struct {
-	Texts []string `xml:"text"`
+	Texts  []string `xml:"text"`
+	Arrows []struct {
+		Outline string `xml:"d,attr"`
+	} `xml:"path"`
 	Lines []struct {
 		Class string  `xml:"class,attr"`
 		X1    float64 `xml:"x1,attr"`
@@ -56,6 +61,16 @@ func TestTheChartHasALogAxisAndKeepsTextAsText(t *testing.T) {
 		if !slices.Contains(drawn.Texts, text) {
 			t.Errorf("%q is not among %q", text, drawn.Texts)
 		}
+	}
+}
+
+func TestARatioBeyondTheAxisIsAnArrow(t *testing.T) {
+	drawn := chartOf(t, thriftJSON(0.001))
+	if len(drawn.Arrows) != 1 || !strings.HasPrefix(drawn.Arrows[0].Outline, fmt.Sprint("M", plotLeft)) {
+		t.Errorf("got the arrows %v", drawn.Arrows)
+	}
+	if !slices.Contains(drawn.Texts, "0.00100×") {
+		t.Errorf("its value is not among %q", drawn.Texts)
 	}
 }
 

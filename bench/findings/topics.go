@@ -164,7 +164,7 @@ var topics = []topic{
 
 	{
 		name:   "connections",
-		answer: versus(throughput, subjects{{"a pool", "50-callers-pool"}, {"a connection per call", "50-callers-per-call"}}),
+		answer: versus(throughput, subjects{{"a pool of kept connections", "50-callers-pool"}, {"a connection per call", "50-callers-per-call"}}),
 		table:  showing(throughput),
 	},
 	{
@@ -280,7 +280,9 @@ var topics = []topic{
 			{"bench/micro", "."},
 			{"internal/servers", "Codec/size=1000$/op=encode/codec=(protobuf|gob)$|GobAlone|EmptyLayers"},
 		},
-		answer: versus(timePerOp.called("start time"), subjects{{"a goroutine", "Start/kind=goroutine"}, {"a thread", "Start/kind=thread"}}),
+		answer: versus(timePerOp.called("start time"), subjects{
+			{"a goroutine", "Start/kind=goroutine"}, {"a thread", "Start/kind=thread"},
+		}),
 		table: table{parts: []part{
 			{"start", "^Start/", timePerOp},
 			{"switch", "^Switch/", timePerOp},
