@@ -2,7 +2,7 @@ version: 1
 question: Does .NET's SustainedLowLatency lower p99, and what does a blocking handler cost?
 stack: dotnet-kestrel-json
 rounds: 6
-slice: 500ms # about ten median latencies of the large records
+slice: "off" # a background collection, which the mode is about, would run on into the other's turn
 latency-at: 0
 targets:
   # The mode changes only full collections, which take large records in flight. On one core the JIT compiler needs 9 s.

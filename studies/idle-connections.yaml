@@ -5,7 +5,7 @@ hold-connections: 8000 # so many threads still leave most of a machine's process
 connect-rate: 2000
 connect-timeout: 1m # a server that falls behind that pace is slow, and still holds them all
 duration: 100ms
-rounds: 6
+rounds: 7 # one more than an interval needs, in case the machine stalls in one
 figure: [rss_per_further_connection, reserved_per_connection]
 targets:
   go: {stack: http-json}

@@ -5,7 +5,7 @@ timeout: 1s
 threshold: [p99<100ms] # which defines the capacity
 max-rate: 1800 # just under that, which keeps the searches short, and gives all the same load
 warmup: 100ms
-rounds: 6
+rounds: 7 # one more than an interval needs, in case the machine stalls in one
 targets:
   http-unbounded: &unbounded
     stack: http-json

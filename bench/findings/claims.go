@@ -80,7 +80,7 @@ var claims = map[string][]claim{
 		},
 		{
 			says:    "With push-back, MQTT recovers in 95–130 ms to gRPC's 120–180",
-			claimed: span{130.0 / 180, 95.0 / 120},
+			claimed: span{95.0 / 180, 130.0 / 120}, // every ratio that the two ranges allow
 			about:   proportion(recoveries, "mqtt-bounded", "grpc-bounded"),
 		},
 	},
@@ -96,7 +96,7 @@ var claims = map[string][]claim{
 	"proxies-http": {
 		{
 			says:    "APISIX leads Envoy at each size",
-			claimed: span{3200.0 / 2900, 42800.0 / 38200},
+			claimed: span{18600.0 / 16900, 42800.0 / 38200},
 			about:   beyondReach("no build of APISIX could be had on this machine"),
 		},
 		{

@@ -18,10 +18,15 @@ type roundValues func(r *result.Result, target string) map[int]float64
 func proportion(values roundValues, candidate, baseline string) quantity {
 	return quantity{unit: times, targets: []string{baseline, candidate}, of: func(r *result.Result, v []result.Variant) (estimate, error) {
 		var below, above []float64
-		base := values(r, baseline)
+		base, common := values(r, baseline), 0
 		for round, value := range values(r, candidate) {
-			if base[round] > 0 && value > 0 {
-				below = append(below, base[round])
+			other, both := base[round]
+			if !both {
+				continue
+			}
+			common++
+			if other > 0 && value > 0 {
+				below = append(below, other)
 				above = append(above, value)
 			}
 		}
@@ -33,7 +38,7 @@ func proportion(values roundValues, candidate, baseline string) quantity {
 			ranked = stats.Sequential(below, above)
 		}
 		e := estimate{text: units.Ratio(ranked.Estimate()), maximum: math.Inf(1)}
-		if len(below) < len(base) {
+		if len(below) < common {
 			e.doubt = "some rounds have no value"
 		} else if low, high, ok := ranked.Interval(stats.Alpha); ok {
 			e.minimum = low

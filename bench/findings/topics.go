@@ -56,7 +56,8 @@ var topics = []topic{
 		name:   "knee",
 		answer: []sentence{listing{"Calls in flight at the knee are", knee, subjects{rest, grpcGo}}},
 		table:  table{lastOnly: true, compared: []column{throughput}, remarks: []remark{{"knee", of(knee)}}},
-		caveat: "The knee has the most throughput per unit of median latency.",
+		caveat: "The knee has the most throughput per unit of median latency. " +
+			"The claims' ratios place it more finely, as the highest throughput times the lowest latency.",
 	},
 	{
 		name: "overload",
@@ -147,7 +148,8 @@ var topics = []topic{
 			comparison{p99, subjects{{"the default mode", "gc-default"}, {"SustainedLowLatency", "gc-low-latency"}}},
 			comparison{throughput, subjects{{"an async handler", "async"}, {"a blocking one", "blocking"}}},
 		},
-		table: showing(p99, throughput),
+		table:  showing(p99, throughput),
+		caveat: "The handlers show the first seconds of a burst: in time the thread pool grows, and blocking costs less.",
 	},
 	{
 		name:   "jvm-gc",
@@ -255,12 +257,14 @@ var topics = []topic{
 		answer: versus(throughput, subjects{
 			{"a steady delay with 4 in flight", "steady concurrency=4"}, {"500 µs of jitter", "jitter-500us concurrency=4"},
 		}),
-		table: showing(throughput),
+		table:  showing(throughput),
+		caveat: "Jitter that is added to a delay, and so raises its mean, costs more.",
 	},
 	{
 		name:   "forwarding",
 		answer: versus(relayCPU, subjects{{"a copy at 1MB", "copy size=1MB"}, {"splice", "splice size=1MB"}}),
 		table:  showing(throughput),
+		caveat: "The relay shares its cores with the server, so throughput understates what splice gains.",
 	},
 	{
 		name:   "pgo",
