@@ -103,7 +103,8 @@ func TestEveryStudyRuns(t *testing.T) {
 				wantSuccesses(t, trial.Requests, trial.Requests.Due())
 			}
 			if os.Getenv("CI") == "true" {
-				lackOfMachine := regexp.MustCompile(`needs 2 (cores|nodes)|past the kernel's limit|from NuGet|need Java 21`) // no installing mends
+				// What no installing mends.
+				lackOfMachine := regexp.MustCompile(`needs 2 (cores|nodes)|past the kernel's limit|from NuGet|need Java 21`)
 				for name, why := range r.Omitted {
 					if !lackOfMachine.MatchString(why) {
 						t.Errorf("%s was left out: %s", name, why)

@@ -57,7 +57,8 @@ func holdConnections(ctx context.Context, s *session) (h heldConnections, err er
 		h.elsewhere = target.Via != "" || len(target.Groups[0].Addresses) > 1
 	}
 	if !h.elsewhere {
-		h.memory = &result.HeldMemory{BeforeBytes: before.resident, HeldBytes: after.resident, Further: growth(before, early, after, h.standing)}
+		h.memory = &result.HeldMemory{BeforeBytes: before.resident, HeldBytes: after.resident}
+		h.memory.Further = growth(before, early, after, h.standing)
 	}
 	return h, nil
 }

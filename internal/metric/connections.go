@@ -79,6 +79,8 @@ func perFurtherConnection(bytes func(*result.HeldGrowth) int64) measure {
 			return Missing("it takes %d connections after the first quarter, at a pace that leaves time to read the server", minFurther)
 		case bytes(further) <= 0:
 			return Missing("it did not grow after the first quarter of the connections")
+		case bytes(further) < further.ResidentBytes/2:
+			return Missing("the connections mostly used address space that was reserved before them")
 		}
 		return measured(float64(bytes(further)) / float64(further.Connections))
 	})
