@@ -85,7 +85,7 @@ func (r routeView) Regulars() []serverView {
 	return slices.DeleteFunc(slices.Clone(r.Servers), func(s serverView) bool { return s.Backup })
 }
 
-// Backups returns the others.
+// Backups returns the servers that get calls only when all the others are down.
 func (r routeView) Backups() []serverView {
 	return slices.DeleteFunc(slices.Clone(r.Servers), func(s serverView) bool { return !s.Backup })
 }

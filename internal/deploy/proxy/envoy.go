@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// Envoy is that program's name. With a hyphen it begins the name of each of its settings, and of no stack's.
+	// Envoy is the program's name. The names of its settings begin with "envoy-", and no stack's do.
 	Envoy = "envoy"
 	// GRPCWebSetting switches Envoy's gRPC-Web filter on.
 	GRPCWebSetting = "envoy-grpc-web"

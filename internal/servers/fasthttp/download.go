@@ -9,7 +9,7 @@ import (
 	"rpclab/internal/servers/handler"
 )
 
-// zeros is only ever read, so it takes no memory.
+// zeros is never written, so the kernel gives it no pages of its own.
 var zeros [api.MaxSize]byte
 
 // download answers /download?size=N with N bytes.
