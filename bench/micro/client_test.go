@@ -87,15 +87,27 @@ func BenchmarkGRPCClient(b *testing.B) {
 	})
 	// As conn=new, but without the making and closing of the ClientConn.
 	b.Run("conn=first-call", func(b *testing.B) {
+		// Stopping the timer stops the world and empties the allocator's caches, which slows the next call. So it is done seldom.
+		const batch = 32
+		var conns []*grpc.ClientConn
+		closeAll := func() {
+			for _, conn := range conns {
+				conn.Close()
+			}
+			conns = nil
+		}
+		defer closeAll()
 		b.ReportAllocs()
-		for b.Loop() {
-			b.StopTimer()
-			conn := server.newClient(b)
-			b.StartTimer()
-			callEcho(b, conn)
-			b.StopTimer()
-			conn.Close()
-			b.StartTimer()
+		for i := 0; b.Loop(); i++ {
+			if i%batch == 0 {
+				b.StopTimer()
+				closeAll()
+				for range batch {
+					conns = append(conns, server.newClient(b))
+				}
+				b.StartTimer()
+			}
+			callEcho(b, conns[i%batch])
 		}
 	})
 }
