@@ -36,7 +36,11 @@ func (t *Trial) rpsVariation() *float64 {
 	width := max(t.Series.IntervalMS, 1)
 	filling := min(t.Histograms.Latency.Quantile(0.5).Milliseconds()/width, int64(len(t.Series.Intervals)))
 	filled := Series{IntervalMS: width, Intervals: t.Series.Intervals[filling:]}
-	return filled.variation(max(t.DurationS-float64(filling*width)/1000, 0))
+	minJoined := 1
+	if !t.Load.Paced() { // its calls end in waves, about one latency apart
+		minJoined = 2 * int(filling)
+	}
+	return filled.variation(max(t.DurationS-float64(filling*width)/1000, 0), minJoined)
 }
 
 // overrunMS rests on this: until it was cancelled, a call on one thread can have used no more CPU than the time that had passed.

@@ -109,8 +109,9 @@ func (s *Series) Clone() Series {
 const minSteadyCalls = 100
 
 // variation returns the standard deviation of the successes in each interval of a window, as a share
-// of their mean. Neighbouring intervals are joined until each holds enough calls. It is nil if fewer than five are left.
-func (s *Series) variation(windowS float64) *float64 {
+// of their mean. Neighbouring intervals are joined, by minJoined at least, until each holds enough calls.
+// It is nil if fewer than five are left.
+func (s *Series) variation(windowS float64, minJoined int) *float64 {
 	whole := s.Intervals[:min(len(s.Intervals), int(1000*windowS+0.5)/int(max(s.IntervalMS, 1)))]
 	var total float64
 	for i := range whole {
@@ -119,7 +120,7 @@ func (s *Series) variation(windowS float64) *float64 {
 	if total == 0 {
 		return nil
 	}
-	joined := int(math.Ceil(minSteadyCalls * float64(len(whole)) / total))
+	joined := max(int(math.Ceil(minSteadyCalls*float64(len(whole))/total)), minJoined)
 	counts := make([]float64, len(whole)/joined)
 	if len(counts) < 5 {
 		return nil

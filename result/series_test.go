@@ -56,12 +56,12 @@ func TestSeriesIsBoundedAndLosesNothing(t *testing.T) {
 	})
 }
 
-func TestVariationLeavesOutTheWaitForTheFirstResponses(t *testing.T) {
-	trial := Trial{Series: Series{IntervalMS: 100}}
-	trial.DurationS = 1
-	trial.Histograms.Latency.Record(350 * time.Millisecond)
-	for _, n := range []int64{0, 0, 0, 500, 500, 500, 500, 500, 500, 500, 20} {
-		trial.Series.Intervals = append(trial.Series.Intervals, Interval{OK: n})
+func TestVariationLeavesOutTheWaitForResponsesAndTheirWaves(t *testing.T) {
+	trial := Trial{Series: Series{IntervalMS: 100, Intervals: make([]Interval, 41)}, Load: Load{Model: ClosedLoop, Concurrency: 500}}
+	trial.DurationS = 4
+	trial.Histograms.Latency.Record(305 * time.Millisecond)
+	for i := 3; i < len(trial.Series.Intervals); i += 3 {
+		trial.Series.Intervals[i].OK = 500
 	}
 	if got := trial.rpsVariation(); got == nil || *got > 1e-9 {
 		t.Error("a steady server's variation is not 0")
@@ -88,7 +88,7 @@ func TestVariation(t *testing.T) {
 			s.Intervals = append(s.Intervals, Interval{OK: n})
 		}
 		got := float64(absent)
-		if v := s.variation(c.windowS); v != nil {
+		if v := s.variation(c.windowS, 1); v != nil {
 			got = *v
 		}
 		if math.Abs(got-c.want) > 1e-9 {

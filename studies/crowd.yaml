@@ -1,7 +1,7 @@
 version: 1
 question: With 10,000 calls in flight, is Go's throughput steadier than .NET's?
 concurrency: 10000
-duration: 9s # calls end in waves about one latency apart, so only whole seconds tell of throughput
+duration: 9s # variation needs five intervals, each of two latencies
 rounds: 6
 slice: "off" # variation is of one unbroken load
 latency-at: 0

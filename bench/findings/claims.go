@@ -80,7 +80,7 @@ var claims = map[string][]claim{
 		},
 		{
 			says:    "With push-back, MQTT recovers in 95–130 ms to gRPC's 120–180",
-			claimed: span{95.0 / 180, 130.0 / 120}, // every ratio that the two ranges allow
+			claimed: span{130.0 / 180, 95.0 / 120},
 			about:   proportion(recoveries, "mqtt-bounded", "grpc-bounded"),
 		},
 	},

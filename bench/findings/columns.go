@@ -100,8 +100,8 @@ var (
 
 	// As a metric of its own it is compared whole, and not as the growth above idle.
 	peakMemory = derived("peak memory", metric.Bytes, metric.PeakMemory.Value)
-	variation  = derived("variation", "%", variationBySecond).
-			noting("Variation is the standard deviation of throughput from second to second, over its mean.")
+	variation  = column{Ref: metric.Variation, heading: "variation", noun: "variation"}.
+			noting("Variation is throughput's standard deviation within a trial, over its mean.")
 	// The call named next waits for the slot of one that was given up, and the one named alone does not.
 	heldOn = derived("slot freed after", "ms", func(t *result.Trial) (float64, bool) {
 		next, alone := t.Calls["next"].Latency, t.Calls["alone"].Latency
