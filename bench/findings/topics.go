@@ -165,9 +165,11 @@ var topics = []topic{
 	},
 
 	{
-		name:   "connections",
-		answer: versus(throughput, subjects{{"a pool of kept connections", "50-callers-pool"}, {"a connection per call", "50-callers-per-call"}}),
-		table:  showing(throughput),
+		name: "connections",
+		answer: versus(throughput, subjects{
+			{"a pool of kept connections", "50-callers-pool"}, {"a connection per call", "50-callers-per-call"},
+		}),
+		table: showing(throughput),
 	},
 	{
 		name:   "grpc-connections",
