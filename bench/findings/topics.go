@@ -141,6 +141,7 @@ var topics = []topic{
 		name:   "crowd",
 		answer: versus(variation, subjects{{"Go", "http-json"}, {".NET", "dotnet-kestrel-json"}}),
 		table:  showing(variation, throughput),
+		caveat: "A server that answers in bursts varies more.",
 	},
 	{
 		name: "dotnet",
@@ -186,8 +187,9 @@ var topics = []topic{
 		answer: versus(perConnection, subjects{
 			{"Go", "go"}, {"Rust", "rust"}, {"Java with threads", "java-threads"}, {"virtual threads", "java-virtual"},
 		}),
-		table:  showing(perConnection, reserved),
-		caveat: "Memory is resident, without the kernel's or what is spent only once. Reserved is address space, touched or not.",
+		table: showing(perConnection, reserved),
+		caveat: "Memory is resident, garbage included, without the kernel's or what is spent only once. " +
+			"Reserved is address space, touched or not, such as a thread's whole stack.",
 	},
 	{
 		name:   "many-connections",
