@@ -48,9 +48,9 @@ func (s Stack) ThreadPerConnection(given map[string]string) bool {
 func (s Stack) RoughBytesPerConnection(given map[string]string) int {
 	switch {
 	case s.ThreadPerConnection(given):
-		return 120_000
+		return 180_000
 	case s.hasAll(threaded):
-		return 40_000
+		return 60_000
 	case s.hasAll(rust):
 		return 12_000
 	}

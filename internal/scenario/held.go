@@ -21,7 +21,8 @@ type room struct {
 
 // Available adds to the server's own needs that a stack has room for the connections that are to be held.
 func (t *Target) Available() error {
-	if err := t.Server.Available(); err != nil || t.Stack == "" || t.Via != "" || !t.Groups[0].Holds() {
+	mayPool := t.Via != "" && t.Relay == nil // the relay passes each connection on
+	if err := t.Server.Available(); err != nil || t.Stack == "" || mayPool || !t.Groups[0].Holds() {
 		return err
 	}
 	stack, _ := catalog.Find(t.Stack)

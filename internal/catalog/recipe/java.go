@@ -27,6 +27,10 @@ var collectorFlags = map[string]string{"parallel": "-XX:+UseParallelGC", "g1": "
 
 func Java() *Recipe { return maven("java-grpc", withProto, "fetching grpc-java and compiling") }
 
+func JavaHTTP() *Recipe {
+	return maven("java-http", nil, "fetching HttpCore and Jackson, and compiling")
+}
+
 // maven builds the server.jar of a folder's pom.xml.
 func maven(name string, beside map[string][]byte, doing string) *Recipe {
 	return &Recipe{
@@ -49,4 +53,15 @@ func jvm(b Build, settings map[string]string, cores int) []string {
 		args = append(args, fmt.Sprintf("-Xms%dk", heap>>10), fmt.Sprintf("-Xmx%dk", heap>>10))
 	}
 	return args
+}
+
+// VirtualThreads returns nil if the Java that would run a stack has them.
+func VirtualThreads() error {
+	const since = 21
+	java, err := javaTools[0].Find()
+	if err == nil && numbers(java.Version)[0] < since {
+		return fmt.Errorf("virtual threads need Java %d or later, and java is version %s; put a newer JDK first on PATH",
+			since, java.Version)
+	}
+	return err
 }
