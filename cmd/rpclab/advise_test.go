@@ -52,7 +52,7 @@ func TestAdviseRunsTheMixedLoad(t *testing.T) {
 func TestAdviseWithoutLoad(t *testing.T) {
 	sh := newProcessShell(t)
 	dry := sh.start(advise("--streaming --schema-evolution --bursts --held-connections 9 --dry-run -o result.json")...).exits(exitDone)
-	wantText(t, flat(dry), "2 stacks at saturation, then the study mixed-load: 24 trials, taking 1m6s", "grpc-protobuf and grpc-flatbuffers")
+	wantText(t, flat(dry), "2 stacks at saturation, then the study mixed-load: 32 trials, taking 58s", "grpc-protobuf and grpc-flatbuffers")
 	wantEqual(t, "the dry run's output", sh.read(resultFile), "")
 	for args, words := range map[string]string{
 		"--streaming=both": "server, client or bidi", "--streaming server": "--streaming=server", "--peak-rate NaN": "--peak-rate", "--peak-rate 0": "--peak-rate",

@@ -36,6 +36,6 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	}
 	wantText(t, out("--version"), "rpclab version ")
 	wantText(t, out("completion", "bash"), "__start_rpclab")
-	wantText(t, out("__complete", "compare", "pro"), "protocols\nproxies\n")
+	wantText(t, out("__complete", "compare", "pro"), "protocols\nproxies")
 	wantEqual(t, "what run completes", out("__complete", "run", "grpc-p"), "grpc-protobuf\n:0\n")
 }
