@@ -79,20 +79,21 @@ const slack = 1.2
 
 // rule says on the page what judge does.
 var rule = fmt.Sprintf("A claim stands for a band: its value or range, widened by a factor of %v each way, "+
-	"but stopping %.0f%% short of no difference. "+
+	"but keeping at least half of a claimed difference, and %.0f%%. "+
 	"It **%s** if the whole measured interval lies inside the band, and **%s** if all of it lies outside. "+
 	"Otherwise it **%s**, as also where its systems cannot run or the generator was the limit. "+
 	"The times or rates of two things are judged by their ratio, which carries better between machines.",
 	slack, 100*verdict.DefaultMargin, held, didNotHold, unjudged)
 
+// band takes half of a ratio as its square root. The slack alone would let a gain of 5% pass for one of 25%.
 func (c claim) band() span {
 	b := span{c.claimed.low / slack, c.claimed.high * slack}
 	switch {
 	case c.about.unit != times:
 	case c.claimed.low >= 1 && c.claimed.high > 1:
-		b.low = max(b.low, 1+verdict.DefaultMargin)
+		b.low = max(b.low, math.Sqrt(c.claimed.low), 1+verdict.DefaultMargin)
 	case c.claimed.high <= 1 && c.claimed.low < 1:
-		b.high = min(b.high, 1-verdict.DefaultMargin)
+		b.high = min(b.high, math.Sqrt(c.claimed.high), 1-verdict.DefaultMargin)
 	}
 	return b
 }

@@ -29,6 +29,8 @@ func TestTheRule(t *testing.T) {
 		{about(0.5), times, estimate{minimum: 1.1, maximum: 1.2}, didNotHold, ""},
 		// The slack alone would let no difference pass for a small one.
 		{about(1.07), times, estimate{minimum: 0.99, maximum: 1.01}, didNotHold, ""},
+		{about(1.25), times, estimate{minimum: 1.05, maximum: 1.08}, didNotHold, ""},
+		{about(0.8), times, estimate{minimum: 0.92, maximum: 0.95}, didNotHold, ""},
 		{about(0.93), times, estimate{minimum: 0.9, maximum: 1.05}, unjudged, tooWide},
 		{about(1), times, estimate{minimum: 0.9, maximum: 1.1}, held, ""},
 		{about(1), times, estimate{minimum: 1.3, maximum: 1.4}, didNotHold, ""},
