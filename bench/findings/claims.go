@@ -171,9 +171,9 @@ var claims = map[string][]claim{
 		},
 	},
 	"idle-connections": {
-		{says: "An idle connection takes little memory in Rust", claimed: about(1800), about: level(perConnection, "rust")},
-		{says: "It takes little more in Go", claimed: about(3200), about: level(perConnection, "go")},
-		{says: "With a thread each, Java takes a megabyte", claimed: about(1e6), about: level(perConnection, "java-threads")},
+		{says: "An idle connection in Rust takes 1.8 KB", claimed: about(1800), about: level(perConnection, "rust")},
+		{says: "One in Go takes 3.2 KB", claimed: about(3200), about: level(perConnection, "go")},
+		{says: "One in Java, with its thread, takes 1 MB", claimed: about(1e6), about: level(perConnection, "java-threads")},
 	},
 	"keepalive": {
 		{
@@ -259,7 +259,7 @@ var claims = map[string][]claim{
 		{says: "A reused buffer halves the time to marshal", claimed: about(0.5), about: ratio(timePerOp, protobufReused, protobufFresh)},
 		{says: "protobuf is smaller than gob, on an open stream", claimed: about(0.4), about: ratio(wireBytes, protobufFresh, gobFresh)},
 		{says: "protobuf is smaller than a lone gob message", claimed: about(0.4), about: ratio(wireBytes, protobufFresh, "GobAlone")},
-		{says: "Five empty layers cost little in net/http", claimed: about(80e-6), about: excess(timePerOp, httpLayered, httpBare)},
-		{says: "Five empty layers cost little in grpc-go", claimed: about(80e-6), about: excess(timePerOp, grpcLayered, grpcBare)},
+		{says: "Five empty layers add 80 ns in net/http", claimed: about(80e-6), about: excess(timePerOp, httpLayered, httpBare)},
+		{says: "Five empty layers add 80 ns in grpc-go", claimed: about(80e-6), about: excess(timePerOp, grpcLayered, grpcBare)},
 	},
 }
