@@ -1,7 +1,7 @@
 version: 1
 question: Does .NET's SustainedLowLatency lower p99, and what does a blocking handler cost?
 stack: dotnet-kestrel-json
-rounds: 6
+rounds: 9
 slice: "off" # a background collection, which the mode is about, would run on into the other's turn
 latency-at: 0
 targets:

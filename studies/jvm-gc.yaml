@@ -12,7 +12,7 @@ env: {JDK_JAVA_OPTIONS: "-Xmn16m -XX:TieredStopAtLevel=1"}
 figure: [gc_pause_p99]
 warmup: 3s
 duration: 9s
-rounds: 6
+rounds: 9
 slice: off # ZGC collects between its slices too
 latency-at: 0
 targets:

@@ -5,7 +5,7 @@ concurrency: 50
 duration: 400ms
 warmup: 160ms
 slice: 50ms
-budget: 80s
+budget: 170s
 latency-at: 0
 targets:
   tls-http1: {stack: http-json}
