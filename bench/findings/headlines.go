@@ -14,7 +14,7 @@ type headline struct{ question, topic string }
 var headlines = []headline{
 	{"Is gRPC faster than REST?", "protocols"},
 	{"Which runtime serves gRPC fastest?", "runtimes"},
-	{"What does a proxy cost?", "proxies"},
+	{"What does a proxy on the server's cores cost?", "proxies"},
 	{"What does TLS cost?", "tls"},
 	{"What does a new connection cost?", "connections"},
 	{"What does middleware cost?", "middleware"},
