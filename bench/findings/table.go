@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -231,7 +230,7 @@ func (d *drawing) read(c column, rows []row, compared bool) (readings, error) {
 		// A comparison may read a value otherwise, as when it takes a stream's messages for calls.
 		found.values[r.String()] = c.write(w.CandidateValue)
 		found.ratios[r.String()] = ratioText(w)
-		if baseline := r.against.String(); cmp.Or(found.ratios[baseline], isBaseline) == isBaseline {
+		if baseline := r.against.String(); found.ratios[baseline] == "" {
 			found.values[baseline] = c.write(w.BaselineValue)
 			found.ratios[baseline] = isBaseline
 		}
