@@ -23,7 +23,7 @@ type effort struct {
 	benchtime string
 }
 
-var published = effort{10, "150ms"}
+var published = effort{26, "150ms"}
 
 // suite is the benchmarks of a package that match a pattern.
 type suite struct{ pkg, pattern string }
