@@ -20,7 +20,7 @@ import (
 )
 
 const introduction = "# Findings\n\n" +
-	"What rpclab's studies measured on [one machine](#the-machine), with 95% intervals in brackets. " +
+	"What rpclab's studies measured on [one machine](#the-machine) with %s, half of them the server's. Brackets hold 95%% intervals. " +
 	"Ratios carry to another machine better than rates do: [copy a study](tuning.md) for your own server. " +
 	"`go run ./bench/findings` writes this page."
 
@@ -52,7 +52,7 @@ func page(all []finding) (string, error) {
 	}
 	links := list.Map(all, func(f finding) string { return fmt.Sprintf("[%s](#%[1]s)", f.name) })
 	return paragraphs(slices.Concat(
-		[]string{introduction},
+		[]string{fmt.Sprintf(introduction, units.Counted(all[0].Host.Cores, "core"))},
 		answers,
 		[]string{"## The studies", strings.Join(links, ", ") + ".", tally(rulings), strings.TrimSpace(legend)},
 		sections,

@@ -123,7 +123,7 @@ var topics = []topic{
 	{
 		name: "runtimes",
 		answer: versus(throughput, subjects{
-			{"Go", "grpc-protobuf"}, {"Rust", "rust-tonic"}, {"Java", "java-grpc"}, {".NET", "dotnet-grpc"},
+			{"Go", "grpc-protobuf"}, {"Rust", "rust-tonic"}, {"Java", "java-grpc"}, {"grpc-dotnet", "dotnet-grpc"},
 			{"Node", "node-grpc"}, {"Python", "python-grpc"},
 		}),
 		table:  showing(throughput, peakMemory),
