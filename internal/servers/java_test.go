@@ -87,7 +87,10 @@ func TestJavaHoldsAStreamBackUnlessOnReadyIsOff(t *testing.T) {
 				patience = time.Second
 			}
 			select {
-			case <-sent:
+			case err := <-sent:
+				if err != nil {
+					t.Fatal(err)
+				}
 				if heldBack {
 					t.Error("it took every record, though no response was read")
 				}
