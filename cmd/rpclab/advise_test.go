@@ -16,9 +16,9 @@ func flat(in *invocation) string { return strings.Join(strings.Fields(in.stdout.
 func TestAdviseMeasuresAndThenReadsItsResult(t *testing.T) {
 	sh := newProcessShell(t)
 	in := sh.start(advise("grpc-protobuf http-json connect --browser --size 2KB --peak-rate 500 --p99 5s --set slots=1 --set delay=4ms " +
-		"--rounds 1 -z 300ms --warmup 0 --seed 7 --price cpu=0.04/h -o result.json -o advice.md")...).exits(exitDone)
+		"--rounds 1 -z 1s --warmup 0 --seed 7 --price cpu=0.04/h -o result.json -o advice.md")...).exits(exitDone)
 	r := in.result()
-	wantText(t, in.stderr.String(), "Measuring 2 stacks at saturation, then at the peak: 4 trials, taking 1s")
+	wantText(t, in.stderr.String(), "Measuring 2 stacks at saturation, then at the peak: 4 trials, taking 4s")
 	wantText(t, flat(in), "out, grpc-protobuf: a browser cannot", "It is a tie between", "A peak of 500 req/s takes", "cost per month")
 	wantText(t, sh.read("advice.md"), "The path through the decision", "The evidence", "It is a tie")
 	wantText(t, strings.Join(r.Command, " "), "rpclab advise grpc-protobuf", "--browser", "--seed=7")
