@@ -33,10 +33,7 @@ func proportion(values roundValues, candidate, baseline string) quantity {
 		if below == nil {
 			return estimate{}, lacks("common round", v...)
 		}
-		ranked := stats.Paired(below, above)
-		if r.Stopping != nil {
-			ranked = stats.Sequential(below, above)
-		}
+		ranked := rankRounds(r, below, above)
 		e := estimate{text: units.Ratio(ranked.Estimate()), maximum: math.Inf(1)}
 		if len(below) < common {
 			e.doubt = "some rounds have no value"

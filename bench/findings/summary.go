@@ -13,19 +13,23 @@ import (
 	"rpclab/result"
 )
 
-// summary estimates a value or a difference from one or more rounds, as a comparison does a ratio: by signed ranks,
-// and with a repeated confidence interval where the number of rounds was not fixed.
+// rankRounds estimates a ratio as a comparison does: by signed ranks, and with a repeated confidence interval
+// where the number of rounds was not fixed.
+func rankRounds(r *result.Result, baseline, candidate []float64) stats.Ratio {
+	if r.Stopping != nil {
+		return stats.Sequential(baseline, candidate)
+	}
+	return stats.Paired(baseline, candidate)
+}
+
+// summary estimates a value or a difference from one or more rounds, as a comparison does a ratio.
 func summary(r *result.Result, byRound map[int]float64, unit string) estimate {
 	values := slices.Collect(maps.Values(byRound))
 	// The estimators rank the logarithms of ratios, so each value goes in as an exponent.
 	scale := max(slices.Max(values), -slices.Min(values), math.SmallestNonzeroFloat64)
 	powers := list.Map(values, func(x float64) float64 { return math.Exp(x / scale) })
 	back := func(power float64) float64 { return units.Significant(scale*math.Log(power), 9) }
-	estimator := stats.Paired
-	if r.Stopping != nil {
-		estimator = stats.Sequential
-	}
-	ranked := estimator(slices.Repeat([]float64{1}, len(powers)), powers)
+	ranked := rankRounds(r, slices.Repeat([]float64{1}, len(powers)), powers)
 
 	e := estimate{text: signed(back(ranked.Estimate()), unit), minimum: math.Inf(-1), maximum: math.Inf(1)}
 	if low, high, ok := ranked.Interval(stats.Alpha); ok {
